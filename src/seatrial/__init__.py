@@ -1,0 +1,28 @@
+"""A Kubernetes scheduling simulator. The names in `__all__` are the whole public API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from seatrial.errors import InputError, SeatrialError
+
+if TYPE_CHECKING:
+    from seatrial.analysis.explain import explain, explain_new
+    from seatrial.results.result import Result
+    from seatrial.simulation import Simulation
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "Result", "SeatrialError", "Simulation", "explain", "explain_new"]
+
+# Loaded on first use, so that `seatrial --help` does not wait for NumPy.
+_HOMES = {
+    "Result": "seatrial.results.result",
+    "Simulation": "seatrial.simulation",
+    "explain": "seatrial.analysis.explain",
+    "explain_new": "seatrial.analysis.explain",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'seatrial' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,1 @@
+"""The Cluster and Clock ports, and their adapters."""

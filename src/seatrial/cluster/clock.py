@@ -1,0 +1,52 @@
+"""Virtual time, which jumps from one instant to the next."""
+
+from heapq import heappop, heappush
+
+from seatrial.cluster.ports import Actor
+
+
+class VirtualClock:
+    def __init__(self, now: int) -> None:
+        self.now = now
+        self._heap: list[tuple[int, int, Actor, str]] = []
+        self._sequence = 0
+        # The sequence number of each timer in force. Heap entries with another number were replaced or cancelled.
+        self._current: dict[tuple[Actor, str], int] = {}
+        self._periodic: set[tuple[Actor, str]] = set()
+
+    def set_timer(self, actor: Actor, key: str, time: int, *, periodic: bool = False) -> None:
+        self._sequence += 1
+        self._current[actor, key] = self._sequence
+        if periodic:
+            self._periodic.add((actor, key))
+        else:
+            self._periodic.discard((actor, key))
+        heappush(self._heap, (max(time, self.now), self._sequence, actor, key))
+
+    def cancel_timer(self, actor: Actor, key: str) -> None:
+        if self._current.pop((actor, key), None):
+            self._periodic.discard((actor, key))
+
+    @property
+    def has_work(self) -> bool:
+        """Whether any timer that extends a run is set."""
+        return len(self._current) > len(self._periodic)
+
+    def next_time(self) -> int | None:
+        while self._heap:
+            time, sequence, actor, key = self._heap[0]
+            if self._current.get((actor, key)) == sequence:
+                return time
+            heappop(self._heap)
+        return None
+
+    def wake_due(self) -> bool:
+        """Wake every actor whose timer has run out. True if there was one."""
+        woke = False
+        while self._heap and self._heap[0][0] <= self.now:
+            _, sequence, actor, key = heappop(self._heap)
+            if self._current.get((actor, key)) == sequence:
+                self.cancel_timer(actor, key)
+                actor.wake(key)
+                woke = True
+        return woke

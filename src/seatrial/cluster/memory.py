@@ -1,0 +1,91 @@
+"""A cluster in memory. It does what an API server does, and nothing that a kubelet or controller does."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from seatrial.cluster.ports import Clock, ConflictError, Watcher
+from seatrial.kube.admission import admit
+from seatrial.kube.kinds import kind_of
+from seatrial.kube.objects import Obj, conditions_with, edited, key_of
+from seatrial.kube.pods import DEFAULT_GRACE_SECONDS, is_finished, node_of
+from seatrial.kube.times import SECOND, format_time
+
+
+class MemoryCluster:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._objects: defaultdict[str, dict[str, Obj]] = defaultdict(dict)
+        self._watchers: defaultdict[str, list[Watcher]] = defaultdict(list)
+        self._uids = 0
+
+    def get(self, kind: str, key: str) -> Obj | None:
+        return self._objects[kind].get(key)
+
+    def all(self, kind: str) -> Mapping[str, Obj]:
+        return self._objects[kind]
+
+    def watch(self, kind: str, watcher: Watcher) -> None:
+        self._watchers[kind].append(watcher)
+
+    def create(self, obj: Obj, *, stored: bool = False) -> Obj:
+        if not stored:
+            obj = admit(obj, self)
+        kind, key = kind_of(obj), key_of(obj)
+        if key in self._objects[kind]:
+            raise ConflictError(f"{kind} {key} already exists")
+        meta = obj["metadata"]
+        if "uid" not in meta or "creationTimestamp" not in meta:
+            self._uids += 1
+            minted = {"uid": f"00000000-0000-4000-8000-{self._uids:012x}", "creationTimestamp": self._timestamp()}
+            obj = {**obj, "metadata": minted | meta}
+        self._store(kind, key, None, obj)
+        return obj
+
+    def update(self, old: Obj, new: Obj) -> Obj:
+        kind, key = kind_of(old), key_of(old)
+        if self._objects[kind].get(key) is not old:
+            raise ConflictError(f"{kind} {key} has changed since it was read")
+        meta = new["metadata"]
+        released = meta is not old["metadata"] and old["metadata"].get("finalizers") and not meta.get("finalizers")
+        self._store(kind, key, old, None if released and meta.get("deletionGracePeriodSeconds") == 0 else new)
+        return new
+
+    def bind(self, pod: Obj, node: str) -> None:
+        if "nodeName" in pod["spec"]:
+            raise ConflictError(f"Pod {key_of(pod)} is already on {node_of(pod)}")
+        scheduled = {"type": "PodScheduled", "status": "True", "lastTransitionTime": self._timestamp()}
+        status = {**pod["status"], "conditions": conditions_with(pod, scheduled)}
+        status.pop("nominatedNodeName", None)
+        self.update(pod, {**pod, "spec": {**pod["spec"], "nodeName": node}, "status": status})
+
+    def delete(self, kind: str, key: str, grace_seconds: int | None = None) -> None:
+        obj = self._objects[kind].get(key)
+        if obj is None:
+            return
+        meta = obj["metadata"]
+        grace = _grace_period(obj, grace_seconds) if kind == "Pod" else 0
+        if not grace and not meta.get("finalizers"):
+            self._store(kind, key, obj, None)
+        elif "deletionTimestamp" not in meta or grace < meta.get("deletionGracePeriodSeconds", 0):
+            deadline = format_time(self._clock.now + grace * SECOND)
+            marked = edited(obj, "metadata", deletionTimestamp=deadline, deletionGracePeriodSeconds=grace)
+            self._store(kind, key, obj, marked)
+
+    def _timestamp(self) -> str:
+        return format_time(self._clock.now)
+
+    def _store(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
+        if new is None:
+            del self._objects[kind][key]
+        else:
+            self._objects[kind][key] = new
+        for watcher in self._watchers[kind]:
+            watcher(key, old, new)
+
+
+def _grace_period(pod: Obj, requested: int | None) -> int:
+    if not node_of(pod) or is_finished(pod):
+        return 0
+    own: int = pod["spec"].get("terminationGracePeriodSeconds", DEFAULT_GRACE_SECONDS)
+    seconds = own if requested is None else requested
+    return 1 if seconds < 0 else seconds

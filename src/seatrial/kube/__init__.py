@@ -1,0 +1,1 @@
+"""Kubernetes vocabulary: kinds, quantities, selectors, times, defaults. No I/O."""

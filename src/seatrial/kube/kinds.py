@@ -1,0 +1,62 @@
+"""The built-in kinds that seatrial knows, in the order in which they are applied."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from seatrial.kube.objects import Obj
+
+
+class Kind(NamedTuple):
+    name: str
+    api_version: str
+    plural: str
+    namespaced: bool
+
+
+_IN_ORDER = (
+    Kind("CustomResourceDefinition", "apiextensions.k8s.io/v1", "customresourcedefinitions", False),
+    Kind("Namespace", "v1", "namespaces", False),
+    Kind("PriorityClass", "scheduling.k8s.io/v1", "priorityclasses", False),
+    Kind("RuntimeClass", "node.k8s.io/v1", "runtimeclasses", False),
+    Kind("LimitRange", "v1", "limitranges", True),
+    Kind("StorageClass", "storage.k8s.io/v1", "storageclasses", False),
+    Kind("CSIDriver", "storage.k8s.io/v1", "csidrivers", False),
+    Kind("CSIStorageCapacity", "storage.k8s.io/v1", "csistoragecapacities", True),
+    Kind("PersistentVolumeClaim", "v1", "persistentvolumeclaims", True),
+    Kind("Node", "v1", "nodes", False),
+    Kind("CSINode", "storage.k8s.io/v1", "csinodes", False),
+    Kind("PersistentVolume", "v1", "persistentvolumes", False),
+    Kind("VolumeAttachment", "storage.k8s.io/v1", "volumeattachments", False),
+    Kind("Service", "v1", "services", True),
+    Kind("Deployment", "apps/v1", "deployments", True),
+    Kind("ReplicaSet", "apps/v1", "replicasets", True),
+    Kind("ReplicationController", "v1", "replicationcontrollers", True),
+    Kind("StatefulSet", "apps/v1", "statefulsets", True),
+    Kind("DaemonSet", "apps/v1", "daemonsets", True),
+    Kind("CronJob", "batch/v1", "cronjobs", True),
+    Kind("Job", "batch/v1", "jobs", True),
+    Kind("HorizontalPodAutoscaler", "autoscaling/v2", "horizontalpodautoscalers", True),
+    Kind("PodDisruptionBudget", "policy/v1", "poddisruptionbudgets", True),
+    Kind("Pod", "v1", "pods", True),
+)
+KINDS = {kind.name: kind for kind in _IN_ORDER}
+_RANKS = {kind.name: 2 * position for position, kind in enumerate(_IN_ORDER)}
+
+
+def kind_of(obj: Obj) -> str:
+    """The name that a cluster files an object under: `Node`, but `Node.longhorn.io` in any other API group."""
+    return _qualified(obj["apiVersion"], obj["kind"])
+
+
+def apply_rank(kind: str) -> int:
+    """Lower ranks are applied first. Unknown kinds come just before pods, which may depend on them."""
+    return _RANKS.get(kind, _RANKS["Pod"] - 1)
+
+
+@lru_cache(maxsize=1024)
+def _qualified(api_version: str, kind: str) -> str:
+    group = api_version.rpartition("/")[0]
+    known = KINDS.get(kind)
+    if not group or (known and group in (known.api_version.rpartition("/")[0], "extensions")):
+        return kind
+    return f"{kind}.{group}"

@@ -1,0 +1,74 @@
+"""Objects are plain dicts, as the API server sends them, and are never changed in place."""
+
+from typing import Any, NoReturn
+
+Obj = dict[str, Any]
+
+
+class _Frozen(dict[str, Any]):
+    def __setitem__(self, key: str, value: Any) -> NoReturn:
+        raise TypeError("EMPTY is shared; copy it first")
+
+
+EMPTY: Obj = _Frozen()
+"""The default for an absent map, as in `pod.get("status", EMPTY)`."""
+
+
+def key_of(obj: Obj) -> str:
+    """`namespace/name`, or `name` for a cluster-wide object."""
+    meta = obj["metadata"]
+    namespace = meta.get("namespace")
+    name: str = meta["name"]
+    return f"{namespace}/{name}" if namespace else name
+
+
+def labels_of(obj: Obj) -> dict[str, str]:
+    labels: dict[str, str] = obj["metadata"].get("labels", EMPTY)
+    return labels
+
+
+def annotations_of(obj: Obj) -> dict[str, str]:
+    annotations: dict[str, str] = obj["metadata"].get("annotations", EMPTY)
+    return annotations
+
+
+def controller_of(obj: Obj) -> Obj | None:
+    """The owner reference that is marked as the controller."""
+    reference: Obj
+    for reference in obj["metadata"].get("ownerReferences", ()):
+        if reference.get("controller"):
+            return reference
+    return None
+
+
+def is_terminating(obj: Obj) -> bool:
+    return "deletionTimestamp" in obj["metadata"]
+
+
+def edited(obj: Obj, section: str, **fields: Any) -> Obj:
+    """A copy with these fields of `metadata`, `spec` or `status` replaced. None removes a field."""
+    part = {**obj.get(section, EMPTY), **fields}
+    for name, value in fields.items():
+        if value is None:
+            del part[name]
+    return {**obj, section: part}
+
+
+def annotated(obj: Obj, annotations: dict[str, str]) -> Obj:
+    return edited(obj, "metadata", annotations={**annotations_of(obj), **annotations})
+
+
+def condition_of(obj: Obj, condition_type: str) -> Obj | None:
+    condition: Obj
+    for condition in obj.get("status", EMPTY).get("conditions", ()):
+        if condition.get("type") == condition_type:
+            return condition
+    return None
+
+
+def conditions_with(obj: Obj, condition: Obj) -> list[Obj]:
+    """The object's conditions, with this one in place of any of its type."""
+    others = obj.get("status", EMPTY).get("conditions")
+    if not others:
+        return [condition]
+    return [other for other in others if other.get("type") != condition["type"]] + [condition]

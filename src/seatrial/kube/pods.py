@@ -1,0 +1,62 @@
+"""Questions about a pod's state, and the marks that seatrial puts on pods."""
+
+from seatrial.kube.objects import EMPTY, Obj, condition_of
+
+RUN_FOR = "seatrial.io/run-for"
+EXIT_CODE = "seatrial.io/exit-code"
+RECORDED_DELETION = "seatrial.io/recorded-deletion"
+"""A finalizer: the pod's deletion ends when the source says so, not after its grace period."""
+
+FINAL_PHASES = ("Succeeded", "Failed")
+PREEMPTION_REASON = "PreemptionByScheduler"
+DEFAULT_SCHEDULER = "default-scheduler"
+DEFAULT_GRACE_SECONDS = 30
+
+
+def node_of(pod: Obj) -> str:
+    node: str = pod.get("spec", EMPTY).get("nodeName", "")
+    return node
+
+
+def phase_of(pod: Obj) -> str:
+    phase: str = pod.get("status", EMPTY).get("phase", "Pending")
+    return phase
+
+
+def is_finished(pod: Obj) -> bool:
+    return pod.get("status", EMPTY).get("phase") in FINAL_PHASES
+
+
+def is_ready(obj: Obj) -> bool:
+    condition = condition_of(obj, "Ready")
+    return condition is not None and condition.get("status") == "True"
+
+
+def is_preemption_victim(pod: Obj) -> bool:
+    condition = condition_of(pod, "DisruptionTarget")
+    return condition is not None and condition.get("status") == "True" and condition.get("reason") == PREEMPTION_REASON
+
+
+def scheduler_of(pod: Obj) -> str:
+    return pod["spec"].get("schedulerName") or DEFAULT_SCHEDULER
+
+
+def unschedulable_message(pod: Obj) -> str:
+    """Why the scheduler last left the pod without a node; empty if it did not."""
+    condition = condition_of(pod, "PodScheduled")
+    return condition.get("message", "") if condition and condition.get("status") == "False" else ""
+
+
+def is_sidecar(init_container: Obj) -> bool:
+    return init_container.get("restartPolicy") == "Always"
+
+
+def claims_of(pod: Obj) -> list[str]:
+    """The names of the pod's volume claims, those of its ephemeral volumes included."""
+    claims = []
+    for volume in pod["spec"].get("volumes", ()):
+        if "persistentVolumeClaim" in volume:
+            claims.append(volume["persistentVolumeClaim"]["claimName"])
+        elif "ephemeral" in volume:
+            claims.append(f"{pod['metadata']['name']}-{volume['name']}")
+    return claims

@@ -1,0 +1,36 @@
+"""Kubernetes resource quantities, in exact integer arithmetic."""
+
+import re
+from functools import lru_cache
+
+from seatrial.errors import InputError
+
+Quantity = str | int | float
+NANO = 10**9
+LARGEST = 2**63 - 1
+
+_BINARY = {"Ki": 10, "Mi": 20, "Gi": 30, "Ti": 40, "Pi": 50, "Ei": 60}
+_DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
+_SYNTAX = re.compile(r"([+-]?)([0-9]{0,40})(?:\.([0-9]{0,40}))?(?:[eE]([+-]?[0-9]{1,3})|([KMGTPE]i|[numkMGTPE]?))")
+
+
+@lru_cache(maxsize=1 << 14)
+def nanos(quantity: Quantity) -> int:
+    """The quantity in billionths, the finest unit that Kubernetes keeps; anything finer rounds away from zero."""
+    match = _SYNTAX.fullmatch(str(quantity).strip())
+    if not match or not (match[2] or match[3]):
+        raise InputError(f"{str(quantity)[:60]!r} is not a quantity; write it like 500m, 2, 1.5Gi or 100M")
+    sign, whole, fraction, exponent, suffix = match.groups("")
+    digits = int(whole + fraction) << _BINARY.get(suffix, 0)
+    power = (int(exponent) if exponent else _DECIMAL.get(suffix, 0)) + 9 - len(fraction)
+    size: int = min(digits * 10**power if power >= 0 else -(-digits // 10**-power), LARGEST * NANO)
+    return -size if sign == "-" else size
+
+
+def from_nanos(resource: str, size: int) -> int:
+    """Round up to the unit that the scheduler counts in: millicores for CPU, whole units for the rest."""
+    return min(-(-size // (10**6 if resource == "cpu" else NANO)), LARGEST)
+
+
+def amount(resource: str, quantity: Quantity) -> int:
+    return from_nanos(resource, nanos(quantity))

@@ -1,0 +1,132 @@
+"""What a pod requests and a node offers, as the scheduler counts it: CPU in millicores, the rest in whole units."""
+
+from functools import lru_cache
+
+from seatrial.kube.objects import EMPTY, Obj, condition_of
+from seatrial.kube.pods import is_sidecar
+from seatrial.kube.quantity import from_nanos, nanos
+
+Amounts = dict[str, int]
+NATIVE = ("cpu", "memory", "ephemeral-storage")
+_NOMINAL = {"cpu": nanos("100m"), "memory": nanos("200Mi")}
+
+
+@lru_cache(maxsize=1024)
+def is_extended(resource: str) -> bool:
+    return "/" in resource and "kubernetes.io/" not in resource and not resource.startswith("requests.")
+
+
+@lru_cache(maxsize=1024)
+def is_counted(resource: str) -> bool:
+    """Whether the scheduler tracks the resource at all."""
+    if resource in NATIVE or resource == "pods" or is_extended(resource):
+        return True
+    return "kubernetes.io/" in resource or resource.startswith(("hugepages-", "attachable-volumes-"))
+
+
+def allocatable_of(node: Obj) -> Amounts:
+    return _rounded(_parsed(node.get("status", EMPTY).get("allocatable", EMPTY)))
+
+
+def requests_of(pod: Obj) -> Amounts:
+    """Everything that the pod holds on its node, its place in `pods` included. Zero requests are left out."""
+    requests = {name: size for name, size in _rounded(_total(pod, EMPTY, pod_level=True)).items() if size}
+    requests["pods"] = 1
+    return requests
+
+
+def nominal_requests(pod: Obj, *, incoming: bool) -> Amounts:
+    """Requests for scoring, where a container that names no CPU or memory counts as 100m and 200Mi.
+
+    kube-scheduler 1.34 leaves pod-level resources out when it scores the incoming pod, and counts them
+    once the pod is on a node.
+    """
+    stand_ins = _NOMINAL
+    if not incoming and _pod_level(pod):
+        named = _total(pod, EMPTY, pod_level=True)
+        stand_ins = {name: size for name, size in _NOMINAL.items() if name not in named}
+    return _rounded(_total(pod, stand_ins, pod_level=not incoming))
+
+
+def container_requests(pod: Obj) -> Amounts:
+    """Requests without pod-level resources, as balanced allocation scores the incoming pod."""
+    return _rounded(_total(pod, EMPTY, pod_level=False))
+
+
+def container_peak(spec: Obj, section: str) -> Amounts:
+    """The most that the containers' `requests` or `limits` come to at one time, in billionths."""
+    return _peak(spec, section, EMPTY, EMPTY)
+
+
+def _total(pod: Obj, stand_ins: Amounts, *, pod_level: bool) -> Amounts:
+    spec = pod["spec"]
+    total = _peak(spec, "requests", stand_ins, _requests_in_resize(pod))
+    if pod_level and "resources" in spec:
+        total.update(_pod_level(pod))
+    if "overhead" in spec:
+        _add(total, _parsed(spec["overhead"]))
+    return total
+
+
+def _peak(spec: Obj, section: str, stand_ins: Amounts, overrides: dict[str, Amounts]) -> Amounts:
+    def wanted(container: Obj) -> Amounts:
+        own = overrides.get(container["name"]) if overrides else None
+        return stand_ins | (own or _parsed(container.get("resources", EMPTY).get(section, EMPTY)))
+
+    total: Amounts = {}
+    for container in spec.get("containers", ()):
+        _add(total, wanted(container))
+    sidecars: Amounts = {}
+    starting: Amounts = {}
+    for container in spec.get("initContainers", ()):
+        step = wanted(container)
+        if is_sidecar(container):
+            _add(total, step)
+            _add(sidecars, step)
+        else:
+            _add(step, sidecars)
+            _raise_to(starting, step)
+    _raise_to(total, starting)
+    return total
+
+
+def _requests_in_resize(pod: Obj) -> dict[str, Amounts]:
+    """While a resize is under way, a running container holds the larger of what it has and what it wants."""
+    status = pod.get("status", EMPTY)
+    if "containerStatuses" not in status:
+        return EMPTY
+    states = {each.get("name"): each for each in status["containerStatuses"] + status.get("initContainerStatuses", [])}
+    pending = condition_of(pod, "PodResizePending")
+    refused = pending is not None and pending.get("reason") == "Infeasible"
+    held = {}
+    for container in (*pod["spec"]["containers"], *filter(is_sidecar, pod["spec"].get("initContainers", ()))):
+        state = states.get(container["name"], EMPTY)
+        if "resources" in state:
+            sizes = {} if refused else _parsed(container.get("resources", EMPTY).get("requests", EMPTY))
+            _raise_to(sizes, _parsed(state["resources"].get("requests", EMPTY)))
+            _raise_to(sizes, _parsed(state.get("allocatedResources", EMPTY)))
+            held[container["name"]] = sizes
+    return held
+
+
+def _pod_level(pod: Obj) -> Amounts:
+    requests = _parsed(pod["spec"].get("resources", EMPTY).get("requests", EMPTY))
+    return {name: size for name, size in requests.items() if name in _NOMINAL or name.startswith("hugepages-")}
+
+
+def _parsed(quantities: Obj) -> Amounts:
+    return {name: nanos(quantity) for name, quantity in quantities.items()}
+
+
+def _rounded(sizes: Amounts) -> Amounts:
+    return {name: from_nanos(name, size) for name, size in sizes.items() if is_counted(name)}
+
+
+def _add(total: Amounts, more: Amounts) -> None:
+    for name, size in more.items():
+        total[name] = total.get(name, 0) + size
+
+
+def _raise_to(total: Amounts, floor: Amounts) -> None:
+    for name, size in floor.items():
+        total[name] = max(total.get(name, 0), size)

@@ -1,0 +1,89 @@
+"""Times and durations. Both are integer nanoseconds; a time counts from the Unix epoch."""
+
+import re
+import time
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from seatrial.errors import InputError
+
+SECOND = 10**9
+_LONGEST = 2**63 - 1
+_UNITS = {"ns": 1, "us": 10**3, "\u00b5s": 10**3, "\u03bcs": 10**3, "ms": 10**6, "s": SECOND}
+_UNITS |= {"m": 60 * SECOND, "h": 3600 * SECOND, "d": 86400 * SECOND}
+_PART = rf"(?=\.?[0-9])([0-9]{{0,20}})(?:\.([0-9]{{0,20}}))?({'|'.join(_UNITS)})"
+_DURATION = re.compile(rf"[+-]?(?:{_PART})+")
+_TIME = re.compile(r"(\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d)(?:[.,](\d+))?\s?([Zz]|[+-]\d\d(?::?\d\d)?)", re.ASCII)
+
+
+def parse_duration(text: str) -> int:
+    """A Go duration such as `1h30m`; `d` for days is accepted too."""
+    text = text.strip()
+    if text in ("0", "+0", "-0"):
+        return 0
+    if not _DURATION.fullmatch(text):
+        raise InputError(f"{text[:60]!r} is not a duration; write it with a unit, like 90s, 5m, 1h30m or 3d")
+    total: int = sum(
+        int(whole + fraction) * _UNITS[unit] // 10 ** len(fraction) for whole, fraction, unit in re.findall(_PART, text)
+    )
+    if total > _LONGEST:
+        raise InputError(f"the duration {text[:60]!r} is longer than 292 years")
+    return -total if text[0] == "-" else total
+
+
+def format_duration(duration: int) -> str:
+    """The exact inverse of `parse_duration`, in seconds."""
+    whole, fraction = divmod(duration, SECOND)
+    return f"{whole}.{fraction:09}".rstrip("0").rstrip(".") + "s"
+
+
+def parse_time(text: str) -> int:
+    """An RFC 3339 time, to the nanosecond."""
+    match = _TIME.fullmatch(text.strip())
+    whole = _whole_seconds(match[1], match[3]) if match else None
+    if match is None or whole is None:
+        raise InputError(f"{text[:60]!r} is not an RFC 3339 time; write it with its zone, like 2026-01-31T09:30:00Z")
+    return whole * SECOND + (int(match[2][:9].ljust(9, "0")) if match[2] else 0)
+
+
+@lru_cache(maxsize=256)
+def _whole_seconds(local: str, zone: str) -> int | None:
+    try:
+        return int(datetime.fromisoformat(local + zone.upper()).timestamp())
+    except ValueError:
+        return None
+
+
+@lru_cache(maxsize=4)
+def format_time(moment: int) -> str:
+    """RFC 3339 in whole seconds, as objects carry times."""
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(moment // SECOND))
+
+
+def format_time_exact(moment: int) -> str:
+    """RFC 3339 with as many decimals as it takes, as recordings carry times."""
+    return format_time(moment)[:-1] + f".{moment % SECOND:09}".rstrip("0").rstrip(".") + "Z"
+
+
+Moment = str | int | float | datetime
+"""Seconds or a duration from the start, or an absolute time."""
+
+
+def resolve_moment(moment: Moment, start: int) -> int:
+    if isinstance(moment, datetime):
+        return parse_time((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).isoformat())
+    text = moment.strip() if isinstance(moment, str) else f"{moment:.9f}"
+    if re.match(r"\d{4}-", text):
+        return parse_time(text)
+    try:
+        return start + parse_span(text)
+    except InputError:
+        raise InputError(
+            f"{text[:60]!r} is not a moment; give a duration from the start (90s, 2h, 3d) or an RFC 3339 time"
+        ) from None
+
+
+def parse_span(text: str) -> int:
+    """A duration as typed on a command line: in any letter case, and in seconds if it has no unit."""
+    text = text.replace(" ", "").lower()
+    return parse_duration(text + "s" if re.fullmatch(r"[+-]?[0-9.]+", text) else text)

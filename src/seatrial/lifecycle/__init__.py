@@ -1,0 +1,1 @@
+"""What kubelets and controllers do, as actors."""

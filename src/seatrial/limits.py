@@ -1,0 +1,1 @@
+"""Stated limits on input. Past one, the input is refused."""

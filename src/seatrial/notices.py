@@ -1,0 +1,41 @@
+"""The warnings of a run: each said once, with a count and the first few cases."""
+
+from dataclasses import dataclass, field
+
+EXAMPLES_SHOWN = 3
+
+
+@dataclass(slots=True)
+class _Cases:
+    unit: str
+    count: int = 0
+    examples: list[str] = field(default_factory=list)
+
+
+class Notices:
+    def __init__(self) -> None:
+        self._cases: dict[str, _Cases | None] = {}
+
+    def say(self, text: str) -> None:
+        self._cases.setdefault(text, None)
+
+    def count(self, text: str, unit: str, example: str) -> None:
+        """Count one more case, to be shown as `text (12 pods: a; b; c; ...)` for the unit `pod`."""
+        cases = self._cases.get(text)
+        if cases is None:
+            cases = self._cases[text] = _Cases(unit)
+        cases.count += 1
+        if len(cases.examples) < EXAMPLES_SHOWN:
+            cases.examples.append(example)
+
+    def texts(self) -> list[str]:
+        return [text if cases is None else f"{text} ({_describe(cases)})" for text, cases in self._cases.items()]
+
+
+def counted(count: int, unit: str) -> str:
+    return f"{count:,} {unit}{'' if count == 1 else 's'}"
+
+
+def _describe(cases: _Cases) -> str:
+    more = ["..."] if cases.count > len(cases.examples) else []
+    return f"{counted(cases.count, cases.unit)}: {'; '.join(cases.examples + more)}"

@@ -1,0 +1,70 @@
+"""The ledger's storage: compact columns that only grow. Times are nanoseconds from the start."""
+
+from array import array
+
+from seatrial.kube.resources import Amounts
+
+NEVER = -1
+
+
+class PodColumns:
+    """A row per pod, in order of arrival. A time is NEVER, and a text empty, where the thing did not happen."""
+
+    def __init__(self) -> None:
+        self.namespace: list[str] = []
+        self.name: list[str] = []
+        self.node: list[str] = []
+        self.recorded_node: list[str] = []
+        self.created = array("q")
+        self.waiting_since = array("q")
+        """Creation or ungating. NEVER for a pod that came bound or finished, or is still gated: it has no wait."""
+        self.scheduled = array("q")
+        """The first binding made in this run."""
+        self.recorded_scheduled = array("q")
+        self.started = array("q")
+        self.finished = array("q")
+        """When it reached a final phase or was gone."""
+        self.outcome: list[str] = []
+        self.message: list[str] = []
+        """Why it has no node, or why it was removed."""
+        self.waited_for: list[str] = []
+        """The scheduler's last failure message, kept after the pod found a node."""
+        self.ever_placed = array("b")
+
+    def append(self, namespace: str, name: str, created: int) -> int:
+        self.namespace.append(namespace)
+        self.name.append(name)
+        self.created.append(created)
+        self.outcome.append("Pending")
+        self.ever_placed.append(False)
+        for texts in (self.node, self.recorded_node, self.message, self.waited_for):
+            texts.append("")
+        for times in (self.waiting_since, self.scheduled, self.recorded_scheduled, self.started, self.finished):
+            times.append(NEVER)
+        return len(self.name) - 1
+
+
+class ResourceLog:
+    """Amounts that are added to a node (`sign` 1) or taken from it (-1), in order of time."""
+
+    def __init__(self) -> None:
+        self.time = array("q")
+        self.node = array("i")
+        """An index into `Ledger.node_names`."""
+        self.bundle = array("i")
+        """An index into `bundles`."""
+        self.sign = array("b")
+        self.bundles: list[Amounts] = []
+        self._bundle_numbers: dict[tuple[tuple[str, int], ...], int] = {}
+
+    def number(self, amounts: Amounts) -> int:
+        number = self._bundle_numbers.setdefault(tuple(amounts.items()), len(self.bundles))
+        if number == len(self.bundles):
+            self.bundles.append(amounts)
+        return number
+
+    def append(self, time: int, node: int, bundle: int, sign: int) -> None:
+        self.time.append(time)
+        self.node.append(node)
+        self.bundle.append(bundle)
+        self.sign.append(sign)

@@ -1,0 +1,1 @@
+"""The built-in kube-scheduler: every plugin sees all nodes at once, as arrays."""

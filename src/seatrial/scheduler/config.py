@@ -1,0 +1,28 @@
+"""A KubeSchedulerConfiguration with its defaults filled in and its plugin lists expanded."""
+
+from dataclasses import dataclass
+
+from seatrial.kube.objects import Obj
+
+
+@dataclass(frozen=True)
+class ProfileConfig:
+    name: str
+    percentage_of_nodes_to_score: int
+    """0 means adaptive."""
+    plugins: dict[str, tuple[str, ...]]
+    """The plugins at every extension point (`preFilter`, `score`, ...), in the order in which they run."""
+    weights: dict[str, int]
+    args: dict[str, Obj]
+    """Validated arguments with their defaults, spelt as in the v1 file, for each plugin that takes any."""
+
+
+@dataclass(frozen=True)
+class SchedulerConfig:
+    name: str | None
+    """Where it came from, or None for the default one."""
+    profiles: tuple[ProfileConfig, ...]
+    initial_backoff_seconds: int
+    max_backoff_seconds: int
+    document: Obj
+    """The user's own file as v1, out of its ConfigMap, with nothing else changed."""

@@ -1,0 +1,1 @@
+"""Events, and one reader or writer per file format."""

@@ -1,0 +1,38 @@
+"""The one form in which everything comes in."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from seatrial.kube.objects import Obj
+
+Action = Literal["Add", "Update", "Delete", "Snapshot"]
+
+
+class Origin(Struct, frozen=True):
+    """Where events come from."""
+
+    name: str
+    """The file's name as the user gave it."""
+    stream: str
+    """Files that continue one another, such as the segments of a recording, share this."""
+    recorded: bool
+    """A recording's bad event is skipped with a warning; a manifest's is an error."""
+
+
+class Event(Struct, gc=False):
+    """One change to one object.
+
+    A Delete may carry only the object's identity. A Snapshot says that its stream's Adds of the same instant
+    are the whole state of the kinds in `obj["kinds"]`, so that whatever they lack has been deleted.
+    """
+
+    time: int
+    action: Action
+    obj: Obj
+    origin: Origin
+    line: int = 0
+
+    @property
+    def where(self) -> str:
+        return f"{self.origin.name}, line {self.line}" if self.line else self.origin.name

@@ -1,0 +1,1 @@
+"""Moving objects from a source into a cluster."""
