@@ -1,0 +1,36 @@
+"""What kube-apiserver does to a new object, wherever scheduling or a pod's life can notice it."""
+
+from collections.abc import Callable
+
+from seatrial.errors import InputError
+from seatrial.kube import defaults
+from seatrial.kube.kinds import kind_of
+from seatrial.kube.objects import Obj, key_of
+from seatrial.kube.pod_admission import admit_pod
+
+_BY_KIND: dict[str, Callable[[Obj, defaults.Lookup], Obj]] = {
+    "LimitRange": defaults.limit_range,
+    "Namespace": defaults.namespace,
+    "Node": defaults.node,
+    "PersistentVolume": defaults.volume,
+    "PersistentVolumeClaim": defaults.claim,
+    "Pod": admit_pod,
+    "PodDisruptionBudget": defaults.disruption_budget,
+    "PriorityClass": defaults.priority_class,
+    "ReplicationController": defaults.replication_controller,
+    "StorageClass": defaults.storage_class,
+}
+
+
+def admit(obj: Obj, cluster: defaults.Lookup) -> Obj:
+    """The object as it would be stored, or InputError. Its fields must already have the right types.
+
+    Unlike the API server, this keeps a status, priority or overhead that the author wrote.
+    """
+    rule = _BY_KIND.get(kind_of(obj))
+    if rule is None:
+        return obj
+    try:
+        return rule(obj, cluster)
+    except InputError as error:
+        raise InputError(f"{obj['kind']} {key_of(obj)}: {error}") from None

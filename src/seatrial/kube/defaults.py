@@ -1,0 +1,141 @@
+"""Defaults and admission for every kind but pods."""
+
+import re
+from collections.abc import Mapping
+from typing import Protocol
+
+from seatrial.errors import InputError
+from seatrial.kube import limit_ranges
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, edited, labels_of
+from seatrial.kube.quantity import nanos
+from seatrial.kube.rules import (
+    EFFECTS,
+    PREEMPTION_POLICIES,
+    check_choice,
+    check_label_selector,
+    check_node_selector,
+    check_range,
+)
+
+SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
+
+_HIGHEST_USER_PRIORITY = 1_000_000_000
+_ACCESS_MODES = ("ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod")
+_CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
+_DEFAULT_CLASS_ANNOTATIONS = (
+    "storageclass.kubernetes.io/is-default-class",
+    "storageclass.beta.kubernetes.io/is-default-class",
+)
+
+
+class Lookup(Protocol):
+    """The part of a cluster that admission reads."""
+
+    def get(self, kind: str, key: str) -> Obj | None: ...
+
+    def all(self, kind: str) -> Mapping[str, Obj]: ...
+
+
+def namespace(obj: Obj, _: Lookup) -> Obj:
+    labels = {**labels_of(obj), "kubernetes.io/metadata.name": obj["metadata"]["name"]}
+    return _filled(edited(obj, "metadata", labels=labels), "status", phase="Active")
+
+
+def node(obj: Obj, _: Lookup) -> Obj:
+    for taint in obj.get("spec", EMPTY).get("taints", ()):
+        if not taint.get("key"):
+            raise InputError("a taint has no key; add one")
+        check_choice(f"the effect of the taint {taint['key']}", taint.get("effect"), EFFECTS)
+    status = obj.get("status", EMPTY)
+    if "allocatable" not in status and "capacity" in status:
+        obj = edited(obj, "status", allocatable=status["capacity"])
+    for resource, quantity in obj.get("status", EMPTY).get("allocatable", EMPTY).items():
+        if nanos(quantity) < 0:
+            raise InputError(f"it offers {quantity} of {resource}; use 0 or more")
+    return obj
+
+
+def claim(obj: Obj, cluster: Lookup) -> Obj:
+    obj = _filled(_filled(obj, "spec", volumeMode="Filesystem"), "status", phase="Pending")
+    spec = obj["spec"]
+    _check_volume(spec, "resources.requests.storage", spec.get("resources", EMPTY).get("requests", EMPTY))
+    check_label_selector("spec.selector", spec.get("selector", EMPTY))
+    if "storageClassName" in spec or _CLASS_ANNOTATION in annotations_of(obj):
+        return obj
+    default = default_storage_class(cluster)
+    return obj if default is None else edited(obj, "spec", storageClassName=default)
+
+
+def default_storage_class(cluster: Lookup) -> str | None:
+    """The newest class that is marked as the default, and among equally new ones the first by name."""
+    created = {
+        name: each["metadata"].get("creationTimestamp", "")
+        for name, each in cluster.all("StorageClass").items()
+        if any(annotations_of(each).get(mark) == "true" for mark in _DEFAULT_CLASS_ANNOTATIONS)
+    }
+    return max(sorted(created), key=created.__getitem__, default=None)
+
+
+def volume(obj: Obj, _: Lookup) -> Obj:
+    obj = _filled(obj, "spec", volumeMode="Filesystem", persistentVolumeReclaimPolicy="Retain")
+    spec = obj["spec"]
+    _check_volume(spec, "capacity.storage", spec.get("capacity", EMPTY))
+    if "nodeAffinity" in spec:
+        check_node_selector("spec.nodeAffinity.required", spec["nodeAffinity"].get("required", EMPTY))
+    return _filled(obj, "status", phase="Pending")
+
+
+def storage_class(obj: Obj, _: Lookup) -> Obj:
+    obj = {"reclaimPolicy": "Delete", "volumeBindingMode": "Immediate", **obj}
+    check_choice("volumeBindingMode", obj["volumeBindingMode"], ("Immediate", "WaitForFirstConsumer"))
+    if not obj.get("provisioner"):
+        raise InputError("it has no provisioner; name a driver, or kubernetes.io/no-provisioner")
+    return obj
+
+
+def priority_class(obj: Obj, _: Lookup) -> Obj:
+    obj = {"value": 0, "preemptionPolicy": "PreemptLowerPriority", **obj}
+    check_choice("preemptionPolicy", obj["preemptionPolicy"], PREEMPTION_POLICIES)
+    built_in = SYSTEM_PRIORITIES.get(obj["metadata"]["name"])
+    if built_in is None:
+        check_range("value", obj["value"], -(2**31), _HIGHEST_USER_PRIORITY)
+    elif obj["value"] != built_in:
+        raise InputError(f"this class is built in, with the value {built_in}; give yours another name")
+    return obj
+
+
+def limit_range(obj: Obj, _: Lookup) -> Obj:
+    return edited(obj, "spec", limits=[limit_ranges.completed(each) for each in limit_ranges.items_of(obj)])
+
+
+def replication_controller(obj: Obj, _: Lookup) -> Obj:
+    obj = _filled(obj, "spec", replicas=1)
+    labels = obj["spec"].get("template", EMPTY).get("metadata", EMPTY).get("labels")
+    if labels and not obj["spec"].get("selector"):
+        obj = edited(obj, "spec", selector=labels)
+    return edited(obj, "metadata", labels=labels) if labels and not labels_of(obj) else obj
+
+
+def disruption_budget(obj: Obj, _: Lookup) -> Obj:
+    spec = obj.get("spec", EMPTY)
+    bounds = [field for field in ("minAvailable", "maxUnavailable") if field in spec]
+    if len(bounds) > 1:
+        raise InputError("it has both minAvailable and maxUnavailable; keep one")
+    for field in bounds:
+        value = spec[field]
+        if not (re.fullmatch(r"0*(100|[0-9]{1,2})%", value) if isinstance(value, str) else value >= 0):
+            raise InputError(f"spec.{field} is {value!r}; use a number without quotes, like 2, or 0% to 100%")
+    check_label_selector("spec.selector", spec.get("selector", EMPTY))
+    return obj
+
+
+def _check_volume(spec: Obj, size_field: str, sizes: Obj) -> None:
+    for mode in spec.get("accessModes") or [None]:
+        check_choice("spec.accessModes", mode, _ACCESS_MODES)
+    check_choice("spec.volumeMode", spec["volumeMode"], ("Filesystem", "Block"))
+    if nanos(sizes.get("storage", 0)) <= 0:
+        raise InputError(f"spec.{size_field} must be more than 0; give a size, like 10Gi")
+
+
+def _filled(obj: Obj, section: str, **fields: object) -> Obj:
+    return {**obj, section: {**fields, **obj.get(section, EMPTY)}}

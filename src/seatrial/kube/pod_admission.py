@@ -1,0 +1,166 @@
+"""Defaults and admission for pods. The helpers fill in `spec`, which is this module's own copy."""
+
+from seatrial.errors import InputError
+from seatrial.kube import limit_ranges, rules
+from seatrial.kube.container_defaults import admit_container, pod_level_resources
+from seatrial.kube.defaults import SYSTEM_PRIORITIES, Lookup
+from seatrial.kube.objects import EMPTY, Obj, condition_of, conditions_with, labels_of
+from seatrial.kube.pods import DEFAULT_GRACE_SECONDS, DEFAULT_SCHEDULER
+
+_DEFAULTS = {
+    "restartPolicy": "Always",
+    "schedulerName": DEFAULT_SCHEDULER,
+    "terminationGracePeriodSeconds": DEFAULT_GRACE_SECONDS,
+}
+_TOLERATIONS = [
+    {"key": f"node.kubernetes.io/{state}", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}
+    for state in ("not-ready", "unreachable")
+]
+_PENDING = {"phase": "Pending"}
+_GATED = {
+    "type": "PodScheduled",
+    "status": "False",
+    "reason": "SchedulingGated",
+    "message": "Scheduling is blocked due to non-empty scheduling gates",
+}
+_SCALARS = frozenset({*_DEFAULTS, "nodeName", "preemptionPolicy", "activeDeadlineSeconds"})
+_LABEL_KEYS = (("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn"))
+
+
+def admit_pod(pod: Obj, cluster: Lookup) -> Obj:
+    written = pod.get("spec", EMPTY)
+    spec = _DEFAULTS | written
+    if not _SCALARS.isdisjoint(written):
+        _settle_scalars(spec)
+    _settle_containers(spec)
+    if ranges := cluster.all("LimitRange"):
+        namespace = pod["metadata"].get("namespace")
+        _apply_limit_ranges(spec, [each for each in ranges.values() if each["metadata"].get("namespace") == namespace])
+    _set_priority(spec, cluster)
+    spec["tolerations"] = _with_default_tolerations(spec["tolerations"]) if "tolerations" in spec else _TOLERATIONS
+    if spec.get("runtimeClassName"):
+        _apply_runtime_class(spec, cluster)
+    if "affinity" in spec:
+        rules.check_affinity(spec["affinity"])
+        spec["affinity"] = _affinity_with_label_keys(spec["affinity"], labels_of(pod))
+    if constraints := spec.get("topologySpreadConstraints"):
+        rules.check_spread("topologySpreadConstraints", constraints)
+        spec["topologySpreadConstraints"] = [_with_label_keys(each, labels_of(pod)) for each in constraints]
+    status = _PENDING | pod["status"] if "status" in pod else _PENDING
+    if spec.get("schedulingGates"):
+        if "nodeName" in spec:
+            raise InputError("it has both nodeName and schedulingGates; remove one of them")
+        if condition_of(pod, "PodScheduled") is None:
+            status = {**status, "conditions": conditions_with(pod, _GATED)}
+    return {**pod, "spec": spec, "status": status}
+
+
+def _settle_scalars(spec: Obj) -> None:
+    if spec.get("nodeName") == "":
+        del spec["nodeName"]
+    for field in ("restartPolicy", "schedulerName"):
+        spec[field] = spec[field] or _DEFAULTS[field]
+    if spec["terminationGracePeriodSeconds"] < 0:
+        spec["terminationGracePeriodSeconds"] = 1
+    rules.check_choice("restartPolicy", spec["restartPolicy"], ("Always", "OnFailure", "Never"))
+    if "preemptionPolicy" in spec:
+        rules.check_choice("preemptionPolicy", spec["preemptionPolicy"], rules.PREEMPTION_POLICIES)
+    if "activeDeadlineSeconds" in spec:
+        rules.check_range("activeDeadlineSeconds", spec["activeDeadlineSeconds"], 1)
+
+
+def _settle_containers(spec: Obj) -> None:
+    if not spec.get("containers"):
+        raise InputError("it has no containers; list at least one under spec.containers")
+    host_network = spec.get("hostNetwork", False)
+    for section in ("containers", "initContainers"):
+        for index, container in enumerate(spec.get(section, ())):
+            admitted = admit_container(container, host_network)
+            if admitted is not container:
+                spec[section] = [*spec[section][:index], admitted, *spec[section][index + 1 :]]
+    if "resources" in spec:
+        spec["resources"] = pod_level_resources(spec)
+
+
+def _apply_limit_ranges(spec: Obj, ranges: list[Obj]) -> None:
+    for limit_range in ranges:
+        for section in ("containers", "initContainers"):
+            if section in spec:
+                spec[section] = [limit_ranges.with_defaults(each, limit_range) for each in spec[section]]
+        try:
+            _settle_containers(spec)
+        except InputError as error:
+            raise InputError(f"with the defaults of LimitRange {limit_range['metadata']['name']}, {error}") from None
+    for limit_range in ranges:
+        limit_ranges.enforce(limit_range, spec)
+
+
+def _set_priority(spec: Obj, cluster: Lookup) -> None:
+    chosen: Obj | None = None
+    if name := spec.get("priorityClassName"):
+        chosen = cluster.get("PriorityClass", name)
+        if name in SYSTEM_PRIORITIES:
+            spec.setdefault("priority", SYSTEM_PRIORITIES[name])
+        elif chosen is None and "priority" not in spec:
+            raise InputError(f"there is no PriorityClass {name}; add it to the sources, or set spec.priority")
+    elif "priority" not in spec:
+        for each in cluster.all("PriorityClass").values():
+            if each.get("globalDefault") and (chosen is None or each.get("value", 0) < chosen.get("value", 0)):
+                chosen = each
+                spec["priorityClassName"] = each["metadata"]["name"]
+    chosen = chosen or EMPTY
+    spec.setdefault("priority", chosen.get("value", 0))
+    spec.setdefault("preemptionPolicy", chosen.get("preemptionPolicy", "PreemptLowerPriority"))
+
+
+def _with_default_tolerations(tolerations: list[Obj]) -> list[Obj]:
+    for each in tolerations:
+        rules.check_toleration(each)
+    covered = {each.get("key", "") for each in tolerations if each.get("effect", "") in ("", "NoExecute")}
+    return tolerations if "" in covered else tolerations + [each for each in _TOLERATIONS if each["key"] not in covered]
+
+
+def _apply_runtime_class(spec: Obj, cluster: Lookup) -> None:
+    name = spec["runtimeClassName"]
+    runtime = cluster.get("RuntimeClass", name)
+    if runtime is None:
+        if "overhead" in spec:
+            return
+        raise InputError(f"there is no RuntimeClass {name}; add it to the sources, or set spec.overhead")
+    if overhead := runtime.get("overhead", EMPTY).get("podFixed"):
+        spec.setdefault("overhead", overhead)
+    scheduling = runtime.get("scheduling", EMPTY)
+    for key, value in scheduling.get("nodeSelector", EMPTY).items():
+        spec["nodeSelector"] = {key: value, **spec.get("nodeSelector", EMPTY)}
+        if spec["nodeSelector"][key] != value:
+            raise InputError(f"its nodeSelector contradicts RuntimeClass {name}, which sets {key}={value}; remove it")
+    own = spec["tolerations"]
+    spec["tolerations"] = own + [each for each in scheduling.get("tolerations", ()) if each not in own]
+
+
+def _affinity_with_label_keys(affinity: Obj, labels: dict[str, str]) -> Obj:
+    for side in ("podAffinity", "podAntiAffinity"):
+        if side not in affinity:
+            continue
+        terms = dict(affinity[side])
+        if rules.REQUIRED in terms:
+            terms[rules.REQUIRED] = [_with_label_keys(term, labels) for term in terms[rules.REQUIRED]]
+        if rules.PREFERRED in terms:
+            terms[rules.PREFERRED] = [
+                {**each, "podAffinityTerm": _with_label_keys(each["podAffinityTerm"], labels)}
+                for each in terms[rules.PREFERRED]
+            ]
+        if terms != affinity[side]:
+            affinity = {**affinity, side: terms}
+    return affinity
+
+
+def _with_label_keys(term: Obj, labels: dict[str, str]) -> Obj:
+    """An affinity term or spread constraint whose selector also asks for the pod's own values of its label keys."""
+    for field, operator in _LABEL_KEYS:
+        for key in term.get(field, ()):
+            expressions = term["labelSelector"].get("matchExpressions", [])
+            wanted = {"key": key, "operator": operator, "values": [labels.get(key)]}
+            if key in labels and wanted not in expressions:
+                term = {**term, "labelSelector": {**term["labelSelector"], "matchExpressions": [*expressions, wanted]}}
+    return term
