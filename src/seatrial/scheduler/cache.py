@@ -1,0 +1,68 @@
+"""The scheduler's picture of the cluster: what every plugin reads."""
+
+from seatrial.cluster.ports import Cluster
+from seatrial.kube.objects import Obj
+from seatrial.notices import Notices
+from seatrial.scheduler.census import Census, TermsInUse
+from seatrial.scheduler.nodes import Nodes
+from seatrial.scheduler.pod_info import NOWHERE, PodInfo
+from seatrial.scheduler.pod_table import PodTable
+
+
+class Cache:
+    def __init__(self, cluster: Cluster, notices: Notices, seed: int) -> None:
+        self.cluster = cluster
+        self.notices = notices
+        self.seed = seed
+        self.nodes = Nodes()
+        self.census = Census(self.nodes)
+        self.terms = TermsInUse()
+        self.residents = PodTable()
+        """Bound pods that have not finished."""
+        self.nominees = PodTable()
+        """Pods that wait for their victims to leave a node."""
+
+    def set_node(self, name: str, node: Obj | None) -> bool:
+        """False if nothing that a filter reads has changed."""
+        row = self._row_for(name)
+        changed = self.nodes.set(row, node)
+        self._release_if_unused(row)
+        return changed
+
+    def place(self, pod: PodInfo, node: str) -> None:
+        pod.row = self._row_for(node)
+        self.residents.add(pod.row, pod)
+        self._count(pod, 1)
+
+    def unplace(self, pod: PodInfo) -> None:
+        self._count(pod, -1)
+        self.residents.remove(pod.row, pod)
+        self._release_if_unused(pod.row)
+        pod.row = NOWHERE
+
+    def nominate(self, pod: PodInfo, node: str) -> None:
+        pod.nominated_row = self._row_for(node)
+        self.nominees.add(pod.nominated_row, pod)
+        self.terms.add(pod.shape, 1)
+
+    def withdraw_nomination(self, pod: PodInfo) -> None:
+        self.terms.add(pod.shape, -1)
+        self.nominees.remove(pod.nominated_row, pod)
+        self._release_if_unused(pod.nominated_row)
+        pod.nominated_row = NOWHERE
+
+    def _count(self, pod: PodInfo, sign: int) -> None:
+        self.nodes.occupy(pod.row, pod.requests, pod.nominal, sign)
+        self.census.add(pod.shape, pod.row, sign)
+        self.terms.add(pod.shape, sign)
+
+    def _row_for(self, name: str) -> int:
+        row = self.nodes.rows.get(name)
+        if row is None:
+            row = self.nodes.row_for(name)
+            self.census.follow_growth()
+        return row
+
+    def _release_if_unused(self, row: int) -> None:
+        if self.nodes.objects[row] is None and row not in self.residents.on_row and row not in self.nominees.on_row:
+            self.nodes.release(row)

@@ -1,0 +1,154 @@
+"""Running counts of the pods that match a query, per node and per topology domain."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from seatrial.kube.selectors import matches
+from seatrial.scheduler.anchor_index import AnchorIndex
+from seatrial.scheduler.arrays import Ints, Rows, grown
+from seatrial.scheduler.node_columns import ABSENT
+from seatrial.scheduler.nodes import Nodes
+from seatrial.scheduler.queries import Query, selector_anchors
+from seatrial.scheduler.shape import PodTerm, Shape
+
+_TALLY_CELLS_KEPT = 50_000_000
+
+
+class DomainCounts:
+    """Matching pods per domain code. Pods on nodes whose code is ABSENT are not counted."""
+
+    __slots__ = ("codes", "counts", "total")
+
+    def __init__(self, codes: Rows, domains: int, per_node: Ints) -> None:
+        self.codes = codes
+        self.counts: Ints = np.bincount(codes, per_node, domains).astype(np.int32)
+        self.counts[ABSENT] = 0
+        self.total = int(self.counts.sum())
+
+
+class Tally:
+    __slots__ = ("_by_domain", "_nodes", "_version", "counts", "query", "total")
+
+    def __init__(self, query: Query, nodes: Nodes) -> None:
+        self.query = query
+        self.counts: Ints = np.zeros(nodes.size, np.int32)  # type: ignore[assignment]
+        self.total = 0
+        self._nodes = nodes
+        self._version = nodes.version
+        self._by_domain: dict[Hashable, DomainCounts] = {}
+
+    def add(self, row: int, count: int) -> None:
+        self.counts[row] += count
+        self.total += count
+        if self._version == self._nodes.version:
+            for sums in self._by_domain.values():
+                code = sums.codes.item(row)
+                if code != ABSENT:
+                    sums.counts[code] += count
+                    sums.total += count
+
+    def by_domain(self, name: Hashable, codes: Rows, domains: int) -> DomainCounts:
+        """The counts summed over the nodes of each code. `name` identifies the coding while no node changes."""
+        if self._version != self._nodes.version:
+            self._version = self._nodes.version
+            self._by_domain.clear()
+        sums = self._by_domain.get(name)
+        if sums is None:
+            sums = self._by_domain[name] = DomainCounts(codes, domains, self.counts)
+        return sums
+
+    def by_label(self, key: str) -> DomainCounts:
+        column = self._nodes.label(key)
+        return self.by_domain(key, column.codes, len(column.values))
+
+
+class _Cohort:
+    """The placed pods of one shape."""
+
+    __slots__ = ("rows", "shape", "tallies")
+
+    def __init__(self, shape: Shape, tallies: list[Tally]) -> None:
+        self.shape = shape
+        self.tallies = tallies
+        self.rows: dict[int, int] = {}
+
+
+class Census:
+    def __init__(self, nodes: Nodes) -> None:
+        self._nodes = nodes
+        self._size = nodes.size
+        self._cohorts: dict[Shape, _Cohort] = {}
+        self._cohort_index: AnchorIndex[_Cohort] = AnchorIndex()
+        self._tallies: dict[Query, Tally] = {}
+        self._tally_index: AnchorIndex[Tally] = AnchorIndex()
+
+    def add(self, shape: Shape, row: int, sign: int) -> None:
+        cohort = self._cohorts.get(shape) or self._enrol(shape)
+        count = cohort.rows[row] = cohort.rows.get(row, 0) + sign
+        for tally in cohort.tallies:
+            tally.add(row, sign)
+        if not count:
+            del cohort.rows[row]
+            if not cohort.rows:
+                del self._cohorts[shape]
+                self._cohort_index.remove(cohort, shape.features)
+
+    def tally(self, query: Query) -> Tally:
+        """Valid until the end of the scheduling cycle: keep the query, not the tally."""
+        return self._tallies.get(query) or self._count(query)
+
+    def follow_growth(self) -> None:
+        if self._size != self._nodes.size:
+            self._size = self._nodes.size
+            for tally in self._tallies.values():
+                tally.counts = grown(tally.counts, (self._size,))
+
+    def _enrol(self, shape: Shape) -> _Cohort:
+        tallies = [tally for tally in self._tally_index.candidates(shape.features) if tally.query.matches(shape)]
+        cohort = self._cohorts[shape] = _Cohort(shape, tallies)
+        self._cohort_index.add(cohort, shape.features)
+        return cohort
+
+    def _count(self, query: Query) -> Tally:
+        if len(self._tallies) * max(self._size, 1000) > _TALLY_CELLS_KEPT:
+            self._forget_tallies()
+        anchors = query.anchors()
+        tally = self._tallies[query] = Tally(query, self._nodes)
+        self._tally_index.add(tally, anchors)
+        for cohort in self._cohorts.values() if anchors is None else self._cohort_index.candidates(anchors):
+            if query.matches(cohort.shape):
+                cohort.tallies.append(tally)
+                tally.counts[list(cohort.rows)] += list(cohort.rows.values())
+                tally.total += sum(cohort.rows.values())
+        return tally
+
+    def _forget_tallies(self) -> None:
+        self._tallies.clear()
+        self._tally_index = AnchorIndex()
+        for cohort in self._cohorts.values():
+            cohort.tallies.clear()
+
+
+class TermsInUse:
+    """The pod affinity terms of placed and nominated pods, to be found by the labels of an incoming pod."""
+
+    def __init__(self) -> None:
+        self.holders: dict[PodTerm, int] = {}
+        self.version = 0
+        self._index: AnchorIndex[PodTerm] = AnchorIndex()
+
+    def add(self, shape: Shape, sign: int) -> None:
+        for term in shape.pod_terms:
+            before = self.holders.get(term, 0)
+            self.holders[term] = before + sign
+            if not before:
+                self.version += 1
+                self._index.add(term, selector_anchors(term.selector))
+            elif not before + sign:
+                self.version += 1
+                self._index.remove(term, selector_anchors(term.selector))
+                del self.holders[term]
+
+    def selecting(self, labels: dict[str, str]) -> list[PodTerm]:
+        return [term for term in self._index.candidates(labels.items()) if matches(term.selector, labels)]

@@ -1,0 +1,122 @@
+"""The contract between the scheduler and its plugins, which has kube-scheduler's extension points."""
+
+from collections.abc import Collection, Sequence
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from seatrial.kube.objects import Obj
+from seatrial.scheduler.arrays import Ints, Mask, Rows
+from seatrial.scheduler.cache import Cache
+from seatrial.scheduler.pod_info import PodInfo
+from seatrial.scheduler.views import View
+
+if TYPE_CHECKING:
+    from seatrial.scheduler.filtering import Filtering
+
+MAX_SCORE = 100
+
+
+class Reason(NamedTuple):
+    text: str
+    curable: bool
+    """Whether preemption may help: upstream's Unschedulable, as against UnschedulableAndUnresolvable."""
+
+
+Veto = tuple[Mask, Reason]
+"""The nodes of a view that are refused, and why. The mask is only ever read."""
+
+Scores = Ints | int | None
+"""From 0 to MAX_SCORE: one per node, the same for all, or None to skip the pod."""
+
+
+class UnschedulableError(Exception):
+    """From `pre_filter`: no node will do, whoever is preempted."""
+
+
+class Remedy(NamedTuple):
+    """What a post-filter plugin makes of a pod that fits nowhere."""
+
+    message: str = ""
+    final: bool = False
+    """No further plugin is asked, and this message stands alone."""
+    node: str | None = None
+    """The node to nominate. Empty withdraws the pod's nomination, and None leaves it."""
+    victims: Sequence[PodInfo] = ()
+    obstacles: Collection[str] = ()
+    """Plugins that would refuse the pod even after preemption."""
+
+
+class PodChange(NamedTuple):
+    """A pod came to a node, changed on it, or left it. A withdrawn nomination counts as leaving."""
+
+    row: int
+    node: str
+    old: PodInfo | None
+    new: PodInfo | None
+
+
+class Hint(IntEnum):
+    IRRELEVANT = 0
+    FUTILE = 1
+    """kube-scheduler would try the pod again and fail. That adds to its backoff, with no cycle run."""
+    RETRY = 2
+
+
+class Plugin:
+    """A plugin overrides the methods of the extension points that it serves. It sees all nodes at once."""
+
+    name: ClassVar[str]
+    reports_all_reasons: ClassVar[bool] = False
+    """Whether a node gets the reason of each veto that names it, or only of the first."""
+    no_names_message: ClassVar[str] = ""
+    """Why the pod fits nowhere, when `node_names` is empty."""
+    helped_by: ClassVar[Collection[str]] = ()
+    """Kinds whose changes are offered to `after_change` or, for Pod, `after_pod_change`. Nodes help every pod."""
+
+    def __init__(self, cache: Cache, args: Obj) -> None:
+        self.cache = cache
+        self.nodes = cache.nodes
+
+    def pre_enqueue(self, pod: PodInfo) -> str | None:
+        """Why the pod may not be tried yet."""
+        return None
+
+    def sort_key(self, pod: PodInfo, queued_at: int) -> tuple[Any, ...]:
+        raise NotImplementedError
+
+    def pre_filter(self, pod: PodInfo) -> Any:
+        """Whatever `filter` needs for this pod, or None to skip it. Must change nothing but caches."""
+        return None
+
+    def node_names(self, state: Any) -> frozenset[str] | None:
+        """The only nodes worth filtering, if the plugin can tell."""
+        return None
+
+    def filter(self, state: Any, view: View) -> Sequence[Veto]:
+        return ()
+
+    def incurable(self, state: Any) -> Mask | None:
+        """Rows where preemption cannot help, although the reason given for them is curable."""
+        return None
+
+    def post_filter(self, pod: PodInfo, filtering: "Filtering") -> Remedy:
+        return Remedy()
+
+    def score(self, pod: PodInfo, rows: Rows) -> Scores:
+        """Upstream's PreScore, Score and NormalizeScore in one."""
+        return None
+
+    def pre_bind(self, state: Any, pod: PodInfo, row: int) -> None:
+        """Write whatever must be in the cluster before the pod is bound. Called if `pre_filter` gave a state."""
+
+    def after_pod_change(self, pod: PodInfo, change: PodChange) -> Hint:
+        """Whether the change can help a pod that this plugin refused."""
+        return Hint.IRRELEVANT
+
+    def after_change(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> Hint:
+        return Hint.RETRY
+
+
+def scaled_to_best(counts: Ints, best: int) -> Ints | int:
+    """Upstream's default normalisation."""
+    return MAX_SCORE * counts // best if best else 0

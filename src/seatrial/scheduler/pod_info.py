@@ -1,0 +1,54 @@
+"""A pod as the scheduler holds it: parsed once."""
+
+import msgspec
+
+from seatrial.kube.objects import EMPTY, Obj
+from seatrial.kube.resources import Amounts, nominal_requests, requests_of
+from seatrial.scheduler.shape import Shape, shape_fields
+
+NOWHERE = -1
+_SHAPES_KEPT = 20_000
+
+
+class PodInfo:
+    __slots__ = ("arrival", "key", "nominal", "nominated_row", "obj", "requests", "row", "shape")
+
+    def __init__(self, key: str, obj: Obj, shape: Shape, arrival: int) -> None:
+        self.key = key
+        self.obj = obj
+        self.shape = shape
+        self.arrival = arrival
+        self.requests = requests_of(obj)
+        self.nominal: Amounts = self.requests if _names_all(obj) else nominal_requests(obj, incoming=False)
+        """What the pod counts as in scores once it is on a node. The very same dict if that is its requests."""
+        self.row = NOWHERE
+        self.nominated_row = NOWHERE
+
+
+class Shapes:
+    """Hands out one Shape for all pods that have the same."""
+
+    def __init__(self) -> None:
+        self._known: dict[bytes, Shape] = {}
+        self._made = 0
+
+    def of(self, pod: Obj) -> Shape:
+        identity = msgspec.json.encode(shape_fields(pod))
+        shape = self._known.get(identity)
+        if shape is None:
+            if len(self._known) >= _SHAPES_KEPT:
+                self._known.clear()
+            self._made += 1
+            shape = self._known[identity] = Shape(pod, identity, self._made)
+        return shape
+
+
+def _names_all(pod: Obj) -> bool:
+    spec = pod["spec"]
+    if "resources" in spec or "initContainers" in spec:
+        return False
+    for container in spec["containers"]:
+        requests = container.get("resources", EMPTY).get("requests", EMPTY)
+        if "cpu" not in requests or "memory" not in requests:
+            return False
+    return True

@@ -1,0 +1,152 @@
+"""One scheduling cycle of one profile. It decides, and changes nothing."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from seatrial.draws import Draws
+from seatrial.kube.objects import EMPTY
+from seatrial.scheduler.arrays import Ints, Mask, Rows, greatest
+from seatrial.scheduler.cache import Cache
+from seatrial.scheduler.config import ProfileConfig
+from seatrial.scheduler.filtering import Filtering, Filters, count_reasons, unavailable_message
+from seatrial.scheduler.framework import Plugin, Remedy
+from seatrial.scheduler.plugins import PLUGINS
+from seatrial.scheduler.pod_info import NOWHERE, PodInfo
+
+_NO_ROWS: Rows = np.zeros(0, np.intp)
+_FEWEST_TO_FIND = 100
+
+
+class Decision:
+    filtering: Filtering | None = None
+    """None if the pod was not even tried."""
+    row = NOWHERE
+    looked_at = _NO_ROWS
+    feasible = _NO_ROWS
+    best = _NO_ROWS
+    scores: Sequence[tuple[str, int, Ints | int]] = ()
+    """Each plugin's name, weight and scores of the feasible nodes."""
+    advance = 0
+    """How far the start of the next search moves."""
+    message = ""
+    obstacles: Collection[str] = ()
+    """The plugins that refused the pod, whose events may therefore help it."""
+    remedy = Remedy()
+
+
+class Profile:
+    def __init__(self, config: ProfileConfig, cache: Cache) -> None:
+        names = dict.fromkeys(name for enabled in config.plugins.values() for name in enabled)
+        self.plugins = {name: PLUGINS[name](cache, config.args.get(name, EMPTY)) for name in names}
+        at = {point: [self.plugins[name] for name in enabled] for point, enabled in config.plugins.items()}
+        self.queue_sort = at["queueSort"][0]
+        self.pre_binders = at["preBind"]
+        self._gatekeepers = at["preEnqueue"]
+        self._filters = Filters(cache, at["preFilter"], at["filter"])
+        self._post_filters = at["postFilter"]
+        self._scorers = [(plugin, config.weights[plugin.name]) for plugin in at["score"]]
+        self._percentage = config.percentage_of_nodes_to_score
+        self._nodes = cache.nodes
+        self._ties = Draws(cache.seed, "node")
+
+    def held_back(self, pod: PodInfo) -> str | None:
+        """Why the pod may not enter the queue."""
+        for plugin in self._gatekeepers:
+            if message := plugin.pre_enqueue(pod):
+                return message
+        return None
+
+    def decide(self, pod: PodInfo, start: int | None) -> Decision:
+        """Search from position `start` until enough nodes fit, or, with None, look at every node."""
+        decision = Decision()
+        if not len(self._nodes.order):
+            decision.message = "no nodes available to schedule pods"
+            decision.remedy = Remedy(node="")
+            return decision
+        filtering = decision.filtering = Filtering(self._filters, pod)
+        if filtering.stopped_by is None:
+            self._search(decision, filtering, pod, start)
+        if not len(decision.feasible):
+            self._diagnose(decision, filtering, pod)
+            return decision
+        best = decision.best = self._rank(decision, pod) if len(decision.feasible) > 1 else decision.feasible
+        decision.row = best.item(self._ties.below(len(best), pod.arrival) if len(best) > 1 else 0)
+        return decision
+
+    def _search(self, decision: Decision, filtering: Filtering, pod: PodInfo, start: int | None) -> None:
+        refused = filtering.refused()
+        nominated = pod.nominated_row
+        nominee_tried = nominated != NOWHERE and self._nodes.present[nominated]
+        if nominee_tried and (refused is None or not refused[nominated]):
+            decision.looked_at = decision.feasible = np.array([nominated])
+            return
+        rows = self._nodes.order.starting_at(start or 0) if filtering.named is None else self._named(filtering.named)
+        wanted = len(rows) if start is None else self._enough(len(rows))
+        positions = _first_passing(refused, rows, wanted + 1)
+        # Upstream stops at the first node that it finds beyond those wanted, and begins there next time.
+        decision.advance = positions.item(wanted) if len(positions) > wanted else len(rows)
+        decision.looked_at = rows[: decision.advance]
+        decision.feasible = rows.take(positions[:wanted])
+        if nominee_tried and nominated not in decision.looked_at:
+            decision.looked_at = np.append(decision.looked_at, nominated)
+            decision.advance += 1
+
+    def _named(self, names: frozenset[str]) -> Rows:
+        nodes = self._nodes
+        rows = np.array(sorted(nodes.rows[name] for name in names if name in nodes.rows), np.intp)
+        return rows[nodes.present.take(rows)]
+
+    def _enough(self, node_count: int) -> int:
+        if not self._scorers:
+            return 1
+        percentage = self._percentage or max(50 - node_count // 125, 5)
+        return max(node_count * percentage // 100, _FEWEST_TO_FIND)
+
+    def _rank(self, decision: Decision, pod: PodInfo) -> Rows:
+        rows = decision.feasible
+        decision.scores = given = []
+        totals = None
+        for plugin, weight in self._scorers:
+            scores = plugin.score(pod, rows)
+            if scores is not None:
+                given.append((plugin.name, weight, scores))
+                if not isinstance(scores, int):
+                    weighted = scores if weight == 1 else scores * weight
+                    totals = weighted if totals is None else totals + weighted
+        return rows if totals is None else rows[totals == greatest(totals)]
+
+    def _diagnose(self, decision: Decision, filtering: Filtering, pod: PodInfo) -> None:
+        refusals = filtering.refusals()
+        node_count = len(self._nodes.order)
+        if filtering.stopped_by:
+            message = f"0/{node_count} nodes are available: {filtering.stopped_by[1]}."
+        else:
+            message = unavailable_message(node_count, count_reasons(refusals))
+        remedy = decision.remedy = _first_remedy(self._post_filters, pod, filtering)
+        decision.message = f"{message} {remedy.message}" if remedy.message else message
+        decision.obstacles = {*(refusal.plugin for refusal in refusals), *remedy.obstacles}
+
+
+def _first_passing(refused: Mask | None, rows: Rows, count: int) -> Rows:
+    """Positions in `rows` of at least the first `count` nodes that are not refused, or of all there are."""
+    if refused is None:
+        return np.arange(min(count, len(rows)))
+    # In a roomy cluster they are all near the start.
+    near = 2 * count
+    positions = (~refused.take(rows[:near])).nonzero()[0]
+    return positions if len(positions) >= count or near >= len(rows) else (~refused.take(rows)).nonzero()[0]
+
+
+def _first_remedy(plugins: Sequence[Plugin], pod: PodInfo, filtering: Filtering) -> Remedy:
+    remedies = []
+    for plugin in plugins:
+        remedy = plugin.post_filter(pod, filtering)
+        if remedy.final:
+            return remedy
+        remedies.append(remedy)
+    return Remedy(
+        message=", ".join(remedy.message for remedy in remedies if remedy.message),
+        node=next((remedy.node for remedy in reversed(remedies) if remedy.node is not None), None),
+        obstacles=[name for remedy in remedies for name in remedy.obstacles],
+    )

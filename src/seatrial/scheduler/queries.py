@@ -1,0 +1,60 @@
+"""Questions about pods whose answer depends on the shape alone, so that the census can keep count."""
+
+from collections.abc import Collection, Hashable
+from typing import Protocol
+
+from msgspec import Struct
+
+from seatrial.kube.selectors import Selector, matches
+from seatrial.scheduler.shape import Shape
+
+
+class Query(Hashable, Protocol):
+    def matches(self, shape: Shape) -> bool: ...
+
+    def anchors(self) -> Collection[Hashable] | None:
+        """Features of which every match has at least one, or None if any pod may match."""
+
+
+class Selected(Struct, frozen=True, cache_hash=True):
+    selector: Selector
+    namespaces: frozenset[str] | None
+    """None means all."""
+    with_terminating: bool = True
+
+    def matches(self, shape: Shape) -> bool:
+        if self.namespaces is not None and shape.namespace not in self.namespaces:
+            return False
+        return (self.with_terminating or not shape.terminating) and matches(self.selector, shape.labels)
+
+    def anchors(self) -> Collection[Hashable] | None:
+        return selector_anchors(self.selector)
+
+
+class Having(Struct, frozen=True, cache_hash=True):
+    """Pods with any of these features."""
+
+    features: frozenset[Hashable]
+
+    def matches(self, shape: Shape) -> bool:
+        return not self.features.isdisjoint(shape.features)
+
+    def anchors(self) -> Collection[Hashable] | None:
+        return self.features
+
+
+class Below(Struct, frozen=True):
+    priority: int
+
+    def matches(self, shape: Shape) -> bool:
+        return shape.priority < self.priority
+
+    def anchors(self) -> Collection[Hashable] | None:
+        return None
+
+
+def selector_anchors(selector: Selector) -> list[tuple[str, str]] | None:
+    for requirement in selector:
+        if requirement.operator == "In":
+            return [(requirement.key, value) for value in requirement.values]
+    return None
