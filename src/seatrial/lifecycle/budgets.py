@@ -1,0 +1,241 @@
+"""The disruption controller: keeps the status of each PodDisruptionBudget in step with the simulated pods."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from seatrial.cluster.ports import Clock, Cluster
+from seatrial.cluster.reconciler import Reconciler
+from seatrial.kube.objects import EMPTY, Obj, condition_of, controller_of, edited, is_terminating, labels_of
+from seatrial.kube.pods import phase_of
+from seatrial.kube.selectors import Selector, label_selector, matches
+
+_KIND = "PodDisruptionBudget"
+_SCALED_KINDS = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet")
+_COUNTS = ("disruptionsAllowed", "currentHealthy", "desiredHealthy", "expectedPods")
+
+_Owner = tuple[str, str]
+"""Kind and key."""
+
+
+class _Member(NamedTuple):
+    """All that a budget sees of a pod."""
+
+    labels: dict[str, str]
+    healthy: bool
+    owner: _Owner | None
+
+
+@dataclass(slots=True, eq=False)
+class _Budget:
+    key: str
+    namespace: str
+    selector: Selector
+    healthy: int = 0
+    pods: Counter[_Owner | None] = field(default_factory=Counter)
+    """How many pods match, by owner."""
+    given: Obj = field(default_factory=dict)
+    """The latest status from outside. Empty if the spec decides."""
+    baseline: int | None = None
+    """How many pods were healthy when the budget arrived with `given`. None once a later status has come."""
+    written: Obj | None = None
+    """The status as we last left it."""
+
+    def count(self, member: _Member, step: int) -> None:
+        self.healthy += step * member.healthy
+        self.pods[member.owner] += step
+        if not self.pods[member.owner]:
+            del self.pods[member.owner]
+
+
+class _Index:
+    """Budgets by namespace and by one label that they require, so that a pod is tried against few of them."""
+
+    def __init__(self, budgets: Iterable[_Budget] = ()) -> None:
+        self.namespaces: dict[str, dict[tuple[str, str] | None, list[_Budget]]] = {}
+        for budget in budgets:
+            self.add(budget)
+
+    def add(self, budget: _Budget) -> None:
+        self.namespaces.setdefault(budget.namespace, {}).setdefault(_required_label(budget), []).append(budget)
+
+    def remove(self, budget: _Budget) -> None:
+        self.namespaces[budget.namespace][_required_label(budget)].remove(budget)
+
+    def matching(self, namespace: str, labels: dict[str, str]) -> list[_Budget]:
+        by_label = self.namespaces[namespace]
+        candidates = (budget for label in (None, *labels.items()) for budget in by_label.get(label, ()))
+        return [budget for budget in candidates if matches(budget.selector, labels)]
+
+
+class DisruptionBudgets(Reconciler):
+    """Must settle first in each instant: a stored status is taken to describe the pods as they are then."""
+
+    def __init__(self, cluster: Cluster, clock: Clock) -> None:
+        super().__init__(cluster, clock)
+        self._budgets: dict[str, _Budget] = {}
+        self._uncounted: dict[str, _Budget] = {}
+        self._index = _Index()
+        self._watching = False
+        # The budgets whose expected pods were worked out from each owner.
+        self._readers: dict[_Owner, dict[str, None]] = {}
+        cluster.watch(_KIND, self._budget_changed)
+        for key, budget in cluster.all(_KIND).items():
+            self._budget_changed(key, None, budget)
+
+    def settle(self) -> bool:
+        if self._uncounted:
+            self._count_pods()
+        return super().settle()
+
+    def reconcile(self, key: str) -> None:
+        obj, budget = self.cluster.get(_KIND, key), self._budgets.get(key)
+        if obj is None or budget is None:
+            return
+        counts = self._counts(budget, obj.get("spec", EMPTY))
+        if not counts.items() <= obj.get("status", EMPTY).items():
+            new = edited(obj, "status", **counts)
+            budget.written = new["status"]
+            self.cluster.update(obj, new)
+
+    def _budget_changed(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        known = self._forget(key) if new is None or old is None or _selector(old) != _selector(new) else None
+        if new is None:
+            return
+        status = new.get("status", EMPTY)
+        if key not in self._budgets:
+            budget = _Budget(key, _namespace(key), _selector(new), written=known.written if known else None)
+            budget.baseline = 0 if old is None else None
+            self._budgets[key] = self._uncounted[key] = budget
+        budget = self._budgets[key]
+        if old is None or status not in (old.get("status"), budget.written):
+            budget.given = status if "disruptionsAllowed" in status else {}
+            if key not in self._uncounted:
+                budget.baseline = None
+        elif old.get("spec") != new.get("spec"):
+            budget.given = {}
+        elif status != old.get("status") and key not in self._uncounted:
+            return
+        self.wake(key)
+
+    def _forget(self, key: str) -> _Budget | None:
+        budget = self._budgets.pop(key, None)
+        if budget is not None and self._uncounted.pop(key, None) is None:
+            self._index.remove(budget)
+        return budget
+
+    def _count_pods(self) -> None:
+        """One pass over the pods serves all the budgets that are new in this instant."""
+        fresh = _Index(self._uncounted.values())
+        for key, pod in self.cluster.all("Pod").items():
+            if (namespace := _namespace(key)) in fresh.namespaces:
+                for budget in fresh.matching(namespace, labels_of(pod)):
+                    budget.count(_member(pod, namespace), 1)
+        for budget in self._uncounted.values():
+            if budget.baseline is not None:
+                budget.baseline = budget.healthy
+            self._index.add(budget)
+        self._uncounted.clear()
+        if not self._watching:
+            self._watching = True
+            self.cluster.watch("Pod", self._pod_changed)
+            for kind in _SCALED_KINDS:
+                self.cluster.watch(kind, self._owner_changed)
+
+    def _pod_changed(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        namespace = _namespace(key)
+        if namespace not in self._index.namespaces:
+            return
+        before, after = (None if pod is None else _member(pod, namespace) for pod in (old, new))
+        if before == after:
+            return
+        for member, step in ((before, -1), (after, 1)):
+            if member is not None:
+                for budget in self._index.matching(namespace, member.labels):
+                    budget.count(member, step)
+                    if not _is_computed(budget.given):
+                        budget.given = {}
+                    self.wake(budget.key)
+
+    def _owner_changed(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        for reader in self._readers.pop(((new or old or EMPTY)["kind"], key), ()):
+            self.wake(reader)
+
+    def _counts(self, budget: _Budget, spec: Obj) -> dict[str, int]:
+        allowed, healthy, desired, expected = (budget.given.get(name, 0) for name in _COUNTS)
+        if budget.given and budget.baseline is not None:
+            gained = budget.healthy - budget.baseline
+            spare = allowed or min(healthy - desired, 0)
+            changed = {"disruptionsAllowed": max(spare + gained, 0), "currentHealthy": max(healthy + gained, 0)}
+            return {name: changed[name] for name in changed if name in budget.given}
+        if not _is_computed(budget.given):
+            desired, expected = self._wanted(budget, spec)
+        allowed = max(budget.healthy - desired, 0) if expected > 0 else 0
+        return dict(zip(_COUNTS, (allowed, budget.healthy, desired, expected), strict=True))
+
+    def _wanted(self, budget: _Budget, spec: Obj) -> tuple[int, int]:
+        """The healthy pods that the spec asks for, and the pods that it expects."""
+        if "maxUnavailable" in spec:
+            expected = self._scale(budget)
+            return max(expected - _share(spec["maxUnavailable"], expected), 0), expected
+        if "minAvailable" in spec:
+            least = spec["minAvailable"]
+            expected = self._scale(budget) if isinstance(least, str) else budget.pods.total()
+            return _share(least, expected), expected
+        return 0, 0
+
+    def _scale(self, budget: _Budget) -> int:
+        """The replicas of the pods' owners. Pods whose owner is not here count for themselves."""
+        replicas: dict[_Owner | None, int] = {}
+        for owner, pods in budget.pods.items():
+            workload = self._read(owner, budget)
+            if workload is not None and workload["kind"] == "ReplicaSet":
+                parent = _owner(workload, budget.namespace)
+                if deployment := self._read(parent, budget):
+                    owner, workload = parent, deployment
+            replicas[owner] = pods if workload is None else workload.get("spec", EMPTY).get("replicas", 1)
+        return sum(replicas.values())
+
+    def _read(self, owner: _Owner | None, budget: _Budget) -> Obj | None:
+        if owner is None:
+            return None
+        self._readers.setdefault(owner, {})[budget.key] = None
+        return self.cluster.get(*owner)
+
+
+def _is_computed(status: Obj) -> bool:
+    """False for the zeros that a new budget has until a controller has looked at it."""
+    return any(status.get(name) for name in ("observedGeneration", *_COUNTS))
+
+
+def _member(pod: Obj, namespace: str) -> _Member:
+    # Only a hand-written pod can be Running with no Ready condition, and its author means a working one.
+    ready = condition_of(pod, "Ready")
+    working = phase_of(pod) == "Running" if ready is None else ready.get("status") == "True"
+    return _Member(labels_of(pod), working and not is_terminating(pod), _owner(pod, namespace))
+
+
+def _owner(obj: Obj, namespace: str) -> _Owner | None:
+    reference = controller_of(obj)
+    if reference is None or reference.get("kind") not in _SCALED_KINDS:
+        return None
+    return reference["kind"], f"{namespace}/{reference.get('name')}"
+
+
+def _namespace(key: str) -> str:
+    return key.partition("/")[0]
+
+
+def _selector(budget: Obj) -> Selector:
+    return label_selector(budget.get("spec", EMPTY).get("selector"))
+
+
+def _required_label(budget: _Budget) -> tuple[str, str] | None:
+    exact = (each for each in budget.selector if each.operator == "In" and len(each.values) == 1)
+    return next(((each.key, each.values[0]) for each in exact), None)
+
+
+def _share(bound: int | str, total: int) -> int:
+    """A count, or a percentage of the total rounded up."""
+    return -(-int(bound.removesuffix("%")) * total // 100) if isinstance(bound, str) else bound

@@ -1,0 +1,126 @@
+"""The fields of a v1 KubeSchedulerConfiguration. kube-scheduler refuses any other, and so do we."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from seatrial.errors import InputError
+from seatrial.kube.rules import INT32_MAX, PREFERRED, REQUIRED
+
+EXTENSION_POINTS = (
+    "preEnqueue",
+    "queueSort",
+    "preFilter",
+    "filter",
+    "postFilter",
+    "preScore",
+    "score",
+    "reserve",
+    "permit",
+    "preBind",
+    "bind",
+    "postBind",
+)
+
+# A shape is a type, a list of one shape, or a dict of shapes. `dict` itself is a map that is checked elsewhere.
+_PLUGINS = [{"name": str, "weight": int}]
+_PROFILE = {
+    "schedulerName": str,
+    "percentageOfNodesToScore": int,
+    "plugins": {point: {"enabled": _PLUGINS, "disabled": _PLUGINS} for point in (*EXTENSION_POINTS, "multiPoint")},
+    "pluginConfig": [{"name": str, "args": dict}],
+}
+_EXTENDER = {
+    **dict.fromkeys(("urlPrefix", "filterVerb", "preemptVerb", "prioritizeVerb", "bindVerb", "httpTimeout"), str),
+    **dict.fromkeys(("enableHTTPS", "nodeCacheCapable", "ignorable"), bool),
+    "weight": int,
+    "tlsConfig": {
+        "insecure": bool,
+        **dict.fromkeys(("serverName", "certFile", "keyFile", "caFile", "certData", "keyData", "caData"), str),
+    },
+    "managedResources": [{"name": str, "ignoredByScheduler": bool}],
+}
+CONFIGURATION = {
+    "apiVersion": str,
+    "kind": str,
+    "parallelism": int,
+    "leaderElection": {
+        "leaderElect": bool,
+        **dict.fromkeys(("leaseDuration", "renewDeadline", "retryPeriod"), str),
+        **dict.fromkeys(("resourceLock", "resourceName", "resourceNamespace"), str),
+    },
+    "clientConnection": {"kubeconfig": str, "acceptContentTypes": str, "contentType": str, "qps": float, "burst": int},
+    **dict.fromkeys(("enableProfiling", "enableContentionProfiling", "delayCacheUntilActive"), bool),
+    **dict.fromkeys(("percentageOfNodesToScore", "podInitialBackoffSeconds", "podMaxBackoffSeconds"), int),
+    "profiles": [_PROFILE],
+    "extenders": [_EXTENDER],
+}
+
+_RESOURCES = [{"name": str, "weight": int}]
+_CURVE = [{"utilization": int, "score": int}]
+_EXPRESSIONS = [{"key": str, "operator": str, "values": [str]}]
+_NODE_TERM = {"matchExpressions": _EXPRESSIONS, "matchFields": _EXPRESSIONS}
+_CONSTRAINT = {
+    **dict.fromkeys(("maxSkew", "minDomains"), int),
+    **dict.fromkeys(("topologyKey", "whenUnsatisfiable", "nodeAffinityPolicy", "nodeTaintsPolicy"), str),
+    "labelSelector": dict,
+    "matchLabelKeys": [str],
+}
+ARGUMENTS: dict[str, dict[str, Any]] = {
+    "DefaultPreemption": {"minCandidateNodesPercentage": int, "minCandidateNodesAbsolute": int},
+    "DynamicResources": {"filterTimeout": str},
+    "InterPodAffinity": {"hardPodAffinityWeight": int, "ignorePreferredTermsOfExistingPods": bool},
+    "NodeAffinity": {
+        "addedAffinity": {
+            REQUIRED: {"nodeSelectorTerms": [_NODE_TERM]},
+            PREFERRED: [{"weight": int, "preference": _NODE_TERM}],
+        }
+    },
+    "NodeResourcesBalancedAllocation": {"resources": _RESOURCES},
+    "NodeResourcesFit": {
+        "ignoredResources": [str],
+        "ignoredResourceGroups": [str],
+        "scoringStrategy": {"type": str, "resources": _RESOURCES, "requestedToCapacityRatio": {"shape": _CURVE}},
+    },
+    "PodTopologySpread": {"defaultConstraints": [_CONSTRAINT], "defaultingType": str},
+    "VolumeBinding": {"bindTimeoutSeconds": int, "shape": _CURVE},
+}
+
+_TYPE_NAMES = {
+    str: "text",
+    int: "a whole number",
+    float: "a number",
+    bool: "true or false",
+    list: "a list",
+    dict: "a map",
+}
+
+
+def checked(value: Any, shape: Any, path: str = "") -> Any:
+    """A copy of the value without its null fields, or InputError if it does not have the shape."""
+    wanted = shape if isinstance(shape, type) else type(shape)
+    if wanted is int and type(value) is float and value.is_integer():
+        value = int(value)
+    if type(value) is not wanted and (wanted, type(value)) != (float, int):
+        found = _TYPE_NAMES[type(value)] if type(value) in (list, dict) else repr(value)[:60]
+        raise InputError(f"{path} must be {_TYPE_NAMES[wanted]}, not {'empty' if value is None else found}")
+    if wanted is int and abs(value) > INT32_MAX:
+        raise InputError(f"{path} is too large; use at most {INT32_MAX}")
+    if isinstance(shape, list):
+        return [checked(each, shape[0], f"{path}[{index}]") for index, each in enumerate(value)]
+    if not isinstance(shape, dict):
+        return value
+    prefix = f"{path}." if path else ""
+    for key in value:
+        if key not in shape:
+            near = closest(str(key), shape)
+            advice = f"did you mean {near}?" if near else f"the fields here are {', '.join(shape)}"
+            raise InputError(f"{prefix}{key} is not a field; {advice}")
+    return {key: checked(each, shape[key], prefix + key) for key, each in value.items() if each is not None}
+
+
+def closest(word: str, known: Iterable[str]) -> str | None:
+    from difflib import get_close_matches
+
+    spellings = {each.lower(): each for each in known}
+    matches = get_close_matches(word[:100].lower(), spellings, n=1, cutoff=0.8)
+    return spellings[matches[0]] if matches else None

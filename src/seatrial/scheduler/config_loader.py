@@ -1,0 +1,142 @@
+"""Loads a KubeSchedulerConfiguration as kube-scheduler 1.34 does."""
+
+import os
+import re
+from pathlib import Path
+
+from seatrial.errors import InputError
+from seatrial.kube.objects import EMPTY, Obj
+from seatrial.kube.pods import DEFAULT_SCHEDULER
+from seatrial.kube.resources import is_extended
+from seatrial.kube.rules import check_range
+from seatrial.notices import Notices
+from seatrial.scheduler.config import ProfileConfig, SchedulerConfig
+from seatrial.scheduler.config_args import check_qualified_name, plugin_args
+from seatrial.scheduler.config_fields import ARGUMENTS, closest
+from seatrial.scheduler.config_plugins import IN_TREE, expand, listed
+from seatrial.scheduler.config_sources import find_in_file, find_in_object
+from seatrial.scheduler.config_versions import KIND, SUCCESSORS, V1, as_v1, enabled_plugins
+
+_UNNAMED = "the given scheduler configuration"
+
+
+def load_config(
+    source: str | os.PathLike[str] | Obj | None, notices: Notices, *, skip_unknown_plugins: bool = False
+) -> SchedulerConfig:
+    """Load a file or an object. None, or `default` if no file has that name, is the stock configuration."""
+    if source is None or (source == "default" and not Path("default").is_file()):
+        return _resolve({"apiVersion": V1, "kind": KIND}, None)
+    if isinstance(source, dict):
+        name, found = _UNNAMED, find_in_object(source, _UNNAMED)
+    else:
+        name, found = os.fspath(source), find_in_file(source)
+    try:
+        document = as_v1(found, name, notices)
+        _report_unknown_plugins(document, name, notices, skip=skip_unknown_plugins)
+        config = _resolve(document, name)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    _report_idle_entries(document, name, notices)
+    if extenders := document.get("extenders"):
+        urls = ", ".join(re.sub(r"//[^/]*@", "//", each.get("urlPrefix", "no urlPrefix")) for each in extenders)
+        notices.say(f"Extenders are not modelled, so pods are placed without asking those of {name}: {urls}")
+    return config
+
+
+def _resolve(document: Obj, name: str | None) -> SchedulerConfig:
+    initial, longest = document.get("podInitialBackoffSeconds", 1), document.get("podMaxBackoffSeconds", 10)
+    percentage = document.get("percentageOfNodesToScore", 0)
+    check_range("podInitialBackoffSeconds", initial, 1)
+    check_range("podMaxBackoffSeconds", longest, initial)
+    check_range("percentageOfNodesToScore", percentage, 0, 100)
+    check_range("parallelism", document.get("parallelism", 16), 1)
+    written = document.get("profiles") or [{}]
+    if len(written) == 1:
+        written = [{"schedulerName": DEFAULT_SCHEDULER, **written[0]}]
+    _check_profiles(written)
+    ignored = _left_to_extenders(document.get("extenders", []))
+    profiles = tuple(_profile(each, percentage, ignored) for each in written)
+    return SchedulerConfig(name, profiles, initial, longest, document)
+
+
+def _check_profiles(profiles: list[Obj]) -> None:
+    names = set()
+    for index, profile in enumerate(profiles):
+        name = profile.get("schedulerName")
+        if not name:
+            raise InputError(f"profiles[{index}] has no schedulerName; give it one, such as {DEFAULT_SCHEDULER}")
+        if name in names:
+            raise InputError(f"two profiles are named {name}; rename one")
+        names.add(name)
+        if _queue_sort(profile) != _queue_sort(profiles[0]):
+            raise InputError(f"all profiles share one queue; give {name} the same plugins.queueSort as the first")
+
+
+def _queue_sort(profile: Obj) -> list[list[str]]:
+    return [listed(profile.get("plugins", EMPTY), switch, "queueSort") for switch in ("enabled", "disabled")]
+
+
+def _profile(written: Obj, percentage: int, ignored_resources: list[str]) -> ProfileConfig:
+    percentage = written.get("percentageOfNodesToScore", percentage)
+    try:
+        check_range("percentageOfNodesToScore", percentage, 0, 100)
+        plugins, weights = expand(written.get("plugins", EMPTY))
+        args = plugin_args(written.get("pluginConfig", []))
+    except InputError as error:
+        raise InputError(f"profile {written['schedulerName']}: {error}") from None
+    if ignored_resources:
+        # As in kube-scheduler, the extenders' list replaces the profile's own.
+        args["NodeResourcesFit"]["ignoredResources"] = ignored_resources
+    return ProfileConfig(written["schedulerName"], percentage, plugins, weights, args)
+
+
+def _left_to_extenders(extenders: list[Obj]) -> list[str]:
+    """Validate the extenders, and return the resources that they mark as `ignoredByScheduler`."""
+    if sum(bool(each.get("bindVerb")) for each in extenders) > 1:
+        raise InputError("more than one extender has a bindVerb; keep one")
+    ignored: dict[str, bool] = {}
+    for index, extender in enumerate(extenders):
+        if extender.get("prioritizeVerb"):
+            check_range(f"extenders[{index}].weight", extender.get("weight"), 1)
+        for resource in extender.get("managedResources", ()):
+            field, name = f"extenders[{index}].managedResources", resource.get("name", "")
+            check_qualified_name(field, name)
+            if not is_extended(name) or name in ignored:
+                raise InputError(f"{field} has {name}; list only extended resources, and each only once")
+            ignored[name] = resource.get("ignoredByScheduler", False)
+    return [name for name, is_ignored in ignored.items() if is_ignored]
+
+
+def _report_unknown_plugins(document: Obj, name: str, notices: Notices, *, skip: bool) -> None:
+    unknown = [plugin for plugin in enabled_plugins(document) if plugin not in IN_TREE]
+    if "" in unknown or "*" in unknown:
+        raise InputError("every entry under enabled needs a plugin's name; '*' works only under disabled")
+    if not unknown:
+        return
+    described = ", ".join(map(_described, unknown))
+    if not skip:
+        raise InputError(
+            f"the built-in scheduler does not have these plugins: {described}. Run your own scheduler with "
+            "--backend real, or leave them out with --skip-unknown-plugins"
+        )
+    notices.say(f"These plugins of {name} are not modelled and were left out, so placements may differ: {described}")
+
+
+def _report_idle_entries(document: Obj, name: str, notices: Notices) -> None:
+    """kube-scheduler passes over these in silence, which hides a misspelt name."""
+    known = {*IN_TREE, *enabled_plugins(document), "*"}
+    for profile in document.get("profiles", ()):
+        disabled = dict.fromkeys(listed(profile.get("plugins", EMPTY), "disabled"))
+        if idle := [_described(plugin) for plugin in disabled if plugin not in known]:
+            notices.say(f"{name} disables plugins that Kubernetes 1.34 does not have, to no effect: {', '.join(idle)}")
+        configured = [entry.get("name", "") for entry in profile.get("pluginConfig", ()) if entry.get("args")]
+        unread = [each for each in configured if each not in ARGUMENTS and (each in IN_TREE or each not in known)]
+        if unread:
+            notices.say(f"{name} has args that no enabled plugin reads: {', '.join(map(_described, unread))}")
+
+
+def _described(plugin: str) -> str:
+    if plugin in SUCCESSORS:
+        return f"{plugin} (replaced by {SUCCESSORS[plugin]})"
+    near = closest(plugin, IN_TREE)
+    return f"{plugin} (did you mean {near}?)" if near and near != plugin else plugin
