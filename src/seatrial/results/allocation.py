@@ -1,0 +1,214 @@
+"""What was requested and allocatable on each node over time, derived from the ledger's two resource logs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seatrial.results.ledger import Ledger
+from seatrial.results.ledger_columns import ResourceLog
+
+Ints = NDArray[Any]
+"""int64, or Python integers where a sum could overflow it."""
+Floats = NDArray[np.float64]
+
+
+class Rows(NamedTuple):
+    """Settled values in columns. `node` and `resource` index the names that the Allocation holds."""
+
+    time: Ints
+    node: Ints
+    resource: Ints
+    requested: Ints
+    allocatable: Ints
+
+    def take(self, which: Ints | slice) -> "Rows":
+        return Rows(*(column[which] for column in self))
+
+
+@dataclass(frozen=True)
+class Totals:
+    """One resource over all nodes present. Each value holds until the next time."""
+
+    time: Ints
+    requested: Ints
+    allocatable: Ints
+
+
+class Allocation:
+    def __init__(self, ledger: Ledger, begin: int, end: int) -> None:
+        self.begin, self.end = begin, end
+        self.node_names = ledger.node_names
+        logs = (ledger.requested, ledger.allocatable)
+        self.resources = sorted({name for log in logs for bundle in log.bundles for name in bundle})
+        self.presence = _presence(ledger.allocatable, begin)
+        """Nodes joining (allocatable 1) and leaving (0), by node and then time."""
+        self.tracks = _tracks(ledger, self.resources, self.presence, begin)
+        """Every change, by resource, then node, then time."""
+        self.until = ends(self.tracks, end + 1)
+        """For each row of `tracks`, the first moment at which it no longer holds."""
+        self.nodes = distinct(self.presence.node)
+        """The nodes that existed, in order of first appearance."""
+
+    def changes(self) -> Rows:
+        return self.tracks.take(np.lexsort((self.tracks.resource, self.tracks.node, self.tracks.time)))
+
+    def states(self, moments: range) -> Iterator[tuple[range, Rows]]:
+        """The state of the nodes present, once for each run of moments that share it."""
+        live = np.flatnonzero(self._live())
+        live = live[np.lexsort((self.tracks.resource[live], self.tracks.node[live]))]
+        first, after = self._span(moments)
+        live = live[first[live] < after[live]]
+        first, after = first[live], after[live]
+        by_first = np.argsort(first, kind="stable")
+        edges = distinct(np.concatenate((first, after)))
+        arrivals = np.searchsorted(first[by_first], edges)
+        held = by_first[:0]
+        for (start, stop), (low, high) in zip(pairwise(edges.tolist()), pairwise(arrivals.tolist()), strict=True):
+            held = np.sort(np.concatenate((held[after[held] > start], by_first[low:high])), kind="stable")
+            if len(held):
+                yield moments[start:stop], self.tracks.take(live[held])
+
+    def count_rows(self, moments: range) -> int:
+        first, after = self._span(moments)
+        return int((after - first)[self._live()].sum(dtype=float))
+
+    def track_of(self, resource: str) -> Rows:
+        number = self.resources.index(resource)
+        return self.tracks.take(slice(*np.searchsorted(self.tracks.resource, (number, number + 1))))
+
+    def totals(self, resource: str) -> Totals:
+        rows = self.track_of(resource)
+        first = _starts(rows.node)
+        order = np.argsort(rows.time, kind="stable")
+        settled = _lasts(rows.time[order])
+        requested, allocatable = (
+            np.cumsum((values - _previous(values, first))[order])[settled]
+            for values in (rows.requested, rows.allocatable)
+        )
+        return Totals(rows.time[order][settled], requested, allocatable)
+
+    def _live(self) -> NDArray[np.bool_]:
+        return np.logical_or(self.tracks.requested != 0, self.tracks.allocatable != 0)
+
+    def _span(self, moments: range) -> tuple[Ints, Ints]:
+        """For each row, the index of the first moment in it and of the first one after it."""
+        first, after = (
+            np.clip(-((moments.start - times) // moments.step), 0, len(moments))
+            for times in (self.tracks.time, self.until)
+        )
+        return first, after
+
+
+def fractions(requested: Ints, allocatable: Ints) -> Floats:
+    """requested / allocatable, and NaN where there is nothing to allocate."""
+    offered = allocatable.astype(float)
+    result: Floats = requested.astype(float) / np.where(offered > 0, offered, np.nan)
+    return result
+
+
+def ends(rows: Rows, last: int) -> Ints:
+    """When each row is replaced by the next one for its node and resource; `last` if it never is."""
+    return np.where(_lasts(rows.resource, rows.node), min(last, 2**63 - 1), np.roll(rows.time, -1))
+
+
+def distinct(values: Ints) -> Ints:
+    # np.unique would import numpy.ma, which takes longer than the sort.
+    ordered = np.sort(values)
+    return ordered[_starts(ordered)]
+
+
+def _presence(log: ResourceLog, begin: int) -> Rows:
+    time, node, sign = np.maximum(_column(log.time), begin), _column(log.node), _column(log.sign)
+    nothing = np.zeros_like(sign)
+    return _settle(Rows(time, node, nothing, nothing, sign), sign)
+
+
+def _tracks(ledger: Ledger, resources: list[str], presence: Rows, begin: int) -> Rows:
+    numbers = {name: number for number, name in enumerate(resources)}
+    taken = _spread(ledger.requested, numbers)
+    offered = _spread(ledger.allocatable, numbers)
+    offered = offered._replace(requested=offered.allocatable, allocatable=offered.requested)
+
+    # A node that joins or leaves shows or hides every resource that it ever has or is asked for.
+    width = max(len(resources), 1)
+    pairs = distinct(np.concatenate([rows.node * width + rows.resource for rows in (taken, offered)]))
+    low, high = (np.searchsorted(pairs, (presence.node + step) * width) for step in (0, 1))
+    entry, pair = _ranges(low, high - low)
+    nothing = np.zeros_like(entry)
+    shown = Rows(presence.time[entry], presence.node[entry], pairs[pair] % width, nothing, nothing)
+    joins = np.concatenate((np.zeros(len(taken.time) + len(offered.time), int), presence.allocatable[entry] * 2 - 1))
+
+    steps = Rows(*(np.concatenate(columns) for columns in zip(taken, offered, shown, strict=True)))
+    return _settle(
+        Rows(
+            np.maximum(steps.time, begin), steps.node, steps.resource, _safe(steps.requested), _safe(steps.allocatable)
+        ),
+        joins,
+    )
+
+
+def _spread(log: ResourceLog, numbers: dict[str, int]) -> Rows:
+    """A row for each resource of each entry, with the signed amount under `requested`."""
+    sizes = np.array([len(bundle) for bundle in log.bundles], np.int64)
+    resource = np.array([numbers[name] for bundle in log.bundles for name in bundle], np.int64)
+    amounts = [amount for bundle in log.bundles for amount in bundle.values()]
+    amount = np.array(amounts, np.int64 if max(map(abs, amounts), default=0) < 2**63 else object)
+    bundle = _column(log.bundle)
+    entry, item = _ranges((np.cumsum(sizes) - sizes)[bundle], sizes[bundle])
+    signed = amount[item] * _column(log.sign)[entry]
+    return Rows(_column(log.time)[entry], _column(log.node)[entry], resource[item], signed, np.zeros_like(entry))
+
+
+def _settle(steps: Rows, joins: Ints) -> Rows:
+    """Turn signed steps into the values at which each instant settles, where those differ from before."""
+    order = np.lexsort((steps.time, steps.node, steps.resource))
+    steps = steps.take(order)
+    first = _starts(steps.resource, steps.node)
+    present = _running(joins[order], first) > 0
+    values = steps._replace(
+        requested=np.where(present, _running(steps.requested, first), 0),
+        allocatable=np.where(present, _running(steps.allocatable, first), 0),
+    ).take(np.flatnonzero(_lasts(steps.resource, steps.node, steps.time)))
+    first = _starts(values.resource, values.node)
+    changed = [column != _previous(column, first) for column in (values.requested, values.allocatable)]
+    return values.take(np.flatnonzero(changed[0] | changed[1]))
+
+
+def _safe(steps: Ints) -> Ints:
+    """The same numbers, in a type that holds any sum of them."""
+    return steps if np.abs(steps.astype(float)).sum() < 2**62 else steps.astype(object)
+
+
+def _column(values: Any) -> Ints:
+    return np.array(values, np.int64)
+
+
+def _ranges(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
+    """All members of the given ranges, and before them the range that each came from."""
+    owner = np.repeat(np.arange(len(lengths)), lengths)
+    return owner, np.arange(len(owner)) + (starts - (np.cumsum(lengths) - lengths))[owner]
+
+
+def _starts(*keys: Ints) -> NDArray[np.bool_]:
+    first = np.ones(len(keys[0]), bool)
+    first[1:] = np.logical_or.reduce([key[1:] != key[:-1] for key in keys])
+    return first
+
+
+def _lasts(*keys: Ints) -> NDArray[np.bool_]:
+    return np.roll(_starts(*keys), -1)
+
+
+def _previous(values: Ints, first: NDArray[np.bool_]) -> Ints:
+    return np.where(first, 0, np.roll(values, 1))
+
+
+def _running(steps: Ints, first: NDArray[np.bool_]) -> Ints:
+    """Running sums that begin again wherever `first` is set."""
+    sums = np.cumsum(steps)
+    result: Ints = sums - (sums - steps)[first][np.cumsum(first) - 1]
+    return result

@@ -1,0 +1,105 @@
+"""Who waited, who never got a node and who moved, from the ledger's pod columns."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from seatrial.kube.times import SECOND
+from seatrial.results.ledger_columns import NEVER, PodColumns
+from seatrial.results.units import seconds
+
+_UNSCHEDULABLE = re.compile(
+    r"0/\d+ nodes are available: (.*?)\.?(?: no new claims to deallocate,)?(?: preemption: .*)?", re.S
+)
+_COUNTED = re.compile(r"(?:^|, )(\d{1,9}) ")
+_NO_REASON = "no scheduling attempt was made"
+
+
+class PodFigures:
+    def __init__(self, pods: PodColumns, end: int) -> None:
+        self._pods = pods
+        since, scheduled, finished = (
+            np.array(times, np.int64) for times in (pods.waiting_since, pods.scheduled, pods.finished)
+        )
+        until = np.where(scheduled != NEVER, scheduled, np.where(finished != NEVER, finished, end))
+        self._waiters = np.flatnonzero(since != NEVER)
+        self.waits = np.maximum(until - since, 0)[self._waiters]
+        """In nanoseconds, for each pod that had to be placed."""
+        self.pending = [
+            row for row, placed in enumerate(pods.ever_placed) if not placed and not self._came_finished(row)
+        ]
+        self.moved = [
+            row
+            for row, (node, recorded) in enumerate(zip(pods.node, pods.recorded_node, strict=True))
+            if node != recorded and node and recorded
+        ]
+
+    def name(self, row: int) -> str:
+        return f"{self._pods.namespace[row]}/{self._pods.name[row]}"
+
+    def wait_seconds(self) -> dict[str, float]:
+        waits = sorted(self.waits.tolist()) or [0]
+        mean = sum(waits) / (len(waits) * SECOND)
+        return {
+            "mean": int(mean) if mean.is_integer() else mean,
+            "p50": seconds(_percentile(waits, 50)),
+            "p95": seconds(_percentile(waits, 95)),
+            "max": seconds(waits[-1]),
+        }
+
+    def longest_waits(self, count: int) -> list[dict[str, Any]]:
+        """Among the pods that did get a node; the others are in `pending_reasons`."""
+        placed = np.array(self._pods.ever_placed, bool)[self._waiters]
+        late = np.flatnonzero(placed & (self.waits > 0))
+        longest = late[np.argsort(-self.waits[late], kind="stable")[:count]]
+        return [
+            {"pod": self.name(row), "seconds": seconds(wait), "reason": gist(self._pods.waited_for[row]) or None}
+            for row, wait in zip(self._waiters[longest].tolist(), self.waits[longest].tolist(), strict=True)
+        ]
+
+    def pending_reasons(self, count: int, names: int) -> list[dict[str, Any]]:
+        """The largest groups of pods that failed for the same reasons, on however many nodes."""
+        by_message: dict[str, list[int]] = {}
+        for row in self.pending:
+            by_message.setdefault(self._message(row), []).append(row)
+        groups: dict[frozenset[str], list[int]] = {}
+        for message, rows in by_message.items():
+            groups.setdefault(frozenset(_reasons(message)), []).extend(rows)
+        return [
+            {
+                "reason": gist(self._message(rows[0])),
+                "count": len(rows),
+                "examples": [self.name(row) for row in rows[:names]],
+                "message": self._message(rows[0]),
+            }
+            for rows in sorted(groups.values(), key=len, reverse=True)[:count]
+        ]
+
+    def _message(self, row: int) -> str:
+        return self._pods.message[row] or self._pods.waited_for[row] or _NO_REASON
+
+    def _came_finished(self, row: int) -> bool:
+        return self._pods.outcome[row] in ("Succeeded", "Failed") and self._pods.waiting_since[row] == NEVER
+
+
+def gist(message: str) -> str:
+    """A FailedScheduling message without its node counts, the commonest reason first."""
+    return "; ".join(_reasons(message))
+
+
+def _reasons(message: str) -> list[str]:
+    match = _UNSCHEDULABLE.fullmatch(message)
+    if not match:
+        return [message]
+    before, *parts = _COUNTED.split(match[1])
+    if before or not parts:
+        return [match[1]]
+    counted = sorted(zip(parts[::2], parts[1::2], strict=True), key=lambda pair: -int(pair[0]))
+    return [reason.removeprefix("node(s) ") for _, reason in counted]
+
+
+def _percentile(ordered: list[int], rank: int) -> int:
+    """Interpolated between neighbours, as NumPy and pandas do by default."""
+    low, part = divmod((len(ordered) - 1) * rank, 100)
+    return ordered[low] + ((ordered[low + 1] - ordered[low]) * part // 100 if part else 0)

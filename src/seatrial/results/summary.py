@@ -1,0 +1,57 @@
+"""The figures of summary.json."""
+
+from typing import Any
+
+import numpy as np
+
+from seatrial import __version__
+from seatrial.kube.times import format_time_exact
+from seatrial.results.allocation import Allocation, Totals, fractions
+from seatrial.results.ledger import Ledger
+from seatrial.results.pod_figures import PodFigures
+from seatrial.results.run_facts import RunFacts
+from seatrial.results.units import seconds
+
+_LISTED = 5
+_USUAL_FIRST = {"cpu": 0, "memory": 1, "pods": 3, "ephemeral-storage": 4}
+
+
+def summarise(ledger: Ledger, facts: RunFacts, allocation: Allocation, pods: PodFigures) -> dict[str, Any]:
+    resources = sorted(allocation.resources, key=lambda name: _USUAL_FIRST.get(name, 2))
+    shares = {name: _mean_and_peak(allocation.totals(name), facts.end) for name in resources}
+    return {
+        "seatrial": __version__,
+        "mode": "as-recorded" if facts.as_recorded else "replay",
+        "sources": list(facts.sources),
+        "scheduler_config": facts.scheduler_config,
+        "seed": facts.seed,
+        "start": format_time_exact(facts.start),
+        "from_seconds": seconds(facts.begin),
+        "simulated_seconds": seconds(facts.end - facts.begin),
+        "wall_seconds": round(facts.wall_seconds, 6),
+        "nodes": len(allocation.nodes),
+        "pods": {
+            "total": len(ledger.pods.name),
+            "scheduled": ledger.bindings,
+            "pending": len(pods.pending),
+            "preempted": ledger.preempted,
+            "moved": len(pods.moved),
+            "displaced": ledger.displaced,
+        },
+        "wait_seconds": pods.wait_seconds(),
+        "allocation": {name: share for name, share in shares.items() if share},
+        "longest_waits": pods.longest_waits(_LISTED),
+        "pending_reasons": pods.pending_reasons(_LISTED, names=3),
+        "warnings": list(facts.warnings),
+    }
+
+
+def _mean_and_peak(totals: Totals, end: int) -> dict[str, float] | None:
+    """Over the time in which some node offered the resource; None if none ever did."""
+    shares = fractions(totals.requested, totals.allocatable)
+    offered = ~np.isnan(shares)
+    if not offered.any():
+        return None
+    shares, lengths = shares[offered], np.diff(totals.time, append=end)[offered]
+    mean = (shares * (lengths / lengths.sum())).sum() if lengths.any() else shares[-1]
+    return {"mean": float(np.clip(mean, shares.min(), shares.max())), "peak": float(shares.max())}
