@@ -14,6 +14,7 @@ _UNITS |= {"m": 60 * SECOND, "h": 3600 * SECOND, "d": 86400 * SECOND}
 _PART = rf"(?=\.?[0-9])([0-9]{{0,20}})(?:\.([0-9]{{0,20}}))?({'|'.join(_UNITS)})"
 _DURATION = re.compile(rf"[+-]?(?:{_PART})+")
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d)(?:[.,](\d+))?\s?([Zz]|[+-]\d\d(?::?\d\d)?)", re.ASCII)
+_SECONDS = {f"{second:02}{after}": second * SECOND for second in range(60) for after in "Z."}
 
 
 def parse_duration(text: str) -> int:
@@ -39,6 +40,24 @@ def format_duration(duration: int) -> str:
 
 def parse_time(text: str) -> int:
     """An RFC 3339 time, to the nanosecond."""
+    # Every event has one, so the usual spelling is taken apart by position.
+    second = _SECONDS.get(text[17:20])
+    minute = _minute(text[:17]) if second is not None and text[-1] == "Z" else None
+    if second is not None and minute is not None:
+        if len(text) == 20:
+            return minute + second
+        if text[19] == "." and (decimals := text[20:-1]).isascii() and decimals.isdigit():
+            return minute + second + int(decimals[:9].ljust(9, "0"))
+    return _parse_any_time(text)
+
+
+@lru_cache(maxsize=1024)
+def _minute(prefix: str) -> int | None:
+    whole = _whole_seconds(f"{prefix}00", "Z") if _TIME.fullmatch(f"{prefix}00Z") else None
+    return None if whole is None else whole * SECOND
+
+
+def _parse_any_time(text: str) -> int:
     match = _TIME.fullmatch(text.strip())
     whole = _whole_seconds(match[1], match[3]) if match else None
     if match is None or whole is None:

@@ -1,0 +1,146 @@
+"""The fields that seatrial reads, kind by kind."""
+
+from seatrial.kube.pod_fields import (
+    ACCESS_MODES,
+    ANY_TEXT,
+    CLAIM_SPEC,
+    CONDITIONS,
+    COUNT,
+    DISKS,
+    EFFECT,
+    FLAG,
+    INT32,
+    INT64,
+    LABEL_SELECTOR,
+    LABELS,
+    METADATA,
+    NODE_SELECTOR,
+    OTHER_DISKS,
+    POD_SPEC,
+    POD_STATUS,
+    PREEMPTION_POLICY,
+    QUANTITIES,
+    QUANTITY,
+    TEXT,
+    TEXTS,
+    TIME,
+    TOLERATIONS,
+    VOLUME_MODE,
+)
+from seatrial.kube.shapes import Choice, CountOrPercent, ListOf, MapOf, Record, Shape
+
+
+def _kind(needs: str = "", others: str = "", /, **fields: Shape) -> Record:
+    return Record(f"metadata {needs}", f"apiVersion kind {others}", metadata=METADATA, **fields)
+
+
+def _workload(selector: Shape = LABEL_SELECTOR, **more: Shape) -> Record:
+    spec = Record(replicas=COUNT, selector=selector, template=_TEMPLATE, **more)
+    return _kind("spec", spec=spec, status=Record(replicas=INT32))
+
+
+_TEMPLATE = Record("", "", metadata=METADATA, spec=POD_SPEC)
+_JOB_SPEC = Record(parallelism=COUNT, completions=COUNT, selector=LABEL_SELECTOR, template=_TEMPLATE)
+_NODE_SPEC = Record(
+    "",
+    "podCIDR podCIDRs providerID configSource externalID",
+    unschedulable=FLAG,
+    taints=ListOf(Record("key effect", "", key=TEXT, value=TEXT, effect=EFFECT, timeAdded=TIME)),
+)
+_NODE_STATUS = Record(
+    "",
+    "phase addresses daemonEndpoints volumesInUse volumesAttached config runtimeHandlers features declaredFeatures",
+    capacity=QUANTITIES,
+    allocatable=QUANTITIES,
+    conditions=CONDITIONS,
+    images=ListOf(Record(names=TEXTS, sizeBytes=INT64)),
+    nodeInfo=Record(kubeletVersion=ANY_TEXT),
+)
+_VOLUME_SPEC = Record(
+    "",
+    f"{OTHER_DISKS} local mountOptions",
+    capacity=QUANTITIES,
+    accessModes=ACCESS_MODES,
+    claimRef=Record(namespace=TEXT, name=TEXT, uid=TEXT),
+    storageClassName=TEXT,
+    volumeAttributesClassName=ANY_TEXT,
+    volumeMode=VOLUME_MODE,
+    persistentVolumeReclaimPolicy=TEXT,
+    nodeAffinity=Record("", "", required=NODE_SELECTOR),
+    csi=Record("driver volumeHandle", driver=TEXT, volumeHandle=TEXT),
+    **DISKS,
+)
+_TOPOLOGY_TERM = Record("", "", matchLabelExpressions=ListOf(Record("key values", "", key=TEXT, values=TEXTS)))
+_NODE_DRIVER = Record("name", "nodeID", name=TEXT, topologyKeys=TEXTS, allocatable=Record("", "", count=COUNT))
+_ATTACHMENT_SPEC = Record(
+    "attacher nodeName source",
+    "",
+    attacher=TEXT,
+    nodeName=TEXT,
+    source=Record("", "", persistentVolumeName=TEXT, inlineVolumeSpec=_VOLUME_SPEC),
+)
+_LIMIT = Record(
+    "type",
+    "",
+    type=TEXT,
+    max=QUANTITIES,
+    min=QUANTITIES,
+    default=QUANTITIES,
+    defaultRequest=QUANTITIES,
+    maxLimitRequestRatio=QUANTITIES,
+)
+_BUDGET_SPEC = Record(
+    "",
+    "unhealthyPodEvictionPolicy",
+    selector=LABEL_SELECTOR,
+    minAvailable=CountOrPercent(0),
+    maxUnavailable=CountOrPercent(0),
+)
+_BUDGET_STATUS = Record(
+    disruptionsAllowed=INT32, currentHealthy=INT32, desiredHealthy=INT32, expectedPods=INT32, disruptedPods=MapOf(TIME)
+)
+
+ANY_KIND = Record("metadata", metadata=METADATA)
+SHAPES = {
+    "Pod": _kind("spec", spec=POD_SPEC, status=POD_STATUS),
+    "Node": _kind(spec=_NODE_SPEC, status=_NODE_STATUS),
+    "Namespace": _kind(spec=Record(), status=Record(phase=TEXT)),
+    "PersistentVolume": _kind("spec", spec=_VOLUME_SPEC, status=Record(phase=TEXT)),
+    "PersistentVolumeClaim": _kind("spec", spec=CLAIM_SPEC, status=Record(phase=TEXT, capacity=QUANTITIES)),
+    "StorageClass": _kind(
+        "provisioner",
+        "mountOptions allowVolumeExpansion",
+        provisioner=TEXT,
+        parameters=LABELS,
+        reclaimPolicy=TEXT,
+        volumeBindingMode=Choice("Immediate WaitForFirstConsumer"),
+        allowedTopologies=ListOf(_TOPOLOGY_TERM),
+    ),
+    "CSINode": _kind(spec=Record("", "", drivers=ListOf(_NODE_DRIVER))),
+    "CSIDriver": _kind(spec=Record(attachRequired=FLAG, storageCapacity=FLAG)),
+    "CSIStorageCapacity": _kind(
+        "storageClassName",
+        storageClassName=TEXT,
+        nodeTopology=LABEL_SELECTOR,
+        capacity=QUANTITY,
+        maximumVolumeSize=QUANTITY,
+    ),
+    "VolumeAttachment": _kind("spec", spec=_ATTACHMENT_SPEC, status=Record(attached=FLAG)),
+    "PriorityClass": _kind("", "description", value=INT32, globalDefault=FLAG, preemptionPolicy=PREEMPTION_POLICY),
+    "RuntimeClass": _kind(
+        "",
+        "handler",
+        overhead=Record("", "", podFixed=QUANTITIES),
+        scheduling=Record("", "", nodeSelector=LABELS, tolerations=TOLERATIONS),
+    ),
+    "LimitRange": _kind(spec=Record("", "", limits=ListOf(_LIMIT))),
+    "Service": _kind("", "status", spec=Record(selector=LABELS)),
+    "PodDisruptionBudget": _kind(spec=_BUDGET_SPEC, status=_BUDGET_STATUS),
+    "ReplicationController": _workload(LABELS),
+    "ReplicaSet": _workload(),
+    "Deployment": _workload(),
+    "DaemonSet": _workload(),
+    "StatefulSet": _workload(volumeClaimTemplates=ListOf(Record(metadata=METADATA, spec=CLAIM_SPEC))),
+    "Job": _kind("spec", "status", spec=_JOB_SPEC),
+    "CronJob": _kind("spec", "status", spec=Record(jobTemplate=Record("", "", metadata=METADATA, spec=_JOB_SPEC))),
+}

@@ -1,0 +1,47 @@
+"""The check after which all other code may trust an object's fields."""
+
+from functools import lru_cache
+from typing import Any
+
+from msgspec import ValidationError, convert
+
+from seatrial.errors import InputError
+from seatrial.kube.fields import ANY_KIND, SHAPES
+from seatrial.kube.kinds import kind_of
+from seatrial.kube.objects import Obj
+from seatrial.kube.shapes import Record
+
+
+def checked(obj: Obj, strays: list[str] | None = None) -> Obj:
+    """The object itself if it is sound, or a copy without the nulls and empty texts that stand for absence.
+
+    It must have an apiVersion and a kind. Every field in `fields.SHAPES` then has its type, the required ones are
+    there, and quantities and times parse; otherwise an InputError names the object, the field and the fix.
+    If it is hand-written (it has no UID), a warning is added to `strays` for each misspelt or misplaced field.
+    """
+    meta = obj.get("metadata")
+    if type(meta) is dict and meta.get("uid"):
+        strays = None
+    shape, fast_type = _shape_of(obj["apiVersion"], obj["kind"], strays is not None)
+    try:
+        convert(obj, fast_type)
+    except ValidationError:
+        try:
+            repaired: Obj = shape.repaired(obj, "", strays)
+        except InputError as error:
+            raise InputError(f"{described(obj)}: {error}") from None
+        return repaired
+    return obj
+
+
+def described(obj: Obj) -> str:
+    """`Pod shop/web-1`, as far as an unchecked object allows."""
+    meta = obj.get("metadata")
+    parts = [meta.get("namespace"), meta.get("name")] if isinstance(meta, dict) else []
+    return f"{obj['kind'][:60]} {'/'.join(str(part)[:253] for part in parts if part)}".strip()
+
+
+@lru_cache(maxsize=1024)
+def _shape_of(api_version: str, kind: str, strict: bool) -> tuple[Record, Any]:
+    shape = SHAPES.get(kind_of({"apiVersion": api_version, "kind": kind}), ANY_KIND)
+    return shape, shape.fast_type(strict)

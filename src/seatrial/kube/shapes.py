@@ -1,0 +1,251 @@
+"""Shapes that a field's value may have.
+
+Each shape is checked in two ways. msgspec tests a value against its `fast_type` in C, which sound values pass.
+Only the rest go through `repaired`, which either gives what the API server would have stored or says what is wrong.
+"""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from seatrial.errors import InputError
+from seatrial.kube.quantity import nanos
+from seatrial.kube.times import parse_time
+
+Strays = list[str] | None
+"""Collects a warning for each unknown field; None if nobody asks."""
+
+
+class Shape:
+    null: Any = None
+    """What Go makes of a null in a list or a map."""
+
+    def fast_type(self, strict: bool) -> Any:
+        """With `strict`, unknown fields fail too."""
+        raise NotImplementedError
+
+    def repaired(self, value: Any, path: str, strays: Strays) -> Any:
+        raise NotImplementedError
+
+    def is_absent(self, value: Any) -> bool:
+        return value is None
+
+
+class Text(Shape):
+    null = ""
+
+    def __init__(self, *, may_be_empty: bool = False) -> None:
+        self._may_be_empty = may_be_empty
+
+    def fast_type(self, strict: bool) -> Any:
+        return str if self._may_be_empty else Annotated[str, Meta(min_length=1)]
+
+    def repaired(self, value: Any, path: str, strays: Strays) -> Any:
+        if isinstance(value, bool):
+            raise _wrong(path, "text", value, "put it in quotes, as YAML reads a bare yes, no, y, n, on or off as that")
+        if not isinstance(value, str):
+            raise _wrong(path, "text", value, "put it in quotes" if isinstance(value, int | float) else "")
+        return value
+
+    def is_absent(self, value: Any) -> bool:
+        return value is None or (value == "" and not self._may_be_empty)
+
+
+class Choice(Text):
+    def __init__(self, choices: str) -> None:
+        super().__init__()
+        self._choices = tuple(choices.split())
+
+    def fast_type(self, strict: bool) -> Any:
+        return Literal[self._choices]
+
+    def repaired(self, value: Any, path: str, strays: Strays) -> Any:
+        if value not in self._choices:
+            raise _wrong(path, f"one of {', '.join(self._choices)}", value)
+        return value
+
+
+class Time(Text):
+    def fast_type(self, strict: bool) -> Any:
+        return Annotated[datetime, Meta(tz=True)]
+
+    def repaired(self, value: Any, path: str, strays: Strays) -> Any:
+        try:
+            parse_time(str(value))
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        return value
+
+
+class Quantity(Shape):
+    """Never negative."""
+
+    null = "0"
+
+    def fast_type(self, strict: bool) -> Any:
+        usual = Meta(pattern=r"\A[0-9]{1,30}(?:[KMGT]i|[mkMG]|\.[0-9]{1,9}(?:[KMGT]i)?|)\Z")
+        return Annotated[str, usual] | Annotated[int, Meta(ge=0, le=2**63 - 1)]
+
+    def repaired(self, value: Any, path: str, strays: Strays) -> Any:
+        if isinstance(value, bool | dict | list):
+            raise _wrong(path, "a quantity like 500m, 2 or 1.5Gi", value)
+        try:
+            size = nanos(value)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        if size < 0:
+            raise _wrong(path, "zero or more", value)
+        return value
+
+
+class Integer(Shape):
+    def __init__(self, least: int = -(2**31), most: int = 2**31 - 1) -> None:
+        self._least, self._most = least, most
+
+    def fast_type(self, strict: bool) -> Any:
+        return Annotated[int, Meta(ge=self._least, le=self._most)]
+
+    def repaired(self, value: Any, path: str, strays: Strays) -> Any:
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        if type(value) is not int:
+            quoted = isinstance(value, str) and value.lstrip("-").isdigit()
+            raise _wrong(path, "a whole number", value, "remove the quotes" if quoted else "")
+        if not self._least <= value <= self._most:
+            raise _wrong(path, f"from {self._least} to {self._most}", value)
+        return value
+
+
+class CountOrPercent(Integer):
+    def fast_type(self, strict: bool) -> Any:
+        return super().fast_type(strict) | Annotated[str, Meta(pattern=r"\A[0-9]{1,3}%\Z")]
+
+    def repaired(self, value: Any, path: str, strays: Strays) -> Any:
+        if not isinstance(value, str):
+            return super().repaired(value, path, strays)
+        if not _passes(value, self.fast_type(False)):
+            raise _wrong(path, "a number without quotes, or a percentage like 25%", value)
+        return value
+
+
+class Flag(Shape):
+    def fast_type(self, strict: bool) -> Any:
+        return bool
+
+    def repaired(self, value: Any, path: str, strays: Strays) -> Any:
+        if not isinstance(value, bool):
+            raise _wrong(path, "true or false, without quotes", value)
+        return value
+
+
+class ListOf(Shape):
+    def __init__(self, item: Shape, *, may_be_empty: bool = True) -> None:
+        self._item, self._may_be_empty = item, may_be_empty
+
+    def fast_type(self, strict: bool) -> Any:
+        items = list[self._item.fast_type(strict)]  # type: ignore[name-defined,valid-type]
+        return items if self._may_be_empty else Annotated[items, Meta(min_length=1)]
+
+    def repaired(self, value: Any, path: str, strays: Strays) -> Any:
+        if not isinstance(value, list):
+            raise _wrong(path, "a list", value, "begin each item with `- `")
+        shape = self._item
+        return [
+            shape.repaired(shape.null if item is None else item, f"{path}[{at}]", strays)
+            for at, item in enumerate(value)
+        ]
+
+    def is_absent(self, value: Any) -> bool:
+        return value is None or (value == [] and not self._may_be_empty)
+
+
+class MapOf(Shape):
+    def __init__(self, item: Shape) -> None:
+        self._item = item
+
+    def fast_type(self, strict: bool) -> Any:
+        return dict[str, self._item.fast_type(strict)]  # type: ignore[misc]
+
+    def repaired(self, value: Any, path: str, strays: Strays) -> Any:
+        if not isinstance(value, dict):
+            raise _wrong(path, "a map", value, "write `key: value` lines, with no `- ` before them")
+        shape = self._item
+        return {
+            key: shape.repaired(shape.null if item is None else item, f"{path}[{key[:80]!r}]", strays)
+            for key, item in value.items()
+        }
+
+
+class Record(Shape):
+    """Named fields. `needs` are required. `others` are valid but never read; if None, any other field is."""
+
+    def __init__(self, needs: str = "", others: str | None = None, /, **fields: Shape) -> None:
+        self.null = {}
+        self._fields = fields
+        self._needs = needs.split()
+        self._others = None if others is None else others.split()
+        self._types: dict[bool, Any] = {}
+
+    def fast_type(self, strict: bool) -> Any:
+        if strict not in self._types:
+            closed = strict and self._others is not None
+            fields: list[Any] = [
+                (name, shape.fast_type(strict), msgspec.NODEFAULT if name in self._needs else None)
+                for name, shape in self._fields.items()
+            ]
+            fields += [(name, Any, None) for name in self._others or () if closed]
+            self._types[strict] = msgspec.defstruct(
+                "Record", fields, kw_only=True, gc=False, forbid_unknown_fields=closed
+            )
+        return self._types[strict]
+
+    def repaired(self, value: Any, path: str, strays: Strays) -> Any:
+        if not isinstance(value, dict):
+            raise _wrong(path, "a map", value, "write `key: value` lines, with no `- ` before them")
+        if _passes(value, self.fast_type(strays is not None)):
+            return value
+        prefix = f"{path}." if path else ""
+        kept = {}
+        for name, item in value.items():
+            shape = self._fields.get(name)
+            if shape is None:
+                kept[name] = item
+                if strays is not None and self._others is not None and name not in self._others:
+                    strays.append(self._stray(prefix, name, self._others))
+            elif not shape.is_absent(item):
+                kept[name] = shape.repaired(item, prefix + name, strays)
+        for name in self._needs:
+            if name not in kept:
+                typed = nearest(name, value.keys() - self._fields.keys())
+                raise InputError(f"{prefix}{name} is missing or empty; {f'is {typed} meant?' if typed else 'add it'}")
+        return kept
+
+    def _stray(self, prefix: str, name: str, others: list[str]) -> str:
+        meant = nearest(name, [*self._fields, *others])
+        hint = f"did you mean {meant}?" if meant else "check its spelling and indentation"
+        return f"The field {prefix}{name[:60]} is not known there and has no effect; {hint}"
+
+
+def nearest(word: str, candidates: Iterable[str], cutoff: float = 0.8) -> str | None:
+    """The candidate that a mistyped word most likely stands for."""
+    import difflib
+
+    by_lower_case = {candidate.lower(): candidate for candidate in sorted(candidates)}
+    close = difflib.get_close_matches(word[:100].lower(), by_lower_case, 1, cutoff)
+    return by_lower_case[close[0]] if close else None
+
+
+def _passes(value: Any, fast_type: Any) -> bool:
+    try:
+        msgspec.convert(value, fast_type)
+    except msgspec.ValidationError:
+        return False
+    return True
+
+
+def _wrong(path: str, wanted: str, value: Any, fix: str = "") -> InputError:
+    found = {dict: "a map", list: "a list"}.get(type(value)) or msgspec.json.encode(value).decode()[:60]
+    return InputError(f"{path} must be {wanted}, not {found}{f'; {fix}' if fix else ''}")

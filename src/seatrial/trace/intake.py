@@ -1,0 +1,132 @@
+"""Makes each object ready to use, whichever format it came in."""
+
+from functools import lru_cache
+from typing import Any
+
+from seatrial.errors import InputError
+from seatrial.kube.kinds import KINDS, Kind
+from seatrial.kube.objects import Obj
+from seatrial.kube.schema import checked, described
+from seatrial.kube.shapes import nearest
+from seatrial.notices import Notices
+from seatrial.trace.event import Event
+from seatrial.trace.sharing import Sharing
+
+_USUAL = {(kind.api_version, kind.name): kind for kind in KINDS.values()}
+_BY_LOWER_CASE = {name.lower(): kind for name, kind in KINDS.items()}
+_NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
+_SUFFIX_LENGTH = 5
+_LONGEST_PREFIX = 58
+
+
+class Intake:
+    """Takes the objects of one source. `number` tells it from the others, so that generated names differ."""
+
+    def __init__(self, number: int, notices: Notices, sharing: Sharing) -> None:
+        self._number = number
+        self._notices = notices
+        self._sharing = sharing
+        self._generated: dict[tuple[str, str], int] = {}
+
+    def prepare(self, event: Event) -> None:
+        """Put right the event's object, which has just been decoded and may still be changed in place."""
+        known = self.identify(event)
+        obj = event.obj
+        obj["metadata"].pop("managedFields", None)
+        if event.action == "Delete":
+            event.obj = _checked_remains(obj)
+            return
+        strays: list[str] = []
+        event.obj = obj = checked(obj, strays)
+        for stray in strays:
+            self._notices.count(stray, "object", f"{event.where}, {described(obj)}")
+        if known is not None and known.name == "Pod":
+            self._sharing.share(obj)
+
+    def identify(self, event: Event) -> Kind | None:
+        """Settle apiVersion, kind, name and namespace."""
+        obj = event.obj
+        try:
+            known: Kind | None = _USUAL[obj["apiVersion"], obj["kind"]]
+        except (KeyError, TypeError):
+            known = self._unusual_kind(event)
+        meta = obj.get("metadata")
+        if type(meta) is not dict:
+            raise InputError(f"this {obj['kind']} has no metadata; give it metadata.name")
+        if meta.get("name") in (None, ""):
+            meta["name"] = self._generated_name(obj["kind"], meta.get("generateName"))
+        if known is None:
+            return None
+        if not known.namespaced:
+            meta.pop("namespace", None)
+        elif meta.get("namespace") in (None, ""):
+            meta["namespace"] = "default"
+        return known
+
+    def _unusual_kind(self, event: Event) -> Kind | None:
+        obj = event.obj
+        kind, version = obj.get("kind"), obj.get("apiVersion") or ""
+        if not kind or not isinstance(kind, str):
+            raise InputError("this object has no kind; add a line such as `kind: Pod`, with the key in lower case")
+        known = _BY_LOWER_CASE.get(kind.lower())
+        if not isinstance(version, str) or not (version or known):
+            raise InputError(f"this {kind[:60]} has no apiVersion; add one such as `apiVersion: v1`")
+        group = version.rpartition("/")[0]
+        if "." in group and not group.endswith(".k8s.io"):
+            return None
+        if known is None:
+            if meant := _meant_kind(kind):
+                self._notices.count(f"The kind {kind} is not known; did you mean {meant}?", "object", event.where)
+            return None
+        return self._as_known(event, known, version, group)
+
+    def _as_known(self, event: Event, known: Kind, version: str, group: str) -> Kind | None:
+        obj = event.obj
+        if group and group not in (known.api_version.rpartition("/")[0], "extensions"):
+            if group.endswith(".k8s.io") and not _is_built_in(group):
+                return None
+            raise InputError(f"there is no {known.name} in {version[:60]}; write `apiVersion: {known.api_version}`")
+        if obj["kind"] != known.name:
+            self._notices.count(f"The kind {obj['kind']} was read as {known.name}", "object", event.where)
+            obj["kind"] = known.name
+        if not group and version != known.api_version:
+            text = f"A {known.name} with {f'apiVersion {version[:60]}' if version else 'no apiVersion'}"
+            self._notices.count(f"{text} was read as {known.api_version}", "object", event.where)
+            obj["apiVersion"] = known.api_version
+        return known
+
+    def _generated_name(self, kind: str, prefix: Any) -> str:
+        if not prefix or not isinstance(prefix, str):
+            raise InputError(f"this {kind[:60]} has no name; give it metadata.name or metadata.generateName")
+        prefix = prefix[:_LONGEST_PREFIX]
+        count = self._generated[kind, prefix] = self._generated.get((kind, prefix), 0) + 1
+        # The factor shares no divisor with the number of suffixes, so one source never repeats a name.
+        code, base = (self._number * 1_000_003 + count) * 7_368_787, len(_NAME_LETTERS)
+        return prefix + "".join(_NAME_LETTERS[code // base**place % base] for place in range(_SUFFIX_LENGTH))
+
+
+def identity_of(obj: Obj) -> Obj:
+    meta = {key: value for key in ("name", "namespace", "uid") if (value := obj["metadata"].get(key))}
+    return {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": meta}
+
+
+def _checked_remains(obj: Obj) -> Obj:
+    """A Delete needs only an identity. The object's last state is kept if it is there and sound."""
+    if "spec" in obj:
+        try:
+            return checked(obj)
+        except InputError:
+            pass
+    identity = identity_of(obj)
+    if not all(isinstance(value, str) for value in identity["metadata"].values()):
+        raise InputError(f"the name, namespace and uid of this {obj['kind']} must be text; put them in quotes")
+    return identity
+
+
+def _is_built_in(group: str) -> bool:
+    return any(kind.api_version.startswith(f"{group}/") for kind in KINDS.values())
+
+
+@lru_cache(maxsize=256)
+def _meant_kind(kind: str) -> str | None:
+    return nearest(kind, KINDS, cutoff=0.85)

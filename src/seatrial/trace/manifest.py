@@ -1,0 +1,122 @@
+"""Objects that carry no event times: manifests, dumps and exports."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from operator import attrgetter
+
+from seatrial.errors import InputError
+from seatrial.kube.kinds import kind_of
+from seatrial.kube.objects import annotations_of
+from seatrial.kube.schema import described
+from seatrial.kube.shapes import nearest
+from seatrial.kube.times import parse_duration, parse_time
+from seatrial.notices import Notices
+from seatrial.trace.documents import documents_of
+from seatrial.trace.event import Event
+from seatrial.trace.files import File
+from seatrial.trace.intake import Intake, identity_of
+from seatrial.trace.json_text import Document
+from seatrial.trace.sharing import Sharing
+from seatrial.trace.unpacking import Holdings, unpacked
+
+CREATE_AT = "seatrial.io/create-at"
+DELETE_AT = "seatrial.io/delete-at"
+
+
+@dataclass(frozen=True, slots=True)
+class Documents:
+    """A file's documents, or a caller's, which read the same each time."""
+
+    name: str
+    number: int
+    content: File | list[Document]
+
+    @property
+    def size(self) -> int:
+        return self.content.size if isinstance(self.content, File) else sum(len(each.text) for each in self.content)
+
+    def read(self, notices: Notices, sharing: Sharing) -> Holdings:
+        documents = documents_of(self.content) if isinstance(self.content, File) else self.content
+        return unpacked(self.name, documents, Intake(self.number, notices, sharing), notices)
+
+
+class Manifest:
+    """The feed of one file's objects. It lets go of each once taken, since a dump may be large."""
+
+    def __init__(self, documents: Documents, adds: list[Event], notices: Notices) -> None:
+        self.size = documents.size
+        self._documents = documents
+        self._pending = deque(_timed(adds, notices))
+        self._count = len(self._pending)
+        self._start = 0
+
+    def latest_creation(self) -> int | None:
+        stamps = {event.obj["metadata"].get("creationTimestamp") for event in self._pending}
+        return max(map(parse_time, stamps - {None}), default=None)
+
+    def begin_at(self, start: int) -> None:
+        self._start = start
+        for event in self._pending:
+            event.time += start
+
+    def next_time(self) -> int | None:
+        return self._pending[0].time if self._pending else None
+
+    def take(self) -> list[Event]:
+        pending = self._pending
+        events = [pending.popleft()]
+        while pending and pending[0].time == events[0].time:
+            events.append(pending.popleft())
+        return events
+
+    def skim(self) -> Iterator[Event]:
+        if len(self._pending) < self._count:
+            again = Manifest(self._documents, self._documents.read(Notices(), Sharing()).adds, Notices())
+            again.begin_at(self._start)
+            return again.skim()
+        pods = [event for event in self._pending if kind_of(event.obj) == "Pod"]
+        return (Event(each.time, each.action, each.obj, each.origin, each.line) for each in pods)
+
+    def progress(self) -> float:
+        return 1 - len(self._pending) / self._count
+
+
+def _timed(adds: list[Event], notices: Notices) -> list[Event]:
+    """The objects' events in order, timed from the start."""
+    events = []
+    for add in adds:
+        events.append(add)
+        annotations = annotations_of(add.obj)
+        if not annotations:
+            continue
+        _warn_of_near_misses(add, notices)
+        if CREATE_AT in annotations:
+            add.time = _offset(add, CREATE_AT)
+        if DELETE_AT in annotations:
+            events.append(Event(_offset(add, DELETE_AT), "Delete", identity_of(add.obj), add.origin, add.line))
+            if events[-1].time <= add.time:
+                raise _refusal(add, f"{DELETE_AT} must be later than its creation; both count from the start")
+    return sorted(events, key=attrgetter("time"))
+
+
+def _offset(add: Event, annotation: str) -> int:
+    try:
+        offset = parse_duration(annotations_of(add.obj)[annotation].replace(" ", "").lower())
+    except InputError as error:
+        raise _refusal(add, f"{annotation}: {error}") from None
+    if offset < 0:
+        raise _refusal(add, f"{annotation} counts from the start, so it cannot be negative")
+    return offset
+
+
+def _refusal(add: Event, problem: str) -> InputError:
+    return InputError(f"{add.where}: {described(add.obj)}: {problem}")
+
+
+def _warn_of_near_misses(add: Event, notices: Notices) -> None:
+    for key in annotations_of(add.obj):
+        if key[:3].lower() == "sea" and key not in (CREATE_AT, DELETE_AT):
+            meant = nearest(key, (CREATE_AT, DELETE_AT), cutoff=0.88)
+            if meant:
+                notices.count(f"The annotation {key} has no effect; did you mean {meant}?", "object", add.where)

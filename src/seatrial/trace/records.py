@@ -1,0 +1,98 @@
+"""One line of a recording: `{"time": ..., "event": ..., "resource": ...}`. Other keys are passed over."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, TypedDict
+
+import msgspec
+
+from seatrial.errors import InputError
+from seatrial.kube.objects import Obj
+from seatrial.trace.json_text import decoded
+
+_Action = Literal["Add", "Update", "Delete"]
+_Text = Annotated[str, msgspec.Meta(min_length=1)]
+_ACTIONS: dict[str, _Action] = {"add": "Add", "update": "Update", "delete": "Delete"}
+_ACTIONS |= {"added": "Add", "modified": "Update", "deleted": "Delete"}
+
+
+class Record(msgspec.Struct, gc=False):
+    time: str
+    event: _Action
+    resource: dict[str, Any]
+
+
+class _Metadata(TypedDict, total=False):
+    name: _Text
+    generateName: _Text
+    namespace: str
+    uid: _Text
+    creationTimestamp: str | None
+    deletionTimestamp: _Text
+
+
+class _Spec(TypedDict, total=False):
+    nodeName: _Text
+
+
+class _Status(TypedDict, total=False):
+    phase: _Text
+
+
+class _Outline(TypedDict, total=False):
+    """The little of an object that a first pass needs."""
+
+    apiVersion: str
+    kind: str
+    metadata: _Metadata
+    spec: _Spec
+    status: _Status
+
+
+class _OutlineRecord(msgspec.Struct, gc=False):
+    time: str
+    event: _Action
+    resource: _Outline
+
+
+decode_record = msgspec.json.Decoder(Record).decode
+decode_outline = msgspec.json.Decoder(_OutlineRecord).decode
+
+
+def has_record_keys(keys: Iterable[str]) -> bool:
+    lowered = {key.lower() for key in keys}
+    return "kind" not in lowered and {"event", "resource"} <= lowered
+
+
+def lenient_record(text: bytes) -> Record | None:
+    """The slow way, for a line that is spelt unusually or damaged. None if it is blank or only holds notes."""
+    text = text.strip().removeprefix(b"\xef\xbb\xbf")
+    if not text:
+        return None
+    value = decoded(text)
+    if not isinstance(value, dict):
+        raise InputError("it is not an event")
+    if value.keys() == {"seatrial"}:
+        return None
+    # Go, which reads and writes the format, matches keys in any letter case.
+    fields = {key.lower(): each for key, each in value.items()}
+    time, action, obj = fields.get("time"), _ACTIONS.get(str(fields.get("event")).lower()), fields.get("resource")
+    if not isinstance(time, str):
+        raise InputError('it has no "time" such as "2026-01-31T09:30:00Z"')
+    if action is None:
+        raise InputError(f'its "event" is {str(fields.get("event"))[:30]!r}, not Add, Update or Delete')
+    if not isinstance(obj, dict):
+        raise InputError('it has no object under "resource"')
+    return Record(time, action, _without_blanks(obj))
+
+
+def _without_blanks(obj: Obj) -> Obj:
+    """A first pass does not check objects, but must not take a null for a value either."""
+    for section in ("metadata", "spec", "status"):
+        part = obj.get(section)
+        if isinstance(part, dict):
+            for key in ("uid", "deletionTimestamp", "nodeName", "phase"):
+                if key in part and part[key] in (None, ""):
+                    del part[key]
+        elif part is None:
+            obj.pop(section, None)
+    return obj

@@ -1,0 +1,168 @@
+"""Opens what the user named, with the reader that its content calls for."""
+
+import math
+import os
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from seatrial.errors import InputError
+from seatrial.kube.objects import Obj
+from seatrial.notices import Notices
+from seatrial.trace.content import Content, Unreadable
+from seatrial.trace.files import File
+from seatrial.trace.json_text import TOO_DEEP, Document
+from seatrial.trace.manifest import Documents, Manifest
+from seatrial.trace.recording import Recording
+from seatrial.trace.rows import FileRows, HeldRows, Rows, is_json_lines_recording
+from seatrial.trace.sharing import Sharing
+from seatrial.trace.unpacking import NotASource
+
+Source = str | os.PathLike[str] | Obj
+
+_SOURCE_NAME = re.compile(r"\.(ya?ml|json|jsonl|ndjson)(\.(gz|zst|zstd))?$", re.IGNORECASE)
+_OTHER_NAME = re.compile(r"(\.(md|rst|log|bak|orig|old|tmp|swp)|~|^logs\.txt)$", re.IGNORECASE)
+_SOURCE_WORDS = re.compile(rb'apiVersion"?\s*:|"schedulerConfig"')
+# The first recorder of kube-scheduler-simulator wrote one recording as a folder of such files.
+_BATCH_NAME = re.compile(r"record-\d{18}\.json")
+
+
+class Sources:
+    """The feeds of all sources, in input order."""
+
+    def __init__(self, sources: Sequence[Source], notices: Notices) -> None:
+        self.names: list[str] = []
+        self.feeds: list[Manifest | Recording] = []
+        self.scheduler_configs: list[tuple[str, Obj]] = []
+        self._notices = notices
+        self._sharing = Sharing()
+        for are_objects, group in groupby(sources, lambda source: isinstance(source, dict)):
+            if are_objects:
+                self._add_objects(list(group))
+                continue
+            for source in group:
+                self._add_path(source)
+
+    def _add_objects(self, objects: list[Source]) -> None:
+        self.names.append("objects")
+        documents = [_as_document(position, obj) for position, obj in enumerate(objects, 1)]
+        self._add_recording(self._add_documents("objects", documents))
+
+    def _add_path(self, source: Source) -> None:
+        if not isinstance(source, str | os.PathLike):
+            raise InputError(f"a source is a path or a dict, not a {type(source).__name__}")
+        name = os.fspath(source)
+        if name != "-" and os.path.isdir(name):  # noqa: PTH112  (Path("") would be the current folder)
+            self.names.append(name)
+            self._add_folder(Path(name))
+        else:
+            file = File(name)
+            self.names.append(file.name)
+            self._add_recording(self._add_file(file))
+
+    def _add_file(self, file: File) -> list[Rows]:
+        """Where a format is recognised. Recorded events are returned, as they may continue another file's."""
+        if is_json_lines_recording(file):
+            return [FileRows(file)]
+        return self._add_documents(file.name, file)
+
+    def _add_documents(self, name: str, content: File | list[Document]) -> list[Rows]:
+        documents = Documents(name, len(self.feeds), content)
+        holdings = documents.read(self._notices, self._sharing)
+        self.scheduler_configs += holdings.scheduler_configs
+        if holdings.adds:
+            self.feeds.append(Manifest(documents, holdings.adds, self._notices))
+        return [HeldRows(name, holdings.event_lines, holdings.event_texts)] if holdings.event_texts else []
+
+    def _add_recording(self, parts: list[Rows]) -> None:
+        if parts:
+            self.feeds.append(Recording(parts, len(self.feeds), self._notices, self._sharing))
+
+    def _add_folder(self, folder: Path) -> None:
+        found = False
+        for batches_in, paths in groupby(_entries(folder, set()), _batch_folder):
+            parts: list[Rows] = []
+            for path in paths:
+                rows = self._add_entry(path)
+                if rows is None:
+                    self._notices.count("Files that are not sources were passed over", "file", str(path))
+                    continue
+                found = True
+                if batches_in:
+                    parts += rows
+                else:
+                    self._add_recording(rows)
+            self._add_recording(parts)
+        if not found:
+            raise InputError(f"{folder} holds no source; it needs a recording, or YAML or JSON files with objects")
+
+    def _add_entry(self, path: Path) -> list[Rows] | None:
+        """None if the file is no source."""
+        named_as_source = _SOURCE_NAME.search(path.name)
+        if path.name.startswith(".") or _OTHER_NAME.search(path.name):
+            return None
+        if not path.is_file() and (path.exists() or not named_as_source):
+            return None
+        file = File(path)
+        try:
+            return self._add_file(file) if named_as_source or _reads_like_a_source(file) else None
+        except NotASource:
+            return None
+        except Unreadable:
+            if named_as_source:
+                raise
+            return None
+
+
+def _reads_like_a_source(file: File) -> bool:
+    return bool(_SOURCE_WORDS.search(next(iter(Content(file)), b"")))
+
+
+def _batch_folder(path: Path) -> Path | None:
+    return path.parent if _BATCH_NAME.fullmatch(path.name) else None
+
+
+def _entries(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """Everything under a folder, by name. A hidden folder is one entry, and a link to one already seen is none."""
+    if folder.resolve() in seen:
+        return
+    seen.add(folder.resolve())
+    try:
+        paths = sorted(folder.iterdir(), key=lambda path: path.name)
+    except OSError as error:
+        raise InputError(f"{folder} cannot be read: {error.strerror}") from None
+    for path in paths:
+        if path.is_dir() and not path.name.startswith("."):
+            yield from _entries(path, seen)
+        else:
+            yield path
+
+
+def _as_document(position: int, obj: Source) -> Document:
+    try:
+        text = msgspec.json.encode(obj, enc_hook=_plain)
+        if b"null" in text and _has_no_number(obj):
+            raise ValueError("it holds NaN or infinity; leave such a field out")
+    except RecursionError:
+        raise InputError(f"objects, line {position}: {TOO_DEEP}") from None
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"objects, line {position}: {error}") from None
+    return Document(position, text)
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's values, as they come out of a data frame."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"it holds a {type(value).__name__}, which JSON cannot; use dicts, lists, text and numbers")
+
+
+def _has_no_number(value: Any) -> bool:
+    """JSON would turn NaN into null without a word."""
+    if isinstance(value, dict | list | tuple):
+        return any(map(_has_no_number, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, float) and not math.isfinite(value)

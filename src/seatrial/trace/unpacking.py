@@ -1,0 +1,192 @@
+"""Finds what documents hold: objects, lists of them, simulator exports, events and scheduler configurations."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from seatrial.errors import InputError
+from seatrial.kube.kinds import KINDS
+from seatrial.kube.objects import Obj
+from seatrial.notices import Notices
+from seatrial.trace.event import Event, Origin
+from seatrial.trace.intake import Intake
+from seatrial.trace.json_text import Document, Text, decoded, problem_of
+from seatrial.trace.records import has_record_keys
+
+_CONFIG_KIND = "KubeSchedulerConfiguration"
+_EXPORT_LISTS = {
+    "namespaces": "Namespace",
+    "priorityClasses": "PriorityClass",
+    "storageClasses": "StorageClass",
+    "pvcs": "PersistentVolumeClaim",
+    "nodes": "Node",
+    "pvs": "PersistentVolume",
+    "pods": "Pod",
+}
+_KNOWN_KINDS = {name.lower() for name in KINDS}
+_LIST_KEYS = {"apiVersion", "kind", "metadata", "items"}
+
+
+class NotASource(InputError):
+    """The file is well-formed, but holds nothing that a cluster would."""
+
+
+@dataclass(slots=True)
+class Holdings:
+    adds: list[Event] = field(default_factory=list)
+    """An Add for each object, ready but for its time."""
+    event_lines: list[int] = field(default_factory=list)
+    event_texts: list[bytes] = field(default_factory=list)
+    scheduler_configs: list[tuple[str, Obj]] = field(default_factory=list)
+
+
+def unpacked(name: str, documents: Iterable[Document], intake: Intake, notices: Notices) -> Holdings:
+    unpacker = _Unpacker(name, intake)
+    repeated = []
+    for document in documents:
+        unpacker.add(document)
+        repeated += document.repeated_keys
+    unpacker.judge_leftovers(notices)
+    for line, key in repeated:
+        text = "A YAML key is repeated, and as in kubectl only its last value counts; is a `---` or `-` missing?"
+        notices.count(text, "key", f"{name}, line {line}: {key[:60]}")
+    return unpacker.holdings
+
+
+class _Unpacker:
+    def __init__(self, name: str, intake: Intake) -> None:
+        self.holdings = Holdings()
+        self._origin = Origin(name, name, False)
+        self._intake = intake
+        self._is_source = False
+        self._line = 0
+        self._strange_lines: list[int] = []
+        self._settings: list[tuple[int, str]] = []
+
+    def add(self, document: Document) -> None:
+        try:
+            self._document(document)
+        except (InputError, UnicodeDecodeError) as error:
+            raise InputError(f"{self._where(self._line)}: {problem_of(error)}") from None
+
+    def judge_leftovers(self, notices: Notices) -> None:
+        if not self._is_source:
+            raise NotASource(self._why_no_source())
+        for line in self._strange_lines:
+            if not self.holdings.event_texts:
+                raise InputError(f"{self._where(line)}: this is not an object; it needs apiVersion, kind and metadata")
+            notices.count("Damaged events were skipped", "event", f"{self._where(line)}: it is not an event")
+        for line, kind in self._settings:
+            notices.count(
+                "Documents that are not cluster objects were passed over", "document", f"{self._where(line)}: {kind}"
+            )
+
+    def _why_no_source(self) -> str:
+        name = self._origin.name
+        if self._settings:
+            return f"{name} holds a {self._settings[0][1]} with no metadata, and no cluster objects or events"
+        if not self._strange_lines:
+            return f"{name} is empty; if a command wrote it, check that the command succeeded"
+        return f"{name} is not a source; give a recording, or objects as from `kubectl get nodes,pods -A -o yaml`"
+
+    def _where(self, line: int) -> str:
+        return f"{self._origin.name}, line {line}"
+
+    def _document(self, document: Document) -> None:
+        self._line = document.line
+        fields = document.fields()
+        if document.text.startswith(b"["):
+            for line, item in document.items(None, Raw(document.text)):
+                self._document(Document(line, bytes(item)))
+        elif fields is None:
+            self._strange_lines.append(document.line)
+        elif has_record_keys(fields):
+            self._is_source = True
+            self.holdings.event_lines.append(document.line)
+            self.holdings.event_texts.append(msgspec.json.format(document.text, indent=-1))
+        elif "kind" not in fields and _is_export(fields):
+            self._export(document, fields)
+        elif _is_list(fields):
+            self._list(document, fields)
+        elif (
+            len(fields.keys() & {"kind", "apiVersion", "metadata", "spec"}) > 1 or _text(fields, "kind") == _CONFIG_KIND
+        ):
+            self._object(document.line, document.text, {})
+        else:
+            self._strange_lines.append(document.line)
+
+    def _list(self, document: Document, fields: dict[str, Raw]) -> None:
+        self._is_source = True
+        kind = _text(fields, "kind")[: -len("List")]
+        version = _text(fields, "apiVersion")
+        for line, item in _items(document, "items", fields):
+            self._object(line, item, {"apiVersion": version, "kind": kind} if kind else {}, listed=True)
+
+    def _export(self, document: Document, fields: dict[str, Raw]) -> None:
+        self._is_source = True
+        for key, kind in _EXPORT_LISTS.items():
+            for line, item in _items(document, key, fields):
+                self._object(line, item, {"apiVersion": KINDS[kind].api_version, "kind": kind}, listed=True)
+        config = decoded(fields.get("schedulerConfig", b"null"))
+        if config and isinstance(config, dict):
+            self.holdings.scheduler_configs.append((self._origin.name, {"kind": _CONFIG_KIND, **config}))
+
+    def _object(self, line: int, text: Text | Raw, implied: Obj, *, listed: bool = False) -> None:
+        self._line = line
+        obj = decoded(text)
+        if not isinstance(obj, dict):
+            raise InputError("this item is not an object; it needs apiVersion, kind and metadata")
+        obj.update({key: value for key, value in implied.items() if not obj.get(key)})
+        kind = obj.get("kind")
+        if isinstance(kind, str) and kind.lower() == _CONFIG_KIND.lower():
+            self._is_source = True
+            self.holdings.scheduler_configs.append((self._where(line), obj))
+        elif listed and isinstance(obj.get("items"), list) and str(kind).endswith("List"):
+            self._document(Document(line, bytes(text)))
+        elif _is_settings(obj):
+            self._settings.append((line, obj["kind"][:60]))
+        else:
+            self._is_source = True
+            event = Event(0, "Add", obj, self._origin, line)
+            self._intake.prepare(event)
+            self.holdings.adds.append(event)
+
+
+def _items(document: Document, key: str, fields: dict[str, Raw]) -> Iterator[tuple[int, Raw]]:
+    if key not in fields or _starts(fields[key], b"null"):
+        return iter(())
+    if not _starts(fields[key], b"["):
+        raise InputError(f"`{key}` must be a list")
+    return document.items(key, fields[key])
+
+
+def _starts(value: Raw, prefix: bytes) -> bool:
+    return memoryview(value)[: len(prefix)] == prefix
+
+
+def _text(fields: dict[str, Raw], key: str) -> str:
+    return str(decoded(fields[key])) if key in fields and _starts(fields[key], b'"') else ""
+
+
+def _is_list(fields: dict[str, Raw]) -> bool:
+    kind = _text(fields, "kind")
+    if "items" not in fields:
+        return kind.endswith("List") and kind[: -len("List")] in ("", *KINDS) and fields.keys() <= _LIST_KEYS
+    return kind.lower().endswith("list") or (not kind and fields.keys() <= _LIST_KEYS)
+
+
+def _is_export(fields: dict[str, Raw]) -> bool:
+    lists = [fields[key] for key in _EXPORT_LISTS if key in fields]
+    only_export_keys = fields.keys() <= {*_EXPORT_LISTS, "schedulerConfig"}
+    if "schedulerConfig" in fields and (lists or only_export_keys):
+        return True
+    return bool(lists) and only_export_keys and all(_starts(each, b"[") or _starts(each, b"null") for each in lists)
+
+
+def _is_settings(obj: dict[str, Any]) -> bool:
+    """A Kustomization, a kubeconfig and the like have a kind, but do not live in a cluster."""
+    kind = obj.get("kind")
+    return isinstance(kind, str) and kind.lower() not in _KNOWN_KINDS and not obj.get("metadata") and "spec" not in obj

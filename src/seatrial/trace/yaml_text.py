@@ -1,0 +1,162 @@
+"""YAML, turned into JSON as kubectl does it.
+
+PyYAML only parses here: its own loaders are five times slower, and read `1e3`, `y` and `12:30` differently.
+"""
+
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import yaml
+
+from seatrial import limits
+from seatrial.errors import InputError
+from seatrial.trace.content import Unreadable
+from seatrial.trace.json_text import TOO_DEEP, Document, Text
+from seatrial.trace.yaml_scalars import key_text, plain_value, tagged_value
+
+_CHARACTERS_PER_VALUE = 32
+
+
+def yaml_documents(name: str, text: Text, first_line: int = 1) -> Iterator[Document]:
+    parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)(io.BytesIO(text))
+    builder = _Builder(parser, first_line)
+    try:
+        while (event := parser.get_event()) is not None:
+            if type(event) is yaml.DocumentStartEvent:
+                builder = _Builder(parser, first_line)
+                yield builder.document()
+    except yaml.MarkedYAMLError as error:
+        line = first_line + (error.problem_mark.line if error.problem_mark else 0)
+        raise Unreadable(f"{name}, line {line}: not valid YAML: {_explained(error, text, line - first_line)}") from None
+    except yaml.reader.ReaderError as error:
+        line = first_line + text.count(b"\n", 0, error.position)
+        raise Unreadable(
+            f"{name}, line {line}: this is not plain UTF-8 text ({error.reason}); save it as UTF-8"
+        ) from None
+    except ValueError as error:
+        raise Unreadable(f"{name}, line {builder.line}: not valid YAML: {error}") from None
+    except InputError as error:
+        raise InputError(f"{name}, line {builder.line}: {error}") from None
+
+
+def _explained(error: yaml.MarkedYAMLError, text: Text, line_index: int) -> str:
+    line = b"".join(text.split(b"\n", line_index + 1)[line_index : line_index + 1])
+    if b"\t" in line[: len(line) - len(line.lstrip())]:
+        return "it is indented with a tab; use spaces"
+    if b"{{" in line:
+        return "it has {{ }} in it; render the template first"
+    return f"{error.problem} {error.context or ''}".strip()
+
+
+@dataclass(slots=True)
+class _Anchored:
+    value: Any
+    size: int
+    height: int
+
+
+class _Builder:
+    """Builds one document. Sizes count values, with long text as several, so that aliases cannot multiply it."""
+
+    def __init__(self, parser: Any, first_line: int) -> None:
+        self._next = parser.get_event
+        self._first_line = first_line
+        self._event: Any = None
+        self._anchors: dict[str, _Anchored] = {}
+        self._written = self._aliased = self._deepest = 0
+        self._item_lines: dict[str | None, list[int]] = {}
+        self._repeated: list[tuple[int, str]] = []
+
+    @property
+    def line(self) -> int:
+        return self._first_line + (int(self._event.start_mark.line) if self._event else 0)
+
+    def document(self) -> Document:
+        self._event = event = self._next()
+        line = self.line
+        text = msgspec.json.encode(self._value(event, 0, None))
+        return Document(line, text, self._item_lines, self._repeated)
+
+    def _value(self, event: Any, depth: int, key: str | None) -> Any:
+        self._event = event
+        if event.anchor is None:
+            return self._written_value(event, depth, key)
+        if type(event) is yaml.AliasEvent:
+            return self._alias(event.anchor, depth)
+        self._anchors.pop(event.anchor, None)
+        size, deepest, self._deepest = self._written + self._aliased, self._deepest, depth
+        value = self._written_value(event, depth, key)
+        self._anchors[event.anchor] = _Anchored(value, self._written + self._aliased - size, self._deepest - depth)
+        self._deepest = max(deepest, self._deepest)
+        return value
+
+    def _written_value(self, event: Any, depth: int, key: str | None) -> Any:
+        if type(event) is yaml.ScalarEvent:
+            text = event.value
+            self._written += 1 + len(text) // _CHARACTERS_PER_VALUE
+            if event.tag:
+                return tagged_value(event.tag, text)
+            return text if event.style else plain_value(text)
+        self._written += 1
+        if depth >= self._deepest:
+            self._reach(depth + 1)
+        if type(event) is yaml.MappingStartEvent:
+            return self._mapping(depth + 1)
+        if depth == 0 or (depth == 1 and key is not None):
+            return self._top_sequence(depth + 1, key, packed=key == "items" and event.anchor is None)
+        items = []
+        while type(event := self._next()) is not yaml.SequenceEndEvent:
+            items.append(self._value(event, depth + 1, None))
+        return items
+
+    def _top_sequence(self, depth: int, key: str | None, *, packed: bool) -> list[Any]:
+        """The items of a `List` are packed as they come: as JSON they take a fraction of the memory."""
+        items = []
+        lines = self._item_lines[key] = []
+        while type(event := self._next()) is not yaml.SequenceEndEvent:
+            lines.append(self._first_line + event.start_mark.line)
+            item = self._value(event, depth, None)
+            items.append(msgspec.Raw(msgspec.json.encode(item)) if packed else item)
+        return items
+
+    def _mapping(self, depth: int) -> dict[str, Any]:
+        mapping: dict[str, Any] = {}
+        merged = False
+        while type(event := self._next()) is not yaml.MappingEndEvent:
+            key = self._value(event, depth, None)
+            if type(key) is not str:
+                key = key_text(key)
+            elif key == "<<" and type(event) is yaml.ScalarEvent and not event.style:
+                _merge(mapping, self._value(self._next(), depth, None))
+                merged = True
+                continue
+            if key in mapping and not merged:
+                self._repeated.append((self.line, key))
+            mapping[key] = self._value(self._next(), depth, key)
+        return mapping
+
+    def _alias(self, anchor: str, depth: int) -> Any:
+        anchored = self._anchors.get(anchor)
+        if anchored is None:
+            raise ValueError(f"*{anchor} has no complete &{anchor} before it in this document")
+        self._aliased += anchored.size
+        if self._aliased > limits.MAX_ALIAS_VALUES + limits.MAX_ALIAS_FACTOR * self._written:
+            raise InputError(f"its aliases stand for over {limits.MAX_ALIAS_VALUES:,} values, which is the limit")
+        self._reach(depth + anchored.height)
+        return anchored.value
+
+    def _reach(self, depth: int) -> None:
+        if depth > limits.MAX_NESTING:
+            raise InputError(TOO_DEEP)
+        self._deepest = max(self._deepest, depth)
+
+
+def _merge(mapping: dict[str, Any], merged: Any) -> None:
+    """As in kubectl, `<<` also overrides the keys that were written before it."""
+    for other in reversed(merged) if isinstance(merged, list) else [merged]:
+        if not isinstance(other, dict):
+            raise ValueError("<< takes a map or a list of maps")
+        mapping.update(other)
