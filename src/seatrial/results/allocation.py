@@ -58,7 +58,7 @@ class Allocation:
 
     def states(self, moments: range) -> Iterator[tuple[range, Rows]]:
         """The state of the nodes present, once for each run of moments that share it."""
-        live = np.flatnonzero(self._live())
+        live = self._live()
         live = live[np.lexsort((self.tracks.resource[live], self.tracks.node[live]))]
         first, after = self._span(moments)
         live = live[first[live] < after[live]]
@@ -91,8 +91,8 @@ class Allocation:
         )
         return Totals(rows.time[order][settled], requested, allocatable)
 
-    def _live(self) -> NDArray[np.bool_]:
-        return np.logical_or(self.tracks.requested != 0, self.tracks.allocatable != 0)
+    def _live(self) -> Ints:
+        return np.flatnonzero((self.tracks.requested != 0) | (self.tracks.allocatable != 0))
 
     def _span(self, moments: range) -> tuple[Ints, Ints]:
         """For each row, the index of the first moment in it and of the first one after it."""

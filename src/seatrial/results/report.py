@@ -1,13 +1,198 @@
-"""report.html: one page that needs no network."""
+"""report.html: one page that needs no network. Text is written here; page/report.js draws the charts."""
 
 import json
+from collections.abc import Iterable, Sequence
 from html import escape
+from pathlib import Path
+from string import Template
 from typing import Any
 
+import numpy as np
+
+from seatrial.kube.times import SECOND
+from seatrial.notices import counted
+from seatrial.results import wording
 from seatrial.results.allocation import Allocation
 from seatrial.results.ledger_columns import PodColumns
 from seatrial.results.pod_figures import PodFigures
+from seatrial.results.report_charts import chart_data
+from seatrial.results.units import percent, span
+
+Summary = dict[str, Any]
+_PAGE = Path(__file__).parent / "page"
+_CHARTED = 12
+_GROUPS = 25
+_NAMES = 12
+_LONGEST = 10
+_MOVED = 200
+_WAIT_EDGES = (0, 1, 10, 30, 60, 300, 1800, 7200, 86400)
 
 
-def report_page(summary: dict[str, Any], pods: PodColumns, figures: PodFigures, allocation: Allocation) -> str:
-    return f"<!doctype html>\n<!-- seatrial report -->\n<pre>{escape(json.dumps(summary, indent=2))}</pre>\n"
+def report_page(summary: Summary, pods: PodColumns, figures: PodFigures, allocation: Allocation) -> str:
+    resources = wording.resources_in_use(summary)[:_CHARTED]
+    sections = (
+        _warnings(summary["warnings"]),
+        _pending(figures),
+        _allocation(summary, resources),
+        _heat_map(summary, resources),
+        _waits(summary, figures),
+        _moved(pods, figures),
+    )
+    sources = summary["sources"]
+    facts = (
+        wording.configuration(summary["scheduler_config"]),
+        f"seed {summary['seed']}",
+        f"time 0 is {summary['start']}",
+    )
+    return Template(_read("report.html")).substitute(
+        style=_read("report.css"),
+        script=_read("report.js"),
+        data=json.dumps(chart_data(allocation, resources), separators=(",", ":")).replace("<", "\\u003c"),
+        sources=escape(", ".join(sources[:3]) + (f" and {len(sources) - 3:,} more" if len(sources) > 3 else "")),
+        mode=wording.mode(summary["mode"]),
+        tone="bad" if figures.pending else "good",
+        verdict=wording.verdict(summary),
+        facts=escape(" · ".join((wording.extent(summary), *facts))),
+        figures=_headline(summary),
+        sections="\n".join(filter(None, sections)),
+        version=summary["seatrial"],
+    )
+
+
+def _read(name: str) -> str:
+    return (_PAGE / name).read_text(encoding="utf-8")
+
+
+def _headline(summary: Summary) -> str:
+    pods, waits = summary["pods"], summary["wait_seconds"]
+    tiles = [
+        ("Scheduled", f"{pods['scheduled']:,}", "bindings in this run"),
+        ("Pending", f"{pods['pending']:,}", "never got a node"),
+        ("Preempted", f"{pods['preempted']:,}", f"{pods['displaced']:,} displaced"),
+        ("Wait, p95", span(waits["p95"]), f"longest {span(waits['max'])}"),
+    ]
+    tiles += [
+        (f"Peak {label}", percent(share["peak"]), f"mean {percent(share['mean'])}")
+        for name, label in (("cpu", "CPU"), ("memory", "memory"))
+        if (share := summary["allocation"].get(name))
+    ]
+    return "".join(
+        f"<div><span>{label}</span><b>{escape(value)}</b><small>{escape(note)}</small></div>"
+        for label, value, note in tiles
+    )
+
+
+def _warnings(warnings: list[str]) -> str:
+    if not warnings:
+        return ""
+    items = "".join(f"<li>{escape(text)}</li>" for text in warnings)
+    title = counted(len(warnings), "warning")
+    return f'<details class="warnings" open><summary>{title}</summary><ul>{items}</ul></details>'
+
+
+def _pending(figures: PodFigures) -> str:
+    if not figures.pending:
+        return ""
+    groups = figures.pending_reasons(_GROUPS, _NAMES)
+    others = len(figures.pending) - sum(group["count"] for group in groups)
+    body = "".join(map(_pending_group, groups)) + _rest(others, "with other reasons")
+    return _section("Pending pods", "Pods that never got a node, grouped by the scheduler's last reason.", body)
+
+
+def _pending_group(group: dict[str, Any]) -> str:
+    names = "".join(f"<code>{escape(name)}</code>" for name in group["examples"])
+    unnamed = group["count"] - len(group["examples"])
+    more = f"<small>and {unnamed:,} more</small>" if unnamed else ""
+    message = f"<p>{escape(group['message'])}</p>" if group["message"] != group["reason"] else ""
+    return (
+        f'<div class="group"><b>{group["count"]:,}</b><div><h3>{escape(group["reason"])}</h3>'
+        f'{message}<div class="names">{names}{more}</div></div></div>'
+    )
+
+
+def _allocation(summary: Summary, resources: list[str]) -> str:
+    if not resources:
+        return _section("Allocation", "No node offered anything that pods request.", "")
+    charts = "".join(
+        f"<figure><figcaption><b>{escape(name)}</b><span>{escape(_shares(summary, name))}</span></figcaption>"
+        '<canvas class="chart" role="img" aria-label="Share requested"></canvas></figure>'
+        for name in resources
+    )
+    others = [name for name in summary["allocation"] if name not in resources]
+    rest = ", ".join(f"{name} (peak {percent(summary['allocation'][name]['peak'])})" for name in others[:_NAMES])
+    note = f'<p class="note">Not drawn: {escape(rest)}{", ..." * (len(others) > _NAMES)}.</p>' if others else ""
+    return _section(
+        "Allocation over time" if summary["simulated_seconds"] else "Allocation",
+        "What pods request, as a share of what the nodes present can allocate.",
+        f'<div class="charts">{charts}</div>{note}',
+    )
+
+
+def _shares(summary: Summary, resource: str) -> str:
+    share = summary["allocation"][resource]
+    if not summary["simulated_seconds"]:
+        return percent(share["peak"])
+    return f"mean {percent(share['mean'])} · peak {percent(share['peak'])}"
+
+
+def _heat_map(summary: Summary, resources: list[str]) -> str:
+    if not resources:
+        return ""
+    buttons = "".join(f'<button type="button">{escape(name)}</button>' for name in resources)
+    return _section(
+        "Nodes over time" if summary["simulated_seconds"] else "Nodes",
+        "How full each node is. Where a cell covers several nodes or moments, it shows the fullest.",
+        f'<div class="controls"><div id="switch">{buttons}</div><div class="legend">0%<i id="ramp"></i>100%'
+        '<i class="over"></i>over</div></div><canvas id="heat" role="img" aria-label="Allocation by node"></canvas>',
+    )
+
+
+def _waits(summary: Summary, figures: PodFigures) -> str:
+    if not figures.waits.any():
+        return _section("Waits", "No pod spent any time waiting for a node.", "")
+    rows = [(wait["pod"], span(wait["seconds"]), wait["reason"] or "") for wait in figures.longest_waits(_LONGEST)]
+    table = _table(("Waited longest, then got a node", "Wait", "Last reason"), rows) if rows else ""
+    spread = ", ".join(f"{name} {span(length)}" for name, length in summary["wait_seconds"].items())
+    return _section(
+        "Waits",
+        f"From creation or ungating to the first binding, or else to the pod's or the run's end: {spread}.",
+        f'<div class="waits">{_histogram(figures)}{table}</div>',
+    )
+
+
+def _histogram(figures: PodFigures) -> str:
+    counts = np.bincount(np.searchsorted(np.array(_WAIT_EDGES) * SECOND, figures.waits)).tolist()
+    labels = ["no wait", *(f"up to {span(edge)}" for edge in _WAIT_EDGES[1:]), f"over {span(_WAIT_EDGES[-1])}"]
+    bars = "".join(
+        f'<span>{label}</span><div title="{escape(percent(count / sum(counts)))} of pods">'
+        f'<i style="width:{max(count / max(counts), 0.01) if count else 0:.1%}"></i></div><b>{count:,}</b>'
+        for label, count in zip(labels, counts, strict=False)
+    )
+    return f'<div class="histogram">{bars}</div>'
+
+
+def _moved(pods: PodColumns, figures: PodFigures) -> str:
+    if not figures.moved:
+        return ""
+    rows = [(figures.name(row), pods.recorded_node[row], pods.node[row]) for row in figures.moved[:_MOVED]]
+    return _section(
+        "Moved pods",
+        f"{counted(len(figures.moved), 'pod')} landed on another node than the recorded one. The scheduler breaks "
+        "ties at random, and one different choice leads to others, so pods move even under the same configuration.",
+        f'<div class="scroll">{_table(("Pod", "Recorded node", "Node in this run"), rows)}</div>'
+        + _rest(len(figures.moved) - len(rows), "that moved"),
+    )
+
+
+def _rest(count: int, which: str) -> str:
+    return f'<p class="note">pods.csv has {counted(count, "more pod")} {which}.</p>' if count else ""
+
+
+def _section(title: str, lead: str, body: str) -> str:
+    return f'<section><h2>{title}</h2><p class="lead">{escape(lead)}</p>{body}</section>'
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    head = "".join(f"<th>{heading}</th>" for heading in headings)
+    body = "".join("<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>" for row in rows)
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"

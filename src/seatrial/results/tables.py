@@ -1,12 +1,15 @@
 """The pod and allocation tables, as dicts and as CSV text."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from seatrial.errors import InputError
 from seatrial.kube.times import SECOND, format_duration, parse_span
-from seatrial.results.allocation import Allocation, Rows
+from seatrial.results.allocation import Allocation, Ints, Rows, distinct
 from seatrial.results.ledger_columns import NEVER, PodColumns
 from seatrial.results.units import exact_seconds, seconds
 
@@ -77,34 +80,38 @@ def allocation_rows(allocation: Allocation, moments: range | None = None) -> lis
 
 def allocation_csv(allocation: Allocation, moments: range | None = None) -> Iterator[str]:
     yield ",".join(ALLOCATION_COLUMNS) + "\n"
-    nodes, resources = _text_cells(allocation.node_names), _text_cells(allocation.resources)
+    nodes, resources = (np.array(_text_cells(names), object) for names in (allocation.node_names, allocation.resources))
 
-    def untimed_lines(rows: Rows) -> list[str]:
-        return [
-            f",{nodes[node]},{resources[resource]},{requested},{allocatable}\n"
-            for node, resource, requested, allocatable in _untimed(rows)
-        ]
+    def lines(times: str | NDArray[np.object_], rows: Rows) -> NDArray[np.object_]:
+        """The pieces of each line. Joining them all at once is quicker than formatting line by line."""
+        pieces = np.full((len(rows.time), 10), ",", object)
+        cells = (times, nodes[rows.node], resources[rows.resource], *(_cells(sizes, str) for sizes in rows[3:]))
+        for place, column in enumerate(cells):
+            pieces[:, 2 * place] = column
+        pieces[:, -1] = "\n"
+        return pieces
 
     if moments is None:
         changes = allocation.changes()
         for low in range(0, len(changes.time), _CHUNK):
             rows = changes.take(slice(low, low + _CHUNK))
-            yield "".join(map(str.__add__, _time_cells(rows.time.tolist()), untimed_lines(rows)))
+            yield "".join(lines(_cells(rows.time, exact_seconds), rows).ravel().tolist())
         return
     for run, rows in allocation.states(moments):
-        lines = ["", *untimed_lines(rows)]
-        yield from (exact_seconds(time).join(lines) for time in run)
+        untimed = ["", *map("".join, lines("", rows).tolist())]
+        yield from (exact_seconds(time).join(untimed) for time in run)
 
 
-def _untimed(rows: Rows) -> Iterator[tuple[int, ...]]:
-    return zip(*(column.tolist() for column in rows[1:]), strict=True)
+def _cells(numbers: Ints, text: Callable[[int], str]) -> NDArray[np.object_]:
+    values = distinct(numbers)
+    return np.array([text(value) for value in values.tolist()], object)[np.searchsorted(values, numbers)]
 
 
 def _untimed_rows(allocation: Allocation, rows: Rows) -> list[Row]:
     nodes, resources = allocation.node_names, allocation.resources
     return [
         {"node": nodes[node], "resource": resources[resource], "requested": requested, "allocatable": allocatable}
-        for node, resource, requested, allocatable in _untimed(rows)
+        for node, resource, requested, allocatable in zip(*(each.tolist() for each in rows[1:]), strict=True)
     ]
 
 

@@ -1,8 +1,8 @@
-"""Times and amounts, for tables and for people."""
+"""Times and fractions, for tables and for people."""
+
+from functools import lru_cache
 
 from seatrial.kube.times import SECOND
-
-_BYTE_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
 
 
 def seconds(nanoseconds: int) -> float:
@@ -10,6 +10,7 @@ def seconds(nanoseconds: int) -> float:
     return nanoseconds / SECOND if nanoseconds % SECOND else nanoseconds // SECOND
 
 
+@lru_cache(maxsize=1 << 15)
 def exact_seconds(nanoseconds: int) -> str:
     whole, fraction = divmod(abs(nanoseconds), SECOND)
     text = f"{whole}.{fraction:09}".rstrip("0") if fraction else str(whole)
@@ -22,12 +23,11 @@ def span(length: float) -> str:
         return f"{length * 1000:.3g}ms" if length >= 1e-6 else "<1us"
     if length < 59.95:
         return f"{length:.1f}".removesuffix(".0") + "s"
-    for large, small, size, ratio in (("m", "s", 1, 60), ("h", "m", 60, 60)):
-        whole, part = divmod(round(length / size), ratio)
-        if whole < (60 if large == "m" else 24):
-            return f"{whole}{large}" + (f"{part}{small}" if part else "")
-    days, hours = divmod(round(length / 3600), 24)
-    return f"{days}d" + (f"{hours}h" if hours else "")
+    if length < 3599.5:
+        return _two_units(round(length), 60, "m", "s")
+    if length < 86370:
+        return _two_units(round(length / 60), 60, "h", "m")
+    return _two_units(round(length / 3600), 24, "d", "h")
 
 
 def percent(fraction: float) -> str:
@@ -37,10 +37,6 @@ def percent(fraction: float) -> str:
     return ">99%" if 0.995 <= fraction < 1 else f"{fraction:.0%}"
 
 
-def amount(resource: str, size: float) -> str:
-    if resource == "cpu":
-        return f"{size / 1000:,.2f}".rstrip("0").rstrip(".") + (" core" if size == 1000 else " cores")
-    if resource not in ("memory", "ephemeral-storage") and not resource.startswith("hugepages-"):
-        return f"{size:,.0f}"
-    power = min(max(int(size).bit_length() - 1, 0) // 10, len(_BYTE_UNITS) - 1)
-    return f"{size / 1024**power:,.1f}".removesuffix(".0") + " " + _BYTE_UNITS[power]
+def _two_units(count: int, ratio: int, large: str, small: str) -> str:
+    whole, part = divmod(count, ratio)
+    return f"{whole}{large}{part}{small}" if part else f"{whole}{large}"

@@ -1,0 +1,58 @@
+"""`seatrial explain`."""
+
+from typing import Unpack
+
+import click
+
+import seatrial
+from seatrial.cli.options import SOURCES_HELP, Setup, not_empty, output_option, setup_options, simulation
+from seatrial.cli.terminal import print_json, warn
+
+
+@click.command(epilog=SOURCES_HELP, short_help="Say why a pod went where it did, or where a new pod would go.")
+@click.option("--pod", metavar="NS/NAME", callback=not_empty, help="A pod of the sources.")
+@click.option(
+    "-f",
+    "--filename",
+    "files",
+    metavar="FILE",
+    multiple=True,
+    callback=not_empty,
+    help="New pods, each asked about alone. May be repeated.",
+)
+@click.option(
+    "--at",
+    metavar="T",
+    callback=not_empty,
+    help="Ask at T. [default: the pod's decision; with -f, the last input event]",
+)
+@click.option("--all", "every_node", is_flag=True, help="List every node and attempt, not only the first few.")
+@setup_options
+@output_option
+def explain(
+    pod: str | None, files: tuple[str, ...], at: str | None, every_node: bool, output: str, **setup: Unpack[Setup]
+) -> None:
+    """Say why a pod went where it did or is pending (--pod), or where new pods would go (-f).
+
+    \b
+    Examples:
+      seatrial explain cluster.jsonl.gz --pod shop/web-1
+      seatrial explain cluster.jsonl.gz --pod shop/web-1 --as-recorded
+      seatrial explain dump/ -f new-pods.yaml
+    """
+    from seatrial.cli.explain_text import print_explanations
+
+    if (pod is not None) == bool(files):
+        raise click.UsageError("Give either --pod NS/NAME for a pod of the sources, or -f FILE for new pods.")
+    if [*setup["sources"], *files, setup["scheduler_config"]].count("-") > 1:
+        raise click.UsageError("Standard input (-) can be read only once; put the rest in files.")
+    run = simulation(setup)
+    try:
+        entries = seatrial.explain_new(run, list(files), at=at) if pod is None else seatrial.explain(run, pod, at=at)
+    finally:
+        # A warning about skipped input may be the reason that the pod was not found.
+        warn(run.warnings)
+    if output == "json":
+        print_json(entries)
+    else:
+        print_explanations(entries, new=pod is None, every_node=every_node)

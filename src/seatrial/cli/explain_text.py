@@ -1,0 +1,118 @@
+"""An explanation for reading in a terminal: the verdict, the nodes ruled out, the scores, preemption, the wait."""
+
+from typing import Any
+
+from seatrial.cli.score_table import add_scores
+from seatrial.cli.terminal import Page, some
+from seatrial.notices import counted
+from seatrial.results import wording
+
+Entry = dict[str, Any]
+_NAMES = 4
+_REASONS = 10
+_ATTEMPTS_AT_EACH_END = 6
+
+
+def print_explanations(entries: list[Entry], *, new: bool, every_node: bool) -> None:
+    page = Page()
+    for number, entry in enumerate(entries):
+        if number:
+            page.line()
+            page.line("-" * page.width, dim=True)
+        _verdict(page, entry, new=new)
+        _ruled_out(page, entry, every_node=every_node)
+        add_scores(page, entry, every_node=every_node)
+        _preemption(page, entry, every_node=every_node)
+        _wait(page, entry.get("attempts", []), every_attempt=every_node)
+    page.print()
+
+
+def _moment(seconds: float) -> str:
+    """To the millisecond, which is as much as a reader needs."""
+    return f"{seconds:.3f}".rstrip("0").rstrip(".") + "s"
+
+
+def _verdict(page: Page, entry: Entry, *, new: bool) -> None:
+    pod, node, when = entry["pod"], entry["node"], _moment(entry["time"])
+    if node:
+        page.heading(f"{pod} {'would go to' if new else 'went to'} {node} at {when}.", fg="green")
+    elif entry["nominated"]:
+        page.heading(f"{pod} fits no node at {when}, but preemption makes room on {entry['nominated']}.", fg="yellow")
+    else:
+        page.heading(f"{pod} {'would get' if new else 'has'} no node at {when}.", fg="red")
+    page.text(entry["message"] or "")
+    if entry["feasible"]:
+        page.text(_fitting(entry))
+    if entry["recorded_node"] and entry["recorded_node"] != node:
+        page.text(f"In the recording it went to {entry['recorded_node']}.")
+    for note in entry["notes"]:
+        page.text(note)
+    page.text(f"{wording.mode(entry['mode'])}; {wording.configuration(entry['scheduler_config'])}.", dim=True)
+
+
+def _fitting(entry: Entry) -> str:
+    feasible, unchecked = entry["feasible"], entry["unchecked"]
+    checked = (
+        f"the {counted(entry['nodes'] - unchecked, 'node')} checked" if unchecked else counted(entry["nodes"], "node")
+    )
+    text = f"It fits {len(feasible):,} of {checked}"
+    text += "." if entry["scores"] else f" ({some(feasible, _NAMES)}), so there was nothing to score."
+    return text + (f" The scheduler stopped there and did not look at the other {unchecked:,}." if unchecked else "")
+
+
+def _ruled_out(page: Page, entry: Entry, *, every_node: bool) -> None:
+    groups: dict[str, list[str]] = {}
+    for node, failure in entry["filters"].items():
+        plugin = f" [{failure['plugin']}]" if failure["plugin"] else ""
+        groups.setdefault(", ".join(failure["reasons"]) + plugin, []).append(node)
+    if not groups:
+        return
+    page.heading(f"Ruled out: {counted(len(entry['filters']), 'node')}")
+    ranked = sorted(groups.items(), key=lambda group: -len(group[1]))
+    shown = len(ranked) if every_node else _REASONS
+    for reason, nodes in ranked[:shown]:
+        nodes.sort(key=lambda node: node != entry["recorded_node"])
+        page.text(reason, f"{len(nodes):>7,}  ")
+        page.text(some(nodes, len(nodes) if every_node else _NAMES), " " * 9, dim=True)
+    if rest := ranked[shown:]:
+        count = sum(len(nodes) for _, nodes in rest)
+        page.text(f"for {counted(len(rest), 'other reason')}; --all lists them", f"{count:>7,}  ")
+
+
+def _preemption(page: Page, entry: Entry, *, every_node: bool) -> None:
+    attempts = [entry] if entry["nominated"] else [each for each in entry.get("attempts", []) if each["victims"]]
+    if attempts:
+        page.heading("Preemption")
+    for attempt in attempts:
+        victims = attempt["victims"]
+        names = some(victims, len(victims) if every_node else 2 * _NAMES)
+        how = f"evicting {counted(len(victims), 'pod')}: {names}" if victims else "where pods are already terminating"
+        page.text(f"Nominated to {attempt['nominated']} at {_moment(attempt['time'])}, {how}", "  ")
+
+
+def _wait(page: Page, attempts: list[Entry], *, every_attempt: bool) -> None:
+    if all(attempt["node"] and not attempt["recorded_message"] for attempt in attempts):
+        return
+    page.heading("The wait")
+    indent = max(len(_moment(attempt["time"])) for attempt in attempts) + 2
+    hidden = range(0) if every_attempt else range(_ATTEMPTS_AT_EACH_END, len(attempts) - _ATTEMPTS_AT_EACH_END)
+    for number, attempt in enumerate(attempts):
+        if number not in hidden:
+            _attempt(page, attempt, f"{_moment(attempt['time']):>{indent}}  ")
+        elif number == hidden.start:
+            page.text(f"{counted(len(hidden), 'more attempt')}; --all lists them", f"{'...':>{indent}}  ", dim=True)
+
+
+def _attempt(page: Page, attempt: Entry, lead: str) -> None:
+    margin = " " * len(lead)
+    if attempt["trigger"]:
+        page.text(attempt["trigger"], lead)
+        lead = margin
+    if attempt["node"]:
+        page.text(f"bound to {attempt['node']}", lead, fg="green")
+    else:
+        page.text(attempt["message"] or "no node", lead, fg="yellow")
+    if attempt["nominated"] and not attempt["node"]:
+        page.text(f"nominated to {attempt['nominated']}", margin)
+    if recorded := attempt["recorded_message"]:
+        page.text("the same message" if recorded == attempt["message"] else recorded, margin + "recorded: ", dim=True)

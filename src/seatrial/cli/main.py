@@ -1,0 +1,73 @@
+"""The `seatrial` command. A subcommand's module is imported only when it is needed."""
+
+import gc
+import io
+import os
+import sys
+from contextlib import suppress
+from importlib import import_module
+from typing import Any, NoReturn
+
+import click
+
+from seatrial import InputError, SeatrialError, __version__
+from seatrial.cli.terminal import complain
+
+# Each is the function of that name in the module of that name.
+COMMANDS = (
+    "replay",
+    "explain",
+)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return getattr(import_module(f"seatrial.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            ctx.exit(0)
+        except KeyboardInterrupt:
+            complain("interrupted")
+            ctx.exit(130)
+        except (SeatrialError, OSError) as error:
+            complain(str(error))
+            ctx.exit(2 if isinstance(error, InputError) else 1)
+        except MemoryError:
+            complain("out of memory; replay a part of the input with --from and --until")
+            ctx.exit(1)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="seatrial", message="%(prog)s %(version)s")
+def cli() -> None:
+    """Replay a Kubernetes cluster through an exact, fast scheduler, and see why every pod landed where it did."""
+
+
+def main() -> NoReturn:
+    # Nothing here multiplies matrices, and starting OpenBLAS's threads delays NumPy's import.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        cli.main(prog_name="seatrial")
+    finally:
+        _drop_unwritable_output()
+        # Spares the interpreter a last search of a large heap for cycles; exit handlers still run.
+        gc.freeze()
+
+
+def _drop_unwritable_output() -> None:
+    """Python would report a closed pipe or a full disk once more as it exits."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            with suppress(OSError):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

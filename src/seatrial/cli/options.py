@@ -1,0 +1,91 @@
+"""The arguments that every command that schedules has in common."""
+
+import shlex
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
+
+import click
+
+import seatrial
+
+if TYPE_CHECKING:
+    from seatrial import Simulation
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+SOURCES_HELP = (
+    "A SOURCE is a file, a folder or - for standard input: a recording, manifests or a kubectl dump, plain or "
+    "compressed. A moment T is a duration from the start (90s, 2h, 3d) or an RFC 3339 time."
+)
+
+
+class Setup(TypedDict):
+    sources: tuple[str, ...]
+    scheduler_config: str | None
+    seed: int
+    as_recorded: bool
+    start_from: str | None
+    skip_unknown_plugins: bool
+
+
+def not_empty(_: click.Context, __: click.Parameter, value: Any) -> Any:
+    """An empty path is the current folder to Python, and nearly always an unset shell variable to the user."""
+    if value == "" or (isinstance(value, tuple) and "" in value):
+        raise click.BadParameter("it is empty.")
+    return value
+
+
+_SETUP = (
+    click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, callback=not_empty),
+    click.option(
+        "--scheduler-config",
+        metavar="FILE",
+        callback=not_empty,
+        help="A KubeSchedulerConfiguration. Without one, the default is assumed.",
+    ),
+    click.option("--seed", type=int, default=0, metavar="N", help="Seed for breaking ties between nodes. [default: 0]"),
+    click.option("--as-recorded", is_flag=True, help="Show what happened: pods keep their recorded nodes and times."),
+    click.option("--from", "start_from", metavar="T", callback=not_empty, help="Start from the recorded state at T."),
+    click.option(
+        "--skip-unknown-plugins", is_flag=True, help="Run without the configured plugins that are not built in."
+    ),
+)
+
+output_option = click.option(
+    "-o",
+    "--output",
+    type=click.Choice(["text", "json"], case_sensitive=False),
+    default="text",
+    help="The form of what is printed. [default: text]",
+)
+
+
+def setup_options(command: Command) -> Command:
+    for option in reversed(_SETUP):
+        command = option(command)
+    return command
+
+
+def simulation(setup: Setup) -> "Simulation":
+    made: Simulation = seatrial.Simulation(
+        list(setup["sources"]),
+        scheduler_config=setup["scheduler_config"],
+        seed=setup["seed"],
+        as_recorded=setup["as_recorded"],
+        start_from=setup["start_from"],
+        skip_unknown_plugins=setup["skip_unknown_plugins"],
+    )
+    return made
+
+
+def command_line(command: str, setup: Setup, *more: str) -> str:
+    """What to type to ask another question about the same run."""
+    words = [
+        "seatrial",
+        command,
+        *(f"./{path}" if path != "-" and path[0] == "-" else path for path in setup["sources"]),
+    ]
+    valued = {"--scheduler-config": setup["scheduler_config"], "--seed": setup["seed"], "--from": setup["start_from"]}
+    words += [word for flag, value in valued.items() if value for word in (flag, str(value))]
+    words += ["--as-recorded"] * setup["as_recorded"] + ["--skip-unknown-plugins"] * setup["skip_unknown_plugins"]
+    return shlex.join([*words, *more])

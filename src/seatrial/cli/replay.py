@@ -1,0 +1,42 @@
+"""`seatrial replay`."""
+
+from typing import Unpack
+
+import click
+
+import seatrial
+from seatrial.cli.options import SOURCES_HELP, Setup, not_empty, output_option, setup_options, simulation
+from seatrial.cli.terminal import print_json, warn
+
+
+@click.command(epilog=SOURCES_HELP, short_help="Replay a cluster: did everything fit, who waited, and how full was it?")
+@click.option("--out", metavar="DIR", callback=not_empty, help="Write the tables, summary.json and report.html here.")
+@click.option("--until", metavar="T", callback=not_empty, help="Stop at T. [default: when nothing more is due]")
+@click.option("--every", metavar="D", help="Give allocation.csv rows at this step, such as 5m, not at each change.")
+@setup_options
+@output_option
+def replay(out: str | None, until: str | None, every: str | None, output: str, **setup: Unpack[Setup]) -> None:
+    """Replay the sources through the scheduler in virtual time, and print a summary.
+
+    \b
+    Examples:
+      seatrial replay cluster.jsonl.gz --out results
+      seatrial replay nodes.yaml pods/ --scheduler-config binpack.yaml
+      kubectl get nodes,pods -A -o json | seatrial replay -
+    """
+    from seatrial.cli.progress import progress_bar
+    from seatrial.cli.replay_text import print_summary
+
+    if out is not None:
+        seatrial.Result.check_write(out, every)
+    elif every is not None:
+        raise click.UsageError("--every sets the step of allocation.csv, so it needs --out DIR.")
+    with progress_bar() as progress:
+        result = simulation(setup).run(until=until, progress=progress)
+    warn(result.warnings)
+    if out is not None:
+        result.write(out, every)
+    if output == "json":
+        print_json(result.summary)
+    else:
+        print_summary(result.summary, setup, out, until)

@@ -1,0 +1,86 @@
+"""Text for a terminal. All of it passes through `plain`, so that a user's text cannot carry escape codes."""
+
+import json
+import os
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import click
+
+_WIDEST = 120
+
+
+def plain(text: str) -> str:
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def width() -> int:
+    return max(min(shutil.get_terminal_size().columns, _WIDEST), 40)
+
+
+def can_draw(characters: str) -> bool:
+    return characters.encode(getattr(sys.stdout, "encoding", None) or "ascii", "ignore").count(b"") > len(characters)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for text in warnings:
+        _echo(f"{click.style('warning:', fg='yellow')} {plain(text)}", err=True)
+
+
+def complain(text: str) -> None:
+    _echo(f"{click.style('error:', fg='red')} " + "\n  ".join(map(plain, text.split("\n"))), err=True)
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def some(names: Sequence[str], shown: int, total: int | None = None) -> str:
+    """`a, b, c and 12 more`."""
+    rest = (len(names) if total is None else total) - len(names[:shown])
+    return ", ".join(names[:shown]) + (f" and {rest:,} more" if rest else "")
+
+
+class Page:
+    """Lines that fit the terminal, gathered and then printed at once."""
+
+    def __init__(self) -> None:
+        self.width = width()
+        self._lines: list[str] = []
+
+    def text(self, text: str, lead: str = "", **style: Any) -> None:
+        """A paragraph whose first line starts with `lead`, and whose other lines are indented as far."""
+        lead = plain(lead)
+        lines = textwrap.wrap(
+            plain(text), max(self.width - len(lead), 20), break_on_hyphens=False, break_long_words=False
+        )
+        for number, line in enumerate(lines):
+            self._lines.append((" " * len(lead) if number else lead) + _styled(line, style))
+
+    def line(self, text: str = "", **style: Any) -> None:
+        """Never wrapped: a table's row, or a command to copy."""
+        self._lines.append(_styled(plain(text).rstrip(), style))
+
+    def heading(self, text: str, **style: Any) -> None:
+        if self._lines:
+            self.line()
+        self.text(text, bold=True, **style)
+
+    def print(self) -> None:
+        _echo("\n".join(self._lines))
+
+
+def _styled(text: str, style: dict[str, Any]) -> str:
+    return click.style(text, **style) if style else text
+
+
+def _echo(text: str, *, err: bool = False) -> None:
+    unwanted = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    stream = sys.stderr if err else sys.stdout
+    # Left to choose the stream, click would write UTF-8 to one that is declared ASCII.
+    click.echo(text, file=stream, color=False if unwanted else None)

@@ -1,0 +1,36 @@
+"""Sentences about a summary that the terminal and the report share."""
+
+from typing import Any
+
+from seatrial.notices import counted
+from seatrial.results.units import span
+
+
+def mode(name: str) -> str:
+    return "As recorded: what happened" if name == "as-recorded" else "Replay: what would happen"
+
+
+def configuration(name: str | None) -> str:
+    return "default scheduler configuration assumed" if name is None else f"scheduler configuration {name}"
+
+
+def extent(summary: dict[str, Any]) -> str:
+    length, begin = summary["simulated_seconds"], summary["from_seconds"]
+    return (
+        f"{counted(summary['pods']['total'], 'pod')} on {counted(summary['nodes'], 'node')} "
+        + (f"over {span(length)}" if length else "at one instant")
+        + (f", from {span(begin)}" if begin else "")
+    )
+
+
+def verdict(summary: dict[str, Any]) -> str:
+    pods = summary["pods"]
+    if not pods["total"]:
+        return "There were no pods to place."
+    if pods["pending"]:
+        return f"{pods['pending']:,} of {counted(pods['total'], 'pod')} never got a node."
+    return "Every pod got a node."
+
+
+def resources_in_use(summary: dict[str, Any]) -> list[str]:
+    return [name for name, share in summary["allocation"].items() if share["peak"] or name in ("cpu", "memory")]

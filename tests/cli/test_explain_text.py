@@ -1,0 +1,86 @@
+from seatrial.cli.explain_text import print_explanations
+
+ENTRY = {
+    "pod": "shop/web",
+    "time": 12.5,
+    "node": None,
+    "feasible": [],
+    "best": [],
+    "filters": {},
+    "scores": {},
+    "message": None,
+    "nominated": None,
+    "victims": [],
+    "mode": "replay",
+    "scheduler_config": None,
+    "nodes": 3,
+    "unchecked": 0,
+    "notes": [],
+    "recorded_node": None,
+}
+ATTEMPT = dict.fromkeys(("message", "node", "recorded_message", "trigger", "nominated")) | {"victims": []}
+PLUGINS = ("TaintToleration", "NodeAffinity", "NodeResourcesFit", "PodTopologySpread", "InterPodAffinity")
+PLUGINS += ("NodeResourcesBalancedAllocation", "ImageLocality")
+
+
+def shown(capsys, every_node=False, **fields):
+    print_explanations([ENTRY | fields], new=False, every_node=every_node)
+    return capsys.readouterr().out
+
+
+def large_cluster():
+    names = [f"gke-production-europe-west4-general-purpose-{number:04}" for number in range(5000)]
+    scores = {name: dict.fromkeys(PLUGINS, 100 - number // 50) for number, name in enumerate(names[:500])}
+    filters = {
+        name: {"plugin": "TaintToleration", "reasons": [f"node(s) had untolerated taint {{team: {number % 40}}}"]}
+        for number, name in enumerate(names[500:4500])
+    }
+    fields = {"node": names[499], "feasible": names[:500], "best": names[:50], "scores": scores, "filters": filters}
+    return names, fields | {"nodes": 5000, "unchecked": 500, "mode": "as-recorded"}
+
+
+def test_five_thousand_nodes_fit_a_screen_and_the_chosen_node_is_shown_however_low(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    text = shown(capsys, **large_cluster()[1])
+    lines = text.splitlines()
+    assert len(lines) < 70
+    assert max(map(len, lines)) <= 80
+    assert [line.split()[1][-4:] for line in lines if line.startswith("  * ...")] == ["0499"]
+    for said in ("500 of the 4,500 nodes checked", "63 points behind", "3,000 for 30 other reasons", "493 more nodes"):
+        assert said in " ".join(text.split())
+
+
+def test_all_names_every_node_that_was_checked_in_full(capsys):
+    names, fields = large_cluster()
+    assert set(shown(capsys, every_node=True, **fields).replace(",", " ").split()) >= set(names[:4500])
+
+
+def test_a_long_wait_keeps_its_beginning_and_the_event_that_ended_it(capsys):
+    attempts = [
+        ATTEMPT | {"time": time, "message": f"reason {time}.", "recorded_message": "theirs"} for time in range(40)
+    ]
+    attempts.append(ATTEMPT | {"time": 40, "node": "a", "trigger": "pod shop/old left a"})
+    text = shown(capsys, node="a", feasible=["a"], attempts=attempts)
+    for said in ("reason 0.", "recorded: theirs", "29 more attempts", "pod shop/old left a", "bound to a"):
+        assert said in text
+    assert "reason 20." not in text
+    assert "reason 20." in shown(capsys, every_node=True, attempts=attempts)
+
+
+def test_preemption_names_the_node_and_the_victims(capsys):
+    text = shown(capsys, nominated="a", victims=["batch/x", "batch/y"])
+    assert "Nominated to a at 12.5s, evicting 2 pods: batch/x, batch/y" in text
+
+
+def test_escape_codes_in_any_field_are_spelled_out(capsys):
+    odd = "a\x1b]0;title\x07\x9b2J\u202e"
+    text = shown(
+        capsys,
+        **dict.fromkeys(("pod", "node", "message", "nominated", "scheduler_config"), odd),
+        **{key: [odd] for key in ("feasible", "best", "victims", "notes")},
+        scores={odd: {odd: 1}, "b": {odd: 0}},
+        filters={odd: {"plugin": odd, "reasons": [odd]}},
+        attempts=[ATTEMPT | {"time": 0, "message": odd, "trigger": odd, "recorded_message": odd + "!"}],
+    )
+    assert text.replace("\n", "").isprintable()
+    assert r"a\x1b]0;title\x07" in text
