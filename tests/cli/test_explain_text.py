@@ -43,7 +43,7 @@ def test_five_thousand_nodes_fit_a_screen_and_the_chosen_node_is_shown_however_l
     monkeypatch.setenv("COLUMNS", "80")
     text = shown(capsys, **large_cluster()[1])
     lines = text.splitlines()
-    assert len(lines) < 70
+    assert len(lines) < 50
     assert max(map(len, lines)) <= 80
     assert [line.split()[1][-4:] for line in lines if line.startswith("  * ...")] == ["0499"]
     for said in ("500 of the 4,500 nodes checked", "63 points behind", "3,000 for 30 other reasons", "493 more nodes"):

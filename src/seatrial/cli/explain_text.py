@@ -73,7 +73,10 @@ def _ruled_out(page: Page, entry: Entry, *, every_node: bool) -> None:
     for reason, nodes in ranked[:shown]:
         nodes.sort(key=lambda node: node != entry["recorded_node"])
         page.text(reason, f"{len(nodes):>7,}  ")
-        page.text(some(nodes, len(nodes) if every_node else _NAMES), " " * 9, dim=True)
+        if every_node:
+            page.text(", ".join(nodes), " " * 9, dim=True)
+        else:
+            page.examples(nodes, len(nodes), " " * 9)
     if rest := ranked[shown:]:
         count = sum(len(nodes) for _, nodes in rest)
         page.text(f"for {counted(len(rest), 'other reason')}; --all lists them", f"{count:>7,}  ")

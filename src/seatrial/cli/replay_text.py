@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from seatrial.cli.options import Setup, command_line
-from seatrial.cli.terminal import Page, can_draw, plain, some
+from seatrial.cli.terminal import Page, can_draw, plain
 from seatrial.notices import counted
 from seatrial.results import wording
 from seatrial.results.units import percent, span
@@ -40,7 +40,7 @@ def _fit(page: Page, summary: Summary) -> None:
     page.heading(wording.verdict(summary), fg="red" if pods["pending"] else "green")
     for group in summary["pending_reasons"]:
         page.text(group["reason"], f"{group['count']:>7,}  ")
-        page.text(some(group["examples"], 2, group["count"]), " " * 9, dim=True)
+        page.examples(group["examples"], group["count"], " " * 9)
     if others := pods["pending"] - sum(group["count"] for group in summary["pending_reasons"]):
         page.text("for other reasons", f"{others:>7,}  ")
     counts = [f"{pods[key]:,} {words}" for key, words in _COUNTS.items() if pods[key]]

@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 _WIDEST = 120
+_EXAMPLES = 6
 
 
 def plain(text: str) -> str:
@@ -61,6 +62,11 @@ class Page:
         )
         for number, line in enumerate(lines):
             self._lines.append((" " * len(lead) if number else lead) + _styled(line, style))
+
+    def examples(self, names: Sequence[str], total: int, lead: str) -> None:
+        """As many of the names as one line holds."""
+        texts = [some(names, shown, total) for shown in range(_EXAMPLES, 0, -1)]
+        self.text(next((text for text in texts if len(lead + text) <= self.width), texts[-1]), lead, dim=True)
 
     def line(self, text: str = "", **style: Any) -> None:
         """Never wrapped: a table's row, or a command to copy."""
