@@ -1,0 +1,37 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test bench conformance
+
+# Replay the example recording.
+demo: $(VENV)/.runtime-installed
+	$(BIN)/seatrial replay examples/shop.jsonl.gz --out out/shop
+
+# Every check that CI makes.
+test: $(VENV)/.dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -n 2
+
+# Time seatrial beside a real control plane: make bench NAMES="basic spread" SEED=2 ARGS=--skip-real
+bench: $(VENV)/.dev-installed
+	@$(BIN)/python -m benchmarks.run $(NAMES) $(if $(SEED),--seed $(SEED)) $(ARGS)
+
+# Compare fresh cases with the real scheduler: make conformance NAMES=nominees SEED=500 CASES=10
+conformance: $(VENV)/.dev-installed
+	@$(BIN)/python -m tests.conformance.fresh $(NAMES) $(if $(SEED),--seed $(SEED)) $(if $(CASES),--cases $(CASES)) $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.runtime-installed: pyproject.toml | $(BIN)/python
+	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/.dev-installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[dev]' --constraint constraints.txt
+	@touch $@
