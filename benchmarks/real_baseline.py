@@ -1,0 +1,68 @@
+"""Times a workload on the real etcd, kube-apiserver and kube-scheduler, with every rate limit lifted."""
+
+import http.client
+import json
+import ssl
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+
+from tests.support.plane import Plane, Refused, body_of, collection_url
+
+CONNECTIONS = 8
+STALL_SECONDS = 300
+
+
+@dataclass
+class RealTime:
+    """Their sum is the least that a replay on a real control plane takes. Starting the plane is not counted."""
+
+    load: float  # creating every object
+    schedule: float  # from the scheduler's start to the last binding
+
+
+def time_real(workload):
+    with Plane(["--enable-priority-and-fairness=false"]) as plane:
+        start = time.perf_counter()
+        with ThreadPoolExecutor(CONNECTIONS) as pool:
+            for batch in (workload.opening, workload.arriving):
+                list(pool.map(partial(_create, plane), [batch[i::CONNECTIONS] for i in range(CONNECTIONS)]))
+        loaded = time.perf_counter()
+        _schedule(plane, len(workload.arriving))
+        return RealTime(loaded - start, time.perf_counter() - loaded)
+
+
+def _connect(plane):
+    """httpx would take several times the CPU per request, and take it from the programs being timed."""
+    context = ssl.create_default_context()
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return closing(http.client.HTTPSConnection("127.0.0.1", plane.port, context=context, timeout=STALL_SECONDS))
+
+
+def _headers(plane):
+    return {"Authorization": f"Bearer {plane.token}", "Content-Type": "application/json"}
+
+
+def _create(plane, objects):
+    with _connect(plane) as connection:
+        for obj in objects:
+            connection.request("POST", collection_url(obj), json.dumps(obj), _headers(plane))
+            reply = connection.getresponse()
+            body = reply.read()
+            if reply.status != http.client.CREATED:
+                raise Refused(body.decode())
+
+
+def _schedule(plane, unbound):
+    version = body_of(plane.api.get("/api/v1/pods", params={"limit": 1}))["metadata"]["resourceVersion"]
+    bindings = f"/api/v1/pods?watch=1&fieldSelector=spec.nodeName!%3D&resourceVersion={version}"
+    with _connect(plane) as watch:
+        watch.request("GET", bindings, headers=_headers(plane))
+        plane.scheduler()
+        for line in watch.getresponse():
+            unbound -= line.startswith(b'{"type":"ADDED"')
+            if not unbound:
+                return
+    raise RuntimeError(f"the watch ended with {unbound} pods unbound")

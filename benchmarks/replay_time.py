@@ -1,0 +1,48 @@
+"""Times the whole `seatrial replay` process on a workload."""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+RUNS = 3
+SEATRIAL = Path(sys.executable).with_name("seatrial")
+MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
+
+# Linux starts a child's peak memory at its parent's, so a small process stands between this one and seatrial.
+STOPWATCH = """
+import os, subprocess, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
+print(time.perf_counter() - start, usage.ru_maxrss)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
+@dataclass
+class ReplayTime:
+    seconds: float  # the median run
+    peak_bytes: int  # the hungriest run
+
+
+def time_replay(workload):
+    with tempfile.TemporaryDirectory() as folder:
+        recording = Path(folder) / "workload.jsonl"
+        workload.write_recording(recording)
+        runs = [_run(recording, Path(folder) / f"out-{run}", len(workload.arriving)) for run in range(RUNS)]
+    return ReplayTime(statistics.median(run.seconds for run in runs), max(run.peak_bytes for run in runs))
+
+
+def _run(recording, out, arriving):
+    command = [sys.executable, "-c", STOPWATCH, SEATRIAL, "replay", recording, "--out", out]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"seatrial replay failed:\n{done.stderr}")
+    pods = json.loads((out / "summary.json").read_text())["pods"]
+    if pods["scheduled"] != arriving or pods["pending"]:
+        raise RuntimeError(f"seatrial replay should have bound {arriving} pods, but reports {pods}")
+    seconds, peak = done.stdout.split()
+    return ReplayTime(float(seconds), int(peak) * MAXRSS_BYTES)

@@ -1,0 +1,68 @@
+"""`make bench`: times seatrial beside the real control plane, and prints a Markdown table."""
+
+import os
+import platform
+import re
+import statistics
+from importlib.metadata import version
+from pathlib import Path
+
+import click
+
+from benchmarks import workloads
+from benchmarks.real_baseline import time_real
+from benchmarks.replay_time import RUNS, time_replay
+from tests.support.programs import VERSION
+
+COLUMNS = ["workload", "nodes", "arriving pods", "seatrial", "peak memory"]
+REAL_COLUMNS = ["real: load + schedule", "times faster"]
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(workloads.NAMES))
+@click.option("--seed", default=1, show_default=True)
+@click.option("--nodes", type=click.IntRange(5), default=5000, show_default=True, help="preemption uses a fifth.")
+@click.option("--pods", type=click.IntRange(1), default=10000, show_default=True, help="preemption has one per node.")
+@click.option("--skip-real", is_flag=True, help="Time only seatrial.")
+def main(names, seed, nodes, pods, skip_real):
+    """Time the workloads in NAMES, or all of them. Use an otherwise idle machine."""
+    columns = COLUMNS if skip_real else COLUMNS + REAL_COLUMNS
+    _print_row(columns)
+    _print_row(["---"] + ["---:"] * (len(columns) - 1))
+    ratios = []
+    for name in names or workloads.NAMES:
+        workload = workloads.build(name, nodes, pods, seed)
+        ours = time_replay(workload)
+        row = [name, f"{workload.nodes:,}", f"{len(workload.arriving):,}"]
+        row += [f"{ours.seconds:.2f} s", f"{ours.peak_bytes / 2**20:.0f} MiB"]
+        if not skip_real:
+            real = time_real(workload)
+            ratios.append((real.load + real.schedule) / ours.seconds)
+            row += [f"{real.load:.1f} + {real.schedule:.1f} s", f"{ratios[-1]:.1f}"]
+        _print_row(row)
+    if ratios:
+        _print_row(["geometric mean", *[""] * (len(columns) - 2), f"{statistics.geometric_mean(ratios):.1f}"])
+    click.echo(f"\nseatrial's time is the median of {RUNS} whole processes; seed {seed}. {_machine()}")
+
+
+def _print_row(cells):
+    click.echo(f"| {' | '.join(cells)} |")
+
+
+def _machine():
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
+    return (
+        f"{_processor()}, {cores} cores, {memory:.0f} GiB, {platform.system()}; "
+        f"Python {platform.python_version()}, NumPy {version('numpy')}, Kubernetes {VERSION}."
+    )
+
+
+def _processor():
+    cpuinfo = Path("/proc/cpuinfo")
+    model = cpuinfo.exists() and re.search(r"model name\s*: (.*)", cpuinfo.read_text())
+    return model[1] if model else platform.machine()
+
+
+if __name__ == "__main__":
+    main()
