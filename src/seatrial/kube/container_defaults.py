@@ -19,8 +19,6 @@ def admit_container(container: Obj, host_network: bool) -> Obj:
             container = {**container, "resources": settled}
         if "ports" in container:
             container = {**container, "ports": [_port(port, host_network) for port in container["ports"]]}
-        if "restartPolicy" in container:
-            check_choice("restartPolicy", container["restartPolicy"], ("Always", "OnFailure", "Never"))
     except InputError as error:
         raise InputError(f"container {container.get('name')}: {error}") from None
     return container

@@ -62,11 +62,11 @@ def claim(obj: Obj, cluster: Lookup) -> Obj:
     check_label_selector("spec.selector", spec.get("selector", EMPTY))
     if "storageClassName" in spec or _CLASS_ANNOTATION in annotations_of(obj):
         return obj
-    default = default_storage_class(cluster)
+    default = _default_storage_class(cluster)
     return obj if default is None else edited(obj, "spec", storageClassName=default)
 
 
-def default_storage_class(cluster: Lookup) -> str | None:
+def _default_storage_class(cluster: Lookup) -> str | None:
     """The newest class that is marked as the default, and among equally new ones the first by name."""
     created = {
         name: each["metadata"].get("creationTimestamp", "")

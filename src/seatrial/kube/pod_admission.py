@@ -40,6 +40,8 @@ def admit_pod(pod: Obj, cluster: Lookup) -> Obj:
     spec["tolerations"] = _with_default_tolerations(spec["tolerations"]) if "tolerations" in spec else _TOLERATIONS
     if spec.get("runtimeClassName"):
         _apply_runtime_class(spec, cluster)
+    if "volumes" in spec and any("rbd" in volume for volume in spec["volumes"]):
+        spec["volumes"] = [_with_pool(volume) for volume in spec["volumes"]]
     if "affinity" in spec:
         rules.check_affinity(spec["affinity"])
         spec["affinity"] = _affinity_with_label_keys(spec["affinity"], labels_of(pod))
@@ -136,6 +138,13 @@ def _apply_runtime_class(spec: Obj, cluster: Lookup) -> None:
             raise InputError(f"its nodeSelector contradicts RuntimeClass {name}, which sets {key}={value}; remove it")
     own = spec["tolerations"]
     spec["tolerations"] = own + [each for each in scheduling.get("tolerations", ()) if each not in own]
+
+
+def _with_pool(volume: Obj) -> Obj:
+    """Two RBD volumes conflict only if they name the same pool."""
+    return (
+        {**volume, "rbd": {**volume["rbd"], "pool": volume["rbd"].get("pool") or "rbd"}} if "rbd" in volume else volume
+    )
 
 
 def _affinity_with_label_keys(affinity: Obj, labels: dict[str, str]) -> Obj:

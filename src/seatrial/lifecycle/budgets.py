@@ -39,8 +39,6 @@ class _Budget:
     """The latest status from outside. Empty if the spec decides."""
     baseline: int | None = None
     """How many pods were healthy when the budget arrived with `given`. None once a later status has come."""
-    written: Obj | None = None
-    """The status as we last left it."""
 
     def count(self, member: _Member, step: int) -> None:
         self.healthy += step * member.healthy
@@ -78,6 +76,7 @@ class DisruptionBudgets(Reconciler):
         self._uncounted: dict[str, _Budget] = {}
         self._index = _Index()
         self._watching = False
+        self._writing: str | None = None
         # The budgets whose expected pods were worked out from each owner.
         self._readers: dict[_Owner, dict[str, None]] = {}
         cluster.watch(_KIND, self._budget_changed)
@@ -94,36 +93,32 @@ class DisruptionBudgets(Reconciler):
         if obj is None or budget is None:
             return
         counts = self._counts(budget, obj.get("spec", EMPTY))
-        if not counts.items() <= obj.get("status", EMPTY).items():
-            new = edited(obj, "status", **counts)
-            budget.written = new["status"]
-            self.cluster.update(obj, new)
+        if counts.items() <= obj.get("status", EMPTY).items():
+            return
+        self._writing = key
+        try:
+            self.cluster.update(obj, edited(obj, "status", **counts))
+        finally:
+            self._writing = None
 
     def _budget_changed(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        known = self._forget(key) if new is None or old is None or _selector(old) != _selector(new) else None
-        if new is None:
+        if old is not None and (new is None or _selector(old) != _selector(new)):
+            stale = self._budgets.pop(key)
+            if self._uncounted.pop(key, None) is None:
+                self._index.remove(stale)
+        if new is None or key == self._writing:
             return
-        status = new.get("status", EMPTY)
         if key not in self._budgets:
-            budget = _Budget(key, _namespace(key), _selector(new), written=known.written if known else None)
-            budget.baseline = 0 if old is None else None
-            self._budgets[key] = self._uncounted[key] = budget
-        budget = self._budgets[key]
-        if old is None or status not in (old.get("status"), budget.written):
+            self._budgets[key] = self._uncounted[key] = _Budget(key, _namespace(key), _selector(new))
+        budget, status = self._budgets[key], new.get("status", EMPTY)
+        if old is None or status != old.get("status"):
             budget.given = status if "disruptionsAllowed" in status else {}
-            if key not in self._uncounted:
-                budget.baseline = None
+            # Within the instant of its arrival, a budget is still arriving.
+            arriving = old is None or (key in self._uncounted and budget.baseline is not None)
+            budget.baseline = 0 if arriving else None
         elif old.get("spec") != new.get("spec"):
             budget.given = {}
-        elif status != old.get("status") and key not in self._uncounted:
-            return
         self.wake(key)
-
-    def _forget(self, key: str) -> _Budget | None:
-        budget = self._budgets.pop(key, None)
-        if budget is not None and self._uncounted.pop(key, None) is None:
-            self._index.remove(budget)
-        return budget
 
     def _count_pods(self) -> None:
         """One pass over the pods serves all the budgets that are new in this instant."""

@@ -14,7 +14,6 @@ from seatrial.scheduler.config import ProfileConfig, SchedulerConfig
 from seatrial.scheduler.config_args import check_qualified_name, plugin_args
 from seatrial.scheduler.config_fields import ARGUMENTS, closest
 from seatrial.scheduler.config_plugins import IN_TREE, expand, listed
-from seatrial.scheduler.config_sources import find_in_file, find_in_object
 from seatrial.scheduler.config_versions import KIND, SUCCESSORS, V1, as_v1, enabled_plugins
 
 _UNNAMED = "the given scheduler configuration"
@@ -26,6 +25,8 @@ def load_config(
     """Load a file or an object. None, or `default` if no file has that name, is the stock configuration."""
     if source is None or (source == "default" and not Path("default").is_file()):
         return _resolve({"apiVersion": V1, "kind": KIND}, None)
+    from seatrial.scheduler.config_sources import find_in_file, find_in_object
+
     if isinstance(source, dict):
         name, found = _UNNAMED, find_in_object(source, _UNNAMED)
     else:

@@ -2,27 +2,28 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 from seatrial.errors import InputError
 from seatrial.kube.objects import Obj
 from seatrial.scheduler.config_fields import CONFIGURATION
 from seatrial.scheduler.config_versions import KIND
+from seatrial.trace.documents import documents_of
+from seatrial.trace.files import File
+from seatrial.trace.json_text import Document, decoded
 
 
 def find_in_file(path: str | os.PathLike[str]) -> Obj:
-    from seatrial.trace.documents import read_documents
-
-    return _only((value for _, value in read_documents(Path(path))), os.fspath(path))
+    file = File(path)
+    return _only(_in_documents(documents_of(file), file.name), file.name)
 
 
 def find_in_object(obj: Obj, name: str) -> Obj:
-    return _only([obj], name) if obj else obj
+    return _only(_in_value(obj, name), name) if obj else obj
 
 
-def _only(values: Iterable[Any], name: str) -> Obj:
-    found = [each for value in values for each in _configurations(value, name)]
+def _only(configurations: Iterable[Obj], name: str) -> Obj:
+    found = list(configurations)
     if not found:
         raise InputError(f"{name} holds no {KIND}; give a file with `kind: {KIND}`, or a ConfigMap that contains one")
     if len(found) > 1:
@@ -30,21 +31,33 @@ def _only(values: Iterable[Any], name: str) -> Obj:
     return found[0]
 
 
-def _configurations(value: Any, name: str) -> Iterator[Obj]:
+def _in_documents(documents: Iterable[Document], name: str) -> Iterator[Obj]:
+    for document in documents:
+        try:
+            value = decoded(document.text)
+        except InputError as error:
+            raise InputError(f"{name}, line {document.line}: {error}") from None
+        for found in _in_value(value, name):
+            # kubectl lets the last of two equal keys win, but kube-scheduler refuses them.
+            if found is value and document.repeated_keys:
+                line, key = document.repeated_keys[0]
+                raise InputError(f"{name}, line {line}: {key} is written twice; merge the two")
+            yield found
+
+
+def _in_value(value: Any, name: str) -> Iterator[Obj]:
     if isinstance(value, list):
         for item in value:
-            yield from _configurations(item, name)
+            yield from _in_value(item, name)
     if not isinstance(value, dict):
         return
     kind = value.get("kind")
     if kind == KIND:
         yield value
     elif kind in ("ConfigMap", None) and isinstance(value.get("data"), dict):
-        for key, text in value["data"].items():
-            if isinstance(text, str) and KIND in text:
-                yield from _embedded(text, f"{name}, ConfigMap key {key}")
+        yield from _in_config_map(value["data"], name)
     elif "items" in value:
-        yield from _configurations(value["items"], name)
+        yield from _in_value(value["items"], name)
     elif kind is None and isinstance(value.get("schedulerConfig"), dict):
         # An export of kube-scheduler-simulator.
         yield value["schedulerConfig"]
@@ -52,9 +65,10 @@ def _configurations(value: Any, name: str) -> Iterator[Obj]:
         yield value
 
 
-def _embedded(text: str, name: str) -> Iterator[Obj]:
-    from seatrial.trace.yaml_reader import parse_yaml
+def _in_config_map(data: Obj, name: str) -> Iterator[Obj]:
+    from seatrial.trace.yaml_text import yaml_documents
 
-    for _, value in parse_yaml(text, name):
-        if isinstance(value, dict) and value.get("kind") == KIND:
-            yield value
+    for key, text in data.items():
+        if isinstance(text, str) and KIND in text:
+            where = f"{name}, ConfigMap key {key}"
+            yield from _in_documents(yaml_documents(where, text.encode()), where)
