@@ -122,5 +122,5 @@ def closest(word: str, known: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
     spellings = {each.lower(): each for each in known}
-    matches = get_close_matches(word[:100].lower(), spellings, n=1, cutoff=0.8)
+    matches = get_close_matches(word[:100].lower(), spellings, n=1, cutoff=0.85)
     return spellings[matches[0]] if matches else None
