@@ -1,5 +1,7 @@
 """The scheduler's picture of the cluster: what every plugin reads."""
 
+from collections.abc import Callable
+
 from seatrial.cluster.ports import Cluster
 from seatrial.kube.objects import Obj
 from seatrial.notices import Notices
@@ -21,6 +23,8 @@ class Cache:
         """Bound pods that have not finished."""
         self.nominees = PodTable()
         """Pods that wait for their victims to leave a node."""
+        self.volume_listeners: list[Callable[[PodInfo, int], None]] = []
+        """Told of each pod with volumes that comes to its row (1) or leaves it (-1)."""
 
     def set_node(self, name: str, node: Obj | None) -> bool:
         """False if nothing that a filter reads has changed."""
@@ -55,6 +59,9 @@ class Cache:
         self.nodes.occupy(pod.row, pod.requests, pod.nominal, sign)
         self.census.add(pod.shape, pod.row, sign)
         self.terms.add(pod.shape, sign)
+        if pod.shape.volumes:
+            for listener in self.volume_listeners:
+                listener(pod, sign)
 
     def _row_for(self, name: str) -> int:
         row = self.nodes.rows.get(name)

@@ -1,0 +1,155 @@
+"""A node must reach the pod's bound volumes, and have a volume to bind or provision for each waiting claim."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from seatrial.kube.in_tree import in_tree_type, migrated_affinity, migrated_plugins
+from seatrial.kube.objects import EMPTY, Obj, is_terminating, key_of
+from seatrial.kube.volumes import (
+    CLAIM,
+    VOLUME,
+    affinity_of,
+    claim_key_of,
+    class_of,
+    is_available,
+    is_bound,
+    is_owned_by,
+    mounted_claims,
+    storage_phase,
+    volume_name_of,
+    waits_for_consumer,
+)
+from seatrial.scheduler.arrays import Mask
+from seatrial.scheduler.cache import Cache
+from seatrial.scheduler.framework import Hint, Plugin, Reason, UnschedulableError, Veto
+from seatrial.scheduler.pod_info import PodInfo
+from seatrial.scheduler.views import View
+from seatrial.scheduler.volumes.capacity import largest_volume
+from seatrial.scheduler.volumes.claims import existing_claims, is_claim_of, required_claim
+from seatrial.scheduler.volumes.node_facts import Migrations
+from seatrial.scheduler.volumes.sites import beyond_reach
+from seatrial.scheduler.volumes.supply import Plan, Supply
+
+_OUT_OF_REACH = Reason("node(s) didn't match PersistentVolume's node affinity", curable=False)
+_NO_VOLUME = Reason("node(s) didn't find available persistent volumes to bind", curable=False)
+_NO_SPACE = Reason("node(s) did not have enough free storage", curable=False)
+_VOLUME_MISSING = Reason("node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)", curable=False)
+
+
+class _State(NamedTuple):
+    vetoes: Sequence[Veto]
+    plan: Plan | None
+
+
+class VolumeBinding(Plugin):
+    """Its score needs the StorageCapacityScoring feature gate, which is off in 1.34."""
+
+    name = "VolumeBinding"
+    reports_all_reasons = True
+    helped_by = ("StorageClass", "CSINode", "CSIDriver", "CSIStorageCapacity", CLAIM, VOLUME)
+
+    def __init__(self, cache: Cache, args: Obj) -> None:
+        super().__init__(cache, args)
+        self._supply = Supply(cache)
+        self._migrations = Migrations(cache)
+
+    def pre_filter(self, pod: PodInfo) -> _State | None:
+        if not pod.shape.claims:
+            return None
+        claims = [self._usable_claim(pod, key, template is not None) for key, template in mounted_claims(pod.obj)]
+        unbound = [claim for claim in claims if not is_bound(claim)]
+        if not all(map(self._waits_for_pod, unbound)):
+            raise UnschedulableError("pod has unbound immediate PersistentVolumeClaims")
+        unreachable, missing = self._check_bound([claim for claim in claims if is_bound(claim)])
+        plan = self._supply.plan(unbound) if unbound else None
+        no_volume, no_space = (plan.no_volume, plan.no_space) if plan else (None, None)
+        found = (unreachable, _OUT_OF_REACH), (no_volume, _NO_VOLUME), (no_space, _NO_SPACE), (missing, _VOLUME_MISSING)
+        return _State([(mask, reason) for mask, reason in found if mask is not None], plan)
+
+    def filter(self, state: _State, view: View) -> Sequence[Veto]:
+        return [(view.pick(mask), reason) for mask, reason in state.vetoes]
+
+    def pre_bind(self, state: _State, pod: PodInfo, row: int) -> None:
+        if state.plan:
+            self._supply.carry_out(state.plan, row)
+
+    def after_change(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> Hint:
+        if kind == CLAIM:
+            return Hint.RETRY if is_claim_of(pod.shape, new) else Hint.IRRELEVANT
+        claims = existing_claims(self.cache.cluster, pod.shape)
+        return Hint.RETRY if any(_may_help(claim, kind, old, new) for claim in claims) else Hint.IRRELEVANT
+
+    def _usable_claim(self, pod: PodInfo, key: str, ephemeral: bool) -> Obj:
+        namespace, _, name = key.partition("/")
+        if ephemeral and self.cache.cluster.get(CLAIM, key) is None:
+            raise UnschedulableError(
+                f'waiting for ephemeral volume controller to create the persistentvolumeclaim "{name}"'
+            )
+        claim = required_claim(self.cache, namespace, name)
+        if storage_phase(claim) == "Lost":
+            raise UnschedulableError(
+                f'persistentvolumeclaim "{name}" bound to non-existent persistentvolume "{volume_name_of(claim)}"'
+            )
+        if is_terminating(claim):
+            raise UnschedulableError(f'persistentvolumeclaim "{name}" is being deleted')
+        if ephemeral and not is_owned_by(claim, pod.obj):
+            raise UnschedulableError(f"PVC {key} was not created for pod {key_of(pod.obj)} (pod is not owner)")
+        return claim
+
+    def _waits_for_pod(self, claim: Obj) -> bool:
+        if volume_name_of(claim) or not class_of(claim):
+            return False
+        storage_class = self.cache.cluster.get("StorageClass", class_of(claim))
+        if storage_class is None:
+            self.cache.notices.say(
+                f"The StorageClass {class_of(claim)} was missing when a pod needed it, so its claims could not be "
+                "provisioned; if the sources left it out, add `kubectl get storageclass -o yaml`"
+            )
+        return waits_for_consumer(storage_class)
+
+    def _check_bound(self, claims: Sequence[Obj]) -> tuple[Mask | None, Mask | None]:
+        """The nodes that fail first on a volume out of reach, and those that fail first on a missing one."""
+        unreachable: Mask | None = None
+        for claim in claims:
+            volume = self.cache.cluster.get(VOLUME, volume_name_of(claim))
+            if volume is None:
+                return unreachable, self.nodes.present if unreachable is None else ~unreachable
+            beyond = self._beyond_reach(volume)
+            if beyond is not None:
+                unreachable = beyond if unreachable is None else unreachable | beyond
+        return unreachable, None
+
+    def _beyond_reach(self, volume: Obj) -> Mask | None:
+        beyond = beyond_reach(self.nodes, affinity_of(volume))
+        in_tree = in_tree_type(volume["spec"])
+        if in_tree is None:
+            return beyond
+        once_migrated = beyond_reach(self.nodes, migrated_affinity(in_tree, volume))
+        return np.where(
+            self._migrations.of(in_tree.plugin),
+            False if once_migrated is None else once_migrated,
+            False if beyond is None else beyond,
+        )
+
+
+def _may_help(claim: Obj, kind: str, old: Obj | None, new: Obj | None) -> bool:
+    if kind == "CSINode":
+        return is_bound(claim) and migrated_plugins(old) != migrated_plugins(new)
+    if volume_name_of(claim):
+        return kind == VOLUME and new is not None and key_of(new) == volume_name_of(claim)
+    if kind == "CSIDriver":
+        return old is not None and old.get("spec") != (new or EMPTY).get("spec")
+    if kind == VOLUME and key_of(claim) in (claim_key_of(old), claim_key_of(new)):
+        return True
+    if new is None:
+        return False
+    if kind == VOLUME:
+        return is_available(new) and class_of(new) == class_of(claim)
+    if kind == "StorageClass":
+        return key_of(new) == class_of(claim)
+    grew = (
+        old is None or largest_volume(new) > largest_volume(old) or new.get("nodeTopology") != old.get("nodeTopology")
+    )
+    return grew and new.get("storageClassName") == class_of(claim)

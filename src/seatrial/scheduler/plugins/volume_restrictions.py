@@ -1,0 +1,138 @@
+"""Some disks cannot be shared on a node, and a ReadWriteOncePod claim cannot be shared at all."""
+
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from seatrial.kube.objects import Obj
+from seatrial.kube.volumes import CLAIM
+from seatrial.scheduler.arrays import Ints
+from seatrial.scheduler.cache import Cache
+from seatrial.scheduler.framework import Hint, Plugin, PodChange, Reason, Veto
+from seatrial.scheduler.pod_info import PodInfo
+from seatrial.scheduler.shape import Shape
+from seatrial.scheduler.views import View
+from seatrial.scheduler.volumes.claims import is_claim_of, named_claims, required_claim
+
+_DISK_IN_USE = Reason("node(s) had no available disk", curable=True)
+_CLAIM_IN_USE = Reason(
+    "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod",
+    curable=True,
+)
+
+
+class _DiskUse(Struct, frozen=True):
+    """One way of mounting one disk, and the query for the pods that do so."""
+
+    disk: tuple[str, ...]
+    read_only: bool
+
+    def matches(self, shape: Shape) -> bool:
+        return self in _disk_uses(shape)
+
+    def anchors(self) -> Collection[Hashable] | None:
+        return None
+
+
+class _ClaimName(Struct, frozen=True):
+    """Pods that mount a claim of this name. In a trial upstream compares no namespaces."""
+
+    name: str
+
+    def matches(self, shape: Shape) -> bool:
+        return self.name in shape.claims and self.name in named_claims(shape)
+
+    def anchors(self) -> Collection[Hashable] | None:
+        return None
+
+
+class _State(NamedTuple):
+    rivals: Collection[_DiskUse]
+    rivals_per_node: Ints
+    exclusive_claims: Collection[str]
+    claims_in_use: int
+
+
+class VolumeRestrictions(Plugin):
+    name = "VolumeRestrictions"
+    helped_by = ("Pod", CLAIM)
+
+    def __init__(self, cache: Cache, args: Obj) -> None:
+        super().__init__(cache, args)
+        # Most disks and claims have one user, so an array for each, as in the census, would be nearly all zeros.
+        self._rows: dict[_DiskUse | tuple[str, str], Counter[int]] = {}
+        cache.volume_listeners.append(self._note_pod)
+
+    def pre_filter(self, pod: PodInfo) -> _State | None:
+        shape = pod.shape
+        if not shape.volumes:
+            return None
+        exclusive = {name for name in named_claims(shape) if self._is_exclusive(shape.namespace, name)}
+        present = self.nodes.present
+        in_use = sum(any(present[row] for row in self._rows.get((shape.namespace, name), ())) for name in exclusive)
+        rivals = _rivals(shape)
+        if not rivals and not in_use:
+            return None
+        per_node = np.zeros(self.nodes.size, np.int64)
+        for rows in filter(None, map(self._rows.get, rivals)):
+            per_node[list(rows)] += list(rows.values())
+        return _State(rivals, per_node, exclusive, in_use)
+
+    def filter(self, state: _State, view: View) -> Sequence[Veto]:
+        rivals = view.pick(state.rivals_per_node)
+        in_use = np.full(len(rivals), state.claims_in_use)
+        for use in state.rivals:
+            if (change := view.change(use)) is not None:
+                rivals = rivals + change
+        for name in state.exclusive_claims:
+            if (change := view.change(_ClaimName(name))) is not None:
+                in_use += change
+        return [(rivals > 0, _DISK_IN_USE), (in_use > 0, _CLAIM_IN_USE)]
+
+    def after_pod_change(self, pod: PodInfo, change: PodChange) -> Hint:
+        if change.new or not change.old or not change.old.shape.volumes:
+            return Hint.IRRELEVANT
+        own, gone = pod.shape, change.old.shape
+        shared = _rivals(own).intersection(_disk_uses(gone)) or set(own.claims).intersection(gone.claims)
+        return Hint.RETRY if shared else Hint.IRRELEVANT
+
+    def after_change(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> Hint:
+        same_modes = old and new and old["spec"].get("accessModes") == new["spec"].get("accessModes")
+        return Hint.RETRY if is_claim_of(pod.shape, new) and not same_modes else Hint.IRRELEVANT
+
+    def _is_exclusive(self, namespace: str, name: str) -> bool:
+        return "ReadWriteOncePod" in required_claim(self.cache, namespace, name)["spec"].get("accessModes", ())
+
+    def _note_pod(self, pod: PodInfo, sign: int) -> None:
+        shape = pod.shape
+        uses: set[_DiskUse | tuple[str, str]] = {(shape.namespace, name) for name in named_claims(shape)}
+        for use in uses.union(_disk_uses(shape)):
+            rows = self._rows.setdefault(use, Counter())
+            rows[pod.row] += sign
+            if not rows[pod.row]:
+                del rows[pod.row]
+                if not rows:
+                    del self._rows[use]
+
+
+def _disk_uses(shape: Shape) -> Iterator[_DiskUse]:
+    for volume in shape.volumes:
+        if source := volume.get("gcePersistentDisk"):
+            yield _DiskUse(("gce", source.get("pdName", "")), bool(source.get("readOnly")))
+        elif source := volume.get("awsElasticBlockStore"):
+            yield _DiskUse(("ebs", source.get("volumeID", "")), read_only=False)
+        elif source := volume.get("iscsi"):
+            yield _DiskUse(("iscsi", source.get("iqn", "")), bool(source.get("readOnly")))
+        elif source := volume.get("rbd"):
+            for monitor in source.get("monitors", ()):
+                disk = ("rbd", monitor, source.get("pool") or "rbd", source.get("image", ""))
+                yield _DiskUse(disk, bool(source.get("readOnly")))
+
+
+def _rivals(shape: Shape) -> set[_DiskUse]:
+    """Only readers can share a disk."""
+    writers = {_DiskUse(use.disk, read_only=False) for use in _disk_uses(shape)}
+    return writers | {_DiskUse(use.disk, read_only=True) for use in _disk_uses(shape) if not use.read_only}

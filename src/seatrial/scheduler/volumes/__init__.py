@@ -1,0 +1,1 @@
+"""What the volume plugins keep track of, so that a cycle need not search."""
