@@ -5,7 +5,6 @@ Only the rest go through `repaired`, which either gives what the API server woul
 """
 
 from collections.abc import Iterable
-from datetime import datetime
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -13,10 +12,16 @@ from msgspec import Meta
 
 from seatrial.errors import InputError
 from seatrial.kube.quantity import nanos
-from seatrial.kube.times import parse_time
+from seatrial.kube.times import format_time_exact, parse_time
 
 Strays = list[str] | None
 """Collects a warning for each unknown field; None if nobody asks."""
+
+
+_USUAL_DAY = r"(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31"
+_USUAL_TIME = rf"\A20[0-9][0-9]-(?:{_USUAL_DAY})T(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]Z\Z"
+UsualTime = Annotated[str, Meta(pattern=_USUAL_TIME)]
+_GO_ZERO_TIME = "0001-01-01T00:00:00Z"
 
 
 class Shape:
@@ -70,14 +75,16 @@ class Choice(Text):
 
 class Time(Text):
     def fast_type(self, strict: bool) -> Any:
-        return Annotated[datetime, Meta(tz=True)]
+        return UsualTime
 
     def repaired(self, value: Any, path: str, strays: Strays) -> Any:
         try:
-            parse_time(str(value))
+            return format_time_exact(parse_time(str(value)))
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-        return value
+
+    def is_absent(self, value: Any) -> bool:
+        return value in (None, "", _GO_ZERO_TIME)
 
 
 class Quantity(Shape):
@@ -146,7 +153,7 @@ class ListOf(Shape):
         self._item, self._may_be_empty = item, may_be_empty
 
     def fast_type(self, strict: bool) -> Any:
-        items = list[self._item.fast_type(strict)]  # type: ignore[name-defined,valid-type]
+        items = list[self._item.fast_type(strict)]  # type: ignore[misc,valid-type]
         return items if self._may_be_empty else Annotated[items, Meta(min_length=1)]
 
     def repaired(self, value: Any, path: str, strays: Strays) -> Any:
@@ -247,5 +254,8 @@ def _passes(value: Any, fast_type: Any) -> bool:
 
 
 def _wrong(path: str, wanted: str, value: Any, fix: str = "") -> InputError:
-    found = {dict: "a map", list: "a list"}.get(type(value)) or msgspec.json.encode(value).decode()[:60]
+    if isinstance(value, dict | list):
+        found = "a map" if isinstance(value, dict) else "a list"
+    else:
+        found = msgspec.json.encode(value).decode()[:60]
     return InputError(f"{path} must be {wanted}, not {found}{f'; {fix}' if fix else ''}")

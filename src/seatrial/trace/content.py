@@ -28,6 +28,10 @@ class BrokenOff(Unreadable):
     """A compressed stream is cut off or corrupt. Everything before the damage has been handed out."""
 
 
+class _Corrupt(BrokenOff):
+    pass
+
+
 class Content:
     """Iterates over blocks of text, from `offset` bytes into it."""
 
@@ -62,7 +66,7 @@ class Content:
                         "if it is sound, unpack it first"
                     )
                 yield block
-        except BrokenOff:
+        except _Corrupt:
             # A decompressor that fails keeps back the output of that call, so go over the last block bytewise.
             yield from _skipping(done, self._inflated(self._bytewise_from(self.consumed - BLOCK), gzip=gzip))
 
@@ -80,7 +84,7 @@ class Content:
                     yield from _drained(member, data)
                     data, member = (member.unused_data, None) if member.eof else (b"", member)
         except failure:
-            raise BrokenOff(f"{self._file.name}: the compressed data is corrupt") from None
+            raise _Corrupt(f"{self._file.name}: the compressed data is corrupt") from None
         if member:
             raise BrokenOff(f"{self._file.name}: the compressed data is cut off")
 
@@ -101,7 +105,7 @@ def whole_text(file: File) -> bytearray:
 
 def _refuse_binary(name: str, head: bytes) -> None:
     archive = next((what for magic, what in _ARCHIVES.items() if head.startswith(magic)), None)
-    if archive or head[257:262] == b"ustar" and b"\0" in head[:257]:
+    if archive or (head[257:262] == b"ustar" and b"\0" in head[:257]):
         raise Unreadable(f"{name} is {archive or 'a tar archive'}; unpack it first (only gzip and zstd are read as is)")
     if b"\0" in head[:512]:
         raise Unreadable(f"{name} is binary data, not YAML, JSON or a recording")

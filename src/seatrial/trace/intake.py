@@ -68,6 +68,8 @@ class Intake:
         kind, version = obj.get("kind"), obj.get("apiVersion") or ""
         if not kind or not isinstance(kind, str):
             raise InputError("this object has no kind; add a line such as `kind: Pod`, with the key in lower case")
+        if not (kind.isascii() and kind.replace("-", "").isalnum()):
+            raise InputError(f"{kind[:60]!r} is not a kind; write one word of plain letters, such as Pod")
         known = _BY_LOWER_CASE.get(kind.lower())
         if not isinstance(version, str) or not (version or known):
             raise InputError(f"this {kind[:60]} has no apiVersion; add one such as `apiVersion: v1`")
@@ -80,11 +82,9 @@ class Intake:
             return None
         return self._as_known(event, known, version, group)
 
-    def _as_known(self, event: Event, known: Kind, version: str, group: str) -> Kind | None:
+    def _as_known(self, event: Event, known: Kind, version: str, group: str) -> Kind:
         obj = event.obj
         if group and group not in (known.api_version.rpartition("/")[0], "extensions"):
-            if group.endswith(".k8s.io") and not _is_built_in(group):
-                return None
             raise InputError(f"there is no {known.name} in {version[:60]}; write `apiVersion: {known.api_version}`")
         if obj["kind"] != known.name:
             self._notices.count(f"The kind {obj['kind']} was read as {known.name}", "object", event.where)
@@ -98,11 +98,11 @@ class Intake:
     def _generated_name(self, kind: str, prefix: Any) -> str:
         if not prefix or not isinstance(prefix, str):
             raise InputError(f"this {kind[:60]} has no name; give it metadata.name or metadata.generateName")
-        prefix = prefix[:_LONGEST_PREFIX]
-        count = self._generated[kind, prefix] = self._generated.get((kind, prefix), 0) + 1
+        stem = prefix[:_LONGEST_PREFIX]
+        count = self._generated[kind, stem] = self._generated.get((kind, stem), 0) + 1
         # The factor shares no divisor with the number of suffixes, so one source never repeats a name.
         code, base = (self._number * 1_000_003 + count) * 7_368_787, len(_NAME_LETTERS)
-        return prefix + "".join(_NAME_LETTERS[code // base**place % base] for place in range(_SUFFIX_LENGTH))
+        return stem + "".join(_NAME_LETTERS[code // base**place % base] for place in range(_SUFFIX_LENGTH))
 
 
 def identity_of(obj: Obj) -> Obj:
@@ -121,10 +121,6 @@ def _checked_remains(obj: Obj) -> Obj:
     if not all(isinstance(value, str) for value in identity["metadata"].values()):
         raise InputError(f"the name, namespace and uid of this {obj['kind']} must be text; put them in quotes")
     return identity
-
-
-def _is_built_in(group: str) -> bool:
-    return any(kind.api_version.startswith(f"{group}/") for kind in KINDS.values())
 
 
 @lru_cache(maxsize=256)

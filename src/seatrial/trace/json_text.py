@@ -85,7 +85,7 @@ def decoded(text: Text | Raw) -> Any:
 
 
 def problem_of(error: Exception) -> str:
-    if isinstance(error, UnicodeDecodeError):
+    if isinstance(error, UnicodeDecodeError) or "Invalid UTF-8" in str(error):
         return "the text is not UTF-8; save it as UTF-8"
     return TOO_DEEP if isinstance(error, RecursionError) else _BYTE.sub("", str(error))
 

@@ -10,10 +10,10 @@ _MOMENT = SECOND
 
 
 class Pace:
-    def __init__(self, notices: Notices) -> None:
-        self.start: int | None = None
+    def __init__(self, notices: Notices, start: int | None = None) -> None:
+        self.start = start
         self._notices = notices
-        self._latest = 0
+        self._latest = start or 0
         self._in_snapshot = True
         self._undecided: list[Event] = []
 

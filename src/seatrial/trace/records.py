@@ -1,12 +1,13 @@
 """One line of a recording: `{"time": ..., "event": ..., "resource": ...}`. Other keys are passed over."""
 
+import codecs
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, TypedDict
 
 import msgspec
 
 from seatrial.errors import InputError
-from seatrial.kube.objects import Obj
+from seatrial.kube.shapes import UsualTime
 from seatrial.trace.json_text import decoded
 
 _Action = Literal["Add", "Update", "Delete"]
@@ -27,7 +28,7 @@ class _Metadata(TypedDict, total=False):
     namespace: str
     uid: _Text
     creationTimestamp: str | None
-    deletionTimestamp: _Text
+    deletionTimestamp: UsualTime
 
 
 class _Spec(TypedDict, total=False):
@@ -65,7 +66,7 @@ def has_record_keys(keys: Iterable[str]) -> bool:
 
 def lenient_record(text: bytes) -> Record | None:
     """The slow way, for a line that is spelt unusually or damaged. None if it is blank or only holds notes."""
-    text = text.strip().removeprefix(b"\xef\xbb\xbf")
+    text = text.strip().removeprefix(codecs.BOM_UTF8).removesuffix(b",")
     if not text:
         return None
     value = decoded(text)
@@ -82,17 +83,4 @@ def lenient_record(text: bytes) -> Record | None:
         raise InputError(f'its "event" is {str(fields.get("event"))[:30]!r}, not Add, Update or Delete')
     if not isinstance(obj, dict):
         raise InputError('it has no object under "resource"')
-    return Record(time, action, _without_blanks(obj))
-
-
-def _without_blanks(obj: Obj) -> Obj:
-    """A first pass does not check objects, but must not take a null for a value either."""
-    for section in ("metadata", "spec", "status"):
-        part = obj.get(section)
-        if isinstance(part, dict):
-            for key in ("uid", "deletionTimestamp", "nodeName", "phase"):
-                if key in part and part[key] in (None, ""):
-                    del part[key]
-        elif part is None:
-            obj.pop(section, None)
-    return obj
+    return Record(time, action, obj)

@@ -69,7 +69,7 @@ class _Unpacker:
     def add(self, document: Document) -> None:
         try:
             self._document(document)
-        except (InputError, UnicodeDecodeError) as error:
+        except (InputError, msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise InputError(f"{self._where(self._line)}: {problem_of(error)}") from None
 
     def judge_leftovers(self, notices: Notices) -> None:

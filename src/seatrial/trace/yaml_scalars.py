@@ -3,7 +3,6 @@
 import base64
 import math
 import re
-import struct
 from functools import lru_cache
 from typing import Any
 
@@ -16,6 +15,7 @@ _WORDS: dict[str, Any] = {
 _NOT_FINITE = re.compile(r"[+-]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
 _INTEGER = re.compile(r"[+-]?(0[xX][0-9a-fA-F]+|0[bB][01]+|0[oO][0-7]+|(?P<octal>0[0-7]*)|[1-9][0-9]{0,19})")
 _FLOAT = re.compile(r"[+-]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][+-]?[0-9]+)?")
+_LOOSE_UNDERSCORE = re.compile(r"(?<![0-9])_|_(?![0-9])")
 _TAGS: dict[str, tuple[type, ...]] = {"int": (int,), "float": (int, float), "bool": (bool,), "null": (type(None),)}
 
 
@@ -24,7 +24,7 @@ def plain_value(text: str) -> Any:
     """The value of a scalar with no quotes and no tag."""
     if text in _WORDS:
         return _WORDS[text]
-    if text[0] not in "+-.0123456789":
+    if text[0] not in "+-.0123456789" or (text[0] == "." and _LOOSE_UNDERSCORE.search(text)):
         return text
     if _NOT_FINITE.fullmatch(text):
         raise ValueError(f"{text} is not a value that Kubernetes takes; quote it if it is text")
@@ -54,9 +54,6 @@ def key_text(key: Any) -> str:
     """JSON has only text for keys."""
     if isinstance(key, bool):
         return "true" if key else "false"
-    if isinstance(key, int):
+    if isinstance(key, int | float):
         return str(key)
-    if isinstance(key, float) and abs(key) < 1e38:
-        spellings = (f"{key:.{digits}g}" for digits in range(1, 18))
-        return next(text for text in spellings if struct.pack("f", float(text)) == struct.pack("f", key))
     raise ValueError("a key must be text; quote it, and if this is a template with {{ }}, render it first")

@@ -43,9 +43,17 @@ def yaml_documents(name: str, text: Text, first_line: int = 1) -> Iterator[Docum
 
 
 def _explained(error: yaml.MarkedYAMLError, text: Text, line_index: int) -> str:
+    if "nesting depth" in str(error.problem):
+        return TOO_DEEP
     line = b"".join(text.split(b"\n", line_index + 1)[line_index : line_index + 1])
     if b"\t" in line[: len(line) - len(line.lstrip())]:
         return "it is indented with a tab; use spaces"
+    if b":\xc2\xa0" in text or b"\xc2\xa0" in line:
+        return "it has no-break spaces, as text copied from a web page does; replace them with spaces"
+    if line.startswith(b"```"):
+        return "it has a Markdown code fence; remove the ``` lines"
+    if text.startswith((b"//", b"/*")):
+        return "it begins with a comment that neither JSON nor YAML has; remove it"
     if b"{{" in line:
         return "it has {{ }} in it; render the template first"
     return f"{error.problem} {error.context or ''}".strip()
