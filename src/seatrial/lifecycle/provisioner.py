@@ -10,7 +10,7 @@ from seatrial.notices import Notices
 
 _HOSTNAME = "kubernetes.io/hostname"
 _NODE_LOCAL = ("rancher.io/local-path", "openebs.io/local", "microk8s.io/hostpath")
-"""Common provisioners that are not CSI drivers, and so have no CSINode entry to say that they tie a volume to a node."""
+"""These tie a volume to its node. They are not CSI drivers, so no CSINode says so."""
 
 _Segment = tuple[tuple[str, str], ...]
 """The labels that a node needs to reach a volume."""

@@ -3,14 +3,13 @@
 from seatrial.cluster.claim_users import ClaimUsers
 from seatrial.cluster.ports import Clock, Cluster
 from seatrial.cluster.reconciler import Reconciler
-from seatrial.kube.defaults import default_storage_class
+from seatrial.kube.admission import admit
 from seatrial.kube.objects import Obj, annotated, annotations_of, edited, is_terminating, key_of
 from seatrial.kube.pods import is_finished, node_of
 from seatrial.kube.volumes import (
     BIND_COMPLETED,
     BOUND_BY_CONTROLLER,
     CLAIM,
-    CLASS_ANNOTATION,
     PROVISIONED_BY,
     RECORDED,
     SELECTED_NODE,
@@ -207,10 +206,9 @@ class _Claims(Reconciler):
         self.cluster.update(claim, edited(bound, "status", phase="Bound", **granted))
 
     def _give_default_class(self, claim: Obj) -> None:
-        if "storageClassName" in claim["spec"] or CLASS_ANNOTATION in annotations_of(claim) or volume_name_of(claim):
-            return
-        if default := default_storage_class(self.cluster):
-            self.cluster.update(claim, edited(claim, "spec", storageClassName=default))
+        """To a claim that came before the class did."""
+        if not volume_name_of(claim) and class_of(admitted := admit(claim, self.cluster)) != class_of(claim):
+            self.cluster.update(claim, admitted)
 
     def _on_claim(self, key: str, _: Obj | None, new: Obj | None) -> None:
         if new and not is_bound(new):
