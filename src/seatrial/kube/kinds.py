@@ -40,6 +40,7 @@ _IN_ORDER = (
     Kind("Pod", "v1", "pods", True),
 )
 KINDS = {kind.name: kind for kind in _IN_ORDER}
+WORKLOADS = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job", "CronJob")
 _RANKS = {kind.name: 2 * position for position, kind in enumerate(_IN_ORDER)}
 
 

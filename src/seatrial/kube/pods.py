@@ -4,6 +4,8 @@ from seatrial.kube.objects import EMPTY, Obj, condition_of
 
 RUN_FOR = "seatrial.io/run-for"
 EXIT_CODE = "seatrial.io/exit-code"
+SOURCE_NAME = "seatrial.io/source-name"
+"""The name of a pod that had to be given another, because an earlier pod of that name lives on."""
 RECORDED_DELETION = "seatrial.io/recorded-deletion"
 """A finalizer: the pod's deletion ends when the source says so, not after its grace period."""
 
@@ -45,6 +47,12 @@ def unschedulable_message(pod: Obj) -> str:
     """Why the scheduler last left the pod without a node; empty if it did not."""
     condition = condition_of(pod, "PodScheduled")
     return condition.get("message", "") if condition and condition.get("status") == "False" else ""
+
+
+def pod_template_of(workload: Obj) -> Obj | None:
+    spec = workload.get("spec", EMPTY)
+    template: Obj | None = spec.get("jobTemplate", EMPTY).get("spec", spec).get("template")
+    return template if template and "spec" in template else None
 
 
 def is_sidecar(init_container: Obj) -> bool:

@@ -1,6 +1,11 @@
 """The one record of what happened in a run. Every output is derived from it."""
 
+import copy
+from typing import TypeVar
+
 from seatrial.results.ledger_columns import PodColumns, ResourceLog
+
+T = TypeVar("T")
 
 
 class Ledger:
@@ -17,8 +22,22 @@ class Ledger:
         self.displaced = 0
         self._node_numbers: dict[str, int] = {}
 
+    def copy(self) -> "Ledger":
+        """One that later events leave as it is."""
+        ledger = _with_copied_fields(self)
+        ledger.pods = _with_copied_fields(self.pods)
+        ledger.requested = _with_copied_fields(self.requested)
+        ledger.allocatable = _with_copied_fields(self.allocatable)
+        return ledger
+
     def node_number(self, name: str) -> int:
         number = self._node_numbers.setdefault(name, len(self.node_names))
         if number == len(self.node_names):
             self.node_names.append(name)
         return number
+
+
+def _with_copied_fields(original: T) -> T:
+    twin = copy.copy(original)
+    vars(twin).update({name: copy.copy(value) for name, value in vars(original).items()})
+    return twin

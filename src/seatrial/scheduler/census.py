@@ -18,13 +18,20 @@ _TALLY_CELLS_KEPT = 50_000_000
 class DomainCounts:
     """Matching pods per domain code. Pods on nodes whose code is ABSENT are not counted."""
 
-    __slots__ = ("codes", "counts", "total")
+    __slots__ = ("_in_use", "codes", "counts", "total")
 
     def __init__(self, codes: Rows, domains: int, per_node: Ints) -> None:
         self.codes = codes
         self.counts: Ints = np.bincount(codes, per_node, domains).astype(np.int32)
         self.counts[ABSENT] = 0
         self.total = int(self.counts.sum())
+        self._in_use: Rows | None = None
+
+    def in_use(self) -> Rows:
+        """The codes that some node has."""
+        if self._in_use is None:
+            self._in_use = np.bincount(self.codes)[ABSENT + 1 :].nonzero()[0] + ABSENT + 1
+        return self._in_use
 
 
 class Tally:
@@ -32,7 +39,7 @@ class Tally:
 
     def __init__(self, query: Query, nodes: Nodes) -> None:
         self.query = query
-        self.counts: Ints = np.zeros(nodes.size, np.int32)  # type: ignore[assignment]
+        self.counts: Ints = np.zeros(nodes.size, np.int32)
         self.total = 0
         self._nodes = nodes
         self._version = nodes.version

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,8 +37,6 @@ class Filters:
 
 
 class Filtering:
-    __slots__ = ("_active", "_filters", "_pod", "_rulings", "named", "narrowed_by", "states", "stopped_by")
-
     def __init__(self, filters: Filters, pod: PodInfo) -> None:
         self._filters = filters
         self._pod = pod
@@ -74,6 +73,7 @@ class Filtering:
             return False
         return self.stopped_by is None or self.stopped_by[0] in names[names.index(plugin.name) :]
 
+    @cached_property
     def refusals(self) -> list[Refusal]:
         """Each refused node under the first plugin that refuses it."""
         nodes = self._filters.cache.nodes
@@ -90,11 +90,11 @@ class Filtering:
         left_out = nodes.present & ~asked
         return [*refusals, Refusal(self.narrowed_by[0], unnamed, left_out)] if left_out.any() else refusals
 
-    def curable(self, refusals: Sequence[Refusal]) -> Mask:
+    def curable(self) -> Mask:
         """The rows where preemption may help."""
         incurable = {plugin.name: plugin.incurable(state) for plugin, state in self._active}
         curable = np.zeros(self._filters.cache.nodes.size, np.bool_)
-        for plugin, reason, nodes in refusals:
+        for plugin, reason, nodes in self.refusals:
             if reason.curable:
                 beyond_help = incurable[plugin]
                 curable |= nodes if beyond_help is None else nodes > beyond_help

@@ -117,7 +117,7 @@ class Profile:
         return rows if totals is None else rows[totals == greatest(totals)]
 
     def _diagnose(self, decision: Decision, filtering: Filtering, pod: PodInfo) -> None:
-        refusals = filtering.refusals()
+        refusals = filtering.refusals
         node_count = len(self._nodes.order)
         if filtering.stopped_by:
             message = f"0/{node_count} nodes are available: {filtering.stopped_by[1]}."

@@ -94,6 +94,11 @@ class Trial(View):
         change = -self.evicted.sum(query) if self.evicted else np.zeros(len(self.rows), np.int64)
         return change + self.nominees.sum(query) if self.nominees and self.with_nominees else change
 
+    def evict(self, column: int, where: Mask, evicted: bool) -> None:
+        """Remove, or put back, the pods in one column. Each must be in the other state now."""
+        assert self.evicted is not None
+        self.evicted.set(column, where, evicted)
+
     def differences(self) -> Iterator[tuple[int, PodInfo, int]]:
         if self.evicted:
             yield from self.evicted.pods(-1)

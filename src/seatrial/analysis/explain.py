@@ -1,0 +1,139 @@
+"""Why a pod went where it did, and where a new one would go. The plugins are those of the replay itself."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+
+from seatrial.analysis.decisions import Entry, describe
+from seatrial.analysis.pod_story import Story, StoryTeller, recorded_message_near
+from seatrial.errors import InputError
+from seatrial.kube.admission import admit
+from seatrial.kube.kinds import WORKLOADS, kind_of
+from seatrial.kube.objects import EMPTY, Obj, edited, key_of
+from seatrial.kube.pods import pod_template_of
+from seatrial.kube.times import SECOND, Moment
+from seatrial.results.ledger_columns import PodColumns
+from seatrial.scheduler.pod_info import PodInfo
+from seatrial.scheduler.profile import Decision
+from seatrial.simulation import Simulation, as_sources
+from seatrial.trace.event import Event
+from seatrial.trace.timeline import Source, Timeline
+from seatrial.transfer.caveats import note_new_object
+
+
+def explain(simulation: Simulation, pod: str, at: Moment | None = None) -> list[Entry]:
+    """An entry for each pod called `namespace/name`, up to `at` or the end of the run.
+
+    A simulation that has not begun is run for this; one that has is left alone, and its sources are run again.
+    """
+    if simulation._opened:
+        simulation = simulation._restarted()
+    site = simulation._site
+    key = pod.strip() if "/" in pod else f"default/{pod.strip()}"
+    until = None if at is None else simulation._resolve(at)
+    teller = StoryTeller(site, simulation._clock, key, as_recorded=simulation._as_recorded)
+    simulation._advance(until, after_instant=teller.after_instant)
+    teller.finish()
+    if not teller.stories:
+        raise InputError(_not_found(key, site.observer.ledger.pods, at))
+    return [_told(simulation, key, arrival, story) for arrival, story in teller.stories.items()]
+
+
+def explain_new(simulation: Simulation, pods: Source | Iterable[Source], at: Moment | None = None) -> list[Entry]:
+    """Where each of these pods would go if it alone were created now. A workload stands for one of its pods.
+
+    The simulation is first run to `at`. Without that, one that has not begun is run to its last input event.
+    """
+    new_pods = list(_new_pods(Timeline(as_sources(pods), simulation._notices), simulation))
+    if not new_pods:
+        raise InputError("there is no Pod, and no workload with a pod template, among the objects to ask about")
+    if at is not None:
+        simulation.advance(at)
+    elif not simulation._opened:
+        while simulation.step() and simulation._site.timeline.next_time() is not None:
+            pass
+    return [_asked(simulation, event, pod) for event, pod in new_pods]
+
+
+def _asked(simulation: Simulation, event: Event, pod: Obj) -> Entry:
+    site, key, notes = simulation._site, key_of(pod), []
+    if "nodeName" in pod["spec"]:
+        notes.append(f"Its spec.nodeName, {pod['spec']['nodeName']}, would bypass the scheduler and was left out.")
+        pod = edited(pod, "spec", nodeName=None)
+    try:
+        pod = pod if "uid" in pod["metadata"] else admit(pod, site.cluster)
+    except InputError as error:
+        raise InputError(f"{event.where}: {error}") from None
+    note_new_object(simulation._notices, "Pod", key, pod)
+    scheduler = site.scheduler
+    info = PodInfo(key, pod, scheduler.shapes.of(pod), site.arrivals.count)
+    answer = describe(scheduler.ask(info, everywhere=simulation._as_recorded), scheduler.cache.nodes)
+    return _entry(simulation, key, simulation._clock.now, answer) | {"recorded_node": None, "notes": notes}
+
+
+def _new_pods(timeline: Timeline, simulation: Simulation) -> Iterator[tuple[Event, Obj]]:
+    while events := timeline.take():
+        for event in (event for event in events if event.action == "Add"):
+            obj = event.obj
+            kind = kind_of(obj)
+            if kind == "Pod":
+                yield event, obj
+            elif kind in WORKLOADS and (template := pod_template_of(obj)):
+                yield event, _pod_of(obj, template)
+            else:
+                text = "only pods and workloads are asked about; give other objects as a source"
+                simulation._notices.count(text, "object", f"{kind} {key_of(obj)}")
+
+
+def _pod_of(workload: Obj, template: Obj) -> Obj:
+    meta = workload["metadata"]
+    identity = {"name": meta["name"], "namespace": meta["namespace"]}
+    # A Deployment's pods belong to a ReplicaSet, which is what gives them default spreading.
+    owner = "ReplicaSet" if workload["kind"] == "Deployment" else workload["kind"]
+    reference = {"apiVersion": workload["apiVersion"], "kind": owner, "name": meta["name"], "controller": True}
+    pod_meta = {**template.get("metadata", EMPTY), **identity, "ownerReferences": [reference]}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": pod_meta, "spec": template["spec"]}
+
+
+def _told(simulation: Simulation, key: str, arrival: int, story: Story) -> Entry:
+    site = simulation._site
+    columns = site.observer.ledger.pods
+    answer = story.answer or describe(Decision(), site.scheduler.cache.nodes) | {"node": columns.node[arrival] or None}
+    preemptions = [attempt for attempt in story.attempts if attempt["nominated"]]
+    if preemptions and not simulation._as_recorded:
+        victims = sorted({victim for attempt in preemptions for victim in attempt["victims"]})
+        answer |= {"nominated": preemptions[-1]["nominated"], "victims": victims}
+    attempts = [
+        attempt
+        | {
+            "time": _seconds(simulation, attempt["time"]),
+            "recorded_message": recorded_message_near(story, attempt["time"]),
+        }
+        for attempt in story.attempts
+    ]
+    notes = list(dict.fromkeys(story.notes))
+    if columns.outcome[arrival] in ("Deleted", "Preempted"):
+        notes.append(f"The pod was {columns.outcome[arrival].lower()} at {columns.finished[arrival] / SECOND:.10g}s.")
+    extras = {"recorded_node": columns.recorded_node[arrival] or None, "notes": notes, "attempts": attempts}
+    return _entry(simulation, key, story.time, answer) | extras
+
+
+def _entry(simulation: Simulation, key: str, time: int, answer: Entry) -> Entry:
+    return {
+        "pod": key,
+        "time": _seconds(simulation, time),
+        **answer,
+        "mode": "as-recorded" if simulation._as_recorded else "replay",
+        "scheduler_config": simulation._config.name,
+    }
+
+
+def _seconds(simulation: Simulation, time: int) -> float:
+    return (time - simulation._start) / SECOND
+
+
+def _not_found(key: str, pods: PodColumns, at: Moment | None) -> str:
+    name = key.partition("/")[2]
+    known = [f"{namespace}/{other}" for namespace, other in zip(pods.namespace, pods.name, strict=True)]
+    similar = [other for other in known if name.lower() in other] or difflib.get_close_matches(key, known[:20_000])
+    hint = f"; did you mean {', '.join(similar[:3])}?" if similar else "; give it as NAMESPACE/NAME"
+    return f"there is no pod {key} in the sources{'' if at is None else f' by {at}'}{hint}"

@@ -1,0 +1,139 @@
+"""Follows the pods of one name through a run, and keeps what `explain` tells of each."""
+
+from dataclasses import dataclass, field
+
+from seatrial.analysis.decisions import Entry, describe, preemption_of
+from seatrial.cluster.ports import Clock
+from seatrial.kube.objects import Obj, annotations_of
+from seatrial.kube.pods import SOURCE_NAME, is_finished, node_of, unschedulable_message
+from seatrial.kube.times import SECOND
+from seatrial.scheduler.pod_info import NOWHERE, PodInfo
+from seatrial.scheduler.profile import Decision
+from seatrial.site import Site
+
+_ALL_NODES = "Every node is scored here; in a cluster of over 100 nodes, production will have scored only a sample."
+_CAME_BOUND = "The pod was already bound when first seen. This is what the plugins say of placing it at that moment."
+_FOLLOWED = "The node is the recorded one. This is what the plugins say of the state just before that binding."
+
+
+@dataclass
+class Story:
+    key: str
+    """In the cluster, where a pod whose name is taken has another."""
+    time: int
+    answer: Entry = field(default_factory=dict)
+    attempts: list[Entry] = field(default_factory=list)
+    recorded_messages: list[tuple[int, str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    rounds_seen: tuple[object, int] | None = None
+    came_bound: bool = False
+
+
+class StoryTeller:
+    def __init__(self, site: Site, clock: Clock, wanted: str, *, as_recorded: bool) -> None:
+        self.stories: dict[int, Story] = {}
+        """By arrival number."""
+        self._site = site
+        self._scheduler = site.scheduler
+        self._clock = clock
+        self._wanted = wanted
+        self._as_recorded = as_recorded
+        site.cluster.watch("Pod", self._on_pod)
+        site.scheduler.listener = self._on_attempt
+        site.pods.listener = self._on_recorded
+
+    def after_instant(self) -> None:
+        for story, pod in self._present():
+            if story.came_bound and not story.answer:
+                self._ask_about_binding(story, pod, _CAME_BOUND)
+            elif (entry := self._scheduler.queue.entries.get(pod.key)) and (group := entry.group):
+                # A pod that waits with others like it, or in vain, is retried without a cycle of its own.
+                if story.rounds_seen not in (None, (group, group.rounds)):
+                    self._record(story, self._ask(pod), group.trigger)
+                story.rounds_seen = (group, group.rounds)
+
+    def finish(self) -> None:
+        """Ask again about the pods that still wait, so that the answer is the present one."""
+        for story, pod in self._present():
+            if pod.row == NOWHERE:
+                decision = self._ask(pod)
+                story.time, story.answer = self._clock.now, describe(decision, self._scheduler.cache.nodes)
+                if story.answer["node"]:
+                    story.answer["node"] = None
+                    story.notes.append("The pod has no node at this moment, although some would take it.")
+
+    def _present(self) -> list[tuple[Story, PodInfo]]:
+        pods = self._scheduler.pods
+        return [
+            (story, pods[story.key])
+            for arrival, story in self.stories.items()
+            if story.key in pods and pods[story.key].arrival == arrival
+        ]
+
+    def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if new is None or not key.startswith(self._wanted) or _source_key(key, new) != self._wanted:
+            return
+        story = self.stories.setdefault(self._site.arrivals.number(key), Story(key, self._clock.now))
+        if old is None:
+            story.came_bound = bool(node_of(new))
+            if is_finished(new):
+                story.notes.append("The pod had already finished when first seen, so it was never scheduled here.")
+            elif story.answer:
+                story.notes.append("The simulation removed the pod from its node, so it was queued again.")
+        elif node_of(new) and not node_of(old) and key in self._scheduler.pods and not self._chose(story, new):
+            self._ask_about_binding(story, self._scheduler.pods[key], _FOLLOWED)
+            story.attempts.append(
+                _attempt(self._clock.now, Decision(), "the recorded binding") | {"node": node_of(new)}
+            )
+
+    def _chose(self, story: Story, bound: Obj) -> bool:
+        return story.time == self._clock.now and story.answer.get("node") == node_of(bound)
+
+    def _on_attempt(self, pod: PodInfo, decision: Decision, trigger: str) -> None:
+        if story := self.stories.get(pod.arrival):
+            story.rounds_seen = None
+            self._record(story, decision, trigger)
+
+    def _on_recorded(self, arrival: int, recorded: Obj) -> None:
+        story = self.stories.get(arrival)
+        if story is None:
+            return
+        message = "" if node_of(recorded) else unschedulable_message(recorded)
+        if message != (story.recorded_messages[-1][1] if story.recorded_messages else ""):
+            story.recorded_messages.append((self._clock.now, message))
+            if message and self._as_recorded and (pod := self._scheduler.pods.get(story.key)):
+                self._record(story, self._ask(pod), "production tried the pod", always=True)
+                story.answer["node"] = story.attempts[-1]["node"] = None
+
+    def _record(self, story: Story, decision: Decision, trigger: str, *, always: bool = False) -> None:
+        story.time, story.answer = self._clock.now, describe(decision, self._scheduler.cache.nodes)
+        repeats = story.attempts and story.attempts[-1]["message"] == decision.message and not decision.remedy.victims
+        if always or not repeats:
+            story.attempts.append(_attempt(self._clock.now, decision, trigger) | {"node": story.answer["node"]})
+
+    def _ask(self, pod: PodInfo) -> Decision:
+        return self._scheduler.ask(pod, everywhere=self._as_recorded)
+
+    def _ask_about_binding(self, story: Story, pod: PodInfo, note: str) -> None:
+        cache, node = self._scheduler.cache, node_of(pod.obj)
+        cache.unplace(pod)
+        answer = describe(self._scheduler.ask(pod, everywhere=True, regardless=True), cache.nodes)
+        cache.place(pod, node)
+        story.time, story.answer = self._clock.now, answer | {"node": node, "nominated": None, "victims": []}
+        story.notes += [note, _ALL_NODES] if answer["nodes"] > 100 else [note]
+
+
+def _attempt(time: int, decision: Decision, trigger: str) -> Entry:
+    return {"time": time, "message": decision.message or None, "trigger": trigger, **preemption_of(decision)}
+
+
+def _source_key(key: str, pod: Obj) -> str:
+    name = annotations_of(pod).get(SOURCE_NAME)
+    return key if name is None else f"{pod['metadata']['namespace']}/{name}"
+
+
+def recorded_message_near(story: Story, time: int) -> str | None:
+    """Production's reason at that time. Its scheduler needs a moment to report one, so that is allowed for."""
+    before = [message for when, message in story.recorded_messages if when < time]
+    soon = [message for when, message in story.recorded_messages if time <= when <= time + SECOND]
+    return (soon[0] if soon else before[-1] if before else "") or None

@@ -1,0 +1,156 @@
+"""Fills the ledger by watching a cluster, so that it works alike for every scheduler and backend."""
+
+import sys
+
+from seatrial.cluster.arrivals import Arrivals
+from seatrial.cluster.ports import Clock, Cluster
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, is_terminating
+from seatrial.kube.pods import FINAL_PHASES, SOURCE_NAME, is_preemption_victim, unschedulable_message
+from seatrial.kube.resources import allocatable_of, requests_of
+from seatrial.results.ledger import Ledger
+from seatrial.results.ledger_columns import NEVER
+
+_NOTHING = -1
+_RECORDED_VICTIM = "preempted in the recording"
+
+
+class _Pod:
+    __slots__ = ("bundle", "ended", "node", "row", "victim")
+
+    def __init__(self, row: int) -> None:
+        self.row = row
+        self.node = _NOTHING
+        self.bundle = _NOTHING
+        """What it holds on its node."""
+        self.victim = False
+        self.ended = False
+
+
+class Observer:
+    def __init__(self, cluster: Cluster, clock: Clock, arrivals: Arrivals, start: int, *, as_recorded: bool) -> None:
+        self.ledger = Ledger()
+        self._cluster = cluster
+        self._clock = clock
+        self._arrivals = arrivals
+        self._start = start
+        self._as_recorded = as_recorded
+        self._pods: dict[str, _Pod] = {}
+        self._node_bundles: dict[str, int] = {}
+        self._displaced: set[int] = set()
+        cluster.watch("Node", self._on_node)
+        cluster.watch("Pod", self._on_pod)
+
+    def recorded_binding(self, arrival: int, node: str, *, seen_unbound: bool) -> None:
+        self.ledger.pods.recorded_node[arrival] = sys.intern(node)
+        if seen_unbound:
+            self.ledger.pods.recorded_scheduled[arrival] = self._clock.now - self._start
+
+    def recorded_preemption(self, arrival: int) -> None:
+        if not self.ledger.pods.message[arrival]:
+            self.ledger.pods.message[arrival] = _RECORDED_VICTIM
+
+    def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        log = self.ledger.allocatable
+        before = self._node_bundles.pop(key, _NOTHING)
+        after = _NOTHING
+        if new is not None:
+            after = self._node_bundles[key] = log.number(allocatable_of(new))
+        if before != after:
+            for bundle, sign in ((before, -1), (after, 1)):
+                if bundle != _NOTHING:
+                    log.append(self._clock.now - self._start, self.ledger.node_number(key), bundle, sign)
+
+    def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        now = self._clock.now - self._start
+        if new is None:
+            assert old is not None
+            self._on_gone(self._pods.pop(key), old, now)
+            return
+        pod = self._arrive(key, new, now) if old is None else self._pods[key]
+        if pod.ended:
+            return
+        spec, status = new["spec"], new.get("status", EMPTY)
+        phase = status.get("phase")
+        if pod.node == _NOTHING:
+            if "nodeName" in spec:
+                self._on_placed(pod, spec["nodeName"], now, by_binding=old is not None)
+            elif phase not in FINAL_PHASES:
+                self._on_waiting(pod, new, now)
+        if phase in FINAL_PHASES:
+            self._end(pod, self._removal(pod) if is_terminating(new) else phase, now)
+        elif pod.node != _NOTHING:
+            self._on_resident(pod, old, new, now)
+
+    def _arrive(self, key: str, obj: Obj, now: int) -> _Pod:
+        columns = self.ledger.pods
+        pod = self._pods[key] = _Pod(self._arrivals.number(key))
+        if pod.row == len(columns.name):
+            meta = obj["metadata"]
+            columns.append(meta["namespace"], annotations_of(obj).get(SOURCE_NAME, meta["name"]), now)
+        else:
+            self._displaced.add(pod.row)
+            self.ledger.displaced = len(self._displaced)
+            columns.node[pod.row], columns.outcome[pod.row], columns.finished[pod.row] = "", "Pending", NEVER
+        return pod
+
+    def _on_waiting(self, pod: _Pod, obj: Obj, now: int) -> None:
+        columns = self.ledger.pods
+        if columns.waiting_since[pod.row] == NEVER and not columns.ever_placed[pod.row]:
+            columns.waiting_since[pod.row] = NEVER if obj["spec"].get("schedulingGates") else now
+        if message := unschedulable_message(obj):
+            columns.message[pod.row] = columns.waited_for[pod.row] = message
+
+    def _on_placed(self, pod: _Pod, node: str, now: int, *, by_binding: bool) -> None:
+        ledger, columns = self.ledger, self.ledger.pods
+        pod.node = ledger.node_number(node)
+        columns.node[pod.row] = ledger.node_names[pod.node]
+        columns.message[pod.row] = ""
+        if by_binding:
+            ledger.bindings += 1
+            if not columns.ever_placed[pod.row]:
+                columns.scheduled[pod.row] = now
+        columns.ever_placed[pod.row] = True
+
+    def _on_resident(self, pod: _Pod, old: Obj | None, new: Obj, now: int) -> None:
+        columns = self.ledger.pods
+        status = new.get("status", EMPTY)
+        if pod.bundle == _NOTHING or old is None or new["spec"] is not old["spec"] or "containerStatuses" in status:
+            self._hold(pod, self.ledger.requested.number(requests_of(new)), now)
+        if status.get("phase") == "Running" and columns.outcome[pod.row] == "Pending":
+            columns.outcome[pod.row] = "Running"
+            if columns.started[pod.row] == NEVER:
+                columns.started[pod.row] = now
+        elif old is not None and not self._as_recorded and is_preemption_victim(new):
+            self._on_marked_as_victim(pod, old, new)
+
+    def _on_marked_as_victim(self, pod: _Pod, old: Obj, new: Obj) -> None:
+        if not is_terminating(old) and not is_preemption_victim(old):
+            pod.victim = True
+            self.ledger.preempted += 1
+            self.ledger.pods.message[pod.row] = (condition_of(new, "DisruptionTarget") or EMPTY).get("message", "")
+
+    def _on_gone(self, pod: _Pod, obj: Obj, now: int) -> None:
+        columns = self.ledger.pods
+        if columns.outcome[pod.row] in FINAL_PHASES:
+            return
+        self._end(pod, self._removal(pod), now)
+        node = obj["spec"].get("nodeName")
+        if node and not columns.message[pod.row] and self._cluster.get("Node", node) is None:
+            columns.message[pod.row] = f"its node {node} was deleted"
+
+    def _removal(self, pod: _Pod) -> str:
+        return "Preempted" if pod.victim else "Deleted"
+
+    def _end(self, pod: _Pod, outcome: str, now: int) -> None:
+        pod.ended = True
+        self._hold(pod, _NOTHING, now)
+        self.ledger.pods.outcome[pod.row] = outcome
+        self.ledger.pods.finished[pod.row] = now
+
+    def _hold(self, pod: _Pod, bundle: int, now: int) -> None:
+        if bundle != pod.bundle:
+            if pod.bundle != _NOTHING:
+                self.ledger.requested.append(now, pod.node, pod.bundle, -1)
+            if bundle != _NOTHING:
+                self.ledger.requested.append(now, pod.node, bundle, 1)
+            pod.bundle = bundle

@@ -1,0 +1,254 @@
+"""The built-in scheduler as an actor: it follows the cluster, tries queued pods, and writes what it decides."""
+
+from collections.abc import Callable
+
+from seatrial.cluster.arrivals import Arrivals
+from seatrial.cluster.ports import Clock, Cluster
+from seatrial.kube.objects import EMPTY, Obj, conditions_with, edited
+from seatrial.kube.pods import PREEMPTION_REASON, is_finished, unschedulable_message
+from seatrial.kube.resources import requests_of
+from seatrial.kube.times import format_time
+from seatrial.notices import Notices
+from seatrial.scheduler.cache import Cache
+from seatrial.scheduler.config import SchedulerConfig
+from seatrial.scheduler.framework import PodChange, Remedy
+from seatrial.scheduler.pod_info import NOWHERE, PodInfo, Shapes
+from seatrial.scheduler.profile import Decision, Profile
+from seatrial.scheduler.queue import Entry, Queue
+from seatrial.scheduler.requeue import Requeuer
+
+Listener = Callable[[PodInfo, Decision, str], None]
+"""Told of each attempt, with the event that caused it, before anything is written."""
+
+
+class BuiltinScheduler:
+    def __init__(
+        self,
+        cluster: Cluster,
+        clock: Clock,
+        arrivals: Arrivals,
+        config: SchedulerConfig,
+        notices: Notices,
+        *,
+        seed: int,
+        passive: bool = False,
+    ) -> None:
+        """A passive scheduler only keeps its cache, for questions about a cluster that others schedule."""
+        self.cache = Cache(cluster, notices, seed)
+        self.pods: dict[str, PodInfo] = {}
+        self.shapes = Shapes()
+        self._start = 0
+        """Where the next search for feasible nodes begins."""
+        self.listener: Listener | None = None
+        self._cluster = cluster
+        self._clock = clock
+        self._arrivals = arrivals
+        self._passive = passive
+        self._binding: PodInfo | None = None
+        # Before the plugins' own watchers, so that those find a node's row.
+        cluster.watch("Node", self._on_node)
+        cluster.watch("Pod", self._on_pod)
+        self.profiles = {profile.name: Profile(profile, self.cache) for profile in config.profiles}
+        queue_sort = next(iter(self.profiles.values())).queue_sort
+        self.queue = Queue(clock, queue_sort, config.initial_backoff_seconds, config.max_backoff_seconds)
+        self._requeuer = Requeuer(cluster, self.queue, self.profiles)
+
+    def settle(self) -> bool:
+        worked = False
+        while True:
+            self._requeuer.flush()
+            entry = self.queue.pop()
+            if entry is None:
+                return worked
+            worked = True
+            if self._attempt(entry).remedy.victims:
+                return True  # Disruption budgets must see the victims before the next pod is tried.
+
+    def wake(self, key: str) -> None:
+        """The scheduler sets no timers."""
+
+    def waiting_messages(self) -> dict[str, str]:
+        """By key, why each pod without a node has none at this moment."""
+        messages: dict[str, str] = {}
+        for group in self.queue.groups.values():
+            messages |= dict.fromkeys(group.members, group.message or self.ask(group.first.pod).message)
+        for key, pod in self.pods.items():
+            if pod.row == NOWHERE and key not in messages and not self._passive:
+                messages[key] = self._not_tried_because(pod) or ""
+        return messages
+
+    def ask(self, pod: PodInfo, *, everywhere: bool = False, regardless: bool = False) -> Decision:
+        """What an attempt would decide now: on all nodes if `everywhere`, even for a pod not tried if `regardless`."""
+        if not regardless and (excuse := self._not_tried_because(pod)):
+            decision = Decision()
+            decision.message = excuse
+            return decision
+        profile = self.profiles.get(pod.shape.scheduler) or next(iter(self.profiles.values()))
+        return profile.decide(pod, None if everywhere else self._start)
+
+    def _not_tried_because(self, pod: PodInfo) -> str | None:
+        profile = self.profiles.get(pod.shape.scheduler)
+        if profile is None:
+            return f"no profile has the schedulerName {pod.shape.scheduler!r}"
+        return "the pod is being deleted" if pod.shape.terminating else profile.held_back(pod)
+
+    def _attempt(self, entry: Entry) -> Decision:
+        pod = entry.pod
+        profile = self.profiles[pod.shape.scheduler]
+        decision = profile.decide(pod, self._start)
+        if decision.advance:
+            self._start = (self._start + decision.advance) % len(self.cache.nodes.order)
+        if self.listener:
+            self.listener(pod, decision, entry.trigger)
+        if decision.row != NOWHERE:
+            self._bind(pod, profile, decision)
+        else:
+            self._report_failure(pod, decision)
+            self.queue.park(entry, decision.obstacles, decision.message)
+            if decision.remedy.victims:
+                self._preempt(pod, decision.remedy)
+        return decision
+
+    def _bind(self, pod: PodInfo, profile: Profile, decision: Decision) -> None:
+        assert decision.filtering is not None
+        states = decision.filtering.states
+        for plugin in profile.pre_binders:
+            if plugin in states:
+                plugin.pre_bind(states[plugin], pod, decision.row)
+        self._binding = pod
+        self._cluster.bind(pod.obj, self.cache.nodes.names[decision.row])
+
+    def _report_failure(self, pod: PodInfo, decision: Decision) -> None:
+        nominated = _nomination_of(pod.obj) if decision.remedy.node is None else decision.remedy.node
+        if (decision.message, nominated) != (unschedulable_message(pod.obj), _nomination_of(pod.obj)):
+            conditions = self._conditions(pod.obj, "PodScheduled", "False", "Unschedulable", decision.message)
+            failed = edited(pod.obj, "status", conditions=conditions, nominatedNodeName=nominated or None)
+            self._cluster.update(pod.obj, failed)
+
+    def _preempt(self, pod: PodInfo, remedy: Remedy) -> None:
+        for rival in list(self.cache.nominees.on_row[pod.nominated_row].values()):
+            if rival.shape.priority < pod.shape.priority:
+                self._cluster.update(rival.obj, edited(rival.obj, "status", nominatedNodeName=None))
+                self._enqueue(rival, f"pod {pod.key} took its nominated node {remedy.node}")
+        message = f"{pod.shape.scheduler}: preempting to accommodate a higher priority pod, {pod.key}"
+        for victim in remedy.victims:
+            conditions = self._conditions(victim.obj, "DisruptionTarget", "True", PREEMPTION_REASON, message)
+            self._cluster.update(victim.obj, edited(victim.obj, "status", conditions=conditions))
+            self._cluster.delete("Pod", victim.key)
+
+    def _conditions(self, pod: Obj, kind: str, status: str, reason: str, message: str) -> list[Obj]:
+        since = format_time(self._clock.now)
+        condition = {"type": kind, "status": status, "reason": reason, "message": message, "lastTransitionTime": since}
+        return conditions_with(pod, condition)
+
+    def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if self.cache.set_node(key, new):
+            self._requeuer.note_object("Node", key, old, new)
+
+    def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        pod = self.pods.get(key)
+        if new is None or is_finished(new):
+            if pod is not None:
+                self._replace(key, pod, None)
+        elif pod is None:
+            self._replace(key, None, self._parse(key, new, self._arrivals.number(key)))
+        elif pod is self._binding:
+            self._binding = None
+            self._on_bound(pod, new)
+        elif self._is_same(pod, new):
+            pod.obj = new
+            if pod.row != NOWHERE:
+                self.cache.residents.touch(pod.row)
+            else:
+                self._follow_nomination(pod, _nomination_of(new))
+        else:
+            self._replace(key, pod, self._parse(key, new, pod.arrival))
+
+    def _parse(self, key: str, obj: Obj, arrival: int) -> PodInfo:
+        return PodInfo(key, obj, self.shapes.of(obj), arrival)
+
+    def _is_same(self, pod: PodInfo, new: Obj) -> bool:
+        """Whether the new version asks for the same things in the same place."""
+        old = pod.obj
+        if new["spec"] is old["spec"] and new["metadata"] is old["metadata"]:
+            return "containerStatuses" not in new.get("status", EMPTY) or requests_of(new) == pod.requests
+        return (
+            new["spec"].get("nodeName") == old["spec"].get("nodeName")
+            and self.shapes.of(new).identity == pod.shape.identity
+            and requests_of(new) == pod.requests
+        )
+
+    def _on_bound(self, pod: PodInfo, obj: Obj) -> None:
+        node = obj["spec"]["nodeName"]
+        self.queue.remove(pod.key)
+        if pod.nominated_row != NOWHERE:
+            if self.cache.nodes.names[pod.nominated_row] == node:
+                self.cache.withdraw_nomination(pod)
+            else:
+                self._follow_nomination(pod, "")
+        pod.obj = obj
+        self.cache.place(pod, node)
+        if self.queue.groups:
+            self._requeuer.note(PodChange(pod.row, node, None, pod))
+
+    def _replace(self, key: str, old: PodInfo | None, new: PodInfo | None) -> None:
+        """Take out the old version of a pod, and put in the new."""
+        left = None
+        if old is not None and old.row != NOWHERE:
+            left = PodChange(old.row, old.obj["spec"]["nodeName"], old, None)
+            self.cache.unplace(old)
+        elif old is not None:
+            self._follow_nomination(old, "")
+        if new is None:
+            del self.pods[key]
+            self.queue.remove(key)
+        elif node := new.obj["spec"].get("nodeName"):
+            self.pods[key] = new
+            self.queue.remove(key)
+            self.cache.place(new, node)
+            if left is None:
+                self._check_room(new, node)
+            left = PodChange(new.row, node, left and left.old, new)
+        else:
+            self.pods[key] = new
+            self._follow_nomination(new, _nomination_of(new.obj))
+            self._enqueue(new, _why_queued(old, new))
+        if left:
+            self._requeuer.note(left)
+
+    def _check_room(self, pod: PodInfo, node: str) -> None:
+        """For a pod that something else has bound."""
+        nodes, notices = self.cache.nodes, self.cache.notices
+        if not nodes.present[pod.row]:
+            notices.count("pods are bound to nodes that are not in the sources at that time", "pod", f"{pod.key} ({node})")
+        elif not self._passive and any(nodes.free[resource].item(pod.row) < 0 for resource in pod.requests):
+            text = "pods that came with their node exceed its allocatable; they run here, where a kubelet may refuse them"
+            notices.count(text, "pod", f"{pod.key} ({node})")
+
+    def _enqueue(self, pod: PodInfo, trigger: str) -> None:
+        if self._passive or self._not_tried_because(pod):
+            self.queue.remove(pod.key)
+        else:
+            self.queue.add(pod, trigger)
+
+    def _follow_nomination(self, pod: PodInfo, node: str) -> None:
+        row = pod.nominated_row
+        before = "" if row == NOWHERE else self.cache.nodes.names[row]
+        if before == node:
+            return
+        if before:
+            self.cache.withdraw_nomination(pod)
+            self._requeuer.note(PodChange(row, before, pod, None))
+        if node:
+            self.cache.nominate(pod, node)
+
+
+def _nomination_of(pod: Obj) -> str:
+    node: str = pod.get("status", EMPTY).get("nominatedNodeName", "")
+    return node
+
+
+def _why_queued(old: PodInfo | None, new: PodInfo) -> str:
+    if old is None:
+        return "the pod was created"
+    return "its scheduling gates were removed" if old.shape.gates and not new.shape.gates else "the pod was changed"

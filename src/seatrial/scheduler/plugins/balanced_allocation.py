@@ -1,0 +1,53 @@
+import numpy as np
+
+from seatrial.kube.objects import Obj
+from seatrial.kube.resources import container_requests
+from seatrial.scheduler.arrays import Rows, Vector
+from seatrial.scheduler.cache import Cache
+from seatrial.scheduler.framework import MAX_SCORE, Plugin, Scores
+from seatrial.scheduler.plugins.fit_strategies import is_scored, lacking
+from seatrial.scheduler.pod_info import PodInfo
+
+
+class NodeResourcesBalancedAllocation(Plugin):
+    """Prefers nodes whose resources would be equally full. The floating-point steps are in upstream's order."""
+
+    name = "NodeResourcesBalancedAllocation"
+
+    def __init__(self, cache: Cache, args: Obj) -> None:
+        super().__init__(cache, args)
+        self._resources: list[str] = [each["name"] for each in args["resources"]]
+
+    def score(self, pod: PodInfo, rows: Rows) -> Scores:
+        nodes = self.nodes
+        requests = container_requests(pod.obj) if "resources" in pod.obj["spec"] else pod.requests
+        if not any(map(requests.get, self._resources)):
+            return None
+        fractions = []
+        complete = True
+        for resource in self._resources:
+            if is_scored(resource, requests):
+                allocatable = nodes.allocatable[resource].take(rows)
+                left = np.maximum(nodes.free[resource].take(rows) - requests.get(resource, 0), 0)
+                if nodes.vector(lacking, resource) is None:
+                    fractions.append((allocatable - left) / allocatable)
+                else:
+                    complete = False
+                    fractions.append((allocatable - left) / np.where(allocatable, allocatable, np.nan))
+        if len(fractions) < 2:
+            return MAX_SCORE
+        if complete and len(fractions) == 2:
+            deviation = np.abs(fractions[0] - fractions[1]) / 2
+        else:
+            deviation = _deviation(np.array(fractions))
+        scores: Vector = ((1 - deviation) * MAX_SCORE).astype(np.int64)
+        return scores
+
+
+def _deviation(fractions: Vector) -> Vector:
+    """The standard deviation of each column, without its NaNs."""
+    count = np.maximum((~np.isnan(fractions)).sum(axis=0), 1)
+    mean = np.nansum(fractions, axis=0) / count
+    of_many = np.sqrt(np.nansum((fractions - mean) ** 2, axis=0) / count)
+    of_two = (np.fmax.reduce(fractions) - np.fmin.reduce(fractions)) / 2
+    return np.where(count == 2, of_two, of_many)

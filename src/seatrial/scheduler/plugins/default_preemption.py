@@ -1,0 +1,70 @@
+from collections import Counter
+
+import numpy as np
+
+from seatrial.draws import Draws
+from seatrial.kube.objects import EMPTY, Obj
+from seatrial.kube.pods import is_preemption_victim
+from seatrial.scheduler.arrays import Mask, Rows
+from seatrial.scheduler.cache import Cache
+from seatrial.scheduler.filtering import Filtering, attribute, count_reasons, unavailable_message
+from seatrial.scheduler.framework import Plugin, Remedy
+from seatrial.scheduler.plugins.victims import Budgets, VictimSearch
+from seatrial.scheduler.pod_info import NOWHERE, PodInfo
+from seatrial.scheduler.queries import Below
+
+
+class DefaultPreemption(Plugin):
+    name = "DefaultPreemption"
+
+    def __init__(self, cache: Cache, args: Obj) -> None:
+        super().__init__(cache, args)
+        self._percentage: int = args["minCandidateNodesPercentage"]
+        self._absolute: int = args["minCandidateNodesAbsolute"]
+        self._budgets = Budgets(cache.cluster)
+        self._offsets = Draws(cache.seed, "preemption offset")
+        self._ties = Draws(cache.seed, "preemption node")
+
+    def post_filter(self, pod: PodInfo, filtering: Filtering) -> Remedy:
+        if not pod.shape.may_preempt:
+            return Remedy("preemption: not eligible due to preemptionPolicy=Never.")
+        curable = filtering.curable()
+        if self._awaits_victims(pod, curable):
+            return Remedy("preemption: not eligible due to a terminating pod on the nominated node.")
+        potential = curable.nonzero()[0]
+        # Upstream visits these nodes in a random order.
+        offset = self._offsets.below(len(potential), pod.arrival)
+        rows = np.concatenate((potential[offset:], potential[:offset]))
+        rows = rows[self.cache.census.tally(Below(pod.shape.priority)).counts.take(rows) > 0]
+        wanted = min(max(len(potential) * self._percentage // 100, self._absolute, 1), len(potential))
+        search = self._search(pod, filtering, rows, wanted) if len(rows) else None
+        if search is not None and search.helps.any():
+            best = search.cheapest(wanted)
+            position = best.item(self._ties.below(len(best), pod.arrival))
+            return Remedy(final=True, node=self.nodes.names[rows[position]], victims=search.victims(position))
+        refusals = attribute(search.rulings_when_cleared, np.ones(len(rows), np.bool_)) if search else []
+        reasons = count_reasons(refusals) + Counter(
+            {
+                "No preemption victims found for incoming pod": len(potential) - len(rows),
+                "Preemption is not helpful for scheduling": len(self.nodes.order) - len(potential),
+            }
+        )
+        message = f"preemption: {unavailable_message(len(self.nodes.order), reasons)}"
+        return Remedy(message, node="", obstacles=[refusal.plugin for refusal in refusals])
+
+    def _awaits_victims(self, pod: PodInfo, curable: Mask) -> bool:
+        if pod.nominated_row == NOWHERE or not curable[pod.nominated_row]:
+            return False
+        return any(
+            other.shape.terminating and other.shape.priority < pod.shape.priority and is_preemption_victim(other.obj)
+            for other in self.cache.residents.on_row.get(pod.nominated_row, EMPTY).values()
+        )
+
+    def _search(self, pod: PodInfo, filtering: Filtering, rows: Rows, wanted: int) -> VictimSearch:
+        """Try a longer and longer run of the rows, until it holds enough candidates."""
+        length = wanted
+        while True:
+            search = VictimSearch(self.cache, self._budgets, pod, filtering, rows[:length])
+            if length >= len(rows) or search.stop(wanted) is not None:
+                return search
+            length *= 4

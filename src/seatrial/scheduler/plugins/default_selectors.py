@@ -1,0 +1,67 @@
+"""Which pods count as a pod's peers when it has no spread constraints of its own."""
+
+from seatrial.kube.objects import EMPTY, Obj
+from seatrial.kube.selectors import Selector, equality_selector, label_selector
+from seatrial.scheduler.cache import Cache
+from seatrial.scheduler.shape import Shape
+
+OWNER_VERSIONS = {"ReplicationController": "v1", "ReplicaSet": "apps/v1", "StatefulSet": "apps/v1"}
+_PER_POD_LABELS = ("statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index", "controller-revision-hash")
+
+
+class DefaultSelectors:
+    """The selectors of the pod's Services and of its owner, all of which a peer must match."""
+
+    def __init__(self, cache: Cache) -> None:
+        self.version = 0
+        self._cluster = cache.cluster
+        self._notices = cache.notices
+        self._services: dict[str, dict[str, dict[str, str]]] = {}
+        self._inferred: set[str] = set()
+        cache.cluster.watch("Service", self._on_service)
+        for kind in OWNER_VERSIONS:
+            cache.cluster.watch(kind, self._on_owner)
+
+    def of(self, shape: Shape) -> Selector:
+        labels: dict[str, str] = {}
+        for selector in self._services.get(shape.namespace, EMPTY).values():
+            if selector.items() <= shape.labels.items():
+                labels |= selector
+        return equality_selector(labels) + self._owner_selector(shape)
+
+    def _owner_selector(self, shape: Shape) -> Selector:
+        reference = shape.controller
+        if reference is None or OWNER_VERSIONS.get(reference.get("kind", ""), "") != reference.get("apiVersion"):
+            return ()
+        kind, key = reference["kind"], f"{shape.namespace}/{reference.get('name')}"
+        owner = self._cluster.get(kind, key)
+        if owner is None:
+            return self._infer(shape, f"{kind} {key}")
+        selector = selector_of(owner)
+        if selector is None:
+            return ()
+        return equality_selector(selector) if kind == "ReplicationController" else label_selector(selector)
+
+    def _infer(self, shape: Shape, owner: str) -> Selector:
+        if owner not in self._inferred:
+            self._inferred.add(owner)
+            self._notices.count(
+                "the source lacks some pods' ReplicaSets or StatefulSets, "
+                "so their selectors for default spreading were inferred from the pods' labels",
+                "owner",
+                owner,
+            )
+        return equality_selector({key: value for key, value in shape.labels.items() if key not in _PER_POD_LABELS})
+
+    def _on_service(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if selector_of(old) != selector_of(new):
+            self.version += 1
+            self._services.setdefault(key.partition("/")[0], {})[key] = selector_of(new) or {}
+
+    def _on_owner(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        self.version += selector_of(old) != selector_of(new)
+
+
+def selector_of(obj: Obj | None) -> Obj | None:
+    selector: Obj | None = obj and obj.get("spec", EMPTY).get("selector")
+    return selector

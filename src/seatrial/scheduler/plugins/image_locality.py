@@ -1,0 +1,80 @@
+import numpy as np
+
+from seatrial.kube.objects import EMPTY, Obj
+from seatrial.scheduler.arrays import Mask, Rows
+from seatrial.scheduler.cache import Cache
+from seatrial.scheduler.framework import MAX_SCORE, Plugin, Scores
+from seatrial.scheduler.pod_info import PodInfo
+
+_TOO_SMALL_TO_MATTER = 23 << 20
+_ENOUGH_PER_CONTAINER = 1000 << 20
+
+
+class _Image:
+    """An image's size is the one that the first node to hold it reported."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.rows: set[int] = set()
+        self._mask: Mask = np.zeros(0, np.bool_)
+
+    def set(self, row: int, held: bool) -> None:
+        (self.rows.add if held else self.rows.discard)(row)
+        if row < len(self._mask):
+            self._mask[row] = held
+
+    def mask(self, size: int) -> Mask:
+        if len(self._mask) != size:
+            self._mask = np.zeros(size, np.bool_)
+            self._mask[list(self.rows)] = True
+        return self._mask
+
+
+class ImageLocality(Plugin):
+    name = "ImageLocality"
+
+    def __init__(self, cache: Cache, args: Obj) -> None:
+        super().__init__(cache, args)
+        self._images: dict[str, _Image] = {}
+        self._listed: dict[str, tuple[int, list[Obj]]] = {}
+        cache.cluster.watch("Node", self._on_node)
+
+    def score(self, pod: PodInfo, rows: Rows) -> Scores:
+        if not self._images:
+            return 0
+        held = [image for name in pod.shape.images if (image := self._images.get(_tagged(name)))]
+        if not held:
+            return 0
+        sizes = np.zeros(len(rows), np.int64)
+        for image in held:
+            # Weighted by how widespread it is, so that pods do not all flock to the one node that has it.
+            spread = len(image.rows) / len(self.nodes.order)
+            sizes += image.mask(self.nodes.size).take(rows) * int(image.size * spread)
+        span = _ENOUGH_PER_CONTAINER * len(pod.shape.images) - _TOO_SMALL_TO_MATTER
+        return MAX_SCORE * np.minimum(np.maximum(sizes - _TOO_SMALL_TO_MATTER, 0), span) // span
+
+    def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        listed = new.get("status", EMPTY).get("images", []) if new else []
+        row, before = self._listed.get(key, (0, []))
+        if listed == before:
+            return
+        for name in _sizes(before):
+            self._images[name].set(row, False)
+            if not self._images[name].rows:
+                del self._images[name]
+        self._listed.pop(key, None)
+        if listed:
+            row = self.nodes.rows[key]
+            self._listed[key] = (row, listed)
+            for name, size in _sizes(listed).items():
+                if name not in self._images:
+                    self._images[name] = _Image(size)
+                self._images[name].set(row, True)
+
+
+def _sizes(listed: list[Obj]) -> dict[str, int]:
+    return {name: image.get("sizeBytes", 0) for image in reversed(listed) for name in image.get("names", ())}
+
+
+def _tagged(image: str) -> str:
+    return image if image.rfind(":") > image.rfind("/") else f"{image}:latest"

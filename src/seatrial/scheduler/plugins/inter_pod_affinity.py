@@ -1,0 +1,169 @@
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from seatrial.kube.objects import EMPTY, Obj, labels_of
+from seatrial.kube.selectors import matches
+from seatrial.scheduler.arrays import Ints, Mask, Rows, greatest, least
+from seatrial.scheduler.cache import Cache
+from seatrial.scheduler.framework import MAX_SCORE, Hint, Plugin, PodChange, Reason, Scores, Veto
+from seatrial.scheduler.node_columns import ABSENT
+from seatrial.scheduler.pod_info import PodInfo
+from seatrial.scheduler.queries import Having, Query, Selected
+from seatrial.scheduler.shape import PodTerm, Shape
+from seatrial.scheduler.views import View
+
+_NO_COMPANY = Reason("node(s) didn't match pod affinity rules", curable=False)
+_UNWANTED_COMPANY = Reason("node(s) didn't match pod anti-affinity rules", curable=True)
+_UNWELCOME = Reason("node(s) didn't satisfy existing pods anti-affinity rules", curable=True)
+
+_Neighbours = tuple[Query, str]
+"""Some pods, and the topology key by which a node is near them."""
+
+
+class _Rules(NamedTuple):
+    """The pod's own terms, and those of other pods that select it."""
+
+    version: tuple[int, int]
+    needed: list[_Neighbours]
+    """All with the same query: one pod must satisfy every required affinity term."""
+    may_be_first: bool
+    avoided: list[_Neighbours]
+    avoided_by: list[_Neighbours]
+    weighted: list[tuple[_Neighbours, int]]
+
+
+class InterPodAffinity(Plugin):
+    name = "InterPodAffinity"
+    helped_by = ("Pod", "Namespace")
+
+    def __init__(self, cache: Cache, args: Obj) -> None:
+        super().__init__(cache, args)
+        self._required_term_weight: int = args["hardPodAffinityWeight"]
+        self._only_own_preferences: bool = args.get("ignorePreferredTermsOfExistingPods", False)
+        self._namespace_version = 0
+        cache.cluster.watch("Namespace", self._on_namespace)
+
+    def pre_filter(self, pod: PodInfo) -> _Rules | None:
+        if not pod.shape.pod_terms and not self.cache.terms.holders:
+            return None
+        rules = self._rules(pod.shape)
+        if rules.needed or rules.avoided:
+            return rules
+        # Upstream skips the plugin unless a bound pod objects, and then overlooks nominated ones as well.
+        objected = any(self.cache.census.tally(query).by_label(key).total for query, key in rules.avoided_by)
+        return rules if objected else None
+
+    def filter(self, state: _Rules, view: View) -> list[Veto]:
+        vetoes = [(self._lacks_company(state, view), _NO_COMPANY)] if state.needed else []
+        vetoes += [(self._near(*neighbours, view), _UNWANTED_COMPANY) for neighbours in state.avoided]
+        vetoes += [(self._near(*neighbours, view), _UNWELCOME) for neighbours in state.avoided_by]
+        return vetoes
+
+    def score(self, pod: PodInfo, rows: Rows) -> Scores:
+        if not pod.shape.pod_terms and not self.cache.terms.holders:
+            return None
+        sums: Ints | None = None
+        for (query, key), weight in self._rules(pod.shape).weighted:
+            nearby = self.cache.census.tally(query).by_label(key)
+            if nearby.total:
+                part = np.multiply(nearby.counts.take(nearby.codes.take(rows)), weight, dtype=np.int64)
+                sums = part if sums is None else sums + part
+        if sums is None:
+            return None
+        lowest = least(sums)
+        span = greatest(sums) - lowest
+        return (MAX_SCORE * ((sums - lowest) / span)).astype(np.int64) if span else 0
+
+    def after_pod_change(self, pod: PodInfo, change: PodChange) -> Hint:
+        rules = self._rules(pod.shape)
+        old, new = change.old, change.new
+        if any(other and query.matches(other.shape) for query, _ in rules.needed[:1] for other in (old, new)):
+            return Hint.RETRY
+        if old is None:
+            return Hint.IRRELEVANT
+        objections = (term for term in old.shape.pod_terms if not term.attracts and term.weight is None)
+        was_in_the_way = any(query.matches(old.shape) for query, _ in rules.avoided) or any(
+            matches(term.selector, pod.shape.labels) for term in objections
+        )
+        return Hint.RETRY if was_in_the_way else Hint.IRRELEVANT
+
+    def _near(self, query: Query, key: str, view: View) -> Mask:
+        nearby = self.cache.census.tally(query).by_label(key)
+        codes = view.pick(nearby.codes)
+        change = view.change(query)
+        if change is None:
+            return (nearby.counts > 0).take(codes)
+        return (nearby.counts.take(codes) + change > 0) & (codes != ABSENT)
+
+    def _lacks_company(self, rules: _Rules, view: View) -> Mask:
+        fits = np.logical_and.reduce([self._near(query, key, view) for query, key in rules.needed])
+        if rules.may_be_first:
+            # The first pod of a group that wants its own kind may go to any node that has the keys.
+            query = rules.needed[0][0]
+            counts = [self.cache.census.tally(query).by_label(key) for _, key in rules.needed]
+            change = view.change(query)
+            others = sum(each.total for each in counts) + (0 if change is None else change * len(counts))
+            fits |= (others == 0) & np.logical_and.reduce([view.pick(each.codes) != ABSENT for each in counts])
+        return ~fits
+
+    def _rules(self, shape: Shape) -> _Rules:
+        version = (self._namespace_version, self.cache.terms.version)
+        rules = cast("_Rules | None", shape.memo.get(self))
+        if rules is None or rules.version != version:
+            rules = shape.memo[self] = self._gather(shape, version)
+        return rules
+
+    def _gather(self, shape: Shape, version: tuple[int, int]) -> _Rules:
+        own = [(term, (self._selected_by(term), term.topology_key)) for term in shape.pod_terms]
+        others = [
+            (term, (Having(frozenset((term,))), term.topology_key))
+            for term in self.cache.terms.selecting(shape.labels)
+            if self._reaches(term, shape.namespace)
+        ]
+        wanted = [neighbours for term, neighbours in own if term.weight is None and term.attracts]
+        company = _all_of([query for query, _ in wanted])
+        preferring: list[tuple[PodTerm, _Neighbours]] = [entry for entry in own if entry[0].weight is not None]
+        if preferring or not self._only_own_preferences:
+            preferring += others
+        return _Rules(
+            version,
+            needed=[(company, key) for _, key in wanted],
+            may_be_first=company.matches(shape),
+            avoided=[neighbours for term, neighbours in own if term.weight is None and not term.attracts],
+            avoided_by=[neighbours for term, neighbours in others if term.weight is None and not term.attracts],
+            weighted=[(neighbours, weight) for term, neighbours in preferring if (weight := self._weight(term))],
+        )
+
+    def _weight(self, term: PodTerm) -> int:
+        if term.weight is None:
+            return self._required_term_weight if term.attracts else 0
+        return term.weight if term.attracts else -term.weight
+
+    def _selected_by(self, term: PodTerm) -> Selected:
+        """The pods that one of the incoming pod's terms selects."""
+        selector = term.namespace_selector
+        if selector is None:
+            return Selected(term.selector, term.namespaces)
+        # Upstream also tries the selector on no labels, so one made only of NotIn and DoesNotExist selects all.
+        if matches(selector, EMPTY):
+            return Selected(term.selector, None)
+        namespaces = self.cache.cluster.all("Namespace")
+        selected = (name for name, namespace in namespaces.items() if matches(selector, labels_of(namespace)))
+        return Selected(term.selector, term.namespaces.union(selected))
+
+    def _reaches(self, term: PodTerm, name: str) -> bool:
+        """Whether another pod's term covers the incoming pod's namespace."""
+        if name in term.namespaces or term.namespace_selector is None:
+            return name in term.namespaces
+        namespace = self.cache.cluster.get("Namespace", name)
+        return matches(term.namespace_selector, labels_of(namespace) if namespace else EMPTY)
+
+    def _on_namespace(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        self._namespace_version += 1
+
+
+def _all_of(queries: list[Selected]) -> Selected:
+    selector = tuple(requirement for query in queries for requirement in query.selector)
+    limits = [query.namespaces for query in queries if query.namespaces is not None]
+    return Selected(selector, frozenset.intersection(*limits) if limits else None)

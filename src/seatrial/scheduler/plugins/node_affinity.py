@@ -1,0 +1,78 @@
+from typing import NamedTuple
+
+import numpy as np
+
+from seatrial.kube.objects import EMPTY, Obj
+from seatrial.scheduler.arrays import Ints, Mask, Rows, greatest
+from seatrial.scheduler.cache import Cache
+from seatrial.scheduler.framework import Plugin, Reason, Scores, Veto, scaled_to_best
+from seatrial.scheduler.nodes import Nodes
+from seatrial.scheduler.pod_info import PodInfo
+from seatrial.scheduler.shape import NodePreferences, NodeRule, node_preferences, node_rule
+from seatrial.scheduler.views import View
+
+_NOT_THE_PODS = Reason("node(s) didn't match Pod's node affinity/selector", curable=False)
+_NOT_THE_PROFILES = Reason("node(s) didn't match scheduler-enforced node affinity", curable=False)
+
+
+class _State(NamedTuple):
+    rule: NodeRule | None
+    vetoes: list[Veto]
+
+
+class NodeAffinity(Plugin):
+    name = "NodeAffinity"
+    no_names_message = "pod affinity terms conflict"
+
+    def __init__(self, cache: Cache, args: Obj) -> None:
+        super().__init__(cache, args)
+        added = args.get("addedAffinity") or EMPTY
+        self._added_rule = node_rule(added, EMPTY)
+        self._added_preferences = node_preferences(added)
+
+    def pre_filter(self, pod: PodInfo) -> _State | None:
+        own_rule = pod.shape.node_rule
+        if own_rule is None and self._added_rule is None:
+            return None
+        vetoes = []
+        for rule, reason in ((self._added_rule, _NOT_THE_PROFILES), (own_rule, _NOT_THE_PODS)):
+            if rule is not None and (mask := self.nodes.vector(breaking, rule)) is not None:
+                vetoes.append((mask, reason))
+        return _State(own_rule, vetoes)
+
+    def node_names(self, state: _State) -> frozenset[str] | None:
+        """If every term names its nodes, as a DaemonSet pod's does, no other node is looked at."""
+        if state.rule is None or not state.rule.terms:
+            return None
+        names: frozenset[str] = frozenset()
+        for term in state.rule.terms:
+            named = [frozenset(field.values) for field in term.fields if field.operator == "In"]
+            if not named:
+                return None
+            names |= frozenset.intersection(*named)
+        return names
+
+    def filter(self, state: _State, view: View) -> list[Veto]:
+        return [(view.pick(mask), reason) for mask, reason in state.vetoes]
+
+    def score(self, pod: PodInfo, rows: Rows) -> Scores:
+        if pod.shape.node_preferences is None and self._added_preferences is None:
+            return None
+        weights = np.zeros(len(rows), np.int64)
+        for preferences in (self._added_preferences, pod.shape.node_preferences):
+            if preferences is not None and (vector := self.nodes.vector(_preferred, preferences)) is not None:
+                weights += vector.take(rows)
+        return scaled_to_best(weights, greatest(weights))
+
+
+def breaking(nodes: Nodes, rule: NodeRule, rows: Rows) -> Mask:
+    """The nodes that do not meet the rule."""
+    meets = nodes.matching(rule.selector, rows)
+    return ~(meets if rule.terms is None else meets & nodes.matching_any(rule.terms, rows))
+
+
+def _preferred(nodes: Nodes, preferences: NodePreferences, rows: Rows) -> Ints:
+    weights = np.zeros(len(rows), np.int64)
+    for weight, term in preferences.weighted:
+        weights += weight * nodes.matching_any((term,), rows)
+    return weights

@@ -1,0 +1,74 @@
+from functools import lru_cache
+
+from seatrial.kube.objects import Obj
+from seatrial.kube.resources import NATIVE, Amounts, is_extended, nominal_requests
+from seatrial.scheduler.arrays import Mask, Rows
+from seatrial.scheduler.cache import Cache
+from seatrial.scheduler.framework import Hint, Plugin, PodChange, Reason, Scores, Veto
+from seatrial.scheduler.plugins.fit_strategies import STRATEGIES
+from seatrial.scheduler.pod_info import PodInfo
+from seatrial.scheduler.queries import Below
+from seatrial.scheduler.views import View
+
+_REPORTED_FIRST = ("pods", *NATIVE)
+
+
+class NodeResourcesFit(Plugin):
+    name = "NodeResourcesFit"
+    reports_all_reasons = True
+    helped_by = ("Pod",)
+
+    def __init__(self, cache: Cache, args: Obj) -> None:
+        super().__init__(cache, args)
+        self._ignored = frozenset(args.get("ignoredResources") or ())
+        self._ignored_groups = frozenset(args.get("ignoredResourceGroups") or ())
+        self._checks: dict[tuple[str, ...], list[str]] = {}
+        strategy = args["scoringStrategy"]
+        self._strategy = STRATEGIES[strategy["type"]](self.nodes, strategy)
+
+    def pre_filter(self, pod: PodInfo) -> Amounts:
+        return pod.requests
+
+    def filter(self, state: Amounts, view: View) -> list[Veto]:
+        return [(view.free(resource) < state[resource], _shortage(resource)) for resource in self._checked(state)]
+
+    def incurable(self, state: Amounts) -> Mask | None:
+        too_small = None
+        for resource in self._checked(state):
+            if resource != "pods":
+                mask = self.nodes.allocatable[resource] < state[resource]
+                too_small = mask if too_small is None else too_small | mask
+        return too_small
+
+    def score(self, pod: PodInfo, rows: Rows) -> Scores:
+        requests = pod.requests if pod.nominal is pod.requests else nominal_requests(pod.obj, incoming=True)
+        return self._strategy.score(requests, rows)
+
+    def after_pod_change(self, pod: PodInfo, change: PodChange) -> Hint:
+        old, new, row = change.old, change.new, change.row
+        if old is None or (new and all(new.requests.get(name, 0) >= size for name, size in old.requests.items())):
+            return Hint.IRRELEVANT
+        if row == pod.nominated_row:
+            return Hint.RETRY
+        if all(
+            self.nodes.free[resource].item(row) >= pod.requests[resource] for resource in self._checked(pod.requests)
+        ):
+            return Hint.RETRY
+        may_preempt = pod.shape.may_preempt and self.cache.census.tally(Below(pod.shape.priority)).counts.item(row)
+        return Hint.RETRY if may_preempt else Hint.FUTILE
+
+    def _checked(self, requests: Amounts) -> list[str]:
+        requested = tuple(requests)
+        checked = self._checks.get(requested)
+        if checked is None:
+            others = sorted(name for name in requested if name not in _REPORTED_FIRST and not self._ignores(name))
+            checked = self._checks[requested] = [name for name in _REPORTED_FIRST if name in requested] + others
+        return checked
+
+    def _ignores(self, resource: str) -> bool:
+        return is_extended(resource) and (resource in self._ignored or resource.split("/")[0] in self._ignored_groups)
+
+
+@lru_cache(maxsize=1024)
+def _shortage(resource: str) -> Reason:
+    return Reason("Too many pods" if resource == "pods" else f"Insufficient {resource}", curable=True)

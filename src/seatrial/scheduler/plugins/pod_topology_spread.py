@@ -1,0 +1,144 @@
+import math
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from seatrial.kube.objects import Obj
+from seatrial.scheduler.arrays import Ints, Mask, Rows, Vector, greatest, least
+from seatrial.scheduler.cache import Cache
+from seatrial.scheduler.census import DomainCounts
+from seatrial.scheduler.framework import MAX_SCORE, Hint, Plugin, PodChange, Reason, Scores, Veto
+from seatrial.scheduler.node_columns import ABSENT, BLANK
+from seatrial.scheduler.plugins.default_selectors import OWNER_VERSIONS, DefaultSelectors, selector_of
+from seatrial.scheduler.plugins.spread_constraints import Constraint, counted_codes, missing_any, parse_constraints
+from seatrial.scheduler.pod_info import PodInfo
+from seatrial.scheduler.shape import Shape
+from seatrial.scheduler.views import View
+
+_HOSTNAME = "kubernetes.io/hostname"
+_SYSTEM_DEFAULTS: list[Obj] = [
+    {"topologyKey": _HOSTNAME, "whenUnsatisfiable": "ScheduleAnyway", "maxSkew": 3},
+    {"topologyKey": "topology.kubernetes.io/zone", "whenUnsatisfiable": "ScheduleAnyway", "maxSkew": 5},
+]
+_SKEWED = Reason("node(s) didn't match pod topology spread constraints", curable=True)
+_UNLABELLED = Reason(f"{_SKEWED.text} (missing required label)", curable=False)
+_UNBOUNDED = 2**31 - 1
+
+
+class _Constraints(NamedTuple):
+    hard: list[Constraint]
+    soft: list[Constraint]
+    version: int | None
+    """Of the default selectors that they rest on; None for a pod's own."""
+
+
+class PodTopologySpread(Plugin):
+    name = "PodTopologySpread"
+    helped_by = ("Pod", "Service", *OWNER_VERSIONS)
+
+    def __init__(self, cache: Cache, args: Obj) -> None:
+        super().__init__(cache, args)
+        self._system_defaults = args["defaultingType"] == "System"
+        self._defaults: list[Obj] = _SYSTEM_DEFAULTS if self._system_defaults else args.get("defaultConstraints") or []
+        self._selectors = DefaultSelectors(cache)
+
+    def pre_filter(self, pod: PodInfo) -> list[Constraint] | None:
+        return self._constraints(pod.shape).hard or None
+
+    def filter(self, state: list[Constraint], view: View) -> list[Veto]:
+        vetoes = []
+        for constraint in state:
+            unlabelled = self.nodes.vector(missing_any, (constraint.domains.key,))
+            if unlabelled is not None:
+                vetoes.append((view.pick(unlabelled), _UNLABELLED))
+            vetoes.append((self._too_skewed(constraint, view), _SKEWED))
+        return vetoes
+
+    def score(self, pod: PodInfo, rows: Rows) -> Scores:
+        constraints = self._constraints(pod.shape).soft
+        if not constraints:
+            return None
+        ignored = self.nodes.vector(missing_any, constraints[0].domains.required_keys)
+        if ignored is None:
+            return self._score(constraints, rows)
+        scored = ~ignored.take(rows)
+        scores = np.zeros(len(rows), np.int64)
+        if scored.any():
+            scores[scored] = self._score(constraints, rows[scored])
+        return scores
+
+    def after_pod_change(self, pod: PodInfo, change: PodChange) -> Hint:
+        for constraint in self._constraints(pod.shape).hard:
+            if any(other and constraint.selected.matches(other.shape) for other in (change.old, change.new)):
+                return Hint.RETRY
+        return Hint.IRRELEVANT
+
+    def after_change(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> Hint:
+        unaffected = pod.shape.spread_constraints or selector_of(old) == selector_of(new)
+        return Hint.IRRELEVANT if unaffected else Hint.RETRY
+
+    def _constraints(self, shape: Shape) -> _Constraints:
+        known = cast("_Constraints | None", shape.memo.get(self))
+        if known is None or known.version not in (None, self._selectors.version):
+            known = shape.memo[self] = self._parse(shape)
+        return known
+
+    def _parse(self, shape: Shape) -> _Constraints:
+        entries, selector, version = shape.spread_constraints, None, None
+        if not entries:
+            selector, version = self._selectors.of(shape) if self._defaults else (), self._selectors.version
+            entries = self._defaults if selector else []
+        need_all_keys = bool(shape.spread_constraints) or not self._system_defaults
+        hard = [entry for entry in entries if entry.get("whenUnsatisfiable") == "DoNotSchedule"]
+        soft = [entry for entry in entries if entry.get("whenUnsatisfiable") == "ScheduleAnyway"]
+        return _Constraints(
+            parse_constraints(hard, shape, selector, need_all_keys=need_all_keys),
+            parse_constraints(soft, shape, selector, need_all_keys=need_all_keys),
+            version,
+        )
+
+    def _peers(self, constraint: Constraint) -> DomainCounts:
+        domains = constraint.domains
+        codes = self.nodes.vector(counted_codes, domains)
+        if codes is None:
+            codes = np.zeros(self.nodes.size, np.intp)
+        tally = self.cache.census.tally(constraint.counted)
+        return tally.by_domain(domains, codes, len(self.nodes.label(domains.key).values))
+
+    def _too_skewed(self, constraint: Constraint, view: View) -> Mask:
+        peers = self._peers(constraint)
+        codes = view.pick(self.nodes.label(constraint.domains.key).codes)
+        slack = constraint.max_skew - constraint.selects_self
+        in_use = peers.counts.take(peers.in_use())
+        enough_domains = len(in_use) >= constraint.min_domains
+        change = view.change(constraint.selected)
+        if change is None:
+            return (peers.counts > slack + (least(in_use) if enough_domains else 0)).take(codes)
+        before = peers.counts.take(codes)
+        counted = view.pick(peers.codes) != ABSENT
+        after = before + change * counted
+        if not enough_domains:
+            return after > slack
+        # A node's trial changes only its own domain, which may have been the emptiest, or become it.
+        lowest, next_lowest = np.sort(np.append(in_use, _UNBOUNDED))[:2]
+        elsewhere = np.where(counted & (before == lowest), next_lowest, lowest)
+        return after - np.minimum(elsewhere, after) > slack
+
+    def _score(self, constraints: list[Constraint], rows: Rows) -> Ints | int:
+        penalty: Vector | float = 0.0
+        for constraint in constraints:
+            penalty = penalty + self._penalty(constraint, rows)
+        rounded: Ints = np.add(penalty, 0.5).astype(np.int64)
+        worst = greatest(rounded)
+        return MAX_SCORE * (worst + least(rounded) - rounded) // worst if worst else MAX_SCORE
+
+    def _penalty(self, constraint: Constraint, rows: Rows) -> Vector:
+        key = constraint.domains.key
+        if key == _HOSTNAME:
+            peers, domains = self.cache.census.tally(constraint.counted).counts.take(rows), len(rows)
+        else:
+            codes = np.maximum(self.nodes.label(key).codes.take(rows), BLANK)
+            peers, domains = self._peers(constraint).counts.take(codes), int(np.count_nonzero(np.bincount(codes)))
+        penalty = peers * math.log(domains + 2) + (constraint.max_skew - 1)
+        unlabelled = self.nodes.vector(missing_any, (key,))
+        return penalty if unlabelled is None else penalty * ~unlabelled.take(rows)

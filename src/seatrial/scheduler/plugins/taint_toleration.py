@@ -1,0 +1,36 @@
+from seatrial.kube.taints import Toleration, untolerated
+from seatrial.scheduler.arrays import Ints, Mask, Rows, greatest
+from seatrial.scheduler.framework import MAX_SCORE, Plugin, Reason, Scores, Veto, scaled_to_best
+from seatrial.scheduler.nodes import Nodes
+from seatrial.scheduler.pod_info import PodInfo
+from seatrial.scheduler.views import View
+
+_UNTOLERATED = Reason("node(s) had untolerated taint(s)", curable=False)
+
+
+class TaintToleration(Plugin):
+    name = "TaintToleration"
+
+    def pre_filter(self, pod: PodInfo) -> Mask | None:
+        return self.nodes.vector(repelling, pod.shape.tolerations)
+
+    def filter(self, state: Mask, view: View) -> list[Veto]:
+        return [(view.pick(state), _UNTOLERATED)]
+
+    def score(self, pod: PodInfo, rows: Rows) -> Scores:
+        discouraging = self.nodes.vector(_discouraging, pod.shape.tolerations)
+        if discouraging is None:
+            return MAX_SCORE
+        counts = discouraging.take(rows)
+        return MAX_SCORE - scaled_to_best(counts, greatest(counts))
+
+
+def repelling(nodes: Nodes, tolerations: tuple[Toleration, ...], rows: Rows) -> Mask:
+    """The nodes with a taint that keeps the pod off."""
+    return nodes.taints.mapped(
+        lambda taints: bool(untolerated(taints or (), tolerations, "NoSchedule", "NoExecute")), rows
+    )
+
+
+def _discouraging(nodes: Nodes, tolerations: tuple[Toleration, ...], rows: Rows) -> Ints:
+    return nodes.taints.mapped(lambda taints: len(untolerated(taints or (), tolerations, "PreferNoSchedule")), rows)

@@ -1,0 +1,90 @@
+"""Decides which waiting pods a change in the cluster can help, by asking the plugins that refused them."""
+
+from functools import partial
+from typing import NamedTuple
+
+from seatrial.cluster.ports import Cluster
+from seatrial.kube.objects import Obj
+from seatrial.scheduler.framework import Hint, PodChange
+from seatrial.scheduler.profile import Profile
+from seatrial.scheduler.queue import Group, Queue
+
+
+class _ObjectChange(NamedTuple):
+    kind: str
+    key: str
+    old: Obj | None
+    new: Obj | None
+
+
+class Requeuer:
+    def __init__(self, cluster: Cluster, queue: Queue, profiles: dict[str, Profile]) -> None:
+        self._queue = queue
+        self._profiles = profiles
+        self._changes: list[PodChange | _ObjectChange] = []
+        self._plugins_helped_by: dict[str, dict[str, None]] = {"Pod": {}}
+        for profile in profiles.values():
+            for plugin in profile.plugins.values():
+                for kind in plugin.helped_by:
+                    self._plugins_helped_by.setdefault(kind, {})[plugin.name] = None
+        for kind in self._plugins_helped_by:
+            if kind not in ("Pod", "Node"):
+                cluster.watch(kind, partial(self.note_object, kind))
+
+    def note(self, change: PodChange | _ObjectChange) -> None:
+        if self._queue.groups:
+            self._changes.append(change)
+
+    def note_object(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
+        self.note(_ObjectChange(kind, key, old, new))
+
+    def flush(self) -> None:
+        """Act on the changes noted so far. They are judged together, by the state that they have led to."""
+        if not self._changes:
+            return
+        changes, self._changes = self._changes, []
+        futile: dict[Group, PodChange] = {}
+        all_woken = False
+        for change in changes:
+            if isinstance(change, PodChange):
+                self._after_pod_change(change, futile)
+            elif change.kind != "Node":
+                self._after_object_change(change)
+            elif not all_woken:
+                all_woken = True
+                for group in self._queue.groups.values():
+                    self._queue.wake(group, _describe(change))
+        for group, change in futile.items():
+            if not group.awake:
+                self._queue.fail_round(group, _describe(change))
+
+    def _after_pod_change(self, change: PodChange, futile: dict[Group, PodChange]) -> None:
+        for name in self._plugins_helped_by["Pod"]:
+            for group in self._queue.refused_by(name):
+                pod = group.first.pod
+                if group.awake or pod is change.old:
+                    continue
+                hint = self._profiles[pod.shape.scheduler].plugins[name].after_pod_change(pod, change)
+                if hint == Hint.RETRY:
+                    self._queue.wake(group, _describe(change))
+                elif hint == Hint.FUTILE:
+                    futile.setdefault(group, change)
+
+    def _after_object_change(self, change: _ObjectChange) -> None:
+        for name in self._plugins_helped_by[change.kind]:
+            for group in self._queue.refused_by(name):
+                pod = group.first.pod
+                plugin = self._profiles[pod.shape.scheduler].plugins[name]
+                if not group.awake and plugin.after_change(pod, change.kind, change.old, change.new) == Hint.RETRY:
+                    self._queue.wake(group, _describe(change))
+
+
+def _describe(change: PodChange | _ObjectChange) -> str:
+    if isinstance(change, _ObjectChange):
+        verb = "was added" if change.old is None else "was deleted" if change.new is None else "changed"
+        return f"{'node' if change.kind == 'Node' else change.kind} {change.key} {verb}"
+    if change.new is not None:
+        return f"pod {change.new.key} {'changed on' if change.old else 'was bound to'} {change.node}"
+    assert change.old is not None
+    was_bound = "nodeName" in change.old.obj["spec"]
+    return f"pod {change.old.key} {'left' if was_bound else 'gave up its nomination for'} {change.node}"

@@ -1,0 +1,91 @@
+"""One simulated cluster, with its sources, its actors and its ledger."""
+
+from seatrial.cluster.arrivals import Arrivals
+from seatrial.cluster.memory import MemoryCluster
+from seatrial.cluster.ports import Actor, Clock
+from seatrial.lifecycle.budgets import DisruptionBudgets
+from seatrial.lifecycle.kubelet import Kubelet
+from seatrial.lifecycle.nodes import NodeLifecycle
+from seatrial.lifecycle.volumes import VolumeBinder
+from seatrial.notices import Notices
+from seatrial.results.ledger import Ledger
+from seatrial.results.observer import Observer
+from seatrial.scheduler.builtin import BuiltinScheduler
+from seatrial.scheduler.config import SchedulerConfig
+from seatrial.trace.timeline import Timeline
+from seatrial.transfer.applier import Applier
+from seatrial.transfer.foresight import find_completions
+from seatrial.transfer.replayed_pods import ReplayedPods
+from seatrial.transfer.source_pods import MirroredPods, SourcePods
+from seatrial.transfer.source_state import state_at
+from seatrial.transfer.volumes import RecordedVolumes
+
+
+class Site:
+    def __init__(
+        self,
+        timeline: Timeline,
+        clock: Clock,
+        config: SchedulerConfig,
+        notices: Notices,
+        *,
+        seed: int,
+        as_recorded: bool,
+    ) -> None:
+        self.timeline = timeline
+        self.cluster = cluster = MemoryCluster(clock)
+        self.arrivals = arrivals = Arrivals(cluster)
+        self.observer = Observer(cluster, clock, arrivals, timeline.start, as_recorded=as_recorded)
+        self.scheduler = BuiltinScheduler(cluster, clock, arrivals, config, notices, seed=seed, passive=as_recorded)
+        self.pods: SourcePods
+        self._actors: list[Actor] = []
+        if as_recorded:
+            self.pods = MirroredPods(cluster, arrivals, self.observer, notices)
+        else:
+            self.pods = ReplayedPods(
+                cluster,
+                clock,
+                arrivals,
+                self.observer,
+                notices,
+                schedulers=frozenset(self.scheduler.profiles),
+                completions=find_completions(timeline.skim()),
+            )
+            # An actor runs only once those before it are at rest, so the scheduler sees all that has been freed.
+            self._actors = [
+                DisruptionBudgets(cluster, clock),
+                Kubelet(cluster, clock),
+                NodeLifecycle(cluster, clock),
+                self.pods,
+                VolumeBinder(cluster, clock, notices),
+                self.scheduler,
+            ]
+        self._applier = Applier(cluster, self.pods, None if as_recorded else RecordedVolumes(cluster), notices)
+        self._clock = clock
+        self._notices = notices
+
+    def open(self) -> None:
+        """Apply the state that the sources have at the present moment."""
+        if self._clock.now > self.timeline.start:
+            self._applier.apply(state_at(self.timeline, self._clock.now, self._notices))
+        else:
+            self.apply_due()
+
+    def apply_due(self) -> None:
+        if self.timeline.next_time() == self._clock.now:
+            self._applier.apply(self.timeline.take())
+
+    def act(self) -> bool:
+        """Let the first actor that has work do it. False if all are at rest."""
+        for actor in self._actors:  # noqa: SIM110 (a generator costs more than the calls)
+            if actor.settle():
+                return True
+        return False
+
+    def ledger(self) -> Ledger:
+        """A copy, with the present reason of each pod that waits."""
+        ledger = self.observer.ledger.copy()
+        for key, message in self.scheduler.waiting_messages().items():
+            if message:
+                ledger.pods.message[self.arrivals.number(key)] = message
+        return ledger

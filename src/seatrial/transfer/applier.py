@@ -1,0 +1,98 @@
+"""The one way in which events reach a cluster, whether they are replayed, imported or followed."""
+
+from collections.abc import Sequence
+
+from seatrial.cluster.ports import Cluster
+from seatrial.errors import InputError
+from seatrial.kube.admission import admit
+from seatrial.kube.kinds import apply_rank, kind_of
+from seatrial.kube.objects import Obj, key_of
+from seatrial.notices import Notices
+from seatrial.trace.event import Event
+from seatrial.transfer.caveats import note_new_object, note_node_update
+from seatrial.transfer.foresight import is_another
+from seatrial.transfer.source_pods import SourcePods, as_successor, without_finalizers
+from seatrial.transfer.source_state import SourceState
+from seatrial.transfer.volumes import RecordedVolumes
+
+_VOLUME_KINDS = ("PersistentVolume", "PersistentVolumeClaim")
+
+
+class Applier:
+    def __init__(self, cluster: Cluster, pods: SourcePods, volumes: RecordedVolumes | None, notices: Notices) -> None:
+        """Without `volumes`, claims and volumes are applied as recorded."""
+        self._cluster = cluster
+        self._pods = pods
+        self._volumes = volumes
+        self._notices = notices
+        self._state = SourceState(notices)
+        self._opened = False
+
+    def apply(self, events: Sequence[Event]) -> None:
+        """Apply the events of one instant, each kind after those that it depends on."""
+        if len(events) > 1 or (events and events[0].action == "Snapshot"):
+            events = sorted(self._state.with_snapshots_resolved(events), key=_rank)
+        for event in events:
+            kind, key = kind_of(event.obj), key_of(event.obj)
+            if not self._state.expects(kind, key, event):
+                continue
+            try:
+                self._apply(kind, key, event)
+            except InputError as error:
+                if not event.origin.recorded:
+                    raise InputError(f"{event.where}: {error}") from None
+                self._notices.count("skipped what an API server would refuse", "event", f"{event.where}: {error}")
+            else:
+                self._state.note(kind, key, event)
+        self._opened = True
+
+    def _apply(self, kind: str, key: str, event: Event) -> None:
+        is_new = not self._state.has(kind, key)
+        if event.action == "Delete":
+            self._delete(kind, key)
+        else:
+            self._provide_namespace(event.obj)
+            if kind == "Pod":
+                self._pods.put(key, event)
+            else:
+                self._put(kind, key, event.obj)
+            if is_new:
+                note_new_object(self._notices, kind, key, event.obj)
+        if kind == "Node" and self._opened and event.origin.recorded and (is_new or event.action == "Delete"):
+            text = "nodes came and went as recorded, whatever the scheduler did: no node autoscaler is simulated"
+            self._notices.count(text, "change", f"{key} {'joined' if is_new else 'left'}")
+
+    def _put(self, kind: str, key: str, obj: Obj) -> None:
+        stored = "uid" in obj["metadata"]
+        if is_another(self._state.uid(kind, key), obj["metadata"].get("uid")):
+            self._delete(kind, key)
+        current = self._cluster.get(kind, key)
+        if not stored:
+            obj = admit(obj, self._cluster)
+        if self._volumes and kind in _VOLUME_KINDS:
+            adapted = self._volumes.adapt(kind, obj, current)
+            if adapted is None:
+                return
+            obj = adapted
+        if current is None:
+            self._cluster.create(without_finalizers(obj), stored=True)
+        else:
+            if kind == "Node":
+                note_node_update(self._notices, key, current, obj)
+            self._cluster.update(current, as_successor(current, obj))
+
+    def _delete(self, kind: str, key: str) -> None:
+        if kind == "Pod":
+            self._pods.delete(key)
+        elif not (self._volumes and kind in _VOLUME_KINDS) or self._volumes.may_delete(kind, key):
+            self._cluster.delete(kind, key)
+
+    def _provide_namespace(self, obj: Obj) -> None:
+        """Dumps and manifests often leave their namespaces out."""
+        name = obj["metadata"].get("namespace")
+        if name and self._cluster.get("Namespace", name) is None:
+            self._cluster.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
+
+
+def _rank(event: Event) -> int:
+    return apply_rank(kind_of(event.obj))

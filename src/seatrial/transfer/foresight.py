@@ -1,0 +1,62 @@
+"""A first pass over the sources, for what a replay must know early: which pods complete, and after how long."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from seatrial.kube.objects import is_terminating, key_of
+from seatrial.kube.pods import is_finished, node_of, phase_of
+from seatrial.trace.event import Event
+
+LifeId = tuple[str, int, int]
+"""A pod's key, with the time and line of the event that first showed it."""
+
+
+class Completion(NamedTuple):
+    bound: int
+    finished: int
+    failed: bool
+
+
+class _Life:
+    __slots__ = ("bound", "decided", "identity", "uid")
+
+    def __init__(self, identity: LifeId, uid: str | None) -> None:
+        self.identity = identity
+        self.uid = uid
+        self.bound: int | None = None
+        self.decided = False
+
+
+def life_id(key: str, first: Event) -> LifeId:
+    return key, first.time, first.line
+
+
+def is_another(uid: str | None, other: str | None) -> bool:
+    """Whether two sightings of one name are of different objects."""
+    return uid != other and uid is not None and other is not None
+
+
+def find_completions(pod_events: Iterable[Event]) -> dict[LifeId, Completion]:
+    completions = {}
+    lives: dict[str, _Life] = {}
+    for event in pod_events:
+        if event.action == "Snapshot":
+            continue
+        pod = event.obj
+        key, uid = key_of(pod), pod["metadata"].get("uid")
+        life = lives.get(key)
+        if event.action == "Delete":
+            if life and not is_another(life.uid, uid):
+                del lives[key]
+            continue
+        if life is None and event.action == "Update":
+            continue
+        if life is None or is_another(life.uid, uid):
+            life = lives[key] = _Life(life_id(key, event), uid)
+        if life.bound is None and node_of(pod):
+            life.bound = event.time
+        if not life.decided and (is_terminating(pod) or is_finished(pod)):
+            life.decided = True
+            if life.bound is not None and not is_terminating(pod):
+                completions[life.identity] = Completion(life.bound, event.time, phase_of(pod) == "Failed")
+    return completions

@@ -1,0 +1,44 @@
+"""What a replay takes from a source's pod, and what it leaves to the simulation."""
+
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, edited, labels_of
+
+_EDITABLE = ("tolerations", "schedulingGates", "containers", "initContainers", "resources", "activeDeadlineSeconds")
+_EDITABLE_WHILE_GATED = (*_EDITABLE, "nodeSelector", "affinity")
+_STATUS_LISTS = ("containerStatuses", "initContainerStatuses")
+_RESIZE_PENDING = "PodResizePending"
+
+
+def unscheduled(pod: Obj, *, keep_nomination: bool) -> Obj:
+    """The pod as it was before any scheduler or kubelet saw it."""
+    status = {"phase": "Pending"}
+    if keep_nomination and (node := pod["status"].get("nominatedNodeName")):
+        status["nominatedNodeName"] = node
+    fresh = {**pod, "status": status}
+    return edited(fresh, "spec", nodeName=None) if "nodeName" in pod["spec"] else fresh
+
+
+def with_recorded_edits(current: Obj, recorded: Obj, *, follow_resize_status: bool) -> Obj:
+    """The simulated pod with the source's labels, annotations, tolerations, gates and sizes; itself if it has them."""
+    pod = current
+    spec, recorded_spec = current["spec"], recorded["spec"]
+    editable = _EDITABLE_WHILE_GATED if spec.get("schedulingGates") else _EDITABLE
+    if edits := {name: recorded_spec.get(name) for name in editable if recorded_spec.get(name) != spec.get(name)}:
+        pod = edited(pod, "spec", **edits)
+    if labels_of(recorded) != labels_of(current):
+        pod = edited(pod, "metadata", labels=dict(labels_of(recorded)))
+    ours = {name: value for name, value in annotations_of(current).items() if name.startswith("seatrial.io/")}
+    if (annotations := {**annotations_of(recorded), **ours}) != annotations_of(current):
+        pod = edited(pod, "metadata", annotations=annotations)
+    if follow_resize_status and _resize_status(recorded) != _resize_status(current):
+        status = recorded.get("status", EMPTY)
+        conditions = [each for each in pod["status"].get("conditions", ()) if each.get("type") != _RESIZE_PENDING]
+        conditions += filter(None, [condition_of(recorded, _RESIZE_PENDING)])
+        pod = edited(pod, "status", conditions=conditions, **{name: status.get(name) for name in _STATUS_LISTS})
+    return pod
+
+
+def _resize_status(pod: Obj) -> list[object]:
+    status = pod.get("status", EMPTY)
+    states = (state for name in _STATUS_LISTS for state in status.get(name, ()) if "resources" in state)
+    sizes: list[object] = [(state["resources"], state.get("allocatedResources")) for state in states]
+    return [*sizes, condition_of(pod, _RESIZE_PENDING)] if sizes else sizes

@@ -1,0 +1,168 @@
+"""The pods of a replay: the source says when each comes and how long it lasts, and the simulation where it goes."""
+
+from collections.abc import Collection
+
+from seatrial.cluster.arrivals import Arrivals
+from seatrial.cluster.ports import Clock, Cluster
+from seatrial.kube.objects import Obj, annotated, annotations_of, controller_of, edited, is_terminating
+from seatrial.kube.pods import (
+    EXIT_CODE,
+    RECORDED_DELETION,
+    RUN_FOR,
+    SOURCE_NAME,
+    is_finished,
+    is_preemption_victim,
+    node_of,
+    phase_of,
+    scheduler_of,
+)
+from seatrial.kube.times import format_duration, parse_duration
+from seatrial.notices import Notices
+from seatrial.trace.event import Event
+from seatrial.transfer.foresight import Completion, LifeId, life_id
+from seatrial.transfer.pod_edits import unscheduled, with_recorded_edits
+from seatrial.transfer.source_pods import Life, SourcePods, Witness, without_finalizers
+
+
+class ReplayedPods(SourcePods):
+    """Also an actor, since what it owes a pod can fall due when the simulation ends or removes that pod."""
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        clock: Clock,
+        arrivals: Arrivals,
+        witness: Witness,
+        notices: Notices,
+        *,
+        schedulers: Collection[str],
+        completions: dict[LifeId, Completion],
+    ) -> None:
+        super().__init__(cluster, arrivals, witness, notices)
+        self._clock = clock
+        self._schedulers = schedulers
+        self._completions = completions
+        self._in_cluster: dict[str, Life] = {}
+        self._finished: list[Life] = []
+        self._displaced: list[tuple[Life, Obj]] = []
+        cluster.watch("Pod", self._on_pod)
+
+    def settle(self) -> bool:
+        if not self._finished and not self._displaced:
+            return False
+        while self._finished:
+            self._remove(self._finished.pop(0))
+        while self._displaced:
+            self._queue_again(*self._displaced.pop(0))
+        return True
+
+    def wake(self, key: str) -> None:
+        """No timers are set."""
+
+    def _begin(self, life: Life, event: Event) -> None:
+        pod = without_finalizers(event.obj)
+        if "status" in pod and not life.came_bound and not is_finished(pod):
+            pod = unscheduled(pod, keep_nomination=True)
+        if not is_finished(pod) and (completion := self._completions.pop(life_id(life.key, event), None)):
+            life.completion = completion
+            run_time = completion.finished - (self._clock.now if life.came_bound else completion.bound)
+            pod = annotated(pod, {RUN_FOR: format_duration(run_time), EXIT_CODE: str(int(completion.failed))})
+            life.run_ends = completion.finished if life.came_bound else None
+        if is_terminating(pod):
+            life.deleting = True
+            pod = edited(pod, "metadata", finalizers=[RECORDED_DELETION])
+        if not life.came_bound and scheduler_of(pod) not in self._schedulers:
+            text = "pods whose schedulerName has no profile follow their recorded binding, if they have one"
+            self._notices.count(text, "pod", f"{life.key} ({scheduler_of(pod)})")
+        if self._cluster.get("Pod", life.key) is not None:
+            name = pod["metadata"]["name"]
+            pod = edited(annotated(pod, {SOURCE_NAME: name}), "metadata", name=f"{name}.{life.arrival}")
+            life.key += f".{life.arrival}"
+        self._cluster.create(pod if "status" in pod else {**pod, "status": {}}, stored=life.uid is not None)
+        self._in_cluster[life.key] = life
+
+    def _update(self, life: Life, pod: Obj) -> None:
+        current = self._current(life)
+        if current is None or is_finished(current):
+            return
+        in_place = life.came_bound and node_of(current) == life.recorded_node
+        if (changed := with_recorded_edits(current, pod, follow_resize_status=in_place)) is not current:
+            current = self._cluster.update(current, changed)
+        if node_of(pod) and not life.recorded_node and not node_of(current) and self._follows_recording(current):
+            self._cluster.bind(current, node_of(pod))
+            current = self._cluster.all("Pod")[life.key]
+        if life.completion or life.deleting:
+            return
+        if is_terminating(pod):
+            self._begin_deletion(life, current, pod["metadata"].get("deletionGracePeriodSeconds", 0))
+        elif is_finished(pod):
+            # With no run time to go by, the pod ends when the source's does.
+            self._cluster.update(current, edited(current, "status", phase=phase_of(pod)))
+
+    def _end(self, life: Life) -> None:
+        current = self._current(life)
+        if current is not None and (life.completion is None or is_finished(current)):
+            self._remove(life)
+
+    def _follows_recording(self, pod: Obj) -> bool:
+        return scheduler_of(pod) not in self._schedulers and not is_terminating(pod)
+
+    def _begin_deletion(self, life: Life, current: Obj, grace_seconds: int) -> None:
+        life.deleting = True
+        if not is_terminating(current):
+            self._cluster.update(current, edited(current, "metadata", finalizers=[RECORDED_DELETION]))
+            self._cluster.delete("Pod", life.key, grace_seconds)
+
+    def _remove(self, life: Life) -> None:
+        current = self._current(life)
+        if current is not None:
+            del self._in_cluster[life.key]
+            if "finalizers" in current["metadata"]:
+                self._cluster.update(current, without_finalizers(current))
+            self._cluster.delete("Pod", life.key, 0)
+
+    def _current(self, life: Life) -> Obj | None:
+        return self._cluster.get("Pod", life.key) if self._in_cluster.get(life.key) is life else None
+
+    def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        life = self._in_cluster.get(key)
+        if life is None or old is None:
+            return
+        if new is None:
+            del self._in_cluster[key]
+            if self._is_displaced(life, old):
+                self._displaced.append((life, old))
+        elif life.completion:
+            if life.deleted and is_finished(new):
+                self._finished.append(life)
+            elif life.run_ends is None and node_of(new):
+                life.run_ends = self._clock.now + parse_duration(annotations_of(new)[RUN_FOR])
+
+    def _is_displaced(self, life: Life, pod: Obj) -> bool:
+        """Whether a controller's pod has been removed by the simulation alone, while production's lived on."""
+        controller = controller_of(pod)
+        if controller is None or not life.recorded or life.deleting or is_finished(pod) or not node_of(pod):
+            return False
+        if life.run_ends is not None and life.run_ends <= self._clock.now:
+            return False
+        if self._cluster.get("Node", node_of(pod)) is not None:
+            return is_preemption_victim(pod)
+        if controller.get("kind") in ("DaemonSet", "Node"):
+            return False
+        production_was_elsewhere = node_of(pod) != life.recorded_node
+        production_had_finished = life.completion is not None and life.completion.finished <= self._clock.now
+        return production_was_elsewhere or production_had_finished or is_preemption_victim(pod)
+
+    def _queue_again(self, life: Life, pod: Obj) -> None:
+        again = unscheduled(pod, keep_nomination=False)
+        again = edited(again, "metadata", deletionTimestamp=None, deletionGracePeriodSeconds=None)
+        controller = controller_of(pod)
+        if scheduler_of(pod) not in self._schedulers or (controller and controller.get("kind") == "Node"):
+            # Nothing here would place it: its own scheduler, or the kubelet of a static pod, put it there.
+            again = edited(again, "spec", nodeName=node_of(pod))
+        if life.run_ends is not None:
+            again = annotated(again, {RUN_FOR: format_duration(life.run_ends - self._clock.now)})
+            life.run_ends = life.run_ends if node_of(again) else None
+        self._arrivals.expect_back(life.key, life.arrival)
+        self._cluster.create(again, stored=True)
+        self._in_cluster[life.key] = life

@@ -1,0 +1,121 @@
+"""Follows each pod of the sources through its life, and notes what they say became of it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Protocol
+
+from seatrial.cluster.arrivals import Arrivals
+from seatrial.cluster.ports import Cluster
+from seatrial.kube.admission import admit
+from seatrial.kube.objects import Obj, edited
+from seatrial.kube.pods import is_preemption_victim
+from seatrial.notices import Notices
+from seatrial.trace.event import Event
+from seatrial.transfer.foresight import Completion, is_another
+
+
+class Witness(Protocol):
+    """Hears what the source says of a pod, by its arrival number."""
+
+    def recorded_binding(self, arrival: int, node: str, *, seen_unbound: bool) -> None: ...
+
+    def recorded_preemption(self, arrival: int) -> None: ...
+
+
+class Life:
+    """One pod of a source. It may outlive its name there, and so have another key in the cluster."""
+
+    arrival = -1
+    recorded_node = ""
+    came_bound = False
+    recorded_victim = False
+    deleting = False
+    """The source has begun to delete it."""
+    deleted = False
+    completion: Completion | None = None
+    run_ends: int | None = None
+
+    def __init__(self, key: str, uid: str | None, recorded: bool) -> None:
+        self.key = key
+        self.uid = uid
+        self.recorded = recorded
+
+
+class SourcePods(ABC):
+    def __init__(self, cluster: Cluster, arrivals: Arrivals, witness: Witness, notices: Notices) -> None:
+        self.listener: Callable[[int, Obj], None] | None = None
+        """Told of each version of a pod as the source has it, with its arrival number."""
+        self._cluster = cluster
+        self._arrivals = arrivals
+        self._witness = witness
+        self._notices = notices
+        self._lives: dict[str, Life] = {}
+
+    @abstractmethod
+    def _begin(self, life: Life, event: Event) -> None: ...
+
+    @abstractmethod
+    def _update(self, life: Life, pod: Obj) -> None: ...
+
+    @abstractmethod
+    def _end(self, life: Life) -> None: ...
+
+    def put(self, key: str, event: Event) -> None:
+        pod = event.obj
+        uid = pod["metadata"].get("uid")
+        life = self._lives.get(key)
+        if life is not None and is_another(life.uid, uid):
+            self.delete(key)
+            life = None
+        if life is None:
+            life = Life(key, uid, recorded=uid is not None or event.origin.recorded)
+            life.came_bound = "nodeName" in pod["spec"]
+            life.arrival = self._arrivals.count
+            self._begin(life, event)
+            self._lives[key] = life
+        else:
+            self._update(life, pod if life.uid else admit(pod, self._cluster))
+        self._observe(key, life, pod)
+
+    def delete(self, key: str) -> None:
+        life = self._lives.pop(key)
+        life.deleted = True
+        self._end(life)
+
+    def _observe(self, key: str, life: Life, pod: Obj) -> None:
+        if not life.recorded_node and (node := pod["spec"].get("nodeName")):
+            life.recorded_node = node
+            self._witness.recorded_binding(life.arrival, node, seen_unbound=not life.came_bound)
+        if "status" in pod and not life.recorded_victim and is_preemption_victim(pod):
+            life.recorded_victim = True
+            self._witness.recorded_preemption(life.arrival)
+            self._notices.count("production's own preemption victims leave when recorded, as Deleted", "pod", key)
+        if self.listener:
+            self.listener(life.arrival, pod)
+
+
+class MirroredPods(SourcePods):
+    """Every pod keeps its recorded node, status and times."""
+
+    def _begin(self, life: Life, event: Event) -> None:
+        self._cluster.create({"status": {}, **without_finalizers(event.obj)}, stored=life.uid is not None)
+
+    def _update(self, life: Life, pod: Obj) -> None:
+        current = self._cluster.all("Pod")[life.key]
+        if life.recorded_node and "nodeName" not in pod["spec"]:
+            pod = edited(pod, "spec", nodeName=life.recorded_node)  # A binding cannot be undone.
+        self._cluster.update(current, {"status": {}, **as_successor(current, pod)})
+
+    def _end(self, life: Life) -> None:
+        self._cluster.delete("Pod", life.key, 0)
+
+
+def without_finalizers(obj: Obj) -> Obj:
+    """The controllers that would remove them are not here; the source's own Delete says when the object goes."""
+    return edited(obj, "metadata", finalizers=None) if "finalizers" in obj["metadata"] else obj
+
+
+def as_successor(current: Obj, obj: Obj) -> Obj:
+    """The source's new version of an object, with the identity that the cluster has for it."""
+    meta = current["metadata"]
+    return edited(obj, "metadata", uid=meta["uid"], creationTimestamp=meta["creationTimestamp"], finalizers=None)

@@ -1,0 +1,87 @@
+"""Which objects exist according to the sources, whatever the simulation has done with them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from seatrial.kube.kinds import kind_of
+from seatrial.kube.objects import key_of
+from seatrial.notices import Notices
+from seatrial.trace.event import Event
+from seatrial.trace.timeline import Timeline
+from seatrial.transfer.foresight import is_another
+
+
+class SourceState:
+    def __init__(self, notices: Notices) -> None:
+        self._notices = notices
+        # By kind and key: the stream that showed the object, its UID and its apiVersion.
+        self._known: defaultdict[str, dict[str, tuple[str, str | None, str]]] = defaultdict(dict)
+
+    def has(self, kind: str, key: str) -> bool:
+        return key in self._known[kind]
+
+    def uid(self, kind: str, key: str) -> str | None:
+        known = self._known[kind].get(key)
+        return known[1] if known else None
+
+    def expects(self, kind: str, key: str, event: Event) -> bool:
+        """False, with a warning, for an Update or Delete of an object that is not there."""
+        if event.action == "Add":
+            return True
+        known = self._known[kind].get(key)
+        if known and (event.action == "Update" or not is_another(known[1], event.obj["metadata"].get("uid"))):
+            return True
+        text = "skipped dangling events, about objects that were never added or already deleted"
+        self._notices.count(text, "event", f"{event.where}: {event.action} of {kind} {key}")
+        return False
+
+    def note(self, kind: str, key: str, event: Event) -> None:
+        if event.action == "Delete":
+            del self._known[kind][key]
+        else:
+            self._known[kind][key] = (event.origin.stream, event.obj["metadata"].get("uid"), event.obj["apiVersion"])
+
+    def with_snapshots_resolved(self, events: Sequence[Event]) -> list[Event]:
+        """The events of an instant, with a Delete for each object that a snapshot among them lacks."""
+        changes = [event for event in events if event.action != "Snapshot"]
+        if len(changes) == len(events):
+            return changes
+        mentioned = {(kind_of(event.obj), key_of(event.obj)) for event in changes}
+        deletions = {
+            (kind, key): _deletion(snapshot, api_version, kind, key)
+            for snapshot in events
+            if snapshot.action == "Snapshot"
+            for kind in snapshot.obj["kinds"]
+            for key, (stream, _, api_version) in self._known[kind].items()
+            if stream == snapshot.origin.stream and (kind, key) not in mentioned
+        }
+        return [*deletions.values(), *changes]
+
+
+def state_at(timeline: Timeline, moment: int, notices: Notices) -> list[Event]:
+    """Use up the timeline to that moment, and give an Add of each object that exists then.
+
+    Each Add has the latest version of its object, but the time and line of the event that first showed it.
+    """
+    state = SourceState(notices)
+    adds: dict[tuple[str, str], Event] = {}
+    while (time := timeline.next_time()) is not None and time <= moment:
+        for event in state.with_snapshots_resolved(timeline.take()):
+            identity = kind_of(event.obj), key_of(event.obj)
+            if not state.expects(*identity, event):
+                continue
+            if event.action == "Delete" or is_another(state.uid(*identity), event.obj["metadata"].get("uid")):
+                del adds[identity]
+            if event.action != "Delete":
+                adds[identity] = replace(adds.get(identity, event), action="Add", obj=event.obj)
+            state.note(*identity, event)
+    return list(adds.values())
+
+
+def _deletion(snapshot: Event, api_version: str, kind: str, key: str) -> Event:
+    namespace, _, name = key.rpartition("/")
+    meta = {"name": name, "namespace": namespace} if namespace else {"name": name}
+    obj = {"apiVersion": api_version, "kind": kind.partition(".")[0], "metadata": meta}
+    return replace(snapshot, action="Delete", obj=obj)
