@@ -1,5 +1,6 @@
 """Objects are plain dicts, as the API server sends them, and are never changed in place."""
 
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 Obj = dict[str, Any]
@@ -34,8 +35,8 @@ def annotations_of(obj: Obj) -> dict[str, str]:
 
 def controller_of(obj: Obj) -> Obj | None:
     """The owner reference that is marked as the controller."""
-    reference: Obj
-    for reference in obj["metadata"].get("ownerReferences", ()):
+    references: Sequence[Obj] = obj["metadata"].get("ownerReferences", ())
+    for reference in references:
         if reference.get("controller"):
             return reference
     return None
@@ -59,8 +60,8 @@ def annotated(obj: Obj, annotations: dict[str, str]) -> Obj:
 
 
 def condition_of(obj: Obj, condition_type: str) -> Obj | None:
-    condition: Obj
-    for condition in obj.get("status", EMPTY).get("conditions", ()):
+    conditions: Sequence[Obj] = obj.get("status", EMPTY).get("conditions", ())
+    for condition in conditions:
         if condition.get("type") == condition_type:
             return condition
     return None

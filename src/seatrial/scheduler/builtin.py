@@ -220,9 +220,13 @@ class BuiltinScheduler:
         """For a pod that something else has bound."""
         nodes, notices = self.cache.nodes, self.cache.notices
         if not nodes.present[pod.row]:
-            notices.count("pods are bound to nodes that are not in the sources at that time", "pod", f"{pod.key} ({node})")
+            notices.count(
+                "pods are bound to nodes that are not in the sources at that time", "pod", f"{pod.key} ({node})"
+            )
         elif not self._passive and any(nodes.free[resource].item(pod.row) < 0 for resource in pod.requests):
-            text = "pods that came with their node exceed its allocatable; they run here, where a kubelet may refuse them"
+            text = (
+                "pods that came with their node exceed its allocatable; they run here, where a kubelet may refuse them"
+            )
             notices.count(text, "pod", f"{pod.key} ({node})")
 
     def _enqueue(self, pod: PodInfo, trigger: str) -> None:

@@ -78,7 +78,9 @@ class ReplayedPods(SourcePods):
             name = pod["metadata"]["name"]
             pod = edited(annotated(pod, {SOURCE_NAME: name}), "metadata", name=f"{name}.{life.arrival}")
             life.key += f".{life.arrival}"
-        self._cluster.create(pod if "status" in pod else {**pod, "status": {}}, stored=life.uid is not None)
+        self._cluster.create(
+            pod if "status" in pod else {**pod, "status": {"phase": "Pending"}}, stored=life.uid is not None
+        )
         self._in_cluster[life.key] = life
 
     def _update(self, life: Life, pod: Obj) -> None:
