@@ -55,9 +55,28 @@ def csi_handle(in_tree: InTree, source: Obj, labels: dict[str, str] = EMPTY) -> 
         return disk.rstrip("/").rpartition("/")[2]
     if in_tree != GCE:
         return disk
-    zone, *others = (labels.get(BETA_ZONE) or labels.get(ZONE) or "UNSPECIFIED").split(ZONE_SEPARATOR)
+    zone, *others = _gce_zones(labels)
     place = f"regions/{zone.rpartition('-')[0]}" if others else f"zones/{zone}"
     return f"projects/UNSPECIFIED/{place}/disks/{disk}"
+
+
+def translation_fault(in_tree: InTree, source: Obj, labels: dict[str, str]) -> str:
+    """Why the disk has no CSI form, in upstream's words; empty if it has one."""
+    if in_tree == AZURE and (kind := source[AZURE.field].get("kind", "Managed")).lower() != "managed":
+        return f"kind({kind}) is not supported in csi migration"
+    zones = _gce_zones(labels)
+    if in_tree != GCE or len(zones) == 1:
+        return ""
+    failed = "failed to get region from zones"
+    for zone in zones:
+        if zone.count("-") != 2:
+            return f"{failed}: zone in unexpected format, expected: {{locale}}-{{region}}-{{zone}}, got: {zone}"
+    regions = sorted({zone.rpartition("-")[0] + ":{}" for zone in zones})
+    return f"{failed}: multiple or no regions gotten from zones, got: map[{' '.join(regions)}]" if regions[1:] else ""
+
+
+def _gce_zones(labels: dict[str, str]) -> list[str]:
+    return (labels.get(BETA_ZONE) or labels.get(ZONE) or "UNSPECIFIED").split(ZONE_SEPARATOR)
 
 
 def migrated_affinity(in_tree: InTree, volume: Obj) -> tuple[NodeTerm, ...] | None:

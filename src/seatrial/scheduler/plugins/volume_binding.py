@@ -1,12 +1,12 @@
 """A node must reach the pod's bound volumes, and have a volume to bind or provision for each waiting claim."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from seatrial.kube.in_tree import in_tree_type, migrated_affinity, migrated_plugins
-from seatrial.kube.objects import EMPTY, Obj, is_terminating, key_of
+from seatrial.kube.in_tree import in_tree_type, migrated_affinity, migrated_plugins, translation_fault
+from seatrial.kube.objects import EMPTY, Obj, is_terminating, key_of, labels_of
 from seatrial.kube.volumes import (
     CLAIM,
     VOLUME,
@@ -62,11 +62,12 @@ class VolumeBinding(Plugin):
         unbound = [claim for claim in claims if not is_bound(claim)]
         if not all(map(self._waits_for_pod, unbound)):
             raise UnschedulableError("pod has unbound immediate PersistentVolumeClaims")
-        unreachable, missing = self._check_bound([claim for claim in claims if is_bound(claim)])
-        plan = self._supply.plan(unbound) if unbound else None
-        no_volume, no_space = (plan.no_volume, plan.no_space) if plan else (None, None)
-        found = (unreachable, _OUT_OF_REACH), (no_volume, _NO_VOLUME), (no_space, _NO_SPACE), (missing, _VOLUME_MISSING)
-        return _State([(mask, reason) for mask, reason in found if mask is not None], plan)
+        vetoes = self._check_bound([claim for claim in claims if is_bound(claim)])
+        if not unbound:
+            return _State(vetoes, None)
+        plan = self._supply.plan(unbound)
+        vetoes += [(plan.no_volume, _NO_VOLUME), (plan.no_space, _NO_SPACE)]
+        return _State(sorted(vetoes, key=lambda veto: veto[1] == _VOLUME_MISSING), plan)
 
     def filter(self, state: _State, view: View) -> Sequence[Veto]:
         return [(view.pick(mask), reason) for mask, reason in state.vetoes]
@@ -109,29 +110,30 @@ class VolumeBinding(Plugin):
             )
         return waits_for_consumer(storage_class)
 
-    def _check_bound(self, claims: Sequence[Obj]) -> tuple[Mask | None, Mask | None]:
-        """The nodes that fail first on a volume out of reach, and those that fail first on a missing one."""
-        unreachable: Mask | None = None
+    def _check_bound(self, claims: Sequence[Obj]) -> list[Veto]:
+        """The first volume that fails a node gives it its reason."""
+        refused: dict[Reason, Mask] = {}
         for claim in claims:
-            volume = self.cache.cluster.get(VOLUME, volume_name_of(claim))
-            if volume is None:
-                return unreachable, self.nodes.present if unreachable is None else ~unreachable
-            beyond = self._beyond_reach(volume)
-            if beyond is not None:
-                unreachable = beyond if unreachable is None else unreachable | beyond
-        return unreachable, None
+            for mask, reason in self._check_volume(self.cache.cluster.get(VOLUME, volume_name_of(claim))):
+                fresh = mask > np.logical_or.reduce(list(refused.values())) if refused else mask
+                refused[reason] = refused[reason] | fresh if reason in refused else fresh
+        return [(mask, reason) for reason, mask in refused.items()]
 
-    def _beyond_reach(self, volume: Obj) -> Mask | None:
+    def _check_volume(self, volume: Obj | None) -> Iterator[Veto]:
+        if volume is None:
+            yield self.nodes.present, _VOLUME_MISSING
+            return
         beyond = beyond_reach(self.nodes, affinity_of(volume))
         in_tree = in_tree_type(volume["spec"])
-        if in_tree is None:
-            return beyond
-        once_migrated = beyond_reach(self.nodes, migrated_affinity(in_tree, volume))
-        return np.where(
-            self._migrations.of(in_tree.plugin),
-            False if once_migrated is None else once_migrated,
-            False if beyond is None else beyond,
-        )
+        if in_tree is not None:
+            migrated = self._migrations.of(in_tree.plugin)
+            beyond = None if beyond is None else beyond > migrated
+            if fault := translation_fault(in_tree, volume["spec"], labels_of(volume)):
+                yield migrated, Reason(f'running "{self.name}" filter plugin: could not translate pv: {fault}', False)
+            elif (once_migrated := beyond_reach(self.nodes, migrated_affinity(in_tree, volume))) is not None:
+                yield once_migrated & migrated, _OUT_OF_REACH
+        if beyond is not None:
+            yield beyond, _OUT_OF_REACH
 
 
 def _may_help(claim: Obj, kind: str, old: Obj | None, new: Obj | None) -> bool:

@@ -7,7 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seatrial.kube.in_tree import BY_PLUGIN, PORTWORX, InTree, csi_handle, in_tree_type, migrated_plugins
+from seatrial.kube.in_tree import (
+    BY_PLUGIN,
+    PORTWORX,
+    InTree,
+    csi_handle,
+    in_tree_type,
+    migrated_plugins,
+    translation_fault,
+)
 from seatrial.kube.objects import EMPTY, Obj, labels_of
 from seatrial.kube.volumes import CLAIM, NO_PROVISIONER, VOLUME, class_of, volume_name_of
 from seatrial.scheduler.arrays import Ints, grown
@@ -37,7 +45,9 @@ def disks_of(shape: Shape, read: Read, *, with_portworx: bool) -> frozenset[Disk
 
 def _in_tree_disk(source: Obj, labels: dict[str, str]) -> tuple[Disk, InTree | None] | None:
     in_tree = in_tree_type(source)
-    return in_tree and (Disk(in_tree.driver, csi_handle(in_tree, source, labels)), in_tree)
+    if in_tree is None or translation_fault(in_tree, source, labels):
+        return None
+    return (Disk(in_tree.driver, csi_handle(in_tree, source, labels)), in_tree)
 
 
 def _claimed_disk(key: str, read: Read) -> tuple[Disk, InTree | None] | None:
