@@ -61,10 +61,31 @@ def test_a_long_wait_keeps_its_beginning_and_the_event_that_ended_it(capsys):
     ]
     attempts.append(ATTEMPT | {"time": 40, "node": "a", "trigger": "pod shop/old left a"})
     text = shown(capsys, node="a", feasible=["a"], attempts=attempts)
-    for said in ("reason 0.", "recorded: theirs", "29 more attempts", "pod shop/old left a", "bound to a"):
+    for said in ("reason 0.", "recorded: theirs", "31 more attempts", "pod shop/old left a", "bound to a"):
         assert said in text
     assert "reason 20." not in text
     assert "reason 20." in shown(capsys, every_node=True, attempts=attempts)
+
+
+def test_attempts_that_differ_only_in_their_counts_are_told_once(capsys):
+    message = "0/9 nodes are available: {} Insufficient cpu. preemption: 0/9 nodes are available: 9 No victims."
+    attempts = [
+        ATTEMPT | {"time": time, "message": message.format(time), "recorded_message": message.format(9)}
+        for time in range(1, 8)
+    ]
+    text = shown(capsys, attempts=attempts)
+    assert text.count("Insufficient cpu") == 1
+    assert "recorded: the same reasons, with other counts" in text
+    assert "6 more attempts until 7s" in text
+    assert "preemption" not in text
+    assert shown(capsys, every_node=True, attempts=attempts).count("preemption:") == 14
+
+
+def test_a_preemption_is_dated_by_its_attempt_and_not_by_the_binding(capsys):
+    preemption = {"nominated": "a", "victims": ["batch/x"]}
+    assert "Nominated to a at 2s" in shown(
+        capsys, node="a", attempts=[ATTEMPT | preemption | {"time": 2}], **preemption
+    )
 
 
 def test_preemption_names_the_node_and_the_victims(capsys):

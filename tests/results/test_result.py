@@ -38,6 +38,12 @@ def test_pods_are_counted_as_pending_or_moved():
     assert story.result().summary["pods"] == expected
 
 
+def test_a_displaced_pod_that_found_no_other_node_is_not_hidden():
+    result = Story().pod("again", node="b", scheduled=0).pod("stranded", ever_placed=True, scheduled=0).result()
+    assert result.summary["displaced_without_node"] == 1
+    assert '<h1 class="bad">Every pod got a node. 1 displaced pod found no other.' in result.report_html()
+
+
 def test_a_wait_ends_at_the_binding_or_the_deletion_or_the_end_of_the_run():
     story = Story().pod("came-bound", node="a").pod("at-once", node="a", waiting_since=3, scheduled=3)
     story.pod("late", node="a", waiting_since=2, scheduled=5, finished=50, waited_for=NO_CPU.format(1, 2))
@@ -47,7 +53,7 @@ def test_a_wait_ends_at_the_binding_or_the_deletion_or_the_end_of_the_run():
         {"mean": np.mean(waits), "p50": np.median(waits), "p95": np.percentile(waits, 95), "max": 80}
     )
     assert summary["longest_waits"] == [
-        {"pod": "shop/late", "seconds": 3, "reason": "had untolerated taint {a: b}; Insufficient cpu"}
+        {"pod": "shop/late", "seconds": 3, "reason": "node(s) had untolerated taint {a: b}; Insufficient cpu"}
     ]
 
 
@@ -56,7 +62,7 @@ def test_pending_pods_are_grouped_by_their_reasons_whatever_the_node_counts():
     story.pod("a", message=NO_CPU.format(2, 1)).pod("b", message=NO_CPU.format(1, 2))
     first, second = story.result().summary["pending_reasons"]
     assert (first["count"], first["examples"]) == (2, ["shop/a", "shop/b"])
-    assert first["reason"] == "Insufficient cpu; had untolerated taint {a: b}"
+    assert first["reason"] == "Insufficient cpu; node(s) had untolerated taint {a: b}"
     assert second["reason"].startswith('persistentvolumeclaim "x" not found')
 
 

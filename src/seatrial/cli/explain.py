@@ -24,7 +24,7 @@ from seatrial.cli.terminal import print_json, warn
     "--at",
     metavar="T",
     callback=not_empty,
-    help="Ask at T. [default: the pod's decision; with -f, the last input event]",
+    help="Run only until T. [default: the end; with -f, the last input event]",
 )
 @click.option("--all", "every_node", is_flag=True, help="List every node and attempt, not only the first few.")
 @setup_options

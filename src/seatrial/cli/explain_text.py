@@ -4,13 +4,13 @@ from typing import Any
 
 from seatrial.cli.score_table import add_scores
 from seatrial.cli.terminal import Page, some
+from seatrial.cli.wait_text import add_wait, moment
 from seatrial.notices import counted
 from seatrial.results import wording
 
 Entry = dict[str, Any]
 _NAMES = 4
 _REASONS = 10
-_ATTEMPTS_AT_EACH_END = 6
 
 
 def print_explanations(entries: list[Entry], *, new: bool, every_node: bool) -> None:
@@ -23,17 +23,12 @@ def print_explanations(entries: list[Entry], *, new: bool, every_node: bool) -> 
         _ruled_out(page, entry, every_node=every_node)
         add_scores(page, entry, every_node=every_node)
         _preemption(page, entry, every_node=every_node)
-        _wait(page, entry.get("attempts", []), every_attempt=every_node)
+        add_wait(page, entry.get("attempts", []), in_full=every_node)
     page.print()
 
 
-def _moment(seconds: float) -> str:
-    """To the millisecond, which is as much as a reader needs."""
-    return f"{seconds:.3f}".rstrip("0").rstrip(".") + "s"
-
-
 def _verdict(page: Page, entry: Entry, *, new: bool) -> None:
-    pod, node, when = entry["pod"], entry["node"], _moment(entry["time"])
+    pod, node, when = entry["pod"], entry["node"], moment(entry["time"])
     if node:
         page.heading(f"{pod} {'would go to' if new else 'went to'} {node} at {when}.", fg="green")
     elif entry["nominated"]:
@@ -52,10 +47,12 @@ def _verdict(page: Page, entry: Entry, *, new: bool) -> None:
 
 def _fitting(entry: Entry) -> str:
     feasible, unchecked = entry["feasible"], entry["unchecked"]
-    checked = (
-        f"the {counted(entry['nodes'] - unchecked, 'node')} checked" if unchecked else counted(entry["nodes"], "node")
+    checked = entry["nodes"] - unchecked
+    if unchecked and checked == 1:
+        return f"It fits {feasible[0]}, which was tried first, so the scheduler looked at no other node."
+    text = f"It fits {len(feasible):,} of " + (
+        f"the {checked:,} nodes checked" if unchecked else counted(checked, "node")
     )
-    text = f"It fits {len(feasible):,} of {checked}"
     text += "." if entry["scores"] else f" ({some(feasible, _NAMES)}), so there was nothing to score."
     return text + (f" The scheduler stopped there and did not look at the other {unchecked:,}." if unchecked else "")
 
@@ -83,39 +80,13 @@ def _ruled_out(page: Page, entry: Entry, *, every_node: bool) -> None:
 
 
 def _preemption(page: Page, entry: Entry, *, every_node: bool) -> None:
-    attempts = [entry] if entry["nominated"] else [each for each in entry.get("attempts", []) if each["victims"]]
+    attempts = [each for each in entry.get("attempts", []) if each["victims"]]
+    if not attempts and entry["nominated"]:
+        attempts = [entry]
     if attempts:
         page.heading("Preemption")
     for attempt in attempts:
         victims = attempt["victims"]
         names = some(victims, len(victims) if every_node else 2 * _NAMES)
         how = f"evicting {counted(len(victims), 'pod')}: {names}" if victims else "where pods are already terminating"
-        page.text(f"Nominated to {attempt['nominated']} at {_moment(attempt['time'])}, {how}", "  ")
-
-
-def _wait(page: Page, attempts: list[Entry], *, every_attempt: bool) -> None:
-    if all(attempt["node"] and not attempt["recorded_message"] for attempt in attempts):
-        return
-    page.heading("The wait")
-    indent = max(len(_moment(attempt["time"])) for attempt in attempts) + 2
-    hidden = range(0) if every_attempt else range(_ATTEMPTS_AT_EACH_END, len(attempts) - _ATTEMPTS_AT_EACH_END)
-    for number, attempt in enumerate(attempts):
-        if number not in hidden:
-            _attempt(page, attempt, f"{_moment(attempt['time']):>{indent}}  ")
-        elif number == hidden.start:
-            page.text(f"{counted(len(hidden), 'more attempt')}; --all lists them", f"{'...':>{indent}}  ", dim=True)
-
-
-def _attempt(page: Page, attempt: Entry, lead: str) -> None:
-    margin = " " * len(lead)
-    if attempt["trigger"]:
-        page.text(attempt["trigger"], lead)
-        lead = margin
-    if attempt["node"]:
-        page.text(f"bound to {attempt['node']}", lead, fg="green")
-    else:
-        page.text(attempt["message"] or "no node", lead, fg="yellow")
-    if attempt["nominated"] and not attempt["node"]:
-        page.text(f"nominated to {attempt['nominated']}", margin)
-    if recorded := attempt["recorded_message"]:
-        page.text("the same message" if recorded == attempt["message"] else recorded, margin + "recorded: ", dim=True)
+        page.text(f"Nominated to {attempt['nominated']} at {moment(attempt['time'])}, {how}", "  ")

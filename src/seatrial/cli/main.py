@@ -1,6 +1,5 @@
 """The `seatrial` command. A subcommand's module is imported only when it is needed."""
 
-import gc
 import io
 import os
 import sys
@@ -59,8 +58,6 @@ def main() -> NoReturn:
         cli.main(prog_name="seatrial")
     finally:
         _drop_unwritable_output()
-        # Spares the interpreter a last search of a large heap for cycles; exit handlers still run.
-        gc.freeze()
 
 
 def _drop_unwritable_output() -> None:

@@ -1,7 +1,9 @@
 """The arguments that every command that schedules has in common."""
 
+import gc
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
 
 import click
@@ -67,6 +69,7 @@ def setup_options(command: Command) -> Command:
 
 
 def simulation(setup: Setup) -> "Simulation":
+    click.get_current_context().with_resource(_without_collection())
     made: Simulation = seatrial.Simulation(
         list(setup["sources"]),
         scheduler_config=setup["scheduler_config"],
@@ -76,6 +79,17 @@ def simulation(setup: Setup) -> "Simulation":
         skip_unknown_plugins=setup["skip_unknown_plugins"],
     )
     return made
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """A command's one simulation lives until the process ends, so searching its heap for garbage is time lost."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def command_line(command: str, setup: Setup, *more: str) -> str:

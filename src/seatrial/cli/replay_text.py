@@ -37,7 +37,7 @@ def print_summary(summary: Summary, setup: Setup, out: str | None, until: str | 
 
 def _fit(page: Page, summary: Summary) -> None:
     pods = summary["pods"]
-    page.heading(wording.verdict(summary), fg="red" if pods["pending"] else "green")
+    page.heading(wording.verdict(summary), fg="green" if wording.everything_fit(summary) else "red")
     for group in summary["pending_reasons"]:
         page.text(group["reason"], f"{group['count']:>7,}  ")
         page.examples(group["examples"], group["count"], " " * 9)
@@ -49,7 +49,7 @@ def _fit(page: Page, summary: Summary) -> None:
 
 def _waits(page: Page, summary: Summary) -> None:
     if not summary["wait_seconds"]["max"]:
-        if summary["pods"]["scheduled"] and not summary["pods"]["pending"]:
+        if summary["pods"]["scheduled"] and wording.everything_fit(summary):
             page.text("No pod waited.", "  ")
         return
     page.heading("Waits")

@@ -1,18 +1,14 @@
 """Who waited, who never got a node and who moved, from the ledger's pod columns."""
 
-import re
 from typing import Any
 
 import numpy as np
 
 from seatrial.kube.times import SECOND
 from seatrial.results.ledger_columns import NEVER, PodColumns
+from seatrial.results.reasons import gist, reasons
 from seatrial.results.units import seconds
 
-_UNSCHEDULABLE = re.compile(
-    r"0/\d+ nodes are available: (.*?)\.?(?: no new claims to deallocate,)?(?: preemption: .*)?", re.S
-)
-_COUNTED = re.compile(r"(?:^|, )(\d{1,9}) ")
 _NO_REASON = "no scheduling attempt was made"
 
 
@@ -29,6 +25,8 @@ class PodFigures:
         self.pending = [
             row for row, placed in enumerate(pods.ever_placed) if not placed and not self._came_finished(row)
         ]
+        self.stranded = [row for row, node in enumerate(pods.node) if not node and pods.ever_placed[row]]
+        """Displaced, and never placed again."""
         self.moved = [
             row
             for row, (node, recorded) in enumerate(zip(pods.node, pods.recorded_node, strict=True))
@@ -65,7 +63,7 @@ class PodFigures:
             by_message.setdefault(self._message(row), []).append(row)
         groups: dict[frozenset[str], list[int]] = {}
         for message, rows in by_message.items():
-            groups.setdefault(frozenset(_reasons(message)), []).extend(rows)
+            groups.setdefault(frozenset(reasons(message)), []).extend(rows)
         return [
             {
                 "reason": gist(self._message(rows[0])),
@@ -81,22 +79,6 @@ class PodFigures:
 
     def _came_finished(self, row: int) -> bool:
         return self._pods.outcome[row] in ("Succeeded", "Failed") and self._pods.waiting_since[row] == NEVER
-
-
-def gist(message: str) -> str:
-    """A FailedScheduling message without its node counts, the commonest reason first."""
-    return "; ".join(_reasons(message))
-
-
-def _reasons(message: str) -> list[str]:
-    match = _UNSCHEDULABLE.fullmatch(message)
-    if not match:
-        return [message]
-    before, *parts = _COUNTED.split(match[1])
-    if before or not parts:
-        return [match[1]]
-    counted = sorted(zip(parts[::2], parts[1::2], strict=True), key=lambda pair: -int(pair[0]))
-    return [reason.removeprefix("node(s) ") for _, reason in counted]
 
 
 def _percentile(ordered: list[int], rank: int) -> int:

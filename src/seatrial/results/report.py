@@ -50,7 +50,7 @@ def report_page(summary: Summary, pods: PodColumns, figures: PodFigures, allocat
         data=json.dumps(chart_data(allocation, resources), separators=(",", ":")).replace("<", "\\u003c"),
         sources=escape(", ".join(sources[:3]) + (f" and {len(sources) - 3:,} more" if len(sources) > 3 else "")),
         mode=wording.mode(summary["mode"]),
-        tone="bad" if figures.pending else "good",
+        tone="good" if wording.everything_fit(summary) else "bad",
         verdict=wording.verdict(summary),
         facts=escape(" · ".join((wording.extent(summary), *facts))),
         figures=_headline(summary),
@@ -149,7 +149,7 @@ def _heat_map(summary: Summary, resources: list[str]) -> str:
 
 def _waits(summary: Summary, figures: PodFigures) -> str:
     if not figures.waits.any():
-        return _section("Waits", "No pod spent any time waiting for a node.", "")
+        return "" if figures.pending else _section("Waits", "No pod spent any time waiting for a node.", "")
     rows = [(wait["pod"], span(wait["seconds"]), wait["reason"] or "") for wait in figures.longest_waits(_LONGEST)]
     table = _table(("Waited longest, then got a node", "Wait", "Last reason"), rows) if rows else ""
     spread = ", ".join(f"{name} {span(length)}" for name, length in summary["wait_seconds"].items())

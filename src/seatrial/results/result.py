@@ -80,12 +80,12 @@ class Result:
             "report.html": [self.report_html()],
             "summary.json": [self._summary_json],
         }
-        write_folder(Path(directory).expanduser(), files)
+        write_folder(_path(directory), files)
 
     @staticmethod
     def check_write(directory: str | PathLike[str], every: str | float | None = None) -> None:
         """Raise, before a long run, the InputError that `write` would raise for this folder or a malformed step."""
-        check_folder(Path(directory).expanduser())
+        check_folder(_path(directory))
         if every is not None:
             tables.parse_step(every)
 
@@ -116,3 +116,10 @@ class Result:
     @cached_property
     def _summary_json(self) -> str:
         return json.dumps(summarise(self._ledger, self._facts, self._allocation, self._pod_figures), indent=2) + "\n"
+
+
+def _path(directory: str | PathLike[str]) -> Path:
+    try:
+        return Path(directory).expanduser()
+    except RuntimeError:
+        raise InputError(f"cannot write results to {directory}: there is no such home folder") from None

@@ -38,6 +38,7 @@ def summarise(ledger: Ledger, facts: RunFacts, allocation: Allocation, pods: Pod
             "moved": len(pods.moved),
             "displaced": ledger.displaced,
         },
+        "displaced_without_node": len(pods.stranded),
         "wait_seconds": pods.wait_seconds(),
         "allocation": {name: share for name, share in shares.items() if share},
         "longest_waits": pods.longest_waits(_LISTED),

@@ -55,7 +55,7 @@ def steps(allocation: Allocation, step: str | float, most_rows: int) -> range:
         enough = -(-length * rows // (most_rows * SECOND)) * SECOND
         raise InputError(
             f"a step of {format_duration(length)} makes {rows:,} allocation rows, and the limit is {most_rows:,}; "
-            f"use a step of more than {format_duration(enough)}, or none for a row at each change"
+            f"try a step of about {format_duration(enough)}, or none for a row at each change"
         )
     return moments
 

@@ -27,9 +27,15 @@ def verdict(summary: dict[str, Any]) -> str:
     pods = summary["pods"]
     if not pods["total"]:
         return "There were no pods to place."
+    stranded = summary["displaced_without_node"]
+    second = f" {counted(stranded, 'displaced pod')} found no other." if stranded else ""
     if pods["pending"]:
-        return f"{pods['pending']:,} of {counted(pods['total'], 'pod')} never got a node."
-    return "Every pod got a node."
+        return f"{pods['pending']:,} of {counted(pods['total'], 'pod')} never got a node.{second}"
+    return f"Every pod got a node.{second}"
+
+
+def everything_fit(summary: dict[str, Any]) -> bool:
+    return not (summary["pods"]["pending"] or summary["displaced_without_node"])
 
 
 def resources_in_use(summary: dict[str, Any]) -> list[str]:

@@ -171,8 +171,9 @@ function drawHeat(canvas) {
     cells.subarray(band * data.columns, (band + 1) * data.columns).forEach((cell, column) => {
       const size = edge(column + 1) - edge(column);
       // A single instant has no time to spread over, so its rows are bars.
-      if (!length && cell) box(context, colours[1], left, top, size, thickness);
-      box(context, colours[cell], edge(column), top, length ? size : size * Math.min(Math.max(cell - 1, 0) / 100, 1), thickness);
+      box(context, colours[length ? cell : Math.min(cell, 1)], edge(column), top, size, thickness);
+      if (length || !cell) return;
+      box(context, colour(cell > 101 ? "bad" : "accent"), left, top, size * Math.min((cell - 1) / 100, 1), thickness);
     });
   });
   if (length) timeAxis(context, left, width, height);
@@ -198,6 +199,7 @@ buttons.forEach((button, index) => {
     draw();
   };
 });
+if (!length) document.querySelector(".legend")?.remove();
 addEventListener("resize", draw);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
 draw();

@@ -1,0 +1,64 @@
+import csv
+import json
+import shlex
+
+
+def test_the_summary_says_who_did_not_fit_who_waited_and_how_full_it_was(seatrial, cluster):
+    text = seatrial("replay", cluster).stdout
+    for said in (
+        "Replay: what would happen",
+        "default scheduler configuration assumed",
+        "1 of 3 pods never got a node.",
+        "1  Insufficient cpu\n         shop/huge",
+        "50s  shop/second\n         Insufficient cpu",
+        "peak  75%",
+    ):
+        assert said in text
+    assert "\x1b" not in text
+
+
+def test_the_suggested_command_works_as_printed(seatrial, cluster):
+    suggestion = shlex.split(seatrial("replay", cluster, "--seed", 3, "--until", "30s").stdout.splitlines()[-1])
+    assert suggestion[:5] == ["seatrial", "explain", cluster, "--seed", "3"]
+    assert seatrial(*suggestion[1:]).stdout.startswith("shop/second has no node at")
+
+
+def test_json_output_is_the_summary_file_and_warnings_go_to_stderr(seatrial, shop, tmp_path):
+    done = seatrial("replay", shop, "--out", "out", "-o", "json")
+    assert done.stdout == (tmp_path / "out" / "summary.json").read_text()
+    summary = json.loads(done.stdout)
+    assert (summary["pods"]["total"], summary["nodes"]) == (209, 21)
+    assert summary["warnings"]
+    assert done.stderr.splitlines() == [f"warning: {text}" for text in summary["warnings"]]
+
+
+def test_two_processes_write_the_same_bytes(seatrial, shop, tmp_path):
+    for folder in "12":
+        seatrial("replay", shop, "--out", folder, env={"PYTHONHASHSEED": folder})
+    for name in ("pods.csv", "allocation.csv", "report.html"):
+        assert (tmp_path / "1" / name).read_bytes() == (tmp_path / "2" / name).read_bytes()
+
+
+def test_as_recorded_says_so_and_moves_no_pod(seatrial, shop):
+    text = seatrial("replay", shop, "--as-recorded").stdout
+    assert text.startswith("As recorded: what happened")
+    assert "not on their recorded node" not in text
+
+
+def test_every_samples_the_allocation_of_standard_input(seatrial, cluster, tmp_path):
+    seatrial("replay", "-", "--out", "out", "--every", "30s", "--until", "90s", input=(tmp_path / cluster).read_text())
+    rows = csv.DictReader((tmp_path / "out" / "allocation.csv").read_text().splitlines())
+    cpu = {row["time"]: row["requested"] for row in rows if row["resource"] == "cpu"}
+    assert cpu == {"0": "1500", "30": "1500", "60": "1000", "90": "1000"}
+
+
+def test_a_folder_with_a_users_file_is_refused_before_the_sources_are_read(seatrial, tmp_path):
+    (tmp_path / "pods.csv").write_text("name,cpu\n")
+    assert "will not overwrite" in seatrial("replay", "absent.yaml", "--out", ".", status=2).stderr
+    assert (tmp_path / "pods.csv").read_text() == "name,cpu\n"
+
+
+def test_an_ascii_terminal_gets_only_ascii(seatrial, cluster):
+    text = seatrial("replay", cluster, "--out", "r\u00e9sultats", env={"PYTHONIOENCODING": "ascii"}).stdout
+    assert text.isascii()
+    assert "####" in text
