@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from tests.conformance import records
-from tests.conformance.cases.families import FAMILIES
+from tests.conformance.cases.families import EXACT, FAMILIES
 from tests.conformance.compare import disagreements
 from tests.conformance.oracle import Oracle
 from tests.support.plane import Plane
@@ -21,14 +21,14 @@ DISAGREEING = Path("out/disagreements.jsonl.gz")
 @click.option("--cases", type=click.IntRange(1), default=10, show_default=True, help="Cases per family.")
 @click.option("--save", type=click.Path(dir_okay=False, path_type=Path), help="Keep every record in this .jsonl.gz.")
 def main(families, seed, cases, save):
-    """Compare cases of the FAMILIES named, or of all."""
+    """Compare cases of the FAMILIES named, or of all but the known gaps."""
     first = random.randrange(1000, 10**6) if seed is None else seed
     recorded, disagreeing = [], []
     with Plane() as plane:
         oracle = Oracle(plane)
         for each_seed in range(first, first + cases):
             click.echo(f"Seed {each_seed}", err=True)
-            for family in families or FAMILIES:
+            for family in families or EXACT:
                 recorded.append(oracle.record(family, each_seed))
                 if found := _disagreements_or_crash(recorded[-1]):
                     disagreeing.append(recorded[-1])

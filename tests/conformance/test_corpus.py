@@ -4,14 +4,19 @@ import pytest
 
 from tests.conformance import records
 from tests.conformance.cases.case import name_of
-from tests.conformance.cases.families import FAMILIES, generate
+from tests.conformance.cases.families import FAMILIES, KNOWN_GAPS, generate
 from tests.conformance.compare import command_disagreements, disagreements
 
 RECORDS = {record["name"]: record for record in records.corpus()}
 ASKED_ALONE = [name for name, record in RECORDS.items() if "probes" in record]
 
 
-@pytest.mark.parametrize("name", RECORDS)
+def failing_if_a_known_gap(name):
+    gap = KNOWN_GAPS.get(name.rpartition("-")[0])
+    return pytest.param(name, marks=pytest.mark.xfail(reason=gap, raises=AssertionError, strict=True)) if gap else name
+
+
+@pytest.mark.parametrize("name", [failing_if_a_known_gap(name) for name in RECORDS])
 def test_every_answer_is_the_real_schedulers(name):
     found = disagreements(RECORDS[name])
     assert not found, "\n".join(found)

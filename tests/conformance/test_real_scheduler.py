@@ -1,6 +1,6 @@
 import pytest
 
-from tests.conformance.cases.families import FAMILIES, LARGE
+from tests.conformance.cases.families import EXACT, LARGE
 from tests.conformance.compare import disagreements
 from tests.conformance.oracle import Oracle
 from tests.support.plane import Plane
@@ -12,7 +12,7 @@ PAUSING = {"sequence-selectors"}
 
 @pytest.mark.real
 def test_fresh_cases_get_the_real_schedulers_answers():
-    families = [family for family in FAMILIES if family not in LARGE | PAUSING]
+    families = [family for family in EXACT if family not in LARGE | PAUSING]
     with Plane() as plane:
         oracle = Oracle(plane)
         recorded = [oracle.record(family, SEED_OUTSIDE_THE_CORPUS) for family in [*families, "rotation"]]

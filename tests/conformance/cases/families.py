@@ -3,7 +3,7 @@
 from tests.conformance.cases import oddities, plain, preemption, sequences, storage
 from tests.conformance.cases.case import Draw
 
-MOST = "resources taints nodeaffinity ports images spread owners podaffinity"
+MOST = "resources taints nodeaffinity ports spread owners podaffinity"
 FAMILIES = {
     "resources": (plain.ordinary, "resources"),
     "nodes": (plain.ordinary, "taints nodeaffinity ports images"),
@@ -12,7 +12,7 @@ FAMILIES = {
     "volumes": (plain.ordinary, "volumes"),
     "preemption": (plain.preemption, "preemption"),
     "config": (plain.ordinary, "config resources owners podaffinity nodeaffinity"),
-    "mixed": (plain.ordinary, f"{MOST} preemption"),
+    "mixed": (plain.ordinary, f"{MOST} images preemption"),
     "sampling": (plain.sampling, "taints"),
     "nominees": (preemption.nominees, "preemption ports spread"),
     "nominated-probes": (preemption.nominated_probes, "preemption taints ports"),
@@ -26,7 +26,7 @@ FAMILIES = {
     "odd-resources": (oddities.odd_resources, "resources"),
     "odd-resources-config": (oddities.odd_resources, "resources config"),
     "odd-images": (oddities.odd_images, ""),
-    "profiles": (oddities.several_profiles, MOST),
+    "profiles": (oddities.several_profiles, f"{MOST} images"),
     "odd-sampling": (oddities.odd_sampling, "taints old-zones owners"),
     "attached-volumes": (storage.attached, "old-zones"),
     "unbound-claims": (storage.unbound, ""),
@@ -34,10 +34,14 @@ FAMILIES = {
     "sequence-rules": (sequences.small, "spread podaffinity taints nodeaffinity"),
     "sequence-selectors": (sequences.small, "owners podaffinity namespaces selectors-change"),
     "sequence-volumes": (sequences.small, "volumes"),
+    "sequence-images": (sequences.moving_images, "images"),
+    "stale-images": (sequences.stale_images, ""),
     "sequence-large": (sequences.large, MOST),
     "rotation": (sequences.rotation, "taints old-zones owners"),
     "first-fit": (sequences.first_fit, "taints old-zones spread"),
 }
+KNOWN_GAPS = {"stale-images": "seatrial always counts an image's present holders"}
+EXACT = [family for family in FAMILIES if family not in KNOWN_GAPS]
 LARGE = {"sampling", "odd-sampling", "sequence-large", "rotation"}
 
 

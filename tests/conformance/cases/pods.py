@@ -66,6 +66,17 @@ def host_port(draw):
     return {"containerPort": port, "hostPort": port, **details}
 
 
+def drop_clashing_ports(bound):
+    """A kubelet refuses a second pod on the same address and port, so no real node holds two."""
+    taken = set()
+    for each in bound:
+        main = each["spec"]["containers"][0]
+        use = (each["spec"].get("nodeName"), repr(main.get("ports")))
+        if use in taken and "nodeName" in each["spec"]:
+            main.pop("ports", None)
+        taken.add(use)
+
+
 def owners(draw):
     """Workloads and a Service, whose selectors give pods their default spreading."""
     objects = []

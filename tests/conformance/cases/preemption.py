@@ -18,6 +18,7 @@ def nominees(draw):
         if draw.chance(0.4):
             _keep_apart(draw, probe, draw.choice(["podAffinity", "podAntiAffinity"]))
     plain.make_preemptor(draw, case.probes[-1])
+    pods.drop_clashing_ports(case.all("Pod"))
     return case
 
 
@@ -33,6 +34,7 @@ def nominated_probes(draw):
         probe["status"] = {"nominatedNodeName": draw.node_name() if draw.chance(0.9) else "node-gone"}
         if draw.chance(0.6):
             plain.make_preemptor(draw, probe)
+    pods.drop_clashing_ports(case.all("Pod"))
     return case
 
 
@@ -68,6 +70,7 @@ def for_ports_and_slots(draw):
     for pod in case.all("Pod") + case.probes:
         if draw.chance(0.7):
             pod["spec"]["containers"][0]["ports"] = [pods.host_port(draw)]
+    pods.drop_clashing_ports(case.all("Pod"))
     for node in draw.nodes:
         held = sum(pod["spec"]["nodeName"] == name_of(node) for pod in case.all("Pod"))
         node["status"]["allocatable"]["pods"] = str(max(1, held - draw.choice([0, 1, 2, -1])))

@@ -23,6 +23,25 @@ def small(draw):
     return case
 
 
+def moving_images(draw):
+    case = plain.cluster(draw, node_count=4, pod_count=4)
+    case.steps = Story(draw, case).steps(probe_count=10)
+    return case
+
+
+def stale_images(draw):
+    """A second node pulls an image, and the first is still scored as if it were the only holder."""
+    case = plain.cluster(draw, node_count=4, pod_count=1)
+    first, second, *_ = draw.nodes
+    held = {"images": [{"names": ["example.test/web:1"], "sizeBytes": 900_000_000}]}
+    first["status"].update(held)
+    too_big, probe = plain.probes(draw, 2)
+    too_big["spec"]["containers"] = pods.only_container(cpu="1000")
+    probe["spec"]["containers"] = pods.only_container(cpu="10m")
+    case.steps = [too_big, Patch(second, {"status": held}, "status"), probe]
+    return case
+
+
 def large(draw):
     """Every node is scored, so the answers do not depend on where the search starts."""
     case = plain.cluster(draw, node_count=draw.randint(105, 130), pod_count=60)
@@ -48,6 +67,7 @@ class Story:
     def __init__(self, draw, case):
         self.draw = draw
         self.pods = [pod for pod in case.all("Pod") if pod["status"]["phase"] == "Running"]
+        pods.drop_clashing_ports(self.pods)
         self.services = case.all("Service")
         self.next_index = 500
         # Few templates, so that an answer is often computed from what was cached before a change.
@@ -59,10 +79,14 @@ class Story:
         changes += [self.resize_node, self.cordon_node]
         if "selectors-change" in self.draw.features:
             changes += [self.relabel_namespace, self.retarget_service] * 2
+        if "images" in self.draw.features:
+            changes = [self.pull_images, self.pull_images, self.add_node, self.delete_node]
         steps = []
         for index in range(probe_count):
             steps.append(self.probe(f"probe-{index}"))
             steps += [self.draw.choice(changes)() for _ in range(self.draw.choice([0, 1, 1, 2, 3]))]
+            if "images" in self.draw.features:
+                steps += self.heartbeats(index)
         return steps
 
     def probe(self, name):
@@ -75,6 +99,7 @@ class Story:
         self.next_index += 1
         pod = pods.pod(self.draw, f"pod-{self.next_index}", probe=False)
         pod["spec"]["nodeName"] = self.draw.node_name()
+        pod["spec"]["containers"][0].pop("ports", None)
         self.pods.append(pod)
         return pod
 
@@ -107,8 +132,14 @@ class Story:
         return self._patch_node({"spec": {"unschedulable": self.draw.chance(0.6)}})
 
     def resize_node(self):
-        status = {"allocatable": {"cpu": str(self.draw.choice([1, 3, 24]))}, "images": nodes.images(self.draw)}
-        return self._patch_node({"status": status}, "status")
+        return self._patch_node({"status": {"allocatable": {"cpu": str(self.draw.choice([1, 3, 24]))}}}, "status")
+
+    def pull_images(self):
+        return self._patch_node({"status": {"images": nodes.images(self.draw)}}, "status")
+
+    def heartbeats(self, number):
+        """kube-scheduler recounts the holders of a node's images only when that node or one of its pods changes."""
+        return [Patch(node, {"metadata": {"annotations": {"beat": str(number)}}}) for node in self.draw.nodes]
 
     def relabel_namespace(self):
         namespace = manifest("v1", "Namespace", self.draw.choice(["shop", "batch"]))

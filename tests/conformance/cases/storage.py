@@ -69,7 +69,9 @@ def _bound_pair(draw, name):
     same_disk_through_csi = {"csi": {"driver": EBS, "volumeHandle": "vol-inline-1"}}
     source = draw.choice([None, None, _in_tree(draw, name), _in_tree(draw, name), same_disk_through_csi])
     volume, claim = volumes.bound_pair(name, source=source)
-    pins = [{ZONE: draw.zone()}, {OLD_ZONE: draw.zone()}, {ZONE: "__".join(draw.zones(2))}, {REGION: "east"}]
+    pins = [{ZONE: draw.zone()}, {OLD_ZONE: draw.zone()}, {REGION: "east"}]
+    if "gcePersistentDisk" not in volume["spec"]:  # a regional disk needs zones named as Google names them
+        pins.append({ZONE: "__".join(draw.zones(2))})
     if draw.chance(0.4):
         labels_of(volume).update(draw.choice(pins))
     elif draw.chance(0.2):
