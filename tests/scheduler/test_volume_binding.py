@@ -196,3 +196,9 @@ def test_matching_on_all_nodes_at_once_equals_matching_node_by_node(volumes, pod
             left -= set(taken.values())
         else:
             assert not any(greedy_match(left, requests, host) for host in HOSTS)
+
+
+def test_a_node_that_has_migrated_refuses_an_in_tree_volume_with_no_csi_form():
+    pair = bound_pair("data", source={"azureDisk": {"diskName": "disk", "diskURI": "disk"}})
+    migrated = marked(csi_node("a", {}), dict.fromkeys(MIGRATED, "kubernetes.io/azure-disk"))
+    assert "kind(Shared) is not supported" in Run(NODES[0], migrated, *pair, pod("p", "data")).pods["p"]["message"]

@@ -185,3 +185,23 @@ def test_a_displaced_pod_gets_a_fresh_ephemeral_volume():
     run = replay(*events, event(5, on_b, "Delete"), event(9, stored(node("a")), "Delete"))
     assert run.reach("p-v0") == {ZONE: ["west"]}
     assert len(run.volumes) == 1
+
+
+def test_a_warning_counts_the_claims_of_pods_that_another_scheduler_placed():
+    user = stored(pod("p", "data", schedulerName="volcano"))
+    run = replay(event(1, WAITING), event(2, user), event(3, with_spec(user, nodeName="b"), "Update"))
+    assert "scheduler that is not simulated (1 claim: default/data)" in run.warnings
+    assert "not simulated" not in replay(event(1, WAITING), event(2, with_spec(user, schedulerName=None))).warnings
+
+
+@pytest.mark.parametrize("field", ["resources", "accessModes"])
+def test_a_recorded_claim_that_lacks_a_required_field_is_named_and_the_run_goes_on(field):
+    run = replay(event(1, with_spec(WAITING, **{field: None})), event(2, stored(pod("p", "data"))))
+    assert run.bound == {"data": None}
+    assert "default/data" in run.warnings
+
+
+def test_a_provisioned_volume_does_not_take_the_name_of_another():
+    namesake = stored(local_volume("seatrial-uid-data", "local", "5Gi", "a"))
+    run = replay(event(0, namesake), event(1, WAITING), event(2, stored(pod("p", "data"))))
+    assert run.bound == {"data": "seatrial-uid-data-again"}

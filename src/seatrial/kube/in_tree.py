@@ -62,7 +62,7 @@ def csi_handle(in_tree: InTree, source: Obj, labels: dict[str, str] = EMPTY) -> 
 
 def translation_fault(in_tree: InTree, source: Obj, labels: dict[str, str]) -> str:
     """Why the disk has no CSI form, in upstream's words; empty if it has one."""
-    if in_tree == AZURE and (kind := source[AZURE.field].get("kind", "Managed")).lower() != "managed":
+    if in_tree == AZURE and (kind := str(source[AZURE.field].get("kind", "Shared"))).lower() != "managed":
         return f"kind({kind}) is not supported in csi migration"
     zones = _gce_zones(labels)
     if in_tree != GCE or len(zones) == 1:

@@ -5,7 +5,7 @@ from collections import Counter
 from seatrial.cluster.ports import Cluster
 from seatrial.kube.in_tree import BETA_ZONE, BY_PLUGIN, ZONE
 from seatrial.kube.objects import EMPTY, Obj, key_of, labels_of
-from seatrial.kube.volumes import PROVISIONED_BY, allowed_terms, allowed_topologies, reference_to
+from seatrial.kube.volumes import PROVISIONED_BY, VOLUME, allowed_terms, allowed_topologies, reference_to
 from seatrial.notices import Notices
 
 _HOSTNAME = "kubernetes.io/hostname"
@@ -29,6 +29,8 @@ class Provisioner:
         """`node` is the one that the scheduler selected, if the claim waited for that."""
         # Not the usual pvc-UID, which a recording uses for the volume that production made for the same claim.
         name = f"seatrial-{claim['metadata']['uid']}"
+        while self._cluster.get(VOLUME, name):
+            name += "-again"
         driver, wanted = _driver_of(storage_class), claim["spec"]
         source = (
             {"hostPath": {"path": f"/{name}"}} if "/" in driver else {"csi": {"driver": driver, "volumeHandle": name}}
@@ -49,7 +51,7 @@ class Provisioner:
         if terms:
             spec["nodeAffinity"] = {"required": {"nodeSelectorTerms": terms}}
         meta = {"name": name, "annotations": {PROVISIONED_BY: storage_class["provisioner"]}}
-        return {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": meta, "spec": spec}
+        return {"apiVersion": "v1", "kind": VOLUME, "metadata": meta, "spec": spec}
 
     def _near(self, claim: Obj, storage_class: Obj, node: Obj) -> list[Obj]:
         segment = self._segment(storage_class, node)

@@ -64,6 +64,8 @@ class VolumeBinder:
         if old and new and old["metadata"]["uid"] == new["metadata"]["uid"]:
             if "volumes" in new["spec"] and is_finished(new):
                 self._pod_claims.note_pod(old, new)
+            elif "volumes" in new["spec"] and node_of(new) != node_of(old):
+                self._claims.note_binding(new)
         elif (old and "volumes" in old["spec"]) or (new and "volumes" in new["spec"]):
             self._pod_claims.note_pod(old, new)
             self._claims.note_pod(old, new)
@@ -143,6 +145,18 @@ class _Claims(Reconciler):
                 self._wanted.setdefault(key, set()).add(key_of(new))
                 self.wake(key)
 
+    def note_binding(self, pod: Obj) -> None:
+        for key, _ in mounted_claims(pod):
+            claim = self.cluster.get(CLAIM, key)
+            if claim and not (
+                volume_name_of(claim) or SELECTED_NODE in annotations_of(claim) or self._reservations.of(key)
+            ):
+                self._notices.count(
+                    "Claims stay unbound where their pod got its node from a scheduler that is not simulated",
+                    "claim",
+                    key,
+                )
+
     def settle(self) -> bool:
         if self._supply_grew:
             self._supply_grew = False
@@ -154,6 +168,9 @@ class _Claims(Reconciler):
         self._stuck.pop(key, None)
         claim = self.cluster.get(CLAIM, key)
         if claim is None or is_bound(claim) or is_terminating(claim):
+            return
+        if request_of(claim) <= 0 or not grade_of(claim).access_modes:
+            self._notices.say(f"The claim {key} is never bound; give it accessModes and resources.requests.storage")
             return
         storage_class = self.cluster.get("StorageClass", class_of(claim))
         waits = waits_for_consumer(storage_class) and not volume_name_of(claim)

@@ -79,6 +79,8 @@ class VolumeBinding(Plugin):
     def after_change(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> Hint:
         if kind == CLAIM:
             return Hint.RETRY if is_claim_of(pod.shape, new) else Hint.IRRELEVANT
+        if kind == VOLUME and old and new and _stays_taken(old, new):
+            return Hint.IRRELEVANT
         claims = existing_claims(self.cache.cluster, pod.shape)
         return Hint.RETRY if any(_may_help(claim, kind, old, new) for claim in claims) else Hint.IRRELEVANT
 
@@ -134,6 +136,11 @@ class VolumeBinding(Plugin):
                 yield once_migrated & migrated, _OUT_OF_REACH
         if beyond is not None:
             yield beyond, _OUT_OF_REACH
+
+
+def _stays_taken(old: Obj, new: Obj) -> bool:
+    """A quick way out for the commonest change to a volume, which is the binder completing a binding."""
+    return "claimRef" in old["spec"] and old["spec"] == new["spec"] and labels_of(old) == labels_of(new)
 
 
 def _may_help(claim: Obj, kind: str, old: Obj | None, new: Obj | None) -> bool:
