@@ -57,12 +57,23 @@ def _create(plane, objects):
 
 def _schedule(plane, unbound):
     version = body_of(plane.api.get("/api/v1/pods", params={"limit": 1}))["metadata"]["resourceVersion"]
-    bindings = f"/api/v1/pods?watch=1&fieldSelector=spec.nodeName!%3D&resourceVersion={version}"
-    with _connect(plane) as watch:
-        watch.request("GET", bindings, headers=_headers(plane))
-        plane.scheduler()
-        for line in watch.getresponse():
-            unbound -= line.startswith(b'{"type":"ADDED"')
-            if not unbound:
-                return
-    raise RuntimeError(f"the watch ended with {unbound} pods unbound")
+    plane.scheduler()
+    for line in _changes_to_bound_pods(plane, version):
+        unbound -= line.startswith(b'{"type":"ADDED"')
+        if not unbound:
+            return
+
+
+def _changes_to_bound_pods(plane, version):
+    """The server ends a watch that falls behind, so it is resumed. Only a watch's last line is parsed."""
+    while True:
+        with _connect(plane) as watch:
+            url = f"/api/v1/pods?watch=1&fieldSelector=spec.nodeName!%3D&resourceVersion={version}"
+            watch.request("GET", url, headers=_headers(plane))
+            line = b""
+            for line in watch.getresponse():
+                yield line
+        last = json.loads(line or "{}")
+        if last.get("type") not in ("ADDED", "MODIFIED", "DELETED"):
+            raise Refused(f"the watch on bindings failed: {line.decode()}")
+        version = last["object"]["metadata"]["resourceVersion"]
