@@ -28,6 +28,8 @@ def request(spec, resource):
     def of(container):
         return size(resource, container.get("resources", {}).get("requests", {}).get(resource, 0))
 
+    if resource in spec.get("resources", {}).get("requests", {}):
+        return of(spec)
     assert not any(each.get("restartPolicy") for each in spec.get("initContainers", []))
     return max([sum(map(of, spec["containers"])), *map(of, spec.get("initContainers", []))])
 

@@ -17,3 +17,6 @@ MAX_DOCUMENTS_BYTES = 4 << 30
 MAX_EXPANSION = 500
 """How many times its own size a compressed file may unpack to, once past `FREE_EXPANSION_BYTES`."""
 FREE_EXPANSION_BYTES = 128 << 20
+
+MAX_RETURNS_IN_A_ROW = 100
+"""How often one displaced pod is queued again while the sources bring no new pod."""

@@ -4,9 +4,8 @@ from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.memory import MemoryCluster
 from seatrial.cluster.ports import Actor, Clock
 from seatrial.lifecycle.budgets import DisruptionBudgets
-from seatrial.lifecycle.kubelet import Kubelet
-from seatrial.lifecycle.nodes import NodeLifecycle
-from seatrial.lifecycle.volumes import VolumeBinder
+from seatrial.lifecycle.controllers import controllers
+from seatrial.lifecycle.node_agents import node_agents
 from seatrial.notices import Notices
 from seatrial.results.ledger import Ledger
 from seatrial.results.observer import Observer
@@ -51,14 +50,14 @@ class Site:
                 schedulers=frozenset(self.scheduler.profiles),
                 completions=find_completions(timeline.skim()),
             )
-            # An actor runs only once those before it are at rest, so the scheduler sees all that has been freed.
+            # An actor runs only once those before it are at rest, so the scheduler sees all that has been freed,
+            # and a preemptor has its turn before its victim comes back.
             self._actors = [
                 DisruptionBudgets(cluster, clock),
-                Kubelet(cluster, clock),
-                NodeLifecycle(cluster, clock),
-                self.pods,
-                VolumeBinder(cluster, clock, notices),
+                *node_agents(cluster, clock, arrivals, notices, seed),
+                *controllers(cluster, clock, notices, seed),
                 self.scheduler,
+                self.pods,
             ]
         self._applier = Applier(cluster, self.pods, None if as_recorded else RecordedVolumes(cluster), notices)
         self._clock = clock
@@ -68,6 +67,8 @@ class Site:
         """Apply the state that the sources have at the present moment."""
         if self._clock.now > self.timeline.start:
             self._applier.apply(state_at(self.timeline, self._clock.now, self._notices))
+            if self.timeline.next_time() is None:
+                self._notices.say("the sources have no event after --from, so the run begins with their final state")
         else:
             self.apply_due()
 

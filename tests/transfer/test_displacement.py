@@ -1,6 +1,6 @@
 """Load must not vanish because the simulated policy differs from production's."""
 
-from tests.support.scenes import Run, add, bound, delete, node, pod, stored, update
+from tests.support.scenes import ZONE, Run, add, avoiding, bound, delete, node, pod, stored, update
 
 WEB = stored(pod("web"), owner="ReplicaSet")
 URGENT = pod("urgent", priority=100)
@@ -47,3 +47,19 @@ def test_a_pod_that_lost_its_node_in_production_too_is_not_queued_again():
     run = Run(add(0, node("a"), node("b"), bound(WEB, "a")), delete(50, node("a")), delete(90, WEB))
     assert run.pod("web", "finished", "outcome", "message") == (50, "Deleted", "its node a was deleted")
     assert run.counts["displaced"] == 0
+
+
+def zone_rivals(*graces):
+    nodes = [node(name, labels={ZONE: "one"}) for name in "ab"]
+    rivals = [
+        stored(pod(f"rival-{grace}", labels={"app": "x"}, on="a", terminationGracePeriodSeconds=grace), owner="Job")
+        for grace in graces
+    ]
+    shy = pod("shy", priority=9, affinity=avoiding({"app": "x"}, ZONE))
+    return nodes, rivals, shy
+
+
+def test_a_preemptor_has_its_turn_before_its_victim_comes_back():
+    nodes, rivals, shy = zone_rivals(0)
+    run = Run(add(0, *nodes, *rivals), add(10, shy))
+    assert (run.pod("shy", "scheduled"), run.counts["preempted"]) == (10, 1)

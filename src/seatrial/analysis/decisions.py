@@ -30,7 +30,7 @@ def describe(decision: Decision, nodes: Nodes) -> Entry:
 
 
 def preemption_of(decision: Decision) -> Entry:
-    victims = sorted(victim.key for victim in decision.remedy.victims if not victim.shape.terminating)
+    victims = sorted(victim.key for victim in decision.remedy.victims)
     return {"nominated": decision.remedy.node or None, "victims": victims}
 
 

@@ -66,7 +66,13 @@ def _asked(simulation: Simulation, event: Event, pod: Obj) -> Entry:
     note_new_object(simulation._notices, "Pod", key, pod)
     scheduler = site.scheduler
     info = PodInfo(key, pod, scheduler.shapes.of(pod), site.arrivals.count)
+    if nominated := pod.get("status", EMPTY).get("nominatedNodeName"):
+        scheduler.cache.nominate(info, nominated)
     answer = describe(scheduler.ask(info, everywhere=simulation._as_recorded), scheduler.cache.nodes)
+    if nominated:
+        scheduler.cache.withdraw_nomination(info)
+    if any("ephemeral" in volume for volume in info.shape.volumes):
+        notes.append("The claims of its ephemeral volumes exist only once the pod does: give the pod as a source.")
     return _entry(simulation, key, simulation._clock.now, answer) | {"recorded_node": None, "notes": notes}
 
 
@@ -136,4 +142,6 @@ def _not_found(key: str, pods: PodColumns, at: Moment | None) -> str:
     known = [f"{namespace}/{other}" for namespace, other in zip(pods.namespace, pods.name, strict=True)]
     similar = [other for other in known if name.lower() in other] or difflib.get_close_matches(key, known[:20_000])
     hint = f"; did you mean {', '.join(similar[:3])}?" if similar else "; give it as NAMESPACE/NAME"
-    return f"there is no pod {key} in the sources{'' if at is None else f' by {at}'}{hint}"
+    if at is not None:
+        return f"there is no pod {key} by {at}; if it comes later, give a later --at or none"
+    return f"there is no pod {key} in the sources{hint}"

@@ -5,26 +5,26 @@ import os
 import sys
 from contextlib import suppress
 from importlib import import_module
+from pkgutil import iter_modules
 from typing import Any, NoReturn
 
 import click
 
 from seatrial import InputError, SeatrialError, __version__
+from seatrial.cli import commands
 from seatrial.cli.terminal import complain
 
-# Each is the function of that name in the module of that name.
-COMMANDS = (
-    "replay",
-    "explain",
-)
+# A command whose name is a keyword, such as `import`, has a module that ends in an underscore.
+_MODULES = {module.name.rstrip("_"): module.name for module in iter_modules(commands.__path__)}
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return list(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return getattr(import_module(f"seatrial.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+        name = _MODULES.get(cmd_name)
+        return getattr(import_module(f"{commands.__name__}.{name}"), name) if name else None
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

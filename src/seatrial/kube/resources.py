@@ -48,11 +48,6 @@ def nominal_requests(pod: Obj, *, incoming: bool) -> Amounts:
     return _rounded(_total(pod, stand_ins, pod_level=not incoming))
 
 
-def container_requests(pod: Obj) -> Amounts:
-    """Requests without pod-level resources, as balanced allocation scores the incoming pod."""
-    return _rounded(_total(pod, EMPTY, pod_level=False))
-
-
 def container_peak(spec: Obj, section: str) -> Amounts:
     """The most that the containers' `requests` or `limits` come to at one time, in billionths."""
     return _peak(spec, section, EMPTY, EMPTY)
@@ -70,8 +65,9 @@ def _total(pod: Obj, stand_ins: Amounts, *, pod_level: bool) -> Amounts:
 
 def _peak(spec: Obj, section: str, stand_ins: Amounts, overrides: dict[str, Amounts]) -> Amounts:
     def wanted(container: Obj) -> Amounts:
-        own = overrides.get(container["name"]) if overrides else None
-        return stand_ins | (own or _parsed(container.get("resources", EMPTY).get(section, EMPTY)))
+        if container["name"] in overrides:
+            return stand_ins | overrides[container["name"]]
+        return stand_ins | (_parsed(container.get("resources", EMPTY).get(section, EMPTY)))
 
     total: Amounts = {}
     for container in spec.get("containers", ()):

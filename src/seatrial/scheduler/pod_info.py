@@ -2,7 +2,7 @@
 
 import msgspec
 
-from seatrial.kube.objects import EMPTY, Obj
+from seatrial.kube.objects import EMPTY, Obj, condition_of
 from seatrial.kube.resources import Amounts, nominal_requests, requests_of
 from seatrial.scheduler.shape import Shape, shape_fields
 
@@ -45,7 +45,7 @@ class Shapes:
 
 def _names_all(pod: Obj) -> bool:
     spec = pod["spec"]
-    if "resources" in spec or "initContainers" in spec:
+    if "resources" in spec or "initContainers" in spec or condition_of(pod, "PodResizePending"):
         return False
     for container in spec["containers"]:
         requests = container.get("resources", EMPTY).get("requests", EMPTY)

@@ -46,6 +46,7 @@ class Profile:
         self._filters = Filters(cache, at["preFilter"], at["filter"])
         self._post_filters = at["postFilter"]
         self._scorers = [(plugin, config.weights[plugin.name]) for plugin in at["score"]]
+        self._may_skip = frozenset(at["preScore"])
         self._percentage = config.percentage_of_nodes_to_score
         self._nodes = cache.nodes
         self._ties = Draws(cache.seed, "node")
@@ -109,6 +110,8 @@ class Profile:
         totals = None
         for plugin, weight in self._scorers:
             scores = plugin.score(pod, rows)
+            if scores is None and plugin not in self._may_skip:
+                scores = 0
             if scores is not None:
                 given.append((plugin.name, weight, scores))
                 if not isinstance(scores, int):

@@ -1,5 +1,6 @@
 """The pods of a replay: the source says when each comes and how long it lasts, and the simulation where it goes."""
 
+from collections import Counter
 from collections.abc import Collection
 
 from seatrial.cluster.arrivals import Arrivals
@@ -17,6 +18,7 @@ from seatrial.kube.pods import (
     scheduler_of,
 )
 from seatrial.kube.times import format_duration, parse_duration
+from seatrial.limits import MAX_RETURNS_IN_A_ROW
 from seatrial.notices import Notices
 from seatrial.trace.event import Event
 from seatrial.transfer.foresight import Completion, LifeId, life_id
@@ -45,6 +47,8 @@ class ReplayedPods(SourcePods):
         self._in_cluster: dict[str, Life] = {}
         self._finished: list[Life] = []
         self._displaced: list[tuple[Life, Obj]] = []
+        self._returns: Counter[int] = Counter()
+        """By arrival number, since the last new pod. A preemptor and its victims can chase each other for ever."""
         cluster.watch("Pod", self._on_pod)
 
     def settle(self) -> bool:
@@ -60,6 +64,7 @@ class ReplayedPods(SourcePods):
         """No timers are set."""
 
     def _begin(self, life: Life, event: Event) -> None:
+        self._returns.clear()
         pod = without_finalizers(event.obj)
         if "status" in pod and not life.came_bound and not is_finished(pod):
             pod = unscheduled(pod, keep_nomination=True)
@@ -156,6 +161,11 @@ class ReplayedPods(SourcePods):
         return production_was_elsewhere or production_had_finished or is_preemption_victim(pod)
 
     def _queue_again(self, life: Life, pod: Obj) -> None:
+        self._returns[life.arrival] += 1
+        if self._returns[life.arrival] > MAX_RETURNS_IN_A_ROW:
+            text = f"pods that were preempted {MAX_RETURNS_IN_A_ROW} times with no new input were not queued again"
+            self._notices.count(text, "pod", life.key)
+            return
         again = unscheduled(pod, keep_nomination=False)
         again = edited(again, "metadata", deletionTimestamp=None, deletionGracePeriodSeconds=None)
         controller = controller_of(pod)

@@ -1,7 +1,6 @@
 import numpy as np
 
 from seatrial.kube.objects import Obj
-from seatrial.kube.resources import container_requests
 from seatrial.scheduler.arrays import Rows, Vector
 from seatrial.scheduler.cache import Cache
 from seatrial.scheduler.framework import MAX_SCORE, Plugin, Scores
@@ -20,7 +19,7 @@ class NodeResourcesBalancedAllocation(Plugin):
 
     def score(self, pod: PodInfo, rows: Rows) -> Scores:
         nodes = self.nodes
-        requests = container_requests(pod.obj) if "resources" in pod.obj["spec"] else pod.requests
+        requests = pod.requests
         if not any(map(requests.get, self._resources)):
             return None
         fractions = []

@@ -1,0 +1,1 @@
+"""A file per command, named after it, with a click command of that name."""
