@@ -1,0 +1,22 @@
+"""KWOK's Stages. This module stays light: jq, CEL and templates are imported only once a Stage is loaded."""
+
+from seatrial.cluster.ports import Cluster
+from seatrial.kube.kinds import kind_of
+from seatrial.kube.objects import Obj
+
+STAGE = "Stage.kwok.x-k8s.io"
+
+
+def drives(cluster: Cluster, kind: str) -> bool:
+    """Whether Stages, and not the built-in actors, say what becomes of the objects of this kind."""
+    stages = cluster.all(STAGE)
+    return bool(stages) and any(target_of(stage) == kind for stage in stages.values())
+
+
+def target_of(stage: Obj) -> str:
+    """The kind that a Stage is for, as `kinds.kind_of` names it. Empty if the Stage does not say."""
+    spec = stage.get("spec")
+    reference = spec.get("resourceRef") if isinstance(spec, dict) else None
+    if not isinstance(reference, dict):
+        return ""
+    return kind_of({"apiVersion": str(reference.get("apiGroup") or "v1"), "kind": str(reference.get("kind") or "")})
