@@ -4,10 +4,11 @@ from functools import lru_cache
 
 from seatrial.kube.objects import EMPTY, Obj, condition_of
 from seatrial.kube.pods import is_sidecar
-from seatrial.kube.quantity import from_nanos, nanos
+from seatrial.kube.quantity import Quantity, from_nanos, nanos
 
 Amounts = dict[str, int]
 NATIVE = ("cpu", "memory", "ephemeral-storage")
+_BEYOND_CONTAINERS = frozenset(("initContainers", "overhead", "resources"))
 _NOMINAL = {"cpu": nanos("100m"), "memory": nanos("200Mi")}
 
 
@@ -29,10 +30,25 @@ def allocatable_of(node: Obj) -> Amounts:
 
 
 def requests_of(pod: Obj) -> Amounts:
-    """Everything that the pod holds on its node, its place in `pods` included. Zero requests are left out."""
-    requests = {name: size for name, size in _rounded(_total(pod, EMPTY, pod_level=True)).items() if size}
-    requests["pods"] = 1
-    return requests
+    """Everything that the pod holds on its node, its place in `pods` included, and no zeros. Pods may share the dict."""
+    spec = pod["spec"]
+    containers = spec["containers"]
+    if (
+        len(containers) == 1
+        and _BEYOND_CONTAINERS.isdisjoint(spec)
+        and "containerStatuses" not in pod.get("status", EMPTY)
+    ):
+        return _requests_of_one(*containers[0].get("resources", EMPTY).get("requests", EMPTY).items())
+    return _held(_total(pod, EMPTY, pod_level=True))
+
+
+@lru_cache(maxsize=4096)
+def _requests_of_one(*quantities: tuple[str, Quantity]) -> Amounts:
+    return _held(_parsed(dict(quantities)))
+
+
+def _held(sizes: Amounts) -> Amounts:
+    return {name: size for name, size in _rounded(sizes).items() if size} | {"pods": 1}
 
 
 def nominal_requests(pod: Obj, *, incoming: bool) -> Amounts:

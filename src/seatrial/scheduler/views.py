@@ -58,7 +58,7 @@ class _Cells:
         self.chosen[:, column] ^= where
         shift = np.add if chosen else np.subtract
         for cells, sums in self._sums.values():
-            shift(sums, cells[:, column], out=sums, where=where)
+            shift(sums, cells[:, column] * where, sums)
 
     def pods(self, sign: int) -> Iterator[tuple[int, PodInfo, int]]:
         for position, column in zip(*self.chosen.nonzero(), strict=True):

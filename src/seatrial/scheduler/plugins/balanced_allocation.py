@@ -27,12 +27,12 @@ class NodeResourcesBalancedAllocation(Plugin):
         for resource in self._resources:
             if is_scored(resource, requests):
                 allocatable = nodes.allocatable[resource].take(rows)
-                left = np.maximum(nodes.free[resource].take(rows) - requests.get(resource, 0), 0)
+                used = allocatable - np.maximum(nodes.free[resource].take(rows) - requests.get(resource, 0), 0)
                 if nodes.vector(lacking, resource) is None:
-                    fractions.append((allocatable - left) / allocatable)
+                    fractions.append(used / allocatable)
                 else:
                     complete = False
-                    fractions.append((allocatable - left) / np.where(allocatable, allocatable, np.nan))
+                    fractions.append(used / np.where(allocatable, allocatable, np.nan))
         if len(fractions) < 2:
             return MAX_SCORE
         if complete and len(fractions) == 2:

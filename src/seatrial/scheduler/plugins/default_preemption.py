@@ -62,7 +62,7 @@ class DefaultPreemption(Plugin):
 
     def _search(self, pod: PodInfo, filtering: Filtering, rows: Rows, wanted: int) -> VictimSearch:
         """Try a longer and longer run of the rows, until it holds enough candidates."""
-        length = wanted
+        length = 2 * wanted
         while True:
             search = VictimSearch(self.cache, self._budgets, pod, filtering, rows[:length])
             if length >= len(rows) or search.stop(wanted) is not None:
