@@ -17,6 +17,8 @@ class Ledger:
         """Nodes joining and leaving. A change of size is the old amounts taken and the new ones added."""
         self.node_names: list[str] = []
         """Every node that existed or was named by a pod."""
+        self.node_labels: list[tuple[int, int, dict[str, str]]] = []
+        """The time, the node's number and its labels, whenever a node joins or those change."""
         self.bindings = 0
         self.preempted = 0
         self.displaced = 0

@@ -54,6 +54,8 @@ class ResourceLog:
         self.bundle = array("i")
         """An index into `bundles`."""
         self.sign = array("b")
+        self.pod = array("i")
+        """The row of the pod that asks for the amounts; NEVER for what a node offers."""
         self.bundles: list[Amounts] = []
         self._bundle_numbers: dict[tuple[tuple[str, int], ...], int] = {}
 
@@ -63,8 +65,9 @@ class ResourceLog:
             self.bundles.append(amounts)
         return number
 
-    def append(self, time: int, node: int, bundle: int, sign: int) -> None:
+    def append(self, time: int, node: int, bundle: int, sign: int, pod: int = NEVER) -> None:
         self.time.append(time)
         self.node.append(node)
         self.bundle.append(bundle)
         self.sign.append(sign)
+        self.pod.append(pod)

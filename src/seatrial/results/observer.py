@@ -4,7 +4,7 @@ import sys
 
 from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.ports import Clock, Cluster
-from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, is_terminating
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, is_terminating, labels_of
 from seatrial.kube.pods import FINAL_PHASES, SOURCE_NAME, is_preemption_victim, unschedulable_message
 from seatrial.kube.resources import allocatable_of, requests_of
 from seatrial.results.ledger import Ledger
@@ -55,6 +55,9 @@ class Observer:
         after = _NOTHING
         if new is not None:
             after = self._node_bundles[key] = log.number(allocatable_of(new))
+            if old is None or labels_of(old) != labels_of(new):
+                now = self._clock.now - self._start
+                self.ledger.node_labels.append((now, self.ledger.node_number(key), labels_of(new)))
         if before != after:
             for bundle, sign in ((before, -1), (after, 1)):
                 if bundle != _NOTHING:
@@ -150,7 +153,7 @@ class Observer:
     def _hold(self, pod: _Pod, bundle: int, now: int) -> None:
         if bundle != pod.bundle:
             if pod.bundle != _NOTHING:
-                self.ledger.requested.append(now, pod.node, pod.bundle, -1)
+                self.ledger.requested.append(now, pod.node, pod.bundle, -1, pod.row)
             if bundle != _NOTHING:
-                self.ledger.requested.append(now, pod.node, bundle, 1)
+                self.ledger.requested.append(now, pod.node, bundle, 1, pod.row)
             pod.bundle = bundle
