@@ -1,0 +1,1 @@
+"""Real API servers: how to reach one, ask it things and follow its changes."""

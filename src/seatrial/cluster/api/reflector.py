@@ -1,0 +1,222 @@
+"""A cluster's objects at one moment, and then every change to them."""
+
+import asyncio
+import random
+import threading
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from seatrial.cluster.api.client import ApiClient, ApiError, cancelled
+from seatrial.cluster.api.collection import Action, Collection, Difference, Transform
+from seatrial.cluster.api.discovery import BUILT_IN, Resource
+from seatrial.cluster.api.exec_plugin import PluginError
+from seatrial.cluster.ports import UnavailableError
+from seatrial.kube.objects import Obj
+
+MAX_QUEUED_CHANGES = 20_000
+"""While this many wait to be taken, the watches are not read."""
+FIRST_BACKOFF_SECONDS = 0.1
+MAX_BACKOFF_SECONDS = 5.0
+HEALTHY_SECONDS = 0.5
+"""A watch that has lasted this long has been accepted: a refusal comes as its first event."""
+REFUSALS_BELIEVED = 8
+"""A server that is starting refuses for a moment what it will allow."""
+_REFUSED = (403, 404, 405)
+
+
+class Change(NamedTuple):
+    time: int
+    """When it was received, in nanoseconds since the Unix epoch. It never goes back."""
+    action: Action
+    obj: Obj
+    """A Delete that was found by listing has only the name, namespace and UID, and is not transformed."""
+
+
+@dataclass
+class Interruption:
+    """A time in which some kind was not followed. What changed in it comes late, and may come merged."""
+
+    start: int
+    reason: str
+    end: int | None = None
+
+
+class Reflector:
+    """`label_selector` is for all resources, or by kind. `transform` runs in the client's thread."""
+
+    def __init__(
+        self,
+        client: ApiClient,
+        resources: Iterable[Resource],
+        *,
+        namespaces: Sequence[str] = (),
+        label_selector: str | Mapping[str, str] | None = None,
+        transform: Transform | None = None,
+    ) -> None:
+        self.unreadable: dict[str, str] = {}
+        """Why each kind could not be read, in all namespaces or in some. It is replaced, never changed."""
+        self.interruptions: list[Interruption] = []
+        self._client = client
+        self._resources = list({resource.kind: resource for resource in resources}.values())
+        self._namespaces = list(dict.fromkeys(namespaces))
+        self._selector = label_selector
+        self._transform = transform
+        self._collections: list[Collection] = []
+        self._watches: list[asyncio.Task[None]] = []
+        self._behind: set[Collection] = set()
+        self._queue: list[Change] = []
+        self._arrived = threading.Condition()
+        self._failure: Exception | None = None
+        self._latest_time = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._watches:
+            self._client.run(self._stop())
+
+    def snapshot(self) -> list[Obj]:
+        """All objects, in the order of the resources. `changes` goes on from here, and drops what it had before."""
+        return self._client.run(self._snapshot())
+
+    def changes(self, timeout: float) -> list[Change]:
+        """All that have come since the last call, waiting up to `timeout` seconds for the first."""
+        if self._collections and not self._watches:
+            self._client.run(self._start())
+        with self._arrived:
+            self._arrived.wait_for(lambda: self._queue or self._failure, timeout)
+            if self._failure and not self._queue:
+                raise self._failure
+            changes, self._queue = self._queue, []
+        return changes
+
+    async def _snapshot(self) -> list[Obj]:
+        objects: list[Obj] = []
+        collections, unreadable, pinned = [], {}, ""
+        for collection in self._new_collections():
+            kind = collection.resource.kind
+            try:
+                listed = await _listed(collection, pinned)
+            except ApiError as error:
+                if error.status not in _REFUSED and (kind in BUILT_IN or error.status < 500):
+                    raise
+                unreadable[kind] = str(error)
+                continue
+            objects += [obj for _, obj in listed]
+            collections.append(collection)
+            if kind in BUILT_IN:
+                pinned = collection.version
+        await self._stop()
+        self._collections, self.unreadable, self._queue = collections, unreadable, []
+        return objects
+
+    def _new_collections(self) -> list[Collection]:
+        collections = []
+        for resource in self._resources:
+            selector = self._selector.get(resource.kind) if isinstance(self._selector, Mapping) else self._selector
+            for namespace in self._namespaces if self._namespaces and resource.namespaced else [None]:
+                collections.append(Collection(self._client.transport, resource, namespace, selector, self._transform))
+        return collections
+
+    async def _start(self) -> None:
+        self._watches = [asyncio.create_task(self._guarded(collection)) for collection in self._collections]
+
+    async def _stop(self) -> None:
+        await cancelled(self._watches)
+        self._watches = []
+        for collection in list(self._behind):
+            self._caught_up(collection)
+
+    async def _guarded(self, collection: Collection) -> None:
+        try:
+            await self._follow(collection)
+        except Exception as error:
+            with self._arrived:
+                self._failure = error
+                self._arrived.notify()
+
+    async def _follow(self, collection: Collection) -> None:
+        failures = refusals = 0
+        expired = False
+        while True:
+            began = time.monotonic()
+            try:
+                if expired or (collection in self._behind and await _went_back(collection)):
+                    await self._deliver(await collection.relist())
+                    expired = False
+                await self._watch(collection)
+            except (ApiError, UnavailableError, PluginError) as error:
+                status = error.status if isinstance(error, ApiError) else None
+                expired = expired or status in (404, 410) or "too large resource version" in str(error).lower()
+                refusals = refusals + 1 if status in _REFUSED else 0
+                self._fell_behind(collection, str(error), for_good=refusals >= REFUSALS_BELIEVED)
+            failures = failures + 1 if time.monotonic() - began < MAX_BACKOFF_SECONDS else 0
+            if failures:
+                backoff = min(FIRST_BACKOFF_SECONDS * 2 ** min(failures - 1, 16), MAX_BACKOFF_SECONDS)
+                await asyncio.sleep(backoff * random.uniform(0.5, 1))
+
+    async def _watch(self, collection: Collection) -> None:
+        timers = []
+
+        def opened() -> None:
+            timers.append(asyncio.get_running_loop().call_later(HEALTHY_SECONDS, self._caught_up, collection))
+
+        try:
+            async with aclosing(collection.watch(opened)) as differences:
+                async for difference in differences:
+                    await self._deliver([difference])
+        finally:
+            for timer in timers:
+                timer.cancel()
+
+    async def _deliver(self, differences: list[Difference]) -> None:
+        """Together, so that what one list found is of one instant."""
+        while len(self._queue) >= MAX_QUEUED_CHANGES:
+            await asyncio.sleep(0.02)
+        with self._arrived:
+            now = self._now()
+            self._queue += [Change(now, action, obj) for action, obj in differences]
+            self._arrived.notify()
+
+    def _fell_behind(self, collection: Collection, reason: str, *, for_good: bool) -> None:
+        if for_good:
+            self.unreadable = {**self.unreadable, collection.resource.kind: reason}
+            self._caught_up(collection)
+            return
+        if not self._behind:
+            self.interruptions.append(Interruption(self._now(), reason))
+        self._behind.add(collection)
+
+    def _caught_up(self, collection: Collection) -> None:
+        if collection in self._behind:
+            self._behind.remove(collection)
+            if not self._behind:
+                self.interruptions[-1].end = self._now()
+
+    def _now(self) -> int:
+        self._latest_time = max(self._latest_time + 1, time.time_ns())
+        return self._latest_time
+
+
+async def _listed(collection: Collection, pinned: str) -> list[Difference]:
+    # Events often live in an etcd of their own, which counts its own versions.
+    if pinned and collection.resource.plural != "events":
+        try:
+            return await collection.list_at(pinned)
+        except ApiError as error:
+            if error.status in (401, *_REFUSED):
+                raise
+    return await collection.relist()
+
+
+async def _went_back(collection: Collection) -> bool:
+    """A cluster that was restored or rebuilt would accept a watch from its future, and say nothing."""
+    latest = await collection.latest_version()
+    return latest.isdecimal() and collection.version.isdecimal() and int(latest) < int(collection.version)
