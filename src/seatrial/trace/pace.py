@@ -17,6 +17,11 @@ class Pace:
         self._in_snapshot = True
         self._undecided: list[Event] = []
 
+    def begin_at(self, start: int) -> None:
+        """The recording states its start and its snapshot, so nothing is guessed."""
+        self.start = self._latest = start
+        self._in_snapshot = False
+
     def retimed(self, events: list[Event], *, last: bool) -> list[Event]:
         """The events whose time is settled; some may be held back until the next call, unless this is the last."""
         if self._in_snapshot:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from seatrial import limits
 from seatrial.errors import InputError
@@ -14,12 +15,16 @@ from seatrial.notices import Notices
 from seatrial.trace.event import Event, Origin
 from seatrial.trace.intake import Intake
 from seatrial.trace.json_text import refuse_deep
+from seatrial.trace.notes import NewerFormat, Notes, refuse_newer, repeat
 from seatrial.trace.pace import Pace
 from seatrial.trace.records import Record, decode_outline, decode_record, lenient_record
 from seatrial.trace.rows import Batch, Rows
+from seatrial.trace.segments import Segment, needed_from
 from seatrial.trace.sharing import Sharing
+from seatrial.trace.snapshots import OpenSnapshot
 
 _TOO_SHORT_TO_BE_DEEP = 2 * limits.MAX_NESTING
+_ONLY_MANIFEST = Notes(manifest=True)
 
 
 class Recording:
@@ -36,6 +41,10 @@ class Recording:
         if not self._pending or self._reader.pace.start is None:
             raise InputError(f"{parts[0].name} has no usable event. {self._reader.first_problem}".strip())
         self.start = self._reader.pace.start
+        self.name = parts[0].name
+        self.notes = self._reader.notes
+        """Those that have been read so far, each with its line's time."""
+        self.first_uid: str | None = self._pending[0].obj.get("metadata", {}).get("uid")
 
     def next_time(self) -> int | None:
         return self._pending[0].time if self._pending else None
@@ -57,6 +66,8 @@ class Recording:
         while (events := reader.read()) is not None:
             for event in events:
                 kind = event.obj.get("kind")
+                if event.action == "Snapshot":
+                    yield event
                 if kind != "Pod" and str(kind).lower() != "pod":
                     continue
                 try:
@@ -78,11 +89,29 @@ class Recording:
         while not self._pending and (events := self._reader.read()) is not None:
             for event in events:
                 try:
-                    prepare(event)
+                    if event.action != "Snapshot":
+                        prepare(event)
                 except InputError as error:
                     self._reader.skip(event.where, error)
                 else:
                     keep(event)
+
+
+class SegmentFolder:
+    """A recording that is opened only once it is known from which moment it is needed."""
+
+    def __init__(self, segments: list[Segment], number: int, notices: Notices, sharing: Sharing) -> None:
+        self.start = segments[0].start
+        self._segments = segments
+        self._rest = number, notices, sharing
+
+    def opened(self, moment: int) -> Recording:
+        segments = needed_from(self._segments, moment)
+        segments[-1].file()  # It may be growing, and is read as far as it goes now.
+        recording = Recording(segments, *self._rest)
+        if recording.start < self.start:
+            raise InputError(f"{recording.name} begins before the time in its name; give it another kind of name")
+        return recording
 
 
 class _Unusual(dict[str, Any]):
@@ -96,7 +125,10 @@ class _Reader:
         self.pace = pace
         self._outlines = outlines
         self.first_problem = ""
+        self.notes: list[tuple[int, Notes]] = []
         self._stream = parts[0].name
+        self._begun = False
+        self._snapshot: OpenSnapshot | None = None
         self._unread = deque(parts)
         self._notices = notices
 
@@ -107,16 +139,19 @@ class _Reader:
         batch = part.read(self._notices)
         if batch is None:
             self._unread.popleft()
-        events = self._decoded(batch, Origin(part.name, self._stream, True)) if batch else []
+            self._abandon_snapshot()
+        events = self._decoded(batch, part.name) if batch else []
+        self._begun = self._begun or bool(events)
         return self.pace.retimed(events, last=not self._unread)
 
     def skip(self, where: str, error: InputError) -> None:
         self.first_problem = self.first_problem or f"{where}: {error}"
         self._notices.count("Damaged events were skipped", "event", f"{where}: {error}")
 
-    def _decoded(self, batch: Batch, origin: Origin) -> list[Event]:
+    def _decoded(self, batch: Batch, name: str) -> list[Event]:
+        origin = Origin(name, self._stream, True)
         decode = decode_outline if self._outlines else decode_record
-        events = []
+        events: list[Event] = []
         for line, text in zip(*batch, strict=True):
             try:
                 try:
@@ -127,10 +162,48 @@ class _Reader:
                         continue
                 if len(text) > _TOO_SHORT_TO_BE_DEEP and not self._outlines:
                     refuse_deep(record.resource, text)
-                events.append(Event(parse_time(record.time), record.event, record.resource, origin, line))
+                event = Event(parse_time(record.time), record.event, record.resource, origin, line)
+                if record.seatrial is not None:
+                    self._heed(record.seatrial, event, is_first=not (self._begun or events))
+                    origin = Origin(name, self._stream, True)
+            except NewerFormat as error:
+                raise NewerFormat(f"{name}, line {line}: {error}") from None
             except InputError as error:
-                self.skip(f"{origin.name}, line {line}", error)
+                self.skip(f"{name}, line {line}", error)
+                continue
+            events.append(event)
+            if self._snapshot:
+                events += self._followed(self._snapshot, event)
         return events
+
+    def _heed(self, notes: Notes, event: Event, *, is_first: bool) -> None:
+        refuse_newer(notes.version)
+        if is_first and notes.version:
+            self.pace.begin_at(min(parse_time(notes.start), event.time) if notes.start else event.time)
+            self._stream = notes.stream or self._stream
+            if notes.gap and parse_time(notes.gap.until) <= event.time:
+                notes = replace(notes, gap=None)  # It lies before all that is read.
+        event.origin = Origin(event.origin.name, self._stream, not notes.manifest)
+        if notes == _ONLY_MANIFEST:
+            return
+        repeat(notes, event.where, self._notices)
+        self.notes.append((event.time, notes))
+        if notes.snapshot and notes.snapshot.objects:
+            self._abandon_snapshot()
+            self._snapshot = OpenSnapshot(notes.snapshot, event)
+
+    def _followed(self, snapshot: OpenSnapshot, event: Event) -> list[Event]:
+        if not snapshot.takes(event):
+            self._abandon_snapshot()
+        elif closing := snapshot.closing_event():
+            self._snapshot = None
+            return [closing]
+        return []
+
+    def _abandon_snapshot(self) -> None:
+        if self._snapshot:
+            self._snapshot.abandon(self._notices)
+            self._snapshot = None
 
     def _lenient(self, text: bytes) -> Record | None:
         record = lenient_record(text)

@@ -1,4 +1,4 @@
-"""One line of a recording: `{"time": ..., "event": ..., "resource": ...}`. Other keys are passed over."""
+"""One line of a recording: `{"time": ..., "event": ..., "resource": ...}`, and perhaps notes."""
 
 import codecs
 from collections.abc import Iterable
@@ -9,6 +9,7 @@ import msgspec
 from seatrial.errors import InputError
 from seatrial.kube.shapes import UsualTime
 from seatrial.trace.json_text import decoded
+from seatrial.trace.notes import Notes, refuse_newer
 
 _Action = Literal["Add", "Update", "Delete"]
 _Text = Annotated[str, msgspec.Meta(min_length=1)]
@@ -20,6 +21,7 @@ class Record(msgspec.Struct, gc=False):
     time: str
     event: _Action
     resource: dict[str, Any]
+    seatrial: Notes | None = None
 
 
 class _Metadata(TypedDict, total=False):
@@ -53,6 +55,7 @@ class _OutlineRecord(msgspec.Struct, gc=False):
     time: str
     event: _Action
     resource: _Outline
+    seatrial: Notes | None = None
 
 
 decode_record = msgspec.json.Decoder(Record).decode
@@ -74,6 +77,7 @@ def lenient_record(text: bytes) -> Record | None:
         raise InputError("it is not an event")
     if value.keys() == {"seatrial"}:
         return None
+    notes = _lenient_notes(value.get("seatrial"))
     # Go, which reads and writes the format, matches keys in any letter case.
     fields = {key.lower(): each for key, each in value.items()}
     time, action, obj = fields.get("time"), _ACTIONS.get(str(fields.get("event")).lower()), fields.get("resource")
@@ -83,4 +87,12 @@ def lenient_record(text: bytes) -> Record | None:
         raise InputError(f'its "event" is {str(fields.get("event"))[:30]!r}, not Add, Update or Delete')
     if not isinstance(obj, dict):
         raise InputError('it has no object under "resource"')
-    return Record(time, action, obj)
+    return Record(time, action, obj, notes)
+
+
+def _lenient_notes(value: Any) -> Notes | None:
+    refuse_newer(value.get("version") if isinstance(value, dict) else None)
+    try:
+        return None if value is None else msgspec.convert(value, Notes)
+    except msgspec.ValidationError as error:
+        raise InputError(f'its notes under "seatrial" are damaged: {error}') from None

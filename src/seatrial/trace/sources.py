@@ -17,8 +17,9 @@ from seatrial.trace.content import Content, Unreadable
 from seatrial.trace.files import File
 from seatrial.trace.json_text import TOO_DEEP, Document
 from seatrial.trace.manifest import Documents, Manifest
-from seatrial.trace.recording import Recording
+from seatrial.trace.recording import Recording, SegmentFolder
 from seatrial.trace.rows import FileRows, HeldRows, Rows, is_json_lines_recording
+from seatrial.trace.segments import UNFINISHED_NAME, segment_start, segments_of
 from seatrial.trace.sharing import Sharing
 from seatrial.trace.unpacking import NotASource
 
@@ -36,7 +37,7 @@ class Sources:
 
     def __init__(self, sources: Sequence[Source], notices: Notices) -> None:
         self.names: list[str] = []
-        self.feeds: list[Manifest | Recording] = []
+        self.feeds: list[Manifest | Recording | SegmentFolder] = []
         self.scheduler_configs: list[tuple[str, Obj]] = []
         self._notices = notices
         self._sharing = Sharing()
@@ -83,8 +84,10 @@ class Sources:
             self.feeds.append(Recording(parts, len(self.feeds), self._notices, self._sharing))
 
     def _add_folder(self, folder: Path) -> None:
-        found = False
-        for batches_in, paths in groupby(_entries(folder, set()), _batch_folder):
+        feeds_before = len(self.feeds)
+        others = self._add_segments(_entries(folder, set()))
+        found = len(self.feeds) > feeds_before
+        for batches_in, paths in groupby(others, _batch_folder):
             parts: list[Rows] = []
             for path in paths:
                 rows = self._add_entry(path)
@@ -99,6 +102,19 @@ class Sources:
             self._add_recording(parts)
         if not found:
             raise InputError(f"{folder} holds no source; it needs a recording, or YAML or JSON files with objects")
+
+    def _add_segments(self, entries: Iterator[Path]) -> list[Path]:
+        """The segments of each folder are one recording. Returns the other entries."""
+        folders: dict[Path, list[Path]] = {}
+        others = []
+        for path in entries:
+            if segment_start(path) is not None:
+                folders.setdefault(path.parent, []).append(path)
+            elif path.name != UNFINISHED_NAME:
+                others.append(path)
+        for paths in folders.values():
+            self.feeds.append(SegmentFolder(segments_of(paths), len(self.feeds), self._notices, self._sharing))
+        return others
 
     def _add_entry(self, path: Path) -> list[Rows] | None:
         """None if the file is no source."""

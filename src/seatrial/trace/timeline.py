@@ -2,14 +2,16 @@
 
 import heapq
 from collections.abc import Iterator, Sequence
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 
 from seatrial.kube.objects import Obj
-from seatrial.kube.times import parse_time
+from seatrial.kube.times import Moment, parse_time, resolve_moment
 from seatrial.notices import Notices
 from seatrial.trace.event import Event
 from seatrial.trace.feed import Feed
 from seatrial.trace.manifest import Manifest
+from seatrial.trace.notes import Notes
+from seatrial.trace.recording import Recording, SegmentFolder
 from seatrial.trace.sources import Source, Sources
 
 __all__ = ["EPOCH", "Source", "Timeline"]
@@ -21,16 +23,22 @@ EPOCH = parse_time("2026-01-01T00:00:00Z")
 class Timeline:
     """Merges sources by time, and in input order within an instant. It pickles at any point."""
 
-    def __init__(self, sources: Sequence[Source], notices: Notices) -> None:
+    def __init__(self, sources: Sequence[Source], notices: Notices, start_from: Moment | None = None) -> None:
+        """With `start_from`, events may be left out that the state at that moment does not depend on."""
         opened = Sources(sources, notices)
         self.names = tuple(opened.names)
-        self.scheduler_config = _chosen(opened.scheduler_configs, notices)
         manifests = [feed for feed in opened.feeds if isinstance(feed, Manifest)]
         starts = [feed.start for feed in opened.feeds if not isinstance(feed, Manifest)]
         self.start = min(starts) if starts else _latest_creation(manifests)
         for manifest in manifests:
             manifest.begin_at(self.start)
-        self._feeds: Sequence[Feed] = opened.feeds
+        moment = self.start if start_from is None else resolve_moment(start_from, self.start)
+        self._feeds: Sequence[Feed] = [
+            feed.opened(moment) if isinstance(feed, SegmentFolder) else feed for feed in opened.feeds
+        ]
+        self._recordings = [feed for feed in self._feeds if isinstance(feed, Recording)]
+        self.scheduler_config = _chosen(opened.scheduler_configs + _noted_configs(self._recordings), notices)
+        _warn_of_unknown_deletions(self._recordings, notices)
         self._due = sorted((time, at) for at, feed in enumerate(self._feeds) if (time := feed.next_time()) is not None)
 
     def next_time(self) -> int | None:
@@ -49,10 +57,16 @@ class Timeline:
                 heapq.heappop(due)
             else:
                 heapq.heapreplace(due, (time, position))
+        if events and events[0].time == self.start:
+            return [event for event in events if event.action != "Snapshot"]  # There is nothing yet to delete.
         return events
 
+    def notes(self) -> list[tuple[int, Notes]]:
+        """What the recordings say of themselves, with its time: all up to the last instant taken, and maybe more."""
+        return sorted((noted for recording in self._recordings for noted in recording.notes), key=itemgetter(0))
+
     def skim(self) -> Iterator[Event]:
-        """A cheap pass over all pod events, independent of `take` and with the same times, origins and lines.
+        """A cheap pass over pod events and Snapshots, independent of `take`, with the same times, origins and lines.
 
         A pod may carry no more than its identity, deletionTimestamp, nodeName and phase. The rest is not checked,
         so an event that `take` skips as damaged may still be here.
@@ -68,6 +82,21 @@ class Timeline:
 
 def _latest_creation(manifests: list[Manifest]) -> int:
     return max((time for manifest in manifests if (time := manifest.latest_creation()) is not None), default=EPOCH)
+
+
+def _noted_configs(recordings: list[Recording]) -> list[tuple[str, Obj]]:
+    return [
+        (each.name, notes.scheduler_config) for each in recordings for _, notes in each.notes if notes.scheduler_config
+    ]
+
+
+def _warn_of_unknown_deletions(recordings: list[Recording], notices: Notices) -> None:
+    """Without notes a snapshot's end is a guess, which is too little to delete objects by."""
+    firsts: dict[str, int] = {}
+    for each in sorted(recordings, key=attrgetter("start")):
+        if each.first_uid and firsts.setdefault(each.first_uid, each.start) < each.start and not each.notes:
+            text = "Recordings of one cluster follow one another without notes, so objects deleted between them stay"
+            notices.count(text, "recording", each.name)
 
 
 def _chosen(configs: list[tuple[str, Obj]], notices: Notices) -> Obj | None:

@@ -18,13 +18,15 @@ class Completion(NamedTuple):
 
 
 class _Life:
-    __slots__ = ("bound", "decided", "identity", "uid")
+    __slots__ = ("bound", "decided", "identity", "seen", "stream", "uid")
 
     def __init__(self, identity: LifeId, uid: str | None) -> None:
         self.identity = identity
         self.uid = uid
         self.bound: int | None = None
         self.decided = False
+        self.stream = ""
+        self.seen = 0
 
 
 def life_id(key: str, first: Event) -> LifeId:
@@ -41,6 +43,7 @@ def find_completions(pod_events: Iterable[Event]) -> dict[LifeId, Completion]:
     lives: dict[str, _Life] = {}
     for event in pod_events:
         if event.action == "Snapshot":
+            lives = _surviving(lives, event)
             continue
         pod = event.obj
         key, uid = key_of(pod), pod["metadata"].get("uid")
@@ -53,6 +56,7 @@ def find_completions(pod_events: Iterable[Event]) -> dict[LifeId, Completion]:
             continue
         if life is None or is_another(life.uid, uid):
             life = lives[key] = _Life(life_id(key, event), uid)
+        life.stream, life.seen = event.origin.stream, event.time
         if life.bound is None and node_of(pod):
             life.bound = event.time
         if not life.decided and (is_terminating(pod) or is_finished(pod)):
@@ -60,3 +64,11 @@ def find_completions(pod_events: Iterable[Event]) -> dict[LifeId, Completion]:
             if life.bound is not None and not is_terminating(pod):
                 completions[life.identity] = Completion(life.bound, event.time, phase_of(pod) == "Failed")
     return completions
+
+
+def _surviving(lives: dict[str, _Life], snapshot: Event) -> dict[str, _Life]:
+    """A Snapshot comes after its Adds."""
+    if "Pod" not in snapshot.obj["kinds"]:
+        return lives
+    stream = snapshot.origin.stream
+    return {key: life for key, life in lives.items() if life.stream != stream or life.seen == snapshot.time}

@@ -1,0 +1,67 @@
+"""The options that say which live cluster is read, and how much of it."""
+
+import re
+from typing import TypedDict
+
+import click
+
+from seatrial.cli.options import Command, not_empty
+
+_NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+
+
+class LiveSource(TypedDict):
+    kubeconfig: str | None
+    context: str | None
+    namespaces: tuple[str, ...]
+    selector: str | None
+
+
+def comma_separated(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    """`-n a,b` is `-n a -n b`."""
+    words = [word.strip() for value in values for word in value.split(",")]
+    if "" in words:
+        raise click.BadParameter("it has an empty name.")
+    return tuple(dict.fromkeys(words))
+
+
+def _namespaces(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    names = comma_separated(context, parameter, values)
+    for name in names:
+        if not _NAMESPACE.fullmatch(name):
+            raise click.BadParameter(f"{name[:70]!r} is not a namespace's name; use a-z, 0-9 and '-'.")
+    return tuple(sorted(names))
+
+
+_OPTIONS = (
+    click.option(
+        "--kubeconfig",
+        metavar="FILE",
+        callback=not_empty,
+        help="The cluster to read. [default: as kubectl; in a pod, its service account]",
+    ),
+    click.option("--context", metavar="NAME", callback=not_empty, help="The kubeconfig's context to use."),
+    click.option(
+        "-n",
+        "--namespace",
+        "namespaces",
+        metavar="NAME",
+        multiple=True,
+        callback=_namespaces,
+        help="Only this namespace; repeatable. Nodes and other cluster-wide objects are still read. [default: all]",
+    ),
+    click.option(
+        "-l",
+        "--selector",
+        metavar="LABELS",
+        callback=not_empty,
+        help="Only pods with these labels, such as app=web. Other kinds are still read whole.",
+    ),
+)
+
+
+def source_options(command: Command) -> Command:
+    """Adds the keys of `LiveSource` to a command's arguments."""
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command

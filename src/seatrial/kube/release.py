@@ -1,0 +1,3 @@
+"""The Kubernetes release whose behaviour is built in."""
+
+KUBERNETES_MINOR = "1.34"
