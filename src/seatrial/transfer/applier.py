@@ -11,6 +11,8 @@ from seatrial.notices import Notices
 from seatrial.trace.event import Event
 from seatrial.transfer.caveats import note_new_object, note_node_update
 from seatrial.transfer.foresight import is_another
+from seatrial.transfer.hooks import Hook
+from seatrial.transfer.replay_hooks import ReplayHooks
 from seatrial.transfer.source_pods import SourcePods, as_successor, without_finalizers
 from seatrial.transfer.source_state import SourceState
 from seatrial.transfer.volumes import RecordedVolumes
@@ -19,17 +21,27 @@ _VOLUME_KINDS = ("PersistentVolume", "PersistentVolumeClaim")
 
 
 class Applier:
-    def __init__(self, cluster: Cluster, pods: SourcePods, volumes: RecordedVolumes | None, notices: Notices) -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        pods: SourcePods,
+        volumes: RecordedVolumes | None,
+        notices: Notices,
+        hooks: Sequence[Hook] = (),
+    ) -> None:
         """Without `volumes`, claims and volumes are applied as recorded."""
         self._cluster = cluster
         self._pods = pods
         self._volumes = volumes
         self._notices = notices
+        self._hooks = ReplayHooks(hooks, pods, notices) if hooks else None
         self._state = SourceState(notices)
         self._opened = False
 
     def apply(self, events: Sequence[Event]) -> None:
         """Apply the events of one instant, each kind after those that it depends on."""
+        if self._hooks:
+            events = self._hooks.apply(events)
         if len(events) > 1 or (events and events[0].action == "Snapshot"):
             events = sorted(self._state.with_snapshots_resolved(events), key=_rank)
         for event in events:

@@ -82,6 +82,11 @@ class SourcePods(ABC):
         life.deleted = True
         self._end(life)
 
+    def forget_run_time(self, key: str) -> None:
+        """The pod's next deletion takes effect at once."""
+        if life := self._lives.get(key):
+            life.completion = None
+
     def _observe(self, key: str, life: Life, pod: Obj) -> None:
         if not life.recorded_node and (node := pod["spec"].get("nodeName")):
             life.recorded_node = node

@@ -1,0 +1,45 @@
+"""Hooks in a replay, where run times were found in the sources before any hook saw them."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from seatrial.kube.kinds import kind_of
+from seatrial.kube.objects import key_of
+from seatrial.kube.pods import is_finished
+from seatrial.notices import Notices
+from seatrial.trace.event import Event
+from seatrial.transfer.foresight import is_another
+from seatrial.transfer.hooks import Hook, Hooks
+from seatrial.transfer.source_pods import SourcePods
+
+
+class ReplayHooks:
+    def __init__(self, hooks: Sequence[Hook], pods: SourcePods, notices: Notices) -> None:
+        self._hooks = Hooks(hooks)
+        self._pods = pods
+        self._notices = notices
+        self._left_out: dict[tuple[str, str], tuple[str | None, int, int]] = {}
+        """The UID of each object that is left out, with the time and line by which its run time is known."""
+
+    def apply(self, events: Sequence[Event]) -> list[Event]:
+        followed = (self._follow(event, hooked) for event, hooked in self._hooks.paired(events))
+        return [event for event in followed if event]
+
+    def _follow(self, event: Event, hooked: Event | None) -> Event | None:
+        if event.action == "Snapshot":
+            return hooked
+        kind, key, uid = kind_of(event.obj), key_of(event.obj), event.obj["metadata"].get("uid")
+        first = self._left_out.pop((kind, key), None)
+        if event.action == "Delete":
+            return hooked
+        if first and is_another(first[0], uid):
+            first = None
+        if hooked and hooked.action != "Delete":
+            return replace(hooked, time=first[1], line=first[2]) if first else hooked
+        self._left_out[kind, key] = first or (uid, event.time, event.line)
+        if not first:
+            self._notices.count("hooks left objects out", "object", f"{kind} {key}")
+        if hooked and kind == "Pod" and not is_finished(event.obj):
+            self._pods.forget_run_time(key)
+        return hooked
