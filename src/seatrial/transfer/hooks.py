@@ -58,18 +58,12 @@ class Hooks:
     def apply(self, events: Iterable[Event]) -> list[Event]:
         if not self._functions:
             return list(events)
-        return [hooked for _, hooked in self.paired(events) if hooked]
+        return [hooked for event in events if (hooked := self.apply_to(event))]
 
-    def paired(self, events: Iterable[Event]) -> list[tuple[Event, Event | None]]:
-        """Each event with what became of it. A Delete keeps only an identity, since no hook has seen its object."""
-        pairs = [(event, self._hooked(event)) for event in events]
-        for event, _ in pairs:
-            if event.action == "Snapshot":
-                self._forget_all_lacking(event)
-        return pairs
-
-    def _hooked(self, event: Event) -> Event | None:
+    def apply_to(self, event: Event) -> Event | None:
+        """What becomes of one event. A Delete keeps only an identity, since no hook has seen its object."""
         if event.action == "Snapshot":
+            self._forget_all_lacking(event)
             return event
         name, uid = (kind_of(event.obj), key_of(event.obj)), event.obj["metadata"].get("uid")
         known = self._known.get(name)

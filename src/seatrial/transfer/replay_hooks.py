@@ -23,10 +23,10 @@ class ReplayHooks:
         """The UID of each object that is left out, with the time and line by which its run time is known."""
 
     def apply(self, events: Sequence[Event]) -> list[Event]:
-        followed = (self._follow(event, hooked) for event, hooked in self._hooks.paired(events))
-        return [event for event in followed if event]
+        return [hooked for event in events if (hooked := self._hooked(event))]
 
-    def _follow(self, event: Event, hooked: Event | None) -> Event | None:
+    def _hooked(self, event: Event) -> Event | None:
+        hooked = self._hooks.apply_to(event)
         if event.action == "Snapshot":
             return hooked
         kind, key, uid = kind_of(event.obj), key_of(event.obj), event.obj["metadata"].get("uid")
