@@ -10,6 +10,8 @@ from typing import Any
 
 import click
 
+from seatrial.trace.readings import NOTE
+
 _WIDEST = 120
 _EXAMPLES = 6
 
@@ -30,6 +32,9 @@ def can_draw(characters: str) -> bool:
 
 def warn(warnings: Iterable[str]) -> None:
     for text in warnings:
+        if text.startswith(NOTE):
+            _echo("\n  ".join(map(plain, text.split("\n"))), err=True)
+            continue
         _echo(f"{click.style('warning:', fg='yellow')} {plain(text)}", err=True)
 
 

@@ -1,6 +1,6 @@
 """What was requested and allocatable on each node over time, derived from the ledger's two resource logs."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -14,6 +14,8 @@ from seatrial.results.ledger_columns import ResourceLog
 Ints = NDArray[Any]
 """int64, or Python integers where a sum could overflow it."""
 Floats = NDArray[np.float64]
+Moments = Sequence[int]
+"""Ascending. A range may be far too long to list."""
 
 
 class Rows(NamedTuple):
@@ -38,29 +40,31 @@ class Totals:
     allocatable: Ints
 
 
-class Allocation:
-    def __init__(self, ledger: Ledger, begin: int, end: int) -> None:
-        self.begin, self.end = begin, end
-        self.node_names = ledger.node_names
-        logs = (ledger.requested, ledger.allocatable)
-        self.resources = sorted({name for log in logs for bundle in log.bundles for name in bundle})
-        self.presence = _presence(ledger.allocatable, begin)
-        """Nodes joining (allocatable 1) and leaving (0), by node and then time."""
-        self.tracks = _tracks(ledger, self.resources, self.presence, begin)
+class Tracks:
+    """The amounts of some nodes, or groups of them, over time."""
+
+    def __init__(self, node_names: list[str], resources: list[str], tracks: Rows, end: int) -> None:
+        self.node_names = node_names
+        self.resources = resources
+        self.end = end
+        self.tracks = tracks
         """Every change, by resource, then node, then time."""
-        self.until = ends(self.tracks, end + 1)
+        self.until = ends(tracks, end + 1)
         """For each row of `tracks`, the first moment at which it no longer holds."""
-        self.nodes = distinct(self.presence.node)
-        """The nodes that existed, in order of first appearance."""
+
+    def only(self, resources: Collection[str]) -> "Tracks":
+        wanted = np.array([name in resources for name in self.resources], bool)
+        rows = self.tracks.take(np.flatnonzero(wanted[self.tracks.resource]))
+        return Tracks(self.node_names, self.resources, rows, self.end)
 
     def changes(self) -> Rows:
         return self.tracks.take(np.lexsort((self.tracks.resource, self.tracks.node, self.tracks.time)))
 
-    def states(self, moments: range) -> Iterator[tuple[range, Rows]]:
+    def states(self, moments: Moments) -> Iterator[tuple[Moments, Rows]]:
         """The state of the nodes present, once for each run of moments that share it."""
         live = self._live()
         live = live[np.lexsort((self.tracks.resource[live], self.tracks.node[live]))]
-        first, after = self._span(moments)
+        first, after = self.span(moments)
         live = live[first[live] < after[live]]
         first, after = first[live], after[live]
         by_first = np.argsort(first, kind="stable")
@@ -72,9 +76,34 @@ class Allocation:
             if len(held):
                 yield moments[start:stop], self.tracks.take(live[held])
 
-    def count_rows(self, moments: range) -> int:
-        first, after = self._span(moments)
+    def count_rows(self, moments: Moments) -> int:
+        first, after = self.span(moments)
         return int((after - first)[self._live()].sum(dtype=float))
+
+    def span(self, moments: Moments) -> tuple[Ints, Ints]:
+        """For each row, the index of the first moment in it and of the first one after it."""
+        first, after = (
+            np.clip(-((moments.start - times) // moments.step), 0, len(moments))
+            if isinstance(moments, range)
+            else np.searchsorted(_column(moments), times)
+            for times in (self.tracks.time, self.until)
+        )
+        return first, after
+
+    def _live(self) -> Ints:
+        return np.flatnonzero((self.tracks.requested != 0) | (self.tracks.allocatable != 0))
+
+
+class Allocation(Tracks):
+    def __init__(self, ledger: Ledger, begin: int, end: int) -> None:
+        self.begin = begin
+        logs = (ledger.requested, ledger.allocatable)
+        resources = sorted({name for log in logs for bundle in log.bundles for name in bundle})
+        self.presence = _presence(ledger.allocatable, begin)
+        """Nodes joining (allocatable 1) and leaving (0), by node and then time."""
+        self.nodes = distinct(self.presence.node)
+        """The nodes that existed, in order of first appearance."""
+        super().__init__(ledger.node_names, resources, _tracks(ledger, resources, self.presence, begin), end)
 
     def track_of(self, resource: str) -> Rows:
         number = self.resources.index(resource)
@@ -84,23 +113,11 @@ class Allocation:
         rows = self.track_of(resource)
         first = _starts(rows.node)
         order = np.argsort(rows.time, kind="stable")
-        settled = _lasts(rows.time[order])
+        last = _lasts(rows.time[order])
         requested, allocatable = (
-            np.cumsum((values - _previous(values, first))[order])[settled]
-            for values in (rows.requested, rows.allocatable)
+            np.cumsum((values - _previous(values, first))[order])[last] for values in (rows.requested, rows.allocatable)
         )
-        return Totals(rows.time[order][settled], requested, allocatable)
-
-    def _live(self) -> Ints:
-        return np.flatnonzero((self.tracks.requested != 0) | (self.tracks.allocatable != 0))
-
-    def _span(self, moments: range) -> tuple[Ints, Ints]:
-        """For each row, the index of the first moment in it and of the first one after it."""
-        first, after = (
-            np.clip(-((moments.start - times) // moments.step), 0, len(moments))
-            for times in (self.tracks.time, self.until)
-        )
-        return first, after
+        return Totals(rows.time[order][last], requested, allocatable)
 
 
 def fractions(requested: Ints, allocatable: Ints) -> Floats:
@@ -128,16 +145,15 @@ def _presence(log: ResourceLog, begin: int) -> Rows:
 
 
 def _tracks(ledger: Ledger, resources: list[str], presence: Rows, begin: int) -> Rows:
-    numbers = {name: number for number, name in enumerate(resources)}
-    taken = _spread(ledger.requested, numbers)
-    offered = _spread(ledger.allocatable, numbers)
+    _, taken = spread(ledger.requested, resources)
+    _, offered = spread(ledger.allocatable, resources)
     offered = offered._replace(requested=offered.allocatable, allocatable=offered.requested)
 
     # A node that joins or leaves shows or hides every resource that it ever has or is asked for.
     width = max(len(resources), 1)
     pairs = distinct(np.concatenate([rows.node * width + rows.resource for rows in (taken, offered)]))
     low, high = (np.searchsorted(pairs, (presence.node + step) * width) for step in (0, 1))
-    entry, pair = _ranges(low, high - low)
+    entry, pair = ranges(low, high - low)
     nothing = np.zeros_like(entry)
     shown = Rows(presence.time[entry], presence.node[entry], pairs[pair] % width, nothing, nothing)
     joins = np.concatenate((np.zeros(len(taken.time) + len(offered.time), int), presence.allocatable[entry] * 2 - 1))
@@ -151,16 +167,24 @@ def _tracks(ledger: Ledger, resources: list[str], presence: Rows, begin: int) ->
     )
 
 
-def _spread(log: ResourceLog, numbers: dict[str, int]) -> Rows:
-    """A row for each resource of each entry, with the signed amount under `requested`."""
+def spread(log: ResourceLog, resources: list[str]) -> tuple[Ints, Rows]:
+    """A row for each resource of each entry, with the signed amount under `requested`; before it, each row's entry."""
+    numbers = {name: number for number, name in enumerate(resources)}
     sizes = np.array([len(bundle) for bundle in log.bundles], np.int64)
     resource = np.array([numbers[name] for bundle in log.bundles for name in bundle], np.int64)
     amounts = [amount for bundle in log.bundles for amount in bundle.values()]
     amount = np.array(amounts, np.int64 if max(map(abs, amounts), default=0) < 2**63 else object)
     bundle = _column(log.bundle)
-    entry, item = _ranges((np.cumsum(sizes) - sizes)[bundle], sizes[bundle])
+    entry, item = ranges((np.cumsum(sizes) - sizes)[bundle], sizes[bundle])
     signed = amount[item] * _column(log.sign)[entry]
-    return Rows(_column(log.time)[entry], _column(log.node)[entry], resource[item], signed, np.zeros_like(entry))
+    return entry, Rows(_column(log.time)[entry], _column(log.node)[entry], resource[item], signed, np.zeros_like(entry))
+
+
+def settled(*parts: Rows) -> Rows:
+    """The values that signed steps add up to, where no node is ever absent."""
+    steps = Rows(*(np.concatenate(columns) for columns in zip(*parts, strict=True)))
+    steps = steps._replace(requested=_safe(steps.requested), allocatable=_safe(steps.allocatable))
+    return _settle(steps, np.ones_like(steps.time))
 
 
 def _settle(steps: Rows, joins: Ints) -> Rows:
@@ -187,7 +211,7 @@ def _column(values: Any) -> Ints:
     return np.array(values, np.int64)
 
 
-def _ranges(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
+def ranges(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
     """All members of the given ranges, and before them the range that each came from."""
     owner = np.repeat(np.arange(len(lengths)), lengths)
     return owner, np.arange(len(owner)) + (starts - (np.cumsum(lengths) - lengths))[owner]

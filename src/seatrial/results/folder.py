@@ -1,14 +1,20 @@
 """Writing a result's files: all of them or none, and never over a file that is not an earlier result's."""
 
 import os
+import re
 import signal
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from seatrial.errors import InputError, SeatrialError
-from seatrial.results.tables import ALLOCATION_COLUMNS, POD_COLUMNS
+from seatrial.results.parquet import is_result_table, write_parquet
+from seatrial.results.tables import ALLOCATION_COLUMNS, POD_COLUMNS, ResultTable
+from seatrial.trace.parquet import arro3
+
+Content = Iterable[str] | Callable[[Path], None]
+"""A file's text, or what writes it."""
 
 _OPENINGS = {
     "pods.csv": ",".join(POD_COLUMNS) + "\n",
@@ -17,33 +23,69 @@ _OPENINGS = {
     "report.html": "<!doctype html>\n<!-- seatrial report -->\n",
     "summary.json": '{\n  "seatrial": "',
 }
-_ALWAYS_WRITTEN = ("pods.csv", "allocation.csv", "report.html", "summary.json")
+_PARQUET = ("pods.parquet", "allocation.parquet", "replicas.parquet")
+_ALLOCATION_HEADER = re.compile(rb"time,.*,resource,requested,allocatable\r?\n")
 
 
-def check_folder(folder: Path) -> None:
-    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
-    if not nearest.is_dir():
-        raise InputError(f"cannot write results to {folder}: {nearest} is not a folder; choose another folder")
-    if not os.access(nearest, os.W_OK | os.X_OK):
-        raise InputError(f"cannot write results to {folder}: {nearest} is not writable; choose another folder")
+def result_names(table_format: str) -> tuple[str, ...]:
+    if table_format not in ("csv", "parquet"):
+        raise InputError(f"there is no table format {table_format!r}; ask for 'csv' or 'parquet'")
+    if table_format == "parquet":
+        arro3()
+    return f"pods.{table_format}", f"allocation.{table_format}", "report.html", "summary.json"
+
+
+def table_content(table: ResultTable, table_format: str) -> Content:
+    return table.csv() if table_format == "csv" else lambda path: write_parquet(path, table.columns, table.batches())
+
+
+def check_folder(folder: Path, names: Iterable[str]) -> None:
+    _check_writable(folder)
     earlier = _earlier_result(folder)
-    if foreign := [name for name in _ALWAYS_WRITTEN if os.path.lexists(folder / name) and name not in earlier]:
+    if foreign := [name for name in names if os.path.lexists(folder / name) and name not in earlier]:
         raise InputError(
             f"{folder} holds {' and '.join(foreign)}, which seatrial does not recognise as an earlier result "
             f"and will not overwrite; choose another folder, or move {'it' if len(foreign) == 1 else 'them'} away"
         )
 
 
-def write_folder(folder: Path, files: Mapping[str, Iterable[str]]) -> None:
-    check_folder(folder)
+def write_folder(folder: Path, files: Mapping[str, Content]) -> None:
+    check_folder(folder, files)
+    _write(folder, files, stale=_earlier_result(folder) - files.keys())
+
+
+def check_table_file(path: Path, table_format: str) -> None:
+    result_names(table_format)
+    _check_writable(path.parent)
+    if os.path.lexists(path) and not (_is_plain_file(path) and _is_allocation_table(path)):
+        raise InputError(f"{path} exists and is not an earlier allocation table, so it is kept; choose another name")
+
+
+def write_table_file(path: Path, table: ResultTable, table_format: str) -> None:
+    check_table_file(path, table_format)
+    _write(path.parent, {path.name: table_content(table, table_format)}, stale=())
+
+
+def _check_writable(folder: Path) -> None:
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if not nearest.is_dir():
+        raise InputError(f"cannot write results to {folder}: {nearest} is not a folder; choose another folder")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"cannot write results to {folder}: {nearest} is not writable; choose another folder")
+
+
+def _write(folder: Path, files: Mapping[str, Content], stale: Iterable[str]) -> None:
     drafts = {name: folder / f".{name}.{os.urandom(4).hex()}.partial" for name in files}
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for name, chunks in files.items():
+        for name, content in files.items():
+            if callable(content):
+                content(drafts[name])
+                continue
             with drafts[name].open("x", encoding="utf-8", errors="backslashreplace", newline="") as file:
-                file.writelines(chunks)
+                file.writelines(content)
         with _uninterrupted():
-            for name in _earlier_result(folder) - files.keys():
+            for name in stale:
                 (folder / name).unlink()
             for name, draft in drafts.items():
                 draft.replace(folder / name)
@@ -58,11 +100,23 @@ def write_folder(folder: Path, files: Mapping[str, Iterable[str]]) -> None:
 def _earlier_result(folder: Path) -> set[str]:
     """A table's header alone proves nothing: a user's own file may have the same columns."""
     names = {name for name, opening in _OPENINGS.items() if _opens_with(folder / name, opening)}
+    names |= {name for name in _PARQUET if _is_plain_file(folder / name) and is_result_table(folder / name)}
     return names if names & {"summary.json", "report.html"} else set()
 
 
+def _is_plain_file(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()
+
+
+def _is_allocation_table(path: Path) -> bool:
+    with path.open("rb") as file:
+        if _ALLOCATION_HEADER.fullmatch(file.readline(1024)):
+            return True
+    return is_result_table(path, with_column="allocatable")
+
+
 def _opens_with(path: Path, opening: str) -> bool:
-    if path.is_symlink() or not path.is_file():
+    if not _is_plain_file(path):
         return False
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         return file.read(len(opening)) == opening

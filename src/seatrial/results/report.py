@@ -16,7 +16,9 @@ from seatrial.results.allocation import Allocation
 from seatrial.results.ledger_columns import PodColumns
 from seatrial.results.pod_figures import PodFigures
 from seatrial.results.report_charts import chart_data
+from seatrial.results.report_pods import LIVES_SHOWN, pod_timeline
 from seatrial.results.units import percent, span
+from seatrial.trace.readings import NOTE
 
 Summary = dict[str, Any]
 _PAGE = Path(__file__).parent / "page"
@@ -30,13 +32,16 @@ _WAIT_EDGES = (0, 1, 10, 30, 60, 300, 1800, 7200, 86400)
 
 def report_page(summary: Summary, pods: PodColumns, figures: PodFigures, allocation: Allocation) -> str:
     resources = wording.resources_in_use(summary)[:_CHARTED]
+    data = chart_data(allocation, resources) | {"pods": pod_timeline(pods, allocation.begin, allocation.end)}
     sections = (
-        _warnings(summary["warnings"]),
+        _warnings([text for text in summary["warnings"] if not text.startswith(NOTE)]),
         _pending(figures),
         _allocation(summary, resources),
         _heat_map(summary, resources),
+        _pod_timeline(summary) if data["pods"] else "",
         _waits(summary, figures),
         _moved(pods, figures),
+        _notes([text.removeprefix(NOTE) for text in summary["warnings"] if text.startswith(NOTE)]),
     )
     sources = summary["sources"]
     facts = (
@@ -47,7 +52,7 @@ def report_page(summary: Summary, pods: PodColumns, figures: PodFigures, allocat
     return Template(_read("report.html")).substitute(
         style=_read("report.css"),
         script=_read("report.js"),
-        data=json.dumps(chart_data(allocation, resources), separators=(",", ":")).replace("<", "\\u003c"),
+        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
         sources=escape(", ".join(sources[:3]) + (f" and {len(sources) - 3:,} more" if len(sources) > 3 else "")),
         mode=wording.mode(summary["mode"]),
         tone="good" if wording.everything_fit(summary) else "bad",
@@ -88,6 +93,14 @@ def _warnings(warnings: list[str]) -> str:
     items = "".join(f"<li>{escape(text)}</li>" for text in warnings)
     title = counted(len(warnings), "warning")
     return f'<details class="warnings" open><summary>{title}</summary><ul>{items}</ul></details>'
+
+
+def _notes(notes: list[str]) -> str:
+    body = "".join(
+        f"<h3>{escape(first)}</h3><ul>{''.join(f'<li>{escape(line)}</li>' for line in rest)}</ul>"
+        for first, *rest in (note.split("\n") for note in notes)
+    )
+    return _section("Sources", "How the input was understood.", body) if notes else ""
 
 
 def _pending(figures: PodFigures) -> str:
@@ -147,6 +160,22 @@ def _heat_map(summary: Summary, resources: list[str]) -> str:
     )
 
 
+def _pod_timeline(summary: Summary) -> str:
+    total = summary["pods"]["total"]
+    which = f"{LIVES_SHOWN} of the {total:,} pods, evenly spaced" if total > LIVES_SHOWN else "Every pod,"
+    states = "".join(f'<i class="state {state}"></i>{state}' for state in ("waiting", "starting", "running"))
+    displaced = " A displaced pod counts as running while it waits again." if summary["pods"]["displaced"] else ""
+    return _section(
+        "Pods over time",
+        f"A pod is waiting until it has a node, then starting until it runs.{displaced}",
+        f'<div class="controls"><span class="note">All pods. Each point is the peak of its stretch of time.</span>'
+        f'<div class="legend">{states}</div></div>'
+        '<canvas id="counts" role="img" aria-label="Pods waiting, starting and running"></canvas>'
+        f'<p class="note">{which} in order of arrival. A state too short to see is drawn one pixel wide.</p>'
+        '<canvas id="lives" role="img" aria-label="The lives of single pods"></canvas>',
+    )
+
+
 def _waits(summary: Summary, figures: PodFigures) -> str:
     if not figures.waits.any():
         return "" if figures.pending else _section("Waits", "No pod spent any time waiting for a node.", "")
@@ -185,7 +214,7 @@ def _moved(pods: PodColumns, figures: PodFigures) -> str:
 
 
 def _rest(count: int, which: str) -> str:
-    return f'<p class="note">pods.csv has {counted(count, "more pod")} {which}.</p>' if count else ""
+    return f'<p class="note">The pods table has {counted(count, "more pod")} {which}.</p>' if count else ""
 
 
 def _section(title: str, lead: str, body: str) -> str:

@@ -1,6 +1,7 @@
 """What a run produced: the tables, the figures and the report."""
 
 import json
+from collections.abc import Iterable
 from functools import cached_property
 from html import escape
 from os import PathLike
@@ -9,10 +10,13 @@ from typing import Any
 
 from seatrial import limits
 from seatrial.errors import InputError, SeatrialError
+from seatrial.kube.times import Moment, format_duration
 from seatrial.notices import counted
 from seatrial.results import tables
-from seatrial.results.allocation import Allocation
-from seatrial.results.folder import check_folder, write_folder
+from seatrial.results.allocation import Allocation, Moments
+from seatrial.results.allocation_table import AllocationTable, chosen_resources, offset_of, parse_step
+from seatrial.results.folder import Content, check_folder, result_names, table_content, write_folder
+from seatrial.results.grouping import grouped, parse_grouping
 from seatrial.results.ledger import Ledger
 from seatrial.results.pod_figures import PodFigures
 from seatrial.results.report import report_page
@@ -41,17 +45,29 @@ class Result:
     @cached_property
     def pods(self) -> list[dict[str, Any]]:
         """The rows of pods.csv: one for each pod, in order of arrival."""
-        return tables.pod_rows(self._ledger.pods)
+        return list(tables.PodTable(self._ledger.pods).rows())
 
     @cached_property
     def allocation(self) -> list[dict[str, Any]]:
         """The rows of allocation.csv: one for a node and resource whenever either amount changes."""
-        return tables.allocation_rows(self._allocation)
+        return list(AllocationTable(self._allocation).rows())
 
-    def allocation_every(self, step: str | float) -> list[dict[str, Any]]:
-        """Allocation rows for every node present, at each step (`"5m"`, or seconds) of the run."""
-        moments = tables.steps(self._allocation, step, limits.ALLOCATION_ROWS_IN_MEMORY)
-        return tables.allocation_rows(self._allocation, moments)
+    def allocation_at(
+        self, *moments: Moment, by: str = "node", resources: str | Iterable[str] = ()
+    ) -> list[dict[str, Any]]:
+        """Allocation rows at these moments, in order of time.
+
+        `by` is `"node"`, `"namespace"`, `"cluster"` or `"label:KEY"`, and names the rows' second key.
+        """
+        table = self._allocation_table(self._moments(moments), by, resources)
+        return list(table.refuse_over(limits.ALLOCATION_ROWS_IN_MEMORY).rows())
+
+    def allocation_every(
+        self, step: str | float, *, by: str = "node", resources: str | Iterable[str] = ()
+    ) -> list[dict[str, Any]]:
+        """Like `allocation_at`, at each step (`"5m"`, or seconds) of the run."""
+        table = self._allocation_table(self._steps(step), by, resources)
+        return list(table.refuse_over(limits.ALLOCATION_ROWS_IN_MEMORY).rows())
 
     def to_pandas(self, table: str) -> Any:
         """The table `"pods"` or `"allocation"` as a pandas DataFrame."""
@@ -71,23 +87,26 @@ class Result:
         """report.html: one page that needs no network."""
         return report_page(self.summary, self._ledger.pods, self._pod_figures, self._allocation)
 
-    def write(self, directory: str | PathLike[str], every: str | float | None = None) -> None:
-        """Write the tables, the summary and the report. With `every`, allocation.csv has rows at that step."""
-        moments = None if every is None else tables.steps(self._allocation, every, limits.ALLOCATION_ROWS_IN_FILE)
-        files = {
-            "pods.csv": tables.pods_csv(self._ledger.pods),
-            "allocation.csv": tables.allocation_csv(self._allocation, moments),
-            "report.html": [self.report_html()],
-            "summary.json": [self._summary_json],
-        }
-        write_folder(_path(directory), files)
+    def write(self, directory: str | PathLike[str], every: str | float | None = None, format: str = "csv") -> None:
+        """Write the tables, as `"csv"` or `"parquet"`, the summary and the report.
+
+        With `every`, the allocation table has rows at that step.
+        """
+        allocation = AllocationTable(self._allocation, None if every is None else self._steps(every))
+        contents: list[Content] = [
+            table_content(tables.PodTable(self._ledger.pods), format),
+            table_content(allocation.refuse_over(limits.ALLOCATION_ROWS_IN_FILE), format),
+            [self.report_html()],
+            [self._summary_json],
+        ]
+        write_folder(_path(directory), dict(zip(result_names(format), contents, strict=True)))
 
     @staticmethod
-    def check_write(directory: str | PathLike[str], every: str | float | None = None) -> None:
-        """Raise, before a long run, the InputError that `write` would raise for this folder or a malformed step."""
-        check_folder(_path(directory))
+    def check_write(directory: str | PathLike[str], every: str | float | None = None, format: str = "csv") -> None:
+        """Raise, before a long run, the error that `write` would raise for this folder, step or format."""
+        check_folder(_path(directory), result_names(format))
         if every is not None:
-            tables.parse_step(every)
+            parse_step(every)
 
     def __repr__(self) -> str:
         summary = self.summary
@@ -104,6 +123,27 @@ class Result:
             '<iframe title="seatrial report" sandbox="allow-scripts" style="width:100%;height:720px;border:0" '
             f'srcdoc="{escape(self.report_html())}"></iframe>'
         )
+
+    def _steps(self, step: str | float) -> Moments:
+        return range(self._facts.begin, self._facts.end + 1, parse_step(step))
+
+    def _moments(self, moments: Iterable[Moment]) -> Moments:
+        facts = self._facts
+        offsets = {offset_of(moment, facts.start): moment for moment in moments}
+        for offset, moment in offsets.items():
+            if offset < facts.begin:
+                raise InputError(f"the moment {moment} is before {format_duration(facts.begin)}, where the run began")
+            if offset > facts.end:
+                ended = f"{format_duration(facts.end)}, where the run ended"
+                raise InputError(f"the moment {moment} is after {ended}; run on with run(until=...)")
+        return sorted(offsets)
+
+    def _allocation_table(self, moments: Moments, by: str, resources: str | Iterable[str]) -> AllocationTable:
+        grouping = parse_grouping(by)
+        tracks = grouped(self._ledger, self._allocation, grouping, moments)
+        if chosen := chosen_resources([resources] if isinstance(resources, str) else resources, tracks.resources):
+            tracks = tracks.only(chosen)
+        return AllocationTable(tracks, moments, grouping.column)
 
     @cached_property
     def _allocation(self) -> Allocation:

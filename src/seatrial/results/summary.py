@@ -17,7 +17,7 @@ _USUAL_FIRST = {"cpu": 0, "memory": 1, "pods": 3, "ephemeral-storage": 4}
 
 
 def summarise(ledger: Ledger, facts: RunFacts, allocation: Allocation, pods: PodFigures) -> dict[str, Any]:
-    resources = sorted(allocation.resources, key=lambda name: _USUAL_FIRST.get(name, 2))
+    resources = usual_order(allocation.resources)
     shares = {name: _mean_and_peak(allocation.totals(name), facts.end) for name in resources}
     return {
         "seatrial": __version__,
@@ -45,6 +45,10 @@ def summarise(ledger: Ledger, facts: RunFacts, allocation: Allocation, pods: Pod
         "pending_reasons": pods.pending_reasons(_LISTED, names=3),
         "warnings": list(facts.warnings),
     }
+
+
+def usual_order(resources: list[str]) -> list[str]:
+    return sorted(resources, key=lambda name: _USUAL_FIRST.get(name, 2))
 
 
 def _mean_and_peak(totals: Totals, end: int) -> dict[str, float] | None:

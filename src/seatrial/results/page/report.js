@@ -5,6 +5,8 @@ const length = data.end - data.begin;
 const tip = document.getElementById("tip");
 const buttons = [...document.querySelectorAll("#switch button")];
 const AXIS = 22;
+const POD_MARGIN = 52;
+const STATES = ["waiting", "starting", "running"];
 let shown = 0;
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
@@ -19,8 +21,8 @@ function amount(resource, size) {
 }
 
 // Written as --at takes it, and as precise as the run's length calls for.
-function moment(seconds) {
-  const digits = Math.min(Math.max(3 - Math.floor(Math.log10(length)), 0), 9);
+function moment(seconds, scale = length) {
+  const digits = Math.min(Math.max(3 - Math.floor(Math.log10(scale)), 0), 9);
   let rest = Number(seconds.toFixed(digits));
   let text = "";
   for (const [unit, size] of [["d", 86400], ["h", 3600], ["m", 60]]) {
@@ -186,11 +188,77 @@ function drawHeat(canvas) {
   });
 }
 
+function drawCounts(canvas) {
+  const { counts } = data.pods;
+  const [left, top, height] = [POD_MARGIN, 8, 130];
+  const [context, full] = pen(canvas, top + height + AXIS);
+  const [width, bins] = [full - left - 2, counts[0].length];
+  const peak = Math.max(...counts.flat(), 1);
+  const unit = 2 * 10 ** Math.max(Math.floor(Math.log10(peak / 4)), 0);
+  const ceiling = Math.ceil(peak / unit) * unit;
+  const x = (bin) => left + (bin * width) / bins;
+  const y = (count) => top + height * (1 - count / ceiling);
+  for (const count of [0, ceiling / 2, ceiling]) {
+    box(context, colour("line"), left, Math.round(y(count)), width, 1);
+    label(context, number(count, 0), left - 7, y(count), "right");
+  }
+  timeAxis(context, left, width, top + height);
+  for (const state of [2, 1, 0].filter((each) => counts[each].some(Boolean))) {
+    const line = new Path2D();
+    counts[state].forEach((count, bin) => [bin, bin + 1].forEach((edge) => line.lineTo(x(edge), y(count))));
+    Object.assign(context, { strokeStyle: colour(STATES[state]), lineWidth: 1.75, lineJoin: "round" });
+    context.stroke(line);
+    line.lineTo(x(bins), y(0));
+    line.lineTo(x(0), y(0));
+    context.fillStyle = `${colour(STATES[state])}22`;
+    context.fill(line);
+  }
+  hover(canvas, (across) => {
+    const bin = Math.floor(((across - left) / width) * bins);
+    if (bin < 0 || bin >= bins) return null;
+    const [from, to] = [bin, bin + 1].map((edge) => moment(data.begin + (edge * length) / bins));
+    return [`${from} to ${to}, at most`, ...STATES.map((name, state) => `${number(counts[state][bin], 0)} ${name}`)].join("\n");
+  });
+}
+
+function describeLife([name, node, outcome, edges]) {
+  const lengths = STATES.map((state, index) => [state, Math.min(edges[index + 1], data.end) - edges[index]]);
+  const states = lengths.filter(([, time]) => time > 0).map(([state, time]) => `${state} for ${moment(time, time)}`);
+  return [name, `created at ${moment(edges[0])}`, ...states, node ? `${outcome}, on ${node}` : outcome].join("\n");
+}
+
+function drawLives(canvas) {
+  const { lives } = data.pods;
+  const pitch = Math.min(Math.max(Math.floor(360 / lives.length), 3), 18);
+  const [left, height] = [POD_MARGIN, pitch * lives.length + 2];
+  const [context, full] = pen(canvas, height + AXIS);
+  const width = full - left - 2;
+  const x = (time) => left + Math.round(((time - data.begin) / length) * width);
+  lives.forEach(([, , , edges], row) => {
+    let start = x(edges[0]);
+    STATES.forEach((state, index) => {
+      if (edges[index + 1] === edges[index]) return;
+      const size = Math.max(x(edges[index + 1]) - start, 1);
+      box(context, colour(state), start, row * pitch, size, pitch - (pitch > 7 ? 3 : 1));
+      start += size;
+    });
+  });
+  box(context, colour("line"), left, height, width, 1);
+  timeAxis(context, left, width, height);
+  hover(canvas, (_, down) => {
+    const life = lives[Math.floor(down / pitch)];
+    return life && describeLife(life);
+  });
+}
+
 function draw() {
   document.querySelectorAll(".chart").forEach((canvas, index) => {
     (length ? drawHistory : drawGauge)(canvas, data.resources[index]);
   });
   if (buttons.length) drawHeat(document.getElementById("heat"));
+  if (!data.pods) return;
+  drawCounts(document.getElementById("counts"));
+  drawLives(document.getElementById("lives"));
 }
 
 buttons.forEach((button, index) => {

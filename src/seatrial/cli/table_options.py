@@ -1,0 +1,42 @@
+"""The options that say how tables are read and written."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+import seatrial
+
+if TYPE_CHECKING:
+    from seatrial import Table
+
+Columns = Sequence[tuple[str, str]]
+
+
+def _pairs(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> Columns:
+    for value in values:
+        if "=" not in value:
+            raise click.BadParameter(f"{value!r} is not FIELD=HEADER, such as duration=walltime or memory=mem:MiB.")
+    return [(field, header) for field, _, header in (value.partition("=") for value in values)]
+
+
+column_option = click.option(
+    "--column",
+    "columns",
+    metavar="FIELD=HEADER",
+    multiple=True,
+    callback=_pairs,
+    help="Read FIELD from this column of a dataset; a unit may follow, as in memory=mem:MiB. Repeatable.",
+)
+
+format_option = click.option(
+    "--format",
+    "table_format",
+    type=click.Choice(["csv", "parquet"], case_sensitive=False),
+    help="The file format of the tables that --out writes. [default: csv]",
+)
+
+
+def with_columns(sources: Sequence[str], columns: Columns) -> "list[str | Table]":
+    """The sources, so that the tables among them are read with these columns."""
+    return [seatrial.Table(source, columns) if columns else source for source in sources]

@@ -1,0 +1,125 @@
+"""A table of allocation: at each change or at chosen moments, by node or by group."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seatrial.errors import InputError
+from seatrial.kube.shapes import nearest
+from seatrial.kube.times import SECOND, Moment, format_duration, format_time_exact, parse_span, resolve_moment
+from seatrial.results.allocation import Ints, Moments, Rows, Tracks, distinct
+from seatrial.results.tables import ALLOCATION_COLUMNS, CHUNK, Row, text_cells
+from seatrial.results.units import exact_seconds, seconds
+
+_THIRTY_YEARS = 30 * 365 * 86400 * SECOND
+
+
+@dataclass(frozen=True)
+class AllocationTable:
+    tracks: Tracks
+    moments: Moments | None = None
+    """None for a row at each change."""
+    group_column: str = "node"
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(self.group_column if name == "node" else name for name in ALLOCATION_COLUMNS)
+
+    def refuse_over(self, most_rows: int) -> "AllocationTable":
+        moments = self.moments
+        rows = 0 if moments is None else self.tracks.count_rows(moments)
+        if rows <= most_rows:
+            return self
+        excess = f"{rows:,} allocation rows, and the limit is {most_rows:,}"
+        if not isinstance(moments, range):
+            raise InputError(f"these moments make {excess}; ask for fewer at a time")
+        enough = -(-moments.step * rows // (most_rows * SECOND)) * SECOND
+        raise InputError(
+            f"a step of {format_duration(moments.step)} makes {excess}; try a step of about {format_duration(enough)}"
+        )
+
+    def rows(self) -> Iterator[Row]:
+        names, resources, columns = self.tracks.node_names, self.tracks.resources, self.columns
+        for chunk in self._chunks():
+            for time, group, resource, *amounts in zip(*(each.tolist() for each in chunk), strict=True):
+                yield dict(zip(columns, (seconds(time), names[group], resources[resource], *amounts), strict=True))
+
+    def csv(self) -> Iterator[str]:
+        yield ",".join(text_cells(list(self.columns))) + "\n"
+        groups, resources = (
+            np.array(text_cells(names), object) for names in (self.tracks.node_names, self.tracks.resources)
+        )
+
+        def lines(times: str | NDArray[np.object_], rows: Rows) -> NDArray[np.object_]:
+            """The pieces of each line. Joining them all at once is quicker than formatting line by line."""
+            pieces = np.full((len(rows.time), 10), ",", object)
+            cells = (times, groups[rows.node], resources[rows.resource], *(_cells(sizes, str) for sizes in rows[3:]))
+            for place, column in enumerate(cells):
+                pieces[:, 2 * place] = column
+            pieces[:, -1] = "\n"
+            return pieces
+
+        if self.moments is None:
+            for rows in self._chunks():
+                yield "".join(lines(_cells(rows.time, exact_seconds), rows).ravel().tolist())
+            return
+        for run, rows in self.tracks.states(self.moments):
+            untimed = ["", *map("".join, lines("", rows).tolist())]
+            yield from (exact_seconds(time).join(untimed) for time in run)
+
+    def batches(self) -> Iterator[list[Any]]:
+        """The columns, a stretch of rows at a time."""
+        groups, resources = (np.array(names, object) for names in (self.tracks.node_names, self.tracks.resources))
+        for rows in self._chunks():
+            yield [rows.time / SECOND, groups[rows.node], resources[rows.resource], rows.requested, rows.allocatable]
+
+    def _chunks(self) -> Iterator[Rows]:
+        if self.moments is None:
+            changes = self.tracks.changes()
+            yield from (changes.take(slice(low, low + CHUNK)) for low in range(0, len(changes.time), CHUNK))
+            return
+        for run, rows in self.tracks.states(self.moments):
+            size = len(rows.time)
+            at_once = max(CHUNK // size, 1)
+            for low in range(0, len(run), at_once):
+                times = np.array(run[low : low + at_once], np.int64)
+                yield Rows(np.repeat(times, size), *(np.tile(column, len(times)) for column in rows[1:]))
+
+
+def parse_step(step: str | float) -> int:
+    length = parse_span(step if isinstance(step, str) else f"{step:.9f}")
+    if length <= 0:
+        raise InputError(f"the step {step!r} is not longer than zero; give a duration like 30s or 5m")
+    return length
+
+
+def offset_of(moment: Moment, start: int) -> int:
+    """Nanoseconds from the start."""
+    offset = resolve_moment(moment, start) - start
+    if offset >= max(start, _THIRTY_YEARS) and str(moment).replace(".", "").isdigit():
+        raise InputError(
+            f"the moment {moment} looks like a Unix time, but a number counts seconds from the start, "
+            f"{format_time_exact(start)}; write {format_time_exact(offset)}"
+        )
+    return offset
+
+
+def chosen_resources(wanted: Iterable[str], known: Sequence[str]) -> list[str]:
+    """Full names, where `gpu` may stand for `nvidia.com/gpu`."""
+    chosen = []
+    for name in wanted:
+        matches = [each for each in known if name.lower() in (each.lower(), each.lower().rpartition("/")[2])]
+        if not matches:
+            meant = nearest(name, known, cutoff=0.6)
+            hint = f"did you mean {meant}?" if meant else f"there are {', '.join(known[:20]) or 'none'}"
+            raise InputError(f"no node offers, and no pod on one requests, the resource {name[:100]}; {hint}")
+        chosen += matches
+    return chosen
+
+
+def _cells(numbers: Ints, text: Callable[[int], str]) -> NDArray[np.object_]:
+    values = distinct(numbers)
+    return np.array([text(value) for value in values.tolist()], object)[np.searchsorted(values, numbers)]

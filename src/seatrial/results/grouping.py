@@ -1,0 +1,138 @@
+"""Allocation by namespace, by the value of a node label, or for the whole cluster."""
+
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from seatrial.errors import InputError
+from seatrial.kube.shapes import nearest
+from seatrial.results.allocation import (
+    Allocation,
+    Ints,
+    Moments,
+    Rows,
+    Tracks,
+    distinct,
+    ends,
+    ranges,
+    settled,
+    spread,
+)
+from seatrial.results.ledger import Ledger
+
+UNLABELLED = "<none>"
+_FOREVER = 2**63 - 1
+_KEYS_SHOWN = 12
+
+
+class Grouping(NamedTuple):
+    column: str
+    """The name of the table's second column."""
+    label: str | None = None
+
+
+class _Stays(NamedTuple):
+    """Stretches of time in which a node is in a group, by node and then time."""
+
+    node: Ints
+    start: Ints
+    stop: Ints
+    group: Ints
+
+
+def parse_grouping(by: str) -> Grouping:
+    word, _, key = (part.strip() for part in by.partition(":"))
+    word = word.lower().removesuffix("s")
+    if word == "label" and key:
+        return Grouping(f"label:{key}", key)
+    if word in ("node", "namespace", "cluster") and not key:
+        return Grouping(word)
+    raise InputError(f"cannot group by {by[:60]!r}; give node, namespace, cluster, or label:KEY for a node label")
+
+
+def grouped(ledger: Ledger, allocation: Allocation, grouping: Grouping, moments: Moments) -> Tracks:
+    """Tracks whose `node` is a group. They are right at these moments, and need not be in between."""
+    if grouping.label is not None:
+        return _summed(allocation, *_label_stays(ledger, allocation.begin, grouping.label))
+    if grouping.column == "node":
+        return allocation
+    cluster = _summed(allocation, ["all"], _presence_stays(allocation))
+    return cluster if grouping.column == "cluster" else _by_namespace(ledger, allocation, cluster, moments)
+
+
+def _summed(allocation: Allocation, names: list[str], stays: _Stays) -> Tracks:
+    rows = allocation.tracks
+    row, stay, start, stop = _overlaps(rows.node, rows.time, ends(rows, _FOREVER), stays)
+    steps = _steps(rows.take(row)._replace(time=start, node=stays.group[stay]), stop)
+    return Tracks(names, allocation.resources, settled(*steps), allocation.end)
+
+
+def _by_namespace(ledger: Ledger, allocation: Allocation, cluster: Tracks, moments: Moments) -> Tracks:
+    """What each namespace requests on the nodes present, beside what the whole cluster can allocate."""
+    names = sorted(set(ledger.pods.namespace))
+    numbers = {name: number for number, name in enumerate(names)}
+    namespace_of = np.array([numbers[name] for name in ledger.pods.namespace], np.int64)
+    width = max(len(names), 1)
+
+    entry, taken = spread(ledger.requested, allocation.resources)
+    pairs = taken.node * width + namespace_of[np.array(ledger.requested.pod, np.int64)[entry]]
+    held = settled(taken._replace(node=pairs))
+    row, _, start, stop = _overlaps(held.node // width, held.time, ends(held, _FOREVER), _presence_stays(allocation))
+    requests = _steps(held.take(row)._replace(time=start, node=held.node[row] % width), stop)
+
+    offered = settled(*_steps(cluster.tracks._replace(requested=0 * cluster.tracks.time), cluster.until))
+    offers = Tracks(cluster.node_names, allocation.resources, offered, allocation.end)
+    seen = np.flatnonzero(np.less(*offers.span(moments)))
+    each = np.repeat(seen, len(names))
+    copies = offered.take(each)._replace(node=np.tile(np.arange(len(names)), len(seen)))
+    rows = settled(*requests, *_steps(copies, offers.until[each]))
+    return Tracks(names, allocation.resources, rows, allocation.end)
+
+
+def _presence_stays(allocation: Allocation) -> _Stays:
+    presence = allocation.presence
+    present = presence.allocatable > 0
+    return _Stays(
+        *(each[present] for each in (presence.node, presence.time, ends(presence, _FOREVER), presence.resource))
+    )
+
+
+def _label_stays(ledger: Ledger, begin: int, key: str) -> tuple[list[str], _Stays]:
+    """A stay goes on while its node is absent, when that has nothing to add."""
+    if not any(key in labels for _, _, labels in ledger.node_labels):
+        raise _no_such_label(ledger, key)
+    values = sorted({labels.get(key, UNLABELLED) for _, _, labels in ledger.node_labels})
+    numbers = {value: number for number, value in enumerate(values)}
+    stays = []
+    for node, entries in groupby(sorted(ledger.node_labels, key=lambda entry: entry[1]), lambda entry: entry[1]):
+        groups = {max(time, begin): numbers[labels.get(key, UNLABELLED)] for time, _, labels in entries}
+        times = [*groups, _FOREVER]
+        stays += [(node, start, stop, groups[start]) for start, stop in zip(groups, times[1:], strict=True)]
+    return values, _Stays(*np.array(stays, np.int64).T)
+
+
+def _no_such_label(ledger: Ledger, key: str) -> InputError:
+    keys = sorted({each for _, _, labels in ledger.node_labels for each in labels})
+    meant = next((each for each in keys if each.endswith("/" + key)), None) or nearest(key, keys, cutoff=0.8)
+    listed = ", ".join(keys[:_KEYS_SHOWN]) + ", ..." * (len(keys) > _KEYS_SHOWN)
+    hint = f"did you mean {meant}?" if meant else f"their labels are {listed}" if keys else "the nodes have no labels"
+    return InputError(f"no node has the label {key[:100]}; {hint}")
+
+
+def _overlaps(node: Ints, start: Ints, stop: Ints, stays: _Stays) -> tuple[Ints, Ints, Ints, Ints]:
+    """Where stretches of time meet the stays of their nodes: the stretch, the stay, and their common start and stop."""
+    times = distinct(np.concatenate((start, stop, stays.start, stays.stop)))
+
+    def order(nodes: Ints, moments: Ints) -> Ints:
+        return nodes * len(times) + np.searchsorted(times, moments)
+
+    low = np.searchsorted(order(stays.node, stays.stop), order(node, start), "right")
+    high = np.searchsorted(order(stays.node, stays.start), order(node, stop))
+    row, stay = ranges(low, np.maximum(high - low, 0))
+    return row, stay, np.maximum(start[row], stays.start[stay]), np.minimum(stop[row], stays.stop[stay])
+
+
+def _steps(values: Rows, stop: Ints) -> tuple[Rows, Rows]:
+    """Each value added at its time, and taken away at its stop."""
+    return values, values._replace(time=stop, requested=-values.requested, allocatable=-values.allocatable)
