@@ -52,7 +52,7 @@ class Connection:
         try:
             with _piped(key_pair.certificate) as certificate, _piped(key_pair.key) as key:
                 context.load_cert_chain(certificate, key, password=refuse_to_prompt)
-        except ssl.SSLError:
+        except OSError:
             text = "the client certificate and key are not PEM, or do not belong together"
             raise InputError(f"{self.origin}: {text}") from None
 

@@ -1,5 +1,6 @@
 """The fields of one kubeconfig file."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -86,9 +87,8 @@ class KubeconfigFile(Struct, rename="kebab"):
 
 
 def read_kubeconfig(path: Path) -> KubeconfigFile:
-    _, document = next(read_documents(path), (0, {}))
     try:
-        file = msgspec.convert(_without_nulls(document), KubeconfigFile)
+        file = msgspec.convert(_without_nulls(_document(path)), KubeconfigFile)
     except msgspec.ValidationError as error:
         raise InputError(f"{path} is not a kubeconfig: {error}") from None
     if file.kind != "Config":
@@ -100,6 +100,16 @@ def read_kubeconfig(path: Path) -> KubeconfigFile:
                 raise InputError(f'{path}: two of its {section} are named "{item.name}"; remove or rename one')
             seen.add(item.name)
     return file
+
+
+def _document(path: Path) -> Any:
+    try:
+        return next(read_documents(path), (0, {}))[1]
+    except InputError as error:
+        # A parser's account of a fault may quote the text there, which may be a password.
+        if where := re.match(r".*?, line \d+", str(error)):
+            raise InputError(f"{where[0]}: not valid YAML or JSON; check its indentation and quotes") from None
+        raise
 
 
 def _without_nulls(value: Any) -> Any:

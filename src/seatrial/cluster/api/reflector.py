@@ -56,8 +56,6 @@ class Reflector:
         label_selector: str | Mapping[str, str] | None = None,
         transform: Transform | None = None,
     ) -> None:
-        self.unreadable: dict[str, str] = {}
-        """Why each kind could not be read, in all namespaces or in some. It is replaced, never changed."""
         self.interruptions: list[Interruption] = []
         self._client = client
         self._resources = list({resource.kind: resource for resource in resources}.values())
@@ -67,6 +65,8 @@ class Reflector:
         self._collections: list[Collection] = []
         self._watches: list[asyncio.Task[None]] = []
         self._behind: set[Collection] = set()
+        self._refused: dict[Collection, str] = {}
+        self._unlisted: dict[str, str] = {}
         self._queue: list[Change] = []
         self._arrived = threading.Condition()
         self._failure: Exception | None = None
@@ -81,6 +81,11 @@ class Reflector:
     def close(self) -> None:
         if self._watches:
             self._client.run(self._stop())
+
+    @property
+    def unreadable(self) -> dict[str, str]:
+        """Why each kind could not be listed, or can no longer be watched, in all namespaces or in some."""
+        return self._unlisted | {each.resource.kind: reason for each, reason in self._refused.copy().items()}
 
     def snapshot(self) -> list[Obj]:
         """All objects, in the order of the resources. `changes` goes on from here, and drops what it had before."""
@@ -114,7 +119,7 @@ class Reflector:
             if kind in BUILT_IN:
                 pinned = collection.version
         await self._stop()
-        self._collections, self.unreadable, self._queue = collections, unreadable, []
+        self._collections, self._unlisted, self._refused, self._queue = collections, unreadable, {}, []
         return objects
 
     def _new_collections(self) -> list[Collection]:
@@ -187,14 +192,18 @@ class Reflector:
 
     def _fell_behind(self, collection: Collection, reason: str, *, for_good: bool) -> None:
         if for_good:
-            self.unreadable = {**self.unreadable, collection.resource.kind: reason}
-            self._caught_up(collection)
+            self._refused[collection] = reason
+            self._stop_waiting_for(collection)
             return
         if not self._behind:
             self.interruptions.append(Interruption(self._now(), reason))
         self._behind.add(collection)
 
     def _caught_up(self, collection: Collection) -> None:
+        self._refused.pop(collection, None)
+        self._stop_waiting_for(collection)
+
+    def _stop_waiting_for(self, collection: Collection) -> None:
         if collection in self._behind:
             self._behind.remove(collection)
             if not self._behind:

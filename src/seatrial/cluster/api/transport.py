@@ -1,8 +1,8 @@
 """Requests to an API server, on an event loop. `ApiClient` is the synchronous face."""
 
-import asyncio
 import ssl
 import time
+from asyncio import Lock, sleep
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
 from email.utils import parsedate_to_datetime
@@ -15,7 +15,7 @@ from seatrial import __version__
 from seatrial.cluster.api.connection import Connection
 from seatrial.cluster.api.credentials import Credentials, KeyPair
 from seatrial.cluster.ports import UnavailableError
-from seatrial.errors import SeatrialError
+from seatrial.errors import InputError, SeatrialError
 from seatrial.kube.objects import Obj
 from seatrial.limits import MAX_EVENT_BYTES
 
@@ -55,7 +55,7 @@ class Transport:
         self._connection = connection
         self._read_only = read_only
         self._session: aiohttp.ClientSession | None = None
-        self._signing_in = asyncio.Lock()
+        self._signing_in = Lock()
         self._tls: tuple[KeyPair | None, ssl.SSLContext] | None = None
 
     async def close(self) -> None:
@@ -110,7 +110,7 @@ class Transport:
             wait = _retry_after(response)
             if wait is None or attempts >= MAX_ATTEMPTS:
                 raise error
-            await asyncio.sleep(wait)
+            await sleep(wait)
 
     async def _credentials(self) -> Credentials:
         async with self._signing_in:
@@ -144,16 +144,19 @@ class Transport:
 
     def _context(self, key_pair: KeyPair | None) -> ssl.SSLContext:
         """Connections are pooled by context, so a new certificate gets new ones."""
-        if self._tls is None or self._tls[0] != key_pair:
+        if self._tls is None:
             self._tls = key_pair, self._connection.tls(key_pair)
+        elif self._tls[0] != key_pair:
+            with suppress(InputError):  # Half way through a rotation, certificate and key do not match.
+                self._tls = key_pair, self._connection.tls(key_pair)
         return self._tls[1]
 
     def _decoded(self, text: bytes | bytearray) -> Obj:
         try:
             return _OBJECT.decode(text)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-            text_ = "did not answer in JSON; check that it is a Kubernetes API server"
-            raise UnavailableError(f"{self._connection.server} {text_}") from None
+            cause = "did not answer in JSON; check that it is a Kubernetes API server"
+            raise UnavailableError(f"{self._connection.server} {cause}") from None
 
     def _error(self, response: aiohttp.ClientResponse, body: bytes, credentials: Credentials) -> ApiError:
         server, status = self._connection.server, response.status

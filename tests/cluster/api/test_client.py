@@ -1,0 +1,101 @@
+import threading
+
+import pytest
+
+from seatrial import SeatrialError
+from seatrial.cluster.api import transport
+from seatrial.cluster.api.client import REQUESTS_IN_FLIGHT, ApiClient, ApiError, Request
+from seatrial.cluster.api.connection import Connection
+from seatrial.cluster.api.credentials import Credentials
+from seatrial.cluster.ports import UnavailableError
+from tests.support.api_stubs import Reply, ScriptedServer, Stream
+
+BUSY = Reply({"message": "too many requests", "reason": "TooManyRequests"}, 429, [("Retry-After", 0)])
+TOKEN = "s3cret-marker"
+
+
+def client_of(server, prefix="", read_only=False):
+    return ApiClient(Connection(server.url + prefix, login=Credentials(f"Bearer {TOKEN}")), read_only=read_only)
+
+
+@pytest.mark.parametrize("method", ["GET", "POST", "PUT", "PATCH", "DELETE"])
+def test_every_verb_is_sent_again_after_a_429(method):
+    with ScriptedServer(BUSY, BUSY, {"done": True}) as server, client_of(server, "/k8s/c-1") as client:
+        assert client.request(method, "/api/v1/pods", params={"dryRun": True}, body={"a": 1}) == {"done": True}
+    sent = (method, "/k8s/c-1/api/v1/pods", {"dryRun": "true"}, b'{"a":1}')
+    assert [(each.method, each.path, each.params, each.body) for each in server.asked] == [sent] * 3
+
+
+def test_the_wait_is_the_one_that_the_server_asks_for_within_a_limit(monkeypatch):
+    waits = []
+
+    async def sleep(seconds):
+        waits.append(seconds)
+
+    monkeypatch.setattr(transport, "sleep", sleep)
+    headers = ["7", "86400", "Wed, 21 Oct 2015 07:28:00 GMT", "soon"]
+    answers = [*(Reply({}, 429, [("Retry-After", each)]) for each in headers), Reply({}, 429)]
+    with ScriptedServer(*answers, Reply({}, 503, [("Retry-After", 2)]), {}) as server, client_of(server) as client:
+        client.version()
+    assert waits == [7, 60, 0, 1, 1, 2]
+
+
+def test_a_server_that_stays_busy_is_given_up():
+    with ScriptedServer(*[BUSY] * 30) as server, client_of(server) as client, pytest.raises(ApiError) as raised:
+        client.version()
+    assert (raised.value.status, raised.value.reason, len(server.asked)) == (429, "TooManyRequests", 20)
+
+
+@pytest.mark.parametrize("method", ["POST", "PUT", "PATCH", "DELETE"])
+def test_a_read_only_client_sends_no_write(method):
+    with ScriptedServer() as server, client_of(server, read_only=True) as client:
+        with pytest.raises(SeatrialError, match="is only read"):
+            client.request(method, "/api/v1/pods")
+        with pytest.raises(SeatrialError, match="is only read"):
+            client.request_all([Request(method, "/api/v1/pods")])
+    assert server.asked == []
+
+
+def test_a_redirect_is_not_followed():
+    with ScriptedServer({}) as other, ScriptedServer(Reply(b"", 307, [("Location", other.url)])) as server:  # noqa: SIM117
+        with client_of(server) as client, pytest.raises(ApiError, match="redirect"):
+            client.version()
+    assert other.asked == []
+
+
+@pytest.mark.parametrize(
+    ("answer", "error", "text"),
+    [
+        (Reply(f"<p>bad\n token {TOKEN}</p>".encode(), 502), ApiError, r"answered 502: <p>bad token \*\*\*</p>"),
+        (Reply({"message": TOKEN}, 401), ApiError, "does not accept the credentials"),
+        (b"<html>Sign in</html>", UnavailableError, "check that it is a Kubernetes API server"),
+        (Stream([b'{"half'], "cut"), UnavailableError, "the connection was cut"),
+        (Stream([]), UnavailableError, "did not answer in time"),
+    ],
+)
+def test_a_bad_answer_is_explained_without_the_token(monkeypatch, answer, error, text):
+    if answer == Stream([]):
+        monkeypatch.setattr(transport, "ANSWER_SECONDS", 0.2)
+    with ScriptedServer(answer) as server, client_of(server) as client, pytest.raises(error, match=text) as raised:
+        client.version()
+    assert TOKEN not in str(raised.value)
+
+
+def test_a_server_that_is_down_is_unavailable():
+    with ScriptedServer() as server:
+        pass
+    with client_of(server) as client, pytest.raises(UnavailableError, match="the connection was refused"):
+        client.version()
+
+
+def test_many_requests_overlap_and_are_answered_in_order():
+    all_in_flight = threading.Barrier(REQUESTS_IN_FLIGHT, timeout=60)
+
+    def echo(asked):
+        all_in_flight.wait()
+        return Reply({"message": asked.path}, 404 if asked.path == "/3" else 200)
+
+    count = 2 * REQUESTS_IN_FLIGHT
+    with ScriptedServer(*[echo] * count) as server, client_of(server) as client:
+        answers = client.request_all(Request("GET", f"/{number}") for number in range(count))
+    assert (answers.pop(3).status, answers) == (404, [{"message": f"/{n}"} for n in range(count) if n != 3])
