@@ -1,4 +1,77 @@
-"""Among a run's warnings, a note says how input was understood. It is no fault, and is not shown as one."""
+"""What a recording says about itself, under the key "seatrial" of an ordinary event line.
 
-NOTE = "note: "
-"""A note begins with this. Any lines after its first are a list."""
+This is a stored format (docs/recording.md). A new key may be added; a change of meaning needs a new `VERSION`.
+"""
+
+import re
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from seatrial.errors import InputError
+from seatrial.kube.release import KUBERNETES_MINOR
+from seatrial.notices import Notices
+
+VERSION = 1
+
+
+class Snapshot(Struct, frozen=True):
+    """From this line on, `objects` Adds with one time are the whole state of these kinds."""
+
+    objects: Annotated[int, Meta(ge=0)]
+    kinds: tuple[str, ...]
+
+
+class Gap(Struct, frozen=True):
+    """Changes between these times were not seen as they happened."""
+
+    since: str
+    until: str
+    reason: str = ""
+
+
+class Notes(Struct, frozen=True, omit_defaults=True, rename="camel"):
+    version: int | None = None
+    """On the first line of a file. It also says that no snapshot needs to be guessed."""
+    start: str | None = None
+    """Only if the recording begins before its first event."""
+    stream: str | None = None
+    """Equal in recordings of one cluster with the same filters, which therefore continue one another."""
+    snapshot: Snapshot | None = None
+    server: str | None = None
+    namespaces: tuple[str, ...] = ()
+    pod_selector: str | None = None
+    hooks: tuple[str, ...] = ()
+    unreadable: dict[str, str] = {}
+    redacted: tuple[str, ...] = ()
+    gap: Gap | None = None
+    scheduler_config: dict[str, Any] | None = None
+    manifest: bool = False
+    """This line's event was not recorded: it comes from a manifest, a dump or a table."""
+
+
+class NewerFormat(InputError):
+    pass
+
+
+def refuse_newer(version: object) -> None:
+    if isinstance(version, int) and version > VERSION:
+        raise NewerFormat(f"this recording has format {version}, and only {VERSION} is known here; upgrade seatrial")
+
+
+def repeat(notes: Notes, where: str, notices: Notices) -> None:
+    """Warn of whatever makes the recording less than the whole truth."""
+    if notes.namespaces:
+        notices.say(f"Only the namespaces {', '.join(notes.namespaces)} were recorded, so nodes may look too empty")
+    if notes.pod_selector:
+        notices.say(f"Only pods that match {notes.pod_selector} were recorded, so nodes may look too empty")
+    if notes.hooks:
+        notices.say(f"Hooks may have changed or left out recorded objects: {', '.join(notes.hooks)}")
+    for kind, reason in notes.unreadable.items():
+        notices.say(f"{kind} could not be recorded: {reason}")
+    minor = re.match(r"v?(\d+\.\d+)", notes.server or "")
+    if minor and minor[1] != KUBERNETES_MINOR:
+        notices.say(f"The recording is of Kubernetes {minor[1]}, and the built-in scheduler follows {KUBERNETES_MINOR}")
+    if gap := notes.gap:
+        text = "The recording has gaps: what changed in one shows at its end, and what came and went in it is missing"
+        notices.count(text, "gap", f"{gap.since} to {gap.until}, {gap.reason or where}")

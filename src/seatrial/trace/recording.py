@@ -125,7 +125,7 @@ class _Reader:
         self.pace = pace
         self._outlines = outlines
         self.first_problem = ""
-        self.notes: list[tuple[int, Notes]] = []
+        self.notes: deque[tuple[int, Notes]] = deque()
         self._stream = parts[0].name
         self._begun = False
         self._snapshot: OpenSnapshot | None = None
@@ -178,10 +178,11 @@ class _Reader:
 
     def _heed(self, notes: Notes, event: Event, *, is_first: bool) -> None:
         refuse_newer(notes.version)
+        gap_ends = parse_time(notes.gap.until) if notes.gap else None
         if is_first and notes.version:
             self.pace.begin_at(min(parse_time(notes.start), event.time) if notes.start else event.time)
             self._stream = notes.stream or self._stream
-            if notes.gap and parse_time(notes.gap.until) <= event.time:
+            if gap_ends is not None and gap_ends <= event.time:
                 notes = replace(notes, gap=None)  # It lies before all that is read.
         event.origin = Origin(event.origin.name, self._stream, not notes.manifest)
         if notes == _ONLY_MANIFEST:

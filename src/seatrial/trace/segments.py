@@ -2,14 +2,18 @@
 
 import copy
 import re
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from seatrial.errors import InputError
 from seatrial.kube.times import SECOND, format_time, parse_time
 from seatrial.notices import Notices
 from seatrial.trace.files import File
-from seatrial.trace.records import lenient_record
+from seatrial.trace.notes import Notes
+from seatrial.trace.records import Record, lenient_record
 from seatrial.trace.rows import Batch, FileRows
 
 NAME_PRECISION = 1000
@@ -67,19 +71,27 @@ class Segment:
     def progress(self) -> float:
         return self._rows.progress() if self._rows and self._rows.size else 0.0
 
+    def opening_notes(self) -> Notes | None:
+        record = _record(next(self._lines(), b""))
+        return record.seatrial if record else None
+
     def opens_whole(self) -> bool:
         """Whether its snapshot has all its lines. A copy taken while it was written may not."""
+        notes = self.opening_notes()
+        wanted = notes.snapshot.objects if notes and notes.snapshot else 0
+        return wanted > 0 and sum(1 for _ in islice(self._lines(), wanted)) == wanted
+
+    def last_time(self) -> int:
+        """That of its last event, or its start if that cannot be read."""
+        record = _record(b"".join(deque(self._lines(), 1)))
+        with suppress(InputError):
+            return max(self.start, parse_time(record.time if record else ""))
+        return self.start
+
+    def _lines(self) -> Iterator[bytes]:
         rows, quiet = FileRows(self.file()), Notices()
-        lines, wanted = 0, None
         while batch := rows.read(quiet):
-            if wanted is None and batch[1]:
-                wanted = _snapshot_size(batch[1][0])
-                if wanted is None:
-                    return False
-            lines += sum(map(bool, batch[1]))
-            if wanted is not None and lines >= wanted:
-                return True
-        return False
+            yield from filter(bytes.strip, batch[1])
 
 
 def segments_of(paths: Iterable[Path]) -> list[Segment]:
@@ -96,9 +108,8 @@ def needed_from(segments: list[Segment], moment: int) -> list[Segment]:
     return segments
 
 
-def _snapshot_size(line: bytes) -> int | None:
+def _record(line: bytes) -> Record | None:
     try:
-        record = lenient_record(line)
+        return lenient_record(line)
     except InputError:
         return None
-    return record.seatrial.snapshot.objects if record and record.seatrial and record.seatrial.snapshot else None

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterator, Sequence
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 
 from seatrial.kube.objects import Obj
 from seatrial.kube.times import Moment, parse_time, resolve_moment
@@ -61,9 +61,13 @@ class Timeline:
             return [event for event in events if event.action != "Snapshot"]  # There is nothing yet to delete.
         return events
 
-    def notes(self) -> list[tuple[int, Notes]]:
-        """What the recordings say of themselves, with its time: all up to the last instant taken, and maybe more."""
-        return sorted((noted for recording in self._recordings for noted in recording.notes), key=itemgetter(0))
+    def take_notes(self, time: int) -> list[Notes]:
+        """What the recordings say of themselves on lines up to that time, which `take` has reached. Each comes once."""
+        taken = []
+        for recording in self._recordings:
+            while recording.notes and recording.notes[0][0] <= time:
+                taken.append(recording.notes.popleft()[1])
+        return taken
 
     def skim(self) -> Iterator[Event]:
         """A cheap pass over pod events and Snapshots, independent of `take`, with the same times, origins and lines.

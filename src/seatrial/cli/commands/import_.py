@@ -1,0 +1,46 @@
+"""`seatrial import`."""
+
+from pathlib import Path
+from typing import Unpack
+
+import click
+
+from seatrial.cli import recording_options as shared
+from seatrial.cli.hook_option import hook_option
+from seatrial.cli.options import not_empty, output_option
+from seatrial.cli.source_options import LiveSource, source_options
+
+
+@click.command("import", short_help="Save one snapshot of a live cluster to a file.")
+@click.option("--path", metavar="FILE", required=True, callback=not_empty, help=f"Where to. {shared.NAME_HELP}")
+@source_options
+@shared.kinds_option
+@shared.detail_options(redacts=True)
+@hook_option
+@shared.force_option
+@output_option
+def import_(
+    path: str,
+    kinds: tuple[str, ...],
+    redact: bool | None,
+    minimal: bool,
+    hook_paths: tuple[str, ...],
+    force: bool,
+    output: str,
+    **source: Unpack[LiveSource],
+) -> None:
+    """Save everything that scheduling depends on, as it is now. The cluster is only read.
+
+    \b
+    Examples:
+      seatrial import --path cluster.jsonl.gz
+      seatrial import --path shop.jsonl --context production -n shop --minimal
+    """
+    from seatrial.trace.writer import check_target
+    from seatrial.transfer.importer import import_cluster
+
+    detail, warnings = shared.detail_of(redact, minimal, redacts=True), shared.Warnings()
+    check_target(Path(path), overwrite=force)
+    with shared.on_signals(), shared.captured(source, kinds, detail, hook_paths, warnings) as capture:
+        written = import_cluster(capture, Path(path), overwrite=force)
+    shared.print_written(written, warnings.texts, output)

@@ -1,0 +1,104 @@
+"""`seatrial record`."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Unpack
+
+import click
+
+from seatrial import InputError
+from seatrial.cli import recording_options as shared
+from seatrial.cli.hook_option import hook_option
+from seatrial.cli.options import not_empty, output_option
+from seatrial.cli.source_options import LiveSource, source_options
+from seatrial.cli.terminal import plain
+from seatrial.kube.times import parse_span
+from seatrial.notices import counted
+
+
+def _duration(_: click.Context, __: click.Parameter, text: str | None) -> int | None:
+    try:
+        duration = None if text is None else parse_span(text)
+    except InputError as error:
+        raise click.BadParameter(f"{error}.") from None
+    if duration is not None and duration < 0:
+        raise click.BadParameter("it cannot be negative.")
+    return duration
+
+
+@click.command(short_help="Watch a live cluster into a recording.")
+@click.option(
+    "--path",
+    metavar="PATH",
+    required=True,
+    callback=not_empty,
+    help=f"The file to write, or with --rotate the folder. {shared.NAME_HELP}",
+)
+@click.option(
+    "--duration",
+    metavar="D",
+    callback=_duration,
+    help="Stop after D, such as 90 or 2h. [default: on Ctrl-C or SIGTERM]",
+)
+@click.option("--rotate", metavar="D", callback=_duration, help="Begin a new compressed segment every D, such as 1h.")
+@click.option("--keep", metavar="D", callback=_duration, help="Delete segments older than D, such as 14d.")
+@source_options
+@shared.kinds_option
+@shared.detail_options(redacts=True)
+@hook_option
+@shared.force_option
+@output_option
+def record(
+    path: str,
+    duration: int | None,
+    rotate: int | None,
+    keep: int | None,
+    kinds: tuple[str, ...],
+    redact: bool | None,
+    minimal: bool,
+    hook_paths: tuple[str, ...],
+    force: bool,
+    output: str,
+    **source: Unpack[LiveSource],
+) -> None:
+    """Write a snapshot of everything that scheduling depends on, and then every change. The cluster is only read.
+
+    \b
+    Examples:
+      seatrial record --path cluster.jsonl.gz --duration 30m
+      seatrial record --path recording --rotate 1h --keep 14d
+    """
+    from seatrial.trace.rotation import RotatedFolder
+    from seatrial.transfer.recorder import Recorder, Rotation
+
+    detail, warnings = shared.detail_of(redact, minimal, redacts=True), shared.Warnings()
+    _check_destination(Path(path), rotate, keep, force)
+    signals: list[int] = []
+    with ExitStack() as stack:
+        stack.enter_context(shared.on_signals())
+        rotation = Rotation(stack.enter_context(RotatedFolder(Path(path))), rotate, keep) if rotate else None
+        capture = stack.enter_context(shared.captured(source, kinds, detail, hook_paths, warnings))
+        recorder = Recorder(capture, Path(path), warnings, overwrite=force, rotation=rotation)
+        stack.enter_context(shared.on_signals(lambda number, _: signals.append(number)))
+        opening = plain(f"Recording to {path}, from a snapshot of {counted(recorder.objects, 'object')}. Ctrl-C stops.")
+        written = recorder.run(duration, lambda: bool(signals), lambda: click.echo(opening, err=True))
+    shared.print_written(written, warnings.texts, output)
+
+
+def _check_destination(path: Path, rotate: int | None, keep: int | None, force: bool) -> None:
+    from seatrial.trace.writer import check_target
+    from seatrial.transfer.recorder import SHORTEST_ROTATION
+
+    if rotate is not None:
+        if rotate < SHORTEST_ROTATION:
+            raise click.UsageError("--rotate must be 1s or more; every segment holds a whole snapshot.")
+        if keep is not None and keep < rotate:
+            raise click.UsageError("--keep must be at least as long as --rotate; a bare number is in seconds.")
+    elif keep is not None:
+        raise click.UsageError("--keep deletes old segments, so it needs --rotate.")
+    elif path.is_dir():
+        raise click.UsageError(
+            f"{plain(str(path))} is a folder; name a file, or write segments to it with --rotate 1h."
+        )
+    else:
+        check_target(path, overwrite=force)

@@ -1,0 +1,108 @@
+"""What the commands that write a recording have in common."""
+
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from seatrial.cli.options import Command
+from seatrial.cli.source_options import LiveSource, comma_separated
+from seatrial.cli.terminal import Page, print_json, warn
+from seatrial.notices import counted
+
+if TYPE_CHECKING:
+    from seatrial.transfer.capture import Capture
+    from seatrial.transfer.storing import Detail, Written
+
+NAME_HELP = "A name that ends in .gz or .zst is compressed."
+_MOST_WARNINGS_KEPT = 1000
+
+kinds_option = click.option(
+    "--kinds",
+    metavar="KIND,...",
+    multiple=True,
+    callback=comma_separated,
+    help="More kinds, named as for kubectl get. Custom resources come with their definitions.",
+)
+force_option = click.option("--force", is_flag=True, help="Overwrite the file if it exists.")
+
+
+def detail_options(*, redacts: bool) -> Callable[[Command], Command]:
+    redact = click.option(
+        "--redact/--no-redact",
+        default=None,
+        help="Leave out Secrets, environment values, command lines and last-applied annotations. "
+        f"[default: {'redact' if redacts else 'no-redact'}]",
+    )
+    minimal = click.option("--minimal", is_flag=True, help="Redact, and keep only the fields that a replay reads.")
+    return lambda command: redact(minimal(command))
+
+
+def detail_of(redact: bool | None, minimal: bool, *, redacts: bool) -> "Detail":
+    from seatrial.transfer.storing import Detail
+
+    if minimal and redact is False:
+        raise click.UsageError("--minimal redacts, so it cannot go with --no-redact.")
+    if minimal:
+        return Detail.MINIMAL
+    return Detail.REDACTED if (redacts if redact is None else redact) else Detail.WHOLE
+
+
+class Warnings:
+    """Said at once, since a recorder may run for weeks, and kept for `-o json`."""
+
+    def __init__(self) -> None:
+        self.texts: list[str] = []
+
+    def __call__(self, text: str) -> None:
+        warn([text])
+        if len(self.texts) < _MOST_WARNINGS_KEPT:
+            self.texts.append(text)
+
+
+@contextmanager
+def captured(
+    source: LiveSource, kinds: tuple[str, ...], detail: "Detail", hook_paths: tuple[str, ...], warnings: Warnings
+) -> Iterator["Capture"]:
+    from seatrial.cluster.api.client import ApiClient
+    from seatrial.cluster.api.kubeconfig import load_connection
+    from seatrial.transfer.capture import Capture, Scope
+    from seatrial.transfer.hooks import load_hooks
+
+    scope = Scope(kinds, source["namespaces"], source["selector"], detail, load_hooks(hook_paths))
+    connection = load_connection(source["kubeconfig"], source["context"])
+    with ApiClient(connection, read_only=True) as client, Capture(client, scope, warnings) as capture:
+        yield capture
+
+
+@contextmanager
+def on_signals(handler: Callable[[int, Any], None] = signal.default_int_handler) -> Iterator[None]:
+    """By default, being told to end is like Ctrl-C, so that a draft is removed. Under nohup a hangup stays ignored."""
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
+        numbers.append(signal.SIGHUP)
+    previous = {number: signal.signal(number, handler) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, before in previous.items():
+            signal.signal(number, before)
+
+
+def print_written(written: "Written", warnings: list[str], output: str) -> None:
+    from seatrial.kube.times import SECOND, format_time_exact
+    from seatrial.results.units import span
+
+    if output == "json":
+        times = {"start": format_time_exact(written.start), "end": format_time_exact(written.end)}
+        sizes = {"objects": written.objects, "events": written.events, "bytes": written.size}
+        print_json({"path": written.path, **sizes, **times, "warnings": warnings})
+        return
+    what = counted(written.objects, "object")
+    if written.end > written.start:
+        what += f" at the start, {counted(written.events, 'event')} over {span((written.end - written.start) / SECOND)}"
+    page = Page()
+    page.line(f"Wrote {written.path}: {what}, {counted(written.size, 'byte')}.")
+    page.print()

@@ -1,0 +1,179 @@
+"""Writes any sources as one recording that replays as they do."""
+
+import os
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from hashlib import blake2b
+from itertools import chain, takewhile
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from seatrial.errors import InputError
+from seatrial.kube.kinds import kind_of
+from seatrial.kube.objects import key_of
+from seatrial.kube.times import Moment, format_time_exact, parse_time, resolve_moment
+from seatrial.notices import Notices
+from seatrial.trace.event import Event
+from seatrial.trace.intake import identity_of
+from seatrial.trace.notes import VERSION, Notes, Snapshot
+from seatrial.trace.timeline import Source, Timeline
+from seatrial.trace.writer import RecordingWriter, check_target
+from seatrial.transfer.hooks import Hook, Hooks
+from seatrial.transfer.redaction import is_secret
+from seatrial.transfer.source_state import SourceState, state_at
+from seatrial.transfer.storing import Detail, Written
+
+_Instant = tuple[int, list[Event]]
+_NO_NOTES = Notes()
+
+
+def convert(
+    sources: Sequence[Source],
+    path: Path,
+    notices: Notices,
+    *,
+    start_from: Moment | None = None,
+    until: Moment | None = None,
+    detail: Detail = Detail.WHOLE,
+    hooks: Sequence[Hook] = (),
+    overwrite: bool = False,
+) -> Written:
+    """The file appears whole or not at all."""
+    _refuse_own_input(sources, path, notices)
+    check_target(path, overwrite=overwrite)
+    timeline = Timeline(sources, notices, start_from)
+    begin, end = _span(timeline.start, start_from, until)
+    applied = Hooks(hooks)
+    instants = _kept(_differences(_instants(timeline, begin, end, notices), notices), applied, detail, notices)
+    first = next(instants, None)
+    if first is None:
+        raise InputError("there is no event to write; check --from, --until and any hooks")
+    objects = sum(1 for _ in takewhile(lambda event: event.action == "Add", first[1])) if first[0] == begin else 0
+    notes = _CarriedNotes(timeline, begin)
+    notes.open(first[0], objects, applied.names, detail)
+    with RecordingWriter(path, overwrite=overwrite) as writer:
+        for time, events in chain([first], instants):
+            notes.gather(time)
+            for event in events:
+                writer.write(time, event.action, msgspec.json.encode(event.obj), notes.of(event))
+        writer.publish(ended=True)
+    return Written(str(path), objects, writer.events, writer.size, begin, time)
+
+
+def _span(start: int, start_from: Moment | None, until: Moment | None) -> tuple[int, int | None]:
+    begin = start if start_from is None else resolve_moment(start_from, start)
+    end = None if until is None else resolve_moment(until, start)
+    if begin < start:
+        raise InputError(f"--from is before the sources' start, {format_time_exact(start)}")
+    if end is not None and end < begin:
+        raise InputError(
+            f"--until is before {format_time_exact(begin)}; like --from, it counts from the sources' start"
+        )
+    return begin, end
+
+
+def _instants(timeline: Timeline, begin: int, end: int | None, notices: Notices) -> Iterator[_Instant]:
+    if begin > timeline.start:
+        state = state_at(timeline, begin, notices)
+        if timeline.next_time() is None:
+            notices.say("the sources have no event after --from, so only their final state is written")
+        yield begin, state
+    while (time := timeline.next_time()) is not None and (end is None or time <= end):
+        yield time, timeline.take()
+
+
+def _differences(instants: Iterator[_Instant], notices: Notices) -> Iterator[_Instant]:
+    """A later snapshot becomes the changes that it stands for: it speaks of its own source, and they are merged."""
+    state = SourceState(notices)
+    digests: dict[tuple[str, str], bytes | None] = {}
+    for time, events in instants:
+        listed = {event.origin.stream for event in events if event.action == "Snapshot"}
+        changes: list[Event] = []
+        repeats: list[Event] = []
+        for event in state.with_snapshots_resolved(events):
+            identity = kind_of(event.obj), key_of(event.obj)
+            same = state.has(*identity) and state.uid(*identity) == event.obj["metadata"].get("uid")
+            before = digests.get(identity)
+            if state.expects(*identity, event):
+                state.note(*identity, event)
+                digests[identity] = blake2b(msgspec.json.encode(event.obj), digest_size=16).digest()
+                if event.action == "Delete":
+                    del digests[identity]
+            if same and event.action == "Add" and event.origin.stream in listed:
+                (repeats if before == digests[identity] else changes).append(replace(event, action="Update"))
+            else:
+                changes.append(event)
+        yield time, changes or repeats[:1]  # The instant may be the last, and so decide when a replay ends.
+
+
+def _kept(instants: Iterator[_Instant], hooks: Hooks, detail: Detail, notices: Notices) -> Iterator[_Instant]:
+    for time, events in instants:
+        kept = []
+        for event in hooks.apply(events):
+            if detail is Detail.WHOLE:
+                kept.append(event)
+            elif is_secret(event.obj):
+                notices.count("Secrets were left out", "event", event.where)
+            else:
+                obj = identity_of(event.obj) if event.action == "Delete" else detail.applied(event.obj)
+                kept.append(replace(event, obj=obj))
+        if kept:
+            yield time, kept
+
+
+class _CarriedNotes:
+    """What the sources say of themselves, each thing once, handed out a line at a time."""
+
+    def __init__(self, timeline: Timeline, begin: int) -> None:
+        self._timeline, self._begin = timeline, begin
+        self._waiting: deque[Notes] = deque()
+        self._seen: set[bytes] = set()
+        self._kinds: dict[str, None] = {}
+
+    def open(self, first_time: int, objects: int, hooks: tuple[str, ...], detail: Detail) -> None:
+        self.gather(first_time)
+        carried = self._waiting.popleft() if self._waiting else _NO_NOTES
+        opening = replace(
+            carried,
+            version=VERSION,
+            start=format_time_exact(self._begin) if first_time > self._begin else None,
+            snapshot=Snapshot(objects, tuple(self._kinds)) if objects else None,
+            hooks=carried.hooks + hooks,
+            redacted=tuple(dict.fromkeys(carried.redacted + detail.value)),
+            scheduler_config=self._timeline.scheduler_config,
+        )
+        self._waiting.appendleft(opening)
+
+    def gather(self, time: int) -> None:
+        for notes in self._timeline.take_notes(time):
+            self._kinds |= dict.fromkeys(notes.snapshot.kinds if notes.snapshot else ())
+            gap = notes.gap if notes.gap and parse_time(notes.gap.until) > self._begin else None
+            lasting = replace(
+                notes, version=None, start=None, stream=None, snapshot=None, scheduler_config=None, manifest=False
+            )
+            for part in (replace(lasting, gap=None), Notes(gap=gap)):
+                if part != _NO_NOTES and (text := msgspec.json.encode(part)) not in self._seen:
+                    self._seen.add(text)
+                    self._waiting.append(part)
+
+    def of(self, event: Event) -> Notes | None:
+        notes = self._waiting.popleft() if self._waiting else None
+        return notes if event.origin.recorded else replace(notes or _NO_NOTES, manifest=True)
+
+
+def _refuse_own_input(sources: Sequence[Source], path: Path, notices: Notices) -> None:
+    for name in (os.fspath(source) for source in sources if not isinstance(source, dict)):
+        inside = name != "-" and Path(os.path.realpath(name)) in Path(os.path.realpath(path)).parents
+        if _is_same_file(name, path) or (inside and path.exists()):
+            raise InputError(f"{path} is one of the sources, and is not overwritten; choose another name")
+        if inside:
+            notices.say(f"{path} is inside {name}, so from now on it is read as a part of that source")
+
+
+def _is_same_file(name: str, path: Path) -> bool:
+    with suppress(OSError, ValueError):
+        return path.is_file() and os.path.samestat(os.fstat(0) if name == "-" else Path(name).stat(), path.stat())
+    return False

@@ -1,0 +1,97 @@
+"""Cuts objects down to what a replay reads. What is left is still valid for an API server."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from seatrial.kube.kinds import KINDS, WORKLOADS, kind_of
+from seatrial.kube.objects import Obj
+from seatrial.kube.pod_fields import DISKS
+
+_Cut = Callable[[Any], Any]
+_READ_ANNOTATION = re.compile(r"(.*\.)?(kubernetes\.io|(x-)?k8s\.io|seatrial\.io)/")
+_READ_VOLUMES = {"persistentVolumeClaim", "ephemeral", "csi", "image", *DISKS}
+_UNREAD_CONDITIONS = ("Initialized", "ContainersReady", "PodReadyToStartContainers")
+
+
+def minimal(obj: Obj) -> Obj:
+    """A kind that is not built in stays whole: only its own plugin knows what it reads."""
+    kind = kind_of(obj)
+    if kind not in KINDS:
+        return obj
+    cut: Obj = _BY_KIND.get(kind, _OTHER)(obj)
+    return cut
+
+
+def _only(names: str, **cuts: _Cut) -> _Cut:
+    """Keeps the named fields whole, and the others as their cuts leave them."""
+    whole = frozenset(names.split())
+    changed = _changing(**cuts)
+    return lambda fields: changed({name: value for name, value in fields.items() if name in whole or name in cuts})
+
+
+def _changing(**cuts: _Cut) -> _Cut:
+    return lambda fields: {
+        name: cuts[name](value) if value and name in cuts else value for name, value in fields.items()
+    }
+
+
+def _each(cut: _Cut) -> _Cut:
+    return lambda items: [cut(item) for item in items]
+
+
+def _annotations(annotations: dict[str, str]) -> dict[str, str]:
+    return {key: value for key, value in annotations.items() if _READ_ANNOTATION.match(key)}
+
+
+def _volumes(volumes: list[Obj]) -> list[Obj]:
+    return [volume for volume in volumes if not _READ_VOLUMES.isdisjoint(volume)]
+
+
+def _pod_conditions(conditions: list[Obj]) -> list[Obj]:
+    return [_CONDITION(each) for each in conditions if each.get("type") not in _UNREAD_CONDITIONS]
+
+
+def _service_spec(spec: Obj) -> Obj:
+    kept: Obj = _only("selector", ports=_each(_only("name port protocol")))(spec)
+    needs_no_address = spec.get("clusterIP") == "None" or not spec.get("ports")
+    return {**kept, "clusterIP": "None"} if needs_no_address else kept
+
+
+_METADATA = _only(
+    """name generateName namespace uid generation creationTimestamp deletionTimestamp deletionGracePeriodSeconds
+    labels ownerReferences finalizers""",
+    annotations=_annotations,
+)
+_CONTAINERS = _each(_only("name image resources ports restartPolicy"))
+_POD_SPEC = _only(
+    """resources overhead nodeName nodeSelector affinity tolerations topologySpreadConstraints hostNetwork
+    schedulerName schedulingGates resourceClaims priority priorityClassName preemptionPolicy runtimeClassName
+    restartPolicy terminationGracePeriodSeconds activeDeadlineSeconds""",
+    containers=_CONTAINERS,
+    initContainers=_CONTAINERS,
+    volumes=_volumes,
+)
+_CONDITION = _only("type status reason message lastTransitionTime")
+_STATE = _changing(terminated=_only("exitCode reason startedAt finishedAt"))
+_CONTAINER_STATUSES = _each(_only("name resources allocatedResources restartCount ready", state=_STATE))
+_POD_STATUS = _only(
+    "phase reason message startTime nominatedNodeName resourceClaimStatuses",
+    conditions=_pod_conditions,
+    containerStatuses=_CONTAINER_STATUSES,
+    initContainerStatuses=_CONTAINER_STATUSES,
+)
+_NODE_STATUS = _only(
+    "capacity allocatable images",
+    conditions=_each(_only("type status reason lastTransitionTime")),
+    nodeInfo=_only("kubeletVersion"),
+)
+_TEMPLATE = _changing(metadata=_METADATA, spec=_POD_SPEC)
+_WORKLOAD_SPEC = _changing(template=_TEMPLATE, jobTemplate=_changing(spec=_changing(template=_TEMPLATE)))
+_OTHER = _changing(metadata=_METADATA)
+_BY_KIND = {
+    "Pod": _changing(metadata=_METADATA, spec=_POD_SPEC, status=_POD_STATUS),
+    "Node": _changing(metadata=_METADATA, spec=_only("taints unschedulable"), status=_NODE_STATUS),
+    "Service": _only("apiVersion kind", metadata=_METADATA, spec=_service_spec),
+    **dict.fromkeys(WORKLOADS, _changing(metadata=_METADATA, spec=_WORKLOAD_SPEC)),
+}

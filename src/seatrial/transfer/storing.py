@@ -1,0 +1,72 @@
+"""How much of each object goes into a recording."""
+
+from dataclasses import dataclass
+from enum import Enum
+from hashlib import blake2b
+from typing import Any
+
+import msgspec
+
+from seatrial.kube.objects import Obj
+from seatrial.trace.intake import identity_of
+from seatrial.transfer.minimal import minimal
+from seatrial.transfer.redaction import REDACTED, redacted
+
+_BEATS = ("lastHeartbeatTime", "lastProbeTime")
+_LEADER = "control-plane.alpha.kubernetes.io/leader"
+
+
+class Detail(Enum):
+    """Each value is what a recording's notes list as redacted."""
+
+    WHOLE = ()
+    REDACTED = REDACTED
+    MINIMAL = (*REDACTED, "unread-fields")
+
+    def applied(self, obj: Obj) -> Obj:
+        if self is Detail.WHOLE:
+            return obj
+        return redacted(minimal(obj) if self is Detail.MINIMAL else obj)
+
+
+@dataclass(frozen=True)
+class Written:
+    """What a command wrote. Times are nanoseconds since the Unix epoch."""
+
+    path: str
+    objects: int
+    """In the opening snapshot."""
+    events: int
+    size: int
+    start: int
+    end: int
+
+
+class Packed(dict[str, Any]):
+    """An object's identity, with its text as it is stored. It takes a tenth of the decoded object's memory."""
+
+    __slots__ = ("digest", "text")
+
+    def __init__(self, obj: Obj, detail: Detail) -> None:
+        super().__init__(identity_of(obj))
+        kept = detail.applied(obj)
+        self.text = msgspec.json.encode(kept)
+        self.digest = blake2b(msgspec.json.encode(_without_heartbeat(kept)), digest_size=16).digest()
+        """Equal for versions that differ only by a heartbeat, or in what is not stored."""
+
+
+def _without_heartbeat(obj: Obj) -> Obj:
+    meta = _without(obj["metadata"], "resourceVersion")
+    if _LEADER in (meta.get("annotations") or ()):
+        meta["annotations"] = _without(meta["annotations"], _LEADER)
+    steady = {**obj, "metadata": meta}
+    status = obj.get("status")
+    if type(status) is dict and type(status.get("conditions")) is list:
+        steady["status"] = {**status, "conditions": [_without(each, *_BEATS) for each in status["conditions"]]}
+    if obj["kind"] == "Lease":
+        steady["spec"] = _without(obj.get("spec"), "renewTime")
+    return steady
+
+
+def _without(fields: Any, *names: str) -> Any:
+    return {name: value for name, value in fields.items() if name not in names} if type(fields) is dict else fields
