@@ -85,9 +85,12 @@ def test_a_watch_that_is_cut_inside_an_event_resumes_without_a_list():
 
 def test_a_connection_that_dies_in_silence_is_noticed(monkeypatch):
     monkeypatch.setattr(collection, "WATCH_SECONDS", 0)
-    monkeypatch.setattr(collection, "WATCH_GRACE_SECONDS", 0.5)
-    with following(page(5), Stream([]), page(6), Stream([added(node("a", 6))])) as (_, reflector, _):
-        assert told(next_changes(reflector, 1)) == [("Add", "a")]
+    monkeypatch.setattr(collection, "WATCH_GRACE_SECONDS", 1)
+    answers = page(5), Stream([added(node("a", 6))]), page(7), Stream([added(node("b", 7))])
+    with following(*answers) as (_, reflector, _):
+        changes = next_changes(reflector, 2)
+    assert told(changes) == [("Add", "a"), ("Add", "b")]
+    assert reflector.interruptions[0].start <= changes[0].time, "it began when the server was last heard"
     assert "did not answer in time" in reflector.interruptions[0].reason
 
 

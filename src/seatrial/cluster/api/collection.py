@@ -1,6 +1,7 @@
 """One list and its watch: a resource in one namespace or in all."""
 
 import random
+import time
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from typing import Literal, NamedTuple
@@ -38,6 +39,8 @@ class Collection:
     ) -> None:
         self.resource = resource
         self.version = ""
+        self.heard = 0
+        """When the server last spoke of it, in nanoseconds since the Unix epoch."""
         self._transport = transport
         self._path = resource.path(namespace)
         self._selector = selector or None
@@ -73,9 +76,11 @@ class Collection:
         }
         request = Request("GET", self._path, params)
         async with self._transport.open(request, seconds + WATCH_GRACE_SECONDS) as response:
+            self.heard = time.time_ns()
             opened()
             async with aclosing(self._transport.lines(response)) as events:
                 async for event in events:
+                    self.heard = time.time_ns()
                     for difference in self._follow(event.get("type"), event.get("object") or {}):
                         yield difference
 
@@ -96,7 +101,7 @@ class Collection:
                 break
             params = {"limit": PAGE_SIZE, "continue": token}
         gone = [self._deletion(key) for key in self._seen if key not in seen]
-        self._seen, self.version = seen, _version_of(page)
+        self._seen, self.version, self.heard = seen, _version_of(page), time.time_ns()
         return gone + differences
 
     def _follow(self, event_type: str | None, obj: Obj) -> list[Difference]:

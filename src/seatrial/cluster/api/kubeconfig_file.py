@@ -92,7 +92,7 @@ def read_kubeconfig(path: Path) -> KubeconfigFile:
     except msgspec.ValidationError as error:
         raise InputError(f"{path} is not a kubeconfig: {error}") from None
     if file.kind != "Config":
-        raise InputError(f"{path} is not a kubeconfig: its kind is {file.kind}, not Config")
+        raise InputError(f"{path} is not a kubeconfig: its kind is {file.kind[:60]!r}, not Config")
     for section in ("clusters", "users", "contexts"):
         seen = set()
         for item in getattr(file, section):
@@ -104,12 +104,15 @@ def read_kubeconfig(path: Path) -> KubeconfigFile:
 
 def _document(path: Path) -> Any:
     try:
-        return next(read_documents(path), (0, {}))[1]
+        _, document = next(read_documents(path), (0, {}))
     except InputError as error:
         # A parser's account of a fault may quote the text there, which may be a password.
         if where := re.match(r".*?, line \d+", str(error)):
             raise InputError(f"{where[0]}: not valid YAML or JSON; check its indentation and quotes") from None
         raise
+    if not isinstance(document, dict):
+        raise InputError(f"{path} is not a kubeconfig: it has no lines such as `clusters:` and `contexts:`")
+    return document
 
 
 def _without_nulls(value: Any) -> Any:

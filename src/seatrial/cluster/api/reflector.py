@@ -13,6 +13,7 @@ from seatrial.cluster.api.client import ApiClient, ApiError, cancelled
 from seatrial.cluster.api.collection import Action, Collection, Difference, Transform
 from seatrial.cluster.api.discovery import BUILT_IN, Resource
 from seatrial.cluster.api.exec_plugin import PluginError
+from seatrial.cluster.api.transport import SilenceError
 from seatrial.cluster.ports import UnavailableError
 from seatrial.kube.objects import Obj
 
@@ -161,7 +162,7 @@ class Reflector:
                 status = error.status if isinstance(error, ApiError) else None
                 expired = expired or status in (404, 410) or "too large resource version" in str(error).lower()
                 refusals = refusals + 1 if status in _REFUSED else 0
-                self._fell_behind(collection, str(error), for_good=refusals >= REFUSALS_BELIEVED)
+                self._fell_behind(collection, error, for_good=refusals >= REFUSALS_BELIEVED)
             failures = failures + 1 if time.monotonic() - began < MAX_BACKOFF_SECONDS else 0
             if failures:
                 backoff = min(FIRST_BACKOFF_SECONDS * 2 ** min(failures - 1, 16), MAX_BACKOFF_SECONDS)
@@ -190,13 +191,14 @@ class Reflector:
             self._queue += [Change(now, action, obj) for action, obj in differences]
             self._arrived.notify()
 
-    def _fell_behind(self, collection: Collection, reason: str, *, for_good: bool) -> None:
+    def _fell_behind(self, collection: Collection, error: Exception, *, for_good: bool) -> None:
         if for_good:
-            self._refused[collection] = reason
+            self._refused[collection] = str(error)
             self._stop_waiting_for(collection)
             return
         if not self._behind:
-            self.interruptions.append(Interruption(self._now(), reason))
+            start = collection.heard if isinstance(error, SilenceError) else self._now()
+            self.interruptions.append(Interruption(start, str(error)))
         self._behind.add(collection)
 
     def _caught_up(self, collection: Collection) -> None:

@@ -50,6 +50,10 @@ class ApiError(SeatrialError):
         return self.message
 
 
+class SilenceError(UnavailableError):
+    """The server said nothing for too long, and may have been out of reach for all that time."""
+
+
 class Transport:
     def __init__(self, connection: Connection, *, read_only: bool) -> None:
         self._connection = connection
@@ -179,7 +183,8 @@ class Transport:
             yield
         except (aiohttp.ClientError, OSError, UnicodeError) as error:
             through = " through the proxy" if self._connection.proxy else ""
-            raise UnavailableError(f"cannot reach {self._connection.server}{through}: {_cause(error)}") from None
+            failure = SilenceError if isinstance(error, TimeoutError) else UnavailableError
+            raise failure(f"cannot reach {self._connection.server}{through}: {_cause(error)}") from None
 
 
 _OBJECT = msgspec.json.Decoder(Obj)
