@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from seatrial.errors import InputError
-from seatrial.kube import defaults
+from seatrial.kube import defaults, workload_defaults
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.pod_admission import admit_pod
@@ -17,8 +17,14 @@ _BY_KIND: dict[str, Callable[[Obj, defaults.Lookup], Obj]] = {
     "Pod": admit_pod,
     "PodDisruptionBudget": defaults.disruption_budget,
     "PriorityClass": defaults.priority_class,
-    "ReplicationController": defaults.replication_controller,
     "StorageClass": defaults.storage_class,
+    "CronJob": workload_defaults.cron_job,
+    "DaemonSet": workload_defaults.daemon_set,
+    "Deployment": workload_defaults.deployment,
+    "Job": workload_defaults.job,
+    "ReplicaSet": workload_defaults.replica_set,
+    "ReplicationController": workload_defaults.replication_controller,
+    "StatefulSet": workload_defaults.stateful_set,
 }
 
 

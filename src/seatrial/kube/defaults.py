@@ -38,7 +38,7 @@ class Lookup(Protocol):
 
 def namespace(obj: Obj, _: Lookup) -> Obj:
     labels = {**labels_of(obj), "kubernetes.io/metadata.name": obj["metadata"]["name"]}
-    return _filled(edited(obj, "metadata", labels=labels), "status", phase="Active")
+    return filled(edited(obj, "metadata", labels=labels), "status", phase="Active")
 
 
 def node(obj: Obj, _: Lookup) -> Obj:
@@ -56,7 +56,7 @@ def node(obj: Obj, _: Lookup) -> Obj:
 
 
 def claim(obj: Obj, cluster: Lookup) -> Obj:
-    obj = _filled(_filled(obj, "spec", volumeMode="Filesystem"), "status", phase="Pending")
+    obj = filled(filled(obj, "spec", volumeMode="Filesystem"), "status", phase="Pending")
     spec = obj["spec"]
     _check_volume(spec, "resources.requests.storage", spec.get("resources", EMPTY).get("requests", EMPTY))
     check_label_selector("spec.selector", spec.get("selector", EMPTY))
@@ -77,12 +77,12 @@ def _default_storage_class(cluster: Lookup) -> str | None:
 
 
 def volume(obj: Obj, _: Lookup) -> Obj:
-    obj = _filled(obj, "spec", volumeMode="Filesystem", persistentVolumeReclaimPolicy="Retain")
+    obj = filled(obj, "spec", volumeMode="Filesystem", persistentVolumeReclaimPolicy="Retain")
     spec = obj["spec"]
     _check_volume(spec, "capacity.storage", spec.get("capacity", EMPTY))
     if "nodeAffinity" in spec:
         check_node_selector("spec.nodeAffinity.required", spec["nodeAffinity"].get("required", EMPTY))
-    return _filled(obj, "status", phase="Pending")
+    return filled(obj, "status", phase="Pending")
 
 
 def storage_class(obj: Obj, _: Lookup) -> Obj:
@@ -108,14 +108,6 @@ def limit_range(obj: Obj, _: Lookup) -> Obj:
     return edited(obj, "spec", limits=[limit_ranges.completed(each) for each in limit_ranges.items_of(obj)])
 
 
-def replication_controller(obj: Obj, _: Lookup) -> Obj:
-    obj = _filled(obj, "spec", replicas=1)
-    labels = obj["spec"].get("template", EMPTY).get("metadata", EMPTY).get("labels")
-    if labels and not obj["spec"].get("selector"):
-        obj = edited(obj, "spec", selector=labels)
-    return edited(obj, "metadata", labels=labels) if labels and not labels_of(obj) else obj
-
-
 def disruption_budget(obj: Obj, _: Lookup) -> Obj:
     spec = obj.get("spec", EMPTY)
     bounds = [field for field in ("minAvailable", "maxUnavailable") if field in spec]
@@ -137,5 +129,5 @@ def _check_volume(spec: Obj, size_field: str, sizes: Obj) -> None:
         raise InputError(f"spec.{size_field} must be more than 0; give a size, like 10Gi")
 
 
-def _filled(obj: Obj, section: str, **fields: object) -> Obj:
+def filled(obj: Obj, section: str, **fields: object) -> Obj:
     return {**obj, section: {**fields, **obj.get(section, EMPTY)}}

@@ -28,19 +28,13 @@ from seatrial.kube.pod_fields import (
     VOLUME_MODE,
 )
 from seatrial.kube.shapes import Choice, CountOrPercent, ListOf, MapOf, Record, Shape
+from seatrial.kube.workload_fields import WORKLOAD_SHAPES
 
 
 def _kind(needs: str = "", others: str = "", /, **fields: Shape) -> Record:
     return Record(f"metadata {needs}", f"apiVersion kind {others}", metadata=METADATA, **fields)
 
 
-def _workload(selector: Shape = LABEL_SELECTOR, **more: Shape) -> Record:
-    spec = Record(replicas=COUNT, selector=selector, template=_TEMPLATE, **more)
-    return _kind("spec", spec=spec, status=Record(replicas=INT32))
-
-
-_TEMPLATE = Record("", "", metadata=METADATA, spec=POD_SPEC)
-_JOB_SPEC = Record(parallelism=COUNT, completions=COUNT, selector=LABEL_SELECTOR, template=_TEMPLATE)
 _NODE_SPEC = Record(
     "",
     "podCIDR podCIDRs providerID configSource externalID",
@@ -136,11 +130,5 @@ SHAPES = {
     "LimitRange": _kind(spec=Record("", "", limits=ListOf(_LIMIT))),
     "Service": _kind("", "status", spec=Record(selector=LABELS)),
     "PodDisruptionBudget": _kind(spec=_BUDGET_SPEC, status=_BUDGET_STATUS),
-    "ReplicationController": _workload(LABELS),
-    "ReplicaSet": _workload(),
-    "Deployment": _workload(),
-    "DaemonSet": _workload(),
-    "StatefulSet": _workload(volumeClaimTemplates=ListOf(Record(metadata=METADATA, spec=CLAIM_SPEC))),
-    "Job": _kind("spec", "status", spec=_JOB_SPEC),
-    "CronJob": _kind("spec", "status", spec=Record(jobTemplate=Record("", "", metadata=METADATA, spec=_JOB_SPEC))),
+    **{kind: _kind("spec", spec=spec, status=status) for kind, (spec, status) in WORKLOAD_SHAPES.items()},
 }

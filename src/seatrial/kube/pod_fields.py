@@ -170,7 +170,15 @@ _CONTAINER_STATE = Record(
     terminated=Record(exitCode=INT32, reason=TEXT, startedAt=TIME, finishedAt=TIME),
 )
 _CONTAINER_STATUSES = ListOf(
-    Record("name", name=TEXT, resources=_RESOURCES, allocatedResources=QUANTITIES, state=_CONTAINER_STATE, ready=FLAG)
+    Record(
+        "name",
+        name=TEXT,
+        resources=_RESOURCES,
+        allocatedResources=QUANTITIES,
+        state=_CONTAINER_STATE,
+        ready=FLAG,
+        restartCount=INT32,
+    )
 )
 POD_STATUS = Record(
     phase=Choice("Pending Running Succeeded Failed Unknown"),

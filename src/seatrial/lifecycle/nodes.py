@@ -1,43 +1,54 @@
-"""Nodes coming and going: a new one reports Ready, and the pods of a deleted one are removed."""
+"""Nodes coming, going and ailing. What only trouble needs is made when it first comes, as most runs have none."""
+
+from typing import TYPE_CHECKING
 
 from seatrial.cluster.ports import Clock, Cluster
 from seatrial.cluster.reconciler import Reconciler
-from seatrial.kube.objects import Obj, condition_of, conditions_with, edited
+from seatrial.kube.node_health import condition_taints, has_no_execute_taint
+from seatrial.kube.objects import EMPTY, Obj, condition_of, conditions_with, edited
 from seatrial.kube.times import format_time
+from seatrial.kube.workloads import is_recorded
+from seatrial.lifecycle.stages import drives
+from seatrial.notices import Notices
+
+if TYPE_CHECKING:
+    from seatrial.lifecycle.node_pods import NodePods
+    from seatrial.lifecycle.node_taints import NodeTaints
 
 
 class NodeLifecycle(Reconciler):
-    def __init__(self, cluster: Cluster, clock: Clock) -> None:
+    def __init__(self, cluster: Cluster, clock: Clock, notices: Notices) -> None:
         super().__init__(cluster, clock)
-        self._pods_on: dict[str, dict[str, None]] | None = None
-        """Made when the first node goes; most runs lose none."""
+        self._notices = notices
+        self._trouble: tuple[NodeTaints, NodePods] | None = None
         cluster.watch("Node", self._on_node)
+
+    def settle(self) -> bool:
+        if self._due:
+            return super().settle()
+        return self._trouble is not None and (self._trouble[0].settle() or self._trouble[1].settle())
 
     def reconcile(self, key: str) -> None:
         node = self.cluster.get("Node", key)
-        if node is None:
-            for pod in list(self._pods_by_node().get(key, ())):
-                self.cluster.delete("Pod", pod, 0)
-        elif condition_of(node, "Ready") is None:
+        if node is not None and condition_of(node, "Ready") is None and not drives(self.cluster, "Node"):
             now = format_time(self.clock.now)
             ready = {"type": "Ready", "status": "True", "reason": "KubeletReady", "lastTransitionTime": now}
-            self.cluster.update(node, edited(node, "status", conditions=conditions_with(node, ready)))
+            node = self.cluster.update(node, edited(node, "status", conditions=conditions_with(node, ready)))
+        if self._trouble is None and (node is None or _is_troubled(node)):
+            from seatrial.lifecycle.node_pods import NodePods
+            from seatrial.lifecycle.node_taints import NodeTaints
 
-    def _pods_by_node(self) -> dict[str, dict[str, None]]:
-        if self._pods_on is None:
-            self._pods_on = {}
-            for key, pod in self.cluster.all("Pod").items():
-                self._on_pod(key, None, pod)
-            self.cluster.watch("Pod", self._on_pod)
-        return self._pods_on
+            ports = self.cluster, self.clock, self._notices
+            self._trouble = NodeTaints(*ports), NodePods(*ports)
+        if self._trouble and node is None:
+            self._trouble[1].note_departure(key)
 
     def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        if new is None or condition_of(new, "Ready") is None:
+        if new is None or condition_of(new, "Ready") is None or (self._trouble is None and _is_troubled(new)):
             self.wake(key)
 
-    def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        assert self._pods_on is not None
-        if new is not None and "nodeName" in new["spec"]:
-            self._pods_on.setdefault(new["spec"]["nodeName"], {})[key] = None
-        elif old is not None and "nodeName" in old["spec"]:
-            del self._pods_on[old["spec"]["nodeName"]][key]
+
+def _is_troubled(node: Obj) -> bool:
+    if "taints" in node.get("spec", EMPTY) and has_no_execute_taint(node):
+        return True
+    return bool(condition_taints(node)) and not is_recorded(node)

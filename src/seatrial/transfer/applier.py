@@ -5,17 +5,18 @@ from collections.abc import Sequence
 from seatrial.cluster.ports import Cluster
 from seatrial.errors import InputError
 from seatrial.kube.admission import admit
-from seatrial.kube.kinds import apply_rank, kind_of
+from seatrial.kube.kinds import WORKLOADS, apply_rank, kind_of
 from seatrial.kube.objects import Obj, key_of
 from seatrial.notices import Notices
 from seatrial.trace.event import Event
-from seatrial.transfer.caveats import note_new_object, note_node_update
+from seatrial.transfer.caveats import note_new_object
 from seatrial.transfer.foresight import is_another
 from seatrial.transfer.hooks import Hook
 from seatrial.transfer.replay_hooks import ReplayHooks
 from seatrial.transfer.source_pods import SourcePods, as_successor, without_finalizers
 from seatrial.transfer.source_state import SourceState
 from seatrial.transfer.volumes import RecordedVolumes
+from seatrial.transfer.workloads import SourceWorkloads, is_edit
 
 _VOLUME_KINDS = ("PersistentVolume", "PersistentVolumeClaim")
 
@@ -29,10 +30,11 @@ class Applier:
         notices: Notices,
         hooks: Sequence[Hook] = (),
     ) -> None:
-        """Without `volumes`, claims and volumes are applied as recorded."""
+        """Without `volumes`, nothing is simulated: claims, volumes and workloads are applied as recorded."""
         self._cluster = cluster
         self._pods = pods
         self._volumes = volumes
+        self._workloads = SourceWorkloads(cluster, pods, notices) if volumes else None
         self._notices = notices
         self._hooks = ReplayHooks(hooks, pods, notices) if hooks else None
         self._state = SourceState(notices)
@@ -44,8 +46,13 @@ class Applier:
             events = self._hooks.apply(events)
         if len(events) > 1 or (events and events[0].action == "Snapshot"):
             events = sorted(self._state.with_snapshots_resolved(events), key=_rank)
+        workloads = self._workloads
+        if workloads:
+            workloads.preview(events, opening=not self._opened)
         for event in events:
             kind, key = kind_of(event.obj), key_of(event.obj)
+            if workloads and workloads.taken and workloads.drops(kind, key, event):
+                continue
             if not self._state.expects(kind, key, event):
                 continue
             try:
@@ -58,6 +65,14 @@ class Applier:
                 self._state.note(kind, key, event)
         self._opened = True
 
+    def take_over(self, kind: str, key: str) -> None:
+        """Leave a recorded workload to the simulated controllers. Call it before changing one; again does no harm.
+
+        Its pods are adopted, and the sources' later events for it and what it owns are dropped and counted.
+        """
+        if self._workloads:
+            self._workloads.take_over(kind, key)
+
     def _apply(self, kind: str, key: str, event: Event) -> None:
         is_new = not self._state.has(kind, key)
         if event.action == "Delete":
@@ -67,31 +82,38 @@ class Applier:
             if kind == "Pod":
                 self._pods.put(key, event)
             else:
-                self._put(kind, key, event.obj)
+                self._put(kind, key, event)
             if is_new:
-                note_new_object(self._notices, kind, key, event.obj)
+                note_new_object(self._notices, kind, key, event.obj, simulated=self._workloads is not None)
         if kind == "Node" and self._opened and event.origin.recorded and (is_new or event.action == "Delete"):
             text = "nodes came and went as recorded, whatever the scheduler did: no node autoscaler is simulated"
             self._notices.count(text, "change", f"{key} {'joined' if is_new else 'left'}")
 
-    def _put(self, kind: str, key: str, obj: Obj) -> None:
-        stored = "uid" in obj["metadata"]
-        if is_another(self._state.uid(kind, key), obj["metadata"].get("uid")):
+    def _put(self, kind: str, key: str, event: Event) -> None:
+        if is_another(self._state.uid(kind, key), event.obj["metadata"].get("uid")):
             self._delete(kind, key)
-        current = self._cluster.get(kind, key)
-        if not stored:
-            obj = admit(obj, self._cluster)
-        if self._volumes and kind in _VOLUME_KINDS:
-            adapted = self._volumes.adapt(kind, obj, current)
-            if adapted is None:
-                return
-            obj = adapted
-        if current is None:
-            self._cluster.create(without_finalizers(obj), stored=True)
-        else:
-            if kind == "Node":
-                note_node_update(self._notices, key, current, obj)
+        obj = self._adapted(kind, key, event)
+        if obj is None:
+            return
+        if current := self._cluster.get(kind, key):
             self._cluster.update(current, as_successor(current, obj))
+        else:
+            self._cluster.create(without_finalizers(obj), stored=True)
+
+    def _adapted(self, kind: str, key: str, event: Event) -> Obj | None:
+        """What to write for the source's version of an object, or None for nothing."""
+        if self._workloads and kind == "Node":
+            return self._workloads.adapt_node(key, event.obj)
+        if self._workloads and kind in WORKLOADS:
+            return self._workloads.adapt(kind, key, event)
+        obj = event.obj if "uid" in event.obj["metadata"] else admit(event.obj, self._cluster)
+        current = self._cluster.get(kind, key)
+        if self._volumes and kind in _VOLUME_KINDS:
+            return self._volumes.adapt(kind, obj, current)
+        # A budget's status is worked out afresh from its new spec.
+        if current and "status" in current and "status" not in obj and is_edit(event) and kind != "PodDisruptionBudget":
+            return {**obj, "status": current["status"]}
+        return obj
 
     def _delete(self, kind: str, key: str) -> None:
         if kind == "Pod":
@@ -107,4 +129,6 @@ class Applier:
 
 
 def _rank(event: Event) -> int:
-    return apply_rank(kind_of(event.obj))
+    kind = kind_of(event.obj)
+    # An edit may take over a workload and pods that are recorded in the same instant.
+    return apply_rank("Pod") + 1 + apply_rank(kind) if kind in WORKLOADS and is_edit(event) else apply_rank(kind)

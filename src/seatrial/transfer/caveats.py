@@ -4,30 +4,23 @@ import re
 
 from seatrial.kube.kinds import WORKLOADS
 from seatrial.kube.objects import EMPTY, Obj
-from seatrial.kube.taints import taints_of
 from seatrial.notices import Notices
 
 KUBERNETES_MINOR = "1.34"
-_INERT = ("HorizontalPodAutoscaler", "ResourceQuota", "Stage.kwok.x-k8s.io")
+_INERT = ("HorizontalPodAutoscaler", "ResourceQuota")
 
 
-def note_new_object(notices: Notices, kind: str, key: str, obj: Obj) -> None:
+def note_new_object(notices: Notices, kind: str, key: str, obj: Obj, *, simulated: bool = True) -> None:
     if kind == "Pod":
         if obj["spec"].get("resourceClaims"):
             text = "DynamicResources is not modelled: pods are placed as if they had no resourceClaims"
             notices.count(text, "pod", key)
     elif kind == "Node":
         _note_new_node(notices, key, obj)
-    elif "uid" not in obj["metadata"] and kind in WORKLOADS and obj.get("spec", EMPTY).get("replicas") != 0:
-        notices.count("workload controllers are not modelled: these create no pods", "workload", f"{kind} {key}")
+    elif "uid" not in obj["metadata"] and kind in WORKLOADS and not simulated:
+        notices.count("no controller runs with --as-recorded, so these create no pods", "workload", f"{kind} {key}")
     elif "uid" not in obj["metadata"] and kind in _INERT:
         notices.count(f"{obj['kind']} objects are not modelled and have no effect", "object", key)
-
-
-def note_node_update(notices: Notices, key: str, old: Obj, new: Obj) -> None:
-    if any(taint.effect == "NoExecute" and taint not in taints_of(old) for taint in taints_of(new)):
-        text = "eviction by a new NoExecute taint is not modelled: pods stay until the source deletes them"
-        notices.count(text, "node", key)
 
 
 def _note_new_node(notices: Notices, key: str, node: Obj) -> None:

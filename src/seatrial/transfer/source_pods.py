@@ -1,7 +1,7 @@
 """Follows each pod of the sources through its life, and notes what they say became of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Protocol
 
 from seatrial.cluster.arrivals import Arrivals
@@ -81,6 +81,13 @@ class SourcePods(ABC):
         life = self._lives.pop(key)
         life.deleted = True
         self._end(life)
+
+    def release(self, keys: Collection[str]) -> list[str]:
+        """Stop following the pods that have these keys in the cluster. Gives their keys in the source."""
+        released = [key for key, life in self._lives.items() if life.key in keys]
+        for key in released:
+            del self._lives[key]
+        return released
 
     def forget_run_time(self, key: str) -> None:
         """The pod's next deletion takes effect at once."""

@@ -1,0 +1,158 @@
+"""Defaults and admission for workloads."""
+
+from seatrial.errors import InputError
+from seatrial.kube.defaults import Lookup, filled
+from seatrial.kube.indexes import Indexes
+from seatrial.kube.objects import EMPTY, Obj, edited, labels_of
+from seatrial.kube.rules import INT32_MAX, check_choice, check_label_selector
+from seatrial.kube.selectors import Selector, equality_selector, label_selector, matches
+
+MAX_REPLICAS = 150_000
+"""Pods that one workload may ask for at a time. It is the most that Kubernetes supports in a cluster."""
+MAX_COMPLETIONS = 1_000_000
+
+_LONGEST_CRON_JOB_NAME = 52
+_FOR_INDEXED_JOBS = ("backoffLimitPerIndex", "maxFailedIndexes", "successPolicy")
+
+
+def selector_of(workload: Obj) -> Selector:
+    selector = workload["spec"].get("selector")
+    return (
+        equality_selector(selector or EMPTY)
+        if workload["kind"] == "ReplicationController"
+        else label_selector(selector)
+    )
+
+
+def replica_set(obj: Obj, _: Lookup) -> Obj:
+    return _replicated(obj)
+
+
+def replication_controller(obj: Obj, _: Lookup) -> Obj:
+    labels = obj["spec"].get("template", EMPTY).get("metadata", EMPTY).get("labels")
+    if labels and not obj["spec"].get("selector"):
+        obj = edited(obj, "spec", selector=labels)
+    return _replicated(edited(obj, "metadata", labels=labels) if labels and not labels_of(obj) else obj)
+
+
+def deployment(obj: Obj, _: Lookup) -> Obj:
+    obj = filled(_replicated(obj), "spec", revisionHistoryLimit=10, progressDeadlineSeconds=600)
+    return _with_strategy(obj, "strategy", maxSurge="25%", maxUnavailable="25%")
+
+
+def stateful_set(obj: Obj, _: Lookup) -> Obj:
+    obj = filled(_replicated(obj), "spec", podManagementPolicy="OrderedReady")
+    for claim in obj["spec"].get("volumeClaimTemplates", ()):
+        if "name" not in claim.get("metadata", EMPTY):
+            raise InputError("one of spec.volumeClaimTemplates has no metadata.name; add one")
+    return _with_strategy(obj, "updateStrategy", partition=0)
+
+
+def daemon_set(obj: Obj, _: Lookup) -> Obj:
+    _check_selector(obj)
+    return _with_strategy(obj, "updateStrategy", maxSurge=0, maxUnavailable=1)
+
+
+def job(obj: Obj, _: Lookup) -> Obj:
+    return {**obj, "spec": _job_spec(obj["spec"], "spec")}
+
+
+def cron_job(obj: Obj, _: Lookup) -> Obj:
+    from seatrial.kube.cron import parse_schedule  # Time zones are slow to import.
+
+    spec = obj["spec"]
+    if len(obj["metadata"]["name"]) > _LONGEST_CRON_JOB_NAME:
+        raise InputError(f"its name leaves no room for those of its Jobs; use {_LONGEST_CRON_JOB_NAME} letters at most")
+    parse_schedule(spec.get("schedule", ""), spec.get("timeZone"))
+    _job_spec(spec.get("jobTemplate", EMPTY).get("spec", EMPTY), "spec.jobTemplate.spec")
+    limits = {"successfulJobsHistoryLimit": 3, "failedJobsHistoryLimit": 1}
+    return filled(obj, "spec", concurrencyPolicy="Allow", suspend=False, **limits)
+
+
+def _replicated(obj: Obj) -> Obj:
+    obj = filled(obj, "spec", replicas=1)
+    _check_size("spec.replicas", obj["spec"]["replicas"], MAX_REPLICAS)
+    _check_selector(obj)
+    return obj
+
+
+def _check_selector(obj: Obj) -> None:
+    spec = obj["spec"]
+    policy = _pod_spec(spec, "spec").get("restartPolicy", "Always")
+    if policy != "Always":
+        raise InputError(f"its template has restartPolicy: {policy}, which is for Jobs; remove it")
+    if obj["kind"] != "ReplicationController":
+        check_label_selector("spec.selector", spec.get("selector", EMPTY))
+    if not spec.get("selector") or not (selector := selector_of(obj)):
+        raise InputError("spec.selector is missing or empty; give it the labels of spec.template.metadata")
+    if not matches(selector, spec["template"].get("metadata", EMPTY).get("labels", EMPTY)):
+        raise InputError("spec.selector does not match spec.template.metadata.labels; make them agree")
+
+
+def _with_strategy(obj: Obj, field: str, **rolling: int | str) -> Obj:
+    strategy = {"type": "RollingUpdate", **obj["spec"].get(field, EMPTY)}
+    if strategy["type"] == "RollingUpdate":
+        strategy = filled(strategy, "rollingUpdate", **rolling)
+        if all(strategy["rollingUpdate"].get(name) in (0, "0%") for name in ("maxSurge", "maxUnavailable")):
+            raise InputError(f"spec.{field} has both maxSurge and maxUnavailable at 0; raise one of them")
+    elif strategy.get("rollingUpdate") and obj["kind"] != "DaemonSet":
+        raise InputError(f"spec.{field} has type: {strategy['type']} and also rollingUpdate; remove one of them")
+    return edited(obj, "spec", **{field: strategy})
+
+
+def _job_spec(written: Obj, path: str) -> Obj:
+    spec = {
+        "parallelism": 1,
+        "completionMode": "NonIndexed",
+        "suspend": False,
+        "backoffLimit": INT32_MAX if "backoffLimitPerIndex" in written else 6,
+        "podReplacementPolicy": "Failed" if "podFailurePolicy" in written else "TerminatingOrFailed",
+        **written,
+    }
+    if "parallelism" not in written:
+        spec.setdefault("completions", 1)
+    policies = ("Never",) if "podFailurePolicy" in spec else ("Never", "OnFailure")
+    check_choice(f"{path}.template.spec.restartPolicy", _pod_spec(spec, path).get("restartPolicy"), policies)
+    _check_size(f"{path}.parallelism", min(spec["parallelism"], spec.get("completions", INT32_MAX)), MAX_REPLICAS)
+    _check_size(f"{path}.completions", spec.get("completions", 0), MAX_COMPLETIONS)
+    if "podFailurePolicy" in spec:
+        _check_failure_policy(spec, path)
+    if spec["completionMode"] == "Indexed":
+        _check_indexed(spec, path)
+    elif not spec.keys().isdisjoint(_FOR_INDEXED_JOBS):
+        field = next(field for field in _FOR_INDEXED_JOBS if field in spec)
+        raise InputError(f"{path}.{field} needs completionMode: Indexed; add that")
+    return spec
+
+
+def _check_failure_policy(spec: Obj, path: str) -> None:
+    check_choice(f"with podFailurePolicy, {path}.podReplacementPolicy", spec["podReplacementPolicy"], ("Failed",))
+    for rule in spec["podFailurePolicy"].get("rules", ()):
+        if ("onExitCodes" in rule) == bool(rule.get("onPodConditions")):
+            raise InputError(f"each rule of {path}.podFailurePolicy takes either onExitCodes or onPodConditions")
+        if rule["action"] == "FailIndex" and "backoffLimitPerIndex" not in spec:
+            raise InputError(f"the action FailIndex needs {path}.backoffLimitPerIndex; add that")
+
+
+def _check_indexed(spec: Obj, path: str) -> None:
+    if "completions" not in spec:
+        raise InputError(f"completionMode: Indexed needs {path}.completions; add that")
+    if "maxFailedIndexes" in spec and "backoffLimitPerIndex" not in spec:
+        raise InputError(f"{path}.maxFailedIndexes needs backoffLimitPerIndex; add that")
+    for rule in spec.get("successPolicy", EMPTY).get("rules", ()):
+        if not rule:
+            raise InputError(f"a rule of {path}.successPolicy is empty; give it succeededIndexes or succeededCount")
+        if Indexes(rule.get("succeededIndexes", "")).highest >= spec["completions"]:
+            raise InputError(f"{path}.successPolicy names an index that the Job lacks; they count from 0")
+
+
+def _pod_spec(spec: Obj, path: str) -> Obj:
+    pod_spec: Obj | None = spec.get("template", EMPTY).get("spec")
+    if not pod_spec:
+        raise InputError(f"{path}.template.spec is missing; describe its pods there")
+    return pod_spec
+
+
+def _check_size(field: str, size: int, most: int) -> None:
+    if size > most:
+        raise InputError(f"{field} is {size:,}, past seatrial's limit of {most:,}; use a smaller number")

@@ -1,0 +1,112 @@
+"""The fields of workloads that seatrial reads: for each kind, its spec and its status."""
+
+from seatrial.kube.pod_fields import (
+    ANY_TEXT,
+    CLAIM_SPEC,
+    CONDITIONS,
+    COUNT,
+    FLAG,
+    INT32,
+    LABEL_SELECTOR,
+    LABELS,
+    METADATA,
+    POD_SPEC,
+    TEXT,
+    TIME,
+)
+from seatrial.kube.shapes import Choice, CountOrPercent, Integer, ListOf, Record, Shape
+
+_SECONDS = Integer(0, 2**33)
+_BOUND = CountOrPercent(0)
+_TEMPLATE = Record("", "", metadata=METADATA, spec=POD_SPEC)
+_RETENTION = Choice("Retain Delete")
+
+
+def _spec(others: str = "", selector: Shape = LABEL_SELECTOR, **more: Shape) -> Record:
+    return Record("", others, selector=selector, template=_TEMPLATE, minReadySeconds=COUNT, **more)
+
+
+def _strategy(types: str, **rolling: Shape) -> Record:
+    return Record("", "", type=Choice(types), rollingUpdate=Record("", "", maxUnavailable=_BOUND, **rolling))
+
+
+def _status(**more: Shape) -> Record:
+    return Record(conditions=CONDITIONS, replicas=INT32, readyReplicas=INT32, availableReplicas=INT32, **more)
+
+
+_FAILURE_RULE = Record(
+    "action",
+    "",
+    action=Choice("FailJob FailIndex Ignore Count"),
+    onExitCodes=Record("operator values", "", containerName=TEXT, operator=Choice("In NotIn"), values=ListOf(INT32)),
+    onPodConditions=ListOf(Record("type", "", type=TEXT, status=TEXT)),
+)
+_JOB_SPEC = Record(
+    "",
+    "",
+    parallelism=COUNT,
+    completions=COUNT,
+    completionMode=Choice("NonIndexed Indexed"),
+    selector=LABEL_SELECTOR,
+    manualSelector=FLAG,
+    template=_TEMPLATE,
+    suspend=FLAG,
+    activeDeadlineSeconds=_SECONDS,
+    ttlSecondsAfterFinished=COUNT,
+    backoffLimit=COUNT,
+    backoffLimitPerIndex=COUNT,
+    maxFailedIndexes=COUNT,
+    podReplacementPolicy=Choice("TerminatingOrFailed Failed"),
+    podFailurePolicy=Record("", "", rules=ListOf(_FAILURE_RULE)),
+    successPolicy=Record("", "", rules=ListOf(Record("", "", succeededIndexes=TEXT, succeededCount=COUNT))),
+    managedBy=TEXT,
+)
+_JOB_STATUS = Record(
+    conditions=CONDITIONS,
+    startTime=TIME,
+    completionTime=TIME,
+    succeeded=COUNT,
+    failed=COUNT,
+    completedIndexes=ANY_TEXT,
+    failedIndexes=ANY_TEXT,
+)
+_CRON_JOB_SPEC = Record(
+    "",
+    "",
+    schedule=TEXT,
+    timeZone=TEXT,
+    startingDeadlineSeconds=_SECONDS,
+    concurrencyPolicy=Choice("Allow Forbid Replace"),
+    suspend=FLAG,
+    successfulJobsHistoryLimit=COUNT,
+    failedJobsHistoryLimit=COUNT,
+    jobTemplate=Record("", "", metadata=METADATA, spec=_JOB_SPEC),
+)
+_DEPLOYMENT_SPEC = _spec(
+    replicas=COUNT,
+    strategy=_strategy("RollingUpdate Recreate", maxSurge=_BOUND),
+    paused=FLAG,
+    revisionHistoryLimit=COUNT,
+    progressDeadlineSeconds=COUNT,
+)
+_STATEFUL_SET_SPEC = _spec(
+    "revisionHistoryLimit",
+    replicas=COUNT,
+    serviceName=ANY_TEXT,
+    podManagementPolicy=Choice("OrderedReady Parallel"),
+    updateStrategy=_strategy("RollingUpdate OnDelete", partition=COUNT),
+    ordinals=Record("", "", start=COUNT),
+    volumeClaimTemplates=ListOf(Record(metadata=METADATA, spec=CLAIM_SPEC)),
+    persistentVolumeClaimRetentionPolicy=Record("", "", whenDeleted=_RETENTION, whenScaled=_RETENTION),
+)
+_DAEMON_SET_SPEC = _spec("revisionHistoryLimit", updateStrategy=_strategy("RollingUpdate OnDelete", maxSurge=_BOUND))
+
+WORKLOAD_SHAPES = {
+    "ReplicationController": (_spec("", LABELS, replicas=COUNT), _status()),
+    "ReplicaSet": (_spec(replicas=COUNT), _status()),
+    "Deployment": (_DEPLOYMENT_SPEC, _status(updatedReplicas=INT32)),
+    "DaemonSet": (_DAEMON_SET_SPEC, _status()),
+    "StatefulSet": (_STATEFUL_SET_SPEC, _status(currentRevision=TEXT, updateRevision=TEXT)),
+    "Job": (_JOB_SPEC, _JOB_STATUS),
+    "CronJob": (_CRON_JOB_SPEC, Record(lastScheduleTime=TIME, lastSuccessfulTime=TIME)),
+}

@@ -1,0 +1,91 @@
+"""Questions about workloads, and the marks that seatrial and the real controllers put on what they make."""
+
+from hashlib import blake2b
+from typing import Any
+
+import msgspec
+
+from seatrial.kube.objects import EMPTY, Obj, condition_of
+from seatrial.kube.quantity import nanos
+from seatrial.kube.volumes import RECORDED
+
+SIMULATED = "seatrial.io/simulated"
+"""On each pod that a simulated controller made."""
+RECURRING = "seatrial.io/recurring"
+"""On a Job or pod that is one of an endless series. Its timers are periodic, so that they never extend a run."""
+TEMPLATE_HASH = "pod-template-hash"
+REVISION_HASH = "controller-revision-hash"
+NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
+
+_HASH_LENGTH = 10
+_ALWAYS_FILLED_IN = ("creationTimestamp", "imagePullPolicy", "serviceAccount", TEMPLATE_HASH)
+_TEMPLATE_DEFAULTS = {
+    "apiVersion": "v1",
+    "defaultMode": 0o644,
+    "dnsPolicy": "ClusterFirst",
+    "failureThreshold": 3,
+    "periodSeconds": 10,
+    "protocol": "TCP",
+    "restartPolicy": "Always",
+    "schedulerName": "default-scheduler",
+    "scheme": "HTTP",
+    "successThreshold": 1,
+    "terminationGracePeriodSeconds": 30,
+    "terminationMessagePath": "/dev/termination-log",
+    "terminationMessagePolicy": "File",
+    "timeoutSeconds": 1,
+    "volumeMode": "Filesystem",
+}
+
+
+def is_recorded(obj: Obj) -> bool:
+    return RECORDED in obj["metadata"].get("annotations", EMPTY)
+
+
+def reference_to(owner: Obj) -> Obj:
+    meta = owner["metadata"]
+    return {
+        "apiVersion": owner["apiVersion"],
+        "kind": owner["kind"],
+        "name": meta["name"],
+        "uid": meta["uid"],
+        "controller": True,
+        "blockOwnerDeletion": True,
+    }
+
+
+def job_ending(job: Obj) -> Obj | None:
+    """The condition, Complete or Failed, of a Job that has finished."""
+    for kind in ("Complete", "Failed"):
+        if (condition := condition_of(job, kind)) and condition.get("status") == "True":
+            return condition
+    return None
+
+
+def scaled(bound: int | str, total: int, *, round_up: bool) -> int:
+    """A count, or a percentage of the total."""
+    if isinstance(bound, int):
+        return bound
+    return (int(bound.removesuffix("%")) * total + 99 * round_up) // 100
+
+
+def template_hash(template: Obj) -> str:
+    """The same for a template as it was written and as the API server returns it."""
+    text = msgspec.json.encode(_essence(template), order="sorted")
+    code, base = int.from_bytes(blake2b(text, digest_size=8).digest()), len(NAME_LETTERS)
+    return "".join(NAME_LETTERS[code // base**place % base] for place in range(_HASH_LENGTH))
+
+
+def revision_name(stateful_set: Obj) -> str:
+    return f"{stateful_set['metadata']['name']}-{template_hash(stateful_set['spec']['template'])}"
+
+
+def _essence(value: Any, field: str = "") -> Any:
+    if isinstance(value, list):
+        return [_essence(each) for each in value]
+    if not isinstance(value, dict):
+        return value
+    if field in ("requests", "limits"):
+        return {name: str(nanos(quantity)) for name, quantity in value.items()}
+    parts = ((name, _essence(part, name)) for name, part in value.items() if name not in _ALWAYS_FILLED_IN)
+    return {name: part for name, part in parts if part not in (None, "", {}, [], _TEMPLATE_DEFAULTS.get(name))}

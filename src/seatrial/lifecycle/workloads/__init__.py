@@ -1,0 +1,36 @@
+"""The workload controllers and the garbage collector, as one actor that costs nothing until a workload is live."""
+
+from typing import TYPE_CHECKING
+
+from seatrial.cluster.ports import Clock, Cluster
+from seatrial.kube.kinds import WORKLOADS
+from seatrial.kube.objects import Obj
+from seatrial.kube.workloads import is_recorded
+from seatrial.notices import Notices
+
+if TYPE_CHECKING:
+    from seatrial.lifecycle.workloads.manager import Manager
+
+
+class Workloads:
+    def __init__(self, cluster: Cluster, clock: Clock, notices: Notices) -> None:
+        self._ports = cluster, clock, notices
+        self._wanted = any(not is_recorded(each) for kind in WORKLOADS for each in cluster.all(kind).values())
+        self._manager: Manager | None = None
+        for kind in WORKLOADS:
+            cluster.watch(kind, self._on_workload)
+
+    def settle(self) -> bool:
+        if not self._wanted:
+            return False
+        if self._manager is None:
+            from seatrial.lifecycle.workloads.manager import Manager
+
+            self._manager = Manager(*self._ports)
+        return self._manager.settle()
+
+    def wake(self, key: str) -> None:
+        """Each controller sets its own timers."""
+
+    def _on_workload(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        self._wanted = self._wanted or (new is not None and not is_recorded(new))

@@ -1,0 +1,117 @@
+"""What all workload controllers have in common."""
+
+from abc import abstractmethod
+from typing import Generic, TypeVar
+
+from seatrial.cluster.ports import Clock, Cluster
+from seatrial.cluster.reconciler import Reconciler
+from seatrial.kube.objects import EMPTY, Obj, controller_of, key_of
+from seatrial.kube.workloads import SIMULATED, is_recorded
+from seatrial.lifecycle.workloads.adoption import Adoption
+from seatrial.lifecycle.workloads.brood import Brood
+from seatrial.lifecycle.workloads.family import Family
+from seatrial.lifecycle.workloads.pod_maker import PodMaker
+from seatrial.notices import Notices
+
+B = TypeVar("B", bound=Brood)
+
+
+class Tools:
+    """What the controllers of one cluster share. It tells each brood of its pods."""
+
+    def __init__(self, cluster: Cluster, clock: Clock, notices: Notices) -> None:
+        self.cluster = cluster
+        self.clock = clock
+        self.notices = notices
+        self.family = Family(cluster, clock)
+        self.adoption = Adoption(cluster)
+        self.maker = PodMaker(cluster, notices)
+        self.broods: dict[str, Brood] = {}
+        """By the uid of their workload."""
+        cluster.watch("Pod", self._on_pod)
+
+    def owner_of(self, obj: Obj) -> Brood | None:
+        owner = controller_of(obj)
+        return self.broods.get(owner.get("uid", "")) if owner else None
+
+    def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        brood = self.owner_of(new) if new else None
+        if old is None:
+            if new and SIMULATED not in new["metadata"].get("annotations", EMPTY):
+                self.maker.note_input()
+        elif new is None or old["metadata"] is not new["metadata"]:
+            former = self.owner_of(old)
+            if former is not brood:
+                if former:
+                    former.note(key, old, None)
+                old = None
+        if brood:
+            brood.note(key, old, new)
+
+
+class Controller(Reconciler, Generic[B]):
+    """Acts for the workloads of one kind that are not recorded."""
+
+    def __init__(self, kind: str, tools: Tools) -> None:
+        super().__init__(tools.cluster, tools.clock)
+        self.kind = kind
+        self.tools = tools
+        self.broods: dict[str, B] = {}
+
+    @abstractmethod
+    def new_brood(self, key: str, workload: Obj) -> B: ...
+
+    @abstractmethod
+    def sync(self, workload: Obj, brood: B) -> None: ...
+
+    def note(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        """A workload has come or gone, or its spec or metadata may have changed."""
+        if old and (new is None or is_recorded(new) or new["metadata"]["uid"] != old["metadata"]["uid"]):
+            self.forget(key)
+        if new and not is_recorded(new):
+            self.wake(key)
+            if controller_of(new) is None and (old is None or old["spec"] != new["spec"]):
+                self.tools.maker.note_input()
+
+    def forget(self, key: str) -> None:
+        if brood := self.broods.pop(key, None):
+            del self.tools.broods[brood.uid]
+            self.tools.adoption.forget(brood)
+        self.clock.cancel_timer(self, key)
+
+    def reconcile(self, key: str) -> None:
+        workload = self.cluster.get(self.kind, key)
+        if workload is None or "deletionTimestamp" in workload["metadata"]:
+            return
+        brood = self.broods.get(key)
+        if brood is None:
+            if is_recorded(workload):
+                return
+            brood = self.broods[key] = self.new_brood(key, workload)
+            self.tools.broods[brood.uid] = brood
+            for pod in self.owned(workload, "Pod"):
+                brood.note(key_of(pod), None, pod)
+            brood.filling = False
+        self.sync(workload, brood)
+
+    def owned(self, workload: Obj, kind: str) -> list[Obj]:
+        uid = workload["metadata"]["uid"]
+        dependents = self.tools.family.dependents(workload, kind)
+        return [each for each in dependents if (controller_of(each) or EMPTY).get("uid") == uid]
+
+    def dismiss(self, brood: Brood, key: str) -> None:
+        if key in brood.active:
+            brood.dismissed.add(key)
+        self.cluster.delete("Pod", key)
+
+    def report(self, workload: Obj, status: Obj) -> None:
+        """Write the status, if it differs."""
+        if "generation" in workload["metadata"] and self.kind not in ("Job", "CronJob"):
+            status["observedGeneration"] = workload["metadata"]["generation"]
+        if status != workload.get("status"):
+            self.cluster.update(workload, {**workload, "status": status})
+
+
+def without_zeros(**counts: object) -> Obj:
+    """As the API server leaves them out."""
+    return {name: count for name, count in counts.items() if count}

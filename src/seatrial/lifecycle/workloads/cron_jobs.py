@@ -1,0 +1,114 @@
+"""The CronJob controller."""
+
+from seatrial.kube.cron import parse_schedule
+from seatrial.kube.objects import EMPTY, Obj, key_of
+from seatrial.kube.times import SECOND, format_time, parse_time
+from seatrial.kube.workloads import RECURRING, job_ending, reference_to
+from seatrial.lifecycle.workloads.brood import Brood
+from seatrial.lifecycle.workloads.controller import Controller, without_zeros
+from seatrial.lifecycle.workloads.pod_maker import described
+
+_SCHEDULED_FOR = "batch.kubernetes.io/cronjob-scheduled-timestamp"
+
+
+class Calendar(Brood):
+    """A CronJob has no pods of its own."""
+
+    spec: Obj = EMPTY
+    owed: int | None = None
+    """The latest scheduled time that has passed with no Job."""
+    upcoming: int | None = None
+
+    def __init__(self, controller: "CronJobs", key: str, cron_job: Obj) -> None:
+        super().__init__(controller, key, cron_job)
+        status = cron_job.get("status", EMPTY)
+        self.last_schedule: str | None = status.get("lastScheduleTime")
+        self.last_success: str = status.get("lastSuccessfulTime", "")
+        # What was due before the simulation knew of it is not made up for.
+        self.counted_to = controller.clock.now
+
+    def advance(self, spec: Obj, now: int) -> None:
+        schedule = parse_schedule(spec["schedule"], spec.get("timeZone"))
+        if spec is not self.spec:
+            self.spec, self.upcoming = spec, schedule.after(self.counted_to)
+            self.owed = None
+        while self.upcoming is not None and self.upcoming <= now:
+            self.owed, self.upcoming = self.upcoming, schedule.after(self.upcoming)
+        if self.owed is not None and now - self.owed > spec.get("startingDeadlineSeconds", now) * SECOND:
+            self.counted_to, self.owed = self.owed, None
+
+
+class CronJobs(Controller[Calendar]):
+    def new_brood(self, key: str, workload: Obj) -> Calendar:
+        return Calendar(self, key, workload)
+
+    def sync(self, workload: Obj, brood: Calendar) -> None:
+        spec = workload["spec"]
+        active = self._clear_history(workload, brood)
+        if spec["suspend"]:
+            self.clock.cancel_timer(self, brood.key)
+        else:
+            self._announce(workload, brood)
+            brood.advance(spec, self.clock.now)
+            if brood.owed is not None and not (active and spec["concurrencyPolicy"] == "Forbid"):
+                self._start_job(workload, brood, brood.owed, active)
+            self._await_next(workload, brood)
+        status = without_zeros(
+            active=[_mention(job) for job in active],
+            lastScheduleTime=brood.last_schedule,
+            lastSuccessfulTime=brood.last_success,
+        )
+        self.report(workload, status)
+
+    def _announce(self, cron_job: Obj, calendar: Calendar) -> None:
+        if not calendar.spec:
+            text = "CronJobs would go on for ever, and do not keep a run going; --until says how long to run them"
+            self.tools.notices.count(text, "CronJob", key_of(cron_job))
+
+    def _await_next(self, cron_job: Obj, calendar: Calendar) -> None:
+        if calendar.upcoming is None:
+            self.tools.notices.say(f"{described(cron_job)} never runs, since no date fits its schedule")
+            self.clock.cancel_timer(self, calendar.key)
+        else:
+            self.clock.set_timer(self, calendar.key, calendar.upcoming, periodic=True)
+
+    def _clear_history(self, cron_job: Obj, calendar: Calendar) -> list[Obj]:
+        """Gives the Jobs that are still active."""
+        jobs: dict[str | None, list[Obj]] = {None: [], "Complete": [], "Failed": []}
+        for job in self.owned(cron_job, "Job"):
+            jobs[(job_ending(job) or EMPTY).get("type")].append(job)
+        ends = (job["status"].get("completionTime", "") for job in jobs["Complete"])
+        calendar.last_success = max((calendar.last_success, *ends))
+        for ending, limit in (("Complete", "successfulJobsHistoryLimit"), ("Failed", "failedJobsHistoryLimit")):
+            by_start = sorted(jobs[ending], key=_start)
+            for job in by_start[: max(len(by_start) - cron_job["spec"][limit], 0)]:
+                self.cluster.delete("Job", key_of(job))
+        return jobs[None]
+
+    def _start_job(self, cron_job: Obj, calendar: Calendar, scheduled: int, active: list[Obj]) -> None:
+        meta, template = cron_job["metadata"], cron_job["spec"]["jobTemplate"]
+        name = f"{meta['name']}-{scheduled // (60 * SECOND)}"
+        if self.cluster.get("Job", f"{meta['namespace']}/{name}") is None:
+            for job in active if cron_job["spec"]["concurrencyPolicy"] == "Replace" else ():
+                self.cluster.delete("Job", key_of(job))
+            given = template.get("metadata", EMPTY)
+            marks = {_SCHEDULED_FOR: format_time(scheduled), RECURRING: "true"}
+            job_meta = {
+                "namespace": meta["namespace"],
+                "labels": given.get("labels", {}),
+                "annotations": {**given.get("annotations", EMPTY), **marks},
+                "ownerReferences": [reference_to(cron_job)],
+            }
+            draft = {"apiVersion": "batch/v1", "kind": "Job", "metadata": job_meta, "spec": template["spec"]}
+            self.tools.maker.create(cron_job, calendar, draft, name)
+            calendar.last_schedule = format_time(scheduled)
+        calendar.counted_to, calendar.owed = scheduled, None
+
+
+def _start(job: Obj) -> int:
+    return parse_time(job["status"].get("startTime") or job["metadata"]["creationTimestamp"])
+
+
+def _mention(job: Obj) -> Obj:
+    identity = {field: job["metadata"][field] for field in ("namespace", "name", "uid")}
+    return {"apiVersion": "batch/v1", "kind": "Job", **identity}

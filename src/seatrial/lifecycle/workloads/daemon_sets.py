@@ -1,0 +1,159 @@
+"""The DaemonSet controller. It looks only at the nodes on which something has changed."""
+
+from itertools import islice
+
+from seatrial.kube.objects import EMPTY, Obj, labels_of
+from seatrial.kube.pods import is_finished
+from seatrial.kube.taints import taints_of
+from seatrial.kube.workloads import REVISION_HASH, scaled
+from seatrial.lifecycle.workloads.brood import ServingBrood
+from seatrial.lifecycle.workloads.controller import Controller, Tools, without_zeros
+from seatrial.lifecycle.workloads.daemon_pods import DaemonTemplate, target_of
+
+_COUNTS = ("desiredNumberScheduled", "currentNumberScheduled", "numberMisscheduled", "numberReady")
+_STATES = (*_COUNTS, "updatedNumberScheduled", "numberAvailable", "outdated", "surging")
+
+
+class Daemons(ServingBrood):
+    def __init__(self, controller: "DaemonSets", key: str, workload: Obj) -> None:
+        super().__init__(controller, key, workload)
+        self.spec: Obj = EMPTY
+        self.template = DaemonTemplate(workload["spec"]["template"])
+        self.on_node: dict[str, dict[str, Obj]] = {}
+        """The oldest first."""
+        self.changed: dict[str, None] = {}
+        self.nodes: dict[str, dict[str, None]] = {state: {} for state in _STATES}
+        """An outdated node has only an old pod, which is available. A surging one has a new pod beside it."""
+
+    def note(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        super().note(key, old, new)
+        node = target_of(old or new or EMPTY)
+        if new is None or target_of(new) != node:
+            self.on_node.get(node, {}).pop(key, None)
+            self.changed[node] = None
+        if new:
+            node = target_of(new)
+            self.on_node.setdefault(node, {})[key] = new
+            self.changed[node] = None
+
+    def is_updated(self, key: str) -> bool:
+        return labels_of(self.active[key]).get(REVISION_HASH) == self.template.hash
+
+    def living(self, node: str) -> list[str]:
+        return [key for key in self.on_node.get(node, ()) if key in self.active]
+
+
+class DaemonSets(Controller[Daemons]):
+    def __init__(self, kind: str, tools: Tools) -> None:
+        super().__init__(kind, tools)
+        self.cluster.watch("Node", self._on_node)
+
+    def new_brood(self, key: str, workload: Obj) -> Daemons:
+        return Daemons(self, key, workload)
+
+    def sync(self, workload: Obj, brood: Daemons) -> None:
+        self.tools.adoption.claim_pods(workload, brood)
+        if workload["spec"] is not brood.spec:
+            brood.spec, brood.template = workload["spec"], DaemonTemplate(workload["spec"]["template"])
+            brood.changed |= dict.fromkeys(self.cluster.all("Node"))
+        brood.changed |= dict.fromkeys(target_of(brood.active[key]) for key in brood.ripen(workload))
+        lacking = []
+        for name in list(brood.changed):
+            if not self._tend(workload, brood, name):
+                lacking.append(name)
+        brood.changed = dict.fromkeys(lacking)
+        self._roll(workload, brood)
+        counts = {state: len(nodes) for state, nodes in brood.nodes.items()}
+        more = without_zeros(
+            updatedNumberScheduled=counts["updatedNumberScheduled"],
+            numberAvailable=counts["numberAvailable"],
+            numberUnavailable=counts["desiredNumberScheduled"] - counts["numberAvailable"],
+        )
+        self.report(workload, {name: counts[name] for name in _COUNTS} | more)
+
+    def _tend(self, workload: Obj, brood: Daemons, name: str) -> bool:
+        """Do all for one node that needs no budget. False if it lacks a pod that could not be made."""
+        node = self.cluster.get("Node", name)
+        should_run, may_stay = brood.template.verdict(node) if node else (False, False)
+        for key, pod in list(brood.on_node.get(name, EMPTY).items()):
+            if key not in brood.terminating and (is_finished(pod) or not may_stay):
+                self.dismiss(brood, key)
+        for key in _surplus(brood, brood.living(name), should_run):
+            self.dismiss(brood, key)
+        living, provided = brood.living(name), True
+        if _rolling(brood.spec, "maxSurge"):
+            needs_pod = not living or not (brood.is_updated(living[-1]) or brood.is_available(living[-1]))
+        else:
+            needs_pod = not brood.on_node.get(name)
+        if should_run and needs_pod:
+            provided = self._create(workload, brood, name)
+        _classify(brood, name, should_run)
+        return provided
+
+    def _roll(self, workload: Obj, brood: Daemons) -> None:
+        desired = len(brood.nodes["desiredNumberScheduled"])
+        if surge := _rolling(brood.spec, "maxSurge"):
+            room = scaled(surge, desired, round_up=True) - len(brood.nodes["surging"])
+        elif unavailable := _rolling(brood.spec, "maxUnavailable"):
+            room = scaled(unavailable, desired, round_up=True) - desired + len(brood.nodes["numberAvailable"])
+        else:
+            return
+        for name in list(islice(brood.nodes["outdated"], max(room, 0))):
+            if surge:
+                self._create(workload, brood, name)
+            else:
+                self.dismiss(brood, brood.living(name)[0])
+
+    def _create(self, workload: Obj, brood: Daemons, node: str) -> bool:
+        maker, template = self.tools.maker, brood.template
+        if not maker.may_replace(workload, brood, len(brood.nodes["desiredNumberScheduled"])):
+            return False
+        draft = maker.draft(
+            workload, template.pinned_to(node), {REVISION_HASH: template.hash}, recurring=brood.recurring
+        )
+        return maker.create(workload, brood, draft, maker.generated_name(brood))
+
+    def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if old is None or new is None or labels_of(old) != labels_of(new) or taints_of(old) != taints_of(new):
+            for brood in self.broods.values():
+                brood.changed[key] = None
+                brood.wake()
+
+
+def _rolling(spec: Obj, bound: str) -> int | str:
+    """0 unless the update is a rolling one."""
+    strategy = spec["updateStrategy"]
+    value: int | str = strategy["rollingUpdate"][bound] if strategy["type"] == "RollingUpdate" else 0
+    return 0 if value == "0%" else value
+
+
+def _surplus(brood: Daemons, living: list[str], should_run: bool) -> list[str]:
+    """The pods of one node that can go at no cost."""
+    if not _rolling(brood.spec, "maxSurge"):
+        useless = living and not brood.is_updated(living[0]) and not brood.is_available(living[0])
+        return living if useless and should_run and _rolling(brood.spec, "maxUnavailable") else living[1:]
+    new, old = ([key for key in living if brood.is_updated(key) == wanted] for wanted in (True, False))
+    superseded = new and old and (brood.is_available(new[0]) or old[0] not in brood.ready)
+    return new[1:] + (old if superseded else old[1:])
+
+
+def _classify(brood: Daemons, node: str, should_run: bool) -> None:
+    living = brood.living(node)
+    serves = should_run and bool(living)
+    available = serves and brood.is_available(living[0])
+    updated = serves and brood.is_updated(living[0])
+    holds = (
+        should_run,
+        should_run and bool(brood.on_node.get(node)),
+        not should_run and bool(brood.on_node.get(node)),
+        serves and living[0] in brood.ready,
+        updated,
+        available,
+        available and not updated and len(living) == 1,
+        serves and len(living) > 1,
+    )
+    for nodes, is_so in zip(brood.nodes.values(), holds, strict=True):
+        if is_so:
+            nodes[node] = None
+        else:
+            nodes.pop(node, None)

@@ -1,0 +1,57 @@
+"""Tells each controller of the changes that concern it, and runs them in turn."""
+
+from importlib import import_module
+from typing import Any
+
+from seatrial.cluster.ports import Clock, Cluster
+from seatrial.kube.kinds import WORKLOADS
+from seatrial.kube.objects import Obj
+from seatrial.kube.workloads import is_recorded
+from seatrial.lifecycle.workloads.controller import Controller, Tools
+from seatrial.notices import Notices
+
+# An owner comes after what it owns, so that it acts on statuses that are up to date.
+_CONTROLLERS = {
+    "Job": ("jobs", "Jobs"),
+    "ReplicaSet": ("replica_sets", "ReplicaSets"),
+    "ReplicationController": ("replica_sets", "ReplicaSets"),
+    "StatefulSet": ("stateful_sets", "StatefulSets"),
+    "DaemonSet": ("daemon_sets", "DaemonSets"),
+    "Deployment": ("deployments", "Deployments"),
+    "CronJob": ("cron_jobs", "CronJobs"),
+}
+
+
+class Manager:
+    def __init__(self, cluster: Cluster, clock: Clock, notices: Notices) -> None:
+        self._tools = tools = Tools(cluster, clock, notices)
+        self._controllers: dict[str, Controller[Any]] = {}
+        self._turns = [tools.family.settle]
+        for kind in WORKLOADS:
+            cluster.watch(kind, self._on_workload)
+            for key, workload in cluster.all(kind).items():
+                self._on_workload(key, None, workload)
+
+    def settle(self) -> bool:
+        for turn in self._turns:  # noqa: SIM110 (a generator costs more than the calls)
+            if turn():
+                return True
+        return False
+
+    def _on_workload(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        workload = new or old
+        assert workload is not None
+        kind = workload["kind"]
+        if old is None or new is None or new["spec"] is not old["spec"] or new["metadata"] is not old["metadata"]:
+            if kind not in self._controllers and not is_recorded(workload):
+                self._start(kind)
+            if kind in self._controllers:
+                self._controllers[kind].note(key, old, new)
+        if owner := self._tools.owner_of(workload):
+            owner.wake()
+
+    def _start(self, kind: str) -> None:
+        module, name = _CONTROLLERS[kind]
+        self._controllers[kind] = getattr(import_module(f"{__package__}.{module}"), name)(kind, self._tools)
+        running = (self._controllers[kind] for kind in _CONTROLLERS if kind in self._controllers)
+        self._turns = [self._tools.family.settle, *(controller.settle for controller in running)]

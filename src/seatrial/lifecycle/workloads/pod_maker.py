@@ -1,0 +1,112 @@
+"""Makes the pods of workloads, and stops where that cannot work or could never end."""
+
+from zlib import crc32
+
+from seatrial.cluster.ports import Cluster
+from seatrial.errors import InputError
+from seatrial.kube.objects import EMPTY, Obj, controller_of
+from seatrial.kube.workloads import NAME_LETTERS, RECURRING, SIMULATED, reference_to
+from seatrial.lifecycle.workloads.brood import Brood
+from seatrial.notices import Notices
+
+MAX_PODS = 1_000_000
+"""Pods in the cluster, past which workloads may make no more."""
+MAX_REPLACEMENTS_IN_A_ROW = 100
+"""How many times over a workload's pods are replaced while the sources bring nothing new."""
+
+_LONGEST_PREFIX = 58
+_PAIRS = [first + second for first in NAME_LETTERS for second in NAME_LETTERS]
+_MARKS = {SIMULATED: "true"}
+_RECURRING_MARKS = {**_MARKS, RECURRING: "true"}
+
+
+class PodMaker:
+    def __init__(self, cluster: Cluster, notices: Notices) -> None:
+        self._cluster = cluster
+        self._notices = notices
+        self._inputs = 0
+        self._held_back: dict[Brood, None] = {}
+        self._refused: dict[Brood, None] = {}
+        cluster.watch("Node", self._on_node)
+        for kind in ("LimitRange", "PriorityClass", "RuntimeClass"):
+            cluster.watch(kind, self._on_admission_change)
+
+    def note_input(self) -> None:
+        self._inputs += 1
+        while self._held_back:
+            self._held_back.popitem()[0].wake()
+
+    def count_loss(self, brood: Brood) -> None:
+        brood.losses = brood.losses + 1 if brood.losses_since == self._inputs else 1
+        brood.losses_since = self._inputs
+
+    def may_replace(self, workload: Obj, brood: Brood, size: int) -> bool:
+        """False, with a warning, for a workload of that many pods that does nothing but lose them."""
+        if brood.losses <= MAX_REPLACEMENTS_IN_A_ROW * max(size, 1) or brood.losses_since != self._inputs:
+            return True
+        if brood not in self._held_back:
+            self._held_back[brood] = None
+            text = (
+                f"workloads whose pods ended or were removed {MAX_REPLACEMENTS_IN_A_ROW} times over with no new input "
+                "were given no more, since that might never end"
+            )
+            self._notices.count(text, "workload", described(workload))
+        return False
+
+    def draft(self, workload: Obj, template: Obj, labels: Obj = EMPTY, *, recurring: bool = False) -> Obj:
+        """A pod that lacks only a name."""
+        given, marks = template.get("metadata", EMPTY), _RECURRING_MARKS if recurring else _MARKS
+        meta = {
+            "namespace": workload["metadata"]["namespace"],
+            "labels": {**given.get("labels", EMPTY), **labels},
+            "annotations": {**given["annotations"], **marks} if "annotations" in given else marks,
+            "ownerReferences": [reference_to(workload)],
+        }
+        if "finalizers" in given:
+            text = "finalizers in pod templates were left out, since nothing here would remove them"
+            self._notices.say(text)
+        return {"apiVersion": "v1", "kind": "Pod", "metadata": meta, "spec": template["spec"]}
+
+    def generated_name(self, brood: Brood, suffix: str = "") -> str:
+        """A free name that starts with the workload's."""
+        namespace, _, name = brood.key.partition("/")
+        prefix = f"{name[: _LONGEST_PREFIX - len(suffix) - 1]}{suffix}-"
+        while True:
+            brood.made += 1
+            # The factor shares no divisor with the number of endings, so a workload never repeats one.
+            code, pairs = (crc32(brood.key.encode()) + brood.made) * 7_368_787, len(_PAIRS)
+            name = prefix + _PAIRS[code % pairs] + _PAIRS[code // pairs % pairs]
+            name += NAME_LETTERS[code // pairs**2 % len(NAME_LETTERS)]
+            if self._cluster.get("Pod", f"{namespace}/{name}") is None:
+                return name
+
+    def create(self, workload: Obj, brood: Brood, draft: Obj, name: str) -> bool:
+        """False, with a warning, if admission refuses it. The workload is woken when that may have changed."""
+        if len(self._cluster.all("Pod")) >= MAX_PODS:
+            raise InputError(f"{described(workload)} takes the cluster past seatrial's limit of {MAX_PODS:,} pods")
+        try:
+            self._cluster.create({**draft, "metadata": {"name": name, **draft["metadata"]}})
+        except InputError as error:
+            self._refused[brood] = None
+            if not brood.refused:
+                brood.refused = True
+                reason = str(error).removeprefix(f"{draft['kind']} {draft['metadata']['namespace']}/{name}: ")
+                text = f"workloads lack pods because the API server would refuse their {draft['kind']}: {reason}"
+                self._notices.count(text, "workload", described(workload))
+            return False
+        return True
+
+    def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if old is None or new is None or old.get("spec") != new.get("spec"):
+            self.note_input()
+
+    def _on_admission_change(self, *_: object) -> None:
+        for brood in self._refused:
+            brood.wake()
+        self._refused.clear()
+
+
+def described(workload: Obj) -> str:
+    """The workload as its user knows it: a Deployment or CronJob, if one made it."""
+    known = controller_of(workload) or {"kind": workload["kind"], "name": workload["metadata"]["name"]}
+    return f"{known['kind']} {workload['metadata']['namespace']}/{known['name']}"

@@ -1,0 +1,90 @@
+"""Turns a recorded workload and what it owns into what the simulated controllers would have made."""
+
+from seatrial.cluster.ports import Cluster
+from seatrial.kube.admission import admit
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, controller_of, edited, key_of, labels_of
+from seatrial.kube.volumes import RECORDED, without_annotations
+from seatrial.kube.workloads import REVISION_HASH, TEMPLATE_HASH, reference_to, revision_name, template_hash
+from seatrial.transfer.source_pods import SourcePods, without_finalizers
+
+_CHILDREN = {"Deployment": "ReplicaSet", "CronJob": "Job"}
+_GENERATION = "deprecated.daemonset.template.generation"
+
+
+def hand_over(cluster: Cluster, pods: SourcePods, workload: Obj) -> tuple[list[Obj], list[str]]:
+    """Gives the workloads that are no longer recorded, and the source's keys for their pods."""
+    if workload["kind"] == "Deployment":
+        _supply_replica_sets(cluster, workload)
+    children = cluster.all(_CHILDREN[workload["kind"]]).values() if workload["kind"] in _CHILDREN else ()
+    owners = [workload, *(each for each in children if _owner_uid(each) == workload["metadata"]["uid"])]
+    uids = {each["metadata"]["uid"] for each in owners}
+    owned = {key: pod for key, pod in cluster.all("Pod").items() if _owner_uid(pod) in uids}
+    source_keys = pods.release(owned)
+    revision = _revision(workload)
+    for pod in owned.values():
+        freed = without_finalizers(without_annotations(pod, RECORDED))
+        if revision and _is_up_to_date(pod, workload):
+            freed = edited(freed, "metadata", labels={**labels_of(pod), REVISION_HASH: revision})
+        cluster.update(pod, freed)
+    for owner in owners:
+        cluster.update(owner, _simulated(owner, cluster))
+    return owners, source_keys
+
+
+def _simulated(workload: Obj, cluster: Cluster) -> Obj:
+    live = admit(without_annotations(workload, RECORDED), cluster)
+    status = workload.get("status", EMPTY)
+    if workload["kind"] == "StatefulSet" and status.get("currentRevision") == status.get("updateRevision"):
+        return edited(live, "status", currentRevision=_revision(workload))
+    return live
+
+
+def _revision(workload: Obj) -> str:
+    if workload["kind"] == "StatefulSet":
+        return revision_name(workload)
+    return template_hash(workload["spec"]["template"]) if workload["kind"] == "DaemonSet" else ""
+
+
+def _is_up_to_date(pod: Obj, workload: Obj) -> bool:
+    """True, too, if the workload does not say."""
+    if workload["kind"] == "StatefulSet":
+        label, latest = REVISION_HASH, workload.get("status", EMPTY).get("updateRevision")
+    else:
+        label, latest = "pod-template-generation", annotations_of(workload).get(_GENERATION)
+    return latest is None or labels_of(pod).get(label, latest) == latest
+
+
+def _supply_replica_sets(cluster: Cluster, deployment: Obj) -> None:
+    """For pods whose ReplicaSet was not captured. Their newest is taken to have the Deployment's template."""
+    meta, spec = deployment["metadata"], deployment["spec"]
+    strays: dict[str, list[Obj]] = {}
+    for pod in sorted(
+        cluster.all("Pod").values(), key=lambda each: each["metadata"]["creationTimestamp"], reverse=True
+    ):
+        owner, code = controller_of(pod) or EMPTY, labels_of(pod).get(TEMPLATE_HASH)
+        key = f"{pod['metadata']['namespace']}/{owner.get('name')}"
+        if code and key == f"{key_of(deployment)}-{code}" and "uid" in owner and not cluster.get("ReplicaSet", key):
+            strays.setdefault(code, []).append(pod)
+    for age, (code, members) in enumerate(strays.items()):
+        own_spec = edited(members[0], "spec", nodeName=None)["spec"] if age else spec["template"]["spec"]
+        labels = {**spec["template"].get("metadata", EMPTY).get("labels", EMPTY), TEMPLATE_HASH: code}
+        replica_set = {
+            "apiVersion": "apps/v1",
+            "kind": "ReplicaSet",
+            "metadata": {
+                "namespace": meta["namespace"],
+                "name": f"{meta['name']}-{code}",
+                "uid": _owner_uid(members[0]),
+                "ownerReferences": [reference_to(deployment)],
+            },
+            "spec": {
+                "replicas": sum("deletionTimestamp" not in pod["metadata"] for pod in members),
+                "selector": edited(spec["selector"], "matchLabels", **{TEMPLATE_HASH: code}),
+                "template": {**edited(spec["template"], "metadata", labels=labels), "spec": own_spec},
+            },
+        }
+        cluster.create(replica_set, stored=True)
+
+
+def _owner_uid(obj: Obj) -> str:
+    return str((controller_of(obj) or EMPTY).get("uid", ""))

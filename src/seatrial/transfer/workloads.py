@@ -1,0 +1,157 @@
+"""Which of the sources' workloads and nodes follow the source, and which are left to the simulated controllers."""
+
+from collections.abc import Sequence
+
+from seatrial.cluster.ports import Cluster
+from seatrial.errors import InputError
+from seatrial.kube.admission import admit
+from seatrial.kube.kinds import WORKLOADS, kind_of
+from seatrial.kube.objects import EMPTY, Obj, annotated, controller_of, edited, key_of, labels_of
+from seatrial.kube.volumes import RECORDED
+from seatrial.kube.workload_defaults import selector_of
+from seatrial.kube.workloads import is_recorded
+from seatrial.notices import Notices
+from seatrial.trace.event import Event
+from seatrial.transfer.source_pods import SourcePods
+
+_MARK = {RECORDED: "true"}
+_POD_COUNTS = ("replicas", "active", "currentNumberScheduled")
+
+
+class SourceWorkloads:
+    def __init__(self, cluster: Cluster, pods: SourcePods, notices: Notices) -> None:
+        self._cluster = cluster
+        self._pods = pods
+        self._notices = notices
+        self._holds_pods: bool | None = None
+        """Whether the sources show the pods of their recorded workloads. None until they show either."""
+        self.taken: dict[tuple[str, str], str] = {}
+        """By kind and key, the objects whose recorded events are dropped, each with the warning that counts them."""
+        self._taken_uids: dict[str, str] = {}
+        self._with_own_conditions: set[str] = set()
+        self._opening = True
+
+    def preview(self, events: Sequence[Event], *, opening: bool) -> None:
+        self._opening = opening
+        if self._holds_pods is not None:
+            return
+        recorded = [each for each in events if each.action != "Snapshot" and "uid" in each.obj["metadata"]]
+        workloads = [each for each in recorded if kind_of(each.obj) in WORKLOADS]
+        if any(kind_of(each.obj) == "Pod" for each in recorded):
+            self._holds_pods = True
+        elif workloads:
+            self._holds_pods = not any(_shows_that_pods_are_left_out(each, opening) for each in workloads)
+            if not self._holds_pods:
+                self._notices.say("the sources hold workloads from a cluster but no pods, so their pods are simulated")
+
+    def drops(self, kind: str, key: str, event: Event) -> bool:
+        """Whether the event is production's, about something that the simulation now decides."""
+        if is_edit(event) or (kind == "Node" and event.action == "Delete"):
+            if kind == "Node" and event.action == "Delete":
+                self.taken.pop((kind, key), None)
+            return False
+        text = self.taken.get((kind, key))
+        if text is None and (owner := controller_of(event.obj)):
+            text = self._taken_uids.get(owner.get("uid", ""))
+        if text is None:
+            return False
+        self._take(kind, key, event.obj, text)
+        self._notices.count(text, "event", f"{event.where}: {event.action} of {kind} {key}")
+        return True
+
+    def take_over(self, kind: str, key: str) -> None:
+        """Leave a recorded workload, and all that it owns, to the simulated controllers. Others stay as they are."""
+        from seatrial.transfer.takeover import hand_over
+
+        workload = self._cluster.get(kind, key)
+        if workload is not None and is_recorded(workload):
+            text = f"{kind} {key} was taken over, so the source's later events for it and what it owns were dropped"
+            owners, pod_keys = hand_over(self._cluster, self._pods, workload)
+            for owner in owners:
+                self._take(owner["kind"], key_of(owner), owner, text)
+            self.taken |= dict.fromkeys((("Pod", each) for each in pod_keys), text)
+
+    def adapt(self, kind: str, key: str, event: Event) -> Obj | None:
+        """What to write for the source's version of a workload, or None for nothing."""
+        obj, current = event.obj, self._cluster.get(kind, key)
+        if "uid" in obj["metadata"] and self._holds_pods:
+            if current is None or is_recorded(current):
+                return _marked(obj)
+            text = f"{kind} {key} is also hand-written, so the source's events for it and what it owns were dropped"
+            self._take(kind, key, obj, text)
+            self.drops(kind, key, event)
+            return None
+        if current is None:
+            return admit(obj, self._cluster) if event.action == "Add" and self._is_wanted(kind, key, obj) else None
+        if "replicas" in current["spec"] and "replicas" not in obj["spec"]:
+            obj = edited(obj, "spec", replicas=current["spec"]["replicas"])
+        obj = admit(obj, self._cluster)
+        _check_unchanged(admit(current, self._cluster), obj)
+        self.take_over(kind, key)
+        current = self._cluster.all(kind)[key]
+        owners = current["metadata"].get("ownerReferences")
+        return {**edited(obj, "metadata", ownerReferences=owners), "status": current.get("status", {})}
+
+    def adapt_node(self, key: str, node: Obj) -> Obj:
+        """A later hand-written version keeps the status that it does not mention, unless its author set that."""
+        if "uid" in node["metadata"]:
+            return _marked(node)
+        current, node = self._cluster.get("Node", key), admit(node, self._cluster)
+        written = node.get("status", EMPTY)
+        if current is not None:
+            if is_recorded(current):
+                self.taken["Node", key] = f"Node {key} was edited, so the source's later updates of it were dropped"
+            if ("Node", key) in self.taken:
+                node = edited(node, "metadata", labels={**labels_of(current), **labels_of(node)})
+            if key in self._with_own_conditions:
+                current = edited(current, "status", conditions=None)
+            node = {**node, "status": {**current.get("status", EMPTY), **written}}
+        if "conditions" in written:
+            self._with_own_conditions.add(key)
+        else:
+            self._with_own_conditions.discard(key)
+        return node
+
+    def _is_wanted(self, kind: str, key: str, workload: Obj) -> bool:
+        """False for what a simulated owner makes for itself. A CronJob's earlier Jobs are not made again."""
+        owner = controller_of(workload)
+        if owner is None or owner["kind"] not in WORKLOADS or (kind == "Job" and self._opening):
+            return True
+        parent = self._cluster.get(owner["kind"], f"{workload['metadata']['namespace']}/{owner['name']}")
+        if parent is None or is_recorded(parent):
+            return True
+        self.taken[kind, key] = text = f"the source's {kind}s were dropped where a simulated owner makes its own"
+        self._notices.count(text, "event", f"Add of {kind} {key}")
+        return False
+
+    def _take(self, kind: str, key: str, obj: Obj, text: str) -> None:
+        self.taken[kind, key] = text
+        if kind in WORKLOADS and "uid" in obj["metadata"]:
+            self._taken_uids[obj["metadata"]["uid"]] = text
+
+
+def is_edit(event: Event) -> bool:
+    """Whether a person wrote it. A recording's Delete may lack its uid."""
+    return "uid" not in event.obj["metadata"] and not (event.action == "Delete" and event.origin.recorded)
+
+
+def _marked(obj: Obj) -> Obj:
+    return annotated(obj, _MARK)
+
+
+def _shows_that_pods_are_left_out(event: Event, opening: bool) -> bool:
+    """For a workload that comes before any pod. In a recording, they may yet follow."""
+    if not event.origin.recorded or "status" not in event.obj:
+        return True
+    return opening and any(event.obj["status"].get(count) for count in _POD_COUNTS)
+
+
+def _check_unchanged(current: Obj, new: Obj) -> None:
+    if new["kind"] == "Job":
+        field, changed = "completionMode", new["spec"]["completionMode"] != current["spec"]["completionMode"]
+    else:
+        field, changed = "selector", selector_of(new) != selector_of(current)
+    if changed:
+        raise InputError(
+            f"{new['kind']} {key_of(new)}: spec.{field} cannot change; keep the earlier one, or use another name"
+        )
