@@ -9,14 +9,16 @@ if TYPE_CHECKING:
     from seatrial.analysis.explain import explain, explain_new
     from seatrial.results.result import Result
     from seatrial.simulation import Simulation
+    from seatrial.trace.table import Table
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Result", "SeatrialError", "Simulation", "explain", "explain_new"]
+__all__ = ["InputError", "Result", "SeatrialError", "Simulation", "Table", "explain", "explain_new"]
 
 # Loaded on first use, so that `seatrial --help` does not wait for NumPy.
 _HOMES = {
     "Result": "seatrial.results.result",
     "Simulation": "seatrial.simulation",
+    "Table": "seatrial.trace.table",
     "explain": "seatrial.analysis.explain",
     "explain_new": "seatrial.analysis.explain",
 }

@@ -1,14 +1,14 @@
 """The options that say how tables are read and written."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import click
 
 import seatrial
 
 if TYPE_CHECKING:
-    from seatrial import Table
+    from seatrial.cli.options import Setup
 
 Columns = Sequence[tuple[str, str]]
 
@@ -37,6 +37,7 @@ format_option = click.option(
 )
 
 
-def with_columns(sources: Sequence[str], columns: Columns) -> "list[str | Table]":
-    """The sources, so that the tables among them are read with these columns."""
-    return [seatrial.Table(source, columns) if columns else source for source in sources]
+def with_columns(setup: "Setup", columns: Columns) -> "Setup":
+    """The setup, with the tables among its sources read with these columns."""
+    sources = tuple(seatrial.Table(source, columns) if columns else source for source in setup["sources"])
+    return cast("Setup", {**setup, "sources": sources})

@@ -125,7 +125,8 @@ def _overlaps(node: Ints, start: Ints, stop: Ints, stays: _Stays) -> tuple[Ints,
     times = distinct(np.concatenate((start, stop, stays.start, stays.stop)))
 
     def order(nodes: Ints, moments: Ints) -> Ints:
-        return nodes * len(times) + np.searchsorted(times, moments)
+        keys: Ints = nodes * len(times) + np.searchsorted(times, moments)
+        return keys
 
     low = np.searchsorted(order(stays.node, stays.stop), order(node, start), "right")
     high = np.searchsorted(order(stays.node, stays.start), order(node, stop))

@@ -8,7 +8,7 @@ import numpy as np
 
 from seatrial.errors import InputError
 from seatrial.results.tables import POD_TIMES
-from seatrial.trace.parquet import MAGIC, arro3
+from seatrial.trace.parquet import MAGIC, arro3, failures_as
 
 _MARK = "a result table of seatrial"
 _FOOTER = 1 << 14
@@ -28,10 +28,8 @@ def write_parquet(path: Path, columns: Sequence[str], batches: Iterable[Sequence
     except OverflowError:
         raise InputError("an amount is too large for Parquet's 64-bit integers; write CSV instead") from None
     reader = core.RecordBatchReader.from_batches(schema, whole)
-    try:
+    with failures_as(OSError):
         io.write_parquet(reader, str(path), compression="snappy", key_value_metadata={"seatrial": _MARK})
-    except Exception as error:  # The library has no exception class of its own.
-        raise OSError(str(error)) from error
 
 
 def is_result_table(path: Path, with_column: str = "") -> bool:

@@ -1,6 +1,7 @@
 """A file's text as UTF-8, whatever its compression and encoding."""
 
 import codecs
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from seatrial.trace.files import BLOCK, File
 
 _GZIP, _ZSTD = b"\x1f\x8b", (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
 _ARCHIVES = {b"PK\x03\x04": "a zip archive", b"BZh91AY": "bzip2 data", b"\xfd7zXZ": "xz data"}
+_WORKBOOK = re.compile(rb"\[Content_Types\]\.xml|xl/workbook|opendocument\.spreadsheet")
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -48,6 +50,11 @@ class Content:
         if self._offset and _encoding(head) is None and not _ends_lines_with_cr(head):
             return self._stored(self._offset + (len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0))
         return _skipping(self._offset, _as_utf8(self._stored(0)))
+
+    def binary(self) -> Iterator[bytes]:
+        """The blocks unpacked, but not taken for text."""
+        head = next(self._file.blocks(), b"")
+        return self._unpacked(gzip=head.startswith(_GZIP)) if head.startswith((_GZIP, *_ZSTD)) else self._stored(0)
 
     def _stored(self, offset: int) -> Iterator[bytes]:
         self.consumed = offset
@@ -104,11 +111,13 @@ def whole_text(file: File) -> bytearray:
 
 
 def _refuse_binary(name: str, head: bytes) -> None:
+    if head.startswith(b"\xd0\xcf\x11\xe0") or (head.startswith(b"PK") and _WORKBOOK.search(head)):
+        raise Unreadable(f"{name} is a spreadsheet or other office document; save the sheet as CSV")
     archive = next((what for magic, what in _ARCHIVES.items() if head.startswith(magic)), None)
     if archive or (head[257:262] == b"ustar" and b"\0" in head[:257]):
         raise Unreadable(f"{name} is {archive or 'a tar archive'}; unpack it first (only gzip and zstd are read as is)")
     if b"\0" in head[:512]:
-        raise Unreadable(f"{name} is binary data, not YAML, JSON or a recording")
+        raise Unreadable(f"{name} is binary data, not YAML, JSON, a table or a recording")
 
 
 def _zstd() -> tuple[Any, type[Exception]]:

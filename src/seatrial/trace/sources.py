@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -15,17 +15,23 @@ from seatrial.kube.objects import Obj
 from seatrial.notices import Notices
 from seatrial.trace.content import Content, Unreadable
 from seatrial.trace.files import File
+from seatrial.trace.formats import format_of
 from seatrial.trace.json_text import TOO_DEEP, Document
 from seatrial.trace.manifest import Documents, Manifest
 from seatrial.trace.recording import Recording, SegmentFolder
 from seatrial.trace.rows import FileRows, HeldRows, Rows, is_json_lines_recording
 from seatrial.trace.segments import UNFINISHED_NAME, segment_start, segments_of
 from seatrial.trace.sharing import Sharing
+from seatrial.trace.table import Frame, Pairs, Table, is_frame
 from seatrial.trace.unpacking import NotASource
 
-Source = str | os.PathLike[str] | Obj
+if TYPE_CHECKING:
+    from seatrial.trace.tables.feed import TableFeed
+    from seatrial.trace.tables.opening import Tables
 
-_SOURCE_NAME = re.compile(r"\.(ya?ml|json|jsonl|ndjson)(\.(gz|zst|zstd))?$", re.IGNORECASE)
+Source = str | os.PathLike[str] | Obj | Table | Frame
+
+_SOURCE_NAME = re.compile(r"\.(ya?ml|json|jsonl|ndjson|csv|tsv|parquet|sktrace)(\.(gz|zst|zstd))?$", re.IGNORECASE)
 _OTHER_NAME = re.compile(r"(\.(md|rst|log|bak|orig|old|tmp|swp)|~|^logs\.txt)$", re.IGNORECASE)
 _SOURCE_WORDS = re.compile(rb'apiVersion"?\s*:|"schedulerConfig"')
 # The first recorder of kube-scheduler-simulator wrote one recording as a folder of such files.
@@ -37,25 +43,45 @@ class Sources:
 
     def __init__(self, sources: Sequence[Source], notices: Notices) -> None:
         self.names: list[str] = []
-        self.feeds: list[Manifest | Recording | SegmentFolder] = []
+        self.feeds: list[Manifest | Recording | SegmentFolder | TableFeed] = []
         self.scheduler_configs: list[tuple[str, Obj]] = []
         self._notices = notices
         self._sharing = Sharing()
+        self._opened_tables: Tables | None = None
+        self._columns: Pairs = ()
+        """Those of the source that is being opened."""
+        self._holds_pods = False
+        """Whether any source but a table may."""
         for are_objects, group in groupby(sources, lambda source: isinstance(source, dict)):
             if are_objects:
                 self._add_objects(list(group))
                 continue
             for source in group:
-                self._add_path(source)
+                self._columns = source.columns if isinstance(source, Table) else ()
+                self._add_source(source.source if isinstance(source, Table) else source)
+        columns = [pair for source in sources if isinstance(source, Table) for pair in source.columns]
+        if self._opened_tables or columns:
+            start = min((feed.start for feed in self.feeds if not isinstance(feed, Manifest)), default=0)
+            self._tables().settle(columns, start, other_pods=self._holds_pods)
+
+    def _tables(self) -> "Tables":
+        from seatrial.trace.tables.opening import Tables
+
+        self._opened_tables = self._opened_tables or Tables(self._notices)
+        return self._opened_tables
 
     def _add_objects(self, objects: list[Source]) -> None:
         self.names.append("objects")
         documents = [_as_document(position, obj) for position, obj in enumerate(objects, 1)]
         self._add_recording(self._add_documents("objects", documents))
 
-    def _add_path(self, source: Source) -> None:
+    def _add_source(self, source: object) -> None:
+        if is_frame(source):
+            self.names.append("DataFrame")
+            self.feeds.append(self._tables().frame(source, self._columns))
+            return
         if not isinstance(source, str | os.PathLike):
-            raise InputError(f"a source is a path or a dict, not a {type(source).__name__}")
+            raise InputError(f"a source is a path, a dict, a DataFrame or a Table, not a {type(source).__name__}")
         name = os.fspath(source)
         if name != "-" and os.path.isdir(name):  # noqa: PTH112  (Path("") would be the current folder)
             self.names.append(name)
@@ -69,6 +95,21 @@ class Sources:
         """Where a format is recognised. Recorded events are returned, as they may continue another file's."""
         if is_json_lines_recording(file):
             return [FileRows(file)]
+        found = format_of(file)
+        if found in ("simkube-msgpack", "simkube-json"):
+            from seatrial.trace.simkube import simkube_rows
+
+            return [simkube_rows(file, self._notices, packed=found == "simkube-msgpack")]
+        if found == "kwok":
+            from seatrial.trace.kwok import read_kwok
+
+            content = read_kwok(file, self._notices)
+            return self._add_documents(file.name, content) if isinstance(content, list) else [content]
+        if found in ("parquet", "table"):
+            read = self._tables().parquet if found == "parquet" else self._tables().delimited
+            if table := read(file, self._columns):
+                self.feeds.append(table)
+                return []
         return self._add_documents(file.name, file)
 
     def _add_documents(self, name: str, content: File | list[Document]) -> list[Rows]:
@@ -76,11 +117,13 @@ class Sources:
         holdings = documents.read(self._notices, self._sharing)
         self.scheduler_configs += holdings.scheduler_configs
         if holdings.adds:
+            self._holds_pods = self._holds_pods or any(add.obj["kind"] == "Pod" for add in holdings.adds)
             self.feeds.append(Manifest(documents, holdings.adds, self._notices))
         return [HeldRows(name, holdings.event_lines, holdings.event_texts)] if holdings.event_texts else []
 
     def _add_recording(self, parts: list[Rows]) -> None:
         if parts:
+            self._holds_pods = True
             self.feeds.append(Recording(parts, len(self.feeds), self._notices, self._sharing))
 
     def _add_folder(self, folder: Path) -> None:
@@ -101,7 +144,7 @@ class Sources:
                     self._add_recording(rows)
             self._add_recording(parts)
         if not found:
-            raise InputError(f"{folder} holds no source; it needs a recording, or YAML or JSON files with objects")
+            raise InputError(f"{folder} holds no source; it needs a recording, a table, or YAML or JSON with objects")
 
     def _add_segments(self, entries: Iterator[Path]) -> list[Path]:
         """The segments of each folder are one recording. Returns the other entries."""
@@ -113,6 +156,7 @@ class Sources:
             elif path.name != UNFINISHED_NAME:
                 others.append(path)
         for paths in folders.values():
+            self._holds_pods = True
             self.feeds.append(SegmentFolder(segments_of(paths), len(self.feeds), self._notices, self._sharing))
         return others
 

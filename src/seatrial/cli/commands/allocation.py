@@ -8,7 +8,7 @@ import click
 
 from seatrial import limits
 from seatrial.cli.options import SOURCES_HELP, Setup, not_empty, setup_options, simulation
-from seatrial.cli.table_options import format_option
+from seatrial.cli.table_options import Columns, column_option, format_option, with_columns
 from seatrial.cli.terminal import print_json, warn
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 @click.option("--resource", "resources", metavar="NAME", multiple=True, help="Show only this resource. Repeatable.")
 @click.option("--out", metavar="FILE", callback=not_empty, help="Write the rows to this CSV or Parquet file.")
 @format_option
+@column_option
 @setup_options
 @click.option(
     "-o",
@@ -41,6 +42,7 @@ def allocation(
     resources: tuple[str, ...],
     out: str | None,
     table_format: str | None,
+    columns: Columns,
     output: str | None,
     **setup: Unpack[Setup],
 ) -> None:
@@ -69,7 +71,7 @@ def allocation(
         table_format = table_format or ("parquet" if out.lower().endswith((".parquet", ".pq")) else "csv")
         check_table_file(Path(out), table_format)
 
-    result = _run(setup, moments, until)
+    result = _run(with_columns(setup, columns), moments, until)
     warn(result.warnings)
     table = result._allocation_table(result._moments(moments) if every is None else result._steps(every), by, resources)
     if out and table_format:

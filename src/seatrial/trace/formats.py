@@ -1,0 +1,42 @@
+"""Tells from a file's content which of the rarer readers it needs, without importing any."""
+
+import re
+from typing import Literal
+
+from seatrial.trace.content import Content
+from seatrial.trace.files import File
+from seatrial.trace.parquet import MAGIC
+
+Format = Literal["parquet", "simkube-msgpack", "simkube-json", "kwok", "table", "other"]
+
+_SIMKUBE_MSGPACK = re.compile(rb"[\x80-\x8f\x94].*(?:\xaetrackedObjects|\xacapplied_objs)", re.DOTALL)
+_SIMKUBE_JSON = re.compile(rb'"applied_objs"\s*:\s*\[|"pod_lifecycles"\s*:')
+_JSON = re.compile(rb'\s*(?:\{|\[\s*[{\]"])')
+_YAML = re.compile(rb"""^[ \t{-]*["']?(?:apiVersion|kind|metadata|items|resource)["']?[ \t]*:(?:\s|$)""", re.MULTILINE)
+_KWOK_OFFSET, _KWOK_GROUP = b"$(time-offset-nanosecond ", b"action.kwok.x-k8s.io/"
+
+
+def format_of(file: File) -> Format:
+    """A "table" is any text that is clearly nothing else; it has yet to show a header."""
+    stored = next(Content(file).binary(), b"")
+    if stored.startswith(MAGIC) and b"\0" in stored:
+        return "parquet"
+    if _SIMKUBE_MSGPACK.match(stored):
+        return "simkube-msgpack"
+    head = next(iter(Content(file)), b"")
+    if _JSON.match(head):
+        return "simkube-json" if _SIMKUBE_JSON.search(head) else "other"
+    if _YAML.search(head):
+        return "kwok" if _is_kwok(file) else "other"
+    return "other" if b"\0" in head[:512] else "table"
+
+
+def _is_kwok(file: File) -> bool:
+    """A recording's patches come after its whole snapshot."""
+    tail = b""
+    for block in Content(file):
+        text = tail + block
+        if _KWOK_OFFSET in text or _KWOK_GROUP in text:
+            return True
+        tail = block[-len(_KWOK_OFFSET) :]
+    return False

@@ -1,0 +1,112 @@
+"""KWOK's exported snapshots, whose times are offsets, and its recordings, which go on with patches."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from seatrial.errors import InputError
+from seatrial.kube.kinds import KINDS
+from seatrial.kube.objects import Obj
+from seatrial.kube.patches import strategic_patch
+from seatrial.kube.times import format_time, parse_time
+from seatrial.notices import Notices
+from seatrial.trace.content import whole_text
+from seatrial.trace.files import File
+from seatrial.trace.json_text import Document, decoded
+from seatrial.trace.rows import HeldRows
+from seatrial.trace.translated import Change, as_rows
+from seatrial.trace.yaml_text import yaml_documents
+
+_EXPORT_START = parse_time("2026-01-01T00:00:00Z")
+"""An export does not say when it began."""
+_OFFSET = re.compile(rb"\$\(time-offset-nanosecond (-?\d{1,19})\)")
+_Key = tuple[str, str, str, str]
+"""An API group, a plural, a namespace and a name."""
+
+
+class _Resource(msgspec.Struct):
+    resource: str
+    group: str = ""
+
+
+class _Target(msgspec.Struct):
+    name: str
+    namespace: str = ""
+
+
+class _Patch(msgspec.Struct, rename="camel"):
+    resource: _Resource
+    target: _Target
+    method: Literal["create", "patch", "delete"]
+    duration_nanosecond: Annotated[int, msgspec.Meta(ge=0, le=2**62)] = 0
+    template: dict[str, Any] = {}
+
+
+def read_kwok(file: File, notices: Notices) -> list[Document] | HeldRows:
+    """The documents of a snapshot, or the events of a recording."""
+    text, offsets = _OFFSET.subn(lambda match: _time_at(int(match[1])), whole_text(file))
+    documents = [each for each in yaml_documents(file.name, text, 1) if each.text != b"null"]
+    snapshot, patches = [], []
+    for document in documents:
+        try:
+            value = decoded(document.text)
+            if isinstance(value, dict) and value.get("kind") == "ResourcePatch":
+                patches.append((document.line, msgspec.convert(value, _Patch)))
+            else:
+                snapshot.append((document.line, value))
+        except (InputError, msgspec.ValidationError) as error:
+            raise InputError(f"{file.name}, line {document.line}: {error}; export the file again") from None
+    if not patches:
+        return documents
+    objects = {_key(obj, f"{file.name}, line {line}"): obj for line, obj in snapshot}
+    start = _EXPORT_START if offsets else _latest_creation(list(objects.values()))
+    opening = [Change(line, start, "Add", obj) for line, obj in snapshot]
+    patches.sort(key=lambda entry: entry[1].duration_nanosecond)
+    return as_rows(file.name, [*opening, *_changes(file.name, patches, objects, start, notices)])
+
+
+def _time_at(offset: int) -> bytes:
+    return format_time(max(_EXPORT_START + offset, 0)).encode()
+
+
+def _latest_creation(objects: list[Obj]) -> int:
+    stamps = (obj["metadata"].get("creationTimestamp") for obj in objects)
+    return max((parse_time(str(stamp)) for stamp in stamps if stamp), default=_EXPORT_START)
+
+
+def _changes(
+    name: str, patches: list[tuple[int, _Patch]], objects: dict[_Key, Obj], start: int, notices: Notices
+) -> Iterator[Change]:
+    for line, patch in patches:
+        key = (patch.resource.group, patch.resource.resource, patch.target.namespace, patch.target.name)
+        time = start + patch.duration_nanosecond
+        try:
+            if patch.method == "create":
+                objects[key] = patch.template
+                yield Change(line, time, "Add", patch.template)
+            elif key not in objects:
+                raise InputError(f"{key[1]} {key[3]} is not there")
+            elif patch.method == "delete":
+                yield Change(line, time, "Delete", objects.pop(key))
+            else:
+                objects[key] = strategic_patch(objects[key], patch.template)
+                yield Change(line, time, "Update", objects[key])
+        except InputError as error:
+            notices.count("KWOK patches that do not apply were skipped", "event", f"{name}, line {line}: {error}")
+
+
+def _key(obj: Any, where: str) -> _Key:
+    try:
+        kind, meta = obj["kind"], obj["metadata"]
+        plural = KINDS[kind].plural if kind in KINDS else _plural(kind.lower())
+        return obj["apiVersion"].rpartition("/")[0], plural, str(meta.get("namespace") or ""), str(meta["name"])
+    except (KeyError, TypeError, AttributeError):
+        raise InputError(f"{where}: this is not an object; it needs apiVersion, kind and metadata.name") from None
+
+
+def _plural(kind: str) -> str:
+    if kind == "endpoints":
+        return kind
+    return kind + "es" if kind.endswith(("s", "x", "ch", "sh")) else re.sub(r"(?<![aeiou])y$", "ie", kind) + "s"

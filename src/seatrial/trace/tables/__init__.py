@@ -1,0 +1,1 @@
+"""Datasets: tables of nodes or of jobs."""

@@ -1,0 +1,128 @@
+"""CSV and its relatives, as people and spreadsheets save them."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
+
+from seatrial.errors import InputError
+from seatrial.notices import Notices
+from seatrial.trace.content import Content
+from seatrial.trace.files import File
+from seatrial.trace.tables.grid import ROWS_AT_ONCE, Grid
+
+if TYPE_CHECKING:
+    from _csv import Reader
+
+MAX_LINE_BYTES = 1 << 20
+MAX_COLUMNS = 1000
+_LINES_SNIFFED = 100
+_DELIMITERS = ",;\t| "
+_TOTAL = re.compile(r"(?:grand |sub-?)?(?:totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
+_RULE = re.compile(r"[-=:+\s]*")
+
+
+class Header(NamedTuple):
+    recognised: int
+    position: int
+    """How many lines come before it."""
+    delimiter: str
+    cells: list[str]
+
+
+def find_header(file: File, recognised: Callable[[Sequence[str]], int]) -> Header | None:
+    """The first line in which most cells are known names; failing that, the first of the widest."""
+    candidates = []
+    for position, line in enumerate(islice(_lines(file), _LINES_SNIFFED)):
+        for delimiter in _DELIMITERS if len(line) < csv.field_size_limit() else "":
+            cells: list[str] = next(_reader(iter([line.replace("\r", "")]), delimiter), [])
+            if delimiter == " " and (re.search(r"[,;\t|]", line) or line.startswith("#")):
+                continue
+            if filled := sum(1 for cell in cells if cell.strip()):
+                known = recognised(cells) if filled > 1 else 0
+                weight = (known, 0 if known or delimiter == " " else filled, -position)
+                candidates.append((weight, Header(known, position, delimiter, cells)))
+    return max(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
+
+
+def read_grid(file: File, header: Header, notices: Notices) -> Grid:
+    reader = _reader(islice(_lines(file), header.position, None), header.delimiter, strict=True)
+    line = header.position + 1
+    try:
+        written = next(reader)
+        grid = Grid(file.name, _without_empty_end(written), delimiter=header.delimiter)
+        if len(grid.headers) > MAX_COLUMNS:
+            raise InputError(f"{file.name} has over {MAX_COLUMNS:,} columns, which is the limit; leave some out")
+        width = len(grid.headers)
+        lines: list[int] = []
+        rows: list[list[str]] = []
+        line = header.position + reader.line_num + 1
+        for row in reader:
+            usual = len(row) == width and row[0][-1:].isdigit() and row[0][0] != "#" and row[-1]
+            if usual or (row != written and _fits(grid, row, line, notices)):
+                lines.append(line)
+                rows.append(row)
+            if len(rows) == ROWS_AT_ONCE:
+                grid.extend(lines, zip(*rows, strict=True))
+                lines, rows = [], []
+            line = header.position + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f'{file.name}, line {line}: {error}; look for a " that is not closed, and write one inside a cell as ""'
+        ) from None
+    grid.extend(lines, zip(*rows, strict=True))
+    return grid
+
+
+def _fits(grid: Grid, row: list[str], line: int, notices: Notices) -> bool:
+    """Whether the row holds data. If so, it is given the header's width."""
+    width, where = len(grid.headers), f"{grid.name}, line {line}"
+    filled = [cell.strip() for cell in row if cell.strip()]
+    if _RULE.fullmatch("".join(filled)) or (filled[0].startswith("#") and (len(filled) == 1 or len(row) != width)):
+        return False
+    is_remark = len(filled) == 1 and width > 1 and filled[0] == row[0].strip() and (" " in filled[0] or len(row) == 1)
+    if is_remark or _TOTAL.fullmatch(filled[0]):
+        notices.count("Rows that hold a total or a remark were passed over", "row", f"{where}: {filled[0][:40]}")
+        return False
+    if len(_without_empty_end(row)) > width:
+        raise InputError(
+            f"{where} has {len(row)} cells, and the header has {width}; "
+            f"put quotes around any cell that holds {grid.delimiter!r}, or name every column"
+        )
+    if len(row) < width:
+        notices.count("Rows are shorter than the header, and their last cells were taken as empty", "row", where)
+    row[:] = (row + [""] * width)[:width]
+    return True
+
+
+def _without_empty_end(cells: list[str]) -> list[str]:
+    return cells[: max((place + 1 for place, cell in enumerate(cells) if cell.strip()), default=0)]
+
+
+def _reader(lines: Iterator[str], delimiter: str, *, strict: bool = False) -> "Reader":
+    if strict:
+        # Blanks after a closing quote are harmless, and the only slip that the strict reader need not stop at.
+        padding = re.compile(f'(?<=[^"{delimiter}]") +(?={re.escape(delimiter)}|\\s*$)')
+        lines = (padding.sub("", line) if '" ' in line and delimiter != " " else line for line in lines)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _lines(file: File) -> Iterator[str]:
+    rest = b""
+    for block in Content(file):
+        *whole, rest = (rest + block).split(b"\n")
+        if len(rest) > MAX_LINE_BYTES:
+            raise InputError(
+                f"{file.name} has a line of over {MAX_LINE_BYTES >> 20} MiB, which is the limit in a table"
+            )
+        yield from map(_decoded, whole)
+    yield _decoded(rest.rstrip(b"\x1a"))
+
+
+def _decoded(line: bytes) -> str:
+    """Excel's plain CSV is in the Windows code page. A BOM in the middle comes of joining files."""
+    try:
+        return line.decode().removeprefix("\ufeff") + "\n"
+    except UnicodeDecodeError:
+        return line.decode("cp1252", "replace") + "\n"

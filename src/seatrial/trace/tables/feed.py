@@ -1,0 +1,72 @@
+"""A table as a feed. It holds columns and two positions, and makes a row's objects when they are due."""
+
+from array import array
+from collections.abc import Iterator
+
+import numpy as np
+
+from seatrial.trace.event import Event, Origin
+from seatrial.trace.intake import identity_of
+from seatrial.trace.manifest import Manifest
+from seatrial.trace.tables.grid import Grid
+from seatrial.trace.tables.jobs import Jobs
+from seatrial.trace.tables.nodes import Nodes
+from seatrial.trace.tables.sheet import ABSENT
+
+_BYTES_A_CELL = 8
+
+
+class TableFeed:
+    """That of a table with dates."""
+
+    def __init__(self, grid: Grid, rows: Jobs | Nodes) -> None:
+        self.rows = rows
+        self.size = len(grid.lines) * len(grid.headers) * _BYTES_A_CELL
+        self._origin = Origin(grid.name, grid.name, False)
+        self._lines = grid.lines
+        lives = rows.lives
+        # An event is a row's arrival or, numbered after all of those, its departure.
+        times = np.concatenate((lives.arrival, lives.departure))
+        events = np.flatnonzero((times != ABSENT) | (np.arange(len(times)) < len(grid.lines)))
+        events = events[np.argsort(times[events], kind="stable")]
+        self._events, self._times = array("q", events.tobytes()), array("q", times[events].tobytes())
+        self._position = self._time_zero = 0
+        self.start = int(times[times != ABSENT].min()) if lives.dated else 0
+
+    def begin_at(self, start: int) -> None:
+        """Rows with no time come at the start of all sources."""
+        self.start = start
+
+    def next_time(self) -> int | None:
+        if self._position == len(self._times):
+            return None
+        return max(self._time_zero + self._times[self._position], self.start)
+
+    def take(self) -> list[Event]:
+        time, events = self.next_time(), []
+        while time is not None and self.next_time() == time:
+            leaves, row = divmod(self._events[self._position], len(self._lines))
+            self._position += 1
+            for obj in self.rows.objects(row):
+                if leaves:
+                    events.append(Event(time, "Delete", identity_of(obj), self._origin, self._lines[row]))
+                else:
+                    events.append(Event(time, "Add", obj, self._origin, self._lines[row]))
+        return events
+
+    def skim(self) -> Iterator[Event]:
+        """Nothing: a row's pod carries its run time, so no later event is needed to know it."""
+        return iter(())
+
+    def progress(self) -> float:
+        return self._position / len(self._times)
+
+
+class UndatedTableFeed(TableFeed, Manifest):
+    """Like a manifest's, its times count from a start that the other sources decide."""
+
+    def latest_creation(self) -> int | None:
+        return None
+
+    def begin_at(self, start: int) -> None:
+        self.start = self._time_zero = start

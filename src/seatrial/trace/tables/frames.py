@@ -1,0 +1,65 @@
+"""DataFrames and Parquet files. Their values are turned into text, and then read as a CSV's are."""
+
+import io
+import json
+from datetime import date, timedelta
+from typing import Any
+
+from seatrial.errors import InputError
+from seatrial.trace.content import Content
+from seatrial.trace.files import File
+from seatrial.trace.parquet import MAGIC, arro3, failures_as
+from seatrial.trace.tables.grid import ROWS_AT_ONCE, Grid
+
+_NOTHING = ("NaT", "<NA>", "nan")
+
+
+def frame_grid(frame: Any) -> Grid:
+    if hasattr(frame, "reset_index") and any(name and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index()
+    grid = Grid("DataFrame", [str(header) for header in frame.columns], row_word="row")
+    if len(set(frame.columns)) < len(grid.headers):
+        raise InputError("the DataFrame has two columns of one name; rename or drop one")
+    for low in range(0, frame.shape[0], ROWS_AT_ONCE):
+        part = frame.iloc[low : low + ROWS_AT_ONCE] if hasattr(frame, "iloc") else frame[low : low + ROWS_AT_ONCE]
+        _extend(grid, part.shape[0], [_values(part[header]) for header in frame.columns])
+    return grid
+
+
+def parquet_grid(file: File) -> Grid:
+    _, parquet = arro3()
+    data = b"".join(Content(file).binary())
+    with failures_as(lambda why: InputError(f"{file.name} cannot be read as Parquet ({why}); write it again")):
+        if not data.endswith(MAGIC):
+            raise ValueError("it is cut off")
+        reader = parquet.read_parquet(io.BytesIO(data))
+        grid = Grid(file.name, reader.schema.names, row_word="row")
+        for batch in reader:
+            _extend(grid, batch.num_rows, [column.to_pylist() for column in batch.columns])
+    return grid
+
+
+def _values(series: Any) -> list[Any]:
+    # Widened to a Python float, a 32-bit 0.1 would be a little more than 0.1, and round up to 101 millicores.
+    values: list[Any] = list(series.to_numpy()) if str(series.dtype).lower() == "float32" else series.to_list()
+    return values
+
+
+def _extend(grid: Grid, count: int, columns: list[list[Any]]) -> None:
+    first = len(grid.lines) + 1
+    if count:
+        grid.extend(range(first, first + count), ([_text(value) for value in column] for column in columns))
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if value is None or str(value) in _NOTHING:
+        return ""
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, timedelta):
+        return f"{value.total_seconds():.6f}s"
+    if isinstance(value, dict):
+        return json.dumps(value, default=str)
+    return str(value).removesuffix(".0")

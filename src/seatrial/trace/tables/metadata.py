@@ -1,0 +1,90 @@
+"""Names, labels and annotations from a table's cells."""
+
+import json
+import re
+
+import numpy as np
+
+from seatrial.errors import InputError
+from seatrial.trace.tables.amounts import whole_number
+from seatrial.trace.tables.grid import Column, Texts
+from seatrial.trace.tables.sheet import Ints, Sheet
+
+LABEL_VALUE = re.compile(r"(?:[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?)?", re.ASCII)
+_KEY = re.compile(r"(?:[a-z0-9][-a-z0-9.]{0,252}/)?[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)
+_PAIR = re.compile(r"[\s,;|]*([^\s=:,;|]+)\s*[=:] ?([^\s=,;|]*)[\s,;|]*")
+
+
+class Maps:
+    """A map for each row, such as its labels. Rows with equal cells share one."""
+
+    def __init__(self, sheet: Sheet, field: str) -> None:
+        column = sheet.column(field)
+        self._maps: list[dict[str, str]] = sheet.parsed(field, column, _pairs, {})
+        self.codes = column.codes
+
+    def __getitem__(self, row: int) -> dict[str, str]:
+        return self._maps[int(self.codes[row])]
+
+
+class Labels:
+    def __init__(self, sheet: Sheet) -> None:
+        self._listed = Maps(sheet, "labels") if "labels" in sheet.uses else None
+        self._single: dict[str, Texts] = {}
+        if self._listed:
+            sheet.understood("labels", "labels")
+        for field, key in sheet.keyed("label"):
+            self.add(key, sheet.column(field))
+            sheet.understood(field, f"the label {key}")
+
+    def add(self, key: str, column: Column) -> None:
+        self._single[key] = Texts(column._replace(values=list(map(label_value, column.values))))
+
+    def __getitem__(self, row: int) -> dict[str, str]:
+        listed = self._listed[row] if self._listed else {}
+        return listed | filled(self._single, row) if self._single else listed
+
+
+def filled(columns: dict[str, Texts], row: int) -> dict[str, str]:
+    return {key: text for key, texts in columns.items() if (text := texts[row])}
+
+
+def label_value(text: str) -> str:
+    """`Tesla T4` becomes `Tesla-T4`, for nodes and jobs alike."""
+    return "" if text.lower() in ("", "nan") else "-".join(text.split())
+
+
+def key_for(header: str, place: int, taken: set[str]) -> str:
+    """The header as a key of a label or annotation, which is added to those taken."""
+    key = header if _KEY.fullmatch(header) else re.sub(r"[^A-Za-z0-9._-]+", "-", header)[:56].strip("._-")
+    key = key if key and key not in taken else f"{key or 'column'}-{place + 1}"
+    taken.add(key)
+    return key
+
+
+def read_counts(sheet: Sheet, most: int, unit: str) -> Ints:
+    if "count" not in sheet.uses:
+        return np.ones(sheet.rows, np.int64)
+    counts = sheet.integers("count", sheet.column("count"), whole_number(sheet, 0, most), 1)
+    if counts.sum() > most:
+        raise InputError(f"{sheet.grid.name} counts {counts.sum():,} {unit}s, and the limit is {most:,}; split it")
+    sheet.understood("count", f"how many {unit}s the row stands for")
+    return counts
+
+
+def _pairs(text: str) -> dict[str, str]:
+    if text == "<none>":
+        return {}
+    if text.startswith("{"):
+        try:
+            found = json.loads(text if '"' in text else text.replace("'", '"'))
+            return {key: value if isinstance(value, str) else json.dumps(value) for key, value in found.items()}
+        except (ValueError, RecursionError):
+            pass
+    pairs, position = {}, 0
+    while position < len(text):
+        pair = _PAIR.match(text, position)
+        if pair is None:
+            raise InputError("is not a list like team=a,tier=web; for a single label, use --column label:KEY=HEADER")
+        pairs[pair[1]], position = pair[2], pair.end()
+    return pairs

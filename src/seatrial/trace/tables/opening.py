@@ -1,0 +1,89 @@
+"""From a file or a DataFrame to a feed."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from seatrial.errors import InputError
+from seatrial.notices import Notices
+from seatrial.trace.files import File
+from seatrial.trace.table import Pairs
+from seatrial.trace.tables.delimited import find_header, read_grid
+from seatrial.trace.tables.feed import TableFeed, UndatedTableFeed
+from seatrial.trace.tables.frames import frame_grid, parquet_grid
+from seatrial.trace.tables.grid import Grid
+from seatrial.trace.tables.jobs import Jobs
+from seatrial.trace.tables.layout import chosen, fields_of, known_field, layout_of, recognised
+from seatrial.trace.tables.nodes import Nodes
+from seatrial.trace.tables.sheet import Sheet
+from seatrial.trace.unpacking import NotASource
+
+_TABLE_NAME = re.compile(r"\.(csv|tsv)(\.(gz|zst|zstd))?$", re.IGNORECASE)
+_TELLING = ("cpu", "memory", "gpu", "duration")
+_HEADERS_SHOWN = 12
+
+
+class Tables:
+    """Opens the tables among a run's sources."""
+
+    def __init__(self, notices: Notices) -> None:
+        self._feeds: list[TableFeed] = []
+        self._notices = notices
+        self._headers: list[list[str]] = []
+
+    def delimited(self, file: File, pairs: Pairs) -> TableFeed | None:
+        """None if the file is no table, going by its content and name."""
+        header = find_header(file, lambda cells: recognised(cells, pairs))
+        if header is None or (header.recognised < 2 and not _TABLE_NAME.search(file.name)):
+            return None
+        _require_substance(file.name, header.cells, pairs)
+        return self._feed(read_grid(file, header, self._notices), pairs)
+
+    def parquet(self, file: File, pairs: Pairs) -> TableFeed:
+        return self._feed(parquet_grid(file), pairs)
+
+    def frame(self, frame: Any, pairs: Pairs) -> TableFeed:
+        return self._feed(frame_grid(frame), pairs)
+
+    def settle(self, pairs: Pairs, start: int, *, other_pods: bool) -> None:
+        """Once all sources are open. `start` is that of the dated ones."""
+        self._check_used(pairs)
+        for feed in self._feeds:
+            feed.begin_at(start)
+        # Two pods of one name, from two sources, would be taken for two versions of one pod.
+        for number, jobs in enumerate(feed.rows for feed in self._feeds if isinstance(feed.rows, Jobs)):
+            jobs.suffix = f"t{number + 1}" if number or other_pods else ""
+
+    def _check_used(self, pairs: Pairs) -> None:
+        """One mapping serves several tables, so a header need only be in one of them."""
+        for field, text in pairs:
+            known_field(field)
+            if text and not any(chosen(headers, field, text) for headers in self._headers):
+                known = list(dict.fromkeys(header for headers in self._headers for header in headers))
+                there = f"the headers are {_listed(known)}" if known else "no source is a table"
+                raise InputError(f"--column {field}={text}: no table has such a column; {there}")
+
+    def _feed(self, grid: Grid, pairs: Pairs) -> TableFeed:
+        _require_substance(grid.name, grid.headers, pairs)
+        if not grid.lines:
+            raise InputError(f"{grid.name} has a header but no rows; if a program wrote it, check that it succeeded")
+        self._headers.append(grid.headers)
+        layout = layout_of(grid.name, grid.headers, pairs)
+        sheet = Sheet(grid, layout, self._notices)
+        rows = Jobs(sheet) if layout.holds_jobs else Nodes(sheet)
+        self._feeds.append((TableFeed if rows.lives.dated else UndatedTableFeed)(grid, rows))
+        return self._feeds[-1]
+
+
+def _require_substance(name: str, headers: Sequence[str], pairs: Pairs) -> None:
+    if not any(field in _TELLING or field.startswith("resource:") for field in fields_of(headers, pairs)):
+        raise NotASource(
+            f"{name} has no column for cpu, memory, gpu or duration among {_listed(headers)}; "
+            "a table needs a header row, and --column cpu=HEADER names a column that is called otherwise"
+        )
+
+
+def _listed(headers: Sequence[str]) -> str:
+    return ", ".join(repr(header[:40]) for header in headers[:_HEADERS_SHOWN]) + ", ..." * (
+        len(headers) > _HEADERS_SHOWN
+    )

@@ -1,0 +1,30 @@
+"""Other tools' traces are put in the form of a recording, and then read as one."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import msgspec
+
+from seatrial.errors import InputError
+from seatrial.kube.objects import Obj
+from seatrial.kube.times import format_time_exact
+from seatrial.trace.event import Action
+from seatrial.trace.rows import HeldRows
+
+
+class Change(NamedTuple):
+    line: int
+    time: int
+    action: Action
+    obj: Obj
+
+
+def as_rows(name: str, changes: Iterable[Change]) -> HeldRows:
+    lines, texts = [], []
+    for line, time, action, obj in changes:
+        try:
+            texts.append(msgspec.json.encode({"time": format_time_exact(time), "event": action, "resource": obj}))
+        except (TypeError, RecursionError):
+            raise InputError(f"{name}, line {line}: this is not a Kubernetes object; export the file again") from None
+        lines.append(line)
+    return HeldRows(name, lines, texts)
