@@ -5,9 +5,10 @@ import gc
 import os
 import pickle
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from seatrial.cluster.clock import VirtualClock
 from seatrial.errors import InputError
@@ -15,9 +16,13 @@ from seatrial.kube.times import SECOND, Moment, format_duration, format_time_exa
 from seatrial.notices import Notices
 from seatrial.results.result import Result
 from seatrial.results.run_facts import RunFacts
-from seatrial.scheduler.config_loader import load_config
+from seatrial.scheduler.config_loader import Runner, load_config
 from seatrial.site import Site
 from seatrial.trace.timeline import Source, Timeline
+from seatrial.transfer.hooks import Hook
+
+if TYPE_CHECKING:
+    from seatrial.real_site import RealSite
 
 Progress = Callable[[float, float], None]
 _INSTANTS_PER_REPORT = 256
@@ -35,6 +40,8 @@ class Simulation:
 
     A source is a path, `-`, or a dict: a Kubernetes object, a List, or an event of a recording. A moment is
     seconds or a duration from the start (`90`, `"2h"`), an RFC 3339 time, or a datetime.
+
+    With `backend="real"` it runs programs, which end with `close` or a `with` block.
     """
 
     def __init__(
@@ -46,7 +53,32 @@ class Simulation:
         as_recorded: bool = False,
         start_from: Moment | None = None,
         skip_unknown_plugins: bool = False,
+        hooks: Iterable[Hook] = (),
+        backend: Literal["memory", "real"] | None = None,
+        scheduler_binary: str | os.PathLike[str] | None = None,
+        scheduler_args: Sequence[str] = (),
+        scheduler_timeout: float | None = None,
+        allow_extenders: bool = False,
+        kubernetes_version: str | None = None,
+        target_kubeconfig: str | os.PathLike[str] | None = None,
+        force: bool = False,
+        speed: float | None = None,
     ) -> None:
+        real_options = {
+            "scheduler_binary": scheduler_binary,
+            "target_kubeconfig": target_kubeconfig,
+            "scheduler_args": scheduler_args or None,
+            "scheduler_timeout": scheduler_timeout,
+            "allow_extenders": allow_extenders or None,
+            "kubernetes_version": kubernetes_version,
+            "force": force or None,
+            "speed": speed,
+        }
+        real_options = {name: value for name, value in real_options.items() if value is not None}
+        runner = _runner(backend, real_options)
+        self._real: RealSite | None = None
+        self._collects_garbage = runner != "built-in"  # Every request leaves some.
+        self._hooks = tuple(hooks)
         self._wall_seconds = 0.0
         self._sources = as_sources(sources)
         self._seed = seed
@@ -54,10 +86,29 @@ class Simulation:
         self._start_from = start_from
         self._notices = Notices()
         with self._working():
-            timeline = Timeline(self._sources, self._notices)
+            timeline = Timeline(self._sources, self._notices, start_from)
             chosen = timeline.scheduler_config if scheduler_config is None else scheduler_config
-            self._config = load_config(chosen, self._notices, skip_unknown_plugins=skip_unknown_plugins)
-            self._build(timeline)
+            self._config = load_config(chosen, self._notices, skip_unknown_plugins=skip_unknown_plugins, runner=runner)
+            if runner == "built-in":
+                self._build(timeline)
+            else:
+                self._build_real(timeline, real_options, config_was_given=scheduler_config is not None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """End the programs of a real backend. The results so far stay."""
+        if self._real:
+            self._real.close()
+
+    @property
+    def kubeconfig(self) -> str | None:
+        """The file by which kubectl and other programs reach a real backend."""
+        return str(self._real.backend.kubeconfig) if self._real else None
 
     @property
     def now(self) -> float:
@@ -101,10 +152,13 @@ class Simulation:
             seed=self._seed,
             wall_seconds=self._wall_seconds,
             warnings=tuple(self.warnings),
+            **self._provenance(),
         )
         return Result(ledger, facts)
 
     def checkpoint(self) -> Checkpoint:
+        if self._real:
+            raise InputError("a simulation on the real backend has no checkpoints: its state is in other programs")
         return Checkpoint(pickle.dumps(self, pickle.HIGHEST_PROTOCOL))
 
     @staticmethod
@@ -113,16 +167,40 @@ class Simulation:
         simulation: Simulation = pickle.loads(checkpoint._state)
         return simulation
 
+    def _provenance(self) -> dict[str, str]:
+        if self._real is None:
+            return {"backend": "memory", "scheduler": "built-in"}
+        return {"backend": "real", "scheduler": self._real.backend.scheduler_name or "built-in"}
+
     def _build(self, timeline: Timeline) -> None:
+        self._set_clock(timeline)
+        self._site = Site(timeline, self._clock, self._config, self._notices, **self._site_options())
+
+    def _build_real(self, timeline: Timeline, given: dict[str, Any], *, config_was_given: bool) -> None:
+        from seatrial.backend import Backend, BackendOptions
+        from seatrial.real_site import RealSite
+
+        self._set_clock(timeline)
+        options = BackendOptions(**given)
+        options.check(self._config, as_recorded=self._as_recorded)
+        backend = Backend(options, self._config, self._notices, config_was_given=config_was_given)
+        try:
+            site = RealSite(backend, timeline, self._clock, self._config, self._notices, **self._site_options())
+        except BaseException:
+            backend.close()
+            raise
+        self._site = self._real = site
+
+    def _site_options(self) -> dict[str, Any]:
+        return {"seed": self._seed, "as_recorded": self._as_recorded, "hooks": self._hooks}
+
+    def _set_clock(self, timeline: Timeline) -> None:
         self._start = self._begin = timeline.start
         if self._start_from is not None:
             self._begin = resolve_moment(self._start_from, self._start)
             if self._begin < self._start:
                 raise InputError(f"--from is before the sources' start, {format_time_exact(self._start)}")
         self._clock = VirtualClock(self._begin)
-        self._site = Site(
-            timeline, self._clock, self._config, self._notices, seed=self._seed, as_recorded=self._as_recorded
-        )
         self._opened = False
 
     def _resolve(self, moment: Moment) -> int:
@@ -134,8 +212,8 @@ class Simulation:
 
     def _restarted(self) -> "Simulation":
         twin = copy.copy(self)
-        twin._notices = Notices()
-        twin._build(Timeline(self._sources, twin._notices))
+        twin._notices, twin._real = Notices(), None
+        twin._build(Timeline(self._sources, twin._notices, self._start_from))
         return twin
 
     def _advance(
@@ -147,7 +225,7 @@ class Simulation:
                 instants += 1
                 if after_instant:
                     after_instant()
-                if progress and not instants % _INSTANTS_PER_REPORT:
+                if progress and (self._real or not instants % _INSTANTS_PER_REPORT):
                     progress(self._fraction_done(until), self.now)
         if until is not None:
             self._clock.now = until
@@ -166,7 +244,11 @@ class Simulation:
             due, timer = site.timeline.next_time(), clock.next_time()
             if timer is not None and (timer < due if due is not None else clock.has_work or until is not None):
                 due = timer
-            if due is None or (until is not None and due > until):
+            if until is not None and due is not None and due > until:
+                due = None
+            if self._real:
+                due = self._real.next_instant(due, until)
+            if due is None:
                 return False
             clock.now = due
             site.apply_due()
@@ -178,13 +260,24 @@ class Simulation:
     def _working(self) -> Iterator[None]:
         """Count the time, and pause the garbage collector, which would scan every object and find next to nothing."""
         began, collecting = time.perf_counter(), gc.isenabled()
-        gc.disable()
+        if not self._collects_garbage:
+            gc.disable()
         try:
             yield
         finally:
             self._wall_seconds += time.perf_counter() - began
             if collecting:
                 gc.enable()
+
+
+def _runner(backend: str | None, real_options: Mapping[str, object]) -> Runner:
+    if backend not in (None, "memory", "real"):
+        raise InputError(f"the backend is memory or real, not {backend!r}")
+    if backend == "real" or (backend is None and real_options.keys() & {"scheduler_binary", "target_kubeconfig"}):
+        return "own" if "scheduler_binary" in real_options else "stock"
+    for name in real_options:
+        raise InputError(f"--{name.replace('_args', '_arg').replace('_', '-')} needs --backend real")
+    return "built-in"
 
 
 def as_sources(sources: Source | Iterable[Source]) -> list[Source]:

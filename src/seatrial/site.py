@@ -1,5 +1,7 @@
 """One simulated cluster, with its sources, its actors and its ledger."""
 
+from collections.abc import Sequence
+
 from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.memory import MemoryCluster
 from seatrial.cluster.ports import Actor, Clock
@@ -11,9 +13,11 @@ from seatrial.results.ledger import Ledger
 from seatrial.results.observer import Observer
 from seatrial.scheduler.builtin import BuiltinScheduler
 from seatrial.scheduler.config import SchedulerConfig
+from seatrial.trace.event import Event
 from seatrial.trace.timeline import Timeline
 from seatrial.transfer.applier import Applier
 from seatrial.transfer.foresight import find_completions
+from seatrial.transfer.hooks import Hook
 from seatrial.transfer.replayed_pods import ReplayedPods
 from seatrial.transfer.source_pods import MirroredPods, SourcePods
 from seatrial.transfer.source_state import state_at
@@ -21,6 +25,8 @@ from seatrial.transfer.volumes import RecordedVolumes
 
 
 class Site:
+    _built_in_places = True
+
     def __init__(
         self,
         timeline: Timeline,
@@ -30,12 +36,16 @@ class Site:
         *,
         seed: int,
         as_recorded: bool,
+        hooks: Sequence[Hook] = (),
     ) -> None:
         self.timeline = timeline
-        self.cluster = cluster = MemoryCluster(clock)
+        self._clock = clock
+        self._notices = notices
+        self.cluster = cluster = self._new_cluster()
         self.arrivals = arrivals = Arrivals(cluster)
         self.observer = Observer(cluster, clock, arrivals, timeline.start, as_recorded=as_recorded)
-        self.scheduler = BuiltinScheduler(cluster, clock, arrivals, config, notices, seed=seed, passive=as_recorded)
+        passive = as_recorded or not self._built_in_places
+        self.scheduler = BuiltinScheduler(cluster, clock, arrivals, config, notices, seed=seed, passive=passive)
         self.pods: SourcePods
         self._actors: list[Actor] = []
         if as_recorded:
@@ -56,25 +66,25 @@ class Site:
                 DisruptionBudgets(cluster, clock),
                 *node_agents(cluster, clock, arrivals, notices, seed),
                 *controllers(cluster, clock, notices, seed),
-                self.scheduler,
+                *([] if passive else [self.scheduler]),
                 self.pods,
             ]
-        self._applier = Applier(cluster, self.pods, None if as_recorded else RecordedVolumes(cluster), notices)
-        self._clock = clock
-        self._notices = notices
+        self._applier = Applier(cluster, self.pods, None if as_recorded else RecordedVolumes(cluster), notices, hooks)
 
     def open(self) -> None:
         """Apply the state that the sources have at the present moment."""
         if self._clock.now > self.timeline.start:
-            self._applier.apply(state_at(self.timeline, self._clock.now, self._notices))
+            self._begin(state_at(self.timeline, self._clock.now, self._notices))
             if self.timeline.next_time() is None:
                 self._notices.say("the sources have no event after --from, so the run begins with their final state")
+        elif self.timeline.next_time() == self._clock.now:
+            self._begin(self.timeline.take())
         else:
-            self.apply_due()
+            self._begin(None)
 
     def apply_due(self) -> None:
         if self.timeline.next_time() == self._clock.now:
-            self._applier.apply(self.timeline.take())
+            self._apply(self.timeline.take())
 
     def act(self) -> bool:
         """Let the first actor that has work do it. False if all are at rest."""
@@ -90,3 +100,14 @@ class Site:
             if message:
                 ledger.pods.message[self.arrivals.number(key)] = message
         return ledger
+
+    def _new_cluster(self) -> MemoryCluster:
+        return MemoryCluster(self._clock)
+
+    def _begin(self, events: Sequence[Event] | None) -> None:
+        """None if the first event comes after the start."""
+        if events is not None:
+            self._apply(events)
+
+    def _apply(self, events: Sequence[Event]) -> None:
+        self._applier.apply(events)

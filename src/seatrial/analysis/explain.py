@@ -10,7 +10,7 @@ from seatrial.kube.admission import admit
 from seatrial.kube.kinds import WORKLOADS, kind_of
 from seatrial.kube.objects import EMPTY, Obj, edited, key_of
 from seatrial.kube.pods import pod_template_of
-from seatrial.kube.times import SECOND, Moment
+from seatrial.kube.times import SECOND, Moment, resolve_moment
 from seatrial.results.ledger_columns import PodColumns
 from seatrial.scheduler.pod_info import PodInfo
 from seatrial.scheduler.profile import Decision
@@ -24,11 +24,14 @@ def explain(simulation: Simulation, pod: str, at: Moment | None = None) -> list[
     """An entry for each pod called `namespace/name`, up to `at` or the end of the run.
 
     A simulation that has not begun is run for this; one that has is left alone, and its sources are run again.
+    An external scheduler is never asked twice: the answers come from what it logged.
     """
+    key = pod.strip() if "/" in pod else f"default/{pod.strip()}"
+    if simulation._real and not simulation._as_recorded:
+        return _from_journal(simulation, key, at)
     if simulation._opened:
         simulation = simulation._restarted()
     site = simulation._site
-    key = pod.strip() if "/" in pod else f"default/{pod.strip()}"
     until = None if at is None else simulation._resolve(at)
     teller = StoryTeller(site, simulation._clock, key, as_recorded=simulation._as_recorded)
     simulation._advance(until, after_instant=teller.after_instant)
@@ -43,6 +46,11 @@ def explain_new(simulation: Simulation, pods: Source | Iterable[Source], at: Mom
 
     The simulation is first run to `at`. Without that, one that has not begun is run to its last input event.
     """
+    if simulation._real and not simulation._as_recorded:
+        raise InputError(
+            "a real scheduler cannot be asked about a pod without placing it. Give the new pods as a source, timed "
+            "by the annotation seatrial.io/create-at, and ask with --pod"
+        )
     new_pods = list(_new_pods(Timeline(as_sources(pods), simulation._notices), simulation))
     if not new_pods:
         raise InputError("there is no Pod, and no workload with a pod template, among the objects to ask about")
@@ -52,6 +60,25 @@ def explain_new(simulation: Simulation, pods: Source | Iterable[Source], at: Mom
         while simulation.step() and simulation._site.timeline.next_time() is not None:
             pass
     return [_asked(simulation, event, pod) for event, pod in new_pods]
+
+
+def _from_journal(simulation: Simulation, key: str, at: Moment | None) -> list[Entry]:
+    from seatrial.analysis.journal_story import story_of
+
+    site, start = simulation._real, simulation._start
+    assert site is not None
+    until = None if at is None else resolve_moment(at, start)
+    if not simulation._opened:
+        simulation._advance(None if at is None else simulation._resolve(at))
+    elif until is not None and until > simulation._clock.now:
+        raise InputError(f"the simulation has not reached {at}; run it that far first")
+    until = simulation._clock.now if until is None else until
+    pods = site.observer.ledger.pods
+    names = enumerate(zip(pods.namespace, pods.name, strict=True))
+    arrivals = [row for row, name in names if "/".join(name) == key and start + pods.created[row] <= until]
+    if not arrivals:
+        raise InputError(_not_found(key, pods, at))
+    return [_told(simulation, key, row, story_of(site.journal, pods, key, row, start, until)) for row in arrivals]
 
 
 def _asked(simulation: Simulation, event: Event, pod: Obj) -> Entry:
@@ -130,6 +157,7 @@ def _entry(simulation: Simulation, key: str, time: int, answer: Entry) -> Entry:
         **answer,
         "mode": "as-recorded" if simulation._as_recorded else "replay",
         "scheduler_config": simulation._config.name,
+        **simulation._provenance(),
     }
 
 

@@ -42,7 +42,8 @@ def _verdict(page: Page, entry: Entry, *, new: bool) -> None:
         page.text(f"In the recording it went to {entry['recorded_node']}.")
     for note in entry["notes"]:
         page.text(note)
-    page.text(f"{wording.mode(entry['mode'])}; {wording.configuration(entry['scheduler_config'])}.", dim=True)
+    told_by = "" if entry.get("scheduler", "built-in") == "built-in" else f"; as logged by {entry['scheduler']}"
+    page.text(f"{wording.mode(entry['mode'])}; {wording.configuration(entry['scheduler_config'])}{told_by}.", dim=True)
 
 
 def _fitting(entry: Entry) -> str:

@@ -4,7 +4,7 @@ import gc
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict, TypeVar
 
 import click
 
@@ -28,6 +28,20 @@ class Setup(TypedDict):
     as_recorded: bool
     start_from: str | None
     skip_unknown_plugins: bool
+    hook_paths: NotRequired[tuple[str, ...]]
+    backend: NotRequired[str | None]
+    scheduler_binary: NotRequired[str | None]
+    scheduler_args: NotRequired[tuple[str, ...]]
+    scheduler_timeout: NotRequired[float | None]
+    allow_extenders: NotRequired[bool]
+    kubernetes_version: NotRequired[str | None]
+    target_kubeconfig: NotRequired[str | None]
+    force: NotRequired[bool]
+    speed: NotRequired[float | None]
+
+
+_FLAGS = {"start_from": "--from", "hook_paths": "--hook", "scheduler_args": "--scheduler-arg"}
+"""Those that are not named after their key in Setup."""
 
 
 def not_empty(_: click.Context, __: click.Parameter, value: Any) -> Any:
@@ -63,22 +77,31 @@ output_option = click.option(
 
 
 def setup_options(command: Command) -> Command:
-    for option in reversed(_SETUP):
+    from seatrial.cli.hook_option import hook_option
+
+    for option in reversed((*_SETUP, hook_option)):
         command = option(command)
     return command
 
 
 def simulation(setup: Setup) -> "Simulation":
-    click.get_current_context().with_resource(_without_collection())
-    made: Simulation = seatrial.Simulation(
-        list(setup["sources"]),
-        scheduler_config=setup["scheduler_config"],
-        seed=setup["seed"],
-        as_recorded=setup["as_recorded"],
-        start_from=setup["start_from"],
-        skip_unknown_plugins=setup["skip_unknown_plugins"],
-    )
+    from seatrial.transfer.hooks import load_hooks
+
+    context = click.get_current_context()
+    if not is_real(setup):
+        context.with_resource(_without_collection())
+    options: dict[str, Any] = {name: value for name, value in setup.items() if name not in ("sources", "hook_paths")}
+    hooks = load_hooks(setup.get("hook_paths", ()))
+    made: Simulation = context.with_resource(seatrial.Simulation(list(setup["sources"]), hooks=hooks, **options))
+    if made.kubeconfig:
+        click.echo(
+            f"The control plane is up: kubectl --kubeconfig {shlex.quote(made.kubeconfig)} get pods -A", err=True
+        )
     return made
+
+
+def is_real(setup: Setup) -> bool:
+    return bool(setup.get("backend") == "real" or setup.get("scheduler_binary") or setup.get("target_kubeconfig"))
 
 
 @contextmanager
@@ -99,7 +122,10 @@ def command_line(command: str, setup: Setup, *more: str) -> str:
         command,
         *(f"./{path}" if path != "-" and path[0] == "-" else path for path in setup["sources"]),
     ]
-    valued = {"--scheduler-config": setup["scheduler_config"], "--seed": setup["seed"], "--from": setup["start_from"]}
-    words += [word for flag, value in valued.items() if value for word in (flag, str(value))]
-    words += ["--as-recorded"] * setup["as_recorded"] + ["--skip-unknown-plugins"] * setup["skip_unknown_plugins"]
+    for name in Setup.__annotations__:
+        flag, given = _FLAGS.get(name, f"--{name.replace('_', '-')}"), setup.get(name)
+        if given is True:
+            words.append(flag)
+        elif given and name != "sources":
+            words += [word for value in (given if isinstance(given, tuple) else [given]) for word in (flag, str(value))]
     return shlex.join([*words, *more])

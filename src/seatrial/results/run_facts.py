@@ -17,3 +17,5 @@ class RunFacts:
     seed: int
     wall_seconds: float
     warnings: tuple[str, ...]
+    backend: str = "memory"
+    scheduler: str = "built-in"

@@ -1,8 +1,10 @@
 """Loads a KubeSchedulerConfiguration as kube-scheduler 1.34 does."""
 
+import copy
 import os
 import re
 from pathlib import Path
+from typing import Literal
 
 from seatrial.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj
@@ -17,10 +19,16 @@ from seatrial.scheduler.config_plugins import IN_TREE, expand, listed
 from seatrial.scheduler.config_versions import KIND, SUCCESSORS, V1, as_v1, enabled_plugins
 
 _UNNAMED = "the given scheduler configuration"
+Runner = Literal["built-in", "stock", "own"]
+"""Which scheduler runs a configuration: ours, the real kube-scheduler, or the user's binary."""
 
 
 def load_config(
-    source: str | os.PathLike[str] | Obj | None, notices: Notices, *, skip_unknown_plugins: bool = False
+    source: str | os.PathLike[str] | Obj | None,
+    notices: Notices,
+    *,
+    skip_unknown_plugins: bool = False,
+    runner: Runner = "built-in",
 ) -> SchedulerConfig:
     """Load a file or an object. None, or `default` if no file has that name, is the stock configuration."""
     if source is None or (source == "default" and not Path("default").is_file()):
@@ -33,12 +41,16 @@ def load_config(
         name, found = os.fspath(source), find_in_file(source)
     try:
         document = as_v1(found, name, notices)
-        _report_unknown_plugins(document, name, notices, skip=skip_unknown_plugins)
+        if runner != "own":
+            _report_unknown_plugins(document, name, notices, runner, skip=skip_unknown_plugins)
+        if runner == "stock":
+            document = _without_unknown_plugins(document)
         config = _resolve(document, name)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    _report_idle_entries(document, name, notices)
-    if extenders := document.get("extenders"):
+    if runner != "own":
+        _report_idle_entries(document, name, notices)
+    if runner == "built-in" and (extenders := document.get("extenders")):
         urls = ", ".join(re.sub(r"//[^/]*@", "//", each.get("urlPrefix", "no urlPrefix")) for each in extenders)
         notices.say(f"Extenders are not modelled, so pods are placed without asking those of {name}: {urls}")
     return config
@@ -108,7 +120,7 @@ def _left_to_extenders(extenders: list[Obj]) -> list[str]:
     return [name for name, is_ignored in ignored.items() if is_ignored]
 
 
-def _report_unknown_plugins(document: Obj, name: str, notices: Notices, *, skip: bool) -> None:
+def _report_unknown_plugins(document: Obj, name: str, notices: Notices, runner: Runner, *, skip: bool) -> None:
     unknown = [plugin for plugin in enabled_plugins(document) if plugin not in IN_TREE]
     if "" in unknown or "*" in unknown:
         raise InputError("every entry under enabled needs a plugin's name; '*' works only under disabled")
@@ -117,10 +129,22 @@ def _report_unknown_plugins(document: Obj, name: str, notices: Notices, *, skip:
     described = ", ".join(map(_described, unknown))
     if not skip:
         raise InputError(
-            f"the built-in scheduler does not have these plugins: {described}. Run your own scheduler with "
-            "--backend real, or leave them out with --skip-unknown-plugins"
+            f"the {runner} scheduler does not have these plugins: {described}. Run your own scheduler with "
+            "--backend real --scheduler-binary PATH, or leave them out with --skip-unknown-plugins"
         )
     notices.say(f"These plugins of {name} are not modelled and were left out, so placements may differ: {described}")
+
+
+def _without_unknown_plugins(document: Obj) -> Obj:
+    unknown = set(enabled_plugins(document)) - set(IN_TREE)
+    if not unknown:
+        return document
+    document = copy.deepcopy(document)
+    for profile in document["profiles"]:
+        lists = [each.get("enabled", []) for each in profile.get("plugins", EMPTY).values()]
+        for entries in (*lists, profile.get("pluginConfig", [])):
+            entries[:] = [entry for entry in entries if entry.get("name") not in unknown]
+    return document
 
 
 def _report_idle_entries(document: Obj, name: str, notices: Notices) -> None:

@@ -5,6 +5,7 @@ from typing import Unpack
 import click
 
 import seatrial
+from seatrial.cli.backend_options import backend_options
 from seatrial.cli.options import SOURCES_HELP, Setup, not_empty, output_option, setup_options, simulation
 from seatrial.cli.terminal import print_json, warn
 
@@ -28,6 +29,7 @@ from seatrial.cli.terminal import print_json, warn
 )
 @click.option("--all", "every_node", is_flag=True, help="List every node and attempt, not only the first few.")
 @setup_options
+@backend_options
 @output_option
 def explain(
     pod: str | None, files: tuple[str, ...], at: str | None, every_node: bool, output: str, **setup: Unpack[Setup]

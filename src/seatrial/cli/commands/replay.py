@@ -5,7 +5,8 @@ from typing import Unpack
 import click
 
 import seatrial
-from seatrial.cli.options import SOURCES_HELP, Setup, not_empty, output_option, setup_options, simulation
+from seatrial.cli.backend_options import backend_options, pause_at, pause_option
+from seatrial.cli.options import SOURCES_HELP, Setup, is_real, not_empty, output_option, setup_options, simulation
 from seatrial.cli.terminal import print_json, warn
 
 
@@ -14,14 +15,19 @@ from seatrial.cli.terminal import print_json, warn
 @click.option("--until", metavar="T", callback=not_empty, help="Stop at T. [default: when nothing more is due]")
 @click.option("--every", metavar="D", help="Give allocation.csv rows at this step, such as 5m, not at each change.")
 @setup_options
+@backend_options
+@pause_option
 @output_option
-def replay(out: str | None, until: str | None, every: str | None, output: str, **setup: Unpack[Setup]) -> None:
+def replay(
+    out: str | None, until: str | None, every: str | None, pause: tuple[str, ...], output: str, **setup: Unpack[Setup]
+) -> None:
     """Replay the sources through the scheduler in virtual time, and print a summary.
 
     \b
     Examples:
       seatrial replay cluster.jsonl.gz --out results
       seatrial replay nodes.yaml pods/ --scheduler-config binpack.yaml
+      seatrial replay cluster.jsonl.gz --scheduler-binary ./my-scheduler
       kubectl get nodes,pods -A -o json | seatrial replay -
     """
     from seatrial.cli.progress import progress_bar
@@ -31,8 +37,18 @@ def replay(out: str | None, until: str | None, every: str | None, output: str, *
         seatrial.Result.check_write(out, every)
     elif every is not None:
         raise click.UsageError("--every sets the step of allocation.csv, so it needs --out DIR.")
-    with progress_bar() as progress:
-        result = simulation(setup).run(until=until, progress=progress)
+    if pause and not is_real(setup):
+        raise click.UsageError("--pause keeps a real control plane up, so it needs --backend real.")
+    run = simulation(setup)
+    pause_at("start", pause)
+    failure = None
+    try:
+        with progress_bar() as progress:
+            result = run.run(until=until, progress=progress)
+    except seatrial.SeatrialError as error:
+        if isinstance(error, seatrial.InputError) or not is_real(setup):
+            raise
+        failure, result = error, run.result()
     warn(result.warnings)
     if out is not None:
         result.write(out, every)
@@ -40,3 +56,6 @@ def replay(out: str | None, until: str | None, every: str | None, output: str, *
         print_json(result.summary)
     else:
         print_summary(result.summary, setup, out, until)
+    if failure:
+        raise failure
+    pause_at("end", pause)

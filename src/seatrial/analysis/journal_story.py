@@ -1,0 +1,87 @@
+"""What `explain` tells of a pod that an external scheduler placed. It all comes from that scheduler's log."""
+
+import re
+
+from seatrial.analysis.decisions import Entry
+from seatrial.analysis.pod_story import Story
+from seatrial.results.ledger_columns import NEVER, PodColumns
+from seatrial.scheduler.external.attempts import Attempt
+from seatrial.scheduler.external.journal import Journal
+
+_UNTOLD = "the log does not give this node's reason"
+_NO_REASONS = (
+    "A scheduler logs no filter's reason for each node, only totals when none fits. "
+    "For the stock plugins' reasons, ask without --backend real and --scheduler-binary."
+)
+_NOT_TRIED = (
+    "No attempt at this pod is in the scheduler's log: it was bound when first seen, is gated, or is "
+    "another scheduler's; or that log cannot be read."
+)
+_ONE_REASON = re.compile(r"0/(\d+) nodes are available: \1 ((?:(?!, \d+ ).)*?)\.(?: |$)")
+_TRIGGERS = {
+    "UnschedulablePodAdd": "the pod was created",
+    "UnscheduledPodAdd": "the pod was created",
+    "PodAdd": "the pod was created",
+    "AssignedPodDelete": "a pod left a node",
+    "assignedPodDelete": "a pod left a node",
+    "AssignedPodAdd": "a pod was bound",
+    "assignedPodAdd": "a pod was bound",
+    "NodeAdd": "a node joined",
+    "ScheduleAttemptFailure": "the cluster changed during the attempt before",
+}
+
+
+def story_of(journal: Journal, pods: PodColumns, key: str, arrival: int, start: int, until: int) -> Story:
+    story = Story(key, start + pods.created[arrival], recorded_messages=journal.recorded_messages.get(arrival, []))
+    entries = [entry for entry in journal.entries(arrival) if entry.time <= until]
+    for entry in entries:
+        attempt = entry.attempt
+        trigger = _TRIGGERS.get(attempt.trigger) or (attempt.trigger and f"the scheduler saw {attempt.trigger}")
+        outcome = {"message": attempt.message, "trigger": trigger, "node": attempt.node}
+        story.attempts.append({"time": entry.time, **outcome, **_preemption(attempt)})
+    if not entries:
+        placed = pods.scheduled[arrival] == NEVER or start + pods.scheduled[arrival] <= until
+        story.answer = _answer(Attempt(key, ""), ()) | {"node": (pods.node[arrival] if placed else "") or None}
+        story.notes.append(_NOT_TRIED)
+        return story
+    story.time, story.answer = entries[-1].time, _answer(attempt, entries[-1].nodes)
+    if attempt.plugins:
+        story.notes.append(f"The plugins that refused nodes: {', '.join(attempt.plugins)}.")
+    if story.answer["unchecked"] or any(each["reasons"] == [_UNTOLD] for each in story.answer["filters"].values()):
+        story.notes.append(_NO_REASONS)
+    return story
+
+
+def _answer(attempt: Attempt, nodes: tuple[str, ...]) -> Entry:
+    chosen = [attempt.node] if attempt.node else []
+    feasible, top = sorted(attempt.totals) or chosen, max(attempt.totals.values(), default=0)
+    # `evaluated` counts the nodes that the filters ran on, but does not name them.
+    unchecked = max(0, len(nodes) - (attempt.evaluated or len(nodes)))
+    refused = [] if unchecked or not (attempt.node or _fits_nowhere(attempt)) else sorted(set(nodes) - set(feasible))
+    return {
+        "node": attempt.node,
+        "feasible": feasible,
+        "best": sorted(node for node, total in attempt.totals.items() if total == top) or chosen,
+        "filters": {node: _refusal(attempt) for node in refused},
+        "scores": dict(sorted(attempt.scores.items())),
+        "message": attempt.message,
+        **_preemption(attempt),
+        "nodes": len(nodes),
+        "unchecked": unchecked,
+    }
+
+
+def _fits_nowhere(attempt: Attempt) -> bool:
+    """Rather than an error, or a refusal after a node was chosen, whose message counts that node alone."""
+    return not attempt.totals and not attempt.chosen and (attempt.message or "").startswith("0/")
+
+
+def _refusal(attempt: Attempt) -> Entry:
+    """A plugin or a reason is known for a node only if it is the only one."""
+    only_reason = _ONE_REASON.match(attempt.message or "")
+    plugin = attempt.plugins[0] if len(attempt.plugins) == 1 else None
+    return {"plugin": plugin, "reasons": [only_reason[2] if only_reason else _UNTOLD]}
+
+
+def _preemption(attempt: Attempt) -> Entry:
+    return {"nominated": attempt.nominated, "victims": sorted(attempt.victims)}

@@ -1,0 +1,137 @@
+"""The real backend: an API server of our own or a target's, and the scheduler that works on it."""
+
+import math
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from seatrial.cluster.api.client import ApiClient
+from seatrial.cluster.api.kubeconfig import load_connection
+from seatrial.cluster.api_cluster.cluster import ApiCluster
+from seatrial.cluster.api_cluster.target import Target
+from seatrial.cluster.arrivals import Arrivals
+from seatrial.cluster.plane import control_plane
+from seatrial.cluster.plane.processes import Processes
+from seatrial.cluster.plane.programs import checked_version, find_program
+from seatrial.errors import InputError, SeatrialError
+from seatrial.notices import Notices
+from seatrial.scheduler.config import SchedulerConfig
+from seatrial.scheduler.external import launch
+from seatrial.scheduler.external.actor import ExternalScheduler
+from seatrial.scheduler.external.attempts import Attempts
+from seatrial.scheduler.external.journal import Journal
+from seatrial.scheduler.external.lockstep import LockStep
+from seatrial.scheduler.external.markers import QUEUED, Markers, marker_pod
+from seatrial.scheduler.external.process import SchedulerProcess
+from seatrial.scheduler.external.resident import ResidentScheduler
+
+SCHEDULER_TIMEOUT_SECONDS = 60.0
+
+
+@dataclass(frozen=True)
+class BackendOptions:
+    scheduler_binary: str | os.PathLike[str] | None = None
+    scheduler_args: Sequence[str] = ()
+    scheduler_timeout: float | None = None
+    allow_extenders: bool = False
+    kubernetes_version: str | None = None
+    target_kubeconfig: str | os.PathLike[str] | None = None
+    force: bool = False
+    speed: float | None = None
+
+    def check(self, config: SchedulerConfig, *, as_recorded: bool) -> None:
+        for flag, value in (("--speed", self.speed), ("--scheduler-timeout", self.scheduler_timeout)):
+            if value is not None and not 0 < value < math.inf:
+                raise InputError(f"{flag} must be a number above 0, not {value:g}")
+        if self.force and not self.target_kubeconfig:
+            raise InputError("--force overrides the checks of a target cluster, so it needs --target-kubeconfig")
+        if as_recorded and (self.scheduler_binary or self.scheduler_args):
+            raise InputError(
+                "with --as-recorded no scheduler runs. To have yours decide on the recorded state at some moment, "
+                "give --from with a moment just before the pod was bound"
+            )
+        if isinstance(self.scheduler_args, str):
+            raise InputError("scheduler_args must be a list, with one word of the command line in each item")
+        launch.check_args(self.scheduler_args)
+        if not (self.allow_extenders or as_recorded):
+            launch.check_services(config)
+
+
+class Backend:
+    def __init__(
+        self, options: BackendOptions, config: SchedulerConfig, notices: Notices, *, config_was_given: bool
+    ) -> None:
+        self.options = options
+        self.target: Target | None = None
+        self.scheduler_name = ""
+        self._config = config
+        self._config_was_given = config_was_given
+        self._notices = notices
+        self._version = checked_version(options.kubernetes_version) if options.kubernetes_version else None
+        self._binary = launch.find_binary(options.scheduler_binary) if options.scheduler_binary else None
+        self._patience = options.scheduler_timeout or SCHEDULER_TIMEOUT_SECONDS
+        with ExitStack() as cleanup:
+            self._processes = Processes()
+            cleanup.callback(self._processes.close)
+            given = options.target_kubeconfig
+            self.kubeconfig = Path(os.path.expanduser(given)).absolute() if given else self._start_plane()  # noqa: PTH111
+            connection = load_connection(str(self.kubeconfig))
+            self.client = cleanup.enter_context(ApiClient(connection, read_only=False))
+            if given:
+                self.target = Target(self.client, notices, f"the target {connection.server}", forced=options.force)
+            self.server_version: str = self.client.version().get("gitVersion", "")
+            self._cleanup = cleanup.pop_all()
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    def check_plane(self) -> None:
+        self._processes.check(control_plane.ETCD, control_plane.API_SERVER)
+
+    def scheduler(self, cluster: ApiCluster, arrivals: Arrivals, journal: Journal) -> ExternalScheduler:
+        profiles = [profile.name for profile in self._config.profiles]
+        if taken := [name for name in profiles if self.target and self.target.schedules(marker_pod(QUEUED, name))]:
+            return self._resident(cluster, taken, profiles)
+        binary = self._binary or find_program("kube-scheduler", self._version)
+        self.scheduler_name = os.fspath(self.options.scheduler_binary or "kube-scheduler")
+        self._notices.say(
+            f"Pods were placed by {self.scheduler_name} on a real API server ({self.server_version}). "
+            "It breaks ties at random, whatever --seed says, so another run may differ"
+        )
+        folder = self._processes.folder
+        command = launch.command(binary, self.options.scheduler_args, self._config, self.kubeconfig, folder)
+
+        def start(attempts: Attempts) -> SchedulerProcess:
+            return SchedulerProcess(self._processes, command, attempts, self._patience)
+
+        markers = Markers(self.client, profiles[0], self.target)
+        if self.target:
+            self._cleanup.callback(_remove, markers)
+        return LockStep(cluster, arrivals, self._config, self._notices, journal=journal, markers=markers, launch=start)
+
+    def _resident(self, cluster: ApiCluster, taken: list[str], profiles: list[str]) -> ExternalScheduler:
+        if self._binary or self.options.scheduler_args or taken != profiles or self._config_was_given:
+            raise InputError(
+                f"the target runs a scheduler of its own for {', '.join(taken)}, which would compete with yours. "
+                "Turn it off (kwokctl create cluster --disable-kube-scheduler), or leave out --target-kubeconfig"
+            )
+        self.scheduler_name = "the target's own scheduler"
+        self._notices.say(
+            f"Pods were placed by {self.scheduler_name} ({self.server_version}), with its own configuration. Its log "
+            "cannot be read, so explain has no scores, and a slow retry may be dated to a later instant"
+        )
+        return ResidentScheduler(cluster, profiles, self._patience)
+
+    def _start_plane(self) -> Path:
+        plane = control_plane.ControlPlane(self._processes, self._version)
+        plane.start_etcd()
+        unwanted = [*control_plane.WAITS_FOR_CONTROLLERS, *control_plane.CHANGES_STORED_OBJECTS]
+        plane.start_api_server(unwanted, ["--enable-priority-and-fairness=false"])
+        return plane.kubeconfig
+
+
+def _remove(markers: Markers) -> None:
+    with suppress(SeatrialError):  # The next replay clears away what this one could not.
+        markers.remove()

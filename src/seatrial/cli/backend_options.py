@@ -1,0 +1,73 @@
+"""The flags of the real backend, for the commands that can use it."""
+
+import sys
+import time
+from collections.abc import Collection
+from contextlib import suppress
+
+import click
+
+from seatrial.cli.options import Command, not_empty
+
+_OPTIONS = (
+    click.option(
+        "--backend",
+        type=click.Choice(["memory", "real"], case_sensitive=False),
+        help="real runs etcd, kube-apiserver and kube-scheduler on loopback. [default: memory]",
+    ),
+    click.option(
+        "--scheduler-binary", metavar="PATH", callback=not_empty, help="Your own scheduler. Implies --backend real."
+    ),
+    click.option(
+        "--scheduler-arg", "scheduler_args", metavar="ARG", multiple=True, help="A flag for it. May be repeated."
+    ),
+    click.option(
+        "--scheduler-timeout",
+        type=float,
+        metavar="SECONDS",
+        help="A scheduler that gets nothing done for this long has hung. [default: 60]",
+    ),
+    click.option("--allow-extenders", is_flag=True, help="Let it call the services that its configuration names."),
+    click.option(
+        "--kubernetes-version", metavar="X.Y", callback=not_empty, help="The control plane's version, such as 1.33."
+    ),
+    click.option(
+        "--target-kubeconfig",
+        metavar="FILE",
+        callback=not_empty,
+        help="Replay onto this existing fake cluster. Implies --backend real.",
+    ),
+    click.option("--force", is_flag=True, help="Use a target that is the source, or has nodes of its own."),
+    click.option("--speed", type=float, metavar="X", help="Run X times as fast as recorded, not in lock-step."),
+)
+
+pause_option = click.option(
+    "--pause",
+    type=click.Choice(["start", "end"], case_sensitive=False),
+    multiple=True,
+    help="Keep the control plane up before the first event, or after the last, until Enter. May be repeated.",
+)
+
+
+def backend_options(command: Command) -> Command:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def pause_at(point: str, wanted: Collection[str]) -> None:
+    if point not in wanted:
+        return
+    if point == "start":
+        click.echo("Paused before the first event. Press Enter to begin.", err=True)
+        _read_line()
+        return
+    with suppress(KeyboardInterrupt):
+        click.echo("The control plane is still up. Press Enter or Ctrl-C to end it.", err=True)
+        # With no input to wait for, as in the background, only a signal ends it.
+        while not _read_line():
+            time.sleep(3600)
+
+
+def _read_line() -> str:
+    return sys.stdin.readline() if sys.stdin else ""

@@ -1,0 +1,179 @@
+"""Keeps on an API server a copy of each object of the simulation."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable
+
+from seatrial.cluster.api.client import ApiClient, ApiError
+from seatrial.cluster.api.discovery import Resource
+from seatrial.cluster.api_cluster.merge_patch import difference
+from seatrial.cluster.api_cluster.outgoing import outgoing, referred_uids, with_bare_containers
+from seatrial.cluster.api_cluster.resources import Resources
+from seatrial.cluster.api_cluster.target import Target
+from seatrial.cluster.api_cluster.writer import Writer
+from seatrial.errors import InputError
+from seatrial.kube.kinds import WORKLOADS
+from seatrial.kube.objects import EMPTY, Obj, is_terminating, key_of
+from seatrial.notices import Notices
+
+_REFUSED = (400, 403, 404, 405, 409, 413, 422)
+_SIMULATION_ONLY = (".seatrial.io", ".kwok.x-k8s.io")
+# Others refer to these, or would see them go, so they are not made anew to change a field that is fixed.
+_NEVER_REPLACED = ("CustomResourceDefinition", "Namespace", "Node", "PersistentVolume", "PersistentVolumeClaim", "Pod")
+
+
+class Mirror:
+    def __init__(
+        self, client: ApiClient, notices: Notices, target: Target | None, lookup: Callable[[str, str], Obj | None]
+    ) -> None:
+        """`target` is None on a control plane of our own, whose admission leaves objects as they are."""
+        self.writer = Writer(client)
+        self.untouchable: set[tuple[str, str]] = set()
+        """What the server had before the run, and so is not ours to change."""
+        self.last_other_write = 0.0
+        """When a kind other than Pod and Node last changed in a way that a scheduler may read."""
+        self._resources = Resources(client)
+        self._notices = notices
+        self._target = target
+        self._lookup = lookup
+        self._bare: set[tuple[str, str]] = set()
+        self._server_uids: dict[str, str] = {}
+        self._own_uids: dict[str, str] = {}
+        self._referrers: defaultdict[str, dict[tuple[str, str], None]] = defaultdict(dict)
+
+    def own_uid(self, server_uid: str) -> str:
+        return self._own_uids.get(server_uid, server_uid)
+
+    def create(self, kind: str, key: str, obj: Obj) -> None:
+        resource = self._resources.of(kind, obj)
+        if resource is None:
+            if not kind.endswith(_SIMULATION_ONLY):
+                text = "objects of kinds that the API server lacks, or that would reconfigure it, were not sent to it"
+                self._notices.count(text, "object", f"{kind} {key}")
+        elif not self._target or self._target.takes(kind):
+            try:
+                self._create(resource, key, obj)
+            except ApiError as error:
+                if error.status not in _REFUSED:
+                    raise
+                raise InputError(f"the API server refuses {kind} {key}: {error}") from None
+
+    def update(self, kind: str, key: str, old: Obj, new: Obj) -> None:
+        resource = self._resource_to_write(kind, key, new)
+        if resource is None:
+            return
+        before, after = self._outgoing(kind, old), self._outgoing(kind, new)
+        try:
+            self.writer.update(resource, key, before, after)
+            if is_terminating(new) and (not is_terminating(old) or _grace(new) != _grace(old)):
+                self.writer.terminate(resource, key, _grace(new))
+        except ApiError as error:
+            if error.status == 422 and kind not in _NEVER_REPLACED and "status" not in difference(before, after):
+                self.remove(kind, key, old)
+                self.create(kind, key, new)
+            else:
+                self._note_refused_change(kind, key, error)
+        self._note_references(kind, key, new)
+        if kind not in WORKLOADS or before.get("spec", EMPTY).get("selector") != after["spec"].get("selector"):
+            self._note_write(kind)
+
+    def remove(self, kind: str, key: str, obj: Obj) -> None:
+        if resource := self._resource_to_write(kind, key, obj):
+            self.writer.remove(resource, key)
+            self._note_write(kind)
+        self._bare.discard((kind, key))
+        if kind == "Pod":
+            self._own_uids.pop(self._server_uids.pop(obj["metadata"]["uid"], ""), None)
+
+    def _resource_to_write(self, kind: str, key: str, obj: Obj) -> Resource | None:
+        if (kind, key) in self.untouchable or self.writer.known(kind, key) is None:
+            return None
+        return self._resources.of(kind, obj)
+
+    def _create(self, resource: Resource, key: str, obj: Obj) -> None:
+        kind = resource.kind
+        try:
+            made = self._post(resource, key, obj)
+        except ApiError as error:
+            if error.reason != "AlreadyExists":
+                raise
+            made = self._adopt(resource, key, obj)
+        else:
+            self._finish(resource, key, obj)
+        if kind == "CustomResourceDefinition":
+            self._resources.define(made)
+        self._pair(obj["metadata"]["uid"], made["metadata"]["uid"])
+        self._note_references(kind, key, obj)
+        self._note_write(kind)
+
+    def _post(self, resource: Resource, key: str, obj: Obj) -> Obj:
+        create = self._target.create if self._target else Writer.create
+        sent = self._outgoing(resource.kind, obj)
+        try:
+            return create(self.writer, resource, sent)
+        except ApiError as error:
+            if error.status != 422 or resource.kind not in ("Pod", *WORKLOADS) or with_bare_containers(sent) == sent:
+                raise
+            made = create(self.writer, resource, with_bare_containers(sent))
+            self._bare.add((resource.kind, key))
+            text = "containers that the API server refused were sent with only their image, resources and ports"
+            self._notices.count(text, "object", f"{resource.kind} {key}: {error}")
+            return made
+
+    def _finish(self, resource: Resource, key: str, obj: Obj) -> None:
+        """A server makes most objects with an empty status, and none terminating."""
+        try:
+            if resource.kind != "Node":
+                self.writer.set_status(resource, key, self._outgoing(resource.kind, obj).get("status", EMPTY))
+        except ApiError as error:
+            self._note_refused_change(resource.kind, key, error)
+        if is_terminating(obj):
+            self.writer.terminate(resource, key, _grace(obj))
+
+    def _adopt(self, resource: Resource, key: str, obj: Obj) -> Obj:
+        """Every cluster has some namespaces and priority classes, and a Service, from the start."""
+        found = self.writer.adopt(resource, obj)
+        self.untouchable.add((resource.kind, key))
+        if resource.kind == "Namespace":
+            self.writer.patch(resource, key, {"metadata": {"labels": obj["metadata"].get("labels", {})}})
+        elif key not in ("default/kubernetes", "system-cluster-critical", "system-node-critical"):
+            text = "objects that the cluster already had were left as they are, in place of the sources' own"
+            self._notices.count(text, "object", f"{resource.kind} {key}")
+        return found
+
+    def _outgoing(self, kind: str, obj: Obj) -> Obj:
+        sent = outgoing(kind, obj, lambda uid: self._server_uids.get(uid, uid))
+        if (kind, key_of(obj)) in self._bare:
+            sent = with_bare_containers(sent)
+        return self._target.adapted(kind, sent) if self._target else sent
+
+    def _pair(self, own_uid: str, server_uid: str) -> None:
+        """And correct those that came before the object that they refer to, as a pod's own claims do."""
+        self._server_uids[own_uid], self._own_uids[server_uid] = server_uid, own_uid
+        for kind, key in self._referrers.get(own_uid, ()):
+            if (obj := self._lookup(kind, key)) and (resource := self._resource_to_write(kind, key, obj)):
+                sent = self._outgoing(kind, obj)
+                patch = {"metadata": {"ownerReferences": sent["metadata"].get("ownerReferences")}}
+                if kind == "PersistentVolume":
+                    patch["spec"] = {"claimRef": sent["spec"].get("claimRef")}
+                self.writer.patch(resource, key, patch)
+
+    def _note_references(self, kind: str, key: str, obj: Obj) -> None:
+        for uid in referred_uids(obj):
+            if kind != "Pod" or uid not in self._server_uids:
+                self._referrers[uid][kind, key] = None
+
+    def _note_write(self, kind: str) -> None:
+        if kind not in ("Pod", "Node"):
+            self.last_other_write = time.monotonic()
+
+    def _note_refused_change(self, kind: str, key: str, error: ApiError) -> None:
+        if error.status not in _REFUSED:
+            raise error
+        text = "the API server refused changes, so the scheduler did not see them"
+        self._notices.count(text, "change", f"{kind} {key}: {error}")
+
+
+def _grace(obj: Obj) -> int:
+    seconds: int = obj["metadata"].get("deletionGracePeriodSeconds", 0)
+    return seconds

@@ -1,0 +1,119 @@
+"""An object of the simulation as an API server will take it."""
+
+from collections.abc import Callable, Collection
+
+from seatrial.kube import rules
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, edited, labels_of
+
+OURS = "seatrial.io/replayed"
+"""An annotation on all that a replay creates, by which the next one knows what it may remove."""
+CONTAINER_LISTS = ("containers", "initContainers")
+
+_ALLOCATED = ("clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy", "healthCheckNodePort")
+_CONTAINER_ESSENTIALS = ("name", "image", "resources", "ports", "restartPolicy", "resizePolicy")
+_LABEL_KEYS = (("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn"))
+
+
+def outgoing(kind: str, obj: Obj, server_uid: Callable[[str], str]) -> Obj:
+    """Without what a server sets for itself, and with the server's UIDs in its references."""
+    meta = obj["metadata"]
+    kept = {name: meta[name] for name in ("name", "namespace", "labels", "finalizers") if meta.get(name)}
+    kept["annotations"] = {**annotations_of(obj), OURS: "true"}
+    if owners := meta.get("ownerReferences"):
+        kept["ownerReferences"] = [{**each, "uid": server_uid(each.get("uid") or "unknown")} for each in owners]
+    obj = {**obj, "metadata": kept}
+    if kind == "PersistentVolume" and (claim := obj.get("spec", EMPTY).get("claimRef")) and claim.get("uid"):
+        return edited(obj, "spec", claimRef={**claim, "uid": server_uid(claim["uid"])})
+    return _BY_KIND[kind](obj) if kind in _BY_KIND and "spec" in obj else obj
+
+
+def referred_uids(obj: Obj) -> list[str]:
+    references = [*obj["metadata"].get("ownerReferences", ()), obj.get("spec", EMPTY).get("claimRef") or EMPTY]
+    return [each["uid"] for each in references if each.get("uid")]
+
+
+def with_bare_containers(obj: Obj) -> Obj:
+    """A pod or workload whose containers have only what scheduling reads. Redaction can leave the rest invalid."""
+    spec = obj.get("spec", EMPTY)
+    if inner := next((name for name in ("jobTemplate", "template") if name in spec), None):
+        return edited(obj, "spec", **{inner: with_bare_containers(spec[inner])})
+    lists = {name: [_only(each, _CONTAINER_ESSENTIALS) for each in spec.get(name, ())] for name in CONTAINER_LISTS}
+    return edited(obj, "spec", **{name: each for name, each in lists.items() if each}) if any(lists.values()) else obj
+
+
+def _pod(pod: Obj) -> Obj:
+    spec, labels = _with_images(_without(pod["spec"], ["ephemeralContainers"])), labels_of(pod)
+    if "affinity" in spec:
+        spec["affinity"] = {
+            side: terms if side == "nodeAffinity" else _unmerged_terms(terms, labels)
+            for side, terms in spec["affinity"].items()
+        }
+    if "topologySpreadConstraints" in spec:
+        spec["topologySpreadConstraints"] = [_unmerged(each, labels) for each in spec["topologySpreadConstraints"]]
+    return {**pod, "spec": spec, "status": _without(pod.get("status", EMPTY), ["qosClass", "observedGeneration"])}
+
+
+def _with_images(spec: Obj) -> Obj:
+    """A server insists on names and images, which a table of jobs does not have."""
+    filled = dict(spec)
+    for section in CONTAINER_LISTS:
+        if section in spec:
+            filled[section] = [
+                {**each, "name": each.get("name") or f"{section.lower()}-{index}", "image": each.get("image") or "none"}
+                for index, each in enumerate(spec[section])
+            ]
+    return filled
+
+
+def _unmerged_terms(terms: Obj, labels: dict[str, str]) -> Obj:
+    required = [_unmerged(term, labels) for term in terms.get(rules.REQUIRED, ())]
+    preferred = [
+        {**each, "podAffinityTerm": _unmerged(each["podAffinityTerm"], labels)}
+        for each in terms.get(rules.PREFERRED, ())
+    ]
+    return {name: each for name, each in ((rules.REQUIRED, required), (rules.PREFERRED, preferred)) if each}
+
+
+def _unmerged(term: Obj, labels: dict[str, str]) -> Obj:
+    """A server merges label keys into the selector whatever its admission plugins, and refuses them twice."""
+    for field, operator in _LABEL_KEYS:
+        for key in term.get(field, ()):
+            selector = term.get("labelSelector") or EMPTY
+            merged = {"key": key, "operator": operator, "values": [labels.get(key)]}
+            others = [each for each in selector.get("matchExpressions", ()) if each != merged]
+            if key in selector.get("matchLabels", EMPTY) or any(each["key"] == key for each in others):
+                # The pod's label has changed since, so the stored selector must stand as it is.
+                term = {**term, field: [each for each in term[field] if each != key]}
+            elif "matchExpressions" in selector:
+                term = {**term, "labelSelector": {**selector, "matchExpressions": others}}
+    return term
+
+
+def _service(service: Obj) -> Obj:
+    spec = _without(service["spec"], _ALLOCATED)
+    if service["spec"].get("clusterIP") == "None":
+        spec["clusterIP"] = "None"
+    if "ports" in spec:
+        spec["ports"] = [_without(port, ["nodePort"]) for port in spec["ports"]]
+    return {**service, "spec": spec}
+
+
+def _job(job: Obj) -> Obj:
+    """Its selector names its old UID, as do the labels of its pods."""
+    return edited(job, "spec", manualSelector=True) if job["spec"].get("selector") else job
+
+
+def _definition(definition: Obj) -> Obj:
+    """A conversion webhook is production's, and the status is the server's to fill in."""
+    return _without(edited(definition, "spec", conversion=None), ["status"])
+
+
+def _without(fields: Obj, names: Collection[str]) -> Obj:
+    return {name: value for name, value in fields.items() if name not in names}
+
+
+def _only(fields: Obj, names: Collection[str]) -> Obj:
+    return {name: value for name, value in fields.items() if name in names}
+
+
+_BY_KIND = {"Pod": _pod, "Service": _service, "Job": _job, "CustomResourceDefinition": _definition}

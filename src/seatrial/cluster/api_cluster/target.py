@@ -1,0 +1,141 @@
+"""A fake cluster that someone else runs, with its own admission and perhaps its own controllers."""
+
+import time
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+
+from seatrial.cluster.api.client import ApiClient, ApiError
+from seatrial.cluster.api.discovery import BUILT_IN, Resource
+from seatrial.cluster.api_cluster.outgoing import OURS
+from seatrial.cluster.api_cluster.writer import Writer
+from seatrial.errors import InputError
+from seatrial.kube.kinds import WORKLOADS
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, edited, key_of
+from seatrial.kube.resources import requests_of
+from seatrial.notices import Notices, counted
+
+PROBE_SECONDS = 3
+_ADMITTED = ("priority", "preemptionPolicy", "overhead")
+_CONTROLLED = (*WORKLOADS, "HorizontalPodAutoscaler")
+_PODS = BUILT_IN["Pod"]
+
+
+class Target:
+    def __init__(self, client: ApiClient, notices: Notices, name: str, *, forced: bool) -> None:
+        self.name = name
+        self._client = client
+        self._notices = notices
+        self._forced = forced
+        self._identity = client.request("GET", "/api/v1/namespaces/kube-system")["metadata"]["uid"]
+        self._nodes = list(self._listed(BUILT_IN["Node"]))
+        self._accounts: set[tuple[str, str]] = set()
+        # Only kube-controller-manager makes this account.
+        self._has_controllers = self._exists("/api/v1/namespaces/kube-public/serviceaccounts/default")
+
+    def refuse_if_source(self, uids: Collection[str]) -> None:
+        """`uids` are those of objects in the sources."""
+        own = [self._identity, *(node["metadata"]["uid"] for node in self._nodes if OURS not in annotations_of(node))]
+        if not self._forced and any(uid in uids for uid in own):
+            raise InputError(
+                f"{self.name} is the cluster that the sources came from, and a replay would write to it. Name a fake "
+                "cluster, or leave out --target-kubeconfig; --force overrides this"
+            )
+
+    def prepare(self) -> None:
+        """Refuse a cluster that is in use, and clear away what an earlier replay left."""
+        others = [key_of(node) for node in self._nodes if OURS not in annotations_of(node)]
+        if others and not self._forced:
+            raise InputError(
+                f"{self.name} has {counted(len(others), 'node')} that no replay made, such as {others[0]}, so it may "
+                "be in use. Name an empty fake cluster, or give --force to replay beside them"
+            )
+        writer = Writer(self._client)
+        for resource in reversed(BUILT_IN.values()):
+            if resource.kind != "Namespace":
+                for obj in (each for each in self._listed(resource) if OURS in annotations_of(each)):
+                    writer.hear(resource.kind, obj)
+                    writer.remove(resource, key_of(obj))
+        if self._has_controllers:
+            self._notices.say(
+                f"{self.name} runs controllers, which would make and collect pods, so it got no workloads or owner "
+                "references and default spreading is lost. Its controllers act in real time, beside the simulated ones"
+            )
+
+    def schedules(self, probe: Obj) -> bool:
+        """Whether a scheduler of its own answers this pod, which must fit no node."""
+        writer, deadline = Writer(self._client), time.monotonic() + PROBE_SECONDS
+        self.create(writer, _PODS, probe)
+        try:
+            while time.monotonic() < deadline:
+                if condition_of(writer.adopt(_PODS, probe), "PodScheduled"):
+                    return True
+                time.sleep(0.05)
+            return False
+        finally:
+            writer.remove(_PODS, key_of(probe))
+
+    def takes(self, kind: str) -> bool:
+        return not (self._has_controllers and kind in _CONTROLLED)
+
+    def adapted(self, kind: str, obj: Obj) -> Obj:
+        if self._has_controllers:
+            owners = [each for each in obj["metadata"].get("ownerReferences", ()) if each.get("kind") == "Pod"]
+            obj = edited(obj, "metadata", ownerReferences=owners or None)
+        return edited(obj, "spec", automountServiceAccountToken=False) if kind == "Pod" else obj
+
+    def create(self, writer: Writer, resource: Resource, obj: Obj) -> Obj:
+        if resource.kind == "Pod":
+            return self._create_pod(writer, obj)
+        made = writer.create(resource, obj)
+        taints = obj.get("spec", EMPTY).get("taints") if resource.kind == "Node" else None
+        if resource.kind == "Node" and made["spec"].get("taints") != taints:
+            writer.patch(resource, key_of(obj), {"spec": {"taints": taints}})
+        return made
+
+    def _create_pod(self, writer: Writer, pod: Obj) -> Obj:
+        self._provide_account(pod["metadata"]["namespace"], pod["spec"].get("serviceAccountName") or "default")
+        try:
+            made = writer.create(_PODS, pod)
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            made = writer.create(_PODS, self._for_admission(pod))
+        changed = [name for name in _ADMITTED if name in pod["spec"] and made["spec"].get(name) != pod["spec"][name]]
+        changed += ["requests"] * (requests_of(made) != requests_of(pod))
+        if "tolerations" in pod["spec"] and len(made["spec"].get("tolerations", ())) != len(pod["spec"]["tolerations"]):
+            changed.append("tolerations")
+        for name in changed:
+            self._notices.count(f"the admission of {self.name} changed the stored {name} of pods", "pod", key_of(pod))
+        return made
+
+    def _for_admission(self, pod: Obj) -> Obj:
+        """Without the values that admission insists on working out, or the classes that it would not find."""
+        dropped: Obj = dict.fromkeys(_ADMITTED)
+        for field, kind in (("priorityClassName", "PriorityClass"), ("runtimeClassName", "RuntimeClass")):
+            if (name := pod["spec"].get(field)) and not self._exists(BUILT_IN[kind].path(name=name)):
+                dropped[field] = None
+        return edited(pod, "spec", **dropped)
+
+    def _provide_account(self, namespace: str, name: str) -> None:
+        if (namespace, name) not in self._accounts:
+            self._accounts.add((namespace, name))
+            accounts = Resource("ServiceAccount", "v1", "serviceaccounts", namespaced=True)
+            with suppress(ApiError):  # It exists, or else the pod's own refusal will tell.
+                self._client.request("POST", accounts.path(namespace), body={"metadata": {"name": name}})
+
+    def _exists(self, path: str) -> bool:
+        try:
+            self._client.request("GET", path)
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            return False
+        return True
+
+    def _listed(self, resource: Resource) -> Iterator[Obj]:
+        token = None
+        while True:
+            page = self._client.request("GET", resource.path(), params={"limit": 500, "continue": token})
+            yield from page["items"] or ()
+            if not (token := page["metadata"].get("continue")):
+                return

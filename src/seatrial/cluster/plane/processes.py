@@ -1,0 +1,100 @@
+"""Programs and a private folder that never outlive this process."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from seatrial.errors import SeatrialError
+
+_TAIL_LINES = 20
+_TAIL_WIDTH = 400
+_TAIL_BYTES = 64 * 1024
+_NOT_INHERITED = ("KUBECONFIG", "KUBERNETES_", "ETCD_")
+
+
+class Processes:
+    def __init__(self) -> None:
+        if os.name != "posix":
+            raise SeatrialError("the real backend needs Linux or macOS; on Windows, run seatrial under WSL")
+        self.folder = Path(tempfile.mkdtemp(prefix="seatrial-plane-")).resolve()
+        self._running: dict[str, subprocess.Popen[bytes]] = {}
+        self._keeper = subprocess.Popen(
+            [sys.executable, "-I", "-S", Path(__file__).with_name("keeper.py"), self.folder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            process_group=0,
+        )
+
+    def start(
+        self, name: str, command: Sequence[str | Path], *, cwd: Path | None = None, piped: bool = False
+    ) -> "subprocess.Popen[bytes]":
+        """Start a program in place of any of that name. Its output goes to `log(name)`, or to a pipe."""
+        self.stop(name)
+        with self.log(name).open("wb") as log:
+            try:
+                self._running[name] = subprocess.Popen(
+                    command,
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE if piped else log,
+                    stderr=subprocess.STDOUT,
+                    cwd=cwd,
+                    env=self._environment(),
+                    process_group=self._keeper.pid,
+                )
+            except OSError as error:
+                raise SeatrialError(f"cannot run {command[0]}: {error.strerror}") from None
+        return self._running[name]
+
+    def log(self, name: str) -> Path:
+        return self.folder / f"{name}.log"
+
+    def is_running(self, name: str) -> bool:
+        return name in self._running and self._running[name].poll() is None
+
+    def check(self, *names: str) -> None:
+        """Raise if any of these programs has ended by itself."""
+        for name in names:
+            if name in self._running and (status := self._running[name].poll()) is not None:
+                raise SeatrialError(f"{name} {ending(status)}. {self.end_of_log(name)}")
+
+    def end_of_log(self, name: str) -> str:
+        with self.log(name).open("rb") as log:
+            log.seek(max(0, log.seek(0, os.SEEK_END) - _TAIL_BYTES))
+            return quoted_log(log.read().splitlines()[-_TAIL_LINES:])
+
+    def stop(self, name: str) -> None:
+        if process := self._running.pop(name, None):
+            process.kill()
+            process.wait()
+
+    def close(self) -> None:
+        if self._keeper.returncode is not None:
+            return
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._keeper.pid, signal.SIGKILL)
+        for name in list(self._running):
+            self.stop(name)
+        self._keeper.communicate()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _environment(self) -> Mapping[str, str]:
+        """With no way to the user's clusters: client-go also looks in the home folder and for a pod's variables."""
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
+        return inherited | {"HOME": str(self.folder)}
+
+
+def ending(status: int) -> str:
+    return f"exited with status {status}" if status >= 0 else f"was ended by signal {-status}"
+
+
+def quoted_log(lines: Iterable[bytes]) -> str:
+    texts = [line.decode(errors="replace").rstrip().expandtabs(4) for line in lines]
+    shown = [f"  {text[:_TAIL_WIDTH]}{'...' * (len(text) > _TAIL_WIDTH)}" for text in texts if text]
+    return "\n".join(["The end of its log:", *shown]) if shown else "It wrote nothing to its log."

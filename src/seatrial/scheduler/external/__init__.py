@@ -1,0 +1,1 @@
+"""A real scheduler, run as a process of its own."""

@@ -1,0 +1,218 @@
+"""What a scheduler's log says of its queue and of each attempt."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Container
+from dataclasses import dataclass, field
+
+from seatrial.kube.objects import Obj
+
+FAILURES_IN_A_ROW = 20
+"""A pod that fails this often while nothing is bound is retried in a loop, and no longer holds up the clock."""
+ERRORS_IN_A_ROW = 2
+"""The same for errors, after each of which the scheduler waits for seconds."""
+VOLUME_SECONDS = 5
+"""The scheduler looks once a second whether a pod's volumes are bound. If they never are, it waits for minutes."""
+_FOR_EVER = float("inf")
+
+
+@dataclass(slots=True)
+class Attempt:
+    key: str
+    trigger: str
+    node: str | None = None
+    chosen: bool = False
+    """Whether it got as far as choosing a node, which Reserve, Permit or binding may still refuse."""
+    message: str | None = None
+    plugins: list[str] = field(default_factory=list)
+    """Those that refused some node, known only if all nodes were refused."""
+    scores: dict[str, dict[str, int]] = field(default_factory=dict)
+    totals: dict[str, int] = field(default_factory=dict)
+    evaluated: int | None = None
+    nominated: str | None = None
+    victims: list[str] = field(default_factory=list)
+
+
+class Attempts:
+    """Fed by the thread that reads the log."""
+
+    def __init__(self, unheeded: Collection[str]) -> None:
+        """`unheeded` are the keys of pods whose lines are only counted."""
+        self.finished: list[Attempt] = []
+        self.marks: Counter[tuple[str, str]] = Counter()
+        """By key and by `updated`, `tried` or `gated`, how often each was logged of an unheeded pod."""
+        self.node_events = 0
+        self.ended = 0
+        self.failures = 0
+        """Counts what the scheduler logs before it has written it, and the ends of preemptions."""
+        self.permit_waits: list[str] = []
+        self._unheeded = unheeded
+        self._busy: dict[str, float] = {}
+        """Pods that are queued or being placed, and until when that is worth waiting for."""
+        self._open: dict[str, Attempt] = {}
+        self._triggers: dict[str, str] = {}
+        self._preempting: dict[str, Attempt | None] = {}
+        self._failed: Counter[str] = Counter()
+        self._errors: Counter[str] = Counter()
+
+    def busy_with(self, waiting: Container[str]) -> str | None:
+        """One of these pods that it is still working on."""
+        now = time.monotonic()
+        busy = (key for key, until in self._busy.items() if until > now and key in waiting)
+        return next(iter(self._preempting), None) or next(busy, None)
+
+    def take(self) -> list[Attempt]:
+        finished, self.finished = self.finished, []
+        return finished
+
+    def begin_instant(self) -> None:
+        self._failed.clear()
+
+    def note(self, entry: Obj) -> None:
+        message = entry["msg"]
+        key = _key(entry.get("preemptor") or entry.get("pod"))
+        if message.endswith(" event for node"):
+            self.node_events += 1
+        elif key in self._unheeded:
+            self.marks[key, _MARKS.get(message, "")] += 1
+        elif handler := _HANDLERS.get(message):
+            handler(self, key, entry)
+
+    def _is_looping(self, key: str) -> bool:
+        return self._failed[key] >= FAILURES_IN_A_ROW or self._errors[key] >= ERRORS_IN_A_ROW
+
+    def _moved(self, key: str, entry: Obj) -> None:
+        if "unschedulable plugins" in entry and key in self._open:
+            self._open[key].plugins = sorted(entry["unschedulable plugins"] or ())
+        if entry.get("queue") == "Unschedulable" or self._is_looping(key):
+            self._busy.pop(key, None)
+        else:
+            self._busy[key] = _FOR_EVER
+            if entry.get("event") != "BackoffComplete":
+                self._triggers[key] = str(entry.get("event", ""))
+
+    def _began(self, key: str, _: Obj) -> None:
+        self._open[key] = Attempt(key, self._triggers.pop(key, ""))
+        if not self._is_looping(key):
+            self._busy[key] = _FOR_EVER
+
+    def _scored(self, key: str, entry: Obj) -> None:
+        if attempt := self._open.get(key):
+            # An extender's scores go up to 10 and are logged before they are scaled and weighted.
+            name = entry.get("plugin") or f"{entry['extender']} (unweighted)"
+            attempt.scores.setdefault(entry["node"], {})[name] = entry["score"]
+
+    def _totalled(self, key: str, entry: Obj) -> None:
+        if attempt := self._open.get(key):
+            attempt.totals[entry["node"]] = entry["score"]
+
+    def _bound(self, key: str, entry: Obj) -> None:
+        if attempt := self._open.pop(key, None):
+            attempt.node, attempt.evaluated = _key(entry["node"]), entry.get("evaluatedNodes")
+            self.finished.append(attempt)
+        self.ended += 1
+        self._failed.clear()
+        self._errors.pop(key, None)
+        self._left(key, entry)
+
+    def _refused(self, key: str, entry: Obj) -> None:
+        """The line that tells where the pod is queued follows this one."""
+        if not self._is_looping(key):
+            self.ended += 1
+            self.failures += 1
+        self._failed[key] += 1
+        if entry["msg"].startswith("Error"):
+            self._errors[key] += 1
+        else:
+            self._errors.pop(key, None)
+        self._busy.pop(key, None)
+        if attempt := self._open.get(key):
+            attempt.message = str(entry.get("err") or "no nodes available to schedule pods")
+            self.finished.append(attempt)
+
+    def _left(self, key: str, _: Obj) -> None:
+        self._busy.pop(key, None)
+        self._triggers.pop(key, None)
+
+    def _deleted(self, key: str, entry: Obj) -> None:
+        """Also logged when a pod is bound, which may be before the line that says so."""
+        if key not in self._open or self._open[key].message:
+            self._open.pop(key, None)
+            self._errors.pop(key, None)
+            self._left(key, entry)
+
+    def _chose(self, key: str, _: Obj) -> None:
+        if attempt := self._open.get(key):
+            attempt.chosen = True
+
+    def _awaits_permit(self, key: str, entry: Obj) -> None:
+        self._chose(key, entry)
+        self._busy.pop(key, None)
+        self.permit_waits.append(key)
+
+    def _awaits_volumes(self, key: str, _: Obj) -> None:
+        self._busy[key] = time.monotonic() + VOLUME_SECONDS
+
+    def _binding(self, key: str, _: Obj) -> None:
+        self._busy[key] = _FOR_EVER
+
+    def _nominated(self, key: str, entry: Obj) -> None:
+        if attempt := self._open.get(key):
+            attempt.nominated = _key(entry["node"])
+
+    def _preemption_began(self, key: str, entry: Obj) -> None:
+        if entry.get("numVictims"):
+            self._preempting[key] = self._open.get(key)
+
+    def _preempted(self, key: str, entry: Obj) -> None:
+        if attempt := self._preempting.get(key) or self._open.get(key):
+            attempt.nominated = _key(entry["node"])
+            attempt.victims.append(_key(entry.get("victim") or entry.get("waitingPod")))
+
+    def _preemption_ended(self, key: str, _: Obj) -> None:
+        self.failures += 1
+        self._preempting.pop(key, None)
+
+
+def _key(reference: object) -> str:
+    if not isinstance(reference, dict):
+        return reference if isinstance(reference, str) else ""
+    name = str(reference.get("name", ""))
+    return f"{reference['namespace']}/{name}" if reference.get("namespace") else name
+
+
+_MOVED = "Pod moved to an internal scheduling queue"
+_MARKS = {
+    "Add event for scheduled pod": "updated",
+    "Update event for scheduled pod": "updated",
+    "Update event for unscheduled pod": "updated",
+    "Skip schedule deleting pod": "tried",
+    f"{_MOVED}, because the pod is gated": "gated",
+}
+_HANDLERS: dict[str, Callable[[Attempts, str, Obj], None]] = {
+    _MOVED: Attempts._moved,
+    f"{_MOVED} because the Pod is updated": Attempts._moved,
+    f"{_MOVED}, because the pod is gated": Attempts._moved,
+    "Attempting to schedule pod": Attempts._began,
+    "Skip schedule deleting pod": Attempts._left,
+    "Plugin scored node for pod": Attempts._scored,
+    "Extender scored node for pod": Attempts._scored,
+    "Calculated node's final score for pod": Attempts._totalled,
+    "AssumePodVolumes": Attempts._chose,
+    "Pod rejected by plugin": Attempts._chose,
+    "Pod waiting on permit": Attempts._awaits_permit,
+    "Trying to bind volumes": Attempts._awaits_volumes,
+    "Trying to bind volumes for pod": Attempts._awaits_volumes,
+    "Attempting to bind pod to node": Attempts._binding,
+    "Successfully bound pod to node": Attempts._bound,
+    "Unable to schedule pod; no fit; waiting": Attempts._refused,
+    "Unable to schedule pod; no nodes are registered to the cluster; waiting": Attempts._refused,
+    "Error scheduling pod; retrying": Attempts._refused,
+    "Delete event for unscheduled pod": Attempts._deleted,
+    "the target node for the preemption is determined": Attempts._nominated,
+    "Start the preemption asynchronously": Attempts._preemption_began,
+    "Preemptor Pod preempted victim Pod": Attempts._preempted,
+    "Preemptor pod rejected a waiting pod": Attempts._preempted,
+    "Async Preemption finished completely": Attempts._preemption_ended,
+}
+MESSAGES = frozenset({*_HANDLERS, *_MARKS, *(f"{verb} event for node" for verb in ("Add", "Update", "Delete"))})

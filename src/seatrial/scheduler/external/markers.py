@@ -1,0 +1,59 @@
+"""Two pods that take no room, by which we learn how far a scheduler has got.
+
+A scheduler handles changes in order, so once it logs a change to a marker it has dealt with all before it.
+"""
+
+from contextlib import suppress
+
+from seatrial.cluster.api.client import ApiClient, ApiError
+from seatrial.cluster.api.discovery import BUILT_IN
+from seatrial.cluster.api_cluster.cluster import MARKER
+from seatrial.cluster.api_cluster.outgoing import OURS
+from seatrial.cluster.api_cluster.target import Target
+from seatrial.cluster.api_cluster.writer import Writer
+from seatrial.kube.objects import Obj
+from seatrial.kube.pods import is_finished
+
+BOUND = "kube-system/seatrial-marker-bound"
+"""On a node that does not exist. It follows the changes to pods that have a node."""
+QUEUED = "kube-system/seatrial-marker-queued"
+"""Being deleted, so that each change takes it through the queue and the scheduling loop, which skips it."""
+_PODS = BUILT_IN["Pod"]
+
+
+def marker_pod(key: str, scheduler: str, count: int = 0) -> Obj:
+    namespace, name = key.split("/")
+    spec = {
+        "schedulerName": scheduler,
+        "containers": [{"name": "marker", "image": "none"}],
+        "preemptionPolicy": "PreemptLowerPriority",
+        **({"nodeName": "seatrial-no-such-node"} if key == BOUND else {"nodeSelector": {MARKER: "no-such-node"}}),
+    }
+    meta = {"name": name, "namespace": namespace, "annotations": {OURS: "true", MARKER: str(count)}}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": meta, "spec": spec}
+
+
+class Markers:
+    def __init__(self, client: ApiClient, scheduler: str, target: Target | None) -> None:
+        self.count = 0
+        self._writer = Writer(client)
+        self._scheduler = scheduler
+        self._create = target.create if target else Writer.create
+
+    def touch(self, key: str) -> None:
+        """A target's garbage collector ends both markers now and then, so they are made again as needed."""
+        self.count += 1
+        self._writer.patch(_PODS, key, {"metadata": {"annotations": {MARKER: str(self.count)}}})
+        self._writer.outside.clear()
+        known = self._writer.known("Pod", key)
+        if known is None or is_finished(known):
+            self._writer.remove(_PODS, key)
+            self._create(self._writer, _PODS, marker_pod(key, self._scheduler, self.count))
+            if key == QUEUED:
+                self._writer.terminate(_PODS, key, 0)
+                self.touch(key)
+
+    def remove(self) -> None:
+        for key in (BOUND, QUEUED):
+            with suppress(ApiError):
+                self._writer.remove(_PODS, key)
