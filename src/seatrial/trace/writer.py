@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import os
+import struct
 import sys
 import zlib
 from contextlib import suppress
@@ -11,12 +12,14 @@ from typing import Self
 
 import msgspec
 
+from seatrial import limits
 from seatrial.errors import InputError, SeatrialError
 from seatrial.kube.times import format_time_exact
 from seatrial.trace.notes import Notes
 
 _CHUNK_BYTES = 1 << 20
 _ZSTD_LEVEL = 6
+_SKIPPABLE_FRAME = 0x184D2A50
 _FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
@@ -28,7 +31,7 @@ class RecordingWriter:
         self.events = 0
         self.size = 0
         self._name = str(path)
-        self._path = path.resolve()
+        self._path = Path(os.path.realpath(path))
         self._overwrite = overwrite
         self._packer = _PACKERS.get(path.suffix.lower(), _Plain)()
         self._lines = bytearray()
@@ -192,13 +195,22 @@ class _Zstd(_Plain):
             from compression import zstd
         else:
             from backports import zstd
+        self._taken = self._given = 0
         parameter = zstd.CompressionParameter
         self._stream = zstd.ZstdCompressor(
             options={parameter.compression_level: _ZSTD_LEVEL, parameter.checksum_flag: 1}
         )
 
     def packed(self, lines: bytes) -> bytes:
-        return self._stream.compress(lines, self._stream.FLUSH_BLOCK)
+        data = self._stream.compress(lines, self._stream.FLUSH_BLOCK)
+        self._taken += len(lines)
+        self._given += len(data)
+        # Large objects that hardly change can pack so well that a reader would take the file for a bomb.
+        if 2 * self._taken > max(limits.FREE_EXPANSION_BYTES, limits.MAX_EXPANSION * self._given):
+            padding = 3 * self._taken // limits.MAX_EXPANSION - self._given
+            self._given += padding
+            return data + self._stream.flush() + struct.pack("<II", _SKIPPABLE_FRAME, padding) + bytes(padding)
+        return data
 
     def ending(self) -> bytes:
         return self._stream.flush()

@@ -1,0 +1,119 @@
+import pytest
+
+from seatrial import InputError, Simulation
+from seatrial.notices import Notices
+from seatrial.transfer.converter import convert
+from seatrial.transfer.storing import Detail
+from tests.support.recorded_cluster import MARKER, lines_of, make, secretive_objects, text_of
+from tests.support.recordings import gap, segment, snapshot
+from tests.support.sources import at, event, json_lines, node, pod, written
+
+NODE = {**node(), "status": {"allocatable": {"cpu": "1", "pods": "110"}}}
+
+
+@pytest.fixture
+def converted(tmp_path_factory):
+    def run(*sources, **options):
+        path = tmp_path_factory.mktemp("out") / "converted.jsonl.gz"
+        convert(sources, path, Notices(), **options)
+        return path
+
+    return run
+
+
+def tables(*sources, **options):
+    result = Simulation(sources, **options).run()
+    return result.pods, result.allocation, result.summary["wait_seconds"], result.summary["simulated_seconds"]
+
+
+def timed(obj, **moments):
+    annotations = {f"seatrial.io/{name}-at": moment for name, moment in moments.items()}
+    return {**obj, "metadata": {**obj["metadata"], "annotations": annotations}}
+
+
+@pytest.mark.parametrize("as_recorded", [False, True])
+@pytest.mark.parametrize("detail", Detail)
+def test_the_shop_replays_the_same_at_every_detail(converted, shop, detail, as_recorded):
+    assert tables(converted(shop, detail=detail), as_recorded=as_recorded) == tables(shop, as_recorded=as_recorded)
+
+
+@pytest.mark.parametrize("detail", [Detail.WHOLE, Detail.MINIMAL])
+def test_timed_manifests_replay_the_same_even_if_nothing_is_there_at_the_start(converted, detail):
+    old = pod("old", creationTimestamp=at(-500))
+    sources = timed(NODE, create="5s"), timed(old, create="6s", delete="1m"), timed(pod("b"), create="10s")
+    path = converted(*sources, detail=detail)
+    assert tables(path) == tables(*sources) == tables(converted(path))
+    assert [row["scheduled"] for row in tables(path)[0]] == [6, 60]
+
+
+def test_hand_written_objects_stay_hand_written(converted):
+    path = converted(converted(NODE, pod(spec={"priorityClassName": "absent"})))
+    assert not [line for line in lines_of(path) if "uid" in line["resource"]["metadata"]]
+    with pytest.raises(InputError, match="absent"):  # In a recording, it would be skipped with a warning.
+        Simulation(path).run()
+
+
+def test_an_exports_scheduler_configuration_is_kept(converted):
+    config = {"apiVersion": "kubescheduler.config.k8s.io/v1", "profiles": [{"schedulerName": "packer"}]}
+    export = {"nodes": [NODE], "pods": [pod(spec={"schedulerName": "packer"})], "schedulerConfig": config}
+    assert tables(converted(export)) == tables(export)
+    assert tables(export)[0][0]["node"] == "node-a"
+
+
+@pytest.mark.parametrize("name", ["export-volumes.json", "import-volumes.json"])
+def test_the_other_projects_exports_replay_the_same(converted, shared_data, name):
+    export = shared_data / "kube-scheduler-simulator" / name
+    assert tables(converted(export)) == tables(converted(export, detail=Detail.MINIMAL)) == tables(export)
+
+
+@pytest.mark.parametrize("as_recorded", [False, True])
+def test_an_incident_opens_with_the_state_at_its_start(converted, shop, as_recorded):
+    def placements(result, offset):
+        return [(row["name"], row["node"], row["outcome"], round(row["created"] - offset, 6)) for row in result.pods]
+
+    cut = Simulation(converted(shop, start_from="40s"), as_recorded=as_recorded).run()
+    assert placements(cut, 0) == placements(Simulation(shop, start_from="40s", as_recorded=as_recorded).run(), 40)
+    short = Simulation(converted(shop, start_from="40s", until="70s"), as_recorded=True).run()
+    whole = Simulation(shop, start_from="40s", as_recorded=True).run(until="70s")
+    assert placements(short, 0) == placements(whole, 40)
+
+
+def test_segments_become_their_differences_and_keep_their_notes(converted, tmp_path):
+    a, b = pod("a", uid="a"), pod("b", uid="b")
+    filtered = {"namespaces": ["default"], "stream": "s"}
+    segment(tmp_path, *snapshot(0, NODE, a, **filtered))
+    segment(tmp_path, *snapshot(100, NODE, b, gap=gap(5, 100), **filtered), event(110, pod("c", uid="c")))
+    segment(tmp_path, *snapshot(200, NODE, b, pod("c", uid="c"), **filtered))
+    path = converted(tmp_path, pod("mine"))
+
+    assert tables(path) == tables(tmp_path, pod("mine"))
+    changes = [(line["event"], line["resource"]["metadata"]["name"]) for line in lines_of(path)[3:]]
+    assert changes == [("Delete", "a"), ("Add", "b"), ("Add", "c"), ("Update", "node-a")]
+    assert Simulation(path).run().warnings == Simulation([tmp_path, pod("mine")]).run().warnings
+    (after_the_gap,) = Simulation(converted(tmp_path, start_from=105)).run().warnings
+    assert "namespaces default" in after_the_gap
+
+
+def test_redacting_covers_secrets_and_deletes(converted):
+    secretive = secretive_objects("shop")[0]
+    sources = (
+        event(0, secretive),
+        event(0, make("v1", "Secret", "a", data={"a": MARKER})),
+        event(1, secretive, "Delete"),
+    )
+    assert [MARKER in str(line) for line in lines_of(converted(*sources))] == [True] * 3
+    assert MARKER not in text_of(converted(*sources, detail=Detail.REDACTED))
+
+
+def test_hooks_filter_what_is_written(converted):
+    path = converted(NODE, pod(), hooks=[lambda obj: obj if obj["kind"] == "Node" else None])
+    assert [line["resource"]["kind"] for line in lines_of(path)] == ["Node"]
+
+
+def test_a_source_is_never_overwritten_under_any_name(tmp_path):
+    source = written(tmp_path / "in" / "a.jsonl", json_lines(event(0, NODE)))
+    (tmp_path / "link").symlink_to(source)
+    for given, out in [(source, source), (source, tmp_path / "link"), (source.parent, source)]:
+        with pytest.raises(InputError, match="one of the sources"):
+            convert([given], out, Notices(), overwrite=True)
+    assert source.read_bytes() == json_lines(event(0, NODE))
