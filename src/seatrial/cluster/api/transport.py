@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import aiohttp
 import msgspec
 
-from seatrial import __version__
 from seatrial.cluster.api.connection import Connection
 from seatrial.cluster.api.credentials import Credentials, KeyPair
 from seatrial.cluster.ports import UnavailableError
@@ -122,7 +121,7 @@ class Transport:
 
     async def _send(self, request: Request, credentials: Credentials, silence: float) -> aiohttp.ClientResponse:
         connection = self._connection
-        headers = [("Accept", "application/json, */*"), ("User-Agent", f"seatrial/{__version__}")]
+        headers = [("Accept", "application/json, */*"), ("User-Agent", "seatrial")]
         headers += connection.impersonation
         if credentials.authorization:
             headers.append(("Authorization", credentials.authorization))
