@@ -1,0 +1,53 @@
+"""What `seatrial sync` prints, as text or as JSON lines."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from seatrial.cli.terminal import Page
+from seatrial.following.comparison import Difference
+from seatrial.kube.times import format_time, format_time_exact
+from seatrial.notices import counted
+from seatrial.results import wording
+from seatrial.results.units import span
+
+_VERDICTS = {
+    "same": "on the same node",
+    "tie": "on another node of equal score",
+    "lower_score": "on another node, as the source's scores lower here",
+    "filtered": "on another node, as the source's is refused here",
+    "unchecked": "on another node, as the source's was not looked at",
+    "pending_here": "placed only in the source",
+    "pending_in_source": "placed only here",
+}
+
+
+def print_difference(difference: Difference, output: str) -> None:
+    if output == "json":
+        fields = {"type": "difference", **difference._asdict(), "time": format_time_exact(difference.time)}
+        click.echo(json.dumps(fields))
+        return
+    page = Page()
+    nodes = f"here {difference.node or 'pending'}, source {difference.source_node or 'pending'}"
+    page.line(f"{format_time(difference.time)}  {difference.pod}  {nodes}: {difference.detail}")
+    page.print()
+
+
+def print_summary(summary: dict[str, Any], verdicts: dict[str, int], out: str | None, output: str) -> None:
+    if output == "json":
+        click.echo(json.dumps({"type": "summary", "verdicts": verdicts, **summary}))
+        return
+    page = Page()
+    compared = counted(sum(verdicts.values()), "placement")
+    page.heading(f"Followed for {span(summary['simulated_seconds'])} and compared {compared}")
+    page.text(f"{wording.configuration(summary['scheduler_config'])}, seed {summary['seed']}", dim=True)
+    for verdict, count in verdicts.items():
+        if count:
+            page.text(_VERDICTS[verdict], f"{count:>7,}  ")
+    if sum(verdicts.values()) - verdicts["same"] > 1:
+        page.text("Pods stay where they were placed here, so one difference can cause later ones.", dim=True)
+    if out is not None:
+        page.line(f"Wrote the tables and {Path(out) / 'report.html'}")
+    page.print()

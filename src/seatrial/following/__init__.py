@@ -1,0 +1,1 @@
+"""A simulation that follows a live cluster."""
