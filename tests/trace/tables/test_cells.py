@@ -136,3 +136,14 @@ def test_numbers_keep_their_own_origin(column):
 def test_a_cell_that_is_wrong_or_unclear_is_refused_with_its_line(column, header, cells, message):
     with pytest.raises(InputError, match=message):
         column(header, *cells)
+
+
+@pytest.mark.parametrize("header", ["created", "arrived", "released", "submitted", "Created At", "submit (in seconds)"])
+def test_a_headers_last_letter_is_not_taken_for_a_unit(column, header):
+    assert column(header, "5").seconds == [5]
+
+
+def test_a_request_with_no_value_is_none_and_warned_of(column):
+    read = column("cpu", "\uff14", "n/a")
+    assert [each.get("cpu", 0) for each in read.requests] == [4000, 0]
+    assert "'cpu' has no value in 1 row, from line 3" in read.said

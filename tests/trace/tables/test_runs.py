@@ -110,3 +110,9 @@ def test_a_job_lands_only_on_one_of_its_gpu_models(tmp_path):
     nodes = saved(tmp_path, "sn,cpu,gpu,model\nt4,64,8,T4\nv100,4,1,V100\n", "n.csv")
     result = replayed(tmp_path, "name,cpu,num_gpu,gpu_spec,duration\na,1,1,V100|A10|V100,5\nb,1,1,A10,5\n", nodes)
     assert [pod["node"] for pod in result.pods] == ["v100", None]
+
+
+def test_label_values_that_differ_only_in_spelling_are_warned_of(tmp_path):
+    read = Read(saved(tmp_path, "node,cpu,memory,zone\na,1,1Gi,east\nb,1,1Gi,\uff45ast\nc,1,1Gi,East.\n"))
+    assert [node["metadata"]["labels"]["zone"] for node in read.objects] == ["east", "east", "East."]
+    assert "'east' and 'East.' are two values of the label zone" in read.warnings[0]

@@ -122,6 +122,10 @@ def _sizes(sheet: Sheet, field: str, column: Column, usual: Unit, resource: str)
         return size
 
     sizes = sheet.integers(field, column, parse, 0)
+    gaps = np.flatnonzero(np.array(list(map(is_missing, column.values)))[column.codes])
+    if len(gaps) and field != "gpu":
+        where = f"{counted(len(gaps), 'row')}, from {sheet.grid.row_word} {sheet.grid.lines[gaps[0]]}"
+        sheet.warn(f"{sheet.header(field)!r} has no value in {where}, which is taken as 0")
     sheet.understood(field, f"{resource}, in {' and '.join(seen) or usual.name}")
     return sizes
 

@@ -19,7 +19,8 @@ MAX_LINE_BYTES = 1 << 20
 MAX_COLUMNS = 1000
 _LINES_SNIFFED = 100
 _DELIMITERS = ",;\t| "
-_TOTAL = re.compile(r"(?:grand |sub-?)?(?:totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
+_TOTAL = re.compile(r"(?:grand |sub-?)?(?:totals?|summe|gesamt):?", re.IGNORECASE)
+_FIGURE = re.compile(r"(?:sum|average|mean):?", re.IGNORECASE)
 _RULE = re.compile(r"[-=:+\s]*")
 
 
@@ -59,6 +60,7 @@ def read_grid(file: File, header: Header, notices: Notices) -> Grid:
         rows: list[list[str]] = []
         line = header.position + reader.line_num + 1
         for row in reader:
+            # A full row that begins with a number, or a name that ends in one, needs no closer look.
             usual = len(row) == width and row[0][-1:].isdigit() and row[0][0] != "#" and row[-1]
             if usual or (row != written and _fits(grid, row, line, notices)):
                 lines.append(line)
@@ -82,7 +84,7 @@ def _fits(grid: Grid, row: list[str], line: int, notices: Notices) -> bool:
     if _RULE.fullmatch("".join(filled)) or (filled[0].startswith("#") and (len(filled) == 1 or len(row) != width)):
         return False
     is_remark = len(filled) == 1 and width > 1 and filled[0] == row[0].strip() and (" " in filled[0] or len(row) == 1)
-    if is_remark or _TOTAL.fullmatch(filled[0]):
+    if is_remark or _TOTAL.fullmatch(filled[0]) or (len(filled) < width and _FIGURE.fullmatch(filled[0])):
         notices.count("Rows that hold a total or a remark were passed over", "row", f"{where}: {filled[0][:40]}")
         return False
     if len(_without_empty_end(row)) > width:

@@ -7,7 +7,7 @@ from seatrial.kube.times import SECOND
 from seatrial.trace.tables.numbers import NUMBER, Ambiguous, Number, Numbers, is_number
 from seatrial.trace.tables.units import TIME, Unit
 
-LONGEST = 200 * 365 * 86400 * SECOND
+LONGEST = 100 * 365 * 86400 * SECOND
 _CLOCK = re.compile(
     r"(?:(\d{1,6})(?:-| ?d(?:ays?)?,? ))?(\d{1,6}):([0-5]\d)(?::([0-5]\d))?(?:[.,](\d{1,9}))?\s*(?:([ap])m)?"
 )
@@ -27,7 +27,7 @@ def read_duration(text: str, unit: Unit | None, numbers: Numbers) -> int:
     if length < 0:
         raise InputError("is negative; leave it empty if it is not known")
     if length > LONGEST:
-        raise Ambiguous("is over 200 years, so it must be in another unit", "ms", "us", "ns")
+        raise Ambiguous("is over 100 years, so it must be in another unit", "ms", "us", "ns")
     return round(length)
 
 

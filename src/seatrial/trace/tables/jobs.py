@@ -37,7 +37,7 @@ class Jobs:
         counts = read_counts(sheet, MAX_PODS, "pod")
         self._counts = array("q", counts.tobytes())
         self._names, self._repeats = _names(sheet)
-        self._namespaces = _texts(sheet, "namespace", "namespace", lambda text: text.replace("/", "-"))
+        self._namespaces = _texts(sheet, "namespace", "namespace", _slug)
         self._models = _texts(sheet, "gpu_model", f"node affinity to these values of {GPU_MODEL}", str)
         self._priorities = _priorities(sheet)
         self._selectors = Maps(sheet, "node_selector") if "node_selector" in sheet.uses else None
@@ -69,7 +69,7 @@ class Jobs:
         is_unique = not self._repeats[row] and not self.suffix and (given or not self._names)
         if count == 1 and is_unique and _USABLE_NAME.fullmatch(shown):
             return [(shown, shown)]
-        stem = re.sub(r"[^a-z0-9]+", "-", shown.lower())[:200].strip("-") or "job"
+        stem = _slug(shown) if shown.isascii() else "job"
         copies = [""] if count == 1 else [f"-{copy}" for copy in range(count)]
         return [(f"{stem}{copy}.r{row + 1}{self.suffix}", shown + copy) for copy in copies]
 
@@ -85,6 +85,11 @@ class Jobs:
             }
             self._specs[shape] = _new_spec(requests, models, priority, self._selectors[row] if self._selectors else {})
         return self._specs[shape]
+
+
+def _slug(text: str) -> str:
+    """`Data Science` becomes `data-science`."""
+    return re.sub(r"[\W_]+", "-", text.lower())[:200].strip("-") or "x"
 
 
 def _new_spec(requests: dict[str, str], models: str, priority: str, selector: dict[str, str]) -> Obj:

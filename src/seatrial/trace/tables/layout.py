@@ -23,7 +23,7 @@ _NAMES = {
     "node": ["(?:node|host|machine|server)(?:name)?|sn", "(?:node|host|machine|server)id"],
     "namespace": ["namespace|ns"],
     "submit": [
-        _WHEN.format("submit(?:ted)?|submission|creat(?:e|ed|ion)|arriv(?:e|ed|al)|queued|release|join(?:ed)?"),
+        _WHEN.format("submit(?:ted)?|submission|creat(?:e|ed|ion)|arriv(?:e|ed|al)|queued|released?|join(?:ed)?"),
         "(?:time(?:stamp)?|date(?:time)?|ts|t|at)(?:utc)?",
     ],
     "start": [_WHEN.format("start(?:ed)?|begin|scheduled?")],
@@ -33,22 +33,20 @@ _NAMES = {
         "(?:job|run)?duration|run(?:ning)?time|runfor|elapsed(?:time|raw)?|exec(?:ution)?time",
         "walltime|length|lifetime",
     ],
-    "cpu": [f"{_AMOUNT}(?:v?cpus?|cores?|processors|procs|(?=millic)){_AMOUNT}"],
+    "cpu": [f"{_AMOUNT}(?:v?cpus?|cores?|processors|procs){_AMOUNT}"],
     "memory": [f"{_AMOUNT}(?:mem(?:ory)?|ram){_AMOUNT}"],
     "gpu": [f"{_AMOUNT}(?:nvidiacom)?gpus?{_AMOUNT}"],
     "gpu_model": ["gpu(?:spec|models?|types?|product)", "model"],
     "count": ["count|replicas|copies|quantity|qty|(?:num)?instances|instnum"],
     "pods": ["(?:max|num)?pods|podcapacity"],
+    "nodes": ["(?:num|n)?nodes|nodecount"],
     "priority": ["priority|prio", "priorityclass(?:name)?"],
     "labels": ["labels?"],
     "node_selector": ["nodeselector"],
 }
-_PATTERNS = {
-    field: [re.compile(f"(?:{name})(?:(?:in)?({'|'.join(UNITS.get(field, ['$^']))}))?") for name in names]
-    for field, names in _NAMES.items()
-}
+_PATTERNS = {field: [re.compile(name) for name in names] for field, names in _NAMES.items()}
 _JOBS_ONLY = ("job", "namespace", "start", "duration", "priority", "node_selector")
-_NODES_ONLY = ("node", "pods")
+_NODES_ONLY = ("node", "pods", "nodes")
 _KEYED = re.compile(r"(label|resource)s?\s*[:._ ]\s*(\S+)", re.IGNORECASE)
 _JOB_WORD = re.compile(r"job|pod|task|workload", re.IGNORECASE)
 _NODE_WORD = re.compile(r"node|machine|host|server", re.IGNORECASE)
@@ -81,8 +79,7 @@ def fields_of(headers: Sequence[str], pairs: Pairs) -> set[str]:
 def layout_of(name: str, headers: Sequence[str], pairs: Pairs) -> Layout:
     found = _candidates(headers, pairs)
     jobs = _holds_jobs(name, found)
-    if jobs and "pods" in found and "count" not in found:
-        found["count"] = found["pods"]
+    found.setdefault("count", found.pop("pods" if jobs else "nodes", []))
     if jobs and "gpu_model" in found:
         # A job's `model` is more likely a neural network than a card.
         found["gpu_model"] = [use for use in found["gpu_model"] if use.rank < 1]
@@ -160,13 +157,18 @@ def _meaning(header: str) -> tuple[str, tuple[str, ...], int] | None:
     keyed = _KEYED.fullmatch(header.strip())
     if keyed and (keyed[1].lower() == "label" or ":" in header):
         return f"{keyed[1].lower()}:{keyed[2]}", (), 0
-    flat = re.sub(r"[\W_]", "", header.lower().replace("%", "percent").replace("hh:mm:ss", ""))
-    for field, patterns in _PATTERNS.items():
-        for rank, pattern in enumerate(patterns):
-            if len(flat) < 60 and (match := pattern.fullmatch(flat)):
+    flat = re.sub(r"[\W_]", "", header.lower().replace("%", "percent").replace("hh:mm:ss", ""))[:60]
+    # Whole names come first: `created` is not `create` in days.
+    readings = [(field, flat, "") for field in _PATTERNS]
+    for field, known in UNITS.items():
+        stems = ((flat.removesuffix(word), word) for word in known if flat.endswith(word))
+        readings += [(field, name, word) for stem, word in stems for name in (stem, stem.removesuffix("in"))]
+    for field, name, word in readings:
+        for rank, pattern in enumerate(_PATTERNS[field]):
+            if pattern.fullmatch(name):
                 # Beside a count of cards, `gpu_milli` is the share of each.
-                return field, (match[1],) if match[1] else (), rank + (field == "gpu" and match[1] == "milli")
-    return None
+                return field, (word,) if word else (), rank + (field == "gpu" and word == "milli")
+    return ("cpu", (flat.removesuffix("s"),), 0) if re.fullmatch("milli(?:cpu|core)s?", flat) else None
 
 
 def _holds_jobs(name: str, found: dict[str, list[Use]]) -> bool:

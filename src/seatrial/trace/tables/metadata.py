@@ -2,13 +2,14 @@
 
 import json
 import re
+import unicodedata
 
 import numpy as np
 
 from seatrial.errors import InputError
 from seatrial.trace.tables.amounts import whole_number
 from seatrial.trace.tables.grid import Column, Texts
-from seatrial.trace.tables.sheet import Ints, Sheet
+from seatrial.trace.tables.sheet import ABSENT, Ints, Sheet
 
 LABEL_VALUE = re.compile(r"(?:[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?)?", re.ASCII)
 _KEY = re.compile(r"(?:[a-z0-9][-a-z0-9.]{0,252}/)?[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)
@@ -34,11 +35,17 @@ class Labels:
         if self._listed:
             sheet.understood("labels", "labels")
         for field, key in sheet.keyed("label"):
-            self.add(key, sheet.column(field))
+            self.add(sheet, [key], sheet.column(field))
             sheet.understood(field, f"the label {key}")
 
-    def add(self, key: str, column: Column) -> None:
-        self._single[key] = Texts(column._replace(values=list(map(label_value, column.values))))
+    def add(self, sheet: Sheet, keys: list[str], column: Column) -> None:
+        values = list(map(label_value, column.values))
+        self._single |= dict.fromkeys(keys, Texts(column._replace(values=values)))
+        spellings: dict[str, str] = {}
+        for value in filter(None, values):
+            if (first := spellings.setdefault(value.casefold().rstrip("."), value)) != value:
+                sheet.warn(f"{first[:63]!r} and {value[:63]!r} are two values of the label {keys[0]}; is one a slip?")
+                return
 
     def __getitem__(self, row: int) -> dict[str, str]:
         listed = self._listed[row] if self._listed else {}
@@ -51,7 +58,7 @@ def filled(columns: dict[str, Texts], row: int) -> dict[str, str]:
 
 def label_value(text: str) -> str:
     """`Tesla T4` becomes `Tesla-T4`, for nodes and jobs alike."""
-    return "" if text.lower() in ("", "nan") else "-".join(text.split())
+    return "" if text.lower() in ("", "nan") else "-".join(unicodedata.normalize("NFKC", text).split())
 
 
 def key_for(header: str, place: int, taken: set[str]) -> str:
@@ -65,10 +72,12 @@ def key_for(header: str, place: int, taken: set[str]) -> str:
 def read_counts(sheet: Sheet, most: int, unit: str) -> Ints:
     if "count" not in sheet.uses:
         return np.ones(sheet.rows, np.int64)
-    counts = sheet.integers("count", sheet.column("count"), whole_number(sheet, 0, most), 1)
+    counts = sheet.integers("count", sheet.column("count"), whole_number(sheet, 0, most))
+    empty = "; 1 where it has no value" if (counts == ABSENT).any() else ""
+    counts[counts == ABSENT] = 1
     if counts.sum() > most:
         raise InputError(f"{sheet.grid.name} counts {counts.sum():,} {unit}s, and the limit is {most:,}; split it")
-    sheet.understood("count", f"how many {unit}s the row stands for")
+    sheet.understood("count", f"how many {unit}s the row stands for{empty}")
     return counts
 
 

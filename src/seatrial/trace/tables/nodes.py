@@ -56,8 +56,7 @@ class Nodes:
         usual = GPU_MODEL if is_model else _WELL_KNOWN.get(re.sub(r"[\W_]", "", key.lower()))
         if usual or all(LABEL_VALUE.fullmatch(label_value(text)) for text in column.values):
             keys = [key, usual] if usual and usual != key else [key]
-            for each in keys:
-                self._labels.add(each, column)
+            self._labels.add(sheet, keys, column)
             sheet.understood(place, f"the label{'s' * (len(keys) - 1)} {' and '.join(keys)}")
         else:
             self._annotations[key] = Texts(column)

@@ -52,7 +52,7 @@ class Numbers:
             return int(text)
         marks = _marks(text) if _NUMBER.fullmatch(text) else []
         if not marks:
-            raise InputError("is not a number")
+            raise InputError("is not a number; correct it, or leave it empty if it is not known")
         mark = self._mark_in(text) if _EITHER.fullmatch(text) else marks[0]
         return Fraction(_GAPS.sub("", text).replace("," if mark == "." else ".", "").replace(",", "."))
 

@@ -1,6 +1,7 @@
 """A table whose columns have meanings. Each distinct cell is read once, and a fault is reported at its first line."""
 
 import shlex
+import unicodedata
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
@@ -51,7 +52,7 @@ class Sheet:
         """A result for each of the column's values. `parse` raises an InputError that goes on from the cell's text."""
         results: list[T] = []
         try:
-            results.extend(absent if is_missing(text) else parse(text) for text in column.values)
+            results.extend(absent if is_missing(text) else parse(_plain(text)) for text in column.values)
         except InputError as error:
             raise self.fault(field, int(np.argmax(column.codes == len(results))), error) from None
         return results
@@ -99,3 +100,8 @@ class Sheet:
         for field in () if marks else UNITS.keys() & self.uses.keys():
             marks |= decimal_marks(self.grid.cells_with(self.uses[field].place, ".,"))
         return marks.pop() if len(marks) == 1 else None
+
+
+def _plain(text: str) -> str:
+    """Full-width digits and no-break spaces become the usual ones."""
+    return text if text.isascii() else unicodedata.normalize("NFKC", text).replace("\u2212", "-")
