@@ -122,3 +122,17 @@ def test_a_missing_owners_selector_is_inferred_for_default_spreading():
     run = Run(add(0, node("a", cpu=64), node("b"), pod("filler", cpu=0.2, on="b"), *replicas))
     assert sorted(run.pod(f"web-{i}", "node") for i in range(4)) == ["a", "a", "b", "b"]
     assert "1 owner: ReplicaSet default/owner" in run.warning("inferred")
+
+
+def test_a_resize_that_production_refused_is_not_applied():
+    refusal = [{"type": "PodResizePending", "status": "True", "reason": "Infeasible"}]
+    run = Run(add(0, node("a"), WEB), update(30, bound(stored(pod("web", cpu=100)), "x", conditions=refusal)))
+    assert run.cpu("a") == [(0, 1000)]
+
+
+def test_enormous_requests_do_not_wrap_round_into_room():
+    def wanting_memory(name, memory, **where):
+        return pod(name, containers=[{"name": "main", "resources": {"requests": {"memory": memory}}}], **where)
+
+    hogs = [wanting_memory(name, "7Ei", on="a") for name in ("one", "two")]
+    assert Run([node("a"), *hogs, wanting_memory("web", "1Ei")]).pod("web", "node") is None

@@ -206,7 +206,7 @@ class BuiltinScheduler:
             self.pods[key] = new
             self.queue.remove(key)
             self.cache.place(new, node)
-            if left is None:
+            if left is None or (old and old.requests != new.requests):
                 self._check_room(new, node)
             left = PodChange(new.row, node, left and left.old, new)
         else:
@@ -217,16 +217,14 @@ class BuiltinScheduler:
             self._requeuer.note(left)
 
     def _check_room(self, pod: PodInfo, node: str) -> None:
-        """For a pod that something else has bound."""
+        """For a pod that something else has bound or resized."""
         nodes, notices = self.cache.nodes, self.cache.notices
         if not nodes.present[pod.row]:
             notices.count(
                 "pods are bound to nodes that are not in the sources at that time", "pod", f"{pod.key} ({node})"
             )
         elif not self._passive and any(nodes.free[resource].item(pod.row) < 0 for resource in pod.requests):
-            text = (
-                "pods that came with their node exceed its allocatable; they run here, where a kubelet may refuse them"
-            )
+            text = "pods bound or resized by others exceed their node's allocatable, which a kubelet may not allow"
             notices.count(text, "pod", f"{pod.key} ({node})")
 
     def _enqueue(self, pod: PodInfo, trigger: str) -> None:

@@ -14,6 +14,7 @@ from seatrial.scheduler.node_columns import Column
 from seatrial.scheduler.node_order import NodeOrder
 
 _VECTOR_CELLS_KEPT = 20_000_000
+_LARGEST_HELD = 2**54  # 16Pi, so that the sum over a node's pods cannot wrap round
 _SCORED = ("cpu", "memory")
 
 
@@ -99,9 +100,9 @@ class Nodes:
 
     def occupy(self, row: int, requests: Amounts, nominal: Amounts, sign: int) -> None:
         for resource, size in requests.items():
-            self.free[resource][row] -= sign * size
+            self.free[resource][row] -= sign * min(size, _LARGEST_HELD)
         for resource in _SCORED:
-            self.nominal_free[resource][row] -= sign * nominal.get(resource, 0)
+            self.nominal_free[resource][row] -= sign * min(nominal.get(resource, 0), _LARGEST_HELD)
 
     def label(self, key: str) -> Column:
         column = self._labels.get(key)

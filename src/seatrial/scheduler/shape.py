@@ -69,7 +69,6 @@ class Shape:
         self.ports = tuple(_host_ports(spec))
         self.volumes = _attached_volumes(spec)
         self.claims = claims_of(pod)
-        self.has_resource_claims = bool(spec.get("resourceClaims"))
         self.memo: dict[Hashable, object] = {}
         """Where plugins keep what they derive from the shape."""
 
@@ -89,7 +88,6 @@ def shape_fields(pod: Obj) -> list[object]:
         *(meta["namespace"], meta.get("labels"), meta.get("ownerReferences"), "deletionTimestamp" in meta),
         *(field("schedulerName"), field("priority"), field("preemptionPolicy"), field("schedulingGates")),
         *(field("tolerations"), field("nodeSelector"), field("affinity"), field("topologySpreadConstraints")),
-        field("resourceClaims"),
         len(spec["containers"]),
     ]
     for container in _containers(spec):

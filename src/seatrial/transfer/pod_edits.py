@@ -2,7 +2,7 @@
 
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, edited, labels_of
 
-_EDITABLE = ("tolerations", "schedulingGates", "containers", "initContainers", "resources", "activeDeadlineSeconds")
+_EDITABLE = ("tolerations", "schedulingGates", "activeDeadlineSeconds")
 _EDITABLE_WHILE_GATED = (*_EDITABLE, "nodeSelector", "affinity")
 _STATUS_LISTS = ("containerStatuses", "initContainerStatuses")
 _RESIZE_PENDING = "PodResizePending"
@@ -24,6 +24,8 @@ def with_recorded_edits(current: Obj, recorded: Obj, *, follow_resize_status: bo
     editable = _EDITABLE_WHILE_GATED if spec.get("schedulingGates") else _EDITABLE
     if edits := {name: recorded_spec.get(name) for name in editable if recorded_spec.get(name) != spec.get(name)}:
         pod = edited(pod, "spec", **edits)
+    if follow_resize_status or not _is_refused_resize(recorded):
+        pod = _resized(pod, recorded_spec)
     if labels_of(recorded) != labels_of(current):
         pod = edited(pod, "metadata", labels=dict(labels_of(recorded)))
     ours = {name: value for name, value in annotations_of(current).items() if name.startswith("seatrial.io/")}
@@ -35,6 +37,28 @@ def with_recorded_edits(current: Obj, recorded: Obj, *, follow_resize_status: bo
         conditions += filter(None, [condition_of(recorded, _RESIZE_PENDING)])
         pod = edited(pod, "status", conditions=conditions, **{name: status.get(name) for name in _STATUS_LISTS})
     return pod
+
+
+def _is_refused_resize(pod: Obj) -> bool:
+    return (condition_of(pod, _RESIZE_PENDING) or EMPTY).get("reason") == "Infeasible"
+
+
+def _resized(pod: Obj, recorded_spec: Obj) -> Obj:
+    """Nothing else about a container that scheduling reads can change once its pod exists."""
+    if recorded_spec.get("resources") != pod["spec"].get("resources"):
+        pod = edited(pod, "spec", resources=recorded_spec.get("resources"))
+    for section in ("containers", "initContainers"):
+        containers = pod["spec"].get(section, [])
+        if recorded_spec.get(section, []) != containers:
+            sizes = {each["name"]: each.get("resources", EMPTY) for each in recorded_spec.get(section, ())}
+            resized = [_with_resources(each, sizes.get(each["name"])) for each in containers]
+            pod = pod if resized == containers else edited(pod, "spec", **{section: resized})
+    return pod
+
+
+def _with_resources(container: Obj, resources: Obj | None) -> Obj:
+    unchanged = resources is None or resources == container.get("resources", EMPTY)
+    return container if unchanged else {**container, "resources": resources}
 
 
 def _resize_status(pod: Obj) -> list[object]:
