@@ -1,10 +1,62 @@
 """The actors that stand in for what runs on nodes."""
 
+from functools import partial
+from typing import TYPE_CHECKING
+
 from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.ports import Actor, Clock, Cluster
+from seatrial.kube.kinds import WORKLOADS
+from seatrial.kube.objects import Obj
+from seatrial.lifecycle.annotation_checks import Reporter, misplaced
 from seatrial.lifecycle.kubelet import Kubelet
+from seatrial.lifecycle.pod_timing import from_a_cluster
+from seatrial.lifecycle.stages import STAGE
 from seatrial.notices import Notices
+
+if TYPE_CHECKING:
+    from seatrial.lifecycle.stages.director import Director
 
 
 def node_agents(cluster: Cluster, clock: Clock, arrivals: Arrivals, notices: Notices, seed: int) -> list[Actor]:
-    return [Kubelet(cluster, clock)]
+    reporter = Reporter(notices)
+    return [Kubelet(cluster, clock, reporter), _Stages(cluster, clock, arrivals, reporter, seed)]
+
+
+class _Stages:
+    """Stands for the Stages' actor, whose modules are imported only when the first Stage comes."""
+
+    def __init__(self, cluster: Cluster, clock: Clock, arrivals: Arrivals, reporter: Reporter, seed: int) -> None:
+        self._cluster = cluster
+        self._reporter = reporter
+        self._setting = cluster, clock, arrivals, reporter, seed
+        self._director: Director | None = None
+        self._workloads: list[tuple[str, Obj]] = []
+        cluster.watch(STAGE, self._on_stage)
+        for kind in WORKLOADS:
+            cluster.watch(kind, partial(self._on_workload, kind))
+
+    def settle(self) -> bool:
+        worked = self._director is not None and self._director.settle()
+        if self._workloads:
+            self._check_workloads()
+        return worked
+
+    def wake(self, key: str) -> None:
+        """No timers are set."""
+
+    def _check_workloads(self) -> None:
+        for kind, workload in self._workloads:
+            for mistake in misplaced(workload, self._director.annotations_read(kind) if self._director else ()):
+                self._reporter.report(workload, *mistake)
+        self._workloads.clear()
+
+    def _on_workload(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
+        if old is None and new and not new["metadata"].get("ownerReferences") and not from_a_cluster(new):
+            self._workloads.append((kind, new))
+
+    def _on_stage(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if self._director is None:
+            from seatrial.lifecycle.stages.director import Director
+
+            self._director = Director(*self._setting)
+        self._director.note_stage(key, old, new)

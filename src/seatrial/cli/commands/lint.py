@@ -1,0 +1,42 @@
+"""`seatrial lint`."""
+
+from dataclasses import asdict
+
+import click
+
+from seatrial.cli.options import not_empty, output_option
+from seatrial.cli.terminal import Page, print_json
+
+_PLACES_SHOWN = 5
+
+
+@click.command(short_help="Find the mistakes in sources and Stages that show without a run.")
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, callback=not_empty)
+@output_option
+def lint(sources: tuple[str, ...], output: str) -> None:
+    """Report each kind of mistake once, with its fix and its places. Exit with 1 if there is any.
+
+    Give all the sources of a run together, since an annotation is checked against the Stages beside it.
+
+    \b
+    Example:
+      seatrial lint nodes.yaml jobs.yaml stages/
+    """
+    from seatrial.lint import lint as find
+
+    findings = find(list(sources))
+    if output == "json":
+        print_json([asdict(finding) for finding in findings])
+    else:
+        page = Page()
+        for finding in findings:
+            page.text(finding.message, f"{finding.severity}: ")
+            for place in finding.places[:_PLACES_SHOWN]:
+                where = ":".join(str(part) for part in (place.file, place.line) if part)
+                page.line("  " + ": ".join(filter(None, (where, place.detail))))
+            if finding.places and finding.count > _PLACES_SHOWN:
+                page.line(f"  and {finding.count - _PLACES_SHOWN:,} more", dim=True)
+        if not findings:
+            page.line("No mistakes found.")
+        page.print()
+    click.get_current_context().exit(1 if findings else 0)

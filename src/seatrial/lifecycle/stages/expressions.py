@@ -1,0 +1,100 @@
+"""A Stage's selector terms and computed values. They hold only text, so that they pickle."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from seatrial.errors import InputError
+from seatrial.kube.objects import Obj
+from seatrial.kube.times import parse_duration, parse_time
+from seatrial.lifecycle.pod_timing import Wait
+from seatrial.lifecycle.stages.jq_queries import gives_integers, query
+from seatrial.lifecycle.stages.surroundings import Surroundings
+
+_QUANTITIES = re.compile(r"\.(requests|limits|capacity|allocatable)\b")
+_GO_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d([.,]\d+)?(Z|[+-]\d\d:\d\d)")
+
+
+@dataclass(frozen=True, slots=True)
+class JqTerm:
+    expression: str
+    operator: str
+    values: tuple[str, ...]
+
+    def holds(self, obj: Obj, around: Surroundings) -> bool:
+        found = query(self.expression)(obj, around.now)
+        if not self.values:
+            return bool(found) == (self.operator == "Exists")
+        for value in found:
+            if (value if type(value) is str else self.as_text(value)) in self.values:
+                return self.operator == "In"
+        return self.operator != "In"
+
+    def as_text(self, value: Any) -> str | None:
+        """None for what never equals a value. A quantity that YAML gave as a number is text once stored."""
+        if isinstance(value, bool):
+            return "true" if value else "false"
+        if isinstance(value, int | float) and (gives_integers(self.expression) or _QUANTITIES.search(self.expression)):
+            return str(value)
+        return value if isinstance(value, str) else None
+
+    def __str__(self) -> str:
+        return f"`{self.expression}` {self.operator}" + (f" [{', '.join(self.values)}]" if self.values else "")
+
+
+@dataclass(frozen=True, slots=True)
+class CelTerm:
+    expression: str
+
+    def holds(self, obj: Obj, around: Surroundings) -> bool:
+        value = Computed(self.expression, cel=True).first(obj, around)
+        if not isinstance(value, bool):
+            raise InputError(f"`{self.expression[:120]}` must give true or false")
+        return value
+
+    def __str__(self) -> str:
+        return f"`{self.expression}`"
+
+
+@dataclass(frozen=True, slots=True)
+class Computed:
+    expression: str
+    cel: bool = False
+
+    def compile(self) -> None:
+        if self.cel:
+            from seatrial.lifecycle.stages.cel_programs import program
+
+            program(self.expression)
+        else:
+            query(self.expression)
+
+    def first(self, obj: Obj, around: Surroundings) -> Any:
+        """None if there is no output."""
+        if self.cel:
+            from seatrial.lifecycle.stages.cel_programs import evaluate
+
+            return evaluate(self.expression, obj, around)
+        found = query(self.expression)(obj, around.now)
+        return found[0] if found else None
+
+
+@lru_cache(maxsize=4096)
+def go_wait(text: str) -> Wait | None:
+    """Only what Go reads as a time or a duration: no days, capitals or spaces."""
+    with suppress(InputError):
+        if _GO_TIME.fullmatch(text):
+            return Wait(parse_time(text), absolute=True)
+        if "d" not in text and text == text.strip():
+            return Wait(parse_duration(text))
+    return None
+
+
+def go_integer(text: str) -> int | None:
+    if text.isascii() and text == text.strip():
+        with suppress(ValueError):
+            number = int(text, 8 if re.fullmatch(r"[+-]?0[0-9_]+", text) else 0)
+            return number if abs(number) < 2**63 else None
+    return None

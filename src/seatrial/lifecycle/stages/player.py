@@ -1,0 +1,373 @@
+"""Plays the Stages of one kind: each write of an object draws a matching Stage, which acts after its delay."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from seatrial.cluster.arrivals import Arrivals
+from seatrial.cluster.ports import Clock, Cluster, ConflictError, UnavailableError
+from seatrial.cluster.reconciler import Reconciler
+from seatrial.errors import InputError
+from seatrial.kube.kinds import kind_of
+from seatrial.kube.objects import Obj, annotations_of, key_of
+from seatrial.kube.pods import RECORDED_DELETION, RUN_FOR, is_finished, phase_of
+from seatrial.kube.times import SECOND
+from seatrial.kube.workloads import RECURRING
+from seatrial.lifecycle.annotation_checks import Reporter
+from seatrial.lifecycle.pod_timing import from_a_cluster
+from seatrial.lifecycle.stages import checks, loops, stalls, writes
+from seatrial.lifecycle.stages.stage import Stage, candidates
+from seatrial.lifecycle.stages.surroundings import Addresses, Surroundings
+
+_LONGEST_BACKOFF = 32 * 60 * SECOND
+
+
+@dataclass(slots=True)
+class Effort:
+    """How much an object has played. One that a Stage applies starts from its maker's."""
+
+    repeats: int = 0
+    instant: int = -1
+    steps_at_once: int = 0
+    applied: bool = False
+
+
+@dataclass(slots=True)
+class Theatre:
+    """What the players of all kinds share."""
+
+    cluster: Cluster
+    clock: Clock
+    arrivals: Arrivals
+    reporter: Reporter
+    seed: int
+    started: int
+    addresses: Addresses
+    legacies: dict[tuple[str, str], Effort] = field(default_factory=dict)
+    descendants: int = 0
+
+
+@dataclass(slots=True)
+class _Pending:
+    stage: Stage
+    seen: Obj
+    """Templates read the object as it was when it matched."""
+    due: int
+    idle_period: int = 0
+    """If set, this is a beat that changes only timestamps, and no timer is set for it."""
+    step: int = 0
+    retries: int = 0
+
+
+@dataclass(slots=True)
+class _Track:
+    number: int
+    effort: Effort
+    written: bool = True
+    turns: int = 0
+    pending: _Pending | None = None
+    played: tuple[str, ...] = ()
+    states: tuple[bytes, ...] = ()
+    """The last few in which a Stage was the only choice and had been played before."""
+
+
+class Player(Reconciler):
+    def __init__(self, theatre: Theatre, kind: str) -> None:
+        super().__init__(theatre.cluster, theatre.clock)
+        self._theatre = theatre
+        self._report = theatre.reporter.report
+        self._kind = kind
+        self._stages: Sequence[Stage] = ()
+        self._unmatched: dict[str, Stage] = {}
+        self._leading_on: set[str] = set()
+        """Stages that have been seen not to match their own result."""
+        self._tracks: dict[str, _Track] = {}
+        self._count = self._repeats = 0
+        self._read_annotations, self._read_labels = checks.keys_read(())
+        theatre.cluster.watch(kind, self._on_object)
+
+    def cast(self, stages: Sequence[Stage]) -> None:
+        """As in KWOK, a kind's first Stage sees all its objects, and a later one only those written from then on."""
+        before, self._stages = self._stages, stages
+        self._read_annotations, self._read_labels = checks.keys_read(stages)
+        added = [stage for stage in stages if stage not in before]
+        kept = [stage for stage in self._unmatched.values() if stage in stages]
+        self._unmatched = {stage.name: stage for stage in kept + added if not any(checks.of_stage(stage))}
+        self._leading_on -= {stage.name for stage in added}
+        if not stages:
+            for key in list(self._tracks):
+                self._forget(key)
+        elif not before:
+            for key, obj in self.cluster.all(self._kind).items():
+                self._on_object(key, None, obj)
+        elif list(before) != list(stages):
+            for key, track in self._tracks.items():
+                self._meet_new_cast(key, track, added)
+
+    def reconcile(self, key: str) -> None:
+        track = self._tracks.get(key)
+        if track is None:
+            return
+        pending = track.pending
+        if pending and not pending.idle_period and pending.due <= self.clock.now:
+            self._play(key, track, pending)
+        if track.written and self._tracks.get(key) is track:
+            track.written = False
+            self._match(key, track, writes.as_served(self.cluster.all(self._kind)[key], self._kind))
+
+    def _match(self, key: str, track: _Track, obj: Obj) -> None:
+        if not track.turns:
+            self._check_keys(obj)
+        around = self._surroundings(track)
+        try:
+            choices = self._choices(obj, around)
+        except InputError as error:
+            self._report(obj, f"a Stage's expression failed, so no Stage was chosen; guard it with has(): {error}")
+            choices = []
+        if choices:
+            self._schedule(key, track, obj, choices, around)
+        elif track.pending:
+            self._resume_beat(key, track.pending)
+        else:
+            for mistake in stalls.of_object(obj, self._kind, self._stages, around):
+                self._report(obj, *mistake)
+        if self._unmatched and not choices:
+            for stage, text in list(stalls.near_misses(self._unmatched.values(), obj, around)):
+                self._report(stage.written, text)
+
+    def _choices(self, obj: Obj, around: Surroundings) -> list[tuple[Stage, int]]:
+        matched = [stage for stage in self._stages if stage.matches(obj, around)]
+        return candidates(matched, obj, around, partial(self._report, obj))
+
+    def _schedule(
+        self, key: str, track: _Track, obj: Obj, choices: list[tuple[Stage, int]], around: Surroundings
+    ) -> None:
+        stage = _drawn(choices, around)
+        for each, _ in choices:
+            self._unmatched.pop(each.name, None)
+        try:
+            least, most = stage.delay(obj, around, partial(self._report, obj))
+        except InputError as error:
+            self._report(obj, f"Stage {stage.name} acts at once, since its delay {error}")
+            least = most = 0
+        wait = max(least + (around.below(most - least) if most > least else 0), 0)
+        pending = track.pending = _Pending(stage, obj, self.clock.now + wait)
+        if len(choices) > 1:
+            self._check_rivals(obj, [each for each, _ in choices], around)
+        beat = len(choices) == 1 and wait > 0 and self._is_beat(pending, around)
+        if pending.idle_period:
+            self.clock.cancel_timer(self, key)
+        elif wait:
+            endless = beat or self._is_endless(track, pending, only_choice=len(choices) == 1)
+            self.clock.set_timer(self, key, pending.due, periodic=endless or RECURRING in annotations_of(obj))
+        else:
+            self.clock.cancel_timer(self, key)
+            self.wake(key)
+
+    def _is_beat(self, pending: _Pending, around: Surroundings) -> bool:
+        """Whether the Stage repeats for ever to no effect that others see. Marks it as idle if it can be skipped."""
+        stage, obj = pending.stage, pending.seen
+        if not stage.steady_templates or (after := self._repeating(stage, obj, around, pending.due)) is None:
+            return False
+        if loops.timeless(after) == loops.timeless(obj):
+            if all(each.steady_terms for each in self._stages):
+                pending.idle_period = pending.due - self.clock.now
+            else:
+                text = "selectors that read the clock are tried at each heartbeat, and those do not extend the run"
+                self._report(stage.written, f"{text}; give --until")
+            return True
+        again = self._repeating(stage, after, around, pending.due + SECOND)
+        settles = again is not None and loops.timeless(again) == loops.timeless(after)
+        return settles and loops.outline(after) == loops.outline(obj)
+
+    def _repeating(self, stage: Stage, obj: Obj, around: Surroundings, time: int) -> Obj | None:
+        """What the Stage would make of the object at that time, if it would then be the only choice again."""
+        after = None if stage.name in self._leading_on else self._rehearse(stage, obj, replace(around, now=time))
+        try:
+            if after and [each for each, _ in self._choices(after, replace(around))] == [stage]:
+                return after
+            if after is None or not stage.matches(after, replace(around)):
+                self._leading_on.add(stage.name)
+        except InputError:
+            pass  # It is reported if it really happens.
+        return None
+
+    def _rehearse(self, stage: Stage, obj: Obj, around: Surroundings) -> Obj | None:
+        if not stage.only_patches:
+            return None
+        after, around.addresses = obj, Addresses(self.cluster)
+        try:
+            for step in stage.steps:
+                if "finalizers" in step:
+                    after = writes.with_finalizers(after, step["finalizers"])
+                if "patch" in step:
+                    after = self._patched(step["patch"], after, obj, around)
+        except InputError:
+            return None
+        return writes.as_served(after, self._kind)
+
+    def _is_endless(self, track: _Track, pending: _Pending, *, only_choice: bool) -> bool:
+        circles = False
+        if not only_choice or not all(stage.steady_terms and stage.steady_templates for stage in self._stages):
+            track.states = ()
+        elif pending.stage.name in track.played:
+            state = loops.timeless(pending.seen)
+            circles = state in track.states
+            track.states = (*track.states[-32:], state)
+        repeats = track.effort.repeats
+        if circles or repeats > loops.MAX_REPEATS or (repeats and self._repeats > loops.MAX_REPEATS_IN_ALL):
+            text = "Stages go round in a loop, which does not extend the run; give --until, or end it in a selector"
+            self._report(pending.seen, text, f"Stage {pending.stage.name}")
+            return True
+        return False
+
+    def _resume_beat(self, key: str, pending: _Pending) -> None:
+        """KWOK plays a pending Stage even when it no longer matches, and now a skipped beat would change something."""
+        if period := pending.idle_period:
+            pending.due += max(-((pending.due - self.clock.now) // period), 0) * period
+            pending.idle_period = 0
+            self.clock.set_timer(self, key, pending.due, periodic=True)
+
+    def _play(self, key: str, track: _Track, pending: _Pending) -> None:
+        stage = pending.stage
+        try:
+            if self._may_play(track, pending):
+                around = self._surroundings(track)
+                while pending.step < len(stage.steps) and self._take(key, track, pending, around):
+                    pending.step += 1
+        except UnavailableError:
+            pending.due = self.clock.now + min(SECOND << pending.retries, _LONGEST_BACKOFF)
+            pending.retries += 1
+            self.clock.set_timer(self, key, pending.due)
+            return
+        except ConflictError:
+            raise
+        except InputError as error:
+            self._report(pending.seen, f"Stage {stage.name} was dropped", str(error))
+        track.pending = None
+        self.clock.cancel_timer(self, key)
+
+    def _may_play(self, track: _Track, pending: _Pending) -> bool:
+        effort, name = track.effort, pending.stage.name
+        effort.steps_at_once = effort.steps_at_once + 1 if effort.instant == self.clock.now else 1
+        effort.instant = self.clock.now
+        if name in track.played or effort.applied:
+            effort.repeats += 1
+            self._repeats += 1
+        if name not in track.played:
+            track.played += (name,)
+        if effort.steps_at_once <= loops.MAX_STEPS_AT_ONCE:
+            return True
+        text = (
+            f"Stages were stopped after {loops.MAX_STEPS_AT_ONCE} steps at one instant; give the loop a delay or an end"
+        )
+        self._report(pending.seen, text, f"Stage {name}")
+        return False
+
+    def _take(self, key: str, track: _Track, pending: _Pending, around: Surroundings) -> bool:
+        """Take one step. False if the object is no more. Events are not kept."""
+        step = pending.stage.steps[pending.step]
+        if "finalizers" in step and (current := self.cluster.get(self._kind, key)):
+            self._write(current, writes.with_finalizers(current, step["finalizers"]))
+        if step.get("delete"):
+            self.cluster.delete(self._kind, key, 0)
+            return False
+        if "patch" in step and (current := self.cluster.get(self._kind, key)):
+            self._write(current, self._patched(step["patch"], current, pending.seen, around))
+        if "apply" in step:
+            self._apply(track, step["apply"], pending.seen, around)
+        return True
+
+    def _patched(self, spec: Obj, current: Obj, seen: Obj, around: Surroundings) -> Obj:
+        style, body = writes.patch_of(spec, self._kind, seen, around)
+        return writes.patched(self.cluster, current, style, body, spec.get("subresource", ""))
+
+    def _apply(self, track: _Track, spec: Obj, seen: Obj, around: Surroundings) -> None:
+        theatre = self._theatre
+        obj = writes.object_to_apply(self.cluster, spec, self._kind, seen, around)
+        identity = kind_of(obj), key_of(obj)
+        if self.cluster.get(*identity) is None:
+            theatre.descendants += track.effort.applied
+            if track.effort.applied and theatre.descendants > loops.MAX_DESCENDANTS:
+                raise InputError(f"applied objects have applied {loops.MAX_DESCENDANTS:,} more, which is the limit")
+            theatre.legacies[identity] = replace(track.effort, applied=True)
+        writes.apply(self.cluster, spec, obj)
+
+    def _write(self, current: Obj, new: Obj) -> None:
+        if new is not current and not (self._kind == "Pod" and _overrules(current, new)):
+            self.cluster.update(current, new)
+
+    def _surroundings(self, track: _Track) -> Surroundings:
+        theatre = self._theatre
+        track.turns += 1
+        purpose = f"stage/{self._kind}/{track.turns}"
+        return Surroundings(self.clock.now, theatre.started, theatre.addresses, theatre.seed, purpose, track.number)
+
+    def _check_keys(self, obj: Obj) -> None:
+        if self._kind in writes.TYPED and not from_a_cluster(obj):
+            for mistake in checks.of_keys(obj["metadata"], self._read_annotations, self._read_labels):
+                self._report(obj, *mistake)
+
+    def _check_rivals(self, obj: Obj, rivals: list[Stage], around: Surroundings) -> None:
+        for stage in (stage for stage in rivals if stage.name not in self._leading_on):
+            after = self._rehearse(stage, obj, replace(around, now=around.now + SECOND))
+            try:
+                again = after is not None and stage.matches(after, replace(around))
+            except InputError:
+                again = False
+            if not again:
+                self._leading_on.add(stage.name)
+                continue
+            names = " and ".join(each.name for each in rivals)
+            text = f"Stages {names} compete, and {stage.name} matches its own result: each time it wins, all waits"
+            self._report(obj, f"{text} start again; add a term to its selector that its patch makes false")
+
+    def _meet_new_cast(self, key: str, track: _Track, added: list[Stage]) -> None:
+        if track.pending and track.pending.idle_period:
+            self._resume_beat(key, track.pending)
+        elif not track.written and not track.pending:
+            obj = writes.as_served(self.cluster.all(self._kind)[key], self._kind)
+            around = Surroundings(self.clock.now, 0, self._theatre.addresses, 0, "", 0)
+            for stage in stalls.matching(added, obj, around):
+                text = f"Stage {stage.name} came after objects that it matches, and as in KWOK sees them only once"
+                self._report(obj, f"{text} they change; create it earlier")
+
+    def _on_object(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if not self._stages:
+            return
+        if new is None or (self._kind == "Pod" and not _is_for_stages(new)):
+            self._forget(key)
+        elif old is None or new["metadata"] != old["metadata"] or new != old:
+            track = self._tracks.get(key) or self._begin(key)
+            track.written = True
+            self.wake(key)
+
+    def _begin(self, key: str) -> _Track:
+        number = self._theatre.arrivals.number(key) if self._kind == "Pod" else self._count
+        self._count += 1
+        track = self._tracks[key] = _Track(number, self._theatre.legacies.pop((self._kind, key), Effort()))
+        return track
+
+    def _forget(self, key: str) -> None:
+        if self._tracks.pop(key, None):
+            self.clock.cancel_timer(self, key)
+
+
+def _drawn(choices: list[tuple[Stage, int]], around: Surroundings) -> Stage:
+    point = around.below(sum(share for _, share in choices)) if len(choices) > 1 else 0
+    for stage, share in choices:
+        point -= share
+        if point < 0:
+            return stage
+    raise AssertionError
+
+
+def _is_for_stages(pod: Obj) -> bool:
+    return "nodeName" in pod["spec"] and RECORDED_DELETION not in pod["metadata"].get("finalizers", ())
+
+
+def _overrules(pod: Obj, new: Obj) -> bool:
+    """Whether the write would revive a pod, or end one whose run time is set."""
+    if is_finished(pod):
+        return phase_of(new) != phase_of(pod)
+    return RUN_FOR in annotations_of(pod) and is_finished(new) and (from_a_cluster(pod) or phase_of(new) == "Succeeded")

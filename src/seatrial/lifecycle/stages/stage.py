@@ -1,0 +1,219 @@
+"""One Stage: what it matches, how likely it is among rivals, how long it waits and what it then does."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from seatrial.errors import InputError
+from seatrial.kube.objects import EMPTY, Obj
+from seatrial.kube.times import format_duration
+from seatrial.lifecycle.annotation_checks import unreadable_delay
+from seatrial.lifecycle.stages import target_of
+from seatrial.lifecycle.stages.expressions import CelTerm, Computed, JqTerm, go_integer, go_wait
+from seatrial.lifecycle.stages.fields import STAGE_SHAPE
+from seatrial.lifecycle.stages.jq_queries import gives_integers
+from seatrial.lifecycle.stages.surroundings import Surroundings
+from seatrial.lifecycle.stages.templates import template
+
+Complain = Callable[[str, str], None]
+"""Hears of a mistake that KWOK would pass over: its kind, and the case."""
+
+_MILLISECOND = 10**6
+_KEY = re.compile(r"""["'`]([\w.-]+(?:/[\w.-]+)?)["'`]""")
+_UNSTEADY_TERM = re.compile(r"\b(now|Now|Rand|SinceSecond)\b|Heartbeat")
+_UNSTEADY_TEMPLATE = re.compile(r"\{\{[^}]*(?<![\w$.])(now|ago|rand\w+|shuffle|uuidv4|durationRound)\b")
+
+
+class Stage:
+    def __init__(self, obj: Obj) -> None:
+        """Raises InputError for what KWOK could never run."""
+        self.name: str = obj["metadata"]["name"]
+        self.written = obj
+        self.strays: list[str] = []
+        try:
+            self._read(STAGE_SHAPE.repaired(obj, "", self.strays)["spec"])
+        except InputError as error:
+            raise InputError(f"Stage {self.name}: {error}") from None
+
+    def _read(self, spec: Obj) -> None:
+        self.spec = spec
+        self.kind = target_of(self.written)
+        self.terms = list(_terms(spec["selector"])) if "selector" in spec else None
+        delay = spec.get("delay", EMPTY)
+        self.weight_from = _computed(spec, "weightFrom")
+        self.duration_from = _computed(delay, "durationFrom")
+        # KWOK reads only jq for the jitter, but then prefers CEL if both are given.
+        has_jq = delay.get("jitterDurationFrom", EMPTY).keys() & {"jq", "expressionFrom"}
+        self.jitter_from = _computed(delay, "jitterDurationFrom") if has_jq else None
+        self._duration: int = delay.get("durationMilliseconds", 0) * _MILLISECOND
+        self._jitter: int | None = None
+        if "jitterDurationMilliseconds" in delay:
+            self._jitter = delay["jitterDurationMilliseconds"] * _MILLISECOND
+        self.steps: list[Obj] = spec.get("steps") or list(_steps(spec.get("next", EMPTY)))
+        self.templates: list[str] = [
+            step[action].get("template", "") for step in self.steps for action in ("patch", "apply") if action in step
+        ]
+        for source in self.templates:
+            template(source, self.kind)
+        self.deletes = any(step.get("delete") for step in self.steps)
+        self.only_patches = not self.deletes and not any("apply" in step for step in self.steps)
+        terms = [term.expression for term in self.terms or ()]
+        self.steady_terms = not any(map(_UNSTEADY_TERM.search, terms))
+        self.steady_templates = not any(map(_UNSTEADY_TEMPLATE.search, self.templates))
+        computed = [each.expression for each in (self.weight_from, self.duration_from, self.jitter_from) if each]
+        self.labels = _keys_in([*terms, *computed, *self.templates], "labels")
+        self.annotations = _keys_in([*terms, *computed, *self.templates], "annotations")
+
+    def matches(self, obj: Obj, around: Surroundings) -> bool:
+        if self.terms is None:
+            return False
+        for term in self.terms:  # noqa: SIM110 (a generator costs more than the calls)
+            if not term.holds(obj, around):
+                return False
+        return True
+
+    def writes(self, *words: str) -> bool:
+        return any(word in source for source in self.templates for word in words)
+
+    def weight(self, obj: Obj, around: Surroundings, complain: Complain) -> int | None:
+        """None takes the Stage out of the draw."""
+        fixed: int = self.spec.get("weight", 0)
+        source = self.weight_from
+        value = source and source.first(obj, around)
+        if source is None or value is None:
+            return fixed
+        if source.cel:
+            return _whole(source, value)
+        if isinstance(value, str):
+            if (weight := go_integer(value)) is None:
+                text = "a weight is not a whole number, so its Stage is left out of the draw"
+                complain(text, f'{named(source)} is "{value[:60]}"')
+            return weight
+        if type(value) in (int, float) and not gives_integers(source.expression):
+            return _whole(source, value)
+        complain(f"Stage {self.name} uses its fixed weight, as weightFrom gives no text; add `| tostring`", "")
+        return fixed
+
+    def delay(self, obj: Obj, around: Surroundings, complain: Complain) -> tuple[int, int]:
+        """The wait lies from the first up to the second, or is the first if they are equal."""
+        least, given = self._bound(self.duration_from, self._duration, obj, around, complain)
+        if least is None:
+            return 0, 0
+        most, _ = self._bound(self.jitter_from, self._jitter, obj, around, complain)
+        if most is None or most > least:
+            return least, least if most is None else most
+        if given and most < least and "deletionTimestamp" not in obj["metadata"]:
+            complain(*self._cut(least, most))
+        return most, most
+
+    def _bound(
+        self, source: Computed | None, fixed: int | None, obj: Obj, around: Surroundings, complain: Complain
+    ) -> tuple[int | None, bool]:
+        """The duration, and whether the object gave it."""
+        value = source and source.first(obj, around)
+        if source is None or value is None:
+            return fixed, False
+        wait = go_wait(str(value)) if isinstance(value, str) else None
+        if source.cel:
+            return (wait.nanoseconds if wait and not wait.absolute else _whole(source, value)), True
+        if wait is not None:
+            return wait.nanoseconds - around.now * wait.absolute, True
+        if value == "":
+            complain("an empty delay means no delay, not the Stage's default; give it a value", named(source))
+            return None, False
+        complain(*unreadable_delay(named(source), value, "the Stage's default is used"))
+        return fixed, False
+
+    def _cut(self, least: int, most: int) -> tuple[str, str]:
+        wanted, cap = format_duration(least), format_duration(most)
+        fix = "remove or raise its jitterDurationMilliseconds"
+        if self.jitter_from:
+            fix = f"set {named(self.jitter_from)} to the delay too"
+        return (
+            f"the jitter of Stage {self.name} is an upper limit, and cuts delays short; {fix}",
+            f"{wanted} was cut to {cap}",
+        )
+
+
+def candidates(matched: Sequence[Stage], obj: Obj, around: Surroundings, complain: Complain) -> list[tuple[Stage, int]]:
+    """The matching Stages that can be drawn, each with its share."""
+    if len(matched) < 2:
+        return [(stage, 1) for stage in matched]
+    weighed = [(stage, stage.weight(obj, around, complain)) for stage in matched]
+    return (
+        [(stage, weight) for stage, weight in weighed if weight and weight > 0]
+        or [(stage, 1) for stage, weight in weighed if weight == 0]
+        or [(stage, 1) for stage in matched]
+    )
+
+
+def named(source: Computed) -> str:
+    """The annotation that an expression reads, or else the expression."""
+    keys = _keys_in([source.expression], "annotations")
+    return next(iter(keys)) if len(keys) == 1 else f"`{source.expression}`"
+
+
+def _whole(source: Computed, value: Any) -> int:
+    if not isinstance(value, int | float) or not math.isfinite(value):
+        raise InputError(f"`{source.expression[:120]}` gave {str(value)[:60]!r}, which is no number or duration")
+    return int(value)
+
+
+def _keys_in(texts: list[str], section: str) -> frozenset[str]:
+    """Generous: any quoted word of a text that mentions the section may be a key of it."""
+    dotted = re.compile(rf"\.{section}\.(\w+)")
+    return frozenset(key for text in texts if section in text for key in _KEY.findall(text) + dotted.findall(text))
+
+
+def _terms(selector: Obj) -> Iterator[JqTerm | CelTerm]:
+    for field, section in (("matchLabels", "labels"), ("matchAnnotations", "annotations")):
+        for key, value in selector.get(field, EMPTY).items():
+            yield JqTerm(f".metadata.{section}[{json.dumps(key)}]", "In", (value,))
+    in_cel = []
+    for position, entry in enumerate(selector.get("matchExpressions", ())):
+        try:
+            if "jq" in entry or "key" in entry or "cel" not in entry:
+                yield _jq_term(entry.get("jq", entry))
+            else:
+                Computed(entry["cel"]["expression"], cel=True).compile()
+                in_cel.append(CelTerm(entry["cel"]["expression"]))
+        except InputError as error:
+            raise InputError(f"spec.selector.matchExpressions[{position}]: {error}") from None
+    yield from in_cel
+
+
+def _jq_term(entry: Obj) -> JqTerm:
+    if "key" not in entry or "operator" not in entry:
+        raise InputError("it needs key and operator, or jq, or cel")
+    operator, values = entry["operator"], tuple(entry.get("values", ()))
+    if bool(values) != (operator in ("In", "NotIn")):
+        raise InputError(f"the operator {operator} {'takes no values; remove them' if values else 'needs values'}")
+    Computed(entry["key"]).compile()
+    return JqTerm(entry["key"], operator, values)
+
+
+def _computed(parent: Obj, field: str) -> Computed | None:
+    source = parent.get(field, EMPTY)
+    expression = source.get("cel", source.get("jq", EMPTY)).get("expression") or source.get("expressionFrom")
+    if not expression:
+        return None
+    computed = Computed(expression, cel="cel" in source)
+    try:
+        computed.compile()
+    except InputError as error:
+        raise InputError(f"{field}: {error}") from None
+    return computed
+
+
+def _steps(following: Obj) -> Iterator[Obj]:
+    if first := {name: step for name, step in following.items() if name in ("event", "finalizers")}:
+        yield first
+    if following.get("patches"):
+        yield from ({"patch": patch} for patch in following["patches"])
+    elif "statusTemplate" in following:
+        subresource = following.get("statusSubresource", "status")
+        yield {"patch": {"template": following["statusTemplate"], "root": "status", "subresource": subresource}}
+    if following.get("delete"):
+        yield {"delete": True}

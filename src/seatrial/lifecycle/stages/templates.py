@@ -1,0 +1,87 @@
+"""Go templates that render YAML."""
+
+import json
+import re
+from functools import lru_cache
+from typing import Any
+
+import gotpl
+import msgspec
+
+from seatrial.errors import InputError
+from seatrial.kube.objects import Obj
+from seatrial.lifecycle.stages.surroundings import Surroundings, surrounded_by
+from seatrial.lifecycle.stages.template_functions import Number, functions_for
+from seatrial.trace.yaml_text import yaml_documents
+
+_DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number)
+_QUOTED_VALUE = re.compile(r': "([ !#-\[\]-~]*)"$', re.MULTILINE)
+_HOLE = "\ue000"
+
+
+def rendered(source: str, kind: str, obj: Obj, around: Surroundings) -> Any:
+    """The value of the YAML that the template gives. Parts of it are shared, so it must not be changed."""
+    data = _DECODER.decode(msgspec.json.encode(obj).decode())  # A copy, since sprig's `set` changes a map in place.
+    try:
+        with surrounded_by(around):
+            text = template(source, kind).render(data)
+    except (gotpl.TemplateError, RecursionError, TypeError, ValueError) as error:
+        raise InputError(f"its template failed: {str(error)[:200]}") from None
+    return yaml_value(text)
+
+
+@lru_cache(maxsize=1024)
+def template(source: str, kind: str) -> gotpl.Template:
+    # Each render goes through all the functions that it is given.
+    words = set(re.findall(r"\w+", source))
+    functions = {name: function for name, function in functions_for(kind).items() if name in words}
+    # The sandbox keeps a template from Python's attributes, and bounds its loops and output.
+    sandbox = gotpl.SandboxPolicy(allow_functions=functions)
+    try:
+        return gotpl.Template(source.strip(), functions=functions, sandbox=sandbox)
+    except (gotpl.TemplateError, RecursionError) as error:
+        raise InputError(f"the template is not valid: {str(error)[:200]}") from None
+
+
+def yaml_value(text: str) -> Any:
+    """A template's outputs differ mostly in quoted values, so the rest is parsed once and these are filled in."""
+    pieces = _QUOTED_VALUE.split(text)
+    form = None if _HOLE in text else _form(tuple(pieces[::2]))
+    return _parsed(text) if form is None else _filled(*form, pieces[1::2])
+
+
+@lru_cache(maxsize=1024)
+def _form(pieces: tuple[str, ...]) -> tuple[Any, Any] | None:
+    """The value with holes, and where they are. None if one is not a whole value, as in a block of text."""
+    text = pieces[0] + "".join(f': "{_HOLE}{number}"{piece}' for number, piece in enumerate(pieces[1:]))
+    try:
+        value = _parsed(text)
+        return value, _holes(value)
+    except (InputError, ValueError):
+        return None
+
+
+def _holes(value: Any) -> Any:
+    """A hole's number, or the holes by key or index, or None if there is none."""
+    if isinstance(value, str) and _HOLE in value:
+        return int(value.removeprefix(_HOLE))
+    if not isinstance(value, dict | list):
+        return None
+    if isinstance(value, dict) and any(_HOLE in key for key in value):
+        raise ValueError
+    inner = ((key, _holes(each)) for key, each in (value.items() if isinstance(value, dict) else enumerate(value)))
+    return [(key, holes) for key, holes in inner if holes is not None] or None
+
+
+def _filled(value: Any, holes: Any, texts: list[str]) -> Any:
+    if holes is None:
+        return value
+    value = value.copy()
+    for key, inner in holes:
+        value[key] = texts[inner] if type(inner) is int else _filled(value[key], inner, texts)
+    return value
+
+
+def _parsed(text: str) -> Any:
+    document = next(yaml_documents("its template's output", text.encode(errors="replace")), None)
+    return None if document is None else msgspec.json.decode(document.text)

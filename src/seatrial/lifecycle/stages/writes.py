@@ -1,0 +1,186 @@
+"""What a Stage's steps do to objects, with the rules that the API server would apply to those requests."""
+
+from functools import lru_cache
+from typing import Any
+
+from seatrial.cluster.ports import Cluster
+from seatrial.errors import InputError
+from seatrial.kube.kinds import KINDS, kind_of
+from seatrial.kube.objects import EMPTY, Obj, edited, key_of
+from seatrial.kube.patches import json_patch, merge_patch, strategic_patch
+from seatrial.kube.schema import checked
+from seatrial.lifecycle.stages.surroundings import Surroundings
+from seatrial.lifecycle.stages.templates import rendered
+
+TYPED = ("Pod", "Node")
+_SET_BY_SERVER = ("name", "namespace", "uid", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds")
+_EDITABLE_IN_POD = ("activeDeadlineSeconds", "tolerations", "terminationGracePeriodSeconds", "schedulingGates")
+_TIME_FIELDS = ("Time", "At")
+_FREE_TEXT = ("labels", "annotations")
+
+
+def as_served(obj: Obj, kind: str) -> Obj:
+    """Without the empty fields that Go leaves out, which a hand-written object may have."""
+    for section in ("metadata", "spec", "status") if kind in TYPED else ("metadata",):
+        part = obj.get(section)
+        if part is None:
+            obj = {**obj, section: {}}
+        elif not all(part.values()):
+            empty = [name for name, value in part.items() if value in ("", [], {}) or _is_off(name, value)]
+            obj = edited(obj, section, **dict.fromkeys(empty)) if empty else obj
+    return obj
+
+
+def _is_off(name: str, value: Any) -> bool:
+    return value is False and name in ("hostNetwork", "hostPID", "hostIPC", "unschedulable")
+
+
+def patch_of(spec: Obj, kind: str, seen: Obj, around: Surroundings) -> tuple[str, Any]:
+    """The type and body of the request."""
+    body = rendered(spec.get("template", ""), kind, seen, around)
+    style, root = spec.get("type") or ("strategic" if kind in TYPED else "merge"), spec.get("root")
+    if root and style != "json":
+        body = {root: body}
+    elif root and isinstance(body, list) and all(isinstance(each, dict) for each in body):
+        body = [{**each, "path": f"/{root}{each.get('path', '')}"} for each in body]
+    return style, body
+
+
+def patched(cluster: Cluster, current: Obj, style: str, body: Any, subresource: str) -> Obj:
+    """The object as the API server would store it; `current` itself if that changes nothing."""
+    kind = kind_of(current)
+    if style != "json" and not isinstance(body, dict):
+        raise InputError("its template must give a map of fields")
+    if style == "strategic" and "." in kind and not kind.endswith(".k8s.io"):
+        raise InputError("custom kinds take no strategic patch; use `type: merge`")
+    if subresource not in ("", "status"):
+        raise InputError(f"the subresource {subresource[:60]} is not modelled; only status is")
+    if style == "json":
+        new = json_patch(current, body)
+    else:
+        new = strategic_patch(current, body) if style != "merge" and kind in KINDS else merge_patch(current, body)
+    if not isinstance(new, dict) or not isinstance(new.get("metadata"), dict):
+        raise InputError("its patch leaves the object without metadata")
+    new = _allowed(cluster, kind, current, new, subresource)
+    if kind in KINDS:
+        new = _stored(new, current)
+    new = checked(new)
+    if kind == "Pod":
+        _check_pod_spec(current["spec"], new["spec"])
+    return current if new == current else new
+
+
+def with_finalizers(current: Obj, change: Obj) -> Obj:
+    before = current["metadata"].get("finalizers", [])
+    removed = {each["value"] for each in change.get("remove", ())}
+    kept = [] if change.get("empty") else [name for name in before if name not in removed]
+    after = list(dict.fromkeys(kept + [each["value"] for each in change.get("add", ())]))
+    return current if after == before else edited(current, "metadata", finalizers=after or None)
+
+
+def object_to_apply(cluster: Cluster, spec: Obj, kind: str, seen: Obj, around: Surroundings) -> Obj:
+    obj = rendered(spec["template"], kind, seen, around)
+    meta = obj.get("metadata") if isinstance(obj, dict) else None
+    if not isinstance(meta, dict) or not all(isinstance(obj.get(name), str) for name in ("apiVersion", "kind")):
+        raise InputError("its apply template must give an object with apiVersion, kind and metadata")
+    name = meta.get("name") or (meta.get("generateName") and f"{meta['generateName']}{around.below(16**8):08x}")
+    if not isinstance(name, str) or not name:
+        raise InputError("the object that it applies has no name")
+    namespace = None
+    if _is_namespaced(cluster, obj):
+        namespace = meta.get("namespace") or seen["metadata"].get("namespace")
+        if not namespace and kind_of(obj) in KINDS:
+            raise InputError(f"the {obj['kind']} that it applies needs metadata.namespace")
+    return edited(obj, "metadata", name=name, namespace=namespace)
+
+
+def apply(cluster: Cluster, spec: Obj, obj: Obj) -> None:
+    current, subresource = cluster.get(kind_of(obj), key_of(obj)), spec.get("subresource", "")
+    if current is not None:
+        new = patched(cluster, current, spec.get("type", "apply"), obj, subresource)
+        if new is not current:
+            cluster.update(current, new)
+    elif subresource:
+        raise InputError(f"the {obj['kind']} whose {subresource} it applies does not exist")
+    else:
+        obj = {name: part for name, part in obj.items() if name != "status" or not _has_status(cluster, obj)}
+        cluster.create(checked(_stored(obj, EMPTY)))
+
+
+def _allowed(cluster: Cluster, kind: str, current: Obj, new: Obj, subresource: str) -> Obj:
+    """Status is written through its subresource alone, and little else can be."""
+    if subresource:
+        new = {
+            **current,
+            "status": new.get("status") or {},
+            "metadata": (new if kind in KINDS else current)["metadata"],
+        }
+    elif new.get("status") != current.get("status") and _has_status(cluster, current):
+        if {**new, "status": None} == {**current, "status": None}:
+            raise InputError("it patches only status, which the API server ignores without `subresource: status`")
+        new = {**new, "status": current.get("status", {})}
+    new = {**new, "apiVersion": current["apiVersion"], "kind": current["kind"]}
+    if new["metadata"] is not current["metadata"]:
+        new = edited(new, "metadata", **{name: current["metadata"].get(name) for name in _SET_BY_SERVER})
+    return new
+
+
+def _check_pod_spec(before: Obj, after: Obj) -> None:
+    if before is after:
+        return
+    for name in sorted(before.keys() | after.keys()):
+        if name not in _EDITABLE_IN_POD and _without_images(before.get(name)) != _without_images(after.get(name)):
+            raise InputError(f"the API server refuses a change to a pod's spec.{name}")
+
+
+def _without_images(value: Any) -> Any:
+    return (
+        [{**each, "image": ""} if isinstance(each, dict) else each for each in value] if type(value) is list else value
+    )
+
+
+def _stored(value: Obj, before: Any) -> Obj:
+    """Go's types keep no nulls or empty reasons, and whole seconds. Parts that the patch left alone are skipped."""
+    before = before if type(before) is dict else EMPTY
+    kept = {}
+    for name, part in value.items():
+        kind = type(part)
+        if kind is str:
+            if not part and name in ("reason", "message"):
+                continue
+            if len(part) > 20 and part[19] == "." and part[-1] == "Z" and name.endswith(_TIME_FIELDS):
+                part = _whole_seconds(part)
+        elif part is None:
+            continue
+        elif kind is dict and part is not before.get(name) and name not in _FREE_TEXT:
+            part = _stored(part, before.get(name))
+        elif kind is list and part is not before.get(name):
+            part = [_stored(each, EMPTY) if type(each) is dict else each for each in part]
+        kept[name] = part
+    return kept
+
+
+@lru_cache(maxsize=4)
+def _whole_seconds(time: str) -> str:
+    """Cached so that the objects of one instant share the text."""
+    return time[:19] + "Z"
+
+
+def _definition(cluster: Cluster, obj: Obj) -> Obj | None:
+    group = obj["apiVersion"].rpartition("/")[0]
+    for definition in cluster.all("CustomResourceDefinition").values():
+        spec: Obj = definition.get("spec") or EMPTY
+        if spec.get("group") == group and (spec.get("names") or EMPTY).get("kind") == obj["kind"]:
+            return spec
+    return None
+
+
+def _is_namespaced(cluster: Cluster, obj: Obj) -> bool:
+    known = KINDS.get(kind_of(obj))
+    return known.namespaced if known else (_definition(cluster, obj) or EMPTY).get("scope") != "Cluster"
+
+
+def _has_status(cluster: Cluster, obj: Obj) -> bool:
+    """Whether status is a subresource. A kind whose definition is not at hand may write it either way."""
+    versions = (_definition(cluster, obj) or EMPTY).get("versions") or ()
+    return kind_of(obj) in KINDS or any("status" in (each.get("subresources") or EMPTY) for each in versions)

@@ -1,0 +1,196 @@
+"""Finds the mistakes in some sources that show without a run."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from seatrial.cluster.clock import VirtualClock
+from seatrial.cluster.memory import MemoryCluster
+from seatrial.errors import InputError
+from seatrial.kube.admission import admit
+from seatrial.kube.kinds import WORKLOADS, apply_rank, kind_of
+from seatrial.kube.objects import EMPTY, Obj, key_of
+from seatrial.kube.pods import pod_template_of
+from seatrial.kube.taints import Taint, taints_of
+from seatrial.lifecycle import annotation_checks
+from seatrial.lifecycle.annotation_checks import Mistake
+from seatrial.lifecycle.pod_timing import owner_kind
+from seatrial.lifecycle.shut_out import shut_out
+from seatrial.lifecycle.stages import STAGE
+from seatrial.notices import Notices
+from seatrial.scheduler.config_loader import load_config
+from seatrial.trace.event import Event
+from seatrial.trace.timeline import Source, Timeline
+from seatrial.transfer.caveats import note_new_object
+
+if TYPE_CHECKING:
+    from seatrial.lifecycle.stages.stage import Stage
+
+PLACES_KEPT = 20
+"""Of each kind of mistake. The rest are only counted."""
+
+_PLACE = re.compile(r"(.*?), line (\d+)[,:]? ?(.*)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Place:
+    file: str | None
+    line: int | None
+    detail: str
+
+
+@dataclass
+class Finding:
+    severity: str
+    """An `error` stops a run; with a `warning` it goes on, but probably not as meant."""
+    message: str
+    count: int = 0
+    places: list[Place] = field(default_factory=list)
+
+
+def lint(sources: Sequence[Source]) -> list[Finding]:
+    """One finding for each kind of mistake, errors first."""
+    findings = _Findings()
+    try:
+        _Linter(Timeline(sources, findings), findings).check()
+    except InputError as error:
+        place = _place(str(error))
+        if place.file is None:
+            raise
+        findings.add("error", place.detail, Place(place.file, place.line, ""))
+    return sorted(findings.found.values(), key=lambda finding: finding.severity)
+
+
+class _Findings(Notices):
+    """Takes the warnings of readers and of admission too."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.found: dict[str, Finding] = {}
+        self.event: Event | None = None
+
+    def add(self, severity: str, message: str, place: Place | None) -> None:
+        finding = self.found.setdefault(message, Finding(severity, message))
+        if place is None or finding.places[-1:] != [place]:
+            finding.count += 1
+            finding.places += [place] if place and len(finding.places) < PLACES_KEPT else []
+
+    def at(self, event: Event, text: str, detail: str = "", severity: str = "warning") -> None:
+        name = f"{event.obj['kind']} {key_of(event.obj)}"
+        place = Place(event.origin.name, event.line or None, f"{name}: {detail}" if detail else name)
+        self.add(severity, text.removeprefix(f"{name}: "), place)
+
+    def say(self, text: str) -> None:
+        self.add("warning", text, None)
+
+    def count(self, text: str, unit: str, example: str) -> None:
+        if self.event:
+            self.at(self.event, text)
+        else:
+            self.add("warning", text, _place(example))
+
+
+def _place(text: str) -> Place:
+    match = _PLACE.fullmatch(text)
+    return Place(match[1], int(match[2]), match[3]) if match else Place(None, None, text)
+
+
+class _Linter:
+    def __init__(self, timeline: Timeline, findings: _Findings) -> None:
+        self._timeline = timeline
+        self._findings = findings
+        self._cluster = MemoryCluster(VirtualClock(timeline.start))
+        self._stages: dict[str, Stage] = {}
+        self._by_kind: defaultdict[str, list[Stage]] = defaultdict(list)
+        self._written: list[tuple[Event, Obj | None]] = []
+        """Each hand-written object, with the pod that it is or makes."""
+        self._taints: set[tuple[Taint, ...]] = set()
+
+    def check(self) -> None:
+        load_config(self._timeline.scheduler_config, self._findings, skip_unknown_plugins=True)
+        while events := self._timeline.take():
+            for event in sorted((each for each in events if each.action == "Add"), key=_rank):
+                try:
+                    self._admit(event)
+                except InputError as error:
+                    self._findings.at(event, str(error), severity="warning" if event.origin.recorded else "error")
+        for stage in self._stages.values():
+            self._by_kind[stage.kind].append(stage)
+        for event, pod in self._written:
+            try:
+                for mistake in self._mistakes(event.obj, pod):
+                    self._findings.at(event, *mistake)
+            except InputError as error:
+                self._findings.at(event, str(error), severity="error")
+
+    def _admit(self, event: Event) -> None:
+        obj, kind, key = event.obj, kind_of(event.obj), key_of(event.obj)
+        if kind == STAGE:
+            self._load_stage(event)
+            return
+        self._findings.event = event
+        note_new_object(self._findings, kind, key, obj)
+        self._findings.event = None
+        if "uid" not in obj["metadata"]:
+            obj = admit(obj, self._cluster)
+            if kind in (*WORKLOADS, "Pod", "Node"):
+                self._written.append((event, obj if kind == "Pod" else self._pod_of(obj)))
+        if kind == "Node":
+            self._taints.add(taints_of(obj))
+        elif kind != "Pod" and self._cluster.get(kind, key) is None:
+            self._cluster.create(obj, stored=True)
+
+    def _pod_of(self, workload: Obj) -> Obj | None:
+        template = pod_template_of(workload)
+        if template is None:
+            return None
+        kind, meta = workload["kind"], workload["metadata"]
+        owner = {"kind": "Job" if kind == "CronJob" else kind, "name": meta["name"], "controller": True}
+        identity = {"name": meta["name"], "namespace": meta["namespace"], "ownerReferences": [owner]}
+        pod = {"apiVersion": "v1", "kind": "Pod", "metadata": template.get("metadata", EMPTY) | identity}
+        try:
+            return admit(pod | {"spec": template["spec"]}, self._cluster)
+        except InputError as error:
+            reason = str(error).removeprefix(f"Pod {key_of(pod)}: ")
+            raise InputError(f"the API server would refuse its pods: {reason}") from None
+
+    def _load_stage(self, event: Event) -> None:
+        from seatrial.lifecycle.stages import checks
+        from seatrial.lifecycle.stages.stage import Stage
+
+        stage = Stage(event.obj)
+        earlier = self._stages.get(stage.name)
+        if earlier and earlier.spec != stage.spec and event.time == self._timeline.start:
+            self._findings.at(event, checks.SAME_NAME)
+        self._stages[stage.name] = stage
+        for text in checks.of_stage(stage):
+            self._findings.at(event, text)
+
+    def _mistakes(self, obj: Obj, pod: Obj | None) -> Iterator[Mistake]:
+        kind = kind_of(obj)
+        if kind in WORKLOADS:
+            yield from annotation_checks.misplaced(
+                obj, {key for each in self._by_kind[kind] for key in each.annotations}
+            )
+        if pod is not None:
+            yield from annotation_checks.of_run_for(pod["metadata"], pod["spec"], owner_kind(pod))
+            if not self._by_kind["Pod"]:
+                yield from annotation_checks.without_stages(pod["metadata"], owner_kind(pod))
+            placed = "nodeName" in pod["spec"] or owner_kind(pod) == "DaemonSet"
+            if not placed and (text := shut_out(pod, self._taints)):
+                yield text, ""
+        if stages := self._by_kind["Pod" if pod else kind]:
+            from seatrial.lifecycle.stages import checks
+            from seatrial.lifecycle.stages.surroundings import Addresses, Surroundings
+
+            yield from checks.of_keys((pod or obj)["metadata"], *checks.keys_read(stages))
+            if pod is not None:
+                start = self._timeline.start
+                around = Surroundings(start, start, Addresses(self._cluster), 0, "", 0)
+                yield from checks.of_pod(pod, owner_kind(pod), stages, around)
+
+
+def _rank(event: Event) -> int:
+    return apply_rank(kind_of(event.obj))
