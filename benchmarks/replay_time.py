@@ -32,17 +32,21 @@ def time_replay(workload):
     with tempfile.TemporaryDirectory() as folder:
         recording = Path(folder) / "workload.jsonl"
         workload.write_recording(recording)
-        runs = [_run(recording, Path(folder) / f"out-{run}", len(workload.arriving)) for run in range(RUNS)]
+        sources = [recording, *workload.more_sources]
+        runs = [_run(sources, Path(folder) / f"out-{run}", workload.arriving) for run in range(RUNS)]
     return ReplayTime(statistics.median(run.seconds for run in runs), max(run.peak_bytes for run in runs))
 
 
-def _run(recording, out, arriving):
-    command = [sys.executable, "-c", STOPWATCH, SEATRIAL, "replay", recording, "--out", out]
+def _run(sources, out, objects):
+    arriving, finishing = len(objects), objects[0]["kind"] == "Job"
+    command = [sys.executable, "-c", STOPWATCH, SEATRIAL, "replay", *sources, "--out", out]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"seatrial replay failed:\n{done.stderr}")
     pods = json.loads((out / "summary.json").read_text())["pods"]
     if pods["scheduled"] != arriving or pods["pending"]:
         raise RuntimeError(f"seatrial replay should have bound {arriving} pods, but reports {pods}")
+    if finishing and (out / "pods.csv").read_text().count(",Succeeded,") != arriving:
+        raise RuntimeError(f"all {arriving} pods should have succeeded")
     seconds, peak = done.stdout.split()
     return ReplayTime(float(seconds), int(peak) * MAXRSS_BYTES)

@@ -16,21 +16,32 @@ from tests.support.programs import VERSION
 
 COLUMNS = ["workload", "nodes", "arriving pods", "seatrial", "peak memory"]
 REAL_COLUMNS = ["real: load + schedule", "times faster"]
+KWOK_STAGES = Path(__file__).parents[2] / "shared" / "data" / "kwok" / "stage"
 
 
 @click.command()
-@click.argument("names", nargs=-1, type=click.Choice(workloads.NAMES))
+@click.argument("names", nargs=-1, type=click.Choice(workloads.NAMES + workloads.LIFECYCLES))
 @click.option("--seed", default=1, show_default=True)
 @click.option("--nodes", type=click.IntRange(5), default=5000, show_default=True, help="preemption uses a fifth.")
 @click.option("--pods", type=click.IntRange(1), default=10000, show_default=True, help="preemption has one per node.")
 @click.option("--skip-real", is_flag=True, help="Time only seatrial.")
-def main(names, seed, nodes, pods, skip_real):
+@click.option("--kwok-stages", type=click.Path(path_type=Path), default=KWOK_STAGES, help="KWOK's kustomize/stage.")
+def main(names, seed, nodes, pods, skip_real, kwok_stages):
     """Time the workloads in NAMES, or all of them. Use an otherwise idle machine."""
+    names = names or workloads.NAMES + workloads.LIFECYCLES
+    if scheduling := [name for name in names if name in workloads.NAMES]:
+        _print_scheduling(scheduling, seed, nodes, pods, skip_real)
+    if lifecycles := [name for name in names if name in workloads.LIFECYCLES]:
+        _print_lifecycles(lifecycles, seed, nodes, pods, kwok_stages)
+    click.echo(f"seatrial's time is the median of {RUNS} whole processes; seed {seed}. {_machine()}")
+
+
+def _print_scheduling(names, seed, nodes, pods, skip_real):
     columns = COLUMNS if skip_real else COLUMNS + REAL_COLUMNS
     _print_row(columns)
     _print_row(["---"] + ["---:"] * (len(columns) - 1))
     ratios = []
-    for name in names or workloads.NAMES:
+    for name in names:
         workload = workloads.build(name, nodes, pods, seed)
         ours = time_replay(workload)
         row = [name, f"{workload.nodes:,}", f"{len(workload.arriving):,}"]
@@ -42,7 +53,24 @@ def main(names, seed, nodes, pods, skip_real):
         _print_row(row)
     if ratios:
         _print_row(["geometric mean", *[""] * (len(columns) - 2), f"{statistics.geometric_mean(ratios):.1f}"])
-    click.echo(f"\nseatrial's time is the median of {RUNS} whole processes; seed {seed}. {_machine()}")
+    click.echo()
+
+
+def _print_lifecycles(names, seed, nodes, pods, kwok_stages):
+    _print_row([*COLUMNS, "times basic"])
+    _print_row(["---"] + ["---:"] * len(COLUMNS))
+    general = sorted((kwok_stages / "pod" / "general").glob("pod-*.yaml"))
+    seconds = {}
+    for name in ["basic", *(name for name in names if name != "stages" or general)]:
+        workload = workloads.build(name, nodes, pods, seed)
+        workload.more_sources = general if name == "stages" else ()
+        ours = time_replay(workload)
+        seconds[name] = ours.seconds
+        row = [name, f"{nodes:,}", f"{pods:,}", f"{ours.seconds:.2f} s", f"{ours.peak_bytes / 2**20:.0f} MiB"]
+        _print_row([*row, f"{ours.seconds / seconds['basic']:.1f}"])
+    if "stages" in names and not general:
+        click.echo(f"\nstages was skipped: {kwok_stages} has no pod/general; give --kwok-stages KWOK/kustomize/stage.")
+    click.echo()
 
 
 def _print_row(cells):

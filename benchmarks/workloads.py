@@ -11,6 +11,7 @@ START = datetime(2026, 1, 1, tzinfo=UTC)
 FIRST_ARRIVAL_SECONDS = 60
 APPS = 200
 POOLS = 7
+KWOK_RUN_TIME = {f"pod-complete.stage.kwok.x-k8s.io/{key}": "10m" for key in ("delay", "jitter-delay")}
 
 
 @dataclass
@@ -18,6 +19,8 @@ class Workload:
     nodes: int
     opening: list
     arriving: list
+    more_sources: tuple = ()
+    """Files to replay beside the recording."""
 
     def write_recording(self, path):
         timed = [(0, obj) for obj in self.opening] + list(enumerate(self.arriving, FIRST_ARRIVAL_SECONDS))
@@ -30,6 +33,9 @@ class Workload:
 def build(name, nodes, pods, seed):
     if name == "preemption":
         return _preemption(nodes // 5)
+    if name in LIFECYCLES:
+        notes = {"seatrial.io/run-for": "10m"} if name == "run-for" else KWOK_RUN_TIME
+        return Workload(nodes, [_node(i) for i in range(nodes)], [_job(f"job-{i}", notes) for i in range(pods)])
     draw = random.Random(seed)
     arriving = [ARRIVALS[name](draw, f"pod-{i}", f"app-{draw.randrange(APPS)}") for i in range(pods)]
     return Workload(nodes, [_node(i) for i in range(nodes)], arriving)
@@ -54,6 +60,14 @@ def _pod(name, app, cpu="100m", memory="500Mi", **spec):
         "metadata": {"name": name, "namespace": "default", "labels": {"app": app}},
         "spec": {"containers": [main], "terminationGracePeriodSeconds": 0, **spec},
     }
+
+
+def _job(name, annotations):
+    """One pod, like those of `basic`."""
+    pod = _pod(name, "app", restartPolicy="Never")
+    template = {"metadata": {"labels": pod["metadata"]["labels"], "annotations": annotations}, "spec": pod["spec"]}
+    meta = {"name": name, "namespace": "default"}
+    return {"apiVersion": "batch/v1", "kind": "Job", "metadata": meta, "spec": {"template": template}}
 
 
 def _basic(draw, name, app):
@@ -95,3 +109,5 @@ def _preemption(nodes):
 
 ARRIVALS = {"basic": _basic, "varied": _varied, "spread": _spread, "affinity": _affinity}
 NAMES = [*ARRIVALS, "preemption"]
+LIFECYCLES = ["run-for", "stages"]
+"""Timed against `basic`, not against a real control plane."""
