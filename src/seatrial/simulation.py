@@ -18,6 +18,7 @@ from seatrial.results.result import Result
 from seatrial.results.run_facts import RunFacts
 from seatrial.scheduler.config_loader import Runner, load_config
 from seatrial.site import Site
+from seatrial.trace.table import Table
 from seatrial.trace.timeline import Source, Timeline
 from seatrial.transfer.hooks import Hook
 
@@ -48,7 +49,7 @@ class Simulation:
         self,
         sources: Source | Iterable[Source],
         *,
-        scheduler_config: Source | None = None,
+        scheduler_config: str | os.PathLike[str] | dict[str, Any] | None = None,
         seed: int = 0,
         as_recorded: bool = False,
         start_from: Moment | None = None,
@@ -281,4 +282,6 @@ def _runner(backend: str | None, real_options: Mapping[str, object]) -> Runner:
 
 
 def as_sources(sources: Source | Iterable[Source]) -> list[Source]:
-    return [sources] if isinstance(sources, str | os.PathLike | Mapping) else list(sources)  # type: ignore[list-item]
+    # A DataFrame is one source, though it iterates over its headers.
+    is_one = isinstance(sources, str | os.PathLike | Mapping | Table) or hasattr(sources, "columns")
+    return [sources] if is_one else list(sources)  # type: ignore[list-item, arg-type]

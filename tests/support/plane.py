@@ -7,20 +7,17 @@ with Plane() as plane:
 """
 
 import json
-import secrets
-import shutil
 import socket
+import ssl
 import subprocess
-import tempfile
-import time
-from contextlib import suppress
-from pathlib import Path
+from functools import cached_property
 
 import httpx
 
-from tests.support.programs import program
+from seatrial.cluster.plane.control_plane import WAITS_FOR_CONTROLLERS, ControlPlane
+from seatrial.cluster.plane.processes import Processes
+from tests.support.programs import VERSION, program
 
-START_SECONDS = 120
 MERGE_PATCH = {"Content-Type": "application/merge-patch+json"}
 
 
@@ -58,25 +55,16 @@ class Plane:
     """Entering starts etcd and kube-apiserver; the scheduler and the controllers start on request."""
 
     def __init__(self, apiserver_flags=()):
-        self.dir = Path(tempfile.mkdtemp(prefix="plane-"))
-        self.kubeconfig = self.dir / "kubeconfig"
-        self.port, self._etcd_port, self._etcd_peer_port = free_ports(3)
-        self.url = f"https://127.0.0.1:{self.port}"
-        self.token = secrets.token_hex(16)
-        self.api = httpx.Client(
-            base_url=self.url,
-            headers={"Authorization": f"Bearer {self.token}"},
-            verify=False,
-            trust_env=False,
-            timeout=60,
-        )
+        self._processes = Processes()
+        self._plane = plane = ControlPlane(self._processes, VERSION)
+        self.dir = self._processes.folder
+        self.kubeconfig, self.port, self.url, self.token = plane.kubeconfig, plane.port, plane.url, plane.token
         self._apiserver_flags = apiserver_flags
-        self._processes = {}
+        (self._etcd_port,) = free_ports(1)  # For tests that compact its history.
 
     def __enter__(self):
         try:
-            self._write_credentials()
-            self._start_etcd()
+            self._plane.start_etcd([f"http://127.0.0.1:{self._etcd_port}"])
             self.apiserver()
         except BaseException:
             self.__exit__()
@@ -84,10 +72,19 @@ class Plane:
         return self
 
     def __exit__(self, *_):
-        for name in reversed(list(self._processes)):
-            self.stop(name)
-        self.api.close()
-        shutil.rmtree(self.dir, ignore_errors=True)
+        if "api" in vars(self):
+            self.api.close()
+        self._processes.close()
+
+    @cached_property
+    def api(self):
+        return httpx.Client(
+            base_url=self.url,
+            headers={"Authorization": f"Bearer {self.token}"},
+            verify=ssl.create_default_context(cafile=self._plane.certificate),
+            trust_env=False,
+            timeout=60,
+        )
 
     def create(self, obj):
         return body_of(self.api.post(collection_url(obj), json=obj))
@@ -107,30 +104,7 @@ class Plane:
         return subprocess.run(command, input=stdin, text=True, capture_output=True, check=True).stdout
 
     def apiserver(self):
-        self._spawn(
-            "kube-apiserver",
-            f"--etcd-servers=http://127.0.0.1:{self._etcd_port}",
-            f"--cert-dir={self.dir}/certs",
-            "--bind-address=127.0.0.1",
-            "--advertise-address=127.0.0.1",
-            f"--secure-port={self.port}",
-            "--endpoint-reconciler-type=none",
-            "--service-cluster-ip-range=10.96.0.0/16",
-            f"--service-account-key-file={self.dir}/sa.key",
-            f"--service-account-signing-key-file={self.dir}/sa.key",
-            "--service-account-issuer=https://localhost",
-            f"--token-auth-file={self.dir}/tokens.csv",
-            "--authorization-mode=RBAC",
-            "--allow-privileged=true",
-            # Each of these waits for a controller that does not run here.
-            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection",
-            *self._apiserver_flags,
-        )
-        deadline = time.monotonic() + START_SECONDS
-        while not self._ready():
-            if time.monotonic() > deadline or not self.running("kube-apiserver"):
-                raise RuntimeError(f"kube-apiserver did not start:\n{self.log('kube-apiserver').read_text()[-2000:]}")
-            time.sleep(0.1)
+        self._plane.start_api_server(WAITS_FOR_CONTROLLERS, self._apiserver_flags)
 
     def scheduler(self, config=None, verbosity=0, flags=()):
         file = self.dir / "scheduler.json"
@@ -158,48 +132,13 @@ class Plane:
 
     def log(self, name):
         """The file that holds the output of the program's latest start."""
-        return self.dir / f"{name}.log"
+        return self._processes.log(name)
 
     def running(self, name):
-        return name in self._processes and self._processes[name].poll() is None
+        return self._processes.is_running(name)
 
     def stop(self, name):
-        if process := self._processes.pop(name, None):
-            process.kill()
-            process.wait()
+        self._processes.stop(name)
 
     def _spawn(self, name, *args):
-        self.stop(name)
-        with self.log(name).open("wb") as log:
-            self._processes[name] = subprocess.Popen([program(name), *args], stdout=log, stderr=log)
-
-    def _ready(self):
-        with suppress(httpx.TransportError):
-            return all(self.api.get(url).is_success for url in ("/readyz", "/api/v1/namespaces/default"))
-        return False
-
-    def _start_etcd(self):
-        client, peer = f"http://127.0.0.1:{self._etcd_port}", f"http://127.0.0.1:{self._etcd_peer_port}"
-        self._spawn(
-            "etcd",
-            f"--data-dir={self.dir}/etcd",
-            "--unsafe-no-fsync",
-            f"--listen-client-urls={client}",
-            f"--advertise-client-urls={client}",
-            f"--listen-peer-urls={peer}",
-            f"--initial-advertise-peer-urls={peer}",
-            f"--initial-cluster=default={peer}",
-        )
-
-    def _write_credentials(self):
-        subprocess.run(["openssl", "genrsa", "-out", self.dir / "sa.key", "2048"], check=True, capture_output=True)
-        (self.dir / "tokens.csv").write_text(f"{self.token},admin,1,system:masters\n")
-        kubeconfig = {
-            "apiVersion": "v1",
-            "kind": "Config",
-            "current-context": "plane",
-            "clusters": [{"name": "plane", "cluster": {"server": self.url, "insecure-skip-tls-verify": True}}],
-            "users": [{"name": "admin", "user": {"token": self.token}}],
-            "contexts": [{"name": "plane", "context": {"cluster": "plane", "user": "admin"}}],
-        }
-        self.kubeconfig.write_text(json.dumps(kubeconfig))
+        self._processes.start(name, [program(name), *args])

@@ -85,7 +85,8 @@ class ApiCluster(MemoryCluster):
         self._absorbing = True
         try:
             for change in changes:
-                self._absorb(change)
+                if change.kind in WATCHED:
+                    self._absorb(change)
         finally:
             self._absorbing = False
         return bool(changes)

@@ -74,7 +74,9 @@ class Mirror:
             else:
                 self._note_refused_change(kind, key, error)
         self._note_references(kind, key, new)
-        if kind not in WORKLOADS or before.get("spec", EMPTY).get("selector") != after["spec"].get("selector"):
+        if kind not in WORKLOADS or before.get("spec", EMPTY).get("selector") != after.get("spec", EMPTY).get(
+            "selector"
+        ):
             self._note_write(kind)
 
     def remove(self, kind: str, key: str, obj: Obj) -> None:

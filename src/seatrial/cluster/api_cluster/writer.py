@@ -8,9 +8,11 @@ from seatrial.cluster.api.client import ApiClient, ApiError
 from seatrial.cluster.api.discovery import Resource
 from seatrial.cluster.api_cluster.merge_patch import difference, patched
 from seatrial.cluster.api_cluster.outgoing import CONTAINER_LISTS
-from seatrial.kube.objects import EMPTY, Obj, condition_of, key_of
+from seatrial.kube.objects import EMPTY, Obj, key_of
 from seatrial.kube.pods import is_finished, node_of
 
+WATCHED = ("Node", "PersistentVolume", "PersistentVolumeClaim", "Pod")
+"""The kinds in which other programs' changes reach the simulation."""
 HOLD = "seatrial.io/hold"
 ESTABLISH_SECONDS = 30
 _CONFLICTS_IN_A_ROW = 20
@@ -161,20 +163,21 @@ class Writer:
 
     def _await_established(self, resource: Resource, definition: Obj) -> None:
         deadline = time.monotonic() + ESTABLISH_SECONDS
-        while (condition_of(definition, "Established") or EMPTY).get("status") != "True":
+        while not _is_established(definition):
             if time.monotonic() > deadline:
                 raise ApiError(422, "Invalid", f"it was not established within {ESTABLISH_SECONDS} s")
             time.sleep(0.02)
             definition = self.adopt(resource, definition)
 
 
-WATCHED = ("Node", "PersistentVolume", "PersistentVolumeClaim", "Pod")
-"""The kinds in which other programs' changes reach the simulation."""
-
-
 def _path(resource: Resource, key: str) -> str:
     namespace, _, name = key.rpartition("/")
     return resource.path(namespace, name)
+
+
+def _is_established(definition: Obj) -> bool:
+    conditions = definition["status"].get("conditions") or ()
+    return any((each["type"], each["status"]) == ("Established", "True") for each in conditions)
 
 
 def _version(obj: Obj) -> int:

@@ -49,11 +49,11 @@ class ControlPlane:
         self._version = version
         self._write_credentials()
 
-    def start_etcd(self) -> None:
+    def start_etcd(self, more_urls: Sequence[str] = ()) -> None:
         flags = [
             "--data-dir=etcd",
             "--unsafe-no-fsync",
-            f"--listen-client-urls={_ETCD_CLIENTS}",
+            f"--listen-client-urls={','.join([_ETCD_CLIENTS, *more_urls])}",
             f"--advertise-client-urls={_ETCD_CLIENTS}",
             f"--listen-peer-urls={_ETCD_PEERS}",
             f"--initial-advertise-peer-urls={_ETCD_PEERS}",

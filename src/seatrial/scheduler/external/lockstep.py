@@ -140,7 +140,8 @@ class LockStep(ExternalScheduler):
         if self._bindings_unheard:
             if not self._cluster.listen(0.05):
                 self._pass(process, QUEUED)
-                self._bindings_unheard.clear()
+                if not self._cluster.listen():
+                    self._bindings_unheard.clear()
         elif mirror.writer.node_writes != self._node_writes_seen:
             self._pass_nodes(process)
         elif mirror.last_other_write != self._other_write_seen:

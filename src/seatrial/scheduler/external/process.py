@@ -24,7 +24,7 @@ _PANIC_LINES = 30
 _MESSAGE = re.compile(rb'"msg":"([^"]*)"')
 _WANTED = frozenset(message.encode() for message in MESSAGES)
 # client-go's account of each request, bodies included, is most of the log and tells nothing of scheduling.
-_TRAFFIC = re.compile(rb'"caller":"(transport/round_trippers|rest/request|cache/(reflector|shared_informer))\.go')
+_TRAFFIC = re.compile(rb'"caller":"transport/round_trippers\.go|"msg":"(Request|Response) Body"')
 
 
 class SchedulerError(SeatrialError):
@@ -90,7 +90,7 @@ class SchedulerProcess:
                 line = output.readline(MAX_LINE_BYTES)
                 if not line:
                     return False
-                unwanted = unwanted or _TRAFFIC.search(line, 0, 200) is not None
+                unwanted = unwanted or _TRAFFIC.search(line, 0, 300) is not None
                 if not unwanted:
                     self._note(line)
                     with suppress(OSError):  # The run does not depend on this copy.

@@ -1,0 +1,165 @@
+"""The user's own scheduler binary, for which the stock one stands in, and clusters that it must not reach."""
+
+import csv
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+import seatrial
+from seatrial import InputError, Simulation
+from tests.support.commands import run, words
+from tests.support.plane import Plane, body_of
+from tests.support.programs import program
+from tests.support.scenes import node, pod, stored, timed
+
+pytestmark = pytest.mark.real
+HEADER = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
+PACKING = {"name": "NodeResourcesFit", "args": {"scoringStrategy": {"type": "MostAllocated"}}}
+SCENE = [node("a"), node("b", cpu=8), node("c"), pod("resident", 2, on="c"), pod("first")]
+SCENE += [timed(pod("second"), create_at=3600), timed(pod("third"), create_at=7200)]
+
+
+@pytest.fixture(scope="module")
+def other(tmp_path_factory):
+    """An API server that notes each request made with its kubeconfig."""
+    folder = tmp_path_factory.mktemp("audit")
+    policy = {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [{"level": "Metadata", "users": ["admin"]}]}
+    (folder / "policy.json").write_text(json.dumps(policy))
+    with Plane([f"--audit-policy-file={folder}/policy.json", f"--audit-log-path={folder}/audit.log"]) as plane:
+        plane.requests = lambda: [json.loads(line) for line in (folder / "audit.log").read_text().splitlines()]
+        yield plane
+
+
+@pytest.fixture
+def scene(tmp_path):
+    path = tmp_path / "scene.json"
+    path.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": SCENE}))
+    return path
+
+
+@pytest.fixture
+def binary(tmp_path):
+    """It leaves its process id and its environment beside itself."""
+    path = tmp_path / "my-scheduler"
+    path.write_text(f'#!/bin/sh\necho $$ > "$0.pid"\nenv > "$0.env"\nexec {program("kube-scheduler")} "$@"\n')
+    path.chmod(0o755)
+    return path
+
+
+def processes():
+    """The group of each living process, by id."""
+    listed = subprocess.run(["ps", "-A", "-o", "pid=,pgid=,stat="], capture_output=True, text=True, check=True).stdout
+    return {int(pid): int(group) for pid, group, state in map(str.split, listed.splitlines()) if state[0] != "Z"}
+
+
+def pid_of(binary):
+    return int(Path(f"{binary}.pid").read_text())
+
+
+def test_a_binary_explains_its_scores_and_never_reaches_the_cluster_in_its_configuration(other, scene, binary):
+    config = scene.with_name("production.json")
+    connection = {"clientConnection": {"kubeconfig": str(other.kubeconfig)}, "leaderElection": {"leaderElect": True}}
+    config.write_text(json.dumps({**HEADER, **connection, "profiles": [{"pluginConfig": [PACKING]}]}))
+    env = {"KUBECONFIG": str(other.kubeconfig), "KUBERNETES_SERVICE_HOST": "127.0.0.1"}
+    env["KUBERNETES_SERVICE_PORT"] = str(other.port)
+    before = {each["auditID"] for each in other.requests()}
+    question = ["explain", scene, "--pod", "first", "--scheduler-config", config, "-o", "json"]
+
+    (real,) = json.loads(run(*question, "--scheduler-binary", binary, env=env).stdout)
+
+    (built_in,) = json.loads(run(*question).stdout)
+    assert (real["node"], real["scheduler"]) == ("c", str(binary))
+    assert len(real["scores"]) == 3
+    assert all(real[key] == built_in[key] for key in ("node", "feasible", "best", "scores", "filters"))
+    other.api.get("/api/v1/nodes")
+    assert {each["requestURI"] for each in other.requests() if each["auditID"] not in before} == {"/api/v1/nodes"}
+    assert not {line.partition("=")[0] for line in Path(f"{binary}.env").read_text().splitlines()} & env.keys()
+    assert pid_of(binary) not in processes()
+
+
+@pytest.mark.parametrize(("sent", "said"), [("SIGKILL", "was ended by signal 9"), ("SIGSTOP", "seems to hang")])
+def test_a_scheduler_that_fails_leaves_its_log_the_last_event_and_the_results(other, scene, binary, sent, said):
+    hook, out = scene.with_name("hook.py"), scene.with_name("out")
+    hook.write_text(
+        "import os, signal\n"
+        "def hook(obj):\n"
+        "    if obj['metadata']['name'] == 'second':\n"
+        f"        os.kill(int(open('{binary}.pid').read()), signal.{sent})\n"
+        "    return obj\n"
+    )
+    flags = ["--target-kubeconfig", other.kubeconfig, "--scheduler-timeout", 8, "--hook", hook, "--out", out]
+
+    done = run("replay", scene, "--scheduler-binary", binary, *flags, status=1)
+
+    assert said in done.stderr
+    assert '"msg":' in done.stderr.partition("The end of its log:")[2]
+    assert "The last event applied: Add Pod default/second" in done.stderr
+    rows = csv.DictReader((out / "pods.csv").read_text().splitlines())
+    assert {row["name"]: bool(row["node"]) for row in rows} == {"resident": True, "first": True, "second": False}
+    assert any("The run stopped at" in text for text in json.loads((out / "summary.json").read_text())["warnings"])
+    assert pid_of(binary) not in processes()
+
+
+def test_nothing_is_left_after_seatrial_is_killed(scene, binary):
+    command = words("replay", scene, "--scheduler-binary", binary, "--pause", "end")
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        folder = Path(process.stderr.readline().partition("--kubeconfig ")[2].split()[0]).parent
+        assert any("still up" in line for line in process.stderr)
+        group = os.getpgid(pid_of(binary))
+        assert list(processes().values()).count(group) == 4  # With etcd, the API server and their keeper.
+        assert folder.stat().st_mode & 0o077 == 0
+        process.send_signal(signal.SIGKILL)
+    deadline = time.monotonic() + 60
+    while (group in processes().values() or folder.exists()) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert group not in processes().values()
+    assert not folder.exists()
+
+
+def refusal(plane, sources):
+    before = {each["auditID"] for each in plane.requests()}
+    with Simulation(sources, target_kubeconfig=plane.kubeconfig) as simulation, pytest.raises(InputError) as refused:
+        simulation.run()
+    assert {each["verb"] for each in plane.requests() if each["auditID"] not in before} == {"get", "list"}
+    return str(refused.value)
+
+
+def test_a_target_that_is_the_source_is_refused_before_any_write(other):
+    system = body_of(other.api.get("/api/v1/namespaces/kube-system"))
+    assert "the cluster that the sources came from" in refusal(other, [system, *SCENE])
+
+
+def test_a_target_with_other_nodes_is_used_only_by_force_and_they_are_left_alone(other):
+    theirs = other.create(node("theirs", cpu=64))
+    try:
+        assert "such as theirs" in refusal(other, SCENE)
+        sources = [node("a"), pod("wide", 32), stored(pod("ranked", priority=7, priorityClassName="unknown"))]
+        with Simulation(sources, target_kubeconfig=other.kubeconfig, force=True) as simulation:
+            result = simulation.run()
+        assert {row["name"]: row["node"] for row in result.pods}["wide"] == "theirs"
+        assert any("changed the stored priority" in text for text in result.warnings)
+        assert other.get(theirs) == theirs
+    finally:
+        other.delete(theirs)
+
+
+def test_a_target_s_own_scheduler_places_the_pods_unless_another_is_asked_for(other, binary):
+    other.scheduler(verbosity=3)
+    try:
+        while "Handlers synced" not in other.log("kube-scheduler").read_text():
+            assert other.running("kube-scheduler")
+            time.sleep(0.05)
+        with Simulation(SCENE, target_kubeconfig=other.kubeconfig) as simulation:
+            rows = {row["name"]: row["scheduled"] for row in simulation.run().pods}
+        assert rows == {"resident": None, "first": 0, "second": 3600, "third": 7200}
+        assert seatrial.explain(simulation, "first")[0]["scores"] == {}
+        with Simulation(SCENE, target_kubeconfig=other.kubeconfig, scheduler_binary=binary) as simulation:  # noqa: SIM117
+            with pytest.raises(InputError, match="would compete with yours"):
+                simulation.run()
+    finally:
+        other.stop("kube-scheduler")
