@@ -8,7 +8,6 @@ from seatrial.kube.pods import is_finished, is_ready, node_of
 from seatrial.kube.taints import Taint, taints_of, toleration
 from seatrial.kube.times import SECOND, format_time
 from seatrial.kube.workloads import SIMULATED, is_recorded
-from seatrial.notices import Notices
 
 _FOR_EVER = 2**31 - 1
 
@@ -16,9 +15,8 @@ _FOR_EVER = 2**31 - 1
 class NodePods(Reconciler):
     """Its keys are those of pods."""
 
-    def __init__(self, cluster: Cluster, clock: Clock, notices: Notices) -> None:
+    def __init__(self, cluster: Cluster, clock: Clock) -> None:
         super().__init__(cluster, clock)
-        self._notices = notices
         self._pods_on: dict[str, dict[str, None]] = {}
         self._troubled: set[str] = set()
         self._orphaned: set[str] = set()
@@ -70,13 +68,8 @@ class NodePods(Reconciler):
             return
         message = f"evicted from {node_of(pod)}, which has the taint {cause}:NoExecute"
         self._set_condition(pod, "DisruptionTarget", "True", reason=EVICTION_REASON, message=message)
-        self.cluster.delete("Pod", key)
-        if is_down(node):
-            text = (
-                "pods evicted from a node that is down go after their grace period; in a real cluster they stay "
-                "Terminating, and a StatefulSet waits, until the node is back or deleted"
-            )
-            self._notices.count(text, "pod", key)
+        # No kubelet is there to remove it, and a recorded pod can be queued again only once it has gone.
+        self.cluster.delete("Pod", key, 0 if is_down(node) and is_recorded(pod) else None)
 
     def _reprieve(self, key: str) -> None:
         if self._evictions.pop(key, None) is not None:

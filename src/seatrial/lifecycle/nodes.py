@@ -38,8 +38,7 @@ class NodeLifecycle(Reconciler):
             from seatrial.lifecycle.node_pods import NodePods
             from seatrial.lifecycle.node_taints import NodeTaints
 
-            ports = self.cluster, self.clock, self._notices
-            self._trouble = NodeTaints(*ports), NodePods(*ports)
+            self._trouble = NodeTaints(self.cluster, self.clock, self._notices), NodePods(self.cluster, self.clock)
         if self._trouble and node is None:
             self._trouble[1].note_departure(key)
 

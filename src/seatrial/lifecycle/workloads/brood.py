@@ -47,7 +47,8 @@ class Brood:
             self.wake()
         self.active[key] = new
         ready = condition_of(new, "Ready") if "conditions" in status else None
-        if (ready is not None and ready.get("status") == "True") != (key in self.ready):
+        # Only a hand-written pod or Stage leaves Running without the condition, and its author means a working pod.
+        if (ready.get("status") == "True" if ready else status.get("phase") == "Running") != (key in self.ready):
             self._note_readiness(key, None if key in self.ready else self._since(ready or EMPTY))
             self.wake()
 
@@ -89,6 +90,7 @@ class ServingBrood(Brood):
         self._warming: OrderedDict[str, int] = OrderedDict()
         """Ready but not available, the earliest first."""
         self._delay: int | None = None
+        self._last_end = 0
 
     @property
     def available(self) -> int:
@@ -114,8 +116,12 @@ class ServingBrood(Brood):
         return changed
 
     def _note_loss(self, pod: Obj | None) -> None:
+        if pod is not None and "deletionTimestamp" not in pod["metadata"]:
+            self.recurring = True
+            # Recurring pods do not extend a run, so they can only go on without end within one instant.
+            if self._last_end != self.controller.clock.now:
+                self._last_end, self.losses = self.controller.clock.now, 0
         super()._note_loss(pod)
-        self.recurring = self.recurring or (pod is not None and "deletionTimestamp" not in pod["metadata"])
 
     def _note_readiness(self, key: str, since: int | None) -> None:
         super()._note_readiness(key, since)

@@ -183,7 +183,7 @@ def _pods(member: Member) -> int:
 def _rescaled(spec: Obj, members: list[Member], new: Member | None) -> dict[Member, int]:
     active = [each for each in members if each.replicas]
     if len(active) <= 1:
-        return dict.fromkeys(active or ([new] if new else members[-1:]), spec["replicas"])
+        return dict.fromkeys(active or ([new] if new else members[-1:]), int(spec["replicas"]))
     if new and new.replicas == new.available == _number(new.obj, _DESIRED) == spec["replicas"]:
         return {each: 0 for each in active if each is not new}
     if spec["strategy"]["type"] == "Recreate":

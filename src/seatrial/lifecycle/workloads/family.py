@@ -2,12 +2,14 @@
 
 from functools import partial
 
+from seatrial.cluster.claim_users import ClaimUsers
 from seatrial.cluster.ports import Clock, Cluster
 from seatrial.cluster.reconciler import Reconciler
 from seatrial.kube.kinds import WORKLOADS, kind_of
-from seatrial.kube.objects import Obj, annotated, edited, key_of
+from seatrial.kube.objects import Obj, annotated, edited
 from seatrial.kube.volumes import CLAIM, DELETE_WHEN_UNUSED
 from seatrial.kube.workloads import is_recorded
+from seatrial.lifecycle.pod_claims import remove
 
 
 class Family(Reconciler):
@@ -16,6 +18,7 @@ class Family(Reconciler):
     def __init__(self, cluster: Cluster, clock: Clock) -> None:
         super().__init__(cluster, clock)
         self._dependents: dict[str, dict[tuple[str, str], None]] = {}
+        self._claim_users = ClaimUsers(cluster)
         self._followed = {"Pod", CLAIM, *WORKLOADS}
         for kind in (*WORKLOADS, CLAIM, "Pod"):
             self._watch(kind)
@@ -32,8 +35,10 @@ class Family(Reconciler):
             others = [each for each in dependent["metadata"]["ownerReferences"] if each.get("uid") != key]
             if others:
                 self.cluster.update(dependent, edited(dependent, "metadata", ownerReferences=others))
+            elif kind == CLAIM and self._claim_users.of(name):
+                self.cluster.update(dependent, annotated(dependent, {DELETE_WHEN_UNUSED: "true"}))
             elif kind == CLAIM:
-                release_claim(self.cluster, dependent)
+                remove(self.cluster, dependent)
             else:
                 self.cluster.delete(kind, name)
 
@@ -67,9 +72,3 @@ class Family(Reconciler):
         if kind not in self._followed:
             self._followed.add(kind)
             self._watch(kind)
-
-
-def release_claim(cluster: Cluster, claim: Obj) -> None:
-    """Have the volume binder delete it, once no pod mounts it."""
-    if cluster.get(CLAIM, key_of(claim)) is claim:
-        cluster.update(claim, annotated(claim, {DELETE_WHEN_UNUSED: "true"}))

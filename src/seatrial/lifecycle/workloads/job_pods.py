@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 INDEX = "batch.kubernetes.io/job-completion-index"
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 10 * SECOND, 600 * SECOND
 _KILLED = 137
+_MODEST_LIMIT = 10_000
 
 Verdict = tuple[bool, str, str]
 """Whether the Job has succeeded, with the reason and the message."""
@@ -86,18 +87,16 @@ class JobPods(Brood):
         self.last_failure = now = self.controller.clock.now
         rules = self.spec.get("podFailurePolicy", EMPTY).get("rules", ())
         number, action = next(((at, rule["action"]) for at, rule in enumerate(rules) if _applies(rule, pod)), (0, ""))
-        if action == "Ignore":
+        self.failed += action != "Ignore"
+        if action == "Ignore" or self.spec.get("backoffLimitPerIndex", self.spec["backoffLimit"]) > _MODEST_LIMIT:
             self.controller.tools.maker.count_loss(self)
-        else:
-            self.failed += 1
         if action == "FailJob" and self.verdict is None:
             self.verdict = False, "PodFailurePolicy", f"Pod {key} failed, matching FailJob rule at index {number}"
         if self.indexes and "backoffLimitPerIndex" in self.spec:
             self.indexes.note_failure(index_of(pod), action, self.spec["backoffLimitPerIndex"], now)
 
     def _note_loss(self, pod: Obj | None) -> None:
-        if self.spec["backoffLimit"] > 10_000 and (pod is None or phase_of(pod) != "Succeeded"):
-            super()._note_loss(pod)
+        """Only a failure is a loss, and only if no modest limit will put an end to them."""
 
 
 class JobIndexes:

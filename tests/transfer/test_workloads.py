@@ -1,0 +1,122 @@
+import pytest
+
+from seatrial.errors import InputError
+from seatrial.kube.objects import edited
+from seatrial.kube.taints import taints_of
+from seatrial.kube.workloads import reference_to
+from tests.support.scenes import add, bound, delete, node, pod, stored, timed, update
+from tests.support.workloads import NODES, Trial, job, later, reporting, workload
+
+DRAIN = {"key": "drain", "effect": "NoExecute"}
+FROM_A_CLUSTER = [stored(each) for each in NODES]
+
+
+def owned(obj, owner, **labels):
+    return edited(stored(obj), "metadata", ownerReferences=[reference_to(owner)], labels={"app": "web", **labels})
+
+
+def as_returned(obj, **labels):
+    """With defaults that an API server adds to a template."""
+    template = edited(obj["spec"]["template"], "metadata", labels={"app": "web", **labels})
+    main = {**template["spec"]["containers"][0], "imagePullPolicy": "IfNotPresent", "terminationMessagePolicy": "File"}
+    template = edited(template, "spec", containers=[main], dnsPolicy="ClusterFirst", securityContext={})
+    return edited(edited(stored(obj), "spec", template=template), "status", replicas=2)
+
+
+HASH = {"pod-template-hash": "abc"}
+WEB = workload("Deployment", replicas=2)
+DEPLOYMENT = as_returned(WEB)
+SET = owned(as_returned(edited(workload("ReplicaSet", replicas=2), "metadata", name="web-abc"), **HASH), DEPLOYMENT)
+PODS = [bound(owned(pod(f"web-abc-{name}"), SET, **HASH), name) for name in "ab"]
+
+
+def test_a_recorded_workload_makes_no_pods_and_its_pods_leave_when_recorded():
+    ending = [*delete(10, DEPLOYMENT), *delete(10, SET), *delete(50, PODS[0])]
+    trial = Trial(add(0, *FROM_A_CLUSTER, DEPLOYMENT, SET, *PODS), ending, [job()])
+    assert trial.column("finished") == [50, None, 10]
+
+
+def test_a_recording_whose_pods_come_later_gets_no_second_set():
+    empty = edited(DEPLOYMENT, "status", replicas=0)
+    assert Trial(add(0, *FROM_A_CLUSTER), add(5, empty), add(6, SET, *PODS)).counts["total"] == 2
+
+
+@pytest.mark.parametrize("workloads", [[DEPLOYMENT], [SET, DEPLOYMENT], [SET]])
+def test_a_dump_without_pods_gets_them_once(workloads):
+    trial = Trial(FROM_A_CLUSTER, workloads)
+    assert trial.column("outcome") == ["Running"] * 2
+    assert trial.warning("their pods are simulated")
+
+
+def test_a_recording_without_pods_scales_its_simulated_ones():
+    grown = [each for obj in (DEPLOYMENT, SET) for each in update(10, edited(obj, "spec", replicas=3))]
+    trial = Trial(add(0, *FROM_A_CLUSTER, DEPLOYMENT, SET), grown, delete(20, SET), delete(60, DEPLOYMENT))
+    assert trial.column("created", "finished") == [(0, 90), (0, 90), (10, 90)]
+
+
+def test_a_finished_job_of_a_dump_stays_finished():
+    assert Trial(FROM_A_CLUSTER, [reporting(stored(job()), Complete="True")]).counts["total"] == 0
+
+
+@pytest.mark.parametrize("captured", [[DEPLOYMENT, SET], [DEPLOYMENT]])
+def test_an_edit_adopts_the_pods_and_the_sources_later_events_are_dropped(captured):
+    productions = [*delete(20, PODS[0]), *add(21, owned(pod("web-abc-c"), SET, **HASH)), *update(22, DEPLOYMENT)]
+    trial = Trial(add(0, *FROM_A_CLUSTER, *captured, *PODS), productions, [later(10, WEB, replicas=3)])
+    assert trial.column("created", "outcome") == [(0, "Running"), (0, "Running"), (10, "Running")]
+    assert trial.names("ReplicaSet") == ["web-abc"]
+    assert "(3 events: " in trial.warning("Deployment default/web was taken over")
+
+
+def test_an_edit_of_a_dump_rolls_its_pods_whichever_source_comes_first():
+    edit, dump = [workload("Deployment", image="app:2")], [*FROM_A_CLUSTER, DEPLOYMENT, SET, *PODS]
+    assert Trial(edit, dump).images() == Trial(dump, edit).images() == ["app:2"] * 2
+
+
+@pytest.mark.parametrize("kind", ["StatefulSet", "DaemonSet"])
+def test_taking_over_does_not_restart_pods_that_are_up_to_date(kind):
+    written = workload(kind, **{"replicas": 3} if kind == "StatefulSet" else {})
+    recorded = as_returned(written)
+    pods = [bound(owned(pod(f"web-{at}"), recorded, **{"controller-revision-hash": "x"}), "ab"[at]) for at in (0, 1)]
+    trial = Trial([*FROM_A_CLUSTER, recorded, *pods, later(10, written)])
+    assert trial.column("created", "outcome") == [(0, "Running"), (0, "Running"), (10, "Running")]
+
+
+def test_an_adopted_pod_that_is_preempted_is_replaced_once():
+    nodes = [stored(node(name, cpu=1)) for name in "ab"]
+    trial = Trial([*nodes, DEPLOYMENT, SET, *PODS, WEB, timed(pod("urgent", priority=9), create_at=5, run_for=9)])
+    assert (trial.counts["total"], trial.counts["displaced"], len(trial.living())) == (4, 0, 2)
+
+
+def test_a_selector_cannot_change():
+    other = edited(workload("Deployment", "other"), "metadata", name="web")
+    with pytest.raises(InputError, match=r"spec\.selector cannot change"):
+        Trial(NODES, [WEB, later(5, other)])
+
+
+def test_as_recorded_says_that_hand_written_workloads_do_nothing():
+    assert "Deployment default/web" in Trial(NODES, [WEB], as_recorded=True).warning("no controller runs")
+
+
+def test_a_recorded_node_gets_no_taints_and_evicts_only_pods_that_the_recording_cannot_show():
+    sick = reporting(stored(node("a", unschedulable=True, taints=[DRAIN])), Ready="False")
+    trial = Trial(add(0, sick, PODS[0]), [pod("written", on="a")])
+    assert [each.key for each in taints_of(trial.cluster.get("Node", "a"))] == ["drain"]
+    assert (trial.pod("web-abc-a", "outcome"), trial.pod("written", "outcome")) == ("Running", "Deleted")
+
+
+def test_a_pod_that_only_the_simulation_put_on_a_node_is_displaced_by_its_recorded_taint():
+    nodes, waiting = [stored(node("a", cpu=64)), stored(node("b", cpu=1))], owned(pod("p"), SET)
+    opening = [*add(0, *nodes), *add(1, waiting), *update(2, bound(waiting, "b"))]
+    trial = Trial(opening, update(10, edited(nodes[0], "spec", taints=[DRAIN])))
+    assert (trial.column("node", "outcome"), trial.counts["displaced"]) == ([("b", "Running")], 1)
+    assert trial.cpu("a") == [(0, 0), (1, 1000), (40, 0)]
+
+
+def test_a_recorded_node_that_an_edit_fails_displaces_its_pods_whatever_the_recording_says_of_it():
+    failure = later(10, reporting(NODES[0], Ready="Unknown"))
+    tolerant = edited(
+        PODS[0], "spec", tolerations=[{"operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 60}]
+    )
+    trial = Trial(add(0, *FROM_A_CLUSTER, tolerant), update(20, FROM_A_CLUSTER[0]), [failure])
+    assert (trial.cpu("a")[-1], trial.counts["displaced"], trial.column("outcome")) == ((70, 0), 1, ["Running"])
+    assert trial.warning("Node a was edited")
