@@ -35,11 +35,12 @@ _DATE = re.compile(
     r"\s*(?P<utc>z|utc|gmt)?\s*(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?(?P<zone>\s?[a-z]{3,5})?"
 )
 _NUMERIC = re.compile(r"(?:[A-Za-z]+\.?,?\s+)?(\d\d?)([-/.]) ?(\d\d?)\2 ?\d\d")
+_LONGEST = 80
 _HOW = "write it like 2026-01-31 09:30:00"
 
 
 def is_date(text: str) -> bool:
-    return _DATE.fullmatch(text.lower()) is not None
+    return _match(text) is not None
 
 
 def date_orders(cells: Iterable[str]) -> set[str]:
@@ -58,7 +59,7 @@ class Dates:
         self.zoneless = False
 
     def read(self, text: str) -> int:
-        match = _DATE.fullmatch(text.lower())
+        match = _match(text)
         if match is None:
             raise InputError(f"is not a date, as others in the column are; {_HOW}")
         if match["zone"] and not match["sign"]:
@@ -73,6 +74,10 @@ class Dates:
         self.zoneless |= not (match["utc"] or match["sign"])
         clock = ((hour * 60 + minute) * 60 + second) * SECOND + int((match["part"] or "")[:9].ljust(9, "0"))
         return _days(match["day"], self._order) * DAY + clock
+
+
+def _match(text: str) -> re.Match[str] | None:
+    return _DATE.fullmatch(text.lower()) if len(text) < _LONGEST else None
 
 
 @lru_cache(maxsize=4096)

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 MAX_LINE_BYTES = 1 << 20
 MAX_COLUMNS = 1000
 _LINES_SNIFFED = 100
+_LINES_OF_DOUBT = 10
+"""How far below what looks like a header a better one is looked for: a title may use the same words."""
 _DELIMITERS = ",;\t| "
 _TOTAL = re.compile(r"(?:grand |sub-?)?(?:totals?|summe|gesamt):?", re.IGNORECASE)
 _FIGURE = re.compile(r"(?:sum|average|mean):?", re.IGNORECASE)
@@ -34,17 +36,25 @@ class Header(NamedTuple):
 
 def find_header(file: File, recognised: Callable[[Sequence[str]], int]) -> Header | None:
     """The first line in which most cells are known names; failing that, the first of the widest."""
-    candidates = []
+    best: tuple[tuple[int, int], Header] | None = None
     for position, line in enumerate(islice(_lines(file), _LINES_SNIFFED)):
-        for delimiter in _DELIMITERS if len(line) < csv.field_size_limit() else "":
-            cells: list[str] = next(_reader(iter([line.replace("\r", "")]), delimiter), [])
-            if delimiter == " " and (re.search(r"[,;\t|]", line) or line.startswith("#")):
-                continue
-            if filled := sum(1 for cell in cells if cell.strip()):
-                known = recognised(cells) if filled > 1 else 0
-                weight = (known, 0 if known or delimiter == " " else filled, -position)
-                candidates.append((weight, Header(known, position, delimiter, cells)))
-    return max(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
+        if best and best[1].recognised > 1 and position > best[1].position + _LINES_OF_DOUBT:
+            break
+        for delimiter, cells in _splits(line):
+            filled = sum(1 for cell in cells if cell.strip())
+            known = recognised(cells[:MAX_COLUMNS]) if filled > 1 else 0
+            weight = (known, 0 if known or delimiter == " " else filled)
+            if filled and (best is None or weight > best[0]):
+                best = weight, Header(known, position, delimiter, cells)
+    return best[1] if best else None
+
+
+def _splits(line: str) -> Iterator[tuple[str, list[str]]]:
+    if len(line) >= csv.field_size_limit():
+        return
+    for delimiter in _DELIMITERS:
+        if delimiter != " " or not (re.search(r"[,;\t|]", line) or line.startswith("#")):
+            yield delimiter, next(_reader(iter([line.replace("\r", "")]), delimiter), [])
 
 
 def read_grid(file: File, header: Header, notices: Notices) -> Grid:
@@ -105,7 +115,7 @@ def _without_empty_end(cells: list[str]) -> list[str]:
 def _reader(lines: Iterator[str], delimiter: str, *, strict: bool = False) -> "Reader":
     if strict:
         # Blanks after a closing quote are harmless, and the only slip that the strict reader need not stop at.
-        padding = re.compile(f'(?<=[^"{delimiter}]") +(?={re.escape(delimiter)}|\\s*$)')
+        padding = re.compile(f'(?<=[^"{delimiter}]") ++(?={re.escape(delimiter)}|\\s*$)')
         lines = (padding.sub("", line) if '" ' in line and delimiter != " " else line for line in lines)
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 

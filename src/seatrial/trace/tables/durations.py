@@ -9,7 +9,7 @@ from seatrial.trace.tables.units import TIME, Unit
 
 LONGEST = 100 * 365 * 86400 * SECOND
 _CLOCK = re.compile(
-    r"(?:(\d{1,6})(?:-| ?d(?:ays?)?,? ))?(\d{1,6}):([0-5]\d)(?::([0-5]\d))?(?:[.,](\d{1,9}))?\s*(?:([ap])m)?"
+    r"(?:(\d{1,6})(?:-| ?d(?:ays?)?,? ))?(\d{1,6}):([0-5]\d)(?::([0-5]\d))?(?:[.,](\d{1,9}))? ?(?:([ap])m)?"
 )
 _PART = re.compile(rf"({NUMBER})\s*([a-z\u00b5\u03bc]+)[\s,]*")
 _ISO = re.compile(r"p(\d+d)?(?:t([0-9.hms]+))?")

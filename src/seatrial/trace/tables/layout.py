@@ -154,7 +154,7 @@ def _unit_in(header: str, field: str) -> tuple[str, ...]:
 @lru_cache(maxsize=4096)
 def _meaning(header: str) -> tuple[str, tuple[str, ...], int] | None:
     """The field, the unit and the rank."""
-    keyed = _KEYED.fullmatch(header.strip())
+    keyed = _KEYED.fullmatch(" ".join(header.split()))
     if keyed and (keyed[1].lower() == "label" or ":" in header):
         return f"{keyed[1].lower()}:{keyed[2]}", (), 0
     flat = re.sub(r"[\W_]", "", header.lower().replace("%", "percent").replace("hh:mm:ss", ""))[:60]

@@ -9,7 +9,7 @@ from seatrial.errors import InputError
 from seatrial.kube.times import SECOND, parse_time
 from seatrial.trace.tables import units
 from seatrial.trace.tables.dates import DAY, Dates, date_orders, is_date
-from seatrial.trace.tables.durations import read_duration
+from seatrial.trace.tables.durations import LONGEST, read_duration
 from seatrial.trace.tables.grid import Column
 from seatrial.trace.tables.layout import MOMENTS
 from seatrial.trace.tables.numbers import Ambiguous, Number, is_missing, is_number
@@ -59,6 +59,8 @@ def _date_order(sheet: Sheet, fields: list[str]) -> str | None:
 
 def _column(sheet: Sheet, field: str, order: str | None) -> Times:
     column, unit = sheet.column(field), sheet.unit(field)
+    if units.SPREADSHEET_DAYS not in sheet.uses[field].words and (plain := _plain_offsets(column, unit)) is not None:
+        return Times(plain, False, f"{_counted_in(column, unit)} from the start")
     filled = [text for text in column.values if not is_missing(text) and text not in _UNKNOWN]
     if filled and unit is None and all(map(_COMPACT.fullmatch, filled)):
         spelt = [_COMPACT.sub(lambda match: f"{match[1]}T{match[2] or '00'}", text) for text in column.values]
@@ -69,6 +71,18 @@ def _column(sheet: Sheet, field: str, order: str | None) -> Times:
     if not others and (dated := _dated_numbers(sheet, field, column, unit)):
         return dated
     return Times(_lengths(sheet, field, column, unit), False, f"{_counted_in(column, unit)} from the start")
+
+
+def _plain_offsets(column: Column, unit: Unit | None) -> Ints | None:
+    """A quick way for the usual large table: whole numbers, some too small for any kind of date."""
+    digits = "".join(column.values)
+    if not (digits.isascii() and digits.isdigit()) or max(map(len, column.values)) > 18:
+        return None
+    numbers = np.array([int(text) if text else ABSENT for text in column.values], np.int64)
+    size = unit.size if unit else SECOND
+    if not ((numbers > 0) & (numbers < _SPREADSHEET_EPOCH)).any() or int(numbers.max()) * size > LONGEST:
+        return None
+    return np.where(numbers == ABSENT, ABSENT, numbers * size)[column.codes]
 
 
 def _dates(sheet: Sheet, field: str, column: Column, order: str | None) -> Times:

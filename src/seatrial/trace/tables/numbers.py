@@ -11,7 +11,9 @@ MISSING = frozenset(
     ("", "nan", "na", "n/a", "#n/a", "<na>", "nat", "null", "nil", "none", "unknown", "\\n", "-", "\u2013", "\u2014")
 )
 STYLES = {"decimal-point": ".", "decimal-comma": ","}
-NUMBER = r"[+-]?(?:[0-9]{1,3}(?:[ '\u2019\u00a0\u202f_][0-9]{3})+|(?=[.,]?[0-9]))[0-9.,]{0,40}(?:[eE][+-]?[0-9]{1,2})?"
+NUMBER = (
+    r"[+-]?(?:[0-9]{1,3}(?:[ '\u2019\u00a0\u202f_][0-9]{3}){1,12}|(?=[.,]?[0-9]))[0-9.,]{0,40}(?:[eE][+-]?[0-9]{1,2})?"
+)
 
 _NUMBER = re.compile(NUMBER)
 _GAPS = re.compile(r"[ '\u2019\u00a0\u202f_]")
