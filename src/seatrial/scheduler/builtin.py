@@ -56,8 +56,7 @@ class BuiltinScheduler:
     def settle(self) -> bool:
         worked = False
         while True:
-            self._requeuer.flush()
-            entry = self.queue.pop()
+            entry = self._requeuer.next_to_try()
             if entry is None:
                 return worked
             worked = True

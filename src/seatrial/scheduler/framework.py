@@ -72,6 +72,8 @@ class Plugin:
     """Why the pod fits nowhere, when `node_names` is empty."""
     helped_by: ClassVar[Collection[str]] = ()
     """Kinds whose changes are offered to `after_change` or, for Pod, `after_pod_change`. Nodes help every pod."""
+    helped_by_arrivals: ClassVar[bool] = True
+    """False if a pod that comes to a node can never help, which spares asking about each."""
 
     def __init__(self, cache: Cache, args: Obj) -> None:
         self.cache = cache

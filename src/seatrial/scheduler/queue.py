@@ -1,5 +1,6 @@
 """kube-scheduler's queue: pods that are ready to be tried, pods that back off, and pods that wait for an event."""
 
+from collections import OrderedDict
 from collections.abc import Collection, Hashable, Iterable
 from heapq import heappop, heappush
 from typing import Any
@@ -27,9 +28,12 @@ class Entry:
 class Group:
     """Refused pods that no plugin can tell apart. One is tried for all: if it fails again, so would the rest."""
 
-    def __init__(self, identity: Hashable) -> None:
+    def __init__(self, identity: Hashable, specimen: PodInfo) -> None:
         self.identity = identity
-        self.members: dict[str, Entry] = {}
+        self.specimen = specimen
+        """A pod like the members, though it may have left."""
+        # A plain dict gets slow to find its first entry when entries keep leaving at that end.
+        self.members: OrderedDict[str, Entry] = OrderedDict()
         self.obstacles: set[str] = set()
         self.awake = False
         self.rounds = 0
@@ -87,17 +91,16 @@ class Queue:
         """Keep a pod that failed until something happens that one of the obstacles cares about."""
         pod = entry.pod
         identity = pod.key if pod.nominated_row != NOWHERE else (pod.shape.identity, *pod.requests.items())
-        group = self.groups.get(identity) or self.groups.setdefault(identity, Group(identity))
+        group = self.groups.get(identity) or self.groups.setdefault(identity, Group(identity, pod))
         if entry.group is group:
             self._unindex(group)
             self.fail_round(group, group.trigger)
-            group.awake = False
         else:
             self._leave_group(entry)
             entry.failures += 1 - group.rounds
             entry.since, entry.group = self._clock.now, group
             group.members[pod.key] = entry
-        group.message = message
+        group.message, group.specimen = message, pod
         group.obstacles.update(obstacles)
         for name in obstacles:
             self._by_obstacle.setdefault(name, {})[group] = None
@@ -111,7 +114,8 @@ class Queue:
             self._push(group.first)
 
     def fail_round(self, group: Group, trigger: str) -> None:
-        """Count one more failed attempt for every member."""
+        """Count one more failed attempt for every member, and let them wait again."""
+        group.awake = False
         group.rounds += 1
         group.failed_at, group.trigger, group.message = self._clock.now, trigger, None
 

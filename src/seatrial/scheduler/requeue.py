@@ -6,8 +6,11 @@ from typing import NamedTuple
 from seatrial.cluster.ports import Cluster
 from seatrial.kube.objects import Obj
 from seatrial.scheduler.framework import Hint, PodChange
+from seatrial.scheduler.plugins import PLUGINS
 from seatrial.scheduler.profile import Profile
-from seatrial.scheduler.queue import Group, Queue
+from seatrial.scheduler.queue import Entry, Group, Queue
+
+_FEW_CHANGES = 32
 
 
 class _ObjectChange(NamedTuple):
@@ -22,6 +25,8 @@ class Requeuer:
         self._queue = queue
         self._profiles = profiles
         self._changes: list[PodChange | _ObjectChange] = []
+        self._recent: list[PodChange] | None = []
+        """All changes since the queue was last empty, while they are few and only about pods."""
         self._plugins_helped_by: dict[str, dict[str, None]] = {"Pod": {}}
         for profile in profiles.values():
             for plugin in profile.plugins.values():
@@ -38,12 +43,33 @@ class Requeuer:
     def note_object(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
         self.note(_ObjectChange(kind, key, old, new))
 
-    def flush(self) -> None:
+    def next_to_try(self) -> Entry | None:
+        """The queue's next pod, passing over those that woke for room which another has taken since."""
+        self._flush()
+        while entry := self._queue.pop():
+            if entry.group is None or self._may_still_help(entry.group):
+                return entry
+            self._queue.fail_round(entry.group, entry.trigger)
+        self._recent = []
+        return None
+
+    def _may_still_help(self, group: Group) -> bool:
+        if self._recent is None:
+            return True
+        plugins = self._profiles[group.specimen.shape.scheduler].plugins
+        return any(
+            plugins[name].after_pod_change(group.specimen, change) is Hint.RETRY
+            for name in group.obstacles
+            for change in self._recent
+        )
+
+    def _flush(self) -> None:
         """Act on the changes noted so far. They are judged together, by the state that they have led to."""
         if not self._changes:
             return
         changes, self._changes = self._changes, []
-        futile: dict[Group, PodChange] = {}
+        self._remember(changes)
+        futile: dict[Group, str] = {}
         all_woken = False
         for change in changes:
             if isinstance(change, PodChange):
@@ -54,26 +80,36 @@ class Requeuer:
                 all_woken = True
                 for group in self._queue.groups.values():
                     self._queue.wake(group, _describe(change))
-        for group, change in futile.items():
+        for group, trigger in futile.items():
             if not group.awake:
-                self._queue.fail_round(group, _describe(change))
+                self._queue.fail_round(group, trigger)
 
-    def _after_pod_change(self, change: PodChange, futile: dict[Group, PodChange]) -> None:
+    def _remember(self, changes: list[PodChange | _ObjectChange]) -> None:
+        about_pods = [change for change in changes if isinstance(change, PodChange)]
+        if self._recent is None or len(about_pods) < len(changes) or len(self._recent) + len(changes) > _FEW_CHANGES:
+            self._recent = None
+        else:
+            self._recent += about_pods
+
+    def _after_pod_change(self, change: PodChange, futile: dict[Group, str]) -> None:
+        trigger = _describe(change)
         for name in self._plugins_helped_by["Pod"]:
+            if change.old is None and not PLUGINS[name].helped_by_arrivals:
+                continue
             for group in self._queue.refused_by(name):
-                pod = group.first.pod
-                if group.awake or pod is change.old:
+                pod = group.specimen
+                if group.awake or (pod is change.old and len(group.members) == 1):
                     continue
                 hint = self._profiles[pod.shape.scheduler].plugins[name].after_pod_change(pod, change)
-                if hint == Hint.RETRY:
-                    self._queue.wake(group, _describe(change))
-                elif hint == Hint.FUTILE:
-                    futile.setdefault(group, change)
+                if hint is Hint.RETRY:
+                    self._queue.wake(group, trigger)
+                elif hint is Hint.FUTILE:
+                    futile.setdefault(group, trigger)
 
     def _after_object_change(self, change: _ObjectChange) -> None:
         for name in self._plugins_helped_by[change.kind]:
             for group in self._queue.refused_by(name):
-                pod = group.first.pod
+                pod = group.specimen
                 plugin = self._profiles[pod.shape.scheduler].plugins[name]
                 if not group.awake and plugin.after_change(pod, change.kind, change.old, change.new) == Hint.RETRY:
                     self._queue.wake(group, _describe(change))

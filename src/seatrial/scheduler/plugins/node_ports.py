@@ -10,6 +10,7 @@ _TAKEN = Reason("node(s) didn't have free ports for the requested pod ports", cu
 class NodePorts(Plugin):
     name = "NodePorts"
     helped_by = ("Pod",)
+    helped_by_arrivals = False
 
     def pre_filter(self, pod: PodInfo) -> Having | None:
         return _rivals(pod.shape) if pod.shape.ports else None

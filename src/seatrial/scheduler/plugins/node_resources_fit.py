@@ -17,6 +17,7 @@ class NodeResourcesFit(Plugin):
     name = "NodeResourcesFit"
     reports_all_reasons = True
     helped_by = ("Pod",)
+    helped_by_arrivals = False
 
     def __init__(self, cache: Cache, args: Obj) -> None:
         super().__init__(cache, args)
@@ -50,12 +51,13 @@ class NodeResourcesFit(Plugin):
             return Hint.IRRELEVANT
         if row == pod.nominated_row:
             return Hint.RETRY
-        if all(
-            self.nodes.free[resource].item(row) >= pod.requests[resource] for resource in self._checked(pod.requests)
-        ):
-            return Hint.RETRY
-        may_preempt = pod.shape.may_preempt and self.cache.census.tally(Below(pod.shape.priority)).counts.item(row)
-        return Hint.RETRY if may_preempt else Hint.FUTILE
+        for resource in self._checked(pod.requests):
+            if self.nodes.free[resource].item(row) < pod.requests[resource]:
+                return Hint.RETRY if self._may_preempt(pod, row) else Hint.FUTILE
+        return Hint.RETRY
+
+    def _may_preempt(self, pod: PodInfo, row: int) -> bool:
+        return pod.shape.may_preempt and self.cache.census.tally(Below(pod.shape.priority)).counts.item(row) > 0
 
     def _checked(self, requests: Amounts) -> list[str]:
         requested = tuple(requests)
