@@ -18,7 +18,7 @@ from seatrial.lifecycle import annotation_checks
 from seatrial.lifecycle.annotation_checks import Mistake
 from seatrial.lifecycle.pod_timing import owner_kind
 from seatrial.lifecycle.shut_out import shut_out
-from seatrial.lifecycle.stages import STAGE
+from seatrial.lifecycle.stages import NOT_QUITE_STAGES, STAGE, WRONG_TYPE
 from seatrial.notices import Notices
 from seatrial.scheduler.config_loader import load_config
 from seatrial.trace.event import Event
@@ -73,9 +73,9 @@ class _Findings(Notices):
 
     def add(self, severity: str, message: str, place: Place | None) -> None:
         finding = self.found.setdefault(message, Finding(severity, message))
-        if place is None or finding.places[-1:] != [place]:
-            finding.count += 1
-            finding.places += [place] if place and len(finding.places) < PLACES_KEPT else []
+        finding.count += 1
+        if place and len(finding.places) < PLACES_KEPT:
+            finding.places.append(place)
 
     def at(self, event: Event, text: str, detail: str = "", severity: str = "warning") -> None:
         name = f"{event.obj['kind']} {key_of(event.obj)}"
@@ -120,8 +120,11 @@ class _Linter:
             self._by_kind[stage.kind].append(stage)
         for event, pod in self._written:
             try:
-                for mistake in self._mistakes(event.obj, pod):
-                    self._findings.at(event, *mistake)
+                details: dict[str, str] = {}
+                for text, detail in self._mistakes(event.obj, pod):
+                    details.setdefault(text, detail)
+                for text, detail in details.items():
+                    self._findings.at(event, text, detail)
             except InputError as error:
                 self._findings.at(event, str(error), severity="error")
 
@@ -130,6 +133,8 @@ class _Linter:
         if kind == STAGE:
             self._load_stage(event)
             return
+        if kind in NOT_QUITE_STAGES:
+            self._findings.at(event, WRONG_TYPE)
         self._findings.event = event
         note_new_object(self._findings, kind, key, obj)
         self._findings.event = None

@@ -46,10 +46,11 @@ def is_kwok_key(key: str) -> bool:
 
 def misplaced(workload: Obj, read: Collection[str] = ()) -> Iterator[Mistake]:
     """Pod annotations on a workload itself. `read` are those that Stages of the workload's own kind read."""
-    template = pod_template_of(workload) or EMPTY
-    inner = template.get("metadata", EMPTY).get("annotations", EMPTY)
     job_template = workload.get("spec", EMPTY).get("jobTemplate", EMPTY)
     outer = {**annotations_of(workload), **job_template.get("metadata", EMPTY).get("annotations", EMPTY)}
+    if not outer:
+        return
+    inner = (pod_template_of(workload) or EMPTY).get("metadata", EMPTY).get("annotations", EMPTY)
     keys = [key for key in outer if (key in _OURS or is_kwok_key(key)) and key not in inner and key not in read]
     if keys:
         path = f"spec.{'jobTemplate.spec.' if job_template else ''}template.metadata.annotations"

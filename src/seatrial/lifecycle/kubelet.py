@@ -13,7 +13,7 @@ from seatrial.kube.objects import Obj, annotations_of, condition_of, conditions_
 from seatrial.kube.pods import RECORDED_DELETION, RUN_FOR, is_finished, node_of, phase_of
 from seatrial.kube.taints import taints_of
 from seatrial.kube.times import SECOND, format_time
-from seatrial.kube.workloads import RECURRING, SIMULATED
+from seatrial.kube.workloads import RECURRING, SIMULATED, is_recorded
 from seatrial.lifecycle import annotation_checks as checks
 from seatrial.lifecycle.pod_timing import (
     COMPLETE,
@@ -21,7 +21,6 @@ from seatrial.lifecycle.pod_timing import (
     SERVICES,
     after_delay,
     exit_code,
-    from_a_cluster,
     owner_kind,
     run_time,
     start_of,
@@ -65,10 +64,9 @@ class Kubelet(Reconciler):
         pod = self.cluster.get("Pod", key)
         if pod is None:
             return
-        meta = pod["metadata"]
         if self._down and not self._staged and node_of(pod) in self._down and RECORDED_DELETION not in _finalizers(pod):
             self._down[node_of(pod)][key] = None
-        elif "annotations" in meta or "deletionTimestamp" in meta or "activeDeadlineSeconds" in pod["spec"]:
+        elif _may_have_deadlines(pod):
             try:
                 self._follow(key, pod)
             except InputError as error:
@@ -104,7 +102,7 @@ class Kubelet(Reconciler):
 
     def _admit(self, key: str, pod: Obj) -> _Deadlines:
         now = start = self.clock.now
-        if not from_a_cluster(pod):
+        if not is_recorded(pod):
             self._check(pod)
             start = start_of(pod, now)
         deadlines = self._deadlines[key] = _Deadlines(now, start)
@@ -123,7 +121,7 @@ class Kubelet(Reconciler):
 
     def _finish(self, pod: Obj, deadlines: _Deadlines) -> int:
         annotations = annotations_of(pod)
-        if from_a_cluster(pod):
+        if is_recorded(pod):
             return self.clock.now + run_time(annotations[RUN_FOR]) if RUN_FOR in annotations else _NEVER
         if self._staged and (RUN_FOR not in annotations or phase_of(pod) == "Pending"):
             return _NEVER
@@ -137,7 +135,7 @@ class Kubelet(Reconciler):
 
     def _expiry(self, pod: Obj, deadlines: _Deadlines) -> int:
         seconds: int | None = pod["spec"].get("activeDeadlineSeconds")
-        if seconds is None or from_a_cluster(pod):
+        if seconds is None or is_recorded(pod):
             return _NEVER
         if self._staged:
             self._reporter.report(
@@ -180,7 +178,7 @@ class Kubelet(Reconciler):
         if new is None:
             self._forget(key)
         elif "nodeName" not in new["spec"]:
-            if old is not None and met_only_taints(new) and not from_a_cluster(new):
+            if old is not None and met_only_taints(new) and not is_recorded(new):
                 self._name_taint(new)
         elif (
             old is None
@@ -196,7 +194,7 @@ class Kubelet(Reconciler):
 
     def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
         ready = new and condition_of(new, "Ready")
-        if new and ready and ready.get("status") != "True" and not from_a_cluster(new):
+        if new and ready and ready.get("status") != "True" and not is_recorded(new):
             self._down.setdefault(key, {})
         else:
             for pod in self._down.pop(key, ()):
@@ -219,6 +217,15 @@ class Kubelet(Reconciler):
     def _forget(self, key: str) -> None:
         if self._deadlines.pop(key, None):
             self.clock.cancel_timer(self, key)
+
+
+def _may_have_deadlines(pod: Obj) -> bool:
+    meta = pod["metadata"]
+    if "deletionTimestamp" in meta:
+        return True
+    if "annotations" in meta:
+        return RUN_FOR in meta["annotations"] or not is_recorded(pod)
+    return "activeDeadlineSeconds" in pod["spec"]
 
 
 def _finalizers(pod: Obj) -> list[str]:

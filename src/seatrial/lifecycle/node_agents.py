@@ -7,10 +7,10 @@ from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.ports import Actor, Clock, Cluster
 from seatrial.kube.kinds import WORKLOADS
 from seatrial.kube.objects import Obj
+from seatrial.kube.workloads import is_recorded
 from seatrial.lifecycle.annotation_checks import Reporter, misplaced
 from seatrial.lifecycle.kubelet import Kubelet
-from seatrial.lifecycle.pod_timing import from_a_cluster
-from seatrial.lifecycle.stages import STAGE
+from seatrial.lifecycle.stages import NOT_QUITE_STAGES, STAGE, WRONG_TYPE
 from seatrial.notices import Notices
 
 if TYPE_CHECKING:
@@ -32,6 +32,8 @@ class _Stages:
         self._director: Director | None = None
         self._workloads: list[tuple[str, Obj]] = []
         cluster.watch(STAGE, self._on_stage)
+        for kind in NOT_QUITE_STAGES:
+            cluster.watch(kind, self._on_mistyped_stage)
         for kind in WORKLOADS:
             cluster.watch(kind, partial(self._on_workload, kind))
 
@@ -51,8 +53,12 @@ class _Stages:
         self._workloads.clear()
 
     def _on_workload(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
-        if old is None and new and not new["metadata"].get("ownerReferences") and not from_a_cluster(new):
+        if old is None and new and not new["metadata"].get("ownerReferences") and not is_recorded(new):
             self._workloads.append((kind, new))
+
+    def _on_mistyped_stage(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if new:
+            self._reporter.report(new, WRONG_TYPE)
 
     def _on_stage(self, key: str, old: Obj | None, new: Obj | None) -> None:
         if self._director is None:

@@ -8,7 +8,6 @@ from seatrial.errors import InputError
 from seatrial.kube.objects import Obj, annotations_of, controller_of
 from seatrial.kube.pods import EXIT_CODE, RUN_FOR
 from seatrial.kube.times import parse_duration, parse_time
-from seatrial.kube.workloads import SIMULATED, is_recorded
 
 KWOK = ".stage.kwok.x-k8s.io"
 CREATE, INIT_RUNNING, INIT_COMPLETED, READY, COMPLETE, DELETE = DELAYS = tuple(
@@ -17,9 +16,6 @@ CREATE, INIT_RUNNING, INIT_COMPLETED, READY, COMPLETE, DELETE = DELAYS = tuple(
 )
 SERVICES = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet")
 """Workloads that replace every pod that ends."""
-
-_MINTED = "00000000-0000-4000-8000-"
-"""How the UIDs begin that the memory cluster gives to objects that came without one."""
 
 
 class Wait(NamedTuple):
@@ -50,8 +46,10 @@ def after_delay(pod: Obj, annotation: str, start: int) -> int | None:
 
 def start_of(pod: Obj, bound: int) -> int:
     stages = (CREATE, INIT_RUNNING, INIT_COMPLETED, READY) if pod["spec"].get("initContainers") else (CREATE, READY)
+    annotations = annotations_of(pod)
     for annotation in stages:
-        bound = after_delay(pod, annotation, bound) or bound
+        if annotation in annotations:
+            bound = after_delay(pod, annotation, bound) or bound
     return bound
 
 
@@ -68,11 +66,6 @@ def exit_code(annotations: dict[str, str]) -> int:
     if not (text.isascii() and text.isdigit() and len(text) <= 3 and int(text) <= 255):
         raise InputError(f'annotation {EXIT_CODE}: {text[:60]!r} is not an exit code; write "0" to "255"')
     return int(text)
-
-
-def from_a_cluster(obj: Obj) -> bool:
-    """Whether the sources, and not the simulation, say what becomes of the object."""
-    return is_recorded(obj) or not (obj["metadata"]["uid"].startswith(_MINTED) or SIMULATED in annotations_of(obj))
 
 
 def owner_kind(pod: Obj) -> str:

@@ -12,9 +12,8 @@ from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj, annotations_of, key_of
 from seatrial.kube.pods import RECORDED_DELETION, RUN_FOR, is_finished, phase_of
 from seatrial.kube.times import SECOND
-from seatrial.kube.workloads import RECURRING
+from seatrial.kube.workloads import RECURRING, is_recorded
 from seatrial.lifecycle.annotation_checks import Reporter
-from seatrial.lifecycle.pod_timing import from_a_cluster
 from seatrial.lifecycle.stages import checks, loops, stalls, writes
 from seatrial.lifecycle.stages.stage import Stage, candidates
 from seatrial.lifecycle.stages.surroundings import Addresses, Surroundings
@@ -304,7 +303,7 @@ class Player(Reconciler):
         return Surroundings(self.clock.now, theatre.started, theatre.addresses, theatre.seed, purpose, track.number)
 
     def _check_keys(self, obj: Obj) -> None:
-        if self._kind in writes.TYPED and not from_a_cluster(obj):
+        if self._kind in writes.TYPED and not is_recorded(obj):
             for mistake in checks.of_keys(obj["metadata"], self._read_annotations, self._read_labels):
                 self._report(obj, *mistake)
 
@@ -370,4 +369,4 @@ def _overrules(pod: Obj, new: Obj) -> bool:
     """Whether the write would revive a pod, or end one whose run time is set."""
     if is_finished(pod):
         return phase_of(new) != phase_of(pod)
-    return RUN_FOR in annotations_of(pod) and is_finished(new) and (from_a_cluster(pod) or phase_of(new) == "Succeeded")
+    return RUN_FOR in annotations_of(pod) and is_finished(new) and (is_recorded(pod) or phase_of(new) == "Succeeded")

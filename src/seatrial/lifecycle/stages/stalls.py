@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 from seatrial.errors import InputError
 from seatrial.kube.objects import Obj, annotations_of, condition_of, is_terminating
 from seatrial.kube.pods import RUN_FOR, is_finished, phase_of
+from seatrial.kube.workloads import is_recorded
 from seatrial.lifecycle.annotation_checks import GENERAL_SET, Mistake
-from seatrial.lifecycle.pod_timing import from_a_cluster, owner_kind
+from seatrial.lifecycle.pod_timing import owner_kind
 from seatrial.lifecycle.stages import checks
 from seatrial.lifecycle.stages.expressions import CelTerm, JqTerm
 from seatrial.lifecycle.stages.jq_queries import query
@@ -30,7 +31,7 @@ def of_object(obj: Obj, kind: str, stages: Sequence[Stage], around: Surroundings
         yield checks.NEVER_STARTED, _nearest([stage for stage in stages if stage.writes("Running")], obj, around)
     elif ownerless := checks.needs_job(annotations, owner_kind(obj), stages):
         yield ownerless, ""
-    elif RUN_FOR not in annotations and not from_a_cluster(obj):
+    elif RUN_FOR not in annotations and not is_recorded(obj):
         enders = [stage for stage in stages if stage.writes("Succeeded")]
         if owner_kind(obj) == "Job" or any(stage.annotations & annotations.keys() for stage in enders):
             text = (
