@@ -98,7 +98,7 @@ class Requeuer:
                 continue
             for group in self._queue.refused_by(name):
                 pod = group.specimen
-                if group.awake or (pod is change.old and len(group.members) == 1):
+                if group.awake or (pod is change.old and list(group.members) == [pod.key]):
                     continue
                 hint = self._profiles[pod.shape.scheduler].plugins[name].after_pod_change(pod, change)
                 if hint is Hint.RETRY:
