@@ -9,7 +9,7 @@ from itertools import islice
 from seatrial.cluster.ports import Clock, Cluster
 from seatrial.cluster.reconciler import Reconciler
 from seatrial.errors import InputError
-from seatrial.kube.objects import Obj, annotations_of, condition_of, conditions_with, edited, is_terminating
+from seatrial.kube.objects import Obj, annotations_of, condition_of, conditions_with, edited, is_terminating, labels_of
 from seatrial.kube.pods import RECORDED_DELETION, RUN_FOR, is_finished, node_of, phase_of
 from seatrial.kube.taints import taints_of
 from seatrial.kube.times import SECOND, format_time
@@ -111,7 +111,7 @@ class Kubelet(Reconciler):
     def _check(self, pod: Obj) -> None:
         meta = pod["metadata"]
         owner = owner_kind(pod) if SIMULATED in annotations_of(pod) else ""
-        family = meta.get("annotations"), meta.get("labels"), pod["spec"].get("restartPolicy"), owner, self._staged
+        family = annotations_of(pod), list(labels_of(pod)), pod["spec"].get("restartPolicy"), owner, self._staged
         if family != self._checked:
             self._mistakes = list(checks.of_run_for(meta, pod["spec"], owner))
             self._mistakes += () if self._staged else checks.without_stages(meta, owner)

@@ -135,6 +135,10 @@ def test_a_written_run_time_counts_from_the_start_that_stages_give():
     assert lives(Run(NODE, [starter(3), finisher(1), timed(pod("p"), run_for=60)]).result) == [(3, 63, "Succeeded")]
 
 
+def test_a_stage_that_waits_for_an_ended_pod_does_not_extend_the_run():
+    assert Run(NODE, [starter(), finisher(3600), timed(pod("p"), run_for=60)]).summary["simulated_seconds"] == 60
+
+
 def test_stages_take_over_when_they_come_and_hand_back_when_they_go():
     pods = [pod("before"), timed(pod("during"), create_at=20)]
     run = Run(NODE, [timed(finisher(5), create_at=10, delete_at=30)], pods)

@@ -125,6 +125,9 @@ class Player(Reconciler):
             choices = []
         if choices:
             self._schedule(key, track, obj, choices, around)
+        elif track.pending and RUN_FOR in annotations_of(obj) and is_finished(obj):
+            track.pending = None  # Its own run time has ended it.
+            self.clock.cancel_timer(self, key)
         elif track.pending:
             self._resume_beat(key, track.pending)
         else:
@@ -153,6 +156,8 @@ class Player(Reconciler):
         pending = track.pending = _Pending(stage, obj, self.clock.now + wait)
         if len(choices) > 1:
             self._check_rivals(obj, [each for each, _ in choices], around)
+        if track.played[-1:] == (stage.name,):
+            self._leading_on.discard(stage.name)
         beat = len(choices) == 1 and wait > 0 and self._is_beat(pending, around)
         if pending.idle_period:
             self.clock.cancel_timer(self, key)

@@ -5,6 +5,7 @@ from typing import Any
 
 from seatrial.cluster.ports import Cluster
 from seatrial.errors import InputError
+from seatrial.kube.admission import admit
 from seatrial.kube.kinds import KINDS, kind_of
 from seatrial.kube.objects import EMPTY, Obj, edited, key_of
 from seatrial.kube.patches import json_patch, merge_patch, strategic_patch
@@ -67,6 +68,8 @@ def patched(cluster: Cluster, current: Obj, style: str, body: Any, subresource: 
     new = checked(new)
     if kind == "Pod":
         _check_pod_spec(current["spec"], new["spec"])
+    elif new.get("spec") is not current.get("spec"):
+        new = admit(new, cluster)
     return current if new == current else new
 
 
