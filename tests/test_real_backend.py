@@ -70,6 +70,7 @@ def stored_things():
         thing("example.test/v1", "Gang", "crew", "default", spec={"size": 3}, status={"ready": 2}),
         thing("unknown.test/v1", "Mystery", "box", "default"),
         stored(bound(database, "store"), owner="ReplicaSet"),
+        stored(bound(pod("done", 8), "store", "Succeeded", podIP="***HIDDEN***")),
         stored(terminating(bound(pod("leaving"), "store"), 0)),
     ]
 
@@ -79,14 +80,17 @@ def events():
     nodes = [node(name, cpu=2) for name in ("order", "preempt", "gates", "resize", "doomed")]
     gated = stored(only_on("gated", "gates", schedulingGates=[{"name": "example.test/wait"}]))
     big, small = (stored(bound(pod("shrinks", cpu), "resize")) for cpu in (2, 1))
+    things = stored_things()
+    database = next(each for each in things if each["kind"] == "Pod")
     return [
-        *add(0, node("store", cpu=8), *nodes, *stored_things(), gated, big, pod("rider", on="doomed")),
+        *add(0, node("store", cpu=8), *nodes, *things, gated, big, pod("rider", on="doomed")),
         *add(0, stored(only_on("victim", "preempt", 2, priority=1), owner="ReplicaSet")),
         *add(HOUR, only_on("low", "order", 2), only_on("high", "order", 2, priority=9)),
         *add(2 * HOUR, timed(only_on("urgent", "preempt", 2, priority=9), run_for=HOUR)),
         *update(3 * HOUR, edited(gated, "spec", schedulingGates=None)),
         *add(4 * HOUR, only_on("squeezed", "resize"), only_on("early", "late")),
         *update(5 * HOUR, small),
+        *update(5 * HOUR, edited(database, "metadata", labels={"app": "renamed"})),
         *add(6 * HOUR, node("late")),
         *delete(7 * HOUR, nodes[-1]),
         *delete(8 * HOUR, only_on("high", "order")),

@@ -105,6 +105,15 @@ def test_a_scheduler_that_fails_leaves_its_log_the_last_event_and_the_results(ot
     assert pid_of(binary) not in processes()
 
 
+def test_a_pod_that_always_meets_an_error_does_not_hold_up_the_run(other):
+    config = {**HEADER, "extenders": [{"urlPrefix": f"{other.url}/untrusted", "filterVerb": "filter"}]}
+    options = {"scheduler_config": config, "allow_extenders": True, "target_kubeconfig": other.kubeconfig}
+    with Simulation([node("a"), pod("unlucky")], **options) as simulation:
+        (entry,) = seatrial.explain(simulation, "unlucky")
+    assert (entry["node"], entry["filters"]) == (None, {})
+    assert "certificate" in entry["message"]
+
+
 def test_nothing_is_left_after_seatrial_is_killed(scene, binary):
     command = words("replay", scene, "--scheduler-binary", binary, "--pause", "end")
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
@@ -142,7 +151,8 @@ def test_a_target_with_other_nodes_is_used_only_by_force_and_they_are_left_alone
         with Simulation(sources, target_kubeconfig=other.kubeconfig, force=True) as simulation:
             result = simulation.run()
         assert {row["name"]: row["node"] for row in result.pods}["wide"] == "theirs"
-        assert any("changed the stored priority" in text for text in result.warnings)
+        assert other.get(pod("ranked"))["spec"]["priority"] == 7
+        assert any("changed the stored priorityClassName" in text for text in result.warnings)
         assert other.get(theirs) == theirs
     finally:
         other.delete(theirs)

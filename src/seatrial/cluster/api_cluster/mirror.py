@@ -7,7 +7,7 @@ from collections.abc import Callable
 from seatrial.cluster.api.client import ApiClient, ApiError
 from seatrial.cluster.api.discovery import Resource
 from seatrial.cluster.api_cluster.merge_patch import difference
-from seatrial.cluster.api_cluster.outgoing import outgoing, referred_uids, with_bare_containers
+from seatrial.cluster.api_cluster.outgoing import outgoing, referred_uids, with_bare_containers, without_label_keys
 from seatrial.cluster.api_cluster.resources import Resources
 from seatrial.cluster.api_cluster.target import Target
 from seatrial.cluster.api_cluster.writer import Writer
@@ -16,6 +16,8 @@ from seatrial.kube.kinds import WORKLOADS
 from seatrial.kube.objects import EMPTY, Obj, is_terminating, key_of
 from seatrial.notices import Notices
 
+_FIRST_TO_MERGE_LABEL_KEYS = 31
+_REASON_LENGTH = 300
 _REFUSED = (400, 403, 404, 405, 409, 413, 422)
 _SIMULATION_ONLY = (".seatrial.io", ".kwok.x-k8s.io")
 # Others refer to these, or would see them go, so they are not made anew to change a field that is fixed.
@@ -36,6 +38,7 @@ class Mirror:
         self._notices = notices
         self._target = target
         self._lookup = lookup
+        self._merges_label_keys = int(client.version()["minor"].rstrip("+")) >= _FIRST_TO_MERGE_LABEL_KEYS
         self._bare: set[tuple[str, str]] = set()
         self._server_uids: dict[str, str] = {}
         self._own_uids: dict[str, str] = {}
@@ -65,14 +68,14 @@ class Mirror:
         before, after = self._outgoing(kind, old), self._outgoing(kind, new)
         try:
             self.writer.update(resource, key, before, after)
-            if is_terminating(new) and (not is_terminating(old) or _grace(new) != _grace(old)):
-                self.writer.terminate(resource, key, _grace(new))
         except ApiError as error:
             if error.status == 422 and kind not in _NEVER_REPLACED and "status" not in difference(before, after):
                 self.remove(kind, key, old)
                 self.create(kind, key, new)
             else:
                 self._note_refused_change(kind, key, error)
+        if is_terminating(new) and (not is_terminating(old) or _grace(new) != _grace(old)):
+            self.writer.terminate(resource, key, _grace(new))
         self._note_references(kind, key, new)
         if kind not in WORKLOADS or before.get("spec", EMPTY).get("selector") != after.get("spec", EMPTY).get(
             "selector"
@@ -119,7 +122,7 @@ class Mirror:
             made = create(self.writer, resource, with_bare_containers(sent))
             self._bare.add((resource.kind, key))
             text = "containers that the API server refused were sent with only their image, resources and ports"
-            self._notices.count(text, "object", f"{resource.kind} {key}: {error}")
+            self._notices.count(text, "object", f"{resource.kind} {key}: {_briefly(error)}")
             return made
 
     def _finish(self, resource: Resource, key: str, obj: Obj) -> None:
@@ -144,6 +147,8 @@ class Mirror:
         return found
 
     def _outgoing(self, kind: str, obj: Obj) -> Obj:
+        if kind == "Pod" and not self._merges_label_keys:
+            obj = without_label_keys(obj)
         sent = outgoing(kind, obj, lambda uid: self._server_uids.get(uid, uid))
         if (kind, key_of(obj)) in self._bare:
             sent = with_bare_containers(sent)
@@ -173,7 +178,12 @@ class Mirror:
         if error.status not in _REFUSED:
             raise error
         text = "the API server refused changes, so the scheduler did not see them"
-        self._notices.count(text, "change", f"{kind} {key}: {error}")
+        self._notices.count(text, "change", f"{kind} {key}: {_briefly(error)}")
+
+
+def _briefly(error: ApiError) -> str:
+    """A refused change comes with a diff of the whole object."""
+    return str(error).partition("\n")[0][:_REASON_LENGTH]
 
 
 def _grace(obj: Obj) -> int:

@@ -32,6 +32,12 @@ def referred_uids(obj: Obj) -> list[str]:
     return [each["uid"] for each in references if each.get("uid")]
 
 
+def without_label_keys(pod: Obj) -> Obj:
+    """For a server that neither knows nor merges the label keys of affinity terms: their selectors then stand."""
+    fields = [field for field, _ in _LABEL_KEYS]
+    return _with_affinity_terms(pod, lambda term: _without(term, fields))
+
+
 def with_bare_containers(obj: Obj) -> Obj:
     """A pod or workload whose containers have only what scheduling reads. Redaction can leave the rest invalid."""
     spec = obj.get("spec", EMPTY)
@@ -42,12 +48,9 @@ def with_bare_containers(obj: Obj) -> Obj:
 
 
 def _pod(pod: Obj) -> Obj:
-    spec, labels = _with_images(_without(pod["spec"], ["ephemeralContainers"])), labels_of(pod)
-    if "affinity" in spec:
-        spec["affinity"] = {
-            side: terms if side == "nodeAffinity" else _unmerged_terms(terms, labels)
-            for side, terms in spec["affinity"].items()
-        }
+    labels = labels_of(pod)
+    pod = _with_affinity_terms(pod, lambda term: _unmerged(term, labels))
+    spec = _with_images(_without(pod["spec"], ["ephemeralContainers"]))
     if "topologySpreadConstraints" in spec:
         spec["topologySpreadConstraints"] = [_unmerged(each, labels) for each in spec["topologySpreadConstraints"]]
     return {**pod, "spec": spec, "status": _without(pod.get("status", EMPTY), ["qosClass", "observedGeneration"])}
@@ -65,13 +68,17 @@ def _with_images(spec: Obj) -> Obj:
     return filled
 
 
-def _unmerged_terms(terms: Obj, labels: dict[str, str]) -> Obj:
-    required = [_unmerged(term, labels) for term in terms.get(rules.REQUIRED, ())]
-    preferred = [
-        {**each, "podAffinityTerm": _unmerged(each["podAffinityTerm"], labels)}
-        for each in terms.get(rules.PREFERRED, ())
-    ]
-    return {name: each for name, each in ((rules.REQUIRED, required), (rules.PREFERRED, preferred)) if each}
+def _with_affinity_terms(pod: Obj, change: Callable[[Obj], Obj]) -> Obj:
+    affinity = dict(pod["spec"].get("affinity", EMPTY))
+    for side in affinity.keys() - {"nodeAffinity"}:
+        terms = affinity[side] = dict(affinity[side])
+        if rules.REQUIRED in terms:
+            terms[rules.REQUIRED] = [change(term) for term in terms[rules.REQUIRED]]
+        if rules.PREFERRED in terms:
+            terms[rules.PREFERRED] = [
+                {**each, "podAffinityTerm": change(each["podAffinityTerm"])} for each in terms[rules.PREFERRED]
+            ]
+    return edited(pod, "spec", affinity=affinity) if affinity else pod
 
 
 def _unmerged(term: Obj, labels: dict[str, str]) -> Obj:

@@ -15,9 +15,10 @@ from seatrial.kube.resources import requests_of
 from seatrial.notices import Notices, counted
 
 PROBE_SECONDS = 3
-_ADMITTED = ("priority", "preemptionPolicy", "overhead")
+_ADMITTED = ("priority", "priorityClassName", "preemptionPolicy", "overhead")
 _CONTROLLED = (*WORKLOADS, "HorizontalPodAutoscaler")
-_PODS = BUILT_IN["Pod"]
+_PODS, _CLASSES = BUILT_IN["Pod"], BUILT_IN["PriorityClass"]
+_PREEMPTS = "PreemptLowerPriority"
 
 
 class Target:
@@ -30,7 +31,7 @@ class Target:
         self._nodes = list(self._listed(BUILT_IN["Node"]))
         self._accounts: set[tuple[str, str]] = set()
         # Only kube-controller-manager makes this account.
-        self._has_controllers = self._exists("/api/v1/namespaces/kube-public/serviceaccounts/default")
+        self._has_controllers = bool(self._read("/api/v1/namespaces/kube-public/serviceaccounts/default"))
 
     def refuse_if_source(self, uids: Collection[str]) -> None:
         """`uids` are those of objects in the sources."""
@@ -110,11 +111,26 @@ class Target:
 
     def _for_admission(self, pod: Obj) -> Obj:
         """Without the values that admission insists on working out, or the classes that it would not find."""
-        dropped: Obj = dict.fromkeys(_ADMITTED)
-        for field, kind in (("priorityClassName", "PriorityClass"), ("runtimeClassName", "RuntimeClass")):
-            if (name := pod["spec"].get(field)) and not self._exists(BUILT_IN[kind].path(name=name)):
-                dropped[field] = None
-        return edited(pod, "spec", **dropped)
+        spec = pod["spec"]
+        fields: Obj = dict.fromkeys(_ADMITTED) | {"priorityClassName": self._class_for(spec)}
+        if (name := spec.get("runtimeClassName")) and self._read(BUILT_IN["RuntimeClass"].path(name=name)) is None:
+            fields["runtimeClassName"] = None
+        return edited(pod, "spec", **fields)
+
+    def _class_for(self, spec: Obj) -> str | None:
+        """The pod's own PriorityClass if that gives its stored priority, or else one that is made to."""
+        wanted = {"value": spec.get("priority", 0), "preemptionPolicy": spec.get("preemptionPolicy", _PREEMPTS)}
+        name: str | None = spec.get("priorityClassName")
+        own = self._read(_CLASSES.path(name=name)) if name else None
+        if own and all(own.get(field) == value for field, value in wanted.items()):
+            return name
+        name = f"seatrial-{wanted['value']}-{wanted['preemptionPolicy'].lower()}"
+        meta = {"name": name, "annotations": {OURS: "true"}}
+        try:
+            self._client.request("POST", _CLASSES.path(), body={"metadata": meta, **wanted})
+        except ApiError as error:
+            return name if error.reason == "AlreadyExists" else None
+        return name
 
     def _provide_account(self, namespace: str, name: str) -> None:
         if (namespace, name) not in self._accounts:
@@ -123,14 +139,13 @@ class Target:
             with suppress(ApiError):  # It exists, or else the pod's own refusal will tell.
                 self._client.request("POST", accounts.path(namespace), body={"metadata": {"name": name}})
 
-    def _exists(self, path: str) -> bool:
+    def _read(self, path: str) -> Obj | None:
         try:
-            self._client.request("GET", path)
+            return self._client.request("GET", path)
         except ApiError as error:
             if error.status != 404:
                 raise
-            return False
-        return True
+            return None
 
     def _listed(self, resource: Resource) -> Iterator[Obj]:
         token = None

@@ -16,6 +16,15 @@ WATCHED = ("Node", "PersistentVolume", "PersistentVolumeClaim", "Pod")
 HOLD = "seatrial.io/hold"
 ESTABLISH_SECONDS = 30
 _CONFLICTS_IN_A_ROW = 20
+_STATUS_THAT_SCHEDULERS_READ = (
+    "phase",
+    "startTime",
+    "conditions",
+    "nominatedNodeName",
+    "containerStatuses",
+    "initContainerStatuses",
+    "resourceClaimStatuses",
+)
 _DEFINITION = "CustomResourceDefinition"
 
 
@@ -74,10 +83,13 @@ class Writer:
         status = patch.pop("status", None)
         patch.pop("apiVersion", None)
         spec = patch.get("spec") or {}
-        node = spec.pop("nodeName", None) if resource.kind == "Pod" else None
-        if resource.kind == "Pod" and _sizes(old) != _sizes(new):
-            sized = {name: spec[name] for name in (*CONTAINER_LISTS, "resources") if name in spec}
-            self.patch(resource, key, {"spec": sized}, "/resize")
+        node = None
+        if resource.kind == "Pod":
+            node = spec.pop("nodeName", None)
+            _drop_selectors(spec)
+            if _sizes(old) != _sizes(new):
+                sized = {name: spec[name] for name in (*CONTAINER_LISTS, "resources") if name in spec}
+                self.patch(resource, key, {"spec": sized}, "/resize")
         if any(part != {} for part in patch.values()):
             self.patch(resource, key, patch)
         if node:
@@ -89,8 +101,16 @@ class Writer:
 
     def set_status(self, resource: Resource, key: str, patch: Obj) -> None:
         current = (self.known(resource.kind, key) or EMPTY).get("status", EMPTY)
-        if patched(current, patch) != current:
+        if patched(current, patch) == current:
+            return
+        try:
             self.patch(resource, key, {"status": patch}, "/status")
+        except ApiError as error:
+            if error.status != 422 or resource.kind != "Pod":
+                raise
+            # Dumps often have their addresses blanked out, and a scheduler must still learn that a pod has ended.
+            read = {name: value for name, value in patch.items() if name in _STATUS_THAT_SCHEDULERS_READ}
+            self.patch(resource, key, {"status": read}, "/status")
 
     def patch(self, resource: Resource, key: str, patch: Obj, subresource: str = "") -> None:
         """Does nothing to an object that another program has removed."""
@@ -187,6 +207,13 @@ def _version(obj: Obj) -> int:
 def _trimmed(obj: Obj) -> Obj:
     obj["metadata"].pop("managedFields", None)
     return obj
+
+
+def _drop_selectors(spec_patch: Obj) -> None:
+    """They are fixed, and only seem to change when a label does that one of them was merged from."""
+    spec_patch.pop("topologySpreadConstraints", None)
+    for side in ("podAffinity", "podAntiAffinity"):
+        (spec_patch.get("affinity") or {}).pop(side, None)
 
 
 def _sizes(pod: Obj) -> list[object]:

@@ -1,0 +1,30 @@
+import sys
+from contextlib import closing
+
+import pytest
+
+from seatrial.cluster.plane.processes import Processes
+from seatrial.scheduler.external import process
+from seatrial.scheduler.external.attempts import Attempts
+from seatrial.scheduler.external.process import SchedulerError, SchedulerProcess
+
+
+def failure_of(processes, code):
+    running = SchedulerProcess(processes, [sys.executable, "-c", code], Attempts(()), patience_seconds=60)
+    with pytest.raises(SchedulerError) as failure:
+        running.wait_or_fail(lambda: False, "ended")
+    return str(failure.value)
+
+
+def test_a_panic_is_shown_from_its_start_however_long_the_trace():
+    with closing(Processes()) as processes:
+        text = failure_of(processes, "print('before\\npanic: nil map' + '\\ngoroutine' * 500); exit(2)")
+    assert "exited with status 2. The end of its log:\n  before\n  panic: nil map\n  goroutine" in text
+    assert len(text.splitlines()) < 60
+
+
+def test_the_log_stays_bounded(monkeypatch):
+    monkeypatch.setattr(process, "MAX_LOG_BYTES", 1000)
+    with closing(Processes()) as processes:
+        assert failure_of(processes, "for n in range(5000): print(n)").endswith("4999")
+        assert 1000 <= sum(path.stat().st_size for path in processes.folder.glob("*.log")) < 2100
