@@ -99,3 +99,15 @@ def test_a_node_is_not_made_ready_where_stages_drive_nodes():
     stage = {"apiVersion": "kwok.x-k8s.io/v1alpha1", "kind": "Stage", "metadata": {"name": "s"}, "spec": spec}
     assert is_ready(Trial([node("a")]).cluster.get("Node", "a"))
     assert condition_of(Trial([node("a"), stage]).cluster.get("Node", "a"), "Ready") is None
+
+
+def test_a_stage_can_fail_a_node():
+    failure = {"statusTemplate": "conditions: [{type: Ready, status: Unknown}]"}
+    spec = {"selector": {"matchLabels": {"doomed": "yes"}}, "delay": {"durationMilliseconds": 10_000}, "next": failure}
+    spec["selector"]["matchExpressions"] = [
+        {"key": ".status.conditions[0].status", "operator": "In", "values": ["True"]}
+    ]
+    spec["resourceRef"] = {"apiGroup": "v1", "kind": "Node"}
+    stage = {"apiVersion": "kwok.x-k8s.io/v1alpha1", "kind": "Stage", "metadata": {"name": "fail"}, "spec": spec}
+    nodes = [reporting(each, Ready="True") for each in (node("a", labels={"doomed": "yes"}), node("b", cpu=1))]
+    assert Trial(nodes, [stage, workload("Deployment")]).column("node", "created") == [("a", 0), ("b", 310)]

@@ -120,3 +120,19 @@ def test_a_recorded_node_that_an_edit_fails_displaces_its_pods_whatever_the_reco
     trial = Trial(add(0, *FROM_A_CLUSTER, tolerant), update(20, FROM_A_CLUSTER[0]), [failure])
     assert (trial.cpu("a")[-1], trial.counts["displaced"], trial.column("outcome")) == ((70, 0), 1, ["Running"])
     assert trial.warning("Node a was edited")
+
+
+def test_pods_that_come_after_their_workload_was_given_simulated_ones_are_dropped():
+    trial = Trial(add(0, *FROM_A_CLUSTER, DEPLOYMENT, SET), add(9, *PODS))
+    assert trial.column("created") == [0, 0]
+    assert "Add of Pod default/web-abc-a" in trial.warning("were dropped")
+
+
+def test_an_edit_also_takes_over_from_a_recording_without_pods():
+    trial = Trial(add(0, *FROM_A_CLUSTER, DEPLOYMENT), update(20, DEPLOYMENT), [later(10, WEB, replicas=3)])
+    assert len(trial.living()) == 3
+
+
+def test_a_dump_without_uids_is_warned_of_since_its_pods_are_doubled():
+    stripped = [edited(each, "metadata", uid=None) for each in (DEPLOYMENT, SET, *PODS)]
+    assert "(2 pods: " in Trial(NODES, stripped).warning("makes its own pods as well")

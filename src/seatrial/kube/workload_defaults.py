@@ -12,6 +12,7 @@ MAX_REPLICAS = 150_000
 MAX_COMPLETIONS = 1_000_000
 
 _LONGEST_CRON_JOB_NAME = 52
+_BOUNDS, _NONE = ("maxSurge", "maxUnavailable"), (0, "0%")
 _FOR_INDEXED_JOBS = ("backoffLimitPerIndex", "maxFailedIndexes", "successPolicy")
 
 
@@ -50,7 +51,11 @@ def stateful_set(obj: Obj, _: Lookup) -> Obj:
 
 def daemon_set(obj: Obj, _: Lookup) -> Obj:
     _check_selector(obj)
-    return _with_strategy(obj, "updateStrategy", maxSurge=0, maxUnavailable=1)
+    obj = _with_strategy(obj, "updateStrategy", maxSurge=0, maxUnavailable=1)
+    strategy = obj["spec"]["updateStrategy"]
+    if strategy["type"] == "RollingUpdate" and all(strategy["rollingUpdate"][name] not in _NONE for name in _BOUNDS):
+        raise InputError("a DaemonSet that has maxSurge needs maxUnavailable: 0 beside it; add that")
+    return obj
 
 
 def job(obj: Obj, _: Lookup) -> Obj:
@@ -93,7 +98,7 @@ def _with_strategy(obj: Obj, field: str, **rolling: int | str) -> Obj:
     strategy = {"type": "RollingUpdate", **obj["spec"].get(field, EMPTY)}
     if strategy["type"] == "RollingUpdate":
         strategy = filled(strategy, "rollingUpdate", **rolling)
-        if all(strategy["rollingUpdate"].get(name) in (0, "0%") for name in ("maxSurge", "maxUnavailable")):
+        if all(strategy["rollingUpdate"].get(name) in _NONE for name in _BOUNDS):
             raise InputError(f"spec.{field} has both maxSurge and maxUnavailable at 0; raise one of them")
     elif strategy.get("rollingUpdate") and obj["kind"] != "DaemonSet":
         raise InputError(f"spec.{field} has type: {strategy['type']} and also rollingUpdate; remove one of them")

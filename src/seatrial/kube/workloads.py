@@ -24,6 +24,7 @@ _TEMPLATE_DEFAULTS = {
     "defaultMode": 0o644,
     "dnsPolicy": "ClusterFirst",
     "failureThreshold": 3,
+    "path": "/",
     "periodSeconds": 10,
     "protocol": "TCP",
     "restartPolicy": "Always",

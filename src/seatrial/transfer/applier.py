@@ -51,7 +51,7 @@ class Applier:
             workloads.preview(events, opening=not self._opened)
         for event in events:
             kind, key = kind_of(event.obj), key_of(event.obj)
-            if workloads and workloads.taken and workloads.drops(kind, key, event):
+            if workloads and workloads.may_drop and workloads.drops(kind, key, event):
                 continue
             if not self._state.expects(kind, key, event):
                 continue

@@ -25,9 +25,12 @@ class SourceWorkloads:
         self._notices = notices
         self._holds_pods: bool | None = None
         """Whether the sources show the pods of their recorded workloads. None until they show either."""
-        self.taken: dict[tuple[str, str], str] = {}
+        self.may_drop = False
+        self._taken: dict[tuple[str, str], str] = {}
         """By kind and key, the objects whose recorded events are dropped, each with the warning that counts them."""
         self._taken_uids: dict[str, str] = {}
+        self._podless_uids: set[str] = set()
+        """Of the workloads from a cluster whose pods are simulated."""
         self._with_own_conditions: set[str] = set()
         self._opening = True
 
@@ -36,23 +39,28 @@ class SourceWorkloads:
         if self._holds_pods is not None:
             return
         recorded = [each for each in events if each.action != "Snapshot" and "uid" in each.obj["metadata"]]
+        if not recorded:
+            return
         workloads = [each for each in recorded if kind_of(each.obj) in WORKLOADS]
         if any(kind_of(each.obj) == "Pod" for each in recorded):
             self._holds_pods = True
         elif workloads:
             self._holds_pods = not any(_shows_that_pods_are_left_out(each, opening) for each in workloads)
             if not self._holds_pods:
+                self.may_drop = True
                 self._notices.say("the sources hold workloads from a cluster but no pods, so their pods are simulated")
 
     def drops(self, kind: str, key: str, event: Event) -> bool:
         """Whether the event is production's, about something that the simulation now decides."""
-        if is_edit(event) or (kind == "Node" and event.action == "Delete"):
-            if kind == "Node" and event.action == "Delete":
-                self.taken.pop((kind, key), None)
+        if kind == "Node" and event.action == "Delete":
+            self._taken.pop((kind, key), None)
+        if is_edit(event):
             return False
-        text = self.taken.get((kind, key))
+        text = self._taken.get((kind, key))
         if text is None and (owner := controller_of(event.obj)):
             text = self._taken_uids.get(owner.get("uid", ""))
+            if text is None and kind == "Pod" and owner.get("uid") in self._podless_uids:
+                text = "recorded pods that came late were dropped, since their workloads had simulated ones by then"
         if text is None:
             return False
         self._take(kind, key, event.obj, text)
@@ -64,12 +72,14 @@ class SourceWorkloads:
         from seatrial.transfer.takeover import hand_over
 
         workload = self._cluster.get(kind, key)
-        if workload is not None and is_recorded(workload):
+        if workload is None or (kind, key) in self._taken:
+            return
+        if is_recorded(workload) or workload["metadata"]["uid"] in self._podless_uids:
             text = f"{kind} {key} was taken over, so the source's later events for it and what it owns were dropped"
-            owners, pod_keys = hand_over(self._cluster, self._pods, workload)
+            owners, pod_keys = hand_over(self._cluster, self._pods, workload) if self._holds_pods else ([workload], [])
             for owner in owners:
                 self._take(owner["kind"], key_of(owner), owner, text)
-            self.taken |= dict.fromkeys((("Pod", each) for each in pod_keys), text)
+            self._taken |= dict.fromkeys((("Pod", each) for each in pod_keys), text)
 
     def adapt(self, kind: str, key: str, event: Event) -> Obj | None:
         """What to write for the source's version of a workload, or None for nothing."""
@@ -81,13 +91,16 @@ class SourceWorkloads:
             self._take(kind, key, obj, text)
             self.drops(kind, key, event)
             return None
+        if "uid" in obj["metadata"]:
+            self._podless_uids.add(obj["metadata"]["uid"])
         if current is None:
             return admit(obj, self._cluster) if event.action == "Add" and self._is_wanted(kind, key, obj) else None
         if "replicas" in current["spec"] and "replicas" not in obj["spec"]:
             obj = edited(obj, "spec", replicas=current["spec"]["replicas"])
         obj = admit(obj, self._cluster)
         _check_unchanged(admit(current, self._cluster), obj)
-        self.take_over(kind, key)
+        if is_edit(event):
+            self.take_over(kind, key)
         current = self._cluster.all(kind)[key]
         owners = current["metadata"].get("ownerReferences")
         return {**edited(obj, "metadata", ownerReferences=owners), "status": current.get("status", {})}
@@ -100,8 +113,10 @@ class SourceWorkloads:
         written = node.get("status", EMPTY)
         if current is not None:
             if is_recorded(current):
-                self.taken["Node", key] = f"Node {key} was edited, so the source's later updates of it were dropped"
-            if ("Node", key) in self.taken:
+                self._take(
+                    "Node", key, node, f"Node {key} was edited, so the source's later updates of it were dropped"
+                )
+            if ("Node", key) in self._taken:
                 node = edited(node, "metadata", labels={**labels_of(current), **labels_of(node)})
             if key in self._with_own_conditions:
                 current = edited(current, "status", conditions=None)
@@ -120,12 +135,14 @@ class SourceWorkloads:
         parent = self._cluster.get(owner["kind"], f"{workload['metadata']['namespace']}/{owner['name']}")
         if parent is None or is_recorded(parent):
             return True
-        self.taken[kind, key] = text = f"the source's {kind}s were dropped where a simulated owner makes its own"
+        text = f"the source's {kind}s and their pods were dropped where a simulated owner makes its own"
+        self._take(kind, key, workload, text)
         self._notices.count(text, "event", f"Add of {kind} {key}")
         return False
 
     def _take(self, kind: str, key: str, obj: Obj, text: str) -> None:
-        self.taken[kind, key] = text
+        self.may_drop = True
+        self._taken[kind, key] = text
         if kind in WORKLOADS and "uid" in obj["metadata"]:
             self._taken_uids[obj["metadata"]["uid"]] = text
 

@@ -5,6 +5,7 @@ from typing import Generic, TypeVar
 
 from seatrial.cluster.ports import Clock, Cluster
 from seatrial.cluster.reconciler import Reconciler
+from seatrial.kube.kinds import WORKLOADS
 from seatrial.kube.objects import EMPTY, Obj, controller_of, key_of
 from seatrial.kube.workloads import SIMULATED, is_recorded
 from seatrial.lifecycle.workloads.adoption import Adoption
@@ -29,6 +30,8 @@ class Tools:
         self.broods: dict[str, Brood] = {}
         """By the uid of their workload."""
         cluster.watch("Pod", self._on_pod)
+        for pod in cluster.all("Pod").values():
+            self._warn_if_doubled(pod)
 
     def owner_of(self, obj: Obj) -> Brood | None:
         owner = controller_of(obj)
@@ -39,6 +42,7 @@ class Tools:
         if old is None:
             if new and SIMULATED not in new["metadata"].get("annotations", EMPTY):
                 self.maker.note_input()
+                self._warn_if_doubled(new)
         elif new is None or old["metadata"] is not new["metadata"]:
             former = self.owner_of(old)
             if former is not brood:
@@ -47,6 +51,19 @@ class Tools:
                 old = None
         if brood:
             brood.note(key, old, new)
+
+    def _warn_if_doubled(self, pod: Obj) -> None:
+        """As in a dump from which the uids were stripped."""
+        owner = controller_of(pod)
+        if owner is None or is_recorded(pod) or owner["kind"] not in WORKLOADS:
+            return
+        key = f"{pod['metadata']['namespace']}/{owner['name']}"
+        named = self.cluster.get(owner["kind"], key)
+        if named is None and owner["kind"] == "ReplicaSet":
+            named = self.cluster.get("Deployment", key.rpartition("-")[0])
+        if named and not is_recorded(named) and named["metadata"]["uid"] != owner.get("uid"):
+            text = "hand-written pods name an owner that makes its own pods as well; leave out one or the other"
+            self.notices.count(text, "pod", key_of(pod))
 
 
 class Controller(Reconciler, Generic[B]):

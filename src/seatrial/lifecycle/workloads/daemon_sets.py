@@ -3,7 +3,7 @@
 from itertools import islice
 
 from seatrial.kube.objects import EMPTY, Obj, labels_of
-from seatrial.kube.pods import is_finished
+from seatrial.kube.pods import is_finished, is_ready
 from seatrial.kube.taints import taints_of
 from seatrial.kube.workloads import REVISION_HASH, scaled
 from seatrial.lifecycle.workloads.brood import ServingBrood
@@ -11,7 +11,7 @@ from seatrial.lifecycle.workloads.controller import Controller, Tools, without_z
 from seatrial.lifecycle.workloads.daemon_pods import DaemonTemplate, target_of
 
 _COUNTS = ("desiredNumberScheduled", "currentNumberScheduled", "numberMisscheduled", "numberReady")
-_STATES = (*_COUNTS, "updatedNumberScheduled", "numberAvailable", "outdated", "surging")
+_STATES = (*_COUNTS, "updatedNumberScheduled", "numberAvailable", "serving", "outdated", "surging")
 
 
 class Daemons(ServingBrood):
@@ -23,7 +23,7 @@ class Daemons(ServingBrood):
         """The oldest first."""
         self.changed: dict[str, None] = {}
         self.nodes: dict[str, dict[str, None]] = {state: {} for state in _STATES}
-        """An outdated node has only an old pod, which is available. A surging one has a new pod beside it."""
+        """A serving node has an available pod, which on an outdated one is old. A surging one has a new pod too."""
 
     def note(self, key: str, old: Obj | None, new: Obj | None) -> None:
         super().note(key, old, new)
@@ -95,7 +95,7 @@ class DaemonSets(Controller[Daemons]):
         if surge := _rolling(brood.spec, "maxSurge"):
             room = scaled(surge, desired, round_up=True) - len(brood.nodes["surging"])
         elif unavailable := _rolling(brood.spec, "maxUnavailable"):
-            room = scaled(unavailable, desired, round_up=True) - desired + len(brood.nodes["numberAvailable"])
+            room = scaled(unavailable, desired, round_up=True) - desired + len(brood.nodes["serving"])
         else:
             return
         for name in list(islice(brood.nodes["outdated"], max(room, 0))):
@@ -138,19 +138,21 @@ def _surplus(brood: Daemons, living: list[str], should_run: bool) -> list[str]:
 
 
 def _classify(brood: Daemons, node: str, should_run: bool) -> None:
-    living = brood.living(node)
-    serves = should_run and bool(living)
-    available = serves and brood.is_available(living[0])
-    updated = serves and brood.is_updated(living[0])
+    pods, living = brood.on_node.get(node, EMPTY), brood.living(node) if should_run else []
+    serving = bool(living) and brood.is_available(living[0])
+    # The status goes by the node's oldest pod, even if that is terminating.
+    oldest = next(iter(pods), "") if should_run else ""
+    lingers = oldest in brood.terminating and is_ready(pods[oldest])
     holds = (
         should_run,
-        should_run and bool(brood.on_node.get(node)),
-        not should_run and bool(brood.on_node.get(node)),
-        serves and living[0] in brood.ready,
-        updated,
-        available,
-        available and not updated and len(living) == 1,
-        serves and len(living) > 1,
+        should_run and bool(pods),
+        not should_run and bool(pods),
+        lingers or oldest in brood.ready,
+        bool(oldest) and labels_of(pods[oldest]).get(REVISION_HASH) == brood.template.hash,
+        lingers or brood.is_available(oldest),
+        serving,
+        serving and len(living) == 1 and not brood.is_updated(living[0]),
+        len(living) > 1,
     )
     for nodes, is_so in zip(brood.nodes.values(), holds, strict=True):
         if is_so:

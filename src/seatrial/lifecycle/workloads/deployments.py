@@ -18,7 +18,8 @@ _LONGEST_STEM = 242
 class Rollout(Brood):
     """A Deployment has no pods of its own."""
 
-    progress: tuple[object, ...] = ()
+    progress: tuple[object, ...] = ("",)
+    """The hash of the latest new set, and all else whose change counts as progress."""
     progressed = 0
 
     def __init__(self, controller: "Deployments", key: str, workload: Obj) -> None:
@@ -133,7 +134,14 @@ class Deployments(Controller[Rollout]):
         )
         serves = available >= spec["replicas"] - bounds(spec)[1]
         availability = str(serves), "MinimumReplicasAvailable" if serves else "MinimumReplicasUnavailable"
-        progress = (rollout.hash_of(deployment), spec.get("paused"), pods, updated, ready, available)
+        progress = (
+            rollout.hash_of(new.obj) if new else rollout.progress[0],
+            spec.get("paused"),
+            pods,
+            updated,
+            ready,
+            available,
+        )
         complete = pods == updated == available == spec["replicas"]
         conditions = [
             self._condition(deployment, "Available", *availability),
@@ -146,13 +154,13 @@ class Deployments(Controller[Rollout]):
     ) -> tuple[str, str]:
         spec, rolled_out = deployment["spec"], "NewReplicaSetAvailable"
         was_complete = (condition_of(deployment, "Progressing") or EMPTY).get("reason") == rolled_out
-        same_template = progress[:1] == rollout.progress[:1]
+        same_set = progress[0] == rollout.progress[0]
         if progress != rollout.progress:
             rollout.progress, rollout.progressed = progress, self.clock.now
         self.clock.cancel_timer(self, rollout.key)
         if spec.get("paused"):
             return "Unknown", "DeploymentPaused"
-        if complete or (was_complete and same_template):
+        if complete or (was_complete and same_set):
             return "True", rolled_out
         deadline = rollout.progressed + spec["progressDeadlineSeconds"] * SECOND
         if deadline > self.clock.now:

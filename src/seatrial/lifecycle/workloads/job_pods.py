@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from seatrial.kube.indexes import Indexes
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, is_terminating
 from seatrial.kube.pods import EXIT_CODE, FINAL_PHASES, phase_of
+from seatrial.kube.rules import INT32_MAX
 from seatrial.kube.times import SECOND
 from seatrial.lifecycle.workloads.brood import Brood
 
@@ -24,6 +25,7 @@ Verdict = tuple[bool, str, str]
 class JobPods(Brood):
     verdict: Verdict | None = None
     started: int | None = None
+    start_text = ""
     ended: int | None = None
     failures_in_a_row = 0
     last_failure = 0
@@ -88,7 +90,8 @@ class JobPods(Brood):
         rules = self.spec.get("podFailurePolicy", EMPTY).get("rules", ())
         number, action = next(((at, rule["action"]) for at, rule in enumerate(rules) if _applies(rule, pod)), (0, ""))
         self.failed += action != "Ignore"
-        if action == "Ignore" or self.spec.get("backoffLimitPerIndex", self.spec["backoffLimit"]) > _MODEST_LIMIT:
+        limit = min(self.spec.get("backoffLimitPerIndex", INT32_MAX), self.spec["backoffLimit"])
+        if action == "Ignore" or limit > _MODEST_LIMIT:
             self.controller.tools.maker.count_loss(self)
         if action == "FailJob" and self.verdict is None:
             self.verdict = False, "PodFailurePolicy", f"Pod {key} failed, matching FailJob rule at index {number}"

@@ -40,8 +40,6 @@ class Jobs(Controller[JobPods]):
             if due <= self.clock.now:
                 self.cluster.delete("Job", brood.key)
                 return
-        # All that its own writes have told the brood is in the status already.
-        self._due.pop(brood.key, None)
         if due is None:
             self.clock.cancel_timer(self, brood.key)
         else:
@@ -49,7 +47,7 @@ class Jobs(Controller[JobPods]):
 
     def _note_edit(self, spec: Obj, pods: JobPods) -> None:
         if pods.spec["suspend"] and not spec["suspend"]:
-            pods.started = None
+            pods.started, pods.start_text = None, ""
         shrunk = pods.indexes and spec["completions"] < pods.spec["completions"]
         pods.spec = spec
         if shrunk:
@@ -95,6 +93,7 @@ class Jobs(Controller[JobPods]):
             return pods.backoff_ends
         if self.tools.maker.may_replace(job, pods, spec.get("completions", wanted)):
             self._create(job, pods, missing)
+            self._due.pop(pods.key, None)  # The new pods are in the status that follows.
             return pods.indexes.next_rest_ends if pods.indexes else None
         return None
 
@@ -108,24 +107,31 @@ class Jobs(Controller[JobPods]):
         }
         recurring = RECURRING in annotations_of(job)
         draft = maker.draft(job, spec["template"], EMPTY if spec.get("manualSelector") else labels, recurring=recurring)
-        if pods.indexes is None:
-            for _ in range(count):
-                if not maker.create(job, pods, draft, maker.generated_name(pods)):
-                    return
+        if pods.indexes:
+            self._create_indexed(job, pods, pods.indexes, draft, count)
             return
-        meta, refused = draft["metadata"], False
-        for index in pods.indexes.take(count, spec["completions"], self.clock.now):
-            mark = {INDEX: str(index)}
-            pod = edited(draft, "metadata", labels=meta["labels"] | mark, annotations=meta["annotations"] | mark)
-            refused = refused or not maker.create(job, pods, pod, maker.generated_name(pods, f"-{index}"))
-            if refused:
-                pods.indexes.release(index)
+        for _ in range(count):
+            if not maker.create(job, pods, draft, maker.generated_name(pods)):
+                return
+
+    def _create_indexed(self, job: Obj, pods: JobPods, indexes: JobIndexes, draft: Obj, count: int) -> None:
+        maker, meta = self.tools.maker, draft["metadata"]
+        left = indexes.take(count, job["spec"]["completions"], self.clock.now)[::-1]
+        try:
+            while left:
+                mark = {INDEX: str(left[-1])}
+                pod = edited(draft, "metadata", labels=meta["labels"] | mark, annotations=meta["annotations"] | mark)
+                if not maker.create(job, pods, pod, maker.generated_name(pods, f"-{left[-1]}")):
+                    return
+                left.pop()
+        finally:
+            for index in left:
+                indexes.release(index)
 
     def _status(self, job: Obj, pods: JobPods) -> Obj:
         status: Obj = {"ready": len(pods.ready), "terminating": len(pods.terminating)}
         if pods.started is not None:
-            status["startTime"] = job.get("status", EMPTY).get("startTime") if self._has_start(job) else None
-            status["startTime"] = status["startTime"] or format_time(pods.started)
+            status["startTime"] = pods.start_text = pods.start_text or format_time(pods.started)
         for name, count in (("active", len(pods.active)), ("succeeded", _successes(pods)), ("failed", pods.failed)):
             if count:
                 status[name] = count
@@ -139,10 +145,6 @@ class Jobs(Controller[JobPods]):
         if pods.ended is not None and pods.verdict and pods.verdict[0]:
             status["completionTime"] = format_time(pods.ended)
         return status
-
-    def _has_start(self, job: Obj) -> bool:
-        """Whether the status has the start already. Resuming resets it."""
-        return job["spec"]["suspend"] or (condition_of(job, "Suspended") or EMPTY).get("status") != "True"
 
     def _conditions(self, job: Obj, pods: JobPods) -> list[Obj]:
         conditions: list[Obj] = job.get("status", EMPTY).get("conditions", [])

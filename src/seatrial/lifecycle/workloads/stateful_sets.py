@@ -4,7 +4,7 @@ from collections import Counter
 from heapq import heappop, heappush
 
 from seatrial.kube.objects import EMPTY, Obj, edited, is_terminating, key_of, labels_of
-from seatrial.kube.pods import is_finished
+from seatrial.kube.pods import is_finished, is_ready
 from seatrial.kube.volumes import CLAIM
 from seatrial.kube.workloads import REVISION_HASH, revision_name
 from seatrial.lifecycle.workloads.brood import ServingBrood
@@ -25,6 +25,8 @@ class Ordinals(ServingBrood):
         """These two are heaps of negated ordinals, and may hold some that no longer belong."""
         self.revisions: Counter[str] = Counter()
         """Of the pods that are not terminating."""
+        self.lingering: set[str] = set()
+        """Terminating but still Ready, which the status counts as serving."""
         self.update_revision = ""
         self.templates: dict[str, Obj] = {}
         self.current_revision: str = workload.get("status", EMPTY).get("currentRevision", "")
@@ -43,6 +45,10 @@ class Ordinals(ServingBrood):
 
     def note(self, key: str, old: Obj | None, new: Obj | None) -> None:
         super().note(key, old, new)
+        if new and key in self.terminating and is_ready(new):
+            self.lingering.add(key)
+        else:
+            self.lingering.discard(key)
         if (ordinal := self.ordinal_of(key)) is None:
             return
         for pod, step in ((self.pods.pop(ordinal, None), -1), (new, 1)):
@@ -191,7 +197,10 @@ def _status(brood: Ordinals) -> Obj:
     if updated == len(brood.ready) == len(brood.pods) == len(brood.wanted):
         brood.current_revision = brood.update_revision
     counts = without_zeros(
-        readyReplicas=len(brood.ready), currentReplicas=brood.revisions[brood.current_revision], updatedReplicas=updated
+        readyReplicas=len(brood.ready) + len(brood.lingering),
+        currentReplicas=brood.revisions[brood.current_revision],
+        updatedReplicas=updated,
     )
     revisions = {"currentRevision": brood.current_revision, "updateRevision": brood.update_revision}
-    return {"replicas": len(brood.pods), "availableReplicas": brood.available, **counts, **revisions}
+    available = brood.available + len(brood.lingering)
+    return {"replicas": len(brood.pods), "availableReplicas": available, **counts, **revisions}
