@@ -10,6 +10,13 @@ def test_convert_prints_its_result_and_overwrites_only_by_force(seatrial, cluste
     assert "3 events over 10s" in seatrial("convert", cluster, "--out", "a.jsonl", "--force", "--until", "15").stdout
 
 
+def test_convert_reads_a_table_by_the_given_columns_and_never_overwrites_it(seatrial, tmp_path):
+    (tmp_path / "jobs.csv").write_text("name,cpu,odd\na,1,5\nb,1,65\n")
+    words = "convert", "jobs.csv", "--column", "submit=odd", "--out"
+    assert "over 1m" in seatrial(*words, "a.jsonl").stdout
+    assert "one of the sources" in seatrial(*words, "jobs.csv", "--force", status=2).stderr
+
+
 @pytest.mark.parametrize(
     ("words", "said"),
     [

@@ -19,6 +19,7 @@ from seatrial.notices import Notices
 from seatrial.trace.event import Event
 from seatrial.trace.intake import identity_of
 from seatrial.trace.notes import VERSION, Notes, Snapshot
+from seatrial.trace.table import Table
 from seatrial.trace.timeline import Source, Timeline
 from seatrial.trace.writer import RecordingWriter, check_target
 from seatrial.transfer.hooks import Hook, Hooks
@@ -165,7 +166,8 @@ class _CarriedNotes:
 
 
 def _refuse_own_input(sources: Sequence[Source], path: Path, notices: Notices) -> None:
-    for name in (os.fspath(source) for source in sources if not isinstance(source, dict)):
+    given = (source.source if isinstance(source, Table) else source for source in sources)
+    for name in (os.fspath(source) for source in given if isinstance(source, str | os.PathLike)):
         inside = name != "-" and Path(os.path.realpath(name)) in Path(os.path.realpath(path)).parents
         if _is_same_file(name, path) or (inside and path.exists()):
             raise InputError(f"{path} is one of the sources, and is not overwritten; choose another name")
