@@ -174,7 +174,7 @@ def test_an_identity_needs_nodes_and_pods_and_no_right_to_write(plane, tmp_path)
         plane.create(pod("web"))
         assert scene.until(lambda: scene.row("web").get("node")) == "a"
     assert "nodeName" not in plane.get(pod("web"))["spec"]
-    assert any(text.startswith("StorageClass objects are not followed") for text in follower.warnings)
+    assert any(text.startswith("StorageClass objects could not be followed") for text in follower.warnings)
 
 
 @contextmanager
@@ -214,3 +214,13 @@ def test_the_command_ends_after_its_duration_and_runs_hook_files(plane, tmp_path
         assert "compared 0 placements" in process.stdout.read()
         assert process.wait() == 0
     assert "no nodes available" in (tmp_path / "out/pods.csv").read_text()
+
+
+def test_as_recorded_mirrors_the_source_and_says_so(plane, tmp_path):
+    for obj in (node("a"), pod("waiting")):
+        plane.create(obj)
+    with command(plane, tmp_path, "--as-recorded", "--duration", "0.3", "--out", "out") as process:
+        assert "As recorded" in process.stdout.read()
+        assert process.wait() == 0
+    summary = json.loads((tmp_path / "out/summary.json").read_text())
+    assert (summary["mode"], summary["pods"]["pending"]) == ("as-recorded", 1)

@@ -3,21 +3,25 @@ import resource
 import signal
 import stat
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from seatrial import Simulation
+from seatrial.cluster.api import reflector
 from seatrial.cluster.api.client import ApiClient, Request
-from seatrial.cluster.api.discovery import BUILT_IN
 from seatrial.cluster.api.kubeconfig import load_connection
 from seatrial.kube.objects import key_of
-from seatrial.transfer.recorded_kinds import DEFAULT_KINDS
-from tests.support.api_stubs import eventually, kubeconfig
+from seatrial.transfer.capture import Capture, Scope
+from seatrial.transfer.recorder import Recorder
+from seatrial.transfer.scoped_reflector import DEFAULT_KINDS
+from tests.support.api_stubs import PATIENCE_SECONDS, Tunnel, eventually, kubeconfig
 from tests.support.plane import Plane, body_of, collection_url
 from tests.support.recorded_cluster import (
     LAST_APPLIED,
     MARKER,
+    RECORDER,
     audited_plane,
     compact,
     final_objects,
@@ -87,7 +91,7 @@ def test_the_shipped_identity_records_and_imports_everything_and_writes_nothing(
     assert final_objects(path).keys() == final_objects(tmp_path / "now.gz").keys()
     assert mode_of(path) == mode_of(tmp_path / "now.gz") == 0o600
     notes = lines_of(path)[0]["seatrial"]
-    assert notes["snapshot"] == {"objects": result["objects"], "kinds": [kind.name for kind in DEFAULT_KINDS]}
+    assert notes["snapshot"] == {"objects": result["objects"], "kinds": [each.kind for each in DEFAULT_KINDS]}
     assert notes["server"] == source.api.get("/version").json()["gitVersion"]
     assert {json.loads(line)["verb"] for line in source.audit.read_text().splitlines()} == {"get", "list", "watch"}
 
@@ -97,6 +101,43 @@ def test_a_forbidden_or_absent_kind_is_a_warning_now_and_at_replay(source, tmp_p
     done = run("record", "--kubeconfig", source.reader, "--path", path, "--duration", "0.5", "--kinds", "cm,nosuch")
     for text in (done.stderr, "\n".join(Simulation(path).run().warnings)):
         assert "ConfigMap" in text and "forbidden" in text and "nosuch" in text
+
+
+def test_a_kind_that_is_allowed_later_is_recorded_from_then_on(source, namespace, tmp_path, monkeypatch):
+    def allow():
+        source.kubectl("create", "role", "maps", "-n", namespace, "--verb=list,watch", "--resource=configmaps")
+        source.kubectl("create", "rolebinding", "maps", "-n", namespace, "--role=maps", f"--user={RECORDER}")
+
+    def has_noticed():
+        assert time.monotonic() < deadline, said
+        return "ConfigMap is recorded from now on" in said
+
+    monkeypatch.setattr(reflector, "REFUSED_SECONDS", 0.1)
+    source.create(make("v1", "ConfigMap", "settings", namespace))
+    path, said, deadline = tmp_path / "recording.jsonl", [], time.monotonic() + PATIENCE_SECONDS
+    with (
+        ApiClient(load_connection(source.reader), read_only=True) as client,
+        Capture(client, Scope(["configmaps"], (namespace,)), said.append) as capture,
+    ):
+        Recorder(capture, path, said.append).run(None, has_noticed, allow)
+    assert "ConfigMap" in lines_of(path)[0]["seatrial"]["unreadable"]
+    assert ("ConfigMap", f"{namespace}/settings") in final_objects(path)
+
+
+def test_each_segment_of_an_outage_notes_its_part_of_the_gap(source, tmp_path):
+    def gaps():
+        lines = [line for path in sorted(folder.glob("*.zst")) for line in lines_of(path)]
+        return [gap for line in lines if (gap := line.get("seatrial", {}).get("gap"))]
+
+    folder, user = tmp_path / "recording", {"token": source.token}
+    with Tunnel(source.port) as tunnel:
+        config = kubeconfig(tmp_path / "config", source.url, user, insecure_skip_tls_verify=True, proxy_url=tunnel.url)
+        with recording(config, folder, "--rotate", "1s"):
+            tunnel.open = False
+            eventually(lambda: len(gaps()) >= 2)
+    first, second, *_ = gaps()
+    assert first["until"] == second["since"]
+    assert any("has gaps" in text for text in Simulation(folder).run().warnings)
 
 
 def test_a_planted_marker_is_nowhere_and_what_is_left_is_valid(source, namespace, tmp_path):
@@ -290,9 +331,9 @@ def test_a_busy_cluster_is_recorded_through_a_crash_and_a_compaction(tmp_path):
             wait_for_bound(36)
             plane.stop("kube-controller-manager")
             actual = {
-                (kind.name, key_of(obj)): obj
-                for kind in DEFAULT_KINDS
-                for obj in body_of(plane.api.get(BUILT_IN[kind.name].path()))["items"]
+                (each.kind, key_of(obj)): obj
+                for each in DEFAULT_KINDS
+                for obj in body_of(plane.api.get(each.path()))["items"]
             }
             eventually(lambda: contents(final_objects(path)) == contents(actual))
             stopped(process)
@@ -300,7 +341,7 @@ def test_a_busy_cluster_is_recorded_through_a_crash_and_a_compaction(tmp_path):
     simulation = Simulation(path, as_recorded=True)
     warnings = simulation.run().warnings
     cluster = simulation._site.cluster
-    replayed = {(kind.name, key): obj for kind in DEFAULT_KINDS for key, obj in cluster.all(kind.name).items()}
+    replayed = {(each.kind, key): obj for each in DEFAULT_KINDS for key, obj in cluster.all(each.kind).items()}
     assert contents(replayed) == contents(actual)
     assert [text for text in warnings if "gap" in text] and not [text for text in warnings if "dangling" in text]
 

@@ -1,4 +1,4 @@
-"""What the commands that write a recording have in common."""
+"""What the commands that write a recording or follow a cluster have in common."""
 
 import signal
 from collections.abc import Callable, Iterator
@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from seatrial import InputError
 from seatrial.cli.options import Command
 from seatrial.cli.source_options import LiveSource, comma_separated
 from seatrial.cli.terminal import Page, print_json, warn
+from seatrial.kube.times import SECOND, format_time_exact, parse_span
 from seatrial.notices import counted
 
 if TYPE_CHECKING:
@@ -19,6 +21,23 @@ if TYPE_CHECKING:
 NAME_HELP = "A name that ends in .gz or .zst is compressed."
 _MOST_WARNINGS_KEPT = 1000
 
+
+def as_duration(_: click.Context, __: click.Parameter, text: str | None) -> int | None:
+    try:
+        duration = None if text is None else parse_span(text)
+    except InputError as error:
+        raise click.BadParameter(f"{error}.") from None
+    if duration is not None and duration < 0:
+        raise click.BadParameter("it cannot be negative.")
+    return duration
+
+
+duration_option = click.option(
+    "--duration",
+    metavar="D",
+    callback=as_duration,
+    help="Stop after D, such as 90 or 2h. [default: on Ctrl-C or SIGTERM]",
+)
 kinds_option = click.option(
     "--kinds",
     metavar="KIND,...",
@@ -92,7 +111,6 @@ def on_signals(handler: Callable[[int, Any], None] = signal.default_int_handler)
 
 
 def print_written(written: "Written", warnings: list[str], output: str) -> None:
-    from seatrial.kube.times import SECOND, format_time_exact
     from seatrial.results.units import span
 
     if output == "json":

@@ -42,6 +42,8 @@ def print_summary(summary: dict[str, Any], verdicts: dict[str, int], out: str | 
     page = Page()
     compared = counted(sum(verdicts.values()), "placement")
     page.heading(f"Followed for {span(summary['simulated_seconds'])} and compared {compared}")
+    if summary["mode"] == "as-recorded":
+        page.text(wording.mode(summary["mode"]), dim=True)
     page.text(f"{wording.configuration(summary['scheduler_config'])}, seed {summary['seed']}", dim=True)
     for verdict, count in verdicts.items():
         if count:

@@ -33,11 +33,12 @@ class Follower:
         scheduler_config: str | Obj | None = None,
         skip_unknown_plugins: bool = False,
         seed: int = 0,
+        as_recorded: bool = False,
         hooks: Sequence[Hook] = (),
     ) -> None:
         self._began = time.perf_counter()
         self._notices = Notices()
-        self._seed = seed
+        self._seed, self._as_recorded = seed, as_recorded
         self._config = load_config(scheduler_config, self._notices, skip_unknown_plugins=skip_unknown_plugins)
         self._client = ApiClient(connection, read_only=True)
         try:
@@ -86,7 +87,7 @@ class Follower:
             start=self._source.start,
             begin=0,
             end=self._clock.now - self._source.start,
-            as_recorded=False,
+            as_recorded=self._as_recorded,
             scheduler_config=self._config.name,
             seed=self._seed,
             wall_seconds=time.perf_counter() - self._began,
@@ -97,7 +98,13 @@ class Follower:
     def _open(self, hooks: Sequence[Hook]) -> None:
         self._clock = clock = VirtualClock(self._source.start)
         self.site = site = Site(
-            self._source, clock, self._config, self._notices, seed=self._seed, as_recorded=False, hooks=hooks
+            self._source,
+            clock,
+            self._config,
+            self._notices,
+            seed=self._seed,
+            as_recorded=self._as_recorded,
+            hooks=hooks,
         )
         self._comparison = Comparison(site.cluster, clock, site.arrivals, site.scheduler)
         site.pods.listener = self._comparison.on_source_pod

@@ -1,7 +1,7 @@
 """A live cluster as a recording stores it: the objects at one moment, then their changes, and notes on both."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Self
@@ -10,17 +10,16 @@ import msgspec
 
 from seatrial.cluster.api.client import ApiClient, ApiError
 from seatrial.cluster.api.discovery import BUILT_IN, Resource, resolve
-from seatrial.cluster.api.reflector import Change, Reflector
+from seatrial.cluster.api.reflector import Change
 from seatrial.errors import InputError, SeatrialError
-from seatrial.kube.kinds import apply_rank, kind_of
+from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj
 from seatrial.trace.event import Event, Origin
 from seatrial.trace.notes import VERSION, Notes, Snapshot
 from seatrial.transfer.hooks import Hook, Hooks
-from seatrial.transfer.recorded_kinds import DEFAULT_KINDS, SELECTED_KIND
+from seatrial.transfer.scoped_reflector import ScopedReflector, Warn
 from seatrial.transfer.storing import Detail, Packed
 
-Warn = Callable[[str], None]
 _DEFINITIONS = BUILT_IN["CustomResourceDefinition"]
 _ORIGIN = Origin("the cluster", "the cluster", True)
 
@@ -45,14 +44,8 @@ class Capture:
         self._server = _server_version(client)
         self._missing: dict[str, str] = {}
         self._stream: str | None = None
-        self._resources = self._wanted_resources()
-        self.reflector = Reflector(
-            client,
-            self._resources,
-            namespaces=scope.namespaces,
-            label_selector={SELECTED_KIND: scope.selector} if scope.selector else None,
-            transform=None if scope.hooks else self._packed,
-        )
+        transform = None if scope.hooks else self._packed
+        self.reflector = ScopedReflector(client, warn, scope.namespaces, scope.selector, self._more_kinds(), transform)
 
     def __enter__(self) -> Self:
         return self
@@ -68,9 +61,8 @@ class Capture:
         """The time of the snapshot, and its objects, each kind after those that it depends on."""
         definitions = self._definitions()
         now = time.time_ns()
-        objects = definitions + self._listed_objects()
+        objects = definitions + self.reflector.snapshot()
         self._stream = self._stream_of(objects)
-        self._warn_of_absent_namespaces(objects)
         for kind, reason in self.unreadable.items():
             self._warn(f"{kind} is not recorded: {reason}")
         kept = self._through_hooks(Change(now, "Add", obj) for obj in objects)
@@ -84,10 +76,11 @@ class Capture:
 
     def snapshot_notes(self, objects: int) -> Notes:
         unreadable = self.unreadable
+        kinds = tuple(each.kind for each in self.reflector.resources if each.kind not in unreadable)
         return Notes(
             version=VERSION,
             stream=self._stream,
-            snapshot=Snapshot(objects, tuple(each.kind for each in self._resources if each.kind not in unreadable)),
+            snapshot=Snapshot(objects, kinds),
             server=self._server,
             namespaces=self._scope.namespaces,
             pod_selector=self._scope.selector,
@@ -96,8 +89,8 @@ class Capture:
             redacted=self._scope.detail.value,
         )
 
-    def _wanted_resources(self) -> list[Resource]:
-        wanted = {kind.name: BUILT_IN[kind.name] for kind in DEFAULT_KINDS}
+    def _more_kinds(self) -> list[Resource]:
+        wanted = []
         for name in self._scope.extra_kinds:
             resource = resolve(self._client, name)
             if resource is None:
@@ -105,21 +98,13 @@ class Capture:
             elif resource.kind == "Secret" and self._scope.detail is not Detail.WHOLE:
                 raise InputError("Secrets are recorded only with --no-redact, which also keeps all else that is secret")
             else:
-                wanted.setdefault(resource.kind, resource)
-        return sorted(wanted.values(), key=lambda resource: apply_rank(resource.kind))
-
-    def _listed_objects(self) -> list[Obj]:
-        try:
-            return self.reflector.snapshot()
-        except ApiError as error:
-            if error.status == 400 and self._scope.selector:
-                raise InputError(f"the server does not accept --selector {self._scope.selector}: {error}") from None
-            raise
+                wanted.append(resource)
+        return wanted
 
     def _definitions(self) -> list[Obj]:
         """Asked for by name, since all of a cluster's definitions may outweigh everything else in it."""
-        definitions = []
-        for resource in () if _DEFINITIONS in self._resources else self._resources:
+        definitions, resources = [], self.reflector.resources
+        for resource in () if _DEFINITIONS in resources else resources:
             group = resource.api_version.rpartition("/")[0]
             if resource.kind in BUILT_IN or "." not in group:
                 continue
@@ -135,15 +120,10 @@ class Capture:
 
     def _stream_of(self, objects: list[Obj]) -> str | None:
         """A cluster has no name of its own, but its kube-system namespace lasts as long as it does."""
-        uid = _namespaces_among(objects).get("kube-system")
+        namespaces = (obj["metadata"] for obj in objects if kind_of(obj) == "Namespace")
+        uid = next((meta.get("uid") for meta in namespaces if meta["name"] == "kube-system"), None)
         filters = self._scope.namespaces, self._scope.selector, self._hooks.names
         return sha256(msgspec.json.encode([uid, *filters])).hexdigest()[:16] if uid else None
-
-    def _warn_of_absent_namespaces(self, objects: list[Obj]) -> None:
-        present = _namespaces_among(objects)
-        for name in self._scope.namespaces:
-            if present and name not in present:
-                self._warn(f"the cluster has no namespace {name} at present; check its spelling")
 
     def _through_hooks(self, changes: Iterable[Change]) -> list[Change]:
         if not self._scope.hooks:
@@ -163,7 +143,3 @@ def _server_version(client: ApiClient) -> str | None:
             raise
         return None
     return version
-
-
-def _namespaces_among(objects: list[Obj]) -> dict[str, str | None]:
-    return {obj["metadata"]["name"]: obj["metadata"].get("uid") for obj in objects if kind_of(obj) == "Namespace"}

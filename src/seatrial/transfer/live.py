@@ -2,13 +2,12 @@
 
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from operator import attrgetter
 
-from seatrial.cluster.api.client import ApiClient, ApiError
-from seatrial.cluster.api.discovery import BUILT_IN
-from seatrial.cluster.api.reflector import Change, Reflector
+from seatrial.cluster.api.client import ApiClient
+from seatrial.cluster.api.reflector import Change
 from seatrial.errors import InputError, SeatrialError
 from seatrial.kube.schema import checked
 from seatrial.kube.times import format_time
@@ -16,7 +15,7 @@ from seatrial.notices import Notices
 from seatrial.trace.event import Event, Origin
 from seatrial.trace.intake import identity_of
 from seatrial.trace.timeline import Timeline
-from seatrial.transfer.recorded_kinds import DEFAULT_KINDS, SELECTED_KIND
+from seatrial.transfer.scoped_reflector import ScopedReflector
 
 _ESSENTIAL = ("Node", "Pod")
 
@@ -27,35 +26,19 @@ class LiveTimeline(Timeline):
     def __init__(
         self, client: ApiClient, notices: Notices, *, namespaces: Sequence[str] = (), selector: str | None = None
     ) -> None:
+        super().__init__((), notices)
         server = client.connection.server
         self.names = (server,)
-        self.scheduler_config = None
-        self._recordings = []
         self._origin = Origin(server, server, recorded=True)
         self._notices = notices
-        self._interruptions_noted = 0
-        self._reflector = Reflector(
-            client,
-            [BUILT_IN[kind.name] for kind in DEFAULT_KINDS],
-            namespaces=namespaces,
-            label_selector={SELECTED_KIND: selector} if selector else None,
-        )
-        try:
-            objects = self._reflector.snapshot()
-        except ApiError as error:
-            if error.status == 400 and selector:
-                raise InputError(f"the server does not accept --selector {selector}: {error}") from None
-            raise
+        self._reflector = ScopedReflector(client, notices.say, namespaces, selector)
+        objects = self._reflector.snapshot()
         self.start = self.now = time.time_ns()
         """`now` is how far the source is known. It never goes back, and no later event is before it."""
         self._instants = deque([(self.start, self._events(Change(self.start, "Add", obj) for obj in objects))])
         self._note_trouble()
         if namespaces or selector:
             notices.say("only some of the source's pods are followed, so nodes look emptier here than they are")
-        present = {obj["metadata"]["name"] for obj in objects if obj["kind"] == "Namespace"}
-        for name in namespaces:
-            if present and name not in present:
-                notices.say(f"the cluster has no namespace {name} at present; check its spelling")
 
     def close(self) -> None:
         self._reflector.close()
@@ -74,12 +57,6 @@ class LiveTimeline(Timeline):
     def take(self) -> list[Event]:
         return self._instants.popleft()[1] if self._instants else []
 
-    def skim(self) -> Iterator[Event]:
-        return iter(())
-
-    def progress(self) -> float:
-        return 0.0
-
     def _events(self, changes: Iterable[Change]) -> list[Event]:
         events = []
         for _, action, obj in changes:
@@ -95,8 +72,10 @@ class LiveTimeline(Timeline):
         for kind, reason in self._reflector.unreadable.items():
             if kind in _ESSENTIAL:
                 raise SeatrialError(f"cannot follow {self._origin.name} without its {kind}s: {reason}")
-            self._notices.say(f"{kind} objects are not followed, so placements may differ for that reason: {reason}")
-        for interruption in self._reflector.interruptions[self._interruptions_noted :]:
-            self._interruptions_noted += 1
+            self._notices.say(
+                f"{kind} objects could not be followed, so placements may differ for that reason: {reason}"
+            )
+        while self._reflector.interruptions:
+            interruption = self._reflector.interruptions.pop(0)
             text = "the source was out of sight for a while; pods that it placed meanwhile keep its node here"
             self._notices.count(text, "time", f"{format_time(interruption.start)}, {interruption.reason}")

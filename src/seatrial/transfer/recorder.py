@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from seatrial.cluster.api.reflector import Interruption
 from seatrial.kube.kinds import apply_rank, kind_of
 from seatrial.kube.objects import key_of
 from seatrial.kube.times import SECOND, format_time_exact
@@ -15,8 +16,9 @@ from seatrial.trace.notes import Gap, Notes
 from seatrial.trace.rotation import RotatedFolder
 from seatrial.trace.segments import NAME_PRECISION
 from seatrial.trace.writer import RecordingWriter
-from seatrial.transfer.capture import Capture, Warn
+from seatrial.transfer.capture import Capture
 from seatrial.transfer.importer import write_snapshot
+from seatrial.transfer.scoped_reflector import Warn
 from seatrial.transfer.storing import Packed, Written
 
 FLUSH_SECONDS = 0.2
@@ -47,7 +49,7 @@ class Recorder:
         self._latest = 0
         self._events = self._size = 0
         self._unreadable = capture.unreadable
-        self._interruptions_told = self._interruptions_noted = 0
+        self._told: Interruption | None = None
 
     def run(self, duration: int | None, is_stopped: Callable[[], bool], begun: Callable[[], None]) -> Written:
         gap = self._resumed(self._rotation.folder) if self._rotation else None
@@ -59,7 +61,6 @@ class Recorder:
             while self._follow(writer, ends, is_stopped):
                 self._close(writer)
                 writer = self._opened(time.time_ns(), None)
-            self._note_troubles(writer, closing=True)
             self._close(writer)
         finally:
             writer.close()
@@ -75,7 +76,8 @@ class Recorder:
             due = over or (rotates is not None and now >= rotates and bool(self._state))
             for change in self._capture.changes(0 if due else FLUSH_SECONDS):
                 self._write(writer, *change)
-            self._note_troubles(writer, closing=False)
+            self._note_gaps(writer, closing=due)
+            self._note_unreadable(writer)
             if due:
                 return not over
             if time.monotonic() - flushed >= FLUSH_SECONDS:
@@ -134,20 +136,31 @@ class Recorder:
         self._warn(f"resuming after a gap from {gap.since} to {gap.until}")
         return gap
 
-    def _note_troubles(self, writer: RecordingWriter, *, closing: bool) -> None:
+    def _note_gaps(self, writer: RecordingWriter, *, closing: bool) -> None:
+        """A file that is closing notes its own part of a gap that goes on, since no later one may be read."""
         interruptions = self._capture.reflector.interruptions
-        for each in interruptions[self._interruptions_told :]:
-            self._interruptions_told += 1
-            self._warn(f"the watch was interrupted, and is being tried again: {each.reason}")
-        for each in interruptions[self._interruptions_noted :]:
-            if each.end is None and not closing:
-                break
-            self._interruptions_noted += 1
-            gap = _gap(each.start, each.end or time.time_ns(), each.reason)
+        while interruptions:
+            oldest = interruptions[0]
+            if oldest is not self._told:
+                self._told = oldest
+                self._warn(f"the watch was interrupted, and is being tried again: {oldest.reason}")
+            end = oldest.end
+            if end is None and not closing:
+                return
+            until = end or time.time_ns()
+            gap = _gap(oldest.start, max(oldest.start, until), oldest.reason)
             self._warn(f"the recording has a gap from {gap.since} to {gap.until}")
             self._note(writer, Notes(gap=gap))
-        if lost := {kind: why for kind, why in self._capture.unreadable.items() if kind not in self._unreadable}:
-            self._unreadable |= lost
+            if end is None:
+                oldest.start = until
+                return
+            del interruptions[0]
+
+    def _note_unreadable(self, writer: RecordingWriter) -> None:
+        before, self._unreadable = self._unreadable, self._capture.unreadable
+        for kind in sorted(before.keys() - self._unreadable.keys()):
+            self._warn(f"{kind} is recorded from now on")
+        if lost := {kind: why for kind, why in self._unreadable.items() if kind not in before}:
             self._note(writer, Notes(unreadable=lost))
             for kind, reason in lost.items():
                 self._warn(f"{kind} is no longer recorded: {reason}")

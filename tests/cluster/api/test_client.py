@@ -11,6 +11,7 @@ from seatrial.cluster.ports import UnavailableError
 from tests.support.api_stubs import Reply, ScriptedServer, Stream
 
 BUSY = Reply({"message": "too many requests", "reason": "TooManyRequests"}, 429, [("Retry-After", 0)])
+CUT = Stream([b'{"half'], "cut")
 TOKEN = "s3cret-marker"
 
 
@@ -69,7 +70,6 @@ def test_a_redirect_is_not_followed():
         (Reply(f"<p>bad\n token {TOKEN}</p>".encode(), 502), ApiError, r"answered 502: <p>bad token \*\*\*</p>"),
         (Reply({"message": TOKEN}, 401), ApiError, "does not accept the credentials"),
         (b"<html>Sign in</html>", UnavailableError, "check that it is a Kubernetes API server"),
-        (Stream([b'{"half'], "cut"), UnavailableError, "the connection was cut"),
         (Stream([]), UnavailableError, "did not answer in time"),
     ],
 )
@@ -79,6 +79,21 @@ def test_a_bad_answer_is_explained_without_the_token(monkeypatch, answer, error,
     with ScriptedServer(answer) as server, client_of(server) as client, pytest.raises(error, match=text) as raised:
         client.version()
     assert TOKEN not in str(raised.value)
+
+
+def test_a_read_that_is_cut_is_sent_again(monkeypatch):
+    monkeypatch.setattr(transport, "CUT_WAIT_SECONDS", 0)
+    with ScriptedServer(CUT, CUT, {"done": True}) as server, client_of(server) as client:
+        assert client.version() == {"done": True}
+
+
+@pytest.mark.parametrize(("method", "attempts"), [("GET", 5), ("POST", 1)])
+def test_a_read_that_is_always_cut_is_given_up_and_a_write_is_not_repeated(monkeypatch, method, attempts):
+    monkeypatch.setattr(transport, "CUT_WAIT_SECONDS", 0)
+    with ScriptedServer(*[CUT] * 9) as server, client_of(server) as client:
+        with pytest.raises(UnavailableError, match="the connection was cut"):
+            client.request(method, "/api/v1/pods")
+        assert len(server.asked) == attempts
 
 
 def test_a_server_that_is_down_is_unavailable():

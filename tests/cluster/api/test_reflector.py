@@ -19,6 +19,7 @@ FORBIDDEN = Reply({"message": "nodes is forbidden"}, 403)
 def impatient(monkeypatch):
     monkeypatch.setattr(reflector_module, "FIRST_BACKOFF_SECONDS", 0.001)
     monkeypatch.setattr(reflector_module, "HEALTHY_SECONDS", 0.1)
+    monkeypatch.setattr(reflector_module, "REFUSED_SECONDS", 0.01)
 
 
 def node(name, version, uid=None, **fields):
@@ -124,6 +125,29 @@ def test_a_kind_whose_watch_stays_forbidden_becomes_unreadable_until_it_is_allow
         allowed = Stream([added(node("a", 6))])
         assert told(next_changes(reflector, 1)) == [("Add", "a")]
         eventually(lambda: not reflector.unreadable)
+
+
+def test_a_kind_that_cannot_be_listed_at_the_start_comes_once_it_can_and_is_no_interruption():
+    answers = FORBIDDEN, FORBIDDEN, Reply({}, 503), page(5, node("a", 1)), Stream([added(node("b", 6))])
+    with following(*answers) as (_, reflector, objects):
+        assert (objects, reflector.unreadable) == ([], {"Node": "nodes is forbidden"})
+        assert told(next_changes(reflector, 2)) == [("Add", "a"), ("Add", "b")]
+        eventually(lambda: not reflector.unreadable)
+    assert reflector.interruptions == []
+
+
+def test_a_watch_that_worked_is_resumed_at_once_however_often_it_is_cut(monkeypatch):
+    def until_healthy():
+        eventually(lambda: reflector.interruptions[-1].end)
+        yield b"\n"
+
+    failures = []
+    monkeypatch.setattr(reflector_module, "_backoff", lambda count: failures.append(count) or 0)
+    working = [answer for _ in range(3) for answer in (page(5), Stream(until_healthy(), "cut"))]
+    answers = page(5), Stream([], "cut"), *working, page(5), Stream([added(node("a", 6))])
+    with following(*answers) as (_, reflector, _):
+        next_changes(reflector, 1)
+    assert failures == [0, 1, 0, 0, 0]
 
 
 def test_a_broken_extension_is_unreadable_but_a_broken_server_is_an_error():

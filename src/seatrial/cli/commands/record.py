@@ -6,24 +6,12 @@ from typing import Unpack
 
 import click
 
-from seatrial import InputError
 from seatrial.cli import recording_options as shared
 from seatrial.cli.hook_option import hook_option
 from seatrial.cli.options import not_empty, output_option
 from seatrial.cli.source_options import LiveSource, source_options
 from seatrial.cli.terminal import plain
-from seatrial.kube.times import parse_span
 from seatrial.notices import counted
-
-
-def _duration(_: click.Context, __: click.Parameter, text: str | None) -> int | None:
-    try:
-        duration = None if text is None else parse_span(text)
-    except InputError as error:
-        raise click.BadParameter(f"{error}.") from None
-    if duration is not None and duration < 0:
-        raise click.BadParameter("it cannot be negative.")
-    return duration
 
 
 @click.command(short_help="Watch a live cluster into a recording.")
@@ -34,14 +22,11 @@ def _duration(_: click.Context, __: click.Parameter, text: str | None) -> int | 
     callback=not_empty,
     help=f"The file to write, or with --rotate the folder. {shared.NAME_HELP}",
 )
+@shared.duration_option
 @click.option(
-    "--duration",
-    metavar="D",
-    callback=_duration,
-    help="Stop after D, such as 90 or 2h. [default: on Ctrl-C or SIGTERM]",
+    "--rotate", metavar="D", callback=shared.as_duration, help="Begin a new compressed segment every D, such as 1h."
 )
-@click.option("--rotate", metavar="D", callback=_duration, help="Begin a new compressed segment every D, such as 1h.")
-@click.option("--keep", metavar="D", callback=_duration, help="Delete segments older than D, such as 14d.")
+@click.option("--keep", metavar="D", callback=shared.as_duration, help="Delete segments older than D, such as 14d.")
 @source_options
 @shared.kinds_option
 @shared.detail_options(redacts=True)

@@ -9,9 +9,10 @@ import click
 import seatrial
 from seatrial.cli.hook_option import hook_option
 from seatrial.cli.options import not_empty, output_option
-from seatrial.cli.recording_options import on_signals
+from seatrial.cli.recording_options import duration_option, on_signals
 from seatrial.cli.source_options import LiveSource, source_options
 from seatrial.cli.terminal import plain, warn
+from seatrial.kube.times import SECOND
 
 if TYPE_CHECKING:
     from seatrial.following.follower import Follower
@@ -29,16 +30,18 @@ _STEP_SECONDS = 0.2
 )
 @click.option("--skip-unknown-plugins", is_flag=True, help="Run without the configured plugins that are not built in.")
 @click.option("--seed", type=int, default=0, metavar="N", help="Seed for breaking ties between nodes. [default: 0]")
+@click.option("--as-recorded", is_flag=True, help="Only mirror the cluster: pods keep its nodes, and none is compared.")
 @hook_option
-@click.option("--duration", metavar="D", callback=not_empty, help="Stop after this long. [default: at Ctrl-C]")
+@duration_option
 @click.option("--out", metavar="DIR", callback=not_empty, help="Write the tables, summary.json and report.html here.")
 @output_option
 def sync(
     scheduler_config: str | None,
     skip_unknown_plugins: bool,
     seed: int,
+    as_recorded: bool,
     hook_paths: tuple[str, ...],
-    duration: str | None,
+    duration: int | None,
     out: str | None,
     output: str,
     **source: Unpack[LiveSource],
@@ -55,34 +58,26 @@ def sync(
     from seatrial.following.follower import Follower
     from seatrial.transfer.hooks import load_hooks
 
-    seconds = _seconds(duration)
     if out is not None:
         seatrial.Result.check_write(out)
-    with Follower(
-        load_connection(source["kubeconfig"], source["context"]),
-        namespaces=source["namespaces"],
-        selector=source["selector"],
-        scheduler_config=scheduler_config,
-        skip_unknown_plugins=skip_unknown_plugins,
-        seed=seed,
-        hooks=load_hooks(hook_paths),
-    ) as follower:
-        _follow(follower, seconds, output)
+    with (
+        on_signals(),
+        Follower(
+            load_connection(source["kubeconfig"], source["context"]),
+            namespaces=source["namespaces"],
+            selector=source["selector"],
+            scheduler_config=scheduler_config,
+            skip_unknown_plugins=skip_unknown_plugins,
+            seed=seed,
+            as_recorded=as_recorded,
+            hooks=load_hooks(hook_paths),
+        ) as follower,
+    ):
+        _follow(follower, duration / SECOND if duration else math.inf, output)
     result = follower.result()
     if out is not None:
         result.write(out)
     print_summary(result.summary, follower.verdicts, out, output)
-
-
-def _seconds(duration: str | None) -> float:
-    from seatrial.kube.times import SECOND, parse_span
-
-    seconds = math.inf if duration is None else parse_span(duration) / SECOND
-    if seconds <= 0:
-        raise click.BadParameter(
-            "it must be longer than 0; leave it out to go on until Ctrl-C.", param_hint="--duration"
-        )
-    return seconds
 
 
 def _follow(follower: "Follower", seconds: float, output: str) -> None:

@@ -54,10 +54,6 @@ class ApiClient:
         """The answers, in the order of the requests, of which several are in flight at a time."""
         return self.run(self._ask_all([Request(*request) for request in requests]))
 
-    def text(self, path: str) -> str:
-        """An answer that is not JSON, such as that of `/readyz`."""
-        return self.run(self.transport.read(Request("GET", path))).decode(errors="replace")
-
     def version(self) -> Obj:
         return self.request("GET", "/version")
 

@@ -4,7 +4,7 @@ import asyncio
 import random
 import threading
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -25,6 +25,8 @@ HEALTHY_SECONDS = 0.5
 """A watch that has lasted this long has been accepted: a refusal comes as its first event."""
 REFUSALS_BELIEVED = 8
 """A server that is starting refuses for a moment what it will allow."""
+REFUSED_SECONDS = 30.0
+"""How long to wait before asking again for a kind that is unreadable."""
 _REFUSED = (403, 404, 405)
 
 
@@ -57,9 +59,11 @@ class Reflector:
         label_selector: str | Mapping[str, str] | None = None,
         transform: Transform | None = None,
     ) -> None:
+        self.resources = list({resource.kind: resource for resource in resources}.values())
         self.interruptions: list[Interruption] = []
+        """Oldest first. A reader that runs for long removes those that it has dealt with."""
+        self._interruption: Interruption | None = None
         self._client = client
-        self._resources = list({resource.kind: resource for resource in resources}.values())
         self._namespaces = list(dict.fromkeys(namespaces))
         self._selector = label_selector
         self._transform = transform
@@ -67,7 +71,6 @@ class Reflector:
         self._watches: list[asyncio.Task[None]] = []
         self._behind: set[Collection] = set()
         self._refused: dict[Collection, str] = {}
-        self._unlisted: dict[str, str] = {}
         self._queue: list[Change] = []
         self._arrived = threading.Condition()
         self._failure: Exception | None = None
@@ -85,8 +88,8 @@ class Reflector:
 
     @property
     def unreadable(self) -> dict[str, str]:
-        """Why each kind could not be listed, or can no longer be watched, in all namespaces or in some."""
-        return self._unlisted | {each.resource.kind: reason for each, reason in self._refused.copy().items()}
+        """Why each kind cannot be listed or watched at present, in all namespaces or in some."""
+        return {each.resource.kind: reason for each, reason in self._refused.copy().items()}
 
     def snapshot(self) -> list[Obj]:
         """All objects, in the order of the resources. `changes` goes on from here, and drops what it had before."""
@@ -105,27 +108,26 @@ class Reflector:
 
     async def _snapshot(self) -> list[Obj]:
         objects: list[Obj] = []
-        collections, unreadable, pinned = [], {}, ""
-        for collection in self._new_collections():
+        collections, refused, pinned = self._new_collections(), {}, ""
+        for collection in collections:
             kind = collection.resource.kind
             try:
                 listed = await _listed(collection, pinned)
             except ApiError as error:
                 if error.status not in _REFUSED and (kind in BUILT_IN or error.status < 500):
                     raise
-                unreadable[kind] = str(error)
+                refused[collection] = str(error)
                 continue
             objects += [obj for _, obj in listed]
-            collections.append(collection)
             if kind in BUILT_IN:
                 pinned = collection.version
         await self._stop()
-        self._collections, self._unlisted, self._refused, self._queue = collections, unreadable, {}, []
+        self._collections, self._refused, self._queue = collections, refused, []
         return objects
 
     def _new_collections(self) -> list[Collection]:
         collections = []
-        for resource in self._resources:
+        for resource in self.resources:
             selector = self._selector.get(resource.kind) if isinstance(self._selector, Mapping) else self._selector
             for namespace in self._namespaces if self._namespaces and resource.namespaced else [None]:
                 collections.append(Collection(self._client.transport, resource, namespace, selector, self._transform))
@@ -138,7 +140,7 @@ class Reflector:
         await cancelled(self._watches)
         self._watches = []
         for collection in list(self._behind):
-            self._caught_up(collection)
+            self._stop_waiting_for(collection)
 
     async def _guarded(self, collection: Collection) -> None:
         try:
@@ -150,29 +152,37 @@ class Reflector:
 
     async def _follow(self, collection: Collection) -> None:
         failures = refusals = 0
-        expired = False
+        needs_list = collection in self._refused
+
+        def healthy() -> None:
+            nonlocal failures, refusals
+            failures = refusals = 0
+            self._refused.pop(collection, None)
+            self._stop_waiting_for(collection)
+
         while True:
-            began = time.monotonic()
+            await asyncio.sleep(REFUSED_SECONDS if collection in self._refused else _backoff(failures))
+            failures += 1
             try:
-                if expired or (collection in self._behind and await _went_back(collection)):
+                if needs_list or (collection in self._behind and await _went_back(collection)):
                     await self._deliver(await collection.relist())
-                    expired = False
-                await self._watch(collection)
+                    needs_list = False
+                await self._watch(collection, healthy)
             except (ApiError, UnavailableError, PluginError) as error:
                 status = error.status if isinstance(error, ApiError) else None
-                expired = expired or status in (404, 410) or "too large resource version" in str(error).lower()
+                needs_list = needs_list or status in (404, 410) or "too large resource version" in str(error).lower()
                 refusals = refusals + 1 if status in _REFUSED else 0
-                self._fell_behind(collection, error, for_good=refusals >= REFUSALS_BELIEVED)
-            failures = failures + 1 if time.monotonic() - began < MAX_BACKOFF_SECONDS else 0
-            if failures:
-                backoff = min(FIRST_BACKOFF_SECONDS * 2 ** min(failures - 1, 16), MAX_BACKOFF_SECONDS)
-                await asyncio.sleep(backoff * random.uniform(0.5, 1))
+                if refusals >= REFUSALS_BELIEVED:
+                    self._refused[collection] = str(error)
+                    self._stop_waiting_for(collection)
+                elif collection not in self._refused:
+                    self._fell_behind(collection, error)
 
-    async def _watch(self, collection: Collection) -> None:
+    async def _watch(self, collection: Collection, healthy: Callable[[], None]) -> None:
         timers = []
 
         def opened() -> None:
-            timers.append(asyncio.get_running_loop().call_later(HEALTHY_SECONDS, self._caught_up, collection))
+            timers.append(asyncio.get_running_loop().call_later(HEALTHY_SECONDS, healthy))
 
         try:
             async with aclosing(collection.watch(opened)) as differences:
@@ -191,29 +201,26 @@ class Reflector:
             self._queue += [Change(now, action, obj) for action, obj in differences]
             self._arrived.notify()
 
-    def _fell_behind(self, collection: Collection, error: Exception, *, for_good: bool) -> None:
-        if for_good:
-            self._refused[collection] = str(error)
-            self._stop_waiting_for(collection)
-            return
-        if not self._behind:
+    def _fell_behind(self, collection: Collection, error: Exception) -> None:
+        if self._interruption is None:
             start = collection.heard if isinstance(error, SilenceError) else self._now()
-            self.interruptions.append(Interruption(start, str(error)))
+            self._interruption = Interruption(start, str(error))
+            self.interruptions.append(self._interruption)
         self._behind.add(collection)
 
-    def _caught_up(self, collection: Collection) -> None:
-        self._refused.pop(collection, None)
-        self._stop_waiting_for(collection)
-
     def _stop_waiting_for(self, collection: Collection) -> None:
-        if collection in self._behind:
-            self._behind.remove(collection)
-            if not self._behind:
-                self.interruptions[-1].end = self._now()
+        self._behind.discard(collection)
+        if self._interruption and not self._behind:
+            self._interruption.end, self._interruption = self._now(), None
 
     def _now(self) -> int:
         self._latest_time = max(self._latest_time + 1, time.time_ns())
         return self._latest_time
+
+
+def _backoff(failures: int) -> float:
+    longest = min(FIRST_BACKOFF_SECONDS * 2.0 ** min(failures - 1, 16), MAX_BACKOFF_SECONDS)
+    return longest * random.uniform(0.5, 1) if failures else 0
 
 
 async def _listed(collection: Collection, pinned: str) -> list[Difference]:

@@ -24,6 +24,9 @@ ANSWER_SECONDS = 75
 MAX_ATTEMPTS = 20
 """How often one request is sent while the server asks for it to be sent later."""
 MAX_RETRY_AFTER_SECONDS = 60
+CUT_RETRIES = 4
+"""How often a GET is sent again when its connection is cut. A write may have been made, so it never is."""
+CUT_WAIT_SECONDS = 0.5
 _MESSAGE_LENGTH = 2000
 
 
@@ -53,6 +56,10 @@ class SilenceError(UnavailableError):
     """The server said nothing for too long, and may have been out of reach for all that time."""
 
 
+class CutError(UnavailableError):
+    """The connection was made, and ended before the answer did."""
+
+
 class Transport:
     def __init__(self, connection: Connection, *, read_only: bool) -> None:
         self._connection = connection
@@ -65,12 +72,12 @@ class Transport:
         if self._session:
             await self._session.close()
 
-    async def read(self, request: Request) -> bytes:
-        async with self.open(request, ANSWER_SECONDS) as response:
-            return await response.read()
-
     async def ask(self, request: Request) -> Obj:
-        return self._decoded(await self.read(request) or b"{}")
+        for _ in range(CUT_RETRIES if request.method == "GET" else 0):
+            with suppress(CutError):
+                return await self._ask_once(request)
+            await sleep(CUT_WAIT_SECONDS)
+        return await self._ask_once(request)
 
     async def lines(self, response: aiohttp.ClientResponse) -> AsyncGenerator[Obj, None]:
         """The JSON lines of a stream. aiohttp's own line reader refuses long ones."""
@@ -94,6 +101,10 @@ class Transport:
         with self._reaching():
             async with await self._successful(request, silence_seconds) as response:
                 yield response
+
+    async def _ask_once(self, request: Request) -> Obj:
+        async with self.open(request, ANSWER_SECONDS) as response:
+            return self._decoded(await response.read() or b"{}")
 
     async def _successful(self, request: Request, silence_seconds: float) -> aiohttp.ClientResponse:
         attempts, renewed = 0, False
@@ -182,11 +193,18 @@ class Transport:
             yield
         except (aiohttp.ClientError, OSError, UnicodeError) as error:
             through = " through the proxy" if self._connection.proxy else ""
-            failure = SilenceError if isinstance(error, TimeoutError) else UnavailableError
-            raise failure(f"cannot reach {self._connection.server}{through}: {_cause(error)}") from None
+            raise _failure(error)(f"cannot reach {self._connection.server}{through}: {_cause(error)}") from None
 
 
 _OBJECT = msgspec.json.Decoder(Obj)
+_CUTS = (aiohttp.ServerDisconnectedError, aiohttp.ClientPayloadError, aiohttp.ClientOSError, ConnectionResetError)
+
+
+def _failure(error: Exception) -> type[UnavailableError]:
+    if isinstance(error, TimeoutError):
+        return SilenceError
+    is_cut = isinstance(error, _CUTS) and not isinstance(error, aiohttp.ClientConnectorError)
+    return CutError if is_cut else UnavailableError
 
 
 def _cause(error: Exception) -> str:
