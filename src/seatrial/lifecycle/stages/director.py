@@ -7,9 +7,10 @@ from seatrial.cluster.ports import Clock, Cluster
 from seatrial.kube.objects import Obj
 from seatrial.lifecycle.annotation_checks import Reporter
 from seatrial.lifecycle.stages import checks
-from seatrial.lifecycle.stages.player import Player, Theatre
+from seatrial.lifecycle.stages.player import Player
 from seatrial.lifecycle.stages.stage import Stage
 from seatrial.lifecycle.stages.surroundings import Addresses
+from seatrial.lifecycle.stages.tracks import Theatre
 
 
 class Director:

@@ -1,11 +1,10 @@
 """Plays the Stages of one kind: each write of an object draws a matching Stage, which acts after its delay."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 
-from seatrial.cluster.arrivals import Arrivals
-from seatrial.cluster.ports import Clock, Cluster, ConflictError, UnavailableError
+from seatrial.cluster.ports import ConflictError, UnavailableError
 from seatrial.cluster.reconciler import Reconciler
 from seatrial.errors import InputError
 from seatrial.kube.kinds import kind_of
@@ -13,61 +12,12 @@ from seatrial.kube.objects import Obj, annotations_of, key_of
 from seatrial.kube.pods import RECORDED_DELETION, RUN_FOR, is_finished, phase_of
 from seatrial.kube.times import SECOND
 from seatrial.kube.workloads import RECURRING, is_recorded
-from seatrial.lifecycle.annotation_checks import Reporter
 from seatrial.lifecycle.stages import checks, loops, stalls, writes
 from seatrial.lifecycle.stages.stage import Stage, candidates
 from seatrial.lifecycle.stages.surroundings import Addresses, Surroundings
+from seatrial.lifecycle.stages.tracks import Effort, Pending, Theatre, Track
 
 _LONGEST_BACKOFF = 32 * 60 * SECOND
-
-
-@dataclass(slots=True)
-class Effort:
-    """How much an object has played. One that a Stage applies starts from its maker's."""
-
-    repeats: int = 0
-    instant: int = -1
-    steps_at_once: int = 0
-    applied: bool = False
-
-
-@dataclass(slots=True)
-class Theatre:
-    """What the players of all kinds share."""
-
-    cluster: Cluster
-    clock: Clock
-    arrivals: Arrivals
-    reporter: Reporter
-    seed: int
-    started: int
-    addresses: Addresses
-    legacies: dict[tuple[str, str], Effort] = field(default_factory=dict)
-    descendants: int = 0
-
-
-@dataclass(slots=True)
-class _Pending:
-    stage: Stage
-    seen: Obj
-    """Templates read the object as it was when it matched."""
-    due: int
-    idle_period: int = 0
-    """If set, this is a beat that changes only timestamps, and no timer is set for it."""
-    step: int = 0
-    retries: int = 0
-
-
-@dataclass(slots=True)
-class _Track:
-    number: int
-    effort: Effort
-    written: bool = True
-    turns: int = 0
-    pending: _Pending | None = None
-    played: tuple[str, ...] = ()
-    states: tuple[bytes, ...] = ()
-    """The last few in which a Stage was the only choice and had been played before."""
 
 
 class Player(Reconciler):
@@ -80,7 +30,7 @@ class Player(Reconciler):
         self._unmatched: dict[str, Stage] = {}
         self._leading_on: set[str] = set()
         """Stages that have been seen not to match their own result."""
-        self._tracks: dict[str, _Track] = {}
+        self._tracks: dict[str, Track] = {}
         self._count = self._repeats = 0
         self._read_annotations, self._read_labels = checks.keys_read(())
         theatre.cluster.watch(kind, self._on_object)
@@ -114,7 +64,7 @@ class Player(Reconciler):
             track.written = False
             self._match(key, track, writes.as_served(self.cluster.all(self._kind)[key], self._kind))
 
-    def _match(self, key: str, track: _Track, obj: Obj) -> None:
+    def _match(self, key: str, track: Track, obj: Obj) -> None:
         if not track.turns:
             self._check_keys(obj)
         around = self._surroundings(track)
@@ -142,7 +92,7 @@ class Player(Reconciler):
         return candidates(matched, obj, around, partial(self._report, obj))
 
     def _schedule(
-        self, key: str, track: _Track, obj: Obj, choices: list[tuple[Stage, int]], around: Surroundings
+        self, key: str, track: Track, obj: Obj, choices: list[tuple[Stage, int]], around: Surroundings
     ) -> None:
         stage = _drawn(choices, around)
         for each, _ in choices:
@@ -153,7 +103,7 @@ class Player(Reconciler):
             self._report(obj, f"Stage {stage.name} acts at once, since its delay {error}")
             least = most = 0
         wait = max(least + (around.below(most - least) if most > least else 0), 0)
-        pending = track.pending = _Pending(stage, obj, self.clock.now + wait)
+        pending = track.pending = Pending(stage, obj, self.clock.now + wait)
         if len(choices) > 1:
             self._check_rivals(obj, [each for each, _ in choices], around)
         if track.played[-1:] == (stage.name,):
@@ -168,7 +118,7 @@ class Player(Reconciler):
             self.clock.cancel_timer(self, key)
             self.wake(key)
 
-    def _is_beat(self, pending: _Pending, around: Surroundings) -> bool:
+    def _is_beat(self, pending: Pending, around: Surroundings) -> bool:
         """Whether the Stage repeats for ever to no effect that others see. Marks it as idle if it can be skipped."""
         stage, obj = pending.stage, pending.seen
         if not stage.steady_templates or (after := self._repeating(stage, obj, around, pending.due)) is None:
@@ -210,7 +160,7 @@ class Player(Reconciler):
             return None
         return writes.as_served(after, self._kind)
 
-    def _is_endless(self, track: _Track, pending: _Pending, *, only_choice: bool) -> bool:
+    def _is_endless(self, track: Track, pending: Pending, *, only_choice: bool) -> bool:
         circles = False
         if not only_choice or not all(stage.steady_terms and stage.steady_templates for stage in self._stages):
             track.states = ()
@@ -225,14 +175,14 @@ class Player(Reconciler):
             return True
         return False
 
-    def _resume_beat(self, key: str, pending: _Pending) -> None:
+    def _resume_beat(self, key: str, pending: Pending) -> None:
         """KWOK plays a pending Stage even when it no longer matches, and now a skipped beat would change something."""
         if period := pending.idle_period:
             pending.due += max(-((pending.due - self.clock.now) // period), 0) * period
             pending.idle_period = 0
             self.clock.set_timer(self, key, pending.due, periodic=True)
 
-    def _play(self, key: str, track: _Track, pending: _Pending) -> None:
+    def _play(self, key: str, track: Track, pending: Pending) -> None:
         stage = pending.stage
         try:
             if self._may_play(track, pending):
@@ -251,7 +201,7 @@ class Player(Reconciler):
         track.pending = None
         self.clock.cancel_timer(self, key)
 
-    def _may_play(self, track: _Track, pending: _Pending) -> bool:
+    def _may_play(self, track: Track, pending: Pending) -> bool:
         effort, name = track.effort, pending.stage.name
         effort.steps_at_once = effort.steps_at_once + 1 if effort.instant == self.clock.now else 1
         effort.instant = self.clock.now
@@ -268,7 +218,7 @@ class Player(Reconciler):
         self._report(pending.seen, text, f"Stage {name}")
         return False
 
-    def _take(self, key: str, track: _Track, pending: _Pending, around: Surroundings) -> bool:
+    def _take(self, key: str, track: Track, pending: Pending, around: Surroundings) -> bool:
         """Take one step. False if the object is no more. Events are not kept."""
         step = pending.stage.steps[pending.step]
         if "finalizers" in step and (current := self.cluster.get(self._kind, key)):
@@ -286,7 +236,7 @@ class Player(Reconciler):
         style, body = writes.patch_of(spec, self._kind, seen, around)
         return writes.patched(self.cluster, current, style, body, spec.get("subresource", ""))
 
-    def _apply(self, track: _Track, spec: Obj, seen: Obj, around: Surroundings) -> None:
+    def _apply(self, track: Track, spec: Obj, seen: Obj, around: Surroundings) -> None:
         theatre = self._theatre
         obj = writes.object_to_apply(self.cluster, spec, self._kind, seen, around)
         identity = kind_of(obj), key_of(obj)
@@ -301,7 +251,7 @@ class Player(Reconciler):
         if new is not current and not (self._kind == "Pod" and _overrules(current, new)):
             self.cluster.update(current, new)
 
-    def _surroundings(self, track: _Track) -> Surroundings:
+    def _surroundings(self, track: Track) -> Surroundings:
         theatre = self._theatre
         track.turns += 1
         purpose = f"stage/{self._kind}/{track.turns}"
@@ -326,7 +276,7 @@ class Player(Reconciler):
             text = f"Stages {names} compete, and {stage.name} matches its own result: each time it wins, all waits"
             self._report(obj, f"{text} start again; add a term to its selector that its patch makes false")
 
-    def _meet_new_cast(self, key: str, track: _Track, added: list[Stage]) -> None:
+    def _meet_new_cast(self, key: str, track: Track, added: list[Stage]) -> None:
         if track.pending and track.pending.idle_period:
             self._resume_beat(key, track.pending)
         elif not track.written and not track.pending:
@@ -346,10 +296,10 @@ class Player(Reconciler):
             track.written = True
             self.wake(key)
 
-    def _begin(self, key: str) -> _Track:
+    def _begin(self, key: str) -> Track:
         number = self._theatre.arrivals.number(key) if self._kind == "Pod" else self._count
         self._count += 1
-        track = self._tracks[key] = _Track(number, self._theatre.legacies.pop((self._kind, key), Effort()))
+        track = self._tracks[key] = Track(number, self._theatre.legacies.pop((self._kind, key), Effort()))
         return track
 
     def _forget(self, key: str) -> None:

@@ -1,0 +1,59 @@
+"""The state of a run's Stages: what all players share, and what each keeps for an object."""
+
+from dataclasses import dataclass, field
+
+from seatrial.cluster.arrivals import Arrivals
+from seatrial.cluster.ports import Clock, Cluster
+from seatrial.kube.objects import Obj
+from seatrial.lifecycle.annotation_checks import Reporter
+from seatrial.lifecycle.stages.stage import Stage
+from seatrial.lifecycle.stages.surroundings import Addresses
+
+
+@dataclass(slots=True)
+class Effort:
+    """How much an object has played. One that a Stage applies starts from its maker's."""
+
+    repeats: int = 0
+    instant: int = -1
+    steps_at_once: int = 0
+    applied: bool = False
+
+
+@dataclass(slots=True)
+class Theatre:
+    """What the players of all kinds share."""
+
+    cluster: Cluster
+    clock: Clock
+    arrivals: Arrivals
+    reporter: Reporter
+    seed: int
+    started: int
+    addresses: Addresses
+    legacies: dict[tuple[str, str], Effort] = field(default_factory=dict)
+    descendants: int = 0
+
+
+@dataclass(slots=True)
+class Pending:
+    stage: Stage
+    seen: Obj
+    """Templates read the object as it was when it matched."""
+    due: int
+    idle_period: int = 0
+    """If set, this is a beat that changes only timestamps, and no timer is set for it."""
+    step: int = 0
+    retries: int = 0
+
+
+@dataclass(slots=True)
+class Track:
+    number: int
+    effort: Effort
+    written: bool = True
+    turns: int = 0
+    pending: Pending | None = None
+    played: tuple[str, ...] = ()
+    states: tuple[bytes, ...] = ()
+    """The last few in which a Stage was the only choice and had been played before."""
