@@ -16,7 +16,7 @@ from seatrial.scheduler.config import SchedulerConfig
 from seatrial.trace.event import Event
 from seatrial.trace.timeline import Timeline
 from seatrial.transfer.applier import Applier
-from seatrial.transfer.foresight import find_completions
+from seatrial.transfer.foresight import foresee
 from seatrial.transfer.hooks import Hook
 from seatrial.transfer.replayed_pods import ReplayedPods
 from seatrial.transfer.source_pods import MirroredPods, SourcePods
@@ -58,7 +58,7 @@ class Site:
                 self.observer,
                 notices,
                 schedulers=frozenset(self.scheduler.profiles),
-                completions=find_completions(timeline.skim()),
+                foresight=foresee(timeline.skim()),
             )
             # An actor runs only once those before it are at rest, so the scheduler sees all that has been freed,
             # and a preemptor has its turn before its victim comes back.

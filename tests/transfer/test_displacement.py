@@ -1,6 +1,9 @@
 """Load must not vanish because the simulated policy differs from production's."""
 
-from tests.support.scenes import ZONE, Run, add, avoiding, bound, delete, node, pod, stored, update
+import pytest
+
+from seatrial.kube.objects import edited
+from tests.support.scenes import ZONE, Run, add, avoiding, bound, delete, node, pod, stored, timed, update
 
 WEB = stored(pod("web"), owner="ReplicaSet")
 URGENT = pod("urgent", priority=100)
@@ -45,8 +48,22 @@ def test_a_pod_placed_on_a_node_that_the_recording_deletes_is_queued_again():
 
 def test_a_pod_that_lost_its_node_in_production_too_is_not_queued_again():
     run = Run(add(0, node("a"), node("b"), bound(WEB, "a")), delete(50, node("a")), delete(90, WEB))
-    assert run.pod("web", "finished", "outcome", "message") == (50, "Deleted", "its node a was deleted")
+    assert run.pod("web", "finished", "outcome", "message") == (90, "Deleted", "its node a was deleted")
     assert run.counts["displaced"] == 0
+
+
+@pytest.mark.parametrize("uid", ["uid", None])
+def test_a_pod_that_the_recording_never_removes_outlives_its_node(uid):
+    web = edited(WEB, "metadata", uid=uid)
+    run = Run(add(0, node("a"), node("b"), bound(web, "a"), pod("bare", on="a")), delete(50, node("a")))
+    assert run.pod("web", "node", "outcome") == ("b", "Running")
+    assert run.pod("bare", "finished", "outcome") == (50, "Deleted")
+
+
+def test_a_node_that_a_manifest_takes_from_a_recording_displaces_its_pods():
+    recording = add(0, node("a"), node("b"), bound(WEB, "a")), delete(900, WEB)
+    run = Run(*recording, [timed(node("a"), delete_at=50)])
+    assert run.cpu("b") == [(0, 0), (50, 1000), (900, 0)]
 
 
 def zone_rivals(*graces):

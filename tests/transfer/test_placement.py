@@ -136,3 +136,38 @@ def test_enormous_requests_do_not_wrap_round_into_room():
 
     hogs = [wanting_memory(name, "7Ei", on="a") for name in ("one", "two")]
     assert Run([node("a"), *hogs, wanting_memory("web", "1Ei")]).pod("web", "node") is None
+
+
+def high_class():
+    return {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "high"}, "value": 9}
+
+
+def test_what_a_server_always_stores_is_filled_in_for_an_object_with_a_uid():
+    only_capacity = {**stored(node("a")), "status": {"capacity": {"cpu": "4", "pods": "9"}}}
+    only_limits = [{"name": "main", "resources": {"limits": {"cpu": "4"}}}]
+    first, urgent = (stored(pod(name, containers=only_limits)) for name in ("first", "urgent"))
+    urgent = edited(urgent, "spec", priorityClassName="high")
+    run = Run(add(0, high_class(), only_capacity, first, urgent), update(5, urgent))
+    assert (run.pod("urgent", "node"), run.pod("first", "node"), run.cpu("a")) == ("a", None, [(0, 4000)])
+
+
+def test_a_hand_written_pod_is_admitted_only_once():
+    limits = [{"type": "Container", "defaultRequest": {"cpu": "3"}}]
+    late = {"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "late"}, "spec": {"limits": limits}}
+    web = pod("web", containers=[{"name": "main"}], priorityClassName="high")
+    gated = edited(web, "spec", schedulingGates=[{"name": "quota"}])
+    run = Run(add(0, node("a"), high_class(), gated), add(5, late), delete(5, high_class()), update(9, web))
+    assert (run.pod("web", "scheduled"), run.cpu("a"), run.result.warnings) == (9, [(0, 0)], [])
+
+
+def test_a_change_to_a_field_that_cannot_change_is_pointed_out():
+    run = Run([node("a"), pod("web"), pod("web", nodeSelector={"disk": "ssd"})])
+    assert "default/web (nodeSelector)" in run.warning("cannot change")
+
+
+def test_a_recorded_workload_makes_no_pods_however_late_its_own_come():
+    template = {"metadata": {"labels": {"app": "web"}}, "spec": pod("web")["spec"]}
+    spec = {"replicas": 5, "selector": {"matchLabels": {"app": "web"}}, "template": template}
+    owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": {"name": "owner", "uid": "owner"}, "spec": spec}
+    run = Run(add(0, node("a"), owner), add(60, stored(pod("web", labels={"app": "web"}), owner="ReplicaSet")))
+    assert [row["name"] for row in run.result.pods] == ["web"]

@@ -3,7 +3,7 @@
 import pytest
 
 from seatrial.kube.objects import edited
-from tests.support.scenes import Run, add, bound, delete, node, pod, stored, terminating, update
+from tests.support.scenes import Run, add, bound, delete, node, pod, stored, terminating, timed, update
 
 ONE_NODE = add(0, node("a", cpu=1))
 JOB = stored(pod("job"), owner="Job")
@@ -108,3 +108,22 @@ def test_a_pod_that_never_gets_a_node_waits_to_the_end_of_the_run():
     run = Run(ONE_NODE, add(10, pod("huge", cpu=9)), until="1h")
     assert run.summary["wait_seconds"]["max"] == 3590
     assert run.pod("huge", "message").startswith("0/1 nodes are available: 1 Insufficient cpu.")
+
+
+def test_a_deletion_whose_end_the_source_lacks_ends_at_its_deadline_if_the_run_lasts():
+    dump = add(0, terminating(bound(BLOCKER, "a"), -10), pod("next"))
+    assert Run(ONE_NODE, dump).pod("next", "scheduled") is None
+    run = Run(ONE_NODE, dump, until="1h")
+    assert run.pod("next", "scheduled") == 20
+    assert "default/blocker" in run.warning("deadline")
+
+
+def test_the_name_that_a_second_pod_is_given_may_be_taken_too():
+    first = add(10, JOB, pod("job.3", cpu=9)), update(11, bound(JOB, "x")), update(31, bound(JOB, "x", "Succeeded"))
+    run = Run(ONE_NODE, BLOCKED_UNTIL_100[0], *first, add(40, stored(JOB, "new")))
+    assert [row["name"] for row in run.result.pods] == ["blocker", "job", "job.3", "job"]
+
+
+def test_starting_later_leaves_hand_written_pods_the_rest_of_their_run_time():
+    run = Run([node("a"), timed(pod("over"), run_for=10), timed(pod("going"), run_for=100)], start_from=60)
+    assert [(row["name"], row["finished"]) for row in run.result.pods] == [("going", 100)]

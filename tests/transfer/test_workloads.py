@@ -122,10 +122,9 @@ def test_a_recorded_node_that_an_edit_fails_displaces_its_pods_whatever_the_reco
     assert trial.warning("Node a was edited")
 
 
-def test_pods_that_come_after_their_workload_was_given_simulated_ones_are_dropped():
+def test_pods_that_come_long_after_their_workload_are_its_only_ones():
     trial = Trial(add(0, *FROM_A_CLUSTER, DEPLOYMENT, SET), add(9, *PODS))
-    assert trial.column("created") == [0, 0]
-    assert "Add of Pod default/web-abc-a" in trial.warning("were dropped")
+    assert trial.column("created") == [9, 9]
 
 
 def test_an_edit_also_takes_over_from_a_recording_without_pods():

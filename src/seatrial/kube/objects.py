@@ -13,6 +13,8 @@ class _Frozen(dict[str, Any]):
 
 EMPTY: Obj = _Frozen()
 """The default for an absent map, as in `pod.get("status", EMPTY)`."""
+RECORDED = "seatrial.io/recorded"
+"""An annotation: the object's state is a real cluster's doing, which the simulated controllers do not redo."""
 
 
 def key_of(obj: Obj) -> str:
@@ -57,6 +59,11 @@ def edited(obj: Obj, section: str, **fields: Any) -> Obj:
 
 def annotated(obj: Obj, annotations: dict[str, str]) -> Obj:
     return edited(obj, "metadata", annotations={**annotations_of(obj), **annotations})
+
+
+def without_annotations(obj: Obj, *names: str) -> Obj:
+    kept = {name: value for name, value in annotations_of(obj).items() if name not in names}
+    return obj if len(kept) == len(annotations_of(obj)) else edited(obj, "metadata", annotations=kept or None)
 
 
 def condition_of(obj: Obj, condition_type: str) -> Obj | None:

@@ -30,7 +30,7 @@ def allocatable_of(node: Obj) -> Amounts:
 
 
 def requests_of(pod: Obj) -> Amounts:
-    """Everything that the pod holds on its node, its place in `pods` included, and no zeros. Pods may share the dict."""
+    """All that the pod holds on its node, its place in `pods` included, and no zeros. Pods may share the dict."""
     spec = pod["spec"]
     containers = spec["containers"]
     if (

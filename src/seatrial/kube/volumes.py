@@ -17,8 +17,6 @@ SELECTED_NODE = "volume.kubernetes.io/selected-node"
 _CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
 NO_PROVISIONER = "kubernetes.io/no-provisioner"
 
-RECORDED = "seatrial.io/recorded"
-"""On a claim or volume whose state is a real cluster's doing, which the simulated controllers do not redo."""
 DELETE_WHEN_UNUSED = "seatrial.io/delete-when-unused"
 """On a claim that the source has deleted, but that a pod which runs later in the simulation still needs."""
 
@@ -114,11 +112,6 @@ def reserved_for(volume: Obj, claim: Obj) -> Obj:
 def reference_to(claim: Obj) -> Obj:
     meta = claim["metadata"]
     return {"apiVersion": "v1", "kind": CLAIM, "namespace": meta["namespace"], "name": meta["name"], "uid": meta["uid"]}
-
-
-def without_annotations(obj: Obj, *names: str) -> Obj:
-    kept = {name: value for name, value in annotations_of(obj).items() if name not in names}
-    return obj if len(kept) == len(annotations_of(obj)) else edited(obj, "metadata", annotations=kept or None)
 
 
 def affinity_of(volume: Obj) -> tuple[NodeTerm, ...] | None:

@@ -5,9 +5,8 @@ from typing import Any
 
 import msgspec
 
-from seatrial.kube.objects import EMPTY, Obj, condition_of
+from seatrial.kube.objects import EMPTY, RECORDED, Obj, condition_of
 from seatrial.kube.quantity import nanos
-from seatrial.kube.volumes import RECORDED
 
 SIMULATED = "seatrial.io/simulated"
 """On each pod that a simulated controller made."""

@@ -29,8 +29,10 @@ class NodePods(Reconciler):
 
     def note_departure(self, node: str) -> None:
         for key in self._pods_on.get(node, ()):
-            self._orphaned.add(key)
-            self.wake(key)
+            # The source, or what replays it, says when a recorded pod goes.
+            if not is_recorded(self.cluster.all("Pod")[key]):
+                self._orphaned.add(key)
+                self.wake(key)
 
     def reconcile(self, key: str) -> None:
         pod = self.cluster.get("Pod", key)

@@ -4,14 +4,22 @@ from seatrial.cluster.claim_users import ClaimUsers
 from seatrial.cluster.ports import Clock, Cluster
 from seatrial.cluster.reconciler import Reconciler
 from seatrial.kube.admission import admit
-from seatrial.kube.objects import Obj, annotated, annotations_of, edited, is_terminating, key_of
+from seatrial.kube.objects import (
+    RECORDED,
+    Obj,
+    annotated,
+    annotations_of,
+    edited,
+    is_terminating,
+    key_of,
+    without_annotations,
+)
 from seatrial.kube.pods import is_finished, node_of
 from seatrial.kube.volumes import (
     BIND_COMPLETED,
     BOUND_BY_CONTROLLER,
     CLAIM,
     PROVISIONED_BY,
-    RECORDED,
     SELECTED_NODE,
     VOLUME,
     Reservations,
@@ -31,7 +39,6 @@ from seatrial.kube.volumes import (
     storage_phase,
     volume_name_of,
     waits_for_consumer,
-    without_annotations,
 )
 from seatrial.lifecycle.free_volumes import FreeVolumes
 from seatrial.lifecycle.pod_claims import PodClaims, remove

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from seatrial.cluster.ports import Cluster
 from seatrial.errors import InputError
 from seatrial.kube.admission import admit
 from seatrial.kube.kinds import WORKLOADS, apply_rank, kind_of
 from seatrial.kube.objects import Obj, key_of
+from seatrial.kube.omissions import completed_node
 from seatrial.notices import Notices
 from seatrial.trace.event import Event
 from seatrial.transfer.caveats import note_new_object
@@ -77,6 +80,10 @@ class Applier:
         is_new = not self._state.has(kind, key)
         if event.action == "Delete":
             self._delete(kind, key)
+            if kind == "Node" and event.origin.recorded:
+                self._pods.note_recorded_departure(key)
+            elif kind == "Namespace" and not event.origin.recorded:
+                self._notices.count("deleting a Namespace does not delete what is in it here", "namespace", key)
         else:
             self._provide_namespace(event.obj)
             if kind == "Pod":
@@ -102,6 +109,8 @@ class Applier:
 
     def _adapted(self, kind: str, key: str, event: Event) -> Obj | None:
         """What to write for the source's version of an object, or None for nothing."""
+        if kind == "Node":
+            event = replace(event, obj=completed_node(event.obj))
         if self._workloads and kind == "Node":
             return self._workloads.adapt_node(key, event.obj)
         if self._workloads and kind in WORKLOADS:

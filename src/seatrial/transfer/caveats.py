@@ -3,10 +3,11 @@
 import re
 
 from seatrial.kube.kinds import WORKLOADS
-from seatrial.kube.objects import EMPTY, Obj
+from seatrial.kube.objects import EMPTY, Obj, annotations_of
+from seatrial.kube.pods import RUN_FOR
+from seatrial.kube.release import KUBERNETES_MINOR
 from seatrial.notices import Notices
 
-KUBERNETES_MINOR = "1.34"
 _INERT = ("HorizontalPodAutoscaler", "ResourceQuota")
 
 
@@ -14,6 +15,11 @@ def note_new_object(notices: Notices, kind: str, key: str, obj: Obj, *, simulate
     if kind == "Pod":
         if obj["spec"].get("resourceClaims"):
             text = "DynamicResources is not modelled: pods are placed as if they had no resourceClaims"
+            notices.count(text, "pod", key)
+        if not simulated and "uid" not in obj["metadata"] and RUN_FOR in annotations_of(obj):
+            text = (
+                "--as-recorded shows recorded placements, and jobs with a run time have none; leave it out to run them"
+            )
             notices.count(text, "pod", key)
     elif kind == "Node":
         _note_new_node(notices, key, obj)

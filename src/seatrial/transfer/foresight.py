@@ -1,4 +1,4 @@
-"""A first pass over the sources, for what a replay must know early: which pods complete, and after how long."""
+"""A first pass over the sources, for what a replay must know early: which pods complete and when, and which stay."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -15,6 +15,12 @@ class Completion(NamedTuple):
     bound: int
     finished: int
     failed: bool
+
+
+class Foresight(NamedTuple):
+    completions: dict[LifeId, Completion]
+    never_deleted: set[LifeId]
+    shows_recorded_pods: bool
 
 
 class _Life:
@@ -38,7 +44,8 @@ def is_another(uid: str | None, other: str | None) -> bool:
     return uid != other and uid is not None and other is not None
 
 
-def find_completions(pod_events: Iterable[Event]) -> dict[LifeId, Completion]:
+def foresee(pod_events: Iterable[Event]) -> Foresight:
+    shows_recorded_pods = False
     completions = {}
     lives: dict[str, _Life] = {}
     for event in pod_events:
@@ -56,6 +63,7 @@ def find_completions(pod_events: Iterable[Event]) -> dict[LifeId, Completion]:
             continue
         if life is None or is_another(life.uid, uid):
             life = lives[key] = _Life(life_id(key, event), uid)
+            shows_recorded_pods |= uid is not None or event.origin.recorded
         life.stream, life.seen = event.origin.stream, event.time
         if life.bound is None and node_of(pod):
             life.bound = event.time
@@ -63,7 +71,7 @@ def find_completions(pod_events: Iterable[Event]) -> dict[LifeId, Completion]:
             life.decided = True
             if life.bound is not None and not is_terminating(pod):
                 completions[life.identity] = Completion(life.bound, event.time, phase_of(pod) == "Failed")
-    return completions
+    return Foresight(completions, {life.identity for life in lives.values()}, shows_recorded_pods)
 
 
 def _surviving(lives: dict[str, _Life], snapshot: Event) -> dict[str, _Life]:

@@ -1,9 +1,11 @@
 """What a replay takes from a source's pod, and what it leaves to the simulation."""
 
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, edited, labels_of
+from seatrial.kube.omissions import with_requests
 
 _EDITABLE = ("tolerations", "schedulingGates", "activeDeadlineSeconds")
 _EDITABLE_WHILE_GATED = (*_EDITABLE, "nodeSelector", "affinity")
+_FIXED = ("nodeSelector", "affinity", "topologySpreadConstraints", "priorityClassName", "schedulerName", "volumes")
 _STATUS_LISTS = ("containerStatuses", "initContainerStatuses")
 _RESIZE_PENDING = "PodResizePending"
 
@@ -15,6 +17,25 @@ def unscheduled(pod: Obj, *, keep_nomination: bool) -> Obj:
         status["nominatedNodeName"] = node
     fresh = {**pod, "status": status}
     return edited(fresh, "spec", nodeName=None) if "nodeName" in pod["spec"] else fresh
+
+
+def as_admitted(pod: Obj, previous: Obj, current: Obj) -> Obj:
+    """A later version of a hand-written pod, with what admission made of the fields that it leaves unchanged."""
+    spec, before = pod["spec"], previous["spec"]
+    edits = {name: spec.get(name) for name in before | spec if spec.get(name) != before.get(name)}
+    if "tolerations" in edits:
+        kept = current["spec"].get("tolerations", [])
+        edits["tolerations"] = kept + [each for each in edits["tolerations"] or () if each not in kept]
+    for section in ("containers", "initContainers"):
+        if edits.get(section):
+            edits[section] = [with_requests(each) for each in edits[section]]
+    return {**pod, "spec": edited(current, "spec", **{**edits, "nodeName": spec.get("nodeName")})["spec"]}
+
+
+def changed_fixed_fields(previous: Obj, pod: Obj) -> list[str]:
+    spec, before = pod["spec"], previous["spec"]
+    editable = _EDITABLE_WHILE_GATED if before.get("schedulingGates") else _EDITABLE
+    return [name for name in _FIXED if name not in editable and spec.get(name) != before.get(name)]
 
 
 def with_recorded_edits(current: Obj, recorded: Obj, *, follow_resize_status: bool) -> Obj:

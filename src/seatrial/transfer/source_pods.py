@@ -4,14 +4,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
 from typing import Protocol
 
+from msgspec.structs import replace
+
 from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.ports import Cluster
-from seatrial.kube.admission import admit
-from seatrial.kube.objects import Obj, edited
+from seatrial.kube.objects import EMPTY, Obj, edited
+from seatrial.kube.omissions import completed_pod
 from seatrial.kube.pods import is_preemption_victim
 from seatrial.notices import Notices
 from seatrial.trace.event import Event
 from seatrial.transfer.foresight import Completion, is_another
+from seatrial.transfer.pod_edits import as_admitted
 
 
 class Witness(Protocol):
@@ -29,9 +32,12 @@ class Life:
     recorded_node = ""
     came_bound = False
     recorded_victim = False
-    deleting = False
-    """The source has begun to delete it."""
-    deleted = False
+    deletion_begun = False
+    gone_from_source = False
+    never_deleted = False
+    """The source ends with the pod still there."""
+    written: Obj = EMPTY
+    """The latest version of a hand-written pod, before admission."""
     completion: Completion | None = None
     run_ends: int | None = None
 
@@ -39,9 +45,13 @@ class Life:
         self.key = key
         self.uid = uid
         self.recorded = recorded
+        """It came from a cluster or stands in a recording, so its controller is not simulated."""
 
 
 class SourcePods(ABC):
+    shows_recorded_pods = False
+    """Whether the sources are known to hold pods from a cluster, however late those come."""
+
     def __init__(self, cluster: Cluster, arrivals: Arrivals, witness: Witness, notices: Notices) -> None:
         self.listener: Callable[[int, Obj], None] | None = None
         """Told of each version of a pod as the source has it, with its arrival number."""
@@ -63,6 +73,8 @@ class SourcePods(ABC):
     def put(self, key: str, event: Event) -> None:
         pod = event.obj
         uid = pod["metadata"].get("uid")
+        if uid and (completed := completed_pod(pod, self._cluster)) is not pod:
+            pod, event = completed, replace(event, obj=completed)
         life = self._lives.get(key)
         if life is not None and is_another(life.uid, uid):
             self.delete(key)
@@ -74,12 +86,14 @@ class SourcePods(ABC):
             self._begin(life, event)
             self._lives[key] = life
         else:
-            self._update(life, pod if life.uid else admit(pod, self._cluster))
+            self._update(life, pod)
+        if life.uid is None:
+            life.written = pod
         self._observe(key, life, pod)
 
     def delete(self, key: str) -> None:
         life = self._lives.pop(key)
-        life.deleted = True
+        life.gone_from_source = True
         self._end(life)
 
     def release(self, keys: Collection[str]) -> list[str]:
@@ -88,6 +102,9 @@ class SourcePods(ABC):
         for key in released:
             del self._lives[key]
         return released
+
+    def note_recorded_departure(self, node: str) -> None:  # noqa: B027 (only a replay has anything to do)
+        """A recording has just deleted the node."""
 
     def forget_run_time(self, key: str) -> None:
         """The pod's next deletion takes effect at once."""
@@ -114,6 +131,8 @@ class MirroredPods(SourcePods):
 
     def _update(self, life: Life, pod: Obj) -> None:
         current = self._cluster.all("Pod")[life.key]
+        if life.uid is None:
+            pod = as_admitted(pod, life.written, current)
         if life.recorded_node and "nodeName" not in pod["spec"]:
             pod = edited(pod, "spec", nodeName=life.recorded_node)  # A binding cannot be undone.
         self._cluster.update(current, {"status": {}, **as_successor(current, pod)})

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from seatrial.kube.kinds import kind_of
-from seatrial.kube.objects import key_of
+from seatrial.kube.objects import annotated, annotations_of, key_of
+from seatrial.kube.pods import RUN_FOR
+from seatrial.kube.times import format_duration, parse_duration
 from seatrial.notices import Notices
 from seatrial.trace.event import Event
 from seatrial.trace.timeline import Timeline
@@ -77,7 +79,7 @@ def state_at(timeline: Timeline, moment: int, notices: Notices) -> list[Event]:
             if event.action != "Delete":
                 adds[identity] = replace(adds.get(identity, event), action="Add", obj=event.obj)
             state.note(*identity, event)
-    return list(adds.values())
+    return [rest for add in adds.values() if (rest := _with_rest_of_run(add, moment))]
 
 
 def _deletion(snapshot: Event, api_version: str, kind: str, key: str) -> Event:
@@ -85,3 +87,12 @@ def _deletion(snapshot: Event, api_version: str, kind: str, key: str) -> Event:
     meta = {"name": name, "namespace": namespace} if namespace else {"name": name}
     obj = {"apiVersion": api_version, "kind": kind.partition(".")[0], "metadata": meta}
     return replace(snapshot, action="Delete", obj=obj)
+
+
+def _with_rest_of_run(add: Event, moment: int) -> Event | None:
+    """A hand-written pod with a run time is taken to have run since it was created. None if it is over."""
+    run_for = annotations_of(add.obj).get(RUN_FOR)
+    if run_for is None or add.origin.recorded or kind_of(add.obj) != "Pod":
+        return add
+    rest = add.time + parse_duration(run_for) - moment
+    return replace(add, obj=annotated(add.obj, {RUN_FOR: format_duration(rest)})) if rest > 0 else None

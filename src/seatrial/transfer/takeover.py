@@ -2,8 +2,17 @@
 
 from seatrial.cluster.ports import Cluster
 from seatrial.kube.admission import admit
-from seatrial.kube.objects import EMPTY, Obj, annotations_of, controller_of, edited, key_of, labels_of
-from seatrial.kube.volumes import RECORDED, without_annotations
+from seatrial.kube.objects import (
+    EMPTY,
+    RECORDED,
+    Obj,
+    annotations_of,
+    controller_of,
+    edited,
+    key_of,
+    labels_of,
+    without_annotations,
+)
 from seatrial.kube.workloads import REVISION_HASH, TEMPLATE_HASH, reference_to, revision_name, template_hash
 from seatrial.transfer.source_pods import SourcePods, without_finalizers
 

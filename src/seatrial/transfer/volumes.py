@@ -6,7 +6,7 @@ does not depend on placement, and follows the recording.
 
 from seatrial.cluster.claim_users import ClaimUsers
 from seatrial.cluster.ports import Cluster
-from seatrial.kube.objects import Obj, annotated, annotations_of, edited, key_of
+from seatrial.kube.objects import RECORDED, Obj, annotated, annotations_of, edited, key_of, without_annotations
 from seatrial.kube.pods import RUN_FOR
 from seatrial.kube.volumes import (
     BIND_COMPLETED,
@@ -14,7 +14,6 @@ from seatrial.kube.volumes import (
     CLAIM,
     DELETE_WHEN_UNUSED,
     PROVISIONED_BY,
-    RECORDED,
     SELECTED_NODE,
     VOLUME,
     claim_key_of,
@@ -24,7 +23,6 @@ from seatrial.kube.volumes import (
     storage_phase,
     volume_name_of,
     waits_for_consumer,
-    without_annotations,
 )
 
 _BINDING_MARKS = (BIND_COMPLETED, BOUND_BY_CONTROLLER, SELECTED_NODE)

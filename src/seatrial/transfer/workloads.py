@@ -6,8 +6,7 @@ from seatrial.cluster.ports import Cluster
 from seatrial.errors import InputError
 from seatrial.kube.admission import admit
 from seatrial.kube.kinds import WORKLOADS, kind_of
-from seatrial.kube.objects import EMPTY, Obj, annotated, controller_of, edited, key_of, labels_of
-from seatrial.kube.volumes import RECORDED
+from seatrial.kube.objects import EMPTY, RECORDED, Obj, annotated, controller_of, edited, key_of, labels_of
 from seatrial.kube.workload_defaults import selector_of
 from seatrial.kube.workloads import is_recorded
 from seatrial.notices import Notices
@@ -23,7 +22,7 @@ class SourceWorkloads:
         self._cluster = cluster
         self._pods = pods
         self._notices = notices
-        self._holds_pods: bool | None = None
+        self._holds_pods: bool | None = pods.shows_recorded_pods or None
         """Whether the sources show the pods of their recorded workloads. None until they show either."""
         self.may_drop = False
         self._taken: dict[tuple[str, str], str] = {}
