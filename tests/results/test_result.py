@@ -41,7 +41,9 @@ def test_pods_are_counted_as_pending_or_moved():
 def test_a_displaced_pod_that_found_no_other_node_is_not_hidden():
     result = Story().pod("again", node="b", scheduled=0).pod("stranded", ever_placed=True, scheduled=0).result()
     assert result.summary["displaced_without_node"] == 1
-    assert '<h1 class="bad">Every pod got a node. 1 displaced pod found no other.' in result.report_html()
+    assert [group["examples"] for group in result.summary["displaced_reasons"]] == [["shop/stranded"]]
+    assert '<h1 class="bad">1 displaced pod found no other node.' in result.report_html()
+    assert "<code>shop/stranded</code>" in result.report_html()
 
 
 def test_a_wait_ends_at_the_binding_or_the_deletion_or_the_end_of_the_run():

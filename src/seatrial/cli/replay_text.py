@@ -38,13 +38,18 @@ def print_summary(summary: Summary, setup: Setup, out: str | None, until: str | 
 def _fit(page: Page, summary: Summary) -> None:
     pods = summary["pods"]
     page.heading(wording.verdict(summary), fg="green" if wording.everything_fit(summary) else "red")
-    for group in summary["pending_reasons"]:
-        page.text(group["reason"], f"{group['count']:>7,}  ")
-        page.examples(group["examples"], group["count"], " " * 9)
-    if others := pods["pending"] - sum(group["count"] for group in summary["pending_reasons"]):
-        page.text("for other reasons", f"{others:>7,}  ")
+    _reasons(page, summary["pending_reasons"], pods["pending"], "")
+    _reasons(page, summary["displaced_reasons"], summary["displaced_without_node"], "displaced: ")
     counts = [f"{pods[key]:,} {words}" for key, words in _COUNTS.items() if pods[key]]
     page.text(", ".join([f"{pods['scheduled']:,} scheduled in this run", *counts]), "  ")
+
+
+def _reasons(page: Page, groups: list[dict[str, Any]], total: int, lead: str) -> None:
+    for group in groups:
+        page.text(lead + group["reason"], f"{group['count']:>7,}  ")
+        page.examples(group["examples"], group["count"], " " * 9)
+    if others := total - sum(group["count"] for group in groups):
+        page.text(lead + "for other reasons", f"{others:>7,}  ")
 
 
 def _waits(page: Page, summary: Summary) -> None:
@@ -79,5 +84,5 @@ def _allocation(page: Page, summary: Summary) -> None:
 
 
 def _worth_asking_about(summary: Summary) -> str | None:
-    pending = (group["examples"][0] for group in summary["pending_reasons"])
+    pending = (group["examples"][0] for group in summary["pending_reasons"] + summary["displaced_reasons"])
     return next(pending, None) or next((wait["pod"] for wait in summary["longest_waits"]), None)

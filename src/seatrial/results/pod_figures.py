@@ -56,10 +56,10 @@ class PodFigures:
             for row, wait in zip(self._waiters[longest].tolist(), self.waits[longest].tolist(), strict=True)
         ]
 
-    def pending_reasons(self, count: int, names: int) -> list[dict[str, Any]]:
-        """The largest groups of pods that failed for the same reasons, on however many nodes."""
+    def by_reason(self, unplaced: list[int], count: int, names: int) -> list[dict[str, Any]]:
+        """The largest groups of these pods that failed for the same reasons, on however many nodes."""
         by_message: dict[str, list[int]] = {}
-        for row in self.pending:
+        for row in unplaced:
             by_message.setdefault(self._message(row), []).append(row)
         groups: dict[frozenset[str], list[int]] = {}
         for message, rows in by_message.items():

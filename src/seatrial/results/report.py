@@ -35,7 +35,8 @@ def report_page(summary: Summary, pods: PodColumns, figures: PodFigures, allocat
     data = chart_data(allocation, resources) | {"pods": pod_timeline(pods, allocation.begin, allocation.end)}
     sections = (
         _warnings([text for text in summary["warnings"] if not text.startswith(NOTE)]),
-        _pending(figures),
+        _unplaced(figures, figures.pending, "Pending pods", "never got a node"),
+        _unplaced(figures, figures.stranded, "Displaced pods", "lost their node and found no other"),
         _allocation(summary, resources),
         _heat_map(summary, resources),
         _pod_timeline(summary) if data["pods"] else "",
@@ -103,13 +104,13 @@ def _notes(notes: list[str]) -> str:
     return _section("Sources", "How the input was understood.", body) if notes else ""
 
 
-def _pending(figures: PodFigures) -> str:
-    if not figures.pending:
+def _unplaced(figures: PodFigures, rows: list[int], title: str, fate: str) -> str:
+    if not rows:
         return ""
-    groups = figures.pending_reasons(_GROUPS, _NAMES)
-    others = len(figures.pending) - sum(group["count"] for group in groups)
+    groups = figures.by_reason(rows, _GROUPS, _NAMES)
+    others = len(rows) - sum(group["count"] for group in groups)
     body = "".join(map(_pending_group, groups)) + _rest(others, "with other reasons")
-    return _section("Pending pods", "Pods that never got a node, grouped by the scheduler's last reason.", body)
+    return _section(title, f"Pods that {fate}, grouped by the scheduler's last reason.", body)
 
 
 def _pending_group(group: dict[str, Any]) -> str:
@@ -178,7 +179,8 @@ def _pod_timeline(summary: Summary) -> str:
 
 def _waits(summary: Summary, figures: PodFigures) -> str:
     if not figures.waits.any():
-        return "" if figures.pending else _section("Waits", "No pod spent any time waiting for a node.", "")
+        all_placed = wording.everything_fit(summary)
+        return _section("Waits", "No pod spent any time waiting for a node.", "") if all_placed else ""
     rows = [(wait["pod"], span(wait["seconds"]), wait["reason"] or "") for wait in figures.longest_waits(_LONGEST)]
     table = _table(("Waited longest, then got a node", "Wait", "Last reason"), rows) if rows else ""
     spread = ", ".join(f"{name} {span(length)}" for name, length in summary["wait_seconds"].items())

@@ -42,7 +42,8 @@ def summarise(ledger: Ledger, facts: RunFacts, allocation: Allocation, pods: Pod
         "wait_seconds": pods.wait_seconds(),
         "allocation": {name: share for name, share in shares.items() if share},
         "longest_waits": pods.longest_waits(_LISTED),
-        "pending_reasons": pods.pending_reasons(_LISTED, names=3),
+        "pending_reasons": pods.by_reason(pods.pending, _LISTED, names=3),
+        "displaced_reasons": pods.by_reason(pods.stranded, _LISTED, names=3),
         "warnings": list(facts.warnings),
     }
 

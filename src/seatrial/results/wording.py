@@ -28,10 +28,9 @@ def verdict(summary: dict[str, Any]) -> str:
     if not pods["total"]:
         return "There were no pods to place."
     stranded = summary["displaced_without_node"]
-    second = f" {counted(stranded, 'displaced pod')} found no other." if stranded else ""
-    if pods["pending"]:
-        return f"{pods['pending']:,} of {counted(pods['total'], 'pod')} never got a node.{second}"
-    return f"Every pod got a node.{second}"
+    sentences = [f"{pods['pending']:,} of {counted(pods['total'], 'pod')} never got a node."] if pods["pending"] else []
+    sentences += [f"{counted(stranded, 'displaced pod')} found no other node."] if stranded else []
+    return " ".join(sentences) or "Every pod got a node."
 
 
 def everything_fit(summary: dict[str, Any]) -> bool:
