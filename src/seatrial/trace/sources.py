@@ -36,6 +36,7 @@ _OTHER_NAME = re.compile(r"(\.(md|rst|log|bak|orig|old|tmp|swp)|~|^logs\.txt)$",
 _SOURCE_WORDS = re.compile(rb'apiVersion"?\s*:|"schedulerConfig"')
 # The first recorder of kube-scheduler-simulator wrote one recording as a folder of such files.
 _BATCH_NAME = re.compile(r"record-\d{18}\.json")
+_RECORDED_KINDS = ("Pod", "PriorityClass")
 
 
 class Sources:
@@ -50,8 +51,8 @@ class Sources:
         self._opened_tables: Tables | None = None
         self._columns: Pairs = ()
         """Those of the source that is being opened."""
-        self._holds_pods = False
-        """Whether any source but a table may."""
+        self._kinds: set[str] = set()
+        """Those that the sources other than tables may hold, as far as tables need to know."""
         for are_objects, group in groupby(sources, lambda source: isinstance(source, dict)):
             if are_objects:
                 self._add_objects(list(group))
@@ -62,7 +63,7 @@ class Sources:
         columns = [pair for source in sources if isinstance(source, Table) for pair in source.columns]
         if self._opened_tables or columns:
             start = min((feed.start for feed in self.feeds if not isinstance(feed, Manifest)), default=0)
-            self._tables().settle(columns, start, other_pods=self._holds_pods)
+            self._tables().settle(columns, start, self._kinds)
 
     def _tables(self) -> "Tables":
         from seatrial.trace.tables.opening import Tables
@@ -117,13 +118,13 @@ class Sources:
         holdings = documents.read(self._notices, self._sharing)
         self.scheduler_configs += holdings.scheduler_configs
         if holdings.adds:
-            self._holds_pods = self._holds_pods or any(add.obj["kind"] == "Pod" for add in holdings.adds)
+            self._kinds.update(add.obj["kind"] for add in holdings.adds)
             self.feeds.append(Manifest(documents, holdings.adds, self._notices))
         return [HeldRows(name, holdings.event_lines, holdings.event_texts)] if holdings.event_texts else []
 
     def _add_recording(self, parts: list[Rows]) -> None:
         if parts:
-            self._holds_pods = True
+            self._kinds.update(_RECORDED_KINDS)
             self.feeds.append(Recording(parts, len(self.feeds), self._notices, self._sharing))
 
     def _add_folder(self, folder: Path) -> None:
@@ -156,7 +157,7 @@ class Sources:
             elif path.name != UNFINISHED_NAME:
                 others.append(path)
         for paths in folders.values():
-            self._holds_pods = True
+            self._kinds.update(_RECORDED_KINDS)
             self.feeds.append(SegmentFolder(segments_of(paths), len(self.feeds), self._notices, self._sharing))
         return others
 

@@ -33,6 +33,13 @@ def column(tmp_path):
         ("RAM", "16 gib", "memory", 16 * GIB),
         ("# GPUs", "2", "nvidia.com/gpu", 2),
         ("resource:amd.com/gpu", "3", "amd.com/gpu", 3),
+        ("amd.com/gpu", "3", "amd.com/gpu", 3),
+        ("ephemeral-storage", "1Gi", "ephemeral-storage", GIB),
+        ("gpus_per_pod", "2", "nvidia.com/gpu", 2),
+        ("cpu_limit", "2", "cpu", 2000),
+        ("cpu", "0.30000000000000004", "cpu", 300),
+        ("cpu", "0.0001", "cpu", 1),
+        ("gpu", "1.0000000000000002", "nvidia.com/gpu", 1),
     ],
 )
 def test_a_unit_comes_from_the_cell_or_else_the_header(column, header, cell, resource, size):
@@ -115,7 +122,8 @@ def test_numbers_keep_their_own_origin(column):
     [
         ("cpu", ["1", "1", "lots"], "line 4: 'lots' in the column 'cpu' is not an amount"),
         ("cpu", ["-2"], "negative"),
-        ("memory", ["512"], "'512'.*has no unit.*memory=memory:MiB"),
+        ("memory", ["64"], "'64'.*has no unit.*memory=memory:MiB"),
+        ("memory", ["1048576"], "has no unit"),
         ("memory", ["2Gi", "16"], "line 3: '16'.*has no unit"),
         ("memory", ["9e30Gi"], "too large"),
         ("duration", ["10:30"], "hours and minutes.*duration=duration:h"),
@@ -130,7 +138,8 @@ def test_numbers_keep_their_own_origin(column):
         ("submit", ["5", ""], "line 3.*a job needs one"),
         ("count", ["2.5"], "whole number"),
         ("count", ["20000000", "1"], "the limit is"),
-        ("labels", ["red"], "like team=a"),
+        ("labels", ["a=b", "R&D"], "line 3.*like team=a"),
+        ("count", ["inf"], "is not a number"),
     ],
 )
 def test_a_cell_that_is_wrong_or_unclear_is_refused_with_its_line(column, header, cells, message):
@@ -147,3 +156,43 @@ def test_a_request_with_no_value_is_none_and_warned_of(column):
     read = column("cpu", "\uff14", "n/a")
     assert [each.get("cpu", 0) for each in read.requests] == [4000, 0]
     assert "'cpu' has no value in 1 row, from line 3" in read.said
+
+
+@pytest.mark.parametrize(("cpu", "size"), [(1, GIB // 4), (32, 256 * GIB)])
+def test_the_cores_beside_it_settle_a_size_of_memory_that_could_be_either(tmp_path, cpu, size):
+    read = Read(saved(tmp_path, f"job,cpu,memory\na,{cpu},256\n"))
+    assert read.requests[0]["memory"] == size
+    assert "has no unit" in read.said
+
+
+def test_cores_that_look_like_millicores_are_warned_of(column):
+    assert "cpu=cpu:millicores" in column("cpu", "250", "500").said
+    assert "cpu=cpu:millicores" not in column("cpu", "128", "2").said
+
+
+@pytest.mark.parametrize("headers", ["AllocCPUS,ReqCPUS", "cpu_limit,cpu_request", "cpu_capacity,cpu_allocatable"])
+def test_of_two_amounts_the_one_that_the_scheduler_uses_is_read(tmp_path, headers):
+    assert Read(saved(tmp_path, f"job,{headers}\na,8,2\n")).requests[0]["cpu"] == 2000
+
+
+@pytest.mark.parametrize(
+    ("cell", "labels"),
+    [
+        ("a=b c=d", {"a": "b", "c": "d"}),
+        ("a: b, c: d", {"a": "b", "c": "d"}),
+        ("{a: b}", {"a": "b"}),
+        ("team = Data Science;ssd", {"team": "Data-Science", "ssd": ""}),
+        ("red", {"labels": "red"}),
+    ],
+)
+def test_labels_have_many_spellings(column, cell, labels):
+    assert column("labels", cell).objects[0]["metadata"]["labels"] == labels
+
+
+def test_an_infinite_duration_never_ends(column):
+    assert "1 row (line 2) never ended" in column("duration", "inf", "1w").said
+
+
+@pytest.mark.parametrize(("header", "cell"), [("plan_gpu", "2"), ("num_nodes", "4"), ("tolerations", "gpu")])
+def test_an_unread_column_that_looks_as_if_it_mattered_is_warned_of(column, header, cell):
+    assert any(f"'{header}' has no effect" in text for text in column(header, cell).warnings)

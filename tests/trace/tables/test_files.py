@@ -43,7 +43,7 @@ def test_a_total_is_passed_over_aloud(tmp_path):
         (CLEAN.replace("é", '"open'), 'line 2: .* a " that is not closed'),
         (CLEAN.split("\n")[0], "a header but no rows"),
         ("a,0,10,1\nb,5,20,2\n", "needs a header row"),
-        ("job,req_cpus,alloc_cpus\na,1,2\n", "choose one with --column 'cpu=req_cpus'"),
+        ("job,req_cpus,num_cpus\na,1,2\n", "choose one with --column 'cpu=req_cpus'"),
         ("node,cpu\na,1\na,2\n", "line 3: the node 'a' is in line 2 already"),
         ("job,cpu,submit,end\na,1,5,2024-01-31\n", "holds dates, but 'submit' counts from the start"),
         ("job,cpu,submit,start,end\na,1,0,9,8\n", "line 2: '8' in the column 'end' is before"),
@@ -62,6 +62,9 @@ def test_a_table_that_cannot_be_trusted_is_refused(text, message, tmp_path):
         ("pods.csv", "name,cpu,zone", "Pod"),
         ("pods.csv", "hostname,cpu,created", "Node"),
         ("nodes.csv", "node,cpu,duration", "Pod"),
+        ("nodes.csv", "name,cpu,start_time", "Node"),
+        ("nodes.csv", "name,cpu,priority", "Node"),
+        ("data.csv", "node,cpu,start_time", "Pod"),
     ],
 )
 def test_the_columns_tell_nodes_from_jobs_and_the_files_name_breaks_a_tie(name, header, kind, tmp_path):

@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from seatrial import Simulation, explain
+from seatrial import InputError, Simulation, explain
 from tests.support.tables import BIG_NODE, Read, replayed, saved
 
 
@@ -39,9 +39,10 @@ def test_without_a_start_an_end_gives_a_run_time_and_a_deletion_keeps_its_time(h
     )
 
 
-def test_a_duration_that_disagrees_with_the_times_is_used_and_warned_of(tmp_path):
-    read = Read(saved(tmp_path, "job,cpu,start,end,duration\na,1,0,120,2\n"))
-    assert read.run_times == [2]
+@pytest.mark.parametrize(("columns", "run_times"), [({}, [120, 7]), ({"duration": "walltime"}, [600, 7])])
+def test_end_minus_start_goes_before_a_duration_that_the_user_did_not_name(tmp_path, columns, run_times):
+    read = Read(saved(tmp_path, "job,cpu,start,end,walltime\na,1,0,120,600\nb,1,0,,7\n"), **columns)
+    assert read.run_times == run_times
     assert "differs from end minus start in 1 row (line 2)" in read.said
 
 
@@ -116,3 +117,22 @@ def test_label_values_that_differ_only_in_spelling_are_warned_of(tmp_path):
     read = Read(saved(tmp_path, "node,cpu,memory,zone\na,1,1Gi,east\nb,1,1Gi,\uff45ast\nc,1,1Gi,East.\n"))
     assert [node["metadata"]["labels"]["zone"] for node in read.objects] == ["east", "east", "East."]
     assert "'east' and 'East.' are two values of the label zone" in read.warnings[0]
+
+
+def test_words_are_priorities_unless_the_sources_hold_classes(tmp_path, one_core):
+    jobs = saved(tmp_path, "job,cpu,duration,priority\na,1,10,low\nb,1,10,high\n")
+    result = Simulation([one_core, jobs]).run()
+    assert [pod["scheduled"] for pod in result.pods] == [10, 0]
+    assert any("low -1, high 1" in text for text in result.warnings)
+    classes = [
+        {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": name}, "value": value}
+        for name, value in (("low", 2), ("high", 1))
+    ]
+    assert [pod["scheduled"] for pod in Simulation([one_core, jobs, *classes]).run().pods] == [0, 10]
+    with pytest.raises(InputError, match=r"line 2: 'gold'.*--column priority="):
+        Read(saved(tmp_path, "job,cpu,priority\na,1,gold\n"))
+
+
+def test_a_nodes_start_and_end_are_when_it_joins_and_leaves(tmp_path):
+    nodes = saved(tmp_path, "name,cpu,start,end\nspot,1,5,100\n", "nodes.csv")
+    assert lives(replayed(tmp_path, "job,cpu,submit,duration\na,1,0,10\n", nodes)) == [("a", 0, 5, 15, "Succeeded")]

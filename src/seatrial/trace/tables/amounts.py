@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from fractions import Fraction
 from functools import partial
 
 import numpy as np
@@ -21,6 +22,8 @@ GPU = "nvidia.com/gpu"
 _CELL = re.compile(rf"({NUMBER})\s*([A-Za-z]*)")
 _EXAMPLES = {"cpu": "2, 0.5 or 500m", "memory": "512Mi or 16GiB", "gpu": "1"}
 _MANY_CORES = 1000
+_FLOAT_NOISE = Fraction(1, 10**6)
+"""A program that computes 3 * 0.1 writes 0.30000000000000004, which must not round up to 301 millicores."""
 
 
 def read_resources(sheet: Sheet, *, of_jobs: bool) -> dict[str, Ints]:
@@ -29,7 +32,7 @@ def read_resources(sheet: Sheet, *, of_jobs: bool) -> dict[str, Ints]:
     if "cpu" in sheet.uses:
         resources["cpu"] = _cpu(sheet)
     if "memory" in sheet.uses:
-        resources["memory"] = _memory(sheet, of_jobs=of_jobs)
+        resources["memory"] = _memory(sheet, resources.get("cpu"), of_jobs=of_jobs)
     if "gpu" in sheet.uses:
         resources[GPU] = _gpus(sheet)
     for field, name in sheet.keyed("resource"):
@@ -62,7 +65,9 @@ def whole_number(sheet: Sheet, low: int, high: int) -> Callable[[str], int]:
 
 def _cpu(sheet: Sheet) -> Ints:
     column, unit = sheet.column("cpu"), sheet.unit("cpu")
-    if unit is None and (most := max(_bare_numbers(sheet, "cpu", column), default=0)) >= _MANY_CORES:
+    bare = [] if unit else _bare_numbers(sheet, "cpu", column)
+    most = max(bare, default=0)
+    if most >= _MANY_CORES or (most >= 100 and not any(number % 50 for number in bare)):
         fix = sheet.option("cpu", "millicores", "cores")
         sheet.warn(
             f"{sheet.header('cpu')!r} has no unit, so {float(most):,.0f} was read as cores; say which with {fix}"
@@ -70,16 +75,16 @@ def _cpu(sheet: Sheet) -> Ints:
     return _sizes(sheet, "cpu", column, unit or units.CPU["cores"], "cpu")
 
 
-def _memory(sheet: Sheet, *, of_jobs: bool) -> Ints:
+def _memory(sheet: Sheet, cpu: Ints | None, *, of_jobs: bool) -> Ints:
     column, unit = sheet.column("memory"), sheet.unit("memory")
     bare = [] if unit else _bare_numbers(sheet, "memory", column)
     if bare:
         mixed = any(text[-1:].isalpha() and not is_missing(text) for text in column.values)
-        unit = _likely_memory_unit(min(bare), max(bare), of_jobs=of_jobs)
+        unit = _likely_memory_unit(min(bare), max(bare), of_jobs=of_jobs) or _unit_beside(bare, cpu)
         if unit is None or (mixed and unit.size > 1):
             code = next(code for code, text in enumerate(column.values) if is_number(text) and sheet.numbers.read(text))
             problem = Ambiguous("has no unit", "MiB", "GiB", "MB", "GB", "KiB", "bytes")
-            raise sheet.fault("memory", int(np.argmax(column.codes == code)), problem)
+            raise sheet.fault("memory", column.first_row(code), problem)
         sheet.warn(
             f"{sheet.header('memory')!r} has no unit; going by its size, {float(max(bare)):,.15g} was read as "
             f"{unit.name}. Confirm or change that with {sheet.option('memory', unit.name)}"
@@ -93,9 +98,18 @@ def _likely_memory_unit(least: Number, most: Number, *, of_jobs: bool) -> Unit |
         return units.MEMORY["bytes"]
     if most <= (128 if of_jobs else 1536) and (least < 64 or not of_jobs):
         return units.MEMORY["gib"]
-    if least >= (64 if of_jobs else 2048) and 1024 <= most <= 1 << 21:
+    if (64 <= least < 1 << 19 if of_jobs else least >= 2048) and 1024 <= most <= 1 << 21:
         return units.MEMORY["mib"]
     return None
+
+
+def _unit_beside(sizes: list[Number], cpu: Ints | None) -> Unit | None:
+    """The unit that gives the most memory a plausible size for the most cores: 100 MiB to 32 GiB for each."""
+    cores = 0 if cpu is None else int(cpu.max()) / 1000
+    if not 0 < cores < 100:  # More may be millicores.
+        return None
+    fits = (units.MEMORY[word] for word in ("mib", "gib"))
+    return next((unit for unit in fits if 100 << 20 <= max(sizes) * unit.size / cores <= 32 << 30), None)
 
 
 def _gpus(sheet: Sheet) -> Ints:
@@ -115,7 +129,8 @@ def _sizes(sheet: Sheet, field: str, column: Column, usual: Unit, resource: str)
         unit = match and (UNITS[field].get(match[2].lower()) if match[2] else usual)
         if not match or not unit:
             raise InputError(f"is not an amount of {field}; write it like {_EXAMPLES[field]}")
-        size = math.ceil(sheet.numbers.read(match[1]) * unit.size)
+        exact = sheet.numbers.read(match[1]) * unit.size
+        size = math.ceil(exact - _FLOAT_NOISE if exact.denominator > 1 and exact > 1 else exact)
         if not 0 <= size <= LARGEST:
             raise InputError("is negative; leave it empty if it is not known" if size < 0 else "is too large")
         seen.update({unit.name: None} if size else {})

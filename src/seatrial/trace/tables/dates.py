@@ -11,19 +11,7 @@ from seatrial.trace.tables.numbers import Ambiguous
 
 DAY = 86400 * SECOND
 _EPOCH = date(1970, 1, 1)
-_MONTHS: tuple[str, ...] = (
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-)
-_MONTHS += ("november", "december")
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _DAY_OF_MONTH = r"\d{1,2}(?:st|nd|rd|th)?"
 _DATE = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+)?"

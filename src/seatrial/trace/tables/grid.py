@@ -18,6 +18,9 @@ class Column(NamedTuple):
     codes: NDArray[np.int32]
     """For each row, an index into `values`."""
 
+    def first_row(self, code: int) -> int:
+        return int(np.argmax(self.codes == code))
+
 
 class Grid:
     def __init__(self, name: str, headers: Sequence[str], *, delimiter: str = "", row_word: str = "line") -> None:

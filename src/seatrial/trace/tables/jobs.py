@@ -10,12 +10,12 @@ from seatrial.kube.objects import Obj
 from seatrial.kube.pods import RUN_FOR, SOURCE_NAME
 from seatrial.kube.times import format_duration
 from seatrial.notices import counted
-from seatrial.trace.tables.amounts import GPU, quantity_text, read_resources, whole_number
+from seatrial.trace.tables.amounts import GPU, quantity_text, read_resources
 from seatrial.trace.tables.grid import Column, Texts
 from seatrial.trace.tables.lives import job_lives
 from seatrial.trace.tables.metadata import Labels, Maps, filled, key_for, label_value, read_counts
 from seatrial.trace.tables.nodes import GPU_MODEL
-from seatrial.trace.tables.numbers import is_number
+from seatrial.trace.tables.priorities import Priorities
 from seatrial.trace.tables.sheet import ABSENT, Sheet
 
 MAX_PODS = 20_000_000
@@ -39,7 +39,7 @@ class Jobs:
         self._names, self._repeats = _names(sheet)
         self._namespaces = _texts(sheet, "namespace", "namespace", _slug)
         self._models = _texts(sheet, "gpu_model", f"node affinity to these values of {GPU_MODEL}", str)
-        self._priorities = _priorities(sheet)
+        self.priorities = Priorities(sheet) if "priority" in sheet.uses else None
         self._selectors = Maps(sheet, "node_selector") if "node_selector" in sheet.uses else None
         if self._selectors:
             sheet.understood("node_selector", "node selector")
@@ -74,7 +74,9 @@ class Jobs:
         return [(f"{stem}{copy}.r{row + 1}{self.suffix}", shown + copy) for copy in copies]
 
     def _spec(self, row: int) -> Obj:
-        models, priority = (texts[row] if texts else "" for texts in (self._models, self._priorities))
+        models, priority = (
+            texts[row] if texts else "" for texts in (self._models, self.priorities and self.priorities.texts)
+        )
         sizes = [each[row] for each in self._resources.values()]
         shape = (*sizes, models, priority, self._selectors and self._selectors.codes[row])
         if shape not in self._specs:
@@ -83,7 +85,9 @@ class Jobs:
             requests = {
                 name: quantity_text(name, size) for name, size in zip(self._resources, sizes, strict=True) if size
             }
-            self._specs[shape] = _new_spec(requests, models, priority, self._selectors[row] if self._selectors else {})
+            self._specs[shape] = _new_spec(requests, models, self._selectors[row] if self._selectors else {})
+            if self.priorities and priority:
+                self._specs[shape] |= self.priorities.spec(priority)
         return self._specs[shape]
 
 
@@ -92,13 +96,11 @@ def _slug(text: str) -> str:
     return re.sub(r"[\W_]+", "-", text.lower())[:200].strip("-") or "x"
 
 
-def _new_spec(requests: dict[str, str], models: str, priority: str, selector: dict[str, str]) -> Obj:
+def _new_spec(requests: dict[str, str], models: str, selector: dict[str, str]) -> Obj:
     resources = {"requests": requests}
     if limits := {name: size for name, size in requests.items() if "/" in name or name.startswith("hugepages-")}:
         resources["limits"] = limits
     spec: Obj = {"restartPolicy": "Never", "containers": [{"name": "job", "image": "job", "resources": resources}]}
-    if priority:
-        spec |= {"priority": int(priority)} if is_number(priority) else {"priorityClassName": priority}
     if selector:
         spec["nodeSelector"] = selector
     if values := list(dict.fromkeys(filter(None, map(label_value, re.split(r"[|,;]", models))))):
@@ -129,12 +131,6 @@ def _texts(sheet: Sheet, field: str, reading: str, parse: Callable[[str], str]) 
     column = sheet.column(field)
     sheet.understood(field, reading)
     return Texts(column._replace(values=sheet.parsed(field, column, parse, "")))
-
-
-def _priorities(sheet: Sheet) -> Texts | None:
-    number = whole_number(sheet, -(2**31), 2**31 - 1)
-    reading = "priority, or the name of a PriorityClass; a higher one preempts, and a victim does not come back"
-    return _texts(sheet, "priority", reading, lambda text: str(number(text)) if is_number(text) else text)
 
 
 def _annotations(sheet: Sheet) -> dict[str, Texts]:

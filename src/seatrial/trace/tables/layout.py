@@ -14,7 +14,9 @@ from seatrial.trace.tables.numbers import STYLES
 MOMENTS = ("submit", "start", "end", "deletion")
 UNITS = {"cpu": units.CPU, "memory": units.MEMORY, "gpu": units.GPU} | dict.fromkeys((*MOMENTS, "duration"), units.TIME)
 
-_AMOUNT = "(?:req(?:uest(?:ed|s)?)?|num(?:ber)?(?:of)?|n|total|alloc(?:atable|ated)?|capacity|count|size|resources?)*"
+_AMOUNT = "req(?:uest(?:ed|s)?|uired)?|num(?:ber)?(?:of)?|n|allocatable|count|size|resources?|demand|per(?:pod|replica)"
+# The scheduler goes by requests and by what is allocatable. The others stand in where those are not given.
+_AMOUNTS = [f"(?:{_AMOUNT}{more})*" for more in ("", "|total|alloc(?:ated)?|capacity", "|limits?")]
 _WHEN = "(?:job|pod|task|time)?(?:{})(?:time(?:stamp)?|date(?:time)?|ts|at|on|offset)?(?:utc|epoch|unix)?"
 # A field's patterns, best first, for a header in lower case with only its letters and digits.
 _NAMES = {
@@ -23,31 +25,35 @@ _NAMES = {
     "node": ["(?:node|host|machine|server)(?:name)?|sn", "(?:node|host|machine|server)id"],
     "namespace": ["namespace|ns"],
     "submit": [
-        _WHEN.format("submit(?:ted)?|submission|creat(?:e|ed|ion)|arriv(?:e|ed|al)|queued|released?|join(?:ed)?"),
+        _WHEN.format(
+            "submit(?:ted)?|submission|creat(?:e|ed|ion)|arriv(?:e|ed|al)|(?:en)?queued|released?|join(?:ed)?"
+        ),
         "(?:time(?:stamp)?|date(?:time)?|ts|t|at)(?:utc)?",
     ],
     "start": [_WHEN.format("start(?:ed)?|begin|scheduled?")],
-    "end": [_WHEN.format("end(?:ed)?|finish(?:ed)?|complet(?:ed|ion)|stop(?:ped)?")],
+    "end": [_WHEN.format("end(?:ed)?|finish(?:ed)?|complet(?:ed|ion)|stop(?:ped)?|depart(?:ure)?")],
     "deletion": [_WHEN.format("delet(?:e|ed|ion)|leave|removed")],
     "duration": [
-        "(?:job|run)?duration|run(?:ning)?time|runfor|elapsed(?:time|raw)?|exec(?:ution)?time",
-        "walltime|length|lifetime",
+        "(?:job|task|pod|run|exec(?:ution)?)?(?:dur(?:ation)?|run(?:ning)?time)|runfor|elapsed(?:time|raw)?",
+        "(?:exec(?:ution)?|service|processing)time",
+        "walltime|(?:job)?length|lifetime",
     ],
-    "cpu": [f"{_AMOUNT}(?:v?cpus?|cores?|processors|procs){_AMOUNT}"],
-    "memory": [f"{_AMOUNT}(?:mem(?:ory)?|ram){_AMOUNT}"],
-    "gpu": [f"{_AMOUNT}(?:nvidiacom)?gpus?{_AMOUNT}"],
+    "cpu": [f"{around}(?:v?cpus?|cores?|processors|procs){around}" for around in _AMOUNTS],
+    "memory": [f"{around}(?:mem(?:ory)?|ram){around}" for around in _AMOUNTS],
+    "gpu": [f"{around}(?:nvidiacom)?gpus?{around}" for around in _AMOUNTS],
     "gpu_model": ["gpu(?:spec|models?|types?|product)", "model"],
-    "count": ["count|replicas|copies|quantity|qty|(?:num)?instances|instnum"],
-    "pods": ["(?:max|num)?pods|podcapacity"],
+    "count": ["(?:replica|instance)?count|(?:num|n)?(?:replicas|copies|instances)|quantity|qty|instnum", "parallelism"],
+    "pods": ["(?:max|num|n)?pods|pod(?:capacity|count)"],
     "nodes": ["(?:num|n)?nodes|nodecount"],
     "priority": ["priority|prio", "priorityclass(?:name)?"],
     "labels": ["labels?"],
     "node_selector": ["nodeselector"],
 }
 _PATTERNS = {field: [re.compile(name) for name in names] for field, names in _NAMES.items()}
-_JOBS_ONLY = ("job", "namespace", "start", "duration", "priority", "node_selector")
+_JOBS_ONLY = ("job", "namespace", "duration", "priority", "node_selector")
 _NODES_ONLY = ("node", "pods", "nodes")
 _KEYED = re.compile(r"(label|resource)s?\s*[:._ ]\s*(\S+)", re.IGNORECASE)
+_RESOURCE = re.compile(r"ephemeral-storage|hugepages-\d+[KMG]i|(?!nvidia)[a-z.]+\.com/gpu")
 _JOB_WORD = re.compile(r"job|pod|task|workload", re.IGNORECASE)
 _NODE_WORD = re.compile(r"node|machine|host|server", re.IGNORECASE)
 
@@ -65,6 +71,8 @@ class Use(NamedTuple):
 class Layout(NamedTuple):
     holds_jobs: bool
     uses: dict[str, Use]
+    is_guess: bool
+    """Nothing says whether it holds nodes or jobs."""
 
 
 def recognised(headers: Sequence[str], pairs: Pairs) -> int:
@@ -78,8 +86,11 @@ def fields_of(headers: Sequence[str], pairs: Pairs) -> set[str]:
 
 def layout_of(name: str, headers: Sequence[str], pairs: Pairs) -> Layout:
     found = _candidates(headers, pairs)
-    jobs = _holds_jobs(name, found)
+    says_jobs = _holds_jobs(name, found)
+    jobs = _any_of(found, MOMENTS) if says_jobs is None else says_jobs
     found.setdefault("count", found.pop("pods" if jobs else "nodes", []))
+    if not jobs:
+        found.setdefault("submit", found.pop("start", []))
     if jobs and "gpu_model" in found:
         # A job's `model` is more likely a neural network than a card.
         found["gpu_model"] = [use for use in found["gpu_model"] if use.rank < 1]
@@ -94,7 +105,7 @@ def layout_of(name: str, headers: Sequence[str], pairs: Pairs) -> Layout:
                     f"{name}: both {first!r} and {second!r} could be the {field} column; "
                     f"choose one with --column '{field}={first}'" + ", or rename one" * (first == second)
                 )
-    return Layout(jobs, uses)
+    return Layout(jobs, uses, is_guess=says_jobs is None and not jobs)
 
 
 def chosen(headers: Sequence[str], field: str, text: str) -> Use | None:
@@ -157,6 +168,8 @@ def _meaning(header: str) -> tuple[str, tuple[str, ...], int] | None:
     keyed = _KEYED.fullmatch(" ".join(header.split()))
     if keyed and (keyed[1].lower() == "label" or ":" in header):
         return f"{keyed[1].lower()}:{keyed[2]}", (), 0
+    if _RESOURCE.fullmatch(header.strip()):
+        return f"resource:{header.strip()}", (), 0
     flat = re.sub(r"[\W_]", "", header.lower().replace("%", "percent").replace("hh:mm:ss", ""))[:60]
     # Whole names come first: `created` is not `create` in days.
     readings = [(field, flat, "") for field in _PATTERNS]
@@ -167,21 +180,23 @@ def _meaning(header: str) -> tuple[str, tuple[str, ...], int] | None:
         for rank, pattern in enumerate(_PATTERNS[field]):
             if pattern.fullmatch(name):
                 # Beside a count of cards, `gpu_milli` is the share of each.
-                return field, (word,) if word else (), rank + (field == "gpu" and word == "milli")
+                return field, (word,) if word else (), rank + len(_AMOUNTS) * (field == "gpu" and word == "milli")
     return ("cpu", (flat.removesuffix("s"),), 0) if re.fullmatch("milli(?:cpu|core)s?", flat) else None
 
 
-def _holds_jobs(name: str, found: dict[str, list[Use]]) -> bool:
+def _holds_jobs(name: str, found: dict[str, list[Use]]) -> bool | None:
     for field in ("job", "node"):
         if any(use.rank < 0 for use in found.get(field, ())):
             return field == "job"
-    if _any_of(found, ("job", "duration", "start", "priority", "namespace", "node_selector")):
+    if _any_of(found, ("job", "duration", "namespace", "node_selector")) or {"submit", "start"} <= found.keys():
         return True
-    if "node" in found and "name" not in found:
-        return False
     stem = re.split(r"[/\\]", name)[-1]
     says_jobs, says_nodes = bool(_JOB_WORD.search(stem)), bool(_NODE_WORD.search(stem))
-    return says_jobs if says_jobs != says_nodes else _any_of(found, MOMENTS)
+    if _any_of(found, ("start", "priority")):
+        return says_jobs or not says_nodes
+    if "node" in found and "name" not in found:
+        return False
+    return says_jobs if says_jobs != says_nodes else None
 
 
 def _any_of(found: Collection[str], fields: Collection[str]) -> bool:

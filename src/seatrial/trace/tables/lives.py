@@ -1,5 +1,6 @@
 """When each row comes, how long it runs and when it goes."""
 
+import shlex
 from typing import NamedTuple
 
 import numpy as np
@@ -51,10 +52,9 @@ def job_lives(sheet: Sheet) -> Lives:
     unstarted = (start == ABSENT) & ("start" in times)
     run_time = measured
     if "duration" in sheet.uses:
-        run_time = _with_durations(sheet, measured, unstarted & (last != ABSENT), compare="start" in times)
+        run_time = _with_durations(sheet, measured, unstarted & (last != ABSENT))
     elif (measured != ABSENT).any():
-        first = sheet.header(beginning) if beginning in times else "the start"
-        sheet.rule(f"A job runs for {sheet.header(ending)} minus {first}, counted from its simulated binding.")
+        sheet.rule(_runs_for(sheet, ending, beginning))
     departure = np.where(run_time == ABSENT, last, ABSENT if "start" in times else deletion)
     if "deletion" in times:
         _refuse(sheet, "deletion", (departure != ABSENT) & (departure < arrival), "is before its submission")
@@ -85,19 +85,30 @@ def _arrivals(sheet: Sheet, times: dict[str, Times], known: Ints, dated: bool) -
     return np.zeros(sheet.rows, np.int64)
 
 
-def _with_durations(sheet: Sheet, measured: Ints, never_ran: NDArray[np.bool_], *, compare: bool) -> Ints:
-    given = read_durations(sheet)
+def _with_durations(sheet: Sheet, measured: Ints, never_ran: NDArray[np.bool_]) -> Ints:
+    given, header, compare = read_durations(sheet), sheet.header("duration"), "start" in sheet.uses
     sheet.understood("duration", f"run time, {given.reading}")
-    sheet.rule(f"A job runs for its {sheet.header('duration')}, counted from its simulated binding.")
     differing = (given.values != ABSENT) & (measured != ABSENT) & (abs(given.values - measured) > SECOND)
+    lengths = np.where((given.values == ABSENT) | (never_ran & (given.values == 0)), measured, given.values)
     if compare and differing.any():
-        sheet.warn(
-            f"{sheet.header('duration')!r} is used, but differs from end minus start in {_rows(sheet, differing)}; "
-            "check its unit, or leave it out with --column duration="
-        )
+        conflict = f"{header!r} differs from end minus start in {_rows(sheet, differing)}"
+        # Beside a start and an end, a duration that the user did not name is often a limit or an estimate.
+        if "end" in sheet.uses and sheet.uses["duration"].rank >= 0:
+            sheet.warn(
+                f"{conflict}, and is not used there; to use it, add --column {shlex.quote(f'duration={header}')}"
+            )
+            sheet.rule(f"{_runs_for(sheet, 'end', 'start')} Without both, it runs for its {header}.")
+            return np.where(measured == ABSENT, lengths, measured)
+        sheet.warn(f"{conflict}, and is used; check its unit, or leave it out with --column duration=")
+    sheet.rule(f"A job runs for its {header}, counted from its simulated binding.")
     if ((given.values == ABSENT) & (measured != ABSENT)).any():
         sheet.rule(f"Where that is empty, it runs for its end minus its {'start' if compare else 'submit time'}.")
-    return np.where((given.values == ABSENT) | (never_ran & (given.values == 0)), measured, given.values)
+    return lengths
+
+
+def _runs_for(sheet: Sheet, ending: str, beginning: str) -> str:
+    first = sheet.header(beginning) if beginning in sheet.uses else "the start"
+    return f"A job runs for {sheet.header(ending)} minus {first}, counted from its simulated binding."
 
 
 def _tell_fates(sheet: Sheet, lives: Lives, unstarted: NDArray[np.bool_]) -> None:

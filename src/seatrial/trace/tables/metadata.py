@@ -9,11 +9,12 @@ import numpy as np
 from seatrial.errors import InputError
 from seatrial.trace.tables.amounts import whole_number
 from seatrial.trace.tables.grid import Column, Texts
+from seatrial.trace.tables.numbers import is_missing
 from seatrial.trace.tables.sheet import ABSENT, Ints, Sheet
 
-LABEL_VALUE = re.compile(r"(?:[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?)?", re.ASCII)
+_LABEL_VALUE = re.compile(r"(?:[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?)?", re.ASCII)
 _KEY = re.compile(r"(?:[a-z0-9][-a-z0-9.]{0,252}/)?[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)
-_PAIR = re.compile(r"[\s,;|]*([^\s=:,;|]+)\s*[=:] ?([^\s=,;|]*)[\s,;|]*")
+_BETWEEN_PAIRS = re.compile(r"[,;|]|(?<=[^=:]) (?=[^ =:,;|]+ ?[=:])")
 
 
 class Maps:
@@ -30,11 +31,15 @@ class Maps:
 
 class Labels:
     def __init__(self, sheet: Sheet) -> None:
-        self._listed = Maps(sheet, "labels") if "labels" in sheet.uses else None
+        self._listed: Maps | None = None
         self._single: dict[str, Texts] = {}
-        if self._listed:
+        keyed = list(sheet.keyed("label"))
+        if "labels" in sheet.uses and _is_one_label(sheet.column("labels")):
+            keyed.append(("labels", key_for(sheet.header("labels"), sheet.uses["labels"].place, set())))
+        elif "labels" in sheet.uses:
+            self._listed = Maps(sheet, "labels")
             sheet.understood("labels", "labels")
-        for field, key in sheet.keyed("label"):
+        for field, key in keyed:
             self.add(sheet, [key], sheet.column(field))
             sheet.understood(field, f"the label {key}")
 
@@ -50,6 +55,14 @@ class Labels:
     def __getitem__(self, row: int) -> dict[str, str]:
         listed = self._listed[row] if self._listed else {}
         return listed | filled(self._single, row) if self._single else listed
+
+
+def fits_a_label(column: Column) -> bool:
+    return all(_LABEL_VALUE.fullmatch(label_value(text)) for text in column.values)
+
+
+def _is_one_label(column: Column) -> bool:
+    return fits_a_label(column) and not all(map(is_missing, column.values))
 
 
 def filled(columns: dict[str, Texts], row: int) -> dict[str, str]:
@@ -90,10 +103,10 @@ def _pairs(text: str) -> dict[str, str]:
             return {key: value if isinstance(value, str) else json.dumps(value) for key, value in found.items()}
         except (ValueError, RecursionError):
             pass
-    pairs, position = {}, 0
-    while position < len(text):
-        pair = _PAIR.match(text, position)
-        if pair is None:
+    pairs = {}
+    for pair in filter(str.strip, _BETWEEN_PAIRS.split(" ".join(text.strip("{}").split()))):
+        key, _, value = (part.strip() for part in pair.partition("=" if "=" in pair else ":"))
+        if not _KEY.fullmatch(key):
             raise InputError("is not a list like team=a,tier=web; for a single label, use --column label:KEY=HEADER")
-        pairs[pair[1]], position = pair[2], pair.end()
+        pairs[key] = label_value(value)
     return pairs

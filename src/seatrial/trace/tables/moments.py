@@ -17,7 +17,7 @@ from seatrial.trace.tables.sheet import ABSENT, Ints, Sheet
 from seatrial.trace.tables.units import Unit
 
 _FIRST_UNIX, _LAST = parse_time("1990-01-01T00:00:00Z"), parse_time("2199-01-01T00:00:00Z")
-_UNKNOWN = ("-1", "-1.0")
+_UNKNOWN = ("-1", "-1.0", "inf", "Inf", "Infinity")
 _SPREADSHEET_EPOCH = 25569
 _SPREADSHEET_YEARS = range(36526, 55153)  # 2000 to 2050
 _COMPACT = re.compile(r"((?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]))(\d{6})?")
@@ -96,7 +96,9 @@ def _dates(sheet: Sheet, field: str, column: Column, order: str | None) -> Times
 
 def _dated_numbers(sheet: Sheet, field: str, column: Column, unit: Unit | None) -> Times | None:
     """Unix times or a spreadsheet's day numbers, among which 0 stands for none."""
-    numbers: list[Number] = sheet.parsed(field, column, sheet.numbers.read, 0)
+    numbers: list[Number] = sheet.parsed(
+        field, column, lambda text: 0 if text in _UNKNOWN else sheet.numbers.read(text), 0
+    )
     positive = [number for number in numbers if number > 0]
     if not positive:
         return None
@@ -106,7 +108,7 @@ def _dated_numbers(sheet: Sheet, field: str, column: Column, unit: Unit | None) 
     in_years = unit is None and int(least) in _SPREADSHEET_YEARS and int(most) in _SPREADSHEET_YEARS
     if in_years and ("date" in sheet.header(field).lower() or any(each.denominator > 1 for each in positive)):
         problem = Ambiguous("may be a spreadsheet's date or seconds", units.SPREADSHEET_DAYS, "s")
-        raise sheet.fault(field, int(np.argmax(column.codes == numbers.index(least))), problem)
+        raise sheet.fault(field, column.first_row(numbers.index(least)), problem)
     for each in [unit] if unit else [units.TIME[word] for word in ("s", "ms", "us", "ns")]:
         if _FIRST_UNIX <= least * each.size <= most * each.size < _LAST:
             return Times(_scaled(sheet, field, column, each.size, 0), True, f"as Unix times in {each.name}")
@@ -119,8 +121,7 @@ def _scaled(sheet: Sheet, field: str, column: Column, size: int, epoch: int) -> 
     def parse(text: str) -> int:
         if _ROUNDED.fullmatch(text):
             raise InputError("has lost its last digits in a spreadsheet; format the column as a number, and save again")
-        number = sheet.numbers.read(text)
-        if number in (0, -1):
+        if text in _UNKNOWN or (number := sheet.numbers.read(text)) in (0, -1):
             return ABSENT
         nanoseconds = round((number - epoch) * size)
         return _checked((nanoseconds + grain // 2) // grain * grain)
@@ -136,7 +137,8 @@ def _lengths(sheet: Sheet, field: str, column: Column, unit: Unit | None) -> Int
 
 
 def _counted_in(column: Column, unit: Unit | None) -> str:
-    if not any(is_number(text) and text != "0" for text in column.values):
+    filled = [text for text in column.values if text != "0" and not is_missing(text)]
+    if filled and not any(map(is_number, filled)):
         return "as durations"
     return f"in {unit.name}" if unit else "in seconds (no unit is given)"
 

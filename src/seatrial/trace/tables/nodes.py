@@ -7,7 +7,7 @@ from seatrial.kube.objects import Obj
 from seatrial.trace.tables.amounts import quantity_text, read_resources, whole_number
 from seatrial.trace.tables.grid import Texts
 from seatrial.trace.tables.lives import node_lives
-from seatrial.trace.tables.metadata import LABEL_VALUE, Labels, filled, key_for, label_value, read_counts
+from seatrial.trace.tables.metadata import Labels, filled, fits_a_label, key_for, read_counts
 from seatrial.trace.tables.sheet import Sheet
 
 GPU_MODEL = "nvidia.com/gpu.product"
@@ -54,7 +54,7 @@ class Nodes:
         column = sheet.grid.column(place)
         is_model = "gpu_model" in sheet.uses and sheet.uses["gpu_model"].place == place
         usual = GPU_MODEL if is_model else _WELL_KNOWN.get(re.sub(r"[\W_]", "", key.lower()))
-        if usual or all(LABEL_VALUE.fullmatch(label_value(text)) for text in column.values):
+        if usual or fits_a_label(column):
             keys = [key, usual] if usual and usual != key else [key]
             self._labels.add(sheet, keys, column)
             sheet.understood(place, f"the label{'s' * (len(keys) - 1)} {' and '.join(keys)}")

@@ -1,7 +1,7 @@
 """From a file or a DataFrame to a feed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from seatrial.errors import InputError
@@ -45,14 +45,16 @@ class Tables:
     def frame(self, frame: Any, pairs: Pairs) -> TableFeed:
         return self._feed(frame_grid(frame), pairs)
 
-    def settle(self, pairs: Pairs, start: int, *, other_pods: bool) -> None:
-        """Once all sources are open. `start` is that of the dated ones."""
+    def settle(self, pairs: Pairs, start: int, other_kinds: Collection[str]) -> None:
+        """Once all sources are open. `start` is that of the dated ones, and `other_kinds` are those outside tables."""
         self._check_used(pairs)
         for feed in self._feeds:
             feed.begin_at(start)
         # Two pods of one name, from two sources, would be taken for two versions of one pod.
         for number, jobs in enumerate(feed.rows for feed in self._feeds if isinstance(feed.rows, Jobs)):
-            jobs.suffix = f"t{number + 1}" if number or other_pods else ""
+            jobs.suffix = f"t{number + 1}" if number or "Pod" in other_kinds else ""
+            if jobs.priorities and "PriorityClass" not in other_kinds:
+                jobs.priorities.do_without_classes(self._notices)
 
     def _check_used(self, pairs: Pairs) -> None:
         """One mapping serves several tables, so a header need only be in one of them."""

@@ -1,5 +1,6 @@
 """A table whose columns have meanings. Each distinct cell is read once, and a fault is reported at its first line."""
 
+import re
 import shlex
 import unicodedata
 from collections.abc import Callable, Iterator
@@ -13,12 +14,18 @@ from seatrial.notices import Notices, counted
 from seatrial.trace.readings import NOTE
 from seatrial.trace.tables.grid import Column, Grid
 from seatrial.trace.tables.layout import UNITS, Layout
-from seatrial.trace.tables.numbers import STYLES, Ambiguous, Numbers, decimal_marks, is_missing
+from seatrial.trace.tables.numbers import STYLES, Ambiguous, Numbers, decimal_marks, is_missing, is_number
 from seatrial.trace.tables.units import Unit
 
 T = TypeVar("T")
 Ints = NDArray[np.int64]
 ABSENT = -1
+_UNREAD = ("taints", "tolerations", "affinity", "antiaffinity", "nodeaffinity")
+_PERHAPS = {
+    "gpu": re.compile("gpu|accelerator"),
+    "count": re.compile("^(?:num|n)?(?:nodes|tasks|workers|completions)$"),
+}
+_GUESSED = "Nothing says whether the rows are nodes or jobs. If they are jobs, give their names the header `job`."
 
 
 class Sheet:
@@ -29,7 +36,7 @@ class Sheet:
         self.notices = notices
         self.numbers = Numbers(self._decimal_mark(), grid.delimiter)
         self._readings: dict[int, str] = {}
-        self._rules: list[str] = []
+        self._rules = [_GUESSED] if layout.is_guess else []
 
     def column(self, field: str) -> Column:
         return self.grid.column(self.uses[field].place)
@@ -54,7 +61,7 @@ class Sheet:
         try:
             results.extend(absent if is_missing(text) else parse(_plain(text)) for text in column.values)
         except InputError as error:
-            raise self.fault(field, int(np.argmax(column.codes == len(results))), error) from None
+            raise self.fault(field, column.first_row(len(results)), error) from None
         return results
 
     def integers(self, field: str, column: Column, parse: Callable[[str], int], absent: int = ABSENT) -> Ints:
@@ -88,10 +95,28 @@ class Sheet:
                 "if it marks decimals, add :decimal-comma to a --column"
             )
         headers = self.grid.headers
+        for place in self.other_places():
+            self._warn_if_telling(place)
         lines = [f"{headers[place][:60]}: {reading}" for place, reading in sorted(self._readings.items())]
         rows = f" in {counted(self.rows, 'row')}" if count != self.rows else ""
         title = f"{NOTE}{self.grid.name} is read as {counted(count, unit)}{rows}"
         self.notices.say("\n".join([title, *lines, *self._rules]))
+
+    def _warn_if_telling(self, place: int) -> None:
+        """Of a column that is not read, though its header suggests that it would change the result."""
+        header = self.grid.headers[place]
+        flat = re.sub(r"[\W_]", "", header.lower())
+        if flat in _UNREAD:
+            self.warn(f"{header!r} has no effect on scheduling; for {flat}, write the objects in YAML")
+        for field, pattern in _PERHAPS.items():
+            if field in self.uses or not pattern.search(flat):
+                continue
+            if any(
+                is_number(text) and text not in ("0", "1" * (field == "count"))
+                for text in self.grid.column(place).values
+            ):
+                option = shlex.quote(f"{field}={header}")
+                self.warn(f"{header!r} has no effect on scheduling; if it is the {field} column, add --column {option}")
 
     def _decimal_mark(self) -> str | None:
         marks = {STYLES[word] for use in self.uses.values() for word in use.words if word in STYLES}

@@ -36,6 +36,7 @@ TIME = _spelt(
     ("minutes", 60 * SECOND, "min m mins minute minutes"),
     ("hours", 3600 * SECOND, "h hr hrs hour hours"),
     ("days", 86400 * SECOND, "d day days"),
+    ("weeks", 7 * 86400 * SECOND, "w week weeks"),
     ("milliseconds", 10**6, "ms msec millis milliseconds"),
     ("microseconds", 10**3, "us \u00b5s \u03bcs usec micros microseconds"),
     ("nanoseconds", 1, "ns nanos nanoseconds"),
