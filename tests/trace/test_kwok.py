@@ -36,7 +36,7 @@ apiVersion: action.kwok.x-k8s.io/v1alpha1
 kind: ResourcePatch
 resource: {{version: v1, resource: pods}}
 target: {{name: {name}, namespace: ns}}
-durationNanosecond: {seconds * 10**9}
+durationNanosecond: {int(seconds * 10**9)}
 method: {method}
 template: {template}
 """
@@ -67,6 +67,29 @@ def test_a_recordings_patches_are_applied_in_order_of_time(tmp_path):
     ]
     assert [row["requested"] for row in result.allocation_at(19, 20, resources="cpu")] == [2000, 3000]
     assert "pods stranger is not there" in result.warnings[0]
+
+
+def test_a_pod_created_in_the_first_second_is_not_part_of_the_snapshot(tmp_path):
+    meta = "{name: new, namespace: ns, uid: u, creationTimestamp: $(time-offset-nanosecond -400000000)}"
+    new = f"{{apiVersion: v1, kind: Pod, metadata: {meta}, spec: {{containers: [{{name: c}}]}}}}"
+    result = Simulation(saved(tmp_path, SNAPSHOT + patch(0.5, "create", "new", new), "recording.yaml")).run()
+    assert [pod["created"] for pod in result.pods] == [0, 0.5]
+
+
+def test_a_patch_taken_against_a_namesake_of_another_kind_applies_to_that(tmp_path):
+    service = (
+        "---\napiVersion: v1\nkind: Service\nmetadata: {name: web, namespace: ns, uid: s}\nspec: {type: ClusterIP}\n"
+    )
+    to_pod = "{kind: Pod, metadata: {uid: p}, spec: {type: null, containers: [{name: c}]}}"
+    patches = patch(5, "patch", "web", to_pod) + patch(9, "delete", "web")
+    result = Simulation(saved(tmp_path, SNAPSHOT + service + patches, "recording.yaml")).run()
+    assert [(pod["name"], pod["created"], pod["finished"]) for pod in result.pods][1:] == [("web", 5, 9)]
+    assert result.warnings == []
+
+
+def test_another_projects_resource_patch_is_an_ordinary_object(tmp_path):
+    other = "---\napiVersion: example.com/v1\nkind: ResourcePatch\nmetadata: {name: x, uid: x}\n"
+    assert len(Simulation(saved(tmp_path, SNAPSHOT + other, "snapshot.yaml")).run().pods) == 1
 
 
 def test_a_patch_of_an_unknown_shape_is_refused_with_its_line(tmp_path):

@@ -65,6 +65,10 @@ def test_the_first_version_json_and_gzip_are_read_too(tmp_path):
     assert lives(run(tmp_path, trace(events), lambda value: gzip.compress(msgspec.msgpack.encode(value)))) == [(0, 9)]
 
 
+def test_time_counts_from_the_windows_start_even_if_nothing_was_there(tmp_path):
+    assert lives(run(tmp_path, trace([event(0), event(100, [thing("Pod", "a")])]))) == [(100, None)]
+
+
 def test_a_kind_that_makes_no_pods_here_is_warned_of(tmp_path):
     result = run(tmp_path, trace([event(0, [thing("Job", "j", {}, "batch.volcano.sh/v1alpha1")])]))
     assert any("create no pods" in text and "Job ns/j" in text for text in result.warnings)

@@ -52,7 +52,7 @@ def read_kwok(file: File, notices: Notices) -> list[Document] | HeldRows:
     for document in documents:
         try:
             value = decoded(document.text)
-            if isinstance(value, dict) and value.get("kind") == "ResourcePatch":
+            if _is_patch(value):
                 patches.append((document.line, msgspec.convert(value, _Patch)))
             else:
                 snapshot.append((document.line, value))
@@ -64,7 +64,13 @@ def read_kwok(file: File, notices: Notices) -> list[Document] | HeldRows:
     start = _EXPORT_START if offsets else _latest_creation(list(objects.values()))
     opening = [Change(line, start, "Add", obj) for line, obj in snapshot]
     patches.sort(key=lambda entry: entry[1].duration_nanosecond)
-    return as_rows(file.name, [*opening, *_changes(file.name, patches, objects, start, notices)])
+    return as_rows(file.name, start, [*opening, *_changes(file.name, patches, objects, start, notices)])
+
+
+def _is_patch(value: Any) -> bool:
+    """Other projects have a kind of this name too."""
+    is_named_so = isinstance(value, dict) and value.get("kind") == "ResourcePatch"
+    return is_named_so and str(value.get("apiVersion")).startswith("action.kwok.x-k8s.io/")
 
 
 def _time_at(offset: int) -> bytes:
@@ -79,20 +85,24 @@ def _latest_creation(objects: list[Obj]) -> int:
 def _changes(
     name: str, patches: list[tuple[int, _Patch]], objects: dict[_Key, Obj], start: int, notices: Notices
 ) -> Iterator[Change]:
+    # `kwokctl snapshot record` takes its differences from the last object of a name, of whatever kind.
+    namesakes = {key[2:]: obj for key, obj in objects.items()}
     for line, patch in patches:
         key = (patch.resource.group, patch.resource.resource, patch.target.namespace, patch.target.name)
         time = start + patch.duration_nanosecond
+        before = namesakes.get(key[2:]) if "kind" in patch.template else objects.get(key)
         try:
             if patch.method == "create":
-                objects[key] = patch.template
-                yield Change(line, time, "Add", patch.template)
-            elif key not in objects:
+                after = patch.template
+            elif before is None:
                 raise InputError(f"{key[1]} {key[3]} is not there")
             elif patch.method == "delete":
-                yield Change(line, time, "Delete", objects.pop(key))
+                yield Change(line, time, "Delete", objects.pop(key, before))
+                continue
             else:
-                objects[key] = strategic_patch(objects[key], patch.template)
-                yield Change(line, time, "Update", objects[key])
+                after = strategic_patch(before, patch.template)
+            yield Change(line, time, "Update" if key in objects else "Add", after)
+            objects[key] = namesakes[key[2:]] = after
         except InputError as error:
             notices.count("KWOK patches that do not apply were skipped", "event", f"{name}, line {line}: {error}")
 

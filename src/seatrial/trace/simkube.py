@@ -65,7 +65,7 @@ def simkube_rows(file: File, notices: Notices, *, packed: bool) -> HeldRows:
         "It has no nodes or placements: the nodes must come from another source, and every pod is scheduled afresh.\n"
         "A pod that finished keeps its run time, counted from its simulated binding, and ends as Succeeded."
     )
-    return as_rows(file.name, changes)
+    return as_rows(file.name, min(event.ts for event in trace.events) * SECOND, changes)
 
 
 def _decoded(file: File, *, packed: bool) -> _Trace:

@@ -9,6 +9,7 @@ from seatrial.errors import InputError
 from seatrial.kube.objects import Obj
 from seatrial.kube.times import format_time_exact
 from seatrial.trace.event import Action
+from seatrial.trace.notes import VERSION, Notes
 from seatrial.trace.rows import HeldRows
 
 
@@ -19,11 +20,15 @@ class Change(NamedTuple):
     obj: Obj
 
 
-def as_rows(name: str, changes: Iterable[Change]) -> HeldRows:
-    lines, texts = [], []
+def as_rows(name: str, start: int, changes: Iterable[Change]) -> HeldRows:
+    """The times are exact, so the notes say that no opening snapshot is to be guessed."""
+    notes = {"seatrial": Notes(version=VERSION, start=format_time_exact(start))}
+    lines: list[int] = []
+    texts = []
     for line, time, action, obj in changes:
+        event = {"time": format_time_exact(time), "event": action, "resource": obj}
         try:
-            texts.append(msgspec.json.encode({"time": format_time_exact(time), "event": action, "resource": obj}))
+            texts.append(msgspec.json.encode(event if lines else event | notes))
         except (TypeError, RecursionError):
             raise InputError(f"{name}, line {line}: this is not a Kubernetes object; export the file again") from None
         lines.append(line)
