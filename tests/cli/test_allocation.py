@@ -42,6 +42,11 @@ def test_columns_are_named_and_a_moment_may_lie_past_the_end(seatrial, tmp_path)
     ]
 
 
+def test_asking_for_csv_both_ways_writes_the_file(seatrial, cluster, tmp_path):
+    seatrial("allocation", cluster, "--at", "0", "-o", "csv", "--out", "rows.csv")
+    assert "0,small,cpu,1500,2000" in (tmp_path / "rows.csv").read_text()
+
+
 def test_out_replaces_an_earlier_table_but_no_other_file(seatrial, cluster, tmp_path):
     parquet = pytest.importorskip("arro3.io")
     for moment in ("10s", "70s"):
@@ -59,6 +64,7 @@ def test_out_replaces_an_earlier_table_but_no_other_file(seatrial, cluster, tmp_
         (("--at", "soon"), "is not a moment"),
         (("--every", "1us"), "try a step of about"),
         (("--at", "0", "--format", "parquet"), "--out"),
+        (("--at", "0", "--out", "rows.json"), "writes CSV or Parquet"),
         (("--at", "0", "--column", "cpu"), "FIELD=HEADER"),
         (("--at", "0", "--column", "cpu=k"), "no source is a table"),
     ],

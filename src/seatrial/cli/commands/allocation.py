@@ -62,8 +62,10 @@ def allocation(
         raise click.UsageError("Give either --at T (once or more) or --every D.")
     if moments and until:
         raise click.UsageError("--until goes with --every; with --at, the run ends at the last moment.")
-    if (out and output) or (table_format and not out):
-        raise click.UsageError("-o is the form of what is printed, and --format that of the file that --out names.")
+    if table_format and not out:
+        raise click.UsageError("--format is that of the file that --out names; -o is the form of what is printed.")
+    if out and (output in ("text", "json") or (out.lower().endswith(".json") and not table_format)):
+        raise click.UsageError("--out writes CSV or Parquet. For text or JSON, use -o and redirect the output.")
     parse_grouping(by)
     if every is not None:
         parse_step(every)
