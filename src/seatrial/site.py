@@ -58,7 +58,7 @@ class Site:
                 self.observer,
                 notices,
                 schedulers=frozenset(self.scheduler.profiles),
-                foresight=foresee(timeline.skim()),
+                foresight=foresee(timeline),
             )
             # An actor runs only once those before it are at rest, so the scheduler sees all that has been freed,
             # and a preemptor has its turn before its victim comes back.

@@ -108,3 +108,19 @@ def test_a_workload_stands_for_one_of_its_pods():
     deployment = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}, "spec": spec}
     (entry,) = explain_new(Simulation([node("a")]), deployment)
     assert (entry["pod"], entry["node"]) == ("default/web", "a")
+
+
+def test_a_new_pod_does_not_disturb_a_nominated_one_of_the_same_name():
+    nominated = {**pod("urgent", cpu=3, priority=9), "status": {"nominatedNodeName": "a"}}
+    simulation = Simulation([node("a"), pod("victim", cpu=3, on="a"), pod("urgent", cpu=3, priority=9)])
+    _, other = explain_new(simulation, [nominated, pod("other", cpu=1)])
+    assert other["node"] is None
+
+
+def test_a_displaced_pod_names_its_preemptor():
+    victim = bound(stored(pod("web", cpu=4), owner="ReplicaSet"), "a")
+    sources = [*add(0, node("a"), victim), *add(10, pod("urgent", priority=9)), *add(99, node("b"))]
+    (during,), (after,) = (explain(Simulation(sources), "default/web", at=moment) for moment in (20, None))
+    assert "default/urgent" in during["notes"][-1]
+    assert (after["node"], after["attempts"][0]["trigger"]) == ("b", "the pod was queued again")
+    assert ["default/urgent" in note for note in after["notes"]] == [True]

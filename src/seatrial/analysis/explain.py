@@ -9,6 +9,7 @@ from seatrial.errors import InputError
 from seatrial.kube.admission import admit
 from seatrial.kube.kinds import WORKLOADS, kind_of
 from seatrial.kube.objects import EMPTY, Obj, edited, key_of
+from seatrial.kube.omissions import completed_pod
 from seatrial.kube.pods import pod_template_of
 from seatrial.kube.times import SECOND, Moment, resolve_moment
 from seatrial.results.ledger_columns import PodColumns
@@ -87,12 +88,13 @@ def _asked(simulation: Simulation, event: Event, pod: Obj) -> Entry:
         notes.append(f"Its spec.nodeName, {pod['spec']['nodeName']}, would bypass the scheduler and was left out.")
         pod = edited(pod, "spec", nodeName=None)
     try:
-        pod = pod if "uid" in pod["metadata"] else admit(pod, site.cluster)
+        pod = completed_pod(pod, site.cluster) if "uid" in pod["metadata"] else admit(pod, site.cluster)
     except InputError as error:
         raise InputError(f"{event.where}: {error}") from None
     note_new_object(simulation._notices, "Pod", key, pod)
     scheduler = site.scheduler
-    info = PodInfo(key, pod, scheduler.shapes.of(pod), site.arrivals.count)
+    # Under a key of its own, since a pod of the same name may be nominated already.
+    info = PodInfo(f"{key} (new)", pod, scheduler.shapes.of(pod), site.arrivals.count)
     if nominated := pod.get("status", EMPTY).get("nominatedNodeName"):
         scheduler.cache.nominate(info, nominated)
     answer = describe(scheduler.ask(info, everywhere=simulation._as_recorded), scheduler.cache.nodes)
@@ -145,7 +147,12 @@ def _told(simulation: Simulation, key: str, arrival: int, story: Story) -> Entry
     ]
     notes = list(dict.fromkeys(story.notes))
     if columns.outcome[arrival] in ("Deleted", "Preempted"):
-        notes.append(f"The pod was {columns.outcome[arrival].lower()} at {columns.finished[arrival] / SECOND:.10g}s.")
+        why = f": {columns.message[arrival]}" if columns.node[arrival] and columns.message[arrival] else ""
+        notes.append(
+            f"The pod was {columns.outcome[arrival].lower()} at {columns.finished[arrival] / SECOND:.10g}s{why}."
+        )
+    elif columns.outcome[arrival] == "Running" and columns.message[arrival]:
+        notes.append(f"The pod is being removed: {columns.message[arrival]}.")
     extras = {"recorded_node": columns.recorded_node[arrival] or None, "notes": notes, "attempts": attempts}
     return _entry(simulation, key, story.time, answer) | extras
 

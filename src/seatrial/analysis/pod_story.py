@@ -27,6 +27,8 @@ class Story:
     notes: list[str] = field(default_factory=list)
     rounds_seen: tuple[object, int] | None = None
     came_bound: bool = False
+    returned: bool = False
+    """It was displaced, and has not been tried since."""
 
 
 class StoryTeller:
@@ -79,7 +81,10 @@ class StoryTeller:
             if is_finished(new):
                 story.notes.append("The pod had already finished when first seen, so it was never scheduled here.")
             elif story.answer:
-                story.notes.append("The simulation removed the pod from its node, so it was queued again.")
+                why = self._site.observer.ledger.pods.message[self._site.arrivals.number(key)]
+                story.notes = [note for note in story.notes if note not in (_CAME_BOUND, _FOLLOWED, _ALL_NODES)]
+                story.notes.append(f"The simulation removed the pod from {story.answer['node']} ({why}).")
+                story.returned = True
         elif node_of(new) and not node_of(old) and key in self._scheduler.pods and not self._chose(story, new):
             self._ask_about_binding(story, self._scheduler.pods[key], _FOLLOWED)
             story.attempts.append(
@@ -91,7 +96,8 @@ class StoryTeller:
 
     def _on_attempt(self, pod: PodInfo, decision: Decision, trigger: str) -> None:
         if story := self.stories.get(pod.arrival):
-            story.rounds_seen = None
+            trigger = "the pod was queued again" if story.returned else trigger
+            story.rounds_seen, story.returned = None, False
             self._record(story, decision, trigger)
 
     def _on_recorded(self, arrival: int, recorded: Obj) -> None:

@@ -130,7 +130,7 @@ class Observer:
         if not is_terminating(old) and not is_preemption_victim(old):
             pod.victim = True
             self.ledger.preempted += 1
-            self.ledger.pods.message[pod.row] = (condition_of(new, "DisruptionTarget") or EMPTY).get("message", "")
+            self.ledger.pods.message[pod.row] = _disruption(new)
 
     def _on_gone(self, pod: _Pod, obj: Obj, now: int) -> None:
         columns = self.ledger.pods
@@ -138,8 +138,9 @@ class Observer:
             return
         self._end(pod, self._removal(pod), now)
         node = obj["spec"].get("nodeName")
-        if node and not columns.message[pod.row] and self._cluster.get("Node", node) is None:
-            columns.message[pod.row] = f"its node {node} was deleted"
+        if node and not columns.message[pod.row]:
+            node_gone = self._cluster.get("Node", node) is None
+            columns.message[pod.row] = _disruption(obj) or (f"its node {node} was deleted" if node_gone else "")
 
     def _removal(self, pod: _Pod) -> str:
         return "Preempted" if pod.victim else "Deleted"
@@ -157,3 +158,8 @@ class Observer:
             if bundle != _NOTHING:
                 self.ledger.requested.append(now, pod.node, bundle, 1, pod.row)
             pod.bundle = bundle
+
+
+def _disruption(pod: Obj) -> str:
+    message: str = (condition_of(pod, "DisruptionTarget") or EMPTY).get("message", "")
+    return message

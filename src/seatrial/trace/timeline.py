@@ -23,6 +23,9 @@ EPOCH = parse_time("2026-01-01T00:00:00Z")
 class Timeline:
     """Merges sources by time, and in input order within an instant. It pickles at any point."""
 
+    is_live = False
+    """Whether more may yet happen than `skim` can show."""
+
     def __init__(self, sources: Sequence[Source], notices: Notices, start_from: Moment | None = None) -> None:
         """With `start_from`, events may be left out that the state at that moment does not depend on."""
         opened = Sources(sources, notices)

@@ -51,7 +51,7 @@ class Applier:
             events = sorted(self._state.with_snapshots_resolved(events), key=_rank)
         workloads = self._workloads
         if workloads:
-            workloads.preview(events, opening=not self._opened)
+            workloads.opening = not self._opened
         for event in events:
             kind, key = kind_of(event.obj), key_of(event.obj)
             if workloads and workloads.may_drop and workloads.drops(kind, key, event):

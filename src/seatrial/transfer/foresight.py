@@ -1,11 +1,11 @@
 """A first pass over the sources, for what a replay must know early: which pods complete and when, and which stay."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from seatrial.kube.objects import is_terminating, key_of
 from seatrial.kube.pods import is_finished, node_of, phase_of
 from seatrial.trace.event import Event
+from seatrial.trace.timeline import Timeline
 
 LifeId = tuple[str, int, int]
 """A pod's key, with the time and line of the event that first showed it."""
@@ -44,11 +44,11 @@ def is_another(uid: str | None, other: str | None) -> bool:
     return uid != other and uid is not None and other is not None
 
 
-def foresee(pod_events: Iterable[Event]) -> Foresight:
-    shows_recorded_pods = False
+def foresee(timeline: Timeline) -> Foresight:
+    shows_recorded_pods = timeline.is_live
     completions = {}
     lives: dict[str, _Life] = {}
-    for event in pod_events:
+    for event in timeline.skim():
         if event.action == "Snapshot":
             lives = _surviving(lives, event)
             continue

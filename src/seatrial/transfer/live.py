@@ -23,6 +23,8 @@ _ESSENTIAL = ("Node", "Pod")
 class LiveTimeline(Timeline):
     """Opens with a snapshot. Later instants exist once `receive` has fetched them, and nothing can be foreseen."""
 
+    is_live = True
+
     def __init__(
         self, client: ApiClient, notices: Notices, *, namespaces: Sequence[str] = (), selector: str | None = None
     ) -> None:

@@ -1,11 +1,9 @@
 """Which of the sources' workloads and nodes follow the source, and which are left to the simulated controllers."""
 
-from collections.abc import Sequence
-
 from seatrial.cluster.ports import Cluster
 from seatrial.errors import InputError
 from seatrial.kube.admission import admit
-from seatrial.kube.kinds import WORKLOADS, kind_of
+from seatrial.kube.kinds import WORKLOADS
 from seatrial.kube.objects import EMPTY, RECORDED, Obj, annotated, controller_of, edited, key_of, labels_of
 from seatrial.kube.workload_defaults import selector_of
 from seatrial.kube.workloads import is_recorded
@@ -14,7 +12,6 @@ from seatrial.trace.event import Event
 from seatrial.transfer.source_pods import SourcePods
 
 _MARK = {RECORDED: "true"}
-_POD_COUNTS = ("replicas", "active", "currentNumberScheduled")
 
 
 class SourceWorkloads:
@@ -22,8 +19,7 @@ class SourceWorkloads:
         self._cluster = cluster
         self._pods = pods
         self._notices = notices
-        self._holds_pods: bool | None = pods.shows_recorded_pods or None
-        """Whether the sources show the pods of their recorded workloads. None until they show either."""
+        self._holds_pods = pods.shows_recorded_pods
         self.may_drop = False
         self._taken: dict[tuple[str, str], str] = {}
         """By kind and key, the objects whose recorded events are dropped, each with the warning that counts them."""
@@ -31,23 +27,7 @@ class SourceWorkloads:
         self._podless_uids: set[str] = set()
         """Of the workloads from a cluster whose pods are simulated."""
         self._with_own_conditions: set[str] = set()
-        self._opening = True
-
-    def preview(self, events: Sequence[Event], *, opening: bool) -> None:
-        self._opening = opening
-        if self._holds_pods is not None:
-            return
-        recorded = [each for each in events if each.action != "Snapshot" and "uid" in each.obj["metadata"]]
-        if not recorded:
-            return
-        workloads = [each for each in recorded if kind_of(each.obj) in WORKLOADS]
-        if any(kind_of(each.obj) == "Pod" for each in recorded):
-            self._holds_pods = True
-        elif workloads:
-            self._holds_pods = not any(_shows_that_pods_are_left_out(each, opening) for each in workloads)
-            if not self._holds_pods:
-                self.may_drop = True
-                self._notices.say("the sources hold workloads from a cluster but no pods, so their pods are simulated")
+        self.opening = True
 
     def drops(self, kind: str, key: str, event: Event) -> bool:
         """Whether the event is production's, about something that the simulation now decides."""
@@ -58,8 +38,6 @@ class SourceWorkloads:
         text = self._taken.get((kind, key))
         if text is None and (owner := controller_of(event.obj)):
             text = self._taken_uids.get(owner.get("uid", ""))
-            if text is None and kind == "Pod" and owner.get("uid") in self._podless_uids:
-                text = "recorded pods that came late were dropped, since their workloads had simulated ones by then"
         if text is None:
             return False
         self._take(kind, key, event.obj, text)
@@ -92,6 +70,7 @@ class SourceWorkloads:
             return None
         if "uid" in obj["metadata"]:
             self._podless_uids.add(obj["metadata"]["uid"])
+            self._notices.say("the sources hold workloads from a cluster but no pods, so their pods are simulated")
         if current is None:
             return admit(obj, self._cluster) if event.action == "Add" and self._is_wanted(kind, key, obj) else None
         if "replicas" in current["spec"] and "replicas" not in obj["spec"]:
@@ -129,7 +108,7 @@ class SourceWorkloads:
     def _is_wanted(self, kind: str, key: str, workload: Obj) -> bool:
         """False for what a simulated owner makes for itself. A CronJob's earlier Jobs are not made again."""
         owner = controller_of(workload)
-        if owner is None or owner["kind"] not in WORKLOADS or (kind == "Job" and self._opening):
+        if owner is None or owner["kind"] not in WORKLOADS or (kind == "Job" and self.opening):
             return True
         parent = self._cluster.get(owner["kind"], f"{workload['metadata']['namespace']}/{owner['name']}")
         if parent is None or is_recorded(parent):
@@ -153,13 +132,6 @@ def is_edit(event: Event) -> bool:
 
 def _marked(obj: Obj) -> Obj:
     return annotated(obj, _MARK)
-
-
-def _shows_that_pods_are_left_out(event: Event, opening: bool) -> bool:
-    """For a workload that comes before any pod. In a recording, they may yet follow."""
-    if not event.origin.recorded or "status" not in event.obj:
-        return True
-    return opening and any(event.obj["status"].get(count) for count in _POD_COUNTS)
 
 
 def _check_unchanged(current: Obj, new: Obj) -> None:
