@@ -42,3 +42,9 @@ def test_renewing_a_lease_is_a_heartbeat_and_taking_it_over_is_not():
         return Packed(lease, Detail.WHOLE).digest
 
     assert digest("1", "a") == digest("2", "a") != digest("2", "b")
+
+
+def test_a_custom_resources_command_is_redacted_in_any_form():
+    spec = {"command": "run --password hunter2", "worker": {"args": ["--pin", 4321]}}
+    custom = {"apiVersion": "example.test/v1", "kind": "Task", "metadata": {"name": "a"}, "spec": spec}
+    assert redacted(custom)["spec"] == {"command": "redacted", "worker": {"args": ["redacted"]}}

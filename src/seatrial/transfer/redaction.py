@@ -36,6 +36,8 @@ def _map(fields: Obj, parent: str) -> Obj:
         elif type(value) is list:
             if name not in ("command", "args") or parent not in _CONTAINER_LISTS:
                 kept[name] = _list(value, name, parent)
+        elif name in ("command", "args") and type(value) is str:
+            kept[name] = PLACEHOLDER
         elif name == "path" and parent == "httpGet" and type(value) is str:
             kept[name] = value.partition("?")[0]
         elif name != "message" or parent not in ("terminated", "waiting"):
@@ -52,7 +54,7 @@ def _inner_map(fields: Obj, name: str) -> Obj:
 
 
 def _list(items: list[Any], name: str, parent: str) -> list[Any]:
-    if name in ("command", "args") and items and all(type(item) is str for item in items):
+    if name in ("command", "args") and items and not any(type(item) is dict for item in items):
         return [PLACEHOLDER]
     if name in ("env", "httpHeaders"):
         return [_without_value(item, optional=parent in _CONTAINER_LISTS) for item in items]
