@@ -181,6 +181,7 @@ def test_of_two_amounts_the_one_that_the_scheduler_uses_is_read(tmp_path, header
         ("a=b c=d", {"a": "b", "c": "d"}),
         ("a: b, c: d", {"a": "b", "c": "d"}),
         ("{a: b}", {"a": "b"}),
+        ("['a=b', 'c=d']", {"a": "b", "c": "d"}),
         ("team = Data Science;ssd", {"team": "Data-Science", "ssd": ""}),
         ("red", {"labels": "red"}),
     ],

@@ -14,6 +14,7 @@ from seatrial.trace.tables.sheet import ABSENT, Ints, Sheet
 
 _LABEL_VALUE = re.compile(r"(?:[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?)?", re.ASCII)
 _KEY = re.compile(r"(?:[a-z0-9][-a-z0-9.]{0,252}/)?[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)
+_WRAPPING = re.compile(r"""[][{}'"]""")
 _BETWEEN_PAIRS = re.compile(r"[,;|]|(?<=[^=:]) (?=[^ =:,;|]+ ?[=:])")
 
 
@@ -104,7 +105,7 @@ def _pairs(text: str) -> dict[str, str]:
         except (ValueError, RecursionError):
             pass
     pairs = {}
-    for pair in filter(str.strip, _BETWEEN_PAIRS.split(" ".join(text.strip("{}").split()))):
+    for pair in filter(str.strip, _BETWEEN_PAIRS.split(" ".join(_WRAPPING.sub("", text).split()))):
         key, _, value = (part.strip() for part in pair.partition("=" if "=" in pair else ":"))
         if not _KEY.fullmatch(key):
             raise InputError("is not a list like team=a,tier=web; for a single label, use --column label:KEY=HEADER")
