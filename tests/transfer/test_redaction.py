@@ -44,7 +44,7 @@ def test_renewing_a_lease_is_a_heartbeat_and_taking_it_over_is_not():
     assert digest("1", "a") == digest("2", "a") != digest("2", "b")
 
 
-def test_a_custom_resources_command_is_redacted_in_any_form():
+def test_a_custom_resources_command_is_redacted_as_one_string_and_with_numbers_too():
     spec = {"command": "run --password hunter2", "worker": {"args": ["--pin", 4321]}}
     custom = {"apiVersion": "example.test/v1", "kind": "Task", "metadata": {"name": "a"}, "spec": spec}
-    assert redacted(custom)["spec"] == {"command": "redacted", "worker": {"args": ["redacted"]}}
+    assert Detail.REDACTED.applied(custom)["spec"] == {"command": "redacted", "worker": {"args": ["redacted"]}}

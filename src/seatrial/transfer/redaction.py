@@ -36,8 +36,8 @@ def _map(fields: Obj, parent: str) -> Obj:
         elif type(value) is list:
             if name not in ("command", "args") or parent not in _CONTAINER_LISTS:
                 kept[name] = _list(value, name, parent)
-        elif name in ("command", "args") and type(value) is str:
-            kept[name] = PLACEHOLDER
+        elif name in ("command", "args") and type(value) is str and parent in ("spec", *_CONTAINER_LISTS):
+            kept[name] = PLACEHOLDER  # Elsewhere it may be a label.
         elif name == "path" and parent == "httpGet" and type(value) is str:
             kept[name] = value.partition("?")[0]
         elif name != "message" or parent not in ("terminated", "waiting"):
