@@ -54,7 +54,7 @@ def _inner_map(fields: Obj, name: str) -> Obj:
 
 
 def _list(items: list[Any], name: str, parent: str) -> list[Any]:
-    if name in ("command", "args") and items and not any(type(item) is dict for item in items):
+    if name in ("command", "args") and str in map(type, items) and dict not in map(type, items):
         return [PLACEHOLDER]
     if name in ("env", "httpHeaders"):
         return [_without_value(item, optional=parent in _CONTAINER_LISTS) for item in items]
