@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import seatrial
-from seatrial import InputError, Simulation
+from seatrial import InputError, RealBackend, Simulation
 from seatrial.kube.objects import edited
 from tests.conformance.cases.volumes import claim
 from tests.support import storage
@@ -101,7 +101,7 @@ def events():
 
 @pytest.fixture(scope="module")
 def replayed():
-    with Simulation(events(), backend="real") as simulation:
+    with Simulation(events(), backend=RealBackend()) as simulation:
         yield simulation, simulation.run()
 
 
@@ -163,7 +163,7 @@ def test_checkpoints_and_questions_about_new_pods_are_refused(replayed):
 
 
 def test_scaled_time_places_a_pod_that_another_program_creates():
-    with Simulation([node("a"), timed(pod("later"), create_at=60)], backend="real", speed=60) as simulation:
+    with Simulation([node("a"), timed(pod("later"), create_at=60)], backend=RealBackend(speed=60)) as simulation:
         simulation.advance(0)
         kubectl(simulation, "create", "-f", "-", stdin=json.dumps(pod("guest")))
         rows = {row["name"]: row for row in simulation.run().pods}

@@ -7,15 +7,17 @@ from seatrial.errors import InputError, SeatrialError
 
 if TYPE_CHECKING:
     from seatrial.analysis.explain import explain, explain_new
+    from seatrial.backend_options import RealBackend
     from seatrial.results.result import Result
     from seatrial.simulation import Simulation
     from seatrial.trace.table import Table
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Result", "SeatrialError", "Simulation", "Table", "explain", "explain_new"]
+__all__ = ["InputError", "RealBackend", "Result", "SeatrialError", "Simulation", "Table", "explain", "explain_new"]
 
 # Loaded on first use, so that `seatrial --help` does not wait for NumPy.
 _HOMES = {
+    "RealBackend": "seatrial.backend_options",
     "Result": "seatrial.results.result",
     "Simulation": "seatrial.simulation",
     "Table": "seatrial.trace.table",

@@ -1,12 +1,10 @@
 """The real backend: an API server of our own or a target's, and the scheduler that works on it."""
 
-import math
 import os
-from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
+from seatrial.backend_options import RealBackend
 from seatrial.cluster.api.client import ApiClient
 from seatrial.cluster.api.kubeconfig import load_connection
 from seatrial.cluster.api_cluster.cluster import ApiCluster
@@ -27,42 +25,18 @@ from seatrial.scheduler.external.markers import QUEUED, Markers, marker_pod
 from seatrial.scheduler.external.process import SchedulerProcess
 from seatrial.scheduler.external.resident import ResidentScheduler
 
-SCHEDULER_TIMEOUT_SECONDS = 60.0
-
-
-@dataclass(frozen=True)
-class BackendOptions:
-    scheduler_binary: str | os.PathLike[str] | None = None
-    scheduler_args: Sequence[str] = ()
-    scheduler_timeout: float | None = None
-    allow_extenders: bool = False
-    kubernetes_version: str | None = None
-    target_kubeconfig: str | os.PathLike[str] | None = None
-    force: bool = False
-    speed: float | None = None
-
-    def check(self, config: SchedulerConfig, *, as_recorded: bool) -> None:
-        for flag, value in (("--speed", self.speed), ("--scheduler-timeout", self.scheduler_timeout)):
-            if value is not None and not 0 < value < math.inf:
-                raise InputError(f"{flag} must be a number above 0, not {value:g}")
-        if self.force and not self.target_kubeconfig:
-            raise InputError("--force overrides the checks of a target cluster, so it needs --target-kubeconfig")
-        if as_recorded and (self.scheduler_binary or self.scheduler_args):
-            raise InputError(
-                "with --as-recorded no scheduler runs. To have yours decide on the recorded state at some moment, "
-                "give --from with a moment just before the pod was bound"
-            )
-        if isinstance(self.scheduler_args, str):
-            raise InputError("scheduler_args must be a list, with one word of the command line in each item")
-        launch.check_args(self.scheduler_args)
-        if not (self.allow_extenders or as_recorded):
-            launch.check_services(config)
-
 
 class Backend:
     def __init__(
-        self, options: BackendOptions, config: SchedulerConfig, notices: Notices, *, config_was_given: bool
+        self,
+        options: RealBackend,
+        config: SchedulerConfig,
+        notices: Notices,
+        *,
+        as_recorded: bool,
+        config_was_given: bool,
     ) -> None:
+        _check(options, config, as_recorded=as_recorded)
         self.options = options
         self.target: Target | None = None
         self.scheduler_name = ""
@@ -71,7 +45,6 @@ class Backend:
         self._notices = notices
         self._version = checked_version(options.kubernetes_version) if options.kubernetes_version else None
         self._binary = launch.find_binary(options.scheduler_binary) if options.scheduler_binary else None
-        self._patience = options.scheduler_timeout or SCHEDULER_TIMEOUT_SECONDS
         with ExitStack() as cleanup:
             self._processes = Processes()
             cleanup.callback(self._processes.close)
@@ -104,7 +77,7 @@ class Backend:
         command = launch.command(binary, self.options.scheduler_args, self._config, self.kubeconfig, folder)
 
         def start(attempts: Attempts) -> SchedulerProcess:
-            return SchedulerProcess(self._processes, command, attempts, self._patience)
+            return SchedulerProcess(self._processes, command, attempts, self.options.scheduler_timeout)
 
         markers = Markers(self.client, profiles[0], self.target)
         if self.target:
@@ -122,7 +95,7 @@ class Backend:
             f"Pods were placed by {self.scheduler_name} ({self.server_version}), with its own configuration. Its log "
             "cannot be read, so explain has no scores, and a slow retry may be dated to a later instant"
         )
-        return ResidentScheduler(cluster, profiles, self._patience)
+        return ResidentScheduler(cluster, profiles, self.options.scheduler_timeout)
 
     def _start_plane(self) -> Path:
         plane = control_plane.ControlPlane(self._processes, self._version)
@@ -130,6 +103,17 @@ class Backend:
         unwanted = [*control_plane.WAITS_FOR_CONTROLLERS, *control_plane.CHANGES_STORED_OBJECTS]
         plane.start_api_server(unwanted, ["--enable-priority-and-fairness=false"])
         return plane.kubeconfig
+
+
+def _check(options: RealBackend, config: SchedulerConfig, *, as_recorded: bool) -> None:
+    if as_recorded and (options.scheduler_binary or options.scheduler_args):
+        raise InputError(
+            "with --as-recorded no scheduler runs. To have yours decide on the recorded state at some moment, "
+            "give --from with a moment just before the pod was bound"
+        )
+    launch.check_args(options.scheduler_args)
+    if not (options.allow_extenders or as_recorded):
+        launch.check_services(config)
 
 
 def _remove(markers: Markers) -> None:

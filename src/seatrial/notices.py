@@ -5,6 +5,14 @@ from dataclasses import dataclass, field
 EXAMPLES_SHOWN = 3
 
 
+class IfOpenEnded(str):
+    """A warning that holds only for a run that was not told when to stop."""
+
+
+class IfBuiltIn(str):
+    """A warning that holds only where the built-in scheduler decides."""
+
+
 @dataclass(slots=True)
 class _Cases:
     unit: str
@@ -15,6 +23,11 @@ class _Cases:
 class Notices:
     def __init__(self) -> None:
         self._cases: dict[str, _Cases | None] = {}
+        self._muted: dict[type[str], bool] = {}
+
+    def mute(self, kind: type[IfOpenEnded | IfBuiltIn], muted: bool) -> None:
+        """Whether `texts` leaves out the warnings of this kind. They are counted all the same."""
+        self._muted[kind] = muted
 
     def say(self, text: str) -> None:
         self._cases.setdefault(text, None)
@@ -29,7 +42,8 @@ class Notices:
             cases.examples.append(example)
 
     def texts(self) -> list[str]:
-        return [text if cases is None else f"{text} ({_describe(cases)})" for text, cases in self._cases.items()]
+        shown = (each for each in self._cases.items() if not self._muted.get(type(each[0])))
+        return [str(text) if cases is None else f"{text} ({_describe(cases)})" for text, cases in shown]
 
 
 def counted(count: int, unit: str) -> str:

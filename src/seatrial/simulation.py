@@ -5,15 +5,16 @@ import gc
 import os
 import pickle
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
+from seatrial.backend_options import RealBackend
 from seatrial.cluster.clock import VirtualClock
 from seatrial.errors import InputError
 from seatrial.kube.times import SECOND, Moment, format_duration, format_time_exact, resolve_moment
-from seatrial.notices import Notices
+from seatrial.notices import IfBuiltIn, IfOpenEnded, Notices
 from seatrial.results.result import Result
 from seatrial.results.run_facts import RunFacts
 from seatrial.scheduler.config_loader import Runner, load_config
@@ -42,7 +43,7 @@ class Simulation:
     A source is a path, `-`, or a dict: a Kubernetes object, a List, or an event of a recording. A moment is
     seconds or a duration from the start (`90`, `"2h"`), an RFC 3339 time, or a datetime.
 
-    With `backend="real"` it runs programs, which end with `close` or a `with` block.
+    With a `RealBackend` it runs programs, which end with `close` or a `with` block.
     """
 
     def __init__(
@@ -55,30 +56,11 @@ class Simulation:
         start_from: Moment | None = None,
         skip_unknown_plugins: bool = False,
         hooks: Iterable[Hook] = (),
-        backend: Literal["memory", "real"] | None = None,
-        scheduler_binary: str | os.PathLike[str] | None = None,
-        scheduler_args: Sequence[str] = (),
-        scheduler_timeout: float | None = None,
-        allow_extenders: bool = False,
-        kubernetes_version: str | None = None,
-        target_kubeconfig: str | os.PathLike[str] | None = None,
-        force: bool = False,
-        speed: float | None = None,
+        backend: RealBackend | None = None,
     ) -> None:
-        real_options = {
-            "scheduler_binary": scheduler_binary,
-            "target_kubeconfig": target_kubeconfig,
-            "scheduler_args": scheduler_args or None,
-            "scheduler_timeout": scheduler_timeout,
-            "allow_extenders": allow_extenders or None,
-            "kubernetes_version": kubernetes_version,
-            "force": force or None,
-            "speed": speed,
-        }
-        real_options = {name: value for name, value in real_options.items() if value is not None}
-        runner = _runner(backend, real_options)
+        runner = _runner(backend)
+        self._backend = backend
         self._real: RealSite | None = None
-        self._collects_garbage = runner != "built-in"  # Every request leaves some.
         self._hooks = tuple(hooks)
         self._wall_seconds = 0.0
         self._sources = as_sources(sources)
@@ -90,10 +72,10 @@ class Simulation:
             timeline = Timeline(self._sources, self._notices, start_from)
             chosen = timeline.scheduler_config if scheduler_config is None else scheduler_config
             self._config = load_config(chosen, self._notices, skip_unknown_plugins=skip_unknown_plugins, runner=runner)
-            if runner == "built-in":
-                self._build(timeline)
+            if backend:
+                self._build_real(timeline, backend, config_was_given=scheduler_config is not None)
             else:
-                self._build_real(timeline, real_options, config_was_given=scheduler_config is not None)
+                self._build(timeline)
 
     def __enter__(self) -> Self:
         return self
@@ -177,14 +159,15 @@ class Simulation:
         self._set_clock(timeline)
         self._site = Site(timeline, self._clock, self._config, self._notices, **self._site_options())
 
-    def _build_real(self, timeline: Timeline, given: dict[str, Any], *, config_was_given: bool) -> None:
-        from seatrial.backend import Backend, BackendOptions
+    def _build_real(self, timeline: Timeline, options: RealBackend, *, config_was_given: bool) -> None:
+        from seatrial.backend import Backend
         from seatrial.real_site import RealSite
 
         self._set_clock(timeline)
-        options = BackendOptions(**given)
-        options.check(self._config, as_recorded=self._as_recorded)
-        backend = Backend(options, self._config, self._notices, config_was_given=config_was_given)
+        self._notices.mute(IfBuiltIn, not self._as_recorded)
+        backend = Backend(
+            options, self._config, self._notices, as_recorded=self._as_recorded, config_was_given=config_was_given
+        )
         try:
             site = RealSite(backend, timeline, self._clock, self._config, self._notices, **self._site_options())
         except BaseException:
@@ -220,6 +203,7 @@ class Simulation:
     def _advance(
         self, until: int | None, progress: Progress | None = None, after_instant: Callable[[], None] | None = None
     ) -> None:
+        self._notices.mute(IfOpenEnded, until is not None)
         with self._working():
             instants = 0
             while self._step(until):
@@ -242,11 +226,7 @@ class Simulation:
             self._opened = True
             site.open()
         else:
-            due, timer = site.timeline.next_time(), clock.next_time()
-            if timer is not None and (timer < due if due is not None else clock.has_work or until is not None):
-                due = timer
-            if until is not None and due is not None and due > until:
-                due = None
+            due = self._next_due(until)
             if self._real:
                 due = self._real.next_instant(due, until)
             if due is None:
@@ -257,11 +237,20 @@ class Simulation:
             pass
         return True
 
+    def _next_due(self, until: int | None) -> int | None:
+        """The next event or timer, up to `until`. A timer that only repeats does not keep an open-ended run going."""
+        due, timer = self._site.timeline.next_time(), self._clock.next_time()
+        if due is None:
+            due = timer if until is not None or self._clock.has_work else None
+        elif timer is not None and timer < due:
+            due = timer
+        return None if due is not None and until is not None and due > until else due
+
     @contextmanager
     def _working(self) -> Iterator[None]:
         """Count the time, and pause the garbage collector, which would scan every object and find next to nothing."""
         began, collecting = time.perf_counter(), gc.isenabled()
-        if not self._collects_garbage:
+        if self._backend is None:  # Requests to an API server do leave garbage.
             gc.disable()
         try:
             yield
@@ -271,14 +260,12 @@ class Simulation:
                 gc.enable()
 
 
-def _runner(backend: str | None, real_options: Mapping[str, object]) -> Runner:
-    if backend not in (None, "memory", "real"):
-        raise InputError(f"the backend is memory or real, not {backend!r}")
-    if backend == "real" or (backend is None and real_options.keys() & {"scheduler_binary", "target_kubeconfig"}):
-        return "own" if "scheduler_binary" in real_options else "stock"
-    for name in real_options:
-        raise InputError(f"--{name.replace('_args', '_arg').replace('_', '-')} needs --backend real")
-    return "built-in"
+def _runner(backend: RealBackend | None) -> Runner:
+    if backend is None:
+        return "built-in"
+    if not isinstance(backend, RealBackend):
+        raise InputError(f"backend is seatrial.RealBackend(...), or None for the memory backend, not {backend!r}")
+    return "own" if backend.scheduler_binary else "stock"
 
 
 def as_sources(sources: Source | Iterable[Source]) -> list[Source]:

@@ -62,3 +62,44 @@ def test_an_ascii_terminal_gets_only_ascii(seatrial, cluster):
     text = seatrial("replay", cluster, "--out", "r\u00e9sultats", env={"PYTHONIOENCODING": "ascii"}).stdout
     assert text.isascii()
     assert "####" in text
+
+
+def dataset(folder):
+    (folder / "nodes.csv").write_text("name,cpu,memory\na,4,8Gi\n")
+    (folder / "jobs.csv").write_text("name,submit,span,cpu\nfirst,0,60,3\nsecond,10,60,3\n")
+    return "nodes.csv", "jobs.csv"
+
+
+def test_a_named_column_is_read_by_replay_and_by_the_explain_that_it_suggests(seatrial, tmp_path):
+    printed = seatrial("replay", *dataset(tmp_path), "--column", "duration=span").stdout
+    suggestion = shlex.split(printed.splitlines()[-1])
+    assert suggestion[-4:] == ["--column", "duration=span", "--pod", "default/second"]
+    (entry,) = json.loads(seatrial(*suggestion[1:], "-o", "json").stdout)
+    assert (entry["node"], entry["time"]) == ("a", 60)
+
+
+def test_the_tables_can_be_written_as_parquet(seatrial, cluster, tmp_path):
+    seatrial("replay", cluster, "--out", "out", "--format", "parquet")
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {
+        "pods.parquet",
+        "allocation.parquet",
+        "summary.json",
+        "report.html",
+    }
+    assert (tmp_path / "out" / "pods.parquet").read_bytes().startswith(b"PAR1")
+    assert "needs --out" in seatrial("replay", cluster, "--format", "parquet", status=2).stderr
+
+
+def test_flags_of_the_real_backend_are_refused_without_it(seatrial, cluster):
+    for flags in (["--speed", 0], ["--scheduler-arg", "x"], ["--scheduler-binary", "sh", "--backend", "memory"]):
+        assert f"{flags[0]} needs --backend real" in seatrial("replay", cluster, *flags, status=2).stderr
+
+
+def test_until_is_not_asked_for_once_it_is_given(seatrial, cluster, tmp_path):
+    template = {"spec": {"template": {"spec": {"restartPolicy": "Never", "containers": [{"name": "main"}]}}}}
+    cron_job = {"apiVersion": "batch/v1", "kind": "CronJob", "metadata": {"name": "hourly"}}
+    (tmp_path / "cron.json").write_text(
+        json.dumps(cron_job | {"spec": {"schedule": "@hourly", "jobTemplate": template}})
+    )
+    assert "--until" in seatrial("replay", cluster, "cron.json").stderr
+    assert "--until" not in seatrial("replay", cluster, "cron.json", "--until", "2h").stderr

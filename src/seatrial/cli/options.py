@@ -4,6 +4,7 @@ import gc
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any, NotRequired, TypedDict, TypeVar
 
 import click
@@ -11,7 +12,7 @@ import click
 import seatrial
 
 if TYPE_CHECKING:
-    from seatrial import Simulation
+    from seatrial import RealBackend, Simulation
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -22,7 +23,8 @@ SOURCES_HELP = (
 
 
 class Setup(TypedDict):
-    sources: tuple[str, ...]
+    sources: tuple[Any, ...]
+    """Paths, or after `with_columns` Tables."""
     scheduler_config: str | None
     seed: int
     as_recorded: bool
@@ -88,11 +90,20 @@ def simulation(setup: Setup) -> "Simulation":
     from seatrial.transfer.hooks import load_hooks
 
     context = click.get_current_context()
-    if not is_real(setup):
+    backend = _backend(setup)
+    if backend is None:
         context.with_resource(_without_collection())
-    options: dict[str, Any] = {name: value for name, value in setup.items() if name not in ("sources", "hook_paths")}
-    hooks = load_hooks(setup.get("hook_paths", ()))
-    made: Simulation = context.with_resource(seatrial.Simulation(list(setup["sources"]), hooks=hooks, **options))
+    made = seatrial.Simulation(
+        list(setup["sources"]),
+        scheduler_config=setup["scheduler_config"],
+        seed=setup["seed"],
+        as_recorded=setup["as_recorded"],
+        start_from=setup["start_from"],
+        skip_unknown_plugins=setup["skip_unknown_plugins"],
+        hooks=load_hooks(setup.get("hook_paths", ())),
+        backend=backend,
+    )
+    context.with_resource(made)
     if made.kubeconfig:
         click.echo(
             f"The control plane is up: kubectl --kubeconfig {shlex.quote(made.kubeconfig)} get pods -A", err=True
@@ -102,6 +113,18 @@ def simulation(setup: Setup) -> "Simulation":
 
 def is_real(setup: Setup) -> bool:
     return bool(setup.get("backend") == "real" or setup.get("scheduler_binary") or setup.get("target_kubeconfig"))
+
+
+def _backend(setup: Setup) -> "RealBackend | None":
+    values = {field.name: setup.get(field.name) for field in fields(seatrial.RealBackend)}
+    given: dict[str, Any] = {name: value for name, value in values.items() if value or type(value) is float}
+    if given and (setup.get("backend") == "memory" or not is_real(setup)):
+        raise click.UsageError(f"{_flag(next(iter(given)))} needs --backend real.")
+    return seatrial.RealBackend(**given) if is_real(setup) else None
+
+
+def _flag(name: str) -> str:
+    return _FLAGS.get(name, f"--{name.replace('_', '-')}")
 
 
 @contextmanager
@@ -117,15 +140,15 @@ def _without_collection() -> Iterator[None]:
 
 def command_line(command: str, setup: Setup, *more: str) -> str:
     """What to type to ask another question about the same run."""
-    words = [
-        "seatrial",
-        command,
-        *(f"./{path}" if path != "-" and path[0] == "-" else path for path in setup["sources"]),
-    ]
+    paths = [each if isinstance(each, str) else str(each.source) for each in setup["sources"]]
+    words = ["seatrial", command, *(f"./{path}" if path != "-" and path[0] == "-" else path for path in paths)]
+    for field, header in getattr(setup["sources"][0], "columns", ()):  # All sources have the same.
+        words += ["--column", f"{field}={header}"]
     for name in Setup.__annotations__:
-        flag, given = _FLAGS.get(name, f"--{name.replace('_', '-')}"), setup.get(name)
+        given = setup.get(name)
         if given is True:
-            words.append(flag)
+            words.append(_flag(name))
         elif given and name != "sources":
-            words += [word for value in (given if isinstance(given, tuple) else [given]) for word in (flag, str(value))]
+            for value in given if isinstance(given, tuple) else [given]:
+                words += [_flag(name), str(value)]
     return shlex.join([*words, *more])

@@ -8,7 +8,7 @@ from seatrial.kube.objects import EMPTY, Obj, annotations_of, controller_of, key
 from seatrial.kube.pods import EXIT_CODE, RUN_FOR, pod_template_of
 from seatrial.kube.shapes import nearest
 from seatrial.lifecycle.pod_timing import COMPLETE, DELAYS, KWOK, SERVICES, exit_code, run_time, wait_of
-from seatrial.notices import Notices
+from seatrial.notices import IfOpenEnded, Notices
 
 Mistake = tuple[str, str]
 """What is wrong and its fix, the same for all cases of its kind; and what is particular to this case."""
@@ -75,7 +75,7 @@ def of_run_for(meta: Obj, spec: Obj, owner: str) -> Iterator[Mistake]:
         )
     if RUN_FOR in annotations and owner in SERVICES:
         text = f"pods of a Deployment or the like that end by {RUN_FOR} are replaced for ever"
-        yield f"{text}, so they do not extend the run; give --until, or use a Job", ""
+        yield IfOpenEnded(f"{text}, so they do not extend the run; give --until, or use a Job"), ""
 
 
 def without_stages(meta: Obj, owner: str) -> Iterator[Mistake]:

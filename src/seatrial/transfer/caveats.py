@@ -6,7 +6,7 @@ from seatrial.kube.kinds import WORKLOADS
 from seatrial.kube.objects import EMPTY, Obj, annotations_of
 from seatrial.kube.pods import RUN_FOR
 from seatrial.kube.release import KUBERNETES_MINOR
-from seatrial.notices import Notices
+from seatrial.notices import IfBuiltIn, Notices
 
 _INERT = ("HorizontalPodAutoscaler", "ResourceQuota")
 
@@ -15,7 +15,7 @@ def note_new_object(notices: Notices, kind: str, key: str, obj: Obj, *, simulate
     if kind == "Pod":
         if obj["spec"].get("resourceClaims"):
             text = "DynamicResources is not modelled: pods are placed as if they had no resourceClaims"
-            notices.count(text, "pod", key)
+            notices.count(IfBuiltIn(text), "pod", key)
         if not simulated and "uid" not in obj["metadata"] and RUN_FOR in annotations_of(obj):
             text = (
                 "--as-recorded shows recorded placements, and jobs with a run time have none; leave it out to run them"
@@ -36,7 +36,7 @@ def _note_new_node(notices: Notices, key: str, node: Obj) -> None:
         text = (
             f"the source runs Kubernetes {version[1]}, whose scheduler may differ from {KUBERNETES_MINOR}'s used here"
         )
-        notices.count(text, "node", key)
+        notices.count(IfBuiltIn(text), "node", key)
     if "pods" not in (status.get("allocatable") or status.get("capacity", EMPTY)):
         text = "nodes with no `pods` in status.allocatable have room for none; add, for example, `pods: 110`"
         notices.count(text, "node", key)

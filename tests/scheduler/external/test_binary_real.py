@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import seatrial
-from seatrial import InputError, Simulation
+from seatrial import InputError, RealBackend, Simulation
 from tests.support.commands import run, words
 from tests.support.plane import Plane, body_of
 from tests.support.programs import program
@@ -55,6 +55,10 @@ def processes():
     """The group of each living process, by id."""
     listed = subprocess.run(["ps", "-A", "-o", "pid=,pgid=,stat="], capture_output=True, text=True, check=True).stdout
     return {int(pid): int(group) for pid, group, state in map(str.split, listed.splitlines()) if state[0] != "Z"}
+
+
+def onto(plane, **options):
+    return RealBackend(target_kubeconfig=plane.kubeconfig, **options)
 
 
 def pid_of(binary):
@@ -107,8 +111,8 @@ def test_a_scheduler_that_fails_leaves_its_log_the_last_event_and_the_results(ot
 
 def test_a_pod_that_always_meets_an_error_does_not_hold_up_the_run(other):
     config = {**HEADER, "extenders": [{"urlPrefix": f"{other.url}/untrusted", "filterVerb": "filter"}]}
-    options = {"scheduler_config": config, "allow_extenders": True, "target_kubeconfig": other.kubeconfig}
-    with Simulation([node("a"), pod("unlucky")], **options) as simulation:
+    backend = onto(other, allow_extenders=True)
+    with Simulation([node("a"), pod("unlucky")], scheduler_config=config, backend=backend) as simulation:
         (entry,) = seatrial.explain(simulation, "unlucky")
     assert (entry["node"], entry["filters"]) == (None, {})
     assert "certificate" in entry["message"]
@@ -132,7 +136,7 @@ def test_nothing_is_left_after_seatrial_is_killed(scene, binary):
 
 def refusal(plane, sources):
     before = {each["auditID"] for each in plane.requests()}
-    with Simulation(sources, target_kubeconfig=plane.kubeconfig) as simulation, pytest.raises(InputError) as refused:
+    with Simulation(sources, backend=onto(plane)) as simulation, pytest.raises(InputError) as refused:
         simulation.run()
     assert {each["verb"] for each in plane.requests() if each["auditID"] not in before} == {"get", "list"}
     return str(refused.value)
@@ -148,7 +152,7 @@ def test_a_target_with_other_nodes_is_used_only_by_force_and_they_are_left_alone
     try:
         assert "such as theirs" in refusal(other, SCENE)
         sources = [node("a"), pod("wide", 32), stored(pod("ranked", priority=7, priorityClassName="unknown"))]
-        with Simulation(sources, target_kubeconfig=other.kubeconfig, force=True) as simulation:
+        with Simulation(sources, backend=onto(other, force=True)) as simulation:
             result = simulation.run()
         assert {row["name"]: row["node"] for row in result.pods}["wide"] == "theirs"
         assert other.get(pod("ranked"))["spec"]["priority"] == 7
@@ -164,11 +168,11 @@ def test_a_target_s_own_scheduler_places_the_pods_unless_another_is_asked_for(ot
         while "Handlers synced" not in other.log("kube-scheduler").read_text():
             assert other.running("kube-scheduler")
             time.sleep(0.05)
-        with Simulation(SCENE, target_kubeconfig=other.kubeconfig) as simulation:
+        with Simulation(SCENE, backend=onto(other)) as simulation:
             rows = {row["name"]: row["scheduled"] for row in simulation.run().pods}
         assert rows == {"resident": None, "first": 0, "second": 3600, "third": 7200}
         assert seatrial.explain(simulation, "first")[0]["scores"] == {}
-        with Simulation(SCENE, target_kubeconfig=other.kubeconfig, scheduler_binary=binary) as simulation:  # noqa: SIM117
+        with Simulation(SCENE, backend=onto(other, scheduler_binary=binary)) as simulation:  # noqa: SIM117
             with pytest.raises(InputError, match="would compete with yours"):
                 simulation.run()
     finally:

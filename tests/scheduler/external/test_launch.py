@@ -1,6 +1,6 @@
 import pytest
 
-from seatrial import InputError, Simulation
+from seatrial import InputError, RealBackend, Simulation
 from seatrial.notices import Notices
 from seatrial.scheduler.config_loader import load_config
 from seatrial.scheduler.external import launch
@@ -66,10 +66,9 @@ def test_the_stock_scheduler_gets_no_plugin_that_it_lacks():
         ({"speed": 0}, "above 0"),
         ({"force": True}, "needs --target-kubeconfig"),
         ({"kubernetes_version": "latest"}, "not a Kubernetes version"),
-        ({"backend": "memory"}, "--scheduler-binary needs --backend real"),
-        ({"scheduler_binary": None, "speed": 2}, "--speed needs --backend real"),
     ],
 )
 def test_a_mistake_is_refused_before_any_program_starts(options, said):
+    common = {name: options.pop(name) for name in ("scheduler_config", "as_recorded") if name in options}
     with pytest.raises(InputError, match=said):
-        Simulation([node("a")], **{"scheduler_binary": "sh"} | options)
+        Simulation([node("a")], backend=RealBackend(**{"scheduler_binary": "sh"} | options), **common)

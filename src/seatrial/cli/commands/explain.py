@@ -7,6 +7,7 @@ import click
 import seatrial
 from seatrial.cli.backend_options import backend_options
 from seatrial.cli.options import SOURCES_HELP, Setup, not_empty, output_option, setup_options, simulation
+from seatrial.cli.table_options import Columns, column_option, with_columns
 from seatrial.cli.terminal import print_json, warn
 
 
@@ -29,10 +30,17 @@ from seatrial.cli.terminal import print_json, warn
 )
 @click.option("--all", "every_node", is_flag=True, help="List every node and attempt, not only the first few.")
 @setup_options
+@column_option
 @backend_options
 @output_option
 def explain(
-    pod: str | None, files: tuple[str, ...], at: str | None, every_node: bool, output: str, **setup: Unpack[Setup]
+    pod: str | None,
+    files: tuple[str, ...],
+    at: str | None,
+    every_node: bool,
+    columns: Columns,
+    output: str,
+    **setup: Unpack[Setup],
 ) -> None:
     """Say why a pod went where it did or is pending (--pod), or where new pods would go (-f).
 
@@ -48,7 +56,7 @@ def explain(
         raise click.UsageError("Give either --pod NS/NAME for a pod of the sources, or -f FILE for new pods.")
     if [*setup["sources"], *files, setup["scheduler_config"]].count("-") > 1:
         raise click.UsageError("Standard input (-) can be read only once; put the rest in files.")
-    run = simulation(setup)
+    run = simulation(with_columns(setup, columns))
     try:
         entries = seatrial.explain_new(run, list(files), at=at) if pod is None else seatrial.explain(run, pod, at=at)
     finally:

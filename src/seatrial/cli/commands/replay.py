@@ -7,6 +7,7 @@ import click
 import seatrial
 from seatrial.cli.backend_options import backend_options, pause_at, pause_option
 from seatrial.cli.options import SOURCES_HELP, Setup, is_real, not_empty, output_option, setup_options, simulation
+from seatrial.cli.table_options import Columns, column_option, format_option, with_columns
 from seatrial.cli.terminal import print_json, warn
 
 
@@ -14,12 +15,21 @@ from seatrial.cli.terminal import print_json, warn
 @click.option("--out", metavar="DIR", callback=not_empty, help="Write the tables, summary.json and report.html here.")
 @click.option("--until", metavar="T", callback=not_empty, help="Stop at T. [default: when nothing more is due]")
 @click.option("--every", metavar="D", help="Give allocation.csv rows at this step, such as 5m, not at each change.")
+@format_option
 @setup_options
+@column_option
 @backend_options
 @pause_option
 @output_option
 def replay(
-    out: str | None, until: str | None, every: str | None, pause: tuple[str, ...], output: str, **setup: Unpack[Setup]
+    out: str | None,
+    until: str | None,
+    every: str | None,
+    table_format: str | None,
+    columns: Columns,
+    pause: tuple[str, ...],
+    output: str,
+    **setup: Unpack[Setup],
 ) -> None:
     """Replay the sources through the scheduler in virtual time, and print a summary.
 
@@ -34,11 +44,16 @@ def replay(
     from seatrial.cli.replay_text import print_summary
 
     if out is not None:
-        seatrial.Result.check_write(out, every)
+        seatrial.Result.check_write(out, every, table_format or "csv")
     elif every is not None:
         raise click.UsageError("--every sets the step of allocation.csv, so it needs --out DIR.")
+    elif table_format:
+        raise click.UsageError(
+            "--format is that of the tables, so it needs --out DIR; -o is the form of what is printed."
+        )
     if pause and not is_real(setup):
         raise click.UsageError("--pause keeps a real control plane up, so it needs --backend real.")
+    setup = with_columns(setup, columns)
     run = simulation(setup)
     pause_at("start", pause)
     failure = None
@@ -51,7 +66,7 @@ def replay(
         failure, result = error, run.result()
     warn(result.warnings)
     if out is not None:
-        result.write(out, every)
+        result.write(out, every, table_format or "csv")
     if output == "json":
         print_json(result.summary)
     else:

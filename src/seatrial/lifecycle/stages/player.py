@@ -16,6 +16,7 @@ from seatrial.lifecycle.stages import checks, loops, stalls, writes
 from seatrial.lifecycle.stages.stage import Stage, candidates
 from seatrial.lifecycle.stages.surroundings import Addresses, Surroundings
 from seatrial.lifecycle.stages.tracks import Effort, Pending, Theatre, Track
+from seatrial.notices import IfOpenEnded
 
 _LONGEST_BACKOFF = 32 * 60 * SECOND
 
@@ -128,7 +129,7 @@ class Player(Reconciler):
                 pending.idle_period = pending.due - self.clock.now
             else:
                 text = "selectors that read the clock are tried at each heartbeat, and those do not extend the run"
-                self._report(stage.written, f"{text}; give --until")
+                self._report(stage.written, IfOpenEnded(f"{text}; give --until"))
             return True
         again = self._repeating(stage, after, around, pending.due + SECOND)
         settles = again is not None and loops.timeless(again) == loops.timeless(after)
@@ -171,7 +172,7 @@ class Player(Reconciler):
         repeats = track.effort.repeats
         if circles or repeats > loops.MAX_REPEATS or (repeats and self._repeats > loops.MAX_REPEATS_IN_ALL):
             text = "Stages go round in a loop, which does not extend the run; give --until, or end it in a selector"
-            self._report(pending.seen, text, f"Stage {pending.stage.name}")
+            self._report(pending.seen, IfOpenEnded(text), f"Stage {pending.stage.name}")
             return True
         return False
 

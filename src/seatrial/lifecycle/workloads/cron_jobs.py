@@ -7,6 +7,7 @@ from seatrial.kube.workloads import RECURRING, job_ending, reference_to
 from seatrial.lifecycle.workloads.brood import Brood
 from seatrial.lifecycle.workloads.controller import Controller, without_zeros
 from seatrial.lifecycle.workloads.pod_maker import described
+from seatrial.notices import IfOpenEnded
 
 _SCHEDULED_FOR = "batch.kubernetes.io/cronjob-scheduled-timestamp"
 
@@ -63,7 +64,7 @@ class CronJobs(Controller[Calendar]):
     def _announce(self, cron_job: Obj, calendar: Calendar) -> None:
         if not calendar.spec:
             text = "CronJobs would go on for ever, and do not keep a run going; --until says how long to run them"
-            self.tools.notices.count(text, "CronJob", key_of(cron_job))
+            self.tools.notices.count(IfOpenEnded(text), "CronJob", key_of(cron_job))
 
     def _await_next(self, cron_job: Obj, calendar: Calendar) -> None:
         if calendar.upcoming is None:

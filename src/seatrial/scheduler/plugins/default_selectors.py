@@ -2,6 +2,7 @@
 
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.selectors import Selector, equality_selector, label_selector
+from seatrial.notices import IfBuiltIn
 from seatrial.scheduler.cache import Cache
 from seatrial.scheduler.shape import Shape
 
@@ -46,8 +47,10 @@ class DefaultSelectors:
         if owner not in self._inferred:
             self._inferred.add(owner)
             self._notices.count(
-                "the source lacks some pods' ReplicaSets or StatefulSets, "
-                "so their selectors for default spreading were inferred from the pods' labels",
+                IfBuiltIn(
+                    "the source lacks some pods' ReplicaSets or StatefulSets, "
+                    "so their selectors for default spreading were inferred from the pods' labels"
+                ),
                 "owner",
                 owner,
             )
