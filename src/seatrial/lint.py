@@ -22,6 +22,7 @@ from seatrial.lifecycle.stages import NOT_QUITE_STAGES, STAGE, WRONG_TYPE
 from seatrial.notices import Notices
 from seatrial.scheduler.config_loader import load_config
 from seatrial.trace.event import Event
+from seatrial.trace.readings import NOTE
 from seatrial.trace.timeline import Source, Timeline
 from seatrial.transfer.caveats import note_new_object
 
@@ -83,7 +84,8 @@ class _Findings(Notices):
         self.add(severity, text.removeprefix(f"{name}: "), place)
 
     def say(self, text: str) -> None:
-        self.add("warning", text, None)
+        if not text.startswith(NOTE):
+            self.add("warning", text, None)
 
     def count(self, text: str, unit: str, example: str) -> None:
         if self.event:

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from seatrial.cli.main import cli
 from tests.support.scenes import Run, node, pod
-from tests.support.stages import is_in, job, stage, starter
+from tests.support.stages import delays, is_in, job, stage, starter
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "stages"
 
@@ -70,3 +70,16 @@ def test_text_names_file_and_line(tmp_path):
 
 def test_a_missing_file_is_bad_usage(tmp_path):
     assert CliRunner().invoke(cli, ["lint", str(tmp_path / "none.yaml")]).exit_code == 2
+
+
+def test_how_a_table_is_read_is_no_mistake_and_its_columns_can_be_named(tmp_path):
+    (tmp_path / "nodes.csv").write_text("name,cpu,memory\na,4,8Gi\n")
+    (tmp_path / "jobs.csv").write_text("name,submit_time,span,cpu,memory\nj,0,10,1,1Gi\n")
+    assert "no job ends" in CliRunner().invoke(cli, ["lint", str(tmp_path), "-o", "json"]).stdout
+    done = CliRunner().invoke(cli, ["lint", str(tmp_path), "--column", "duration=span"])
+    assert (done.exit_code, done.stdout) == (0, "No mistakes found.\n")
+
+
+def test_a_bare_number_as_a_duration_is_told_to_take_quotes_and_a_unit(lint):
+    (found,) = lint(job("j", delays(complete=20000)))
+    assert 'quotes and add a unit, like "20000s" or "20000ms"' in found["message"]

@@ -22,6 +22,7 @@ _USUAL_DAY = r"(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])-(?:
 _USUAL_TIME = rf"\A20[0-9][0-9]-(?:{_USUAL_DAY})T(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]Z\Z"
 UsualTime = Annotated[str, Meta(pattern=_USUAL_TIME)]
 _GO_ZERO_TIME = "0001-01-01T00:00:00Z"
+_DURATION_KEYS = tuple(f"/{name}']" for name in ("delay", "jitter-delay", "run-for", "create-at", "delete-at"))
 
 
 class Shape:
@@ -52,7 +53,7 @@ class Text(Shape):
         if isinstance(value, bool):
             raise _wrong(path, "text", value, "put it in quotes, as YAML reads a bare yes, no, y, n, on or off as that")
         if not isinstance(value, str):
-            raise _wrong(path, "text", value, "put it in quotes" if isinstance(value, int | float) else "")
+            raise _wrong(path, "text", value, _quoting(path, value) if isinstance(value, int | float) else "")
         return value
 
     def is_absent(self, value: Any) -> bool:
@@ -251,6 +252,12 @@ def _passes(value: Any, fast_type: Any) -> bool:
     except msgspec.ValidationError:
         return False
     return True
+
+
+def _quoting(path: str, number: float) -> str:
+    if not path.endswith(_DURATION_KEYS):
+        return "put it in quotes"
+    return f'put it in quotes and add a unit, like "{number}s" or "{number}ms"'
 
 
 def _wrong(path: str, wanted: str, value: Any, fix: str = "") -> InputError:

@@ -4,7 +4,9 @@ from dataclasses import asdict
 
 import click
 
+import seatrial
 from seatrial.cli.options import not_empty, output_option
+from seatrial.cli.table_options import Columns, column_option
 from seatrial.cli.terminal import Page, print_json
 
 _PLACES_SHOWN = 5
@@ -12,8 +14,9 @@ _PLACES_SHOWN = 5
 
 @click.command(short_help="Find the mistakes in sources and Stages that show without a run.")
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, callback=not_empty)
+@column_option
 @output_option
-def lint(sources: tuple[str, ...], output: str) -> None:
+def lint(sources: tuple[str, ...], columns: Columns, output: str) -> None:
     """Report each kind of mistake once, with its fix and its places. Exit with 1 if there is any.
 
     Give all the sources of a run together, since an annotation is checked against the Stages beside it.
@@ -24,7 +27,7 @@ def lint(sources: tuple[str, ...], output: str) -> None:
     """
     from seatrial.lint import lint as find
 
-    findings = find(list(sources))
+    findings = find([seatrial.Table(source, columns) if columns else source for source in sources])
     if output == "json":
         print_json([asdict(finding) for finding in findings])
     else:
