@@ -6,6 +6,7 @@ from seatrial import Simulation
 from seatrial.errors import InputError
 from seatrial.kube.objects import annotated, controller_of, edited
 from seatrial.kube.pods import node_of
+from seatrial.lifecycle.workloads import victims
 from tests.support.scenes import node, pod, timed
 from tests.support.workloads import NODES, Trial, later, workload
 
@@ -139,3 +140,19 @@ def test_a_checkpoint_in_mid_rollout_goes_on_as_the_run_does():
     twin = Simulation.restore(trial.simulation.checkpoint())
     assert list(twin.run().pods) == list(trial.to(None).result.pods)
     assert trial.images() == ["app:20"] * 5
+
+
+def test_a_rollout_of_one_pod_at_a_time_ranks_each_pod_only_a_few_times(monkeypatch):
+    ranked, progress = [], victims._progress
+    monkeypatch.setattr(victims, "_progress", lambda brood, key: ranked.append(key) or progress(brood, key))
+    spec = {"replicas": 200, "strategy": {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}}
+    trial = Trial([node(f"n{each}") for each in range(200)], [web(**spec), later(100, web("app:2", **spec))])
+    assert trial.images() == ["app:2"] * 200
+    assert len(ranked) < 10 * 200
+
+
+def test_each_scaling_down_goes_by_where_the_pods_are_by_then():
+    sizes = [later(at, web(replicas=replicas)) for at, replicas in ((100, 2), (200, 6), (300, 5), (400, 4))]
+    trial = Trial([node("a", cpu=10), timed(node("b", cpu=3), create_at=150)], [web(replicas=3), *sizes], until=250)
+    assert Counter(map(node_of, trial.cluster.all("Pod").values())) == {"a": 4, "b": 2}
+    assert Counter(map(node_of, trial.to(None).cluster.all("Pod").values())) == {"a": 2, "b": 2}

@@ -1,24 +1,31 @@
 """The controller of ReplicaSets and ReplicationControllers."""
 
-from collections import Counter
-
-from seatrial.kube.objects import Obj
-from seatrial.kube.pods import node_of
+from seatrial.kube.objects import Obj, key_of
 from seatrial.lifecycle.workloads.brood import ServingBrood
 from seatrial.lifecycle.workloads.controller import Controller, without_zeros
-from seatrial.lifecycle.workloads.victims import replica_victims
+from seatrial.lifecycle.workloads.victims import Lineup
 
 
-class ReplicaSets(Controller[ServingBrood]):
-    def new_brood(self, key: str, workload: Obj) -> ServingBrood:
-        return ServingBrood(self, key, workload)
+class Replicas(ServingBrood):
+    lineup: Lineup | None = None
+    """Kept from the first time that some of its pods, or of a sibling's, had to be chosen."""
 
-    def sync(self, workload: Obj, brood: ServingBrood) -> None:
+    def note(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        super().note(key, old, new)
+        if self.lineup:
+            self.lineup.note(self, key)
+
+
+class ReplicaSets(Controller[Replicas]):
+    def new_brood(self, key: str, workload: Obj) -> Replicas:
+        return Replicas(self, key, workload)
+
+    def sync(self, workload: Obj, brood: Replicas) -> None:
         spec, maker = workload["spec"], self.tools.maker
         self.tools.adoption.claim_pods(workload, brood)
         missing = spec["replicas"] - len(brood.active)
         if missing < 0:
-            for key in replica_victims(brood, -missing, self._crowds(workload), self.clock.now):
+            for key in self._victims(workload, brood, -missing):
                 self.dismiss(brood, key)
         elif missing and maker.may_replace(workload, brood, spec["replicas"]):
             draft = maker.draft(workload, spec["template"], recurring=brood.recurring)
@@ -31,11 +38,16 @@ class ReplicaSets(Controller[ServingBrood]):
         if not brood.active and not brood.terminating and (owner := self.tools.owner_of(workload)):
             owner.wake()  # A Deployment that recreates its pods waits for this, which no status shows.
 
-    def _crowds(self, workload: Obj) -> Counter[str]:
-        """The pods on each node of all the sets that have this one's owner. A set with no owner counts none."""
+    def _victims(self, workload: Obj, brood: Replicas, count: int) -> list[str]:
+        if count == len(brood.active):
+            return list(brood.active)
         owner = self.tools.owner_of(workload)
         parent = owner and self.cluster.get(owner.controller.kind, owner.key)
-        siblings = (
-            (self.tools.broods.get(each["metadata"]["uid"]) for each in self.owned(parent, self.kind)) if parent else ()
-        )
-        return Counter(node_of(pod) for brood in siblings if brood for pod in brood.active.values())
+        keys = map(key_of, self.owned(parent, self.kind)) if parent else [brood.key]
+        siblings = [self.broods[key] for key in keys if key in self.broods]
+        lineup = brood.lineup
+        if lineup is None or lineup.broods != siblings:
+            lineup = Lineup(siblings, spreads=bool(parent))
+            for each in siblings:
+                each.lineup = lineup
+        return lineup.victims(brood, count, self.clock.now)

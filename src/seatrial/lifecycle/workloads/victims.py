@@ -1,7 +1,8 @@
 """Which pods go first when a workload has too many."""
 
-from collections.abc import Mapping
-from heapq import nsmallest
+from collections.abc import Sequence
+from dataclasses import dataclass
+from heapq import heappop, heappush, nsmallest
 
 from seatrial.kube.objects import EMPTY, Obj, annotations_of
 from seatrial.kube.pods import node_of, phase_of
@@ -11,31 +12,94 @@ from seatrial.lifecycle.workloads.brood import Brood
 _DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
 _PHASES = {"Pending": 0, "Unknown": 1, "Running": 2}
 
+_Rank = tuple[int, ...]
+
+
+@dataclass(slots=True)
+class _Entry:
+    brood: Brood
+    number: int
+    node: str = ""
+    rank: _Rank | None = None
+    """As it is in the heap, where any other rank of this pod is out of date."""
+
 
 def job_victims(brood: Brood, count: int) -> list[str]:
     """Those that have got least far."""
 
-    def rank(key: str) -> tuple[object, ...]:
+    def rank(key: str) -> _Rank:
         pod = brood.active[key]
         return *_progress(brood, key), -brood.ready.get(key, 0), -_restarts(pod), -_created(pod)
 
     return nsmallest(count, reversed(brood.active), key=rank)
 
 
-def replica_victims(brood: Brood, count: int, crowds: Mapping[str, int], now: int) -> list[str]:
-    """`crowds` has the number of related pods on each node.
+class Lineup:
+    """Keeps the pods of related ReplicaSets in order, so that a long rollout need not rank them all at each step.
 
     Ages count by their power of two. Upstream settles what is then level by uid, in effect at random; here the pod
     that was made last goes first.
+
+    Time and the leaving of neighbours only move a pod back, so those are found out when it comes to the front.
     """
 
-    def rank(key: str) -> tuple[object, ...]:
-        pod = brood.active[key]
+    def __init__(self, broods: Sequence[Brood], *, spreads: bool) -> None:
+        """With `spreads`, pods on nodes with more of these broods' pods go sooner."""
+        self.broods = broods
+        self._spreads = spreads
+        self._entries: dict[str, _Entry] = {}
+        self._crowds: dict[str, dict[str, None]] = {}
+        self._heaps: dict[Brood, list[tuple[_Rank, str]]] = {brood: [] for brood in broods}
+        self._changed: dict[str, None] = {}
+        self._grown: dict[str, None] = {}
+        """Nodes that have gained pods."""
+        self._count = 0
+        for brood in broods:
+            for key in brood.active:
+                self.note(brood, key)
+
+    def note(self, brood: Brood, key: str) -> None:
+        pod, entry = brood.active.get(key), self._entries.get(key)
+        if pod is None:
+            self._changed.pop(key, None)
+            if self._entries.pop(key, None) and entry and entry.node:
+                del self._crowds[entry.node][key]
+            return
+        if entry is None:
+            self._count += 1
+            entry = self._entries[key] = _Entry(brood, self._count)
+        if self._spreads and not entry.node and (node := node_of(pod)):
+            entry.node = node
+            self._crowds.setdefault(node, {})[key] = self._grown[node] = None
+        self._changed[key] = None
+
+    def victims(self, brood: Brood, count: int, now: int) -> list[str]:
+        while self._grown:
+            self._changed |= self._crowds[self._grown.popitem()[0]]
+        while self._changed:
+            self._rerank(self._changed.popitem()[0], now)
+        chosen: list[str] = []
+        while len(chosen) < count:
+            rank, key = heappop(self._heaps[brood])
+            entry = self._entries.get(key)
+            if entry and entry.rank == rank and not self._rerank(key, now):
+                chosen.append(key)
+                entry.rank = self._changed[key] = None  # It is ranked again if its deletion fails.
+        return chosen
+
+    def _rerank(self, key: str, now: int) -> bool:
+        """Whether the pod has moved."""
+        entry = self._entries[key]
+        brood, pod = entry.brood, entry.brood.active[key]
         ready_for = max(now - brood.ready.get(key, now), 0).bit_length()
         age = max(now - _created(pod), 0).bit_length()
-        return *_progress(brood, key), _cost(pod), -crowds.get(node_of(pod), 0), ready_for, -_restarts(pod), age
-
-    return list(brood.active) if count >= len(brood.active) else nsmallest(count, reversed(brood.active), key=rank)
+        crowd = len(self._crowds.get(entry.node, ()))
+        rank = *_progress(brood, key), _cost(pod), -crowd, ready_for, -_restarts(pod), age, -entry.number
+        if rank == entry.rank:
+            return False
+        entry.rank = rank
+        heappush(self._heaps[brood], (rank, key))
+        return True
 
 
 def _progress(brood: Brood, key: str) -> tuple[bool, int, bool]:
