@@ -15,7 +15,7 @@ def test_a_folder_is_read_in_order_of_name_and_other_files_are_counted(tmp_path)
     written(tmp_path / "a.YML", json_lines(node("a")))
     written(tmp_path / "c-without-suffix", json_lines(node("c")))
     (tmp_path / "b" / "loop").symlink_to(tmp_path)
-    for name in (".hidden.yaml", ".git/x.json", "a.yaml.bak", "web/logs.txt", "README.md"):
+    for name in (".hidden.yaml", ".git/x.json", "testdata/pod.yaml", "a.yaml.bak", "web/logs.txt", "README.md"):
         written(tmp_path / name, json_lines(node("unwanted")))
     written(tmp_path / "values.yaml", "replicas: 3")
     written(tmp_path / "kustomization.yaml", "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization")
@@ -24,7 +24,7 @@ def test_a_folder_is_read_in_order_of_name_and_other_files_are_counted(tmp_path)
     reading = Reading(tmp_path)
     assert (reading.names, reading.timeline.names) == (["a", "b", "c"], (str(tmp_path),))
     (warning,) = reading.warnings
-    assert "passed over (9 files: " in warning
+    assert "passed over (10 files: " in warning
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ def print_summary(summary: Summary, setup: Setup, out: str | None, until: str | 
     page = Page()
     page.heading(wording.mode(summary["mode"]))
     page.text(f"{wording.extent(summary)}, simulated in {span(summary['wall_seconds'])}")
-    page.text(f"{wording.configuration(summary['scheduler_config'])}, seed {summary['seed']}", dim=True)
+    page.text(wording.set_up(summary), dim=True)
     _fit(page, summary)
     _waits(page, summary)
     _allocation(page, summary)

@@ -44,7 +44,7 @@ def print_summary(summary: dict[str, Any], verdicts: dict[str, int], out: str | 
     page.heading(f"Followed for {span(summary['simulated_seconds'])} and compared {compared}")
     if summary["mode"] == "as-recorded":
         page.text(wording.mode(summary["mode"]), dim=True)
-    page.text(f"{wording.configuration(summary['scheduler_config'])}, seed {summary['seed']}", dim=True)
+    page.text(wording.set_up(summary), dim=True)
     for verdict, count in verdicts.items():
         if count:
             page.text(_VERDICTS[verdict], f"{count:>7,}  ")

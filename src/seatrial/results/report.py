@@ -45,11 +45,7 @@ def report_page(summary: Summary, pods: PodColumns, figures: PodFigures, allocat
         _notes([text.removeprefix(NOTE) for text in summary["warnings"] if text.startswith(NOTE)]),
     )
     sources = summary["sources"]
-    facts = (
-        wording.configuration(summary["scheduler_config"]),
-        f"seed {summary['seed']}",
-        f"time 0 is {summary['start']}",
-    )
+    facts = (wording.set_up(summary), f"time 0 is {summary['start']}")
     return Template(_read("report.html")).substitute(
         style=_read("report.css"),
         script=_read("report.js"),

@@ -23,6 +23,8 @@ def summarise(ledger: Ledger, facts: RunFacts, allocation: Allocation, pods: Pod
         "seatrial": __version__,
         "mode": "as-recorded" if facts.as_recorded else "replay",
         "sources": list(facts.sources),
+        "backend": facts.backend,
+        "scheduler": facts.scheduler,
         "scheduler_config": facts.scheduler_config,
         "seed": facts.seed,
         "start": format_time_exact(facts.start),

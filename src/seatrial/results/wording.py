@@ -14,6 +14,14 @@ def configuration(name: str | None) -> str:
     return "default scheduler configuration assumed" if name is None else f"scheduler configuration {name}"
 
 
+def set_up(summary: dict[str, Any]) -> str:
+    """The scheduler that ran, and how it was configured. An external one ignores the seed."""
+    config = configuration(summary["scheduler_config"])
+    if summary["scheduler"] == "built-in":
+        return f"{config}, seed {summary['seed']}"
+    return f"{summary['scheduler']} on a real control plane, {config}"
+
+
 def extent(summary: dict[str, Any]) -> str:
     length, begin = summary["simulated_seconds"], summary["from_seconds"]
     return (

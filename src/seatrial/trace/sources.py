@@ -188,7 +188,10 @@ def _batch_folder(path: Path) -> Path | None:
 
 
 def _entries(folder: Path, seen: set[Path]) -> Iterator[Path]:
-    """Everything under a folder, by name. A hidden folder is one entry, and a link to one already seen is none."""
+    """Everything under a folder, by name. A link to a folder already seen gives nothing.
+
+    A hidden folder is one entry, and so is `testdata`, where KWOK keeps sample pods beside its Stages.
+    """
     if folder.resolve() in seen:
         return
     seen.add(folder.resolve())
@@ -197,7 +200,7 @@ def _entries(folder: Path, seen: set[Path]) -> Iterator[Path]:
     except OSError as error:
         raise InputError(f"{folder} cannot be read: {error.strerror}") from None
     for path in paths:
-        if path.is_dir() and not path.name.startswith("."):
+        if path.is_dir() and not path.name.startswith(".") and path.name != "testdata":
             yield from _entries(path, seen)
         else:
             yield path
