@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Collection
+from functools import cached_property
 
 from seatrial.cluster.arrivals import Arrivals
+from seatrial.cluster.pods_by_node import PodsByNode
 from seatrial.cluster.ports import Clock, Cluster
 from seatrial.kube.node_health import ASTRAY, has_no_execute_taint, is_evicted
 from seatrial.kube.objects import Obj, annotated, annotations_of, controller_of, edited, without_annotations
@@ -78,8 +80,13 @@ class Displacement:
             self._newly_tainted.add(key)
 
     def _on_nodes(self, nodes: Collection[str]) -> list[str]:
-        pods = self._cluster.all("Pod")
-        return [key for key in self._lives if node_of(pods[key]) in nodes] if nodes else []
+        """In order of arrival."""
+        keys = [key for node in nodes for key in self._by_node.on(node) if key in self._lives]
+        return sorted(keys, key=lambda key: self._lives[key].arrival)
+
+    @cached_property
+    def _by_node(self) -> PodsByNode:
+        return PodsByNode(self._cluster)
 
     def _mark_strays(self) -> None:
         """Leave to the simulated eviction those pods of tainted nodes that production did not have there."""
