@@ -11,7 +11,7 @@ from seatrial.cluster.memory import MemoryCluster
 from seatrial.errors import InputError
 from seatrial.kube.admission import admit
 from seatrial.kube.kinds import WORKLOADS, apply_rank, kind_of
-from seatrial.kube.objects import EMPTY, Obj, key_of
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, key_of
 from seatrial.kube.pods import pod_template_of
 from seatrial.kube.taints import Taint, taints_of
 from seatrial.lifecycle import annotation_checks
@@ -22,6 +22,7 @@ from seatrial.lifecycle.stages import NOT_QUITE_STAGES, STAGE, WRONG_TYPE
 from seatrial.notices import Notices
 from seatrial.scheduler.config_loader import load_config
 from seatrial.trace.event import Event
+from seatrial.trace.manifest import DELETE_AT
 from seatrial.trace.readings import NOTE
 from seatrial.trace.timeline import Source, Timeline
 from seatrial.transfer.caveats import note_new_object
@@ -104,10 +105,12 @@ class _Linter:
         self._timeline = timeline
         self._findings = findings
         self._cluster = MemoryCluster(VirtualClock(timeline.start))
-        self._stages: dict[str, Stage] = {}
+        self._stages: dict[str, tuple[Stage, Event]] = {}
         self._by_kind: defaultdict[str, list[Stage]] = defaultdict(list)
         self._written: list[tuple[Event, Obj | None]] = []
         """Each hand-written object, with the pod that it is or makes."""
+        self._jobs: dict[str, Obj] = {}
+        """The last version of each Job that nothing deletes."""
         self._taints: set[tuple[Taint, ...]] = set()
 
     def check(self) -> None:
@@ -118,8 +121,10 @@ class _Linter:
                     self._admit(event)
                 except InputError as error:
                     self._findings.at(event, str(error), severity="warning" if event.origin.recorded else "error")
-        for stage in self._stages.values():
+        for stage, _ in self._stages.values():
             self._by_kind[stage.kind].append(stage)
+        if self._stages:
+            self._check_rivals()
         for event, pod in self._written:
             try:
                 details: dict[str, str] = {}
@@ -144,10 +149,19 @@ class _Linter:
             obj = admit(obj, self._cluster)
             if kind in (*WORKLOADS, "Pod", "Node"):
                 self._written.append((event, obj if kind == "Pod" else self._pod_of(obj)))
+            if kind == "Job":
+                self._note_job(event, obj)
         if kind == "Node":
             self._taints.add(taints_of(obj))
         elif kind != "Pod" and self._cluster.get(kind, key) is None:
             self._cluster.create(obj, stored=True)
+
+    def _note_job(self, event: Event, job: Obj) -> None:
+        earlier = self._jobs.pop(key_of(job), None)
+        if earlier and annotation_checks.is_rerun(earlier, job):
+            self._findings.at(event, annotation_checks.RUN_AGAIN)
+        if "ttlSecondsAfterFinished" not in job["spec"] and DELETE_AT not in annotations_of(job):
+            self._jobs[key_of(job)] = job
 
     def _pod_of(self, workload: Obj) -> Obj | None:
         template = pod_template_of(workload)
@@ -169,11 +183,18 @@ class _Linter:
 
         stage = Stage(event.obj)
         earlier = self._stages.get(stage.name)
-        if earlier and earlier.spec != stage.spec and event.time == self._timeline.start:
+        if earlier and earlier[0].spec != stage.spec and event.time == self._timeline.start:
             self._findings.at(event, checks.SAME_NAME)
-        self._stages[stage.name] = stage
+        self._stages[stage.name] = stage, event
         for text in checks.of_stage(stage):
             self._findings.at(event, text)
+
+    def _check_rivals(self) -> None:
+        from seatrial.lifecycle.stages import checks
+
+        for stage, event in self._stages.values():
+            if rivals := checks.restarted_by(stage, self._by_kind[stage.kind]):
+                self._findings.at(event, checks.rivalry(stage, [stage, *rivals]))
 
     def _mistakes(self, obj: Obj, pod: Obj | None) -> Iterator[Mistake]:
         kind = kind_of(obj)
@@ -181,6 +202,8 @@ class _Linter:
             yield from annotation_checks.misplaced(
                 obj, {key for each in self._by_kind[kind] for key in each.annotations}
             )
+        if kind == "Node" and not self._by_kind[kind]:
+            yield from annotation_checks.of_node(obj["metadata"])
         if pod is not None:
             yield from annotation_checks.of_run_for(pod["metadata"], pod["spec"], owner_kind(pod))
             if not self._by_kind["Pod"]:

@@ -48,9 +48,10 @@ def test_a_recorded_pod_never_ends_by_itself():
 def test_a_deployment_whose_pods_end_does_not_keep_the_run_alive():
     sources = [*NODE, deployment("web", {RUN_FOR: "1m"})]
     assert Run(sources).summary["simulated_seconds"] == 0
+    assert Run(sources).warning("replaced for ever")
     run = Run(sources, until=130)
     assert lives(run.result) == [(0, 60, "Succeeded"), (60, 120, "Succeeded"), (120, None, "Running")]
-    assert run.warning("replaced for ever")
+    assert run.result.warnings == []
 
 
 def test_a_pod_on_a_failed_node_starts_when_the_node_is_back():

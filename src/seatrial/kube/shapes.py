@@ -129,7 +129,7 @@ class Integer(Shape):
 
 class CountOrPercent(Integer):
     def fast_type(self, strict: bool) -> Any:
-        return super().fast_type(strict) | Annotated[str, Meta(pattern=r"\A[0-9]{1,3}%\Z")]
+        return super().fast_type(strict) | Annotated[str, Meta(pattern=r"\A[0-9]{1,9}%\Z")]
 
     def repaired(self, value: Any, path: str, strays: Strays) -> Any:
         if not isinstance(value, str):

@@ -4,18 +4,22 @@ from collections.abc import Collection, Iterator
 from functools import lru_cache
 
 from seatrial.errors import InputError
-from seatrial.kube.objects import EMPTY, Obj, annotations_of, controller_of, key_of
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, controller_of, key_of, labels_of
 from seatrial.kube.pods import EXIT_CODE, RUN_FOR, pod_template_of
 from seatrial.kube.shapes import nearest
-from seatrial.lifecycle.pod_timing import COMPLETE, DELAYS, KWOK, SERVICES, exit_code, run_time, wait_of
+from seatrial.kube.workloads import RECURRING
+from seatrial.lifecycle.pod_timing import COMPLETE, DELAYS, DELETE, KWOK, SERVICES, exit_code, run_time, wait_of
 from seatrial.notices import IfOpenEnded, Notices
+from seatrial.trace.manifest import CREATE_AT, DELETE_AT
 
 Mistake = tuple[str, str]
 """What is wrong and its fix, the same for all cases of its kind; and what is particular to this case."""
 
 GENERAL_SET = "KWOK's general pod Stages (kustomize/stage/pod/general)"
 NO_RUN_TIME = f"Jobs with no run time finish at once; add `{RUN_FOR}: 90s` to spec.template.metadata.annotations"
+RUN_AGAIN = "a Job that is given again is updated, and does not run again; give the second another name"
 _OURS = (RUN_FOR, EXIT_CODE)
+_MOMENTS = (CREATE_AT, DELETE_AT)
 _JITTERS = {delay.replace("/delay", "/jitter-delay"): delay for delay in DELAYS}
 
 
@@ -37,7 +41,10 @@ def known_as(obj: Obj) -> str:
     controller = controller_of(obj) if obj["kind"] in ("Pod", "Job") else None
     if controller is None:
         return f"{obj['kind']} {key_of(obj)}"
-    return f"{controller['kind']} {obj['metadata']['namespace']}/{controller['name']}"
+    kind, name = controller["kind"], controller["name"]
+    if kind == "Job" and RECURRING in annotations_of(obj):
+        kind, name = "CronJob", name.rpartition("-")[0]
+    return f"{kind} {obj['metadata']['namespace']}/{name}"
 
 
 def is_kwok_key(key: str) -> bool:
@@ -46,6 +53,7 @@ def is_kwok_key(key: str) -> bool:
 
 def misplaced(workload: Obj, read: Collection[str] = ()) -> Iterator[Mistake]:
     """Pod annotations on a workload itself. `read` are those that Stages of the workload's own kind read."""
+    yield from _as_labels(workload["metadata"])
     job_template = workload.get("spec", EMPTY).get("jobTemplate", EMPTY)
     outer = {**annotations_of(workload), **job_template.get("metadata", EMPTY).get("annotations", EMPTY)}
     if not outer:
@@ -57,15 +65,27 @@ def misplaced(workload: Obj, read: Collection[str] = ()) -> Iterator[Mistake]:
         yield f"annotations on a {workload['kind']} do not reach its pods; move them to {path}", keys[0]
 
 
+def is_rerun(old: Obj, new: Obj) -> bool:
+    """Whether a later version of a Job is meant as another: it has another template, or nothing new but its time."""
+    if old["spec"] != new["spec"]:
+        return old["spec"]["template"] != new["spec"]["template"] and not old["spec"].get("suspend")
+    before, after = annotations_of(old), annotations_of(new)
+    changed = {key for key, _ in before.items() ^ after.items()}
+    return changed == {CREATE_AT} and labels_of(old) == labels_of(new)
+
+
 def of_run_for(meta: Obj, spec: Obj, owner: str) -> Iterator[Mistake]:
     """Raises InputError for a run time or exit code that cannot be read."""
     annotations = meta.get("annotations", EMPTY)
     for key in annotations:
         if key[:3].lower() in ("sea", "run", "exi") and key not in _OURS and (meant := _meant(key)):
             yield f"the annotation {key} has no effect; did you mean {meant}?", ""
-    for key in _OURS:
-        if key in meta.get("labels", EMPTY) and key not in annotations:
-            yield f"{key} has no effect as a label; move it to the annotations", ""
+    yield from _as_labels(meta)
+    for key in _MOMENTS if owner else ():
+        if key in annotations:
+            yield f"{key} has no effect in a pod template; move it to the workload's own annotations", ""
+    if DELETE in annotations and DELETE_AT in annotations and not owner:
+        yield f"{DELETE} has no effect beside {DELETE_AT}, which is when the pod is gone; add the delay to that", ""
     if RUN_FOR in annotations and run_time(annotations[RUN_FOR]) < 0:
         raise InputError(f"annotation {RUN_FOR}: a run time cannot be negative")
     if exit_code(annotations) and spec.get("restartPolicy") == "OnFailure":
@@ -109,6 +129,15 @@ def without_stages(meta: Obj, owner: str) -> Iterator[Mistake]:
             yield f"{EXIT_CODE} has no effect on a pod that never ends; add {RUN_FOR}", ""
 
 
+def of_node(meta: Obj) -> Iterator[Mistake]:
+    """For a node that no Stage drives."""
+    for key in (*meta.get("annotations", ()), *meta.get("labels", ())):
+        if KWOK in key:
+            yield f"{key} has no effect with no node Stage loaded; load the Stage that reads it", ""
+        elif key in _OURS:
+            yield f"{key} has no effect on a node; {DELETE_AT} removes one", ""
+
+
 def unreadable_delay(where: str, value: object, outcome: str) -> Mistake:
     text = str(value).strip()[:60]
     if text.isascii() and text.isdigit():
@@ -116,6 +145,12 @@ def unreadable_delay(where: str, value: object, outcome: str) -> Mistake:
         fix = f"{seconds}{text}ms" if seconds else f"{text}s or {text}ms"
         return f"a delay has no unit, so {outcome}", f'{where} is "{text}"; write {fix}'
     return f"a delay is not a Go duration, so {outcome}; write it like 90s, 1h30m or 48h", f'{where} is "{text}"'
+
+
+def _as_labels(meta: Obj) -> Iterator[Mistake]:
+    for key in meta.get("labels", ()):
+        if (key in _OURS or key in _MOMENTS) and key not in meta.get("annotations", EMPTY):
+            yield f"{key} has no effect as a label; move it to the annotations", ""
 
 
 @lru_cache(maxsize=1024)

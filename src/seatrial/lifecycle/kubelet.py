@@ -74,6 +74,8 @@ class Kubelet(Reconciler):
         else:
             if key in self._deadlines:
                 self._forget(key)
+            if ".io" in "".join(labels_of(pod)) and not is_recorded(pod):  # Only such a label can be a mistake.
+                self._check(pod)
             if not self._staged and phase_of(pod) == "Pending":
                 self.cluster.update(pod, self._in_phase(pod, "Running"))
 

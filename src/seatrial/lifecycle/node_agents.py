@@ -8,9 +8,9 @@ from seatrial.cluster.ports import Actor, Clock, Cluster
 from seatrial.kube.kinds import WORKLOADS
 from seatrial.kube.objects import Obj
 from seatrial.kube.workloads import is_recorded
-from seatrial.lifecycle.annotation_checks import Reporter, misplaced
+from seatrial.lifecycle.annotation_checks import RUN_AGAIN, Reporter, is_rerun, misplaced, of_node
 from seatrial.lifecycle.kubelet import Kubelet
-from seatrial.lifecycle.stages import NOT_QUITE_STAGES, STAGE, WRONG_TYPE
+from seatrial.lifecycle.stages import NOT_QUITE_STAGES, STAGE, WRONG_TYPE, drives
 from seatrial.notices import Notices
 
 if TYPE_CHECKING:
@@ -31,7 +31,9 @@ class _Stages:
         self._setting = cluster, clock, arrivals, reporter, seed
         self._director: Director | None = None
         self._workloads: list[tuple[str, Obj]] = []
+        self._nodes: list[Obj] = []
         cluster.watch(STAGE, self._on_stage)
+        cluster.watch("Node", self._on_node)
         for kind in NOT_QUITE_STAGES:
             cluster.watch(kind, self._on_mistyped_stage)
         for kind in WORKLOADS:
@@ -41,6 +43,8 @@ class _Stages:
         worked = self._director is not None and self._director.settle()
         if self._workloads:
             self._check_workloads()
+        if self._nodes:
+            self._check_nodes()
         return worked
 
     def wake(self, key: str) -> None:
@@ -52,9 +56,24 @@ class _Stages:
                 self._reporter.report(workload, *mistake)
         self._workloads.clear()
 
+    def _check_nodes(self) -> None:
+        for node in () if drives(self._cluster, "Node") else self._nodes:
+            for mistake in of_node(node["metadata"]):
+                self._reporter.report(node, *mistake)
+        self._nodes.clear()
+
+    def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if new and (old is None or old["metadata"] is not new["metadata"]) and not is_recorded(new):
+            self._nodes.append(new)
+
     def _on_workload(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
-        if old is None and new and not new["metadata"].get("ownerReferences") and not is_recorded(new):
-            self._workloads.append((kind, new))
+        if new is None or (old and old["metadata"] is new["metadata"] and old["spec"] is new["spec"]):
+            return
+        if new["metadata"].get("ownerReferences") or is_recorded(old or new):
+            return
+        self._workloads.append((kind, new))
+        if old and kind == "Job" and is_rerun(old, new):
+            self._reporter.report(new, RUN_AGAIN)
 
     def _on_mistyped_stage(self, key: str, old: Obj | None, new: Obj | None) -> None:
         if new:

@@ -89,3 +89,8 @@ def test_a_stage_that_matches_its_own_result_restarts_its_rival_half_the_time(so
     assert {0, 1, 2} <= set(notes) <= set(range(20))
     assert 10 <= notes.count(0) <= 30
     assert all("note-progress matches its own result" in run.warning("compete") for run in runs)
+
+
+def test_lint_finds_a_stage_that_plainly_matches_its_own_result(sources):
+    (finding,) = lint(sources("l"))
+    assert Run(sources("l")).warning(finding.message)

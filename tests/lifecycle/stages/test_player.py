@@ -4,7 +4,19 @@ from seatrial import InputError, Simulation
 from seatrial.kube.objects import annotated, edited
 from seatrial.kube.pods import is_ready
 from tests.support.scenes import Run, add, bound, delete, node, pod, stored, terminating, timed, update
-from tests.support.stages import cel, finisher, is_in, lacks, lives, phase, stage, starter, stored_object, with_ready
+from tests.support.stages import (
+    cel,
+    deployment,
+    finisher,
+    is_in,
+    lacks,
+    lives,
+    phase,
+    stage,
+    starter,
+    stored_object,
+    with_ready,
+)
 
 NODE = [node("a", cpu=1000)]
 WIDGET = {"apiVersion": "example.test/v1", "kind": "Widget", "metadata": {"name": "w", "namespace": "default"}}
@@ -192,3 +204,30 @@ def test_a_stage_that_cannot_run_is_refused_with_its_line(bad, problem):
 def test_a_selector_that_misses_by_case_is_named_on_any_kind():
     result, _ = widget_after(stage("s", is_in(".metadata.name", "W"), status="a: b", **ON_WIDGETS))
     assert 'to be "W"' in result.warnings[0] and "write w" in result.warnings[0]
+
+
+@pytest.mark.parametrize("after", [None, 5])
+def test_a_pod_whose_stage_matches_but_leads_nowhere_is_named(after):
+    run = Run(NODE, [stage("s", phase("Pending"), after=after, status="message: hello"), pod("p")])
+    assert "Pod default/p" in run.warning("no Stage starts a Pending pod")
+
+
+def test_a_status_template_that_repeats_its_root_is_named():
+    run = Run(NODE, [stage("s", phase("Pending"), status="{{ $now := Now }}\nstatus:\n  phase: Running"), pod("p")])
+    assert "Stage s" in run.warning("writes status.status")
+
+
+def test_a_stage_that_at_once_undoes_the_failure_of_a_node_is_named():
+    is_ready_now = '.status.conditions.[] | select(.type == "Ready") | .status'
+    unready = {"key": is_ready_now, "operator": "NotIn", "values": ["True"]}
+    mend = stage("mend", unready, kind="Node", status='conditions: [{type: Ready, status: "True"}]')
+    assert "Node a" in Run(NODE, [mend, timed(with_ready(NODE[0], "Unknown"), create_at=9)]).warning("Ready again")
+    fails = 'conditions: [{type: Ready, status: "False"}]'
+    fail = stage("fail", is_in(is_ready_now, "True"), kind="Node", after=5, status=fails)
+    assert Run(NODE, [mend, fail], until=20).result.warnings == []
+
+
+def test_a_run_that_stops_before_a_deployment_has_replaced_its_failed_pod_says_so():
+    sources = [*NODE, starter(1), finisher(5, outcome="Failed"), deployment("web", {})]
+    assert "Deployment default/web" in Run(sources).warning("give --until")
+    assert Run(sources, until=20).result.warnings == []

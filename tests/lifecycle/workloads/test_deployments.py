@@ -156,3 +156,8 @@ def test_each_scaling_down_goes_by_where_the_pods_are_by_then():
     trial = Trial([node("a", cpu=10), timed(node("b", cpu=3), create_at=150)], [web(replicas=3), *sizes], until=250)
     assert Counter(map(node_of, trial.cluster.all("Pod").values())) == {"a": 4, "b": 2}
     assert Counter(map(node_of, trial.to(None).cluster.all("Pod").values())) == {"a": 2, "b": 2}
+
+
+def test_a_surge_may_be_any_percentage():
+    spec = {"replicas": 1, "strategy": {"rollingUpdate": {"maxSurge": "1000%"}}}
+    assert Trial(NODES, [web(**spec), later(10, web("app:2", **spec))]).images() == ["app:2"]

@@ -148,3 +148,16 @@ def test_a_checkpoint_goes_on_as_the_run_does():
     trial = Trial(NODES, [job(exit_code=1, completions=4, parallelism=2, completionMode="Indexed")], until=15)
     twin = Simulation.restore(trial.simulation.checkpoint())
     assert list(twin.run().pods) == list(trial.to(None).result.pods)
+
+
+@pytest.mark.parametrize(("limit", "warned"), [(0, True), (1, False)])
+def test_a_job_that_fails_because_its_pod_was_evicted_is_named(limit, warned):
+    tainted = later(5, node("a", taints=[{"key": "leave", "effect": "NoExecute"}]))
+    result = Simulation([node("a"), later(1, node("b")), job(backoffLimit=limit), tainted]).run()
+    assert ["backoffLimit" in text and "default/work" in text for text in result.warnings] == [True] * warned
+
+
+def test_resource_claims_in_a_template_are_said_not_to_be_modelled():
+    claims = [{"name": "gpu", "resourceClaimName": "gpu"}]
+    (text,) = Simulation([*NODES, job(completions=2, pods={"resourceClaims": claims})]).run().warnings
+    assert "DynamicResources is not modelled" in text and "(2 pods" in text

@@ -29,6 +29,8 @@ _NUMERIC = re.compile(
     r"\.(restartCount|exitCode|priority|\w*[rR]eplicas|\w*[gG]eneration|\w+Seconds|completions|parallelism|"
     r"backoffLimit|status\.(active|succeeded|failed|ready))\s*$"
 )
+_FIELD = re.compile(r"\.(?!(?:metadata|spec|status)\b)(\w+)")
+_ACTION = re.compile(r"\{\{.*?\}\}", re.DOTALL)
 SAME_NAME = "Stages share a name, and as with kubectl apply only the last counts; rename one to keep both"
 NEVER_STARTED = (
     f"no Stage starts a Pending pod, and any pod Stage turns the built-in kubelet off; add {GENERAL_SET} or pod/fast"
@@ -51,6 +53,10 @@ def of_stage(stage: Stage) -> Iterator[str]:
         yield "a Stage's statusTemplate is ignored when it has `patches`; keep one of them"
     if not stage.steps:
         yield "a Stage with neither `next` nor `steps` does nothing; add one"
+    for patch in (step["patch"] for step in stage.steps if "patch" in step):
+        root = patch.get("root")
+        if root and _ACTION.sub("", patch.get("template", "")).lstrip().startswith(f"{root}:"):
+            yield f"a Stage's template is already under `{root}`, so it writes {root}.{root}; remove its `{root}:` line"
 
 
 def _of_fields(stage: Stage) -> Iterator[str]:
@@ -111,6 +117,25 @@ def _of_delay(delay: Obj, stage: Stage) -> Iterator[str]:
         yield f"jitterDurationMilliseconds is an upper limit, and cuts {cut}; remove it or raise it to {least + most}"
     if "cel" in delay.get("jitterDurationFrom", EMPTY) and stage.jitter_from is None:
         yield "KWOK ignores CEL in jitterDurationFrom; write it in jq"
+
+
+def restarted_by(stage: Stage, stages: Sequence[Stage]) -> list[Stage]:
+    """The rivals of a Stage that plainly matches its own result: it writes the time, and no field that it selects."""
+    terms = stage.terms
+    if terms is None or not stage.only_patches or not stage.writes("Now"):
+        return []
+    if any("finalizers" in step for step in stage.steps) or not all(isinstance(term, JqTerm) for term in terms):
+        return []
+    if stage.writes(*(field for term in terms for field in _FIELD.findall(term.expression))):
+        return []
+    others = (each for each in stages if each is not stage and each.terms is not None and set(terms) <= set(each.terms))
+    return [each for each in others if stage.spec.get("weight") or not each.spec.get("weight")]
+
+
+def rivalry(stage: Stage, rivals: Sequence[Stage]) -> str:
+    names = " and ".join(sorted(each.name for each in rivals))
+    text = f"Stages {names} compete, and {stage.name} matches its own result: each time it wins, all waits"
+    return f"{text} start again; add a term to its selector that its patch makes false"
 
 
 def keys_read(stages: Sequence[Stage]) -> tuple[frozenset[str], frozenset[str]]:

@@ -8,6 +8,7 @@ from seatrial.cluster.ports import ConflictError, UnavailableError
 from seatrial.cluster.reconciler import Reconciler
 from seatrial.errors import InputError
 from seatrial.kube.kinds import kind_of
+from seatrial.kube.node_health import is_down
 from seatrial.kube.objects import Obj, annotations_of, key_of
 from seatrial.kube.pods import RECORDED_DELETION, RUN_FOR, is_finished, phase_of
 from seatrial.kube.times import SECOND
@@ -61,6 +62,7 @@ class Player(Reconciler):
         pending = track.pending
         if pending and not pending.idle_period and pending.due <= self.clock.now:
             self._play(key, track, pending)
+            self._check_outcome(key, track, pending)
         if track.written and self._tracks.get(key) is track:
             track.written = False
             self._match(key, track, writes.as_served(self.cluster.all(self._kind)[key], self._kind))
@@ -82,8 +84,7 @@ class Player(Reconciler):
         elif track.pending:
             self._resume_beat(key, track.pending)
         else:
-            for mistake in stalls.of_object(obj, self._kind, self._stages, around):
-                self._report(obj, *mistake)
+            self._check_stall(obj, around)
         if self._unmatched and not choices:
             for stage, text in list(stalls.near_misses(self._unmatched.values(), obj, around)):
                 self._report(stage.written, text)
@@ -110,6 +111,8 @@ class Player(Reconciler):
         if track.played[-1:] == (stage.name,):
             self._leading_on.discard(stage.name)
         beat = len(choices) == 1 and wait > 0 and self._is_beat(pending, around)
+        if beat and all(each.steady_terms for each in self._stages):
+            self._check_stall(obj, around)
         if pending.idle_period:
             self.clock.cancel_timer(self, key)
         elif wait:
@@ -263,6 +266,19 @@ class Player(Reconciler):
             for mistake in checks.of_keys(obj["metadata"], self._read_annotations, self._read_labels):
                 self._report(obj, *mistake)
 
+    def _check_outcome(self, key: str, track: Track, played: Pending) -> None:
+        obj = self.cluster.get(self._kind, key)
+        if obj and track.failed_at == self.clock.now and not is_down(obj):
+            text = f"Stage {played.stage.name} makes a failed node Ready again at once, as in KWOK"
+            self._report(obj, f"{text}; fail it with a Stage, such as kustomize/stage/node/chaos")
+        track.failed_at = None
+        if obj and not track.written and not track.pending and played.stage.only_patches:
+            self._check_stall(obj, Surroundings(self.clock.now, 0, self._theatre.addresses, 0, "", 0))
+
+    def _check_stall(self, obj: Obj, around: Surroundings) -> None:
+        for mistake in stalls.of_object(obj, self._kind, self._stages, around):
+            self._report(obj, *mistake)
+
     def _check_rivals(self, obj: Obj, rivals: list[Stage], around: Surroundings) -> None:
         for stage in (stage for stage in rivals if stage.name not in self._leading_on):
             after = self._rehearse(stage, obj, replace(around, now=around.now + SECOND))
@@ -273,9 +289,7 @@ class Player(Reconciler):
             if not again:
                 self._leading_on.add(stage.name)
                 continue
-            names = " and ".join(each.name for each in rivals)
-            text = f"Stages {names} compete, and {stage.name} matches its own result: each time it wins, all waits"
-            self._report(obj, f"{text} start again; add a term to its selector that its patch makes false")
+            self._report(obj, checks.rivalry(stage, rivals))
 
     def _meet_new_cast(self, key: str, track: Track, added: list[Stage]) -> None:
         if track.pending and track.pending.idle_period:
@@ -296,6 +310,8 @@ class Player(Reconciler):
             track = self._tracks.get(key) or self._begin(key)
             track.written = True
             self.wake(key)
+            if self._kind == "Node" and old and is_down(new) and not is_down(old):
+                track.failed_at = self.clock.now
 
     def _begin(self, key: str) -> Track:
         number = self._theatre.arrivals.number(key) if self._kind == "Pod" else self._count

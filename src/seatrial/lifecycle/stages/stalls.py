@@ -16,7 +16,7 @@ from seatrial.lifecycle.stages.surroundings import Surroundings
 
 
 def of_object(obj: Obj, kind: str, stages: Sequence[Stage], around: Surroundings) -> Iterator[Mistake]:
-    """For an object that no Stage matches, and that has none pending."""
+    """For an object that no Stage will change."""
     if kind == "Node" and condition_of(obj, "Ready") is None:
         text = "no Stage makes a new node Ready, and any node Stage turns the built-in readiness off"
         yield f"{text}; add KWOK's kustomize/stage/node/fast", ""

@@ -54,6 +54,8 @@ class Track:
     written: bool = True
     turns: int = 0
     pending: Pending | None = None
+    failed_at: int | None = None
+    """When something other than a Stage made this node fail, until the next Stage is played."""
     played: tuple[str, ...] = ()
     states: tuple[bytes, ...] = ()
     """The last few in which a Stage was the only choice and had been played before."""

@@ -117,6 +117,8 @@ class ServingBrood(Brood):
 
     def _note_loss(self, pod: Obj | None) -> None:
         if pod is not None and "deletionTimestamp" not in pod["metadata"]:
+            if not self.recurring:
+                self.controller.tools.maker.note_recurrence(self.controller.kind, self.key, pod)
             self.recurring = True
             # Recurring pods do not extend a run, so they can only go on without end within one instant.
             if self._last_end != self.controller.clock.now:

@@ -90,6 +90,9 @@ class JobPods(Brood):
         rules = self.spec.get("podFailurePolicy", EMPTY).get("rules", ())
         number, action = next(((at, rule["action"]) for at, rule in enumerate(rules) if _applies(rule, pod)), (0, ""))
         self.failed += action != "Ignore"
+        if action != "Ignore" and self.failed == self.spec["backoffLimit"] + 1 and _was_disrupted(pod):
+            text = "Jobs failed, as a preempted or evicted pod counts against backoffLimit; raise that to replace it"
+            self.controller.tools.notices.count(text, "Job", self.key)
         limit = min(self.spec.get("backoffLimitPerIndex", INT32_MAX), self.spec["backoffLimit"])
         if action == "Ignore" or limit > _MODEST_LIMIT:
             self.controller.tools.maker.count_loss(self)
@@ -157,6 +160,10 @@ class JobIndexes:
 def index_of(pod: Obj) -> int:
     text = annotations_of(pod).get(INDEX, "")
     return int(text) if text.isdecimal() and len(text) < 11 else -1
+
+
+def _was_disrupted(pod: Obj) -> bool:
+    return (condition_of(pod, "DisruptionTarget") or EMPTY).get("status") == "True"
 
 
 def _backoff(failures: int) -> int:

@@ -4,10 +4,11 @@ from zlib import crc32
 
 from seatrial.cluster.ports import Cluster
 from seatrial.errors import InputError
-from seatrial.kube.objects import EMPTY, Obj, controller_of
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, controller_of
+from seatrial.kube.pods import RUN_FOR
 from seatrial.kube.workloads import NAME_LETTERS, RECURRING, SIMULATED, reference_to
 from seatrial.lifecycle.workloads.brood import Brood
-from seatrial.notices import Notices
+from seatrial.notices import IfOpenEnded, Notices
 
 MAX_PODS = 1_000_000
 """Pods in the cluster, past which workloads may make no more."""
@@ -39,6 +40,12 @@ class PodMaker:
     def count_loss(self, brood: Brood) -> None:
         brood.losses = brood.losses + 1 if brood.losses_since == self._inputs else 1
         brood.losses_since = self._inputs
+
+    def note_recurrence(self, kind: str, key: str, ended: Obj) -> None:
+        workload = self._cluster.get(kind, key)
+        if workload and RUN_FOR not in annotations_of(ended):  # That has its own warning.
+            text = "pods of a Deployment or the like ended, and their replacements do not extend the run; give --until"
+            self._notices.count(IfOpenEnded(text), "workload", described(workload))
 
     def may_replace(self, workload: Obj, brood: Brood, size: int) -> bool:
         """False, with a warning, for a workload of that many pods that does nothing but lose them."""
@@ -94,6 +101,9 @@ class PodMaker:
                 text = f"workloads lack pods because the API server would refuse their {draft['kind']}: {reason}"
                 self._notices.count(text, "workload", described(workload))
             return False
+        if draft["spec"].get("resourceClaims"):
+            text = "DynamicResources is not modelled: pods are placed as if they had no resourceClaims"
+            self._notices.count(text, "pod", f"{draft['metadata']['namespace']}/{name}")
         return True
 
     def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
