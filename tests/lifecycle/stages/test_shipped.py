@@ -112,6 +112,14 @@ def test_heartbeats_take_no_steps(shipped, name):
     assert sum(simulation.step() for _ in range(10)) == 3
 
 
+def test_two_heartbeats_together_neither_extend_a_run_nor_take_steps(shipped):
+    sources = [*shipped("node/fast", "node/heartbeat", "node/heartbeat-with-lease"), node("a")]
+    result = Simulation(sources).run()
+    assert (result.summary["simulated_seconds"], result.warnings) == (0, [])
+    simulation = Simulation([*sources, timed(pod("late"), create_at=149 * 86400)])
+    assert sum(simulation.step() for _ in range(100)) < 20
+
+
 def test_the_volume_stages_provision_a_claim(shipped):
     spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
     claim = {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "c"}, "spec": spec}

@@ -106,13 +106,14 @@ class Player(Reconciler):
             least = most = 0
         wait = max(least + (around.below(most - least) if most > least else 0), 0)
         pending = track.pending = Pending(stage, obj, self.clock.now + wait)
-        if len(choices) > 1:
-            self._check_rivals(obj, [each for each, _ in choices], around)
         if track.played[-1:] == (stage.name,):
             self._leading_on.discard(stage.name)
-        beat = len(choices) == 1 and wait > 0 and self._is_beat(pending, around)
+        rivals = [each for each, _ in choices]
+        beat = wait > 0 and self._is_beat(pending, rivals, around)
         if beat and all(each.steady_terms for each in self._stages):
             self._check_stall(obj, around)
+        if len(rivals) > 1 and not beat:
+            self._check_rivals(obj, rivals, around)
         if pending.idle_period:
             self.clock.cancel_timer(self, key)
         elif wait:
@@ -122,29 +123,34 @@ class Player(Reconciler):
             self.clock.cancel_timer(self, key)
             self.wake(key)
 
-    def _is_beat(self, pending: Pending, around: Surroundings) -> bool:
-        """Whether the Stage repeats for ever to no effect that others see. Marks it as idle if it can be skipped."""
-        stage, obj = pending.stage, pending.seen
-        if not stage.steady_templates or (after := self._repeating(stage, obj, around, pending.due)) is None:
+    def _is_beat(self, pending: Pending, rivals: list[Stage], around: Surroundings) -> bool:
+        """Whether these Stages repeat for ever to no effect that others see. Marks one that can be skipped as idle."""
+        if any(stage.name in self._leading_on or not stage.steady_templates for stage in rivals):
             return False
-        if loops.timeless(after) == loops.timeless(obj):
-            if all(each.steady_terms for each in self._stages):
-                pending.idle_period = pending.due - self.clock.now
-            else:
-                text = "selectors that read the clock are tried at each heartbeat, and those do not extend the run"
-                self._report(stage.written, IfOpenEnded(f"{text}; give --until"))
-            return True
-        again = self._repeating(stage, after, around, pending.due + SECOND)
-        settles = again is not None and loops.timeless(again) == loops.timeless(after)
-        return settles and loops.outline(after) == loops.outline(obj)
+        obj, idle = pending.seen, True
+        for stage in rivals:
+            if (after := self._repeating(stage, rivals, obj, replace(around, now=pending.due))) is None:
+                return False
+            if (state := loops.timeless(after)) != loops.timeless(obj):
+                idle = False
+                again = self._repeating(stage, rivals, after, replace(around, now=pending.due + SECOND))
+                if again is None or loops.timeless(again) != state or loops.outline(after) != loops.outline(obj):
+                    return False
+        if idle and all(each.steady_terms for each in self._stages):
+            pending.idle_period = pending.due - self.clock.now
+        elif idle:
+            text = "selectors that read the clock are tried at each heartbeat, and those do not extend the run"
+            self._report(pending.stage.written, IfOpenEnded(f"{text}; give --until"))
+        return True
 
-    def _repeating(self, stage: Stage, obj: Obj, around: Surroundings, time: int) -> Obj | None:
-        """What the Stage would make of the object at that time, if it would then be the only choice again."""
-        after = None if stage.name in self._leading_on else self._rehearse(stage, obj, replace(around, now=time))
+    def _repeating(self, stage: Stage, rivals: list[Stage], obj: Obj, then: Surroundings) -> Obj | None:
+        """What the Stage would make of the object then, if that would leave the same choices."""
+        after = self._rehearse(stage, obj, replace(then))
+        around = replace(then, now=self.clock.now)
         try:
-            if after and [each for each, _ in self._choices(after, replace(around))] == [stage]:
+            if after and [each for each, _ in self._choices(after, replace(around))] == rivals:
                 return after
-            if after is None or not stage.matches(after, replace(around)):
+            if after is None or not stage.matches(after, around):
                 self._leading_on.add(stage.name)
         except InputError:
             pass  # It is reported if it really happens.
