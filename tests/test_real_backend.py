@@ -3,6 +3,7 @@
 import csv
 import json
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -71,7 +72,7 @@ def stored_things():
         thing("unknown.test/v1", "Mystery", "box", "default"),
         stored(bound(database, "store"), owner="ReplicaSet"),
         stored(bound(pod("done", 8), "store", "Succeeded", podIP="***HIDDEN***")),
-        stored(terminating(bound(pod("leaving"), "store"), 0)),
+        stored(terminating(bound(pod("leaving"), "store"), 24 * HOUR)),
     ]
 
 
@@ -154,12 +155,48 @@ def test_explain_tells_of_preemption_and_of_what_the_log_leaves_out(replayed):
     assert (low["node"], low["time"]) == (None, HOUR)
 
 
-def test_checkpoints_and_questions_about_new_pods_are_refused(replayed):
-    simulation, _ = replayed
+def test_checkpoints_are_refused(replayed):
     with pytest.raises(InputError, match="no checkpoints"):
-        simulation.checkpoint()
-    with pytest.raises(InputError, match="without placing it"):
-        seatrial.explain_new(simulation, [pod("new")])
+        replayed[0].checkpoint()
+
+
+def test_warnings_are_those_of_a_real_scheduler():
+    old = edited(node("a"), "status", nodeInfo={"kubeletVersion": "v1.30.1"})
+    sources = [old, stored(pod("orphan"), owner="ReplicaSet")]
+    in_memory = Simulation([*sources, node("b")]).run().warnings
+    assert [any(words in text for text in in_memory) for words in ("used here", "inferred")] == [True, True]
+    with Simulation(sources, backend=RealBackend()) as simulation:
+        said = " ".join(simulation.run().warnings)
+    assert [words in said for words in ("used here", "inferred", "cannot spread")] == [False, False, True]
+
+
+def test_new_pods_are_each_asked_about_alone_and_leave_no_trace():
+    tainted = edited(node("tainted"), "spec", taints=[{"key": "only", "effect": "NoSchedule"}])
+    victim = stored(pod("victim", 3, on="a", terminationGracePeriodSeconds=0))
+    sources = [node("a"), node("b", cpu=2), tainted, victim, pod("waits", 3), timed(pod("later", 2), create_at=60)]
+    asked = [pod("small"), pod("urgent", 4, priority=9), pod("victim", 2), pod("same-again", 2), pod("wide", 4)]
+    with Simulation(sources, backend=RealBackend()) as simulation:
+        real = seatrial.explain_new(simulation, asked, at=0)
+        (waits,) = seatrial.explain(simulation, "waits")
+        rows = list(simulation.run().pods)
+    built_in = seatrial.explain_new(Simulation(sources), asked, at=0)
+    for key in ("node", "feasible", "scores", "filters", "message", "nominated", "victims"):
+        assert [entry[key] for entry in real] == [entry[key] for entry in built_in]
+    assert (real[1]["victims"], real[3]["node"]) == (["default/victim"], "b")
+    assert waits["filters"] == seatrial.explain(Simulation(sources), "waits", at=0)[0]["filters"]
+    assert rows == list(Simulation(sources).run().pods)
+
+
+def test_real_backoff_does_not_reorder_pods_that_have_waited_for_hours():
+    waiting = [timed(pod(f"job-{hour}", 4), create_at=hour * HOUR, run_for=HOUR) for hour in (1, 2, 3, 4)]
+    polite = pod("polite", 4, priority=9, preemptionPolicy="Never")
+    sources = [node("a"), timed(pod("first", 4), run_for=9 * HOUR), *waiting]
+    sources += [timed(polite, create_at=8 * HOUR, run_for=HOUR)]
+    with Simulation(sources, backend=RealBackend()) as simulation:
+        simulation.advance(4 * HOUR)
+        time.sleep(2)  # The backoff of the others ends, as it would on a slow machine.
+        rows = {row["name"]: row["scheduled"] / HOUR for row in simulation.run().pods}
+    assert rows == {"first": 0, "polite": 9, "job-1": 10, "job-2": 11, "job-3": 12, "job-4": 13}
 
 
 def test_scaled_time_places_a_pod_that_another_program_creates():

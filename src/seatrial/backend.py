@@ -73,8 +73,8 @@ class Backend:
             f"Pods were placed by {self.scheduler_name} on a real API server ({self.server_version}). "
             "It breaks ties at random, whatever --seed says, so another run may differ"
         )
-        folder = self._processes.folder
-        command = launch.command(binary, self.options.scheduler_args, self._config, self.kubeconfig, folder)
+        folder, args, in_step = self._processes.folder, self.options.scheduler_args, self.options.speed is None
+        command = launch.command(binary, args, self._config, self.kubeconfig, folder, in_step=in_step)
 
         def start(attempts: Attempts) -> SchedulerProcess:
             return SchedulerProcess(self._processes, command, attempts, self.options.scheduler_timeout)

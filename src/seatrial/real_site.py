@@ -10,12 +10,14 @@ from seatrial.cluster.memory import MemoryCluster
 from seatrial.cluster.ports import Clock, UnavailableError
 from seatrial.errors import InputError, SeatrialError
 from seatrial.kube.kinds import kind_of
-from seatrial.kube.objects import key_of
+from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.times import SECOND, format_duration
 from seatrial.notices import Notices
 from seatrial.scheduler.config import SchedulerConfig
 from seatrial.scheduler.external.actor import ExternalScheduler
+from seatrial.scheduler.external.attempts import Attempt
 from seatrial.scheduler.external.journal import Journal
+from seatrial.scheduler.external.lockstep import LockStep
 from seatrial.site import Site
 from seatrial.trace.event import Event
 from seatrial.trace.timeline import Timeline
@@ -62,6 +64,13 @@ class RealSite(Site):
                 self.cluster.listen()
                 self.cluster.mirror.writer.outside.clear()
             return super().act()
+
+    def ask(self, pod: Obj) -> Attempt | None:
+        """The scheduler's attempt at a pod that is created alone and then removed."""
+        if not isinstance(self.external, LockStep):
+            raise InputError("the log of the target's own scheduler cannot be read, so it cannot be asked about a pod")
+        with self._reporting():
+            return self.external.ask(pod)
 
     def next_instant(self, due: int | None, until: int | None) -> int | None:
         """With a speed, wait until `due` in scaled time, or for a change before it. None ends the run."""

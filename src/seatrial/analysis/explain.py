@@ -13,7 +13,7 @@ from seatrial.kube.omissions import completed_pod
 from seatrial.kube.pods import pod_template_of
 from seatrial.kube.times import SECOND, Moment, resolve_moment
 from seatrial.results.ledger_columns import PodColumns
-from seatrial.scheduler.pod_info import PodInfo
+from seatrial.scheduler.pod_info import NOWHERE, PodInfo
 from seatrial.scheduler.profile import Decision
 from seatrial.simulation import Simulation, as_sources
 from seatrial.trace.event import Event
@@ -47,10 +47,11 @@ def explain_new(simulation: Simulation, pods: Source | Iterable[Source], at: Mom
 
     The simulation is first run to `at`. Without that, one that has not begun is run to its last input event.
     """
-    if simulation._real and not simulation._as_recorded:
+    options = simulation._backend
+    if options and not simulation._as_recorded and (options.speed or options.force):
         raise InputError(
-            "a real scheduler cannot be asked about a pod without placing it. Give the new pods as a source, timed "
-            "by the annotation seatrial.io/create-at, and ask with --pod"
+            "a real scheduler is asked by creating the pod and undoing what follows, which needs a clock that stands "
+            "and a cluster with nothing else in it; leave out --speed and --force"
         )
     new_pods = list(_new_pods(Timeline(as_sources(pods), simulation._notices), simulation))
     if not new_pods:
@@ -79,7 +80,15 @@ def _from_journal(simulation: Simulation, key: str, at: Moment | None) -> list[E
     arrivals = [row for row, name in names if "/".join(name) == key and start + pods.created[row] <= until]
     if not arrivals:
         raise InputError(_not_found(key, pods, at))
-    return [_told(simulation, key, row, story_of(site.journal, pods, key, row, start, until)) for row in arrivals]
+    scheduler, entries = site.scheduler, []
+    waiting = scheduler.pods.get(key) if until == simulation._clock.now else None
+    for row in arrivals:
+        built_in = None
+        if waiting and waiting.row == NOWHERE and row == site.arrivals.number(key):
+            built_in = describe(scheduler.ask(waiting), scheduler.cache.nodes)
+        story = story_of(site.journal, pods, key, row, start=start, until=until, built_in=built_in)
+        entries.append(_told(simulation, key, row, story))
+    return entries
 
 
 def _asked(simulation: Simulation, event: Event, pod: Obj) -> Entry:
@@ -87,6 +96,10 @@ def _asked(simulation: Simulation, event: Event, pod: Obj) -> Entry:
     if "nodeName" in pod["spec"]:
         notes.append(f"Its spec.nodeName, {pod['spec']['nodeName']}, would bypass the scheduler and was left out.")
         pod = edited(pod, "spec", nodeName=None)
+    real = None if simulation._as_recorded else simulation._real
+    if real and pod.get("status", EMPTY).get("nominatedNodeName"):
+        notes.append("Its status.nominatedNodeName was left out, since an API server creates no pod with one.")
+        pod = edited(pod, "status", nominatedNodeName=None)
     try:
         pod = completed_pod(pod, site.cluster) if "uid" in pod["metadata"] else admit(pod, site.cluster)
     except InputError as error:
@@ -100,6 +113,11 @@ def _asked(simulation: Simulation, event: Event, pod: Obj) -> Entry:
     answer = describe(scheduler.ask(info, everywhere=simulation._as_recorded), scheduler.cache.nodes)
     if nominated:
         scheduler.cache.withdraw_nomination(info)
+    if real:
+        from seatrial.analysis.journal_story import answer_to_new
+
+        answer, remarks = answer_to_new(real.ask(pod), tuple(site.cluster.all("Node")), answer)
+        notes += remarks
     if any("ephemeral" in volume for volume in info.shape.volumes):
         notes.append("The claims of its ephemeral volumes exist only once the pod does: give the pod as a source.")
     return _entry(simulation, key, simulation._clock.now, answer) | {"recorded_node": None, "notes": notes}

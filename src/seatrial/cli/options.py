@@ -2,6 +2,8 @@
 
 import gc
 import shlex
+import signal
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
@@ -91,8 +93,7 @@ def simulation(setup: Setup) -> "Simulation":
 
     context = click.get_current_context()
     backend = _backend(setup)
-    if backend is None:
-        context.with_resource(_without_collection())
+    context.with_resource(_without_collection() if backend is None else _unwinding_on_sigterm())
     made = seatrial.Simulation(
         list(setup["sources"]),
         scheduler_config=setup["scheduler_config"],
@@ -125,6 +126,16 @@ def _backend(setup: Setup) -> "RealBackend | None":
 
 def _flag(name: str) -> str:
     return _FLAGS.get(name, f"--{name.replace('_', '-')}")
+
+
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """So that a real backend's programs have gone by the time that seatrial has, and not a moment later."""
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 @contextmanager

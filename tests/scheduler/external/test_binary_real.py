@@ -134,6 +134,14 @@ def test_nothing_is_left_after_seatrial_is_killed(scene, binary):
     assert not folder.exists()
 
 
+def test_the_programs_have_gone_when_seatrial_ends_on_sigterm(scene):
+    command = words("replay", scene, "--backend", "real", "--pause", "start")
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        folder = Path(process.stderr.readline().partition("--kubeconfig ")[2].split()[0]).parent
+        process.terminate()
+        assert (process.wait(), folder.exists()) == (143, False)
+
+
 def refusal(plane, sources):
     before = {each["auditID"] for each in plane.requests()}
     with Simulation(sources, backend=onto(plane)) as simulation, pytest.raises(InputError) as refused:

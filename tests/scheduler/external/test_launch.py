@@ -60,6 +60,7 @@ def test_the_stock_scheduler_gets_no_plugin_that_it_lacks():
     [
         ({"scheduler_config": {**HEADER, "extenders": [{"urlPrefix": "http://127.0.0.1:1"}]}}, "--allow-extenders"),
         ({"scheduler_config": with_plugin(metrics="http://me:secret@127.0.0.1:1/q")}, r"call 127\.0\.0\.1:1 \(in the"),
+        ({"scheduler_config": with_plugin(grpc="127.0.0.1:10")}, r"call 127\.0\.0\.1:10 \(in the"),
         ({"scheduler_binary": "/no/such/scheduler"}, "is not a file"),
         ({"scheduler_binary": __file__}, "chmod"),
         ({"as_recorded": True}, "--from"),

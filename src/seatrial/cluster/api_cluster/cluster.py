@@ -145,7 +145,7 @@ class ApiCluster(MemoryCluster):
             self.mirror.remove(kind, key, obj)
 
     def _merged(self, current: Obj, old: Obj, new: Obj) -> Obj:
-        patch = difference(_shared_part(old), _shared_part(new))
+        patch = difference(shared_part(old), shared_part(new))
         if (claim := patch.get("spec", EMPTY).get("claimRef")) and claim.get("uid"):
             patch = edited(patch, "spec", claimRef={**claim, "uid": self.mirror.own_uid(claim["uid"])})
         conditions = patch.get("status", {}).pop("conditions", None) or ()
@@ -157,7 +157,7 @@ class ApiCluster(MemoryCluster):
         return merged
 
 
-def _shared_part(obj: Obj) -> Obj:
+def shared_part(obj: Obj) -> Obj:
     """Without the fields that mean something else on the server than in the cache."""
     meta = {name: obj["metadata"].get(name, EMPTY) for name in ("labels", "annotations")}
     return {"metadata": meta, "spec": obj.get("spec", EMPTY), "status": obj.get("status", EMPTY)}

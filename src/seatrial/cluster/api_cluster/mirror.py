@@ -80,12 +80,12 @@ class Mirror:
         if kind not in WORKLOADS or before.get("spec", EMPTY).get("selector") != after.get("spec", EMPTY).get(
             "selector"
         ):
-            self._note_write(kind)
+            self.note_write(kind)
 
     def remove(self, kind: str, key: str, obj: Obj) -> None:
         if resource := self._resource_to_write(kind, key, obj):
             self.writer.remove(resource, key)
-            self._note_write(kind)
+            self.note_write(kind)
         self._bare.discard((kind, key))
         if kind == "Pod":
             self._own_uids.pop(self._server_uids.pop(obj["metadata"]["uid"], ""), None)
@@ -109,7 +109,7 @@ class Mirror:
             self._resources.define(made)
         self._pair(obj["metadata"]["uid"], made["metadata"]["uid"])
         self._note_references(kind, key, obj)
-        self._note_write(kind)
+        self.note_write(kind)
 
     def _post(self, resource: Resource, key: str, obj: Obj) -> Obj:
         create = self._target.create if self._target else Writer.create
@@ -170,7 +170,7 @@ class Mirror:
             if kind != "Pod" or uid not in self._server_uids:
                 self._referrers[uid][kind, key] = None
 
-    def _note_write(self, kind: str) -> None:
+    def note_write(self, kind: str) -> None:
         if kind not in ("Pod", "Node"):
             self.last_other_write = time.monotonic()
 

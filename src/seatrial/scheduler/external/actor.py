@@ -26,9 +26,6 @@ class ExternalScheduler(ABC):
     def check(self) -> None:
         """Raise if the scheduler has failed."""
 
-    def collect_attempts(self) -> None:  # noqa: B027
-        """Journal the attempts that have ended."""
-
     def wake(self, key: str) -> None:  # noqa: B027
         """Its timers run in real time."""
 

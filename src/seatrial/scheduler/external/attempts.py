@@ -1,5 +1,6 @@
 """What a scheduler's log says of its queue and of each attempt."""
 
+import copy
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Container
@@ -21,8 +22,8 @@ class Attempt:
     key: str
     trigger: str
     node: str | None = None
-    chosen: bool = False
-    """Whether it got as far as choosing a node, which Reserve, Permit or binding may still refuse."""
+    chosen: str | None = None
+    """The node that it chose, which Reserve, Permit or binding may still refuse. Empty if the log does not name it."""
     message: str | None = None
     plugins: list[str] = field(default_factory=list)
     """Those that refused some node, known only if all nodes were refused."""
@@ -46,6 +47,8 @@ class Attempts:
         self.failures = 0
         """Counts what the scheduler logs before it has written it, and the ends of preemptions."""
         self.permit_waits: list[str] = []
+        self.parked: dict[str, int] = {}
+        """The second of real time in which each pod last failed, the latest last."""
         self._unheeded = unheeded
         self._busy: dict[str, float] = {}
         """Pods that are queued or being placed, and until when that is worth waiting for."""
@@ -60,6 +63,13 @@ class Attempts:
         now = time.monotonic()
         busy = (key for key, until in self._busy.items() if until > now and key in waiting)
         return next(iter(self._preempting), None) or next(busy, None)
+
+    def first_at(self, key: str) -> Attempt | None:
+        """A copy of the first attempt at this pod since `take`, ended or not."""
+        return copy.deepcopy(next((each for each in self.finished if each.key == key), self._open.get(key)))
+
+    def is_placing(self, key: str) -> bool:
+        return key in self._open and self._open[key].message is None
 
     def take(self) -> list[Attempt]:
         finished, self.finished = self.finished, []
@@ -121,6 +131,8 @@ class Attempts:
             self.ended += 1
             self.failures += 1
         self._failed[key] += 1
+        self.parked.pop(key, None)
+        self.parked[key] = int(time.time())
         if entry["msg"].startswith("Error"):
             self._errors[key] += 1
         else:
@@ -133,6 +145,7 @@ class Attempts:
     def _left(self, key: str, _: Obj) -> None:
         self._busy.pop(key, None)
         self._triggers.pop(key, None)
+        self.parked.pop(key, None)
 
     def _deleted(self, key: str, entry: Obj) -> None:
         """Also logged when a pod is bound, which may be before the line that says so."""
@@ -141,9 +154,9 @@ class Attempts:
             self._errors.pop(key, None)
             self._left(key, entry)
 
-    def _chose(self, key: str, _: Obj) -> None:
+    def _chose(self, key: str, entry: Obj) -> None:
         if attempt := self._open.get(key):
-            attempt.chosen = True
+            attempt.chosen = attempt.chosen or _key(entry.get("node"))
 
     def _awaits_permit(self, key: str, entry: Obj) -> None:
         self._chose(key, entry)

@@ -12,12 +12,16 @@ from seatrial.errors import InputError
 from seatrial.kube.objects import Obj
 from seatrial.scheduler.config import SchedulerConfig
 
+BACKOFF_SECONDS = 1
+"""In lock-step. Backoff runs in real time, so if it grew, pods that have waited longest would be tried last."""
+_LEAST_BACKOFF = {"podInitialBackoffSeconds": BACKOFF_SECONDS, "podMaxBackoffSeconds": BACKOFF_SECONDS}
 _OUR_FLAGS = ("--secure-port=0", "--logging-format=json", "-v=10")
 _REDIRECTS = re.compile(r"config|.*kube-?config.*|master.*|(.*-)?(api-?)?server(-url|-address)?|write-config-to")
 _SET_BY_US = re.compile(r"v|vmodule|logging-format|log-json-.*|secure-port|leader-elect.*")
 _KUBECONFIG_FIELD = re.compile(r".*kube[-_]?config.*", re.IGNORECASE)
 _SERVER_FIELD = re.compile(r"(kube[-_]?)?(master|api[-_]?server)[-_]?(url|address|host)?", re.IGNORECASE)
 _ADDRESS = re.compile(r"[a-z][a-z0-9+.-]*://(?:[^/]*@)?([^/?\s]*)", re.IGNORECASE)
+_HOST_AND_PORT = re.compile(r"(localhost|[a-z0-9-]+(\.[a-z0-9-]+)+|\[[0-9a-f:]+\]):\d{2,5}", re.IGNORECASE)
 
 
 def find_binary(path: str | os.PathLike[str]) -> Path:
@@ -49,7 +53,7 @@ def check_services(config: SchedulerConfig) -> None:
     document = config.document
     called = [f"the extender {_host(each.get('urlPrefix', ''))}" for each in document.get("extenders", ())]
     for entry in (each for profile in document.get("profiles", ()) for each in profile.get("pluginConfig", ())):
-        addresses = filter(_ADDRESS.match, _texts(_confined(entry.get("args"), "")))
+        addresses = filter(_is_address, _texts(_confined(entry.get("args"), "")))
         called += [f"{_host(address)} (in the args of {entry.get('name')})" for address in addresses]
     if called:
         raise InputError(
@@ -59,11 +63,12 @@ def check_services(config: SchedulerConfig) -> None:
 
 
 def command(
-    binary: Path, args: Sequence[str], config: SchedulerConfig, kubeconfig: Path, folder: Path
+    binary: Path, args: Sequence[str], config: SchedulerConfig, kubeconfig: Path, folder: Path, *, in_step: bool
 ) -> list[str | Path]:
     """Also writes the copy of the configuration into the folder, which is the scheduler's home."""
     file = folder / "scheduler-config.json"
-    file.write_text(json.dumps(confined(config.document, str(kubeconfig)), indent=2))
+    document = confined(config.document, str(kubeconfig)) | (_LEAST_BACKOFF if in_step else {})
+    file.write_text(json.dumps(document, indent=2))
     # For plugins that make a client of their own from the usual place.
     (folder / ".kube").mkdir(exist_ok=True)
     (folder / ".kube" / "config").symlink_to(kubeconfig)
@@ -99,6 +104,10 @@ def _texts(value: Any) -> Iterator[str]:
     elif isinstance(value, list | dict):
         for each in value.values() if isinstance(value, dict) else value:
             yield from _texts(each)
+
+
+def _is_address(text: str) -> bool:
+    return bool(_ADDRESS.match(text) or _HOST_AND_PORT.fullmatch(text))
 
 
 def _host(address: str) -> str:

@@ -1,22 +1,28 @@
 """A scheduler process of ours, kept in step with virtual time by what its log says."""
 
+import math
 import time
 from collections.abc import Callable
+from itertools import groupby
+from operator import itemgetter
 
 from seatrial.cluster.api.discovery import BUILT_IN
 from seatrial.cluster.api_cluster.cluster import ApiCluster
+from seatrial.cluster.api_cluster.trial import Trial
 from seatrial.cluster.arrivals import Arrivals
-from seatrial.kube.objects import EMPTY, Obj
+from seatrial.kube.objects import EMPTY, Obj, controller_of, key_of
 from seatrial.kube.pods import node_of
 from seatrial.notices import Notices
 from seatrial.scheduler.config import SchedulerConfig
 from seatrial.scheduler.config_plugins import IN_TREE
 from seatrial.scheduler.config_versions import enabled_plugins
 from seatrial.scheduler.external.actor import ExternalScheduler
-from seatrial.scheduler.external.attempts import Attempts
+from seatrial.scheduler.external.attempts import Attempt, Attempts
 from seatrial.scheduler.external.journal import Journal
+from seatrial.scheduler.external.launch import BACKOFF_SECONDS
 from seatrial.scheduler.external.markers import BOUND, QUEUED, Markers
 from seatrial.scheduler.external.process import SchedulerProcess
+from seatrial.scheduler.plugins.default_selectors import OWNER_VERSIONS
 
 UNLOGGED_SECONDS = 0.1
 """A scheduler logs nothing when it learns of a volume, a Service or a custom resource, so it is given this long."""
@@ -64,7 +70,7 @@ class LockStep(ExternalScheduler):
         process.check()
         if not self.in_step:
             self._send_new_pods()
-            self.collect_attempts()
+            self._collect_attempts()
             return cluster.absorb()
         while not cluster.absorb():
             if self._waiting and (self._await_rest(process) or self._catch_up(process)):
@@ -79,7 +85,40 @@ class LockStep(ExternalScheduler):
         if self._process:
             self._process.check()
 
-    def collect_attempts(self) -> None:
+    def ask(self, pod: Obj) -> Attempt | None:
+        """Its first attempt at this pod, if it makes one. All that follows from it on the server is then undone."""
+        process, attempts, trial = self._process or self._start(), self._attempts, Trial(self._cluster, pod)
+        self._flush(process, trial.key)
+        self._collect_attempts()
+        self._check_owner(pod)
+        trial.begin()
+        self._flush(process, trial.key)
+        with process.changed:
+            attempt = attempts.first_at(trial.key)
+        trial.end()
+        # Until then, a pod that waits for volumes or at Permit keeps its room.
+        process.wait(lambda: not attempts.is_placing(trial.key), LATE_LINE_SECONDS)
+        since = time.monotonic()
+        self._flush(process, trial.key)
+        while trial.undo():
+            process.check_patience(since, "come to rest after a question about a new pod")
+            self._flush(process, trial.key)
+        with process.changed:
+            attempts.take()
+            attempts.permit_waits.clear()
+        return attempt
+
+    def _flush(self, process: SchedulerProcess, key: str) -> None:
+        """Wait until it has seen all changes and answered them, with none of its own reaching the simulation."""
+        waiting = {key, *self._waiting}
+        self._await_unlogged()
+        self._pass(process, BOUND)
+        for _ in range(2):  # The first marker may overtake what follows from a failure, such as a preemption.
+            self._pass(process, QUEUED)
+            process.wait_or_fail(lambda: not self._attempts.busy_with(waiting), "finished an attempt")
+        self._pass(process, QUEUED)
+
+    def _collect_attempts(self) -> None:
         if self._process is None:
             return
         with self._process.changed:
@@ -136,7 +175,7 @@ class LockStep(ExternalScheduler):
     def _catch_up(self, process: SchedulerProcess) -> bool:
         """Take one step towards its having seen our changes, and our having seen its own. False if that is so."""
         mirror, failures = self._cluster.mirror, self._attempts.failures
-        self.collect_attempts()
+        self._collect_attempts()
         if self._bindings_unheard:
             if not self._cluster.listen(0.05):
                 self._pass(process, QUEUED)
@@ -145,8 +184,7 @@ class LockStep(ExternalScheduler):
         elif mirror.writer.node_writes != self._node_writes_seen:
             self._pass_nodes(process)
         elif mirror.last_other_write != self._other_write_seen:
-            self._other_write_seen = mirror.last_other_write
-            time.sleep(max(0, mirror.last_other_write + UNLOGGED_SECONDS - time.monotonic()))
+            self._await_unlogged()
         elif BOUND in self._unseen:
             self._pass(process, BOUND)
         elif QUEUED in self._unseen or failures != self._failures_seen:
@@ -158,6 +196,10 @@ class LockStep(ExternalScheduler):
         else:
             return False
         return True
+
+    def _await_unlogged(self) -> None:
+        self._other_write_seen = self._cluster.mirror.last_other_write
+        time.sleep(max(0, self._other_write_seen + UNLOGGED_SECONDS - time.monotonic()))
 
     def _pass(self, process: SchedulerProcess, marker: str) -> None:
         attempts, marks = self._attempts, self._attempts.marks
@@ -186,12 +228,34 @@ class LockStep(ExternalScheduler):
             attempts.node_events = writes
 
     def _close_instant(self, process: SchedulerProcess) -> None:
-        self.collect_attempts()
+        self._collect_attempts()
         while self._bindings_unlogged and process.wait(lambda: self._attempts.finished, LATE_LINE_SECONDS):
-            self.collect_attempts()
+            self._collect_attempts()
         self._bindings_unlogged.clear()
         with process.changed:
             self._attempts.begin_instant()
+            parked = list(self._attempts.parked.items()) if len(self._waiting) > 1 else []
+        time.sleep(max(0, self._end_of_disorder(parked) - time.time()))
+
+    def _end_of_disorder(self, parked: list[tuple[str, int]]) -> int:
+        """The real time until which backoff would put a pod behind one of lower priority that failed before it.
+
+        Pods whose backoff ends in the same second are tried by priority, and a nominated pod's room is kept for it.
+        """
+        end, lowest, pods = 0, math.inf, self._cluster.all("Pod")
+        for second, group in groupby(parked, itemgetter(1)):
+            waiting = [pods[key] for key, _ in group if key in self._waiting]
+            if any(_priority(pod) > lowest and not _nomination(pod) for pod in waiting):
+                end = second + BACKOFF_SECONDS + 1
+            lowest = min([lowest, *map(_priority, waiting)])
+        return end
+
+    def _check_owner(self, pod: Obj) -> None:
+        owner = controller_of(pod) or EMPTY
+        name = f"{pod['metadata']['namespace']}/{owner.get('name')}"
+        if owner.get("kind") in OWNER_VERSIONS and self._cluster.get(owner["kind"], name) is None:
+            text = "the sources lack some pods' ReplicaSets or StatefulSets, so the scheduler cannot spread by them"
+            self._notices.count(text, "pod", key_of(pod))
 
     def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
         if old is None or new is None:
@@ -206,10 +270,20 @@ class LockStep(ExternalScheduler):
         super()._on_pod(key, old, new)
         if old is None:
             self._numbers[key] = self._arrivals.number(key)
+            if new and key in self._waiting:
+                self._check_owner(new)
         if node_of(new or old or EMPTY):
             self._unseen.add(BOUND)
         if _concerns_the_queue(old, new) and (old is not None or self._cluster.is_on_server("Pod", key)):
             self._unseen.add(QUEUED)
+
+
+def _priority(pod: Obj) -> int:
+    return int(pod["spec"].get("priority", 0))
+
+
+def _nomination(pod: Obj) -> object:
+    return pod.get("status", EMPTY).get("nominatedNodeName")
 
 
 def _concerns_the_queue(old: Obj | None, new: Obj | None) -> bool:
@@ -217,6 +291,6 @@ def _concerns_the_queue(old: Obj | None, new: Obj | None) -> bool:
         return not node_of(old or new or EMPTY)
     if node_of(old):
         return False
-    if old.get("status", EMPTY).get("nominatedNodeName"):
+    if _nomination(old):
         return True
     return not node_of(new) and (old["spec"] != new["spec"] or old["metadata"] != new["metadata"])
