@@ -24,7 +24,7 @@ def test_a_folder_is_read_in_order_of_name_and_other_files_are_counted(tmp_path)
     reading = Reading(tmp_path)
     assert (reading.names, reading.timeline.names) == (["a", "b", "c"], (str(tmp_path),))
     (warning,) = reading.warnings
-    assert "passed over (10 files: " in warning
+    assert "passed over (9 files: " in warning
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 
 from seatrial import InputError
 from seatrial.kube.objects import edited
-from tests.support.scenes import Run, add, avoiding, bound, delete, node, pod, stored, update
+from tests.support.scenes import Run, add, avoiding, bound, delete, node, pod, stored, timed, update
 
 WEB = stored(pod("web"))
 SMALL_AND_BIG = add(0, node("small", cpu=2), node("big", cpu=64))
@@ -171,3 +171,20 @@ def test_a_recorded_workload_makes_no_pods_however_late_its_own_come():
     owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": {"name": "owner", "uid": "owner"}, "spec": spec}
     run = Run(add(0, node("a"), owner), add(60, stored(pod("web", labels={"app": "web"}), owner="ReplicaSet")))
     assert [row["name"] for row in run.result.pods] == ["web"]
+
+
+def job(**pod_spec):
+    template = {"spec": {**pod("x")["spec"], "restartPolicy": "Never", **pod_spec}}
+    return {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "train"}, "spec": {"template": template}}
+
+
+@pytest.mark.parametrize(
+    ("objects", "warning"),
+    [
+        ([{**job(), "apiVersion": "batch.volcano.sh/v1alpha1"}], "Job.batch.volcano.sh default/train"),
+        ([job(schedulerName="volcano")], "no profile stay pending"),
+        ([timed(pod("web"), run_for=5), timed(pod("web"), create_at=60, run_for=5)], "does not run again"),
+    ],
+)
+def test_what_would_silently_run_nothing_is_pointed_out(objects, warning):
+    assert Run([node("a"), *objects]).warning(warning)

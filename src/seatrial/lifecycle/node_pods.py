@@ -1,5 +1,6 @@
 """What becomes of pods when their node is down, has a NoExecute taint, or is deleted."""
 
+from seatrial.cluster.pods_by_node import PodsByNode
 from seatrial.cluster.ports import Clock, Cluster
 from seatrial.cluster.reconciler import Reconciler
 from seatrial.kube.node_health import ASTRAY, EVICTION_REASON, has_no_execute_taint, is_down
@@ -17,7 +18,7 @@ class NodePods(Reconciler):
 
     def __init__(self, cluster: Cluster, clock: Clock) -> None:
         super().__init__(cluster, clock)
-        self._pods_on: dict[str, dict[str, None]] = {}
+        self._pods = PodsByNode(cluster)
         self._troubled: set[str] = set()
         self._orphaned: set[str] = set()
         self._made_unready: set[str] = set()
@@ -28,7 +29,7 @@ class NodePods(Reconciler):
                 watcher(key, None, obj)
 
     def note_departure(self, node: str) -> None:
-        for key in self._pods_on.get(node, ()):
+        for key in self._pods.on(node):
             # The source, or what replays it, says when a recorded pod goes.
             if not is_recorded(self.cluster.all("Pod")[key]):
                 self._orphaned.add(key)
@@ -88,17 +89,14 @@ class NodePods(Reconciler):
         else:
             self._troubled.discard(key)
         if new and (was_troubled or key in self._troubled) and (old is None or _ailments(old) != _ailments(new)):
-            for pod in self._pods_on.get(key, ()):
+            for pod in self._pods.on(key):
                 self.wake(pod)
 
     def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
         if new is not None:
-            if node := new["spec"].get("nodeName"):
-                self._pods_on.setdefault(node, {})[key] = None
-                if node in self._troubled:
-                    self.wake(key)
+            if node_of(new) in self._troubled:
+                self.wake(key)
         elif old is not None and "nodeName" in old["spec"]:
-            del self._pods_on[old["spec"]["nodeName"]][key]
             self._orphaned.discard(key)
             self._made_unready.discard(key)
             self._reprieve(key)

@@ -4,6 +4,7 @@ import sys
 
 from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.ports import Clock, Cluster
+from seatrial.kube.node_health import is_evicted
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, is_terminating, labels_of
 from seatrial.kube.pods import FINAL_PHASES, SOURCE_NAME, is_preemption_victim, unschedulable_message
 from seatrial.kube.resources import allocatable_of, requests_of
@@ -123,8 +124,11 @@ class Observer:
             columns.outcome[pod.row] = "Running"
             if columns.started[pod.row] == NEVER:
                 columns.started[pod.row] = now
-        elif old is not None and not self._as_recorded and is_preemption_victim(new):
-            self._on_marked_as_victim(pod, old, new)
+        elif old is not None and not self._as_recorded:
+            if is_preemption_victim(new):
+                self._on_marked_as_victim(pod, old, new)
+            elif is_evicted(new):
+                columns.message[pod.row] = _disruption(new)
 
     def _on_marked_as_victim(self, pod: _Pod, old: Obj, new: Obj) -> None:
         if not is_terminating(old) and not is_preemption_victim(old):

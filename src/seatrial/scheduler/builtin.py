@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.ports import Clock, Cluster
-from seatrial.kube.objects import EMPTY, Obj, conditions_with, edited
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, conditions_with, edited
 from seatrial.kube.pods import PREEMPTION_REASON, is_finished, unschedulable_message
 from seatrial.kube.resources import requests_of
 from seatrial.kube.times import format_time
+from seatrial.kube.workloads import SIMULATED
 from seatrial.notices import Notices
 from seatrial.scheduler.cache import Cache
 from seatrial.scheduler.config import SchedulerConfig
@@ -229,6 +230,9 @@ class BuiltinScheduler:
     def _enqueue(self, pod: PodInfo, trigger: str) -> None:
         if self._passive or self._not_tried_because(pod):
             self.queue.remove(pod.key)
+            if pod.shape.scheduler not in self.profiles and SIMULATED in annotations_of(pod.obj) and not self._passive:
+                text = "workloads' pods whose schedulerName has no profile stay pending; see --scheduler-config"
+                self.cache.notices.count(text, "pod", f"{pod.key} ({pod.shape.scheduler})")
         else:
             self.queue.add(pod, trigger)
 

@@ -18,6 +18,7 @@ from seatrial.trace.files import File
 from seatrial.trace.formats import format_of
 from seatrial.trace.json_text import TOO_DEEP, Document
 from seatrial.trace.manifest import Documents, Manifest
+from seatrial.trace.readings import NOTE
 from seatrial.trace.recording import Recording, SegmentFolder
 from seatrial.trace.rows import FileRows, HeldRows, Rows, is_json_lines_recording
 from seatrial.trace.segments import UNFINISHED_NAME, segment_start, segments_of
@@ -136,7 +137,7 @@ class Sources:
             for path in paths:
                 rows = self._add_entry(path)
                 if rows is None:
-                    self._notices.count("Files that are not sources were passed over", "file", str(path))
+                    self._notices.count(f"{NOTE}files that are not sources were passed over", "file", str(path))
                     continue
                 found = True
                 if batches_in:
@@ -188,10 +189,7 @@ def _batch_folder(path: Path) -> Path | None:
 
 
 def _entries(folder: Path, seen: set[Path]) -> Iterator[Path]:
-    """Everything under a folder, by name. A link to a folder already seen gives nothing.
-
-    A hidden folder is one entry, and so is `testdata`, where KWOK keeps sample pods beside its Stages.
-    """
+    """Everything under a folder, by name. A hidden folder is one entry, and a link to one already seen is none."""
     if folder.resolve() in seen:
         return
     seen.add(folder.resolve())
@@ -200,8 +198,9 @@ def _entries(folder: Path, seen: set[Path]) -> Iterator[Path]:
     except OSError as error:
         raise InputError(f"{folder} cannot be read: {error.strerror}") from None
     for path in paths:
-        if path.is_dir() and not path.name.startswith(".") and path.name != "testdata":
-            yield from _entries(path, seen)
+        if path.is_dir() and not path.name.startswith("."):
+            if path.name != "testdata":  # Where KWOK keeps sample pods beside its Stages.
+                yield from _entries(path, seen)
         else:
             yield path
 

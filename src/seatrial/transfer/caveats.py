@@ -27,6 +27,14 @@ def note_new_object(notices: Notices, kind: str, key: str, obj: Obj, *, simulate
         notices.count("no controller runs with --as-recorded, so these create no pods", "workload", f"{kind} {key}")
     elif "uid" not in obj["metadata"] and kind in _INERT:
         notices.count(f"{obj['kind']} objects are not modelled and have no effect", "object", key)
+    elif "uid" not in obj["metadata"] and "." in kind and not kind.startswith("Stage.") and _has_containers(obj):
+        notices.count("no controller is simulated for these kinds, so they create no pods", "object", f"{kind} {key}")
+
+
+def _has_containers(value: object) -> bool:
+    if isinstance(value, dict):
+        return "containers" in value or any(map(_has_containers, value.values()))
+    return isinstance(value, list) and any(map(_has_containers, value))
 
 
 def _note_new_node(notices: Notices, key: str, node: Obj) -> None:
@@ -38,5 +46,5 @@ def _note_new_node(notices: Notices, key: str, node: Obj) -> None:
         )
         notices.count(IfBuiltIn(text), "node", key)
     if "pods" not in (status.get("allocatable") or status.get("capacity", EMPTY)):
-        text = "nodes with no `pods` in status.allocatable have room for none; add, for example, `pods: 110`"
+        text = "nodes with no `pods` in status.allocatable take none unless a Stage sets it; add `pods: 110`"
         notices.count(text, "node", key)

@@ -117,6 +117,9 @@ class ReplayedPods(SourcePods):
     def _update(self, life: Life, pod: Obj) -> None:
         current = self._current(life)
         if current is None or is_finished(current):
+            if not life.recorded:
+                text = "a pod seen again is an update, so one that has ended does not run again; use another name"
+                self._notices.count(text, "pod", life.key)
             return
         if life.uid is None:
             if fields := changed_fixed_fields(life.written, pod):
