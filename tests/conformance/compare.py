@@ -129,4 +129,6 @@ def _events_of(step, bound):
     pod = step["stored"]
     if step["node"] is None:
         return [] if bound else [("Add", pod), ("Delete", pod)]
-    return [("Add", pod | {"spec": pod["spec"] | {"nodeName": step["node"]}} if bound else pod)]
+    placed = pod | {"spec": pod["spec"] | {"nodeName": step["node"]}}
+    # Without its recorded binding, the pod would be left to simulated eviction, which the oracle does not run.
+    return [("Add", placed)] if bound else [("Add", pod), ("Update", placed)]

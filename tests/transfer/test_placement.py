@@ -181,7 +181,7 @@ def job(**pod_spec):
 @pytest.mark.parametrize(
     ("objects", "warning"),
     [
-        ([{**job(), "apiVersion": "batch.volcano.sh/v1alpha1"}], "Job.batch.volcano.sh default/train"),
+        ([{**job(), "apiVersion": "batch.volcano.sh/v1alpha1"}], "Job.batch.volcano.sh train"),
         ([job(schedulerName="volcano")], "no profile stay pending"),
         ([timed(pod("web"), run_for=5), timed(pod("web"), create_at=60, run_for=5)], "does not run again"),
     ],
