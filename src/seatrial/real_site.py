@@ -114,7 +114,7 @@ class RealSite(Site):
                 target.prepare()
             if not self._as_recorded:
                 self.external = self.backend.scheduler(self.cluster, self.arrivals, self.journal)
-                self._actors.insert(self._actors.index(self.pods), self.external)  # type: ignore[arg-type]
+                self.actors.insert(self.actors.index(self.pods), self.external)  # type: ignore[arg-type]
             if target:
                 self.cluster.open()
         super()._begin(events)

@@ -47,7 +47,7 @@ class Site:
         passive = as_recorded or not self._built_in_places
         self.scheduler = BuiltinScheduler(cluster, clock, arrivals, config, notices, seed=seed, passive=passive)
         self.pods: SourcePods
-        self._actors: list[Actor] = []
+        self.actors: list[Actor] = []
         if as_recorded:
             self.pods = MirroredPods(cluster, arrivals, self.observer, notices)
         else:
@@ -62,14 +62,14 @@ class Site:
             )
             # An actor runs only once those before it are at rest, so the scheduler sees all that has been freed,
             # and a preemptor has its turn before its victim comes back.
-            self._actors = [
+            self.actors = [
                 DisruptionBudgets(cluster, clock),
                 *node_agents(cluster, clock, arrivals, notices, seed),
                 *controllers(cluster, clock, notices, seed),
                 *([] if passive else [self.scheduler]),
                 self.pods,
             ]
-        self._applier = Applier(cluster, self.pods, None if as_recorded else RecordedVolumes(cluster), notices, hooks)
+        self.applier = Applier(cluster, self.pods, None if as_recorded else RecordedVolumes(cluster), notices, hooks)
 
     def open(self) -> None:
         """Apply the state that the sources have at the present moment."""
@@ -88,7 +88,7 @@ class Site:
 
     def act(self) -> bool:
         """Let the first actor that has work do it. False if all are at rest."""
-        for actor in self._actors:  # noqa: SIM110 (a generator costs more than the calls)
+        for actor in self.actors:  # noqa: SIM110 (a generator costs more than the calls)
             if actor.settle():
                 return True
         return False
@@ -110,4 +110,4 @@ class Site:
             self._apply(events)
 
     def _apply(self, events: Sequence[Event]) -> None:
-        self._applier.apply(events)
+        self.applier.apply(events)

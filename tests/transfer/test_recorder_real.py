@@ -340,7 +340,7 @@ def test_a_busy_cluster_is_recorded_through_a_crash_and_a_compaction(tmp_path):
 
     simulation = Simulation(path, as_recorded=True)
     warnings = simulation.run().warnings
-    cluster = simulation._site.cluster
+    cluster = simulation._engine.site.cluster
     replayed = {(each.kind, key): obj for each in DEFAULT_KINDS for key, obj in cluster.all(each.kind).items()}
     assert contents(replayed) == contents(actual)
     assert [text for text in warnings if "gap" in text] and not [text for text in warnings if "dangling" in text]

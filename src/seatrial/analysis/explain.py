@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from seatrial.analysis.decisions import Entry, describe
 from seatrial.analysis.pod_story import Story, StoryTeller, recorded_message_near
+from seatrial.engine import Engine
 from seatrial.errors import InputError
 from seatrial.kube.admission import admit
 from seatrial.kube.kinds import WORKLOADS, kind_of
@@ -12,10 +13,11 @@ from seatrial.kube.objects import EMPTY, Obj, edited, key_of
 from seatrial.kube.omissions import completed_pod
 from seatrial.kube.pods import pod_template_of
 from seatrial.kube.times import SECOND, Moment, resolve_moment
+from seatrial.plan import as_sources
 from seatrial.results.ledger_columns import PodColumns
 from seatrial.scheduler.pod_info import NOWHERE, PodInfo
 from seatrial.scheduler.profile import Decision
-from seatrial.simulation import Simulation, as_sources
+from seatrial.simulation import Simulation, engine_of
 from seatrial.trace.event import Event
 from seatrial.trace.timeline import Source, Timeline
 from seatrial.transfer.caveats import note_new_object
@@ -27,19 +29,23 @@ def explain(simulation: Simulation, pod: str, at: Moment | None = None) -> list[
     A simulation that has not begun is run for this; one that has is left alone, and its sources are run again.
     An external scheduler is never asked twice: the answers come from what it logged.
     """
+    return explain_pod(engine_of(simulation), pod, at)
+
+
+def explain_pod(engine: Engine, pod: str, at: Moment | None) -> list[Entry]:
     key = pod.strip() if "/" in pod else f"default/{pod.strip()}"
-    if simulation._real and not simulation._as_recorded:
-        return _from_journal(simulation, key, at)
-    if simulation._opened:
-        simulation = simulation._restarted()
-    site = simulation._site
-    until = None if at is None else simulation._resolve(at)
-    teller = StoryTeller(site, simulation._clock, key, as_recorded=simulation._as_recorded)
-    simulation._advance(until, after_instant=teller.after_instant)
+    if engine.real and not engine.plan.as_recorded:
+        return _from_journal(engine, key, at)
+    if engine.opened:
+        engine = engine.restarted()
+    site = engine.site
+    until = None if at is None else engine.resolve(at)
+    teller = StoryTeller(site, engine.clock, key, as_recorded=engine.plan.as_recorded)
+    engine.advance(until, after_instant=teller.after_instant)
     teller.finish()
     if not teller.stories:
         raise InputError(_not_found(key, site.observer.ledger.pods, at))
-    return [_told(simulation, key, arrival, story) for arrival, story in teller.stories.items()]
+    return [_told(engine, key, arrival, story) for arrival, story in teller.stories.items()]
 
 
 def explain_new(simulation: Simulation, pods: Source | Iterable[Source], at: Moment | None = None) -> list[Entry]:
@@ -47,56 +53,61 @@ def explain_new(simulation: Simulation, pods: Source | Iterable[Source], at: Mom
 
     The simulation is first run to `at`. Without that, one that has not begun is run to its last input event.
     """
-    options = simulation._backend
-    if options and not simulation._as_recorded and (options.speed or options.force):
+    return explain_new_pods(engine_of(simulation), pods, at)
+
+
+def explain_new_pods(engine: Engine, pods: Source | Iterable[Source], at: Moment | None) -> list[Entry]:
+    options = engine.plan.backend
+    if options and not engine.plan.as_recorded and (options.speed or options.force):
         raise InputError(
             "a real scheduler is asked by creating the pod and undoing what follows, which needs a clock that stands "
             "and a cluster with nothing else in it; leave out --speed and --force"
         )
-    new_pods = list(_new_pods(Timeline(as_sources(pods), simulation._notices), simulation))
+    new_pods = list(_new_pods(Timeline(as_sources(pods), engine.notices), engine))
     if not new_pods:
         raise InputError("there is no Pod, and no workload with a pod template, among the objects to ask about")
     if at is not None:
-        simulation.advance(at)
-    elif not simulation._opened:
-        while simulation.step() and simulation._site.timeline.next_time() is not None:
-            pass
-    return [_asked(simulation, event, pod) for event, pod in new_pods]
+        engine.advance(engine.resolve(at))
+    elif not engine.opened:
+        with engine.working():
+            while engine.step(None) and engine.site.timeline.next_time() is not None:
+                pass
+    return [_asked(engine, event, pod) for event, pod in new_pods]
 
 
-def _from_journal(simulation: Simulation, key: str, at: Moment | None) -> list[Entry]:
+def _from_journal(engine: Engine, key: str, at: Moment | None) -> list[Entry]:
     from seatrial.analysis.journal_story import story_of
 
-    site, start = simulation._real, simulation._start
+    site, start = engine.real, engine.start
     assert site is not None
     until = None if at is None else resolve_moment(at, start)
-    if not simulation._opened:
-        simulation._advance(None if at is None else simulation._resolve(at))
-    elif until is not None and until > simulation._clock.now:
+    if not engine.opened:
+        engine.advance(None if at is None else engine.resolve(at))
+    elif until is not None and until > engine.clock.now:
         raise InputError(f"the simulation has not reached {at}; run it that far first")
-    until = simulation._clock.now if until is None else until
+    until = engine.clock.now if until is None else until
     pods = site.observer.ledger.pods
     names = enumerate(zip(pods.namespace, pods.name, strict=True))
     arrivals = [row for row, name in names if "/".join(name) == key and start + pods.created[row] <= until]
     if not arrivals:
         raise InputError(_not_found(key, pods, at))
     scheduler, entries = site.scheduler, []
-    waiting = scheduler.pods.get(key) if until == simulation._clock.now else None
+    waiting = scheduler.pods.get(key) if until == engine.clock.now else None
     for row in arrivals:
         built_in = None
         if waiting and waiting.row == NOWHERE and row == site.arrivals.number(key):
             built_in = describe(scheduler.ask(waiting), scheduler.cache.nodes)
         story = story_of(site.journal, pods, key, row, start=start, until=until, built_in=built_in)
-        entries.append(_told(simulation, key, row, story))
+        entries.append(_told(engine, key, row, story))
     return entries
 
 
-def _asked(simulation: Simulation, event: Event, pod: Obj) -> Entry:
-    site, key, notes = simulation._site, key_of(pod), []
+def _asked(engine: Engine, event: Event, pod: Obj) -> Entry:
+    site, key, notes = engine.site, key_of(pod), []
     if "nodeName" in pod["spec"]:
         notes.append(f"Its spec.nodeName, {pod['spec']['nodeName']}, would bypass the scheduler and was left out.")
         pod = edited(pod, "spec", nodeName=None)
-    real = None if simulation._as_recorded else simulation._real
+    real = None if engine.plan.as_recorded else engine.real
     if real and pod.get("status", EMPTY).get("nominatedNodeName"):
         notes.append("Its status.nominatedNodeName was left out, since an API server creates no pod with one.")
         pod = edited(pod, "status", nominatedNodeName=None)
@@ -104,13 +115,13 @@ def _asked(simulation: Simulation, event: Event, pod: Obj) -> Entry:
         pod = completed_pod(pod, site.cluster) if "uid" in pod["metadata"] else admit(pod, site.cluster)
     except InputError as error:
         raise InputError(f"{event.where}: {error}") from None
-    note_new_object(simulation._notices, "Pod", key, pod)
+    note_new_object(engine.notices, "Pod", key, pod)
     scheduler = site.scheduler
     # Under a key of its own, since a pod of the same name may be nominated already.
     info = PodInfo(f"{key} (new)", pod, scheduler.shapes.of(pod), site.arrivals.count)
     if nominated := pod.get("status", EMPTY).get("nominatedNodeName"):
         scheduler.cache.nominate(info, nominated)
-    answer = describe(scheduler.ask(info, everywhere=simulation._as_recorded), scheduler.cache.nodes)
+    answer = describe(scheduler.ask(info, everywhere=engine.plan.as_recorded), scheduler.cache.nodes)
     if nominated:
         scheduler.cache.withdraw_nomination(info)
     if real:
@@ -120,10 +131,10 @@ def _asked(simulation: Simulation, event: Event, pod: Obj) -> Entry:
         notes += remarks
     if any("ephemeral" in volume for volume in info.shape.volumes):
         notes.append("The claims of its ephemeral volumes exist only once the pod does: give the pod as a source.")
-    return _entry(simulation, key, simulation._clock.now, answer) | {"recorded_node": None, "notes": notes}
+    return _entry(engine, key, engine.clock.now, answer) | {"recorded_node": None, "notes": notes}
 
 
-def _new_pods(timeline: Timeline, simulation: Simulation) -> Iterator[tuple[Event, Obj]]:
+def _new_pods(timeline: Timeline, engine: Engine) -> Iterator[tuple[Event, Obj]]:
     while events := timeline.take():
         for event in (event for event in events if event.action == "Add"):
             obj = event.obj
@@ -134,7 +145,7 @@ def _new_pods(timeline: Timeline, simulation: Simulation) -> Iterator[tuple[Even
                 yield event, _pod_of(obj, template)
             else:
                 text = "only pods and workloads are asked about; give other objects as a source"
-                simulation._notices.count(text, "object", f"{kind} {key_of(obj)}")
+                engine.notices.count(text, "object", f"{kind} {key_of(obj)}")
 
 
 def _pod_of(workload: Obj, template: Obj) -> Obj:
@@ -147,18 +158,18 @@ def _pod_of(workload: Obj, template: Obj) -> Obj:
     return {"apiVersion": "v1", "kind": "Pod", "metadata": pod_meta, "spec": template["spec"]}
 
 
-def _told(simulation: Simulation, key: str, arrival: int, story: Story) -> Entry:
-    site = simulation._site
+def _told(engine: Engine, key: str, arrival: int, story: Story) -> Entry:
+    site = engine.site
     columns = site.observer.ledger.pods
     answer = story.answer or describe(Decision(), site.scheduler.cache.nodes) | {"node": columns.node[arrival] or None}
     preemptions = [attempt for attempt in story.attempts if attempt["nominated"]]
-    if preemptions and not simulation._as_recorded:
+    if preemptions and not engine.plan.as_recorded:
         victims = sorted({victim for attempt in preemptions for victim in attempt["victims"]})
         answer |= {"nominated": preemptions[-1]["nominated"], "victims": victims}
     attempts = [
         attempt
         | {
-            "time": _seconds(simulation, attempt["time"]),
+            "time": engine.seconds(attempt["time"]),
             "recorded_message": recorded_message_near(story, attempt["time"]),
         }
         for attempt in story.attempts
@@ -172,22 +183,18 @@ def _told(simulation: Simulation, key: str, arrival: int, story: Story) -> Entry
     elif columns.outcome[arrival] == "Running" and columns.message[arrival]:
         notes.append(f"The pod is being removed: {columns.message[arrival]}.")
     extras = {"recorded_node": columns.recorded_node[arrival] or None, "notes": notes, "attempts": attempts}
-    return _entry(simulation, key, story.time, answer) | extras
+    return _entry(engine, key, story.time, answer) | extras
 
 
-def _entry(simulation: Simulation, key: str, time: int, answer: Entry) -> Entry:
+def _entry(engine: Engine, key: str, time: int, answer: Entry) -> Entry:
     return {
         "pod": key,
-        "time": _seconds(simulation, time),
+        "time": engine.seconds(time),
         **answer,
-        "mode": "as-recorded" if simulation._as_recorded else "replay",
-        "scheduler_config": simulation._config.name,
-        **simulation._provenance(),
+        "mode": "as-recorded" if engine.plan.as_recorded else "replay",
+        "scheduler_config": engine.config.name,
+        **engine.provenance(),
     }
-
-
-def _seconds(simulation: Simulation, time: int) -> float:
-    return (time - simulation._start) / SECOND
 
 
 def _not_found(key: str, pods: PodColumns, at: Moment | None) -> str:

@@ -27,7 +27,6 @@ _OPTIONS = (
         metavar="SECONDS",
         help="A scheduler that gets nothing done for this long has hung. [default: 60]",
     ),
-    click.option("--allow-extenders", is_flag=True, help="Let it call the services that its configuration names."),
     click.option(
         "--kubernetes-version", metavar="X.Y", callback=not_empty, help="The control plane's version, such as 1.33."
     ),

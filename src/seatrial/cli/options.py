@@ -32,6 +32,7 @@ class Setup(TypedDict):
     as_recorded: bool
     start_from: str | None
     skip_unknown_plugins: bool
+    plugin_paths: NotRequired[tuple[str, ...]]
     hook_paths: NotRequired[tuple[str, ...]]
     backend: NotRequired[str | None]
     scheduler_binary: NotRequired[str | None]
@@ -44,7 +45,12 @@ class Setup(TypedDict):
     speed: NotRequired[float | None]
 
 
-_FLAGS = {"start_from": "--from", "hook_paths": "--hook", "scheduler_args": "--scheduler-arg"}
+_FLAGS = {
+    "start_from": "--from",
+    "plugin_paths": "--plugin",
+    "hook_paths": "--hook",
+    "scheduler_args": "--scheduler-arg",
+}
 """Those that are not named after their key in Setup."""
 
 
@@ -69,6 +75,15 @@ _SETUP = (
     click.option(
         "--skip-unknown-plugins", is_flag=True, help="Run without the configured plugins that are not built in."
     ),
+    click.option(
+        "--plugin",
+        "plugin_paths",
+        metavar="FILE.py",
+        multiple=True,
+        callback=not_empty,
+        help="Load this file's scheduler plugins, for the configuration to enable; repeatable.",
+    ),
+    click.option("--allow-extenders", is_flag=True, help="Call the services that the scheduler configuration names."),
 )
 
 output_option = click.option(
@@ -103,6 +118,8 @@ def simulation(setup: Setup) -> "Simulation":
         skip_unknown_plugins=setup["skip_unknown_plugins"],
         hooks=load_hooks(setup.get("hook_paths", ())),
         backend=backend,
+        plugins=setup.get("plugin_paths", ()),
+        allow_extenders=setup.get("allow_extenders", False),
     )
     context.with_resource(made)
     if made.kubeconfig:
@@ -117,7 +134,9 @@ def is_real(setup: Setup) -> bool:
 
 
 def _backend(setup: Setup) -> "RealBackend | None":
-    values = {field.name: setup.get(field.name) for field in fields(seatrial.RealBackend)}
+    values = {
+        field.name: setup.get(field.name) for field in fields(seatrial.RealBackend) if field.name != "allow_extenders"
+    }
     given: dict[str, Any] = {name: value for name, value in values.items() if value or type(value) is float}
     if given and (setup.get("backend") == "memory" or not is_real(setup)):
         raise click.UsageError(f"{_flag(next(iter(given)))} needs --backend real.")

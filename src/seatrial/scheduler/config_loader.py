@@ -3,6 +3,7 @@
 import copy
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -29,6 +30,8 @@ def load_config(
     *,
     skip_unknown_plugins: bool = False,
     runner: Runner = "built-in",
+    plugins: Sequence[object] = (),
+    allow_extenders: bool = False,
 ) -> SchedulerConfig:
     """Load a file or an object. None, or `default` if no file has that name, is the stock configuration."""
     if source is None or (source == "default" and not Path("default").is_file()):

@@ -1,0 +1,1 @@
+"""The HorizontalPodAutoscaler, the load that drives it, and both across clusters."""

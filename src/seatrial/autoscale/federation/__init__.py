@@ -1,0 +1,1 @@
+"""Workloads and their autoscalers, spread from a hub over member clusters."""

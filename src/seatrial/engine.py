@@ -1,0 +1,217 @@
+"""The loop that moves a run from one instant to the next. `Simulation` is its public face."""
+
+import copy
+import gc
+import pickle
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from seatrial.backend_options import RealBackend
+from seatrial.cluster.clock import VirtualClock
+from seatrial.errors import InputError
+from seatrial.kube.times import SECOND, Moment, format_duration, format_time_exact, resolve_moment
+from seatrial.notices import IfBuiltIn, IfOpenEnded, Notices
+from seatrial.plan import Plan
+from seatrial.results.result import Result
+from seatrial.results.run_facts import RunFacts
+from seatrial.scheduler.config_loader import Runner, load_config
+from seatrial.site import Site
+from seatrial.trace.timeline import Timeline
+
+if TYPE_CHECKING:
+    from seatrial.real_site import RealSite
+
+Progress = Callable[[float, float], None]
+_INSTANTS_PER_REPORT = 256
+
+
+class Engine:
+    """Times are nanoseconds since the Unix epoch."""
+
+    site: Site
+    clock: VirtualClock
+    opened: bool
+
+    def __init__(self, plan: Plan) -> None:
+        runner = _runner(plan.backend)
+        self.plan = plan
+        self.real: RealSite | None = None
+        self.notices = Notices()
+        self._wall_seconds = 0.0
+        with self.working():
+            timeline = Timeline(plan.sources, self.notices, plan.start_from)
+            self.config = load_config(
+                timeline.scheduler_config if plan.scheduler_config is None else plan.scheduler_config,
+                self.notices,
+                skip_unknown_plugins=plan.skip_unknown_plugins,
+                runner=runner,
+                plugins=plan.plugins,
+                allow_extenders=plan.allow_extenders,
+            )
+            if plan.backend:
+                self._build_real(timeline, plan.backend)
+            else:
+                self._build(timeline)
+
+    def close(self) -> None:
+        if self.real:
+            self.real.close()
+
+    def seconds(self, time: int) -> float:
+        return (time - self.start) / SECOND
+
+    def resolve(self, moment: Moment) -> int:
+        """A moment that the run has not yet passed."""
+        resolved = resolve_moment(moment, self.start)
+        if resolved < self.clock.now:
+            reached = f"{format_duration(self.clock.now - self.start)} ({format_time_exact(self.clock.now)})"
+            raise InputError(f"the moment {moment} is before {reached}, where the simulation is; give a later one")
+        return resolved
+
+    def advance(
+        self, until: int | None, progress: Progress | None = None, after_instant: Callable[[], None] | None = None
+    ) -> None:
+        self.notices.mute(IfOpenEnded, until is not None)
+        with self.working():
+            instants = 0
+            while self.step(until):
+                instants += 1
+                if after_instant:
+                    after_instant()
+                if progress and (self.real or not instants % _INSTANTS_PER_REPORT):
+                    progress(self._fraction_done(until), self.seconds(self.clock.now))
+        if until is not None:
+            self.clock.now = until
+
+    def step(self, until: int | None) -> bool:
+        """Settle the next instant at which anything happens, up to `until`. False if there is none."""
+        if not self.opened:
+            self.opened = True
+            self.site.open()
+        else:
+            due = self.next_due(until)
+            if self.real:
+                due = self.real.next_instant(due, until)
+            if due is None:
+                return False
+            self.clock.now = due
+            self.site.apply_due()
+        self.settle()
+        return True
+
+    def settle(self) -> None:
+        """Let the actors do all that is due at the present moment."""
+        clock, site = self.clock, self.site
+        while clock.wake_due() | site.act():
+            pass
+
+    def next_due(self, until: int | None) -> int | None:
+        """The next event or timer, up to `until`. A timer that only repeats does not keep an open-ended run going."""
+        due, timer = self.site.timeline.next_time(), self.clock.next_time()
+        if due is None:
+            due = timer if until is not None or self.clock.has_work else None
+        elif timer is not None and timer < due:
+            due = timer
+        return None if due is not None and until is not None and due > until else due
+
+    def result(self) -> Result:
+        with self.working():
+            if not self.opened:
+                self.step(None)
+            ledger = self.site.ledger()
+        facts = RunFacts(
+            sources=self.site.timeline.names,
+            start=self.start,
+            begin=self.begin - self.start,
+            end=self.clock.now - self.start,
+            as_recorded=self.plan.as_recorded,
+            scheduler_config=self.config.name,
+            seed=self.plan.seed,
+            wall_seconds=self._wall_seconds,
+            warnings=tuple(self.notices.texts()),
+            **self.provenance(),
+        )
+        return Result(ledger, facts)
+
+    def provenance(self) -> dict[str, str]:
+        if self.real is None:
+            return {"backend": "memory", "scheduler": "built-in"}
+        return {"backend": "real", "scheduler": self.real.backend.scheduler_name or "built-in"}
+
+    def frozen(self) -> bytes:
+        """The whole state, for `thawed`."""
+        if self.real:
+            raise InputError("a simulation on the real backend has no checkpoints: its state is in other programs")
+        return pickle.dumps(self, pickle.HIGHEST_PROTOCOL)
+
+    @staticmethod
+    def thawed(state: bytes) -> "Engine":
+        engine: Engine = pickle.loads(state)
+        return engine
+
+    def restarted(self) -> "Engine":
+        """A run of the same plan, in memory, that has not begun."""
+        twin = copy.copy(self)
+        twin.notices, twin.real = Notices(), None
+        twin._build(Timeline(self.plan.sources, twin.notices, self.plan.start_from))
+        return twin
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """Count the time, and pause the garbage collector, which would scan every object and find next to nothing."""
+        began, collecting = time.perf_counter(), gc.isenabled()
+        if self.plan.backend is None:  # Requests to an API server do leave garbage.
+            gc.disable()
+        try:
+            yield
+        finally:
+            self._wall_seconds += time.perf_counter() - began
+            if collecting:
+                gc.enable()
+
+    def _build(self, timeline: Timeline) -> None:
+        self._set_clock(timeline)
+        self.site = Site(timeline, self.clock, self.config, self.notices, **self._site_options())
+
+    def _build_real(self, timeline: Timeline, options: RealBackend) -> None:
+        from seatrial.backend import Backend
+        from seatrial.real_site import RealSite
+
+        plan = self.plan
+        self._set_clock(timeline)
+        self.notices.mute(IfBuiltIn, not plan.as_recorded)
+        was_given = plan.scheduler_config is not None
+        backend = Backend(options, self.config, self.notices, as_recorded=plan.as_recorded, config_was_given=was_given)
+        try:
+            site = RealSite(backend, timeline, self.clock, self.config, self.notices, **self._site_options())
+        except BaseException:
+            backend.close()
+            raise
+        self.site = self.real = site
+
+    def _site_options(self) -> dict[str, Any]:
+        return {"seed": self.plan.seed, "as_recorded": self.plan.as_recorded, "hooks": self.plan.hooks}
+
+    def _set_clock(self, timeline: Timeline) -> None:
+        self.start = self.begin = timeline.start
+        if self.plan.start_from is not None:
+            self.begin = resolve_moment(self.plan.start_from, self.start)
+            if self.begin < self.start:
+                raise InputError(f"--from is before the sources' start, {format_time_exact(self.start)}")
+        self.clock = VirtualClock(self.begin)
+        self.opened = False
+
+    def _fraction_done(self, until: int | None) -> float:
+        if until is None:
+            return self.site.timeline.progress()
+        return (self.clock.now - self.begin) / (until - self.begin)
+
+
+def _runner(backend: RealBackend | None) -> Runner:
+    if backend is None:
+        return "built-in"
+    if not isinstance(backend, RealBackend):
+        raise InputError(f"backend is seatrial.RealBackend(...), or None for the memory backend, not {backend!r}")
+    return "own" if backend.scheduler_binary else "stock"
