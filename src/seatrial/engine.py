@@ -55,6 +55,11 @@ class Engine:
             else:
                 self._build(timeline)
 
+    @property
+    def sites(self) -> dict[str, Site]:
+        """The clusters that run pods, by name. A single cluster's name is empty."""
+        return {"": self.site}
+
     def close(self) -> None:
         if self.real:
             self.real.close()

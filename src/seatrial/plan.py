@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from seatrial.backend_options import RealBackend
@@ -26,6 +26,9 @@ class Plan:
     backend: RealBackend | None = None
     plugins: tuple[object, ...] = ()
     allow_extenders: bool = False
+    members: Mapping[str, tuple[Source, ...]] = field(default_factory=dict)
+    failover_after: int | None = None
+    """In nanoseconds."""
 
 
 def as_sources(sources: Source | Iterable[Source]) -> tuple[Source, ...]:
