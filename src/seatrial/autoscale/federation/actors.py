@@ -1,0 +1,26 @@
+"""The hub's actors. They start from what the clusters hold, so they can be made anew at any time."""
+
+from collections.abc import Mapping
+
+from seatrial.autoscale.federation.karmada import BINDING, CLUSTER, HPA, POLICY, SCALABLE
+from seatrial.autoscale.federation.ports import FederationOptions, Link
+from seatrial.cluster.ports import Actor, Clock
+from seatrial.notices import Notices
+
+HUB_KINDS = (*SCALABLE, HPA, POLICY, BINDING, CLUSTER)
+"""A hub need not serve CLUSTER, which only supplies the members' labels."""
+MEMBER_KINDS = ("Namespace", "Node", "Pod", *SCALABLE, HPA)
+
+
+def propagation_actors(
+    hub: Link, members: Mapping[str, Link], clock: Clock, notices: Notices, options: FederationOptions
+) -> list[Actor]:
+    """Those that place workloads and gather their status."""
+    return []
+
+
+def federated_hpa_actors(
+    hub: Link, members: Mapping[str, Link], clock: Clock, notices: Notices, options: FederationOptions
+) -> list[Actor]:
+    """Those that share labelled HPAs out among the members."""
+    return []
