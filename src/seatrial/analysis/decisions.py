@@ -1,14 +1,22 @@
-"""A decision of the built-in scheduler, as an entry of `explain -o json`."""
+"""A decision of the built-in scheduler, as an entry of `explain -o json` or as a trace of every step."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from seatrial.scheduler.arrays import Ints
+from seatrial.scheduler.filtering import Filtering
 from seatrial.scheduler.nodes import Nodes
 from seatrial.scheduler.pod_info import NOWHERE
-from seatrial.scheduler.profile import Decision
+from seatrial.scheduler.profile import Decision, Profile
 
 Entry = dict[str, Any]
+_SUCCESS = "success"
+_STEPS = (
+    *("prefilter_status", "prefilter_nodes", "filters", "postfilter", "prescore", "raw_scores", "final_scores"),
+    *("reserve", "permit", "permit_timeout", "prebind", "bind"),
+)
 
 
 def describe(decision: Decision, nodes: Nodes) -> Entry:
@@ -21,12 +29,42 @@ def describe(decision: Decision, nodes: Nodes) -> Entry:
         "feasible": sorted(feasible),
         "best": sorted(names[row] for row in decision.best.tolist()),
         "filters": filters,
-        "scores": _scores(decision, feasible),
+        "scores": _by_node(_final_scores(decision), feasible),
         "message": decision.message or None,
         **preemption_of(decision),
         "nodes": len(nodes.order),
         "unchecked": len(nodes.order) - len(feasible) - len(filters) if decision.filtering else 0,
     }
+
+
+def trace(decision: Decision, nodes: Nodes) -> Entry:
+    """What each plugin said at each extension point. Must be called from the scheduler's listener.
+
+    A status is `success`, empty for a plugin that skips the pod, or why the pod was refused.
+    """
+    steps: Entry = {step: {} for step in _STEPS}
+    steps["extenders"] = {verb: {} for verb in ("filter", "prioritize", "preempt", "bind")}
+    profile, filtering = decision.profile, decision.filtering
+    if profile is None or filtering is None:
+        return steps
+    at = profile.config.plugins
+    steps |= _pre_filters(profile, filtering)
+    steps["filters"] = _verdicts(decision, profile, filtering, nodes)
+    if not len(decision.feasible) and at["postFilter"]:
+        steps["postfilter"] = {nodes.names[row]: {} for row in nodes.present.nonzero()[0].tolist()}
+        if decision.remedy.node:
+            steps["postfilter"][decision.remedy.node] = {"DefaultPreemption": "preemption victim"}
+    if len(decision.feasible) > 1:
+        feasible = [nodes.names[row] for row in decision.feasible.tolist()]
+        scored = [name for name, _, _ in decision.scores]
+        raw = ((name, profile.plugins[name].raw_score(filtering.pod, decision.feasible)) for name in scored)
+        steps["prescore"] = {name: _SUCCESS if name in scored else "" for name in at["preScore"]}
+        steps["raw_scores"] = _by_node([(name, 0 if each is None else each) for name, each in raw], feasible)
+        steps["final_scores"] = _by_node(_final_scores(decision), feasible)
+    if decision.row != NOWHERE:
+        for point in ("reserve", "preBind", "bind"):
+            steps[point.lower()] = dict.fromkeys(at[point], _SUCCESS)
+    return steps
 
 
 def preemption_of(decision: Decision) -> Entry:
@@ -48,8 +86,41 @@ def _filters(decision: Decision, nodes: Nodes) -> dict[str, Entry]:
     return dict(sorted(filters.items()))
 
 
-def _scores(decision: Decision, feasible: list[str]) -> dict[str, dict[str, int]]:
-    plugins = [name for name, _, _ in decision.scores]
-    columns = [np.broadcast_to(weight * scores, len(feasible)).tolist() for _, weight, scores in decision.scores]
+def _pre_filters(profile: Profile, filtering: Filtering) -> Entry:
+    statuses, named = {}, {}
+    for name in profile.config.plugins["preFilter"]:
+        plugin = profile.plugins[name]
+        if filtering.stopped_by and filtering.stopped_by[0] == name:
+            statuses[name] = filtering.stopped_by[1]
+            break
+        statuses[name] = _SUCCESS if plugin in filtering.states else ""
+        if statuses[name] and (names := plugin.node_names(filtering.states[plugin])) is not None:
+            named[name] = sorted(names)
+    return {"prefilter_status": statuses, "prefilter_nodes": named}
+
+
+def _verdicts(decision: Decision, profile: Profile, filtering: Filtering, nodes: Nodes) -> dict[str, dict[str, str]]:
+    """For each node that was looked at, the filters up to the first that refused it."""
+    at = profile.config.plugins
+    run = [name for name in at["filter"] if name not in at["preFilter"] or profile.plugins[name] in filtering.states]
+    refusals = _filters(decision, nodes)
+    verdicts = {}
+    for node in sorted(nodes.names[row] for row in decision.looked_at.tolist()):
+        refusal = refusals.get(node)
+        if refusal and refusal["plugin"] in run:
+            passed = dict.fromkeys(run[: run.index(refusal["plugin"])], "passed")
+            verdicts[node] = passed | {refusal["plugin"]: ", ".join(refusal["reasons"])}
+        else:
+            verdicts[node] = dict.fromkeys(run, "passed")
+    return verdicts
+
+
+def _final_scores(decision: Decision) -> list[tuple[str, Ints | int]]:
+    return [(name, weight * scores) for name, weight, scores in decision.scores]
+
+
+def _by_node(scores: Sequence[tuple[str, Ints | int]], feasible: list[str]) -> dict[str, dict[str, int]]:
+    plugins = [name for name, _ in scores]
+    columns = [np.broadcast_to(column, len(feasible)).tolist() for _, column in scores]
     by_node = zip(feasible, zip(*columns, strict=True), strict=False)
-    return {node: dict(zip(plugins, scores, strict=True)) for node, scores in sorted(by_node)}
+    return {node: dict(zip(plugins, row, strict=True)) for node, row in sorted(by_node)}

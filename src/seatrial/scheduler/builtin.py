@@ -1,6 +1,7 @@
 """The built-in scheduler as an actor: it follows the cluster, tries queued pods, and writes what it decides."""
 
 from collections.abc import Callable
+from operator import attrgetter
 
 from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.ports import Clock, Cluster
@@ -49,10 +50,22 @@ class BuiltinScheduler:
         # Before the plugins' own watchers, so that those find a node's row.
         cluster.watch("Node", self._on_node)
         cluster.watch("Pod", self._on_pod)
+        self._configure(config)
+
+    def reconfigure(self, config: SchedulerConfig) -> None:
+        """As a restart of the scheduler: plugins start afresh, and every pod without a node is tried again."""
+        self.cache.forget_plugins()
+        self._configure(config)
+        self.cache.catch_up()
+        for pod in sorted(self.pods.values(), key=attrgetter("arrival")):
+            if pod.row == NOWHERE:
+                self._enqueue(pod, "the scheduler configuration was changed")
+
+    def _configure(self, config: SchedulerConfig) -> None:
         self.profiles = {profile.name: Profile(profile, self.cache) for profile in config.profiles}
         queue_sort = next(iter(self.profiles.values())).queue_sort
-        self.queue = Queue(clock, queue_sort, config.initial_backoff_seconds, config.max_backoff_seconds)
-        self._requeuer = Requeuer(cluster, self.queue, self.profiles)
+        self.queue = Queue(self._clock, queue_sort, config.initial_backoff_seconds, config.max_backoff_seconds)
+        self._requeuer = Requeuer(self.cache.watches, self.queue, self.profiles)
 
     def settle(self) -> bool:
         worked = False

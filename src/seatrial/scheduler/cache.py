@@ -9,6 +9,7 @@ from seatrial.scheduler.census import Census, TermsInUse
 from seatrial.scheduler.nodes import Nodes
 from seatrial.scheduler.pod_info import NOWHERE, PodInfo
 from seatrial.scheduler.pod_table import PodTable
+from seatrial.scheduler.watches import Watches
 
 
 class Cache:
@@ -16,6 +17,7 @@ class Cache:
         self.cluster = cluster
         self.notices = notices
         self.seed = seed
+        self.watches = Watches(cluster)
         self.nodes = Nodes()
         self.census = Census(self.nodes)
         self.terms = TermsInUse()
@@ -25,6 +27,18 @@ class Cache:
         """Pods that wait for their victims to leave a node."""
         self.volume_listeners: list[Callable[[PodInfo, int], None]] = []
         """Told of each pod with volumes that comes to its row (1) or leaves it (-1)."""
+
+    def forget_plugins(self) -> None:
+        self.watches.clear()
+        self.volume_listeners = []
+
+    def catch_up(self) -> None:
+        """Tell new plugins of all that was there before them."""
+        self.watches.catch_up()
+        for pods in self.residents.on_row.values():
+            for pod in pods.values():
+                for listener in self.volume_listeners if pod.shape.volumes else ():
+                    listener(pod, 1)
 
     def set_node(self, name: str, node: Obj | None) -> bool:
         """False if nothing that a filter reads has changed."""

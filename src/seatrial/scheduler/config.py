@@ -1,8 +1,12 @@
 """A KubeSchedulerConfiguration with its defaults filled in and its plugin lists expanded."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from seatrial.kube.objects import Obj
+
+if TYPE_CHECKING:
+    from seatrial.scheduler.extenders.settings import ExtenderConfig
 
 
 @dataclass(frozen=True)
@@ -26,3 +30,5 @@ class SchedulerConfig:
     max_backoff_seconds: int
     document: Obj
     """The user's own file as v1, out of its ConfigMap, with nothing else changed."""
+    extenders: tuple["ExtenderConfig", ...] = ()
+    """Those that the built-in scheduler may call."""

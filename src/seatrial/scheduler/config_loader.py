@@ -2,8 +2,8 @@
 
 import copy
 import os
-import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -31,31 +31,41 @@ def load_config(
     skip_unknown_plugins: bool = False,
     runner: Runner = "built-in",
     plugins: Sequence[object] = (),
-    allow_extenders: bool = False,
+    allow_extenders: bool | Collection[str] = False,
+    may_read_files: bool = True,
 ) -> SchedulerConfig:
-    """Load a file or an object. None, or `default` if no file has that name, is the stock configuration."""
-    if source is None or (source == "default" and not Path("default").is_file()):
+    """Load a file or an object. None, or `default` if no file has that name, is the stock configuration.
+
+    `allow_extenders` is all, none, or the URL prefixes that may be called. Without `may_read_files`, as for a
+    configuration that came over HTTP, whatever names a file is refused.
+    """
+    if source is None or (source == "default" and not (may_read_files and Path("default").is_file())):
         return _resolve({"apiVersion": V1, "kind": KIND}, None)
     from seatrial.scheduler.config_sources import find_in_file, find_in_object
+    from seatrial.scheduler.extenders.settings import allowed_extenders, refuse_files
 
     if isinstance(source, dict):
         name, found = _UNNAMED, find_in_object(source, _UNNAMED)
+    elif not may_read_files:
+        raise InputError("give the scheduler configuration itself, not the name of a file")
     else:
         name, found = os.fspath(source), find_in_file(source)
     try:
         document = as_v1(found, name, notices)
+        if not may_read_files:
+            refuse_files(document)
         if runner != "own":
             _report_unknown_plugins(document, name, notices, runner, skip=skip_unknown_plugins)
         if runner == "stock":
             document = _without_unknown_plugins(document)
         config = _resolve(document, name)
+        if runner == "built-in" and (written := document.get("extenders")):
+            extenders = allowed_extenders(written, allow_extenders, name, notices, skip_others=skip_unknown_plugins)
+            config = replace(config, extenders=extenders)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     if runner != "own":
         _report_idle_entries(document, name, notices)
-    if runner == "built-in" and (extenders := document.get("extenders")):
-        urls = ", ".join(re.sub(r"//[^/]*@", "//", each.get("urlPrefix", "no urlPrefix")) for each in extenders)
-        notices.say(f"Extenders are not modelled, so pods are placed without asking those of {name}: {urls}")
     return config
 
 

@@ -39,7 +39,7 @@ class Filters:
 class Filtering:
     def __init__(self, filters: Filters, pod: PodInfo) -> None:
         self._filters = filters
-        self._pod = pod
+        self.pod = pod
         self.states: dict[Plugin, Any] = {}
         self.named: frozenset[str] | None = None
         """The only nodes to look at, if a pre-filter plugin named any."""
@@ -83,8 +83,8 @@ class Filtering:
             return attribute(self._rulings, nodes.present)
         asked = np.zeros(nodes.size, np.bool_)
         asked[[nodes.rows[name] for name in self.named if name in nodes.rows]] = True
-        if self._pod.nominated_row != NOWHERE:
-            asked[self._pod.nominated_row] = True
+        if self.pod.nominated_row != NOWHERE:
+            asked[self.pod.nominated_row] = True
         unnamed = Reason(f"node(s) didn't satisfy plugin(s) [{' '.join(self.narrowed_by)}]", False)
         refusals = attribute(self._rulings, asked & nodes.present)
         left_out = nodes.present & ~asked
@@ -101,7 +101,7 @@ class Filtering:
         return curable
 
     def _prepare(self) -> None:
-        pod = self._pod
+        pod = self.pod
         try:
             for plugin in self._filters.preparers:
                 state = plugin.pre_filter(pod)
@@ -127,7 +127,7 @@ class Filtering:
     def _rulings_with_nominees(self) -> list[Ruling]:
         cache = self._filters.cache
         rows = np.fromiter(cache.nominees.on_row, np.intp)
-        trial = Trial(cache, rows, self._pod)
+        trial = Trial(cache, rows, self.pod)
         if trial.nominees is None:
             return []
         trial.with_nominees = True

@@ -108,6 +108,10 @@ class Plugin:
         """Upstream's PreScore, Score and NormalizeScore in one."""
         return None
 
+    def raw_score(self, pod: PodInfo, rows: Rows) -> Scores:
+        """What upstream's Score returns, before NormalizeScore. Only asked for a trace."""
+        return self.score(pod, rows)
+
     def pre_bind(self, state: Any, pod: PodInfo, row: int) -> None:
         """Write whatever must be in the cluster before the pod is bound. Called if `pre_filter` gave a state."""
 

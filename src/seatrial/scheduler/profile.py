@@ -21,6 +21,7 @@ _FEWEST_TO_FIND = 100
 class Decision:
     filtering: Filtering | None = None
     """None if the pod was not even tried."""
+    profile: "Profile | None" = None
     row = NOWHERE
     looked_at = _NO_ROWS
     feasible = _NO_ROWS
@@ -37,6 +38,7 @@ class Decision:
 
 class Profile:
     def __init__(self, config: ProfileConfig, cache: Cache) -> None:
+        self.config = config
         names = dict.fromkeys(name for enabled in config.plugins.values() for name in enabled)
         self.plugins = {name: PLUGINS[name](cache, config.args.get(name, EMPTY)) for name in names}
         at = {point: [self.plugins[name] for name in enabled] for point, enabled in config.plugins.items()}
@@ -65,6 +67,7 @@ class Profile:
             decision.message = "no nodes available to schedule pods"
             decision.remedy = Remedy(node="")
             return decision
+        decision.profile = self
         filtering = decision.filtering = Filtering(self._filters, pod)
         if filtering.stopped_by is None:
             self._search(decision, filtering, pod, start)

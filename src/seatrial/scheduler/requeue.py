@@ -3,12 +3,12 @@
 from functools import partial
 from typing import NamedTuple
 
-from seatrial.cluster.ports import Cluster
 from seatrial.kube.objects import Obj
 from seatrial.scheduler.framework import Hint, PodChange
 from seatrial.scheduler.plugins import PLUGINS
 from seatrial.scheduler.profile import Profile
 from seatrial.scheduler.queue import Entry, Group, Queue
+from seatrial.scheduler.watches import Watches
 
 _FEW_CHANGES = 32
 
@@ -21,7 +21,7 @@ class _ObjectChange(NamedTuple):
 
 
 class Requeuer:
-    def __init__(self, cluster: Cluster, queue: Queue, profiles: dict[str, Profile]) -> None:
+    def __init__(self, watches: Watches, queue: Queue, profiles: dict[str, Profile]) -> None:
         self._queue = queue
         self._profiles = profiles
         self._changes: list[PodChange | _ObjectChange] = []
@@ -34,7 +34,7 @@ class Requeuer:
                     self._plugins_helped_by.setdefault(kind, {})[plugin.name] = None
         for kind in self._plugins_helped_by:
             if kind not in ("Pod", "Node"):
-                cluster.watch(kind, partial(self.note_object, kind))
+                watches.add(kind, partial(self.note_object, kind))
 
     def note(self, change: PodChange | _ObjectChange) -> None:
         if self._queue.groups:

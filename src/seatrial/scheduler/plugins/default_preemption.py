@@ -21,7 +21,7 @@ class DefaultPreemption(Plugin):
         super().__init__(cache, args)
         self._percentage: int = args["minCandidateNodesPercentage"]
         self._absolute: int = args["minCandidateNodesAbsolute"]
-        self._budgets = Budgets(cache.cluster)
+        self._budgets = Budgets(cache)
         self._offsets = Draws(cache.seed, "preemption offset")
         self._ties = Draws(cache.seed, "preemption node")
 

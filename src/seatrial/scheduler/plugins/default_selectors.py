@@ -19,9 +19,9 @@ class DefaultSelectors:
         self._notices = cache.notices
         self._services: dict[str, dict[str, dict[str, str]]] = {}
         self._inferred: set[str] = set()
-        cache.cluster.watch("Service", self._on_service)
+        cache.watches.add("Service", self._on_service)
         for kind in OWNER_VERSIONS:
-            cache.cluster.watch(kind, self._on_owner)
+            cache.watches.add(kind, self._on_owner)
 
     def of(self, shape: Shape) -> Selector:
         labels: dict[str, str] = {}

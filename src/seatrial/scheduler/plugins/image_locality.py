@@ -37,7 +37,7 @@ class ImageLocality(Plugin):
         super().__init__(cache, args)
         self._images: dict[str, _Image] = {}
         self._listed: dict[str, tuple[int, list[Obj]]] = {}
-        cache.cluster.watch("Node", self._on_node)
+        cache.watches.add("Node", self._on_node)
 
     def score(self, pod: PodInfo, rows: Rows) -> Scores:
         if not self._images:

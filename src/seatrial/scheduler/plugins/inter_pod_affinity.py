@@ -42,7 +42,7 @@ class InterPodAffinity(Plugin):
         self._required_term_weight: int = args["hardPodAffinityWeight"]
         self._only_own_preferences: bool = args.get("ignorePreferredTermsOfExistingPods", False)
         self._namespace_version = 0
-        cache.cluster.watch("Namespace", self._on_namespace)
+        cache.watches.add("Namespace", self._on_namespace)
 
     def pre_filter(self, pod: PodInfo) -> _Rules | None:
         if not pod.shape.pod_terms and not self.cache.terms.holders:
@@ -61,6 +61,14 @@ class InterPodAffinity(Plugin):
         return vetoes
 
     def score(self, pod: PodInfo, rows: Rows) -> Scores:
+        sums = self.raw_score(pod, rows)
+        if sums is None:
+            return None
+        lowest = least(sums)
+        span = greatest(sums) - lowest
+        return (MAX_SCORE * ((sums - lowest) / span)).astype(np.int64) if span else 0
+
+    def raw_score(self, pod: PodInfo, rows: Rows) -> Ints | None:
         if not pod.shape.pod_terms and not self.cache.terms.holders:
             return None
         sums: Ints | None = None
@@ -69,11 +77,7 @@ class InterPodAffinity(Plugin):
             if nearby.total:
                 part = np.multiply(nearby.counts.take(nearby.codes.take(rows)), weight, dtype=np.int64)
                 sums = part if sums is None else sums + part
-        if sums is None:
-            return None
-        lowest = least(sums)
-        span = greatest(sums) - lowest
-        return (MAX_SCORE * ((sums - lowest) / span)).astype(np.int64) if span else 0
+        return sums
 
     def after_pod_change(self, pod: PodInfo, change: PodChange) -> Hint:
         rules = self._rules(pod.shape)

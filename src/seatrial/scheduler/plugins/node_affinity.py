@@ -56,13 +56,17 @@ class NodeAffinity(Plugin):
         return [(view.pick(mask), reason) for mask, reason in state.vetoes]
 
     def score(self, pod: PodInfo, rows: Rows) -> Scores:
+        weights = self.raw_score(pod, rows)
+        return None if weights is None else scaled_to_best(weights, greatest(weights))
+
+    def raw_score(self, pod: PodInfo, rows: Rows) -> Ints | None:
         if pod.shape.node_preferences is None and self._added_preferences is None:
             return None
         weights = np.zeros(len(rows), np.int64)
         for preferences in (self._added_preferences, pod.shape.node_preferences):
             if preferences is not None and (vector := self.nodes.vector(_preferred, preferences)) is not None:
                 weights += vector.take(rows)
-        return scaled_to_best(weights, greatest(weights))
+        return weights
 
 
 def breaking(nodes: Nodes, rule: NodeRule, rows: Rows) -> Mask:

@@ -67,6 +67,17 @@ class PodTopologySpread(Plugin):
             scores[scored] = self._score(constraints, rows[scored])
         return scores
 
+    def raw_score(self, pod: PodInfo, rows: Rows) -> Scores:
+        constraints = self._constraints(pod.shape).soft
+        if not constraints:
+            return None
+        ignored = self.nodes.vector(missing_any, constraints[0].domains.required_keys)
+        scored = np.ones(len(rows), np.bool_) if ignored is None else ~ignored.take(rows)
+        penalties = np.zeros(len(rows), np.int64)
+        if scored.any():
+            penalties[scored] = self._penalties(constraints, rows[scored])
+        return penalties
+
     def after_pod_change(self, pod: PodInfo, change: PodChange) -> Hint:
         for constraint in self._constraints(pod.shape).hard:
             if any(other and constraint.selected.matches(other.shape) for other in (change.old, change.new)):
@@ -125,12 +136,16 @@ class PodTopologySpread(Plugin):
         return after - np.minimum(elsewhere, after) > slack
 
     def _score(self, constraints: list[Constraint], rows: Rows) -> Ints | int:
+        penalties = self._penalties(constraints, rows)
+        worst = greatest(penalties)
+        return MAX_SCORE * (worst + least(penalties) - penalties) // worst if worst else MAX_SCORE
+
+    def _penalties(self, constraints: list[Constraint], rows: Rows) -> Ints:
         penalty: Vector | float = 0.0
         for constraint in constraints:
             penalty = penalty + self._penalty(constraint, rows)
         rounded: Ints = np.add(penalty, 0.5).astype(np.int64)
-        worst = greatest(rounded)
-        return MAX_SCORE * (worst + least(rounded) - rounded) // worst if worst else MAX_SCORE
+        return rounded
 
     def _penalty(self, constraint: Constraint, rows: Rows) -> Vector:
         key = constraint.domains.key

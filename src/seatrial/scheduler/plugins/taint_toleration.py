@@ -24,6 +24,10 @@ class TaintToleration(Plugin):
         counts = discouraging.take(rows)
         return MAX_SCORE - scaled_to_best(counts, greatest(counts))
 
+    def raw_score(self, pod: PodInfo, rows: Rows) -> Scores:
+        discouraging = self.nodes.vector(_discouraging, pod.shape.tolerations)
+        return 0 if discouraging is None else discouraging.take(rows)
+
 
 def repelling(nodes: Nodes, tolerations: tuple[Toleration, ...], rows: Rows) -> Mask:
     """The nodes with a taint that keeps the pod off."""

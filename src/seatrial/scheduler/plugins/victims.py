@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from seatrial.cluster.ports import Cluster
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.selectors import Selector, label_selector, matches
 from seatrial.scheduler.arrays import Ints, Mask, Rows, least
@@ -19,10 +18,10 @@ from seatrial.scheduler.views import Trial
 class Budgets:
     """The disruption budgets, by the pods that they cover."""
 
-    def __init__(self, cluster: Cluster) -> None:
-        self._cluster = cluster
+    def __init__(self, cache: Cache) -> None:
+        self._cluster = cache.cluster
         self._selectors: dict[str, dict[str, Selector]] = {}
-        cluster.watch("PodDisruptionBudget", self._on_budget)
+        cache.watches.add("PodDisruptionBudget", self._on_budget)
 
     def overdrawn(self, table: PodTable, rows: Rows, evicted: Mask) -> Mask | None:
         """The cells whose eviction, after those before them on their node, would exceed a budget."""

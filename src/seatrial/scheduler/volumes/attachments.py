@@ -107,10 +107,10 @@ class Attachments:
         self._outdated: set[str] = set()
         self._by_node: dict[str, dict[str, Obj]] = {}
         cache.volume_listeners.append(self._note_pod)
-        cache.cluster.watch("CSINode", self._note_csi_node)
-        cache.cluster.watch("VolumeAttachment", self._note_attachment)
+        cache.watches.add("CSINode", self._note_csi_node)
+        cache.watches.add("VolumeAttachment", self._note_attachment)
         for kind in (CLAIM, VOLUME, "StorageClass"):
-            cache.cluster.watch(kind, partial(self._note_read_object, kind))
+            cache.watches.add(kind, partial(self._note_read_object, kind))
 
     def was_read(self, kind: str, key: str) -> bool:
         """Whether some node's count may depend on the object."""

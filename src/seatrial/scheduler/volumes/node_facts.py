@@ -24,7 +24,7 @@ class StaleNodes:
     def take(self) -> list[int]:
         rows = self._cache.nodes.rows
         if self._names is None:
-            self._cache.cluster.watch("Node", self._note_node)
+            self._cache.watches.add("Node", self._note_node)
         names, self._names = rows if self._names is None else self._names, {}
         return [rows[name] for name in names if name in rows]
 
@@ -40,7 +40,7 @@ class Migrations:
         self._cache = cache
         self._plugins = Column(0)
         self._stale = StaleNodes(cache)
-        cache.cluster.watch("CSINode", self._stale.mark)
+        cache.watches.add("CSINode", self._stale.mark)
 
     def of(self, plugin: str) -> Mask:
         nodes, column = self._cache.nodes, self._plugins

@@ -51,8 +51,8 @@ class Supply:
         self._reservations = Reservations()
         self._stocks: dict[str, Stock] = {}
         self._capacities: dict[str, Capacity] = {}
-        cache.cluster.watch(VOLUME, self._note_volume)
-        cache.cluster.watch("CSIStorageCapacity", self._note_capacity)
+        cache.watches.add(VOLUME, self._note_volume)
+        cache.watches.add("CSIStorageCapacity", self._note_capacity)
 
     def plan(self, claims: Sequence[Obj]) -> Plan:
         nodes = self._cache.nodes

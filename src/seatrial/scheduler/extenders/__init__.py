@@ -1,0 +1,1 @@
+"""HTTP extenders: services that filter, score, preempt and bind beside the plugins."""
