@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from seatrial.errors import InputError
-from seatrial.kube import defaults, workload_defaults
-from seatrial.kube.kinds import kind_of
+from seatrial.kube import autoscaler_defaults, defaults, workload_defaults
+from seatrial.kube.kinds import CRON_FEDERATED_HPA, FEDERATED_HPA, HPA, LOAD, kind_of
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.pod_admission import admit_pod
 
@@ -25,6 +25,10 @@ _BY_KIND: dict[str, Callable[[Obj, defaults.Lookup], Obj]] = {
     "ReplicaSet": workload_defaults.replica_set,
     "ReplicationController": workload_defaults.replication_controller,
     "StatefulSet": workload_defaults.stateful_set,
+    HPA: autoscaler_defaults.autoscaler,
+    FEDERATED_HPA: autoscaler_defaults.autoscaler,
+    CRON_FEDERATED_HPA: autoscaler_defaults.cron_autoscaler,
+    LOAD: autoscaler_defaults.load,
 }
 
 

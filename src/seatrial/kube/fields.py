@@ -1,5 +1,6 @@
 """The fields that seatrial reads, kind by kind."""
 
+from seatrial.kube.autoscaler_fields import AUTOSCALER_SHAPES
 from seatrial.kube.pod_fields import (
     ACCESS_MODES,
     ANY_TEXT,
@@ -131,4 +132,5 @@ SHAPES = {
     "Service": _kind("", "status", spec=Record(selector=LABELS)),
     "PodDisruptionBudget": _kind(spec=_BUDGET_SPEC, status=_BUDGET_STATUS),
     **{kind: _kind("spec", spec=spec, status=status) for kind, (spec, status) in WORKLOAD_SHAPES.items()},
+    **AUTOSCALER_SHAPES,
 }

@@ -1,4 +1,4 @@
-"""The built-in kinds that seatrial knows, in the order in which they are applied."""
+"""The kinds that seatrial knows; the built-in ones in the order in which they are applied."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -41,6 +41,34 @@ _IN_ORDER = (
 )
 KINDS = {kind.name: kind for kind in _IN_ORDER}
 WORKLOADS = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job", "CronJob")
+HPA = "HorizontalPodAutoscaler"
+LOAD = "Load.seatrial.io"
+OUTAGE = "Outage.seatrial.io"
+POD_METRICS = "PodMetrics.metrics.k8s.io"
+RESOURCE_USAGE = "ResourceUsage.kwok.x-k8s.io"
+CLUSTER_RESOURCE_USAGE = "ClusterResourceUsage.kwok.x-k8s.io"
+PROPAGATION_POLICY = "PropagationPolicy.policy.karmada.io"
+CLUSTER_PROPAGATION_POLICY = "ClusterPropagationPolicy.policy.karmada.io"
+RESOURCE_BINDING = "ResourceBinding.work.karmada.io"
+MEMBER_CLUSTER = "Cluster.cluster.karmada.io"
+FEDERATED_HPA = "FederatedHPA.autoscaling.karmada.io"
+CRON_FEDERATED_HPA = "CronFederatedHPA.autoscaling.karmada.io"
+ADDED_KINDS = {
+    LOAD: Kind("Load", "seatrial.io/v1alpha1", "loads", True),
+    OUTAGE: Kind("Outage", "seatrial.io/v1alpha1", "outages", False),
+    POD_METRICS: Kind("PodMetrics", "metrics.k8s.io/v1beta1", "pods", True),
+    RESOURCE_USAGE: Kind("ResourceUsage", "kwok.x-k8s.io/v1alpha1", "resourceusages", True),
+    CLUSTER_RESOURCE_USAGE: Kind("ClusterResourceUsage", "kwok.x-k8s.io/v1alpha1", "clusterresourceusages", False),
+    PROPAGATION_POLICY: Kind("PropagationPolicy", "policy.karmada.io/v1alpha1", "propagationpolicies", True),
+    CLUSTER_PROPAGATION_POLICY: Kind(
+        "ClusterPropagationPolicy", "policy.karmada.io/v1alpha1", "clusterpropagationpolicies", False
+    ),
+    RESOURCE_BINDING: Kind("ResourceBinding", "work.karmada.io/v1alpha2", "resourcebindings", True),
+    MEMBER_CLUSTER: Kind("Cluster", "cluster.karmada.io/v1alpha1", "clusters", False),
+    FEDERATED_HPA: Kind("FederatedHPA", "autoscaling.karmada.io/v1alpha1", "federatedhpas", True),
+    CRON_FEDERATED_HPA: Kind("CronFederatedHPA", "autoscaling.karmada.io/v1alpha1", "cronfederatedhpas", True),
+}
+"""Kinds that a plain API server lacks and seatrial acts on, by the name that `kind_of` gives."""
 _RANKS = {kind.name: 2 * position for position, kind in enumerate(_IN_ORDER)}
 
 

@@ -4,7 +4,8 @@ from functools import lru_cache
 from typing import Any
 
 from seatrial.errors import InputError
-from seatrial.kube.kinds import KINDS, Kind
+from seatrial.kube.autoscaler_versions import as_v2
+from seatrial.kube.kinds import ADDED_KINDS, HPA, KINDS, Kind
 from seatrial.kube.objects import Obj
 from seatrial.kube.schema import checked, described
 from seatrial.kube.shapes import nearest
@@ -12,8 +13,9 @@ from seatrial.notices import Notices
 from seatrial.trace.event import Event
 from seatrial.trace.sharing import Sharing
 
-_USUAL = {(kind.api_version, kind.name): kind for kind in KINDS.values()}
+_USUAL = {(kind.api_version, kind.name): kind for kind in (*KINDS.values(), *ADDED_KINDS.values())}
 _BY_LOWER_CASE = {name.lower(): kind for name, kind in KINDS.items()}
+_ADDED_BY_LOWER_CASE = {kind.name.lower(): kind for kind in ADDED_KINDS.values()}
 _NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
 _SUFFIX_LENGTH = 5
 _LONGEST_PREFIX = 58
@@ -37,7 +39,7 @@ class Intake:
             event.obj = _checked_remains(obj)
             return
         strays: list[str] = []
-        event.obj = obj = checked(obj, strays)
+        event.obj = obj = checked(as_v2(obj) if known is KINDS[HPA] else obj, strays)
         for stray in strays:
             self._notices.count(stray, "object", f"{event.where}, {described(obj)}")
         if known is not None and known.name == "Pod":
@@ -74,6 +76,11 @@ class Intake:
         if not isinstance(version, str) or not (version or known):
             raise InputError(f"this {kind[:60]} has no apiVersion; add one such as `apiVersion: v1`")
         group = version.rpartition("/")[0]
+        added = _ADDED_BY_LOWER_CASE.get(kind.lower())
+        if added and (version.startswith((added.api_version.rpartition("/")[0], "seatrial")) or not group):
+            return self._as_known(event, added, version, group)
+        if group == "seatrial.io":
+            raise InputError(f"there is no {kind[:60]} in seatrial.io; its kinds are Load and Outage")
         if "." in group and not group.endswith(".k8s.io"):
             return None
         if known is None:

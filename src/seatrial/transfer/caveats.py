@@ -2,13 +2,13 @@
 
 import re
 
-from seatrial.kube.kinds import WORKLOADS
+from seatrial.kube.kinds import ADDED_KINDS, WORKLOADS
 from seatrial.kube.objects import EMPTY, Obj, annotations_of
 from seatrial.kube.pods import RUN_FOR
 from seatrial.kube.release import KUBERNETES_MINOR
 from seatrial.notices import IfBuiltIn, Notices
 
-_INERT = ("HorizontalPodAutoscaler", "ResourceQuota")
+_INERT = ("ResourceQuota",)
 
 
 def note_new_object(notices: Notices, kind: str, key: str, obj: Obj, *, simulated: bool = True) -> None:
@@ -27,8 +27,12 @@ def note_new_object(notices: Notices, kind: str, key: str, obj: Obj, *, simulate
         notices.count("no controller runs with --as-recorded, so these create no pods", "workload", f"{kind} {key}")
     elif "uid" not in obj["metadata"] and kind in _INERT:
         notices.count(f"{obj['kind']} objects are not modelled and have no effect", "object", key)
-    elif "uid" not in obj["metadata"] and "." in kind and not kind.startswith("Stage.") and _has_containers(obj):
+    elif "uid" not in obj["metadata"] and "." in kind and _needs_controller(kind, obj):
         notices.count("no controller is simulated for these kinds, so they create no pods", "object", f"{kind} {key}")
+
+
+def _needs_controller(kind: str, obj: Obj) -> bool:
+    return kind not in ADDED_KINDS and not kind.startswith("Stage.") and _has_containers(obj)
 
 
 def _has_containers(value: object) -> bool:
