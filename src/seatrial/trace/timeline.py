@@ -29,12 +29,26 @@ class Timeline:
     def __init__(self, sources: Sequence[Source], notices: Notices, start_from: Moment | None = None) -> None:
         """With `start_from`, events may be left out that the state at that moment does not depend on."""
         opened = Sources(sources, notices)
+        self._begin(opened, _start_of([opened]), notices, start_from)
+
+    @classmethod
+    def with_one_start(
+        cls, groups: Sequence[tuple[Sequence[Source], Notices]], start_from: Moment | None = None
+    ) -> list["Timeline"]:
+        """A timeline for each group of sources. All count from the start that the sources would have together."""
+        opened = [Sources(sources, notices) for sources, notices in groups]
+        start = _start_of(opened)
+        timelines = [cls.__new__(cls) for _ in groups]
+        for timeline, sources, (_, notices) in zip(timelines, opened, groups, strict=True):
+            timeline._begin(sources, start, notices, start_from)
+        return timelines
+
+    def _begin(self, opened: Sources, start: int, notices: Notices, start_from: Moment | None) -> None:
         self.names = tuple(opened.names)
-        manifests = [feed for feed in opened.feeds if isinstance(feed, Manifest)]
-        starts = [feed.start for feed in opened.feeds if not isinstance(feed, Manifest)]
-        self.start = min(starts) if starts else _latest_creation(manifests)
-        for manifest in manifests:
-            manifest.begin_at(self.start)
+        self.start = start
+        for feed in opened.feeds:
+            if not isinstance(feed, Recording | SegmentFolder):
+                feed.begin_at(start)
         moment = self.start if start_from is None else resolve_moment(start_from, self.start)
         self._feeds: Sequence[Feed] = [
             feed.opened(moment) if isinstance(feed, SegmentFolder) else feed for feed in opened.feeds
@@ -87,7 +101,11 @@ class Timeline:
         return sum(feed.size * feed.progress() for feed in self._feeds) / sum(feed.size for feed in self._feeds)
 
 
-def _latest_creation(manifests: list[Manifest]) -> int:
+def _start_of(opened: Sequence[Sources]) -> int:
+    feeds = [feed for sources in opened for feed in sources.feeds]
+    if starts := [feed.start for feed in feeds if not isinstance(feed, Manifest)]:
+        return min(starts)
+    manifests = [feed for feed in feeds if isinstance(feed, Manifest)]
     return max((time for manifest in manifests if (time := manifest.latest_creation()) is not None), default=EPOCH)
 
 
