@@ -1,0 +1,145 @@
+"""The figures by which runs are compared, as a flat `{dotted name: number}`. docs/compare.md defines each.
+
+meter = Meter(engine)  # before the run begins
+engine.advance(None)
+meter.read().figures["wait_seconds.p95"]
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from seatrial.analysis.node_states import NodeStates, Series
+from seatrial.engine import Engine, Progress
+from seatrial.errors import InputError
+from seatrial.kube.objects import EMPTY, Obj, controller_of
+from seatrial.kube.pods import is_finished
+from seatrial.kube.resources import is_counted, requests_of
+from seatrial.kube.times import SECOND, Moment
+from seatrial.plan import Plan
+from seatrial.results.allocation import Allocation, fractions
+from seatrial.results.wording import resources_in_use
+from seatrial.scheduler.config_fields import closest
+
+Figures = dict[str, float]
+NAMES = (
+    *(f"wait_seconds.{name}" for name in ("mean", "p50", "p95", "max")),
+    *(f"pods.{name}" for name in ("total", "scheduled", "pending", "preempted", "moved", "displaced")),
+    *(f"nodes_in_use.{name}" for name in ("mean", "peak", "end")),
+    "node_hours",
+    *(f"zone_imbalance.{name}" for name in ("mean", "peak")),
+    "nodes",
+    "simulated_seconds",
+)
+"""Those of every run. Each resource adds `stranded.RESOURCE` and `allocation.RESOURCE.mean` and `.peak`."""
+_OF_A_RESOURCE = re.compile(r"stranded\.(?!pods$)(.+)|allocation\.(.+)\.(?:mean|peak)")
+_USUAL = [
+    name
+    for resource in ("cpu", "memory")
+    for name in (f"stranded.{resource}", f"allocation.{resource}.mean", f"allocation.{resource}.peak")
+]
+_SIZES_TRIED = 64
+
+
+@dataclass(frozen=True)
+class Reading:
+    figures: Figures
+    summary: dict[str, Any]
+    allocation: dict[str, Series]
+    """The share requested of each resource that pods use."""
+    nodes_in_use: Series
+
+
+def figures_of(plan: Plan, until: Moment | None = None, progress: Progress | None = None) -> Figures:
+    """Run the plan and measure it."""
+    engine = Engine(plan)
+    try:
+        meter = Meter(engine)
+        engine.advance(None if until is None else engine.resolve(until), progress)
+        return meter.read().figures
+    finally:
+        engine.close()
+
+
+def check_name(name: str, known: Iterable[str] | None = None) -> None:
+    """Refuse a name that no run has or, given `known`, that is not among those."""
+    match = _OF_A_RESOURCE.fullmatch(name)
+    names = [*NAMES, *_USUAL] if known is None else list(known)
+    if name in names or (known is None and match and is_counted(match[1] or match[2])):
+        return
+    within = [other for other in names if other.startswith(f"{name}.") or other.endswith(f".{name}")]
+    similar = " or ".join(within) or closest(name, names)
+    hint = f"did you mean {similar}?" if similar else f"the figures are {', '.join(names)}"
+    raise InputError(f"there is no figure {name!r}; {hint}")
+
+
+def is_share(name: str) -> bool:
+    """Whether the figure is a fraction of 1."""
+    return name.startswith(("stranded.", "allocation.", "zone_imbalance."))
+
+
+def belongs_to_node(pod: Obj) -> bool:
+    """A DaemonSet's pod or a static pod, which is there because its node is."""
+    return (controller_of(pod) or EMPTY).get("kind") in ("DaemonSet", "Node")
+
+
+class Meter:
+    """Notes of each pod what the ledger does not keep, so it must be made before the run begins."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._seen = 0
+        self._of_nodes: list[int] = []
+        self._sizes: Counter[tuple[tuple[str, int], ...]] = Counter()
+        engine.site.cluster.watch("Pod", self._on_pod)
+
+    def read(self) -> Reading:
+        engine = self._engine
+        summary, ledger = engine.result().summary, engine.site.ledger()
+        allocation = Allocation(ledger, engine.begin - engine.start, engine.clock.now - engine.start)
+        states = NodeStates(ledger, allocation)
+        in_use, imbalance = states.in_use(self._of_nodes), states.zone_imbalance()
+        figures = {
+            **_flat("wait_seconds", summary["wait_seconds"]),
+            **_flat("pods", summary["pods"]),
+            **_flat("nodes_in_use", {"mean": in_use.mean(), "peak": in_use.peak(), "end": in_use.last()}),
+            "node_hours": in_use.mean() * (allocation.end - allocation.begin) / (3600 * SECOND),
+            **_flat("zone_imbalance", {"mean": imbalance.mean(), "peak": imbalance.peak()}),
+            "nodes": summary["nodes"],
+            "simulated_seconds": summary["simulated_seconds"],
+        }
+        for resource, share in summary["allocation"].items():
+            if resource != "pods":
+                figures[f"stranded.{resource}"] = states.stranded(resource, self._asking_for(resource)).mean()
+            figures |= _flat(f"allocation.{resource}", share)
+        shares = {}
+        for resource in resources_in_use(summary):
+            totals = allocation.totals(resource)
+            shares[resource] = Series(totals.time, fractions(totals.requested, totals.allocatable), allocation.end)
+        return Reading(figures, summary, shares, in_use)
+
+    def _asking_for(self, resource: str) -> list[tuple[dict[str, int], int]]:
+        """Sizes of the pods that ask for the resource, with their weights: all, or some at even steps of rank."""
+        ranked = sorted((dict(size).get(resource, 0), size) for size in self._sizes)
+        sizes = [size for amount, size in ranked if amount]
+        counts = [self._sizes[size] for size in sizes]
+        if len(sizes) > _SIZES_TRIED:
+            ranks = (np.arange(_SIZES_TRIED) + 0.5) * sum(counts) / _SIZES_TRIED
+            return [(dict(sizes[index]), 1) for index in np.searchsorted(np.cumsum(counts), ranks).tolist()]
+        return [(dict(size), count) for size, count in zip(sizes, counts, strict=True)]
+
+    def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if old is None and new is not None and (row := self._engine.site.arrivals.number(key)) >= self._seen:
+            self._seen = row + 1
+            if belongs_to_node(new):
+                self._of_nodes.append(row)
+            elif not is_finished(new):
+                self._sizes[tuple(requests_of(new).items())] += 1
+
+
+def _flat(prefix: str, values: dict[str, float]) -> Figures:
+    return {f"{prefix}.{name}": value for name, value in values.items()}
