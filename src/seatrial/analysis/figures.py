@@ -17,7 +17,7 @@ from seatrial.analysis.node_states import NodeStates, Series
 from seatrial.engine import Engine, Progress
 from seatrial.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj, controller_of
-from seatrial.kube.pods import is_finished
+from seatrial.kube.pods import is_finished, node_of
 from seatrial.kube.resources import is_counted, requests_of
 from seatrial.kube.times import SECOND, Moment
 from seatrial.plan import Plan
@@ -29,7 +29,7 @@ Figures = dict[str, float]
 NAMES = (
     *(f"wait_seconds.{name}" for name in ("mean", "p50", "p95", "max")),
     *(f"pods.{name}" for name in ("total", "scheduled", "pending", "preempted", "moved", "displaced")),
-    *(f"nodes_in_use.{name}" for name in ("mean", "peak", "end")),
+    *(f"nodes_{how}.{name}" for how in ("in_use", "occupied") for name in ("mean", "peak", "end")),
     "node_hours",
     *(f"zone_imbalance.{name}" for name in ("mean", "peak")),
     "nodes",
@@ -52,6 +52,9 @@ class Reading:
     allocation: dict[str, Series]
     """The share requested of each resource that pods use."""
     nodes_in_use: Series
+    nodes_occupied: Series
+    came_bound: int
+    """The pods that make those two differ."""
 
 
 def figures_of(plan: Plan, until: Moment | None = None, progress: Progress | None = None) -> Figures:
@@ -94,6 +97,7 @@ class Meter:
         self._engine = engine
         self._seen = 0
         self._of_nodes: list[int] = []
+        self._came_bound: list[int] = []
         self._sizes: Counter[tuple[tuple[str, int], ...]] = Counter()
         engine.site.cluster.watch("Pod", self._on_pod)
 
@@ -102,12 +106,14 @@ class Meter:
         summary, ledger = engine.result().summary, engine.site.ledger()
         allocation = Allocation(ledger, engine.begin - engine.start, engine.clock.now - engine.start)
         states = NodeStates(ledger, allocation)
-        in_use, imbalance = states.in_use(self._of_nodes), states.zone_imbalance()
+        in_use, occupied = states.holding_pods(self._of_nodes + self._came_bound), states.holding_pods(self._of_nodes)
+        imbalance = states.zone_imbalance()
         figures = {
             **_flat("wait_seconds", summary["wait_seconds"]),
             **_flat("pods", summary["pods"]),
             **_flat("nodes_in_use", {"mean": in_use.mean(), "peak": in_use.peak(), "end": in_use.last()}),
-            "node_hours": in_use.mean() * (allocation.end - allocation.begin) / (3600 * SECOND),
+            **_flat("nodes_occupied", {"mean": occupied.mean(), "peak": occupied.peak(), "end": occupied.last()}),
+            "node_hours": occupied.mean() * (allocation.end - allocation.begin) / (3600 * SECOND),
             **_flat("zone_imbalance", {"mean": imbalance.mean(), "peak": imbalance.peak()}),
             "nodes": summary["nodes"],
             "simulated_seconds": summary["simulated_seconds"],
@@ -120,7 +126,7 @@ class Meter:
         for resource in resources_in_use(summary):
             totals = allocation.totals(resource)
             shares[resource] = Series(totals.time, fractions(totals.requested, totals.allocatable), allocation.end)
-        return Reading(figures, summary, shares, in_use)
+        return Reading(figures, summary, shares, in_use, occupied, len(self._came_bound))
 
     def _asking_for(self, resource: str) -> list[tuple[dict[str, int], int]]:
         """Sizes of the pods that ask for the resource, with their weights: all, or some at even steps of rank."""
@@ -139,6 +145,8 @@ class Meter:
                 self._of_nodes.append(row)
             elif not is_finished(new):
                 self._sizes[tuple(requests_of(new).items())] += 1
+                if node_of(new):
+                    self._came_bound.append(row)
 
 
 def _flat(prefix: str, values: dict[str, float]) -> Figures:

@@ -47,7 +47,7 @@ class NodeStates:
         self._node, self._moment = np.divmod(self._keys, max(len(self._times), 1))
         self._amounts: dict[str, tuple[Floats, Floats]] = {}
 
-    def in_use(self, passed_over: Sequence[int]) -> Series:
+    def holding_pods(self, passed_over: Sequence[int]) -> Series:
         """Nodes that hold a pod, other than those in these rows of the ledger."""
         held, presence = self._ledger.requested, self._allocation.presence
         signs = np.array(held.sign, np.int64) * ~np.isin(np.array(held.pod, np.int64), passed_over)
