@@ -1,5 +1,6 @@
 """A cluster in memory. It does what an API server does, and nothing that a kubelet or controller does."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -9,6 +10,8 @@ from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj, conditions_with, edited, key_of
 from seatrial.kube.pods import DEFAULT_GRACE_SECONDS, is_finished, node_of
 from seatrial.kube.times import SECOND, format_time
+
+_UID_PREFIX = "00000000-0000-4000-8000-"
 
 
 class MemoryCluster:
@@ -36,10 +39,15 @@ class MemoryCluster:
         meta = obj["metadata"]
         if "uid" not in meta or "creationTimestamp" not in meta:
             self._uids += 1
-            minted = {"uid": f"00000000-0000-4000-8000-{self._uids:012x}", "creationTimestamp": self._timestamp()}
+            minted = {"uid": f"{_UID_PREFIX}{self._uids:012x}", "creationTimestamp": self._timestamp()}
             obj = {**obj, "metadata": minted | meta}
         self._store(kind, key, None, obj)
         return obj
+
+    def reserve_uid(self, uid: str) -> None:
+        """Never mint this one, which another simulation may have given to an object that is brought in."""
+        if re.fullmatch(_UID_PREFIX + "[0-9a-f]{12}", uid):
+            self._uids = max(self._uids, int(uid.removeprefix(_UID_PREFIX), 16))
 
     def update(self, old: Obj, new: Obj) -> Obj:
         kind, key = kind_of(old), key_of(old)

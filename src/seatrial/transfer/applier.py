@@ -68,6 +68,10 @@ class Applier:
                 self._state.note(kind, key, event)
         self._opened = True
 
+    def knows(self, kind: str, key: str) -> bool:
+        """Whether the sources have this object, whatever the simulation has done with it."""
+        return self._state.has(kind, key)
+
     def take_over(self, kind: str, key: str) -> None:
         """Leave a recorded workload to the simulated controllers. Call it before changing one; again does no harm.
 
