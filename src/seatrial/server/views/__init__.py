@@ -1,0 +1,1 @@
+"""Read-only summaries for the web page, small at any size of cluster. They are not a stable API."""

@@ -1,0 +1,49 @@
+"""Allocation and pending pods over a whole run, in a bounded number of points that keep every peak."""
+
+from typing import Any
+
+import numpy as np
+
+from seatrial.kube.times import SECOND
+from seatrial.results.allocation import Allocation, Floats, Ints, fractions
+from seatrial.results.ledger import Ledger
+from seatrial.results.ledger_columns import NEVER
+from seatrial.server.views.nodes import resource_rank
+
+BINS = 600
+_MOST_RESOURCES = 4
+
+
+def history(ledger: Ledger, begin: int, end: int) -> dict[str, Any]:
+    """Points are [seconds, value], each holding until the next. A resource's value is the share that is requested."""
+    allocation = Allocation(ledger, begin, end)
+    resources = []
+    for name in sorted(set(allocation.resources) - {"pods"}, key=resource_rank):
+        totals = allocation.totals(name)
+        shares = np.nan_to_num(fractions(totals.requested, totals.allocatable))
+        if shares.any() and len(resources) < _MOST_RESOURCES:
+            resources.append({"name": name, "points": _peaks(totals.time, shares.round(5), begin, end)})
+    return {"resources": resources, "pending": _peaks(*_pending(ledger, begin), begin, end)}
+
+
+def _pending(ledger: Ledger, begin: int) -> tuple[Ints, Floats]:
+    """Those that exist less those that hold room, which counts a displaced pod's second wait too."""
+    created, finished = np.array(ledger.pods.created, np.int64), np.array(ledger.pods.finished, np.int64)
+    finished = finished[finished != NEVER]
+    times = np.maximum(np.concatenate((created, finished, np.array(ledger.requested.time, np.int64))), begin)
+    steps = np.concatenate((np.ones(len(created)), -np.ones(len(finished)), -np.array(ledger.requested.sign, float)))
+    moments, moment_of = np.unique(times, return_inverse=True)
+    return moments, np.cumsum(np.bincount(moment_of, steps))
+
+
+def _peaks(times: Ints, values: Floats, begin: int, end: int) -> list[list[float]]:
+    """Of each bin, the highest value and the last, so that a spike shows and does not linger."""
+    keep = np.diff(values, prepend=np.nan) != 0
+    times, values = times[keep], values[keep]
+    if len(times) > 2 * BINS:
+        bins = np.minimum((times - begin) * (BINS / (end - begin)), BINS - 1).astype(np.int64)
+        lasts = np.flatnonzero(np.diff(bins, append=BINS))
+        chosen = np.unique(np.concatenate(([0], np.lexsort((values, bins))[lasts], lasts)))
+        times, values = times[chosen], values[chosen]
+    points: list[list[float]] = np.column_stack((times / SECOND, values)).tolist()
+    return points

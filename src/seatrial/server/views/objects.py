@@ -1,0 +1,86 @@
+"""The objects of one kind as a table, much as kubectl lists them."""
+
+from collections.abc import Callable
+from typing import Any
+
+from seatrial.kube.kinds import HPA, KINDS
+from seatrial.kube.objects import Obj, labels_of
+from seatrial.kube.pods import node_of
+from seatrial.server.views.statuses import node_status, pod_status
+from seatrial.site import Site
+
+_ALWAYS = (
+    *("Pod", "Node", "Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob"),
+    *("PersistentVolumeClaim", "PersistentVolume", "StorageClass", "PriorityClass", "Namespace"),
+)
+_WANTED_AND_READY = {"Replicas": "spec.replicas", "Ready": "status.readyReplicas"}
+_COLUMNS: dict[str, dict[str, str | Callable[[Obj], object]]] = {
+    "Pod": {"Status": pod_status, "Node": node_of, "Priority": "spec.priority"},
+    "Node": {
+        "Status": node_status,
+        "Zone": lambda node: labels_of(node).get("topology.kubernetes.io/zone"),
+        "CPU": "status.allocatable.cpu",
+        "Memory": "status.allocatable.memory",
+    },
+    "Deployment": {**_WANTED_AND_READY, "Up to date": "status.updatedReplicas"},
+    "ReplicaSet": {**_WANTED_AND_READY},
+    "StatefulSet": {**_WANTED_AND_READY},
+    "DaemonSet": {"Desired": "status.desiredNumberScheduled", "Ready": "status.numberReady"},
+    "Job": {"Completions": "spec.completions", "Active": "status.active", "Succeeded": "status.succeeded"},
+    "CronJob": {"Schedule": "spec.schedule", "Last run": "status.lastScheduleTime"},
+    "PersistentVolumeClaim": {
+        "Status": "status.phase",
+        "Request": "spec.resources.requests.storage",
+        "Class": "spec.storageClassName",
+        "Volume": "spec.volumeName",
+    },
+    "PersistentVolume": {
+        "Status": "status.phase",
+        "Capacity": "spec.capacity.storage",
+        "Class": "spec.storageClassName",
+        "Claim": "spec.claimRef.name",
+    },
+    "StorageClass": {"Provisioner": "provisioner", "Binding": "volumeBindingMode"},
+    "PriorityClass": {"Value": "value", "Preemption": "preemptionPolicy"},
+    "PodDisruptionBudget": {"Allowed disruptions": "status.disruptionsAllowed"},
+    HPA: {
+        "Target": "spec.scaleTargetRef.name",
+        "Min": "spec.minReplicas",
+        "Max": "spec.maxReplicas",
+        "Replicas": "status.currentReplicas",
+    },
+}
+
+
+def kinds(site: Site) -> list[dict[str, Any]]:
+    """The kinds that people make by hand, and any other of which there are objects."""
+    counts = {kind: len(site.cluster.all(kind)) for kind in (*_ALWAYS, *KINDS)}
+    return [{"kind": kind, "count": count} for kind, count in counts.items() if count or kind in _ALWAYS]
+
+
+def table(site: Site, kind: str, text: str, offset: int, limit: int) -> dict[str, Any]:
+    objects, columns, text = site.cluster.all(kind), _COLUMNS.get(kind, {}), text.lower()
+    keys = sorted(key for key in objects if text in key.lower())
+    return {
+        "resource": KINDS[kind].plural,
+        "total": len(keys),
+        "columns": [*columns, "Created"],
+        "items": [
+            {
+                "namespace": obj["metadata"].get("namespace"),
+                "name": obj["metadata"]["name"],
+                "cells": [_cell(obj, column) for column in (*columns.values(), "metadata.creationTimestamp")],
+            }
+            for obj in map(objects.__getitem__, keys[offset : offset + limit])
+        ],
+    }
+
+
+def _cell(obj: Obj, column: str | Callable[[Obj], object]) -> str:
+    value: Any = obj
+    if callable(column):
+        value = column(obj)
+    else:
+        for field in column.split("."):
+            value = value.get(field) if isinstance(value, dict) else None
+    return "" if value is None else str(value)

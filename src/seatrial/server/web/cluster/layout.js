@@ -1,0 +1,36 @@
+// Where each tile goes: the largest tiles at which every group fits, with small groups side by side.
+
+const LABELLED = [[168, 112], [148, 96], [132, 84], [118, 74], [104, 64], [92, 56], [84, 48]];
+const SQUARE = [44, 38, 32, 27, 23, 20, 17, 15, 13, 12, 11, 10, 9, 8, 7].map((side) => [side, side]);
+const [HEADING, BETWEEN, NARROWEST, MARGIN] = [24, 14, 190, 4];
+
+/** `groups` have a `size` each. Gives {tiles: [{x, y}], headings: [{x, y, width}], width, height, gap, total}. */
+export function layOut(groups, width, height) {
+  let layout;
+  for (const size of [...LABELLED, ...SQUARE]) {
+    layout = place(groups, width - 2 * MARGIN, size);
+    if (layout.total <= height) break;
+  }
+  const tiles = layout.headings.flatMap(({ x, y, columns }, index) => Array.from({ length: groups[index].size }, (_, number) => ({
+    x: x + (number % columns) * (layout.width + layout.gap),
+    y: y + HEADING + Math.floor(number / columns) * (layout.height + layout.gap),
+  })));
+  return { ...layout, tiles };
+}
+
+function place(groups, room, [least, height]) {
+  const gap = height > 44 ? 6 : height > 16 ? 3 : 1;
+  const most = Math.max(Math.floor((room + gap) / (least + gap)), 1);
+  const width = least === height ? least : Math.floor((room + gap) / most - gap);
+  const headings = [];
+  let [x, y, shelf] = [0, 0, 0];
+  for (const { size } of groups) {
+    const columns = Math.min(size, most);
+    const taken = Math.min(Math.max(columns * (width + gap) - gap, NARROWEST), room);
+    if (x && x + taken > room) [x, y, shelf] = [0, y + shelf + BETWEEN / 2, 0];
+    headings.push({ x: x + MARGIN, y, width: taken, columns });
+    shelf = Math.max(shelf, HEADING + Math.ceil(size / columns) * (height + gap));
+    x += taken + BETWEEN;
+  }
+  return { headings, width, height, gap, total: y + shelf + MARGIN };
+}

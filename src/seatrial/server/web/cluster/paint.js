@@ -1,0 +1,84 @@
+// Draws the tiles. Large ones fill from the bottom and carry text; small ones are coloured by how full they are.
+
+import { write } from "../lib/canvas.js";
+import { counted, percent, resourceName, share } from "../lib/format.js";
+import { colour, heat } from "../lib/theme.js";
+
+const TROUBLE = { Cordoned: "waiting", "Not ready": "bad" };
+
+/** `marks` has `dimmed(name)`, `ring(name)`, a colour or nothing, and `caption(name)`, a text or nothing. */
+export function paint(context, layout, overview, resource, marks) {
+  const { requested, allocatable } = overview.resources[resource];
+  const { nodes } = overview;
+  let first = 0;
+  overview.groups.forEach(({ name, size }, index) => {
+    const { x, y, width } = layout.headings[index];
+    const [used, offered] = [requested, allocatable].map((amounts) => amounts.slice(first, first + size).reduce((sum, each) => sum + each, 0));
+    const figures = counted(size, "node") + (offered ? ` · ${percent(used / offered)}` : "");
+    const taken = write(context, name, x, y + 11, { ink: "ink", size: 12, weight: 600, room: Math.max(width - 6.2 * figures.length - 8, 60) });
+    write(context, figures, x + taken + 8, y + 11.5);
+    first += size;
+  });
+  const draw = layout.width === layout.height ? square : labelled;
+  layout.tiles.forEach((tile, index) => {
+    const name = nodes.name[index];
+    const full = allocatable[index] ? share(requested[index], allocatable[index]) : null;
+    context.globalAlpha = marks.dimmed(name) ? (draw === square ? 0.16 : 0.36) : 1;
+    draw(context, tile, layout, { name, full, resource, state: nodes.status[index], pods: nodes.pods[index], caption: marks.caption(name) });
+  });
+  context.globalAlpha = 1;
+  layout.tiles.forEach((tile, index) => {
+    const ring = marks.ring(nodes.name[index]);
+    if (ring) outline(context, tile, layout, ring, layout.height < 20 ? 2.5 : 1, 2);
+  });
+}
+
+function shape(context, { x, y }, { width, height }, grow = 0) {
+  context.beginPath();
+  context.roundRect(x - grow, y - grow, width + 2 * grow, height + 2 * grow, Math.min(height / 6, 8) + grow);
+}
+
+function outline(context, tile, layout, name, grow, lineWidth) {
+  shape(context, tile, layout, grow);
+  Object.assign(context, { strokeStyle: colour(name), lineWidth });
+  context.stroke();
+}
+
+function square(context, tile, layout, { full, state }) {
+  const side = layout.width;
+  context.fillStyle = full === null ? colour("sunk") : heat(full);
+  if (side < 12) context.fillRect(tile.x, tile.y, side, side);
+  else {
+    shape(context, tile, layout);
+    context.fill();
+  }
+  if (side >= 32 && full !== null) {
+    write(context, percent(full), tile.x + side / 2, tile.y + side / 2 + 0.5, { ink: full > 0.68 ? "card" : "ink", size: 10, align: "center" });
+  }
+  if (TROUBLE[state]) outline(context, tile, layout, TROUBLE[state], -1, 2);
+}
+
+function labelled(context, tile, layout, { name, full, resource, state, pods, caption }) {
+  const { width, height } = layout;
+  const level = Math.min(full ?? 0, 1) * height;
+  const pad = height > 70 ? 10 : 7;
+  context.save();
+  shape(context, tile, layout);
+  context.clip();
+  context.fillStyle = colour("page");
+  context.fill();
+  context.fillStyle = colour(full > 1 ? "bad" : "heat-middle");
+  context.globalAlpha *= 0.2 + 0.5 * Math.min(full ?? 0, 1) ** 2;
+  context.fillRect(tile.x, tile.y + height - level, width, level);
+  context.restore();
+  outline(context, tile, layout, TROUBLE[state] ?? "line", -0.5, 1);
+  write(context, name, tile.x + pad, tile.y + pad + 7, { ink: "ink", size: height > 70 ? 12 : 11, weight: 500, room: width - 2 * pad });
+  const base = tile.y + height - pad - 7;
+  const size = height > 90 ? 20 : height > 60 ? 16 : 13;
+  const taken = full === null
+    ? write(context, `no ${resourceName(resource)}`, tile.x + pad, base, { room: width / 2 })
+    : write(context, percent(full), tile.x + pad, base, { ink: "ink", size, weight: 600 });
+  const aside = caption ?? (TROUBLE[state] ? state.toLowerCase() : counted(pods, "pod"));
+  const room = width - 2 * pad - taken - 4;
+  if (room > 5.2 * aside.length) write(context, aside, tile.x + width - pad, base + 1, { ink: "ink", size: 10.5, align: "right" });
+}

@@ -1,0 +1,39 @@
+// A pod's attempts: each change of reason, and what made the scheduler try again.
+
+import { h } from "../lib/dom.js";
+import { counted, moment } from "../lib/format.js";
+import { linkTo } from "../lib/place.js";
+import { run } from "../lib/run.js";
+import { chips, section, toPod } from "../lib/widgets.js";
+
+const [FIRST, LAST, MOST_FOLDED] = [2, 3, 300];
+
+export function attempts(all) {
+  if (!all.length) return null;
+  const folded = all.length > FIRST + LAST + 1 ? all.slice(FIRST, -LAST) : [];
+  const list = (some) => h("ol.attempts", some.map(attempt));
+  const heading = folded.length > MOST_FOLDED ? `The first ${MOST_FOLDED} of ${folded.length} between` : `${folded.length} between`;
+  return section(
+    "Attempts",
+    all.length > 1 && counted(all.length - 1, "change"),
+    folded.length
+      ? [list(all.slice(0, FIRST)), h("details", h("summary", heading), list(folded.slice(0, MOST_FOLDED))), list(all.slice(-LAST))]
+      : list(all),
+  );
+}
+
+// What preemption made of each node is in the verdict; repeated here, it would bury what changed.
+const brief = (message) => message.replace(/( no new claims to deallocate,)? preemption: 0\/\d+ nodes are available: .*/s, "");
+
+function attempt({ time, trigger, node, message, nominated, victims, recorded_message: recorded }) {
+  const when = h("b", moment(time, 2));
+  return h(
+    "li",
+    { class: node ? "placed" : null },
+    h("div.row", run.can_rewind ? h("a.number", { href: linkTo({ t: time }), title: "Go to this moment" }, when) : when, h("small", trigger)),
+    h("p", { title: message }, node ? `Placed on ${node}.` : brief(message ?? "")),
+    nominated && h("p", victims.length ? `Nominated to ${nominated}, preempting:` : `Nominated to ${nominated}, where pods are already leaving.`),
+    victims.length > 0 && chips(victims, toPod),
+    recorded && brief(recorded) !== brief(message ?? "") && h("p.soft", `Production said: ${brief(recorded)}`),
+  );
+}

@@ -1,0 +1,62 @@
+// The panel beside the tiles: the open pod, the open node, or else the queue.
+
+import { fill, h } from "../lib/dom.js";
+import { feed } from "../lib/feed.js";
+import { place } from "../lib/place.js";
+import { run } from "../lib/run.js";
+import { skeleton } from "../lib/widgets.js";
+import { nodeDetail } from "./node.js";
+import { podDetail } from "./pod.js";
+import { queue } from "./queue.js";
+
+const element = h("aside.card.side", { "aria-label": "Details" }, skeleton());
+let subject;
+/** The latest {data, error} of each route, for the present subject. */
+let answers = {};
+let onDecision = () => {};
+let visits = 0;
+
+function source(name, path, then = () => {}) {
+  return feed(path, (data, error) => {
+    answers[name] = { data, error };
+    then();
+    show();
+  });
+}
+
+const loadQueue = source("queue", "views/queue");
+const loadNode = source("node", "views/node");
+const loadPod = source("pod", "views/pod", explain);
+const loadStory = source("story", "explain");
+
+/** An explanation can cost a replay of the sources, so it is asked for only when the pod's story has moved on. */
+function explain() {
+  const pod = answers.pod?.data;
+  if (!pod || pod.pod !== place.pod || pod.absent) delete answers.story;
+  else loadStory({ pod: pod.pod }, `${visits} ${pod.story} ${pod.status === "Pending" && !run.playing && run.revision}`);
+}
+
+function show() {
+  const entries = answers.story?.data?.filter((entry) => entry.pod === place.pod);
+  if (place.pod) fill(element, podDetail(place.pod, answers.pod, answers.story));
+  else if (place.node) fill(element, nodeDetail(place.node, answers.node));
+  else fill(element, queue(answers.queue));
+  onDecision(entries?.at(-1) ?? null);
+}
+
+function update() {
+  const next = JSON.stringify([place.cluster, place.pod, place.node]);
+  if (next !== subject) {
+    [subject, answers] = [next, {}];
+    visits++;
+    element.replaceChildren();
+    show();
+    if (place.pod || place.node) element.scrollIntoView({ block: "nearest" });
+  }
+  const version = `${visits} ${run.revision}`;
+  if (place.pod) loadPod({ pod: place.pod }, version);
+  else if (place.node) loadNode({ name: place.node }, version);
+  else loadQueue({}, version);
+}
+
+export const sidePanel = { element, update, onDecision: (listener) => (onDecision = listener) };

@@ -1,0 +1,44 @@
+// Numbers, amounts and times as people read them.
+
+export const count = (value, digits = 0) => value.toLocaleString("en-US", { maximumFractionDigits: digits });
+export const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+export const share = (requested, allocatable) => (allocatable ? requested / allocatable : 0);
+
+/** Rounded, but never to 0% or 100% unless it is exactly that. */
+export function percent(fraction) {
+  if (fraction > 0 && fraction < 0.005) return "<1%";
+  return fraction >= 0.995 && fraction < 1 ? ">99%" : `${Math.round(fraction * 100)}%`;
+}
+
+export function resourceName(resource) {
+  return { cpu: "CPU", memory: "Memory", pods: "Pods", "nvidia.com/gpu": "GPU" }[resource] ?? resource;
+}
+
+function unitOf(resource, size) {
+  if (resource === "cpu") return [1000, size === 1000 ? " core" : " cores"];
+  if (!/^(memory$|ephemeral-storage$|hugepages-)/.test(resource)) return [1, ""];
+  const power = Math.min(Math.floor(Math.log2(Math.max(size, 1)) / 10), 6);
+  return [1024 ** power, ` ${["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power]}`];
+}
+
+const scaled = (value) => count(value, value < 1 ? 3 : value < 100 ? 1 : 0);
+
+export function amount(resource, size) {
+  const [divisor, unit] = unitOf(resource, size);
+  return scaled(size / divisor) + unit;
+}
+
+export function usage(resource, requested, allocatable) {
+  return `${scaled(requested / unitOf(resource, allocatable || requested)[0])} of ${amount(resource, allocatable)}`;
+}
+
+/** Seconds from the start, written as --at takes them. */
+export function moment(seconds, digits = 1) {
+  let rest = Number(seconds.toFixed(digits));
+  let text = "";
+  for (const [unit, size] of [["d", 86400], ["h", 3600], ["m", 60]]) {
+    if (rest >= size) text += Math.floor(rest / size) + unit;
+    rest %= size;
+  }
+  return rest || !text ? `${text}${count(rest, digits)}s` : text;
+}

@@ -1,0 +1,51 @@
+// The server's state, followed by polling, and the clock that the page can move.
+
+import { get, send } from "./api.js";
+import { newest } from "./newest.js";
+import { toast } from "./toast.js";
+
+const POLL_MS = { active: 250, idle: 1000 };
+const listeners = [];
+let requests = 0;
+let timer;
+
+/** GET /state. Undefined until it first answers. */
+export let run;
+/** Why the server's state cannot be had, or null. */
+export let outage = null;
+export const onRun = (listener) => listeners.push(listener);
+
+async function adopt(request) {
+  const number = ++requests;
+  const state = await request;
+  if (number === requests) [run, outage] = [state, null];
+}
+
+function publish() {
+  clearTimeout(timer);
+  timer = setTimeout(poll, run?.playing || run?.busy ? POLL_MS.active : POLL_MS.idle);
+  listeners.forEach((listener) => listener());
+}
+
+function poll() {
+  if (document.hidden) timer = setTimeout(poll, POLL_MS.idle);
+  else refresh();
+}
+
+export async function refresh() {
+  await adopt(get("state")).catch((error) => (outage = error));
+  publish();
+}
+
+export async function setClock(body) {
+  clearTimeout(timer);
+  try {
+    await adopt(send("PUT", "clock", { body }).then((response) => response.json()));
+  } catch (error) {
+    toast(error.message);
+  }
+  publish();
+}
+
+/** Go to a moment and stay there. Of moments asked for during a seek, only the last is visited. */
+export const seek = newest((time) => setClock({ time, playing: false }));

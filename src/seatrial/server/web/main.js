@@ -1,0 +1,46 @@
+// Puts the page together, and tells its parts whenever the run or the address changes.
+
+import { clusterView } from "./cluster/view.js";
+import { h } from "./lib/dom.js";
+import { note, onPlace, place } from "./lib/place.js";
+import { onRun, refresh, run, seek } from "./lib/run.js";
+import { objectsView } from "./pages/objects.js";
+import { scalingView } from "./pages/scaling.js";
+import { schedulerView } from "./pages/scheduler.js";
+import { header } from "./shell/header.js";
+import { listenForKeys } from "./shell/keys.js";
+import { timeline } from "./timeline/timeline.js";
+
+const views = new Map([["cluster", clusterView], ["objects", objectsView], ["scheduler", schedulerView], ["autoscaling", scalingView]]);
+const main = h("main", clusterView.element);
+let followingLink = true;
+
+function update() {
+  header.update();
+  if (!run || followingLink) return;
+  const view = views.get(place.view) ?? clusterView;
+  if (main.firstChild !== view.element) main.replaceChildren(view.element);
+  view.update();
+  timeline.update();
+  note({ t: run.can_rewind && !run.playing && run.end > run.begin ? run.time : null });
+}
+
+/** Go to the link's moment before showing anything of it. */
+async function followLink() {
+  const time = Number.parseFloat(place.t);
+  followingLink = true;
+  if (Number.isFinite(time) && run.can_seek && time !== run.time) await seek(time);
+  followingLink = false;
+  update();
+}
+
+document.body.prepend(header.element, header.banner, main, timeline.element);
+let opened = false;
+onRun(() => {
+  if (opened || !run) return update();
+  opened = true;
+  followLink();
+});
+onPlace(() => (run ? followLink() : refresh()));
+listenForKeys();
+refresh();

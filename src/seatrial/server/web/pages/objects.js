@@ -1,0 +1,89 @@
+// Every object of one kind, a page at a time.
+
+import { openCreator, openObject } from "../edit/editor.js";
+import { hasTemplate } from "../edit/templates.js";
+import { fill, h } from "../lib/dom.js";
+import { feed } from "../lib/feed.js";
+import { count } from "../lib/format.js";
+import { go, place } from "../lib/place.js";
+import { iconButton, problem, skeleton, status, toNode, toPod } from "../lib/widgets.js";
+
+const PAGE = 50;
+
+const kinds = h("nav.card.picker", { "aria-label": "Kinds" }, skeleton());
+const title = h("h2");
+const filter = h("input", { type: "search", "aria-label": "Filter by name", placeholder: "Filter by name", oninput: () => turnTo(0) });
+const pager = h("div.row.push");
+const body = h("div.scroll");
+const element = h("div.objects", kinds, h("section.card.column", h("div.card-head", title, filter, pager), body));
+let contents = [];
+let offset = 0;
+let listed;
+
+const kind = () => place.kind ?? "Pod";
+const loadKinds = feed("views/contents", (answer) => {
+  contents = answer?.kinds ?? contents;
+  showKinds();
+});
+const loadPage = feed("views/objects", (page, error) => {
+  if (error) fill(body, problem(error));
+  else if (offset && offset >= page.total) turnTo(0);
+  else showPage(page);
+});
+
+function turnTo(first) {
+  offset = first;
+  body.scrollTop = 0;
+  update();
+}
+
+function showKinds() {
+  if (!contents.length) return;
+  fill(kinds, contents.map((each) => h(
+    "button",
+    { "aria-pressed": each.kind === kind(), title: each.kind, onclick: () => go({ kind: each.kind }) },
+    h("span.clip", each.kind),
+    h("small.number", count(each.count)),
+  )));
+}
+
+function showPage({ total, columns, items, resource }) {
+  const [previous, next] = [iconButton("back", "Previous page", () => turnTo(offset - PAGE)), iconButton("forward", "Next page", () => turnTo(offset + PAGE))];
+  previous.disabled = offset === 0;
+  next.disabled = offset + PAGE >= total;
+  fill(pager, total > PAGE && [h("small.number", `${count(offset + 1)}–${count(offset + items.length)} of ${count(total)}`), previous, next]);
+  if (!total) return fill(body, nothing());
+  const head = h("tr", h("th", "Name"), columns.map((column) => h("th", column)), h("th", h("span.unseen", "Edit")));
+  fill(body, h("table", h("thead", head), h("tbody", items.map((item) => row(item, columns, resource)))));
+}
+
+function row({ namespace, name, cells }, columns, resource) {
+  const key = namespace ? `${namespace}/${name}` : name;
+  const edit = () => openObject({ resource, kind: kind(), namespace, name });
+  const to = { Pod: toPod, Node: toNode }[kind()];
+  return h(
+    "tr",
+    h("td", { title: key }, to ? h("a", { href: to(key) }, key) : key),
+    cells.map((cell, index) => h("td", columns[index] === "Status" && cell ? status(cell) : cell)),
+    h("td", h("button.text", { "aria-label": `Edit ${key}`, onclick: edit }, "Edit")),
+  );
+}
+
+function nothing() {
+  if (filter.value) return h("p.empty", `No ${kind()} has that in its name.`);
+  const create = hasTemplate(kind()) && h("button.text", { onclick: () => openCreator({ template: kind() }) }, "Create one");
+  return h("div.empty", h("p", `There is no ${kind()} at this moment.`), create);
+}
+
+function update() {
+  if (listed !== kind()) {
+    [listed, offset, filter.value, title.textContent] = [kind(), 0, "", kind()];
+    fill(body, skeleton());
+    fill(pager);
+    showKinds();
+  }
+  loadKinds();
+  loadPage({ kind: kind(), q: filter.value.trim(), offset, limit: PAGE });
+}
+
+export const objectsView = { element, update };

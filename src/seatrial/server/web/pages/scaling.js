@@ -1,0 +1,2 @@
+import { h } from "../lib/dom.js";
+export const scalingView = { element: h("div.scaling"), update() {} };

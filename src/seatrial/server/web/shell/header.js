@@ -1,0 +1,80 @@
+// The top bar: views, what is being shown, search and the menu.
+
+import { openCreator } from "../edit/editor.js";
+import { tell } from "../lib/dialogs.js";
+import { fill, h, offer } from "../lib/dom.js";
+import { feed } from "../lib/feed.js";
+import { counted } from "../lib/format.js";
+import { icon } from "../lib/icons.js";
+import { go, linkTo, place } from "../lib/place.js";
+import { outage, run } from "../lib/run.js";
+import { menu, menuButton } from "./menu.js";
+import { search } from "./search.js";
+
+const nav = h("nav", { "aria-label": "Views" });
+const facts = h("div.row.facts");
+const clusters = h("select", { "aria-label": "Cluster", hidden: true, onchange: () => go({ cluster: clusters.value, pod: null, node: null }) });
+const banner = h("div.banner", { role: "alert" });
+const element = h(
+  "header.top",
+  h("h1.brand", h("img", { src: "static/icon.svg", alt: "" }), "seatrial"),
+  nav,
+  facts,
+  clusters,
+  search.element,
+  h("button.primary", { onclick: () => openCreator() }, icon("plus"), "Create"),
+  menuButton,
+  menu,
+);
+
+let autoscaled = false;
+const loadContents = feed("views/contents", (contents) => {
+  autoscaled = contents?.autoscaled ?? false;
+  showViews();
+});
+
+export const viewNames = () => ["Cluster", "Objects", "Scheduler", ...(autoscaled ? ["Autoscaling"] : [])];
+
+function showViews() {
+  fill(nav, viewNames().map((name, index) => {
+    const view = index ? name.toLowerCase() : undefined;
+    return h("a", { href: linkTo({ view }), "aria-current": view === place.view ? "page" : null }, name);
+  }));
+}
+
+function mode() {
+  if (run.as_recorded) return "As recorded: what happened";
+  return { replay: "Replay: what would happen", sync: "Following a cluster" }[run.mode] ?? "Sandbox";
+}
+
+function showWarnings() {
+  tell(counted(run.warnings.length, "warning"), h("ul.notes", run.warnings.map((text) => h("li", text))));
+}
+
+function trouble() {
+  if (outage?.status === 401) return "This server needs a token. Open the link that seatrial serve printed, which has it.";
+  return outage?.message ?? run?.error;
+}
+
+function update() {
+  fill(banner, trouble());
+  showViews();
+  element.classList.toggle("busy", run ? Boolean(run.busy) : !outage);
+  if (!run) return;
+  const sources = run.sources.map((source) => source.split("/").pop()).join(", ");
+  const real = run.backend === "real" && `kubectl --kubeconfig ${run.kubeconfig}`;
+  document.title = [place.pod ?? place.node, sources, "seatrial"].filter(Boolean).join(" · ");
+  fill(
+    facts,
+    h("small.source.clip", { title: run.sources.join("\n") }, sources),
+    h("span.pill.accent", { title: mode() }, mode().split(":")[0]),
+    real && h("span.pill", { title: real }, "Real control plane"),
+    run.warnings.length > 0 && h("button.pill.caution", { onclick: showWarnings }, counted(run.warnings.length, "warning")),
+  );
+  clusters.hidden = !(run.clusters?.length > 1);
+  if (!clusters.hidden) offer(clusters, run.clusters.map((name) => [name, name]), place.cluster ?? run.clusters[0]);
+  loadContents();
+  search.update();
+}
+
+export const header = { element, banner, update };

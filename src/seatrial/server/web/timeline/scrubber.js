@@ -1,0 +1,136 @@
+// Allocation and pending pods over the whole run, as a slider that moves the clock.
+
+import { box, pen, redrawOnChange, steps, timeAxis, valueAt, write } from "../lib/canvas.js";
+import { fill, h } from "../lib/dom.js";
+import { feed } from "../lib/feed.js";
+import { count, moment, percent, resourceName } from "../lib/format.js";
+import { run } from "../lib/run.js";
+import { colour } from "../lib/theme.js";
+import { hover } from "../lib/tip.js";
+import { key } from "../lib/widgets.js";
+import { canGoTo, transport } from "./transport.js";
+
+const [HEIGHT, TOP, FLOOR, LEFT, RIGHT] = [88, 7, 67, 36, 8];
+const COLOURS = ["series-0", "series-1", "series-2", "series-4"];
+const RELOAD_MS_WHILE_PLAYING = 2000;
+const KEYS = { Home: transport.first, End: transport.last, PageUp: () => transport.jump(0.1), PageDown: () => transport.jump(-0.1) };
+
+const canvas = h("canvas", { style: { height: `${HEIGHT}px` } });
+const legend = h("div.legend");
+const element = h(
+  "div.scrubber",
+  { role: "slider", tabindex: 0, "aria-label": "Moment", onpointerdown: grab, onpointermove: drag, onlostpointercapture: release, onkeydown: onKey },
+  canvas,
+);
+let history = { resources: [], pending: [] };
+let dragging = false;
+/** Where the handle was put, until the clock has got there. */
+let held = null;
+let loadedAt = 0;
+
+const load = feed("views/timeline", (answer) => {
+  history = answer ?? history;
+  draw();
+});
+const end = () => Math.max(run.end, run.time);
+const highest = (points) => points.reduce((most, [, value]) => Math.max(most, value), 0);
+
+function timeAt(x) {
+  const part = Math.min(Math.max((x - LEFT) / (canvas.clientWidth - LEFT - RIGHT), 0), 1);
+  const length = end() - run.begin;
+  const digits = Math.min(Math.max(3 - Math.floor(Math.log10(length)), 0), 9);
+  return part === 1 ? end() : run.begin + Number((part * length).toFixed(digits));
+}
+
+function grab(event) {
+  if (event.button || !run?.can_seek || end() === run.begin) return;
+  element.setPointerCapture(event.pointerId);
+  dragging = true;
+  drag(event);
+}
+
+function drag(event) {
+  if (!dragging) return;
+  const time = timeAt(event.clientX - canvas.getBoundingClientRect().left);
+  held = canGoTo(time) ? time : run.time;
+  draw();
+  // A clock that cannot go back must not be sent ahead by a drag that only passes through.
+  if (run.can_rewind) transport.goTo(held);
+}
+
+async function release() {
+  const target = held;
+  dragging = false;
+  await transport.goTo(target);
+  if (!dragging && held === target) held = null;
+  draw();
+}
+
+function onKey(event) {
+  if (!Object.hasOwn(KEYS, event.key)) return;
+  event.preventDefault();
+  KEYS[event.key]();
+}
+
+function readings(time) {
+  const shares = history.resources.map(({ name, points }, index) => [COLOURS[index], resourceName(name), percent(valueAt(points, time))]);
+  return highest(history.pending) ? [...shares, ["waiting", "Pending pods", count(valueAt(history.pending, time))]] : shares;
+}
+
+function draw() {
+  if (!run) return;
+  const [context, width] = pen(canvas, HEIGHT);
+  const mostPending = highest(history.pending);
+  fill(
+    legend,
+    h("span", "Requested over time"),
+    history.resources.map(({ name }, index) => key(COLOURS[index], resourceName(name))),
+    mostPending > 0 && key("waiting", `Pending pods, at most ${count(mostPending)}`),
+  );
+  if (end() === run.begin) {
+    box(context, "sunk", 0, TOP, width, FLOOR - TOP + 8, 0.6);
+    const text = run.can_seek ? "The clock has not moved yet. Play or step to let time pass." : "Nothing has happened yet.";
+    return write(context, run.busy ? "Working out the run…" : text, width / 2, (TOP + FLOOR) / 2 + 4, { align: "center", size: 12 });
+  }
+  const peak = Math.max(0, ...history.resources.map(({ points }) => highest(points)));
+  const top = [0.1, 0.2, 0.5, 1].find((limit) => limit >= peak) ?? peak;
+  const x = (time) => LEFT + ((Math.min(time, end()) - run.begin) / (end() - run.begin)) * (width - LEFT - RIGHT);
+  const y = (share) => FLOOR - (share / top) * (FLOOR - TOP);
+  for (const share of [0, top / 2, top]) {
+    box(context, "line", LEFT, Math.round(y(share)), width - LEFT - RIGHT, 1);
+    write(context, percent(share), LEFT - 6, y(share), { align: "right", size: 10 });
+  }
+  const pendingY = (pods) => FLOOR - (pods / Math.max(mostPending, 4)) * (FLOOR - TOP) * 0.45;
+  steps(context, history.pending, end(), x, pendingY, { name: "waiting", wash: 0.4, width: 0 });
+  [...history.resources.entries()].reverse().forEach(([index, { points }]) => {
+    steps(context, points, end(), x, y, { name: COLOURS[index], wash: index ? 0 : 0.1, width: index ? 1.25 : 1.75 });
+  });
+  timeAxis(context, run.begin, end(), x, FLOOR);
+  const at = x(held ?? run.time);
+  box(context, "card", at, 0, width - at, FLOOR, 0.5);
+  box(context, "ink", at - 0.75, TOP, 1.5, FLOOR - TOP + 1);
+  context.fillStyle = colour("ink");
+  context.beginPath();
+  context.roundRect(at - 4, 0, 8, 14, 4);
+  context.fill();
+}
+
+function update() {
+  Object.assign(element, {
+    ariaValueMin: run.begin, ariaValueMax: end(), ariaValueNow: run.time, ariaValueText: moment(run.time),
+    ariaDisabled: !run.can_seek || end() === run.begin,
+  });
+  if (!dragging && (!run.playing || performance.now() - loadedAt > RELOAD_MS_WHILE_PLAYING)) {
+    loadedAt = performance.now();
+    load({}, `${run.revision} ${run.end} ${run.end_known}`);
+  }
+  draw();
+}
+
+hover(canvas, (x) => {
+  if (!run || end() === run.begin) return null;
+  return [moment(timeAt(x)), ...readings(timeAt(x)).map(([, name, value]) => `${name}: ${value}`)].join("\n");
+});
+redrawOnChange(element, draw);
+
+export const scrubber = { element, legend, update };
