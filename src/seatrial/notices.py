@@ -23,6 +23,7 @@ class _Cases:
 class Notices:
     def __init__(self) -> None:
         self._cases: dict[str, _Cases | None] = {}
+        self._suspected: dict[str, tuple[str, dict[str, None]]] = {}
         self._muted: dict[type[str], bool] = {}
 
     def mute(self, kind: type[IfOpenEnded | IfBuiltIn], muted: bool) -> None:
@@ -41,8 +42,27 @@ class Notices:
         if len(cases.examples) < EXAMPLES_SHOWN:
             cases.examples.append(example)
 
+    def suspect(self, text: str, unit: str, example: str) -> None:
+        """Like `count`, for a case that counts once, and that the rest of the run may yet disprove."""
+        self._suspected.setdefault(text, (unit, {}))[1][example] = None
+
+    def withdraw(self, text: str, example: str | None = None) -> None:
+        """One suspected case, or all of them."""
+        if example is None:
+            self._suspected.pop(text, None)
+        elif text in self._suspected:
+            self._suspected[text][1].pop(example, None)
+
+    def is_muted(self, kind: type[IfOpenEnded | IfBuiltIn]) -> bool:
+        return self._muted.get(kind, False)
+
     def texts(self) -> list[str]:
-        shown = (each for each in self._cases.items() if not self._muted.get(type(each[0])))
+        standing = {
+            text: _Cases(unit, len(examples), list(examples)[:EXAMPLES_SHOWN])
+            for text, (unit, examples) in self._suspected.items()
+            if examples
+        }
+        shown = (each for each in (self._cases | standing).items() if not self._muted.get(type(each[0])))
         return [str(text) if cases is None else f"{text} ({_describe(cases)})" for text, cases in shown]
 
 

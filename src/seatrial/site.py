@@ -1,10 +1,14 @@
 """One simulated cluster, with its sources, its actors and its ledger."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
+from seatrial.autoscale.demand import Demand
 from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.memory import MemoryCluster
 from seatrial.cluster.ports import Actor, Clock
+from seatrial.kube.kinds import HPA, kind_of
+from seatrial.kube.objects import Obj
 from seatrial.lifecycle.budgets import DisruptionBudgets
 from seatrial.lifecycle.controllers import controllers
 from seatrial.lifecycle.node_agents import node_agents
@@ -23,6 +27,9 @@ from seatrial.transfer.source_pods import MirroredPods, SourcePods
 from seatrial.transfer.source_state import state_at
 from seatrial.transfer.volumes import RecordedVolumes
 
+if TYPE_CHECKING:
+    from seatrial.autoscale.hpa import Autoscalers
+
 
 class Site:
     _built_in_places = True
@@ -37,7 +44,11 @@ class Site:
         seed: int,
         as_recorded: bool,
         hooks: Sequence[Hook] = (),
+        name: str = "",
+        demand: Demand | None = None,
     ) -> None:
+        """The clusters of one simulation share a `demand`, and each has its own `name`."""
+        self.name = name
         self.timeline = timeline
         self._clock = clock
         self._notices = notices
@@ -70,6 +81,12 @@ class Site:
                 self.pods,
             ]
         self.applier = Applier(cluster, self.pods, None if as_recorded else RecordedVolumes(cluster), notices, hooks)
+        self.demand = demand or Demand(clock, notices)
+        self.demand.start = min(self.demand.start, timeline.start)
+        self._autoscalers: Autoscalers | None = None
+        if not as_recorded:
+            self.demand.attach(name, cluster)
+            cluster.watch(HPA, self._on_autoscaler)
 
     def open(self) -> None:
         """Apply the state that the sources have at the present moment."""
@@ -110,4 +127,23 @@ class Site:
             self._apply(events)
 
     def _apply(self, events: Sequence[Event]) -> None:
-        self.applier.apply(events)
+        autoscalers = self._autoscalers
+        self.applier.apply(_adapted(events, autoscalers) if autoscalers else events)
+        if self._autoscalers and not autoscalers:
+            _adapted(events, self._autoscalers)  # So that it learns which of its first HPAs are recorded.
+
+    def _on_autoscaler(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        """The controller is started by the first HPA. It runs last, so that it sees each instant's pods."""
+        if self._autoscalers is None:
+            from seatrial.autoscale.hpa import Autoscalers
+
+            ports = self.cluster, self._clock, self._notices
+            self._autoscalers = Autoscalers(*ports, self.demand, self.name, self.applier)
+            self.actors.append(self._autoscalers)
+
+
+def _adapted(events: Sequence[Event], autoscalers: "Autoscalers") -> list[Event]:
+    return [
+        autoscalers.adapted(each) if each.obj.get("kind") == HPA and kind_of(each.obj) == HPA else each
+        for each in events
+    ]

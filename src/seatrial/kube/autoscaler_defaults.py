@@ -3,7 +3,7 @@
 from seatrial.errors import InputError
 from seatrial.kube.autoscaler_versions import as_v2, cpu_metric
 from seatrial.kube.defaults import Lookup
-from seatrial.kube.kinds import HPA, WORKLOADS
+from seatrial.kube.kinds import HPA, SCALABLE
 from seatrial.kube.objects import EMPTY, Obj, edited
 from seatrial.kube.quantity import nanos
 from seatrial.kube.rules import check_choice, check_label_selector
@@ -118,7 +118,7 @@ def load(obj: Obj, _: Lookup) -> Obj:
     if "cpu" in series or "memory" in series:
         if "target" not in spec:
             raise InputError("spec.target is missing; add it, like {kind: Deployment, name: web}")
-        check_choice("spec.target.kind", spec["target"]["kind"], [each for each in WORKLOADS if each != "CronJob"])
+        check_choice("spec.target.kind", spec["target"]["kind"], SCALABLE)
     return edited(obj, "metadata", namespace=obj["metadata"].get("namespace", "default"))
 
 

@@ -44,12 +44,13 @@ class _Quantity(celtypes.DoubleType):  # type: ignore[misc,unused-ignore]
 
 def evaluate(expression: str, obj: Obj, around: Surroundings) -> Any:
     """A bool, number or text, with a duration as nanoseconds. InputError if the expression fails."""
-    typed = obj["apiVersion"] == "v1" and obj["kind"] in ("Pod", "Node")
+    return evaluate_with(expression, {"self": obj}, around)
+
+
+def evaluate_with(expression: str, variables: dict[str, Obj], around: Surroundings) -> Any:
     try:
         with surrounded_by(around):
-            value = program(expression).evaluate(
-                {"self": _typed(_with_zeros(obj, expression), "") if typed else json_to_cel(obj)}
-            )
+            value = program(expression).evaluate({name: _bound(obj, expression) for name, obj in variables.items()})
     except Exception as error:  # The library lets Python's own errors through.
         problem = str(error.args[0] if error.args else error).partition(" (in activation")[0]
         raise InputError(f"`{expression[:120]}` failed: {problem[:120]}") from None
@@ -72,6 +73,14 @@ def program(expression: str) -> Any:
 @lru_cache(maxsize=1)
 def _environment() -> Any:
     return celpy.Environment()
+
+
+def _bound(obj: Obj, expression: str) -> Any:
+    """What has no kind is a part of a pod, such as a container."""
+    if "kind" not in obj:
+        return _typed(obj, "")
+    typed = obj["apiVersion"] == "v1" and obj["kind"] in ("Pod", "Node")
+    return _typed(_with_zeros(obj, expression), "") if typed else json_to_cel(obj)
 
 
 def _with_zeros(obj: Obj, expression: str) -> Obj:

@@ -1,0 +1,131 @@
+"""The HorizontalPodAutoscaler controller of one cluster."""
+
+from msgspec.structs import replace
+
+from seatrial.autoscale.decision import Decision, decide, without_target
+from seatrial.autoscale.demand import Demand
+from seatrial.autoscale.history import History
+from seatrial.autoscale.kwok_usage import ANNOTATION
+from seatrial.autoscale.proposals import Scene, propose
+from seatrial.autoscale.spec import Spec, Target
+from seatrial.autoscale.syncs import Syncs, Track
+from seatrial.autoscale.usage import USAGE_KINDS, ClusterMetrics
+from seatrial.cluster.ports import Clock, Cluster
+from seatrial.kube.kinds import HPA, POD_METRICS, SCALABLE
+from seatrial.kube.objects import EMPTY, Obj, key_of
+from seatrial.notices import Notices
+from seatrial.trace.event import Event
+from seatrial.transfer.applier import Applier
+
+
+class Autoscalers(Syncs):
+    def __init__(
+        self, cluster: Cluster, clock: Clock, notices: Notices, demand: Demand, name: str, applier: Applier
+    ) -> None:
+        self._applier = applier
+        self._recorded: set[str] = set()
+        self._unclaimed: dict[str, None] = {}
+        self._listening: set[str] = set()
+        super().__init__(HPA, cluster, clock, notices, demand, name)
+        demand.watch(self._rouse_dormant)
+        for kind in USAGE_KINDS:
+            cluster.watch(kind, self._on_usage)
+
+    def adapted(self, event: Event) -> Event:
+        """An event of the sources for an HPA. Once a recorded one acts, production's status no longer holds."""
+        key = key_of(event.obj)
+        if "uid" in event.obj["metadata"]:
+            self._recorded.add(key)
+        else:
+            self._recorded.discard(key)
+        track = self.tracks.get(key)
+        return replace(event, obj={**event.obj, "status": track.status}) if track and track.status else event
+
+    def settle(self) -> bool:
+        if self._unclaimed:
+            self._claim()
+        return super().settle()
+
+    def decide(self, track: Track) -> Decision | None:
+        if track.key not in self._listening:
+            return None
+        scene = scene_of(self.cluster, self.demand.metrics(self.name), track.spec.target, self.clock.now)
+        if track.status is None and track.key in self._recorded:
+            if scene is None or not any(propose(metric, scene).has_data for metric in track.spec.metrics):
+                return None
+            self.announce(track)
+        return reconciled(track.spec, scene, track.history)
+
+    def before_scaling(self, track: Track) -> None:
+        super().before_scaling(track)
+        self._applier.take_over(*track.spec.target)
+
+    def release(self, track: Track) -> None:
+        super().release(track)
+        if track.key in self._listening:
+            self._listening.remove(track.key)
+            self.demand.metrics(self.name).fleets.of(track.spec.target).autoscalers.discard(track.key)
+            self._rouse_all()
+
+    def _claim(self) -> None:
+        """Begin to follow the pods of each new autoscaler, unless it is recorded and no usage is in sight."""
+        keys, self._unclaimed, before = self._unclaimed, {}, len(self._listening)
+        for track in (self.tracks[key] for key in keys if key in self.tracks):
+            target, recorded = track.spec.target, track.key in self._recorded
+            if not recorded or self._may_have_usage(target):
+                self._listening.add(track.key)
+                self.demand.listen(track.rouse, self.name, target)
+                self.demand.metrics(self.name).fleets.of(target).autoscalers.add(track.key)
+                if not recorded or self._seems_fed(track.spec):
+                    self.announce(track)
+        if len(self._listening) != before:
+            self._rouse_all()
+
+    def _may_have_usage(self, target: Target) -> bool:
+        if self.demand.loads or any(self.cluster.all(kind) for kind in USAGE_KINDS):
+            return True
+        return has_usage_annotation(self.cluster.get(*target) if target.kind in SCALABLE else None)
+
+    def _seems_fed(self, spec: Spec) -> bool:
+        pods = self.demand.metrics(self.name).fleets.of(spec.target).pods
+        is_measured = any(self.cluster.get(POD_METRICS, key) for key in pods)
+        return is_measured or any(self.demand.loads_for(spec.target, metric) for metric in spec.metrics)
+
+    def _rouse_all(self) -> None:
+        for key in sorted(self._listening):
+            self.tracks[key].rouse()
+
+    def _rouse_dormant(self) -> None:
+        if len(self._listening) + len(self._unclaimed) < len(self.tracks):
+            self._unclaimed |= {key: None for key in self.tracks if key not in self._listening}
+
+    def _on_usage(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        self._rouse_dormant()
+
+    def _on_autoscaler(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        super()._on_autoscaler(key, old, new)
+        if new is not None and key not in self._listening:
+            self._unclaimed[key] = None
+
+
+def scene_of(cluster: Cluster, metrics: ClusterMetrics, target: Target, now: int) -> Scene | None:
+    workload = cluster.get(*target) if target.kind in SCALABLE else None
+    if workload is None:
+        return None
+    fleet = metrics.fleets.of(target)
+    counted = workload["status"].get("replicas", 0) if "status" in workload else len(fleet.pods)
+    return Scene(now, workload["spec"].get("replicas", 1), counted, [(metrics, fleet)])
+
+
+def reconciled(spec: Spec, scene: Scene | None, history: History) -> Decision:
+    if scene is not None:
+        metrics, fleet = scene.parts[0]
+        return decide(spec, scene, history, metrics.fleets.autoscalers_of(fleet))
+    if spec.target.kind in SCALABLE:
+        return without_target(f"its target, {spec.target}, was not found")
+    return without_target(f"its target, {spec.target}, is not one of {', '.join(SCALABLE)}")
+
+
+def has_usage_annotation(workload: Obj | None) -> bool:
+    template = (workload or EMPTY).get("spec", EMPTY).get("template", EMPTY)
+    return any(name.startswith(ANNOTATION) for name in template.get("metadata", EMPTY).get("annotations", EMPTY))

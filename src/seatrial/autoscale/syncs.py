@@ -1,0 +1,179 @@
+"""Reconciles each autoscaler every 15 s, leaving out the syncs that could only repeat the last one."""
+
+from abc import ABC, abstractmethod
+
+from seatrial.autoscale.decision import Decision
+from seatrial.autoscale.demand import Demand
+from seatrial.autoscale.history import History
+from seatrial.autoscale.loads import NEVER
+from seatrial.autoscale.spec import Spec, parse_spec
+from seatrial.autoscale.status import status_after
+from seatrial.cluster.ports import Clock, Cluster, ConflictError, UnavailableError
+from seatrial.errors import InputError
+from seatrial.kube.objects import EMPTY, Obj, edited
+from seatrial.kube.times import SECOND
+from seatrial.kube.workload_defaults import MAX_REPLICAS
+from seatrial.notices import IfOpenEnded, Notices
+
+PERIOD = 15 * SECOND
+
+_GOES_ON = IfOpenEnded(
+    "autoscalers would go on after the last input, and do not keep a run going; --until says how long to run them"
+)
+_NO_USAGE = (
+    "autoscalers never had a value for a metric; give them a Load, or for cpu and memory PodMetrics or KWOK usage"
+)
+_STUCK = "autoscalers could never decide"
+
+
+class Track:
+    """One autoscaler. Its syncs fall on whole periods after it was first seen."""
+
+    def __init__(self, owner: "Syncs", key: str, autoscaler: Obj) -> None:
+        self._owner = owner
+        self.key = key
+        self.spec: Spec = parse_spec(autoscaler)
+        self.first_seen = owner.clock.now
+        self.history = History()
+        self.status: Obj | None = None
+        """As last written. None until it has acted."""
+        self.standing: int | None = None
+        """The proposal that each sync since the last would have made again."""
+        self.is_roused = False
+        self.doubts: dict[str, str] = {}
+        """The case that it adds to each warning which stands until it is disproved."""
+
+    def rouse(self) -> None:
+        if not self.is_roused:
+            self.is_roused = True
+            self._owner.schedule(self, 0)
+
+
+class Syncs(ABC):
+    sleeps = True
+
+    def __init__(self, kind: str, cluster: Cluster, clock: Clock, notices: Notices, demand: Demand, name: str) -> None:
+        self.kind, self.cluster, self.clock, self.notices, self.demand = kind, cluster, clock, notices, demand
+        self.name = name
+        self.tracks: dict[str, Track] = {}
+        self._due: set[str] = set()
+        self._turn_taken = -1
+        """The last instant whose syncs have been done."""
+        cluster.watch(kind, self._on_autoscaler)
+        for key, autoscaler in cluster.all(kind).items():
+            self._on_autoscaler(key, None, autoscaler)
+
+    @abstractmethod
+    def decide(self, track: Track) -> Decision | None:
+        """None if it is not to act yet."""
+
+    def before_scaling(self, track: Track) -> None:
+        self.demand.hold(track.spec.target)
+
+    def release(self, track: Track) -> None:
+        """The autoscaler has gone, or has another target."""
+        self.demand.ignore(track.rouse, track.spec.target)
+
+    def wake(self, key: str) -> None:
+        self._due.add(key)
+
+    def settle(self) -> bool:
+        self._turn_taken = self.clock.now
+        if not self._due:
+            return False
+        due, self._due = sorted(self._due), set()
+        for key in due:
+            if track := self.tracks.get(key):
+                self._sync(track)
+        return True
+
+    def schedule(self, track: Track, earliest: int) -> None:
+        now = self.clock.now
+        earliest = max(earliest, now + (self._turn_taken == now), track.first_seen + 1)
+        self.clock.set_timer(self, track.key, earliest + (track.first_seen - earliest) % PERIOD, periodic=True)
+
+    def announce(self, track: Track) -> None:
+        self.notices.suspect(_GOES_ON, "autoscaler", self.label(track))
+
+    def label(self, track: Track) -> str:
+        return f"{track.key} in {self.name}" if self.name else track.key
+
+    def _sync(self, track: Track) -> None:
+        now = self.clock.now
+        if track.standing is not None:
+            track.history.note_proposal(now - PERIOD, track.standing)
+        track.is_roused, track.standing = False, None
+        self.clock.cancel_timer(self, track.key)
+        decision = self.decide(track)
+        if decision is not None:
+            track.standing = decision.winner.replicas if decision.winner else None
+            try:
+                self._carry_out(track, decision)
+            except (ConflictError, UnavailableError):
+                track.rouse()
+        if not self.sleeps or (decision and decision.rescales):
+            track.rouse()
+        elif decision and decision.until != NEVER and not track.is_roused:
+            self.schedule(track, decision.until)
+
+    def _carry_out(self, track: Track, decision: Decision) -> None:
+        if decision.rescales:
+            assert decision.desired is not None and decision.current is not None
+            self._scale(track, decision.desired)
+            track.history.note_change(self.clock.now, track.spec.behavior, decision.desired - decision.current)
+        if track.status is None or track.doubts:
+            self._weigh_doubts(track, decision)
+        autoscaler = self.cluster.all(self.kind)[track.key]
+        before = autoscaler.get("status", EMPTY)
+        track.status = status = status_after(before, decision, self.clock.now)
+        if status != before:
+            self.cluster.update(autoscaler, {**autoscaler, "status": status})
+
+    def _scale(self, track: Track, replicas: int) -> None:
+        target = track.spec.target
+        if replicas > MAX_REPLICAS:
+            raise InputError(
+                f"autoscaler {self.label(track)} asks for {replicas:,} replicas, and the limit is {MAX_REPLICAS:,}; "
+                "lower its maxReplicas"
+            )
+        self.before_scaling(track)
+        workload = self.cluster.all(target.kind)[target.key]
+        self.cluster.update(workload, edited(workload, "spec", replicas=replicas))
+
+    def _weigh_doubts(self, track: Track, decision: Decision) -> None:
+        """Warn of what has gone wrong at every sync so far."""
+        label, doubts = self.label(track), {}
+        failed = [each for each in decision.proposals if each.error]
+        if lacking := [each.metric.name for each in failed if each.error.startswith("no metrics")]:
+            doubts[_NO_USAGE] = f"{label}: {', '.join(lacking)}"
+        elif decision.winner is None and not decision.rescales:
+            doubts[_STUCK] = f"{label}: {decision.problem or 'its target has 0 replicas'}"
+        elif failed:
+            doubts["autoscalers had a metric that always failed"] = f"{label}: {failed[0].error}"
+        elif decision.winner is None:
+            doubts[""] = ""  # It only moved into its range, so the next sync will tell.
+        for text, case in track.doubts.items():
+            self.notices.withdraw(text, case)
+        for text, case in doubts.items():
+            if text:
+                self.notices.suspect(text, "autoscaler", case)
+        track.doubts = doubts
+
+    def _on_autoscaler(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        track = self.tracks.get(key)
+        if new is None:
+            if track:
+                self.release(self.tracks.pop(key))
+                self.clock.cancel_timer(self, key)
+            return
+        if track is None:
+            track = self.tracks[key] = Track(self, key, new)
+            self.demand.note_reader()
+        elif old is not None and new["spec"] is not old["spec"] and new["spec"] != old["spec"]:
+            spec = parse_spec(new)
+            if spec.target != track.spec.target:
+                self.release(track)
+            track.spec = spec
+        elif track.status is None or new.get("status") == track.status:
+            return
+        track.rouse()
