@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Coroutine, Iterable, Mapping
+from concurrent.futures import Future
 from typing import Any, Self, TypeVar
 
 from seatrial.cluster.api.connection import Connection
@@ -57,9 +58,13 @@ class ApiClient:
     def version(self) -> Obj:
         return self.request("GET", "/version")
 
+    def start(self, work: Coroutine[Any, Any, _T]) -> Future[_T]:
+        """Leave work running on the client's loop, until it ends or is cancelled."""
+        return asyncio.run_coroutine_threadsafe(work, self._loop)
+
     def run(self, work: Coroutine[Any, Any, _T]) -> _T:
         """Wait for work on the client's loop. Ctrl-C cancels it."""
-        future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        future = self.start(work)
         try:
             return future.result()
         finally:

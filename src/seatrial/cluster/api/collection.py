@@ -36,6 +36,8 @@ class Collection:
         namespace: str | None,
         selector: str | None,
         transform: Transform | None,
+        *,
+        with_managers: bool = False,
     ) -> None:
         self.resource = resource
         self.version = ""
@@ -45,6 +47,7 @@ class Collection:
         self._path = resource.path(namespace)
         self._selector = selector or None
         self._transform = transform
+        self._with_managers = with_managers
         self._type_fields = resource.type_fields
         self._seen: dict[str, _Seen] = {}
 
@@ -134,7 +137,8 @@ class Collection:
         return "Delete", {**self._type_fields, "metadata": {field: value for field, value in meta.items() if value}}
 
     def _finished(self, obj: Obj) -> Obj:
-        obj["metadata"].pop("managedFields", None)
+        if not self._with_managers:
+            obj["metadata"].pop("managedFields", None)
         obj = {**self._type_fields, **obj}
         return self._transform(obj) if self._transform else obj
 

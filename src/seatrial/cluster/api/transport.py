@@ -72,6 +72,11 @@ class Transport:
         if self._session:
             await self._session.close()
 
+    async def sign_in(self) -> Credentials:
+        """Every request does this. Done beforehand, it keeps a slow exec plugin out of a request's time limit."""
+        async with self._signing_in:
+            return await self._connection.login.current()
+
     async def ask(self, request: Request) -> Obj:
         for _ in range(CUT_RETRIES if request.method == "GET" else 0):
             with suppress(CutError):
@@ -110,7 +115,7 @@ class Transport:
         attempts, renewed = 0, False
         while True:
             attempts += 1
-            credentials = await self._credentials()
+            credentials = await self.sign_in()
             response = await self._send(request, credentials, silence_seconds)
             if response.status < 300:
                 return response
@@ -118,17 +123,13 @@ class Transport:
                 error = self._error(response, await response.read(), credentials)
             if response.status == 401 and not renewed:
                 self._connection.login.refused(credentials)
-                renewed = await self._credentials() != credentials
+                renewed = await self.sign_in() != credentials
                 if renewed:
                     continue
             wait = _retry_after(response)
             if wait is None or attempts >= MAX_ATTEMPTS:
                 raise error
             await sleep(wait)
-
-    async def _credentials(self) -> Credentials:
-        async with self._signing_in:
-            return await self._connection.login.current()
 
     async def _send(self, request: Request, credentials: Credentials, silence: float) -> aiohttp.ClientResponse:
         connection = self._connection

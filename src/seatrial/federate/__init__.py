@@ -1,0 +1,1 @@
+"""The federated HPA controller on real API servers."""

@@ -1,0 +1,125 @@
+"""Follows one cluster in the background, and reports to the controller's thread."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from contextlib import aclosing, suppress
+from typing import Any, NamedTuple, NoReturn
+
+from seatrial.cluster.api.client import ApiError, together
+from seatrial.cluster.api.collection import Collection, Difference
+from seatrial.cluster.api.discovery import Resource
+from seatrial.cluster.api.transport import CutError, SilenceError
+from seatrial.cluster.ports import UnavailableError
+from seatrial.errors import SeatrialError
+from seatrial.federate.remote import HUB, MixUpError, Remote
+from seatrial.kube.objects import Obj, key_of
+
+PROBE_EVERY_SECONDS = 2.0
+RETRY_SECONDS = (0.5, 10.0)
+"""The first and the longest wait before another try."""
+_WATCH_RETRIES = 3
+_NUMEROUS = ("Node", "Pod")
+
+
+class Snapshot(NamedTuple):
+    number: int
+    objects: dict[str, dict[str, Obj]]
+    """By kind and key."""
+
+
+class Lost(NamedTuple):
+    reason: str
+
+
+News = Snapshot | Difference | Lost | Exception
+"""An exception ends the controller."""
+
+
+class Feed:
+    """Lists, and then watches. After any doubt it lists again, so what it reports while `following` is whole."""
+
+    def __init__(self, remote: Remote, resources: Sequence[Resource], report: Callable[[News], None]) -> None:
+        self.following: int | None = None
+        """The number of the snapshot whose changes are being reported."""
+        self._remote = remote
+        self._resources = resources
+        self._report = report
+        self._snapshots = 0
+        self._doubt: asyncio.Queue[SeatrialError] = asyncio.Queue()
+        self._running = remote.client.start(self._run())
+
+    def close(self) -> None:
+        self.following = None
+        self._running.cancel()
+
+    async def list_after(self, write: Future[Any], snapshot: int | None, reason: str) -> None:
+        """Once the write has ended, start afresh, unless that has been done since this snapshot."""
+        with suppress(SeatrialError):
+            await asyncio.wrap_future(write)
+        if self.following == snapshot:
+            self._doubt.put_nowait(UnavailableError(reason))
+
+    async def _run(self) -> None:
+        shortest, longest = RETRY_SECONDS
+        wait = shortest
+        while True:
+            snapshots, answered = self._snapshots, False
+            try:
+                await self._remote.probe()
+                answered = True
+                self._doubt = asyncio.Queue()
+                await together([self._follow(), self._keep_probing(), self._await_doubt()])
+            except Exception as error:
+                self.following = None
+                if not isinstance(error, SeatrialError) or (isinstance(error, MixUpError) and self._remote.name == HUB):
+                    self._report(error)
+                    return
+                self._report(Lost(str(error)))
+            # Probes are cheap. Lists are not, so a server that fails them is asked less and less often.
+            wait = min(2 * wait, longest) if answered and snapshots == self._snapshots else shortest
+            await asyncio.sleep(wait)
+
+    async def _keep_probing(self) -> NoReturn:
+        while True:
+            await asyncio.sleep(PROBE_EVERY_SECONDS)
+            await self._remote.probe()
+
+    async def _await_doubt(self) -> NoReturn:
+        raise await self._doubt.get()
+
+    async def _follow(self) -> None:
+        transport = self._remote.client.transport
+        collections = [
+            Collection(transport, resource, None, None, None, with_managers=resource.kind not in _NUMEROUS)
+            for resource in self._resources
+        ]
+        lists = await together(collection.relist() for collection in collections)
+        objects = {
+            resource.kind: {key_of(obj): obj for _, obj in listed}
+            for resource, listed in zip(self._resources, lists, strict=True)
+        }
+        self.following = self._snapshots = self._snapshots + 1
+        self._report(Snapshot(self._snapshots, objects))
+        await together(self._watch(collection) for collection in collections)
+
+    async def _watch(self, collection: Collection) -> None:
+        while True:
+            try:
+                for _ in range(_WATCH_RETRIES):
+                    with suppress(CutError, SilenceError):  # As load balancers do to idle connections.
+                        await self._watch_once(collection)
+                        break
+                else:
+                    await self._watch_once(collection)
+            except ApiError as error:
+                if error.status != 410:
+                    raise
+                for difference in await collection.relist():
+                    self._report(difference)
+            await asyncio.sleep(0.1)
+
+    async def _watch_once(self, collection: Collection) -> None:
+        async with aclosing(collection.watch(lambda: None)) as differences:
+            async for difference in differences:
+                self._report(difference)

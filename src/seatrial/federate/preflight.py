@@ -1,0 +1,111 @@
+"""All that is checked and prepared before the first actor runs."""
+
+from collections.abc import Mapping
+from concurrent.futures import wait
+from dataclasses import dataclass
+
+from seatrial.autoscale.federation.actors import HUB_KINDS
+from seatrial.cluster.api.client import ApiError
+from seatrial.cluster.api.discovery import BUILT_IN, Resource
+from seatrial.errors import InputError, SeatrialError
+from seatrial.federate.definitions import OVERRIDES, definition, discovered, full_name, install, resource_of
+from seatrial.federate.hub_check import HubCheck
+from seatrial.federate.journal import Journal
+from seatrial.federate.remote import HUB, PROBE_SECONDS, MixUpError, Remote
+from seatrial.kube.kinds import (
+    CLUSTER_PROPAGATION_POLICY,
+    CRON_FEDERATED_HPA,
+    FEDERATED_HPA,
+    MEMBER_CLUSTER,
+)
+
+FIRST_ANSWER_SECONDS = 15.0
+"""How long the hub has to answer at the start."""
+_CENTRALISED = "an ordinary HPA with the label federatedhpa.karmada.io/enabled"
+NOT_RUN = {
+    FEDERATED_HPA: f"federate does not run it; use {_CENTRALISED}",
+    CRON_FEDERATED_HPA: "federate does not run it",
+    CLUSTER_PROPAGATION_POLICY: "federate does not follow it; use a PropagationPolicy",
+    **dict.fromkeys(OVERRIDES, "federate does not apply it, so the members get the template as it is"),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    dry_run: bool = False
+    install_crds: bool = False
+    force: bool = False
+    karmada: bool | None = None
+    """None finds out."""
+    failover_after: int | None = None
+    lease_seconds: int = 15
+
+
+@dataclass(frozen=True)
+class HubPlan:
+    karmada: bool
+    followed: list[Resource]
+    absent: list[Resource]
+    """Those that a dry run takes to be empty, as they would be once defined."""
+
+
+def prepare(hub: Remote, members: Mapping[str, Remote], settings: Settings, journal: Journal) -> HubPlan:
+    _identify(hub, members, journal)
+    check = HubCheck(hub.client, journal.say)
+    karmada = check.is_karmada() if settings.karmada is None else settings.karmada
+    if not settings.force:
+        check.refuse_controllers(karmada=karmada)
+    # Karmada selects the clusters itself, and the server that has them may be down without harm to us.
+    wanted = [resource_of(kind) for kind in HUB_KINDS if not (karmada and kind == MEMBER_CLUSTER)]
+    absent = [each for each in wanted if each.kind not in BUILT_IN and not discovered(hub.client, each)]
+    present = [each for each in wanted if each not in absent]
+    for resource in present:
+        if refusal := _refusal_to_list(hub, resource):
+            raise InputError(f"{refusal}. deploy/federate-hub.yaml has the rules that federate needs")
+    if not settings.install_crds:
+        _require([each for each in absent if each.kind != MEMBER_CLUSTER])
+        absent = []
+    for resource in absent:
+        if settings.dry_run or install(hub.client, resource):
+            journal.wrote(HUB, definition(resource))
+    others = [] if karmada else [resource_of(kind) for kind in NOT_RUN if kind not in HUB_KINDS]
+    present += [each for each in others if discovered(hub.client, each) and not _refusal_to_list(hub, each)]
+    return HubPlan(karmada, present, absent) if settings.dry_run else HubPlan(karmada, present + absent, [])
+
+
+def _identify(hub: Remote, members: Mapping[str, Remote], journal: Journal) -> None:
+    """A member that does not answer now is identified when it does, before it is written to."""
+    for remote in (hub, *members.values()):
+        remote.claim(remote.address)
+    try:
+        hub.client.run(hub.probe(FIRST_ANSWER_SECONDS))
+    except SeatrialError as error:
+        hint = ". deploy/federate-hub.yaml has the rules that federate needs"
+        raise SeatrialError(f"the hub: {error}{hint if getattr(error, 'status', 0) == 403 else ''}") from None
+    probes = {member: member.client.start(member.probe()) for member in members.values()}
+    wait(probes.values(), PROBE_SECONDS + 1)
+    for member, probe in probes.items():
+        failure = probe.exception() if probe.done() else SeatrialError("signing in has not ended")
+        if isinstance(failure, MixUpError):
+            raise failure
+        if failure:
+            member.problem = str(failure)
+            journal.warn_now(f"{member.title} is out of reach: {failure}")
+
+
+def _refusal_to_list(hub: Remote, resource: Resource) -> str | None:
+    try:
+        hub.client.request("GET", resource.path(), params={"limit": 1})
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        return str(error)
+    return None
+
+
+def _require(absent: list[Resource]) -> None:
+    if absent:
+        raise InputError(
+            f"the hub does not serve {' or '.join(map(full_name, absent))}; give --install-crds, or apply "
+            "Karmada's own definitions"
+        )

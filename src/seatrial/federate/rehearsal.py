@@ -1,0 +1,40 @@
+"""A link for `--dry-run`: it reads the cluster once, and its writes change only its own cache."""
+
+from uuid import uuid4
+
+from seatrial.cluster.api_cluster.merge_patch import patched
+from seatrial.cluster.ports import ConflictError, UnavailableError
+from seatrial.federate.feed import News
+from seatrial.federate.link import ApiLink
+from seatrial.federate.writes import Write
+from seatrial.kube.objects import Obj, edited, is_terminating
+
+
+class RehearsalLink(ApiLink):
+    def receive(self, news: News) -> None:
+        if not self.reachable:
+            super().receive(news)
+            if self.reachable:
+                self.close()
+
+    def _write(self, write: Write, known: Obj | None) -> Obj | None:
+        if not self.reachable:
+            raise UnavailableError(f"{self.remote.title} is out of reach")
+        if self.get(write.resource.kind, write.key) is not known:
+            raise ConflictError(f"{write.resource.kind} {write.key} has changed since it was read")
+        result = _outcome(write, known)
+        self.store(write.resource.kind, write.key, result)
+        self._overseer.wrote(self.remote, write, None)
+        return result
+
+
+def _outcome(write: Write, known: Obj | None) -> Obj | None:
+    if known is None:
+        return edited(write.body, "metadata", uid=str(uuid4()), generation=1)
+    if write.verb == "delete":
+        result = edited(known, "metadata", deletionTimestamp="1970-01-01T00:00:00Z")
+    else:
+        result = patched(known, write.body)
+        if "spec" in write.body and "generation" in known["metadata"]:
+            result = edited(result, "metadata", generation=known["metadata"]["generation"] + 1)
+    return None if is_terminating(result) and not result["metadata"].get("finalizers") else result
