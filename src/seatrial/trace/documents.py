@@ -28,11 +28,15 @@ def read_documents(path: str | os.PathLike[str]) -> Iterator[tuple[int, Any]]:
 
 
 def documents_of(file: File) -> Iterator[Document]:
-    text = _without_logs(whole_text(file))
+    return documents_in(file.name, whole_text(file))
+
+
+def documents_in(name: str, whole: bytearray) -> Iterator[Document]:
+    text = _without_logs(whole)
     first = _FIRST.search(text)
     if first is None:
         return iter(())
-    documents = _json(file.name, text, first.start()) if first[0] in b"{[" else _yaml(file.name, text, 1)
+    documents = _json(name, text, first.start()) if first[0] in b"{[" else _yaml(name, text, 1)
     return (document for document in documents if document.text != b"null")
 
 
