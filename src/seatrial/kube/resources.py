@@ -1,6 +1,7 @@
 """What a pod requests and a node offers, as the scheduler counts it: CPU in millicores, the rest in whole units."""
 
 from functools import lru_cache
+from typing import Any
 
 from seatrial.kube.objects import EMPTY, Obj, condition_of
 from seatrial.kube.pods import is_sidecar
@@ -8,7 +9,6 @@ from seatrial.kube.quantity import Quantity, from_nanos, nanos
 
 Amounts = dict[str, int]
 NATIVE = ("cpu", "memory", "ephemeral-storage")
-_BEYOND_CONTAINERS = frozenset(("initContainers", "overhead", "resources"))
 _NOMINAL = {"cpu": nanos("100m"), "memory": nanos("200Mi")}
 
 
@@ -26,25 +26,66 @@ def is_counted(resource: str) -> bool:
 
 
 def allocatable_of(node: Obj) -> Amounts:
-    return _rounded(_parsed(node.get("status", EMPTY).get("allocatable", EMPTY)))
+    """Nodes may share the dict."""
+    return _allocatable(*node.get("status", EMPTY).get("allocatable", EMPTY).items())
+
+
+@lru_cache(maxsize=256)
+def _allocatable(*quantities: tuple[str, Quantity]) -> Amounts:
+    return _rounded(_parsed(dict(quantities)))
 
 
 def requests_of(pod: Obj) -> Amounts:
     """All that the pod holds on its node, its place in `pods` included, and no zeros. Pods may share the dict."""
     spec = pod["spec"]
     containers = spec["containers"]
-    if (
-        len(containers) == 1
-        and _BEYOND_CONTAINERS.isdisjoint(spec)
-        and "containerStatuses" not in pod.get("status", EMPTY)
-    ):
-        return _requests_of_one(*containers[0].get("resources", EMPTY).get("requests", EMPTY).items())
-    return _held(_total(pod, EMPTY, pod_level=True))
+    if "overhead" in spec or "resources" in spec or ("containerStatuses" in pod.get("status", EMPTY) and _resizes(pod)):
+        return _held(_total(pod, EMPTY, pod_level=True))
+    if len(containers) == 1 and "initContainers" not in spec:
+        return _requests_of_one(*_written(containers[0]).items())
+    steps = [(is_sidecar(each), *_written(each).items()) for each in spec.get("initContainers", ())]
+    return _requests_of_many(tuple([tuple(_written(each).items()) for each in containers]), *steps)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1 << 14)
 def _requests_of_one(*quantities: tuple[str, Quantity]) -> Amounts:
-    return _held(_parsed(dict(quantities)))
+    held = {}
+    for name, quantity in quantities:
+        if size := _counted_amount(name, quantity):
+            held[name] = size
+    held["pods"] = 1
+    return held
+
+
+@lru_cache(maxsize=1 << 14)
+def _counted_amount(resource: str, quantity: Quantity) -> int:
+    return from_nanos(resource, nanos(quantity)) if is_counted(resource) else 0
+
+
+@lru_cache(maxsize=1 << 14)
+def _requests_of_many(containers: tuple[Any, ...], *steps: tuple[Any, ...]) -> Amounts:
+    def container(quantities: Any, is_kept: bool = False) -> Obj:
+        return {"name": "", "resources": {"requests": dict(quantities)}, "restartPolicy": is_kept and "Always"}
+
+    spec = {"containers": map(container, containers), "initContainers": [container(s[1:], s[0]) for s in steps]}
+    return _held(_peak(spec, "requests", EMPTY, EMPTY))
+
+
+def _written(container: Obj) -> Obj:
+    requests: Obj = container.get("resources", EMPTY).get("requests", EMPTY)
+    return requests
+
+
+def _resizes(pod: Obj) -> bool:
+    """False if each container is known to have just what it asks for."""
+    spec, status = pod["spec"], pod["status"]
+    wanted = {each["name"]: _written(each) for each in (*spec["containers"], *spec.get("initContainers", ()))}
+    for state in (*status["containerStatuses"], *status.get("initContainerStatuses", ())):
+        if "resources" in state:
+            requests = wanted.get(state.get("name"))
+            if _written(state) != requests or state.get("allocatedResources", requests) != requests:
+                return True
+    return False
 
 
 def _held(sizes: Amounts) -> Amounts:
@@ -114,8 +155,8 @@ def _requests_in_resize(pod: Obj) -> dict[str, Amounts]:
     for container in (*pod["spec"]["containers"], *filter(is_sidecar, pod["spec"].get("initContainers", ()))):
         state = states.get(container["name"], EMPTY)
         if "resources" in state:
-            sizes = {} if refused else _parsed(container.get("resources", EMPTY).get("requests", EMPTY))
-            _raise_to(sizes, _parsed(state["resources"].get("requests", EMPTY)))
+            sizes = {} if refused else _parsed(_written(container))
+            _raise_to(sizes, _parsed(_written(state)))
             _raise_to(sizes, _parsed(state.get("allocatedResources", EMPTY)))
             held[container["name"]] = sizes
     return held

@@ -15,11 +15,14 @@ _UNITS |= {"m": 60 * SECOND, "h": 3600 * SECOND, "d": 86400 * SECOND}
 _PART = rf"(?=\.?[0-9])([0-9]{{0,20}})(?:\.([0-9]{{0,20}}))?({'|'.join(_UNITS)})"
 _DURATION = re.compile(rf"[+-]?(?:{_PART})+")
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d)(?:[.,](\d+))?\s?([Zz]|[+-]\d\d(?::?\d\d)?)", re.ASCII)
+_TWO_DIGITS = [f"{number:02}" for number in range(60)]
 _SECONDS = {f"{second:02}{after}": second * SECOND for second in range(60) for after in "Z."}
 
 
 def parse_duration(text: str) -> int:
     """A Go duration such as `1h30m`; `d` for days is accepted too."""
+    if text[-1:] == "s" and len(text) < 10 and text.isascii() and text[:-1].isdigit():
+        return int(text[:-1]) * SECOND
     text = text.strip()
     if text in ("0", "+0", "-0"):
         return 0
@@ -79,7 +82,13 @@ def _whole_seconds(local: str, zone: str) -> int | None:
 @lru_cache(maxsize=4)
 def format_time(moment: int) -> str:
     """RFC 3339 in whole seconds, as objects carry times."""
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(moment // SECOND))
+    hour, seconds = divmod(moment // SECOND, 3600)
+    return _hour_text(hour) + _TWO_DIGITS[seconds // 60] + ":" + _TWO_DIGITS[seconds % 60] + "Z"
+
+
+@lru_cache(maxsize=16)
+def _hour_text(hour: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:", time.gmtime(hour * 3600))
 
 
 def format_time_exact(moment: int) -> str:

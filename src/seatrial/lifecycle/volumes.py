@@ -60,7 +60,8 @@ class VolumeBinder:
     def settle(self) -> bool:
         worked = False
         # Each step runs only when those before it are done, so that a claim chooses among all volumes.
-        while any(step.settle() for step in self._steps):
+        first, second, third = self._steps
+        while first.settle() or second.settle() or third.settle():
             worked = True
         return worked
 

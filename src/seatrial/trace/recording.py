@@ -114,6 +114,13 @@ class SegmentFolder:
         return recording
 
 
+def _refuse_deep(obj: dict[str, Any], text: bytes) -> None:
+    """managedFields, which is dropped anyway, would be most of the walk."""
+    if type(meta := obj.get("metadata")) is dict:
+        meta.pop("managedFields", None)
+    refuse_deep(obj, text)
+
+
 class _Unusual(dict[str, Any]):
     """A whole object, where an outline was asked for but did not fit. Nothing in it has been checked."""
 
@@ -161,7 +168,7 @@ class _Reader:
                     if record is None:
                         continue
                 if len(text) > _TOO_SHORT_TO_BE_DEEP and not self._outlines:
-                    refuse_deep(record.resource, text)
+                    _refuse_deep(record.resource, text)
                 event = Event(parse_time(record.time), record.event, record.resource, origin, line)
                 if record.seatrial is not None:
                     self._heed(record.seatrial, event, is_first=not (self._begun or events))
