@@ -1,0 +1,141 @@
+"""`seatrial serve`."""
+
+import os
+import shlex
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+from seatrial.cli.hook_option import hook_option
+from seatrial.cli.member_options import member_options
+from seatrial.cli.options import SOURCES_HELP, not_empty, output_option
+from seatrial.cli.recording_options import on_signals
+from seatrial.cli.table_options import Columns, column_option
+from seatrial.cli.terminal import plain, print_json, warn
+
+if TYPE_CHECKING:
+    from seatrial.plan import Plan
+    from seatrial.server.settings import Settings
+
+
+def _text(*names: str, metavar: str, help: str, multiple: bool = False) -> Any:
+    return click.option(*names, metavar=metavar, multiple=multiple, callback=not_empty, help=help)
+
+
+@click.command(epilog=SOURCES_HELP, short_help="Run the web UI and the HTTP API on a simulated cluster.")
+@click.argument("sources", metavar="[SOURCE]...", nargs=-1, callback=not_empty)
+@_text("--config", metavar="FILE", help="A SimulatorConfiguration. [default: ./config.yaml, if it is one]")
+@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="0 takes any free port. [default: 1212]")
+@_text("--host", metavar="ADDRESS", help="Any but loopback needs the token that is printed. [default: 127.0.0.1]")
+@_text("--allow-host", "allowed_hosts", metavar="NAME", multiple=True, help="Another name of this server; repeatable.")
+@click.option("--play/--paused", "playing", default=None, help="How the clock starts. [default: a replay is paused]")
+@_text("--scheduler-config", "kube_scheduler_config_path", metavar="FILE", help="A KubeSchedulerConfiguration.")
+@click.option("--seed", type=int, metavar="N", help="Seed for breaking ties between nodes. [default: 0]")
+@click.option("--as-recorded", is_flag=True, help="Show what happened: pods keep their recorded nodes and times.")
+@_text("--from", "start_from", metavar="T", help="Start from the recorded state at T.")
+@click.option("--skip-unknown-plugins", is_flag=True, help="Run without the configured plugins that are not built in.")
+@_text("--plugin", "plugins", metavar="FILE.py", multiple=True, help="Load this file's scheduler plugins; repeatable.")
+@click.option("--allow-extenders", is_flag=True, help="Call the services that the start-up configuration names.")
+@_text(
+    "--allow-extender",
+    "allowed_extenders",
+    metavar="URL",
+    multiple=True,
+    help="Call extenders under this address, also those of a posted configuration; repeatable.",
+)
+@hook_option
+@column_option
+@member_options
+@click.option("--import", "external_import_enabled", is_flag=True, help="Start from a copy of a live cluster.")
+@click.option("--sync", "resource_sync_enabled", is_flag=True, help="Keep following a live cluster.")
+@_text("--kubeconfig", "kube_config", metavar="FILE", help="That cluster, which is only read. [default: as kubectl]")
+@_text("--context", metavar="NAME", help="The kubeconfig's context to use.")
+@click.option(
+    "--backend",
+    type=click.Choice(["memory", "real"], case_sensitive=False),
+    help="real runs etcd, kube-apiserver and kube-scheduler on loopback, for kubectl. [default: memory]",
+)
+@_text("--scheduler-binary", metavar="PATH", help="Your own scheduler. Implies --backend real.")
+@click.option("--scheduler-arg", "scheduler_args", metavar="ARG", multiple=True, help="A flag for it; repeatable.")
+@_text("--kubernetes-version", metavar="X.Y", help="The control plane's version, such as 1.33.")
+@output_option
+def serve(
+    config: str | None,
+    columns: Columns,
+    members: tuple[tuple[str, str], ...],
+    failover_after: str | None,
+    output: str,
+    **flags: Any,
+) -> None:
+    """Serve the web UI and the HTTP API, including kube-scheduler-simulator's, until Ctrl-C.
+
+    \b
+    Examples:
+      seatrial serve
+      seatrial serve cluster.jsonl.gz --scheduler-config binpack.yaml
+      seatrial serve --import --context production
+      seatrial serve --config config.yaml --backend real
+    """
+    from seatrial.server import process
+    from seatrial.server.settings import find_file, load_settings
+
+    source_of = click.get_current_context().get_parameter_source
+    given = {name: value for name, value in flags.items() if source_of(name) is ParameterSource.COMMANDLINE}
+    given = {"hooks" if name == "hook_paths" else name: value for name, value in given.items() if value != ()}
+    path = config or find_file()
+    if path and not config:
+        click.echo(f"Using the settings in ./{path}.", err=True)
+    settings = load_settings(path, os.environ, given)
+    if given.keys() & {"kube_config", "context"} and not settings.reads_a_cluster:
+        raise click.UsageError("--kubeconfig and --context name a live cluster, so they need --import or --sync.")
+    with on_signals():
+        plan = _plan(settings, columns, members, failover_after)
+        process.serve(plan, settings, lambda link, state: _announce(link, state, output))
+
+
+def _plan(settings: "Settings", columns: Columns, pairs: tuple[tuple[str, str], ...], failover: str | None) -> "Plan":
+    from seatrial import RealBackend, Table
+    from seatrial.plan import Plan, as_failover_delay, as_members
+    from seatrial.transfer.hooks import load_hooks
+
+    def source(path: str) -> Any:
+        return Table(path, columns) if columns else path
+
+    is_real = settings.backend == "real" or (settings.backend is None and bool(settings.scheduler_binary))
+    if not is_real and (settings.scheduler_binary or settings.scheduler_args or settings.kubernetes_version):
+        raise click.UsageError("--scheduler-binary, --scheduler-arg and --kubernetes-version need --backend real.")
+    if pairs and settings.reads_a_cluster:
+        raise click.UsageError("--member cannot go with --import or --sync; import each member to a file first.")
+    backend = RealBackend(
+        scheduler_binary=settings.scheduler_binary or None,
+        scheduler_args=settings.scheduler_args,
+        allow_extenders=settings.allow_extenders,
+        kubernetes_version=settings.kubernetes_version or None,
+    )
+    recording = [settings.record_file_path] if settings.replay_enabled else []
+    return Plan(
+        sources=tuple(map(source, (*recording, *settings.sources))),
+        scheduler_config=settings.kube_scheduler_config_path or None,
+        seed=settings.seed,
+        as_recorded=settings.as_recorded,
+        start_from=settings.start_from or None,
+        skip_unknown_plugins=settings.skip_unknown_plugins,
+        hooks=tuple(load_hooks(settings.hooks)),
+        backend=backend if is_real else None,
+        plugins=settings.plugins,
+        allow_extenders=settings.allow_extenders or settings.allowed_extenders or False,
+        members=as_members({name: [source(path) for other, path in pairs if other == name] for name, _ in pairs}),
+        failover_after=as_failover_delay(failover),
+    )
+
+
+def _announce(link: str, state: dict[str, Any], output: str) -> None:
+    warn(state["warnings"])
+    if state["kubeconfig"]:
+        kubectl = f"kubectl --kubeconfig {shlex.quote(state['kubeconfig'])} get pods -A"
+        click.echo(plain(f"The control plane is up: {kubectl}"), err=True)
+    if output == "json":
+        print_json({"url": link, "mode": state["mode"], "kubeconfig": state["kubeconfig"]})
+    else:
+        click.echo(f"Serving on {link}")

@@ -1,0 +1,1 @@
+"""`seatrial serve`: the HTTP API and the web UI."""

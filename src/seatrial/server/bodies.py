@@ -1,0 +1,87 @@
+"""Request bodies as objects. A body is only ever text: nothing in it is taken for a path."""
+
+import codecs
+from itertools import count
+from typing import Any
+
+from seatrial.errors import InputError
+from seatrial.kube.kinds import kind_of
+from seatrial.kube.objects import EMPTY, Obj
+from seatrial.kube.schema import described
+from seatrial.notices import Notices
+from seatrial.server.refusals import Refusal
+from seatrial.trace.documents import documents_in
+from seatrial.trace.event import Event
+from seatrial.trace.intake import Intake
+from seatrial.trace.json_text import Document, decoded
+from seatrial.trace.sharing import Sharing
+from seatrial.trace.unpacking import Holdings, NotASource, unpacked
+
+BODY = "the request"
+MAX_REPLICAS = 150_000
+"""Pods that the workloads of one request may ask for."""
+_numbers = count(1000)
+
+
+def value_in(body: bytes) -> Obj:
+    """One map, in YAML or JSON."""
+    documents = _documents(body)
+    value: Any = decoded(documents[0].text) if len(documents) == 1 else None
+    if not isinstance(value, dict):
+        raise InputError(f"{BODY} must hold one map, in JSON or YAML")
+    for line, key in documents[0].repeated_keys:
+        raise InputError(f"{BODY}, line {line}: {key[:60]} is written twice; merge the two")
+    return value
+
+
+def holdings_in(body: bytes, notices: Notices) -> Holdings:
+    documents = _documents(body)
+    try:
+        holdings = unpacked(BODY, documents, Intake(next(_numbers), notices, Sharing()), notices)
+    except NotASource:
+        if [decoded(each.text) for each in documents] == [{}]:
+            return Holdings()
+        raise InputError(f"{BODY} holds no object; each needs apiVersion, kind and metadata") from None
+    if holdings.event_texts:
+        raise InputError(f"{BODY} holds a recording, which is replayed with `seatrial serve FILE`; send objects")
+    _check_safe(holdings.adds)
+    return holdings
+
+
+def objects_in(body: bytes, notices: Notices) -> list[Event]:
+    holdings = holdings_in(body, notices)
+    if holdings.scheduler_configs:
+        raise InputError(f"{BODY} holds a scheduler configuration; post that to /api/v1/schedulerconfiguration")
+    if not holdings.adds:
+        raise InputError(f"{BODY} holds no object; each needs apiVersion, kind and metadata")
+    return holdings.adds
+
+
+def _documents(body: bytes) -> list[Document]:
+    if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        body = body.decode("utf-16", "replace").encode()
+    if body.startswith(b"\x1f\x8b"):
+        raise InputError(f"{BODY} is compressed; unpack it first")
+    return list(documents_in(BODY, bytearray(body.removeprefix(codecs.BOM_UTF8))))
+
+
+def _check_safe(events: list[Event]) -> None:
+    replicas = 0
+    for event in events:
+        where = f"{event.where}: {described(event.obj)}"
+        if kind_of(event.obj).lower().endswith(("kwok.x-k8s.io", "kwok.k8s.io")):
+            raise Refusal(403, f"{where}: KWOK's objects hold programs, so they are taken only as a SOURCE at start-up")
+        if event.obj["apiVersion"].startswith("seatrial.io/"):
+            raise Refusal(403, f"{where}: it may name a file, so it is taken only as a SOURCE at start-up")
+        replicas += _pods_asked_for(event.obj.get("spec"))
+        if replicas > MAX_REPLICAS:
+            raise InputError(f"{where}: one request may ask for at most {MAX_REPLICAS:,} replicas")
+
+
+def _pods_asked_for(spec: Any) -> int:
+    if not isinstance(spec, dict):
+        return 0
+    if isinstance(job := spec.get("jobTemplate", EMPTY), dict) and job:
+        return _pods_asked_for(job.get("spec"))
+    sizes = (spec.get(name) for name in ("replicas", "parallelism", "completions", "minReplicas"))
+    return max((size for size in sizes if isinstance(size, int) and size > 0), default=0)

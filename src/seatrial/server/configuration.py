@@ -1,0 +1,180 @@
+"""The scheduler's configuration, as it is shown and as it may be changed over HTTP."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from seatrial.errors import InputError
+from seatrial.kube.objects import EMPTY, Obj
+from seatrial.notices import Notices
+from seatrial.scheduler.config import SchedulerConfig
+from seatrial.scheduler.config_fields import CONFIGURATION, EXTENSION_POINTS, checked
+from seatrial.scheduler.config_loader import Runner, load_config
+from seatrial.scheduler.config_plugins import IN_TREE, listed
+from seatrial.scheduler.config_versions import KIND, V1
+from seatrial.scheduler.extenders.settings import allowed_extenders
+from seatrial.server.bodies import BODY
+from seatrial.server.refusals import Refusal
+from seatrial.server.run import Run
+
+_POSTED = "the posted configuration"
+_DEFAULTS = {
+    "parallelism": 16,
+    "leaderElection": {
+        "leaderElect": True,
+        "leaseDuration": "15s",
+        "renewDeadline": "10s",
+        "retryPeriod": "2s",
+        "resourceLock": "leases",
+        "resourceName": "kube-scheduler",
+        "resourceNamespace": "kube-system",
+    },
+    "clientConnection": {
+        "kubeconfig": "",
+        "acceptContentTypes": "",
+        "contentType": "application/vnd.kubernetes.protobuf",
+        "qps": 50,
+        "burst": 100,
+    },
+    "enableProfiling": True,
+    "enableContentionProfiling": True,
+    "percentageOfNodesToScore": 0,
+    "podInitialBackoffSeconds": 1,
+    "podMaxBackoffSeconds": 10,
+}
+_PATH_KEY = re.compile(
+    r"(?i).*(file|path|dir|directory|folder|config|command|script|socket|address|url|host|endpoint)s?"
+)
+_PATH_OR_ADDRESS = re.compile(r"\s*[/~.]|.*(://|\.\./|:\d{2,5}$)")
+
+
+def defaulted(config: SchedulerConfig) -> Obj:
+    """The document as kube-scheduler completes it. Loading it again gives the same scheduler."""
+    document, stock = config.document, load_config(None, Notices()).profiles[0]
+    profiles = []
+    for written, profile in zip(document.get("profiles") or [{}], config.profiles, strict=True):
+        plugins = written.get("plugins", EMPTY)
+        multi_point = {**plugins.get("multiPoint", EMPTY), "enabled": _multi_point(plugins, stock.weights)}
+        given = {entry.get("name"): entry for entry in written.get("pluginConfig", ())}
+        completed = {
+            name: {"name": name, "args": {"kind": f"{name}Args", "apiVersion": V1, **args}}
+            for name, args in sorted(profile.args.items())
+            if name in IN_TREE
+        }
+        # The extenders' list of ignored resources has taken the place of the profile's own.
+        completed["NodeResourcesFit"]["args"].pop("ignoredResources", None)
+        if ignored := given.get("NodeResourcesFit", EMPTY).get("args", EMPTY).get("ignoredResources"):
+            completed["NodeResourcesFit"]["args"]["ignoredResources"] = ignored
+        points = {point: plugins.get(point, {}) for point in EXTENSION_POINTS} | {"multiPoint": multi_point}
+        plugin_config = list((given | completed).values())
+        profiles.append({**written, "schedulerName": profile.name, "plugins": points, "pluginConfig": plugin_config})
+    nested = {name: {**_DEFAULTS[name], **document.get(name, EMPTY)} for name in ("leaderElection", "clientConnection")}  # type: ignore[dict-item]
+    return {"kind": KIND, "apiVersion": V1, **_DEFAULTS, **document, **nested, "profiles": profiles}
+
+
+def _multi_point(plugins: Obj, weights: dict[str, int]) -> list[Obj]:
+    disabled = listed(plugins, "disabled", "multiPoint")
+    own = list(plugins.get("multiPoint", EMPTY).get("enabled", ()))
+    entries = []
+    for name in (name for name in IN_TREE if name not in disabled and "*" not in disabled):
+        position = next((at for at, entry in enumerate(own) if entry.get("name") == name), None)
+        default = {"name": name, "weight": weights[name]} if name in weights else {"name": name}
+        entries.append(default if position is None else own.pop(position))
+    return entries + own
+
+
+@dataclass(frozen=True)
+class Reconfigure:
+    config: SchedulerConfig
+    warnings: list[str]
+
+    def apply(self, run: Run) -> None:
+        if run.real and not run.plan.as_recorded:
+            from seatrial.server.real import restart_scheduler
+
+            restart_scheduler(run.real, self.config)
+        run.reconfigure(self.config)
+        for text in self.warnings:
+            run.notices.say(text)
+
+
+def with_posted_profiles(run: Run, posted: Obj) -> Obj:
+    """Only `profiles` and `extenders` are taken, as in kube-scheduler-simulator."""
+    if posted.get("kind", KIND) != KIND:
+        raise InputError(f"{BODY} holds a {str(posted['kind'])[:60]}, not a {KIND}")
+    kept = {name: value for name, value in run.config.document.items() if name not in ("profiles", "extenders")}
+    checked({name: None for name in posted if not name.endswith("BindAddress")}, CONFIGURATION)
+    if ignored := [name for name in _DEFAULTS if name.startswith("p") and name in posted]:
+        present = defaulted(run.config)
+        if changed := [name for name in ignored if posted[name] not in (None, present[name])]:
+            text = "Only profiles and extenders are taken from a posted configuration, so these stay as they were"
+            run.notices.say(f"{text}: {', '.join(changed)}")
+    taken = {name: posted[name] for name in ("profiles", "extenders") if posted.get(name) is not None}
+    return {**kept, **taken, "apiVersion": posted.get("apiVersion") or None}
+
+
+def checked_change(run: Run, document: Obj, allowed: Collection[str]) -> Reconfigure:
+    """`allowed` are the addresses that --allow-extender names."""
+    plan, notices, first = run.plan, Notices(), run.first_config.document
+    runner: Runner = "built-in" if plan.backend is None else "own" if plan.backend.scheduler_binary else "stock"
+    document = {name: value for name, value in document.items() if value is not None}
+    written = document.get("extenders")
+    own = first.get("extenders", [])
+    is_own = isinstance(written, list) and all(each in own for each in written)
+
+    def load(allow: bool | Collection[str]) -> SchedulerConfig:
+        return load_config(
+            document,
+            notices,
+            skip_unknown_plugins=plan.skip_unknown_plugins,
+            runner=runner,
+            plugins=plan.plugins,
+            allow_extenders=allow,
+            may_read_files=is_own,  # The only files that a configuration names are its extenders'.
+        )
+
+    if is_own:
+        config = load(plan.allow_extenders)
+    else:
+        prefixes = [*allowed, *(each.get("urlPrefix", "") for each in own if plan.allow_extenders is True)]
+        _check_extenders(checked({"extenders": written}, CONFIGURATION).get("extenders", []), prefixes)
+        config = load(prefixes)
+    _check_arguments(config.document, first)
+    return Reconfigure(replace(config, name=_POSTED), notices.texts())
+
+
+def _check_extenders(extenders: list[Obj], prefixes: list[str]) -> None:
+    for index, extender in enumerate(extenders):
+        try:
+            bare = {name: value for name, value in extender.items() if name == "urlPrefix" or name.endswith("Verb")}
+            allowed_extenders([bare], prefixes, _POSTED, Notices(), skip_others=False)
+        except InputError:
+            raise Refusal(
+                403,
+                f"extenders[{index}] is at an address that was not allowed at start-up. Start the server with "
+                "--allow-extender URL, or leave the extender out",
+            ) from None
+
+
+def _check_arguments(document: Obj, first: Obj) -> None:
+    """What a user's own plugin does with a path or an address is not known."""
+    known = set(_arguments(first))
+    for plugin, key, text in _arguments(document):
+        if (plugin, key, text) not in known and (_PATH_KEY.fullmatch(key) or _PATH_OR_ADDRESS.match(text)):
+            raise Refusal(403, f"{key[:60]} of {plugin[:60]} may name a file or a service, so set it at start-up")
+
+
+def _arguments(document: Obj) -> Iterator[tuple[str, str, str]]:
+    for profile in document.get("profiles", ()):
+        for entry in profile.get("pluginConfig", ()):
+            if entry.get("name") not in IN_TREE:
+                yield from ((entry.get("name", ""), key, text) for key, text in _texts("args", entry.get("args")))
+
+
+def _texts(key: str, value: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(value, str) and value:
+        yield key, value
+    elif isinstance(value, dict | list):
+        for name, each in value.items() if isinstance(value, dict) else ((key, each) for each in value):
+            yield from _texts(name, each)

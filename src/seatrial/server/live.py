@@ -1,0 +1,52 @@
+"""A run whose source is a live cluster, which is only read."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from seatrial.cluster.api.client import ApiClient
+from seatrial.cluster.api.connection import Connection
+from seatrial.cluster.api.reflector import Change
+from seatrial.plan import Plan
+from seatrial.server.run import Run
+from seatrial.trace.event import Event
+from seatrial.trace.timeline import Timeline
+from seatrial.transfer.live import LiveTimeline
+from seatrial.transfer.redaction import redacted
+
+
+class LiveRun(Run):
+    is_live = True
+
+    def __init__(self, plan: Plan, connection: Connection) -> None:
+        self._client = ApiClient(connection, read_only=True)
+        try:
+            super().__init__(plan)
+        except BaseException:
+            self._client.close()
+            raise
+
+    def close(self) -> None:
+        self._source.close()
+        self._client.close()
+        super().close()
+
+    def moment_after(self, seconds: float) -> int:
+        self._source.receive(0)
+        return self._source.now
+
+    def _build(self, timeline: Timeline) -> None:
+        super()._build(self._follow())
+
+    def _build_real(self, timeline: Timeline, *more: Any) -> None:
+        super()._build_real(self._follow(), *more)
+
+    def _follow(self) -> Timeline:
+        self._source = _RedactedTimeline(self._client, self.notices)
+        return self._source
+
+
+class _RedactedTimeline(LiveTimeline):
+    """Objects are served to whoever can reach the server, so they lose what a recording would."""
+
+    def _events(self, changes: Iterable[Change]) -> list[Event]:
+        return super()._events(Change(time, action, redacted(obj)) for time, action, obj in changes)

@@ -1,0 +1,120 @@
+"""What the server does differently on a real control plane."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from seatrial.analysis.decisions import Entry, describe, trace
+from seatrial.analysis.journal_story import answer_to_new
+from seatrial.cluster.api.client import ApiError
+from seatrial.cluster.api.discovery import BUILT_IN
+from seatrial.cluster.api_cluster.outgoing import outgoing, with_bare_containers
+from seatrial.errors import InputError
+from seatrial.kube.kinds import kind_of
+from seatrial.kube.objects import Obj, key_of
+from seatrial.kube.pods import node_of
+from seatrial.real_site import RealSite
+from seatrial.scheduler.config import SchedulerConfig
+from seatrial.scheduler.external import journal
+from seatrial.scheduler.external.lockstep import LockStep
+from seatrial.scheduler.pod_info import NOWHERE
+from seatrial.scheduler.profile import Decision
+from seatrial.server.annotations import TRIMMED, fitted
+from seatrial.server.attempts import MAX_ATTEMPTS_PER_POD, Attempt, packed
+from seatrial.server.tap import Tap
+
+_UNNAMED = "(not logged)"
+
+
+class RealResults:
+    """Turns what the scheduler logged into result annotations, and writes those to the real pods."""
+
+    def __init__(self, site: RealSite, tap: Tap) -> None:
+        self._site = site
+        self._tap = tap
+        self._awaited: dict[str, int] = {}
+        """By key, the pods that the scheduler may yet try, and how many of their attempts have been seen."""
+        site.cluster.watch("Pod", self._on_pod)
+
+    def collect(self) -> None:
+        site, attempts = self._site, self._tap.attempts
+        for key, seen in list(self._awaited.items()):
+            pod, entries = site.cluster.all("Pod")[key], site.journal.entries(site.arrivals.number(key))
+            self._awaited[key] = len(entries)
+            if node_of(pod):
+                del self._awaited[key]
+            if len(entries) == seen:
+                continue
+            if attempts.affords(key, len(entries[-1].nodes)):
+                for attempt in _attempts(site, key, entries[seen:]):
+                    attempts.keep(key, attempt)
+            self._tap.note("Pod", key, pod, pod)
+            # To the server alone, since a source's next update of the pod would take them out of the cache.
+            written: dict[str, Any] = {TRIMMED: None, **fitted(pod, attempts.by_pod[key])}
+            site.cluster.mirror.writer.patch(BUILT_IN["Pod"], key, {"metadata": {"annotations": written}})
+
+    def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if new is None:
+            self._awaited.pop(key, None)
+        elif old is None and not node_of(new):
+            self._awaited[key] = 0
+
+
+def logged_attempts(site: RealSite, key: str) -> tuple[Attempt, ...]:
+    return tuple(_attempts(site, key, site.journal.entries(site.arrivals.number(key))))
+
+
+def rehearse(site: RealSite, obj: Obj) -> None:
+    """Have the API server check an object, since its refusal later on would end the run."""
+    kind = kind_of(obj)
+    if (resource := BUILT_IN.get(kind)) is None:
+        return
+    if "template" in obj.get("spec", {}) and kind != "Pod":
+        template, meta = obj["spec"]["template"], obj["metadata"]
+        if kind != "StatefulSet":  # Its containers may mount claims that only its controller adds.
+            rehearse(
+                site,
+                {
+                    **BUILT_IN["Pod"].type_fields,
+                    **template,
+                    "metadata": {**template.get("metadata", {}), **_name(meta)},
+                },
+            )
+    sent = with_bare_containers(outgoing(kind, obj, str))
+    # Its own namespace may be among the objects that are yet to be created.
+    sent["metadata"] = {**sent["metadata"], **({"namespace": "default"} if resource.namespaced else {})}
+    try:
+        site.backend.client.request("POST", resource.path("default"), params={"dryRun": "All"}, body=sent)
+    except ApiError as error:
+        if error.status in (400, 413, 422):
+            raise InputError(f"the API server refuses {kind} {key_of(obj)}: {error}") from None
+
+
+def restart_scheduler(site: RealSite, config: SchedulerConfig) -> None:
+    if isinstance(site.external, LockStep):
+        site.backend.restart_scheduler(site.external, config)
+
+
+def _name(meta: Obj) -> Obj:
+    return {"name": meta["name"], "namespace": meta["namespace"]}
+
+
+def _attempts(site: RealSite, key: str, entries: Sequence[journal.Entry]) -> Iterator[Attempt]:
+    scheduler = site.scheduler
+    nodes, waiting = scheduler.cache.nodes, scheduler.pods.get(key)
+    for entry in entries[-MAX_ATTEMPTS_PER_POD:]:
+        # The built-in scheduler's reasons stand in where the log's totals bear them out.
+        asks = entry is entries[-1] and waiting is not None and waiting.row == NOWHERE
+        built_in = describe(scheduler.ask(waiting) if asks and waiting else Decision(), nodes)
+        answer = answer_to_new(entry.attempt, entry.nodes, built_in)[0]
+        yield packed(entry.time, trace(Decision(), nodes) | _steps(answer), answer, entry.attempt.trigger)
+
+
+def _steps(answer: Entry) -> Entry:
+    """The log has the final scores, and of the filters only who passed them all."""
+    refused = {
+        node: {refusal["plugin"] or _UNNAMED: ", ".join(refusal["reasons"])}
+        for node, refusal in answer["filters"].items()
+    }
+    nominated = {answer["nominated"]: {"DefaultPreemption": "preemption victim"}} if answer["nominated"] else {}
+    passed = {node: {_UNNAMED: "passed"} for node in answer["feasible"]}
+    return {"filters": passed | refused, "postfilter": nominated, "final_scores": answer["scores"]}

@@ -1,0 +1,9 @@
+"""Requests that are refused with a status other than 400."""
+
+from seatrial.errors import InputError
+
+
+class Refusal(InputError):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status

@@ -1,0 +1,53 @@
+"""The server's state, and its clock."""
+
+from typing import Any, Literal
+
+import msgspec
+from fastapi import APIRouter, Response
+
+from seatrial.errors import InputError
+from seatrial.kube.times import resolve_moment
+from seatrial.server.bodies import value_in
+from seatrial.server.routes.exchange import Body, answer, takes
+from seatrial.server.session import Session
+from seatrial.server.settings import Speed
+
+
+class _Wish(msgspec.Struct, forbid_unknown_fields=True):
+    time: float | str | None = None
+    step: Literal[1, -1] | None = None
+    playing: bool | None = None
+    speed: Speed | None = None
+
+
+def clock_routes(session: Session) -> APIRouter:
+    router = APIRouter(tags=["clock"])
+
+    @router.get("/state")
+    async def state() -> Response:
+        """The mode, the clock and the warnings. It answers even while the simulation is at work."""
+        return answer(session.state())
+
+    @router.put("/clock", openapi_extra=takes("Any of time (seconds or a moment), step (1 or -1), playing and speed."))
+    def set_clock(body: Body) -> Response:
+        """Play, pause, step, or go to a moment. The answer is the state once the clock is there."""
+        wish = _wish(value_in(body))
+        moment = None if wish.time is None else resolve_moment(wish.time, session.start)
+        if wish.playing is False:
+            session.set_pace(False, None)
+        if moment is not None:
+            session.seek(moment)
+        if wish.step:
+            session.step(wish.step)
+        session.set_pace(wish.playing, wish.speed)
+        return answer(session.state())
+
+    return router
+
+
+def _wish(value: dict[str, Any]) -> _Wish:
+    try:
+        return msgspec.convert(value, _Wish)
+    except msgspec.ValidationError as error:
+        problem = str(error).replace("$.", "")[:200]
+        raise InputError(f"{problem}; give any of time, step (1 or -1), playing (true or false) and speed") from None

@@ -1,0 +1,135 @@
+"""An engine that also plays the changes which a user made, each at its moment."""
+
+import time
+from array import array
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from seatrial.engine import Engine
+from seatrial.errors import InputError
+from seatrial.kube.times import SECOND, format_duration
+from seatrial.plan import Plan
+from seatrial.scheduler.config import SchedulerConfig
+from seatrial.server.attempts import ALLOWANCE
+from seatrial.server.refusals import Refusal
+from seatrial.server.tap import Tap
+
+if TYPE_CHECKING:
+    from seatrial.server.real import RealResults
+
+
+class Change(Protocol):
+    def apply(self, run: "Run") -> None: ...
+
+
+class Journalled(NamedTuple):
+    time: int
+    change: Change
+
+
+class Run(Engine):
+    is_live = False
+
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan)
+        self.journal: Sequence[Journalled] = ()
+        """The session's, and so no part of a checkpoint."""
+        self.applied = 0
+        """How many of the journal's changes are behind it."""
+        self.work = 0.0
+        """The processor seconds that it took to get here."""
+        self.instants = array("q")
+        """The moments at which objects changed."""
+        self.first_config = self.config
+        self.stands_in = False
+        self._asked_others = any(config.extenders for config in (self.config, *self._member_configs.values()))
+        self.taps = {name: Tap(site, self.clock) for name, site in self.sites.items()}
+        self._real_results: RealResults | None = None
+        if self.real and not plan.as_recorded:
+            from seatrial.server import real
+
+            self._real_results = real.RealResults(self.real, self.tap())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"journal": ()}
+
+    @property
+    def now(self) -> int:
+        return self.clock.now
+
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether running it again gives the same, and troubles no other program."""
+        return not (self.real or self.is_live or self._asked_others)
+
+    @property
+    def writes(self) -> int:
+        return sum(tap.count for tap in self.taps.values())
+
+    def tap(self, cluster: str | None = None) -> Tap:
+        """That of a member, or else of the only or the first cluster."""
+        if not cluster:
+            return next(tap for tap in self.taps.values() if tap.site is self.site)
+        if cluster not in self.taps:
+            members = ", ".join(filter(None, self.sites)) or "none"
+            raise Refusal(404, f"there is no member called {cluster[:80]}; the members are: {members}")
+        return self.taps[cluster]
+
+    def reconfigure(self, config: SchedulerConfig) -> None:
+        """Of every cluster."""
+        for site in self.sites.values():
+            site.scheduler.reconfigure(config)
+        self.config, self._member_configs = config, dict.fromkeys(self._member_configs, config)
+        self._asked_others |= bool(config.extenders)
+
+    def moment_after(self, seconds: float) -> int:
+        """Where a running clock goes next."""
+        return self.now + int(seconds * SECOND)
+
+    def restarted(self) -> Engine:
+        """A stand-in is a copy that has been taken back as far as its one question needs."""
+        return self if self.stands_in else super().restarted()
+
+    def step(self, until: int | None) -> bool:
+        began, writes = time.thread_time(), self.writes
+        due = self.journal[self.applied] if self.applied < len(self.journal) else None
+        if due is None or (until is not None and due.time > until):
+            stepped = super().step(until)
+        elif not (stepped := super().step(due.time)):
+            self._repeat(due)
+            stepped = True
+        if stepped:
+            self._account(began, writes)
+        return stepped
+
+    def make(self, change: Change) -> None:
+        """Apply a new change at the present moment."""
+        began, writes = time.thread_time(), self.writes
+        self._apply(change)
+        self.settle()
+        self._account(began, writes)
+
+    def settle(self) -> None:
+        super().settle()
+        if self._real_results:
+            self._real_results.collect()
+
+    def _repeat(self, due: Journalled) -> None:
+        self.clock.now = due.time
+        self.applied += 1
+        try:
+            self._apply(due.change)
+        except InputError as error:
+            text = "edits no longer apply after what was changed before them, and were skipped"
+            self.notices.count(text, "edit", f"at {format_duration(due.time - self.start)}: {error}")
+        self.settle()
+
+    def _apply(self, change: Change) -> None:
+        for tap in self.taps.values():
+            tap.attempts.allow(ALLOWANCE)
+        change.apply(self)
+
+    def _account(self, began: float, writes: int) -> None:
+        self.work += time.thread_time() - began
+        if self.is_repeatable and writes != self.writes and (not self.instants or self.instants[-1] != self.now):
+            self.instants.append(self.now)

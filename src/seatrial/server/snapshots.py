@@ -1,0 +1,90 @@
+"""Export and import, in kube-scheduler-simulator's format."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from seatrial.kube.kinds import kind_of
+from seatrial.kube.objects import RECORDED, Obj, annotations_of, edited, key_of, without_annotations
+from seatrial.notices import Notices
+from seatrial.server.annotations import size_of
+from seatrial.server.bodies import holdings_in
+from seatrial.server.configuration import Reconfigure, checked_change, defaulted
+from seatrial.server.edits import Put
+from seatrial.server.run import Run
+from seatrial.server.session import Session
+from seatrial.server.versions import Version
+
+MAX_RESULT_BYTES = 24 << 20
+"""The result annotations of one answer. Beyond it pods have only their node, so that an export can be imported."""
+_LISTS = {
+    "pods": "Pod",
+    "nodes": "Node",
+    "pvs": "PersistentVolume",
+    "pvcs": "PersistentVolumeClaim",
+    "storageClasses": "StorageClass",
+    "priorityClasses": "PriorityClass",
+    "namespaces": "Namespace",
+}
+
+
+def export(session: Session, cluster: str | None) -> Obj:
+    with session.reading() as run:
+        current, config = session.versions(cluster).current, run.config
+        lists = {name: list(current[kind].values()) for name, kind in _LISTS.items()}
+    # An import marks them again, by their uid.
+    exported = {
+        name: [without_annotations(obj, RECORDED) for obj in shown(versions) if not _is_built_in(obj)]
+        for name, versions in lists.items()
+    }
+    return {**exported, "schedulerConfig": defaulted(config)}
+
+
+def shown(versions: list[Version]) -> list[Obj]:
+    """The last pods have the first call on the room for results."""
+    objects, room = [], MAX_RESULT_BYTES
+    for version in reversed(versions):
+        objects.append((version._replace(attempts=()) if version.attempts and room <= 0 else version).shown())
+        room -= size_of(annotations_of(objects[-1])) if version.attempts else 0
+    return objects[::-1]
+
+
+@dataclass(frozen=True)
+class Import:
+    reconfigure: Reconfigure | None
+    put: Put
+    warnings: list[str]
+
+    def apply(self, run: Run) -> None:
+        if self.reconfigure:
+            self.reconfigure.apply(run)
+        self.put.apply(run)
+        for text in self.warnings:
+            run.notices.say(text)
+
+
+def read_import(body: bytes, cluster: str | None, allowed_extenders: Collection[str]) -> Callable[[Run], Import]:
+    """Reading needs no lock; the answer checks what was read against the run."""
+    notices = Notices()
+    holdings = holdings_in(body, notices)
+    events = [
+        replace(event, obj=edited(event.obj, "metadata", resourceVersion=None))
+        for event in holdings.adds
+        if not _is_built_in(event.obj)
+    ]
+
+    def check(run: Run) -> Import:
+        configs = [config for _, config in holdings.scheduler_configs if config != defaulted(run.config)]
+        reconfigure = checked_change(run, configs[-1], allowed_extenders) if configs else None
+        return Import(reconfigure, Put(cluster, events).check(run), notices.texts())
+
+    return check
+
+
+def _is_built_in(obj: Obj) -> bool:
+    """Every cluster has these, so kube-scheduler-simulator neither exports nor imports them."""
+    kind, name = kind_of(obj), key_of(obj)
+    if kind == "Namespace":
+        return name == "default" or name.startswith("kube-")
+    return kind == "PriorityClass" and name.startswith("system-")
