@@ -8,19 +8,23 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from seatrial.autoscale.outages import Outages, Part
 from seatrial.backend_options import RealBackend
 from seatrial.cluster.clock import VirtualClock
 from seatrial.errors import InputError
+from seatrial.kube.objects import Obj
 from seatrial.kube.times import SECOND, Moment, format_duration, format_time_exact, resolve_moment
 from seatrial.notices import IfBuiltIn, IfOpenEnded, Notices
 from seatrial.plan import Plan
 from seatrial.results.result import Result
-from seatrial.results.run_facts import RunFacts
+from seatrial.results.run_facts import Downtime, RunFacts
+from seatrial.scheduler.config import SchedulerConfig
 from seatrial.scheduler.config_loader import Runner, load_config
 from seatrial.site import Site
 from seatrial.trace.timeline import Timeline
 
 if TYPE_CHECKING:
+    from seatrial.fleet.clusters import Fleet
     from seatrial.real_site import RealSite
 
 Progress = Callable[[float, float], None]
@@ -31,25 +35,28 @@ class Engine:
     """Times are nanoseconds since the Unix epoch."""
 
     site: Site
+    """With members, the first of them, or the one chosen with `looking_at`."""
+    config: SchedulerConfig
+    """That of `site`."""
     clock: VirtualClock
     opened: bool
+    outages: Outages
+    _world: "Site | Fleet"
 
     def __init__(self, plan: Plan) -> None:
         runner = _runner(plan.backend)
         self.plan = plan
         self.real: RealSite | None = None
+        self.fleet: Fleet | None = None
         self.notices = Notices()
+        self._member_configs: dict[str, SchedulerConfig] = {}
         self._wall_seconds = 0.0
         with self.working():
+            if plan.members:
+                self._build_fleet(next(iter(plan.members)))
+                return
             timeline = Timeline(plan.sources, self.notices, plan.start_from)
-            self.config = load_config(
-                timeline.scheduler_config if plan.scheduler_config is None else plan.scheduler_config,
-                self.notices,
-                skip_unknown_plugins=plan.skip_unknown_plugins,
-                runner=runner,
-                plugins=plan.plugins,
-                allow_extenders=plan.allow_extenders,
-            )
+            self.config = self._load_config(timeline.scheduler_config, self.notices, runner)
             if plan.backend:
                 self._build_real(timeline, plan.backend)
             else:
@@ -58,7 +65,20 @@ class Engine:
     @property
     def sites(self) -> dict[str, Site]:
         """The clusters that run pods, by name. A single cluster's name is empty."""
-        return {"": self.site}
+        return self.fleet.sites if self.fleet else {"": self.site}
+
+    @contextmanager
+    def looking_at(self, member: str) -> Iterator[None]:
+        """Make `site` that member for a while, for code that knows of one cluster. All members still run."""
+        before = self.site, self.config
+        self.site, self.config = self.sites[member], self._member_configs[member]
+        try:
+            yield
+        finally:
+            self.site, self.config = before
+
+    def has_input_left(self) -> bool:
+        return self._world.timeline.next_time() is not None
 
     def close(self) -> None:
         if self.real:
@@ -94,7 +114,7 @@ class Engine:
         """Settle the next instant at which anything happens, up to `until`. False if there is none."""
         if not self.opened:
             self.opened = True
-            self.site.open()
+            self._world.open()
         else:
             due = self.next_due(until)
             if self.real:
@@ -102,19 +122,19 @@ class Engine:
             if due is None:
                 return False
             self.clock.now = due
-            self.site.apply_due()
+            self._world.apply_due()
         self.settle()
         return True
 
     def settle(self) -> None:
         """Let the actors do all that is due at the present moment."""
-        clock, site = self.clock, self.site
-        while clock.wake_due() | site.act():
+        clock, world = self.clock, self._world
+        while clock.wake_due() | world.act():
             pass
 
     def next_due(self, until: int | None) -> int | None:
         """The next event or timer, up to `until`. A timer that only repeats does not keep an open-ended run going."""
-        due, timer = self.site.timeline.next_time(), self.clock.next_time()
+        due, timer = self._world.timeline.next_time(), self.clock.next_time()
         if due is None:
             due = timer if until is not None or self.clock.has_work else None
         elif timer is not None and timer < due:
@@ -125,20 +145,27 @@ class Engine:
         with self.working():
             if not self.opened:
                 self.step(None)
-            ledger = self.site.ledger()
+            ledgers = {name: site.ledger() for name, site in self.sites.items()}
+        start, member_configs = self.start, {name: config.name for name, config in self._member_configs.items()}
         facts = RunFacts(
-            sources=self.site.timeline.names,
-            start=self.start,
+            sources=self._world.timeline.names,
+            start=start,
             begin=self.begin - self.start,
             end=self.clock.now - self.start,
             as_recorded=self.plan.as_recorded,
-            scheduler_config=self.config.name,
+            scheduler_config=_in_one(member_configs) if self.fleet else self.config.name,
             seed=self.plan.seed,
             wall_seconds=self._wall_seconds,
             warnings=tuple(self.notices.texts()),
+            member_configs=member_configs,
+            outages=[
+                Downtime(str(part), begin - start, None if end is None else end - start)
+                for part, begin, end in self.outages.so_far()
+            ],
+            loads=self.site.demand.series(),
             **self.provenance(),
         )
-        return Result(ledger, facts)
+        return Result(ledgers if self.fleet else ledgers[""], facts)
 
     def provenance(self) -> dict[str, str]:
         if self.real is None:
@@ -160,7 +187,10 @@ class Engine:
         """A run of the same plan, in memory, that has not begun."""
         twin = copy.copy(self)
         twin.notices, twin.real = Notices(), None
-        twin._build(Timeline(self.plan.sources, twin.notices, self.plan.start_from))
+        if self.fleet:
+            twin._build_fleet(self.site.name)
+        else:
+            twin._build(Timeline(self.plan.sources, twin.notices, self.plan.start_from))
         return twin
 
     @contextmanager
@@ -176,16 +206,51 @@ class Engine:
             if collecting:
                 gc.enable()
 
+    def _load_config(self, in_sources: Obj | None, notices: Notices, runner: Runner = "built-in") -> SchedulerConfig:
+        plan = self.plan
+        return load_config(
+            in_sources if plan.scheduler_config is None else plan.scheduler_config,
+            notices,
+            skip_unknown_plugins=plan.skip_unknown_plugins,
+            runner=runner,
+            plugins=plan.plugins,
+            allow_extenders=plan.allow_extenders,
+        )
+
     def _build(self, timeline: Timeline) -> None:
-        self._set_clock(timeline)
-        self.site = Site(timeline, self.clock, self.config, self.notices, **self._site_options())
+        self._set_clock(timeline.start)
+        self._run_alone(Site(timeline, self.clock, self.config, self.notices, **self._site_options()))
+
+    def _run_alone(self, site: Site) -> None:
+        self.site = self._world = site
+        self.outages = Outages(self.clock, self.start, self.notices, (), self._on_outage)
+        self.outages.read(site.cluster)
+
+    def _on_outage(self, metrics: Part) -> None:
+        self.site.demand.set_metrics_down(self.site.name, metrics in self.outages.down)
+
+    def _build_fleet(self, looked_at: str) -> None:
+        from seatrial.fleet.clusters import Fleet
+        from seatrial.fleet.notices import FleetNotices
+        from seatrial.fleet.timelines import Timelines
+
+        self.notices = notices = FleetNotices()
+        timelines = Timelines(self.plan, notices)
+        self._set_clock(timelines.start)
+        if not self._member_configs:
+            common = self._load_config(timelines.hub.scheduler_config, notices)
+            for name, timeline in timelines.members.items():
+                own = timeline.scheduler_config if self.plan.scheduler_config is None else None
+                self._member_configs[name] = common if own is None else self._load_config(own, notices.of(name))
+        self.fleet = self._world = fleet = Fleet(self.plan, timelines, self.clock, self._member_configs, notices)
+        self.site, self.config, self.outages = fleet.sites[looked_at], self._member_configs[looked_at], fleet.outages
 
     def _build_real(self, timeline: Timeline, options: RealBackend) -> None:
         from seatrial.backend import Backend
         from seatrial.real_site import RealSite
 
         plan = self.plan
-        self._set_clock(timeline)
+        self._set_clock(timeline.start)
         self.notices.mute(IfBuiltIn, not plan.as_recorded)
         was_given = plan.scheduler_config is not None
         backend = Backend(options, self.config, self.notices, as_recorded=plan.as_recorded, config_was_given=was_given)
@@ -194,13 +259,14 @@ class Engine:
         except BaseException:
             backend.close()
             raise
-        self.site = self.real = site
+        self.real = site
+        self._run_alone(site)
 
     def _site_options(self) -> dict[str, Any]:
         return {"seed": self.plan.seed, "as_recorded": self.plan.as_recorded, "hooks": self.plan.hooks}
 
-    def _set_clock(self, timeline: Timeline) -> None:
-        self.start = self.begin = timeline.start
+    def _set_clock(self, start: int) -> None:
+        self.start = self.begin = start
         if self.plan.start_from is not None:
             self.begin = resolve_moment(self.plan.start_from, self.start)
             if self.begin < self.start:
@@ -210,8 +276,15 @@ class Engine:
 
     def _fraction_done(self, until: int | None) -> float:
         if until is None:
-            return self.site.timeline.progress()
+            return self._world.timeline.progress()
         return (self.clock.now - self.begin) / (until - self.begin)
+
+
+def _in_one(configs: dict[str, str | None]) -> str | None:
+    """The name of the members' scheduler configuration, or of each where they differ."""
+    if len(set(configs.values())) == 1:
+        return next(iter(configs.values()))
+    return ", ".join(f"{member}: {name or 'default'}" for member, name in configs.items())
 
 
 def _runner(backend: RealBackend | None) -> Runner:

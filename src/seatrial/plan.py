@@ -1,15 +1,21 @@
 """What a run is asked to do."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from seatrial.backend_options import RealBackend
-from seatrial.kube.times import Moment
+from seatrial.errors import InputError
+from seatrial.kube.times import Moment, parse_span
 from seatrial.trace.table import Table
 from seatrial.trace.timeline import Source
 from seatrial.transfer.hooks import Hook
+
+HUB = "hub"
+"""What warnings call the hub, so no member may have this name."""
+_MEMBER_NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,8 +36,37 @@ class Plan:
     failover_after: int | None = None
     """In nanoseconds."""
 
+    def __post_init__(self) -> None:
+        if self.members and self.backend:
+            raise InputError("members are simulated in memory; leave out the real backend, or replay each one alone")
+        if self.failover_after is not None and not self.members:
+            raise InputError("--failover-after is about members that the hub cannot reach; add --member NAME=SOURCE")
+
 
 def as_sources(sources: Source | Iterable[Source]) -> tuple[Source, ...]:
     # A DataFrame is one source, though it iterates over its headers.
     is_one = isinstance(sources, str | os.PathLike | Mapping | Table) or hasattr(sources, "columns")
     return (sources,) if is_one else tuple(sources)  # type: ignore[return-value, arg-type]
+
+
+def as_members(members: Mapping[str, Source | Iterable[Source]] | None) -> dict[str, tuple[Source, ...]]:
+    if not isinstance(members, Mapping | None):
+        raise InputError('members maps each name to its sources, as in members={"east": "east.yaml"}')
+    for name in members or ():
+        if not isinstance(name, str) or not _MEMBER_NAME.fullmatch(name):
+            raise InputError(f"{name!r:.80} cannot name a member; use up to 63 letters, digits and hyphens, like eu-1")
+        if name.lower() == HUB:
+            raise InputError(f"no member can be called {name}; the hub's sources are those given without a name")
+    return {name: as_sources(sources) for name, sources in (members or {}).items()}
+
+
+def as_failover_delay(delay: str | float | None) -> int | None:
+    if delay is None:
+        return None
+    try:
+        length = parse_span(delay if isinstance(delay, str) else f"{delay:.9f}")
+    except (InputError, TypeError):
+        length = -1
+    if length < 0:
+        raise InputError(f"--failover-after takes a duration such as 5m, not {delay!r:.60}")
+    return length

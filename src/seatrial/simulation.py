@@ -1,14 +1,14 @@
 """A simulation that can be run, stepped, checkpointed and restored."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from seatrial.backend_options import RealBackend
 from seatrial.engine import Engine, Progress
 from seatrial.kube.times import Moment
-from seatrial.plan import Plan, as_sources
+from seatrial.plan import Plan, as_failover_delay, as_members, as_sources
 from seatrial.results.result import Result
 from seatrial.trace.timeline import Source
 from seatrial.transfer.hooks import Hook
@@ -27,6 +27,9 @@ class Simulation:
     A source is a path, `-`, or a dict: a Kubernetes object, a List, or an event of a recording. A moment is
     seconds or a duration from the start (`90`, `"2h"`), an RFC 3339 time, or a datetime.
 
+    With `members`, each a cluster's name and its sources, `sources` are those of their hub. After `failover_after`,
+    a duration or seconds, the share of a member that the hub cannot reach goes to the others.
+
     With a `RealBackend` it runs programs, which end with `close` or a `with` block.
     """
 
@@ -43,6 +46,8 @@ class Simulation:
         backend: RealBackend | None = None,
         plugins: Iterable[object] = (),
         allow_extenders: bool = False,
+        members: Mapping[str, Source | Iterable[Source]] | None = None,
+        failover_after: str | float | None = None,
     ) -> None:
         if allow_extenders and isinstance(backend, RealBackend):
             backend = replace(backend, allow_extenders=True)
@@ -57,6 +62,8 @@ class Simulation:
             backend=backend,
             plugins=tuple(plugins) if isinstance(plugins, Iterable) and not isinstance(plugins, str) else (plugins,),
             allow_extenders=allow_extenders,
+            members=as_members(members),
+            failover_after=as_failover_delay(failover_after),
         )
         self._engine = Engine(plan)
 

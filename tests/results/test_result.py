@@ -119,7 +119,7 @@ def test_times_are_numbers_in_pandas_even_where_nothing_happened():
 
 
 def test_to_pandas_names_what_is_missing(monkeypatch):
-    with pytest.raises(InputError, match="'pods' or 'allocation'"):
+    with pytest.raises(InputError, match="'pods', 'allocation' or 'replicas'"):
         Story().result().to_pandas("nodes")
     monkeypatch.setitem(sys.modules, "pandas", None)
     with pytest.raises(SeatrialError, match="pip install pandas"):

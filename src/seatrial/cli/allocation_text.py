@@ -1,7 +1,8 @@
 """An allocation table, for reading in a terminal: a line for each moment and group, and a column for each resource."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
+from operator import itemgetter
 
 from seatrial.cli.terminal import Page, plain
 from seatrial.results.summary import usual_order
@@ -12,14 +13,15 @@ _BYTES = ("memory", "ephemeral-storage", "hugepages-")
 _SIZES = ("", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
 
 
-def print_allocation(rows: Iterable[Row], group_column: str, title: str) -> None:
+def print_allocation(rows: Iterable[Row], group_columns: Sequence[str], title: str) -> None:
+    group_column = group_columns[-1]
     lines = [
-        (_moment(time), plain(group), {row["resource"]: _cell(row) for row in same})
-        for (time, group), same in groupby(rows, lambda row: (row["time"], row[group_column]))
+        (_moment(time), list(map(plain, group)), {row["resource"]: _cell(row) for row in same})
+        for (time, *group), same in groupby(rows, itemgetter("time", *group_columns))
     ]
     resources = usual_order(sorted({name for *_, cells in lines for name in cells}))
-    table = [["TIME", group_column.removeprefix("label:").upper(), *(plain(name).upper() for name in resources)]]
-    table += [[time, group, *(cells.get(name, "-") for name in resources)] for time, group, cells in lines]
+    table = [[plain(name.removeprefix("label:")).upper() for name in ("time", *group_columns, *resources)]]
+    table += [[time, *group, *(cells.get(name, "-") for name in resources)] for time, group, cells in lines]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     page = Page()
     page.heading(title)

@@ -43,6 +43,9 @@ class Setup(TypedDict):
     target_kubeconfig: NotRequired[str | None]
     force: NotRequired[bool]
     speed: NotRequired[float | None]
+    members: NotRequired[tuple[tuple[str, Any], ...]]
+    """A name and a source for each --member."""
+    failover_after: NotRequired[str | None]
 
 
 _FLAGS = {
@@ -108,6 +111,9 @@ def simulation(setup: Setup) -> "Simulation":
 
     context = click.get_current_context()
     backend = _backend(setup)
+    members: dict[str, list[Any]] = {}
+    for name, source in setup.get("members", ()):
+        members.setdefault(name, []).append(source)
     context.with_resource(_without_collection() if backend is None else _unwinding_on_sigterm())
     made = seatrial.Simulation(
         list(setup["sources"]),
@@ -120,6 +126,8 @@ def simulation(setup: Setup) -> "Simulation":
         backend=backend,
         plugins=setup.get("plugin_paths", ()),
         allow_extenders=setup.get("allow_extenders", False),
+        members=members,
+        failover_after=setup.get("failover_after"),
     )
     context.with_resource(made)
     if made.kubeconfig:
@@ -170,15 +178,22 @@ def _without_collection() -> Iterator[None]:
 
 def command_line(command: str, setup: Setup, *more: str) -> str:
     """What to type to ask another question about the same run."""
-    paths = [each if isinstance(each, str) else str(each.source) for each in setup["sources"]]
+    paths = map(_path_of, setup["sources"])
     words = ["seatrial", command, *(f"./{path}" if path != "-" and path[0] == "-" else path for path in paths)]
-    for field, header in getattr(setup["sources"][0], "columns", ()):  # All sources have the same.
+    members = setup.get("members", ())
+    for member, source in members:
+        words += ["--member", f"{member}={_path_of(source)}"]
+    for field, header in getattr(members[0][1] if members else setup["sources"][0], "columns", ()):  # All are alike.
         words += ["--column", f"{field}={header}"]
     for name in Setup.__annotations__:
         given = setup.get(name)
         if given is True:
             words.append(_flag(name))
-        elif given and name != "sources":
+        elif given and name not in ("sources", "members"):
             for value in given if isinstance(given, tuple) else [given]:
                 words += [_flag(name), str(value)]
     return shlex.join([*words, *more])
+
+
+def _path_of(source: Any) -> str:
+    return source if isinstance(source, str) else str(source.source)

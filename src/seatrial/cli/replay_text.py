@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from seatrial.cli.options import Setup, command_line
-from seatrial.cli.terminal import Page, can_draw, plain
+from seatrial.cli.terminal import Page, can_draw, plain, some
 from seatrial.notices import counted
 from seatrial.results import wording
 from seatrial.results.units import percent, span
@@ -13,6 +13,9 @@ Summary = dict[str, Any]
 _BAR = 24
 _RESOURCES = 12
 _WAITERS = 3
+_WORKLOADS = 5
+_CLUSTERS = 12
+_OUTAGES = 6
 _COUNTS = {"preempted": "preempted", "displaced": "displaced and queued again", "moved": "not on their recorded node"}
 
 
@@ -24,6 +27,11 @@ def print_summary(summary: Summary, setup: Setup, out: str | None, until: str | 
     _fit(page, summary)
     _waits(page, summary)
     _allocation(page, summary)
+    _clusters(page, summary.get("clusters", {}))
+    _autoscaling(page, summary.get("autoscaling", []))
+    if outages := [wording.outage(each) for each in summary.get("outages", ())]:
+        page.heading("Outages")
+        page.text(some(outages, _OUTAGES), "  ")
     page.line()
     if out is None:
         page.text("Add --out DIR for the tables and a report.", dim=True)
@@ -31,7 +39,7 @@ def print_summary(summary: Summary, setup: Setup, out: str | None, until: str | 
         page.line(f"Wrote the tables and {Path(out) / 'report.html'}")
     if pod := _worth_asking_about(summary):
         page.line("To see why:", dim=True)
-        page.line("  " + command_line("explain", setup, "--pod", pod, *(("--at", until) if until else ())))
+        page.line("  " + command_line("explain", setup, "--pod", *pod, *(("--at", until) if until else ())))
     page.print()
 
 
@@ -46,7 +54,7 @@ def _fit(page: Page, summary: Summary) -> None:
 
 def _reasons(page: Page, groups: list[dict[str, Any]], total: int, lead: str) -> None:
     for group in groups:
-        page.text(lead + group["reason"], f"{group['count']:>7,}  ")
+        page.text(lead + wording.in_cluster(group, group["reason"]), f"{group['count']:>7,}  ")
         page.examples(group["examples"], group["count"], " " * 9)
     if others := total - sum(group["count"] for group in groups):
         page.text(lead + "for other reasons", f"{others:>7,}  ")
@@ -61,7 +69,7 @@ def _waits(page: Page, summary: Summary) -> None:
     spread = ", ".join(f"{name} {span(length)}" for name, length in summary["wait_seconds"].items())
     page.text(spread + (" (pending pods included)" if summary["pods"]["pending"] else ""), "  ")
     for wait in summary["longest_waits"][:_WAITERS]:
-        page.text(wait["pod"], f"{span(wait['seconds']):>7}  ")
+        page.text(wording.in_cluster(wait, wait["pod"]), f"{span(wait['seconds']):>7}  ")
         page.text(wait["reason"] or "", " " * 9, dim=True)
 
 
@@ -79,10 +87,48 @@ def _allocation(page: Page, summary: Summary) -> None:
         bar = (solid * mean).ljust(peak, shaded).ljust(_BAR, empty)
         figures = f"mean {percent(share['mean']):>4}  peak " if timed else ""
         page.line(f"  {plain(name):<{indent}}  {bar}  {figures}{percent(share['peak']):>4}")
-    if len(resources) > _RESOURCES:
-        page.text(f"and {counted(len(resources) - _RESOURCES, 'more resource')}; -o json has them all", "  ", dim=True)
+    _more(page, len(resources) - _RESOURCES, "more resource")
 
 
-def _worth_asking_about(summary: Summary) -> str | None:
-    pending = (group["examples"][0] for group in summary["pending_reasons"] + summary["displaced_reasons"])
-    return next(pending, None) or next((wait["pod"] for wait in summary["longest_waits"]), None)
+def _clusters(page: Page, clusters: dict[str, Summary]) -> None:
+    if not clusters:
+        return
+    page.heading("Clusters")
+    indent = max(map(len, clusters))
+    for name, figures in list(clusters.items())[:_CLUSTERS]:
+        pods, cpu = figures["pods"], figures["allocation"].get("cpu")
+        facts = [f"{counted(pods['total'], 'pod')} on {counted(figures['nodes'], 'node')}"]
+        facts += [f"{pods['pending']:,} pending"] if pods["pending"] else []
+        facts += [f"peak cpu {percent(cpu['peak'])}"] if cpu else []
+        page.text(", ".join(facts), f"  {name:<{indent}}  ")
+    _more(page, len(clusters) - _CLUSTERS, "more cluster")
+
+
+def _autoscaling(page: Page, workloads: list[Summary]) -> None:
+    if not workloads:
+        return
+    page.heading("Autoscaling")
+    troubled_first = sorted(workloads, key=lambda each: (not wording.scaling_troubles(each), -each["rescales"]))
+    for workload in troubled_first[:_WORKLOADS]:
+        page.text(f"{workload['namespace']}/{workload['name']}: {wording.scaling(workload)}", "  ")
+        clusters = workload.get("clusters", {})
+        if not clusters:
+            page.text(wording.scaling_troubles(workload), "    ", fg="yellow")
+        indent = max(map(len, clusters), default=0)
+        for name, figures in list(clusters.items())[:_CLUSTERS]:
+            page.text(wording.scaling(figures), f"    {name:<{indent}}  ", dim=True)
+            page.text(wording.scaling_troubles(figures), " " * (indent + 6), fg="yellow")
+    _more(page, len(workloads) - _WORKLOADS, "more workload")
+
+
+def _more(page: Page, count: int, unit: str) -> None:
+    if count > 0:
+        page.text(f"and {counted(count, unit)}; -o json has them all", "  ", dim=True)
+
+
+def _worth_asking_about(summary: Summary) -> list[str]:
+    """A pod, and the option that names its cluster."""
+    for entry in summary["pending_reasons"] + summary["displaced_reasons"] + summary["longest_waits"]:
+        pod = entry["pod"] if "pod" in entry else entry["examples"][0]
+        return [pod, "--cluster", entry["cluster"]] if "cluster" in entry else [pod]
+    return []

@@ -38,6 +38,9 @@ format_option = click.option(
 
 
 def with_columns(setup: "Setup", columns: Columns) -> "Setup":
-    """The setup, with the tables among its sources read with these columns."""
+    """The setup, with the tables among its sources read with these columns. A hub has no tables; its members do."""
+    if columns and setup.get("members"):
+        members = tuple((name, seatrial.Table(source, columns)) for name, source in setup["members"])
+        return cast("Setup", {**setup, "members": members})
     sources = tuple(seatrial.Table(source, columns) if columns else source for source in setup["sources"])
     return cast("Setup", {**setup, "sources": sources})

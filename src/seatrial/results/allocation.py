@@ -43,8 +43,12 @@ class Totals:
 class Tracks:
     """The amounts of some nodes, or groups of them, over time."""
 
-    def __init__(self, node_names: list[str], resources: list[str], tracks: Rows, end: int) -> None:
+    def __init__(
+        self, node_names: list[str], resources: list[str], tracks: Rows, end: int, clusters: list[str] | None = None
+    ) -> None:
         self.node_names = node_names
+        self.clusters = clusters
+        """In a run with members, the cluster of each node or group."""
         self.resources = resources
         self.end = end
         self.tracks = tracks
@@ -55,7 +59,7 @@ class Tracks:
     def only(self, resources: Collection[str]) -> "Tracks":
         wanted = np.array([name in resources for name in self.resources], bool)
         rows = self.tracks.take(np.flatnonzero(wanted[self.tracks.resource]))
-        return Tracks(self.node_names, self.resources, rows, self.end)
+        return Tracks(self.node_names, self.resources, rows, self.end, self.clusters)
 
     def changes(self) -> Rows:
         return self.tracks.take(np.lexsort((self.tracks.resource, self.tracks.node, self.tracks.time)))
@@ -103,7 +107,8 @@ class Allocation(Tracks):
         """Nodes joining (allocatable 1) and leaving (0), by node and then time."""
         self.nodes = distinct(self.presence.node)
         """The nodes that existed, in order of first appearance."""
-        super().__init__(ledger.node_names, resources, _tracks(ledger, resources, self.presence, begin), end)
+        clusters = [ledger.clusters[number] for number in ledger.node_clusters] if ledger.clusters else None
+        super().__init__(ledger.node_names, resources, _tracks(ledger, resources, self.presence, begin), end, clusters)
 
     def track_of(self, resource: str) -> Rows:
         number = self.resources.index(resource)

@@ -26,7 +26,13 @@ class AllocationTable:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return tuple(self.group_column if name == "node" else name for name in ALLOCATION_COLUMNS)
+        return ("time", *self.groups, *ALLOCATION_COLUMNS[2:])
+
+    @property
+    def groups(self) -> dict[str, list[str]]:
+        """The columns that say whose a row is, each with its cell for every node or group."""
+        clusters = {} if self.tracks.clusters is None else {"cluster": self.tracks.clusters}
+        return clusters | {self.group_column: self.tracks.node_names}
 
     def refuse_over(self, most_rows: int) -> "AllocationTable":
         moments = self.moments
@@ -42,16 +48,15 @@ class AllocationTable:
         )
 
     def rows(self) -> Iterator[Row]:
-        names, resources, columns = self.tracks.node_names, self.tracks.resources, self.columns
+        names, resources, columns = list(zip(*self.groups.values(), strict=True)), self.tracks.resources, self.columns
         for chunk in self._chunks():
             for time, group, resource, *amounts in zip(*(each.tolist() for each in chunk), strict=True):
-                yield dict(zip(columns, (seconds(time), names[group], resources[resource], *amounts), strict=True))
+                yield dict(zip(columns, (seconds(time), *names[group], resources[resource], *amounts), strict=True))
 
     def csv(self) -> Iterator[str]:
         yield ",".join(text_cells(list(self.columns))) + "\n"
-        groups, resources = (
-            np.array(text_cells(names), object) for names in (self.tracks.node_names, self.tracks.resources)
-        )
+        groups = np.array(list(map(",".join, zip(*map(text_cells, self.groups.values()), strict=True))), object)
+        resources = np.array(text_cells(self.tracks.resources), object)
 
         def lines(times: str | NDArray[np.object_], rows: Rows) -> NDArray[np.object_]:
             """The pieces of each line. Joining them all at once is quicker than formatting line by line."""
@@ -72,9 +77,10 @@ class AllocationTable:
 
     def batches(self) -> Iterator[list[Any]]:
         """The columns, a stretch of rows at a time."""
-        groups, resources = (np.array(names, object) for names in (self.tracks.node_names, self.tracks.resources))
+        *groups, resources = (np.array(names, object) for names in (*self.groups.values(), self.tracks.resources))
         for rows in self._chunks():
-            yield [rows.time / SECOND, groups[rows.node], resources[rows.resource], rows.requested, rows.allocatable]
+            whose = [names[rows.node] for names in groups]
+            yield [rows.time / SECOND, *whose, resources[rows.resource], rows.requested, rows.allocatable]
 
     def _chunks(self) -> Iterator[Rows]:
         if self.moments is None:

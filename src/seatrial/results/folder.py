@@ -10,19 +10,21 @@ from pathlib import Path
 
 from seatrial.errors import InputError, SeatrialError
 from seatrial.results.parquet import is_result_table, write_parquet
-from seatrial.results.tables import ALLOCATION_COLUMNS, POD_COLUMNS, ResultTable
+from seatrial.results.tables import ALLOCATION_COLUMNS, POD_COLUMNS, REPLICA_COLUMNS, ResultTable
 from seatrial.trace.parquet import arro3
 
 Content = Iterable[str] | Callable[[Path], None]
 """A file's text, or what writes it."""
 
-_OPENINGS = {
-    "pods.csv": ",".join(POD_COLUMNS) + "\n",
-    "allocation.csv": ",".join(ALLOCATION_COLUMNS) + "\n",
-    "replicas.csv": "time,cluster,namespace,name,current,desired,reason\n",
-    "report.html": "<!doctype html>\n<!-- seatrial report -->\n",
-    "summary.json": '{\n  "seatrial": "',
-}
+_OPENINGS = (
+    ("pods.csv", ",".join(POD_COLUMNS) + "\n"),
+    ("pods.csv", ",".join(("cluster", *POD_COLUMNS)) + "\n"),
+    ("allocation.csv", ",".join(ALLOCATION_COLUMNS) + "\n"),
+    ("allocation.csv", ",".join(("time", "cluster", *ALLOCATION_COLUMNS[1:])) + "\n"),
+    ("replicas.csv", ",".join(REPLICA_COLUMNS) + "\n"),
+    ("report.html", "<!doctype html>\n<!-- seatrial report -->\n"),
+    ("summary.json", '{\n  "seatrial": "'),
+)
 _PARQUET = ("pods.parquet", "allocation.parquet", "replicas.parquet")
 _ALLOCATION_HEADER = re.compile(rb"time,.*,resource,requested,allocatable\r?\n")
 
@@ -99,7 +101,7 @@ def _write(folder: Path, files: Mapping[str, Content], stale: Iterable[str]) -> 
 
 def _earlier_result(folder: Path) -> set[str]:
     """A table's header alone proves nothing: a user's own file may have the same columns."""
-    names = {name for name, opening in _OPENINGS.items() if _opens_with(folder / name, opening)}
+    names = {name for name, opening in _OPENINGS if _opens_with(folder / name, opening)}
     names |= {name for name in _PARQUET if _is_plain_file(folder / name) and is_result_table(folder / name)}
     return names if names & {"summary.json", "report.html"} else set()
 

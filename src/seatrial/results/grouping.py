@@ -1,4 +1,4 @@
-"""Allocation by namespace, by the value of a node label, or for the whole cluster."""
+"""Allocation by namespace, by the value of a node label, or by cluster. No group spans clusters."""
 
 from itertools import groupby
 from typing import NamedTuple
@@ -24,6 +24,9 @@ from seatrial.results.ledger import Ledger
 UNLABELLED = "<none>"
 _FOREVER = 2**63 - 1
 _KEYS_SHOWN = 12
+
+_Group = tuple[int, str]
+"""The number of a cluster, and a name in it."""
 
 
 class Grouping(NamedTuple):
@@ -54,26 +57,40 @@ def parse_grouping(by: str) -> Grouping:
 def grouped(ledger: Ledger, allocation: Allocation, grouping: Grouping, moments: Moments) -> Tracks:
     """Tracks whose `node` is a group. They are right at these moments, and need not be in between."""
     if grouping.label is not None:
-        return _summed(allocation, *_label_stays(ledger, allocation.begin, grouping.label))
+        return _summed(ledger, allocation, *_label_stays(ledger, allocation.begin, grouping.label))
     if grouping.column == "node":
         return allocation
-    cluster = _summed(allocation, ["all"], _presence_stays(allocation))
+    stays = _presence_stays(allocation)
+    stays = stays._replace(group=np.array(_node_clusters(ledger), np.int64)[stays.node])
+    cluster = _summed(ledger, allocation, list(enumerate(ledger.clusters or ["all"])), stays)
     return cluster if grouping.column == "cluster" else _by_namespace(ledger, allocation, cluster, moments)
 
 
-def _summed(allocation: Allocation, names: list[str], stays: _Stays) -> Tracks:
+def _node_clusters(ledger: Ledger) -> list[int]:
+    return ledger.node_clusters or [0] * len(ledger.node_names)
+
+
+def _group_tracks(ledger: Ledger, allocation: Allocation, groups: list[_Group], rows: Rows) -> Tracks:
+    clusters = [ledger.clusters[cluster] for cluster, _ in groups] if ledger.clusters else None
+    return Tracks([name for _, name in groups], allocation.resources, rows, allocation.end, clusters)
+
+
+def _summed(ledger: Ledger, allocation: Allocation, groups: list[_Group], stays: _Stays) -> Tracks:
     rows = allocation.tracks
     row, stay, start, stop = _overlaps(rows.node, rows.time, ends(rows, _FOREVER), stays)
     steps = _steps(rows.take(row)._replace(time=start, node=stays.group[stay]), stop)
-    return Tracks(names, allocation.resources, settled(*steps), allocation.end)
+    return _group_tracks(ledger, allocation, groups, settled(*steps))
 
 
 def _by_namespace(ledger: Ledger, allocation: Allocation, cluster: Tracks, moments: Moments) -> Tracks:
     """What each namespace requests on the nodes present, beside what the whole cluster can allocate."""
-    names = sorted(set(ledger.pods.namespace))
-    numbers = {name: number for number, name in enumerate(names)}
-    namespace_of = np.array([numbers[name] for name in ledger.pods.namespace], np.int64)
-    width = max(len(names), 1)
+    pods = ledger.pods
+    pod_clusters = list(map(ledger.clusters.index, pods.cluster)) or [0] * len(pods.name)
+    pod_groups = list(zip(pod_clusters, pods.namespace, strict=True))
+    groups = sorted(set(pod_groups))
+    numbers = {group: number for number, group in enumerate(groups)}
+    namespace_of = np.array([numbers[group] for group in pod_groups], np.int64)
+    width = max(len(groups), 1)
 
     entry, taken = spread(ledger.requested, allocation.resources)
     pairs = taken.node * width + namespace_of[np.array(ledger.requested.pod, np.int64)[entry]]
@@ -84,10 +101,11 @@ def _by_namespace(ledger: Ledger, allocation: Allocation, cluster: Tracks, momen
     offered = settled(*_steps(cluster.tracks._replace(requested=0 * cluster.tracks.time), cluster.until))
     offers = Tracks(cluster.node_names, allocation.resources, offered, allocation.end)
     seen = np.flatnonzero(np.less(*offers.span(moments)))
-    each = np.repeat(seen, len(names))
-    copies = offered.take(each)._replace(node=np.tile(np.arange(len(names)), len(seen)))
-    rows = settled(*requests, *_steps(copies, offers.until[each]))
-    return Tracks(names, allocation.resources, rows, allocation.end)
+    homes = np.array([home for home, _ in groups], np.int64)
+    low, high = (np.searchsorted(homes, offered.node[seen] + step) for step in (0, 1))
+    offer, group = ranges(low, high - low)
+    copies = offered.take(seen[offer])._replace(node=group)
+    return _group_tracks(ledger, allocation, groups, settled(*requests, *_steps(copies, offers.until[seen[offer]])))
 
 
 def _presence_stays(allocation: Allocation) -> _Stays:
@@ -98,15 +116,16 @@ def _presence_stays(allocation: Allocation) -> _Stays:
     )
 
 
-def _label_stays(ledger: Ledger, begin: int, key: str) -> tuple[list[str], _Stays]:
+def _label_stays(ledger: Ledger, begin: int, key: str) -> tuple[list[_Group], _Stays]:
     """A stay goes on while its node is absent, when that has nothing to add."""
     if not any(key in labels for _, _, labels in ledger.node_labels):
         raise _no_such_label(ledger, key)
-    values = sorted({labels.get(key, UNLABELLED) for _, _, labels in ledger.node_labels})
+    homes = _node_clusters(ledger)
+    values = sorted({(homes[node], labels.get(key, UNLABELLED)) for _, node, labels in ledger.node_labels})
     numbers = {value: number for number, value in enumerate(values)}
     stays = []
     for node, entries in groupby(sorted(ledger.node_labels, key=lambda entry: entry[1]), lambda entry: entry[1]):
-        groups = {max(time, begin): numbers[labels.get(key, UNLABELLED)] for time, _, labels in entries}
+        groups = {max(time, begin): numbers[homes[node], labels.get(key, UNLABELLED)] for time, _, labels in entries}
         times = [*groups, _FOREVER]
         stays += [(node, start, stop, groups[start]) for start, stop in zip(groups, times[1:], strict=True)]
     return values, _Stays(*np.array(stays, np.int64).T)

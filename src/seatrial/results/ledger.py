@@ -3,7 +3,7 @@
 import copy
 from typing import TypeVar
 
-from seatrial.results.ledger_columns import PodColumns, ResourceLog
+from seatrial.results.ledger_columns import PodColumns, Replicas, ResourceLog, Workload
 
 T = TypeVar("T")
 
@@ -19,6 +19,13 @@ class Ledger:
         """Every node that existed or was named by a pod."""
         self.node_labels: list[tuple[int, int, dict[str, str]]] = []
         """The time, the node's number and its labels, whenever a node joins or those change."""
+        self.replicas: dict[Workload, list[Replicas]] = {}
+        self.outside_metrics: dict[Workload, frozenset[str]] = {}
+        """The External and Object metrics that a workload has been scaled by."""
+        self.clusters: list[str] = []
+        """The members' names, where their ledgers are merged."""
+        self.node_clusters: list[int] = []
+        """There, for each node, an index into `clusters`."""
         self.bindings = 0
         self.preempted = 0
         self.displaced = 0
@@ -30,6 +37,7 @@ class Ledger:
         ledger.pods = _with_copied_fields(self.pods)
         ledger.requested = _with_copied_fields(self.requested)
         ledger.allocatable = _with_copied_fields(self.allocatable)
+        ledger.replicas = {workload: track.copy() for workload, track in self.replicas.items()}
         return ledger
 
     def node_number(self, name: str) -> int:

@@ -1,16 +1,40 @@
 """The ledger's storage: compact columns that only grow. Times are nanoseconds from the start."""
 
 from array import array
+from typing import NamedTuple
 
 from seatrial.kube.resources import Amounts
 
 NEVER = -1
 
 
+class Workload(NamedTuple):
+    namespace: str
+    name: str
+    kind: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+
+class Replicas(NamedTuple):
+    """An autoscaled workload in one cluster, from `time` until its next entry."""
+
+    time: int
+    current: int
+    """As its HPA last saw them. Without one, the pods that it has."""
+    desired: int
+    ready: int
+    reason: str
+
+
 class PodColumns:
     """A row per pod, in order of arrival. A time is NEVER, and a text empty, where the thing did not happen."""
 
     def __init__(self) -> None:
+        self.cluster: list[str] = []
+        """Filled only where the ledgers of several clusters are merged."""
         self.namespace: list[str] = []
         self.name: list[str] = []
         self.node: list[str] = []

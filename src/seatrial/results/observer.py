@@ -10,6 +10,7 @@ from seatrial.kube.pods import FINAL_PHASES, SOURCE_NAME, is_preemption_victim, 
 from seatrial.kube.resources import allocatable_of, requests_of
 from seatrial.results.ledger import Ledger
 from seatrial.results.ledger_columns import NEVER
+from seatrial.results.replica_observer import ReplicaObserver
 
 _NOTHING = -1
 _RECORDED_VICTIM = "preempted in the recording"
@@ -30,6 +31,7 @@ class _Pod:
 class Observer:
     def __init__(self, cluster: Cluster, clock: Clock, arrivals: Arrivals, start: int, *, as_recorded: bool) -> None:
         self.ledger = Ledger()
+        self.replicas = ReplicaObserver(cluster, clock, start, self.ledger)
         self._cluster = cluster
         self._clock = clock
         self._arrivals = arrivals

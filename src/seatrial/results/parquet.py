@@ -12,7 +12,8 @@ from seatrial.trace.parquet import MAGIC, arro3, failures_as
 
 _MARK = "a result table of seatrial"
 _FOOTER = 1 << 14
-_TYPES = {"requested": "int64", "allocatable": "int64", **dict.fromkeys(("time", *POD_TIMES), "float64")}
+_TYPES = dict.fromkeys(("requested", "allocatable", "current", "desired"), "int64")
+_TYPES |= dict.fromkeys(("time", *POD_TIMES), "float64")
 
 
 def write_parquet(path: Path, columns: Sequence[str], batches: Iterable[Sequence[Any]]) -> None:

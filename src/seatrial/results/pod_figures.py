@@ -36,6 +36,10 @@ class PodFigures:
     def name(self, row: int) -> str:
         return f"{self._pods.namespace[row]}/{self._pods.name[row]}"
 
+    def home(self, row: int) -> dict[str, str]:
+        """The key that names a pod's cluster, in a run with members."""
+        return {"cluster": self._pods.cluster[row]} if self._pods.cluster else {}
+
     def wait_seconds(self) -> dict[str, float]:
         waits = sorted(self.waits.tolist()) or [0]
         mean = sum(waits) / (len(waits) * SECOND)
@@ -53,17 +57,19 @@ class PodFigures:
         longest = late[np.argsort(-self.waits[late], kind="stable")[:count]]
         return [
             {"pod": self.name(row), "seconds": seconds(wait), "reason": gist(self._pods.waited_for[row]) or None}
+            | self.home(row)
             for row, wait in zip(self._waiters[longest].tolist(), self.waits[longest].tolist(), strict=True)
         ]
 
     def by_reason(self, unplaced: list[int], count: int, names: int) -> list[dict[str, Any]]:
-        """The largest groups of these pods that failed for the same reasons, on however many nodes."""
-        by_message: dict[str, list[int]] = {}
+        """The largest groups of these pods that failed for the same reasons in one cluster, on however many nodes."""
+        clusters = self._pods.cluster
+        by_message: dict[tuple[str, str], list[int]] = {}
         for row in unplaced:
-            by_message.setdefault(self._message(row), []).append(row)
-        groups: dict[frozenset[str], list[int]] = {}
-        for message, rows in by_message.items():
-            groups.setdefault(frozenset(reasons(message)), []).extend(rows)
+            by_message.setdefault((clusters[row] if clusters else "", self._message(row)), []).append(row)
+        groups: dict[tuple[str, frozenset[str]], list[int]] = {}
+        for (cluster, message), rows in by_message.items():
+            groups.setdefault((cluster, frozenset(reasons(message))), []).extend(rows)
         return [
             {
                 "reason": gist(self._message(rows[0])),
@@ -71,6 +77,7 @@ class PodFigures:
                 "examples": [self.name(row) for row in rows[:names]],
                 "message": self._message(rows[0]),
             }
+            | self.home(rows[0])
             for rows in sorted(groups.values(), key=len, reverse=True)[:count]
         ]
 

@@ -1,7 +1,7 @@
 """What a run produced: the tables, the figures and the report."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from html import escape
 from os import PathLike
@@ -18,7 +18,9 @@ from seatrial.results.allocation_table import AllocationTable, chosen_resources,
 from seatrial.results.folder import Content, check_folder, result_names, table_content, write_folder
 from seatrial.results.grouping import grouped, parse_grouping
 from seatrial.results.ledger import Ledger
+from seatrial.results.merging import merged
 from seatrial.results.pod_figures import PodFigures
+from seatrial.results.replica_table import ReplicaTable
 from seatrial.results.report import report_page
 from seatrial.results.run_facts import RunFacts
 from seatrial.results.summary import summarise
@@ -28,8 +30,11 @@ from seatrial.results.units import span
 class Result:
     """Times are seconds from the start, CPU is in millicores and memory in bytes. None means "did not happen"."""
 
-    def __init__(self, ledger: Ledger, facts: RunFacts) -> None:
-        self._ledger = ledger
+    def __init__(self, ledger: Ledger | Mapping[str, Ledger], facts: RunFacts) -> None:
+        """A run with members has a ledger for each."""
+        self._members = {} if isinstance(ledger, Ledger) else ledger
+        self._ledger = ledger if isinstance(ledger, Ledger) else merged(ledger)
+        self._by_cluster = self._members or {"": self._ledger}
         self._facts = facts
 
     @property
@@ -45,19 +50,25 @@ class Result:
     @cached_property
     def pods(self) -> list[dict[str, Any]]:
         """The rows of pods.csv: one for each pod, in order of arrival."""
-        return list(tables.PodTable(self._ledger.pods).rows())
+        return list(self._pod_table.rows())
 
     @cached_property
     def allocation(self) -> list[dict[str, Any]]:
         """The rows of allocation.csv: one for a node and resource whenever either amount changes."""
         return list(AllocationTable(self._allocation).rows())
 
+    @cached_property
+    def replicas(self) -> list[dict[str, Any]]:
+        """The rows of replicas.csv: one for an autoscaled workload and its cluster at each change."""
+        return list(ReplicaTable(self._by_cluster).rows())
+
     def allocation_at(
         self, *moments: Moment, by: str = "node", resources: str | Iterable[str] = ()
     ) -> list[dict[str, Any]]:
         """Allocation rows at these moments, in order of time.
 
-        `by` is `"node"`, `"namespace"`, `"cluster"` or `"label:KEY"`, and names the rows' second key.
+        `by` is `"node"`, `"namespace"`, `"cluster"` or `"label:KEY"`, and names the rows' second key. With members,
+        `cluster` comes before that.
         """
         table = self._allocation_table(self._moments(moments), by, resources)
         return list(table.refuse_over(limits.ALLOCATION_ROWS_IN_MEMORY).rows())
@@ -70,18 +81,20 @@ class Result:
         return list(table.refuse_over(limits.ALLOCATION_ROWS_IN_MEMORY).rows())
 
     def to_pandas(self, table: str) -> Any:
-        """The table `"pods"` or `"allocation"` as a pandas DataFrame."""
-        if table not in ("pods", "allocation"):
-            raise InputError(f"there is no table {table!r}; ask for 'pods' or 'allocation'")
+        """The table `"pods"`, `"allocation"` or `"replicas"` as a pandas DataFrame."""
+        if table not in ("pods", "allocation", "replicas"):
+            raise InputError(f"there is no table {table!r}; ask for 'pods', 'allocation' or 'replicas'")
         try:
             import pandas
         except ImportError:
             raise SeatrialError("to_pandas needs pandas; install it with: pip install pandas") from None
         if table == "pods":
-            return pandas.DataFrame(self.pods, columns=tables.POD_COLUMNS).astype(
-                dict.fromkeys(tables.POD_TIMES, float)
-            )
-        return pandas.DataFrame(self.allocation, columns=tables.ALLOCATION_COLUMNS).astype({"time": float})
+            frame = pandas.DataFrame(self.pods, columns=self._pod_table.columns)
+            return frame.astype(dict.fromkeys(tables.POD_TIMES, float))
+        if table == "replicas":
+            return pandas.DataFrame(self.replicas, columns=tables.REPLICA_COLUMNS).astype({"time": float})
+        columns = AllocationTable(self._allocation).columns
+        return pandas.DataFrame(self.allocation, columns=columns).astype({"time": float})
 
     def report_html(self) -> str:
         """report.html: one page that needs no network."""
@@ -94,12 +107,15 @@ class Result:
         """
         allocation = AllocationTable(self._allocation, None if every is None else self._steps(every))
         contents: list[Content] = [
-            table_content(tables.PodTable(self._ledger.pods), format),
+            table_content(self._pod_table, format),
             table_content(allocation.refuse_over(limits.ALLOCATION_ROWS_IN_FILE), format),
             [self.report_html()],
             [self._summary_json],
         ]
-        write_folder(_path(directory), dict(zip(result_names(format), contents, strict=True)))
+        files = dict(zip(result_names(format), contents, strict=True))
+        if any(ledger.replicas for ledger in self._by_cluster.values()):
+            files[f"replicas.{format}"] = table_content(ReplicaTable(self._by_cluster), format)
+        write_folder(_path(directory), files)
 
     @staticmethod
     def check_write(directory: str | PathLike[str], every: str | float | None = None, format: str = "csv") -> None:
@@ -145,6 +161,10 @@ class Result:
             tracks = tracks.only(chosen)
         return AllocationTable(tracks, moments, grouping.column)
 
+    @property
+    def _pod_table(self) -> tables.PodTable:
+        return tables.PodTable(self._ledger.pods, has_clusters=bool(self._members))
+
     @cached_property
     def _allocation(self) -> Allocation:
         return Allocation(self._ledger, self._facts.begin, self._facts.end)
@@ -155,7 +175,8 @@ class Result:
 
     @cached_property
     def _summary_json(self) -> str:
-        return json.dumps(summarise(self._ledger, self._facts, self._allocation, self._pod_figures), indent=2) + "\n"
+        summary = summarise(self._ledger, self._facts, self._allocation, self._pod_figures, self._members)
+        return json.dumps(summary, indent=2) + "\n"
 
 
 def _path(directory: str | PathLike[str]) -> Path:

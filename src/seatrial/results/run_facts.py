@@ -1,6 +1,18 @@
 """What a result says about its run, beside the ledger."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from seatrial.autoscale.loads import LoadSeries
+
+
+class Downtime(NamedTuple):
+    of: str
+    """As an Outage says it."""
+    begin: int
+    end: int | None
+    """None if it outlasts the run."""
 
 
 @dataclass(frozen=True)
@@ -19,3 +31,7 @@ class RunFacts:
     warnings: tuple[str, ...]
     backend: str = "memory"
     scheduler: str = "built-in"
+    member_configs: Mapping[str, str | None] = field(default_factory=dict)
+    """The name of each member's scheduler configuration."""
+    outages: Sequence[Downtime] = ()
+    loads: Sequence[LoadSeries] = ()

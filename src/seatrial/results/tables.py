@@ -11,6 +11,7 @@ from seatrial.results.units import exact_seconds, seconds
 POD_TIMES = ("created", "scheduled", "recorded_scheduled", "started", "finished")
 POD_COLUMNS = ("namespace", "name", "node", "recorded_node", *POD_TIMES, "outcome", "message")
 ALLOCATION_COLUMNS = ("time", "node", "resource", "requested", "allocatable")
+REPLICA_COLUMNS = ("time", "cluster", "namespace", "name", "current", "desired", "reason")
 
 Row = dict[str, Any]
 CHUNK = 1 << 16
@@ -34,14 +35,19 @@ class ResultTable(Protocol):
 @dataclass(frozen=True)
 class PodTable:
     pods: PodColumns
-    columns = POD_COLUMNS
+    has_clusters: bool = False
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return ("cluster", *POD_COLUMNS) if self.has_clusters else POD_COLUMNS
 
     def rows(self) -> Iterator[Row]:
+        columns = self.columns
         for batch in self.batches():
-            yield from (dict(zip(POD_COLUMNS, row, strict=True)) for row in zip(*batch, strict=True))
+            yield from (dict(zip(columns, row, strict=True)) for row in zip(*batch, strict=True))
 
     def csv(self) -> Iterator[str]:
-        yield ",".join(POD_COLUMNS) + "\n"
+        yield ",".join(self.columns) + "\n"
         for chunk in self._chunks():
             columns = [(_time_cells if name in POD_TIMES else text_cells)(cells) for name, cells in chunk]
             yield "\n".join(map(",".join, zip(*columns, strict=True))) + "\n"
@@ -57,7 +63,7 @@ class PodTable:
 
     def _chunks(self) -> Iterator[list[tuple[str, Any]]]:
         for low in range(0, len(self.pods.name), CHUNK):
-            yield [(name, getattr(self.pods, name)[low : low + CHUNK]) for name in POD_COLUMNS]
+            yield [(name, getattr(self.pods, name)[low : low + CHUNK]) for name in self.columns]
 
 
 def _time_cells(times: Sequence[int]) -> list[str]:

@@ -26,6 +26,7 @@ def extent(summary: dict[str, Any]) -> str:
     length, begin = summary["simulated_seconds"], summary["from_seconds"]
     return (
         f"{counted(summary['pods']['total'], 'pod')} on {counted(summary['nodes'], 'node')} "
+        + (f"in {counted(len(summary['clusters']), 'cluster')} " if "clusters" in summary else "")
         + (f"over {span(length)}" if length else "at one instant")
         + (f", from {span(begin)}" if begin else "")
     )
@@ -47,3 +48,35 @@ def everything_fit(summary: dict[str, Any]) -> bool:
 
 def resources_in_use(summary: dict[str, Any]) -> list[str]:
     return [name for name, share in summary["allocation"].items() if share["peak"] or name in ("cpu", "memory")]
+
+
+def in_cluster(entry: dict[str, Any], text: str) -> str:
+    """The text, after the name of the entry's cluster if it has one."""
+    return f"{entry['cluster']}: {text}" if "cluster" in entry else text
+
+
+def outage(entry: dict[str, Any]) -> str:
+    what, _, member = entry["of"].partition("/")
+    state = {"member": f"{member} unreachable", "cluster": f"{member} down", "metrics": f"{member} metrics down"}
+    until = " on" if entry["to"] is None else f" to {span(entry['to'])}"
+    return f"{state.get(what, f'{what} down').strip()} from {span(entry['from'])}{until}"
+
+
+def scaling(figures: dict[str, Any]) -> str:
+    """How a workload's size moved, in all clusters or in one."""
+    size = figures["replicas"]
+    if not figures["rescales"] and size["min"] == size["max"]:
+        return f"stayed at {counted(size['max'], 'replica')}"
+    return (
+        f"{size['min']:,} to {counted(size['max'], 'replica')}, mean {size['mean']:,.1f}, {size['last']:,} at the end; "
+        + counted(figures["rescales"], "rescale")
+    )
+
+
+def scaling_troubles(figures: dict[str, Any]) -> str:
+    troubles = {
+        "seconds_at_maximum": "held back by maxReplicas",
+        "seconds_short": "short of ready pods",
+        "seconds_failing": "autoscaler failing",
+    }
+    return ", ".join(f"{words} for {span(figures[key])}" for key, words in troubles.items() if figures[key])

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Unpack
 import click
 
 from seatrial import limits
+from seatrial.cli.member_options import member_options
 from seatrial.cli.options import SOURCES_HELP, Setup, not_empty, setup_options, simulation
 from seatrial.cli.table_options import Columns, column_option, format_option, with_columns
 from seatrial.cli.terminal import print_json, warn
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 @format_option
 @column_option
 @setup_options
+@member_options
 @click.option(
     "-o",
     "--output",
@@ -110,4 +112,4 @@ def _print(result: "Result", table: "AllocationTable", output: str | None) -> No
     if output == "json":
         print_json(list(rows))
     else:
-        print_allocation(rows, table.group_column, title)
+        print_allocation(rows, list(table.groups), title)

@@ -6,6 +6,7 @@ import click
 
 import seatrial
 from seatrial.cli.backend_options import backend_options
+from seatrial.cli.member_options import member_options
 from seatrial.cli.options import SOURCES_HELP, Setup, not_empty, output_option, setup_options, simulation
 from seatrial.cli.table_options import Columns, column_option, with_columns
 from seatrial.cli.terminal import print_json, warn
@@ -28,8 +29,10 @@ from seatrial.cli.terminal import print_json, warn
     callback=not_empty,
     help="Run only until T. [default: the end; with -f, the last input event]",
 )
+@click.option("--cluster", metavar="NAME", callback=not_empty, help="Ask only this member. [default: all of them]")
 @click.option("--all", "every_node", is_flag=True, help="List every node and attempt, not only the first few.")
 @setup_options
+@member_options
 @column_option
 @backend_options
 @output_option
@@ -37,6 +40,7 @@ def explain(
     pod: str | None,
     files: tuple[str, ...],
     at: str | None,
+    cluster: str | None,
     every_node: bool,
     columns: Columns,
     output: str,
@@ -54,15 +58,26 @@ def explain(
 
     if (pod is not None) == bool(files):
         raise click.UsageError("Give either --pod NS/NAME for a pod of the sources, or -f FILE for new pods.")
-    if [*setup["sources"], *files, setup["scheduler_config"]].count("-") > 1:
+    if [
+        *setup["sources"],
+        *(source for _, source in setup.get("members", ())),
+        *files,
+        setup["scheduler_config"],
+    ].count("-") > 1:
         raise click.UsageError("Standard input (-) can be read only once; put the rest in files.")
     run = simulation(with_columns(setup, columns))
     try:
-        entries = seatrial.explain_new(run, list(files), at=at) if pod is None else seatrial.explain(run, pod, at=at)
+        if pod is None:
+            entries = seatrial.explain_new(run, list(files), at=at, cluster=cluster)
+        else:
+            entries = seatrial.explain(run, pod, at=at, cluster=cluster)
     finally:
         # A warning about skipped input may be the reason that the pod was not found.
         warn(run.warnings)
     if output == "json":
         print_json(entries)
     else:
-        print_explanations(entries, new=pod is None, every_node=every_node)
+        named = [
+            each | {"pod": f"{each['pod']} in {each['cluster']}"} if "cluster" in each else each for each in entries
+        ]
+        print_explanations(named, new=pod is None, every_node=every_node)

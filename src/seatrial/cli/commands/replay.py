@@ -6,6 +6,7 @@ import click
 
 import seatrial
 from seatrial.cli.backend_options import backend_options, pause_at, pause_option
+from seatrial.cli.member_options import member_options
 from seatrial.cli.options import SOURCES_HELP, Setup, is_real, not_empty, output_option, setup_options, simulation
 from seatrial.cli.table_options import Columns, column_option, format_option, with_columns
 from seatrial.cli.terminal import print_json, warn
@@ -17,6 +18,7 @@ from seatrial.cli.terminal import print_json, warn
 @click.option("--every", metavar="D", help="Give allocation.csv rows at this step, such as 5m, not at each change.")
 @format_option
 @setup_options
+@member_options
 @column_option
 @backend_options
 @pause_option

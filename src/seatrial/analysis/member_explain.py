@@ -1,0 +1,84 @@
+"""`explain` for a run that may have members: each one is asked as a single cluster would be."""
+
+from collections.abc import Iterable
+
+from seatrial.analysis.decisions import Entry
+from seatrial.analysis.explain import _not_found, _told, explain_new_pods, explain_pod
+from seatrial.analysis.pod_story import StoryTeller
+from seatrial.engine import Engine
+from seatrial.errors import InputError
+from seatrial.kube.times import Moment
+from seatrial.plan import as_sources
+from seatrial.results.merging import merged
+from seatrial.simulation import Simulation, engine_of
+from seatrial.trace.timeline import Source
+
+
+def explain(simulation: Simulation, pod: str, at: Moment | None = None, *, cluster: str | None = None) -> list[Entry]:
+    """An entry for each pod called `namespace/name`, up to `at` or the end of the run: in all members, or in `cluster`.
+
+    A simulation that has not begun is run for this; one that has is left alone, and its sources are run again.
+    An external scheduler is never asked twice: the answers come from what it logged.
+    """
+    engine = engine_of(simulation)
+    members = _chosen(engine, cluster)
+    if not members:
+        return explain_pod(engine, pod, at)
+    return _stories(engine.restarted() if engine.opened else engine, members, pod, at)
+
+
+def explain_new(
+    simulation: Simulation, pods: Source | Iterable[Source], at: Moment | None = None, *, cluster: str | None = None
+) -> list[Entry]:
+    """Where each of these pods would go if it alone were created now: in each member, or in `cluster`.
+
+    A workload stands for one of its pods. The simulation is first run to `at`. Without that, one that has not begun
+    is run to its last input event.
+    """
+    engine = engine_of(simulation)
+    members = _chosen(engine, cluster)
+    if not members:
+        return explain_new_pods(engine, pods, at)
+    if at is None and not engine.opened:
+        with engine.working():
+            while engine.step(None) and engine.has_input_left():
+                pass
+    sources = as_sources(pods)
+    entries: list[Entry] = []
+    for member in members:
+        with engine.looking_at(member):
+            entries += _in(member, explain_new_pods(engine, sources, at))
+    return entries
+
+
+def _chosen(engine: Engine, cluster: str | None) -> list[str]:
+    members = list(engine.plan.members)
+    if cluster is not None and cluster not in members:
+        there = f"the members are {', '.join(members)}" if members else "give members with --member NAME=SOURCE"
+        raise InputError(f"there is no cluster {cluster!r:.80}; {there}")
+    return members if cluster is None else [cluster]
+
+
+def _stories(engine: Engine, members: list[str], pod: str, at: Moment | None) -> list[Entry]:
+    key = pod.strip() if "/" in pod else f"default/{pod.strip()}"
+    sites, as_recorded = engine.sites, engine.plan.as_recorded
+    tellers = {member: StoryTeller(sites[member], engine.clock, key, as_recorded=as_recorded) for member in members}
+
+    def after_instant() -> None:
+        for teller in tellers.values():
+            teller.after_instant()
+
+    engine.advance(None if at is None else engine.resolve(at), after_instant=after_instant)
+    entries: list[Entry] = []
+    for member, teller in tellers.items():
+        teller.finish()
+        with engine.looking_at(member):
+            entries += _in(member, [_told(engine, key, arrival, story) for arrival, story in teller.stories.items()])
+    if not entries:
+        known = merged({member: sites[member].observer.ledger for member in members}).pods
+        raise InputError(f"{', '.join(members)}: {_not_found(key, known, at)}")
+    return entries
+
+
+def _in(member: str, entries: list[Entry]) -> list[Entry]:
+    return [{"cluster": member, **entry} for entry in entries]

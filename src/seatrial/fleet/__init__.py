@@ -1,0 +1,1 @@
+"""A hub and its member clusters on one clock."""

@@ -1,0 +1,120 @@
+"""A hub, its members and the controllers between them. To the engine it looks like one Site."""
+
+from collections.abc import Mapping
+
+from seatrial.autoscale.demand import Demand
+from seatrial.autoscale.federation.actors import federated_hpa_actors, propagation_actors
+from seatrial.autoscale.federation.memory_link import MemoryLink
+from seatrial.autoscale.federation.ports import FederationOptions
+from seatrial.autoscale.outages import Outages, Part
+from seatrial.cluster.clock import VirtualClock
+from seatrial.cluster.ports import Actor
+from seatrial.fleet.hub import Hub
+from seatrial.fleet.inlet import Inlet
+from seatrial.fleet.notices import FleetNotices
+from seatrial.fleet.timelines import Timelines
+from seatrial.plan import HUB, Plan
+from seatrial.scheduler.config import SchedulerConfig
+from seatrial.site import Site
+
+_HUB = Part("hub")
+_CONTROLLER = Part("controller")
+
+
+class Fleet:
+    def __init__(
+        self,
+        plan: Plan,
+        timelines: Timelines,
+        clock: VirtualClock,
+        configs: Mapping[str, SchedulerConfig],
+        notices: FleetNotices,
+    ) -> None:
+        self.timeline = timelines
+        self._plan = plan
+        self._clock = clock
+        self._notices = notices
+        self.demand = Demand(clock, notices)
+        self.hub = hub = Hub(timelines.hub, clock, notices.of(HUB), plan.hooks)
+        self.sites = {
+            name: Site(
+                timeline,
+                clock,
+                configs[name],
+                notices.of(name),
+                seed=plan.seed,
+                as_recorded=plan.as_recorded,
+                hooks=plan.hooks,
+                name=name,
+                demand=self.demand,
+            )
+            for name, timeline in timelines.members.items()
+        }
+        self.outages = Outages(clock, timelines.start, notices, tuple(self.sites), self._on_outage)
+        if plan.as_recorded:
+            notices.say("with --as-recorded the hub places and scales nothing, and Outages have no effect")
+        else:
+            self.demand.read_loads(hub.cluster)
+            self.outages.read(hub.cluster)
+            for name, site in self.sites.items():
+                self.outages.read(site.cluster, name)
+                site.observer.replicas.follow_hub(hub.cluster)
+        self._hub_link = MemoryLink(hub.cluster)
+        self._links = {name: MemoryLink(site.cluster, site.applier.take_over) for name, site in self.sites.items()}
+        self._hub_inlet = Inlet(hub.apply, notices.of(HUB))
+        self._inlets = {name: Inlet(site._apply, notices.of(name)) for name, site in self.sites.items()}
+        self._running = dict(self.sites)
+        self._controllers = self._new_controllers()
+
+    def open(self) -> None:
+        for site in self.sites.values():
+            site.open()
+        self.hub.open()
+
+    def apply_due(self) -> None:
+        self.outages.catch_up()
+        now, hub = self._clock.now, self.hub
+        if _HUB not in self.outages.down:
+            self._hub_inlet.release()
+        if hub.timeline.next_time() == now:
+            (self._hub_inlet.hold if _HUB in self.outages.down else hub.apply)(hub.timeline.take())
+        for name, site in self.sites.items():
+            if name in self._running:
+                self._inlets[name].release()
+                site.apply_due()
+            elif site.timeline.next_time() == now:
+                self._inlets[name].hold(site.timeline.take())
+
+    def act(self) -> bool:
+        """Let the members come to rest, and then the first controller that has work do it. False if none had any."""
+        acted, clock = False, self._clock
+        for site in self._running.values():
+            while site.act():
+                acted = True
+                clock.wake_due()
+        if acted or _HUB in self.outages.down:
+            return acted
+        return any(controller.settle() for controller in self._controllers)
+
+    def _new_controllers(self) -> list[Actor]:
+        if self._plan.as_recorded:
+            return []
+        ports = self._hub_link, self._links, self._clock, self._notices.of(HUB)
+        options = FederationOptions(failover_after=self._plan.failover_after)
+        return [*propagation_actors(*ports, options), *federated_hpa_actors(*ports, options)]
+
+    def _on_outage(self, part: Part) -> None:
+        down, name = self.outages.down, part.member
+        if part == _HUB:
+            self._hub_link.set_reachable(part not in down)
+        elif part == _CONTROLLER:
+            for link in (self._hub_link, *self._links.values()):
+                link.forget_watchers()
+            self._controllers = [] if part in down else self._new_controllers()
+        elif part.what == "metrics":
+            self.demand.set_metrics_down(name, part in down)
+        else:
+            self._running = {each: site for each, site in self.sites.items() if Part("cluster", each) not in down}
+            self._links[name].set_reachable(name in self._running and Part("member", name) not in down)
+            if part.what == "cluster":
+                self.demand.set_down(name, part in down)

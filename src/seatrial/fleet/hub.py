@@ -1,0 +1,49 @@
+"""The hub: an API server that holds templates and policies. It runs no workload controller and no scheduler."""
+
+from collections.abc import Sequence
+
+from seatrial.cluster.arrivals import Arrivals
+from seatrial.cluster.memory import MemoryCluster
+from seatrial.cluster.ports import Clock
+from seatrial.kube.kinds import kind_of
+from seatrial.kube.objects import key_of
+from seatrial.notices import Notices
+from seatrial.results.observer import Observer
+from seatrial.trace.event import Event
+from seatrial.trace.timeline import Timeline
+from seatrial.transfer.applier import Applier
+from seatrial.transfer.hooks import Hook
+from seatrial.transfer.source_pods import MirroredPods
+from seatrial.transfer.source_state import state_at
+from seatrial.transfer.volumes import RecordedVolumes
+
+
+class Hub:
+    def __init__(self, timeline: Timeline, clock: Clock, notices: Notices, hooks: Sequence[Hook]) -> None:
+        self.timeline = timeline
+        self.cluster = cluster = MemoryCluster(clock)
+        self._clock = clock
+        self._notices = notices
+        arrivals = Arrivals(cluster)
+        pods = MirroredPods(
+            cluster, arrivals, Observer(cluster, clock, arrivals, timeline.start, as_recorded=True), notices
+        )
+        self._applier = Applier(cluster, pods, RecordedVolumes(cluster), notices, hooks)
+
+    def open(self) -> None:
+        """Apply the state that the sources have at the present moment."""
+        if self._clock.now > self.timeline.start:
+            self.apply(state_at(self.timeline, self._clock.now, self._notices))
+        elif self.timeline.next_time() == self._clock.now:
+            self.apply(self.timeline.take())
+
+    def apply(self, events: Sequence[Event]) -> None:
+        self._applier.apply([event for event in events if self._belongs(event)])
+
+    def _belongs(self, event: Event) -> bool:
+        if event.action == "Snapshot" or (kind := kind_of(event.obj)) not in ("Node", "Pod"):
+            return True
+        if event.action == "Add":
+            text = f"a hub runs nothing, so its {kind}s were left out; give them to a member, with --member NAME=SOURCE"
+            self._notices.count(text, kind.lower(), key_of(event.obj))
+        return False

@@ -1,0 +1,103 @@
+"""Fills the ledger's replica tracks by watching autoscalers and their workloads. Without any, it watches no more."""
+
+from functools import partial
+
+from seatrial.cluster.ports import Clock, Cluster
+from seatrial.kube.kinds import CRON_FEDERATED_HPA, FEDERATED_HPA, HPA, SCALABLE
+from seatrial.kube.objects import EMPTY, Obj, condition_of
+from seatrial.results.ledger import Ledger
+from seatrial.results.ledger_columns import Replicas, Workload
+
+
+class ReplicaObserver:
+    def __init__(self, cluster: Cluster, clock: Clock, start: int, ledger: Ledger) -> None:
+        self._cluster = cluster
+        self._clock = clock
+        self._start = start
+        self._tracks = ledger.replicas
+        self._outside_metrics = ledger.outside_metrics
+        self._followed: dict[str, dict[str, Workload]] = {}
+        """By kind and key, the workloads that an autoscaler has named."""
+        self._autoscalers: dict[str, dict[Workload, dict[str, Obj]]] = {HPA: {}, FEDERATED_HPA: {}}
+        cluster.watch(HPA, partial(self._on_autoscaler, HPA))
+
+    def follow_hub(self, hub: Cluster) -> None:
+        """Follow, too, the workloads that the hub scales, which have no HPA here."""
+        hub.watch(FEDERATED_HPA, partial(self._on_autoscaler, FEDERATED_HPA))
+        for kind in (HPA, CRON_FEDERATED_HPA):
+            hub.watch(kind, self._on_template)
+
+    def _on_autoscaler(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
+        autoscalers = self._autoscalers[kind]
+        before, after = _target(old), _target(new)
+        if before and before != after:
+            autoscalers[before].pop(key)
+            self._note(before)
+        if new and after:
+            autoscalers.setdefault(after, {})[key] = new
+            if old is None or old["spec"] is not new["spec"]:
+                self._outside_metrics[after] = self._outside_metrics.get(after, frozenset()) | _outside_metrics(new)
+            self._follow(after)
+
+    def _on_template(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if workload := _target(new):
+            self._follow(workload)
+
+    def _follow(self, workload: Workload) -> None:
+        if workload.kind not in self._followed:
+            self._followed[workload.kind] = {}
+            self._cluster.watch(workload.kind, partial(self._on_workload, self._followed[workload.kind]))
+        self._followed[workload.kind][workload.key] = workload
+        self._note(workload)
+
+    def _on_workload(self, followed: dict[str, Workload], key: str, old: Obj | None, new: Obj | None) -> None:
+        if key in followed:
+            self._note(followed[key])
+
+    def _note(self, workload: Workload) -> None:
+        """Only the state in which an instant settles is kept."""
+        obj = self._cluster.get(workload.kind, workload.key)
+        if obj is None and workload not in self._tracks:
+            return
+        now = self._clock.now - self._start
+        state = Replicas(now, 0, 0, 0, "Deleted") if obj is None else self._state(workload, obj, now)
+        track = self._tracks.setdefault(workload, [])
+        if track and track[-1].time == now:
+            track.pop()
+        if not track or track[-1][1:] != state[1:]:
+            track.append(state)
+
+    def _state(self, workload: Workload, obj: Obj, now: int) -> Replicas:
+        own, central = (next(iter(each.get(workload, EMPTY).values()), EMPTY) for each in self._autoscalers.values())
+        status = obj.get("status", EMPTY)
+        # An HPA's desiredReplicas is 0 until its metrics first work, so the workload is asked instead.
+        desired = obj["spec"].get("replicas", 1)
+        current = own.get("status", EMPTY).get("currentReplicas") or status.get("replicas", 0)
+        return Replicas(now, current, desired, status.get("readyReplicas", 0), _reason(own or central))
+
+
+def _target(autoscaler: Obj | None) -> Workload | None:
+    spec = autoscaler.get("spec") if autoscaler else None
+    reference = spec.get("scaleTargetRef") if isinstance(spec, dict) else None
+    if autoscaler is None or not isinstance(reference, dict) or reference.get("kind") not in SCALABLE:
+        return None
+    return Workload(autoscaler["metadata"].get("namespace", "default"), str(reference.get("name")), reference["kind"])
+
+
+def _outside_metrics(autoscaler: Obj) -> set[str]:
+    sources = (each.get("external") or each.get("object") for each in autoscaler["spec"].get("metrics", ()))
+    return {source.get("metric", EMPTY).get("name", "") for source in sources if source}
+
+
+def _reason(autoscaler: Obj) -> str:
+    """That of the condition that says most: a fault, then a limit, then what became of the proposal."""
+    able, active, limited = (
+        condition_of(autoscaler, name) or EMPTY for name in ("AbleToScale", "ScalingActive", "ScalingLimited")
+    )
+    telling = able
+    if able.get("status") != "False":
+        if active.get("status") == "False":
+            telling = able if able.get("reason") == "SucceededRescale" else active
+        elif limited.get("status") == "True":
+            telling = limited
+    return str(telling.get("reason", ""))

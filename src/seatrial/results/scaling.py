@@ -1,0 +1,86 @@
+"""The numbers behind the charts of autoscaling, in the report and the web UI."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from seatrial.kube.kinds import SCALABLE
+from seatrial.results.ledger import Ledger
+from seatrial.results.ledger_columns import Replicas, Workload
+from seatrial.results.run_facts import RunFacts
+from seatrial.results.scaling_figures import summed, tracks_by_workload
+from seatrial.results.summary import outage_entries
+from seatrial.results.units import seconds
+
+if TYPE_CHECKING:
+    from seatrial.results.result import Result
+
+Points = list[list[float]]
+_BINS = 400
+
+
+def scaling_charts(result: "Result") -> list[dict[str, Any]]:
+    """For each autoscaled workload, ready for JSON:
+
+        {"namespace", "name", "kind", "begin", "end",
+         "loads": [{"metric", "cluster", "points"}],
+         "clusters": [{"name", "desired": points, "ready": points}],
+         "total": {"desired": points, "ready": points},
+         "outages": [{"of", "from", "to"}]}
+
+    Points are `[seconds, value]`, and each holds until the next, or until `end`. A load is in cores, bytes or its
+    metric's own unit; its cluster is None if all share it. A single cluster's name is empty. An outage that outlasts
+    the run has no `to`. A long line is thinned to the lowest, highest and last value of each of 400 stretches.
+    """
+    return charts_of(result._by_cluster, result._facts)
+
+
+def charts_of(ledgers: Mapping[str, Ledger], facts: RunFacts) -> list[dict[str, Any]]:
+    return [
+        workload._asdict()
+        | {
+            "begin": seconds(facts.begin),
+            "end": seconds(facts.end),
+            "loads": _loads(workload, ledgers, facts),
+            "clusters": [{"name": name, **_lines([track], facts)} for name, track in tracks.items()],
+            "total": _lines(list(tracks.values()), facts),
+            "outages": outage_entries(facts),
+        }
+        for workload, tracks in tracks_by_workload(ledgers, facts).items()
+    ]
+
+
+def _loads(workload: Workload, ledgers: Mapping[str, Ledger], facts: RunFacts) -> list[dict[str, Any]]:
+    outside = {metric for ledger in ledgers.values() for metric in ledger.outside_metrics.get(workload, ())}
+    return [
+        {
+            "metric": load.metric,
+            "cluster": load.cluster or None,
+            "points": _thinned([time - facts.start for time in load.times], load.values, facts),
+        }
+        for load in facts.loads
+        if (load.namespace, load.name, load.kind) == workload
+        or (load.namespace == workload.namespace and load.metric in outside and load.kind not in SCALABLE)
+    ]
+
+
+def _lines(tracks: list[list[Replicas]], facts: RunFacts) -> dict[str, Points]:
+    lines = {}
+    for name in ("desired", "ready"):
+        steps = summed([(each.time, getattr(each, name)) for each in track] for track in tracks)
+        lines[name] = _thinned([time for time, _ in steps], [size for _, size in steps], facts)
+    return lines
+
+
+def _thinned(times: Sequence[int], values: Sequence[float], facts: RunFacts) -> Points:
+    """The steps that lie within the run, without those that change nothing."""
+    moments, levels = np.maximum(np.array(times, np.int64), facts.begin), np.array(values)
+    kept = np.flatnonzero((moments <= facts.end) & (np.diff(moments, append=moments[-1:] + 1) > 0))
+    kept = kept[np.diff(levels[kept], prepend=np.nan) != 0]
+    if len(kept) > 3 * _BINS:
+        edges = np.searchsorted(moments[kept], np.linspace(facts.begin, facts.end, _BINS + 1)[1:-1])
+        stretches = (each for each in np.split(kept, edges) if len(each))
+        telling = ({each[levels[each].argmin()], each[levels[each].argmax()], each[-1]} for each in stretches)
+        kept = np.array(sorted({kept[0]}.union(*telling)))
+    return [[seconds(time), level] for time, level in zip(moments[kept].tolist(), levels[kept].tolist(), strict=True)]

@@ -1,0 +1,85 @@
+"""What became of each autoscaled workload, for summary.json."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+from seatrial.results.ledger import Ledger
+from seatrial.results.ledger_columns import Replicas, Workload
+from seatrial.results.run_facts import RunFacts
+from seatrial.results.units import seconds
+
+Steps = list[tuple[int, int]]
+"""A time and a value, which holds until the next."""
+
+
+def tracks_by_workload(ledgers: Mapping[str, Ledger], facts: RunFacts) -> dict[Workload, dict[str, list[Replicas]]]:
+    """Each workload's track in each cluster. Nothing is ready in a cluster that is down."""
+    tracks: dict[Workload, dict[str, list[Replicas]]] = {}
+    for cluster, ledger in ledgers.items():
+        downs = [(begin, end) for of, begin, end in facts.outages if of == f"cluster/{cluster}"]
+        for workload, track in ledger.replicas.items():
+            tracks.setdefault(workload, {})[cluster] = _with_downtime(track, downs) if downs else track
+    return dict(sorted(tracks.items()))
+
+
+def scaling_figures(ledgers: Mapping[str, Ledger], facts: RunFacts) -> list[dict[str, Any]]:
+    entries = []
+    for workload, tracks in tracks_by_workload(ledgers, facts).items():
+        entry = workload._asdict() | _figures(list(tracks.values()), facts.end)
+        if "" not in tracks:
+            entry["clusters"] = {cluster: _figures([track], facts.end) for cluster, track in tracks.items()}
+        entries.append(entry)
+    return entries
+
+
+def summed(tracks: Iterable[Steps]) -> Steps:
+    changes: dict[int, int] = {}
+    for steps in tracks:
+        for (_, before), (time, value) in pairwise([(0, 0), *steps]):
+            changes[time] = changes.get(time, 0) + value - before
+    total = 0
+    return [(time, total := total + change) for time, change in sorted(changes.items())]
+
+
+def _figures(tracks: Sequence[list[Replicas]], end: int) -> dict[str, Any]:
+    desired = summed([(each.time, each.desired) for each in track] for track in tracks)
+    sizes, length = [size for _, size in desired], end - desired[0][0]
+
+    def seconds_with(flags: Iterable[Steps]) -> float:
+        return seconds(_integral([(time, count > 0) for time, count in summed(flags)], end))
+
+    return {
+        "replicas": {
+            "first": sizes[0],
+            "min": min(sizes),
+            "mean": _integral(desired, end) / length if length else sizes[-1],
+            "max": max(sizes),
+            "last": sizes[-1],
+        },
+        "rescales": sum(before.desired != after.desired for track in tracks for before, after in pairwise(track)),
+        "seconds_at_maximum": seconds_with(
+            [(each.time, each.reason == "TooManyReplicas") for each in track] for track in tracks
+        ),
+        "seconds_short": seconds_with([(each.time, each.ready < each.desired) for each in track] for track in tracks),
+        "seconds_failing": seconds_with([(each.time, _is_fault(each.reason)) for each in track] for track in tracks),
+    }
+
+
+def _is_fault(reason: str) -> bool:
+    return reason.startswith(("Failed", "Invalid", "Ambiguous"))
+
+
+def _integral(steps: Steps, end: int) -> int:
+    return sum(value * (until - time) for (time, value), (until, _) in pairwise([*steps, (end, 0)]))
+
+
+def _with_downtime(track: list[Replicas], downs: list[tuple[int, int | None]]) -> list[Replicas]:
+    states = {each.time: each for each in track}
+    switches = {edge: edge == begin for begin, end in downs for edge in (begin, end) if edge is not None}
+    result, state, is_down = [], None, False
+    for time in sorted(states.keys() | switches.keys()):
+        state, is_down = states.get(time, state), switches.get(time, is_down)
+        if state:
+            result.append(state._replace(time=time, ready=0, reason="") if is_down else state._replace(time=time))
+    return result
