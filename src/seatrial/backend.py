@@ -1,6 +1,7 @@
 """The real backend: an API server of our own or a target's, and the scheduler that works on it."""
 
 import os
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -67,22 +68,27 @@ class Backend:
         profiles = [profile.name for profile in self._config.profiles]
         if taken := [name for name in profiles if self.target and self.target.schedules(marker_pod(QUEUED, name))]:
             return self._resident(cluster, taken, profiles)
-        binary = self._binary or find_program("kube-scheduler", self._version)
         self.scheduler_name = os.fspath(self.options.scheduler_binary or "kube-scheduler")
         self._notices.say(
             f"Pods were placed by {self.scheduler_name} on a real API server ({self.server_version}). "
             "It breaks ties at random, whatever --seed says, so another run may differ"
         )
-        folder, args, in_step = self._processes.folder, self.options.scheduler_args, self.options.speed is None
-        command = launch.command(binary, args, self._config, self.kubeconfig, folder, in_step=in_step)
-
-        def start(attempts: Attempts) -> SchedulerProcess:
-            return SchedulerProcess(self._processes, command, attempts, self.options.scheduler_timeout)
-
+        start = self._launcher()
         markers = Markers(self.client, profiles[0], self.target)
         if self.target:
             self._cleanup.callback(_remove, markers)
         return LockStep(cluster, arrivals, self._config, self._notices, journal=journal, markers=markers, launch=start)
+
+    def restart_scheduler(self, scheduler: LockStep, config: SchedulerConfig) -> None:
+        """The caller has decided which services the new configuration may call."""
+        self._config = config
+        scheduler.restart(config, self._launcher())
+
+    def _launcher(self) -> Callable[[Attempts], SchedulerProcess]:
+        binary = self._binary or find_program("kube-scheduler", self._version)
+        folder, args, in_step = self._processes.folder, self.options.scheduler_args, self.options.speed is None
+        command = launch.command(binary, args, self._config, self.kubeconfig, folder, in_step=in_step)
+        return lambda attempts: SchedulerProcess(self._processes, command, attempts, self.options.scheduler_timeout)
 
     def _resident(self, cluster: ApiCluster, taken: list[str], profiles: list[str]) -> ExternalScheduler:
         if self._binary or self.options.scheduler_args or taken != profiles or self._config_was_given:

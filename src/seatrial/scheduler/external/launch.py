@@ -71,6 +71,7 @@ def command(
     file.write_text(json.dumps(document, indent=2))
     # For plugins that make a client of their own from the usual place.
     (folder / ".kube").mkdir(exist_ok=True)
+    (folder / ".kube" / "config").unlink(missing_ok=True)
     (folder / ".kube" / "config").symlink_to(kubeconfig)
     # Ours come first so that a `--` cannot turn them into plain words.
     return [binary, f"--config={file}", *_OUR_FLAGS, *args]

@@ -85,6 +85,17 @@ class LockStep(ExternalScheduler):
         if self._process:
             self._process.check()
 
+    def restart(self, config: SchedulerConfig, launch: Callable[[Attempts], SchedulerProcess]) -> None:
+        """The next `settle` starts a new process in place of the present one, which must be at rest."""
+        self._collect_attempts()
+        self._profiles = profiles = [profile.name for profile in config.profiles]
+        self._may_sort_queue = any(plugin not in IN_TREE for plugin in enabled_plugins(config.document))
+        self._launch, self._process, self._attempts, self._failures_seen = launch, None, Attempts((BOUND, QUEUED)), 0
+        self._markers.address_to(profiles[0])
+        self._unseen.add(QUEUED)
+        for key, pod in self._cluster.all("Pod").items():
+            super()._on_pod(key, pod, pod)
+
     def ask(self, pod: Obj) -> Attempt | None:
         """Its first attempt at this pod, if it makes one. All that follows from it on the server is then undone."""
         process, attempts, trial = self._process or self._start(), self._attempts, Trial(self._cluster, pod)

@@ -53,6 +53,11 @@ class Markers:
                 self._writer.terminate(_PODS, key, 0)
                 self.touch(key)
 
+    def address_to(self, scheduler: str) -> None:
+        if scheduler != self._scheduler:
+            self.remove()
+            self._scheduler = scheduler
+
     def remove(self) -> None:
         for key in (BOUND, QUEUED):
             with suppress(ApiError):
