@@ -159,7 +159,7 @@ class Demand:
         return (0 if total is None and any(each.cluster in self._clusters for each in loads) else total), until
 
     def hold(self, target: Target) -> None:
-        """Called before scaling. Autoscalers that sync at one instant all see the shares from before any of them acted."""
+        """Call it before scaling, so that autoscalers which sync at one instant see the shares from before that."""
         if len(self._clusters) > 1 and self._held.get(target, (None,))[0] != self.clock.now:
             self._held[target] = self.clock.now, self._serving(target)
 

@@ -1,4 +1,4 @@
-"""Usage as KWOK's users write it: ResourceUsage, ClusterResourceUsage, and the annotations that its default one reads."""
+"""KWOK's ResourceUsage and ClusterResourceUsage, and the annotations that its default one reads."""
 
 import math
 import re

@@ -10,7 +10,9 @@ from seatrial.kube.times import format_time
 _MESSAGES = {
     "SucceededGetScale": "the HPA controller was able to get the target's current scale",
     "ReadyForNewScale": "recommended size matches current size",
-    "ScaleUpStabilized": "recent recommendations were lower than current one, applying the lowest recent recommendation",
+    "ScaleUpStabilized": (
+        "recent recommendations were lower than current one, applying the lowest recent recommendation"
+    ),
     "ScaleDownStabilized": (
         "recent recommendations were higher than current one, applying the highest recent recommendation"
     ),

@@ -55,10 +55,10 @@ class _Series(_Duration):
     """Points, a CSV file, or one value for all time."""
 
     _points = ListOf(Record("at value", "", at=_Moment(), value=QUANTITY))
-    _file = Record("csv", "", csv=TEXT, column=TEXT, timeColumn=TEXT, scale=QUANTITY, per=_Duration())
+    _file = Record("csv", "", csv=TEXT, column=TEXT, timeColumn=TEXT, scale=QUANTITY, per=_Duration(), start=_Moment())
 
     def repaired(self, value: Any, path: str, strays: Strays) -> Any:
-        if isinstance(value, dict) and not value.keys() & {"at", "value"}:
+        if isinstance(value, dict) and ("csv" in value or not value.keys() & {"at", "value"}):
             return self._file.repaired(value, path, strays)
         if not isinstance(value, list | dict):
             return [{"at": "0s", "value": QUANTITY.repaired(value, path, strays)}]

@@ -23,6 +23,8 @@ class File:
         self.name = "standard input" if given == "-" else given
         with self._reporting():
             self._path = _rereadable(given)
+            self.folder = Path(given).parent if self._path == Path(given).absolute() else None
+            """None for a pipe."""
             with self._path.open("rb") as stream:
                 self._stamp = _stamp(stream)
                 self.size = self._stamp[0]

@@ -17,6 +17,7 @@ from seatrial.trace.event import Event
 from seatrial.trace.files import File
 from seatrial.trace.intake import Intake, identity_of
 from seatrial.trace.json_text import Document
+from seatrial.trace.load_files import read_load_files
 from seatrial.trace.sharing import Sharing
 from seatrial.trace.unpacking import Holdings, unpacked
 
@@ -38,7 +39,10 @@ class Documents:
 
     def read(self, notices: Notices, sharing: Sharing) -> Holdings:
         documents = documents_of(self.content) if isinstance(self.content, File) else self.content
-        return unpacked(self.name, documents, Intake(self.number, notices, sharing), notices)
+        holdings = unpacked(self.name, documents, Intake(self.number, notices, sharing), notices)
+        if isinstance(self.content, File) and self.content.folder is not None:
+            read_load_files(holdings.adds, self.content.folder, notices)
+        return holdings
 
 
 class Manifest:

@@ -4,6 +4,7 @@ import math
 import os
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,7 @@ from seatrial.trace.content import Content, Unreadable
 from seatrial.trace.files import File
 from seatrial.trace.formats import format_of
 from seatrial.trace.json_text import TOO_DEEP, Document
+from seatrial.trace.load_files import named_by_loads
 from seatrial.trace.manifest import Documents, Manifest
 from seatrial.trace.readings import NOTE
 from seatrial.trace.recording import Recording, SegmentFolder
@@ -47,6 +49,7 @@ class Sources:
         self.names: list[str] = []
         self.feeds: list[Manifest | Recording | SegmentFolder | TableFeed] = []
         self.scheduler_configs: list[tuple[str, Obj]] = []
+        self._sources = sources
         self._notices = notices
         self._sharing = Sharing()
         self._opened_tables: Tables | None = None
@@ -65,6 +68,11 @@ class Sources:
         if self._opened_tables or columns:
             start = min((feed.start for feed in self.feeds if not isinstance(feed, Manifest)), default=0)
             self._tables().settle(columns, start, self._kinds)
+
+    @cached_property
+    def _load_series(self) -> set[Path]:
+        paths = [Path(each) for each in _paths(self._sources)]
+        return named_by_loads(entry for path in paths for entry in (_entries(path, set()) if path.is_dir() else [path]))
 
     def _tables(self) -> "Tables":
         from seatrial.trace.tables.opening import Tables
@@ -107,6 +115,8 @@ class Sources:
 
             content = read_kwok(file, self._notices)
             return self._add_documents(file.name, content) if isinstance(content, list) else [content]
+        if found == "table" and file.folder is not None and Path(file.name).resolve() in self._load_series:
+            return []
         if found in ("parquet", "table"):
             read = self._tables().parquet if found == "parquet" else self._tables().delimited
             if table := read(file, self._columns):
@@ -178,6 +188,11 @@ class Sources:
             if named_as_source:
                 raise
             return None
+
+
+def _paths(sources: Sequence[Source]) -> Iterator[str]:
+    given = (source.source if isinstance(source, Table) else source for source in sources)
+    return (name for each in given if isinstance(each, str | os.PathLike) and (name := os.fspath(each)))
 
 
 def _reads_like_a_source(file: File) -> bool:

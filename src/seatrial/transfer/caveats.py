@@ -2,7 +2,7 @@
 
 import re
 
-from seatrial.kube.kinds import ADDED_KINDS, WORKLOADS
+from seatrial.kube.kinds import ADDED_KINDS, HPA, LOAD, WORKLOADS
 from seatrial.kube.objects import EMPTY, Obj, annotations_of
 from seatrial.kube.pods import RUN_FOR
 from seatrial.kube.release import KUBERNETES_MINOR
@@ -25,10 +25,26 @@ def note_new_object(notices: Notices, kind: str, key: str, obj: Obj, *, simulate
         _note_new_node(notices, key, obj)
     elif "uid" not in obj["metadata"] and kind in WORKLOADS and not simulated:
         notices.count("no controller runs with --as-recorded, so these create no pods", "workload", f"{kind} {key}")
+    elif "uid" not in obj["metadata"] and kind in (HPA, LOAD) and not simulated:
+        notices.count(
+            "no autoscaler runs with --as-recorded, so these have no effect", "object", f"{obj['kind']} {key}"
+        )
+    elif "uid" not in obj["metadata"] and kind == HPA:
+        note_autoscaler(notices, key, obj)
     elif "uid" not in obj["metadata"] and kind in _INERT:
         notices.count(f"{obj['kind']} objects are not modelled and have no effect", "object", key)
     elif "uid" not in obj["metadata"] and "." in kind and _needs_controller(kind, obj):
         notices.count("no controller is simulated for these kinds, so they create no pods", "object", f"{kind} {key}")
+
+
+def note_autoscaler(notices: Notices, key: str, written: Obj) -> None:
+    spec = written["spec"]
+    if any(isinstance(rules, dict) and "tolerance" in rules for rules in spec.get("behavior", EMPTY).values()):
+        text = f"Kubernetes {KUBERNETES_MINOR} drops an HPA's own tolerance unless a feature gate is on; 0.1 was used"
+        notices.count(text, "HPA", key)
+    target = spec["scaleTargetRef"]
+    if target["kind"] in ("Deployment", "StatefulSet", "ReplicaSet") and "/" not in target.get("apiVersion", ""):
+        notices.count("a real HPA needs `apiVersion: apps/v1` in its scaleTargetRef, which was assumed", "HPA", key)
 
 
 def _needs_controller(kind: str, obj: Obj) -> bool:

@@ -1,0 +1,119 @@
+"""What each HPA among some sources decides at one moment, as a controller that has just started would."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from seatrial.autoscale.decision import Decision
+from seatrial.autoscale.demand import Demand
+from seatrial.autoscale.history import History
+from seatrial.autoscale.hpa import has_usage_annotation, reconciled, scene_of
+from seatrial.autoscale.spec import Spec, parse_spec
+from seatrial.cluster.clock import VirtualClock
+from seatrial.cluster.memory import MemoryCluster
+from seatrial.errors import InputError
+from seatrial.kube.kinds import CLUSTER_RESOURCE_USAGE, FEDERATED_HPA, HPA, POD_METRICS, SCALABLE, apply_rank, kind_of
+from seatrial.kube.objects import EMPTY, Obj, key_of
+from seatrial.kube.times import SECOND, Moment, format_time, parse_time, resolve_moment
+from seatrial.notices import Notices
+from seatrial.trace.event import Event
+from seatrial.trace.readings import NOTE
+from seatrial.trace.timeline import Source, Timeline
+from seatrial.transfer.caveats import note_autoscaler
+from seatrial.transfer.source_state import state_at
+
+_LONG_AGO = 3600 * SECOND
+
+
+@dataclass(frozen=True)
+class Verdict:
+    key: str
+    spec: Spec
+    decision: Decision
+
+    def as_json(self) -> Obj:
+        decision = self.decision
+        return {
+            "hpa": self.key,
+            "currentReplicas": decision.current or 0,
+            "desiredReplicas": (decision.current or 0) if decision.desired is None else decision.desired,
+            "conditions": decision.reasons,
+            "target": str(self.spec.target),
+            "metrics": [
+                {"type": each.metric.type, "name": each.metric.name}
+                | ({"error": each.error} if each.error else {"replicas": each.replicas})
+                for each in decision.proposals
+            ],
+            "problem": decision.problem or None,
+        }
+
+
+def first_decisions(sources: Sequence[Source], at: Moment | None, notices: Notices) -> tuple[int, list[Verdict]]:
+    """The moment, by default that of the last input event or PodMetrics, and a verdict for each HPA."""
+    start, clock, cluster = _state(sources, at, notices)
+    if not cluster.all(HPA):
+        hint = "give it with its workload and pods, as `kubectl get hpa,deploy,pods,podmetrics -A -o yaml` does"
+        if cluster.all(FEDERATED_HPA):
+            hint = "a FederatedHPA needs its members, so run it with `seatrial replay ... --member NAME=SOURCE`"
+        raise InputError(f"the sources hold no HorizontalPodAutoscaler{' at that moment' * (at is not None)}; {hint}")
+    demand = Demand(clock, notices)
+    demand.start = start
+    demand.note_reader()
+    demand.attach("", cluster)
+    metrics, specs = demand.metrics(""), {key: parse_spec(each) for key, each in cluster.all(HPA).items()}
+    for key, spec in specs.items():
+        fleet, workload = metrics.fleets.of(spec.target), cluster.get(*spec.target)
+        fleet.autoscalers.add(key)
+        is_made_up = has_usage_annotation(workload) or cluster.all(CLUSTER_RESOURCE_USAGE)
+        is_fed = is_made_up or any(demand.loads_for(spec.target, metric) for metric in spec.metrics)
+        if workload and spec.target.kind in SCALABLE and is_fed and not fleet.pods:
+            text = f"{NOTE}the sources hold no pods of these, so each is taken to have all its replicas ready"
+            notices.count(text, "workload", str(spec.target))
+            _assume_pods(cluster, workload, clock.now)
+    return clock.now, [
+        Verdict(key, spec, reconciled(spec, scene_of(cluster, metrics, spec.target, clock.now), History()))
+        for key, spec in specs.items()
+    ]
+
+
+def _state(sources: Sequence[Source], at: Moment | None, notices: Notices) -> tuple[int, VirtualClock, MemoryCluster]:
+    """No controller runs. A moment before the start, as a dump allows, gives the opening state."""
+    timeline = _TimedTimeline(sources, notices, at)
+    moment = None if at is None else resolve_moment(at, timeline.start)
+    adds = state_at(timeline, 2**63 if moment is None else max(moment, timeline.start), notices)
+    clock = VirtualClock(timeline.start)
+    cluster = MemoryCluster(clock)
+    for event in sorted(adds, key=lambda each: apply_rank(kind_of(each.obj))):
+        is_recorded = "uid" in event.obj["metadata"]
+        try:
+            cluster.create(event.obj, stored=is_recorded)
+        except InputError as error:
+            raise InputError(f"{event.where}: {error}") from None
+        if kind_of(event.obj) == HPA and not is_recorded:
+            note_autoscaler(notices, key_of(event.obj), event.obj)
+    stamps = {each["timestamp"] for each in cluster.all(POD_METRICS).values() if "timestamp" in each}
+    clock.now = max([timeline.reached, *map(parse_time, stamps)]) if moment is None else moment
+    return timeline.start, clock, cluster
+
+
+class _TimedTimeline(Timeline):
+    _last: int | None = None
+
+    @property
+    def reached(self) -> int:
+        return self.start if self._last is None else self._last
+
+    def take(self) -> list[Event]:
+        self._last = self.next_time()
+        return super().take()
+
+
+def _assume_pods(cluster: MemoryCluster, workload: Obj, now: int) -> None:
+    template, meta, since = workload["spec"]["template"], workload["metadata"], format_time(now - _LONG_AGO)
+    ready = {"type": "Ready", "status": "True", "lastTransitionTime": since}
+    status = {"phase": "Running", "startTime": since, "conditions": [ready]}
+    for number in range(workload["spec"].get("replicas", 1)):
+        identity = {"namespace": meta["namespace"], "name": f"{meta['name']}-{workload['kind'].lower()}-{number}"}
+        metadata = template.get("metadata", EMPTY) | identity
+        cluster.create(
+            {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template["spec"], "status": status}
+        )

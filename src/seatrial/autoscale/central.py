@@ -1,0 +1,86 @@
+"""Karmada's shipped FederatedHPA: the hub reads every member's pods and scales the template."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from seatrial.autoscale.cron_rules import CronRules
+from seatrial.autoscale.decision import Decision, decide, without_target
+from seatrial.autoscale.demand import Demand
+from seatrial.autoscale.federation.ports import Link
+from seatrial.autoscale.proposals import Scene
+from seatrial.autoscale.spec import Target
+from seatrial.autoscale.syncs import Syncs, Track
+from seatrial.cluster.ports import Actor, Clock
+from seatrial.kube.kinds import FEDERATED_HPA, RESOURCE_BINDING, SCALABLE
+from seatrial.kube.objects import EMPTY, Obj
+from seatrial.notices import Notices
+
+
+def central_actors(
+    hub: Link, members: Mapping[str, Link], clock: Clock, notices: Notices, demand: Demand
+) -> list[Actor]:
+    """They start from what the hub holds. As in Karmada, past recommendations and missed cron times are lost."""
+    return [CronRules(hub, clock, notices), FederatedAutoscalers(hub, members, clock, notices, demand)]
+
+
+class FederatedAutoscalers(Syncs):
+    def __init__(self, hub: Link, members: Mapping[str, Link], clock: Clock, notices: Notices, demand: Demand) -> None:
+        self._hub, self._members = hub, members
+        self._by_target: dict[Target, dict[str, Track]] = {}
+        super().__init__(FEDERATED_HPA, hub, clock, notices, demand, "")
+        for kind in SCALABLE:
+            hub.watch(kind, partial(self._on_template, kind))
+        hub.watch(RESOURCE_BINDING, self._on_binding)
+        for link in (hub, *members.values()):
+            link.watch_reachability(self._rouse_all)
+
+    def decide(self, track: Track) -> Decision | None:
+        if not self._hub.reachable:
+            return None
+        target = track.spec.target
+        template = self._hub.get(*target) if target.kind in SCALABLE else None
+        if template is None:
+            return without_target(f"its target, {target}, was not found on the hub", "FailedGetScaleTargetRef")
+        binding = self._hub.get(RESOURCE_BINDING, f"{target.key}-{target.kind.lower()}")
+        if binding is None:
+            return without_target(f"no PropagationPolicy has placed {target}", "FailedGetBinding")
+        names = [each["name"] for each in binding.get("spec", EMPTY).get("clusters", ())]
+        if not names:
+            return without_target(f"{target} is placed on no cluster", "FailedGetTargetClusters")
+        links = ((name, self._members.get(name)) for name in names)
+        copies = {name: copy for name, link in links if link and link.reachable and (copy := link.get(*target))}
+        wanted, replicas = sum(each["spec"]["replicas"] for each in copies.values()), template["spec"]["replicas"]
+        if not wanted:
+            return without_target(f"no member that can be reached has replicas of {target}")
+        counted = sum(each.get("status", EMPTY).get("replicas", 0) for each in copies.values())
+        parts = [(source, source.fleets.of(target)) for source in map(self.demand.metrics, copies)]
+        return decide(
+            track.spec, Scene(self.clock.now, replicas, counted, parts, wanted / (replicas or 1)), track.history
+        )
+
+    def release(self, track: Track) -> None:
+        super().release(track)
+        del self._by_target[track.spec.target][track.key]
+
+    def _on_autoscaler(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        super()._on_autoscaler(key, old, new)
+        track = self.tracks.get(key)
+        if track and key not in (tracks := self._by_target.setdefault(track.spec.target, {})):
+            tracks[key] = track
+            self.announce(track)
+            for name in self._members:
+                self.demand.listen(track.rouse, name, track.spec.target)
+
+    def _on_template(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
+        for track in self._by_target.get(Target(kind, key), EMPTY).values():
+            track.rouse()
+
+    def _on_binding(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        template, _, suffix = key.rpartition("-")
+        for kind in SCALABLE if self._by_target else ():
+            if kind.lower() == suffix:
+                self._on_template(kind, template, None, None)
+
+    def _rouse_all(self) -> None:
+        for track in self.tracks.values():
+            track.rouse()

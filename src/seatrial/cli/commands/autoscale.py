@@ -1,0 +1,40 @@
+"""`seatrial autoscale`."""
+
+import click
+
+from seatrial.cli.options import SOURCES_HELP, not_empty, output_option
+from seatrial.cli.terminal import print_json, warn
+
+
+@click.command(epilog=SOURCES_HELP, short_help="Show what each HPA decides now, and the arithmetic.")
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, callback=not_empty)
+@click.option(
+    "--at",
+    metavar="T",
+    callback=not_empty,
+    help="Take the sources as the state at T. [default: the last input event, or the newest PodMetrics]",
+)
+@output_option
+def autoscale(sources: tuple[str, ...], at: str | None, output: str) -> None:
+    """Show the first reconcile of each HorizontalPodAutoscaler, step by step.
+
+    Usage comes from Loads, PodMetrics or KWOK's usage objects. To follow an HPA over time, use `replay`.
+
+    \b
+    Examples:
+      kubectl get hpa,deploy,pods,podmetrics -n shop -o yaml | seatrial autoscale -
+      seatrial autoscale checkout.yaml --at 10m
+    """
+    from seatrial.analysis.autoscale import first_decisions
+    from seatrial.cli.autoscale_text import print_verdicts
+    from seatrial.notices import Notices
+
+    notices = Notices()
+    try:
+        moment, verdicts = first_decisions(sources, at, notices)
+    finally:
+        warn(notices.texts())
+    if output == "json":
+        print_json([each.as_json() for each in verdicts])
+    else:
+        print_verdicts(moment, verdicts)

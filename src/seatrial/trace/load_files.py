@@ -1,0 +1,71 @@
+"""The CSV files that Loads name. They are read with the Load's own file, so a Load from anywhere else reads none."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from seatrial.errors import InputError
+from seatrial.kube.autoscaler_defaults import series_of
+from seatrial.kube.kinds import LOAD, kind_of
+from seatrial.kube.objects import Obj, edited
+from seatrial.kube.schema import described
+from seatrial.notices import Notices
+from seatrial.trace.content import Content
+from seatrial.trace.documents import documents_of
+from seatrial.trace.event import Event
+from seatrial.trace.files import File
+from seatrial.trace.intake import Intake
+from seatrial.trace.sharing import Sharing
+from seatrial.trace.unpacking import unpacked
+
+_MANIFEST_NAME = re.compile(r"\.(ya?ml|json)$", re.IGNORECASE)
+_CSV_KEY = re.compile(rb"""\bcsv["']?\s*:""")
+
+
+def read_load_files(adds: Iterable[Event], folder: Path, notices: Notices) -> None:
+    """Put each file's points in its place."""
+    for add in adds:
+        if add.obj["kind"] != "Load":
+            continue
+        for name, source in _files_of(add.obj).items():
+            from seatrial.trace.tables.series import read_series
+
+            path = folder / source["csv"]
+            try:
+                if "\0" in source["csv"] or not path.is_file():
+                    raise InputError(f"there is no file {path}; a relative path starts from this file's folder")
+                points = read_series(File(path), source, notices)
+            except (InputError, OSError) as error:
+                raise InputError(f"{add.where}: {described(add.obj)}: its {name}: {error}") from None
+            metrics = add.obj["spec"].get("metrics", {})
+            add.obj = edited(
+                add.obj, "spec", **({"metrics": {**metrics, name: points}} if name in metrics else {name: points})
+            )
+
+
+def named_by_loads(paths: Iterable[Path]) -> set[Path]:
+    """The files that the Loads in these name, which are therefore no tables of jobs."""
+    named = set()
+    for path in paths:
+        try:
+            if _MANIFEST_NAME.search(path.name) and path.is_file() and _may_name_one(file := File(path)):
+                notices = Notices()
+                for add in unpacked(file.name, documents_of(file), Intake(0, notices, Sharing()), notices).adds:
+                    named |= {(path.parent / each["csv"]).resolve() for each in _files_of(add.obj).values()}
+        except (InputError, OSError, ValueError):
+            continue  # It is reported when the file is read as a source.
+    return named
+
+
+def _may_name_one(file: File) -> bool:
+    tail = b""
+    for block in Content(file):
+        if b"csv" in (text := tail + block) and _CSV_KEY.search(text):
+            return True
+        tail = block[-16:]
+    return False
+
+
+def _files_of(obj: Obj) -> dict[str, Obj]:
+    series = series_of(obj["spec"]) if kind_of(obj) == LOAD else {}
+    return {name: source for name, source in series.items() if isinstance(source, dict)}
