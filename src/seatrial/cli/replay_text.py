@@ -108,8 +108,7 @@ def _autoscaling(page: Page, workloads: list[Summary]) -> None:
     if not workloads:
         return
     page.heading("Autoscaling")
-    troubled_first = sorted(workloads, key=lambda each: (not wording.scaling_troubles(each), -each["rescales"]))
-    for workload in troubled_first[:_WORKLOADS]:
+    for workload in sorted(workloads, key=wording.least_eventful)[:_WORKLOADS]:
         page.text(f"{workload['namespace']}/{workload['name']}: {wording.scaling(workload)}", "  ")
         clusters = workload.get("clusters", {})
         if not clusters:

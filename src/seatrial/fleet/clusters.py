@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from seatrial.autoscale.central import central_actors
 from seatrial.autoscale.demand import Demand
 from seatrial.autoscale.federation.actors import federated_hpa_actors, propagation_actors
 from seatrial.autoscale.federation.memory_link import MemoryLink
@@ -92,25 +93,26 @@ class Fleet:
             while site.act():
                 acted = True
                 clock.wake_due()
-        if acted or _HUB in self.outages.down:
-            return acted
-        return any(controller.settle() for controller in self._controllers)
+        return acted or any(controller.settle() for controller in self._controllers)
 
     def _new_controllers(self) -> list[Actor]:
         if self._plan.as_recorded:
             return []
         ports = self._hub_link, self._links, self._clock, self._notices.of(HUB)
         options = FederationOptions(failover_after=self._plan.failover_after)
-        return [*propagation_actors(*ports, options), *federated_hpa_actors(*ports, options)]
+        return [
+            *propagation_actors(*ports, options),
+            *federated_hpa_actors(*ports, options),
+            *central_actors(*ports, self.demand),
+        ]
 
     def _on_outage(self, part: Part) -> None:
         down, name = self.outages.down, part.member
-        if part == _HUB:
-            self._hub_link.set_reachable(part not in down)
-        elif part == _CONTROLLER:
+        if part in (_HUB, _CONTROLLER):
+            # A controller that cannot renew its lease on the hub stops too, and starts again with no memory.
             for link in (self._hub_link, *self._links.values()):
                 link.forget_watchers()
-            self._controllers = [] if part in down else self._new_controllers()
+            self._controllers = [] if _HUB in down or _CONTROLLER in down else self._new_controllers()
         elif part.what == "metrics":
             self.demand.set_metrics_down(name, part in down)
         else:

@@ -23,6 +23,7 @@ from seatrial.trace.readings import NOTE
 Summary = dict[str, Any]
 _PAGE = Path(__file__).parent / "page"
 _CHARTED = 12
+_SCALED = 8
 _GROUPS = 25
 _NAMES = 12
 _LONGEST = 10
@@ -30,13 +31,21 @@ _MOVED = 200
 _WAIT_EDGES = (0, 1, 10, 30, 60, 300, 1800, 7200, 86400)
 
 
-def report_page(summary: Summary, pods: PodColumns, figures: PodFigures, allocation: Allocation) -> str:
+def report_page(
+    summary: Summary, pods: PodColumns, figures: PodFigures, allocation: Allocation, charts: list[dict[str, Any]]
+) -> str:
+    """`charts` are those of the summary's autoscaled workloads."""
+    workloads = summary.get("autoscaling", [])
+    scaled = sorted(zip(workloads, charts, strict=True), key=lambda each: wording.least_eventful(each[0]))[:_SCALED]
     resources = wording.resources_in_use(summary)[:_CHARTED]
     data = chart_data(allocation, resources) | {"pods": pod_timeline(pods, allocation.begin, allocation.end)}
+    data["scaling"] = [chart for _, chart in scaled]
     sections = (
         _warnings([text for text in summary["warnings"] if not text.startswith(NOTE)]),
         _unplaced(figures, figures.pending, "Pending pods", "never got a node"),
         _unplaced(figures, figures.stranded, "Displaced pods", "lost their node and found no other"),
+        _autoscaling(summary, [workload for workload, _ in scaled]),
+        _clusters(summary),
         _allocation(summary, resources),
         _heat_map(summary, resources),
         _pod_timeline(summary) if data["pods"] else "",
@@ -48,7 +57,7 @@ def report_page(summary: Summary, pods: PodColumns, figures: PodFigures, allocat
     facts = (wording.set_up(summary), f"time 0 is {summary['start']}")
     return Template(_read("report.html")).substitute(
         style=_read("report.css"),
-        script=_read("report.js"),
+        script=_read("scaling.js") * bool(scaled) + _read("report.js"),
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
         sources=escape(", ".join(sources[:3]) + (f" and {len(sources) - 3:,} more" if len(sources) > 3 else "")),
         mode=wording.mode(summary["mode"]),
@@ -111,12 +120,59 @@ def _unplaced(figures: PodFigures, rows: list[int], title: str, fate: str) -> st
 
 def _pending_group(group: dict[str, Any]) -> str:
     names = "".join(f"<code>{escape(name)}</code>" for name in group["examples"])
+    reason = wording.in_cluster(group, group["reason"])
     unnamed = group["count"] - len(group["examples"])
     more = f"<small>and {unnamed:,} more</small>" if unnamed else ""
     message = f"<p>{escape(group['message'])}</p>" if group["message"] != group["reason"] else ""
     return (
-        f'<div class="group"><b>{group["count"]:,}</b><div><h3>{escape(group["reason"])}</h3>'
+        f'<div class="group"><b>{group["count"]:,}</b><div><h3>{escape(reason)}</h3>'
         f'{message}<div class="names">{names}{more}</div></div></div>'
+    )
+
+
+def _autoscaling(summary: Summary, workloads: list[Summary]) -> str:
+    if not workloads:
+        return ""
+    marks = {"desired": "desired", "ready": "ready", "short": "desired but not ready"}
+    marks |= {"outage": "outage"} if "outages" in summary else {}
+    legend = "".join(f'<i class="state {mark}"></i>{words}' for mark, words in marks.items())
+    canvas = '<canvas class="scaling" role="img" aria-label="Load and replicas"></canvas>'
+    is_timed = summary["simulated_seconds"] > 0
+    figures = "".join(
+        f'<figure class="scaled"><h3>{escape("{namespace}/{name}".format_map(each))}</h3><p class="lead">'
+        + escape("; ".join(filter(None, (wording.scaling(each), wording.scaling_troubles(each)))))
+        + f"</p>{canvas * is_timed}</figure>"
+        for each in workloads
+    )
+    others = len(summary["autoscaling"]) - len(workloads)
+    return _section(
+        "Autoscaling",
+        "Each workload's load, and the replicas that were wanted and ready.",
+        f'<div class="legend">{legend}</div>' * is_timed
+        + figures
+        + (f'<p class="note">The replicas table has {counted(others, "more workload")}.</p>' if others else ""),
+    )
+
+
+def _clusters(summary: Summary) -> str:
+    if "clusters" not in summary:
+        return ""
+    rows = [
+        (
+            name,
+            *(f"{count:,}" for count in (each["nodes"], each["pods"]["total"], each["pods"]["pending"])),
+            span(each["wait_seconds"]["p95"]),
+            *(percent(share["peak"]) if (share := each["allocation"].get(key)) else "" for key in ("cpu", "memory")),
+        )
+        for name, each in summary["clusters"].items()
+    ]
+    outages = ", ".join(map(wording.outage, summary.get("outages", [])[:_NAMES]))
+    return _section(
+        "Clusters",
+        f"Outages: {outages}{', ...' if len(summary['outages']) > _NAMES else '.'}"
+        if outages
+        else "Each member alone.",
+        _table(("Cluster", "Nodes", "Pods", "Pending", "Wait, p95", "Peak CPU", "Peak memory"), rows),
     )
 
 
@@ -177,7 +233,10 @@ def _waits(summary: Summary, figures: PodFigures) -> str:
     if not figures.waits.any():
         all_placed = wording.everything_fit(summary)
         return _section("Waits", "No pod spent any time waiting for a node.", "") if all_placed else ""
-    rows = [(wait["pod"], span(wait["seconds"]), wait["reason"] or "") for wait in figures.longest_waits(_LONGEST)]
+    rows = [
+        (wording.in_cluster(wait, wait["pod"]), span(wait["seconds"]), wait["reason"] or "")
+        for wait in figures.longest_waits(_LONGEST)
+    ]
     table = _table(("Waited longest, then got a node", "Wait", "Last reason"), rows) if rows else ""
     spread = ", ".join(f"{name} {span(length)}" for name, length in summary["wait_seconds"].items())
     return _section(
@@ -201,7 +260,10 @@ def _histogram(figures: PodFigures) -> str:
 def _moved(pods: PodColumns, figures: PodFigures) -> str:
     if not figures.moved:
         return ""
-    rows = [(figures.name(row), pods.recorded_node[row], pods.node[row]) for row in figures.moved[:_MOVED]]
+    rows = [
+        (wording.in_cluster(figures.home(row), figures.name(row)), pods.recorded_node[row], pods.node[row])
+        for row in figures.moved[:_MOVED]
+    ]
     return _section(
         "Moved pods",
         f"{counted(len(figures.moved), 'pod')} landed on another node than the recorded one. The scheduler breaks "

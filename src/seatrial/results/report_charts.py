@@ -18,6 +18,8 @@ _HIGHEST_PERCENT = 254
 
 def chart_data(allocation: Allocation, resources: list[str]) -> dict[str, Any]:
     names = allocation.node_names
+    if allocation.clusters:
+        names = [f"{cluster}: {name}" for cluster, name in zip(allocation.clusters, names, strict=True)]
     nodes = sorted(allocation.nodes.tolist(), key=lambda node: _natural(names[node]))
     size = max(-(-len(nodes) // _BANDS), 1)
     bands = [nodes[low : low + size] for low in range(0, len(nodes), size)]

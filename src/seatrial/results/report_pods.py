@@ -23,10 +23,14 @@ def pod_timeline(pods: PodColumns, begin: int, end: int) -> dict[str, Any] | Non
     return {
         "counts": [_peaks(start, stop, bins) for start, stop in pairwise(edges)],
         "lives": [
-            [f"{pods.namespace[row]}/{pods.name[row]}", pods.node[row], pods.outcome[row], times]
+            [_name(pods, row), pods.node[row], pods.outcome[row], times]
             for row, times in zip(sample.tolist(), (edges[:, sample].T / SECOND).tolist(), strict=True)
         ],
     }
+
+
+def _name(pods: PodColumns, row: int) -> str:
+    return f"{f'{pods.cluster[row]}: ' if pods.cluster else ''}{pods.namespace[row]}/{pods.name[row]}"
 
 
 def _edges(pods: PodColumns, end: int) -> Ints:

@@ -23,6 +23,7 @@ from seatrial.results.pod_figures import PodFigures
 from seatrial.results.replica_table import ReplicaTable
 from seatrial.results.report import report_page
 from seatrial.results.run_facts import RunFacts
+from seatrial.results.scaling import charts_of
 from seatrial.results.summary import summarise
 from seatrial.results.units import span
 
@@ -98,7 +99,8 @@ class Result:
 
     def report_html(self) -> str:
         """report.html: one page that needs no network."""
-        return report_page(self.summary, self._ledger.pods, self._pod_figures, self._allocation)
+        charts = charts_of(self._by_cluster, self._facts)
+        return report_page(self.summary, self._ledger.pods, self._pod_figures, self._allocation, charts)
 
     def write(self, directory: str | PathLike[str], every: str | float | None = None, format: str = "csv") -> None:
         """Write the tables, as `"csv"` or `"parquet"`, the summary and the report.

@@ -80,3 +80,8 @@ def scaling_troubles(figures: dict[str, Any]) -> str:
         "seconds_failing": "autoscaler failing",
     }
     return ", ".join(f"{words} for {span(figures[key])}" for key, words in troubles.items() if figures[key])
+
+
+def least_eventful(workload: dict[str, Any]) -> tuple[bool, int]:
+    """A sort key: workloads in trouble come first, then those that scaled most."""
+    return not scaling_troubles(workload), -workload["rescales"]

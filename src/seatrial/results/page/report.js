@@ -255,6 +255,7 @@ function draw() {
   document.querySelectorAll(".chart").forEach((canvas, index) => {
     (length ? drawHistory : drawGauge)(canvas, data.resources[index]);
   });
+  document.querySelectorAll(".scaling").forEach((canvas, index) => drawScaling(canvas, data.scaling[index]));
   if (buttons.length) drawHeat(document.getElementById("heat"));
   if (!data.pods) return;
   drawCounts(document.getElementById("counts"));
