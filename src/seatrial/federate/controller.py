@@ -20,6 +20,7 @@ from seatrial.federate.writes import Write
 from seatrial.notices import counted
 
 STEP_SECONDS = 0.2
+MEASURE_SECONDS = 1.0
 TURNS_PER_STEP = 20
 MAX_DRY_RUN_TURNS = 1000
 _RESULTS: dict[type, str] = {ConflictError: "conflict", InputError: "refused", UnavailableError: "unavailable"}
@@ -123,7 +124,7 @@ class Controller:
         health = self.health
         self._term = self._lease.term
         self._journal.progress(f"Leading as {self._lease.identity}, for {', '.join(self._members)}. Ctrl-C stops.")
-        health.leading = True
+        health.leading, measured = True, 0.0
         with closing(self._new_term()) as term:
             while self.seconds_allowed() > 0:
                 health.beat = time.monotonic()
@@ -131,7 +132,9 @@ class Controller:
                 term.listen(STEP_SECONDS)
                 term.start_if_read()
                 term.settle(TURNS_PER_STEP)
-        health.leading, health.reachable = False, dict.fromkeys(health.reachable, False)
+                if health.beat - measured >= MEASURE_SECONDS:
+                    measured, health.ranges = health.beat, term.ranges()
+        health.leading, health.ranges, health.reachable = False, {}, dict.fromkeys(health.reachable, False)
         if not self._stopping():
             self._journal.warn_now("the Lease was not renewed, so writing has stopped; members go on scaling")
 

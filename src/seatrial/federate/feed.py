@@ -1,10 +1,11 @@
 """Follows one cluster in the background, and reports to the controller's thread."""
 
 import asyncio
+import math
+import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 from contextlib import aclosing, suppress
-from typing import Any, NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn
 
 from seatrial.cluster.api.client import ApiError, together
 from seatrial.cluster.api.collection import Collection, Difference
@@ -18,6 +19,7 @@ from seatrial.kube.objects import Obj, key_of
 PROBE_EVERY_SECONDS = 2.0
 RETRY_SECONDS = (0.5, 10.0)
 """The first and the longest wait before another try."""
+STEADY_SECONDS = 60.0
 _WATCH_RETRIES = 3
 _NUMEROUS = ("Node", "Pod")
 
@@ -53,21 +55,23 @@ class Feed:
         self.following = None
         self._running.cancel()
 
-    async def list_after(self, write: Future[Any], snapshot: int | None, reason: str) -> None:
-        """Once the write has ended, start afresh, unless that has been done since this snapshot."""
-        with suppress(SeatrialError):
-            await asyncio.wrap_future(write)
-        if self.following == snapshot:
-            self._doubt.put_nowait(UnavailableError(reason))
+    def start_afresh(self, snapshot: int, reason: str) -> None:
+        """Unless that has been done since this snapshot."""
+
+        async def doubt() -> None:
+            if self.following == snapshot:
+                self._doubt.put_nowait(UnavailableError(reason))
+
+        self._remote.client.start(doubt())
 
     async def _run(self) -> None:
         shortest, longest = RETRY_SECONDS
         wait = shortest
         while True:
-            snapshots, answered = self._snapshots, False
+            answered = -math.inf
             try:
                 await self._remote.probe()
-                answered = True
+                answered = time.monotonic()
                 self._doubt = asyncio.Queue()
                 await together([self._follow(), self._keep_probing(), self._await_doubt()])
             except Exception as error:
@@ -76,8 +80,8 @@ class Feed:
                     self._report(error)
                     return
                 self._report(Lost(str(error)))
-            # Probes are cheap. Lists are not, so a server that fails them is asked less and less often.
-            wait = min(2 * wait, longest) if answered and snapshots == self._snapshots else shortest
+            # Probes are cheap. Lists are not, so a server that answers and soon fails is asked less and less often.
+            wait = min(2 * wait, longest) if time.monotonic() - answered < STEADY_SECONDS else shortest
             await asyncio.sleep(wait)
 
     async def _keep_probing(self) -> NoReturn:

@@ -36,6 +36,7 @@ class Lease:
         self._safe_until = 0.0
         self._seen: Obj = EMPTY
         self._seen_at = 0.0
+        self._seen_seconds = seconds
 
     def seconds_left(self) -> float:
         return self._safe_until - time.monotonic()
@@ -46,6 +47,7 @@ class Lease:
         spec, started = lease.get("spec", EMPTY), time.monotonic()
         if spec != self._seen:
             self._seen, self._seen_at = spec, started
+            self._seen_seconds = spec.get("leaseDurationSeconds", self._seen_seconds)
         holder = spec.get("holderIdentity") or None
         ours = holder == self.identity
         if not ours:
@@ -53,7 +55,7 @@ class Lease:
             self.holder = holder or self.holder
             # If the Lease was deleted, its holder may not have noticed yet.
             taken = holder or (not spec and self.holder not in (None, self.identity))
-            if taken and not self._has_run_out(spec):
+            if taken and not self._has_run_out():
                 return
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         mine = {"holderIdentity": self.identity, "leaseDurationSeconds": self._seconds, "renewTime": now}
@@ -80,9 +82,8 @@ class Lease:
                 while (lease := await self._read()).get("spec", EMPTY).get("holderIdentity") == self.identity:
                     await self._replace(edited(lease, "spec", holderIdentity=None))
 
-    def _has_run_out(self, spec: Obj) -> bool:
-        seconds: int = spec.get("leaseDurationSeconds", self._seconds)
-        return time.monotonic() - self._seen_at >= seconds
+    def _has_run_out(self) -> bool:
+        return time.monotonic() - self._seen_at >= self._seen_seconds
 
     async def _read(self) -> Obj:
         await self._hub.client.transport.sign_in()

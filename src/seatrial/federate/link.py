@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
-from typing import Any, NoReturn, Protocol
+from contextlib import suppress
+from typing import NamedTuple, NoReturn, Protocol
 
 from seatrial.cluster.api.client import ApiError, Request
 from seatrial.cluster.api.discovery import Resource
@@ -22,6 +23,16 @@ WRITE_SECONDS = 30.0
 _NOT_THE_OBJECTS_FAULT = (401, 408, 429, 502, 503, 504)
 
 
+class _Sent(NamedTuple):
+    write: Write
+    known: Obj | None
+    snapshot: int
+    answer: Future[tuple[Obj | None, bool]]
+
+
+Mail = News | _Sent
+
+
 class Overseer(Protocol):
     def seconds_allowed(self) -> float:
         """For how long from now writing is ours to do."""
@@ -38,13 +49,16 @@ class ApiLink(Cache):
         self,
         remote: Remote,
         resources: Sequence[Resource],
-        inbox: Callable[[tuple["ApiLink", News]], None],
+        inbox: Callable[[tuple["ApiLink", Mail]], None],
         overseer: Overseer,
     ) -> None:
         super().__init__()
         self.remote = remote
         self._overseer = overseer
+        self._inbox = inbox
+        self._loaded = 0
         self._snapshot: int | None = None
+        """The number of the snapshot that the cache follows on from, while the cluster is within reach."""
         self._reachability_watchers: list[Callable[[], None]] = []
         self._feed = Feed(remote, resources, lambda news: inbox((self, news)))
 
@@ -58,14 +72,17 @@ class ApiLink(Cache):
     def watch_reachability(self, watcher: Callable[[], None]) -> None:
         self._reachability_watchers.append(watcher)
 
-    def receive(self, news: News) -> None:
+    def receive(self, news: Mail) -> None:
         if isinstance(news, Exception):
             raise news
         if isinstance(news, Snapshot):
             self.load(news.objects)
+            self._loaded = news.number
             self._set_reach(news.number, None)
         elif isinstance(news, Lost):
             self._set_reach(None, news.reason)
+        elif isinstance(news, _Sent):
+            self._conclude_late(news)
         elif news[0] == "Delete":
             self.hear_deletion(news[1])
         else:
@@ -106,30 +123,50 @@ class ApiLink(Cache):
         if self._snapshot is None or self._snapshot != self._feed.following:
             self._set_reach(None, self.remote.problem)
             raise UnavailableError(f"{self.remote.title} is out of reach")
+        sent = _Sent(write, known, self._snapshot, self.remote.client.start(self._send(write, known, seconds)))
+        if not wait([sent.answer], WAIT_SECONDS).done:
+            sent.answer.add_done_callback(lambda _: self._inbox((self, sent)))
+            self._lose(f"{self.remote.server} did not answer a write within {WAIT_SECONDS:.0f} s")
+        return self._conclude(sent)
+
+    def _conclude(self, sent: _Sent) -> Obj | None:
         try:
-            result = self._exchange(write, known, seconds)
+            result = self._outcome(sent)
         except SeatrialError as error:
-            self._overseer.wrote(self.remote, write, error)
+            self._overseer.wrote(self.remote, sent.write, error)
             raise
-        self._overseer.wrote(self.remote, write, None)
+        self._overseer.wrote(self.remote, sent.write, None)
         return result
 
-    def _exchange(self, write: Write, known: Obj | None, seconds: float) -> Obj | None:
-        answer = self.remote.client.start(self._send(write, known, seconds))
-        if not wait([answer], WAIT_SECONDS).done:
-            self._lose(f"{self.remote.server} did not answer a write within {WAIT_SECONDS:.0f} s", answer)
+    def _conclude_late(self, sent: _Sent) -> None:
         try:
-            present, clashed = answer.result()
+            with suppress(ConflictError):
+                self._conclude(sent)
+        except SeatrialError as error:
+            # The actor was told that the cluster is out of reach, and tries again when it is not: so not at once.
+            self._feed.start_afresh(sent.snapshot, str(error))
+        else:
+            if self._feed.following == sent.snapshot:
+                self._set_reach(sent.snapshot, None)
+
+    def _outcome(self, sent: _Sent) -> Obj | None:
+        try:
+            present, clashed = sent.answer.result()
         except SeatrialError as error:
             if isinstance(error, ApiError) and error.status not in _NOT_THE_OBJECTS_FAULT:
                 raise InputError(str(error)) from None
-            self._lose(str(error), answer)
-        if present is not None:
-            present = self.hear({**write.resource.type_fields, **present})
-        elif known is not None:
-            self.drop(known)
+            if sent.snapshot == self._feed.following:
+                self._feed.start_afresh(sent.snapshot, str(error))  # Only a list can tell whether the write was made.
+                self._lose(str(error))
+            raise UnavailableError(str(error)) from None
+        # A list made meanwhile may know better, and its watch tells the rest.
+        if sent.snapshot == self._loaded:
+            if present is not None:
+                present = self.hear(present)
+            elif sent.known is not None:
+                self.drop(sent.known)
         if clashed:
-            raise ConflictError(f"{write.resource.kind} {write.key} has changed since it was read")
+            raise ConflictError(f"{sent.write.resource.kind} {sent.write.key} has changed since it was read")
         return present
 
     async def _send(self, write: Write, known: Obj | None, seconds: float) -> tuple[Obj | None, bool]:
@@ -152,9 +189,7 @@ class ApiLink(Cache):
                     raise
                 return None, clashed
 
-    def _lose(self, reason: str, answer: Future[Any]) -> NoReturn:
-        """The write may have been made, or may yet be. Only a list that comes after it can tell."""
-        self.remote.client.start(self._feed.list_after(answer, self._snapshot, reason))
+    def _lose(self, reason: str) -> NoReturn:
         self._set_reach(None, reason)
         raise UnavailableError(reason)
 

@@ -4,14 +4,13 @@ from uuid import uuid4
 
 from seatrial.cluster.api_cluster.merge_patch import patched
 from seatrial.cluster.ports import ConflictError, UnavailableError
-from seatrial.federate.feed import News
-from seatrial.federate.link import ApiLink
+from seatrial.federate.link import ApiLink, Mail
 from seatrial.federate.writes import Write
 from seatrial.kube.objects import Obj, edited, is_terminating
 
 
 class RehearsalLink(ApiLink):
-    def receive(self, news: News) -> None:
+    def receive(self, news: Mail) -> None:
         if not self.reachable:
             super().receive(news)
             if self.reachable:
@@ -22,13 +21,13 @@ class RehearsalLink(ApiLink):
             raise UnavailableError(f"{self.remote.title} is out of reach")
         if self.get(write.resource.kind, write.key) is not known:
             raise ConflictError(f"{write.resource.kind} {write.key} has changed since it was read")
-        result = _outcome(write, known)
+        result = _foreseen(write, known)
         self.store(write.resource.kind, write.key, result)
         self._overseer.wrote(self.remote, write, None)
         return result
 
 
-def _outcome(write: Write, known: Obj | None) -> Obj | None:
+def _foreseen(write: Write, known: Obj | None) -> Obj | None:
     if known is None:
         return edited(write.body, "metadata", uid=str(uuid4()), generation=1)
     if write.verb == "delete":

@@ -7,18 +7,20 @@ from functools import partial
 from queue import Empty, SimpleQueue
 
 from seatrial.autoscale.federation.actors import HUB_KINDS, MEMBER_KINDS, federated_hpa_actors, propagation_actors
+from seatrial.autoscale.federation.karmada import SHARE
 from seatrial.autoscale.federation.ports import FederationOptions
+from seatrial.autoscale.federation.targets import is_federated, range_of
 from seatrial.cluster.clock import VirtualClock
 from seatrial.cluster.ports import Actor
 from seatrial.federate.definitions import resource_of
-from seatrial.federate.feed import News
 from seatrial.federate.hub_check import ACTED_ON, controller_trace, refusal
 from seatrial.federate.journal import Journal
-from seatrial.federate.link import ApiLink, Overseer
+from seatrial.federate.link import ApiLink, Mail, Overseer
 from seatrial.federate.preflight import NOT_RUN, HubPlan, Settings
 from seatrial.federate.rehearsal import RehearsalLink
 from seatrial.federate.remote import Remote
-from seatrial.kube.objects import Obj
+from seatrial.kube.kinds import HPA
+from seatrial.kube.objects import Obj, annotations_of
 from seatrial.kube.times import SECOND
 
 FIRST_READING_SECONDS = 20.0
@@ -35,7 +37,7 @@ class Term:
         journal: Journal,
         overseer: Overseer,
     ) -> None:
-        self._inbox: SimpleQueue[tuple[ApiLink, News]] = SimpleQueue()
+        self._inbox: SimpleQueue[tuple[ApiLink, Mail]] = SimpleQueue()
         self._journal = journal
         self._clock = VirtualClock(time.time_ns())
         self._options = FederationOptions(failover_after=settings.failover_after, places_workloads=not plan.karmada)
@@ -87,6 +89,17 @@ class Term:
         self._clock.wake_due()
         self._busy = all(any(actor.settle() for actor in self._actors) for _ in range(turns))
         return not self._busy
+
+    def ranges(self) -> dict[tuple[str, str, str], dict[str, int]]:
+        """Of the hub's federated HPAs and the members' shares."""
+        found = {}
+        for link in (self.hub, *self.members.values()):
+            for hpa in link.all(HPA).values():
+                if is_federated(hpa) if link is self.hub else SHARE in annotations_of(hpa):
+                    counts = dict(zip(("min", "max"), range_of(hpa), strict=True))
+                    counts |= {each: hpa["status"].get(f"{each}Replicas", 0) for each in ("current", "desired")}
+                    found[link.remote.name, hpa["metadata"]["namespace"], hpa["metadata"]["name"]] = counts
+        return found
 
     def _point_out(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
         if old is None:

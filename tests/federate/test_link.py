@@ -1,0 +1,137 @@
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from uuid import uuid4
+
+import pytest
+
+from seatrial.autoscale.federation.ports import FIELD_MANAGER
+from seatrial.cluster.api.discovery import BUILT_IN
+from seatrial.cluster.api.kubeconfig import load_connection
+from seatrial.cluster.ports import ConflictError, UnavailableError
+from seatrial.errors import InputError
+from seatrial.federate import link as link_module
+from seatrial.federate.link import ApiLink
+from seatrial.federate.remote import Remote
+from seatrial.kube.objects import edited, key_of
+from tests.support.federation_planes import deployment, namespace, until
+
+pytestmark = pytest.mark.real
+KIND = "Deployment"
+
+
+class Harness:
+    def __init__(self, plane, name):
+        self.template, self.key = deployment(name), f"{name}/web"
+        self.allowed, self.written, self.told = 60, [], []
+        self._inbox = SimpleQueue()
+        self.remote = Remote("east", load_connection(str(plane.kubeconfig)), {}, read_only=False)
+        self.link = ApiLink(self.remote, [BUILT_IN[KIND]], self._inbox.put, self)
+        self.link.watch(KIND, lambda key, old, new: key == self.key and self.told.append(new))
+
+    def seconds_allowed(self):
+        return self.allowed
+
+    def wrote(self, remote, write, error):
+        self.written.append((write.verb, write.subresource, type(error) if error else None))
+
+    def reached(self, remote, problem):
+        pass
+
+    def listen_until(self, read, expected=True):
+        def heard():
+            with suppress(Empty):
+                while True:
+                    self.link.receive(self._inbox.get_nowait()[1])
+            return read()
+
+        until(heard, expected)
+
+    def replicas_told(self):
+        return [obj and obj["spec"]["replicas"] for obj in self.told]
+
+
+@pytest.fixture
+def here(bare, monkeypatch):
+    monkeypatch.setattr(link_module, "WAIT_SECONDS", 60)
+    name = uuid4().hex
+    bare.create(namespace(name))
+    harness = Harness(bare, name)
+    with harness.remote.client:
+        assert not harness.link.reachable
+        harness.listen_until(lambda: harness.link.reachable)
+        yield harness
+
+
+def test_each_change_goes_to_its_own_subresource_under_our_name(here, bare):
+    made = here.link.create(here.template)
+    scaled = here.link.update(made, edited(made, "spec", replicas=5))
+    final = here.link.update(scaled, edited(edited(scaled, "spec", paused=True), "status", replicas=5))
+    assert here.link.update(final, dict(final)) is final is here.link.get(KIND, here.key)
+    assert final == bare.get(made) and (final["spec"]["replicas"], final["status"]) == (5, {"replicas": 5})
+    managers = {(each["manager"], each.get("subresource")) for each in final["metadata"]["managedFields"]}
+    assert managers == {(FIELD_MANAGER, part) for part in (None, "scale", "status")}
+
+
+@pytest.mark.parametrize("change", [{"replicas": 3}, {"paused": True}, None])
+def test_stale_writes_conflict_and_refresh(here, bare, change):
+    made = here.link.create(here.template)
+    bare.patch(made, {"spec": {"replicas": 9}})
+    with pytest.raises(ConflictError):
+        here.link.update(made, edited(made, "spec", **change)) if change else here.link.delete(KIND, here.key)
+    assert here.link.get(KIND, here.key) == bare.get(made) and here.replicas_told() == [2, 9]
+
+
+def test_an_object_that_came_or_went_unseen_is_a_conflict(here, bare):
+    theirs = bare.create(here.template)
+    with pytest.raises(ConflictError):
+        here.link.create(here.template)
+    bare.delete(theirs)
+    with pytest.raises(ConflictError):
+        here.link.update(here.link.get(KIND, here.key), edited(theirs, "spec", replicas=4))
+    assert here.replicas_told() == [2, None]
+
+
+def test_a_late_watch_never_takes_the_cache_back(here, bare):
+    made = here.link.create(here.template)
+    here.link.update(made, edited(made, "spec", replicas=3))
+    here.link.delete(KIND, here.key)
+    again = here.link.create(edited(here.template, "spec", replicas=4))
+    bare.patch(again, {"spec": {"replicas": 5}})
+    here.listen_until(here.replicas_told, [2, 3, None, 4, 5])
+
+
+def test_a_finalizer_holds_an_object_until_it_is_removed(here, bare):
+    made = here.link.create(edited(here.template, "metadata", finalizers=["seatrial.io/test"]))
+    here.link.delete(KIND, here.key)
+    held = here.link.get(KIND, here.key)
+    assert "deletionTimestamp" in held["metadata"]
+    here.link.update(held, edited(held, "metadata", finalizers=None))
+    assert here.link.get(KIND, here.key) is None and bare.find(made) is None
+
+
+def test_a_refusal_is_bad_input_and_the_cluster_stays_reachable(here):
+    with pytest.raises(InputError, match="greater than or equal to 0"):
+        here.link.create(edited(here.template, "spec", replicas=-1))
+    with pytest.raises(InputError, match='namespaces "absent" not found'):
+        here.link.create(deployment("absent"))
+    assert key_of(here.link.create(here.template)) == here.key
+
+
+def test_without_the_lease_nothing_is_sent(here, bare):
+    here.allowed = 0
+    with pytest.raises(UnavailableError):
+        here.link.create(here.template)
+    assert bare.find(here.template) is None
+
+
+def test_a_write_that_hangs_is_left_behind_and_its_result_is_read_later(here, bare, monkeypatch):
+    made = here.link.create(here.template)
+    monkeypatch.setattr(link_module, "WAIT_SECONDS", 0.1)
+    with bare.frozen():
+        for replicas in (7, 8):
+            with pytest.raises(UnavailableError):
+                here.link.update(made, edited(made, "spec", replicas=replicas))
+        assert not here.link.reachable and here.link.get(KIND, here.key) is made
+    here.listen_until(lambda: here.link.reachable)
+    assert here.written[1:] == [("patch", "scale", None)]
+    assert here.replicas_told() == [2, 7]
