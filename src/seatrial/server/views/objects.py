@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from seatrial.errors import InputError
 from seatrial.kube.kinds import HPA, KINDS
 from seatrial.kube.objects import Obj, labels_of
 from seatrial.kube.pods import node_of
@@ -59,6 +60,8 @@ def kinds(site: Site) -> list[dict[str, Any]]:
 
 
 def table(site: Site, kind: str, text: str, offset: int, limit: int) -> dict[str, Any]:
+    if kind not in KINDS:
+        raise InputError(f"there is no table of {kind[:80]}; choose a kind from the list")
     objects, columns, text = site.cluster.all(kind), _COLUMNS.get(kind, {}), text.lower()
     keys = sorted(key for key in objects if text in key.lower())
     return {
@@ -74,6 +77,15 @@ def table(site: Site, kind: str, text: str, offset: int, limit: int) -> dict[str
             for obj in map(objects.__getitem__, keys[offset : offset + limit])
         ],
     }
+
+
+def in_reading_order(obj: Obj) -> Obj:
+    """As people write manifests: what it is and what it is called come first."""
+    meta = obj["metadata"]
+    identity = {name: meta[name] for name in ("name", "namespace", "labels") if name in meta}
+    return (
+        {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": None} | obj | {"metadata": identity | meta}
+    )
 
 
 def _cell(obj: Obj, column: str | Callable[[Obj], object]) -> str:

@@ -9,7 +9,7 @@ from seatrial.kube.objects import annotations_of, controller_of, labels_of
 from seatrial.kube.pods import node_of, scheduler_of, unschedulable_message
 from seatrial.kube.resources import requests_of
 from seatrial.results.ledger_columns import NEVER, PodColumns
-from seatrial.results.reasons import gist, reasons
+from seatrial.results.reasons import reasons
 from seatrial.results.units import seconds
 from seatrial.scheduler.pod_info import NOWHERE
 from seatrial.server.views.nodes import shortened
@@ -17,7 +17,7 @@ from seatrial.server.views.statuses import pod_status
 from seatrial.site import Site
 
 _MOST_REASONS = 12
-_EXAMPLES = 6
+_EXAMPLES = 60
 _LATEST = 20
 _NOT_TRIED = "The scheduler has not tried it yet"
 
@@ -70,7 +70,7 @@ def _by_reason(site: Site) -> list[dict[str, Any]]:
     for message, keys in by_message.items():
         groups.setdefault(frozenset(reasons(message)), (message, []))[1].extend(keys)
     return [
-        {"reason": gist(message), "message": message, "count": len(keys), "examples": keys[:_EXAMPLES]}
+        {"reasons": reasons(message), "message": message, "count": len(keys), "examples": keys[:_EXAMPLES]}
         for message, keys in sorted(groups.values(), key=lambda group: -len(group[1]))[:_MOST_REASONS]
     ]
 

@@ -2,76 +2,84 @@
 
 import hashlib
 from functools import lru_cache
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
-import msgspec
 from fastapi import APIRouter, Query, Response
 
-from seatrial.errors import InputError
-from seatrial.kube.kinds import KINDS
 from seatrial.results.ledger import Ledger
 from seatrial.results.result import Result
+from seatrial.results.scaling import scaling_charts
 from seatrial.results.units import seconds
+from seatrial.server.edits import existing
+from seatrial.server.routes.exchange import Cluster, answer
+from seatrial.server.session import Session
 from seatrial.server.views import nodes, objects, pods
 from seatrial.server.views.history import history
 from seatrial.server.views.search import search
 from seatrial.site import Site
 
-if TYPE_CHECKING:
-    from seatrial.server.session import Session
 
-
-def view_routes(session: "Session") -> APIRouter:
+def view_routes(session: Session) -> APIRouter:
+    """A node or pod that is not there is an ordinary answer, since the clock moves under an open panel."""
     router = APIRouter(prefix="/views", include_in_schema=False)
 
     @lru_cache(maxsize=1)
     def history_of(result: Result, cluster: str) -> dict[str, Any]:
         return history(_ledger(result, cluster), result._facts.begin, result._facts.end)
 
+    @lru_cache(maxsize=1)
+    def charts_of(result: Result) -> dict[str, dict[str, Any]]:
+        return {"{kind} {namespace}/{name}".format_map(chart): chart for chart in scaling_charts(result)}
+
     @router.get("/overview")
-    def overview(group: str | None = None, cluster: str = "") -> Response:
+    def overview(group: str | None = None, cluster: Cluster = None) -> Response:
         with session.reading() as run:
-            return _json(nodes.overview(_site(run, cluster), group))
+            return answer(nodes.overview(run.tap(cluster).site, group))
 
     @router.get("/queue")
-    def queue(cluster: str = "") -> Response:
+    def queue(cluster: Cluster = None) -> Response:
         with session.reading() as run:
-            return _json(pods.queue(_site(run, cluster)))
+            return answer(pods.queue(run.tap(cluster).site))
 
     @router.get("/node")
-    def node(name: str, cluster: str = "") -> Response:
+    def node(name: str, cluster: Cluster = None) -> Response:
         with session.reading() as run:
-            detail = nodes.node_detail(_site(run, cluster), name)
-        return _json(detail or {"name": name, "absent": True})
+            return answer(nodes.node_detail(run.tap(cluster).site, name) or {"name": name, "absent": True})
 
     @router.get("/pod")
-    def pod(pod: str, cluster: str = "") -> Response:
+    def pod(pod: str, cluster: Cluster = None) -> Response:
         with session.reading() as run:
-            site = _site(run, cluster)
+            site = run.tap(cluster).site
             if detail := pods.pod_detail(site, pod):
-                return _json(detail | {"story": _digest([detail["story"], _weights(site)])})
+                return answer(detail | {"story": _digest(detail["story"], site)})
         whole = _ledger(session.whole_result(), site.name).pods
         row = pods.last_row(whole, pod)
-        return _json({"pod": pod, "absent": True} | ({} if row is None else {"arrives": seconds(whole.created[row])}))
+        return answer({"pod": pod, "absent": True} | ({} if row is None else {"arrives": seconds(whole.created[row])}))
 
     @router.get("/search")
-    def find(q: Annotated[str, Query(max_length=400)], cluster: str = "") -> Response:
-        result = session.whole_result()
+    def find(q: Annotated[str, Query(max_length=400)], cluster: Cluster = None) -> Response:
+        result = session.whole_result() if session.mode == "replay" else None
         with session.reading() as run:
-            site = _site(run, cluster)
-            return _json(search(site, q, _ledger(result, site.name).pods))
+            site = run.tap(cluster).site
+            return answer(search(site, q, (_ledger(result, site.name) if result else site.observer.ledger).pods))
 
     @router.get("/timeline")
-    def timeline(cluster: str = "") -> Response:
+    def timeline(cluster: Cluster = None) -> Response:
         with session.reading() as run:
-            name = _site(run, cluster).name
-        return _json(history_of(session.whole_result(), name))
+            name = run.tap(cluster).site.name
+        return answer(history_of(session.whole_result(), name))
+
+    @router.get("/scaling")
+    def scaling(workload: str = "") -> Response:
+        charts = charts_of(session.whole_result())
+        shown = workload if workload in charts else next(iter(charts), "")
+        return answer({"workloads": list(charts), "workload": shown, "chart": charts.get(shown)})
 
     @router.get("/contents")
-    def contents(cluster: str = "") -> Response:
+    def contents(cluster: Cluster = None) -> Response:
         with session.reading() as run:
             autoscaled = any(site.observer.ledger.replicas for site in run.sites.values())
-            return _json({"kinds": objects.kinds(_site(run, cluster)), "autoscaled": autoscaled})
+            return answer({"kinds": objects.kinds(run.tap(cluster).site), "autoscaled": autoscaled})
 
     @router.get("/objects")
     def table(
@@ -79,42 +87,36 @@ def view_routes(session: "Session") -> APIRouter:
         q: str = "",
         offset: Annotated[int, Query(ge=0)] = 0,
         limit: Annotated[int, Query(ge=1, le=500)] = 50,
-        cluster: str = "",
+        cluster: Cluster = None,
     ) -> Response:
-        if kind not in KINDS:
-            raise InputError(f"there is no table of {kind}; choose a kind from the list")
         with session.reading() as run:
-            return _json(objects.table(_site(run, cluster), kind, q, offset, limit))
+            return answer(objects.table(run.tap(cluster).site, kind, q, offset, limit))
+
+    @router.get("/manifest")
+    def manifest(kind: str, key: str, cluster: Cluster = None) -> Response:
+        """Without the result annotations, which would bury a pod's own lines."""
+        with session.reading() as run:
+            obj = existing(run.tap(cluster).site, kind, key)
+        return answer(objects.in_reading_order(obj), "yaml")
 
     @router.get("/weights")
-    def weights(cluster: str = "") -> Response:
+    def weights(cluster: Cluster = None) -> Response:
         with session.reading() as run:
-            site = _site(run, cluster)
-            return _json(
-                {"profiles": _weights(site), "digest": _digest([p.config for p in site.scheduler.profiles.values()])}
-            )
+            site = run.tap(cluster).site
+            profiles = [
+                {"name": name, "weights": {each: config.weights[each] for each in config.plugins["score"]}}
+                for name, config in ((name, profile.config) for name, profile in site.scheduler.profiles.items())
+            ]
+            return answer({"profiles": profiles, "digest": _digest(run.config.document, site)})
 
     return router
-
-
-def _site(run: Any, cluster: str) -> Site:
-    return run.sites[cluster] if cluster else run.site
 
 
 def _ledger(result: Result, cluster: str) -> Ledger:
     return result._by_cluster[cluster]
 
 
-def _weights(site: Site) -> list[dict[str, Any]]:
-    configs = [profile.config for profile in site.scheduler.profiles.values()]
-    return [
-        {"name": each.name, "weights": {name: each.weights[name] for name in each.plugins["score"]}} for each in configs
-    ]
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
-
-
-def _json(value: object) -> Response:
-    return Response(msgspec.json.encode(value), media_type="application/json")
+def _digest(value: object, site: Site) -> str:
+    """Changes with the value, and with the scheduler's profiles."""
+    profiles = [profile.config for profile in site.scheduler.profiles.values()]
+    return hashlib.sha256(ascii((value, profiles)).encode()).hexdigest()[:16]

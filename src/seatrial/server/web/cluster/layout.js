@@ -1,15 +1,20 @@
 // Where each tile goes: the largest tiles at which every group fits, with small groups side by side.
 
-const LABELLED = [[168, 112], [148, 96], [132, 84], [118, 74], [104, 64], [92, 56], [84, 48]];
+const LABELLED = [[168, 96], [148, 88], [132, 78], [118, 66], [104, 58], [92, 52], [84, 48]];
 const SQUARE = [44, 38, 32, 27, 23, 20, 17, 15, 13, 12, 11, 10, 9, 8, 7].map((side) => [side, side]);
-const [HEADING, BETWEEN, NARROWEST, MARGIN] = [24, 14, 190, 4];
+const [HEADING, BETWEEN, NARROWEST, TALLEST, MARGIN] = [24, 14, 170, 104, 4];
 
-/** `groups` have a `size` each. Gives {tiles: [{x, y}], headings: [{x, y, width}], width, height, gap, total}. */
+/** `groups` have a `size` each. Gives {tiles: [{x, y}], headings: [{x, y, width}], width, height, gap, labelled, total}. */
 export function layOut(groups, width, height) {
   let layout;
   for (const size of [...LABELLED, ...SQUARE]) {
     layout = place(groups, width - 2 * MARGIN, size);
     if (layout.total <= height) break;
+  }
+  // Labelled tiles grow taller into what is left over.
+  for (let taller = layout.height + 4; layout.labelled && taller <= Math.min(layout.width * 0.85, TALLEST); taller += 4) {
+    const next = place(groups, width - 2 * MARGIN, [layout.width, taller]);
+    if (next.total <= height) layout = next;
   }
   const tiles = layout.headings.flatMap(({ x, y, columns }, index) => Array.from({ length: groups[index].size }, (_, number) => ({
     x: x + (number % columns) * (layout.width + layout.gap),
@@ -32,5 +37,5 @@ function place(groups, room, [least, height]) {
     shelf = Math.max(shelf, HEADING + Math.ceil(size / columns) * (height + gap));
     x += taken + BETWEEN;
   }
-  return { headings, width, height, gap, total: y + shelf + MARGIN };
+  return { headings, width, height, gap, labelled: least !== height, total: y + shelf + MARGIN };
 }

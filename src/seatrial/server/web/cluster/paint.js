@@ -1,4 +1,4 @@
-// Draws the tiles. Large ones fill from the bottom and carry text; small ones are coloured by how full they are.
+// Draws the tiles. All are coloured by how full they are; large ones also fill from the left, and carry text.
 
 import { write } from "../lib/canvas.js";
 import { counted, percent, resourceName, share } from "../lib/format.js";
@@ -19,11 +19,11 @@ export function paint(context, layout, overview, resource, marks) {
     write(context, figures, x + taken + 8, y + 11.5);
     first += size;
   });
-  const draw = layout.width === layout.height ? square : labelled;
+  const draw = layout.labelled ? labelled : square;
   layout.tiles.forEach((tile, index) => {
     const name = nodes.name[index];
     const full = allocatable[index] ? share(requested[index], allocatable[index]) : null;
-    context.globalAlpha = marks.dimmed(name) ? (draw === square ? 0.16 : 0.36) : 1;
+    context.globalAlpha = marks.dimmed(name) ? (layout.labelled ? 0.45 : 0.16) : 1;
     draw(context, tile, layout, { name, full, resource, state: nodes.status[index], pods: nodes.pods[index], caption: marks.caption(name) });
   });
   context.globalAlpha = 1;
@@ -60,25 +60,28 @@ function square(context, tile, layout, { full, state }) {
 
 function labelled(context, tile, layout, { name, full, resource, state, pods, caption }) {
   const { width, height } = layout;
-  const level = Math.min(full ?? 0, 1) * height;
-  const pad = height > 70 ? 10 : 7;
+  const filled = Math.min(full ?? 0, 1) * width;
+  const [pad, bar] = height > 70 ? [10, 7] : [7, 4];
   context.save();
   shape(context, tile, layout);
   context.clip();
-  context.fillStyle = colour("page");
+  context.fillStyle = colour("tile");
   context.fill();
+  context.fillStyle = heat(full ?? 0);
+  context.fillRect(tile.x, tile.y + height - bar, filled, bar);
   context.fillStyle = colour(full > 1 ? "bad" : "heat-middle");
-  context.globalAlpha *= 0.2 + 0.5 * Math.min(full ?? 0, 1) ** 2;
-  context.fillRect(tile.x, tile.y + height - level, width, level);
+  context.globalAlpha *= 0.16 + 0.26 * Math.min(full ?? 0, 1) ** 2;
+  context.fillRect(tile.x, tile.y, filled, height - bar);
   context.restore();
   outline(context, tile, layout, TROUBLE[state] ?? "line", -0.5, 1);
   write(context, name, tile.x + pad, tile.y + pad + 7, { ink: "ink", size: height > 70 ? 12 : 11, weight: 500, room: width - 2 * pad });
-  const base = tile.y + height - pad - 7;
+  const base = tile.y + height - bar - pad - 6;
   const size = height > 90 ? 20 : height > 60 ? 16 : 13;
   const taken = full === null
     ? write(context, `no ${resourceName(resource)}`, tile.x + pad, base, { room: width / 2 })
     : write(context, percent(full), tile.x + pad, base, { ink: "ink", size, weight: 600 });
   const aside = caption ?? (TROUBLE[state] ? state.toLowerCase() : counted(pods, "pod"));
   const room = width - 2 * pad - taken - 4;
-  if (room > 5.2 * aside.length) write(context, aside, tile.x + width - pad, base + 1, { ink: "ink", size: 10.5, align: "right" });
+  if (height >= 78) write(context, aside, tile.x + pad, tile.y + pad + 23, { size: 11, room: width - 2 * pad });
+  else if (room > 5.2 * aside.length) write(context, aside, tile.x + width - pad, base + 1, { ink: "ink", size: 10.5, align: "right" });
 }

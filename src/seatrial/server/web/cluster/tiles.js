@@ -30,7 +30,7 @@ function draw() {
   const focused = canvas.matches(":focus-visible") && overview.nodes.name[cursor];
   const chosen = decision?.node ?? decision?.nominated;
   paint(pen(canvas, layout.total)[0], layout, overview, resource, {
-    dimmed: (name) => (matches ? !matches.has(name) : name !== chosen && refusalOf(name)),
+    dimmed: (name) => (matches ? !matches.has(name) : chosen && name !== chosen && refusalOf(name)),
     ring: (name) => (name === focused ? "ink" : name === place.node ? "accent" : name === chosen && (decision.node ? "good" : "waiting")),
     caption: (name) => (scoresOf(name) ? `score ${total(scoresOf(name))}` : refusalOf(name) ? "ruled out" : undefined),
   });

@@ -65,7 +65,7 @@ function showFigures() {
 function showLegend(resource) {
   const { status } = overview.nodes;
   const { requested, allocatable } = overview.resources[resource];
-  const ruledOut = decision && Object.keys(decision.filters).length;
+  const ruledOut = (decision?.node || decision?.nominated) && Object.keys(decision.filters).length;
   const over = requested.some((amount, index) => amount > allocatable[index]);
   fill(
     legend,

@@ -1,7 +1,7 @@
 // The dialogs that create objects and that edit or delete one.
 
 import { verdict } from "../inspect/verdict.js";
-import { getYaml, send } from "../lib/api.js";
+import { getManifest, send } from "../lib/api.js";
 import { confirmed, openDialog, tell } from "../lib/dialogs.js";
 import { fill, h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
@@ -17,7 +17,8 @@ const drafts = new Map();
 let lastTemplate = "Pod";
 
 function frame(title, nav, code, ...foot) {
-  const head = h("div.card-head", h("h2.clip", title), h("span.push", iconButton("close", "Close", () => dialog.close())));
+  const close = () => dialog.dispatchEvent(new Event("cancel", { cancelable: true })) && dialog.close();
+  const head = h("div.card-head", h("h2.clip", title), h("span.push", iconButton("close", "Close", close)));
   const dialog = openDialog("dialog.editor", title, head, nav, code.element, h("div.foot", foot));
   code.focus();
   return dialog;
@@ -46,11 +47,12 @@ export function openCreator({ template = lastTemplate, text, error } = {}) {
   const code = codeEditor("YAML", { submit: () => create(), changed: () => drafts.set(template, code.text) });
   const attempt = attempts(code);
   const create = attempt(async () => {
-    const { objects } = await (await send("POST", "objects", { query, body: code.text })).json();
+    const { objects, warnings } = await (await send("POST", "objects", { query, body: code.text })).json();
     drafts.delete(template);
     dialog.close();
     const [{ kind, namespace, name }] = objects;
     toast(`Created ${objects.length > 1 ? counted(objects.length, "object") : `${kind} ${name}`}`);
+    if (warnings.length) tell(`Created, with ${counted(warnings.length, "warning")}`, h("ul.notes", warnings.map((each) => h("li", each))));
     await refresh();
     if (objects.length === 1 && kind === "Pod") go({ view: null, pod: `${namespace}/${name}`, node: null });
   });
@@ -60,7 +62,7 @@ export function openCreator({ template = lastTemplate, text, error } = {}) {
     fill(answers, entries.map((entry) => verdict(entry, { trial: true })));
   });
   const trial = h("button", { onclick: ask, title: "Ask the scheduler, and create nothing" }, "Where would it go?");
-  const restore = h("button.quiet", { onclick: () => drafts.delete(template) && choose(template) }, "Start over");
+  const restore = h("button.quiet", { onclick: () => { drafts.delete(template); choose(template); } }, "Start over");
 
   function choose(name) {
     lastTemplate = template = name;
@@ -85,10 +87,11 @@ export function openCreator({ template = lastTemplate, text, error } = {}) {
 export async function openObject({ resource, kind, namespace, name }) {
   const path = `objects/${encodeURIComponent(resource)}/${encodeURIComponent(name)}`;
   const query = { cluster: place.cluster, namespace };
-  const title = `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
+  const key = namespace ? `${namespace}/${name}` : name;
+  const title = `${kind} ${key}`;
   let original;
   try {
-    original = await getYaml(path, query);
+    original = await getManifest(kind, key, place.cluster);
   } catch (error) {
     return tell(title, problem(error));
   }

@@ -5,6 +5,8 @@ import { h } from "../lib/dom.js";
 import { count, counted, moment } from "../lib/format.js";
 import { chips, problem, section, skeleton, toPod } from "../lib/widgets.js";
 
+const EXAMPLES = 4;
+
 export function queue(answer) {
   if (!answer) return skeleton();
   if (answer.error) return section("Pending pods", null, problem(answer.error));
@@ -18,13 +20,18 @@ export function queue(answer) {
       reasons.map((group) => h(
         "div.reason.waiting",
         h("b", count(group.count)),
-        h("p", { title: group.message }, group.reason),
-        chips(group.examples, toPod, group.count),
+        h("p", { title: group.message }, group.reasons[0], group.reasons.length > 1 && h("small", ` · ${group.reasons.slice(1).join(" · ")}`)),
+        h("div", chips(group.examples.slice(0, EXAMPLES), toPod), more(group)),
       )),
       rest > 0 && h("p.soft", `and ${counted(rest, "pod")} for other reasons`),
     ),
     section("Placed last", latest.length > 0 && "Click a pod to see why", latest.length ? listing(latest) : nothingPlaced()),
   ];
+}
+
+function more({ examples, count: total }) {
+  const rest = total - EXAMPLES;
+  return rest > 0 && h("details", h("summary", `${count(rest)} more`), chips(examples.slice(EXAMPLES), toPod, rest));
 }
 
 function listing(latest) {

@@ -1,4 +1,4 @@
-// What is open, kept in the address so that a link reopens it: view, pod, node, t, cluster, group, resource, kind.
+// What is open, kept in the address so that a link reopens it: view, pod, node, t, cluster, group, resource, kind, workload.
 
 import { keepToken } from "./api.js";
 

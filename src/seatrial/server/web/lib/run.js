@@ -4,7 +4,7 @@ import { get, send } from "./api.js";
 import { newest } from "./newest.js";
 import { toast } from "./toast.js";
 
-const POLL_MS = { active: 250, idle: 1000 };
+const POLL_MS = { active: 250, idle: 500 };
 const listeners = [];
 let requests = 0;
 let timer;
@@ -23,7 +23,7 @@ async function adopt(request) {
 
 function publish() {
   clearTimeout(timer);
-  timer = setTimeout(poll, run?.playing || run?.busy ? POLL_MS.active : POLL_MS.idle);
+  timer = setTimeout(poll, run?.busy || (run?.playing && (run.mode === "replay" || run.speed > 1)) ? POLL_MS.active : POLL_MS.idle);
   listeners.forEach((listener) => listener());
 }
 

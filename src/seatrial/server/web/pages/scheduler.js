@@ -9,10 +9,11 @@ import { feed } from "../lib/feed.js";
 import { refresh, run } from "../lib/run.js";
 import { toast } from "../lib/toast.js";
 import { meter, problem, skeleton } from "../lib/widgets.js";
+import { trial } from "./trial.js";
 
 const ROUTE = "schedulerconfiguration";
 const FAVOURS = new Map(Object.entries({
-  TaintToleration: "Nodes with fewer untolerated PreferNoSchedule taints",
+  TaintToleration: "Nodes without PreferNoSchedule taints",
   NodeAffinity: "Nodes that match preferred affinity",
   NodeResourcesFit: "Emptier or fuller nodes, by its strategy",
   VolumeBinding: "Nodes whose volumes fit well",
@@ -35,7 +36,7 @@ const form = h(
 const code = codeEditor("Scheduler configuration", { submit: applyText, changed: showEdited });
 const revert = h("button.push", { disabled: true, onclick: () => setText(applied) }, "Revert");
 const apply = h("button.primary", { disabled: true, onclick: applyText }, "Apply YAML");
-const element = h("div.scheduler", form, h("section.card.column", h("div.card-head", h("h2", "Configuration"), revert, apply), code.element));
+const element = h("div.scheduler", form, trial.element, h("section.card.column", h("div.card-head", h("h2", "Configuration"), revert, apply), code.element));
 let applied = "";
 let shown;
 
@@ -44,6 +45,7 @@ const load = feed("views/weights", async (answer, error) => {
   if (error) return fill(fields, problem(error));
   if (answer.digest === shown) return;
   shown = answer.digest;
+  update();
   fields.replaceChildren(...answer.profiles.map(profileFields));
   try {
     const text = await getYaml(ROUTE);
@@ -113,9 +115,11 @@ function applyText() {
 }
 
 function update() {
-  fill(effect, "A node's total is each plugin's score, from 0 to 100, times its weight. A change holds from this moment on",
+  fill(effect, "A change holds from this moment on",
     run.can_rewind && run.mode === "replay" ? "; go to the start first to try it on the whole replay." : ": pods that have a node keep it.");
   load();
+  // Asking a real scheduler or an extender is work for others, so they are asked only about a new configuration.
+  if (shown) trial.update(run.can_rewind ? run.revision : shown);
 }
 
 export const schedulerView = { element, update };

@@ -93,7 +93,7 @@ function draw() {
     return write(context, run.busy ? "Working out the run…" : text, width / 2, (TOP + FLOOR) / 2 + 4, { align: "center", size: 12 });
   }
   const peak = Math.max(0, ...history.resources.map(({ points }) => highest(points)));
-  const top = [0.1, 0.2, 0.5, 1].find((limit) => limit >= peak) ?? peak;
+  const top = peak ? [0.1, 0.2, 0.5].find((limit) => limit >= peak * 1.1) ?? Math.max(peak, 1) : 1;
   const x = (time) => LEFT + ((Math.min(time, end()) - run.begin) / (end() - run.begin)) * (width - LEFT - RIGHT);
   const y = (share) => FLOOR - (share / top) * (FLOOR - TOP);
   for (const share of [0, top / 2, top]) {
@@ -101,9 +101,9 @@ function draw() {
     write(context, percent(share), LEFT - 6, y(share), { align: "right", size: 10 });
   }
   const pendingY = (pods) => FLOOR - (pods / Math.max(mostPending, 4)) * (FLOOR - TOP) * 0.45;
-  steps(context, history.pending, end(), x, pendingY, { name: "waiting", wash: 0.4, width: 0 });
+  steps(context, history.pending, end(), x, pendingY, { name: "waiting", wash: 0.55, width: 0 });
   [...history.resources.entries()].reverse().forEach(([index, { points }]) => {
-    steps(context, points, end(), x, y, { name: COLOURS[index], wash: index ? 0 : 0.1, width: index ? 1.25 : 1.75 });
+    steps(context, points, end(), x, y, { name: COLOURS[index], width: index ? 1.25 : 1.75 });
   });
   timeAxis(context, run.begin, end(), x, FLOOR);
   const at = x(held ?? run.time);
@@ -122,7 +122,7 @@ function update() {
   });
   if (!dragging && (!run.playing || performance.now() - loadedAt > RELOAD_MS_WHILE_PLAYING)) {
     loadedAt = performance.now();
-    load({}, `${run.revision} ${run.end} ${run.end_known}`);
+    load();
   }
   draw();
 }

@@ -1,0 +1,70 @@
+// A few stepped lines over the run, with outages shaded and the present moment marked. A click goes to a moment.
+
+import { box, pen, redrawOnChange, steps, timeAxis, valueAt, write } from "../lib/canvas.js";
+import { fill, h } from "../lib/dom.js";
+import { moment } from "../lib/format.js";
+import { run } from "../lib/run.js";
+import { hover } from "../lib/tip.js";
+import { key } from "../lib/widgets.js";
+import { transport } from "../timeline/transport.js";
+
+const [HEIGHT, TOP, FLOOR, LEFT] = [150, 8, 128, 62];
+
+/** The least round number from `value` up whose half is round too. */
+function roundUp(value) {
+  const power = 10 ** Math.floor(Math.log10(value || 1));
+  return [1, 1.2, 1.6, 2, 3, 4, 6, 8, 10].map((factor) => factor * power).find((top) => top >= value && (top >= 10 || top < 1 || top % 2 === 0));
+}
+
+export function plot() {
+  const caption = h("figcaption");
+  const canvas = h("canvas", { role: "img", onclick: (event) => run.can_rewind && transport.goTo(timeAt(event.offsetX)) });
+  const element = h("figure", caption, canvas);
+  let shown;
+
+  const timeAt = (x) => shown.begin + Math.max((x - LEFT) / (canvas.clientWidth - LEFT), 0) * (shown.end - shown.begin);
+  const readings = (time) => shown.lines.map(({ label, points }) => `${label} ${shown.format(valueAt(points, time))}`);
+
+  function draw() {
+    if (!shown) return;
+    const { begin, lines, outages, format } = shown;
+    const end = Math.max(shown.end, begin + 1);
+    const [context, width] = pen(canvas, HEIGHT);
+    if (width <= LEFT) return;
+    const top = roundUp(Math.max(0, ...lines.flatMap(({ points }) => points.map(([, value]) => value))));
+    const x = (time) => LEFT + ((Math.min(Math.max(time, begin), end) - begin) / (end - begin)) * (width - LEFT - 1);
+    const y = (value) => FLOOR - (value / top) * (FLOOR - TOP);
+    for (const { from, to } of outages) box(context, "bad", x(from), TOP, Math.max(x(to ?? end) - x(from), 1), FLOOR - TOP, 0.11);
+    for (const value of [0, top / 2, top]) {
+      box(context, "line", LEFT, Math.round(y(value)), width - LEFT, 1);
+      write(context, format(value), LEFT - 6, y(value), { align: "right", size: 10, room: LEFT - 6 });
+    }
+    for (const line of lines) steps(context, line.points, end, x, y, line);
+    for (const { of, from, to } of outages) {
+      if (x(to ?? end) - x(from) > 6 * of.length + 8) write(context, of, x(from) + 4, FLOOR - 9, { ink: "bad", size: 10.5 });
+    }
+    timeAxis(context, begin, end, x, FLOOR);
+    box(context, "ink", x(run.time) - 0.5, TOP, 1, FLOOR - TOP);
+  }
+
+  hover(canvas, (x) => {
+    const time = timeAt(x);
+    const down = shown.outages.filter(({ from, to }) => from <= time && time < (to ?? Infinity)).map(({ of }) => `outage of ${of}`);
+    return [moment(time), ...readings(time), ...down].join("\n");
+  });
+  redrawOnChange(element, draw);
+
+  return {
+    element,
+    /** {title, wide, begin, end, lines, outages, format}, or nothing to hide the plot. */
+    show(content) {
+      shown = content;
+      element.hidden = !content;
+      if (!content) return;
+      element.classList.toggle("wide", content.wide);
+      canvas.ariaLabel = `${content.title} over time`;
+      fill(caption, h("h3", content.title), h("div.legend", readings(run.time).map((text, index) => key(content.lines[index].name, text))));
+      draw();
+    },
+  };
+}
