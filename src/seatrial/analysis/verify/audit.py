@@ -1,0 +1,182 @@
+"""Runs the judge over a recording, and gives the result as `verify -o json` prints it."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+from seatrial.analysis.verify import trust
+from seatrial.analysis.verify.bench import Bench
+from seatrial.analysis.verify.idle_waits import IdleWaits
+from seatrial.analysis.verify.judge import Judge
+from seatrial.analysis.verify.queue_order import blocks
+from seatrial.analysis.verify.recorded import Recorded
+from seatrial.analysis.verify.sampling import Sampling
+from seatrial.analysis.verify.steps import LAG, LONGEST_BACKLOG, Binding, Change, Grade
+from seatrial.engine import Engine, Progress
+from seatrial.kube.objects import key_of
+from seatrial.kube.times import SECOND, format_time_exact
+from seatrial.notices import Notices, counted
+from seatrial.plan import Plan
+from seatrial.results.units import seconds
+from seatrial.scheduler.config import SchedulerConfig
+from seatrial.scheduler.config_loader import load_config
+from seatrial.trace.timeline import Timeline
+
+Report = dict[str, Any]
+_STRIDE = 5 * SECOND
+"""Bindings are put in queue order over twice this, and the first half is judged."""
+_STEPS_PER_REPORT = 256
+_NODES_NAMED = 5
+_BESIDE_THE_POINT = (
+    "Pods were placed by",
+    "nodes came and went",
+    "production's own preemption",
+    "the sources have no event after",
+    "pods are bound to nodes that are not",
+    "pods bound or resized by others",
+)
+"""Warnings that are about a replay, or about the states that are only tried here."""
+
+
+def verify(plan: Plan, progress: Progress | None = None) -> Report:
+    """With a real backend the sources are opened twice, so none may be a pipe."""
+    config = None
+    if plan.backend:
+        config = _config_of(plan)
+        plan = replace(plan, scheduler_config=_on_all_nodes(config))
+    # The engine lends its cluster, scheduler and timeline. Its own loop never runs.
+    engine = Engine(replace(plan, as_recorded=plan.backend is None))
+    try:
+        with engine.working():
+            return _Audit(engine, config or engine.config).run(progress)
+    finally:
+        engine.close()
+
+
+def _config_of(plan: Plan) -> SchedulerConfig:
+    given = plan.scheduler_config
+    return load_config(
+        Timeline(plan.sources, Notices(), plan.start_from).scheduler_config if given is None else given,
+        Notices(),
+        skip_unknown_plugins=plan.skip_unknown_plugins,
+        runner="own" if plan.backend and plan.backend.scheduler_binary else "stock",
+        plugins=plan.plugins,
+        allow_extenders=plan.allow_extenders,
+    )
+
+
+def _on_all_nodes(config: SchedulerConfig) -> dict[str, Any]:
+    everywhere = {"percentageOfNodesToScore": 100}
+    return {**config.document, "profiles": [each | everywhere for each in config.document.get("profiles") or [{}]]}
+
+
+class _Audit:
+    def __init__(self, engine: Engine, config: SchedulerConfig) -> None:
+        self._engine = engine
+        self._config = config
+        bench = Bench(engine)
+        self._recorded = Recorded(engine, bench)
+        if engine.real:
+            engine.real.open()  # The opening state has been taken from its timeline, so this only starts the scheduler.
+        self._judge = Judge(bench, Sampling(bench, config), self._recorded.ahead)
+        self._waits = IdleWaits(bench, config.max_backoff_seconds, engine.begin)
+        self._grades: Counter[Grade] = Counter()
+        self._allowances: Counter[str] = Counter()
+        self._choices = 0
+        self._findings: list[Report] = []
+
+    def run(self, progress: Progress | None) -> Report:
+        engine, recorded, judge, waits = self._engine, self._recorded, self._judge, self._waits
+        count = 0
+        while recorded.has_more():
+            steps = recorded.within(2 * _STRIDE)
+            for landed, queued in blocks(steps):
+                first = landed[0]
+                if first.time > steps[0].time + _STRIDE:
+                    break
+                waits.look(first.time)
+                for _ in landed:
+                    recorded.ahead.popleft()
+                if isinstance(first, Change):
+                    judge.apply(first)
+                else:
+                    judge.settle(landed, queued)
+                for step in queued:
+                    waits.note(step)
+                count += 1
+                if progress and (engine.real or not count % _STEPS_PER_REPORT):
+                    progress(engine.site.timeline.progress(), engine.seconds(first.time))
+            self._tally(steps[0].time - LONGEST_BACKLOG - 2 * LAG)
+        self._tally(recorded.clock.now)
+        waits.finish(recorded.clock.now)
+        return self._report()
+
+    def _tally(self, until: int) -> None:
+        """Count the bindings whose verdicts can no longer change."""
+        done = self._judge.done
+        while done and done[0].time <= until:
+            step = done.popleft()
+            if isinstance(step, Binding) and (verdict := step.verdict):
+                self._grades[verdict.grade] += 1
+                self._choices += verdict.was_a_choice
+                if verdict.finding is None:
+                    self._allowances[verdict.allowance] += 1
+                else:
+                    self._findings.append(
+                        self._where(step) | {"verdict": verdict.grade.name.lower(), **verdict.finding}
+                    )
+
+    def _where(self, binding: Binding) -> Report:
+        return {
+            "pod": key_of(binding.pod),
+            "time": seconds(binding.landed - self._engine.start),
+            "timestamp": format_time_exact(binding.landed),
+            "source": binding.where,
+            "line": binding.line,
+            "node": binding.node,
+        }
+
+    def _report(self) -> Report:
+        engine, recorded = self._engine, self._recorded
+        report = {
+            "checked": self._grades.total(),
+            **{grade.name.lower(): self._grades[grade] for grade in Grade},
+            "with_a_choice": self._choices,
+            "allowances": {name: self._allowances[name] for name in ("reordered", "stale", "sampled", "nominated")},
+            "unchecked": {
+                name: recorded.unchecked[name] for name in ("already_bound", "other_scheduler", "during_gap")
+            },
+            "other_schedulers": sorted(recorded.other_schedulers),
+            "findings": sorted(self._findings, key=lambda each: (each["time"], each["line"])),
+            "waited_while_fitting": self._idle_waits(),
+            "sources": list(engine.site.timeline.names),
+            "scheduler_config": self._config.name,
+            **engine.provenance(),
+            "warnings": self._warnings(),
+        }
+        return report | {"trust": trust.assess(report)}
+
+    def _idle_waits(self) -> list[Report]:
+        return [
+            {
+                "pod": wait.pod,
+                "time": seconds(wait.since - self._engine.start),
+                "seconds": seconds(wait.until - wait.since),
+                "nodes": wait.nodes[:_NODES_NAMED],
+                "recorded_message": wait.message or None,
+            }
+            for wait in sorted(self._waits.found.values(), key=lambda wait: (wait.since - wait.until, wait.pod))
+        ]
+
+    def _warnings(self) -> list[str]:
+        warnings = [text for text in self._engine.notices.texts() if not text.startswith(_BESIDE_THE_POINT)]
+        if unsearched := len(self._judge.unsearched):
+            warnings.append(
+                f"so many bindings are not among the best that {counted(unsearched, 'finding')} had no allowance made "
+                "for timing; check the scheduler configuration first"
+            )
+        if self._waits.fell_behind:
+            warnings.append(
+                "too many different pods waited to ask about each in time, so some idle waits may be missed"
+            )
+        return warnings

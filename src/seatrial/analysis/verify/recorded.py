@@ -1,0 +1,238 @@
+"""Follows the sources as recorded, a little ahead of the judging, and turns them into steps."""
+
+from collections import Counter, deque
+from dataclasses import dataclass
+from itertools import takewhile
+
+from seatrial.analysis.verify.bench import Bench
+from seatrial.analysis.verify.steps import BOUND, LAG, LONGEST_BACKLOG, WAITING, Binding, Change, Step, nomination_of
+from seatrial.cluster.arrivals import Arrivals
+from seatrial.cluster.clock import VirtualClock
+from seatrial.cluster.memory import MemoryCluster
+from seatrial.cluster.ports import Clock
+from seatrial.engine import Engine
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, is_terminating, labels_of
+from seatrial.kube.pods import is_finished, node_of, scheduler_of, unschedulable_message
+from seatrial.kube.resources import requests_of
+from seatrial.kube.times import SECOND
+from seatrial.kube.volumes import (
+    CLAIM,
+    SELECTED_NODE,
+    VOLUME,
+    claim_key_of,
+    class_of,
+    mounted_claims,
+    waits_for_consumer,
+)
+from seatrial.trace.event import Event
+from seatrial.transfer.applier import Applier
+from seatrial.transfer.source_pods import MirroredPods
+from seatrial.transfer.source_state import state_at
+
+_BIND_TIMEOUT = 600 * SECOND
+"""How long kube-scheduler waits for a pod's volumes."""
+
+
+class _Cluster(MemoryCluster):
+    """Tells of changes to every kind but pods, whichever kinds there turn out to be."""
+
+    def __init__(self, clock: Clock, recorded: "Recorded") -> None:
+        super().__init__(clock)
+        self._recorded = recorded
+
+    def _store(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
+        super()._store(kind, key, old, new)
+        if kind != "Pod":
+            self._recorded.on_object(kind, key, old, new)
+
+
+class _Pods(MirroredPods):
+    event: Event
+
+    def put(self, key: str, event: Event) -> None:
+        self.event = event
+        super().put(key, event)
+
+
+@dataclass(slots=True)
+class _Life:
+    number: int
+    ready: int
+    shown: Obj | None = None
+    """Its version in the latest step."""
+    retried: bool = False
+    assumed: Binding | None = None
+
+
+class Recorded:
+    def __init__(self, engine: Engine, bench: Bench) -> None:
+        self.ahead: deque[Step] = deque()
+        self.unchecked: Counter[str] = Counter()
+        self.other_schedulers: set[str] = set()
+        self.clock = VirtualClock(engine.begin)
+        self._timeline = timeline = engine.site.timeline
+        self._bench = bench
+        self._cluster = cluster = _Cluster(self.clock, self)
+        self._arrivals = Arrivals(cluster)
+        cluster.watch("Pod", self._on_pod)
+        self._pods = _Pods(cluster, self._arrivals, self, engine.notices)
+        self._applier = Applier(cluster, self._pods, None, engine.notices, engine.plan.hooks)
+        self._lives: dict[str, _Life] = {}
+        self._claimants: dict[str, str] = {}
+        self._assumed: set[Step | None] = set()
+        self._bindings: list[Binding] = []
+        self._burst = (0, 0)
+        self._opening = True
+        if engine.begin > timeline.start:
+            self._apply(state_at(timeline, engine.begin, engine.notices))
+        elif timeline.next_time() == engine.begin:
+            self._apply(timeline.take())
+        self._opening = False
+
+    def within(self, span: int) -> list[Step]:
+        """The next steps, for that long after the first or up to a binding of which it is not known how it ends."""
+        end = self.ahead[0].time + span
+        while (due := self._timeline.next_time()) is not None and due <= end:
+            self._read(due)
+        return list(takewhile(lambda step: step.time <= end and step not in self._assumed, self.ahead))
+
+    def has_more(self) -> bool:
+        """Whether there is a step ahead, once enough has been read to make the first one final."""
+        while not self.ahead and (due := self._timeline.next_time()) is not None:
+            self._read(due)
+        if self._assumed and (first := self.ahead[0]) in self._assumed:
+            limit = first.time + _BIND_TIMEOUT
+            while first in self._assumed and (due := self._timeline.next_time()) is not None and due <= limit:
+                self._read(due)
+            self._assumed.discard(first)
+        return bool(self.ahead)
+
+    def recorded_binding(self, arrival: int, node: str, *, seen_unbound: bool) -> None:
+        """Bindings are taken from the cluster's changes."""
+
+    def recorded_preemption(self, arrival: int) -> None:
+        """A victim leaves when recorded, like any other pod."""
+
+    def on_object(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
+        if old is not None and new is not None and self._claimants:
+            if kind == CLAIM and SELECTED_NODE in annotations_of(new) and SELECTED_NODE not in annotations_of(old):
+                self._assume(key)
+            elif kind == VOLUME and claim_key_of(new) and not claim_key_of(old):
+                if waits_for_consumer(self._cluster.get("StorageClass", class_of(new))):
+                    self._assume(claim_key_of(new))
+        matters = old is None or new is None or _essence(kind, old) != _essence(kind, new)
+        # A real API server lets too little be taken back, such as a claim's binding.
+        matters = matters and not self._opening and (kind == "Node" or not self._bench.is_real)
+        self.ahead.append(Change(self.clock.now, (kind, key), old, new, matters))
+
+    def _read(self, due: int) -> None:
+        self.clock.now = due
+        self._apply(self._timeline.take())
+
+    def _apply(self, events: list[Event]) -> None:
+        """As in a replay, all else of an instant comes before its bindings."""
+        self._applier.apply(events)
+        self.ahead += self._bindings
+        self._bindings.clear()
+
+    def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if old is None:
+            self._lives[key] = _Life(self._arrivals.number(key), self.clock.now)
+        life = self._lives[key] if new is not None else self._lives.pop(key)
+        if old is not None and not node_of(old):
+            if new is None or not node_of(new):
+                self._on_waiting(key, life, old, new)
+                return
+            self._forget_claims(old)
+            if self._on_binding(life, old, new):
+                return
+            self._show(life, WAITING, None, matters=bool(nomination_of(old)))
+        elif old is None and new is not None:
+            if not node_of(new):
+                self._on_waiting(key, life, None, new)
+                return
+            self.unchecked["already_bound"] += 1
+        resident = None if new is None or is_finished(new) else new
+        if resident is not life.shown and not (resident and life.shown and _holds_the_same(life.shown, resident)):
+            self._show(life, BOUND, resident, matters=True)
+
+    def _on_waiting(self, key: str, life: _Life, old: Obj | None, new: Obj | None) -> None:
+        refusal = unschedulable_message(new or EMPTY)
+        if old is not None and (new is None or refusal != unschedulable_message(old) or new["spec"] != old["spec"]):
+            life.ready = self.clock.now
+            self._assumed.discard(life.assumed)
+            life.assumed = None
+        life.retried |= bool(refusal)
+        if new is None:
+            self._forget_claims(old or EMPTY)
+        elif old is None and "volumes" in new["spec"]:
+            self._claimants.update((claim, key) for claim, _ in mounted_claims(new))
+        waiting = None if new is None or is_finished(new) else new
+        self._show(life, WAITING, waiting, matters=nomination_of(old or EMPTY) != nomination_of(new or EMPTY))
+
+    def _on_binding(self, life: _Life, old: Obj, new: Obj) -> bool:
+        """False if it is not one to judge."""
+        event, now = self._pods.event, self.clock.now
+        binding = life.assumed if life.assumed in self._assumed else None
+        self._assumed.discard(life.assumed)
+        if scheduler_of(old) not in self._bench.scheduler.profiles:
+            self.unchecked["other_scheduler"] += 1
+            self.other_schedulers.add(scheduler_of(old))
+            return False
+        if event.action == "Add" and event.origin.recorded:
+            self.unchecked["during_gap"] += 1
+            return False
+        if binding is None:
+            binding = self._decided_now(life, old)
+            self._bindings.append(binding)
+        binding.bound, binding.node, binding.landed = new, node_of(new), now
+        binding.where, binding.line = event.origin.name, event.line
+        self._bench.expect(binding)
+        life.shown = new
+        if is_finished(new):
+            self._show(life, BOUND, None, matters=True)
+        return True
+
+    def _decided_now(self, life: _Life, pod: Obj) -> Binding:
+        now, (began, latest) = self.clock.now, self._burst
+        self._burst = (began if now - latest <= LAG else now, now)
+        earliest = max(life.ready, self._burst[0], now - LONGEST_BACKLOG) - LAG
+        return Binding(now, life.number, pod, life.ready, life.retried, earliest=earliest)
+
+    def _assume(self, claim: str) -> None:
+        """A scheduler claims a pod's volumes as soon as it has decided, and binds the pod when they are ready."""
+        key = self._claimants.get(claim, "")
+        life, pod = self._lives.get(key), self._cluster.get("Pod", key)
+        if life and pod and not life.assumed and not node_of(pod):
+            life.assumed = self._decided_now(life, pod)
+            self._assumed.add(life.assumed)
+            self.ahead.append(life.assumed)
+
+    def _forget_claims(self, pod: Obj) -> None:
+        if self._claimants:
+            for claim, _ in mounted_claims(pod):
+                self._claimants.pop(claim, None)
+
+    def _show(self, life: _Life, state: str, pod: Obj | None, *, matters: bool) -> None:
+        self.ahead.append(Change(self.clock.now, (state, life.number), life.shown, pod, matters and not self._opening))
+        life.shown = pod
+
+
+def _holds_the_same(old: Obj, new: Obj) -> bool:
+    return (
+        labels_of(old) == labels_of(new)
+        and annotations_of(old) == annotations_of(new)
+        and is_terminating(old) == is_terminating(new)
+        and requests_of(old) == requests_of(new)
+    )
+
+
+def _essence(kind: str, obj: Obj) -> tuple[object, ...]:
+    """Without what heartbeats and progress reports change."""
+    status = obj.get("status", EMPTY)
+    if kind == "Node":
+        status = status.get("allocatable"), status.get("images")
+    elif kind in ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "ReplicationController"):
+        return (obj.get("spec", EMPTY).get("selector"),)
+    rest = {name: value for name, value in obj.items() if name not in ("metadata", "status")}
+    return labels_of(obj), annotations_of(obj), status, rest

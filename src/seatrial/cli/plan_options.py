@@ -1,0 +1,76 @@
+"""For commands that make their own runs from a `Plan`, and take only some of the usual options."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import seatrial
+from seatrial.cli.backend_options import backend_options
+from seatrial.cli.options import Command, _unwinding_on_sigterm, setup_options
+from seatrial.cli.table_options import Columns, column_option
+
+if TYPE_CHECKING:
+    from seatrial import RealBackend
+    from seatrial.analysis.pipes import Copies
+    from seatrial.plan import Plan
+
+_OF_ONE_LIVE_RUN = ("target_kubeconfig", "force", "speed")
+_OF_THE_PLANE = {
+    "scheduler_args": "--scheduler-arg",
+    "scheduler_timeout": "--scheduler-timeout",
+    "kubernetes_version": "--kubernetes-version",
+}
+
+
+def plan_options(*without: str) -> Callable[[Command], Command]:
+    """The options of `replay` that say what runs, apart from those named."""
+
+    def decorate(command: Command) -> Command:
+        own = len(vars(command).get("__click_params__", ()))
+        command = setup_options(column_option(backend_options(command)))
+        params = vars(command)["__click_params__"]
+        params[own:] = [each for each in params[own:] if each.name not in (*without, *_OF_ONE_LIVE_RUN)]
+        return command
+
+    return decorate
+
+
+def plan_of(options: dict[str, Any], copies: "Copies") -> "Plan":
+    """Without a scheduler configuration or a backend."""
+    from seatrial.plan import Plan
+    from seatrial.transfer.hooks import load_hooks
+
+    click.get_current_context().with_resource(_unwinding_on_sigterm())
+    return Plan(
+        sources=tuple(source_of(copies.rereadable(path), options["columns"]) for path in options["sources"]),
+        seed=options["seed"],
+        start_from=options["start_from"],
+        skip_unknown_plugins=options["skip_unknown_plugins"],
+        hooks=tuple(load_hooks(options["hook_paths"])),
+        plugins=options["plugin_paths"],
+        allow_extenders=options["allow_extenders"],
+    )
+
+
+def source_of(path: str, columns: Columns) -> "str | seatrial.Table":
+    return seatrial.Table(path, columns) if columns else path
+
+
+def real_backend(options: dict[str, Any], binary: str | None) -> "RealBackend":
+    if options["backend"] == "memory":
+        raise click.UsageError("--scheduler-binary needs --backend real.")
+    given = {name: options[name] for name in _OF_THE_PLANE if options[name] is not None}
+    return seatrial.RealBackend(scheduler_binary=binary, allow_extenders=options["allow_extenders"], **given)
+
+
+def refuse_plane_options(options: dict[str, Any]) -> None:
+    """For a command that turns out to start no control plane."""
+    for name, flag in _OF_THE_PLANE.items():
+        if options[name] not in (None, ()):
+            raise click.UsageError(f"{flag} needs --backend real.")
+
+
+def refuse_second_stdin(*paths: str | None) -> None:
+    if paths.count("-") > 1:
+        raise click.UsageError("Standard input (-) can be read only once; put the rest in files.")
