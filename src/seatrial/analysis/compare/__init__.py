@@ -1,0 +1,1 @@
+"""Runs one input under two set-ups. `contest.compare` is the way in, and docs/compare.md the reference."""

@@ -1,0 +1,53 @@
+"""Runs the sources on other nodes than their own, or with all their pods placed afresh."""
+
+from dataclasses import dataclass, replace
+
+from seatrial.analysis.figures import belongs_to_node
+from seatrial.errors import InputError
+from seatrial.kube.objects import Obj
+from seatrial.kube.pods import node_of
+from seatrial.lifecycle.workloads.daemon_pods import target_of
+from seatrial.notices import Notices
+from seatrial.plan import Plan
+from seatrial.trace.timeline import Source, Timeline
+
+
+def on_nodes(plan: Plan, nodes: Source) -> tuple[Plan, bool]:
+    """The plan with these nodes, and whether they take the place of the sources' own."""
+    timeline, names = Timeline([nodes], Notices()), set[str]()
+    while events := timeline.take():
+        names.update(each.obj["metadata"]["name"] for each in events if each.obj.get("kind") == "Node")
+    if not names:
+        raise InputError(f"--nodes {timeline.names[0]} holds no node; give Node objects, or a table of nodes")
+    opening = Timeline(plan.sources, Notices()).take()
+    own = {each.obj["metadata"]["name"] for each in opening if each.obj.get("kind") == "Node"}
+    hooks = (*plan.hooks, _OnlyNodes(frozenset(names))) if own else plan.hooks
+    return replace(plan, sources=(*plan.sources, nodes), hooks=hooks), bool(own - names)
+
+
+def repacked(plan: Plan) -> Plan:
+    return replace(plan, hooks=(*plan.hooks, _unless_of_node))
+
+
+@dataclass(frozen=True)
+class _OnlyNodes:
+    names: frozenset[str]
+
+    def __call__(self, obj: Obj) -> Obj | None:
+        if obj["kind"] == "Node":
+            return obj if obj["metadata"]["name"] in self.names else None
+        if obj["kind"] != "Pod":
+            return obj
+        if belongs_to_node(obj):
+            return obj if target_of(obj) in self.names else None
+        return obj if node_of(obj) in self.names else _unbound(obj)
+
+
+def _unless_of_node(obj: Obj) -> Obj:
+    return _unbound(obj) if obj["kind"] == "Pod" and not belongs_to_node(obj) else obj
+
+
+def _unbound(pod: Obj) -> Obj:
+    if not node_of(pod):
+        return pod
+    return {**pod, "spec": {name: value for name, value in pod["spec"].items() if name != "nodeName"}}

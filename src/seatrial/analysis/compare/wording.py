@@ -1,0 +1,141 @@
+"""Sentences and table cells about a comparison that the terminal and the report share."""
+
+from typing import Any, NamedTuple
+
+from seatrial.analysis.compare.noise import FEWEST_SEEDS
+from seatrial.analysis.figures import is_share
+from seatrial.notices import counted
+from seatrial.results.units import span
+
+Summary = dict[str, Any]
+_TOPICS = {
+    "wait_seconds": "waits",
+    "pods.pending": "pending pods",
+    "pods.preempted": "preemptions",
+    "pods.displaced": "displaced pods",
+    "nodes_in_use": "nodes in use",
+    "nodes_occupied": "nodes occupied",
+    "node_hours": "node hours",
+    "stranded": "stranded capacity",
+    "zone_imbalance": "zone balance",
+}
+_ALWAYS = (
+    *("wait_seconds.mean", "wait_seconds.p95", "wait_seconds.max", "pods.pending", "pods.preempted"),
+    *("nodes_in_use.mean", "nodes_in_use.peak", "zone_imbalance.mean", "stranded.cpu", "stranded.memory"),
+    *("allocation.cpu.mean", "allocation.memory.mean"),
+)
+
+
+class Row(NamedTuple):
+    name: str
+    a: str
+    a_range: str
+    b: str
+    b_range: str
+    change: str
+    verdict: str
+
+
+def verdict(summary: Summary) -> str:
+    better, worse = (_topics(summary, each) for each in ("better", "worse"))
+    if better or worse:
+        parts = [f"{word} on {_joined(topics)}" for word, topics in (("better", better), ("worse", worse)) if topics]
+        return f"B is {'; '.join(parts)}."
+    if summary["different"]:
+        moved = [name for name, row in summary["figures"].items() if row["verdict"] in ("higher", "lower")]
+        return f"Neither is better, though they differ in {_joined(moved[:3])}."
+    if all(row["verdict"] == "same" for row in summary["figures"].values()):
+        return "No difference." if summary["first_difference"] is None else "No difference in any figure."
+    if len(summary["seeds"]) < FEWEST_SEEDS:
+        return f"The figures differ, but it takes {FEWEST_SEEDS} seeds or more to tell that from tie-break noise."
+    return "No difference beyond tie-break noise."
+
+
+def rows(summary: Summary, *, every: bool) -> list[Row]:
+    """The usual figures, and any other in which the sides differ."""
+    always = {*_ALWAYS, *(gate["figure"] for gate in summary["fail_if"])}
+    if came_bound(summary):
+        always.add("nodes_occupied.mean")
+    return [
+        _row(name, row, len(summary["seeds"]))
+        for name, row in summary["figures"].items()
+        if every or name in always or (row["verdict"] in ("better", "worse") and not _repeats(summary, name))
+    ]
+
+
+def came_bound(summary: Summary) -> str:
+    if not (count := max(summary["a"]["came_bound"], summary["b"]["came_bound"])):
+        return ""
+    return (
+        f"{counted(count, 'pod')} came bound and stayed put. nodes_in_use leaves them out; nodes_occupied counts them, "
+        "and is what removing nodes depends on. --repack places them afresh."
+    )
+
+
+def spread(summary: Summary) -> str:
+    count = len(summary["seeds"])
+    return f"One run each, seed {summary['seeds'][0]}" if count == 1 else f"Means of {count} seeds, with their range"
+
+
+def parting(first: dict[str, Any]) -> str:
+    return f"{first['pod']} at {span(first['time'])}, with seed {first['seed']}" + (
+        ": only a tie, broken otherwise." if first["tie"] else "."
+    )
+
+
+def gate(checked: dict[str, Any]) -> str:
+    name = checked["figure"]
+    noise = (
+        "; that is within tie-break noise, so try more --seeds" if checked["failed"] and checked["within_noise"] else ""
+    )
+    return f"{checked['condition']}: B has {number(name, checked['b'])}, A {number(name, checked['a'])}{noise}"
+
+
+def number(name: str, value: float) -> str:
+    if "seconds" in name:
+        return span(value)
+    if is_share(name):
+        return f"{value:.1%}"
+    return f"{value:,.0f}" if value == int(value) else f"{value:,.1f}" if value >= 1 else f"{value:.3g}"
+
+
+def _row(name: str, row: dict[str, Any], seeds: int) -> Row:
+    cells = []
+    for side in (row["a"], row["b"]):
+        low, high = number(name, side["min"]), number(name, side["max"])
+        cells += [
+            number(name, side["mean"]),
+            "" if low == high else f"{low.removesuffix('%') if low[-1] == '%' else _bare(low, high)}-{high}",
+        ]
+    ratio, difference = row["ratio"], row["difference"]
+    change = "" if not difference else f"+{number(name, difference)}" if ratio is None else f"{ratio:,.2f}x"
+    word = "unclear" if seeds < FEWEST_SEEDS and row["verdict"] == "noise" else row["verdict"]
+    return Row(name, cells[0], cells[1], cells[2], cells[3], change, word)
+
+
+def _bare(low: str, high: str) -> str:
+    """Without a unit that the range's other end has too."""
+    return low[:-1] if all(each[:-1].replace(".", "").isdigit() and each[-1] == "s" for each in (low, high)) else low
+
+
+def _repeats(summary: Summary, name: str) -> bool:
+    return name.startswith("nodes_occupied") and not came_bound(summary)
+
+
+def _topics(summary: Summary, verdict: str) -> list[str]:
+    names = [name for name in summary[verdict] if not _repeats(summary, name)]
+    rivals = summary["worse" if verdict == "better" else "better"]
+    topics: list[str] = []
+    for prefix, topic in _TOPICS.items():
+        own = [name for name in names if name.startswith(prefix)]
+        is_mixed = any(name.startswith(prefix) for name in rivals)
+        # A count of nodes at one moment is in the table, but says too little to stand against the mean.
+        if prefix.startswith("nodes_"):
+            topics += [topic] if f"{prefix}.mean" in own else [] if f"{prefix}.mean" in rivals else own
+        else:
+            topics += own if is_mixed else [topic] * bool(own)
+    return topics
+
+
+def _joined(words: list[str]) -> str:
+    return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))

@@ -1,0 +1,90 @@
+"""`seatrial compare`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from seatrial.cli.options import SOURCES_HELP, Command, not_empty, output_option
+from seatrial.cli.plan_options import plan_options, refuse_second_stdin
+from seatrial.cli.terminal import complain, print_json, warn
+
+MOST_SEEDS = 1000
+
+
+def _for_each_side(flag: str, name: str, metavar: str, text: str) -> Callable[[Command], Command]:
+    return click.option(flag, name, metavar=metavar, multiple=True, callback=not_empty, help=text)
+
+
+@click.command(epilog=SOURCES_HELP, short_help="Compare two configurations, node sets or schedulers on one input.")
+@_for_each_side("--scheduler-config", "configs", "FILE", "A's configuration, then B's; `default` is the stock one.")
+@_for_each_side("--nodes", "node_sets", "FILE", "A's nodes, then B's; `recorded` is the sources' own.")
+@_for_each_side("--scheduler-binary", "binaries", "PATH", "A's scheduler, then B's; or `built-in`, or `stock`.")
+@click.option(
+    "--seeds",
+    type=click.IntRange(1, MOST_SEEDS),
+    default=5,
+    metavar="N",
+    help="Run each side N times, with seeds from --seed on. [default: 5]",
+)
+@click.option(
+    "--fail-if",
+    "conditions",
+    metavar="CONDITION",
+    multiple=True,
+    help="Exit with 1 if B meets it, as 'wait_seconds.p95 > 1.1x' (of A) or 'pods.pending > 0'. Repeatable.",
+)
+@click.option("--out", metavar="PATH", callback=not_empty, help="Write the report to this .html file, or this folder.")
+@click.option("--until", metavar="T", callback=not_empty, help="Stop at T. [default: when nothing more is due]")
+@click.option("--repack", is_flag=True, help="Place the pods that came bound afresh too, on both sides.")
+@click.option("--as-recorded", is_flag=True, help="Make A what happened, and B a replay.")
+@click.option("--all", "every_figure", is_flag=True, help="List every figure.")
+@plan_options("scheduler_config", "scheduler_binary", "as_recorded")
+@output_option
+def compare(
+    seeds: int,
+    conditions: tuple[str, ...],
+    out: str | None,
+    until: str | None,
+    every_figure: bool,
+    output: str,
+    **options: Any,
+) -> None:
+    """Replay the sources under A and under B, over several seeds, and say in what B is better or worse.
+
+    An option given twice is A's and then B's; given once beside that, it holds for both.
+
+    \b
+    Examples:
+      seatrial compare cluster.jsonl.gz --scheduler-config default --scheduler-config binpack.yaml
+      seatrial compare jobs.csv --nodes small.yaml --nodes large.yaml --out report.html
+      seatrial compare cluster.jsonl.gz --scheduler-binary ./old --scheduler-binary ./new \\
+          --fail-if 'wait_seconds.p95 > 1.1x'
+    """
+    from seatrial.analysis.compare import contest, report, wording
+    from seatrial.analysis.compare.gates import parse_gate
+    from seatrial.analysis.pipes import copies_of_pipes
+    from seatrial.cli.compare_sides import sides_of
+    from seatrial.cli.compare_text import print_comparison
+    from seatrial.cli.progress import progress_bar
+
+    gates = [parse_gate(text) for text in conditions]
+    refuse_second_stdin(*options["sources"], *options["configs"], *options["node_sets"])
+    if out is not None:
+        report.report_path(out)
+    with copies_of_pipes() as copies, progress_bar() as progress:
+        chosen = range(options["seed"], options["seed"] + seeds)
+        comparison = contest.compare(sides_of(options, copies), chosen, until=until, gates=gates, progress=progress)
+        summary = copies.renamed(comparison.summary)
+    warn(summary["warnings"])
+    written = None if out is None else report.write_report(out, replace(comparison, summary=summary))
+    if output == "json":
+        print_json(summary)
+    else:
+        print_comparison(summary, written, every_figure=every_figure)
+    for gate in summary["fail_if"]:
+        if gate["failed"]:
+            complain(f"--fail-if {wording.gate(gate)}")
+    if summary["failed"]:
+        click.get_current_context().exit(1)
