@@ -110,6 +110,7 @@ def _autoscaling(page: Page, workloads: list[Summary]) -> None:
     page.heading("Autoscaling")
     for workload in sorted(workloads, key=wording.least_eventful)[:_WORKLOADS]:
         page.text(f"{workload['namespace']}/{workload['name']}: {wording.scaling(workload)}", "  ")
+        page.text(wording.load_per_pod(workload), "    ")
         clusters = workload.get("clusters", {})
         if not clusters:
             page.text(wording.scaling_troubles(workload), "    ", fg="yellow")

@@ -23,7 +23,7 @@ class Replicas(NamedTuple):
 
     time: int
     current: int
-    """As its HPA last saw them. Without one, the pods that it has."""
+    """As its HPA last saw them. Without one, what was desired before this instant."""
     desired: int
     ready: int
     reason: str

@@ -60,20 +60,20 @@ class ReplicaObserver:
         if obj is None and workload not in self._tracks:
             return
         now = self._clock.now - self._start
-        state = Replicas(now, 0, 0, 0, "Deleted") if obj is None else self._state(workload, obj, now)
         track = self._tracks.setdefault(workload, [])
         if track and track[-1].time == now:
             track.pop()
+        state = Replicas(now, 0, 0, 0, "Deleted") if obj is None else self._state(workload, obj, now, track)
         if not track or track[-1][1:] != state[1:]:
             track.append(state)
 
-    def _state(self, workload: Workload, obj: Obj, now: int) -> Replicas:
+    def _state(self, workload: Workload, obj: Obj, now: int, earlier: list[Replicas]) -> Replicas:
         own, central = (next(iter(each.get(workload, EMPTY).values()), EMPTY) for each in self._autoscalers.values())
-        status = obj.get("status", EMPTY)
         # An HPA's desiredReplicas is 0 until its metrics first work, so the workload is asked instead.
         desired = obj["spec"].get("replicas", 1)
-        current = own.get("status", EMPTY).get("currentReplicas") or status.get("replicas", 0)
-        return Replicas(now, current, desired, status.get("readyReplicas", 0), _reason(own or central))
+        current = own.get("status", EMPTY).get("currentReplicas") or (earlier[-1].desired if earlier else desired)
+        ready = obj.get("status", EMPTY).get("readyReplicas", 0)
+        return Replicas(now, current, desired, ready, _reason(own or central))
 
 
 def _target(autoscaler: Obj | None) -> Workload | None:

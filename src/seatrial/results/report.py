@@ -140,7 +140,9 @@ def _autoscaling(summary: Summary, workloads: list[Summary]) -> str:
     is_timed = summary["simulated_seconds"] > 0
     figures = "".join(
         f'<figure class="scaled"><h3>{escape("{namespace}/{name}".format_map(each))}</h3><p class="lead">'
-        + escape("; ".join(filter(None, (wording.scaling(each), wording.scaling_troubles(each)))))
+        + escape(
+            "; ".join(filter(None, (wording.scaling(each), wording.load_per_pod(each), wording.scaling_troubles(each))))
+        )
         + f"</p>{canvas * is_timed}</figure>"
         for each in workloads
     )

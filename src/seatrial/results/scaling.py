@@ -9,7 +9,7 @@ from seatrial.kube.kinds import SCALABLE
 from seatrial.results.ledger import Ledger
 from seatrial.results.ledger_columns import Replicas, Workload
 from seatrial.results.run_facts import RunFacts
-from seatrial.results.scaling_figures import summed, tracks_by_workload
+from seatrial.results.scaling_figures import load_per_pod, summed, tracks_by_workload
 from seatrial.results.summary import outage_entries
 from seatrial.results.units import seconds
 
@@ -25,6 +25,7 @@ def scaling_charts(result: "Result") -> list[dict[str, Any]]:
 
         {"namespace", "name", "kind", "begin", "end",
          "loads": [{"metric", "cluster", "points"}],
+         "load_per_pod": [{"metric", "points"}],
          "clusters": [{"name", "desired": points, "ready": points}],
          "total": {"desired": points, "ready": points},
          "outages": [{"of", "from", "to"}]}
@@ -43,6 +44,10 @@ def charts_of(ledgers: Mapping[str, Ledger], facts: RunFacts) -> list[dict[str, 
             "begin": seconds(facts.begin),
             "end": seconds(facts.end),
             "loads": _loads(workload, ledgers, facts),
+            "load_per_pod": [
+                {"metric": metric, "points": _thinned(times.tolist(), shares.tolist(), facts)}
+                for metric, (times, shares) in load_per_pod(workload, list(tracks.values()), facts).items()
+            ],
             "clusters": [{"name": name, **_lines([track], facts)} for name, track in tracks.items()],
             "total": _lines(list(tracks.values()), facts),
             "outages": outage_entries(facts),

@@ -4,6 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from seatrial.results.allocation import Ints, distinct
 from seatrial.results.ledger import Ledger
 from seatrial.results.ledger_columns import Replicas, Workload
 from seatrial.results.run_facts import RunFacts
@@ -27,10 +31,36 @@ def scaling_figures(ledgers: Mapping[str, Ledger], facts: RunFacts) -> list[dict
     entries = []
     for workload, tracks in tracks_by_workload(ledgers, facts).items():
         entry = workload._asdict() | _figures(list(tracks.values()), facts.end)
+        shares = load_per_pod(workload, list(tracks.values()), facts)
+        entry["load_per_pod"] = {metric: _usual(*steps, facts.end) for metric, steps in shares.items()}
         if "" not in tracks:
             entry["clusters"] = {cluster: _figures([track], facts.end) for cluster, track in tracks.items()}
         entries.append(entry)
     return entries
+
+
+def load_per_pod(
+    workload: Workload, tracks: Sequence[list[Replicas]], facts: RunFacts
+) -> dict[str, tuple[Ints, NDArray[np.float64]]]:
+    """For each metric, times and the workload's whole load over its ready pods. With none ready, over one."""
+    ready_times, ready = np.array(summed([(each.time, each.ready) for each in track] for track in tracks)).T
+    loads = [load for load in facts.loads if (load.namespace, load.name, load.kind) == workload]
+    shares = {}
+    for metric in dict.fromkeys(load.metric for load in loads):
+        series = [(np.array(each.times) - facts.start, each.values) for each in loads if each.metric == metric]
+        times = distinct(np.concatenate([ready_times, *(moments for moments, _ in series)]))
+        times = times[(ready_times[0] <= times) & (times <= facts.end)]
+        total = sum(np.array([0.0, *values])[np.searchsorted(moments, times, "right")] for moments, values in series)
+        shares[metric] = times, total / np.maximum(ready[np.searchsorted(ready_times, times, "right") - 1], 1)
+    return shares
+
+
+def _usual(times: Ints, values: NDArray[np.float64], end: int) -> dict[str, float]:
+    """Weighted by time."""
+    lengths = np.diff(times, append=end) if end > times[0] else np.ones(1)
+    order = np.argsort(values, kind="stable")
+    high = order[np.searchsorted(np.cumsum(lengths[order]), 0.95 * lengths.sum())]
+    return {"mean": float(np.average(values, weights=lengths)), "p95": float(values[high]), "max": float(values.max())}
 
 
 def summed(tracks: Iterable[Steps]) -> Steps:

@@ -85,3 +85,18 @@ def scaling_troubles(figures: dict[str, Any]) -> str:
 def least_eventful(workload: dict[str, Any]) -> tuple[bool, int]:
     """A sort key: workloads in trouble come first, then those that scaled most."""
     return not scaling_troubles(workload), -workload["rescales"]
+
+
+def load_per_pod(workload: dict[str, Any]) -> str:
+    return "; ".join(
+        f"{metric} per ready pod: mean {quantity(metric, load['mean'])}, p95 {quantity(metric, load['p95'])}"
+        for metric, load in workload["load_per_pod"].items()
+    )
+
+
+def quantity(metric: str, value: float) -> str:
+    if metric == "cpu":
+        return f"{value * 1000:.0f}m"
+    if metric == "memory":
+        return f"{value / 2**20:,.0f}Mi"
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"

@@ -9,14 +9,17 @@ function loadText(metric, value) {
   return metric === "memory" ? amount(metric, value) : number(value, 2);
 }
 
-// One lane for each load, then the replicas: of all clusters together, and of each.
-function scalingLanes({ loads, clusters, total }) {
+// One lane for each load and for what each pod bears of it, then the replicas: of all clusters together, and of each.
+function scalingLanes({ loads, load_per_pod, clusters, total }) {
   const lanes = loads.map(({ metric, cluster, points }) => ({
     title: `${metric} load${cluster ? ` in ${cluster}` : ""}`,
     height: 64,
     line: points,
     text: (value) => loadText(metric, value),
   }));
+  for (const { metric, points } of load_per_pod) {
+    lanes.push({ title: `${metric} per ready pod`, height: 48, line: points, text: (value) => loadText(metric, value) });
+  }
   const replicas = (title, height, { name, desired, ready }) => {
     lanes.push({ title, height, cluster: name, line: desired, ready, text: (value) => number(value, 0) });
   };
