@@ -71,8 +71,6 @@ def _check_safe(events: list[Event]) -> None:
         where = f"{event.where}: {described(event.obj)}"
         if kind_of(event.obj).lower().endswith(("kwok.x-k8s.io", "kwok.k8s.io")):
             raise Refusal(403, f"{where}: KWOK's objects hold programs, so they are taken only as a SOURCE at start-up")
-        if event.obj["apiVersion"].startswith("seatrial.io/"):
-            raise Refusal(403, f"{where}: it may name a file, so it is taken only as a SOURCE at start-up")
         replicas += _pods_asked_for(event.obj.get("spec"))
         if replicas > MAX_REPLICAS:
             raise InputError(f"{where}: one request may ask for at most {MAX_REPLICAS:,} replicas")

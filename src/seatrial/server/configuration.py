@@ -19,7 +19,7 @@ from seatrial.server.refusals import Refusal
 from seatrial.server.run import Run
 
 _POSTED = "the posted configuration"
-_DEFAULTS = {
+_DEFAULTS: Obj = {
     "parallelism": 16,
     "leaderElection": {
         "leaderElect": True,
@@ -53,11 +53,12 @@ def defaulted(config: SchedulerConfig) -> Obj:
     """The document as kube-scheduler completes it. Loading it again gives the same scheduler."""
     document, stock = config.document, load_config(None, Notices()).profiles[0]
     profiles = []
-    for written, profile in zip(document.get("profiles") or [{}], config.profiles, strict=True):
+    all_written: list[Obj] = document.get("profiles") or [{}]
+    for written, profile in zip(all_written, config.profiles, strict=True):
         plugins = written.get("plugins", EMPTY)
         multi_point = {**plugins.get("multiPoint", EMPTY), "enabled": _multi_point(plugins, stock.weights)}
         given = {entry.get("name"): entry for entry in written.get("pluginConfig", ())}
-        completed = {
+        completed: dict[str, Obj] = {
             name: {"name": name, "args": {"kind": f"{name}Args", "apiVersion": V1, **args}}
             for name, args in sorted(profile.args.items())
             if name in IN_TREE
@@ -69,7 +70,7 @@ def defaulted(config: SchedulerConfig) -> Obj:
         points = {point: plugins.get(point, {}) for point in EXTENSION_POINTS} | {"multiPoint": multi_point}
         plugin_config = list((given | completed).values())
         profiles.append({**written, "schedulerName": profile.name, "plugins": points, "pluginConfig": plugin_config})
-    nested = {name: {**_DEFAULTS[name], **document.get(name, EMPTY)} for name in ("leaderElection", "clientConnection")}  # type: ignore[dict-item]
+    nested = {name: {**_DEFAULTS[name], **document.get(name, EMPTY)} for name in ("leaderElection", "clientConnection")}
     return {"kind": KIND, "apiVersion": V1, **_DEFAULTS, **document, **nested, "profiles": profiles}
 
 
@@ -121,7 +122,7 @@ def checked_change(run: Run, document: Obj, allowed: Collection[str]) -> Reconfi
     document = {name: value for name, value in document.items() if value is not None}
     written = document.get("extenders")
     own = first.get("extenders", [])
-    is_own = isinstance(written, list) and all(each in own for each in written)
+    is_own = isinstance(written, list) and bool(written) and all(each in own for each in written)
 
     def load(allow: bool | Collection[str]) -> SchedulerConfig:
         return load_config(

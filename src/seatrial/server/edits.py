@@ -1,18 +1,17 @@
 """A user's changes to objects. Each is checked when it is made, and applied again whenever the clock passes it."""
 
-from collections import ChainMap, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from seatrial.cluster.memory import MemoryCluster
-from seatrial.errors import InputError
+from seatrial.fleet.hub import Hub
 from seatrial.kube.admission import admit
 from seatrial.kube.kinds import KINDS, WORKLOADS, apply_rank, kind_of
 from seatrial.kube.objects import EMPTY, RECORDED, Obj, annotations_of, edited, key_of, labels_of, without_annotations
-from seatrial.kube.omissions import completed_node
 from seatrial.kube.volumes import storage_phase
+from seatrial.plan import HUB
+from seatrial.server.admission import check_admission
 from seatrial.server.annotations import own_annotations
 from seatrial.server.bodies import BODY
 from seatrial.server.pod_updates import updated_pod
@@ -34,27 +33,26 @@ class Put:
 
     cluster: str | None
     events: Sequence[Event]
+    warnings: Sequence[str] = ()
+    """Those from reading the request."""
 
     def check(self, run: Run) -> "Put":
-        site = _editable_site(run, self.cluster)
-        draft = _Draft(site.cluster)
-        for event in self._in_order():
-            try:
-                admitted = draft.take(event.obj)
-                if run.real and admitted:
-                    from seatrial.server.real import rehearse
-
-                    rehearse(run.real, admitted)
-            except InputError as error:
-                raise Refusal(getattr(error, "status", 400), f"{event.where}: {error}") from None
+        check_admission(run, _editable(run, self.cluster).cluster, self._in_order())
         return self
 
     def apply(self, run: Run) -> None:
+        for text in self.warnings:
+            run.notices.say(text)
+        if run.fleet and self.cluster == HUB:
+            run.fleet.hub.apply([replace(event, time=run.now) for event in self.events])
+            return
         site = run.tap(self.cluster).site
-        batch = []
+        batch: list[Event] = []
         for event in self._in_order():
             obj, kind, key = event.obj, kind_of(event.obj), key_of(event.obj)
             current, uid = site.cluster.get(kind, key), obj["metadata"].get("uid")
+            if uid and current and _bare(current) == _bare(obj):
+                continue
             if uid:
                 site.cluster.reserve_uid(uid)
             elif annotations_of(obj).keys() & {CREATE_AT, DELETE_AT}:
@@ -89,12 +87,17 @@ class Delete:
     key: str
 
     def check(self, run: Run) -> "Delete":
-        existing(_editable_site(run, self.cluster), self.kind, self.key)
+        existing(_editable(run, self.cluster), self.kind, self.key)
         if (self.kind, self.key) == ("Namespace", "default"):
             raise Refusal(403, "the namespace default cannot be deleted")
         return self
 
     def apply(self, run: Run) -> None:
+        if run.fleet and self.cluster == HUB:
+            hub = run.fleet.hub
+            hub.apply([_deletion(existing(hub, self.kind, self.key), run.now)])
+            hub.cluster.delete(self.kind, self.key)
+            return
         site = run.tap(self.cluster).site
         for kind in (name for name, each in KINDS.items() if each.namespaced and self.kind == "Namespace"):
             for key in [key for key in site.cluster.all(kind) if key.startswith(f"{self.key}/")]:
@@ -102,7 +105,7 @@ class Delete:
         _delete(site, self.kind, self.key, run.now)
 
 
-def existing(site: Site, kind: str, key: str) -> Obj:
+def existing(site: Site | Hub, kind: str, key: str) -> Obj:
     obj = site.cluster.get(kind, key)
     if obj is None:
         raise Refusal(404, f"there is no {kind} {key[:320]} at this moment")
@@ -119,37 +122,19 @@ def as_written(event: Event) -> Event:
     return replace(event, obj=written)
 
 
-class _Draft:
-    """The cluster as admission would see it, were the objects so far applied."""
-
-    def __init__(self, cluster: MemoryCluster) -> None:
-        self._cluster = cluster
-        self._new: defaultdict[str, dict[str, Obj]] = defaultdict(dict)
-
-    def get(self, kind: str, key: str) -> Obj | None:
-        return self._new[kind].get(key) or self._cluster.get(kind, key)
-
-    def all(self, kind: str) -> Mapping[str, Obj]:
-        return ChainMap(self._new[kind], self._cluster.all(kind))  # type: ignore[arg-type]
-
-    def take(self, obj: Obj) -> Obj | None:
-        """The object as it would be created, or None for an update."""
-        kind, key = kind_of(obj), key_of(obj)
-        if key in self._new[kind]:
-            raise InputError(f"{obj['kind']} {key} is there twice; keep one")
-        current = self._cluster.get(kind, key)
-        if "uid" not in obj["metadata"] and kind == "Pod" and current:
-            obj = updated_pod(current, obj, self)
-        elif "uid" not in obj["metadata"]:
-            obj = admit(completed_node(obj) if kind == "Node" else obj, self)
-        self._new[kind][key] = obj
-        return None if current else obj
-
-
-def _editable_site(run: Run, cluster: str | None) -> Site:
+def _editable(run: Run, cluster: str | None) -> Site | Hub:
     if run.plan.as_recorded:
         raise Refusal(409, "with --as-recorded nothing is simulated, so objects cannot be changed")
-    return run.tap(cluster).site
+    return run.place(cluster)
+
+
+def _bare(obj: Obj) -> Obj:
+    annotations = own_annotations(without_annotations(obj, RECORDED))
+    return edited(obj, "metadata", annotations=annotations, resourceVersion=None)
+
+
+def _deletion(obj: Obj, now: int) -> Event:
+    return Event(now, "Delete", edited(identity_of(obj), "metadata", uid=None), Origin(BODY, BODY, False))
 
 
 def _apply(site: Site, batch: list[Event], now: int) -> None:
@@ -184,6 +169,5 @@ def _delete(site: Site, kind: str, key: str, now: int) -> None:
     if site.applier.knows(kind, key) and kind != "Namespace" and (current or kind == "Pod"):
         namespace, _, name = key.rpartition("/")
         gone = current or {"apiVersion": "v1", "kind": kind, "metadata": {"namespace": namespace, "name": name}}
-        identity = edited(identity_of(gone), "metadata", uid=None)
-        site.applier.apply([Event(now, "Delete", identity, Origin(BODY, BODY, False))])
+        site.applier.apply([_deletion(gone, now)])
     site.cluster.delete(kind, key, 0)

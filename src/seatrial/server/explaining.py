@@ -1,55 +1,85 @@
 """Why a pod is where it is at the present moment. Where it can, this runs a copy of the simulation again."""
 
+import threading
+from collections import deque
+from contextlib import AbstractContextManager, nullcontext
+
 from seatrial.analysis.decisions import Entry, describe
 from seatrial.analysis.explain import explain_new_pods, explain_pod
 from seatrial.errors import InputError
-from seatrial.kube.admission import admit
-from seatrial.kube.objects import EMPTY, Obj, condition_of
+from seatrial.kube.kinds import WORKLOADS, kind_of
+from seatrial.kube.objects import EMPTY, condition_of
 from seatrial.kube.pods import node_of
 from seatrial.kube.times import SECOND, format_time_exact, parse_time
 from seatrial.results.ledger_columns import NEVER
 from seatrial.scheduler.pod_info import NOWHERE
 from seatrial.scheduler.profile import Decision
+from seatrial.server.admission import check_admission
 from seatrial.server.attempts import Attempt
-from seatrial.server.edits import existing
+from seatrial.server.edits import as_written, existing
 from seatrial.server.refusals import Refusal
 from seatrial.server.run import Run
 from seatrial.server.session import Session
 from seatrial.site import Site
+from seatrial.trace.event import Event
 
 _NOT_KEPT = "The attempts at this pod were not kept, and a run with a live cluster or an extender cannot be repeated."
 _NOT_TRIED = "The scheduler never tried this pod: it was bound when first seen, or is another scheduler's."
+_MOST_REMEMBERED = 16
+_copies = threading.Semaphore(2)
+"""Each copy of the simulation takes as much memory as the simulation."""
 
 
-def explain(session: Session, pod: str, cluster: str | None) -> list[Entry]:
-    key = pod.strip() if "/" in pod else f"default/{pod.strip()}"
-    with session.reading() as run:
-        name = _cluster_of(run, key, cluster)
-        site = run.taps[name].site
-        rows = _rows_of(site, key)
-        if run.real and not run.plan.as_recorded:
-            return explain_pod(run, key, None)
-        if not run.is_repeatable:
-            return [_from_kept(run, name, key, rows[-1])]
-        thaw, until = session.stand_in(name, rows[0]), _end_of_story(run, site, key, rows[-1])
-    entries = explain_pod(thaw(), key, format_time_exact(until))
-    return [entry for entry in entries if entry.get("cluster", name) == name]
+class Explainer:
+    """Remembers its last answers, since a page asks about the same pod again at each change."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._answers: deque[tuple[object, list[Entry]]] = deque(maxlen=_MOST_REMEMBERED)
+
+    def explain(self, pod: str, cluster: str | None) -> list[Entry]:
+        key = pod.strip() if "/" in pod else f"default/{pod.strip()}"
+        with self._session.reading() as run:
+            name = cluster_of(run, key, cluster)
+            site = run.taps[name].site
+            rows = _rows_of(site, key)
+            if run.real and not run.plan.as_recorded:
+                return explain_pod(run, key, None)
+            if not run.is_repeatable:
+                return _naming(name, [_from_kept(run, name, key, rows[-1])])
+            thaw, until = self._session.history.stand_in(name, rows[0]), _end_of_story(run, site, key, rows[-1])
+            question = name, key, until, [each.number for each in run.journal if each.time <= until]
+        with _copies:
+            entries = next((entries for asked, entries in list(self._answers) if asked == question), None)
+            if entries is None:
+                with _looking_at(copy := thaw(), name):
+                    entries = _naming(name, explain_pod(copy, key, format_time_exact(until)))
+                self._answers.append((question, entries))
+        return entries
 
 
-def explain_new(session: Session, pods: list[Obj]) -> list[Entry]:
-    with session.reading() as run:
-        if run.real:
-            from seatrial.server.real import rehearse
+def explain_new(session: Session, events: list[Event], cluster: str | None) -> list[Entry]:
+    for event in events:
+        if kind_of(event.obj) not in ("Pod", *WORKLOADS):
+            raise InputError(f"{event.where}: only pods and workloads can be asked about, not a {event.obj['kind']}")
+    with session.reading() as run, _looking_at(run, name := run.tap(cluster).site.name):
+        written = [as_written(event) for event in events]
+        check_admission(run, run.site.cluster, written, as_new=True)
+        return _naming(name, explain_new_pods(run, [event.obj for event in written], None))
 
-            for pod in pods:
-                rehearse(run.real, admit(pod, run.site.cluster))
-        return explain_new_pods(run, list(pods), None)
+
+def _looking_at(run: Run, cluster: str) -> AbstractContextManager[None]:
+    return run.looking_at(cluster) if cluster else nullcontext()
+
+
+def _naming(cluster: str, entries: list[Entry]) -> list[Entry]:
+    return [{"cluster": cluster, **entry} for entry in entries] if cluster else entries
 
 
 def attempts_at(session: Session, key: str, cluster: str | None) -> tuple[Attempt, ...]:
     """Those that were not kept are made again."""
     with session.reading() as run:
-        name = _cluster_of(run, key, cluster)
+        name = cluster_of(run, key, cluster)
         tap = run.taps[name]
         existing(tap.site, "Pod", key)
         kept, row = tap.attempts.by_pod.get(key), tap.site.arrivals.number(key)
@@ -61,15 +91,16 @@ def attempts_at(session: Session, key: str, cluster: str | None) -> tuple[Attemp
             return logged_attempts(run.real, key)
         if not run.is_repeatable:
             raise Refusal(404, _NOT_KEPT)
-        thaw, until = session.stand_in(name, row), _end_of_story(run, tap.site, key, row)
-    copy = thaw()
-    for each in copy.taps.values():
-        each.attempts.only = key
-    copy.advance(until)
+        thaw, until = session.history.stand_in(name, row), _end_of_story(run, tap.site, key, row)
+    with _copies:
+        copy = thaw()
+        for each in copy.taps.values():
+            each.attempts.only = key
+        copy.advance(until)
     return copy.taps[name].attempts.by_pod.get(key, ())
 
 
-def _cluster_of(run: Run, key: str, cluster: str | None) -> str:
+def cluster_of(run: Run, key: str, cluster: str | None) -> str:
     if cluster:
         run.tap(cluster)
         return cluster

@@ -28,8 +28,7 @@ _PATIENCE_SECONDS = 2
 
 def serve(plan: Plan, settings: Settings, on_ready: Callable[[str, dict[str, Any]], None]) -> None:
     """Until SIGINT or SIGTERM. `on_ready` is given the link and the state; no connection is taken before."""
-    if not (settings.token or is_loopback(settings.host)):
-        settings = replace(settings, token=secrets.token_urlsafe(24))
+    settings = with_token(settings)
     with ExitStack() as stack:
         listener = stack.enter_context(_bound(settings.host, settings.port))
         opener = stack.enter_context(closing(Opener(plan, settings)))
@@ -43,20 +42,33 @@ def serve(plan: Plan, settings: Settings, on_ready: Callable[[str, dict[str, Any
             proxy_headers=False,
             server_header=False,
         )
-        server = _Server(config, session, stack.close)
+        link = _link(listener, settings.token)
+        server = _Server(config, session, lambda: on_ready(link, session.state()), stack.close)
         try:
             listener.listen(config.backlog)
         except OSError as error:
             raise _cannot_listen(settings.host, settings.port, error) from None
-        on_ready(_link(listener, settings.token), session.state())
         server.run([listener])
 
 
+def with_token(settings: Settings) -> Settings:
+    if settings.token or is_loopback(settings.host):
+        return settings
+    return replace(settings, token=secrets.token_urlsafe(24))
+
+
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, session: Session, clean_up: Callable[[], None]) -> None:
+    def __init__(
+        self, config: uvicorn.Config, session: Session, on_ready: Callable[[], None], clean_up: Callable[[], None]
+    ) -> None:
         super().__init__(config)
         self._session = session
+        self._on_ready = on_ready
         self._clean_up = clean_up
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self._on_ready()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         if not self.should_exit:

@@ -2,20 +2,22 @@
 
 import time
 from array import array
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from seatrial.engine import Engine
 from seatrial.errors import InputError
 from seatrial.kube.times import SECOND, format_duration
-from seatrial.plan import Plan
+from seatrial.notices import IfOpenEnded
+from seatrial.plan import HUB, Plan
 from seatrial.scheduler.config import SchedulerConfig
 from seatrial.server.attempts import ALLOWANCE
 from seatrial.server.refusals import Refusal
 from seatrial.server.tap import Tap
 
 if TYPE_CHECKING:
+    from seatrial.fleet.hub import Hub
     from seatrial.server.real import RealResults
+    from seatrial.site import Site
 
 
 class Change(Protocol):
@@ -25,6 +27,8 @@ class Change(Protocol):
 class Journalled(NamedTuple):
     time: int
     change: Change
+    number: int
+    """No other change of this process has it."""
 
 
 class Run(Engine):
@@ -32,7 +36,8 @@ class Run(Engine):
 
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
-        self.journal: Sequence[Journalled] = ()
+        self.notices.mute(IfOpenEnded, True)
+        self.journal: tuple[Journalled, ...] = ()
         """The session's, and so no part of a checkpoint."""
         self.applied = 0
         """How many of the journal's changes are behind it."""
@@ -74,6 +79,14 @@ class Run(Engine):
             members = ", ".join(filter(None, self.sites)) or "none"
             raise Refusal(404, f"there is no member called {cluster[:80]}; the members are: {members}")
         return self.taps[cluster]
+
+    def has_more(self) -> bool:
+        """Whether anything is due but timers that only repeat."""
+        return self.applied < len(self.journal) or self.next_due(None) is not None
+
+    def place(self, cluster: str | None) -> "Site | Hub":
+        """As `tap`, but also the hub."""
+        return self.fleet.hub if self.fleet and cluster == HUB else self.tap(cluster).site
 
     def reconfigure(self, config: SchedulerConfig) -> None:
         """Of every cluster."""

@@ -54,14 +54,11 @@ def shown(versions: list[Version]) -> list[Obj]:
 class Import:
     reconfigure: Reconfigure | None
     put: Put
-    warnings: list[str]
 
     def apply(self, run: Run) -> None:
         if self.reconfigure:
             self.reconfigure.apply(run)
         self.put.apply(run)
-        for text in self.warnings:
-            run.notices.say(text)
 
 
 def read_import(body: bytes, cluster: str | None, allowed_extenders: Collection[str]) -> Callable[[Run], Import]:
@@ -77,7 +74,7 @@ def read_import(body: bytes, cluster: str | None, allowed_extenders: Collection[
     def check(run: Run) -> Import:
         configs = [config for _, config in holdings.scheduler_configs if config != defaulted(run.config)]
         reconfigure = checked_change(run, configs[-1], allowed_extenders) if configs else None
-        return Import(reconfigure, Put(cluster, events).check(run), notices.texts())
+        return Import(reconfigure, Put(cluster, events, notices.texts()).check(run))
 
     return check
 

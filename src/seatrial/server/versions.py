@@ -37,7 +37,7 @@ class Versions:
         self.current: dict[str, dict[str, Version]] = {kind: {} for kind in STREAMED}
         self._recent: deque[Version] = deque(maxlen=MAX_BACKLOG)
         self._tombstones: OrderedDict[tuple[str, str], Version] = OrderedDict()
-        self._forgotten = 0
+        self._forgotten = dict.fromkeys(STREAMED, 0)
         self._lock = threading.Lock()
 
     def catch_up(self, tap: Tap) -> None:
@@ -51,8 +51,8 @@ class Versions:
     def since(self, cursors: Mapping[str, int]) -> tuple[list[Version], int]:
         """What came after each kind's version, where 0 asks for a list; and the version to go on from."""
         with self._lock:
-            for cursor in cursors.values():
-                if cursor and not self._forgotten <= cursor <= self.number:
+            for kind, cursor in cursors.items():
+                if cursor and not self._forgotten[kind] <= cursor <= self.number:
                     raise Refusal(410, f"the resource version {cursor} is too old, or not this server's; leave it out")
             oldest = self._recent[0].number if self._recent else 1
             recent = {kind: cursor for kind, cursor in cursors.items() if cursor and cursor >= oldest - 1}
@@ -101,4 +101,5 @@ class Versions:
         self._tombstones.pop(identity, None)
         self._tombstones[identity] = deletion._replace(obj=identity_of(last.obj), attempts=None)
         if len(self._tombstones) > MAX_TOMBSTONES:
-            self._forgotten = self._tombstones.popitem(last=False)[1].number
+            oldest = self._tombstones.popitem(last=False)[1]
+            self._forgotten[oldest.kind] = oldest.number

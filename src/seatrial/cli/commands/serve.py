@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,7 +10,7 @@ from click.core import ParameterSource
 
 from seatrial.cli.hook_option import hook_option
 from seatrial.cli.member_options import member_options
-from seatrial.cli.options import SOURCES_HELP, not_empty, output_option
+from seatrial.cli.options import SOURCES_HELP, Command, not_empty, output_option
 from seatrial.cli.recording_options import on_signals
 from seatrial.cli.table_options import Columns, column_option
 from seatrial.cli.terminal import plain, print_json, warn
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from seatrial.server.settings import Settings
 
 
-def _text(*names: str, metavar: str, help: str, multiple: bool = False) -> Any:
+def _text(*names: str, metavar: str, help: str, multiple: bool = False) -> Callable[[Command], Command]:
     return click.option(*names, metavar=metavar, multiple=multiple, callback=not_empty, help=help)
 
 

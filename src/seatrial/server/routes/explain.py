@@ -14,16 +14,17 @@ from seatrial.server.session import Session
 
 def explain_routes(session: Session) -> APIRouter:
     router = APIRouter(tags=["explain"])
+    explainer = explaining.Explainer(session)
 
     @router.get("/explain")
     def explain_pod(pod: Annotated[str, Query(description="NAMESPACE/NAME")], cluster: Cluster = None) -> Response:
         """What `seatrial explain --pod -o json` prints, as of the present moment."""
-        return answer(explaining.explain(session, pod, cluster))
+        return answer(explainer.explain(pod, cluster))
 
     @router.post("/explain", openapi_extra=takes("Pods, or workloads that stand for one of their pods."))
-    def explain_new_pods(body: Body) -> Response:
+    def explain_new_pods(body: Body, cluster: Cluster = None) -> Response:
         """Where each pod would go if it alone were created now. Nothing is created."""
-        return answer(explaining.explain_new(session, [event.obj for event in objects_in(body, Notices())]))
+        return answer(explaining.explain_new(session, objects_in(body, Notices()), cluster))
 
     @router.get("/results/{namespace}/{name}")
     def results(namespace: str, name: str, cluster: Cluster = None) -> Response:
@@ -32,7 +33,7 @@ def explain_routes(session: Session) -> APIRouter:
         if attempts := explaining.attempts_at(session, key, cluster):
             return answer(annotations.whole(attempts))
         with session.reading() as run:
-            pod = existing(run.tap(cluster).site, "Pod", key)
+            pod = existing(run.place(explaining.cluster_of(run, key, cluster)), "Pod", key)
         written = pod["metadata"].get("annotations", {})
         return answer({name: text for name, text in written.items() if name.startswith(annotations.PREFIX)})
 

@@ -1,16 +1,15 @@
 """Creating, reading, editing and deleting objects."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
 from seatrial.errors import InputError
-from seatrial.kube.kinds import KINDS, kind_of
+from seatrial.kube.kinds import ADDED_KINDS, KINDS, kind_of
 from seatrial.kube.objects import EMPTY, Obj, key_of, labels_of
 from seatrial.kube.shapes import nearest
 from seatrial.notices import Notices
+from seatrial.plan import HUB
 from seatrial.server.bodies import objects_in
 from seatrial.server.edits import Delete, Put, as_written, existing
 from seatrial.server.explaining import attempts_at
@@ -32,7 +31,7 @@ def object_routes(session: Session) -> APIRouter:
     """The custom kinds that have been posted, by their plural, and whether they have a namespace."""
 
     def kind_named(resource: str) -> tuple[str, bool]:
-        kinds = {each.plural: (name, each.namespaced) for name, each in KINDS.items()} | others
+        kinds = others | {each.plural: (name, each.namespaced) for name, each in (ADDED_KINDS | KINDS).items()}
         if resource.lower() not in kinds:
             meant = nearest(resource, kinds, cutoff=0.6)
             hint = f"did you mean {meant}?" if meant else "give a plural, such as pods"
@@ -49,12 +48,12 @@ def object_routes(session: Session) -> APIRouter:
         notices = Notices()
         events = [as_written(event) for event in objects_in(body, notices)]
 
-        def check(run: Run) -> _Warned:
+        def check(run: Run) -> Put:
             for event in events:
-                if run.tap(cluster).site.cluster.get(kind_of(event.obj), key_of(event.obj)):
+                if run.place(cluster).cluster.get(kind_of(event.obj), key_of(event.obj)):
                     what = f"{event.obj['kind']} {key_of(event.obj)}"
                     raise Refusal(409, f"{event.where}: {what} already exists; edit it, or use another name")
-            return _Warned(Put(cluster, events).check(run), notices.texts())
+            return Put(cluster, events, notices.texts()).check(run)
 
         session.change(check)
         for obj in (event.obj for event in events if kind_of(event.obj) not in KINDS):
@@ -74,7 +73,7 @@ def object_routes(session: Session) -> APIRouter:
         """A page of objects in order of creation, and how many match."""
         kind, namespaced = kind_named(resource)
         with session.reading() as run:
-            objects = run.tap(cluster).site.cluster.all(kind)
+            objects = run.place(cluster).cluster.all(kind)
             keys = [
                 key
                 for key, obj in objects.items()
@@ -83,7 +82,7 @@ def object_routes(session: Session) -> APIRouter:
                 and (not q or _mentions(key, obj, q.lower()))
             ]
             page = keys[offset : offset + limit]
-            if kind not in STREAMED:
+            if kind not in STREAMED or cluster == HUB:
                 return answer({"total": len(keys), "items": [objects[key] for key in page]})
             current = session.versions(cluster).current[kind]
             versions = [current[key] for key in page]
@@ -91,8 +90,8 @@ def object_routes(session: Session) -> APIRouter:
 
     def read(kind: str, key: str, cluster: str | None) -> Obj:
         with session.reading() as run:
-            obj = existing(run.tap(cluster).site, kind, key)
-            if kind not in STREAMED:
+            obj = existing(run.place(cluster), kind, key)
+            if kind not in STREAMED or cluster == HUB:
                 return obj
             version = session.versions(cluster).current[kind][key]
             is_quick = run.is_repeatable and run.work < _QUICK_SECONDS
@@ -118,9 +117,9 @@ def object_routes(session: Session) -> APIRouter:
         if len(events) > 1 or (kind_of(first), key_of(first)) != (kind, key):
             raise InputError(f"the request must hold {kind} {key} alone; its kind, namespace and name cannot change")
 
-        def check(run: Run) -> _Warned:
-            existing(run.tap(cluster).site, kind, key)
-            return _Warned(Put(cluster, events).check(run), notices.texts())
+        def check(run: Run) -> Put:
+            existing(run.place(cluster), kind, key)
+            return Put(cluster, events, notices.texts()).check(run)
 
         with session.reading():
             session.change(check)
@@ -134,17 +133,6 @@ def object_routes(session: Session) -> APIRouter:
         return answer({"objects": [{"kind": kind, "namespace": key.rpartition("/")[0] or None, "name": name}]})
 
     return router
-
-
-@dataclass(frozen=True)
-class _Warned:
-    put: Put
-    warnings: Sequence[str]
-
-    def apply(self, run: Run) -> None:
-        self.put.apply(run)
-        for text in self.warnings:
-            run.notices.say(text)
 
 
 def _named(obj: Obj) -> Obj:

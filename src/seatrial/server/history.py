@@ -1,0 +1,152 @@
+"""A run with its past and future: the journal of changes, the checkpoints, and the look ahead."""
+
+import threading
+import time
+from collections.abc import Callable
+from itertools import count
+
+from seatrial.server.checkpoints import Checkpoints
+from seatrial.server.lookahead import Lookahead
+from seatrial.server.refusals import Refusal
+from seatrial.server.run import Change, Journalled, Run
+
+_SLICE_SECONDS = 0.05
+_MOST_QUIET_INSTANTS = 10_000
+_numbers = count()
+
+
+class History:
+    """For one thread at a time. Going back, or far ahead, puts another object in the place of `run`."""
+
+    def __init__(self, run: Run, may_look_ahead: threading.Event, on_news: Callable[[], None]) -> None:
+        self.run = run
+        self.ahead: Lookahead | None = None
+        self.is_replay = False
+        """Whether the run has a future of its own, which is then always worked out."""
+        self._may_look_ahead = may_look_ahead
+        self._on_news = on_news
+        self._checkpoints = Checkpoints()
+        self.can_start_over = not (run.real or run.is_live)
+        if self.can_start_over:
+            self._checkpoints.take(run)
+        with run.working():
+            run.step(None)
+        if self.can_start_over:
+            self._checkpoints.take(run)
+        self._furthest = run.now
+
+    @property
+    def furthest(self) -> int:
+        """The latest moment that the clock has been at."""
+        return max(self._furthest, self.run.now)
+
+    def start_over(self) -> None:
+        self.stop_looking_ahead()
+        self._checkpoints.follow((), self.run.begin, 0)
+        self._go_back(self.run.begin, ())
+        self._furthest = self.run.now
+
+    def make(self, change: Change) -> None:
+        """If it fails, a repeatable run is put back as it was."""
+        run = self.run
+        now, position, was_repeatable = run.now, run.applied, run.is_repeatable
+        try:
+            with run.working():
+                run.make(change)
+        except Exception:
+            if was_repeatable:
+                self._go_back(now, run.journal)
+                self.advance(now)
+            raise
+        if run.is_repeatable:
+            run.journal = (*run.journal[:position], Journalled(now, change, next(_numbers)), *run.journal[position:])
+            run.applied += 1
+            self._checkpoints.follow(run.journal, now, position)
+            self._checkpoints.offer(run)
+        self.look_ahead()
+
+    def move(self, moment: int, is_called_off: Callable[[], bool] = bool) -> None:
+        if moment < self.run.now:
+            self.rewind(moment)
+        elif self.run.is_repeatable and (shortcut := self._checkpoints.shortcut(self.run, moment)):
+            self.run = shortcut.thawed(self.run.journal)
+        self.advance(moment, is_called_off)
+
+    def rewind(self, moment: int) -> None:
+        """To the last checkpoint up to that moment."""
+        if not self.run.is_repeatable:
+            who = "a real control plane" if self.run.real else "an extender"
+            raise Refusal(409, f"the clock cannot go back, since {who} would have to go back too; reset instead")
+        self._go_back(moment, self.run.journal)
+        if self.ahead is None or (self.ahead.done and self.ahead.reached < self._furthest):
+            self.look_ahead()
+
+    def advance(self, until: int | None, is_called_off: Callable[[], bool] = bool) -> None:
+        while not (self.play(until) or is_called_off()):
+            pass
+
+    def play(self, until: int | None, *, only_to_the_end: bool = False) -> bool:
+        """Work for a short while, but never stop within a moment. True once it is there, or at the end."""
+        run, deadline, arrived = self.run, time.monotonic() + _SLICE_SECONDS, True
+        with run.working():
+            while not (only_to_the_end and self.is_at_end()):
+                goal = until
+                if only_to_the_end and until is not None and not run.has_more():
+                    goal = min(until, self._furthest)
+                if not run.step(goal):
+                    run.clock.now = run.now if goal is None else goal
+                    break
+                if time.monotonic() > deadline and not run.step(run.now):
+                    arrived = False
+                    break
+        self._checkpoints.offer(run)
+        return arrived
+
+    def is_at_end(self) -> bool:
+        return self.run.now >= self._furthest and not self.run.has_more()
+
+    def step_forward(self, until: int | None) -> None:
+        """To the next moment at which an object changes."""
+        run, writes = self.run, self.run.writes
+        with run.working():
+            for _ in range(_MOST_QUIET_INSTANTS):
+                if not run.step(until) or writes != run.writes:
+                    break
+        self.advance(run.now)
+
+    def last_change(self) -> int:
+        """Before the present moment."""
+        return next((each for each in reversed(self.run.instants) if each < self.run.now), self.run.begin)
+
+    def stand_in(self, cluster: str, arrival: int) -> Callable[[], Run]:
+        """Makes, in any thread, a copy from before that pod came."""
+        run = self.run
+        position, journal = (True, run.now, run.applied), run.journal
+        found = self._checkpoints.latest(lambda each: each.position <= position and each.arrivals[cluster] <= arrival)
+
+        def thaw() -> Run:
+            copy = found.thawed(journal[: position[2]])
+            copy.stands_in = True
+            return copy
+
+        return thaw
+
+    def look_ahead(self) -> None:
+        self.stop_looking_ahead()
+        if self.run.is_repeatable and (self.is_replay or self.run.now < self._furthest):
+            self.ahead = Lookahead(
+                self._checkpoints,
+                self.run.journal,
+                at_least_until=self.furthest,
+                may_work=self._may_look_ahead,
+                on_news=self._on_news,
+            )
+
+    def stop_looking_ahead(self) -> None:
+        if ahead := self.ahead:
+            ahead.stop()
+        self.ahead = None
+
+    def _go_back(self, moment: int, journal: tuple[Journalled, ...]) -> None:
+        self._furthest = self.furthest
+        self.run = self._checkpoints.latest(lambda each: each.time <= moment).thawed(journal)

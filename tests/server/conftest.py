@@ -1,0 +1,16 @@
+import pytest
+
+from tests.support.serving import api_of
+
+
+@pytest.fixture(scope="package")
+def empty_server():
+    with api_of("--paused") as api:
+        yield api
+
+
+@pytest.fixture
+def sandbox(empty_server):
+    """An empty cluster whose clock stands."""
+    empty_server.expect(202, "PUT", "/reset")
+    return empty_server

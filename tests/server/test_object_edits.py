@@ -1,0 +1,149 @@
+import json
+
+import pytest
+
+from tests.support.serving import api_of, sized_node, sized_pod
+
+
+def deployment(replicas, name="web"):
+    template = {"metadata": {"labels": {"app": name}}, "spec": sized_pod(name, "100m", "1Mi")["spec"]}
+    spec = {"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template}
+    return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": spec}
+
+
+def test_a_new_pod_is_scheduled_while_the_clock_stands(sandbox):
+    text = "\ufeff" + "\r\n---\r\n".join(map(json.dumps, (sized_pod("web"), sized_node("a"))))
+    assert sandbox.expect(201, "POST", "/objects", content=text)["objects"] == [
+        {"kind": "Pod", "namespace": "default", "name": "web"},
+        {"kind": "Node", "namespace": None, "name": "a"},
+    ]
+    assert (sandbox.placements(), sandbox.read("/state")["time"]) == ({"web": "a"}, 0)
+
+
+@pytest.mark.parametrize(
+    ("second", "status", "said"),
+    [
+        (sized_pod("web", "lots"), 400, "lots"),
+        (sized_pod("web", spec={"priorityClassName": "none"}), 400, "none"),
+        (sized_node("b"), 400, "twice"),
+        (sized_node("a"), 409, "already exists"),
+        (deployment(2_000_000_000), 400, "at most 150,000"),
+    ],
+)
+def test_nothing_is_applied_if_one_document_is_bad(sandbox, second, status, said):
+    sandbox.create(sized_node("a"))
+    error = sandbox.expect(
+        status, "POST", "/objects", content=f"{json.dumps(sized_node('b'))}\n---\n{json.dumps(second)}"
+    )
+    assert said in error["message"]
+    assert error["line"] == 3
+    assert sandbox.read("/objects/nodes")["total"] == 1
+
+
+def test_a_change_that_fails_halfway_is_undone(sandbox):
+    sandbox.create(sized_node("a"), deployment(1))
+    other = {**deployment(1, "other"), "metadata": {"name": "web"}}
+    assert "selector" in sandbox.expect(400, "POST", "/import", json=[sized_node("b"), other])["message"]
+    assert (sandbox.read("/objects/nodes")["total"], list(sandbox.placements().values())) == (1, ["a"])
+
+
+def test_lists_are_filtered_and_paged(sandbox):
+    sandbox.create(sized_node("a"), sized_node("b"), sized_pod("db", spec={"nodeName": "b"}, namespace="shop"))
+    sandbox.create(*(sized_pod(f"web-{n}", spec={"nodeName": "a"}, labels={"app": "Front"}) for n in range(3)))
+    assert list(sandbox.placements(namespace="shop")) == list(sandbox.placements(node="b")) == ["db"]
+    assert list(sandbox.placements(q="app=front", offset=1, limit=1)) == ["web-1"]
+    assert sandbox.read("/objects/pods", q="web", limit=0) == {"total": 3, "items": []}
+    assert "did you mean pods?" in sandbox.expect(404, "GET", "/objects/pod")["message"]
+    assert "limit" in sandbox.expect(400, "GET", "/objects/pods?limit=-1")["message"]
+    sandbox.expect(404, "GET", "/objects/pods/db")
+
+
+def test_an_object_that_was_read_can_be_edited_and_sent_back(sandbox):
+    sandbox.create(sized_node("a", labels={"disk": "hdd"}), sized_pod("web", spec={"nodeSelector": {"disk": "ssd"}}))
+    text = sandbox.get("/objects/nodes/a", params={"format": "yaml"}).text
+    sandbox.expect(200, "PUT", "/objects/nodes/a", content=text.replace("hdd", "ssd"))
+    sandbox.clock(time=5)
+    pod = sandbox.read("/objects/pods/web")
+    pod["metadata"]["labels"] = {"tier": "front"}
+    edited = sandbox.expect(200, "PUT", "/objects/pods/web", json=pod)
+    assert (edited["spec"]["nodeName"], edited["status"]["phase"]) == ("a", "Running")
+    assert edited["metadata"]["labels"] == {"tier": "front"}
+    assert edited["metadata"]["annotations"] == pod["metadata"]["annotations"]
+    assert sandbox.read("/state")["warnings"] == []
+
+
+def test_a_pod_takes_only_the_edits_that_an_api_server_would(sandbox):
+    sandbox.create(sized_node("a"), sized_pod("web", spec={"schedulingGates": [{"name": "wait"}]}))
+    assert sandbox.placements() == {"web": None}
+    assert sandbox.expect(200, "PUT", "/objects/pods/web", json=sized_pod("web"))["spec"]["nodeName"] == "a"
+    moved = sized_pod("web", spec={"nodeSelector": {"disk": "ssd"}})
+    assert "spec.nodeSelector cannot change" in sandbox.expect(422, "PUT", "/objects/pods/web", json=moved)["message"]
+    sandbox.expect(400, "PUT", "/objects/pods/web", json=sized_pod("other"))
+    sandbox.expect(404, "PUT", "/objects/pods/other", json=sized_pod("other"))
+
+
+def test_a_name_can_be_used_again_however_its_pod_went(sandbox):
+    sandbox.create(sized_node("a"), sized_pod("web"))
+    sandbox.expect(200, "DELETE", "/objects/pods/web")
+    sandbox.expect(404, "DELETE", "/objects/pods/web")
+    sandbox.create(sized_pod("web"))
+    sandbox.expect(200, "DELETE", "/objects/nodes/a")
+    sandbox.clock(time=600)
+    assert sandbox.placements() == {}
+    sandbox.create(sized_node("a"), sized_pod("web"))
+    assert sandbox.placements() == {"web": "a"}
+    assert len(sandbox.read("/explain", pod="default/web")) == 3
+
+
+def test_a_workload_is_scaled_heals_and_takes_its_pods_along(sandbox):
+    sandbox.create(sized_node("a"), deployment(2))
+    sandbox.expect(200, "PUT", "/objects/deployments/web", json=deployment(3))
+    victim = next(iter(sandbox.placements()))
+    sandbox.expect(200, "DELETE", f"/objects/pods/{victim}")
+    assert victim not in sandbox.placements()
+    assert list(sandbox.placements().values()) == ["a"] * 3
+    sandbox.expect(200, "DELETE", "/objects/deployments/web")
+    sandbox.clock(time=60)
+    assert sandbox.placements() == {}
+
+
+def test_a_namespace_takes_along_what_is_in_it(sandbox):
+    sandbox.create(sized_node("a"), sized_pod("web"), sized_pod("db", namespace="shop"))
+    sandbox.expect(200, "DELETE", "/objects/namespaces/shop")
+    assert (sandbox.placements(), sandbox.read("/export")["namespaces"]) == ({"web": "a"}, [])
+
+
+def test_a_custom_kind_is_kept(sandbox):
+    sandbox.create({"apiVersion": "example.com/v1", "kind": "Policy", "metadata": {"name": "p"}, "spec": {"size": 1}})
+    assert sandbox.read("/objects/policies/p")["spec"] == {"size": 1}
+    sandbox.expect(200, "DELETE", "/objects/policies/p")
+    assert sandbox.read("/objects/policies")["total"] == 0
+
+
+def test_asking_about_a_new_pod_creates_nothing(sandbox):
+    sandbox.create(sized_node("small", "1"), sized_node("large"))
+    (entry,) = sandbox.expect(200, "POST", "/explain", json=sized_pod("web", "2"))
+    assert (entry["node"], entry["filters"]["small"]["reasons"]) == ("large", ["Insufficient cpu"])
+    assert sandbox.placements() == {}
+    sandbox.expect(400, "POST", "/explain", json=sized_node("other"))
+    sandbox.expect(404, "GET", "/explain?pod=default/web")
+
+
+def test_members_are_chosen_by_name(tmp_path):
+    policy = {"apiVersion": "policy.karmada.io/v1alpha1", "kind": "PropagationPolicy", "metadata": {"name": "all"}}
+    selectors = [{"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}]
+    files = {
+        "hub": [deployment(1), {**policy, "spec": {"resourceSelectors": selectors, "placement": {}}}],
+        "east": [sized_node("e")],
+        "west": [sized_node("w")],
+    }
+    for name, objects in files.items():
+        (tmp_path / name).write_text(json.dumps(objects))
+    with api_of("hub", "--member", "east=east", "--member", "west=west", "--paused", cwd=tmp_path) as api:
+        assert api.read("/state")["clusters"] == ["east", "west"]
+        api.expect(200, "PUT", "/objects/deployments/web?cluster=hub", json=deployment(2))
+        api.create(sized_pod("solo"), cluster="west")
+        api.clock(time=60)
+        assert [list(api.placements(cluster=name).values()) for name in ("east", "west")] == [["e"] * 2, ["w"] * 3]
+        assert [(each["cluster"], each["node"]) for each in api.read("/explain", pod="solo")] == [("west", "w")]
+        api.expect(404, "GET", "/objects/pods?cluster=north")
