@@ -10,7 +10,7 @@ from seatrial.cluster.clock import VirtualClock
 from seatrial.cluster.memory import MemoryCluster
 from seatrial.errors import InputError
 from seatrial.kube.admission import admit
-from seatrial.kube.kinds import WORKLOADS, apply_rank, kind_of
+from seatrial.kube.kinds import FEDERATED_HPA, HPA, LOAD, WORKLOADS, apply_rank, kind_of
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, key_of
 from seatrial.kube.pods import pod_template_of
 from seatrial.kube.taints import Taint, taints_of
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 PLACES_KEPT = 20
 """Of each kind of mistake. The rest are only counted."""
 
+_AUTOSCALING = (HPA, FEDERATED_HPA, LOAD)
 _PLACE = re.compile(r"(.*?), line (\d+)[,:]? ?(.*)", re.DOTALL)
 
 
@@ -147,7 +148,7 @@ class _Linter:
         self._findings.event = None
         if "uid" not in obj["metadata"]:
             obj = admit(obj, self._cluster)
-            if kind in (*WORKLOADS, "Pod", "Node"):
+            if kind in (*WORKLOADS, *_AUTOSCALING, "Pod", "Node"):
                 self._written.append((event, obj if kind == "Pod" else self._pod_of(obj)))
             if kind == "Job":
                 self._note_job(event, obj)
@@ -198,6 +199,10 @@ class _Linter:
 
     def _mistakes(self, obj: Obj, pod: Obj | None) -> Iterator[Mistake]:
         kind = kind_of(obj)
+        if kind in _AUTOSCALING:
+            from seatrial.autoscale.checks import mistakes
+
+            yield from mistakes(obj, self._cluster)
         if kind in WORKLOADS:
             yield from annotation_checks.misplaced(
                 obj, {key for each in self._by_kind[kind] for key in each.annotations}

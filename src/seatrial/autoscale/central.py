@@ -27,7 +27,7 @@ class FederatedAutoscalers(Syncs):
     def __init__(self, hub: Link, members: Mapping[str, Link], clock: Clock, notices: Notices, demand: Demand) -> None:
         self._hub, self._members = hub, members
         self._by_target: dict[Target, dict[str, Track]] = {}
-        super().__init__(FEDERATED_HPA, hub, clock, notices, demand, "")
+        super().__init__(FEDERATED_HPA, hub, clock, notices, demand)
         for kind in SCALABLE:
             hub.watch(kind, partial(self._on_template, kind))
         hub.watch(RESOURCE_BINDING, self._on_binding)

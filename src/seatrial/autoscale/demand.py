@@ -7,8 +7,9 @@ from seatrial.autoscale.loads import NEVER, Load, LoadSeries
 from seatrial.autoscale.spec import Metric, Target
 from seatrial.cluster.ports import Clock, Cluster
 from seatrial.kube.kinds import LOAD, SCALABLE
-from seatrial.kube.objects import Obj
+from seatrial.kube.objects import Obj, annotated, annotations_of
 from seatrial.kube.quantity import NANO
+from seatrial.kube.workloads import RECURRING
 from seatrial.notices import Notices
 
 if TYPE_CHECKING:
@@ -162,6 +163,16 @@ class Demand:
         """Call it before scaling, so that autoscalers which sync at one instant see the shares from before that."""
         if len(self._clusters) > 1 and self._held.get(target, (None,))[0] != self.clock.now:
             self._held[target] = self.clock.now, self._serving(target)
+
+    def is_used_up(self) -> bool:
+        return all(load.end < self.clock.now for load in self.loads)
+
+    def mark_recurring(self, target: Target) -> None:
+        """From now on, the starts and ends of the target's present pods do not keep a run going."""
+        for name, cluster in self._clusters.items():
+            for facts in list(self.metrics(name).fleets.of(target).pods.values()):
+                if RECURRING not in annotations_of(facts.pod):
+                    cluster.update(facts.pod, annotated(facts.pod, {RECURRING: "true"}))
 
     def wake(self, key: str) -> None:
         """The timer at a Load's last point only keeps the run going until then."""

@@ -22,11 +22,11 @@ class Autoscalers(Syncs):
     def __init__(
         self, cluster: Cluster, clock: Clock, notices: Notices, demand: Demand, name: str, applier: Applier
     ) -> None:
-        self._applier = applier
+        self._name, self._applier = name, applier
         self._recorded: set[str] = set()
         self._unclaimed: dict[str, None] = {}
         self._listening: set[str] = set()
-        super().__init__(HPA, cluster, clock, notices, demand, name)
+        super().__init__(HPA, cluster, clock, notices, demand)
         demand.watch(self._rouse_dormant)
         for kind in USAGE_KINDS:
             cluster.watch(kind, self._on_usage)
@@ -49,7 +49,7 @@ class Autoscalers(Syncs):
     def decide(self, track: Track) -> Decision | None:
         if track.key not in self._listening:
             return None
-        scene = scene_of(self.cluster, self.demand.metrics(self.name), track.spec.target, self.clock.now)
+        scene = scene_of(self.cluster, self.demand.metrics(self._name), track.spec.target, self.clock.now)
         if track.status is None and track.key in self._recorded:
             if scene is None or not any(propose(metric, scene).has_data for metric in track.spec.metrics):
                 return None
@@ -64,7 +64,7 @@ class Autoscalers(Syncs):
         super().release(track)
         if track.key in self._listening:
             self._listening.remove(track.key)
-            self.demand.metrics(self.name).fleets.of(track.spec.target).autoscalers.discard(track.key)
+            self.demand.metrics(self._name).fleets.of(track.spec.target).autoscalers.discard(track.key)
             self._rouse_all()
 
     def _claim(self) -> None:
@@ -74,8 +74,8 @@ class Autoscalers(Syncs):
             target, recorded = track.spec.target, track.key in self._recorded
             if not recorded or self._may_have_usage(target):
                 self._listening.add(track.key)
-                self.demand.listen(track.rouse, self.name, target)
-                self.demand.metrics(self.name).fleets.of(target).autoscalers.add(track.key)
+                self.demand.listen(track.rouse, self._name, target)
+                self.demand.metrics(self._name).fleets.of(target).autoscalers.add(track.key)
                 if not recorded or self._seems_fed(track.spec):
                     self.announce(track)
         if len(self._listening) != before:
@@ -87,7 +87,7 @@ class Autoscalers(Syncs):
         return has_usage_annotation(self.cluster.get(*target) if target.kind in SCALABLE else None)
 
     def _seems_fed(self, spec: Spec) -> bool:
-        pods = self.demand.metrics(self.name).fleets.of(spec.target).pods
+        pods = self.demand.metrics(self._name).fleets.of(spec.target).pods
         is_measured = any(self.cluster.get(POD_METRICS, key) for key in pods)
         return is_measured or any(self.demand.loads_for(spec.target, metric) for metric in spec.metrics)
 

@@ -142,10 +142,10 @@ def _work_out_requests(fleet: Fleet, metric: Metric) -> None:
     question = metric.name, metric.container
     for pod in fleet.pods.values():
         if question not in pod.requests:
-            pod.requests[question] = _request(pod, *question)
+            pod.requests[question] = request_of(pod, *question)
 
 
-def _request(pod: PodFacts, resource: str, container: str) -> int:
+def request_of(pod: PodFacts, resource: str, container: str) -> int:
     spec = pod.pod["spec"]
     whole = spec.get("resources", EMPTY).get("requests", EMPTY)
     if resource in whole and not container:

@@ -24,6 +24,7 @@ _MESSAGES = {
     "ScaleDownLimit": "the desired replica count is decreasing faster than the maximum scale rate",
 }
 _SUFFIXES = ("m", "", "k", "M", "G", "T", "P", "E")
+_BINARY_SUFFIXES = ("", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
 
 
 def status_after(before: Obj, decision: Decision, now: int) -> Obj:
@@ -49,9 +50,14 @@ def status_after(before: Obj, decision: Decision, now: int) -> Obj:
     return status
 
 
-def format_thousandths(amount: int) -> str:
-    """As a quantity in its canonical decimal form."""
+def _quantity(metric: Metric, amount: int) -> str:
+    """Thousandths in their canonical spelling, which for whole bytes of memory is binary."""
     place = 0
+    if metric.is_resource and metric.name == "memory" and amount >= 1024_000 and amount % 1000 == 0:
+        amount //= 1000
+        while amount % 1024 == 0 and place < len(_BINARY_SUFFIXES) - 1:
+            amount, place = amount // 1024, place + 1
+        return f"{amount}{_BINARY_SUFFIXES[place]}"
     while amount and amount % 1000 == 0 and place < len(_SUFFIXES) - 1:
         amount, place = amount // 1000, place + 1
     return f"{amount}{_SUFFIXES[place]}" if amount else "0"
@@ -89,9 +95,9 @@ def _metric_status(proposal: Proposal) -> Obj:
         return {"type": ""}
     current: Obj
     if metric.goal == "Utilization":
-        average = format_thousandths(proposal.total // proposal.ready)
+        average = _quantity(metric, proposal.total // proposal.ready)
         current = {"averageValue": average, "averageUtilization": proposal.measure}
     else:
-        current = {"value" if metric.goal == "Value" else "averageValue": format_thousandths(proposal.measure)}
+        current = {"value" if metric.goal == "Value" else "averageValue": _quantity(metric, proposal.measure)}
     identity = {name: value for name, value in metric.source.items() if name != "target"}
     return {"type": metric.type, METRIC_FIELDS[metric.type]: {**identity, "current": current}}

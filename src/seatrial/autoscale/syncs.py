@@ -17,6 +17,7 @@ from seatrial.notices import IfOpenEnded, Notices
 
 PERIOD = 15 * SECOND
 
+_TURNS_THAT_ARE_ENDLESS = 10
 _GOES_ON = IfOpenEnded(
     "autoscalers would go on after the last input, and do not keep a run going; --until says how long to run them"
 )
@@ -40,6 +41,9 @@ class Track:
         self.standing: int | None = None
         """The proposal that each sync since the last would have made again."""
         self.is_roused = False
+        self.last_change = 0
+        self.turns = 0
+        """How often it has changed direction since the Loads ended."""
         self.doubts: dict[str, str] = {}
         """The case that it adds to each warning which stands until it is disproved."""
 
@@ -52,9 +56,8 @@ class Track:
 class Syncs(ABC):
     sleeps = True
 
-    def __init__(self, kind: str, cluster: Cluster, clock: Clock, notices: Notices, demand: Demand, name: str) -> None:
+    def __init__(self, kind: str, cluster: Cluster, clock: Clock, notices: Notices, demand: Demand) -> None:
         self.kind, self.cluster, self.clock, self.notices, self.demand = kind, cluster, clock, notices, demand
-        self.name = name
         self.tracks: dict[str, Track] = {}
         self._due: set[str] = set()
         self._turn_taken = -1
@@ -93,10 +96,7 @@ class Syncs(ABC):
         self.clock.set_timer(self, track.key, earliest + (track.first_seen - earliest) % PERIOD, periodic=True)
 
     def announce(self, track: Track) -> None:
-        self.notices.suspect(_GOES_ON, "autoscaler", self.label(track))
-
-    def label(self, track: Track) -> str:
-        return f"{track.key} in {self.name}" if self.name else track.key
+        self.notices.suspect(_GOES_ON, "autoscaler", track.key)
 
     def _sync(self, track: Track) -> None:
         now = self.clock.now
@@ -119,8 +119,14 @@ class Syncs(ABC):
     def _carry_out(self, track: Track, decision: Decision) -> None:
         if decision.rescales:
             assert decision.desired is not None and decision.current is not None
+            change = decision.desired - decision.current
             self._scale(track, decision.desired)
-            track.history.note_change(self.clock.now, track.spec.behavior, decision.desired - decision.current)
+            track.history.note_change(self.clock.now, track.spec.behavior, change)
+            if change * track.last_change < 0:
+                track.turns = track.turns + 1 if self.demand.is_used_up() else 0
+            track.last_change = change
+        if track.turns >= _TURNS_THAT_ARE_ENDLESS:
+            self.demand.mark_recurring(track.spec.target)
         if track.status is None or track.doubts:
             self._weigh_doubts(track, decision)
         autoscaler = self.cluster.all(self.kind)[track.key]
@@ -133,7 +139,7 @@ class Syncs(ABC):
         target = track.spec.target
         if replicas > MAX_REPLICAS:
             raise InputError(
-                f"autoscaler {self.label(track)} asks for {replicas:,} replicas, and the limit is {MAX_REPLICAS:,}; "
+                f"autoscaler {track.key} asks for {replicas:,} replicas, and the limit is {MAX_REPLICAS:,}; "
                 "lower its maxReplicas"
             )
         self.before_scaling(track)
@@ -142,7 +148,7 @@ class Syncs(ABC):
 
     def _weigh_doubts(self, track: Track, decision: Decision) -> None:
         """Warn of what has gone wrong at every sync so far."""
-        label, doubts = self.label(track), {}
+        label, doubts = track.key, {}
         failed = [each for each in decision.proposals if each.error]
         if lacking := [each.metric.name for each in failed if each.error.startswith("no metrics")]:
             doubts[_NO_USAGE] = f"{label}: {', '.join(lacking)}"

@@ -14,7 +14,7 @@ from seatrial.trace.files import File
 from seatrial.trace.readings import NOTE
 from seatrial.trace.tables import units
 from seatrial.trace.tables.dates import is_date
-from seatrial.trace.tables.delimited import find_header, read_grid
+from seatrial.trace.tables.delimited import Header, find_header, read_grid
 from seatrial.trace.tables.layout import Layout, Use, chosen
 from seatrial.trace.tables.moments import read_moments
 from seatrial.trace.tables.numbers import is_number
@@ -36,10 +36,7 @@ class _SeriesSheet(Sheet):
 
 def read_series(file: File, source: Obj, notices: Notices) -> list[Obj]:
     """`source` is the Load's mention of the file, with its settings."""
-    header = find_header(file, lambda cells: _recognised(cells, source))
-    if header is None or any(is_number(cell.strip()) or is_date(cell.strip()) for cell in header.cells):
-        raise InputError(f"{file.name} has no header; begin it with a line like `time,value`")
-    grid = read_grid(file, header, notices)
+    grid = read_grid(file, _header(file, source), notices)
     if not 0 < len(grid.lines) <= MAX_POINTS:
         raise InputError(f"{file.name} has {counted(len(grid.lines), 'row')}; a series needs 1 to {MAX_POINTS:,}")
     sheet = _SeriesSheet(grid, Layout(True, _uses(file.name, grid.headers, source), False), notices)
@@ -61,6 +58,20 @@ def read_series(file: File, source: Obj, notices: Notices) -> list[Obj]:
     shift = resolve_moment(start, 0)
     spell = format_duration if resolve_moment(start, 1) != shift else format_time_exact
     return [{"at": spell(shift + time), "value": _quantity(values[time])} for time in sorted(values)]
+
+
+def _header(file: File, source: Obj) -> Header:
+    header = find_header(file, lambda cells: _recognised(cells, source))
+    if header is None or _figures(header.cells):
+        raise InputError(f"{file.name} has no header; begin it with a line like `time,value`")
+    if not header.recognised and (row := find_header(file, _figures)) and row.recognised:
+        is_title = header.delimiter != row.delimiter or header.position < row.position - 2
+        return row._replace(position=row.position - 1) if is_title and row.position else header
+    return header
+
+
+def _figures(cells: Sequence[str]) -> int:
+    return min(sum(is_number(cell.strip()) or is_date(cell.strip()) for cell in cells), 2)
 
 
 def _recognised(cells: Sequence[str], source: Obj) -> int:
