@@ -9,7 +9,7 @@ from pathlib import Path
 import seatrial
 
 HERE = Path(__file__).parent
-MEMBERS = {name: HERE / "nodes.yaml" for name in ("east", "west", "north")}
+MEMBERS = dict.fromkeys(("east", "west", "north"), HERE / "nodes.yaml")
 DESIGNS = ("distributed", "central")
 
 

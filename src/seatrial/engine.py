@@ -12,6 +12,7 @@ from seatrial.autoscale.outages import Outages, Part
 from seatrial.backend_options import RealBackend
 from seatrial.cluster.clock import VirtualClock
 from seatrial.errors import InputError
+from seatrial.kube.kinds import CLUSTER_PROPAGATION_POLICY, CRON_FEDERATED_HPA, FEDERATED_HPA, PROPAGATION_POLICY
 from seatrial.kube.objects import Obj
 from seatrial.kube.times import SECOND, Moment, format_duration, format_time_exact, resolve_moment
 from seatrial.notices import IfBuiltIn, IfOpenEnded, Notices
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 Progress = Callable[[float, float], None]
 _INSTANTS_PER_REPORT = 256
+_OF_A_HUB = (PROPAGATION_POLICY, CLUSTER_PROPAGATION_POLICY, FEDERATED_HPA, CRON_FEDERATED_HPA)
 
 
 class Engine:
@@ -225,6 +227,13 @@ class Engine:
         self.site = self._world = site
         self.outages = Outages(self.clock, self.start, self.notices, (), self._on_outage)
         self.outages.read(site.cluster)
+        for kind in _OF_A_HUB:
+            site.cluster.watch(kind, self._on_hub_object)
+
+    def _on_hub_object(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if new and not old:
+            text = "only a hub acts on these, so they have no effect; give its clusters with --member NAME=SOURCE"
+            self.notices.count(text, "object", f"{new['kind']} {key}")
 
     def _on_outage(self, metrics: Part) -> None:
         self.site.demand.set_metrics_down(self.site.name, metrics in self.outages.down)

@@ -5,13 +5,18 @@ from collections.abc import Iterable
 from seatrial.analysis.decisions import Entry
 from seatrial.analysis.explain import _not_found, _told, explain_new_pods, explain_pod
 from seatrial.analysis.pod_story import StoryTeller
+from seatrial.autoscale.outages import Part
 from seatrial.engine import Engine
 from seatrial.errors import InputError
+from seatrial.kube.kinds import WORKLOADS, kind_of
+from seatrial.kube.objects import Obj
 from seatrial.kube.times import Moment
 from seatrial.plan import as_sources
 from seatrial.results.merging import merged
 from seatrial.simulation import Simulation, engine_of
-from seatrial.trace.timeline import Source
+from seatrial.trace.timeline import Source, Timeline
+
+_DOWN = "The cluster is down at this moment. This is what its scheduler would say if it were running."
 
 
 def explain(simulation: Simulation, pod: str, at: Moment | None = None, *, cluster: str | None = None) -> list[Entry]:
@@ -39,15 +44,19 @@ def explain_new(
     members = _chosen(engine, cluster)
     if not members:
         return explain_new_pods(engine, pods, at)
+    objects = _objects_in(pods, engine)
     if at is None and not engine.opened:
         with engine.working():
             while engine.step(None) and engine.has_input_left():
                 pass
-    sources = as_sources(pods)
     entries: list[Entry] = []
     for member in members:
         with engine.looking_at(member):
-            entries += _in(member, explain_new_pods(engine, sources, at))
+            answers = explain_new_pods(engine, objects, at)
+        objects = [each for each in objects if kind_of(each) in ("Pod", *WORKLOADS)]  # The others have been warned of.
+        if Part("cluster", member) in engine.outages.down:
+            answers = [each | {"notes": [*each["notes"], _DOWN]} for each in answers]
+        entries += _in(member, answers)
     return entries
 
 
@@ -57,6 +66,12 @@ def _chosen(engine: Engine, cluster: str | None) -> list[str]:
         there = f"the members are {', '.join(members)}" if members else "give members with --member NAME=SOURCE"
         raise InputError(f"there is no cluster {cluster!r:.80}; {there}")
     return members if cluster is None else [cluster]
+
+
+def _objects_in(sources: Source | Iterable[Source], engine: Engine) -> list[Obj]:
+    """Read once for all members, since a pipe cannot be read again."""
+    timeline = Timeline(as_sources(sources), engine.notices)
+    return [event.obj for events in iter(timeline.take, []) for event in events if event.action == "Add"]
 
 
 def _stories(engine: Engine, members: list[str], pod: str, at: Moment | None) -> list[Entry]:

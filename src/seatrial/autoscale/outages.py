@@ -1,13 +1,15 @@
 """Outage objects: which parts of the simulated world are down, and when."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
+from heapq import heappop, heappush
 from typing import NamedTuple
 
 from seatrial.cluster.ports import Clock, Cluster
 from seatrial.errors import InputError
 from seatrial.kube.kinds import OUTAGE
-from seatrial.kube.objects import Obj
+from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.shapes import nearest
 from seatrial.kube.times import format_time_exact, resolve_moment
 from seatrial.notices import Notices
@@ -16,6 +18,9 @@ _FIELDS = ("of", "from", "to")
 _OF_THE_HUB = ("hub", "controller")
 _OF_A_MEMBER = ("member", "cluster", "metrics")
 _CHOICES = "hub, controller, member/NAME, cluster/NAME or metrics/NAME"
+
+_Name = tuple[str, str]
+"""The member whose sources hold an Outage, and its key."""
 
 
 class Part(NamedTuple):
@@ -48,9 +53,12 @@ class Outages:
         self._notices = notices
         self._members = members
         self._listener = listener
-        self._planned: dict[tuple[str, str], Period] = {}
+        self._planned: dict[_Name, Period] = {}
+        self._in_force: dict[_Name, Part] = {}
+        self._causes: Counter[Part] = Counter()
         self._past: list[Period] = []
-        self._next_change: int | None = None
+        self._edges: list[tuple[int, _Name]] = []
+        """A heap of the times to come at which an Outage begins or ends."""
 
     def read(self, cluster: Cluster, home: str = "") -> None:
         """Follow the Outages among a cluster's objects. In the member `home`, one need not name it."""
@@ -62,8 +70,11 @@ class Outages:
         return sorted(self._past + lasting, key=lambda period: (period.begin, period.part))
 
     def catch_up(self) -> None:
-        if self._next_change is not None and self._next_change <= self._clock.now:
-            self._refresh()
+        due = []
+        while self._edges and self._edges[0][0] <= self._clock.now:
+            due.append(heappop(self._edges)[1])
+        if due:
+            self._review(due)
 
     def wake(self, key: str) -> None:
         self.catch_up()
@@ -72,70 +83,93 @@ class Outages:
         return False
 
     def _on_outage(self, home: str, key: str, old: Obj | None, new: Obj | None) -> None:
+        name = home, key
         if new is None:
-            self._planned.pop((home, key), None)
+            self._planned.pop(name, None)
         else:
-            try:
-                period = self._planned[home, key] = self._period(new.get("spec"), home)
-            except InputError as error:
-                raise InputError(f"Outage {key}: {error}") from None
-            if period.end is not None and period.end <= self._start:
-                text = f"Outages that end before the run starts, at {format_time_exact(self._start)}, have no effect"
-                self._notices.count(text, "object", key)
-        self._refresh()
+            period = self._planned[name] = period_of(new, self._start, self._members, self._notices, home)
+            for edge in (period.begin, period.end):
+                if edge is not None and edge > self._clock.now:
+                    heappush(self._edges, (edge, name))
+        self._review([name])
 
-    def _refresh(self) -> None:
-        now, periods = self._clock.now, self._planned.values()
-        edges = (edge for period in periods for edge in (period.begin, period.end))
-        self._next_change = min((edge for edge in edges if edge is not None and edge > now), default=None)
-        if self._next_change is None:
-            self._clock.cancel_timer(self, "")
-        else:
-            self._clock.set_timer(self, "", self._next_change)
-
-        down = {part for part, begin, end in periods if begin <= now and (end is None or now < end)}
-        changed = sorted(down ^ self.down.keys())
+    def _review(self, names: list[_Name]) -> None:
+        now, parts = self._clock.now, set()
+        for name in names:
+            if part := self._in_force.pop(name, None):
+                self._causes[part] -= 1
+                parts.add(part)
+            period = self._planned.get(name)
+            if period and period.begin <= now and (period.end is None or now < period.end):
+                self._in_force[name] = period.part
+                self._causes[period.part] += 1
+                parts.add(period.part)
+        changed = sorted(part for part in parts if (self._causes[part] > 0) != (part in self.down))
         for part in changed:
-            if part in down:
+            if part not in self.down:
                 self.down[part] = now
             elif (since := self.down.pop(part)) < now:
                 self._past.append(Period(part, since, now))
         for part in changed:
             self._listener(part)
+        self._set_timer()
 
-    def _period(self, spec: object, home: str) -> Period:
+    def _set_timer(self) -> None:
+        while self._edges:
+            edge, name = self._edges[0]
+            if edge in self._planned.get(name, ()):
+                self._clock.set_timer(self, "", edge)
+                return
+            heappop(self._edges)  # Its Outage has been edited or deleted.
+        self._clock.cancel_timer(self, "")
+
+
+def period_of(outage: Obj, start: int, members: Sequence[str] | None, notices: Notices, home: str = "") -> Period:
+    """Where the `members` are not known, any name will do."""
+    try:
+        spec = outage.get("spec")
         if not isinstance(spec, dict) or not isinstance(spec.get("of"), str):
             raise InputError("spec.of must say what is down, as in `spec: {of: hub, from: 5m, to: 20m}`")
         if stray := next((name for name in spec if name not in _FIELDS), None):
             raise InputError(f"there is no field spec.{str(stray)[:60]}; the fields are of, from and to")
-        begin, end = (self._moment(spec, name) for name in ("from", "to"))
+        begin, end = (_moment(spec, name, start) for name in ("from", "to"))
         if begin is not None and end is not None and end <= begin:
             raise InputError("spec.to must be later than spec.from; as durations, both count from the run's start")
-        return Period(self._part(spec["of"], home), self._start if begin is None else begin, end)
+        part = _part(spec["of"], members, notices, home)
+    except InputError as error:
+        raise InputError(f"Outage {key_of(outage)}: {error}") from None
+    if end is not None and end <= start:
+        text = f"Outages that end before the run starts, at {format_time_exact(start)}, have no effect"
+        notices.count(text, "object", key_of(outage))
+    return Period(part, start if begin is None else begin, end)
 
-    def _moment(self, spec: Obj, name: str) -> int | None:
-        value = spec.get(name)
-        try:
-            return None if value is None else resolve_moment(str(value), self._start)
-        except InputError as error:
-            raise InputError(f"spec.{name}: {error}") from None
 
-    def _part(self, text: str, home: str) -> Part:
-        what, _, member = (word.strip() for word in text.partition("/"))
-        what, said = what.lower(), f"spec.of is {text[:80]!r}"
-        if what not in _OF_A_MEMBER and (what not in _OF_THE_HUB or member):
-            raise InputError(f"{said}; give {_CHOICES if self._members else 'metrics'}")
-        if not self._members:
-            if what != "metrics":
-                raise InputError(f"{said}, but a single cluster can lose only its metrics; add --member NAME=SOURCE")
-            if member:
-                self._notices.count("the run has one cluster, so these Outages are of its metrics", "object", text)
-            return Part(what)
-        if what in _OF_THE_HUB:
-            return Part(what)
-        member = member or home
-        if member not in self._members:
-            meant = nearest(member, self._members, cutoff=0.7)
-            hint = f"did you mean {what}/{meant}?" if meant else f"write {what}/NAME with {', '.join(self._members)}"
-            raise InputError(f"{said}, which names no member; {hint}")
+def _moment(spec: Obj, name: str, start: int) -> int | None:
+    value = spec.get(name)
+    try:
+        return None if value is None else resolve_moment(str(value), start)
+    except InputError as error:
+        raise InputError(f"spec.{name}: {error}") from None
+
+
+def _part(text: str, members: Sequence[str] | None, notices: Notices, home: str) -> Part:
+    what, _, member = (word.strip() for word in text.partition("/"))
+    what, said = what.lower(), f"spec.of is {text[:80]!r}"
+    if what not in _OF_A_MEMBER and (what not in _OF_THE_HUB or member):
+        raise InputError(f"{said}; give {_CHOICES}")
+    if members is None:
         return Part(what, member)
+    if not members:
+        if what != "metrics":
+            raise InputError(f"{said}, but a single cluster can lose only its metrics; add --member NAME=SOURCE")
+        if member:
+            notices.count("the run has one cluster, so these Outages are of its metrics", "object", text)
+        return Part(what)
+    if what in _OF_THE_HUB:
+        return Part(what)
+    member = member or home
+    if member not in members:
+        meant = nearest(member, members, cutoff=0.7)
+        hint = f"did you mean {what}/{meant}?" if meant else f"write {what}/NAME with {', '.join(members)}"
+        raise InputError(f"{said}, which names no member; {hint}")
+    return Part(what, member)
