@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from seatrial.autoscale.outages import period_of
 from seatrial.cluster.clock import VirtualClock
 from seatrial.cluster.memory import MemoryCluster
 from seatrial.errors import InputError
 from seatrial.kube.admission import admit
-from seatrial.kube.kinds import FEDERATED_HPA, HPA, LOAD, WORKLOADS, apply_rank, kind_of
+from seatrial.kube.kinds import FEDERATED_HPA, HPA, LOAD, OUTAGE, WORKLOADS, apply_rank, kind_of
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, key_of
 from seatrial.kube.pods import pod_template_of
 from seatrial.kube.taints import Taint, taints_of
@@ -146,6 +147,8 @@ class _Linter:
         self._findings.event = event
         note_new_object(self._findings, kind, key, obj)
         self._findings.event = None
+        if kind == OUTAGE:
+            period_of(obj, self._timeline.start, None, self._findings)
         if "uid" not in obj["metadata"]:
             obj = admit(obj, self._cluster)
             if kind in (*WORKLOADS, *_AUTOSCALING, "Pod", "Node"):

@@ -1,6 +1,7 @@
 import pytest
 
 from seatrial import InputError, Simulation
+from seatrial.lint import lint
 from tests.support.fleets import births, deployment, fleet, hpa, load, node, outage, pod, policy, sizes
 
 RISE = load({0: 1, 100: 2, 600: 2})
@@ -137,3 +138,9 @@ def test_an_outage_that_is_deleted_ends_then_and_no_longer_keeps_the_run_going()
 def test_a_single_cluster_says_that_a_hubs_objects_do_nothing():
     warnings = Simulation([node(), deployment(), policy(), hpa(central=True)]).run().warnings
     assert any("only a hub acts" in text and "2 objects" in text for text in warnings)
+
+
+def test_lint_checks_an_outage_without_knowing_the_members():
+    assert lint([outage("member/east", "1m", "2m"), outage("hub")]) == []
+    (finding,) = lint([outage("hub", "2m", "1m")])
+    assert (finding.severity, "later than spec.from" in finding.message) == ("error", True)
