@@ -1,11 +1,28 @@
 """Karmada's kinds and marks, and those that seatrial adds."""
 
-from seatrial.kube.kinds import kind_of
+from seatrial.kube import kinds
 
-BINDING_VERSION = "work.karmada.io/v1alpha2"
-
-POLICY = kind_of({"apiVersion": "policy.karmada.io/v1alpha1", "kind": "PropagationPolicy"})
-BINDING = kind_of({"apiVersion": BINDING_VERSION, "kind": "ResourceBinding"})
-CLUSTER = kind_of({"apiVersion": "cluster.karmada.io/v1alpha1", "kind": "Cluster"})
-HPA = "HorizontalPodAutoscaler"
+POLICY, BINDING, CLUSTER, HPA = kinds.PROPAGATION_POLICY, kinds.RESOURCE_BINDING, kinds.MEMBER_CLUSTER, kinds.HPA
+BINDING_VERSION = kinds.ADDED_KINDS[BINDING].api_version
 SCALABLE = ("Deployment", "StatefulSet", "ReplicaSet")
+
+ENABLED = "federatedhpa.karmada.io/enabled"
+"""A label that hands a hub HPA to the federated controller."""
+RETAIN = "resourcetemplate.karmada.io/retain-replicas"
+"""A label on a hub workload: updates leave each member's replicas as they are."""
+POLICY_NAME = "propagationpolicy.karmada.io/name"
+"""An annotation on a binding."""
+
+FINALIZER = "seatrial.io/federated-hpa"
+COPY = "seatrial.io/copy"
+"""An annotation on a member's object that follows the hub's."""
+SHARE = "seatrial.io/share"
+"""An annotation on a member's HPA that holds a share of the hub's."""
+PLACED = "seatrial.io/placed"
+"""An annotation on a binding: a digest of what its clusters were worked out from."""
+WEIGHTS = "seatrial.io/weights"
+"""An annotation on a binding: the weights by which a federated HPA's range is split."""
+RECORD = "seatrial.io/shares"
+"""An annotation on a binding: what the federated HPA has given to each member, and last saw there."""
+LEFTOVERS = "seatrial.io/leftovers"
+"""An annotation on a binding: members that were given up on, and still have a share of an HPA that was let go."""

@@ -1,0 +1,43 @@
+"""What a binding says about sharing an HPA: among which members, and by which weights."""
+
+from typing import NamedTuple
+
+import msgspec
+
+from seatrial.autoscale.federation.bindings import clusters_of, member_labels
+from seatrial.autoscale.federation.division import ties_descend
+from seatrial.autoscale.federation.karmada import WEIGHTS
+from seatrial.autoscale.federation.notes import read_note
+from seatrial.autoscale.federation.policies import Placement, read_placement
+from seatrial.cluster.ports import Cluster
+from seatrial.kube.objects import EMPTY, Obj
+
+
+class Layout(NamedTuple):
+    weights: dict[str, int]
+    duplicated: bool
+    descending: bool
+    by_replicas: bool
+    """The weights are only the binding's replicas at some moment."""
+
+
+def layout_of(binding: Obj, hub: Cluster, earlier: dict[str, int]) -> Layout:
+    """`earlier` are weights that were taken from the binding's replicas before. They last while its members do."""
+    spec, clusters = binding["spec"], clusters_of(binding)
+    try:
+        placement = read_placement(spec.get("placement") or {})
+    except msgspec.ValidationError:
+        placement = Placement()
+    # Bindings of Karmada before 1.5 do not hold their placement.
+    is_known = "placement" in spec
+    duplicated = placement.strategy == "Duplicated" and (
+        is_known or all(count == spec.get("replicas", 0) for count in clusters.values())
+    )
+    weights = read_note(binding, WEIGHTS, dict[str, int])
+    if not weights and (duplicated or placement.strategy == "StaticWeight"):
+        static = placement.static_weights(clusters, member_labels(hub, clusters))
+        weights = static if static.keys() == clusters.keys() and not duplicated else dict.fromkeys(clusters, 1)
+    by_replicas = not weights
+    if not weights:
+        weights = earlier if earlier.keys() == clusters.keys() else {name: max(1, n) for name, n in clusters.items()}
+    return Layout(weights, duplicated, ties_descend(spec.get("resource", EMPTY).get("uid", "")), by_replicas)

@@ -1,0 +1,233 @@
+"""Keeps a binding for each hub object that a policy selects, and a copy in each member that the binding names."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from seatrial.autoscale.federation.bindings import Ref, bound_ref, clusters_of, new_binding, replicas_of
+from seatrial.autoscale.federation.conditions import Condition, by_member, stamped
+from seatrial.autoscale.federation.copies import Original, is_copy
+from seatrial.autoscale.federation.hub_actor import UNREACHABLE, HubActor, is_edit
+from seatrial.autoscale.federation.karmada import (
+    BINDING,
+    CLUSTER,
+    HPA,
+    LEFTOVERS,
+    POLICY,
+    POLICY_NAME,
+    RECORD,
+    RETAIN,
+    SCALABLE,
+    SHARE,
+)
+from seatrial.autoscale.federation.placement import Placer, UnschedulableError
+from seatrial.autoscale.federation.policies import Policy
+from seatrial.autoscale.federation.policy_book import PolicyBook
+from seatrial.autoscale.federation.ports import Link
+from seatrial.autoscale.federation.targets import Targets, is_federated, range_of, target_of
+from seatrial.cluster.ports import Clock
+from seatrial.errors import InputError
+from seatrial.kube.objects import Obj, annotated, annotations_of, controller_of, edited, is_terminating, labels_of
+from seatrial.kube.times import SECOND
+from seatrial.kube.workload_defaults import selector_of
+from seatrial.notices import Notices
+
+FIRST_CONTACT = 10 * SECOND
+"""How long after starting a division by room waits for members that have not been read yet."""
+ROOM_RECHECK = 30 * SECOND
+
+_KINDS = (*SCALABLE, HPA)
+_UNSELECTED = "no PropagationPolicy selects these workloads of the hub, so they reach no member"
+
+
+class Propagator(HubActor):
+    def __init__(self, hub: Link, members: Mapping[str, Link], clock: Clock, notices: Notices) -> None:
+        super().__init__(hub, members, clock, notices)
+        self._started = clock.now
+        self._policies = PolicyBook(hub, members, notices)
+        self._hub_hpas = Targets(hub)
+        self._member_hpas = {name: Targets(member) for name, member in members.items()}
+        self._originals: dict[Ref, Original] = {}
+        self._short_of_room: dict[Ref, None] = {}
+        self._unselected: set[Ref] = set()
+        self._counted_before = any(text.startswith(_UNSELECTED) for text in notices.texts())
+        for link in (hub, *members.values()):
+            for kind in _KINDS:
+                link.watch(kind, partial(self._on_object, kind))
+        for member in members.values():
+            member.watch("Node", self._on_node)
+        hub.watch(BINDING, self._on_binding)
+        hub.watch(POLICY, self._on_policy)
+        hub.watch(CLUSTER, self._on_policy)
+        self.wake_all()
+
+    def wake_all(self) -> None:
+        for kind in _KINDS:
+            for key in self.hub.all(kind):
+                self.wake(f"{kind} {key}")
+        for binding in self.hub.all(BINDING).values():
+            self._on_binding("", None, binding)
+
+    def _on_object(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
+        if (kind == "ReplicaSet" and self.hub.get(kind, key) is None and new) or not is_edit(old, new):
+            return
+        self.wake(f"{kind} {key}")
+        if kind == HPA:
+            for hpa in (old, new):
+                if hpa and (target := target_of(hpa)).kind in SCALABLE:
+                    self.wake(str(target))
+
+    def _on_binding(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if (binding := new or old) and is_edit(old, new) and (ref := bound_ref(binding)).kind in _KINDS:
+            self.wake(str(ref))
+
+    def _on_policy(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if is_edit(old, new):
+            self.wake_all()
+
+    def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        for ref in self._short_of_room:
+            self.wake(str(ref))
+
+    def reconcile(self, ref: Ref) -> None:
+        self._short_of_room.pop(ref, None)
+        template, binding = self.hub.get(*ref), self.hub.get(BINDING, ref.binding_key)
+        if template is None or is_terminating(template):
+            self._originals.pop(ref, None)
+            if binding:
+                self._withdraw(ref, binding)
+        elif controller_of(template) is None and not (ref.kind == HPA and is_federated(template)):
+            chosen = self._policies.policy_for(
+                template, annotations_of(binding).get(POLICY_NAME, "") if binding else ""
+            )
+            if chosen:
+                self._propagate(ref, template, binding, *chosen)
+            elif binding and ref.kind != HPA:
+                self.notices.say(f"{ref} has lost its PropagationPolicy; its copies stay, and no longer follow the hub")
+            elif ref.kind != HPA and ref not in self._unselected:
+                self._unselected.add(ref)
+                if not (self._counted_before and self.clock.now == self._started):
+                    self.notices.count(_UNSELECTED, "workload", str(ref))
+
+    def _propagate(self, ref: Ref, template: Obj, stored: Obj | None, name: str, policy: Policy) -> None:
+        placer = Placer(template, policy.placement, self.hub, self.members)
+        by_room = ref.kind != HPA and policy.placement.strategy in ("DynamicWeight", "Aggregated")
+        unread = by_room and not all(self.members[each].reachable for each in placer.candidates)
+        if unread and self.clock.now < self._started + FIRST_CONTACT:
+            self.look_again(self._started + FIRST_CONTACT)
+            return
+        governor = self._hub_hpas.governor(ref)
+        written = self.hub.all(POLICY)[f"{ref.namespace}/{name}"]["spec"].get("placement") or {}
+        binding = _claimed(stored or new_binding(template), template, name, policy, written)
+        scheduled = Condition("Scheduled", True, "Success", "its members are chosen")
+        try:
+            binding = placer.placed(binding, governor)
+        except UnschedulableError as error:
+            scheduled = Condition("Scheduled", False, error.reason, str(error))
+            self.notices.say(f"{ref} could not be placed as its policy asks ({error.reason}): {_cause(error)}")
+            if by_room:
+                self._short_of_room[ref] = None
+                self.look_again(self.clock.now + ROOM_RECHECK)
+        if stored is None:
+            binding = self.hub.create(binding)
+        else:
+            binding = stored if binding == stored else self.hub.update(stored, binding)
+        shared = RECORD in annotations_of(binding) or bool(governor and placer.can_share(binding, governor))
+        self._copy_to_members(ref, template, binding, shared=shared)
+        applied = Condition("FullyApplied", True, "FullyAppliedSuccess", "every member has its copy")
+        if self.faults:
+            applied = Condition("FullyApplied", False, "FullyAppliedFailed", by_member(self.faults))
+        self.report(ref, binding, {"conditions": stamped((scheduled, applied), binding, self.clock.now)})
+
+    def _copy_to_members(self, ref: Ref, template: Obj, binding: Obj, *, shared: bool) -> None:
+        original = self._originals.get(ref)
+        if original is None or not original.is_of(template):
+            original = self._originals[ref] = Original(template, "replicas")
+        clusters = clusters_of(binding)
+        adopts = shared or binding["spec"].get("conflictResolution") == "Overwrite"
+        retains = shared or labels_of(template).get(RETAIN) == "true"
+        # Copies go before others come, so that a move never has more replicas than the whole.
+        for name in sorted(self.members, key=clusters.__contains__):
+            member = self.members[name]
+            copy = member.get(*ref)
+            if not member.reachable:
+                if name in clusters:
+                    self.faults[name] = UNREACHABLE
+                continue
+            if name not in clusters:
+                # A share that this hub has no record of was given by an earlier one, whose HPA may yet be restored.
+                if shared or not self._shares(ref, name):
+                    self._remove(ref, name)
+            elif copy is None:
+                self.attempt(name, self._create, ref, name, original, clusters[name], shared)
+            elif not is_copy(copy) and not adopts:
+                self.faults[name] = (
+                    f"it has a {ref.kind} of that name already, which is left alone; to adopt it, use a federated HPA"
+                    " or set conflictResolution: Overwrite in the policy"
+                )
+            elif SHARE not in annotations_of(copy):
+                keeps = retains or ref.kind == HPA or self._member_hpas[name].scaling(ref)
+                self.attempt(name, self._update, name, original, copy, None if keeps else clusters[name])
+            if name in self.faults:
+                self.notices.say(f"{ref} could not be written to {name}: {self.faults[name]}")
+
+    def _create(self, ref: Ref, name: str, original: Original, replicas: int, shared: bool) -> None:
+        if shared:
+            # The member's share comes first, and so the workload begins within it.
+            hpas = self._shares(ref, name)
+            if not hpas:
+                return
+            least, most = range_of(hpas[0])
+            replicas = min(max(replicas, least), most)
+        original.create(name, self.members[name], {} if ref.kind == HPA else {"replicas": replicas})
+
+    def _shares(self, ref: Ref, name: str) -> list[Obj]:
+        return [hpa for hpa in self._member_hpas[name].scaling(ref) if SHARE in annotations_of(hpa)]
+
+    def _update(self, name: str, original: Original, copy: Obj, replicas: int | None) -> None:
+        new = copy
+        if not original.is_current(name, copy):
+            new = original.conformed(copy)
+            if copy["kind"] != HPA and selector_of(new) != selector_of(copy):
+                raise InputError("its spec.selector is not the hub's, and cannot change; delete it there, or match it")
+        if replicas is not None and replicas != replicas_of(copy):
+            new = edited(new, "spec", replicas=replicas)
+        if new is not copy:
+            original.accept(name, self.members[name].update(copy, new))
+
+    def _remove(self, ref: Ref, name: str) -> None:
+        copy = self.members[name].get(*ref)
+        if copy and is_copy(copy) and not is_terminating(copy) and SHARE not in annotations_of(copy):
+            self.attempt(name, self.members[name].delete, *ref)
+
+    def _withdraw(self, ref: Ref, binding: Obj) -> None:
+        """The binding goes last: it is what remembers that an unreachable member still has a copy."""
+        if not binding["spec"].get("preserveResourcesOnDeletion"):
+            for name, member in self.members.items():
+                if member.reachable:
+                    self._remove(ref, name)
+            for member in self.members.values():
+                if not member.reachable or ((copy := member.get(*ref)) and is_copy(copy)):
+                    return
+        if RECORD not in annotations_of(binding) and LEFTOVERS not in annotations_of(binding):
+            self.hub.delete(BINDING, ref.binding_key)
+            self.forget(ref)
+
+
+def _claimed(binding: Obj, template: Obj, name: str, policy: Policy, placement: Obj) -> Obj:
+    meta = template["metadata"]
+    resource = {part: template[part] for part in ("apiVersion", "kind")}
+    resource |= {part: meta[part] for part in ("namespace", "name", "uid") if part in meta}
+    binding = edited(
+        binding,
+        "spec",
+        resource=resource,
+        placement=placement,
+        conflictResolution=policy.conflict_resolution,
+        preserveResourcesOnDeletion=policy.preserve_resources_on_deletion,
+    )
+    return annotated(binding, {POLICY_NAME: name})
+
+
+def _cause(error: UnschedulableError) -> str:
+    """Without figures, which would make a new warning of each try."""
+    return "its members have too little room" if error.reason == "Unschedulable" else str(error)

@@ -1,0 +1,17 @@
+"""Other managers of the fields that the federated HPA writes, as `metadata.managedFields` shows them."""
+
+from seatrial.autoscale.federation.ports import FIELD_MANAGER
+from seatrial.kube.objects import EMPTY, Obj
+
+
+def managers_of(obj: Obj, *fields: str, applying: bool = False) -> list[str]:
+    """Those that own any of these fields of the spec. With `applying`, only tools that will apply them again."""
+    names = set()
+    for entry in obj["metadata"].get("managedFields") or ():
+        name = entry.get("manager", "")
+        if name == FIELD_MANAGER or (applying and (entry.get("operation") != "Apply" or name.startswith("kubectl"))):
+            continue
+        owned = (entry.get("fieldsV1") or EMPTY).get("f:spec", EMPTY)
+        if any(f"f:{field}" in owned for field in fields):
+            names.add(name)
+    return sorted(names)

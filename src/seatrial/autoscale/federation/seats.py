@@ -1,0 +1,133 @@
+"""One member's part in one federated HPA, as it stands at the start of a reconcile."""
+
+from seatrial.autoscale.federation.bindings import Ref, replicas_of
+from seatrial.autoscale.federation.copies import is_copy
+from seatrial.autoscale.federation.karmada import SHARE
+from seatrial.autoscale.federation.member_metrics import replicas_called_for
+from seatrial.autoscale.federation.notes import read_note
+from seatrial.autoscale.federation.ports import Link
+from seatrial.autoscale.federation.records import Holding, Share
+from seatrial.autoscale.federation.room import room_for
+from seatrial.autoscale.federation.shares import Claim
+from seatrial.autoscale.federation.targets import Targets, range_of
+from seatrial.autoscale.federation.waiting_pods import WaitingPods
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of
+from seatrial.kube.times import SECOND
+
+DRAIN_WAIT = 60 * SECOND
+"""How long a raise waits for another member's HPA to come down to its lowered maximum."""
+FULL_FOR = 300 * SECOND
+"""How long a member counts as full before its room is looked at again."""
+
+
+class Seat:
+    def __init__(self, name: str, ref: Ref, link: Link | None, hpas: Targets | None, held: Holding, now: int) -> None:
+        """No link is given for a member that only Karmada knows."""
+        self.name = name
+        self.link = link
+        self.reachable = link is not None and link.reachable
+        self.workload = link.get(*ref) if link else None
+        found = hpas.scaling(ref) if hpas else []
+        self.hpa = next((each for each in found if SHARE in annotations_of(each)), found[0] if found else None)
+        self.share = read_note(self.hpa, SHARE, Share)
+        self.fits = self.share.fits if self.share else None
+        self.full_at = self.share.full_at if self.share else None
+        self._now = now
+        self._cut_at = held.cut_at
+        self.holding = held
+        self.observe()
+
+    def observe(self) -> None:
+        """Bring the holding up to what the member shows."""
+        held, now = self.holding, self._now
+        if not self.reachable:
+            self.holding = Holding(held.most, held.grant, held.replicas, now if held.lost_at is None else held.lost_at)
+            return
+        most = self.most
+        grant = self.share.grant if self.share else 0
+        if grant < held.grant:
+            most = max(most, held.most)
+        replicas = replicas_of(self.workload) if self.workload else None
+        cut_at = (now if held.cut_at is None else held.cut_at) if replicas and 0 < most < replicas else None
+        self.holding = Holding(most, max(grant, held.grant), replicas, None, cut_at)
+
+    def leave(self) -> None:
+        """It has lost its HPA and its place. Its replicas count until the workload has left, or has had time to."""
+        replicas, cut_at = self.holding.replicas, self._cut_at
+        cut_at = (self._now if cut_at is None else cut_at) if replicas else None
+        self.holding = Holding(0, 0, replicas, None, cut_at)
+
+    @property
+    def is_managed(self) -> bool:
+        return self.hpa is not None and (is_copy(self.hpa) or SHARE in annotations_of(self.hpa))
+
+    @property
+    def most(self) -> int:
+        """The maximum that its HPA is seen to have."""
+        return range_of(self.hpa)[1] if self.hpa else 0
+
+    @property
+    def drained_by(self) -> int | None:
+        cut_at = self.holding.cut_at
+        return cut_at + DRAIN_WAIT if cut_at is not None and self._now < cut_at + DRAIN_WAIT else None
+
+    @property
+    def occupied(self) -> int:
+        """How much of the total no other member may be given."""
+        return self.holding.most if self.drained_by is None else self.holding.replicas or 0
+
+    def note_room(self, waiting: WaitingPods) -> None:
+        if self.workload is None or self.link is None:
+            self.fits = self.full_at = None
+        elif (placed := waiting.placed_if_full(self.workload)) is not None:
+            if self.full_at is None or placed != self.fits or self._now >= self.full_at + FULL_FOR:
+                self.fits, self.full_at = placed, self._now
+        elif self.full_at is not None and self._now >= self.full_at + FULL_FOR:
+            # Pods may have come and gone since, so it is the present size that further room is measured from.
+            roomy = replicas_of(self.workload) + room_for(self.workload, self.link) > (self.fits or 0)
+            if roomy or not self.link.all("Node"):
+                self.fits = self.full_at = None
+
+    def claim(self, own: int, least: int) -> Claim:
+        if not self.reachable:
+            return Claim(own=own, keeps=self.holding.most or own, fixed=True)
+        running = self.holding.replicas or 0
+        if self.hpa is None or self.share is None:
+            return Claim(own=own, keeps=max(least, running))
+        most = self.share.given[1]
+        # The HPA's decision may be seen before the scale that follows from it.
+        keeps = min(most, max(running, self.hpa.get("status", EMPTY).get("desiredReplicas", 0)))
+        limit = limit_reached(self.hpa)
+        afresh = own < self.share.own[1]
+        wants = keeps
+        if limit or afresh or keeps > own:
+            called_for = replicas_called_for(self.hpa)
+            if limit == "TooManyReplicas" and called_for is None:
+                wants = min(most + 1, running + 1)
+            elif limit == "TooManyReplicas":
+                wants = called_for or 0
+            else:
+                wants = min(most if limit else keeps, called_for or 0)
+        fits = None if self.fits is None else max(least, self.fits)
+        keeps = min(keeps, own) if afresh else keeps
+        return Claim(own=own, keeps=max(least, min(keeps, fits or keeps)), wants=wants, fits=fits)
+
+    def settled_at(self, own_least: int) -> int:
+        """The highest minimum that would not change its replicas, unless its own minimum is what has changed."""
+        running = self.holding.replicas
+        if not self.reachable or not running:
+            return own_least
+        if self.share is None:
+            return running
+        return max(running, self.share.given[0] if self.share.own[0] == own_least else own_least)
+
+
+def limit_reached(hpa: Obj) -> str:
+    """The reason, if the HPA wants more than it may have."""
+    condition = condition_of(hpa, "ScalingLimited")
+    if condition is None or condition.get("status") != "True":
+        return ""
+    active = condition_of(hpa, "ScalingActive")
+    reason: str = condition.get("reason", "")
+    is_stale = active is not None and active.get("status") == "False"
+    return reason if reason in ("TooManyReplicas", "ScaleUpLimit") and not is_stale else ""

@@ -1,0 +1,235 @@
+"""The federated HPA controller. Its unit of work is a workload, whose binding holds its state."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from msgspec.structs import replace
+
+from seatrial.autoscale.federation import hpa_status, member_hpas
+from seatrial.autoscale.federation.bindings import Ref, bound_ref, clusters_of
+from seatrial.autoscale.federation.conditions import Condition, by_member, stamped
+from seatrial.autoscale.federation.copies import Original
+from seatrial.autoscale.federation.hub_actor import HUB, HubActor, is_edit
+from seatrial.autoscale.federation.karmada import (
+    BINDING,
+    ENABLED,
+    FINALIZER,
+    HPA,
+    LEFTOVERS,
+    RECORD,
+    RETAIN,
+    SCALABLE,
+    WEIGHTS,
+)
+from seatrial.autoscale.federation.layouts import Layout, layout_of
+from seatrial.autoscale.federation.notes import read_note, with_note
+from seatrial.autoscale.federation.ports import FederationOptions, Link
+from seatrial.autoscale.federation.records import Holding, Record
+from seatrial.autoscale.federation.seats import Seat
+from seatrial.autoscale.federation.sharing import Sharing
+from seatrial.autoscale.federation.targets import Targets, is_federated, range_of, target_of
+from seatrial.autoscale.federation.waiting_pods import WaitingPods
+from seatrial.cluster.ports import Clock
+from seatrial.kube.objects import (
+    EMPTY,
+    Obj,
+    annotations_of,
+    condition_of,
+    edited,
+    is_terminating,
+    key_of,
+    labels_of,
+    without_annotations,
+)
+from seatrial.notices import Notices, counted
+
+
+class Sharer(HubActor):
+    def __init__(
+        self, hub: Link, members: Mapping[str, Link], clock: Clock, notices: Notices, options: FederationOptions
+    ) -> None:
+        super().__init__(hub, members, clock, notices)
+        self.options = options
+        self._hub_hpas = Targets(hub)
+        self.member_hpas = {name: Targets(member) for name, member in members.items()}
+        self.waiting_pods = {name: WaitingPods(member, clock, self.wake_all) for name, member in members.items()}
+        self._originals: dict[Ref, Original] = {}
+        self._layouts: dict[Ref, tuple[object, Layout]] = {}
+        hub.watch(HPA, self._on_hub_hpa)
+        hub.watch(BINDING, self._on_binding)
+        for member in members.values():
+            member.watch(HPA, self._on_member_hpa)
+        for link in (hub, *members.values()):
+            for kind in SCALABLE:
+                link.watch(kind, partial(self._on_workload, kind))
+        self.wake_all()
+
+    def wake_all(self) -> None:
+        for hpa in self.hub.all(HPA).values():
+            self._on_hub_hpa("", None, hpa)
+        for binding in self.hub.all(BINDING).values():
+            self._on_binding("", None, binding)
+
+    def _on_hub_hpa(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if is_edit(old, new) or not (new or EMPTY).get("status"):
+            for hpa in filter(None, (old, new)):
+                self.wake(str(target_of(hpa)))
+
+    def _on_member_hpa(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if new and old and old["spec"] is new["spec"]:
+            old = None
+        for hpa in filter(None, (old, new, None if new else self.hub.get(HPA, key))):
+            self.wake(str(target_of(hpa)))
+
+    def _on_binding(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if binding := new or old:
+            ref = bound_ref(binding)
+            hpa = self.hub.get(*ref) if ref.kind == HPA else None
+            self.wake(str(target_of(hpa) if hpa else ref))
+
+    def _on_workload(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
+        if self._hub_hpas.has(Ref(kind, key)) and is_edit(old, new):
+            self.wake(f"{kind} {key}")
+
+    def reconcile(self, ref: Ref) -> None:
+        binding = self.hub.get(BINDING, ref.binding_key) if ref.kind in SCALABLE else None
+        record = read_note(binding, RECORD, Record)
+        governor = self._hub_hpas.governor(ref)
+        template = self.hub.get(*ref) if binding else None
+        is_live = binding is not None and template is not None and not is_terminating(template)
+        waited_for: list[str] = []
+        if binding and governor and is_live:
+            self._share(ref, self._held(governor), binding, record)
+        elif binding and RECORD in annotations_of(binding):
+            record = record or Record("")
+            sharing = Sharing(self, ref, binding, record, self._layout(ref, binding, record))
+            waited_for = sharing.release(hand_back=is_live and self._is_handed_back(ref, record.hpa))
+        elif binding and (leftovers := read_note(binding, LEFTOVERS, tuple[str, list[str]])):
+            self._clear(ref, binding, *leftovers)
+        if not (governor and is_live):
+            self._originals.pop(ref, None)
+            self._layouts.pop(ref, None)
+        for hpa in self._hub_hpas.scaling(ref):
+            if not is_federated(hpa):
+                self._let_go(hpa, waited_for)
+            elif governor and key_of(hpa) != key_of(governor):
+                self._refuse(hpa, "AmbiguousTarget", f"HPA {key_of(governor)} has {ref} already; delete one of the two")
+            elif not is_live:
+                self._refuse(hpa, *_why_unplaced(ref, self.hub), lasting=ref.kind not in SCALABLE)
+
+    def _share(self, ref: Ref, hpa: Obj, binding: Obj, record: Record | None) -> None:
+        layout = self._layout(ref, binding, record or Record(""))
+        obstacle = self._obstacle(ref, hpa, binding, layout)
+        if obstacle and record is None:
+            self._refuse(hpa, *obstacle, lasting=obstacle[0] != "NotPlaced")
+            return
+        if not obstacle and layout.weights.keys() != clusters_of(binding).keys():
+            return  # The binding is about to change.
+        record = record or Record("")
+        template = self.hub.all(ref.kind)[ref.key]
+        if not self.options.places_workloads and labels_of(template).get(RETAIN) != "true" and not obstacle:
+            self.hub.update(template, edited(template, "metadata", labels={**labels_of(template), RETAIN: "true"}))
+            record = replace(record, labelled=True)
+        sharing = Sharing(self, ref, binding, record, layout)
+        if obstacle:
+            distributed = self._refusal(hpa, *obstacle, lasting=True)
+        else:
+            original = self._originals.get(ref)
+            if original is None or not original.is_of(hpa):
+                original = self._originals[ref] = Original(hpa, "minReplicas", "maxReplicas")
+            distributed = sharing.distribute(hpa, original)
+        if not self.attempt(HUB, sharing.collect) and self.faults:
+            distributed = Condition("Distributed", False, "WriteFailed", by_member(self.faults))
+        sharing.save()
+        if distributed.reason == "WriteFailed":
+            self.notices.say(f"HPA {key_of(hpa)} met a write that failed, and is tried again: {distributed.message}")
+        conditions = stamped([*sharing.conditions(), distributed], hpa, self.clock.now)
+        self.report(Ref(HPA, key_of(hpa)), hpa, {**hpa_status.figures(sharing.seats), "conditions": conditions})
+
+    def _layout(self, ref: Ref, binding: Obj, record: Record) -> Layout:
+        weights = annotations_of(binding).get(WEIGHTS)
+        basis = (weights, binding["spec"].get("placement"), binding["spec"].get("resource"))
+        known = self._layouts.get(ref)
+        if not weights or known is None or known[0] != basis:
+            known = self._layouts[ref] = (basis, layout_of(binding, self.hub, record.weights))
+        return known[1]
+
+    def _obstacle(self, ref: Ref, hpa: Obj, binding: Obj, layout: Layout) -> tuple[str, str] | None:
+        """The reason and message, if the HPA cannot be shared as it is."""
+        most, members = range_of(hpa)[1], len(layout.weights)
+        if not members:
+            return "NotPlaced", f"{ref} is in no member: {(condition_of(binding, 'Scheduled') or EMPTY).get('message')}"
+        if most < members and not layout.duplicated:
+            text = f"maxReplicas is {most}, too few for {counted(members, 'member')} ({', '.join(layout.weights)})"
+            return "MaxReplicasBelowMembers", f"{text} to have one each, so nothing was changed; raise it to {members}"
+        if self.options.places_workloads:
+            return None
+        if self.hub.get(BINDING, Ref(HPA, key_of(hpa)).binding_key):
+            return "PropagatedByKarmada", (
+                "Karmada propagates this HPA, and would undo the shares; set preserveResourcesOnDeletion on its"
+                " policy, take the HPA out of the policy, and delete the HPA's ResourceBinding"
+            )
+        if ref.kind != "Deployment" and labels_of(self.hub.all(ref.kind)[ref.key]).get(RETAIN) != "true":
+            return "ReplicasNotRetained", (
+                f"Karmada retains replicas only for Deployments; give it a retention rule for {ref.kind}, and then"
+                f" label the workload {RETAIN}=true"
+            )
+        return None
+
+    def _refusal(self, hpa: Obj, reason: str, message: str, *, lasting: bool) -> Condition:
+        """What may only be a matter of objects arriving in another order gets no warning."""
+        if lasting:
+            self.notices.say(f"HPA {key_of(hpa)} is not distributed: {message}")
+        return Condition("Distributed", False, reason, message)
+
+    def _refuse(self, hpa: Obj, reason: str, message: str, *, lasting: bool = True) -> None:
+        conditions = stamped([self._refusal(hpa, reason, message, lasting=lasting)], hpa, self.clock.now)
+        self.report(Ref(HPA, key_of(hpa)), hpa, {"desiredReplicas": 0, "conditions": conditions})
+
+    def _held(self, hpa: Obj) -> Obj:
+        finalizers = hpa["metadata"].get("finalizers") or []
+        if FINALIZER in finalizers:
+            return hpa
+        return self.hub.update(hpa, edited(hpa, "metadata", finalizers=[*finalizers, FINALIZER]))
+
+    def _let_go(self, hpa: Obj, waited_for: list[str]) -> None:
+        """For an HPA that is being deleted, or has no label."""
+        ref, finalizers = Ref(HPA, key_of(hpa)), hpa["metadata"].get("finalizers") or []
+        if labels_of(hpa).get(ENABLED, "true") not in ("true", "false"):
+            self.notices.say(f'HPA {ref.key} is left alone: its label {ENABLED} must be exactly "true"')
+        if waited_for and FINALIZER in finalizers:
+            text = f"waiting to take the share back from {', '.join(waited_for)}"
+            conditions = stamped([Condition("Distributed", False, "Releasing", text)], hpa, self.clock.now)
+            self.report(ref, hpa, {"desiredReplicas": 0, **hpa.get("status", EMPTY), "conditions": conditions})
+            return
+        if condition_of(hpa, "Distributed") and not is_terminating(hpa):
+            status = edited(hpa, "status", conditions=None, currentMetrics=None)
+            hpa = self.hub.update(hpa, status)
+        if FINALIZER in finalizers:
+            kept = [each for each in finalizers if each != FINALIZER]
+            self.hub.update(hpa, edited(hpa, "metadata", finalizers=kept or None))
+        self.forget(ref)
+
+    def _is_handed_back(self, ref: Ref, key: str) -> bool:
+        hpa = self.hub.get(HPA, key)
+        return hpa is not None and not is_terminating(hpa) and target_of(hpa) == ref
+
+    def _clear(self, ref: Ref, binding: Obj, key: str, names: list[str]) -> None:
+        """Finish the release in members that were given up on, as they come back."""
+        action = member_hpas.hand_back if self._is_handed_back(ref, key) else member_hpas.remove
+        left = []
+        for name in filter(self.members.__contains__, names):
+            seat = Seat(name, ref, self.members[name], self.member_hpas[name], Holding(), self.clock.now)
+            if not (seat.reachable and self.attempt(name, action, seat)):
+                left.append(name)
+        if left != names:
+            new = with_note(binding, LEFTOVERS, (key, left)) if left else without_annotations(binding, LEFTOVERS)
+            self.hub.update(binding, new)
+
+
+def _why_unplaced(ref: Ref, hub: Link) -> tuple[str, str]:
+    if ref.kind not in SCALABLE:
+        return "UnsupportedTarget", f"its target is a {ref.kind}; only {', '.join(SCALABLE)} can be shared"
+    if hub.get(*ref) is None:
+        return "TargetNotFound", f"the hub has no {ref}"
+    return "NotPlaced", f"{ref} has no ResourceBinding; select it in a PropagationPolicy"

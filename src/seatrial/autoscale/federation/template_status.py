@@ -1,0 +1,80 @@
+"""Sums the status of the members' copies into the hub's object, as Karmada does."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from seatrial.autoscale.federation.bindings import Ref, bound_ref, clusters_of
+from seatrial.autoscale.federation.copies import Original
+from seatrial.autoscale.federation.hub_actor import HubActor, is_edit
+from seatrial.autoscale.federation.karmada import BINDING, HPA, SCALABLE
+from seatrial.autoscale.federation.ports import Link
+from seatrial.autoscale.federation.targets import is_federated
+from seatrial.cluster.ports import Clock
+from seatrial.kube.objects import EMPTY, Obj, is_terminating
+from seatrial.notices import Notices
+
+_COMMON = ("replicas", "readyReplicas", "availableReplicas")
+_COUNTS = {
+    "Deployment": (*_COMMON, "updatedReplicas", "unavailableReplicas"),
+    "StatefulSet": (*_COMMON, "updatedReplicas", "currentReplicas"),
+    "ReplicaSet": (*_COMMON, "fullyLabeledReplicas"),
+    HPA: ("currentReplicas", "desiredReplicas"),
+}
+_REQUIRED = {"StatefulSet": "replicas", "ReplicaSet": "replicas", HPA: "desiredReplicas"}
+
+
+class TemplateStatus(HubActor):
+    def __init__(self, hub: Link, members: Mapping[str, Link], clock: Clock, notices: Notices) -> None:
+        super().__init__(hub, members, clock, notices)
+        for kind in (*SCALABLE, HPA):
+            hub.watch(kind, partial(self._on_template, kind))
+            for member in members.values():
+                member.watch(kind, partial(self._on_copy, kind))
+        hub.watch(BINDING, self._on_binding)
+        self.wake_all()
+
+    def wake_all(self) -> None:
+        for binding in self.hub.all(BINDING).values():
+            self._on_binding("", None, binding)
+
+    def _on_template(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
+        if is_edit(old, new):
+            self.wake(f"{kind} {key}")
+
+    def _on_copy(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
+        if self.hub.get(BINDING, f"{key}-{kind.lower()}"):
+            self.wake(f"{kind} {key}")
+
+    def _on_binding(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if new and (old is None or old["spec"] != new["spec"]) and (ref := bound_ref(new)).kind in _COUNTS:
+            self.wake(str(ref))
+
+    def reconcile(self, ref: Ref) -> None:
+        template, binding = self.hub.get(*ref), self.hub.get(BINDING, ref.binding_key)
+        if template is None or binding is None or is_terminating(template):
+            self.forget(ref)
+            return
+        if ref.kind == HPA and is_federated(template):
+            return
+        links = [self.members[name] for name in clusters_of(binding) if name in self.members]
+        copies = [link.get(*ref) for link in links]
+        if any(copy is None and not link.reachable for link, copy in zip(links, copies, strict=True)):
+            return  # Not seen since the start. The sum that stands includes it, and a new one would not.
+        statuses = [copy.get("status", EMPTY) for copy in copies if copy]
+        sums = {name: sum([each.get(name, 0) for each in statuses]) for name in _COUNTS[ref.kind]}
+        status = {name: count for name, count in sums.items() if count or name == _REQUIRED.get(ref.kind)}
+        generation = template["metadata"].get("generation")
+        observed = template.get("status", EMPTY).get("observedGeneration")
+        if generation != observed and generation and _have_caught_up(template, copies):
+            observed = generation
+        self.report(ref, template, {**status, "observedGeneration": observed} if observed else status)
+
+
+def _have_caught_up(template: Obj, copies: list[Obj | None]) -> bool:
+    original = Original(template, "replicas")
+    return all(
+        copy
+        and original.was_sent(copy)
+        and copy.get("status", EMPTY).get("observedGeneration", 0) >= copy["metadata"].get("generation", 0)
+        for copy in copies
+    )
