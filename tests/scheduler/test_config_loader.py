@@ -183,7 +183,6 @@ def test_public_configurations_load(shared_data, file, strategy):
 @pytest.mark.parametrize(
     ("file", "plugin"),
     [
-        ("scheduler-configs/coscheduling-multipoint.yaml", "Coscheduling"),
         ("scheduler-configs/koordinator-configmap.yaml", "LoadAwareScheduling"),
         ("scheduler-configs/node-resources-allocatable.yaml", "NodeResourcesAllocatable"),
         ("scheduler-configs/trimaran-v1beta3.yaml", "TargetLoadPacking"),
@@ -199,6 +198,13 @@ def test_public_configurations_with_their_own_plugins_name_them(shared_data, fil
         ("PrioritySort",),
         ("DefaultBinder",),
     )
+
+
+def test_the_configuration_of_scheduler_plugins_runs_coscheduling(shared_data):
+    config, warnings = load(shared_data / "scheduler-configs" / "coscheduling-multipoint.yaml")
+    (only,) = config.profiles
+    assert (only.plugins["queueSort"], only.args["Coscheduling"]["permitWaitingTimeSeconds"]) == (("Coscheduling",), 10)
+    assert not warnings
 
 
 def test_a_v1beta1_configuration_names_what_cannot_run(shared_data):

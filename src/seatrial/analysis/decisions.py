@@ -1,6 +1,7 @@
 """A decision of the built-in scheduler, as an entry of `explain -o json` or as a trace of every step."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,10 @@ from seatrial.scheduler.filtering import Filtering
 from seatrial.scheduler.nodes import Nodes
 from seatrial.scheduler.pod_info import NOWHERE
 from seatrial.scheduler.profile import Decision, Profile
+from seatrial.scheduler.reservations import SUCCESS, go_duration
 
 Entry = dict[str, Any]
-_SUCCESS = "success"
+_NO_REASON = "left out, with no reason given"
 _STEPS = (
     *("prefilter_status", "prefilter_nodes", "filters", "postfilter", "prescore", "raw_scores", "final_scores"),
     *("reserve", "permit", "permit_timeout", "prebind", "bind"),
@@ -34,7 +36,19 @@ def describe(decision: Decision, nodes: Nodes) -> Entry:
         **preemption_of(decision),
         "nodes": len(nodes.order),
         "unchecked": len(nodes.order) - len(feasible) - len(filters) if decision.filtering else 0,
+        **extensions_of(decision, nodes),
     }
+
+
+def extensions_of(decision: Decision, nodes: Nodes) -> Entry:
+    """Only what there is: the extenders' answers, and the node of a pod that was chosen one but is not bound."""
+    entry: Entry = {}
+    if decision.extenders and decision.extenders.calls:
+        calls = decision.extenders.calls
+        entry["extenders"] = [{"extender": name, "verb": verb, **deepcopy(answer)} for name, verb, answer in calls]
+    if decision.reserved != NOWHERE:
+        entry["reserved"] = nodes.names[decision.reserved]
+    return entry
 
 
 def trace(decision: Decision, nodes: Nodes) -> Entry:
@@ -44,26 +58,29 @@ def trace(decision: Decision, nodes: Nodes) -> Entry:
     """
     steps: Entry = {step: {} for step in _STEPS}
     steps["extenders"] = {verb: {} for verb in ("filter", "prioritize", "preempt", "bind")}
+    for name, verb, answer in decision.extenders.calls if decision.extenders else ():
+        steps["extenders"][verb][name] = deepcopy(answer)
     profile, filtering = decision.profile, decision.filtering
+    if profile is not None:
+        steps |= _binding(
+            decision, profile, by_extender=any("node" in each for each in steps["extenders"]["bind"].values())
+        )
     if profile is None or filtering is None:
         return steps
     at = profile.config.plugins
     steps |= _pre_filters(profile, filtering)
     steps["filters"] = _verdicts(decision, profile, filtering, nodes)
-    if not len(decision.feasible) and at["postFilter"]:
+    if not len(decision.feasible) and at["postFilter"] and not decision.is_error:
         steps["postfilter"] = {nodes.names[row]: {} for row in nodes.present.nonzero()[0].tolist()}
         if decision.remedy.node:
-            steps["postfilter"][decision.remedy.node] = {"DefaultPreemption": "preemption victim"}
+            steps["postfilter"][decision.remedy.node] = {decision.remedy.plugin: "preemption victim"}
     if len(decision.feasible) > 1:
         feasible = [nodes.names[row] for row in decision.feasible.tolist()]
-        scored = [name for name, _, _ in decision.scores]
+        scored = [name for name, _, _ in decision.scores if name in at["score"]]
         raw = ((name, profile.plugins[name].raw_score(filtering.pod, decision.feasible)) for name in scored)
-        steps["prescore"] = {name: _SUCCESS if name in scored else "" for name in at["preScore"]}
+        steps["prescore"] = {name: SUCCESS if name in scored else "" for name in at["preScore"]}
         steps["raw_scores"] = _by_node([(name, 0 if each is None else each) for name, each in raw], feasible)
-        steps["final_scores"] = _by_node(_final_scores(decision), feasible)
-    if decision.row != NOWHERE:
-        for point in ("reserve", "preBind", "bind"):
-            steps[point.lower()] = dict.fromkeys(at[point], _SUCCESS)
+        steps["final_scores"] = _by_node(_final_scores(decision)[: len(scored)], feasible)
     return steps
 
 
@@ -82,8 +99,21 @@ def _filters(decision: Decision, nodes: Nodes) -> dict[str, Entry]:
     filters: dict[str, Entry] = {}
     for plugin, reason, refused in decision.filtering.refusals:
         for row in (refused & shown).nonzero()[0].tolist():
-            filters.setdefault(nodes.names[row], {"plugin": plugin, "reasons": []})["reasons"].append(reason.text)
+            filters.setdefault(nodes.names[row], {"plugin": plugin, "reasons": []})["reasons"].append(
+                reason.text or _NO_REASON
+            )
     return dict(sorted(filters.items()))
+
+
+def _binding(decision: Decision, profile: Profile, *, by_extender: bool) -> Entry:
+    at = profile.config.plugins
+    steps: Entry = {}
+    if decision.row != NOWHERE:
+        steps = {point.lower(): dict.fromkeys(at[point], SUCCESS) for point in ("reserve", "preBind")}
+        steps["bind"] = {} if by_extender else {profile.binder.name: SUCCESS}
+    steps |= {point: dict(statuses) for point, statuses in decision.statuses.items()}
+    steps["permit_timeout"] = {name: go_duration(decision.waits.get(name, 0)) for name in steps.get("permit", ())}
+    return steps
 
 
 def _pre_filters(profile: Profile, filtering: Filtering) -> Entry:
@@ -93,7 +123,7 @@ def _pre_filters(profile: Profile, filtering: Filtering) -> Entry:
         if filtering.stopped_by and filtering.stopped_by[0] == name:
             statuses[name] = filtering.stopped_by[1]
             break
-        statuses[name] = _SUCCESS if plugin in filtering.states else ""
+        statuses[name] = SUCCESS if plugin in filtering.states else ""
         if statuses[name] and (names := plugin.node_names(filtering.states[plugin])) is not None:
             named[name] = sorted(names)
     return {"prefilter_status": statuses, "prefilter_nodes": named}

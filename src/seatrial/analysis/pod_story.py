@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from seatrial.analysis.decisions import Entry, describe, preemption_of
+from seatrial.analysis.decisions import Entry, describe, extensions_of, preemption_of
 from seatrial.cluster.ports import Clock
 from seatrial.kube.objects import Obj, annotations_of
 from seatrial.kube.pods import SOURCE_NAME, is_finished, node_of, unschedulable_message
@@ -50,7 +50,7 @@ class StoryTeller:
                 self._ask_about_binding(story, pod, _CAME_BOUND)
             elif (entry := self._scheduler.queue.entries.get(pod.key)) and (group := entry.group):
                 # A pod that waits with others like it, or in vain, is retried without a cycle of its own.
-                if story.rounds_seen not in (None, (group, group.rounds)):
+                if story.rounds_seen not in (None, (group, group.rounds)) and not entry.refusal:
                     self._record(story, self._ask(pod), group.trigger)
                 story.rounds_seen = (group, group.rounds)
 
@@ -59,6 +59,8 @@ class StoryTeller:
         for story, pod in self._present():
             if pod.row == NOWHERE:
                 decision = self._ask(pod)
+                if decision.row != NOWHERE and "reserved" in story.answer:
+                    continue  # What turned it away comes after the choice of a node, where a question ends.
                 story.time, story.answer = self._clock.now, describe(decision, self._scheduler.cache.nodes)
                 if story.answer["node"]:
                     story.answer["node"] = None
@@ -112,10 +114,19 @@ class StoryTeller:
                 story.answer["node"] = story.attempts[-1]["node"] = None
 
     def _record(self, story: Story, decision: Decision, trigger: str, *, always: bool = False) -> None:
-        story.time, story.answer = self._clock.now, describe(decision, self._scheduler.cache.nodes)
+        nodes = self._scheduler.cache.nodes
+        answer = describe(decision, nodes)
+        if decision.resumed:
+            # The filters and scores are those of the cycle that chose the node.
+            earlier = {key: value for key, value in story.answer.items() if key != "reserved"}
+            answer = earlier | extensions_of(decision, nodes) | {key: answer[key] for key in ("node", "message")}
+            if "extenders" in earlier and answer["extenders"] is not earlier["extenders"]:
+                answer["extenders"] = earlier["extenders"] + answer["extenders"]
+        story.time, story.answer = self._clock.now, answer
         repeats = story.attempts and story.attempts[-1]["message"] == decision.message and not decision.remedy.victims
         if always or not repeats:
-            story.attempts.append(_attempt(self._clock.now, decision, trigger) | {"node": story.answer["node"]})
+            attempt = _attempt(self._clock.now, decision, trigger) | extensions_of(decision, nodes)
+            story.attempts.append(attempt | {"node": story.answer["node"]})
 
     def _ask(self, pod: PodInfo) -> Decision:
         return self._scheduler.ask(pod, everywhere=self._as_recorded)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from seatrial.cli.extender_text import add_extenders
 from seatrial.cli.score_table import add_scores
 from seatrial.cli.terminal import Page, some
 from seatrial.cli.wait_text import add_wait, moment
@@ -22,6 +23,7 @@ def print_explanations(entries: list[Entry], *, new: bool, every_node: bool) -> 
         _verdict(page, entry, new=new)
         _ruled_out(page, entry, every_node=every_node)
         add_scores(page, entry, every_node=every_node)
+        add_extenders(page, entry.get("extenders", []), every_node=every_node)
         _preemption(page, entry, every_node=every_node)
         add_wait(page, entry.get("attempts", []), in_full=every_node)
     page.print()

@@ -25,15 +25,18 @@ def add_scores(page: Page, entry: dict[str, Any], *, every_node: bool) -> None:
     if not scores:
         return
     totals = {node: sum(each.values()) for node, each in scores.items()}
-    marks = {entry["recorded_node"]: "r", entry["node"]: "*"}
+    marks = {entry["recorded_node"]: "r", entry["node"] or entry.get("reserved"): "*"}
     ranked = sorted(scores, key=lambda node: (-totals[node], node != entry["node"], node not in marks))
     shown = ranked if every_node else [node for rank, node in enumerate(ranked) if rank < _TOP or node in marks]
     plugins = list(dict.fromkeys(plugin for each in scores.values() for plugin in each))
     same = [plugin for plugin in plugins if len({each.get(plugin) for each in scores.values()}) == 1]
     deciding = [plugin for plugin in plugins if plugin not in same]
 
+    urls = [plugin for plugin in deciding if "://" in plugin]
+    short = _SHORT | {url: f"Extender{number if len(urls) > 1 else ''}" for number, url in enumerate(urls, 1)}
+
     page.heading("Scores")
-    rows = [["node", "total", *(_SHORT.get(plugin, plugin) for plugin in deciding)]]
+    rows = [["node", "total", *(plain(short.get(plugin, plugin)) for plugin in deciding)]]
     rows += [
         [plain(node), str(totals[node]), *(str(scores[node].get(each, "-")) for each in deciding)] for node in shown
     ]
@@ -53,7 +56,7 @@ def add_scores(page: Page, entry: dict[str, Any], *, every_node: bool) -> None:
     key = [
         f"{mark} {meaning}" for mark, meaning in (("*", "chosen"), ("r", "recorded")) if mark in map(marks.get, shown)
     ]
-    page.text(", ".join(key + [f"{_SHORT[name]}={name}" for name in deciding if name in _SHORT]), "  ", dim=True)
+    page.text(", ".join(key + [f"{short[name]}={name}" for name in deciding if name in short]), "  ", dim=True)
 
 
 def _standing(entry: dict[str, Any], totals: dict[str, int]) -> str:

@@ -70,11 +70,13 @@ class Comparison:
         if case is None or case.node:
             return
         case.refusal = decision.message
-        if decision.row != NOWHERE:
-            nodes = self._scheduler.cache.nodes
+        nodes = self._scheduler.cache.nodes
+        if (decision.row != NOWHERE or decision.waits) and not decision.resumed:
             if nodes.names != self._node_names:
                 self._node_names = list(nodes.names)
-            case.node, case.standings = nodes.names[decision.row], Standings(decision, self._node_names, nodes.size)
+            case.standings = Standings(decision, self._node_names, nodes.size)
+        if decision.row != NOWHERE:
+            case.node = nodes.names[decision.row]
         self._review(pod.arrival, case)
 
     def take(self, *, final: bool = False) -> list[Difference]:
@@ -92,7 +94,7 @@ class Comparison:
         return differences
 
     def _review(self, arrival: int, case: _Case) -> None:
-        if case.standings and case.source_node:
+        if case.node and case.standings and case.source_node:
             del self._cases[arrival]
             self._one_sided_since.pop(arrival, None)
             self._judge(case, *(("same", "") if case.node == case.source_node else case.standings.of(case.source_node)))

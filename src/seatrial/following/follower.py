@@ -1,7 +1,7 @@
 """The loop in which wall time and a live cluster's events drive a simulation."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Self
 
 from seatrial.cluster.api.client import ApiClient
@@ -35,11 +35,19 @@ class Follower:
         seed: int = 0,
         as_recorded: bool = False,
         hooks: Sequence[Hook] = (),
+        plugins: Sequence[object] = (),
+        allow_extenders: bool | Collection[str] = False,
     ) -> None:
         self._began = time.perf_counter()
         self._notices = Notices()
         self._seed, self._as_recorded = seed, as_recorded
-        self._config = load_config(scheduler_config, self._notices, skip_unknown_plugins=skip_unknown_plugins)
+        self._config = load_config(
+            scheduler_config,
+            self._notices,
+            skip_unknown_plugins=skip_unknown_plugins,
+            plugins=plugins,
+            allow_extenders=allow_extenders,
+        )
         self._client = ApiClient(connection, read_only=True)
         try:
             self._source = LiveTimeline(self._client, self._notices, namespaces=namespaces, selector=selector)

@@ -1,11 +1,13 @@
 """The built-in scheduler as an actor: it follows the cluster, tries queued pods, and writes what it decides."""
 
 from collections.abc import Callable
+from functools import partial
 from operator import attrgetter
+from typing import TYPE_CHECKING
 
 from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.ports import Clock, Cluster
-from seatrial.kube.objects import EMPTY, Obj, annotations_of, conditions_with, edited
+from seatrial.kube.objects import EMPTY, Obj, annotated, annotations_of, conditions_with, edited
 from seatrial.kube.pods import PREEMPTION_REASON, is_finished, unschedulable_message
 from seatrial.kube.resources import requests_of
 from seatrial.kube.times import format_time
@@ -14,13 +16,18 @@ from seatrial.notices import Notices
 from seatrial.scheduler.cache import Cache
 from seatrial.scheduler.config import SchedulerConfig
 from seatrial.scheduler.framework import PodChange, Remedy
+from seatrial.scheduler.orders import Order
 from seatrial.scheduler.pod_info import NOWHERE, PodInfo, Shapes
 from seatrial.scheduler.profile import Decision, Profile
 from seatrial.scheduler.queue import Entry, Queue
 from seatrial.scheduler.requeue import Requeuer
+from seatrial.scheduler.reservations import Reservations
+
+if TYPE_CHECKING:
+    from seatrial.scheduler.extenders.extender import Extender
 
 Listener = Callable[[PodInfo, Decision, str], None]
-"""Told of each attempt, with the event that caused it, before anything is written."""
+"""Told of each attempt, with the event that caused it, before anything is written; and of a permit wait's end."""
 
 
 class BuiltinScheduler:
@@ -36,7 +43,7 @@ class BuiltinScheduler:
         passive: bool = False,
     ) -> None:
         """A passive scheduler only keeps its cache, for questions about a cluster that others schedule."""
-        self.cache = Cache(cluster, notices, seed)
+        self.cache = Cache(cluster, clock, notices, seed)
         self.pods: dict[str, PodInfo] = {}
         self.shapes = Shapes()
         self._start = 0
@@ -54,6 +61,7 @@ class BuiltinScheduler:
 
     def reconfigure(self, config: SchedulerConfig) -> None:
         """As a restart of the scheduler: plugins start afresh, and every pod without a node is tried again."""
+        self._reservations.drop_all()
         self.cache.forget_plugins()
         self._configure(config)
         self.cache.catch_up()
@@ -62,14 +70,20 @@ class BuiltinScheduler:
                 self._enqueue(pod, "the scheduler configuration was changed")
 
     def _configure(self, config: SchedulerConfig) -> None:
-        self.profiles = {profile.name: Profile(profile, self.cache) for profile in config.profiles}
+        extenders = _extenders(config, self.cache)
+        self.profiles = {each.name: Profile(each, self.cache, config, extenders) for each in config.profiles}
+        self._extended = any(profile.extended for profile in self.profiles.values())
         queue_sort = next(iter(self.profiles.values())).queue_sort
         self.queue = Queue(self._clock, queue_sort, config.initial_backoff_seconds, config.max_backoff_seconds)
         self._requeuer = Requeuer(self.cache.watches, self.queue, self.profiles)
+        self._reservations = Reservations(self, self._requeuer)
+        self._orders = self.cache.orders
 
     def settle(self) -> bool:
         worked = False
         while True:
+            if self._extended and self._reservations.settle():
+                worked = True
             entry = self._requeuer.next_to_try()
             if entry is None:
                 return worked
@@ -78,13 +92,15 @@ class BuiltinScheduler:
                 return True  # Disruption budgets must see the victims before the next pod is tried.
 
     def wake(self, key: str) -> None:
-        """The scheduler sets no timers."""
+        """Its timers are those of its reservations."""
 
     def waiting_messages(self) -> dict[str, str]:
         """By key, why each pod without a node has none at this moment."""
-        messages: dict[str, str] = {}
+        messages = self._reservations.messages()
         for group in self.queue.groups.values():
-            messages |= dict.fromkeys(group.members, group.message or self.ask(group.first.pod).message)
+            first = group.first
+            message = first.refusal[1] if first.refusal else group.message or self.ask(first.pod).message
+            messages |= dict.fromkeys(group.members, message)
         for key, pod in self.pods.items():
             if pod.row == NOWHERE and key not in messages and not self._passive:
                 messages[key] = self._not_tried_because(pod) or ""
@@ -97,7 +113,11 @@ class BuiltinScheduler:
             decision.message = excuse
             return decision
         profile = self.profiles.get(pod.shape.scheduler) or next(iter(self.profiles.values()))
-        return profile.decide(pod, None if everywhere else self._start)
+        self._orders.asking = True
+        try:
+            return profile.decide(pod, None if everywhere else self._start)
+        finally:
+            self._orders.asking = False
 
     def _not_tried_because(self, pod: PodInfo) -> str | None:
         profile = self.profiles.get(pod.shape.scheduler)
@@ -111,30 +131,52 @@ class BuiltinScheduler:
         decision = profile.decide(pod, self._start)
         if decision.advance:
             self._start = (self._start + decision.advance) % len(self.cache.nodes.order)
+        if profile.extended and decision.row != NOWHERE:
+            self._reservations.admit(pod, profile, decision)
+        self.conclude(entry, profile, decision)
+        return decision
+
+    def conclude(self, entry: Entry, profile: Profile, decision: Decision) -> None:
+        """Tell the listener of the decision, and act on it."""
+        pod = entry.pod
         if self.listener:
             self.listener(pod, decision, entry.trigger)
         if decision.row != NOWHERE:
             self._bind(pod, profile, decision)
+        elif decision.waits:
+            self._withdraw_nomination(pod, self.cache.nodes.names[decision.reserved])
+            self._reservations.hold(entry, profile, decision)
         else:
             self._report_failure(pod, decision)
-            self.queue.park(entry, decision.obstacles, decision.message)
+            alone = profile.extended and profile.waits_alone(pod, decision.obstacles)
+            self.queue.park(entry, decision.obstacles, decision.message, alone=alone)
+            if alone:
+                self._reservations.plan_retry(pod, profile, decision)
             if decision.remedy.victims:
                 self._preempt(pod, decision.remedy)
-        return decision
 
     def _bind(self, pod: PodInfo, profile: Profile, decision: Decision) -> None:
-        assert decision.filtering is not None
-        states = decision.filtering.states
+        states = decision.filtering.states if decision.filtering else decision.states
         for plugin in profile.pre_binders:
             if plugin in states:
                 plugin.pre_bind(states[plugin], pod, decision.row)
+        if profile.extended:
+            self._reservations.forget(pod)
+            profile.binder.bind(pod, decision.row, partial(self._write_binding, pod, decision.row))
+        else:
+            self._write_binding(pod, decision.row)
+
+    def _write_binding(self, pod: PodInfo, row: int) -> None:
+        if pod.notes:
+            self._cluster.update(pod.obj, annotated(pod.obj, pod.notes))
         self._binding = pod
-        self._cluster.bind(pod.obj, self.cache.nodes.names[decision.row])
+        self._cluster.bind(pod.obj, self.cache.nodes.names[row])
 
     def _report_failure(self, pod: PodInfo, decision: Decision) -> None:
         nominated = _nomination_of(pod.obj) if decision.remedy.node is None else decision.remedy.node
         if (decision.message, nominated) != (unschedulable_message(pod.obj), _nomination_of(pod.obj)):
-            conditions = self._conditions(pod.obj, "PodScheduled", "False", "Unschedulable", decision.message)
+            reason = "SchedulerError" if decision.is_error else "Unschedulable"
+            conditions = self._conditions(pod.obj, "PodScheduled", "False", reason, decision.message)
             failed = edited(pod.obj, "status", conditions=conditions, nominatedNodeName=nominated or None)
             self._cluster.update(pod.obj, failed)
 
@@ -145,6 +187,9 @@ class BuiltinScheduler:
                 self._enqueue(rival, f"pod {pod.key} took its nominated node {remedy.node}")
         message = f"{pod.shape.scheduler}: preempting to accommodate a higher priority pod, {pod.key}"
         for victim in remedy.victims:
+            if victim.key in self._orders.waiting:
+                self._orders.give(Order("reject", remedy.plugin, victim.key, "preempted"))
+                continue
             conditions = self._conditions(victim.obj, "DisruptionTarget", "True", PREEMPTION_REASON, message)
             self._cluster.update(victim.obj, edited(victim.obj, "status", conditions=conditions))
             self._cluster.delete("Pod", victim.key)
@@ -155,7 +200,8 @@ class BuiltinScheduler:
         return conditions_with(pod, condition)
 
     def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        if self.cache.set_node(key, new):
+        changed = self.cache.set_node(key, new)
+        if changed or (self._extended and old and new and annotations_of(old) != annotations_of(new)):
             self._requeuer.note_object("Node", key, old, new)
 
     def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
@@ -169,7 +215,9 @@ class BuiltinScheduler:
             self._binding = None
             self._on_bound(pod, new)
         elif self._is_same(pod, new):
-            pod.obj = new
+            old, pod.obj = pod.obj, new
+            if self._extended and annotations_of(new) != annotations_of(old):
+                self._orders.give(Order("activate", "", key, "the pod was changed"))
             if pod.row != NOWHERE:
                 self.cache.residents.touch(pod.row)
             else:
@@ -195,18 +243,26 @@ class BuiltinScheduler:
         node = obj["spec"]["nodeName"]
         self.queue.remove(pod.key)
         if pod.nominated_row != NOWHERE:
-            if self.cache.nodes.names[pod.nominated_row] == node:
-                self.cache.withdraw_nomination(pod)
-            else:
-                self._follow_nomination(pod, "")
+            self._withdraw_nomination(pod, node)
         pod.obj = obj
-        self.cache.place(pod, node)
+        if pod.row == NOWHERE:
+            self.cache.place(pod, node)
         if self.queue.groups:
             self._requeuer.note(PodChange(pod.row, node, None, pod))
+
+    def _withdraw_nomination(self, pod: PodInfo, chosen: str) -> None:
+        if pod.nominated_row != NOWHERE and self.cache.nodes.names[pod.nominated_row] == chosen:
+            self.cache.withdraw_nomination(pod)
+        else:
+            self._follow_nomination(pod, "")
 
     def _replace(self, key: str, old: PodInfo | None, new: PodInfo | None) -> None:
         """Take out the old version of a pod, and put in the new."""
         left = None
+        if self._extended and old is not None:
+            self._reservations.forget(old)
+            if new is not None and old.row != NOWHERE:
+                new.notes = old.notes
         if old is not None and old.row != NOWHERE:
             left = PodChange(old.row, old.obj["spec"]["nodeName"], old, None)
             self.cache.unplace(old)
@@ -259,6 +315,14 @@ class BuiltinScheduler:
             self._requeuer.note(PodChange(row, before, pod, None))
         if node:
             self.cache.nominate(pod, node)
+
+
+def _extenders(config: SchedulerConfig, cache: Cache) -> "list[Extender]":
+    if not config.extenders:
+        return []
+    from seatrial.scheduler.extenders.extender import extenders_of
+
+    return extenders_of(config, cache)
 
 
 def _nomination_of(pod: Obj) -> str:

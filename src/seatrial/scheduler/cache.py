@@ -2,19 +2,23 @@
 
 from collections.abc import Callable
 
-from seatrial.cluster.ports import Cluster
+from seatrial.cluster.ports import Clock, Cluster
 from seatrial.kube.objects import Obj
 from seatrial.notices import Notices
 from seatrial.scheduler.census import Census, TermsInUse
 from seatrial.scheduler.nodes import Nodes
+from seatrial.scheduler.orders import Orders
 from seatrial.scheduler.pod_info import NOWHERE, PodInfo
 from seatrial.scheduler.pod_table import PodTable
 from seatrial.scheduler.watches import Watches
 
 
 class Cache:
-    def __init__(self, cluster: Cluster, notices: Notices, seed: int) -> None:
+    def __init__(self, cluster: Cluster, clock: Clock, notices: Notices, seed: int) -> None:
         self.cluster = cluster
+        self.clock = clock
+        self.began = clock.now
+        self.orders = Orders()
         self.notices = notices
         self.seed = seed
         self.watches = Watches(cluster)
@@ -22,22 +26,24 @@ class Cache:
         self.census = Census(self.nodes)
         self.terms = TermsInUse()
         self.residents = PodTable()
-        """Bound pods that have not finished."""
+        """Bound pods that have not finished, and those that wait on their node for a permit."""
         self.nominees = PodTable()
         """Pods that wait for their victims to leave a node."""
         self.volume_listeners: list[Callable[[PodInfo, int], None]] = []
         """Told of each pod with volumes that comes to its row (1) or leaves it (-1)."""
+        self.pod_listeners: list[Callable[[PodInfo, int], None]] = []
+        """The same for every pod."""
 
     def forget_plugins(self) -> None:
         self.watches.clear()
-        self.volume_listeners = []
+        self.volume_listeners, self.pod_listeners = [], []
 
     def catch_up(self) -> None:
         """Tell new plugins of all that was there before them."""
         self.watches.catch_up()
         for pods in self.residents.on_row.values():
             for pod in pods.values():
-                for listener in self.volume_listeners if pod.shape.volumes else ():
+                for listener in (*(self.volume_listeners if pod.shape.volumes else ()), *self.pod_listeners):
                     listener(pod, 1)
 
     def set_node(self, name: str, node: Obj | None) -> bool:
@@ -75,6 +81,9 @@ class Cache:
         self.terms.add(pod.shape, sign)
         if pod.shape.volumes:
             for listener in self.volume_listeners:
+                listener(pod, sign)
+        if self.pod_listeners:
+            for listener in self.pod_listeners:
                 listener(pod, sign)
 
     def _row_for(self, name: str) -> int:

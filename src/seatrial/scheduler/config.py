@@ -1,11 +1,12 @@
 """A KubeSchedulerConfiguration with its defaults filled in and its plugin lists expanded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from seatrial.kube.objects import Obj
 
 if TYPE_CHECKING:
+    from seatrial.scheduler.custom.registry import Registry
     from seatrial.scheduler.extenders.settings import ExtenderConfig
 
 
@@ -32,3 +33,7 @@ class SchedulerConfig:
     """The user's own file as v1, out of its ConfigMap, with nothing else changed."""
     extenders: tuple["ExtenderConfig", ...] = ()
     """Those that the built-in scheduler may call."""
+    registry: "Registry | None" = None
+    """Users' plugins and hooks."""
+    journal: dict[bytes, Obj] = field(default_factory=dict, repr=False, compare=False)
+    """The extenders' answers so far, for a rerun."""

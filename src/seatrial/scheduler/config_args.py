@@ -1,7 +1,7 @@
 """Defaults and validation for the arguments of the in-tree plugins."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from seatrial.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj
@@ -12,15 +12,18 @@ _STRATEGIES = ("LeastAllocated", "MostAllocated", "RequestedToCapacityRatio")
 _QUALIFIED_NAME = r"([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 
 
-def plugin_args(plugin_config: list[Obj]) -> dict[str, Obj]:
-    """Complete arguments for every plugin that takes any, whether or not the profile enables it."""
+def plugin_args(plugin_config: list[Obj], built_in: Collection[str], users: Collection[str]) -> dict[str, Obj]:
+    """Complete arguments for each of the built-in plugins that takes any, and those written for the users' own."""
     written: dict[str, Obj] = {}
     for entry in plugin_config:
         name = entry.get("name", "")
         if name in written:
             raise InputError(f"pluginConfig has two entries for {name}; merge them")
         written[name] = entry.get("args", {})
-    return {name: _completed(name, written.get(name, {})) for name in ARGUMENTS}
+    args = {name: _completed(name, written.get(name, {})) for name in ARGUMENTS if name in built_in}
+    for name in users:
+        args[name] = {key: value for key, value in written.get(name, {}).items() if key not in ("apiVersion", "kind")}
+    return args
 
 
 def check_qualified_name(field: str, name: str) -> None:
@@ -36,6 +39,14 @@ def _completed(name: str, written: Obj) -> Obj:
         return _COMPLETERS[name](args)
     except InputError as error:
         raise InputError(f"in the args of {name}, {error}") from None
+
+
+def _coscheduling(args: Obj) -> Obj:
+    args = {"permitWaitingTimeSeconds": 60, "podGroupBackoffSeconds": 0, "podGroupRejectPercentage": 10, **args}
+    check_range("permitWaitingTimeSeconds", args["permitWaitingTimeSeconds"], 0)
+    check_range("podGroupBackoffSeconds", args["podGroupBackoffSeconds"], 0)
+    check_range("podGroupRejectPercentage", args["podGroupRejectPercentage"], 0, 100)
+    return args
 
 
 def _preemption(args: Obj) -> Obj:
@@ -137,6 +148,7 @@ def _volume_binding(args: Obj) -> Obj:
 
 
 _COMPLETERS: dict[str, Callable[[Obj], Obj]] = {
+    "Coscheduling": _coscheduling,
     "DefaultPreemption": _preemption,
     "DynamicResources": _dynamic_resources,
     "InterPodAffinity": _pod_affinity,

@@ -66,6 +66,9 @@ _CONSTRAINT = {
     "matchLabelKeys": [str],
 }
 ARGUMENTS: dict[str, dict[str, Any]] = {
+    "Coscheduling": dict.fromkeys(
+        ("permitWaitingTimeSeconds", "podGroupBackoffSeconds", "podGroupRejectPercentage"), int
+    ),
     "DefaultPreemption": {"minCandidateNodesPercentage": int, "minCandidateNodesAbsolute": int},
     "DynamicResources": {"filterTimeout": str},
     "InterPodAffinity": {"hardPodAffinityWeight": int, "ignorePreferredTermsOfExistingPods": bool},

@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from seatrial.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj
@@ -16,8 +16,11 @@ from seatrial.notices import Notices
 from seatrial.scheduler.config import ProfileConfig, SchedulerConfig
 from seatrial.scheduler.config_args import check_qualified_name, plugin_args
 from seatrial.scheduler.config_fields import ARGUMENTS, closest
-from seatrial.scheduler.config_plugins import IN_TREE, expand, listed
+from seatrial.scheduler.config_plugins import BUILT_IN, COSCHEDULING, IN_TREE, Catalogue, expand, listed
 from seatrial.scheduler.config_versions import KIND, SUCCESSORS, V1, as_v1, enabled_plugins
+
+if TYPE_CHECKING:
+    from seatrial.scheduler.custom.registry import Registry
 
 _UNNAMED = "the given scheduler configuration"
 Runner = Literal["built-in", "stock", "own"]
@@ -37,39 +40,101 @@ def load_config(
     """Load a file or an object. None, or `default` if no file has that name, is the stock configuration.
 
     `allow_extenders` is all, none, or the URL prefixes that may be called. Without `may_read_files`, as for a
-    configuration that came over HTTP, whatever names a file is refused.
+    configuration that came over HTTP, whatever names a file is refused, and no new code is loaded.
     """
-    if source is None or (source == "default" and not (may_read_files and Path("default").is_file())):
-        return _resolve({"apiVersion": V1, "kind": KIND}, None)
-    from seatrial.scheduler.config_sources import find_in_file, find_in_object
-    from seatrial.scheduler.extenders.settings import allowed_extenders, refuse_files
-
-    if isinstance(source, dict):
-        name, found = _UNNAMED, find_in_object(source, _UNNAMED)
-    elif not may_read_files:
-        raise InputError("give the scheduler configuration itself, not the name of a file")
+    if plugins and runner != "built-in":
+        raise InputError("Python plugins run only in the built-in scheduler; leave out --plugin, or the real backend")
+    is_stock = source is None or (source == "default" and not (may_read_files and Path("default").is_file()))
+    name, found = (None, None) if source is None or is_stock else _find(source, may_read_files=may_read_files)
+    registry = _registry(plugins, reread=may_read_files)
+    if name is None or found is None:
+        config = _resolve({"apiVersion": V1, "kind": KIND}, None, IN_TREE, registry)
     else:
-        name, found = os.fspath(source), find_in_file(source)
-    try:
-        document = as_v1(found, name, notices)
-        if not may_read_files:
-            refuse_files(document)
-        if runner != "own":
-            _report_unknown_plugins(document, name, notices, runner, skip=skip_unknown_plugins)
-        if runner == "stock":
-            document = _without_unknown_plugins(document)
-        config = _resolve(document, name)
-        if runner == "built-in" and (written := document.get("extenders")):
-            extenders = allowed_extenders(written, allow_extenders, name, notices, skip_others=skip_unknown_plugins)
-            config = replace(config, extenders=extenders)
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
-    if runner != "own":
-        _report_idle_entries(document, name, notices)
+        try:
+            document = as_v1(found, name, notices)
+            if not may_read_files:
+                _refuse_files(document)
+            if runner == "built-in":
+                registry = _with_installed(registry, document, may_import=may_read_files)
+            config = _for_runner(document, name, notices, runner, registry, skip=skip_unknown_plugins)
+            if runner == "built-in" and (written := document.get("extenders")):
+                from seatrial.scheduler.extenders.settings import allowed_extenders
+
+                called = allowed_extenders(written, allow_extenders, name, notices, skip_others=skip_unknown_plugins)
+                config = replace(config, extenders=called)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+    if config.registry:
+        config.registry.review(config.profiles, notices)
     return config
 
 
-def _resolve(document: Obj, name: str | None) -> SchedulerConfig:
+def _for_runner(
+    document: Obj, name: str, notices: Notices, runner: Runner, registry: "Registry | None", *, skip: bool
+) -> SchedulerConfig:
+    if runner == "own":
+        return _resolve(document, name, IN_TREE, None)
+    built_in = BUILT_IN if runner == "built-in" and not _means_a_namesake(document, skip=skip) else IN_TREE
+    known = {**built_in, **(registry.catalogue if registry else {})}
+    _report_unknown_plugins(document, known, name, notices, runner, skip=skip)
+    config = _resolve(_without_unknown_plugins(document) if runner == "stock" else document, name, built_in, registry)
+    _report_idle_entries(config.document, known, name, notices)
+    return config
+
+
+def _means_a_namesake(document: Obj, *, skip: bool) -> bool:
+    """Other projects have a Coscheduling too, with other extension points and args."""
+    points, args = {*BUILT_IN[COSCHEDULING], "multiPoint"}, {*ARGUMENTS[COSCHEDULING], "apiVersion", "kind"}
+    for profile in document.get("profiles", ()):
+        plugins = profile.get("plugins", EMPTY)
+        if any(COSCHEDULING in listed(plugins, "enabled", point) for point in plugins if point not in points):
+            return True
+        entries = [entry for entry in profile.get("pluginConfig", ()) if entry.get("name") == COSCHEDULING]
+        if skip and not all(args.issuperset(entry.get("args", ())) for entry in entries):
+            return True
+    return False
+
+
+def _find(source: str | os.PathLike[str] | Obj, *, may_read_files: bool) -> tuple[str, Obj]:
+    from seatrial.scheduler.config_sources import find_in_file, find_in_object
+
+    if isinstance(source, dict):
+        return _UNNAMED, find_in_object(source, _UNNAMED)
+    if not may_read_files:
+        raise InputError("give the scheduler configuration itself, not the name of a file")
+    return os.fspath(source), find_in_file(source)
+
+
+def _refuse_files(document: Obj) -> None:
+    for index, extender in enumerate(document.get("extenders", ())):
+        for key, value in extender.get("tlsConfig", EMPTY).items():
+            if key.endswith("File") and value:
+                field = f"extenders[{index}].tlsConfig.{key}"
+                raise InputError(f"{field} names a file, which this configuration may not; use {key[:-4]}Data")
+
+
+def _registry(plugins: Sequence[object], *, reread: bool) -> "Registry | None":
+    if not plugins:
+        return None
+    from seatrial.scheduler.custom.registry import Registry
+
+    return Registry(plugins, reread=reread)
+
+
+def _with_installed(registry: "Registry | None", document: Obj, *, may_import: bool) -> "Registry | None":
+    """Packages are searched only for a name that is not otherwise known."""
+    given = registry.plugins if registry else ()
+    missing = [name for name in enabled_plugins(document) if name not in BUILT_IN and name not in given]
+    if not missing:
+        return registry
+    from seatrial.scheduler.custom.registry import Registry
+
+    registry = registry or Registry(())
+    registry.add_installed(missing, may_import=may_import)
+    return registry if registry.plugins or registry.hooks else None
+
+
+def _resolve(document: Obj, name: str | None, built_in: Catalogue, registry: "Registry | None") -> SchedulerConfig:
     initial, longest = document.get("podInitialBackoffSeconds", 1), document.get("podMaxBackoffSeconds", 10)
     percentage = document.get("percentageOfNodesToScore", 0)
     check_range("podInitialBackoffSeconds", initial, 1)
@@ -81,8 +146,12 @@ def _resolve(document: Obj, name: str | None) -> SchedulerConfig:
         written = [{"schedulerName": DEFAULT_SCHEDULER, **written[0]}]
     _check_profiles(written)
     ignored = _left_to_extenders(document.get("extenders", []))
-    profiles = tuple(_profile(each, percentage, ignored) for each in written)
-    return SchedulerConfig(name, profiles, initial, longest, document)
+    users = registry.catalogue if registry else {}
+    profiles = tuple(_profile(each, percentage, ignored, built_in, users) for each in written)
+    for profile in profiles:
+        if profile.plugins["queueSort"] != profiles[0].plugins["queueSort"]:
+            raise InputError(f"all profiles share one queue; give {profile.name} the same queue sort as the first")
+    return SchedulerConfig(name, profiles, initial, longest, document, registry=registry)
 
 
 def _check_profiles(profiles: list[Obj]) -> None:
@@ -102,12 +171,16 @@ def _queue_sort(profile: Obj) -> list[list[str]]:
     return [listed(profile.get("plugins", EMPTY), switch, "queueSort") for switch in ("enabled", "disabled")]
 
 
-def _profile(written: Obj, percentage: int, ignored_resources: list[str]) -> ProfileConfig:
+def _profile(
+    written: Obj, percentage: int, ignored_resources: list[str], built_in: Catalogue, users: Catalogue
+) -> ProfileConfig:
     percentage = written.get("percentageOfNodesToScore", percentage)
     try:
         check_range("percentageOfNodesToScore", percentage, 0, 100)
-        plugins, weights = expand(written.get("plugins", EMPTY))
-        args = plugin_args(written.get("pluginConfig", []))
+        plugins, weights = expand(written.get("plugins", EMPTY), {**built_in, **users})
+        enabled = {name for names in plugins.values() for name in names}
+        ours = {*IN_TREE, *enabled}.difference(users)
+        args = plugin_args(written.get("pluginConfig", []), ours, sorted(enabled.intersection(users)))
     except InputError as error:
         raise InputError(f"profile {written['schedulerName']}: {error}") from None
     if ignored_resources:
@@ -133,17 +206,20 @@ def _left_to_extenders(extenders: list[Obj]) -> list[str]:
     return [name for name, is_ignored in ignored.items() if is_ignored]
 
 
-def _report_unknown_plugins(document: Obj, name: str, notices: Notices, runner: Runner, *, skip: bool) -> None:
-    unknown = [plugin for plugin in enabled_plugins(document) if plugin not in IN_TREE]
+def _report_unknown_plugins(
+    document: Obj, known: Catalogue, name: str, notices: Notices, runner: Runner, *, skip: bool
+) -> None:
+    unknown = [plugin for plugin in enabled_plugins(document) if plugin not in known]
     if "" in unknown or "*" in unknown:
         raise InputError("every entry under enabled needs a plugin's name; '*' works only under disabled")
     if not unknown:
         return
-    described = ", ".join(map(_described, unknown))
+    described = ", ".join(_described(plugin, known) for plugin in unknown)
     if not skip:
+        in_python = "load Python ones with --plugin FILE.py, " if runner == "built-in" else ""
         raise InputError(
             f"the {runner} scheduler does not have these plugins: {described}. Run your own scheduler with "
-            "--backend real --scheduler-binary PATH, or leave them out with --skip-unknown-plugins"
+            f"--backend real --scheduler-binary PATH, {in_python}or leave them out with --skip-unknown-plugins"
         )
     notices.say(f"These plugins of {name} are not modelled and were left out, so placements may differ: {described}")
 
@@ -160,21 +236,23 @@ def _without_unknown_plugins(document: Obj) -> Obj:
     return document
 
 
-def _report_idle_entries(document: Obj, name: str, notices: Notices) -> None:
+def _report_idle_entries(document: Obj, catalogue: Catalogue, name: str, notices: Notices) -> None:
     """kube-scheduler passes over these in silence, which hides a misspelt name."""
-    known = {*IN_TREE, *enabled_plugins(document), "*"}
+    known = {*catalogue, *enabled_plugins(document), "*"}
     for profile in document.get("profiles", ()):
         disabled = dict.fromkeys(listed(profile.get("plugins", EMPTY), "disabled"))
-        if idle := [_described(plugin) for plugin in disabled if plugin not in known]:
+        if idle := [_described(plugin, catalogue) for plugin in disabled if plugin not in known]:
             notices.say(f"{name} disables plugins that Kubernetes 1.34 does not have, to no effect: {', '.join(idle)}")
         configured = [entry.get("name", "") for entry in profile.get("pluginConfig", ()) if entry.get("args")]
-        unread = [each for each in configured if each not in ARGUMENTS and (each in IN_TREE or each not in known)]
+        read = {*IN_TREE.keys() & ARGUMENTS.keys(), *set(enabled_plugins(document)).difference(IN_TREE)}
+        unread = [each for each in configured if each not in read]
         if unread:
-            notices.say(f"{name} has args that no enabled plugin reads: {', '.join(map(_described, unread))}")
+            described = ", ".join(_described(plugin, catalogue) for plugin in unread)
+            notices.say(f"{name} has args that no enabled plugin reads: {described}")
 
 
-def _described(plugin: str) -> str:
+def _described(plugin: str, known: Catalogue) -> str:
     if plugin in SUCCESSORS:
         return f"{plugin} (replaced by {SUCCESSORS[plugin]})"
-    near = closest(plugin, IN_TREE)
+    near = closest(plugin, known)
     return f"{plugin} (did you mean {near}?)" if near and near != plugin else plugin

@@ -1,6 +1,7 @@
 """Which plugins a profile runs at each extension point, in what order and with what weight."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 from seatrial.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj
@@ -31,6 +32,9 @@ IN_TREE = {
     "DefaultBinder": ("bind",),
 }
 """Every plugin of Kubernetes 1.34, in the default order, with the extension points that it implements."""
+Catalogue = Mapping[str, tuple[str, ...]]
+COSCHEDULING = "Coscheduling"
+BUILT_IN: Catalogue = {**IN_TREE, COSCHEDULING: ("queueSort", "preFilter", "postFilter", "reserve", "permit")}
 
 _DEFAULT_WEIGHTS = {"TaintToleration": 3, "NodeAffinity": 2, "PodTopologySpread": 2, "InterPodAffinity": 2}
 _STAND_INS = {"queueSort": "PrioritySort", "bind": "DefaultBinder"}
@@ -60,17 +64,22 @@ def listed(plugins: Obj, switch: str, *points: str) -> list[str]:
     return [entry.get("name", "") for each in sets for entry in each.get(switch, ())]
 
 
-def expand(plugins: Obj) -> tuple[dict[str, tuple[str, ...]], dict[str, int]]:
-    """The plugins at each extension point, and the weights. Plugins that are not in-tree are left out."""
-    multi_point = _merged_with_defaults(plugins)
+def expand(plugins: Obj, known: Catalogue) -> tuple[dict[str, tuple[str, ...]], dict[str, int]]:
+    """The plugins at each extension point, and the weights. Plugins that are not known are left out."""
+    multi_point = _merged_with_defaults(plugins, known)
     names = [entry["name"] for entry in multi_point]
-    running = {point: _at_point(point, plugins, names) for point in EXTENSION_POINTS}
+    running = {point: _at_point(point, plugins, names, known) for point in EXTENSION_POINTS}
     for point, stand_in in _STAND_INS.items():
         if running[point]:
             continue
-        if all(name in IN_TREE for name in listed(plugins, "enabled", point, "multiPoint")):
+        if all(name in known for name in listed(plugins, "enabled", point, "multiPoint")):
             raise InputError(f"no {point} plugin is left, and the scheduler needs one; enable {stand_in}")
         running[point] = (stand_in,)
+    if len(running["queueSort"]) > 1:
+        raise InputError(
+            f"only one plugin can sort the queue, but {' and '.join(running['queueSort'])} would; "
+            "list all but one under plugins.queueSort.disabled"
+        )
     _check_needs(running)
     # An entry under `score` wins over one under `multiPoint`, even if it has no weight.
     entries = [*plugins.get("score", EMPTY).get("enabled", ()), *multi_point]
@@ -78,10 +87,10 @@ def expand(plugins: Obj) -> tuple[dict[str, tuple[str, ...]], dict[str, int]]:
     return running, {name: weights[name] for name in running["score"]}
 
 
-def _merged_with_defaults(plugins: Obj) -> list[Obj]:
+def _merged_with_defaults(plugins: Obj, known: Catalogue) -> list[Obj]:
     """The `multiPoint` list: the defaults, each replaced in place by the user's entry, then the user's others."""
     disabled = listed(plugins, "disabled", "multiPoint")
-    own = [entry for entry in plugins.get("multiPoint", EMPTY).get("enabled", ()) if entry.get("name") in IN_TREE]
+    own = [entry for entry in plugins.get("multiPoint", EMPTY).get("enabled", ()) if entry.get("name") in known]
     merged = []
     for name in IN_TREE:
         if name not in disabled and "*" not in disabled:
@@ -90,14 +99,14 @@ def _merged_with_defaults(plugins: Obj) -> list[Obj]:
     return merged + own
 
 
-def _at_point(point: str, plugins: Obj, multi_point: list[str]) -> tuple[str, ...]:
+def _at_point(point: str, plugins: Obj, multi_point: list[str], known: Catalogue) -> tuple[str, ...]:
     """First the point's own plugins that `multiPoint` also has, then the rest of `multiPoint`, then its other own."""
-    own = [name for name in listed(plugins, "enabled", point) if name in IN_TREE]
+    own = [name for name in listed(plugins, "enabled", point) if name in known]
     for name in own:
-        if point not in IN_TREE[name]:
-            raise InputError(f"{name} is not a {point} plugin; it runs at {', '.join(IN_TREE[name])}")
+        if point not in known[name]:
+            raise InputError(f"{name} is not a {point} plugin; it runs at {', '.join(known[name])}")
     disabled = listed(plugins, "disabled", point)
-    shared = [name for name in multi_point if point in IN_TREE[name] and name not in disabled and "*" not in disabled]
+    shared = [name for name in multi_point if point in known[name] and name not in disabled and "*" not in disabled]
     names = (
         *(name for name in own if name in shared),
         *(name for name in shared if name not in own),

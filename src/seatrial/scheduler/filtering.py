@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from seatrial.scheduler.cache import Cache
 from seatrial.scheduler.framework import Plugin, Reason, UnschedulableError, Veto
 from seatrial.scheduler.pod_info import NOWHERE, PodInfo
 from seatrial.scheduler.views import Trial, View, has_other_nominees
+
+if TYPE_CHECKING:
+    from seatrial.scheduler.extenders.consultation import Consultation
 
 Ruling = tuple[Plugin, Sequence[Veto]]
 
@@ -32,11 +35,14 @@ class Filters:
         self.whole_cluster = View(cache)
         self.pre_filters = pre_filters
         self.filters = filters
+        self.stepwise = any(plugin.opaque for plugin in filters)
         # A filter whose pre-filter is switched off still needs its state.
         self.preparers = [*pre_filters, *(plugin for plugin in filters if plugin not in pre_filters)]
 
 
 class Filtering:
+    extenders: "Consultation | None" = None
+
     def __init__(self, filters: Filters, pod: PodInfo) -> None:
         self._filters = filters
         self.pod = pod
@@ -75,7 +81,11 @@ class Filtering:
 
     @cached_property
     def refusals(self) -> list[Refusal]:
-        """Each refused node under the first plugin that refuses it."""
+        """Each refused node under the first plugin, or else extender, that refuses it."""
+        refusals = self._by_plugins()
+        return [*refusals, *self.extenders.refusals] if self.extenders else refusals
+
+    def _by_plugins(self) -> list[Refusal]:
         nodes = self._filters.cache.nodes
         if self.stopped_by:
             return [Refusal(self.stopped_by[0], Reason(self.stopped_by[1], False), nodes.present)]
@@ -96,7 +106,7 @@ class Filtering:
         curable = np.zeros(self._filters.cache.nodes.size, np.bool_)
         for plugin, reason, nodes in self.refusals:
             if reason.curable:
-                beyond_help = incurable[plugin]
+                beyond_help = incurable.get(plugin)
                 curable |= nodes if beyond_help is None else nodes > beyond_help
         return curable
 
@@ -122,7 +132,12 @@ class Filtering:
             raise UnschedulableError(f"node(s) didn't satisfy plugin(s) [{' '.join(self.narrowed_by)}] simultaneously")
 
     def _rule(self, view: View) -> list[Ruling]:
-        return [(plugin, plugin.filter(state, view)) for plugin, state in self._active]
+        if not self._filters.stepwise:
+            return [(plugin, plugin.filter(state, view)) for plugin, state in self._active]
+        rulings: list[Ruling] = []
+        for plugin, state in self._active:
+            rulings.append((plugin, plugin.filter_rest(state, view, union(rulings) if plugin.opaque else None)))
+        return rulings
 
     def _rulings_with_nominees(self) -> list[Ruling]:
         cache = self._filters.cache
@@ -169,5 +184,5 @@ def count_reasons(refusals: Sequence[Refusal]) -> Counter[str]:
 
 def unavailable_message(node_count: int, reasons: Mapping[str, int]) -> str:
     """kube-scheduler's text. It sorts the counts as strings, so 10 comes before 9."""
-    parts = sorted(f"{count} {reason}" for reason, count in reasons.items() if count)
-    return f"0/{node_count} nodes are available: {', '.join(parts)}."
+    parts = sorted(f"{count} {reason}" for reason, count in reasons.items() if count and reason)
+    return f"0/{node_count} nodes are available:" + (f" {', '.join(parts)}." if parts else "")

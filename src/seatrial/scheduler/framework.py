@@ -1,8 +1,8 @@
 """The contract between the scheduler and its plugins, which has kube-scheduler's extension points."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from seatrial.kube.objects import Obj
 from seatrial.scheduler.arrays import Ints, Mask, Rows
@@ -44,6 +44,14 @@ class Remedy(NamedTuple):
     victims: Sequence[PodInfo] = ()
     obstacles: Collection[str] = ()
     """Plugins that would refuse the pod even after preemption."""
+    plugin: str = ""
+    """Who nominated the node."""
+
+
+class Wait(NamedTuple):
+    """From `permit`: the pod keeps its room until it is allowed or rejected, for this long at most."""
+
+    seconds: float
 
 
 class PodChange(NamedTuple):
@@ -53,6 +61,8 @@ class PodChange(NamedTuple):
     node: str
     old: PodInfo | None
     new: PodInfo | None
+    held_since: int | None = None
+    """If only a reservation was undone, the queue's count of failures when it was made."""
 
 
 class Hint(IntEnum):
@@ -65,15 +75,19 @@ class Hint(IntEnum):
 class Plugin:
     """A plugin overrides the methods of the extension points that it serves. It sees all nodes at once."""
 
-    name: ClassVar[str]
-    reports_all_reasons: ClassVar[bool] = False
+    name: str
+    reports_all_reasons: bool = False
     """Whether a node gets the reason of each veto that names it, or only of the first."""
-    no_names_message: ClassVar[str] = ""
+    no_names_message: str = ""
     """Why the pod fits nowhere, when `node_names` is empty."""
-    helped_by: ClassVar[Collection[str]] = ()
+    helped_by: Collection[str] = ()
     """Kinds whose changes are offered to `after_change` or, for Pod, `after_pod_change`. Nodes help every pod."""
-    helped_by_arrivals: ClassVar[bool] = True
+    helped_by_arrivals: bool = True
     """False if a pod that comes to a node can never help, which spares asking about each."""
+    opaque: bool = False
+    """Whether it may read more of a pod than its shape and requests, so that a refusal holds for that pod alone."""
+    unpredictable: bool = False
+    """Whether its answer may change although the cluster does not."""
 
     def __init__(self, cache: Cache, args: Obj) -> None:
         self.cache = cache
@@ -97,6 +111,10 @@ class Plugin:
     def filter(self, state: Any, view: View) -> Sequence[Veto]:
         return ()
 
+    def filter_rest(self, state: Any, view: View, refused: Mask | None) -> Sequence[Veto]:
+        """In place of `filter` in a profile with opaque plugins, which may pass over the nodes refused so far."""
+        return self.filter(state, view)
+
     def incurable(self, state: Any) -> Mask | None:
         """Rows where preemption cannot help, although the reason given for them is curable."""
         return None
@@ -112,8 +130,29 @@ class Plugin:
         """What upstream's Score returns, before NormalizeScore. Only asked for a trace."""
         return self.score(pod, rows)
 
+    def reserve(self, pod: PodInfo, row: int) -> str | None:
+        """Why the pod may not have its chosen node after all."""
+        return None
+
+    def unreserve(self, pod: PodInfo, row: int) -> None:
+        """Undo `reserve`, which may not have been called."""
+
+    def permit(self, pod: PodInfo, row: int) -> str | Wait | None:
+        """Why the pod may not be bound, or not yet."""
+        return None
+
     def pre_bind(self, state: Any, pod: PodInfo, row: int) -> None:
         """Write whatever must be in the cluster before the pod is bound. Called if `pre_filter` gave a state."""
+
+    def bind(self, pod: PodInfo, row: int, write: Callable[[], None]) -> None:
+        write()
+
+    def tells_apart(self, pod: PodInfo) -> bool:
+        """Whether the pod must wait by itself, and not with others of its shape, whoever refused it."""
+        return False
+
+    def is_unpredictable(self) -> bool:
+        return self.unpredictable
 
     def after_pod_change(self, pod: PodInfo, change: PodChange) -> Hint:
         """Whether the change can help a pod that this plugin refused."""

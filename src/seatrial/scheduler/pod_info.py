@@ -11,7 +11,7 @@ _SHAPES_KEPT = 20_000
 
 
 class PodInfo:
-    __slots__ = ("arrival", "key", "nominal", "nominated_row", "obj", "requests", "row", "shape")
+    __slots__ = ("arrival", "key", "nominal", "nominated_row", "notes", "obj", "requests", "row", "shape")
 
     def __init__(self, key: str, obj: Obj, shape: Shape, arrival: int) -> None:
         self.key = key
@@ -23,6 +23,8 @@ class PodInfo:
         """What the pod counts as in scores once it is on a node. The very same dict if that is its requests."""
         self.row = NOWHERE
         self.nominated_row = NOWHERE
+        self.notes: dict[str, str] | None = None
+        """Annotations that plugins gave it with its node."""
 
 
 class Shapes:

@@ -68,7 +68,7 @@ class PodTable:
 
     def _fill(self, row: int) -> None:
         ranked = sorted(
-            (-pod.shape.priority, _start_of(pod), pod.arrival, pod) for pod in self.on_row.get(row, EMPTY).values()
+            (-pod.shape.priority, start_of(pod), pod.arrival, pod) for pod in self.on_row.get(row, EMPTY).values()
         )
         pods = [entry[-1] for entry in ranked]
         blanks = [0] * (self.shape.shape[1] - len(pods))
@@ -89,6 +89,6 @@ class PodTable:
         self.requests = {resource: grown(matrix, shape) for resource, matrix in self.requests.items()}
 
 
-def _start_of(pod: PodInfo) -> int:
+def start_of(pod: PodInfo) -> int:
     start = pod.obj.get("status", EMPTY).get("startTime")
     return max(0, min(parse_time(start), NOT_STARTED)) if start else NOT_STARTED

@@ -1,6 +1,7 @@
 """One scheduling cycle of one profile. It decides, and changes nothing."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,11 +9,17 @@ from seatrial.draws import Draws
 from seatrial.kube.objects import EMPTY
 from seatrial.scheduler.arrays import Ints, Mask, Rows, greatest
 from seatrial.scheduler.cache import Cache
-from seatrial.scheduler.config import ProfileConfig
+from seatrial.scheduler.config import ProfileConfig, SchedulerConfig
+from seatrial.scheduler.config_plugins import IN_TREE
+from seatrial.scheduler.extenders import ExtenderError
 from seatrial.scheduler.filtering import Filtering, Filters, count_reasons, unavailable_message
 from seatrial.scheduler.framework import Plugin, Remedy
 from seatrial.scheduler.plugins import PLUGINS
 from seatrial.scheduler.pod_info import NOWHERE, PodInfo
+
+if TYPE_CHECKING:
+    from seatrial.scheduler.extenders.consultation import Consultation
+    from seatrial.scheduler.extenders.extender import Extender
 
 _NO_ROWS: Rows = np.zeros(0, np.intp)
 _FEWEST_TO_FIND = 100
@@ -34,15 +41,37 @@ class Decision:
     obstacles: Collection[str] = ()
     """The plugins that refused the pod, whose events may therefore help it."""
     remedy = Remedy()
+    is_error = False
+    """An extender failed, so the pod is tried again after its backoff."""
+    extenders: "Consultation | None" = None
+    reserved = NOWHERE
+    """The chosen row of a pod that was then refused there, or waits there for a permit. `row` is NOWHERE."""
+    statuses: Mapping[str, dict[str, str]] = EMPTY
+    """What each plugin said at `reserve` and `permit`, in an extended profile."""
+    waits: Mapping[str, int] = EMPTY
+    """The timeout of each plugin for whose permit the pod waits."""
+    resumed = False
+    """It is the end of such a wait, and no cycle of its own."""
+    states: Mapping[Plugin, object] = {}
+    """For `pre_bind`, if it is resumed."""
 
 
 class Profile:
-    def __init__(self, config: ProfileConfig, cache: Cache) -> None:
+    def __init__(
+        self, config: ProfileConfig, cache: Cache, whole: SchedulerConfig, extenders: "Sequence[Extender]"
+    ) -> None:
         self.config = config
         names = dict.fromkeys(name for enabled in config.plugins.values() for name in enabled)
-        self.plugins = {name: PLUGINS[name](cache, config.args.get(name, EMPTY)) for name in names}
+        self.plugins = {name: _made(name, config, cache, whole) for name in names}
+        self.plugins |= {extender.name: extender for extender in extenders}
+        self.extended = any(name not in IN_TREE or plugin.opaque for name, plugin in self.plugins.items())
+        """Whether there is more to it than the plugins of Kubernetes itself."""
+        self.extenders = extenders
         at = {point: [self.plugins[name] for name in enabled] for point, enabled in config.plugins.items()}
         self.queue_sort = at["queueSort"][0]
+        self.reservers = at["reserve"]
+        self.permitters = at["permit"]
+        self.binder = at["bind"][0]
         self.pre_binders = at["preBind"]
         self._gatekeepers = at["preEnqueue"]
         self._filters = Filters(cache, at["preFilter"], at["filter"])
@@ -69,8 +98,15 @@ class Profile:
             return decision
         decision.profile = self
         filtering = decision.filtering = Filtering(self._filters, pod)
+        if self.extenders:
+            decision.extenders = filtering.extenders = self.consult(pod)
         if filtering.stopped_by is None:
-            self._search(decision, filtering, pod, start)
+            try:
+                self._search(decision, filtering, pod, start)
+            except ExtenderError as error:
+                decision.feasible, decision.remedy, decision.is_error = _NO_ROWS, Remedy(node=""), True
+                decision.message, decision.obstacles = str(error), (error.extender,)
+                return decision
         if not len(decision.feasible):
             self._diagnose(decision, filtering, pod)
             return decision
@@ -78,11 +114,23 @@ class Profile:
         decision.row = best.item(self._ties.below(len(best), pod.arrival) if len(best) > 1 else 0)
         return decision
 
+    def consult(self, pod: PodInfo) -> "Consultation":
+        from seatrial.scheduler.extenders.consultation import Consultation
+
+        return Consultation(self.extenders, pod, self._nodes)
+
+    def waits_alone(self, pod: PodInfo, obstacles: Collection[str]) -> bool:
+        """Whether another pod of the same shape and requests might fare differently."""
+        plugins = self.plugins
+        return any(plugins[name].opaque for name in obstacles) or any(p.tells_apart(pod) for p in plugins.values())
+
     def _search(self, decision: Decision, filtering: Filtering, pod: PodInfo, start: int | None) -> None:
         refused = filtering.refused()
         nominated = pod.nominated_row
         nominee_tried = nominated != NOWHERE and self._nodes.present[nominated]
-        if nominee_tried and (refused is None or not refused[nominated]):
+        extenders = decision.extenders
+        fits_there = nominee_tried and (refused is None or not refused[nominated])
+        if fits_there and (extenders is None or extenders.accept_nominee(nominated)):
             decision.looked_at = decision.feasible = np.array([nominated])
             return
         rows = self._nodes.order.starting_at(start or 0) if filtering.named is None else self._named(filtering.named)
@@ -95,6 +143,8 @@ class Profile:
         if nominee_tried and nominated not in decision.looked_at:
             decision.looked_at = np.append(decision.looked_at, nominated)
             decision.advance += 1
+        if extenders:
+            decision.feasible = extenders.filter(decision.feasible)
 
     def _named(self, names: frozenset[str]) -> Rows:
         nodes = self._nodes
@@ -102,7 +152,7 @@ class Profile:
         return rows[nodes.present.take(rows)]
 
     def _enough(self, node_count: int) -> int:
-        if not self._scorers:
+        if not self._scorers and not any(each.serves("filter") or each.serves("prioritize") for each in self.extenders):
             return 1
         percentage = self._percentage or max(50 - node_count // 125, 5)
         return max(node_count * percentage // 100, _FEWEST_TO_FIND)
@@ -120,6 +170,10 @@ class Profile:
                 if not isinstance(scores, int):
                     weighted = scores if weight == 1 else scores * weight
                     totals = weighted if totals is None else totals + weighted
+        if decision.extenders:
+            for name, weight, points in decision.extenders.prioritize(rows):
+                given.append((name, weight, points))
+                totals = points * weight if totals is None else totals + points * weight
         return rows if totals is None else rows[totals == greatest(totals)]
 
     def _diagnose(self, decision: Decision, filtering: Filtering, pod: PodInfo) -> None:
@@ -132,6 +186,18 @@ class Profile:
         remedy = decision.remedy = _first_remedy(self._post_filters, pod, filtering)
         decision.message = f"{message} {remedy.message}" if remedy.message else message
         decision.obstacles = {*(refusal.plugin for refusal in refusals), *remedy.obstacles}
+
+
+def _made(name: str, config: ProfileConfig, cache: Cache, whole: SchedulerConfig) -> Plugin:
+    args, registry = config.args.get(name, EMPTY), whole.registry
+    if registry is None:
+        return PLUGINS[name](cache, args)
+    from seatrial.scheduler.custom.adapter import Adapter
+    from seatrial.scheduler.custom.hooked import with_hooks
+
+    definition = registry.plugins.get(name)
+    plugin = PLUGINS[name](cache, args) if definition is None else Adapter(cache, args, definition)
+    return with_hooks(plugin, registry.hooks)
 
 
 def _first_passing(refused: Mask | None, rows: Rows, count: int) -> Rows:
@@ -149,7 +215,7 @@ def _first_remedy(plugins: Sequence[Plugin], pod: PodInfo, filtering: Filtering)
     for plugin in plugins:
         remedy = plugin.post_filter(pod, filtering)
         if remedy.final:
-            return remedy
+            return remedy._replace(plugin=plugin.name)
         remedies.append(remedy)
     return Remedy(
         message=", ".join(remedy.message for remedy in remedies if remedy.message),

@@ -12,7 +12,7 @@ from seatrial.scheduler.pod_info import NOWHERE, PodInfo
 
 
 class Entry:
-    __slots__ = ("failures", "group", "pod", "since", "ticket", "trigger")
+    __slots__ = ("failures", "group", "pod", "refusal", "since", "ticket", "trigger")
 
     def __init__(self, pod: PodInfo, since: int, trigger: str) -> None:
         self.pod = pod
@@ -23,6 +23,8 @@ class Entry:
         self.group: Group | None = None
         self.ticket = 0
         """Its one valid item in the heap; 0 for none."""
+        self.refusal: tuple[Collection[str], str] | None = None
+        """The obstacles and message of its latest attempt, if it then waited alone."""
 
 
 class Group:
@@ -42,6 +44,8 @@ class Group:
         """Why they wait; None if a round that was bound to fail has been skipped since."""
         self.trigger = ""
         """The event behind the latest round."""
+        self.stamp = 0
+        """The queue's count of failures at its latest one."""
 
     @property
     def first(self) -> Entry:
@@ -54,6 +58,7 @@ class Queue:
     def __init__(self, clock: Clock, queue_sort: Plugin, initial_backoff: int, max_backoff: int) -> None:
         self.entries: dict[str, Entry] = {}
         self.groups: dict[Hashable, Group] = {}
+        self.failures = 0
         self._clock = clock
         self._queue_sort = queue_sort
         self._initial_backoff = initial_backoff * SECOND
@@ -87,10 +92,28 @@ class Queue:
             entry.ticket = 0
             self._leave_group(entry)
 
-    def park(self, entry: Entry, obstacles: Collection[str], message: str) -> None:
+    def activate(self, key: str, trigger: str) -> None:
+        """Have a pod tried, whatever refused it. It keeps its backoff only if it has failed in this very instant."""
+        if entry := self.entries.get(key):
+            self._leave_group(entry)
+            entry.trigger = trigger
+            self._push(entry, backs_off=entry.since == self._clock.now)
+
+    def rest(self, key: str) -> None:
+        """Call off the next attempt of a pod that waits alone and has failed in this very instant."""
+        entry = self.entries.get(key)
+        if entry and entry.ticket and entry.refusal:
+            failed_at = max(entry.since, entry.group.failed_at if entry.group else 0)
+            if failed_at == self._clock.now:
+                entry.ticket = 0
+                self._leave_group(entry)
+                self.park(entry, *entry.refusal, alone=True)
+
+    def park(self, entry: Entry, obstacles: Collection[str], message: str, *, alone: bool = False) -> None:
         """Keep a pod that failed until something happens that one of the obstacles cares about."""
         pod = entry.pod
-        identity = pod.key if pod.nominated_row != NOWHERE else (pod.shape.identity, *pod.requests.items())
+        entry.refusal = (obstacles, message) if alone else None
+        identity = pod.key if alone or pod.nominated_row != NOWHERE else (pod.shape.identity, *pod.requests.items())
         group = self.groups.get(identity) or self.groups.setdefault(identity, Group(identity, pod))
         if entry.group is group:
             self._unindex(group)
@@ -100,6 +123,7 @@ class Queue:
             entry.failures += 1 - group.rounds
             entry.since, entry.group = self._clock.now, group
             group.members[pod.key] = entry
+            self.failures = group.stamp = self.failures + 1
         group.message, group.specimen = message, pod
         group.obstacles.update(obstacles)
         for name in obstacles:
@@ -117,22 +141,27 @@ class Queue:
         """Count one more failed attempt for every member, and let them wait again."""
         group.awake = False
         group.rounds += 1
+        self.failures = group.stamp = self.failures + 1
         group.failed_at, group.trigger, group.message = self._clock.now, trigger, None
 
-    def _push(self, entry: Entry) -> None:
+    def _push(self, entry: Entry, *, backs_off: bool = True) -> None:
         failures, since = entry.failures, entry.since
         if group := entry.group:
             failures, since, entry.trigger = failures + group.rounds, max(since, group.failed_at), group.trigger
         self._tickets += 1
         entry.ticket = self._tickets
         order = self._queue_sort.sort_key(entry.pod, since)
-        heappush(self._heap, (self._backoff_end(failures, since), order, entry.pod.arrival, entry.ticket, entry))
+        backoff_end = self._backoff_end(failures, since) if backs_off else 0
+        heappush(self._heap, (backoff_end, order, entry.pod.arrival, entry.ticket, entry))
+
+    def backoff(self, failures: int) -> int:
+        return min(self._initial_backoff << min(failures - 1, 32), self._max_backoff)
 
     def _backoff_end(self, failures: int, since: int) -> int:
         """In whole seconds, as upstream compares them; 0 if the pod is not backing off."""
         if not failures or not self._max_backoff:
             return 0
-        end = (since + min(self._initial_backoff << min(failures - 1, 32), self._max_backoff)) // SECOND
+        end = (since + self.backoff(failures)) // SECOND
         return end if end >= self._clock.now // SECOND else 0
 
     def _leave_group(self, entry: Entry) -> None:

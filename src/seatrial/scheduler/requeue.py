@@ -1,16 +1,19 @@
 """Decides which waiting pods a change in the cluster can help, by asking the plugins that refused them."""
 
+from collections import Counter
 from functools import partial
 from typing import NamedTuple
 
 from seatrial.kube.objects import Obj
 from seatrial.scheduler.framework import Hint, PodChange
-from seatrial.scheduler.plugins import PLUGINS
 from seatrial.scheduler.profile import Profile
 from seatrial.scheduler.queue import Entry, Group, Queue
 from seatrial.scheduler.watches import Watches
 
 _FEW_CHANGES = 32
+PATIENCE = 5
+"""How often a pod goes round the same loop while the cluster stays the same. kube-scheduler would never stop."""
+UNDONE = "its reservation was undone"
 
 
 class _ObjectChange(NamedTuple):
@@ -27,11 +30,15 @@ class Requeuer:
         self._changes: list[PodChange | _ObjectChange] = []
         self._recent: list[PodChange] | None = []
         """All changes since the queue was last empty, while they are few and only about pods."""
-        self._plugins_helped_by: dict[str, dict[str, None]] = {"Pod": {}}
+        self._plugins_helped_by: dict[str, dict[str, bool]] = {"Pod": {}}
+        """By kind and name, whether arrivals help."""
+        self.repeats: Counter[tuple[str, str]] = Counter()
+        """How often each thing has happened to each pod since the cluster last changed."""
         for profile in profiles.values():
             for plugin in profile.plugins.values():
                 for kind in plugin.helped_by:
-                    self._plugins_helped_by.setdefault(kind, {})[plugin.name] = None
+                    helped = self._plugins_helped_by.setdefault(kind, {})
+                    helped[plugin.name] = plugin.helped_by_arrivals or helped.get(plugin.name, False)
         for kind in self._plugins_helped_by:
             if kind not in ("Pod", "Node"):
                 watches.add(kind, partial(self.note_object, kind))
@@ -45,7 +52,7 @@ class Requeuer:
 
     def next_to_try(self) -> Entry | None:
         """The queue's next pod, passing over those that woke for room which another has taken since."""
-        self._flush()
+        self.flush()
         while entry := self._queue.pop():
             if entry.group is None or self._may_still_help(entry.group):
                 return entry
@@ -63,12 +70,14 @@ class Requeuer:
             for change in self._recent
         )
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
         """Act on the changes noted so far. They are judged together, by the state that they have led to."""
         if not self._changes:
             return
         changes, self._changes = self._changes, []
         self._remember(changes)
+        if self.repeats and any(not isinstance(each, PodChange) or each.held_since is None for each in changes):
+            self.repeats.clear()
         futile: dict[Group, str] = {}
         all_woken = False
         for change in changes:
@@ -93,18 +102,25 @@ class Requeuer:
 
     def _after_pod_change(self, change: PodChange, futile: dict[Group, str]) -> None:
         trigger = _describe(change)
-        for name in self._plugins_helped_by["Pod"]:
-            if change.old is None and not PLUGINS[name].helped_by_arrivals:
+        held_since = change.held_since
+        for name, by_arrivals in self._plugins_helped_by["Pod"].items():
+            if change.old is None and not by_arrivals:
                 continue
             for group in self._queue.refused_by(name):
                 pod = group.specimen
                 if group.awake or (pod is change.old and list(group.members) == [pod.key]):
+                    continue
+                # A reservation was only in the way of those that failed while it was held.
+                if held_since is not None and (group.stamp <= held_since or self._is_going_round(group)):
                     continue
                 hint = self._profiles[pod.shape.scheduler].plugins[name].after_pod_change(pod, change)
                 if hint is Hint.RETRY:
                     self._queue.wake(group, trigger)
                 elif hint is Hint.FUTILE:
                     futile.setdefault(group, trigger)
+
+    def _is_going_round(self, group: Group) -> bool:
+        return len(group.members) == 1 and self.repeats[group.first.pod.key, UNDONE] >= PATIENCE
 
     def _after_object_change(self, change: _ObjectChange) -> None:
         for name in self._plugins_helped_by[change.kind]:
@@ -122,5 +138,7 @@ def _describe(change: PodChange | _ObjectChange) -> str:
     if change.new is not None:
         return f"pod {change.new.key} {'changed on' if change.old else 'was bound to'} {change.node}"
     assert change.old is not None
+    if change.held_since is not None:
+        return f"pod {change.old.key} gave up its reservation on {change.node}"
     was_bound = "nodeName" in change.old.obj["spec"]
     return f"pod {change.old.key} {'left' if was_bound else 'gave up its nomination for'} {change.node}"

@@ -29,6 +29,15 @@ _STEP_SECONDS = 0.2
     help="A KubeSchedulerConfiguration. Without one, the default is assumed.",
 )
 @click.option("--skip-unknown-plugins", is_flag=True, help="Run without the configured plugins that are not built in.")
+@click.option(
+    "--plugin",
+    "plugin_paths",
+    metavar="FILE.py",
+    multiple=True,
+    callback=not_empty,
+    help="Load this file's scheduler plugins, for the configuration to enable; repeatable.",
+)
+@click.option("--allow-extenders", is_flag=True, help="Call the services that the scheduler configuration names.")
 @click.option("--seed", type=int, default=0, metavar="N", help="Seed for breaking ties between nodes. [default: 0]")
 @click.option("--as-recorded", is_flag=True, help="Only mirror the cluster: pods keep its nodes, and none is compared.")
 @hook_option
@@ -38,6 +47,8 @@ _STEP_SECONDS = 0.2
 def sync(
     scheduler_config: str | None,
     skip_unknown_plugins: bool,
+    plugin_paths: tuple[str, ...],
+    allow_extenders: bool,
     seed: int,
     as_recorded: bool,
     hook_paths: tuple[str, ...],
@@ -71,6 +82,8 @@ def sync(
             seed=seed,
             as_recorded=as_recorded,
             hooks=load_hooks(hook_paths),
+            plugins=plugin_paths,
+            allow_extenders=allow_extenders,
         ) as follower,
     ):
         _follow(follower, duration / SECOND if duration else math.inf, output)

@@ -64,17 +64,6 @@ def allowed_extenders(
     return tuple(sorted(map(_settings, called), key=lambda extender: extender.ignorable))
 
 
-def refuse_files(document: Obj) -> None:
-    fields = [
-        f"extenders[{index}].tlsConfig.{key}"
-        for index, extender in enumerate(document.get("extenders", ()))
-        for key, value in extender.get("tlsConfig", EMPTY).items()
-        if key.endswith("File") and value
-    ]
-    if fields:
-        raise InputError(f"{fields[0]} names a file, which this configuration may not; use {fields[0][:-4]}Data")
-
-
 def _name_of(extender: Obj) -> str:
     return re.sub(r"//[^/]*@", "//", extender.get("urlPrefix", "no urlPrefix"))
 

@@ -1,7 +1,8 @@
-"""The default plugins of kube-scheduler 1.34, by their upstream names."""
+"""The default plugins of kube-scheduler 1.34, and Coscheduling, by their upstream names."""
 
 from seatrial.scheduler.framework import Plugin
 from seatrial.scheduler.plugins.balanced_allocation import NodeResourcesBalancedAllocation
+from seatrial.scheduler.plugins.coscheduling import Coscheduling
 from seatrial.scheduler.plugins.default_binder import DefaultBinder
 from seatrial.scheduler.plugins.default_preemption import DefaultPreemption
 from seatrial.scheduler.plugins.dynamic_resources import DynamicResources
@@ -43,5 +44,6 @@ PLUGINS: dict[str, type[Plugin]] = {
         NodeResourcesBalancedAllocation,
         ImageLocality,
         DefaultBinder,
+        Coscheduling,
     )
 }

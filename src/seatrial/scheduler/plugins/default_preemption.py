@@ -1,4 +1,5 @@
 from collections import Counter
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -7,11 +8,15 @@ from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.pods import is_preemption_victim
 from seatrial.scheduler.arrays import Mask, Rows
 from seatrial.scheduler.cache import Cache
+from seatrial.scheduler.extenders import ExtenderError
 from seatrial.scheduler.filtering import Filtering, attribute, count_reasons, unavailable_message
 from seatrial.scheduler.framework import Plugin, Remedy
-from seatrial.scheduler.plugins.victims import Budgets, VictimSearch
+from seatrial.scheduler.plugins.victims import Budgets, Candidate, VictimSearch
 from seatrial.scheduler.pod_info import NOWHERE, PodInfo
 from seatrial.scheduler.queries import Below
+
+if TYPE_CHECKING:
+    from seatrial.scheduler.extenders.consultation import Consultation
 
 
 class DefaultPreemption(Plugin):
@@ -39,6 +44,12 @@ class DefaultPreemption(Plugin):
         wanted = min(max(len(potential) * self._percentage // 100, self._absolute, 1), len(potential))
         search = self._search(pod, filtering, rows, wanted) if len(rows) else None
         if search is not None and search.helps.any():
+            if filtering.extenders and filtering.extenders.serving("preempt"):
+                candidates = {
+                    self.nodes.names[rows[position]]: Candidate(search.victims(position), search.violations(position))
+                    for position in search.candidates(wanted).tolist()
+                }
+                return self._agreed(pod, candidates, filtering.extenders)
             best = search.cheapest(wanted)
             position = best.item(self._ties.below(len(best), pod.arrival))
             return Remedy(final=True, node=self.nodes.names[rows[position]], victims=search.victims(position))
@@ -51,6 +62,20 @@ class DefaultPreemption(Plugin):
         )
         message = f"preemption: {unavailable_message(len(self.nodes.order), reasons)}"
         return Remedy(message, node="", obstacles=[refusal.plugin for refusal in refusals])
+
+    def _agreed(self, pod: PodInfo, candidates: dict[str, Candidate], extenders: "Consultation") -> Remedy:
+        obstacles = [extender.name for extender in extenders.serving("preempt")]
+        try:
+            candidates = extenders.preempt(candidates)
+        except ExtenderError as error:
+            return Remedy(f"preemption: {error}", final=True, obstacles=obstacles)
+        if not candidates:
+            return Remedy("preemption: no candidate node for preemption", obstacles=obstacles)
+        harms = {node: candidate.harm() for node, candidate in candidates.items()}
+        least = min(harms.values())
+        best = sorted(node for node, harm in harms.items() if harm == least)
+        node = best[self._ties.below(len(best), pod.arrival)]
+        return Remedy(final=True, node=node, victims=candidates[node].victims)
 
     def _awaits_victims(self, pod: PodInfo, curable: Mask) -> bool:
         if pod.nominated_row == NOWHERE or not curable[pod.nominated_row]:

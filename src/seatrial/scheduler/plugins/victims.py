@@ -1,6 +1,7 @@
 """Whom a pod would have to evict from each of many nodes, found for all of them at once."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,9 +11,22 @@ from seatrial.scheduler.arrays import Ints, Mask, Rows, least
 from seatrial.scheduler.cache import Cache
 from seatrial.scheduler.filtering import Filtering, Ruling, union
 from seatrial.scheduler.pod_info import PodInfo
-from seatrial.scheduler.pod_table import NOT_STARTED, PodTable
+from seatrial.scheduler.pod_table import NOT_STARTED, PodTable, start_of
 from seatrial.scheduler.shape import Shape
 from seatrial.scheduler.views import Trial
+
+
+class Candidate(NamedTuple):
+    """One node's victims, as extenders see and change them."""
+
+    victims: list[PodInfo]
+    violations: int
+
+    def harm(self) -> tuple[int, ...]:
+        """The costs of `VictimSearch.cheapest`."""
+        priorities = [victim.shape.priority for victim in self.victims]
+        started = min(start_of(victim) for victim in self.victims if victim.shape.priority == max(priorities))
+        return self.violations, priorities[0], sum(priorities) + len(priorities) * 2**31, len(priorities), -started
 
 
 class Budgets:
@@ -81,12 +95,17 @@ class VictimSearch:
             return None
         return candidates.item(max(wanted - 1, within_budget.item(0))) + 1
 
+    def candidates(self, wanted: int) -> Rows:
+        """The positions of the nodes that upstream would choose from."""
+        found = self.helps[: self.stop(wanted)].nonzero()[0]
+        return found[:wanted] if self._violations.take(found).all() else found
+
+    def violations(self, position: int) -> int:
+        return self._violations.item(position)
+
     def cheapest(self, wanted: int) -> Rows:
         """The positions of the candidates that tie for the least harm."""
-        stop = self.stop(wanted)
-        best = self.helps[:stop].nonzero()[0]
-        if self._violations.take(best).all():
-            best = best[:wanted]
+        best = self.candidates(wanted)
         # Each row is in order of importance, so its first victim has the highest priority and started earliest.
         first = self._evicted.argmax(axis=1)
         counts = np.count_nonzero(self._evicted, axis=1)

@@ -1,0 +1,53 @@
+"""What scheduler plugins in Python are written against. See docs/plugins.md."""
+
+from typing import TYPE_CHECKING, Any
+
+from seatrial.errors import InputError, PluginError
+from seatrial.scheduler.custom.adapter import Adapter
+from seatrial.scheduler.custom.api import (
+    SKIP,
+    Plugin,
+    Preempt,
+    Unresolvable,
+    after,
+    before,
+    filter_plugin,
+    score_plugin,
+)
+from seatrial.scheduler.custom.handle import Cluster
+from seatrial.scheduler.custom.hooked import Hooked
+from seatrial.scheduler.custom.views import Node, Nodes, Pod
+from seatrial.scheduler.framework import Wait
+
+if TYPE_CHECKING:
+    from seatrial.simulation import Simulation
+
+__all__ = [
+    "SKIP",
+    "Cluster",
+    "Node",
+    "Nodes",
+    "Plugin",
+    "PluginError",
+    "Pod",
+    "Preempt",
+    "Unresolvable",
+    "Wait",
+    "after",
+    "before",
+    "filter_plugin",
+    "running_plugin",
+    "score_plugin",
+]
+
+
+def running_plugin(simulation: "Simulation", name: str, profile: str | None = None) -> Any:
+    """The simulation's own instance of one of your plugins, in that profile or else the first that enables it."""
+    from seatrial.simulation import engine_of
+
+    for each in engine_of(simulation).site.scheduler.profiles.values():
+        plugin = each.plugins.get(name) if profile in (None, each.config.name) else None
+        plugin = plugin.inner if isinstance(plugin, Hooked) else plugin
+        if isinstance(plugin, Adapter):
+            return plugin.instance
+    raise InputError(f"no {f'profile named {profile}' if profile else 'profile'} enables a Python plugin named {name}")

@@ -1,0 +1,1 @@
+"""Users' plugins and hooks in Python. `seatrial.plugin` is their public face."""

@@ -1,0 +1,190 @@
+"""A user's plugin as one of the scheduler's own."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from seatrial.kube.objects import EMPTY, Obj
+from seatrial.kube.times import SECOND
+from seatrial.scheduler.arrays import Ints, Mask, Rows, Vector
+from seatrial.scheduler.cache import Cache
+from seatrial.scheduler.custom import answers
+from seatrial.scheduler.custom.api import SKIP, Unresolvable
+from seatrial.scheduler.custom.definition import METHODS, Definition, check_saveable
+from seatrial.scheduler.custom.guard import AnswerError, Guard
+from seatrial.scheduler.custom.handle import Cluster
+from seatrial.scheduler.custom.usage import Usage
+from seatrial.scheduler.custom.views import Nodes, Pod, one_node
+from seatrial.scheduler.filtering import Filtering
+from seatrial.scheduler.framework import Hint, Plugin, PodChange, Reason, Remedy, Scores, UnschedulableError, Veto, Wait
+from seatrial.scheduler.pod_info import PodInfo
+from seatrial.scheduler.views import Trial, View
+
+
+class Adapter(Plugin):
+    opaque = True
+    helped_by = ("Pod",)
+
+    def __init__(self, cache: Cache, args: Obj, definition: Definition) -> None:
+        super().__init__(cache, args)
+        self.name = name = definition.name
+        self._guard = Guard(cache, name)
+        self._refused = f"node(s) didn't satisfy plugin {name}"
+        self.instance = instance = definition.instance(args, self._guard)
+        self._methods: dict[str, Callable[..., Any]] = {
+            method: getattr(instance, method) for method in METHODS if hasattr(instance, method)
+        }
+        self.helped_by_arrivals = "pod_added" in instance.retry_on
+        self._helped_by_departures = "pod_removed" in instance.retry_on
+        measure = self._methods.get("usage")
+        self._usage = Usage(cache, self._guard, measure, tuple(instance.usage_shape)) if measure else None
+        self._raw: tuple[Rows, Vector] | None = None
+        self._counted: set[str] = set()
+        instance.cluster = Cluster(cache, self, self._usage)
+        if self._methods.keys() & {"usage", "pod_added", "pod_removed"}:
+            cache.pod_listeners.append(self._on_pod)
+            cache.watches.add("Node", self._on_node)
+        self._call("setup", answers.anything)
+
+    def __getstate__(self) -> dict[str, Any]:
+        check_saveable(self.instance, f"the plugin {self.name}")
+        return vars(self)
+
+    def sort_key(self, pod: PodInfo, queued_at: int) -> tuple[Any, ...]:
+        key: tuple[Any, ...] = self._call("sort_key", answers.order, Pod(pod), (queued_at - self.cache.began) / SECOND)
+        return key
+
+    def pre_filter(self, pod: PodInfo) -> Pod | None:
+        shown = Pod(pod)
+        answer = self._call("pre_filter", partial(answers.reason_or_skip, self._refused), shown)
+        if isinstance(answer, str):
+            raise UnschedulableError(answer)
+        return None if answer is SKIP else shown
+
+    def filter_rest(self, state: Pod, view: View, refused: Mask | None) -> Sequence[Veto]:
+        remaining = Remaining(self.cache, view, refused, self._usage)
+        nodes = remaining.nodes
+        if not len(nodes):
+            return ()
+        if "filter_nodes" in self._methods:
+            read = partial(answers.fitting, self._refused, len(nodes))
+            return remaining.vetoes(self._call("filter_nodes", read, state, nodes))
+        fits: dict[str, Mask] = {}
+        reason = partial(answers.reason, self._refused)
+        for position, text in enumerate(self._guard.each("filter", self._methods["filter"], reason, state, nodes)):
+            if text is not None:
+                if text not in fits:
+                    fits[text] = np.ones(len(nodes), np.bool_)
+                fits[text][position] = False
+        return remaining.vetoes(fits)
+
+    def post_filter(self, pod: PodInfo, filtering: Filtering) -> Remedy:
+        remedy: Remedy = self._call("post_filter", answers.remedy, Pod(pod), reasons_by_node(filtering, self.cache))
+        return remedy
+
+    def score(self, pod: PodInfo, rows: Rows) -> Scores:
+        shown, nodes = Pod(pod), Nodes(self.cache, rows, self._usage)
+        if self._call("pre_score", answers.is_skip, shown, nodes):
+            return None
+        point = "score_nodes" if "score_nodes" in self._methods else "score"
+        if point == "score":
+            scores = np.array(self._guard.each(point, self._methods[point], answers.number, shown, nodes), np.float64)
+        elif (scores := self._call(point, partial(_scores_or_none, len(rows)), shown, nodes)) is None:
+            return None
+        self._raw = rows, scores
+        if "normalize" in self._methods:
+            point = "normalize"
+            scores = self._call(point, partial(answers.numbers, len(rows)), shown, scores.copy())
+        try:
+            return answers.final_scores(scores, nodes)
+        except AnswerError as error:
+            raise self._guard.error(point, self._methods[point], error, shown) from None
+
+    def raw_score(self, pod: PodInfo, rows: Rows) -> Ints | None:
+        """Kept, since `reserve` may have changed the plugin's state by now."""
+        return self._raw[1].astype(np.int64) if self._raw and self._raw[0] is rows else None
+
+    def reserve(self, pod: PodInfo, row: int) -> str | None:
+        reason: str | None = self._on("reserve", partial(answers.reason, self._refused), Pod(pod, reserving=True), row)
+        return reason
+
+    def unreserve(self, pod: PodInfo, row: int) -> None:
+        self._on("unreserve", answers.anything, Pod(pod), row)
+
+    def permit(self, pod: PodInfo, row: int) -> str | Wait | None:
+        read = partial(answers.permit, self._refused)
+        answer: str | Wait | None = self._on("permit", read, Pod(pod, reserving=True), row)
+        return answer
+
+    def tells_apart(self, pod: PodInfo) -> bool:
+        return "sort_key" in self._methods or "post_filter" in self._methods
+
+    def after_pod_change(self, pod: PodInfo, change: PodChange) -> Hint:
+        helps = (change.new and self.helped_by_arrivals) or (change.old and self._helped_by_departures)
+        return Hint.RETRY if helps else Hint.IRRELEVANT
+
+    def _call(self, method: str, read: Callable[[Any], Any], *arguments: Any) -> Any:
+        function = self._methods.get(method)
+        return None if function is None else self._guard.call(method, function, read, *arguments)
+
+    def _on(self, method: str, read: Callable[[Any], Any], pod: Pod, row: int) -> Any:
+        if method not in self._methods:
+            return None
+        return self._call(method, read, pod, one_node(self.cache, row, self._usage))
+
+    def _on_pod(self, pod: PodInfo, sign: int) -> None:
+        """A pod whose node is not there yet is left until it is."""
+        if sign > 0 and self.nodes.present[pod.row] and pod.key not in self._counted:
+            self._counted.add(pod.key)
+            if self._usage:
+                self._usage.add(pod)
+            self._on("pod_added", answers.anything, Pod(pod), pod.row)
+        elif sign < 0 and pod.key in self._counted:
+            self._counted.remove(pod.key)
+            if self._usage:
+                self._usage.remove(pod)
+            self._on("pod_removed", answers.anything, Pod(pod), pod.row)
+
+    def _on_node(self, name: str, old: Obj | None, new: Obj | None) -> None:
+        if old is None:
+            for pod in self.cache.residents.on_row.get(self.nodes.rows[name], EMPTY).values():
+                self._on_pod(pod, 1)
+
+
+class Remaining:
+    """The nodes of a view that no earlier filter has refused."""
+
+    def __init__(self, cache: Cache, view: View, refused: Mask | None, usage: Usage | None) -> None:
+        present = view.pick(cache.nodes.present)
+        self._size = len(present)
+        self.positions = positions = (present if refused is None else present > refused).nonzero()[0]
+        if isinstance(view, Trial):
+            self.nodes = Nodes(cache, view.rows.take(positions), usage, (view, positions))
+        else:
+            self.nodes = Nodes(cache, positions, usage)
+
+    def vetoes(self, fits: Mapping[str, Mask]) -> list[Veto]:
+        return [
+            (self.spread(~mask), Reason(str(text), not isinstance(text, Unresolvable))) for text, mask in fits.items()
+        ]
+
+    def spread(self, mask: Mask) -> Mask:
+        """From an entry for each remaining node to one for each node of the view."""
+        whole = np.zeros(self._size, np.bool_)
+        whole[self.positions] = mask
+        return whole
+
+
+def reasons_by_node(filtering: Filtering, cache: Cache) -> dict[str, str]:
+    reasons: dict[str, str] = {}
+    for _, reason, refused in filtering.refusals:
+        text = reason.text if reason.curable else Unresolvable(reason.text)
+        for row in refused.nonzero()[0].tolist():
+            reasons.setdefault(cache.nodes.names[row], text)
+    return reasons
+
+
+def _scores_or_none(count: int, answer: Any) -> Vector | None:
+    return None if answer is None or answer is SKIP else answers.numbers(count, answer)

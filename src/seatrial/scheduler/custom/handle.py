@@ -1,0 +1,74 @@
+"""A plugin's view of the whole cluster, and its way to tell the scheduler things."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from functools import partial
+from types import MappingProxyType
+
+from seatrial.kube.objects import Obj
+from seatrial.kube.times import SECOND
+from seatrial.scheduler.cache import Cache
+from seatrial.scheduler.custom.usage import Usage
+from seatrial.scheduler.custom.views import Nodes, Pod, info_of
+from seatrial.scheduler.framework import Plugin
+from seatrial.scheduler.orders import Order
+
+MOST_DELAYED_RETRIES = 1000
+"""Of one pod while the cluster stays the same, so that a plugin that polls in vain lets the run end."""
+
+
+class Cluster:
+    def __init__(self, cache: Cache, plugin: Plugin, usage: Usage | None) -> None:
+        self._cache = cache
+        self._plugin = plugin
+        self._usage = usage
+        self._watched: set[str] = set()
+
+    @property
+    def now(self) -> float:
+        """Seconds since the run began."""
+        self._plugin.unpredictable = True
+        return (self._cache.clock.now - self._cache.began) / SECOND
+
+    @property
+    def time(self) -> datetime:
+        self._plugin.unpredictable = True
+        return datetime.fromtimestamp(self._cache.clock.now / SECOND, UTC)
+
+    @property
+    def asking(self) -> bool:
+        """Whether this cycle is only a question, as from `explain`."""
+        return self._cache.orders.asking
+
+    @property
+    def nodes(self) -> Nodes:
+        return Nodes(self._cache, self._cache.nodes.present.nonzero()[0], self._usage)
+
+    @property
+    def waiting(self) -> list[Pod]:
+        """The pods that wait for a permit."""
+        return [Pod(pod) for pod in self._cache.orders.waiting.values()]
+
+    def objects(self, kind: str) -> Mapping[str, Obj]:
+        """By `namespace/name`, or `name`. From now on, pods that the plugin refused are retried when these change."""
+        if kind not in self._watched:
+            self._watched.add(kind)
+            self._cache.watches.add(kind, partial(self._on_object, kind))
+        return MappingProxyType(self._cache.cluster.all(kind))
+
+    def allow(self, pod: Pod) -> None:
+        self._cache.orders.give(Order("allow", self._plugin.name, info_of(pod).key))
+
+    def reject(self, pod: Pod, reason: str) -> None:
+        self._cache.orders.give(Order("reject", self._plugin.name, info_of(pod).key, str(reason)))
+
+    def retry(self, pod: Pod, after: float = 0) -> None:
+        """Have a pod that is still without a node tried again, now or in so many seconds."""
+        name, delay = self._plugin.name, max(round(after * SECOND), 0)
+        patience = MOST_DELAYED_RETRIES if delay else None
+        self._cache.orders.give(Order("retry", name, info_of(pod).key, f"{name} asked for it", delay, patience))
+
+    def _on_object(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
+        # Every failed attempt changes its pod.
+        if kind != "Pod" or old is None or new is None:
+            self._cache.orders.give(Order("retry refused", self._plugin.name, text=f"{kind} {key} changed"))

@@ -1,0 +1,224 @@
+"""Pods and nodes as users' plugins see them. CPU is in millicores, and other resources in whole units."""
+
+from collections.abc import Collection, Iterator, Mapping
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, labels_of
+from seatrial.scheduler.arrays import Ints, Mask, Rows, Vector
+from seatrial.scheduler.cache import Cache
+from seatrial.scheduler.pod_info import PodInfo
+from seatrial.scheduler.views import Trial
+
+if TYPE_CHECKING:
+    from seatrial.scheduler.custom.usage import Usage
+
+
+class Pod:
+    __slots__ = ("_info", "_reserving")
+
+    def __init__(self, info: PodInfo, *, reserving: bool = False) -> None:
+        self._info = info
+        self._reserving = reserving
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Pod) and other._info.arrival == self._info.arrival
+
+    def __hash__(self) -> int:
+        return self._info.arrival
+
+    def __repr__(self) -> str:
+        return f"<Pod {self.key}>"
+
+    @property
+    def key(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+    @property
+    def name(self) -> str:
+        name: str = self._info.obj["metadata"]["name"]
+        return name
+
+    @property
+    def namespace(self) -> str:
+        return self._info.shape.namespace
+
+    @property
+    def priority(self) -> int:
+        return self._info.shape.priority
+
+    @property
+    def labels(self) -> Mapping[str, str]:
+        return MappingProxyType(self._info.shape.labels)
+
+    @property
+    def annotations(self) -> Mapping[str, str]:
+        written, notes = annotations_of(self._info.obj), self._info.notes
+        return MappingProxyType({**written, **notes} if notes else written)
+
+    @property
+    def requests(self) -> Mapping[str, int]:
+        return MappingProxyType(self._info.requests)
+
+    @property
+    def object(self) -> Obj:
+        """The whole Pod. It is shared, and must not be changed."""
+        return self._info.obj
+
+    def request(self, resource: str) -> int:
+        return self._info.requests.get(resource, 0)
+
+    def annotate(self, annotations: Mapping[str, str]) -> None:
+        """Plugins see these at once, and the pod gets them when it is bound. They go if its reservation does."""
+        if not self._reserving:
+            raise RuntimeError("a pod can be annotated only in reserve or permit")
+        if not all(isinstance(text, str) for pair in annotations.items() for text in pair):
+            raise TypeError("the names and values of annotations must be text")
+        self._info.notes = {**(self._info.notes or EMPTY), **annotations}
+
+
+class Nodes:
+    """Some nodes, with an entry for each in every array. In a what-if of preemption they are as they would be."""
+
+    def __init__(
+        self, cache: Cache, rows: Rows, usage: "Usage | None" = None, trial: tuple[Trial, Rows] | None = None
+    ) -> None:
+        """`trial` comes with the positions of these nodes in it."""
+        self._cache = cache
+        self._rows = rows
+        self._totals = usage
+        self._trial = trial
+        self._usage: Ints | None = None
+        self._lists: dict[tuple[str, str], list[int]] = {}
+        self._changes: dict[int, list[tuple[PodInfo, int]]] | None = None
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __iter__(self) -> Iterator["Node"]:
+        return (Node(self, position, row) for position, row in enumerate(self._rows.tolist()))
+
+    def __getitem__(self, position: int) -> "Node":
+        return Node(self, range(len(self._rows))[position], self._rows.item(position))
+
+    @property
+    def names(self) -> list[str]:
+        names = self._cache.nodes.names
+        return [names[row] for row in self._rows.tolist()]
+
+    @property
+    def usage(self) -> Ints:
+        """For each node, the sum of the plugin's `usage` over its pods."""
+        if self._usage is None:
+            if self._totals is None:
+                raise RuntimeError("only a plugin with a `usage` method has a usage")
+            usage = self._usage = self._totals.of_rows(self._rows)
+            # Those that go come first, so that a nominated pod sees the room that they leave.
+            for position, changes in self._differences().items():
+                for pod, sign in changes:
+                    usage[position] += (
+                        self._totals.measure(pod, self[position]) if sign > 0 else -self._totals.of_pod(pod)
+                    )
+        return self._usage
+
+    def allocatable(self, resource: str) -> Ints:
+        return self._cache.nodes.allocatable[resource].take(self._rows)
+
+    def free(self, resource: str) -> Ints:
+        if self._trial:
+            return self._trial[0].free(resource).take(self._trial[1])
+        return self._cache.nodes.free[resource].take(self._rows)
+
+    def requested(self, resource: str) -> Ints:
+        return self.allocatable(resource) - self.free(resource)
+
+    def label(self, key: str) -> Vector:
+        """Each node's value, or None."""
+        column = self._cache.nodes.label(key)
+        return np.array(column.values, object).take(column.codes.take(self._rows))
+
+    def label_in(self, key: str, values: Collection[str]) -> Mask:
+        wanted = {values} if isinstance(values, str) else set(values)
+        return self._cache.nodes.label(key).mapped(wanted.__contains__, self._rows)
+
+    def _amount(self, measure: str, resource: str, position: int) -> int:
+        amounts = self._lists.get((measure, resource))
+        if amounts is None:
+            amounts = self._lists[measure, resource] = getattr(self, measure)(resource).tolist()
+        return amounts[position]
+
+    def _differences(self) -> dict[int, list[tuple[PodInfo, int]]]:
+        if self._changes is None:
+            self._changes = {}
+            if self._trial:
+                ours = {theirs: position for position, theirs in enumerate(self._trial[1].tolist())}
+                for theirs, pod, sign in self._trial[0].differences():
+                    if theirs in ours:
+                        self._changes.setdefault(ours[theirs], []).append((pod, sign))
+        return self._changes
+
+
+class Node:
+    """One of some `Nodes`. It holds for the call that it was passed to; to remember a node, keep its name."""
+
+    __slots__ = ("_nodes", "_position", "_row", "name")
+
+    def __init__(self, nodes: Nodes, position: int, row: int) -> None:
+        self._nodes = nodes
+        self._position = position
+        self._row = row
+        self.name = nodes._cache.nodes.names[row]
+
+    def __repr__(self) -> str:
+        return f"<Node {self.name}>"
+
+    @property
+    def object(self) -> Obj:
+        """The whole Node. It is shared, and must not be changed."""
+        return self._nodes._cache.nodes.objects[self._row] or {"metadata": {"name": self.name}}
+
+    @property
+    def labels(self) -> Mapping[str, str]:
+        return MappingProxyType(labels_of(self.object))
+
+    @property
+    def annotations(self) -> Mapping[str, str]:
+        return MappingProxyType(annotations_of(self.object))
+
+    @property
+    def pods(self) -> list[Pod]:
+        pods = dict(self._nodes._cache.residents.on_row.get(self._row, EMPTY))
+        for pod, sign in self._nodes._differences().get(self._position, ()):
+            if sign > 0:
+                pods[pod.key] = pod
+            else:
+                del pods[pod.key]
+        return [Pod(pod) for pod in pods.values()]
+
+    @property
+    def usage(self) -> Any:
+        usage = self._nodes.usage[self._position]
+        return usage.copy() if usage.ndim else usage.item()
+
+    def allocatable(self, resource: str) -> int:
+        return self._nodes._amount("allocatable", resource, self._position)
+
+    def free(self, resource: str) -> int:
+        return self._nodes._amount("free", resource, self._position)
+
+    def requested(self, resource: str) -> int:
+        return self._nodes._amount("requested", resource, self._position)
+
+
+def one_node(cache: Cache, row: int, usage: "Usage | None" = None) -> Node:
+    return Node(Nodes(cache, np.array([row]), usage), 0, row)
+
+
+def info_of(pod: Pod) -> PodInfo:
+    return pod._info
+
+
+def row_of(node: Node) -> int:
+    return node._row

@@ -1,0 +1,98 @@
+"""One POST to an extender. It goes straight to the configured address: no proxy, and no redirect."""
+
+import base64
+import http.client
+import socket
+import ssl
+import threading
+from contextlib import suppress
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import msgspec
+
+from seatrial.scheduler.extenders import ExtenderError
+from seatrial.scheduler.extenders.settings import ExtenderConfig
+
+LARGEST_ANSWER = 64 << 20
+"""Beyond twice the request's size, since an answer may hold the nodes that were sent."""
+
+
+class Client:
+    def __init__(self, config: ExtenderConfig) -> None:
+        self._config = config
+        self._tls: ssl.SSLContext | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Client, (self._config,)
+
+    def post(self, verb: str, body: bytes) -> Any:
+        path = self._config.verbs[verb]
+        url = f"{self._config.name.rstrip('/')}/{path}"
+        limit = LARGEST_ANSWER + 2 * len(body)
+        try:
+            status, answer = self._exchange(path, body, limit + 1)
+        except TimeoutError:
+            raise ExtenderError(f'Post "{url}": no answer within {self._config.timeout_seconds:g}s') from None
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            cause = getattr(error, "strerror", None) or str(error)[:200]
+            raise ExtenderError(f'Post "{url}": {cause}') from None
+        if status != 200:
+            raise ExtenderError(f"failed {path} with extender at URL {url}, code {status}")
+        if len(answer) > limit:
+            raise ExtenderError(f"the answer of {url} is over {limit >> 20} MiB")
+        try:
+            return msgspec.json.decode(answer)
+        except (ValueError, RecursionError, msgspec.DecodeError):
+            raise ExtenderError(f"the answer of {url} is not JSON") from None
+
+    def _exchange(self, path: str, body: bytes, most: int) -> tuple[int, bytes]:
+        config = self._config
+        url = urlsplit(f"{config.connection.server}/{path}")
+        assert url.hostname is not None
+        port = (443 if url.scheme == "https" else 80) if url.port is None else url.port
+        headers = {"Host": url.netloc.rpartition("@")[2], "Content-Type": "application/json", "Connection": "close"}
+        if url.username:
+            login = f"{unquote(url.username)}:{unquote(url.password or '')}"
+            headers["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
+        connection = http.client.HTTPConnection(url.hostname, port)
+        seconds = config.timeout_seconds
+        with socket.create_connection((url.hostname, port), seconds) as plain, _Deadline(plain, seconds):
+            plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            try:
+                connection.sock = self._secured(plain, url.hostname) if url.scheme == "https" else plain
+                connection.request("POST", url.path + (f"?{url.query}" if url.query else ""), body, headers)
+                with connection.getresponse() as response:
+                    return response.status, response.read(most) if response.status == 200 else b""
+            finally:
+                connection.close()
+
+    def _secured(self, plain: socket.socket, host: str) -> ssl.SSLSocket:
+        settings = self._config.connection
+        self._tls = self._tls or settings.tls(self._config.key_pair)
+        return self._tls.wrap_socket(plain, server_hostname=settings.server_name or host)
+
+
+class _Deadline:
+    """Cuts a connection off. A socket's own timeout starts again at every byte, so a trickle would never end."""
+
+    def __init__(self, connected: socket.socket, seconds: float) -> None:
+        self._socket = connected.dup()
+        self._timer = threading.Timer(seconds, self._cut_off)
+        self._timer.daemon = True
+        self._passed = False
+
+    def __enter__(self) -> None:
+        self._timer.start()
+
+    def __exit__(self, *_: object) -> None:
+        self._timer.cancel()
+        self._timer.join()
+        self._socket.close()
+        if self._passed:
+            raise TimeoutError
+
+    def _cut_off(self) -> None:
+        self._passed = True
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)

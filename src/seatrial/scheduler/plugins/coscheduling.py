@@ -1,0 +1,166 @@
+"""Gang scheduling, as the Coscheduling plugin of kubernetes-sigs/scheduler-plugins does it."""
+
+from typing import Any
+
+from seatrial.kube.objects import Obj, key_of
+from seatrial.kube.pods import node_of
+from seatrial.kube.times import SECOND
+from seatrial.scheduler.cache import Cache
+from seatrial.scheduler.filtering import Filtering
+from seatrial.scheduler.framework import Hint, Plugin, PodChange, Remedy, UnschedulableError, Wait
+from seatrial.scheduler.orders import Action, Order
+from seatrial.scheduler.plugins.gangs import POD_GROUP, Gang, Gangs, PodGroup, gang_key, group_key
+from seatrial.scheduler.pod_info import PodInfo
+
+_ROUNDS_PER_INSTANT = 2
+"""A gang that does not fit is reserved and rejected without end upstream. Here it then rests until room is freed."""
+
+
+class Coscheduling(Plugin):
+    name = "Coscheduling"
+    helped_by = ("Pod", POD_GROUP)
+    helped_by_arrivals = False
+    opaque = True
+
+    def __init__(self, cache: Cache, args: Obj) -> None:
+        super().__init__(cache, args)
+        self._timeout_seconds: int = args["permitWaitingTimeSeconds"]
+        self._backoff: int = args["podGroupBackoffSeconds"] * SECOND
+        self._tolerated_gap: float = args["podGroupRejectPercentage"] / 100
+        self._gangs = Gangs(cache)
+        self._orders = cache.orders
+        self._first_queued: dict[str, int] = {}
+        cache.watches.add("Pod", self._on_pod)
+
+    def sort_key(self, pod: PodInfo, queued_at: int) -> tuple[Any, ...]:
+        """Within one instant, PodGroups were created before pods were queued, and gangs failed after that."""
+        gang, group = self._gang(pod)
+        if gang and gang.failed_at is not None:
+            return -pod.shape.priority, gang.failed_at, 2, pod.key
+        if group:
+            return -pod.shape.priority, group.created, 0, pod.key
+        return -pod.shape.priority, self._first_queued.setdefault(pod.key, queued_at), 1, ""
+
+    def pre_filter(self, pod: PodInfo) -> Gang | None:
+        gang, group = self._gang(pod)
+        if gang is None or group is None:
+            return gang
+        now, name = self.cache.clock.now, pod.obj["metadata"]["name"]
+        if gang.backed_off_until is not None and now < gang.backed_off_until:
+            trigger = f"the backoff of PodGroup {gang.key} ended"
+            self._orders.give(Order("retry", self.name, pod.key, trigger, gang.backed_off_until - now))
+            raise UnschedulableError(f"podGroup {gang.key} failed recently")
+        # A pod that is only asked about is not among the members.
+        count = len(gang.members) + (key_of(pod.obj) not in gang.members)
+        if count < group.min_member:
+            raise UnschedulableError(
+                f"pre-filter pod {name} cannot find enough sibling pods, "
+                f"current pods number: {count}, minMember of group: {group.min_member}"
+            )
+        if count - len(gang.gated) < group.min_member:
+            raise UnschedulableError(f"pre-filter pod {name} cannot proceed due to gated pods in the same PodGroup")
+        checked = gang.resources_checked_until is not None and now < gang.resources_checked_until
+        if group.min_resources is not None and not checked:
+            self._check_resources(gang, {**group.min_resources, "pods": group.min_member})
+            if not self._orders.asking:
+                gang.resources_checked_until = now + self._timeout_seconds * SECOND
+        return gang
+
+    def post_filter(self, pod: PodInfo, filtering: Filtering) -> Remedy:
+        gang, group = self._gang(pod)
+        if gang is None or group is None:
+            return Remedy("can not find pod group")
+        missing = group.min_member - len(gang.assigned)
+        if missing <= 0 or missing / group.min_member <= self._tolerated_gap:
+            return Remedy()
+        if not self._orders.asking:
+            self._reject(gang, group)
+        name = pod.obj["metadata"]["name"]
+        message = f"PodGroup {gang.key} gets rejected due to Pod {name} is unschedulable even after PostFilter"
+        return Remedy(message)
+
+    def permit(self, pod: PodInfo, row: int) -> str | Wait | None:
+        gang, group = self._gang(pod)
+        if gang is None:
+            return None
+        if group is None:
+            text = "pods name a PodGroup that is not in the sources at that time, so Coscheduling refuses them"
+            self.cache.notices.count(text, "attempt", f"{pod.key} ({gang.key})")
+            return "PodGroup not found"
+        gang.assigned.add(pod.key)
+        if len(gang.assigned) >= group.min_member:
+            gang.failed_at = None
+            self._tell_waiting(gang, "allow")
+            return None
+        gang.waiting.append(pod.key)
+        if len(gang.assigned) == 1:
+            for key in gang.members:
+                if key != pod.key:
+                    self._orders.give(Order("activate", self.name, key, f"its sibling {pod.key} reserved a node"))
+        return Wait(max(group.timeout_seconds or self._timeout_seconds, 0))
+
+    def unreserve(self, pod: PodInfo, row: int) -> None:
+        gang, group = self._gang(pod)
+        if gang is not None:
+            gang.assigned.discard(pod.key)
+        if gang is not None and group is not None:
+            self._tell_waiting(gang, "reject", "rejection in Unreserve")
+            gang.resources_checked_until, gang.failed_at = None, self.cache.clock.now
+
+    def tells_apart(self, pod: PodInfo) -> bool:
+        return gang_key(pod.obj) is not None
+
+    def after_pod_change(self, pod: PodInfo, change: PodChange) -> Hint:
+        gang, group = self._gang(pod)
+        if gang is None or group is None or len(gang.members) < group.min_member or change.new is not None:
+            return Hint.IRRELEVANT
+        return Hint.RETRY
+
+    def after_change(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> Hint:
+        changed = new or old
+        assert changed is not None
+        same = old is not None and new is not None and old.get("spec") == new.get("spec")
+        return Hint.RETRY if not same and group_key(key_of(changed)) == gang_key(pod.obj) else Hint.IRRELEVANT
+
+    def _gang(self, pod: PodInfo) -> tuple[Gang | None, PodGroup | None]:
+        gang = self._gangs.of(pod.obj)
+        return gang, None if gang is None else self._gangs.groups.get(gang.key)
+
+    def _check_resources(self, gang: Gang, needed: dict[str, int]) -> None:
+        nodes, pods = self.nodes, self.cache.cluster.all("Pod")
+        own = []
+        for key in gang.assigned:
+            row = nodes.rows.get(node_of(pods[key]), -1)
+            own.append(self._orders.waiting.get(key) or self.cache.residents.on_row.get(row, {}).get(key))
+        gaps = []
+        for resource, size in sorted(needed.items()):
+            free = sum(nodes.free[resource][nodes.present].tolist())
+            free += sum(pod.requests.get(resource, 0) for pod in own if pod and nodes.present[pod.row])
+            if size > free:
+                gaps.append(f"{resource}:{size - free}{'m' if resource == 'cpu' else ''}")
+        if gaps:
+            raise UnschedulableError(f"resource gap: map[{' '.join(gaps)}]")
+
+    def _reject(self, gang: Gang, group: PodGroup) -> None:
+        now = self.cache.clock.now
+        if self._tell_waiting(gang, "reject", "optimistic rejection in PostFilter"):
+            gang.rounds = now, gang.rounds[1] + 1 if gang.rounds[0] == now else 1
+            if gang.rounds[1] >= _ROUNDS_PER_INSTANT and not self._backoff:
+                for key in gang.members:
+                    self._orders.give(Order("rest", self.name, key))
+        backing_off = gang.backed_off_until is not None and now < gang.backed_off_until
+        if self._backoff and len(gang.members) >= group.min_member and not backing_off:
+            gang.backed_off_until = now + self._backoff
+        gang.resources_checked_until, gang.failed_at = None, now
+
+    def _tell_waiting(self, gang: Gang, action: Action, reason: str = "") -> bool:
+        """A pod that is allowed may still wait for another plugin."""
+        keys = [key for key in gang.waiting if key in self._orders.waiting]
+        gang.waiting = keys if action == "allow" else []
+        for key in keys:
+            self._orders.give(Order(action, self.name, key, reason))
+        return bool(keys)
+
+    def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if new is None or node_of(new):
+            self._first_queued.pop(key, None)

@@ -1,0 +1,99 @@
+"""PodGroups and their pods, as Coscheduling keeps track of them."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from seatrial.errors import InputError
+from seatrial.kube.objects import Obj, labels_of
+from seatrial.kube.pods import is_finished, node_of
+from seatrial.kube.quantity import amount
+from seatrial.kube.times import parse_time
+from seatrial.scheduler.cache import Cache
+from seatrial.scheduler.config_fields import checked
+
+POD_GROUP = "PodGroup.scheduling.x-k8s.io"
+GROUP_LABEL = "scheduling.x-k8s.io/pod-group"
+_SPEC = {"minMember": int, "minResources": dict, "scheduleTimeoutSeconds": int}
+
+
+class PodGroup(NamedTuple):
+    created: int
+    min_member: int
+    min_resources: dict[str, int] | None
+    timeout_seconds: int | None
+
+
+@dataclass
+class Gang:
+    """The unfinished pods that name one PodGroup, which need not exist."""
+
+    key: str
+    members: dict[str, None] = field(default_factory=dict)
+    gated: set[str] = field(default_factory=set)
+    assigned: set[str] = field(default_factory=set)
+    """Bound, or waiting for the others."""
+    waiting: list[str] = field(default_factory=list)
+    failed_at: int | None = None
+    backed_off_until: int | None = None
+    resources_checked_until: int | None = None
+    rounds: tuple[int, int] = (0, 0)
+    """The latest instant at which its waiting pods were turned away, and how often they were in that instant."""
+
+
+class Gangs:
+    def __init__(self, cache: Cache) -> None:
+        self.groups: dict[str, PodGroup] = {}
+        self._gangs: dict[str, Gang] = {}
+        cache.watches.add(POD_GROUP, self._on_group)
+        cache.watches.add("Pod", self._on_pod)
+
+    def of(self, pod: Obj) -> Gang | None:
+        key = gang_key(pod)
+        return None if key is None else self._gangs.get(key) or Gang(key)
+
+    def _on_group(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        key = group_key(key)
+        if new is None:
+            self.groups.pop(key, None)
+            return
+        try:
+            self.groups[key] = _parsed(new)
+        except InputError as error:
+            raise InputError(f"PodGroup {key}: {error}") from None
+
+    def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        after = None if new is None or is_finished(new) else gang_key(new)
+        if old and (before := gang_key(old)) != after and before and (gang := self._gangs.get(before)):
+            gang.members.pop(key, None)
+            gang.gated.discard(key)
+            gang.assigned.discard(key)
+            if not gang.members:
+                del self._gangs[before]
+        if new and after:
+            gang = self._gangs.get(after) or self._gangs.setdefault(after, Gang(after))
+            gang.members[key] = None
+            (gang.gated.add if new["spec"].get("schedulingGates") else gang.gated.discard)(key)
+            if node_of(new):
+                gang.assigned.add(key)
+
+
+def gang_key(pod: Obj) -> str | None:
+    name = labels_of(pod).get(GROUP_LABEL)
+    return f"{pod['metadata']['namespace']}/{name}" if name else None
+
+
+def group_key(key: str) -> str:
+    """A custom object that is written with no namespace is not given one."""
+    return key if "/" in key else f"default/{key}"
+
+
+def _parsed(group: Obj) -> PodGroup:
+    spec = checked(group.get("spec") or {}, dict, "spec")
+    spec = checked({name: value for name, value in spec.items() if name in _SPEC}, _SPEC, "spec")
+    resources = spec.get("minResources")
+    return PodGroup(
+        created=parse_time(group["metadata"]["creationTimestamp"]),
+        min_member=spec.get("minMember", 0),
+        min_resources=None if resources is None else {name: amount(name, size) for name, size in resources.items()},
+        timeout_seconds=spec.get("scheduleTimeoutSeconds"),
+    )
