@@ -65,6 +65,10 @@ def test_a_mistake_is_named(load, text, environment, said):
         load(text, **environment)
 
 
+def test_keys_for_the_other_containers_are_accepted(load):
+    assert load("kubeApiHost: localhost\nkubeApiPort: 3131\nexternalSchedulerEnabled: false\nport: 7").port == 7
+
+
 def test_another_programs_config_yaml_is_left_alone(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "config.yaml").write_text("database: postgres")

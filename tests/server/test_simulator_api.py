@@ -138,6 +138,7 @@ def test_export_then_import_on_a_fresh_server_gives_the_same_objects(sandbox):
     urgent = sized_pod("urgent", spec={"priorityClassName": "urgent"}, namespace="shop")
     sandbox.create(sized_node("a"), sized_node("b"), *STORAGE, URGENT, sized_pod("web", spec=uses), urgent)
     sandbox.create(sized_pod("huge", "99"))
+    sandbox.clock(time=5)
     exported = sandbox.read("/export")
     assert list(exported) == [*LISTS, "schedulerConfig"]
     assert [len(exported[name]) for name in LISTS] == [3, 2, 1, 1, 1, 1, 1]

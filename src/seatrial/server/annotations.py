@@ -39,7 +39,10 @@ def with_results(pod: Obj, attempts: Sequence[Attempt] | None) -> Obj:
     """None for a pod that the scheduler never tried, which keeps any results that it came with."""
     if attempts is None:
         return pod
-    return edited(pod, "metadata", annotations={**own_annotations(pod), **fitted(pod, attempts)})
+    results, came_with = fitted(pod, attempts), annotations_of(pod)
+    if HISTORY in came_with and all(came_with.get(name) == text for name, text in results.items() if name != HISTORY):
+        return pod  # An imported pod that fails as it did before keeps its history.
+    return edited(pod, "metadata", annotations={**own_annotations(pod), **results})
 
 
 def own_annotations(obj: Obj) -> dict[str, str]:
@@ -115,7 +118,7 @@ def _results(attempt: Entry, nodes: Sequence[str] = (), trimmed: bool = False) -
         for verb, answers in steps["extenders"].items():
             values[f"extender-{verb}-result"] = _shortened(answers, len(nodes)) if trimmed else answers
     results = {PREFIX + name: _json(value) for name, value in sorted(values.items())}
-    return results | {SELECTED_NODE: attempt["answer"]["node"] or ""}
+    return results | {SELECTED_NODE: attempt["answer"]["node"] or attempt["answer"].get("reserved") or ""}
 
 
 def _shortened(value: Any, length: int) -> Any:

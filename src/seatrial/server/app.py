@@ -23,6 +23,7 @@ from seatrial.server.routes.objects import object_routes
 from seatrial.server.routes.simulator import simulator_routes
 from seatrial.server.session import Session
 from seatrial.server.settings import Settings, origin_of
+from seatrial.server.views.routes import view_routes
 
 API = "/api/v1"
 _WEB = Path(__file__).parent / "web"
@@ -37,12 +38,9 @@ def application(session: Session, settings: Settings) -> ASGIApp:
         object_routes(session),
         clock_routes(session),
         explain_routes(session),
+        view_routes(session),
     ):
         app.include_router(router, prefix=API)
-    if (Path(__file__).parent / "views" / "routes.py").exists():
-        from seatrial.server.views.routes import view_routes
-
-        app.include_router(view_routes(session), prefix=API)
 
     @app.get("/openapi.json", include_in_schema=False)
     @app.get(f"{API}/openapi.json", include_in_schema=False)
@@ -53,7 +51,7 @@ def application(session: Session, settings: Settings) -> ASGIApp:
     def page() -> Response:
         return FileResponse(_WEB / "index.html")
 
-    app.mount("/static", StaticFiles(directory=_WEB, check_dir=False))
+    app.mount("/static", StaticFiles(directory=_WEB))
     for failure in (SeatrialError, HTTPException, RequestValidationError, ClientDisconnect, Exception):
         app.add_exception_handler(failure, _as_message)
     origins = [origin_of(each) for each in settings.cors_allowed_origin_list]

@@ -122,9 +122,8 @@ def checked_change(run: Run, document: Obj, allowed: Collection[str]) -> Reconfi
     document = {name: value for name, value in document.items() if value is not None}
     written = document.get("extenders")
     own = first.get("extenders", [])
-    is_own = isinstance(written, list) and bool(written) and all(each in own for each in written)
 
-    def load(allow: bool | Collection[str]) -> SchedulerConfig:
+    def load(document: Obj, allow: bool | Collection[str]) -> SchedulerConfig:
         return load_config(
             document,
             notices,
@@ -132,16 +131,20 @@ def checked_change(run: Run, document: Obj, allowed: Collection[str]) -> Reconfi
             runner=runner,
             plugins=plan.plugins,
             allow_extenders=allow,
-            may_read_files=is_own,  # The only files that a configuration names are its extenders'.
+            may_read_files=False,
         )
 
-    if is_own:
-        config = load(plan.allow_extenders)
+    _check_arguments(checked({"profiles": document.get("profiles")}, CONFIGURATION), first)
+    if isinstance(written, list) and written and all(each in own for each in written):
+        # They may name certificates' files, which were read at start-up and are not read again.
+        config = load({**document, "extenders": [{**each, "tlsConfig": {}} for each in written]}, plan.allow_extenders)
+        opened = {(each.name, *each.verbs.items()): each for each in run.first_config.extenders}
+        extenders = tuple(opened.get((each.name, *each.verbs.items()), each) for each in config.extenders)
+        config = replace(config, extenders=extenders, document={**config.document, "extenders": written})
     else:
         prefixes = [*allowed, *(each.get("urlPrefix", "") for each in own if plan.allow_extenders is True)]
         _check_extenders(checked({"extenders": written}, CONFIGURATION).get("extenders", []), prefixes)
-        config = load(prefixes)
-    _check_arguments(config.document, first)
+        config = load(document, prefixes)
     return Reconfigure(replace(config, name=_POSTED), notices.texts())
 
 

@@ -9,6 +9,7 @@ from seatrial.fleet.hub import Hub
 from seatrial.kube.admission import admit
 from seatrial.kube.kinds import KINDS, WORKLOADS, apply_rank, kind_of
 from seatrial.kube.objects import EMPTY, RECORDED, Obj, annotations_of, edited, key_of, labels_of, without_annotations
+from seatrial.kube.pods import node_of, unschedulable_message
 from seatrial.kube.volumes import storage_phase
 from seatrial.plan import HUB
 from seatrial.server.admission import check_admission
@@ -67,12 +68,8 @@ class Put:
                     _delete(site, kind, key, run.now)
                 batch.append(event)
         _apply(site, batch, run.now)
-        for event in self.events:
-            # A source's edit of a recorded node only adds labels, but this one is the whole node.
-            node = site.cluster.get("Node", key_of(event.obj)) if kind_of(event.obj) == "Node" else None
-            if node and not run.plan.hooks and labels_of(node).keys() - labels_of(event.obj).keys():
-                labels = labels_of(admit(event.obj, site.cluster))
-                site.cluster.update(node, edited(node, "metadata", labels=dict(labels) or None))
+        for event in () if run.plan.hooks else self.events:
+            _as_given(site, event.obj)
 
     def _in_order(self) -> list[Event]:
         return sorted(self.events, key=lambda event: apply_rank(kind_of(event.obj)))
@@ -141,6 +138,18 @@ def _apply(site: Site, batch: list[Event], now: int) -> None:
     if batch:
         site.applier.apply([replace(event, time=now) for event in batch])
         batch.clear()
+
+
+def _as_given(site: Site, obj: Obj) -> None:
+    """Undo what the applier does to a source's objects, and should not to these."""
+    kind = kind_of(obj)
+    current = site.cluster.get(kind, key_of(obj))
+    if current and kind == "Node" and labels_of(current).keys() - labels_of(obj).keys():
+        # A source's edit of a recorded node only adds labels.
+        site.cluster.update(current, edited(current, "metadata", labels=labels_of(admit(obj, site.cluster)) or None))
+    elif current and kind == "Pod" and "uid" in obj["metadata"] and unschedulable_message(obj) and not node_of(current):
+        # It is tried again, and if the reason still holds, it has waited since the same time.
+        site.cluster.update(current, edited(current, "status", conditions=obj["status"]["conditions"]))
 
 
 def _restore_storage(site: Site, obj: Obj, current: Obj | None) -> None:

@@ -126,15 +126,17 @@ def _end_of_story(run: Run, site: Site, key: str, row: int) -> int:
     columns, pod = site.observer.ledger.pods, site.cluster.get("Pod", key)
     if len(run.taps) > 1 or len(_rows(site, key)) > 1:
         return run.now
+    times = (columns.created, columns.scheduled, columns.recorded_scheduled, columns.finished)
+    last = run.start + max(column[row] for column in times) + SECOND
     if columns.finished[row] != NEVER:
-        return min(run.now, run.start + max(columns.finished[row], columns.created[row]))
+        return min(run.now, last)
     if pod is None or not node_of(pod) or columns.message[row] or run.plan.as_recorded:
         return run.now
     try:
         bound = parse_time((condition_of(pod, "PodScheduled") or EMPTY).get("lastTransitionTime", ""))
     except InputError:
         return run.now
-    return min(run.now, max(bound + SECOND, run.start + max(columns.created[row], columns.scheduled[row])))
+    return min(run.now, max(bound + SECOND, last))
 
 
 def _from_kept(run: Run, cluster: str, key: str, row: int) -> Entry:

@@ -30,9 +30,12 @@ class Settings(Struct, rename="camel", frozen=True):
     resource_sync_enabled: bool = False
     replay_enabled: bool = False
     record_file_path: str = ""
-    # These two name a fake cluster that seatrial has no use for.
+    # These are about containers that seatrial has no use for.
     etcd_url: str = field(default="", name="etcdURL")
     kube_api_server_url: str = ""
+    kube_api_host: str = ""
+    kube_api_port: int = 0
+    external_scheduler_enabled: bool = False
 
     host: str = "127.0.0.1"
     token: str = ""
