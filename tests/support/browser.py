@@ -10,12 +10,14 @@ from playwright.sync_api import expect, sync_playwright
 SETTING = "SEATRIAL_CHROMIUM"
 PATIENCE_MS = 60_000
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
+_CONTEXT = {"viewport": {"width": 1280, "height": 800}, "reduced_motion": "reduce"}
 _FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
     "--no-first-run",
     "--disable-quic",
+    "--disable-gpu",
 ]
 
 
@@ -58,7 +60,7 @@ def watched_page(browser, url, *, refusals=(), **options):
         if not request.url.removeprefix("blob:").startswith(f"{origin}/"):
             faults.append(f"a request to {request.url}")
 
-    context = browser.new_context(**{"viewport": {"width": 1280, "height": 800}} | options)
+    context = browser.new_context(**_CONTEXT | options)
     try:
         context.set_default_timeout(PATIENCE_MS)
         context.on("console", on_console)

@@ -9,13 +9,14 @@ import numpy as np
 
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, labels_of
 from seatrial.kube.taints import taints_of
+from seatrial.results.history import resource_rank
+from seatrial.scheduler.arrays import Rows
 from seatrial.scheduler.nodes import Nodes
 from seatrial.server.views.statuses import node_status, pod_status
 from seatrial.site import Site
 
 UNGROUPED = "none"
 _ZONE = "topology.kubernetes.io/zone"
-_FIRST = ("cpu", "memory")
 _MOST_GROUPS = 48
 _MOST_LABELS = 200
 _MOST_RESOURCES = 8
@@ -79,19 +80,14 @@ def shortened(annotations: dict[str, str], length: int = 200) -> dict[str, str]:
     return {key: text if len(text) <= length else f"{text[:length]}…" for key, text in annotations.items()}
 
 
-def resource_rank(name: str) -> tuple[int, str]:
-    """CPU and memory, then devices, then the rest."""
-    return (_FIRST.index(name) if name in _FIRST else 2 if "/" in name else 3 if name == "pods" else 4), name
-
-
-def _resources(nodes: Nodes, rows: Any) -> list[str]:
+def _resources(nodes: Nodes, rows: Rows) -> list[str]:
     """Those that are in use, and devices even when idle."""
     offered = [name for name, amounts in nodes.allocatable.items() if amounts[rows].any()]
     used = [name for name in offered if "/" in name or (nodes.allocatable[name][rows] != nodes.free[name][rows]).any()]
-    return sorted({*_FIRST, "pods", *used}, key=resource_rank)[:_MOST_RESOURCES]
+    return sorted({"cpu", "memory", "pods", *used}, key=resource_rank)[:_MOST_RESOURCES]
 
 
-def _amounts(nodes: Nodes, resource: str, rows: Any) -> dict[str, list[int]]:
+def _amounts(nodes: Nodes, resource: str, rows: Rows) -> dict[str, list[int]]:
     allocatable = nodes.allocatable[resource][rows]
     return {"requested": (allocatable - nodes.free[resource][rows]).tolist(), "allocatable": allocatable.tolist()}
 

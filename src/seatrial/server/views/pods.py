@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from seatrial.analysis.decisions import Entry, describe
 from seatrial.kube.objects import annotations_of, controller_of, labels_of
 from seatrial.kube.pods import node_of, scheduler_of, unschedulable_message
 from seatrial.kube.resources import requests_of
@@ -12,6 +13,7 @@ from seatrial.results.ledger_columns import NEVER, PodColumns
 from seatrial.results.reasons import reasons
 from seatrial.results.units import seconds
 from seatrial.scheduler.pod_info import NOWHERE
+from seatrial.server.run import Run
 from seatrial.server.views.nodes import shortened
 from seatrial.server.views.statuses import pod_status
 from seatrial.site import Site
@@ -52,6 +54,17 @@ def pod_detail(site: Site, key: str) -> dict[str, Any] | None:
         "labels": labels_of(pod),
         "annotations": shortened(annotations_of(pod)),
     }
+
+
+def glimpse(run: Run, cluster: str | None, key: str) -> list[Entry]:
+    """The pod's last decision, where that needs no replay: asked again if it waits, else as it was kept."""
+    tap = run.tap(cluster)
+    scheduler = tap.site.scheduler
+    pod, kept = scheduler.pods.get(key), tap.attempts.by_pod.get(key)
+    if pod and pod.row == NOWHERE and run.is_repeatable:
+        answer = describe(scheduler.ask(pod), scheduler.cache.nodes) | {"node": None}
+        return [{"pod": key, "time": run.seconds(run.now), **answer}]
+    return [{"pod": key, "time": run.seconds(kept[-1].time), **kept[-1].unpacked()["answer"]}] if kept else []
 
 
 def last_row(columns: PodColumns, key: str) -> int | None:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
-from seatrial.results.ledger import Ledger
+from seatrial.results.history import history, ledger_of
 from seatrial.results.result import Result
 from seatrial.results.scaling import scaling_charts
 from seatrial.results.units import seconds
@@ -14,7 +14,6 @@ from seatrial.server.edits import existing
 from seatrial.server.routes.exchange import Cluster, answer
 from seatrial.server.session import Session
 from seatrial.server.views import nodes, objects, pods
-from seatrial.server.views.history import history
 from seatrial.server.views.search import search
 from seatrial.site import Site
 
@@ -23,9 +22,7 @@ def view_routes(session: Session) -> APIRouter:
     """A node or pod that is not there is an ordinary answer, since the clock moves under an open panel."""
     router = APIRouter(prefix="/views", include_in_schema=False)
 
-    @lru_cache(maxsize=1)
-    def history_of(result: Result, cluster: str) -> dict[str, Any]:
-        return history(_ledger(result, cluster), result._facts.begin, result._facts.end)
+    history_of = lru_cache(maxsize=1)(history)
 
     @lru_cache(maxsize=1)
     def charts_of(result: Result) -> dict[str, dict[str, Any]]:
@@ -52,16 +49,21 @@ def view_routes(session: Session) -> APIRouter:
             site = run.tap(cluster).site
             if detail := pods.pod_detail(site, pod):
                 return answer(detail | {"story": _digest(detail["story"], site)})
-        whole = _ledger(session.whole_result(), site.name).pods
+        whole = ledger_of(session.whole_result(), site.name).pods
         row = pods.last_row(whole, pod)
         return answer({"pod": pod, "absent": True} | ({} if row is None else {"arrives": seconds(whole.created[row])}))
+
+    @router.get("/glimpse")
+    def glimpse(pod: str, cluster: Cluster = None) -> Response:
+        with session.reading() as run:
+            return answer(pods.glimpse(run, cluster, pod))
 
     @router.get("/search")
     def find(q: Annotated[str, Query(max_length=400)], cluster: Cluster = None) -> Response:
         result = session.whole_result() if session.mode == "replay" else None
         with session.reading() as run:
             site = run.tap(cluster).site
-            return answer(search(site, q, (_ledger(result, site.name) if result else site.observer.ledger).pods))
+            return answer(search(site, q, (ledger_of(result, site.name) if result else site.observer.ledger).pods))
 
     @router.get("/timeline")
     def timeline(cluster: Cluster = None) -> Response:
@@ -110,10 +112,6 @@ def view_routes(session: Session) -> APIRouter:
             return answer({"profiles": profiles, "digest": _digest(run.config.document, site)})
 
     return router
-
-
-def _ledger(result: Result, cluster: str) -> Ledger:
-    return result._by_cluster[cluster]
 
 
 def _digest(value: object, site: Site) -> str:

@@ -19,7 +19,10 @@ function update() {
   header.update();
   if (!run || followingLink) return;
   const view = views.get(place.view) ?? clusterView;
-  if (main.firstChild !== view.element) main.replaceChildren(view.element);
+  if (main.firstChild !== view.element) {
+    main.replaceChildren(view.element);
+    scrollTo(0, 0);
+  }
   view.update();
   timeline.update();
   note({ t: run.can_rewind && !run.playing && run.end > run.begin ? run.time : null });

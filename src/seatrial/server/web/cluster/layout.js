@@ -1,7 +1,7 @@
 // Where each tile goes: the largest tiles at which every group fits, with small groups side by side.
 
 const LABELLED = [[168, 96], [148, 88], [132, 78], [118, 66], [104, 58], [92, 52], [84, 48]];
-const SQUARE = [44, 38, 32, 27, 23, 20, 17, 15, 13, 12, 11, 10, 9, 8, 7].map((side) => [side, side]);
+const SQUARE = [44, 38, 32, 27, 23, 20, 17, 15, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4].map((side) => [side, side]);
 const [HEADING, BETWEEN, NARROWEST, TALLEST, MARGIN] = [24, 14, 170, 104, 4];
 
 /** `groups` have a `size` each. Gives {tiles: [{x, y}], headings: [{x, y, width}], width, height, gap, labelled, total}. */

@@ -1,6 +1,7 @@
 // A YAML editor: a text area over a coloured copy of its text, with line numbers and errors at their line.
 
 import { fill, h } from "../lib/dom.js";
+import { locate } from "./locate.js";
 
 const LINE_HEIGHT = 20;
 const MOST_COLOURED_LINES = 3000;
@@ -55,9 +56,8 @@ export function codeEditor(label, { submit, changed = () => {} }) {
 
   function showError(error) {
     paper.querySelector(".wrong")?.classList.remove("wrong");
-    const line = error?.line && Math.min(error.line, lines.length);
-    const named = line && !new RegExp(`\\bline ${line}\\b`, "i").test(error.message);
-    fill(message, named && h("b", `Line ${line}: `), error?.message);
+    const line = (error && Math.min(locate(lines, error), lines.length)) || null;
+    fill(message, line && h("b", `Line ${line}: `), error?.message.replace(/^(line \d+|the given scheduler configuration): /, ""));
     area.ariaInvalid = Boolean(error);
     if (!line) return;
     paper.children[line - 1].classList.add("wrong");

@@ -9,12 +9,16 @@ import { nodeDetail } from "./node.js";
 import { podDetail } from "./pod.js";
 import { queue } from "./queue.js";
 
+/** How long an explanation may take before what is known without it is shown. */
+const PATIENCE_MS = 700;
+
 const element = h("aside.card.side", { "aria-label": "Details" }, skeleton());
 let subject;
 /** The latest {data, error} of each route, for the present subject. */
 let answers = {};
 let onDecision = () => {};
 let visits = 0;
+let awaited;
 
 function source(name, path, then = () => {}) {
   return feed(path, (data, error) => {
@@ -27,21 +31,33 @@ function source(name, path, then = () => {}) {
 const loadQueue = source("queue", "views/queue");
 const loadNode = source("node", "views/node");
 const loadPod = source("pod", "views/pod", explain);
-const loadStory = source("story", "explain");
+const loadStory = source("story", "explain", () => (answers.stale = false));
+const loadGlimpse = source("glimpse", "views/glimpse");
 
 /** An explanation can cost a replay of the sources, so it is asked for only when the pod's story has moved on. */
 function explain() {
   const pod = answers.pod?.data;
-  if (!pod || pod.pod !== place.pod || pod.absent) delete answers.story;
-  else loadStory({ pod: pod.pod }, `${visits} ${pod.story} ${pod.status === "Pending" && !run.playing && run.revision}`);
+  if (!pod || pod.pod !== place.pod || pod.absent) {
+    [awaited, answers] = [null, { pod: answers.pod }];
+    return;
+  }
+  const version = `${visits} ${pod.story} ${pod.status === "Pending" && !run.playing && `${run.time} ${run.revision}`}`;
+  loadStory({ pod: pod.pod }, version);
+  if (version === awaited) return;
+  [awaited, answers.stale] = [version, true];
+  setTimeout(() => {
+    if (awaited !== version || !answers.stale) return;
+    delete answers.story;
+    loadGlimpse({ pod: pod.pod }, version);
+  }, PATIENCE_MS);
 }
 
 function show() {
-  const entries = answers.story?.data?.filter((entry) => entry.pod === place.pod);
-  if (place.pod) fill(element, podDetail(place.pod, answers.pod, answers.story));
+  const entry = (answers.story ?? answers.glimpse)?.data?.findLast((each) => each.pod === place.pod);
+  if (place.pod) fill(element, podDetail(place.pod, answers.pod, answers.story, entry));
   else if (place.node) fill(element, nodeDetail(place.node, answers.node));
   else fill(element, queue(answers.queue));
-  onDecision(entries?.at(-1) ?? null);
+  onDecision(entry ?? null);
 }
 
 function update() {
@@ -51,7 +67,7 @@ function update() {
     visits++;
     element.replaceChildren();
     show();
-    if (place.pod || place.node) element.scrollIntoView({ block: "nearest" });
+    if (place.pod || place.node) scrollTo(0, 0);
   }
   const version = `${visits} ${run.revision}`;
   if (place.pod) loadPod({ pod: place.pod }, version);

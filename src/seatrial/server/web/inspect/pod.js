@@ -11,7 +11,8 @@ import { subject, tags } from "./parts.js";
 import { scores } from "./scores.js";
 import { verdict } from "./verdict.js";
 
-export function podDetail(key, answer, story) {
+/** `entry` is the last of `story`, or stands in for it while that is awaited. */
+export function podDetail(key, answer, story, entry) {
   const pod = answer?.data?.pod === key && answer.data;
   if (!pod) return [subject("Pod", key), answer?.error ? h("p.empty", answer.error.message) : skeleton()];
   if (pod.absent && pod.arrives === undefined) return [subject("Pod", key), h("p.empty", "There is no such pod.")];
@@ -21,21 +22,21 @@ export function podDetail(key, answer, story) {
     return [subject(`Pod in ${namespace}`, name), h("p.empty", "This pod has not been created yet. ", link)];
   }
   const object = pod.present && { resource: "pods", kind: "Pod", namespace, name };
-  return [subject(`Pod in ${namespace}`, name, pod.status, object), explanation(key, story), facts(pod)];
+  return [subject(`Pod in ${namespace}`, name, pod.status, object), explanation(story, entry), facts(pod)];
 }
 
-function explanation(key, story) {
+function explanation(story, entry) {
   if (story?.error) return section("Decision", null, problem(story.error));
-  const entry = story?.data.findLast((each) => each.pod === key);
-  if (!entry) return h("section", h("small", "Asking the plugins…"), skeleton());
-  const earlier = story.data.length > 1 && h("small", `This is the last of ${story.data.length} pods of this name.`);
+  const waiting = h("section", h("small", "Replaying up to this pod's attempts. In a large run that takes some seconds."), skeleton());
+  if (!entry) return waiting;
+  const earlier = story?.data.length > 1 && h("small", `This is the last of ${story.data.length} pods of this name.`);
   return [
     h("section", { "aria-label": "Decision" }, verdict(entry), entry.notes?.map((note) => h("p.soft", note)), earlier),
     scores(entry),
     preemption(entry),
     ruledOut(entry),
     extenders(entry),
-    attempts(entry.attempts ?? []),
+    story ? attempts(entry.attempts ?? []) : waiting,
   ];
 }
 

@@ -40,7 +40,7 @@ function listing(latest) {
     { href: toPod(pod), title: `${pod} on ${node}` },
     h("span.clip", pod),
     h("small.clip", node),
-    h("small.number", moment(time)),
+    h("small.number", moment(time, time < 3600 ? 1 : 0)),
   )));
 }
 

@@ -10,6 +10,7 @@ export function verdict(entry, { trial = false } = {}) {
   const when = trial ? "" : ` at ${moment(entry.time)}`;
   let heading = [trial ? `${entry.pod} would get no node` : `Has no node${when}`];
   if (node) heading = [trial ? `${entry.pod} would go to ` : "Went to ", link(node), when];
+  else if (entry.reserved) heading = [trial ? `${entry.pod} would wait for a permit on ` : "Holds room, unbound, on ", link(entry.reserved), when];
   else if (nominated) heading = [trial ? `${entry.pod} would preempt on ` : "Waits for room on ", link(nominated), when];
   return h(
     "div.verdict",

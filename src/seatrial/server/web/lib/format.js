@@ -42,3 +42,6 @@ export function moment(seconds, digits = 1) {
   }
   return rest || !text ? `${text}${count(rest, digits)}s` : text;
 }
+
+/** A length of time, in its two largest units. */
+export const span = (seconds) => moment(seconds, seconds < 60 ? 1 : 0).match(/[^a-z]+[a-z]/g).slice(0, 2).join("");

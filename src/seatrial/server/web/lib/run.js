@@ -1,7 +1,6 @@
 // The server's state, followed by polling, and the clock that the page can move.
 
 import { get, send } from "./api.js";
-import { newest } from "./newest.js";
 import { toast } from "./toast.js";
 
 const POLL_MS = { active: 250, idle: 500 };
@@ -13,6 +12,8 @@ let timer;
 export let run;
 /** Why the server's state cannot be had, or null. */
 export let outage = null;
+/** How many requests to the clock are under way. */
+export let moves = 0;
 export const onRun = (listener) => listeners.push(listener);
 
 async function adopt(request) {
@@ -28,7 +29,7 @@ function publish() {
 }
 
 function poll() {
-  if (document.hidden) timer = setTimeout(poll, POLL_MS.idle);
+  if (document.hidden || moves) timer = setTimeout(poll, POLL_MS.idle);
   else refresh();
 }
 
@@ -38,14 +39,16 @@ export async function refresh() {
 }
 
 export async function setClock(body) {
-  clearTimeout(timer);
+  moves++;
+  publish();
   try {
     await adopt(send("PUT", "clock", { body }).then((response) => response.json()));
   } catch (error) {
     toast(error.message);
   }
+  moves--;
   publish();
 }
 
-/** Go to a moment and stay there. Of moments asked for during a seek, only the last is visited. */
-export const seek = newest((time) => setClock({ time, playing: false }));
+/** Go to a moment and stay there. The server drops a seek that is under way for a later one. */
+export const seek = (time) => setClock({ time, playing: false });

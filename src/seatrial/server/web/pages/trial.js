@@ -1,6 +1,7 @@
 // Where a new pod would go under the configuration in use, so that a change of weights shows at once.
 
 import { pod } from "../edit/templates.js";
+import { extenders } from "../inspect/extenders.js";
 import { ruledOut } from "../inspect/filters.js";
 import { scores } from "../inspect/scores.js";
 import { verdict } from "../inspect/verdict.js";
@@ -28,7 +29,7 @@ const ask = newest(async () => {
     const quoted = [cpu, memory].map((input) => JSON.stringify(input.value.trim()));
     const body = place.pod ? await getManifest("Pod", place.pod, place.cluster) : pod("trial", ...quoted);
     const [entry] = await (await send("POST", "explain", { query: { cluster: place.cluster }, body })).json();
-    fill(outcome, h("section", verdict({ ...entry, pod: "It" }, { trial: true })), scores(entry), ruledOut(entry));
+    fill(outcome, h("section", verdict({ ...entry, pod: "It" }, { trial: true })), scores(entry), ruledOut(entry), extenders(entry));
   } catch (error) {
     fill(outcome, h("section", problem(error)));
   }

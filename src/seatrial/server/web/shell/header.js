@@ -7,7 +7,7 @@ import { feed } from "../lib/feed.js";
 import { counted } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { go, linkTo, place } from "../lib/place.js";
-import { outage, run } from "../lib/run.js";
+import { moves, outage, run } from "../lib/run.js";
 import { menu, menuButton } from "./menu.js";
 import { search } from "./search.js";
 
@@ -59,7 +59,7 @@ function trouble() {
 function update() {
   fill(banner, trouble());
   showViews();
-  element.classList.toggle("busy", run ? Boolean(run.busy) : !outage);
+  element.classList.toggle("busy", run ? run.busy || moves > 0 : !outage);
   if (!run) return;
   const sources = run.sources.map((source) => source.split("/").pop()).join(", ");
   const real = run.backend === "real" && `kubectl --kubeconfig ${run.kubeconfig}`;

@@ -4,7 +4,8 @@ import { box, pen, redrawOnChange, steps, timeAxis, valueAt, write } from "../li
 import { fill, h } from "../lib/dom.js";
 import { feed } from "../lib/feed.js";
 import { count, moment, percent, resourceName } from "../lib/format.js";
-import { run } from "../lib/run.js";
+import { newest } from "../lib/newest.js";
+import { moves, run, setClock } from "../lib/run.js";
 import { colour } from "../lib/theme.js";
 import { hover } from "../lib/tip.js";
 import { key } from "../lib/widgets.js";
@@ -13,6 +14,7 @@ import { canGoTo, transport } from "./transport.js";
 const [HEIGHT, TOP, FLOOR, LEFT, RIGHT] = [88, 7, 67, 36, 8];
 const COLOURS = ["series-0", "series-1", "series-2", "series-4"];
 const RELOAD_MS_WHILE_PLAYING = 2000;
+const QUICK_MS = 1000;
 const KEYS = { Home: transport.first, End: transport.last, PageUp: () => transport.jump(0.1), PageDown: () => transport.jump(-0.1) };
 
 const canvas = h("canvas", { style: { height: `${HEIGHT}px` } });
@@ -26,6 +28,9 @@ let history = { resources: [], pending: [] };
 let dragging = false;
 /** Where the handle was put, until the clock has got there. */
 let held = null;
+/** Whether the last seek was quick enough for the cluster to follow a drag. */
+let quick = true;
+let trailing;
 let loadedAt = 0;
 
 const load = feed("views/timeline", (answer) => {
@@ -44,6 +49,7 @@ function timeAt(x) {
 
 function grab(event) {
   if (event.button || !run?.can_seek || end() === run.begin) return;
+  if (run.playing) setClock({ playing: false });
   element.setPointerCapture(event.pointerId);
   dragging = true;
   drag(event);
@@ -55,13 +61,23 @@ function drag(event) {
   held = canGoTo(time) ? time : run.time;
   draw();
   // A clock that cannot go back must not be sent ahead by a drag that only passes through.
-  if (run.can_rewind) transport.goTo(held);
+  if (run.can_rewind && quick) trailing = trail();
+}
+
+const trail = newest(() => dragging && quick && visit(held));
+
+async function visit(time) {
+  const began = performance.now();
+  await transport.goTo(time);
+  quick = performance.now() - began < QUICK_MS;
 }
 
 async function release() {
   const target = held;
   dragging = false;
-  await transport.goTo(target);
+  // Two seeks sent together could reach the server in either order.
+  await Promise.race([trailing, new Promise((resolve) => setTimeout(resolve, QUICK_MS))]);
+  if (target !== run.time || moves) await visit(target);
   if (!dragging && held === target) held = null;
   draw();
 }

@@ -1,7 +1,7 @@
 // The bar at the bottom: the clock's controls beside the scrubber.
 
 import { fill, h, offer } from "../lib/dom.js";
-import { count, moment } from "../lib/format.js";
+import { count, moment, span } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { run, setClock } from "../lib/run.js";
 import { iconButton } from "../lib/widgets.js";
@@ -10,7 +10,7 @@ import { transport } from "./transport.js";
 
 const SPEEDS = [0.5, 1, 2, 5, 10, 30, 60, 300, 1800, 3600];
 
-const now = h("p.now", h("b", "0s"));
+const now = h("p.now.clip", h("b", "0s"));
 const play = h("button.primary.square.play", { "aria-label": "Play", onclick: transport.toggle }, icon("play"));
 const speed = h("select", { "aria-label": "Speed", title: "Simulated seconds per second", onchange: () => setClock({ speed: Number(speed.value) }) });
 const backwards = [iconButton("first", "To the start", transport.first), iconButton("back", "Step back", transport.back)];
@@ -25,7 +25,7 @@ const element = h(
 
 function update() {
   const date = new Date(Date.parse(run.start) + run.time * 1000).toISOString();
-  const length = run.mode === "replay" && h("span.soft", ` of ${moment(run.end, 0)}${run.end_known ? "" : " so far"}`);
+  const length = run.mode === "replay" && h("span.soft", ` of ${span(run.end)}${run.end_known ? "" : "…"}`);
   fill(now, h("b", moment(run.time, run.playing || run.time >= 3600 ? 0 : 2)), length, h("small", `${date.slice(0, 19).replace("T", " ")} UTC`));
   play.ariaLabel = play.title = run.playing ? "Pause" : "Play";
   fill(play, icon(run.playing ? "pause" : "play"));

@@ -8,14 +8,26 @@ from seatrial.kube.times import SECOND
 from seatrial.results.allocation import Allocation, Floats, Ints, fractions
 from seatrial.results.ledger import Ledger
 from seatrial.results.ledger_columns import NEVER
-from seatrial.server.views.nodes import resource_rank
+from seatrial.results.result import Result
 
 BINS = 600
 _MOST_RESOURCES = 4
+_FIRST = ("cpu", "memory")
 
 
-def history(ledger: Ledger, begin: int, end: int) -> dict[str, Any]:
+def ledger_of(result: Result, cluster: str) -> Ledger:
+    """A single cluster's name is empty."""
+    return result._by_cluster[cluster]
+
+
+def resource_rank(name: str) -> tuple[int, str]:
+    """CPU and memory, then devices, then the rest."""
+    return (_FIRST.index(name) if name in _FIRST else 2 if "/" in name else 3 if name == "pods" else 4), name
+
+
+def history(result: Result, cluster: str) -> dict[str, Any]:
     """Points are [seconds, value], each holding until the next. A resource's value is the share that is requested."""
+    ledger, begin, end = ledger_of(result, cluster), result._facts.begin, result._facts.end
     allocation = Allocation(ledger, begin, end)
     resources = []
     for name in sorted(set(allocation.resources) - {"pods"}, key=resource_rank):
