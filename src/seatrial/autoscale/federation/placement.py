@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 
 from seatrial.autoscale.federation.bindings import as_clusters, clusters_of, digest, member_labels, replicas_of
-from seatrial.autoscale.federation.division import by_room, by_weight, fewest, ties_descend
+from seatrial.autoscale.federation.division import Counts, by_room, by_weight, fewest, ties_descend
 from seatrial.autoscale.federation.karmada import HPA, PLACED, RECORD, WEIGHTS
 from seatrial.autoscale.federation.notes import read_note, with_note
 from seatrial.autoscale.federation.policies import Placement
 from seatrial.autoscale.federation.ports import Link
+from seatrial.autoscale.federation.records import Record
 from seatrial.autoscale.federation.room import room_for
 from seatrial.autoscale.federation.targets import range_of
 from seatrial.errors import SeatrialError
@@ -79,32 +80,38 @@ class Placer:
         return counts
 
     def _weighed(self, binding: Obj, most: int) -> Obj:
-        """Weights from room are fixed until the policy, its members or the HPA's maximum change."""
-        basis = f"{self._basis}/{most}"
+        """Weights from room are fixed until the policy, its members or the HPA's maximum change.
+
+        Aggregated also looks again when a member fails it, as it may have left out one that has room.
+        """
+        strategy = self._placement.strategy
+        record = read_note(binding, RECORD, Record) if strategy == "Aggregated" else None
+        full = record.full if record else {}
+        basis = "/".join((self._basis, str(most), *sorted(full)))
         earlier = read_note(binding, WEIGHTS, dict[str, int])
         if earlier and annotations_of(binding).get(PLACED) == basis:
             return binding
-        strategy = self._placement.strategy
         if strategy in ("Duplicated", "StaticWeight"):
             weights = dict.fromkeys(self.candidates, 1) if strategy == "Duplicated" else self._static
         else:
-            weights = self._capacities(clusters_of(binding), earlier or {}, most)
+            weights = self._capacities(clusters_of(binding), earlier or {}, full, most)
         if not earlier and RECORD not in annotations_of(binding) and strategy != "Duplicated" and most < len(weights):
             binding = self._divided(binding)
         return annotated(with_note(binding, WEIGHTS, weights), {PLACED: basis})
 
-    def _capacities(self, bound: dict[str, int], earlier: dict[str, int], most: int) -> dict[str, int]:
+    def _capacities(self, bound: Counts, earlier: Counts, full: Counts, most: int) -> dict[str, int]:
         present, capacity = {}, {}
         for name in self.candidates:
             member = self._members[name]
             copy = member.get(self._template["kind"], key_of(self._template))
             present[name] = max(1, replicas_of(copy)) if copy else bound.get(name, 0)
             capacity[name] = present[name] + self._room(name) if member.reachable else earlier.get(name, present[name])
+        usable = {name: full.get(name, size) for name, size in capacity.items()}
         if not any(capacity.values()):
             raise UnschedulableError("Unschedulable", "none of its members has room for a replica")
         # No member that runs the workload loses it, and no more are added than the maximum has replicas for.
         aggregated = self._placement.strategy == "Aggregated"
-        needed = list(fewest(most if aggregated else sum(capacity.values()), capacity, present))[:most]
+        needed = list(fewest(most if aggregated else sum(usable.values()), usable, present))[:most]
         return {name: size for name, size in capacity.items() if size and (present[name] or name in needed)}
 
     def _spread(self, binding: Obj, weights: dict[str, int]) -> Obj:

@@ -27,6 +27,8 @@ class Record(Struct, omit_defaults=True, rename="camel"):
     """The replicas last written to the hub's workload."""
     weights: dict[str, int] = {}
     """Those taken from a binding that holds only replicas, which collecting would otherwise keep shifting."""
+    full: dict[str, int] = {}
+    """Members that have run out of room or been given up on, with the replicas that can be counted on there."""
     rivals: dict[str, tuple[str, int]] = {}
     """By cluster, who last undid a write there, and when."""
     labelled: bool = False

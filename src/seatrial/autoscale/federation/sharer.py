@@ -115,13 +115,13 @@ class Sharer(HubActor):
             elif governor and key_of(hpa) != key_of(governor):
                 self._refuse(hpa, "AmbiguousTarget", f"HPA {key_of(governor)} has {ref} already; delete one of the two")
             elif not is_live:
-                self._refuse(hpa, *_why_unplaced(ref, self.hub), lasting=ref.kind not in SCALABLE)
+                self._refuse(hpa, *_why_unplaced(ref, self.hub))
 
     def _share(self, ref: Ref, hpa: Obj, binding: Obj, record: Record | None) -> None:
         layout = self._layout(ref, binding, record or Record(""))
         obstacle = self._obstacle(ref, hpa, binding, layout)
         if obstacle and record is None:
-            self._refuse(hpa, *obstacle, lasting=obstacle[0] != "NotPlaced")
+            self._refuse(hpa, *obstacle)
             return
         if not obstacle and layout.weights.keys() != clusters_of(binding).keys():
             return  # The binding is about to change.
@@ -132,7 +132,7 @@ class Sharer(HubActor):
             record = replace(record, labelled=True)
         sharing = Sharing(self, ref, binding, record, layout)
         if obstacle:
-            distributed = self._refusal(hpa, *obstacle, lasting=True)
+            distributed = self._refusal(hpa, *obstacle)
         else:
             original = self._originals.get(ref)
             if original is None or not original.is_of(hpa):
@@ -176,14 +176,13 @@ class Sharer(HubActor):
             )
         return None
 
-    def _refusal(self, hpa: Obj, reason: str, message: str, *, lasting: bool) -> Condition:
-        """What may only be a matter of objects arriving in another order gets no warning."""
-        if lasting:
+    def _refusal(self, hpa: Obj, reason: str, message: str) -> Condition:
+        if reason != "NotPlaced":  # Placement has its own warnings.
             self.notices.say(f"HPA {key_of(hpa)} is not distributed: {message}")
         return Condition("Distributed", False, reason, message)
 
-    def _refuse(self, hpa: Obj, reason: str, message: str, *, lasting: bool = True) -> None:
-        conditions = stamped([self._refusal(hpa, reason, message, lasting=lasting)], hpa, self.clock.now)
+    def _refuse(self, hpa: Obj, reason: str, message: str) -> None:
+        conditions = stamped([self._refusal(hpa, reason, message)], hpa, self.clock.now)
         self.report(Ref(HPA, key_of(hpa)), hpa, {"desiredReplicas": 0, "conditions": conditions})
 
     def _held(self, hpa: Obj) -> Obj:

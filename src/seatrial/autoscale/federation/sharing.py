@@ -10,6 +10,7 @@ from seatrial.autoscale.federation import hpa_status, member_hpas
 from seatrial.autoscale.federation.bindings import Ref, as_clusters, clusters_of, replicas_of
 from seatrial.autoscale.federation.conditions import Condition, by_member
 from seatrial.autoscale.federation.copies import Original
+from seatrial.autoscale.federation.hub_actor import HUB
 from seatrial.autoscale.federation.karmada import LEFTOVERS, RECORD, RETAIN
 from seatrial.autoscale.federation.notes import with_note
 from seatrial.autoscale.federation.records import Holding, Record
@@ -45,6 +46,9 @@ class Sharing:
         for name in sorted({*actor.members, *self._holders}):
             link, held = actor.members.get(name), record.members.get(name)
             seat = Seat(name, ref, link, actor.member_hpas.get(name), held or Holding(), now)
+            if not seat.reachable and seat.holding.replicas is None:
+                replicas = replicas_of(seat.workload) if seat.workload else self._holders.get(name)
+                seat.holding = replace(seat.holding, replicas=replicas)
             if name in self._holders or (held and link) or (seat.reachable and seat.is_managed):
                 self._seats[name] = seat
         self._written_off = [name for name, seat in self._seats.items() if self._is_written_off(seat)]
@@ -98,7 +102,7 @@ class Sharing:
         total = max(counts.values()) if self._layout.duplicated else sum(counts.values())
         undone = self._record.collected not in (None, replicas_of(template)) and replicas_of(template) != total
         if names := managers_of(template, "replicas", applying=not undone):
-            self._note_rival("the hub", f"{', '.join(names)} writes spec.replicas of {self._ref}; leave that field out")
+            self._note_rival(HUB, f"{', '.join(names)} writes spec.replicas of {self._ref}; leave that field out")
         if replicas_of(template) != total:
             self.save()
             hub.update(template, edited(template, "spec", replicas=total))
@@ -131,7 +135,9 @@ class Sharing:
     def save(self) -> None:
         members = {name: seat.holding for name, seat in self._seats.items()}
         weights = self._layout.weights if self._layout.by_replicas else {}
-        self._record = replace(self._record, members=members, rivals=self._rivals, weights=weights)
+        full = {name: seat.fits for name, seat in self._seats.items() if seat.fits is not None}
+        full |= dict.fromkeys(self._written_off, 0)
+        self._record = replace(self._record, members=members, rivals=self._rivals, weights=weights, full=full)
         binding = with_note(without_annotations(self._binding, LEFTOVERS), RECORD, self._record)
         if any(binding["spec"].get(name) != value for name, value in self._spec.items()):
             binding = edited(binding, "spec", **self._spec)

@@ -1,0 +1,111 @@
+"""What only real API servers do: refuse writes, lose answers, and have other writers."""
+
+from seatrial.autoscale.federation.karmada import BINDING, HPA, RETAIN
+from seatrial.cluster.memory import MemoryCluster
+from seatrial.cluster.ports import UnavailableError
+from seatrial.errors import InputError
+from seatrial.kube.objects import labels_of
+from tests.support.federations import WEB, WEB_HPA, Bench, deployment, hpa, policy
+
+SPLIT = {"east": (1, 8), "west": (1, 2)}
+
+
+def bench():
+    return Bench([deployment(), policy({"east": 4, "west": 1}), hpa()]).wait()
+
+
+def test_a_refused_lowering_holds_back_the_raise_and_is_named():
+    run = bench()
+    run.links["east"].failing, run.links["east"].error = HPA, InputError("a webhook said no")
+    assert run.apply(policy({"east": 1, "west": 4})).wait(600).ranges == SPLIT
+    assert run.condition("Distributed") == "False WriteFailed east: a webhook said no"
+    run.links["east"].failing = None
+    assert run.wait(30).ranges == {"east": (1, 2), "west": (1, 8)}
+
+
+def test_a_raise_whose_answer_was_lost_counts_as_given():
+    run = bench()
+    west = run.links["west"]
+    west.failing, west.error = HPA, UnavailableError("no answer")
+    run.apply(policy({"east": 1, "west": 4})).wait()
+    west.set_reachable(False)
+    run.change("west", HPA, WEB_HPA, maxReplicas=8)
+    assert run.restart().apply(policy({"east": 4, "west": 1})).wait(600).ranges == {"east": (1, 2), "west": (1, 8)}
+    west.failing = None
+    west.set_reachable(True)
+    assert run.wait(60).ranges == SPLIT
+
+
+def test_a_restart_writes_nothing():
+    run = bench().change("east", "Deployment", WEB, replicas=6)
+    writes = run.writes
+    assert run.restart().wait(600).writes == writes
+
+
+def test_an_empty_hub_takes_nothing_from_the_members():
+    run = bench().change("west", "Deployment", WEB, replicas=2)
+    run.hub = MemoryCluster(run.clock)
+    run.hub_link = type(run.hub_link)(run.hub)
+    run.restart().wait(60)
+    for restored in (policy({"east": 4, "west": 1}), deployment(), hpa()):
+        run.apply(restored).wait(60)
+        assert (run.ranges, run.replicas) == (SPLIT, {"east": 1, "west": 2})
+    assert run.template["spec"]["replicas"] == 3
+
+
+def test_another_manager_is_named_for_a_while():
+    run = bench().change("east", "Deployment", WEB, managed_by="kube-controller-manager", replicas=6)
+    assert run.condition("SoleManager").startswith("True")
+    run.change(None, "Deployment", WEB, managed_by="argocd-controller", replicas=2)
+    run.change("west", HPA, WEB_HPA, managed_by="kustomize-controller", maxReplicas=50)
+    assert (run.ranges, run.replicas, run.template["spec"]["replicas"]) == (SPLIT, {"east": 6, "west": 1}, 7)
+    named = run.restart().wait(60).condition("SoleManager")
+    assert named.startswith("False OtherManager the hub: argocd-controller writes spec.replicas")
+    assert "west: kustomize-controller writes HPA shop/web-hpa" in named
+    assert run.wait(600).condition("SoleManager").startswith("True")
+
+
+def karmada(how, *more, kind="Deployment", **replicas):
+    """Karmada has placed the workload, and the test plays it from there."""
+    spec = {
+        "resource": {"apiVersion": "apps/v1", "kind": kind, "namespace": "shop", "name": "web"},
+        "replicas": sum(replicas.values()),
+        "placement": policy(how)["spec"]["placement"],
+        "clusters": [{"name": name, "replicas": count} for name, count in replicas.items()],
+    }
+    binding = {"apiVersion": "work.karmada.io/v1alpha2", "kind": "ResourceBinding", "spec": spec}
+    binding["metadata"] = {"namespace": "shop", "name": f"web-{kind.lower()}"}
+    run = Bench([deployment(5, kind=kind), policy(how), hpa(kind=kind), binding, *more], places_workloads=False)
+    for name in replicas.keys() & run.members.keys():
+        run.apply(deployment(replicas[name], kind=kind), name)
+    return run.wait()
+
+
+def test_on_karmada_its_binding_is_followed_and_replicas_are_retained_by_its_label():
+    run = karmada("Dynamic", east=4, west=1)
+    spec = run.binding["spec"]
+    assert run.ranges == SPLIT
+    assert labels_of(run.template) == {RETAIN: "true"}
+    run.change("west", "Deployment", WEB, replicas=2).apply(deployment(6, "v2")).wait()
+    assert (run.template["spec"]["replicas"], run.binding["spec"]) == (6, spec)
+    assert run.members["east"].get("Deployment", WEB)["spec"]["template"] == deployment()["spec"]["template"]
+    divided_anew = [{"name": "east", "replicas": 4}, {"name": "west", "replicas": 2}]
+    assert run.change(None, BINDING, f"{WEB}-deployment", clusters=divided_anew).ranges == SPLIT
+    assert run.delete(HPA, WEB_HPA).wait().ranges == {}
+    assert labels_of(run.template) == {}
+
+
+def test_on_karmada_a_cluster_that_is_no_member_keeps_its_share():
+    run = karmada({"east": 4, "far": 1}, east=4, far=1)
+    assert run.ranges == {"east": (1, 8)}
+    assert (run.template["spec"]["replicas"], run.status["currentReplicas"]) == (5, 5)
+    assert "far: not among this controller's members" in run.condition("MembersReachable")
+
+
+def test_on_karmada_what_it_would_undo_is_refused():
+    run = karmada(None, kind="StatefulSet", east=1, west=1)
+    assert run.ranges == {}
+    assert run.condition("Distributed").startswith("False ReplicasNotRetained")
+    of_hpa = {**karmada(None, east=1).binding, "spec": {}}
+    of_hpa["metadata"] = {"namespace": "shop", "name": "web-hpa-horizontalpodautoscaler"}
+    assert karmada(None, of_hpa, east=1).condition("Distributed").startswith("False PropagatedByKarmada")
