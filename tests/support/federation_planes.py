@@ -15,6 +15,7 @@ from tempfile import mkdtemp
 
 import httpx
 
+from seatrial.federate.lease import PATH as LEASE
 from tests.support.api_stubs import kubeconfig
 from tests.support.commands import run, words
 from tests.support.metrics_server import HPA_CONTROLLER, QUICK_HPA, RUNNING_STATUS, MetricsServer
@@ -23,7 +24,7 @@ from tests.support.plane import Plane, Refused, body_of, object_url
 DEPLOY = Path(__file__).parents[2] / "deploy"
 ACCOUNT = "system:serviceaccount:kube-system:seatrial-federation"
 ENABLED = "federatedhpa.karmada.io/enabled"
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 180
 TARGET_MILLICORES = 50
 """What a pod of `deployment` uses when `hpa` is content."""
 
@@ -113,7 +114,7 @@ class _SharedDemand(MetricsServer):
     def _pods(self, namespace, url):
         pods = super()._pods(namespace, url)
         self._counts[namespace] = len(pods)
-        # One sample of a pod that has not started would be dropped, and the HPA would see too little.
+        # A sample of a pod that has not started would be dropped, and the HPA would see too little.
         return pods if all(pod["status"]["phase"] == "Running" for pod in pods) else []
 
     def _usage(self, pod):
@@ -183,6 +184,15 @@ class Federation:
 
     def controller(self, *more):
         return Running(self._folder, *self.arguments(), *more)
+
+    def clear(self, namespace):
+        """No controller is running, and the next one is to find nothing of this."""
+        self.hub.api.delete(LEASE)
+        for plane in (self.hub, *self.members):
+            for obj in (hpa(namespace), deployment(namespace), binding(namespace)):
+                with suppress(Refused):
+                    plane.patch(obj, {"metadata": {"finalizers": None}})
+                    plane.delete(obj)
 
     def ranges(self, namespace):
         found = (member.read(hpa(namespace), "spec") for member in self.members)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 _SHOWN_AT_CREATION = ("replicas", "minReplicas", "maxReplicas", "clusters")
-_VALUE_WIDTH = 100
+_VALUE_WIDTH = 120
 
 
 def write_line(entry: dict[str, Any]) -> str:
@@ -25,6 +25,14 @@ def _assignments(fields: dict[str, Any], prefix: str) -> Iterator[str]:
     for name, value in fields.items():
         if isinstance(value, dict):
             yield from _assignments(value, f"{prefix}{name}.")
+        elif prefix == "metadata.annotations." and value is not None:
+            yield f"{prefix}{name}=..."
         else:
-            text = json.dumps(value, separators=(",", ":"))
+            text = _brief(name, value)
             yield f"{prefix}{name}={text[:_VALUE_WIDTH]}{'...' * (len(text) > _VALUE_WIDTH)}"
+
+
+def _brief(name: str, value: Any) -> str:
+    if name == "conditions" and value:
+        return ",".join(str(each.get("reason")) for each in value)
+    return json.dumps(value, separators=(",", ":"))

@@ -14,7 +14,8 @@ from seatrial.cluster.api.transport import CutError, SilenceError
 from seatrial.cluster.ports import UnavailableError
 from seatrial.errors import SeatrialError
 from seatrial.federate.remote import HUB, MixUpError, Remote
-from seatrial.kube.objects import Obj, key_of
+from seatrial.kube.objects import Obj, edited, key_of
+from seatrial.transfer.minimal import minimal
 
 PROBE_EVERY_SECONDS = 2.0
 RETRY_SECONDS = (0.5, 10.0)
@@ -95,7 +96,9 @@ class Feed:
     async def _follow(self) -> None:
         transport = self._remote.client.transport
         collections = [
-            Collection(transport, resource, None, None, None, with_managers=resource.kind not in _NUMEROUS)
+            Collection(transport, resource, None, None, _trimmed)
+            if resource.kind in _NUMEROUS
+            else Collection(transport, resource, None, None, None, with_managers=True)
             for resource in self._resources
         ]
         lists = await together(collection.relist() for collection in collections)
@@ -127,3 +130,9 @@ class Feed:
         async with aclosing(collection.watch(lambda: None)) as differences:
             async for difference in differences:
                 self._report(difference)
+
+
+def _trimmed(obj: Obj) -> Obj:
+    """Pods and nodes are most of a member's bytes, and are only asked about room."""
+    kept = edited(minimal(obj), "status", images=None)
+    return edited(kept, "metadata", resourceVersion=obj["metadata"]["resourceVersion"])

@@ -18,7 +18,8 @@ PATH = f"/apis/coordination.k8s.io/v1/namespaces/{NAMESPACE}/leases/{NAME}"
 SAFE_SHARE = 2 / 3
 """The part of the Lease's duration for which its holder goes on writing. The rest lets its last writes land."""
 _TRIES_PER_DURATION = 7.5
-_RELEASE_SECONDS = 2.0
+_SHORTEST_TRY_SECONDS = 2.0
+_RELEASE_SECONDS = 5.0
 
 
 class Lease:
@@ -69,7 +70,10 @@ class Lease:
         while True:
             await asyncio.sleep(self._seconds / _TRIES_PER_DURATION)
             try:
-                await self.try_for()
+                await self._hub.client.transport.sign_in()
+                # A request that hangs must leave time for another.
+                async with self._hub.within(max(self._seconds * SAFE_SHARE / 2, _SHORTEST_TRY_SECONDS)):
+                    await self.try_for()
                 self.problem = None
             except SeatrialError as error:
                 self.problem = str(error)
@@ -86,7 +90,6 @@ class Lease:
         return time.monotonic() - self._seen_at >= self._seen_seconds
 
     async def _read(self) -> Obj:
-        await self._hub.client.transport.sign_in()
         try:
             return await self._hub.ask(Request("GET", PATH))
         except ApiError as error:

@@ -19,8 +19,8 @@ from seatrial.kube.kinds import (
     MEMBER_CLUSTER,
 )
 
-FIRST_ANSWER_SECONDS = 15.0
-"""How long the hub has to answer at the start."""
+FIRST_ANSWER_SECONDS = 3.0
+"""How long a silent member holds up the start. A dry run has only one look, so it waits for the verdict."""
 _CENTRALISED = "an ordinary HPA with the label federatedhpa.karmada.io/enabled"
 NOT_RUN = {
     FEDERATED_HPA: f"federate does not run it; use {_CENTRALISED}",
@@ -50,7 +50,7 @@ class HubPlan:
 
 
 def prepare(hub: Remote, members: Mapping[str, Remote], settings: Settings, journal: Journal) -> HubPlan:
-    _identify(hub, members, journal)
+    _identify(hub, members, journal, PROBE_SECONDS if settings.dry_run else FIRST_ANSWER_SECONDS)
     check = HubCheck(hub.client, journal.say)
     karmada = check.is_karmada() if settings.karmada is None else settings.karmada
     if not settings.force:
@@ -73,19 +73,19 @@ def prepare(hub: Remote, members: Mapping[str, Remote], settings: Settings, jour
     return HubPlan(karmada, present, absent) if settings.dry_run else HubPlan(karmada, present + absent, [])
 
 
-def _identify(hub: Remote, members: Mapping[str, Remote], journal: Journal) -> None:
+def _identify(hub: Remote, members: Mapping[str, Remote], journal: Journal, seconds: float) -> None:
     """A member that does not answer now is identified when it does, before it is written to."""
     for remote in (hub, *members.values()):
         remote.claim(remote.address)
     try:
-        hub.client.run(hub.probe(FIRST_ANSWER_SECONDS))
+        hub.client.run(hub.probe())
     except SeatrialError as error:
         hint = ". deploy/federate-hub.yaml has the rules that federate needs"
         raise SeatrialError(f"the hub: {error}{hint if getattr(error, 'status', 0) == 403 else ''}") from None
     probes = {member: member.client.start(member.probe()) for member in members.values()}
-    wait(probes.values(), PROBE_SECONDS + 1)
+    wait(probes.values(), seconds)
     for member, probe in probes.items():
-        failure = probe.exception() if probe.done() else SeatrialError("signing in has not ended")
+        failure = probe.exception() if probe.done() else SeatrialError(f"{member.server} has not answered yet")
         if isinstance(failure, MixUpError):
             raise failure
         if failure:

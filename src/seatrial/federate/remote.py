@@ -11,7 +11,7 @@ from seatrial.errors import InputError
 from seatrial.kube.objects import Obj
 
 HUB = "hub"
-PROBE_SECONDS = 4.0
+PROBE_SECONDS = 10.0
 """A server that takes longer than this over one small object is out of reach."""
 
 
@@ -33,8 +33,8 @@ class Remote:
         self._identities = identities
         self._identity: str | None = None
 
-    async def ask(self, request: Request, seconds: float = PROBE_SECONDS) -> Obj:
-        async with self.within(seconds):
+    async def ask(self, request: Request) -> Obj:
+        async with self.within(PROBE_SECONDS):
             return await self.client.transport.ask(request)
 
     @asynccontextmanager
@@ -45,10 +45,10 @@ class Remote:
         except TimeoutError:
             raise SilenceError(f"{self.server} did not answer within {seconds:.0f} s") from None
 
-    async def probe(self, seconds: float = PROBE_SECONDS) -> None:
+    async def probe(self) -> None:
         """A cluster is known by the UID of kube-system, since one may have many addresses."""
         await self.client.transport.sign_in()
-        identity = (await self.ask(Request("GET", "/api/v1/namespaces/kube-system"), seconds))["metadata"]["uid"]
+        identity = (await self.ask(Request("GET", "/api/v1/namespaces/kube-system")))["metadata"]["uid"]
         if self.name == HUB and self._identity not in (None, identity):
             raise MixUpError(
                 f"the hub at {self.server} has been replaced by another cluster. The members were left as they are; "
