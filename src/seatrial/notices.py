@@ -53,9 +53,6 @@ class Notices:
         elif text in self._suspected:
             self._suspected[text][1].pop(example, None)
 
-    def is_muted(self, kind: type[IfOpenEnded | IfBuiltIn]) -> bool:
-        return self._muted.get(kind, False)
-
     def texts(self) -> list[str]:
         standing = {
             text: _Cases(unit, len(examples), list(examples)[:EXAMPLES_SHOWN])

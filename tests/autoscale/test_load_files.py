@@ -32,7 +32,8 @@ def steps(*sources):
     "text",
     [
         "timestamp,value\n2014-04-10 00:04:00,94.0\n2014-04-10 00:09:00,1234.5\n2014-04-10 00:19:00,0",
-        "\ufeffRequests, April\r\n\r\nZeit;Wert\r\n10.04.2014 00:04;94\r\n10.04.2014 00:09;1234,5\r\n;\r\n10.04.2014 00:19;0\r\n",
+        "\ufeffRequests, April\r\n\r\nZeit;Wert\r\n10.04.2014 00:04;94\r\n"
+        "10.04.2014 00:09;1234,5\r\n;\r\n10.04.2014 00:19;0\r\n",
         "Time\tRequests\n1397088540\t1234.5\n1397088240\t94\n1397088840\tNaN\n1397089140\t0\n".encode("utf-16"),
         "value,host,time (min)\n94,a,0\n1234.5,a,5\n0,a,15\n",
         "at,cpu\n0s,94\n5m,1234500m\n15m,0\n",

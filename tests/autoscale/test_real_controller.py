@@ -62,6 +62,12 @@ CASES = {
         {"scaleUp": rules(0, ("Percent", 50, 1)), "scaleDown": rules(0, ("Percent", 30, 1), ("Pods", 4, 1))},
         pause=1.05,
     ),
+    "forgotten-changes": Case(
+        metric(),
+        ["4", "4", "4", "0.1", "0.1"],
+        {"scaleUp": rules(0, ("Pods", 3, 1)), "scaleDown": rules(0, ("Pods", 1, HALF_HOUR))},
+        pause=1.05,
+    ),
     "windows": Case(metric(), ["2", "0.3", "0.1", "2"], {"scaleUp": rules(HOUR), "scaleDown": AT_ONCE}),
     "no-way-down": Case(metric(), ["0.8", "0.1", "0.9"], {**FREE, "scaleDown": rules(0, select="Disabled")}),
     "stragglers": Case(metric(), ["0.6", "0.8", "1.3", "0.4", "0.1", "0.5"], FREE, 2, 1),

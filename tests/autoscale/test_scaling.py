@@ -150,6 +150,7 @@ def test_what_only_comes_later_is_not_warned_of():
         (hpa(behavior={"scaleUp": rules(3601)}), "from 0 to 3600"),
         ({**hpa(), "apiVersion": "autoscaling/v1"}, "autoscaling/v1 has no spec.metrics"),
         (load(), "has no series"),
+        (load(cpu=[{"at": None, "value": 1}]), "at is missing"),
         (load(cpu=[{"at": "soon", "value": 1}]), r"spec.cpu\[0\].at"),
         (load(cpu=points({0: -1})), "zero or more"),
         (load(cpu="1", target={"kind": "deploy", "name": "web"}), "spec.target.kind"),

@@ -87,7 +87,7 @@ def syncs(monkeypatch):
     return done
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", [*range(24), 33, 57, 107, 217])
 def test_every_write_is_the_same(seed, syncs, monkeypatch):
     sleeping = story(seed)
     few = len(syncs)

@@ -78,5 +78,5 @@ def _follow_metrics(decision: Decision, spec: Spec, scene: Scene, history: Histo
         rising = spec.behavior is not None and winner.replicas >= current
         decision.reasons[ABLE] = "ScaleUpStabilized" if rising else "ScaleDownStabilized"
     decision.desired, decision.reasons[LIMITED] = history.limited(now, spec, current, wanted)
-    if decision.desired != winner.replicas:
+    if not decision.desired == wanted == winner.replicas:
         decision.until = min(decision.until, history.next_expiry(now, spec.behavior))

@@ -23,9 +23,15 @@ class History:
         self._proposals[replicas] = time
 
     def note_change(self, now: int, behavior: Behavior | None, change: int) -> None:
-        if behavior is not None:
-            oldest = now - max((each.period for rules in behavior for each in rules.policies), default=0)
-            self._changes = [*(each for each in self._changes if each[0] > oldest), (now, change)]
+        """The real controller overwrites a change too old for its own direction, though the other might count it."""
+        if behavior is None:
+            return
+        oldest = now - max((each.period for each in behavior[change < 0].policies), default=0)
+        spent = [at for at, (time, each) in enumerate(self._changes) if time <= oldest and each * change > 0]
+        if spent:
+            self._changes[spent[-1]] = now, change
+        else:
+            self._changes.append((now, change))
 
     def stabilized(self, now: int, behavior: Behavior | None, current: int, proposal: int) -> int:
         up, down = _windows(behavior)

@@ -1,6 +1,8 @@
 """The fields of autoscalers, and of the objects that give them usage."""
 
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 from seatrial.errors import InputError
 from seatrial.kube.kinds import (
@@ -28,10 +30,13 @@ from seatrial.kube.pod_fields import (
 from seatrial.kube.shapes import Choice, Integer, ListOf, MapOf, Record, Shape, Strays, Text
 from seatrial.kube.times import parse_duration, resolve_moment
 
+_NOTHING = Annotated[str, Meta(pattern="(?!)")]
+"""The fast type of a shape whose every value must be parsed."""
+
 
 class _Duration(Text):
     def fast_type(self, strict: bool) -> Any:
-        return None  # No value passes without being parsed.
+        return _NOTHING
 
     def repaired(self, value: Any, path: str, strays: Strays) -> Any:
         try:
@@ -71,7 +76,7 @@ class _LoadSpec(Record):
     """A series that stands beside `cpu` under another name is moved into `metrics`."""
 
     def fast_type(self, strict: bool) -> Any:
-        return None
+        return _NOTHING
 
     def repaired(self, value: Any, path: str, strays: Strays) -> Any:
         if isinstance(value, dict) and isinstance(named := value.get("metrics") or {}, dict):

@@ -41,7 +41,7 @@ _IN_ORDER = (
 )
 KINDS = {kind.name: kind for kind in _IN_ORDER}
 WORKLOADS = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job", "CronJob")
-SCALABLE = WORKLOADS[:4]
+SCALABLE = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet")
 HPA = "HorizontalPodAutoscaler"
 LOAD = "Load.seatrial.io"
 OUTAGE = "Outage.seatrial.io"
