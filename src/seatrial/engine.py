@@ -12,7 +12,13 @@ from seatrial.autoscale.outages import Outages, Part
 from seatrial.backend_options import RealBackend
 from seatrial.cluster.clock import VirtualClock
 from seatrial.errors import InputError
-from seatrial.kube.kinds import CLUSTER_PROPAGATION_POLICY, CRON_FEDERATED_HPA, FEDERATED_HPA, PROPAGATION_POLICY
+from seatrial.kube.kinds import (
+    CLUSTER_PROPAGATION_POLICY,
+    CRON_FEDERATED_HPA,
+    FEDERATED_HPA,
+    OUTAGE,
+    PROPAGATION_POLICY,
+)
 from seatrial.kube.objects import Obj
 from seatrial.kube.times import SECOND, Moment, format_duration, format_time_exact, resolve_moment
 from seatrial.notices import IfBuiltIn, IfOpenEnded, Notices
@@ -226,9 +232,15 @@ class Engine:
     def _run_alone(self, site: Site) -> None:
         self.site = self._world = site
         self.outages = Outages(self.clock, self.start, self.notices, (), self._on_outage)
-        self.outages.read(site.cluster)
+        if self.plan.as_recorded:
+            site.cluster.watch(OUTAGE, self._on_idle_outage)
+        else:
+            self.outages.read(site.cluster)
         for kind in _OF_A_HUB:
             site.cluster.watch(kind, self._on_hub_object)
+
+    def _on_idle_outage(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        self.notices.say("with --as-recorded, Outages have no effect")
 
     def _on_hub_object(self, key: str, old: Obj | None, new: Obj | None) -> None:
         if new and not old:

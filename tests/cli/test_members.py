@@ -52,3 +52,12 @@ def test_in_the_example_only_the_distributed_design_scales_while_the_hub_is_down
         for words in map(str.split, done.stdout.splitlines())
     }
     assert (totals["7m"], totals["27m"], totals["32m"]) == ([12, 12], [42, 12], [42, 42])
+
+
+def test_columns_are_those_of_the_members_tables_and_new_pods_may_be_piped_in(seatrial, tmp_path):
+    written(tmp_path, hub=[{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop"}}])
+    for name, size in (("east", 1), ("west", 4)):
+        (tmp_path / f"{name}.csv").write_text(f"name,brawn,memory\nn1,{size},8Gi\n")
+    words = ["hub.json", "--member=east=east.csv", "--member=west=west.csv", "--column=cpu=brawn", "-f", "-", "-ojson"]
+    entries = json.loads(seatrial("explain", *words, input=json.dumps(pod("new", 2))).stdout)
+    assert [(each["cluster"], each["node"]) for each in entries] == [("east", None), ("west", "n1")]

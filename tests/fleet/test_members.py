@@ -5,7 +5,7 @@ import pytest
 import seatrial
 from seatrial import InputError, RealBackend, Simulation
 from seatrial.simulation import engine_of
-from tests.support.fleets import births, deployment, fleet, hpa, load, node, outage, pod, policy
+from tests.support.fleets import births, deployment, fleet, hpa, load, node, outage, pod, policy, sizes
 
 
 def test_each_member_schedules_its_own_pod_of_one_name():
@@ -148,3 +148,12 @@ def test_a_new_pod_is_asked_about_in_each_member_after_the_last_event_of_any():
 def test_mistakes_are_named(options, message):
     with pytest.raises(InputError, match=message):
         Simulation([node()], **options)
+
+
+def test_the_share_of_a_lost_member_moves_only_if_asked():
+    shared = hpa(8)
+    shared["metadata"] |= {"labels": {"federatedhpa.karmada.io/enabled": "true"}}
+    hub = [deployment(4), policy(), shared, load({0: 1, 100: 9, 900: 9}), outage("cluster/west", 60)]
+    kept, moved = (sizes(fleet(hub, failover_after=delay).run(), "east") for delay in (None, "5m"))
+    assert (max(kept.values()), max(moved.values())) == (4, 8)
+    assert min(time for time, size in moved.items() if size > 4) >= 360

@@ -144,3 +144,11 @@ def test_lint_checks_an_outage_without_knowing_the_members():
     assert lint([outage("member/east", "1m", "2m"), outage("hub")]) == []
     (finding,) = lint([outage("hub", "2m", "1m")])
     assert (finding.severity, "later than spec.from" in finding.message) == ("error", True)
+
+
+def test_what_was_recorded_has_no_outages():
+    sources = [RISE, outage("metrics/east", 10, 20)]
+    for simulation in (Simulation([node(), *sources], as_recorded=True), fleet(sources, as_recorded=True)):
+        summary = simulation.run().summary
+        assert "outages" not in summary
+        assert any("Outages have no effect" in text for text in summary["warnings"])
