@@ -1,16 +1,19 @@
 """Frozen states of a run, from which any moment can be reached without starting over."""
 
+import gc
+import gzip
+import io
+import pickle
 import threading
 import time
-import zlib
 from collections.abc import Callable
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from seatrial.server.run import Journalled, Run
 
 MAX_CHECKPOINT_BYTES = 512 << 20
 _LEAST_WORK_BETWEEN = 0.2
-_WORK_PER_COST = 4
+_WORK_PER_COST = 6
 """A checkpoint is taken once the work since the last is this many times what that one cost."""
 
 
@@ -24,7 +27,13 @@ class Checkpoint(NamedTuple):
     state: bytes
 
     def thawed(self, journal: tuple[Journalled, ...]) -> Run:
-        run = cast(Run, Run.thawed(zlib.decompress(self.state)))
+        collecting = gc.isenabled()
+        gc.disable()  # It would scan the growing heap again and again.
+        try:
+            run: Run = pickle.load(gzip.GzipFile(fileobj=io.BytesIO(self.state)))
+        finally:
+            if collecting:
+                gc.enable()
         run.journal = journal
         return run
 
@@ -44,7 +53,7 @@ class Checkpoints:
 
     def take(self, run: Run) -> None:
         began = time.thread_time()
-        state = zlib.compress(run.frozen(), 1)
+        state = _frozen(run)
         arrivals = {name: tap.site.arrivals.count for name, tap in run.taps.items()}
         taken = Checkpoint(run.opened, run.now, run.applied, run.work, arrivals, time.thread_time() - began, state)
         with self._lock:
@@ -81,3 +90,11 @@ class Checkpoints:
             inner = range(2, len(kept) - 1)
             del kept[min(inner, key=lambda at: kept[at + 1].work - kept[at - 1].work, default=2)]
         self._kept = kept
+
+
+def _frozen(run: Run) -> bytes:
+    """As a stream, since `pickle.dumps` would keep all other threads waiting until it is done."""
+    packed = io.BytesIO()
+    with run.working(), gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=1) as stream:
+        pickle.dump(run, stream, pickle.HIGHEST_PROTOCOL)
+    return packed.getvalue()

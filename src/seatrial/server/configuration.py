@@ -43,6 +43,7 @@ _DEFAULTS: Obj = {
     "podInitialBackoffSeconds": 1,
     "podMaxBackoffSeconds": 10,
 }
+_SCHEDULING_FIELDS = ("parallelism", "percentageOfNodesToScore", "podInitialBackoffSeconds", "podMaxBackoffSeconds")
 _PATH_KEY = re.compile(
     r"(?i).*(file|path|dir|directory|folder|config|command|script|socket|address|url|host|endpoint)s?"
 )
@@ -95,24 +96,22 @@ class Reconfigure:
             from seatrial.server.real import restart_scheduler
 
             restart_scheduler(run.real, self.config)
-        run.reconfigure(self.config)
-        for text in self.warnings:
-            run.notices.say(text)
+        run.reconfigure(self.config, self.warnings)
 
 
-def with_posted_profiles(run: Run, posted: Obj) -> Obj:
+def posted_change(run: Run, posted: Obj, allowed: Collection[str]) -> Reconfigure:
     """Only `profiles` and `extenders` are taken, as in kube-scheduler-simulator."""
     if posted.get("kind", KIND) != KIND:
         raise InputError(f"{BODY} holds a {str(posted['kind'])[:60]}, not a {KIND}")
     kept = {name: value for name, value in run.config.document.items() if name not in ("profiles", "extenders")}
     checked({name: None for name in posted if not name.endswith("BindAddress")}, CONFIGURATION)
-    if ignored := [name for name in _DEFAULTS if name.startswith("p") and name in posted]:
-        present = defaulted(run.config)
-        if changed := [name for name in ignored if posted[name] not in (None, present[name])]:
-            text = "Only profiles and extenders are taken from a posted configuration, so these stay as they were"
-            run.notices.say(f"{text}: {', '.join(changed)}")
     taken = {name: posted[name] for name in ("profiles", "extenders") if posted.get(name) is not None}
-    return {**kept, **taken, "apiVersion": posted.get("apiVersion") or None}
+    change = checked_change(run, {**kept, **taken, "apiVersion": posted.get("apiVersion") or None}, allowed)
+    present = defaulted(run.config)
+    if ignored := [name for name in _SCHEDULING_FIELDS if posted.get(name) not in (None, present[name])]:
+        text = "Only profiles and extenders are taken from a posted configuration, so these stay as they were"
+        change.warnings.append(f"{text}: {', '.join(ignored)}")
+    return change
 
 
 def checked_change(run: Run, document: Obj, allowed: Collection[str]) -> Reconfigure:

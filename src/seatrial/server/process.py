@@ -22,6 +22,8 @@ from seatrial.server.opening import Opener
 from seatrial.server.session import Session
 from seatrial.server.settings import Settings
 
+_IDLE_SECONDS = 75
+"""Longer than clients keep a connection, so that none is closed under a request."""
 _PATIENCE_SECONDS = 2
 """How long requests that are under way may hold up the end."""
 
@@ -41,6 +43,7 @@ def serve(plan: Plan, settings: Settings, on_ready: Callable[[str, dict[str, Any
             ws="none",
             proxy_headers=False,
             server_header=False,
+            timeout_keep_alive=_IDLE_SECONDS,
         )
         link = _link(listener, settings.token)
         server = _Server(config, session, lambda: on_ready(link, session.state()), stack.close)

@@ -35,6 +35,8 @@ class Run(Engine):
     is_live = False
 
     def __init__(self, plan: Plan) -> None:
+        self._config_warnings: list[str] = []
+        self._outdated_warnings: set[str] = set()
         super().__init__(plan)
         self.notices.mute(IfOpenEnded, True)
         self.journal: tuple[Journalled, ...] = ()
@@ -71,6 +73,10 @@ class Run(Engine):
     def writes(self) -> int:
         return sum(tap.count for tap in self.taps.values())
 
+    def warnings(self) -> list[str]:
+        """Without those about a configuration that has since been replaced."""
+        return [text for text in self.notices.texts() if text not in self._outdated_warnings]
+
     def tap(self, cluster: str | None = None) -> Tap:
         """That of a member, or else of the only or the first cluster."""
         if not cluster:
@@ -88,12 +94,16 @@ class Run(Engine):
         """As `tap`, but also the hub."""
         return self.fleet.hub if self.fleet and cluster == HUB else self.tap(cluster).site
 
-    def reconfigure(self, config: SchedulerConfig) -> None:
+    def reconfigure(self, config: SchedulerConfig, warnings: list[str]) -> None:
         """Of every cluster."""
         for site in self.sites.values():
             site.scheduler.reconfigure(config)
         self.config, self._member_configs = config, dict.fromkeys(self._member_configs, config)
         self._asked_others |= bool(config.extenders)
+        self._outdated_warnings = self._outdated_warnings.union(self._config_warnings).difference(warnings)
+        self._config_warnings = warnings
+        for text in warnings:
+            self.notices.say(text)
 
     def moment_after(self, seconds: float) -> int:
         """Where a running clock goes next."""
@@ -126,6 +136,12 @@ class Run(Engine):
         super().settle()
         if self._real_results:
             self._real_results.collect()
+
+    def _load_config(self, *args: Any, **options: Any) -> SchedulerConfig:
+        before = self.notices.texts()
+        config = super()._load_config(*args, **options)
+        self._config_warnings += [text for text in self.notices.texts() if text not in before]
+        return config
 
     def _repeat(self, due: Journalled) -> None:
         self.clock.now = due.time

@@ -272,7 +272,7 @@ class Session:
 
     def _publish(self) -> None:
         self._ended = self.history.is_at_end()
-        self._warnings = [*self._opener.warnings, *self.history.run.notices.texts()]
+        self._warnings = [*self._opener.warnings, *self.history.run.warnings()]
         for cluster in list(self._versions) if self.streams else ():
             self.versions(cluster)
         self._touch()
