@@ -15,6 +15,9 @@ from seatrial.plan import Plan
 Choices = dict[str, str | None]
 _FLAGS = {"binaries": "--scheduler-binary", "node_sets": "--nodes", "configs": "--scheduler-config"}
 """Where no option is given twice, the first of these that is given at all makes the difference."""
+_AS_RECORDED = (
+    "recorded waits include the time that scheduling takes, and pods.preempted counts only a replay's victims"
+)
 _REPLACED = (
     "the nodes of {} take the place of the sources' own: their DaemonSet and static pods are left out, their other "
     "pods are placed afresh, and volumes that only they can reach are of no use"
@@ -68,8 +71,9 @@ def _side(plan: Plan, choices: Choices, differing: list[str], options: dict[str,
         "configs": config or "the sources' configuration, or the default",
     }
     shown = [names[name] for name in _FLAGS if name in differing or choices[name]]
-    name = "as recorded" if plan.as_recorded else ", ".join(shown)
-    return Side(name, repacked(plan) if options["repack"] else plan, (_REPLACED.format(nodes),) * replaced)
+    if plan.as_recorded:
+        return Side("as recorded", plan, (_AS_RECORDED,))
+    return Side(", ".join(shown), repacked(plan) if options["repack"] else plan, (_REPLACED.format(nodes),) * replaced)
 
 
 def _is_word(value: str, word: str) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from seatrial import __version__
 from seatrial.analysis.compare import wording
 from seatrial.analysis.compare.gates import Gate
-from seatrial.analysis.compare.noise import exceeds_noise
+from seatrial.analysis.compare.noise import FEWEST_SEEDS, exceeds_noise
 from seatrial.analysis.compare.parting import Pod, first_difference, view_of
 from seatrial.analysis.compare.runs import FirstRun, first_run, further_runs
 from seatrial.analysis.decisions import Entry
@@ -22,6 +22,7 @@ from seatrial.plan import Plan
 from seatrial.results.units import seconds
 from seatrial.scheduler.config_loader import load_config
 
+_SLIGHT = 0.005
 _LOWER_IS_BETTER = (
     *("wait_seconds.", "pods.pending", "pods.preempted", "pods.displaced"),
     *("nodes_in_use.", "nodes_occupied.", "node_hours", "stranded.", "zone_imbalance."),
@@ -71,7 +72,7 @@ def compare(
         "a": _about(sides[0], a.reading),
         "b": _about(sides[1], b.reading),
         "seeds": list(seeds),
-        "different": any(row["verdict"] not in ("same", "noise") for row in figures.values()),
+        "different": any(row["verdict"] not in ("same", "noise", "unclear") for row in figures.values()),
         **{verdict: [name for name in names if figures[name]["verdict"] == verdict] for verdict in ("better", "worse")},
         "figures": figures,
         "first_difference": _parting(a, b),
@@ -111,13 +112,19 @@ def _figure(name: str, runs: list[Figures]) -> dict[str, Any]:
     if sorted(first) == sorted(second):
         verdict = "same"
     elif not exceeds_noise(first, second):
-        verdict = "noise"
-    elif name.startswith(_LOWER_IS_BETTER):
+        apart = a["max"] < b["min"] or b["max"] < a["min"]
+        verdict = "unclear" if apart or len(first) < FEWEST_SEEDS else "noise"
+    elif name.startswith(_LOWER_IS_BETTER) and not _is_slight(name, a["mean"], b["mean"]):
         verdict = "better" if b["mean"] < a["mean"] else "worse"
     else:
         verdict = "lower" if b["mean"] < a["mean"] else "higher"
     ratio = b["mean"] / a["mean"] if a["mean"] else None
     return {"a": a, "b": b, "difference": round(b["mean"] - a["mean"], 12), "ratio": ratio, "verdict": verdict}
+
+
+def _is_slight(name: str, a: float, b: float) -> bool:
+    """One more pending pod is never slight."""
+    return not name.startswith("pods.") and abs(a - b) < _SLIGHT * max(a, b)
 
 
 def _spread(values: list[float]) -> dict[str, Any]:
@@ -127,12 +134,15 @@ def _spread(values: list[float]) -> dict[str, Any]:
 
 
 def _parting(a: FirstRun, b: FirstRun) -> dict[str, Any] | None:
-    found = first_difference(a.decisions, b.decisions)
+    found = first_difference(a.decisions, b.decisions, timed=not a.plan.as_recorded)
     if found is None:
         return None
     pod, time, choices = found
     nodes = list(dict.fromkeys(choice.node for choice in choices if choice))
-    views = [view_of(_explained(run, pod, time), choice, nodes) for run, choice in zip((a, b), choices, strict=True)]
+    views = [
+        view_of(_explained(run, pod, choice.time if choice else time), choice, nodes)
+        for run, choice in zip((a, b), choices, strict=True)
+    ]
     return {
         "pod": pod[0],
         "time": seconds(time - parse_time(a.reading.summary["start"])),

@@ -42,7 +42,7 @@ class Gate:
             "a": first,
             "b": second,
             "failed": _OPERATORS[self.operator](ratio if self.is_ratio else second, self.limit),
-            "within_noise": self.is_ratio and row["verdict"] == "noise",
+            "within_noise": self.is_ratio and row["verdict"] in ("noise", "unclear"),
         }
 
 

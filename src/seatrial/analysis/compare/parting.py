@@ -9,7 +9,6 @@ from seatrial.engine import Engine
 from seatrial.kube.objects import EMPTY, Obj, annotations_of
 from seatrial.kube.pods import SOURCE_NAME, node_of
 from seatrial.notices import counted
-from seatrial.results.units import span
 
 Pod = tuple[str, int]
 """A name, and how many pods had it before."""
@@ -58,16 +57,22 @@ class _Follower:
             self._count += 1
 
 
-def first_difference(first: Decisions, second: Decisions) -> tuple[Pod, int, list[Choice | None]] | None:
-    """The pod, the time, and what each side chose for it then; None for a side that left it waiting."""
+def first_difference(
+    first: Decisions, second: Decisions, *, timed: bool
+) -> tuple[Pod, int, list[Choice | None]] | None:
+    """The pod, the time, and what each side chose for it then; None for a side that left it waiting.
+
+    Unless `timed`, only the nodes count: a recorded decision is always a moment later than a simulated one.
+    """
     found = []
     for pod in first.of_pod.keys() | second.of_pod.keys():
-        for pair in zip_longest(first.of_pod.get(pod, ()), second.of_pod.get(pod, ()), fillvalue=(0, None)):
-            if pair[0][1] != pair[1][1]:
+        sides = ([each for each in run.of_pod.get(pod, ()) if timed or each[1].binds] for run in (first, second))
+        for pair in zip_longest(*sides, fillvalue=(0, None)):
+            a, b = choices = [choice for _, choice in pair]
+            if not (a and b and a.node == b.node and (a == b or not timed)):
                 time, rank = min((choice.time, rank) for rank, choice in pair if choice)
-                found.append(
-                    (time, rank, pod, [choice if choice and choice.time == time else None for _, choice in pair])
-                )
+                then = [choice if choice and (choice.time == time or not timed) else None for choice in choices]
+                found.append((time, rank, pod, then))
                 break
     if not found:
         return None
@@ -113,8 +118,7 @@ def _why(entry: Entry, choice: Choice | None, standings: dict[str, Any]) -> str:
     own, lead = standings[choice.node], f"puts it on {choice.node}"
     rival, other = next(((node, each) for node, each in standings.items() if node != choice.node), (None, None))
     if other is None:
-        waited = [each["time"] for each in entry.get("attempts", ()) if each["message"]]
-        return f"{lead}, where it fits{f' after waiting since {span(waited[0])}' if waited else ''}."
+        return f"{lead}, which has room for it then."
     if other["filter"]:
         by = f" by {other['filter']['plugin']}" if other["filter"]["plugin"] else ""
         return f"{lead}; {rival} is refused{by}: {'; '.join(other['filter']['reasons'])}."

@@ -127,7 +127,9 @@ def _rows(summary: Summary, rows: list[wording.Row]) -> str:
         f'<td>{escape(row.change)}</td><td class="{row.verdict}">{row.verdict}</td></tr>'
         for row in rows
     )
-    head = "".join(f"<th>{each}</th>" for each in ("Figure", "A", "B", "Each seed, lowest to highest", "B / A", "B is"))
+    head = "".join(
+        f"<th>{each}</th>" for each in ("Figure", "A", "B", "Each seed, lowest to highest", "B / A", "Verdict")
+    )
     return f'<div class="wide"><table class="versus"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
 
 
@@ -198,7 +200,7 @@ def _parting(summary: Summary) -> str:
 
 
 def _scores(nodes: dict[str, Any]) -> str:
-    plugins = dict.fromkeys(plugin for each in nodes.values() for plugin in each["scores"])
+    plugins = sorted({plugin for each in nodes.values() for plugin in each["scores"]})
     if not plugins:
         return ""
     rows = [[plugin, *(str(each["scores"].get(plugin, "-")) for each in nodes.values())] for plugin in plugins]

@@ -48,6 +48,8 @@ def verdict(summary: Summary) -> str:
         return "No difference." if summary["first_difference"] is None else "No difference in any figure."
     if len(summary["seeds"]) < FEWEST_SEEDS:
         return f"The figures differ, but it takes {FEWEST_SEEDS} seeds or more to tell that from tie-break noise."
+    if unclear := [name for name, row in summary["figures"].items() if row["verdict"] == "unclear"]:
+        return f"No clear difference; more seeds may show one in {_joined(unclear[:3])}."
     return "No difference beyond tie-break noise."
 
 
@@ -57,7 +59,7 @@ def rows(summary: Summary, *, every: bool) -> list[Row]:
     if came_bound(summary):
         always.add("nodes_occupied.mean")
     return [
-        _row(name, row, len(summary["seeds"]))
+        _row(name, row)
         for name, row in summary["figures"].items()
         if every or name in always or (row["verdict"] in ("better", "worse") and not _repeats(summary, name))
     ]
@@ -86,7 +88,7 @@ def parting(first: dict[str, Any]) -> str:
 def gate(checked: dict[str, Any]) -> str:
     name = checked["figure"]
     noise = (
-        "; that is within tie-break noise, so try more --seeds" if checked["failed"] and checked["within_noise"] else ""
+        "; that may be tie-break noise, so try more --seeds" if checked["failed"] and checked["within_noise"] else ""
     )
     return f"{checked['condition']}: B has {number(name, checked['b'])}, A {number(name, checked['a'])}{noise}"
 
@@ -99,7 +101,7 @@ def number(name: str, value: float) -> str:
     return f"{value:,.0f}" if value == int(value) else f"{value:,.1f}" if value >= 1 else f"{value:.3g}"
 
 
-def _row(name: str, row: dict[str, Any], seeds: int) -> Row:
+def _row(name: str, row: dict[str, Any]) -> Row:
     cells = []
     for side in (row["a"], row["b"]):
         low, high = number(name, side["min"]), number(name, side["max"])
@@ -109,8 +111,7 @@ def _row(name: str, row: dict[str, Any], seeds: int) -> Row:
         ]
     ratio, difference = row["ratio"], row["difference"]
     change = "" if not difference else f"+{number(name, difference)}" if ratio is None else f"{ratio:,.2f}x"
-    word = "unclear" if seeds < FEWEST_SEEDS and row["verdict"] == "noise" else row["verdict"]
-    return Row(name, cells[0], cells[1], cells[2], cells[3], change, word)
+    return Row(name, cells[0], cells[1], cells[2], cells[3], change, row["verdict"])
 
 
 def _bare(low: str, high: str) -> str:

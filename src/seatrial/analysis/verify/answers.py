@@ -11,11 +11,15 @@ from seatrial.scheduler.external.attempts import Attempt
 from seatrial.scheduler.nodes import Nodes
 from seatrial.scheduler.profile import Decision
 
+_ABSOLUTE = ("NodeResourcesFit", "NodeResourcesBalancedAllocation", "ImageLocality")
 _ABSENT = {"plugin": None, "reasons": ["there is no such node at that time"]}
 
 
 class Answer(ABC):
     """`feasible` are rows of the nodes. `finding` must be called before the cluster changes."""
+
+    may_differ_in_a_sample = False
+    """Whether some scores are relative to the other nodes scored, and the scheduler can be asked about a sample."""
 
     def __init__(self, nodes: Nodes, feasible: Rows, best: Rows) -> None:
         self.feasible = feasible
@@ -59,6 +63,9 @@ class Decided(Answer):
     def __init__(self, nodes: Nodes, decision: Decision) -> None:
         super().__init__(nodes, decision.feasible, decision.best)
         self._decision = decision
+        self.may_differ_in_a_sample = any(
+            name not in _ABSOLUTE and not isinstance(scores, int) for name, _, scores in decision.scores
+        )
 
     @cached_property
     def totals(self) -> Ints:

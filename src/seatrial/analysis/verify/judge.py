@@ -10,7 +10,7 @@ from itertools import islice, takewhile
 
 from seatrial.analysis.verify.bench import Bench
 from seatrial.analysis.verify.sampling import Sampling
-from seatrial.analysis.verify.steps import BOUND, LAG, Binding, Change, Grade, Step, Verdict, nomination_of
+from seatrial.analysis.verify.steps import BOUND, LAG, STALL, Binding, Change, Grade, Step, Verdict, nomination_of
 
 _OVERTAKERS = 24
 _OVERTAKEN = 8
@@ -126,7 +126,7 @@ class Judge:
         """Each kind reaches the recorder on its own connection, and a nomination holds before it is written."""
         changes = [
             step
-            for step in self._soon(binding)
+            for step in self._until(binding.time + LAG)
             if isinstance(step, Change) and step.matters and step.slot[0] != BOUND and not _is_own(step, binding)
         ]
         return self._on_other_states(binding, verdict, changes, backwards=False)
@@ -149,7 +149,9 @@ class Judge:
     def _decide_later(self, binding: Binding, goal: Grade) -> bool:
         """Let bindings that landed after this one come before it, as long as each reaches the goal too."""
         mark = len(self.done)
-        soon = (step for step in self._soon(binding) if isinstance(step, Binding) and step.bound is not None)
+        soon = (
+            step for step in self._until(binding.time + STALL) if isinstance(step, Binding) and step.bound is not None
+        )
         others = (other for other in soon if other.verdict is None and other.may_precede(binding))
         for other in sorted(islice(others, _OVERTAKERS), key=lambda other: (-other.priority, other.number)):
             if (theirs := self._grade(other)).grade <= goal:
@@ -162,7 +164,7 @@ class Judge:
 
     def _decide_sooner(self, binding: Binding, goal: Grade) -> bool:
         """Put it before the latest bindings, if none of them is the worse for it."""
-        recent = takewhile(lambda step: step.time >= binding.time - LAG, islice(reversed(self.done), _STEPS_NEAR))
+        recent = takewhile(lambda step: step.time >= binding.time - STALL, islice(reversed(self.done), _STEPS_NEAR))
         others = takewhile(binding.may_precede, (step for step in recent if isinstance(step, Binding)))
         passed: list[tuple[Binding, Verdict]] = []
         for other in islice(others, _OVERTAKEN):
@@ -194,8 +196,8 @@ class Judge:
             other.verdict = verdict
         return True
 
-    def _soon(self, binding: Binding) -> Iterator[Step]:
-        return takewhile(lambda step: step.time <= binding.time + LAG, islice(self._ahead, _STEPS_NEAR))
+    def _until(self, time: int) -> Iterator[Step]:
+        return takewhile(lambda step: step.time <= time, islice(self._ahead, _STEPS_NEAR))
 
     def _place(self, binding: Binding, verdict: Verdict) -> None:
         binding.verdict = verdict

@@ -11,6 +11,7 @@ from seatrial.cluster.clock import VirtualClock
 from seatrial.cluster.memory import MemoryCluster
 from seatrial.cluster.ports import Clock
 from seatrial.engine import Engine
+from seatrial.kube.kinds import WORKLOADS
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, is_terminating, labels_of
 from seatrial.kube.pods import is_finished, node_of, scheduler_of, unschedulable_message
 from seatrial.kube.resources import requests_of
@@ -120,9 +121,9 @@ class Recorded:
             elif kind == VOLUME and claim_key_of(new) and not claim_key_of(old):
                 if waits_for_consumer(self._cluster.get("StorageClass", class_of(new))):
                     self._assume(claim_key_of(new))
-        matters = old is None or new is None or _essence(kind, old) != _essence(kind, new)
         # A real API server lets too little be taken back, such as a claim's binding.
-        matters = matters and not self._opening and (kind == "Node" or not self._bench.is_real)
+        counts = kind == "Node" or not (self._bench.is_real or kind in WORKLOADS)
+        matters = counts and not self._opening and (not old or not new or _essence(kind, old) != _essence(kind, new))
         self.ahead.append(Change(self.clock.now, (kind, key), old, new, matters))
 
     def _read(self, due: int) -> None:
@@ -228,11 +229,9 @@ def _holds_the_same(old: Obj, new: Obj) -> bool:
 
 
 def _essence(kind: str, obj: Obj) -> tuple[object, ...]:
-    """Without what heartbeats and progress reports change."""
+    """Without what heartbeats change."""
     status = obj.get("status", EMPTY)
     if kind == "Node":
         status = status.get("allocatable"), status.get("images")
-    elif kind in ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "ReplicationController"):
-        return (obj.get("spec", EMPTY).get("selector"),)
     rest = {name: value for name, value in obj.items() if name not in ("metadata", "status")}
     return labels_of(obj), annotations_of(obj), status, rest

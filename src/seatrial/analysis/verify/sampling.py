@@ -43,13 +43,10 @@ class Sampling:
         return (
             _run_around(row, listed, fits, better) >= size * _WHOLE_RUN
             or _run_around(row, self._rows_by_age(), fits, better) >= size * _WHOLE_RUN
-            or self._wins_when_rescored(binding, row, listed, fits, size)
+            or (answer.may_differ_in_a_sample and self._wins_when_rescored(binding, row, listed, fits, size))
         )
 
     def _wins_when_rescored(self, binding: Binding, row: int, order: Rows, fits: Mask, size: int) -> bool:
-        """Some scores are relative to the other nodes of the sample."""
-        if self._bench.is_real:
-            return False
         places = fits.take(order).nonzero()[0]
         own = int((order.take(places) == row).argmax())
         starts = (places.item(own - before) for before in (0, size // 2, size - 1))

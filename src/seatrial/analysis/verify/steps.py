@@ -9,6 +9,8 @@ from seatrial.kube.times import SECOND
 
 LAG = SECOND // 2
 """How far apart a scheduler and the recorder may learn of one change. Bindings closer than this are one burst."""
+STALL = 3 * SECOND
+"""How long a busy API server may hold up a binding while later ones pass it."""
 LONGEST_BACKLOG = 60 * SECOND
 """How long a binding may wait behind others, for the scheduler's request rate, after it was decided."""
 
@@ -68,10 +70,12 @@ class Binding:
 
     def may_precede(self, other: "Binding") -> bool:
         """Whether it can have been decided before one that landed sooner, given how a scheduler's queue works."""
-        if self.ready > other.time or self.time - other.time > LAG:
+        late = self.time - other.time
+        if self.ready > other.time or late > STALL:
             return False
-        in_no_order = self.retried or other.retried or self.ready == other.ready or self.time == other.time
-        return in_no_order or self.number < other.number or self.priority > other.priority
+        if self.priority > other.priority or (self.ready, self.number) < (other.ready, other.number):
+            return late <= LAG or not self.retried
+        return late <= LAG and (self.retried or other.retried or self.ready == other.ready or not late)
 
 
 Step = Change | Binding

@@ -1,0 +1,201 @@
+import json
+import random
+import subprocess
+
+import pytest
+from click.testing import CliRunner
+
+from seatrial import InputError
+from seatrial.analysis.compare import runs
+from seatrial.analysis.compare.gates import parse_gate
+from seatrial.analysis.compare.noise import exceeds_noise
+from seatrial.cli.main import cli
+from tests.support import commands
+from tests.support.browser import chromium, watched_page
+from tests.support.programs import program
+from tests.support.scenes import node, pod, stored, timed
+from tests.support.sources import json_lines, written
+
+
+def invoke(*arguments, status=0):
+    done = CliRunner().invoke(cli, ["compare", *map(str, arguments)], catch_exceptions=False)
+    assert done.exit_code == status, done.output
+    return done
+
+
+def compared(*arguments, status=0):
+    return json.loads(invoke(*arguments, "-o", "json", status=status).stdout)
+
+
+def means(summary, name):
+    return summary["figures"][name]["a"]["mean"], summary["figures"][name]["b"]["mean"]
+
+
+def saved(folder, name, *objects):
+    return written(folder / name, json_lines(*objects))
+
+
+@pytest.fixture
+def packing(shop):
+    return "--scheduler-config", "default", "--scheduler-config", shop.parent / "binpack.yaml"
+
+
+@pytest.fixture
+def small(tmp_path):
+    return saved(tmp_path, "small.json", node("a", 4), node("b", 8), *(pod(f"p{index}") for index in range(4)))
+
+
+def test_bin_packing_uses_fewer_nodes_on_the_shop_recording(shop, packing):
+    summary = compared(shop, *packing)
+    assert "nodes_in_use.mean" in summary["better"]
+    assert summary["verdict"].startswith("B is better on nodes in use")
+    assert summary["figures"]["nodes_occupied.mean"]["verdict"] == "noise"
+    first = summary["first_difference"]
+    assert (first["pod"], first["tie"]) == ("batch/etl-0-p54p2", False)
+    for side, other in ("ab", "ba"):
+        nodes = first[side]["nodes"]
+        assert nodes[first[side]["node"]]["total"] > nodes[first[other]["node"]]["total"]
+        assert "NodeResourcesFit +" in first[side]["why"]
+
+
+def test_repacking_lets_bin_packing_empty_the_nodes_that_came_occupied(tmp_path, packing):
+    pods = [stored(pod(f"p{index}", on=name)) for index, name in enumerate("abc")]
+    source = saved(tmp_path, "dump.json", *map(node, "abcd"), *pods, stored(pod("logs", 0, on="d"), owner="DaemonSet"))
+    assert means(compared(source, *packing), "nodes_occupied.mean") == (3, 3)
+    assert means(compared(source, *packing, "--repack"), "nodes_occupied.mean") == (3, 1)
+
+
+def test_a_configuration_does_not_differ_from_itself(shop):
+    summary = compared(shop, *["--scheduler-config", "default"] * 2, "--seeds", 2, "--fail-if", "pods.moved != 1x")
+    assert (summary["verdict"], summary["different"], summary["first_difference"]) == ("No difference.", False, None)
+    assert {row["verdict"] for row in summary["figures"].values()} == {"same"}
+    assert len(set(summary["figures"]["pods.moved"]["a"]["values"])) == 2
+
+
+def test_noise_is_seldom_taken_for_a_gain_and_a_gain_is_seen():
+    draw = random.Random(0)
+
+    def called_different(shift):
+        samples = ([[draw.gauss(mean, 1) for _ in range(5)] for mean in (0, shift)] for _ in range(300))
+        return sum(exceeds_noise(*pair) for pair in samples)
+
+    assert called_different(0) <= 6
+    assert called_different(4) >= 285
+    assert exceeds_noise([3, 3, 3], [4, 4, 4])
+    assert not exceeds_noise([3], [400])
+
+
+def test_node_sets_take_the_place_of_the_sources_own(tmp_path):
+    pods = stored(pod("old", 3, on="own")), stored(pod("logs", on="own"), owner="DaemonSet"), pod("new", 3)
+    source = saved(tmp_path, "dump.json", node("own", 8), *pods)
+    summary = compared(source, "--nodes", saved(tmp_path, "one.json", node("other", 4)))
+    assert [means(summary, name) for name in ("nodes", "pods.total", "pods.pending")] == [(1, 1), (3, 2), (0, 1)]
+    assert (summary["sources"], summary["worse"][0]) == ([str(source)], "pods.pending")
+    assert "take the place of the sources' own" in summary["warnings"][0]
+
+
+def test_a_side_that_leaves_the_pod_waiting_says_why(tmp_path):
+    jobs = saved(tmp_path, "jobs.json", timed(pod("first", 4), run_for=60), timed(pod("second", 4), create_at=10))
+    one, two = saved(tmp_path, "one.json", node("a")), saved(tmp_path, "two.json", node("a"), timed(node("b"), 5))
+    summary = compared(jobs, "--nodes", two, "--nodes", one, "--fail-if", "wait_seconds.max > 1.1x", status=1)
+    assert means(summary, "wait_seconds.max") == (0, 50)
+    first = summary["first_difference"]
+    assert (first["pod"], first["time"], first["a"]["node"], first["b"]["node"]) == ("default/second", 10, "b", None)
+    assert "1 Insufficient cpu" in first["b"]["why"]
+    assert "holds no node" in invoke(jobs, "--nodes", jobs, status=2).stderr
+
+
+def test_as_recorded_makes_a_what_happened(shop):
+    summary = compared(shop, "--as-recorded", "--seeds", 1)
+    assert (summary["a"]["mode"], summary["b"]["mode"], means(summary, "pods.moved")[0]) == ("as-recorded", "replay", 0)
+    assert summary["first_difference"]["tie"]
+
+
+@pytest.mark.parametrize(
+    ("condition", "a", "b", "failed"),
+    [
+        ("wait_seconds.p95 > 1.1x", 10, 11, False),
+        ("wait_seconds.p95>1.1X", 10, 11.1, True),
+        ("wait_seconds.p95 >= 1.1x", 0, 0, False),
+        ("wait_seconds.p95 > 100x", 0, 0.1, True),
+        ("wait_seconds.p95 > 1m30s", 0, 91, True),
+        ("Wait_Seconds.P95 > 90", 1000, 90, False),
+        ("stranded.cpu > 5%", 0, 0.06, True),
+        ("allocation.cpu.mean < 0.9x", 0.5, 0.44, True),
+    ],
+)
+def test_a_gate_is_a_ratio_to_a_or_an_absolute_value(condition, a, b, failed):
+    gate = parse_gate(condition)
+    assert gate.check({gate.figure: {"a": {"mean": a}, "b": {"mean": b}, "verdict": "worse"}})["failed"] == failed
+
+
+@pytest.mark.parametrize(
+    ("condition", "cause"),
+    [
+        ("wait_seconds.p95", "in quotes"),
+        ("wait_seconds.p99 > 1x", "did you mean wait_seconds.p95"),
+        ("pods.pending > 10%", "write 1.1x"),
+        ("pods.pending > nan", "is no limit"),
+        ("stranded.cpu > 5", "is a share of 1"),
+    ],
+)
+def test_a_bad_gate_is_refused_before_any_source_is_read(condition, cause):
+    with pytest.raises(InputError, match=cause):
+        parse_gate(condition)
+    assert (
+        "--fail-if" in invoke("absent.yaml", "--scheduler-config", "default", "--fail-if", condition, status=2).stderr
+    )
+
+
+def test_a_failed_gate_still_prints_and_writes_the_result(small, packing, tmp_path):
+    gates = "--fail-if", "pods.pending > 0", "--fail-if", "nodes_in_use.mean < 1x"
+    done = invoke(small, *packing, *gates, "--out", tmp_path / "out", status=1)
+    assert "passed  pods.pending > 0" in done.stdout
+    assert done.stderr == "error: --fail-if nodes_in_use.mean < 1x: B has 1, A 2\n"
+    assert "B is better on nodes in use" in (tmp_path / "out" / "report.html").read_text()
+    invoke(small, *packing, "--out", tmp_path / "out")
+    assert "no figure" in invoke(small, *packing, "--fail-if", "stranded.example.com/gpu > 1x", status=2).stderr
+
+
+def test_a_file_that_is_no_comparison_is_kept(small, packing, tmp_path):
+    mine = written(tmp_path / "mine.html", "<!doctype html>\n<!-- seatrial report -->\n")
+    assert "is kept" in invoke(small, *packing, "--out", mine, status=2).stderr
+
+
+def test_it_must_be_told_what_to_compare(small):
+    assert "Say what to compare" in invoke(small, status=2).stderr
+    assert "given 3 times" in invoke(small, *["--scheduler-config", "default"] * 3, status=2).stderr
+
+
+def test_standard_input_serves_every_run(small, packing):
+    words = commands.words("compare", "-", *packing, "-o", "json")
+    done = subprocess.run(words, input=small.read_bytes(), capture_output=True, check=True, timeout=120)
+    assert json.loads(done.stdout) == compared(small, *packing) | {"sources": ["standard input"]}
+
+
+def test_other_processes_give_the_same_result(small, packing, monkeypatch):
+    alone = compared(small, *packing, "--repack")
+    monkeypatch.setattr(runs, "_WORTH_PROCESSES", 0)
+    assert compared(small, *packing, "--repack") == alone
+
+
+@pytest.mark.browser
+def test_the_report_draws_both_sides_on_one_plot_and_shows_names_as_text(tmp_path, packing):
+    pods = [timed(pod(f"p{index}"), create_at=index, delete_at=100) for index in range(4)]
+    invoke(saved(tmp_path, "<i>.json", node("a", 4), node("b", 8), *pods), *packing, "--out", tmp_path / "r.html")
+    url = (tmp_path / "r.html").as_uri()
+    with chromium() as browser, watched_page(browser, url) as page:
+        page.goto(url)
+        page.locator("canvas").last.hover()
+        assert page.locator("#tip").inner_text().splitlines()[1:] == ["A: 2", "B: 1"]
+        assert page.locator(".sources").inner_text().endswith("<i>.json")
+
+
+@pytest.mark.real
+def test_a_binary_is_compared_with_the_built_in_scheduler(small, packing):
+    binaries = "--scheduler-binary", "built-in", "--scheduler-binary", program("kube-scheduler")
+    summary = json.loads(commands.run("compare", small, *packing, *binaries, "--seeds", 1, "-o", "json").stdout)
+    assert means(summary, "nodes_in_use.mean") == (2, 1)
+    first = summary["first_difference"]
+    assert (summary["b"]["scheduler"], first["a"]["node"], first["b"]["node"]) == (str(binaries[3]), "b", "a")
+    assert "ahead of b: NodeResourcesFit +" in first["b"]["why"]
