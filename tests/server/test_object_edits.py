@@ -26,6 +26,7 @@ def test_a_new_pod_is_scheduled_while_the_clock_stands(sandbox):
         (sized_pod("web", "lots"), 400, "lots"),
         (sized_pod("web", spec={"priorityClassName": "none"}), 400, "none"),
         (sized_node("b"), 400, "twice"),
+        (sized_pod("shop/web"), 400, "slash"),
         (sized_node("a"), 409, "already exists"),
         (deployment(2_000_000_000), 400, "at most 150,000"),
     ],
@@ -80,6 +81,13 @@ def test_a_pod_takes_only_the_edits_that_an_api_server_would(sandbox):
     assert "spec.nodeSelector cannot change" in sandbox.expect(422, "PUT", "/objects/pods/web", json=moved)["message"]
     sandbox.expect(400, "PUT", "/objects/pods/web", json=sized_pod("other"))
     sandbox.expect(404, "PUT", "/objects/pods/other", json=sized_pod("other"))
+
+
+def test_an_edit_that_names_no_namespace_is_for_that_of_the_address(sandbox):
+    sandbox.create(sized_pod("web", namespace="shop"))
+    edit = sized_pod("web", labels={"tier": "front"})
+    assert sandbox.expect(200, "PUT", "/objects/pods/web?namespace=shop", json=edit)["metadata"]["labels"]
+    sandbox.expect(400, "PUT", "/objects/pods/web?namespace=shop", json=sized_pod("web", namespace="default"))
 
 
 def test_a_name_can_be_used_again_however_its_pod_went(sandbox):

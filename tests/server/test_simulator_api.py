@@ -180,6 +180,8 @@ def test_an_import_takes_items_without_kinds_and_is_all_or_nothing(sandbox):
     bad = {"metadata": {"name": "bad"}, "spec": {**pod["spec"], "priorityClassName": "none"}}
     before = sandbox.read("/export")
     sandbox.expect(400, "POST", "/import", json={"nodes": [node], "pods": [pod, bad], "schedulerConfig": BINPACK})
+    misspelt = {"node": [node], "pods": [pod], "schedulerConfig": None}
+    assert "did you mean nodes?" in sandbox.expect(400, "POST", "/import", json=misspelt)["message"]
     assert sandbox.read("/export") == before
     sandbox.expect(200, "POST", "/import", json={"nodes": [node], "pods": [pod], "pvs": None, "schedulerConfig": None})
     assert sandbox.placements() == {"web": "a"}

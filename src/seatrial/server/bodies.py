@@ -8,6 +8,7 @@ from seatrial.errors import InputError
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.schema import described
+from seatrial.kube.shapes import nearest
 from seatrial.notices import Notices
 from seatrial.server.refusals import Refusal
 from seatrial.trace.documents import documents_in
@@ -20,6 +21,15 @@ from seatrial.trace.unpacking import Holdings, NotASource, unpacked
 BODY = "the request"
 MAX_REPLICAS = 150_000
 """Pods that the workloads of one request may ask for."""
+EXPORT_LISTS = {
+    "pods": "Pod",
+    "nodes": "Node",
+    "pvs": "PersistentVolume",
+    "pvcs": "PersistentVolumeClaim",
+    "storageClasses": "StorageClass",
+    "priorityClasses": "PriorityClass",
+    "namespaces": "Namespace",
+}
 _numbers = count(1000)
 
 
@@ -36,6 +46,8 @@ def value_in(body: bytes) -> Obj:
 
 def holdings_in(body: bytes, notices: Notices) -> Holdings:
     documents = _documents(body)
+    if len(documents) == 1:
+        _check_export_keys(documents[0])
     try:
         holdings = unpacked(BODY, documents, Intake(next(_numbers), notices, Sharing()), notices)
     except NotASource:
@@ -65,12 +77,24 @@ def _documents(body: bytes) -> list[Document]:
     return list(documents_in(BODY, bytearray(body.removeprefix(codecs.BOM_UTF8))))
 
 
+def _check_export_keys(document: Document) -> None:
+    """A list under a misspelt key would be lost without a word."""
+    keys = document.fields() or {}
+    known = (*EXPORT_LISTS, "schedulerConfig")
+    for key in () if "kind" in keys else keys:
+        if key not in known and (meant := nearest(key, known)):
+            raise InputError(f"{BODY} has the key {key}, which an export does not; did you mean {meant}?")
+
+
 def _check_safe(events: list[Event]) -> None:
     replicas = 0
     for event in events:
         where = f"{event.where}: {described(event.obj)}"
         if kind_of(event.obj).lower().endswith(("kwok.x-k8s.io", "kwok.k8s.io")):
             raise Refusal(403, f"{where}: KWOK's objects hold programs, so they are taken only as a SOURCE at start-up")
+        meta = event.obj["metadata"]
+        if any("/" in part or part in (".", "..") for part in (meta["name"], meta.get("namespace") or "")):
+            raise InputError(f"{where}: a name or namespace cannot have a slash in it, or be only dots")
         replicas += _pods_asked_for(event.obj.get("spec"))
         if replicas > MAX_REPLICAS:
             raise InputError(f"{where}: one request may ask for at most {MAX_REPLICAS:,} replicas")

@@ -9,7 +9,7 @@ from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import RECORDED, Obj, annotations_of, edited, key_of, without_annotations
 from seatrial.notices import Notices
 from seatrial.server.annotations import size_of
-from seatrial.server.bodies import holdings_in
+from seatrial.server.bodies import EXPORT_LISTS, holdings_in
 from seatrial.server.configuration import Reconfigure, checked_change, defaulted
 from seatrial.server.edits import Put
 from seatrial.server.run import Run
@@ -18,21 +18,12 @@ from seatrial.server.versions import Version
 
 MAX_RESULT_BYTES = 24 << 20
 """The result annotations of one answer. Beyond it pods have only their node, so that an export can be imported."""
-_LISTS = {
-    "pods": "Pod",
-    "nodes": "Node",
-    "pvs": "PersistentVolume",
-    "pvcs": "PersistentVolumeClaim",
-    "storageClasses": "StorageClass",
-    "priorityClasses": "PriorityClass",
-    "namespaces": "Namespace",
-}
 
 
 def export(session: Session, cluster: str | None) -> Obj:
     with session.reading() as run:
         current, config = session.versions(cluster).current, run.config
-        lists = {name: list(current[kind].values()) for name, kind in _LISTS.items()}
+        lists = {name: list(current[kind].values()) for name, kind in EXPORT_LISTS.items()}
     # An import marks them again, by their uid.
     exported = {
         name: [without_annotations(obj, RECORDED) for obj in shown(versions) if not _is_built_in(obj)]

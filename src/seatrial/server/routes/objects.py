@@ -6,11 +6,11 @@ from fastapi import APIRouter, Query, Response
 
 from seatrial.errors import InputError
 from seatrial.kube.kinds import ADDED_KINDS, KINDS, kind_of
-from seatrial.kube.objects import EMPTY, Obj, key_of, labels_of
+from seatrial.kube.objects import EMPTY, Obj, edited, key_of, labels_of
 from seatrial.kube.shapes import nearest
 from seatrial.notices import Notices
 from seatrial.plan import HUB
-from seatrial.server.bodies import objects_in
+from seatrial.server.bodies import objects_in, value_in
 from seatrial.server.edits import Delete, Put, as_written, existing
 from seatrial.server.explaining import attempts_at
 from seatrial.server.refusals import Refusal
@@ -113,6 +113,8 @@ def object_routes(session: Session) -> APIRouter:
         notices = Notices()
         events = [as_written(event) for event in objects_in(body, notices)]
         first = events[0].obj
+        if namespace and "namespace" in first["metadata"] and len(events) == 1 and not _names_a_namespace(body):
+            first = events[0].obj = edited(first, "metadata", namespace=namespace)
         kind, key = identify(resource, name, namespace or first["metadata"].get("namespace"))
         if len(events) > 1 or (kind_of(first), key_of(first)) != (kind, key):
             raise InputError(f"the request must hold {kind} {key} alone; its kind, namespace and name cannot change")
@@ -133,6 +135,11 @@ def object_routes(session: Session) -> APIRouter:
         return answer({"objects": [{"kind": kind, "namespace": key.rpartition("/")[0] or None, "name": name}]})
 
     return router
+
+
+def _names_a_namespace(body: bytes) -> bool:
+    written = value_in(body)
+    return "items" in written or bool((written.get("metadata") or EMPTY).get("namespace"))
 
 
 def _named(obj: Obj) -> Obj:
