@@ -2,18 +2,17 @@
 
 const LABELLED = [[168, 96], [148, 88], [132, 78], [118, 66], [104, 58], [92, 52], [84, 48]];
 const SQUARE = [44, 38, 32, 27, 23, 20, 17, 15, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4].map((side) => [side, side]);
+/** For when not even the smallest fit. */
+const SCROLLED = [8, 8];
 const [HEADING, BETWEEN, NARROWEST, TALLEST, MARGIN] = [24, 14, 170, 104, 4];
 
 /** `groups` have a `size` each. Gives {tiles: [{x, y}], headings: [{x, y, width}], width, height, gap, labelled, total}. */
 export function layOut(groups, width, height) {
-  let layout;
-  for (const size of [...LABELLED, ...SQUARE]) {
-    layout = place(groups, width - 2 * MARGIN, size);
-    if (layout.total <= height) break;
-  }
+  const at = (size) => place(groups, width - 2 * MARGIN, size);
+  let layout = at([...LABELLED, ...SQUARE].find((size) => at(size).total <= height) ?? SCROLLED);
   // Labelled tiles grow taller into what is left over.
   for (let taller = layout.height + 4; layout.labelled && taller <= Math.min(layout.width * 0.85, TALLEST); taller += 4) {
-    const next = place(groups, width - 2 * MARGIN, [layout.width, taller]);
+    const next = at([layout.width, taller]);
     if (next.total <= height) layout = next;
   }
   const tiles = layout.headings.flatMap(({ x, y, columns }, index) => Array.from({ length: groups[index].size }, (_, number) => ({

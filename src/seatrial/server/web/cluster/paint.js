@@ -29,7 +29,10 @@ export function paint(context, layout, overview, resource, marks) {
   context.globalAlpha = 1;
   layout.tiles.forEach((tile, index) => {
     const ring = marks.ring(nodes.name[index]);
-    if (ring) outline(context, tile, layout, ring, layout.height < 20 ? 2.5 : 1, 2);
+    if (!ring) return;
+    // Among thousands, a ring needs a clearing to be found.
+    if (layout.height < 20) outline(context, tile, layout, "card", 4, 8);
+    outline(context, tile, layout, ring, layout.height < 20 ? 3 : 1, layout.height < 20 ? 3 : 2);
   });
 }
 

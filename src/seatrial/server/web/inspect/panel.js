@@ -2,18 +2,18 @@
 
 import { fill, h } from "../lib/dom.js";
 import { feed } from "../lib/feed.js";
-import { place } from "../lib/place.js";
+import { linkTo, place } from "../lib/place.js";
 import { run } from "../lib/run.js";
 import { skeleton } from "../lib/widgets.js";
 import { nodeDetail } from "./node.js";
 import { podDetail } from "./pod.js";
 import { queue } from "./queue.js";
 
-/** How long an explanation may take before what is known without it is shown. */
+/** How long an outdated explanation stays, before what is known without a replay takes its place. */
 const PATIENCE_MS = 700;
 
 const element = h("aside.card.side", { "aria-label": "Details" }, skeleton());
-let subject;
+let subject, address;
 /** The latest {data, error} of each route, for the present subject. */
 let answers = {};
 let onDecision = () => {};
@@ -42,13 +42,14 @@ function explain() {
     return;
   }
   const version = `${visits} ${pod.story} ${pod.status === "Pending" && !run.playing && `${run.time} ${run.revision}`}`;
+  loadGlimpse({ pod: pod.pod }, version);
   loadStory({ pod: pod.pod }, version);
   if (version === awaited) return;
   [awaited, answers.stale] = [version, true];
   setTimeout(() => {
     if (awaited !== version || !answers.stale) return;
     delete answers.story;
-    loadGlimpse({ pod: pod.pod }, version);
+    show();
   }, PATIENCE_MS);
 }
 
@@ -69,6 +70,9 @@ function update() {
     show();
     if (place.pod || place.node) scrollTo(0, 0);
   }
+  // The panel's links carry the rest of the address.
+  if (linkTo({}) !== address) show();
+  address = linkTo({});
   const version = `${visits} ${run.revision}`;
   if (place.pod) loadPod({ pod: place.pod }, version);
   else if (place.node) loadNode({ name: place.node }, version);

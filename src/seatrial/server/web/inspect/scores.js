@@ -6,7 +6,7 @@ import { key, pairs, section, tint } from "../lib/widgets.js";
 
 const [SHOWN, MOST] = [6, 100];
 const COLOURED = ["NodeResourcesFit", "NodeResourcesBalancedAllocation", "PodTopologySpread", "NodeAffinity", "InterPodAffinity", "ImageLocality", "TaintToleration", "VolumeBinding"];
-const LABELLED_SHARE = 0.1;
+const LABELLED_SHARE = 0.075;
 
 export const total = (byPlugin) => Object.values(byPlugin).reduce((sum, score) => sum + score, 0);
 

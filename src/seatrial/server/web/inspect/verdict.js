@@ -24,6 +24,7 @@ export function verdict(entry, { trial = false } = {}) {
 function fitting({ feasible, nodes, unchecked }) {
   if (!feasible.length) return "";
   if (!unchecked) return `It fits ${count(feasible.length)} of ${counted(nodes, "node")}.`;
+  if (nodes - unchecked === 1) return `It fits ${feasible[0]}, which was tried first, so the scheduler looked at no other node.`;
   return `It fits ${count(feasible.length)} of the ${counted(nodes - unchecked, "node")} checked; the scheduler stopped there.`;
 }
 

@@ -5,7 +5,8 @@ import { hasTemplate } from "../edit/templates.js";
 import { fill, h } from "../lib/dom.js";
 import { feed } from "../lib/feed.js";
 import { count } from "../lib/format.js";
-import { go, place } from "../lib/place.js";
+import { go, linkTo, place } from "../lib/place.js";
+import { run } from "../lib/run.js";
 import { iconButton, problem, skeleton, status, toNode, toPod } from "../lib/widgets.js";
 
 const PAGE = 50;
@@ -83,7 +84,7 @@ function update() {
     showKinds();
   }
   loadKinds();
-  loadPage({ kind: kind(), q: filter.value.trim(), offset, limit: PAGE });
+  loadPage({ kind: kind(), q: filter.value.trim(), offset, limit: PAGE }, `${run.revision} ${linkTo({})}`);
 }
 
 export const objectsView = { element, update };

@@ -34,14 +34,18 @@ export function plot() {
     const top = roundUp(Math.max(0, ...lines.flatMap(({ points }) => points.map(([, value]) => value))));
     const x = (time) => LEFT + ((Math.min(Math.max(time, begin), end) - begin) / (end - begin)) * (width - LEFT - 1);
     const y = (value) => FLOOR - (value / top) * (FLOOR - TOP);
-    for (const { from, to } of outages) box(context, "bad", x(from), TOP, Math.max(x(to ?? end) - x(from), 1), FLOOR - TOP, 0.11);
+    for (const { from, to } of outages) {
+      const length = Math.max(x(to ?? end) - x(from), 1);
+      box(context, "bad", x(from), TOP, length, FLOOR - TOP, 0.07);
+      box(context, "bad", x(from), TOP - 3, length, 3, 0.7);
+    }
     for (const value of [0, top / 2, top]) {
       box(context, "line", LEFT, Math.round(y(value)), width - LEFT, 1);
       write(context, format(value), LEFT - 6, y(value), { align: "right", size: 10, room: LEFT - 6 });
     }
     for (const line of lines) steps(context, line.points, end, x, y, line);
     for (const { of, from, to } of outages) {
-      if (x(to ?? end) - x(from) > 6 * of.length + 8) write(context, of, x(from) + 4, FLOOR - 9, { ink: "bad", size: 10.5 });
+      if (x(to ?? end) - x(from) > 6 * of.length + 8) write(context, of, x(from) + 4, TOP + 9, { ink: "bad", size: 10.5 });
     }
     timeAxis(context, begin, end, x, FLOOR);
     box(context, "ink", x(run.time) - 0.5, TOP, 1, FLOOR - TOP);

@@ -54,7 +54,7 @@ function show() {
     replicaPlot(several ? "Replicas in all clusters" : "Replicas", chart.total, chart.outages, true),
     ...(several ? chart.clusters.map((cluster) => replicaPlot(cluster.name, cluster, touching(cluster.name), false)) : []),
   ] : [];
-  fill(legend, chart?.outages.length > 0 && key("bad-ground", "Outage"));
+  fill(legend, chart?.outages.length > 0 && key("bad", "Outage"));
   while (plots.length < wanted.length) grid.append(plots[plots.push(plot()) - 1].element);
   plots.forEach((each, index) => each.show(wanted[index] && { ...wanted[index], begin: chart.begin, end: Math.max(chart.end, run.time) }));
 }

@@ -8,7 +8,7 @@ import { verdict } from "../inspect/verdict.js";
 import { getManifest, send } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { newest } from "../lib/newest.js";
-import { go, place } from "../lib/place.js";
+import { go, linkTo, place } from "../lib/place.js";
 import { problem, skeleton } from "../lib/widgets.js";
 
 const field = (label, value) => h("input", { "aria-label": label, value, size: 5, onchange: () => ask() });
@@ -35,12 +35,12 @@ const ask = newest(async () => {
   }
 });
 
-/** Asks again whenever `version`, or the open pod, has changed. */
+/** Asks again whenever `version`, or the address with its open pod, has changed. */
 function update(version) {
   requests.hidden = Boolean(place.pod);
   model.hidden = !place.pod;
   fill(model, h("p", "One more like ", h("code.chip", place.pod), " ", h("button.text", { onclick: () => go({ pod: null }) }, "Try a plain pod")));
-  const next = JSON.stringify([version, place.pod, place.cluster]);
+  const next = JSON.stringify([version, linkTo({})]);
   if (next !== asked) ask();
   asked = next;
 }

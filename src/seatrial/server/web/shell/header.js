@@ -63,11 +63,12 @@ function update() {
   if (!run) return;
   const sources = run.sources.map((source) => source.split("/").pop()).join(", ");
   const real = run.backend === "real" && `kubectl --kubeconfig ${run.kubeconfig}`;
+  const configuration = run.scheduler_config ? `scheduler configuration ${run.scheduler_config}` : "default scheduler configuration assumed";
   document.title = [place.pod ?? place.node, sources, "seatrial"].filter(Boolean).join(" · ");
   fill(
     facts,
     h("small.source.clip", { title: run.sources.join("\n") }, sources),
-    h("span.pill.accent", { title: mode() }, mode().split(":")[0]),
+    h("span.pill.accent", { title: `${mode()}; ${configuration}` }, mode().split(":")[0]),
     real && h("span.pill", { title: real }, "Real control plane"),
     run.warnings.length > 0 && h("button.pill.caution", { onclick: showWarnings }, counted(run.warnings.length, "warning")),
   );

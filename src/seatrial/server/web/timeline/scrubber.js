@@ -116,7 +116,7 @@ function draw() {
     box(context, "line", LEFT, Math.round(y(share)), width - LEFT - RIGHT, 1);
     write(context, percent(share), LEFT - 6, y(share), { align: "right", size: 10 });
   }
-  const pendingY = (pods) => FLOOR - (pods / Math.max(mostPending, 4)) * (FLOOR - TOP) * 0.45;
+  const pendingY = (pods) => FLOOR - (pods / Math.max(mostPending, 4)) * (FLOOR - TOP) * 0.35;
   steps(context, history.pending, end(), x, pendingY, { name: "waiting", wash: 0.55, width: 0 });
   [...history.resources.entries()].reverse().forEach(([index, { points }]) => {
     steps(context, points, end(), x, y, { name: COLOURS[index], width: index ? 1.25 : 1.75 });

@@ -26,7 +26,7 @@ const element = h(
 function update() {
   const date = new Date(Date.parse(run.start) + run.time * 1000).toISOString();
   const length = run.mode === "replay" && h("span.soft", ` of ${span(run.end)}${run.end_known ? "" : "…"}`);
-  fill(now, h("b", moment(run.time, run.playing || run.time >= 3600 ? 0 : 2)), length, h("small", `${date.slice(0, 19).replace("T", " ")} UTC`));
+  fill(now, h("b", moment(run.playing || run.time >= 3600 ? Math.floor(run.time) : run.time, 2)), length, h("small", `${date.slice(0, 19).replace("T", " ")} UTC`));
   play.ariaLabel = play.title = run.playing ? "Pause" : "Play";
   fill(play, icon(run.playing ? "pause" : "play"));
   const speeds = [...new Set([...SPEEDS, run.speed])].sort((one, other) => one - other);
