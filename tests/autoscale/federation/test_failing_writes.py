@@ -1,5 +1,7 @@
 """What only real API servers do: refuse writes, lose answers, and have other writers."""
 
+import pytest
+
 from seatrial.autoscale.federation.karmada import BINDING, HPA, RETAIN
 from seatrial.cluster.memory import MemoryCluster
 from seatrial.cluster.ports import UnavailableError
@@ -34,6 +36,35 @@ def test_a_raise_whose_answer_was_lost_counts_as_given():
     west.failing = None
     west.set_reachable(True)
     assert run.wait(60).ranges == SPLIT
+
+
+def adoption():
+    run = Bench([deployment(), policy({"east": 4, "west": 1}), hpa()])
+    return run.apply(deployment(3), "east").apply(hpa(1, 8, labelled=False), "east").apply(deployment(5), "west")
+
+
+def test_adoption_cuts_no_member_for_one_that_is_out_of_reach():
+    run = adoption()
+    run.links["east"].set_reachable(False)
+    assert "west" not in run.restart().wait(1).ranges
+    assert run.wait(60).ranges["west"] == (1, 5)
+    run.links["east"].set_reachable(True)
+    assert run.wait().ranges == {"east": (1, 5), "west": (1, 5)}
+
+
+def test_adoption_cuts_no_member_for_one_that_refuses():
+    run = adoption()
+    run.links["east"].failing, run.links["east"].error = HPA, InputError("forbidden")
+    assert run.wait(60).ranges == {"east": (1, 8)}
+    run.links["east"].failing = None
+    assert run.wait(30).ranges == {"east": (1, 5), "west": (1, 5)}
+
+
+@pytest.mark.parametrize("spec", [{}, {"spec": {"resource": "web"}}, {"spec": {"clusters": [{"replicas": 1}]}}])
+def test_a_malformed_binding_is_named(spec):
+    metadata = {"namespace": "shop", "name": "web-deployment"}
+    binding = {"apiVersion": "work.karmada.io/v1alpha2", "kind": "ResourceBinding", "metadata": metadata, **spec}
+    assert "web-deployment lacks a valid resource" in Bench([deployment(), policy(), hpa(), binding]).wait().warnings
 
 
 def test_a_restart_writes_nothing():

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from hashlib import blake2b
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
+from msgspec import Meta, Struct
 
-from seatrial.autoscale.federation.karmada import BINDING_VERSION, CLUSTER
+from seatrial.autoscale.federation.karmada import BINDING, BINDING_VERSION, CLUSTER
 from seatrial.cluster.ports import Cluster
-from seatrial.kube.objects import EMPTY, Obj, key_of, labels_of
+from seatrial.kube.objects import Obj, key_of, labels_of
 
 
 class Ref(NamedTuple):
@@ -34,9 +35,34 @@ class Ref(NamedTuple):
         return f"{self.key}-{self.kind.lower()}"
 
 
-def bound_ref(binding: Obj) -> Ref:
-    resource = binding.get("spec", EMPTY).get("resource", EMPTY)
-    return Ref(resource.get("kind", ""), f"{binding['metadata'].get('namespace')}/{resource.get('name')}")
+class _Resource(Struct):
+    kind: str
+    name: str
+    uid: str = ""
+
+
+class _Target(Struct):
+    name: str
+    replicas: Annotated[int, Meta(ge=0)] = 0
+
+
+class _Spec(Struct):
+    resource: _Resource
+    clusters: list[_Target] | None = None
+
+
+def bound_ref(binding: Obj) -> Ref | None:
+    """None for a binding that is not well formed. A hub may have no schema to keep such out."""
+    try:
+        resource = msgspec.convert(binding.get("spec"), _Spec).resource
+    except msgspec.ValidationError:
+        return None
+    return Ref(resource.kind, f"{binding['metadata'].get('namespace')}/{resource.name}")
+
+
+def binding_of(hub: Cluster, ref: Ref) -> Obj | None:
+    binding = hub.get(BINDING, ref.binding_key)
+    return binding if binding and bound_ref(binding) == ref else None
 
 
 def new_binding(template: Obj) -> Obj:

@@ -1,7 +1,7 @@
 """What the hub's actors have in common: a write may fail, and is then tried again without holding up the rest."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from seatrial.autoscale.federation.bindings import Ref
@@ -14,6 +14,8 @@ from seatrial.notices import Notices
 
 FIRST_RETRY = SECOND // 4
 LONGEST_RETRY = 30 * SECOND
+FIRST_CONTACT = 5 * SECOND
+"""How long after starting a decision that depends on all members waits for those that have not been read yet."""
 HUB = "the hub"
 UNREACHABLE = "it cannot be reached"
 
@@ -30,6 +32,7 @@ class HubActor(ABC):
         self.members = dict(sorted(members.items()))
         self.clock = clock
         self.notices = notices
+        self.started = clock.now
         self.faults: dict[str, str] = {}
         """By cluster, what has gone wrong in the present reconcile."""
         self._due: dict[str, None] = {}
@@ -73,6 +76,13 @@ class HubActor(ABC):
     def look_again(self, time: int) -> None:
         """Repeat the present reconcile by then."""
         self._again_at = time if self._again_at is None else min(time, self._again_at)
+
+    def awaits_first_contact(self, names: Iterable[str]) -> bool:
+        deadline = self.started + FIRST_CONTACT
+        if self.clock.now >= deadline or all(self.members[name].reachable for name in names if name in self.members):
+            return False
+        self.look_again(deadline)
+        return True
 
     def attempt(self, cluster: str, write: Callable[..., object], *arguments: Any) -> bool:
         try:

@@ -111,7 +111,7 @@ class _ResourceSelector(_Part):
         if self.api_version.partition("/")[0] != obj["apiVersion"].partition("/")[0]:
             return 0
         if self.name:
-            return 3 * (self.name == meta["name"])
+            return 3 if self.name == meta["name"] else 0
         return 1 if self.label_selector is None else 2 * self.label_selector.accepts(labels_of(obj))
 
 

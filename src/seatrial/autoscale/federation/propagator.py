@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
-from seatrial.autoscale.federation.bindings import Ref, bound_ref, clusters_of, new_binding, replicas_of
+from seatrial.autoscale.federation.bindings import Ref, binding_of, bound_ref, clusters_of, new_binding, replicas_of
 from seatrial.autoscale.federation.conditions import Condition, by_member, stamped
 from seatrial.autoscale.federation.copies import Original, is_copy
 from seatrial.autoscale.federation.hub_actor import UNREACHABLE, HubActor, is_edit
@@ -31,8 +31,6 @@ from seatrial.kube.times import SECOND
 from seatrial.kube.workload_defaults import selector_of
 from seatrial.notices import Notices
 
-FIRST_CONTACT = 10 * SECOND
-"""How long after starting a division by room waits for members that have not been read yet."""
 ROOM_RECHECK = 30 * SECOND
 
 _KINDS = (*SCALABLE, HPA)
@@ -42,7 +40,6 @@ _UNSELECTED = "no PropagationPolicy selects these workloads of the hub, so they 
 class Propagator(HubActor):
     def __init__(self, hub: Link, members: Mapping[str, Link], clock: Clock, notices: Notices) -> None:
         super().__init__(hub, members, clock, notices)
-        self._started = clock.now
         self._policies = PolicyBook(hub, members, notices)
         self._hub_hpas = Targets(hub)
         self._member_hpas = {name: Targets(member) for name, member in members.items()}
@@ -77,7 +74,7 @@ class Propagator(HubActor):
                     self.wake(str(target))
 
     def _on_binding(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        if (binding := new or old) and is_edit(old, new) and (ref := bound_ref(binding)).kind in _KINDS:
+        if (binding := new or old) and is_edit(old, new) and (ref := bound_ref(binding)) and ref.kind in _KINDS:
             self.wake(str(ref))
 
     def _on_policy(self, key: str, old: Obj | None, new: Obj | None) -> None:
@@ -90,7 +87,7 @@ class Propagator(HubActor):
 
     def reconcile(self, ref: Ref) -> None:
         self._short_of_room.pop(ref, None)
-        template, binding = self.hub.get(*ref), self.hub.get(BINDING, ref.binding_key)
+        template, binding = self.hub.get(*ref), binding_of(self.hub, ref)
         if template is None or is_terminating(template):
             self._originals.pop(ref, None)
             if binding:
@@ -105,15 +102,13 @@ class Propagator(HubActor):
                 self.notices.say(f"{ref} has lost its PropagationPolicy; its copies stay, and no longer follow the hub")
             elif ref.kind != HPA and ref not in self._unselected:
                 self._unselected.add(ref)
-                if not (self._counted_before and self.clock.now == self._started):
+                if not (self._counted_before and self.clock.now == self.started):
                     self.notices.count(_UNSELECTED, "workload", str(ref))
 
     def _propagate(self, ref: Ref, template: Obj, stored: Obj | None, name: str, policy: Policy) -> None:
         placer = Placer(template, policy.placement, self.hub, self.members)
         by_room = ref.kind != HPA and policy.placement.strategy in ("DynamicWeight", "Aggregated")
-        unread = by_room and not all(self.members[each].reachable for each in placer.candidates)
-        if unread and self.clock.now < self._started + FIRST_CONTACT:
-            self.look_again(self._started + FIRST_CONTACT)
+        if by_room and self.awaits_first_contact(placer.candidates):
             return
         governor = self._hub_hpas.governor(ref)
         written = self.hub.all(POLICY)[f"{ref.namespace}/{name}"]["spec"].get("placement") or {}
@@ -128,6 +123,8 @@ class Propagator(HubActor):
                 self._short_of_room[ref] = None
                 self.look_again(self.clock.now + ROOM_RECHECK)
         if stored is None:
+            if self.hub.get(BINDING, ref.binding_key):
+                raise InputError(f"ResourceBinding {ref.binding_key} lacks a valid resource or clusters; delete it")
             binding = self.hub.create(binding)
         else:
             binding = stored if binding == stored else self.hub.update(stored, binding)

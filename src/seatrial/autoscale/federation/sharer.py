@@ -6,7 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from seatrial.autoscale.federation import hpa_status, member_hpas
-from seatrial.autoscale.federation.bindings import Ref, bound_ref, clusters_of
+from seatrial.autoscale.federation.bindings import Ref, binding_of, bound_ref, clusters_of
 from seatrial.autoscale.federation.conditions import Condition, by_member, stamped
 from seatrial.autoscale.federation.copies import Original
 from seatrial.autoscale.federation.hub_actor import HUB, HubActor, is_edit
@@ -82,8 +82,7 @@ class Sharer(HubActor):
             self.wake(str(target_of(hpa)))
 
     def _on_binding(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        if binding := new or old:
-            ref = bound_ref(binding)
+        if (binding := new or old) and (ref := bound_ref(binding)):
             hpa = self.hub.get(*ref) if ref.kind == HPA else None
             self.wake(str(target_of(hpa) if hpa else ref))
 
@@ -92,7 +91,7 @@ class Sharer(HubActor):
             self.wake(f"{kind} {key}")
 
     def reconcile(self, ref: Ref) -> None:
-        binding = self.hub.get(BINDING, ref.binding_key) if ref.kind in SCALABLE else None
+        binding = binding_of(self.hub, ref) if ref.kind in SCALABLE else None
         record = read_note(binding, RECORD, Record)
         governor = self._hub_hpas.governor(ref)
         template = self.hub.get(*ref) if binding else None
@@ -125,6 +124,9 @@ class Sharer(HubActor):
             return
         if not obstacle and layout.weights.keys() != clusters_of(binding).keys():
             return  # The binding is about to change.
+        is_adoption = record is None and any(member.get(*ref) for member in self.members.values())
+        if is_adoption and self.awaits_first_contact(layout.weights):
+            return
         record = record or Record("")
         template = self.hub.all(ref.kind)[ref.key]
         if not self.options.places_workloads and labels_of(template).get(RETAIN) != "true" and not obstacle:

@@ -192,7 +192,12 @@ class Sharing:
         # A member that has left the placement but cannot be told so still has its share.
         absent = [seat for name, seat in self._seats.items() if name not in own and name not in self._written_off]
         total = range_of(hpa)[1] - sum(seat.holding.most for seat in absent if not seat.reachable)
-        most = maxima(total, {name: seat.claim(own[name][1], least[name]) for name, seat in seats.items()})
+        claims = {name: seat.claim(own[name][1], least[name]) for name, seat in seats.items()}
+        # A share that is only set aside, for a member that has not been reached yet, displaces no running replica.
+        for name, claim in claims.items():
+            if claim.fixed and not seats[name].holding.most:
+                claim.keeps = max(1, claim.keeps - max(0, sum(each.keeps for each in claims.values()) - total))
+        most = maxima(total, claims)
         return {name: (min(least[name], most[name]), most[name]) for name in own}
 
     def _grant(self, raising: list[Seat], given: Ranges, total: int) -> None:
@@ -203,6 +208,8 @@ class Sharing:
             most = given[seat.name][1]
             if not self._layout.duplicated:
                 most = min(most, seat.occupied + max(0, free))
+                if seat.hpa is None and most < min(given[seat.name][1], seat.holding.replicas or 0):
+                    continue  # No HPA yet is better than one that would stop replicas which are to stay.
                 free -= max(0, most - seat.occupied)
             if most > seat.holding.most:
                 seat.holding = replace(seat.holding, most=most, grant=seat.holding.grant + 1)

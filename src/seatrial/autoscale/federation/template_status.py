@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
-from seatrial.autoscale.federation.bindings import Ref, bound_ref, clusters_of
+from seatrial.autoscale.federation.bindings import Ref, binding_of, bound_ref, clusters_of
 from seatrial.autoscale.federation.copies import Original
 from seatrial.autoscale.federation.hub_actor import HubActor, is_edit
 from seatrial.autoscale.federation.karmada import BINDING, HPA, SCALABLE
@@ -46,11 +46,12 @@ class TemplateStatus(HubActor):
             self.wake(f"{kind} {key}")
 
     def _on_binding(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        if new and (old is None or old["spec"] != new["spec"]) and (ref := bound_ref(new)).kind in _COUNTS:
+        is_news = new and (old is None or old.get("spec") != new.get("spec"))
+        if new and is_news and (ref := bound_ref(new)) and ref.kind in _COUNTS:
             self.wake(str(ref))
 
     def reconcile(self, ref: Ref) -> None:
-        template, binding = self.hub.get(*ref), self.hub.get(BINDING, ref.binding_key)
+        template, binding = self.hub.get(*ref), binding_of(self.hub, ref)
         if template is None or binding is None or is_terminating(template):
             self.forget(ref)
             return

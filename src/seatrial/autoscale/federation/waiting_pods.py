@@ -63,7 +63,7 @@ class WaitingPods:
             (self._overdue if key in self._overdue else self._recent)[key] = new
             if not self._armed and key in self._recent:
                 self._arm(self._deadline(new))
-        elif self._recent.pop(key, None) is None and self._overdue.pop(key, None):
+        elif self._recent.pop(key, None) is None and self._overdue.pop(key, None) is not None:
             self._on_change()
 
     def _deadline(self, pod: Obj) -> int:
