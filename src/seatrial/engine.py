@@ -8,17 +8,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from seatrial.autoscale.outages import Outages, Part
+from seatrial.autoscale.outages import Outages
 from seatrial.backend_options import RealBackend
 from seatrial.cluster.clock import VirtualClock
 from seatrial.errors import InputError
-from seatrial.kube.kinds import (
-    CLUSTER_PROPAGATION_POLICY,
-    CRON_FEDERATED_HPA,
-    FEDERATED_HPA,
-    OUTAGE,
-    PROPAGATION_POLICY,
-)
+from seatrial.fleet.alone import Alone
 from seatrial.kube.objects import Obj
 from seatrial.kube.times import SECOND, Moment, format_duration, format_time_exact, resolve_moment
 from seatrial.notices import IfBuiltIn, IfOpenEnded, Notices
@@ -36,7 +30,6 @@ if TYPE_CHECKING:
 
 Progress = Callable[[float, float], None]
 _INSTANTS_PER_REPORT = 256
-_OF_A_HUB = (PROPAGATION_POLICY, CLUSTER_PROPAGATION_POLICY, FEDERATED_HPA, CRON_FEDERATED_HPA)
 
 
 class Engine:
@@ -231,24 +224,7 @@ class Engine:
 
     def _run_alone(self, site: Site) -> None:
         self.site = self._world = site
-        self.outages = Outages(self.clock, self.start, self.notices, (), self._on_outage)
-        if self.plan.as_recorded:
-            site.cluster.watch(OUTAGE, self._on_idle_outage)
-        else:
-            self.outages.read(site.cluster)
-        for kind in _OF_A_HUB:
-            site.cluster.watch(kind, self._on_hub_object)
-
-    def _on_idle_outage(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        self.notices.say("with --as-recorded, Outages have no effect")
-
-    def _on_hub_object(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        if new and not old:
-            text = "only a hub acts on these, so they have no effect; give its clusters with --member NAME=SOURCE"
-            self.notices.count(text, "object", f"{new['kind']} {key}")
-
-    def _on_outage(self, metrics: Part) -> None:
-        self.site.demand.set_metrics_down(self.site.name, metrics in self.outages.down)
+        self.outages = Alone(site, self.clock, self.notices, as_recorded=self.plan.as_recorded).outages
 
     def _build_fleet(self, looked_at: str) -> None:
         from seatrial.fleet.clusters import Fleet

@@ -1,7 +1,6 @@
 """report.html: one page that needs no network. Text is written here; page/report.js draws the charts."""
 
 import json
-from collections.abc import Iterable, Sequence
 from html import escape
 from pathlib import Path
 from string import Template
@@ -16,7 +15,9 @@ from seatrial.results.allocation import Allocation
 from seatrial.results.ledger_columns import PodColumns
 from seatrial.results.pod_figures import PodFigures
 from seatrial.results.report_charts import chart_data
+from seatrial.results.report_markup import section, table
 from seatrial.results.report_pods import LIVES_SHOWN, pod_timeline
+from seatrial.results.report_scaling import autoscaling_section, clusters_section
 from seatrial.results.units import percent, span
 from seatrial.trace.readings import NOTE
 
@@ -44,8 +45,8 @@ def report_page(
         _warnings([text for text in summary["warnings"] if not text.startswith(NOTE)]),
         _unplaced(figures, figures.pending, "Pending pods", "never got a node"),
         _unplaced(figures, figures.stranded, "Displaced pods", "lost their node and found no other"),
-        _autoscaling(summary, [workload for workload, _ in scaled]),
-        _clusters(summary),
+        autoscaling_section(summary, [workload for workload, _ in scaled]),
+        clusters_section(summary),
         _allocation(summary, resources),
         _heat_map(summary, resources),
         _pod_timeline(summary) if data["pods"] else "",
@@ -106,7 +107,7 @@ def _notes(notes: list[str]) -> str:
         f"<h3>{escape(first)}</h3><ul>{''.join(f'<li>{escape(line)}</li>' for line in rest)}</ul>"
         for first, *rest in (note.split("\n") for note in notes)
     )
-    return _section("Sources", "How the input was understood.", body) if notes else ""
+    return section("Sources", "How the input was understood.", body) if notes else ""
 
 
 def _unplaced(figures: PodFigures, rows: list[int], title: str, fate: str) -> str:
@@ -115,7 +116,7 @@ def _unplaced(figures: PodFigures, rows: list[int], title: str, fate: str) -> st
     groups = figures.by_reason(rows, _GROUPS, _NAMES)
     others = len(rows) - sum(group["count"] for group in groups)
     body = "".join(map(_pending_group, groups)) + _rest(others, "with other reasons")
-    return _section(title, f"Pods that {fate}, grouped by the scheduler's last reason.", body)
+    return section(title, f"Pods that {fate}, grouped by the scheduler's last reason.", body)
 
 
 def _pending_group(group: dict[str, Any]) -> str:
@@ -130,57 +131,9 @@ def _pending_group(group: dict[str, Any]) -> str:
     )
 
 
-def _autoscaling(summary: Summary, workloads: list[Summary]) -> str:
-    if not workloads:
-        return ""
-    marks = {"desired": "desired", "ready": "ready", "short": "desired but not ready"}
-    marks |= {"outage": "outage"} if "outages" in summary else {}
-    legend = "".join(f'<i class="state {mark}"></i>{words}' for mark, words in marks.items())
-    canvas = '<canvas class="scaling" role="img" aria-label="Load and replicas"></canvas>'
-    is_timed = summary["simulated_seconds"] > 0
-    figures = "".join(
-        f'<figure class="scaled"><h3>{escape("{namespace}/{name}".format_map(each))}</h3><p class="lead">'
-        + escape(
-            "; ".join(filter(None, (wording.scaling(each), wording.load_per_pod(each), wording.scaling_troubles(each))))
-        )
-        + f"</p>{canvas * is_timed}</figure>"
-        for each in workloads
-    )
-    others = len(summary["autoscaling"]) - len(workloads)
-    return _section(
-        "Autoscaling",
-        "Each workload's load, and the replicas that were wanted and ready.",
-        f'<div class="legend">{legend}</div>' * is_timed
-        + figures
-        + (f'<p class="note">The replicas table has {counted(others, "more workload")}.</p>' if others else ""),
-    )
-
-
-def _clusters(summary: Summary) -> str:
-    if "clusters" not in summary:
-        return ""
-    rows = [
-        (
-            name,
-            *(f"{count:,}" for count in (each["nodes"], each["pods"]["total"], each["pods"]["pending"])),
-            span(each["wait_seconds"]["p95"]),
-            *(percent(share["peak"]) if (share := each["allocation"].get(key)) else "" for key in ("cpu", "memory")),
-        )
-        for name, each in summary["clusters"].items()
-    ]
-    outages = ", ".join(map(wording.outage, summary.get("outages", [])[:_NAMES]))
-    return _section(
-        "Clusters",
-        f"Outages: {outages}{', ...' if len(summary['outages']) > _NAMES else '.'}"
-        if outages
-        else "Each member alone.",
-        _table(("Cluster", "Nodes", "Pods", "Pending", "Wait, p95", "Peak CPU", "Peak memory"), rows),
-    )
-
-
 def _allocation(summary: Summary, resources: list[str]) -> str:
     if not resources:
-        return _section("Allocation", "No node offered anything that pods request.", "")
+        return section("Allocation", "No node offered anything that pods request.", "")
     charts = "".join(
         f"<figure><figcaption><b>{escape(name)}</b><span>{escape(_shares(summary, name))}</span></figcaption>"
         '<canvas class="chart" role="img" aria-label="Share requested"></canvas></figure>'
@@ -189,7 +142,7 @@ def _allocation(summary: Summary, resources: list[str]) -> str:
     others = [name for name in summary["allocation"] if name not in resources]
     rest = ", ".join(f"{name} (peak {percent(summary['allocation'][name]['peak'])})" for name in others[:_NAMES])
     note = f'<p class="note">Not drawn: {escape(rest)}{", ..." * (len(others) > _NAMES)}.</p>' if others else ""
-    return _section(
+    return section(
         "Allocation over time" if summary["simulated_seconds"] else "Allocation",
         "What pods request, as a share of what the nodes present can allocate.",
         f'<div class="charts">{charts}</div>{note}',
@@ -207,7 +160,7 @@ def _heat_map(summary: Summary, resources: list[str]) -> str:
     if not resources:
         return ""
     buttons = "".join(f'<button type="button">{escape(name)}</button>' for name in resources)
-    return _section(
+    return section(
         "Nodes over time" if summary["simulated_seconds"] else "Nodes",
         "How full each node is. Where a cell covers several nodes or moments, it shows the fullest.",
         f'<div class="controls"><div id="switch">{buttons}</div><div class="legend">0%<i id="ramp"></i>100%'
@@ -220,7 +173,7 @@ def _pod_timeline(summary: Summary) -> str:
     which = f"{LIVES_SHOWN} of the {total:,} pods, evenly spaced" if total > LIVES_SHOWN else "Every pod,"
     states = "".join(f'<i class="state {state}"></i>{state}' for state in ("waiting", "starting", "running"))
     displaced = " A displaced pod counts as running while it waits again." if summary["pods"]["displaced"] else ""
-    return _section(
+    return section(
         "Pods over time",
         f"A pod is waiting until it has a node, then starting until it runs.{displaced}",
         f'<div class="controls"><span class="note">All pods. Each point is the peak of its stretch of time.</span>'
@@ -234,17 +187,17 @@ def _pod_timeline(summary: Summary) -> str:
 def _waits(summary: Summary, figures: PodFigures) -> str:
     if not figures.waits.any():
         all_placed = wording.everything_fit(summary)
-        return _section("Waits", "No pod spent any time waiting for a node.", "") if all_placed else ""
+        return section("Waits", "No pod spent any time waiting for a node.", "") if all_placed else ""
     rows = [
         (wording.in_cluster(wait, wait["pod"]), span(wait["seconds"]), wait["reason"] or "")
         for wait in figures.longest_waits(_LONGEST)
     ]
-    table = _table(("Waited longest, then got a node", "Wait", "Last reason"), rows) if rows else ""
+    longest = table(("Waited longest, then got a node", "Wait", "Last reason"), rows) if rows else ""
     spread = ", ".join(f"{name} {span(length)}" for name, length in summary["wait_seconds"].items())
-    return _section(
+    return section(
         "Waits",
         f"From creation or ungating to the first binding, or else to the pod's or the run's end: {spread}.",
-        f'<div class="waits">{_histogram(figures)}{table}</div>',
+        f'<div class="waits">{_histogram(figures)}{longest}</div>',
     )
 
 
@@ -266,24 +219,14 @@ def _moved(pods: PodColumns, figures: PodFigures) -> str:
         (wording.in_cluster(figures.home(row), figures.name(row)), pods.recorded_node[row], pods.node[row])
         for row in figures.moved[:_MOVED]
     ]
-    return _section(
+    return section(
         "Moved pods",
         f"{counted(len(figures.moved), 'pod')} landed on another node than the recorded one. The scheduler breaks "
         "ties at random, and one different choice leads to others, so pods move even under the same configuration.",
-        f'<div class="scroll">{_table(("Pod", "Recorded node", "Node in this run"), rows)}</div>'
+        f'<div class="scroll">{table(("Pod", "Recorded node", "Node in this run"), rows)}</div>'
         + _rest(len(figures.moved) - len(rows), "that moved"),
     )
 
 
 def _rest(count: int, which: str) -> str:
     return f'<p class="note">The pods table has {counted(count, "more pod")} {which}.</p>' if count else ""
-
-
-def _section(title: str, lead: str, body: str) -> str:
-    return f'<section><h2>{title}</h2><p class="lead">{escape(lead)}</p>{body}</section>'
-
-
-def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    head = "".join(f"<th>{heading}</th>" for heading in headings)
-    body = "".join("<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>" for row in rows)
-    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"

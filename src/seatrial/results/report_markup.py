@@ -1,0 +1,14 @@
+"""The pieces that the report's sections share."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+
+
+def section(title: str, lead: str, body: str) -> str:
+    return f'<section><h2>{title}</h2><p class="lead">{escape(lead)}</p>{body}</section>'
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    head = "".join(f"<th>{heading}</th>" for heading in headings)
+    body = "".join("<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>" for row in rows)
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
