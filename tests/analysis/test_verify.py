@@ -11,6 +11,7 @@ from seatrial.kube.times import parse_time
 from seatrial.plan import Plan
 from tests.support.recordings import snapshot
 from tests.support.scenes import ZONE, add, bound, delete, node, pod, spreading, stored, update
+from tests.support.sources import written
 
 TAINT = {"key": "dedicated", "effect": "NoSchedule"}
 
@@ -238,6 +239,40 @@ def test_pods_that_waited_while_a_node_fitted_are_listed():
     )
     expected = {"pod": "default/idle", "time": 30, "seconds": 70, "nodes": ["a"], "recorded_message": "0/1 nodes"}
     assert report["waited_while_fitting"] == [expected]
+
+
+def test_a_python_plugin_has_its_say(tmp_path):
+    lines = (
+        "from seatrial.plugin import score_plugin",
+        "@score_plugin",
+        "def Last(pod, node):",
+        "    return 100 * (node.name == 'b')",
+    )
+    plugin = written(tmp_path / "last.py", "\n".join(lines))
+    config = {**packing(), "profiles": [{"plugins": {"score": {"enabled": [{"name": "Last"}]}}}]}
+    events = cluster(node("a", 8), node("b")), placed(pod("p"), "b", 1, 2), placed(pod("q"), "a", 5, 6)
+    assert faults(checked(*events)) == [("p", "lower")]
+    (finding,) = checked(*events, scheduler_config=config, plugins=(plugin,))["findings"]
+    assert (finding["pod"], finding["plugin"]) == ("default/q", "Last")
+
+
+def test_a_gang_is_counted_with_its_waiting_members(shop):
+    group = {"apiVersion": "scheduling.x-k8s.io/v1alpha1", "kind": "PodGroup", "spec": {"minMember": 3}}
+    group["metadata"] = {"name": "train", "namespace": "default"}
+    members = [(pod(f"p{index}", 1, {"scheduling.x-k8s.io/pod-group": "train"}), "a") for index in range(3)]
+    config = shop.parent / "plugins" / "coscheduling.yaml"
+    assert grades(checked(cluster(node("a"), group), burst(members), scheduler_config=config)) == (3, 0, 0)
+    assert grades(checked(cluster(node("a"), group), burst(members[:2]), scheduler_config=config)) == (0, 0, 2)
+
+
+def test_a_binding_that_the_api_server_holds_up_is_not_infeasible():
+    nodes = [node(name, labels={ZONE: name}) for name in "ab"]
+    first, second, third = (
+        pod(name, 1, {"app": "web"}, topologySpreadConstraints=spreading({"app": "web"})) for name in "pqr"
+    )
+    events = placed(first, "a", 5, 5.1), placed(third, "a", 5.02, 5.12)
+    assert grades(checked(cluster(*nodes), *events, placed(second, "b", 5.01, 7))) == (3, 0, 0)
+    assert faults(checked(cluster(*nodes), *events, placed(second, "b", 5.03, 7))) == [("r", "infeasible")]
 
 
 def test_from_checks_only_the_later_bindings():

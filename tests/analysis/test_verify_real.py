@@ -13,6 +13,7 @@ from tests.support.scenes import ZONE, add, avoiding, bound, node, pod, spreadin
 from tests.support.sources import json_lines, written
 
 pytestmark = pytest.mark.real
+LAST = ("Pod", "default/last")
 TAINT = {"key": "dedicated", "effect": "NoSchedule"}
 
 
@@ -56,10 +57,7 @@ def record_bursts(plane, path, nodes, scale):
         recorded_cluster.stopped(recorder)
 
 
-LAST = ("Pod", "default/last")
-
-
-def test_a_fresh_recording_of_the_real_scheduler_is_verified_and_a_moved_binding_is_found(tmp_path):
+def test_a_fresh_recording_of_the_real_scheduler_is_verified_and_a_moved_binding_is_found(shop, tmp_path):
     path = tmp_path / "fresh.jsonl"
     with Plane() as plane:
         plane.scheduler()
@@ -69,12 +67,12 @@ def test_a_fresh_recording_of_the_real_scheduler_is_verified_and_a_moved_binding
     assert report["infeasible"] == 0
     assert report["best"] >= 0.97 * report["checked"], report["findings"]
 
-    packed = json.loads(run("verify", path, "--scheduler-config", "examples/binpack.yaml", "-o", "json").stdout)
+    packed = json.loads(run("verify", path, "--scheduler-config", shop.parent / "binpack.yaml", "-o", "json").stdout)
     assert (packed["infeasible"], packed["trust"]["level"]) == (0, "low")
 
     lines = recorded_cluster.lines_of(path)
-    api = [each["resource"] for each in lines if each["resource"]["metadata"].get("labels") == {"app": "last"}]
-    for version in api:
+    versions = [each["resource"] for each in lines if each["resource"]["metadata"].get("labels") == {"app": "last"}]
+    for version in versions:
         if "nodeName" in version["spec"]:
             version["spec"]["nodeName"] = "tainted"
     moved = json.loads(

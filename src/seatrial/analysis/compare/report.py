@@ -17,7 +17,8 @@ from seatrial.errors import InputError
 from seatrial.kube.times import SECOND
 from seatrial.notices import counted
 from seatrial.results.folder import _check_writable, _opens_with, _write
-from seatrial.results.report import _section, _table, _warnings
+from seatrial.results.report import _warnings
+from seatrial.results.report_markup import section, table
 from seatrial.trace.readings import NOTE
 
 Summary = dict[str, Any]
@@ -58,7 +59,7 @@ def report_page(comparison: Comparison) -> str:
     data = {"begin": begin, "end": end, "resources": [], "pods": None, "pairs": charts}
     sections = (
         _gates(summary),
-        _section("Figures", f"{wording.spread(summary)}. {wording.came_bound(summary)}", _figures(summary)),
+        section("Figures", f"{wording.spread(summary)}. {wording.came_bound(summary)}", _figures(summary)),
         _plots(summary, charts),
         _parting(summary),
         _warnings([text for text in summary["warnings"] if NOTE not in text[: len(NOTE) + 3]]),
@@ -110,7 +111,7 @@ def _gates(summary: Summary) -> str:
         f"{escape(wording.gate(each))}</p>"
         for each in summary["fail_if"]
     )
-    return _section("Gates", "The comparison fails if any of these holds.", items)
+    return section("Gates", "The comparison fails if any of these holds.", items)
 
 
 def _figures(summary: Summary) -> str:
@@ -182,7 +183,7 @@ def _plots(summary: Summary, charts: list[dict[str, Any]]) -> str:
     lead = (
         f"With seed {summary['seeds'][0]}. A resource is shown as the share requested of what the nodes can allocate."
     )
-    return _section(
+    return section(
         "Allocation over time", lead, f'<p class="sides">{_legend(summary)}</p><div class="charts">{figures}</div>'
     )
 
@@ -190,13 +191,13 @@ def _plots(summary: Summary, charts: list[dict[str, Any]]) -> str:
 def _parting(summary: Summary) -> str:
     first = summary["first_difference"]
     if first is None:
-        return _section("First difference", f"With seed {summary['seeds'][0]}, every decision is the same.", "")
+        return section("First difference", f"With seed {summary['seeds'][0]}, every decision is the same.", "")
     body = "".join(
         f'<div><p class="sides"><span><i class="{side}"></i><b>{side.upper()}</b> {escape(first[side]["why"])}</span></p>'
         f"{_scores(first[side]['nodes'])}</div>"
         for side in "ab"
     )
-    return _section("First difference", wording.parting(first), f'<div class="charts">{body}</div>')
+    return section("First difference", wording.parting(first), f'<div class="charts">{body}</div>')
 
 
 def _scores(nodes: dict[str, Any]) -> str:
@@ -205,4 +206,4 @@ def _scores(nodes: dict[str, Any]) -> str:
         return ""
     rows = [[plugin, *(str(each["scores"].get(plugin, "-")) for each in nodes.values())] for plugin in plugins]
     rows.append(["Total", *("-" if each["total"] is None else str(each["total"]) for each in nodes.values())])
-    return _table(["Plugin", *map(escape, nodes)], rows)
+    return table(["Plugin", *map(escape, nodes)], rows)

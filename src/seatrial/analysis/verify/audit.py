@@ -74,7 +74,7 @@ class _Audit:
     def __init__(self, engine: Engine, config: SchedulerConfig) -> None:
         self._engine = engine
         self._config = config
-        bench = Bench(engine)
+        self._bench = bench = Bench(engine)
         self._recorded = Recorded(engine, bench)
         if engine.real:
             engine.real.open()  # The opening state has been taken from its timeline, so this only starts the scheduler.
@@ -94,6 +94,7 @@ class _Audit:
                 first = landed[0]
                 if first.time > steps[0].time + _STRIDE:
                     break
+                self._bench.at(first.time)
                 waits.look(first.time)
                 for _ in landed:
                     recorded.ahead.popleft()

@@ -4,14 +4,15 @@ from seatrial.analysis.verify.answers import Answer, Decided, Logged
 from seatrial.analysis.verify.steps import BOUND, Binding, Slot, nomination_of
 from seatrial.engine import Engine
 from seatrial.errors import SeatrialError
-from seatrial.kube.objects import Obj, edited, key_of
+from seatrial.kube.objects import EMPTY, Obj, edited, key_of
 from seatrial.kube.pods import scheduler_of
+from seatrial.scheduler.config_plugins import IN_TREE
 from seatrial.scheduler.pod_info import PodInfo
 from seatrial.transfer.source_pods import as_successor
 
 
 class Bench:
-    """It holds bound and nominated pods only, so that a real scheduler finds nothing to do but what it is asked."""
+    """A real scheduler is shown no waiting pod, so that it finds nothing to do but what it is asked."""
 
     def __init__(self, engine: Engine) -> None:
         self.scheduler = engine.site.scheduler
@@ -21,7 +22,9 @@ class Bench:
         """Questions asked, in fifths; a change to the cluster costs one fifth."""
         self._engine = engine
         self._cluster = engine.site.cluster
-        self._nominated: dict[int, Obj] = {}
+        self._holds_all = any(name not in IN_TREE for each in self.scheduler.profiles.values() for name in each.plugins)
+        """Stock plugins take no notice of a waiting pod unless it is nominated. Others may, to count a gang."""
+        self._waiting: dict[int, Obj] = {}
         self._placed: set[int] = set()
         self._unplaced: dict[int, Obj | None] = {}
         """For each pod whose binding is not applied, its latest version on a node, if a change has given one."""
@@ -45,7 +48,7 @@ class Bench:
 
     def place(self, binding: Binding) -> None:
         self.work += 1
-        self._nominated.pop(binding.number, None)
+        self._waiting.pop(binding.number, None)
         self._placed.add(binding.number)
         self._write_pod(binding.number, self._unplaced.pop(binding.number))
 
@@ -58,15 +61,22 @@ class Bench:
     def is_placed(self, number: int) -> bool:
         return number in self._placed
 
+    def at(self, time: int) -> None:
+        """For plugins that read the clock."""
+        self._engine.clock.now = time
+
     def ask(self, number: int, pod: Obj) -> Answer:
         """About a pod without a node, on every node, whatever it is nominated to."""
         self.work += 5
-        own = self._nominated.get(number)
-        if own:
-            self._write_pod(number, None)
-        answer = Decided(self.nodes, self.scheduler.ask(self._info(number, pod), everywhere=True, regardless=True))
-        if own:
+        nominated = nomination_of(own := self._waiting.get(number, EMPTY))
+        if nominated:
+            self._write_pod(number, edited(own, "status", nominatedNodeName=None))
+        decision = self.scheduler.ask(self._info(number, pod), everywhere=True, regardless=True)
+        if nominated:
             self._write_pod(number, own)
+        if decision.is_error and not self.is_real:
+            raise SeatrialError(f"the scheduler could not answer for {key_of(pod)}: {decision.message}")
+        answer = Decided(self.nodes, decision)
         if self._engine.real is None:
             return answer
         fresh = edited({**pod, "status": {}}, "spec", schedulingGates=None)
@@ -79,16 +89,21 @@ class Bench:
     def ask_from(self, number: int, pod: Obj, start: int) -> Answer:
         """The built-in scheduler's answer on the sample of nodes that begins at this place in their order."""
         self.work += 5
-        return Decided(self.nodes, self.scheduler.profiles[scheduler_of(pod)].decide(self._info(number, pod), start))
+        orders, profile = self.scheduler.cache.orders, self.scheduler.profiles[scheduler_of(pod)]
+        orders.asking = True
+        try:
+            return Decided(self.nodes, profile.decide(self._info(number, pod), start))
+        finally:
+            orders.asking = False
 
     def _info(self, number: int, pod: Obj) -> PodInfo:
         return PodInfo(key_of(pod), pod, self.scheduler.shapes.of(pod), number)
 
     def _set_waiting(self, number: int, pod: Obj | None) -> None:
-        self._nominated.pop(number, None)
-        if pod and nomination_of(pod) and not self.is_real:
-            self._nominated[number] = pod
-        self._write_pod(number, self._nominated.get(number))
+        self._waiting.pop(number, None)
+        if pod and not self.is_real and (self._holds_all or nomination_of(pod)):
+            self._waiting[number] = pod
+        self._write_pod(number, self._waiting.get(number))
 
     def _write_pod(self, number: int, pod: Obj | None) -> None:
         key = self._keys.pop(number, None)

@@ -118,9 +118,8 @@ class Recorded:
         if old is not None and new is not None and self._claimants:
             if kind == CLAIM and SELECTED_NODE in annotations_of(new) and SELECTED_NODE not in annotations_of(old):
                 self._assume(key)
-            elif kind == VOLUME and claim_key_of(new) and not claim_key_of(old):
-                if waits_for_consumer(self._cluster.get("StorageClass", class_of(new))):
-                    self._assume(claim_key_of(new))
+            elif kind == VOLUME and not claim_key_of(old) and self._waits_for_pod(new):
+                self._assume(claim_key_of(new))
         # A real API server lets too little be taken back, such as a claim's binding.
         counts = kind == "Node" or not (self._bench.is_real or kind in WORKLOADS)
         matters = counts and not self._opening and (not old or not new or _essence(kind, old) != _essence(kind, new))
@@ -208,6 +207,9 @@ class Recorded:
             life.assumed = self._decided_now(life, pod)
             self._assumed.add(life.assumed)
             self.ahead.append(life.assumed)
+
+    def _waits_for_pod(self, volume: Obj) -> bool:
+        return waits_for_consumer(self._cluster.get("StorageClass", class_of(volume)))
 
     def _forget_claims(self, pod: Obj) -> None:
         if self._claimants:
