@@ -4,6 +4,7 @@ import pytest
 
 import seatrial
 from seatrial import InputError, Simulation
+from tests.scheduler.test_reconfigure import swap
 from tests.support.plugins import enabling, priority_class
 from tests.support.scenes import Run, node, pod, timed
 
@@ -123,6 +124,21 @@ def test_explain_gives_the_scores_of_the_cycle_and_the_end_of_the_wait():
     (entry,) = seatrial.explain(simulation, "g0")
     assert (entry["node"], entry["message"], sorted(entry["scores"])) == ("b", None, ["a", "b"])
     assert [each["trigger"] for each in entry["attempts"]] == ["the pod was created", "Coscheduling allowed it"]
+
+
+def test_explain_says_why_a_gang_still_waits():
+    simulation = Simulation([node("a", cpu=2), group("g", 3), *gang("g", 3)], scheduler_config=config())
+    messages = [seatrial.explain(simulation, f"g{n}")[0]["message"] for n in range(3)]
+    assert all("optimistic rejection" in each or "Insufficient cpu" in each for each in messages)
+
+
+def test_a_new_configuration_frees_the_room_of_waiting_pods():
+    objects = [node("a", cpu=2), group("g", 3), *gang("g", 3)]
+    simulation = Simulation(objects, scheduler_config=config(podGroupRejectPercentage=100))
+    simulation.advance(1)
+    swap(simulation, None)
+    assert [row["scheduled"] for row in simulation.run().pods] == [1, 1, None]
+    assert simulation.now == 1
 
 
 def test_faults_are_named():

@@ -59,8 +59,9 @@ class StoryTeller:
         for story, pod in self._present():
             if pod.row == NOWHERE:
                 decision = self._ask(pod)
-                if decision.row != NOWHERE and "reserved" in story.answer:
-                    continue  # What turned it away comes after the choice of a node, where a question ends.
+                entry = self._scheduler.queue.entries.get(pod.key)
+                if decision.row != NOWHERE and entry and entry.refusal:
+                    continue  # It was turned away by a permit or a reservation, which a question does not get to.
                 story.time, story.answer = self._clock.now, describe(decision, self._scheduler.cache.nodes)
                 if story.answer["node"]:
                     story.answer["node"] = None

@@ -51,7 +51,8 @@ class Reservations:
     def admit(self, pod: PodInfo, profile: Profile, decision: Decision) -> None:
         """Reserve the chosen node and ask for permits. Unless the pod may be bound now, the decision loses its row."""
         row, waits = decision.row, {}
-        decision.statuses = statuses = {"reserve": {}, "permit": {}}
+        statuses: dict[str, dict[str, str]] = {"reserve": {}, "permit": {}}
+        decision.statuses = statuses
         for point, plugins in (("reserve", profile.reservers), ("permit", profile.permitters)):
             for plugin in plugins:
                 answer = plugin.reserve(pod, row) if point == "reserve" else plugin.permit(pod, row)

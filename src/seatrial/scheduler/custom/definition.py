@@ -43,7 +43,7 @@ class Definition:
         self.name: str = name or own_name
         self.given = source
         # The caller may go on to change an instance, and a rerun must start as the first run did.
-        self._source = _copied(source, self.name) if isinstance(source, Plugin) else source
+        self._source: Any = _copied(source, self.name) if isinstance(source, Plugin) else source
         if self.is_function:
             self.methods = [role.method for role in getattr(source, MARK) if role.method]
         else:

@@ -66,6 +66,6 @@ def _typed(value: Any, kind: type, what: str) -> Any:
         return kind()
     if type(value) is not kind:
         raise ExtenderError(f"in the extender's answer, {what} is not {_KINDS[kind]}")
-    if kind is int and abs(value) > _LARGEST_NUMBER:
+    if isinstance(value, int) and abs(value) > _LARGEST_NUMBER:
         raise ExtenderError(f"in the extender's answer, {what} is too large")
     return value

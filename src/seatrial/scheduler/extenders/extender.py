@@ -69,7 +69,8 @@ class Extender(Plugin):
             except ExtenderError as error:
                 answer = {"error": str(error)}
             self._journal[key] = answer
-        self._latest[verb, pod.arrival] = about, self._journal[key]
+        if not asking:
+            self._latest[verb, pod.arrival] = about, self._journal[key]
         return self._journal[key]
 
 
