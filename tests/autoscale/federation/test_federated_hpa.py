@@ -2,6 +2,7 @@ import pytest
 
 from seatrial import Simulation
 from seatrial.autoscale.federation.karmada import HPA
+from seatrial.kube.objects import edited
 from seatrial.simulation import engine_of
 from tests.support import fleets
 from tests.support.federations import WEB, WEB_HPA, Federation, deployment, hpa, load, policy
@@ -164,6 +165,16 @@ def test_migration_of_the_members_own_hpas_and_back():
     assert uids == [member.get(HPA, "shop/own")["metadata"]["uid"] for member in run.members.values()]
     assert run.condition("Distributed") is None
     assert "finalizers" not in run.hub.get(HPA, WEB_HPA)["metadata"]
+
+
+def test_a_recorded_member_is_adopted_with_its_pods_and_can_then_grow():
+    owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web-abc", "uid": "set", "controller": True}
+    pod = edited(fleets.pod("web-abc-1"), "spec", nodeName="node-1")
+    pod = edited(pod, "metadata", uid="pod", labels={"app": "web", "pod-template-hash": "abc"}, ownerReferences=[owner])
+    recorded = [node(), edited(deployment(1), "metadata", uid="workload"), pod]
+    run = federation({0: 1, 600: 4}, {0: 1}, east=recorded, west=recorded)
+    assert [row["name"] for row in run.until(599).simulation.result().pods] == ["web-abc-1"] * 2
+    assert len(run.until(900).members["east"].all("Pod")) == 4
 
 
 def test_migration_of_a_propagated_hpa_and_back():

@@ -113,8 +113,8 @@ def _rebased(old: Obj, new: Obj, current: Obj) -> Obj:
     """`current`, with the changes that lead from `old` to `new`."""
     result = {name: value for name, value in current.items() if name in new or name not in old}
     for name, value in new.items():
-        before, present = old.get(name), current.get(name)
+        before = old.get(name)
         if value != before:
-            nested = isinstance(value, dict) and isinstance(before, dict) and isinstance(present, dict)
-            result[name] = _rebased(old[name], value, current[name]) if nested else value
+            nested = isinstance(value, dict) and isinstance(before, dict)
+            result[name] = _rebased(old[name], value, current.get(name, EMPTY)) if nested else value
     return result
