@@ -79,8 +79,8 @@ def test_noise_is_seldom_taken_for_a_gain_and_a_gain_is_seen():
         samples = ([[draw.gauss(mean, 1) for _ in range(5)] for mean in (0, shift)] for _ in range(300))
         return sum(exceeds_noise(*pair) for pair in samples)
 
-    assert called_different(0) <= 6
-    assert called_different(4) >= 285
+    assert called_different(0) <= 2
+    assert called_different(5) >= 285
     assert exceeds_noise([3, 3, 3], [4, 4, 4])
     assert not exceeds_noise([3], [400])
 

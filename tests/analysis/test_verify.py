@@ -9,7 +9,7 @@ from seatrial.analysis.verify.audit import verify
 from seatrial.kube.objects import annotated, edited
 from seatrial.kube.times import parse_time
 from seatrial.plan import Plan
-from tests.support.recordings import snapshot
+from tests.support.recordings import gap, snapshot
 from tests.support.scenes import ZONE, add, bound, delete, node, pod, spreading, stored, update
 from tests.support.sources import written
 
@@ -217,6 +217,12 @@ def test_pods_that_this_scheduler_was_not_seen_to_place_are_counted_apart_and_ta
     assert report["unchecked"] == {"already_bound": 1, "other_scheduler": 1, "during_gap": 1}
     assert faults(report) == [("p", "infeasible")]
     assert "1 binding by batch" in report["trust"]["text"]
+
+
+def test_what_shows_only_at_the_end_of_a_gap_is_not_judged():
+    noted = {**update(100.2, stored(node("a")))[0], "seatrial": {"gap": gap(10, 100.1)}}
+    report = checked(cluster(node("a"), node("b", 16)), placed(pod("p"), "a", 5, 100), [noted])
+    assert (report["checked"], report["unchecked"]["during_gap"], report["waited_while_fitting"]) == (0, 1, [])
 
 
 def test_a_pod_that_is_made_again_under_its_name_is_judged_again():

@@ -21,6 +21,7 @@ from seatrial.notices import Notices
 from seatrial.plan import Plan
 from seatrial.results.units import seconds
 from seatrial.scheduler.config_loader import load_config
+from seatrial.trace.readings import NOTE
 
 _SLIGHT = 0.005
 _LOWER_IS_BETTER = (
@@ -68,7 +69,7 @@ def compare(
     checked = [gate.check(figures) for gate in gates]
     summary = {
         "seatrial": __version__,
-        "sources": a.reading.summary["sources"][: len(sides[0].plan.sources)],
+        "sources": [name for name in a.reading.summary["sources"] if name in b.reading.summary["sources"]],
         "a": _about(sides[0], a.reading),
         "b": _about(sides[1], b.reading),
         "seeds": list(seeds),
@@ -166,6 +167,11 @@ def _warnings(sides: tuple[Side, Side], a: Reading, b: Reading) -> list[str]:
     first, second = ([*side.notes, *each.summary["warnings"]] for side, each in zip(sides, (a, b), strict=True))
     return [
         *(text for text in first if text in second),
-        *(f"A: {text}" for text in first if text not in second),
-        *(f"B: {text}" for text in second if text not in first),
+        *(_of_side("A", text) for text in first if text not in second),
+        *(_of_side("B", text) for text in second if text not in first),
     ]
+
+
+def _of_side(side: str, warning: str) -> str:
+    """A note names its file."""
+    return warning if warning.startswith(NOTE) else f"{side}: {warning}"

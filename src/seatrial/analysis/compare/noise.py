@@ -6,24 +6,21 @@ from statistics import fmean, variance
 
 import numpy as np
 
-_LEVEL = 0.01
-"""The chance that one figure is called different although only the seeds differ."""
+_LEVEL = 0.002
+"""The chance that one figure is called different although only the seeds differ. A comparison has about 25."""
 FEWEST_SEEDS = 3
 
 
 def exceeds_noise(first: Sequence[float], second: Sequence[float]) -> bool:
-    """Welch's t-test, two-sided, on equally many runs."""
+    """Student's t-test, two-sided, on equally many runs."""
     count, gap = len(first), abs(fmean(first) - fmean(second))
     if count < FEWEST_SEEDS or not gap:
         return False
-    variances = variance(first), variance(second)
-    if not (total := sum(variances)):
-        return True
-    freedom = (count - 1) / sum((each / total) ** 2 for each in variances)
-    return _beyond(gap / math.sqrt(total / count), freedom) < _LEVEL
+    total = variance(first) + variance(second)
+    return not total or _beyond(gap / math.sqrt(total / count), 2 * count - 2) < _LEVEL
 
 
-def _beyond(t: float, freedom: float) -> float:
+def _beyond(t: float, freedom: int) -> float:
     """Both tails of Student's distribution. With t = sqrt(freedom) tan(angle), its density is a power of a cosine."""
     angles = (np.arange(20_000) + 0.5) * (math.pi / 40_000)
     density = np.cos(angles) ** (freedom - 1)

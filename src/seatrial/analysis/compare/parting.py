@@ -123,7 +123,7 @@ def _why(entry: Entry, choice: Choice | None, standings: dict[str, Any]) -> str:
         by = f" by {other['filter']['plugin']}" if other["filter"]["plugin"] else ""
         return f"{lead}; {rival} is refused{by}: {'; '.join(other['filter']['reasons'])}."
     if not other["feasible"]:
-        return f"{lead}; {rival} is not among the nodes that it looked at."
+        return f"{lead}; {rival} is not among {'the nodes that it looked at' if entry['unchecked'] else 'its nodes'}."
     if other["best"] and own["best"]:
         return f"{lead}, by a draw among {len(entry['best']):,} tied nodes that include {rival}."
     if own["total"] is None or other["total"] is None:

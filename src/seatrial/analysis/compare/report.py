@@ -62,7 +62,7 @@ def report_page(comparison: Comparison) -> str:
         section("Figures", f"{wording.spread(summary)}. {wording.came_bound(summary)}", _figures(summary)),
         _plots(summary, charts),
         _parting(summary),
-        _warnings([text for text in summary["warnings"] if NOTE not in text[: len(NOTE) + 3]]),
+        _warnings([text for text in summary["warnings"] if not text.startswith(NOTE)]),
     )
     bad = summary["failed"] or summary["worse"]
     return Template(_own("compare.html")).substitute(
@@ -88,9 +88,11 @@ def _own(name: str) -> str:
 
 
 def _legend(summary: Summary) -> str:
-    return "".join(
-        f'<span><i class="{side}"></i><b>{side.upper()}</b> {escape(summary[side]["name"])}</span>' for side in "ab"
-    )
+    return "".join(_marked(side, summary[side]["name"]) for side in "ab")
+
+
+def _marked(side: str, text: str) -> str:
+    return f'<span><i class="{side}"></i><b>{side.upper()}</b> {escape(text)}</span>'
 
 
 def _tiles(summary: Summary) -> str:
@@ -193,8 +195,7 @@ def _parting(summary: Summary) -> str:
     if first is None:
         return section("First difference", f"With seed {summary['seeds'][0]}, every decision is the same.", "")
     body = "".join(
-        f'<div><p class="sides"><span><i class="{side}"></i><b>{side.upper()}</b> {escape(first[side]["why"])}</span></p>'
-        f"{_scores(first[side]['nodes'])}</div>"
+        f'<div><p class="sides">{_marked(side, first[side]["why"])}</p>{_scores(first[side]["nodes"])}</div>'
         for side in "ab"
     )
     return section("First difference", wording.parting(first), f'<div class="charts">{body}</div>')

@@ -11,7 +11,7 @@ from seatrial.analysis.verify.judge import Judge
 from seatrial.analysis.verify.queue_order import blocks
 from seatrial.analysis.verify.recorded import Recorded
 from seatrial.analysis.verify.sampling import Sampling
-from seatrial.analysis.verify.steps import LAG, LONGEST_BACKLOG, Binding, Change, Grade
+from seatrial.analysis.verify.steps import LAG, LONGEST_BACKLOG, Binding, Change, Grade, Verdict
 from seatrial.engine import Engine, Progress
 from seatrial.kube.objects import key_of
 from seatrial.kube.times import SECOND, format_time_exact
@@ -117,15 +117,19 @@ class _Audit:
         done = self._judge.done
         while done and done[0].time <= until:
             step = done.popleft()
-            if isinstance(step, Binding) and (verdict := step.verdict):
-                self._grades[verdict.grade] += 1
-                self._choices += verdict.was_a_choice
-                if verdict.finding is None:
-                    self._allowances[verdict.allowance] += 1
-                else:
-                    self._findings.append(
-                        self._where(step) | {"verdict": verdict.grade.name.lower(), **verdict.finding}
-                    )
+            if isinstance(step, Binding) and step.verdict:
+                self._count(step, step.verdict)
+
+    def _count(self, binding: Binding, verdict: Verdict) -> None:
+        if self._recorded.touches_gap(binding.time, binding.landed):
+            self._recorded.unchecked["during_gap"] += 1
+            return
+        self._grades[verdict.grade] += 1
+        self._choices += verdict.was_a_choice
+        if verdict.finding is None:
+            self._allowances[verdict.allowance] += 1
+        else:
+            self._findings.append(self._where(binding) | {"verdict": verdict.grade.name.lower(), **verdict.finding})
 
     def _where(self, binding: Binding) -> Report:
         return {
@@ -167,6 +171,7 @@ class _Audit:
                 "recorded_message": wait.message or None,
             }
             for wait in sorted(self._waits.found.values(), key=lambda wait: (wait.since - wait.until, wait.pod))
+            if not self._recorded.touches_gap(wait.since, wait.until)
         ]
 
     def _warnings(self) -> list[str]:

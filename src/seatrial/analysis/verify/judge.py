@@ -17,7 +17,7 @@ _OVERTAKEN = 8
 _STEPS_NEAR = 2000
 _STATES_ONE_BY_ONE = 8
 _FIRST_CREDIT = 20_000
-_CREDIT_PER_BINDING = 5
+_CREDIT_PER_BINDING = 2
 _CREDIT_PER_SUCCESS = 1000
 """In the units of `Bench.work`. Under a wrong configuration nearly every search fails, and must not cost a run each."""
 
@@ -54,7 +54,7 @@ class Judge:
         for order in (queued, landed):
             self._play(order, reorder=False)
             grades = [step.verdict.grade for step in order if isinstance(step, Binding) and step.verdict]
-            if not any(grades):
+            if not any(grades) or (self._credit[Grade.LOWER] <= 0 and Grade.INFEASIBLE not in grades):
                 return order
             faults.append((grades.count(Grade.INFEASIBLE), grades.count(Grade.LOWER)))
             self._take_back_to(mark)
@@ -72,11 +72,11 @@ class Judge:
                 self._judge(step, reorder=reorder)
 
     def _judge(self, binding: Binding, *, reorder: bool) -> None:
-        verdict = self._grade(binding)
+        before, verdict = self._bench.work, self._grade(binding)
         self.unsearched.discard(binding)
-        if verdict.grade:
-            grade, before = verdict.grade, self._bench.work
-            self._credit[grade] += _CREDIT_PER_BINDING
+        for kind in self._credit:
+            self._credit[kind] += _CREDIT_PER_BINDING
+        if grade := verdict.grade:
             if self._credit[grade] <= 0:
                 self.unsearched.add(binding)
             else:
@@ -102,7 +102,7 @@ class Judge:
             return Verdict(Grade.INFEASIBLE, allowance, choice, answer.finding(binding.node))
         if nomination_of(binding.pod) == binding.node:
             return Verdict(Grade.BEST, allowance or "nominated", False)
-        if self._sampling.explains(binding, row, answer):
+        if self._sampling.explains(binding, row, answer, may_ask=self._credit[Grade.LOWER] > 0):
             return Verdict(Grade.BEST, allowance or "sampled", choice)
         return Verdict(Grade.LOWER, allowance, choice, answer.finding(binding.node))
 

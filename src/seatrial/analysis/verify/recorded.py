@@ -15,7 +15,7 @@ from seatrial.kube.kinds import WORKLOADS
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, is_terminating, labels_of
 from seatrial.kube.pods import is_finished, node_of, scheduler_of, unschedulable_message
 from seatrial.kube.resources import requests_of
-from seatrial.kube.times import SECOND
+from seatrial.kube.times import SECOND, parse_time
 from seatrial.kube.volumes import (
     CLAIM,
     SELECTED_NODE,
@@ -82,6 +82,7 @@ class Recorded:
         self._claimants: dict[str, str] = {}
         self._assumed: set[Step | None] = set()
         self._bindings: list[Binding] = []
+        self._gaps: list[tuple[int, int]] = []
         self._burst = (0, 0)
         self._opening = True
         if engine.begin > timeline.start:
@@ -107,6 +108,13 @@ class Recorded:
                 self._read(due)
             self._assumed.discard(first)
         return bool(self.ahead)
+
+    def touches_gap(self, since: int, until: int) -> bool:
+        """A gap is noted once it is over, so this is known only a while afterwards."""
+        for notes in self._timeline.take_notes(self.clock.now):
+            if notes.gap:
+                self._gaps.append((parse_time(notes.gap.since), parse_time(notes.gap.until) + LAG))
+        return any(since <= end and begin < until for begin, end in self._gaps)
 
     def recorded_binding(self, arrival: int, node: str, *, seen_unbound: bool) -> None:
         """Bindings are taken from the cluster's changes."""

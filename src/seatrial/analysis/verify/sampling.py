@@ -25,7 +25,7 @@ class Sampling:
         self._percentages = {profile.name: profile.percentage_of_nodes_to_score for profile in config.profiles}
         self._by_age: tuple[int, Rows] | None = None
 
-    def explains(self, binding: Binding, row: int, answer: Answer) -> bool:
+    def explains(self, binding: Binding, row: int, answer: Answer, *, may_ask: bool) -> bool:
         """Whether the node, which fits, can have been the best of a sample."""
         nodes = self._bench.nodes
         count, fitting = len(nodes.order), len(answer.feasible)
@@ -43,7 +43,9 @@ class Sampling:
         return (
             _run_around(row, listed, fits, better) >= size * _WHOLE_RUN
             or _run_around(row, self._rows_by_age(), fits, better) >= size * _WHOLE_RUN
-            or (answer.may_differ_in_a_sample and self._wins_when_rescored(binding, row, listed, fits, size))
+            or (
+                may_ask and answer.may_differ_in_a_sample and self._wins_when_rescored(binding, row, listed, fits, size)
+            )
         )
 
     def _wins_when_rescored(self, binding: Binding, row: int, order: Rows, fits: Mask, size: int) -> bool:
