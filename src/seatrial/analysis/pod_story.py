@@ -49,6 +49,7 @@ class StoryTeller:
             if story.came_bound and not story.answer:
                 self._ask_about_binding(story, pod, _CAME_BOUND)
             elif (entry := self._scheduler.queue.entries.get(pod.key)) and (group := entry.group):
+                self._scheduler.queue.caught_up(group)
                 # A pod that waits with others like it, or in vain, is retried without a cycle of its own.
                 if story.rounds_seen not in (None, (group, group.rounds)) and not entry.refusal:
                     self._record(story, self._ask(pod), group.trigger)

@@ -11,6 +11,11 @@ Rows = NDArray[np.intp]
 Vector = NDArray[Any]
 
 
+def constant(value: float) -> Vector:
+    """As an operand it saves a third of an operation's time, which goes into converting a plain number."""
+    return np.array(value)
+
+
 def least(values: Ints) -> int:
     return values.item(values.argmin())
 

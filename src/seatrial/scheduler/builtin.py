@@ -13,6 +13,7 @@ from seatrial.kube.resources import requests_of
 from seatrial.kube.times import format_time
 from seatrial.kube.workloads import SIMULATED
 from seatrial.notices import Notices
+from seatrial.scheduler.backoff import Backoff
 from seatrial.scheduler.cache import Cache
 from seatrial.scheduler.config import SchedulerConfig
 from seatrial.scheduler.framework import PodChange, Remedy
@@ -74,8 +75,9 @@ class BuiltinScheduler:
         self.profiles = {each.name: Profile(each, self.cache, config, extenders) for each in config.profiles}
         self._extended = any(profile.extended for profile in self.profiles.values())
         queue_sort = next(iter(self.profiles.values())).queue_sort
-        self.queue = Queue(self._clock, queue_sort, config.initial_backoff_seconds, config.max_backoff_seconds)
-        self._requeuer = Requeuer(self.cache.watches, self.queue, self.profiles)
+        backoff = Backoff(config.initial_backoff_seconds, config.max_backoff_seconds)
+        self.queue = Queue(self._clock, self.cache, queue_sort, backoff)
+        self._requeuer = Requeuer(self.cache, self.queue, self.profiles)
         self._reservations = Reservations(self, self._requeuer)
         self._orders = self.cache.orders
 
@@ -97,7 +99,7 @@ class BuiltinScheduler:
     def waiting_messages(self) -> dict[str, str]:
         """By key, why each pod without a node has none at this moment."""
         messages = self._reservations.messages()
-        for group in self.queue.groups.values():
+        for group in map(self.queue.caught_up, self.queue.groups.values()):
             first = group.first
             message = first.refusal[1] if first.refusal else group.message or self.ask(first.pod).message
             messages |= dict.fromkeys(group.members, message)
@@ -149,7 +151,9 @@ class BuiltinScheduler:
         else:
             self._report_failure(pod, decision)
             alone = profile.extended and profile.waits_alone(pod, decision.obstacles)
-            self.queue.park(entry, decision.obstacles, decision.message, alone=alone)
+            # The backlog knows nothing of reservations, nor of what hooks and extenders make of room.
+            want = None if self._extended else profile.want(pod, decision)
+            self.queue.park(entry, decision.obstacles, decision.message, alone=alone, want=want)
             if alone:
                 self._reservations.plan_retry(pod, profile, decision)
             if decision.remedy.victims:

@@ -100,6 +100,7 @@ class Filtering:
         left_out = nodes.present & ~asked
         return [*refusals, Refusal(self.narrowed_by[0], unnamed, left_out)] if left_out.any() else refusals
 
+    @cached_property
     def curable(self) -> Mask:
         """The rows where preemption may help."""
         incurable = {plugin.name: plugin.incurable(state) for plugin, state in self._active}

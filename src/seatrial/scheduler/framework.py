@@ -5,6 +5,7 @@ from enum import IntEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from seatrial.kube.objects import Obj
+from seatrial.kube.resources import Amounts
 from seatrial.scheduler.arrays import Ints, Mask, Rows
 from seatrial.scheduler.cache import Cache
 from seatrial.scheduler.pod_info import PodInfo
@@ -64,6 +65,12 @@ class PodChange(NamedTuple):
     held_since: int | None = None
     """If only a reservation was undone, the queue's count of failures when it was made."""
 
+    def frees_room(self) -> bool:
+        old, new = self.old, self.new
+        if old is None or new is None:
+            return old is not None
+        return any(new.requests.get(name, 0) < size for name, size in old.requests.items())
+
 
 class Hint(IntEnum):
     IRRELEVANT = 0
@@ -78,6 +85,8 @@ class Plugin:
     name: str
     reports_all_reasons: bool = False
     """Whether a node gets the reason of each veto that names it, or only of the first."""
+    is_local: bool = False
+    """Whether its verdict on a node depends on nothing but that node and the pods on it."""
     no_names_message: str = ""
     """Why the pod fits nowhere, when `node_names` is empty."""
     helped_by: Collection[str] = ()
@@ -117,6 +126,10 @@ class Plugin:
 
     def incurable(self, state: Any) -> Mask | None:
         """Rows where preemption cannot help, although the reason given for them is curable."""
+        return None
+
+    def needs(self, pod: PodInfo) -> Amounts | None:
+        """What must be free on a node, if that is all that the plugin asks. The pod then waits in the backlog."""
         return None
 
     def post_filter(self, pod: PodInfo, filtering: "Filtering") -> Remedy:

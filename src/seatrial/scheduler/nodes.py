@@ -15,6 +15,7 @@ from seatrial.scheduler.node_order import NodeOrder
 
 _VECTOR_CELLS_KEPT = 20_000_000
 _LARGEST_HELD = 2**54  # 16Pi, so that the sum over a node's pods cannot wrap round
+_ROOM_CHANGES_KEPT = 2048
 _SCORED = ("cpu", "memory")
 
 
@@ -50,9 +51,14 @@ class Nodes:
         """Allocatable less requested; negative where pods that came bound overcommit a node."""
         self.nominal_free = _ByResource()
         """The same for CPU and memory as scoring counts them."""
+        self.room_log: list[int] = []
+        """The rows that pods have lately come to or left, after the `room_log_dropped` earlier ones."""
+        self.room_log_dropped = 0
+        self._least_free: dict[str, int] = {}
         self._amounts: list[Amounts] = []
         self._labels: dict[str, Column] = {}
-        self._changed_in: Ints = np.zeros(0, np.int64)
+        self.changed_in: Ints = np.zeros(0, np.int64)
+        """The version in which each row last changed."""
         self._vectors: dict[Hashable, tuple[int, Vector, Vector | None]] = {}
         self._spare_rows: list[int] = []
 
@@ -84,7 +90,8 @@ class Nodes:
         if old and node and _filtered_on(old) == _filtered_on(node):
             return False
         self.version += 1
-        self._changed_in[row] = self.version
+        self.changed_in[row] = self.version
+        self._least_free.clear()
         self.present[row] = node is not None
         labels = labels_of(node) if node else EMPTY
         for key, column in self._labels.items():
@@ -99,10 +106,27 @@ class Nodes:
         return True
 
     def occupy(self, row: int, requests: Amounts, nominal: Amounts, sign: int) -> None:
+        least_free = self._least_free
         for resource, size in requests.items():
-            self.free[resource][row] -= sign * min(size, _LARGEST_HELD)
+            free = self.free[resource]
+            left = free[row] = free.item(row) - sign * (size if size < _LARGEST_HELD else _LARGEST_HELD)
+            if left < least_free.get(resource, left):
+                least_free[resource] = left
         for resource in _SCORED:
-            self.nominal_free[resource][row] -= sign * min(nominal.get(resource, 0), _LARGEST_HELD)
+            free, size = self.nominal_free[resource], nominal.get(resource, 0)
+            free[row] = free.item(row) - sign * (size if size < _LARGEST_HELD else _LARGEST_HELD)
+        self.room_log.append(row)
+        if len(self.room_log) == 2 * _ROOM_CHANGES_KEPT:
+            del self.room_log[:_ROOM_CHANGES_KEPT]
+            self.room_log_dropped += _ROOM_CHANGES_KEPT
+            least_free.clear()
+
+    def least_free(self, resource: str) -> int:
+        """Every node has at least this much free. It may have been exact only a while ago."""
+        bound = self._least_free.get(resource)
+        if bound is None:
+            bound = self._least_free[resource] = int(self.free[resource].min(where=self.present, initial=_LARGEST_HELD))
+        return bound
 
     def label(self, key: str) -> Column:
         column = self._labels.get(key)
@@ -143,7 +167,7 @@ class Nodes:
                 self._vectors.clear()
             vector = compute(self, key, np.arange(self.size)) * self.present
         else:
-            changed = (self._changed_in > entry[0]).nonzero()[0]
+            changed = (self.changed_in > entry[0]).nonzero()[0]
             vector = entry[1].copy()
             vector[changed] = compute(self, key, changed) * self.present.take(changed)
         answer = vector if vector.any() else None
@@ -164,7 +188,7 @@ class Nodes:
         self.version += 1
         self.present = grown(self.present, (size,))
         self.cordoned = grown(self.cordoned, (size,))
-        self._changed_in = grown(self._changed_in, (size,))
+        self.changed_in = grown(self.changed_in, (size,))
         for amounts in (self.allocatable, self.free, self.nominal_free):
             amounts.grow(size)
         for column in (self.taints, *self._labels.values()):

@@ -8,6 +8,7 @@ import numpy as np
 from seatrial.draws import Draws
 from seatrial.kube.objects import EMPTY
 from seatrial.scheduler.arrays import Ints, Mask, Rows, greatest
+from seatrial.scheduler.backlog import Kinship, Want
 from seatrial.scheduler.cache import Cache
 from seatrial.scheduler.config import ProfileConfig, SchedulerConfig
 from seatrial.scheduler.config_plugins import IN_TREE
@@ -124,6 +125,25 @@ class Profile:
         plugins = self.plugins
         return any(plugins[name].opaque for name in obstacles) or any(p.tells_apart(pod) for p in plugins.values())
 
+    def want(self, pod: PodInfo, decision: Decision) -> Want | None:
+        """What a pod that was refused waits for, if room is part of it."""
+        if decision.filtering is None or pod.nominated_row != NOWHERE:
+            return None
+        obstacles = [self.plugins.get(name) for name in sorted(decision.obstacles)]
+        for plugin in filter(None, obstacles):
+            if needs := plugin.needs(pod):
+                kinship = Kinship(
+                    tuple(needs),
+                    size_class=needs.get("cpu", 0).bit_length(),
+                    priority=pod.shape.priority,
+                    may_preempt=pod.shape.may_preempt,
+                    hopeful=decision.filtering.curable.tobytes(),
+                    version=self._nodes.version,
+                    is_local=all(each and each.is_local for each in obstacles),
+                )
+                return Want(plugin.name, kinship, list(needs.values()))
+        return None
+
     def _search(self, decision: Decision, filtering: Filtering, pod: PodInfo, start: int | None) -> None:
         refused = filtering.refused()
         nominated = pod.nominated_row
@@ -135,11 +155,15 @@ class Profile:
             return
         rows = self._nodes.order.starting_at(start or 0) if filtering.named is None else self._named(filtering.named)
         wanted = len(rows) if start is None else self._enough(len(rows))
-        positions = _first_passing(refused, rows, wanted + 1)
-        # Upstream stops at the first node that it finds beyond those wanted, and begins there next time.
-        decision.advance = positions.item(wanted) if len(positions) > wanted else len(rows)
-        decision.looked_at = rows[: decision.advance]
-        decision.feasible = rows.take(positions[:wanted])
+        if refused is None:
+            decision.looked_at = decision.feasible = rows[:wanted]
+            decision.advance = len(decision.feasible)
+        else:
+            positions = _first_passing(refused, rows, wanted + 1)
+            # Upstream stops at the first node that it finds beyond those wanted, and begins there next time.
+            decision.advance = positions.item(wanted) if len(positions) > wanted else len(rows)
+            decision.looked_at = rows[: decision.advance]
+            decision.feasible = rows.take(positions[:wanted])
         if nominee_tried and nominated not in decision.looked_at:
             decision.looked_at = np.append(decision.looked_at, nominated)
             decision.advance += 1
@@ -200,10 +224,8 @@ def _made(name: str, config: ProfileConfig, cache: Cache, whole: SchedulerConfig
     return with_hooks(plugin, registry.hooks)
 
 
-def _first_passing(refused: Mask | None, rows: Rows, count: int) -> Rows:
+def _first_passing(refused: Mask, rows: Rows, count: int) -> Rows:
     """Positions in `rows` of at least the first `count` nodes that are not refused, or of all there are."""
-    if refused is None:
-        return np.arange(min(count, len(rows)))
     # In a roomy cluster they are all near the start.
     near = 2 * count
     positions = (~refused.take(rows[:near])).nonzero()[0]

@@ -6,8 +6,11 @@ from heapq import heappop, heappush
 from typing import Any
 
 from seatrial.cluster.ports import Clock
-from seatrial.kube.times import SECOND
+from seatrial.scheduler.backlog import Backlog, Shelf, Want
+from seatrial.scheduler.backoff import Backoff
+from seatrial.scheduler.cache import Cache
 from seatrial.scheduler.framework import Plugin
+from seatrial.scheduler.plugins.priority_sort import PrioritySort
 from seatrial.scheduler.pod_info import NOWHERE, PodInfo
 
 
@@ -28,7 +31,10 @@ class Entry:
 
 
 class Group:
-    """Refused pods that no plugin can tell apart. One is tried for all: if it fails again, so would the rest."""
+    """Refused pods that no plugin can tell apart. One is tried for all: if it fails again, so would the rest.
+
+    While it is on a shelf of the backlog, its rounds, message and trigger hold only after `Queue.caught_up`.
+    """
 
     def __init__(self, identity: Hashable, specimen: PodInfo) -> None:
         self.identity = identity
@@ -46,6 +52,9 @@ class Group:
         """The event behind the latest round."""
         self.stamp = 0
         """The queue's count of failures at its latest one."""
+        self.want: Want | None = None
+        self.shelf: Shelf | None = None
+        self.slot = 0
 
     @property
     def first(self) -> Entry:
@@ -53,16 +62,14 @@ class Group:
 
 
 class Queue:
-    """Backoff only orders pods: 1.34 takes a pod that is backing off whenever no other is ready."""
-
-    def __init__(self, clock: Clock, queue_sort: Plugin, initial_backoff: int, max_backoff: int) -> None:
+    def __init__(self, clock: Clock, cache: Cache, queue_sort: Plugin, backoff: Backoff) -> None:
         self.entries: dict[str, Entry] = {}
         self.groups: dict[Hashable, Group] = {}
         self.failures = 0
         self._clock = clock
         self._queue_sort = queue_sort
-        self._initial_backoff = initial_backoff * SECOND
-        self._max_backoff = max_backoff * SECOND
+        self.backoff = backoff
+        self.backlog = Backlog(cache, backoff, by_priority=type(queue_sort) is PrioritySort)
         self._heap: list[tuple[int, tuple[Any, ...], int, int, Entry]] = []
         self._tickets = 0
         self._by_obstacle: dict[str, dict[Group, None]] = {}
@@ -79,6 +86,8 @@ class Queue:
 
     def pop(self) -> Entry | None:
         """The next pod to try, which must then be parked or removed."""
+        if self.backlog.open:
+            self._rouse()
         while self._heap:
             *_, ticket, entry = heappop(self._heap)
             if entry.ticket == ticket:
@@ -109,36 +118,72 @@ class Queue:
                 self._leave_group(entry)
                 self.park(entry, *entry.refusal, alone=True)
 
-    def park(self, entry: Entry, obstacles: Collection[str], message: str, *, alone: bool = False) -> None:
+    def park(self, entry: Entry, obstacles: Collection[str], message: str, *, alone: bool = False, want: Want | None = None) -> None:
         """Keep a pod that failed until something happens that one of the obstacles cares about."""
         pod = entry.pod
         entry.refusal = (obstacles, message) if alone else None
         identity = pod.key if alone or pod.nominated_row != NOWHERE else (pod.shape.identity, *pod.requests.items())
         group = self.groups.get(identity) or self.groups.setdefault(identity, Group(identity, pod))
+        self._unshelve(group)
+        self._unindex(group)
         if entry.group is group:
-            self._unindex(group)
-            self.fail_round(group, group.trigger)
+            group.obstacles = set()
+            self._count_round(group, group.trigger)
         else:
             self._leave_group(entry)
             entry.failures += 1 - group.rounds
             entry.since, entry.group = self._clock.now, group
             group.members[pod.key] = entry
             self.failures = group.stamp = self.failures + 1
-        group.message, group.specimen = message, pod
+        group.message, group.specimen, group.want = message, pod, want
         group.obstacles.update(obstacles)
-        for name in obstacles:
-            self._by_obstacle.setdefault(name, {})[group] = None
+        for name in group.obstacles:
+            if want is None or name != want.plugin:
+                self._by_obstacle.setdefault(name, {})[group] = None
+        self._shelve(group)
+
+    def caught_up(self, group: Group) -> Group:
+        if group.shelf:
+            self.backlog.catch_up(group, group.shelf)
+        return group
+
+    def _shelve(self, group: Group) -> None:
+        if group.want and not group.awake and group.shelf is None:
+            self.backlog.add(group, group.want)
+
+    def _unshelve(self, group: Group) -> None:
+        if shelf := group.shelf:
+            self.backlog.catch_up(group, shelf)
+            self.backlog.remove(group, shelf)
+
+    def offer(self, triggers: dict[int, str], cause: str) -> None:
+        self.backlog.offer(triggers, cause, self._clock.now)
 
     def refused_by(self, plugin: str) -> Iterable[Group]:
+        """Without those that wait in the backlog for what the plugin needs."""
         return self._by_obstacle.get(plugin, ())
 
     def wake(self, group: Group, trigger: str) -> None:
         if not group.awake:
+            self._unshelve(group)
             group.awake, group.trigger = True, trigger
             self._push(group.first)
 
     def fail_round(self, group: Group, trigger: str) -> None:
         """Count one more failed attempt for every member, and let them wait again."""
+        self._unshelve(group)
+        self._count_round(group, trigger)
+        self._shelve(group)
+
+    def _rouse(self) -> None:
+        """See that the heap has the best group of each shelf that has room on offer."""
+        for shelf in list(self.backlog.open):
+            if not (shelf.roused and shelf.roused[0].ticket == shelf.roused[1]):
+                for group, trigger in self.backlog.next_to_rouse(shelf, self._clock.now):
+                    self.wake(group, trigger)
+                    shelf.roused = group.first, group.first.ticket
+
+    def _count_round(self, group: Group, trigger: str) -> None:
         group.awake = False
         group.rounds += 1
         self.failures = group.stamp = self.failures + 1
@@ -151,24 +196,14 @@ class Queue:
         self._tickets += 1
         entry.ticket = self._tickets
         order = self._queue_sort.sort_key(entry.pod, since)
-        backoff_end = self._backoff_end(failures, since) if backs_off else 0
+        backoff_end = self.backoff.end(failures, since, self._clock.now) if backs_off else 0
         heappush(self._heap, (backoff_end, order, entry.pod.arrival, entry.ticket, entry))
-
-    def backoff(self, failures: int) -> int:
-        return min(self._initial_backoff << min(failures - 1, 32), self._max_backoff)
-
-    def _backoff_end(self, failures: int, since: int) -> int:
-        """In whole seconds, as upstream compares them; 0 if the pod is not backing off."""
-        if not failures or not self._max_backoff:
-            return 0
-        end = (since + self.backoff(failures)) // SECOND
-        return end if end >= self._clock.now // SECOND else 0
 
     def _leave_group(self, entry: Entry) -> None:
         group = entry.group
         if group is None:
             return
-        was_first = group.first is entry
+        was_first = self.caught_up(group).first is entry
         del group.members[entry.pod.key]
         entry.failures, entry.since, entry.group = (
             entry.failures + group.rounds,
@@ -176,12 +211,15 @@ class Queue:
             None,
         )
         if not group.members:
+            if group.shelf:
+                self.backlog.remove(group, group.shelf)
             self._unindex(group)
             del self.groups[group.identity]
+        elif group.shelf:
+            self.backlog.note_first(group, group.shelf)
         elif group.awake and was_first:
             self._push(group.first)
 
     def _unindex(self, group: Group) -> None:
         for name in group.obstacles:
-            del self._by_obstacle[name][group]
-        group.obstacles = set()
+            self._by_obstacle.get(name, {}).pop(group, None)

@@ -5,10 +5,11 @@ from functools import partial
 from typing import NamedTuple
 
 from seatrial.kube.objects import Obj
+from seatrial.scheduler.cache import Cache
 from seatrial.scheduler.framework import Hint, PodChange
+from seatrial.scheduler.pod_info import NOWHERE
 from seatrial.scheduler.profile import Profile
 from seatrial.scheduler.queue import Entry, Group, Queue
-from seatrial.scheduler.watches import Watches
 
 _FEW_CHANGES = 32
 PATIENCE = 5
@@ -24,8 +25,9 @@ class _ObjectChange(NamedTuple):
 
 
 class Requeuer:
-    def __init__(self, watches: Watches, queue: Queue, profiles: dict[str, Profile]) -> None:
+    def __init__(self, cache: Cache, queue: Queue, profiles: dict[str, Profile]) -> None:
         self._queue = queue
+        self._nodes = cache.nodes
         self._profiles = profiles
         self._changes: list[PodChange | _ObjectChange] = []
         self._recent: list[PodChange] | None = []
@@ -41,7 +43,7 @@ class Requeuer:
                     helped[plugin.name] = plugin.helped_by_arrivals or helped.get(plugin.name, False)
         for kind in self._plugins_helped_by:
             if kind not in ("Pod", "Node"):
-                watches.add(kind, partial(self.note_object, kind))
+                cache.watches.add(kind, partial(self.note_object, kind))
 
     def note(self, change: PodChange | _ObjectChange) -> None:
         if self._queue.groups:
@@ -79,16 +81,26 @@ class Requeuer:
         if self.repeats and any(not isinstance(each, PodChange) or each.held_since is None for each in changes):
             self.repeats.clear()
         futile: dict[Group, str] = {}
-        all_woken = False
+        roomier: dict[int, str] = {}
+        nodes_changed = False
         for change in changes:
             if isinstance(change, PodChange):
                 self._after_pod_change(change, futile)
+                if change.frees_room():
+                    roomier.setdefault(change.row, _describe(change))
+                elif self._queue.backlog.open:
+                    self._queue.backlog.note_arrival(change.row)
             elif change.kind != "Node":
                 self._after_object_change(change)
-            elif not all_woken:
-                all_woken = True
-                for group in self._queue.groups.values():
-                    self._queue.wake(group, _describe(change))
+            else:
+                roomier.setdefault(self._nodes.rows.get(change.key, NOWHERE), _describe(change))
+                if not nodes_changed:
+                    nodes_changed = True
+                    self._after_node_change(change)
+        if roomier:
+            cause = next(iter(roomier.values()))
+            roomier.pop(NOWHERE, None)
+            self._queue.offer(roomier, cause)
         for group, trigger in futile.items():
             if not group.awake:
                 self._queue.fail_round(group, trigger)
@@ -101,7 +113,6 @@ class Requeuer:
             self._recent += about_pods
 
     def _after_pod_change(self, change: PodChange, futile: dict[Group, str]) -> None:
-        trigger = _describe(change)
         held_since = change.held_since
         for name, by_arrivals in self._plugins_helped_by["Pod"].items():
             if change.old is None and not by_arrivals:
@@ -115,9 +126,15 @@ class Requeuer:
                     continue
                 hint = self._profiles[pod.shape.scheduler].plugins[name].after_pod_change(pod, change)
                 if hint is Hint.RETRY:
-                    self._queue.wake(group, trigger)
+                    self._queue.wake(group, _describe(change))
                 elif hint is Hint.FUTILE:
-                    futile.setdefault(group, trigger)
+                    futile.setdefault(group, _describe(change))
+
+    def _after_node_change(self, change: _ObjectChange) -> None:
+        """The backlog sees to the groups that only that node's room could help."""
+        for group in self._queue.groups.values():
+            if not (group.shelf and group.shelf.kinship.is_local):
+                self._queue.wake(group, _describe(change))
 
     def _is_going_round(self, group: Group) -> bool:
         return len(group.members) == 1 and self.repeats[group.first.pod.key, UNDONE] >= PATIENCE

@@ -84,7 +84,7 @@ class Reservations:
     def plan_retry(self, pod: PodInfo, profile: Profile, decision: Decision) -> None:
         """For a pod that may fare better later, although nothing happens in the cluster."""
         if decision.is_error and (errors := self._count(pod.key, "error")) <= PATIENCE:
-            self._later("retry", Order("activate", "", pod.key, "its backoff ended"), self._queue.backoff(errors))
+            self._later("retry", Order("activate", "", pod.key, "its backoff ended"), self._queue.backoff.delay(errors))
         elif any(profile.plugins[name].is_unpredictable() for name in decision.obstacles):
             order = Order("activate", "", pod.key, "it had not been tried for 5 minutes")
             self._later("retry", order, _LONGEST_UNTRIED, periodic=True)

@@ -24,6 +24,10 @@ class View:
     def free(self, resource: str) -> Ints:
         return self._cache.nodes.free[resource]
 
+    def may_lack(self, resource: str, amount: int) -> bool:
+        """False if every node is known to have this much free, which spares comparing them all."""
+        return amount > self._cache.nodes.least_free(resource)
+
     def change(self, query: Query) -> Ints | None:
         """How many more matching pods each node has than in the real cluster; None if the view is the real one."""
         return None
@@ -89,6 +93,9 @@ class Trial(View):
         if self.nominees and self.with_nominees:
             free = free - self.nominees.sum(resource)
         return free
+
+    def may_lack(self, resource: str, amount: int) -> bool:
+        return self.nominees is not None or super().may_lack(resource, amount)
 
     def change(self, query: Query) -> Ints:
         change = -self.evicted.sum(query) if self.evicted else np.zeros(len(self.rows), np.int64)

@@ -1,11 +1,15 @@
 import numpy as np
 
 from seatrial.kube.objects import Obj
-from seatrial.scheduler.arrays import Rows, Vector
+from seatrial.kube.resources import Amounts
+from seatrial.scheduler.arrays import Ints, Rows, Vector, constant
 from seatrial.scheduler.cache import Cache
 from seatrial.scheduler.framework import MAX_SCORE, Plugin, Scores
-from seatrial.scheduler.plugins.fit_strategies import is_scored, lacking
+from seatrial.scheduler.plugins.fit_strategies import is_scored, lacking, left_after
 from seatrial.scheduler.pod_info import PodInfo
+from seatrial.scheduler.room_scores import RoomScores
+
+_HALF, _ONE, _FULL = map(constant, (0.5, 1.0, float(MAX_SCORE)))
 
 
 class NodeResourcesBalancedAllocation(Plugin):
@@ -16,18 +20,19 @@ class NodeResourcesBalancedAllocation(Plugin):
     def __init__(self, cache: Cache, args: Obj) -> None:
         super().__init__(cache, args)
         self._resources: list[str] = [each["name"] for each in args["resources"]]
+        self._scores = RoomScores(self.nodes, self._score)
 
     def score(self, pod: PodInfo, rows: Rows) -> Scores:
+        return self._scores.of(pod.requests, rows) if any(map(pod.requests.get, self._resources)) else None
+
+    def _score(self, requests: Amounts, rows: Rows) -> Ints | int:
         nodes = self.nodes
-        requests = pod.requests
-        if not any(map(requests.get, self._resources)):
-            return None
         fractions = []
         complete = True
         for resource in self._resources:
             if is_scored(resource, requests):
                 allocatable = nodes.allocatable[resource].take(rows)
-                used = allocatable - np.maximum(nodes.free[resource].take(rows) - requests.get(resource, 0), 0)
+                used = allocatable - left_after(nodes.free[resource], requests.get(resource, 0), rows)
                 if nodes.vector(lacking, resource) is None:
                     fractions.append(used / allocatable)
                 else:
@@ -36,10 +41,11 @@ class NodeResourcesBalancedAllocation(Plugin):
         if len(fractions) < 2:
             return MAX_SCORE
         if complete and len(fractions) == 2:
-            deviation = np.abs(fractions[0] - fractions[1]) / 2
+            deviation = np.abs(fractions[0] - fractions[1])
+            deviation *= _HALF
         else:
             deviation = _deviation(np.array(fractions))
-        scores: Vector = ((1 - deviation) * MAX_SCORE).astype(np.int64)
+        scores: Vector = ((_ONE - deviation) * _FULL).astype(np.int64)
         return scores
 
 

@@ -33,7 +33,7 @@ class DefaultPreemption(Plugin):
     def post_filter(self, pod: PodInfo, filtering: Filtering) -> Remedy:
         if not pod.shape.may_preempt:
             return Remedy("preemption: not eligible due to preemptionPolicy=Never.")
-        curable = filtering.curable()
+        curable = filtering.curable
         if self._awaits_victims(pod, curable):
             return Remedy("preemption: not eligible due to a terminating pod on the nominated node.")
         potential = curable.nonzero()[0]

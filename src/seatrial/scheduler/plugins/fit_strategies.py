@@ -7,9 +7,11 @@ import numpy as np
 
 from seatrial.kube.objects import Obj
 from seatrial.kube.resources import NATIVE, Amounts
-from seatrial.scheduler.arrays import Ints, Mask, Rows
+from seatrial.scheduler.arrays import Ints, Mask, Rows, constant
 from seatrial.scheduler.framework import MAX_SCORE
 from seatrial.scheduler.nodes import Nodes
+
+_ZERO, _FULL = constant(0), constant(MAX_SCORE)
 
 
 class Strategy(ABC):
@@ -37,7 +39,7 @@ class Strategy(ABC):
             if not is_scored(resource, requests):
                 continue
             free = nodes.nominal_free if resource in ("cpu", "memory") else nodes.free
-            left = np.maximum(free[resource].take(rows) - requests.get(resource, 0), 0)
+            left = left_after(free[resource], requests.get(resource, 0), rows)
             allocatable = nodes.allocatable[resource].take(rows)
             lacks = nodes.vector(lacking, resource)
             if lacks is None:
@@ -57,12 +59,12 @@ class Strategy(ABC):
 
 class LeastAllocated(Strategy):
     def _resource_score(self, left: Ints, allocatable: Ints) -> Ints:
-        return left * MAX_SCORE // allocatable
+        return left * _FULL // allocatable
 
 
 class MostAllocated(Strategy):
     def _resource_score(self, left: Ints, allocatable: Ints) -> Ints:
-        return (allocatable - left) * MAX_SCORE // allocatable
+        return (allocatable - left) * _FULL // allocatable
 
 
 class RequestedToCapacityRatio(MostAllocated):
@@ -90,6 +92,10 @@ STRATEGIES: dict[str, type[Strategy]] = {
 def is_scored(resource: str, requests: Amounts) -> bool:
     """Any resource but CPU, memory and ephemeral storage counts only for pods that ask for it."""
     return resource in NATIVE or (resource != "pods" and requests.get(resource, 0) > 0)
+
+
+def left_after(free: Ints, amount: int, rows: Rows) -> Ints:
+    return np.maximum(free.take(rows) - amount, _ZERO)
 
 
 def lacking(nodes: Nodes, resource: str, rows: Rows) -> Mask:

@@ -22,6 +22,7 @@ class _State(NamedTuple):
 
 class NodeAffinity(Plugin):
     name = "NodeAffinity"
+    is_local = True
     no_names_message = "pod affinity terms conflict"
 
     def __init__(self, cache: Cache, args: Obj) -> None:

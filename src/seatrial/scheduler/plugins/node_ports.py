@@ -9,6 +9,7 @@ _TAKEN = Reason("node(s) didn't have free ports for the requested pod ports", cu
 
 class NodePorts(Plugin):
     name = "NodePorts"
+    is_local = True
     helped_by = ("Pod",)
     helped_by_arrivals = False
 

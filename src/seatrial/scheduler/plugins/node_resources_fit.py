@@ -8,6 +8,7 @@ from seatrial.scheduler.framework import Hint, Plugin, PodChange, Reason, Scores
 from seatrial.scheduler.plugins.fit_strategies import STRATEGIES
 from seatrial.scheduler.pod_info import PodInfo
 from seatrial.scheduler.queries import Below
+from seatrial.scheduler.room_scores import RoomScores
 from seatrial.scheduler.views import View
 
 _REPORTED_FIRST = ("pods", *NATIVE)
@@ -16,6 +17,7 @@ _REPORTED_FIRST = ("pods", *NATIVE)
 class NodeResourcesFit(Plugin):
     name = "NodeResourcesFit"
     reports_all_reasons = True
+    is_local = True
     helped_by = ("Pod",)
     helped_by_arrivals = False
 
@@ -25,13 +27,20 @@ class NodeResourcesFit(Plugin):
         self._ignored_groups = frozenset(args.get("ignoredResourceGroups") or ())
         self._checks: dict[tuple[str, ...], list[str]] = {}
         strategy = args["scoringStrategy"]
-        self._strategy = STRATEGIES[strategy["type"]](self.nodes, strategy)
+        self._scores = RoomScores(self.nodes, STRATEGIES[strategy["type"]](self.nodes, strategy).score)
 
     def pre_filter(self, pod: PodInfo) -> Amounts:
         return pod.requests
 
     def filter(self, state: Amounts, view: View) -> list[Veto]:
-        return [(view.free(resource) < state[resource], _shortage(resource)) for resource in self._checked(state)]
+        vetoes = []
+        for resource in self._checked(state):
+            if view.may_lack(resource, state[resource]):
+                vetoes.append((view.free(resource) < state[resource], _shortage(resource)))
+        return vetoes
+
+    def needs(self, pod: PodInfo) -> Amounts:
+        return {resource: pod.requests[resource] for resource in self._checked(pod.requests)}
 
     def incurable(self, state: Amounts) -> Mask | None:
         too_small = None
@@ -43,11 +52,11 @@ class NodeResourcesFit(Plugin):
 
     def score(self, pod: PodInfo, rows: Rows) -> Scores:
         requests = pod.requests if pod.nominal is pod.requests else nominal_requests(pod.obj, incoming=True)
-        return self._strategy.score(requests, rows)
+        return self._scores.of(requests, rows)
 
     def after_pod_change(self, pod: PodInfo, change: PodChange) -> Hint:
-        old, new, row = change.old, change.new, change.row
-        if old is None or (new and all(new.requests.get(name, 0) >= size for name, size in old.requests.items())):
+        row = change.row
+        if not change.frees_room():
             return Hint.IRRELEVANT
         if row == pod.nominated_row:
             return Hint.RETRY

@@ -11,6 +11,7 @@ _CORDONED = Reason("node(s) were unschedulable", curable=False)
 
 class NodeUnschedulable(Plugin):
     name = "NodeUnschedulable"
+    is_local = True
 
     def pre_filter(self, pod: PodInfo) -> Mask | None:
         cordoned = self.nodes.vector(_cordoned, None)

@@ -10,6 +10,7 @@ _UNTOLERATED = Reason("node(s) had untolerated taint(s)", curable=False)
 
 class TaintToleration(Plugin):
     name = "TaintToleration"
+    is_local = True
 
     def pre_filter(self, pod: PodInfo) -> Mask | None:
         return self.nodes.vector(repelling, pod.shape.tolerations)
