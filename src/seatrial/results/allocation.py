@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -16,6 +17,8 @@ Ints = NDArray[Any]
 Floats = NDArray[np.float64]
 Moments = Sequence[int]
 """Ascending. A range may be far too long to list."""
+_ENTRIES_AT_ONCE = 50_000
+_LARGEST_SUM = 2**62
 
 
 class Rows(NamedTuple):
@@ -53,16 +56,20 @@ class Tracks:
         self.end = end
         self.tracks = tracks
         """Every change, by resource, then node, then time."""
-        self.until = ends(tracks, end + 1)
+
+    @cached_property
+    def until(self) -> Ints:
         """For each row of `tracks`, the first moment at which it no longer holds."""
+        return ends(self.tracks, self.end + 1)
 
     def only(self, resources: Collection[str]) -> "Tracks":
         wanted = np.array([name in resources for name in self.resources], bool)
         rows = self.tracks.take(np.flatnonzero(wanted[self.tracks.resource]))
         return Tracks(self.node_names, self.resources, rows, self.end, self.clusters)
 
-    def changes(self) -> Rows:
-        return self.tracks.take(np.lexsort((self.tracks.resource, self.tracks.node, self.tracks.time)))
+    def changes(self, at_once: int) -> Iterator[Rows]:
+        order = np.lexsort((self.tracks.resource, self.tracks.node, self.tracks.time))
+        return (self.tracks.take(order[low : low + at_once]) for low in range(0, len(order), at_once))
 
     def states(self, moments: Moments) -> Iterator[tuple[Moments, Rows]]:
         """The state of the nodes present, once for each run of moments that share it."""
@@ -150,12 +157,32 @@ def _presence(log: ResourceLog, begin: int) -> Rows:
 
 
 def _tracks(ledger: Ledger, resources: list[str], presence: Rows, begin: int) -> Rows:
-    _, taken = spread(ledger.requested, resources)
-    _, offered = spread(ledger.allocatable, resources)
+    """Worked out for some nodes at a time, since that takes several times the memory of the result."""
+    logs = _Spreader(ledger.requested, resources), _Spreader(ledger.allocatable, resources)
+    # Where a sum over all nodes could overflow, `_safe` must see them all.
+    shares = 1 + len(ledger.requested.time) // _ENTRIES_AT_ONCE if sum(log.bulk() for log in logs) < _LARGEST_SUM else 1
+    columns: list[list[list[Ints]]] = [[[] for _ in resources] for _ in Rows._fields]
+    for low, high in pairwise(np.linspace(0, len(ledger.node_names), shares + 1).astype(int).tolist()):
+        taken, offered = (log.rows(_between(log.node, low, high))[1] for log in logs)
+        rows = _settled_tracks(taken, offered, presence.take(_between(presence.node, low, high)), len(resources), begin)
+        if shares == 1:
+            return rows
+        edges = np.searchsorted(rows.resource, np.arange(1, len(resources)))
+        for by_resource, column in zip(columns, rows, strict=True):
+            for parts, part in zip(by_resource, np.split(column, edges), strict=True):
+                parts.append(part)
+    return Rows(*(np.concatenate([part for parts in columns.pop(0) for part in parts]) for _ in Rows._fields))
+
+
+def _between(values: Ints, low: int, high: int) -> Ints:
+    return np.flatnonzero((low <= values) & (values < high))
+
+
+def _settled_tracks(taken: Rows, offered: Rows, presence: Rows, resources: int, begin: int) -> Rows:
     offered = offered._replace(requested=offered.allocatable, allocatable=offered.requested)
 
     # A node that joins or leaves shows or hides every resource that it ever has or is asked for.
-    width = max(len(resources), 1)
+    width = max(resources, 1)
     pairs = distinct(np.concatenate([rows.node * width + rows.resource for rows in (taken, offered)]))
     low, high = (np.searchsorted(pairs, (presence.node + step) * width) for step in (0, 1))
     entry, pair = ranges(low, high - low)
@@ -174,15 +201,30 @@ def _tracks(ledger: Ledger, resources: list[str], presence: Rows, begin: int) ->
 
 def spread(log: ResourceLog, resources: list[str]) -> tuple[Ints, Rows]:
     """A row for each resource of each entry, with the signed amount under `requested`; before it, each row's entry."""
-    numbers = {name: number for number, name in enumerate(resources)}
-    sizes = np.array([len(bundle) for bundle in log.bundles], np.int64)
-    resource = np.array([numbers[name] for bundle in log.bundles for name in bundle], np.int64)
-    amounts = [amount for bundle in log.bundles for amount in bundle.values()]
-    amount = np.array(amounts, np.int64 if max(map(abs, amounts), default=0) < 2**63 else object)
-    bundle = _column(log.bundle)
-    entry, item = ranges((np.cumsum(sizes) - sizes)[bundle], sizes[bundle])
-    signed = amount[item] * _column(log.sign)[entry]
-    return entry, Rows(_column(log.time)[entry], _column(log.node)[entry], resource[item], signed, np.zeros_like(entry))
+    return _Spreader(log, resources).rows(np.arange(len(log.time)))
+
+
+class _Spreader:
+    def __init__(self, log: ResourceLog, resources: list[str]) -> None:
+        numbers = {name: number for number, name in enumerate(resources)}
+        self._time, self.node, self._bundle, self._sign = map(np.array, (log.time, log.node, log.bundle, log.sign))
+        self._sizes = _column([len(bundle) for bundle in log.bundles])
+        self._firsts = np.cumsum(self._sizes) - self._sizes
+        self._resource = _column([numbers[name] for bundle in log.bundles for name in bundle])
+        amounts = [amount for bundle in log.bundles for amount in bundle.values()]
+        self._amount = np.array(amounts, np.int64 if max(map(abs, amounts), default=0) < 2**63 else object)
+
+    def bulk(self) -> float:
+        """The sum of all amounts, whatever their signs."""
+        uses = np.repeat(np.bincount(self._bundle, minlength=len(self._sizes)), self._sizes)
+        return float((np.abs(self._amount.astype(float)) * uses).sum())
+
+    def rows(self, entries: Ints) -> tuple[Ints, Rows]:
+        bundle = self._bundle[entries]
+        position, item = ranges(self._firsts[bundle], self._sizes[bundle])
+        entry = entries[position]
+        signed = self._amount[item] * _column(self._sign[entry])
+        return entry, Rows(self._time[entry], _column(self.node[entry]), self._resource[item], signed, 0 * entry)
 
 
 def settled(*parts: Rows) -> Rows:
@@ -209,7 +251,7 @@ def _settle(steps: Rows, joins: Ints) -> Rows:
 
 def _safe(steps: Ints) -> Ints:
     """The same numbers, in a type that holds any sum of them."""
-    return steps if np.abs(steps.astype(float)).sum() < 2**62 else steps.astype(object)
+    return steps if np.abs(steps.astype(float)).sum() < _LARGEST_SUM else steps.astype(object)
 
 
 def _column(values: Any) -> Ints:

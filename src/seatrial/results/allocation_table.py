@@ -84,8 +84,7 @@ class AllocationTable:
 
     def _chunks(self) -> Iterator[Rows]:
         if self.moments is None:
-            changes = self.tracks.changes()
-            yield from (changes.take(slice(low, low + CHUNK)) for low in range(0, len(changes.time), CHUNK))
+            yield from self.tracks.changes(CHUNK)
             return
         for run, rows in self.tracks.states(self.moments):
             size = len(rows.time)

@@ -104,7 +104,7 @@ class Observer:
         if columns.waiting_since[pod.row] == NEVER and not columns.ever_placed[pod.row]:
             columns.waiting_since[pod.row] = NEVER if obj["spec"].get("schedulingGates") else now
         if message := unschedulable_message(obj):
-            columns.message[pod.row] = columns.waited_for[pod.row] = message
+            columns.message[pod.row] = columns.waited_for[pod.row] = sys.intern(message)
 
     def _on_placed(self, pod: _Pod, node: str, now: int, *, by_binding: bool) -> None:
         ledger, columns = self.ledger, self.ledger.pods

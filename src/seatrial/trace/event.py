@@ -18,6 +18,8 @@ class Origin(Struct, frozen=True):
     """Files that continue one another, such as the segments of a recording, share this."""
     recorded: bool
     """A recording's bad event is skipped with a warning; a manifest's is an error."""
+    is_last_word: bool = False
+    """No later event will name the object, so a pod need not be kept once it has finished."""
 
 
 class Event(Struct, gc=False):

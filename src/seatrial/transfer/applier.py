@@ -41,6 +41,7 @@ class Applier:
         self._notices = notices
         self._hooks = ReplayHooks(hooks, pods, notices) if hooks else None
         self._state = SourceState(notices)
+        pods.forgetter = self._state.forget
         self._opened = False
 
     def apply(self, events: Sequence[Event]) -> None:

@@ -1,6 +1,11 @@
 """A first pass over the sources, for what a replay must know early: which pods complete and when, and which stay."""
 
+from array import array
+from bisect import bisect_left
+from hashlib import blake2b
 from typing import NamedTuple
+
+import numpy as np
 
 from seatrial.kube.objects import is_terminating, key_of
 from seatrial.kube.pods import is_finished, node_of, phase_of
@@ -17,8 +22,39 @@ class Completion(NamedTuple):
     failed: bool
 
 
+class Completions:
+    """In columns, since a long recording has one for every pod that it ever saw finish."""
+
+    def __init__(self) -> None:
+        self._firsts = array("q")
+        """A digest of each LifeId; in ascending order once `close` has been called."""
+        self._details = array("q")
+
+    def add(self, identity: LifeId, completion: Completion) -> None:
+        self._firsts.append(_digest(identity))
+        self._details.extend(completion)
+
+    def close(self) -> None:
+        order = np.argsort(self._firsts)
+        self._firsts = array("q", np.take(self._firsts, order).tobytes())
+        self._details = array("q", np.reshape(self._details, (-1, 3))[order].tobytes())
+
+    def of(self, identity: LifeId) -> Completion | None:
+        if not self._firsts:
+            return None
+        at = bisect_left(self._firsts, digest := _digest(identity))
+        if at == len(self._firsts) or self._firsts[at] != digest:
+            return None
+        bound, finished, failed = self._details[3 * at : 3 * at + 3]
+        return Completion(bound, finished, bool(failed))
+
+
+def _digest(identity: LifeId) -> int:
+    return int.from_bytes(blake2b(repr(identity).encode(), digest_size=8).digest(), signed=True)
+
+
 class Foresight(NamedTuple):
-    completions: dict[LifeId, Completion]
+    completions: Completions
     never_deleted: set[LifeId]
     shows_recorded_pods: bool
 
@@ -46,7 +82,7 @@ def is_another(uid: str | None, other: str | None) -> bool:
 
 def foresee(timeline: Timeline) -> Foresight:
     shows_recorded_pods = timeline.is_live
-    completions = {}
+    completions = Completions()
     lives: dict[str, _Life] = {}
     for event in timeline.skim():
         if event.action == "Snapshot":
@@ -70,7 +106,8 @@ def foresee(timeline: Timeline) -> Foresight:
         if not life.decided and (is_terminating(pod) or is_finished(pod)):
             life.decided = True
             if life.bound is not None and not is_terminating(pod):
-                completions[life.identity] = Completion(life.bound, event.time, phase_of(pod) == "Failed")
+                completions.add(life.identity, Completion(life.bound, event.time, phase_of(pod) == "Failed"))
+    completions.close()
     return Foresight(completions, {life.identity for life in lives.values()}, shows_recorded_pods)
 
 

@@ -72,6 +72,7 @@ class ReplayedPods(SourcePods):
         self._displacement.returns.clear()
         identity = life_id(life.key, event)
         life.never_deleted = identity in self._foresight.never_deleted
+        life.is_said = event.origin.is_last_word
         pod = without_finalizers(event.obj)
         if life.uid:
             pod = annotated(pod, {RECORDED: "true"})
@@ -79,7 +80,7 @@ class ReplayedPods(SourcePods):
             pod = {**pod, "status": {"phase": "Pending"}}
         elif not life.came_bound and not is_finished(pod):
             pod = unscheduled(pod, keep_nomination=True)
-        if (completion := self._foresight.completions.pop(identity, None)) and not is_finished(pod):
+        if (completion := self._foresight.completions.of(identity)) and not is_finished(pod):
             pod = self._with_run_time(life, pod, completion)
         if not life.came_bound and scheduler_of(pod) not in self._schedulers:
             text = "pods whose schedulerName has no profile follow their recorded binding, if they have one"
@@ -162,6 +163,10 @@ class ReplayedPods(SourcePods):
             if "finalizers" in current["metadata"]:
                 self._cluster.update(current, without_finalizers(current))
             self._cluster.delete("Pod", life.key, 0)
+        if life.is_said and self._lives.get(life.key) is life:
+            del self._lives[life.key]
+            if self.forgetter:
+                self.forgetter("Pod", life.key)
 
     def _current(self, life: Life) -> Obj | None:
         return self._cluster.get("Pod", life.key) if self._in_cluster.get(life.key) is life else None
@@ -176,8 +181,7 @@ class ReplayedPods(SourcePods):
             return
         if self._displacement.tainted:
             self._displacement.note_pod(key, new)
-        if life.completion:
-            if life.gone_from_source and is_finished(new):
-                self._due_to_go.append(life)
-            elif life.run_ends is None and node_of(new):
-                life.run_ends = self._clock.now + parse_duration(annotations_of(new)[RUN_FOR])
+        if (life.gone_from_source or life.is_said) and is_finished(new):
+            self._due_to_go.append(life)
+        elif life.completion and life.run_ends is None and node_of(new):
+            life.run_ends = self._clock.now + parse_duration(annotations_of(new)[RUN_FOR])

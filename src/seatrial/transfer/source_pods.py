@@ -34,6 +34,8 @@ class Life:
     recorded_victim = False
     deletion_begun = False
     gone_from_source = False
+    is_said = False
+    """The source has no more to say of it."""
     never_deleted = False
     """The source ends with the pod still there."""
     written: Obj = EMPTY
@@ -55,6 +57,8 @@ class SourcePods(ABC):
     def __init__(self, cluster: Cluster, arrivals: Arrivals, witness: Witness, notices: Notices) -> None:
         self.listener: Callable[[int, Obj], None] | None = None
         """Told of each version of a pod as the source has it, with its arrival number."""
+        self.forgetter: Callable[[str, str], None] | None = None
+        """Told the kind and key of each pod that is let go although the source never deleted it."""
         self._cluster = cluster
         self._arrivals = arrivals
         self._witness = witness

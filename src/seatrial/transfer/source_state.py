@@ -41,9 +41,12 @@ class SourceState:
 
     def note(self, kind: str, key: str, event: Event) -> None:
         if event.action == "Delete":
-            del self._known[kind][key]
+            self.forget(kind, key)
         else:
             self._known[kind][key] = (event.origin.stream, event.obj["metadata"].get("uid"), event.obj["apiVersion"])
+
+    def forget(self, kind: str, key: str) -> None:
+        del self._known[kind][key]
 
     def with_snapshots_resolved(self, events: Sequence[Event]) -> list[Event]:
         """The events of an instant, with a Delete for each object that a snapshot among them lacks."""

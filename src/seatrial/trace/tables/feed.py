@@ -23,8 +23,10 @@ class TableFeed:
         self.rows = rows
         self.size = len(grid.lines) * len(grid.headers) * _BYTES_A_CELL
         self._origin = Origin(grid.name, grid.name, False)
+        self._only_mention = Origin(grid.name, grid.name, False, is_last_word=True)
         self._lines = grid.lines
         lives = rows.lives
+        self._is_mentioned_once = ((lives.departure == ABSENT) & isinstance(rows, Jobs)).tobytes()
         # An event is a row's arrival or, numbered after all of those, its departure.
         times = np.concatenate((lives.arrival, lives.departure))
         events = np.flatnonzero((times != ABSENT) | (np.arange(len(times)) < len(grid.lines)))
@@ -47,11 +49,12 @@ class TableFeed:
         while time is not None and self.next_time() == time:
             leaves, row = divmod(self._events[self._position], len(self._lines))
             self._position += 1
+            origin = self._only_mention if self._is_mentioned_once[row] else self._origin
             for obj in self.rows.objects(row):
                 if leaves:
                     events.append(Event(time, "Delete", identity_of(obj), self._origin, self._lines[row]))
                 else:
-                    events.append(Event(time, "Add", obj, self._origin, self._lines[row]))
+                    events.append(Event(time, "Add", obj, origin, self._lines[row]))
         return events
 
     def skim(self) -> Iterator[Event]:

@@ -16,6 +16,7 @@ NUMBER = (
 )
 
 _NUMBER = re.compile(NUMBER)
+_PLAIN = re.compile(r"([0-9]{1,19})\.([0-9]{1,19})")
 _GAPS = re.compile(r"[ '\u2019\u00a0\u202f_]")
 _EITHER = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
 _FORMS = {
@@ -32,6 +33,8 @@ def is_missing(text: str) -> bool:
 
 
 def is_number(text: str) -> bool:
+    if _PLAIN.fullmatch(text):
+        return True
     return (text.isascii() and text.isdigit()) or (bool(_NUMBER.fullmatch(text)) and bool(_marks(text)))
 
 
@@ -52,6 +55,8 @@ class Numbers:
     def read(self, text: str) -> Number:
         if text.isascii() and text.isdigit() and len(text) < 40:
             return int(text)
+        if (plain := _PLAIN.fullmatch(text)) and not _EITHER.fullmatch(text):
+            return Fraction(int(plain[1] + plain[2]), 10 ** len(plain[2]))
         marks = _marks(text) if _NUMBER.fullmatch(text) else []
         if not marks:
             raise InputError("is not a number; correct it, or leave it empty if it is not known")
