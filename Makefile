@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test bench conformance
+.PHONY: demo test bench bench-scale conformance
 
 # Replay the example recording.
 demo: $(VENV)/.runtime-installed
@@ -20,6 +20,10 @@ test: $(VENV)/.dev-installed
 # Time seatrial beside a real control plane: make bench NAMES="basic spread" SEED=2 ARGS=--skip-real
 bench: $(VENV)/.dev-installed
 	@$(BIN)/python -m benchmarks.run $(NAMES) $(if $(SEED),--seed $(SEED)) $(ARGS)
+
+# How time and memory grow, up to a production day: make bench-scale NAMES="day jobs" ARGS="--shrink 10"
+bench-scale: $(VENV)/.dev-installed
+	@$(BIN)/python -m benchmarks.scale $(NAMES) $(if $(SEED),--seed $(SEED)) $(ARGS)
 
 # Compare fresh cases with the real scheduler: make conformance NAMES=nominees SEED=500 CASES=10
 conformance: $(VENV)/.dev-installed

@@ -8,7 +8,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-RUNS = 3
+RUNS = 5
 SEATRIAL = Path(sys.executable).with_name("seatrial")
 MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 
@@ -28,25 +28,34 @@ class ReplayTime:
     peak_bytes: int  # the hungriest run
 
 
-def time_replay(workload):
+def time_replay(workload, meanwhile=None):
+    """`meanwhile` is called amid the runs, so that a machine whose speed drifts treats both alike."""
     with tempfile.TemporaryDirectory() as folder:
         recording = Path(folder) / "workload.jsonl"
         workload.write_recording(recording)
-        sources = [recording, *workload.more_sources]
-        runs = [_run(sources, Path(folder) / f"out-{run}", workload.arriving) for run in range(RUNS)]
+        runs = []
+        for run in range(RUNS):
+            if meanwhile and run == RUNS // 2:
+                meanwhile()
+            runs.append(_checked_run([recording, *workload.more_sources], Path(folder) / "out", workload.arriving))
     return ReplayTime(statistics.median(run.seconds for run in runs), max(run.peak_bytes for run in runs))
 
 
-def _run(sources, out, objects):
-    arriving, finishing = len(objects), objects[0]["kind"] == "Job"
+def replay_once(sources, out):
+    """The time, and summary.json."""
     command = [sys.executable, "-c", STOPWATCH, SEATRIAL, "replay", *sources, "--out", out]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"seatrial replay failed:\n{done.stderr}")
-    pods = json.loads((out / "summary.json").read_text())["pods"]
-    if pods["scheduled"] != arriving or pods["pending"]:
-        raise RuntimeError(f"seatrial replay should have bound {arriving} pods, but reports {pods}")
+    seconds, peak = done.stdout.split()
+    return ReplayTime(float(seconds), int(peak) * MAXRSS_BYTES), json.loads((out / "summary.json").read_text())
+
+
+def _checked_run(sources, out, objects):
+    arriving, finishing = len(objects), objects[0]["kind"] == "Job"
+    run, summary = replay_once(sources, out)
+    if summary["pods"]["scheduled"] != arriving or summary["pods"]["pending"]:
+        raise RuntimeError(f"seatrial replay should have bound {arriving} pods, but reports {summary['pods']}")
     if finishing and (out / "pods.csv").read_text().count(",Succeeded,") != arriving:
         raise RuntimeError(f"all {arriving} pods should have succeeded")
-    seconds, peak = done.stdout.split()
-    return ReplayTime(float(seconds), int(peak) * MAXRSS_BYTES)
+    return run

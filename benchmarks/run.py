@@ -1,18 +1,15 @@
 """`make bench`: times seatrial beside the real control plane, and prints a Markdown table."""
 
-import os
-import platform
-import re
 import statistics
-from importlib.metadata import version
+from functools import partial
 from pathlib import Path
 
 import click
 
 from benchmarks import workloads
+from benchmarks.printing import machine, print_header, print_row
 from benchmarks.real_baseline import time_real
 from benchmarks.replay_time import RUNS, time_replay
-from tests.support.programs import VERSION
 
 COLUMNS = ["workload", "nodes", "arriving pods", "seatrial", "peak memory"]
 REAL_COLUMNS = ["real: load + schedule", "times faster"]
@@ -33,32 +30,34 @@ def main(names, seed, nodes, pods, skip_real, kwok_stages):
         _print_scheduling(scheduling, seed, nodes, pods, skip_real)
     if lifecycles := [name for name in names if name in workloads.LIFECYCLES]:
         _print_lifecycles(lifecycles, seed, nodes, pods, kwok_stages)
-    click.echo(f"seatrial's time is the median of {RUNS} whole processes; seed {seed}. {_machine()}")
+    click.echo(f"seatrial's time is the median of {RUNS} whole processes; seed {seed}. {machine()}")
 
 
 def _print_scheduling(names, seed, nodes, pods, skip_real):
     columns = COLUMNS if skip_real else COLUMNS + REAL_COLUMNS
-    _print_row(columns)
-    _print_row(["---"] + ["---:"] * (len(columns) - 1))
+    print_header(columns)
     ratios = []
     for name in names:
         workload = workloads.build(name, nodes, pods, seed)
-        ours = time_replay(workload)
+        reals = []
+        ours = time_replay(workload, meanwhile=None if skip_real else partial(_keep_real_time, workload, reals))
         row = [name, f"{workload.nodes:,}", f"{len(workload.arriving):,}"]
         row += [f"{ours.seconds:.2f} s", f"{ours.peak_bytes / 2**20:.0f} MiB"]
-        if not skip_real:
-            real = time_real(workload)
+        for real in reals:
             ratios.append((real.load + real.schedule) / ours.seconds)
             row += [f"{real.load:.1f} + {real.schedule:.1f} s", f"{ratios[-1]:.1f}"]
-        _print_row(row)
+        print_row(row)
     if ratios:
-        _print_row(["geometric mean", *[""] * (len(columns) - 2), f"{statistics.geometric_mean(ratios):.1f}"])
+        print_row(["geometric mean", *[""] * (len(columns) - 2), f"{statistics.geometric_mean(ratios):.1f}"])
     click.echo()
 
 
+def _keep_real_time(workload, times):
+    times.append(time_real(workload))
+
+
 def _print_lifecycles(names, seed, nodes, pods, kwok_stages):
-    _print_row([*COLUMNS, "times basic"])
-    _print_row(["---"] + ["---:"] * len(COLUMNS))
+    print_header([*COLUMNS, "times basic"])
     general = sorted((kwok_stages / "pod" / "general").glob("pod-*.yaml"))
     seconds = {}
     for name in ["basic", *(name for name in names if name != "stages" or general)]:
@@ -67,29 +66,10 @@ def _print_lifecycles(names, seed, nodes, pods, kwok_stages):
         ours = time_replay(workload)
         seconds[name] = ours.seconds
         row = [name, f"{nodes:,}", f"{pods:,}", f"{ours.seconds:.2f} s", f"{ours.peak_bytes / 2**20:.0f} MiB"]
-        _print_row([*row, f"{ours.seconds / seconds['basic']:.1f}"])
+        print_row([*row, f"{ours.seconds / seconds['basic']:.1f}"])
     if "stages" in names and not general:
         click.echo(f"\nstages was skipped: {kwok_stages} has no pod/general; give --kwok-stages KWOK/kustomize/stage.")
     click.echo()
-
-
-def _print_row(cells):
-    click.echo(f"| {' | '.join(cells)} |")
-
-
-def _machine():
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
-    return (
-        f"{_processor()}, {cores} cores, {memory:.0f} GiB, {platform.system()}; "
-        f"Python {platform.python_version()}, NumPy {version('numpy')}, Kubernetes {VERSION}."
-    )
-
-
-def _processor():
-    cpuinfo = Path("/proc/cpuinfo")
-    model = cpuinfo.exists() and re.search(r"model name\s*: (.*)", cpuinfo.read_text())
-    return model[1] if model else platform.machine()
 
 
 if __name__ == "__main__":

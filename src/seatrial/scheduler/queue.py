@@ -118,7 +118,9 @@ class Queue:
                 self._leave_group(entry)
                 self.park(entry, *entry.refusal, alone=True)
 
-    def park(self, entry: Entry, obstacles: Collection[str], message: str, *, alone: bool = False, want: Want | None = None) -> None:
+    def park(
+        self, entry: Entry, obstacles: Collection[str], message: str, *, alone: bool = False, want: Want | None = None
+    ) -> None:
         """Keep a pod that failed until something happens that one of the obstacles cares about."""
         pod = entry.pod
         entry.refusal = (obstacles, message) if alone else None

@@ -1,0 +1,21 @@
+import random
+
+from seatrial import Simulation
+from seatrial.scheduler import nodes, room_scores
+from seatrial.scheduler.views import View
+from tests.support.scenes import add, delete, node, pod, timed
+
+
+def test_kept_scores_and_skipped_filters_change_no_placement(monkeypatch):
+    rng = random.Random(1)
+    events = add(0, *(node(f"n{i}", rng.choice([4, 8, 16])) for i in range(260)))
+    for number in range(1500):
+        size = rng.choice(["500m", "500m", "1", "3"])
+        events += add(number, timed(pod(f"p{number}", size), run_for=rng.choice([None, 30, 300])))
+        if number % 400 == 399:
+            events += delete(number, node(f"n{number % 260}")) + add(number, node(f"m{number}", 6))
+    monkeypatch.setattr(nodes, "_ROOM_CHANGES_KEPT", 64)
+    quick = Simulation(events).run().pods
+    monkeypatch.setattr(room_scores, "_USES_TO_PAY_OFF", 10**9)
+    monkeypatch.setattr(View, "may_lack", lambda *_: True)
+    assert quick == Simulation(events).run().pods
