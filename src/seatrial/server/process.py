@@ -1,6 +1,7 @@
 """The server as a process: its socket, its start and its end."""
 
 import errno
+import gc
 import os
 import secrets
 import socket
@@ -52,6 +53,7 @@ def serve(plan: Plan, settings: Settings, on_ready: Callable[[str, dict[str, Any
         except OSError as error:
             raise _cannot_listen(settings.host, settings.port, error) from None
         server.run([listener])
+    gc.freeze()  # Or Python takes a large cluster apart, object by object, before it exits.
 
 
 def with_token(settings: Settings) -> Settings:

@@ -17,7 +17,7 @@ from seatrial.server.session import Session
 from seatrial.server.versions import Version
 
 MAX_RESULT_BYTES = 24 << 20
-"""The result annotations of one answer. Beyond it pods have only their node, so that an export can be imported."""
+"""The result annotations of one answer. Beyond it pods have only their node."""
 
 
 def export(session: Session, cluster: str | None) -> Obj:
