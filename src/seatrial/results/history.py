@@ -29,7 +29,7 @@ def history(result: Result, cluster: str) -> dict[str, Any]:
     """Points are [seconds, value], each holding until the next. A resource's value is the share that is requested."""
     ledger, begin, end = ledger_of(result, cluster), result._facts.begin, result._facts.end
     allocation = Allocation(ledger, begin, end)
-    resources = []
+    resources: list[dict[str, Any]] = []
     for name in sorted(set(allocation.resources) - {"pods"}, key=resource_rank):
         totals = allocation.totals(name)
         shares = np.nan_to_num(fractions(totals.requested, totals.allocatable))

@@ -44,7 +44,7 @@ export function openCreator({ template = lastTemplate, text, error } = {}) {
   const query = { cluster: place.cluster };
   const nav = h("nav.picker", { "aria-label": "Templates" });
   const answers = h("div.answers");
-  const code = codeEditor("YAML", { submit: () => create(), changed: () => drafts.set(template, code.text) });
+  const code = codeEditor("YAML", { submit: () => create(), changed: onEdit });
   const attempt = attempts(code);
   const create = attempt(async () => {
     const { objects, warnings } = await (await send("POST", "objects", { query, body: code.text })).json();
@@ -64,11 +64,20 @@ export function openCreator({ template = lastTemplate, text, error } = {}) {
   const trial = h("button", { onclick: ask, title: "Ask the scheduler, and create nothing" }, "Where would it go?");
   const restore = h("button.quiet", { onclick: () => { drafts.delete(template); choose(template); } }, "Start over");
 
+  function offerTrial() {
+    trial.hidden = !code.text.includes("containers");
+    fill(answers);
+  }
+
+  function onEdit() {
+    drafts.set(template, code.text);
+    offerTrial();
+  }
+
   function choose(name) {
     lastTemplate = template = name;
     code.text = drafts.get(name) ?? templateText(name);
-    trial.hidden = !code.text.includes("containers:");
-    fill(answers);
+    offerTrial();
     fill(nav, Object.entries(TEMPLATES).map(([heading, group]) => [
       h("h3", heading),
       Object.keys(group).map((each) => h("button", { "aria-pressed": each === name, onclick: () => choose(each) }, each)),
@@ -76,11 +85,11 @@ export function openCreator({ template = lastTemplate, text, error } = {}) {
   }
 
   choose(template);
-  code.element.addEventListener("input", () => (trial.hidden = !code.text.includes("containers")));
   const buttons = h("div.row.wrap", hint(), h("span.push"), restore, trial, h("button.primary", { onclick: create }, "Create"));
   const dialog = frame("Create objects", nav, code, answers, buttons);
   if (text === undefined) return;
   code.text = text;
+  offerTrial();
   code.showError(error);
 }
 

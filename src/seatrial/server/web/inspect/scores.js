@@ -6,6 +6,7 @@ import { key, pairs, section, tint } from "../lib/widgets.js";
 
 const [SHOWN, MOST] = [6, 100];
 const COLOURED = ["NodeResourcesFit", "NodeResourcesBalancedAllocation", "PodTopologySpread", "NodeAffinity", "InterPodAffinity", "ImageLocality", "TaintToleration", "VolumeBinding"];
+const MOST_DISTINCT = [3, 4, 5, 6, 2, 7, 0, 1];
 const LABELLED_SHARE = 0.075;
 
 export const total = (byPlugin) => Object.values(byPlugin).reduce((sum, score) => sum + score, 0);
@@ -13,7 +14,7 @@ export const total = (byPlugin) => Object.values(byPlugin).reduce((sum, score) =
 /** A built-in plugin keeps its colour everywhere. Others take those that `plugins` leaves free. */
 export function pluginColour(name, plugins) {
   if (COLOURED.includes(name)) return `series-${COLOURED.indexOf(name)}`;
-  const free = [...COLOURED.keys()].filter((index) => !plugins.includes(COLOURED[index])).reverse();
+  const free = MOST_DISTINCT.filter((index) => !plugins.includes(COLOURED[index]));
   const rank = plugins.filter((other) => !COLOURED.includes(other)).indexOf(name);
   return `series-${free[rank] ?? rank % COLOURED.length}`;
 }
