@@ -5,6 +5,7 @@ from uuid import uuid4
 import pytest
 
 from seatrial.autoscale.federation.ports import FIELD_MANAGER
+from seatrial.autoscale.federation.room import room_for
 from seatrial.cluster.api.discovery import BUILT_IN
 from seatrial.cluster.api.kubeconfig import load_connection
 from seatrial.cluster.ports import ConflictError, UnavailableError
@@ -20,12 +21,12 @@ KIND = "Deployment"
 
 
 class Harness:
-    def __init__(self, plane, name):
+    def __init__(self, plane, name, kinds=(KIND,), identities=None):
         self.template, self.key = deployment(name), f"{name}/web"
-        self.allowed, self.written, self.told = 60, [], []
+        self.allowed, self.written, self.told, self.problem = 60, [], [], None
         self._inbox = SimpleQueue()
-        self.remote = Remote("east", load_connection(str(plane.kubeconfig)), {}, read_only=False)
-        self.link = ApiLink(self.remote, [BUILT_IN[KIND]], self._inbox.put, self)
+        self.remote = Remote("east", load_connection(str(plane.kubeconfig)), identities or {}, read_only=False)
+        self.link = ApiLink(self.remote, [BUILT_IN[kind] for kind in kinds], self._inbox.put, self)
         self.link.watch(KIND, lambda key, old, new: key == self.key and self.told.append(new))
 
     def seconds_allowed(self):
@@ -35,7 +36,7 @@ class Harness:
         self.written.append((write.verb, write.subresource, type(error) if error else None))
 
     def reached(self, remote, problem):
-        pass
+        self.problem = problem
 
     def listen_until(self, read, expected=True):
         def heard():
@@ -135,3 +136,30 @@ def test_a_write_that_hangs_is_left_behind_and_its_result_is_read_later(here, ba
     here.listen_until(lambda: here.link.reachable)
     assert here.written[1:] == [("patch", "scale", None)]
     assert here.replicas_told() == [2, 7]
+
+
+def test_trimmed_pods_and_nodes_still_tell_the_room(bare):
+    name = uuid4().hex
+    template = deployment(name)
+    template["spec"]["template"]["spec"]["nodeSelector"] = {"pool": name}
+    offered = {"allocatable": {"cpu": "1", "pods": "110"}, "images": [{"names": ["big"]}]}
+    node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": {"pool": name}}, "status": offered}
+    spec = {**template["spec"]["template"]["spec"], "nodeName": name}
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"namespace": name, "name": "one"}, "spec": spec}
+    for obj in (namespace(name), node, pod):
+        bare.create(obj)
+    here = Harness(bare, name, ("Node", "Pod"))
+    with here.remote.client:
+        here.listen_until(lambda: here.link.reachable)
+        assert room_for(template, here.link) == 9 and "images" not in here.link.get("Node", name)["status"]
+        bare.patch(pod, {"status": {"phase": "Succeeded"}}, "status")
+        here.listen_until(lambda: room_for(template, here.link), 10)
+
+
+def test_a_member_that_turns_out_to_be_another_is_never_reached(here, bare):
+    identities = {bare.get(namespace("kube-system"))["metadata"]["uid"]: here.remote}
+    twin = Harness(bare, "twin", identities=identities)
+    with twin.remote.client:
+        twin.listen_until(lambda: "is the same cluster as member east" in str(twin.problem))
+        with pytest.raises(UnavailableError):
+            twin.link.create(here.template)

@@ -19,7 +19,7 @@ class RehearsalLink(ApiLink):
     def _write(self, write: Write, known: Obj | None) -> Obj | None:
         if not self.reachable:
             raise UnavailableError(f"{self.remote.title} is out of reach")
-        if self.get(write.resource.kind, write.key) is not known:
+        if self.get(write.resource.kind, write.key) != known:
             raise ConflictError(f"{write.resource.kind} {write.key} has changed since it was read")
         result = _foreseen(write, known)
         self.store(write.resource.kind, write.key, result)

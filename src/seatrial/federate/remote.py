@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from seatrial.cluster.api.client import ApiClient, Request
 from seatrial.cluster.api.connection import Connection
 from seatrial.cluster.api.transport import SilenceError
+from seatrial.cluster.ports import UnavailableError
 from seatrial.errors import InputError
 from seatrial.kube.objects import Obj
 
@@ -48,7 +49,11 @@ class Remote:
     async def probe(self) -> None:
         """A cluster is known by the UID of kube-system, since one may have many addresses."""
         await self.client.transport.sign_in()
-        identity = (await self.ask(Request("GET", "/api/v1/namespaces/kube-system")))["metadata"]["uid"]
+        match await self.ask(Request("GET", "/api/v1/namespaces/kube-system")):
+            case {"metadata": {"uid": str(identity)}}:
+                pass
+            case _:
+                raise UnavailableError(f"{self.server} does not answer as a Kubernetes API server does; check the URL")
         if self.name == HUB and self._identity not in (None, identity):
             raise MixUpError(
                 f"the hub at {self.server} has been replaced by another cluster. The members were left as they are; "
