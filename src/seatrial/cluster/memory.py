@@ -27,6 +27,10 @@ class MemoryCluster:
     def all(self, kind: str) -> Mapping[str, Obj]:
         return self._objects[kind]
 
+    def kinds(self) -> list[str]:
+        """Among them, all of which there are or have been objects."""
+        return list(self._objects)
+
     def watch(self, kind: str, watcher: Watcher) -> None:
         self._watchers[kind].append(watcher)
 
