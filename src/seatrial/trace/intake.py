@@ -42,7 +42,7 @@ class Intake:
         event.obj = obj = checked(as_v2(obj) if known is KINDS[HPA] else obj, strays)
         for stray in strays:
             self._notices.count(stray, "object", f"{event.where}, {described(obj)}")
-        if known is not None and known.name == "Pod":
+        if event.action == "Add" and known is not None and known.name == "Pod":
             self._sharing.share(obj)
 
     def identify(self, event: Event) -> Kind | None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from seatrial.kube.objects import Obj
 
-_REMEMBERED = 4096
+_FAMILIES_REMEMBERED = 8192
 
 
 class Sharing:
@@ -29,17 +29,20 @@ class Sharing:
     def _share_with_family(self, pod: Obj, meta: Obj) -> None:
         owners = meta.get("ownerReferences")
         family = f"{meta['namespace']}/{owners[0]['name'] if owners else ''}"
-        own = meta.get("uid", family)
         recent = self._recent
         # The first pod of a family still has much in common with any other pod: tolerations, defaults, conditions.
-        model = recent.get(own) or recent.get(family) or next(reversed(recent.values()), None)
+        model = recent.get(family) or next(reversed(recent.values()), None)
         if model is not None:
             _share_fields(pod, model)
-        for key in (family, own):
-            recent[key] = pod
-            recent.move_to_end(key)
-        while len(recent) > _REMEMBERED:
+        recent[family] = pod
+        recent.move_to_end(family)
+        if len(recent) > _FAMILIES_REMEMBERED:
             recent.popitem(last=False)
+
+
+def share_with_earlier(version: Obj, earlier: Obj) -> None:
+    """For whoever keeps an Update's object. Most do not, so only new pods are shared as they are read."""
+    _share_fields(version, earlier)
 
 
 def _share_fields(new: Obj, old: Obj) -> None:

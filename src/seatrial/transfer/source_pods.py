@@ -13,6 +13,7 @@ from seatrial.kube.omissions import completed_pod
 from seatrial.kube.pods import is_preemption_victim
 from seatrial.notices import Notices
 from seatrial.trace.event import Event
+from seatrial.trace.sharing import share_with_earlier
 from seatrial.transfer.foresight import Completion, is_another
 from seatrial.transfer.pod_edits import as_admitted
 
@@ -137,6 +138,8 @@ class MirroredPods(SourcePods):
         current = self._cluster.all("Pod")[life.key]
         if life.uid is None:
             pod = as_admitted(pod, life.written, current)
+        else:
+            share_with_earlier(pod, current)
         if life.recorded_node and "nodeName" not in pod["spec"]:
             pod = edited(pod, "spec", nodeName=life.recorded_node)  # A binding cannot be undone.
         self._cluster.update(current, {"status": {}, **as_successor(current, pod)})

@@ -11,6 +11,7 @@ from seatrial.kube.pods import RUN_FOR
 from seatrial.kube.times import format_duration, parse_duration
 from seatrial.notices import Notices
 from seatrial.trace.event import Event
+from seatrial.trace.sharing import share_with_earlier
 from seatrial.trace.timeline import Timeline
 from seatrial.transfer.foresight import is_another
 
@@ -80,6 +81,8 @@ def state_at(timeline: Timeline, moment: int, notices: Notices) -> list[Event]:
             if event.action == "Delete" or is_another(state.uid(*identity), event.obj["metadata"].get("uid")):
                 del adds[identity]
             if event.action != "Delete":
+                if identity in adds:
+                    share_with_earlier(event.obj, adds[identity].obj)
                 adds[identity] = replace(adds.get(identity, event), action="Add", obj=event.obj)
             state.note(*identity, event)
     return [rest for add in adds.values() if (rest := _with_rest_of_run(add, moment))]
