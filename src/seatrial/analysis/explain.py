@@ -13,6 +13,7 @@ from seatrial.kube.objects import EMPTY, Obj, edited, key_of
 from seatrial.kube.omissions import completed_pod
 from seatrial.kube.pods import pod_template_of
 from seatrial.kube.times import SECOND, Moment, resolve_moment
+from seatrial.notices import Notices
 from seatrial.plan import as_sources
 from seatrial.results.ledger_columns import PodColumns
 from seatrial.scheduler.pod_info import NOWHERE, PodInfo
@@ -33,19 +34,26 @@ def explain(simulation: Simulation, pod: str, at: Moment | None = None) -> list[
 
 
 def explain_pod(engine: Engine, pod: str, at: Moment | None) -> list[Entry]:
-    key = pod.strip() if "/" in pod else f"default/{pod.strip()}"
+    key = pod_key(pod)
     if engine.real and not engine.plan.as_recorded:
         return _from_journal(engine, key, at)
     if engine.opened:
         engine = engine.restarted()
-    site = engine.site
     until = None if at is None else engine.resolve(at)
-    teller = StoryTeller(site, engine.clock, key, as_recorded=engine.plan.as_recorded)
+    teller = StoryTeller(engine.site, engine.clock, key, as_recorded=engine.plan.as_recorded)
     engine.advance(until, after_instant=teller.after_instant)
+    return told_by(teller, engine, at)
+
+
+def pod_key(typed: str) -> str:
+    return typed.strip() if "/" in typed else f"default/{typed.strip()}"
+
+
+def told_by(teller: StoryTeller, engine: Engine, at: Moment | None) -> list[Entry]:
     teller.finish()
     if not teller.stories:
-        raise InputError(_not_found(key, site.observer.ledger.pods, at))
-    return [_told(engine, key, arrival, story) for arrival, story in teller.stories.items()]
+        raise InputError(_not_found(teller.wanted, engine.site.observer.ledger.pods, at))
+    return [_told(engine, teller.wanted, arrival, story) for arrival, story in teller.stories.items()]
 
 
 def explain_new(simulation: Simulation, pods: Source | Iterable[Source], at: Moment | None = None) -> list[Entry]:
@@ -63,16 +71,21 @@ def explain_new_pods(engine: Engine, pods: Source | Iterable[Source], at: Moment
             "a real scheduler is asked by creating the pod and undoing what follows, which needs a clock that stands "
             "and a cluster with nothing else in it; leave out --speed and --force"
         )
-    new_pods = list(_new_pods(Timeline(as_sources(pods), engine.notices), engine))
-    if not new_pods:
-        raise InputError("there is no Pod, and no workload with a pod template, among the objects to ask about")
+    new_pods = read_new_pods(pods, engine.notices)
     if at is not None:
         engine.advance(engine.resolve(at))
     elif not engine.opened:
         with engine.working():
             while engine.step(None) and engine.site.timeline.next_time() is not None:
                 pass
-    return [_asked(engine, event, pod) for event, pod in new_pods]
+    return [asked(engine, event, pod) for event, pod in new_pods]
+
+
+def read_new_pods(pods: Source | Iterable[Source], notices: Notices) -> list[tuple[Event, Obj]]:
+    new_pods = list(_new_pods(Timeline(as_sources(pods), notices), notices))
+    if not new_pods:
+        raise InputError("there is no Pod, and no workload with a pod template, among the objects to ask about")
+    return new_pods
 
 
 def _from_journal(engine: Engine, key: str, at: Moment | None) -> list[Entry]:
@@ -102,7 +115,7 @@ def _from_journal(engine: Engine, key: str, at: Moment | None) -> list[Entry]:
     return entries
 
 
-def _asked(engine: Engine, event: Event, pod: Obj) -> Entry:
+def asked(engine: Engine, event: Event, pod: Obj) -> Entry:
     site, key, notes = engine.site, key_of(pod), []
     if "nodeName" in pod["spec"]:
         notes.append(f"Its spec.nodeName, {pod['spec']['nodeName']}, would bypass the scheduler and was left out.")
@@ -134,7 +147,7 @@ def _asked(engine: Engine, event: Event, pod: Obj) -> Entry:
     return _entry(engine, key, engine.clock.now, answer) | {"recorded_node": None, "notes": notes}
 
 
-def _new_pods(timeline: Timeline, engine: Engine) -> Iterator[tuple[Event, Obj]]:
+def _new_pods(timeline: Timeline, notices: Notices) -> Iterator[tuple[Event, Obj]]:
     while events := timeline.take():
         for event in (event for event in events if event.action == "Add"):
             obj = event.obj
@@ -145,7 +158,7 @@ def _new_pods(timeline: Timeline, engine: Engine) -> Iterator[tuple[Event, Obj]]
                 yield event, _pod_of(obj, template)
             else:
                 text = "only pods and workloads are asked about; give other objects as a source"
-                engine.notices.count(text, "object", f"{kind} {key_of(obj)}")
+                notices.count(text, "object", f"{kind} {key_of(obj)}")
 
 
 def _pod_of(workload: Obj, template: Obj) -> Obj:

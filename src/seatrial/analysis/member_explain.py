@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from seatrial.analysis.decisions import Entry
-from seatrial.analysis.explain import _not_found, _told, explain_new_pods, explain_pod
+from seatrial.analysis.explain import _not_found, _told, explain_new_pods, explain_pod, pod_key
 from seatrial.analysis.pod_story import StoryTeller
 from seatrial.autoscale.outages import Part
 from seatrial.engine import Engine
@@ -75,7 +75,7 @@ def _objects_in(sources: Source | Iterable[Source], engine: Engine) -> list[Obj]
 
 
 def _stories(engine: Engine, members: list[str], pod: str, at: Moment | None) -> list[Entry]:
-    key = pod.strip() if "/" in pod else f"default/{pod.strip()}"
+    key = pod_key(pod)
     sites, as_recorded = engine.sites, engine.plan.as_recorded
     tellers = {member: StoryTeller(sites[member], engine.clock, key, as_recorded=as_recorded) for member in members}
 

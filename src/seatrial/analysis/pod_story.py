@@ -15,6 +15,9 @@ _ALL_NODES = "Every node is scored here; in a cluster of over 100 nodes, product
 _CAME_BOUND = "The pod was already bound when first seen. This is what the plugins say of placing it at that moment."
 _FOLLOWED = "The node is the recorded one. This is what the plugins say of the state just before that binding."
 
+_ROUNDS_ALL_ASKED = 300
+_THINNED = f"After the first {_ROUNDS_ALL_ASKED} events that could not help the pod, only a sample of them is shown."
+
 
 @dataclass
 class Story:
@@ -26,6 +29,8 @@ class Story:
     recorded_messages: list[tuple[int, str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     rounds_seen: tuple[object, int] | None = None
+    rounds: int = 0
+    next_asked: int = 0
     came_bound: bool = False
     returned: bool = False
     """It was displaced, and has not been tried since."""
@@ -38,7 +43,7 @@ class StoryTeller:
         self._site = site
         self._scheduler = site.scheduler
         self._clock = clock
-        self._wanted = wanted
+        self.wanted = wanted
         self._as_recorded = as_recorded
         site.cluster.watch("Pod", self._on_pod)
         site.scheduler.listener = self._on_attempt
@@ -52,8 +57,17 @@ class StoryTeller:
                 self._scheduler.queue.caught_up(group)
                 # A pod that waits with others like it, or in vain, is retried without a cycle of its own.
                 if story.rounds_seen not in (None, (group, group.rounds)) and not entry.refusal:
-                    self._record(story, self._ask(pod), group.trigger)
+                    self._note_round(story, pod, group.trigger)
                 story.rounds_seen = (group, group.rounds)
+
+    def _note_round(self, story: Story, pod: PodInfo, trigger: str) -> None:
+        """In a large cluster a pod may be passed over a hundred thousand times, each with slightly other counts."""
+        story.rounds += 1
+        if story.rounds >= story.next_asked:
+            story.next_asked = story.rounds + 1 + max(story.rounds - _ROUNDS_ALL_ASKED, 0) // 10
+            self._record(story, self._ask(pod), trigger)
+        elif _THINNED not in story.notes:
+            story.notes.append(_THINNED)
 
     def finish(self) -> None:
         """Ask again about the pods that still wait, so that the answer is the present one."""
@@ -77,7 +91,7 @@ class StoryTeller:
         ]
 
     def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        if new is None or not key.startswith(self._wanted) or _source_key(key, new) != self._wanted:
+        if new is None or not key.startswith(self.wanted) or source_key(key, new) != self.wanted:
             return
         story = self.stories.setdefault(self._site.arrivals.number(key), Story(key, self._clock.now))
         if old is None:
@@ -146,7 +160,7 @@ def _attempt(time: int, decision: Decision, trigger: str) -> Entry:
     return {"time": time, "message": decision.message or None, "trigger": trigger, **preemption_of(decision)}
 
 
-def _source_key(key: str, pod: Obj) -> str:
+def source_key(key: str, pod: Obj) -> str:
     name = annotations_of(pod).get(SOURCE_NAME)
     return key if name is None else f"{pod['metadata']['namespace']}/{name}"
 

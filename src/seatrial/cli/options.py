@@ -114,7 +114,7 @@ def simulation(setup: Setup) -> "Simulation":
     members: dict[str, list[Any]] = {}
     for name, source in setup.get("members", ()):
         members.setdefault(name, []).append(source)
-    context.with_resource(_without_collection() if backend is None else _unwinding_on_sigterm())
+    context.with_resource(without_collection() if backend is None else _unwinding_on_sigterm())
     made = seatrial.Simulation(
         list(setup["sources"]),
         scheduler_config=setup["scheduler_config"],
@@ -166,7 +166,7 @@ def _unwinding_on_sigterm() -> Iterator[None]:
 
 
 @contextmanager
-def _without_collection() -> Iterator[None]:
+def without_collection() -> Iterator[None]:
     """A command's one simulation lives until the process ends, so searching its heap for garbage is time lost."""
     gc.disable()
     try:

@@ -1,15 +1,28 @@
 """`seatrial explain`."""
 
-from typing import Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import click
 
 import seatrial
 from seatrial.cli.backend_options import backend_options
 from seatrial.cli.member_options import member_options
-from seatrial.cli.options import SOURCES_HELP, Setup, not_empty, output_option, setup_options, simulation
+from seatrial.cli.options import (
+    SOURCES_HELP,
+    Setup,
+    not_empty,
+    output_option,
+    setup_options,
+    simulation,
+    without_collection,
+)
 from seatrial.cli.table_options import Columns, column_option, with_columns
 from seatrial.cli.terminal import print_json, warn
+
+if TYPE_CHECKING:
+    from seatrial.plan import Plan
+
+_PLAIN = ("scheduler_config", "seed", "as_recorded", "start_from", "skip_unknown_plugins")
 
 
 @click.command(epilog=SOURCES_HELP, short_help="Say why a pod went where it did, or where a new pod would go.")
@@ -31,6 +44,7 @@ from seatrial.cli.terminal import print_json, warn
 )
 @click.option("--cluster", metavar="NAME", callback=not_empty, help="Ask only this member. [default: all of them]")
 @click.option("--all", "every_node", is_flag=True, help="List every node and attempt, not only the first few.")
+@click.option("--no-cache", is_flag=True, help="Neither use nor keep states of a long run in ~/.cache/seatrial.")
 @setup_options
 @member_options
 @column_option
@@ -42,6 +56,7 @@ def explain(
     at: str | None,
     cluster: str | None,
     every_node: bool,
+    no_cache: bool,
     columns: Columns,
     output: str,
     **setup: Unpack[Setup],
@@ -65,15 +80,9 @@ def explain(
         setup["scheduler_config"],
     ].count("-") > 1:
         raise click.UsageError("Standard input (-) can be read only once; put the rest in files.")
-    run = simulation(with_columns(setup, columns))
-    try:
-        if pod is None:
-            entries = seatrial.explain_new(run, list(files), at=at, cluster=cluster)
-        else:
-            entries = seatrial.explain(run, pod, at=at, cluster=cluster)
-    finally:
-        # A warning about skipped input may be the reason that the pod was not found.
-        warn(run.warnings)
+    setup = with_columns(setup, columns)
+    plan = None if no_cache or cluster else _repeatable_plan(setup)
+    entries = _resumed(plan, pod, files, at) if plan else _from_the_start(setup, pod, files, at, cluster)
     if output == "json":
         print_json(entries)
     else:
@@ -81,3 +90,41 @@ def explain(
             each | {"pod": f"{each['pod']} in {each['cluster']}"} if "cluster" in each else each for each in entries
         ]
         print_explanations(named, new=pod is None, every_node=every_node)
+
+
+def _repeatable_plan(setup: Setup) -> "Plan | None":
+    from seatrial.analysis.resuming.waypoints import is_repeatable
+    from seatrial.plan import Plan
+
+    given: dict[str, Any] = {name: value for name, value in setup.items() if value or type(value) is float}
+    if not given.keys() <= {"sources", *_PLAIN}:
+        return None
+    plan = Plan(**given)
+    return plan if is_repeatable(plan) else None
+
+
+def _resumed(plan: "Plan", pod: str | None, files: tuple[str, ...], at: str | None) -> list[dict[str, Any]]:
+    from seatrial.analysis.resuming.questions import Question
+    from seatrial.cli.progress import progress_bar
+
+    click.get_current_context().with_resource(without_collection())
+    question = None
+    try:
+        with progress_bar() as progress:
+            question = Question(plan, pod, files, progress)
+            return question.answer(at)
+    finally:
+        warn(question.warnings if question else [])
+
+
+def _from_the_start(
+    setup: Setup, pod: str | None, files: tuple[str, ...], at: str | None, cluster: str | None
+) -> list[dict[str, Any]]:
+    run = simulation(setup)
+    try:
+        if pod is None:
+            return seatrial.explain_new(run, list(files), at=at, cluster=cluster)
+        return seatrial.explain(run, pod, at=at, cluster=cluster)
+    finally:
+        # A warning about skipped input may be the reason that the pod was not found.
+        warn(run.warnings)

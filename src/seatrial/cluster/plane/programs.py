@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from seatrial.errors import InputError, SeatrialError
+from seatrial.user_cache import cache_folder
 
 DEFAULT_VERSION = "1.34.3"
 _BUILT_FOR = {("Linux", "x86_64"), ("Linux", "aarch64"), ("Darwin", "arm64")}
@@ -48,7 +49,7 @@ def _installed(version: str) -> Path:
 
     if DEFAULT_VERSION.startswith(f"{version}."):
         version = DEFAULT_VERSION
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "seatrial"
+    cache = cache_folder()
     prefix = cache / f"kubernetes-{version}"
     complete = prefix / ".complete"
     if complete.exists():

@@ -1,0 +1,31 @@
+"""The two questions of `explain`, answered as in `analysis.explain`."""
+
+from collections.abc import Sequence
+
+from seatrial.analysis.decisions import Entry
+from seatrial.analysis.explain import asked, pod_key, read_new_pods, told_by
+from seatrial.analysis.resuming.journey import Journey
+from seatrial.engine import Progress
+from seatrial.kube.times import Moment
+from seatrial.notices import Notices
+from seatrial.plan import Plan
+
+
+class Question:
+    """About one `pod` of the sources, or else about the new pods in `files`."""
+
+    def __init__(self, plan: Plan, pod: str | None, files: Sequence[str], progress: Progress | None) -> None:
+        self._notices = Notices()
+        self._new_pods = read_new_pods(files, self._notices) if pod is None else None
+        self._journey = Journey(plan, "" if pod is None else pod_key(pod), progress)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self._journey.warnings, *self._notices.texts()]
+
+    def answer(self, at: Moment | None) -> list[Entry]:
+        self._journey.go(at)
+        engine, scout = self._journey.state
+        if self._new_pods is None:
+            return told_by(scout, engine, at)
+        return [asked(engine, event, pod) for event, pod in self._new_pods]
