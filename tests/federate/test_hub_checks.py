@@ -90,13 +90,14 @@ def test_from_a_bare_hub_to_one_that_turns_out_to_have_controllers(tmp_path):
 
         assert "resourcebindings.work.karmada.io; give --install-crds" in run(*limited, *briefly, status=2).stderr
         assert "as an administrator" in run(*limited, *briefly, "--install-crds", status=2).stderr
-        assert run(*admin, "--dry-run").stdout.count("hub: would create CustomResourceDefinition") == 3
+        assert run(*admin, "--dry-run").stdout.count("hub: would create CustomResourceDefinition") == 4
         assert defined() == [] and hub.writes() == []
 
         theirs = [hub.create(definition(resource_of(kind)).body) for kind in (PROPAGATION_POLICY, FEDERATED_HPA)]
         said = run(*admin, *briefly, "-o", "json")
         assert "member east is out of reach" in said.stderr and "Karmada runs" not in said.stderr
         assert sorted(json.loads(line)["name"] for line in said.stdout.splitlines()) == [
+            "clusterpropagationpolicies.policy.karmada.io",
             "clusters.cluster.karmada.io",
             "resourcebindings.work.karmada.io",
         ]

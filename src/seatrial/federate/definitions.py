@@ -6,7 +6,7 @@ from seatrial.cluster.api.client import ApiClient, ApiError
 from seatrial.cluster.api.discovery import BUILT_IN, Resource
 from seatrial.errors import InputError, SeatrialError
 from seatrial.federate.writes import Write
-from seatrial.kube.kinds import ADDED_KINDS, PROPAGATION_POLICY, RESOURCE_BINDING
+from seatrial.kube.kinds import ADDED_KINDS, CLUSTER_PROPAGATION_POLICY, PROPAGATION_POLICY, RESOURCE_BINDING
 from seatrial.kube.objects import Obj
 
 CATEGORY = "seatrial"
@@ -36,13 +36,11 @@ def _list(items: Obj) -> Obj:
 
 _TEXT, _COUNT = {"type": "string"}, {"type": "integer", "minimum": 0}
 _REFERENCE = {"apiVersion": _TEXT, "kind": _TEXT, "name": _TEXT}
+_SELECTORS = _list(_open("apiVersion", "kind", **_REFERENCE))
+_POLICY = _open("spec", spec=_open("resourceSelectors", resourceSelectors=_SELECTORS, placement=_open()))
 _SCHEMAS = {
-    PROPAGATION_POLICY: _open(
-        "spec",
-        spec=_open(
-            "resourceSelectors", resourceSelectors=_list(_open("apiVersion", "kind", **_REFERENCE)), placement=_open()
-        ),
-    ),
+    PROPAGATION_POLICY: _POLICY,
+    CLUSTER_PROPAGATION_POLICY: _POLICY,
     RESOURCE_BINDING: _open(
         "spec",
         spec=_open(

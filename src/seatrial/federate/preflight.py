@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from concurrent.futures import wait
 from dataclasses import dataclass
 
-from seatrial.autoscale.federation.actors import HUB_KINDS
+from seatrial.autoscale.federation.actors import HUB_KINDS, OPTIONAL_KINDS
+from seatrial.autoscale.federation.karmada import ENABLED
 from seatrial.cluster.api.client import ApiError
 from seatrial.cluster.api.discovery import BUILT_IN, Resource
 from seatrial.errors import InputError, SeatrialError
@@ -12,21 +13,13 @@ from seatrial.federate.definitions import OVERRIDES, definition, discovered, ful
 from seatrial.federate.hub_check import HubCheck
 from seatrial.federate.journal import Journal
 from seatrial.federate.remote import HUB, PROBE_SECONDS, MixUpError, Remote
-from seatrial.kube.kinds import (
-    CLUSTER_PROPAGATION_POLICY,
-    CRON_FEDERATED_HPA,
-    FEDERATED_HPA,
-    MEMBER_CLUSTER,
-)
+from seatrial.kube.kinds import CRON_FEDERATED_HPA, FEDERATED_HPA
 
 FIRST_ANSWER_SECONDS = 3.0
 """How long a silent member holds up the start. A dry run has only one look, so it waits for the verdict."""
-_CENTRALISED = "an ordinary HPA with the label federatedhpa.karmada.io/enabled"
 NOT_RUN = {
-    FEDERATED_HPA: f"federate does not run it; use {_CENTRALISED}",
+    FEDERATED_HPA: f"federate does not run it; use an ordinary HPA with the label {ENABLED}",
     CRON_FEDERATED_HPA: "federate does not run it",
-    CLUSTER_PROPAGATION_POLICY: "federate does not follow it; use a PropagationPolicy",
-    **dict.fromkeys(OVERRIDES, "federate does not apply it, so the members get the template as it is"),
 }
 
 
@@ -56,19 +49,19 @@ def prepare(hub: Remote, members: Mapping[str, Remote], settings: Settings, jour
     if not settings.force:
         check.refuse_controllers(karmada=karmada)
     # Karmada selects the clusters itself, and the server that has them may be down without harm to us.
-    wanted = [resource_of(kind) for kind in HUB_KINDS if not (karmada and kind == MEMBER_CLUSTER)]
+    wanted = [resource_of(kind) for kind in HUB_KINDS if not (karmada and kind in OPTIONAL_KINDS)]
     absent = [each for each in wanted if each.kind not in BUILT_IN and not discovered(hub.client, each)]
     present = [each for each in wanted if each not in absent]
     for resource in present:
         if refusal := _refusal_to_list(hub, resource):
             raise InputError(f"{refusal}. deploy/federate-hub.yaml has the rules that federate needs")
     if not settings.install_crds:
-        _require([each for each in absent if each.kind != MEMBER_CLUSTER])
+        _require([each for each in absent if each.kind not in OPTIONAL_KINDS])
         absent = []
     for resource in absent:
         if settings.dry_run or install(hub.client, resource):
             journal.wrote(HUB, definition(resource))
-    others = [] if karmada else [resource_of(kind) for kind in NOT_RUN if kind not in HUB_KINDS]
+    others = [] if karmada else [resource_of(kind) for kind in (*NOT_RUN, *OVERRIDES)]
     present += [each for each in others if discovered(hub.client, each) and not _refusal_to_list(hub, each)]
     return HubPlan(karmada, present, absent) if settings.dry_run else HubPlan(karmada, present + absent, [])
 

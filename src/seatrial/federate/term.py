@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
 
-from seatrial.autoscale.federation.actors import HUB_KINDS, MEMBER_KINDS, federated_hpa_actors, propagation_actors
+from seatrial.autoscale.federation.actors import MEMBER_KINDS, federated_hpa_actors, propagation_actors
 from seatrial.autoscale.federation.karmada import SHARE
 from seatrial.autoscale.federation.ports import FederationOptions
 from seatrial.autoscale.federation.targets import is_federated, range_of
@@ -50,7 +50,7 @@ class Term:
         self.members = {name: link(remote, of_members, self._inbox.put, overseer) for name, remote in members.items()}
         for kind in () if settings.force else ACTED_ON:
             self.hub.watch(kind, _refuse_if_controlled)
-        for kind in NOT_RUN.keys() - HUB_KINDS:
+        for kind in NOT_RUN:
             self.hub.watch(kind, partial(self._point_out, kind))
 
     def close(self) -> None:

@@ -124,4 +124,5 @@ def load(obj: Obj, _: Lookup) -> Obj:
 
 def series_of(load_spec: Obj) -> Obj:
     """By the name of the resource or metric."""
-    return {name: load_spec[name] for name in ("cpu", "memory") if name in load_spec} | load_spec.get("metrics", {})
+    resources = {name: load_spec[name] for name in ("cpu", "memory") if name in load_spec}
+    return {**resources, **load_spec.get("metrics", EMPTY)}

@@ -72,7 +72,7 @@ def _metric(metric: Any) -> Any:
 
 
 def _source(old: Obj) -> Obj:
-    new = {name: old[name] for name in ("name", "container") if name in old}
+    new: Obj = {name: old[name] for name in ("name", "container") if name in old}
     if "target" in old:
         new["describedObject"] = old["target"]
     if "metricName" in old:

@@ -185,6 +185,39 @@ def test_migration_of_a_propagated_hpa_and_back():
     assert (run.replicas, run.status["currentReplicas"]) == ({"east": 6, "west": 2}, 8)
 
 
+def test_migration_adds_no_replica_to_a_member_that_had_none():
+    both = policy({"east": 4, "west": 1}, ["Deployment", HPA])
+    run = Federation([deployment(2), both, hpa(labelled=False), load("east", {0: 2})]).until(60)
+    assert run.replicas == {"east": 2}
+    assert (run.apply(hpa()).wait(600).replicas, run.ranges) == ({"east": 2}, {"east": (2, 10)})
+    assert "west: none, as it had no replica to adopt" in run.condition("Distributed")
+    assert run.apply(hpa(2, 20)).wait(60).replicas == {"east": 2, "west": 1}
+    assert run.condition("Distributed") == "True RangeSplit east: 1 to 16; west: 1 to 4"
+
+
+def test_a_first_hpa_spreads_a_small_workload_to_every_weighted_member():
+    assert Federation([deployment(2), FOUR_TO_ONE]).wait(60).apply(hpa()).wait().ranges == SPLIT
+
+
+def test_a_maximum_that_an_unreachable_member_keeps_exceeded_is_a_condition():
+    run = federation({0: 3}, {0: 2}, outage("member/east", "5m", "20m")).until(310)
+    assert run.apply(hpa(2, 9)).wait(60).ranges == {"east": (1, 8), "west": (1, 1)}
+    assert run.condition("Distributed").startswith("True")
+    assert run.apply(hpa(2, 5)).wait(60).condition("Distributed") == (
+        "False MaxReplicasExceeded the members' maxima sum to 9, above maxReplicas 5;"
+        " east: it keeps a maximum of 8 until it can be reached"
+    )
+    assert "maxima sum to 9" in run.warnings
+    assert sum(most for _, most in run.until(1300).ranges.values()) == 5
+    assert run.condition("Distributed").startswith("True")
+
+
+def test_the_first_member_to_see_a_rush_does_not_take_the_others_share():
+    run = Federation([deployment(5), FOUR_TO_ONE, hpa(), load("east", {0: 4, 310: 16}), load("west", {0: 1, 300: 8})])
+    assert run.until(314).ranges == SPLIT
+    assert run.until(600).replicas == {"east": 8, "west": 2}
+
+
 def test_hpas_that_cannot_be_shared_say_why():
     run = Federation([hpa()]).wait()
     assert run.condition("Distributed") == "False TargetNotFound the hub has no Deployment shop/web"

@@ -154,3 +154,27 @@ def test_a_policy_keeps_its_workload_unless_preempted():
 )
 def test_warnings(objects, warning):
     assert warning in Bench([deployment(), *objects]).wait().restart().wait().warnings
+
+
+def cluster_policy(*arguments, **spec):
+    return {**policy(*arguments, **spec), "kind": "ClusterPropagationPolicy", "metadata": {"name": "all"}}
+
+
+def test_a_cluster_wide_policy_places_and_shares_like_any_other():
+    run = Federation([deployment(5), cluster_policy({"east": 4, "west": 1}), hpa()]).wait()
+    assert (run.replicas, run.ranges) == ({"east": 4, "west": 1}, {"east": (1, 8), "west": (1, 2)})
+    assert run.apply(cluster_policy(None)).wait(60).ranges == {"east": (1, 5), "west": (1, 5)}
+
+
+def test_a_namespaces_own_policy_outranks_a_cluster_wide_one():
+    wide = cluster_policy({"east": 1}, priority=9, preemption="Always")
+    assert Bench([deployment(), wide, policy({"west": 1})]).wait().restart().wait().replicas == {"west": 2}
+    run = Bench([deployment(), wide]).wait()
+    assert run.apply(policy({"west": 1})).restart().wait().replicas == {"east": 2}
+    assert run.apply(policy({"west": 1}, preemption="Always")).wait().replicas == {"west": 2}
+    assert run.delete(POLICY, WEB).wait().replicas == {"east": 2}
+
+
+def test_a_cluster_wide_policy_leaves_the_system_namespaces_alone():
+    run = Bench([edited(deployment(), "metadata", namespace="kube-system"), cluster_policy()]).wait()
+    assert not run.members["east"].all("Deployment")

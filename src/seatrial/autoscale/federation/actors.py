@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from seatrial.autoscale.federation.karmada import BINDING, CLUSTER, HPA, POLICY, SCALABLE
+from seatrial.autoscale.federation.karmada import BINDING, CLUSTER, CLUSTER_POLICY, HPA, POLICY, SCALABLE
 from seatrial.autoscale.federation.ports import FederationOptions, Link
 from seatrial.autoscale.federation.propagator import Propagator
 from seatrial.autoscale.federation.sharer import Sharer
@@ -10,8 +10,9 @@ from seatrial.autoscale.federation.template_status import TemplateStatus
 from seatrial.cluster.ports import Actor, Clock
 from seatrial.notices import Notices
 
-HUB_KINDS = (*SCALABLE, HPA, POLICY, BINDING, CLUSTER)
-"""A hub need not serve CLUSTER, which only supplies the members' labels."""
+OPTIONAL_KINDS = (CLUSTER_POLICY, CLUSTER)
+"""A hub need not serve these, and only placement reads them."""
+HUB_KINDS = (*SCALABLE, HPA, POLICY, BINDING, *OPTIONAL_KINDS)
 MEMBER_KINDS = ("Namespace", "Node", "Pod", *SCALABLE, HPA)
 
 

@@ -27,10 +27,6 @@ class Ref(NamedTuple):
         return f"{self.kind} {self.key}"
 
     @property
-    def namespace(self) -> str:
-        return self.key.partition("/")[0]
-
-    @property
     def binding_key(self) -> str:
         return f"{self.key}-{self.kind.lower()}"
 

@@ -3,6 +3,7 @@
 from seatrial.kube import kinds
 
 POLICY, BINDING, CLUSTER, HPA = kinds.PROPAGATION_POLICY, kinds.RESOURCE_BINDING, kinds.MEMBER_CLUSTER, kinds.HPA
+CLUSTER_POLICY = kinds.CLUSTER_PROPAGATION_POLICY
 BINDING_VERSION = kinds.ADDED_KINDS[BINDING].api_version
 SCALABLE = ("Deployment", "StatefulSet", "ReplicaSet")
 
@@ -10,8 +11,8 @@ ENABLED = "federatedhpa.karmada.io/enabled"
 """A label that hands a hub HPA to the federated controller."""
 RETAIN = "resourcetemplate.karmada.io/retain-replicas"
 """A label on a hub workload: updates leave each member's replicas as they are."""
-POLICY_NAME = "propagationpolicy.karmada.io/name"
-"""An annotation on a binding."""
+POLICY_NAMES = {POLICY: "propagationpolicy.karmada.io/name", CLUSTER_POLICY: "clusterpropagationpolicy.karmada.io/name"}
+"""For each kind of policy, the annotation on a binding that names the one which has it."""
 
 FINALIZER = "seatrial.io/federated-hpa"
 COPY = "seatrial.io/copy"
@@ -22,6 +23,8 @@ PLACED = "seatrial.io/placed"
 """An annotation on a binding: a digest of what its clusters were worked out from."""
 WEIGHTS = "seatrial.io/weights"
 """An annotation on a binding: the weights by which a federated HPA's range is split."""
+LEFT_OUT = "seatrial.io/left-out"
+"""An annotation on a binding: members that got no weight because adopting the others must add no replica."""
 RECORD = "seatrial.io/shares"
 """An annotation on a binding: what the federated HPA has given to each member, and last saw there."""
 LEFTOVERS = "seatrial.io/leftovers"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from seatrial.autoscale.federation.bindings import as_clusters, clusters_of, digest, member_labels, replicas_of
 from seatrial.autoscale.federation.division import Counts, by_room, by_weight, fewest, ties_descend
-from seatrial.autoscale.federation.karmada import HPA, PLACED, RECORD, WEIGHTS
+from seatrial.autoscale.federation.karmada import HPA, LEFT_OUT, PLACED, RECORD, WEIGHTS
 from seatrial.autoscale.federation.notes import read_note, with_note
 from seatrial.autoscale.federation.policies import Placement
 from seatrial.autoscale.federation.ports import Link
@@ -34,20 +34,23 @@ class Placer:
         self._static = placement.static_weights(self.candidates, labels)
         self._basis = digest(placement.strategy, self.candidates, self._static)
 
-    def placed(self, binding: Obj, governor: Obj | None) -> Obj:
-        """The binding as it should be, given the workload's federated HPA. Raises UnschedulableError."""
+    def placed(self, binding: Obj, governor: Obj | None, *, migrating: bool) -> Obj:
+        """The binding as it should be, given the workload's federated HPA. Raises UnschedulableError.
+
+        `migrating` says that some member has an HPA for the workload.
+        """
         if not self.candidates:
             raise UnschedulableError("NoClusterFit", "its policy's clusterAffinity matches no member")
         if self._template["kind"] == HPA:
             return edited(binding, "spec", clusters=as_clusters(dict.fromkeys(self.candidates, 0)))
         if governor:
-            binding = self._weighed(binding, range_of(governor)[1])
+            binding = self._weighed(binding, range_of(governor)[1], migrating)
             weights = read_note(binding, WEIGHTS, dict[str, int]) or {}
             if self.can_share(binding, governor):
                 return binding if weights.keys() == clusters_of(binding).keys() else self._spread(binding, weights)
         if RECORD in annotations_of(binding):
             return binding
-        return self._divided(binding if governor else without_annotations(binding, WEIGHTS))
+        return self._divided(binding if governor else without_annotations(binding, WEIGHTS, LEFT_OUT))
 
     def can_share(self, binding: Obj, governor: Obj) -> bool:
         weights = read_note(binding, WEIGHTS, dict[str, int])
@@ -79,7 +82,7 @@ class Placer:
             raise UnschedulableError("Unschedulable", text)
         return counts
 
-    def _weighed(self, binding: Obj, most: int) -> Obj:
+    def _weighed(self, binding: Obj, most: int, migrating: bool) -> Obj:
         """Weights from room are fixed until the policy, its members or the HPA's maximum change.
 
         Aggregated also looks again when a member fails it, as it may have left out one that has room.
@@ -95,9 +98,19 @@ class Placer:
             weights = dict.fromkeys(self.candidates, 1) if strategy == "Duplicated" else self._static
         else:
             weights = self._capacities(clusters_of(binding), earlier or {}, full, most)
-        if not earlier and RECORD not in annotations_of(binding) and strategy != "Duplicated" and most < len(weights):
-            binding = self._divided(binding)
+        binding = without_annotations(binding, LEFT_OUT)
+        if not earlier and RECORD not in annotations_of(binding):
+            if migrating and 0 < len(empty := self._without_workload(binding, weights)) < len(weights):
+                weights = {name: weight for name, weight in weights.items() if name not in empty}
+                binding = with_note(binding, LEFT_OUT, empty)
+            if strategy != "Duplicated" and most < len(weights):
+                binding = self._divided(binding)
         return annotated(with_note(binding, WEIGHTS, weights), {PLACED: basis})
+
+    def _without_workload(self, binding: Obj, names: Counts) -> list[str]:
+        """Those that an earlier placement gave no replica, and that have none of their own."""
+        bound, ref = clusters_of(binding), (self._template["kind"], key_of(self._template))
+        return [name for name in names if bound and name not in bound and not self._members[name].get(*ref)]
 
     def _capacities(self, bound: Counts, earlier: Counts, full: Counts, most: int) -> dict[str, int]:
         present, capacity = {}, {}

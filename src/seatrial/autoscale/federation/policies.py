@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct, field
 
-from seatrial.autoscale.federation.karmada import HPA, SCALABLE
+from seatrial.autoscale.federation.bindings import Ref
+from seatrial.autoscale.federation.karmada import HPA, POLICY, SCALABLE
 from seatrial.kube.kinds import KINDS
 from seatrial.kube.objects import Obj, labels_of
 from seatrial.kube.selectors import Requirement, equality_selector, matches
@@ -136,14 +137,20 @@ def read_placement(written: Obj) -> Placement:
     return msgspec.convert(_without_nulls(written), Placement)
 
 
-def choose(policies: Mapping[str, Policy], obj: Obj, claimant: str) -> str | None:
-    """The name of the object's policy. The one that has it keeps it, unless a higher priority may preempt."""
-    ranked = sorted((-policy.priority, -policy.closeness(obj), name) for name, policy in policies.items())
-    names = [name for _, closeness, name in ranked if closeness]
-    if claimant in names:
-        held = policies[claimant].priority
-        names = [n for n in names if policies[n].preemption == "Always" and policies[n].priority > held] + [claimant]
-    return names[0] if names else None
+def choose(policies: Mapping[Ref, Policy], obj: Obj, claimant: Ref | None) -> Ref | None:
+    """The object's policy. The one that has it keeps it, unless one that outranks it may preempt.
+
+    Any policy of the object's namespace outranks a cluster-wide one, whatever their priorities.
+    """
+
+    def rank(ref: Ref) -> tuple[bool, int]:
+        return ref.kind != POLICY, -policies[ref].priority
+
+    ranked = sorted((rank(ref), -policy.closeness(obj), ref) for ref, policy in policies.items())
+    refs = [ref for _, closeness, ref in ranked if closeness]
+    if claimant is not None and claimant in refs:
+        refs = [ref for ref in refs if policies[ref].preemption == "Always" and rank(ref) < rank(claimant)] + [claimant]
+    return refs[0] if refs else None
 
 
 def caveats(obj: Obj, policy: Policy, members: Iterable[str]) -> Iterator[str]:

@@ -1,57 +1,71 @@
-"""The hub's PropagationPolicies, read once each, with a warning for whatever in them has no effect."""
+"""The hub's policies of both kinds, read once each, with a warning for whatever on the hub has no effect."""
 
 from collections.abc import Iterable
 from functools import partial
 
 import msgspec
 
-from seatrial.autoscale.federation.karmada import POLICY, SCALABLE
+from seatrial.autoscale.federation.bindings import Ref
+from seatrial.autoscale.federation.karmada import POLICY, POLICY_NAMES, SCALABLE
 from seatrial.autoscale.federation.policies import Policy, caveats, choose, read_policy
 from seatrial.cluster.ports import Cluster
-from seatrial.kube.kinds import CLUSTER_PROPAGATION_POLICY, WORKLOADS
-from seatrial.kube.objects import Obj
+from seatrial.kube.kinds import WORKLOADS
+from seatrial.kube.objects import EMPTY, Obj, annotations_of
 from seatrial.notices import Notices
 
 _WITHOUT_EFFECT = {
-    CLUSTER_PROPAGATION_POLICY: "use a PropagationPolicy in the workload's namespace",
     "OverridePolicy.policy.karmada.io": "every member gets the same template",
     "ClusterOverridePolicy.policy.karmada.io": "every member gets the same template",
     **{kind: "put it in the members themselves" for kind in WORKLOADS if kind not in SCALABLE},
 }
+_RESERVED_NAMESPACES = ("kube-", "karmada-system", "karmada-cluster", "karmada-es-")
+"""As in Karmada, a cluster-wide policy selects nothing in a namespace that begins so."""
 
 
 class PolicyBook:
     def __init__(self, hub: Cluster, members: Iterable[str], notices: Notices) -> None:
         self._members = list(members)
         self._notices = notices
-        self._by_namespace: dict[str, dict[str, Policy]] = {}
-        hub.watch(POLICY, self._on_policy)
-        for key, obj in hub.all(POLICY).items():
-            self._on_policy(key, None, obj)
+        self._by_namespace: dict[str, dict[Ref, Policy]] = {}
+        """The cluster-wide ones are under the empty name."""
+        for kind in POLICY_NAMES:
+            hub.watch(kind, partial(self._on_policy, kind))
+            for key, obj in hub.all(kind).items():
+                self._on_policy(kind, key, None, obj)
         for kind in _WITHOUT_EFFECT:
             hub.watch(kind, partial(self._on_other, kind))
             if hub.all(kind):
                 self._on_other(kind)
 
-    def policy_for(self, obj: Obj, claimant: str) -> tuple[str, Policy] | None:
-        policies = self._by_namespace.get(obj["metadata"]["namespace"], {})
-        name = choose(policies, obj, claimant)
-        return None if name is None else (name, policies[name])
+    def policy_for(self, obj: Obj, binding: Obj | None) -> tuple[Ref, Policy] | None:
+        namespace = obj["metadata"]["namespace"]
+        policies = self._by_namespace.get(namespace, {})
+        if not namespace.startswith(_RESERVED_NAMESPACES):
+            policies = policies | self._by_namespace.get("", {})
+        ref = choose(policies, obj, _claimant(annotations_of(binding) if binding else EMPTY, namespace))
+        return None if ref is None else (ref, policies[ref])
 
     def _on_other(self, kind: str, *_: object) -> None:
         self._notices.say(f"any {kind.partition('.')[0]} on the hub has no effect; {_WITHOUT_EFFECT[kind]}")
 
-    def _on_policy(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        namespace, _, name = key.rpartition("/")
-        policies = self._by_namespace.setdefault(namespace, {})
-        policies.pop(name, None)
+    def _on_policy(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
+        ref, title = Ref(kind, key), f"{kind.partition('.')[0]} {key}"
+        policies = self._by_namespace.setdefault(key.rpartition("/")[0], {})
+        policies.pop(ref, None)
         if new is None:
             return
         try:
-            policies[name] = read_policy(new)
+            policies[ref] = read_policy(new)
         except msgspec.ValidationError as error:
             problem = str(error).replace("`$", "`spec")
-            self._notices.say(f"PropagationPolicy {key} places nothing until it is corrected: {problem}")
+            self._notices.say(f"{title} places nothing until it is corrected: {problem}")
             return
-        for text in caveats(new, policies[name], self._members):
-            self._notices.say(f"PropagationPolicy {key} {text}")
+        for text in caveats(new, policies[ref], self._members):
+            self._notices.say(f"{title} {text}")
+
+
+def _claimant(annotations: Obj, namespace: str) -> Ref | None:
+    for kind, annotation in POLICY_NAMES.items():
+        if name := annotations.get(annotation):
+            return Ref(kind, f"{namespace}/{name}" if kind == POLICY else name)
+    return None

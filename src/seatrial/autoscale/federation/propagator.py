@@ -12,12 +12,12 @@ from seatrial.autoscale.federation.karmada import (
     CLUSTER,
     HPA,
     LEFTOVERS,
-    POLICY,
-    POLICY_NAME,
+    POLICY_NAMES,
     RECORD,
     RETAIN,
     SCALABLE,
     SHARE,
+    WEIGHTS,
 )
 from seatrial.autoscale.federation.placement import Placer, UnschedulableError
 from seatrial.autoscale.federation.policies import Policy
@@ -26,7 +26,16 @@ from seatrial.autoscale.federation.ports import Link
 from seatrial.autoscale.federation.targets import Targets, is_federated, range_of, target_of
 from seatrial.cluster.ports import Clock
 from seatrial.errors import InputError
-from seatrial.kube.objects import Obj, annotated, annotations_of, controller_of, edited, is_terminating, labels_of
+from seatrial.kube.objects import (
+    Obj,
+    annotated,
+    annotations_of,
+    controller_of,
+    edited,
+    is_terminating,
+    labels_of,
+    without_annotations,
+)
 from seatrial.kube.times import SECOND
 from seatrial.kube.workload_defaults import selector_of
 from seatrial.notices import Notices
@@ -53,8 +62,8 @@ class Propagator(HubActor):
         for member in members.values():
             member.watch("Node", self._on_node)
         hub.watch(BINDING, self._on_binding)
-        hub.watch(POLICY, self._on_policy)
-        hub.watch(CLUSTER, self._on_policy)
+        for kind in (*POLICY_NAMES, CLUSTER):
+            hub.watch(kind, self._on_policy)
         self.wake_all()
 
     def wake_all(self) -> None:
@@ -93,10 +102,7 @@ class Propagator(HubActor):
             if binding:
                 self._withdraw(ref, binding)
         elif controller_of(template) is None and not (ref.kind == HPA and is_federated(template)):
-            chosen = self._policies.policy_for(
-                template, annotations_of(binding).get(POLICY_NAME, "") if binding else ""
-            )
-            if chosen:
+            if chosen := self._policies.policy_for(template, binding):
                 self._propagate(ref, template, binding, *chosen)
             elif binding and ref.kind != HPA:
                 self.notices.say(f"{ref} has lost its PropagationPolicy; its copies stay, and no longer follow the hub")
@@ -105,17 +111,19 @@ class Propagator(HubActor):
                 if not (self._counted_before and self.clock.now == self.started):
                     self.notices.count(_UNSELECTED, "workload", str(ref))
 
-    def _propagate(self, ref: Ref, template: Obj, stored: Obj | None, name: str, policy: Policy) -> None:
+    def _propagate(self, ref: Ref, template: Obj, stored: Obj | None, source: Ref, policy: Policy) -> None:
         placer = Placer(template, policy.placement, self.hub, self.members)
         by_room = ref.kind != HPA and policy.placement.strategy in ("DynamicWeight", "Aggregated")
-        if by_room and self.awaits_first_contact(placer.candidates):
-            return
         governor = self._hub_hpas.governor(ref)
-        written = self.hub.all(POLICY)[f"{ref.namespace}/{name}"]["spec"].get("placement") or {}
-        binding = _claimed(stored or new_binding(template), template, name, policy, written)
+        is_taken_over = governor and stored and WEIGHTS not in annotations_of(stored)
+        if (by_room or is_taken_over) and self.awaits_first_contact(placer.candidates):
+            return
+        written = self.hub.all(source.kind)[source.key]["spec"].get("placement") or {}
+        binding = _claimed(stored or new_binding(template), template, source, policy, written)
         scheduled = Condition("Scheduled", True, "Success", "its members are chosen")
         try:
-            binding = placer.placed(binding, governor)
+            migrating = any(hpas.has(ref) for hpas in self._member_hpas.values())
+            binding = placer.placed(binding, governor, migrating=migrating)
         except UnschedulableError as error:
             scheduled = Condition("Scheduled", False, error.reason, str(error))
             self.notices.say(f"{ref} could not be placed as its policy asks ({error.reason}): {_cause(error)}")
@@ -210,7 +218,7 @@ class Propagator(HubActor):
             self.forget(ref)
 
 
-def _claimed(binding: Obj, template: Obj, name: str, policy: Policy, placement: Obj) -> Obj:
+def _claimed(binding: Obj, template: Obj, source: Ref, policy: Policy, placement: Obj) -> Obj:
     meta = template["metadata"]
     resource = {part: template[part] for part in ("apiVersion", "kind")}
     resource |= {part: meta[part] for part in ("namespace", "name", "uid") if part in meta}
@@ -222,7 +230,8 @@ def _claimed(binding: Obj, template: Obj, name: str, policy: Policy, placement: 
         conflictResolution=policy.conflict_resolution,
         preserveResourcesOnDeletion=policy.preserve_resources_on_deletion,
     )
-    return annotated(binding, {POLICY_NAME: name})
+    others = (annotation for kind, annotation in POLICY_NAMES.items() if kind != source.kind)
+    return annotated(without_annotations(binding, *others), {POLICY_NAMES[source.kind]: source.key.rpartition("/")[2]})
 
 
 def _cause(error: UnschedulableError) -> str:

@@ -17,6 +17,8 @@ class Holding(Struct, frozen=True, omit_defaults=True, rename="camel"):
     """When it was found unreachable, in nanoseconds since the epoch, as all times here."""
     cut_at: int | None = None
     """Since when it has run more replicas than its maximum."""
+    pressed_at: int | None = None
+    """Since when its HPA has wanted more than it may have."""
 
 
 class Record(Struct, omit_defaults=True, rename="camel"):

@@ -16,6 +16,8 @@ from seatrial.kube.times import SECOND
 
 DRAIN_WAIT = 60 * SECOND
 """How long a raise waits for another member's HPA to come down to its lowered maximum."""
+BORROW_WAIT = 15 * SECOND
+"""One sync period. Members sync at different moments, and the first to see a rush must not take the others' shares."""
 FULL_FOR = 300 * SECOND
 """How long a member counts as full before its room is looked at again."""
 
@@ -49,7 +51,9 @@ class Seat:
             most = max(most, held.most)
         replicas = replicas_of(self.workload) if self.workload else None
         cut_at = (now if held.cut_at is None else held.cut_at) if replicas and 0 < most < replicas else None
-        self.holding = Holding(most, max(grant, held.grant), replicas, None, cut_at)
+        is_pressed = self.hpa is not None and self.share is not None and limit_reached(self.hpa)
+        pressed_at = (now if held.pressed_at is None else held.pressed_at) if is_pressed else None
+        self.holding = Holding(most, max(grant, held.grant), replicas, None, cut_at, pressed_at)
 
     def leave(self) -> None:
         """It has lost its HPA and its place. Its replicas count until the workload has left, or has had time to."""
@@ -70,6 +74,12 @@ class Seat:
     def drained_by(self) -> int | None:
         cut_at = self.holding.cut_at
         return cut_at + DRAIN_WAIT if cut_at is not None and self._now < cut_at + DRAIN_WAIT else None
+
+    @property
+    def borrows_from(self) -> int | None:
+        """When it may begin to borrow, if it is waiting for that."""
+        since = self.holding.pressed_at
+        return since + BORROW_WAIT if since is not None and self._now < since + BORROW_WAIT else None
 
     @property
     def occupied(self) -> int:
@@ -108,6 +118,8 @@ class Seat:
                 wants = called_for or 0
             else:
                 wants = min(most if limit else keeps, called_for or 0)
+        if self.borrows_from is not None:
+            wants = min(wants, max(most, own))
         fits = None if self.fits is None else max(least, self.fits)
         keeps = min(keeps, own) if afresh else keeps
         return Claim(own=own, keeps=max(least, min(keeps, fits or keeps)), wants=wants, fits=fits)

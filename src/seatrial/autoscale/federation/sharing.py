@@ -11,8 +11,8 @@ from seatrial.autoscale.federation.bindings import Ref, as_clusters, clusters_of
 from seatrial.autoscale.federation.conditions import Condition, by_member
 from seatrial.autoscale.federation.copies import Original
 from seatrial.autoscale.federation.hub_actor import HUB
-from seatrial.autoscale.federation.karmada import LEFTOVERS, RECORD, RETAIN
-from seatrial.autoscale.federation.notes import with_note
+from seatrial.autoscale.federation.karmada import LEFT_OUT, LEFTOVERS, RECORD, RETAIN
+from seatrial.autoscale.federation.notes import read_note, with_note
 from seatrial.autoscale.federation.records import Holding, Record
 from seatrial.autoscale.federation.rivals import managers_of
 from seatrial.autoscale.federation.seats import FULL_FOR, Seat
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 RIVAL_SHOWN_FOR = 600 * SECOND
 ROOM_RECHECK = 60 * SECOND
+_LEFT_OUT = "none, as it had no replica to adopt; it joins when the placement or maxReplicas next changes"
 
 Ranges = dict[str, tuple[int, int]]
 
@@ -185,6 +186,8 @@ class Sharing:
                 seat.note_room(self._actor.waiting_pods[name])
                 if seat.full_at is not None:
                     self._actor.look_again(max(seat.full_at + FULL_FOR, self._now + ROOM_RECHECK))
+                if seat.borrows_from is not None:
+                    self._actor.look_again(seat.borrows_from)
         least = {name: each[0] for name, each in own.items()}
         settled = {name: seat.settled_at(least[name]) for name, seat in seats.items()}
         if any(settled[name] < least[name] for name in own):
@@ -220,10 +223,13 @@ class Sharing:
     def _distributed(self, hpa: Obj, own: Ranges, given: Ranges) -> Condition:
         if self._actor.faults:
             return Condition("Distributed", False, "WriteFailed", by_member(self._actor.faults))
+        if not self._layout.duplicated and (excess := self._excess(hpa)):
+            self._actor.notices.say(f"HPA {key_of(hpa)} was lowered further than its members could follow: {excess}")
+            return Condition("Distributed", False, "MaxReplicasExceeded", excess)
         applied = condition_of(self._binding, "FullyApplied")
         if applied and applied.get("status") == "False" and all(seat.reachable for seat in self.seats):
             return Condition("Distributed", False, "WorkloadNotApplied", applied.get("message", ""))
-        texts = {}
+        texts = dict.fromkeys(read_note(self._binding, LEFT_OUT, list[str]) or (), _LEFT_OUT)
         for name in own:
             seat = self._seats[name]
             text = "{} to {}".format(*seat.share.given) if seat.share else f"up to {seat.holding.most or own[name][1]}"
@@ -234,6 +240,16 @@ class Sharing:
             texts[name] = text
         reason = "RangeDuplicated" if self._layout.duplicated else "RangeSplit" if given == own else "HeadroomMoved"
         return Condition("Distributed", True, reason, by_member(texts))
+
+    def _excess(self, hpa: Obj) -> str:
+        """Only members that cannot be told to come down keep the maxima above the hub's."""
+        counted = [seat for name, seat in self._seats.items() if name not in self._written_off]
+        total, most = sum(seat.holding.most for seat in counted), range_of(hpa)[1]
+        away = {seat.name: seat.holding.most for seat in counted if not seat.reachable and seat.holding.most}
+        if total <= most or not away:
+            return ""
+        texts = {name: f"it keeps a maximum of {held} until it can be reached" for name, held in away.items()}
+        return f"the members' maxima sum to {total}, above maxReplicas {most}; {by_member(texts)}"
 
     def _note_rival_of_share(self, seat: Seat, original: Original) -> None:
         if seat.hpa and seat.share:
