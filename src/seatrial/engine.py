@@ -177,6 +177,10 @@ class Engine:
         """The whole state, for `thawed`."""
         if self.real:
             raise InputError("a simulation on the real backend has no checkpoints: its state is in other programs")
+        if self.plan.plugins:
+            from seatrial.scheduler.custom.saving import pickled
+
+            return pickled(self)
         return pickle.dumps(self, pickle.HIGHEST_PROTOCOL)
 
     @staticmethod

@@ -119,12 +119,12 @@ class RealSite(Site):
                 self.cluster.open()
         super()._begin(events)
 
-    def _apply(self, events: Sequence[Event]) -> None:
+    def apply(self, events: Sequence[Event]) -> None:
         with self._reporting():
             if target := self.backend.target:
                 target.refuse_if_source(_uids(events))
             self._last_event = next((each for each in reversed(events) if each.action != "Snapshot"), self._last_event)
-            super()._apply(events)
+            super().apply(events)
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:

@@ -101,7 +101,7 @@ class Site:
 
     def apply_due(self) -> None:
         if self.timeline.next_time() == self._clock.now:
-            self._apply(self.timeline.take())
+            self.apply(self.timeline.take())
 
     def act(self) -> bool:
         """Let the first actor that has work do it. False if all are at rest."""
@@ -124,9 +124,9 @@ class Site:
     def _begin(self, events: Sequence[Event] | None) -> None:
         """None if the first event comes after the start."""
         if events is not None:
-            self._apply(events)
+            self.apply(events)
 
-    def _apply(self, events: Sequence[Event]) -> None:
+    def apply(self, events: Sequence[Event]) -> None:
         autoscalers = self._autoscalers
         self.applier.apply(_adapted(events, autoscalers) if autoscalers else events)
         if self._autoscalers and not autoscalers:

@@ -18,19 +18,9 @@ from seatrial.plan import as_sources
 from seatrial.results.ledger_columns import PodColumns
 from seatrial.scheduler.pod_info import NOWHERE, PodInfo
 from seatrial.scheduler.profile import Decision
-from seatrial.simulation import Simulation, engine_of
 from seatrial.trace.event import Event
 from seatrial.trace.timeline import Source, Timeline
 from seatrial.transfer.caveats import note_new_object
-
-
-def explain(simulation: Simulation, pod: str, at: Moment | None = None) -> list[Entry]:
-    """An entry for each pod called `namespace/name`, up to `at` or the end of the run.
-
-    A simulation that has not begun is run for this; one that has is left alone, and its sources are run again.
-    An external scheduler is never asked twice: the answers come from what it logged.
-    """
-    return explain_pod(engine_of(simulation), pod, at)
 
 
 def explain_pod(engine: Engine, pod: str, at: Moment | None) -> list[Entry]:
@@ -54,14 +44,6 @@ def told_by(teller: StoryTeller, engine: Engine, at: Moment | None) -> list[Entr
     if not teller.stories:
         raise InputError(_not_found(teller.wanted, engine.site.observer.ledger.pods, at))
     return [_told(engine, teller.wanted, arrival, story) for arrival, story in teller.stories.items()]
-
-
-def explain_new(simulation: Simulation, pods: Source | Iterable[Source], at: Moment | None = None) -> list[Entry]:
-    """Where each of these pods would go if it alone were created now. A workload stands for one of its pods.
-
-    The simulation is first run to `at`. Without that, one that has not begun is run to its last input event.
-    """
-    return explain_new_pods(engine_of(simulation), pods, at)
 
 
 def explain_new_pods(engine: Engine, pods: Source | Iterable[Source], at: Moment | None) -> list[Entry]:

@@ -63,7 +63,7 @@ class Fleet:
         self._hub_link = MemoryLink(hub.cluster)
         self._links = {name: MemoryLink(site.cluster, site.applier.take_over) for name, site in self.sites.items()}
         self._hub_inlet = Inlet(hub.apply, notices.of(HUB))
-        self._inlets = {name: Inlet(site._apply, notices.of(name)) for name, site in self.sites.items()}
+        self._inlets = {name: Inlet(site.apply, notices.of(name)) for name, site in self.sites.items()}
         self._running = dict(self.sites)
         self._controllers = self._new_controllers()
 

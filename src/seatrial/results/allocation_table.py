@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from seatrial.errors import InputError
 from seatrial.kube.shapes import nearest
 from seatrial.kube.times import SECOND, Moment, format_duration, format_time_exact, parse_span, resolve_moment
+from seatrial.limits import Limit
 from seatrial.results.allocation import Ints, Moments, Rows, Tracks, distinct
 from seatrial.results.tables import ALLOCATION_COLUMNS, CHUNK, Row, text_cells
 from seatrial.results.units import exact_seconds, seconds
@@ -34,18 +35,17 @@ class AllocationTable:
         clusters = {} if self.tracks.clusters is None else {"cluster": self.tracks.clusters}
         return clusters | {self.group_column: self.tracks.node_names}
 
-    def refuse_over(self, most_rows: int) -> "AllocationTable":
+    def refuse_over(self, limit: Limit) -> "AllocationTable":
         moments = self.moments
         rows = 0 if moments is None else self.tracks.count_rows(moments)
-        if rows <= most_rows:
+        if rows <= limit.most:
             return self
-        excess = f"{rows:,} allocation rows, and the limit is {most_rows:,}"
+        excess = f"{rows:,} allocation rows, more than {limit}"
         if not isinstance(moments, range):
-            raise InputError(f"these moments make {excess}; ask for fewer at a time")
-        enough = -(-moments.step * rows // (most_rows * SECOND)) * SECOND
-        raise InputError(
-            f"a step of {format_duration(moments.step)} makes {excess}; try a step of about {format_duration(enough)}"
-        )
+            raise limit.refusal(f"these moments make {excess}", "ask for fewer at a time")
+        enough = -(-moments.step * rows // (limit.most * SECOND)) * SECOND
+        fix = f"try a step of about {format_duration(enough)}"
+        raise limit.refusal(f"a step of {format_duration(moments.step)} makes {excess}", fix)
 
     def rows(self) -> Iterator[Row]:
         names, resources, columns = list(zip(*self.groups.values(), strict=True)), self.tracks.resources, self.columns

@@ -72,14 +72,14 @@ class Result:
         `cluster` comes before that.
         """
         table = self._allocation_table(self._moments(moments), by, resources)
-        return list(table.refuse_over(limits.ALLOCATION_ROWS_IN_MEMORY).rows())
+        return list(table.refuse_over(limits.ROWS_IN_MEMORY).rows())
 
     def allocation_every(
         self, step: str | float, *, by: str = "node", resources: str | Iterable[str] = ()
     ) -> list[dict[str, Any]]:
         """Like `allocation_at`, at each step (`"5m"`, or seconds) of the run."""
         table = self._allocation_table(self._steps(step), by, resources)
-        return list(table.refuse_over(limits.ALLOCATION_ROWS_IN_MEMORY).rows())
+        return list(table.refuse_over(limits.ROWS_IN_MEMORY).rows())
 
     def to_pandas(self, table: str) -> Any:
         """The table `"pods"`, `"allocation"` or `"replicas"` as a pandas DataFrame."""
@@ -110,7 +110,7 @@ class Result:
         allocation = AllocationTable(self._allocation, None if every is None else self._steps(every))
         contents: list[Content] = [
             table_content(self._pod_table, format),
-            table_content(allocation.refuse_over(limits.ALLOCATION_ROWS_IN_FILE), format),
+            table_content(allocation.refuse_over(limits.ROWS), format),
             [self.report_html()],
             [self._summary_json],
         ]

@@ -79,7 +79,7 @@ def allocation(
     warn(result.warnings)
     table = result._allocation_table(result._moments(moments) if every is None else result._steps(every), by, resources)
     if out and table_format:
-        write_table_file(Path(out), table.refuse_over(limits.ALLOCATION_ROWS_IN_FILE), table_format)
+        write_table_file(Path(out), table.refuse_over(limits.ROWS), table_format)
         click.echo(f"Wrote {click.format_filename(out)}", err=True)
     else:
         _print(result, table, output)
@@ -106,9 +106,9 @@ def _print(result: "Result", table: "AllocationTable", output: str | None) -> No
     if output in ("csv", "json"):
         click.echo(click.format_filename(title), err=True)
     if output == "csv":
-        sys.stdout.writelines(table.refuse_over(limits.ALLOCATION_ROWS_IN_FILE).csv())
+        sys.stdout.writelines(table.refuse_over(limits.ROWS).csv())
         return
-    rows = table.refuse_over(limits.ALLOCATION_ROWS_IN_MEMORY).rows()
+    rows = table.refuse_over(limits.ROWS_IN_MEMORY).rows()
     if output == "json":
         print_json(list(rows))
     else:
