@@ -9,6 +9,10 @@ class InputError(SeatrialError):
     """Bad input or usage. The text names the file, line or object, and the fix. Exit status 2."""
 
 
+class LimitError(InputError):
+    """Input is past a stated limit. Unlike damage, that is never passed over."""
+
+
 class PluginError(SeatrialError):
     """A scheduler plugin raised an exception, or returned what it may not.
 

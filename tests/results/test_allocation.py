@@ -69,7 +69,7 @@ def test_steps_run_from_the_beginning_to_the_end_inclusive():
 
 
 @pytest.mark.parametrize(
-    ("step", "complaint"), [("1ns", "the limit is"), (0, "not longer than zero"), ("soon", "duration")]
+    ("step", "complaint"), [("1ns", "which is the limit"), (0, "not longer than zero"), ("soon", "duration")]
 )
 def test_an_unusable_step_is_refused_and_nothing_is_written(step, complaint, tmp_path):
     result = Story().offer(0, "a", SMALL).result(86400)

@@ -70,7 +70,7 @@ def test_a_broken_file_is_refused_with_the_cause(tmp_path, content, message):
 
 
 @pytest.mark.parametrize("prefix", ["", "--- "])
-@pytest.mark.parametrize("depth", [limits.MAX_NESTING + 1, 100_000])
+@pytest.mark.parametrize("depth", [limits.NESTING.most + 1, 100_000])
 def test_deep_nesting_is_refused(tmp_path, prefix, depth):
     with pytest.raises(InputError, match="levels deep"):
         documents(tmp_path, prefix + "[" * depth + "]" * depth)
@@ -78,7 +78,7 @@ def test_deep_nesting_is_refused(tmp_path, prefix, depth):
 
 @pytest.mark.parametrize("prefix", ["", "--- "])
 def test_nesting_up_to_the_limit_is_read(tmp_path, prefix):
-    text = '{"a": ' * limits.MAX_NESTING + "1" + "}" * limits.MAX_NESTING
+    text = '{"a": ' * limits.NESTING.most + "1" + "}" * limits.NESTING.most
     assert documents(tmp_path, prefix + text) == [(1, json.loads(text))]
 
 
@@ -101,6 +101,6 @@ def test_a_file_that_unpacks_beyond_the_limit_is_refused(tmp_path, monkeypatch):
 
 
 def test_a_file_beyond_the_size_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_DOCUMENTS_BYTES", 100)
+    monkeypatch.setattr(limits.FILE_SIZE, "most", 100)
     with pytest.raises(InputError, match="split it"):
         documents(tmp_path, "a: 1\n" * 21)

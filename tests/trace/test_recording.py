@@ -146,7 +146,7 @@ def test_a_corrupt_compressed_stream_keeps_everything_before_the_damage(tmp_path
 
 
 def test_a_line_beyond_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_EVENT_BYTES", 1 << 16)
+    monkeypatch.setattr(limits.OBJECT_SIZE, "most", 1 << 16)
     with pytest.raises(InputError, match="line 2: it is longer than"):
         recorded(tmp_path, event(0, pod()), "x" * (1 << 18))
 

@@ -9,10 +9,9 @@ from seatrial.autoscale.loads import NEVER
 from seatrial.autoscale.spec import Spec, parse_spec
 from seatrial.autoscale.status import status_after
 from seatrial.cluster.ports import Clock, Cluster, ConflictError, UnavailableError
-from seatrial.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj, edited
 from seatrial.kube.times import SECOND
-from seatrial.kube.workload_defaults import MAX_REPLICAS
+from seatrial.limits import REPLICAS
 from seatrial.notices import IfOpenEnded, Notices
 
 PERIOD = 15 * SECOND
@@ -137,11 +136,9 @@ class Syncs(ABC):
 
     def _scale(self, track: Track, replicas: int) -> None:
         target = track.spec.target
-        if replicas > MAX_REPLICAS:
-            raise InputError(
-                f"autoscaler {track.key} asks for {replicas:,} replicas, and the limit is {MAX_REPLICAS:,}; "
-                "lower its maxReplicas"
-            )
+        if replicas > REPLICAS.most:
+            excess = f"autoscaler {track.key} asks for {replicas:,} replicas, more than {REPLICAS}"
+            raise REPLICAS.refusal(excess, "lower its maxReplicas")
         self.before_scaling(track)
         workload = self.cluster.all(target.kind)[target.key]
         self.cluster.update(workload, edited(workload, "spec", replicas=replicas))
@@ -151,7 +148,10 @@ class Syncs(ABC):
         label, doubts = track.key, {}
         failed = [each for each in decision.proposals if each.error]
         if lacking := [each.metric.name for each in failed if each.error.startswith("no metrics")]:
-            doubts[_NO_USAGE] = f"{label}: {', '.join(lacking)}"
+            offered = {name for load in self.demand.loads if load.target == track.spec.target for name in load.steps}
+            unread = sorted(offered - {metric.name for metric in track.spec.metrics})
+            hint = f", where its Loads have {', '.join(unread)}" if unread else ""
+            doubts[_NO_USAGE] = f"{label}: {', '.join(lacking)}{hint}"
         elif decision.winner is None and not decision.rescales:
             doubts[_STUCK] = f"{label}: {decision.problem or 'its target has 0 replicas'}"
         elif failed:

@@ -1,5 +1,6 @@
 """Defaults and admission for autoscalers and Loads."""
 
+from seatrial import limits
 from seatrial.errors import InputError
 from seatrial.kube.autoscaler_versions import as_v2, cpu_metric
 from seatrial.kube.defaults import Lookup
@@ -7,7 +8,7 @@ from seatrial.kube.kinds import HPA, SCALABLE
 from seatrial.kube.objects import EMPTY, Obj, edited
 from seatrial.kube.quantity import nanos
 from seatrial.kube.rules import check_choice, check_label_selector
-from seatrial.kube.workload_defaults import MAX_REPLICAS
+from seatrial.kube.workload_defaults import check_size
 
 METRIC_FIELDS = {
     "Resource": "resource",
@@ -39,8 +40,7 @@ def autoscaler(obj: Obj, _: Lookup) -> Obj:
         raise InputError("spec.minReplicas is 0, which Kubernetes allows only with a feature gate; use 1 or more")
     if spec["maxReplicas"] < spec["minReplicas"]:
         raise InputError(f"spec.maxReplicas is {spec['maxReplicas']}; use at least minReplicas, {spec['minReplicas']}")
-    if spec["minReplicas"] > MAX_REPLICAS:
-        raise InputError(f"spec.minReplicas is {spec['minReplicas']}; the limit is {MAX_REPLICAS:,}")
+    check_size("spec.minReplicas", spec["minReplicas"], limits.REPLICAS)
     for index, metric in enumerate(spec["metrics"]):
         _check_metric(f"spec.metrics[{index}]", metric)
     for direction in _DEFAULT_RULES if "behavior" in spec else ():
@@ -99,8 +99,7 @@ def cron_autoscaler(obj: Obj, _: Lookup) -> Obj:
         least = rule.get("targetMinReplicas", 1)
         if least > rule.get("targetMaxReplicas", least):
             raise InputError(f"{path}.targetMinReplicas is above its targetMaxReplicas; lower it")
-        if max(least, rule.get("targetReplicas", 0)) > MAX_REPLICAS:
-            raise InputError(f"{path} asks for more than {MAX_REPLICAS:,} replicas, which is the limit")
+        check_size(f"the number of replicas in {path}", max(least, rule.get("targetReplicas", 0)), limits.REPLICAS)
     return obj
 
 

@@ -1,15 +1,12 @@
 """Defaults and admission for workloads."""
 
+from seatrial import limits
 from seatrial.errors import InputError
 from seatrial.kube.defaults import Lookup, filled
 from seatrial.kube.indexes import Indexes
 from seatrial.kube.objects import EMPTY, Obj, edited, labels_of
 from seatrial.kube.rules import INT32_MAX, check_choice, check_label_selector
 from seatrial.kube.selectors import Selector, equality_selector, label_selector, matches
-
-MAX_REPLICAS = 150_000
-"""Pods that one workload may ask for at a time. It is the most that Kubernetes supports in a cluster."""
-MAX_COMPLETIONS = 1_000_000
 
 _LONGEST_CRON_JOB_NAME = 52
 _BOUNDS, _NONE = ("maxSurge", "maxUnavailable"), (0, "0%")
@@ -76,7 +73,7 @@ def cron_job(obj: Obj, _: Lookup) -> Obj:
 
 def _replicated(obj: Obj) -> Obj:
     obj = filled(obj, "spec", replicas=1)
-    _check_size("spec.replicas", obj["spec"]["replicas"], MAX_REPLICAS)
+    check_size("spec.replicas", obj["spec"]["replicas"], limits.REPLICAS)
     _check_selector(obj)
     return obj
 
@@ -118,8 +115,8 @@ def _job_spec(written: Obj, path: str) -> Obj:
         spec.setdefault("completions", 1)
     policies = ("Never",) if "podFailurePolicy" in spec else ("Never", "OnFailure")
     check_choice(f"{path}.template.spec.restartPolicy", _pod_spec(spec, path).get("restartPolicy"), policies)
-    _check_size(f"{path}.parallelism", min(spec["parallelism"], spec.get("completions", INT32_MAX)), MAX_REPLICAS)
-    _check_size(f"{path}.completions", spec.get("completions", 0), MAX_COMPLETIONS)
+    check_size(f"{path}.parallelism", min(spec["parallelism"], spec.get("completions", INT32_MAX)), limits.REPLICAS)
+    check_size(f"{path}.completions", spec.get("completions", 0), limits.COMPLETIONS)
     if "podFailurePolicy" in spec:
         _check_failure_policy(spec, path)
     if spec["completionMode"] == "Indexed":
@@ -158,6 +155,6 @@ def _pod_spec(spec: Obj, path: str) -> Obj:
     return pod_spec
 
 
-def _check_size(field: str, size: int, most: int) -> None:
-    if size > most:
-        raise InputError(f"{field} is {size:,}, past seatrial's limit of {most:,}; use a smaller number")
+def check_size(field: str, size: int, limit: limits.Limit) -> None:
+    if size > limit.most:
+        raise limit.refusal(f"{field} is {size:,}, more than {limit}", "use a smaller number")

@@ -2,7 +2,10 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
+
+import msgspec
 
 from seatrial.errors import InputError
 from seatrial.kube.objects import Obj
@@ -11,11 +14,13 @@ from seatrial.scheduler.config_versions import KIND
 from seatrial.trace.documents import documents_of
 from seatrial.trace.files import File
 from seatrial.trace.json_text import Document, decoded
+from seatrial.trace.room import in_memory
 
 
 def find_in_file(path: str | os.PathLike[str]) -> Obj:
     file = File(path)
-    return _only(_in_documents(documents_of(file), file.name), file.name)
+    with in_memory(file.name):
+        return _only(_in_documents(documents_of(file), file.name), file.name)
 
 
 def find_in_object(obj: Obj, name: str) -> Obj:
@@ -34,7 +39,7 @@ def _only(configurations: Iterable[Obj], name: str) -> Obj:
 def _in_documents(documents: Iterable[Document], name: str) -> Iterator[Obj]:
     for document in documents:
         try:
-            value = decoded(document.text)
+            value = decoded(document.text, one_object=not _is_collection(document))
         except InputError as error:
             raise InputError(f"{name}, line {document.line}: {error}") from None
         for found in _in_value(value, name):
@@ -43,6 +48,13 @@ def _in_documents(documents: Iterable[Document], name: str) -> Iterator[Obj]:
                 line, key = document.repeated_keys[0]
                 raise InputError(f"{name}, line {line}: {key} is written twice; merge the two")
             yield found
+
+
+def _is_collection(document: Document) -> bool:
+    with suppress(ValueError, msgspec.DecodeError):
+        fields = document.fields()
+        return fields is None or "items" in fields or "schedulerConfig" in fields
+    return False
 
 
 def _in_value(value: Any, name: str) -> Iterator[Obj]:

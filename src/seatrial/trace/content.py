@@ -4,14 +4,19 @@ import codecs
 import re
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from seatrial import limits
 from seatrial.errors import InputError
 from seatrial.trace.files import BLOCK, File
+from seatrial.trace.room import memory_cap, no_room
 
 _GZIP, _ZSTD = b"\x1f\x8b", (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
+_SUSPECT_BYTES = 128 * BLOCK
+"""From a file's first block."""
 _ARCHIVES = {b"PK\x03\x04": "a zip archive", b"BZh91AY": "bzip2 data", b"\xfd7zXZ": "xz data"}
 _WORKBOOK = re.compile(rb"\[Content_Types\]\.xml|xl/workbook|opendocument\.spreadsheet")
 _MARKS = {
@@ -66,16 +71,24 @@ class Content:
         done = 0
         try:
             for block in self._inflated(self._stored(0), gzip=gzip):
+                if done <= _SUSPECT_BYTES < done + len(block) and self.consumed <= BLOCK:
+                    Content(self._file)._look_ahead(gzip=gzip)
                 done += len(block)
-                if done > max(limits.FREE_EXPANSION_BYTES, limits.MAX_EXPANSION * self.consumed):
-                    raise InputError(
-                        f"{self._file.name} unpacks to over {limits.MAX_EXPANSION} times its size, which is the limit; "
-                        "if it is sound, unpack it first"
-                    )
+                refuse_expansion(self._file.name, done, self.consumed)
                 yield block
         except _Corrupt:
             # A decompressor that fails keeps back the output of that call, so go over the last block bytewise.
             yield from _skipping(done, self._inflated(self._bytewise_from(self.consumed - BLOCK), gzip=gzip))
+
+    def _look_ahead(self, *, gzip: bool) -> None:
+        """Unpacking is quick, but parsing all that comes before the refusal could take minutes."""
+        done = 0
+        with suppress(BrokenOff):
+            for block in self._inflated(self._stored(0), gzip=gzip):
+                done += len(block)
+                refuse_expansion(self._file.name, done, self.consumed)
+                if done > limits.FREE_EXPANSION_BYTES:
+                    return
 
     def _bytewise_from(self, offset: int) -> Iterator[bytes]:
         for block in self._stored(0):
@@ -90,7 +103,10 @@ class Content:
                     member = member or start()
                     yield from _drained(member, data)
                     data, member = (member.unused_data, None) if member.eof else (b"", member)
-        except failure:
+        except failure as error:
+            if "too much memory" in str(error):
+                excess = f"{self._file.name} needs a zstd window of over {limits.ZSTD_WINDOW}"
+                raise limits.ZSTD_WINDOW.refusal(excess, "compress it without --long") from None
             raise _Corrupt(f"{self._file.name}: the compressed data is corrupt") from None
         if member:
             raise BrokenOff(f"{self._file.name}: the compressed data is cut off")
@@ -98,16 +114,37 @@ class Content:
 
 def whole_text(file: File) -> bytearray:
     text = bytearray()
-    for block in Content(file):
+    for block in holdable(file, Content(file)):
         if not text:
             _refuse_binary(file.name, block)
         text += block
-        if len(text) > limits.MAX_DOCUMENTS_BYTES:
-            raise InputError(
-                f"{file.name} holds over {limits.MAX_DOCUMENTS_BYTES >> 30} GiB of YAML or JSON, which is the limit; "
-                "split it, for example by namespace"
-            )
     return text
+
+
+def whole_binary(file: File) -> bytearray:
+    data = bytearray()
+    for block in holdable(file, Content(file).binary()):
+        data += block
+    return data
+
+
+def holdable(file: File, blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """The blocks of a file that is to be held in memory whole, as long as it may and can be."""
+    size, cap = 0, memory_cap()
+    for block in blocks:
+        size += len(block)
+        if max(size, file.size) > limits.FILE_SIZE.most:
+            excess = f"{file.name} holds over {limits.FILE_SIZE}"
+            raise limits.FILE_SIZE.refusal(excess, "split it, for example by namespace")
+        if max(size, file.size) > cap * 0.8:
+            raise no_room(file.name)
+        yield block
+
+
+def refuse_expansion(name: str, unpacked: int, packed: int) -> None:
+    if unpacked > max(limits.FREE_EXPANSION_BYTES, limits.EXPANSION.most * packed):
+        excess = f"{name} unpacks to over {limits.EXPANSION} times its size"
+        raise limits.EXPANSION.refusal(excess, "if it is sound, store it uncompressed")
 
 
 def _refuse_binary(name: str, head: bytes) -> None:
@@ -125,7 +162,8 @@ def _zstd() -> tuple[Any, type[Exception]]:
         from compression import zstd
     else:
         from backports import zstd
-    return zstd.ZstdDecompressor, zstd.ZstdError
+    window = {zstd.DecompressionParameter.window_log_max: max(limits.ZSTD_WINDOW.most.bit_length() - 1, 10)}
+    return partial(zstd.ZstdDecompressor, options=window), zstd.ZstdError
 
 
 def _drained(member: Any, data: bytes) -> Iterator[bytes]:

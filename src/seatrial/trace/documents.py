@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from seatrial.errors import InputError
+from seatrial.errors import InputError, LimitError
 from seatrial.trace.content import Unreadable, whole_text
 from seatrial.trace.files import File
-from seatrial.trace.json_text import TOO_DEEP, Document, MalformedJson, Text, decoded, end_of_value
+from seatrial.trace.json_text import Document, MalformedJson, Text, decoded, end_of_value
+from seatrial.trace.room import in_memory
 
 _FIRST = re.compile(rb"\S")
 _LOG_START = b"\n==== START logs for "
@@ -19,12 +20,13 @@ _DUMP_END = re.compile(rb"^Cluster info dumped to .*\s*\Z", re.MULTILINE)
 def read_documents(path: str | os.PathLike[str]) -> Iterator[tuple[int, Any]]:
     """The line and value of each document that is not empty, unvalidated. The path `-` is standard input."""
     file = File(path)
-    for document in documents_of(file):
-        try:
-            value = decoded(document.text)
-        except InputError as error:
-            raise InputError(f"{file.name}, line {document.line}: {error}") from None
-        yield document.line, value
+    with in_memory(file.name):
+        for document in documents_of(file):
+            try:
+                value = decoded(document.text)
+            except InputError as error:
+                raise type(error)(f"{file.name}, line {document.line}: {error}") from None
+            yield document.line, value
 
 
 def documents_of(file: File) -> Iterator[Document]:
@@ -47,6 +49,8 @@ def _json(name: str, text: Text, start: int) -> Iterator[Document]:
             if text[start] not in b"{[":
                 raise MalformedJson("JSON is malformed: there is more after the end of a value", start)
             end = end_of_value(text, start)
+        except LimitError as error:
+            raise LimitError(f"{name}, line {line}: {error}") from None
         except MalformedJson as error:
             yield from _yaml_after_all(name, text, start, line, error)
             return
@@ -59,7 +63,7 @@ def _yaml_after_all(name: str, text: Text, start: int, line: int, error: Malform
     """What begins like JSON may be YAML in flow style, or go on as YAML."""
     broken_line = line + text.count(b"\n", start, min(error.position, len(text) - 1))
     failure = Unreadable(f"{name}, line {broken_line}: {error}")
-    if error.position >= len(text) or str(error) == TOO_DEEP:
+    if error.position >= len(text):
         raise failure
     try:
         return list(_yaml(name, text[start:], line))

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from seatrial.trace.content import Content
+from seatrial.trace.content import Content, holdable
 from seatrial.trace.files import File
 from seatrial.trace.parquet import MAGIC
 
@@ -34,7 +34,7 @@ def format_of(file: File) -> Format:
 def _is_kwok(file: File) -> bool:
     """A recording's patches come after its whole snapshot."""
     tail = b""
-    for block in Content(file):
+    for block in holdable(file, Content(file)):
         text = tail + block
         if _KWOK_OFFSET in text or _KWOK_GROUP in text:
             return True

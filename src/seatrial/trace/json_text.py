@@ -9,10 +9,9 @@ import msgspec
 from msgspec import Raw
 
 from seatrial import limits
-from seatrial.errors import InputError
+from seatrial.errors import InputError, LimitError
 
 Text = bytes | bytearray
-TOO_DEEP = f"it is nested more than {limits.MAX_NESTING} levels deep, which is the limit"
 
 _VALUE = msgspec.json.Decoder(Raw)
 _FIELDS = msgspec.json.Decoder(dict[str, Raw])
@@ -64,7 +63,7 @@ def end_of_value(text: Text, start: int) -> int:
     try:
         _VALUE.decode(memoryview(text)[start:])
     except RecursionError:
-        raise MalformedJson(TOO_DEEP, start) from None
+        raise too_deep() from None
     except msgspec.DecodeError as error:
         byte = _BYTE.search(str(error))
         if byte is None:
@@ -75,10 +74,22 @@ def end_of_value(text: Text, start: int) -> int:
     return len(text)
 
 
-def decoded(text: Text | Raw) -> Any:
+def too_deep() -> LimitError:
+    return limits.NESTING.refusal(f"it is nested more than {limits.NESTING} levels deep", "flatten it")
+
+
+def too_large() -> LimitError:
+    return limits.OBJECT_SIZE.refusal(f"the object is larger than {limits.OBJECT_SIZE}", "shorten or remove it")
+
+
+def decoded(text: Text | Raw, *, one_object: bool = True) -> Any:
+    if one_object and len(text) > limits.OBJECT_SIZE.most:
+        raise too_large()
     try:
         value = msgspec.json.decode(text)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+    except RecursionError:
+        raise too_deep() from None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise InputError(problem_of(error)) from None
     refuse_deep(value, bytes(text))
     return value
@@ -87,15 +98,15 @@ def decoded(text: Text | Raw) -> Any:
 def problem_of(error: Exception) -> str:
     if isinstance(error, UnicodeDecodeError) or "Invalid UTF-8" in str(error):
         return "the text is not UTF-8; save it as UTF-8"
-    return TOO_DEEP if isinstance(error, RecursionError) else _BYTE.sub("", str(error))
+    return str(too_deep()) if isinstance(error, RecursionError) else _BYTE.sub("", str(error))
 
 
 def refuse_deep(value: Any, text: bytes) -> None:
     """`text` is the value's JSON, whose brackets settle most cases without a walk."""
-    if text.count(b"{") + text.count(b"[") <= limits.MAX_NESTING:
+    if text.count(b"{") + text.count(b"[") <= limits.NESTING.most:
         return
     level = [value] if isinstance(value, dict | list) else []
-    for _ in range(limits.MAX_NESTING):
+    for _ in range(limits.NESTING.most):
         level = [
             child
             for parent in level
@@ -104,4 +115,4 @@ def refuse_deep(value: Any, text: bytes) -> None:
         ]
         if not level:
             return
-    raise InputError(TOO_DEEP)
+    raise too_deep()

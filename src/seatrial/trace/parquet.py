@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from seatrial.errors import SeatrialError
+from seatrial.errors import LimitError, SeatrialError
 
 MAGIC = b"PAR1"
 
@@ -23,7 +23,7 @@ def failures_as(failure: Callable[[str], Exception]) -> Iterator[None]:
     """The library has no exception class of its own, and some of its failures are panics, which are no Exception."""
     try:
         yield
-    except (KeyboardInterrupt, SystemExit, MemoryError):
+    except (KeyboardInterrupt, SystemExit, MemoryError, LimitError):
         raise
     except BaseException as error:
         raise failure(str(error)) from None

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from seatrial import limits
-from seatrial.errors import InputError
+from seatrial.errors import InputError, LimitError
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.times import parse_time
 from seatrial.notices import Notices
@@ -23,7 +23,6 @@ from seatrial.trace.segments import Segment, needed_from
 from seatrial.trace.sharing import Sharing
 from seatrial.trace.snapshots import OpenSnapshot
 
-_TOO_SHORT_TO_BE_DEEP = 2 * limits.MAX_NESTING
 _ONLY_MANIFEST = Notes(manifest=True)
 
 
@@ -158,6 +157,7 @@ class _Reader:
     def _decoded(self, batch: Batch, name: str) -> list[Event]:
         origin = Origin(name, self._stream, True)
         decode = decode_outline if self._outlines else decode_record
+        too_short_to_be_deep = 2 * limits.NESTING.most
         events: list[Event] = []
         for line, text in zip(*batch, strict=True):
             try:
@@ -167,14 +167,14 @@ class _Reader:
                     record = self._lenient(text)
                     if record is None:
                         continue
-                if len(text) > _TOO_SHORT_TO_BE_DEEP and not self._outlines:
+                if len(text) > too_short_to_be_deep and not self._outlines:
                     _refuse_deep(record.resource, text)
                 event = Event(parse_time(record.time), record.event, record.resource, origin, line)
                 if record.seatrial is not None:
                     self._heed(record.seatrial, event, is_first=not (self._begun or events))
                     origin = Origin(name, self._stream, True)
-            except NewerFormat as error:
-                raise NewerFormat(f"{name}, line {line}: {error}") from None
+            except (NewerFormat, LimitError) as error:
+                raise type(error)(f"{name}, line {line}: {error}") from None
             except InputError as error:
                 self.skip(f"{name}, line {line}", error)
                 continue

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import msgspec
 
 from seatrial import limits
-from seatrial.errors import InputError
+from seatrial.errors import LimitError
 from seatrial.notices import Notices
 from seatrial.trace.content import BrokenOff, Content
 from seatrial.trace.files import File
@@ -84,18 +84,20 @@ class FileRows:
             *lines, rest = block.split(b"\n")
             if lines:
                 lines[0], self._unfinished = self._unfinished + lines[0], rest
+                self._refuse_long(lines[0])
                 return lines
             self._unfinished += rest
-            if len(self._unfinished) > limits.MAX_EVENT_BYTES:
-                raise LineTooLong(
-                    f"{self.name}, line {self._lines + 1}: it is longer than {limits.MAX_EVENT_BYTES >> 20} MiB, "
-                    "which is the limit for an event; remove that line"
-                )
+            self._refuse_long(self._unfinished)
         self._ended, self._reading = True, None
         return [self._unfinished]
 
+    def _refuse_long(self, line: bytes) -> None:
+        if len(line) > limits.OBJECT_SIZE.most:
+            excess = f"{self.name}, line {self._lines + 1}: it is longer than {limits.OBJECT_SIZE}"
+            raise LineTooLong(str(limits.OBJECT_SIZE.refusal(excess, "remove that line")))
 
-class LineTooLong(InputError):
+
+class LineTooLong(LimitError):
     pass
 
 

@@ -6,15 +6,15 @@ from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
-from seatrial import limits
-from seatrial.errors import InputError
+from seatrial.errors import InputError, LimitError
 from seatrial.kube.kinds import KINDS
 from seatrial.kube.objects import Obj
 from seatrial.kube.pods import RUN_FOR
 from seatrial.kube.times import SECOND, format_duration
 from seatrial.notices import Notices, counted
-from seatrial.trace.content import Content, whole_text
+from seatrial.trace.content import whole_binary, whole_text
 from seatrial.trace.files import File
+from seatrial.trace.json_text import too_deep
 from seatrial.trace.readings import NOTE
 from seatrial.trace.rows import HeldRows
 from seatrial.trace.translated import Change, as_rows
@@ -70,23 +70,16 @@ def simkube_rows(file: File, notices: Notices, *, packed: bool) -> HeldRows:
 
 def _decoded(file: File, *, packed: bool) -> _Trace:
     try:
-        value = msgspec.msgpack.decode(_whole(file)) if packed else msgspec.json.decode(whole_text(file))
+        value = msgspec.msgpack.decode(whole_binary(file)) if packed else msgspec.json.decode(whole_text(file))
         if isinstance(value, list) and len(value) == 4:
             value = {"events": value[1], "pod_lifecycles": value[3]}
         if isinstance(value, dict) and value.get("version", 2) != 2:
             raise InputError(f"{file.name} is a SimKube trace of version {value['version']!s:.20}; 1 and 2 are read")
         return msgspec.convert(value, _Trace)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, TypeError) as error:
+    except RecursionError:
+        raise LimitError(f"{file.name}: {too_deep()}") from None
+    except (msgspec.DecodeError, UnicodeDecodeError, TypeError) as error:
         raise InputError(f"{file.name} is not a whole SimKube trace ({error}); export it again") from None
-
-
-def _whole(file: File) -> bytearray:
-    data = bytearray()
-    for block in Content(file).binary():
-        data += block
-        if len(data) > limits.MAX_DOCUMENTS_BYTES:
-            raise InputError(f"{file.name} is over {limits.MAX_DOCUMENTS_BYTES >> 30} GiB; export a shorter window")
-    return data
 
 
 def _changes(trace: _Trace, lives: defaultdict[_Identity, list[_Life]]) -> Iterator[Change]:

@@ -17,11 +17,12 @@ from seatrial.notices import Notices
 from seatrial.trace.content import Content, Unreadable
 from seatrial.trace.files import File
 from seatrial.trace.formats import format_of
-from seatrial.trace.json_text import TOO_DEEP, Document
+from seatrial.trace.json_text import Document, too_deep
 from seatrial.trace.load_files import named_by_loads
 from seatrial.trace.manifest import Documents, Manifest
 from seatrial.trace.readings import NOTE
 from seatrial.trace.recording import Recording, SegmentFolder
+from seatrial.trace.room import in_memory
 from seatrial.trace.rows import FileRows, HeldRows, Rows, is_json_lines_recording
 from seatrial.trace.segments import UNFINISHED_NAME, segment_start, segments_of
 from seatrial.trace.sharing import Sharing
@@ -99,7 +100,8 @@ class Sources:
         else:
             file = File(name)
             self.names.append(file.name)
-            self._add_recording(self._add_file(file))
+            with in_memory(file.name):
+                self._add_recording(self._add_file(file))
 
     def _add_file(self, file: File) -> list[Rows]:
         """Where a format is recognised. Recorded events are returned, as they may continue another file's."""
@@ -181,7 +183,8 @@ class Sources:
             return None
         file = File(path)
         try:
-            return self._add_file(file) if named_as_source or _reads_like_a_source(file) else None
+            with in_memory(file.name):
+                return self._add_file(file) if named_as_source or _reads_like_a_source(file) else None
         except NotASource:
             return None
         except Unreadable:
@@ -226,7 +229,7 @@ def _as_document(position: int, obj: Source) -> Document:
         if b"null" in text and _has_no_number(obj):
             raise ValueError("it holds NaN or infinity; leave such a field out")
     except RecursionError:
-        raise InputError(f"objects, line {position}: {TOO_DEEP}") from None
+        raise InputError(f"objects, line {position}: {too_deep()}") from None
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"objects, line {position}: {error}") from None
     return Document(position, text)

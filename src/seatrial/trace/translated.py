@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import msgspec
 
-from seatrial.errors import InputError
+from seatrial import limits
+from seatrial.errors import InputError, LimitError
 from seatrial.kube.objects import Obj
 from seatrial.kube.times import format_time_exact
 from seatrial.trace.event import Action
+from seatrial.trace.json_text import too_large
 from seatrial.trace.notes import VERSION, Notes
 from seatrial.trace.rows import HeldRows
 
@@ -31,5 +33,7 @@ def as_rows(name: str, start: int, changes: Iterable[Change]) -> HeldRows:
             texts.append(msgspec.json.encode(event if lines else event | notes))
         except (TypeError, RecursionError):
             raise InputError(f"{name}, line {line}: this is not a Kubernetes object; export the file again") from None
+        if len(texts[-1]) > limits.OBJECT_SIZE.most:
+            raise LimitError(f"{name}, line {line}: {too_large()}")
         lines.append(line)
     return HeldRows(name, lines, texts)

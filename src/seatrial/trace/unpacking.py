@@ -7,13 +7,14 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
+from seatrial import limits
 from seatrial.errors import InputError
 from seatrial.kube.kinds import KINDS
 from seatrial.kube.objects import Obj
 from seatrial.notices import Notices
 from seatrial.trace.event import Event, Origin
 from seatrial.trace.intake import Intake
-from seatrial.trace.json_text import Document, Text, decoded, problem_of
+from seatrial.trace.json_text import Document, Text, decoded, problem_of, too_large
 from seatrial.trace.records import has_record_keys
 
 _CONFIG_KIND = "KubeSchedulerConfiguration"
@@ -104,6 +105,8 @@ class _Unpacker:
         elif fields is None:
             self._strange_lines.append(document.line)
         elif has_record_keys(fields):
+            if len(document.text) > limits.OBJECT_SIZE.most:
+                raise too_large()
             self._is_source = True
             self.holdings.event_lines.append(document.line)
             self.holdings.event_texts.append(msgspec.json.format(document.text, indent=-1))

@@ -206,8 +206,8 @@ class _Zstd(_Plain):
         self._taken += len(lines)
         self._given += len(data)
         # Large objects that hardly change can pack so well that a reader would take the file for a bomb.
-        if 2 * self._taken > max(limits.FREE_EXPANSION_BYTES, limits.MAX_EXPANSION * self._given):
-            padding = 3 * self._taken // limits.MAX_EXPANSION - self._given
+        if 2 * self._taken > max(limits.FREE_EXPANSION_BYTES, limits.EXPANSION.default * self._given):
+            padding = 3 * self._taken // limits.EXPANSION.default - self._given
             self._given += padding
             return data + self._stream.flush() + struct.pack("<II", _SKIPPABLE_FRAME, padding) + bytes(padding)
         return data

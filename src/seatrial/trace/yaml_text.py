@@ -14,10 +14,12 @@ import yaml
 from seatrial import limits
 from seatrial.errors import InputError
 from seatrial.trace.content import Unreadable
-from seatrial.trace.json_text import TOO_DEEP, Document, Text
+from seatrial.trace.json_text import Document, Text, too_deep, too_large
 from seatrial.trace.yaml_scalars import key_text, plain_value, tagged_value
 
 _CHARACTERS_PER_VALUE = 32
+_BYTES_PER_VALUE = 16
+"""What a value counts for in an object's size, which is not known in bytes until the object has been built."""
 
 
 def yaml_documents(name: str, text: Text, first_line: int = 1) -> Iterator[Document]:
@@ -39,12 +41,12 @@ def yaml_documents(name: str, text: Text, first_line: int = 1) -> Iterator[Docum
     except ValueError as error:
         raise Unreadable(f"{name}, line {builder.line}: not valid YAML: {error}") from None
     except InputError as error:
-        raise InputError(f"{name}, line {builder.line}: {error}") from None
+        raise type(error)(f"{name}, line {builder.line}: {error}") from None
 
 
 def _explained(error: yaml.MarkedYAMLError, text: Text, line_index: int) -> str:
     if "nesting depth" in str(error.problem):
-        return TOO_DEEP
+        return str(too_deep())
     line = b"".join(text.split(b"\n", line_index + 1)[line_index : line_index + 1])
     if b"\t" in line[: len(line) - len(line.lstrip())]:
         return "it is indented with a tab; use spaces"
@@ -75,6 +77,7 @@ class _Builder:
         self._event: Any = None
         self._anchors: dict[str, _Anchored] = {}
         self._written = self._aliased = self._deepest = 0
+        self._allowance = self._written_at_most = limits.OBJECT_SIZE.most // _BYTES_PER_VALUE
         self._item_lines: dict[str | None, list[int]] = {}
         self._repeated: list[tuple[int, str]] = []
 
@@ -90,6 +93,8 @@ class _Builder:
 
     def _value(self, event: Any, depth: int, key: str | None) -> Any:
         self._event = event
+        if self._written > self._written_at_most:
+            raise too_large()
         if event.anchor is None:
             return self._written_value(event, depth, key)
         if type(event) is yaml.AliasEvent:
@@ -126,6 +131,8 @@ class _Builder:
         lines = self._item_lines[key] = []
         while type(event := self._next()) is not yaml.SequenceEndEvent:
             lines.append(self._first_line + event.start_mark.line)
+            if type(event) is yaml.MappingStartEvent:
+                self._written_at_most = self._written + self._allowance
             item = self._value(event, depth, None)
             items.append(msgspec.Raw(msgspec.json.encode(item)) if packed else item)
         return items
@@ -151,14 +158,15 @@ class _Builder:
         if anchored is None:
             raise ValueError(f"*{anchor} has no complete &{anchor} before it in this document")
         self._aliased += anchored.size
-        if self._aliased > limits.MAX_ALIAS_VALUES + limits.MAX_ALIAS_FACTOR * self._written:
-            raise InputError(f"its aliases stand for over {limits.MAX_ALIAS_VALUES:,} values, which is the limit")
+        self._written_at_most -= 1
+        if self._aliased > limits.ALIAS_VALUES.most + limits.ALIASES_PER_VALUE * self._written:
+            raise limits.ALIAS_VALUES.refusal(f"its aliases stand for over {limits.ALIAS_VALUES} values", "use fewer")
         self._reach(depth + anchored.height)
         return anchored.value
 
     def _reach(self, depth: int) -> None:
-        if depth > limits.MAX_NESTING:
-            raise InputError(TOO_DEEP)
+        if depth > limits.NESTING.most:
+            raise too_deep()
         self._deepest = max(self._deepest, depth)
 
 

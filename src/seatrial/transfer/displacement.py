@@ -12,7 +12,7 @@ from seatrial.kube.objects import Obj, annotated, annotations_of, controller_of,
 from seatrial.kube.pods import RUN_FOR, is_finished, is_preemption_victim, node_of, scheduler_of
 from seatrial.kube.taints import taints_of
 from seatrial.kube.times import format_duration
-from seatrial.limits import MAX_RETURNS_IN_A_ROW
+from seatrial.limits import REQUEUES
 from seatrial.notices import Notices
 from seatrial.transfer.pod_edits import unscheduled
 from seatrial.transfer.source_pods import Life
@@ -132,9 +132,9 @@ class Displacement:
 
     def _queue_again(self, life: Life, pod: Obj) -> None:
         self.returns[life.arrival] += 1
-        if self.returns[life.arrival] > MAX_RETURNS_IN_A_ROW:
-            text = f"pods that were preempted {MAX_RETURNS_IN_A_ROW} times with no new input were not queued again"
-            self._notices.count(text, "pod", life.key)
+        if self.returns[life.arrival] > REQUEUES.most:
+            text = f"pods that were preempted {REQUEUES} times with no new input were not queued again"
+            self._notices.count(f"{text}; to go on, {REQUEUES.way_out}", "pod", life.key)
             return
         again = unscheduled(without_annotations(pod, ASTRAY), keep_nomination=False)
         again = edited(again, "metadata", deletionTimestamp=None, deletionGracePeriodSeconds=None)

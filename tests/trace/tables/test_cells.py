@@ -137,7 +137,7 @@ def test_numbers_keep_their_own_origin(column):
         ("submit", ["1.71138E+12"], "lost its last digits"),
         ("submit", ["5", ""], "line 3.*a job needs one"),
         ("count", ["2.5"], "whole number"),
-        ("count", ["20000000", "1"], "the limit is"),
+        ("count", ["20000000", "1"], "which is the limit"),
         ("labels", ["a=b", "R&D"], "line 3.*like team=a"),
         ("count", ["inf"], "is not a number"),
     ],

@@ -7,9 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from seatrial.errors import InputError
-
-MAX_CREDENTIAL_BYTES = 4 << 20
-"""A token, key or certificate file, or what an exec plugin prints."""
+from seatrial.limits import CREDENTIAL_SIZE
 
 
 @dataclass(frozen=True)
@@ -78,11 +76,12 @@ def content_of(source: bytes | Path, origin: str) -> bytes:
         return source
     try:
         with source.open("rb") as file:
-            content = file.read(MAX_CREDENTIAL_BYTES + 1)
+            content = file.read(CREDENTIAL_SIZE.most + 1)
     except (OSError, ValueError) as error:
         raise InputError(f"{origin}: {source} cannot be read: {getattr(error, 'strerror', error)}") from None
-    if len(content) > MAX_CREDENTIAL_BYTES:
-        raise InputError(f"{origin}: {source} is too large to be a token, key or certificate; check the path")
+    if len(content) > CREDENTIAL_SIZE.most:
+        excess = f"{origin}: {source} is too large to be a token, key or certificate: over {CREDENTIAL_SIZE}"
+        raise CREDENTIAL_SIZE.refusal(excess, "check the path")
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return content.decode("utf-16", "replace").encode()
     return content.removeprefix(codecs.BOM_UTF8)

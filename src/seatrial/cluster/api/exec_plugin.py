@@ -11,10 +11,11 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from seatrial.cluster.api.credentials import MAX_CREDENTIAL_BYTES, Credentials, KeyPair, bearer
+from seatrial.cluster.api.credentials import Credentials, KeyPair, bearer
 from seatrial.cluster.api.kubeconfig_file import ExecEntry
 from seatrial.errors import InputError, SeatrialError
 from seatrial.kube.objects import Obj
+from seatrial.limits import CREDENTIAL_SIZE
 
 PLUGIN_SECONDS = 600
 """Long enough to sign in through a browser."""
@@ -71,9 +72,9 @@ class ExecLogin:
         output = b""
         try:
             async with asyncio.timeout(PLUGIN_SECONDS):
-                while block := await process.stdout.read(MAX_CREDENTIAL_BYTES):
+                while block := await process.stdout.read(CREDENTIAL_SIZE.most):
                     output += block
-                    if len(output) > MAX_CREDENTIAL_BYTES:
+                    if len(output) > CREDENTIAL_SIZE.most:
                         raise PluginError(f"{self._name} printed too much to be an ExecCredential")
                 status = await process.wait()
         except TimeoutError:

@@ -16,7 +16,7 @@ from seatrial.cluster.api.credentials import Credentials, KeyPair
 from seatrial.cluster.ports import UnavailableError
 from seatrial.errors import InputError, SeatrialError
 from seatrial.kube.objects import Obj
-from seatrial.limits import MAX_EVENT_BYTES
+from seatrial.limits import OBJECT_SIZE
 
 CONNECT_SECONDS = 15
 ANSWER_SECONDS = 75
@@ -93,8 +93,9 @@ class Transport:
                 *lines, pending = pending.split(b"\n")
                 for line in filter(bytearray.strip, lines):
                     yield self._decoded(line)
-            if len(pending) > MAX_EVENT_BYTES:
-                raise UnavailableError(f"{self._connection.server} sent an event of over {MAX_EVENT_BYTES >> 20} MiB")
+            if len(pending) > OBJECT_SIZE.most:
+                excess = f"{self._connection.server} sent an event of over {OBJECT_SIZE}"
+                raise UnavailableError(str(OBJECT_SIZE.refusal(excess)))
         if pending.strip():
             yield self._decoded(pending)
 

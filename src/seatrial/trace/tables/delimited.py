@@ -2,10 +2,12 @@
 
 import csv
 import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
+from seatrial import limits
 from seatrial.errors import InputError
 from seatrial.notices import Notices
 from seatrial.trace.content import Content
@@ -15,8 +17,6 @@ from seatrial.trace.tables.grid import ROWS_AT_ONCE, Grid
 if TYPE_CHECKING:
     from _csv import Reader
 
-MAX_LINE_BYTES = 1 << 20
-MAX_COLUMNS = 1000
 _LINES_SNIFFED = 100
 _LINES_OF_DOUBT = 10
 """How far below what looks like a header a better one is looked for: a title may use the same words."""
@@ -36,13 +36,14 @@ class Header(NamedTuple):
 
 def find_header(file: File, recognised: Callable[[Sequence[str]], int]) -> Header | None:
     """The first line in which most cells are known names; failing that, the first of the widest."""
+    csv.field_size_limit(limits.TABLE_CELL_SIZE.most)
     best: tuple[tuple[int, int], Header] | None = None
     for position, line in enumerate(islice(_lines(file), _LINES_SNIFFED)):
         if best and best[1].recognised > 1 and position > best[1].position + _LINES_OF_DOUBT:
             break
         for delimiter, cells in _splits(line):
             filled = sum(1 for cell in cells if cell.strip())
-            known = recognised(cells[:MAX_COLUMNS]) if filled > 1 else 0
+            known = recognised(cells[: limits.TABLE_COLUMNS.most]) if filled > 1 else 0
             weight = (known, 0 if known or delimiter == " " else filled)
             if filled and (best is None or weight > best[0]):
                 best = weight, Header(known, position, delimiter, cells)
@@ -57,14 +58,13 @@ def _splits(line: str) -> Iterator[tuple[str, list[str]]]:
             yield delimiter, next(_reader(iter([line.replace("\r", "")]), delimiter), [])
 
 
-def read_grid(file: File, header: Header, notices: Notices) -> Grid:
+def read_grid(file: File, header: Header, notices: Notices, most_rows: int = sys.maxsize) -> Grid:
+    """Reading ends soon after `most_rows`."""
     reader = _reader(islice(_lines(file), header.position, None), header.delimiter, strict=True)
     line = header.position + 1
     try:
         written = next(reader)
         grid = Grid(file.name, _without_empty_end(written), delimiter=header.delimiter)
-        if len(grid.headers) > MAX_COLUMNS:
-            raise InputError(f"{file.name} has over {MAX_COLUMNS:,} columns, which is the limit; leave some out")
         width = len(grid.headers)
         lines: list[int] = []
         rows: list[list[str]] = []
@@ -78,8 +78,13 @@ def read_grid(file: File, header: Header, notices: Notices) -> Grid:
             if len(rows) == ROWS_AT_ONCE:
                 grid.extend(lines, zip(*rows, strict=True))
                 lines, rows = [], []
+                if len(grid.lines) > most_rows:
+                    return grid
             line = header.position + reader.line_num + 1
     except csv.Error as error:
+        if "field limit" in str(error):
+            excess = f"{file.name}, line {line}: a cell is longer than {limits.TABLE_CELL_SIZE}"
+            raise limits.TABLE_CELL_SIZE.refusal(excess, 'look for a " that is not closed') from None
         raise InputError(
             f'{file.name}, line {line}: {error}; look for a " that is not closed, and write one inside a cell as ""'
         ) from None
@@ -124,10 +129,9 @@ def _lines(file: File) -> Iterator[str]:
     rest = b""
     for block in Content(file):
         *whole, rest = (rest + block).split(b"\n")
-        if len(rest) > MAX_LINE_BYTES:
-            raise InputError(
-                f"{file.name} has a line of over {MAX_LINE_BYTES >> 20} MiB, which is the limit in a table"
-            )
+        if max(len(rest), len(whole[0]) if whole else 0) > limits.TABLE_LINE_SIZE.most:
+            excess = f"{file.name} has a line of over {limits.TABLE_LINE_SIZE}"
+            raise limits.TABLE_LINE_SIZE.refusal(excess, "shorten it")
         yield from map(_decoded, whole)
     yield _decoded(rest.rstrip(b"\x1a"))
 

@@ -6,10 +6,11 @@ from datetime import date, timedelta
 from typing import Any
 
 from seatrial.errors import InputError
-from seatrial.trace.content import Content
+from seatrial.trace.content import refuse_expansion, whole_binary
 from seatrial.trace.files import File
 from seatrial.trace.parquet import MAGIC, arro3, failures_as
 from seatrial.trace.tables.grid import ROWS_AT_ONCE, Grid
+from seatrial.trace.tables.parquet_sizes import refuse_past_limits
 
 _NOTHING = ("NaT", "<NA>", "nan")
 
@@ -28,7 +29,8 @@ def frame_grid(frame: Any) -> Grid:
 
 def parquet_grid(file: File) -> Grid:
     _, parquet = arro3()
-    data = b"".join(Content(file).binary())
+    data = whole_binary(file)
+    refuse_past_limits(file, data)
     with failures_as(lambda why: InputError(f"{file.name} cannot be read as Parquet ({why}); write it again")):
         if not data.endswith(MAGIC):
             raise ValueError("it is cut off")
@@ -36,6 +38,7 @@ def parquet_grid(file: File) -> Grid:
         grid = Grid(file.name, reader.schema.names, row_word="row")
         for batch in reader:
             _extend(grid, batch.num_rows, [column.to_pylist() for column in batch.columns])
+            refuse_expansion(file.name, grid.characters, file.size)
     return grid
 
 

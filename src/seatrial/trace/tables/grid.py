@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from seatrial import limits
+
 ROWS_AT_ONCE = 1 << 14
 _BETWEEN = "\0"
 
@@ -24,11 +26,14 @@ class Column(NamedTuple):
 
 class Grid:
     def __init__(self, name: str, headers: Sequence[str], *, delimiter: str = "", row_word: str = "line") -> None:
+        if len(headers) > limits.TABLE_COLUMNS.most:
+            raise limits.TABLE_COLUMNS.refusal(f"{name} has over {limits.TABLE_COLUMNS} columns", "leave some out")
         self.name = name
         self.headers = [" ".join(header.split()) for header in headers]
         self.delimiter = delimiter
         self.row_word = row_word
         self.lines = array("q")
+        self.characters = 0
         self._packed: list[list[str]] = [[] for _ in headers]
 
     def extend(self, lines: Iterable[int], columns: Iterable[Sequence[str]]) -> None:
@@ -38,6 +43,7 @@ class Grid:
             if text.count(_BETWEEN) >= len(cells):
                 text = _BETWEEN.join(cell.replace(_BETWEEN, "") for cell in cells)
             packed.append(text)
+            self.characters += len(text)
 
     def column(self, index: int) -> Column:
         numbers: dict[str, int] = {}

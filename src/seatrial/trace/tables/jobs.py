@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from seatrial import limits
 from seatrial.kube.objects import Obj
 from seatrial.kube.pods import RUN_FOR, SOURCE_NAME
 from seatrial.kube.times import format_duration
@@ -18,7 +19,6 @@ from seatrial.trace.tables.nodes import GPU_MODEL
 from seatrial.trace.tables.priorities import Priorities
 from seatrial.trace.tables.sheet import ABSENT, Sheet
 
-MAX_PODS = 20_000_000
 _SPECS_REMEMBERED = 4096
 _USABLE_NAME = re.compile(
     r"(?!.*\.r\d+(?:t\d+)?$)(?=.{1,200}$)[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*"
@@ -34,7 +34,7 @@ class Jobs:
         self._resources = {
             name: array("q", sizes.tobytes()) for name, sizes in read_resources(sheet, of_jobs=True).items()
         }
-        counts = read_counts(sheet, MAX_PODS, "pod")
+        counts = read_counts(sheet, limits.TABLE_PODS, "pod")
         self._counts = array("q", counts.tobytes())
         self._names, self._repeats = _names(sheet)
         self._namespaces = _texts(sheet, "namespace", "namespace", _slug)

@@ -7,6 +7,7 @@ import unicodedata
 import numpy as np
 
 from seatrial.errors import InputError
+from seatrial.limits import Limit
 from seatrial.trace.tables.amounts import whole_number
 from seatrial.trace.tables.grid import Column, Texts
 from seatrial.trace.tables.numbers import is_missing
@@ -83,14 +84,15 @@ def key_for(header: str, place: int, taken: set[str]) -> str:
     return key
 
 
-def read_counts(sheet: Sheet, most: int, unit: str) -> Ints:
+def read_counts(sheet: Sheet, limit: Limit, unit: str) -> Ints:
     if "count" not in sheet.uses:
         return np.ones(sheet.rows, np.int64)
-    counts = sheet.integers("count", sheet.column("count"), whole_number(sheet, 0, most))
+    counts = sheet.integers("count", sheet.column("count"), whole_number(sheet, 0, 2**53))
     empty = "; 1 where it has no value" if (counts == ABSENT).any() else ""
     counts[counts == ABSENT] = 1
-    if counts.sum() > most:
-        raise InputError(f"{sheet.grid.name} counts {counts.sum():,} {unit}s, and the limit is {most:,}; split it")
+    if (total := counts.sum(dtype=float)) > limit.most:
+        where = sheet.grid.where(int(counts.argmax())) if counts.max() > limit.most else sheet.grid.name
+        raise limit.refusal(f"{where} counts {total:,.0f} {unit}s, more than {limit}", "count fewer")
     sheet.understood("count", f"how many {unit}s the row stands for{empty}")
     return counts
 

@@ -2,6 +2,7 @@
 
 import re
 
+from seatrial import limits
 from seatrial.errors import InputError
 from seatrial.kube.objects import Obj
 from seatrial.trace.tables.amounts import quantity_text, read_resources, whole_number
@@ -11,7 +12,6 @@ from seatrial.trace.tables.metadata import Labels, filled, fits_a_label, key_for
 from seatrial.trace.tables.sheet import Sheet
 
 GPU_MODEL = "nvidia.com/gpu.product"
-MAX_NODES = 1_000_000
 _USUAL_PODS = 110
 _WELL_KNOWN = {
     "zone": "topology.kubernetes.io/zone",
@@ -71,7 +71,7 @@ def _names(sheet: Sheet) -> list[list[str]]:
         sheet.rule("With no name column, the nodes are node-1, node-2 and so on.")
     names = []
     rows: dict[str, int] = {}
-    for row, count in enumerate(read_counts(sheet, MAX_NODES, "node").tolist()):
+    for row, count in enumerate(read_counts(sheet, limits.TABLE_NODES, "node").tolist()):
         stem = (given[row].replace("/", "-") if given else "") or f"node-{row + 1}"
         names.append([stem] if count == 1 else [f"{stem}-{copy}" for copy in range(count)])
         for name in names[-1]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
 
+from seatrial import limits
 from seatrial.errors import InputError
 from seatrial.kube.objects import Obj
 from seatrial.kube.quantity import LARGEST, NANO, nanos
@@ -20,8 +21,6 @@ from seatrial.trace.tables.moments import read_moments
 from seatrial.trace.tables.numbers import is_number
 from seatrial.trace.tables.sheet import ABSENT, Sheet
 
-MAX_POINTS = 1_000_000
-
 # The fields of a table of jobs that are read in the same way.
 _TIME, _VALUE = "submit", "cpu"
 _TIME_HEADER = re.compile(r"(?:time(?:stamp)?|date(?:time)?|ts|t|at|ds|offset|elapsed)(?![a-z])", re.IGNORECASE)
@@ -36,9 +35,11 @@ class _SeriesSheet(Sheet):
 
 def read_series(file: File, source: Obj, notices: Notices) -> list[Obj]:
     """`source` is the Load's mention of the file, with its settings."""
-    grid = read_grid(file, _header(file, source), notices)
-    if not 0 < len(grid.lines) <= MAX_POINTS:
-        raise InputError(f"{file.name} has {counted(len(grid.lines), 'row')}; a series needs 1 to {MAX_POINTS:,}")
+    grid = read_grid(file, _header(file, source), notices, limits.LOAD_POINTS.most)
+    if len(grid.lines) > limits.LOAD_POINTS.most:
+        raise limits.LOAD_POINTS.refusal(f"{file.name} has over {limits.LOAD_POINTS} rows", "keep fewer")
+    if not grid.lines:
+        raise InputError(f"{file.name} has 0 rows; a series needs at least one")
     sheet = _SeriesSheet(grid, Layout(True, _uses(file.name, grid.headers, source), False), notices)
     times = read_moments(sheet)[_TIME]
     rows = _rows(sheet, times.values.tolist(), nanos(source.get("scale", 1)))
@@ -147,8 +148,8 @@ def _distinct(sheet: Sheet, rows: list[tuple[int, int]]) -> dict[int, int]:
 
 
 def _summed(name: str, rows: list[tuple[int, int]], period: int) -> dict[int, int]:
-    if period <= 0 or (periods := max(time for time, _ in rows) // period + 1) > MAX_POINTS:
-        raise InputError(f"{name}: `per` must be long enough to give at most {MAX_POINTS:,} points")
+    if period <= 0 or (periods := max(time for time, _ in rows) // period + 1) > limits.LOAD_POINTS.most:
+        raise limits.LOAD_POINTS.refusal(f"{name}: `per` gives over {limits.LOAD_POINTS} points", "make it longer")
     sums = Counter[int]()
     for time, value in rows:
         sums[time // period] += value

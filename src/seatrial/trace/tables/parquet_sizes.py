@@ -1,0 +1,78 @@
+"""What a Parquet file says of its own size. The library does not tell, and ends the process if memory runs out."""
+
+from contextlib import suppress
+from typing import Any
+
+from seatrial import limits
+from seatrial.trace.content import refuse_expansion
+from seatrial.trace.files import File
+
+# Field numbers of parquet.thrift: in FileMetaData, RowGroup, ColumnChunk, ColumnMetaData and PageHeader.
+_ROW_GROUPS, _COLUMNS, _METADATA = 4, 1, 3
+_VALUES, _UNPACKED, _DICTIONARY_OFFSET = 5, 6, 11
+_ROWS, _PAGE_UNPACKED, _DICTIONARY, _ENTRIES = 3, 2, 7, 1
+# Types of Thrift's compact protocol.
+_FLAGS, _BYTE, _INTEGERS, _DOUBLE, _BINARY, _LISTS, _STRUCT = (1, 2), 3, (4, 5, 6), 7, 8, (9, 10), 12
+
+
+def refuse_past_limits(file: File, data: bytearray) -> None:
+    with suppress(LookupError, TypeError, RecursionError):  # The library says what is wrong with it.
+        footer = _Thrift(data, len(data) - 8 - int.from_bytes(data[-8:-4], "little")).struct()
+        if footer[_ROWS] > limits.TABLE_PODS.most:
+            raise limits.TABLE_PODS.refusal(f"{file.name} has over {limits.TABLE_PODS} rows", "split it")
+        chunks = [column[_METADATA] for group in footer[_ROW_GROUPS] for column in group[_COLUMNS]]
+        refuse_expansion(file.name, sum(max(chunk[_UNPACKED], chunk[_VALUES]) for chunk in chunks), file.size)
+        for chunk in chunks:
+            _refuse_long_cells(file, chunk[_UNPACKED], chunk[_VALUES])
+            if chunk.get(_DICTIONARY_OFFSET):
+                page = _Thrift(data, chunk[_DICTIONARY_OFFSET]).struct()
+                _refuse_long_cells(file, page[_PAGE_UNPACKED], page[_DICTIONARY][_ENTRIES])
+
+
+def _refuse_long_cells(file: File, size: int, count: int) -> None:
+    if size > limits.TABLE_CELL_SIZE.most * max(count, 1):
+        excess = f"{file.name} has cells that are longer than {limits.TABLE_CELL_SIZE}"
+        raise limits.TABLE_CELL_SIZE.refusal(excess, "leave their column out")
+
+
+class _Thrift:
+    """Reads integers, lists and structs, and passes over the rest."""
+
+    def __init__(self, data: bytearray, position: int) -> None:
+        self._data = data
+        self._position = position
+
+    def struct(self) -> dict[int, Any]:
+        fields, number = {}, 0
+        while head := self._byte():
+            number = number + (head >> 4) if head >> 4 else self._value(_INTEGERS[0])
+            fields[number] = None if head & 15 in _FLAGS else self._value(head & 15)
+        return fields
+
+    def _value(self, kind: int) -> Any:
+        if kind in _INTEGERS:
+            zigzag = self._unsigned()
+            return zigzag >> 1 ^ -(zigzag & 1)
+        if kind == _STRUCT:
+            return self.struct()
+        if kind in _LISTS:
+            head = self._byte()
+            return [self._value(head & 15) for _ in range(self._unsigned() if head >> 4 == 15 else head >> 4)]
+        if kind not in (*_FLAGS, _BYTE, _DOUBLE, _BINARY):
+            raise LookupError
+        length = self._unsigned() if kind == _BINARY else 8 if kind == _DOUBLE else 1
+        self._position += length
+        return self._data[self._position - 1]  # So that a list cannot go on past the end.
+
+    def _unsigned(self) -> int:
+        number = 0
+        for shift in range(0, 70, 7):
+            byte = self._byte()
+            number |= (byte & 127) << shift
+            if byte < 128:
+                return number
+        raise LookupError
+
+    def _byte(self) -> int:
+        self._position += 1
+        return self._data[self._position - 1]
