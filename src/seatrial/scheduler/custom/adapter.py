@@ -12,7 +12,7 @@ from seatrial.scheduler.arrays import Ints, Mask, Rows, Vector
 from seatrial.scheduler.cache import Cache
 from seatrial.scheduler.custom import answers
 from seatrial.scheduler.custom.api import SKIP, Unresolvable
-from seatrial.scheduler.custom.definition import METHODS, Definition, check_saveable
+from seatrial.scheduler.custom.definition import METHODS, Definition, check_saveable, check_settings
 from seatrial.scheduler.custom.guard import AnswerError, Guard
 from seatrial.scheduler.custom.handle import Cluster
 from seatrial.scheduler.custom.usage import Usage
@@ -21,6 +21,10 @@ from seatrial.scheduler.filtering import Filtering
 from seatrial.scheduler.framework import Hint, Plugin, PodChange, Reason, Remedy, Scores, UnschedulableError, Veto, Wait
 from seatrial.scheduler.pod_info import PodInfo
 from seatrial.scheduler.views import Trial, View
+
+_NO_FILTER = "plugins refused no node, since their filter_nodes only ever returned None"
+_NO_SCORES = "plugins scored no node, since their score_nodes only ever returned None"
+_ALL_FRACTIONS = "plugins gave only scores under 1, which count as 0; scale them to go from 0 to 100"
 
 
 class Adapter(Plugin):
@@ -36,17 +40,18 @@ class Adapter(Plugin):
         self._methods: dict[str, Callable[..., Any]] = {
             method: getattr(instance, method) for method in METHODS if hasattr(instance, method)
         }
-        self.helped_by_arrivals = "pod_added" in instance.retry_on
-        self._helped_by_departures = "pod_removed" in instance.retry_on
         measure = self._methods.get("usage")
-        self._usage = Usage(cache, self._guard, measure, tuple(instance.usage_shape)) if measure else None
+        self._usage = Usage(cache, self._guard, measure) if measure else None
         self._raw: tuple[Rows, Vector] | None = None
+        self._cleared: set[str] = set()
         self._counted: set[str] = set()
         instance.cluster = Cluster(cache, self, self._usage)
         if self._methods.keys() & {"usage", "pod_added", "pod_removed"}:
             cache.pod_listeners.append(self._on_pod)
             cache.watches.add("Node", self._on_node)
+        self._take_settings()
         self._call("setup", answers.anything)
+        self._take_settings()
 
     def __getstate__(self) -> dict[str, Any]:
         check_saveable(self.instance, f"the plugin {self.name}")
@@ -69,8 +74,7 @@ class Adapter(Plugin):
         if not len(nodes):
             return ()
         if "filter_nodes" in self._methods:
-            read = partial(answers.fitting, self._refused, len(nodes))
-            return remaining.vetoes(self._call("filter_nodes", read, state, nodes))
+            return remaining.vetoes(self._call("filter_nodes", partial(self._fitting, len(nodes)), state, nodes))
         fits: dict[str, Mask] = {}
         reason = partial(answers.reason, self._refused)
         for position, text in enumerate(self._guard.each("filter", self._methods["filter"], reason, state, nodes)):
@@ -91,16 +95,19 @@ class Adapter(Plugin):
         point = "score_nodes" if "score_nodes" in self._methods else "score"
         if point == "score":
             scores = np.array(self._guard.each(point, self._methods[point], answers.number, shown, nodes), np.float64)
-        elif (scores := self._call(point, partial(_scores_or_none, len(rows)), shown, nodes)) is None:
+        elif (scores := self._call(point, partial(self._scores, len(rows)), shown, nodes)) is None:
             return None
         self._raw = rows, scores
         if "normalize" in self._methods:
             point = "normalize"
             scores = self._call(point, partial(answers.numbers, len(rows)), shown, scores.copy())
         try:
-            return answers.final_scores(scores, nodes)
+            final = answers.final_scores(scores, nodes)
         except AnswerError as error:
             raise self._guard.error(point, self._methods[point], error, shown) from None
+        if _ALL_FRACTIONS not in self._cleared and scores.any():
+            self._doubt(_ALL_FRACTIONS, holds=not final.any())
+        return final
 
     def raw_score(self, pod: PodInfo, rows: Rows) -> Ints | None:
         """Kept, since `reserve` may have changed the plugin's state by now."""
@@ -124,6 +131,32 @@ class Adapter(Plugin):
     def after_pod_change(self, pod: PodInfo, change: PodChange) -> Hint:
         helps = (change.new and self.helped_by_arrivals) or (change.old and self._helped_by_departures)
         return Hint.RETRY if helps else Hint.IRRELEVANT
+
+    def _take_settings(self) -> None:
+        instance = self.instance
+        check_settings(instance, self.name)
+        self.helped_by_arrivals = "pod_added" in instance.retry_on
+        self._helped_by_departures = "pod_removed" in instance.retry_on
+        if self._usage:
+            self._usage.set_shape(tuple(instance.usage_shape))
+
+    def _fitting(self, count: int, answer: Any) -> dict[str, Mask]:
+        self._doubt(_NO_FILTER, holds=answer is None)
+        return answers.fitting(self._refused, count, answer)
+
+    def _scores(self, count: int, answer: Any) -> Vector | None:
+        self._doubt(_NO_SCORES, holds=answer is None)
+        return None if answer is None or answer is SKIP else answers.numbers(count, answer)
+
+    def _doubt(self, text: str, *, holds: bool) -> None:
+        """Warn of what is a mistake if it holds for the whole run."""
+        if text in self._cleared:
+            return
+        if holds:
+            self.cache.notices.suspect(text, "plugin", self.name)
+        else:
+            self._cleared.add(text)
+            self.cache.notices.withdraw(text, self.name)
 
     def _call(self, method: str, read: Callable[[Any], Any], *arguments: Any) -> Any:
         function = self._methods.get(method)
@@ -184,7 +217,3 @@ def reasons_by_node(filtering: Filtering, cache: Cache) -> dict[str, str]:
         for row in refused.nonzero()[0].tolist():
             reasons.setdefault(cache.nodes.names[row], text)
     return reasons
-
-
-def _scores_or_none(count: int, answer: Any) -> Vector | None:
-    return None if answer is None or answer is SKIP else answers.numbers(count, answer)

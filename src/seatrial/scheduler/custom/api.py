@@ -16,6 +16,9 @@ MARK = "_seatrial_roles"
 class Skip(Enum):
     SKIP = "SKIP"
 
+    def __repr__(self) -> str:
+        return "SKIP"
+
 
 SKIP = Skip.SKIP
 """From `pre_filter` or `pre_score`: the plugin has nothing to say about this pod."""
@@ -88,5 +91,7 @@ def after(plugin: str, point: str) -> Callable[[Function], Function]:
 
 
 def _marked(function: Function, role: Role) -> Function:
+    if isinstance(function, type):
+        raise TypeError(f"{function.__name__} is a class; make it a subclass of Plugin, with no decorator")
     setattr(function, MARK, (*getattr(function, MARK, ()), role))
     return function

@@ -14,6 +14,7 @@ from seatrial.scheduler.custom.answers import anything
 from seatrial.scheduler.custom.api import MARK, Plugin
 from seatrial.scheduler.custom.guard import Guard
 from seatrial.scheduler.custom.handle import Cluster
+from seatrial.scheduler.custom.saving import PluginPickler
 from seatrial.scheduler.custom.views import Node, Nodes, Pod
 
 _POINTS = {
@@ -32,6 +33,8 @@ _MISSPELT = {name.replace("_", ""): name for name in METHODS} | {
     "normalise": "normalize",
     "normalizescore": "normalize",
 }
+_MISTAKEN = {"filternode": "filter", "scorenode": "score", "queuesort": "sort_key"}
+"""These are fair names for a helper, if the plugin has the real method too."""
 _NOT_OFFERED = ("pre_enqueue", "pre_bind", "bind", "post_bind", "less")
 
 
@@ -78,8 +81,16 @@ class Definition:
         return partial(self._source, **args)
 
     def _check(self, source: Any) -> None:
+        if not isinstance(self.name, str):
+            raise InputError(f"the name of the plugin {_class_of(source).__name__} must be text")
         for attribute in dir(source):
-            meant = _MISSPELT.get(attribute.replace("_", "").lower())
+            if isinstance(getattr(getattr(_class_of(source), attribute, None), MARK, None), tuple):
+                text = "decorators are for functions outside a class"
+                raise InputError(f"the plugin {self.name} has a decorator on its method {attribute}; {text}")
+            plain = attribute.replace("_", "").lower()
+            meant = _MISSPELT.get(plain)
+            if plain in _MISTAKEN and f"{_MISTAKEN[plain]}_nodes" not in self.methods:
+                meant = _MISTAKEN[plain]
             if meant and meant not in self.methods and attribute[0] != "_" and callable(getattr(source, attribute)):
                 raise InputError(f"the plugin {self.name} has a method {attribute}, never called; name it {meant}")
             if attribute in _NOT_OFFERED and callable(getattr(source, attribute)):
@@ -87,14 +98,18 @@ class Definition:
         for method in ("filter", "score"):
             if {method, f"{method}_nodes"}.issubset(self.methods):
                 raise InputError(f"the plugin {self.name} has both {method} and {method}_nodes; keep one")
-        if isinstance(source.retry_on, str) or not {"pod_added", "pod_removed"}.issuperset(source.retry_on):
-            raise InputError(f'retry_on of the plugin {self.name} is a list of "pod_added", "pod_removed", or neither')
-        shape = source.usage_shape
-        if not isinstance(shape, tuple | list) or not all(isinstance(size, int) and size > 0 for size in shape):
-            raise InputError(f"usage_shape of the plugin {self.name} is {shape!r}; write it like (8,)")
+        check_settings(source, self.name)
 
 
-class _Probe(pickle.Pickler):
+def check_settings(source: Any, name: str) -> None:
+    if isinstance(source.retry_on, str) or not {"pod_added", "pod_removed"}.issuperset(source.retry_on):
+        raise InputError(f'retry_on of the plugin {name} is a list of "pod_added", "pod_removed", or neither')
+    shape = source.usage_shape
+    if not isinstance(shape, tuple | list) or not all(isinstance(size, int) and size > 0 for size in shape):
+        raise InputError(f"usage_shape of the plugin {name} is {shape!r}; write it like (8,)")
+
+
+class _Probe(PluginPickler):
     """Leaves out what leads back to the rest of the run."""
 
     def persistent_id(self, obj: Any) -> int | None:

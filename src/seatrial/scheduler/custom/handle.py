@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import partial
-from types import MappingProxyType
 
+from seatrial.kube.kinds import KINDS
 from seatrial.kube.objects import Obj
 from seatrial.kube.times import SECOND
 from seatrial.scheduler.cache import Cache
+from seatrial.scheduler.custom.read_only import ReadOnlyObjects
 from seatrial.scheduler.custom.usage import Usage
 from seatrial.scheduler.custom.views import Nodes, Pod, info_of
 from seatrial.scheduler.framework import Plugin
@@ -15,6 +16,7 @@ from seatrial.scheduler.orders import Order
 
 MOST_DELAYED_RETRIES = 1000
 """Of one pod while the cluster stays the same, so that a plugin that polls in vain lets the run end."""
+_OTHER_CORE_KINDS = ("ConfigMap", "Endpoints", "Event", "PodTemplate", "ResourceQuota", "Secret", "ServiceAccount")
 
 
 class Cluster:
@@ -52,9 +54,14 @@ class Cluster:
     def objects(self, kind: str) -> Mapping[str, Obj]:
         """By `namespace/name`, or `name`. From now on, pods that the plugin refused are retried when these change."""
         if kind not in self._watched:
+            if "." not in kind and kind not in (*KINDS, *_OTHER_CORE_KINDS) and not self._cache.cluster.all(kind):
+                self._cache.notices.say(
+                    f"The plugin {self._plugin.name} read objects of the unknown kind {kind!r}. Name a kind like "
+                    "ConfigMap, and a custom one with its group, like PodGroup.scheduling.x-k8s.io"
+                )
             self._watched.add(kind)
             self._cache.watches.add(kind, partial(self._on_object, kind))
-        return MappingProxyType(self._cache.cluster.all(kind))
+        return ReadOnlyObjects(self._cache.cluster.all(kind))
 
     def allow(self, pod: Pod) -> None:
         self._cache.orders.give(Order("allow", self._plugin.name, info_of(pod).key))

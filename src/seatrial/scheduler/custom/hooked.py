@@ -199,7 +199,14 @@ def with_hooks(plugin: Plugin, hooks: Sequence[Hook]) -> Plugin:
 def _given(hook: Hook, guard: Guard, read: Read, *arguments: Any) -> list[Any]:
     """The hook's answer, or nothing if it returned None."""
     point = f"its call {hook.when} {hook.plugin}'s {hook.point}"
-    return guard.call(point, hook.function, lambda answer: [] if answer is None else [read(answer)], *arguments)
+    shown = arguments[-1].copy() if isinstance(arguments[-1], np.ndarray) else None
+
+    def given(answer: Any) -> list[Any]:
+        if answer is None and shown is not None and (shown != arguments[-1]).any():
+            raise AnswerError("None, but changed the array that it was given; return that array")
+        return [] if answer is None else [read(answer)]
+
+    return guard.call(point, hook.function, given, *arguments)
 
 
 def _key(answer: Any) -> Any:

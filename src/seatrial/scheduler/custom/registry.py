@@ -82,8 +82,11 @@ class Registry:
         return {name: definition.points for name, definition in self.plugins.items()}
 
     def add_installed(self, names: Sequence[str], *, may_import: bool) -> None:
-        for entry in entry_points(group=ENTRY_POINTS):
+        installed = entry_points(group=ENTRY_POINTS)
+        for entry in installed:
             if entry.name in names and entry.name not in self.plugins and (may_import or entry.module in sys.modules):
+                if len(rivals := sorted({each.value for each in installed.select(name=entry.name)})) > 1:
+                    raise InputError(f"two installed plugins are named {entry.name}: {', '.join(rivals)}; remove one")
                 origin = f"the installed plugin {entry.name} ({entry.value})"
                 try:
                     source = entry.load()

@@ -13,16 +13,20 @@ from seatrial.scheduler.pod_info import PodInfo
 
 
 class Usage:
-    def __init__(self, cache: Cache, guard: Guard, function: Callable[..., Any], shape: tuple[int, ...]) -> None:
+    def __init__(self, cache: Cache, guard: Guard, function: Callable[..., Any]) -> None:
         self._cache = cache
         self._guard = guard
         self._function = function
-        self._shape = shape
-        self._nothing: Ints = np.zeros(shape, np.int64)
-        self._totals: Ints = np.zeros((0, *shape), np.int64)
+        self.set_shape(())
         self._of_pod: dict[str, Ints] = {}
         self._lifted: tuple[PodInfo, int, Ints] | None = None
         """The last bound pod to leave. If it is put straight back, it was only replaced by its next version."""
+
+    def set_shape(self, shape: tuple[int, ...]) -> None:
+        """Before any pod is added."""
+        self._shape = shape
+        self._nothing: Ints = np.zeros(shape, np.int64)
+        self._totals: Ints = np.zeros((0, *shape), np.int64)
 
     def of_rows(self, rows: Rows) -> Ints:
         return self._sized().take(rows, axis=0)

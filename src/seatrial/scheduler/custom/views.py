@@ -1,19 +1,22 @@
 """Pods and nodes as users' plugins see them. CPU is in millicores, and other resources in whole units."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, labels_of
 from seatrial.scheduler.arrays import Ints, Mask, Rows, Vector
 from seatrial.scheduler.cache import Cache
+from seatrial.scheduler.custom.read_only import read_only
 from seatrial.scheduler.pod_info import PodInfo
 from seatrial.scheduler.views import Trial
 
 if TYPE_CHECKING:
     from seatrial.scheduler.custom.usage import Usage
+
+_PLAIN_NAMES = frozenset(("cpu", "memory", "pods", "ephemeral-storage"))
 
 
 class Pod:
@@ -64,8 +67,9 @@ class Pod:
 
     @property
     def object(self) -> Obj:
-        """The whole Pod. It is shared, and must not be changed."""
-        return self._info.obj
+        """The whole Pod, which cannot be changed."""
+        obj: Obj = read_only(self._info.obj)
+        return obj
 
     def request(self, resource: str) -> int:
         return self._info.requests.get(resource, 0)
@@ -94,14 +98,36 @@ class Nodes:
         self._lists: dict[tuple[str, str], list[int]] = {}
         self._changes: dict[int, list[tuple[PodInfo, int]]] | None = None
 
+    def __repr__(self) -> str:
+        return f"<{len(self)} Nodes>"
+
     def __len__(self) -> int:
         return len(self._rows)
 
     def __iter__(self) -> Iterator["Node"]:
         return (Node(self, position, row) for position, row in enumerate(self._rows.tolist()))
 
-    def __getitem__(self, position: int) -> "Node":
-        return Node(self, range(len(self._rows))[position], self._rows.item(position))
+    def __contains__(self, node: object) -> bool:
+        name = node.name if isinstance(node, Node) else node
+        return isinstance(name, str) and self._cache.nodes.rows.get(name, -1) in self._rows
+
+    @overload
+    def __getitem__(self, which: "int | np.integer[Any] | str") -> "Node": ...  # type: ignore[overload-overlap]
+    @overload
+    def __getitem__(self, which: slice | Vector | Sequence[int]) -> "Nodes": ...
+    def __getitem__(self, which: Any) -> "Node | Nodes":
+        """One node by position or name; or some, by a slice, a mask or positions."""
+        if isinstance(which, str):
+            if which not in self:
+                raise KeyError(which)
+            which = (self._rows == self._cache.nodes.rows[which]).argmax()
+        if isinstance(which, int | np.integer):
+            return Node(self, range(len(self._rows))[which], self._rows.item(which))
+        trial = self._trial and (self._trial[0], self._trial[1][which])
+        some = Nodes(self._cache, self._rows[which], self._totals, trial)
+        if self._usage is not None:
+            some._usage = self._usage[which]
+        return some
 
     @property
     def names(self) -> list[str]:
@@ -124,9 +150,11 @@ class Nodes:
         return self._usage
 
     def allocatable(self, resource: str) -> Ints:
+        self._check_name(resource)
         return self._cache.nodes.allocatable[resource].take(self._rows)
 
     def free(self, resource: str) -> Ints:
+        self._check_name(resource)
         if self._trial:
             return self._trial[0].free(resource).take(self._trial[1])
         return self._cache.nodes.free[resource].take(self._rows)
@@ -142,6 +170,15 @@ class Nodes:
     def label_in(self, key: str, values: Collection[str]) -> Mask:
         wanted = {values} if isinstance(values, str) else set(values)
         return self._cache.nodes.label(key).mapped(wanted.__contains__, self._rows)
+
+    def _check_name(self, resource: str) -> None:
+        if resource in _PLAIN_NAMES or "/" in resource or resource.startswith("hugepages-"):
+            return
+        if not self._cache.nodes.allocatable[resource].any():
+            self._cache.notices.say(
+                f"A plugin asked how much {resource!r} nodes have, which is 0. Resources have names such as cpu, "
+                "memory and nvidia.com/gpu"
+            )
 
     def _amount(self, measure: str, resource: str, position: int) -> int:
         amounts = self._lists.get((measure, resource))
@@ -171,21 +208,28 @@ class Node:
         self._row = row
         self.name = nodes._cache.nodes.names[row]
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Node) and other.name == self.name
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
     def __repr__(self) -> str:
         return f"<Node {self.name}>"
 
     @property
     def object(self) -> Obj:
-        """The whole Node. It is shared, and must not be changed."""
-        return self._nodes._cache.nodes.objects[self._row] or {"metadata": {"name": self.name}}
+        """The whole Node, which cannot be changed."""
+        obj: Obj = read_only(self._manifest())
+        return obj
 
     @property
     def labels(self) -> Mapping[str, str]:
-        return MappingProxyType(labels_of(self.object))
+        return MappingProxyType(labels_of(self._manifest()))
 
     @property
     def annotations(self) -> Mapping[str, str]:
-        return MappingProxyType(annotations_of(self.object))
+        return MappingProxyType(annotations_of(self._manifest()))
 
     @property
     def pods(self) -> list[Pod]:
@@ -211,12 +255,21 @@ class Node:
     def requested(self, resource: str) -> int:
         return self._nodes._amount("requested", resource, self._position)
 
+    def as_nodes(self) -> Nodes:
+        """This node alone, for code that is written in the array form."""
+        return self._nodes[self._position : self._position + 1]
+
+    def _manifest(self) -> Obj:
+        return self._nodes._cache.nodes.objects[self._row] or {"metadata": {"name": self.name}}
+
 
 def one_node(cache: Cache, row: int, usage: "Usage | None" = None) -> Node:
     return Node(Nodes(cache, np.array([row]), usage), 0, row)
 
 
 def info_of(pod: Pod) -> PodInfo:
+    if not isinstance(pod, Pod):
+        raise TypeError(f"give the pod itself, and not a {type(pod).__name__}")
     return pod._info
 
 
