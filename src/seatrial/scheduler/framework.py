@@ -13,6 +13,7 @@ from seatrial.scheduler.views import View
 
 if TYPE_CHECKING:
     from seatrial.scheduler.filtering import Filtering
+    from seatrial.scheduler.profile import Profile
 
 MAX_SCORE = 100
 
@@ -162,6 +163,10 @@ class Plugin:
 
     def tells_apart(self, pod: PodInfo) -> bool:
         """Whether the pod must wait by itself, and not with others of its shape, whoever refused it."""
+        return False
+
+    def rules_out(self, pod: PodInfo, profile: "Profile") -> bool:
+        """Asked of permit plugins: whether a retry is bound to come to nothing. It then counts as a failure."""
         return False
 
     def is_unpredictable(self) -> bool:

@@ -63,9 +63,12 @@ class Requeuer:
         return None
 
     def _may_still_help(self, group: Group) -> bool:
+        profile = self._profiles[group.specimen.shape.scheduler]
+        if profile.permitters and any(plugin.rules_out(group.specimen, profile) for plugin in profile.permitters):
+            return False
         if self._recent is None:
             return True
-        plugins = self._profiles[group.specimen.shape.scheduler].plugins
+        plugins = profile.plugins
         return any(
             plugins[name].after_pod_change(group.specimen, change) is Hint.RETRY
             for name in group.obstacles
