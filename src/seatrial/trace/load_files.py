@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from seatrial.errors import InputError
@@ -47,14 +48,22 @@ def named_by_loads(paths: Iterable[Path]) -> set[Path]:
     """The files that the Loads in these name, which are therefore no tables of jobs."""
     named = set()
     for path in paths:
-        try:
-            if _MANIFEST_NAME.search(path.name) and path.is_file() and _may_name_one(file := File(path)):
-                notices = Notices()
-                for add in unpacked(file.name, documents_of(file), Intake(0, notices, Sharing()), notices).adds:
-                    named |= {(path.parent / each["csv"]).resolve() for each in _files_of(add.obj).values()}
-        except (InputError, OSError, ValueError):
-            continue  # It is reported when the file is read as a source.
+        with suppress(OSError, ValueError):
+            if _MANIFEST_NAME.search(path.name) and path.is_file():
+                named |= {(path.parent / name).resolve() for name in series_named_in(path)}
     return named
+
+
+def series_named_in(path: Path) -> list[str]:
+    """The paths that the Loads of one file give, as written."""
+    try:
+        if not _may_name_one(file := File(path)):
+            return []
+        notices = Notices()
+        adds = unpacked(file.name, documents_of(file), Intake(0, notices, Sharing()), notices).adds
+    except (InputError, OSError, ValueError):
+        return []  # It is reported when the file is read as a source.
+    return [each["csv"] for add in adds for each in _files_of(add.obj).values()]
 
 
 def _may_name_one(file: File) -> bool:

@@ -1,0 +1,1 @@
+"""Runs one input over a grid. `points` spells it out, `campaign` runs it; see docs/sweep.md."""

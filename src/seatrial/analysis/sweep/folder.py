@@ -1,0 +1,93 @@
+"""The folder of a sweep: a journal with a line for each finished run, and the table and page made from it."""
+
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import BinaryIO
+
+from seatrial.analysis.sweep.run import Outcome
+from seatrial.errors import InputError, SeatrialError
+from seatrial.results.folder import _check_writable, _is_plain_file, _opens_with, _write
+
+JOURNAL, TABLE, PAGE = "sweep-journal.jsonl", "sweep.csv", "report.html"
+_HEADER = '{"seatrial": "sweep journal"}\n'
+_PAGE_OPENING = "<!doctype html>\n<!-- seatrial sweep -->\n"
+_TABLE_OPENING = "scheduler_config,"
+
+
+class Folder:
+    def __init__(self, path: Path, journal: BinaryIO) -> None:
+        self.path = path
+        self._journal = journal
+
+    def finished(self, keys: set[str]) -> dict[str, Outcome]:
+        """A line that is cut off or damaged is passed over, so its run is made again."""
+        found = {}
+        with (self.path / JOURNAL).open("rb") as lines:
+            for line in lines:
+                with suppress(ValueError, TypeError, KeyError, RecursionError):
+                    entry = json.loads(line)
+                    outcome = Outcome(entry["figures"], entry["warnings"])
+                    if entry["run"] in keys and entry["check"] == _check_of(entry["run"], outcome):
+                        found[entry["run"]] = outcome
+        return found
+
+    def keep(self, key: str, outcome: Outcome) -> None:
+        entry = {"run": key, "figures": outcome.figures, "warnings": outcome.warnings, "check": _check_of(key, outcome)}
+        self.append(json.dumps(entry) + "\n")
+
+    def append(self, text: str) -> None:
+        try:
+            rest = text.encode()
+            while rest:
+                rest = rest[self._journal.write(rest) :]
+            os.fsync(self._journal.fileno())
+        except OSError as error:
+            raise SeatrialError(f"cannot write results to {self.path}: {error.strerror or error}") from None
+
+    def write(self, table: list[str], page: str) -> None:
+        check_folder(self.path)
+        _write(self.path, {TABLE: table, PAGE: [page]}, stale=())
+
+
+def check_folder(path: Path) -> None:
+    _check_writable(path)
+    journal = path / JOURNAL
+    has_journal, has_page = _opens_with(journal, _HEADER), _opens_with(path / PAGE, _PAGE_OPENING)
+    is_just_begun = _is_plain_file(journal) and journal.stat().st_size < len(_HEADER)
+    ours = {
+        JOURNAL: has_journal or (is_just_begun and _HEADER.encode().startswith(journal.read_bytes())),
+        TABLE: (has_journal or has_page) and _opens_with(path / TABLE, _TABLE_OPENING),
+        PAGE: has_page,
+    }
+    if foreign := [name for name, is_ours in ours.items() if not is_ours and os.path.lexists(path / name)]:
+        raise InputError(
+            f"{path} holds {' and '.join(foreign)}, which seatrial does not recognise as an earlier sweep's "
+            f"and will not overwrite; choose another folder, or move {'it' if len(foreign) == 1 else 'them'} away"
+        )
+
+
+@contextmanager
+def opened_folder(path: Path) -> Iterator[Folder]:
+    """The system lifts the lock however this process ends."""
+    check_folder(path)
+    path.mkdir(parents=True, exist_ok=True)
+    with (path / JOURNAL).open("a+b", buffering=0) as journal:
+        try:
+            fcntl.flock(journal, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"another sweep is writing to {path}; wait for it, or choose another folder") from None
+        folder, size = Folder(path, journal), journal.seek(0, os.SEEK_END)
+        if size < len(_HEADER):
+            folder.append(_HEADER[size:])
+        elif os.pread(journal.fileno(), 1, size - 1) != b"\n":
+            folder.append("\n")
+        yield folder
+
+
+def _check_of(key: str, outcome: Outcome) -> str:
+    return sha256(json.dumps([key, *outcome]).encode()).hexdigest()[:16]

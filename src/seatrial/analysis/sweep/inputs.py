@@ -1,0 +1,160 @@
+"""A copy of every file that the runs read. It is what workers get, and what tells whether a result is stale."""
+
+import os
+import pickle
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from pathlib import Path
+
+from seatrial.cluster.plane import keeper
+from seatrial.errors import InputError, SeatrialError
+from seatrial.plan import Plan
+from seatrial.trace.files import File
+from seatrial.trace.load_files import series_named_in
+from seatrial.trace.rows import is_json_lines_recording
+from seatrial.trace.sources import _SOURCE_NAME, _entries
+from seatrial.trace.table import Table
+from seatrial.transfer.hooks import load_hooks
+
+
+@dataclass(frozen=True)
+class Inputs:
+    plan: Plan
+    """With paths as the user gave them, and without the hooks of `hook_paths`."""
+    hook_paths: tuple[str, ...]
+    places: dict[str, str]
+    """Where each path's copy is, within the folder."""
+    names: dict[str, str]
+    """What the user calls each place."""
+    digest: str
+
+    def plan_in(self, folder: Path) -> Plan:
+        def at(path: object) -> str:
+            return str(folder / self.places[str(path)])
+
+        plan, backend = self.plan, self.plan.backend
+        if backend and backend.scheduler_binary:
+            backend = replace(backend, scheduler_binary=at(backend.scheduler_binary))
+        return replace(
+            plan,
+            sources=tuple(Table(at(s.source), s.columns) if isinstance(s, Table) else at(s) for s in plan.sources),
+            plugins=tuple(map(at, plan.plugins)),
+            hooks=(*load_hooks([at(path) for path in self.hook_paths]), *plan.hooks),
+            backend=backend,
+        )
+
+    def renamed(self, text: str, folder: Path) -> str:
+        """With copies called what the user called them, so that it is the same on every machine."""
+        for place in sorted(self.names, key=len, reverse=True):
+            text = text.replace(f"{folder / place}/", f"{self.names[place].rstrip('/')}/")
+            text = text.replace(str(folder / place), self.names[place])
+        return text.replace(f"{folder}/files/", "")
+
+    @contextmanager
+    def renaming_errors(self, folder: Path) -> Iterator[None]:
+        try:
+            yield
+        except SeatrialError as error:
+            kind = InputError if isinstance(error, InputError) else SeatrialError
+            raise kind(self.renamed(str(error), folder)) from None
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """It is removed even if this process is killed."""
+    folder = Path(tempfile.mkdtemp(prefix="seatrial-sweep-")).resolve()
+    words = [sys.executable, "-I", "-S", keeper.__file__, str(folder)]
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True) as process:
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+            process.kill()
+
+
+def copy_inputs(
+    plan: Plan, hook_paths: tuple[str, ...], folder: Path, name_of: Callable[[str], str], ours: Collection[Path]
+) -> Inputs:
+    """`name_of` tells the copy of a pipe by another name. `ours` are results, which a source folder may hold."""
+    sources = [str(each.source if isinstance(each, Table) else each) for each in plan.sources]
+    given = {path: Path(path) for path in (*sources, *map(str, plan.plugins), *hook_paths)}
+    if plan.backend and (binary := plan.backend.scheduler_binary):
+        from seatrial.scheduler.external.launch import find_binary
+
+        given[str(binary)] = find_binary(binary)
+    pipes = {path: f"pipes/{number}" for number, path in enumerate(given) if name_of(path) != path}
+    files = [
+        file
+        for name, path in given.items()
+        if name not in pipes
+        for file in (_files_in(path, ours) if name in sources and path.is_dir() else [path])
+    ]
+    series = {file: [] if is_json_lines_recording(File(file)) else series_named_in(file) for file in files}
+    files += [path for file, names in series.items() for name in names if os.path.isfile(path := file.parent / name)]  # noqa: PTH113
+    on_disk = [path for name, path in given.items() if name not in pipes]
+    top = os.path.commonpath([_absolute(path).parent for path in (*files, *on_disk)] or ["/"])
+
+    def place_of(path: Path) -> str:
+        return str("files" / _absolute(path).relative_to(top))
+
+    originals = {place_of(file): file for file in files} | {place: Path(path) for path, place in pipes.items()}
+    places = {name: pipes.get(name) or place_of(path) for name, path in given.items()}
+    for name in sources:
+        if given[name].is_dir():
+            (folder / places[name]).mkdir(parents=True, exist_ok=True)
+    digests = {place: _copy(file, folder / place, series.get(file, ())) for place, file in sorted(originals.items())}
+    names = {place: name_of(name) for name, place in places.items()}
+    roles = [[places[str(path)] for path in paths] for paths in (sources, plan.plugins, hook_paths)]
+    return Inputs(plan, hook_paths, places, names, sha256(ascii((digests, names, roles)).encode()).hexdigest())
+
+
+def packed(folder: Path) -> bytes:
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return pickle.dumps({str(path.relative_to(folder)): path.read_bytes() for path in files})
+
+
+def unpack(data: bytes, folder: Path) -> None:
+    for place, content in pickle.loads(data).items():
+        _create(folder / place).write_bytes(content)
+
+
+def _files_in(folder: Path, ours: Collection[Path]) -> Iterator[Path]:
+    for path in _entries(folder, set()):
+        is_broken_link = not path.exists() and _SOURCE_NAME.search(path.name)  # To be reported as a replay would.
+        if not path.name.startswith(".") and (path.is_file() or is_broken_link) and path.resolve() not in ours:
+            yield path
+
+
+def _absolute(path: Path) -> Path:
+    """Links are not followed, since a file's name and neighbours count."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
+
+
+def _create(path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch(0o700)  # It may be a scheduler binary.
+    return path
+
+
+def _copy(original: Path, copy: Path, series: Collection[str]) -> str:
+    digest = sha256()
+    with _create(copy).open("wb") as stream:
+        for block in File(original).blocks():
+            digest.update(block)
+            stream.write(block)
+    for name in sorted(set(filter(os.path.isabs, series)), key=len, reverse=True):
+        relative = os.path.relpath(name, _absolute(original).parent)
+        absolute = rb"(?<![\w./-])" + re.escape(os.fsencode(name))
+        text, found = re.subn(absolute, os.fsencode(relative).replace(b"\\", b"\\\\"), copy.read_bytes())
+        if not found:
+            raise InputError(f"{original}: a sweep cannot take {name} along; name it by a relative path")
+        copy.write_bytes(text)
+    return digest.hexdigest()

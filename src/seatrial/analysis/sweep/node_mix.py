@@ -1,0 +1,57 @@
+"""Chooses which nodes to leave out or copy, so that the mix of shapes, pools and zones stays."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Hashable
+
+from seatrial.analysis.node_states import _ZONE_LABELS
+from seatrial.kube.objects import EMPTY, Obj, labels_of
+from seatrial.kube.quantity import amount
+
+_MOST_POOLS = 16
+"""A label with more values than this names machines, not pools."""
+_OF_PLACE = (*_ZONE_LABELS, "kubernetes.io/hostname")
+
+
+def node_counts(nodes: dict[str, Obj], wanted: int) -> dict[str, int]:
+    """How many there are to be of each node, itself included. A larger `wanted` never has fewer of any."""
+    each, rest = divmod(wanted, len(nodes))
+    chosen = set(_fair_sample(nodes, rest))
+    return {name: each + (name in chosen) for name in nodes}
+
+
+def shape_of(node: Obj) -> Hashable:
+    """Machines of one type differ a little in memory and disk, so those count roughly or not at all."""
+    status = node.get("status", EMPTY)
+    offered = {
+        name: amount(name, size) for name, size in (status.get("allocatable") or status.get("capacity", {})).items()
+    }
+    offered |= {"memory": round(offered.get("memory", 0) / 2**30), "ephemeral-storage": 0}
+    taints = node.get("spec", EMPTY).get("taints", ())
+    lasting = (each for each in taints if not each["key"].startswith("node.kubernetes.io/"))
+    return frozenset(offered.items()), frozenset((each["key"], each.get("value")) for each in lasting)
+
+
+def _fair_sample(nodes: dict[str, Obj], size: int) -> list[str]:
+    """Each next node is of the shape, then the pool, then the zone that is furthest behind its share."""
+    values = Counter(key for key, _ in {pair for node in nodes.values() for pair in labels_of(node).items()})
+    most = min(_MOST_POOLS, len(nodes) - 1)
+    cells: dict[Hashable, dict[tuple[Hashable, ...], deque[str]]] = defaultdict(lambda: defaultdict(deque))
+    total, taken = Counter[Hashable](), Counter[Hashable]()
+    for name, node in nodes.items():
+        shape, labels = shape_of(node), labels_of(node)
+        pool = frozenset(pair for pair in labels.items() if pair[0] not in _OF_PLACE and values[pair[0]] <= most)
+        zone = next(filter(None, map(labels.get, _ZONE_LABELS)), "")
+        groups = ((shape, pool), (shape, pool, zone), (shape, zone), zone)
+        cells[shape][groups].append(name)
+        total.update((shape, *groups))
+
+    def turn(group: Hashable) -> float:
+        return (taken[group] + 0.5) / total[group]
+
+    sample = []
+    for _ in range(size):
+        shape = min(cells, key=turn)
+        cell = min((each for each, left in cells[shape].items() if left), key=lambda each: [*map(turn, each)])
+        sample.append(cells[shape][cell].popleft())
+        taken.update((shape, *cell))
+    return sample

@@ -1,0 +1,118 @@
+"""Spells a grid out as runs, and refuses before the first whatever would fail in them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from seatrial.analysis.sweep.grid import MOST_NODES, MOST_PODS, OWN_NODES, Grid, decimal, spelt
+from seatrial.analysis.sweep.run import Run
+from seatrial.analysis.sweep.settings import with_values
+from seatrial.analysis.sweep.survey import survey_of
+from seatrial.engine import Engine, _runner
+from seatrial.errors import InputError
+from seatrial.kube.objects import Obj
+from seatrial.kube.times import resolve_moment
+from seatrial.notices import Notices
+from seatrial.plan import Plan
+from seatrial.scheduler.config import SchedulerConfig
+from seatrial.scheduler.config_loader import _UNNAMED, load_config
+from seatrial.trace.timeline import Timeline
+
+
+class Point(NamedTuple):
+    place: dict[str, Any]
+    """Its value on each axis, as the table shows it."""
+    run: Run
+
+
+def points_of(
+    plan: Plan, grid: Grid, until: str | None, name_of: Callable[[str], str], notices: Notices
+) -> list[Point]:
+    timeline = Timeline(plan.sources, Notices(), plan.start_from)
+    begin = timeline.start if plan.start_from is None else resolve_moment(plan.start_from, timeline.start)
+    if begin < timeline.start:
+        raise InputError("--from is before the sources' start; give a later moment")
+    if until is not None and resolve_moment(until, timeline.start) < begin:
+        raise InputError(f"--until {until} is before the runs begin; give a later moment")
+    own = timeline.scheduler_config
+    del timeline
+    configs = [
+        ({"scheduler_config": name, **values}, document)
+        for config in grid.configs
+        for name in [name_of(config) if config else "recorded" if own else "default"]
+        for values, document in _documents(plan, grid, config, own, name, notices)
+    ]
+    _check_sizes(plan, grid)
+    return [
+        Point(
+            {**place, "nodes": str(nodes), "load": int(load) if load.denominator == 1 else float(load), "seed": seed},
+            Run(document, nodes, load, seed, until),
+        )
+        for (place, document), nodes, load, seed in product(configs, grid.nodes, grid.loads, grid.seeds)
+    ]
+
+
+def _documents(
+    plan: Plan, grid: Grid, config: str | None, own: Obj | None, name: str, notices: Notices
+) -> Iterator[tuple[dict[str, Any], Obj | None]]:
+    said, said_again = Notices(), Notices()
+    base = _loaded(plan, config or own, said)
+    _loaded(plan, base.document, said_again)
+    repeated = {text.replace(_UNNAMED, base.name or _UNNAMED) for text in said_again.texts()}
+    for text in said.texts():  # Runs get the document as v1, so they cannot tell of its conversion.
+        if text not in repeated:
+            notices.say(text)
+    if not grid.settings:
+        _check_plugins(plan, base.document)
+        yield {}, base.document if config else None
+        return
+    code = "\n".join(Path(str(path)).read_text(errors="replace") for path in plan.plugins)
+    for values in product(*(each.values for each in grid.settings)):
+        chosen = dict(zip((each.path for each in grid.settings), values, strict=True))
+        try:
+            document = with_values(base, chosen.items(), code)
+            _loaded(plan, document, Notices())
+            _check_plugins(plan, document)
+        except InputError as error:
+            asked = " ".join(f"--set {path}={spelt(value):.60}" for path, value in chosen.items())
+            within = f" in {name}" if len(grid.configs) > 1 else ""
+            raise InputError(f"{asked}{within}: {str(error).removeprefix(f'{_UNNAMED}: ')}") from None
+        yield chosen, document
+
+
+def _loaded(plan: Plan, source: str | Obj | None, notices: Notices) -> SchedulerConfig:
+    return load_config(
+        source,
+        notices,
+        skip_unknown_plugins=plan.skip_unknown_plugins,
+        runner=_runner(plan.backend),
+        plugins=plan.plugins,
+        allow_extenders=plan.allow_extenders,
+    )
+
+
+def _check_plugins(plan: Plan, document: Obj) -> None:
+    """Python plugins see their arguments when a scheduler is built."""
+    if plan.plugins:
+        Engine(replace(plan, sources=(), start_from=None, scheduler_config=document)).close()
+
+
+def _check_sizes(plan: Plan, grid: Grid) -> None:
+    if list(grid.nodes) == [OWN_NODES] and max(grid.loads) <= 1:
+        return
+    survey = survey_of(plan)
+    for nodes in grid.nodes:
+        if nodes == OWN_NODES:
+            continue
+        if not survey.nodes:
+            raise InputError(
+                "--nodes copies or leaves out the sources' nodes, but they hold none; add a source of nodes"
+            )
+        count = nodes.of(len(survey.nodes))
+        count += count * len(survey.later_nodes) // len(survey.nodes)
+        if count > MOST_NODES:
+            raise InputError(f"--nodes {nodes} makes {count:,} nodes, and the limit is {MOST_NODES:,}")
+    if (load := max(grid.loads)) > 1 and (pods := int(survey.pod_count() * load)) > MOST_PODS:
+        raise InputError(f"--load {decimal(load)} makes about {pods:,} pods, and the limit is {MOST_PODS:,}")

@@ -1,0 +1,69 @@
+"""One run of a sweep, wherever it is made."""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from pathlib import Path
+from typing import NamedTuple
+
+from seatrial.analysis.figures import Figures, Meter
+from seatrial.analysis.sweep.grid import OWN_NODES, NodeCount
+from seatrial.analysis.sweep.inputs import Inputs
+from seatrial.analysis.sweep.scaling import ScaledTimeline, Scaling
+from seatrial.analysis.sweep.survey import survey_of
+from seatrial.backend_options import RealBackend
+from seatrial.engine import Engine
+from seatrial.errors import SeatrialError
+from seatrial.kube.objects import Obj
+from seatrial.plan import Plan
+from seatrial.trace.timeline import Timeline
+
+
+@dataclass(frozen=True)
+class Run:
+    config: Obj | None
+    nodes: NodeCount
+    load: Fraction
+    seed: int
+    until: str | None
+
+
+class Outcome(NamedTuple):
+    figures: Figures
+    warnings: list[str]
+    error: str | None = None
+
+
+def make_run(inputs: Inputs, folder: Path, run: Run) -> Outcome:
+    with inputs.renaming_errors(folder):
+        plan = replace(inputs.plan_in(folder), scheduler_config=run.config, seed=run.seed)
+        engine = _ScaledEngine(plan, run)
+        try:
+            meter = Meter(engine)
+            engine.advance(None if run.until is None else engine.resolve(run.until))
+            reading = meter.read()
+        finally:
+            engine.close()
+    figures = {"node_count" if name == "nodes" else name: value for name, value in reading.figures.items()}
+    return Outcome(figures, [inputs.renamed(text, folder) for text in reading.summary["warnings"]])
+
+
+def outcome_of(answer: Outcome | SeatrialError) -> Outcome:
+    return Outcome({}, [], str(answer)) if isinstance(answer, SeatrialError) else answer
+
+
+class _ScaledEngine(Engine):
+    def __init__(self, plan: Plan, run: Run) -> None:
+        self._run = run
+        super().__init__(plan)
+
+    def _build(self, timeline: Timeline) -> None:
+        super()._build(self._scaled(timeline))
+
+    def _build_real(self, timeline: Timeline, options: RealBackend) -> None:
+        super()._build_real(self._scaled(timeline), options)
+
+    def _scaled(self, timeline: Timeline) -> Timeline:
+        nodes, load = self._run.nodes, self._run.load
+        if nodes == OWN_NODES and load == 1:
+            return timeline
+        return ScaledTimeline(timeline, Scaling(survey_of(self.plan), nodes, load, self.notices))

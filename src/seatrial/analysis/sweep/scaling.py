@@ -1,0 +1,188 @@
+"""Turns the sources' events into those of a cluster with more or fewer nodes and pods."""
+
+import uuid
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from hashlib import sha256
+
+from msgspec.structs import replace
+
+from seatrial.analysis.sweep import scaled_workloads
+from seatrial.analysis.sweep.grid import NodeCount, decimal, rounded
+from seatrial.analysis.sweep.node_mix import node_counts, shape_of
+from seatrial.analysis.sweep.survey import Survey, claim_volumes
+from seatrial.kube.kinds import kind_of
+from seatrial.kube.objects import Obj, edited, is_terminating, key_of, labels_of
+from seatrial.kube.pods import is_finished, node_of
+from seatrial.kube.rules import REQUIRED
+from seatrial.kube.volumes import CLAIM, class_of
+from seatrial.notices import Notices
+from seatrial.scheduler.plugins.gangs import GROUP_LABEL, POD_GROUP
+from seatrial.trace.event import Event
+from seatrial.trace.timeline import Timeline
+
+_LONGEST_LABEL = 63
+_OF_A_NEW_CLAIM = ("accessModes", "resources", "volumeMode", "storageClassName")
+
+
+class Scaling:
+    """Each object has a count: 0 leaves it out, and 3 adds two copies, which share all of its events."""
+
+    def __init__(self, survey: Survey, nodes: NodeCount, load: Fraction, notices: Notices) -> None:
+        self._survey = survey
+        self._notices = notices
+        self._counts: dict[tuple[str, str], int] = {}
+        self._workloads = scaled_workloads.ScaledWorkloads(survey, load) if load != 1 else None
+        self._mark = "-copy"
+        while any(self._mark in name for name in (*survey.seen_pods, *survey.nodes, *survey.later_nodes)):
+            self._mark += "x"
+        if survey.nodes and (wanted := nodes.of(len(survey.nodes))) != len(survey.nodes):
+            self._count_nodes(wanted)
+        if load != 1:
+            self._count_pods(load)
+
+    def events(self, events: Iterable[Event]) -> Iterator[Event]:
+        for event in events:
+            if event.action == "Snapshot":
+                yield event
+                continue
+            for obj in self._versions(event):
+                yield event if obj is event.obj else replace(event, obj=obj)
+
+    def skimmed(self, events: Iterable[Event]) -> Iterator[Event]:
+        """Pods keep their recorded nodes here, since their run times count from that binding."""
+        for event in events:
+            yield event
+            if event.action != "Snapshot":
+                for number in range(1, self._counts.get(("Pod", key_of(event.obj)), 1)):
+                    yield replace(event, obj=self._renamed(event.obj, number))
+
+    def _count_nodes(self, wanted: int) -> None:
+        survey, ratio = self._survey, Fraction(wanted, len(self._survey.nodes))
+        counts = node_counts(survey.nodes, wanted)
+        kept = {shape_of(node) for name, node in survey.nodes.items() if counts[name]}
+        for name, node in survey.nodes.items():
+            if shape_of(node) not in kept:
+                self._notices.count("with fewer nodes, none is left of some rare shapes", "node", name)
+        if later := survey.later_nodes:
+            counts |= node_counts(later, rounded(ratio * len(later)))
+        self._counts |= {(kind, name): count for name, count in counts.items() for kind in ("Node", "CSINode")}
+        self._counts |= {("Pod", key): counts.get(node, 1) for key, node in survey.node_pods.items()}
+
+    def _count_pods(self, load: Fraction) -> None:
+        """Like pods are neighbours, and rounding carries over, so each size and each owner gets its share."""
+        survey, counts, so_far = self._survey, self._counts, 0
+        for position, ((kind, key), unit) in enumerate(sorted(survey.units.items(), key=lambda each: each[1].likeness)):
+            count = rounded((position + 1) * load) - so_far
+            so_far += count
+            if kind == "PodGroup":
+                counts[POD_GROUP, key] = count
+            for pod in unit.pods:
+                counts["Pod", pod] = count
+                for claim in survey.claims_of_pods.get(pod, ()) if count > 1 else ():
+                    if survey.claim_classes.get(claim, "") in survey.provisioning:
+                        counts[CLAIM, claim] = max(counts.get((CLAIM, claim), 1), count)
+                    elif claim in survey.claim_classes:
+                        text = "copies of pods run without the claims that no StorageClass in the sources can provision"
+                        self._notices.suspect(text, "claim", claim)
+        for name in sorted(survey.gang_workloads if not survey.has_recorded_pods else ()):
+            self._notices.count("a load factor leaves workloads whose pods form a gang as they are", "workload", name)
+        if not survey.units and not survey.workloads:
+            self._notices.say(f"the sources hold no pod or workload that the load factor {decimal(load)} applies to")
+
+    def _versions(self, event: Event) -> list[Obj]:
+        obj, is_whole = event.obj, event.action != "Delete"
+        kind, key = kind_of(obj), key_of(obj)
+        if self._workloads and kind in scaled_workloads.KINDS:
+            if self._workloads.is_left_out(kind, key):
+                return []
+            return [self._workloads.scaled(kind, key, obj) if is_whole else obj]
+        count = self._counts.get((kind, key), 1)
+        if not count:
+            return []
+        if kind == CLAIM:
+            numbers = range(1, 1 if event.action == "Update" else count)
+            return [obj, *(_new_claim(self._renamed(obj, number), is_whole=is_whole) for number in numbers)]
+        copies = [self._renamed(obj, number) for number in range(1, count)]
+        if kind == "Node" and is_whole:
+            copies = [_with_own_hostname(each, key) for each in copies]
+        elif kind == "Pod" and is_whole:
+            copies = [self._pod_copy(key, each, number) for number, each in enumerate(copies, 1)]
+            obj = obj if self._counts.get(("Node", node_of(obj)), 1) else _unbound(obj)
+        return [obj, *copies]
+
+    def _pod_copy(self, original: str, pod: Obj, number: int) -> Obj:
+        if original in self._survey.node_pods:
+            return _moved_to(pod, self._name(self._survey.node_pods[original], number))
+        if gang := labels_of(pod).get(GROUP_LABEL):
+            pod = edited(pod, "metadata", labels={**labels_of(pod), GROUP_LABEL: self._name(gang, number)})
+        if claim_volumes(pod):
+            namespace = pod["metadata"]["namespace"]
+            pod = edited(
+                pod, "spec", volumes=[self._volume(namespace, each, number) for each in pod["spec"]["volumes"]]
+            )
+        return _unbound(pod)
+
+    def _volume(self, namespace: str, volume: Obj, number: int) -> Obj:
+        claim = volume.get("persistentVolumeClaim")
+        if not claim or (key := f"{namespace}/{claim['claimName']}") not in self._survey.claim_classes:
+            return volume
+        if number >= self._counts.get((CLAIM, key), 1):
+            return {"name": volume["name"], "emptyDir": {}}
+        return {**volume, "persistentVolumeClaim": {**claim, "claimName": self._name(claim["claimName"], number)}}
+
+    def _renamed(self, obj: Obj, number: int) -> Obj:
+        identity = {"name": self._name(obj["metadata"]["name"], number)}
+        if uid := obj["metadata"].get("uid"):
+            identity["uid"] = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{uid}/{number}"))
+        return edited(obj, "metadata", **identity)
+
+    def _name(self, name: str, number: int) -> str:
+        """Short enough for a label's value."""
+        if len(whole := f"{name}{self._mark}{number}") <= _LONGEST_LABEL:
+            return whole
+        return f"{name[:40].rstrip('.-')}-{sha256(whole.encode()).hexdigest()[:16]}"
+
+
+class ScaledTimeline(Timeline):
+    """Takes the place of a timeline that has not been read yet."""
+
+    def __init__(self, unread: Timeline, scaling: Scaling) -> None:
+        vars(self).update(vars(unread))
+        self._scaling = scaling
+
+    def take(self) -> list[Event]:
+        return list(self._scaling.events(super().take()))
+
+    def skim(self) -> Iterator[Event]:
+        return self._scaling.skimmed(super().skim())
+
+
+def _unbound(pod: Obj) -> Obj:
+    """One that is over keeps its node, or it would count as pending."""
+    return edited(pod, "spec", nodeName=None) if node_of(pod) and not (is_finished(pod) or is_terminating(pod)) else pod
+
+
+def _with_own_hostname(node: Obj, original: str) -> Obj:
+    name, labels = node["metadata"]["name"], labels_of(node)
+    own = {key: name for key, value in labels.items() if value == original or key == "kubernetes.io/hostname"}
+    return edited(node, "metadata", labels={**labels, **own}) if own else node
+
+
+def _moved_to(pod: Obj, node: str) -> Obj:
+    if node_of(pod):
+        pod = edited(pod, "spec", nodeName=node)
+    if "nodeAffinity" not in (affinity := pod["spec"].get("affinity", {})):
+        return pod
+    pin = {"nodeSelectorTerms": [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}]}
+    return edited(pod, "spec", affinity={**affinity, "nodeAffinity": {**affinity["nodeAffinity"], REQUIRED: pin}})
+
+
+def _new_claim(claim: Obj, *, is_whole: bool) -> Obj:
+    """As if written by hand, so that the simulation provisions it."""
+    meta = {name: claim["metadata"][name] for name in ("name", "namespace")}
+    new = {"apiVersion": "v1", "kind": CLAIM, "metadata": meta}
+    if not is_whole:
+        return new
+    spec = {name: value for name, value in claim["spec"].items() if name in _OF_A_NEW_CLAIM}
+    return {**new, "spec": spec | ({"storageClassName": class_of(claim)} if class_of(claim) else {})}

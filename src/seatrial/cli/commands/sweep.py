@@ -1,0 +1,107 @@
+"""`seatrial sweep`."""
+
+import os
+from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from seatrial.cli.options import SOURCES_HELP, Command, not_empty, output_option
+from seatrial.cli.plan_options import plan_options, refuse_second_stdin
+from seatrial.cli.terminal import complain, print_json, warn
+
+if TYPE_CHECKING:
+    from seatrial.analysis.sweep.grid import Grid
+
+MOST_JOBS = 1024
+_ERRORS_SHOWN = 10
+
+
+def _repeatable(flag: str, name: str, metavar: str, text: str) -> Callable[[Command], Command]:
+    return click.option(flag, name, metavar=metavar, multiple=True, callback=not_empty, help=text)
+
+
+@click.command(epilog=SOURCES_HELP, short_help="Run a grid of configurations, node counts, loads and seeds.")
+@_repeatable("--scheduler-config", "configs", "FILE", "A configuration; `default` is the stock one. Repeatable.")
+@_repeatable(
+    "--set",
+    "settings",
+    "PATH=LIST",
+    "Values for a field such as percentageOfNodesToScore, or for PLUGIN.weight, PLUGIN.enabled or PLUGIN.ARG. "
+    "Repeatable.",
+)
+@_repeatable("--nodes", "node_counts", "LIST", "Node counts or factors, as 10,20 or 0.5x,2x. The mix is kept.")
+@_repeatable("--load", "loads", "LIST", "Factors for the number of pods, as 0.5,1,2.")
+@click.option("--seeds", default="3", metavar="N|LIST", help="N seeds from --seed on, or these seeds. [default: 3]")
+@click.option("--out", metavar="DIR", callback=not_empty, help="Keep finished runs, the table and the plot here.")
+@_repeatable("--figure", "figures", "NAME", "Print and plot this figure, in place of the usual ones. Repeatable.")
+@click.option(
+    "-j",
+    "--jobs",
+    type=click.IntRange(1, MOST_JOBS),
+    metavar="N",
+    help="Runs at a time. [default: one per core, as memory allows]",
+)
+@click.option("--dask", metavar="ADDRESS", callback=not_empty, help="Run on this Dask scheduler's workers.")
+@click.option("--until", metavar="T", callback=not_empty, help="Stop at T. [default: when nothing more is due]")
+@click.option("--repack", is_flag=True, help="Place the pods that came bound afresh too.")
+@plan_options("scheduler_config", "as_recorded")
+@output_option
+def sweep(out: str | None, figures: tuple[str, ...], output: str, **options: Any) -> None:
+    """Replay the sources under every combination of the values given, into one table and one plot.
+
+    A LIST has commas between its values, and may hold ranges such as 10..50:10. With --out, the same command again
+    makes only the runs that are missing.
+
+    \b
+    Examples:
+      seatrial sweep cluster.jsonl.gz --nodes 0.5x,0.75x,1x --load 1,1.5 --out sweep
+      seatrial sweep cluster.jsonl.gz --set NodeResourcesFit.weight=1,5 \\
+          --set NodeResourcesFit.scoringStrategy.type=LeastAllocated,MostAllocated
+      seatrial sweep nodes.csv jobs.csv --nodes 10..50:10 --seeds 10 --dask tcp://dask:8786
+    """
+    from seatrial.analysis.figures import check_name
+    from seatrial.analysis.sweep import table
+    from seatrial.analysis.sweep.folder import check_folder, opened_folder
+    from seatrial.analysis.sweep.report import report_page
+    from seatrial.cli.sweep_runs import prepared, swept
+    from seatrial.cli.sweep_text import print_sweep
+
+    grid = _grid(options)
+    for name in figures:
+        if name != "node_count":
+            check_name(name, table.FIGURES if name == "nodes" else None)
+    path = None if out is None else Path(os.path.expanduser(out))  # noqa: PTH111 (never raises)
+    if path:
+        check_folder(path)
+    with prepared(grid, options, path) as ready, opened_folder(path) if path else nullcontext() as folder:
+        summary = swept(ready, folder, options)
+        if folder:
+            folder.write(table.csv_lines(summary), report_page(summary, figures))
+    absent = [name for name in figures if name not in table.figure_names(summary)]
+    warn([*summary["warnings"], *(f"no run has the figure {name}" for name in absent)])
+    if output == "json":
+        print_json(summary)
+    else:
+        print_sweep(summary, figures, path)
+    for text in table.failures(summary)[:_ERRORS_SHOWN]:
+        complain(text)
+    if summary["failed"]:
+        click.get_current_context().exit(1)
+
+
+def _grid(options: dict[str, Any]) -> "Grid":
+    from seatrial.analysis.sweep import grid
+
+    if options["jobs"] and options["dask"]:
+        raise click.UsageError("--jobs is for this machine; with --dask, each thread of a worker makes one run.")
+    refuse_second_stdin(*options["sources"], *options["configs"], *options["plugin_paths"], *options["hook_paths"])
+    return grid.Grid(
+        list(dict.fromkeys(options["configs"])) or [None],
+        grid.parse_settings(options["settings"]),
+        grid.parse_nodes(options["node_counts"]),
+        grid.parse_loads(options["loads"]),
+        grid.parse_seeds(options["seeds"], options["seed"]),
+    )

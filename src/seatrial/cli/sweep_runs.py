@@ -1,0 +1,80 @@
+"""From the options of `sweep` to its finished runs."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+
+from seatrial.analysis.compare.node_sets import repacked
+from seatrial.analysis.pipes import Copies, copies_of_pipes
+from seatrial.analysis.sweep.campaign import Campaign, Where
+from seatrial.analysis.sweep.folder import JOURNAL, PAGE, TABLE, Folder
+from seatrial.analysis.sweep.grid import Grid
+from seatrial.analysis.sweep.inputs import Inputs, copy_inputs, scratch_folder
+from seatrial.analysis.sweep.points import Point, points_of
+from seatrial.analysis.sweep.table import Summary, summary_of
+from seatrial.cli.options import is_real
+from seatrial.cli.plan_options import plan_of, real_backend, refuse_plane_options
+from seatrial.cli.sweep_text import run_counter
+from seatrial.cli.terminal import plain, warn
+from seatrial.notices import Notices, counted
+from seatrial.plan import Plan
+
+
+class Ready(NamedTuple):
+    inputs: Inputs
+    scratch: Path
+    points: list[Point]
+    sources: list[str]
+    warnings: list[str]
+
+
+@contextmanager
+def prepared(grid: Grid, options: dict[str, Any], out: Path | None) -> Iterator[Ready]:
+    """Whatever is wrong with the input is found here, before anything is written."""
+    with scratch_folder() as scratch:
+        with copies_of_pipes() as copies, redirect_stdout(sys.stderr):  # What a plugin prints is no result.
+            plan, notices = _plan(options, copies), Notices()
+            hooks = tuple(map(copies.rereadable, options["hook_paths"]))
+            ours = [(out / name).resolve() for name in (JOURNAL, TABLE, PAGE)] if out else []
+            inputs = copy_inputs(plan, hooks, scratch, copies.renamed, ours)
+            grid = replace(grid, configs=[each and copies.rereadable(each) for each in grid.configs])
+            with inputs.renaming_errors(scratch):
+                points = points_of(inputs.plan_in(scratch), grid, options["until"], copies.renamed, notices)
+            sources = [copies.renamed(copies.rereadable(path)) for path in options["sources"]]
+        yield Ready(inputs, scratch, points, sources, copies.renamed(notices.texts()))
+
+
+def swept(ready: Ready, folder: Folder | None, options: dict[str, Any]) -> Summary:
+    campaign = Campaign(ready.inputs, ready.scratch, [point.run for point in ready.points], folder)
+    if folder and campaign.reused:
+        _tell(f"{campaign.reused:,} of {counted(len(ready.points), 'run')} found finished in {folder.path}")
+    try:
+        with run_counter() as progress:
+            outcomes = campaign.finish(Where(options["jobs"], options["dask"]), progress, lambda text: warn([text]))
+    except BaseException:
+        if folder and campaign.kept:
+            _tell(f"{counted(campaign.kept, 'finished run')} kept in {folder.path}; the same command makes the rest")
+        raise
+    return {**summary_of(ready.sources, ready.points, outcomes, ready.warnings), "reused": campaign.reused}
+
+
+def _plan(options: Any, copies: Copies) -> Plan:
+    plugins = tuple(map(copies.rereadable, options["plugin_paths"]))
+    plan = plan_of(options | {"hook_paths": (), "plugin_paths": plugins}, copies)
+    if is_real(options):
+        from seatrial.scheduler.external.launch import check_args
+
+        check_args(options["scheduler_args"])
+        plan = replace(plan, backend=real_backend(options, options["scheduler_binary"]))
+    else:
+        refuse_plane_options(options)
+    return repacked(plan) if options["repack"] else plan
+
+
+def _tell(text: str) -> None:
+    click.echo(plain(text), err=True)

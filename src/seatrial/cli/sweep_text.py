@@ -1,0 +1,75 @@
+"""The progress and the result of `sweep`, for reading in a terminal."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from seatrial.analysis.sweep import table
+from seatrial.analysis.sweep.folder import PAGE, TABLE
+from seatrial.analysis.sweep.report import headline
+from seatrial.cli.terminal import Page, plain
+
+_USUAL = ("pods.pending", "wait_seconds.p95", "nodes_in_use.mean", "allocation.cpu.mean", "pods.preempted")
+_FEWEST_FIGURES = 3
+
+
+@contextmanager
+def run_counter() -> Iterator[Callable[[int, int], None]]:
+    """A line on stderr, if that is a terminal."""
+    drawn = 0
+
+    def show(done: int, total: int) -> None:
+        nonlocal drawn
+        if sys.stderr and sys.stderr.isatty():
+            drawn = len(line := f"{done:,} of {total:,} runs done")
+            print(line, end="\r", file=sys.stderr, flush=True)
+
+    try:
+        yield show
+    finally:
+        if drawn:
+            print(" " * drawn, end="\r", file=sys.stderr, flush=True)
+
+
+def print_sweep(summary: table.Summary, chosen: tuple[str, ...], out: Path | None) -> None:
+    page, cells = Page(), table.cells_of(summary)
+    page.heading(headline(summary))
+    if fixed := table.fixed_values(summary):
+        page.text(f"In all: {fixed}.", dim=True)
+    if len(summary["axes"]["seed"]) > 1:
+        page.text("Means over the seeds, with their range.", dim=True)
+    page.line()
+    axes = [_column(axis, [cell.place[axis] for cell in cells]) for axis in table.varied_axes(summary)]
+    figures = [_figure_column(name, cells) for name in chosen or _USUAL]
+    failed = ["", "", *(f"{cell.failed} failed" if cell.failed else "" for cell in cells)]
+    room = page.width - max(map(len, failed))
+    while not chosen and len(figures) > _FEWEST_FIGURES and sum(len(each[0]) + 2 for each in (*axes, *figures)) > room:
+        figures.pop()
+    for number, row in enumerate(zip(*axes, *figures, failed, strict=True)):
+        if number or "".join(row).strip():
+            page.line("  ".join(row), **({"dim": True} if number < 2 else {"fg": "red"} if row[-1] else {}))
+    page.line()
+    if out:
+        page.line(f"Wrote {out / TABLE} and {out / PAGE}")
+    else:
+        page.text("Add --out DIR for every figure and a plot, and to keep finished runs.", dim=True)
+    page.print()
+
+
+def _figure_column(name: str, cells: list[table.Cell]) -> list[str]:
+    means = [cell.mean(name) for cell in cells]
+    width = max(map(len, means))
+    texts = [
+        f"{mean:>{width}} ({spread})" if (spread := cell.spread(name)) else f"{mean:>{width}}"
+        for mean, cell in zip(means, cells, strict=True)
+    ]
+    return _column(name, texts)
+
+
+def _column(name: str, texts: list[str]) -> list[str]:
+    """Its heading takes two lines, broken at a dot."""
+    first, dot, rest = name.partition(".")
+    lines = [plain(text) for text in (*((first + dot, rest) if dot else ("", name)), *texts)]
+    width = max(map(len, lines))
+    return [line.ljust(width) for line in lines]
