@@ -8,11 +8,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from seatrial import limits
 from seatrial.autoscale.outages import Outages
 from seatrial.backend_options import RealBackend
 from seatrial.cluster.clock import VirtualClock
 from seatrial.errors import InputError
 from seatrial.fleet.alone import Alone
+from seatrial.horizon import Horizon
 from seatrial.kube.objects import Obj
 from seatrial.kube.times import SECOND, Moment, format_duration, format_time_exact, resolve_moment
 from seatrial.notices import IfBuiltIn, IfOpenEnded, Notices
@@ -45,6 +47,7 @@ class Engine:
     _world: "Site | Fleet"
 
     def __init__(self, plan: Plan) -> None:
+        limits.load()
         runner = _runner(plan.backend)
         self.plan = plan
         self.real: RealSite | None = None
@@ -118,6 +121,10 @@ class Engine:
             self._world.open()
         else:
             due = self.next_due(until)
+            if until is not None:
+                self._horizon.withdraw()
+            elif due and not self.has_input_left() and self._horizon.stops(due, self.sites.values(), self.start):
+                return False
             if self.real:
                 due = self.real.next_instant(due, until)
             if due is None:
@@ -137,7 +144,7 @@ class Engine:
         """The next event or timer, up to `until`. A timer that only repeats does not keep an open-ended run going."""
         due, timer = self._world.timeline.next_time(), self.clock.next_time()
         if due is None:
-            due = timer if until is not None or self.clock.has_work else None
+            due = timer if until is not None or (self.clock.has_work and not self._horizon.reached) else None
         elif timer is not None and timer < due:
             due = timer
         return None if due is not None and until is not None and due > until else due
@@ -273,6 +280,7 @@ class Engine:
             if self.begin < self.start:
                 raise InputError(f"--from is before the sources' start, {format_time_exact(self.start)}")
         self.clock = VirtualClock(self.begin)
+        self._horizon = Horizon(self.clock, self.notices)
         self.opened = False
 
     def _fraction_done(self, until: int | None) -> float:

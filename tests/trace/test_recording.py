@@ -73,7 +73,6 @@ def test_time_never_goes_back_and_only_a_long_step_is_warned_of(tmp_path):
         event(0, pod()) | {"time": "yesterday"},
         event(0, pod()) | {"time": "0001-01-01T00:00:00Z"},
         event(0, pod(spec={"containers": "main"})),
-        event(0, pod(spec={"deep": json.loads("[" * 300 + "]" * 300)})),
         event(0, node(["a"]), "Delete"),
     ],
     ids=lambda damaged: str(damaged)[:20].encode().hex(),

@@ -6,11 +6,12 @@ import re
 from seatrial.autoscale.loads import NEVER
 from seatrial.autoscale.spec import Metric, thousandths
 from seatrial.cluster.ports import Clock, Cluster
-from seatrial.errors import InputError
+from seatrial.errors import InputError, LimitError
 from seatrial.kube.kinds import CLUSTER_RESOURCE_USAGE, RESOURCE_USAGE
 from seatrial.kube.objects import EMPTY, Obj, annotations_of
 from seatrial.kube.pods import node_of
 from seatrial.kube.quantity import LARGEST
+from seatrial.lifecycle.stages.bounds import Runaway
 from seatrial.notices import Notices
 
 ANNOTATION = "kwok.x-k8s.io/usage-"
@@ -34,6 +35,8 @@ class KwokUsage:
             if metric.container in ("", container["name"]) and (rule := self._rule(key, pod, container, metric.name)):
                 try:
                     total = (total or 0) + self._amount(rule, key, pod, container)
+                except Runaway as error:
+                    raise LimitError(f"in the KWOK usage of pod {key}, {error}") from None
                 except InputError as error:
                     if key not in self._complained:
                         self._complained.add(key)

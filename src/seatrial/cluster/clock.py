@@ -9,7 +9,7 @@ class VirtualClock:
     def __init__(self, now: int) -> None:
         self.now = now
         self._heap: list[tuple[int, int, Actor, str]] = []
-        self._sequence = 0
+        self._sequence = self._repeats = 0
         # The sequence number of each timer in force. Heap entries with another number were replaced or cancelled.
         self._current: dict[tuple[Actor, str], int] = {}
         self._periodic: set[tuple[Actor, str]] = set()
@@ -18,6 +18,7 @@ class VirtualClock:
         self._sequence += 1
         self._current[actor, key] = self._sequence
         if periodic:
+            self._repeats += 1
             self._periodic.add((actor, key))
         else:
             self._periodic.discard((actor, key))
@@ -31,6 +32,11 @@ class VirtualClock:
     def has_work(self) -> bool:
         """Whether any timer that extends a run is set."""
         return len(self._current) > len(self._periodic)
+
+    @property
+    def steps(self) -> int:
+        """A measure of the work so far: the timers that were set. One that only repeats counts for a tenth."""
+        return self._sequence - self._repeats + self._repeats // 10
 
     def next_time(self) -> int | None:
         while self._heap:

@@ -45,7 +45,7 @@ def test_native_queries_agree_with_jq(expression):
         ("$ENV", [{}]),
         ("input", []),
         ("now", [1e9]),
-        ("last(repeat(1))", []),
+        ("first(repeat(1))", [1]),
         ("[range(3)]", [[0, 1, 2]]),
         ("1 | until(. > 9; . * 2)", [16]),
         ('1, error("x")', []),
@@ -89,8 +89,8 @@ def test_templates_behave_as_in_kwok(source, value):
     assert render(source, {"zero": 0}) == value
 
 
-@pytest.mark.parametrize("source", ["{{ eq .zero 0 }}", "{{ .text.upper }}", "{{ until 999999999 }}"])
-def test_a_template_fails_where_go_would_or_past_a_limit(source):
+@pytest.mark.parametrize("source", ["{{ eq .zero 0 }}", "{{ .text.upper }}"])
+def test_a_template_fails_where_go_would(source):
     with pytest.raises(InputError, match="template failed"):
         render(source, {"zero": 0, "text": "a"})
 

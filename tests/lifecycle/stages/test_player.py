@@ -110,10 +110,9 @@ def test_a_counter_that_ends_runs_to_its_end():
     assert (widget["status"], result.summary["simulated_seconds"], result.warnings) == ({"n": 50}, 50, [])
 
 
-@pytest.mark.parametrize(("after", "warning"), [(None, "at one instant"), (1, "in a loop")])
-def test_an_endless_counter_is_stopped(after, warning):
-    result, _ = widget_after(stage("count", after=after, status="count: {{ add1 .status.count }}", **ON_WIDGETS))
-    assert [warning in text for text in result.warnings] == [True]
+def test_an_endless_counter_is_stopped():
+    result, _ = widget_after(stage("count", after=1, status="count: {{ add1 .status.count }}", **ON_WIDGETS))
+    assert ["in a loop" in text for text in result.warnings] == [True]
 
 
 def test_two_stages_that_undo_each_other_soon_cease_to_extend_the_run():
@@ -124,11 +123,10 @@ def test_two_stages_that_undo_each_other_soon_cease_to_extend_the_run():
     assert "--until" in result.warnings[0]
 
 
-@pytest.mark.parametrize(("after", "warning"), [(None, "at one instant"), (1, "in a loop")])
-def test_objects_that_apply_more_of_themselves_are_stopped(after, warning):
+def test_objects_that_apply_more_of_themselves_are_stopped():
     template = "{apiVersion: example.test/v1, kind: Widget, metadata: {generateName: w-}}"
-    result, _ = widget_after(stage("breed", after=after, steps=[{"apply": {"template": template}}], **ON_WIDGETS))
-    assert warning in result.warnings[0]
+    result, _ = widget_after(stage("breed", after=1, steps=[{"apply": {"template": template}}], **ON_WIDGETS))
+    assert "in a loop" in result.warnings[0]
 
 
 def test_recorded_run_times_and_deletions_hold():

@@ -3,7 +3,7 @@
 import logging
 import re
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import celpy
@@ -15,6 +15,7 @@ from seatrial.errors import InputError
 from seatrial.kube.objects import Obj
 from seatrial.kube.quantity import NANO, nanos
 from seatrial.kube.times import SECOND
+from seatrial.lifecycle.stages.bounds import Runaway, bounded
 from seatrial.lifecycle.stages.surroundings import Surroundings, present, surrounded_by
 
 # KWOK gives CEL a Pod or Node as a Go struct, whose absent fields have their type's zero value.
@@ -50,7 +51,10 @@ def evaluate(expression: str, obj: Obj, around: Surroundings) -> Any:
 def evaluate_with(expression: str, variables: dict[str, Obj], around: Surroundings) -> Any:
     try:
         with surrounded_by(around):
-            value = program(expression).evaluate({name: _bound(obj, expression) for name, obj in variables.items()})
+            bound = {name: _bound(obj, expression) for name, obj in variables.items()}
+            value = bounded(_named(expression), partial(program(expression).evaluate, bound))
+    except Runaway:
+        raise
     except Exception as error:  # The library lets Python's own errors through.
         problem = str(error.args[0] if error.args else error).partition(" (in activation")[0]
         raise InputError(f"`{expression[:120]}` failed: {problem[:120]}") from None
@@ -65,9 +69,15 @@ def evaluate_with(expression: str, variables: dict[str, Obj], around: Surroundin
 def program(expression: str) -> Any:
     environment = _environment()
     try:
-        return environment.program(environment.compile(expression), functions=_FUNCTIONS)
+        return environment.program(
+            bounded(_named(expression), partial(environment.compile, expression)), functions=_FUNCTIONS
+        )
     except (CELParseError, RecursionError):
         raise InputError(f"`{expression[:120]}` is not valid CEL") from None
+
+
+def _named(expression: str) -> str:
+    return f"the CEL expression `{expression[:120]}`"
 
 
 @lru_cache(maxsize=1)

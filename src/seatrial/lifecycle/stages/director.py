@@ -4,9 +4,11 @@ from collections.abc import Collection
 
 from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.ports import Clock, Cluster
+from seatrial.errors import LimitError
 from seatrial.kube.objects import Obj
 from seatrial.lifecycle.annotation_checks import Reporter
 from seatrial.lifecycle.stages import checks
+from seatrial.lifecycle.stages.bounds import Runaway
 from seatrial.lifecycle.stages.player import Player
 from seatrial.lifecycle.stages.stage import Stage
 from seatrial.lifecycle.stages.surroundings import Addresses
@@ -36,12 +38,15 @@ class Director:
         return {key for stage in self._stages.values() if stage.kind == kind for key in stage.annotations}
 
     def settle(self) -> bool:
-        if self._changed:
-            self._changed.clear()
-            self._recast()
         worked = False
-        for player in self._players.values():
-            worked |= player.settle()
+        try:
+            if self._changed:
+                self._changed.clear()
+                self._recast()
+            for player in self._players.values():
+                worked |= player.settle()
+        except Runaway as error:
+            raise LimitError(f"in a Stage, {error}") from None
         return worked
 
     def _recast(self) -> None:

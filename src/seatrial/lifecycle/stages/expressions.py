@@ -10,6 +10,7 @@ from seatrial.errors import InputError
 from seatrial.kube.objects import Obj
 from seatrial.kube.times import parse_duration, parse_time
 from seatrial.lifecycle.pod_timing import Wait
+from seatrial.lifecycle.stages.bounds import refusing
 from seatrial.lifecycle.stages.jq_queries import gives_integers, query
 from seatrial.lifecycle.stages.surroundings import Surroundings
 
@@ -64,12 +65,13 @@ class Computed:
     cel: bool = False
 
     def compile(self) -> None:
-        if self.cel:
-            from seatrial.lifecycle.stages.cel_programs import program
+        with refusing():
+            if self.cel:
+                from seatrial.lifecycle.stages.cel_programs import program
 
-            program(self.expression)
-        else:
-            query(self.expression)
+                program(self.expression)
+            else:
+                query(self.expression)
 
     def first(self, obj: Obj, around: Surroundings) -> Any:
         """None if there is no output."""

@@ -3,16 +3,12 @@
 import json
 import re
 from collections.abc import Callable
-from functools import lru_cache
-from itertools import islice
+from functools import lru_cache, partial
 from typing import Any
 
 from seatrial.errors import InputError
 from seatrial.kube.objects import Obj
 from seatrial.kube.times import SECOND
-
-MAX_JQ_OUTPUTS = 100_000
-"""Values that one jq expression, or one `range`, `repeat`, `while` or `until` in it, may give."""
 
 Query = Callable[[Obj, int], list[Any]]
 """From an object and the time."""
@@ -27,19 +23,11 @@ _EACH = None
 
 # gojq, as KWOK sets it up, has no environment, input or modules. The clock is the simulation's.
 _BARRED = "input inputs input_filename modulemeta get_search_list halt halt_error halt_error(_)"
-_BOUNDED = {"range": ("a", "a; b", "a; b; c"), "repeat": ("a",), "while": ("a; b",)}
 _PRELUDE = " ".join(
     [
         ". as [$__now, $__object] | {} as $ENV | def env: {}; def now: $__now; def debug: .; def stderr: .;",
         "def debug(_): .; def localtime: gmtime; def strflocaltime(f): strftime(f);",
         *(f"def {name}: error;" for name in _BARRED.split()),
-        f"def __bounded(f): foreach f as $x (0; . + 1; if . > {MAX_JQ_OUTPUTS} then error else $x end);",
-        *(
-            f"def __{name}({names}): {name}({names}); def {name}({names}): __bounded(__{name}({names}));"
-            for name, signatures in _BOUNDED.items()
-            for names in signatures
-        ),
-        "def until(a; b): if a then . else last(while(a | not; b)) | b end;",
     ]
 )
 
@@ -108,21 +96,15 @@ def _by_key(mapping: Obj) -> list[Any]:
 
 
 def _by_library(expression: str) -> Query:
-    import jq  # type: ignore[import-not-found,unused-ignore]
+    from seatrial.lifecycle.stages.jq_process import worker
 
-    try:
-        program = jq.compile(f"{_PRELUDE} $__object | (\n{expression}\n)")
-    except ValueError as error:
-        problem = str(error).removeprefix("jq: error: ").partition(" at <top-level>")[0].splitlines()[0]
-        raise InputError(f"`{expression[:120]}` is not valid jq: {problem[:120]}") from None
+    ask = partial(worker.ask, f"the jq expression `{expression[:120]}`", f"{_PRELUDE} $__object | (\n{expression}\n)")
+    if isinstance(error := ask(None), str):
+        problem = error.removeprefix("jq: error: ").partition(" at <top-level>")[0].partition("\n")[0]
+        raise InputError(f"`{expression[:120]}` is not valid jq: {problem[:120]}")
 
     def run(obj: Obj, now: int) -> list[Any]:
         # Go's maps have no order, and gojq walks them by key.
-        text = json.dumps([now / SECOND, obj], sort_keys=True)
-        try:
-            values = list(islice(program.input_text(text), MAX_JQ_OUTPUTS))
-        except ValueError:
-            return []
-        return [value for value in values if value is not None]
+        return [value for value in ask(json.dumps([now / SECOND, obj], sort_keys=True)) if value is not None]
 
     return run

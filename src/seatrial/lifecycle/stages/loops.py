@@ -8,14 +8,8 @@ import msgspec
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.pods import is_ready
 
-MAX_STEPS_AT_ONCE = 100
-"""Stages that one object, with those that it descends from by `apply`, may play at one instant."""
-MAX_REPEATS = 1_000
-"""How often Stages may repeat for one object before they cease to extend the run."""
-MAX_REPEATS_IN_ALL = 100_000
-"""The same for all objects of a kind together."""
-MAX_DESCENDANTS = 100_000
-"""Objects that may be applied by objects that were themselves applied."""
+REPEATERS = 100
+"""How many objects' worth of `limits.STAGE_REPEATS` all those of a kind have together."""
 
 _TIME = re.compile(rb'"\d{4}-\d\d-\d\dT[0-9:.]+Z"|"(?:resourceVersion|generation)":"?\d+"?,?')
 

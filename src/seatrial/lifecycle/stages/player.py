@@ -6,17 +6,19 @@ from functools import partial
 
 from seatrial.cluster.ports import ConflictError, UnavailableError
 from seatrial.cluster.reconciler import Reconciler
-from seatrial.errors import InputError
+from seatrial.errors import InputError, LimitError
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.node_health import is_down
 from seatrial.kube.objects import Obj, annotations_of, key_of
 from seatrial.kube.pods import RECORDED_DELETION, RUN_FOR, is_finished, phase_of
+from seatrial.kube.schema import described
 from seatrial.kube.times import SECOND
 from seatrial.kube.workloads import RECURRING, is_recorded
 from seatrial.lifecycle.stages import checks, loops, stalls, writes
 from seatrial.lifecycle.stages.stage import Stage, candidates
 from seatrial.lifecycle.stages.surroundings import Addresses, Surroundings
 from seatrial.lifecycle.stages.tracks import Effort, Pending, Theatre, Track
+from seatrial.limits import STAGE_DESCENDANTS, STAGE_REPEATS, STAGE_STEPS
 from seatrial.notices import IfOpenEnded
 
 _LONGEST_BACKOFF = 32 * 60 * SECOND
@@ -179,7 +181,11 @@ class Player(Reconciler):
             circles = state in track.states
             track.states = (*track.states[-32:], state)
         repeats = track.effort.repeats
-        if circles or repeats > loops.MAX_REPEATS or (repeats and self._repeats > loops.MAX_REPEATS_IN_ALL):
+        if (
+            circles
+            or repeats > STAGE_REPEATS.most
+            or (repeats and self._repeats > STAGE_REPEATS.most * loops.REPEATERS)
+        ):
             text = "Stages go round in a loop, which does not extend the run; give --until, or end it in a selector"
             self._report(pending.seen, IfOpenEnded(text), f"Stage {pending.stage.name}")
             return True
@@ -195,23 +201,23 @@ class Player(Reconciler):
     def _play(self, key: str, track: Track, pending: Pending) -> None:
         stage = pending.stage
         try:
-            if self._may_play(track, pending):
-                around = self._surroundings(track)
-                while pending.step < len(stage.steps) and self._take(key, track, pending, around):
-                    pending.step += 1
+            self._count_step(track, pending)
+            around = self._surroundings(track)
+            while pending.step < len(stage.steps) and self._take(key, track, pending, around):
+                pending.step += 1
         except UnavailableError:
             pending.due = self.clock.now + min(SECOND << pending.retries, _LONGEST_BACKOFF)
             pending.retries += 1
             self.clock.set_timer(self, key, pending.due)
             return
-        except ConflictError:
+        except (ConflictError, LimitError):
             raise
         except InputError as error:
             self._report(pending.seen, f"Stage {stage.name} was dropped", str(error))
         track.pending = None
         self.clock.cancel_timer(self, key)
 
-    def _may_play(self, track: Track, pending: Pending) -> bool:
+    def _count_step(self, track: Track, pending: Pending) -> None:
         effort, name = track.effort, pending.stage.name
         effort.steps_at_once = effort.steps_at_once + 1 if effort.instant == self.clock.now else 1
         effort.instant = self.clock.now
@@ -220,13 +226,9 @@ class Player(Reconciler):
             self._repeats += 1
         if name not in track.played:
             track.played += (name,)
-        if effort.steps_at_once <= loops.MAX_STEPS_AT_ONCE:
-            return True
-        text = (
-            f"Stages were stopped after {loops.MAX_STEPS_AT_ONCE} steps at one instant; give the loop a delay or an end"
-        )
-        self._report(pending.seen, text, f"Stage {name}")
-        return False
+        if effort.steps_at_once > STAGE_STEPS.most:
+            excess = f"Stage {name} takes {described(pending.seen)} past {STAGE_STEPS} steps at one instant"
+            raise STAGE_STEPS.refusal(excess, "give the loop a delay or an end")
 
     def _take(self, key: str, track: Track, pending: Pending, around: Surroundings) -> bool:
         """Take one step. False if the object is no more. Events are not kept."""
@@ -252,8 +254,9 @@ class Player(Reconciler):
         identity = kind_of(obj), key_of(obj)
         if self.cluster.get(*identity) is None:
             theatre.descendants += track.effort.applied
-            if track.effort.applied and theatre.descendants > loops.MAX_DESCENDANTS:
-                raise InputError(f"applied objects have applied {loops.MAX_DESCENDANTS:,} more, which is the limit")
+            if track.effort.applied and theatre.descendants > STAGE_DESCENDANTS.most:
+                excess = f"objects that Stages applied, such as {described(seen)}, apply over {STAGE_DESCENDANTS} more"
+                raise STAGE_DESCENDANTS.refusal(excess, "give the chain an end")
             theatre.legacies[identity] = replace(track.effort, applied=True)
         writes.apply(self.cluster, spec, obj)
 

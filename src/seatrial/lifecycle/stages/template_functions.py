@@ -1,8 +1,9 @@
 """The functions of a Stage's template: KWOK's own, and sprig's without those that reach outside the simulation."""
 
 import json
+import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from datetime import UTC, datetime
 from functools import lru_cache, partial
 from typing import Any
@@ -10,10 +11,9 @@ from typing import Any
 from gotpl.runtime.values import INVALID, UNTYPED_NIL
 
 from seatrial.kube.times import SECOND, format_time_exact
+from seatrial.lifecycle.stages.bounds import OutOfMemory, Overrun
 from seatrial.lifecycle.stages.surroundings import CONTROLLER_IP, DEFAULT_CIDR, present
-
-MAX_TEMPLATE_ITEMS = 100_000
-"""The largest count that a template may give to a function that makes a list or repeats a text."""
+from seatrial.limits import EXPRESSION_ITEMS, EXPRESSION_MEMORY
 
 Functions = dict[str, Callable[..., Any]]
 
@@ -25,6 +25,7 @@ _NODE_CONDITIONS = (
     ("NetworkUnavailable", "False", "RouteCreated", "RouteController created a route"),
 )
 _COUNTING = "until untilStep seq repeat indent nindent randAlpha randAlphaNum randAscii randNumeric randBytes"
+_MULTIPLYING = "repeat indent nindent replace join wrapWith regexReplaceAll regexReplaceAllLiteral"
 _UNSEEDED = re.compile(r"gen[A-Z].*|bcrypt|htpasswd|buildCustomCert|derivePassword")
 _WORD = re.compile(r"[A-Za-z][\w./-]*", re.ASCII)
 _NOT_TEXT = ("y", "yes", "true", "on", "n", "no", "false", "off", "null")
@@ -51,6 +52,8 @@ def _sprig() -> Functions:
         environ={},
         resolver=lambda _: [CONTROLLER_IP],
     )
+    for name in _MULTIPLYING.split():
+        functions[name] = partial(_multiplying, functions[name])
     for name in _COUNTING.split():
         functions[name] = partial(_bounded, functions[name])
     for name in [name for name in functions if name.endswith("Json") and "from" not in name.lower()]:
@@ -61,8 +64,16 @@ def _sprig() -> Functions:
 
 
 def _bounded(function: Callable[..., Any], *arguments: Any) -> Any:
-    if any(isinstance(each, int) and abs(each) > MAX_TEMPLATE_ITEMS for each in arguments):
-        raise ValueError(f"a count is over the limit of {MAX_TEMPLATE_ITEMS:,}")
+    if any(isinstance(each, int) and abs(each) > EXPRESSION_ITEMS.most for each in arguments):
+        raise Overrun
+    return function(*arguments)
+
+
+def _multiplying(function: Callable[..., Any], *arguments: Any) -> Any:
+    """One call of these could fill the memory before the watchdog has its turn."""
+    sizes = sorted(each if isinstance(each, int) else len(each) if isinstance(each, Sized) else 1 for each in arguments)
+    if math.prod(sizes[-2:]) > EXPRESSION_MEMORY.most:
+        raise OutOfMemory
     return function(*arguments)
 
 

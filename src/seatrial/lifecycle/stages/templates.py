@@ -2,7 +2,7 @@
 
 import json
 import re
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import gotpl
@@ -10,13 +10,18 @@ import msgspec
 
 from seatrial.errors import InputError
 from seatrial.kube.objects import Obj
+from seatrial.lifecycle.stages.bounds import bounded, runaway
 from seatrial.lifecycle.stages.surroundings import Surroundings, surrounded_by
 from seatrial.lifecycle.stages.template_functions import Number, functions_for
+from seatrial.limits import EXPRESSION_ITEMS, EXPRESSION_MEMORY
 from seatrial.trace.yaml_text import yaml_documents
 
 _DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number)
 _QUOTED_VALUE = re.compile(r': "([ !#-\[\]-~]*)"$', re.MULTILINE)
 _HOLE = "\ue000"
+_WHAT = "a template"
+_BYTES_PER_CHARACTER = 256
+"""What a character of output may come to, once parsed and kept in an object's versions."""
 
 
 def rendered(source: str, kind: str, obj: Obj, around: Surroundings) -> Any:
@@ -24,8 +29,12 @@ def rendered(source: str, kind: str, obj: Obj, around: Surroundings) -> Any:
     data = _DECODER.decode(msgspec.json.encode(obj).decode())  # A copy, since sprig's `set` changes a map in place.
     try:
         with surrounded_by(around):
-            text = template(source, kind).render(data)
+            text = bounded(_WHAT, partial(template(source, kind).render, data))
     except (gotpl.TemplateError, RecursionError, TypeError, ValueError) as error:
+        if isinstance(error, gotpl.BudgetExceededError):
+            raise runaway(_WHAT, EXPRESSION_MEMORY if "output" in str(error) else EXPRESSION_ITEMS) from None
+        if isinstance(error.__cause__, MemoryError):
+            raise runaway(_WHAT, EXPRESSION_MEMORY) from None
         raise InputError(f"its template failed: {str(error)[:200]}") from None
     return yaml_value(text)
 
@@ -36,7 +45,10 @@ def template(source: str, kind: str) -> gotpl.Template:
     words = set(re.findall(r"\w+", source))
     functions = {name: function for name, function in functions_for(kind).items() if name in words}
     # The sandbox keeps a template from Python's attributes, and bounds its loops and output.
-    sandbox = gotpl.SandboxPolicy(allow_functions=functions)
+    budget = gotpl.ExecutionBudget(
+        max_output_chars=EXPRESSION_MEMORY.most // _BYTES_PER_CHARACTER, max_iterations=EXPRESSION_ITEMS.most
+    )
+    sandbox = gotpl.SandboxPolicy(allow_functions=functions, default_budget=budget)
     try:
         return gotpl.Template(source.strip(), functions=functions, sandbox=sandbox)
     except (gotpl.TemplateError, RecursionError) as error:

@@ -7,14 +7,12 @@ from seatrial.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, controller_of
 from seatrial.kube.pods import RUN_FOR
 from seatrial.kube.workloads import NAME_LETTERS, RECURRING, SIMULATED, reference_to
+from seatrial.lifecycle.workloads.appetite import pods_asked_for
 from seatrial.lifecycle.workloads.brood import Brood
+from seatrial.limits import PODS, REPLACEMENTS
 from seatrial.notices import IfOpenEnded, Notices
 
-MAX_PODS = 1_000_000
-"""Pods in the cluster, past which workloads may make no more."""
-MAX_REPLACEMENTS_IN_A_ROW = 100
-"""How many times over a workload's pods are replaced while the sources bring nothing new."""
-
+_FEW_PODS = 5000
 _LONGEST_PREFIX = 58
 _PAIRS = [first + second for first in NAME_LETTERS for second in NAME_LETTERS]
 _MARKS = {SIMULATED: "true"}
@@ -26,6 +24,7 @@ class PodMaker:
         self._cluster = cluster
         self._notices = notices
         self._inputs = 0
+        self._next_count = min(_FEW_PODS, PODS.most)
         self._held_back: dict[Brood, None] = {}
         self._refused: dict[Brood, None] = {}
         cluster.watch("Node", self._on_node)
@@ -49,13 +48,13 @@ class PodMaker:
 
     def may_replace(self, workload: Obj, brood: Brood, size: int) -> bool:
         """False, with a warning, for a workload of that many pods that does nothing but lose them."""
-        if brood.losses <= MAX_REPLACEMENTS_IN_A_ROW * max(size, 1) or brood.losses_since != self._inputs:
+        if brood.losses <= REPLACEMENTS.most * max(size, 1) or brood.losses_since != self._inputs:
             return True
         if brood not in self._held_back:
             self._held_back[brood] = None
             text = (
-                f"workloads whose pods ended or were removed {MAX_REPLACEMENTS_IN_A_ROW} times over with no new input "
-                "were given no more, since that might never end"
+                f"workloads whose pods ended or were removed {REPLACEMENTS} times over with no new input "
+                f"were given no more, since that might never end; to go on, {REPLACEMENTS.way_out}"
             )
             self._notices.count(text, "workload", described(workload))
         return False
@@ -89,8 +88,8 @@ class PodMaker:
 
     def create(self, workload: Obj, brood: Brood, draft: Obj, name: str) -> bool:
         """False, with a warning, if admission refuses it. The workload is woken when that may have changed."""
-        if len(self._cluster.all("Pod")) >= MAX_PODS:
-            raise InputError(f"{described(workload)} takes the cluster past seatrial's limit of {MAX_PODS:,} pods")
+        if len(self._cluster.all("Pod")) >= self._next_count:
+            self._refuse_too_many(workload)
         try:
             self._cluster.create({**draft, "metadata": {"name": name, **draft["metadata"]}})
         except InputError as error:
@@ -105,6 +104,13 @@ class PodMaker:
             text = "DynamicResources is not modelled: pods are placed as if they had no resourceClaims"
             self._notices.count(text, "pod", f"{draft['metadata']['namespace']}/{name}")
         return True
+
+    def _refuse_too_many(self, workload: Obj) -> None:
+        present = len(self._cluster.all("Pod"))
+        self._next_count = min(present + max(present // 4, _FEW_PODS), PODS.most)
+        if max(present + 1, pods_asked_for(self._cluster)) > PODS.most:
+            excess = f"{described(workload)} and the other workloads take the cluster past {PODS} pods"
+            raise PODS.refusal(excess, "ask for fewer")
 
     def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
         if old is None or new is None or old.get("spec") != new.get("spec"):

@@ -1,0 +1,75 @@
+"""Ends a run that has used up its input, was not told when to stop, and gets no nearer to its end."""
+
+from collections.abc import Collection
+
+from seatrial.cluster.clock import VirtualClock
+from seatrial.cluster.ports import Cluster
+from seatrial.kube.objects import EMPTY, Obj, annotations_of
+from seatrial.kube.pods import is_finished, node_of
+from seatrial.kube.times import SECOND, format_duration
+from seatrial.kube.workloads import RECURRING, SIMULATED, job_ending
+from seatrial.limits import IDLE_STEPS
+from seatrial.notices import IfOpenEnded, Notices
+from seatrial.site import Site
+
+LAST_MOMENT = 7_258_118_400 * SECOND
+"""The year 2200, before which all times lie."""
+_STEPS_PER_OBJECT = 20
+
+
+class Horizon:
+    """It counts steps rather than seconds, so that a run stops at the same place on every machine."""
+
+    def __init__(self, clock: VirtualClock, notices: Notices) -> None:
+        self.reached = False
+        self._clock = clock
+        self._notices = notices
+        self._least_left: int | None = None
+        self._next_look = 0
+
+    def withdraw(self) -> None:
+        """The run has been given an end, or more input."""
+        self.reached, self._least_left, self._next_look = False, None, 0
+
+    def stops(self, due: int, sites: Collection[Site], start: int) -> bool:
+        if due >= LAST_MOMENT:
+            self._stop(start, "its next step is after the year 2199", "")
+        elif self._clock.steps >= self._next_look:
+            self._look(sites, start)
+        return self.reached
+
+    def _look(self, sites: Collection[Site], start: int) -> None:
+        allowance = IDLE_STEPS.most // 10  # Most runs are over before the first look.
+        if self._next_look and all(site.demand.is_used_up() for site in sites):
+            left = sum(_work_left(site.cluster) for site in sites)
+            if self._least_left is not None and left >= self._least_left:
+                why = f"over {IDLE_STEPS} steps brought no pod of the sources and no Job nearer to its end"
+                self._stop(start, why, f", or {IDLE_STEPS.way_out}")
+                return
+            self._least_left = left
+            allowance = IDLE_STEPS.most + _STEPS_PER_OBJECT * sum(_alive(site.cluster) for site in sites)
+            # Finished pods make a look dearer, so they put the next one off.
+            allowance += sum(len(site.cluster.all("Pod")) for site in sites)
+        self._next_look = self._clock.steps + allowance
+
+    def _stop(self, start: int, why: str, other_way: str) -> None:
+        self.reached = True
+        text = f"the run might never end, and was stopped at its horizon, {format_duration(self._clock.now - start)}"
+        self._notices.say(IfOpenEnded(f"{text}: {why}; give --until{other_way}"))
+
+
+def _work_left(cluster: Cluster) -> int:
+    """Bindings and endings that the sources' own pods have before them, and completions that Jobs still need."""
+    pods = (pod for pod in cluster.all("Pod").values() if not is_finished(pod) and SIMULATED not in annotations_of(pod))
+    jobs = (job for job in cluster.all("Job").values() if not job_ending(job) and RECURRING not in annotations_of(job))
+    return sum(1 if node_of(pod) else 2 for pod in pods) + sum(
+        1 + max(_completions(job.get("spec", EMPTY)) - job.get("status", EMPTY).get("succeeded", 0), 0) for job in jobs
+    )
+
+
+def _completions(spec: Obj) -> int:
+    return int(spec.get("completions", spec.get("parallelism", 1)))
+
+
+def _alive(cluster: Cluster) -> int:
+    return len(cluster.all("Node")) + sum(not is_finished(pod) for pod in cluster.all("Pod").values())

@@ -1,0 +1,110 @@
+"""Stops an expression that takes too much time or memory. CEL and templates run in Python, in any thread."""
+
+import os
+import resource
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from seatrial.errors import LimitError, SeatrialError
+from seatrial.limits import EXPRESSION_ITEMS, EXPRESSION_MEMORY, EXPRESSION_TIME, Limit
+
+T = TypeVar("T")
+
+_TICK_SECONDS = 0.02
+_EXCESS = {
+    EXPRESSION_TIME: "runs for over {}",
+    EXPRESSION_MEMORY: "takes over {}",
+    EXPRESSION_ITEMS: "makes over {} items",
+}
+
+
+class Runaway(SeatrialError):
+    """Not an InputError, which is a warning about one object. `refusing` turns it into one past those handlers."""
+
+
+class Overrun(BaseException):
+    """Raised inside an expression. Being no Exception, it gets past the libraries' handlers."""
+
+    limit = EXPRESSION_ITEMS
+
+
+class OutOfTime(Overrun):
+    limit = EXPRESSION_TIME
+
+
+class OutOfMemory(Overrun):
+    limit = EXPRESSION_MEMORY
+
+
+def runaway(what: str, limit: Limit) -> Runaway:
+    return Runaway(str(limit.refusal(f"{what} {_EXCESS[limit].format(limit)}", "give it an end")))
+
+
+@contextmanager
+def refusing() -> Iterator[None]:
+    try:
+        yield
+    except Runaway as error:
+        raise LimitError(str(error)) from None
+
+
+def bounded(what: str, work: Callable[[], T]) -> T:
+    watchdog, ticket = _watchdog, object()
+    try:
+        try:
+            watchdog.running[ticket] = threading.get_ident()
+            if not watchdog.wanted.is_set():
+                watchdog.rouse()
+            return work()
+        finally:
+            if watchdog.running.pop(ticket, None) is None:
+                time.sleep(5 * _TICK_SECONDS)  # The watchdog has taken the ticket, so its exception is on the way.
+    except Overrun as overrun:
+        limit = overrun.limit
+    except MemoryError:
+        limit = EXPRESSION_MEMORY
+    raise runaway(what, limit)
+
+
+class _Watchdog:
+    def __init__(self) -> None:
+        self.running: dict[object, int] = {}
+        """The thread of each evaluation. Whichever side removes an entry decides how it ends."""
+        self.wanted = threading.Event()
+        self._started = threading.Lock()
+
+    def rouse(self) -> None:
+        self.wanted.set()
+        if self._started.acquire(blocking=False):
+            threading.Thread(target=self._watch, name="expression watchdog", daemon=True).start()
+
+    def _watch(self) -> None:
+        first_seen: dict[object, tuple[float, int]] = {}
+        while self.running or self.wanted.wait():
+            self.wanted.clear()
+            time.sleep(_TICK_SECONDS)
+            used = seconds, size = time.process_time(), _peak_bytes()
+            first_seen = {ticket: first_seen.get(ticket, used) for ticket in list(self.running)}
+            for ticket, (seconds_before, size_before) in first_seen.items():
+                if size - size_before > EXPRESSION_MEMORY.most:
+                    self._stop(ticket, OutOfMemory)
+                elif seconds - seconds_before > EXPRESSION_TIME.most:
+                    self._stop(ticket, OutOfTime)
+
+    def _stop(self, ticket: object, overrun: type[Overrun]) -> None:
+        import ctypes
+
+        if thread := self.running.pop(ticket, None):
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(overrun))
+
+
+def _peak_bytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+_watchdog = _Watchdog()
+os.register_at_fork(after_in_child=_watchdog.__init__)  # type: ignore[misc]

@@ -1,0 +1,72 @@
+"""Asks `jq_worker`, which has an empty environment and ends when this process does."""
+
+import atexit
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from seatrial.errors import SeatrialError
+from seatrial.lifecycle.stages.bounds import runaway
+from seatrial.limits import EXPRESSION_ITEMS, EXPRESSION_MEMORY, EXPRESSION_TIME
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()
+
+    def ask(self, what: str, program: str, text: str | None) -> list[Any] | str:
+        """The outputs for that JSON text, none for None, or why the program does not compile."""
+        question = [program, text, EXPRESSION_TIME.most, EXPRESSION_MEMORY.most, EXPRESSION_ITEMS.most]
+        with self._lock:
+            process = self._process = self._process or _started()
+            assert process.stdin
+            assert process.stdout
+            line = b""
+            try:
+                with suppress(BrokenPipeError):
+                    process.stdin.write(json.dumps(question).encode() + b"\n")
+                    process.stdin.flush()
+                    line = process.stdout.readline()
+                    if not line.endswith(b"\n"):
+                        process.wait()
+            finally:
+                if not line.endswith(b"\n"):
+                    self.end()
+        if process.returncode is not None:
+            if text is None and process.returncode > 0:
+                raise SeatrialError(f"jq could not be started for {what}; reinstall it with: pip install jq")
+            raise runaway(what, EXPRESSION_TIME if process.returncode == -signal.SIGPROF else EXPRESSION_MEMORY)
+        answer: list[Any] | str = json.loads(line)
+        if isinstance(answer, list) and len(answer) > EXPRESSION_ITEMS.most:
+            raise runaway(what, EXPRESSION_ITEMS)
+        return answer
+
+    def end(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            with suppress(OSError), process:
+                process.kill()
+
+
+def _started() -> "subprocess.Popen[bytes]":
+    # In a session of its own, Ctrl-C does not reach it, and cannot look like an expression's fault.
+    return subprocess.Popen(
+        [sys.executable, "-I", "-S", Path(__file__).with_name("jq_worker.py"), *map(os.fspath, sys.path)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env={name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
+        start_new_session=True,
+    )
+
+
+worker = _Worker()
+atexit.register(worker.end)
+os.register_at_fork(after_in_child=worker.__init__)  # type: ignore[misc]
