@@ -2,17 +2,19 @@
 
 import io
 import os
+import signal
 import sys
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any, NoReturn
 
 import click
 
-from seatrial import InputError, SeatrialError, __version__
+from seatrial import InputError, SeatrialError, __version__, limits
 from seatrial.cli import commands
-from seatrial.cli.terminal import complain
+from seatrial.cli.terminal import complain, plain
 
 # A command whose name is a keyword, such as `import`, has a module that ends in an underscore.
 _MODULES = {module.name.rstrip("_"): module.name for module in iter_modules(commands.__path__)}
@@ -28,7 +30,16 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            limits.load()
+            outcome = super().invoke(ctx)
+            if sys.stdout:
+                sys.stdout.flush()  # A full disk must show in the exit status.
+            return outcome
+        except click.UsageError as error:
+            text = error.format_message()
+            if (safe := "\n".join(map(plain, text.split("\n")))) == text:
+                raise
+            raise click.UsageError(safe, error.ctx) from None
         except BrokenPipeError:
             ctx.exit(0)
         except KeyboardInterrupt:
@@ -54,10 +65,18 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, partial(_unwind, os.getpid()))
     try:
         cli.main(prog_name="seatrial")
     finally:
         _drop_unwritable_output()
+
+
+def _unwind(process: int, number: int, _: object) -> None:
+    """So that drafts are removed and programs are ended. A forked worker has neither."""
+    (sys.exit if os.getpid() == process else os._exit)(128 + number)
 
 
 def _drop_unwritable_output() -> None:

@@ -2,8 +2,6 @@
 
 import gc
 import shlex
-import signal
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
@@ -114,7 +112,8 @@ def simulation(setup: Setup) -> "Simulation":
     members: dict[str, list[Any]] = {}
     for name, source in setup.get("members", ()):
         members.setdefault(name, []).append(source)
-    context.with_resource(without_collection() if backend is None else _unwinding_on_sigterm())
+    if backend is None:
+        context.with_resource(without_collection())
     made = seatrial.Simulation(
         list(setup["sources"]),
         scheduler_config=setup["scheduler_config"],
@@ -153,16 +152,6 @@ def _backend(setup: Setup) -> "RealBackend | None":
 
 def _flag(name: str) -> str:
     return _FLAGS.get(name, f"--{name.replace('_', '-')}")
-
-
-@contextmanager
-def _unwinding_on_sigterm() -> Iterator[None]:
-    """So that a real backend's programs have gone by the time that seatrial has, and not a moment later."""
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 @contextmanager

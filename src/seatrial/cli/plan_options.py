@@ -7,7 +7,7 @@ import click
 
 import seatrial
 from seatrial.cli.backend_options import backend_options
-from seatrial.cli.options import Command, _unwinding_on_sigterm, setup_options
+from seatrial.cli.options import Command, setup_options
 from seatrial.cli.table_options import Columns, column_option
 
 if TYPE_CHECKING:
@@ -41,7 +41,6 @@ def plan_of(options: dict[str, Any], copies: "Copies") -> "Plan":
     from seatrial.plan import Plan
     from seatrial.transfer.hooks import load_hooks
 
-    click.get_current_context().with_resource(_unwinding_on_sigterm())
     return Plan(
         sources=tuple(source_of(copies.rereadable(path), options["columns"]) for path in options["sources"]),
         seed=options["seed"],

@@ -1,7 +1,9 @@
 """Text for a terminal. All of it passes through `plain`, so that a user's text cannot carry escape codes."""
 
+import io
 import json
 import os
+import re
 import shutil
 import sys
 import textwrap
@@ -14,6 +16,7 @@ from seatrial.trace.readings import NOTE
 
 _WIDEST = 120
 _EXAMPLES = 6
+_CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]"
 
 
 def plain(text: str) -> str:
@@ -44,6 +47,14 @@ def complain(text: str) -> None:
 
 def print_json(value: Any) -> None:
     click.echo(json.dumps(value, indent=2))
+
+
+def print_csv(pieces: Iterable[str]) -> None:
+    """In UTF-8 whatever the locale, as in a file."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    for piece in pieces:
+        sys.stdout.write(re.sub(_CONTROLS, lambda match: plain(match[0]), piece))
 
 
 def some(names: Sequence[str], shown: int, total: int | None = None) -> str:

@@ -126,15 +126,17 @@ def _opens_with(path: Path, opening: str) -> bool:
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """Hold Ctrl-C back, so that it cannot leave the files of two runs side by side."""
-    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is None:
+    """Hold Ctrl-C and its like back, so that they cannot leave the files of two runs side by side."""
+    if threading.current_thread() is not threading.main_thread():
         yield
         return
     held: list[int] = []
-    previous = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+    numbers = [each for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if signal.getsignal(each) is not None]
+    previous = {each: signal.signal(each, lambda number, _: held.append(number)) for each in numbers}
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, previous)
-        if held:
-            signal.raise_signal(signal.SIGINT)
+        for each, handler in previous.items():
+            signal.signal(each, handler)
+        for each in held:
+            signal.raise_signal(each)

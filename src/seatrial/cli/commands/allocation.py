@@ -1,6 +1,5 @@
 """`seatrial allocation`."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
@@ -10,7 +9,7 @@ from seatrial import limits
 from seatrial.cli.member_options import member_options
 from seatrial.cli.options import SOURCES_HELP, Setup, not_empty, setup_options, simulation
 from seatrial.cli.table_options import Columns, column_option, format_option, with_columns
-from seatrial.cli.terminal import print_json, warn
+from seatrial.cli.terminal import plain, print_csv, print_json, warn
 
 if TYPE_CHECKING:
     from seatrial import Result
@@ -80,7 +79,7 @@ def allocation(
     table = result._allocation_table(result._moments(moments) if every is None else result._steps(every), by, resources)
     if out and table_format:
         write_table_file(Path(out), table.refuse_over(limits.ROWS), table_format)
-        click.echo(f"Wrote {click.format_filename(out)}", err=True)
+        click.echo(plain(f"Wrote {out}"), err=True)
     else:
         _print(result, table, output)
 
@@ -104,9 +103,9 @@ def _print(result: "Result", table: "AllocationTable", output: str | None) -> No
     summary = result.summary
     title = f"{wording.mode(summary['mode'])}; {wording.configuration(summary['scheduler_config'])}"
     if output in ("csv", "json"):
-        click.echo(click.format_filename(title), err=True)
+        click.echo(plain(title), err=True)
     if output == "csv":
-        sys.stdout.writelines(table.refuse_over(limits.ROWS).csv())
+        print_csv(table.refuse_over(limits.ROWS).csv())
         return
     rows = table.refuse_over(limits.ROWS_IN_MEMORY).rows()
     if output == "json":
