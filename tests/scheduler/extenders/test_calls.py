@@ -6,6 +6,7 @@ import threading
 from contextlib import suppress
 
 import pytest
+import yaml
 
 import seatrial
 from seatrial import Simulation
@@ -166,3 +167,34 @@ def test_a_certificate_is_checked_against_the_given_authority(tmp_path):
         results = [Run(OBJECTS, **using(server.entry | fields)) for fields in (trusted, {"enableHTTPS": True}, {})]
     assert [result.pod("p", "node") for result in results] == ["b", "b", None]
     assert "certificate verify failed" in results[2].pod("p", "message")
+
+
+def test_an_answer_is_read_as_far_as_go_reads_it():
+    answer = b' {"NodeNames": ["c"], "FailedNodes": {"a": "caf\xe9"}}\n{"Error": "written twice"}'
+    with extender(filter=lambda _: answer) as server:
+        assert Run(OBJECTS, **using(server.entry | {"nodeCacheCapable": True})).pod("p", "node") == "c"
+
+
+@pytest.mark.parametrize(
+    ("path", "resource", "verbs"),
+    [
+        ("scheduler-configs/gpushare-extender-v1beta2.yaml", "aliyun.com/gpu-mem", ["filter", "bind"]),
+        ("scheduler-configs/topolvm-extender.yaml", "topolvm.io/capacity", ["predicate", "prioritize"]),
+        ("kube-scheduler-simulator/scheduler-extender.yaml", None, ["always_true", "zero_score"] * 2),
+    ],
+)
+def test_published_configurations_work_with_a_test_copy_of_their_extender(path, resource, verbs, shared_data):
+    config = yaml.safe_load((shared_data / path).read_text())
+    objects = [node("a"), node("b"), node("c", cpu=8), pod("plain"), pod("p")]
+    if resource:
+        objects[-1]["spec"]["containers"][0]["resources"]["limits"] = {resource: "1"}
+    for each in objects[:3]:
+        each["status"]["allocatable"]["aliyun.com/gpu-mem"] = "8"
+    filters = dict.fromkeys(("filter", "predicate", "always_true"), lambda request: passing(request, {"a", "b"}))
+    scorers = dict.fromkeys(("prioritize", "zero_score"), lambda _: [])
+    with extender(**filters, **scorers, bind=lambda _: {}) as server:
+        (entry,) = config["extenders"]
+        entry["urlPrefix"] = server.url
+        result = Run(objects, scheduler_config=config, allow_extenders=[server.url])
+    assert result.pod("p", "node") in ("a", "b")
+    assert [verb for verb, _ in server.requests] == verbs

@@ -2,6 +2,7 @@
 
 import base64
 import http.client
+import json
 import socket
 import ssl
 import threading
@@ -42,8 +43,8 @@ class Client:
         if len(answer) > limit:
             raise ExtenderError(f"the answer of {url} is over {limit >> 20} MiB")
         try:
-            return msgspec.json.decode(answer)
-        except (ValueError, RecursionError, msgspec.DecodeError):
+            return _first_value(answer)
+        except (ValueError, RecursionError):
             raise ExtenderError(f"the answer of {url} is not JSON") from None
 
     def _exchange(self, path: str, body: bytes, most: int) -> tuple[int, bytes]:
@@ -71,6 +72,14 @@ class Client:
         settings = self._config.connection
         self._tls = self._tls or settings.tls(self._config.key_pair)
         return self._tls.wrap_socket(plain, server_hostname=settings.server_name or host)
+
+
+def _first_value(answer: bytes) -> Any:
+    """Go's decoder stops after one value, and replaces bytes that are not UTF-8."""
+    try:
+        return msgspec.json.decode(answer)
+    except (ValueError, msgspec.DecodeError):
+        return json.JSONDecoder().raw_decode(answer.decode(errors="replace").lstrip())[0]
 
 
 class _Deadline:
