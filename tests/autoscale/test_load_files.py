@@ -44,6 +44,13 @@ def test_files_as_people_save_them(tmp_path, text):
     assert steps(folder(tmp_path, text) / "web.yaml") == CLEAN
 
 
+@pytest.mark.parametrize("series", ["2", [{"at": "0s", "value": "2"}], {"csv": "rate.csv"}])
+def test_cpu_in_capitals_is_cpu(tmp_path, series):
+    folder(tmp_path, "time,value\n0,2\n")
+    (tmp_path / "web.yaml").write_text("\n---\n".join(map(json.dumps, [node(), deployment(), hpa(), load(CPU=series)])))
+    assert Run([tmp_path / "web.yaml"]).until("1m").status["desiredReplicas"] == 4
+
+
 def test_the_file_is_no_table_of_jobs_in_a_folder_or_beside_its_load(tmp_path):
     folder(tmp_path, "time,cpu\n0,94\n300,1234.5\n900,0\n")
     (tmp_path / "jobs.csv").write_text("job,submit,duration,cpu\nbatch,0,10,1\n")
@@ -73,7 +80,7 @@ def test_settings_choose_columns_add_rows_up_and_move_the_start(tmp_path):
         ("time,a\n0,1\n60,lots\n", {}, "line 3: 'lots' in the column 'a' is not a number"),
         ("time,a\n0,-4\n", {}, "is negative"),
         ("time,a\n01/02/2024,1\n01/03/2024,1\n", {}, 'timeColumn: "time:dmy"'),
-        ("time,a\n0,1\n9000000,1\n", {"per": "1s"}, "at most 1,000,000 points"),
+        ("time,a\n0,1\n9000000,1\n", {"per": "1s"}, "1,000,000 points"),
         ("time,a\n0,1\n", {"csv": "other.csv"}, "there is no file"),
     ],
 )

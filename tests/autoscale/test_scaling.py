@@ -123,6 +123,7 @@ def test_an_hpa_that_never_settles_does_not_keep_a_run_going():
     [
         ([deployment(), hpa()], "never had a value for a metric"),
         ([deployment(), hpa(metric(), metric("Pods", "rps", averageValue="1")), load(cpu="1")], "default/web: rps"),
+        ([deployment(), hpa(metric("Pods", "rps", averageValue="1")), load(rsp=points({0: 1}))], "Loads have rsp"),
         ([hpa()], "Deployment default/web, was not found"),
         ([deployment(containers=[container(memory="1Gi")]), hpa(), load(cpu="1")], "missing request for cpu"),
         ([deployment(), hpa(), hpa(name="twin"), load(cpu="9")], "controlled by multiple HPAs"),

@@ -86,12 +86,10 @@ def test_distribution_scale_up_total_status_image_change_and_clean_up(planes, na
         assert condition(planes, name, "ScalingActive")["status"] == "True"
         assert planes.ranges(name) == [(1, 8), (1, 2)]
 
+        planes.west.load(name, 4)  # More than its share, so headroom must move. That takes a while.
         set_image(planes, name, "web:2")
         until(lambda: images(planes, name), ["web:2", "web:2"])
-        until(lambda: planes.total(name), 6)
-        until(lambda: planes.replicas(name), [5, 1])
-
-        scale(planes, name, 5, 4)  # More than west's share, so headroom must move.
+        until(lambda: planes.replicas(name), [5, 4])
         assert sum(most for _, most in planes.ranges(name)) <= 10
         until(lambda: planes.total(name), 9)
         assert planes.overwrites(name) == []

@@ -80,10 +80,17 @@ class _LoadSpec(Record):
 
     def repaired(self, value: Any, path: str, strays: Strays) -> Any:
         if isinstance(value, dict) and isinstance(named := value.get("metrics") or {}, dict):
+            value = {_as_resource(name, value): each for name, each in value.items()}
             loose = {name: each for name, each in value.items() if name not in self._fields and _is_series(each)}
             if loose:
                 value = {name: each for name, each in value.items() if name not in loose} | {"metrics": named | loose}
         return super().repaired(value, path, strays)
+
+
+def _as_resource(name: Any, spec: dict[Any, Any]) -> Any:
+    """`CPU` is no custom metric."""
+    lower = str(name).lower()
+    return lower if lower in ("cpu", "memory") and lower not in spec else name
 
 
 def _is_series(value: Any) -> bool:

@@ -218,6 +218,13 @@ def test_the_first_member_to_see_a_rush_does_not_take_the_others_share():
     assert run.until(600).replicas == {"east": 8, "west": 2}
 
 
+def test_a_forgotten_label_is_pointed_out_until_it_is_there():
+    run = Federation([deployment(), FOUR_TO_ONE, hpa(labelled=False)]).wait()
+    assert "scales nothing until it has the label" in run.warnings
+    assert "scales nothing" not in run.apply(hpa()).wait().warnings
+    assert "scales nothing" not in run.apply(hpa(labelled=False)).wait().warnings
+
+
 def test_hpas_that_cannot_be_shared_say_why():
     run = Federation([hpa()]).wait()
     assert run.condition("Distributed") == "False TargetNotFound the hub has no Deployment shop/web"

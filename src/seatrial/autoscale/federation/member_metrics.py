@@ -2,16 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from seatrial.kube.autoscaler_defaults import METRIC_FIELDS
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.quantity import nanos
 
-_SECTIONS = {
-    "Resource": "resource",
-    "ContainerResource": "containerResource",
-    "Pods": "pods",
-    "Object": "object",
-    "External": "external",
-}
 _FIGURES = ("averageUtilization", "averageValue", "value")
 _MILLI = 10**6
 
@@ -22,7 +16,7 @@ def replicas_called_for(hpa: Obj) -> int | None:
     readings = {_identity(kind, part): part["current"] for kind, part in _readings(hpa)}
     counts = []
     for metric in hpa["spec"].get("metrics", ()):
-        part = metric.get(_SECTIONS.get(metric.get("type"), ""), EMPTY)
+        part = metric.get(METRIC_FIELDS.get(metric.get("type"), ""), EMPTY)
         current, target = readings.get(_identity(metric.get("type"), part), EMPTY), part.get("target", EMPTY)
         for figure in _FIGURES:
             if figure in current and figure in target and (goal := nanos(target[figure])) > 0:
@@ -38,7 +32,7 @@ def mean_metrics(hpas: Sequence[tuple[Obj, int]]) -> list[Obj]:
         for kind, part in _readings(hpa):
             gathered.setdefault(_identity(kind, part), (kind, part, []))[2].append((part["current"], pods))
     return [
-        {"type": kind, _SECTIONS[kind]: {**part, "current": _mean(readings)}}
+        {"type": kind, METRIC_FIELDS[kind]: {**part, "current": _mean(readings)}}
         for kind, part, readings in gathered.values()
         if any(pods for _, pods in readings)
     ]
@@ -47,7 +41,7 @@ def mean_metrics(hpas: Sequence[tuple[Obj, int]]) -> list[Obj]:
 def _readings(hpa: Obj) -> Iterator[tuple[str, Obj]]:
     """A metric that failed has an empty entry."""
     for metric in hpa.get("status", EMPTY).get("currentMetrics") or ():
-        part = metric.get(_SECTIONS.get(metric.get("type"), ""))
+        part = metric.get(METRIC_FIELDS.get(metric.get("type"), ""))
         if part and part.get("current"):
             yield metric["type"], part
 

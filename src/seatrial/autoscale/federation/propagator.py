@@ -10,6 +10,7 @@ from seatrial.autoscale.federation.hub_actor import UNREACHABLE, HubActor, is_ed
 from seatrial.autoscale.federation.karmada import (
     BINDING,
     CLUSTER,
+    ENABLED,
     HPA,
     LEFTOVERS,
     POLICY_NAMES,
@@ -44,6 +45,7 @@ ROOM_RECHECK = 30 * SECOND
 
 _KINDS = (*SCALABLE, HPA)
 _UNSELECTED = "no PropagationPolicy selects these workloads of the hub, so they reach no member"
+_UNLABELLED = f'an HPA on the hub scales nothing until it has the label {ENABLED}: "true", or a policy selects it'
 
 
 class Propagator(HubActor):
@@ -121,8 +123,8 @@ class Propagator(HubActor):
         written = self.hub.all(source.kind)[source.key]["spec"].get("placement") or {}
         binding = _claimed(stored or new_binding(template), template, source, policy, written)
         scheduled = Condition("Scheduled", True, "Success", "its members are chosen")
+        migrating = any(hpas.has(ref) for hpas in self._member_hpas.values())
         try:
-            migrating = any(hpas.has(ref) for hpas in self._member_hpas.values())
             binding = placer.placed(binding, governor, migrating=migrating)
         except UnschedulableError as error:
             scheduled = Condition("Scheduled", False, error.reason, str(error))
@@ -138,6 +140,10 @@ class Propagator(HubActor):
             binding = stored if binding == stored else self.hub.update(stored, binding)
         shared = RECORD in annotations_of(binding) or bool(governor and placer.can_share(binding, governor))
         self._copy_to_members(ref, template, binding, shared=shared)
+        if self._hub_hpas.has(ref) and not governor and not migrating:
+            self.notices.suspect(_UNLABELLED, "workload", str(ref))
+        else:
+            self.notices.withdraw(_UNLABELLED, str(ref))
         applied = Condition("FullyApplied", True, "FullyAppliedSuccess", "every member has its copy")
         if self.faults:
             applied = Condition("FullyApplied", False, "FullyAppliedFailed", by_member(self.faults))
