@@ -1,19 +1,22 @@
 """Writes any sources as one recording that replays as they do."""
 
 import os
+import pickle
+import tempfile
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from hashlib import blake2b
 from itertools import chain, takewhile
 from pathlib import Path
+from typing import IO, TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
 
 from seatrial.errors import InputError
 from seatrial.kube.kinds import kind_of
-from seatrial.kube.objects import key_of
+from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.times import Moment, format_time_exact, parse_time, resolve_moment
 from seatrial.notices import Notices
 from seatrial.trace.event import Event
@@ -26,6 +29,9 @@ from seatrial.transfer.hooks import Hook, Hooks
 from seatrial.transfer.redaction import is_secret
 from seatrial.transfer.source_state import SourceState, state_at
 from seatrial.transfer.storing import Detail, Written
+
+if TYPE_CHECKING:
+    from seatrial.transfer.anonymize.anonymizer import Anonymizer
 
 _Instant = tuple[int, list[Event]]
 _NO_NOTES = Notes()
@@ -41,27 +47,62 @@ def convert(
     detail: Detail = Detail.WHOLE,
     hooks: Sequence[Hook] = (),
     overwrite: bool = False,
+    scheduler_config: Obj | None = None,
+    anonymizer: "Anonymizer | None" = None,
 ) -> Written:
-    """The file appears whole or not at all."""
-    _refuse_own_input(sources, path, notices)
+    """The file appears whole or not at all. A `scheduler_config` takes the place of the sources' own."""
+    refuse_own_input(sources, path, notices)
     check_target(path, overwrite=overwrite)
     timeline = Timeline(sources, notices, start_from)
     begin, end = _span(timeline.start, start_from, until)
     applied = Hooks(hooks)
-    instants = _kept(_differences(_instants(timeline, begin, end, notices), notices), applied, detail, notices)
-    first = next(instants, None)
-    if first is None:
-        raise InputError("there is no event to write; check --from, --until and any hooks")
-    objects = sum(1 for _ in takewhile(lambda event: event.action == "Add", first[1])) if first[0] == begin else 0
-    notes = _CarriedNotes(timeline, begin)
-    notes.open(first[0], objects, applied.names, detail)
-    with RecordingWriter(path, overwrite=overwrite) as writer:
+    config = timeline.scheduler_config if scheduler_config is None else scheduler_config
+    instants = changes(timeline, begin, end, applied, notices, detail)
+    with ExitStack() as stack:
+        if anonymizer:
+            spool = stack.enter_context(tempfile.TemporaryFile())
+            count = _survey(instants, anonymizer, spool)
+            config = anonymizer.settle(config)
+            instants = _anonymous(spool, count, anonymizer)
+        first = next(instants, None)
+        if first is None:
+            raise InputError("there is no event to write; check --from, --until and any hooks")
+        objects = sum(1 for _ in takewhile(lambda event: event.action == "Add", first[1])) if first[0] == begin else 0
+        notes = _CarriedNotes(timeline, begin, anonymizer)
+        notes.open(first[0], objects, applied.names, detail, config)
+        writer = stack.enter_context(RecordingWriter(path, overwrite=overwrite))
         for time, events in chain([first], instants):
             notes.gather(time)
             for event in events:
                 writer.write(time, event.action, msgspec.json.encode(event.obj), notes.of(event))
         writer.publish(ended=True)
     return Written(str(path), objects, writer.events, writer.size, begin, time)
+
+
+def changes(
+    timeline: Timeline, begin: int, end: int | None, hooks: Hooks, notices: Notices, detail: Detail = Detail.WHOLE
+) -> Iterator[_Instant]:
+    """The state at `begin`, and then each instant's events, with no Snapshot among them."""
+    return _kept(_differences(_instants(timeline, begin, end, notices), notices), hooks, detail, notices)
+
+
+def _survey(instants: Iterator[_Instant], anonymizer: "Anonymizer", spool: IO[bytes]) -> int:
+    """No name can be given before all are known, and a source or a hook may not bear a second reading."""
+    count = 0
+    for instant in instants:
+        for event in instant[1]:
+            anonymizer.survey(event.obj)
+        pickle.dump(instant, spool, pickle.HIGHEST_PROTOCOL)
+        count += 1
+    return count
+
+
+def _anonymous(spool: IO[bytes], count: int, anonymizer: "Anonymizer") -> Iterator[_Instant]:
+    spool.seek(0)
+    for _ in range(count):
+        time, events = pickle.load(spool)
+        if kept := [replace(event, obj=obj) for event in events if (obj := anonymizer.object(event.obj))]:
+            yield time, kept
 
 
 def _span(start: int, start_from: Moment | None, until: Moment | None) -> tuple[int, int | None]:
@@ -128,13 +169,13 @@ def _kept(instants: Iterator[_Instant], hooks: Hooks, detail: Detail, notices: N
 class _CarriedNotes:
     """What the sources say of themselves, each thing once, handed out a line at a time."""
 
-    def __init__(self, timeline: Timeline, begin: int) -> None:
-        self._timeline, self._begin = timeline, begin
+    def __init__(self, timeline: Timeline, begin: int, anonymizer: "Anonymizer | None") -> None:
+        self._timeline, self._begin, self._anonymizer = timeline, begin, anonymizer
         self._waiting: deque[Notes] = deque()
         self._seen: set[bytes] = set()
         self._kinds: dict[str, None] = {}
 
-    def open(self, first_time: int, objects: int, hooks: tuple[str, ...], detail: Detail) -> None:
+    def open(self, first_time: int, objects: int, hooks: tuple[str, ...], detail: Detail, config: Obj | None) -> None:
         self.gather(first_time)
         carried = self._waiting.popleft() if self._waiting else _NO_NOTES
         opening = replace(
@@ -144,7 +185,7 @@ class _CarriedNotes:
             snapshot=Snapshot(objects, tuple(self._kinds)) if objects else None,
             hooks=carried.hooks + hooks,
             redacted=tuple(dict.fromkeys(carried.redacted + detail.value)),
-            scheduler_config=self._timeline.scheduler_config,
+            scheduler_config=config,
         )
         self._waiting.appendleft(opening)
 
@@ -162,10 +203,12 @@ class _CarriedNotes:
 
     def of(self, event: Event) -> Notes | None:
         notes = self._waiting.popleft() if self._waiting else None
+        if notes and self._anonymizer:
+            notes = replace(self._anonymizer.notes(notes), scheduler_config=notes.scheduler_config)
         return notes if event.origin.recorded else replace(notes or _NO_NOTES, manifest=True)
 
 
-def _refuse_own_input(sources: Sequence[Source], path: Path, notices: Notices) -> None:
+def refuse_own_input(sources: Sequence[Source], path: Path, notices: Notices) -> None:
     given = (source.source if isinstance(source, Table) else source for source in sources)
     for name in (os.fspath(source) for source in given if isinstance(source, str | os.PathLike)):
         inside = name != "-" and Path(os.path.realpath(name)) in Path(os.path.realpath(path)).parents

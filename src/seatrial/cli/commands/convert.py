@@ -1,12 +1,15 @@
 """`seatrial convert`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from seatrial.cli import recording_options as shared
+from seatrial.cli.anonymize_options import anonymize_options, check_targets
 from seatrial.cli.hook_option import hook_option
 from seatrial.cli.options import SOURCES_HELP, not_empty, output_option
+from seatrial.cli.plan_options import refuse_second_stdin
 from seatrial.cli.table_options import Columns, column_option
 from seatrial.cli.terminal import warn
 from seatrial.notices import Notices
@@ -19,6 +22,13 @@ from seatrial.notices import Notices
 @click.option("--until", metavar="T", callback=not_empty, help="Leave out what happens after T.")
 @column_option
 @shared.detail_options(redacts=False)
+@anonymize_options
+@click.option(
+    "--scheduler-config",
+    metavar="FILE",
+    callback=not_empty,
+    help="Put this KubeSchedulerConfiguration into the recording; --anonymize renames what it mentions.",
+)
 @hook_option
 @shared.force_option
 @output_option
@@ -30,6 +40,9 @@ def convert(
     columns: Columns,
     redact: bool | None,
     minimal: bool,
+    anonymize: bool,
+    mapping: str | None,
+    scheduler_config: str | None,
     hook_paths: tuple[str, ...],
     force: bool,
     output: str,
@@ -39,13 +52,20 @@ def convert(
     \b
     Examples:
       seatrial convert recording/ --from 2026-01-31T09:00:00Z --until 2026-01-31T09:30:00Z --out incident.jsonl.gz
-      seatrial convert dump.yaml --minimal --out to-share.jsonl.gz
+      seatrial convert dump.yaml --anonymize --mapping names.json --out to-share.jsonl.gz
     """
     from seatrial.trace.table import Table
     from seatrial.transfer import converter
+    from seatrial.transfer.anonymize.anonymizer import Anonymizer, write_mapping
     from seatrial.transfer.hooks import load_hooks
+    from seatrial.transfer.storing import Detail
 
+    if anonymize and redact is False:
+        raise click.UsageError("--anonymize redacts, so it cannot go with --no-redact.")
+    refuse_second_stdin(*sources, scheduler_config)
+    check_targets([*sources, scheduler_config, *hook_paths], out, mapping, anonymize=anonymize, force=force)
     notices = Notices()
+    anonymizer = Anonymizer(notices) if anonymize else None
     with shared.on_signals():
         written = converter.convert(
             [Table(source, columns) if columns else source for source in sources],
@@ -53,9 +73,20 @@ def convert(
             notices,
             start_from=start_from,
             until=until,
-            detail=shared.detail_of(redact, minimal, redacts=False),
+            detail=Detail.WHOLE if anonymize else shared.detail_of(redact, minimal, redacts=False),
             hooks=load_hooks(hook_paths),
             overwrite=force,
+            scheduler_config=_configuration(scheduler_config, notices) if scheduler_config else None,
+            anonymizer=anonymizer,
         )
+        if anonymizer and mapping:
+            write_mapping(anonymizer.names, Path(mapping), overwrite=force)
     warn(notices.texts())
     shared.print_written(written, notices.texts(), output)
+
+
+def _configuration(path: str, notices: Notices) -> dict[str, Any]:
+    """Plugins that are not built in are for whoever replays the recording to supply."""
+    from seatrial.scheduler.config_loader import load_config
+
+    return load_config(path, notices, runner="own").document

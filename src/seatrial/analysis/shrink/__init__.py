@@ -1,0 +1,1 @@
+"""Cuts sources down to a small recording that still shows one symptom, for the same reason."""

@@ -1,0 +1,161 @@
+"""A candidate recording. The input is parsed once; its objects then wait in a temporary file, as text."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from hashlib import blake2b
+from itertools import takewhile
+from pathlib import Path
+from typing import IO, NamedTuple
+
+import msgspec
+
+from seatrial.kube.kinds import kind_of
+from seatrial.kube.objects import Obj, controller_of, key_of
+from seatrial.kube.pods import node_of
+from seatrial.kube.times import format_time_exact
+from seatrial.trace.event import Action, Event
+from seatrial.trace.notes import VERSION, Notes, Snapshot
+from seatrial.trace.writer import RecordingWriter
+from seatrial.transfer.foresight import is_another
+
+
+class Life(NamedTuple):
+    """One object, from its Add to its Delete."""
+
+    kind: str
+    key: str
+    number: int
+    """Tells apart objects that have one name, one after the other."""
+
+
+class Line(NamedTuple):
+    time: int
+    action: Action
+    life: Life
+    recorded: bool
+    owner: str
+    node: str
+    """A pod's."""
+    offset: int
+    size: int
+
+
+class Store:
+    """Equal texts have one offset, so equal candidates have equal lines."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._offsets: dict[bytes, int] = {}
+        self._end = 0
+
+    def line(self, time: int, action: Action, life: Life, obj: Obj, *, recorded: bool) -> Line:
+        text = msgspec.json.encode(obj)
+        offset = self._offsets.setdefault(blake2b(text, digest_size=16).digest(), self._end)
+        if offset == self._end:
+            self._end += self._file.write(text)
+        owner = controller_of(obj)
+        group = f"{obj['metadata'].get('namespace', '')}/{owner['name']}" if owner else ""
+        return Line(time, action, life, recorded, group, node_of(obj) if life.kind == "Pod" else "", offset, len(text))
+
+    def lines(self, events: Iterable[Event]) -> Iterator[Line]:
+        """Without the events that a replay skips, about objects that are not there."""
+        present: dict[tuple[str, str], tuple[Life, str | None]] = {}
+        for number, event in enumerate(events):
+            identity, uid = (kind_of(event.obj), key_of(event.obj)), event.obj["metadata"].get("uid")
+            known = present.get(identity)
+            is_new = known is None or is_another(known[1], uid)
+            if (event.action == "Delete" and is_new) or (event.action == "Update" and known is None):
+                continue
+            life = Life(*identity, number) if known is None or is_new else known[0]
+            present[identity] = life, uid
+            if event.action == "Delete":
+                del present[identity]
+            yield self.line(
+                event.time, "Add" if is_new else event.action, life, event.obj, recorded=event.origin.recorded
+            )
+
+    def text(self, line: Line) -> bytes:
+        self._file.flush()
+        return os.pread(self._file.fileno(), line.size, line.offset)
+
+    def obj(self, line: Line) -> Obj:
+        obj: Obj = msgspec.json.decode(self.text(line))
+        return obj
+
+    def rewritten(self, line: Line, obj: Obj) -> Line:
+        return self.line(line.time, line.action, line.life, obj, recorded=line.recorded)
+
+
+@dataclass(frozen=True)
+class Case:
+    store: Store
+    lines: tuple[Line, ...]
+    start: int
+    config: Obj | None
+    seed: int
+    until: int | None
+    """Where a run must stop to show the symptom."""
+    redacted: tuple[str, ...] = ()
+
+    @cached_property
+    def firsts(self) -> dict[Life, Line]:
+        firsts: dict[Life, Line] = {}
+        for line in self.lines:
+            firsts.setdefault(line.life, line)
+        return firsts
+
+    @cached_property
+    def identity(self) -> bytes:
+        lines = [(line.time, line.action, line.offset, line.recorded) for line in self.lines]
+        return blake2b(msgspec.json.encode([self.start, self.seed, self.until, lines]), digest_size=16).digest()
+
+    def with_lines(self, lines: Iterable[Line]) -> "Case":
+        """Each object's first line becomes its Add."""
+        seen: set[Life] = set()
+        kept = []
+        for line in lines:
+            if line.life in seen:
+                kept.append(line)
+            elif line.action != "Delete":
+                seen.add(line.life)
+                kept.append(line if line.action == "Add" else line._replace(action="Add"))
+        return replace(self, lines=tuple(kept))
+
+    def without(self, lives: Collection[Life], *, with_pods: bool = True) -> "Case":
+        """A node takes with it the pods that come bound to it."""
+        staying = {life.key for life in self.firsts if life.kind == "Node" and life not in lives}
+        nodes = {life.key for life in lives if with_pods and life.kind == "Node"} - staying
+        gone = {*lives, *(life for life, first in self.firsts.items() if first.node in nodes)}
+        return replace(self, lines=tuple(line for line in self.lines if line.life not in gone))
+
+    def cut_after(self, time: int) -> "Case":
+        return replace(self, lines=tuple(takewhile(lambda line: line.time <= time, self.lines)))
+
+    def opening_at(self, time: int) -> "Case":
+        """What the sources say up to that time becomes one snapshot."""
+        state: dict[tuple[str, str], Line] = {}
+        for line in self.cut_after(time).lines:
+            state[line.life[:2]] = line._replace(time=time)
+            if line.action == "Delete":
+                del state[line.life[:2]]
+        later = (line for line in self.lines if line.time > time)
+        return replace(self.with_lines([*state.values(), *later]), start=max(time, self.start))
+
+    def write(self, path: Path, *, overwrite: bool) -> None:
+        opening = list(takewhile(lambda line: line.time == self.start and line.action == "Add", self.lines))
+        notes: Notes | None = Notes(
+            version=VERSION,
+            start=None if opening else format_time_exact(self.start),
+            snapshot=Snapshot(len(opening), ()) if opening else None,
+            redacted=self.redacted,
+            scheduler_config=self.config,
+        )
+        with RecordingWriter(path, overwrite=overwrite) as writer:
+            for line in self.lines:
+                if not line.recorded:
+                    notes = msgspec.structs.replace(notes or Notes(), manifest=True)
+                writer.write(line.time, line.action, self.store.text(line), notes)
+                notes = None
+            writer.publish(ended=True)

@@ -1,0 +1,73 @@
+"""`--check`: the user's own command says whether a recording still shows the symptom."""
+
+import os
+import re
+import shlex
+import signal
+import subprocess
+import tempfile
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import IO
+
+from seatrial.analysis.shrink.symptom import Sighting, Symptom
+from seatrial.plan import Plan
+
+VARIABLE = "SEATRIAL_CANDIDATE"
+_NAMES_THE_FILE = re.compile(rf"\$\{{?(?:1|@|{VARIABLE})")
+_PLACEHOLDER = re.compile(r"""(?<![\w$'"])(['"]?)\{\}\1(?![\w'"])""")
+_OUTPUT_SHOWN = 2000
+
+
+@dataclass(frozen=True)
+class Check(Symptom):
+    command: str
+    timeout: float
+    name = "check"
+
+    @property
+    def script(self) -> str:
+        """The file's name is never part of it: the shell gets that as an argument."""
+        if _NAMES_THE_FILE.search(self.command):
+            return self.command
+        script, found = _PLACEHOLDER.subn('"$1"', self.command)
+        return script if found else f'{script.rstrip()} "$1"'
+
+    def command_for(self, path: str) -> str:
+        """What to type to check that file."""
+        variable = f"{VARIABLE}={shlex.quote(path)} " if VARIABLE in self.command else ""
+        return variable + shlex.join(["sh", "-c", self.script, "check", path])
+
+    def look(self, plan: Plan, until: int | None, kinds: Collection[str] | None) -> Sighting:
+        (path,) = map(str, plan.sources)
+        with tempfile.TemporaryFile() as output:
+            status = self._status(os.path.abspath(path), output)  # noqa: PTH100 (links are not followed)
+            if status == 0:
+                return Sighting(reasons=["the command exits with 0"])
+            output.seek(max(output.seek(0, os.SEEK_END) - _OUTPUT_SHOWN, 0))
+            said = output.read().decode(errors="replace").strip()
+        if status is None:
+            return Sighting(
+                missing=f"the command took more than {self.timeout:g} s; raise --check-timeout\n{said}".strip()
+            )
+        meaning = "it must exit with 0 for a recording that shows the symptom"
+        return Sighting(missing=f"the command exited with {status}; {meaning}\n{said}".strip())
+
+    def _status(self, path: str, output: IO[bytes]) -> int | None:
+        with subprocess.Popen(
+            ["/bin/sh", "-c", self.script, "check", path],
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            env=os.environ | {VARIABLE: path},
+            start_new_session=True,
+        ) as process:
+            try:
+                return process.wait(self.timeout)
+            except subprocess.TimeoutExpired:
+                return None
+            finally:
+                if process.returncode is None:
+                    with suppress(ProcessLookupError):
+                        os.killpg(process.pid, signal.SIGKILL)

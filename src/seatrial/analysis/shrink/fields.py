@@ -1,0 +1,151 @@
+"""The fields that can be taken out of an object while it stays valid, and means what it meant.
+
+A selector's term or a toleration goes whole or not at all: with a part missing it would refuse every node or none.
+"""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import msgspec
+
+from seatrial.analysis.shrink.case import Case, Life
+from seatrial.errors import InputError
+from seatrial.kube.kinds import ADDED_KINDS, KINDS, WORKLOADS
+from seatrial.kube.objects import Obj
+from seatrial.kube.rules import PREFERRED, REQUIRED
+from seatrial.kube.schema import checked
+from seatrial.transfer.minimal import minimal
+
+FieldPath = tuple[str, ...]
+Field = tuple[FieldPath, Life]
+
+_METADATA = ("metadata", "labels", "annotations")
+_POD_PARTS = {
+    *(*_METADATA, "spec", "status", "template", "jobTemplate", "containers", "initContainers", "resources"),
+    *("requests", "limits", "ports", "volumes", "tolerations", "nodeSelector", "topologySpreadConstraints"),
+    *("affinity", "nodeAffinity", "podAffinity", "podAntiAffinity", REQUIRED, PREFERRED, "conditions"),
+}
+_NODE_PARTS = {*_METADATA, "spec", "status", "taints", "allocatable", "capacity", "images", "conditions"}
+_CONTAINERS = ("containers", "initContainers")
+_IDENTITY = {("apiVersion",), ("kind",), *(("metadata", name) for name in ("name", "namespace", "uid"))}
+_ALWAYS_OFFERED = ("cpu", "memory", "pods")
+_SELDOM_MATTER = {
+    *("creationTimestamp", "generateName", "generation", "resourceVersion", "annotations", "finalizers", "limits"),
+    *("conditions", "containerStatuses", "initContainerStatuses", "startTime", "phase", "nodeInfo", "capacity"),
+    *("restartPolicy", "terminationGracePeriodSeconds"),
+}
+_GONE = object()
+
+
+def removable(case: Case, pod: str | None) -> list[Field]:
+    """Sorted, so that the same field of several objects is tried at once.
+
+    A node keeps what pods ask it for, and the labels that `pod` asks about: without them it would refuse that pod
+    with the same words, for another cause.
+    """
+    objects = [(line.life, case.store.obj(line)) for line in case.lines if line.action != "Delete"]
+    requested = _texts([obj.get("spec") for life, obj in objects if life.kind in ("Pod", *WORKLOADS)])
+    asked = _texts([obj.get("spec") for life, obj in objects if life[:2] == ("Pod", pod)])
+    fields = {
+        (path, life)
+        for life, obj in objects
+        for path in _paths(obj, (), life.kind)
+        if not _is_needed(path, life.kind, obj, requested, asked)
+    }
+    return sorted(fields, key=lambda field: (field[1].kind, field[1].key == pod, field))
+
+
+def seldom_matter(fields: Collection[Field]) -> list[Field]:
+    return [field for field in fields if not _SELDOM_MATTER.isdisjoint(field[0])]
+
+
+def without_unread(case: Case) -> Case:
+    store = case.store
+    return case.with_lines(store.rewritten(line, minimal(store.obj(line))) for line in case.lines)
+
+
+def without_fields(case: Case, fields: Collection[Field]) -> Case | None:
+    """None if an object would not be valid."""
+    paths: dict[Life, set[FieldPath]] = {}
+    for path, life in fields:
+        paths.setdefault(life, set()).add(path)
+    lines = []
+    for line in case.lines:
+        if line.life not in paths or line.action == "Delete":
+            lines.append(line)
+            continue
+        obj = _pruned(case.store.obj(line), (), line.life.kind, paths[line.life])
+        try:
+            checked(obj)
+        except InputError:
+            return None
+        lines.append(case.store.rewritten(line, obj))
+    return case.with_lines(lines)
+
+
+def _parts(value: Any, path: FieldPath, kind: str) -> list[tuple[str, Any]] | None:
+    """None for what is taken out only as a whole. A list's item is known by its text, and a container by its name."""
+    if not (value and isinstance(value, dict | list) and _is_divisible(path, kind, value)):
+        return None
+    if isinstance(value, dict):
+        return list(value.items())
+    if path[-1] in _CONTAINERS and kind in KINDS:
+        return [(str(item["name"]), item) for item in value]
+    return [(msgspec.json.encode(item).decode(), item) for item in value]
+
+
+def _is_divisible(path: FieldPath, kind: str, value: Any) -> bool:
+    if not path:
+        return True
+    if kind == "Node":
+        return path[-1] in _NODE_PARTS
+    if kind == "Pod" or kind in WORKLOADS:
+        is_container = len(path) > 1 and path[-2] in _CONTAINERS
+        return is_container or (path[-1] in _POD_PARTS and (path[-1] != REQUIRED or isinstance(value, list)))
+    return path[-1] in _METADATA or (path[0] != "metadata" and kind not in KINDS and kind not in ADDED_KINDS)
+
+
+def _paths(value: Any, path: FieldPath, kind: str) -> Iterator[FieldPath]:
+    parts = _parts(value, path, kind)
+    if parts is None:
+        yield path
+        return
+    for name, part in parts:
+        if path and path[-1] in _CONTAINERS and (len(parts) > 1 or path[-1] == "initContainers"):
+            yield (*path, name)
+        yield from _paths(part, (*path, name), kind)
+
+
+def _is_needed(path: FieldPath, kind: str, obj: Obj, requested: set[str], asked: set[str]) -> bool:
+    if path in _IDENTITY:
+        return True
+    if kind == "Node":
+        offer = "allocatable" if "allocatable" in obj.get("status", ()) else "capacity"
+        if path[:-1] == ("status", offer):
+            return path[-1] in _ALWAYS_OFFERED or path[-1] in requested
+        return path[:-1] == ("metadata", "labels") and path[-1] in asked
+    if kind == "Pod" or kind in WORKLOADS:
+        names_container = len(path) > 2 and path[-3] in _CONTAINERS and path[-1] in ("name", "image")
+        return names_container or path in (("spec", "nodeName"), ("spec", "selector"))
+    return kind in KINDS and path[0] not in ("metadata", "status")
+
+
+def _pruned(value: Any, path: FieldPath, kind: str, gone: set[FieldPath]) -> Any:
+    if path in gone:
+        return _GONE
+    parts = _parts(value, path, kind)
+    if parts is None:
+        return value
+    kept = [(name, rest) for name, part in parts if (rest := _pruned(part, (*path, name), kind, gone)) is not _GONE]
+    if not kept:
+        return _GONE
+    return dict(kept) if isinstance(value, dict) else [part for _, part in kept]
+
+
+def _texts(value: Any) -> set[str]:
+    """Every key and every string in it."""
+    if isinstance(value, dict):
+        return {*value, *_texts(list(value.values()))}
+    if isinstance(value, list):
+        return set().union(*map(_texts, value))
+    return {value} if isinstance(value, str) else set()

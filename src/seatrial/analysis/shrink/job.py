@@ -1,0 +1,205 @@
+"""One use of `seatrial shrink`, from the sources to the verified file."""
+
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from msgspec import structs
+
+from seatrial.analysis.shrink.case import Case, Life, Store
+from seatrial.analysis.shrink.check import Check
+from seatrial.analysis.shrink.on_node import Choice
+from seatrial.analysis.shrink.runs import Runs
+from seatrial.analysis.shrink.search import OutOfRunsError, Report, Search
+from seatrial.analysis.shrink.symptom import Sighting, Symptom
+from seatrial.errors import InputError, SeatrialError
+from seatrial.kube.kinds import kind_of
+from seatrial.kube.objects import Obj, key_of
+from seatrial.kube.resources import requests_of
+from seatrial.kube.times import Moment, format_time_exact, resolve_moment
+from seatrial.notices import Notices
+from seatrial.plan import Plan
+from seatrial.scheduler.config_loader import load_config
+from seatrial.trace.timeline import Timeline
+from seatrial.transfer.anonymize.anonymizer import REDACTED, Anonymizer
+from seatrial.transfer.anonymize.names import Names
+from seatrial.transfer.converter import changes
+from seatrial.transfer.hooks import Hooks
+
+_SEEDS_TRIED = 32
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    plan: Plan
+    symptom: Symptom
+    out: Path
+    until: Moment | None = None
+    max_runs: int = 2000
+    anonymize: bool = False
+    overwrite: bool = False
+
+
+@dataclass(kw_only=True)
+class Shrunk:
+    before: tuple[int, int]
+    """Objects and events."""
+    first: Sighting
+    case: Case
+    """As it was written."""
+    seen: Sighting
+    runs: int = 0
+    stopped_by: str | None = None
+    """`max-runs` or `interrupt`, if the search did not reach its end."""
+    verified: bool = False
+    merged: dict[Life, int] = field(default_factory=dict)
+    names: Names | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+def shrink(order: Order, report: Report) -> Shrunk:
+    """Once the symptom has been seen, the best case so far is written, even after Ctrl-C."""
+    notices = Notices()
+    with tempfile.TemporaryDirectory(prefix="seatrial-shrink-") as folder, tempfile.TemporaryFile() as texts:
+        runs = Runs(order.plan, Path(folder))
+        case, first = _first_look(order, _loaded(order, Store(texts), notices), runs)
+        report("start", runs.count, case)
+        search = Search(case, order.symptom, first, runs, order.max_runs - 1, report)
+        shrunk = Shrunk(before=(len(case.firsts), len(case.lines)), first=first, case=case, seen=first)
+        try:
+            try:
+                search.run()
+            except OutOfRunsError:
+                shrunk.stopped_by = "max-runs"
+            _settle_tie(search, order.symptom, runs)
+        except KeyboardInterrupt:
+            shrunk.stopped_by = "interrupt"
+        shrunk.case, shrunk.first, shrunk.seen = search.best, search.first, search.seen
+        shrunk.merged = {life: count for life, count in search.merged.items() if _asks_for_room(search.best, life)}
+        _deliver(order, shrunk, runs, notices)
+    shrunk.runs, shrunk.warnings = runs.count, notices.texts()
+    return shrunk
+
+
+def _asks_for_room(case: Case, pod: Life) -> bool:
+    return pod in case.firsts and any(
+        size for name, size in requests_of(case.store.obj(case.firsts[pod])).items() if name != "pods"
+    )
+
+
+def _loaded(order: Order, store: Store, notices: Notices) -> Case:
+    plan = order.plan
+    timeline = Timeline(plan.sources, notices, plan.start_from)
+    begin = timeline.start if plan.start_from is None else resolve_moment(plan.start_from, timeline.start)
+    until = None if order.until is None else resolve_moment(order.until, timeline.start)
+    if begin < timeline.start:
+        raise InputError(f"--from is before the sources' start, {format_time_exact(timeline.start)}")
+    if until is not None and until < begin:
+        raise InputError(f"--until is before {format_time_exact(begin)}, where the run begins")
+    instants = changes(timeline, begin, None, Hooks(plan.hooks), notices)
+    lines = tuple(store.lines(structs.replace(event, time=time) for time, events in instants for event in events))
+    if not lines:
+        raise InputError("there is no event to shrink; check --from and any hooks")
+    return Case(store, lines, begin, _configuration(plan, timeline), plan.seed, until)
+
+
+def _configuration(plan: Plan, timeline: Timeline) -> Obj | None:
+    if plan.scheduler_config is None:
+        return timeline.scheduler_config
+    config = load_config(plan.scheduler_config, Notices(), runner="own")
+    return config.document if config.name else None
+
+
+def _first_look(order: Order, case: Case, runs: Runs) -> tuple[Case, Sighting]:
+    symptom, kinds = order.symptom, {life.kind for life in case.firsts}
+    if isinstance(symptom, Check):
+        case = replace(case if case.until is None else case.cut_after(case.until), until=None)
+        first = runs.of_case(symptom, case)
+    else:
+        first = runs.look(symptom, order.plan, case.until, kinds)
+    if first.missing and first.earlier is not None:
+        again = runs.look(symptom, order.plan, first.earlier, kinds)
+        if not again.missing:
+            return replace(case, until=first.earlier), again
+    if first.missing:
+        raise SeatrialError(f"there is nothing to shrink: {first.missing}")
+    return case, first
+
+
+def _settle_tie(search: Search, symptom: Symptom, runs: Runs) -> None:
+    """A tie was taken to show the symptom whichever way it fell. The file must have it fall the right way."""
+    if not search.seen.missing or runs.plan.backend:
+        return
+    for case in _other_draws(search.best):
+        seen = runs.of_case(symptom, case)
+        if not seen.missing and search.first.is_repeated_by(seen):
+            search.best, search.seen = case, seen
+            return
+
+
+def _other_draws(case: Case) -> Iterator[Case]:
+    nodes = [
+        line for line in case.lines if line.life.kind == "Node" and (line.time, line.action) == (case.start, "Add")
+    ]
+    swapped = dict(zip(nodes, reversed(nodes), strict=True))
+    yield case.with_lines(swapped.get(line, line) for line in case.lines)
+    yield from (replace(case, seed=case.seed + step) for step in range(1, _SEEDS_TRIED))
+
+
+def _deliver(order: Order, shrunk: Shrunk, runs: Runs, notices: Notices) -> None:
+    symptom, plain = order.symptom, shrunk.seen
+    if order.anonymize:
+        anonymizer = Anonymizer(notices)
+        shrunk.case, renamed = _anonymous(shrunk.case, anonymizer)
+        shrunk.names = names = anonymizer.names
+        shrunk.merged = {renamed[life]: count for life, count in shrunk.merged.items()}
+        pod, node = plain.pod or plain.suspect, plain.node
+        shrunk.seen = Sighting(pod=pod and names.pod_key(pod), node=node and names.node(node))
+        symptom = symptom.renamed(names, plain)
+    shrunk.case.write(order.out, overwrite=order.overwrite)
+    if shrunk.stopped_by == "interrupt":
+        return
+    try:
+        _verify(order, symptom, plain, shrunk, runs, notices)
+    except KeyboardInterrupt:
+        shrunk.stopped_by = "interrupt"
+
+
+def _verify(order: Order, symptom: Symptom, plain: Sighting, shrunk: Shrunk, runs: Runs, notices: Notices) -> None:
+    """`plain` is what the case showed before it was anonymized."""
+    is_file = order.out.is_file()  # A pipe cannot be read back.
+    seen = runs.of_file(symptom, shrunk.case, order.out) if is_file else runs.of_case(symptom, shrunk.case)
+    falls_by_chance = bool(order.plan.backend) and isinstance(seen, Choice) and len(seen.best) > 1
+    shows = falls_by_chance or not seen.missing
+    shrunk.verified = shows and (seen.gist() == plain.gist() if order.anonymize else shrunk.first.is_repeated_by(seen))
+    if shrunk.verified:
+        shrunk.seen = seen
+        for text in seen.warnings:
+            notices.say(text)
+        return
+    instead = seen.missing or f"the reason is now: {'; '.join(seen.reasons)}"
+    if order.anonymize:
+        cause = (
+            "A plugin, an extender or the check may need a name, an annotation or an object that --anonymize removes"
+        )
+        notices.say(
+            f"The symptom did not survive --anonymize: {instead}. {cause}; without it the file showed the symptom"
+        )
+    else:
+        notices.say(f"A fresh run of the file did not show the symptom, so it depends on chance: {instead}")
+
+
+def _anonymous(case: Case, anonymizer: Anonymizer) -> tuple[Case, dict[Life, Life]]:
+    store = case.store
+    for line in case.lines:
+        anonymizer.survey(store.obj(line))
+    config = anonymizer.settle(case.config)
+    lines, renamed = [], {}
+    for line in case.lines:
+        if obj := anonymizer.object(store.obj(line)):
+            renamed[line.life] = life = Life(kind_of(obj), key_of(obj), line.life.number)
+            lines.append(store.rewritten(line._replace(life=life), obj))
+    if not lines:
+        raise SeatrialError("the symptom needs only objects of kinds that --anonymize leaves out; shrink without it")
+    return replace(case, lines=tuple(lines), config=config, redacted=REDACTED), renamed

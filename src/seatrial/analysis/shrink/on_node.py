@@ -1,0 +1,164 @@
+"""`--on-node`: the scheduler places the pod on that node."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+from seatrial.analysis.decisions import describe
+from seatrial.analysis.shrink.causes import Cause, Refusals, refusals_of
+from seatrial.analysis.shrink.symptom import Sighting, Simulated, State, state_of
+from seatrial.analysis.shrink.watch import Watch
+from seatrial.engine import Engine
+from seatrial.notices import counted
+from seatrial.scheduler.pod_info import NOWHERE, PodInfo
+from seatrial.scheduler.profile import Decision
+from seatrial.transfer.anonymize.names import Names
+
+Way = Literal["chosen", "preempted", "nominated"]
+_RUNNERS_UP = 8
+
+
+@dataclass(kw_only=True)
+class Choice(Sighting):
+    way: Way = "chosen"
+    best: frozenset[str] = frozenset()
+    beaten: dict[str, str] = field(default_factory=dict)
+    """The rivals with a lower score, the closest first, each with the plugin at which it lost most."""
+    refusals: Refusals = field(default_factory=Refusals)
+
+    @property
+    def decider(self) -> str | None:
+        return next(iter(self.beaten.values()), None)
+
+    def is_repeated_by(self, other: Sighting) -> bool:
+        """A tie counts only if it was one before, and then whichever way the draw falls."""
+        if not (isinstance(other, Choice) and other.way == self.way and self.node in other.best <= self.best):
+            return False
+        if self.beaten:
+            return any(plugin == self.decider == self.beaten.get(rival) for rival, plugin in other.beaten.items())
+        return len(other.best) > 1 if len(self.best) > 1 else self.refusals.are_repeated_by(other.refusals)
+
+    def gist(self) -> object:
+        return self.way, len(self.best), sorted(self.beaten.values()), self.refusals.gist()
+
+
+@dataclass(frozen=True)
+class OnNode(Simulated):
+    pod: str
+    node: str
+    arrival: int | None = None
+    name = "on-node"
+    is_about_placement = True
+
+    def renamed(self, names: Names, seen: Sighting) -> Self:
+        return replace(self, pod=names.pod_key(self.pod), node=names.node(self.node), arrival=seen.arrival)
+
+    def _look(self, engine: Engine, until: int | None, kinds: Collection[str] | None) -> Sighting:
+        watch = _Choices(engine, self, kinds)
+        with engine.working():
+            while not any(node == self.node for _, node in watch.bindings) and engine.step(until):
+                pass
+        watch.require_pod(until)
+        choice = watch.outcome()
+        if not any(node == self.node for _, node in watch.bindings):
+            choice.missing = f"{watch.pod} is not placed on {self.node}: {watch.fate()}"
+            if engine.site.cluster.get("Node", self.node) is None:
+                choice.missing += f". There is no node {self.node} when the run ends"
+            elif isinstance(choice, Choice):
+                choice.missing += (
+                    f". The two nodes were tied, so another {'run' if engine.real else '--seed'} may differ"
+                )
+        elif not isinstance(choice, Choice):
+            choice.missing = f"{watch.pod} follows its recorded binding, since no profile has its schedulerName"
+        return choice
+
+
+class _Choices(Watch):
+    def __init__(self, engine: Engine, symptom: OnNode, kinds: Collection[str] | None) -> None:
+        super().__init__(engine, symptom.pod, symptom.arrival)
+        self._node = symptom.node
+        self._kinds = kinds
+        self._choice: Choice | None = None
+        self._bound: tuple[int, int, State | None] | None = None
+        """An external scheduler's latest binding: its time, the pod's arrival, and the state then."""
+        engine.site.scheduler.listener = self._on_attempt
+
+    def outcome(self) -> Sighting:
+        choice = self._as_logged(*self._bound) if self._bound else self._choice
+        if choice is None or self._node not in choice.best:
+            return Sighting()
+        choice.pod, choice.node, choice.reasons = self.pod, self._node, _described(choice, self._node)
+        choice.likely_nodes = [{self._node, *rivals} for rivals in self._likely_rivals(choice)]
+        return choice
+
+    def _likely_rivals(self, choice: Choice) -> list[Collection[str]]:
+        if choice.beaten:
+            alike = [rival for rival, plugin in choice.beaten.items() if plugin == choice.decider]
+            return [alike[:1], list(choice.beaten)[:_RUNNERS_UP], choice.beaten]
+        tied = sorted(choice.best - {self._node})
+        return [tied[:1] or choice.refusals.witnesses(self.pods_on_nodes())]
+
+    def _on_attempt(self, pod: PodInfo, decision: Decision, trigger: str) -> None:
+        if pod.key not in self.arrivals or not (len(decision.feasible) or decision.remedy.victims):
+            return
+        nodes = self.engine.site.scheduler.cache.nodes
+        answer = describe(decision, nodes)
+        way: Way = "preempted" if decision.remedy.victims else "chosen"
+        if way == "chosen" and pod.nominated_row != NOWHERE and answer["feasible"] == [nodes.names[pod.nominated_row]]:
+            if self._choice and self._choice.way == "preempted" and self._choice.best == set(answer["best"]):
+                return
+            way = "nominated"
+        best = frozenset(answer["best"] or [answer["nominated"]])
+        others = {node: refusal for node, refusal in answer["filters"].items() if node != self._node}
+        self._choice = Choice(
+            time=self.engine.clock.now,
+            arrival=pod.arrival,
+            state=state_of(self.engine, self._kinds) if self._node in best else None,
+            way=way,
+            best=best,
+            beaten=_beaten(answer["scores"], self._node),
+            refusals=refusals_of(others, pod, self.engine.site.cluster),
+        )
+
+    def _on_binding(self, key: str, node: str) -> None:
+        super()._on_binding(key, node)
+        if self.engine.real:
+            self._bound = self.engine.clock.now, self.arrivals[key], state_of(self.engine, self._kinds)
+
+    def _as_logged(self, time: int, arrival: int, state: State | None) -> Choice | None:
+        assert self.engine.real is not None
+        entries = self.engine.real.journal.entries(arrival)
+        if not entries:
+            return None
+        attempt, top = entries[-1].attempt, max(entries[-1].attempt.totals.values(), default=0)
+        preempted = any(entry.attempt.nominated == attempt.node for entry in entries if entry.attempt.nominated)
+        others = () if attempt.totals else (node for node in entries[-1].nodes if node != self._node)
+        return Choice(
+            time=time,
+            arrival=arrival,
+            state=state,
+            way="preempted" if preempted else "chosen",
+            best=frozenset([node for node, total in attempt.totals.items() if total == top] or [attempt.node or ""]),
+            beaten=_beaten(attempt.scores, self._node),
+            refusals=Refusals({node: [Cause("", "not scored; the log gives no reason")] for node in others}),
+        )
+
+
+def _beaten(scores: dict[str, dict[str, int]], node: str) -> dict[str, str]:
+    own, totals = scores.get(node, {}), {rival: sum(points.values()) for rival, points in scores.items()}
+    lower = sorted(
+        (rival for rival in totals if own and totals[rival] < totals[node]), key=lambda rival: -totals[rival]
+    )
+    return {rival: max((own[plugin] - scores[rival].get(plugin, 0), plugin) for plugin in own)[1] for rival in lower}
+
+
+def _described(choice: Choice, node: str) -> list[str]:
+    told = {"chosen": [], "preempted": [f"it preempts pods on {node}"], "nominated": [f"it is nominated for {node}"]}
+    reasons = told[choice.way]
+    if len(choice.best) > 1:
+        reasons.append(f"{node} ties with {counted(len(choice.best) - 1, 'other node')}, and a random draw decides")
+    if choice.beaten:
+        reasons.append(f"{node} scores higher than {next(iter(choice.beaten))}, mostly through {choice.decider}")
+    elif len(choice.best) == 1:
+        reasons += choice.refusals.described()
+    return reasons or [f"{node} is the only node"]

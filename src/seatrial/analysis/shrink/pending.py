@@ -1,0 +1,83 @@
+"""`--pending`: the pod has no node when the run ends, or when it is deleted."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from seatrial.analysis.decisions import describe
+from seatrial.analysis.shrink.causes import Cause, Refusals, as_logged, company_of, refusals_of
+from seatrial.analysis.shrink.symptom import Sighting, Simulated, state_of
+from seatrial.analysis.shrink.watch import Watch
+from seatrial.engine import Engine
+from seatrial.scheduler.pod_info import NOWHERE, PodInfo
+from seatrial.transfer.anonymize.names import Names
+
+
+@dataclass(kw_only=True)
+class Wait(Sighting):
+    refusals: Refusals = field(default_factory=Refusals)
+
+    def is_repeated_by(self, other: Sighting) -> bool:
+        return isinstance(other, Wait) and self.refusals.are_repeated_by(other.refusals)
+
+    def gist(self) -> object:
+        return self.refusals.gist()
+
+
+@dataclass(frozen=True)
+class Pending(Simulated):
+    pod: str
+    arrival: int | None = None
+    name = "pending"
+    is_about_placement = True
+
+    def renamed(self, names: Names, seen: Sighting) -> Self:
+        return replace(self, pod=names.pod_key(self.pod), arrival=seen.arrival)
+
+    def _look(self, engine: Engine, until: int | None, kinds: Collection[str] | None) -> Sighting:
+        watch = Watch(engine, self.pod, self.arrival)
+        engine.advance(until)
+        watch.require_pod(until)
+        present = filter(None, map(engine.site.scheduler.pods.get, watch.arrivals))
+        pod = next((each for each in present if each.row == NOWHERE and not each.shape.terminating), None)
+        if pod is None:
+            return _absent(watch)
+        refusals = _refusals(engine, pod)
+        nodes = refusals.witnesses(watch.pods_on_nodes())
+        node_count = len(engine.site.cluster.all("Node"))
+        if refusals.has_company:
+            nodes.add(company_of(pod, engine.site.cluster)[0])
+        return Wait(
+            time=engine.clock.now,
+            pod=watch.pod,
+            arrival=pod.arrival,
+            reasons=refusals.described(),
+            state=state_of(engine, kinds),
+            likely_nodes=[nodes],
+            may_be_outdated=engine.real is not None and (bool(refusals.overall) or len(refusals.by_node) < node_count),
+            refusals=refusals,
+        )
+
+
+def _absent(watch: Watch) -> Sighting:
+    missing = f"{watch.pod} is not left pending: {watch.fate()}"
+    if watch.bindings and watch.bindings[-1][0] > watch.created:
+        missing += (
+            f". It had waited since {watch.moment(watch.created)}; to shrink that wait, give --until a moment in it"
+        )
+    left = watch.left_unplaced
+    return Sighting(missing=missing, earlier=left - 1 if left is not None and left > watch.created else None)
+
+
+def _refusals(engine: Engine, pod: PodInfo) -> Refusals:
+    scheduler = engine.site.scheduler
+    answer = describe(scheduler.ask(pod, everywhere=True), scheduler.cache.nodes)
+    refusals = refusals_of(answer["filters"], pod, engine.site.cluster)
+    logged = engine.real.journal.entries(pod.arrival) if engine.real else []
+    if logged and (message := logged[-1].attempt.message):
+        return as_logged(message, refusals, answer["filters"])
+    if answer["filters"] and not answer["feasible"]:
+        return refusals
+    # It was never tried, or it fits and waits all the same, as for a permit.
+    message = answer["message"] or scheduler.waiting_messages().get(pod.key) or "some node would take it"
+    return Refusals(overall=[Cause("", message)])

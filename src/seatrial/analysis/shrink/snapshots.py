@@ -1,0 +1,99 @@
+"""The simulated cluster at one moment, as a recording with no history. Pods are where that run put them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from seatrial.analysis.shrink.case import Case, Life, Line
+from seatrial.analysis.shrink.symptom import Sighting
+from seatrial.kube.kinds import kind_of
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, edited, key_of, without_annotations
+from seatrial.kube.pods import SOURCE_NAME, is_finished, node_of
+from seatrial.kube.resources import requests_of
+from seatrial.transfer.pod_edits import unscheduled
+from seatrial.transfer.source_pods import without_finalizers
+
+KEPT_APART = 2
+"""A node's largest pods, which are never merged with the others."""
+_UNITS = (("Gi", 1 << 30), ("Mi", 1 << 20), ("Ki", 1 << 10))
+
+
+def snapshots(case: Case, seen: Sighting, *, guessing: bool = True) -> Iterator[Case]:
+    """Guesses at what is enough, from the boldest to the whole state."""
+    if seen.state is None or seen.time is None:
+        return
+    objects = [obj for obj in seen.state if not (kind_of(obj) == "Pod" and is_finished(obj))]
+    for nodes in (*seen.likely_nodes, None) if guessing else (None,):
+        for with_waiting in (False, True) if seen.pod else (True,):
+            chosen = (_as_source(obj, seen.pod) for obj in objects if _is_kept(obj, seen.pod, nodes, with_waiting))
+            lines = [
+                case.store.line(seen.time, "Add", Life(kind_of(obj), key_of(obj), 0), obj, recorded=True)
+                for obj in chosen
+            ]
+            yield replace(case, lines=tuple(lines), start=seen.time, until=None)
+
+
+def _is_kept(obj: Obj, pod: str | None, nodes: Collection[str] | None, with_waiting: bool) -> bool:
+    kind = kind_of(obj)
+    if kind in ("Node", "CSINode"):
+        return nodes is None or key_of(obj) in nodes
+    if kind != "Pod" or _is_called(obj, pod):
+        return True
+    node = node_of(obj) or obj.get("status", EMPTY).get("nominatedNodeName")
+    return nodes is None or node in nodes if node else with_waiting
+
+
+def _is_called(obj: Obj, pod: str | None) -> bool:
+    name = annotations_of(obj).get(SOURCE_NAME) or obj["metadata"]["name"]
+    return kind_of(obj) == "Pod" and pod in (key_of(obj), f"{obj['metadata']['namespace']}/{name}")
+
+
+def _as_source(obj: Obj, pod: str | None) -> Obj:
+    marks = [name for name in annotations_of(obj) if name.startswith("seatrial.io/") and name != SOURCE_NAME]
+    obj = without_finalizers(without_annotations(obj, *marks))
+    if _is_called(obj, pod) and "deletionTimestamp" not in obj["metadata"]:
+        return unscheduled({"status": {}, **obj}, keep_nomination=True)
+    return obj
+
+
+def crowds(case: Case) -> Iterator[list[Line]]:
+    """The pods of each node that has many, the largest first. Only those with no history."""
+    by_node: defaultdict[str, list[Line]] = defaultdict(list)
+    changing = {line.life for line in case.lines if line.action != "Add"}
+    for life, first in case.firsts.items():
+        if first.node and life not in changing:
+            by_node[first.node].append(first)
+    for lines in by_node.values():
+        if len(lines) > KEPT_APART + 1:
+            requests = {line: requests_of(case.store.obj(line)) for line in lines}
+            totals = _sum(requests.values())
+            share = {
+                line: sum(size / (totals[name] or 1) for name, size in each.items()) for line, each in requests.items()
+            }
+            yield sorted(lines, key=share.__getitem__, reverse=True)
+
+
+def merged(case: Case, lines: list[Line]) -> Case:
+    """The most important of these pods asks for what all of them did, and the others go."""
+    pods = {line: case.store.obj(line) for line in lines}
+    heir = max(lines, key=lambda line: pods[line]["spec"].get("priority", 0))
+    totals = _sum([requests_of(pod) for pod in pods.values()])
+    requests = {name: _quantity(name, size) for name, size in totals.items() if size and name != "pods"}
+    limits = {name: size for name, size in requests.items() if "/" in name or name.startswith("hugepages-")}
+    first = pods[heir]["spec"]["containers"][0]
+    container = {**first, "resources": {"requests": requests, **({"limits": limits} if limits else {})}}
+    pod = edited(pods[heir], "spec", containers=[container], initContainers=None, overhead=None, resources=None)
+    pod = edited(pod, "status", containerStatuses=None, initContainerStatuses=None)
+    kept = case.without({line.life for line in lines if line is not heir})
+    return kept.with_lines(case.store.rewritten(line, pod) if line == heir else line for line in kept.lines)
+
+
+def _sum(amounts: Collection[dict[str, int]]) -> dict[str, int]:
+    names = dict.fromkeys(name for each in amounts for name in each)
+    return {name: sum(each.get(name, 0) for each in amounts) for name in names}
+
+
+def _quantity(resource: str, size: int) -> str:
+    if resource == "cpu":
+        return f"{size}m"
+    return next((f"{size // unit}{suffix}" for suffix, unit in _UNITS if not size % unit), str(size))

@@ -1,0 +1,77 @@
+"""What the search needs to know of any symptom."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Self
+
+from seatrial.engine import Engine
+from seatrial.kube.kinds import KINDS, apply_rank
+from seatrial.kube.objects import Obj
+from seatrial.plan import Plan
+from seatrial.transfer.anonymize.names import Names
+
+State = list[Obj]
+
+
+@dataclass(kw_only=True)
+class Sighting:
+    """What one run showed."""
+
+    missing: str = ""
+    """What happened instead, if the symptom was not there."""
+    time: int | None = None
+    pod: str | None = None
+    node: str | None = None
+    suspect: str | None = None
+    """The only pod that was waiting, where the symptom itself names none."""
+    arrival: int | None = None
+    reasons: list[str] = field(default_factory=list)
+    state: State | None = None
+    """The simulated cluster just before the symptom."""
+    likely_nodes: Sequence[Collection[str]] = ()
+    """Sets of nodes that may be enough to show it, the smallest first."""
+    earlier: int | None = None
+    """A moment at which a run that stops there may show it."""
+    may_be_outdated: bool = False
+    """The reasons are those of an attempt, and the cluster may have changed since."""
+    warnings: list[str] = field(default_factory=list)
+
+    def is_repeated_by(self, other: "Sighting") -> bool:
+        """Whether the other run shows this symptom for the same reason."""
+        return not other.missing
+
+    def gist(self) -> object:
+        """The reason, in a form that does not depend on any object's name."""
+        return None
+
+
+class Symptom(ABC):
+    name: str
+    is_about_placement = False
+
+    @abstractmethod
+    def look(self, plan: Plan, until: int | None, kinds: Collection[str] | None) -> Sighting:
+        """Run once. Given the `kinds` that the sources hold, the sighting has the cluster's state too."""
+
+    def renamed(self, names: Names, seen: Sighting) -> Self:
+        return self
+
+
+class Simulated(Symptom):
+    def look(self, plan: Plan, until: int | None, kinds: Collection[str] | None) -> Sighting:
+        with closing(Engine(plan)) as engine:
+            sighting = self._look(engine, until, kinds)
+            sighting.warnings = engine.notices.texts()
+            return sighting
+
+    @abstractmethod
+    def _look(self, engine: Engine, until: int | None, kinds: Collection[str] | None) -> Sighting: ...
+
+
+def state_of(engine: Engine, kinds: Collection[str] | None) -> State | None:
+    if kinds is None:
+        return None
+    in_order = sorted(sorted({*KINDS, *kinds}), key=apply_rank)
+    return [obj for kind in in_order for obj in engine.site.cluster.all(kind).values()]

@@ -1,0 +1,75 @@
+"""Follows the pods of one name through a run."""
+
+from collections import Counter
+
+from seatrial.analysis.explain import _not_found
+from seatrial.engine import Engine
+from seatrial.errors import InputError
+from seatrial.kube.objects import Obj, annotations_of, is_terminating
+from seatrial.kube.pods import SOURCE_NAME, is_finished, node_of
+from seatrial.kube.times import format_duration, format_time_exact
+
+
+class Watch:
+    def __init__(self, engine: Engine, pod: str, arrival: int | None) -> None:
+        """An `arrival` number takes the place of the name."""
+        self.engine = engine
+        self.pod = pod
+        self.arrivals: dict[str, int] = {}
+        """By the keys that such pods have had in the cluster."""
+        self.bindings: list[tuple[int, str]] = []
+        self.came_bound = ""
+        self.created = 0
+        self.left_unplaced: int | None = None
+        self._arrival = arrival
+        engine.site.cluster.watch("Pod", self._on_pod)
+
+    def require_pod(self, until: int | None) -> None:
+        if not self.arrivals:
+            pods = self.engine.site.observer.ledger.pods
+            text = _not_found(self.pod, pods, None if until is None else format_time_exact(until))
+            raise InputError(text.replace("--at", "--until"))
+
+    def moment(self, time: int) -> str:
+        return format_duration(time - self.engine.start)
+
+    def fate(self) -> str:
+        if self.bindings:
+            time, node = self.bindings[-1]
+            return f"it was placed on {node} at {self.moment(time)}"
+        if self.came_bound:
+            return f"it was already on {self.came_bound} when first seen, so no scheduler placed it"
+        if self.left_unplaced is not None:
+            return f"it ended or was deleted at {self.moment(self.left_unplaced)}, with no node"
+        waiting = self.engine.site.scheduler.waiting_messages()
+        message = next(filter(None, map(waiting.get, self.arrivals)), "")
+        return f"it stays pending: {message}" if message else "it stays pending"
+
+    def pods_on_nodes(self) -> Counter[str]:
+        return Counter(map(node_of, self.engine.site.cluster.all("Pod").values()))
+
+    def _on_binding(self, key: str, node: str) -> None:
+        self.bindings.append((self.engine.clock.now, node))
+
+    def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if old is None and new is not None and self._is_meant(key, new):
+            self.arrivals[key] = self.engine.site.arrivals.number(key)
+            self.came_bound, self.created = node_of(new), self.engine.clock.now
+        elif key not in self.arrivals:
+            return
+        if (old is None or _waits(old)) and not (new and (_waits(new) or node_of(new))):
+            self.left_unplaced = self.engine.clock.now
+        elif old and new and node_of(new) and not node_of(old):
+            self._on_binding(key, node_of(new))
+
+    def _is_meant(self, key: str, pod: Obj) -> bool:
+        if self._arrival is None:
+            name = annotations_of(pod).get(SOURCE_NAME)
+            return self.pod in (key, name and f"{pod['metadata']['namespace']}/{name}")
+        if self.engine.site.arrivals.number(key) == self._arrival:
+            self.pod = key
+        return key == self.pod
+
+
+def _waits(pod: Obj) -> bool:
+    return not (node_of(pod) or is_terminating(pod) or is_finished(pod))

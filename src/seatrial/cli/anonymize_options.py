@@ -1,0 +1,38 @@
+"""`--anonymize` and `--mapping`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from seatrial.cli.options import Command, not_empty
+from seatrial.notices import Notices
+
+
+def anonymize_options(command: Command) -> Command:
+    anonymize = click.option(
+        "--anonymize", is_flag=True, help="Rename everything and drop what no decision reads, for a bug report."
+    )
+    mapping = click.option(
+        "--mapping",
+        metavar="FILE",
+        callback=not_empty,
+        help="With --anonymize, write each new name's old one to this private JSON file.",
+    )
+    return anonymize(mapping(command))
+
+
+def check_targets(inputs: Sequence[str | None], out: str, mapping: str | None, *, anonymize: bool, force: bool) -> None:
+    """Before any work. `inputs` are all the files that the command reads."""
+    from seatrial.trace.writer import check_target
+    from seatrial.transfer.converter import refuse_own_input
+
+    if mapping and not anonymize:
+        raise click.UsageError("--mapping needs --anonymize.")
+    for path in filter(None, (out, mapping)):
+        refuse_own_input(list(filter(None, inputs)), Path(path), Notices())
+    check_target(Path(out), overwrite=force)
+    if mapping:
+        from seatrial.transfer.anonymize.anonymizer import check_mapping_target
+
+        check_mapping_target(Path(mapping), Path(out), overwrite=force)

@@ -1,0 +1,138 @@
+"""`seatrial shrink`."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from seatrial.cli import recording_options as shared
+from seatrial.cli.anonymize_options import anonymize_options, check_targets
+from seatrial.cli.options import SOURCES_HELP, not_empty, output_option
+from seatrial.cli.plan_options import plan_of, plan_options, real_backend, refuse_plane_options, refuse_second_stdin
+from seatrial.cli.terminal import print_json, warn
+
+if TYPE_CHECKING:
+    from seatrial.analysis.shrink.symptom import Symptom
+
+_CHECK_HELP = (
+    "A shell command that exits with 0 while the symptom is there. It gets the candidate file as $1, as {} or as "
+    "$SEATRIAL_CANDIDATE, or else as its last argument."
+)
+_OF_A_RUN = {
+    "plugin_paths": "--plugin",
+    "scheduler_binary": "--scheduler-binary",
+    "backend": "--backend",
+    "as_recorded": "--as-recorded",
+    "seed": "--seed",
+}
+
+
+@click.command(epilog=SOURCES_HELP, short_help="Cut a recording down to the few objects that show one symptom.")
+@click.option("--out", metavar="FILE", required=True, callback=not_empty, help=f"Where to. {shared.NAME_HELP}")
+@click.option("--pending", metavar="NS/NAME", callback=not_empty, help="The symptom: this pod gets no node.")
+@click.option("--on-node", metavar="NS/NAME=NODE", callback=not_empty, help="The symptom: the pod is placed there.")
+@click.option("--crash", is_flag=True, help="The symptom: a Python plugin raises, or the scheduler binary dies.")
+@click.option("--check", metavar="COMMAND", callback=not_empty, help=_CHECK_HELP)
+@click.option(
+    "--check-timeout",
+    type=click.FloatRange(0, 1e6, min_open=True),
+    default=300,
+    metavar="SECONDS",
+    help="A check that takes longer is ended, and counts as no. [default: 300]",
+)
+@click.option("--until", metavar="T", callback=not_empty, help="Look for the symptom in a run that stops at T.")
+@click.option(
+    "--max-runs",
+    type=click.IntRange(1),
+    default=2000,
+    metavar="N",
+    help="Stop after N runs, and keep the best so far, as Ctrl-C does. [default: 2000]",
+)
+@anonymize_options
+@shared.force_option
+@plan_options()
+@output_option
+def shrink(out: str, anonymize: bool, mapping: str | None, force: bool, output: str, **options: Any) -> None:
+    """Cut the sources down to a small recording that still shows one symptom, for the same reason.
+
+    The file holds the scheduler configuration, and a fresh run verifies it. Exits with 1 if the symptom is not in the
+    sources, or not in the file.
+
+    \b
+    Examples:
+      seatrial shrink cluster.jsonl.gz --pending shop/web-1 --out small.jsonl
+      seatrial shrink cluster.jsonl.gz --on-node shop/web-1=node-7 --anonymize --out report.jsonl
+      seatrial shrink cluster.jsonl.gz --crash --plugin mine.py --scheduler-config mine.yaml --out crash.jsonl
+      seatrial shrink cluster.jsonl.gz --check 'seatrial verify "$1"; test $? = 1' --out odd.jsonl
+    """
+    from seatrial.analysis.pipes import copies_of_pipes
+    from seatrial.analysis.shrink import job
+    from seatrial.cli.shrink_text import Progress, print_report, report_of
+    from seatrial.transfer.anonymize.anonymizer import write_mapping
+
+    symptom, config, binary = _symptom(options), options["scheduler_config"], options["scheduler_binary"]
+    refuse_second_stdin(*options["sources"], config)
+    backend = real_backend(options, binary) if binary or options["backend"] == "real" else None
+    if backend is None:
+        refuse_plane_options(options)
+    inputs = [*options["sources"], config, binary, *options["plugin_paths"], *options["hook_paths"]]
+    check_targets(inputs, out, mapping, anonymize=anonymize, force=force)
+    progress = Progress()
+    with copies_of_pipes() as copies:
+        plan = plan_of(options, copies)
+        config = config and copies.rereadable(config)
+        order = job.Order(
+            plan=replace(plan, scheduler_config=config, backend=backend, as_recorded=options["as_recorded"]),
+            symptom=symptom,
+            out=Path(out),
+            until=options["until"],
+            max_runs=options["max_runs"],
+            anonymize=anonymize,
+            overwrite=force,
+        )
+        try:
+            with shared.on_signals():
+                shrunk = job.shrink(order, progress)
+        finally:
+            progress.clear()
+        if shrunk.names and mapping:
+            write_mapping(shrunk.names, Path(mapping), overwrite=force)
+        report = copies.renamed(report_of(order, shrunk, options, mapping))
+    warn(report["warnings"])
+    (print_json if output == "json" else print_report)(report)
+    if not shrunk.verified:
+        click.get_current_context().exit(130 if shrunk.stopped_by == "interrupt" else 1)
+
+
+def _symptom(options: dict[str, Any]) -> "Symptom":
+    from seatrial.analysis.shrink.check import Check
+    from seatrial.analysis.shrink.crash import Crash
+    from seatrial.analysis.shrink.on_node import OnNode
+    from seatrial.analysis.shrink.pending import Pending
+
+    if sum(bool(options[name]) for name in ("pending", "on_node", "crash", "check")) != 1:
+        raise click.UsageError("Give one symptom: --pending, --on-node, --crash or --check.")
+    if options["pending"]:
+        return Pending(_pod_key(options["pending"]))
+    if options["check"]:
+        if flag := next((flag for name, flag in _OF_A_RUN.items() if options[name]), None):
+            raise click.UsageError(f"With --check only your command runs anything, so put {flag} into that.")
+        if not options["check"].strip() or math.isnan(options["check_timeout"]):
+            raise click.UsageError("--check takes a command, and --check-timeout a number of seconds.")
+        return Check(options["check"], options["check_timeout"])
+    if options["as_recorded"]:
+        raise click.UsageError(
+            "With --as-recorded no scheduler decides; use --from T to start from the recorded state."
+        )
+    if options["crash"]:
+        return Crash()
+    pod, _, node = options["on_node"].partition("=")
+    if not (pod.strip() and node.strip()):
+        raise click.UsageError("--on-node takes NS/NAME=NODE, as in shop/web-1=node-7.")
+    return OnNode(_pod_key(pod), node.strip())
+
+
+def _pod_key(given: str) -> str:
+    return given.strip() if "/" in given else f"default/{given.strip()}"
