@@ -97,7 +97,7 @@ def copy_inputs(
         if name not in pipes
         for file in (_files_in(path, ours) if name in sources and path.is_dir() else [path])
     ]
-    series = {file: [] if is_json_lines_recording(File(file)) else series_named_in(file) for file in files}
+    series = {file: _series_of(file) for file in files}
     files += [path for file, names in series.items() for name in names if os.path.isfile(path := file.parent / name)]  # noqa: PTH113
     on_disk = [path for name, path in given.items() if name not in pipes]
     top = os.path.commonpath([_absolute(path).parent for path in (*files, *on_disk)] or ["/"])
@@ -131,6 +131,13 @@ def _files_in(folder: Path, ours: Collection[Path]) -> Iterator[Path]:
         is_broken_link = not path.exists() and _SOURCE_NAME.search(path.name)  # To be reported as a replay would.
         if not path.name.startswith(".") and (path.is_file() or is_broken_link) and path.resolve() not in ours:
             yield path
+
+
+def _series_of(path: Path) -> list[str]:
+    try:
+        return [] if is_json_lines_recording(File(path)) else series_named_in(path)
+    except InputError:
+        return []  # Reading the sources tells whether it had to be one.
 
 
 def _absolute(path: Path) -> Path:

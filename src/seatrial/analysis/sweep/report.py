@@ -75,7 +75,7 @@ def _axis(name: str, values: list[Any]) -> dict[str, Any]:
 
 
 def _table(axes: list[str], figures: list[str], cells: list[Cell]) -> str:
-    head = "".join(f"<th>{escape(name)}</th>" for name in (*axes, *figures, ""))
+    head = "".join(f"<th>{escape(name).replace('.', '.<br>', 1)}</th>" for name in (*axes, *figures, ""))
     rows = "".join(
         "<tr>"
         + "".join(f"<td><b>{escape(value)}</b></td>" for value in cell.place.values())

@@ -36,7 +36,7 @@ class Outcome(NamedTuple):
 def make_run(inputs: Inputs, folder: Path, run: Run) -> Outcome:
     with inputs.renaming_errors(folder):
         plan = replace(inputs.plan_in(folder), scheduler_config=run.config, seed=run.seed)
-        engine = _ScaledEngine(plan, run)
+        engine = ScaledEngine(plan, run)
         try:
             meter = Meter(engine)
             engine.advance(None if run.until is None else engine.resolve(run.until))
@@ -51,7 +51,7 @@ def outcome_of(answer: Outcome | SeatrialError) -> Outcome:
     return Outcome({}, [], str(answer)) if isinstance(answer, SeatrialError) else answer
 
 
-class _ScaledEngine(Engine):
+class ScaledEngine(Engine):
     def __init__(self, plan: Plan, run: Run) -> None:
         self._run = run
         super().__init__(plan)

@@ -8,11 +8,12 @@ from typing import Any
 from seatrial.errors import InputError
 from seatrial.kube.objects import Obj
 from seatrial.scheduler.config import ProfileConfig, SchedulerConfig
-from seatrial.scheduler.config_fields import ARGUMENTS, CONFIGURATION, closest
-from seatrial.scheduler.config_plugins import BUILT_IN, IN_TREE, listed
+from seatrial.scheduler.config_fields import ARGUMENTS, CONFIGURATION, checked, closest
+from seatrial.scheduler.config_plugins import BUILT_IN, IN_TREE, Catalogue, listed
 from seatrial.scheduler.config_versions import enabled_plugins
 
 _STEP = re.compile(r"\[([^\[\]]+)\]|\.?([^.\[\]]+)")
+_STOCK_SORT = "PrioritySort"
 _SAMPLING = "percentageOfNodesToScore"
 
 
@@ -28,6 +29,7 @@ def with_values(base: SchedulerConfig, values: Iterable[tuple[str, Any]], plugin
             _set_for_plugin(document, base, steps, copy.deepcopy(value), plugin_code)
             continue
         _put(document, steps, copy.deepcopy(value), CONFIGURATION)
+        document = checked(document, CONFIGURATION)
         if steps == [_SAMPLING]:  # A profile's own would win.
             for profile in document["profiles"]:
                 profile.pop(_SAMPLING, None)
@@ -50,12 +52,12 @@ def _set_for_plugin(document: Obj, base: SchedulerConfig, steps: list[str], valu
         if not isinstance(value, bool):
             raise InputError(f"{name}.enabled is true or false")
         for profile, _ in profiles:
-            (_enable if value else _disable)(profile.setdefault("plugins", {}), name)
+            _switch(profile.setdefault("plugins", {}), name, catalogue, on=value)
         return
     if name not in IN_TREE and name not in enabled_plugins(base.document):
         for profile, _ in profiles:
             if name not in listed(profile.setdefault("plugins", {}), "disabled", "multiPoint"):
-                _enable(profile["plugins"], name)
+                _switch(profile["plugins"], name, catalogue, on=True)
     elif name in catalogue:
         profiles = [(profile, read) for profile, read in profiles if _runs(name, profile, read, rest == ["weight"])]
     if rest == ["weight"]:
@@ -72,8 +74,8 @@ def _set_for_plugin(document: Obj, base: SchedulerConfig, steps: list[str], valu
         _check_argument(name, rest[0], args, plugin_code if name in catalogue else "")
         defaults = copy.deepcopy(read.args.get(name, {}).get(rest[0]))
         if len(rest) > 1 and defaults:  # Setting one part would lose the defaults of the others.
-            written = args.get(rest[0])
-            args[rest[0]] = defaults | (written or {}) if isinstance(defaults, dict) else written or defaults
+            written = args.get(rest[0]) or defaults
+            args[rest[0]] = defaults | written if type(defaults) is type(written) is dict else written
         _put(args, rest, copy.deepcopy(value), ARGUMENTS.get(name))
 
 
@@ -106,6 +108,17 @@ def _weigh(plugins: Obj, name: str, weight: Any) -> None:
         _named(plugins["score"]["enabled"], name)["weight"] = weight
     elif name not in listed(plugins, "disabled", "multiPoint") or name in listed(plugins, "enabled", "multiPoint"):
         _named(plugins.setdefault("multiPoint", {}).setdefault("enabled", []), name)["weight"] = weight
+
+
+def _switch(plugins: Obj, name: str, catalogue: Catalogue, *, on: bool) -> None:
+    """A plugin that sorts the queue takes the place of the stock one, and gives it back."""
+    sorts = name not in IN_TREE and "queueSort" in catalogue.get(name, ())
+    if sorts and on and name not in listed(plugins, "enabled"):
+        _disable(plugins, _STOCK_SORT, "queueSort")
+    elif sorts and not on and name in listed(plugins, "enabled"):
+        plugins.pop("queueSort", None)
+        _enable(plugins, _STOCK_SORT)
+    (_enable if on else _disable)(plugins, name)
 
 
 def _enable(plugins: Obj, name: str) -> None:

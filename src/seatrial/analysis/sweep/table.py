@@ -122,7 +122,7 @@ def _gathered(outcomes: Sequence[Outcome]) -> list[str]:
     firsts, counts = dict[str, str](), Counter[str]()
     for outcome in outcomes:
         stems = {_CASES.sub("", text): text for text in outcome.warnings}
-        firsts = {**firsts, **stems, **firsts}
+        firsts |= {stem: text for stem, text in stems.items() if stem not in firsts}
         counts.update(stems.keys())
     total = sum(outcome.error is None for outcome in outcomes)
     return [
