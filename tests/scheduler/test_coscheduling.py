@@ -4,6 +4,7 @@ import pytest
 
 import seatrial
 from seatrial import InputError, Simulation
+from seatrial.simulation import engine_of
 from tests.scheduler.test_reconfigure import swap
 from tests.support.plugins import enabling, priority_class
 from tests.support.scenes import Run, node, pod, timed
@@ -164,3 +165,37 @@ def test_every_gang_that_can_fit_runs_all_at_once(seed):
         (start,) = set(times(result, name, size))
         assert start is not None
     assert max(used for n in range(3) for _, used in result.cpu(f"n{n}")) <= 4000
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_gang_waits_while_it_would_fit(seed):
+    draw = random.Random(seed)
+    objects, shapes = [node(f"n{n}") for n in range(4)], {}
+    for name in "ghijklmo":
+        cpu = draw.choice([1, 2])
+        shapes[name] = size, _ = draw.randint(2, 14 // cpu), cpu
+        objects += [group(name, size), *gang(name, size, cpu, draw.randrange(30), draw.randint(20, 90))]
+    rows = list(run(objects, podGroupRejectPercentage=0).result.pods)
+    for now in {row[moment] for row in rows for moment in ("created", "finished")}:
+        free = dict.fromkeys((f"n{n}" for n in range(4)), 4)
+        for row in rows:
+            free[row["node"]] -= shapes[row["name"][0]][1] * (row["scheduled"] <= now < row["finished"])
+        for size, cpu in (shapes[row["name"][0]] for row in rows if row["created"] <= now < row["scheduled"]):
+            assert sum(room // cpu for room in free.values()) < size
+
+
+def test_a_gang_with_too_little_room_is_not_reserved_at_each_departure():
+    objects = [node("a", cpu=9), group("g", 9), *(timed(pod(f"p{n}", on="a"), run_for=n + 1) for n in range(8))]
+    simulation = Simulation([*objects, *gang("g", 9)], scheduler_config=config())
+    tried = set()
+    engine_of(simulation).site.scheduler.listener = lambda *_: tried.add(simulation.now)
+    assert {row["scheduled"] for row in simulation.run().pods if row["name"][0] == "g"} == {8}
+    assert tried == {0, 8}
+
+
+def test_a_waiting_gang_preempts_once_that_would_do():
+    busy = [timed(pod("peer", 4, on="a", priorityClassName="high"), run_for=5), pod("low", 2, on="a")]
+    members = gang("g", 2, 3, priorityClassName="high")
+    result = run([node("a", cpu=6), priority_class("high", 9), *busy, group("g", 2)], members)
+    assert result.pod("low", "outcome") == "Preempted"
+    assert times(result, "g", 2) == [35, 35]

@@ -1,6 +1,6 @@
 """Gang scheduling, as the Coscheduling plugin of kubernetes-sigs/scheduler-plugins does it."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.pods import node_of
@@ -9,11 +9,16 @@ from seatrial.scheduler.cache import Cache
 from seatrial.scheduler.filtering import Filtering
 from seatrial.scheduler.framework import Hint, Plugin, PodChange, Remedy, UnschedulableError, Wait
 from seatrial.scheduler.orders import Action, Order
+from seatrial.scheduler.plugins.gang_room import GangRoom
 from seatrial.scheduler.plugins.gangs import POD_GROUP, Gang, Gangs, PodGroup, gang_key, group_key
-from seatrial.scheduler.pod_info import PodInfo
+from seatrial.scheduler.pod_info import NOWHERE, PodInfo
+
+if TYPE_CHECKING:
+    from seatrial.scheduler.profile import Profile
 
 _ROUNDS_PER_INSTANT = 2
 """A gang that does not fit is reserved and rejected without end upstream. Here it then rests until room is freed."""
+_KNOWN_REMEDIES = frozenset(("DynamicResources", "DefaultPreemption", "Coscheduling"))
 
 
 class Coscheduling(Plugin):
@@ -28,6 +33,7 @@ class Coscheduling(Plugin):
         self._backoff: int = args["podGroupBackoffSeconds"] * SECOND
         self._tolerated_gap: float = args["podGroupRejectPercentage"] / 100
         self._gangs = Gangs(cache)
+        self._room = GangRoom(cache)
         self._orders = cache.orders
         self._first_queued: dict[str, int] = {}
         cache.watches.add("Pod", self._on_pod)
@@ -70,8 +76,7 @@ class Coscheduling(Plugin):
         gang, group = self._gang(pod)
         if gang is None or group is None:
             return Remedy("can not find pod group")
-        missing = group.min_member - len(gang.assigned)
-        if missing <= 0 or missing / group.min_member <= self._tolerated_gap:
+        if self._is_near_enough(group, len(gang.assigned)):
             return Remedy()
         if not self._orders.asking:
             self._reject(gang, group)
@@ -110,6 +115,23 @@ class Coscheduling(Plugin):
     def tells_apart(self, pod: PodInfo) -> bool:
         return gang_key(pod.obj) is not None
 
+    def rules_out(self, pod: PodInfo, profile: "Profile") -> bool:
+        """A gang that failed before is not reserved and rejected again while there is plainly too little room."""
+        gang, group = self._gang(pod)
+        if gang is None or group is None or gang.failed_at is None or gang.assigned or self._backoff:
+            return False
+        at = profile.config.plugins
+        if self.name not in at["postFilter"] or not _KNOWN_REMEDIES.issuperset(at["postFilter"]):
+            return False
+        needs = profile.plugins["NodeResourcesFit"].needs(pod) if "NodeResourcesFit" in at["filter"] else None
+        if needs is None or pod.nominated_row != NOWHERE:
+            return False
+        most = self._room.most_members(gang, tuple(needs))
+        if most == len(gang.members) or self._is_near_enough(group, most):
+            return False
+        gang.resources_checked_until, gang.failed_at = None, self.cache.clock.now
+        return True
+
     def after_pod_change(self, pod: PodInfo, change: PodChange) -> Hint:
         gang, group = self._gang(pod)
         if gang is None or group is None or len(gang.members) < group.min_member or change.new is not None:
@@ -125,6 +147,10 @@ class Coscheduling(Plugin):
     def _gang(self, pod: PodInfo) -> tuple[Gang | None, PodGroup | None]:
         gang = self._gangs.of(pod.obj)
         return gang, None if gang is None else self._gangs.groups.get(gang.key)
+
+    def _is_near_enough(self, group: PodGroup, placed: int) -> bool:
+        missing = group.min_member - placed
+        return missing <= 0 or missing / group.min_member <= self._tolerated_gap
 
     def _check_resources(self, gang: Gang, needed: dict[str, int]) -> None:
         nodes, pods = self.nodes, self.cache.cluster.all("Pod")
