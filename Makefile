@@ -15,6 +15,7 @@ test: $(VENV)/.dev-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python tests/support/install_browser.py
 	$(BIN)/pytest -n 2
 
 # Time seatrial beside a real control plane: make bench NAMES="basic spread" SEED=2 ARGS=--skip-real
