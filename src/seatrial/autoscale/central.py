@@ -6,6 +6,7 @@ from functools import partial
 from seatrial.autoscale.cron_rules import CronRules
 from seatrial.autoscale.decision import Decision, decide, without_target
 from seatrial.autoscale.demand import Demand
+from seatrial.autoscale.federation.bindings import Ref, binding_of, bound_ref, clusters_of
 from seatrial.autoscale.federation.ports import Link
 from seatrial.autoscale.proposals import Scene
 from seatrial.autoscale.spec import Target
@@ -41,10 +42,10 @@ class FederatedAutoscalers(Syncs):
         template = self._hub.get(*target) if target.kind in SCALABLE else None
         if template is None:
             return without_target(f"its target, {target}, was not found on the hub", "FailedGetScaleTargetRef")
-        binding = self._hub.get(RESOURCE_BINDING, f"{target.key}-{target.kind.lower()}")
+        binding = binding_of(self._hub, Ref(*target))
         if binding is None:
             return without_target(f"no PropagationPolicy has placed {target}", "FailedGetBinding")
-        names = [each["name"] for each in binding.get("spec", EMPTY).get("clusters", ())]
+        names = clusters_of(binding)
         if not names:
             return without_target(f"{target} is placed on no cluster", "FailedGetTargetClusters")
         links = ((name, self._members.get(name)) for name in names)
@@ -76,10 +77,8 @@ class FederatedAutoscalers(Syncs):
             track.rouse()
 
     def _on_binding(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        template, _, suffix = key.rpartition("-")
-        for kind in SCALABLE if self._by_target else ():
-            if kind.lower() == suffix:
-                self._on_template(kind, template, None, None)
+        if self._by_target and (binding := new or old) and (ref := bound_ref(binding)):
+            self._on_template(*ref, None, None)
 
     def _rouse_all(self) -> None:
         for track in self.tracks.values():

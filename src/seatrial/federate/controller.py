@@ -13,7 +13,7 @@ from seatrial.errors import InputError, SeatrialError
 from seatrial.federate.endpoints import Health
 from seatrial.federate.journal import Journal, Voice
 from seatrial.federate.lease import NAME, NAMESPACE, Lease
-from seatrial.federate.preflight import Settings, prepare
+from seatrial.federate.preflight import WHERE_THE_RULES_ARE, Settings, prepare
 from seatrial.federate.remote import HUB, Remote
 from seatrial.federate.term import Term
 from seatrial.federate.writes import Write
@@ -75,8 +75,7 @@ class Controller:
         try:
             client.run(lease.try_for())
         except ApiError as error:
-            hint = "deploy/federate-hub.yaml has the rules that federate needs"
-            raise (InputError(f"{error}. {hint}") if error.status == 403 else error) from None
+            raise (InputError(f"{error}. {WHERE_THE_RULES_ARE}") if error.status == 403 else error) from None
         renewing = client.start(lease.keep_trying())
         try:
             while self._stand_by(renewing):

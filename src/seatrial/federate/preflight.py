@@ -17,6 +17,7 @@ from seatrial.kube.kinds import CRON_FEDERATED_HPA, FEDERATED_HPA
 
 FIRST_ANSWER_SECONDS = 3.0
 """How long a silent member holds up the start. A dry run has only one look, so it waits for the verdict."""
+WHERE_THE_RULES_ARE = "deploy/federate-hub.yaml has the rules that federate needs"
 NOT_RUN = {
     FEDERATED_HPA: f"federate does not run it; use an ordinary HPA with the label {ENABLED}",
     CRON_FEDERATED_HPA: "federate does not run it",
@@ -54,7 +55,7 @@ def prepare(hub: Remote, members: Mapping[str, Remote], settings: Settings, jour
     present = [each for each in wanted if each not in absent]
     for resource in present:
         if refusal := _refusal_to_list(hub, resource):
-            raise InputError(f"{refusal}. deploy/federate-hub.yaml has the rules that federate needs")
+            raise InputError(f"{refusal}. {WHERE_THE_RULES_ARE}")
     if not settings.install_crds:
         _require([each for each in absent if each.kind not in OPTIONAL_KINDS])
         absent = []
@@ -73,8 +74,8 @@ def _identify(hub: Remote, members: Mapping[str, Remote], journal: Journal, seco
     try:
         hub.client.run(hub.probe())
     except SeatrialError as error:
-        hint = ". deploy/federate-hub.yaml has the rules that federate needs"
-        raise SeatrialError(f"the hub: {error}{hint if getattr(error, 'status', 0) == 403 else ''}") from None
+        hint = f". {WHERE_THE_RULES_ARE}" if getattr(error, "status", 0) == 403 else ""
+        raise SeatrialError(f"the hub: {error}{hint}") from None
     probes = {member: member.client.start(member.probe()) for member in members.values()}
     wait(probes.values(), seconds)
     for member, probe in probes.items():

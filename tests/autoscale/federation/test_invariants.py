@@ -8,7 +8,7 @@ import pytest
 from seatrial.autoscale.federation.karmada import HPA
 from seatrial.autoscale.federation.memory_link import MemoryLink
 from tests.support import fleets
-from tests.support.federations import WEB, Federation, deployment, hpa, load, policy
+from tests.support.federations import WEB, WEB_HPA, Federation, deployment, hpa, load, policy
 
 NAMES = ("east", "north", "west")
 HOUR = 3600
@@ -86,3 +86,19 @@ def test_the_total_holds_nothing_is_overwritten_and_the_hub_converges(seed, monk
     assert run.condition("MembersReachable").startswith("True")
     raises = referee.raises
     assert (run.until(3 * HOUR).ranges, run.replicas, referee.raises) == (ranges, replicas, raises)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_migrating_in_and_out_and_deleting_the_hpa_change_no_replicas(seed):
+    random = Random(seed)
+    placing = random_policy(random)
+    placing["spec"]["resourceSelectors"].append({"apiVersion": "autoscaling/v2", "kind": HPA})
+    loads = [load(name, {0: random.randint(1, 8)}) for name in NAMES]
+    plain = hpa(1, 24, labelled=False)
+    run = Federation([deployment(random.randint(1, 9)), placing, plain, *loads], **dict.fromkeys(NAMES, 16)).until(900)
+    replicas, pods = run.replicas, len(run.simulation.result().pods)
+    for step in (hpa(1, 24), plain, hpa(1, 24)):
+        assert run.apply(step).wait(600).replicas == replicas
+    assert run.delete(HPA, WEB_HPA).wait(600).replicas == replicas
+    assert (run.ranges, run.template["spec"]["replicas"]) == ({}, sum(replicas.values()))
+    assert len(run.simulation.result().pods) == pods

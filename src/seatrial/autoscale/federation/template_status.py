@@ -42,7 +42,7 @@ class TemplateStatus(HubActor):
             self.wake(f"{kind} {key}")
 
     def _on_copy(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
-        if self.hub.get(BINDING, f"{key}-{kind.lower()}"):
+        if self.hub.get(BINDING, Ref(kind, key).binding_key):
             self.wake(f"{kind} {key}")
 
     def _on_binding(self, key: str, old: Obj | None, new: Obj | None) -> None:
