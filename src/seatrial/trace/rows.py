@@ -41,7 +41,7 @@ class FileRows:
         self.name, self.size = file.name, file.size
         self._file = file
         self._offset = self._lines = self._consumed = 0
-        self._unfinished = b""
+        self._unfinished = bytearray()
         self._ended = False
         self._reading: tuple[Content, Iterator[bytes]] | None = None
 
@@ -66,7 +66,7 @@ class FileRows:
             lines = self._whole_lines()
         except BrokenOff as error:
             notices.say(f"{error} after line {self._lines}; the events up to there are used")
-            self._ended, lines = True, [self._unfinished] if _is_json(self._unfinished) else []
+            self._ended, lines = True, [bytes(self._unfinished)] if _is_json(self._unfinished) else []
         else:
             if self._ended and lines[0].strip() and not _is_json(lines[0]):
                 notices.say(f"{self.name}, line {self._lines + 1}: the last line is cut off; the rest is used")
@@ -83,15 +83,15 @@ class FileRows:
             self._offset, self._consumed = self._offset + len(block), content.consumed
             *lines, rest = block.split(b"\n")
             if lines:
-                lines[0], self._unfinished = self._unfinished + lines[0], rest
+                lines[0], self._unfinished = bytes(self._unfinished + lines[0]), bytearray(rest)
                 self._refuse_long(lines[0])
                 return lines
             self._unfinished += rest
             self._refuse_long(self._unfinished)
         self._ended, self._reading = True, None
-        return [self._unfinished]
+        return [bytes(self._unfinished)]
 
-    def _refuse_long(self, line: bytes) -> None:
+    def _refuse_long(self, line: bytes | bytearray) -> None:
         if len(line) > limits.OBJECT_SIZE.most:
             excess = f"{self.name}, line {self._lines + 1}: it is longer than {limits.OBJECT_SIZE}"
             raise LineTooLong(str(limits.OBJECT_SIZE.refusal(excess, "remove that line")))
@@ -147,7 +147,7 @@ def _is_event(line: bytes) -> bool:
         return False
 
 
-def _is_json(line: bytes) -> bool:
+def _is_json(line: bytes | bytearray) -> bool:
     try:
         msgspec.json.decode(line, type=msgspec.Raw)
     except (msgspec.DecodeError, RecursionError):
