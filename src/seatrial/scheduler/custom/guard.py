@@ -1,6 +1,7 @@
 """Calls users' code, and turns its exceptions and wrong answers into errors that say where to look."""
 
 import reprlib
+import signal
 import traceback
 from collections.abc import Callable
 from pathlib import Path
@@ -15,6 +16,7 @@ from seatrial.scheduler.custom.views import Node, Nodes, Pod
 
 Answer = TypeVar("Answer")
 _OURS = str(Path(__file__).parents[2] / "_")[:-1]
+_TOLD_TO_END = (128 + signal.SIGTERM, 128 + signal.SIGHUP)
 
 
 class AnswerError(Exception):
@@ -65,7 +67,9 @@ def code_of(function: Any) -> tuple[str, int] | None:
 
 
 def cause(error: BaseException, home: tuple[str, int] | None) -> str:
-    """With the last line that ran in the user's own file."""
+    """With the last line that ran in the user's own file. The exit that a signal causes is raised again."""
+    if isinstance(error, SystemExit) and error.code in _TOLD_TO_END:
+        raise error
     frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     theirs = [frame for frame in frames if not frame[0].startswith(_OURS)]
     place = [home, *theirs, *(frame for frame in theirs if home and frame[0] == home[0])][-1]
