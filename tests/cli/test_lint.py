@@ -83,3 +83,10 @@ def test_how_a_table_is_read_is_no_mistake_and_its_columns_can_be_named(tmp_path
 def test_a_bare_number_as_a_duration_is_told_to_take_quotes_and_a_unit(lint):
     (found,) = lint(job("j", delays(complete=20000)))
     assert 'quotes and add a unit, like "20000s" or "20000ms"' in found["message"]
+
+
+def test_a_template_in_the_wrong_place_is_only_a_stray_field(lint):
+    misplaced = job("j", delays(complete="5s"))
+    misplaced["spec"]["jobTemplate"] = 5
+    found = lint(node("a") | {"spec": {"template": misplaced["spec"]["template"]}}, misplaced)
+    assert sorted(each["message"].split()[2] for each in found) == ["spec.jobTemplate", "spec.template"]

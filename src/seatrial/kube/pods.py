@@ -1,5 +1,6 @@
 """Questions about a pod's state, and the marks that seatrial puts on pods."""
 
+from seatrial.kube.kinds import WORKLOADS, kind_of
 from seatrial.kube.objects import EMPTY, Obj, condition_of
 
 RUN_FOR = "seatrial.io/run-for"
@@ -50,8 +51,12 @@ def unschedulable_message(pod: Obj) -> str:
 
 
 def pod_template_of(workload: Obj) -> Obj | None:
-    spec = workload.get("spec", EMPTY)
-    template: Obj | None = spec.get("jobTemplate", EMPTY).get("spec", spec).get("template")
+    """None for any other kind, where a field of that name has not been checked."""
+    kind = kind_of(workload)
+    spec = workload.get("spec", EMPTY) if kind in WORKLOADS else EMPTY
+    if kind == "CronJob":
+        spec = spec.get("jobTemplate", EMPTY).get("spec", EMPTY)
+    template: Obj | None = spec.get("template")
     return template if template and "spec" in template else None
 
 

@@ -54,7 +54,7 @@ def is_kwok_key(key: str) -> bool:
 def misplaced(workload: Obj, read: Collection[str] = ()) -> Iterator[Mistake]:
     """Pod annotations on a workload itself. `read` are those that Stages of the workload's own kind read."""
     yield from _as_labels(workload["metadata"])
-    job_template = workload.get("spec", EMPTY).get("jobTemplate", EMPTY)
+    job_template = workload.get("spec", EMPTY).get("jobTemplate", EMPTY) if workload["kind"] == "CronJob" else EMPTY
     outer = {**annotations_of(workload), **job_template.get("metadata", EMPTY).get("annotations", EMPTY)}
     if not outer:
         return
