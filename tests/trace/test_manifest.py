@@ -192,3 +192,25 @@ def test_a_real_export_gives_its_objects_and_configuration(shared_data):
     reading = Reading(shared_data / "kube-scheduler-simulator" / "import-volumes.json")
     assert [obj["kind"] for obj in reading.objects] == ["PersistentVolumeClaim", "PersistentVolume"]
     assert reading.timeline.scheduler_config["parallelism"] == 16
+
+
+@pytest.mark.parametrize(
+    ("group", "kind", "meant"),
+    [
+        ("kwok.x-k8s.io", "STAGE", "Stage"),
+        ("scheduling.x-k8s.io", "Podgroup", "PodGroup"),
+        ("policy.karmada.io", "PropogationPolicy", "PropagationPolicy"),
+        ("kwok.x-k8s.io", "Stage", None),
+        ("policy.karmada.io", "OverridePolicy", None),
+        ("example.test", "Stages", None),
+    ],
+)
+def test_a_mistyped_custom_kind_is_warned_of(group, kind, meant):
+    warnings = Reading({"apiVersion": f"{group}/v1alpha1", "kind": kind, "metadata": {"name": "a"}}).warnings
+    assert [f"did you mean {meant}?" in text for text in warnings] == [True] * bool(meant)
+
+
+@pytest.mark.parametrize(("line", "cause"), [("```json", "Markdown code fence"), ("// Exported", "with a comment")])
+def test_json_on_one_line_after_a_fence_or_comment_is_no_table(tmp_path, line, cause):
+    with pytest.raises(InputError, match=cause):
+        Reading(written(tmp_path / "export.json", f"{line}\n{json.dumps({'pods': [], 'nodes': [node('a')]})}\n"))

@@ -12,6 +12,8 @@ Format = Literal["parquet", "simkube-msgpack", "simkube-json", "kwok", "table", 
 _SIMKUBE_MSGPACK = re.compile(rb"[\x80-\x8f\x94].*(?:\xaetrackedObjects|\xacapplied_objs)", re.DOTALL)
 _SIMKUBE_JSON = re.compile(rb'"applied_objs"\s*:\s*\[|"pod_lifecycles"\s*:')
 _JSON = re.compile(rb'\s*(?:\{|\[\s*[{\]"])')
+_WRAPPED_JSON = re.compile(rb'(?:(?:```|//|/\*).*\n)+\s*(?:\[\s*)?\{\s*"')
+"""After a code fence or a comment, which the reader of documents knows how to name."""
 _YAML = re.compile(rb"""^[ \t{-]*["']?(?:apiVersion|kind|metadata|items|resource)["']?[ \t]*:(?:\s|$)""", re.MULTILINE)
 _KWOK_OFFSET, _KWOK_GROUP = b"$(time-offset-nanosecond ", b"action.kwok.x-k8s.io/"
 
@@ -26,6 +28,8 @@ def format_of(file: File) -> Format:
     head = next(iter(Content(file)), b"")
     if _JSON.match(head):
         return "simkube-json" if _SIMKUBE_JSON.search(head) else "other"
+    if _WRAPPED_JSON.match(head):
+        return "other"
     if _YAML.search(head):
         return "kwok" if _is_kwok(file) else "other"
     return "other" if b"\0" in head[:512] else "table"

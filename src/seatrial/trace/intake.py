@@ -16,6 +16,7 @@ from seatrial.trace.sharing import Sharing
 _USUAL = {(kind.api_version, kind.name): kind for kind in (*KINDS.values(), *ADDED_KINDS.values())}
 _BY_LOWER_CASE = {name.lower(): kind for name, kind in KINDS.items()}
 _ADDED_BY_LOWER_CASE = {kind.name.lower(): kind for kind in ADDED_KINDS.values()}
+_CUSTOM_KINDS = (*ADDED_KINDS, "Stage.kwok.x-k8s.io", "PodGroup.scheduling.x-k8s.io")
 _NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
 _SUFFIX_LENGTH = 5
 _LONGEST_PREFIX = 58
@@ -81,10 +82,9 @@ class Intake:
             return self._as_known(event, added, version, group)
         if group == "seatrial.io":
             raise InputError(f"there is no {kind[:60]} in seatrial.io; its kinds are Load and Outage")
-        if "." in group and not group.endswith(".k8s.io"):
-            return None
-        if known is None:
-            if meant := _meant_kind(kind):
+        is_custom = "." in group and not group.endswith(".k8s.io")
+        if is_custom or known is None:
+            if meant := _meant_kind(kind, group if is_custom else ""):
                 self._notices.count(f"The kind {kind} is not known; did you mean {meant}?", "object", event.where)
             return None
         return self._as_known(event, known, version, group)
@@ -131,5 +131,6 @@ def _checked_remains(obj: Obj) -> Obj:
 
 
 @lru_cache(maxsize=256)
-def _meant_kind(kind: str) -> str | None:
-    return nearest(kind, KINDS, cutoff=0.85)
+def _meant_kind(kind: str, custom_group: str) -> str | None:
+    names = [name for name, _, group in (each.partition(".") for each in _CUSTOM_KINDS) if group == custom_group]
+    return None if kind in names else nearest(kind, names if custom_group else KINDS, cutoff=0.85)
