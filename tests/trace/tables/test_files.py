@@ -124,3 +124,11 @@ def test_a_parquet_file_is_a_table_too(tmp_path):
     assert (read.start, read.seconds, read.requests[0]["cpu"]) == (1704153600 * 10**9, [0, 5], 500)
     with pytest.raises(InputError, match="cannot be read as Parquet"):
         Read(saved(tmp_path, (tmp_path / "table").read_bytes()[:-9]))
+
+
+def test_a_damaged_parquet_file_gives_our_message_alone(tmp_path, capfd):
+    pytest.importorskip("arro3.io")
+    with pytest.raises(InputError, match="cannot be read as Parquet") as raised:
+        Read(saved(tmp_path, b"PAR1" + bytes(8) + b"\x08\0\0\0PAR1"))
+    assert "unwrap" not in str(raised.value)
+    assert capfd.readouterr().err == ""
