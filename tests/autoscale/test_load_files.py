@@ -36,6 +36,7 @@ def steps(*sources):
         "10.04.2014 00:09;1234,5\r\n;\r\n10.04.2014 00:19;0\r\n",
         "Time\tRequests\n1397088540\t1234.5\n1397088240\t94\n1397088840\tNaN\n1397089140\t0\n".encode("utf-16"),
         "value,host,time (min)\n94,a,0\n1234.5,a,5\n0,a,15\n",
+        "time,remarks,requests\n0,checked,94\n300,,1234.5\n900,see row 2,0\n",
         "at,cpu\n0s,94\n5m,1234500m\n15m,0\n",
         'Load balancer export\nDate,Count\n4/30/2014 11:55 PM,94\n5/1/2014 12:00 AM,"1,234.5"\n5/1/2014 12:10 AM,0\n',
     ],

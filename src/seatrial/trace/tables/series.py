@@ -16,6 +16,7 @@ from seatrial.trace.readings import NOTE
 from seatrial.trace.tables import units
 from seatrial.trace.tables.dates import is_date
 from seatrial.trace.tables.delimited import Header, find_header, read_grid
+from seatrial.trace.tables.grid import Grid
 from seatrial.trace.tables.layout import Layout, Use, chosen
 from seatrial.trace.tables.moments import read_moments
 from seatrial.trace.tables.numbers import is_number
@@ -24,6 +25,7 @@ from seatrial.trace.tables.sheet import ABSENT, Sheet
 # The fields of a table of jobs that are read in the same way.
 _TIME, _VALUE = "submit", "cpu"
 _TIME_HEADER = re.compile(r"(?:time(?:stamp)?|date(?:time)?|ts|t|at|ds|offset|elapsed)(?![a-z])", re.IGNORECASE)
+_AMOUNT = re.compile(r"\W*\d")
 _SHOWN = 8
 
 
@@ -40,7 +42,7 @@ def read_series(file: File, source: Obj, notices: Notices) -> list[Obj]:
         raise limits.LOAD_POINTS.refusal(f"{file.name} has over {limits.LOAD_POINTS} rows", "keep fewer")
     if not grid.lines:
         raise InputError(f"{file.name} has 0 rows; a series needs at least one")
-    sheet = _SeriesSheet(grid, Layout(True, _uses(file.name, grid.headers, source), False), notices)
+    sheet = _SeriesSheet(grid, Layout(True, _uses(grid, source), False), notices)
     times = read_moments(sheet)[_TIME]
     rows = _rows(sheet, times.values.tolist(), nanos(source.get("scale", 1)))
     first = min(time for time, _ in rows) if times.dated else 0
@@ -82,7 +84,8 @@ def _recognised(cells: Sequence[str], source: Obj) -> int:
     return 2 * any(_TIME_HEADER.match(cell.strip()) and len(cell.split()) < 4 for cell in cells)
 
 
-def _uses(name: str, headers: list[str], source: Obj) -> dict[str, Use]:
+def _uses(grid: Grid, source: Obj) -> dict[str, Use]:
+    name, headers = grid.name, grid.headers
     listed = ", ".join(repr(each[:40]) for each in headers[:_SHOWN])
     uses = {}
     for field, setting in ((_TIME, "timeColumn"), (_VALUE, "column")):
@@ -99,6 +102,8 @@ def _uses(name: str, headers: list[str], source: Obj) -> dict[str, Use]:
         free.remove(place)
     if _VALUE not in uses:
         plain = [place for place in free if headers[place].lower() == "value"]
+        if not plain and len(free) > 1 and "per" not in source:
+            plain = [place for place in free if any(map(_AMOUNT.match, grid.column(place).values))]
         if len(plain or free) == 1:
             uses[_VALUE] = Use((plain or free)[0])
     if _TIME not in uses or (_VALUE not in uses and "per" not in source):
