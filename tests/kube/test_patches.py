@@ -26,6 +26,7 @@ PATCHES = [
     ),
     ("strategic", {"status": {"conditions": [{"$patch": "replace"}, {"type": "N"}]}}),
     ("strategic", {"status": {"$setElementOrder/conditions": [{"type": "C"}, {"type": "A"}, {"type": "B"}]}}),
+    ("strategic", {"status": {"conditions": [{"type": "B", "reason": "r"}, {"type": "B", "$patch": "delete"}]}}),
     ("strategic", {"status": {"$retainKeys": ["conditions", "phase"], "phase": "Running"}}),
     ("strategic", {"metadata": {"finalizers": ["z"], "labels": {"a": None, "b": "2"}}}),
     (

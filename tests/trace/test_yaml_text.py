@@ -69,7 +69,9 @@ def test_values_are_read_as_the_real_kubectl_reads_them(tmp_path):
 
 
 @pytest.mark.real
-@pytest.mark.parametrize("case", [".inf", ".nan", "{~: a}", "{[a]: b}", "{<<: 5}", "!!int x", "*absent", "a: b: c"])
+@pytest.mark.parametrize(
+    "case", [".inf", ".nan", "{~: a}", "{[a]: b}", "{<<: 5}", "!!int x", "!!binary a~Gk=", "*absent", "a: b: c"]
+)
 def test_what_the_real_kubectl_refuses_is_refused(tmp_path, case):
     path = written(tmp_path / "sample.yaml", f"{HEAD}  - {case}\n")
     assert b"error converting YAML to JSON" in kubectl(path).stderr

@@ -100,18 +100,24 @@ def _merged_list(field: str, before: Any, items: list[Any], order: Any) -> list[
         merged[(identity, len(merged)) if identity in merged else identity] = item
     places = {identity: place for place, identity in enumerate(merged)}
     named = []
-    for item in items:
+    # Deletions come first, so a patch may delete an item and write it anew.
+    for item in sorted(items, key=lambda item: not _is_deletion(item)):
         identity = _identity(field, key, item)
-        named.append(identity)
-        if key and item.get("$patch") == "delete":
+        if _is_deletion(item):
             merged.pop(identity, None)
+            places.pop(identity, None)
         else:
+            named.append(identity)
             merged[identity] = strategic_patch(merged.get(identity, EMPTY), item) if key else item
     if isinstance(order, list):
         named = [_identity(field, key, item) for item in order] + named
     first = dict.fromkeys(identity for identity in named if identity in merged)
     rest = [identity for identity in merged if identity not in first]
     return [merged[identity] for identity in _interleaved(list(first), rest, places)]
+
+
+def _is_deletion(item: Any) -> bool:
+    return isinstance(item, dict) and item.get("$patch") == "delete"
 
 
 def _interleaved(named: list[Any], rest: list[Any], places: dict[Any, int]) -> list[Any]:

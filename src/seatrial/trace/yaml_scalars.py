@@ -41,7 +41,7 @@ def plain_value(text: str) -> Any:
 def tagged_value(tag: str, text: str) -> Any:
     name = tag.removeprefix("tag:yaml.org,2002:")
     if name == "binary":
-        return base64.b64decode(text).decode(errors="replace")
+        return base64.b64decode("".join(text.split()), validate=True).decode(errors="replace")
     if name not in _TAGS:
         return text
     value = plain_value(text)
