@@ -10,6 +10,9 @@ from msgspec import Struct, field
 from seatrial.errors import InputError
 from seatrial.trace.documents import read_documents
 
+_OWN_WORDS = re.compile(r": (not valid YAML: it (is|has|begins) |this is not plain UTF-8)")
+"""Causes that are named without quoting the file."""
+
 
 class Extension(Struct):
     name: str = ""
@@ -107,9 +110,12 @@ def _document(path: Path) -> Any:
         _, document = next(read_documents(path), (0, {}))
     except InputError as error:
         # A parser's account of a fault may quote the text there, which may be a password.
-        if where := re.match(r".*?, line \d+", str(error)):
+        where = re.match(r".*?, line \d+", str(error))
+        if where and not _OWN_WORDS.match(str(error), where.end()):
             raise InputError(f"{where[0]}: not valid YAML or JSON; check its indentation and quotes") from None
         raise
+    if isinstance(document, str) and ":\u00a0" in document:
+        raise InputError(f"{path} has no-break spaces, as text copied from a web page does; replace them with spaces")
     if not isinstance(document, dict):
         raise InputError(f"{path} is not a kubeconfig: it has no lines such as `clusters:` and `contexts:`")
     return document
