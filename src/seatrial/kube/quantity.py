@@ -13,10 +13,15 @@ _BINARY = {"Ki": 10, "Mi": 20, "Gi": 30, "Ti": 40, "Pi": 50, "Ei": 60}
 _DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 _SYNTAX = re.compile(r"([+-]?)([0-9]{0,40})(?:\.([0-9]{0,40}))?(?:[eE]([+-]?[0-9]{1,3})|([KMGTPE]i|[numkMGTPE]?))")
 
+_NANOS_IN = {"m": 10**6, "": NANO, "Ki": NANO << 10, "Mi": NANO << 20, "Gi": NANO << 30}
+_USUAL = re.compile(r"([0-9]{1,9})(m|[KMG]i|)")
+
 
 @lru_cache(maxsize=1 << 14)
 def nanos(quantity: Quantity) -> int:
     """The quantity in billionths, the finest unit that Kubernetes keeps; anything finer rounds away from zero."""
+    if type(quantity) is str and (usual := _USUAL.fullmatch(quantity)):
+        return int(usual[1]) * _NANOS_IN[usual[2]]
     match = _SYNTAX.fullmatch(str(quantity).strip())
     if not match or not (match[2] or match[3]):
         raise InputError(f"{str(quantity)[:60]!r} is not a quantity; write it like 500m, 2, 1.5Gi or 100M")

@@ -25,11 +25,12 @@ class Toleration(NamedTuple):
 
 def taints_of(node: Obj) -> tuple[Taint, ...]:
     taints = node.get("spec", EMPTY).get("taints", ())
-    return tuple(Taint(taint["key"], taint.get("value", ""), taint["effect"]) for taint in taints)
+    return tuple([Taint(taint["key"], taint.get("value", ""), taint["effect"]) for taint in taints])
 
 
 def toleration(entry: Obj) -> Toleration:
-    return Toleration(*(entry.get(field, "") for field in Toleration._fields))
+    field = entry.get
+    return Toleration(field("key", ""), field("operator", ""), field("value", ""), field("effect", ""))
 
 
 def untolerated(taints: tuple[Taint, ...], tolerations: tuple[Toleration, ...], *effects: str) -> list[Taint]:

@@ -33,6 +33,18 @@ class _ByResource(dict[str, Ints]):
         self.update({resource: grown(amounts, (size,)) for resource, amounts in self.items()})
 
 
+class _Lacking(dict[str, Mask | None]):
+    """For each resource, the nodes that offer none of it; None if there is no such node."""
+
+    def __init__(self, nodes: "Nodes") -> None:
+        self._nodes = nodes
+
+    def __missing__(self, resource: str) -> Mask | None:
+        mask = (self._nodes.allocatable[resource] == 0) & self._nodes.present
+        lacking = self[resource] = mask if mask.any() else None
+        return lacking
+
+
 class Nodes:
     def __init__(self) -> None:
         self.size = 0
@@ -47,6 +59,7 @@ class Nodes:
         self.cordoned: Mask = np.zeros(0, np.bool_)
         self.taints = Column(0)
         self.allocatable = _ByResource()
+        self.lacking = _Lacking(self)
         self.free = _ByResource()
         """Allocatable less requested; negative where pods that came bound overcommit a node."""
         self.nominal_free = _ByResource()
@@ -92,6 +105,7 @@ class Nodes:
         self.version += 1
         self.changed_in[row] = self.version
         self._least_free.clear()
+        self.lacking.clear()
         self.present[row] = node is not None
         labels = labels_of(node) if node else EMPTY
         for key, column in self._labels.items():
@@ -193,6 +207,7 @@ class Nodes:
             amounts.grow(size)
         for column in (self.taints, *self._labels.values()):
             column.grow(size)
+        self.lacking.clear()
         self._vectors.clear()
 
 

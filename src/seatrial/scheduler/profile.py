@@ -187,13 +187,14 @@ class Profile:
         totals = None
         for plugin, weight in self._scorers:
             scores = plugin.score(pod, rows)
-            if scores is None and plugin not in self._may_skip:
-                scores = 0
-            if scores is not None:
-                given.append((plugin.name, weight, scores))
-                if not isinstance(scores, int):
-                    weighted = scores if weight == 1 else scores * weight
-                    totals = weighted if totals is None else totals + weighted
+            if scores is None:
+                if plugin not in self._may_skip:
+                    given.append((plugin.name, weight, 0))
+                continue
+            given.append((plugin.name, weight, scores))
+            if not isinstance(scores, int):
+                weighted = scores if weight == 1 else scores * weight
+                totals = weighted if totals is None else totals + weighted
         if decision.extenders:
             for name, weight, points in decision.extenders.prioritize(rows):
                 given.append((name, weight, points))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from msgspec import Struct
 
 from seatrial.kube.resources import Amounts
 from seatrial.scheduler.arrays import Ints, Rows, least
@@ -13,15 +14,14 @@ _USES_TO_PAY_OFF = 6
 _STALE = -1
 
 
-class _Kept:
-    __slots__ = ("marked", "refreshed", "requests", "scores", "uses", "version")
-
-    def __init__(self, requests: Amounts) -> None:
-        self.requests = requests
-        self.uses = 0
-        self.scores: Ints | None = None
-        self.version = self.marked = self.refreshed = -1
-        """The last two count entries of `Nodes.room_log`."""
+class _Kept(Struct, gc=False):
+    requests: Amounts
+    uses: int = 1
+    scores: Ints | None = None
+    version: int = -1
+    marked: int = -1
+    refreshed: int = -1
+    """This and `marked` count entries of `Nodes.room_log`."""
 
 
 class RoomScores:
@@ -37,7 +37,8 @@ class RoomScores:
         if kept is None or kept.requests is not requests:
             if len(self._kept) >= _REQUESTS_KEPT:
                 self._kept.clear()
-            kept = self._kept[id(requests)] = _Kept(requests)
+            self._kept[id(requests)] = _Kept(requests)
+            return self._compute(requests, rows)
         nodes = self._nodes
         if kept.version != nodes.version or kept.refreshed < nodes.room_log_dropped:
             kept.scores = None

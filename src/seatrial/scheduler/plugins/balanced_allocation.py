@@ -5,7 +5,7 @@ from seatrial.kube.resources import Amounts
 from seatrial.scheduler.arrays import Ints, Rows, Vector, constant
 from seatrial.scheduler.cache import Cache
 from seatrial.scheduler.framework import MAX_SCORE, Plugin, Scores
-from seatrial.scheduler.plugins.fit_strategies import is_scored, lacking, left_after
+from seatrial.scheduler.plugins.fit_strategies import is_scored, left_after
 from seatrial.scheduler.pod_info import PodInfo
 from seatrial.scheduler.room_scores import RoomScores
 
@@ -33,7 +33,7 @@ class NodeResourcesBalancedAllocation(Plugin):
             if is_scored(resource, requests):
                 allocatable = nodes.allocatable[resource].take(rows)
                 used = allocatable - left_after(nodes.free[resource], requests.get(resource, 0), rows)
-                if nodes.vector(lacking, resource) is None:
+                if nodes.lacking[resource] is None:
                     fractions.append(used / allocatable)
                 else:
                     complete = False

@@ -7,7 +7,7 @@ import numpy as np
 
 from seatrial.kube.objects import Obj
 from seatrial.kube.resources import NATIVE, Amounts
-from seatrial.scheduler.arrays import Ints, Mask, Rows, constant
+from seatrial.scheduler.arrays import Ints, Rows, constant
 from seatrial.scheduler.framework import MAX_SCORE
 from seatrial.scheduler.nodes import Nodes
 
@@ -41,7 +41,7 @@ class Strategy(ABC):
             free = nodes.nominal_free if resource in ("cpu", "memory") else nodes.free
             left = left_after(free[resource], requests.get(resource, 0), rows)
             allocatable = nodes.allocatable[resource].take(rows)
-            lacks = nodes.vector(lacking, resource)
+            lacks = nodes.lacking[resource]
             if lacks is None:
                 scores = self._resource_score(left, allocatable)
                 weights = weights + self._weight_where_counted(scores, weight)
@@ -95,11 +95,9 @@ def is_scored(resource: str, requests: Amounts) -> bool:
 
 
 def left_after(free: Ints, amount: int, rows: Rows) -> Ints:
-    return np.maximum(free.take(rows) - amount, _ZERO)
-
-
-def lacking(nodes: Nodes, resource: str, rows: Rows) -> Mask:
-    return nodes.allocatable[resource].take(rows) == 0
+    left = free.take(rows)
+    left -= amount
+    return np.maximum(left, _ZERO, out=left)
 
 
 def _on_broken_line(points: list[tuple[int, int]], x: int) -> int:
