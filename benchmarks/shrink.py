@@ -1,9 +1,9 @@
 """`python -m benchmarks.shrink`: one cause is planted in a production day, and `seatrial shrink` must find it."""
 
 import json
+import resource
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import click
@@ -64,23 +64,28 @@ def _cases(folder):
     ]
 
 
+def _cpu_seconds():
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
 @click.command()
 @click.option("--smaller", default=75, help="The day of 5,000 nodes and 300,000 pods, this many times smaller.")
 def main(smaller):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_day(folder / "day.jsonl.zst", Scale().shrunk(smaller), seed=1)
-        print(f"{'symptom':36} {'events':>8} {'objects':>8} {'left':>5} {'runs':>5} {'seconds':>8}")
+        print(f"{'symptom':36} {'events':>8} {'objects':>8} {'left':>5} {'runs':>5} {'CPU s':>8}")
         for title, planted, flags, needed in _cases(folder):
             events = ({"time": stamp(hour * DAY // 24), "event": "Add", "resource": obj} for hour, obj in planted)
             (folder / "planted.jsonl").write_text("".join(json.dumps(event) + "\n" for event in events))
             sources = [folder / "day.jsonl.zst", folder / "planted.jsonl"]
-            began = time.perf_counter()
+            began = _cpu_seconds()
             command = [SEATRIAL, "shrink", *sources, *flags, "--out", folder / "small.jsonl", "--force", "-o", "json"]
             done = subprocess.run(command, capture_output=True, text=True, check=False)
             if done.returncode:
                 raise click.ClickException(done.stderr)
-            report, seconds = json.loads(done.stdout), time.perf_counter() - began
+            report, seconds = json.loads(done.stdout), _cpu_seconds() - began
             sizes = f"{report['original']['events']:8,} {report['original']['objects']:8,} {report['objects']:5}"
             print(f"{title:36} {sizes} {report['runs']:5} {seconds:8.1f}", flush=True)
             left = {each["name"] for each in report["kept"]}

@@ -293,3 +293,25 @@ def test_ctrl_c_keeps_the_best_so_far(shrink, monkeypatch):
     assert len(shrink(SHOP, "--pending", "batch/train-41-chfzv", status=130)) < 100
     assert shrink.report["stopped_by"] == "interrupt"
     assert shrink.explained()["node"] is None
+
+
+def test_a_volume_that_does_not_suit_is_kept(shrink):
+    def of(kind, name, version="v1", **fields):
+        return {"apiVersion": version, "kind": kind, "metadata": {"name": name}, **fields}
+
+    waiting = {"provisioner": "kubernetes.io/no-provisioner", "volumeBindingMode": "WaitForFirstConsumer"}
+    common = {"accessModes": ["ReadWriteOnce"], "storageClassName": "local"}
+    storage = [
+        of("StorageClass", "local", "storage.k8s.io/v1", **waiting),
+        of("PersistentVolume", "tiny", spec={**common, "capacity": {"storage": "1Gi"}, "hostPath": {"path": "/a"}}),
+        of("PersistentVolumeClaim", "data", spec={**common, "resources": {"requests": {"storage": "9Gi"}}}),
+    ]
+    stuck = pod("stuck", volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}])
+    assert shrink(add(0, node("a"), *storage, stuck), "--pending", "stuck") == ["a", "data", "local", "stuck", "tiny"]
+
+
+def test_a_pod_that_waits_for_an_earlier_one_of_its_name(shrink, tmp_path):
+    jobs = written(tmp_path / "jobs.csv", "name,submit_time,duration,cpu\njob,0,1h,3\njob,60,1h,3\n")
+    nodes = written(tmp_path / "node.json", json.dumps(node("a")))
+    assert len(shrink(jobs, nodes, "--pending", "job", "--until", "10m")) == 3
+    assert shrink.object("job")["spec"]["nodeName"] == "a"

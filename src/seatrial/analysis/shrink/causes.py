@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from seatrial.analysis.decisions import Entry
@@ -13,6 +13,7 @@ from seatrial.kube.resources import allocatable_of
 from seatrial.kube.rules import REQUIRED
 from seatrial.kube.selectors import label_selector, matches, node_terms
 from seatrial.kube.taints import taints_of, untolerated
+from seatrial.kube.volumes import CLAIM, VOLUME, class_of, is_available, is_bound, mounted_claims
 from seatrial.notices import counted
 from seatrial.scheduler.pod_info import PodInfo
 
@@ -23,6 +24,7 @@ _INSUFFICIENT = "Insufficient "
 _TOO_MANY_PODS = "Too many pods"
 _TOO_SMALL = "too small even when empty"
 _UNSUITED = "it would not suit the pod anyway"
+_SUPPLIES = {"available persistent volumes": VOLUME, "enough free storage": "CSIStorageCapacity"}
 _FIRST_FILTERS = ("NodeUnschedulable", "TaintToleration")
 """They hide whatever else is wrong with a node."""
 
@@ -54,6 +56,8 @@ class Refusals:
     """Those that are not known node by node."""
     has_company: bool = False
     """Its required pod affinity refuses some node although pods that it wants are running."""
+    supplies: frozenset[str] = frozenset()
+    """The kinds of storage that there is of its claims' classes, where some node has none that will do."""
 
     def sorts(self) -> set[Cause]:
         by_node = {cause.sort(node) for node, causes in self.by_node.items() for cause in causes}
@@ -65,7 +69,10 @@ class Refusals:
             before = {cause.exact() for cause in self.by_node.get(node, ())}
             if not before.issuperset(cause.exact() for cause in causes):
                 return False
-        return self.sorts() == other.sorts() and self.has_company == other.has_company
+        return self.sorts() == other.sorts() and (self.has_company, self.supplies) == (
+            other.has_company,
+            other.supplies,
+        )
 
     def witnesses(self, pods_on: Counter[str]) -> set[str]:
         """A node for each sort of reason, with as few pods as possible."""
@@ -89,7 +96,7 @@ class Refusals:
 
     def gist(self) -> object:
         plugins = [[(cause.plugin, cause.remark) for cause in causes] for causes in self.by_node.values()]
-        return sorted(map(sorted, plugins)), len(self.overall), self.has_company
+        return sorted(map(sorted, plugins)), len(self.overall), self.has_company, self.supplies
 
 
 def refusals_of(filters: dict[str, Entry], pod: PodInfo, cluster: Cluster) -> Refusals:
@@ -99,8 +106,14 @@ def refusals_of(filters: dict[str, Entry], pod: PodInfo, cluster: Cluster) -> Re
         # Whatever else such a node lacks is beside the point; and it takes a hundred pods to show too many.
         decisive = [cause for cause in causes if cause.remark == _TOO_SMALL]
         by_node[name] = decisive or [cause for cause in causes if cause.text != _TOO_MANY_PODS] or causes
-    by_affinity = any("pod affinity rules" in cause.text for causes in by_node.values() for cause in causes)
-    return Refusals(by_node, has_company=by_affinity and bool(company_of(pod, cluster)))
+    texts = " ".join({cause.text for causes in by_node.values() for cause in causes})
+    return Refusals(
+        by_node,
+        has_company="pod affinity rules" in texts and bool(company_of(pod, cluster)),
+        supplies=frozenset(
+            kind for words, kind in _SUPPLIES.items() if words in texts and _has_any(kind, pod, cluster)
+        ),
+    )
 
 
 def as_logged(message: str, built_in: Refusals, filters: dict[str, Entry]) -> Refusals:
@@ -109,7 +122,7 @@ def as_logged(message: str, built_in: Refusals, filters: dict[str, Entry]) -> Re
     texts = [re.sub(r"^\d+ ", "", part) for part in re.split(r", (?=\d+ )", totals[1])] if totals else [message]
     agreed = {node: causes for node, causes in built_in.by_node.items() if set(filters[node]["reasons"]) <= set(texts)}
     explained = {text for node in agreed for text in filters[node]["reasons"]}
-    return Refusals(agreed, [Cause("", text) for text in texts if text not in explained], built_in.has_company)
+    return replace(built_in, by_node=agreed, overall=[Cause("", text) for text in texts if text not in explained])
 
 
 def company_of(pod: PodInfo, cluster: Cluster) -> list[str]:
@@ -145,6 +158,14 @@ def _cause(plugin: str, text: str, node: Obj, pod: PodInfo) -> Cause:
     taints = untolerated(taints_of(node), pod.shape.tolerations, "NoSchedule", "NoExecute")
     taint = f"{taints[0].key}={taints[0].value}".rstrip("=") if taints and plugin == "TaintToleration" else ""
     return Cause(plugin, text, "" if _suits(node, pod) else _UNSUITED, taint)
+
+
+def _has_any(kind: str, pod: PodInfo, cluster: Cluster) -> bool:
+    claims = (cluster.get(CLAIM, key) for key, _ in mounted_claims(pod.obj))
+    classes = {class_of(claim) for claim in claims if claim and not is_bound(claim)}
+    if kind == VOLUME:
+        return any(class_of(each) in classes and is_available(each) for each in cluster.all(kind).values())
+    return any(each["storageClassName"] in classes for each in cluster.all(kind).values())
 
 
 def _suits(node: Obj, pod: PodInfo) -> bool:

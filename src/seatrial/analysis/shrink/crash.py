@@ -68,6 +68,7 @@ def _of_plugin(error: PluginError) -> Failure:
     parts = found.groupdict() if found else {"text": str(error)}
     return Failure(
         pod=error.pod,
+        key=error.pod,
         node=parts.get("node"),
         reasons=[str(error)],
         place=(error.plugin, parts.get("point"), parts.get("type"), parts.get("place")),

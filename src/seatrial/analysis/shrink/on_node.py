@@ -79,8 +79,8 @@ class _Choices(Watch):
         self._node = symptom.node
         self._kinds = kinds
         self._choice: Choice | None = None
-        self._bound: tuple[int, int, State | None] | None = None
-        """An external scheduler's latest binding: its time, the pod's arrival, and the state then."""
+        self._bound: tuple[int, str, State | None] | None = None
+        """An external scheduler's latest binding: its time, the pod's key, and the state then."""
         engine.site.scheduler.listener = self._on_attempt
 
     def outcome(self) -> Sighting:
@@ -112,6 +112,7 @@ class _Choices(Watch):
         others = {node: refusal for node, refusal in answer["filters"].items() if node != self._node}
         self._choice = Choice(
             time=self.engine.clock.now,
+            key=pod.key,
             arrival=pod.arrival,
             state=state_of(self.engine, self._kinds) if self._node in best else None,
             way=way,
@@ -123,11 +124,11 @@ class _Choices(Watch):
     def _on_binding(self, key: str, node: str) -> None:
         super()._on_binding(key, node)
         if self.engine.real:
-            self._bound = self.engine.clock.now, self.arrivals[key], state_of(self.engine, self._kinds)
+            self._bound = self.engine.clock.now, key, state_of(self.engine, self._kinds)
 
-    def _as_logged(self, time: int, arrival: int, state: State | None) -> Choice | None:
+    def _as_logged(self, time: int, key: str, state: State | None) -> Choice | None:
         assert self.engine.real is not None
-        entries = self.engine.real.journal.entries(arrival)
+        entries = self.engine.real.journal.entries(self.arrivals[key])
         if not entries:
             return None
         attempt, top = entries[-1].attempt, max(entries[-1].attempt.totals.values(), default=0)
@@ -135,7 +136,8 @@ class _Choices(Watch):
         others = () if attempt.totals else (node for node in entries[-1].nodes if node != self._node)
         return Choice(
             time=time,
-            arrival=arrival,
+            key=key,
+            arrival=self.arrivals[key],
             state=state,
             way="preempted" if preempted else "chosen",
             best=frozenset([node for node, total in attempt.totals.items() if total == top] or [attempt.node or ""]),

@@ -50,6 +50,7 @@ class Pending(Simulated):
         return Wait(
             time=engine.clock.now,
             pod=watch.pod,
+            key=pod.key,
             arrival=pod.arrival,
             reasons=refusals.described(),
             state=state_of(engine, kinds),

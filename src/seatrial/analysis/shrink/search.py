@@ -7,7 +7,7 @@ from typing import TypeVar
 from seatrial.analysis.shrink import fields
 from seatrial.analysis.shrink.case import Case, Life, Line
 from seatrial.analysis.shrink.runs import Runs
-from seatrial.analysis.shrink.snapshots import KEPT_APART, crowds, merged, snapshots
+from seatrial.analysis.shrink.snapshots import crowds, merged, snapshots
 from seatrial.analysis.shrink.symptom import Sighting, Simulated, Symptom
 
 Unit = TypeVar("Unit")
@@ -15,6 +15,9 @@ Report = Callable[[str, int, Case], None]
 """Told the stage, the runs so far and the best case, after each run."""
 REHEARSAL_RUNS = 2000
 _FEW_NODES = 16
+_SMALL_ENOUGH = 10
+_KEPT_APART = 2
+"""A node's largest pods are merged with its others only if the result is not small enough without that."""
 
 
 class OutOfRunsError(Exception):
@@ -34,6 +37,7 @@ class Search:
         self._limit = limit
         self._report = report
         self._stage = ""
+        self._is_snapshot = False
         self._one_by_one = False
         """After the first round nearly everything is needed, so halving would only add runs."""
         self._failed: set[bytes] = set()
@@ -56,6 +60,9 @@ class Search:
                 self._collapse_small_history()
             self._merge_crowds()
             self._drop_fields()
+            for apart in (1, 0):
+                if len(self.best.firsts) > _SMALL_ENOUGH:
+                    self._merge_crowds(apart)
             if self.best.identity == before:
                 return
             self._one_by_one = True
@@ -87,6 +94,10 @@ class Search:
             if not self.attempt(without(part)) and len(part) > 1:
                 parts += [part[: len(part) // 2], part[len(part) // 2 :]]
 
+    def _subject(self) -> str | None:
+        """The key of the symptom's pod in the best case."""
+        return self.first.key if self._is_snapshot else self.first.pod
+
     def _has_history(self) -> bool:
         return any(line.time > self.best.start or line.action != "Add" for line in self.best.lines)
 
@@ -99,7 +110,8 @@ class Search:
     def _take_snapshot(self) -> bool:
         """Removing pods moves every later random draw. In a snapshot the other pods are bound, and draw nothing."""
         self._stage = "snapshot"
-        return any(map(self.attempt, snapshots(self.best, self.first)))
+        self._is_snapshot = any(map(self.attempt, snapshots(self.best, self.first)))
+        return self._is_snapshot
 
     def _cut_time(self) -> None:
         self._stage = "time"
@@ -147,14 +159,14 @@ class Search:
         self.merged = rehearsal.merged
         return True
 
-    def _merge_crowds(self) -> None:
+    def _merge_crowds(self, apart: int = _KEPT_APART) -> None:
         """A node that is full of small pods needs nearly all of them, which tells no more than their sum."""
         nodes = sum(life.kind == "Node" for life in self.best.firsts)
         if not self._symptom.is_about_placement or nodes > _FEW_NODES:
             return
         self._stage = "objects"
-        for crowd in list(crowds(self.best)):
-            small = crowd[KEPT_APART:]
+        for crowd in list(crowds(self.best, apart + 2)):
+            small = crowd[apart:]
             if not self.attempt(self.best.without({line.life for line in small})):
                 count = sum(self.merged.get(line.life, 1) for line in small)
                 if self.attempt(merged(self.best, small)):
@@ -175,7 +187,7 @@ class Search:
     def _drop_groups(self, group_of: Callable[[Line], object]) -> None:
         groups: dict[object, list[Life]] = {}
         for life, first in sorted(self.best.firsts.items(), key=lambda each: each[0].kind):
-            is_named = life[:2] in (("Pod", self.first.pod), ("Node", self.first.node))
+            is_named = life[:2] in (("Pod", self._subject()), ("Node", self.first.node))
             if not is_named and (group := group_of(first)) is not None:
                 groups.setdefault(group, []).append(life)
         self._reduce(list(groups.values()), lambda part: self.best.without({life for each in part for life in each}))
@@ -194,7 +206,7 @@ class Search:
 
     def _drop_fields(self) -> None:
         self._stage = "fields"
-        pod = self.first.pod if self._symptom.is_about_placement else None
+        pod = self._subject() if self._symptom.is_about_placement else None
         self.attempt(fields.without_unread(self.best))
         self.attempt(fields.without_fields(self.best, fields.seldom_matter(fields.removable(self.best, pod))))
         self._reduce(fields.removable(self.best, pod), lambda part: fields.without_fields(self.best, part))

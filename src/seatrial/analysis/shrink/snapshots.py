@@ -13,8 +13,6 @@ from seatrial.kube.resources import requests_of
 from seatrial.transfer.pod_edits import unscheduled
 from seatrial.transfer.source_pods import without_finalizers
 
-KEPT_APART = 2
-"""A node's largest pods, which are never merged with the others."""
 _UNITS = (("Gi", 1 << 30), ("Mi", 1 << 20), ("Ki", 1 << 10))
 
 
@@ -24,8 +22,8 @@ def snapshots(case: Case, seen: Sighting, *, guessing: bool = True) -> Iterator[
         return
     objects = [obj for obj in seen.state if not (kind_of(obj) == "Pod" and is_finished(obj))]
     for nodes in (*seen.likely_nodes, None) if guessing else (None,):
-        for with_waiting in (False, True) if seen.pod else (True,):
-            chosen = (_as_source(obj, seen.pod) for obj in objects if _is_kept(obj, seen.pod, nodes, with_waiting))
+        for with_waiting in (False, True) if seen.key else (True,):
+            chosen = (_as_source(obj, seen.key) for obj in objects if _is_kept(obj, seen.key, nodes, with_waiting))
             lines = [
                 case.store.line(seen.time, "Add", Life(kind_of(obj), key_of(obj), 0), obj, recorded=True)
                 for obj in chosen
@@ -37,34 +35,29 @@ def _is_kept(obj: Obj, pod: str | None, nodes: Collection[str] | None, with_wait
     kind = kind_of(obj)
     if kind in ("Node", "CSINode"):
         return nodes is None or key_of(obj) in nodes
-    if kind != "Pod" or _is_called(obj, pod):
+    if kind != "Pod" or key_of(obj) == pod:
         return True
     node = node_of(obj) or obj.get("status", EMPTY).get("nominatedNodeName")
     return nodes is None or node in nodes if node else with_waiting
 
 
-def _is_called(obj: Obj, pod: str | None) -> bool:
-    name = annotations_of(obj).get(SOURCE_NAME) or obj["metadata"]["name"]
-    return kind_of(obj) == "Pod" and pod in (key_of(obj), f"{obj['metadata']['namespace']}/{name}")
-
-
 def _as_source(obj: Obj, pod: str | None) -> Obj:
     marks = [name for name in annotations_of(obj) if name.startswith("seatrial.io/") and name != SOURCE_NAME]
     obj = without_finalizers(without_annotations(obj, *marks))
-    if _is_called(obj, pod) and "deletionTimestamp" not in obj["metadata"]:
+    if (kind_of(obj), key_of(obj)) == ("Pod", pod) and "deletionTimestamp" not in obj["metadata"]:
         return unscheduled({"status": {}, **obj}, keep_nomination=True)
     return obj
 
 
-def crowds(case: Case) -> Iterator[list[Line]]:
-    """The pods of each node that has many, the largest first. Only those with no history."""
+def crowds(case: Case, fewest: int) -> Iterator[list[Line]]:
+    """The pods of each node that has so many, the largest first. Only those with no history."""
     by_node: defaultdict[str, list[Line]] = defaultdict(list)
     changing = {line.life for line in case.lines if line.action != "Add"}
     for life, first in case.firsts.items():
         if first.node and life not in changing:
             by_node[first.node].append(first)
     for lines in by_node.values():
-        if len(lines) > KEPT_APART + 1:
+        if len(lines) >= fewest:
             requests = {line: requests_of(case.store.obj(line)) for line in lines}
             totals = _sum(requests.values())
             share = {

@@ -23,6 +23,8 @@ class Sighting:
     """What happened instead, if the symptom was not there."""
     time: int | None = None
     pod: str | None = None
+    key: str | None = None
+    """The pod's in the cluster, where an earlier pod may still have its name."""
     node: str | None = None
     suspect: str | None = None
     """The only pod that was waiting, where the symptom itself names none."""

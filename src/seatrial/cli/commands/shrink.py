@@ -1,6 +1,7 @@
 """`seatrial shrink`."""
 
 import math
+import time
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,6 +21,7 @@ _CHECK_HELP = (
     "A shell command that exits with 0 while the symptom is there. It gets the candidate file as $1, as {} or as "
     "$SEATRIAL_CANDIDATE, or else as its last argument."
 )
+_SECONDS_TO_FINISH = 5
 _OF_A_RUN = {
     "plugin_paths": "--plugin",
     "scheduler_binary": "--scheduler-binary",
@@ -93,7 +95,7 @@ def shrink(out: str, anonymize: bool, mapping: str | None, force: bool, output: 
             overwrite=force,
         )
         try:
-            with shared.on_signals():
+            with shared.on_signals(_Interrupts()):
                 shrunk = job.shrink(order, progress)
         finally:
             progress.clear()
@@ -104,6 +106,17 @@ def shrink(out: str, anonymize: bool, mapping: str | None, force: bool, output: 
     (print_json if output == "json" else print_report)(report)
     if not shrunk.verified:
         click.get_current_context().exit(130 if shrunk.stopped_by == "interrupt" else 1)
+
+
+class _Interrupts:
+    """A second signal right after the first must not stop the best case from being written."""
+
+    _heeded_from = 0.0
+
+    def __call__(self, *_: object) -> None:
+        if time.monotonic() >= self._heeded_from:
+            self._heeded_from = time.monotonic() + _SECONDS_TO_FINISH
+            raise KeyboardInterrupt
 
 
 def _symptom(options: dict[str, Any]) -> "Symptom":
