@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test bench bench-scale conformance
+.PHONY: demo test bench bench-scale conformance fuzz
 
 # Replay the example recording.
 demo: $(VENV)/.runtime-installed
@@ -29,6 +29,10 @@ bench-scale: $(VENV)/.dev-installed
 # Compare fresh cases with the real scheduler: make conformance NAMES=nominees SEED=500 CASES=10
 conformance: $(VENV)/.dev-installed
 	@$(BIN)/python -m tests.conformance.fresh $(NAMES) $(if $(SEED),--seed $(SEED)) $(if $(CASES),--cases $(CASES)) $(ARGS)
+
+# Look for crashes and hangs on random input: make fuzz SECONDS=60 SEED=1 NAMES="pods tables"
+fuzz: $(VENV)/.dev-installed
+	@$(BIN)/python -m tests.fuzz.run $(NAMES) $(if $(SEED),--seed $(SEED)) $(if $(SECONDS),--seconds $(SECONDS)) $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
