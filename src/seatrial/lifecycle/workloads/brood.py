@@ -120,9 +120,9 @@ class ServingBrood(Brood):
             if not self.recurring:
                 self.controller.tools.maker.note_recurrence(self.controller.kind, self.key, pod)
             self.recurring = True
-            # Recurring pods do not extend a run, so they can only go on without end within one instant.
-            if self._last_end != self.controller.clock.now:
-                self._last_end, self.losses = self.controller.clock.now, 0
+            # Recurring pods do not extend a run, so they are held back only if they end many times a second.
+            if self._last_end != (second := self.controller.clock.now // SECOND):
+                self._last_end, self.losses = second, 0
         super()._note_loss(pod)
 
     def _note_readiness(self, key: str, since: int | None) -> None:
