@@ -3,9 +3,11 @@
 A target takes seeded dice and an empty folder. It may return, or raise a SeatrialError. All else is a finding.
 """
 
+import os
 import random
+from unittest import mock
 
-from seatrial import SeatrialError
+from seatrial import SeatrialError, limits
 from tests.fuzz import files, objects, values
 
 _BY_WEIGHT = {
@@ -25,13 +27,20 @@ _BY_WEIGHT = {
 TARGETS = {target.__name__: target for targets in _BY_WEIGHT.values() for target in targets}
 WEIGHTS = {target.__name__: weight for weight, targets in _BY_WEIGHT.items() for target in targets}
 """A target's share of the time."""
+# Work just under the usual limits takes minutes, which could not be told from a hang.
+_LOW_LIMITS = {
+    f"SEATRIAL_MAX_{name}": "2000" for name in ("REPLICAS", "PODS", "TABLE_PODS", "TABLE_NODES", "LOAD_POINTS")
+}
 
 
 def run_case(name, seed, folder):
     """Whether the input was accepted."""
     try:
-        TARGETS[name](random.Random(f"{name}/{seed}"), folder)
+        with mock.patch.dict(os.environ, _LOW_LIMITS):
+            TARGETS[name](random.Random(f"{name}/{seed}"), folder)
     except SeatrialError as error:
         assert str(error).strip(), "an error without a text"
         return False
+    finally:
+        limits.load()
     return True
