@@ -133,11 +133,14 @@ def serve(descriptor: int) -> None:
     """The other end of a `_Worker`."""
     os.set_inheritable(descriptor, False)
     pipe, calls = Connection(descriptor), SimpleQueue[bytes]()
-    signal.signal(signal.SIGTERM, _unwind)
+    sys.unraisablehook = _unraisable
     threading.Thread(target=_listen, args=(pipe, calls), daemon=True).start()
     with suppress(KeyboardInterrupt, OSError):
         while True:
-            answer = _answer_to(calls.get())
+            call = calls.get()
+            signal.signal(signal.SIGTERM, _unwind)
+            answer = _answer_to(call)
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
             sys.stdout.flush()
             pipe.send((answer, peak_memory()))
             gc.collect()
@@ -147,6 +150,12 @@ def serve(descriptor: int) -> None:
 def _unwind(*_: object) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     raise KeyboardInterrupt  # SystemExit would be taken for a plugin's fault.
+
+
+def _unraisable(details: "sys.UnraisableHookArgs") -> None:
+    if details.exc_type is KeyboardInterrupt:  # The signal came during a finalizer, which cannot unwind.
+        os._exit(128 + signal.SIGTERM)
+    sys.__unraisablehook__(details)
 
 
 def _listen(pipe: Connection, calls: SimpleQueue[bytes]) -> None:

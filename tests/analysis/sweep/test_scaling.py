@@ -43,6 +43,12 @@ def test_shapes_and_zones_keep_their_shares(wanted):
     assert Counter(each[1] for each in made) == dict.fromkeys("abc", wanted // 3)
 
 
+def test_pools_keep_their_shares_whatever_else_the_labels_name():
+    labels = [{"pool": "batch" if index < 20 else "web", "serial": str(index)} for index in range(100)]
+    counts = node_counts({f"n{index}": node(f"n{index}", labels=each) for index, each in enumerate(labels)}, 10)
+    assert (sum(counts[f"n{index}"] for index in range(20)), sum(counts.values())) == (2, 10)
+
+
 def test_a_removed_node_takes_its_daemon_pod_along_and_its_other_pods_are_placed_afresh():
     pods = [stored(bound(pod(f"agent-{on}"), on), owner="DaemonSet") for on in "ab"] + [stored(bound(pod("web"), "b"))]
     events = add(0, stored(node("a")), stored(node("b")), *pods, stored(bound(pod("done"), "b", "Succeeded")))

@@ -130,4 +130,6 @@ def test_the_page_plots_the_grid_and_names_stay_text(small, tmp_path, out, monke
 def test_a_scheduler_binary_runs_the_scaled_input(small):
     grid = "--set", f"{STRATEGY}=MostAllocated", "--nodes", "2x", "--load", "1.2", "--seeds", 1
     (real,) = swept(small, *grid, "--scheduler-binary", program("kube-scheduler"))["runs"]
-    assert [real["figures"][name] for name in ("node_count", "pods.scheduled", "nodes_in_use.peak")] == [4, 6, 3]
+    (ours,) = swept(small, *grid)["runs"]
+    assert [real["figures"][name] for name in ("node_count", "pods.scheduled")] == [4, 6]
+    assert real["figures"]["nodes_in_use.peak"] == ours["figures"]["nodes_in_use.peak"] < 4

@@ -116,3 +116,8 @@ def test_an_unreachable_scheduler_is_named(tmp_path, monkeypatch):
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         done = invoke(small_cluster(tmp_path), "--dask", address, status=1)
     assert f"cannot reach a Dask scheduler at {address}" in done.stderr
+
+
+@pytest.mark.parametrize("address", ["htp://127.0.0.1:1", "127.0.0.1", "127.0.0.1:99999"])
+def test_what_is_no_address_is_refused(tmp_path, address):
+    assert "is no address like" in invoke(small_cluster(tmp_path), "--dask", address, status=2).stderr

@@ -1,11 +1,8 @@
 """A comparison as one page that needs no network, in the style and with the chart script of a replay's report."""
 
-import json
 import os
 from html import escape
-from importlib.resources import files
 from pathlib import Path
-from string import Template
 from typing import Any
 
 import numpy as np
@@ -13,6 +10,7 @@ import numpy as np
 from seatrial.analysis.compare import wording
 from seatrial.analysis.compare.contest import Comparison
 from seatrial.analysis.node_states import Series
+from seatrial.analysis.report_page import page_of
 from seatrial.errors import InputError
 from seatrial.kube.times import SECOND
 from seatrial.notices import counted
@@ -56,7 +54,6 @@ def report_page(comparison: Comparison) -> str:
     summary, charts = comparison.summary, _charts(comparison)
     begin = comparison.readings[0].summary["from_seconds"]
     end = max(each.nodes_in_use.end for each in comparison.readings) / SECOND
-    data = {"begin": begin, "end": end, "resources": [], "pods": None, "pairs": charts}
     sections = (
         _gates(summary),
         section("Figures", f"{wording.spread(summary)}. {wording.came_bound(summary)}", _figures(summary)),
@@ -65,26 +62,16 @@ def report_page(comparison: Comparison) -> str:
         _warnings([text for text in summary["warnings"] if not text.startswith(NOTE)]),
     )
     bad = summary["failed"] or summary["worse"]
-    return Template(_own("compare.html")).substitute(
-        style=_shared("report.css") + _own("compare.css"),
-        script=_shared("report.js") + _own("compare.js"),
-        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
-        sources=escape(", ".join(summary["sources"][:3]) + ", ..." * (len(summary["sources"]) > 3)),
+    return page_of(
+        Path(__file__).parent / "page" / "compare",
+        summary,
+        {"begin": begin, "end": end, "pairs": charts},
+        sections,
         tone="mixed" if bad and summary["better"] and not summary["failed"] else "bad" if bad else "good",
         verdict=escape(summary["verdict"]),
         sides=_legend(summary),
         figures=_tiles(summary),
-        sections="\n".join(filter(None, sections)),
-        version=summary["seatrial"],
     )
-
-
-def _shared(name: str) -> str:
-    return (files("seatrial.results") / "page" / name).read_text(encoding="utf-8")
-
-
-def _own(name: str) -> str:
-    return (Path(__file__).parent / "page" / name).read_text(encoding="utf-8")
 
 
 def _legend(summary: Summary) -> str:

@@ -1,19 +1,14 @@
 """Makes the runs of a comparison, in other processes where that saves time."""
 
-import multiprocessing
-import os
 import pickle
-import resource
-import signal
-import sys
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from contextlib import closing
 from dataclasses import dataclass
 
 from seatrial.analysis.compare.parting import Decisions
 from seatrial.analysis.figures import Figures, Meter, Reading, figures_of
+from seatrial.analysis.processes import cores, fitting_in_memory, in_processes, peak_memory
 from seatrial.engine import Engine, Progress
 from seatrial.errors import SeatrialError
 from seatrial.kube.times import Moment
@@ -52,21 +47,15 @@ def further_runs(
     workers = _workers(plans) if seconds_each * len(plans) > _WORTH_PROCESSES else 1
     if workers < 2:
         return [figures_of(plan, until, progress_of(index)) for index, plan in enumerate(plans)]
-    results: list[Figures] = []
-    others = set(multiprocessing.active_children())
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _end_quietly_on_ctrl_c) as pool:
-        try:
-            for index, figures in enumerate(pool.map(figures_of, plans, [until] * len(plans))):
-                results.append(figures)
-                if progress := progress_of(index):
-                    progress(1, figures["simulated_seconds"])
-        except BrokenProcessPool:
-            raise SeatrialError("the process of a run was killed, perhaps for lack of memory") from None
-        except BaseException:
-            for child in set(multiprocessing.active_children()) - others:
-                child.terminate()
-            raise
-    return results
+    results: dict[int, Figures] = {}
+    with closing(in_processes(figures_of, [(plan, until) for plan in plans], workers)) as answers:
+        for index, figures in answers:
+            if isinstance(figures, SeatrialError):
+                raise figures
+            if progress := progress_of(len(results)):
+                progress(1, figures["simulated_seconds"])
+            results[index] = figures
+    return [results[index] for index in range(len(plans))]
 
 
 def _workers(plans: Sequence[Plan]) -> int:
@@ -77,15 +66,8 @@ def _workers(plans: Sequence[Plan]) -> int:
         pickle.dumps(plans)
     except (pickle.PicklingError, AttributeError, TypeError):
         return 1
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return min(cores, len(plans), memory // 2 // peak)
+    return min(cores(), len(plans), fitting_in_memory(peak_memory()))
 
 
 def _is_ours(hook: object) -> bool:
     return str(getattr(hook, "__module__", "")).startswith("seatrial.analysis.")
-
-
-def _end_quietly_on_ctrl_c() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -7,8 +7,8 @@ from seatrial.analysis.node_states import _ZONE_LABELS
 from seatrial.kube.objects import EMPTY, Obj, labels_of
 from seatrial.kube.quantity import amount
 
-_MOST_POOLS = 16
-"""A label with more values than this names machines, not pools."""
+_MOST_POOLS = 32
+_LABELS_TRIED = 200
 _OF_PLACE = (*_ZONE_LABELS, "kubernetes.io/hostname")
 
 
@@ -33,13 +33,11 @@ def shape_of(node: Obj) -> Hashable:
 
 def _fair_sample(nodes: dict[str, Obj], size: int) -> list[str]:
     """Each next node is of the shape, then the pool, then the zone that is furthest behind its share."""
-    values = Counter(key for key, _ in {pair for node in nodes.values() for pair in labels_of(node).items()})
-    most = min(_MOST_POOLS, len(nodes) - 1)
+    pools, shapes = _pools(nodes), dict[Hashable, int]()
     cells: dict[Hashable, dict[tuple[Hashable, ...], deque[str]]] = defaultdict(lambda: defaultdict(deque))
     total, taken = Counter[Hashable](), Counter[Hashable]()
     for name, node in nodes.items():
-        shape, labels = shape_of(node), labels_of(node)
-        pool = frozenset(pair for pair in labels.items() if pair[0] not in _OF_PLACE and values[pair[0]] <= most)
+        shape, pool, labels = shapes.setdefault(shape_of(node), len(shapes)), pools[name], labels_of(node)
         zone = next(filter(None, map(labels.get, _ZONE_LABELS)), "")
         groups = ((shape, pool), (shape, pool, zone), (shape, zone), zone)
         cells[shape][groups].append(name)
@@ -55,3 +53,18 @@ def _fair_sample(nodes: dict[str, Obj], size: int) -> list[str]:
         sample.append(cells[shape][cell].popleft())
         taken.update((shape, *cell))
     return sample
+
+
+def _pools(nodes: dict[str, Obj]) -> dict[str, int]:
+    """Labels split the nodes, those with the fewest values first. One that splits too finely names machines."""
+    pairs = {pair for node in nodes.values() for pair in labels_of(node).items() if pair[0] not in _OF_PLACE}
+    values, pools = Counter(key for key, _ in pairs), dict.fromkeys(nodes, 0)
+    for key in sorted(values, key=lambda key: (values[key], key))[:_LABELS_TRIED]:
+        numbers: dict[tuple[int, str | None], int] = {}
+        finer = {
+            name: numbers.setdefault((pools[name], labels_of(node).get(key)), len(numbers))
+            for name, node in nodes.items()
+        }
+        if len(numbers) <= _MOST_POOLS and values[key] < len(nodes):
+            pools = finer
+    return pools

@@ -1,5 +1,6 @@
 """Makes runs on a Dask cluster. Tasks name only the standard library, so its scheduler needs no seatrial."""
 
+import asyncio
 import logging
 import operator
 import pickle
@@ -75,17 +76,30 @@ def _connected(address: str) -> Iterator[Any]:
         raise InputError("--dask needs Dask; install it with pip install 'seatrial[dask]'") from None
     for name in ("distributed", "distributed.client", "tornado", "asyncio"):  # They log what is reported here.
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+    try:
+        host, port = distributed.comm.get_address_host_port(address)
+        if not host or not 0 < port < 2**16:
+            raise ValueError("it needs a host and a port")
+    except (ValueError, NotImplementedError) as error:
+        raise InputError(f"--dask {address} is no address like tcp://HOST:8786: {error}") from None
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         try:
+            asyncio.run(asyncio.wait_for(_greet(distributed, address), 2 * CONNECT_SECONDS))
             client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-        except (ValueError, TypeError) as error:
-            raise InputError(f"--dask {address} is no address like tcp://HOST:8786: {error}") from None
         except Exception as error:
-            text = f"cannot reach a Dask scheduler at {address} ({error}); check the address, and that it is running"
-            raise SeatrialError(text) from None
+            text = f"cannot reach a Dask scheduler at {address} ({str(error) or 'no answer'})"
+            raise SeatrialError(f"{text}; check the address, and that it is running") from None
         with client:
             yield client
+
+
+async def _greet(distributed: Any, address: str) -> None:
+    """A client that fails to start may hang as it is collected, so a plain connection goes first."""
+    security = distributed.Security().get_connection_args("client")
+    async with distributed.rpc(address, timeout=CONNECT_SECONDS, connection_args=security) as other:
+        if (role := (await other.identity())["type"]) != "Scheduler":
+            raise OSError(f"a {role} answers there")
 
 
 def _check_workers(client: Any) -> None:
