@@ -53,18 +53,33 @@ class Engine:
         self.real: RealSite | None = None
         self.fleet: Fleet | None = None
         self.notices = Notices()
-        self._member_configs: dict[str, SchedulerConfig] = {}
+        self.member_configs: dict[str, SchedulerConfig] = {}
+        self.config_warnings: list[str] = []
+        """Those of `notices` that are about the scheduler configurations in force."""
         self._wall_seconds = 0.0
         with self.working():
             if plan.members:
                 self._build_fleet(next(iter(plan.members)))
                 return
-            timeline = Timeline(plan.sources, self.notices, plan.start_from)
+            timeline = self.open_timeline()
             self.config = self._load_config(timeline.scheduler_config, self.notices, runner)
             if plan.backend:
                 self._build_real(timeline, plan.backend)
             else:
                 self._build(timeline)
+
+    def open_timeline(self) -> Timeline:
+        """The events of a run without members. A subclass may give others, such as those of a live cluster."""
+        return Timeline(self.plan.sources, self.notices, self.plan.start_from)
+
+    def reconfigure(self, config: SchedulerConfig, warnings: list[str]) -> None:
+        """Restart the built-in scheduler of every cluster. `warnings` are those that loading the configuration gave."""
+        for site in self.sites.values():
+            site.scheduler.reconfigure(config)
+        self.config, self.member_configs = config, dict.fromkeys(self.member_configs, config)
+        self.config_warnings = warnings
+        for text in warnings:
+            self.notices.say(text)
 
     @property
     def sites(self) -> dict[str, Site]:
@@ -75,7 +90,7 @@ class Engine:
     def looking_at(self, member: str) -> Iterator[None]:
         """Make `site` that member for a while, for code that knows of one cluster. All members still run."""
         before = self.site, self.config
-        self.site, self.config = self.sites[member], self._member_configs[member]
+        self.site, self.config = self.sites[member], self.member_configs[member]
         try:
             yield
         finally:
@@ -154,7 +169,7 @@ class Engine:
             if not self.opened:
                 self.step(None)
             ledgers = {name: site.ledger() for name, site in self.sites.items()}
-        start, member_configs = self.start, {name: config.name for name, config in self._member_configs.items()}
+        start, member_configs = self.start, {name: config.name for name, config in self.member_configs.items()}
         facts = RunFacts(
             sources=self._world.timeline.names,
             start=start,
@@ -202,7 +217,7 @@ class Engine:
         if self.fleet:
             twin._build_fleet(self.site.name)
         else:
-            twin._build(Timeline(self.plan.sources, twin.notices, self.plan.start_from))
+            twin._build(twin.open_timeline())
         return twin
 
     @contextmanager
@@ -219,8 +234,8 @@ class Engine:
                 gc.enable()
 
     def _load_config(self, in_sources: Obj | None, notices: Notices, runner: Runner = "built-in") -> SchedulerConfig:
-        plan = self.plan
-        return load_config(
+        plan, before = self.plan, self.notices.texts()
+        config = load_config(
             in_sources if plan.scheduler_config is None else plan.scheduler_config,
             notices,
             skip_unknown_plugins=plan.skip_unknown_plugins,
@@ -228,6 +243,8 @@ class Engine:
             plugins=plan.plugins,
             allow_extenders=plan.allow_extenders,
         )
+        self.config_warnings += [text for text in self.notices.texts() if text not in before]
+        return config
 
     def _build(self, timeline: Timeline) -> None:
         self._set_clock(timeline.start)
@@ -245,13 +262,13 @@ class Engine:
         self.notices = notices = FleetNotices()
         timelines = Timelines(self.plan, notices)
         self._set_clock(timelines.start)
-        if not self._member_configs:
+        if not self.member_configs:
             common = self._load_config(timelines.hub.scheduler_config, notices)
             for name, timeline in timelines.members.items():
                 own = timeline.scheduler_config if self.plan.scheduler_config is None else None
-                self._member_configs[name] = common if own is None else self._load_config(own, notices.of(name))
-        self.fleet = self._world = fleet = Fleet(self.plan, timelines, self.clock, self._member_configs, notices)
-        self.site, self.config, self.outages = fleet.sites[looked_at], self._member_configs[looked_at], fleet.outages
+                self.member_configs[name] = common if own is None else self._load_config(own, notices.of(name))
+        self.fleet = self._world = fleet = Fleet(self.plan, timelines, self.clock, self.member_configs, notices)
+        self.site, self.config, self.outages = fleet.sites[looked_at], self.member_configs[looked_at], fleet.outages
 
     def _build_real(self, timeline: Timeline, options: RealBackend) -> None:
         from seatrial.backend import Backend

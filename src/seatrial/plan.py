@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,7 +31,8 @@ class Plan:
     hooks: tuple[Hook, ...] = ()
     backend: RealBackend | None = None
     plugins: tuple[object, ...] = ()
-    allow_extenders: bool = False
+    allow_extenders: bool | Collection[str] = False
+    """All, none, or those under these addresses."""
     members: Mapping[str, tuple[Source, ...]] = field(default_factory=dict)
     failover_after: int | None = None
     """In nanoseconds."""

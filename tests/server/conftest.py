@@ -3,9 +3,15 @@ import pytest
 from tests.support.serving import api_of
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def empty_server():
     with api_of("--paused") as api:
+        yield api
+
+
+@pytest.fixture(scope="session")
+def shop_server(shop):
+    with api_of(shop) as api:
         yield api
 
 

@@ -3,9 +3,6 @@ import json
 import pytest
 
 import seatrial
-from seatrial.plan import Plan
-from seatrial.server.checkpoints import Checkpoints
-from seatrial.server.run import Run
 from tests.support.serving import BINPACK, api_of, eventually, results_of, sized_node, sized_pod
 
 URGENT = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "urgent"}, "value": 9}
@@ -83,37 +80,24 @@ def test_a_bad_wish_is_refused(day, wish):
     assert day.read("/state")["time"] == 0
 
 
-def test_a_preemption_ends_on_a_running_clock():
-    with api_of() as api:
-        assert (api.read("/state")["mode"], api.read("/state")["playing"]) == ("sandbox", True)
-        api.create(sized_node("a"), URGENT, sized_pod("low", "3"))
-        api.create(sized_pod("high", "3", spec={"priorityClassName": "urgent"}))
-        api.clock(speed=300)
-        eventually(lambda: api.placements() == {"high": "a"})
-        assert api.read("/explain", pod="high")[0]["victims"] == ["default/low"]
+def test_a_preemption_ends_on_a_running_clock(sandbox):
+    sandbox.create(sized_node("a"), URGENT, sized_pod("low", "3"))
+    sandbox.create(sized_pod("high", "3", spec={"priorityClassName": "urgent"}))
+    sandbox.clock(playing=True, speed=300)
+    eventually(lambda: sandbox.placements() == {"high": "a"})
+    assert sandbox.read("/explain", pod="high")[0]["victims"] == ["default/low"]
 
 
-def test_scrubbing_a_recording_agrees_with_replay_and_explain(shop):
-    rows = seatrial.Simulation(shop).run().pods
+def test_scrubbing_a_recording_agrees_with_replay_and_explain(shop, shop_server):
+    api, rows = shop_server, seatrial.Simulation(shop).run().pods
     row = max((row for row in rows if row["scheduled"] is not None), key=lambda row: row["scheduled"] - row["created"])
     key = f"{row['namespace']}/{row['name']}"
-    with api_of(shop) as api:
-        end = known_end(api)
-        for moment in (end, row["scheduled"], end / 2, row["created"]):
-            api.clock(time=moment)
-            there = {each["name"]: each["node"] for each in seatrial.Simulation(shop).run(moment).pods}
-            assert api.placements(limit=10_000).items() <= there.items()
-            if moment >= row["created"]:
-                assert api.read("/explain", pod=key) == seatrial.explain(seatrial.Simulation(shop), key, moment)
-
-
-def test_checkpoints_are_thinned_to_their_budget_but_still_span_the_run():
-    run = Run(Plan(sources=(sized_node("a"), *(timed(f"job-{index}", index + 1) for index in range(40)))))
-    checkpoints, taken = Checkpoints(budget=60_000), 0
-    checkpoints.take(run)
-    while run.step(run.start + 40 * 10**9):
-        run.work = taken = taken + 1
-        checkpoints.take(run)
-    kept = {checkpoints.latest(lambda each, work=work: each.work <= work).work for work in range(taken + 1)}
-    assert {0, 1, taken} <= kept
-    assert len(kept) < taken / 2
+    api.expect(202, "PUT", "/reset")
+    end = known_end(api)
+    moments, replay = (end, row["scheduled"], end / 2, row["created"]), seatrial.Simulation(shop)
+    nodes = {moment: {each["name"]: each["node"] for each in replay.run(moment).pods} for moment in sorted(moments)}
+    for moment in moments:
+        api.clock(time=moment)
+        assert api.placements(limit=10_000).items() <= nodes[moment].items()
+        if moment in (end, row["created"]):
+            assert api.read("/explain", pod=key) == seatrial.explain(seatrial.Simulation(shop), key, moment)

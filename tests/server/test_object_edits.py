@@ -27,6 +27,12 @@ def test_a_new_pod_is_scheduled_while_the_clock_stands(sandbox):
         (sized_pod("web", spec={"priorityClassName": "none"}), 400, "none"),
         (sized_node("b"), 400, "twice"),
         (sized_pod("shop/web"), 400, "slash"),
+        (sized_pod("X_"), 400, "metadata.name: 'X_' must be"),
+        (sized_pod("web", namespace="a.b"), 400, "metadata.namespace"),
+        (sized_pod("web", labels={"app": "two words"}), 400, "metadata.labels['app']"),
+        (sized_pod("web", annotations={"a/b/c": ""}), 400, "metadata.annotations"),
+        (sized_pod("web", annotations={"a": "x" * 2**18}), 400, "262,144 bytes"),
+        (deployment(1, "x" * 64), 400, "spec.template.metadata.labels"),
         (sized_node("a"), 409, "already exists"),
         (deployment(2_000_000_000), 400, "at most 150,000"),
     ],
@@ -39,6 +45,24 @@ def test_nothing_is_applied_if_one_document_is_bad(sandbox, second, status, said
     assert said in error["message"]
     assert error["line"] == 3
     assert sandbox.read("/objects/nodes")["total"] == 1
+
+
+def test_an_import_keeps_a_name_that_an_api_server_would_refuse_and_it_can_be_edited(sandbox):
+    sandbox.expect(200, "POST", "/import", json={"pods": [sized_pod("Job_1")]})
+    assert "an API server would refuse" in sandbox.read("/state")["warnings"][0]
+    sandbox.expect(200, "PUT", "/objects/pods/Job_1", json=sized_pod("Job_1", labels={"example.com/Tier": "A_1"}))
+    sandbox.expect(400, "PUT", "/objects/pods/Job_1", json=sized_pod("Job_1", labels={"tier": "-"}))
+
+
+def test_a_new_object_goes_to_the_namespace_of_the_address_or_is_refused(sandbox):
+    sandbox.expect(201, "POST", "/objects?namespace=shop", json=sized_pod("web"))
+    sandbox.expect(400, "POST", "/objects?namespace=shop", json=sized_pod("db", namespace="other"))
+    assert list(sandbox.placements(namespace="shop")) == list(sandbox.placements()) == ["web"]
+
+
+@pytest.mark.parametrize("options", [{"content": "apiVersion: v1kind: Node"}, {"files": {"file": b"{}"}}])
+def test_a_body_that_curl_has_changed_names_the_flag_to_use(sandbox, options):
+    assert "--data-binary" in sandbox.expect(400, "POST", "/objects", **options)["message"]
 
 
 def test_a_change_that_fails_halfway_is_undone(sandbox):
@@ -143,7 +167,7 @@ def test_members_are_chosen_by_name(tmp_path):
     files = {
         "hub": [deployment(1), {**policy, "spec": {"resourceSelectors": selectors, "placement": {}}}],
         "east": [sized_node("e")],
-        "west": [sized_node("w")],
+        "west": [sized_node("w"), {"apiVersion": "example.com/v1", "kind": "Gateway", "metadata": {"name": "g"}}],
     }
     for name, objects in files.items():
         (tmp_path / name).write_text(json.dumps(objects))
@@ -155,3 +179,5 @@ def test_members_are_chosen_by_name(tmp_path):
         assert [list(api.placements(cluster=name).values()) for name in ("east", "west")] == [["e"] * 2, ["w"] * 3]
         assert [(each["cluster"], each["node"]) for each in api.read("/explain", pod="solo")] == [("west", "w")]
         api.expect(404, "GET", "/objects/pods?cluster=north")
+        assert api.read("/objects/gateways/g", cluster="west")["kind"] == "Gateway"
+        assert api.read("/state")["sources"] == ["hub", "east=east", "west=west"]

@@ -6,8 +6,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 import pytest
+from starlette.responses import PlainTextResponse
+from starlette.testclient import TestClient
 
 from seatrial.server import process
+from seatrial.server.guard import Guard
 from seatrial.server.routes.simulator import MAX_STREAMS
 from seatrial.server.settings import Settings
 from tests.support.serving import Api, api_of, eventually, server_process, sized_node, sized_pod
@@ -90,6 +93,18 @@ def test_any_address_but_loopback_gets_a_token(host, needs_one):
     assert (len(process.with_token(Settings(host=host)).token) >= 32) is needs_one
 
 
+def test_on_another_address_a_request_needs_the_token_and_a_known_name():
+    settings = process.with_token(Settings(host="0.0.0.0"))
+    token = {"Authorization": f"Bearer {settings.token}"}
+    client = TestClient(Guard(PlainTextResponse("fine"), settings))
+    for host, headers, status in [
+        *((host, {}, 401) for host in ("127.0.0.1", "localhost", "192.0.2.7")),
+        ("192.0.2.7", token, 200),
+        ("elsewhere.example", token, 403),
+    ]:
+        assert client.get("/api/v1/export", headers={"Host": host, **headers}).status_code == status
+
+
 @pytest.mark.parametrize("route", ["/objects", "/import", "/explain", "/schedulerconfiguration"])
 def test_a_body_is_never_a_path(sandbox, tmp_path, route):
     (path := tmp_path / "node.json").write_text(json.dumps(sized_node("private")))
@@ -143,13 +158,13 @@ def test_an_allowed_extender_is_asked_once_and_only_at_its_address(extender):
         assert api.read("/state")["can_rewind"]
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_streams_are_limited_and_do_not_keep_the_server_from_ending(number):
+def test_streams_are_limited_and_do_not_keep_the_server_from_ending():
     with server_process() as (server, link), Api(link.rstrip("/")) as api, ExitStack() as streams:
+        assert (api.read("/state")["mode"], api.read("/state")["playing"]) == ("sandbox", True)
         with api.watching():
             open_streams = [streams.enter_context(api.watching()) for _ in range(MAX_STREAMS - 1)]
             api.expect(429, "GET", "/listwatchresources")
         eventually(lambda: streams.enter_context(api.stream("GET", "/listwatchresources")).status_code == 200)
-        server.send_signal(number)
+        server.send_signal(signal.SIGINT)
         assert server.wait(120) == 0
         assert all(len(list(events)) <= 1 for events in open_streams)

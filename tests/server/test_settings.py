@@ -51,6 +51,7 @@ def test_switches_are_spelt_as_in_go(load, text, meant):
     [
         ("externalImportEnable: true", {}, "externalImportEnable is not known; did you mean externalImportEnabled"),
         ("kubeconfig: /a", {}, "did you mean kubeConfig"),
+        ("port: 1\nport: 2", {}, "line 4: port is written twice"),
         ("port: high", {}, "port cannot be 'high'"),
         ("resourceImportLabelSelector: {matchLabel: {a: b}}", {}, "matchLabel"),
         ("corsAllowedOriginList: ['*']", {}, "is not an origin"),
@@ -63,6 +64,13 @@ def test_switches_are_spelt_as_in_go(load, text, meant):
 def test_a_mistake_is_named(load, text, environment, said):
     with pytest.raises(InputError, match=said):
         load(text, **environment)
+
+
+def test_values_are_taken_as_people_write_them(load, monkeypatch):
+    monkeypatch.setenv("HOME", "/home/me")
+    settings = load("sources: ~/a,b\nkubeConfig: ~/c\nallowedHosts: d, e\nbackend: Real\nmaxBodyBytes: 128Mi")
+    assert (settings.sources, settings.kube_config) == (("/home/me/a,b",), "/home/me/c")
+    assert (settings.allowed_hosts, settings.backend, settings.max_body_bytes) == (("d", "e"), "real", 128 << 20)
 
 
 def test_keys_for_the_other_containers_are_accepted(load):

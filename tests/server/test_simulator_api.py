@@ -108,7 +108,7 @@ def test_the_defaulted_configuration_can_be_posted_back(sandbox, plugins):
         return sandbox.expect(200, "POST", "/explain", json=sized_pod("web"))[0]["scores"]
 
     sandbox.create(sized_node("a"), sized_node("b", "8"))
-    sandbox.expect(202, "POST", "/schedulerconfiguration", json={"profiles": [{"plugins": plugins}]})
+    sandbox.expect(202, "POST", "/schedulerconfiguration", json={"kind": "", "profiles": [{"plugins": plugins}]})
     config, before = sandbox.read("/schedulerconfiguration"), scores()
     as_yaml = sandbox.get("/schedulerconfiguration", params={"format": "yaml"}).text
     sandbox.expect(202, "POST", "/schedulerconfiguration", content=as_yaml)

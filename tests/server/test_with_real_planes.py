@@ -69,7 +69,7 @@ def test_sync_follows_the_cluster_and_places_its_new_pods(plane):
 
 
 def test_the_real_backend_serves_kubectl_and_takes_a_new_configuration():
-    with api_of("--backend", "real") as api:
+    with api_of("--scheduler-binary", program("kube-scheduler")) as api:
 
         def kubectl(*args, stdin=None):
             command = [program("kubectl"), "--kubeconfig", api.read("/state")["kubeconfig"], "--cache-dir=", *args]

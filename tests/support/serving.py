@@ -55,6 +55,7 @@ class Api(httpx.Client):
 
     def __init__(self, url, **options):
         super().__init__(base_url=f"{url}/api/v1", trust_env=False, timeout=180, **options)
+        self.url = url
 
     def expect(self, status, method, path, **options):
         response = self.request(method, path, **options)

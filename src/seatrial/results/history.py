@@ -15,9 +15,9 @@ _MOST_RESOURCES = 4
 _FIRST = ("cpu", "memory")
 
 
-def ledger_of(result: Result, cluster: str) -> Ledger:
-    """A single cluster's name is empty."""
-    return result._by_cluster[cluster]
+def ledger_of(result: Result, cluster: str | None) -> Ledger:
+    """A single cluster's name is empty, and None stands for all."""
+    return result._ledger if cluster is None else result._by_cluster[cluster]
 
 
 def resource_rank(name: str) -> tuple[int, str]:
@@ -25,7 +25,7 @@ def resource_rank(name: str) -> tuple[int, str]:
     return (_FIRST.index(name) if name in _FIRST else 2 if "/" in name else 3 if name == "pods" else 4), name
 
 
-def history(result: Result, cluster: str) -> dict[str, Any]:
+def history(result: Result, cluster: str | None) -> dict[str, Any]:
     """Points are [seconds, value], each holding until the next. A resource's value is the share that is requested."""
     ledger, begin, end = ledger_of(result, cluster), result._facts.begin, result._facts.end
     allocation = Allocation(ledger, begin, end)

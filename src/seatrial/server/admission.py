@@ -9,10 +9,19 @@ from seatrial.kube.admission import admit
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.omissions import completed_node
+from seatrial.kube.schema import described
 from seatrial.server.pod_updates import updated_pod
 from seatrial.server.refusals import Refusal
 from seatrial.server.run import Run
+from seatrial.server.spelling import misspelling
 from seatrial.trace.event import Event
+
+
+def check_spelling(run: Run, cluster: str | None, events: Iterable[Event]) -> None:
+    objects = run.place(cluster).cluster
+    for event in events:
+        if fault := misspelling(event.obj, objects.get(kind_of(event.obj), key_of(event.obj))):
+            raise InputError(f"{event.where}: {described(event.obj)}: {fault}")
 
 
 def check_admission(run: Run, cluster: MemoryCluster, events: Iterable[Event], *, as_new: bool = False) -> None:

@@ -1,6 +1,7 @@
 """Request bodies as objects. A body is only ever text: nothing in it is taken for a path."""
 
 import codecs
+import re
 from itertools import count
 from typing import Any
 
@@ -34,13 +35,18 @@ _numbers = count(1000)
 
 
 def value_in(body: bytes) -> Obj:
-    """One map, in YAML or JSON."""
-    documents = _documents(body)
-    value: Any = decoded(documents[0].text) if len(documents) == 1 else None
+    return one_map(BODY, _documents(body), "map, in JSON or YAML")
+
+
+def one_map(where: str, documents: list[Document], what: str) -> Obj:
+    try:
+        value: Any = decoded(documents[0].text) if len(documents) == 1 else None
+    except InputError as error:
+        raise InputError(f"{where}, line {documents[0].line}: {error}") from None
     if not isinstance(value, dict):
-        raise InputError(f"{BODY} must hold one map, in JSON or YAML")
+        raise InputError(f"{where} must hold one {what}")
     for line, key in documents[0].repeated_keys:
-        raise InputError(f"{BODY}, line {line}: {key[:60]} is written twice; merge the two")
+        raise InputError(f"{where}, line {line}: {key[:60]} is written twice; merge the two")
     return value
 
 
@@ -74,7 +80,14 @@ def _documents(body: bytes) -> list[Document]:
         body = body.decode("utf-16", "replace").encode()
     if body.startswith(b"\x1f\x8b"):
         raise InputError(f"{BODY} is compressed; unpack it first")
-    return list(documents_in(BODY, bytearray(body.removeprefix(codecs.BOM_UTF8))))
+    if re.match(rb"--\S+\r\nContent-Disposition: form-data", body):
+        raise InputError(f"{BODY} is a form; send the file itself, as with curl --data-binary @FILE")
+    try:
+        return list(documents_in(BODY, bytearray(body.removeprefix(codecs.BOM_UTF8))))
+    except InputError as error:
+        if b"\n" in body or not re.match(rb"\w+: .*: ", body):
+            raise
+        raise InputError(f"{error}. It is all on one line: curl's -d drops line ends, --data-binary does not") from None
 
 
 def _check_export_keys(document: Document) -> None:

@@ -1,19 +1,18 @@
 """Frozen states of a run, from which any moment can be reached without starting over."""
 
-import gc
-import gzip
-import io
-import pickle
 import threading
 import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+from seatrial.server.frozen import Frozen
 from seatrial.server.run import Journalled, Run
 
-MAX_CHECKPOINT_BYTES = 512 << 20
+MAX_CHECKPOINTS = 200
+MAX_BYTES_IN_MEMORY = 512 << 20
+MAX_BYTES_ON_DISK = 8 << 30
 _LEAST_WORK_BETWEEN = 0.2
-_WORK_PER_COST = 6
+_WORK_PER_COST = 3
 """A checkpoint is taken once the work since the last is this many times what that one cost."""
 
 
@@ -24,16 +23,10 @@ class Checkpoint(NamedTuple):
     work: float
     arrivals: dict[str, int]
     cost: float
-    state: bytes
+    state: Frozen
 
     def thawed(self, journal: tuple[Journalled, ...]) -> Run:
-        collecting = gc.isenabled()
-        gc.disable()  # It would scan the growing heap again and again.
-        try:
-            run: Run = pickle.load(gzip.GzipFile(fileobj=io.BytesIO(self.state)))
-        finally:
-            if collecting:
-                gc.enable()
+        run: Run = self.state.thawed()
         run.journal = journal
         return run
 
@@ -45,21 +38,21 @@ class Checkpoint(NamedTuple):
 class Checkpoints:
     """The first two, from before and after the opening instant, are always kept."""
 
-    def __init__(self, budget: int = MAX_CHECKPOINT_BYTES) -> None:
-        self._budget = budget
+    def __init__(self, in_memory: int = MAX_BYTES_IN_MEMORY, on_disk: int = MAX_BYTES_ON_DISK) -> None:
+        self._budgets = {False: in_memory, True: on_disk}
         self._kept: list[Checkpoint] = []
         self._journal: tuple[Journalled, ...] = ()
         self._lock = threading.Lock()
 
     def take(self, run: Run) -> None:
         began = time.thread_time()
-        state = _frozen(run)
-        arrivals = {name: tap.site.arrivals.count for name, tap in run.taps.items()}
+        with run.working():
+            state = Frozen(run)
+        arrivals = {name: site.arrivals.count for name, site in run.sites.items()}
         taken = Checkpoint(run.opened, run.now, run.applied, run.work, arrivals, time.thread_time() - began, state)
         with self._lock:
             if run.journal is self._journal and all(each.position != taken.position for each in self._kept):
-                self._kept = sorted([*self._kept, taken], key=lambda each: each.position)
-                self._thin_out()
+                self._kept = self._thinned(sorted([*self._kept, taken], key=lambda each: each.position), taken)
 
     def offer(self, run: Run) -> None:
         """Take one if that is worth its cost."""
@@ -76,7 +69,7 @@ class Checkpoints:
         """One between the run and that moment, if thawing it is quicker than running there."""
         found = self.latest(lambda each: until is None or each.time <= until)
         is_ahead = found.position > (True, run.now, run.applied)
-        return found if is_ahead and found.work - run.work > 2 * found.cost else None
+        return found if is_ahead and found.work - run.work > found.cost else None
 
     def follow(self, journal: tuple[Journalled, ...], moment: int, applied: int) -> None:
         """The journal has changed from this point on, so what lies beyond it no longer holds."""
@@ -84,17 +77,18 @@ class Checkpoints:
             self._journal = journal
             self._kept = [each for each in self._kept if each.time <= moment and each.applied <= applied]
 
-    def _thin_out(self) -> None:
-        kept = list(self._kept)
-        while len(kept) > 2 and sum(len(each.state) for each in kept) > self._budget:
-            inner = range(2, len(kept) - 1)
-            del kept[min(inner, key=lambda at: kept[at + 1].work - kept[at - 1].work, default=2)]
-        self._kept = kept
+    def _thinned(self, kept: list[Checkpoint], newest: Checkpoint) -> list[Checkpoint]:
+        """Drops those that leave the shortest gap. Never the newest, or the run would at once take it again."""
+        while crowded := self._crowded(kept):
+            spare = [at for at in crowded if 2 <= at < len(kept) - 1 and kept[at] is not newest]
+            if not spare:
+                break
+            del kept[min(spare, key=lambda at: kept[at + 1].work - kept[at - 1].work)]
+        return kept
 
-
-def _frozen(run: Run) -> bytes:
-    """As a stream, since `pickle.dumps` would keep all other threads waiting until it is done."""
-    packed = io.BytesIO()
-    with run.working(), gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=1) as stream:
-        pickle.dump(run, stream, pickle.HIGHEST_PROTOCOL)
-    return packed.getvalue()
+    def _crowded(self, kept: list[Checkpoint]) -> list[int]:
+        for on_disk, budget in self._budgets.items():
+            alike = [at for at, each in enumerate(kept) if each.state.is_on_disk == on_disk]
+            if sum(kept[at].state.size for at in alike) > budget:
+                return alike
+        return list(range(len(kept))) if len(kept) > MAX_CHECKPOINTS else []

@@ -101,7 +101,7 @@ class Reconfigure:
 
 def posted_change(run: Run, posted: Obj, allowed: Collection[str]) -> Reconfigure:
     """Only `profiles` and `extenders` are taken, as in kube-scheduler-simulator."""
-    if posted.get("kind", KIND) != KIND:
+    if (posted.get("kind") or KIND) != KIND:
         raise InputError(f"{BODY} holds a {str(posted['kind'])[:60]}, not a {KIND}")
     kept = {name: value for name, value in run.config.document.items() if name not in ("profiles", "extenders")}
     checked({name: None for name in posted if not name.endswith("BindAddress")}, CONFIGURATION)

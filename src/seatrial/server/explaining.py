@@ -11,7 +11,7 @@ from seatrial.kube.kinds import WORKLOADS, kind_of
 from seatrial.kube.objects import EMPTY, condition_of
 from seatrial.kube.pods import node_of
 from seatrial.kube.times import SECOND, format_time_exact, parse_time
-from seatrial.results.ledger_columns import NEVER
+from seatrial.results.ledger_columns import NEVER, PodColumns
 from seatrial.scheduler.pod_info import NOWHERE
 from seatrial.scheduler.profile import Decision
 from seatrial.server.admission import check_admission
@@ -104,19 +104,20 @@ def cluster_of(run: Run, key: str, cluster: str | None) -> str:
     if cluster:
         run.tap(cluster)
         return cluster
+    if not run.fleet:
+        return ""
     holders = (name for name, tap in run.taps.items() if tap.site.cluster.get("Pod", key))
-    earlier = (name for name, tap in run.taps.items() if _rows(tap.site, key))
+    earlier = (name for name, tap in run.taps.items() if rows_named(tap.site.observer.ledger.pods, key))
     return next(holders, None) or next(earlier, next(iter(run.taps)))
 
 
-def _rows(site: Site, key: str) -> list[int]:
+def rows_named(pods: PodColumns, key: str) -> list[int]:
     namespace, _, name = key.partition("/")
-    pods = site.observer.ledger.pods
     return [row for row, other in enumerate(pods.name) if other == name and pods.namespace[row] == namespace]
 
 
 def _rows_of(site: Site, key: str) -> list[int]:
-    if rows := _rows(site, key):
+    if rows := rows_named(site.observer.ledger.pods, key):
         return rows
     raise Refusal(404, f"there has been no pod {key[:320]} up to this moment; give it as NAMESPACE/NAME")
 
@@ -124,7 +125,7 @@ def _rows_of(site: Site, key: str) -> list[int]:
 def _end_of_story(run: Run, site: Site, key: str, row: int) -> int:
     """A moment after which the run has nothing to add about the pod, so that the copy need go no further."""
     columns, pod = site.observer.ledger.pods, site.cluster.get("Pod", key)
-    if len(run.taps) > 1 or len(_rows(site, key)) > 1:
+    if len(run.taps) > 1 or len(rows_named(columns, key)) > 1:
         return run.now
     times = (columns.created, columns.scheduled, columns.recorded_scheduled, columns.finished)
     last = run.start + max(column[row] for column in times) + SECOND

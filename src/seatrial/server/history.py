@@ -41,8 +41,11 @@ class History:
         return max(self._furthest, self.run.now)
 
     def start_over(self) -> None:
+        # What has been worked out still holds, unless there were changes or the clock was taken past the run's end.
+        still_holds = not self.run.journal and self.ahead is not None and self.furthest < self.ahead.reached
         self.stop_looking_ahead()
-        self._checkpoints.follow((), self.run.begin, 0)
+        if not still_holds:
+            self._checkpoints.follow((), self.run.begin, 0)
         self._go_back(self.run.begin, ())
         self._furthest = self.run.now
 

@@ -1,7 +1,6 @@
 """A run whose source is a live cluster, which is only read."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from seatrial.cluster.api.client import ApiClient
 from seatrial.cluster.api.connection import Connection
@@ -34,13 +33,7 @@ class LiveRun(Run):
         self._source.receive(0)
         return self._source.now
 
-    def _build(self, timeline: Timeline) -> None:
-        super()._build(self._follow())
-
-    def _build_real(self, timeline: Timeline, *more: Any) -> None:
-        super()._build_real(self._follow(), *more)
-
-    def _follow(self) -> Timeline:
+    def open_timeline(self) -> Timeline:
         self._source = _RedactedTimeline(self._client, self.notices)
         return self._source
 

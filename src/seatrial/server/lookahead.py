@@ -49,13 +49,19 @@ class Lookahead:
             self._run_to_end(self._checkpoints.latest(lambda _: True).thawed(self._journal))
         except SeatrialError as error:
             self.error = str(error)
-        self.done = True
-        self._on_news()
+        except Exception as error:
+            self.error = repr(error)
+            raise
+        finally:
+            self.done = True
+            self._on_news()
 
     def _run_to_end(self, run: Run) -> None:
         next_result = time.monotonic() + _SECONDS_BETWEEN_RESULTS
         while self._may_work.wait() and not self._stopped.is_set():
-            if (shortcut := self._checkpoints.shortcut(run, None)) and not self._stopped.is_set():
+            if shortcut := self._checkpoints.shortcut(run, None):
+                if self._stopped.is_set():  # Then it may be one of the next journal's.
+                    return
                 run = shortcut.thawed(self._journal)
             if not self._slice(run):
                 run.clock.now = max(run.now, self._at_least_until)

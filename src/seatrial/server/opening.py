@@ -51,7 +51,9 @@ class Opener:
             self.kubeconfig = str(link)
 
     def names(self, run: Run) -> list[str]:
-        names = list(run.site.timeline.names) if self._plan.sources or run.is_live else []
+        names = list((run.fleet or run.site).timeline.names)
+        if not (self._plan.sources or run.is_live):
+            del names[0]  # The empty cluster.
         return [self._imported_from, *names[1:]] if self._imported_from else names
 
     def _connection(self) -> "Connection":

@@ -27,11 +27,14 @@ _IDLE_SECONDS = 75
 """Longer than clients keep a connection, so that none is closed under a request."""
 _PATIENCE_SECONDS = 2
 """How long requests that are under way may hold up the end."""
+_COLLECTIONS_PER_FULL_ONE = 1000
+"""A full collection stops every thread, for seconds in a large cluster, and finds next to nothing."""
 
 
 def serve(plan: Plan, settings: Settings, on_ready: Callable[[str, dict[str, Any]], None]) -> None:
     """Until SIGINT or SIGTERM. `on_ready` is given the link and the state; no connection is taken before."""
     settings = with_token(settings)
+    gc.set_threshold(*gc.get_threshold()[:2], _COLLECTIONS_PER_FULL_ONE)
     with ExitStack() as stack:
         listener = stack.enter_context(_bound(settings.host, settings.port))
         opener = stack.enter_context(closing(Opener(plan, settings)))

@@ -2,6 +2,7 @@
 
 import time
 from array import array
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from seatrial.engine import Engine
@@ -35,9 +36,8 @@ class Run(Engine):
     is_live = False
 
     def __init__(self, plan: Plan) -> None:
-        self._config_warnings: list[str] = []
-        self._outdated_warnings: set[str] = set()
         super().__init__(plan)
+        self._outdated_warnings: set[str] = set()
         self.notices.mute(IfOpenEnded, True)
         self.journal: tuple[Journalled, ...] = ()
         """The session's, and so no part of a checkpoint."""
@@ -49,7 +49,7 @@ class Run(Engine):
         """The moments at which objects changed."""
         self.first_config = self.config
         self.stands_in = False
-        self._asked_others = any(config.extenders for config in (self.config, *self._member_configs.values()))
+        self._asked_others = any(config.extenders for config in (self.config, *self.member_configs.values()))
         self.taps = {name: Tap(site, self.clock) for name, site in self.sites.items()}
         self._real_results: RealResults | None = None
         if self.real and not plan.as_recorded:
@@ -59,6 +59,12 @@ class Run(Engine):
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"journal": ()}
+
+    def __del__(self) -> None:
+        """Breaks the cycles among its parts, which would else wait for a collection that stops every thread."""
+        if "taps" in vars(self) and not (self.real or self.is_live):
+            for part in chain((self.clock,), *map(_parts_of, self.sites.values())):
+                getattr(part, "__dict__", {}).clear()
 
     @property
     def now(self) -> int:
@@ -73,6 +79,11 @@ class Run(Engine):
     def writes(self) -> int:
         return sum(tap.count for tap in self.taps.values())
 
+    @property
+    def places(self) -> "dict[str, Site | Hub]":
+        """All that hold objects: the sites, and the hub."""
+        return {**self.sites, HUB: self.fleet.hub} if self.fleet else {**self.sites}
+
     def warnings(self) -> list[str]:
         """Without those about a configuration that has since been replaced."""
         return [text for text in self.notices.texts() if text not in self._outdated_warnings]
@@ -81,6 +92,8 @@ class Run(Engine):
         """That of a member, or else of the only or the first cluster."""
         if not cluster:
             return next(tap for tap in self.taps.values() if tap.site is self.site)
+        if self.fleet and cluster == HUB:
+            raise Refusal(404, "the hub has no nodes and no pods; its objects are under /api/v1/objects")
         if cluster not in self.taps:
             members = ", ".join(filter(None, self.sites)) or "none"
             raise Refusal(404, f"there is no member called {cluster[:80]}; the members are: {members}")
@@ -95,15 +108,9 @@ class Run(Engine):
         return self.fleet.hub if self.fleet and cluster == HUB else self.tap(cluster).site
 
     def reconfigure(self, config: SchedulerConfig, warnings: list[str]) -> None:
-        """Of every cluster."""
-        for site in self.sites.values():
-            site.scheduler.reconfigure(config)
-        self.config, self._member_configs = config, dict.fromkeys(self._member_configs, config)
         self._asked_others |= bool(config.extenders)
-        self._outdated_warnings = self._outdated_warnings.union(self._config_warnings).difference(warnings)
-        self._config_warnings = warnings
-        for text in warnings:
-            self.notices.say(text)
+        self._outdated_warnings = self._outdated_warnings.union(self.config_warnings).difference(warnings)
+        super().reconfigure(config, warnings)
 
     def moment_after(self, seconds: float) -> int:
         """Where a running clock goes next."""
@@ -137,12 +144,6 @@ class Run(Engine):
         if self._real_results:
             self._real_results.collect()
 
-    def _load_config(self, *args: Any, **options: Any) -> SchedulerConfig:
-        before = self.notices.texts()
-        config = super()._load_config(*args, **options)
-        self._config_warnings += [text for text in self.notices.texts() if text not in before]
-        return config
-
     def _repeat(self, due: Journalled) -> None:
         self.clock.now = due.time
         self.applied += 1
@@ -162,3 +163,10 @@ class Run(Engine):
         self.work += time.thread_time() - began
         if self.is_repeatable and writes != self.writes and (not self.instants or self.instants[-1] != self.now):
             self.instants.append(self.now)
+
+
+def _parts_of(site: "Site") -> list[object]:
+    """Those that hold pods, and that no other run shares."""
+    scheduler, cache = site.scheduler, site.scheduler.cache
+    of_scheduler = scheduler.queue, scheduler.shapes, cache, cache.nodes, cache.census, cache.residents, cache.watches
+    return [site, site.cluster, site.applier, site.observer, scheduler, *of_scheduler, *site.actors]

@@ -11,6 +11,7 @@ from typing import Any
 
 from seatrial import __version__
 from seatrial.errors import InputError, SeatrialError
+from seatrial.kube.kinds import LOAD, OUTAGE
 from seatrial.kube.objects import annotations_of
 from seatrial.kube.pods import RUN_FOR
 from seatrial.kube.times import SECOND, format_time_exact
@@ -282,5 +283,11 @@ class Session:
 
 
 def _has_a_future(run: Run) -> bool:
-    pods = (pod for site in run.sites.values() for pod in site.cluster.all("Pod").values())
-    return not run.is_live and (run.has_input_left() or any(RUN_FOR in annotations_of(pod) for pod in pods))
+    clusters = [each.cluster for each in run.places.values()]
+    is_timed = any(
+        cluster.all(LOAD)
+        or cluster.all(OUTAGE)
+        or any(RUN_FOR in annotations_of(pod) for pod in cluster.all("Pod").values())
+        for cluster in clusters
+    )
+    return not run.is_live and (run.has_input_left() or is_timed)

@@ -11,7 +11,9 @@ from msgspec import Meta, Struct, field
 
 from seatrial.errors import InputError
 from seatrial.kube.shapes import nearest
-from seatrial.trace.documents import read_documents
+from seatrial.server.bodies import one_map
+from seatrial.trace.documents import documents_of
+from seatrial.trace.files import File
 
 DEFAULT_FILE = "config.yaml"
 KIND = "SimulatorConfiguration"
@@ -89,6 +91,8 @@ _VARIABLES = {
 }
 _TRUTHS = dict.fromkeys(("1", "t", "true"), True) | dict.fromkeys(("0", "f", "false"), False)
 _SWITCHES = ("externalImportEnabled", "resourceSyncEnabled", "replayEnabled")
+_NAME_LISTS = ("corsAllowedOriginList", "allowedHosts", "allowedExtenders")
+_PATHS = ("kubeConfig", "kubeSchedulerConfigPath", "recordFilePath", "sources", "plugins", "hooks", "schedulerBinary")
 
 
 def find_file() -> str | None:
@@ -128,10 +132,7 @@ def origin_of(url: str) -> str:
 
 
 def _from_file(path: str) -> dict[str, Any]:
-    documents = [document for _, document in read_documents(path)]
-    if len(documents) != 1 or not isinstance(documents[0], dict):
-        raise InputError(f"{path} must hold one {KIND}")
-    written = dict(documents[0])
+    written = one_map(path, list(documents_of(File(path))), KIND)
     for key, expected in (("kind", KIND), ("apiVersion", API_VERSION)):
         if (given := written.pop(key, expected)) != expected:
             hint = ", or give this file with --scheduler-config" if given == "KubeSchedulerConfiguration" else ""
@@ -153,12 +154,17 @@ def _from_variable(variable: str, key: str, text: str) -> Any:
         if text.lower() not in _TRUTHS:
             raise InputError(f"{variable} is {text[:40]!r}; set it to true or false, or 1 or 0")
         return _TRUTHS[text.lower()]
-    is_list = key == "corsAllowedOriginList"
-    return _converted(variable, key, [each.strip() for each in text.split(",") if each.strip()] if is_list else text)
+    return _converted(variable, key, text)
 
 
 def _converted(where: str, key: str, value: Any) -> Any:
-    if type(value) in (int, float) and _FIELDS[key].type is str:
+    if isinstance(value, str) and _FIELDS[key].type == tuple[str, ...]:
+        value = [each.strip() for each in value.split(",") if each.strip()] if key in _NAME_LISTS else [value]
+    elif isinstance(value, str) and key == "backend":
+        value = value.lower()
+    elif isinstance(value, str) and key == "maxBodyBytes" and (size := re.fullmatch(r"(\d{1,9}) ?([KMG])iB?", value)):
+        value = int(size[1]) << 10 * (1 + "KMG".index(size[2]))
+    elif type(value) in (int, float) and _FIELDS[key].type is str:
         if key == "kubernetesVersion":
             raise InputError(f'{where} must be in quotes, like "1.30"')
         value = str(value)
@@ -166,10 +172,18 @@ def _converted(where: str, key: str, value: Any) -> Any:
         if key == "resourceImportLabelSelector" and isinstance(value, dict):
             value = {name: each for name, each in value.items() if each is not None}
             msgspec.convert(value, _Selector)
-        return msgspec.convert(value, _FIELDS[key].type, strict=False)
+        converted = msgspec.convert(value, _FIELDS[key].type, strict=False)
     except msgspec.ValidationError as error:
         problem = str(error).replace("`", "").replace("$", key)
         raise InputError(f"{where} cannot be {str(value)[:80]!r}: {problem[0].lower()}{problem[1:]}") from None
+    if key in _PATHS:
+        return tuple(map(_from_home, converted)) if isinstance(converted, tuple) else _from_home(converted)
+    return converted
+
+
+def _from_home(path: str) -> str:
+    """No shell has read the file."""
+    return str(Path.home() / path[2:]) if path.startswith("~/") else path
 
 
 def _check(settings: Settings) -> None:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import RECORDED, Obj, annotations_of, edited, key_of, without_annotations
+from seatrial.kube.schema import described
 from seatrial.notices import Notices
 from seatrial.server.annotations import size_of
 from seatrial.server.bodies import EXPORT_LISTS, holdings_in
@@ -14,6 +15,7 @@ from seatrial.server.configuration import Reconfigure, checked_change, defaulted
 from seatrial.server.edits import Put
 from seatrial.server.run import Run
 from seatrial.server.session import Session
+from seatrial.server.spelling import misspelling
 from seatrial.server.versions import Version
 
 MAX_RESULT_BYTES = 24 << 20
@@ -61,6 +63,9 @@ def read_import(body: bytes, cluster: str | None, allowed_extenders: Collection[
         for event in holdings.adds
         if not _is_built_in(event.obj)
     ]
+    for obj in (event.obj for event in events if "uid" not in event.obj["metadata"]):
+        if fault := misspelling(obj, None):
+            notices.count("Imported objects that an API server would refuse", "object", f"{described(obj)}: {fault}")
 
     def check(run: Run) -> Import:
         configs = [config for _, config in holdings.scheduler_configs if config != defaulted(run.config)]

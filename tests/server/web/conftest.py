@@ -1,22 +1,42 @@
-import httpx
+from contextlib import ExitStack
+from pathlib import Path
+
 import pytest
 
 from tests.support.browser import chromium, watched_page
 
-
-# Not for the session: while Playwright is open its event loop counts as running, which other tests' asyncio refuses.
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
+_open = ExitStack()
+_browsers = []
 
 
 @pytest.fixture
-def api(url):
+def browser():
+    if not _browsers:
+        _browsers.append(_open.enter_context(chromium()))
+        _open.callback(_browsers.clear)
+    return _browsers[0]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(nextitem):
+    """The browser lasts for this folder only: while Playwright is open, other tests' asyncio refuses to run."""
+    try:
+        return (yield)
+    finally:
+        if nextitem is None or nextitem.path.parent != Path(__file__).parent:
+            _open.close()
+
+
+@pytest.fixture
+def api(server):
     """The module's server, as it was at start-up."""
-    with httpx.Client(base_url=f"{url}/api/v1", timeout=120, trust_env=False) as client:
-        client.put("/reset").raise_for_status()
-        yield client
+    server.expect(202, "PUT", "/reset")
+    return server
+
+
+@pytest.fixture
+def url(server):
+    return server.url
 
 
 @pytest.fixture

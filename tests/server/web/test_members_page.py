@@ -51,3 +51,12 @@ def test_each_members_replicas_are_plotted_and_its_pods_shown(browser, url):
         expect(page.locator(".figures b").nth(1)).to_have_text(east)
         page.get_by_role("combobox", name="Cluster").select_option("north")
         expect(page.locator(".figures b").nth(1)).to_have_text(north)
+
+        expect(page.get_by_role("slider", name="Moment")).to_have_attribute("aria-valuemax", "3600")
+        page.get_by_role("combobox", name="Cluster").select_option("hub")
+        page.get_by_role("navigation", name="Kinds").get_by_role("button", name="Outage").click()
+        page.get_by_role("button", name="Edit hub-down").click()
+        text = page.get_by_role("dialog").get_by_label("YAML")
+        text.fill(text.input_value().replace("to: 30m", "to: 45m"))
+        page.keyboard.press("Control+Enter")
+        expect(page.get_by_role("table")).to_contain_text("45m")

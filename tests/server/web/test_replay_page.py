@@ -7,15 +7,13 @@ from playwright.sync_api import expect
 
 from seatrial import Simulation
 from tests.support.browser import watched_page
-from tests.support.serving import serving
 
 pytestmark = pytest.mark.browser
 
 
-@pytest.fixture(scope="module")
-def url(shop):
-    with serving(shop) as address:
-        yield address
+@pytest.fixture
+def server(shop_server):
+    return shop_server
 
 
 @pytest.fixture(scope="module")

@@ -8,19 +8,18 @@ import yaml
 from playwright.sync_api import expect
 
 from tests.support.scenes import ZONE, node, pod
-from tests.support.serving import serving
 
 pytestmark = pytest.mark.browser
 
 
-@pytest.fixture(scope="module")
-def url():
-    with serving() as address:
-        yield address
+@pytest.fixture
+def server(empty_server):
+    return empty_server
 
 
 def post(api, *objects):
-    api.post("/objects", json={"apiVersion": "v1", "kind": "List", "items": objects}).raise_for_status()
+    """As an import, which takes any name."""
+    api.expect(200, "POST", "/import", json=objects)
 
 
 def sized(obj, cpu, memory):

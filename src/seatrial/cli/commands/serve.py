@@ -114,7 +114,6 @@ def _plan(settings: "Settings", columns: Columns, pairs: tuple[tuple[str, str], 
         allow_extenders=settings.allow_extenders,
         kubernetes_version=settings.kubernetes_version or None,
     )
-    allowed: Any = settings.allow_extenders or settings.allowed_extenders or False  # As `load_config` takes it.
     recording = [settings.record_file_path] if settings.replay_enabled else []
     return Plan(
         sources=tuple(map(source, (*recording, *settings.sources))),
@@ -126,7 +125,7 @@ def _plan(settings: "Settings", columns: Columns, pairs: tuple[tuple[str, str], 
         hooks=tuple(load_hooks(settings.hooks)),
         backend=backend if is_real else None,
         plugins=settings.plugins,
-        allow_extenders=allowed,
+        allow_extenders=settings.allow_extenders or settings.allowed_extenders or False,
         members=as_members({name: [source(path) for other, path in pairs if other == name] for name, _ in pairs}),
         failover_after=as_failover_delay(failover),
     )

@@ -3,17 +3,25 @@
 from collections.abc import Callable
 from typing import Any
 
+from seatrial.cluster.memory import MemoryCluster
 from seatrial.errors import InputError
-from seatrial.kube.kinds import HPA, KINDS
+from seatrial.kube.kinds import FEDERATED_HPA, HPA, LOAD, OUTAGE, PROPAGATION_POLICY
 from seatrial.kube.objects import Obj, labels_of
 from seatrial.kube.pods import node_of
+from seatrial.server.resources import kinds_in, resource_of
 from seatrial.server.views.statuses import node_status, pod_status
-from seatrial.site import Site
 
 _ALWAYS = (
     *("Pod", "Node", "Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob"),
     *("PersistentVolumeClaim", "PersistentVolume", "StorageClass", "PriorityClass", "Namespace"),
 )
+_ALWAYS_ON_A_HUB = ("Deployment", PROPAGATION_POLICY)
+_AUTOSCALER = {
+    "Target": "spec.scaleTargetRef.name",
+    "Min": "spec.minReplicas",
+    "Max": "spec.maxReplicas",
+    "Replicas": "status.currentReplicas",
+}
 _WANTED_AND_READY = {"Replicas": "spec.replicas", "Ready": "status.readyReplicas"}
 _COLUMNS: dict[str, dict[str, str | Callable[[Obj], object]]] = {
     "Pod": {"Status": pod_status, "Node": node_of, "Priority": "spec.priority"},
@@ -44,28 +52,27 @@ _COLUMNS: dict[str, dict[str, str | Callable[[Obj], object]]] = {
     "StorageClass": {"Provisioner": "provisioner", "Binding": "volumeBindingMode"},
     "PriorityClass": {"Value": "value", "Preemption": "preemptionPolicy"},
     "PodDisruptionBudget": {"Allowed disruptions": "status.disruptionsAllowed"},
-    HPA: {
-        "Target": "spec.scaleTargetRef.name",
-        "Min": "spec.minReplicas",
-        "Max": "spec.maxReplicas",
-        "Replicas": "status.currentReplicas",
-    },
+    HPA: {**_AUTOSCALER},
+    FEDERATED_HPA: {**_AUTOSCALER},
+    LOAD: {"Target": "spec.target.name", "Cluster": "spec.cluster"},
+    OUTAGE: {"Of": "spec.of", "From": "spec.from", "To": "spec.to"},
 }
 
 
-def kinds(site: Site) -> list[dict[str, Any]]:
+def kinds(cluster: MemoryCluster, *, is_hub: bool) -> list[dict[str, Any]]:
     """The kinds that people make by hand, and any other of which there are objects."""
-    counts = {kind: len(site.cluster.all(kind)) for kind in (*_ALWAYS, *KINDS)}
-    return [{"kind": kind, "count": count} for kind, count in counts.items() if count or kind in _ALWAYS]
+    always = _ALWAYS_ON_A_HUB if is_hub else _ALWAYS
+    counts = {kind: len(cluster.all(kind)) for kind in (*always, *kinds_in(cluster))}
+    return [{"kind": kind, "count": count} for kind, count in counts.items() if count or kind in always]
 
 
-def table(site: Site, kind: str, text: str, offset: int, limit: int) -> dict[str, Any]:
-    if kind not in KINDS:
+def table(cluster: MemoryCluster, kind: str, text: str, offset: int, limit: int) -> dict[str, Any]:
+    if (traits := kinds_in(cluster).get(kind)) is None:
         raise InputError(f"there is no table of {kind[:80]}; choose a kind from the list")
-    objects, columns, text = site.cluster.all(kind), _COLUMNS.get(kind, {}), text.lower()
+    objects, columns, text = cluster.all(kind), _COLUMNS.get(kind, {}), text.lower()
     keys = sorted(key for key in objects if text in key.lower())
     return {
-        "resource": KINDS[kind].plural,
+        "resource": resource_of(kind, traits),
         "total": len(keys),
         "columns": [*columns, "Created"],
         "items": [

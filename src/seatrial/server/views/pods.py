@@ -13,6 +13,7 @@ from seatrial.results.ledger_columns import NEVER, PodColumns
 from seatrial.results.reasons import reasons
 from seatrial.results.units import seconds
 from seatrial.scheduler.pod_info import NOWHERE
+from seatrial.server.explaining import rows_named
 from seatrial.server.run import Run
 from seatrial.server.views.nodes import shortened
 from seatrial.server.views.statuses import pod_status
@@ -68,9 +69,7 @@ def glimpse(run: Run, cluster: str | None, key: str) -> list[Entry]:
 
 
 def last_row(columns: PodColumns, key: str) -> int | None:
-    namespace, _, name = key.partition("/")
-    rows = [row for row, other in enumerate(columns.name) if other == name and columns.namespace[row] == namespace]
-    return rows[-1] if rows else None
+    return max(rows_named(columns, key), default=None)
 
 
 def _by_reason(site: Site) -> list[dict[str, Any]]:

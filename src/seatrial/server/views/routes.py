@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
+from seatrial.plan import HUB
 from seatrial.results.history import history, ledger_of
 from seatrial.results.result import Result
 from seatrial.results.scaling import scaling_charts
@@ -67,8 +68,9 @@ def view_routes(session: Session) -> APIRouter:
 
     @router.get("/timeline")
     def timeline(cluster: Cluster = None) -> Response:
+        """For the hub, that of all members together."""
         with session.reading() as run:
-            name = run.tap(cluster).site.name
+            name = None if cluster == HUB else run.tap(cluster).site.name
         return answer(history_of(session.whole_result(), name))
 
     @router.get("/scaling")
@@ -81,7 +83,8 @@ def view_routes(session: Session) -> APIRouter:
     def contents(cluster: Cluster = None) -> Response:
         with session.reading() as run:
             autoscaled = any(site.observer.ledger.replicas for site in run.sites.values())
-            return answer({"kinds": objects.kinds(run.tap(cluster).site), "autoscaled": autoscaled})
+            kinds = objects.kinds(run.place(cluster).cluster, is_hub=cluster == HUB)
+            return answer({"kinds": kinds, "autoscaled": autoscaled})
 
     @router.get("/objects")
     def table(
@@ -92,13 +95,13 @@ def view_routes(session: Session) -> APIRouter:
         cluster: Cluster = None,
     ) -> Response:
         with session.reading() as run:
-            return answer(objects.table(run.tap(cluster).site, kind, q, offset, limit))
+            return answer(objects.table(run.place(cluster).cluster, kind, q, offset, limit))
 
     @router.get("/manifest")
     def manifest(kind: str, key: str, cluster: Cluster = None) -> Response:
         """Without the result annotations, which would bury a pod's own lines."""
         with session.reading() as run:
-            obj = existing(run.tap(cluster).site, kind, key)
+            obj = existing(run.place(cluster), kind, key)
         return answer(objects.in_reading_order(obj), "yaml")
 
     @router.get("/weights")

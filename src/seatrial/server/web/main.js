@@ -2,7 +2,7 @@
 
 import { clusterView } from "./cluster/view.js";
 import { h } from "./lib/dom.js";
-import { note, onPlace, place } from "./lib/place.js";
+import { note, onPlace, place, viewName } from "./lib/place.js";
 import { onRun, refresh, run, seek } from "./lib/run.js";
 import { objectsView } from "./pages/objects.js";
 import { scalingView } from "./pages/scaling.js";
@@ -18,7 +18,7 @@ let followingLink = true;
 function update() {
   header.update();
   if (!run || followingLink) return;
-  const view = views.get(place.view) ?? clusterView;
+  const view = views.get(viewName()) ?? clusterView;
   if (main.firstChild !== view.element) {
     main.replaceChildren(view.element);
     scrollTo(0, 0);

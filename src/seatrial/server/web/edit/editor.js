@@ -5,8 +5,8 @@ import { getManifest, send } from "../lib/api.js";
 import { confirmed, openDialog, tell } from "../lib/dialogs.js";
 import { fill, h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
-import { go, place } from "../lib/place.js";
-import { refresh } from "../lib/run.js";
+import { atHub, go, place } from "../lib/place.js";
+import { refresh, run } from "../lib/run.js";
 import { toast } from "../lib/toast.js";
 import { iconButton, problem } from "../lib/widgets.js";
 import { codeEditor } from "./code.js";
@@ -37,14 +37,15 @@ function attempts(code) {
   };
 }
 
-const hint = () => h("small.hint", h("kbd", "Ctrl"), " ", h("kbd", "Enter"), " applies");
+const isFixed = () => Boolean(run?.as_recorded);
+const hint = () => h("small.hint", isFixed() ? "With --as-recorded, objects cannot be changed" : [h("kbd", "Ctrl"), " ", h("kbd", "Enter"), " applies"]);
 
 /** Opens on a template, or on `text` with the `error` that it caused. */
-export function openCreator({ template = lastTemplate, text, error } = {}) {
+export function openCreator({ template = atHub() ? "Deployment" : lastTemplate, text, error } = {}) {
   const query = { cluster: place.cluster };
   const nav = h("nav.picker", { "aria-label": "Templates" });
   const answers = h("div.answers");
-  const code = codeEditor("YAML", { submit: () => create(), changed: onEdit });
+  const code = codeEditor("YAML", { submit: () => (isFixed() ? ask() : create()), changed: onEdit });
   const attempt = attempts(code);
   const create = attempt(async () => {
     const { objects, warnings } = await (await send("POST", "objects", { query, body: code.text })).json();
@@ -65,7 +66,7 @@ export function openCreator({ template = lastTemplate, text, error } = {}) {
   const restore = h("button.quiet", { onclick: () => { drafts.delete(template); choose(template); } }, "Start over");
 
   function offerTrial() {
-    trial.hidden = !code.text.includes("containers");
+    trial.hidden = atHub() || !code.text.includes("containers");
     fill(answers);
   }
 
@@ -85,7 +86,7 @@ export function openCreator({ template = lastTemplate, text, error } = {}) {
   }
 
   choose(template);
-  const buttons = h("div.row.wrap", hint(), h("span.push"), restore, trial, h("button.primary", { onclick: create }, "Create"));
+  const buttons = h("div.row.wrap", hint(), h("span.push"), restore, trial, h("button.primary", { onclick: create, disabled: isFixed() }, "Create"));
   const dialog = frame("Create objects", nav, code, answers, buttons);
   if (text === undefined) return;
   code.text = text;
@@ -97,7 +98,7 @@ export async function openObject({ resource, kind, namespace, name }) {
   const path = `objects/${encodeURIComponent(resource)}/${encodeURIComponent(name)}`;
   const query = { cluster: place.cluster, namespace };
   const key = namespace ? `${namespace}/${name}` : name;
-  const title = `${kind} ${key}`;
+  const title = `${kind.split(".")[0]} ${key}`;
   let original;
   try {
     original = await getManifest(kind, key, place.cluster);
@@ -121,7 +122,7 @@ export async function openObject({ resource, kind, namespace, name }) {
     done("Deleted");
   });
   code.text = original;
-  const buttons = h("div.row", h("button.danger", { onclick: remove }, "Delete"), h("span.push"), hint(), h("button.primary", { onclick: save }, "Save"));
+  const buttons = h("div.row", h("button.danger", { onclick: remove, disabled: isFixed() }, "Delete"), h("span.push"), hint(), h("button.primary", { onclick: save, disabled: isFixed() }, "Save"));
   const dialog = frame(title, null, code, buttons);
   dialog.oncancel = async (event) => {
     if (code.text === original) return;

@@ -21,6 +21,9 @@ function address(fields) {
 
 /** Without the moment, unless one is given: following it leaves the clock alone. */
 export const linkTo = (changes) => address({ ...place, t: null, ...changes });
+/** The hub runs no pods, so it has only objects and autoscalers to show. */
+export const atHub = () => place.cluster === "hub";
+export const viewName = () => (atHub() && place.view !== "autoscaling" ? "objects" : (place.view ?? "cluster"));
 export const onPlace = (listener) => listeners.push(listener);
 
 export function go(changes) {

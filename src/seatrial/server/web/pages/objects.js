@@ -5,7 +5,7 @@ import { hasTemplate } from "../edit/templates.js";
 import { fill, h } from "../lib/dom.js";
 import { feed } from "../lib/feed.js";
 import { count } from "../lib/format.js";
-import { go, linkTo, place } from "../lib/place.js";
+import { atHub, go, linkTo, place } from "../lib/place.js";
 import { run } from "../lib/run.js";
 import { iconButton, problem, skeleton, status, toNode, toPod } from "../lib/widgets.js";
 
@@ -21,7 +21,8 @@ let contents = [];
 let offset = 0;
 let listed;
 
-const kind = () => place.kind ?? "Pod";
+const kind = () => place.kind ?? (atHub() ? "Deployment" : "Pod");
+const withoutGroup = (name) => name.split(".")[0];
 const loadKinds = feed("views/contents", (answer) => {
   contents = answer?.kinds ?? contents;
   showKinds();
@@ -43,7 +44,7 @@ function showKinds() {
   fill(kinds, contents.map((each) => h(
     "button",
     { "aria-pressed": each.kind === kind(), title: each.kind, onclick: () => go({ kind: each.kind }) },
-    h("span.clip", each.kind),
+    h("span.clip", withoutGroup(each.kind)),
     h("small.number", count(each.count)),
   )));
 }
@@ -71,14 +72,14 @@ function row({ namespace, name, cells }, columns, resource) {
 }
 
 function nothing() {
-  if (filter.value) return h("p.empty", `No ${kind()} has that in its name.`);
+  if (filter.value) return h("p.empty", `No ${withoutGroup(kind())} has that in its name.`);
   const create = hasTemplate(kind()) && h("button.text", { onclick: () => openCreator({ template: kind() }) }, "Create one");
-  return h("div.empty", h("p", `There is no ${kind()} at this moment.`), create);
+  return h("div.empty", h("p", `There is no ${withoutGroup(kind())} at this moment.`), create);
 }
 
 function update() {
   if (listed !== kind()) {
-    [listed, offset, filter.value, title.textContent] = [kind(), 0, "", kind()];
+    [listed, offset, filter.value, title.textContent] = [kind(), 0, "", withoutGroup(kind())];
     fill(body, skeleton());
     fill(pager);
     showKinds();

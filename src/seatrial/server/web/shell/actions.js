@@ -21,7 +21,7 @@ async function load(file) {
   const exported = isExport(text);
   toast(`Importing ${file.name}…`);
   try {
-    if (exported) await send("POST", "import", { body: new Blob([text], { type: "application/json" }) });
+    if (exported) await send("POST", "import", { query: { cluster: place.cluster }, body: new Blob([text], { type: "application/json" }) });
     else await send("POST", "objects", { query: { cluster: place.cluster }, body: text });
     toast(`Imported ${file.name}`);
   } catch (error) {

@@ -6,15 +6,16 @@ import { fill, h, offer } from "../lib/dom.js";
 import { feed } from "../lib/feed.js";
 import { counted } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
-import { go, linkTo, place } from "../lib/place.js";
+import { atHub, go, linkTo, place, viewName } from "../lib/place.js";
 import { moves, outage, run } from "../lib/run.js";
 import { menu, menuButton } from "./menu.js";
 import { search } from "./search.js";
 
 const nav = h("nav", { "aria-label": "Views" });
 const facts = h("div.row.facts");
-const clusters = h("select", { "aria-label": "Cluster", hidden: true, onchange: () => go({ cluster: clusters.value, pod: null, node: null }) });
+const clusters = h("select", { "aria-label": "Cluster", hidden: true, onchange: () => go({ cluster: clusters.value, pod: null, node: null, kind: null }) });
 const banner = h("div.banner", { role: "alert" });
+const create = h("span", "Create");
 const element = h(
   "header.top",
   h("h1.brand", h("img", { src: "static/icon.svg", alt: "" }), "seatrial"),
@@ -22,7 +23,7 @@ const element = h(
   facts,
   clusters,
   search.element,
-  h("button.primary", { onclick: () => openCreator() }, icon("plus"), "Create"),
+  h("button.primary", { onclick: () => openCreator() }, icon("plus"), create),
   menuButton,
   menu,
 );
@@ -33,12 +34,11 @@ const loadContents = feed("views/contents", (contents) => {
   showViews();
 });
 
-export const viewNames = () => ["Cluster", "Objects", "Scheduler", ...(autoscaled ? ["Autoscaling"] : [])];
-
 function showViews() {
-  fill(nav, viewNames().map((name, index) => {
-    const view = index ? name.toLowerCase() : undefined;
-    return h("a", { href: linkTo({ view }), "aria-current": view === place.view ? "page" : null }, name);
+  const names = [...(atHub() ? ["Objects"] : ["Cluster", "Objects", "Scheduler"]), ...(autoscaled ? ["Autoscaling"] : [])];
+  fill(nav, names.map((name) => {
+    const view = name.toLowerCase();
+    return h("a", { href: linkTo({ view: view === "cluster" ? null : view }), "aria-current": view === viewName() ? "page" : null }, name);
   }));
 }
 
@@ -61,7 +61,8 @@ function update() {
   showViews();
   element.classList.toggle("busy", run ? run.busy || moves > 0 : !outage);
   if (!run) return;
-  const sources = run.sources.map((source) => source.split("/").pop()).join(", ");
+  const names = run.sources.map((source) => source.split("/").pop());
+  const sources = names.length > 2 ? `${names[0]} and ${names.length - 1} more` : names.join(", ");
   const real = run.backend === "real" && `kubectl --kubeconfig ${run.kubeconfig}`;
   const configuration = run.scheduler_config ? `scheduler configuration ${run.scheduler_config}` : "default scheduler configuration assumed";
   document.title = [place.pod ?? place.node, sources, "seatrial"].filter(Boolean).join(" · ");
@@ -72,8 +73,10 @@ function update() {
     real && h("span.pill", { title: real }, "Real control plane"),
     run.warnings.length > 0 && h("button.pill.caution", { onclick: showWarnings }, counted(run.warnings.length, "warning")),
   );
-  clusters.hidden = !(run.clusters?.length > 1);
-  if (!clusters.hidden) offer(clusters, run.clusters.map((name) => [name, name]), place.cluster ?? run.clusters[0]);
+  clusters.hidden = !run.clusters.length;
+  fill(create, run.as_recorded ? "Try a pod" : "Create");
+  search.element.hidden = atHub();
+  if (!clusters.hidden) offer(clusters, [...run.clusters, "hub"].map((name) => [name, name]), place.cluster ?? run.clusters[0]);
   loadContents();
   search.update();
 }

@@ -1,0 +1,38 @@
+"""The kinds that a cluster can be asked for: those that seatrial knows, and any other that it has held."""
+
+from seatrial.cluster.memory import MemoryCluster
+from seatrial.kube.kinds import ADDED_KINDS, KINDS, Kind
+from seatrial.kube.shapes import nearest
+from seatrial.server.refusals import Refusal
+
+
+def kinds_in(cluster: MemoryCluster) -> dict[str, Kind]:
+    """By the name that `kind_of` gives."""
+    known = KINDS | ADDED_KINDS
+    for name in sorted(set(cluster.kinds()) - known.keys()):
+        short, namespaced = name.partition(".")[0], "/" in next(iter(cluster.all(name)), "/")
+        known[name] = Kind(short, "", _plural(short), namespaced)
+    return known
+
+
+def kind_named(cluster: MemoryCluster, resource: str) -> tuple[str, Kind]:
+    """From a plural, or where two groups have the same, from the plural with its group: `pods.metrics.k8s.io`."""
+    by_resource = {}
+    for name, kind in reversed(kinds_in(cluster).items()):
+        by_resource[kind.plural] = by_resource[resource_of(name, kind)] = name, kind
+    if resource.lower() not in by_resource:
+        meant = nearest(resource, by_resource, cutoff=0.6)
+        hint = f"did you mean {meant}?" if meant else "give a plural, such as pods"
+        raise Refusal(404, f"there is no resource {resource[:80]}; {hint}")
+    return by_resource[resource.lower()]
+
+
+def resource_of(name: str, kind: Kind) -> str:
+    return kind.plural + name.removeprefix(kind.name).lower()
+
+
+def _plural(kind: str) -> str:
+    word = kind.lower()
+    if word.endswith("y") and word[-2:-1] not in "aeiou":
+        return f"{word[:-1]}ies"
+    return f"{word}es" if word.endswith(("s", "x", "ch", "sh")) else f"{word}s"
