@@ -5,7 +5,7 @@ import zlib
 
 import pytest
 
-from seatrial import limits
+from seatrial import Simulation, limits
 from seatrial.errors import InputError
 from tests.support.sources import START, Reading, at, event, json_lines, node, pod, written
 
@@ -157,3 +157,15 @@ def test_the_batch_files_of_the_first_recorder_are_one_recording(tmp_path):
     reading = Reading(tmp_path)
     assert (reading.timeline.start, reading.seconds) == (START, [0, 0, 2, 3])
     assert len({each.origin.stream for each in reading.events}) == 1
+
+
+@pytest.mark.parametrize("meta", [{"name": 0}, {"name": []}, {"name": "a", "namespace": False}])
+def test_a_deletion_whose_name_is_no_text_is_skipped(meta):
+    spec = {"containers": [{"name": "a"}]}
+    events = [
+        {"time": "2026-01-01T00:00:00Z", "event": action, "resource": {"apiVersion": "v1", "kind": "Pod", **fields}}
+        for action, fields in [("Add", {"metadata": {"name": "a"}, "spec": spec}), ("Delete", {"metadata": meta})]
+    ]
+    result = Simulation(events).run()
+    assert [pod["outcome"] for pod in result.pods] == ["Pending"]
+    assert any("must be text" in text for text in result.warnings)

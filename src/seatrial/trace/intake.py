@@ -124,10 +124,9 @@ def _checked_remains(obj: Obj) -> Obj:
             return checked(obj)
         except InputError:
             pass
-    identity = identity_of(obj)
-    if not all(isinstance(value, str) for value in identity["metadata"].values()):
+    if not all(isinstance(obj["metadata"].get(key), str | None) for key in ("name", "namespace", "uid")):
         raise InputError(f"the name, namespace and uid of this {obj['kind']} must be text; put them in quotes")
-    return identity
+    return identity_of(obj)
 
 
 @lru_cache(maxsize=256)
