@@ -14,7 +14,7 @@ from seatrial.site import Site
 
 LAST_MOMENT = 7_258_118_400 * SECOND
 """The year 2200, before which all times lie."""
-_STEPS_PER_OBJECT = 20
+_STEPS_PER_OBJECT = 40
 
 
 class Horizon:
@@ -59,11 +59,21 @@ class Horizon:
 
 
 def _work_left(cluster: Cluster) -> int:
-    """Bindings and endings that the sources' own pods have before them, and completions that Jobs still need."""
+    """Bindings and endings that the sources' own pods have before them, and pods that workloads still need."""
     pods = (pod for pod in cluster.all("Pod").values() if not is_finished(pod) and SIMULATED not in annotations_of(pod))
     jobs = (job for job in cluster.all("Job").values() if not job_ending(job) and RECURRING not in annotations_of(job))
-    return sum(1 if node_of(pod) else 2 for pod in pods) + sum(
-        1 + max(_completions(job.get("spec", EMPTY)) - job.get("status", EMPTY).get("succeeded", 0), 0) for job in jobs
+    # A StatefulSet may start its pods one by one, so those that are alive say nothing of its work.
+    unmade = sum(
+        max(each.get("spec", EMPTY).get("replicas", 1) - each.get("status", EMPTY).get("replicas", 0), 0)
+        for each in cluster.all("StatefulSet").values()
+    )
+    return (
+        unmade
+        + sum(1 if node_of(pod) else 2 for pod in pods)
+        + sum(
+            1 + max(_completions(job.get("spec", EMPTY)) - job.get("status", EMPTY).get("succeeded", 0), 0)
+            for job in jobs
+        )
     )
 
 

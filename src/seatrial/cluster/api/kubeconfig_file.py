@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from seatrial.errors import InputError
+from seatrial.errors import InputError, LimitError
 from seatrial.trace.documents import read_documents
 
 _OWN_WORDS = re.compile(r": (not valid YAML: it (is|has|begins) |this is not plain UTF-8)")
@@ -108,6 +108,8 @@ def read_kubeconfig(path: Path) -> KubeconfigFile:
 def _document(path: Path) -> Any:
     try:
         _, document = next(read_documents(path), (0, {}))
+    except LimitError:
+        raise
     except InputError as error:
         # A parser's account of a fault may quote the text there, which may be a password.
         where = re.match(r".*?, line \d+", str(error))

@@ -10,6 +10,8 @@ from seatrial.kube.pods import is_ready
 
 REPEATERS = 100
 """How many objects' worth of `limits.STAGE_REPEATS` all those of a kind have together."""
+USUAL_GENERATIONS = 4
+"""Chains of `apply` up to this length, such as from a custom kind to a Job to a pod, may make any number of objects."""
 
 _TIME = re.compile(rb'"\d{4}-\d\d-\d\dT[0-9:.]+Z"|"(?:resourceVersion|generation)":"?\d+"?,?')
 

@@ -221,7 +221,7 @@ class Player(Reconciler):
         effort, name = track.effort, pending.stage.name
         effort.steps_at_once = effort.steps_at_once + 1 if effort.instant == self.clock.now else 1
         effort.instant = self.clock.now
-        if name in track.played or effort.applied:
+        if name in track.played or effort.generation:
             effort.repeats += 1
             self._repeats += 1
         if name not in track.played:
@@ -253,11 +253,11 @@ class Player(Reconciler):
         obj = writes.object_to_apply(self.cluster, spec, self._kind, seen, around)
         identity = kind_of(obj), key_of(obj)
         if self.cluster.get(*identity) is None:
-            theatre.descendants += track.effort.applied
-            if track.effort.applied and theatre.descendants > STAGE_DESCENDANTS.most:
-                excess = f"objects that Stages applied, such as {described(seen)}, apply over {STAGE_DESCENDANTS} more"
-                raise STAGE_DESCENDANTS.refusal(excess, "give the chain an end")
-            theatre.legacies[identity] = replace(track.effort, applied=True)
+            theatre.descendants += track.effort.generation >= loops.USUAL_GENERATIONS
+            if theatre.descendants > STAGE_DESCENDANTS.most:
+                excess = f"long chains of Stages apply over {STAGE_DESCENDANTS} objects, as for {described(seen)}"
+                raise STAGE_DESCENDANTS.refusal(excess, "end them sooner")
+            theatre.legacies[identity] = replace(track.effort, generation=track.effort.generation + 1)
         writes.apply(self.cluster, spec, obj)
 
     def _write(self, current: Obj, new: Obj) -> None:

@@ -17,7 +17,8 @@ class Effort:
     repeats: int = 0
     instant: int = -1
     steps_at_once: int = 0
-    applied: bool = False
+    generation: int = 0
+    """How many `apply` steps lie between the object and one of the sources'."""
 
 
 @dataclass(slots=True)
