@@ -13,6 +13,13 @@ class IfBuiltIn(str):
     """A warning that holds only where the built-in scheduler decides."""
 
 
+class IfReplayed(str):
+    """A warning about a replay, which says nothing to one who only judges what was recorded."""
+
+
+Conditional = IfOpenEnded | IfBuiltIn | IfReplayed
+
+
 @dataclass(slots=True)
 class _Cases:
     unit: str
@@ -26,7 +33,7 @@ class Notices:
         self._suspected: dict[str, tuple[str, dict[str, None]]] = {}
         self._muted: dict[type[str], bool] = {}
 
-    def mute(self, kind: type[IfOpenEnded | IfBuiltIn], muted: bool) -> None:
+    def mute(self, kind: type[Conditional], muted: bool) -> None:
         """Whether `texts` leaves out the warnings of this kind. They are counted all the same."""
         self._muted[kind] = muted
 

@@ -12,7 +12,7 @@ from seatrial.kube.objects import Obj
 from seatrial.lifecycle.budgets import DisruptionBudgets
 from seatrial.lifecycle.controllers import controllers
 from seatrial.lifecycle.node_agents import node_agents
-from seatrial.notices import Notices
+from seatrial.notices import IfReplayed, Notices
 from seatrial.results.ledger import Ledger
 from seatrial.results.observer import Observer
 from seatrial.scheduler.builtin import BuiltinScheduler
@@ -93,7 +93,8 @@ class Site:
         if self._clock.now > self.timeline.start:
             self._begin(state_at(self.timeline, self._clock.now, self._notices))
             if self.timeline.next_time() is None:
-                self._notices.say("the sources have no event after --from, so the run begins with their final state")
+                text = "the sources have no event after --from, so the run begins with their final state"
+                self._notices.say(IfReplayed(text))
         elif self.timeline.next_time() == self._clock.now:
             self._begin(self.timeline.take())
         else:

@@ -4,11 +4,13 @@ import random
 
 import pytest
 
-from seatrial import Simulation
+from seatrial import SeatrialError, Simulation
 from seatrial.analysis.verify.audit import verify
 from seatrial.kube.objects import annotated, edited
 from seatrial.kube.times import parse_time
 from seatrial.plan import Plan
+from tests.support.config_cases import configuration
+from tests.support.plugins import extender
 from tests.support.recordings import gap, snapshot
 from tests.support.scenes import ZONE, add, bound, delete, node, pod, spreading, stored, update
 from tests.support.sources import written
@@ -289,3 +291,49 @@ def test_from_checks_only_the_later_bindings():
 
 def test_a_few_bindings_without_a_choice_earn_no_trust():
     assert checked(cluster(node("a")), placed(pod("p"), "a", 1, 2))["trust"]["level"] == "unknown"
+
+
+def test_warnings_about_a_replay_are_left_out_and_others_kept(shop):
+    assert any("nodes came and went" in text for text in Simulation(shop).run().warnings)
+    config = configuration(extenders=[{"urlPrefix": "http://127.0.0.1:1", "filterVerb": "filter"}])
+    (warning,) = verify(Plan(sources=(shop,), scheduler_config=config))["warnings"]
+    assert "--allow-extenders" in warning
+
+
+def passing(allowed):
+    def answer(request):
+        failed = {name: "no licence" for name in request["NodeNames"] if not allowed(name)}
+        return {"NodeNames": [name for name in request["NodeNames"] if allowed(name)], "FailedNodes": failed}
+
+    return answer
+
+
+def asking(server, **settings):
+    config = configuration(extenders=[{**server.entry, "nodeCacheCapable": True}], **settings)
+    return {"scheduler_config": config, "allow_extenders": True}
+
+
+def test_an_extender_filters_and_scores_but_is_never_told_to_bind():
+    nodes = cluster(node("liked"), node("plain"), node("barred"))
+    pods = [placed(pod(on), on, at, at + 1) for at, on in ((5, "liked"), (10, "plain"), (15, "barred"))]
+    verbs = {"filter": passing(lambda name: name != "barred"), "prioritize": lambda _: [{"Host": "liked", "Score": 9}]}
+    binds = []
+    with extender(**verbs, bind=binds.append) as server:
+        report = checked(nodes, *pods, **asking(server))
+    lower, barred = report["findings"]
+    assert (grades(report), binds) == ((1, 1, 1), [])
+    assert (lower["plugin"], lower["behind_by_plugin"][server.url]) == (server.url, 90)
+    assert (barred["plugin"], barred["reasons"]) == (server.url, ["no licence"])
+
+
+def test_an_extender_that_fails_does_not_make_a_binding_infeasible():
+    with extender(filter=lambda _: {"Error": "down"}) as server, pytest.raises(SeatrialError, match="down"):
+        checked(cluster(node("a")), placed(pod("p"), "a", 5, 6), **asking(server))
+
+
+def test_a_sample_is_taken_before_an_extender_filters():
+    nodes = cluster(*(node(f"n{index:03}", 64 if index == 200 else 4) for index in range(300)))
+    with extender(filter=passing(lambda name: name.endswith("0"))) as server:
+        sampled = checked(nodes, placed(pod("p"), "n010", 5, 6), **asking(server))
+        whole = checked(nodes, placed(pod("p"), "n010", 5, 6), **asking(server, percentageOfNodesToScore=100))
+    assert (grades(sampled), sampled["allowances"]["sampled"], grades(whole)) == ((1, 0, 0), 1, (0, 1, 0))

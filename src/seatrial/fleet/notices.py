@@ -1,6 +1,6 @@
 """The warnings of several clusters, each with the names of those that it is about."""
 
-from seatrial.notices import IfBuiltIn, IfOpenEnded, Notices
+from seatrial.notices import Conditional, Notices
 from seatrial.trace.readings import NOTE
 
 
@@ -14,7 +14,7 @@ class FleetNotices(Notices):
     def of(self, cluster: str) -> Notices:
         return self._clusters.setdefault(cluster, Notices())
 
-    def mute(self, kind: type[IfOpenEnded | IfBuiltIn], muted: bool) -> None:
+    def mute(self, kind: type[Conditional], muted: bool) -> None:
         super().mute(kind, muted)
         for notices in self._clusters.values():
             notices.mute(kind, muted)

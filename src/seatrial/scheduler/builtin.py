@@ -12,7 +12,7 @@ from seatrial.kube.pods import PREEMPTION_REASON, is_finished, unschedulable_mes
 from seatrial.kube.resources import requests_of
 from seatrial.kube.times import format_time
 from seatrial.kube.workloads import SIMULATED
-from seatrial.notices import Notices
+from seatrial.notices import IfReplayed, Notices
 from seatrial.scheduler.backoff import Backoff
 from seatrial.scheduler.cache import Cache
 from seatrial.scheduler.config import SchedulerConfig
@@ -293,12 +293,11 @@ class BuiltinScheduler:
         """For a pod that something else has bound or resized."""
         nodes, notices = self.cache.nodes, self.cache.notices
         if not nodes.present[pod.row]:
-            notices.count(
-                "pods are bound to nodes that are not in the sources at that time", "pod", f"{pod.key} ({node})"
-            )
+            text = "pods are bound to nodes that are not in the sources at that time"
+            notices.count(IfReplayed(text), "pod", f"{pod.key} ({node})")
         elif not self._passive and any(nodes.free[resource].item(pod.row) < 0 for resource in pod.requests):
             text = "pods bound or resized by others exceed their node's allocatable, which a kubelet may not allow"
-            notices.count(text, "pod", f"{pod.key} ({node})")
+            notices.count(IfReplayed(text), "pod", f"{pod.key} ({node})")
 
     def _enqueue(self, pod: PodInfo, trigger: str) -> None:
         if self._passive or self._not_tried_because(pod):

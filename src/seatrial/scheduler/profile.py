@@ -178,8 +178,7 @@ class Profile:
     def _enough(self, node_count: int) -> int:
         if not self._scorers and not any(each.serves("filter") or each.serves("prioritize") for each in self.extenders):
             return 1
-        percentage = self._percentage or max(50 - node_count // 125, 5)
-        return max(node_count * percentage // 100, _FEWEST_TO_FIND)
+        return sample_size(node_count, self._percentage)
 
     def _rank(self, decision: Decision, pod: PodInfo) -> Rows:
         rows = decision.feasible
@@ -223,6 +222,11 @@ def _made(name: str, config: ProfileConfig, cache: Cache, whole: SchedulerConfig
     definition = registry.plugins.get(name)
     plugin = PLUGINS[name](cache, args) if definition is None else Adapter(cache, args, definition)
     return with_hooks(plugin, registry.hooks)
+
+
+def sample_size(node_count: int, percentage: int | None) -> int:
+    """How many nodes that fit are looked for. Without a percentage, it shrinks as the cluster grows."""
+    return max(node_count * (percentage or max(50 - node_count // 125, 5)) // 100, _FEWEST_TO_FIND)
 
 
 def _first_passing(refused: Mask, rows: Rows, count: int) -> Rows:

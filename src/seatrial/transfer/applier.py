@@ -10,7 +10,7 @@ from seatrial.kube.admission import admit
 from seatrial.kube.kinds import WORKLOADS, apply_rank, kind_of
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.omissions import completed_node
-from seatrial.notices import Notices
+from seatrial.notices import IfReplayed, Notices
 from seatrial.trace.event import Event
 from seatrial.transfer.caveats import note_new_object
 from seatrial.transfer.foresight import is_another
@@ -99,7 +99,7 @@ class Applier:
                 note_new_object(self._notices, kind, key, event.obj, simulated=self._workloads is not None)
         if kind == "Node" and self._opened and event.origin.recorded and (is_new or event.action == "Delete"):
             text = "nodes came and went as recorded, whatever the scheduler did: no node autoscaler is simulated"
-            self._notices.count(text, "change", f"{key} {'joined' if is_new else 'left'}")
+            self._notices.count(IfReplayed(text), "change", f"{key} {'joined' if is_new else 'left'}")
 
     def _put(self, kind: str, key: str, event: Event) -> None:
         if is_another(self._state.uid(kind, key), event.obj["metadata"].get("uid")):

@@ -11,7 +11,7 @@ from seatrial.cluster.ports import Cluster
 from seatrial.kube.objects import EMPTY, Obj, edited
 from seatrial.kube.omissions import completed_pod
 from seatrial.kube.pods import is_preemption_victim
-from seatrial.notices import Notices
+from seatrial.notices import IfReplayed, Notices
 from seatrial.trace.event import Event
 from seatrial.trace.sharing import share_with_earlier
 from seatrial.transfer.foresight import Completion, is_another
@@ -123,7 +123,8 @@ class SourcePods(ABC):
         if "status" in pod and not life.recorded_victim and is_preemption_victim(pod):
             life.recorded_victim = True
             self._witness.recorded_preemption(life.arrival)
-            self._notices.count("production's own preemption victims leave when recorded, as Deleted", "pod", key)
+            text = "production's own preemption victims leave when recorded, as Deleted"
+            self._notices.count(IfReplayed(text), "pod", key)
         if self.listener:
             self.listener(life.arrival, pod)
 

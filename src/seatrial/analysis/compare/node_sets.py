@@ -10,6 +10,7 @@ from seatrial.lifecycle.workloads.daemon_pods import target_of
 from seatrial.notices import Notices
 from seatrial.plan import Plan
 from seatrial.trace.timeline import Source, Timeline
+from seatrial.transfer.hooks import Hook
 
 
 def on_nodes(plan: Plan, nodes: Source) -> tuple[Plan, bool]:
@@ -21,8 +22,8 @@ def on_nodes(plan: Plan, nodes: Source) -> tuple[Plan, bool]:
         raise InputError(f"--nodes {timeline.names[0]} holds no node; give Node objects, or a table of nodes")
     opening = Timeline(plan.sources, Notices()).take()
     own = {each.obj["metadata"]["name"] for each in opening if each.obj.get("kind") == "Node"}
-    hooks = (*plan.hooks, _OnlyNodes(frozenset(names))) if own else plan.hooks
-    return replace(plan, sources=(*plan.sources, nodes), hooks=hooks), bool(own - names)
+    only: tuple[Hook, ...] = (_OnlyNodes(frozenset(names)),) if own else ()
+    return replace(plan, sources=(*plan.sources, nodes), hooks=plan.hooks + only), bool(own - names)
 
 
 def repacked(plan: Plan) -> Plan:

@@ -31,6 +31,11 @@ class Answer(ABC):
     def totals(self) -> Ints:
         """For each feasible node."""
 
+    @property
+    def candidates(self) -> Rows:
+        """The nodes of which a sample is taken."""
+        return self.feasible
+
     def finding(self, node: str) -> Entry:
         """Why that node is not among the best."""
         nodes = self._nodes
@@ -66,6 +71,12 @@ class Decided(Answer):
         self.may_differ_in_a_sample = any(
             name not in _ABSOLUTE and not isinstance(scores, int) for name, _, scores in decision.scores
         )
+
+    @property
+    def candidates(self) -> Rows:
+        """Extenders filter only once the sample has been taken."""
+        refusals = self._decision.extenders.refusals if self._decision.extenders else ()
+        return np.concatenate([self.feasible, *(each.nodes.nonzero()[0] for each in refusals)])
 
     @cached_property
     def totals(self) -> Ints:

@@ -15,7 +15,7 @@ from seatrial.analysis.verify.steps import LAG, LONGEST_BACKLOG, Binding, Change
 from seatrial.engine import Engine, Progress
 from seatrial.kube.objects import key_of
 from seatrial.kube.times import SECOND, format_time_exact
-from seatrial.notices import Notices, counted
+from seatrial.notices import IfReplayed, Notices, counted
 from seatrial.plan import Plan
 from seatrial.results.units import seconds
 from seatrial.scheduler.config import SchedulerConfig
@@ -27,15 +27,6 @@ _STRIDE = 5 * SECOND
 """Bindings are put in queue order over twice this, and the first half is judged."""
 _STEPS_PER_REPORT = 256
 _NODES_NAMED = 5
-_BESIDE_THE_POINT = (
-    "Pods were placed by",
-    "nodes came and went",
-    "production's own preemption",
-    "the sources have no event after",
-    "pods are bound to nodes that are not",
-    "pods bound or resized by others",
-)
-"""Warnings that are about a replay, or about the states that are only tried here."""
 
 
 def verify(plan: Plan, progress: Progress | None = None) -> Report:
@@ -46,6 +37,7 @@ def verify(plan: Plan, progress: Progress | None = None) -> Report:
         plan = replace(plan, scheduler_config=_on_all_nodes(config))
     # The engine lends its cluster, scheduler and timeline. Its own loop never runs.
     engine = Engine(replace(plan, as_recorded=plan.backend is None))
+    engine.notices.mute(IfReplayed, True)
     try:
         with engine.working():
             return _Audit(engine, config or engine.config).run(progress)
@@ -175,7 +167,7 @@ class _Audit:
         ]
 
     def _warnings(self) -> list[str]:
-        warnings = [text for text in self._engine.notices.texts() if not text.startswith(_BESIDE_THE_POINT)]
+        warnings = self._engine.notices.texts()
         if unsearched := len(self._judge.unsearched):
             warnings.append(
                 f"so many bindings are not among the best that {counted(unsearched, 'finding')} had no allowance made "

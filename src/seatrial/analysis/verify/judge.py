@@ -182,7 +182,7 @@ class Judge:
     def _holds_before(self, binding: Binding, passed: list[tuple[Binding, Verdict]], goal: Grade) -> bool:
         """If so all are placed, with their new verdicts; if not, none is."""
         self._bench.place(binding)
-        verdicts = []
+        verdicts: list[Verdict] = []
         for other, before in passed:
             verdict = self._grade(other, before.allowance)
             if verdict.grade > max(before.grade, goal):

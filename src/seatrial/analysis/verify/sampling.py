@@ -12,8 +12,8 @@ from seatrial.kube.pods import scheduler_of
 from seatrial.scheduler.arrays import Mask, Rows
 from seatrial.scheduler.config import SchedulerConfig
 from seatrial.scheduler.node_order import NodeOrder
+from seatrial.scheduler.profile import sample_size
 
-_FEWEST = 100
 _WHOLE_RUN = 0.9
 """Nodes are filtered in parallel, so a sample's far end is ragged; this share of it is an unbroken run."""
 _LEAST_CHANCE = 0.001
@@ -28,13 +28,13 @@ class Sampling:
     def explains(self, binding: Binding, row: int, answer: Answer, *, may_ask: bool) -> bool:
         """Whether the node, which fits, can have been the best of a sample."""
         nodes = self._bench.nodes
-        count, fitting = len(nodes.order), len(answer.feasible)
-        percentage = self._percentages[scheduler_of(binding.pod)] or max(50 - count // 125, 5)
-        size = max(count * percentage // 100, _FEWEST)
+        size = sample_size(len(nodes.order), self._percentages[scheduler_of(binding.pod)])
+        candidates = answer.candidates
+        fitting = len(candidates)
         if fitting <= size:
             return False
         fits, better = np.zeros(nodes.size, np.bool_), np.zeros(nodes.size, np.bool_)
-        fits[answer.feasible] = True
+        fits[candidates] = True
         better[answer.feasible] = answer.totals > answer.totals[(answer.feasible == row).argmax()]
         # Production's order of the nodes is not recorded. It may be the listed one, that of their age, or neither.
         if _chance_of_missing(int(np.count_nonzero(better)), fitting, size) >= _LEAST_CHANCE:
