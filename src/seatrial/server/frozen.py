@@ -5,17 +5,13 @@ import io
 import os
 import pickle
 import shutil
-import sys
 import tempfile
 import weakref
 from contextlib import suppress
 from itertools import count
 from typing import Any
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from seatrial.trace.compression import zstd
 
 MOST_BYTES_UNSPILLED = 2 << 20
 _DISK_LEFT_FREE = 1 << 30

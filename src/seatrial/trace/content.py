@@ -2,7 +2,6 @@
 
 import codecs
 import re
-import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -158,10 +157,8 @@ def _refuse_binary(name: str, head: bytes) -> None:
 
 
 def _zstd() -> tuple[Any, type[Exception]]:
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
+    from seatrial.trace.compression import zstd
+
     window = {zstd.DecompressionParameter.window_log_max: max(limits.ZSTD_WINDOW.most.bit_length() - 1, 10)}
     return partial(zstd.ZstdDecompressor, options=window), zstd.ZstdError
 

@@ -4,7 +4,6 @@ import errno
 import fcntl
 import os
 import struct
-import sys
 import zlib
 from contextlib import suppress
 from pathlib import Path
@@ -191,10 +190,8 @@ class _Gzip(_Plain):
 
 class _Zstd(_Plain):
     def __init__(self) -> None:
-        if sys.version_info >= (3, 14):
-            from compression import zstd
-        else:
-            from backports import zstd
+        from seatrial.trace.compression import zstd
+
         self._taken = self._given = 0
         parameter = zstd.CompressionParameter
         self._stream = zstd.ZstdCompressor(

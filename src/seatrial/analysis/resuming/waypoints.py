@@ -20,13 +20,9 @@ import seatrial
 from seatrial.analysis.resuming.scout import Scout
 from seatrial.engine import Engine
 from seatrial.plan import Plan
+from seatrial.trace.compression import zstd
 from seatrial.trace.table import Table
 from seatrial.user_cache import cache_folder
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 BYTES_KEPT = 4 << 30
 SECONDS_KEPT = 7 * 86400
