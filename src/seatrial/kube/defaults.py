@@ -16,12 +16,12 @@ from seatrial.kube.rules import (
     check_node_selector,
     check_range,
 )
+from seatrial.kube.volumes import CLASS_ANNOTATION
 
 SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 
 _HIGHEST_USER_PRIORITY = 1_000_000_000
 _ACCESS_MODES = ("ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod")
-_CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
 _DEFAULT_CLASS_ANNOTATIONS = (
     "storageclass.kubernetes.io/is-default-class",
     "storageclass.beta.kubernetes.io/is-default-class",
@@ -60,7 +60,7 @@ def claim(obj: Obj, cluster: Lookup) -> Obj:
     spec = obj["spec"]
     _check_volume(spec, "resources.requests.storage", spec.get("resources", EMPTY).get("requests", EMPTY))
     check_label_selector("spec.selector", spec.get("selector", EMPTY))
-    if "storageClassName" in spec or _CLASS_ANNOTATION in annotations_of(obj):
+    if "storageClassName" in spec or CLASS_ANNOTATION in annotations_of(obj):
         return obj
     default = _default_storage_class(cluster)
     return obj if default is None else edited(obj, "spec", storageClassName=default)

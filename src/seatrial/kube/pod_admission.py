@@ -24,7 +24,7 @@ _GATED = {
     "message": "Scheduling is blocked due to non-empty scheduling gates",
 }
 _SCALARS = frozenset({*_DEFAULTS, "nodeName", "preemptionPolicy", "activeDeadlineSeconds"})
-_LABEL_KEYS = (("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn"))
+LABEL_KEYS = (("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn"))
 
 
 def admit_pod(pod: Obj, cluster: Lookup) -> Obj:
@@ -166,7 +166,7 @@ def _affinity_with_label_keys(affinity: Obj, labels: dict[str, str]) -> Obj:
 
 def _with_label_keys(term: Obj, labels: dict[str, str]) -> Obj:
     """An affinity term or spread constraint whose selector also asks for the pod's own values of its label keys."""
-    for field, operator in _LABEL_KEYS:
+    for field, operator in LABEL_KEYS:
         for key in term.get(field, ()):
             expressions = term["labelSelector"].get("matchExpressions", [])
             wanted = {"key": key, "operator": operator, "values": [labels.get(key)]}

@@ -14,7 +14,7 @@ BIND_COMPLETED = "pv.kubernetes.io/bind-completed"
 BOUND_BY_CONTROLLER = "pv.kubernetes.io/bound-by-controller"
 PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
-_CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
+CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
 NO_PROVISIONER = "kubernetes.io/no-provisioner"
 
 DELETE_WHEN_UNUSED = "seatrial.io/delete-when-unused"
@@ -40,7 +40,7 @@ def grade_of(obj: Obj) -> Grade:
 
 
 def class_of(obj: Obj) -> str:
-    return annotations_of(obj).get(_CLASS_ANNOTATION, obj["spec"].get("storageClassName") or "")
+    return annotations_of(obj).get(CLASS_ANNOTATION, obj["spec"].get("storageClassName") or "")
 
 
 def request_of(claim: Obj) -> int:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from seatrial.cluster.ports import Clock, Cluster
 from seatrial.cluster.reconciler import Reconciler
+from seatrial.kube.kinds import SCALABLE
 from seatrial.kube.objects import EMPTY, Obj, condition_of, controller_of, edited, is_terminating, labels_of
 from seatrial.kube.pods import phase_of
 from seatrial.kube.selectors import Selector, label_selector, matches
 
 _KIND = "PodDisruptionBudget"
-_SCALED_KINDS = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet")
 _COUNTS = ("disruptionsAllowed", "currentHealthy", "desiredHealthy", "expectedPods")
 
 _Owner = tuple[str, str]
@@ -135,7 +135,7 @@ class DisruptionBudgets(Reconciler):
         if not self._watching:
             self._watching = True
             self.cluster.watch("Pod", self._pod_changed)
-            for kind in _SCALED_KINDS:
+            for kind in SCALABLE:
                 self.cluster.watch(kind, self._owner_changed)
 
     def _pod_changed(self, key: str, old: Obj | None, new: Obj | None) -> None:
@@ -213,7 +213,7 @@ def _member(pod: Obj, namespace: str) -> _Member:
 
 def _owner(obj: Obj, namespace: str) -> _Owner | None:
     reference = controller_of(obj)
-    if reference is None or reference.get("kind") not in _SCALED_KINDS:
+    if reference is None or reference.get("kind") not in SCALABLE:
         return None
     return reference["kind"], f"{namespace}/{reference.get('name')}"
 

@@ -7,11 +7,10 @@ from msgspec import Struct
 
 from seatrial.kube.objects import EMPTY, Obj, controller_of, is_terminating, labels_of
 from seatrial.kube.pods import claims_of, is_sidecar, scheduler_of
+from seatrial.kube.rules import PREFERRED, REQUIRED
 from seatrial.kube.selectors import NodeTerm, Selector, equality_selector, label_selector, node_term, node_terms
 from seatrial.kube.taints import toleration
 
-REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 ANY_ADDRESS = "0.0.0.0"
 _LOCAL_VOLUMES = frozenset(("projected", "secret", "configMap", "emptyDir", "hostPath", "downwardAPI"))
 

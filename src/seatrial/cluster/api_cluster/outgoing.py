@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 
 from seatrial.kube import rules
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, edited, labels_of
+from seatrial.kube.pod_admission import LABEL_KEYS
 
 OURS = "seatrial.io/replayed"
 """An annotation on all that a replay creates, by which the next one knows what it may remove."""
@@ -11,7 +12,6 @@ CONTAINER_LISTS = ("containers", "initContainers")
 
 _ALLOCATED = ("clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy", "healthCheckNodePort")
 _CONTAINER_ESSENTIALS = ("name", "image", "resources", "ports", "restartPolicy", "resizePolicy")
-_LABEL_KEYS = (("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn"))
 
 
 def outgoing(kind: str, obj: Obj, server_uid: Callable[[str], str]) -> Obj:
@@ -34,7 +34,7 @@ def referred_uids(obj: Obj) -> list[str]:
 
 def without_label_keys(pod: Obj) -> Obj:
     """For a server that neither knows nor merges the label keys of affinity terms: their selectors then stand."""
-    fields = [field for field, _ in _LABEL_KEYS]
+    fields = [field for field, _ in LABEL_KEYS]
     return _with_affinity_terms(pod, lambda term: _without(term, fields))
 
 
@@ -83,7 +83,7 @@ def _with_affinity_terms(pod: Obj, change: Callable[[Obj], Obj]) -> Obj:
 
 def _unmerged(term: Obj, labels: dict[str, str]) -> Obj:
     """A server merges label keys into the selector whatever its admission plugins, and refuses them twice."""
-    for field, operator in _LABEL_KEYS:
+    for field, operator in LABEL_KEYS:
         for key in term.get(field, ()):
             selector = term.get("labelSelector") or EMPTY
             merged = {"key": key, "operator": operator, "values": [labels.get(key)]}
