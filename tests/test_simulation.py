@@ -78,3 +78,10 @@ def test_a_draw_does_not_depend_on_how_many_came_before():
         return Run([*nodes, first, timed(pod("second"), create_at=5)]).pod("second", "node")
 
     assert second(drawing) == second(not_drawing)
+
+
+def test_a_run_time_as_people_write_it_also_holds_from_a_later_start():
+    written = pod("job")
+    written["metadata"]["annotations"] = {"seatrial.io/run-for": "1H 30M"}
+    (row,) = Simulation([node("n"), written], start_from="1h").run().pods
+    assert row["finished"] == 5400

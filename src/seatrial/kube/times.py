@@ -36,6 +36,11 @@ def parse_duration(text: str) -> int:
     return -total if text[0] == "-" else total
 
 
+def parse_written_duration(text: str) -> int:
+    """As people write one in an annotation: in any letter case, and with spaces."""
+    return parse_duration(text.replace(" ", "").lower())
+
+
 def format_duration(duration: int) -> str:
     """The exact inverse of `parse_duration`, in seconds."""
     whole, fraction = divmod(abs(duration), SECOND)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from seatrial.errors import InputError
 from seatrial.kube.objects import Obj, annotations_of, controller_of
 from seatrial.kube.pods import EXIT_CODE, RUN_FOR
-from seatrial.kube.times import parse_duration, parse_time
+from seatrial.kube.times import parse_time, parse_written_duration
 
 KWOK = ".stage.kwok.x-k8s.io"
 CREATE, INIT_RUNNING, INIT_COMPLETED, READY, COMPLETE, DELETE = DELAYS = tuple(
@@ -32,7 +32,7 @@ class Wait(NamedTuple):
 def wait_of(text: str) -> Wait | None:
     """None if the text is neither a duration nor a time."""
     with suppress(InputError):
-        return Wait(parse_duration(text.replace(" ", "").lower()))
+        return Wait(parse_written_duration(text))
     with suppress(InputError):
         return Wait(parse_time(text), absolute=True)
     return None
@@ -56,7 +56,7 @@ def start_of(pod: Obj, bound: int) -> int:
 @lru_cache(maxsize=4096)
 def run_time(text: str) -> int:
     try:
-        return parse_duration(text.replace(" ", "").lower())
+        return parse_written_duration(text)
     except InputError as error:
         raise InputError(f"annotation {RUN_FOR}: {error}") from None
 

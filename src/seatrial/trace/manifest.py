@@ -10,7 +10,7 @@ from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import annotations_of
 from seatrial.kube.schema import described
 from seatrial.kube.shapes import nearest
-from seatrial.kube.times import parse_duration, parse_time
+from seatrial.kube.times import parse_time, parse_written_duration
 from seatrial.notices import Notices
 from seatrial.trace.documents import documents_of
 from seatrial.trace.event import Event
@@ -106,7 +106,7 @@ def _timed(adds: list[Event], notices: Notices) -> list[Event]:
 
 def _offset(add: Event, annotation: str) -> int:
     try:
-        offset = parse_duration(annotations_of(add.obj)[annotation].replace(" ", "").lower())
+        offset = parse_written_duration(annotations_of(add.obj)[annotation])
     except InputError as error:
         raise _refusal(add, f"{annotation}: {error}") from None
     if offset < 0:

@@ -15,7 +15,7 @@ from seatrial.kube.pods import (
     phase_of,
     scheduler_of,
 )
-from seatrial.kube.times import SECOND, format_duration, parse_duration, parse_time
+from seatrial.kube.times import SECOND, format_duration, parse_time, parse_written_duration
 from seatrial.notices import Notices
 from seatrial.trace.event import Event
 from seatrial.transfer.displacement import Displacement
@@ -184,4 +184,4 @@ class ReplayedPods(SourcePods):
         if (life.gone_from_source or life.is_said) and is_finished(new):
             self._due_to_go.append(life)
         elif life.completion and life.run_ends is None and node_of(new):
-            life.run_ends = self._clock.now + parse_duration(annotations_of(new)[RUN_FOR])
+            life.run_ends = self._clock.now + parse_written_duration(annotations_of(new)[RUN_FOR])

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import annotated, annotations_of, key_of
 from seatrial.kube.pods import RUN_FOR
-from seatrial.kube.times import format_duration, parse_duration
+from seatrial.kube.times import format_duration, parse_written_duration
 from seatrial.notices import Notices
 from seatrial.trace.event import Event
 from seatrial.trace.sharing import share_with_earlier
@@ -100,5 +100,5 @@ def _with_rest_of_run(add: Event, moment: int) -> Event | None:
     run_for = annotations_of(add.obj).get(RUN_FOR)
     if run_for is None or add.origin.recorded or kind_of(add.obj) != "Pod":
         return add
-    rest = add.time + parse_duration(run_for) - moment
+    rest = add.time + parse_written_duration(run_for) - moment
     return replace(add, obj=annotated(add.obj, {RUN_FOR: format_duration(rest)})) if rest > 0 else None
