@@ -61,11 +61,11 @@ def first_decisions(sources: Sequence[Source], at: Moment | None, notices: Notic
     demand.attach("", cluster)
     metrics, specs = demand.metrics(""), {key: parse_spec(each) for key, each in cluster.all(HPA).items()}
     for key, spec in specs.items():
-        fleet, workload = metrics.fleets.of(spec.target), cluster.get(*spec.target)
-        fleet.autoscalers.add(key)
+        pod_set, workload = metrics.pod_sets.of(spec.target), cluster.get(*spec.target)
+        pod_set.autoscalers.add(key)
         is_made_up = has_usage_annotation(workload) or cluster.all(CLUSTER_RESOURCE_USAGE)
         is_fed = is_made_up or any(demand.loads_for(spec.target, metric) for metric in spec.metrics)
-        if workload and spec.target.kind in SCALABLE and is_fed and not fleet.pods:
+        if workload and spec.target.kind in SCALABLE and is_fed and not pod_set.pods:
             text = f"{NOTE}the sources hold no pods of these, so each is taken to have all its replicas ready"
             notices.count(text, "workload", str(spec.target))
             _assume_pods(cluster, workload, clock.now)

@@ -54,7 +54,7 @@ class FederatedAutoscalers(Syncs):
         if not wanted:
             return without_target(f"no member that can be reached has replicas of {target}")
         counted = sum(each.get("status", EMPTY).get("replicas", 0) for each in copies.values())
-        parts = [(source, source.fleets.of(target)) for source in map(self.demand.metrics, copies)]
+        parts = [(source, source.pod_sets.of(target)) for source in map(self.demand.metrics, copies)]
         return decide(
             track.spec, Scene(self.clock.now, replicas, counted, parts, wanted / (replicas or 1)), track.history
         )

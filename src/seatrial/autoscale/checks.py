@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from seatrial.autoscale.fleets import PodFacts
 from seatrial.autoscale.loads import Load
+from seatrial.autoscale.pod_sets import PodFacts
 from seatrial.autoscale.proposals import request_of
 from seatrial.autoscale.spec import Target, parse_spec
 from seatrial.autoscale.usage import MetricError

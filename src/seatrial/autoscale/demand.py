@@ -13,7 +13,7 @@ from seatrial.kube.workloads import RECURRING
 from seatrial.notices import Notices
 
 if TYPE_CHECKING:
-    from seatrial.autoscale.fleets import Listener
+    from seatrial.autoscale.pod_sets import Listener
     from seatrial.autoscale.usage import ClusterMetrics
 
 _NO_TARGET = "Loads had no effect, as their target never existed; check spec.target, spec.cluster and the namespace"
@@ -95,16 +95,16 @@ class Demand:
         """Tell an autoscaler of whatever, apart from time, may change the target's metrics in that cluster."""
         self._listeners[listener] = None
         for other in self._clusters:
-            fleet = self.metrics(other).fleets.of(target)
-            (fleet.on_change if other == name else fleet.on_serving)[listener] = None
+            pod_set = self.metrics(other).pod_sets.of(target)
+            (pod_set.on_change if other == name else pod_set.on_serving)[listener] = None
 
     def ignore(self, listener: "Listener", target: Target) -> None:
         if listener in self._listeners:
             del self._listeners[listener]
             for name in self._clusters:
-                fleet = self.metrics(name).fleets.of(target)
-                fleet.on_change.pop(listener, None)
-                fleet.on_serving.pop(listener, None)
+                pod_set = self.metrics(name).pod_sets.of(target)
+                pod_set.on_change.pop(listener, None)
+                pod_set.on_serving.pop(listener, None)
 
     def note_reader(self) -> None:
         self._has_reader = True
@@ -143,7 +143,7 @@ class Demand:
         total, until = None, NEVER
         when, serving = self._held.get(target, (None, {}))
         if when == now:
-            serving, until = {**serving, name: self.metrics(name).fleets.of(target).serving}, now
+            serving, until = {**serving, name: self.metrics(name).pod_sets.of(target).serving}, now
         else:
             serving = self._serving(target)
         for load in loads:
@@ -170,7 +170,7 @@ class Demand:
     def mark_recurring(self, target: Target) -> None:
         """From now on, the starts and ends of the target's present pods do not keep a run going."""
         for name, cluster in self._clusters.items():
-            for facts in list(self.metrics(name).fleets.of(target).pods.values()):
+            for facts in list(self.metrics(name).pod_sets.of(target).pods.values()):
                 if RECURRING not in annotations_of(facts.pod):
                     cluster.update(facts.pod, annotated(facts.pod, {RECURRING: "true"}))
 
@@ -181,7 +181,9 @@ class Demand:
         return False
 
     def _serving(self, target: Target) -> dict[str, int]:
-        return {name: self.metrics(name).fleets.of(target).serving for name in self._clusters if name not in self.down}
+        return {
+            name: self.metrics(name).pod_sets.of(target).serving for name in self._clusters if name not in self.down
+        }
 
     def _on_load(self, source: int, key: str, old: Obj | None, new: Obj | None) -> None:
         timer = f"{source} {key}"

@@ -64,7 +64,7 @@ class Autoscalers(Syncs):
         super().release(track)
         if track.key in self._listening:
             self._listening.remove(track.key)
-            self.demand.metrics(self._name).fleets.of(track.spec.target).autoscalers.discard(track.key)
+            self.demand.metrics(self._name).pod_sets.of(track.spec.target).autoscalers.discard(track.key)
             self._rouse_all()
 
     def _claim(self) -> None:
@@ -75,7 +75,7 @@ class Autoscalers(Syncs):
             if not recorded or self._may_have_usage(target):
                 self._listening.add(track.key)
                 self.demand.listen(track.rouse, self._name, target)
-                self.demand.metrics(self._name).fleets.of(target).autoscalers.add(track.key)
+                self.demand.metrics(self._name).pod_sets.of(target).autoscalers.add(track.key)
                 if not recorded or self._seems_fed(track.spec):
                     self.announce(track)
         if len(self._listening) != before:
@@ -87,7 +87,7 @@ class Autoscalers(Syncs):
         return has_usage_annotation(self.cluster.get(*target) if target.kind in SCALABLE else None)
 
     def _seems_fed(self, spec: Spec) -> bool:
-        pods = self.demand.metrics(self._name).fleets.of(spec.target).pods
+        pods = self.demand.metrics(self._name).pod_sets.of(spec.target).pods
         is_measured = any(self.cluster.get(POD_METRICS, key) for key in pods)
         return is_measured or any(self.demand.loads_for(spec.target, metric) for metric in spec.metrics)
 
@@ -112,15 +112,15 @@ def scene_of(cluster: Cluster, metrics: ClusterMetrics, target: Target, now: int
     workload = cluster.get(*target) if target.kind in SCALABLE else None
     if workload is None:
         return None
-    fleet = metrics.fleets.of(target)
-    counted = workload["status"].get("replicas", 0) if "status" in workload else len(fleet.pods)
-    return Scene(now, workload["spec"].get("replicas", 1), counted, [(metrics, fleet)])
+    pod_set = metrics.pod_sets.of(target)
+    counted = workload["status"].get("replicas", 0) if "status" in workload else len(pod_set.pods)
+    return Scene(now, workload["spec"].get("replicas", 1), counted, [(metrics, pod_set)])
 
 
 def reconciled(spec: Spec, scene: Scene | None, history: History) -> Decision:
     if scene is not None:
-        metrics, fleet = scene.parts[0]
-        return decide(spec, scene, history, metrics.fleets.autoscalers_of(fleet))
+        metrics, pod_set = scene.parts[0]
+        return decide(spec, scene, history, metrics.pod_sets.autoscalers_of(pod_set))
     if spec.target.kind in SCALABLE:
         return without_target(f"its target, {spec.target}, was not found")
     return without_target(f"its target, {spec.target}, is not one of {', '.join(SCALABLE)}")

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from seatrial.autoscale.fleets import Fleet, PodFacts
 from seatrial.autoscale.loads import NEVER
+from seatrial.autoscale.pod_sets import PodFacts, PodSet
 from seatrial.autoscale.spec import Metric, thousandths
 from seatrial.autoscale.usage import ClusterMetrics, MetricError, Sample
 from seatrial.kube.objects import EMPTY
@@ -25,7 +25,7 @@ class Scene:
     now: int
     replicas: int
     status_replicas: int
-    parts: Sequence[tuple[ClusterMetrics, Fleet]]
+    parts: Sequence[tuple[ClusterMetrics, PodSet]]
     """Its pods in each cluster."""
     calibration: float = 1.0
     """Pods for each replica. It differs from 1 only on a hub."""
@@ -81,8 +81,8 @@ def _from_pods(proposal: Proposal, scene: Scene) -> None:
         raise MetricError("did not receive metrics for targeted pods (pods might be unready)")
     by_request = metric.goal == "Utilization"
     if by_request:
-        for _, fleet in scene.parts:
-            _work_out_requests(fleet, metric)
+        for _, pod_set in scene.parts:
+            _work_out_requests(pod_set, metric)
     proposal.requested = _requested(ready, metric) if by_request else 0
     proposal.measure = _measure(proposal.total, proposal.requested, len(ready), by_request=by_request)
     proposal.ratio = ratio = proposal.measure / metric.amount
@@ -106,11 +106,11 @@ def _grouped(proposal: Proposal, scene: Scene) -> tuple[list[PodFacts], list[Pod
     metric = proposal.metric
     is_cpu = metric.is_resource and metric.name == "cpu"
     ready, unready, missing = [], [], []
-    for source, fleet in scene.parts:
-        samples, until = source.samples(fleet, metric) if source.available else ([None] * len(fleet.pods), NEVER)
+    for source, pod_set in scene.parts:
+        samples, until = source.samples(pod_set, metric) if source.available else ([None] * len(pod_set.pods), NEVER)
         scene.until = min(scene.until, until)
         proposal.has_data = proposal.has_data or any(samples)
-        for pod, sample in zip(fleet.pods.values(), samples, strict=True):
+        for pod, sample in zip(pod_set.pods.values(), samples, strict=True):
             if pod.ignored:
                 proposal.ignored += 1
             elif pod.pending or (sample and is_cpu and _is_warming_up(pod, sample, scene)):
@@ -137,10 +137,10 @@ def _is_warming_up(pod: PodFacts, sample: Sample, scene: Scene) -> bool:
     return False
 
 
-def _work_out_requests(fleet: Fleet, metric: Metric) -> None:
+def _work_out_requests(pod_set: PodSet, metric: Metric) -> None:
     """For every selected pod, since even an ignored one that lacks a request fails the metric."""
     question = metric.name, metric.container
-    for pod in fleet.pods.values():
+    for pod in pod_set.pods.values():
         if question not in pod.requests:
             pod.requests[question] = request_of(pod, *question)
 
@@ -176,8 +176,8 @@ def _measure(total: int, requested: int, count: int, *, by_request: bool) -> int
 
 def _from_value(proposal: Proposal, scene: Scene) -> None:
     metric = proposal.metric
-    for source, fleet in scene.parts:
-        value, until = source.value(fleet.target, metric) if source.available else (None, NEVER)
+    for source, pod_set in scene.parts:
+        value, until = source.value(pod_set.target, metric) if source.available else (None, NEVER)
         scene.until = min(scene.until, until)
         if value is not None:
             proposal.total, proposal.has_data = proposal.total + value, True
@@ -185,7 +185,7 @@ def _from_value(proposal: Proposal, scene: Scene) -> None:
         raise MetricError(f"no metrics returned for {metric.name}")
     value = proposal.measure = proposal.total
     if metric.goal == "Value":
-        pods = [pod for _, fleet in scene.parts for pod in fleet.pods.values()]
+        pods = [pod for _, pod_set in scene.parts for pod in pod_set.pods.values()]
         proposal.ratio = value / metric.amount
         proposal.ready = sum(pod.running and pod.ready == "True" for pod in pods)
         _settle(proposal, scene, proposal.ratio, proposal.ready)

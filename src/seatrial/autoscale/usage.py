@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from seatrial.autoscale.fleets import Fleet, Fleets, PodFacts
 from seatrial.autoscale.kwok_usage import KwokUsage
 from seatrial.autoscale.loads import NEVER
+from seatrial.autoscale.pod_sets import PodFacts, PodSet, PodSets
 from seatrial.autoscale.spec import Metric, Target, thousandths
 from seatrial.cluster.ports import Cluster
 from seatrial.kube.kinds import CLUSTER_RESOURCE_USAGE, POD_METRICS, RESOURCE_USAGE
@@ -32,7 +32,7 @@ class Sample(NamedTuple):
 
 class ClusterMetrics:
     def __init__(self, demand: "Demand", name: str, cluster: Cluster) -> None:
-        self.fleets = Fleets(cluster)
+        self.pod_sets = PodSets(cluster)
         self.failing = False
         self._demand, self._name, self._cluster = demand, name, cluster
         self._kwok = KwokUsage(cluster, demand.clock, demand.notices)
@@ -43,10 +43,10 @@ class ClusterMetrics:
     def available(self) -> bool:
         return not self.failing and self._name not in self._demand.down
 
-    def samples(self, fleet: Fleet, metric: Metric) -> tuple[Sequence[Sample | None], int]:
-        """One for each of the fleet's pods, and until when they hold."""
-        pods, since = fleet.pods.values(), self._demand.clock.now - WINDOW
-        share, until = self._demand.share(self._name, fleet.target, metric, per_pod=True)
+    def samples(self, pod_set: PodSet, metric: Metric) -> tuple[Sequence[Sample | None], int]:
+        """One for each of the set's pods, and until when they hold."""
+        pods, since = pod_set.pods.values(), self._demand.clock.now - WINDOW
+        share, until = self._demand.share(self._name, pod_set.target, metric, per_pod=True)
         if share is not None:
             busy, idle = Sample(-(-share // 10**6), since), Sample(0, since)
             return [busy if pod.serves else idle if pod.running else None for pod in pods], until

@@ -38,7 +38,7 @@ def _time(section: Obj, field: str) -> int | None:
     return parse_time(section[field]) if field in section else None
 
 
-class Fleet:
+class PodSet:
     """The pods that one workload selects. It outlasts the workload, and is empty without it."""
 
     def __init__(self, target: Target) -> None:
@@ -78,58 +78,58 @@ class Fleet:
 class _Bucket:
     def __init__(self) -> None:
         self.pods: dict[str, None] = {}
-        self.fleets: dict[Fleet, None] = {}
+        self.pod_sets: dict[PodSet, None] = {}
 
 
-class Fleets:
-    """Pods are indexed by one label of each selector, so a change is offered only to the fleets that may want it."""
+class PodSets:
+    """Pods are indexed by one label of each selector, so a change is offered only to the sets that may want it."""
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self._fleets: dict[Target, Fleet] = {}
+        self._pod_sets: dict[Target, PodSet] = {}
         self._buckets: dict[str, dict[_Place, _Bucket]] = {}
         cluster.watch("Pod", self._on_pod)
         for kind in SCALABLE:
             cluster.watch(kind, partial(self._on_workload, kind))
 
-    def of(self, target: Target) -> Fleet:
-        fleet = self._fleets.get(target)
-        if fleet is None:
-            fleet = self._fleets[target] = Fleet(target)
-            self._select(fleet, self._cluster.get(*target) if target.kind in SCALABLE else None)
-        return fleet
+    def of(self, target: Target) -> PodSet:
+        pod_set = self._pod_sets.get(target)
+        if pod_set is None:
+            pod_set = self._pod_sets[target] = PodSet(target)
+            self._select(pod_set, self._cluster.get(*target) if target.kind in SCALABLE else None)
+        return pod_set
 
-    def autoscalers_of(self, fleet: Fleet) -> set[str]:
-        """All that select any of the fleet's pods."""
-        found = set(fleet.autoscalers) if fleet.pods else set()
-        for key, facts in fleet.pods.items() if len(self._fleets) > 1 else ():
+    def autoscalers_of(self, pod_set: PodSet) -> set[str]:
+        """All that select any of the set's pods."""
+        found = set(pod_set.autoscalers) if pod_set.pods else set()
+        for key, facts in pod_set.pods.items() if len(self._pod_sets) > 1 else ():
             for bucket in self._buckets_of(facts.pod):
-                for other in bucket.fleets:
-                    if other is not fleet and key in other.pods:
+                for other in bucket.pod_sets:
+                    if other is not pod_set and key in other.pods:
                         found |= other.autoscalers
         return found
 
     def _on_workload(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
-        fleet = self._fleets.get(Target(kind, key))
-        if fleet is None:
+        pod_set = self._pod_sets.get(Target(kind, key))
+        if pod_set is None:
             return
         reselects = old is None or new is None or old["spec"].get("selector") != new["spec"].get("selector")
         if reselects:
-            self._select(fleet, new)
-        fleet.tell(serving=reselects)
+            self._select(pod_set, new)
+        pod_set.tell(serving=reselects)
 
-    def _select(self, fleet: Fleet, workload: Obj | None) -> None:
-        if fleet.selector is not None:
-            del self._home(fleet, fleet.selector).fleets[fleet]
-        fleet.pods, fleet.serving = {}, 0
-        fleet.selector = None if workload is None else selector_of(workload)
-        if fleet.selector is not None:
-            bucket, pods = self._home(fleet, fleet.selector), self._cluster.all("Pod")
-            bucket.fleets[fleet] = None
+    def _select(self, pod_set: PodSet, workload: Obj | None) -> None:
+        if pod_set.selector is not None:
+            del self._home(pod_set, pod_set.selector).pod_sets[pod_set]
+        pod_set.pods, pod_set.serving = {}, 0
+        pod_set.selector = None if workload is None else selector_of(workload)
+        if pod_set.selector is not None:
+            bucket, pods = self._home(pod_set, pod_set.selector), self._cluster.all("Pod")
+            bucket.pod_sets[pod_set] = None
             for key in bucket.pods:
-                fleet.note(key, pods.get(key))
+                pod_set.note(key, pods.get(key))
 
-    def _home(self, fleet: Fleet, selector: Selector) -> _Bucket:
+    def _home(self, pod_set: PodSet, selector: Selector) -> _Bucket:
         """No pod has the empty label, so that one gathers a whole namespace."""
         exact = ((each.key, each.values[0]) for each in selector if each.operator == "In" and len(each.values) == 1)
         label, value = next(exact, ("", None))
@@ -137,7 +137,7 @@ class Fleets:
             self._buckets[label] = {}
             for key, pod in self._cluster.all("Pod").items():
                 self._bucket(label, _place(pod, label)).pods[key] = None
-        return self._bucket(label, (fleet.target.key.partition("/")[0], value))
+        return self._bucket(label, (pod_set.target.key.partition("/")[0], value))
 
     def _bucket(self, label: str, place: _Place) -> _Bucket:
         buckets = self._buckets[label]
@@ -152,13 +152,13 @@ class Fleets:
             if old is not None and (former := _place(old, label)) != place:
                 bucket = self._bucket(label, former)
                 bucket.pods.pop(key, None)
-                for fleet in bucket.fleets:
-                    fleet.note(key, None)
+                for pod_set in bucket.pod_sets:
+                    pod_set.note(key, None)
             if place is not None:
                 bucket = self._bucket(label, place)
                 bucket.pods[key] = None
-                for fleet in bucket.fleets:
-                    fleet.note(key, new)
+                for pod_set in bucket.pod_sets:
+                    pod_set.note(key, new)
 
 
 def _place(pod: Obj, label: str) -> _Place:
