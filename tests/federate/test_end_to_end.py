@@ -1,13 +1,14 @@
 """`seatrial federate` between a real hub and two real members, whose own HPA controllers do the scaling."""
 
 import json
+import re
 import signal
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 
+from seatrial.autoscale.federation.karmada import RECORD
 from seatrial.federate.lease import PATH as LEASE
-from tests.support.commands import run
 from tests.support.federation_planes import (
     ENABLED,
     Federation,
@@ -16,9 +17,10 @@ from tests.support.federation_planes import (
     hpa,
     namespace,
     policy,
+    run,
     until,
 )
-from tests.support.plane import MERGE_PATCH
+from tests.support.plane import MERGE_PATCH, Refused
 
 pytestmark = pytest.mark.real
 
@@ -72,6 +74,16 @@ def set_image(planes, name, image):
     planes.hub.patch(deployment(name), {"spec": deployment(name, image=image)["spec"]})
 
 
+def replicas_with_no_wait_to_borrow(planes, name):
+    """Backdates the controller's note of when a member reached its maximum."""
+    meta = planes.hub.read(binding(name), "metadata")
+    note = re.sub(r'(?<="pressedAt":)\d+', "0", meta["annotations"][RECORD])
+    with suppress(Refused):
+        change = {"resourceVersion": meta["resourceVersion"], "annotations": {RECORD: note}}
+        planes.hub.patch(binding(name), {"metadata": change})
+    return planes.replicas(name)
+
+
 def test_distribution_scale_up_total_status_image_change_and_clean_up(planes, name):
     hub = planes.hub
     with planes.controller() as controller:
@@ -86,10 +98,12 @@ def test_distribution_scale_up_total_status_image_change_and_clean_up(planes, na
         assert condition(planes, name, "ScalingActive")["status"] == "True"
         assert planes.ranges(name) == [(1, 8), (1, 2)]
 
-        planes.west.load(name, 4)  # More than its share, so headroom must move. That takes a while.
         set_image(planes, name, "web:2")
         until(lambda: images(planes, name), ["web:2", "web:2"])
-        until(lambda: planes.replicas(name), [5, 4])
+        until(lambda: (planes.total(name), planes.replicas(name)), (6, [5, 1]))
+
+        planes.west.load(name, 4)  # More than its share, so headroom must move.
+        until(lambda: replicas_with_no_wait_to_borrow(planes, name), [5, 4])
         assert sum(most for _, most in planes.ranges(name)) <= 10
         until(lambda: planes.total(name), 9)
         assert planes.overwrites(name) == []
@@ -142,27 +156,19 @@ def test_migration_in_and_out_changes_no_replicas(planes, name):
     assert planes.overwrites(name) == []
 
 
-def test_hub_killed_members_go_on_scaling_and_nothing_is_overwritten(planes, name):
+def test_with_the_hub_killed_and_then_the_controller_members_scale_and_nothing_is_overwritten(planes, name):
     federate(planes, name, 12)
     with planes.controller() as controller:
         scale(planes, name, 2, 2)
         until(lambda: planes.total(name), 4)
         with planes.hub.killed():
-            scale(planes, name, 5, 3)
+            scale(planes, name, 4, 3)
             controller.says("the Lease was not renewed")
             until(lambda: [controller.get(path).status_code for path in ("/healthz", "/readyz")], [200, 503])
-        until(lambda: planes.total(name), 8)
-        until(lambda: planes.hub.read(hpa(name), "status.currentReplicas"), 8)
-        assert planes.replicas(name) == [5, 3] and planes.ranges(name) == [(1, 6), (1, 6)]
-    assert planes.overwrites(name) == []
-
-
-def test_controller_killed_members_go_on_scaling_and_nothing_is_overwritten(planes, name):
-    federate(planes, name, 12)
-    with planes.controller() as controller:
-        scale(planes, name, 2, 2)
-        until(lambda: planes.total(name), 4)
+        until(lambda: (planes.total(name), planes.hub.read(hpa(name), "status.currentReplicas")), (7, 7))
+        assert planes.replicas(name) == [4, 3] and planes.ranges(name) == [(1, 6), (1, 6)]
         controller.kill()
+
     scale(planes, name, 3, 5)
     set_image(planes, name, "web:2")
     planes.hub.api.patch(LEASE, json={"spec": {"leaseDurationSeconds": 1}}, headers=MERGE_PATCH)  # To wait less.

@@ -12,8 +12,7 @@ from seatrial.federate.definitions import definition, resource_of
 from seatrial.federate.hub_check import HubCheck
 from seatrial.kube.kinds import FEDERATED_HPA, MEMBER_CLUSTER, PROPAGATION_POLICY
 from tests.support.api_stubs import kubeconfig
-from tests.support.commands import run
-from tests.support.federation_planes import DEPLOY, AuditedPlane, Running, deployment, hpa, until
+from tests.support.federation_planes import DEPLOY, AuditedPlane, Running, deployment, hpa, run, until
 from tests.support.metrics_server import HPA_CONTROLLER
 from tests.support.plane import MERGE_PATCH, free_ports, object_url
 

@@ -14,10 +14,12 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 import httpx
+from click.testing import CliRunner
 
+from seatrial.cli.main import cli
 from seatrial.federate.lease import PATH as LEASE
 from tests.support.api_stubs import kubeconfig
-from tests.support.commands import run, words
+from tests.support.commands import words
 from tests.support.metrics_server import HPA_CONTROLLER, QUICK_HPA, RUNNING_STATUS, MetricsServer
 from tests.support.plane import Plane, Refused, body_of, object_url
 
@@ -35,6 +37,13 @@ def until(read, expected=True):
     while (found := read()) != expected:
         assert time.monotonic() < deadline, f"expected {expected}, and still have {found}"
         time.sleep(0.1)
+
+
+def run(*arguments, status=0):
+    """A command that ends by itself, in this process: starting another takes longer than it does."""
+    done = CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == status, done.stderr
+    return done
 
 
 class AuditedPlane(Plane):
