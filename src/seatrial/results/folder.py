@@ -42,7 +42,7 @@ def table_content(table: ResultTable, table_format: str) -> Content:
 
 
 def check_folder(folder: Path, names: Iterable[str]) -> None:
-    _check_writable(folder)
+    check_writable(folder)
     earlier = _earlier_result(folder)
     if foreign := [name for name in names if os.path.lexists(folder / name) and name not in earlier]:
         raise InputError(
@@ -53,22 +53,22 @@ def check_folder(folder: Path, names: Iterable[str]) -> None:
 
 def write_folder(folder: Path, files: Mapping[str, Content]) -> None:
     check_folder(folder, files)
-    _write(folder, files, stale=_earlier_result(folder) - files.keys())
+    write_files(folder, files, stale=_earlier_result(folder) - files.keys())
 
 
 def check_table_file(path: Path, table_format: str) -> None:
     result_names(table_format)
-    _check_writable(path.parent)
-    if os.path.lexists(path) and not (_is_plain_file(path) and _is_allocation_table(path)):
+    check_writable(path.parent)
+    if os.path.lexists(path) and not (is_plain_file(path) and _is_allocation_table(path)):
         raise InputError(f"{path} exists and is not an earlier allocation table, so it is kept; choose another name")
 
 
 def write_table_file(path: Path, table: ResultTable, table_format: str) -> None:
     check_table_file(path, table_format)
-    _write(path.parent, {path.name: table_content(table, table_format)}, stale=())
+    write_files(path.parent, {path.name: table_content(table, table_format)}, stale=())
 
 
-def _check_writable(folder: Path) -> None:
+def check_writable(folder: Path) -> None:
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not nearest.is_dir():
         raise InputError(f"cannot write results to {folder}: {nearest} is not a folder; choose another folder")
@@ -76,7 +76,7 @@ def _check_writable(folder: Path) -> None:
         raise InputError(f"cannot write results to {folder}: {nearest} is not writable; choose another folder")
 
 
-def _write(folder: Path, files: Mapping[str, Content], stale: Iterable[str]) -> None:
+def write_files(folder: Path, files: Mapping[str, Content], stale: Iterable[str]) -> None:
     drafts = {name: folder / f".{name}.{os.urandom(4).hex()}.partial" for name in files}
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -101,12 +101,12 @@ def _write(folder: Path, files: Mapping[str, Content], stale: Iterable[str]) -> 
 
 def _earlier_result(folder: Path) -> set[str]:
     """A table's header alone proves nothing: a user's own file may have the same columns."""
-    names = {name for name, opening in _OPENINGS if _opens_with(folder / name, opening)}
-    names |= {name for name in _PARQUET if _is_plain_file(folder / name) and is_result_table(folder / name)}
+    names = {name for name, opening in _OPENINGS if opens_with(folder / name, opening)}
+    names |= {name for name in _PARQUET if is_plain_file(folder / name) and is_result_table(folder / name)}
     return names if names & {"summary.json", "report.html"} else set()
 
 
-def _is_plain_file(path: Path) -> bool:
+def is_plain_file(path: Path) -> bool:
     return path.is_file() and not path.is_symlink()
 
 
@@ -117,8 +117,8 @@ def _is_allocation_table(path: Path) -> bool:
     return is_result_table(path, with_column="allocatable")
 
 
-def _opens_with(path: Path, opening: str) -> bool:
-    if not _is_plain_file(path):
+def opens_with(path: Path, opening: str) -> bool:
+    if not is_plain_file(path):
         return False
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         return file.read(len(opening)) == opening

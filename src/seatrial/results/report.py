@@ -42,7 +42,7 @@ def report_page(
     data = chart_data(allocation, resources) | {"pods": pod_timeline(pods, allocation.begin, allocation.end)}
     data["scaling"] = [chart for _, chart in scaled]
     sections = (
-        _warnings([text for text in summary["warnings"] if not text.startswith(NOTE)]),
+        warnings_box([text for text in summary["warnings"] if not text.startswith(NOTE)]),
         _unplaced(figures, figures.pending, "Pending pods", "never got a node"),
         _unplaced(figures, figures.stranded, "Displaced pods", "lost their node and found no other"),
         autoscaling_section(summary, [workload for workload, _ in scaled]),
@@ -94,7 +94,7 @@ def _headline(summary: Summary) -> str:
     )
 
 
-def _warnings(warnings: list[str]) -> str:
+def warnings_box(warnings: list[str]) -> str:
     if not warnings:
         return ""
     items = "".join(f"<li>{escape(text)}</li>" for text in warnings)

@@ -14,8 +14,8 @@ from seatrial.analysis.report_page import page_of
 from seatrial.errors import InputError
 from seatrial.kube.times import SECOND
 from seatrial.notices import counted
-from seatrial.results.folder import _check_writable, _opens_with, _write
-from seatrial.results.report import _warnings
+from seatrial.results.folder import check_writable, opens_with, write_files
+from seatrial.results.report import warnings_box
 from seatrial.results.report_markup import section, table
 from seatrial.trace.readings import NOTE
 
@@ -38,15 +38,15 @@ def report_path(out: str) -> Path:
     path = Path(os.path.expanduser(out))  # noqa: PTH111 (never raises)
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         path /= "report.html"
-    _check_writable(path.parent)
-    if os.path.lexists(path) and not _opens_with(path, _OPENING):
+    check_writable(path.parent)
+    if os.path.lexists(path) and not opens_with(path, _OPENING):
         raise InputError(f"{path} exists and is not an earlier comparison, so it is kept; choose another name")
     return path
 
 
 def write_report(out: str, comparison: Comparison) -> Path:
     path = report_path(out)
-    _write(path.parent, {path.name: [report_page(comparison)]}, stale=())
+    write_files(path.parent, {path.name: [report_page(comparison)]}, stale=())
     return path
 
 
@@ -59,7 +59,7 @@ def report_page(comparison: Comparison) -> str:
         section("Figures", f"{wording.spread(summary)}. {wording.came_bound(summary)}", _figures(summary)),
         _plots(summary, charts),
         _parting(summary),
-        _warnings([text for text in summary["warnings"] if not text.startswith(NOTE)]),
+        warnings_box([text for text in summary["warnings"] if not text.startswith(NOTE)]),
     )
     bad = summary["failed"] or summary["worse"]
     return page_of(

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from seatrial.analysis.sweep.run import Outcome
 from seatrial.errors import InputError, SeatrialError
-from seatrial.results.folder import _check_writable, _is_plain_file, _opens_with, _write
+from seatrial.results.folder import check_writable, is_plain_file, opens_with, write_files
 
 JOURNAL, TABLE, PAGE = "sweep-journal.jsonl", "sweep.csv", "report.html"
 _HEADER = '{"seatrial": "sweep journal"}\n'
@@ -51,17 +51,17 @@ class Folder:
 
     def write(self, table: list[str], page: str) -> None:
         check_folder(self.path)
-        _write(self.path, {TABLE: table, PAGE: [page]}, stale=())
+        write_files(self.path, {TABLE: table, PAGE: [page]}, stale=())
 
 
 def check_folder(path: Path) -> None:
-    _check_writable(path)
+    check_writable(path)
     journal = path / JOURNAL
-    has_journal, has_page = _opens_with(journal, _HEADER), _opens_with(path / PAGE, _PAGE_OPENING)
-    is_just_begun = _is_plain_file(journal) and journal.stat().st_size < len(_HEADER)
+    has_journal, has_page = opens_with(journal, _HEADER), opens_with(path / PAGE, _PAGE_OPENING)
+    is_just_begun = is_plain_file(journal) and journal.stat().st_size < len(_HEADER)
     ours = {
         JOURNAL: has_journal or (is_just_begun and _HEADER.encode().startswith(journal.read_bytes())),
-        TABLE: (has_journal or has_page) and _opens_with(path / TABLE, _TABLE_OPENING),
+        TABLE: (has_journal or has_page) and opens_with(path / TABLE, _TABLE_OPENING),
         PAGE: has_page,
     }
     if foreign := [name for name, is_ours in ours.items() if not is_ours and os.path.lexists(path / name)]:

@@ -10,7 +10,7 @@ from seatrial.analysis.sweep import table
 from seatrial.analysis.sweep.grid import spelt
 from seatrial.analysis.sweep.table import Cell, Summary
 from seatrial.notices import counted
-from seatrial.results.report import _warnings
+from seatrial.results.report import warnings_box
 from seatrial.results.report_markup import section
 from seatrial.trace.readings import NOTE
 
@@ -51,7 +51,7 @@ def report_page(summary: Summary, chosen: tuple[str, ...]) -> str:
             f'<div id="choices"></div><p id="series"></p><div class="charts">{canvases}</div>',
         ),
         section("Table", "Means over the seeds, with their range.", _table(axes, figures, cells)),
-        _warnings([text for text in summary["warnings"] if not text.startswith(NOTE)]),
+        warnings_box([text for text in summary["warnings"] if not text.startswith(NOTE)]),
     )
     return page_of(
         Path(__file__).parent / "page" / "sweep",
