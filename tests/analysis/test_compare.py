@@ -12,6 +12,8 @@ from seatrial.analysis.compare.noise import exceeds_noise
 from seatrial.cli.main import cli
 from tests.support import commands
 from tests.support.browser import chromium, watched_page
+from tests.support.config_cases import configuration
+from tests.support.plugins import extender
 from tests.support.programs import program
 from tests.support.scenes import node, pod, stored, timed
 from tests.support.sources import json_lines, written
@@ -160,6 +162,24 @@ def test_a_failed_gate_still_prints_and_writes_the_result(small, packing, tmp_pa
 def test_a_file_that_is_no_comparison_is_kept(small, packing, tmp_path):
     mine = written(tmp_path / "mine.html", "<!doctype html>\n<!-- seatrial report -->\n")
     assert "is kept" in invoke(small, *packing, "--out", mine, status=2).stderr
+
+
+def test_a_comparison_in_which_nothing_is_placed_says_so(tmp_path, packing):
+    dump = saved(tmp_path, "dump.json", node("a"), stored(pod("p", on="a")))
+    assert ["neither side placed a pod" in text for text in compared(dump, *packing)["warnings"]] == [True]
+    assert compared(dump, *packing, "--repack")["warnings"] == []
+
+
+def test_an_extender_hears_each_run_once_and_one_run_at_a_time(small, tmp_path, monkeypatch):
+    monkeypatch.setattr(runs, "_WORTH_PROCESSES", 0)
+    monkeypatch.setattr(runs, "in_processes", lambda *_: pytest.fail("the runs would overlap"))
+    binds = []
+    only_a = {"NodeNames": ["a"], "FailedNodes": {"b": "no licence"}}
+    with extender(filter=lambda _: only_a, bind=lambda request: binds.append(request["PodName"]) or {}) as server:
+        config = saved(tmp_path, "config.json", configuration(extenders=[{**server.entry, "nodeCacheCapable": True}]))
+        summary = compared(small, "--scheduler-config", config, "--allow-extenders", "--seeds", 3)
+    assert binds == ["p0", "p1", "p2", "p3"] * 3
+    assert f"b is refused by {server.url}: no licence" in summary["first_difference"]["b"]["why"]
 
 
 def test_it_must_be_told_what_to_compare(small):

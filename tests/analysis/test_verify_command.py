@@ -42,3 +42,7 @@ def test_a_source_without_a_recorded_binding_does_not_pass(tmp_path):
     assert "no recorded binding to check" in done.stderr
     assert "1 already bound when first seen" in done.stderr
     assert json.loads(invoke(dump, "-o", "json", status=2).stdout)["trust"]["level"] == "unknown"
+
+
+def test_a_start_after_the_last_binding_is_named_as_the_cause(shop):
+    assert "earlier --from" in " ".join(invoke(shop, "--from", "1h", status=2).stderr.split())

@@ -58,11 +58,13 @@ def print_audit(report: Report, options: dict[str, Any], *, every_finding: bool)
     page.print()
 
 
-def nothing_to_check(report: Report) -> str:
+def nothing_to_check(report: Report, *, from_later: bool) -> str:
     why = f" (pods: {unchecked})" if (unchecked := _listed(report["unchecked"], _UNCHECKED)) else ""
     fix = (
         f"Give --scheduler-config with a profile for {some(report['other_schedulers'], 3)}"
         if report["other_schedulers"]
+        else "Give an earlier --from, or leave it out"
+        if from_later
         else "verify needs a recording in which pods are created and then bound; make one with `seatrial record`"
     )
     return f"there is no recorded binding to check in {some(report['sources'], 3)}{why}. {fix}"

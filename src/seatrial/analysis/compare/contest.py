@@ -79,7 +79,7 @@ def compare(
         "first_difference": _parting(a, b),
         "fail_if": checked,
         "failed": any(gate["failed"] for gate in checked),
-        "warnings": _warnings(sides, a.reading, b.reading),
+        "warnings": _warnings(sides, a.reading, b.reading) + _if_idle(figures),
     }
     return Comparison({"seatrial": __version__, "verdict": wording.verdict(summary)} | summary, (a.reading, b.reading))
 
@@ -169,6 +169,15 @@ def _warnings(sides: tuple[Side, Side], a: Reading, b: Reading) -> list[str]:
         *(text for text in first if text in second),
         *(_of_side("A", text) for text in first if text not in second),
         *(_of_side("B", text) for text in second if text not in first),
+    ]
+
+
+def _if_idle(figures: dict[str, Any]) -> list[str]:
+    if any(figures["pods.scheduled"][side]["max"] for side in "ab"):
+        return []
+    return [
+        "neither side placed a pod, so this says nothing about scheduling. The sources need nodes, and pods that are "
+        "not yet bound; for a dump, give --repack"
     ]
 
 

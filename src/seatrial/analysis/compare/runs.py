@@ -26,7 +26,7 @@ class FirstRun:
     reading: Reading
     decisions: Decisions
     ended: Engine | None
-    """Kept if an external scheduler ran, since its answers cannot be had again."""
+    """Kept if an external scheduler or an extender had a say, since their answers cannot be had again."""
     seconds: float
 
 
@@ -36,7 +36,8 @@ def first_run(plan: Plan, until: Moment | None, progress: Progress | None) -> Fi
         meter, decisions = Meter(engine), Decisions()
         decisions.follow(engine)
         engine.advance(None if until is None else engine.resolve(until), progress)
-        return FirstRun(plan, meter.read(), decisions, engine if engine.real else None, time.process_time() - began)
+        kept = engine if engine.real or engine.config.extenders else None
+        return FirstRun(plan, meter.read(), decisions, kept, time.process_time() - began)
     finally:
         engine.close()
 
@@ -59,8 +60,8 @@ def further_runs(
 
 
 def _workers(plans: Sequence[Plan]) -> int:
-    """A real control plane uses several cores by itself, and a hook's module is loaded in this process only."""
-    if any(plan.backend or not all(map(_is_ours, plan.hooks)) for plan in plans):
+    """A control plane uses several cores, an extender may keep state, and a hook's module is loaded only here."""
+    if any(plan.backend or plan.allow_extenders or not all(map(_is_ours, plan.hooks)) for plan in plans):
         return 1
     try:
         pickle.dumps(plans)

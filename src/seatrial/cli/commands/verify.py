@@ -46,6 +46,6 @@ def verify(every_finding: bool, output: str, **options: Any) -> None:
     elif report["checked"] or report["waited_while_fitting"]:
         print_audit(report, options, every_finding=every_finding)
     if not report["checked"]:
-        raise seatrial.InputError(nothing_to_check(report))
+        raise seatrial.InputError(nothing_to_check(report, from_later=options["start_from"] is not None))
     if report["infeasible"]:
         click.get_current_context().exit(1)
