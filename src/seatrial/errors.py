@@ -1,4 +1,6 @@
-"""Errors whose text is meant for the user."""
+"""Errors whose text is meant for the user, and the guess at a mistyped word that many of them offer."""
+
+from collections.abc import Iterable
 
 
 class SeatrialError(Exception):
@@ -24,3 +26,12 @@ class PluginError(SeatrialError):
         self.plugin = plugin
         self.pod = pod
         self.time = time
+
+
+def nearest(word: str, candidates: Iterable[str], cutoff: float = 0.8) -> str | None:
+    """The candidate that a mistyped word most likely stands for."""
+    import difflib
+
+    by_lower_case = {candidate.lower(): candidate for candidate in sorted(candidates)}
+    close = difflib.get_close_matches(word[:100].lower(), by_lower_case, 1, cutoff)
+    return by_lower_case[close[0]] if close else None

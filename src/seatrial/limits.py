@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from typing import Literal
 
-from seatrial.errors import InputError, LimitError
+from seatrial.errors import InputError, LimitError, nearest
 
 Unit = Literal["count", "bytes", "seconds"]
 
@@ -118,9 +118,7 @@ def load() -> None:
     if given == _loaded:
         return
     for name in given.keys() - ALL.keys():
-        from difflib import get_close_matches
-
-        meant = get_close_matches(name.upper(), ALL, 1, 0)[0]
+        meant = nearest(name, ALL, cutoff=0)
         raise InputError(f"{name} is set, but there is no such limit; did you mean {meant}?")
     amounts = {name: ALL[name].parsed(text) for name, text in given.items()}
     for name, limit in ALL.items():

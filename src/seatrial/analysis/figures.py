@@ -15,7 +15,7 @@ import numpy as np
 
 from seatrial.analysis.node_states import NodeStates, Series
 from seatrial.engine import Engine, Progress
-from seatrial.errors import InputError
+from seatrial.errors import InputError, nearest
 from seatrial.kube.objects import EMPTY, Obj, controller_of
 from seatrial.kube.pods import is_finished, node_of
 from seatrial.kube.resources import is_counted, requests_of
@@ -23,7 +23,6 @@ from seatrial.kube.times import SECOND, Moment
 from seatrial.plan import Plan
 from seatrial.results.allocation import Allocation, fractions
 from seatrial.results.wording import resources_in_use
-from seatrial.scheduler.config_fields import closest
 
 Figures = dict[str, float]
 NAMES = (
@@ -75,7 +74,7 @@ def check_name(name: str, known: Iterable[str] | None = None) -> None:
     if name in names or (known is None and match and is_counted(match[1] or match[2])):
         return
     within = [other for other in names if other.startswith(f"{name}.") or other.endswith(f".{name}")]
-    similar = " or ".join(within) or closest(name, names)
+    similar = " or ".join(within) or nearest(name, names, cutoff=0.85)
     hint = f"did you mean {similar}?" if similar else f"the figures are {', '.join(names)}"
     raise InputError(f"there is no figure {name!r}; {hint}")
 

@@ -7,10 +7,9 @@ from heapq import heappop, heappush
 from typing import NamedTuple
 
 from seatrial.cluster.ports import Clock, Cluster
-from seatrial.errors import InputError
+from seatrial.errors import InputError, nearest
 from seatrial.kube.kinds import OUTAGE
 from seatrial.kube.objects import Obj, key_of
-from seatrial.kube.shapes import nearest
 from seatrial.kube.times import format_time_exact, resolve_moment
 from seatrial.notices import Notices
 

@@ -4,13 +4,12 @@ Each shape is checked in two ways. msgspec tests a value against its `fast_type`
 Only the rest go through `repaired`, which either gives what the API server would have stored or says what is wrong.
 """
 
-from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
 
-from seatrial.errors import InputError
+from seatrial.errors import InputError, nearest
 from seatrial.kube.quantity import nanos
 from seatrial.kube.times import format_time_exact, parse_time
 
@@ -235,15 +234,6 @@ class Record(Shape):
         meant = nearest(name, [*self._fields, *others])
         hint = f"did you mean {meant}?" if meant else "check its spelling and indentation"
         return f"The field {prefix}{name[:60]} is not known there and has no effect; {hint}"
-
-
-def nearest(word: str, candidates: Iterable[str], cutoff: float = 0.8) -> str | None:
-    """The candidate that a mistyped word most likely stands for."""
-    import difflib
-
-    by_lower_case = {candidate.lower(): candidate for candidate in sorted(candidates)}
-    close = difflib.get_close_matches(word[:100].lower(), by_lower_case, 1, cutoff)
-    return by_lower_case[close[0]] if close else None
 
 
 def _passes(value: Any, fast_type: Any) -> bool:

@@ -3,10 +3,9 @@
 from collections.abc import Collection, Iterator
 from functools import lru_cache
 
-from seatrial.errors import InputError
+from seatrial.errors import InputError, nearest
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, controller_of, key_of, labels_of
 from seatrial.kube.pods import EXIT_CODE, RUN_FOR, pod_template_of
-from seatrial.kube.shapes import nearest
 from seatrial.kube.workloads import RECURRING
 from seatrial.lifecycle.pod_timing import COMPLETE, DELAYS, DELETE, KWOK, SERVICES, exit_code, run_time, wait_of
 from seatrial.notices import IfOpenEnded, Notices

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from seatrial.errors import InputError
-from seatrial.kube.shapes import nearest
+from seatrial.errors import InputError, nearest
 from seatrial.kube.times import SECOND, Moment, format_duration, format_time_exact, parse_span, resolve_moment
 from seatrial.limits import Limit
 from seatrial.results.allocation import Ints, Moments, Rows, Tracks, distinct

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seatrial.errors import InputError
-from seatrial.kube.shapes import nearest
+from seatrial.errors import InputError, nearest
 from seatrial.results.allocation import (
     Allocation,
     Ints,

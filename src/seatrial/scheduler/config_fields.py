@@ -1,9 +1,8 @@
 """The fields of a v1 KubeSchedulerConfiguration. kube-scheduler refuses any other, and so do we."""
 
-from collections.abc import Iterable
 from typing import Any
 
-from seatrial.errors import InputError
+from seatrial.errors import InputError, nearest
 from seatrial.kube.rules import INT32_MAX, PREFERRED, REQUIRED
 
 EXTENSION_POINTS = (
@@ -115,15 +114,7 @@ def checked(value: Any, shape: Any, path: str = "") -> Any:
     prefix = f"{path}." if path else ""
     for key in value:
         if key not in shape:
-            near = closest(str(key), shape)
+            near = nearest(str(key), shape, cutoff=0.85)
             advice = f"did you mean {near}?" if near else f"the fields here are {', '.join(shape)}"
             raise InputError(f"{prefix}{key} is not a field; {advice}")
     return {key: checked(each, shape[key], prefix + key) for key, each in value.items() if each is not None}
-
-
-def closest(word: str, known: Iterable[str]) -> str | None:
-    from difflib import get_close_matches
-
-    spellings = {each.lower(): each for each in known}
-    matches = get_close_matches(word[:100].lower(), spellings, n=1, cutoff=0.85)
-    return spellings[matches[0]] if matches else None

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from seatrial.errors import InputError
+from seatrial.errors import InputError, nearest
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.pods import DEFAULT_SCHEDULER
 from seatrial.kube.resources import is_extended
@@ -15,7 +15,7 @@ from seatrial.kube.rules import check_range
 from seatrial.notices import Notices
 from seatrial.scheduler.config import ProfileConfig, SchedulerConfig
 from seatrial.scheduler.config_args import check_qualified_name, plugin_args
-from seatrial.scheduler.config_fields import ARGUMENTS, closest
+from seatrial.scheduler.config_fields import ARGUMENTS
 from seatrial.scheduler.config_plugins import BUILT_IN, COSCHEDULING, IN_TREE, Catalogue, expand, listed
 from seatrial.scheduler.config_versions import KIND, SUCCESSORS, V1, as_v1, enabled_plugins
 
@@ -254,5 +254,5 @@ def _report_idle_entries(document: Obj, catalogue: Catalogue, name: str, notices
 def _described(plugin: str, known: Catalogue) -> str:
     if plugin in SUCCESSORS:
         return f"{plugin} (replaced by {SUCCESSORS[plugin]})"
-    near = closest(plugin, known)
+    near = nearest(plugin, known, cutoff=0.85)
     return f"{plugin} (did you mean {near}?)" if near and near != plugin else plugin

@@ -5,11 +5,10 @@ import re
 from itertools import count
 from typing import Any
 
-from seatrial.errors import InputError
+from seatrial.errors import InputError, nearest
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.schema import described
-from seatrial.kube.shapes import nearest
 from seatrial.notices import Notices
 from seatrial.server.refusals import Refusal
 from seatrial.trace.documents import documents_in

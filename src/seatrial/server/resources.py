@@ -1,8 +1,8 @@
 """The kinds that a cluster can be asked for: those that seatrial knows, and any other that it has held."""
 
 from seatrial.cluster.memory import MemoryCluster
+from seatrial.errors import nearest
 from seatrial.kube.kinds import ADDED_KINDS, KINDS, Kind
-from seatrial.kube.shapes import nearest
 from seatrial.server.refusals import Refusal
 
 

@@ -9,8 +9,7 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Meta, Struct, field
 
-from seatrial.errors import InputError
-from seatrial.kube.shapes import nearest
+from seatrial.errors import InputError, nearest
 from seatrial.server.bodies import one_map
 from seatrial.trace.documents import documents_of
 from seatrial.trace.files import File

@@ -3,12 +3,11 @@
 from functools import lru_cache
 from typing import Any
 
-from seatrial.errors import InputError
+from seatrial.errors import InputError, nearest
 from seatrial.kube.autoscaler_versions import as_v2
 from seatrial.kube.kinds import ADDED_KINDS, HPA, KINDS, Kind
 from seatrial.kube.objects import Obj
 from seatrial.kube.schema import checked, described
-from seatrial.kube.shapes import nearest
 from seatrial.notices import Notices
 from seatrial.trace.event import Event
 from seatrial.trace.sharing import Sharing

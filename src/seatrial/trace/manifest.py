@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from operator import attrgetter
 
-from seatrial.errors import InputError
+from seatrial.errors import InputError, nearest
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import annotations_of
 from seatrial.kube.schema import described
-from seatrial.kube.shapes import nearest
 from seatrial.kube.times import parse_time, parse_written_duration
 from seatrial.notices import Notices
 from seatrial.trace.documents import documents_of

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from seatrial.errors import InputError
+from seatrial.errors import InputError, nearest
 from seatrial.kube.objects import Obj
 from seatrial.scheduler.config import ProfileConfig, SchedulerConfig
-from seatrial.scheduler.config_fields import ARGUMENTS, CONFIGURATION, checked, closest
+from seatrial.scheduler.config_fields import ARGUMENTS, CONFIGURATION, checked
 from seatrial.scheduler.config_plugins import BUILT_IN, IN_TREE, Catalogue, listed
 from seatrial.scheduler.config_versions import enabled_plugins
 
@@ -40,7 +40,7 @@ def _set_for_plugin(document: Obj, base: SchedulerConfig, steps: list[str], valu
     name, *rest = steps
     catalogue = {**BUILT_IN, **(base.registry.catalogue if base.registry else {})}
     if name not in (known := [*catalogue, *enabled_plugins(base.document)]):
-        near = closest(name, [*known, *CONFIGURATION])
+        near = nearest(name, [*known, *CONFIGURATION], cutoff=0.85)
         hint = f"did you mean {near}?" if near else f"write {_SAMPLING}, PLUGIN.weight, PLUGIN.enabled or PLUGIN.ARG"
         raise InputError(f"{name} is no field of the configuration and no plugin; {hint}")
     if rest in ([], ["args"]):
@@ -94,7 +94,7 @@ def _check_argument(plugin: str, key: str, written: Obj, plugin_code: str) -> No
     else:
         return
     if key not in known:
-        near = closest(key, ["weight", "enabled", *known])
+        near = nearest(key, ["weight", "enabled", *known], cutoff=0.85)
         choices = ", ".join(["weight", "enabled", *(known if plugin in BUILT_IN else written)])
         raise InputError(f"{plugin} has no argument {key}; {f'did you mean {near}?' if near else f'it has {choices}'}")
 

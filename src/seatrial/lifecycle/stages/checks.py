@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
-from seatrial.errors import InputError
+from seatrial.errors import InputError, nearest
 from seatrial.kube.kinds import KINDS, WORKLOADS
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.pods import EXIT_CODE, RUN_FOR
-from seatrial.kube.shapes import nearest
 from seatrial.kube.times import format_duration
 from seatrial.lifecycle.annotation_checks import GENERAL_SET, Mistake, is_kwok_key
 from seatrial.lifecycle.pod_timing import DELAYS

@@ -8,10 +8,9 @@ from importlib.metadata import entry_points
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from seatrial.errors import InputError
+from seatrial.errors import InputError, nearest
 from seatrial.notices import Notices
 from seatrial.scheduler.config import ProfileConfig
-from seatrial.scheduler.config_fields import closest
 from seatrial.scheduler.config_plugins import BUILT_IN, IN_TREE, Catalogue
 from seatrial.scheduler.custom.api import MARK, Plugin
 from seatrial.scheduler.custom.definition import Definition, check_saveable
@@ -161,7 +160,7 @@ def _is_mere_base(plugin: type) -> bool:
 
 def _check_hook(hook: Hook, known: Catalogue) -> None:
     if hook.plugin not in known:
-        near = closest(str(hook.plugin), known)
+        near = nearest(str(hook.plugin), known, cutoff=0.85)
         advice = f"did you mean {near}?" if near else f"the plugins are {', '.join(known)}"
         raise InputError(f"the hook {hook.name} is for {hook.plugin}, which is not a plugin; {advice}")
     points = dict.fromkeys(_HOOKED_AT.get(point, point) for point in known[hook.plugin])

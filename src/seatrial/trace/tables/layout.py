@@ -5,8 +5,7 @@ from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from seatrial.errors import InputError
-from seatrial.kube.shapes import nearest
+from seatrial.errors import InputError, nearest
 from seatrial.trace.table import Pairs
 from seatrial.trace.tables import units
 from seatrial.trace.tables.numbers import STYLES
