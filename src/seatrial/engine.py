@@ -22,7 +22,7 @@ from seatrial.plan import Plan
 from seatrial.results.result import Result
 from seatrial.results.run_facts import Downtime, RunFacts
 from seatrial.scheduler.config import SchedulerConfig
-from seatrial.scheduler.config_loader import Runner, load_config
+from seatrial.scheduler.config_loader import load_config
 from seatrial.site import Site
 from seatrial.trace.timeline import Timeline
 
@@ -48,7 +48,6 @@ class Engine:
 
     def __init__(self, plan: Plan) -> None:
         limits.load()
-        runner = _runner(plan.backend)
         self.plan = plan
         self.real: RealSite | None = None
         self.fleet: Fleet | None = None
@@ -62,7 +61,7 @@ class Engine:
                 self._build_fleet(next(iter(plan.members)))
                 return
             timeline = self.open_timeline()
-            self.config = self._load_config(timeline.scheduler_config, self.notices, runner)
+            self.config = self._load_config(timeline.scheduler_config, self.notices)
             if plan.backend:
                 self._build_real(timeline, plan.backend)
             else:
@@ -233,13 +232,13 @@ class Engine:
             if collecting:
                 gc.enable()
 
-    def _load_config(self, in_sources: Obj | None, notices: Notices, runner: Runner = "built-in") -> SchedulerConfig:
+    def _load_config(self, in_sources: Obj | None, notices: Notices) -> SchedulerConfig:
         plan, before = self.plan, self.notices.texts()
         config = load_config(
             in_sources if plan.scheduler_config is None else plan.scheduler_config,
             notices,
             skip_unknown_plugins=plan.skip_unknown_plugins,
-            runner=runner,
+            runner=plan.runner,
             plugins=plan.plugins,
             allow_extenders=plan.allow_extenders,
         )
@@ -311,11 +310,3 @@ def _in_one(configs: dict[str, str | None]) -> str | None:
     if len(set(configs.values())) == 1:
         return next(iter(configs.values()))
     return ", ".join(f"{member}: {name or 'default'}" for member, name in configs.items())
-
-
-def _runner(backend: RealBackend | None) -> Runner:
-    if backend is None:
-        return "built-in"
-    if not isinstance(backend, RealBackend):
-        raise InputError(f"backend is seatrial.RealBackend(...), or None for the memory backend, not {backend!r}")
-    return "own" if backend.scheduler_binary else "stock"

@@ -9,6 +9,7 @@ from typing import Any
 from seatrial.backend_options import RealBackend
 from seatrial.errors import InputError
 from seatrial.kube.times import Moment, parse_span
+from seatrial.scheduler.config import Runner
 from seatrial.trace.table import Table
 from seatrial.trace.timeline import Source
 from seatrial.transfer.hooks import Hook
@@ -38,10 +39,19 @@ class Plan:
     """In nanoseconds."""
 
     def __post_init__(self) -> None:
+        if not isinstance(self.backend, RealBackend | None):
+            raise InputError(
+                f"backend is seatrial.RealBackend(...), or None for the memory backend, not {self.backend!r}"
+            )
         if self.members and self.backend:
             raise InputError("members are simulated in memory; leave out the real backend, or replay each one alone")
         if self.failover_after is not None and not self.members:
             raise InputError("--failover-after is about members that the hub cannot reach; add --member NAME=SOURCE")
+
+    @property
+    def runner(self) -> Runner:
+        """Which scheduler is to run the configuration."""
+        return "built-in" if self.backend is None else "own" if self.backend.scheduler_binary else "stock"
 
 
 def as_sources(sources: Source | Iterable[Source]) -> tuple[Source, ...]:

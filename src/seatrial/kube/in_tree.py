@@ -11,7 +11,7 @@ REGION = "topology.kubernetes.io/region"
 BETA_ZONE = "failure-domain.beta.kubernetes.io/zone"
 BETA_REGION = "failure-domain.beta.kubernetes.io/region"
 ZONE_SEPARATOR = "__"
-_MIGRATED_PLUGINS = "storage.alpha.kubernetes.io/migrated-plugins"
+MIGRATED_PLUGINS = "storage.alpha.kubernetes.io/migrated-plugins"
 
 
 class InTree(NamedTuple):
@@ -45,7 +45,7 @@ def in_tree_type(source: Obj) -> InTree | None:
 
 def migrated_plugins(csi_node: Obj | None) -> str:
     """Plugin names with commas between them."""
-    return annotations_of(csi_node).get(_MIGRATED_PLUGINS, "") if csi_node else ""
+    return annotations_of(csi_node).get(MIGRATED_PLUGINS, "") if csi_node else ""
 
 
 def csi_handle(in_tree: InTree, source: Obj, labels: dict[str, str] = EMPTY) -> str:

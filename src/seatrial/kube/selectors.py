@@ -25,12 +25,12 @@ class Requirement(NamedTuple):
                 return value is not None
             case "DoesNotExist":
                 return value is None
-        if value is None or len(self.values) != 1 or not all(map(_is_int64, (value, *self.values))):
+        if value is None or len(self.values) != 1 or not all(map(is_int64, (value, *self.values))):
             return False
         return int(value) > int(self.values[0]) if self.operator == "Gt" else int(value) < int(self.values[0])
 
 
-def _is_int64(text: str) -> bool:
+def is_int64(text: str) -> bool:
     return _INTEGER.fullmatch(text) is not None and -(2**63) <= int(text) < 2**63
 
 

@@ -1,13 +1,16 @@
 """A KubeSchedulerConfiguration with its defaults filled in and its plugin lists expanded."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from seatrial.kube.objects import Obj
 
 if TYPE_CHECKING:
     from seatrial.scheduler.custom.registry import Registry
     from seatrial.scheduler.extenders.settings import ExtenderConfig
+
+Runner = Literal["built-in", "stock", "own"]
+"""Which scheduler runs a configuration: ours, the real kube-scheduler, or the user's binary."""
 
 
 @dataclass(frozen=True)

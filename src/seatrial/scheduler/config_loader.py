@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from seatrial.errors import InputError, nearest
 from seatrial.kube.objects import EMPTY, Obj
@@ -13,7 +13,7 @@ from seatrial.kube.pods import DEFAULT_SCHEDULER
 from seatrial.kube.resources import is_extended
 from seatrial.kube.rules import check_range
 from seatrial.notices import Notices
-from seatrial.scheduler.config import ProfileConfig, SchedulerConfig
+from seatrial.scheduler.config import ProfileConfig, Runner, SchedulerConfig
 from seatrial.scheduler.config_args import check_qualified_name, plugin_args
 from seatrial.scheduler.config_fields import ARGUMENTS
 from seatrial.scheduler.config_plugins import BUILT_IN, COSCHEDULING, IN_TREE, Catalogue, expand, listed
@@ -22,9 +22,7 @@ from seatrial.scheduler.config_versions import KIND, SUCCESSORS, V1, as_v1, enab
 if TYPE_CHECKING:
     from seatrial.scheduler.custom.registry import Registry
 
-_UNNAMED = "the given scheduler configuration"
-Runner = Literal["built-in", "stock", "own"]
-"""Which scheduler runs a configuration: ours, the real kube-scheduler, or the user's binary."""
+UNNAMED = "the given scheduler configuration"
 
 
 def load_config(
@@ -99,7 +97,7 @@ def _find(source: str | os.PathLike[str] | Obj, *, may_read_files: bool) -> tupl
     from seatrial.scheduler.config_sources import find_in_file, find_in_object
 
     if isinstance(source, dict):
-        return _UNNAMED, find_in_object(source, _UNNAMED)
+        return UNNAMED, find_in_object(source, UNNAMED)
     if not may_read_files:
         raise InputError("give the scheduler configuration itself, not the name of a file")
     return os.fspath(source), find_in_file(source)

@@ -10,7 +10,7 @@ from seatrial.kube.objects import EMPTY, Obj
 from seatrial.notices import Notices
 from seatrial.scheduler.config import SchedulerConfig
 from seatrial.scheduler.config_fields import CONFIGURATION, EXTENSION_POINTS, checked
-from seatrial.scheduler.config_loader import Runner, load_config
+from seatrial.scheduler.config_loader import load_config
 from seatrial.scheduler.config_plugins import IN_TREE, listed
 from seatrial.scheduler.config_versions import KIND, V1
 from seatrial.scheduler.extenders.settings import allowed_extenders
@@ -117,7 +117,6 @@ def posted_change(run: Run, posted: Obj, allowed: Collection[str]) -> Reconfigur
 def checked_change(run: Run, document: Obj, allowed: Collection[str]) -> Reconfigure:
     """`allowed` are the addresses that --allow-extender names."""
     plan, notices, first = run.plan, Notices(), run.first_config.document
-    runner: Runner = "built-in" if plan.backend is None else "own" if plan.backend.scheduler_binary else "stock"
     document = {name: value for name, value in document.items() if value is not None}
     written = document.get("extenders")
     own = first.get("extenders", [])
@@ -127,7 +126,7 @@ def checked_change(run: Run, document: Obj, allowed: Collection[str]) -> Reconfi
             document,
             notices,
             skip_unknown_plugins=plan.skip_unknown_plugins,
-            runner=runner,
+            runner=plan.runner,
             plugins=plan.plugins,
             allow_extenders=allow,
             may_read_files=False,

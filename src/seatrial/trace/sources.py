@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 Source = str | os.PathLike[str] | Obj | Table | Frame
 
-_SOURCE_NAME = re.compile(r"\.(ya?ml|json|jsonl|ndjson|csv|tsv|parquet|sktrace)(\.(gz|zst|zstd))?$", re.IGNORECASE)
+SOURCE_SUFFIX = re.compile(r"\.(ya?ml|json|jsonl|ndjson|csv|tsv|parquet|sktrace)(\.(gz|zst|zstd))?$", re.IGNORECASE)
 _OTHER_NAME = re.compile(r"(\.(md|rst|log|bak|orig|old|tmp|swp)|~|^logs\.txt)$", re.IGNORECASE)
 _SOURCE_WORDS = re.compile(rb'apiVersion"?\s*:|"schedulerConfig"')
 # The first recorder of kube-scheduler-simulator wrote one recording as a folder of such files.
@@ -73,7 +73,9 @@ class Sources:
     @cached_property
     def _load_series(self) -> set[Path]:
         paths = [Path(each) for each in _paths(self._sources)]
-        return named_by_loads(entry for path in paths for entry in (_entries(path, set()) if path.is_dir() else [path]))
+        return named_by_loads(
+            entry for path in paths for entry in (entries_under(path, set()) if path.is_dir() else [path])
+        )
 
     def _tables(self) -> "Tables":
         from seatrial.trace.tables.opening import Tables
@@ -142,7 +144,7 @@ class Sources:
 
     def _add_folder(self, folder: Path) -> None:
         feeds_before = len(self.feeds)
-        others = self._add_segments(_entries(folder, set()))
+        others = self._add_segments(entries_under(folder, set()))
         found = len(self.feeds) > feeds_before
         for batches_in, paths in groupby(others, _batch_folder):
             parts: list[Rows] = []
@@ -176,7 +178,7 @@ class Sources:
 
     def _add_entry(self, path: Path) -> list[Rows] | None:
         """None if the file is no source."""
-        named_as_source = _SOURCE_NAME.search(path.name)
+        named_as_source = SOURCE_SUFFIX.search(path.name)
         if path.name.startswith(".") or _OTHER_NAME.search(path.name):
             return None
         if not path.is_file() and (path.exists() or not named_as_source):
@@ -206,7 +208,7 @@ def _batch_folder(path: Path) -> Path | None:
     return path.parent if _BATCH_NAME.fullmatch(path.name) else None
 
 
-def _entries(folder: Path, seen: set[Path]) -> Iterator[Path]:
+def entries_under(folder: Path, seen: set[Path]) -> Iterator[Path]:
     """Everything under a folder, by name. A hidden folder is one entry, and a link to one already seen is none."""
     if folder.resolve() in seen:
         return
@@ -218,7 +220,7 @@ def _entries(folder: Path, seen: set[Path]) -> Iterator[Path]:
     for path in paths:
         if path.is_dir() and not path.name.startswith("."):
             if path.name != "testdata":  # Where KWOK keeps sample pods beside its Stages.
-                yield from _entries(path, seen)
+                yield from entries_under(path, seen)
         else:
             yield path
 

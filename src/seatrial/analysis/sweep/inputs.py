@@ -19,7 +19,7 @@ from seatrial.plan import Plan
 from seatrial.trace.files import File
 from seatrial.trace.load_files import series_named_in
 from seatrial.trace.rows import is_json_lines_recording
-from seatrial.trace.sources import _SOURCE_NAME, _entries
+from seatrial.trace.sources import SOURCE_SUFFIX, entries_under
 from seatrial.trace.table import Table
 from seatrial.transfer.hooks import load_hooks
 
@@ -127,8 +127,8 @@ def unpack(data: bytes, folder: Path) -> None:
 
 
 def _files_in(folder: Path, ours: Collection[Path]) -> Iterator[Path]:
-    for path in _entries(folder, set()):
-        is_broken_link = not path.exists() and _SOURCE_NAME.search(path.name)  # To be reported as a replay would.
+    for path in entries_under(folder, set()):
+        is_broken_link = not path.exists() and SOURCE_SUFFIX.search(path.name)  # To be reported as a replay would.
         if not path.name.startswith(".") and (path.is_file() or is_broken_link) and path.resolve() not in ours:
             yield path
 

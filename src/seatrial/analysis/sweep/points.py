@@ -10,14 +10,14 @@ from seatrial.analysis.sweep.grid import MOST_NODES, MOST_PODS, OWN_NODES, Grid,
 from seatrial.analysis.sweep.run import Run
 from seatrial.analysis.sweep.settings import with_values
 from seatrial.analysis.sweep.survey import survey_of
-from seatrial.engine import Engine, _runner
+from seatrial.engine import Engine
 from seatrial.errors import InputError
 from seatrial.kube.objects import Obj
 from seatrial.kube.times import resolve_moment
 from seatrial.notices import Notices
 from seatrial.plan import Plan
 from seatrial.scheduler.config import SchedulerConfig
-from seatrial.scheduler.config_loader import _UNNAMED, load_config
+from seatrial.scheduler.config_loader import UNNAMED, load_config
 from seatrial.trace.timeline import Timeline
 
 
@@ -60,7 +60,7 @@ def _documents(
     said, said_again = Notices(), Notices()
     base = _loaded(plan, config or own, said)
     _loaded(plan, base.document, said_again)
-    repeated = {text.replace(_UNNAMED, base.name or _UNNAMED) for text in said_again.texts()}
+    repeated = {text.replace(UNNAMED, base.name or UNNAMED) for text in said_again.texts()}
     for text in said.texts():  # Runs get the document as v1, so they cannot tell of its conversion.
         if text not in repeated:
             notices.say(text)
@@ -78,7 +78,7 @@ def _documents(
         except InputError as error:
             asked = " ".join(f"--set {path}={spelt(value):.60}" for path, value in chosen.items())
             within = f" in {name}" if len(grid.configs) > 1 else ""
-            raise InputError(f"{asked}{within}: {str(error).removeprefix(f'{_UNNAMED}: ')}") from None
+            raise InputError(f"{asked}{within}: {str(error).removeprefix(f'{UNNAMED}: ')}") from None
         yield chosen, document
 
 
@@ -87,7 +87,7 @@ def _loaded(plan: Plan, source: str | Obj | None, notices: Notices) -> Scheduler
         source,
         notices,
         skip_unknown_plugins=plan.skip_unknown_plugins,
-        runner=_runner(plan.backend),
+        runner=plan.runner,
         plugins=plan.plugins,
         allow_extenders=plan.allow_extenders,
     )

@@ -11,7 +11,7 @@ from collections.abc import Container, Sequence
 from seatrial.kube.in_tree import ZONE_SEPARATOR
 from seatrial.kube.pods import DEFAULT_SCHEDULER
 from seatrial.kube.resources import is_extended
-from seatrial.kube.selectors import _is_int64
+from seatrial.kube.selectors import is_int64
 from seatrial.transfer.anonymize import public
 
 _FORMS = {
@@ -170,7 +170,7 @@ class Names:
         """Of the label or taint with that old key."""
         if not old or (key in public.COUNTING_KEYS and old.isdecimal()):
             return old
-        if _is_int64(old):
+        if is_int64(old):
             self._integers[key].add(old)
             if old in self._ranks.get(key, ()):
                 return self._ranks[key][old]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from seatrial.kube.in_tree import _MIGRATED_PLUGINS, BY_PLUGIN
+from seatrial.kube.in_tree import BY_PLUGIN, MIGRATED_PLUGINS
 from seatrial.kube.pods import SOURCE_NAME
 from seatrial.kube.volumes import PROVISIONED_BY, SELECTED_NODE
 from seatrial.transfer.anonymize import public
@@ -41,7 +41,7 @@ _ANNOTATIONS = only(
         PROVISIONED_BY: DRIVER,
         "volume.beta.kubernetes.io/storage-class": STORAGE_CLASS,
         "kubernetes.io/config.mirror": named("hash"),
-        _MIGRATED_PLUGINS: text(lambda _, listed: ",".join(filter(BY_PLUGIN.__contains__, listed.split(",")))),
+        MIGRATED_PLUGINS: text(lambda _, listed: ",".join(filter(BY_PLUGIN.__contains__, listed.split(",")))),
     },
 )
 
