@@ -11,7 +11,7 @@ from seatrial.kube.admission import admit
 from seatrial.kube.kinds import WORKLOADS, kind_of
 from seatrial.kube.objects import EMPTY, Obj, edited, key_of
 from seatrial.kube.omissions import completed_pod
-from seatrial.kube.pods import pod_template_of
+from seatrial.kube.pods import nomination_of, pod_template_of
 from seatrial.kube.times import SECOND, Moment, resolve_moment
 from seatrial.notices import Notices
 from seatrial.plan import as_sources
@@ -103,7 +103,7 @@ def asked(engine: Engine, event: Event, pod: Obj) -> Entry:
         notes.append(f"Its spec.nodeName, {pod['spec']['nodeName']}, would bypass the scheduler and was left out.")
         pod = edited(pod, "spec", nodeName=None)
     real = None if engine.plan.as_recorded else engine.real
-    if real and pod.get("status", EMPTY).get("nominatedNodeName"):
+    if real and nomination_of(pod):
         notes.append("Its status.nominatedNodeName was left out, since an API server creates no pod with one.")
         pod = edited(pod, "status", nominatedNodeName=None)
     try:
@@ -114,7 +114,7 @@ def asked(engine: Engine, event: Event, pod: Obj) -> Entry:
     scheduler = site.scheduler
     # Under a key of its own, since a pod of the same name may be nominated already.
     info = PodInfo(f"{key} (new)", pod, scheduler.shapes.of(pod), site.arrivals.count)
-    if nominated := pod.get("status", EMPTY).get("nominatedNodeName"):
+    if nominated := nomination_of(pod):
         scheduler.cache.nominate(info, nominated)
     answer = describe(scheduler.ask(info, everywhere=engine.plan.as_recorded), scheduler.cache.nodes)
     if nominated:

@@ -21,6 +21,11 @@ def node_of(pod: Obj) -> str:
     return node
 
 
+def nomination_of(pod: Obj) -> str:
+    node: str = pod.get("status", EMPTY).get("nominatedNodeName", "")
+    return node
+
+
 def phase_of(pod: Obj) -> str:
     phase: str = pod.get("status", EMPTY).get("phase", "Pending")
     return phase

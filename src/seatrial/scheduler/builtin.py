@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.ports import Clock, Cluster
 from seatrial.kube.objects import EMPTY, Obj, annotated, annotations_of, conditions_with, edited
-from seatrial.kube.pods import PREEMPTION_REASON, is_finished, unschedulable_message
+from seatrial.kube.pods import PREEMPTION_REASON, is_finished, nomination_of, unschedulable_message
 from seatrial.kube.resources import requests_of
 from seatrial.kube.times import format_time
 from seatrial.kube.workloads import SIMULATED
@@ -177,8 +177,8 @@ class BuiltinScheduler:
         self._cluster.bind(pod.obj, self.cache.nodes.names[row])
 
     def _report_failure(self, pod: PodInfo, decision: Decision) -> None:
-        nominated = _nomination_of(pod.obj) if decision.remedy.node is None else decision.remedy.node
-        if (decision.message, nominated) != (unschedulable_message(pod.obj), _nomination_of(pod.obj)):
+        nominated = nomination_of(pod.obj) if decision.remedy.node is None else decision.remedy.node
+        if (decision.message, nominated) != (unschedulable_message(pod.obj), nomination_of(pod.obj)):
             reason = "SchedulerError" if decision.is_error else "Unschedulable"
             conditions = self._conditions(pod.obj, "PodScheduled", "False", reason, decision.message)
             failed = edited(pod.obj, "status", conditions=conditions, nominatedNodeName=nominated or None)
@@ -225,7 +225,7 @@ class BuiltinScheduler:
             if pod.row != NOWHERE:
                 self.cache.residents.touch(pod.row)
             else:
-                self._follow_nomination(pod, _nomination_of(new))
+                self._follow_nomination(pod, nomination_of(new))
         else:
             self._replace(key, pod, self._parse(key, new, pod.arrival))
 
@@ -284,7 +284,7 @@ class BuiltinScheduler:
             left = PodChange(new.row, node, left and left.old, new)
         else:
             self.pods[key] = new
-            self._follow_nomination(new, _nomination_of(new.obj))
+            self._follow_nomination(new, nomination_of(new.obj))
             self._enqueue(new, _why_queued(old, new))
         if left:
             self._requeuer.note(left)
@@ -326,11 +326,6 @@ def _extenders(config: SchedulerConfig, cache: Cache) -> "list[Extender]":
     from seatrial.scheduler.extenders.extender import extenders_of
 
     return extenders_of(config, cache)
-
-
-def _nomination_of(pod: Obj) -> str:
-    node: str = pod.get("status", EMPTY).get("nominatedNodeName", "")
-    return node
 
 
 def _why_queued(old: PodInfo | None, new: PodInfo) -> str:

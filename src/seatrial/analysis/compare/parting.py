@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from seatrial.analysis.decisions import Entry
 from seatrial.engine import Engine
-from seatrial.kube.objects import EMPTY, Obj, annotations_of
-from seatrial.kube.pods import SOURCE_NAME, node_of
+from seatrial.kube.objects import Obj, annotations_of
+from seatrial.kube.pods import SOURCE_NAME, node_of, nomination_of
 from seatrial.notices import counted
 
 Pod = tuple[str, int]
@@ -50,8 +50,8 @@ class _Follower:
             name = f"{meta['namespace']}/{annotations_of(new).get(SOURCE_NAME, meta['name'])}"
             self._pods.append((name, self._names[name]))
             self._names[name] += 1
-        nominated = _nomination(new)
-        if node := node_of(new) or (old is not None and nominated != _nomination(old) and nominated):
+        nominated = nomination_of(new)
+        if node := node_of(new) or (old is not None and nominated != nomination_of(old) and nominated):
             choice = Choice(self._engine.clock.now, node, bool(node_of(new)))
             self._decisions.of_pod.setdefault(self._pods[number], []).append((self._count, choice))
             self._count += 1
@@ -132,8 +132,3 @@ def _why(entry: Entry, choice: Choice | None, standings: dict[str, Any]) -> str:
     plugins = ", ".join(f"{name} {gap:+}" for name, gap in sorted(gaps.items(), key=lambda each: -each[1]) if gap)
     ahead = own["total"] - other["total"]
     return f"{lead}, {counted(abs(ahead), 'point')} {'ahead of' if ahead >= 0 else 'behind'} {rival}: {plugins}."
-
-
-def _nomination(pod: Obj) -> str:
-    node: str = pod.get("status", EMPTY).get("nominatedNodeName", "")
-    return node

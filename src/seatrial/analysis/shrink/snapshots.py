@@ -7,8 +7,8 @@ from dataclasses import replace
 from seatrial.analysis.shrink.case import Case, Life, Line
 from seatrial.analysis.shrink.symptom import Sighting
 from seatrial.kube.kinds import kind_of
-from seatrial.kube.objects import EMPTY, Obj, annotations_of, edited, key_of, without_annotations
-from seatrial.kube.pods import SOURCE_NAME, is_finished, node_of
+from seatrial.kube.objects import Obj, annotations_of, edited, key_of, without_annotations
+from seatrial.kube.pods import SOURCE_NAME, is_finished, node_of, nomination_of
 from seatrial.kube.resources import requests_of
 from seatrial.transfer.pod_edits import unscheduled
 from seatrial.transfer.source_pods import without_finalizers
@@ -37,7 +37,7 @@ def _is_kept(obj: Obj, pod: str | None, nodes: Collection[str] | None, with_wait
         return nodes is None or key_of(obj) in nodes
     if kind != "Pod" or key_of(obj) == pod:
         return True
-    node = node_of(obj) or obj.get("status", EMPTY).get("nominatedNodeName")
+    node = node_of(obj) or nomination_of(obj)
     return nodes is None or node in nodes if node else with_waiting
 
 

@@ -1,11 +1,11 @@
 """The cluster on which a scheduler is asked. Steps can be applied to it in any order, and taken back."""
 
 from seatrial.analysis.verify.answers import Answer, Decided, Logged
-from seatrial.analysis.verify.steps import BOUND, Binding, Slot, nomination_of
+from seatrial.analysis.verify.steps import BOUND, Binding, Slot
 from seatrial.engine import Engine
 from seatrial.errors import SeatrialError
 from seatrial.kube.objects import EMPTY, Obj, edited, key_of
-from seatrial.kube.pods import scheduler_of
+from seatrial.kube.pods import nomination_of, scheduler_of
 from seatrial.scheduler.config_plugins import IN_TREE
 from seatrial.scheduler.pod_info import PodInfo
 from seatrial.transfer.source_pods import as_successor

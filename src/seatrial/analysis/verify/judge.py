@@ -10,7 +10,8 @@ from itertools import islice, takewhile
 
 from seatrial.analysis.verify.bench import Bench
 from seatrial.analysis.verify.sampling import Sampling
-from seatrial.analysis.verify.steps import BOUND, LAG, STALL, Binding, Change, Grade, Step, Verdict, nomination_of
+from seatrial.analysis.verify.steps import BOUND, LAG, STALL, Binding, Change, Grade, Step, Verdict
+from seatrial.kube.pods import nomination_of
 
 _OVERTAKERS = 24
 _OVERTAKEN = 8

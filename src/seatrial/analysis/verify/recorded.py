@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from seatrial.analysis.verify.bench import Bench
-from seatrial.analysis.verify.steps import BOUND, LAG, LONGEST_BACKLOG, WAITING, Binding, Change, Step, nomination_of
+from seatrial.analysis.verify.steps import BOUND, LAG, LONGEST_BACKLOG, WAITING, Binding, Change, Step
 from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.clock import VirtualClock
 from seatrial.cluster.memory import MemoryCluster
@@ -13,7 +13,7 @@ from seatrial.cluster.ports import Clock
 from seatrial.engine import Engine
 from seatrial.kube.kinds import WORKLOADS
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, is_terminating, labels_of
-from seatrial.kube.pods import is_finished, node_of, scheduler_of, unschedulable_message
+from seatrial.kube.pods import is_finished, node_of, nomination_of, scheduler_of, unschedulable_message
 from seatrial.kube.resources import requests_of
 from seatrial.kube.times import SECOND, parse_time
 from seatrial.kube.volumes import (

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from seatrial.kube.objects import EMPTY, Obj
+from seatrial.kube.objects import Obj
 from seatrial.kube.times import SECOND
 
 LAG = SECOND // 2
@@ -79,8 +79,3 @@ class Binding:
 
 
 Step = Change | Binding
-
-
-def nomination_of(pod: Obj) -> str:
-    node: str = pod.get("status", EMPTY).get("nominatedNodeName", "")
-    return node

@@ -3,8 +3,8 @@
 from seatrial.cluster.api.discovery import BUILT_IN
 from seatrial.cluster.api_cluster.cluster import ApiCluster, shared_part
 from seatrial.cluster.api_cluster.writer import OutsideChange
-from seatrial.kube.objects import EMPTY, Obj, edited, is_terminating, key_of
-from seatrial.kube.pods import node_of
+from seatrial.kube.objects import Obj, edited, is_terminating, key_of
+from seatrial.kube.pods import node_of, nomination_of
 
 _UID = "seatrial-trial"
 
@@ -50,4 +50,4 @@ class Trial:
 
 
 def _standing(pod: Obj) -> tuple[object, ...]:
-    return node_of(pod), is_terminating(pod), pod.get("status", EMPTY).get("nominatedNodeName")
+    return node_of(pod), is_terminating(pod), nomination_of(pod)

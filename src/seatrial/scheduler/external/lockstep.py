@@ -11,7 +11,7 @@ from seatrial.cluster.api_cluster.cluster import ApiCluster
 from seatrial.cluster.api_cluster.trial import Trial
 from seatrial.cluster.arrivals import Arrivals
 from seatrial.kube.objects import EMPTY, Obj, controller_of, key_of
-from seatrial.kube.pods import node_of
+from seatrial.kube.pods import node_of, nomination_of
 from seatrial.notices import Notices
 from seatrial.scheduler.config import SchedulerConfig
 from seatrial.scheduler.config_plugins import IN_TREE
@@ -256,7 +256,7 @@ class LockStep(ExternalScheduler):
         end, lowest, pods = 0, math.inf, self._cluster.all("Pod")
         for second, group in groupby(parked, itemgetter(1)):
             waiting = [pods[key] for key, _ in group if key in self._waiting]
-            if any(_priority(pod) > lowest and not _nomination(pod) for pod in waiting):
+            if any(_priority(pod) > lowest and not nomination_of(pod) for pod in waiting):
                 end = second + BACKOFF_SECONDS + 1
             lowest = min([lowest, *map(_priority, waiting)])
         return end
@@ -293,15 +293,11 @@ def _priority(pod: Obj) -> int:
     return int(pod["spec"].get("priority", 0))
 
 
-def _nomination(pod: Obj) -> object:
-    return pod.get("status", EMPTY).get("nominatedNodeName")
-
-
 def _concerns_the_queue(old: Obj | None, new: Obj | None) -> bool:
     if old is None or new is None:
         return not node_of(old or new or EMPTY)
     if node_of(old):
         return False
-    if _nomination(old):
+    if nomination_of(old):
         return True
     return not node_of(new) and (old["spec"] != new["spec"] or old["metadata"] != new["metadata"])
