@@ -1,7 +1,6 @@
 import pytest
 
-from seatrial.kube.in_tree import BETA_ZONE, REGION, ZONE
-from seatrial.kube.objects import edited
+from seatrial.kube.objects import BETA_ZONE, REGION, ZONE, edited
 from tests.conformance.cases.volumes import bound_pair
 from tests.support.storage import Run, node, pod
 

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seatrial.kube.objects import BETA_ZONE, ZONE
 from seatrial.results.allocation import Allocation, Floats, Ints, distinct, fractions
 from seatrial.results.ledger import Ledger
 
-_ZONE_LABELS = ("topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone")
+ZONE_LABELS = (ZONE, BETA_ZONE)
 _DIGITS = 12
 """Running sums of floats leave dust, which must not pass for a difference between two runs."""
 
@@ -77,7 +78,7 @@ class NodeStates:
         numbers: dict[str, int] = {}
         zone_of = np.full(len(self._ledger.node_names), -1)
         for _, node, labels in self._ledger.node_labels:
-            if zone := next(filter(None, map(labels.get, _ZONE_LABELS)), None):
+            if zone := next(filter(None, map(labels.get, ZONE_LABELS)), None):
                 zone_of[node] = numbers.setdefault(zone, len(numbers))
         free, offered = self._free_and_offered("cpu")
         zones = zone_of[self._node]

@@ -2,14 +2,10 @@
 
 from typing import NamedTuple
 
-from seatrial.kube.objects import EMPTY, Obj, annotations_of, labels_of
+from seatrial.kube.objects import BETA_REGION, BETA_ZONE, EMPTY, REGION, ZONE, Obj, annotations_of, labels_of
 from seatrial.kube.selectors import NodeTerm, Requirement
 from seatrial.kube.volumes import affinity_of
 
-ZONE = "topology.kubernetes.io/zone"
-REGION = "topology.kubernetes.io/region"
-BETA_ZONE = "failure-domain.beta.kubernetes.io/zone"
-BETA_REGION = "failure-domain.beta.kubernetes.io/region"
 ZONE_SEPARATOR = "__"
 MIGRATED_PLUGINS = "storage.alpha.kubernetes.io/migrated-plugins"
 

@@ -13,6 +13,11 @@ class _Frozen(dict[str, Any]):
 
 EMPTY: Obj = _Frozen()
 """The default for an absent map, as in `pod.get("status", EMPTY)`."""
+HOSTNAME = "kubernetes.io/hostname"
+ZONE = "topology.kubernetes.io/zone"
+REGION = "topology.kubernetes.io/region"
+BETA_ZONE = "failure-domain.beta.kubernetes.io/zone"
+BETA_REGION = "failure-domain.beta.kubernetes.io/region"
 RECORDED = "seatrial.io/recorded"
 """An annotation: the object's state is a real cluster's doing, which the simulated controllers do not redo."""
 

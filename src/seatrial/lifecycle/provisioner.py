@@ -3,12 +3,11 @@
 from collections import Counter
 
 from seatrial.cluster.ports import Cluster
-from seatrial.kube.in_tree import BETA_ZONE, BY_PLUGIN, ZONE
-from seatrial.kube.objects import EMPTY, Obj, key_of, labels_of
+from seatrial.kube.in_tree import BY_PLUGIN
+from seatrial.kube.objects import BETA_ZONE, EMPTY, HOSTNAME, ZONE, Obj, key_of, labels_of
 from seatrial.kube.volumes import PROVISIONED_BY, VOLUME, allowed_terms, allowed_topologies, reference_to
 from seatrial.notices import Notices
 
-_HOSTNAME = "kubernetes.io/hostname"
 _NODE_LOCAL = ("rancher.io/local-path", "openebs.io/local", "microk8s.io/hostpath")
 """These tie a volume to its node. They are not CSI drivers, so no CSINode says so."""
 
@@ -87,7 +86,7 @@ class Provisioner:
     def _segment(self, storage_class: Obj, node: Obj) -> _Segment:
         driver = _driver_of(storage_class)
         if driver in _NODE_LOCAL:
-            return _values(node, [_HOSTNAME])
+            return _values(node, [HOSTNAME])
         installed = (self._cluster.get("CSINode", key_of(node)) or EMPTY).get("spec", EMPTY).get("drivers") or ()
         own_keys = [key for each in installed if each.get("name") == driver for key in each.get("topologyKeys") or ()]
         terms = allowed_terms(storage_class) or ()

@@ -3,13 +3,13 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Hashable
 
-from seatrial.analysis.node_states import _ZONE_LABELS
-from seatrial.kube.objects import EMPTY, Obj, labels_of
+from seatrial.analysis.node_states import ZONE_LABELS
+from seatrial.kube.objects import EMPTY, HOSTNAME, Obj, labels_of
 from seatrial.kube.quantity import amount
 
 _MOST_POOLS = 32
 _LABELS_TRIED = 200
-_OF_PLACE = (*_ZONE_LABELS, "kubernetes.io/hostname")
+_OF_PLACE = (*ZONE_LABELS, HOSTNAME)
 
 
 def node_counts(nodes: dict[str, Obj], wanted: int) -> dict[str, int]:
@@ -38,7 +38,7 @@ def _fair_sample(nodes: dict[str, Obj], size: int) -> list[str]:
     total, taken = Counter[Hashable](), Counter[Hashable]()
     for name, node in nodes.items():
         shape, pool, labels = shapes.setdefault(shape_of(node), len(shapes)), pools[name], labels_of(node)
-        zone = next(filter(None, map(labels.get, _ZONE_LABELS)), "")
+        zone = next(filter(None, map(labels.get, ZONE_LABELS)), "")
         groups = ((shape, pool), (shape, pool, zone), (shape, zone), zone)
         cells[shape][groups].append(name)
         total.update((shape, *groups))

@@ -12,7 +12,7 @@ from seatrial.analysis.sweep.grid import NodeCount, decimal, rounded
 from seatrial.analysis.sweep.node_mix import node_counts, shape_of
 from seatrial.analysis.sweep.survey import Survey, claim_volumes
 from seatrial.kube.kinds import kind_of
-from seatrial.kube.objects import Obj, edited, is_terminating, key_of, labels_of
+from seatrial.kube.objects import HOSTNAME, Obj, edited, is_terminating, key_of, labels_of
 from seatrial.kube.pods import is_finished, node_of
 from seatrial.kube.rules import REQUIRED
 from seatrial.kube.volumes import CLAIM, class_of
@@ -165,7 +165,7 @@ def _unbound(pod: Obj) -> Obj:
 
 def _with_own_hostname(node: Obj, original: str) -> Obj:
     name, labels = node["metadata"]["name"], labels_of(node)
-    own = {key: name for key, value in labels.items() if value == original or key == "kubernetes.io/hostname"}
+    own = {key: name for key, value in labels.items() if value == original or key == HOSTNAME}
     return edited(node, "metadata", labels={**labels, **own}) if own else node
 
 

@@ -3,7 +3,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from seatrial.kube.objects import Obj
+from seatrial.kube.objects import HOSTNAME, ZONE, Obj
 from seatrial.scheduler.arrays import Ints, Mask, Rows, Vector, greatest, least
 from seatrial.scheduler.cache import Cache
 from seatrial.scheduler.census import DomainCounts
@@ -15,10 +15,9 @@ from seatrial.scheduler.pod_info import PodInfo
 from seatrial.scheduler.shape import Shape
 from seatrial.scheduler.views import View
 
-_HOSTNAME = "kubernetes.io/hostname"
 _SYSTEM_DEFAULTS: list[Obj] = [
-    {"topologyKey": _HOSTNAME, "whenUnsatisfiable": "ScheduleAnyway", "maxSkew": 3},
-    {"topologyKey": "topology.kubernetes.io/zone", "whenUnsatisfiable": "ScheduleAnyway", "maxSkew": 5},
+    {"topologyKey": HOSTNAME, "whenUnsatisfiable": "ScheduleAnyway", "maxSkew": 3},
+    {"topologyKey": ZONE, "whenUnsatisfiable": "ScheduleAnyway", "maxSkew": 5},
 ]
 _SKEWED = Reason("node(s) didn't match pod topology spread constraints", curable=True)
 _UNLABELLED = Reason(f"{_SKEWED.text} (missing required label)", curable=False)
@@ -149,7 +148,7 @@ class PodTopologySpread(Plugin):
 
     def _penalty(self, constraint: Constraint, rows: Rows) -> Vector:
         key = constraint.domains.key
-        if key == _HOSTNAME:
+        if key == HOSTNAME:
             peers, domains = self.cache.census.tally(constraint.counted).counts.take(rows), len(rows)
         else:
             codes = np.maximum(self.nodes.label(key).codes.take(rows), BLANK)

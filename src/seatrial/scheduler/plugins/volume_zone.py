@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from seatrial.kube.in_tree import BETA_REGION, BETA_ZONE, REGION, ZONE, ZONE_SEPARATOR
-from seatrial.kube.objects import Obj, labels_of
+from seatrial.kube.in_tree import ZONE_SEPARATOR
+from seatrial.kube.objects import BETA_REGION, BETA_ZONE, REGION, ZONE, Obj, labels_of
 from seatrial.kube.selectors import Requirement
 from seatrial.kube.volumes import CLAIM, VOLUME, class_of, volume_name_of, waits_for_consumer
 from seatrial.scheduler.arrays import Mask, Rows

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from seatrial.kube.objects import EMPTY, Obj, annotations_of, labels_of
+from seatrial.kube.objects import EMPTY, ZONE, Obj, annotations_of, labels_of
 from seatrial.kube.taints import taints_of
 from seatrial.results.history import resource_rank
 from seatrial.scheduler.arrays import Rows
@@ -16,7 +16,6 @@ from seatrial.server.views.statuses import node_status, pod_status
 from seatrial.site import Site
 
 UNGROUPED = "none"
-_ZONE = "topology.kubernetes.io/zone"
 _MOST_GROUPS = 48
 _MOST_LABELS = 200
 _MOST_RESOURCES = 8
@@ -27,7 +26,7 @@ def overview(site: Site, group: str | None) -> dict[str, Any]:
     """Nodes come group by group. Without `group`, that is by zone if any node has one."""
     cache, objects = site.scheduler.cache, site.cluster.all("Node")
     label_counts = Counter(key for node in objects.values() for key in labels_of(node))
-    label = _ZONE if group is None else group
+    label = ZONE if group is None else group
     if label not in label_counts:
         label = UNGROUPED
     groups = _groups(objects.items(), label)

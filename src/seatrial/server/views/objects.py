@@ -6,7 +6,7 @@ from typing import Any
 from seatrial.cluster.memory import MemoryCluster
 from seatrial.errors import InputError
 from seatrial.kube.kinds import FEDERATED_HPA, HPA, LOAD, OUTAGE, PROPAGATION_POLICY
-from seatrial.kube.objects import Obj, labels_of
+from seatrial.kube.objects import ZONE, Obj, labels_of
 from seatrial.kube.pods import node_of
 from seatrial.server.resources import kinds_in, resource_of
 from seatrial.server.views.statuses import node_status, pod_status
@@ -27,7 +27,7 @@ _COLUMNS: dict[str, dict[str, str | Callable[[Obj], object]]] = {
     "Pod": {"Status": pod_status, "Node": node_of, "Priority": "spec.priority"},
     "Node": {
         "Status": node_status,
-        "Zone": lambda node: labels_of(node).get("topology.kubernetes.io/zone"),
+        "Zone": lambda node: labels_of(node).get(ZONE),
         "CPU": "status.allocatable.cpu",
         "Memory": "status.allocatable.memory",
     },

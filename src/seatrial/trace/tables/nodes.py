@@ -4,7 +4,7 @@ import re
 
 from seatrial import limits
 from seatrial.errors import InputError
-from seatrial.kube.objects import Obj
+from seatrial.kube.objects import HOSTNAME, ZONE, Obj
 from seatrial.trace.tables.amounts import quantity_text, read_resources, whole_number
 from seatrial.trace.tables.grid import Texts
 from seatrial.trace.tables.lives import node_lives
@@ -14,8 +14,8 @@ from seatrial.trace.tables.sheet import Sheet
 GPU_MODEL = "nvidia.com/gpu.product"
 _USUAL_PODS = 110
 _WELL_KNOWN = {
-    "zone": "topology.kubernetes.io/zone",
-    "availabilityzone": "topology.kubernetes.io/zone",
+    "zone": ZONE,
+    "availabilityzone": ZONE,
     "region": "topology.kubernetes.io/region",
     "instancetype": "node.kubernetes.io/instance-type",
 }
@@ -44,10 +44,7 @@ class Nodes:
         room.setdefault("pods", "0" if "pods" in self._resources else str(_USUAL_PODS))
         status = {"capacity": room, "allocatable": room}
         shared = {"annotations": annotations} if (annotations := filled(self._annotations, row)) else {}
-        metas = (
-            {"name": name, "labels": {"kubernetes.io/hostname": name} | self._labels[row], **shared}
-            for name in self._names[row]
-        )
+        metas = ({"name": name, "labels": {HOSTNAME: name} | self._labels[row], **shared} for name in self._names[row])
         return [{"apiVersion": "v1", "kind": "Node", "metadata": meta, "spec": {}, "status": status} for meta in metas]
 
     def _keep(self, sheet: Sheet, place: int, key: str) -> None:

@@ -3,8 +3,9 @@
 import re
 
 from seatrial.kube.defaults import SYSTEM_PRIORITIES
-from seatrial.kube.in_tree import BETA_REGION, BETA_ZONE, BY_PLUGIN, REGION, ZONE
+from seatrial.kube.in_tree import BY_PLUGIN
 from seatrial.kube.kinds import ADDED_KINDS, KINDS
+from seatrial.kube.objects import BETA_REGION, BETA_ZONE, REGION, ZONE
 from seatrial.kube.volumes import NO_PROVISIONER
 
 
