@@ -9,7 +9,7 @@ import numpy as np
 
 from seatrial.kube.objects import EMPTY, ZONE, Obj, annotations_of, labels_of
 from seatrial.kube.taints import taints_of
-from seatrial.results.history import resource_rank
+from seatrial.results.curves import resource_rank
 from seatrial.scheduler.arrays import Rows
 from seatrial.scheduler.nodes import Nodes
 from seatrial.server.views.statuses import node_status, pod_status

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 
 from seatrial.plan import HUB
-from seatrial.results.history import history, ledger_of
+from seatrial.results.curves import ledger_of
 from seatrial.results.result import Result
 from seatrial.results.scaling import scaling_charts
 from seatrial.results.units import seconds

@@ -25,7 +25,7 @@ def resource_rank(name: str) -> tuple[int, str]:
     return (_FIRST.index(name) if name in _FIRST else 2 if "/" in name else 3 if name == "pods" else 4), name
 
 
-def history(result: Result, cluster: str | None) -> dict[str, Any]:
+def curves(result: Result, cluster: str | None) -> dict[str, Any]:
     """Points are [seconds, value], each holding until the next. A resource's value is the share that is requested."""
     ledger, begin, end = ledger_of(result, cluster), result._facts.begin, result._facts.end
     allocation = Allocation(ledger, begin, end)
