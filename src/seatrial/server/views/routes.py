@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 
 from seatrial.plan import HUB
-from seatrial.results.curves import ledger_of
+from seatrial.results.curves import curves, ledger_of
 from seatrial.results.result import Result
 from seatrial.results.scaling import scaling_charts
 from seatrial.results.units import seconds
@@ -23,7 +23,7 @@ def view_routes(session: Session) -> APIRouter:
     """A node or pod that is not there is an ordinary answer, since the clock moves under an open panel."""
     router = APIRouter(prefix="/views", include_in_schema=False)
 
-    history_of = lru_cache(maxsize=1)(history)
+    curves_of = lru_cache(maxsize=1)(curves)
 
     @lru_cache(maxsize=1)
     def charts_of(result: Result) -> dict[str, dict[str, Any]]:
@@ -71,7 +71,7 @@ def view_routes(session: Session) -> APIRouter:
         """For the hub, that of all members together."""
         with session.reading() as run:
             name = None if cluster == HUB else run.tap(cluster).site.name
-        return answer(history_of(session.whole_result(), name))
+        return answer(curves_of(session.whole_result(), name))
 
     @router.get("/scaling")
     def scaling(workload: str = "") -> Response:
