@@ -44,9 +44,14 @@ def table_content(table: ResultTable, table_format: str) -> Content:
 def check_folder(folder: Path, names: Iterable[str]) -> None:
     check_writable(folder)
     earlier = _earlier_result(folder)
-    if foreign := [name for name in names if os.path.lexists(folder / name) and name not in earlier]:
+    refuse_foreign(folder, (name for name in names if name not in earlier), "result")
+
+
+def refuse_foreign(folder: Path, names: Iterable[str], earlier: str) -> None:
+    """Refuse if any of these names, which are about to be written and are not known as ours, is taken."""
+    if foreign := [name for name in names if os.path.lexists(folder / name)]:
         raise InputError(
-            f"{folder} holds {' and '.join(foreign)}, which seatrial does not recognise as an earlier result "
+            f"{folder} holds {' and '.join(foreign)}, which seatrial does not recognise as an earlier {earlier} "
             f"and will not overwrite; choose another folder, or move {'it' if len(foreign) == 1 else 'them'} away"
         )
 
@@ -65,7 +70,7 @@ def check_table_file(path: Path, table_format: str) -> None:
 
 def write_table_file(path: Path, table: ResultTable, table_format: str) -> None:
     check_table_file(path, table_format)
-    write_files(path.parent, {path.name: table_content(table, table_format)}, stale=())
+    write_files(path.parent, {path.name: table_content(table, table_format)})
 
 
 def check_writable(folder: Path) -> None:
@@ -76,7 +81,8 @@ def check_writable(folder: Path) -> None:
         raise InputError(f"cannot write results to {folder}: {nearest} is not writable; choose another folder")
 
 
-def write_files(folder: Path, files: Mapping[str, Content], stale: Iterable[str]) -> None:
+def write_files(folder: Path, files: Mapping[str, Content], stale: Iterable[str] = ()) -> None:
+    """All or none. The `stale` files are removed in the same step."""
     drafts = {name: folder / f".{name}.{os.urandom(4).hex()}.partial" for name in files}
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -15,7 +15,7 @@ from seatrial.results.allocation import Allocation
 from seatrial.results.ledger_columns import PodColumns
 from seatrial.results.pod_figures import PodFigures
 from seatrial.results.report_charts import chart_data
-from seatrial.results.report_markup import section, table
+from seatrial.results.report_markup import section, table, warnings_box
 from seatrial.results.report_pods import LIVES_SHOWN, pod_timeline
 from seatrial.results.report_scaling import autoscaling_section, clusters_section
 from seatrial.results.units import percent, span
@@ -42,7 +42,7 @@ def report_page(
     data = chart_data(allocation, resources) | {"pods": pod_timeline(pods, allocation.begin, allocation.end)}
     data["scaling"] = [chart for _, chart in scaled]
     sections = (
-        warnings_box([text for text in summary["warnings"] if not text.startswith(NOTE)]),
+        warnings_box(summary["warnings"]),
         _unplaced(figures, figures.pending, "Pending pods", "never got a node"),
         _unplaced(figures, figures.stranded, "Displaced pods", "lost their node and found no other"),
         autoscaling_section(summary, [workload for workload, _ in scaled]),
@@ -92,14 +92,6 @@ def _headline(summary: Summary) -> str:
         f"<div><span>{label}</span><b>{escape(value)}</b><small>{escape(note)}</small></div>"
         for label, value, note in tiles
     )
-
-
-def warnings_box(warnings: list[str]) -> str:
-    if not warnings:
-        return ""
-    items = "".join(f"<li>{escape(text)}</li>" for text in warnings)
-    title = counted(len(warnings), "warning")
-    return f'<details class="warnings" open><summary>{title}</summary><ul>{items}</ul></details>'
 
 
 def _notes(notes: list[str]) -> str:

@@ -15,9 +15,7 @@ from seatrial.errors import InputError
 from seatrial.kube.times import SECOND
 from seatrial.notices import counted
 from seatrial.results.folder import check_writable, opens_with, write_files
-from seatrial.results.report import warnings_box
-from seatrial.results.report_markup import section, table
-from seatrial.trace.readings import NOTE
+from seatrial.results.report_markup import section, table, warnings_box
 
 Summary = dict[str, Any]
 _OPENING = "<!doctype html>\n<!-- seatrial comparison -->\n"
@@ -46,7 +44,7 @@ def report_path(out: str) -> Path:
 
 def write_report(out: str, comparison: Comparison) -> Path:
     path = report_path(out)
-    write_files(path.parent, {path.name: [report_page(comparison)]}, stale=())
+    write_files(path.parent, {path.name: [report_page(comparison)]})
     return path
 
 
@@ -59,7 +57,7 @@ def report_page(comparison: Comparison) -> str:
         section("Figures", f"{wording.spread(summary)}. {wording.came_bound(summary)}", _figures(summary)),
         _plots(summary, charts),
         _parting(summary),
-        warnings_box([text for text in summary["warnings"] if not text.startswith(NOTE)]),
+        warnings_box(summary["warnings"]),
     )
     bad = summary["failed"] or summary["worse"]
     return page_of(

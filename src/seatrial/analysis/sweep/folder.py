@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from seatrial.analysis.sweep.run import Outcome
 from seatrial.errors import InputError, SeatrialError
-from seatrial.results.folder import check_writable, is_plain_file, opens_with, write_files
+from seatrial.results.folder import check_writable, is_plain_file, opens_with, refuse_foreign, write_files
 
 JOURNAL, TABLE, PAGE = "sweep-journal.jsonl", "sweep.csv", "report.html"
 _HEADER = '{"seatrial": "sweep journal"}\n'
@@ -51,7 +51,7 @@ class Folder:
 
     def write(self, table: list[str], page: str) -> None:
         check_folder(self.path)
-        write_files(self.path, {TABLE: table, PAGE: [page]}, stale=())
+        write_files(self.path, {TABLE: table, PAGE: [page]})
 
 
 def check_folder(path: Path) -> None:
@@ -64,11 +64,7 @@ def check_folder(path: Path) -> None:
         TABLE: (has_journal or has_page) and opens_with(path / TABLE, _TABLE_OPENING),
         PAGE: has_page,
     }
-    if foreign := [name for name, is_ours in ours.items() if not is_ours and os.path.lexists(path / name)]:
-        raise InputError(
-            f"{path} holds {' and '.join(foreign)}, which seatrial does not recognise as an earlier sweep's "
-            f"and will not overwrite; choose another folder, or move {'it' if len(foreign) == 1 else 'them'} away"
-        )
+    refuse_foreign(path, (name for name, is_ours in ours.items() if not is_ours), "sweep's")
 
 
 @contextmanager

@@ -10,9 +10,7 @@ from seatrial.analysis.sweep import table
 from seatrial.analysis.sweep.grid import spelt
 from seatrial.analysis.sweep.table import Cell, Summary
 from seatrial.notices import counted
-from seatrial.results.report import warnings_box
-from seatrial.results.report_markup import section
-from seatrial.trace.readings import NOTE
+from seatrial.results.report_markup import section, warnings_box
 
 _USUAL = (
     *("wait_seconds.mean", "wait_seconds.p95", "pods.pending", "pods.preempted"),
@@ -51,7 +49,7 @@ def report_page(summary: Summary, chosen: tuple[str, ...]) -> str:
             f'<div id="choices"></div><p id="series"></p><div class="charts">{canvases}</div>',
         ),
         section("Table", "Means over the seeds, with their range.", _table(axes, figures, cells)),
-        warnings_box([text for text in summary["warnings"] if not text.startswith(NOTE)]),
+        warnings_box(summary["warnings"]),
     )
     return page_of(
         Path(__file__).parent / "page" / "sweep",
