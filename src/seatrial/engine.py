@@ -128,6 +128,13 @@ class Engine:
         if until is not None:
             self.clock.now = until
 
+    def advance_through_input(self, after_instant: Callable[[], None] | None = None) -> None:
+        """Run to the last input event, and no further."""
+        with self.working():
+            while (self.has_input_left() or not self.opened) and self.step(None):
+                if after_instant:
+                    after_instant()
+
     def step(self, until: int | None) -> bool:
         """Settle the next instant at which anything happens, up to `until`. False if there is none."""
         if not self.opened:

@@ -8,10 +8,12 @@ import pytest
 from click.testing import CliRunner
 
 from seatrial import Simulation, explain
-from seatrial.analysis.resuming import journey, waypoints
+from seatrial.analysis.resuming import journey, scout, waypoints
 from seatrial.cli.main import cli
 from seatrial.engine import Engine
+from seatrial.plan import Plan
 from tests.support.scenes import add, node, pod, timed
+from tests.support.workloads import cron_job
 
 
 @pytest.fixture(autouse=True)
@@ -74,6 +76,43 @@ def test_a_changed_file_or_flag_is_run_afresh(recording, openings):
     os.utime(recording, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert json.loads(answer(recording, "--pod", "stuck")[1])[0]["node"] == "n"
     assert len(openings) == 3
+
+
+def test_a_change_in_a_linked_folder_is_noticed(tmp_path):
+    linked, source = tmp_path / "linked", tmp_path / "source"
+    for folder in (linked, source):
+        folder.mkdir()
+    (source / "link").symlink_to(linked)
+    (source / "pod.json").write_text(json.dumps(pod("large", 9)))
+    for size, placed in ((2, None), (16, "n")):
+        (linked / "node.json").write_text(json.dumps(node("n", size)))
+        assert json.loads(answer(source, "--pod", "large")[1])[0]["node"] == placed
+
+
+def test_two_states_of_one_moment_never_turn_the_clock_back(recording, monkeypatch):
+    plan = Plan(sources=(str(recording),))
+    for key in ("default/p5", "default/p6"):
+        engine = Engine(plan)
+        teller = scout.Scout(engine, key)
+        engine.advance(engine.resolve("1950s"), None, teller.after_instant)
+        waypoints.Waypoints(plan).save(engine, teller, waypoints.Reach.LAST_INPUT, work=100)
+    ends, advance = [], Engine.advance
+    monkeypatch.setattr(
+        Engine, "advance", lambda self, until, *rest: ends.append(until - self.clock.now) or advance(self, until, *rest)
+    )
+    for name in ("p5", "p6"):
+        answer(recording, "--pod", name, "--at", "1950s")
+    assert ends == [0, 0]
+
+
+def test_a_state_from_a_run_with_an_end_hides_no_warning_of_one_without(recording, tmp_path):
+    ticking, new = tmp_path / "ticking.json", tmp_path / "new.json"
+    ticking.write_text(json.dumps(cron_job()))
+    new.write_text(json.dumps(pod("new")))
+    answer(recording, ticking, "-f", new, "--at", "1950s")
+    resumed = answer(recording, ticking, "-f", new)
+    assert "--until" in resumed[2]
+    assert resumed == answer(recording, ticking, "-f", new, "--no-cache")
 
 
 def test_a_damaged_state_is_passed_over(recording, cache):

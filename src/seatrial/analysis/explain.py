@@ -57,9 +57,7 @@ def explain_new_pods(engine: Engine, pods: Source | Iterable[Source], at: Moment
     if at is not None:
         engine.advance(engine.resolve(at))
     elif not engine.opened:
-        with engine.working():
-            while engine.step(None) and engine.site.timeline.next_time() is not None:
-                pass
+        engine.advance_through_input()
     return [asked(engine, event, pod) for event, pod in new_pods]
 
 

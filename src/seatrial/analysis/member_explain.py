@@ -46,9 +46,7 @@ def explain_new(
         return explain_new_pods(engine, pods, at)
     objects = _objects_in(pods, engine)
     if at is None and not engine.opened:
-        with engine.working():
-            while engine.step(None) and engine.has_input_left():
-                pass
+        engine.advance_through_input()
     entries: list[Entry] = []
     for member in members:
         with engine.looking_at(member):

@@ -7,6 +7,7 @@ from seatrial.analysis.resuming.scout import Scout
 from seatrial.analysis.resuming.waypoints import Reach, Waypoint, Waypoints
 from seatrial.engine import Engine, Progress
 from seatrial.kube.times import Moment, resolve_moment
+from seatrial.notices import IfOpenEnded
 from seatrial.plan import Plan
 
 LEAST_WORK_BETWEEN = 3.0
@@ -52,9 +53,8 @@ class Journey:
             ahead = self._go_towards(ahead)
         engine = self.state[0]
         if self._reach == Reach.LAST_INPUT:
-            with engine.working():
-                while (engine.has_input_left() or not engine.opened) and engine.step(None):
-                    self._after_instant()
+            engine.notices.mute(IfOpenEnded, False)  # The waypoint may be of a run that was given an end.
+            engine.advance_through_input(self._after_instant)
         else:
             engine.advance(None if at is None else engine.resolve(at), self._progress, self._after_instant)
         if self._work - self._saved_at > max(LEAST_WORK_BETWEEN, self._cost):
@@ -66,8 +66,8 @@ class Journey:
         usable = [each for each in ahead if each.told == self._pod or _misses_nothing(each, now)]
         if usable:
             self._jump(usable[-1])
-            now = self._state[0].clock.now if self._state else 0
-            return [each for each in ahead if each is not usable[-1] and each.time >= now]
+            now = self._state[0].clock.now if self._state else None
+            return [each for each in ahead if each is not usable[-1] and (now is None or each.time > now)]
         quiet_from = [each.active for each in ahead if each.active is not None and each.active < each.time]
         if not quiet_from:
             return []

@@ -21,6 +21,7 @@ from seatrial.analysis.resuming.scout import Scout
 from seatrial.engine import Engine
 from seatrial.plan import Plan
 from seatrial.trace.compression import zstd
+from seatrial.trace.sources import entries_under
 from seatrial.trace.table import Table
 from seatrial.user_cache import cache_folder
 
@@ -159,7 +160,7 @@ def _paths(plan: Plan) -> list[object]:
 def _input_stamps(plan: Plan) -> list[object]:
     stamps: list[object] = [each.columns for each in plan.sources if isinstance(each, Table)]
     for given in map(str, _paths(plan)):
-        within = sorted(Path(folder, name) for folder, _, names in os.walk(given) for name in names)
+        within = list(entries_under(Path(given), set())) if Path(given).is_dir() else []
         stamps += [given, *map(_stamp, within or [Path(given)])]
     return stamps
 
