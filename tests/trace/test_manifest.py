@@ -213,4 +213,4 @@ def test_a_mistyped_custom_kind_is_warned_of(group, kind, meant):
 @pytest.mark.parametrize(("line", "cause"), [("```json", "Markdown code fence"), ("// Exported", "with a comment")])
 def test_json_on_one_line_after_a_fence_or_comment_is_no_table(tmp_path, line, cause):
     with pytest.raises(InputError, match=cause):
-        Reading(written(tmp_path / "export.json", f"{line}\n{json.dumps({'pods': [], 'nodes': [node('a')]})}\n"))
+        Reading(written(tmp_path / "export.json", f"{line}\n{json.dumps({'nodes': [node('a')]}, separators=',:')}\n"))

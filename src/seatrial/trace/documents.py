@@ -38,6 +38,9 @@ def documents_in(name: str, whole: bytearray) -> Iterator[Document]:
     first = _FIRST.search(text)
     if first is None:
         return iter(())
+    if text.startswith((b"//", b"/*"), first.start()):
+        line = 1 + text.count(b"\n", 0, first.start())
+        raise Unreadable(f"{name}, line {line}: it begins with a comment that neither JSON nor YAML has; remove it")
     documents = _json(name, text, first.start()) if first[0] in b"{[" else _yaml(name, text, 1)
     return (document for document in documents if document.text != b"null")
 

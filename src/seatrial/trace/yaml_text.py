@@ -54,8 +54,6 @@ def _explained(error: yaml.MarkedYAMLError, text: Text, line_index: int) -> str:
         return "it has no-break spaces, as text copied from a web page does; replace them with spaces"
     if line.startswith(b"```"):
         return "it has a Markdown code fence; remove the ``` lines"
-    if text.startswith((b"//", b"/*")):
-        return "it begins with a comment that neither JSON nor YAML has; remove it"
     if b"{{" in line:
         return "it has {{ }} in it; render the template first"
     return f"{error.problem} {error.context or ''}".strip()

@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from seatrial.errors import InputError, LimitError
 from seatrial.trace.documents import read_documents
 
-_OWN_WORDS = re.compile(r": (not valid YAML: it (is|has|begins) |this is not plain UTF-8)")
+_OWN_WORDS = re.compile(r": (not valid YAML: it (is|has) |it begins with a comment|this is not plain UTF-8)")
 """Causes that are named without quoting the file."""
 
 
