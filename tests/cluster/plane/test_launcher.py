@@ -1,6 +1,7 @@
 import importlib.util
 import os
 import platform
+import select
 from contextlib import closing
 
 import pytest
@@ -9,6 +10,7 @@ from seatrial import SeatrialError
 from seatrial.cluster.plane.control_plane import ControlPlane
 from seatrial.cluster.plane.processes import Processes
 from seatrial.cluster.plane.programs import find_program
+from tests.support.api_stubs import PATIENCE_SECONDS
 
 
 @pytest.fixture
@@ -60,3 +62,16 @@ def test_closing_ends_the_children_of_a_program_too():
     with output:
         assert output.read() == b""  # It would block while `sleep` held the pipe.
     assert not os.access(processes.folder, os.F_OK)
+
+
+def test_a_program_that_is_started_again_leaves_no_child_of_the_first_running():
+    wrapper = ["sh", "-c", "sleep 600 & echo started; wait"]
+    with closing(Processes()) as processes:
+        processes.start("other", ["sleep", "600"])
+        with processes.start("wrapper", wrapper, piped=True).stdout as first:
+            assert first.readline() == b"started\n"
+            processes.start("wrapper", wrapper)
+            assert select.select([first], [], [], PATIENCE_SECONDS)[0]
+            assert first.read() == b""
+        assert processes.is_running("wrapper")
+        assert processes.is_running("other")

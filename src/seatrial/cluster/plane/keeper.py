@@ -1,4 +1,4 @@
-"""Run as a script that leads a process group: when its input closes, it ends the group and removes a folder.
+"""Run as a script that leads a process group: when its input closes, it removes a folder, or else ends the group.
 
 The input is a pipe from seatrial, which the system closes however seatrial ends.
 """
@@ -10,16 +10,13 @@ import sys
 import time
 
 
-def keep(folder: str) -> None:
+def keep(folder: str | None = None) -> None:
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     sys.stdin.buffer.read()
-    group = os.getpgrp()
-    if os.fork():
-        os.wait()
+    if folder is None:
+        os.killpg(os.getpgrp(), signal.SIGKILL)
         return
-    os.setsid()
-    os.killpg(group, signal.SIGKILL)
     for _ in range(50):  # A program that is dying may still write a file.
         time.sleep(0.1)
         shutil.rmtree(folder, ignore_errors=True)
@@ -28,4 +25,4 @@ def keep(folder: str) -> None:
 
 
 if __name__ == "__main__":
-    keep(sys.argv[1])
+    keep(*sys.argv[1:])

@@ -24,19 +24,16 @@ class Processes:
             raise SeatrialError("the real backend needs Linux or macOS; on Windows, run seatrial under WSL")
         self.folder = Path(tempfile.mkdtemp(prefix="seatrial-plane-")).resolve()
         self._running: dict[str, subprocess.Popen[bytes]] = {}
-        self._keeper = subprocess.Popen(
-            [sys.executable, "-I", "-S", Path(__file__).with_name("keeper.py"), self.folder],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            process_group=0,
-        )
+        self._groups: dict[str, subprocess.Popen[bytes]] = {}
+        """A keeper for each program, so that what a wrapper script has started ends with it."""
+        self._keeper = _start_keeper(self.folder)
 
     def start(
         self, name: str, command: Sequence[str | Path], *, cwd: Path | None = None, piped: bool = False
     ) -> "subprocess.Popen[bytes]":
         """Start a program in place of any of that name. Its output goes to `log(name)`, or to a pipe."""
         self.stop(name)
+        group = self._groups[name] = _start_keeper()
         with self.log(name).open("wb") as log:
             try:
                 self._running[name] = subprocess.Popen(
@@ -46,7 +43,7 @@ class Processes:
                     stderr=subprocess.STDOUT,
                     cwd=cwd,
                     env=self._environment(),
-                    process_group=self._keeper.pid,
+                    process_group=group.pid,
                 )
             except OSError as error:
                 raise SeatrialError(f"cannot run {command[0]}: {error.strerror}") from None
@@ -70,6 +67,8 @@ class Processes:
             return quoted_log(log.read().splitlines()[-_TAIL_LINES:])
 
     def stop(self, name: str) -> None:
+        if group := self._groups.pop(name, None):
+            _end_group(group)
         if process := self._running.pop(name, None):
             process.kill()
             process.wait()
@@ -77,17 +76,31 @@ class Processes:
     def close(self) -> None:
         if self._keeper.returncode is not None:
             return
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._keeper.pid, signal.SIGKILL)
-        for name in list(self._running):
+        for name in reversed(list(self._groups)):
             self.stop(name)
-        self._keeper.communicate()
         shutil.rmtree(self.folder, ignore_errors=True)
+        _end_group(self._keeper)  # Last, so that it finishes the job if this is interrupted.
 
     def _environment(self) -> Mapping[str, str]:
         """With no way to the user's clusters: client-go also looks in the home folder and for a pod's variables."""
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
         return inherited | {"HOME": str(self.folder)}
+
+
+def _start_keeper(*folders: Path) -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        [sys.executable, "-I", "-S", Path(__file__).with_name("keeper.py"), *folders],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        process_group=0,
+    )
+
+
+def _end_group(keeper: "subprocess.Popen[bytes]") -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(keeper.pid, signal.SIGKILL)
+    keeper.communicate()
 
 
 def ending(status: int) -> str:
