@@ -15,7 +15,7 @@ from seatrial.cluster.plane import control_plane
 from seatrial.cluster.plane.processes import Processes
 from seatrial.cluster.plane.programs import checked_version, find_program
 from seatrial.errors import InputError, SeatrialError
-from seatrial.notices import Notices
+from seatrial.notices import IfReplayed, Notices
 from seatrial.scheduler.config import SchedulerConfig
 from seatrial.scheduler.external import launch
 from seatrial.scheduler.external.actor import ExternalScheduler
@@ -69,10 +69,11 @@ class Backend:
         if taken := [name for name in profiles if self.target and self.target.schedules(marker_pod(QUEUED, name))]:
             return self._resident(cluster, taken, profiles)
         self.scheduler_name = os.fspath(self.options.scheduler_binary or "kube-scheduler")
-        self._notices.say(
+        text = (
             f"Pods were placed by {self.scheduler_name} on a real API server ({self.server_version}). "
             "It breaks ties at random, whatever --seed says, so another run may differ"
         )
+        self._notices.say(IfReplayed(text))
         start = self._launcher()
         markers = Markers(self.client, profiles[0], self.target)
         if self.target:
@@ -88,7 +89,21 @@ class Backend:
         binary = self._binary or find_program("kube-scheduler", self._version)
         folder, args, in_step = self._processes.folder, self.options.scheduler_args, self.options.speed is None
         command = launch.command(binary, args, self._config, self.kubeconfig, folder, in_step=in_step)
-        return lambda attempts: SchedulerProcess(self._processes, command, attempts, self.options.scheduler_timeout)
+
+        def start(attempts: Attempts) -> SchedulerProcess:
+            self._check_kubeconfig()
+            return SchedulerProcess(self._processes, command, attempts, self.options.scheduler_timeout)
+
+        return start
+
+    def _check_kubeconfig(self) -> None:
+        """The scheduler reads the file for itself, and `kubectl config use-context` may have changed it by then."""
+        server, now = self.client.connection.server, load_connection(str(self.kubeconfig)).server
+        if now != server:
+            raise SeatrialError(
+                f"{self.kubeconfig} now leads to {now}, not to {server}, so no scheduler was started with it. Give "
+                "--target-kubeconfig a file of its own, from `kubectl config view --minify --flatten`"
+            )
 
     def _resident(self, cluster: ApiCluster, taken: list[str], profiles: list[str]) -> ExternalScheduler:
         if self._binary or self.options.scheduler_args or taken != profiles or self._config_was_given:

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 import signal
 import subprocess
 import time
@@ -11,7 +10,8 @@ from pathlib import Path
 import pytest
 
 import seatrial
-from seatrial import InputError, RealBackend, Simulation
+from seatrial import InputError, RealBackend, SeatrialError, Simulation
+from tests.support.api_stubs import ScriptedServer, kubeconfig
 from tests.support.commands import run, words
 from tests.support.plane import Plane, body_of
 from tests.support.programs import program
@@ -55,6 +55,11 @@ def processes():
     """The group of each living process, by id."""
     listed = subprocess.run(["ps", "-A", "-o", "pid=,pgid=,stat="], capture_output=True, text=True, check=True).stdout
     return {int(pid): int(group) for pid, group, state in map(str.split, listed.splitlines()) if state[0] != "Z"}
+
+
+def children_of(parent):
+    listed = subprocess.run(["ps", "-A", "-o", "pid=,ppid="], capture_output=True, text=True, check=True).stdout
+    return {int(pid) for pid, ppid in map(str.split, listed.splitlines()) if int(ppid) == parent}
 
 
 def onto(plane, **options):
@@ -123,14 +128,15 @@ def test_nothing_is_left_after_seatrial_is_killed(scene, binary):
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         folder = Path(process.stderr.readline().partition("--kubeconfig ")[2].split()[0]).parent
         assert any("still up" in line for line in process.stderr)
-        group = os.getpgid(pid_of(binary))
-        assert list(processes().values()).count(group) == 4  # With etcd, the API server and their keeper.
-        assert folder.stat().st_mode & 0o077 == 0
+        children, mode = children_of(process.pid), folder.stat().st_mode
         process.send_signal(signal.SIGKILL)
+    assert pid_of(binary) in children
+    assert len(children) == 7  # With etcd and the API server, a keeper for each, and one for the folder.
+    assert mode & 0o077 == 0
     deadline = time.monotonic() + 60
-    while (group in processes().values() or folder.exists()) and time.monotonic() < deadline:
+    while (children & processes().keys() or folder.exists()) and time.monotonic() < deadline:
         time.sleep(0.05)
-    assert group not in processes().values()
+    assert not children & processes().keys()
     assert not folder.exists()
 
 
@@ -185,3 +191,13 @@ def test_a_target_s_own_scheduler_places_the_pods_unless_another_is_asked_for(ot
                 simulation.run()
     finally:
         other.stop("kube-scheduler")
+
+
+def test_no_scheduler_is_started_with_a_kubeconfig_that_has_come_to_name_another_server(other, tmp_path):
+    copy = tmp_path / "kubeconfig"
+    copy.write_text(other.kubeconfig.read_text())
+    with ScriptedServer() as elsewhere, Simulation(SCENE, backend=RealBackend(target_kubeconfig=copy)) as simulation:
+        kubeconfig(copy, elsewhere.url)
+        with pytest.raises(SeatrialError, match=f"now leads to {elsewhere.url}"):
+            simulation.run()
+    assert elsewhere.asked == []
