@@ -19,13 +19,17 @@ _OPTIONS = (
         "--scheduler-binary", metavar="PATH", callback=not_empty, help="Your own scheduler. Implies --backend real."
     ),
     click.option(
-        "--scheduler-arg", "scheduler_args", metavar="ARG", multiple=True, help="A flag for it. May be repeated."
+        "--scheduler-arg",
+        "scheduler_args",
+        metavar="ARG",
+        multiple=True,
+        help="One argument for the real scheduler, as in --scheduler-arg=--feature-gates=X=true. Repeatable.",
     ),
     click.option(
         "--scheduler-timeout",
         type=float,
         metavar="SECONDS",
-        help="A scheduler that gets nothing done for this long has hung. [default: 60]",
+        help="Give up on a real scheduler that gets nothing done for this long. [default: 60]",
     ),
     click.option(
         "--kubernetes-version", metavar="X.Y", callback=not_empty, help="The control plane's version, such as 1.33."
@@ -36,15 +40,20 @@ _OPTIONS = (
         callback=not_empty,
         help="Replay onto this existing fake cluster. Implies --backend real.",
     ),
-    click.option("--force", is_flag=True, help="Use a target that is the source, or has nodes of its own."),
-    click.option("--speed", type=float, metavar="X", help="Run X times as fast as recorded, not in lock-step."),
+    click.option("--force", is_flag=True, help="Use a target even if it is the source or has nodes of its own."),
+    click.option(
+        "--speed",
+        type=float,
+        metavar="X",
+        help="With the real backend, run X times as fast as recorded, without waiting for the scheduler.",
+    ),
 )
 
 pause_option = click.option(
     "--pause",
     type=click.Choice(["start", "end"], case_sensitive=False),
     multiple=True,
-    help="Keep the control plane up before the first event, or after the last, until Enter. May be repeated.",
+    help="Keep the control plane up before the first event, or after the last, until Enter. Repeatable.",
 )
 
 

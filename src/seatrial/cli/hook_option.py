@@ -10,6 +10,6 @@ hook_option = click.option(
     metavar="FILE.py",
     multiple=True,
     callback=not_empty,
-    help="Run this file's hook(obj) on each object, to change it or, by returning None, leave it out; repeatable.",
+    help="Run this file's hook(obj) on each object, to change it or, by returning None, leave it out. Repeatable.",
 )
 """Adds `hook_paths`, a tuple to give to `transfer.hooks.load_hooks`."""

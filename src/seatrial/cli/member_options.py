@@ -25,7 +25,7 @@ _failover = click.option(
     "--failover-after",
     metavar="D",
     callback=not_empty,
-    help="Give the share of a member that is unreachable for D to the others. [default: never]",
+    help="Once a member has been unreachable for D, give its replicas to the others. [default: never]",
 )
 
 

@@ -17,8 +17,9 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., None])
 
 SOURCES_HELP = (
-    "A SOURCE is a file, a folder or - for standard input: a recording, manifests or a kubectl dump, plain or "
-    "compressed. A moment T is a duration from the start (90s, 2h, 3d) or an RFC 3339 time."
+    "A SOURCE is a file, a folder or - for standard input: a recording, manifests, a kubectl dump or a table of "
+    "nodes or jobs, plain or compressed. D is a duration (90s, 2h, 3d). A moment T is a duration from the start, or "
+    "an RFC 3339 time."
 )
 
 
@@ -68,7 +69,7 @@ _SETUP = (
         "--scheduler-config",
         metavar="FILE",
         callback=not_empty,
-        help="A KubeSchedulerConfiguration. Without one, the default is assumed.",
+        help="A KubeSchedulerConfiguration. [default: the one in the sources, else the stock one]",
     ),
     click.option("--seed", type=int, default=0, metavar="N", help="Seed for breaking ties between nodes. [default: 0]"),
     click.option("--as-recorded", is_flag=True, help="Show what happened: pods keep their recorded nodes and times."),
@@ -82,9 +83,9 @@ _SETUP = (
         metavar="FILE.py",
         multiple=True,
         callback=not_empty,
-        help="Load this file's scheduler plugins, for the configuration to enable; repeatable.",
+        help="Load this file's scheduler plugins, for the configuration to enable. Repeatable.",
     ),
-    click.option("--allow-extenders", is_flag=True, help="Call the services that the scheduler configuration names."),
+    click.option("--allow-extenders", is_flag=True, help="Call the extenders that the scheduler configuration names."),
 )
 
 output_option = click.option(

@@ -48,7 +48,7 @@ _OPTIONS = (
         metavar="NAME",
         multiple=True,
         callback=_namespaces,
-        help="Only this namespace; repeatable. Nodes and other cluster-wide objects are still read. [default: all]",
+        help="Only this namespace. Nodes and other cluster-wide objects are still read. Repeatable. [default: all]",
     ),
     click.option(
         "-l",

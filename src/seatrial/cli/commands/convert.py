@@ -17,7 +17,7 @@ from seatrial.notices import Notices
 
 @click.command(epilog=SOURCES_HELP, short_help="Write any sources as one recording, or cut an incident out of them.")
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, callback=not_empty)
-@click.option("--out", metavar="FILE", required=True, callback=not_empty, help=f"Where to. {shared.NAME_HELP}")
+@click.option("--out", metavar="FILE", required=True, callback=not_empty, help=f"The file to write. {shared.NAME_HELP}")
 @click.option("--from", "start_from", metavar="T", callback=not_empty, help="Open with the recorded state at T.")
 @click.option("--until", metavar="T", callback=not_empty, help="Leave out what happens after T.")
 @column_option

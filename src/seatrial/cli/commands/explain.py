@@ -34,7 +34,7 @@ _PLAIN = ("scheduler_config", "seed", "as_recorded", "start_from", "skip_unknown
     metavar="FILE",
     multiple=True,
     callback=not_empty,
-    help="New pods, each asked about alone. May be repeated.",
+    help="New pods, each asked about alone. Repeatable.",
 )
 @click.option(
     "--at",
@@ -44,7 +44,7 @@ _PLAIN = ("scheduler_config", "seed", "as_recorded", "start_from", "skip_unknown
 )
 @click.option("--cluster", metavar="NAME", callback=not_empty, help="Ask only this member. [default: all of them]")
 @click.option("--all", "every_node", is_flag=True, help="List every node and attempt, not only the first few.")
-@click.option("--no-cache", is_flag=True, help="Neither use nor keep states of a long run in ~/.cache/seatrial.")
+@click.option("--no-cache", is_flag=True, help="Do not use the cache of long runs, ~/.cache/seatrial/runs.")
 @setup_options
 @member_options
 @column_option

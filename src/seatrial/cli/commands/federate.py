@@ -66,7 +66,7 @@ def _as_address(_: click.Context, __: click.Parameter, text: str | None) -> tupl
     multiple=True,
     required=True,
     callback=_by_member,
-    help="A member, under the name that policies use; repeatable.",
+    help="A member, under the name that policies use. Repeatable.",
 )
 @click.option(
     "--member-context",
@@ -74,7 +74,7 @@ def _as_address(_: click.Context, __: click.Parameter, text: str | None) -> tupl
     metavar="NAME=CONTEXT",
     multiple=True,
     callback=_by_member,
-    help="The context to use in that member's kubeconfig; repeatable.",
+    help="The context to use in that member's kubeconfig. Repeatable.",
 )
 @click.option("--install-crds", is_flag=True, help="Define the Karmada kinds that the hub lacks. None is replaced.")
 @click.option(

@@ -12,7 +12,9 @@ from seatrial.cli.source_options import LiveSource, source_options
 
 
 @click.command("import", short_help="Save one snapshot of a live cluster to a file.")
-@click.option("--path", metavar="FILE", required=True, callback=not_empty, help=f"Where to. {shared.NAME_HELP}")
+@click.option(
+    "--path", metavar="FILE", required=True, callback=not_empty, help=f"The file to write. {shared.NAME_HELP}"
+)
 @source_options
 @shared.kinds_option
 @shared.detail_options(redacts=True)

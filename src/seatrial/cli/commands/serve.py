@@ -29,28 +29,28 @@ def _text(*names: str, metavar: str, help: str, multiple: bool = False) -> Calla
 @_text("--config", metavar="FILE", help="A SimulatorConfiguration. [default: ./config.yaml, if it is one]")
 @click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="0 takes any free port. [default: 1212]")
 @_text("--host", metavar="ADDRESS", help="Any but loopback needs the token that is printed. [default: 127.0.0.1]")
-@_text("--allow-host", "allowed_hosts", metavar="NAME", multiple=True, help="Another name of this server; repeatable.")
+@_text("--allow-host", "allowed_hosts", metavar="NAME", multiple=True, help="Another name of this server. Repeatable.")
 @click.option("--play/--paused", "playing", default=None, help="How the clock starts. [default: a replay is paused]")
 @_text("--scheduler-config", "kube_scheduler_config_path", metavar="FILE", help="A KubeSchedulerConfiguration.")
 @click.option("--seed", type=int, metavar="N", help="Seed for breaking ties between nodes. [default: 0]")
 @click.option("--as-recorded", is_flag=True, help="Show what happened: pods keep their recorded nodes and times.")
 @_text("--from", "start_from", metavar="T", help="Start from the recorded state at T.")
 @click.option("--skip-unknown-plugins", is_flag=True, help="Run without the configured plugins that are not built in.")
-@_text("--plugin", "plugins", metavar="FILE.py", multiple=True, help="Load this file's scheduler plugins; repeatable.")
+@_text("--plugin", "plugins", metavar="FILE.py", multiple=True, help="Load this file's scheduler plugins. Repeatable.")
 @click.option("--allow-extenders", is_flag=True, help="Call the services that the start-up configuration names.")
 @_text(
     "--allow-extender",
     "allowed_extenders",
     metavar="URL",
     multiple=True,
-    help="Call extenders under this address, also those of a posted configuration; repeatable.",
+    help="Call extenders under this address, also those of a posted configuration. Repeatable.",
 )
 @hook_option
 @column_option
 @member_options
 @click.option("--import", "external_import_enabled", is_flag=True, help="Start from a copy of a live cluster.")
 @click.option("--sync", "resource_sync_enabled", is_flag=True, help="Keep following a live cluster.")
-@_text("--kubeconfig", "kube_config", metavar="FILE", help="That cluster, which is only read. [default: as kubectl]")
+@_text("--kubeconfig", "kube_config", metavar="FILE", help="The cluster of --import or --sync. [default: as kubectl]")
 @_text("--context", metavar="NAME", help="The kubeconfig's context to use.")
 @click.option(
     "--backend",
@@ -58,7 +58,13 @@ def _text(*names: str, metavar: str, help: str, multiple: bool = False) -> Calla
     help="real runs etcd, kube-apiserver and kube-scheduler on loopback, for kubectl. [default: memory]",
 )
 @_text("--scheduler-binary", metavar="PATH", help="Your own scheduler. Implies --backend real.")
-@click.option("--scheduler-arg", "scheduler_args", metavar="ARG", multiple=True, help="A flag for it; repeatable.")
+@click.option(
+    "--scheduler-arg",
+    "scheduler_args",
+    metavar="ARG",
+    multiple=True,
+    help="One argument for the real scheduler. Repeatable.",
+)
 @_text("--kubernetes-version", metavar="X.Y", help="The control plane's version, such as 1.33.")
 @output_option
 def serve(

@@ -32,7 +32,7 @@ _OF_A_RUN = {
 
 
 @click.command(epilog=SOURCES_HELP, short_help="Cut a recording down to the few objects that show one symptom.")
-@click.option("--out", metavar="FILE", required=True, callback=not_empty, help=f"Where to. {shared.NAME_HELP}")
+@click.option("--out", metavar="FILE", required=True, callback=not_empty, help=f"The file to write. {shared.NAME_HELP}")
 @click.option("--pending", metavar="NS/NAME", callback=not_empty, help="The symptom: this pod gets no node.")
 @click.option("--on-node", metavar="NS/NAME=NODE", callback=not_empty, help="The symptom: the pod is placed there.")
 @click.option("--crash", is_flag=True, help="The symptom: a Python plugin raises, or the scheduler binary dies.")

@@ -46,7 +46,7 @@ def _repeatable(flag: str, name: str, metavar: str, text: str) -> Callable[[Comm
 )
 @click.option("--dask", metavar="ADDRESS", callback=not_empty, help="Run on this Dask scheduler's workers.")
 @click.option("--until", metavar="T", callback=not_empty, help="Stop at T. [default: when nothing more is due]")
-@click.option("--repack", is_flag=True, help="Place the pods that came bound afresh too.")
+@click.option("--repack", is_flag=True, help="Also schedule the pods that already had a node when first seen.")
 @plan_options("scheduler_config", "as_recorded")
 @output_option
 def sweep(out: str | None, figures: tuple[str, ...], output: str, **options: Any) -> None:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _STEP_SECONDS = 0.2
 
 
-@click.command(short_help="Follow a live cluster, and print where our placements differ.")
+@click.command(short_help="Follow a live cluster, and print where the simulation differs.")
 @source_options
 @click.option(
     "--scheduler-config",
@@ -35,7 +35,7 @@ _STEP_SECONDS = 0.2
     metavar="FILE.py",
     multiple=True,
     callback=not_empty,
-    help="Load this file's scheduler plugins, for the configuration to enable; repeatable.",
+    help="Load this file's scheduler plugins, for the configuration to enable. Repeatable.",
 )
 @click.option("--allow-extenders", is_flag=True, help="Call the services that the scheduler configuration names.")
 @click.option("--seed", type=int, default=0, metavar="N", help="Seed for breaking ties between nodes. [default: 0]")
@@ -57,7 +57,7 @@ def sync(
     output: str,
     **source: Unpack[LiveSource],
 ) -> None:
-    """Keep a simulation following a live cluster, while our scheduler places the new pods. The cluster is only read.
+    """Keep a simulation following a live cluster, while the built-in scheduler places new pods. The cluster is only read.
 
     \b
     Examples:
