@@ -28,9 +28,16 @@ def _text(*names: str, metavar: str, help: str, multiple: bool = False) -> Calla
 @click.argument("sources", metavar="[SOURCE]...", nargs=-1, callback=not_empty)
 @_text("--config", metavar="FILE", help="A SimulatorConfiguration. [default: ./config.yaml, if it is one]")
 @click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="0 takes any free port. [default: 1212]")
-@_text("--host", metavar="ADDRESS", help="Any but loopback needs the token that is printed. [default: 127.0.0.1]")
+@_text(
+    "--host", metavar="ADDRESS", help="Listen here. Off loopback, clients need the printed token. [default: 127.0.0.1]"
+)
 @_text("--allow-host", "allowed_hosts", metavar="NAME", multiple=True, help="Another name of this server. Repeatable.")
-@click.option("--play/--paused", "playing", default=None, help="How the clock starts. [default: a replay is paused]")
+@click.option(
+    "--play/--paused",
+    "playing",
+    default=None,
+    help="Start with the clock running, or paused. [default: a replay is paused]",
+)
 @_text("--scheduler-config", "kube_scheduler_config_path", metavar="FILE", help="A KubeSchedulerConfiguration.")
 @click.option("--seed", type=int, metavar="N", help="Seed for breaking ties between nodes. [default: 0]")
 @click.option("--as-recorded", is_flag=True, help="Show what happened: pods keep their recorded nodes and times.")

@@ -57,7 +57,7 @@ def sync(
     output: str,
     **source: Unpack[LiveSource],
 ) -> None:
-    """Keep a simulation following a live cluster, while the built-in scheduler places new pods. The cluster is only read.
+    """Follow a live cluster, and place its new pods with the built-in scheduler. The cluster is only read.
 
     \b
     Examples:
