@@ -40,6 +40,8 @@ class Mirror:
         self._lookup = lookup
         self._merges_label_keys = int(client.version()["minor"].rstrip("+")) >= _FIRST_TO_MERGE_LABEL_KEYS
         self._bare: set[tuple[str, str]] = set()
+        self._made_pods: dict[str, str] = {}
+        """The server's UID for each key."""
         self._server_uids: dict[str, str] = {}
         self._own_uids: dict[str, str] = {}
         self._referrers: defaultdict[str, dict[tuple[str, str], None]] = defaultdict(dict)
@@ -74,7 +76,8 @@ class Mirror:
                 self.create(kind, key, new)
             else:
                 self._note_refused_change(kind, key, error)
-        if is_terminating(new) and (not is_terminating(old) or _grace(new) != _grace(old)):
+        begins_to_end = is_terminating(new) and (not is_terminating(old) or _grace(new) != _grace(old))
+        if begins_to_end and self._resource_to_write(kind, key, new):
             self.writer.terminate(resource, key, _grace(new))
         self._note_references(kind, key, new)
         if kind not in WORKLOADS or before.get("spec", EMPTY).get("selector") != after.get("spec", EMPTY).get(
@@ -88,11 +91,15 @@ class Mirror:
             self.note_write(kind)
         self._bare.discard((kind, key))
         if kind == "Pod":
+            self._made_pods.pop(key, None)
             self._own_uids.pop(self._server_uids.pop(obj["metadata"]["uid"], ""), None)
 
     def _resource_to_write(self, kind: str, key: str, obj: Obj) -> Resource | None:
-        if (kind, key) in self.untouchable or self.writer.known(kind, key) is None:
+        known = self.writer.known(kind, key)
+        if known is None or (kind, key) in self.untouchable:
             return None
+        if kind == "Pod" and known["metadata"]["uid"] not in (self._made_pods.get(key), obj["metadata"]["uid"]):
+            return None  # Another program has replaced it, which the simulation has yet to take in.
         return self._resources.of(kind, obj)
 
     def _create(self, resource: Resource, key: str, obj: Obj) -> None:
@@ -107,6 +114,8 @@ class Mirror:
             self._finish(resource, key, obj)
         if kind == "CustomResourceDefinition":
             self._resources.define(made)
+        elif kind == "Pod":
+            self._made_pods[key] = made["metadata"]["uid"]
         self._pair(obj["metadata"]["uid"], made["metadata"]["uid"])
         self._note_references(kind, key, obj)
         self.note_write(kind)

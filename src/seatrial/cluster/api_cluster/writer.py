@@ -79,6 +79,7 @@ class Writer:
         return made
 
     def update(self, resource: Resource, key: str, old: Obj, new: Obj) -> None:
+        uid = self._uid(resource, key)
         patch = difference(old, new)
         status = patch.pop("status", None)
         patch.pop("apiVersion", None)
@@ -90,10 +91,13 @@ class Writer:
             if _sizes(old) != _sizes(new):
                 sized = {name: spec[name] for name in (*CONTAINER_LISTS, "resources") if name in spec}
                 self.patch(resource, key, {"spec": sized}, "/resize")
-        if any(part != {} for part in patch.values()):
+        if any(part != {} for part in patch.values()) and self._uid(resource, key) == uid:
             self.patch(resource, key, patch)
+        if self._uid(resource, key) != uid:
+            return
         if node:
-            binding = {"metadata": {"name": new["metadata"]["name"]}, "target": {"kind": "Node", "name": node}}
+            meta = {"name": new["metadata"]["name"], "uid": uid}
+            binding = {"metadata": meta, "target": {"kind": "Node", "name": node}}
             self._client.request("POST", f"{_path(resource, key)}/binding", body=binding)
             self.adopt(resource, new)
         if status:
@@ -113,11 +117,11 @@ class Writer:
             self.patch(resource, key, {"status": read}, "/status")
 
     def patch(self, resource: Resource, key: str, patch: Obj, subresource: str = "") -> None:
-        """Does nothing to an object that another program has removed."""
-        path = _path(resource, key)
+        """Does nothing to an object that another program has removed, nor to one that it made in its place."""
+        path, uid = _path(resource, key), self._uid(resource, key)
         for attempts_left in reversed(range(_CONFLICTS_IN_A_ROW)):
             known = self.known(resource.kind, key)
-            if known is None:
+            if known is None or known["metadata"]["uid"] != uid:
                 return
             meta = {**patch.get("metadata", EMPTY), "resourceVersion": known["metadata"]["resourceVersion"]}
             try:
@@ -138,7 +142,7 @@ class Writer:
         waits_for_kubelet = resource.kind == "Pod" and grace_seconds and node_of(known) and not is_finished(known)
         if not (waits_for_kubelet or known["metadata"].get("finalizers") or "deletionTimestamp" in known["metadata"]):
             self.patch(resource, key, {"metadata": {"finalizers": [HOLD]}})
-        self._delete(resource, key, grace_seconds)
+        self._delete(resource, known, grace_seconds)
         self._read_again(resource, key, known)
 
     def remove(self, resource: Resource, key: str) -> None:
@@ -147,22 +151,31 @@ class Writer:
             return
         if known["metadata"].get("finalizers"):
             self.patch(resource, key, {"metadata": {"finalizers": None}})
-        if self._known.pop((resource.kind, key), None) and resource.kind in WATCHED:
+        if self._uid(resource, key) != known["metadata"]["uid"]:
+            return
+        del self._known[resource.kind, key]
+        if resource.kind in WATCHED:
             self._removed.add(known["metadata"]["uid"])
-        self._delete(resource, key, 0)
+        self._delete(resource, known, 0)
         self.node_writes += resource.kind == "Node"
         if resource.kind == "Namespace":
             emptied = {**resource.type_fields, "metadata": {"name": key}, "spec": {"finalizers": []}}
             with suppress(ApiError):  # A namespace controller may have been first.
                 self._client.request("PUT", f"{_path(resource, key)}/finalize", body=emptied)
-            self._delete(resource, key, 0)
+            self._delete(resource, known, 0)
 
-    def _delete(self, resource: Resource, key: str, grace_seconds: int) -> None:
-        options = {"gracePeriodSeconds": grace_seconds, "propagationPolicy": "Background"}
+    def _uid(self, resource: Resource, key: str) -> str | None:
+        known = self.known(resource.kind, key)
+        return known["metadata"]["uid"] if known else None
+
+    def _delete(self, resource: Resource, known: Obj, grace_seconds: int) -> None:
+        """By UID, since another program may have made a new object of that name."""
+        only = {"uid": known["metadata"]["uid"]}
+        options = {"gracePeriodSeconds": grace_seconds, "propagationPolicy": "Background", "preconditions": only}
         try:
-            self._client.request("DELETE", _path(resource, key), body=options)
+            self._client.request("DELETE", _path(resource, key_of(known)), body=options)
         except ApiError as error:
-            if error.status != 404:
+            if error.status not in (404, 409):
                 raise
 
     def _read_again(self, resource: Resource, key: str, known: Obj) -> None:
