@@ -78,7 +78,7 @@ def _work_left(cluster: Cluster) -> int:
 
 
 def _completions(spec: Obj) -> int:
-    return int(spec.get("completions", spec.get("parallelism", 1)))
+    return int(spec["completions"] if "completions" in spec else spec.get("parallelism", 1))
 
 
 def _alive(cluster: Cluster) -> int:

@@ -144,5 +144,5 @@ def _uninterrupted() -> Iterator[None]:
     finally:
         for each, handler in previous.items():
             signal.signal(each, handler)
-        for each in held:
-            signal.raise_signal(each)
+        for number in held:
+            signal.raise_signal(number)

@@ -182,7 +182,8 @@ class Profile:
 
     def _rank(self, decision: Decision, pod: PodInfo) -> Rows:
         rows = decision.feasible
-        decision.scores = given = []
+        decision.scores = []
+        given = decision.scores
         totals = None
         for plugin, weight in self._scorers:
             scores = plugin.score(pod, rows)

@@ -159,7 +159,9 @@ def _refuse_binary(name: str, head: bytes) -> None:
 def _zstd() -> tuple[Any, type[Exception]]:
     from seatrial.trace.compression import zstd
 
-    window = {zstd.DecompressionParameter.window_log_max: max(limits.ZSTD_WINDOW.most.bit_length() - 1, 10)}
+    window: dict[int, int] = {
+        zstd.DecompressionParameter.window_log_max: max(limits.ZSTD_WINDOW.most.bit_length() - 1, 10)
+    }
     return partial(zstd.ZstdDecompressor, options=window), zstd.ZstdError
 
 

@@ -97,7 +97,8 @@ class Waypoints:
         name = f"{engine.clock.now}-{reach}-{_digest(scout.wanted)}"
         with tempfile.TemporaryDirectory(dir=self._folder) as scratch:
             state, index = Path(scratch, f"{name}.state"), Path(scratch, f"{name}.index")
-            options = {zstd.CompressionParameter.compression_level: 1, zstd.CompressionParameter.checksum_flag: 1}
+            parameter = zstd.CompressionParameter
+            options: dict[int, int] = {parameter.compression_level: 1, parameter.checksum_flag: 1}
             with zstd.open(state, "wb", options=options) as stream:
                 pickle.dump((engine, scout), stream, pickle.HIGHEST_PROTOCOL)
             waypoint = Waypoint(

@@ -100,7 +100,7 @@ def copy_inputs(
     series = {file: _series_of(file) for file in files}
     files += [path for file, names in series.items() for name in names if os.path.isfile(path := file.parent / name)]  # noqa: PTH113
     on_disk = [path for name, path in given.items() if name not in pipes]
-    top = os.path.commonpath([_absolute(path).parent for path in (*files, *on_disk)] or ["/"])
+    top = os.path.commonpath([_absolute(path).parent for path in (*files, *on_disk)] or [Path("/")])
 
     def place_of(path: Path) -> str:
         return str("files" / _absolute(path).relative_to(top))

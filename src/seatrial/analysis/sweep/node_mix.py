@@ -48,10 +48,10 @@ def _fair_sample(nodes: dict[str, Obj], size: int) -> list[str]:
 
     sample = []
     for _ in range(size):
-        shape = min(cells, key=turn)
-        cell = min((each for each, left in cells[shape].items() if left), key=lambda each: [*map(turn, each)])
-        sample.append(cells[shape][cell].popleft())
-        taken.update((shape, *cell))
+        behind = min(cells, key=turn)
+        cell = min((each for each, left in cells[behind].items() if left), key=lambda each: [*map(turn, each)])
+        sample.append(cells[behind][cell].popleft())
+        taken.update((behind, *cell))
     return sample
 
 

@@ -96,7 +96,7 @@ class Survey:
             self.gang_workloads.add(f"{kind} {key}")
         elif (controller_of(workload) or EMPTY).get("kind") != "Deployment":
             spec = job_spec_of(workload) if kind.endswith("Job") else workload["spec"]
-            size = spec.get("replicas", spec.get("completions", spec.get("parallelism", 1)))
+            size = next((spec[name] for name in ("replicas", "completions", "parallelism") if name in spec), 1)
             self.workloads.setdefault((kind, key), Workload(size, "replicas" in spec))
 
 

@@ -112,7 +112,7 @@ class Nodes:
         return isinstance(name, str) and self._cache.nodes.rows.get(name, -1) in self._rows
 
     @overload
-    def __getitem__(self, which: "int | np.integer[Any] | str") -> "Node": ...  # type: ignore[overload-overlap]
+    def __getitem__(self, which: "int | np.integer[Any] | str") -> "Node": ...
     @overload
     def __getitem__(self, which: slice | Vector | Sequence[int]) -> "Nodes": ...
     def __getitem__(self, which: Any) -> "Node | Nodes":
