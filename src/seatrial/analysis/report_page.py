@@ -1,12 +1,13 @@
 """Puts an analysis on one offline page, in the style and with the chart script of a replay's report."""
 
-import json
 from collections.abc import Iterable
 from html import escape
 from importlib.resources import files
 from pathlib import Path
 from string import Template
 from typing import Any
+
+from seatrial.results.report_markup import script_json
 
 
 def page_of(own: Path, summary: dict[str, Any], data: dict[str, Any], sections: Iterable[str], **markup: str) -> str:
@@ -21,7 +22,7 @@ def page_of(own: Path, summary: dict[str, Any], data: dict[str, Any], sections: 
     return Template(text(".html")).substitute(
         style=shared("report.css") + text(".css"),
         script=shared("report.js") + text(".js"),
-        data=json.dumps({"resources": [], "pods": None, **data}, separators=(",", ":")).replace("<", "\\u003c"),
+        data=script_json({"resources": [], "pods": None, **data}),
         sources=escape(", ".join(summary["sources"][:3]) + ", ..." * (len(summary["sources"]) > 3)),
         sections="\n".join(filter(None, sections)),
         version=summary["seatrial"],

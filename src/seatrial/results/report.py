@@ -1,6 +1,5 @@
 """report.html: one page that needs no network. Text is written here; page/report.js draws the charts."""
 
-import json
 from html import escape
 from pathlib import Path
 from string import Template
@@ -15,7 +14,7 @@ from seatrial.results.allocation import Allocation
 from seatrial.results.ledger_columns import PodColumns
 from seatrial.results.pod_figures import PodFigures
 from seatrial.results.report_charts import chart_data
-from seatrial.results.report_markup import section, table, warnings_box
+from seatrial.results.report_markup import script_json, section, table, warnings_box
 from seatrial.results.report_pods import LIVES_SHOWN, pod_timeline
 from seatrial.results.report_scaling import autoscaling_section, clusters_section
 from seatrial.results.units import percent, span
@@ -59,7 +58,7 @@ def report_page(
     return Template(_read("report.html")).substitute(
         style=_read("report.css"),
         script=_read("scaling.js") * bool(scaled) + _read("report.js"),
-        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
+        data=script_json(data),
         sources=escape(", ".join(sources[:3]) + (f" and {len(sources) - 3:,} more" if len(sources) > 3 else "")),
         mode=wording.mode(summary["mode"]),
         tone="good" if wording.everything_fit(summary) else "bad",

@@ -1,7 +1,9 @@
 """The pieces that the report's sections share."""
 
+import json
 from collections.abc import Iterable, Sequence
 from html import escape
+from typing import Any
 
 from seatrial.notices import counted
 from seatrial.trace.readings import NOTE
@@ -25,3 +27,8 @@ def warnings_box(texts: Iterable[str]) -> str:
     items = "".join(f"<li>{escape(text)}</li>" for text in warnings)
     title = counted(len(warnings), "warning")
     return f'<details class="warnings" open><summary>{title}</summary><ul>{items}</ul></details>'
+
+
+def script_json(data: dict[str, Any]) -> str:
+    """For a script element, which no name in it can then end."""
+    return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
