@@ -8,6 +8,7 @@ from seatrial.kube.autoscaler_versions import as_v2
 from seatrial.kube.kinds import ADDED_KINDS, HPA, KINDS, Kind
 from seatrial.kube.objects import Obj
 from seatrial.kube.schema import checked, described
+from seatrial.kube.workloads import NAME_LETTERS
 from seatrial.notices import Notices
 from seatrial.trace.event import Event
 from seatrial.trace.sharing import Sharing
@@ -16,7 +17,6 @@ _USUAL = {(kind.api_version, kind.name): kind for kind in (*KINDS.values(), *ADD
 _BY_LOWER_CASE = {name.lower(): kind for name, kind in KINDS.items()}
 _ADDED_BY_LOWER_CASE = {kind.name.lower(): kind for kind in ADDED_KINDS.values()}
 _CUSTOM_KINDS = (*ADDED_KINDS, "Stage.kwok.x-k8s.io", "PodGroup.scheduling.x-k8s.io")
-_NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
 _SUFFIX_LENGTH = 5
 _LONGEST_PREFIX = 58
 
@@ -107,8 +107,8 @@ class Intake:
         stem = prefix[:_LONGEST_PREFIX]
         count = self._generated[kind, stem] = self._generated.get((kind, stem), 0) + 1
         # The factor shares no divisor with the number of suffixes, so one source never repeats a name.
-        code, base = (self._number * 1_000_003 + count) * 7_368_787, len(_NAME_LETTERS)
-        return stem + "".join(_NAME_LETTERS[code // base**place % base] for place in range(_SUFFIX_LENGTH))
+        code, base = (self._number * 1_000_003 + count) * 7_368_787, len(NAME_LETTERS)
+        return stem + "".join(NAME_LETTERS[code // base**place % base] for place in range(_SUFFIX_LENGTH))
 
 
 def identity_of(obj: Obj) -> Obj:

@@ -72,7 +72,7 @@ class Campaign:
 
     def _memory_guess(self, runs: list[Run]) -> int:
         size = sum(path.stat().st_size for path in self._copies.rglob("*"))
-        return peak_memory() + int(size * _MEMORY_PER_INPUT_BYTE * max([1.0, *(run.load for run in runs)]))
+        return peak_memory() + int(size * _MEMORY_PER_INPUT_BYTE * max([1.0, *(float(run.load) for run in runs)]))
 
 
 def _identity(inputs: Inputs) -> str:
