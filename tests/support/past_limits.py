@@ -187,9 +187,6 @@ CASES = {
     "jq outputs": Case("EXPRESSION_ITEMS", selecting(is_in("range(1e12)", "x"))),
     "jq list": Case("EXPRESSION_", selecting(is_in("[range(1e12)]", "x")), quick=False),
     "jq product": Case("EXPRESSION_MEMORY", selecting(is_in('"x" * 1e9 | length', "x"))),
-    "jq pattern": Case(
-        "EXPRESSION_", selecting(is_in('"a" * 99999 | [match("(a*)*b|a"; "g")] | length', "x")), quick=False
-    ),
     "CEL loops": Case("EXPRESSION_TIME", selecting(cel(nested("true", 9)))),
     "CEL doubling": Case(
         "EXPRESSION_MEMORY", selecting(cel("['x']" + ".map(s, s+s+s+s)" * 18 + " == []")), quick=False

@@ -119,7 +119,7 @@ def test_names_depend_on_neither_the_seed_nor_other_workloads():
 @pytest.mark.parametrize(
     ("spec", "message"),
     [
-        ({"replicas": 10**6}, "past seatrial's limit of 150,000"),
+        ({"replicas": 10**6}, "more than 150,000, which is the limit"),
         ({"selector": {}}, "selector is missing or empty"),
         ({"selector": {"matchLabels": {"app": "else"}}}, "does not match"),
         ({"strategy": {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": "0%"}}}, "raise one of them"),

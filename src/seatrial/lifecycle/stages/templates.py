@@ -46,7 +46,9 @@ def template(source: str, kind: str) -> gotpl.Template:
     functions = {name: function for name, function in functions_for(kind).items() if name in words}
     # The sandbox keeps a template from Python's attributes, and bounds its loops and output.
     budget = gotpl.ExecutionBudget(
-        max_output_chars=EXPRESSION_MEMORY.most // _BYTES_PER_CHARACTER, max_iterations=EXPRESSION_ITEMS.most
+        max_output_chars=EXPRESSION_MEMORY.most // _BYTES_PER_CHARACTER,
+        max_iterations=EXPRESSION_ITEMS.most,
+        max_template_depth=EXPRESSION_ITEMS.most // 100 + 1,
     )
     sandbox = gotpl.SandboxPolicy(allow_functions=functions, default_budget=budget)
     try:
