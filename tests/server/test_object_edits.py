@@ -34,7 +34,7 @@ def test_a_new_pod_is_scheduled_while_the_clock_stands(sandbox):
         (sized_pod("web", annotations={"a": "x" * 2**18}), 400, "262,144 bytes"),
         (deployment(1, "x" * 64), 400, "spec.template.metadata.labels"),
         (sized_node("a"), 409, "already exists"),
-        (deployment(2_000_000_000), 400, "at most 150,000"),
+        (deployment(2_000_000_000), 400, "over 150,000"),
     ],
 )
 def test_nothing_is_applied_if_one_document_is_bad(sandbox, second, status, said):

@@ -9,9 +9,9 @@ import pytest
 from starlette.responses import PlainTextResponse
 from starlette.testclient import TestClient
 
+from seatrial.limits import STREAMS
 from seatrial.server import process
 from seatrial.server.guard import Guard
-from seatrial.server.routes.simulator import MAX_STREAMS
 from seatrial.server.settings import Settings
 from tests.support.serving import Api, api_of, eventually, server_process, sized_node, sized_pod
 
@@ -162,7 +162,7 @@ def test_streams_are_limited_and_do_not_keep_the_server_from_ending():
     with server_process() as (server, link), Api(link.rstrip("/")) as api, ExitStack() as streams:
         assert (api.read("/state")["mode"], api.read("/state")["playing"]) == ("sandbox", True)
         with api.watching():
-            open_streams = [streams.enter_context(api.watching()) for _ in range(MAX_STREAMS - 1)]
+            open_streams = [streams.enter_context(api.watching()) for _ in range(STREAMS.most - 1)]
             api.expect(429, "GET", "/listwatchresources")
         eventually(lambda: streams.enter_context(api.stream("GET", "/listwatchresources")).status_code == 200)
         server.send_signal(signal.SIGINT)

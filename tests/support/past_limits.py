@@ -203,6 +203,8 @@ CASES = {
     "template recursion": Case(
         "EXPRESSION_", rendering('{{ define "f" }}{{ template "f" }}{{ end }}{{ template "f" }}')
     ),
+    "seeds": Case("SEEDS", lambda: ONE_POD, "compare input --seeds 1001"),
+    "sweep runs": Case("SWEEP_RUNS", lambda: ONE_POD, "sweep input --nodes 1..200 --load 1..200"),
     "rows": Case("ROWS", lambda: ONE_POD, "allocation input --until 24h --every 1ms -o csv"),
     "rows in memory": Case("ROWS_IN_MEMORY", lambda: ONE_POD, "allocation input --until 24h --every 10ms -o json"),
 }

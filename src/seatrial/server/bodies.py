@@ -5,6 +5,7 @@ import re
 from itertools import count
 from typing import Any
 
+from seatrial import limits
 from seatrial.errors import InputError, nearest
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import EMPTY, Obj
@@ -19,8 +20,6 @@ from seatrial.trace.sharing import Sharing
 from seatrial.trace.unpacking import Holdings, NotASource, unpacked
 
 BODY = "the request"
-MAX_REPLICAS = 150_000
-"""Pods that the workloads of one request may ask for."""
 EXPORT_LISTS = {
     "pods": "Pod",
     "nodes": "Node",
@@ -108,8 +107,8 @@ def _check_safe(events: list[Event]) -> None:
         if any("/" in part or part in (".", "..") for part in (meta["name"], meta.get("namespace") or "")):
             raise InputError(f"{where}: a name or namespace cannot have a slash in it, or be only dots")
         replicas += _pods_asked_for(event.obj.get("spec"))
-        if replicas > MAX_REPLICAS:
-            raise InputError(f"{where}: one request may ask for at most {MAX_REPLICAS:,} replicas")
+        if replicas > limits.REPLICAS.most:
+            raise limits.REPLICAS.refusal(f"{where}: one request asks for over {limits.REPLICAS} replicas", "split it")
 
 
 def _pods_asked_for(spec: Any) -> int:

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Meta, Struct, field
 
+from seatrial import limits
 from seatrial.errors import InputError, nearest
 from seatrial.server.bodies import one_map
 from seatrial.trace.documents import documents_of
@@ -41,7 +42,7 @@ class Settings(Struct, rename="camel", frozen=True):
     host: str = "127.0.0.1"
     token: str = ""
     allowed_hosts: tuple[str, ...] = ()
-    max_body_bytes: Annotated[int, Meta(gt=0)] = 64 << 20
+    max_body_bytes: Annotated[int, Meta(gt=0)] = limits.BODY_SIZE.most
     context: str = ""
     sources: tuple[str, ...] = ()
     seed: int = 0

@@ -9,8 +9,7 @@ import pytest
 import yaml
 
 import seatrial
-from seatrial import Simulation
-from seatrial.scheduler.extenders import client
+from seatrial import Simulation, limits
 from tests.analysis.test_trace import traces
 from tests.support.commands import run
 from tests.support.config_cases import configuration
@@ -108,7 +107,7 @@ def status(code, **headers):
     ids=range(7),
 )
 def test_a_failure_fails_the_attempt_unless_it_is_ignorable(answer, message, monkeypatch):
-    monkeypatch.setattr(client, "LARGEST_ANSWER", 1000)
+    monkeypatch.setattr(limits.EXTENDER_ANSWER_SIZE, "most", 1000)
     with extender(filter=lambda _: answer) as server:
         entry = server.entry | {"nodeCacheCapable": True}
         result = Run(OBJECTS, **using(entry))

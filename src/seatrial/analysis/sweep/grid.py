@@ -8,15 +8,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from seatrial import limits
 from seatrial.errors import InputError
 from seatrial.trace.json_text import decoded
 from seatrial.trace.yaml_text import yaml_documents
-
-MOST_RUNS = 10_000
-MOST_NODES = 100_000
-MOST_PODS = 2_000_000
-"""After scaling, in one run."""
-LARGEST_FACTOR = 1000
 
 _NUMBER = r"-?(?:\d{1,18}(?:\.\d{1,9})?|\.\d{1,9})"
 _RANGE = re.compile(rf"({_NUMBER})(x?)\.\.({_NUMBER})(x?)(?::({_NUMBER})x?)?", re.ASCII)
@@ -55,9 +50,11 @@ class Grid:
 
     def __post_init__(self) -> None:
         axes = (self.configs, *(each.values for each in self.settings), self.nodes, self.loads, self.seeds)
-        if (size := math.prod(map(len, axes))) > MOST_RUNS:
+        if (size := math.prod(map(len, axes))) > limits.SWEEP_RUNS.most:
             sizes = " x ".join(f"{len(axis):,}" for axis in axes if len(axis) > 1)
-            raise InputError(f"the grid has {size:,} runs ({sizes}), and the limit is {MOST_RUNS:,}; use fewer values")
+            raise limits.SWEEP_RUNS.refusal(
+                f"the grid has {size:,} runs ({sizes}), over {limits.SWEEP_RUNS}", "use fewer values"
+            )
 
 
 def rounded(value: Fraction) -> int:
@@ -79,7 +76,7 @@ def parse_nodes(texts: Sequence[str]) -> list[NodeCount]:
         amount, is_factor = _amount("--nodes", word, "counts or factors, like 10,20 or 0.5x,2x")
         if not is_factor and amount.denominator != 1:
             raise InputError(f"--nodes {word} is no whole number; for a factor, write {word}x")
-        _check_size("--nodes", word, amount, LARGEST_FACTOR if is_factor else MOST_NODES)
+        _check_size("--nodes", word, amount, limits.SWEEP_FACTOR if is_factor else limits.SWEEP_NODES)
         counts.append(NodeCount(amount, is_factor))
     return list(dict.fromkeys(counts)) or [OWN_NODES]
 
@@ -88,7 +85,7 @@ def parse_loads(texts: Sequence[str]) -> list[Fraction]:
     loads = []
     for word in _words("--load", texts):
         loads.append(_amount("--load", word, "factors, like 0.5,1,2")[0])
-        _check_size("--load", word, loads[-1], LARGEST_FACTOR)
+        _check_size("--load", word, loads[-1], limits.SWEEP_FACTOR)
     return list(dict.fromkeys(loads)) or [Fraction(1)]
 
 
@@ -101,7 +98,7 @@ def parse_seeds(text: str, first: int) -> list[int]:
         if first:
             raise InputError("--seeds lists the seeds themselves, so leave out --seed")
         return list(dict.fromkeys(map(int, words)))
-    _check_size("--seeds", text, Fraction(words[0]), MOST_RUNS)
+    _check_size("--seeds", text, Fraction(words[0]), limits.SWEEP_RUNS)
     return list(range(first, first + int(words[0])))
 
 
@@ -157,11 +154,13 @@ def _amount(flag: str, word: str, wanted: str) -> tuple[Fraction, bool]:
     return Fraction(match[1]) / (100 if match[2] == "%" else 1), bool(match[2])
 
 
-def _check_size(flag: str, word: str, amount: Fraction, most: int) -> None:
-    if not 0 < amount <= most:
-        raise InputError(f"{flag} {word} is out of range; it must be above 0, and the limit is {most:,}")
+def _check_size(flag: str, word: str, amount: Fraction, limit: limits.Limit) -> None:
+    if amount <= 0:
+        raise InputError(f"{flag} {word} is out of range; it must be above 0")
+    if amount > limit.most:
+        raise limit.refusal(f"{flag} {word} is over {limit}", "give less")
 
 
 def _check_count(flag: str, count: int) -> None:
-    if count > MOST_RUNS:
-        raise InputError(f"{flag} has {count:,} values, and the limit is {MOST_RUNS:,} runs; use fewer values")
+    if count > limits.SWEEP_RUNS.most:
+        raise limits.SWEEP_RUNS.refusal(f"{flag} makes {count:,} runs, over {limits.SWEEP_RUNS}", "use fewer values")

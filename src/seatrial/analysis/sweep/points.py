@@ -6,7 +6,8 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from seatrial.analysis.sweep.grid import MOST_NODES, MOST_PODS, OWN_NODES, Grid, decimal, spelt
+from seatrial import limits
+from seatrial.analysis.sweep.grid import OWN_NODES, Grid, decimal, spelt
 from seatrial.analysis.sweep.run import Run
 from seatrial.analysis.sweep.settings import with_values
 from seatrial.analysis.sweep.survey import survey_of
@@ -112,7 +113,7 @@ def _check_sizes(plan: Plan, grid: Grid) -> None:
             )
         count = nodes.of(len(survey.nodes))
         count += count * len(survey.later_nodes) // len(survey.nodes)
-        if count > MOST_NODES:
-            raise InputError(f"--nodes {nodes} makes {count:,} nodes, and the limit is {MOST_NODES:,}")
-    if (load := max(grid.loads)) > 1 and (pods := int(survey.pod_count() * load)) > MOST_PODS:
-        raise InputError(f"--load {decimal(load)} makes about {pods:,} pods, and the limit is {MOST_PODS:,}")
+        if count > limits.SWEEP_NODES.most:
+            raise limits.SWEEP_NODES.refusal(f"--nodes {nodes} makes {count:,} nodes, over {limits.SWEEP_NODES}")
+    if (load := max(grid.loads)) > 1 and (pods := int(survey.pod_count() * load)) > limits.SWEEP_PODS.most:
+        raise limits.SWEEP_PODS.refusal(f"--load {decimal(load)} makes about {pods:,} pods, over {limits.SWEEP_PODS}")

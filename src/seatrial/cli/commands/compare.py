@@ -6,15 +6,20 @@ from typing import Any
 
 import click
 
+from seatrial import limits
 from seatrial.cli.options import SOURCES_HELP, Command, not_empty, output_option
 from seatrial.cli.plan_options import plan_options, refuse_second_stdin
 from seatrial.cli.terminal import complain, print_json, warn
 
-MOST_SEEDS = 1000
-
 
 def _for_each_side(flag: str, name: str, metavar: str, text: str) -> Callable[[Command], Command]:
     return click.option(flag, name, metavar=metavar, multiple=True, callback=not_empty, help=text)
+
+
+def _few_enough(_: click.Context, __: click.Parameter, seeds: int) -> int:
+    if seeds > limits.SEEDS.most:
+        raise limits.SEEDS.refusal(f"--seeds is over {limits.SEEDS}", "use fewer")
+    return seeds
 
 
 @click.command(epilog=SOURCES_HELP, short_help="Compare two configurations, node sets or schedulers on one input.")
@@ -23,7 +28,8 @@ def _for_each_side(flag: str, name: str, metavar: str, text: str) -> Callable[[C
 @_for_each_side("--scheduler-binary", "binaries", "PATH", "A's scheduler, then B's; or `built-in`, or `stock`.")
 @click.option(
     "--seeds",
-    type=click.IntRange(1, MOST_SEEDS),
+    type=click.IntRange(1),
+    callback=_few_enough,
     default=5,
     metavar="N",
     help="Run each side N times, with seeds from --seed on. [default: 5]",

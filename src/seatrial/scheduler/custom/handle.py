@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import partial
 
+from seatrial import limits
 from seatrial.kube.kinds import KINDS
 from seatrial.kube.objects import Obj
 from seatrial.kube.times import SECOND
@@ -14,8 +15,6 @@ from seatrial.scheduler.custom.views import Nodes, Pod, info_of
 from seatrial.scheduler.framework import Plugin
 from seatrial.scheduler.orders import Order
 
-MOST_DELAYED_RETRIES = 1000
-"""Of one pod while the cluster stays the same, so that a plugin that polls in vain lets the run end."""
 _OTHER_CORE_KINDS = ("ConfigMap", "Endpoints", "Event", "PodTemplate", "ResourceQuota", "Secret", "ServiceAccount")
 
 
@@ -72,7 +71,7 @@ class Cluster:
     def retry(self, pod: Pod, after: float = 0) -> None:
         """Have a pod that is still without a node tried again, now or in so many seconds."""
         name, delay = self._plugin.name, max(round(after * SECOND), 0)
-        patience = MOST_DELAYED_RETRIES if delay else None
+        patience = limits.PLUGIN_RETRIES.most if delay else None
         self._cache.orders.give(Order("retry", name, info_of(pod).key, f"{name} asked for it", delay, patience))
 
     def _on_object(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:

@@ -12,11 +12,9 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
+from seatrial import limits
 from seatrial.scheduler.extenders import ExtenderError
 from seatrial.scheduler.extenders.settings import ExtenderConfig
-
-LARGEST_ANSWER = 64 << 20
-"""Beyond twice the request's size, since an answer may hold the nodes that were sent."""
 
 
 class Client:
@@ -30,7 +28,7 @@ class Client:
     def post(self, verb: str, body: bytes) -> Any:
         path = self._config.verbs[verb]
         url = f"{self._config.name.rstrip('/')}/{path}"
-        limit = LARGEST_ANSWER + 2 * len(body)
+        limit = limits.EXTENDER_ANSWER_SIZE.most + 2 * len(body)  # An answer may hold the nodes that were sent.
         try:
             status, answer = self._exchange(path, body, limit + 1)
         except TimeoutError:
@@ -41,7 +39,7 @@ class Client:
         if status != 200:
             raise ExtenderError(f"failed {path} with extender at URL {url}, code {status}")
         if len(answer) > limit:
-            raise ExtenderError(f"the answer of {url} is over {limit >> 20} MiB")
+            raise ExtenderError(f"the answer of {url} is over {limit >> 20} MiB; {limits.EXTENDER_ANSWER_SIZE.way_out}")
         try:
             return _first_value(answer)
         except (ValueError, RecursionError):

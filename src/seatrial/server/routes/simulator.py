@@ -10,6 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
+from seatrial import limits
 from seatrial.errors import InputError
 from seatrial.kube.kinds import KINDS
 from seatrial.server import snapshots
@@ -20,7 +21,6 @@ from seatrial.server.routes.exchange import Body, Cluster, Format, answer, takes
 from seatrial.server.session import Session
 from seatrial.server.versions import Version, Versions
 
-MAX_STREAMS = 32
 _POLL_SECONDS = 0.05
 _LINES_AT_ONCE = 50
 _PARAMETERS = {
@@ -73,8 +73,8 @@ def simulator_routes(session: Session, allowed_extenders: Collection[str]) -> AP
     async def list_and_watch(request: Request, cluster: Cluster = None) -> Response:
         """An endless stream of `{Kind, EventType, Obj}`, one a line. A kind with no version starts with a list."""
         cursors = {kind: _cursor(name, request.query_params.get(name, "")) for kind, name in _PARAMETERS.items()}
-        if session.streams >= MAX_STREAMS:
-            raise Refusal(429, f"{MAX_STREAMS} streams are open, which is the limit; close one")
+        if session.streams >= limits.STREAMS.most:
+            raise Refusal(429, str(limits.STREAMS.refusal(f"{limits.STREAMS} streams are open", "close one")))
         session.streams += 1
         try:
             versions = await run_in_threadpool(session.versions, cluster)
