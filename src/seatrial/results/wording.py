@@ -4,6 +4,7 @@ from typing import Any
 
 from seatrial.notices import counted
 from seatrial.results.units import span
+from seatrial.scheduler.config_loader import UNNAMED
 
 
 def mode(name: str) -> str:
@@ -11,7 +12,9 @@ def mode(name: str) -> str:
 
 
 def configuration(name: str | None) -> str:
-    return "default scheduler configuration assumed" if name is None else f"scheduler configuration {name}"
+    if name is None:
+        return "default scheduler configuration assumed"
+    return name if name == UNNAMED else f"scheduler configuration {name}"
 
 
 def set_up(summary: dict[str, Any]) -> str:

@@ -1,0 +1,16 @@
+import pytest
+
+from seatrial.results import wording
+from seatrial.scheduler.config_loader import UNNAMED
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        (None, "default scheduler configuration assumed"),
+        ("pack.yaml", "scheduler configuration pack.yaml"),
+        (UNNAMED, "the given scheduler configuration"),
+    ],
+)
+def test_a_configuration_is_called_one_once(name, said):
+    assert wording.configuration(name) == said
