@@ -1,6 +1,7 @@
 import pytest
 
 from seatrial import InputError
+from seatrial.limits import CREDENTIAL_SIZE
 from seatrial.notices import Notices
 from seatrial.scheduler.config_loader import load_config
 from tests.support.config_cases import configuration
@@ -55,8 +56,15 @@ def test_a_posted_configuration_names_no_file(tmp_path):
         ({"urlPrefix": "127.0.0.1:1"}, "not an extender's address"),
         ({"httpTimeout": "30"}, "not a duration"),
         ({"tlsConfig": {"caData": "aGk="}}, "not a PEM certificate"),
+        ({"tlsConfig": {"caData": "aGk=", "insecure": True}}, "both a certificate authority and tlsConfig.insecure"),
     ],
 )
 def test_faulty_settings_are_named(fields, fault):
     with pytest.raises(InputError, match=fault):
         load(fields=fields, allow_extenders=True)
+
+
+def test_a_file_too_large_to_be_a_certificate_is_not_read_whole(tmp_path):
+    (tmp_path / "ca").write_bytes(bytes(CREDENTIAL_SIZE.most + 1))
+    with pytest.raises(InputError, match=r"tlsConfig.caFile.*too large"):
+        load(fields={"tlsConfig": {"caFile": str(tmp_path / "ca")}}, allow_extenders=True)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from seatrial.cluster.api.connection import Connection
-from seatrial.cluster.api.credentials import KeyPair
+from seatrial.cluster.api.credentials import KeyPair, content_of
 from seatrial.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.times import SECOND, parse_duration
@@ -106,6 +106,8 @@ def _settings(extender: Obj) -> ExtenderConfig:
         authority, certificate, key = (_secret(tls, part) for part in ("ca", "cert", "key"))
     except InputError as error:
         raise InputError(f"{origin}: {error}") from None
+    if authority and tls.get("insecure"):
+        raise InputError(f"{origin} has both a certificate authority and tlsConfig.insecure; remove one")
     # As in kube-scheduler, enableHTTPS with no authority turns verification off.
     insecure = tls.get("insecure", False) or (extender.get("enableHTTPS", False) and not authority)
     connection = Connection(url, origin, authority, insecure, tls.get("serverName"))
@@ -126,11 +128,9 @@ def _settings(extender: Obj) -> ExtenderConfig:
 
 
 def _secret(tls: Obj, part: str) -> bytes | None:
+    if not (data := tls.get(f"{part}Data")):
+        return content_of(Path(path), f"tlsConfig.{part}File") if (path := tls.get(f"{part}File")) else None
     try:
-        if data := tls.get(f"{part}Data"):
-            return base64.b64decode(data)
-        return Path(path).read_bytes() if (path := tls.get(f"{part}File")) else None
+        return base64.b64decode(data)
     except ValueError:
         raise InputError(f"tlsConfig.{part}Data is not base64") from None
-    except OSError as error:
-        raise InputError(f"tlsConfig.{part}File, {error.filename}, cannot be read: {error.strerror}") from None
