@@ -1,6 +1,7 @@
 """Errors whose text is meant for the user, and the guess at a mistyped word that many of them offer."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 
 class SeatrialError(Exception):
@@ -15,17 +16,45 @@ class LimitError(InputError):
     """Input is past a stated limit. Unlike damage, that is never passed over."""
 
 
+class Fault(NamedTuple):
+    """What went wrong in a user's code."""
+
+    exception: str | None
+    """The name of its class, or None for a wrong answer."""
+    text: str
+    place: tuple[str, int] | None
+    """The file and line."""
+
+    def __str__(self) -> str:
+        text = f"{self.exception}: {self.text}" if self.exception else f"it returned {self.text}"
+        return f"{text} ({self.place[0]}, line {self.place[1]})" if self.place else text
+
+
 class PluginError(SeatrialError):
     """A scheduler plugin raised an exception, or returned what it may not.
 
     `pod` is `namespace/name`, or None if no pod was involved. `time` is in nanoseconds since the Unix epoch.
+    `point` is the extension point, and `node` the one node that the plugin was asked about, if any.
     """
 
-    def __init__(self, text: str, plugin: str = "", pod: str | None = None, time: int = 0) -> None:
+    def __init__(
+        self,
+        text: str,
+        plugin: str = "",
+        pod: str | None = None,
+        time: int = 0,
+        *,
+        point: str = "",
+        node: str | None = None,
+        fault: Fault | None = None,
+    ) -> None:
         super().__init__(text)
         self.plugin = plugin
         self.pod = pod
         self.time = time
+        self.point = point
+        self.node = node
+        self.fault = fault
 
 
 def nearest(word: str, candidates: Iterable[str], cutoff: float = 0.8) -> str | None:

@@ -14,6 +14,7 @@ from seatrial.analysis.shrink.crash import of_process
 from seatrial.analysis.shrink.runs import Runs
 from seatrial.cli.main import cli
 from seatrial.kube.times import parse_time
+from seatrial.scheduler.external.process import SchedulerError
 from tests.support.plugins import enabling, priority_class
 from tests.support.scenes import (
     ZONE,
@@ -226,10 +227,8 @@ def test_a_simulated_workloads_pod_can_be_the_symptom(shrink):
 
 def test_a_panic_is_the_same_only_at_the_same_place():
     def panic(number, line):
-        trace = f"  /usr/local/go/src/runtime/panic.go:{number} +0x1\n      /src/plugin.go:{line} +0x{number}"
-        return of_process(
-            f"the scheduler x exited with status 2. The end of its log:\n  panic: index [{number}]\n{trace}"
-        )
+        trace = f"/usr/local/go/src/runtime/panic.go:{number} +0x1", f"/src/plugin.go:{line} +0x{number}"
+        return of_process(SchedulerError("in any words", 2, [f"panic: index [{number}]", *trace]))
 
     assert panic(3, 40).is_repeated_by(panic(7, 40))
     assert not panic(3, 40).is_repeated_by(panic(3, 41))

@@ -13,12 +13,14 @@ def failure_of(processes, code):
     running = SchedulerProcess(processes, [sys.executable, "-c", code], Attempts(()), patience_seconds=60)
     with pytest.raises(SchedulerError) as failure:
         running.wait_or_fail(lambda: False, "ended")
-    return str(failure.value)
+    return failure.value
 
 
 def test_a_panic_is_shown_from_its_start_however_long_the_trace():
     with closing(Processes()) as processes:
-        text = failure_of(processes, "print('before\\npanic: nil map' + '\\ngoroutine' * 500); exit(2)")
+        error = failure_of(processes, "print('before\\npanic: nil map' + '\\ngoroutine' * 500); exit(2)")
+    assert (error.status, error.panic[:2]) == (2, ["panic: nil map", "goroutine"])
+    text = str(error)
     assert "exited with status 2. The end of its log:\n  before\n  panic: nil map\n  goroutine" in text
     assert len(text.splitlines()) < 60
 
@@ -26,5 +28,5 @@ def test_a_panic_is_shown_from_its_start_however_long_the_trace():
 def test_the_log_stays_bounded(monkeypatch):
     monkeypatch.setattr(process, "MAX_LOG_BYTES", 1000)
     with closing(Processes()) as processes:
-        assert failure_of(processes, "for n in range(5000): print(n)").endswith("4999")
+        assert str(failure_of(processes, "for n in range(5000): print(n)")).endswith("4999")
         assert 1000 <= sum(path.stat().st_size for path in processes.folder.glob("*.log")) < 2100

@@ -7,25 +7,20 @@ from itertools import islice
 
 from seatrial.analysis.shrink.causes import without_numbers
 from seatrial.analysis.shrink.symptom import Sighting, Simulated, state_of
+from seatrial.cluster.plane.processes import ending
 from seatrial.engine import Engine
-from seatrial.errors import InputError, PluginError, SeatrialError
+from seatrial.errors import Fault, PluginError
 from seatrial.kube.objects import is_terminating
 from seatrial.kube.pods import is_finished, node_of
+from seatrial.scheduler.external.process import SchedulerError
 
-_OF_A_PLUGIN = re.compile(
-    r"failed in (?P<point>\S+?)(?: for pod \S+?)?(?: on node (?P<node>\S+?))?, \S+ into the run \(\S+\): "
-    r"(?P<type>it returned|[^:]*)(?P<text>.*?)(?P<place> \([^()]*, line \d+\))?$",
-    re.DOTALL,
-)
-_OF_A_PROCESS = re.compile(r"the scheduler .*?(exited with status \d+|was ended by signal \d+|seems to hang)")
-_PANIC = re.compile(r"^ *((?:panic|fatal error): .*)", re.MULTILINE)
-_GO_FRAME = re.compile(r"^ +(\S+\.go:\d+)", re.MULTILINE)
+_GO_FRAME = re.compile(r"\S+\.go:\d+")
 _FRAMES = 3
 
 
 @dataclass(kw_only=True)
 class Failure(Sighting):
-    place: tuple[str | None, ...] = ()
+    place: tuple[object, ...] = ()
     """Where in the code it happened, and what sort of failure it was."""
     case: tuple[str | None, ...] = ()
     """Its message without numbers, and the pod and node that it names."""
@@ -45,12 +40,8 @@ class Crash(Simulated):
             engine.advance(until)
         except PluginError as error:
             failure = _of_plugin(error)
-        except InputError:
-            raise
-        except SeatrialError as error:
-            if not _OF_A_PROCESS.match(str(error)):
-                raise
-            failure = of_process(str(error))
+        except SchedulerError as error:
+            failure = of_process(error)
             pods = engine.site.cluster.all("Pod").items()
             waiting = [key for key, pod in pods if not (node_of(pod) or is_finished(pod) or is_terminating(pod))]
             failure.suspect = waiting[0] if len(waiting) == 1 else None
@@ -64,25 +55,24 @@ class Crash(Simulated):
 
 
 def _of_plugin(error: PluginError) -> Failure:
-    found = _OF_A_PLUGIN.search(str(error))
-    parts = found.groupdict() if found else {"text": str(error)}
+    fault = error.fault or Fault(None, str(error), None)
     return Failure(
         pod=error.pod,
         key=error.pod,
-        node=parts.get("node"),
+        node=error.node,
         reasons=[str(error)],
-        place=(error.plugin, parts.get("point"), parts.get("type"), parts.get("place")),
-        case=(without_numbers(parts["text"]), error.pod, parts.get("node")),
+        place=(error.plugin, error.point, fault.exception, fault.place),
+        case=(without_numbers(fault.text), error.pod, error.node),
     )
 
 
-def of_process(text: str) -> Failure:
+def of_process(error: SchedulerError) -> Failure:
     """A Go panic is known by its message and its first frames outside the runtime; any other end by its status."""
-    ending, panic = _OF_A_PROCESS.match(text), _PANIC.search(text)
-    assert ending is not None
-    frames = [frame for frame in _GO_FRAME.findall(text[panic.end() :]) if "/runtime/" not in frame] if panic else []
+    message, trace = error.panic[:1], error.panic[1:]
+    frames = [found[0] for found in map(_GO_FRAME.match, trace) if found and "/runtime/" not in found[0]]
+    how = "seems to hang" if error.status is None else ending(error.status)
     return Failure(
-        reasons=[ending[0], *([panic[1]] if panic else []), *frames[:1]],
-        place=(ending[1], *frames[:_FRAMES]),
-        case=(without_numbers(panic[1]) if panic else None,),
+        reasons=[f"the scheduler {how}", *message, *frames[:1]],
+        place=(error.status, *frames[:_FRAMES]),
+        case=tuple(map(without_numbers, message)),
     )

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from seatrial.errors import PluginError
+from seatrial.errors import Fault, PluginError
 from seatrial.kube.times import format_duration, format_time_exact
 from seatrial.scheduler.cache import Cache
 from seatrial.scheduler.custom.views import Node, Nodes, Pod
@@ -56,8 +56,9 @@ class Guard:
         node = next((each.name for each in arguments if isinstance(each, Node)), None)
         case = (f" for pod {pod}" if pod else "") + (f" on node {node}" if node else "")
         moment = f"{format_duration(now - self._cache.began)} into the run ({format_time_exact(now)})"
-        text = f"the {self._kind} {self._name} failed in {point}{case}, {moment}: {cause(error, code_of(function))}"
-        return PluginError(text, self._name, pod, now)
+        fault = cause(error, code_of(function))
+        text = f"the {self._kind} {self._name} failed in {point}{case}, {moment}: {fault}"
+        return PluginError(text, self._name, pod, now, point=point, node=node, fault=fault)
 
 
 def code_of(function: Any) -> tuple[str, int] | None:
@@ -66,15 +67,15 @@ def code_of(function: Any) -> tuple[str, int] | None:
     return (code.co_filename, code.co_firstlineno) if code else None
 
 
-def cause(error: BaseException, home: tuple[str, int] | None) -> str:
+def cause(error: BaseException, home: tuple[str, int] | None) -> Fault:
     """With the last line that ran in the user's own file. The exit that a signal causes is raised again."""
     if isinstance(error, SystemExit) and error.code in _TOLD_TO_END:
         raise error
     frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     theirs = [frame for frame in frames if not frame[0].startswith(_OURS)]
     place = [home, *theirs, *(frame for frame in theirs if home and frame[0] == home[0])][-1]
-    text = f"it returned {error}" if isinstance(error, AnswerError) else f"{type(error).__name__}: {error}"
-    return f"{text} ({place[0]}, line {place[1]})" if place and place[1] else text
+    exception = None if isinstance(error, AnswerError) else type(error).__name__
+    return Fault(exception, str(error), (place[0], place[1]) if place and place[1] else None)
 
 
 def described(answer: object) -> str:

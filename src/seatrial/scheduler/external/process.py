@@ -28,7 +28,12 @@ _TRAFFIC = re.compile(rb'"caller":"transport/round_trippers\.go|"msg":"(Request|
 
 
 class SchedulerError(SeatrialError):
-    """The scheduler crashed or hung."""
+    """The scheduler crashed or hung. `status` is None if it still runs. `panic` has the first lines of a Go panic."""
+
+    def __init__(self, text: str, status: int | None = None, panic: Sequence[str] = ()) -> None:
+        super().__init__(text)
+        self.status = status
+        self.panic = panic
 
 
 class SchedulerProcess:
@@ -63,7 +68,9 @@ class SchedulerProcess:
     def check(self) -> None:
         if (status := self._process.poll()) is not None:
             self._reader.join(2)
-            raise SchedulerError(f"the scheduler {self._name} {ending(status)}. {self._end_of_log()}")
+            with self.changed:
+                panic = [line.decode(errors="replace").strip() for line in self._panic]
+            raise SchedulerError(f"the scheduler {self._name} {ending(status)}. {self._end_of_log()}", status, panic)
 
     def check_patience(self, since: float, awaited: str) -> None:
         if time.monotonic() - since > self._patience:
