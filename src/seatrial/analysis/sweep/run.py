@@ -10,7 +10,6 @@ from seatrial.analysis.sweep.grid import OWN_NODES, NodeCount
 from seatrial.analysis.sweep.inputs import Inputs
 from seatrial.analysis.sweep.scaling import ScaledTimeline, Scaling
 from seatrial.analysis.sweep.survey import survey_of
-from seatrial.backend_options import RealBackend
 from seatrial.engine import Engine
 from seatrial.errors import SeatrialError
 from seatrial.kube.objects import Obj
@@ -56,14 +55,8 @@ class ScaledEngine(Engine):
         self._run = run
         super().__init__(plan)
 
-    def _build(self, timeline: Timeline) -> None:
-        super()._build(self._scaled(timeline))
-
-    def _build_real(self, timeline: Timeline, options: RealBackend) -> None:
-        super()._build_real(self._scaled(timeline), options)
-
-    def _scaled(self, timeline: Timeline) -> Timeline:
-        nodes, load = self._run.nodes, self._run.load
+    def open_timeline(self) -> Timeline:
+        timeline, nodes, load = super().open_timeline(), self._run.nodes, self._run.load
         if nodes == OWN_NODES and load == 1:
             return timeline
         return ScaledTimeline(timeline, Scaling(survey_of(self.plan), nodes, load, self.notices))
