@@ -8,7 +8,7 @@ from seatrial.backend import Backend
 from seatrial.cluster.api_cluster.cluster import ApiCluster
 from seatrial.cluster.memory import MemoryCluster
 from seatrial.cluster.ports import Clock, UnavailableError
-from seatrial.errors import InputError, SeatrialError
+from seatrial.errors import InputError, PluginError, SeatrialError
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.times import SECOND, format_duration
@@ -18,6 +18,7 @@ from seatrial.scheduler.external.actor import ExternalScheduler
 from seatrial.scheduler.external.attempts import Attempt
 from seatrial.scheduler.external.journal import Journal
 from seatrial.scheduler.external.lockstep import LockStep
+from seatrial.scheduler.external.process import SchedulerError
 from seatrial.site import Site
 from seatrial.trace.event import Event
 from seatrial.trace.timeline import Timeline
@@ -145,6 +146,9 @@ class RealSite(Site):
             cause = str(error).partition("\n")[0].removesuffix(" The end of its log:")
             self._notices.say(f"The run stopped at {moment}, and these are the results until then: {cause}")
             self._stopped_by = f"{error}\n{self._last_applied(moment)}"
+            if isinstance(error, PluginError | SchedulerError):  # Callers read their attributes.
+                error.args = (self._stopped_by,)
+                raise
             raise SeatrialError(self._stopped_by) from None
 
     def _last_applied(self, moment: str) -> str:
