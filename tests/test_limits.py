@@ -152,7 +152,7 @@ def test_a_command_writes_its_results_at_the_horizon(tmp_path):
     [
         [timed(pod(f"p{number}", cpu=4), run_for=86400) for number in range(300)],
         [job(run_for=86400, completions=300)],
-        [node("b", cpu=99), node("c", cpu=99), workload("StatefulSet", replicas=300, pods={"cpu": 0}), starter(60)],
+        [*map(node, "bcde"), workload("StatefulSet", replicas=300, pods={"cpu": 0}), starter(60)],
     ],
     ids=["queue", "Job", "StatefulSet"],
 )

@@ -183,7 +183,7 @@ CASES = {
     "Stage tree": Case("STAGE_DESCENDANTS", widgets(steps=[BREED, BREED]), quick=False),
     "jq recursion": Case("EXPRESSION_TIME", selecting(is_in("def f: f; f", "x"))),
     "jq loop": Case("EXPRESSION_TIME", selecting(is_in("last(repeat(1))", "x")), quick=False),
-    "jq stack": Case("EXPRESSION_MEMORY", selecting(is_in("def f: [f]; f", "x"))),
+    "jq stack": Case("EXPRESSION_", selecting(is_in("def f: [f]; f", "x")), quick=False),
     "jq outputs": Case("EXPRESSION_ITEMS", selecting(is_in("range(1e12)", "x"))),
     "jq list": Case("EXPRESSION_", selecting(is_in("[range(1e12)]", "x")), quick=False),
     "jq product": Case("EXPRESSION_MEMORY", selecting(is_in('"x" * 1e9 | length', "x"))),

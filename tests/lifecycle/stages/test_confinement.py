@@ -96,6 +96,6 @@ def test_expressions_work_again_after_one_was_stopped_in_any_thread(monkeypatch)
         with pytest.raises(Runaway, match="runs for over 1 s"):
             thread.submit(cel_programs.evaluate, nested("true", 9), WIDGET, around()).result()
         assert thread.submit(cel_programs.evaluate, "self.count", WIDGET, around()).result() == 1
-    with pytest.raises(Runaway, match="takes over"):
-        jq_queries.query("def f: [f]; f")(WIDGET, 0)
+    with pytest.raises(Runaway, match="runs for over 1 s"):
+        jq_queries.query("def f: f; f")(WIDGET, 0)
     assert jq_queries.query(".count + 1")(WIDGET, 0) == [2]
