@@ -119,6 +119,8 @@ def _survives_a_checkpoint(rng, *sources, **options):
 def _survives_conversion(folder, source):
     before = Simulation(source).run(UNTIL)
     command("convert", source, "--out", folder / "converted.jsonl")
+    if any(text.startswith("Damaged events") for text in before.warnings):
+        return  # A replay still takes pods' run times from such events, and a conversion leaves them out.
     try:
         after = Simulation(folder / "converted.jsonl").run(UNTIL)
     except SeatrialError as error:

@@ -13,6 +13,9 @@ from seatrial.kube.times import SECOND, format_time
 
 _UID_PREFIX = "00000000-0000-4000-8000-"
 
+_CENTURY = 100 * 365 * 86400
+"""In seconds. A longer grace period would end at a time that cannot be written."""
+
 
 class MemoryCluster:
     def __init__(self, clock: Clock) -> None:
@@ -79,7 +82,7 @@ class MemoryCluster:
         if not grace and not meta.get("finalizers"):
             self._store(kind, key, obj, None)
         elif "deletionTimestamp" not in meta or grace < meta.get("deletionGracePeriodSeconds", 0):
-            deadline = format_time(self._clock.now + grace * SECOND)
+            deadline = format_time(self._clock.now + min(grace, _CENTURY) * SECOND)
             marked = edited(obj, "metadata", deletionTimestamp=deadline, deletionGracePeriodSeconds=grace)
             self._store(kind, key, obj, marked)
 

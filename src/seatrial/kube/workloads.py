@@ -1,10 +1,12 @@
 """Questions about workloads, and the marks that seatrial and the real controllers put on what they make."""
 
+from contextlib import suppress
 from hashlib import blake2b
 from typing import Any
 
 import msgspec
 
+from seatrial.errors import InputError
 from seatrial.kube.objects import EMPTY, RECORDED, Obj, condition_of
 from seatrial.kube.quantity import nanos
 
@@ -86,6 +88,7 @@ def _essence(value: Any, field: str = "") -> Any:
     if not isinstance(value, dict):
         return value
     if field in ("requests", "limits"):
-        return {name: str(nanos(quantity)) for name, quantity in value.items()}
+        with suppress(InputError):  # In a part that seatrial does not read, they have not been checked.
+            return {name: str(nanos(str(quantity))) for name, quantity in value.items()}
     parts = ((name, _essence(part, name)) for name, part in value.items() if name not in _ALWAYS_FILLED_IN)
     return {name: part for name, part in parts if part not in (None, "", {}, [], _TEMPLATE_DEFAULTS.get(name))}
