@@ -13,8 +13,12 @@ import seatrial
 from seatrial.analysis.shrink.crash import of_process
 from seatrial.analysis.shrink.runs import Runs
 from seatrial.cli.main import cli
+from seatrial.kube.objects import edited
+from seatrial.kube.rules import REQUIRED
 from seatrial.kube.times import parse_time
 from seatrial.scheduler.external.process import SchedulerError
+from tests.conformance.cases.volumes import bound_pair, claim, local_volume, reachable_from
+from tests.support import storage
 from tests.support.plugins import enabling, priority_class
 from tests.support.scenes import (
     ZONE,
@@ -33,6 +37,7 @@ from tests.support.scenes import (
 from tests.support.sources import json_lines, written
 
 SHOP = Path(__file__).parents[2] / "examples" / "shop.jsonl.gz"
+STUCK = "--pending", "stuck"
 FAULTY = """
 from seatrial.plugin import filter_plugin
 
@@ -129,9 +134,9 @@ def test_the_pod_that_an_affinity_wants_is_kept(shrink):
 
 def test_a_claim_is_not_simply_removed(shrink):
     spec = {"accessModes": ["ReadWriteOnce"], "storageClassName": "", "resources": {"requests": {"storage": "1Gi"}}}
-    claim = {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "data"}, "spec": spec}
+    unbound = {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "data"}, "spec": spec}
     stuck = pod("stuck", volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}])
-    assert len(shrink(busy(20, add(5, claim, stuck)), "--pending", "stuck")) == 3
+    assert len(shrink(busy(20, add(5, unbound, stuck)), "--pending", "stuck")) == 3
     assert "unbound immediate" in shrink.explained()["message"]
 
 
@@ -300,13 +305,40 @@ def test_a_volume_that_does_not_suit_is_kept(shrink):
 
     waiting = {"provisioner": "kubernetes.io/no-provisioner", "volumeBindingMode": "WaitForFirstConsumer"}
     common = {"accessModes": ["ReadWriteOnce"], "storageClassName": "local"}
-    storage = [
+    supply = [
         of("StorageClass", "local", "storage.k8s.io/v1", **waiting),
         of("PersistentVolume", "tiny", spec={**common, "capacity": {"storage": "1Gi"}, "hostPath": {"path": "/a"}}),
         of("PersistentVolumeClaim", "data", spec={**common, "resources": {"requests": {"storage": "9Gi"}}}),
     ]
     stuck = pod("stuck", volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}])
-    assert shrink(add(0, node("a"), *storage, stuck), "--pending", "stuck") == ["a", "data", "local", "stuck", "tiny"]
+    assert shrink(add(0, node("a"), *supply, stuck), "--pending", "stuck") == ["a", "data", "local", "stuck", "tiny"]
+
+
+def test_a_node_in_the_wrong_zone_for_a_volume_keeps_its_zone(shrink):
+    volume, its_claim = bound_pair("data")
+    volume = storage.with_spec(volume, nodeAffinity=reachable_from(ZONE, "east"))
+    shrink(add(0, storage.node("a", "west", rack="r1"), volume, its_claim, storage.pod("stuck", "data")), *STUCK)
+    assert shrink.object("a")["metadata"]["labels"] == {ZONE: "west"}
+
+
+def test_a_volume_keeps_the_label_that_a_claim_asks_about(shrink):
+    volume = edited(local_volume("slow", "local", "9Gi", "a"), "metadata", labels={"speed": "low", "other": "x"})
+    choosy = storage.with_spec(claim("data", "local"), selector={"matchLabels": {"speed": "high"}})
+    shrink(add(0, node("a"), storage.LOCAL, volume, choosy, storage.pod("stuck", "data")), *STUCK)
+    assert shrink.object("slow")["metadata"]["labels"] == {"speed": "low"}
+
+
+def test_a_node_keeps_the_label_that_a_profile_asks_about(shrink, tmp_path):
+    added = {"addedAffinity": {REQUIRED: reachable_from("pool", "batch")["required"]}}
+    config = {"profiles": [{"pluginConfig": [{"name": "NodeAffinity", "args": added}]}]}
+    flags = "--scheduler-config", written(tmp_path / "config.json", json.dumps(config))
+    shrink(add(0, node("a", labels={"pool": "web"}), pod("stuck")), *STUCK, *flags)
+    assert shrink.object("a")["metadata"]["labels"] == {"pool": "web"}
+
+
+def test_a_pod_that_comes_and_goes_in_one_instant_never_waited(shrink):
+    shrink(add(0, node("a")) + add(5, pod("stuck", 9)) + delete(5, pod("stuck", 9)), *STUCK, status=1)
+    assert "in the instant it came, 5s, so it never waited" in shrink.errors
 
 
 def test_a_pod_that_waits_for_an_earlier_one_of_its_name(shrink, tmp_path):

@@ -14,6 +14,7 @@ from seatrial.kube.kinds import ADDED_KINDS, KINDS, WORKLOADS
 from seatrial.kube.objects import Obj
 from seatrial.kube.rules import PREFERRED, REQUIRED
 from seatrial.kube.schema import checked
+from seatrial.kube.volumes import CLAIM, VOLUME
 from seatrial.transfer.minimal import minimal
 
 FieldPath = tuple[str, ...]
@@ -34,18 +35,19 @@ _SELDOM_MATTER = {
     *("conditions", "containerStatuses", "initContainerStatuses", "startTime", "phase", "nodeInfo", "capacity"),
     *("restartPolicy", "terminationGracePeriodSeconds"),
 }
+_ASK_FOR_A_POD = (VOLUME, CLAIM, "StorageClass", "CSIStorageCapacity", "RuntimeClass")
 _GONE = object()
 
 
 def removable(case: Case, pod: str | None) -> list[Field]:
     """Sorted, so that the same field of several objects is tried at once.
 
-    A node keeps what pods ask it for, and the labels that `pod` asks about: without them it would refuse that pod
-    with the same words, for another cause.
+    A node keeps what pods ask it for, and nodes and volumes keep the labels that are asked about for `pod`: without
+    them they would refuse it with the same words, for another cause.
     """
     objects = [(line.life, case.store.obj(line)) for line in case.lines if line.action != "Delete"]
     requested = _texts([obj.get("spec") for life, obj in objects if life.kind in ("Pod", *WORKLOADS)])
-    asked = _texts([obj.get("spec") for life, obj in objects if life[:2] == ("Pod", pod)])
+    asked = _asked(objects, pod, case.config) if pod else set()
     fields = {
         (path, life)
         for life, obj in objects
@@ -81,6 +83,12 @@ def without_fields(case: Case, fields: Collection[Field]) -> Case | None:
             return None
         lines.append(case.store.rewritten(line, obj))
     return case.with_lines(lines)
+
+
+def _asked(objects: list[tuple[Life, Obj]], pod: str, config: Obj | None) -> set[str]:
+    """By the pod, by storage, or by the affinity that a profile adds."""
+    askers = (obj for life, obj in objects if life[:2] == ("Pod", pod) or life.kind in _ASK_FOR_A_POD)
+    return _texts([config, *({**obj, "metadata": None} for obj in askers)])
 
 
 def _parts(value: Any, path: FieldPath, kind: str) -> list[tuple[str, Any]] | None:
@@ -119,11 +127,11 @@ def _paths(value: Any, path: FieldPath, kind: str) -> Iterator[FieldPath]:
 def _is_needed(path: FieldPath, kind: str, obj: Obj, requested: set[str], asked: set[str]) -> bool:
     if path in _IDENTITY:
         return True
+    if kind in ("Node", VOLUME) and path[:-1] == ("metadata", "labels"):
+        return path[-1] in asked
     if kind == "Node":
         offer = "allocatable" if "allocatable" in obj.get("status", ()) else "capacity"
-        if path[:-1] == ("status", offer):
-            return path[-1] in _ALWAYS_OFFERED or path[-1] in requested
-        return path[:-1] == ("metadata", "labels") and path[-1] in asked
+        return path[:-1] == ("status", offer) and (path[-1] in _ALWAYS_OFFERED or path[-1] in requested)
     if kind == "Pod" or kind in WORKLOADS:
         names_container = len(path) > 2 and path[-3] in _CONTAINERS and path[-1] in ("name", "image")
         return names_container or path in (("spec", "nodeName"), ("spec", "selector"))

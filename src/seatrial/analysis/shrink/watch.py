@@ -39,6 +39,8 @@ class Watch:
             return f"it was placed on {node} at {self.moment(time)}"
         if self.came_bound:
             return f"it was already on {self.came_bound} when first seen, so no scheduler placed it"
+        if self.left_unplaced == self.created:
+            return f"it ended or was deleted in the instant it came, {self.moment(self.created)}, so it never waited"
         if self.left_unplaced is not None:
             return f"it ended or was deleted at {self.moment(self.left_unplaced)}, with no node"
         waiting = self.engine.site.scheduler.waiting_messages()
