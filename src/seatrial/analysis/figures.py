@@ -36,7 +36,7 @@ NAMES = (
 )
 """Those of every run. Each resource adds `stranded.RESOURCE` and `allocation.RESOURCE.mean` and `.peak`."""
 _OF_A_RESOURCE = re.compile(r"stranded\.(?!pods$)(.+)|allocation\.(.+)\.(?:mean|peak)")
-_USUAL = [
+USUAL_OF_RESOURCES = [
     name
     for resource in ("cpu", "memory")
     for name in (f"stranded.{resource}", f"allocation.{resource}.mean", f"allocation.{resource}.peak")
@@ -69,14 +69,18 @@ def figures_of(plan: Plan, until: Moment | None = None, progress: Progress | Non
 
 def check_name(name: str, known: Iterable[str] | None = None) -> None:
     """Refuse a name that no run has or, given `known`, that is not among those."""
-    match = _OF_A_RESOURCE.fullmatch(name)
-    names = [*NAMES, *_USUAL] if known is None else list(known)
-    if name in names or (known is None and match and is_counted(match[1] or match[2])):
+    names = [*NAMES, *USUAL_OF_RESOURCES] if known is None else list(known)
+    if name in names or (known is None and is_of_a_resource(name)):
         return
     within = [other for other in names if other.startswith(f"{name}.") or other.endswith(f".{name}")]
     similar = " or ".join(within) or nearest(name, names, cutoff=0.85)
     hint = f"did you mean {similar}?" if similar else f"the figures are {', '.join(names)}"
     raise InputError(f"there is no figure {name!r}; {hint}")
+
+
+def is_of_a_resource(name: str) -> bool:
+    match = _OF_A_RESOURCE.fullmatch(name)
+    return match is not None and is_counted(match[1] or match[2])
 
 
 def is_share(name: str) -> bool:

@@ -71,6 +71,8 @@ def test_one_part_of_an_argument_keeps_the_defaults_of_the_rest(path):
         ("--nodes 1..200 --load 1..200", "120,000 runs (200 x 200 x 3), over 10,000"),
         ("--until soon", "soon"),
         ("--figure pods.pendng", "did you mean pods.pending?"),
+        ("--figure nodes", "called node_count"),
+        ("--figure node_cont", "did you mean node_count?"),
         ("--scheduler-config missing.yaml", "missing.yaml: no such file"),
         ("missing.csv", "missing.csv: no such file"),
     ],

@@ -35,6 +35,16 @@ def out(tmp_path):
     return tmp_path / "out"
 
 
+@pytest.fixture
+def in_this_process(monkeypatch):
+    """For tests of what is kept and shown, which need not pay for a process's start at each sweep."""
+
+    def one_by_one(function, calls, *_, **__):
+        yield from enumerate(function(*call) for call in calls)
+
+    monkeypatch.setattr(campaign, "in_processes", one_by_one)
+
+
 def test_a_row_is_what_a_replay_gives_and_rows_are_in_grid_order(small, out):
     grid = "--set", f"{STRATEGY}=LeastAllocated,MostAllocated", "--load", "2,1", "--seeds", "4,3"
     text = invoke(small, *grid, "--out", out).stdout
@@ -49,13 +59,14 @@ def test_a_row_is_what_a_replay_gives_and_rows_are_in_grid_order(small, out):
     assert text.startswith("8 runs over") and text.count("MostAllocated") == 2
 
 
+@pytest.mark.usefixtures("in_this_process")
 def test_only_missing_runs_are_made_and_never_from_other_inputs(small, tmp_path, monkeypatch):
     out, journal = tmp_path / "out", tmp_path / "out" / "sweep-journal.jsonl"
     config = written(tmp_path / ".config.yaml", "percentageOfNodesToScore: 50")
 
     def again(seeds=1, *more):
         # The folder is the source, though it holds the results too.
-        return swept(tmp_path, "--scheduler-config", config, "--seeds", seeds, "--out", out, "-j", 1, *more)
+        return swept(tmp_path, "--scheduler-config", config, "--seeds", seeds, "--out", out, *more)
 
     assert (again()["reused"], again(3)["reused"]) == (0, 1)
     whole = (out / "sweep.csv").read_bytes()
@@ -110,6 +121,7 @@ def test_other_files_are_never_overwritten(small, out, name):
 
 
 @pytest.mark.browser
+@pytest.mark.usefixtures("in_this_process")
 def test_the_page_plots_the_grid_and_names_stay_text(small, tmp_path, out, monkeypatch):
     monkeypatch.chdir(tmp_path)
     name = written(tmp_path / "=<i>.yaml", "percentageOfNodesToScore: 50").name

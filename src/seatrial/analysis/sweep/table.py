@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 from seatrial import __version__
 from seatrial.analysis.compare.wording import number
-from seatrial.analysis.figures import NAMES
+from seatrial.analysis.figures import NAMES, USUAL_OF_RESOURCES, check_name, is_of_a_resource
 from seatrial.analysis.sweep.grid import spelt
 from seatrial.analysis.sweep.points import Point
 from seatrial.analysis.sweep.run import Outcome
+from seatrial.errors import InputError
 from seatrial.results.tables import text_cells
 from seatrial.trace.readings import NOTE
 
@@ -64,6 +65,13 @@ def summary_of(sources: list[str], points: Sequence[Point], outcomes: Sequence[O
         "runs": runs,
         "warnings": [*said, *_gathered(outcomes)],
     }
+
+
+def check_figure(name: str) -> None:
+    if name == "nodes":
+        raise InputError("in a sweep, nodes is the axis of --nodes; the figure is called node_count")
+    if not is_of_a_resource(name):
+        check_name(name, (*FIGURES, *USUAL_OF_RESOURCES))
 
 
 def figure_names(summary: Summary) -> list[str]:

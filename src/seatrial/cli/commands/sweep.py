@@ -62,7 +62,6 @@ def sweep(out: str | None, figures: tuple[str, ...], output: str, **options: Any
           --set NodeResourcesFit.scoringStrategy.type=LeastAllocated,MostAllocated
       seatrial sweep nodes.csv jobs.csv --nodes 10..50:10 --seeds 10 --dask tcp://dask:8786
     """
-    from seatrial.analysis.figures import check_name
     from seatrial.analysis.sweep import table
     from seatrial.analysis.sweep.folder import check_folder, opened_folder
     from seatrial.analysis.sweep.report import report_page
@@ -71,8 +70,7 @@ def sweep(out: str | None, figures: tuple[str, ...], output: str, **options: Any
 
     grid = _grid(options)
     for name in figures:
-        if name != "node_count":
-            check_name(name, table.FIGURES if name == "nodes" else None)
+        table.check_figure(name)
     path = None if out is None else Path(os.path.expanduser(out))  # noqa: PTH111 (never raises)
     if path:
         check_folder(path)
