@@ -120,6 +120,17 @@ def test_each_reason_keeps_one_node_with_what_makes_it_fail(shrink):
     assert shrink.object("small-0")["status"]["allocatable"]["cpu"] == "2"
 
 
+@pytest.mark.parametrize("symptom", [STUCK, ("--on-node", "stuck=b")])
+def test_a_node_with_too_many_pods_gets_a_lower_limit(shrink, symptom):
+    crowd = [edited(pod(f"p{at}", on="a"), "spec", containers=[{"name": "main", "image": "app"}]) for at in range(110)]
+    scene = node("a"), node("b", 1 if symptom == STUCK else 4), *crowd, pod("stuck", 2)
+    assert len(shrink(add(0, *scene), *symptom, "--anonymize")) == 5
+    assert shrink.report["runs"] < 60
+    assert shrink.explained()["filters"]["node-1"]["reasons"] == ["Too many pods"]
+    assert shrink.object("node-1")["status"]["allocatable"]["pods"] == "2"
+    assert [each["pod_limit_was"] for each in shrink.report["kept"] if each["kind"] == "Node"] == [110, None]
+
+
 def test_the_tainted_node_that_would_suit_the_pod_is_kept(shrink):
     others = [node(f"gpu-{at}", taints=[taint("gpu")]) for at in range(5)]
     meant = node("meant", labels={"pool": "a"}, taints=[taint("repair")])

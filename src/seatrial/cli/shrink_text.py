@@ -57,7 +57,13 @@ def report_of(order: Order, shrunk: Shrunk, options: dict[str, Any], mapping: st
         "objects": len(case.firsts),
         "events": len(case.lines),
         "kept": [
-            {"kind": life.kind, "name": life.key, "stands_for": shrunk.merged.get(life, 1)} for life in case.firsts
+            {
+                "kind": life.kind,
+                "name": life.key,
+                "stands_for": shrunk.merged.get(life, 1),
+                "pod_limit_was": shrunk.pod_limits.get(life),
+            }
+            for life in case.firsts
         ],
         "original": {
             "objects": shrunk.before[0],
@@ -132,4 +138,5 @@ def _list_kept(page: Page, kept: list[dict[str, Any]]) -> None:
         return
     for each in kept:
         merged = f", with the requests of {each['stands_for']} pods of its node" if each["stands_for"] > 1 else ""
-        page.text(f"{each['kind']} {each['name']}{merged}", "  ")
+        lowered = f", with a lower limit of pods than its {each['pod_limit_was']}" if each["pod_limit_was"] else ""
+        page.text(f"{each['kind']} {each['name']}{merged}{lowered}", "  ")

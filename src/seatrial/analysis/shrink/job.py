@@ -12,6 +12,7 @@ from seatrial.analysis.shrink.check import Check
 from seatrial.analysis.shrink.on_node import Choice
 from seatrial.analysis.shrink.runs import Runs
 from seatrial.analysis.shrink.search import OutOfRunsError, Report, Search
+from seatrial.analysis.shrink.snapshots import pod_limit
 from seatrial.analysis.shrink.symptom import Sighting, Symptom
 from seatrial.errors import InputError, SeatrialError
 from seatrial.kube.kinds import kind_of
@@ -54,6 +55,8 @@ class Shrunk:
     """`max-runs` or `interrupt`, if the search did not reach its end."""
     verified: bool = False
     merged: dict[Life, int] = field(default_factory=dict)
+    pod_limits: dict[Life, int] = field(default_factory=dict)
+    """What the limit of pods was, for nodes where it has been lowered."""
     names: Names | None = None
     warnings: list[str] = field(default_factory=list)
 
@@ -77,6 +80,11 @@ def shrink(order: Order, report: Report) -> Shrunk:
             shrunk.stopped_by = "interrupt"
         shrunk.case, shrunk.first, shrunk.seen = search.best, search.first, search.seen
         shrunk.merged = {life: count for life, count in search.merged.items() if _asks_for_room(search.best, life)}
+        shrunk.pod_limits = {
+            node: limit
+            for node, limit in search.pod_limits.items()
+            if node in search.best.firsts and pod_limit(search.best, node) != limit
+        }
         _deliver(order, shrunk, runs, notices)
     shrunk.runs, shrunk.warnings = runs.count, notices.texts()
     return shrunk
@@ -154,6 +162,7 @@ def _deliver(order: Order, shrunk: Shrunk, runs: Runs, notices: Notices) -> None
         shrunk.case, renamed = _anonymous(shrunk.case, anonymizer)
         shrunk.names = names = anonymizer.names
         shrunk.merged = {renamed[life]: count for life, count in shrunk.merged.items()}
+        shrunk.pod_limits = {renamed[node]: limit for node, limit in shrunk.pod_limits.items()}
         pod, node = plain.pod or plain.suspect, plain.node
         shrunk.seen = Sighting(pod=pod and names.pod_key(pod), node=node and names.node(node))
         symptom = symptom.renamed(names, plain)

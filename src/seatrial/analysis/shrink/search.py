@@ -7,7 +7,7 @@ from typing import TypeVar
 from seatrial.analysis.shrink import fields
 from seatrial.analysis.shrink.case import Case, Life, Line
 from seatrial.analysis.shrink.runs import Runs
-from seatrial.analysis.shrink.snapshots import crowds, merged, snapshots
+from seatrial.analysis.shrink.snapshots import crowds, merged, pod_limit, snapshots, without_slots
 from seatrial.analysis.shrink.symptom import Sighting, Simulated, Symptom
 
 Unit = TypeVar("Unit")
@@ -32,6 +32,8 @@ class Search:
         """What the run of `best` showed."""
         self.merged: dict[Life, int] = {}
         """Pods that stand for several, and for how many."""
+        self.pod_limits: dict[Life, int] = {}
+        """What the limit of pods was, for nodes where it may have been lowered."""
         self._symptom = symptom
         self._runs = runs
         self._limit = limit
@@ -156,7 +158,7 @@ class Search:
         self._stage = "rehearsal"
         if not self.attempt(rehearsal.best):
             return False
-        self.merged = rehearsal.merged
+        self.merged, self.pod_limits = rehearsal.merged, rehearsal.pod_limits
         return True
 
     def _merge_crowds(self, apart: int = _KEPT_APART) -> None:
@@ -171,6 +173,15 @@ class Search:
                 count = sum(self.merged.get(line.life, 1) for line in small)
                 if self.attempt(merged(self.best, small)):
                     self.merged |= {line.life: count for line in small}
+                else:
+                    self._lower_pod_limit(crowd, crowd[max(apart, 1) :])
+
+    def _lower_pod_limit(self, crowd: list[Line], spare: list[Line]) -> None:
+        """A node that has all the pods it may take is as full with fewer of both."""
+        node = next((life for life in self.best.firsts if life[:2] == ("Node", crowd[0].node)), None)
+        if node and len(crowd) >= (limit := pod_limit(self.best, node)):
+            self.pod_limits.setdefault(node, limit)
+            self._reduce(spare, lambda part: without_slots(self.best, node, part))
 
     def _drop_objects(self) -> None:
         self._stage = "objects"

@@ -1,7 +1,7 @@
 """The simulated cluster at one moment, as a recording with no history. Pods are where that run put them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from seatrial.analysis.shrink.case import Case, Life, Line
@@ -9,7 +9,7 @@ from seatrial.analysis.shrink.symptom import Sighting
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj, annotations_of, edited, key_of, without_annotations
 from seatrial.kube.pods import SOURCE_NAME, is_finished, node_of, nomination_of
-from seatrial.kube.resources import requests_of
+from seatrial.kube.resources import allocatable_of, requests_of
 from seatrial.transfer.pod_edits import unscheduled
 from seatrial.transfer.source_pods import without_finalizers
 
@@ -79,6 +79,25 @@ def merged(case: Case, lines: list[Line]) -> Case:
     pod = edited(pod, "status", containerStatuses=None, initContainerStatuses=None)
     kept = case.without({line.life for line in lines if line is not heir})
     return kept.with_lines(case.store.rewritten(line, pod) if line == heir else line for line in kept.lines)
+
+
+def pod_limit(case: Case, node: Life) -> int:
+    return allocatable_of(case.store.obj(case.firsts[node])).get("pods", 0)
+
+
+def without_slots(case: Case, node: Life, pods: Sequence[Line]) -> Case | None:
+    """These pods go, and the node's limit of pods falls by as many. None if it would then take no pod."""
+    kept, lines = case.without({line.life for line in pods}), []
+    for line in kept.lines:
+        if line.life != node or line.action == "Delete":
+            lines.append(line)
+            continue
+        obj = case.store.obj(line)
+        if (limit := allocatable_of(obj).get("pods", 0) - len(pods)) < 1:
+            return None
+        offer = obj["status"].get("allocatable") or obj["status"]["capacity"]
+        lines.append(case.store.rewritten(line, edited(obj, "status", allocatable={**offer, "pods": str(limit)})))
+    return kept.with_lines(lines)
 
 
 def _sum(amounts: Collection[dict[str, int]]) -> dict[str, int]:
