@@ -87,6 +87,7 @@ class Backlog:
 
     def add(self, group: "Group", want: Want) -> None:
         shelf = group.shelf = self._shelves.get(want.kinship) or self._shelves.setdefault(want.kinship, Shelf(want))
+        group.want = Want(want.plugin, shelf.kinship, want.needs)  # Its own copy takes a byte for every node.
         slot = group.slot = len(shelf.groups)
         if slot == shelf.table.shape[1]:
             shelf.table = grown(shelf.table, (len(shelf.table), 2 * slot))
