@@ -17,7 +17,7 @@ STOPWATCH = """
 import os, subprocess, sys, time
 start = time.perf_counter()
 _, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
-print(time.perf_counter() - start, usage.ru_maxrss)
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
 
@@ -25,6 +25,7 @@ sys.exit(os.waitstatus_to_exitcode(status))
 @dataclass
 class ReplayTime:
     seconds: float  # the median run
+    cpu_seconds: float
     peak_bytes: int  # the hungriest run
 
 
@@ -38,7 +39,8 @@ def time_replay(workload, meanwhile=None):
             if meanwhile and run == RUNS // 2:
                 meanwhile()
             runs.append(_checked_run([recording, *workload.more_sources], Path(folder) / "out", workload.arriving))
-    return ReplayTime(statistics.median(run.seconds for run in runs), max(run.peak_bytes for run in runs))
+    medians = statistics.median(run.seconds for run in runs), statistics.median(run.cpu_seconds for run in runs)
+    return ReplayTime(*medians, max(run.peak_bytes for run in runs))
 
 
 def replay_once(sources, out):
@@ -47,8 +49,9 @@ def replay_once(sources, out):
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"seatrial replay failed:\n{done.stderr}")
-    seconds, peak = done.stdout.split()
-    return ReplayTime(float(seconds), int(peak) * MAXRSS_BYTES), json.loads((out / "summary.json").read_text())
+    seconds, cpu_seconds, peak = done.stdout.split()
+    run = ReplayTime(float(seconds), float(cpu_seconds), int(peak) * MAXRSS_BYTES)
+    return run, json.loads((out / "summary.json").read_text())
 
 
 def _checked_run(sources, out, objects):

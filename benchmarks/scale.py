@@ -18,18 +18,20 @@ _NODES, _PODS = 5_000, 10_000
 def day(folder, seed, shrink):
     """A production day, beside `affinity`."""
     affinity = workloads.build("affinity", _NODES // shrink, _PODS // shrink, seed)
-    usual = time_replay(affinity).seconds / (len(affinity.opening) + len(affinity.arriving))
     events = write_day(folder / "day.jsonl.zst", Scale().shrunk(shrink), seed)
-    run, summary = replay_once([folder / "day.jsonl.zst"], folder / "out")
-    print_header(["events", "pods", "pending", "time", "peak memory", "an event", "times affinity's", "report"])
+    runs = []
+    beside = time_replay(affinity, lambda: runs.append(replay_once([folder / "day.jsonl.zst"], folder / "out")))
+    usual = beside.cpu_seconds / (len(affinity.opening) + len(affinity.arriving))
+    run, summary = runs[0]
+    print_header(["events", "pods", "pending", "CPU time", "peak memory", "an event", "times affinity's", "report"])
     counts = [f"{count:,}" for count in (events, summary["pods"]["total"], summary["pods"]["pending"])]
-    cost = run.seconds / events
+    cost = run.cpu_seconds / events
     print_row([*counts, *_cells(run), f"{cost * 1e6:.0f} µs", f"{cost / usual:.2f}", _report_size(folder)])
 
 
 def longer(folder, seed, shrink):
     """10,000 pods alive, for one day and for ten."""
-    print_header(["days", "events", "pods", "time", "peak memory", "times the memory"])
+    print_header(["days", "events", "pods", "CPU time", "peak memory", "times the memory"])
     short, peaks = Scale().shrunk(15 * shrink), []
     for scale in (short, short.longer(10)):
         events = write_day(folder / "days.jsonl.zst", scale, seed)
@@ -46,19 +48,19 @@ def more_pods(folder, seed, shrink):
         seconds = []
         for pods in (_PODS, 10 * _PODS):
             workloads.build(name, _NODES // shrink, pods // shrink, seed).write_recording(folder / "pods.jsonl")
-            seconds.append(replay_once([folder / "pods.jsonl"], folder / "out")[0].seconds)
+            seconds.append(replay_once([folder / "pods.jsonl"], folder / "out")[0].cpu_seconds)
         print_row([name, *(f"{each:.1f} s" for each in seconds), f"{seconds[1] / seconds[0]:.1f}"])
 
 
 def jobs(folder, seed, shrink):
     """A table of jobs with a long queue."""
-    print_header(["jobs", "longest wait", "time", "peak memory", "a job", "times the cost", "report"])
+    print_header(["jobs", "longest wait", "CPU time", "peak memory", "a job", "times the cost", "report"])
     costs = []
     for count in (200_000 // shrink, 2_000_000 // shrink):
         run, summary = replay_once(write_tables(folder, count, seed), folder / "out")
         if summary["pods"]["scheduled"] != count:
             raise RuntimeError(f"all {count} jobs should have run, but seatrial reports {summary['pods']}")
-        costs.append(run.seconds / count)
+        costs.append(run.cpu_seconds / count)
         cells = [f"{count:,}", f"{summary['wait_seconds']['max'] / 3600:.1f} h", *_cells(run)]
         print_row([*cells, f"{costs[-1] * 1e6:.0f} µs", f"{costs[-1] / costs[0]:.2f}", _report_size(folder)])
 
@@ -77,11 +79,11 @@ def main(names, seed, shrink):
         with tempfile.TemporaryDirectory() as folder:
             CASES[name](Path(folder), seed, shrink)
         click.echo()
-    click.echo(f"Whole processes; seed {seed}. {machine()}")
+    click.echo(f"CPU times of whole processes; seed {seed}. {machine()}")
 
 
 def _cells(run):
-    return f"{run.seconds:.0f} s", f"{run.peak_bytes / 2**20:,.0f} MiB"
+    return f"{run.cpu_seconds:.0f} s", f"{run.peak_bytes / 2**20:,.0f} MiB"
 
 
 def _report_size(folder):
