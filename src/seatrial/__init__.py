@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from seatrial.errors import InputError, SeatrialError
 
 if TYPE_CHECKING:
-    from seatrial.analysis.member_explain import explain, explain_new
+    from seatrial.analysis.explain.public import explain, explain_new
     from seatrial.backend_options import RealBackend
     from seatrial.results.result import Result
     from seatrial.simulation import Simulation
@@ -21,8 +21,8 @@ _HOMES = {
     "Result": "seatrial.results.result",
     "Simulation": "seatrial.simulation",
     "Table": "seatrial.trace.table",
-    "explain": "seatrial.analysis.member_explain",
-    "explain_new": "seatrial.analysis.member_explain",
+    "explain": "seatrial.analysis.explain.public",
+    "explain_new": "seatrial.analysis.explain.public",
 }
 
 

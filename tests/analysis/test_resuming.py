@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from seatrial import Simulation, explain
-from seatrial.analysis.resuming import journey, scout, waypoints
+from seatrial.analysis.explain.resuming import journey, scout, waypoints
 from seatrial.cli.main import cli
 from seatrial.engine import Engine
 from seatrial.plan import Plan

@@ -5,7 +5,7 @@ from collections import deque
 from contextlib import AbstractContextManager, nullcontext
 
 from seatrial.analysis.decisions import Entry, describe
-from seatrial.analysis.explain import explain_new_pods, explain_pod
+from seatrial.analysis.explain.one_cluster import explain_new_pods, explain_pod
 from seatrial.errors import InputError
 from seatrial.kube.kinds import WORKLOADS, kind_of
 from seatrial.kube.objects import EMPTY, condition_of

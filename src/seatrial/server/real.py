@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from seatrial.analysis.decisions import Entry, describe, trace
-from seatrial.analysis.journal_story import answer_to_new
+from seatrial.analysis.explain.journal_story import answer_to_new
 from seatrial.cluster.api.client import ApiError
 from seatrial.cluster.api.discovery import BUILT_IN
 from seatrial.cluster.api_cluster.outgoing import outgoing, with_bare_containers

@@ -12,7 +12,7 @@ from seatrial.analysis.compare.noise import FEWEST_SEEDS, exceeds_noise
 from seatrial.analysis.compare.parting import Pod, first_difference, view_of
 from seatrial.analysis.compare.runs import FirstRun, first_run, further_runs
 from seatrial.analysis.decisions import Entry
-from seatrial.analysis.explain import explain_pod
+from seatrial.analysis.explain.one_cluster import explain_pod
 from seatrial.analysis.figures import Figures, Reading, check_name
 from seatrial.engine import Engine, Progress
 from seatrial.errors import InputError

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from seatrial.analysis.explain import _not_found
+from seatrial.analysis.explain.one_cluster import not_found
 from seatrial.engine import Engine
 from seatrial.errors import InputError
 from seatrial.kube.objects import Obj, annotations_of, is_terminating
@@ -27,7 +27,7 @@ class Watch:
     def require_pod(self, until: int | None) -> None:
         if not self.arrivals:
             pods = self.engine.site.observer.ledger.pods
-            text = _not_found(self.pod, pods, None if until is None else format_time_exact(until))
+            text = not_found(self.pod, pods, None if until is None else format_time_exact(until))
             raise InputError(text.replace("--at", "--until"))
 
     def moment(self, time: int) -> str:

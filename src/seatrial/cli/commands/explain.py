@@ -93,7 +93,7 @@ def explain(
 
 
 def _repeatable_plan(setup: Setup) -> "Plan | None":
-    from seatrial.analysis.resuming.waypoints import is_repeatable
+    from seatrial.analysis.explain.resuming.waypoints import is_repeatable
     from seatrial.plan import Plan
 
     given: dict[str, Any] = {name: value for name, value in setup.items() if value or type(value) is float}
@@ -104,7 +104,7 @@ def _repeatable_plan(setup: Setup) -> "Plan | None":
 
 
 def _resumed(plan: "Plan", pod: str | None, files: tuple[str, ...], at: str | None) -> list[dict[str, Any]]:
-    from seatrial.analysis.resuming.questions import Question
+    from seatrial.analysis.explain.resuming.questions import Question
     from seatrial.cli.progress import progress_bar
 
     click.get_current_context().with_resource(without_collection())

@@ -3,8 +3,8 @@
 import gc
 import time
 
-from seatrial.analysis.resuming.scout import Scout
-from seatrial.analysis.resuming.waypoints import Reach, Waypoint, Waypoints
+from seatrial.analysis.explain.resuming.scout import Scout
+from seatrial.analysis.explain.resuming.waypoints import Reach, Waypoint, Waypoints
 from seatrial.engine import Engine, Progress
 from seatrial.kube.times import Moment, resolve_moment
 from seatrial.notices import IfOpenEnded

@@ -1,10 +1,10 @@
-"""Why a pod went where it did, and where a new one would go. The plugins are those of the replay itself."""
+"""The answers of `explain` for one cluster. The plugins are those of the replay itself."""
 
 import difflib
 from collections.abc import Iterable, Iterator
 
 from seatrial.analysis.decisions import Entry, describe
-from seatrial.analysis.pod_story import Story, StoryTeller, recorded_message_near
+from seatrial.analysis.explain.pod_story import Story, StoryTeller, recorded_message_near
 from seatrial.engine import Engine
 from seatrial.errors import InputError
 from seatrial.kube.admission import admit
@@ -42,8 +42,8 @@ def pod_key(typed: str) -> str:
 def told_by(teller: StoryTeller, engine: Engine, at: Moment | None) -> list[Entry]:
     teller.finish()
     if not teller.stories:
-        raise InputError(_not_found(teller.wanted, engine.site.observer.ledger.pods, at))
-    return [_told(engine, teller.wanted, arrival, story) for arrival, story in teller.stories.items()]
+        raise InputError(not_found(teller.wanted, engine.site.observer.ledger.pods, at))
+    return [story_entry(engine, teller.wanted, arrival, story) for arrival, story in teller.stories.items()]
 
 
 def explain_new_pods(engine: Engine, pods: Source | Iterable[Source], at: Moment | None) -> list[Entry]:
@@ -69,7 +69,7 @@ def read_new_pods(pods: Source | Iterable[Source], notices: Notices) -> list[tup
 
 
 def _from_journal(engine: Engine, key: str, at: Moment | None) -> list[Entry]:
-    from seatrial.analysis.journal_story import story_of
+    from seatrial.analysis.explain.journal_story import story_of
 
     site, start = engine.real, engine.start
     assert site is not None
@@ -83,7 +83,7 @@ def _from_journal(engine: Engine, key: str, at: Moment | None) -> list[Entry]:
     names = enumerate(zip(pods.namespace, pods.name, strict=True))
     arrivals = [row for row, name in names if "/".join(name) == key and start + pods.created[row] <= until]
     if not arrivals:
-        raise InputError(_not_found(key, pods, at))
+        raise InputError(not_found(key, pods, at))
     scheduler, entries = site.scheduler, []
     waiting = scheduler.pods.get(key) if until == engine.clock.now else None
     for row in arrivals:
@@ -91,7 +91,7 @@ def _from_journal(engine: Engine, key: str, at: Moment | None) -> list[Entry]:
         if waiting and waiting.row == NOWHERE and row == site.arrivals.number(key):
             built_in = describe(scheduler.ask(waiting), scheduler.cache.nodes)
         story = story_of(site.journal, pods, key, row, start=start, until=until, built_in=built_in)
-        entries.append(_told(engine, key, row, story))
+        entries.append(story_entry(engine, key, row, story))
     return entries
 
 
@@ -118,7 +118,7 @@ def asked(engine: Engine, event: Event, pod: Obj) -> Entry:
     if nominated:
         scheduler.cache.withdraw_nomination(info)
     if real:
-        from seatrial.analysis.journal_story import answer_to_new
+        from seatrial.analysis.explain.journal_story import answer_to_new
 
         answer, remarks = answer_to_new(real.ask(pod), tuple(site.cluster.all("Node")), answer)
         notes += remarks
@@ -151,7 +151,7 @@ def _pod_of(workload: Obj, template: Obj) -> Obj:
     return {"apiVersion": "v1", "kind": "Pod", "metadata": pod_meta, "spec": template["spec"]}
 
 
-def _told(engine: Engine, key: str, arrival: int, story: Story) -> Entry:
+def story_entry(engine: Engine, key: str, arrival: int, story: Story) -> Entry:
     site = engine.site
     columns = site.observer.ledger.pods
     answer = story.answer or describe(Decision(), site.scheduler.cache.nodes) | {"node": columns.node[arrival] or None}
@@ -190,7 +190,7 @@ def _entry(engine: Engine, key: str, time: int, answer: Entry) -> Entry:
     }
 
 
-def _not_found(key: str, pods: PodColumns, at: Moment | None) -> str:
+def not_found(key: str, pods: PodColumns, at: Moment | None) -> str:
     name = key.partition("/")[2]
     known = [f"{namespace}/{other}" for namespace, other in zip(pods.namespace, pods.name, strict=True)]
     similar = [other for other in known if name.lower() in other] or difflib.get_close_matches(key, known[:20_000])

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from seatrial.analysis.decisions import Entry
-from seatrial.analysis.pod_story import Story
+from seatrial.analysis.explain.pod_story import Story
 from seatrial.results.ledger_columns import NEVER, PodColumns
 from seatrial.scheduler.external.attempts import Attempt
 from seatrial.scheduler.external.journal import Journal

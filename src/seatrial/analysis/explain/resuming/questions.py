@@ -1,10 +1,10 @@
-"""The two questions of `explain`, answered as in `analysis.explain`."""
+"""The two questions of `explain`, answered as in `one_cluster`."""
 
 from collections.abc import Sequence
 
 from seatrial.analysis.decisions import Entry
-from seatrial.analysis.explain import asked, pod_key, read_new_pods, told_by
-from seatrial.analysis.resuming.journey import Journey
+from seatrial.analysis.explain.one_cluster import asked, pod_key, read_new_pods, told_by
+from seatrial.analysis.explain.resuming.journey import Journey
 from seatrial.engine import Progress
 from seatrial.kube.times import Moment
 from seatrial.notices import Notices

@@ -1,6 +1,6 @@
 """Follows one pod's story, and notes when each other pod last had a part in one."""
 
-from seatrial.analysis.pod_story import Story, StoryTeller, source_key
+from seatrial.analysis.explain.pod_story import Story, StoryTeller, source_key
 from seatrial.engine import Engine
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.pods import node_of

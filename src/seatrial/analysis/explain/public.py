@@ -1,10 +1,10 @@
-"""`explain` for a run that may have members: each one is asked as a single cluster would be."""
+"""`seatrial.explain` and `seatrial.explain_new`. Each member of a run is asked as a single cluster would be."""
 
 from collections.abc import Iterable
 
 from seatrial.analysis.decisions import Entry
-from seatrial.analysis.explain import _not_found, _told, explain_new_pods, explain_pod, pod_key
-from seatrial.analysis.pod_story import StoryTeller
+from seatrial.analysis.explain.one_cluster import explain_new_pods, explain_pod, not_found, pod_key, story_entry
+from seatrial.analysis.explain.pod_story import StoryTeller
 from seatrial.autoscale.outages import Part
 from seatrial.engine import Engine
 from seatrial.errors import InputError
@@ -86,10 +86,12 @@ def _stories(engine: Engine, members: list[str], pod: str, at: Moment | None) ->
     for member, teller in tellers.items():
         teller.finish()
         with engine.looking_at(member):
-            entries += _in(member, [_told(engine, key, arrival, story) for arrival, story in teller.stories.items()])
+            entries += _in(
+                member, [story_entry(engine, key, arrival, story) for arrival, story in teller.stories.items()]
+            )
     if not entries:
         known = merged({member: sites[member].observer.ledger for member in members}).pods
-        raise InputError(f"{', '.join(members)}: {_not_found(key, known, at)}")
+        raise InputError(f"{', '.join(members)}: {not_found(key, known, at)}")
     return entries
 
 

@@ -17,7 +17,7 @@ import msgspec
 import numpy as np
 
 import seatrial
-from seatrial.analysis.resuming.scout import Scout
+from seatrial.analysis.explain.resuming.scout import Scout
 from seatrial.engine import Engine
 from seatrial.plan import Plan
 from seatrial.trace.compression import zstd

@@ -1,0 +1,1 @@
+"""Why a pod went where it did, and where a new one would go."""
