@@ -1,4 +1,4 @@
-from seatrial.cli.explain_text import print_explanations
+from seatrial.cli.text.explain import print_explanations
 
 ENTRY = {
     "pod": "shop/web",

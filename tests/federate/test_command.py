@@ -6,8 +6,8 @@ import yaml
 from click.testing import CliRunner
 
 from seatrial.cli.commands.federate import federate
-from seatrial.cli.federate_text import write_line
 from seatrial.cli.main import cli
+from seatrial.cli.text.federate import write_line
 from seatrial.federate.definitions import resource_of
 from seatrial.federate.endpoints import STUCK_SECONDS, Endpoints, Health
 from seatrial.federate.journal import Journal, Voice

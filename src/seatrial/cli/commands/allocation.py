@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Unpack
 import click
 
 from seatrial import limits
-from seatrial.cli.member_options import member_options
-from seatrial.cli.options import SOURCES_HELP, Setup, not_empty, setup_options, simulation
-from seatrial.cli.table_options import Columns, column_option, format_option, with_columns
+from seatrial.cli.options.common import SOURCES_HELP, not_empty
+from seatrial.cli.options.members import member_options
+from seatrial.cli.options.setup import Setup, setup_options, simulation
+from seatrial.cli.options.tables import Columns, column_option, format_option, with_columns
 from seatrial.cli.terminal import plain, print_csv, print_json, warn
 
 if TYPE_CHECKING:
@@ -97,7 +98,7 @@ def _run(setup: Setup, moments: tuple[str, ...], until: str | None) -> "Result":
 
 
 def _print(result: "Result", table: "AllocationTable", output: str | None) -> None:
-    from seatrial.cli.allocation_text import print_allocation
+    from seatrial.cli.text.allocation import print_allocation
     from seatrial.results import wording
 
     summary = result.summary

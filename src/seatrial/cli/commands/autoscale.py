@@ -2,7 +2,7 @@
 
 import click
 
-from seatrial.cli.options import SOURCES_HELP, not_empty, output_option
+from seatrial.cli.options.common import SOURCES_HELP, not_empty, output_option
 from seatrial.cli.terminal import print_json, warn
 
 
@@ -26,7 +26,7 @@ def autoscale(sources: tuple[str, ...], at: str | None, output: str) -> None:
       seatrial autoscale checkout.yaml --at 10m
     """
     from seatrial.analysis.autoscale import first_decisions
-    from seatrial.cli.autoscale_text import print_verdicts
+    from seatrial.cli.text.autoscale import print_verdicts
     from seatrial.notices import Notices
 
     notices = Notices()

@@ -1,19 +1,14 @@
 """`seatrial compare`."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import click
 
 from seatrial import limits
-from seatrial.cli.options import SOURCES_HELP, Command, not_empty, output_option
-from seatrial.cli.plan_options import plan_options, refuse_second_stdin
+from seatrial.cli.options.common import SOURCES_HELP, not_empty, output_option, refuse_second_stdin, repeatable_option
+from seatrial.cli.options.plans import plan_options
 from seatrial.cli.terminal import complain, print_json, warn
-
-
-def _for_each_side(flag: str, name: str, metavar: str, text: str) -> Callable[[Command], Command]:
-    return click.option(flag, name, metavar=metavar, multiple=True, callback=not_empty, help=text)
 
 
 def _few_enough(_: click.Context, __: click.Parameter, seeds: int) -> int:
@@ -23,9 +18,9 @@ def _few_enough(_: click.Context, __: click.Parameter, seeds: int) -> int:
 
 
 @click.command(epilog=SOURCES_HELP, short_help="Compare two configurations, node sets or schedulers on one input.")
-@_for_each_side("--scheduler-config", "configs", "FILE", "A's configuration, then B's; `default` is the stock one.")
-@_for_each_side("--nodes", "node_sets", "FILE", "A's nodes, then B's; `recorded` is the sources' own.")
-@_for_each_side("--scheduler-binary", "binaries", "PATH", "A's scheduler, then B's; or `built-in`, or `stock`.")
+@repeatable_option("--scheduler-config", "configs", "FILE", "A's configuration, then B's; `default` is the stock one.")
+@repeatable_option("--nodes", "node_sets", "FILE", "A's nodes, then B's; `recorded` is the sources' own.")
+@repeatable_option("--scheduler-binary", "binaries", "PATH", "A's scheduler, then B's; or `built-in`, or `stock`.")
 @click.option(
     "--seeds",
     type=click.IntRange(1),
@@ -71,9 +66,9 @@ def compare(
     from seatrial.analysis.compare import contest, report, wording
     from seatrial.analysis.compare.gates import parse_gate
     from seatrial.analysis.pipes import copies_of_pipes
-    from seatrial.cli.compare_sides import sides_of
-    from seatrial.cli.compare_text import print_comparison
+    from seatrial.cli.options.compare_sides import sides_of
     from seatrial.cli.progress import progress_bar
+    from seatrial.cli.text.compare import print_comparison
 
     gates = [parse_gate(text) for text in conditions]
     refuse_second_stdin(*options["sources"], *options["configs"], *options["node_sets"])

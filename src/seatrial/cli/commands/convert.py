@@ -5,12 +5,10 @@ from typing import Any
 
 import click
 
-from seatrial.cli import recording_options as shared
-from seatrial.cli.anonymize_options import anonymize_options, check_targets
-from seatrial.cli.hook_option import hook_option
-from seatrial.cli.options import SOURCES_HELP, not_empty, output_option
-from seatrial.cli.plan_options import refuse_second_stdin
-from seatrial.cli.table_options import Columns, column_option
+from seatrial.cli.options import recording as shared
+from seatrial.cli.options.anonymize import anonymize_options, check_targets
+from seatrial.cli.options.common import SOURCES_HELP, hook_option, not_empty, output_option, refuse_second_stdin
+from seatrial.cli.options.tables import Columns, column_option
 from seatrial.cli.terminal import warn
 from seatrial.notices import Notices
 

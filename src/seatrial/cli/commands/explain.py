@@ -5,18 +5,11 @@ from typing import TYPE_CHECKING, Any, Unpack
 import click
 
 import seatrial
-from seatrial.cli.backend_options import backend_options
-from seatrial.cli.member_options import member_options
-from seatrial.cli.options import (
-    SOURCES_HELP,
-    Setup,
-    not_empty,
-    output_option,
-    setup_options,
-    simulation,
-    without_collection,
-)
-from seatrial.cli.table_options import Columns, column_option, with_columns
+from seatrial.cli.options.backend import backend_options
+from seatrial.cli.options.common import SOURCES_HELP, not_empty, output_option, refuse_second_stdin
+from seatrial.cli.options.members import member_options
+from seatrial.cli.options.setup import Setup, setup_options, simulation, without_collection
+from seatrial.cli.options.tables import Columns, column_option, with_columns
 from seatrial.cli.terminal import print_json, warn
 
 if TYPE_CHECKING:
@@ -69,17 +62,12 @@ def explain(
       seatrial explain cluster.jsonl.gz --pod shop/web-1 --as-recorded
       seatrial explain dump/ -f new-pods.yaml
     """
-    from seatrial.cli.explain_text import print_explanations
+    from seatrial.cli.text.explain import print_explanations
 
     if (pod is not None) == bool(files):
         raise click.UsageError("Give either --pod NS/NAME for a pod of the sources, or -f FILE for new pods.")
-    if [
-        *setup["sources"],
-        *(source for _, source in setup.get("members", ())),
-        *files,
-        setup["scheduler_config"],
-    ].count("-") > 1:
-        raise click.UsageError("Standard input (-) can be read only once; put the rest in files.")
+    of_members = (source for _, source in setup.get("members", ()))
+    refuse_second_stdin(*setup["sources"], *of_members, *files, setup["scheduler_config"])
     setup = with_columns(setup, columns)
     plan = None if no_cache or cluster else _repeatable_plan(setup)
     entries = _resumed(plan, pod, files, at) if plan else _from_the_start(setup, pod, files, at, cluster)

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from seatrial import InputError, SeatrialError
-from seatrial.cli.federate_text import write_line
-from seatrial.cli.options import not_empty, output_option
-from seatrial.cli.recording_options import as_duration, duration_option, on_signals
+from seatrial.cli.options.common import not_empty, output_option
+from seatrial.cli.options.recording import as_duration, duration_option, on_signals
 from seatrial.cli.terminal import plain, warn
+from seatrial.cli.text.federate import write_line
 from seatrial.kube.times import SECOND
 
 if TYPE_CHECKING:

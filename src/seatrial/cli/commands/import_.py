@@ -5,10 +5,9 @@ from typing import Unpack
 
 import click
 
-from seatrial.cli import recording_options as shared
-from seatrial.cli.hook_option import hook_option
-from seatrial.cli.options import not_empty, output_option
-from seatrial.cli.source_options import LiveSource, source_options
+from seatrial.cli.options import recording as shared
+from seatrial.cli.options.common import hook_option, not_empty, output_option
+from seatrial.cli.options.live_source import LiveSource, source_options
 
 
 @click.command("import", short_help="Save one snapshot of a live cluster to a file.")

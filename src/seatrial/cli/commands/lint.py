@@ -5,8 +5,8 @@ from dataclasses import asdict
 import click
 
 import seatrial
-from seatrial.cli.options import not_empty, output_option
-from seatrial.cli.table_options import Columns, column_option
+from seatrial.cli.options.common import not_empty, output_option
+from seatrial.cli.options.tables import Columns, column_option
 from seatrial.cli.terminal import Page, print_json
 
 _PLACES_SHOWN = 5

@@ -5,10 +5,11 @@ from typing import Unpack
 import click
 
 import seatrial
-from seatrial.cli.backend_options import backend_options, pause_at, pause_option
-from seatrial.cli.member_options import member_options
-from seatrial.cli.options import SOURCES_HELP, Setup, is_real, not_empty, output_option, setup_options, simulation
-from seatrial.cli.table_options import Columns, column_option, format_option, with_columns
+from seatrial.cli.options.backend import backend_options, pause_at, pause_option
+from seatrial.cli.options.common import SOURCES_HELP, not_empty, output_option
+from seatrial.cli.options.members import member_options
+from seatrial.cli.options.setup import Setup, is_real, setup_options, simulation
+from seatrial.cli.options.tables import Columns, column_option, format_option, with_columns
 from seatrial.cli.terminal import print_json, warn
 
 
@@ -43,7 +44,7 @@ def replay(
       kubectl get nodes,pods -A -o json | seatrial replay -
     """
     from seatrial.cli.progress import progress_bar
-    from seatrial.cli.replay_text import print_summary
+    from seatrial.cli.text.replay import print_summary
 
     if out is not None:
         seatrial.Result.check_write(out, every, table_format or "csv")

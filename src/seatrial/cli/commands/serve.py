@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from seatrial.cli.hook_option import hook_option
-from seatrial.cli.member_options import member_options
-from seatrial.cli.options import SOURCES_HELP, Command, not_empty, output_option
-from seatrial.cli.recording_options import on_signals
-from seatrial.cli.table_options import Columns, column_option
+from seatrial.cli.options.common import SOURCES_HELP, Command, hook_option, not_empty, output_option
+from seatrial.cli.options.members import member_options
+from seatrial.cli.options.recording import on_signals
+from seatrial.cli.options.tables import Columns, column_option, source_of
 from seatrial.cli.terminal import plain, print_json, warn
 
 if TYPE_CHECKING:
@@ -94,8 +93,8 @@ def serve(
     from seatrial.server import process
     from seatrial.server.settings import find_file, load_settings
 
-    source_of = click.get_current_context().get_parameter_source
-    given = {name: value for name, value in flags.items() if source_of(name) is ParameterSource.COMMANDLINE}
+    origin_of = click.get_current_context().get_parameter_source
+    given = {name: value for name, value in flags.items() if origin_of(name) is ParameterSource.COMMANDLINE}
     given = {"hooks" if name == "hook_paths" else name: value for name, value in given.items() if value != ()}
     path = config or find_file()
     if path and not config:
@@ -109,12 +108,9 @@ def serve(
 
 
 def _plan(settings: "Settings", columns: Columns, pairs: tuple[tuple[str, str], ...], failover: str | None) -> "Plan":
-    from seatrial import RealBackend, Table
+    from seatrial import RealBackend
     from seatrial.plan import Plan, as_failover_delay, as_members
     from seatrial.transfer.hooks import load_hooks
-
-    def source(path: str) -> Any:
-        return Table(path, columns) if columns else path
 
     is_real = settings.backend == "real" or (settings.backend is None and bool(settings.scheduler_binary))
     if not is_real and (settings.scheduler_binary or settings.scheduler_args or settings.kubernetes_version):
@@ -129,7 +125,7 @@ def _plan(settings: "Settings", columns: Columns, pairs: tuple[tuple[str, str], 
     )
     recording = [settings.record_file_path] if settings.replay_enabled else []
     return Plan(
-        sources=tuple(map(source, (*recording, *settings.sources))),
+        sources=tuple(source_of(path, columns) for path in (*recording, *settings.sources)),
         scheduler_config=settings.kube_scheduler_config_path or None,
         seed=settings.seed,
         as_recorded=settings.as_recorded,
@@ -139,7 +135,9 @@ def _plan(settings: "Settings", columns: Columns, pairs: tuple[tuple[str, str], 
         backend=backend if is_real else None,
         plugins=settings.plugins,
         allow_extenders=settings.allow_extenders or settings.allowed_extenders or False,
-        members=as_members({name: [source(path) for other, path in pairs if other == name] for name, _ in pairs}),
+        members=as_members(
+            {name: [source_of(path, columns) for other, path in pairs if other == name] for name, _ in pairs}
+        ),
         failover_after=as_failover_delay(failover),
     )
 

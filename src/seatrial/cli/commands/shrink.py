@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from seatrial.cli import recording_options as shared
-from seatrial.cli.anonymize_options import anonymize_options, check_targets
-from seatrial.cli.options import SOURCES_HELP, not_empty, output_option
-from seatrial.cli.plan_options import plan_of, plan_options, real_backend, refuse_plane_options, refuse_second_stdin
+from seatrial.cli.options import recording as shared
+from seatrial.cli.options.anonymize import anonymize_options, check_targets
+from seatrial.cli.options.common import SOURCES_HELP, not_empty, output_option, refuse_second_stdin
+from seatrial.cli.options.plans import plan_of, plan_options, real_backend, refuse_plane_options
 from seatrial.cli.terminal import print_json, warn
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def shrink(out: str, anonymize: bool, mapping: str | None, force: bool, output: 
     """
     from seatrial.analysis.pipes import copies_of_pipes
     from seatrial.analysis.shrink import job
-    from seatrial.cli.shrink_text import Progress, print_report, report_of
+    from seatrial.cli.text.shrink import Progress, print_report, report_of
     from seatrial.transfer.anonymize.anonymizer import write_mapping
 
     symptom, config, binary = _symptom(options), options["scheduler_config"], options["scheduler_binary"]

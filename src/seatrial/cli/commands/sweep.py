@@ -1,15 +1,20 @@
 """`seatrial sweep`."""
 
 import os
-from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from seatrial.cli.options import SOURCES_HELP, Command, not_empty, output_option
-from seatrial.cli.plan_options import plan_options, refuse_second_stdin
+from seatrial.cli.options.common import (
+    SOURCES_HELP,
+    not_empty,
+    output_option,
+    refuse_second_stdin,
+    repeatable_option,
+)
+from seatrial.cli.options.plans import plan_options
 from seatrial.cli.terminal import complain, print_json, warn
 
 if TYPE_CHECKING:
@@ -19,24 +24,20 @@ MOST_JOBS = 1024
 _ERRORS_SHOWN = 10
 
 
-def _repeatable(flag: str, name: str, metavar: str, text: str) -> Callable[[Command], Command]:
-    return click.option(flag, name, metavar=metavar, multiple=True, callback=not_empty, help=text)
-
-
 @click.command(epilog=SOURCES_HELP, short_help="Run a grid of configurations, node counts, loads and seeds.")
-@_repeatable("--scheduler-config", "configs", "FILE", "A configuration; `default` is the stock one. Repeatable.")
-@_repeatable(
+@repeatable_option("--scheduler-config", "configs", "FILE", "A configuration; `default` is the stock one. Repeatable.")
+@repeatable_option(
     "--set",
     "settings",
     "PATH=LIST",
     "Values for a field such as percentageOfNodesToScore, or for PLUGIN.weight, PLUGIN.enabled or PLUGIN.ARG. "
     "Repeatable.",
 )
-@_repeatable("--nodes", "node_counts", "LIST", "Node counts or factors, as 10,20 or 0.5x,2x. The mix is kept.")
-@_repeatable("--load", "loads", "LIST", "Factors for the number of pods, as 0.5,1,2.")
+@repeatable_option("--nodes", "node_counts", "LIST", "Node counts or factors, as 10,20 or 0.5x,2x. The mix is kept.")
+@repeatable_option("--load", "loads", "LIST", "Factors for the number of pods, as 0.5,1,2.")
 @click.option("--seeds", default="3", metavar="N|LIST", help="N seeds from --seed on, or these seeds. [default: 3]")
 @click.option("--out", metavar="DIR", callback=not_empty, help="Keep finished runs, the table and the plot here.")
-@_repeatable("--figure", "figures", "NAME", "Print and plot this figure, in place of the usual ones. Repeatable.")
+@repeatable_option("--figure", "figures", "NAME", "Print and plot this figure, in place of the usual ones. Repeatable.")
 @click.option(
     "-j",
     "--jobs",
@@ -65,8 +66,8 @@ def sweep(out: str | None, figures: tuple[str, ...], output: str, **options: Any
     from seatrial.analysis.sweep import table
     from seatrial.analysis.sweep.folder import check_folder, opened_folder
     from seatrial.analysis.sweep.report import report_page
-    from seatrial.cli.sweep_runs import prepared, swept
-    from seatrial.cli.sweep_text import print_sweep
+    from seatrial.cli.options.sweep_runs import prepared, swept
+    from seatrial.cli.text.sweep import print_sweep
 
     grid = _grid(options)
     for name in figures:

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Unpack
 import click
 
 import seatrial
-from seatrial.cli.hook_option import hook_option
-from seatrial.cli.options import not_empty, output_option
-from seatrial.cli.recording_options import duration_option, on_signals
-from seatrial.cli.source_options import LiveSource, source_options
+from seatrial.cli.options.common import hook_option, not_empty, output_option
+from seatrial.cli.options.live_source import LiveSource, source_options
+from seatrial.cli.options.recording import duration_option, on_signals
+from seatrial.cli.options.setup import config_option, extension_options, seed_option
 from seatrial.cli.terminal import plain, warn
 from seatrial.kube.times import SECOND
 
@@ -22,23 +22,9 @@ _STEP_SECONDS = 0.2
 
 @click.command(short_help="Follow a live cluster, and print where the simulation differs.")
 @source_options
-@click.option(
-    "--scheduler-config",
-    metavar="FILE",
-    callback=not_empty,
-    help="A KubeSchedulerConfiguration. Without one, the default is assumed.",
-)
-@click.option("--skip-unknown-plugins", is_flag=True, help="Run without the configured plugins that are not built in.")
-@click.option(
-    "--plugin",
-    "plugin_paths",
-    metavar="FILE.py",
-    multiple=True,
-    callback=not_empty,
-    help="Load this file's scheduler plugins, for the configuration to enable. Repeatable.",
-)
-@click.option("--allow-extenders", is_flag=True, help="Call the services that the scheduler configuration names.")
-@click.option("--seed", type=int, default=0, metavar="N", help="Seed for breaking ties between nodes. [default: 0]")
+@config_option
+@extension_options
+@seed_option
 @click.option("--as-recorded", is_flag=True, help="Only mirror the cluster: pods keep its nodes, and none is compared.")
 @hook_option
 @duration_option
@@ -64,7 +50,7 @@ def sync(
       seatrial sync --context production
       seatrial sync --scheduler-config binpack.yaml --duration 1h --out results
     """
-    from seatrial.cli.sync_text import print_summary
+    from seatrial.cli.text.sync import print_summary
     from seatrial.cluster.api.kubeconfig import load_connection
     from seatrial.following.follower import Follower
     from seatrial.transfer.hooks import load_hooks
@@ -94,7 +80,7 @@ def sync(
 
 
 def _follow(follower: "Follower", seconds: float, output: str) -> None:
-    from seatrial.cli.sync_text import print_difference
+    from seatrial.cli.text.sync import print_difference
 
     end = time.monotonic() + seconds
     signals: list[int] = []

@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 import seatrial
-from seatrial.cli.options import SOURCES_HELP, output_option
-from seatrial.cli.plan_options import plan_of, plan_options, real_backend, refuse_plane_options, refuse_second_stdin
+from seatrial.cli.options.common import SOURCES_HELP, output_option, refuse_second_stdin
+from seatrial.cli.options.plans import plan_of, plan_options, real_backend, refuse_plane_options
 from seatrial.cli.terminal import print_json, warn
 
 
@@ -29,7 +29,7 @@ def verify(every_finding: bool, output: str, **options: Any) -> None:
     from seatrial.analysis.pipes import copies_of_pipes
     from seatrial.analysis.verify import audit
     from seatrial.cli.progress import progress_bar
-    from seatrial.cli.verify_text import nothing_to_check, print_audit
+    from seatrial.cli.text.verify import nothing_to_check, print_audit
 
     config, binary, backend = options["scheduler_config"], options["scheduler_binary"], None
     refuse_second_stdin(*options["sources"], config)

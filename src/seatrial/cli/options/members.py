@@ -1,8 +1,8 @@
-"""The options that make a run one of several clusters. `options.simulation` finds their values in the Setup."""
+"""The options that make a run one of several clusters. `setup.simulation` finds their values in the Setup."""
 
 import click
 
-from seatrial.cli.options import Command, not_empty
+from seatrial.cli.options.common import not_empty, stacked
 
 
 def _pairs(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tuple[tuple[str, str], ...]:
@@ -29,5 +29,4 @@ _failover = click.option(
 )
 
 
-def member_options(command: Command) -> Command:
-    return _member(_failover(command))
+member_options = stacked(_member, _failover)

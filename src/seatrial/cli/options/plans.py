@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import seatrial
-from seatrial.cli.backend_options import backend_options
-from seatrial.cli.options import Command, setup_options
-from seatrial.cli.table_options import Columns, column_option
+from seatrial.cli.options.backend import backend_options
+from seatrial.cli.options.common import Command
+from seatrial.cli.options.setup import setup_options
+from seatrial.cli.options.tables import column_option, source_of
 
 if TYPE_CHECKING:
     from seatrial import RealBackend
@@ -52,10 +53,6 @@ def plan_of(options: dict[str, Any], copies: "Copies") -> "Plan":
     )
 
 
-def source_of(path: str, columns: Columns) -> "str | seatrial.Table":
-    return seatrial.Table(path, columns) if columns else path
-
-
 def real_backend(options: dict[str, Any], binary: str | None) -> "RealBackend":
     if options["backend"] == "memory":
         raise click.UsageError("--scheduler-binary needs --backend real.")
@@ -68,8 +65,3 @@ def refuse_plane_options(options: dict[str, Any]) -> None:
     for name, flag in _OF_THE_PLANE.items():
         if options[name] not in (None, ()):
             raise click.UsageError(f"{flag} needs --backend real.")
-
-
-def refuse_second_stdin(*paths: str | None) -> None:
-    if paths.count("-") > 1:
-        raise click.UsageError("Standard input (-) can be read only once; put the rest in files.")

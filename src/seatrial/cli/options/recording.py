@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from seatrial import InputError
-from seatrial.cli.options import Command
-from seatrial.cli.source_options import LiveSource, comma_separated
+from seatrial.cli.options.common import Command
+from seatrial.cli.options.live_source import LiveSource, comma_separated
 from seatrial.cli.terminal import Page, print_json, warn
 from seatrial.kube.times import SECOND, format_time_exact, parse_span
 from seatrial.notices import counted

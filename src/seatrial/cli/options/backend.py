@@ -7,9 +7,9 @@ from contextlib import suppress
 
 import click
 
-from seatrial.cli.options import Command, not_empty
+from seatrial.cli.options.common import not_empty, stacked
 
-_OPTIONS = (
+backend_options = stacked(
     click.option(
         "--backend",
         type=click.Choice(["memory", "real"], case_sensitive=False),
@@ -55,12 +55,6 @@ pause_option = click.option(
     multiple=True,
     help="Keep the control plane up before the first event, or after the last, until Enter. Repeatable.",
 )
-
-
-def backend_options(command: Command) -> Command:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
 
 
 def pause_at(point: str, wanted: Collection[str]) -> None:

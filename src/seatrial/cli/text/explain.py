@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from seatrial.cli.extender_text import add_extenders
-from seatrial.cli.score_table import add_scores
 from seatrial.cli.terminal import Page, some
-from seatrial.cli.wait_text import add_wait, moment
+from seatrial.cli.text.extender import add_extenders
+from seatrial.cli.text.score_table import add_scores
+from seatrial.cli.text.wait import add_wait, moment
 from seatrial.notices import counted
 from seatrial.results import wording
 

@@ -2,8 +2,8 @@
 
 from typing import Any, cast
 
-from seatrial.cli.options import Setup, command_line
-from seatrial.cli.table_options import with_columns
+from seatrial.cli.options.setup import Setup, command_line
+from seatrial.cli.options.tables import with_columns
 from seatrial.cli.terminal import Page, some
 from seatrial.notices import counted
 from seatrial.results import wording

@@ -17,10 +17,10 @@ from seatrial.analysis.sweep.grid import Grid
 from seatrial.analysis.sweep.inputs import Inputs, copy_inputs, scratch_folder
 from seatrial.analysis.sweep.points import Point, points_of
 from seatrial.analysis.sweep.table import Summary, summary_of
-from seatrial.cli.options import is_real
-from seatrial.cli.plan_options import plan_of, real_backend, refuse_plane_options
-from seatrial.cli.sweep_text import run_counter
+from seatrial.cli.options.plans import plan_of, real_backend, refuse_plane_options
+from seatrial.cli.options.setup import is_real
 from seatrial.cli.terminal import plain, warn
+from seatrial.cli.text.sweep import run_counter
 from seatrial.notices import Notices, counted
 from seatrial.plan import Plan
 

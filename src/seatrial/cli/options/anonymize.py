@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from seatrial.cli.options import Command, not_empty
+from seatrial.cli.options.common import Command, not_empty
 from seatrial.notices import Notices
 
 

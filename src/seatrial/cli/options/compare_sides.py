@@ -9,7 +9,8 @@ import click
 from seatrial.analysis.compare.contest import Side
 from seatrial.analysis.compare.node_sets import on_nodes, repacked
 from seatrial.analysis.pipes import Copies
-from seatrial.cli.plan_options import plan_of, real_backend, refuse_plane_options, source_of
+from seatrial.cli.options.plans import plan_of, real_backend, refuse_plane_options
+from seatrial.cli.options.tables import source_of
 from seatrial.plan import Plan
 
 Choices = dict[str, str | None]

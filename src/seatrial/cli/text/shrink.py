@@ -10,7 +10,7 @@ import click
 from seatrial.analysis.shrink.case import Case
 from seatrial.analysis.shrink.check import Check
 from seatrial.analysis.shrink.job import Order, Shrunk
-from seatrial.cli.options import Setup, command_line
+from seatrial.cli.options.setup import Setup, command_line
 from seatrial.cli.terminal import Page
 from seatrial.kube.times import format_duration
 from seatrial.notices import counted

@@ -2,25 +2,18 @@
 
 import gc
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any, NotRequired, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
 import click
 
 import seatrial
+from seatrial.cli.options.common import hook_option, not_empty, stacked
 
 if TYPE_CHECKING:
     from seatrial import RealBackend, Simulation
-
-Command = TypeVar("Command", bound=Callable[..., None])
-
-SOURCES_HELP = (
-    "A SOURCE is a file, a folder or - for standard input: a recording, manifests, a kubectl dump or a table of "
-    "nodes or jobs, plain or compressed. D is a duration (90s, 2h, 3d). A moment T is a duration from the start, or "
-    "an RFC 3339 time."
-)
 
 
 class Setup(TypedDict):
@@ -56,24 +49,16 @@ _FLAGS = {
 """Those that are not named after their key in Setup."""
 
 
-def not_empty(_: click.Context, __: click.Parameter, value: Any) -> Any:
-    """An empty path is the current folder to Python, and nearly always an unset shell variable to the user."""
-    if value == "" or (isinstance(value, tuple) and "" in value):
-        raise click.BadParameter("it is empty.")
-    return value
-
-
-_SETUP = (
-    click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, callback=not_empty),
-    click.option(
-        "--scheduler-config",
-        metavar="FILE",
-        callback=not_empty,
-        help="A KubeSchedulerConfiguration. [default: the one in the sources, else the stock one]",
-    ),
-    click.option("--seed", type=int, default=0, metavar="N", help="Seed for breaking ties between nodes. [default: 0]"),
-    click.option("--as-recorded", is_flag=True, help="Show what happened: pods keep their recorded nodes and times."),
-    click.option("--from", "start_from", metavar="T", callback=not_empty, help="Start from the recorded state at T."),
+config_option = click.option(
+    "--scheduler-config",
+    metavar="FILE",
+    callback=not_empty,
+    help="A KubeSchedulerConfiguration. Without one, the default is assumed.",
+)
+seed_option = click.option(
+    "--seed", type=int, default=0, metavar="N", help="Seed for breaking ties between nodes. [default: 0]"
+)
+extension_options = stacked(
     click.option(
         "--skip-unknown-plugins", is_flag=True, help="Run without the configured plugins that are not built in."
     ),
@@ -83,26 +68,19 @@ _SETUP = (
         metavar="FILE.py",
         multiple=True,
         callback=not_empty,
-        help="Load this file's scheduler plugins, for the configuration to enable. Repeatable.",
+        help="Load this file's scheduler plugins, for the configuration to enable; repeatable.",
     ),
-    click.option("--allow-extenders", is_flag=True, help="Call the extenders that the scheduler configuration names."),
+    click.option("--allow-extenders", is_flag=True, help="Call the services that the scheduler configuration names."),
 )
-
-output_option = click.option(
-    "-o",
-    "--output",
-    type=click.Choice(["text", "json"], case_sensitive=False),
-    default="text",
-    help="The form of what is printed. [default: text]",
+setup_options = stacked(
+    click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, callback=not_empty),
+    config_option,
+    seed_option,
+    click.option("--as-recorded", is_flag=True, help="Show what happened: pods keep their recorded nodes and times."),
+    click.option("--from", "start_from", metavar="T", callback=not_empty, help="Start from the recorded state at T."),
+    extension_options,
+    hook_option,
 )
-
-
-def setup_options(command: Command) -> Command:
-    from seatrial.cli.hook_option import hook_option
-
-    for option in reversed((*_SETUP, hook_option)):
-        command = option(command)
-    return command
 
 
 def simulation(setup: Setup) -> "Simulation":

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from seatrial.cli.options import Setup, command_line
+from seatrial.cli.options.setup import Setup, command_line
 from seatrial.cli.terminal import Page, can_draw, plain, some
 from seatrial.notices import counted
 from seatrial.results import wording

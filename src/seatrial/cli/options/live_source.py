@@ -5,7 +5,7 @@ from typing import TypedDict
 
 import click
 
-from seatrial.cli.options import Command, not_empty
+from seatrial.cli.options.common import not_empty, stacked
 
 _NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
@@ -33,7 +33,7 @@ def _namespaces(context: click.Context, parameter: click.Parameter, values: tupl
     return tuple(sorted(names))
 
 
-_OPTIONS = (
+source_options = stacked(
     click.option(
         "--kubeconfig",
         metavar="FILE",
@@ -58,10 +58,4 @@ _OPTIONS = (
         help="Only pods with these labels, such as app=web. Other kinds are still read whole.",
     ),
 )
-
-
-def source_options(command: Command) -> Command:
-    """Adds the keys of `LiveSource` to a command's arguments."""
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+"""Adds the keys of `LiveSource` to a command's arguments."""

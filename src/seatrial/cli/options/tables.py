@@ -8,7 +8,7 @@ import click
 import seatrial
 
 if TYPE_CHECKING:
-    from seatrial.cli.options import Setup
+    from seatrial.cli.options.setup import Setup
 
 Columns = Sequence[tuple[str, str]]
 
@@ -42,5 +42,9 @@ def with_columns(setup: "Setup", columns: Columns) -> "Setup":
     if columns and setup.get("members"):
         members = tuple((name, seatrial.Table(source, columns)) for name, source in setup["members"])
         return cast("Setup", {**setup, "members": members})
-    sources = tuple(seatrial.Table(source, columns) if columns else source for source in setup["sources"])
+    sources = tuple(source_of(source, columns) for source in setup["sources"])
     return cast("Setup", {**setup, "sources": sources})
+
+
+def source_of(path: str, columns: Columns) -> "str | seatrial.Table":
+    return seatrial.Table(path, columns) if columns else path

@@ -1,0 +1,59 @@
+"""What the options of all commands are made of."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+SOURCES_HELP = (
+    "A SOURCE is a file, a folder or - for standard input: a recording, manifests, a kubectl dump or a table of "
+    "nodes or jobs, plain or compressed. D is a duration (90s, 2h, 3d). A moment T is a duration from the start, or "
+    "an RFC 3339 time."
+)
+
+
+def not_empty(_: click.Context, __: click.Parameter, value: Any) -> Any:
+    """An empty path is the current folder to Python, and nearly always an unset shell variable to the user."""
+    if value == "" or (isinstance(value, tuple) and "" in value):
+        raise click.BadParameter("it is empty.")
+    return value
+
+
+def refuse_second_stdin(*paths: str | None) -> None:
+    if paths.count("-") > 1:
+        raise click.UsageError("Standard input (-) can be read only once; put the rest in files.")
+
+
+def stacked(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """One decorator for several, which the help lists in this order."""
+
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def repeatable_option(flag: str, name: str, metavar: str, text: str) -> Callable[[Command], Command]:
+    return click.option(flag, name, metavar=metavar, multiple=True, callback=not_empty, help=text)
+
+
+output_option = click.option(
+    "-o",
+    "--output",
+    type=click.Choice(["text", "json"], case_sensitive=False),
+    default="text",
+    help="The form of what is printed. [default: text]",
+)
+hook_option = click.option(
+    "--hook",
+    "hook_paths",
+    metavar="FILE.py",
+    multiple=True,
+    callback=not_empty,
+    help="Run this file's hook(obj) on each object, to change it or, by returning None, leave it out. Repeatable.",
+)
+"""Adds `hook_paths`, a tuple to give to `transfer.hooks.load_hooks`."""

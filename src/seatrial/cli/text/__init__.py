@@ -1,0 +1,1 @@
+"""Each command's result, for reading in a terminal."""
