@@ -138,9 +138,7 @@ def test_a_job_of_another_controller_gets_no_pods():
 
 
 def test_a_job_that_is_too_large_is_refused():
-    with pytest.raises(
-        InputError, match=r"Job default/work: spec\.completions is 2,000,000,000, more than 1,000,000"
-    ):
+    with pytest.raises(InputError, match=r"Job default/work: spec\.completions is 2,000,000,000, more than 1,000,000"):
         Trial(NODES, [job(completions=2_000_000_000)])
 
 
