@@ -10,7 +10,7 @@ import seatrial
 from seatrial.cli.options.common import hook_option, not_empty, output_option
 from seatrial.cli.options.live_source import LiveSource, source_options
 from seatrial.cli.options.recording import duration_option, on_signals
-from seatrial.cli.options.setup import config_option, extension_options, seed_option
+from seatrial.cli.options.setup import extension_options, seed_option
 from seatrial.cli.terminal import plain, warn
 from seatrial.kube.times import SECOND
 
@@ -22,7 +22,12 @@ _STEP_SECONDS = 0.2
 
 @click.command(short_help="Follow a live cluster, and print where the simulation differs.")
 @source_options
-@config_option
+@click.option(
+    "--scheduler-config",
+    metavar="FILE",
+    callback=not_empty,
+    help="A KubeSchedulerConfiguration. Without one, the default is assumed.",
+)
 @extension_options
 @seed_option
 @click.option("--as-recorded", is_flag=True, help="Only mirror the cluster: pods keep its nodes, and none is compared.")

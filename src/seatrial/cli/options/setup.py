@@ -49,12 +49,6 @@ _FLAGS = {
 """Those that are not named after their key in Setup."""
 
 
-config_option = click.option(
-    "--scheduler-config",
-    metavar="FILE",
-    callback=not_empty,
-    help="A KubeSchedulerConfiguration. Without one, the default is assumed.",
-)
 seed_option = click.option(
     "--seed", type=int, default=0, metavar="N", help="Seed for breaking ties between nodes. [default: 0]"
 )
@@ -68,13 +62,18 @@ extension_options = stacked(
         metavar="FILE.py",
         multiple=True,
         callback=not_empty,
-        help="Load this file's scheduler plugins, for the configuration to enable; repeatable.",
+        help="Load this file's scheduler plugins, for the configuration to enable. Repeatable.",
     ),
-    click.option("--allow-extenders", is_flag=True, help="Call the services that the scheduler configuration names."),
+    click.option("--allow-extenders", is_flag=True, help="Call the extenders that the scheduler configuration names."),
 )
 setup_options = stacked(
     click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, callback=not_empty),
-    config_option,
+    click.option(
+        "--scheduler-config",
+        metavar="FILE",
+        callback=not_empty,
+        help="A KubeSchedulerConfiguration. [default: the one in the sources, else the stock one]",
+    ),
     seed_option,
     click.option("--as-recorded", is_flag=True, help="Show what happened: pods keep their recorded nodes and times."),
     click.option("--from", "start_from", metavar="T", callback=not_empty, help="Start from the recorded state at T."),
