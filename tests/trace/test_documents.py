@@ -61,7 +61,7 @@ def test_a_dash_reads_standard_input(monkeypatch):
         ('{"a": 1,\n"b": 2\n"c": 3}', "line 3: JSON is malformed"),
         (b"\x7fELF\0\0\1", "binary data"),
         (b"PK\x03\x04\0", "zip archive; unpack it"),
-        (gzip.compress(b"a: 1\n" * 100)[:-6], "compressed data is cut off"),
+        (gzip.compress(b"a: 1\n" * 100, mtime=0)[:-6], "compressed data is cut off"),
     ],
 )
 def test_a_broken_file_is_refused_with_the_cause(tmp_path, content, message):
