@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+# An editable install has no bytecode, and compiling it anew would add a second to every process of a test or benchmark.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test bench bench-scale conformance fuzz
 
