@@ -13,7 +13,9 @@ from seatrial.cluster.memory import MemoryCluster
 from seatrial.errors import InputError
 from seatrial.kube.kinds import CLUSTER_RESOURCE_USAGE, FEDERATED_HPA, HPA, POD_METRICS, SCALABLE, apply_rank, kind_of
 from seatrial.kube.objects import EMPTY, Obj, key_of
+from seatrial.kube.pods import pod_template_of
 from seatrial.kube.times import SECOND, Moment, format_time, parse_time, resolve_moment
+from seatrial.limits import REPLICAS
 from seatrial.notices import Notices
 from seatrial.trace.event import Event
 from seatrial.trace.readings import NOTE
@@ -65,10 +67,11 @@ def first_decisions(sources: Sequence[Source], at: Moment | None, notices: Notic
         pod_set.autoscalers.add(key)
         is_made_up = has_usage_annotation(workload) or cluster.all(CLUSTER_RESOURCE_USAGE)
         is_fed = is_made_up or any(demand.loads_for(spec.target, metric) for metric in spec.metrics)
-        if workload and spec.target.kind in SCALABLE and is_fed and not pod_set.pods:
+        template = pod_template_of(workload) if workload and spec.target.kind in SCALABLE else None
+        if workload and template and is_fed and not pod_set.pods:
             text = f"{NOTE}the sources hold no pods of these, so each is taken to have all its replicas ready"
             notices.count(text, "workload", str(spec.target))
-            _assume_pods(cluster, workload, clock.now)
+            _assume_pods(cluster, workload, template, clock.now)
     return clock.now, [
         Verdict(key, spec, reconciled(spec, scene_of(cluster, metrics, spec.target, clock.now), History()))
         for key, spec in specs.items()
@@ -107,11 +110,13 @@ class _TimedTimeline(Timeline):
         return super().take()
 
 
-def _assume_pods(cluster: MemoryCluster, workload: Obj, now: int) -> None:
-    template, meta, since = workload["spec"]["template"], workload["metadata"], format_time(now - _LONG_AGO)
+def _assume_pods(cluster: MemoryCluster, workload: Obj, template: Obj, now: int) -> None:
+    meta, replicas, since = workload["metadata"], workload["spec"].get("replicas", 1), format_time(now - _LONG_AGO)
+    if replicas > REPLICAS.most:
+        raise REPLICAS.refusal(f"{workload['kind']} {key_of(workload)} has more than {REPLICAS} replicas")
     ready = {"type": "Ready", "status": "True", "lastTransitionTime": since}
     status = {"phase": "Running", "startTime": since, "conditions": [ready]}
-    for number in range(workload["spec"].get("replicas", 1)):
+    for number in range(replicas):
         identity = {"namespace": meta["namespace"], "name": f"{meta['name']}-{workload['kind'].lower()}-{number}"}
         metadata = template.get("metadata", EMPTY) | identity
         cluster.create(

@@ -11,7 +11,7 @@ from seatrial.cluster.api_cluster.outgoing import outgoing, with_bare_containers
 from seatrial.errors import InputError
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj, key_of
-from seatrial.kube.pods import node_of
+from seatrial.kube.pods import node_of, pod_template_of
 from seatrial.real_site import RealSite
 from seatrial.scheduler.config import SchedulerConfig
 from seatrial.scheduler.external import journal
@@ -68,8 +68,8 @@ def rehearse(site: RealSite, obj: Obj) -> None:
     kind = kind_of(obj)
     if (resource := BUILT_IN.get(kind)) is None:
         return
-    if "template" in obj.get("spec", {}) and kind != "Pod":
-        template, meta = obj["spec"]["template"], obj["metadata"]
+    if kind != "CronJob" and (template := pod_template_of(obj)):
+        meta = obj["metadata"]
         if kind != "StatefulSet":  # Its containers may mount claims that only its controller adds.
             rehearse(
                 site,

@@ -41,7 +41,7 @@ def without_label_keys(pod: Obj) -> Obj:
 def with_bare_containers(obj: Obj) -> Obj:
     """A pod or workload whose containers have only what scheduling reads. Redaction can leave the rest invalid."""
     spec = obj.get("spec", EMPTY)
-    if inner := next((name for name in ("jobTemplate", "template") if name in spec), None):
+    if inner := next((name for name in ("jobTemplate", "template") if isinstance(spec.get(name), dict)), None):
         return edited(obj, "spec", **{inner: with_bare_containers(spec[inner])})
     lists = {name: [_only(each, _CONTAINER_ESSENTIALS) for each in spec.get(name, ())] for name in CONTAINER_LISTS}
     return edited(obj, "spec", **{name: each for name, each in lists.items() if each}) if any(lists.values()) else obj
