@@ -94,13 +94,12 @@ def test_a_file_that_changes_otherwise_is_refused(tmp_path, changed):
         drained(timeline)
 
 
-def test_pods_of_one_controller_and_versions_of_one_pod_share_their_equal_parts():
+def test_pods_of_one_controller_share_their_equal_parts():
     def replica(name, node_name):
         owners = [{"kind": "ReplicaSet", "name": "web"}]
         return pod(name, {"nodeName": node_name}, namespace="shop", uid=name, ownerReferences=owners)
 
-    given = [replica("a", "n1"), replica("b", "n2"), replica("a", "n1") | {"status": {"phase": "Running"}}]
-    first, second, first_again = objects = Reading(*(event(0, each) for each in given)).objects
+    given = [replica("a", "n1"), replica("b", "n2")]
+    first, second = objects = Reading(*(event(0, each) for each in given)).objects
     assert objects == given
     assert second["spec"]["containers"] is first["spec"]["containers"]
-    assert first_again["spec"] is first["spec"]

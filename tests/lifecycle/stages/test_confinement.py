@@ -1,6 +1,7 @@
 """Expressions see their object and the simulated clock, and nothing of the machine."""
 
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -9,7 +10,7 @@ import pytest
 from seatrial import limits
 from seatrial.errors import InputError
 from seatrial.lifecycle.stages import cel_programs, jq_process, jq_queries, templates
-from seatrial.lifecycle.stages.bounds import Runaway
+from seatrial.lifecycle.stages.bounds import Runaway, bounded
 from seatrial.lifecycle.stages.surroundings import CONTROLLER_IP, Surroundings
 from tests.support.past_limits import nested
 
@@ -99,3 +100,17 @@ def test_expressions_work_again_after_one_was_stopped_in_any_thread(monkeypatch)
     with pytest.raises(Runaway, match="runs for over 1 s"):
         jq_queries.query("def f: f; f")(WIDGET, 0)
     assert jq_queries.query(".count + 1")(WIDGET, 0) == [2]
+
+
+def test_an_expression_that_swallows_the_first_order_to_stop_gets_another(monkeypatch):
+    def deaf_once():
+        deadline = time.monotonic() + 120
+        with suppress(BaseException):
+            while time.monotonic() < deadline:
+                pass
+        while time.monotonic() < deadline:
+            pass
+
+    monkeypatch.setattr(limits.EXPRESSION_TIME, "most", 0.1)
+    with pytest.raises(Runaway):
+        bounded("it", deaf_once)

@@ -1,5 +1,6 @@
 """Stops an expression that takes too much time or memory. CEL and templates run in Python, in any thread."""
 
+import ctypes
 import os
 import resource
 import sys
@@ -7,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TypeVar
 
 from seatrial.errors import LimitError, SeatrialError
@@ -15,6 +17,7 @@ from seatrial.limits import EXPRESSION_ITEMS, EXPRESSION_MEMORY, EXPRESSION_TIME
 T = TypeVar("T")
 
 _TICK_SECONDS = 0.02
+_REPEAT_SECONDS = 0.5
 _EXCESS = {
     EXPRESSION_TIME: "runs for over {}",
     EXPRESSION_MEMORY: "takes over {}",
@@ -62,18 +65,34 @@ def bounded(what: str, work: Callable[[], T]) -> T:
             return work()
         finally:
             if watchdog.running.pop(ticket, None) is None:
+                watchdog.stopping.pop(ticket, None)
                 time.sleep(5 * _TICK_SECONDS)  # The watchdog has taken the ticket, so its exception is on the way.
     except Overrun as overrun:
         limit = overrun.limit
     except MemoryError:
         limit = EXPRESSION_MEMORY
+    finally:
+        watchdog.stopping.pop(ticket, None)
     raise runaway(what, limit)
+
+
+@dataclass
+class _Order:
+    thread: int
+    overrun: type[Overrun]
+    given: float = 0
+
+    def give(self) -> None:
+        self.given = time.monotonic()
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(self.thread), ctypes.py_object(self.overrun))
 
 
 class _Watchdog:
     def __init__(self) -> None:
         self.running: dict[object, int] = {}
         """The thread of each evaluation. Whichever side removes an entry decides how it ends."""
+        self.stopping: dict[object, _Order] = {}
+        """An exception is lost if it lands in a finalizer, so an order to stop is repeated until it is heeded."""
         self.wanted = threading.Event()
         self._started = threading.Lock()
 
@@ -84,7 +103,7 @@ class _Watchdog:
 
     def _watch(self) -> None:
         first_seen: dict[object, tuple[float, int]] = {}
-        while self.running or self.wanted.wait():
+        while self.running or self.stopping or self.wanted.wait():
             self.wanted.clear()
             time.sleep(_TICK_SECONDS)
             used = seconds, size = time.process_time(), _peak_bytes()
@@ -94,12 +113,17 @@ class _Watchdog:
                     self._stop(ticket, OutOfMemory)
                 elif seconds - seconds_before > EXPRESSION_TIME.most:
                     self._stop(ticket, OutOfTime)
+            self._repeat()
 
     def _stop(self, ticket: object, overrun: type[Overrun]) -> None:
-        import ctypes
-
         if thread := self.running.pop(ticket, None):
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(overrun))
+            order = self.stopping[ticket] = _Order(thread, overrun)
+            order.give()
+
+    def _repeat(self) -> None:
+        for ticket, order in list(self.stopping.items()):
+            if time.monotonic() - order.given > _REPEAT_SECONDS and ticket in self.stopping:
+                order.give()
 
 
 def _peak_bytes() -> int:
