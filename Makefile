@@ -5,20 +5,26 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # An editable install has no bytecode, and compiling it anew would add a second to every process of a test or benchmark.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test bench bench-scale conformance fuzz
+.PHONY: demo test lint browser bench bench-scale conformance fuzz
 
 # Replay the example recording.
 demo: $(VENV)/.runtime-installed
 	$(BIN)/seatrial replay examples/shop.jsonl.gz --out out/shop
 
 # Every check that CI makes.
+# Tests on real programs mostly wait, so there are more workers than a small machine has cores.
 test: $(VENV)/.dev-installed
+	$(MAKE) --jobs 2 lint browser
+	$(BIN)/pytest -n 4
+
+lint: $(VENV)/.dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+browser: $(VENV)/.dev-installed
 	$(BIN)/python tests/support/install_browser.py
-	$(BIN)/pytest -n 2
 
 # Time seatrial beside a real control plane: make bench NAMES="basic spread" SEED=2 ARGS=--skip-real
 bench: $(VENV)/.dev-installed

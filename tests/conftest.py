@@ -13,6 +13,17 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """Files that wait for real programs come early, among the others, so that no worker ends last alone."""
+    files = {}
+    for item in items:
+        files.setdefault(item.path, []).append(item)
+    slow = [path for path, tests in files.items() if any(test.get_closest_marker("real") for test in tests)]
+    quick = [path for path in files if path not in slow]
+    order = [path for number, each in enumerate(slow) for path in (each, *quick[3 * number : 3 * number + 3])]
+    items[:] = [item for path in order + quick[3 * len(slow) :] for item in files[path]]
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """Other people's public files, which are not part of this repository."""

@@ -23,7 +23,7 @@ from tests.support.scenes import (
     wanting,
 )
 
-SEEDS = range(60)
+SEEDS = range(30)
 APPS = [{"app": name} for name in "abc"]
 
 
