@@ -22,7 +22,6 @@ from seatrial.plan import Plan
 from seatrial.results.result import Result
 from seatrial.results.run_facts import Downtime, RunFacts
 from seatrial.scheduler.config import SchedulerConfig
-from seatrial.scheduler.config_loader import load_config
 from seatrial.site import Site
 from seatrial.trace.timeline import Timeline
 
@@ -241,14 +240,7 @@ class Engine:
 
     def _load_config(self, in_sources: Obj | None, notices: Notices) -> SchedulerConfig:
         plan, before = self.plan, self.notices.texts()
-        config = load_config(
-            in_sources if plan.scheduler_config is None else plan.scheduler_config,
-            notices,
-            skip_unknown_plugins=plan.skip_unknown_plugins,
-            runner=plan.runner,
-            plugins=plan.plugins,
-            allow_extenders=plan.allow_extenders,
-        )
+        config = plan.load_config(in_sources if plan.scheduler_config is None else plan.scheduler_config, notices)
         self.config_warnings += [text for text in self.notices.texts() if text not in before]
         return config
 

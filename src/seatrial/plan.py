@@ -9,7 +9,9 @@ from typing import Any
 from seatrial.backend_options import RealBackend
 from seatrial.errors import InputError
 from seatrial.kube.times import Moment, parse_span
-from seatrial.scheduler.config import Runner
+from seatrial.notices import Notices
+from seatrial.scheduler.config import Runner, SchedulerConfig
+from seatrial.scheduler.config_loader import load_config
 from seatrial.trace.table import Table
 from seatrial.trace.timeline import Source
 from seatrial.transfer.hooks import Hook
@@ -52,6 +54,20 @@ class Plan:
     def runner(self) -> Runner:
         """Which scheduler is to run the configuration."""
         return "built-in" if self.backend is None else "own" if self.backend.scheduler_binary else "stock"
+
+    def load_config(
+        self, source: str | os.PathLike[str] | dict[str, Any] | None, notices: Notices, *, may_read_files: bool = True
+    ) -> SchedulerConfig:
+        """A scheduler configuration, as this plan's scheduler, plugins and permissions make it."""
+        return load_config(
+            source,
+            notices,
+            skip_unknown_plugins=self.skip_unknown_plugins,
+            runner=self.runner,
+            plugins=self.plugins,
+            allow_extenders=self.allow_extenders,
+            may_read_files=may_read_files,
+        )
 
 
 def as_sources(sources: Source | Iterable[Source]) -> tuple[Source, ...]:

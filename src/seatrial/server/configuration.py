@@ -122,15 +122,7 @@ def checked_change(run: Run, document: Obj, allowed: Collection[str]) -> Reconfi
     own = first.get("extenders", [])
 
     def load(document: Obj, allow: bool | Collection[str]) -> SchedulerConfig:
-        return load_config(
-            document,
-            notices,
-            skip_unknown_plugins=plan.skip_unknown_plugins,
-            runner=plan.runner,
-            plugins=plan.plugins,
-            allow_extenders=allow,
-            may_read_files=False,
-        )
+        return replace(plan, allow_extenders=allow).load_config(document, notices, may_read_files=False)
 
     _check_arguments(checked({"profiles": document.get("profiles")}, CONFIGURATION), first)
     if isinstance(written, list) and written and all(each in own for each in written):

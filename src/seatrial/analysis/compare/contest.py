@@ -20,7 +20,6 @@ from seatrial.kube.times import Moment, format_time_exact, parse_time
 from seatrial.notices import Notices
 from seatrial.plan import Plan
 from seatrial.results.units import seconds
-from seatrial.scheduler.config_loader import load_config
 from seatrial.trace.readings import NOTE
 
 _SLIGHT = 0.005
@@ -91,14 +90,7 @@ def _check_early(plan: Plan) -> None:
         from seatrial.scheduler.external.launch import find_binary
 
         find_binary(backend.scheduler_binary)
-    load_config(
-        plan.scheduler_config,
-        Notices(),
-        skip_unknown_plugins=plan.skip_unknown_plugins,
-        runner="built-in" if backend is None else "own" if backend.scheduler_binary else "stock",
-        plugins=plan.plugins,
-        allow_extenders=plan.allow_extenders,
-    )
+    plan.load_config(plan.scheduler_config, Notices())
 
 
 def _about(side: Side, reading: Reading) -> dict[str, Any]:

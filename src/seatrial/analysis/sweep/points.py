@@ -17,8 +17,7 @@ from seatrial.kube.objects import Obj
 from seatrial.kube.times import resolve_moment
 from seatrial.notices import Notices
 from seatrial.plan import Plan
-from seatrial.scheduler.config import SchedulerConfig
-from seatrial.scheduler.config_loader import UNNAMED, load_config
+from seatrial.scheduler.config_loader import UNNAMED
 from seatrial.trace.timeline import Timeline
 
 
@@ -59,8 +58,8 @@ def _documents(
     plan: Plan, grid: Grid, config: str | None, own: Obj | None, name: str, notices: Notices
 ) -> Iterator[tuple[dict[str, Any], Obj | None]]:
     said, said_again = Notices(), Notices()
-    base = _loaded(plan, config or own, said)
-    _loaded(plan, base.document, said_again)
+    base = plan.load_config(config or own, said)
+    plan.load_config(base.document, said_again)
     repeated = {text.replace(UNNAMED, base.name or UNNAMED) for text in said_again.texts()}
     for text in said.texts():  # Runs get the document as v1, so they cannot tell of its conversion.
         if text not in repeated:
@@ -74,24 +73,13 @@ def _documents(
         chosen = dict(zip((each.path for each in grid.settings), values, strict=True))
         try:
             document = with_values(base, chosen.items(), code)
-            _loaded(plan, document, Notices())
+            plan.load_config(document, Notices())
             _check_plugins(plan, document)
         except InputError as error:
             asked = " ".join(f"--set {path}={spelt(value):.60}" for path, value in chosen.items())
             within = f" in {name}" if len(grid.configs) > 1 else ""
             raise InputError(f"{asked}{within}: {str(error).removeprefix(f'{UNNAMED}: ')}") from None
         yield chosen, document
-
-
-def _loaded(plan: Plan, source: str | Obj | None, notices: Notices) -> SchedulerConfig:
-    return load_config(
-        source,
-        notices,
-        skip_unknown_plugins=plan.skip_unknown_plugins,
-        runner=plan.runner,
-        plugins=plan.plugins,
-        allow_extenders=plan.allow_extenders,
-    )
 
 
 def _check_plugins(plan: Plan, document: Obj) -> None:

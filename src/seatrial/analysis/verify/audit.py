@@ -19,7 +19,6 @@ from seatrial.notices import IfReplayed, Notices, counted
 from seatrial.plan import Plan
 from seatrial.results.units import seconds
 from seatrial.scheduler.config import SchedulerConfig
-from seatrial.scheduler.config_loader import load_config
 from seatrial.trace.timeline import Timeline
 
 Report = dict[str, Any]
@@ -47,14 +46,8 @@ def verify(plan: Plan, progress: Progress | None = None) -> Report:
 
 def _config_of(plan: Plan) -> SchedulerConfig:
     given = plan.scheduler_config
-    return load_config(
-        Timeline(plan.sources, Notices(), plan.start_from).scheduler_config if given is None else given,
-        Notices(),
-        skip_unknown_plugins=plan.skip_unknown_plugins,
-        runner="own" if plan.backend and plan.backend.scheduler_binary else "stock",
-        plugins=plan.plugins,
-        allow_extenders=plan.allow_extenders,
-    )
+    source = Timeline(plan.sources, Notices(), plan.start_from).scheduler_config if given is None else given
+    return plan.load_config(source, Notices())
 
 
 def _on_all_nodes(config: SchedulerConfig) -> dict[str, Any]:
