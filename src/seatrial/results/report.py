@@ -1,8 +1,6 @@
 """report.html: one page that needs no network. Text is written here; page/report.js draws the charts."""
 
 from html import escape
-from pathlib import Path
-from string import Template
 from typing import Any
 
 import numpy as np
@@ -14,14 +12,13 @@ from seatrial.results.allocation import Allocation
 from seatrial.results.ledger_columns import PodColumns
 from seatrial.results.pod_figures import PodFigures
 from seatrial.results.report_charts import chart_data
-from seatrial.results.report_markup import script_json, section, table, warnings_box
+from seatrial.results.report_markup import page_file, section, table, warnings_box, whole_page
 from seatrial.results.report_pods import LIVES_SHOWN, pod_timeline
 from seatrial.results.report_scaling import autoscaling_section, clusters_section
 from seatrial.results.units import percent, span
 from seatrial.trace.readings import NOTE
 
 Summary = dict[str, Any]
-_PAGE = Path(__file__).parent / "page"
 _CHARTED = 12
 _SCALED = 8
 _GROUPS = 25
@@ -54,24 +51,23 @@ def report_page(
         _notes([text.removeprefix(NOTE) for text in summary["warnings"] if text.startswith(NOTE)]),
     )
     sources = summary["sources"]
-    facts = (wording.set_up(summary), f"time 0 is {summary['start']}")
-    return Template(_read("report.html")).substitute(
-        style=_read("report.css"),
-        script=_read("scaling.js") * bool(scaled) + _read("report.js"),
-        data=script_json(data),
+    facts = " · ".join((wording.extent(summary), wording.set_up(summary), f"time 0 is {summary['start']}"))
+    return whole_page(
+        data,
+        sections,
+        kind="report",
+        title="seatrial",
+        style=page_file("report.css"),
+        script=page_file("scaling.js") * bool(scaled) + page_file("report.js"),
         sources=escape(", ".join(sources[:3]) + (f" and {len(sources) - 3:,} more" if len(sources) > 3 else "")),
         mode=wording.mode(summary["mode"]),
         tone="good" if wording.everything_fit(summary) else "bad",
-        verdict=wording.verdict(summary),
-        facts=escape(" · ".join((wording.extent(summary), *facts))),
+        headline=wording.verdict(summary),
+        lead=f'<p class="lead">{escape(facts)}</p>',
         figures=_headline(summary),
-        sections="\n".join(filter(None, sections)),
+        footer="The tables have every row.",
         version=summary["seatrial"],
     )
-
-
-def _read(name: str) -> str:
-    return (_PAGE / name).read_text(encoding="utf-8")
 
 
 def _headline(summary: Summary) -> str:

@@ -1,12 +1,30 @@
-"""The pieces that the report's sections share."""
+"""The frame of every offline page, and the pieces that their sections share."""
 
 import json
 from collections.abc import Iterable, Sequence
 from html import escape
+from pathlib import Path
+from string import Template
 from typing import Any
 
 from seatrial.notices import counted
 from seatrial.trace.readings import NOTE
+
+_PAGE = Path(__file__).parent / "page"
+
+
+def whole_page(data: dict[str, Any], sections: Iterable[str], *, figures: str = "", **markup: str) -> str:
+    """`markup` fills the other places of page/report.html. The script gets `data`."""
+    return Template(page_file("report.html")).substitute(
+        data=_script_json(data),
+        sections="\n".join(filter(None, sections)),
+        figures=figures and f'<div class="figures">{figures}</div>\n',
+        **markup,
+    )
+
+
+def page_file(name: str) -> str:
+    return (_PAGE / name).read_text(encoding="utf-8")
 
 
 def section(title: str, lead: str, body: str) -> str:
@@ -29,6 +47,6 @@ def warnings_box(texts: Iterable[str]) -> str:
     return f'<details class="warnings" open><summary>{title}</summary><ul>{items}</ul></details>'
 
 
-def script_json(data: dict[str, Any]) -> str:
+def _script_json(data: dict[str, Any]) -> str:
     """For a script element, which no name in it can then end."""
     return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")

@@ -65,10 +65,13 @@ def report_page(comparison: Comparison) -> str:
         summary,
         {"begin": begin, "end": end, "pairs": charts},
         sections,
+        kind="comparison",
+        mode="Comparison",
         tone="mixed" if bad and summary["better"] and not summary["failed"] else "bad" if bad else "good",
-        verdict=escape(summary["verdict"]),
-        sides=_legend(summary),
+        headline=escape(summary["verdict"]),
+        lead=f'<p class="lead sides">{_legend(summary)}</p>',
         figures=_tiles(summary),
+        footer="<code>-o json</code> prints each seed's figures.",
     )
 
 

@@ -51,14 +51,18 @@ def report_page(summary: Summary, chosen: tuple[str, ...]) -> str:
         section("Table", "Means over the seeds, with their range.", _table(axes, figures, cells)),
         warnings_box(summary["warnings"]),
     )
+    lead = f"In all: {fixed}." if (fixed := table.fixed_values(summary)) else ""
     return page_of(
         Path(__file__).parent / "page" / "sweep",
         summary,
         {"begin": 0, "end": 1, **data},
         sections,
+        kind="sweep",
+        mode="Sweep",
         tone="bad" if summary["failed"] else "good",
         headline=escape(headline(summary)),
-        fixed=escape(f"In all: {fixed}." if (fixed := table.fixed_values(summary)) else ""),
+        lead=f'<p class="lead">{escape(lead)}</p>',
+        footer="<code>sweep.csv</code> has every figure of every run.",
     )
 
 
