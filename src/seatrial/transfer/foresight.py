@@ -5,8 +5,6 @@ from bisect import bisect_left
 from hashlib import blake2b
 from typing import NamedTuple
 
-import numpy as np
-
 from seatrial.kube.objects import is_terminating, key_of
 from seatrial.kube.pods import is_finished, node_of, phase_of
 from seatrial.trace.event import Event
@@ -35,6 +33,8 @@ class Completions:
         self._details.extend(completion)
 
     def close(self) -> None:
+        import numpy as np  # The recorder imports this module, and needs no arrays.
+
         order = np.argsort(self._firsts)
         self._firsts = array("q", np.take(self._firsts, order).tobytes())
         self._details = array("q", np.reshape(self._details, (-1, 3))[order].tobytes())

@@ -27,7 +27,8 @@ class NodeResourcesFit(Plugin):
         self._ignored_groups = frozenset(args.get("ignoredResourceGroups") or ())
         self._checks: dict[tuple[str, ...], list[str]] = {}
         strategy = args["scoringStrategy"]
-        self._scores = RoomScores(self.nodes, STRATEGIES[strategy["type"]](self.nodes, strategy).score)
+        self._strategy = STRATEGIES[strategy["type"]](self.nodes, strategy)
+        self._scores = RoomScores(self.nodes, self._strategy.score)
 
     def pre_filter(self, pod: PodInfo) -> Amounts:
         return pod.requests
@@ -51,8 +52,10 @@ class NodeResourcesFit(Plugin):
         return too_small
 
     def score(self, pod: PodInfo, rows: Rows) -> Scores:
-        requests = pod.requests if pod.nominal is pod.requests else nominal_requests(pod.obj, incoming=True)
-        return self._scores.of(requests, rows)
+        if pod.nominal is pod.requests:
+            return self._scores.of(pod.requests, rows)
+        # A new dict each time, which could only push the kept scores out.
+        return self._strategy.score(nominal_requests(pod.obj, incoming=True), rows)
 
     def after_pod_change(self, pod: PodInfo, change: PodChange) -> Hint:
         row = change.row
