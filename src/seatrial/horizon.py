@@ -6,13 +6,13 @@ from seatrial.cluster.clock import VirtualClock
 from seatrial.cluster.ports import Cluster
 from seatrial.kube.objects import EMPTY, Obj, annotations_of
 from seatrial.kube.pods import is_finished, node_of
-from seatrial.kube.times import SECOND, format_duration
+from seatrial.kube.times import END_OF_TIME, SECOND, format_duration
 from seatrial.kube.workloads import RECURRING, SIMULATED, job_ending
 from seatrial.limits import IDLE_STEPS
 from seatrial.notices import IfOpenEnded, Notices
 from seatrial.site import Site
 
-LAST_MOMENT = 7_258_118_400 * SECOND
+LAST_MOMENT = END_OF_TIME * SECOND
 """The year 2200, before which all times lie."""
 _STEPS_PER_OBJECT = 40
 

@@ -41,6 +41,11 @@ def warn(warnings: Iterable[str]) -> None:
         _echo(f"{click.style('warning:', fg='yellow')} {plain(text)}", err=True)
 
 
+def tell(text: str) -> None:
+    """A line of progress."""
+    click.echo(plain(text), err=True)
+
+
 def complain(text: str) -> None:
     _echo(f"{click.style('error:', fg='red')} " + "\n  ".join(map(plain, text.split("\n"))), err=True)
 

@@ -1,7 +1,7 @@
 """Questions about a pod's state, and the marks that seatrial puts on pods."""
 
 from seatrial.kube.kinds import WORKLOADS, kind_of
-from seatrial.kube.objects import EMPTY, Obj, condition_of
+from seatrial.kube.objects import EMPTY, Obj, condition_of, is_terminating
 
 RUN_FOR = "seatrial.io/run-for"
 EXIT_CODE = "seatrial.io/exit-code"
@@ -33,6 +33,11 @@ def phase_of(pod: Obj) -> str:
 
 def is_finished(pod: Obj) -> bool:
     return pod.get("status", EMPTY).get("phase") in FINAL_PHASES
+
+
+def is_waiting(pod: Obj) -> bool:
+    """Whether it still needs a node."""
+    return not (node_of(pod) or is_finished(pod) or is_terminating(pod))
 
 
 def is_ready(obj: Obj) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 from seatrial.kube.objects import EMPTY, Obj, condition_of
 from seatrial.kube.pods import is_sidecar
-from seatrial.kube.quantity import Quantity, from_nanos, nanos
+from seatrial.kube.quantity import Quantity, amount, from_nanos, nanos
 
 Amounts = dict[str, int]
 NATIVE = ("cpu", "memory", "ephemeral-storage")
@@ -59,7 +59,7 @@ def _requests_of_one(*quantities: tuple[str, Quantity]) -> Amounts:
 
 @lru_cache(maxsize=1 << 14)
 def _counted_amount(resource: str, quantity: Quantity) -> int:
-    return from_nanos(resource, nanos(quantity)) if is_counted(resource) else 0
+    return amount(resource, quantity) if is_counted(resource) else 0
 
 
 @lru_cache(maxsize=1 << 14)

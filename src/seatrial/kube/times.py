@@ -9,7 +9,7 @@ from seatrial.errors import InputError
 
 SECOND = 10**9
 _LONGEST = 2**63 - 1
-_END_OF_TIME = int(datetime(2200, 1, 1, tzinfo=UTC).timestamp())  # Times must fit 64 bits, with room to run on.
+END_OF_TIME = int(datetime(2200, 1, 1, tzinfo=UTC).timestamp())  # Times must fit 64 bits, with room to run on.
 _UNITS = {"ns": 1, "us": 10**3, "\u00b5s": 10**3, "\u03bcs": 10**3, "ms": 10**6, "s": SECOND}
 _UNITS |= {"m": 60 * SECOND, "h": 3600 * SECOND, "d": 86400 * SECOND}
 _PART = rf"(?=\.?[0-9])([0-9]{{0,20}})(?:\.([0-9]{{0,20}}))?({'|'.join(_UNITS)})"
@@ -71,7 +71,7 @@ def _parse_any_time(text: str) -> int:
     whole = _whole_seconds(match[1], match[3]) if match else None
     if match is None or whole is None:
         raise InputError(f"{text[:60]!r} is not an RFC 3339 time; write it with its zone, like 2026-01-31T09:30:00Z")
-    if not 0 <= whole < _END_OF_TIME:
+    if not 0 <= whole < END_OF_TIME:
         raise InputError(f"the time {text[:60]!r} is outside the years 1970 to 2199")
     return whole * SECOND + (int(match[2][:9].ljust(9, "0")) if match[2] else 0)
 

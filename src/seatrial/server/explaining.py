@@ -5,7 +5,7 @@ from collections import deque
 from contextlib import AbstractContextManager, nullcontext
 
 from seatrial.analysis.decisions import Entry, describe
-from seatrial.analysis.explain.one_cluster import explain_new_pods, explain_pod
+from seatrial.analysis.explain.one_cluster import entry_of, explain_new_pods, explain_pod, pod_key
 from seatrial.errors import InputError
 from seatrial.kube.kinds import WORKLOADS, kind_of
 from seatrial.kube.objects import EMPTY, condition_of
@@ -38,7 +38,7 @@ class Explainer:
         self._answers: deque[tuple[object, list[Entry]]] = deque(maxlen=_MOST_REMEMBERED)
 
     def explain(self, pod: str, cluster: str | None) -> list[Entry]:
-        key = pod.strip() if "/" in pod else f"default/{pod.strip()}"
+        key = pod_key(pod)
         with self._session.reading() as run:
             name = cluster_of(run, key, cluster)
             site = run.taps[name].site
@@ -162,14 +162,5 @@ def _from_kept(run: Run, cluster: str, key: str, row: int) -> Entry:
     if preemptions := [attempt for attempt in attempts if attempt["nominated"]]:
         victims = sorted({victim for attempt in preemptions for victim in attempt["victims"]})
         answer |= {"nominated": preemptions[-1]["nominated"], "victims": victims}
-    return {
-        "pod": key,
-        "time": run.seconds(time),
-        **answer,
-        "mode": "as-recorded" if run.plan.as_recorded else "replay",
-        "scheduler_config": run.config.name,
-        **run.provenance(),
-        "recorded_node": columns.recorded_node[row] or None,
-        "notes": notes,
-        "attempts": attempts,
-    }
+    extras = {"recorded_node": columns.recorded_node[row] or None, "notes": notes, "attempts": attempts}
+    return entry_of(run, key, time, answer) | extras

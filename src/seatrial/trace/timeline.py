@@ -49,9 +49,9 @@ class Timeline:
         for feed in opened.feeds:
             if not isinstance(feed, Recording | SegmentFolder):
                 feed.begin_at(start)
-        moment = self.start if start_from is None else resolve_moment(start_from, self.start)
+        self.begin = start if start_from is None else resolve_moment(start_from, start)
         self._feeds: Sequence[Feed] = [
-            feed.opened(moment) if isinstance(feed, SegmentFolder) else feed for feed in opened.feeds
+            feed.opened(self.begin) if isinstance(feed, SegmentFolder) else feed for feed in opened.feeds
         ]
         self._recordings = [feed for feed in self._feeds if isinstance(feed, Recording)]
         self.scheduler_config = _chosen(opened.scheduler_configs + _noted_configs(self._recordings), notices)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from seatrial.analysis.figures import belongs_to_node
 from seatrial.errors import InputError
-from seatrial.kube.objects import Obj
+from seatrial.kube.objects import Obj, edited
 from seatrial.kube.pods import node_of
 from seatrial.lifecycle.workloads.daemon_pods import target_of
 from seatrial.notices import Notices
@@ -49,6 +49,4 @@ def _unless_of_node(obj: Obj) -> Obj:
 
 
 def _unbound(pod: Obj) -> Obj:
-    if not node_of(pod):
-        return pod
-    return {**pod, "spec": {name: value for name, value in pod["spec"].items() if name != "nodeName"}}
+    return edited(pod, "spec", nodeName=None) if node_of(pod) else pod

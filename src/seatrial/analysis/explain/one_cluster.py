@@ -124,7 +124,7 @@ def asked(engine: Engine, event: Event, pod: Obj) -> Entry:
         notes += remarks
     if any("ephemeral" in volume for volume in info.shape.volumes):
         notes.append("The claims of its ephemeral volumes exist only once the pod does: give the pod as a source.")
-    return _entry(engine, key, engine.clock.now, answer) | {"recorded_node": None, "notes": notes}
+    return entry_of(engine, key, engine.clock.now, answer) | {"recorded_node": None, "notes": notes}
 
 
 def _new_pods(timeline: Timeline, notices: Notices) -> Iterator[tuple[Event, Obj]]:
@@ -176,10 +176,10 @@ def story_entry(engine: Engine, key: str, arrival: int, story: Story) -> Entry:
     elif columns.outcome[arrival] == "Running" and columns.message[arrival]:
         notes.append(f"The pod is being removed: {columns.message[arrival]}.")
     extras = {"recorded_node": columns.recorded_node[arrival] or None, "notes": notes, "attempts": attempts}
-    return _entry(engine, key, story.time, answer) | extras
+    return entry_of(engine, key, story.time, answer) | extras
 
 
-def _entry(engine: Engine, key: str, time: int, answer: Entry) -> Entry:
+def entry_of(engine: Engine, key: str, time: int, answer: Entry) -> Entry:
     return {
         "pod": key,
         "time": engine.seconds(time),

@@ -10,8 +10,7 @@ from seatrial.analysis.shrink.symptom import Sighting, Simulated, state_of
 from seatrial.cluster.plane.processes import ending
 from seatrial.engine import Engine
 from seatrial.errors import Fault, PluginError
-from seatrial.kube.objects import is_terminating
-from seatrial.kube.pods import is_finished, node_of
+from seatrial.kube.pods import is_waiting
 from seatrial.scheduler.external.process import SchedulerError
 
 _GO_FRAME = re.compile(r"\S+\.go:\d+")
@@ -43,7 +42,7 @@ class Crash(Simulated):
         except SchedulerError as error:
             failure = of_process(error)
             pods = engine.site.cluster.all("Pod").items()
-            waiting = [key for key, pod in pods if not (node_of(pod) or is_finished(pod) or is_terminating(pod))]
+            waiting = [key for key, pod in pods if is_waiting(pod)]
             failure.suspect = waiting[0] if len(waiting) == 1 else None
         else:
             return Sighting(

@@ -99,7 +99,7 @@ def _asks_for_room(case: Case, pod: Life) -> bool:
 def _loaded(order: Order, store: Store, notices: Notices) -> Case:
     plan = order.plan
     timeline = Timeline(plan.sources, notices, plan.start_from)
-    begin = timeline.start if plan.start_from is None else resolve_moment(plan.start_from, timeline.start)
+    begin = timeline.begin
     until = None if order.until is None else resolve_moment(order.until, timeline.start)
     if begin < timeline.start:
         raise InputError(f"--from is before the sources' start, {format_time_exact(timeline.start)}")

@@ -5,8 +5,8 @@ from collections import Counter
 from seatrial.analysis.explain.one_cluster import not_found
 from seatrial.engine import Engine
 from seatrial.errors import InputError
-from seatrial.kube.objects import Obj, annotations_of, is_terminating
-from seatrial.kube.pods import SOURCE_NAME, is_finished, node_of
+from seatrial.kube.objects import Obj, annotations_of
+from seatrial.kube.pods import SOURCE_NAME, is_waiting, node_of
 from seatrial.kube.times import format_duration, format_time_exact
 
 
@@ -59,7 +59,7 @@ class Watch:
             self.came_bound, self.created = node_of(new), self.engine.clock.now
         elif key not in self.arrivals:
             return
-        if (old is None or _waits(old)) and not (new and (_waits(new) or node_of(new))):
+        if (old is None or is_waiting(old)) and not (new and (is_waiting(new) or node_of(new))):
             self.left_unplaced = self.engine.clock.now
         elif old and new and node_of(new) and not node_of(old):
             self._on_binding(key, node_of(new))
@@ -71,7 +71,3 @@ class Watch:
         if self.engine.site.arrivals.number(key) == self._arrival:
             self.pod = key
         return key == self.pod
-
-
-def _waits(pod: Obj) -> bool:
-    return not (node_of(pod) or is_terminating(pod) or is_finished(pod))

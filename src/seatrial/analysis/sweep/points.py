@@ -31,7 +31,7 @@ def points_of(
     plan: Plan, grid: Grid, until: str | None, name_of: Callable[[str], str], notices: Notices
 ) -> list[Point]:
     timeline = Timeline(plan.sources, Notices(), plan.start_from)
-    begin = timeline.start if plan.start_from is None else resolve_moment(plan.start_from, timeline.start)
+    begin = timeline.begin
     if begin < timeline.start:
         raise InputError("--from is before the sources' start; give a later moment")
     if until is not None and resolve_moment(until, timeline.start) < begin:

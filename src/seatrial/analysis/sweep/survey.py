@@ -8,7 +8,6 @@ from seatrial.kube.kinds import HPA, SCALABLE, kind_of
 from seatrial.kube.objects import EMPTY, Obj, controller_of, is_terminating, key_of, labels_of
 from seatrial.kube.pods import is_finished, pod_template_of
 from seatrial.kube.resources import requests_of
-from seatrial.kube.times import resolve_moment
 from seatrial.kube.volumes import CLAIM, NO_PROVISIONER, class_of
 from seatrial.lifecycle.workloads.daemon_pods import target_of
 from seatrial.notices import Notices
@@ -102,8 +101,7 @@ class Survey:
 
 def survey_of(plan: Plan) -> Survey:
     survey, timeline = Survey(), Timeline(plan.sources, Notices(), plan.start_from)
-    begin = timeline.start if plan.start_from is None else resolve_moment(plan.start_from, timeline.start)
-    for event in state_at(timeline, begin, Notices()):
+    for event in state_at(timeline, timeline.begin, Notices()):
         survey.note(event.obj, is_opening=True)
     while timeline.next_time() is not None:
         for event in timeline.take():

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from seatrial.cluster.ports import Cluster
 from seatrial.kube.node_health import is_down
 from seatrial.kube.objects import EMPTY, Obj, labels_of
+from seatrial.kube.omissions import with_requests
 from seatrial.kube.pods import is_finished, node_of
 from seatrial.kube.resources import allocatable_of, requests_of
 from seatrial.kube.selectors import equality_selector, matches, node_terms
@@ -13,7 +14,7 @@ from seatrial.kube.taints import taints_of, toleration, untolerated
 
 def room_for(workload: Obj, member: Cluster) -> int:
     spec = workload["spec"]["template"]["spec"]
-    wanted = requests_of({"spec": {**spec, "containers": [_with_requests(each) for each in spec["containers"]]}})
+    wanted = requests_of({"spec": {**spec, "containers": [with_requests(each) for each in spec["containers"]]}})
     used: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for pod in member.all("Pod").values():
         if (name := node_of(pod)) and not is_finished(pod):
@@ -24,12 +25,6 @@ def room_for(workload: Obj, member: Cluster) -> int:
             offered = allocatable_of(node)
             room += max(0, min((offered.get(each, 0) - used[name][each]) // size for each, size in wanted.items()))
     return room
-
-
-def _with_requests(container: Obj) -> Obj:
-    """A limit stands in for a missing request once the pod is made."""
-    resources = container.get("resources", EMPTY)
-    return {**container, "resources": {"requests": resources.get("limits", EMPTY) | resources.get("requests", EMPTY)}}
 
 
 def _admits(node: Obj, spec: Obj) -> bool:

@@ -10,7 +10,7 @@ from seatrial.cli.options.common import SOURCES_HELP, not_empty
 from seatrial.cli.options.members import member_options
 from seatrial.cli.options.setup import Setup, setup_options, simulation
 from seatrial.cli.options.tables import Columns, column_option, format_option, with_columns
-from seatrial.cli.terminal import plain, print_csv, print_json, warn
+from seatrial.cli.terminal import print_csv, print_json, tell, warn
 
 if TYPE_CHECKING:
     from seatrial import Result
@@ -80,7 +80,7 @@ def allocation(
     table = result._allocation_table(result._moments(moments) if every is None else result._steps(every), by, resources)
     if out and table_format:
         write_table_file(Path(out), table.refuse_over(limits.ROWS), table_format)
-        click.echo(plain(f"Wrote {out}"), err=True)
+        tell(f"Wrote {out}")
     else:
         _print(result, table, output)
 
@@ -104,7 +104,7 @@ def _print(result: "Result", table: "AllocationTable", output: str | None) -> No
     summary = result.summary
     title = f"{wording.mode(summary['mode'])}; {wording.configuration(summary['scheduler_config'])}"
     if output in ("csv", "json"):
-        click.echo(plain(title), err=True)
+        tell(title)
     if output == "csv":
         print_csv(table.refuse_over(limits.ROWS).csv())
         return

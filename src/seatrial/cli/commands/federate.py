@@ -12,7 +12,7 @@ import click
 from seatrial import InputError, SeatrialError
 from seatrial.cli.options.common import not_empty, output_option
 from seatrial.cli.options.recording import as_duration, duration_option, on_signals
-from seatrial.cli.terminal import plain, warn
+from seatrial.cli.terminal import plain, tell, warn
 from seatrial.cli.text.federate import write_line
 from seatrial.kube.times import SECOND
 
@@ -131,7 +131,7 @@ def federate(
     settings = Settings(lease_seconds=lease_duration // SECOND, **flags)
     voice = Voice(
         write=lambda entry: click.echo(json.dumps(entry) if output == "json" else plain(write_line(entry))),
-        progress=_tell,
+        progress=tell,
         warning=lambda text: warn([text]),
     )
     hub = load_connection(kubeconfig, context)
@@ -143,7 +143,7 @@ def federate(
             return
         with closing(_endpoints(listen, controller.health)) as endpoints:
             controller.prepare()
-            _tell(f"Serving /healthz, /readyz and /metrics at {endpoints.url}")
+            tell(f"Serving /healthz, /readyz and /metrics at {endpoints.url}")
             end = time.monotonic() + (math.inf if duration is None else duration / SECOND)
             signals: list[int] = []
             with on_signals(lambda number, _: signals.append(number)):
@@ -170,7 +170,3 @@ def _endpoints(address: tuple[str, int] | None, health: "Health") -> "Endpoints"
             return Endpoints(host, 0, health)
         cause = getattr(error, "strerror", None) or "that is not a host's name"
         raise SeatrialError(f"cannot listen on {host}:{port}: {cause}; give another --listen") from None
-
-
-def _tell(text: str) -> None:
-    click.echo(plain(text), err=True)

@@ -12,7 +12,7 @@ from seatrial.cli.options.common import SOURCES_HELP, Command, hook_option, not_
 from seatrial.cli.options.members import member_options
 from seatrial.cli.options.recording import on_signals
 from seatrial.cli.options.tables import Columns, column_option, source_of
-from seatrial.cli.terminal import plain, print_json, warn
+from seatrial.cli.terminal import print_json, tell, warn
 
 if TYPE_CHECKING:
     from seatrial.plan import Plan
@@ -146,7 +146,7 @@ def _announce(link: str, state: dict[str, Any], output: str) -> None:
     warn(state["warnings"])
     if state["kubeconfig"]:
         kubectl = f"kubectl --kubeconfig {shlex.quote(state['kubeconfig'])} get pods -A"
-        click.echo(plain(f"The control plane is up: {kubectl}"), err=True)
+        tell(f"The control plane is up: {kubectl}")
     if output == "json":
         print_json({"url": link, "mode": state["mode"], "kubeconfig": state["kubeconfig"]})
     else:

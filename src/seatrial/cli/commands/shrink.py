@@ -11,7 +11,7 @@ import click
 from seatrial.cli.options import recording as shared
 from seatrial.cli.options.anonymize import anonymize_options, check_targets
 from seatrial.cli.options.common import SOURCES_HELP, not_empty, output_option, refuse_second_stdin
-from seatrial.cli.options.plans import plan_of, plan_options, real_backend, refuse_plane_options
+from seatrial.cli.options.plans import backend_of, plan_of, plan_options
 from seatrial.cli.terminal import print_json, warn
 
 if TYPE_CHECKING:
@@ -76,9 +76,7 @@ def shrink(out: str, anonymize: bool, mapping: str | None, force: bool, output: 
 
     symptom, config, binary = _symptom(options), options["scheduler_config"], options["scheduler_binary"]
     refuse_second_stdin(*options["sources"], config)
-    backend = real_backend(options, binary) if binary or options["backend"] == "real" else None
-    if backend is None:
-        refuse_plane_options(options)
+    backend = backend_of(options)
     inputs = [*options["sources"], config, binary, *options["plugin_paths"], *options["hook_paths"]]
     check_targets(inputs, out, mapping, anonymize=anonymize, force=force)
     progress = Progress()
@@ -120,6 +118,7 @@ class _Interrupts:
 
 
 def _symptom(options: dict[str, Any]) -> "Symptom":
+    from seatrial.analysis.explain.one_cluster import pod_key
     from seatrial.analysis.shrink.check import Check
     from seatrial.analysis.shrink.crash import Crash
     from seatrial.analysis.shrink.on_node import OnNode
@@ -128,7 +127,7 @@ def _symptom(options: dict[str, Any]) -> "Symptom":
     if sum(bool(options[name]) for name in ("pending", "on_node", "crash", "check")) != 1:
         raise click.UsageError("Give one symptom: --pending, --on-node, --crash or --check.")
     if options["pending"]:
-        return Pending(_pod_key(options["pending"]))
+        return Pending(pod_key(options["pending"]))
     if options["check"]:
         if flag := next((flag for name, flag in _OF_A_RUN.items() if options[name]), None):
             raise click.UsageError(f"With --check only your command runs anything, so put {flag} into that.")
@@ -144,8 +143,4 @@ def _symptom(options: dict[str, Any]) -> "Symptom":
     pod, _, node = options["on_node"].partition("=")
     if not (pod.strip() and node.strip()):
         raise click.UsageError("--on-node takes NS/NAME=NODE, as in shop/web-1=node-7.")
-    return OnNode(_pod_key(pod), node.strip())
-
-
-def _pod_key(given: str) -> str:
-    return given.strip() if "/" in given else f"default/{given.strip()}"
+    return OnNode(pod_key(pod), node.strip())

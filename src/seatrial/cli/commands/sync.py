@@ -11,7 +11,7 @@ from seatrial.cli.options.common import hook_option, not_empty, output_option
 from seatrial.cli.options.live_source import LiveSource, source_options
 from seatrial.cli.options.recording import duration_option, on_signals
 from seatrial.cli.options.setup import extension_options, seed_option
-from seatrial.cli.terminal import plain, warn
+from seatrial.cli.terminal import tell, warn
 from seatrial.kube.times import SECOND
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ def _follow(follower: "Follower", seconds: float, output: str) -> None:
     end = time.monotonic() + seconds
     signals: list[int] = []
     with on_signals(lambda number, _: signals.append(number)):
-        click.echo(plain(f"Following {follower.site.timeline.names[0]}; Ctrl-C ends it."), err=True)
+        tell(f"Following {follower.site.timeline.names[0]}; Ctrl-C ends it.")
         told: list[str] = []
         final = False
         while not final:

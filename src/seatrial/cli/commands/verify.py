@@ -7,7 +7,7 @@ import click
 
 import seatrial
 from seatrial.cli.options.common import SOURCES_HELP, output_option, refuse_second_stdin
-from seatrial.cli.options.plans import plan_of, plan_options, real_backend, refuse_plane_options
+from seatrial.cli.options.plans import backend_of, plan_of, plan_options
 from seatrial.cli.terminal import print_json, warn
 
 
@@ -31,12 +31,9 @@ def verify(every_finding: bool, output: str, **options: Any) -> None:
     from seatrial.cli.progress import progress_bar
     from seatrial.cli.text.verify import nothing_to_check, print_audit
 
-    config, binary, backend = options["scheduler_config"], options["scheduler_binary"], None
+    config = options["scheduler_config"]
     refuse_second_stdin(*options["sources"], config)
-    if binary or options["backend"] == "real":
-        backend = real_backend(options, binary)
-    else:
-        refuse_plane_options(options)
+    backend = backend_of(options)
     with copies_of_pipes() as copies, progress_bar() as progress:
         plan = replace(plan_of(options, copies), scheduler_config=config and copies.rereadable(config), backend=backend)
         report = copies.renamed(audit.verify(plan, progress))

@@ -53,6 +53,13 @@ def plan_of(options: dict[str, Any], copies: "Copies") -> "Plan":
     )
 
 
+def backend_of(options: dict[str, Any]) -> "RealBackend | None":
+    if options["scheduler_binary"] or options["backend"] == "real":
+        return real_backend(options, options["scheduler_binary"])
+    refuse_plane_options(options)
+    return None
+
+
 def real_backend(options: dict[str, Any], binary: str | None) -> "RealBackend":
     if options["backend"] == "memory":
         raise click.UsageError("--scheduler-binary needs --backend real.")

@@ -7,8 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import click
-
 from seatrial.analysis.compare.node_sets import repacked
 from seatrial.analysis.pipes import Copies, copies_of_pipes
 from seatrial.analysis.sweep.campaign import Campaign, Where
@@ -19,7 +17,7 @@ from seatrial.analysis.sweep.points import Point, points_of
 from seatrial.analysis.sweep.table import Summary, summary_of
 from seatrial.cli.options.plans import plan_of, real_backend, refuse_plane_options
 from seatrial.cli.options.setup import is_real
-from seatrial.cli.terminal import plain, warn
+from seatrial.cli.terminal import tell, warn
 from seatrial.cli.text.sweep import run_counter
 from seatrial.notices import Notices, counted
 from seatrial.plan import Plan
@@ -52,13 +50,13 @@ def prepared(grid: Grid, options: dict[str, Any], out: Path | None) -> Iterator[
 def swept(ready: Ready, folder: Folder | None, options: dict[str, Any]) -> Summary:
     campaign = Campaign(ready.inputs, ready.scratch, [point.run for point in ready.points], folder)
     if folder and campaign.reused:
-        _tell(f"{campaign.reused:,} of {counted(len(ready.points), 'run')} found finished in {folder.path}")
+        tell(f"{campaign.reused:,} of {counted(len(ready.points), 'run')} found finished in {folder.path}")
     try:
         with run_counter() as progress:
             outcomes = campaign.finish(Where(options["jobs"], options["dask"]), progress, lambda text: warn([text]))
     except BaseException:
         if folder and campaign.kept:
-            _tell(f"{counted(campaign.kept, 'finished run')} kept in {folder.path}; the same command makes the rest")
+            tell(f"{counted(campaign.kept, 'finished run')} kept in {folder.path}; the same command makes the rest")
         raise
     return {**summary_of(ready.sources, ready.points, outcomes, ready.warnings), "reused": campaign.reused}
 
@@ -74,7 +72,3 @@ def _plan(options: Any, copies: Copies) -> Plan:
     else:
         refuse_plane_options(options)
     return repacked(plan) if options["repack"] else plan
-
-
-def _tell(text: str) -> None:
-    click.echo(plain(text), err=True)

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection
 
 from seatrial.cluster.api_cluster.cluster import ApiCluster
-from seatrial.kube.objects import Obj, is_terminating
-from seatrial.kube.pods import is_finished, node_of, scheduler_of
+from seatrial.kube.objects import Obj
+from seatrial.kube.pods import is_waiting, scheduler_of
 
 
 class ExternalScheduler(ABC):
@@ -30,11 +30,7 @@ class ExternalScheduler(ABC):
         """Its timers run in real time."""
 
     def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        if (
-            new
-            and not (node_of(new) or is_finished(new) or is_terminating(new))
-            and scheduler_of(new) in self._profiles
-        ):
+        if new and is_waiting(new) and scheduler_of(new) in self._profiles:
             self._waiting[key] = None
         else:
             self._waiting.pop(key, None)
