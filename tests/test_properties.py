@@ -23,7 +23,7 @@ from tests.support.scenes import (
     wanting,
 )
 
-SEEDS = range(30)
+SEEDS = range(60)
 APPS = [{"app": name} for name in "abc"]
 
 
