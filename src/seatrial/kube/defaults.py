@@ -16,16 +16,12 @@ from seatrial.kube.rules import (
     check_node_selector,
     check_range,
 )
-from seatrial.kube.volumes import CLASS_ANNOTATION
+from seatrial.kube.volumes import CLASS_ANNOTATION, is_default_class
 
 SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 
 _HIGHEST_USER_PRIORITY = 1_000_000_000
 _ACCESS_MODES = ("ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod")
-_DEFAULT_CLASS_ANNOTATIONS = (
-    "storageclass.kubernetes.io/is-default-class",
-    "storageclass.beta.kubernetes.io/is-default-class",
-)
 
 
 class Lookup(Protocol):
@@ -71,7 +67,7 @@ def _default_storage_class(cluster: Lookup) -> str | None:
     created = {
         name: each["metadata"].get("creationTimestamp", "")
         for name, each in cluster.all("StorageClass").items()
-        if any(annotations_of(each).get(mark) == "true" for mark in _DEFAULT_CLASS_ANNOTATIONS)
+        if is_default_class(each)
     }
     return max(sorted(created), key=created.__getitem__, default=None)
 

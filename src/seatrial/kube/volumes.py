@@ -16,6 +16,10 @@ PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
 CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
 NO_PROVISIONER = "kubernetes.io/no-provisioner"
+_DEFAULT_CLASS_ANNOTATIONS = (
+    "storageclass.kubernetes.io/is-default-class",
+    "storageclass.beta.kubernetes.io/is-default-class",
+)
 
 DELETE_WHEN_UNUSED = "seatrial.io/delete-when-unused"
 """On a claim that the source has deleted, but that a pod which runs later in the simulation still needs."""
@@ -69,6 +73,10 @@ def is_bound(claim: Obj) -> bool:
 
 def is_available(volume: Obj) -> bool:
     return not volume["spec"].get("claimRef") and storage_phase(volume) == "Available" and not is_terminating(volume)
+
+
+def is_default_class(storage_class: Obj) -> bool:
+    return any(annotations_of(storage_class).get(mark) == "true" for mark in _DEFAULT_CLASS_ANNOTATIONS)
 
 
 def waits_for_consumer(storage_class: Obj | None) -> bool:

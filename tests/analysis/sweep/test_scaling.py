@@ -123,6 +123,21 @@ def test_a_copy_gets_a_claim_of_its_own_if_one_can_be_provisioned(provisioner):
     assert (len(run.all("PersistentVolumeClaim")), "without the claims" in run.warnings) == (1 + can, not can)
 
 
+@pytest.mark.parametrize("prefix", ["storageclass.kubernetes.io", "storageclass.beta.kubernetes.io"])
+@pytest.mark.parametrize(("value", "claims"), [("true", 2), ("false", 1)])
+def test_a_claim_without_a_class_is_copied_if_there_is_a_default_one(prefix, value, claims):
+    marked = {"name": "disk", "annotations": {f"{prefix}/is-default-class": value}}
+    asked = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    run = Scaled(
+        node("a"),
+        {"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": marked, "provisioner": "example.com"},
+        {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "data"}, "spec": asked},
+        pod("db", volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]),
+        load="2",
+    )
+    assert (len(run.all("PersistentVolumeClaim")), "without the claims" in run.warnings) == (claims, claims == 1)
+
+
 def test_a_gang_is_copied_or_left_out_whole(shop):
     version, label = "scheduling.x-k8s.io/v1alpha1", "scheduling.x-k8s.io/pod-group"
     group = {"apiVersion": version, "kind": "PodGroup", "metadata": {"namespace": "default"}, "spec": {"minMember": 3}}

@@ -8,7 +8,7 @@ from seatrial.kube.kinds import HPA, SCALABLE, kind_of
 from seatrial.kube.objects import EMPTY, Obj, controller_of, is_terminating, key_of, labels_of
 from seatrial.kube.pods import is_finished, pod_template_of
 from seatrial.kube.resources import requests_of
-from seatrial.kube.volumes import CLAIM, NO_PROVISIONER, class_of
+from seatrial.kube.volumes import CLAIM, can_provision, class_of, is_default_class
 from seatrial.lifecycle.workloads.daemon_pods import target_of
 from seatrial.notices import Notices
 from seatrial.plan import Plan
@@ -63,9 +63,9 @@ class Survey:
             (self.nodes if is_opening else self.later_nodes).setdefault(key, obj)
         elif kind == CLAIM and not _SHARED.intersection(obj["spec"].get("accessModes", ())):
             self.claim_classes[key] = class_of(obj) or (None if "storageClassName" not in obj["spec"] else "")
-        elif kind == "StorageClass" and obj.get("provisioner", NO_PROVISIONER) != NO_PROVISIONER:
+        elif kind == "StorageClass" and can_provision(obj):
             self.provisioning.add(key)
-            if obj["metadata"].get("annotations", EMPTY).get("storageclass.kubernetes.io/is-default-class") == "true":
+            if is_default_class(obj):
                 self.provisioning.add(None)
         elif kind == HPA:
             target = obj["spec"]["scaleTargetRef"]
