@@ -152,6 +152,11 @@ def test_a_custom_kind_is_kept(sandbox):
     assert sandbox.read("/objects/policies")["total"] == 0
 
 
+def test_endpoints_are_their_own_plural(sandbox):
+    sandbox.create({"apiVersion": "v1", "kind": "Endpoints", "metadata": {"name": "web", "namespace": "default"}})
+    assert sandbox.read("/objects/endpoints")["total"] == 1
+
+
 def test_asking_about_a_new_pod_creates_nothing(sandbox):
     sandbox.create(sized_node("small", "1"), sized_node("large"))
     (entry,) = sandbox.expect(200, "POST", "/explain", json=sized_pod("web", "2"))

@@ -3,6 +3,7 @@
 from seatrial.cluster.memory import MemoryCluster
 from seatrial.errors import nearest
 from seatrial.kube.kinds import ADDED_KINDS, KINDS, Kind
+from seatrial.kube.plurals import plural_of
 from seatrial.server.refusals import Refusal
 
 
@@ -11,7 +12,7 @@ def kinds_in(cluster: MemoryCluster) -> dict[str, Kind]:
     known = KINDS | ADDED_KINDS
     for name in sorted(set(cluster.kinds()) - known.keys()):
         short, namespaced = name.partition(".")[0], "/" in next(iter(cluster.all(name)), "/")
-        known[name] = Kind(short, "", _plural(short), namespaced)
+        known[name] = Kind(short, "", plural_of(short), namespaced)
     return known
 
 
@@ -29,10 +30,3 @@ def kind_named(cluster: MemoryCluster, resource: str) -> tuple[str, Kind]:
 
 def resource_of(name: str, kind: Kind) -> str:
     return kind.plural + name.removeprefix(kind.name).lower()
-
-
-def _plural(kind: str) -> str:
-    word = kind.lower()
-    if word.endswith("y") and word[-2:-1] not in "aeiou":
-        return f"{word[:-1]}ies"
-    return f"{word}es" if word.endswith(("s", "x", "ch", "sh")) else f"{word}s"

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from seatrial.errors import InputError
-from seatrial.kube.kinds import KINDS
 from seatrial.kube.objects import Obj
 from seatrial.kube.patches import strategic_patch
+from seatrial.kube.plurals import plural_of
 from seatrial.kube.times import format_time, parse_time
 from seatrial.notices import Notices
 from seatrial.trace.content import whole_text
@@ -109,14 +109,7 @@ def _changes(
 
 def _key(obj: Any, where: str) -> _Key:
     try:
-        kind, meta = obj["kind"], obj["metadata"]
-        plural = KINDS[kind].plural if kind in KINDS else _plural(kind.lower())
+        plural, meta = plural_of(obj["kind"]), obj["metadata"]
         return obj["apiVersion"].rpartition("/")[0], plural, str(meta.get("namespace") or ""), str(meta["name"])
     except (KeyError, TypeError, AttributeError):
         raise InputError(f"{where}: this is not an object; it needs apiVersion, kind and metadata.name") from None
-
-
-def _plural(kind: str) -> str:
-    if kind == "endpoints":
-        return kind
-    return kind + "es" if kind.endswith(("s", "x", "ch", "sh")) else re.sub(r"(?<![aeiou])y$", "ie", kind) + "s"
