@@ -17,18 +17,9 @@ from seatrial.trace.event import Event
 from seatrial.trace.intake import Intake
 from seatrial.trace.json_text import Document, decoded
 from seatrial.trace.sharing import Sharing
-from seatrial.trace.unpacking import Holdings, NotASource, unpacked
+from seatrial.trace.unpacking import EXPORT_LISTS, Holdings, NotASource, unpacked
 
 BODY = "the request"
-EXPORT_LISTS = {
-    "pods": "Pod",
-    "nodes": "Node",
-    "pvs": "PersistentVolume",
-    "pvcs": "PersistentVolumeClaim",
-    "storageClasses": "StorageClass",
-    "priorityClasses": "PriorityClass",
-    "namespaces": "Namespace",
-}
 _numbers = count(1000)
 
 

@@ -10,13 +10,14 @@ from seatrial.kube.objects import RECORDED, Obj, annotations_of, edited, key_of,
 from seatrial.kube.schema import described
 from seatrial.notices import Notices
 from seatrial.server.annotations import size_of
-from seatrial.server.bodies import EXPORT_LISTS, holdings_in
+from seatrial.server.bodies import holdings_in
 from seatrial.server.configuration import Reconfigure, checked_change, defaulted
 from seatrial.server.edits import Put
 from seatrial.server.run import Run
 from seatrial.server.session import Session
 from seatrial.server.spelling import misspelling
 from seatrial.server.versions import Version
+from seatrial.trace.unpacking import EXPORT_LISTS
 
 MAX_RESULT_BYTES = 24 << 20
 """The result annotations of one answer. Beyond it pods have only their node."""

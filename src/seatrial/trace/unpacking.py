@@ -9,7 +9,7 @@ from msgspec import Raw
 
 from seatrial import limits
 from seatrial.errors import InputError
-from seatrial.kube.kinds import KINDS
+from seatrial.kube.kinds import KINDS, apply_rank
 from seatrial.kube.objects import Obj
 from seatrial.notices import Notices
 from seatrial.trace.event import Event, Origin
@@ -17,16 +17,18 @@ from seatrial.trace.intake import Intake
 from seatrial.trace.json_text import Document, Text, decoded, problem_of, too_large
 from seatrial.trace.records import has_record_keys
 
-_CONFIG_KIND = "KubeSchedulerConfiguration"
-_EXPORT_LISTS = {
-    "namespaces": "Namespace",
-    "priorityClasses": "PriorityClass",
-    "storageClasses": "StorageClass",
-    "pvcs": "PersistentVolumeClaim",
+EXPORT_LISTS = {
+    "pods": "Pod",
     "nodes": "Node",
     "pvs": "PersistentVolume",
-    "pods": "Pod",
+    "pvcs": "PersistentVolumeClaim",
+    "storageClasses": "StorageClass",
+    "priorityClasses": "PriorityClass",
+    "namespaces": "Namespace",
 }
+"""The kind under each key of a simulator export, in the order in which they are written."""
+
+_CONFIG_KIND = "KubeSchedulerConfiguration"
 _KNOWN_KINDS = {name.lower() for name in KINDS}
 _LIST_KEYS = {"apiVersion", "kind", "metadata", "items"}
 
@@ -130,7 +132,7 @@ class _Unpacker:
 
     def _export(self, document: Document, fields: dict[str, Raw]) -> None:
         self._is_source = True
-        for key, kind in _EXPORT_LISTS.items():
+        for key, kind in sorted(EXPORT_LISTS.items(), key=lambda each: apply_rank(each[1])):
             for line, item in _items(document, key, fields):
                 self._object(line, item, {"apiVersion": KINDS[kind].api_version, "kind": kind}, listed=True)
         config = decoded(fields.get("schedulerConfig", b"null"))
@@ -182,8 +184,8 @@ def _is_list(fields: dict[str, Raw]) -> bool:
 
 
 def _is_export(fields: dict[str, Raw]) -> bool:
-    lists = [fields[key] for key in _EXPORT_LISTS if key in fields]
-    only_export_keys = fields.keys() <= {*_EXPORT_LISTS, "schedulerConfig"}
+    lists = [fields[key] for key in EXPORT_LISTS if key in fields]
+    only_export_keys = fields.keys() <= {*EXPORT_LISTS, "schedulerConfig"}
     if "schedulerConfig" in fields and (lists or only_export_keys):
         return True
     return bool(lists) and only_export_keys and all(_starts(each, b"[") or _starts(each, b"null") for each in lists)
