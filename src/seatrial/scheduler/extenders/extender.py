@@ -51,19 +51,20 @@ class Extender(Plugin):
 
     def answer(self, verb: str, pod: PodInfo, request: Obj) -> Obj:
         """Has only `error` if the call failed."""
-        about = _digest(msgspec.json.encode({**request, "Pod": pod.key}))
+        parts = {name: msgspec.Raw(msgspec.json.encode(value)) for name, value in request.items()}
+        about = _digest(msgspec.json.encode({**parts, "Pod": pod.key}))
         asking = self.cache.orders.asking
         if asking and (latest := self._latest.get((verb, pod.arrival))) and latest[0] == about:
             return latest[1]
         now = self.cache.clock.now
         if now != self._instant:
             self._instant, self._asked = now, Counter()
-        body = msgspec.json.encode(request)
-        key = _digest(f"{self.name} {verb} {now} {asking} ".encode() + body)
+        key = _digest(f"{self.name} {verb} {now} {asking} ".encode() + about + parts.get("Pod", b""))
         if not asking:
             self._asked[key] += 1
             key += b"%d" % self._asked[key]
         if key not in self._journal:
+            body = msgspec.json.encode(parts)
             try:
                 answer = read_answer(verb, self._client.post(verb, body), caches_nodes=self.config.caches_nodes)
             except ExtenderError as error:
