@@ -4,6 +4,7 @@ import json
 import select
 import socket
 import socketserver
+import ssl
 import subprocess
 import sys
 import threading
@@ -48,13 +49,21 @@ def plugin_runs(folder):
     return [json.loads(line) for line in (folder / "runs").read_text().splitlines()]
 
 
-def certificate(folder, name, *, signer=None):
+def certificate(folder, name, *, signer=None, alternatives=None):
     """Paths of a new certificate and its key. Without a signer it is an authority."""
     paths = folder / f"{name}.crt", folder / f"{name}.key"
     command = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", f"/CN={name}"]
     command += ["-out", paths[0], "-keyout", paths[1], *(["-CA", signer[0], "-CAkey", signer[1]] if signer else [])]
+    command += ["-addext", f"subjectAltName={alternatives}"] if alternatives else []
     subprocess.run(command, check=True, capture_output=True)
     return paths
+
+
+def serving_tls(folder, name, alternatives):
+    """A server's context, and the path of its certificate, which is its own authority."""
+    paths, context = certificate(folder, name, alternatives=alternatives), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(*paths)
+    return context, str(paths[0])
 
 
 def eventually(condition):
@@ -78,10 +87,11 @@ def told(changes):
 class _Serving:
     request_queue_size = 64
     daemon_threads = True
+    scheme = "http"
 
     def __enter__(self):
         self.closing = threading.Event()
-        self.url = f"http://127.0.0.1:{self.server_address[1]}"
+        self.url = f"{self.scheme}://127.0.0.1:{self.server_address[1]}"
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
         return self
 
@@ -115,8 +125,10 @@ class Asked(NamedTuple):
 class ScriptedServer(_Serving, ThreadingHTTPServer):
     """Gives the answers in turn, and then silence. An answer may be a function of the request."""
 
-    def __init__(self, *answers):
+    def __init__(self, *answers, tls=None):
         super().__init__(("127.0.0.1", 0), _Scripted)
+        if tls:
+            self.socket, self.scheme = tls.wrap_socket(self.socket, server_side=True), "https"
         self.answers = list(answers)
         self.asked = []
 

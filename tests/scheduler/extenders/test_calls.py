@@ -1,7 +1,5 @@
 import base64
 import json
-import ssl
-import subprocess
 import threading
 from contextlib import suppress
 
@@ -11,6 +9,7 @@ import yaml
 import seatrial
 from seatrial import Simulation, limits
 from tests.analysis.test_trace import traces
+from tests.support.api_stubs import serving_tls
 from tests.support.commands import run
 from tests.support.config_cases import configuration
 from tests.support.plugins import extender, noted, offered, passing, priority_class
@@ -155,17 +154,20 @@ def test_it_chooses_among_the_candidates_for_preemption(kept):
 
 
 def test_a_certificate_is_checked_against_the_given_authority(tmp_path):
-    certificate, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=gpu -addext"
-    words = [*make.split(), "subjectAltName=DNS:gpu", "-out", certificate, "-keyout", key]
-    subprocess.run(words, check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, key)
-    trusted = {"tlsConfig": {"caFile": str(certificate), "serverName": "gpu"}}
+    context, certificate = serving_tls(tmp_path, "gpu", "DNS:gpu")
+    trusted = {"tlsConfig": {"caFile": certificate, "serverName": "gpu"}}
     with extender(context, filter=lambda request: passing(request, {"b"})) as server:
         results = [Run(OBJECTS, **using(server.entry | fields)) for fields in (trusted, {"enableHTTPS": True}, {})]
     assert [result.pod("p", "node") for result in results] == ["b", "b", None]
     assert "certificate verify failed" in results[2].pod("p", "message")
+
+
+def test_a_certificate_that_has_the_name_only_as_its_common_name_is_refused(tmp_path):
+    context, certificate = serving_tls(tmp_path, "gpu", None)
+    with extender(context, filter=lambda request: passing(request, {"b"})) as server:
+        result = Run(OBJECTS, **using(server.entry | {"tlsConfig": {"caFile": certificate, "serverName": "gpu"}}))
+    assert (result.pod("p", "node"), server.requests) == (None, [])
+    assert "not its Common Name" in result.pod("p", "message")
 
 
 def test_an_answer_is_read_as_far_as_go_reads_it():

@@ -10,6 +10,9 @@ from typing import NoReturn
 from seatrial.cluster.api.credentials import Credentials, KeyPair, Login
 from seatrial.errors import InputError
 
+_NAME_MISMATCHES = (62, 64)
+"""OpenSSL's codes for a certificate that lacks the host's name, or its IP address."""
+
 
 @dataclass(frozen=True)
 class Connection:
@@ -28,6 +31,7 @@ class Connection:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         # Like kubectl, trust any certificate that is given as an authority, whether or not it is a root.
         context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+        context.hostname_checks_common_name = False  # Go's clients read only the subject alternative names.
         if self.insecure:
             context.check_hostname = False
             context.verify_mode = ssl.CERT_NONE
@@ -55,6 +59,16 @@ class Connection:
         except OSError:
             text = "the client certificate and key are not PEM, or do not belong together"
             raise InputError(f"{self.origin}: {text}") from None
+
+
+def advice_on_name(error: Exception, setting: str) -> str:
+    """Empty unless a certificate was refused for its names. `setting` is the one that gives the expected name."""
+    if getattr(error, "verify_code", None) not in _NAME_MISMATCHES:
+        return ""
+    return (
+        "only its subject alternative names count, not its Common Name, so reissue it with that name among them, or "
+        f"set {setting} to one of them"
+    )
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import aiohttp
 import msgspec
 
-from seatrial.cluster.api.connection import Connection
+from seatrial.cluster.api.connection import Connection, advice_on_name
 from seatrial.cluster.api.credentials import Credentials, KeyPair
 from seatrial.cluster.ports import UnavailableError
 from seatrial.errors import InputError, SeatrialError
@@ -213,7 +213,9 @@ def _cause(error: Exception) -> str:
     """In our own words, since aiohttp's may hold a proxy's password."""
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         reason = getattr(error.certificate_error, "verify_message", "").rstrip(".")
-        return f"its certificate is not trusted ({reason}); check certificate-authority and tls-server-name"
+        usual = "check certificate-authority and tls-server-name"
+        advice = advice_on_name(error.certificate_error, "tls-server-name") or usual
+        return f"its certificate is not trusted ({reason}); {advice}"
     if isinstance(error, aiohttp.ClientHttpProxyError):
         return f"the proxy answered {error.status}"
     if isinstance(error, TimeoutError):

@@ -13,6 +13,7 @@ from urllib.parse import unquote, urlsplit
 import msgspec
 
 from seatrial import limits
+from seatrial.cluster.api.connection import advice_on_name
 from seatrial.scheduler.extenders import ExtenderError
 from seatrial.scheduler.extenders.settings import ExtenderConfig
 
@@ -35,6 +36,8 @@ class Client:
             raise ExtenderError(f'Post "{url}": no answer within {self._config.timeout_seconds:g}s') from None
         except (OSError, ValueError, http.client.HTTPException) as error:
             cause = getattr(error, "strerror", None) or str(error)[:200]
+            if advice := advice_on_name(error, "tlsConfig.serverName"):
+                cause += f"; {advice}"
             raise ExtenderError(f'Post "{url}": {cause}') from None
         if status != 200:
             raise ExtenderError(f"failed {path} with extender at URL {url}, code {status}")
