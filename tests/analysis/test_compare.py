@@ -13,7 +13,7 @@ from seatrial.cli.main import cli
 from tests.support import commands
 from tests.support.browser import chromium, watched_page
 from tests.support.config_cases import configuration
-from tests.support.plugins import extender
+from tests.support.plugins import IDLERS, enabling, extender
 from tests.support.programs import program
 from tests.support.scenes import node, pod, stored, timed
 from tests.support.sources import json_lines, written
@@ -45,6 +45,19 @@ def packing(shop):
 @pytest.fixture
 def small(tmp_path):
     return saved(tmp_path, "small.json", node("a", 4), node("b", 8), *(pod(f"p{index}") for index in range(4)))
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "idle"),
+    [(None, ["One", "Two"], ""), (["One"], ["Two"], ""), (None, ["One"], "Two"), (["Two"], None, "One")],
+)
+def test_only_a_plugin_or_hook_that_runs_on_neither_side_is_warned_of(small, tmp_path, a, b, idle):
+    flags = ["--plugin", written(tmp_path / "idlers.py", IDLERS), "--seeds", 1]
+    for side, names in (("a", a), ("b", b)):
+        flags += ["--scheduler-config", saved(tmp_path, side, enabling(*names)) if names else "default"]
+    expected = [f"These plugins are loaded but take no part, since no profile enables them: {idle}"] if idle else []
+    expected += ["The hook watch is never called, since no profile runs Two at score"] if idle == "Two" else []
+    assert [text.partition(". ")[0] for text in compared(small, *flags)["warnings"]] == expected
 
 
 def test_bin_packing_uses_fewer_nodes_on_the_shop_recording(shop, packing):

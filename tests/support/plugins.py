@@ -9,6 +9,22 @@ from seatrial.kube.objects import annotated
 from tests.support.config_cases import configuration
 from tests.support.scenes import Run
 
+IDLERS = """
+from seatrial.plugin import after, score_plugin
+
+@score_plugin
+def One(pod, node):
+    return 0
+
+@score_plugin
+def Two(pod, node):
+    return 0
+
+@after("Two", "score")
+def watch(*_):
+    pass
+"""
+
 
 def enabling(*names, args=None, weight=1, sorts=False, **profile):
     """`args` are those of the first."""

@@ -28,7 +28,7 @@ class ProfileConfig:
 @dataclass(frozen=True)
 class SchedulerConfig:
     name: str | None
-    """Where it came from, or None for the default one."""
+    """Where it came from, or None if none was given and the default one is assumed."""
     profiles: tuple[ProfileConfig, ...]
     initial_backoff_seconds: int
     max_backoff_seconds: int
@@ -40,3 +40,10 @@ class SchedulerConfig:
     """Users' plugins and hooks."""
     journal: dict[bytes, Obj] = field(default_factory=dict, repr=False, compare=False)
     """The extenders' answers so far, for a rerun."""
+
+
+def idle_warnings(*configs: SchedulerConfig) -> list[str]:
+    """About the users' plugins and hooks that run under none of these configurations."""
+    profiles = [profile for config in configs for profile in config.profiles]
+    registries = (config.registry for config in configs if config.registry)
+    return list(dict.fromkeys(text for registry in registries for text in registry.idle_warnings(profiles)))

@@ -8,6 +8,7 @@ from seatrial.analysis.sweep import campaign
 from tests.support import commands
 from tests.support.api_stubs import eventually
 from tests.support.browser import chromium, watched_page
+from tests.support.plugins import IDLERS
 from tests.support.programs import program
 from tests.support.sources import written
 from tests.support.sweeps import (
@@ -43,6 +44,15 @@ def in_this_process(monkeypatch):
         yield from enumerate(function(*call) for call in calls)
 
     monkeypatch.setattr(campaign, "in_processes", one_by_one)
+
+
+@pytest.mark.parametrize(("values", "idle"), [("false,true", "One"), ("false", "One, Two")])
+def test_only_a_plugin_or_hook_that_no_run_uses_is_warned_of(small, tmp_path, values, idle):
+    plugin = written(tmp_path / "idlers.py", IDLERS)
+    summary = swept(small, "--plugin", plugin, "--set", f"Two.enabled={values}", "--seeds", 1)
+    expected = [f"These plugins are loaded but take no part, since no profile enables them: {idle}"]
+    expected += ["The hook watch is never called, since no profile runs Two at score"] if "Two" in idle else []
+    assert [text.partition(". ")[0] for text in summary["warnings"]] == expected
 
 
 def test_a_row_is_what_a_replay_gives_and_rows_are_in_grid_order(small, out):

@@ -20,6 +20,7 @@ from seatrial.kube.times import Moment, format_time_exact, parse_time
 from seatrial.notices import Notices
 from seatrial.plan import Plan
 from seatrial.results.units import seconds
+from seatrial.scheduler.config import idle_warnings
 from seatrial.trace.readings import NOTE
 
 _SLIGHT = 0.005
@@ -78,7 +79,7 @@ def compare(
         "first_difference": _parting(a, b),
         "fail_if": checked,
         "failed": any(gate["failed"] for gate in checked),
-        "warnings": _warnings(sides, a.reading, b.reading) + _if_idle(figures),
+        "warnings": _warnings(sides, a, b) + _if_idle(figures),
     }
     return Comparison({"seatrial": __version__, "verdict": wording.verdict(summary)} | summary, (a.reading, b.reading))
 
@@ -155,9 +156,14 @@ def _explained(run: FirstRun, pod: Pod, time: int) -> Entry | None:
     return entries[pod[1]] if pod[1] < len(entries) else None
 
 
-def _warnings(sides: tuple[Side, Side], a: Reading, b: Reading) -> list[str]:
-    first, second = ([*side.notes, *each.summary["warnings"]] for side, each in zip(sides, (a, b), strict=True))
+def _warnings(sides: tuple[Side, Side], a: FirstRun, b: FirstRun) -> list[str]:
+    """A plugin that runs on one side only may be the very thing that is compared."""
+    first, second = (
+        [*side.notes, *(text for text in run.reading.summary["warnings"] if text not in idle_warnings(run.config))]
+        for side, run in zip(sides, (a, b), strict=True)
+    )
     return [
+        *idle_warnings(*(run.config for run in (a, b) if not run.plan.as_recorded)),
         *(text for text in first if text in second),
         *(_of_side("A", text) for text in first if text not in second),
         *(_of_side("B", text) for text in second if text not in first),

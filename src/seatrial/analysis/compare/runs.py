@@ -13,6 +13,7 @@ from seatrial.engine import Engine, Progress
 from seatrial.errors import SeatrialError
 from seatrial.kube.times import Moment
 from seatrial.plan import Plan
+from seatrial.scheduler.config import SchedulerConfig
 
 _WORTH_PROCESSES = 4
 """Seconds of work left, below which starting other processes costs about what they save."""
@@ -23,6 +24,7 @@ class FirstRun:
     """A side's run with the first seed, which is the one that is drawn and explained."""
 
     plan: Plan
+    config: SchedulerConfig
     reading: Reading
     decisions: Decisions
     ended: Engine | None
@@ -37,7 +39,7 @@ def first_run(plan: Plan, until: Moment | None, progress: Progress | None) -> Fi
         decisions.follow(engine)
         engine.advance(None if until is None else engine.resolve(until), progress)
         kept = engine if engine.real or engine.config.extenders else None
-        return FirstRun(plan, meter.read(), decisions, kept, time.process_time() - began)
+        return FirstRun(plan, engine.config, meter.read(), decisions, kept, time.process_time() - began)
     finally:
         engine.close()
 

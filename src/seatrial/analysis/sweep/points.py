@@ -17,6 +17,7 @@ from seatrial.kube.objects import Obj
 from seatrial.kube.times import resolve_moment
 from seatrial.notices import Notices
 from seatrial.plan import Plan
+from seatrial.scheduler.config import SchedulerConfig, idle_warnings
 from seatrial.scheduler.config_loader import UNNAMED
 from seatrial.trace.timeline import Timeline
 
@@ -39,24 +40,26 @@ def points_of(
     own = timeline.scheduler_config
     del timeline
     configs = [
-        ({"scheduler_config": name, **values}, document)
+        ({"scheduler_config": name, **values}, document, loaded)
         for config in grid.configs
         for name in [name_of(config) if config else "recorded" if own else "default"]
-        for values, document in _documents(plan, grid, config, own, name, notices)
+        for values, document, loaded in _documents(plan, grid, config, own, name, notices)
     ]
+    for text in idle_warnings(*(loaded for _, _, loaded in configs)):
+        notices.say(text)
     _check_sizes(plan, grid)
     return [
         Point(
             {**place, "nodes": str(nodes), "load": int(load) if load.denominator == 1 else float(load), "seed": seed},
             Run(document, nodes, load, seed, until),
         )
-        for (place, document), nodes, load, seed in product(configs, grid.nodes, grid.loads, grid.seeds)
+        for (place, document, _), nodes, load, seed in product(configs, grid.nodes, grid.loads, grid.seeds)
     ]
 
 
 def _documents(
     plan: Plan, grid: Grid, config: str | None, own: Obj | None, name: str, notices: Notices
-) -> Iterator[tuple[dict[str, Any], Obj | None]]:
+) -> Iterator[tuple[dict[str, Any], Obj | None, SchedulerConfig]]:
     said, said_again = Notices(), Notices()
     base = plan.load_config(config or own, said)
     plan.load_config(base.document, said_again)
@@ -66,20 +69,20 @@ def _documents(
             notices.say(text)
     if not grid.settings:
         _check_plugins(plan, base.document)
-        yield {}, base.document if config else None
+        yield {}, base.document if config else None, base
         return
     code = "\n".join(Path(str(path)).read_text(errors="replace") for path in plan.plugins)
     for values in product(*(each.values for each in grid.settings)):
         chosen = dict(zip((each.path for each in grid.settings), values, strict=True))
         try:
             document = with_values(base, chosen.items(), code)
-            plan.load_config(document, Notices())
+            loaded = plan.load_config(document, Notices())
             _check_plugins(plan, document)
         except InputError as error:
             asked = " ".join(f"--set {path}={spelt(value):.60}" for path, value in chosen.items())
             within = f" in {name}" if len(grid.configs) > 1 else ""
             raise InputError(f"{asked}{within}: {str(error).removeprefix(f'{UNNAMED}: ')}") from None
-        yield chosen, document
+        yield chosen, document, loaded
 
 
 def _check_plugins(plan: Plan, document: Obj) -> None:

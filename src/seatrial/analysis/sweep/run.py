@@ -14,6 +14,7 @@ from seatrial.engine import Engine
 from seatrial.errors import SeatrialError
 from seatrial.kube.objects import Obj
 from seatrial.plan import Plan
+from seatrial.scheduler.config import idle_warnings
 from seatrial.trace.timeline import Timeline
 
 
@@ -43,7 +44,8 @@ def make_run(inputs: Inputs, folder: Path, run: Run) -> Outcome:
         finally:
             engine.close()
     figures = {"node_count" if name == "nodes" else name: value for name, value in reading.figures.items()}
-    return Outcome(figures, [inputs.renamed(text, folder) for text in reading.summary["warnings"]])
+    idle = idle_warnings(engine.config)  # Other runs may use those plugins, so the grid as a whole tells of them.
+    return Outcome(figures, [inputs.renamed(text, folder) for text in reading.summary["warnings"] if text not in idle])
 
 
 def outcome_of(answer: Outcome | SeatrialError) -> Outcome:

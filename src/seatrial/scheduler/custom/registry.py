@@ -3,7 +3,7 @@
 import os
 import sys
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.metadata import entry_points
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -97,20 +97,23 @@ class Registry:
 
     def review(self, profiles: Sequence[ProfileConfig], notices: Notices) -> None:
         """Refuse hooks that aim at nothing, and warn of whatever is loaded to no effect."""
-        running = {(name, point) for each in profiles for point, names in each.plugins.items() for name in names}
-        enabled = {name for name, _ in running}
-        if idle := [name for name in self.plugins if name not in enabled]:
-            notices.say(
-                f"These plugins are loaded but take no part, since no profile enables them: {', '.join(idle)}. List "
-                "them under plugins.multiPoint.enabled in the --scheduler-config"
-            )
         known = {**BUILT_IN, **self.catalogue}
         for hook in self.hooks:
             _check_hook(hook, known)
+        for text in self.idle_warnings(profiles):
+            notices.say(text)
+
+    def idle_warnings(self, profiles: Sequence[ProfileConfig]) -> Iterator[str]:
+        running = {(name, point) for each in profiles for point, names in each.plugins.items() for name in names}
+        enabled = {name for name, _ in running}
+        if idle := [name for name in self.plugins if name not in enabled]:
+            yield (
+                f"These plugins are loaded but take no part, since no profile enables them: {', '.join(idle)}. List "
+                "them under plugins.multiPoint.enabled in the --scheduler-config"
+            )
+        for hook in self.hooks:
             if (hook.plugin, hook.point) not in running:
-                notices.say(
-                    f"The hook {hook.name} is never called, since no profile runs {hook.plugin} at {hook.point}"
-                )
+                yield f"The hook {hook.name} is never called, since no profile runs {hook.plugin} at {hook.point}"
 
     def _add_file(self, path: str, *, reread: bool) -> None:
         real = os.path.realpath(path)
