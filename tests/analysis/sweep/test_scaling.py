@@ -7,6 +7,7 @@ from seatrial.analysis.figures import Meter
 from seatrial.analysis.sweep.grid import parse_nodes
 from seatrial.analysis.sweep.node_mix import node_counts
 from seatrial.analysis.sweep.run import Run, ScaledEngine
+from seatrial.analysis.sweep.survey import survey_of
 from seatrial.kube.objects import edited
 from seatrial.plan import Plan
 from tests.support.scenes import ZONE, add, avoiding, bound, delete, node, pod, stored, update
@@ -15,7 +16,7 @@ from tests.support.scenes import ZONE, add, avoiding, bound, delete, node, pod, 
 class Scaled:
     def __init__(self, *sources, nodes="1x", load="1", until=None, **options):
         plan = Plan(sources=sources, **options)
-        engine = ScaledEngine(plan, Run(None, parse_nodes([nodes])[0], Fraction(load), 0, until))
+        engine = ScaledEngine(plan, Run(None, parse_nodes([nodes])[0], Fraction(load), 0, until), survey_of(plan))
         meter = Meter(engine)
         engine.advance(until and engine.resolve(until))
         reading = meter.read()

@@ -4,7 +4,7 @@ import signal
 import pytest
 
 import seatrial
-from seatrial.analysis.sweep import campaign
+from seatrial.analysis.sweep import campaign, survey
 from tests.support import commands
 from tests.support.api_stubs import eventually
 from tests.support.browser import chromium, watched_page
@@ -53,6 +53,13 @@ def test_only_a_plugin_or_hook_that_no_run_uses_is_warned_of(small, tmp_path, va
     expected = [f"These plugins are loaded but take no part, since no profile enables them: {idle}"]
     expected += ["The hook watch is never called, since no profile runs Two at score"] if "Two" in idle else []
     assert [text.partition(". ")[0] for text in summary["warnings"]] == expected
+
+
+@pytest.mark.parametrize(("loads", "surveys"), [("1", 0), ("0.5", 1), ("0.5,1,2", 1)])
+def test_the_sources_are_surveyed_once_for_all_scaled_runs(small, in_this_process, monkeypatch, loads, surveys):
+    passes, begin = [], survey.state_at
+    monkeypatch.setattr(survey, "state_at", lambda *arguments: passes.append(1) or begin(*arguments))
+    assert (swept(small, "--load", loads)["failed"], len(passes)) == (0, surveys)
 
 
 def test_a_row_is_what_a_replay_gives_and_rows_are_in_grid_order(small, out):

@@ -10,7 +10,7 @@ from seatrial import limits
 from seatrial.analysis.sweep.grid import OWN_NODES, Grid, decimal, spelt
 from seatrial.analysis.sweep.run import Run
 from seatrial.analysis.sweep.settings import with_values
-from seatrial.analysis.sweep.survey import survey_of
+from seatrial.analysis.sweep.survey import Survey
 from seatrial.engine import Engine
 from seatrial.errors import InputError
 from seatrial.kube.objects import Obj
@@ -47,7 +47,6 @@ def points_of(
     ]
     for text in idle_warnings(*(loaded for _, _, loaded in configs)):
         notices.say(text)
-    _check_sizes(plan, grid)
     return [
         Point(
             {**place, "nodes": str(nodes), "load": int(load) if load.denominator == 1 else float(load), "seed": seed},
@@ -91,10 +90,7 @@ def _check_plugins(plan: Plan, document: Obj) -> None:
         Engine(replace(plan, sources=(), start_from=None, scheduler_config=document)).close()
 
 
-def _check_sizes(plan: Plan, grid: Grid) -> None:
-    if list(grid.nodes) == [OWN_NODES] and max(grid.loads) <= 1:
-        return
-    survey = survey_of(plan)
+def check_sizes(survey: Survey, grid: Grid) -> None:
     for nodes in grid.nodes:
         if nodes == OWN_NODES:
             continue

@@ -9,7 +9,7 @@ from seatrial.analysis.figures import Figures, Meter
 from seatrial.analysis.sweep.grid import OWN_NODES, NodeCount
 from seatrial.analysis.sweep.inputs import Inputs
 from seatrial.analysis.sweep.scaling import ScaledTimeline, Scaling
-from seatrial.analysis.sweep.survey import survey_of
+from seatrial.analysis.sweep.survey import Survey, saved_survey
 from seatrial.engine import Engine
 from seatrial.errors import SeatrialError
 from seatrial.kube.objects import Obj
@@ -26,6 +26,10 @@ class Run:
     seed: int
     until: str | None
 
+    @property
+    def is_scaled(self) -> bool:
+        return self.nodes != OWN_NODES or self.load != 1
+
 
 class Outcome(NamedTuple):
     figures: Figures
@@ -36,7 +40,7 @@ class Outcome(NamedTuple):
 def make_run(inputs: Inputs, folder: Path, run: Run) -> Outcome:
     with inputs.renaming_errors(folder):
         plan = replace(inputs.plan_in(folder), scheduler_config=run.config, seed=run.seed)
-        engine = ScaledEngine(plan, run)
+        engine = ScaledEngine(plan, run, saved_survey(folder)) if run.is_scaled else Engine(plan)
         try:
             meter = Meter(engine)
             engine.advance(None if run.until is None else engine.resolve(run.until))
@@ -53,12 +57,11 @@ def outcome_of(answer: Outcome | SeatrialError) -> Outcome:
 
 
 class ScaledEngine(Engine):
-    def __init__(self, plan: Plan, run: Run) -> None:
+    def __init__(self, plan: Plan, run: Run, survey: Survey) -> None:
         self._run = run
+        self._survey = survey
         super().__init__(plan)
 
     def open_timeline(self) -> Timeline:
-        timeline, nodes, load = super().open_timeline(), self._run.nodes, self._run.load
-        if nodes == OWN_NODES and load == 1:
-            return timeline
-        return ScaledTimeline(timeline, Scaling(survey_of(self.plan), nodes, load, self.notices))
+        timeline = super().open_timeline()
+        return ScaledTimeline(timeline, Scaling(self._survey, self._run.nodes, self._run.load, self.notices))

@@ -1,6 +1,8 @@
 """A first pass over the sources, for what scaling must know before their first event."""
 
+import pickle
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from seatrial.analysis.figures import belongs_to_node
@@ -17,6 +19,7 @@ from seatrial.trace.timeline import Timeline
 from seatrial.transfer.source_state import state_at
 
 _SHARED = {"ReadWriteMany", "ReadOnlyMany"}
+_FILE = "survey.pickle"
 
 
 class Unit(NamedTuple):
@@ -109,6 +112,16 @@ def survey_of(plan: Plan) -> Survey:
                 survey.note(event.obj, is_opening=False)
     if not survey.nodes:
         survey.nodes, survey.later_nodes = survey.later_nodes, {}
+    return survey
+
+
+def save_survey(survey: Survey, folder: Path) -> None:
+    """Beside the copies of the inputs, so that it reaches every worker as they do."""
+    (folder / _FILE).write_bytes(pickle.dumps(survey))
+
+
+def saved_survey(folder: Path) -> Survey:
+    survey: Survey = pickle.loads((folder / _FILE).read_bytes())
     return survey
 
 

@@ -13,7 +13,8 @@ from seatrial.analysis.sweep.campaign import Campaign, Where
 from seatrial.analysis.sweep.folder import JOURNAL, PAGE, TABLE, Folder
 from seatrial.analysis.sweep.grid import Grid
 from seatrial.analysis.sweep.inputs import Inputs, copy_inputs, scratch_folder
-from seatrial.analysis.sweep.points import Point, points_of
+from seatrial.analysis.sweep.points import Point, check_sizes, points_of
+from seatrial.analysis.sweep.survey import save_survey, survey_of
 from seatrial.analysis.sweep.table import Summary, summary_of
 from seatrial.cli.options.plans import plan_of, real_backend, refuse_plane_options
 from seatrial.cli.options.setup import is_real
@@ -42,7 +43,10 @@ def prepared(grid: Grid, options: dict[str, Any], out: Path | None) -> Iterator[
             inputs = copy_inputs(plan, hooks, scratch, copies.renamed, ours)
             grid = replace(grid, configs=[each and copies.rereadable(each) for each in grid.configs])
             with inputs.renaming_errors(scratch):
-                points = points_of(inputs.plan_in(scratch), grid, options["until"], copies.renamed, notices)
+                plan = inputs.plan_in(scratch)
+                points = points_of(plan, grid, options["until"], copies.renamed, notices)
+                if any(point.run.is_scaled for point in points):
+                    _prepare_scaling(plan, grid, scratch)
             sources = [copies.renamed(copies.rereadable(path)) for path in options["sources"]]
         yield Ready(inputs, scratch, points, sources, copies.renamed(notices.texts()))
 
@@ -59,6 +63,12 @@ def swept(ready: Ready, folder: Folder | None, options: dict[str, Any]) -> Summa
             tell(f"{counted(campaign.kept, 'finished run')} kept in {folder.path}; the same command makes the rest")
         raise
     return {**summary_of(ready.sources, ready.points, outcomes, ready.warnings), "reused": campaign.reused}
+
+
+def _prepare_scaling(plan: Plan, grid: Grid, scratch: Path) -> None:
+    survey = survey_of(plan)
+    check_sizes(survey, grid)
+    save_survey(survey, scratch)
 
 
 def _plan(options: Any, copies: Copies) -> Plan:
