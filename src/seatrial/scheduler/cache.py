@@ -10,6 +10,7 @@ from seatrial.scheduler.nodes import Nodes
 from seatrial.scheduler.orders import Orders
 from seatrial.scheduler.pod_info import NOWHERE, PodInfo
 from seatrial.scheduler.pod_table import PodTable
+from seatrial.scheduler.queries import Query
 from seatrial.scheduler.watches import Watches
 
 
@@ -75,10 +76,19 @@ class Cache:
         self._release_if_unused(pod.nominated_row)
         pod.nominated_row = NOWHERE
 
+    def resident_shapes(self, query: Query) -> set[int]:
+        """The numbers of the residents' shapes that match."""
+        return self.census.tally(query).shape_numbers
+
+    def nominee_shapes(self, query: Query) -> set[int]:
+        shapes = {pod.shape for pods in self.nominees.on_row.values() for pod in pods.values()}
+        return {shape.number for shape in shapes if query.matches(shape)}
+
     def _count(self, pod: PodInfo, sign: int) -> None:
         self.nodes.occupy(pod.row, pod.requests, pod.nominal, sign)
         self.census.add(pod.shape, pod.row, sign)
-        self.terms.add(pod.shape, sign)
+        if pod.shape.pod_terms:
+            self.terms.add(pod.shape, sign)
         if pod.shape.volumes:
             for listener in self.volume_listeners:
                 listener(pod, sign)

@@ -1,6 +1,6 @@
 """Running counts of the pods that match a query, per node and per topology domain."""
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable, Iterable
 
 import numpy as np
 
@@ -35,12 +35,14 @@ class DomainCounts:
 
 
 class Tally:
-    __slots__ = ("_by_domain", "_nodes", "_version", "counts", "query", "total")
+    __slots__ = ("_by_domain", "_nodes", "_version", "counts", "query", "shape_numbers", "total")
 
     def __init__(self, query: Query, nodes: Nodes) -> None:
         self.query = query
         self.counts: Ints = np.zeros(nodes.size, np.int32)
         self.total = 0
+        self.shape_numbers: set[int] = set()
+        """Of the placed pods that match."""
         self._nodes = nodes
         self._version = nodes.version
         self._by_domain: dict[Hashable, DomainCounts] = {}
@@ -75,10 +77,14 @@ class _Cohort:
 
     __slots__ = ("rows", "shape", "tallies")
 
-    def __init__(self, shape: Shape, tallies: list[Tally]) -> None:
+    def __init__(self, shape: Shape) -> None:
         self.shape = shape
-        self.tallies = tallies
+        self.tallies: list[Tally] = []
         self.rows: dict[int, int] = {}
+
+    def join(self, tally: Tally) -> None:
+        self.tallies.append(tally)
+        tally.shape_numbers.add(self.shape.number)
 
 
 class Census:
@@ -86,7 +92,8 @@ class Census:
         self._nodes = nodes
         self._size = nodes.size
         self._cohorts: dict[Shape, _Cohort] = {}
-        self._cohort_index: AnchorIndex[_Cohort] = AnchorIndex()
+        self._cohort_index: AnchorIndex[_Cohort] | None = None
+        """Made for the first query that has anchors. Until then no shape's features are needed."""
         self._tallies: dict[Query, Tally] = {}
         self._tally_index: AnchorIndex[Tally] = AnchorIndex()
 
@@ -98,8 +105,7 @@ class Census:
         if not count:
             del cohort.rows[row]
             if not cohort.rows:
-                del self._cohorts[shape]
-                self._cohort_index.remove(cohort, shape.features)
+                self._disband(cohort)
 
     def tally(self, query: Query) -> Tally:
         """Valid until the end of the scheduling cycle: keep the query, not the tally."""
@@ -112,10 +118,29 @@ class Census:
                 tally.counts = grown(tally.counts, (self._size,))
 
     def _enrol(self, shape: Shape) -> _Cohort:
-        tallies = [tally for tally in self._tally_index.candidates(shape.features) if tally.query.matches(shape)]
-        cohort = self._cohorts[shape] = _Cohort(shape, tallies)
-        self._cohort_index.add(cohort, shape.features)
+        cohort = self._cohorts[shape] = _Cohort(shape)
+        if self._cohort_index:
+            self._cohort_index.add(cohort, shape.features)
+        for tally in self._tally_index.candidates(shape.features) if self._cohort_index else self._tallies.values():
+            if tally.query.matches(shape):
+                cohort.join(tally)
         return cohort
+
+    def _disband(self, cohort: _Cohort) -> None:
+        del self._cohorts[cohort.shape]
+        for tally in cohort.tallies:
+            tally.shape_numbers.remove(cohort.shape.number)
+        if self._cohort_index:
+            self._cohort_index.remove(cohort, cohort.shape.features)
+
+    def _cohorts_with(self, anchors: Collection[Hashable] | None) -> Iterable[_Cohort]:
+        if anchors is None:
+            return self._cohorts.values()
+        if self._cohort_index is None:
+            self._cohort_index = AnchorIndex()
+            for shape, cohort in self._cohorts.items():
+                self._cohort_index.add(cohort, shape.features)
+        return self._cohort_index.candidates(anchors)
 
     def _count(self, query: Query) -> Tally:
         if len(self._tallies) * max(self._size, 1000) > _TALLY_CELLS_KEPT:
@@ -123,9 +148,9 @@ class Census:
         anchors = query.anchors()
         tally = self._tallies[query] = Tally(query, self._nodes)
         self._tally_index.add(tally, anchors)
-        for cohort in self._cohorts.values() if anchors is None else self._cohort_index.candidates(anchors):
+        for cohort in self._cohorts_with(anchors):
             if query.matches(cohort.shape):
-                cohort.tallies.append(tally)
+                cohort.join(tally)
                 tally.counts[list(cohort.rows)] += list(cohort.rows.values())
                 tally.total += sum(cohort.rows.values())
         return tally

@@ -1,12 +1,14 @@
 """The pods of each node as matrices, a row per node, from the most important pod to the least."""
 
+from collections.abc import Collection
+from functools import lru_cache
+
 import numpy as np
 
 from seatrial.kube.objects import EMPTY
 from seatrial.kube.times import parse_time
 from seatrial.scheduler.arrays import Ints, Mask, Rows, Vector, grown
 from seatrial.scheduler.pod_info import PodInfo
-from seatrial.scheduler.queries import Query
 
 NOT_STARTED = 2**63 - 1
 """Upstream takes the present for a pod with no start time, which is later than any other."""
@@ -62,9 +64,8 @@ class PodTable:
         _, first, index = np.unique(shapes, return_index=True, return_inverse=True)
         return self.pods.take(rows, axis=0).take(first).tolist(), index.reshape(shapes.shape)
 
-    def matching(self, query: Query, rows: Rows) -> Mask:
-        pods, index = self.representatives(rows)
-        return np.array([pod is not None and query.matches(pod.shape) for pod in pods], np.bool_).take(index)
+    def of_shapes(self, numbers: Collection[int], rows: Rows) -> Mask:
+        return np.isin(self.shape.take(rows, axis=0), np.fromiter(numbers, np.int64, len(numbers)))
 
     def _fill(self, row: int) -> None:
         ranked = sorted(
@@ -91,4 +92,10 @@ class PodTable:
 
 def start_of(pod: PodInfo) -> int:
     start = pod.obj.get("status", EMPTY).get("startTime")
-    return max(0, min(parse_time(start), NOT_STARTED)) if start else NOT_STARTED
+    return _parsed(start) if start else NOT_STARTED
+
+
+@lru_cache(maxsize=1 << 14)
+def _parsed(start: str) -> int:
+    """Cached since a row is filled again whenever one of its pods changes."""
+    return max(0, min(parse_time(start), NOT_STARTED))

@@ -1,6 +1,6 @@
 """What a filter looks at: the cluster as it is, or some nodes as each would be with other pods on it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from seatrial.scheduler.cache import Cache
 from seatrial.scheduler.pod_info import NOWHERE, PodInfo
 from seatrial.scheduler.pod_table import PodTable
 from seatrial.scheduler.queries import Query
+
+_ShapeFinder = Callable[[Query], Collection[int]]
 
 
 class View:
@@ -45,8 +47,9 @@ class View:
 class _Cells:
     """Some cells of a pod table, with the sums over them that filters have asked for so far."""
 
-    def __init__(self, table: PodTable, rows: Rows, chosen: Mask) -> None:
+    def __init__(self, table: PodTable, rows: Rows, chosen: Mask, matching: _ShapeFinder) -> None:
         self.table = table
+        self._matching = matching
         self.rows = rows
         self.chosen = chosen
         self._sums: dict[str | Query, tuple[Vector, Ints]] = {}
@@ -54,7 +57,10 @@ class _Cells:
     def sum(self, measure: str | Query) -> Ints:
         if measure not in self._sums:
             table, rows = self.table, self.rows
-            cells = table.amounts(measure, rows) if isinstance(measure, str) else table.matching(measure, rows)
+            if isinstance(measure, str):
+                cells: Vector = table.amounts(measure, rows)
+            else:
+                cells = table.of_shapes(self._matching(measure), rows)
             self._sums[measure] = (cells, np.einsum("ij,ij->i", cells, self.chosen, dtype=np.int64))
         return self._sums[measure][1]
 
@@ -76,7 +82,7 @@ class Trial(View):
         """`evicted` marks cells of `cache.residents`, which must be fresh in these rows."""
         super().__init__(cache)
         self.rows = rows
-        self.evicted = None if evicted is None else _Cells(cache.residents, rows, evicted)
+        self.evicted = None if evicted is None else _Cells(cache.residents, rows, evicted, cache.resident_shapes)
         self.nominees = _nominees_ahead_of(pod, cache, rows)
         self.with_nominees = False
         self._free: dict[str, Ints] = {}
@@ -127,4 +133,4 @@ def _nominees_ahead_of(pod: PodInfo, cache: Cache, rows: Rows) -> _Cells | None:
     if pod.nominated_row != NOWHERE:
         own_row = rows == pod.nominated_row
         ahead[own_row] &= table.pods[pod.nominated_row] != pod
-    return _Cells(table, rows, ahead) if ahead.any() else None
+    return _Cells(table, rows, ahead, cache.nominee_shapes) if ahead.any() else None
