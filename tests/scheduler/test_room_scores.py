@@ -19,3 +19,18 @@ def test_kept_scores_and_skipped_filters_change_no_placement(monkeypatch):
     monkeypatch.setattr(room_scores, "_USES_TO_PAY_OFF", 10**9)
     monkeypatch.setattr(View, "may_lack", lambda *_: True)
     assert quick == Simulation(events).run().pods
+
+
+def test_scores_recalled_from_equal_nodes_change_no_placement(monkeypatch):
+    rng = random.Random(2)
+    asking_nothing = [{"name": "main", "image": "app:1"}]  # It takes no room, but counts in one of the two scores.
+    events = add(0, *(node(f"n{i}", rng.choice([8, 9, 16])) for i in range(12)))
+    for number in range(600):
+        arrival = pod(f"p{number}", "500m", **({"containers": asking_nothing} if number % 9 == 0 else {}))
+        events += add(number, timed(arrival, run_for=rng.choice([5, 20, 60])))
+    refreshes, refresh = [], room_scores.RoomScores._refresh
+    monkeypatch.setattr(room_scores.RoomScores, "_refresh", lambda *args: (refreshes.append(1), refresh(*args)))
+    recalled, with_recall = Simulation(events).run().pods, len(refreshes)
+    monkeypatch.setattr(room_scores, "_FEW_ROWS", 0)
+    assert recalled == Simulation(events).run().pods
+    assert with_recall < (len(refreshes) - with_recall) / 2

@@ -68,6 +68,8 @@ class Nodes:
         """The rows that pods have lately come to or left, after the `room_log_dropped` earlier ones."""
         self.room_log_dropped = 0
         self._least_free: dict[str, int] = {}
+        self._rooms: dict[int, tuple[int, ...]] = {}
+        """Those asked for since the last change."""
         self._amounts: list[Amounts] = []
         self._labels: dict[str, Column] = {}
         self.changed_in: Ints = np.zeros(0, np.int64)
@@ -105,6 +107,7 @@ class Nodes:
         self.version += 1
         self.changed_in[row] = self.version
         self._least_free.clear()
+        self._rooms.clear()
         self.lacking.clear()
         self.present[row] = node is not None
         labels = labels_of(node) if node else EMPTY
@@ -129,11 +132,20 @@ class Nodes:
         for resource in _SCORED:
             free, size = self.nominal_free[resource], nominal.get(resource, 0)
             free[row] = free.item(row) - sign * (size if size < _LARGEST_HELD else _LARGEST_HELD)
+        self._rooms.clear()
         self.room_log.append(row)
         if len(self.room_log) == 2 * _ROOM_CHANGES_KEPT:
             del self.room_log[:_ROOM_CHANGES_KEPT]
             self.room_log_dropped += _ROOM_CHANGES_KEPT
             least_free.clear()
+
+    def room(self, row: int) -> tuple[int, ...]:
+        """All the amounts of a row. Nodes with equal ones get equal resource scores."""
+        room = self._rooms.get(row)
+        if room is None:
+            arrays = (*self.allocatable.values(), *self.free.values(), *self.nominal_free.values())
+            room = self._rooms[row] = tuple([array.item(row) for array in arrays])
+        return room
 
     def least_free(self, resource: str) -> int:
         """Every node has at least this much free. It may have been exact only a while ago."""

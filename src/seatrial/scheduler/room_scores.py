@@ -11,6 +11,8 @@ from seatrial.scheduler.nodes import Nodes
 
 _REQUESTS_KEPT = 16
 _USES_TO_PAY_OFF = 6
+_FEW_ROWS = 4
+_ROOMS_KEPT = 1024
 _STALE = -1
 
 
@@ -22,6 +24,7 @@ class _Kept(Struct, gc=False):
     marked: int = -1
     refreshed: int = -1
     """This and `marked` count entries of `Nodes.room_log`."""
+    by_room: dict[tuple[int, ...], int] = {}
 
 
 class RoomScores:
@@ -52,8 +55,27 @@ class RoomScores:
         wanted = scores.take(rows)
         if least(wanted) != _STALE:
             return wanted
-        self._refresh(kept, scores, np.array(log[kept.refreshed - dropped :], np.intp))
+        changed = log[kept.refreshed - dropped :]
+        if len(changed) > _FEW_ROWS:
+            self._refresh(kept, scores, np.array(changed, np.intp))
+        else:
+            self._recall(kept, scores, changed)
         return scores.take(rows)
+
+    def _recall(self, kept: _Kept, scores: Ints, rows: list[int]) -> None:
+        """A few rows cost as much to compute as hundreds, but often another node has had just their room."""
+        by_room, rooms = kept.by_room, list(map(self._nodes.room, rows))
+        if all(map(by_room.__contains__, rooms)):
+            for row, room in zip(rows, rooms, strict=True):
+                scores[row] = by_room[room]
+            kept.refreshed = kept.marked
+            return
+        self._refresh(kept, scores, np.array(rows, np.intp))
+        if len(by_room) > _ROOMS_KEPT:
+            by_room.clear()
+        by_room.update(
+            (room, scores.item(row)) for row, room in zip(rows, rooms, strict=True) if self._nodes.objects[row]
+        )
 
     def _begin(self, kept: _Kept) -> Ints:
         scores = kept.scores = np.zeros(self._nodes.size, np.int64)
