@@ -4,7 +4,7 @@ import msgspec
 
 from seatrial.kube.objects import EMPTY, Obj, condition_of
 from seatrial.kube.resources import Amounts, nominal_requests, requests_of
-from seatrial.scheduler.shape import Shape, shape_fields
+from seatrial.scheduler.shape import OWN_FIELDS, Shape, shape_fields
 
 NOWHERE = -1
 _SHAPES_KEPT = 20_000
@@ -33,16 +33,24 @@ class Shapes:
     def __init__(self) -> None:
         self._known: dict[bytes, Shape] = {}
         self._made = 0
+        self._latest: tuple[list[object], Shape] | None = None
 
     def of(self, pod: Obj) -> Shape:
-        identity = msgspec.json.encode(shape_fields(pod))
+        fields = shape_fields(pod)
+        identity = msgspec.json.encode(fields)
         shape = self._known.get(identity)
         if shape is None:
             if len(self._known) >= _SHAPES_KEPT:
                 self._known.clear()
-            self._made += 1
-            shape = self._known[identity] = Shape(pod, identity, self._made)
+            shape = self._known[identity] = self._make(pod, identity, fields[OWN_FIELDS:])
         return shape
+
+    def _make(self, pod: Obj, identity: bytes, common: list[object]) -> Shape:
+        self._made += 1
+        if self._latest and self._latest[0] == common:
+            return self._latest[1].for_sibling(pod, identity, self._made)
+        self._latest = common, Shape(pod, identity, self._made)
+        return self._latest[1]
 
 
 def _names_all(pod: Obj) -> bool:

@@ -1,7 +1,6 @@
 """A pod's shape: all that plugins read of it, apart from its name and requests. Pods of one template share one."""
 
 from collections.abc import Hashable, Iterator
-from functools import cached_property
 
 from msgspec import Struct
 
@@ -12,6 +11,7 @@ from seatrial.kube.selectors import NodeTerm, Selector, equality_selector, label
 from seatrial.kube.taints import toleration
 
 ANY_ADDRESS = "0.0.0.0"
+OWN_FIELDS = 3
 _LOCAL_VOLUMES = frozenset(("projected", "secret", "configMap", "emptyDir", "hostPath", "downwardAPI"))
 
 
@@ -47,14 +47,10 @@ class HostPort(Struct, frozen=True):
 
 class Shape:
     def __init__(self, pod: Obj, identity: bytes, number: int) -> None:
+        self._identify(pod, identity, number)
         spec = pod["spec"]
         affinity = spec.get("affinity", EMPTY)
-        self.identity = identity
-        self.number = number
         self.namespace: str = pod["metadata"]["namespace"]
-        self.labels = labels_of(pod)
-        self.controller = controller_of(pod)
-        self.terminating = is_terminating(pod)
         self.scheduler = scheduler_of(pod)
         self.priority: int = spec.get("priority", 0)
         self.may_preempt: bool = spec.get("preemptionPolicy") != "Never"
@@ -68,25 +64,50 @@ class Shape:
         self.ports = tuple(_host_ports(spec))
         self.volumes = _attached_volumes(spec)
         self.claims = claims_of(pod)
+
+    def _identify(self, pod: Obj, identity: bytes, number: int) -> None:
+        self.identity = identity
+        self.number = number
+        self.labels = labels_of(pod)
+        self.controller = controller_of(pod)
+        self.terminating = is_terminating(pod)
         self.memo: dict[Hashable, object] = {}
         """Where plugins keep what they derive from the shape."""
+        self._features: frozenset[Hashable] | None = None
 
-    @cached_property
+    def for_sibling(self, pod: Obj, identity: bytes, number: int) -> "Shape":
+        """For a pod that differs only in the first `OWN_FIELDS` of `shape_fields`, as those of a run of Jobs do."""
+        sibling = Shape.__new__(Shape)
+        sibling.__dict__ = self.__dict__.copy()
+        sibling._identify(pod, identity, number)
+        return sibling
+
+    @property
     def features(self) -> frozenset[Hashable]:
         """What the census can look pods up by: label pairs, affinity terms, host ports and claims."""
-        ports = (*self.ports, *(HostPort(each.protocol, each.port, None) for each in self.ports))
-        claims = (("claim", self.namespace, claim) for claim in self.claims)
-        return frozenset((*self.labels.items(), *self.pod_terms, *ports, *claims))
+        if self._features is None:
+            ports = (*self.ports, *(HostPort(each.protocol, each.port, None) for each in self.ports))
+            claims = (("claim", self.namespace, claim) for claim in self.claims)
+            self._features = frozenset((*self.labels.items(), *self.pod_terms, *ports, *claims))
+        return self._features
 
 
 def shape_fields(pod: Obj) -> list[object]:
     """Every field that `Shape` reads, so that pods with equal fields can share one."""
     meta, spec = pod["metadata"], pod["spec"]
-    field = spec.get
     fields = [
-        *(meta["namespace"], meta.get("labels"), meta.get("ownerReferences"), "deletionTimestamp" in meta),
-        *(field("schedulerName"), field("priority"), field("preemptionPolicy"), field("schedulingGates")),
-        *(field("tolerations"), field("nodeSelector"), field("affinity"), field("topologySpreadConstraints")),
+        meta.get("labels"),
+        meta.get("ownerReferences"),
+        "deletionTimestamp" in meta,
+        meta["namespace"],
+        spec.get("schedulerName"),
+        spec.get("priority"),
+        spec.get("preemptionPolicy"),
+        spec.get("schedulingGates"),
+        spec.get("tolerations"),
+        spec.get("nodeSelector"),
+        spec.get("affinity"),
+        spec.get("topologySpreadConstraints"),
         len(spec["containers"]),
     ]
     for container in _containers(spec):

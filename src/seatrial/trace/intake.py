@@ -42,8 +42,11 @@ class Intake:
         event.obj = obj = checked(as_v2(obj) if known is KINDS[HPA] else obj, strays)
         for stray in strays:
             self._notices.count(stray, "object", f"{event.where}, {described(obj)}")
-        if event.action == "Add" and known is not None and known.name == "Pod":
-            self._sharing.share(obj)
+        if event.action == "Add" and known is not None:
+            if known.name == "Pod":
+                self._sharing.share(obj)
+            elif known.name == "Job":
+                self._sharing.share_template(obj)
 
     def identify(self, event: Event) -> Kind | None:
         """Settle apiVersion, kind, name and namespace."""

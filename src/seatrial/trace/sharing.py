@@ -12,6 +12,7 @@ class Sharing:
     def __init__(self) -> None:
         self._recent: OrderedDict[str, Obj] = OrderedDict()
         self._last_spec: Obj = {}
+        self._last_template: Obj = {}
 
     def __reduce__(self) -> tuple[type["Sharing"], tuple[()]]:
         return Sharing, ()
@@ -25,6 +26,14 @@ class Sharing:
             pod["spec"] = self._last_spec
         else:
             self._last_spec = pod["spec"]
+
+    def share_template(self, job: Obj) -> None:
+        """The same for a Job, since those come by the thousand."""
+        template = job["spec"].get("template")
+        if template == self._last_template:
+            job["spec"]["template"] = self._last_template
+        elif template:
+            self._last_template = template
 
     def _share_with_family(self, pod: Obj, meta: Obj) -> None:
         owners = meta.get("ownerReferences")
