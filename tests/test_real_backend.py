@@ -16,6 +16,7 @@ from tests.support import storage
 from tests.support.commands import run
 from tests.support.programs import program
 from tests.support.scenes import HOST, REQUIRED, add, bound, delete, node, pod, stored, terminating, timed, update
+from tests.support.workloads import job
 
 pytestmark = pytest.mark.real
 HOUR = 3600
@@ -168,6 +169,13 @@ def test_warnings_are_those_of_a_real_scheduler():
     with Simulation(sources, backend=RealBackend()) as simulation:
         said = " ".join(simulation.run().warnings)
     assert [words in said for words in ("used here", "inferred", "cannot spread")] == [False, False, True]
+
+
+def test_a_real_scheduler_is_not_said_to_ignore_the_resource_claims_of_a_job():
+    claims = [{"name": "gpu", "resourceClaimName": "gpu"}]
+    with Simulation([node("a"), job(pods={"resourceClaims": claims})], backend=RealBackend()) as simulation:
+        result = simulation.run()
+    assert result.summary["pods"]["pending"] == 1 and "as if they had no" not in " ".join(result.warnings)
 
 
 def test_new_pods_are_each_asked_about_alone_and_leave_no_trace():

@@ -14,6 +14,7 @@ FINAL_PHASES = ("Succeeded", "Failed")
 PREEMPTION_REASON = "PreemptionByScheduler"
 DEFAULT_SCHEDULER = "default-scheduler"
 DEFAULT_GRACE_SECONDS = 30
+CLAIMS_IGNORED = "DynamicResources is not modelled: pods are placed as if they had no resourceClaims"
 
 
 def node_of(pod: Obj) -> str:

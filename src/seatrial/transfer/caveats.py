@@ -4,7 +4,7 @@ import re
 
 from seatrial.kube.kinds import ADDED_KINDS, HPA, LOAD, WORKLOADS
 from seatrial.kube.objects import EMPTY, Obj, annotations_of
-from seatrial.kube.pods import RUN_FOR
+from seatrial.kube.pods import CLAIMS_IGNORED, RUN_FOR
 from seatrial.kube.release import KUBERNETES_MINOR
 from seatrial.notices import IfBuiltIn, Notices
 
@@ -14,8 +14,7 @@ _INERT = ("ResourceQuota",)
 def note_new_object(notices: Notices, kind: str, key: str, obj: Obj, *, simulated: bool = True) -> None:
     if kind == "Pod":
         if obj["spec"].get("resourceClaims"):
-            text = "DynamicResources is not modelled: pods are placed as if they had no resourceClaims"
-            notices.count(IfBuiltIn(text), "pod", key)
+            notices.count(IfBuiltIn(CLAIMS_IGNORED), "pod", key)
         if not simulated and "uid" not in obj["metadata"] and RUN_FOR in annotations_of(obj):
             text = (
                 "--as-recorded shows recorded placements, and jobs with a run time have none; leave it out to run them"

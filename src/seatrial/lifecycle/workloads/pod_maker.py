@@ -5,12 +5,12 @@ from zlib import crc32
 from seatrial.cluster.ports import Cluster
 from seatrial.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, controller_of
-from seatrial.kube.pods import RUN_FOR
+from seatrial.kube.pods import CLAIMS_IGNORED, RUN_FOR
 from seatrial.kube.workloads import NAME_LETTERS, RECURRING, SIMULATED, reference_to
 from seatrial.lifecycle.workloads.appetite import pods_asked_for
 from seatrial.lifecycle.workloads.brood import Brood
 from seatrial.limits import PODS, REPLACEMENTS
-from seatrial.notices import IfOpenEnded, Notices
+from seatrial.notices import IfBuiltIn, IfOpenEnded, Notices
 
 _FEW_PODS = 5000
 _LONGEST_PREFIX = 58
@@ -101,8 +101,7 @@ class PodMaker:
                 self._notices.count(text, "workload", described(workload))
             return False
         if draft["spec"].get("resourceClaims"):
-            text = "DynamicResources is not modelled: pods are placed as if they had no resourceClaims"
-            self._notices.count(text, "pod", f"{draft['metadata']['namespace']}/{name}")
+            self._notices.count(IfBuiltIn(CLAIMS_IGNORED), "pod", f"{draft['metadata']['namespace']}/{name}")
         return True
 
     def _refuse_too_many(self, workload: Obj) -> None:
