@@ -46,8 +46,8 @@ class MemoryCluster:
         meta = obj["metadata"]
         if "uid" not in meta or "creationTimestamp" not in meta:
             self._uids += 1
-            minted = {"uid": f"{_UID_PREFIX}{self._uids:012x}", "creationTimestamp": self._timestamp()}
-            obj = {**obj, "metadata": minted | meta}
+            uid = _UID_PREFIX + self._uids.to_bytes(6).hex()
+            obj = {**obj, "metadata": {"uid": uid, "creationTimestamp": self._timestamp(), **meta}}
         self._store(kind, key, None, obj)
         return obj
 

@@ -75,7 +75,8 @@ _RANKS = {kind.name: 2 * position for position, kind in enumerate(_IN_ORDER)}
 
 def kind_of(obj: Obj) -> str:
     """The name that a cluster files an object under: `Node`, but `Node.longhorn.io` in any other API group."""
-    return _qualified(obj["apiVersion"], obj["kind"])
+    kind: str = obj["kind"]
+    return kind if obj["apiVersion"] == "v1" else _qualified(obj["apiVersion"], kind)
 
 
 def apply_rank(kind: str) -> int:

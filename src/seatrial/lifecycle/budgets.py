@@ -86,7 +86,7 @@ class DisruptionBudgets(Reconciler):
     def settle(self) -> bool:
         if self._uncounted:
             self._count_pods()
-        return super().settle()
+        return bool(self._due) and super().settle()
 
     def reconcile(self, key: str) -> None:
         obj, budget = self.cluster.get(_KIND, key), self._budgets.get(key)

@@ -10,7 +10,7 @@ from seatrial.cluster.ports import Clock, Cluster
 from seatrial.cluster.reconciler import Reconciler
 from seatrial.errors import InputError
 from seatrial.kube.objects import Obj, annotations_of, condition_of, conditions_with, edited, is_terminating, labels_of
-from seatrial.kube.pods import RECORDED_DELETION, RUN_FOR, is_finished, node_of, phase_of
+from seatrial.kube.pods import FINAL_PHASES, RECORDED_DELETION, RUN_FOR, node_of, phase_of
 from seatrial.kube.taints import taints_of
 from seatrial.kube.times import SECOND, format_time
 from seatrial.kube.workloads import RECURRING, SIMULATED, is_recorded
@@ -82,22 +82,24 @@ class Kubelet(Reconciler):
     def _follow(self, key: str, pod: Obj) -> None:
         now = self.clock.now
         deadlines = self._deadlines.get(key) or self._admit(key, pod)
-        terminating = is_terminating(pod)
-        if phase_of(pod) != "Pending":
+        terminating, phase = is_terminating(pod), phase_of(pod)
+        finished = phase in FINAL_PHASES
+        if phase != "Pending":
             deadlines.start = min(deadlines.start, now)
         elif not self._staged and not terminating and deadlines.start <= now:
             pod = self.cluster.update(pod, self._in_phase(pod, "Running"))
-        if deadlines.finish == _NEVER and not is_finished(pod):
+        if deadlines.finish == _NEVER and not finished:
             deadlines.finish = self._finish(pod, deadlines)
         if terminating and not self._staged and RECORDED_DELETION not in _finalizers(pod):
             grace = pod["metadata"].get("deletionGracePeriodSeconds", 0)
             deadlines.removal = min(deadlines.removal, after_delay(pod, DELETE, now) or now + grace * SECOND)
         expiry = self._expiry(pod, deadlines)
-        if not is_finished(pod) and min(deadlines.finish, expiry) <= now:
-            pod = self.cluster.update(pod, self._ended(pod, expired=expiry < deadlines.finish))
-        if deadlines.removal <= now or (is_finished(pod) and deadlines.removal != _NEVER):
+        if not finished and (deadlines.finish <= now or expiry <= now):
+            finished = True
+            self.cluster.update(pod, self._ended(pod, expired=expiry < deadlines.finish))
+        if deadlines.removal <= now or (finished and deadlines.removal != _NEVER):
             self.cluster.delete("Pod", key, 0)
-        elif is_finished(pod):
+        elif finished:
             self._forget(key)
         else:
             self._set_timer(key, pod, deadlines, expiry)

@@ -55,9 +55,14 @@ class VolumeBinder:
         self._pod_claims = PodClaims(cluster, clock, notices, ClaimUsers(cluster))
         self._claims = _Claims(cluster, clock, notices, reservations)
         self._steps = (self._pod_claims, _Volumes(cluster, clock, reservations), self._claims)
+        self._is_needed = False
         cluster.watch("Pod", self._on_pod)
+        for kind in (CLAIM, VOLUME):
+            cluster.watch(kind, self._on_storage)
 
     def settle(self) -> bool:
+        if not self._is_needed:
+            return False
         worked = False
         # Each step runs only when those before it are done, so that a claim chooses among all volumes.
         first, second, third = self._steps
@@ -68,13 +73,19 @@ class VolumeBinder:
     def wake(self, key: str) -> None:
         """The binder sets no timers."""
 
+    def _on_storage(self, *_: object) -> None:
+        self._is_needed = True
+
     def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if not ((new and "volumes" in new["spec"]) or (old and "volumes" in old["spec"])):
+            return
+        self._is_needed = True
         if old and new and old["metadata"]["uid"] == new["metadata"]["uid"]:
-            if "volumes" in new["spec"] and is_finished(new):
+            if is_finished(new):
                 self._pod_claims.note_pod(old, new)
-            elif "volumes" in new["spec"] and node_of(new) != node_of(old):
+            elif node_of(new) != node_of(old):
                 self._claims.note_binding(new)
-        elif (old and "volumes" in old["spec"]) or (new and "volumes" in new["spec"]):
+        else:
             self._pod_claims.note_pod(old, new)
             self._claims.note_pod(old, new)
 

@@ -20,8 +20,10 @@ class Backoff:
         return self._delays[min(failures, _DOUBLINGS + 1)]
 
     def end(self, failures: int, since: int, now: int) -> int:
+        if not failures:
+            return 0
         end = (since + self.delay(failures)) // SECOND
-        return end if failures and end >= now // SECOND else 0
+        return end if end >= now // SECOND else 0
 
     def ends(self, failures: Ints, since: Ints, now: int) -> Ints:
         """For pods that have all failed."""

@@ -199,7 +199,7 @@ class Profile:
             for name, weight, points in decision.extenders.prioritize(rows):
                 given.append((name, weight, points))
                 totals = points * weight if totals is None else totals + points * weight
-        return rows if totals is None else rows[totals == greatest(totals)]
+        return rows if totals is None else rows.take((totals == greatest(totals)).nonzero()[0])
 
     def _diagnose(self, decision: Decision, filtering: Filtering, pod: PodInfo) -> None:
         refusals = filtering.refusals

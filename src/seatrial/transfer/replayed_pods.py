@@ -77,7 +77,7 @@ class ReplayedPods(SourcePods):
         if life.uid:
             pod = annotated(pod, {RECORDED: "true"})
         if "status" not in pod:
-            pod = {**pod, "status": {"phase": "Pending"}}
+            pod = {**pod, "status": {"phase": "Pending"}} if life.uid else pod  # Or admission gives it one.
         elif not life.came_bound and not is_finished(pod):
             pod = unscheduled(pod, keep_nomination=True)
         if (completion := self._foresight.completions.of(identity)) and not is_finished(pod):

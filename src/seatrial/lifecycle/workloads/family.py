@@ -55,7 +55,7 @@ class Family(Reconciler):
         before = old["metadata"].get("ownerReferences", ()) if old else ()
         after = new["metadata"].get("ownerReferences", ()) if new else ()
         if before != after:
-            for uid in {each.get("uid", "") for each in before}:
+            for uid in {each.get("uid", "") for each in before} if before else ():
                 del self._dependents[uid][kind, key]
                 if not self._dependents[uid]:
                     del self._dependents[uid]

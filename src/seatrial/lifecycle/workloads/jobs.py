@@ -132,9 +132,12 @@ class Jobs(Controller[JobPods]):
         status: Obj = {"ready": len(pods.ready), "terminating": len(pods.terminating)}
         if pods.started is not None:
             status["startTime"] = pods.start_text = pods.start_text or format_time(pods.started)
-        for name, count in (("active", len(pods.active)), ("succeeded", _successes(pods)), ("failed", pods.failed)):
-            if count:
-                status[name] = count
+        if pods.active:
+            status["active"] = len(pods.active)
+        if succeeded := _successes(pods):
+            status["succeeded"] = succeeded
+        if pods.failed:
+            status["failed"] = pods.failed
         if pods.indexes:
             if pods.indexes.completed.count:
                 status["completedIndexes"] = str(pods.indexes.completed)
@@ -151,8 +154,10 @@ class Jobs(Controller[JobPods]):
         if pods.verdict:
             won, reason, message = pods.verdict
             kinds = ("SuccessCriteriaMet", "Complete") if won else ("FailureTarget", "Failed")
-            new = (kind for kind in kinds[: 1 + (pods.ended is not None)] if not condition_of(job, kind))
-            return conditions + [self._condition(kind, True, reason, message) for kind in new]
+            for kind in kinds[: 1 + (pods.ended is not None)]:
+                if not condition_of(job, kind):
+                    conditions = [*conditions, self._condition(kind, True, reason, message)]
+            return conditions
         suspend = job["spec"]["suspend"]
         if (suspend or conditions) and suspend != ((condition_of(job, "Suspended") or EMPTY).get("status") == "True"):
             words = ("JobSuspended", "Job suspended") if suspend else ("JobResumed", "Job resumed")

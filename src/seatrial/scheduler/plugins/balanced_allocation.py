@@ -9,7 +9,7 @@ from seatrial.scheduler.plugins.fit_strategies import is_scored, left_after
 from seatrial.scheduler.pod_info import PodInfo
 from seatrial.scheduler.room_scores import RoomScores
 
-_HALF, _ONE, _FULL = map(constant, (0.5, 1.0, float(MAX_SCORE)))
+_TWO, _HALF_FULL = constant(2.0), constant(MAX_SCORE / 2)
 
 
 class NodeResourcesBalancedAllocation(Plugin):
@@ -41,12 +41,17 @@ class NodeResourcesBalancedAllocation(Plugin):
         if len(fractions) < 2:
             return MAX_SCORE
         if complete and len(fractions) == 2:
-            deviation = np.abs(fractions[0] - fractions[1])
-            deviation *= _HALF
-        else:
-            deviation = _deviation(np.array(fractions))
-        scores: Vector = ((_ONE - deviation) * _FULL).astype(np.int64)
+            return _score_of_two(*fractions)
+        scores: Vector = ((1 - _deviation(np.array(fractions))) * MAX_SCORE).astype(np.int64)
         return scores
+
+
+def _score_of_two(first: Vector, second: Vector) -> Ints:
+    """The deviation is half the gap. Halving a float is exact, so it can be left to the last factor."""
+    gap = first - second
+    np.subtract(_TWO, np.absolute(gap, gap), gap)
+    gap *= _HALF_FULL
+    return gap.astype(np.int64)
 
 
 def _deviation(fractions: Vector) -> Vector:

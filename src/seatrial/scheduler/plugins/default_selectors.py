@@ -28,7 +28,8 @@ class DefaultSelectors:
         for selector in self._services.get(shape.namespace, EMPTY).values():
             if selector.items() <= shape.labels.items():
                 labels |= selector
-        return equality_selector(labels) + self._owner_selector(shape)
+        of_owner = self._owner_selector(shape)
+        return equality_selector(labels) + of_owner if labels else of_owner
 
     def _owner_selector(self, shape: Shape) -> Selector:
         reference = shape.controller

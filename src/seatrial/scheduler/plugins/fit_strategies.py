@@ -23,7 +23,7 @@ class Strategy(ABC):
 
     @abstractmethod
     def _resource_score(self, left: Ints, allocatable: Ints) -> Ints:
-        """`left` is what would remain free, and at least 0."""
+        """`left` is what would remain free, and at least 0. It may be overwritten."""
 
     def _weight_where_counted(self, scores: Ints, weight: int) -> Ints | int:
         return weight
@@ -59,7 +59,9 @@ class Strategy(ABC):
 
 class LeastAllocated(Strategy):
     def _resource_score(self, left: Ints, allocatable: Ints) -> Ints:
-        return left * _FULL // allocatable
+        left *= _FULL
+        left //= allocatable
+        return left
 
 
 class MostAllocated(Strategy):

@@ -97,7 +97,9 @@ class PodTopologySpread(Plugin):
         entries, selector, version = shape.spread_constraints, None, None
         if not entries:
             selector, version = self._selectors.of(shape) if self._defaults else (), self._selectors.version
-            entries = self._defaults if selector else []
+            if not selector:
+                return _Constraints([], [], version)
+            entries = self._defaults
         need_all_keys = bool(shape.spread_constraints) or not self._system_defaults
         hard = [entry for entry in entries if entry.get("whenUnsatisfiable") == "DoNotSchedule"]
         soft = [entry for entry in entries if entry.get("whenUnsatisfiable") == "ScheduleAnyway"]
