@@ -100,3 +100,10 @@ def test_a_narrow_window_never_scrolls_sideways(page, url):
         page.goto(f"{url}/#{link}")
         expect(page.locator(content).first).to_be_visible()
         assert page.locator("html").evaluate("html => html.scrollWidth") == 380
+
+
+def test_a_long_moment_does_not_widen_a_narrow_window(page, url):
+    page.set_viewport_size({"width": 380, "height": 700})
+    opened(page, f"{url}/#t=75")
+    width = "(now) => { now.textContent = '149d23h59m'; return document.documentElement.scrollWidth; }"
+    assert page.locator(".now b").evaluate(width) == 380
