@@ -76,6 +76,11 @@ def test_deep_nesting_is_refused(tmp_path, prefix, depth):
         documents(tmp_path, prefix + "[" * depth + "]" * depth)
 
 
+def test_an_empty_map_counts_as_a_level(tmp_path):
+    with pytest.raises(InputError, match="levels deep"):
+        documents(tmp_path, '{"a": ' * limits.NESTING.most + "{}" + "}" * limits.NESTING.most)
+
+
 @pytest.mark.parametrize("prefix", ["", "--- "])
 def test_nesting_up_to_the_limit_is_read(tmp_path, prefix):
     text = '{"a": ' * limits.NESTING.most + "1" + "}" * limits.NESTING.most

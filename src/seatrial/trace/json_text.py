@@ -103,7 +103,9 @@ def problem_of(error: Exception) -> str:
 
 def refuse_deep(value: Any, text: bytes) -> None:
     """`text` is the value's JSON, whose brackets settle most cases without a walk."""
-    if text.count(b"{") + text.count(b"[") <= limits.NESTING.most:
+    opened = text.count(b"{") + text.count(b"[")
+    # Empty maps, which managedFields is full of, add one level at most.
+    if opened <= limits.NESTING.most or opened - text.count(b"{}") < limits.NESTING.most:
         return
     level = [value] if isinstance(value, dict | list) else []
     for _ in range(limits.NESTING.most):
