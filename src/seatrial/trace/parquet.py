@@ -1,4 +1,4 @@
-"""The one door to Parquet, whose library is an extra and has not reached version 1.0."""
+"""Parquet's library, which is an extra and has not reached version 1.0."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -8,7 +8,7 @@ from typing import Any
 from seatrial.errors import LimitError, SeatrialError
 
 MAGIC = b"PAR1"
-_PANIC = "called `Result::unwrap()` on an `Err` value: "
+PANIC = "called `Result::unwrap()` on an `Err` value: "
 
 
 def arro3() -> tuple[Any, Any]:
@@ -29,7 +29,7 @@ def failures_as(failure: Callable[[str], Exception]) -> Iterator[None]:
     except (KeyboardInterrupt, SystemExit, MemoryError, LimitError):
         raise
     except BaseException as error:
-        raise failure(str(error).removeprefix(_PANIC)) from None
+        raise failure(str(error).removeprefix(PANIC)) from None
 
 
 @contextmanager

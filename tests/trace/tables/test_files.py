@@ -126,6 +126,14 @@ def test_a_parquet_file_is_a_table_too(tmp_path):
         Read(saved(tmp_path, (tmp_path / "table").read_bytes()[:-9]))
 
 
+def test_damage_that_ends_the_parquet_library_is_an_error(tmp_path):
+    core, parquet = pytest.importorskip("arro3.core"), pytest.importorskip("arro3.io")
+    parquet.write_parquet(core.Table.from_pydict({"cpu": core.Array([1], core.DataType.int64())}), str(tmp_path / "t"))
+    damaged = (tmp_path / "t").read_bytes().replace(b"\x26\x08", b"\x26\x07")  # Offsets of 4 become -4.
+    with pytest.raises(InputError, match=r"cannot be read as Parquet \(it is damaged"):
+        Read(saved(tmp_path, damaged))
+
+
 def test_a_damaged_parquet_file_gives_our_message_alone(tmp_path, capfd):
     pytest.importorskip("arro3.io")
     with pytest.raises(InputError, match="cannot be read as Parquet") as raised:

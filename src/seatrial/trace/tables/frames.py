@@ -1,15 +1,16 @@
 """DataFrames and Parquet files. Their values are turned into text, and then read as a CSV's are."""
 
-import io
 import json
+from contextlib import closing
 from datetime import date, timedelta
 from typing import Any
 
 from seatrial.errors import InputError
 from seatrial.trace.content import refuse_expansion, whole_binary
 from seatrial.trace.files import File
-from seatrial.trace.parquet import MAGIC, arro3, failures_as
+from seatrial.trace.parquet import arro3
 from seatrial.trace.tables.grid import ROWS_AT_ONCE, Grid
+from seatrial.trace.tables.parquet_process import decoded
 from seatrial.trace.tables.parquet_sizes import refuse_past_limits
 
 _NOTHING = ("NaT", "<NA>", "nan")
@@ -28,16 +29,13 @@ def frame_grid(frame: Any) -> Grid:
 
 
 def parquet_grid(file: File) -> Grid:
-    _, parquet = arro3()
+    arro3()  # For its message if the extra is missing.
     data = whole_binary(file)
     refuse_past_limits(file, data)
-    with failures_as(lambda why: InputError(f"{file.name} cannot be read as Parquet ({why}); write it again")):
-        if not data.endswith(MAGIC):
-            raise ValueError("it is cut off")
-        reader = parquet.read_parquet(io.BytesIO(data))
-        grid = Grid(file.name, reader.schema.names, row_word="row")
-        for batch in reader:
-            _extend(grid, batch.num_rows, [column.to_pylist() for column in batch.columns])
+    with closing(decoded(file.name, data)) as parts:
+        grid = Grid(file.name, next(parts), row_word="row")
+        for count, columns in parts:
+            _extend(grid, count, columns)
             refuse_expansion(file.name, grid.characters, file.size)
     return grid
 

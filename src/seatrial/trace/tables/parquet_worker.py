@@ -1,0 +1,31 @@
+"""The program that decodes a Parquet file, since on some kinds of damage the library ends its process.
+
+It reads the file from standard input, and writes pickles: the column names, each batch of rows, and None; or, at any
+point, the text of an error. It is run by its path, and imports nothing of seatrial's, so that it starts at once.
+"""
+
+import io
+import pickle
+import resource
+import sys
+
+
+def main() -> None:
+    sys.path[:] = sys.argv[1:]
+    from arro3.io import read_parquet
+
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with open(sys.stdout.fileno(), "wb") as out:  # noqa: PTH123
+        try:
+            reader = read_parquet(io.BytesIO(sys.stdin.buffer.read()))
+            pickle.dump(reader.schema.names, out)
+            for batch in reader:
+                out.write(pickle.dumps((batch.num_rows, [column.to_pylist() for column in batch.columns])))
+        except BaseException as error:  # A panic is no Exception.
+            pickle.dump(str(error) or type(error).__name__, out)
+        else:
+            pickle.dump(None, out)
+
+
+if __name__ == "__main__":
+    main()
