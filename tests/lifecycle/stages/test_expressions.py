@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from seatrial.errors import InputError
 from seatrial.lifecycle.stages import jq_queries, templates
-from seatrial.lifecycle.stages.expressions import JqTerm, go_wait
+from seatrial.lifecycle.stages.expressions import CelTerm, JqTerm, go_wait
 from seatrial.lifecycle.stages.surroundings import Surroundings
 
 KEYS = st.sampled_from("ab")
@@ -125,3 +125,12 @@ def test_the_yaml_function_writes_what_reads_back(value):
 )
 def test_filling_in_quoted_values_gives_what_parsing_does(text):
     assert templates.yaml_value(text) == yaml.safe_load(text)
+
+
+def test_a_bad_pattern_in_cel_is_an_error_and_prints_nothing(capfd):
+    obj = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web-1"}}
+    verdicts = [CelTerm(f"self.metadata.name.matches('{each}')").holds(obj, around()) for each in ("b-[0-9]$", "^b")]
+    assert verdicts == [True, False]
+    with pytest.raises(InputError, match="is not a regular expression"):
+        CelTerm("self.metadata.name.matches('^(')").holds(obj, around())
+    assert capfd.readouterr().err == ""

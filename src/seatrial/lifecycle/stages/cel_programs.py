@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 import celpy
+import re2
 from celpy import celtypes
 from celpy.adapter import json_to_cel
 from celpy.celparser import CELParseError
@@ -130,7 +131,18 @@ def _since_second(obj: Any) -> Any:
     return celtypes.DoubleType(present().now / SECOND - created.timestamp())
 
 
+def _matches(text: str, pattern: str) -> Any:
+    """As the library's own, but that has RE2 print a bad pattern on the terminal."""
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return celtypes.BoolType(re2.search(pattern, text, options) is not None)
+    except re2.error:
+        return celpy.CELEvalError(f"{pattern[:60]} is not a regular expression")
+
+
 _FUNCTIONS: dict[str, Any] = {
+    "matches": _matches,
     "Now": _now,
     "Rand": lambda: celtypes.DoubleType(present().below(2**53) / 2**53),
     "Quantity": _quantity,
