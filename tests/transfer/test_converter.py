@@ -117,3 +117,9 @@ def test_a_source_is_never_overwritten_under_any_name(tmp_path):
         with pytest.raises(InputError, match="one of the sources"):
             convert([given], out, Notices(), overwrite=True)
     assert source.read_bytes() == json_lines(event(0, NODE))
+
+
+def test_an_event_that_could_not_be_read_back_is_not_written(tmp_path):
+    with pytest.raises(InputError, match="after the year 2199"):
+        convert([NODE, timed(pod(), create="70000d")], tmp_path / "late.jsonl", Notices())
+    assert not list(tmp_path.iterdir())

@@ -13,7 +13,7 @@ import msgspec
 
 from seatrial import limits
 from seatrial.errors import InputError, SeatrialError
-from seatrial.kube.times import format_time_exact
+from seatrial.kube.times import END_OF_TIME, SECOND, format_time_exact
 from seatrial.trace.notes import Notes
 
 _CHUNK_BYTES = 1 << 20
@@ -50,6 +50,8 @@ class RecordingWriter:
         self.close()
 
     def write(self, time: int, action: str, resource: bytes, notes: Notes | None = None) -> None:
+        if time >= END_OF_TIME * SECOND:
+            raise InputError("a recording cannot hold events after the year 2199; give the sources earlier times")
         self._lines += f'{{"time":"{format_time_exact(time)}","event":"{action}",'.encode()
         if notes is not None:
             self._lines += b'"seatrial":%b,' % msgspec.json.encode(notes)
