@@ -6,12 +6,13 @@ from collections.abc import Mapping
 
 from seatrial.cluster.ports import Clock, ConflictError, Watcher
 from seatrial.kube.admission import admit
-from seatrial.kube.kinds import kind_of
+from seatrial.kube.kinds import WORKLOADS, kind_of
 from seatrial.kube.objects import Obj, conditions_with, edited, key_of
 from seatrial.kube.pods import DEFAULT_GRACE_SECONDS, is_finished, node_of
 from seatrial.kube.times import SECOND, format_time
 
 _UID_PREFIX = "00000000-0000-4000-8000-"
+_MINTED = re.compile(_UID_PREFIX + "[0-9a-f]{12}")
 
 _CENTURY = 100 * 365 * 86400
 """In seconds. A longer grace period would end at a time that cannot be written."""
@@ -23,6 +24,7 @@ class MemoryCluster:
         self._objects: defaultdict[str, dict[str, Obj]] = defaultdict(dict)
         self._watchers: defaultdict[str, list[Watcher]] = defaultdict(list)
         self._uids = 0
+        self._workload_uids: set[str] = set()
 
     def get(self, kind: str, key: str) -> Obj | None:
         return self._objects[kind].get(key)
@@ -43,17 +45,27 @@ class MemoryCluster:
         kind, key = kind_of(obj), key_of(obj)
         if key in self._objects[kind]:
             raise ConflictError(f"{kind} {key} already exists")
+        if "uid" in obj["metadata"]:
+            obj = self._with_free_uid(kind, obj)
         meta = obj["metadata"]
         if "uid" not in meta or "creationTimestamp" not in meta:
             self._uids += 1
             uid = _UID_PREFIX + self._uids.to_bytes(6).hex()
             obj = {**obj, "metadata": {"uid": uid, "creationTimestamp": self._timestamp(), **meta}}
         self._store(kind, key, None, obj)
+        if kind in WORKLOADS:
+            self._workload_uids.add(obj["metadata"]["uid"])
         return obj
+
+    def _with_free_uid(self, kind: str, obj: Obj) -> Obj:
+        """A copy of a dumped workload may still have the original's UID, by which its pods would be taken for those."""
+        uid = obj["metadata"]["uid"]
+        self.reserve_uid(uid)
+        return edited(obj, "metadata", uid=None) if kind in WORKLOADS and uid in self._workload_uids else obj
 
     def reserve_uid(self, uid: str) -> None:
         """Never mint this one, which another simulation may have given to an object that is brought in."""
-        if re.fullmatch(_UID_PREFIX + "[0-9a-f]{12}", uid):
+        if _MINTED.fullmatch(uid):
             self._uids = max(self._uids, int(uid.removeprefix(_UID_PREFIX), 16))
 
     def update(self, old: Obj, new: Obj) -> Obj:
@@ -91,7 +103,9 @@ class MemoryCluster:
 
     def _store(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
         if new is None:
-            del self._objects[kind][key]
+            gone = self._objects[kind].pop(key)
+            if kind in WORKLOADS:
+                self._workload_uids.discard(gone["metadata"]["uid"])
         else:
             self._objects[kind][key] = new
         for watcher in self._watchers[kind]:

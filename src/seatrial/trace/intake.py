@@ -60,11 +60,12 @@ class Intake:
             raise InputError(f"this {obj['kind']} has no metadata; give it metadata.name")
         if meta.get("name") in (None, ""):
             meta["name"] = self._generated_name(obj["kind"], meta.get("generateName"))
-        if known is None:
-            return None
-        if not known.namespaced:
+        namespace = meta.get("namespace")
+        if known and not known.namespaced:
             meta.pop("namespace", None)
-        elif meta.get("namespace") in (None, ""):
+        elif type(namespace) is str and "/" in namespace:
+            raise InputError(f"{described(obj)}: a namespace cannot have a slash in it, as {namespace[:60]!r} has")
+        elif known and namespace in (None, ""):
             meta["namespace"] = "default"
         return known
 
