@@ -11,6 +11,7 @@ import re2
 from celpy import celtypes
 from celpy.adapter import json_to_cel
 from celpy.celparser import CELParseError
+from celpy.evaluation import CELEvalError
 
 from seatrial.errors import InputError
 from seatrial.kube.objects import Obj
@@ -138,7 +139,7 @@ def _matches(text: str, pattern: str) -> Any:
     try:
         return celtypes.BoolType(re2.search(pattern, text, options) is not None)
     except re2.error:
-        return celpy.CELEvalError(f"{pattern[:60]} is not a regular expression")
+        return CELEvalError(f"{pattern[:60]} is not a regular expression")
 
 
 _FUNCTIONS: dict[str, Any] = {

@@ -17,7 +17,13 @@ def decoded(name: str, data: bytearray) -> Generator[Any]:
     """The column names, and then each batch's row count and columns. Close it to end the program."""
     if not data.endswith(MAGIC):
         raise _unreadable(name, "it is cut off")
-    command = [sys.executable, "-I", "-S", Path(__file__).with_name("parquet_worker.py"), *map(os.fspath, sys.path)]
+    command = [
+        sys.executable,
+        "-I",
+        "-S",
+        str(Path(__file__).with_name("parquet_worker.py")),
+        *map(os.fspath, sys.path),
+    ]
     # In a session of its own, Ctrl-C does not reach it, and cannot look like the file's fault.
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True
