@@ -101,6 +101,8 @@ def _work(name, first, end, tally, folder, out):
                 _report(
                     name, seed, "".join(traceback.format_exception(error, limit=-6, chain=False))[:3000], folder, out
                 )
+            else:
+                click.echo(f"{name} failed at the same place with SEED={seed}")
         if time.monotonic() >= end:
             return
 
