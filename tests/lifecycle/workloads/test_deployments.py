@@ -25,8 +25,9 @@ def test_a_rolling_update_keeps_within_its_bounds_and_waits_for_min_ready_second
     assert trial.status("Deployment", "web")["availableReplicas"] == 4
 
 
-def test_recreate_waits_for_the_grace_period():
-    spec = {"replicas": 1, "strategy": {"type": "Recreate"}}
+@pytest.mark.parametrize("leftover", [{}, {"rollingUpdate": {}}])
+def test_recreate_waits_for_the_grace_period(leftover):
+    spec = {"replicas": 1, "strategy": {"type": "Recreate", **leftover}}
     trial = Trial(NODES, [web(**spec), later(100, web("app:2", **spec))])
     assert trial.column("created", "finished") == [(0, 130), (130, None)]
 

@@ -19,9 +19,9 @@ class Member:
 
 def bounds(spec: Obj) -> tuple[int, int]:
     """How many pods there may be above the replicas, and how many of the replicas may be unavailable."""
-    rolling, replicas = spec["strategy"].get("rollingUpdate"), spec["replicas"]
-    if rolling is None:
+    if spec["strategy"]["type"] == "Recreate":
         return 0, 0
+    rolling, replicas = spec["strategy"]["rollingUpdate"], spec["replicas"]
     surge = scaled(rolling["maxSurge"], replicas, round_up=True)
     unavailable = scaled(rolling["maxUnavailable"], replicas, round_up=False)
     return surge, min(unavailable if surge or unavailable else 1, replicas)
