@@ -3,6 +3,8 @@
 import pytest
 
 from seatrial import Simulation
+from seatrial.kube.objects import edited
+from tests.support import autoscalers
 from tests.support.scenes import node, pod
 
 CONTAINERS = [{"name": "a", "image": "a"}]
@@ -25,3 +27,25 @@ def test_requests_in_a_stray_field_of_a_template_are_not_read(amount):
     result = Simulation([node("n"), deployment]).run()
     assert [row["node"] for row in result.pods] == ["n"]
     assert "spec.template.spec.requests is not known" in result.warnings[0]
+
+
+def test_the_largest_image_draws_its_pod():
+    holder = edited(node("holder"), "status", images=[{"names": ["a:latest"], "sizeBytes": 2**63 - 1}])
+    three = [{"name": name, "image": "a"} for name in "abc"]
+    assert Simulation([holder, node("other", 64), pod("p", containers=three)]).run().pods[0]["node"] == "holder"
+    assert (
+        Simulation([holder, {**holder, "metadata": {"name": "twin"}}, pod("p", containers=three)]).run().pods[0]["node"]
+    )
+
+
+@pytest.mark.parametrize("stray", ["metric", "describedObject", "selector", "container"])
+def test_a_field_of_another_type_of_metric_is_not_read(stray):
+    def replicas(**more):
+        metric = autoscalers.metric()
+        metric["resource"] |= more
+        load = autoscalers.made("seatrial.io/v1alpha1", "Load", spec={"target": autoscalers.WEB, "cpu": "3"})
+        return (
+            Simulation([autoscalers.node(), autoscalers.deployment(), autoscalers.hpa(metric), load]).run("5m").replicas
+        )
+
+    assert replicas(**{stray: "x"}) == replicas() and replicas()[-1]["desired"] == 6

@@ -112,15 +112,31 @@ _TARGET = Record(
     averageValue=QUANTITY,
     averageUtilization=_POSITIVE,
 )
+
+
+class _Source(Record):
+    """One function reads every type of metric, so a field of another type is dropped, as the API server would."""
+
+    def __init__(self, **fields: Shape) -> None:
+        super().__init__(" ".join(fields), "", **fields)
+        self._foreign = {"name", "container", "metric", "describedObject", "selector"} - fields.keys()
+
+    def fast_type(self, strict: bool) -> Any:
+        return super().fast_type(True)
+
+    def repaired(self, value: Any, path: str, strays: Strays) -> Any:
+        return {name: part for name, part in super().repaired(value, path, strays).items() if name not in self._foreign}
+
+
 _METRIC = Record(
     "type",
     "",
     type=Choice("Resource ContainerResource Pods Object External"),
-    resource=Record("name target", "", name=TEXT, target=_TARGET),
-    containerResource=Record("name container target", "", name=TEXT, container=TEXT, target=_TARGET),
-    pods=Record("metric target", "", metric=_METRIC_NAME, target=_TARGET),
-    object=Record("describedObject metric target", "", describedObject=_REFERENCE, metric=_METRIC_NAME, target=_TARGET),
-    external=Record("metric target", "", metric=_METRIC_NAME, target=_TARGET),
+    resource=_Source(name=TEXT, target=_TARGET),
+    containerResource=_Source(name=TEXT, container=TEXT, target=_TARGET),
+    pods=_Source(metric=_METRIC_NAME, target=_TARGET),
+    object=_Source(describedObject=_REFERENCE, metric=_METRIC_NAME, target=_TARGET),
+    external=_Source(metric=_METRIC_NAME, target=_TARGET),
 )
 _POLICY = Record(
     "type value periodSeconds", "", type=Choice("Pods Percent"), value=_POSITIVE, periodSeconds=Integer(1, 1800)

@@ -8,13 +8,14 @@ from seatrial.scheduler.pod_info import PodInfo
 
 _TOO_SMALL_TO_MATTER = 23 << 20
 _ENOUGH_PER_CONTAINER = 1000 << 20
+_LARGEST = 2**53  # Far past where scores level off, and a sum over a pod's images cannot wrap round.
 
 
 class _Image:
     """An image's size is the one that the first node to hold it reported."""
 
     def __init__(self, size: int) -> None:
-        self.size = size
+        self.size = max(min(size, _LARGEST), -_LARGEST)
         self.rows: set[int] = set()
         self._mask: Mask = np.zeros(0, np.bool_)
 
