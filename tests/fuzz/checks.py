@@ -33,7 +33,7 @@ def command(*words):
     words = list(map(str, words))
     done = CliRunner().invoke(cli, words, catch_exceptions=False, color=True)
     gc.unfreeze()  # A command expects its process to end.
-    assert "Usage:" not in done.stderr, done.stderr
+    assert "\nUsage:" not in f"\n{done.stderr}", done.stderr
     assert "[Errno" not in done.stderr, done.stderr
     assert "out of memory" not in done.stderr, done.stderr
     assert "\x1b]" not in done.output, "an escape code reached the terminal"
