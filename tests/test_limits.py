@@ -1,6 +1,7 @@
 import json
 import re
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from click.testing import CliRunner
 
 from seatrial import InputError, Simulation, explain, limits
 from seatrial.cli.main import cli
+from seatrial.trace.yaml_text import yaml_documents
 from tests.support import commands, past_limits
 from tests.support.past_limits import CASES
 from tests.support.scenes import Run, node, pod, timed
@@ -109,6 +111,26 @@ def test_a_list_may_be_larger_than_an_object(setting, tmp_path):
     items = json.dumps([pod(f"p{number}") for number in range(50)])
     path = written(tmp_path / "list.yaml", f"kind: List\nitems: {items}")
     assert len(Simulation(path).run().pods) == 50
+
+
+@pytest.mark.parametrize(("key", "is_one_object"), [("pods", False), ("others", True)])
+def test_only_a_yaml_list_of_objects_is_measured_item_by_item(setting, key, is_one_object):
+    setting("OBJECT_SIZE", "1KiB")
+    limits.load()
+    documents = yaml_documents("f", f"{key}: {json.dumps([pod('p')] * 50)}".encode())
+    with pytest.raises(InputError, match="OBJECT_SIZE") if is_one_object else nullcontext():
+        next(documents)
+
+
+@pytest.mark.parametrize(("name", "header"), [("TABLE_PODS", "job"), ("TABLE_NODES", "node")])
+def test_a_table_may_have_as_many_rows_as_its_own_limit(setting, tmp_path, name, header):
+    setting("TABLE_PODS", "1")
+    setting("TABLE_NODES", "1")
+    setting(name, "2")
+    text = f"A title\r\n{header},cpu\r\n\r\na,1\r\n\r\nb,1\r\n\r\n"
+    Simulation(written(tmp_path / "two.csv", text))
+    with pytest.raises(InputError, match=f"over 2 rows.*{name}=4"):
+        Simulation(written(tmp_path / "three.csv", text + "c,1"))
 
 
 def stopped(warnings):

@@ -16,6 +16,7 @@ import msgspec
 
 from tests.support import autoscalers
 from tests.support.commands import words
+from tests.support.plane import free_ports
 from tests.support.scenes import node, pod
 from tests.support.sources import event, json_lines
 from tests.support.stages import cel, is_in, phase, stage
@@ -70,13 +71,38 @@ def just_under_the_ratio(filler):
     return gzip(YAML_POD + b"1\n") + member * 4400
 
 
-def parquet(rows, cell="1", groups=1):
+def parquet(rows, cell="1", groups=1, headers=("cpu",)):
+    from arro3 import core
+
+    return parquet_of(dict.fromkeys(headers, core.Array([cell] * rows, core.DataType.string())), groups)
+
+
+def parquet_list(length):
+    from arro3 import core
+
+    offsets, items = (core.Array(each, core.DataType.int32()) for each in ([0, length], [0] * length))
+    return parquet_of({"cpu": core.list_array(offsets, items)})
+
+
+def parquet_of(columns, groups=1):
     from arro3 import core, io
 
-    batch = core.RecordBatch.from_pydict({"cpu": core.Array([cell] * rows, core.DataType.string())})
+    batch = core.RecordBatch.from_pydict(columns)
     with tempfile.TemporaryDirectory() as folder:
         io.write_parquet(core.Table.from_batches([batch] * groups), Path(folder, "p"), compression="zstd(3)")
         return Path(folder, "p").read_bytes()
+
+
+def chatty_plugin():
+    plugin = {"apiVersion": "client.authentication.k8s.io/v1beta1", "command": "yes"}
+    return json_lines(
+        {
+            "current-context": "c",
+            "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],
+            "clusters": [{"name": "c", "cluster": {"server": f"https://127.0.0.1:{free_ports(1)[0]}"}}],
+            "users": [{"name": "u", "user": {"exec": plugin}}],
+        }
+    )
 
 
 def simkube(obj):
@@ -123,6 +149,9 @@ CASES = {
     "YAML text of 150 MiB": Case("OBJECT_SIZE", lambda: YAML_POD + b"x" * (150 * MIB), quick=False),
     "YAML values": Case("OBJECT_SIZE", lambda: YAML_POD + b"[" + b"1," * (50 * MIB) + b"]", quick=False),
     "YAML empty maps": Case("OBJECT_SIZE", lambda: YAML_POD + b"[" + b"{}," * (30 * MIB) + b"]", quick=False),
+    "YAML list beside spec": Case(
+        "OBJECT_SIZE", lambda: YAML_POD + b"1\nmore:\n" + b"- {a: 1}\n" * (10 * MIB), quick=False
+    ),
     "recorded line": Case("OBJECT_SIZE", lambda: EVENT + json_lines(event(1, huge()))),
     "first recorded line": Case("OBJECT_SIZE", lambda: json_lines(event(1, huge())) + EVENT),
     "SimKube object": Case("OBJECT_SIZE", lambda: msgspec.msgpack.encode(simkube(huge()))),
@@ -149,12 +178,19 @@ CASES = {
     "zstd of rows": Case("EXPANSION", lambda: zstd(b"cpu,duration\n") + zstd(b"1,1\n" * (2 * MIB)) * 500),
     "zstd of YAML": Case("EXPANSION", lambda: zstd(YAML_POD) + zstd(b" " * (8 * MIB)) * 500),
     "zstd window": Case("ZSTD_WINDOW", lambda: b"\x28\xb5\x2f\xfd\x00\xa8\x09\x00\x00\n"),
+    "exec plugin": Case("CREDENTIAL_SIZE", chatty_plugin, AS_KUBECONFIG),
     "CSV line": Case("TABLE_LINE_SIZE", lambda: b"cpu,duration\n1," + b"1" * (2 * MIB) + b"\n"),
     "CSV cell": Case("TABLE_CELL_SIZE", lambda: b"cpu,duration,name\n1,1," + b"x" * 200_000 + b"\n"),
     "CSV columns": Case("TABLE_COLUMNS", lambda: b"cpu,duration" + b",x" * 1000 + b"\n1,1\n"),
+    "CSV columns in a long line": Case("TABLE_COLUMNS", lambda: b"cpu,duration" + b",x" * 100_000 + b"\n1,1\n"),
+    "CSV rows of pods": Case("TABLE_PODS", lambda: b"cpu,duration\n" + b"1,1\n" * 20_000_001, quick=False),
+    "CSV rows of nodes": Case("TABLE_NODES", lambda: b"node,cpu\n" + b",4\n" * 1_000_001),
     "CSV pods": Case("TABLE_PODS", lambda: b"cpu,duration,count\n" + b"1,1,9000000\n" * 3),
     "CSV nodes": Case("TABLE_NODES", lambda: b"node,cpu,memory,count\na,4,8Gi,1000000000\n"),
     "Parquet rows": Case("TABLE_PODS", lambda: parquet(100_000, groups=201), quick=False),
+    "Parquet rows of nodes": Case("TABLE_NODES", lambda: parquet(100_000, groups=11, headers=("node", "cpu"))),
+    "Parquet columns": Case("TABLE_COLUMNS", lambda: parquet(1, headers=[f"c{n}" for n in range(1001)])),
+    "Parquet list": Case("TABLE_CELL_SIZE", lambda: parquet_list(200_000)),
     "Parquet cell": Case("TABLE_CELL_SIZE", lambda: parquet(2, "x" * MIB)),
     "Parquet repeats": Case("EXPANSION", lambda: parquet(100, "x" * 100_000, groups=200), quick=False),
     "Load rows": Case(

@@ -15,11 +15,13 @@ from seatrial import limits
 from seatrial.errors import InputError
 from seatrial.trace.content import Unreadable
 from seatrial.trace.json_text import Document, Text, too_deep, too_large
+from seatrial.trace.unpacking import EXPORT_LISTS
 from seatrial.trace.yaml_scalars import key_text, plain_value, tagged_value
 
 _CHARACTERS_PER_VALUE = 32
 _BYTES_PER_VALUE = 16
 """What a value counts for in an object's size, which is not known in bytes until the object has been built."""
+_LISTS_OF_OBJECTS = (None, "items", *EXPORT_LISTS)
 
 
 def yaml_documents(name: str, text: Text, first_line: int = 1) -> Iterator[Document]:
@@ -129,7 +131,7 @@ class _Builder:
         lines = self._item_lines[key] = []
         while type(event := self._next()) is not yaml.SequenceEndEvent:
             lines.append(self._first_line + event.start_mark.line)
-            if type(event) is yaml.MappingStartEvent:
+            if type(event) is yaml.MappingStartEvent and key in _LISTS_OF_OBJECTS:
                 self._written_at_most = self._written + self._allowance
             item = self._value(event, depth, None)
             items.append(msgspec.Raw(msgspec.json.encode(item)) if packed else item)

@@ -126,6 +126,15 @@ def test_a_parquet_file_is_a_table_too(tmp_path):
         Read(saved(tmp_path, (tmp_path / "table").read_bytes()[:-9]))
 
 
+def test_32_bit_floats_in_parquet_mean_what_was_written(tmp_path):
+    core, parquet = pytest.importorskip("arro3.core"), pytest.importorskip("arro3.io")
+    values = {"cpu": [0.1, None, float("nan")], "memory_bytes": [2.0**34] * 3}
+    columns = {name: core.Array(each, core.DataType.float32()) for name, each in values.items()}
+    parquet.write_parquet(core.Table.from_pydict(columns), str(tmp_path / "jobs"))
+    requests = Read(tmp_path / "jobs").requests
+    assert [(each.get("cpu", 0), each["memory"]) for each in requests] == [(100, 2**34), (0, 2**34), (0, 2**34)]
+
+
 def test_damage_that_ends_the_parquet_library_is_an_error(tmp_path):
     core, parquet = pytest.importorskip("arro3.core"), pytest.importorskip("arro3.io")
     parquet.write_parquet(core.Table.from_pydict({"cpu": core.Array([1], core.DataType.int64())}), str(tmp_path / "t"))

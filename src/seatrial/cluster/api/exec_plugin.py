@@ -13,7 +13,7 @@ from msgspec import Meta, Struct
 
 from seatrial.cluster.api.credentials import Credentials, KeyPair, bearer
 from seatrial.cluster.api.kubeconfig_file import ExecEntry
-from seatrial.errors import InputError, SeatrialError
+from seatrial.errors import InputError, LimitError, SeatrialError
 from seatrial.kube.objects import Obj
 from seatrial.limits import CREDENTIAL_SIZE
 
@@ -24,6 +24,10 @@ _V1, _V1BETA1 = "client.authentication.k8s.io/v1", "client.authentication.k8s.io
 
 class PluginError(SeatrialError):
     """An exec plugin gave no credentials."""
+
+
+class _TooMuchOutput(PluginError, LimitError):
+    pass
 
 
 class _Status(Struct, rename="camel"):
@@ -75,7 +79,8 @@ class ExecLogin:
                 while block := await process.stdout.read(CREDENTIAL_SIZE.most):
                     output += block
                     if len(output) > CREDENTIAL_SIZE.most:
-                        raise PluginError(f"{self._name} printed too much to be an ExecCredential")
+                        excess = f"{self._name} printed too much to be an ExecCredential: over {CREDENTIAL_SIZE}"
+                        raise _TooMuchOutput(str(CREDENTIAL_SIZE.refusal(excess, "run it by hand to see why")))
                 status = await process.wait()
         except TimeoutError:
             raise PluginError(f"{self._name} gave no answer in {PLUGIN_SECONDS} s") from None

@@ -51,11 +51,21 @@ def find_header(file: File, recognised: Callable[[Sequence[str]], int]) -> Heade
 
 
 def _splits(line: str) -> Iterator[tuple[str, list[str]]]:
-    if len(line) >= csv.field_size_limit():
-        return
+    line = line[: csv.field_size_limit() - 1]
     for delimiter in _DELIMITERS:
         if delimiter != " " or not (re.search(r"[,;\t|]", line) or line.startswith("#")):
             yield delimiter, next(_reader(iter([line.replace("\r", "")]), delimiter), [])
+
+
+def count_rows(file: File, header: Header, enough: int) -> int:
+    """The lines below the header that are not empty, at a fraction of the cost of reading them."""
+    rows, rest = -1 - header.position, b""
+    for block in Content(file):
+        *whole, rest = (rest[:1] + block).split(b"\n")
+        rows += sum(map(bool, map(bytes.strip, whole)))
+        if rows > enough:
+            break
+    return rows + bool(rest.strip())
 
 
 def read_grid(file: File, header: Header, notices: Notices, most_rows: int = sys.maxsize) -> Grid:

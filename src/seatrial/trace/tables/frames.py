@@ -1,6 +1,7 @@
 """DataFrames and Parquet files. Their values are turned into text, and then read as a CSV's are."""
 
 import json
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from datetime import date, timedelta
 from typing import Any
@@ -11,7 +12,7 @@ from seatrial.trace.files import File
 from seatrial.trace.parquet import arro3
 from seatrial.trace.tables.grid import ROWS_AT_ONCE, Grid
 from seatrial.trace.tables.parquet_process import decoded
-from seatrial.trace.tables.parquet_sizes import refuse_past_limits
+from seatrial.trace.tables.parquet_sizes import checked_row_count
 
 _NOTHING = ("NaT", "<NA>", "nan")
 
@@ -28,12 +29,14 @@ def frame_grid(frame: Any) -> Grid:
     return grid
 
 
-def parquet_grid(file: File) -> Grid:
+def parquet_grid(file: File, check_size: Callable[[Sequence[str], int], None]) -> Grid:
+    """`check_size` is given the headers and the number of rows before any row is read."""
     arro3()  # For its message if the extra is missing.
     data = whole_binary(file)
-    refuse_past_limits(file, data)
+    rows = checked_row_count(file, data)
     with closing(decoded(file.name, data)) as parts:
         grid = Grid(file.name, next(parts), row_word="row")
+        check_size(grid.headers, rows)
         for count, columns in parts:
             _extend(grid, count, columns)
             refuse_expansion(file.name, grid.characters, file.size)
@@ -49,7 +52,14 @@ def _values(series: Any) -> list[Any]:
 def _extend(grid: Grid, count: int, columns: list[list[Any]]) -> None:
     first = len(grid.lines) + 1
     if count:
-        grid.extend(range(first, first + count), ([_text(value) for value in column] for column in columns))
+        grid.extend(range(first, first + count), map(_texts, columns))
+
+
+def _texts(column: list[Any]) -> list[str]:
+    """Whole numbers need no closer look, and repeated ones are spelt once."""
+    if set(map(type, column)) != {int}:
+        return list(map(_text, column))
+    return list(map({value: str(value) for value in set(column)}.__getitem__, column))
 
 
 def _text(value: Any) -> str:

@@ -26,8 +26,7 @@ class Column(NamedTuple):
 
 class Grid:
     def __init__(self, name: str, headers: Sequence[str], *, delimiter: str = "", row_word: str = "line") -> None:
-        if len(headers) > limits.TABLE_COLUMNS.most:
-            raise limits.TABLE_COLUMNS.refusal(f"{name} has over {limits.TABLE_COLUMNS} columns", "leave some out")
+        refuse_many_columns(name, len(headers))
         self.name = name
         self.headers = [" ".join(header.split()) for header in headers]
         self.delimiter = delimiter
@@ -60,6 +59,11 @@ class Grid:
 
     def where(self, row: int) -> str:
         return f"{self.name}, {self.row_word} {self.lines[row]}"
+
+
+def refuse_many_columns(name: str, count: int) -> None:
+    if count > limits.TABLE_COLUMNS.most:
+        raise limits.TABLE_COLUMNS.refusal(f"{name} has over {limits.TABLE_COLUMNS} columns", "leave some out")
 
 
 class Texts:

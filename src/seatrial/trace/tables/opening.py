@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Collection, Sequence
+from functools import partial
 from typing import Any
 
+from seatrial import limits
 from seatrial.errors import InputError
 from seatrial.notices import Notices
 from seatrial.trace.files import File
 from seatrial.trace.table import Pairs
-from seatrial.trace.tables.delimited import find_header, read_grid
+from seatrial.trace.tables.delimited import count_rows, find_header, read_grid
 from seatrial.trace.tables.feed import TableFeed, UndatedTableFeed
 from seatrial.trace.tables.frames import frame_grid, parquet_grid
 from seatrial.trace.tables.grid import Grid
@@ -37,10 +39,11 @@ class Tables:
         if header is None or (header.recognised < 2 and not _TABLE_NAME.search(file.name)):
             return None
         _require_substance(file.name, header.cells, pairs)
+        _refuse_many_rows(file.name, pairs, header.cells, count_rows(file, header, limits.TABLE_PODS.most))
         return self._feed(read_grid(file, header, self._notices), pairs)
 
     def parquet(self, file: File, pairs: Pairs) -> TableFeed:
-        return self._feed(parquet_grid(file), pairs)
+        return self._feed(parquet_grid(file, partial(_refuse_many_rows, file.name, pairs)), pairs)
 
     def frame(self, frame: Any, pairs: Pairs) -> TableFeed:
         return self._feed(frame_grid(frame), pairs)
@@ -69,6 +72,7 @@ class Tables:
         _require_substance(grid.name, grid.headers, pairs)
         if not grid.lines:
             raise InputError(f"{grid.name} has a header but no rows; if a program wrote it, check that it succeeded")
+        _refuse_many_rows(grid.name, pairs, grid.headers, len(grid.lines))
         self._headers.append(grid.headers)
         layout = layout_of(grid.name, grid.headers, pairs)
         sheet = Sheet(grid, layout, self._notices)
@@ -83,6 +87,13 @@ def _require_substance(name: str, headers: Sequence[str], pairs: Pairs) -> None:
             f"{name} has no column for cpu, memory, gpu or duration among {_listed(headers)}; "
             "a table needs a header row, and --column cpu=HEADER names a column that is called otherwise"
         )
+
+
+def _refuse_many_rows(name: str, pairs: Pairs, headers: Sequence[str], rows: int) -> None:
+    if rows > min(limits.TABLE_PODS.most, limits.TABLE_NODES.most):
+        limit = limits.TABLE_PODS if layout_of(name, headers, pairs).holds_jobs else limits.TABLE_NODES
+        if rows > limit.most:
+            raise limit.refusal(f"{name} has over {limit} rows", "split it")
 
 
 def _listed(headers: Sequence[str]) -> str:

@@ -6,8 +6,10 @@ from typing import Any
 from seatrial import limits
 from seatrial.trace.content import refuse_expansion
 from seatrial.trace.files import File
+from seatrial.trace.tables.grid import refuse_many_columns
 
-# Field numbers of parquet.thrift: in FileMetaData, RowGroup, ColumnChunk, ColumnMetaData and PageHeader.
+# Field numbers of parquet.thrift: in FileMetaData, SchemaElement, RowGroup, ColumnChunk, ColumnMetaData, PageHeader.
+_SCHEMA, _CHILDREN = 2, 5
 _ROW_GROUPS, _COLUMNS, _METADATA = 4, 1, 3
 _VALUES, _UNPACKED, _DICTIONARY_OFFSET = 5, 6, 11
 _ROWS, _PAGE_UNPACKED, _DICTIONARY, _ENTRIES = 3, 2, 7, 1
@@ -15,18 +17,30 @@ _ROWS, _PAGE_UNPACKED, _DICTIONARY, _ENTRIES = 3, 2, 7, 1
 _FLAGS, _BYTE, _INTEGERS, _DOUBLE, _BINARY, _LISTS, _STRUCT = (1, 2), 3, (4, 5, 6), 7, 8, (9, 10), 12
 
 
-def refuse_past_limits(file: File, data: bytearray) -> None:
+def checked_row_count(file: File, data: bytearray) -> int:
+    """Refuses a file that is past a limit. 0 if its footer cannot be read."""
     with suppress(LookupError, TypeError, RecursionError):  # The library says what is wrong with it.
-        footer = _Thrift(data, len(data) - 8 - int.from_bytes(data[-8:-4], "little")).struct()
-        if footer[_ROWS] > limits.TABLE_PODS.most:
+        start = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
+        # The rest of the footer grows with the columns, and may take longer to read than anyone would wait.
+        opening = _Thrift(data, start).struct(last=_ROWS)
+        refuse_many_columns(file.name, opening[_SCHEMA][0][_CHILDREN])
+        if opening[_ROWS] > limits.TABLE_PODS.most:
             raise limits.TABLE_PODS.refusal(f"{file.name} has over {limits.TABLE_PODS} rows", "split it")
-        chunks = [column[_METADATA] for group in footer[_ROW_GROUPS] for column in group[_COLUMNS]]
-        refuse_expansion(file.name, sum(max(chunk[_UNPACKED], chunk[_VALUES]) for chunk in chunks), file.size)
-        for chunk in chunks:
-            _refuse_long_cells(file, chunk[_UNPACKED], chunk[_VALUES])
+        groups = _Thrift(data, start).struct()[_ROW_GROUPS]
+        chunks = [(column[_METADATA], group[_ROWS]) for group in groups for column in group[_COLUMNS]]
+        refuse_expansion(file.name, sum(_size(chunk) for chunk, _ in chunks), file.size)
+        for chunk, rows in chunks:
+            _refuse_long_cells(file, _size(chunk), rows)
             if chunk.get(_DICTIONARY_OFFSET):
                 page = _Thrift(data, chunk[_DICTIONARY_OFFSET]).struct()
                 _refuse_long_cells(file, page[_PAGE_UNPACKED], page[_DICTIONARY][_ENTRIES])
+        return int(opening[_ROWS])
+    return 0
+
+
+def _size(chunk: dict[int, Any]) -> int:
+    """Repeated values may be stored in next to no room."""
+    return int(max(chunk[_UNPACKED], chunk[_VALUES]))
 
 
 def _refuse_long_cells(file: File, size: int, count: int) -> None:
@@ -42,9 +56,9 @@ class _Thrift:
         self._data = data
         self._position = position
 
-    def struct(self) -> dict[int, Any]:
+    def struct(self, last: int | None = None) -> dict[int, Any]:
         fields, number = {}, 0
-        while head := self._byte():
+        while number != last and (head := self._byte()):
             number = number + (head >> 4) if head >> 4 else self._value(_INTEGERS[0])
             fields[number] = None if head & 15 in _FLAGS else self._value(head & 15)
         return fields

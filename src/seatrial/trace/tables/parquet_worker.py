@@ -8,6 +8,7 @@ import io
 import pickle
 import resource
 import sys
+from typing import Any
 
 
 def main() -> None:
@@ -20,11 +21,22 @@ def main() -> None:
             reader = read_parquet(io.BytesIO(sys.stdin.buffer.read()))
             pickle.dump(reader.schema.names, out)
             for batch in reader:
-                out.write(pickle.dumps((batch.num_rows, [column.to_pylist() for column in batch.columns])))
+                out.write(pickle.dumps((batch.num_rows, [_values(column) for column in batch.columns])))
         except BaseException as error:  # A panic is no Exception.
             pickle.dump(str(error) or type(error).__name__, out)
         else:
             pickle.dump(None, out)
+
+
+def _values(column: Any) -> list[Any]:
+    from arro3.core import DataType
+
+    values: list[Any] = column.to_pylist()
+    if not DataType.is_float32(column.type):
+        return values
+    # Widened to a Python float, a 32-bit 0.1 would be a little more than 0.1, and round up to 101 millicores.
+    shortest = column.cast(DataType.string()).to_pylist()
+    return [float(text) if value and value % 1 else value for value, text in zip(values, shortest, strict=True)]
 
 
 if __name__ == "__main__":
