@@ -78,11 +78,12 @@ def test_a_kind_that_makes_no_pods_here_is_warned_of(tmp_path):
     ("data", "message"),
     [
         (msgspec.msgpack.encode(trace([], version=3)), "version 3"),
+        (msgspec.msgpack.encode(trace([], version="2")), "version '2'"),
         (msgspec.msgpack.encode(trace([event(0)])), "no objects"),
         (msgspec.msgpack.encode(trace([event(0, [{"kind": "Pod"}])])), "malformed"),
         (msgspec.msgpack.encode(trace([event(0, [thing("Pod", "a")])]))[:-30], "not a whole SimKube trace"),
     ],
-    ids=["newer", "empty", "malformed", "cut off"],
+    ids=["newer", "version as text", "empty", "malformed", "cut off"],
 )
 def test_an_unusable_trace_is_refused(data, message, tmp_path):
     with pytest.raises(InputError, match=message):

@@ -74,7 +74,7 @@ def _decoded(file: File, *, packed: bool) -> _Trace:
         if isinstance(value, list) and len(value) == 4:
             value = {"events": value[1], "pod_lifecycles": value[3]}
         if isinstance(value, dict) and value.get("version", 2) != 2:
-            raise InputError(f"{file.name} is a SimKube trace of version {value['version']!s:.20}; 1 and 2 are read")
+            raise InputError(f"{file.name} is a SimKube trace of version {value['version']!r:.20}; 1 and 2 are read")
         return msgspec.convert(value, _Trace)
     except RecursionError:
         raise LimitError(f"{file.name}: {too_deep()}") from None
