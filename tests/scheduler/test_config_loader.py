@@ -3,7 +3,6 @@ import json
 import re
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
 import yaml
@@ -28,9 +27,9 @@ def profile(source, **options):
     return load(source, **options)[0].profiles[0]
 
 
-def test_the_stock_configuration_has_a_name_only_if_asked_for_and_reads_no_yaml():
-    config, warnings = load(None)
-    assert load("default") == (replace(config, name="default"), warnings)
+def test_the_stock_configuration_has_no_name_and_reads_no_yaml():
+    config, warnings = load("default")
+    assert (config, warnings) == load(None)
     assert (config.name, config.initial_backoff_seconds, config.max_backoff_seconds, warnings) == (None, 1, 10, "")
     assert config.profiles == load(configuration())[0].profiles
     code = "import sys, seatrial.scheduler.config_loader as m; m.load_config(None, None); print('yaml' in sys.modules)"

@@ -23,12 +23,6 @@ if TYPE_CHECKING:
     from seatrial.scheduler.custom.registry import Registry
 
 UNNAMED = "the given scheduler configuration"
-STOCK = "default"
-"""The word that asks for the stock configuration, and its name once it has been asked for."""
-
-
-def is_stock(source: str | os.PathLike[str] | Obj | None, *, may_read_files: bool = True) -> bool:
-    return source is None or (source == STOCK and not (may_read_files and Path(STOCK).is_file()))
 
 
 def load_config(
@@ -48,13 +42,11 @@ def load_config(
     """
     if plugins and runner != "built-in":
         raise InputError("Python plugins run only in the built-in scheduler; leave out --plugin, or the real backend")
-    if source is None or is_stock(source, may_read_files=may_read_files):
-        name, found = None if source is None else STOCK, None
-    else:
-        name, found = _find(source, may_read_files=may_read_files)
+    is_stock = source is None or (source == "default" and not (may_read_files and Path("default").is_file()))
+    name, found = (None, None) if source is None or is_stock else _find(source, may_read_files=may_read_files)
     registry = _registry(plugins, reread=may_read_files)
     if name is None or found is None:
-        config = _resolve({"apiVersion": V1, "kind": KIND}, name, IN_TREE, registry)
+        config = _resolve({"apiVersion": V1, "kind": KIND}, None, IN_TREE, registry)
     else:
         try:
             document = as_v1(found, name, notices)

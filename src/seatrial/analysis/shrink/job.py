@@ -21,7 +21,7 @@ from seatrial.kube.resources import requests_of
 from seatrial.kube.times import Moment, format_time_exact, resolve_moment
 from seatrial.notices import Notices
 from seatrial.plan import Plan
-from seatrial.scheduler.config_loader import is_stock, load_config
+from seatrial.scheduler.config_loader import load_config
 from seatrial.trace.timeline import Timeline
 from seatrial.transfer.anonymize.anonymizer import REDACTED, Anonymizer
 from seatrial.transfer.anonymize.names import Names
@@ -115,9 +115,8 @@ def _loaded(order: Order, store: Store, notices: Notices) -> Case:
 def _configuration(plan: Plan, timeline: Timeline) -> Obj | None:
     if plan.scheduler_config is None:
         return timeline.scheduler_config
-    if is_stock(plan.scheduler_config):
-        return None
-    return load_config(plan.scheduler_config, Notices(), runner="own").document
+    config = load_config(plan.scheduler_config, Notices(), runner="own")
+    return config.document if config.name else None
 
 
 def _first_look(order: Order, case: Case, runs: Runs) -> tuple[Case, Sighting]:

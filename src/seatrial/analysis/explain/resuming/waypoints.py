@@ -20,7 +20,6 @@ import seatrial
 from seatrial.analysis.explain.resuming.scout import Scout
 from seatrial.engine import Engine
 from seatrial.plan import Plan
-from seatrial.scheduler.config_loader import is_stock
 from seatrial.trace.compression import zstd
 from seatrial.trace.sources import entries_under
 from seatrial.trace.table import Table
@@ -155,7 +154,8 @@ def _is_stored(path: object) -> bool:
 
 def _paths(plan: Plan) -> list[object]:
     sources: list[object] = [each.source if isinstance(each, Table) else each for each in plan.sources]
-    return sources if is_stock(plan.scheduler_config) else [*sources, plan.scheduler_config]
+    is_stock = plan.scheduler_config is None or (plan.scheduler_config == "default" and not Path("default").exists())
+    return sources if is_stock else [*sources, plan.scheduler_config]
 
 
 def _input_stamps(plan: Plan) -> list[object]:
