@@ -50,7 +50,7 @@ class MemoryCluster:
         meta = obj["metadata"]
         if "uid" not in meta or "creationTimestamp" not in meta:
             self._uids += 1
-            uid = _UID_PREFIX + self._uids.to_bytes(6).hex()
+            uid = f"{_UID_PREFIX}{self._uids:012x}"
             obj = {**obj, "metadata": {"uid": uid, "creationTimestamp": self._timestamp(), **meta}}
         self._store(kind, key, None, obj)
         if kind in WORKLOADS:

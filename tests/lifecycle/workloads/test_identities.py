@@ -35,3 +35,8 @@ def test_an_exported_workload_keeps_apart_from_hand_written_objects(number):
 def test_a_namespace_with_a_slash_is_refused():
     with pytest.raises(InputError, match="StatefulSet a/b/web: a namespace cannot have a slash"):
         Simulation([*NODES, edited(workload("StatefulSet"), "metadata", namespace="a/b")]).run()
+
+
+def test_uids_can_be_made_after_the_highest():
+    last = stored(node("last"), uid="00000000-0000-4000-8000-ffffffffffff")
+    assert pods_by_app(Trial([last, workload("Deployment", replicas=2)])) == {"web": 2}
