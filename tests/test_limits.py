@@ -12,7 +12,7 @@ from seatrial.cli.main import cli
 from seatrial.trace.yaml_text import yaml_documents
 from tests.support import commands, past_limits
 from tests.support.past_limits import CASES
-from tests.support.scenes import Run, node, pod, timed
+from tests.support.scenes import Run, add, node, pod, timed, update
 from tests.support.sources import written
 from tests.support.stages import starter
 from tests.support.workloads import cron_job, job, workload
@@ -79,6 +79,12 @@ def test_a_limit_is_raised_as_its_refusal_says(setting):
         Run(NODES, [workload("Deployment", replicas=3)])
     setting("REPLICAS", "4")
     assert len(Run(NODES, [workload("Deployment", replicas=3)]).result.pods) == 3
+
+
+def test_a_recorded_event_past_a_limit_is_not_skipped():
+    events = add(0, *NODES, workload("Deployment")) + update(5, workload("Deployment", replicas=150_001))
+    with pytest.raises(InputError, match=r"Deployment default/web: .*SEATRIAL_MAX_REPLICAS"):
+        Simulation(events).run()
 
 
 def test_the_deepest_nesting_that_can_be_allowed_works(setting, tmp_path):

@@ -43,4 +43,4 @@ def admit(obj: Obj, cluster: defaults.Lookup) -> Obj:
     try:
         return rule(obj, cluster)
     except InputError as error:
-        raise InputError(f"{obj['kind']} {key_of(obj)}: {error}") from None
+        raise type(error)(f"{obj['kind']} {key_of(obj)}: {error}") from None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from seatrial.cluster.ports import Cluster
-from seatrial.errors import InputError
+from seatrial.errors import InputError, LimitError
 from seatrial.kube.admission import admit
 from seatrial.kube.kinds import WORKLOADS, apply_rank, kind_of
 from seatrial.kube.objects import Obj, key_of
@@ -61,6 +61,8 @@ class Applier:
                 continue
             try:
                 self._apply(kind, key, event)
+            except LimitError as error:
+                raise LimitError(f"{event.where}: {error}") from None
             except InputError as error:
                 if not event.origin.recorded:
                     raise InputError(f"{event.where}: {error}") from None
