@@ -130,6 +130,7 @@ class BuiltinScheduler:
     def _attempt(self, entry: Entry) -> Decision:
         pod = entry.pod
         profile = self.profiles[pod.shape.scheduler]
+        self.cache.nodes.order.fix()
         decision = profile.decide(pod, self._start)
         if decision.advance:
             self._start = (self._start + decision.advance) % len(self.cache.nodes.order)

@@ -38,12 +38,16 @@ class NodeOrder:
 
     def starting_at(self, start: int) -> Rows:
         """All rows, from that position round to the one before it."""
+        count = len(self._zone_of)
+        start %= count
+        return self.fix()[start : start + count]
+
+    def fix(self) -> Rows:
+        """The order, twice over. Upstream fixes it in every cycle, even one that looks at no node."""
         if self._twice is None:
             turns = chain.from_iterable(zip_longest(*self._zones.values()))
             self._twice = np.array([row for row in turns if row is not None] * 2, np.intp)
-        count = len(self._zone_of)
-        start %= count
-        return self._twice[start : start + count]
+        return self._twice
 
     def _leave(self, row: int) -> None:
         zone = self._zone_of.pop(row)
