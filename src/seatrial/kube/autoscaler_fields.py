@@ -27,7 +27,7 @@ from seatrial.kube.pod_fields import (
     TEXTS,
     TIME,
 )
-from seatrial.kube.shapes import Choice, Integer, ListOf, MapOf, Record, Shape, Strays, Text
+from seatrial.kube.shapes import Choice, Integer, ListOf, MapOf, Record, Shape, Strays, Text, Variant
 from seatrial.kube.times import parse_duration, resolve_moment
 
 _NOTHING = Annotated[str, Meta(pattern="(?!)")]
@@ -114,29 +114,19 @@ _TARGET = Record(
 )
 
 
-class _Source(Record):
-    """One function reads every type of metric, so a field of another type is dropped, as the API server would."""
-
-    def __init__(self, **fields: Shape) -> None:
-        super().__init__(" ".join(fields), "", **fields)
-        self._foreign = {"name", "container", "metric", "describedObject", "selector"} - fields.keys()
-
-    def fast_type(self, strict: bool) -> Any:
-        return super().fast_type(True)
-
-    def repaired(self, value: Any, path: str, strays: Strays) -> Any:
-        return {name: part for name, part in super().repaired(value, path, strays).items() if name not in self._foreign}
+def _source(**fields: Shape) -> Record:
+    return Variant("name container metric describedObject selector", " ".join(fields), **fields)
 
 
 _METRIC = Record(
     "type",
     "",
     type=Choice("Resource ContainerResource Pods Object External"),
-    resource=_Source(name=TEXT, target=_TARGET),
-    containerResource=_Source(name=TEXT, container=TEXT, target=_TARGET),
-    pods=_Source(metric=_METRIC_NAME, target=_TARGET),
-    object=_Source(describedObject=_REFERENCE, metric=_METRIC_NAME, target=_TARGET),
-    external=_Source(metric=_METRIC_NAME, target=_TARGET),
+    resource=_source(name=TEXT, target=_TARGET),
+    containerResource=_source(name=TEXT, container=TEXT, target=_TARGET),
+    pods=_source(metric=_METRIC_NAME, target=_TARGET),
+    object=_source(describedObject=_REFERENCE, metric=_METRIC_NAME, target=_TARGET),
+    external=_source(metric=_METRIC_NAME, target=_TARGET),
 )
 _POLICY = Record(
     "type value periodSeconds", "", type=Choice("Pods Percent"), value=_POSITIVE, periodSeconds=Integer(1, 1800)

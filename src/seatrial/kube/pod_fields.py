@@ -1,6 +1,6 @@
 """The fields of a pod that seatrial reads, and the parts that other kinds have in common with it."""
 
-from seatrial.kube.shapes import Choice, Flag, Integer, ListOf, MapOf, Quantity, Record, Shape, Text, Time
+from seatrial.kube.shapes import Choice, Flag, Integer, ListOf, MapOf, Quantity, Record, Shape, Text, Time, Variant
 
 TEXT, ANY_TEXT, TIME, FLAG, QUANTITY = Text(), Text(may_be_empty=True), Time(), Flag(), Quantity()
 INT32, COUNT, INT64 = Integer(), Integer(0), Integer(-(2**63), 2**63 - 1)
@@ -66,9 +66,9 @@ _NODE_AFFINITY = Record(
     requiredDuringSchedulingIgnoredDuringExecution=NODE_SELECTOR,
     preferredDuringSchedulingIgnoredDuringExecution=_weighted("preference", _NODE_TERM),
 )
-_SPREAD = Record(
+_SPREAD = Variant(
+    "namespaceSelector mismatchLabelKeys",
     "maxSkew topologyKey whenUnsatisfiable",
-    "",
     maxSkew=Integer(1),
     topologyKey=TEXT,
     whenUnsatisfiable=Choice("DoNotSchedule ScheduleAnyway"),

@@ -236,6 +236,20 @@ class Record(Shape):
         return f"The field {prefix}{name[:60]} is not known there and has no effect; {hint}"
 
 
+class Variant(Record):
+    """One of several kinds that the same code reads. The others' fields are dropped, as the API server would."""
+
+    def __init__(self, of_others: str, needs: str, /, **fields: Shape) -> None:
+        super().__init__(needs, "", **fields)
+        self._foreign = set(of_others.split()) - fields.keys()
+
+    def fast_type(self, strict: bool) -> Any:
+        return super().fast_type(True)
+
+    def repaired(self, value: Any, path: str, strays: Strays) -> Any:
+        return {name: part for name, part in super().repaired(value, path, strays).items() if name not in self._foreign}
+
+
 def _passes(value: Any, fast_type: Any) -> bool:
     try:
         msgspec.convert(value, fast_type)
