@@ -2,10 +2,10 @@
 
 import pytest
 
-from seatrial import Simulation
+from seatrial import InputError, Simulation
 from seatrial.kube.objects import edited
 from tests.support import autoscalers
-from tests.support.scenes import node, pod
+from tests.support.scenes import node, pod, spreading, stored
 
 CONTAINERS = [{"name": "a", "image": "a"}]
 
@@ -49,3 +49,18 @@ def test_a_field_of_another_type_of_metric_is_not_read(stray):
         )
 
     assert replicas(**{stray: "x"}) == replicas() and replicas()[-1]["desired"] == 6
+
+
+@pytest.mark.parametrize("stray", [{"namespaceSelector": []}, {"mismatchLabelKeys": 5}])
+def test_a_field_of_an_affinity_term_is_not_read_in_a_spread_constraint(stray):
+    constraint = spreading({"app": "a"}, "kubernetes.io/hostname")[0] | stray
+    result = Simulation([node("n"), pod("p", topologySpreadConstraints=[constraint])]).run()
+    assert result.pods[0]["node"] == "n" and "is not known there" in result.warnings[0]
+
+
+def test_a_recorded_workload_without_a_template_cannot_be_taken_over():
+    target = {"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "web"}
+    broken = stored(autoscalers.made("apps/v1", "StatefulSet", spec={"replicas": 50, "selector": {}}))
+    sources = [node("n"), stored(pod("web-0", on="n")), broken, autoscalers.hpa(most=2, scaleTargetRef=target)]
+    with pytest.raises(InputError, match=r"StatefulSet default/web: spec\.template"):
+        Simulation([*sources, autoscalers.load(target=target, cpu="1")]).run("1m")

@@ -22,6 +22,7 @@ _GENERATION = "deprecated.daemonset.template.generation"
 
 def hand_over(cluster: Cluster, pods: SourcePods, workload: Obj) -> tuple[list[Obj], list[str]]:
     """Gives the workloads that are no longer recorded, and the source's keys for their pods."""
+    admit(workload, cluster)  # A recorded one has not been checked, and nothing may change if it is faulty.
     if workload["kind"] == "Deployment":
         _supply_replica_sets(cluster, workload)
     children = cluster.all(_CHILDREN[workload["kind"]]).values() if workload["kind"] in _CHILDREN else ()
