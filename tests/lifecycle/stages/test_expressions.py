@@ -134,3 +134,7 @@ def test_a_bad_pattern_in_cel_is_an_error_and_prints_nothing(capfd):
     with pytest.raises(InputError, match="is not a regular expression"):
         CelTerm("self.metadata.name.matches('^(')").holds(obj, around())
     assert capfd.readouterr().err == ""
+
+
+def test_a_quoted_value_may_be_the_whole_document():
+    assert templates.yaml_value('!tag: "Running"') == "Running"

@@ -70,7 +70,7 @@ def _form(pieces: tuple[str, ...]) -> tuple[Any, Any] | None:
     text = pieces[0] + "".join(f': "{_HOLE}{number}"{piece}' for number, piece in enumerate(pieces[1:]))
     try:
         value = _parsed(text)
-        return value, _holes(value)
+        return None if isinstance(value, str) else (value, _holes(value))
     except (InputError, ValueError):
         return None
 
