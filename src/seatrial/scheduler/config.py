@@ -28,7 +28,7 @@ class ProfileConfig:
 @dataclass(frozen=True)
 class SchedulerConfig:
     name: str | None
-    """Where it came from, or None if none was given and the default one is assumed."""
+    """Where it came from, or None for the default one."""
     profiles: tuple[ProfileConfig, ...]
     initial_backoff_seconds: int
     max_backoff_seconds: int
