@@ -1,6 +1,7 @@
 """Targets for the parsers of single values and expressions."""
 
 import copy
+import re
 from datetime import datetime
 from fractions import Fraction
 
@@ -118,7 +119,8 @@ def moments(rng, folder):
     times.resolve_moment(text, 0)
     moment = times.parse_time(text)
     assert times.parse_time(times.format_time_exact(moment)) == moment
-    assert datetime.fromisoformat(text.strip().upper()).replace(microsecond=0).timestamp() == moment // times.SECOND
+    plain = re.sub(r"\s(?=[Z+-])", "", text.strip().upper())  # We allow a blank before the zone, and Python does not.
+    assert datetime.fromisoformat(plain).replace(microsecond=0).timestamp() == moment // times.SECOND
 
 
 def schedules(rng, folder):
