@@ -5,7 +5,6 @@ import pickle
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -16,6 +15,7 @@ from pathlib import Path
 from seatrial.cluster.plane import keeper
 from seatrial.errors import InputError, SeatrialError
 from seatrial.plan import Plan
+from seatrial.scripts import start_script
 from seatrial.trace.files import File
 from seatrial.trace.load_files import series_named_in
 from seatrial.trace.rows import is_json_lines_recording
@@ -70,9 +70,7 @@ class Inputs:
 def scratch_folder() -> Iterator[Path]:
     """It is removed even if this process is killed."""
     folder = Path(tempfile.mkdtemp(prefix="seatrial-sweep-")).resolve()
-    words = [sys.executable, "-I", "-S", keeper.__file__, str(folder)]
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True) as process:
+    with start_script(Path(keeper.__file__), folder, stdout=subprocess.DEVNULL, start_new_session=True) as process:
         try:
             yield folder
         finally:

@@ -4,13 +4,13 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from seatrial.errors import SeatrialError
+from seatrial.scripts import start_script
 
 _TAIL_LINES = 20
 _TAIL_WIDTH = 400
@@ -88,13 +88,7 @@ class Processes:
 
 
 def _start_keeper(*folders: Path) -> "subprocess.Popen[bytes]":
-    return subprocess.Popen(
-        [sys.executable, "-I", "-S", Path(__file__).with_name("keeper.py"), *folders],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        process_group=0,
-    )
+    return start_script(Path(__file__).with_name("keeper.py"), *folders, stdout=subprocess.DEVNULL, process_group=0)
 
 
 def _end_group(keeper: "subprocess.Popen[bytes]") -> None:

@@ -5,7 +5,6 @@ import json
 import os
 import signal
 import subprocess
-import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import Any
 from seatrial.errors import SeatrialError
 from seatrial.lifecycle.stages.bounds import runaway
 from seatrial.limits import EXPRESSION_ITEMS, EXPRESSION_MEMORY, EXPRESSION_TIME
+from seatrial.scripts import start_worker
 
 
 class _Worker:
@@ -56,15 +56,8 @@ class _Worker:
 
 
 def _started() -> "subprocess.Popen[bytes]":
-    # In a session of its own, Ctrl-C does not reach it, and cannot look like an expression's fault.
-    return subprocess.Popen(
-        [sys.executable, "-I", "-S", Path(__file__).with_name("jq_worker.py"), *map(os.fspath, sys.path)],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env={name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
-        start_new_session=True,
-    )
+    environment = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
+    return start_worker(Path(__file__).with_name("jq_worker.py"), environment)
 
 
 worker = _Worker()

@@ -1,15 +1,13 @@
 """Has `parquet_worker` decode a file."""
 
-import os
 import pickle
-import subprocess
-import sys
 from collections.abc import Generator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from seatrial.errors import InputError
+from seatrial.scripts import start_worker
 from seatrial.trace.parquet import MAGIC, PANIC
 
 
@@ -17,17 +15,7 @@ def decoded(name: str, data: bytearray) -> Generator[Any]:
     """The column names, and then each batch's row count and columns. Close it to end the program."""
     if not data.endswith(MAGIC):
         raise _unreadable(name, "it is cut off")
-    command = [
-        sys.executable,
-        "-I",
-        "-S",
-        str(Path(__file__).with_name("parquet_worker.py")),
-        *map(os.fspath, sys.path),
-    ]
-    # In a session of its own, Ctrl-C does not reach it, and cannot look like the file's fault.
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True
-    ) as worker:
+    with start_worker(Path(__file__).with_name("parquet_worker.py")) as worker:
         assert worker.stdin
         assert worker.stdout
         try:
