@@ -1,6 +1,8 @@
 """Result tables as Parquet."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +10,7 @@ import numpy as np
 
 from seatrial.errors import InputError
 from seatrial.results.tables import POD_TIMES
-from seatrial.trace.parquet import MAGIC, arro3, failures_as
+from seatrial.trace.parquet import MAGIC, PANIC, arro3
 
 _MARK = "a result table of seatrial"
 _FOOTER = 1 << 14
@@ -29,7 +31,7 @@ def write_parquet(path: Path, columns: Sequence[str], batches: Iterable[Sequence
     except OverflowError:
         raise InputError("an amount is too large for Parquet's 64-bit integers; write CSV instead") from None
     reader = core.RecordBatchReader.from_batches(schema, whole)
-    with failures_as(OSError):
+    with _failures_as_os_errors():
         io.write_parquet(reader, str(path), compression="snappy", key_value_metadata={"seatrial": _MARK})
 
 
@@ -42,3 +44,27 @@ def is_result_table(path: Path, with_column: str = "") -> bool:
 
 def _listed(values: Any) -> Any:
     return values.tolist() if isinstance(values, np.ndarray) else values
+
+
+@contextmanager
+def _failures_as_os_errors() -> Iterator[None]:
+    """The library has no exception class of its own, and some of its failures are panics, which are no Exception."""
+    try:
+        with _without_stderr():
+            yield
+    except (KeyboardInterrupt, SystemExit, MemoryError):
+        raise
+    except BaseException as error:
+        raise OSError(str(error).removeprefix(PANIC)) from None
+
+
+@contextmanager
+def _without_stderr() -> Iterator[None]:
+    """A panic prints its source line and a backtrace before Python hears of it."""
+    with ExitStack() as undo:
+        with suppress(OSError), open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+            kept = os.dup(2)
+            undo.callback(os.close, kept)
+            undo.callback(os.dup2, kept, 2)
+            os.dup2(nowhere.fileno(), 2)
+        yield
