@@ -22,7 +22,8 @@ _GENERATION = "deprecated.daemonset.template.generation"
 
 def hand_over(cluster: Cluster, pods: SourcePods, workload: Obj) -> tuple[list[Obj], list[str]]:
     """Gives the workloads that are no longer recorded, and the source's keys for their pods."""
-    admit(workload, cluster)  # A recorded one has not been checked, and nothing may change if it is faulty.
+    # A recorded one has not been checked, and nothing may change if it is faulty.
+    simulated = _simulated(workload, cluster)
     if workload["kind"] == "Deployment":
         _supply_replica_sets(cluster, workload)
     children = cluster.all(_CHILDREN[workload["kind"]]).values() if workload["kind"] in _CHILDREN else ()
@@ -37,7 +38,7 @@ def hand_over(cluster: Cluster, pods: SourcePods, workload: Obj) -> tuple[list[O
             freed = edited(freed, "metadata", labels={**labels_of(pod), REVISION_HASH: revision})
         cluster.update(pod, freed)
     for owner in owners:
-        cluster.update(owner, _simulated(owner, cluster))
+        cluster.update(owner, simulated if owner is workload else _simulated(owner, cluster))
     return owners, source_keys
 
 

@@ -159,8 +159,8 @@ def _explained(run: FirstRun, pod: Pod, time: int) -> Entry | None:
 def _warnings(sides: tuple[Side, Side], a: FirstRun, b: FirstRun) -> list[str]:
     """A plugin that runs on one side only may be the very thing that is compared."""
     first, second = (
-        [*side.notes, *(text for text in run.reading.summary["warnings"] if text not in idle_warnings(run.config))]
-        for side, run in zip(sides, (a, b), strict=True)
+        [*side.notes, *(text for text in run.reading.summary["warnings"] if text not in idle)]
+        for side, run, idle in zip(sides, (a, b), (idle_warnings(a.config), idle_warnings(b.config)), strict=True)
     )
     return [
         *idle_warnings(*(run.config for run in (a, b) if not run.plan.as_recorded)),
