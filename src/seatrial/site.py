@@ -8,7 +8,7 @@ from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.memory import MemoryCluster
 from seatrial.cluster.ports import Actor, Clock
 from seatrial.kube.kinds import HPA, kind_of
-from seatrial.kube.objects import EMPTY, Obj
+from seatrial.kube.objects import Obj
 from seatrial.lifecycle.budgets import DisruptionBudgets
 from seatrial.lifecycle.controllers import controllers
 from seatrial.lifecycle.node_agents import node_agents
@@ -91,12 +91,12 @@ class Site:
     def open(self) -> None:
         """Apply the state that the sources have at the present moment."""
         if self._clock.now > self.timeline.start:
-            self._begin(self._with_uids_reserved(state_at(self.timeline, self._clock.now, self._notices)))
+            self._begin(state_at(self.timeline, self._clock.now, self._notices))
             if self.timeline.next_time() is None:
                 text = "the sources have no event after --from, so the run begins with their final state"
                 self._notices.say(IfReplayed(text))
         elif self.timeline.next_time() == self._clock.now:
-            self._begin(self._with_uids_reserved(self.timeline.take()))
+            self._begin(self.timeline.take())
         else:
             self._begin(None)
 
@@ -118,13 +118,6 @@ class Site:
             if message:
                 ledger.pods.message[self.arrivals.number(key)] = message
         return ledger
-
-    def _with_uids_reserved(self, events: list[Event]) -> list[Event]:
-        """An earlier simulation's export has the UIDs that hand-written objects beside it would be given."""
-        for event in events:
-            if uid := event.obj.get("metadata", EMPTY).get("uid"):
-                self.cluster.reserve_uid(uid)
-        return events
 
     def _new_cluster(self) -> MemoryCluster:
         return MemoryCluster(self._clock)

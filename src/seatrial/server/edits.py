@@ -54,9 +54,7 @@ class Put:
             current, uid = site.cluster.get(kind, key), obj["metadata"].get("uid")
             if uid and current and _bare(current) == _bare(obj):
                 continue
-            if uid:
-                site.cluster.reserve_uid(uid)
-            elif annotations_of(obj).keys() & {CREATE_AT, DELETE_AT}:
+            if not uid and annotations_of(obj).keys() & {CREATE_AT, DELETE_AT}:
                 run.notices.count(f"{CREATE_AT} and {DELETE_AT} time only the objects of a SOURCE", "object", key)
             if kind == "Pod" and current and not uid:
                 site.cluster.update(current, updated_pod(current, obj, site.cluster))

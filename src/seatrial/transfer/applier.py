@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from seatrial.cluster.ports import Cluster
+from seatrial.cluster.memory import MemoryCluster
 from seatrial.errors import InputError, LimitError
 from seatrial.kube.admission import admit
 from seatrial.kube.kinds import WORKLOADS, apply_rank, kind_of
-from seatrial.kube.objects import Obj, key_of
+from seatrial.kube.objects import EMPTY, Obj, key_of
 from seatrial.kube.omissions import completed_node
 from seatrial.notices import IfReplayed, Notices
 from seatrial.trace.event import Event
@@ -27,7 +27,7 @@ _VOLUME_KINDS = ("PersistentVolume", "PersistentVolumeClaim")
 class Applier:
     def __init__(
         self,
-        cluster: Cluster,
+        cluster: MemoryCluster,
         pods: SourcePods,
         volumes: RecordedVolumes | None,
         notices: Notices,
@@ -50,6 +50,9 @@ class Applier:
             events = self._hooks.apply(events)
         if len(events) > 1 or (events and events[0].action == "Snapshot"):
             events = sorted(self._state.with_snapshots_resolved(events), key=_rank)
+        for event in events:  # An earlier simulation's export has the UIDs that objects beside it would be given.
+            if uid := event.obj.get("metadata", EMPTY).get("uid"):
+                self._cluster.reserve_uid(uid)
         workloads = self._workloads
         if workloads:
             workloads.opening = not self._opened
