@@ -8,10 +8,10 @@ from seatrial.trace.content import refuse_expansion
 from seatrial.trace.files import File
 from seatrial.trace.tables.grid import refuse_many_columns
 
-# Field numbers of parquet.thrift: in FileMetaData, SchemaElement, RowGroup, ColumnChunk, ColumnMetaData, PageHeader.
+# Field numbers of parquet.thrift.
 _SCHEMA, _CHILDREN = 2, 5
 _ROW_GROUPS, _COLUMNS, _METADATA = 4, 1, 3
-_VALUES, _UNPACKED, _DICTIONARY_OFFSET = 5, 6, 11
+_VALUES, _UNPACKED, _DICTIONARY_OFFSET, _STATISTICS, _NULLS = 5, 6, 11, 12, 3
 _ROWS, _PAGE_UNPACKED, _DICTIONARY, _ENTRIES = 3, 2, 7, 1
 # Types of Thrift's compact protocol.
 _FLAGS, _BYTE, _INTEGERS, _DOUBLE, _BINARY, _LISTS, _STRUCT = (1, 2), 3, (4, 5, 6), 7, 8, (9, 10), 12
@@ -19,7 +19,7 @@ _FLAGS, _BYTE, _INTEGERS, _DOUBLE, _BINARY, _LISTS, _STRUCT = (1, 2), 3, (4, 5, 
 
 def checked_row_count(file: File, data: bytearray) -> int:
     """Refuses a file that is past a limit. 0 if its footer cannot be read."""
-    with suppress(LookupError, TypeError, RecursionError):  # The library says what is wrong with it.
+    with suppress(LookupError, TypeError, AttributeError, RecursionError):  # The library says what is wrong with it.
         start = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
         # The rest of the footer grows with the columns, and may take longer to read than anyone would wait.
         opening = _Thrift(data, start).struct(last=_ROWS)
@@ -28,7 +28,7 @@ def checked_row_count(file: File, data: bytearray) -> int:
             raise limits.TABLE_PODS.refusal(f"{file.name} has over {limits.TABLE_PODS} rows", "split it")
         groups = _Thrift(data, start).struct()[_ROW_GROUPS]
         chunks = [(column[_METADATA], group[_ROWS]) for group in groups for column in group[_COLUMNS]]
-        refuse_expansion(file.name, sum(_size(chunk) for chunk, _ in chunks), file.size)
+        refuse_expansion(file.name, sum(_size_when_read(chunk) for chunk, _ in chunks), file.size)
         for chunk, rows in chunks:
             _refuse_long_cells(file, _size(chunk), rows)
             if chunk.get(_DICTIONARY_OFFSET):
@@ -41,6 +41,12 @@ def checked_row_count(file: File, data: bytearray) -> int:
 def _size(chunk: dict[int, Any]) -> int:
     """Repeated values may be stored in next to no room."""
     return int(max(chunk[_UNPACKED], chunk[_VALUES]))
+
+
+def _size_when_read(chunk: dict[int, Any]) -> int:
+    """A number, or the offset of a text, takes four bytes however well it packs."""
+    nulls = chunk.get(_STATISTICS, {}).get(_NULLS, 0)
+    return int(max(_size(chunk), 4 * (chunk[_VALUES] - nulls)))
 
 
 def _refuse_long_cells(file: File, size: int, count: int) -> None:
