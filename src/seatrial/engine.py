@@ -17,6 +17,7 @@ from seatrial.fleet.alone import Alone
 from seatrial.horizon import Horizon
 from seatrial.kube.objects import Obj
 from seatrial.kube.times import SECOND, Moment, format_duration, format_time_exact, resolve_moment
+from seatrial.lifecycle.workloads.appetite import refuse_too_many_ahead
 from seatrial.notices import IfBuiltIn, IfOpenEnded, Notices
 from seatrial.plan import Plan
 from seatrial.results.result import Result
@@ -117,6 +118,9 @@ class Engine:
     ) -> None:
         self.notices.mute(IfOpenEnded, until is not None)
         with self.working():
+            if not (self.opened or self.plan.as_recorded or self.plan.hooks):
+                for site in self.sites.values():
+                    refuse_too_many_ahead(site.timeline.written_ahead(), self.begin, until)
             instants = 0
             while self.step(until):
                 instants += 1

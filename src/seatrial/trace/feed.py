@@ -21,3 +21,11 @@ class Feed(Protocol):
         """Its pod events from the very beginning, wherever `take` has got to. Says no warnings."""
 
     def progress(self) -> float: ...
+
+
+class Undated:
+    """A feed whose times count from a start that the other sources decide."""
+
+    def latest_creation(self) -> int | None:
+        """What stands for that start if no source has one."""
+        return None

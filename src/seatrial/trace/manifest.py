@@ -13,6 +13,7 @@ from seatrial.kube.times import parse_time, parse_written_duration
 from seatrial.notices import Notices
 from seatrial.trace.documents import documents_of
 from seatrial.trace.event import Event
+from seatrial.trace.feed import Undated
 from seatrial.trace.files import File
 from seatrial.trace.intake import Intake, identity_of
 from seatrial.trace.json_text import Document
@@ -44,7 +45,7 @@ class Documents:
         return holdings
 
 
-class Manifest:
+class Manifest(Undated):
     """The feed of one file's objects. It lets go of each once taken, since a dump may be large."""
 
     def __init__(self, documents: Documents, adds: list[Event], notices: Notices) -> None:
@@ -80,6 +81,9 @@ class Manifest:
             return again.skim()
         pods = [event for event in self._pending if kind_of(event.obj) == "Pod"]
         return (Event(each.time, each.action, each.obj, each.origin, each.line) for each in pods)
+
+    def ahead(self) -> Iterator[Event]:
+        return iter(self._pending)
 
     def progress(self) -> float:
         return 1 - len(self._pending) / self._count

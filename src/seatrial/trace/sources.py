@@ -15,6 +15,7 @@ from seatrial.errors import InputError
 from seatrial.kube.objects import Obj
 from seatrial.notices import Notices
 from seatrial.trace.content import Content, Unreadable
+from seatrial.trace.feed import Undated
 from seatrial.trace.files import File
 from seatrial.trace.formats import format_of
 from seatrial.trace.json_text import Document, too_deep
@@ -67,7 +68,7 @@ class Sources:
                 self._add_source(source.source if isinstance(source, Table) else source)
         columns = [pair for source in sources if isinstance(source, Table) for pair in source.columns]
         if self._opened_tables or columns:
-            start = min((feed.start for feed in self.feeds if not isinstance(feed, Manifest)), default=0)
+            start = min((feed.start for feed in self.feeds if not isinstance(feed, Undated)), default=0)
             self._tables().settle(columns, start, self._kinds)
 
     @cached_property

@@ -8,7 +8,7 @@ from seatrial.kube.objects import Obj
 from seatrial.kube.times import Moment, parse_time, resolve_moment
 from seatrial.notices import Notices
 from seatrial.trace.event import Event
-from seatrial.trace.feed import Feed
+from seatrial.trace.feed import Feed, Undated
 from seatrial.trace.manifest import Manifest
 from seatrial.trace.notes import Notes
 from seatrial.trace.recording import Recording, SegmentFolder
@@ -94,6 +94,11 @@ class Timeline:
         """
         return iter(heapq.merge(*(feed.skim() for feed in self._feeds), key=attrgetter("time")))
 
+    def written_ahead(self) -> Iterator[Event]:
+        """The manifests' events that are still to be taken. Use it up before the next `take`."""
+        manifests = (feed.ahead() for feed in self._feeds if isinstance(feed, Manifest))
+        return iter(heapq.merge(*manifests, key=attrgetter("time")))
+
     def progress(self) -> float:
         """The share of the input that has been read."""
         if not self._due:
@@ -103,10 +108,10 @@ class Timeline:
 
 def _start_of(opened: Sequence[Sources]) -> int:
     feeds = [feed for sources in opened for feed in sources.feeds]
-    if starts := [feed.start for feed in feeds if not isinstance(feed, Manifest)]:
+    if starts := [feed.start for feed in feeds if not isinstance(feed, Undated)]:
         return min(starts)
-    manifests = [feed for feed in feeds if isinstance(feed, Manifest)]
-    return max((time for manifest in manifests if (time := manifest.latest_creation()) is not None), default=EPOCH)
+    undated = [feed for feed in feeds if isinstance(feed, Undated)]
+    return max((time for feed in undated if (time := feed.latest_creation()) is not None), default=EPOCH)
 
 
 def _noted_configs(recordings: list[Recording]) -> list[tuple[str, Obj]]:

@@ -157,6 +157,9 @@ class ScaledTimeline(Timeline):
     def skim(self) -> Iterator[Event]:
         return self._scaling.skimmed(super().skim())
 
+    def written_ahead(self) -> Iterator[Event]:
+        return iter(())  # They are scaled only as they are taken.
+
 
 def _unbound(pod: Obj) -> Obj:
     """One that is over keeps its node, or it would count as pending."""

@@ -1,9 +1,16 @@
 """How many pods a cluster's workloads ask for together, which is known long before they have all been made."""
 
+from collections.abc import Iterable
+from itertools import groupby
+from operator import attrgetter
+
 from seatrial.cluster.ports import Cluster
-from seatrial.kube.kinds import SCALABLE
-from seatrial.kube.objects import EMPTY, Obj, controller_of
+from seatrial.errors import LimitError
+from seatrial.kube.kinds import HPA, SCALABLE, kind_of
+from seatrial.kube.objects import EMPTY, Obj, controller_of, key_of
 from seatrial.kube.workloads import is_recorded, job_ending
+from seatrial.limits import PODS, REPLICAS
+from seatrial.trace.event import Event
 
 
 def pods_asked_for(cluster: Cluster) -> int:
@@ -19,6 +26,37 @@ def pods_asked_for(cluster: Cluster) -> int:
         for each in own("DaemonSet")
     )
     return replicas + daemons * nodes + sum(map(_at_a_time, own("Job")))
+
+
+def refuse_too_many_ahead(written: Iterable[Event], begin: int, until: int | None) -> None:
+    """Workloads that come one after another would fill the memory before the last of them is refused."""
+    events = [event for event in written if event.obj["kind"] in (*SCALABLE, HPA)]
+    autoscalers = (event.obj for event in events if event.action == "Add" and kind_of(event.obj) == HPA)
+    autoscaled = {f"{each['metadata']['namespace']}/{each['spec']['scaleTargetRef']['name']}" for each in autoscalers}
+    asked: dict[tuple[str, str], int] = {}
+    total = 0
+    for time, instant in groupby(events, attrgetter("time")):
+        if until is not None and time > until:
+            return
+        for event in instant:
+            kind, key = kind_of(event.obj), key_of(event.obj)
+            if kind in SCALABLE and key not in autoscaled:
+                before = asked.get((kind, key), 0)
+                asked[kind, key] = _written_replicas(event, before)
+                total += asked[kind, key] - before
+        if time >= begin and total > PODS.most:
+            kind, key = max(asked, key=asked.__getitem__)
+            raise too_many_pods(f"{kind} {key}")
+
+
+def too_many_pods(workload: str) -> LimitError:
+    return PODS.refusal(f"{workload} and the other workloads take the cluster past {PODS} pods", "ask for fewer")
+
+
+def _written_replicas(event: Event, before: int) -> int:
+    if event.action != "Add" or "uid" in event.obj["metadata"] or controller_of(event.obj):
+        return 0
+    return int(min(event.obj["spec"].get("replicas", before), REPLICAS.most))  # More have a refusal of their own.
 
 
 def _at_a_time(job: Obj) -> int:

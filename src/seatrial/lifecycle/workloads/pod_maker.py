@@ -7,7 +7,7 @@ from seatrial.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, controller_of
 from seatrial.kube.pods import CLAIMS_IGNORED, RUN_FOR
 from seatrial.kube.workloads import NAME_LETTERS, RECURRING, SIMULATED, reference_to
-from seatrial.lifecycle.workloads.appetite import pods_asked_for
+from seatrial.lifecycle.workloads.appetite import pods_asked_for, too_many_pods
 from seatrial.lifecycle.workloads.brood import Brood
 from seatrial.limits import PODS, REPLACEMENTS
 from seatrial.notices import IfBuiltIn, IfOpenEnded, Notices
@@ -108,8 +108,7 @@ class PodMaker:
         present = len(self._cluster.all("Pod"))
         self._next_count = min(present + max(present // 4, _FEW_PODS), PODS.most)
         if max(present + 1, pods_asked_for(self._cluster)) > PODS.most:
-            excess = f"{described(workload)} and the other workloads take the cluster past {PODS} pods"
-            raise PODS.refusal(excess, "ask for fewer")
+            raise too_many_pods(described(workload))
 
     def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
         if old is None or new is None or old.get("spec") != new.get("spec"):

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from seatrial.trace.event import Event, Origin
+from seatrial.trace.feed import Undated
 from seatrial.trace.intake import identity_of
-from seatrial.trace.manifest import Manifest
 from seatrial.trace.tables.grid import Grid
 from seatrial.trace.tables.jobs import Jobs
 from seatrial.trace.tables.nodes import Nodes
@@ -65,11 +65,6 @@ class TableFeed:
         return self._position / len(self._times)
 
 
-class UndatedTableFeed(TableFeed, Manifest):
-    """Like a manifest's, its times count from a start that the other sources decide."""
-
-    def latest_creation(self) -> int | None:
-        return None
-
+class UndatedTableFeed(TableFeed, Undated):
     def begin_at(self, start: int) -> None:
         self.start = self._time_zero = start
