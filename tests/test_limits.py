@@ -10,12 +10,12 @@ from click.testing import CliRunner
 from seatrial import InputError, Simulation, explain, limits
 from seatrial.cli.main import cli
 from seatrial.trace.yaml_text import yaml_documents
-from tests.support import commands, past_limits
+from tests.support import autoscalers, commands, past_limits
 from tests.support.past_limits import CASES
 from tests.support.scenes import Run, add, node, pod, timed, update
 from tests.support.sources import written
 from tests.support.stages import starter
-from tests.support.workloads import cron_job, job, workload
+from tests.support.workloads import cron_job, job, later, workload
 
 NODES = [node("a")]
 FAILING = job(exit_code=1, backoffLimit=2**31 - 1, completions=10**6)
@@ -87,6 +87,34 @@ def test_a_recorded_event_past_a_limit_is_not_skipped():
         Simulation(events).run()
 
 
+def three_and_three(delete_at=None):
+    first = timed(workload("Deployment", replicas=3, pods={"terminationGracePeriodSeconds": 0}), None, delete_at)
+    return [*NODES, first, later(60, workload("StatefulSet", "db"), replicas=3)]
+
+
+def test_replicas_that_will_be_too_many_are_refused_before_the_run(setting):
+    setting("PODS", "5")
+    simulation = Simulation(three_and_three())
+    with pytest.raises(InputError, match=r"Deployment default/web and the other workloads .* past 5 pods"):
+        simulation.run()
+    assert simulation.now == 0
+
+
+@pytest.mark.parametrize(
+    ("objects", "until"),
+    [
+        (three_and_three(), "59s"),
+        (three_and_three(delete_at=30), None),
+        ([*three_and_three(), later(30, workload("Deployment"), replicas=2)], None),
+        ([*three_and_three(), autoscalers.hpa(most=2)], None),
+    ],
+    ids=["ended", "deleted", "scaled down", "autoscaled"],
+)
+def test_replicas_that_are_never_there_together_are_not_added_up(setting, objects, until):
+    setting("PODS", "5")
+    assert len(Simulation(objects).run(until).pods) >= 3
+
+
 def test_the_deepest_nesting_that_can_be_allowed_works(setting, tmp_path):
     setting("NESTING", str(limits.NESTING.ceiling))
     levels = limits.NESTING.ceiling - 2
@@ -102,7 +130,7 @@ def test_input_past_a_limit_is_refused_with_the_way_to_raise_it(name, tmp_path, 
         setting("EXPRESSION_TIME", "1s")
     done = CliRunner().invoke(cli, case.arguments(tmp_path))
     assert done.exit_code == 2, done.output
-    assert f"SEATRIAL_MAX_{case.limit}" in done.stderr
+    assert f"SEATRIAL_MAX_{case.limit}" in (done.stdout if case.command.startswith("lint") else done.stderr)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs ulimit -v")

@@ -16,6 +16,11 @@ class LimitError(InputError):
     """Input is past a stated limit. Unlike damage, that is never passed over."""
 
 
+def reworded(error: SeatrialError, text: str) -> SeatrialError:
+    """A plain error with the same consequences. Unlike some subclasses, it can be pickled."""
+    return next(kind for kind in (LimitError, InputError, SeatrialError) if isinstance(error, kind))(text)
+
+
 class Fault(NamedTuple):
     """What went wrong in a user's code."""
 

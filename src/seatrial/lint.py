@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from seatrial.autoscale.outages import period_of
 from seatrial.cluster.clock import VirtualClock
 from seatrial.cluster.memory import MemoryCluster
-from seatrial.errors import InputError
+from seatrial.errors import InputError, LimitError
 from seatrial.kube.admission import admit
 from seatrial.kube.kinds import FEDERATED_HPA, HPA, LOAD, OUTAGE, WORKLOADS, apply_rank, kind_of
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, key_of
@@ -54,6 +54,10 @@ class Finding:
     places: list[Place] = field(default_factory=list)
 
 
+class PastLimit(Finding):
+    """Input that was refused rather than examined."""
+
+
 def lint(sources: Sequence[Source]) -> list[Finding]:
     """One finding for each kind of mistake, errors first."""
     findings = _Findings()
@@ -63,7 +67,7 @@ def lint(sources: Sequence[Source]) -> list[Finding]:
         place = _place(str(error))
         if place.file is None:
             raise
-        findings.add("error", place.detail, Place(place.file, place.line, ""))
+        findings.add("error", place.detail, Place(place.file, place.line, ""), error)
     return sorted(findings.found.values(), key=lambda finding: finding.severity)
 
 
@@ -75,16 +79,19 @@ class _Findings(Notices):
         self.found: dict[str, Finding] = {}
         self.event: Event | None = None
 
-    def add(self, severity: str, message: str, place: Place | None) -> None:
-        finding = self.found.setdefault(message, Finding(severity, message))
+    def add(self, severity: str, message: str, place: Place | None, cause: InputError | None = None) -> None:
+        kind = PastLimit if isinstance(cause, LimitError) else Finding
+        finding = self.found.setdefault(message, kind(severity, message))
         finding.count += 1
         if place and len(finding.places) < PLACES_KEPT:
             finding.places.append(place)
 
-    def at(self, event: Event, text: str, detail: str = "", severity: str = "warning") -> None:
+    def at(self, event: Event, text: str, detail: str = "", cause: InputError | None = None) -> None:
+        """With a `cause` it is an error, unless a replay would skip the event."""
+        stops = isinstance(cause, LimitError) or (cause is not None and not event.origin.recorded)
         name = f"{event.obj['kind']} {key_of(event.obj)}"
         place = Place(event.origin.name, event.line or None, f"{name}: {detail}" if detail else name)
-        self.add(severity, text.removeprefix(f"{name}: "), place)
+        self.add("error" if stops else "warning", text.removeprefix(f"{name}: "), place, cause)
 
     def say(self, text: str) -> None:
         if not text.startswith(NOTE):
@@ -122,7 +129,7 @@ class _Linter:
                 try:
                     self._admit(event)
                 except InputError as error:
-                    self._findings.at(event, str(error), severity="warning" if event.origin.recorded else "error")
+                    self._findings.at(event, str(error), cause=error)
         for stage, _ in self._stages.values():
             self._by_kind[stage.kind].append(stage)
         if self._stages:
@@ -135,7 +142,7 @@ class _Linter:
                 for text, detail in details.items():
                     self._findings.at(event, text, detail)
             except InputError as error:
-                self._findings.at(event, str(error), severity="error")
+                self._findings.at(event, str(error), cause=error)
 
     def _admit(self, event: Event) -> None:
         obj, kind, key = event.obj, kind_of(event.obj), key_of(event.obj)

@@ -20,7 +20,7 @@ from tests.support.plane import free_ports
 from tests.support.scenes import node, pod
 from tests.support.sources import event, json_lines
 from tests.support.stages import cel, is_in, phase, stage
-from tests.support.workloads import cron_job, job, workload
+from tests.support.workloads import cron_job, job, later, workload
 
 MIB, CAP = 1 << 20, 1 << 30
 ONE_POD = [node("a"), pod("p")]
@@ -193,6 +193,7 @@ CASES = {
     "Parquet list": Case("TABLE_CELL_SIZE", lambda: parquet_list(200_000)),
     "Parquet cell": Case("TABLE_CELL_SIZE", lambda: parquet(2, "x" * MIB)),
     "Parquet repeats": Case("EXPANSION", lambda: parquet(100, "x" * 100_000, groups=200), quick=False),
+    "Parquet short cells": Case("EXPANSION", lambda: parquet(1_000_000, groups=9, headers=("cpu", *"abc"))),
     "Load rows": Case(
         "LOAD_POINTS",
         lambda: {
@@ -210,6 +211,9 @@ CASES = {
         lambda: [cron_job(jobTemplate={"spec": job(parallelism=10**9)["spec"]})],
     ),
     "Deployments together": Case("PODS", lambda: [workload("Deployment", f"w{n}", replicas=10**5) for n in range(11)]),
+    "Deployments one after another": Case(
+        "PODS", lambda: [later(n, workload("Deployment", f"w{n}"), replicas=150_000) for n in range(7)]
+    ),
     "Jobs together": Case("PODS", lambda: [job(f"j{n}", parallelism=1000) for n in range(1001)]),
     "DaemonSets together": Case(
         "PODS", lambda: [*(node(f"n{n}") for n in range(2001)), *(workload("DaemonSet", f"d{n}") for n in range(500))]
@@ -239,6 +243,10 @@ CASES = {
     "template recursion": Case(
         "EXPRESSION_", rendering('{{ define "f" }}{{ template "f" }}{{ end }}{{ template "f" }}')
     ),
+    "line in lint": Case("OBJECT_SIZE", lambda: EVENT + json_lines(event(1, huge())), "lint input"),
+    "line in a sweep": Case("OBJECT_SIZE", lambda: EVENT + json_lines(event(1, huge())), "sweep input --seeds 1"),
+    "replicas in lint": Case("REPLICAS", lambda: [workload("Deployment", replicas=10**6)], "lint input"),
+    "replicas in a sweep": Case("REPLICAS", lambda: [workload("Deployment", replicas=10**6)], "sweep input --seeds 1"),
     "seeds": Case("SEEDS", lambda: ONE_POD, "compare input --seeds 1001"),
     "sweep runs": Case("SWEEP_RUNS", lambda: ONE_POD, "sweep input --nodes 1..200 --load 1..200"),
     "rows": Case("ROWS", lambda: ONE_POD, "allocation input --until 24h --every 1ms -o csv"),
@@ -257,7 +265,7 @@ def capped(arguments, cap=CAP):
         timeout=400,
     )
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    last = done.stderr.strip().rpartition("\n")[2]
+    last = done.stderr.strip().rpartition("\n")[2] or done.stdout  # Where `lint` has its findings.
     return done.returncode, last, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from seatrial.errors import InputError, SeatrialError
+from seatrial.errors import SeatrialError, reworded
 from seatrial.trace.files import File
 
 
@@ -53,4 +53,4 @@ def copies_of_pipes() -> Iterator[Copies]:
         except SeatrialError as error:
             if (text := copies.renamed(str(error))) == str(error):
                 raise
-            raise (InputError if isinstance(error, InputError) else SeatrialError)(text) from None
+            raise reworded(error, text) from None

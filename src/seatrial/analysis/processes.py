@@ -16,7 +16,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from seatrial.errors import InputError, SeatrialError
+from seatrial.errors import SeatrialError, reworded
 
 Answer = TypeVar("Answer")
 # Not multiprocessing, which a Dask worker may not use, and whose children outlive a parent that is killed.
@@ -171,7 +171,7 @@ def _answer_to(call: bytes) -> object:
         function, arguments = pickle.loads(call)
         return function(*arguments)
     except SeatrialError as error:
-        return (InputError if isinstance(error, InputError) else SeatrialError)(str(error))
+        return reworded(error, str(error))
     except MemoryError:
         return SeatrialError("the run ran out of memory")
     except Exception as error:

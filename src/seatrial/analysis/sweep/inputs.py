@@ -13,7 +13,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from seatrial.cluster.plane import keeper
-from seatrial.errors import InputError, SeatrialError
+from seatrial.errors import InputError, SeatrialError, reworded
 from seatrial.plan import Plan
 from seatrial.scripts import start_script
 from seatrial.trace.files import File
@@ -62,8 +62,7 @@ class Inputs:
         try:
             yield
         except SeatrialError as error:
-            kind = InputError if isinstance(error, InputError) else SeatrialError
-            raise kind(self.renamed(str(error), folder)) from None
+            raise reworded(error, self.renamed(str(error), folder)) from None
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from seatrial.analysis.sweep.inputs import Inputs
 from seatrial.analysis.sweep.scaling import ScaledTimeline, Scaling
 from seatrial.analysis.sweep.survey import Survey, saved_survey
 from seatrial.engine import Engine
-from seatrial.errors import SeatrialError
+from seatrial.errors import LimitError, SeatrialError
 from seatrial.kube.objects import Obj
 from seatrial.plan import Plan
 from seatrial.scheduler.config import idle_warnings
@@ -35,6 +35,7 @@ class Outcome(NamedTuple):
     figures: Figures
     warnings: list[str]
     error: str | None = None
+    is_past_limit: bool = False
 
 
 def make_run(inputs: Inputs, folder: Path, run: Run) -> Outcome:
@@ -53,7 +54,7 @@ def make_run(inputs: Inputs, folder: Path, run: Run) -> Outcome:
 
 
 def outcome_of(answer: Outcome | SeatrialError) -> Outcome:
-    return Outcome({}, [], str(answer)) if isinstance(answer, SeatrialError) else answer
+    return Outcome({}, [], str(answer), isinstance(answer, LimitError)) if isinstance(answer, SeatrialError) else answer
 
 
 class ScaledEngine(Engine):

@@ -25,6 +25,7 @@ def lint(sources: tuple[str, ...], columns: Columns, output: str) -> None:
     Example:
       seatrial lint nodes.yaml jobs.yaml stages/
     """
+    from seatrial.lint import PastLimit
     from seatrial.lint import lint as find
 
     findings = find([seatrial.Table(source, columns) if columns else source for source in sources])
@@ -42,4 +43,5 @@ def lint(sources: tuple[str, ...], columns: Columns, output: str) -> None:
         if not findings:
             page.line("No mistakes found.")
         page.print()
-    click.get_current_context().exit(1 if findings else 0)
+    is_refused = any(isinstance(finding, PastLimit) for finding in findings)
+    click.get_current_context().exit(2 if is_refused else 1 if findings else 0)

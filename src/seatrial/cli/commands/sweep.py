@@ -76,7 +76,7 @@ def sweep(out: str | None, figures: tuple[str, ...], output: str, **options: Any
     if path:
         check_folder(path)
     with prepared(grid, options, path) as ready, opened_folder(path) if path else nullcontext() as folder:
-        summary = swept(ready, folder, options)
+        summary, status = swept(ready, folder, options)
         if folder:
             folder.write(table.csv_lines(summary), report_page(summary, figures))
     absent = [name for name in figures if name not in table.figure_names(summary)]
@@ -87,8 +87,7 @@ def sweep(out: str | None, figures: tuple[str, ...], output: str, **options: Any
         print_sweep(summary, figures, path)
     for text in table.failures(summary)[:_ERRORS_SHOWN]:
         complain(text)
-    if summary["failed"]:
-        click.get_current_context().exit(1)
+    click.get_current_context().exit(status)
 
 
 def _grid(options: dict[str, Any]) -> "Grid":

@@ -51,7 +51,8 @@ def prepared(grid: Grid, options: dict[str, Any], out: Path | None) -> Iterator[
         yield Ready(inputs, scratch, points, sources, copies.renamed(notices.texts()))
 
 
-def swept(ready: Ready, folder: Folder | None, options: dict[str, Any]) -> Summary:
+def swept(ready: Ready, folder: Folder | None, options: dict[str, Any]) -> tuple[Summary, int]:
+    """Also gives the exit status."""
     campaign = Campaign(ready.inputs, ready.scratch, [point.run for point in ready.points], folder)
     if folder and campaign.reused:
         tell(f"{campaign.reused:,} of {counted(len(ready.points), 'run')} found finished in {folder.path}")
@@ -62,7 +63,8 @@ def swept(ready: Ready, folder: Folder | None, options: dict[str, Any]) -> Summa
         if folder and campaign.kept:
             tell(f"{counted(campaign.kept, 'finished run')} kept in {folder.path}; the same command makes the rest")
         raise
-    return {**summary_of(ready.sources, ready.points, outcomes, ready.warnings), "reused": campaign.reused}
+    summary = {**summary_of(ready.sources, ready.points, outcomes, ready.warnings), "reused": campaign.reused}
+    return summary, 2 if any(outcome.is_past_limit for outcome in outcomes) else 1 if summary["failed"] else 0
 
 
 def _prepare_scaling(plan: Plan, grid: Grid, scratch: Path) -> None:
