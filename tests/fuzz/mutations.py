@@ -134,6 +134,18 @@ def add_field(rng, value, shape, texts):
         value[name] = _value_of(rng, shape._fields[name], name, texts)
 
 
+def add_unchecked_fields(value, shape, names, junk):
+    """Give every map of fields, at any depth, each of the names that is not checked there."""
+    match shape, value:
+        case shapes.ListOf(), list():
+            for item in value:
+                add_unchecked_fields(item, shape._item, names, junk)
+        case shapes.Record(), dict():
+            for name in value.keys() & shape._fields.keys():
+                add_unchecked_fields(value[name], shape._fields[name], names, junk)
+            value |= {name: junk for name in names if name not in value and name not in shape._fields}
+
+
 def _value_of(rng, shape, name, texts):
     match shape:
         case shapes.Record():

@@ -25,19 +25,24 @@ def minimal(obj: Obj) -> Obj:
 
 def _only(names: str, **cuts: _Cut) -> _Cut:
     """Keeps the named fields whole, and the others as their cuts leave them."""
-    whole = frozenset(names.split())
+    kept = frozenset((*names.split(), *cuts))
     changed = _changing(**cuts)
-    return lambda fields: changed({name: value for name, value in fields.items() if name in whole or name in cuts})
+    return _if(dict, lambda fields: changed({name: value for name, value in fields.items() if name in kept}))
 
 
 def _changing(**cuts: _Cut) -> _Cut:
-    return lambda fields: {
-        name: cuts[name](value) if value and name in cuts else value for name, value in fields.items()
-    }
+    return _if(
+        dict, lambda fields: fields | {name: cut(fields[name]) for name, cut in cuts.items() if fields.get(name)}
+    )
 
 
 def _each(cut: _Cut) -> _Cut:
-    return lambda items: [cut(item) for item in items]
+    return _if(list, lambda items: [cut(item) for item in items])
+
+
+def _if(kind: type, cut: _Cut) -> _Cut:
+    """A field that nothing else reads, such as a Service's ports, has not been checked."""
+    return lambda value: cut(value) if isinstance(value, kind) else value
 
 
 def _annotations(annotations: dict[str, str]) -> dict[str, str]:
@@ -87,11 +92,12 @@ _NODE_STATUS = _only(
     nodeInfo=_only("kubeletVersion"),
 )
 _TEMPLATE = _changing(metadata=_METADATA, spec=_POD_SPEC)
-_WORKLOAD_SPEC = _changing(template=_TEMPLATE, jobTemplate=_changing(spec=_changing(template=_TEMPLATE)))
+_WORKLOAD = _changing(metadata=_METADATA, spec=_changing(template=_TEMPLATE))
 _OTHER = _changing(metadata=_METADATA)
 _BY_KIND = {
     "Pod": _changing(metadata=_METADATA, spec=_POD_SPEC, status=_POD_STATUS),
     "Node": _changing(metadata=_METADATA, spec=_only("taints unschedulable"), status=_NODE_STATUS),
     "Service": _only("apiVersion kind", metadata=_METADATA, spec=_service_spec),
-    **dict.fromkeys(WORKLOADS, _changing(metadata=_METADATA, spec=_WORKLOAD_SPEC)),
+    **dict.fromkeys(WORKLOADS, _WORKLOAD),
+    "CronJob": _changing(metadata=_METADATA, spec=_changing(jobTemplate=_changing(spec=_changing(template=_TEMPLATE)))),
 }
