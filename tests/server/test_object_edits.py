@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from seatrial.kube.workloads import reference_to
+from tests.support.scenes import bound, stored
 from tests.support.serving import api_of, sized_node, sized_pod
 
 
@@ -137,6 +139,17 @@ def test_a_workload_is_scaled_heals_and_takes_its_pods_along(sandbox):
     sandbox.expect(200, "DELETE", "/objects/deployments/web")
     sandbox.clock(time=60)
     assert sandbox.placements() == {}
+
+
+def test_a_recorded_pod_can_be_deleted_once_its_workload_is_taken_over(tmp_path):
+    web = stored({**deployment(1), "kind": "ReplicaSet"})
+    first = bound(stored(sized_pod("web-1", labels={"app": "web"}, ownerReferences=[reference_to(web)])), "a")
+    (tmp_path / "dump").write_text(json.dumps([stored(sized_node("a")), web, first]))
+    with api_of("dump", "--paused", cwd=tmp_path) as api:
+        api.expect(200, "PUT", "/objects/replicasets/web", json={**deployment(2), "kind": "ReplicaSet"})
+        assert "web-1" in api.placements()
+        api.expect(200, "DELETE", "/objects/pods/web-1")
+        assert ("web-1" in api.placements(), len(api.placements())) == (False, 2)
 
 
 def test_a_namespace_takes_along_what_is_in_it(sandbox):

@@ -164,9 +164,7 @@ class ReplayedPods(SourcePods):
                 self._cluster.update(current, without_finalizers(current))
             self._cluster.delete("Pod", life.key, 0)
         if life.is_said and self._lives.get(life.key) is life:
-            del self._lives[life.key]
-            if self.forgetter:
-                self.forgetter("Pod", life.key)
+            self._let_go(life.key)
 
     def _current(self, life: Life) -> Obj | None:
         return self._cluster.get("Pod", life.key) if self._in_cluster.get(life.key) is life else None

@@ -105,7 +105,7 @@ class SourcePods(ABC):
         """Stop following the pods that have these keys in the cluster. Gives their keys in the source."""
         released = [key for key, life in self._lives.items() if life.key in keys]
         for key in released:
-            del self._lives[key]
+            self._let_go(key)
         return released
 
     def note_recorded_departure(self, node: str) -> None:  # noqa: B027 (only a replay has anything to do)
@@ -115,6 +115,11 @@ class SourcePods(ABC):
         """The pod's next deletion takes effect at once."""
         if life := self._lives.get(key):
             life.completion = None
+
+    def _let_go(self, key: str) -> None:
+        del self._lives[key]
+        if self.forgetter:
+            self.forgetter("Pod", key)
 
     def _observe(self, key: str, life: Life, pod: Obj) -> None:
         if not life.recorded_node and (node := pod["spec"].get("nodeName")):
