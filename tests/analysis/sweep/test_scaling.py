@@ -8,6 +8,7 @@ from seatrial.analysis.sweep.grid import parse_nodes
 from seatrial.analysis.sweep.node_mix import node_counts
 from seatrial.analysis.sweep.run import Run, ScaledEngine
 from seatrial.analysis.sweep.survey import survey_of
+from seatrial.errors import InputError
 from seatrial.kube.objects import edited
 from seatrial.plan import Plan
 from tests.support.scenes import ZONE, add, avoiding, bound, delete, node, pod, stored, update
@@ -147,3 +148,10 @@ def test_a_gang_is_copied_or_left_out_whole(shop):
     for load, pods in (("0.5", 3), ("1.5", 9)):
         run = Scaled(node("a", 16), *gangs, load=load, scheduler_config=shop.parent / "plugins" / "coscheduling.yaml")
         assert list(run.places.values()) == ["a"] * pods
+
+
+@pytest.mark.parametrize("lacking", [{}, {"jobTemplate": {}}])
+def test_a_cron_job_without_a_template_is_refused_as_in_a_replay(lacking):
+    broken = {"apiVersion": "batch/v1", "kind": "CronJob", "metadata": {"name": "c"}}
+    with pytest.raises(InputError, match=r"CronJob default/c: spec\.jobTemplate"):
+        Scaled([node("a"), broken | {"spec": {"schedule": "@daily", **lacking}}], load="2")

@@ -42,7 +42,9 @@ class ScaledWorkloads:
         if kind == "Job":
             return {**obj, "spec": self._job(name, spec)}
         if kind == "CronJob":
-            return edited(obj, "spec", jobTemplate={**spec["jobTemplate"], "spec": self._job(name, job_spec_of(obj))})
+            if not (job := job_spec_of(obj)):
+                return obj
+            return edited(obj, "spec", jobTemplate={**spec["jobTemplate"], "spec": self._job(name, job)})
         if "replicas" not in spec and self._survey.workloads[name].has_replicas:
             return obj
         replicas = spec.get("replicas", 1)

@@ -132,5 +132,7 @@ def claim_volumes(pod: Obj) -> dict[str, Obj]:
 
 
 def job_spec_of(workload: Obj) -> Obj:
-    spec: Obj = workload["spec"]["jobTemplate"]["spec"] if workload["kind"] == "CronJob" else workload["spec"]
+    """Empty if it lacks one, which admission will report."""
+    holder = workload["spec"].get("jobTemplate", EMPTY) if workload["kind"] == "CronJob" else workload
+    spec: Obj = holder.get("spec", EMPTY)
     return spec
