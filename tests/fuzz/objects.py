@@ -32,7 +32,7 @@ MARKS = [
 ]
 
 
-def _change(rng, obj):
+def change(rng, obj):
     """Leaves apiVersion and kind alone, since an object of no known kind is only stored."""
     shape = STAGE_SHAPE if obj["kind"] == "Stage" else SHAPES.get(kind_of(obj))
     body = {key: obj.pop(key) for key in list(obj) if key not in ("apiVersion", "kind")}
@@ -50,11 +50,11 @@ def _change(rng, obj):
     obj |= body | obj
 
 
-def _change_much(rng, objects, count):
+def change_much(rng, objects, count):
     """Keeps only changes that pass the checks on input, so that one run tries many."""
     for _ in range(count):
         at = rng.randrange(len(objects))
-        _change(rng, changed := fresh(objects[at]))
+        change(rng, changed := fresh(objects[at]))
         if not isinstance(changed.get("metadata"), dict):
             continue
         with suppress(InputError):
@@ -82,12 +82,12 @@ def _inside(value, *keys):
     return value
 
 
-def _source(rng, folder, name, objects, changes):
+def changed_source(rng, folder, name, objects, changes):
     """As manifests, or as events in which an object is also changed, deleted or made again later."""
-    _change_much(rng, objects, len(changes) * rng.choice([0, 3, 8]))
+    change_much(rng, objects, len(changes) * rng.choice([0, 3, 8]))
     if rng.random() < 0.4:
         for _ in changes[:1]:
-            _change(rng, rng.choice(objects))
+            change(rng, rng.choice(objects))
         return saved(folder, f"{name}.json", objects)
     events = [scenes.event(0, "Add", obj) for obj in objects]
     for seconds in sorted(rng.choice([0, 1, 10, 15, 30, 45, 60]) for _ in [*changes, *changes]):
@@ -95,7 +95,7 @@ def _source(rng, folder, name, objects, changes):
         objects[at] = fresh(objects[at])
         action = rng.choice(["Update", "Update", "Update", "Delete", "Add"])
         if action == "Update":
-            _change_much(rng, [objects[at]], 3)
+            change_much(rng, [objects[at]], 3)
         events.append(scenes.event(seconds, action, objects[at]))
     return saved(folder, f"{name}.jsonl", as_lines(events))
 
@@ -146,7 +146,7 @@ def _use(rng, folder, source, pod):
 
 def _scene(rng, folder, *names):
     objects = scenes.seed(*names)
-    source = _source(rng, folder, "objects", objects + scenes.seed("nodes"), few(rng))
+    source = changed_source(rng, folder, "objects", objects + scenes.seed("nodes"), few(rng))
     _use(rng, folder, source, f"default/{rng.choice(['picky', 'urgent', 'db-0'])}")
 
 
@@ -171,7 +171,7 @@ def autoscalers(rng, folder):
 
 
 def gangs(rng, folder):
-    source = _source(rng, folder, "objects", scenes.gang(), few(rng))
+    source = changed_source(rng, folder, "objects", scenes.gang(), few(rng))
     replayed(
         rng, folder, SEEDS / "nodes.yaml", source, "--scheduler-config", SEEDS / "scheduler.yaml", "--until", UNTIL
     )
@@ -180,9 +180,12 @@ def gangs(rng, folder):
 def members(rng, folder):
     deployment, hpa, load = scenes.seed("scaling")
     objects = [deployment, load, *scenes.seed("hub"), *rng.choice([[hpa], scenes.seed("central")])]
-    hub = _source(rng, folder, "hub", objects, few(rng))
+    hub = changed_source(rng, folder, "hub", objects, few(rng))
     own = scenes.seed("nodes", *rng.choice([[], [], ["scaling"]]))
-    sources = {"east": SEEDS / "nodes.yaml", "west": _source(rng, folder, "west", own, range(rng.random() < 0.3))}
+    sources = {
+        "east": SEEDS / "nodes.yaml",
+        "west": changed_source(rng, folder, "west", own, range(rng.random() < 0.3)),
+    }
     if rng.random() < 0.15:
         _survives_a_checkpoint(rng, hub, members=sources, failover_after="20s")
         return
@@ -192,10 +195,10 @@ def members(rng, folder):
         shown(rng, "lint", hub)
 
 
-def histories(rng, folder):
+def changed_recording(rng, folder):
     """A recording whose objects are changed, and whose events are lost or swapped."""
     events = scenes.recording(rng.choice(scenes.SCENES))
-    _change_much(rng, [event["resource"] for event in events], rng.choice([0, 10, 40]))
+    change_much(rng, [event["resource"] for event in events], rng.choice([0, 10, 40]))
     for _ in few(rng):
         at, other = rng.randrange(len(events)), rng.choice(events)
         match rng.randrange(6):
@@ -206,8 +209,12 @@ def histories(rng, folder):
             case 2:
                 events[at]["event"] = rng.choice(["Add", "Update", "Delete"])
             case _:
-                _change(rng, events[at]["resource"])
-    source = saved(folder, "recording.jsonl", as_lines(events))
+                change(rng, events[at]["resource"])
+    return saved(folder, "recording.jsonl", as_lines(events))
+
+
+def histories(rng, folder):
+    source = changed_recording(rng, folder)
     match rng.randrange(4):
         case 0:
             shown(rng, "verify", source)

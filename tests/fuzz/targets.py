@@ -8,7 +8,7 @@ import random
 from unittest import mock
 
 from seatrial import SeatrialError, limits
-from tests.fuzz import files, objects, values
+from tests.fuzz import files, objects, tools, values
 
 _BY_WEIGHT = {
     1: [
@@ -21,7 +21,7 @@ _BY_WEIGHT = {
     ],
     8: [
         *(objects.pods, objects.volumes, objects.workloads, objects.stages, objects.autoscalers, objects.members),
-        objects.histories,
+        *(objects.histories, tools.analyses, tools.requests),
     ],
 }
 TARGETS = {target.__name__: target for targets in _BY_WEIGHT.values() for target in targets}

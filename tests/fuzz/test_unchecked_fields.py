@@ -51,7 +51,8 @@ def test_in_manifests(scene, spoiled, tmp_path):
     objects = scenes.seed("nodes", scene)
     expected = outcome(saved(tmp_path, "clean.json", objects))
     spoiled(objects)
-    assert outcome(source := saved(tmp_path, "spoiled.json", objects)) == expected
+    source = saved(tmp_path, "spoiled.json", objects)
+    assert outcome(source) == expected
     use_in_other_commands(source, tmp_path)
 
 
@@ -60,5 +61,6 @@ def test_in_recordings(scene, spoiled, tmp_path):
     events = scenes.recording(scene)
     expected = outcome(saved(tmp_path, "clean.jsonl", as_lines(events)))
     spoiled([event["resource"] for event in events])
-    assert outcome(source := saved(tmp_path, "spoiled.jsonl", as_lines(events))) == expected
+    source = saved(tmp_path, "spoiled.jsonl", as_lines(events))
+    assert outcome(source) == expected
     use_in_other_commands(source, tmp_path)
