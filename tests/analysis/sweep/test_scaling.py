@@ -154,4 +154,4 @@ def test_a_gang_is_copied_or_left_out_whole(shop):
 def test_a_cron_job_without_a_template_is_refused_as_in_a_replay(lacking):
     broken = {"apiVersion": "batch/v1", "kind": "CronJob", "metadata": {"name": "c"}}
     with pytest.raises(InputError, match=r"CronJob default/c: spec\.jobTemplate"):
-        Scaled([node("a"), broken | {"spec": {"schedule": "@daily", **lacking}}], load="2")
+        Scaled(node("a"), broken | {"spec": {"schedule": "@daily", **lacking}}, load="2")
