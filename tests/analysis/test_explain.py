@@ -124,3 +124,10 @@ def test_a_displaced_pod_names_its_preemptor():
     assert "default/urgent" in during["notes"][-1]
     assert (after["node"], after["attempts"][0]["trigger"]) == ("b", "the pod was queued again")
     assert ["default/urgent" in note for note in after["notes"]] == [True]
+
+
+def test_a_job_of_a_table_is_found_by_its_row_s_name_and_by_its_object_s(tmp_path):
+    (tmp_path / "jobs.csv").write_text("name,submit_time,duration,cpu\nTrain_A,0s,5s,1\netl,1s,5s,1\netl,2s,5s,1\n")
+    for name, times in {"Train_A": [0], "train-a.r1": [0], "etl": [1, 2], "etl.r3": [2]}.items():
+        entries = explain(Simulation([node("a"), tmp_path / "jobs.csv"]), name)
+        assert [(entry["time"], entry["node"]) for entry in entries] == [(time, "a") for time in times]

@@ -143,3 +143,13 @@ def test_only_a_sample_of_very_many_futile_rounds_is_asked_about():
     (entry,) = explain(Simulation(events), "stuck")
     assert "only a sample" in entry["notes"][0]
     assert entry["message"].startswith("0/1 nodes are available")
+
+
+def test_a_kept_state_does_not_skip_a_pod_that_is_asked_for_by_its_object_s_name(tmp_path):
+    rows = "".join(f"Job_{number},{10 * number}s,5s,1\n" for number in range(200))
+    (tmp_path / "jobs.csv").write_text(f"name,submit_time,duration,cpu\n{rows}")
+    (tmp_path / "node.json").write_text(json.dumps(node("n")))
+    for name in ("Job_199", "Job_20", "job-100.r101"):
+        args = (tmp_path / "node.json", tmp_path / "jobs.csv", "--pod", name)
+        assert json.loads((kept := answer(*args))[1])[0]["node"] == "n"
+        assert kept == answer(*args, "--no-cache")

@@ -199,3 +199,12 @@ def test_members_are_chosen_by_name(tmp_path):
         api.expect(404, "GET", "/objects/pods?cluster=north")
         assert api.read("/objects/gateways/g", cluster="west")["kind"] == "Gateway"
         assert api.read("/state")["sources"] == ["hub", "east=east", "west=west"]
+
+
+def test_every_listed_pod_of_a_table_is_explained(tmp_path):
+    (tmp_path / "node").write_text(json.dumps(sized_node("a")))
+    (tmp_path / "jobs.csv").write_text("name,duration,cpu,count\nTrain_A,1m,1,1\netl,1m,2,2\n")
+    with api_of("node", "jobs.csv", cwd=tmp_path) as api:
+        placements = api.placements()
+        assert placements == {"train-a.r1": "a", "etl-0.r2": "a", "etl-1.r2": None}
+        assert {name: api.read("/explain", pod=name)[0]["node"] for name in placements} == placements

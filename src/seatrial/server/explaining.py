@@ -119,6 +119,8 @@ def rows_named(pods: PodColumns, key: str) -> list[int]:
 def _rows_of(site: Site, key: str) -> list[int]:
     if rows := rows_named(site.observer.ledger.pods, key):
         return rows
+    if site.cluster.get("Pod", key):  # The ledger has it by its name in the source.
+        return [site.arrivals.number(key)]
     raise Refusal(404, f"there has been no pod {key[:320]} up to this moment; give it as NAMESPACE/NAME")
 
 

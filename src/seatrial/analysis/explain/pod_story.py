@@ -1,4 +1,4 @@
-"""Follows the pods of one name through a run, and keeps what `explain` tells of each."""
+"""Follows the pods of one name, in the source or in the cluster, and keeps what `explain` tells of each."""
 
 from dataclasses import dataclass, field
 
@@ -91,7 +91,7 @@ class StoryTeller:
         ]
 
     def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        if new is None or not key.startswith(self.wanted) or source_key(key, new) != self.wanted:
+        if new is None or self.wanted not in (key, source_key(key, new)):
             return
         story = self.stories.setdefault(self._site.arrivals.number(key), Story(key, self._clock.now))
         if old is None:

@@ -12,6 +12,8 @@ class Scout(StoryTeller):
 
     def __init__(self, engine: Engine, wanted: str) -> None:
         self._last_active: dict[str, int] = {}
+        self._source_keys: dict[str, str] = {}
+        """Of the pods that have another key in the cluster."""
         self._unbound_in_source: set[int] = set()
         super().__init__(engine.site, engine.clock, wanted, as_recorded=engine.plan.as_recorded)
 
@@ -19,13 +21,17 @@ class Scout(StoryTeller):
         self.wanted, self.stories = wanted, stories
 
     def last_active(self) -> dict[str, int]:
-        """By the name that the source has for each pod."""
+        """By each name that a pod can be asked for."""
         waiting = (source_key(key, pod.obj) for key, pod in self._scheduler.pods.items() if pod.row == NOWHERE)
-        return self._last_active | dict.fromkeys(waiting, self._clock.now)
+        active = self._last_active | dict.fromkeys(waiting, self._clock.now)
+        return active | {key: max(active[name], active.get(key, 0)) for key, name in self._source_keys.items()}
 
     def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
         if old is None or not node_of(old):
-            self._last_active[source_key(key, new or old or {})] = self._clock.now
+            name = source_key(key, new or old or {})
+            self._last_active[name] = self._clock.now
+            if name != key:
+                self._source_keys[key] = name
         super()._on_pod(key, old, new)
 
     def _on_recorded(self, arrival: int, recorded: Obj) -> None:
