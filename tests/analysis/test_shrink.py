@@ -357,3 +357,17 @@ def test_a_pod_that_waits_for_an_earlier_one_of_its_name(shrink, tmp_path):
     nodes = written(tmp_path / "node.json", json.dumps(node("a")))
     assert len(shrink(jobs, nodes, "--pending", "job", "--until", "10m")) == 3
     assert shrink.object("job")["spec"]["nodeName"] == "a"
+
+
+def test_a_preemption_whose_victim_is_leaving_already_keeps_what_lets_the_pod_land(shrink):
+    victim, urgent = stored(pod("victim", 3, on="a")), stored(pod("urgent", 3, priority=9))
+    events = add(0, node("a"), victim) + update(10, terminating(victim, 10)) + add(10, urgent) + delete(40, victim)
+    shrink(events, "--on-node", "urgent=a", "--max-runs", 5)
+    assert shrink.report["verified"] and shrink.explained()["node"] == "a"
+
+
+@pytest.mark.parametrize("place", ["a", "b"])
+def test_either_of_two_pods_of_one_name_and_instant_can_be_the_one_on_the_node(shrink, place):
+    jobs = written(shrink.folder / "jobs.csv", "name,duration,cpu\netl,1m,3\netl,1m,3\n")
+    shrink(add(0, node("a", 5), node("b", 4)), jobs, "--on-node", f"etl={place}")
+    assert (shrink.report["verified"], shrink.report["node"]) == (True, place)

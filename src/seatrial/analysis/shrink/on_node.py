@@ -79,13 +79,16 @@ class _Choices(Watch):
         self._node = symptom.node
         self._kinds = kinds
         self._choice: Choice | None = None
+        self._placed: str | None = None
+        """The first pod to get the node. Another of its name may be tried in the same instant."""
         self._bound: tuple[int, str, State | None] | None = None
         """An external scheduler's latest binding: its time, the pod's key, and the state then."""
         engine.site.scheduler.listener = self._on_attempt
 
     def outcome(self) -> Sighting:
         choice = self._as_logged(*self._bound) if self._bound else self._choice
-        if choice is None or self._node not in choice.best:
+        # Only a tie may fall otherwise. A pod that is chosen a node and never gets one shows nothing.
+        if choice is None or self._node not in choice.best or not self.bindings:
             return Sighting()
         choice.pod, choice.node, choice.reasons = self.pod, self._node, _described(choice, self._node)
         choice.likely_nodes = [{self._node, *rivals} for rivals in self._likely_rivals(choice)]
@@ -100,6 +103,8 @@ class _Choices(Watch):
 
     def _on_attempt(self, pod: PodInfo, decision: Decision, trigger: str) -> None:
         if pod.key not in self.arrivals or not (len(decision.feasible) or decision.remedy.victims):
+            return
+        if self._placed not in (None, pod.key):
             return
         nodes = self.engine.site.scheduler.cache.nodes
         answer = describe(decision, nodes)
@@ -123,6 +128,9 @@ class _Choices(Watch):
 
     def _on_binding(self, key: str, node: str) -> None:
         super()._on_binding(key, node)
+        if self._placed:
+            return
+        self._placed = key if node == self._node else None
         if self.engine.real:
             self._bound = self.engine.clock.now, key, state_of(self.engine, self._kinds)
 
