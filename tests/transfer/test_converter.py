@@ -123,3 +123,30 @@ def test_an_event_that_could_not_be_read_back_is_not_written(tmp_path):
     with pytest.raises(InputError, match="after the year 2199"):
         convert([NODE, timed(pod(), create="70000d")], tmp_path / "late.jsonl", Notices())
     assert not list(tmp_path.iterdir())
+
+
+def test_loads_and_outages_keep_their_moments_when_a_later_one_becomes_time_0(converted):
+    def own(kind, **spec):
+        return {"apiVersion": "seatrial.io/v1alpha1", "kind": kind, "metadata": {"name": "web"}, "spec": spec}
+
+    def sizes(*sources, **options):
+        rows = Simulation(sources, **options).run("10m").replicas
+        return [(row["time"] - rows[0]["time"], row["desired"], row["reason"]) for row in rows]
+
+    target, points = {"kind": "Deployment", "name": "web"}, [{"at": "0s", "value": "1"}, {"at": "2m", "value": "3"}]
+    metrics = [
+        {"type": "Resource", "resource": {"name": "cpu", "target": {"type": "AverageValue", "averageValue": "1"}}},
+        {"type": "Pods", "pods": {"metric": {"name": "rate"}, "target": {"type": "AverageValue", "averageValue": "1"}}},
+    ]
+    hpa = {"scaleTargetRef": {"apiVersion": "apps/v1", **target}, "maxReplicas": 9, "metrics": metrics}
+    template = {"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [{"name": "main", "image": "app"}]}}
+    sources = (
+        NODE,
+        own("Deployment", selector={"matchLabels": {"app": "web"}}, template=template) | {"apiVersion": "apps/v1"},
+        own("HorizontalPodAutoscaler", **hpa) | {"apiVersion": "autoscaling/v2"},
+        own("Load", target=target, cpu=points, memory="1Gi", metrics={"rate": [*points, {"at": 180, "value": "6"}]}),
+        own("Outage", of="metrics", **{"from": "4m", "to": "5m"}),
+    )
+    expected = sizes(*sources, start_from="1m")
+    assert {1, 3, 6} == {size for _, size, _ in expected} and any("Failed" in (why or "") for *_, why in expected)
+    assert sizes(converted(*sources, start_from="1m")) == expected

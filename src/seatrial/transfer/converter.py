@@ -25,6 +25,7 @@ from seatrial.trace.notes import VERSION, Notes, Snapshot
 from seatrial.trace.table import Table
 from seatrial.trace.timeline import Source, Timeline
 from seatrial.trace.writer import RecordingWriter, check_target
+from seatrial.transfer.dating import dated
 from seatrial.transfer.hooks import Hook, Hooks
 from seatrial.transfer.redaction import is_secret
 from seatrial.transfer.source_state import SourceState, state_at
@@ -83,7 +84,8 @@ def changes(
     timeline: Timeline, begin: int, end: int | None, hooks: Hooks, notices: Notices, detail: Detail = Detail.WHOLE
 ) -> Iterator[_Instant]:
     """The state at `begin`, and then each instant's events, with no Snapshot among them."""
-    return _kept(_differences(_instants(timeline, begin, end, notices), notices), hooks, detail, notices)
+    instants = _kept(_differences(_instants(timeline, begin, end, notices), notices), hooks, detail, notices)
+    return _dated(instants, timeline.start) if begin > timeline.start else instants
 
 
 def _survey(instants: Iterator[_Instant], anonymizer: "Anonymizer", spool: IO[bytes]) -> int:
@@ -164,6 +166,11 @@ def _kept(instants: Iterator[_Instant], hooks: Hooks, detail: Detail, notices: N
                 kept.append(replace(event, obj=obj))
         if kept:
             yield time, kept
+
+
+def _dated(instants: Iterator[_Instant], start: int) -> Iterator[_Instant]:
+    for time, events in instants:
+        yield time, [each if each.action == "Delete" else replace(each, obj=dated(each.obj, start)) for each in events]
 
 
 class _CarriedNotes:
