@@ -3,6 +3,8 @@ import json
 import pytest
 import yaml
 
+from seatrial import Simulation
+from tests.support.scenes import timed
 from tests.support.serving import BINPACK, api_of, results_of, sized_node, sized_pod
 
 LISTS = ["pods", "nodes", "pvs", "pvcs", "storageClasses", "priorityClasses", "namespaces"]
@@ -236,3 +238,16 @@ def test_openapi_describes_the_routes_and_no_page_loads_scripts_for_it(sandbox):
     assert {"/api/v1/import", "/api/v1/clock", "/api/v1/objects/{resource}/{name}", "/api/v1/explain"} <= paths.keys()
     assert "202" in paths["/api/v1/reset"]["put"]["responses"]
     assert sandbox.get(sandbox.base_url.copy_with(path="/docs")).status_code == 404
+
+
+def test_an_export_as_a_source_opens_with_the_objects_that_came_late(tmp_path):
+    late = [timed(sized_node("a"), create_at=10), timed(sized_pod("web"), create_at=20, delete_at=90)]
+    (tmp_path / "late.json").write_text(json.dumps(late))
+    with api_of("late.json", cwd=tmp_path) as api:
+        api.clock(time=60)
+        export, before = api.read("/export"), api.read("/objects/pods")
+        api.expect(200, "POST", "/import", json=export)
+        assert api.read("/objects/pods") == before
+    (tmp_path / "export.json").write_text(json.dumps(export))
+    (row,) = Simulation(tmp_path / "export.json").run().pods
+    assert (row["created"], row["node"], row["outcome"]) == (0, "a", "Running")

@@ -24,6 +24,8 @@ from seatrial.trace.intake import identity_of
 from seatrial.trace.manifest import CREATE_AT, DELETE_AT
 from seatrial.transfer.source_pods import as_successor, without_finalizers
 
+NOT_EXPORTED = (RECORDED, CREATE_AT, DELETE_AT)
+"""An import marks objects again, by their uid. The moments count from the start of this run, not of the next."""
 _SET_BY_SERVER = ("uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "finalizers")
 _STORAGE = ("PersistentVolume", "PersistentVolumeClaim")
 
@@ -124,7 +126,7 @@ def _editable(run: Run, cluster: str | None) -> Site | Hub:
 
 
 def _bare(obj: Obj) -> Obj:
-    annotations = own_annotations(without_annotations(obj, RECORDED))
+    annotations = own_annotations(without_annotations(obj, *NOT_EXPORTED))
     return edited(obj, "metadata", annotations=annotations, resourceVersion=None)
 
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from seatrial.kube.kinds import kind_of
-from seatrial.kube.objects import RECORDED, Obj, annotations_of, edited, key_of, without_annotations
+from seatrial.kube.objects import Obj, annotations_of, edited, key_of, without_annotations
 from seatrial.kube.schema import described
 from seatrial.notices import Notices
 from seatrial.server.annotations import size_of
 from seatrial.server.bodies import holdings_in
 from seatrial.server.configuration import Reconfigure, checked_change, defaulted
-from seatrial.server.edits import Put
+from seatrial.server.edits import NOT_EXPORTED, Put
 from seatrial.server.run import Run
 from seatrial.server.session import Session
 from seatrial.server.spelling import misspelling
@@ -27,9 +27,8 @@ def export(session: Session, cluster: str | None) -> Obj:
     with session.reading() as run:
         current, config = session.versions(cluster).current, run.config
         lists = {name: list(current[kind].values()) for name, kind in EXPORT_LISTS.items()}
-    # An import marks them again, by their uid.
     exported = {
-        name: [without_annotations(obj, RECORDED) for obj in shown(versions) if not _is_built_in(obj)]
+        name: [without_annotations(obj, *NOT_EXPORTED) for obj in shown(versions) if not _is_built_in(obj)]
         for name, versions in lists.items()
     }
     return {**exported, "schedulerConfig": defaulted(config)}
