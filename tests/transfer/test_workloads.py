@@ -135,3 +135,18 @@ def test_an_edit_also_takes_over_from_a_recording_without_pods():
 def test_a_dump_without_uids_is_warned_of_since_its_pods_are_doubled():
     stripped = [edited(each, "metadata", uid=None) for each in (DEPLOYMENT, SET, *PODS)]
     assert "(2 pods: " in Trial(NODES, stripped).warning("makes its own pods as well")
+
+
+@pytest.mark.parametrize(
+    "productions", [[], update(20, DEPLOYMENT), [delete(20, each)[0] for each in (DEPLOYMENT, SET, *PODS)]]
+)
+def test_an_edit_from_before_the_run_begins_still_takes_over(productions):
+    recording = add(0, *FROM_A_CLUSTER, DEPLOYMENT, SET, *PODS) + productions
+    trial = Trial(recording, [later(10, WEB, replicas=3)], start_from=30)
+    assert (trial.counts["total"], len(trial.living()), len(trial.names("ReplicaSet"))) == (3, 3, 1)
+
+
+def test_a_node_s_edit_from_before_the_run_begins_outlasts_its_recorded_updates():
+    recording = add(0, *FROM_A_CLUSTER) + update(20, FROM_A_CLUSTER[0]) + delete(20, FROM_A_CLUSTER[1])
+    trial = Trial(recording, [later(10, each, unschedulable=True) for each in NODES[:2]], start_from=30)
+    assert trial.cluster.get("Node", "a")["spec"]["unschedulable"] and trial.cluster.get("Node", "b") is None

@@ -22,6 +22,7 @@ from seatrial.trace.readings import NOTE
 from seatrial.trace.timeline import Source, Timeline
 from seatrial.transfer.caveats import note_autoscaler
 from seatrial.transfer.source_state import state_at
+from seatrial.transfer.workloads import is_edit
 
 _LONG_AGO = 3600 * SECOND
 
@@ -85,7 +86,9 @@ def _state(sources: Sequence[Source], at: Moment | None, notices: Notices) -> tu
     adds = state_at(timeline, 2**63 if moment is None else max(moment, timeline.start), notices)
     clock = VirtualClock(timeline.start)
     cluster = MemoryCluster(clock)
-    for event in sorted(adds, key=lambda each: apply_rank(kind_of(each.obj))):
+    # An edit takes the place of the recorded version.
+    by_identity = {(kind_of(each.obj), key_of(each.obj)): each for each in (*adds, *filter(is_edit, adds))}
+    for event in sorted(by_identity.values(), key=lambda each: apply_rank(kind_of(each.obj))):
         is_recorded = "uid" in event.obj["metadata"]
         try:
             cluster.create(event.obj, stored=is_recorded)

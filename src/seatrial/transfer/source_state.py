@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from seatrial.kube.kinds import kind_of
+from seatrial.kube.kinds import WORKLOADS, kind_of
 from seatrial.kube.objects import annotated, annotations_of, key_of
 from seatrial.kube.pods import RUN_FOR
 from seatrial.kube.times import format_duration, parse_written_duration
@@ -14,6 +14,7 @@ from seatrial.trace.event import Event
 from seatrial.trace.sharing import share_with_earlier
 from seatrial.trace.timeline import Timeline
 from seatrial.transfer.foresight import is_another
+from seatrial.transfer.workloads import is_edit
 
 
 class SourceState:
@@ -69,22 +70,29 @@ class SourceState:
 def state_at(timeline: Timeline, moment: int, notices: Notices) -> list[Event]:
     """Use up the timeline to that moment, and give an Add of each object that exists then.
 
-    Each Add has the latest version of its object, but the time and line of the event that first showed it.
+    Each Add has the latest version of its object, but the time and line of the event that first showed it. A node or
+    a workload that is both recorded and hand-written has an Add for each, so that the edit still takes it over.
     """
     state = SourceState(notices)
-    adds: dict[tuple[str, str], Event] = {}
+    adds: dict[tuple[str, str, bool], Event] = {}
     while (time := timeline.next_time()) is not None and time <= moment:
         for event in state.with_snapshots_resolved(timeline.take()):
-            identity = kind_of(event.obj), key_of(event.obj)
-            if not state.expects(*identity, event):
+            kind, key = kind_of(event.obj), key_of(event.obj)
+            if not state.expects(kind, key, event):
                 continue
-            if event.action == "Delete" or is_another(state.uid(*identity), event.obj["metadata"].get("uid")):
-                del adds[identity]
+            recorded, written = (kind, key, False), (kind, key, True)
+            if event.action == "Delete" or is_another(state.uid(kind, key), event.obj["metadata"].get("uid")):
+                adds.pop(recorded, None)
             if event.action != "Delete":
+                identity = written if (kind == "Node" or kind in WORKLOADS) and is_edit(event) else recorded
                 if identity in adds:
                     share_with_earlier(event.obj, adds[identity].obj)
                 adds[identity] = replace(adds.get(identity, event), action="Add", obj=event.obj)
-            state.note(*identity, event)
+            elif edit := adds.get(written):
+                if kind in WORKLOADS and not (is_edit(event) or edit.origin.recorded):
+                    continue  # Production's deletion of a workload that has been taken over.
+                del adds[written]
+            state.note(kind, key, event)
     return [rest for add in adds.values() if (rest := _with_rest_of_run(add, moment))]
 
 
