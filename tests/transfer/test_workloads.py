@@ -150,3 +150,31 @@ def test_a_node_s_edit_from_before_the_run_begins_outlasts_its_recorded_updates(
     recording = add(0, *FROM_A_CLUSTER) + update(20, FROM_A_CLUSTER[0]) + delete(20, FROM_A_CLUSTER[1])
     trial = Trial(recording, [later(10, each, unschedulable=True) for each in NODES[:2]], start_from=30)
     assert trial.cluster.get("Node", "a")["spec"]["unschedulable"] and trial.cluster.get("Node", "b") is None
+
+
+def test_a_later_version_from_before_the_run_begins_keeps_the_replicas():
+    trial = Trial(NODES, [WEB, later(10, workload("Deployment", image="app:2"))], start_from=30)
+    assert trial.images() == ["app:2"] * 2
+
+
+@pytest.mark.parametrize("first", [NODES[0], FROM_A_CLUSTER[0]])
+def test_later_versions_of_a_node_from_before_the_run_begins_keep_its_size(first):
+    bare = {name: part for name, part in NODES[0].items() if name != "status"}
+    grown = later(10, node("a", cpu=32))
+    assert Trial([first, grown, later(20, bare), pod("big", 20)], start_from=30).pod("big", "node") == "a"
+
+
+def test_an_edit_of_a_pod_from_before_the_run_begins_keeps_its_node_and_its_end():
+    recorded = bound(stored(pod("old")), "c")
+    recording = add(0, *FROM_A_CLUSTER, recorded) + update(100, bound(recorded, "c", "Succeeded"))
+    edits = [later(10, pod(name, labels={"edited": "yes"})) for name in ("old", "new", "over")]
+    written = [timed(pod("new", on="c"), run_for=80), timed(pod("over"), run_for=20)]
+    trial = Trial(recording, written, edits, start_from=30)
+    assert sorted(trial.column("name", "node", "finished")) == [("new", "c", 80), ("old", "c", 100)]
+    assert trial.cluster.get("Pod", "default/old")["metadata"]["labels"] == {"edited": "yes"}
+
+
+def test_a_job_from_before_the_run_begins_is_said_to_start_afresh():
+    trial = Trial(NODES, [job("early"), later(30, job("on-time"))], start_from=30)
+    assert trial.column("finished") == [40, 40]
+    assert trial.warning("start afresh").endswith("(1 Job: default/early)")

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from seatrial.autoscale.decision import Decision
 from seatrial.autoscale.demand import Demand
 from seatrial.autoscale.history import History
@@ -12,11 +14,11 @@ from seatrial.cluster.clock import VirtualClock
 from seatrial.cluster.memory import MemoryCluster
 from seatrial.errors import InputError
 from seatrial.kube.kinds import CLUSTER_RESOURCE_USAGE, FEDERATED_HPA, HPA, POD_METRICS, SCALABLE, apply_rank, kind_of
-from seatrial.kube.objects import EMPTY, Obj, key_of
+from seatrial.kube.objects import EMPTY, Obj, edited, key_of
 from seatrial.kube.pods import pod_template_of
 from seatrial.kube.times import SECOND, Moment, format_time, parse_time, resolve_moment
 from seatrial.limits import REPLICAS
-from seatrial.notices import Notices
+from seatrial.notices import IfReplayed, Notices
 from seatrial.trace.event import Event
 from seatrial.trace.readings import NOTE
 from seatrial.trace.timeline import Source, Timeline
@@ -81,14 +83,13 @@ def first_decisions(sources: Sequence[Source], at: Moment | None, notices: Notic
 
 def _state(sources: Sequence[Source], at: Moment | None, notices: Notices) -> tuple[int, VirtualClock, MemoryCluster]:
     """No controller runs. A moment before the start, as a dump allows, gives the opening state."""
+    notices.mute(IfReplayed, True)
     timeline = _TimedTimeline(sources, notices, at)
     moment = None if at is None else resolve_moment(at, timeline.start)
     adds = state_at(timeline, 2**63 if moment is None else max(moment, timeline.start), notices)
     clock = VirtualClock(timeline.start)
     cluster = MemoryCluster(clock)
-    # An edit takes the place of the recorded version.
-    by_identity = {(kind_of(each.obj), key_of(each.obj)): each for each in (*adds, *filter(is_edit, adds))}
-    for event in sorted(by_identity.values(), key=lambda each: apply_rank(kind_of(each.obj))):
+    for event in sorted(_last_versions(adds), key=lambda each: apply_rank(kind_of(each.obj))):
         is_recorded = "uid" in event.obj["metadata"]
         try:
             cluster.create(event.obj, stored=is_recorded)
@@ -99,6 +100,21 @@ def _state(sources: Sequence[Source], at: Moment | None, notices: Notices) -> tu
     stamps = {each["timestamp"] for each in cluster.all(POD_METRICS).values() if "timestamp" in each}
     clock.now = max([timeline.reached, *map(parse_time, stamps)]) if moment is None else moment
     return timeline.start, clock, cluster
+
+
+def _last_versions(state: list[Event]) -> list[Event]:
+    """An edit takes the place of the recorded version. As in a run, it may leave the replicas out to keep them."""
+    last: dict[tuple[str, str], Event] = {}
+    for event in sorted(state, key=is_edit):
+        identity = kind_of(event.obj), key_of(event.obj)
+        if event.action == "Delete":
+            last.pop(identity, None)
+        elif identity[0] in SCALABLE and identity in last and "replicas" not in event.obj["spec"]:
+            replicas = last[identity].obj["spec"].get("replicas")
+            last[identity] = replace(event, obj=edited(event.obj, "spec", replicas=replicas))
+        else:
+            last[identity] = event
+    return list(last.values())
 
 
 class _TimedTimeline(Timeline):

@@ -9,7 +9,7 @@ from seatrial.kube.kinds import WORKLOADS, kind_of
 from seatrial.kube.objects import annotated, annotations_of, key_of
 from seatrial.kube.pods import RUN_FOR
 from seatrial.kube.times import format_duration, parse_written_duration
-from seatrial.notices import Notices
+from seatrial.notices import IfReplayed, Notices
 from seatrial.trace.event import Event
 from seatrial.trace.sharing import share_with_earlier
 from seatrial.trace.timeline import Timeline
@@ -68,32 +68,60 @@ class SourceState:
 
 
 def state_at(timeline: Timeline, moment: int, notices: Notices) -> list[Event]:
-    """Use up the timeline to that moment, and give an Add of each object that exists then.
+    """Use up the timeline to that moment, and give the events that make its state in one instant.
 
-    Each Add has the latest version of its object, but the time and line of the event that first showed it. A node or
-    a workload that is both recorded and hand-written has an Add for each, so that the edit still takes it over.
+    A recorded object has one Add: its latest version, with the time and line of the event that first showed it.
+    Each hand-written version has its own, since a later one keeps parts of those before. The only Deletes are those
+    of workloads that were taken over, which take production's pods along.
     """
     state = SourceState(notices)
-    adds: dict[tuple[str, str, bool], Event] = {}
+    histories: dict[tuple[str, str], list[Event]] = {}
     while (time := timeline.next_time()) is not None and time <= moment:
         for event in state.with_snapshots_resolved(timeline.take()):
-            kind, key = kind_of(event.obj), key_of(event.obj)
+            identity = kind, key = kind_of(event.obj), key_of(event.obj)
             if not state.expects(kind, key, event):
                 continue
-            recorded, written = (kind, key, False), (kind, key, True)
-            if event.action == "Delete" or is_another(state.uid(kind, key), event.obj["metadata"].get("uid")):
-                adds.pop(recorded, None)
+            history = histories.get(identity, [])
+            if event.action == "Delete" and kind in WORKLOADS and _is_taken_over(kind, history):
+                history += filter(is_edit, [event])  # Production's own is dropped, as in a run.
+                continue
+            if event.action == "Delete" or _is_replaced(kind, history, event):
+                del histories[identity]
             if event.action != "Delete":
-                identity = written if (kind == "Node" or kind in WORKLOADS) and is_edit(event) else recorded
-                if identity in adds:
-                    share_with_earlier(event.obj, adds[identity].obj)
-                adds[identity] = replace(adds.get(identity, event), action="Add", obj=event.obj)
-            elif edit := adds.get(written):
-                if kind in WORKLOADS and not (is_edit(event) or edit.origin.recorded):
-                    continue  # Production's deletion of a workload that has been taken over.
-                del adds[written]
+                _add_version(kind, histories.setdefault(identity, []), event)
             state.note(kind, key, event)
-    return [rest for add in adds.values() if (rest := _with_rest_of_run(add, moment))]
+    for (kind, key), history in histories.items():
+        if kind == "Job" and history[0].time < moment and all(map(is_edit, history)):
+            text = "hand-written Jobs from before --from start afresh, even those that would be over by then"
+            notices.count(IfReplayed(text), "Job", key)
+    return [event for history in histories.values() for event in _with_rest_of_run(history, moment)]
+
+
+def _is_taken_over(kind: str, history: list[Event]) -> bool:
+    return (kind == "Node" or kind in WORKLOADS) and len(set(map(is_edit, history))) == 2
+
+
+def _is_replaced(kind: str, history: list[Event], event: Event) -> bool:
+    uid = event.obj["metadata"].get("uid")
+    differs = uid and any(is_another(each.obj["metadata"].get("uid"), uid) for each in history)
+    return bool(differs) and not _is_taken_over(kind, history)
+
+
+def _add_version(kind: str, history: list[Event], event: Event) -> None:
+    if is_edit(event):
+        # A recording's versions are whole, even where they have no uid.
+        is_superseded = history and is_edit(history[-1]) and history[-1].origin.recorded and event.origin.recorded
+        at = len(history) - 1 if is_superseded else None
+    elif kind == "Node" or kind in WORKLOADS:
+        at = next((at for at, each in enumerate(history) if not is_edit(each)), None)
+    else:
+        del history[1:]  # Production's next version undoes an edit that takes nothing over.
+        at = 0 if history else None
+    if at is None:
+        history.append(replace(event, action="Add"))
+    else:
+        share_with_earlier(event.obj, history[at].obj)
+        history[at] = replace(history[at], obj=event.obj)
 
 
 def _deletion(snapshot: Event, api_version: str, kind: str, key: str) -> Event:
@@ -103,10 +131,14 @@ def _deletion(snapshot: Event, api_version: str, kind: str, key: str) -> Event:
     return replace(snapshot, action="Delete", obj=obj)
 
 
-def _with_rest_of_run(add: Event, moment: int) -> Event | None:
-    """A hand-written pod with a run time is taken to have run since it was created. None if it is over."""
-    run_for = annotations_of(add.obj).get(RUN_FOR)
-    if run_for is None or add.origin.recorded or kind_of(add.obj) != "Pod":
-        return add
-    rest = add.time + parse_written_duration(run_for) - moment
-    return replace(add, obj=annotated(add.obj, {RUN_FOR: format_duration(rest)})) if rest > 0 else None
+def _with_rest_of_run(history: list[Event], moment: int) -> list[Event]:
+    """A hand-written pod is taken to have run since it was given a run time. Nothing is left of one that is over."""
+    for at, add in enumerate(history):
+        run_for = annotations_of(add.obj).get(RUN_FOR)
+        if run_for is not None and not add.origin.recorded and kind_of(add.obj) == "Pod":
+            rest = add.time + parse_written_duration(run_for) - moment
+            if rest <= 0:
+                return []
+            history[at] = replace(add, obj=annotated(add.obj, {RUN_FOR: format_duration(rest)}))
+            break  # A later version does not change it.
+    return history

@@ -105,7 +105,8 @@ class Survey:
 def survey_of(plan: Plan) -> Survey:
     survey, timeline = Survey(), Timeline(plan.sources, Notices(), plan.start_from)
     for event in state_at(timeline, timeline.begin, Notices()):
-        survey.note(event.obj, is_opening=True)
+        if event.action == "Add":
+            survey.note(event.obj, is_opening=True)
     while timeline.next_time() is not None:
         for event in timeline.take():
             if event.action == "Add":
