@@ -169,9 +169,9 @@ def test_an_edit_of_a_pod_from_before_the_run_begins_keeps_its_node_and_its_end(
     recording = add(0, *FROM_A_CLUSTER, recorded) + update(100, bound(recorded, "c", "Succeeded"))
     edits = [later(10, pod(name, labels={"edited": "yes"})) for name in ("old", "new", "over")]
     written = [timed(pod("new", on="c"), run_for=80), timed(pod("over"), run_for=20)]
-    trial = Trial(recording, written, edits, start_from=30)
-    assert sorted(trial.column("name", "node", "finished")) == [("new", "c", 80), ("old", "c", 100)]
+    trial = Trial(recording, written, edits, start_from=30, until=50)
     assert trial.cluster.get("Pod", "default/old")["metadata"]["labels"] == {"edited": "yes"}
+    assert sorted(trial.to(200).column("name", "node", "finished")) == [("new", "c", 80), ("old", "c", 100)]
 
 
 def test_a_job_from_before_the_run_begins_is_said_to_start_afresh():
