@@ -15,7 +15,7 @@ from tests.support.browser import chromium, watched_page
 from tests.support.config_cases import configuration
 from tests.support.plugins import IDLERS, enabling, extender
 from tests.support.programs import program
-from tests.support.scenes import node, pod, stored, timed
+from tests.support.scenes import add, bound, node, pod, stored, terminating, timed, update
 from tests.support.sources import json_lines, written
 
 
@@ -107,6 +107,32 @@ def test_node_sets_take_the_place_of_the_sources_own(tmp_path):
     assert [means(summary, name) for name in ("nodes", "pods.total", "pods.pending")] == [(1, 1), (3, 2), (0, 1)]
     assert (summary["sources"], summary["worse"][0]) == ([str(source)], "pods.pending")
     assert "take the place of the sources' own" in summary["warnings"][0]
+
+
+def test_a_node_set_also_takes_the_place_of_nodes_that_all_come_after_the_start(tmp_path):
+    source = saved(tmp_path, "late.json", pod("early"), timed(node("own"), create_at=5))
+    assert means(compared(source, "--nodes", saved(tmp_path, "one.json", node("other"))), "nodes") == (1, 1)
+
+
+def test_a_pod_that_is_leaving_a_replaced_node_is_not_pending(tmp_path):
+    source = saved(tmp_path, "dump.json", node("own"), terminating(bound(stored(pod("going")), "own"), 0))
+    assert means(compared(source, "--nodes", saved(tmp_path, "one.json", node("other"))), "pods.pending") == (0, 0)
+
+
+def test_repacking_leaves_alone_what_nothing_here_would_place(tmp_path, packing):
+    early, late = (stored(pod(name, schedulerName="volcano")) for name in ("early", "late"))
+    opening = [bound(each, "a") for each in (early, terminating(stored(pod("going")), 0), stored(pod("web")))]
+    events = [*add(0, stored(node("a", 8)), *opening), *add(5, late), *update(6, bound(late, "a"))]
+    summary = compared(saved(tmp_path, "day.jsonl", *events), *packing, "--repack")
+    assert [means(summary, name) for name in ("pods.pending", "allocation.cpu.peak")] == [(0, 0), (0.5, 0.5)]
+    assert summary["a"]["came_bound"] == 2
+
+
+def test_a_pod_that_is_repacked_after_the_start_runs_only_for_the_rest_of_its_time(tmp_path, packing):
+    work = stored(pod("work"))
+    events = [*add(0, stored(node("a")), bound(work, "a")), *update(100, bound(work, "a", "Succeeded"))]
+    summary = compared(saved(tmp_path, "day.jsonl", *events), *packing, "--repack", "--from", "60s")
+    assert [means(summary, name) for name in ("pods.scheduled", "simulated_seconds")] == [(1, 1), (40, 40)]
 
 
 def test_a_side_that_leaves_the_pod_waiting_says_why(tmp_path):

@@ -1,7 +1,8 @@
 """What a replay takes from a source's pod, and what it leaves to the simulation."""
 
-from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, edited, labels_of
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, edited, is_terminating, labels_of
 from seatrial.kube.omissions import with_requests
+from seatrial.kube.pods import is_finished, node_of
 
 _EDITABLE = ("tolerations", "schedulingGates", "activeDeadlineSeconds")
 _EDITABLE_WHILE_GATED = (*_EDITABLE, "nodeSelector", "affinity")
@@ -17,6 +18,11 @@ def unscheduled(pod: Obj, *, keep_nomination: bool) -> Obj:
         status["nominatedNodeName"] = node
     fresh = {**pod, "status": status}
     return edited(fresh, "spec", nodeName=None) if "nodeName" in pod["spec"] else fresh
+
+
+def off_its_node(pod: Obj) -> Obj:
+    """One that is over keeps its node, or it would count as pending."""
+    return edited(pod, "spec", nodeName=None) if node_of(pod) and not (is_finished(pod) or is_terminating(pod)) else pod
 
 
 def as_admitted(pod: Obj, previous: Obj, current: Obj) -> Obj:

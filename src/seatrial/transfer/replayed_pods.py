@@ -23,6 +23,9 @@ from seatrial.transfer.foresight import Completion, Foresight, life_id
 from seatrial.transfer.pod_edits import as_admitted, changed_fixed_fields, unscheduled, with_recorded_edits
 from seatrial.transfer.source_pods import Life, SourcePods, Witness, without_finalizers
 
+REPACK = "seatrial.io/repack"
+"""On a pod that is to be scheduled even if it comes bound."""
+
 
 class ReplayedPods(SourcePods):
     """Also an actor, since what it owes a pod can fall due when the simulation ends or removes that pod."""
@@ -42,6 +45,7 @@ class ReplayedPods(SourcePods):
         self._foresight = foresight
         self.shows_recorded_pods = foresight.shows_recorded_pods
         self._clock = clock
+        self._begun = clock.now
         self._schedulers = schedulers
         self._in_cluster: dict[str, Life] = {}
         self._due_to_go: list[Life] = []
@@ -74,6 +78,8 @@ class ReplayedPods(SourcePods):
         life.never_deleted = identity in self._foresight.never_deleted
         life.is_said = event.origin.is_last_word
         pod = without_finalizers(event.obj)
+        if REPACK in annotations_of(pod) and self._can_be_placed(pod):
+            life.came_bound, pod = False, edited(pod, "spec", nodeName=None)
         if life.uid:
             pod = annotated(pod, {RECORDED: "true"})
         if "status" not in pod:
@@ -93,10 +99,14 @@ class ReplayedPods(SourcePods):
         self._cluster.create(pod, stored=life.uid is not None)
         self._in_cluster[life.key] = life
 
+    def _can_be_placed(self, pod: Obj) -> bool:
+        return scheduler_of(pod) in self._schedulers and not (is_finished(pod) or is_terminating(pod))
+
     def _with_run_time(self, life: Life, pod: Obj, completion: Completion) -> Obj:
         life.completion = completion
         life.run_ends = completion.finished if life.came_bound else None
-        run_time = completion.finished - (self._clock.now if life.came_bound else completion.bound)
+        # What it ran before --from is behind it, even if it is placed afresh.
+        run_time = completion.finished - (self._clock.now if life.came_bound else max(completion.bound, self._begun))
         return annotated(pod, {RUN_FOR: format_duration(run_time), EXIT_CODE: str(int(completion.failed))})
 
     def _renamed(self, life: Life, pod: Obj) -> Obj:

@@ -82,6 +82,7 @@ def test_a_copy_runs_as_long_as_its_original(start_from):
         0,
         {},
     )
+    assert run.figures["simulated_seconds"] == (40 if start_from else 65)
 
 
 @pytest.mark.parametrize(("load", "each"), [("0.5", 5), ("1.5", 15), ("0.1", 1)])

@@ -4,30 +4,35 @@ from dataclasses import dataclass, replace
 
 from seatrial.analysis.figures import belongs_to_node
 from seatrial.errors import InputError
-from seatrial.kube.objects import Obj, edited
+from seatrial.kube.objects import Obj, annotated
 from seatrial.kube.pods import node_of
 from seatrial.lifecycle.workloads.daemon_pods import target_of
 from seatrial.notices import Notices
 from seatrial.plan import Plan
 from seatrial.trace.timeline import Source, Timeline
 from seatrial.transfer.hooks import Hook
+from seatrial.transfer.pod_edits import off_its_node
+from seatrial.transfer.replayed_pods import REPACK
 
 
 def on_nodes(plan: Plan, nodes: Source) -> tuple[Plan, bool]:
     """The plan with these nodes, and whether they take the place of the sources' own."""
-    timeline, names = Timeline([nodes], Notices()), set[str]()
-    while events := timeline.take():
-        names.update(each.obj["metadata"]["name"] for each in events if each.obj.get("kind") == "Node")
+    timeline = Timeline([nodes], Notices())
+    names = _node_names(timeline)
     if not names:
         raise InputError(f"--nodes {timeline.names[0]} holds no node; give Node objects, or a table of nodes")
-    opening = Timeline(plan.sources, Notices()).take()
-    own = {each.obj["metadata"]["name"] for each in opening if each.obj.get("kind") == "Node"}
+    own = _node_names(Timeline(plan.sources, Notices(), plan.start_from))
     only: tuple[Hook, ...] = (_OnlyNodes(frozenset(names)),) if own else ()
     return replace(plan, sources=(*plan.sources, nodes), hooks=plan.hooks + only), bool(own - names)
 
 
 def repacked(plan: Plan) -> Plan:
     return replace(plan, hooks=(*plan.hooks, _unless_of_node))
+
+
+def _node_names(timeline: Timeline) -> set[str]:
+    events = (each for instant in iter(timeline.take, []) for each in instant)
+    return {each.obj["metadata"]["name"] for each in events if each.obj.get("kind") == "Node"}
 
 
 @dataclass(frozen=True)
@@ -41,12 +46,8 @@ class _OnlyNodes:
             return obj
         if belongs_to_node(obj):
             return obj if target_of(obj) in self.names else None
-        return obj if node_of(obj) in self.names else _unbound(obj)
+        return obj if node_of(obj) in self.names else off_its_node(obj)
 
 
 def _unless_of_node(obj: Obj) -> Obj:
-    return _unbound(obj) if obj["kind"] == "Pod" and not belongs_to_node(obj) else obj
-
-
-def _unbound(pod: Obj) -> Obj:
-    return edited(pod, "spec", nodeName=None) if node_of(pod) else pod
+    return annotated(obj, {REPACK: "true"}) if obj["kind"] == "Pod" and not belongs_to_node(obj) else obj

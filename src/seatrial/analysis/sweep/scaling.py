@@ -12,14 +12,15 @@ from seatrial.analysis.sweep.grid import NodeCount, decimal, rounded
 from seatrial.analysis.sweep.node_mix import node_counts, shape_of
 from seatrial.analysis.sweep.survey import Survey, claim_volumes
 from seatrial.kube.kinds import kind_of
-from seatrial.kube.objects import HOSTNAME, Obj, edited, is_terminating, key_of, labels_of
-from seatrial.kube.pods import is_finished, node_of
+from seatrial.kube.objects import HOSTNAME, Obj, edited, key_of, labels_of
+from seatrial.kube.pods import node_of
 from seatrial.kube.rules import REQUIRED
 from seatrial.kube.volumes import CLAIM, class_of
 from seatrial.notices import Notices
 from seatrial.scheduler.plugins.gangs import GROUP_LABEL, POD_GROUP
 from seatrial.trace.event import Event
 from seatrial.trace.timeline import Timeline
+from seatrial.transfer.pod_edits import off_its_node
 
 _LONGEST_LABEL = 63
 _OF_A_NEW_CLAIM = ("accessModes", "resources", "volumeMode", "storageClassName")
@@ -108,7 +109,7 @@ class Scaling:
             copies = [_with_own_hostname(each, key) for each in copies]
         elif kind == "Pod" and is_whole:
             copies = [self._pod_copy(key, each, number) for number, each in enumerate(copies, 1)]
-            obj = obj if self._counts.get(("Node", node_of(obj)), 1) else _unbound(obj)
+            obj = obj if self._counts.get(("Node", node_of(obj)), 1) else off_its_node(obj)
         return [obj, *copies]
 
     def _pod_copy(self, original: str, pod: Obj, number: int) -> Obj:
@@ -121,7 +122,7 @@ class Scaling:
             pod = edited(
                 pod, "spec", volumes=[self._volume(namespace, each, number) for each in pod["spec"]["volumes"]]
             )
-        return _unbound(pod)
+        return off_its_node(pod)
 
     def _volume(self, namespace: str, volume: Obj, number: int) -> Obj:
         claim = volume.get("persistentVolumeClaim")
@@ -159,11 +160,6 @@ class ScaledTimeline(Timeline):
 
     def written_ahead(self) -> Iterator[Event]:
         return iter(())  # They are scaled only as they are taken.
-
-
-def _unbound(pod: Obj) -> Obj:
-    """One that is over keeps its node, or it would count as pending."""
-    return edited(pod, "spec", nodeName=None) if node_of(pod) and not (is_finished(pod) or is_terminating(pod)) else pod
 
 
 def _with_own_hostname(node: Obj, original: str) -> Obj:
