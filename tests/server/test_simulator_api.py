@@ -251,3 +251,14 @@ def test_an_export_as_a_source_opens_with_the_objects_that_came_late(tmp_path):
     (tmp_path / "export.json").write_text(json.dumps(export))
     (row,) = Simulation(tmp_path / "export.json").run().pods
     assert (row["created"], row["node"], row["outcome"]) == (0, "a", "Running")
+
+
+def test_an_export_as_a_source_runs_its_pods_for_the_rest_of_their_time(tmp_path):
+    pods = [timed(sized_pod(name, cpu="4"), create_at=10, run_for=100) for name in ("running", "waiting")]
+    (tmp_path / "jobs.json").write_text(json.dumps([sized_node("a"), *pods]))
+    with api_of("jobs.json", cwd=tmp_path) as api:
+        api.clock(time=70)
+        export, before = api.read("/export"), api.read("/objects/pods/running")
+        api.expect(200, "POST", "/import", json=export)
+        assert api.read("/objects/pods/running") == before
+    assert [row["finished"] for row in Simulation(export).run().pods] == [40, 140]

@@ -9,7 +9,7 @@ from seatrial.fleet.hub import Hub
 from seatrial.kube.admission import admit
 from seatrial.kube.kinds import KINDS, WORKLOADS, apply_rank, kind_of
 from seatrial.kube.objects import EMPTY, RECORDED, Obj, annotations_of, edited, key_of, labels_of, without_annotations
-from seatrial.kube.pods import node_of, unschedulable_message
+from seatrial.kube.pods import RUN_FOR, node_of, phase_of, unschedulable_message
 from seatrial.kube.volumes import storage_phase
 from seatrial.plan import HUB
 from seatrial.server.admission import check_admission
@@ -126,6 +126,8 @@ def _editable(run: Run, cluster: str | None) -> Site | Hub:
 
 
 def _bare(obj: Obj) -> Obj:
+    if kind_of(obj) == "Pod" and phase_of(obj) == "Running":
+        obj = without_annotations(obj, RUN_FOR)  # An export has only the rest of it.
     annotations = own_annotations(without_annotations(obj, *NOT_EXPORTED))
     return edited(obj, "metadata", annotations=annotations, resourceVersion=None)
 

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from seatrial.errors import InputError
 from seatrial.kube.kinds import kind_of
-from seatrial.kube.objects import Obj, annotations_of, edited, key_of, without_annotations
+from seatrial.kube.objects import Obj, annotated, annotations_of, edited, key_of, without_annotations
+from seatrial.kube.pods import RUN_FOR, phase_of
 from seatrial.kube.schema import described
+from seatrial.kube.times import format_duration, parse_time, parse_written_duration
 from seatrial.notices import Notices
 from seatrial.server.annotations import size_of
 from seatrial.server.bodies import holdings_in
@@ -17,6 +20,7 @@ from seatrial.server.run import Run
 from seatrial.server.session import Session
 from seatrial.server.spelling import misspelling
 from seatrial.server.versions import Version
+from seatrial.site import Site
 from seatrial.trace.unpacking import EXPORT_LISTS
 
 MAX_RESULT_BYTES = 24 << 20
@@ -27,11 +31,27 @@ def export(session: Session, cluster: str | None) -> Obj:
     with session.reading() as run:
         current, config = session.versions(cluster).current, run.config
         lists = {name: list(current[kind].values()) for name, kind in EXPORT_LISTS.items()}
+        site = run.tap(cluster).site
+        lists["pods"] = [each._replace(obj=_with_rest_of_run(each.obj, site, run)) for each in lists["pods"]]
     exported = {
         name: [without_annotations(obj, *NOT_EXPORTED) for obj in shown(versions) if not _is_built_in(obj)]
         for name, versions in lists.items()
     }
     return {**exported, "schedulerConfig": defaulted(config)}
+
+
+def _with_rest_of_run(pod: Obj, site: Site, run: Run) -> Obj:
+    """Whoever reads the export counts a run time from then on."""
+    if RUN_FOR not in annotations_of(pod) or phase_of(pod) != "Running" or run.plan.as_recorded:
+        return pod
+    started = run.start + site.observer.ledger.pods.started[site.arrivals.number(key_of(pod))]
+    if stamp := pod["status"].get("startTime"):  # The ledger has only the first start of a pod that was displaced.
+        started = max(started, min(parse_time(stamp), run.now))
+    try:
+        rest = started + parse_written_duration(annotations_of(pod)[RUN_FOR]) - run.now
+    except InputError:  # An edit since its start, which nothing has read.
+        return pod
+    return annotated(pod, {RUN_FOR: format_duration(max(rest, 0))})
 
 
 def shown(versions: list[Version]) -> list[Obj]:
