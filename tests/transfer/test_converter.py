@@ -1,9 +1,11 @@
 import pytest
 
 from seatrial import InputError, Simulation
+from seatrial.kube.objects import edited
 from seatrial.notices import Notices
 from seatrial.transfer.converter import convert
 from seatrial.transfer.storing import Detail
+from tests.support import scenes, workloads
 from tests.support.recorded_cluster import MARKER, lines_of, make, secretive_objects, text_of
 from tests.support.recordings import gap, segment, snapshot
 from tests.support.sources import at, event, json_lines, node, pod, written
@@ -150,3 +152,20 @@ def test_loads_and_outages_keep_their_moments_when_a_later_one_becomes_time_0(co
     expected = sizes(*sources, start_from="1m")
     assert {1, 3, 6} == {size for _, size, _ in expected} and any("Failed" in (why or "") for *_, why in expected)
     assert sizes(converted(*sources, start_from="1m")) == expected
+
+
+@pytest.mark.parametrize("detail", [Detail.REDACTED, Detail.MINIMAL])
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet", "DaemonSet"])
+def test_a_rollout_of_what_is_redacted_still_happens(converted, kind, detail):
+    def version(seconds, value):
+        web = workloads.workload(kind)
+        main = {**web["spec"]["template"]["spec"]["containers"][0], "env": [{"name": "MODE", "value": value}]}
+        return workloads.later(seconds, web, template=edited(web["spec"]["template"], "spec", containers=[main]))
+
+    def lives(*sources):
+        return [(row["created"], row["finished"]) for row in tables(*sources)[0]]
+
+    sources = scenes.node("a"), version(0, "old"), version(100, MARKER), version(200, MARKER), version(300, "old")
+    path = converted(*sources, detail=detail)
+    assert lives(path) == lives(*sources) and len(lives(path)) == 3
+    assert MARKER not in text_of(path)

@@ -1,7 +1,7 @@
 import pytest
 
 from seatrial.errors import InputError
-from seatrial.kube.objects import edited
+from seatrial.kube.objects import annotated, edited
 from seatrial.kube.taints import taints_of
 from seatrial.kube.workloads import reference_to
 from tests.support.scenes import add, bound, delete, node, pod, stored, timed, update
@@ -178,3 +178,20 @@ def test_a_job_from_before_the_run_begins_is_said_to_start_afresh():
     trial = Trial(NODES, [job("early"), later(30, job("on-time"))], start_from=30)
     assert trial.column("finished") == [40, 40]
     assert trial.warning("start afresh").endswith("(1 Job: default/early)")
+
+
+@pytest.mark.parametrize("made", ["2026-01-01T00:00:00Z", "2026-02-20T00:00:00Z"])
+def test_taking_over_does_not_roll_to_an_old_set_that_redaction_has_made_equal(made):
+    def revised(obj, number, **metadata):
+        return edited(annotated(obj, {"deployment.kubernetes.io/revision": number}), "metadata", **metadata)
+
+    old = revised(edited(SET, "spec", replicas=0), "9", name="web-old", uid="old", creationTimestamp=made)
+    present = revised(SET, "10", creationTimestamp="2026-02-01T00:00:00Z")
+    trial = Trial(add(0, *FROM_A_CLUSTER, DEPLOYMENT, old, present, *PODS), [later(10, WEB, replicas=3)])
+    assert trial.column("created", "outcome") == [(0, "Running"), (0, "Running"), (10, "Running")]
+
+
+def test_as_recorded_a_later_version_of_a_node_keeps_its_size():
+    failed = later(10, reporting({**NODES[0], "status": {}}, Ready="Unknown"))
+    rows = Trial(FROM_A_CLUSTER[:1], [failed], as_recorded=True).result.allocation
+    assert [row["allocatable"] for row in rows if row["resource"] == "cpu"] == [16000]

@@ -22,6 +22,7 @@ from seatrial.transfer.volumes import RecordedVolumes
 from seatrial.transfer.workloads import SourceWorkloads, is_edit
 
 _VOLUME_KINDS = ("PersistentVolume", "PersistentVolumeClaim")
+_SIZE = ("allocatable", "capacity")
 
 
 class Applier:
@@ -129,6 +130,9 @@ class Applier:
         current = self._cluster.get(kind, key)
         if self._volumes and kind in _VOLUME_KINDS:
             return self._volumes.adapt(kind, obj, current)
+        if kind == "Node" and current and is_edit(event) and not event.origin.recorded:
+            size = {name: part for name, part in current.get("status", EMPTY).items() if name in _SIZE}
+            obj = {**obj, "status": size | obj["status"]} if "status" in obj else obj
         # A budget's status is worked out afresh from its new spec.
         if current and "status" in current and "status" not in obj and is_edit(event) and kind != "PodDisruptionBudget":
             return {**obj, "status": current["status"]}

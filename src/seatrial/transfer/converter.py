@@ -28,6 +28,7 @@ from seatrial.trace.writer import RecordingWriter, check_target
 from seatrial.transfer.dating import dated
 from seatrial.transfer.hooks import Hook, Hooks
 from seatrial.transfer.redaction import is_secret
+from seatrial.transfer.rollouts import Rollouts
 from seatrial.transfer.source_state import SourceState, state_at
 from seatrial.transfer.storing import Detail, Written
 
@@ -154,6 +155,7 @@ def _differences(instants: Iterator[_Instant], notices: Notices) -> Iterator[_In
 
 
 def _kept(instants: Iterator[_Instant], hooks: Hooks, detail: Detail, notices: Notices) -> Iterator[_Instant]:
+    rollouts = Rollouts()
     for time, events in instants:
         kept = []
         for event in hooks.apply(events):
@@ -161,9 +163,10 @@ def _kept(instants: Iterator[_Instant], hooks: Hooks, detail: Detail, notices: N
                 kept.append(event)
             elif is_secret(event.obj):
                 notices.count("Secrets were left out", "event", event.where)
+            elif event.action == "Delete":
+                kept.append(replace(event, obj=identity_of(event.obj)))
             else:
-                obj = identity_of(event.obj) if event.action == "Delete" else detail.applied(event.obj)
-                kept.append(replace(event, obj=obj))
+                kept.append(replace(event, obj=rollouts.kept_in(detail.applied(event.obj), event.obj)))
         if kept:
             yield time, kept
 

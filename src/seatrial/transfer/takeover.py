@@ -14,9 +14,11 @@ from seatrial.kube.objects import (
     without_annotations,
 )
 from seatrial.kube.workloads import REVISION_HASH, TEMPLATE_HASH, reference_to, revision_name, template_hash
+from seatrial.transfer.rollouts import with_template_version
 from seatrial.transfer.source_pods import SourcePods, without_finalizers
 
 _CHILDREN = {"Deployment": "ReplicaSet", "CronJob": "Job"}
+_REVISION = "deployment.kubernetes.io/revision"
 _GENERATION = "deprecated.daemonset.template.generation"
 
 
@@ -26,6 +28,7 @@ def hand_over(cluster: Cluster, pods: SourcePods, workload: Obj) -> tuple[list[O
     simulated = _simulated(workload, cluster)
     if workload["kind"] == "Deployment":
         _supply_replica_sets(cluster, workload)
+        _set_old_twins_apart(cluster, workload)
     children = cluster.all(_CHILDREN[workload["kind"]]).values() if workload["kind"] in _CHILDREN else ()
     owners = [workload, *(each for each in children if _owner_uid(each) == workload["metadata"]["uid"])]
     uids = {each["metadata"]["uid"] for each in owners}
@@ -37,6 +40,8 @@ def hand_over(cluster: Cluster, pods: SourcePods, workload: Obj) -> tuple[list[O
         if revision and _is_up_to_date(pod, workload):
             freed = edited(freed, "metadata", labels={**labels_of(pod), REVISION_HASH: revision})
         cluster.update(pod, freed)
+        if workload["kind"] == "StatefulSet" and not _has_ordinal(pod, workload):
+            cluster.delete("Pod", key_of(pod), 0)  # It would stay for good, beside the pod that is made in its place.
     for owner in owners:
         cluster.update(owner, simulated if owner is workload else _simulated(owner, cluster))
     return owners, source_keys
@@ -63,6 +68,26 @@ def _is_up_to_date(pod: Obj, workload: Obj) -> bool:
     else:
         label, latest = "pod-template-generation", annotations_of(workload).get(_GENERATION)
     return latest is None or labels_of(pod).get(label, latest) == latest
+
+
+def _has_ordinal(pod: Obj, stateful_set: Obj) -> bool:
+    """A sweep's copy of a pod has none, nor has one that was renamed."""
+    return key_of(pod).removeprefix(f"{key_of(stateful_set)}-").isdecimal()
+
+
+def _set_old_twins_apart(cluster: Cluster, deployment: Obj) -> None:
+    """After redaction, several ReplicaSets may have the present template. The controller would roll to the oldest."""
+    uid, code = deployment["metadata"]["uid"], template_hash(deployment["spec"]["template"])
+    sets = (each for each in cluster.all("ReplicaSet").values() if _owner_uid(each) == uid)
+    twins = [each for each in sets if template_hash(each["spec"].get("template", EMPTY)) == code]
+    for old in sorted(twins, key=_recency)[:-1]:
+        cluster.update(old, with_template_version(old, old["metadata"]["name"]))
+
+
+def _recency(replica_set: Obj) -> tuple[int, str, str]:
+    """A rollback gives an old set the latest revision."""
+    revision = annotations_of(replica_set).get(_REVISION, "")
+    return len(revision), revision, replica_set["metadata"]["creationTimestamp"]
 
 
 def _supply_replica_sets(cluster: Cluster, deployment: Obj) -> None:

@@ -10,8 +10,9 @@ from seatrial.analysis.sweep.run import Run, ScaledEngine
 from seatrial.analysis.sweep.survey import survey_of
 from seatrial.errors import InputError
 from seatrial.kube.objects import edited
+from seatrial.kube.workloads import reference_to
 from seatrial.plan import Plan
-from tests.support.scenes import ZONE, add, avoiding, bound, delete, node, pod, stored, update
+from tests.support.scenes import ZONE, add, avoiding, bound, delete, node, pod, stored, timed, update
 
 
 class Scaled:
@@ -156,3 +157,21 @@ def test_a_cron_job_without_a_template_is_refused_as_in_a_replay(lacking):
     broken = {"apiVersion": "batch/v1", "kind": "CronJob", "metadata": {"name": "c"}}
     with pytest.raises(InputError, match=r"CronJob default/c: spec\.jobTemplate"):
         Scaled(node("a"), broken | {"spec": {"schedule": "@daily", **lacking}}, load="2")
+
+
+def owned(obj, owner, name):
+    return stored(edited(obj, "metadata", name=name, ownerReferences=[reference_to(owner)], labels={"app": "web"}))
+
+
+def test_a_deployment_that_is_taken_over_keeps_the_copies_of_its_pods():
+    web = workload("Deployment", "web", replicas=1)
+    its_set = owned(workload("ReplicaSet", "web", replicas=1), stored(web), "web-abc")
+    recording = add(0, stored(node("a")), stored(web), its_set, bound(owned(pod("p"), its_set, "first"), "a"))
+    run = Scaled(*recording, timed(web, create_at=10), load="2")
+    assert (sorted(run.places), run.figures["pods.total"]) == (["first", "first-copy1"], 2)
+
+
+def test_a_stateful_set_that_is_taken_over_has_no_more_pods_than_replicas():
+    web = workload("StatefulSet", "web", replicas=1, podManagementPolicy="Parallel")
+    recording = add(0, stored(node("a")), stored(web), bound(owned(pod("p"), stored(web), "web-0"), "a"))
+    assert sorted(Scaled(*recording, timed(web, create_at=10), load="2").places) == ["web-0", "web-1"]

@@ -5,7 +5,7 @@ from fractions import Fraction
 from seatrial.analysis.sweep.grid import rounded
 from seatrial.analysis.sweep.survey import Survey, job_spec_of
 from seatrial.kube.kinds import HPA, LOAD, SCALABLE
-from seatrial.kube.objects import Obj, edited
+from seatrial.kube.objects import Obj, controller_of, edited
 from seatrial.kube.quantity import nanos
 
 KINDS = frozenset((*SCALABLE, "Job", "CronJob", HPA, LOAD))
@@ -37,6 +37,9 @@ class ScaledWorkloads:
             series = {name: self._points(spec[name]) for name in ("cpu", "memory") if name in spec}
             metrics = {name: self._points(points) for name, points in spec.get("metrics", {}).items()}
             return edited(obj, "spec", **series, **({"metrics": metrics} if metrics else {}))
+        if kind == "ReplicaSet" and (owner := controller_of(obj)) and owner["kind"] == "Deployment":
+            # Once its Deployment is taken over, it would remove the copies of its pods.
+            name = "Deployment", f"{obj['metadata']['namespace']}/{owner['name']}"
         if name not in self._before:
             return obj
         if kind == "Job":
