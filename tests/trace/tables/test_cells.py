@@ -197,3 +197,30 @@ def test_an_infinite_duration_never_ends(column):
 @pytest.mark.parametrize(("header", "cell"), [("plan_gpu", "2"), ("num_nodes", "4"), ("tolerations", "gpu")])
 def test_an_unread_column_that_looks_as_if_it_mattered_is_warned_of(column, header, cell):
     assert any(f"'{header}' has no effect" in text for text in column(header, cell).warnings)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("submit", ["1700000000", "1700000060"]),
+        ("submit", ["2026-01-01 10:00", "2026-01-01 11:00"]),
+        ("submit", ["20260101", "20260102"]),
+        ("memory", ["2", "32Gi"]),
+    ],
+)
+def test_full_width_cells_are_judged_like_plain_ones(column, header, cells):
+    def outcome(cells):
+        try:
+            read = column(header, *cells)
+        except InputError as error:
+            return str(error)
+        return read.seconds, read.requests, read.said
+
+    wide = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
+    assert outcome([cell.translate(wide) for cell in cells]) == outcome(cells)
+
+
+@pytest.mark.parametrize("header", ["cpu", "memory", "count", "duration"])
+def test_a_power_is_not_read_as_a_digit(column, header):
+    with pytest.raises(InputError, match=f"line 2: '10\u00b3' in the column '{header}'"):
+        column(header, "10\u00b3")

@@ -25,6 +25,7 @@ _PERHAPS = {
     "gpu": re.compile("gpu|accelerator"),
     "count": re.compile("^(?:num|n)?(?:nodes|tasks|workers|completions)$"),
 }
+_RAISED_OR_LOWERED = re.compile("[\u00b2\u00b3\u00b9\u2070-\u2089]")
 _GUESSED = "Nothing says whether the rows are nodes or jobs. If they are jobs, give their names the header `job`."
 
 
@@ -39,7 +40,9 @@ class Sheet:
         self._rules = [_GUESSED] if layout.is_guess else []
 
     def column(self, field: str) -> Column:
-        return self.grid.column(self.uses[field].place)
+        """Amounts and times come in plain characters, since what they are is judged from all the cells."""
+        column = self.grid.column(self.uses[field].place)
+        return column._replace(values=list(map(_plain, column.values))) if field in UNITS else column
 
     def header(self, field: str) -> str:
         return self.grid.headers[self.uses[field].place]
@@ -128,5 +131,7 @@ class Sheet:
 
 
 def _plain(text: str) -> str:
-    """Full-width digits and no-break spaces become the usual ones."""
-    return text if text.isascii() else unicodedata.normalize("NFKC", text).replace("\u2212", "-")
+    """Full-width digits and no-break spaces become the usual ones. A power must not become one more digit."""
+    if text.isascii() or _RAISED_OR_LOWERED.search(text):
+        return text
+    return unicodedata.normalize("NFKC", text).replace("\u2212", "-")
