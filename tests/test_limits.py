@@ -130,7 +130,7 @@ def test_input_past_a_limit_is_refused_with_the_way_to_raise_it(name, tmp_path, 
         setting("EXPRESSION_TIME", "1s")
     done = CliRunner().invoke(cli, case.arguments(tmp_path))
     assert done.exit_code == 2, done.output
-    assert f"SEATRIAL_MAX_{case.limit}" in (done.stdout if case.command.startswith("lint") else done.stderr)
+    assert f"SEATRIAL_MAX_{case.limit}" in done.stderr
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs ulimit -v")

@@ -265,7 +265,7 @@ def capped(arguments, cap=CAP):
         timeout=400,
     )
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    last = done.stderr.strip().rpartition("\n")[2] or done.stdout  # Where `lint` has its findings.
+    last = done.stderr.strip().rpartition("\n")[2]
     return done.returncode, last, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 

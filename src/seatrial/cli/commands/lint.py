@@ -7,7 +7,7 @@ import click
 import seatrial
 from seatrial.cli.options.common import not_empty, output_option
 from seatrial.cli.options.tables import Columns, column_option
-from seatrial.cli.terminal import Page, print_json
+from seatrial.cli.terminal import Page, complain, print_json
 
 _PLACES_SHOWN = 5
 
@@ -43,5 +43,7 @@ def lint(sources: tuple[str, ...], columns: Columns, output: str) -> None:
         if not findings:
             page.line("No mistakes found.")
         page.print()
-    is_refused = any(isinstance(finding, PastLimit) for finding in findings)
-    click.get_current_context().exit(2 if is_refused else 1 if findings else 0)
+    refusal = next((finding for finding in findings if isinstance(finding, PastLimit)), None)
+    if refusal:
+        complain(f"not all of the input was examined: {refusal.message}")
+    click.get_current_context().exit(2 if refusal else 1 if findings else 0)
