@@ -146,6 +146,13 @@ def add_unchecked_fields(value, shape, names, junk):
             value |= {name: junk for name in names if name not in value and name not in shape._fields}
 
 
+def field_names(shape):
+    """Of all the checked fields, at any depth."""
+    if isinstance(shape, shapes.Record):
+        return set(shape._fields).union(*map(field_names, shape._fields.values()))
+    return field_names(shape._item) if isinstance(shape, shapes.ListOf | shapes.MapOf) else set()
+
+
 def _value_of(rng, shape, name, texts):
     match shape:
         case shapes.Record():

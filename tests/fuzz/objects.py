@@ -12,9 +12,21 @@ from seatrial.kube.fields import SHAPES
 from seatrial.kube.kinds import HPA, kind_of
 from seatrial.kube.schema import checked
 from seatrial.lifecycle.stages.fields import STAGE_SHAPE
+from tests.conformance.cases.families import FAMILIES, LARGE, generate
 from tests.fuzz import scenes
 from tests.fuzz.checks import as_lines, command, replayed, saved, shown
-from tests.fuzz.mutations import DURATIONS, ODD_TEXTS, TIMES, add_field, few, fresh, mutate
+from tests.fuzz.mutations import (
+    DURATIONS,
+    JUNK,
+    ODD_TEXTS,
+    TIMES,
+    add_field,
+    add_unchecked_fields,
+    few,
+    field_names,
+    fresh,
+    mutate,
+)
 from tests.fuzz.scenes import SEEDS, UNTIL
 
 MARKS = [
@@ -30,6 +42,7 @@ MARKS = [
     *("autoscaling.alpha.kubernetes.io/metrics", "autoscaling.alpha.kubernetes.io/behavior"),
     *("seatrial.io/share", "seatrial.io/shares", "seatrial.io/weights", "propagationpolicy.karmada.io/name"),
 ]
+FIELD_NAMES = sorted(set().union(*map(field_names, SHAPES.values())))
 
 
 def change(rng, obj):
@@ -67,6 +80,17 @@ def change_much(rng, objects, count):
             objects[at].update(changed)
 
 
+def strewn(rng, events):
+    """Now and then, every object gets fields that belong elsewhere, as code that reads two kinds might ask for."""
+    if rng.random() < 0.9:
+        return events
+    names, junk = ["spec", "status", *rng.sample(FIELD_NAMES, 20)], rng.choice([7, "x", *JUNK])
+    for event in (events := fresh(events)):
+        if shape := SHAPES.get(event["resource"]["kind"]):
+            add_unchecked_fields(event["resource"], shape, names, junk)
+    return events
+
+
 @cache
 def _classes():
     cluster = MemoryCluster(VirtualClock(scenes.START))
@@ -97,7 +121,7 @@ def changed_source(rng, folder, name, objects, changes):
         if action == "Update":
             change_much(rng, [objects[at]], 3)
         events.append(scenes.event(seconds, action, objects[at]))
-    return saved(folder, f"{name}.jsonl", as_lines(events))
+    return saved(folder, f"{name}.jsonl", as_lines(strewn(rng, events)))
 
 
 def _rows(result):
@@ -177,6 +201,15 @@ def gangs(rng, folder):
     )
 
 
+def backlogs(rng, folder):
+    """The conformance cases leave pods waiting on every plugin, so that each is asked about the changes."""
+    case = generate(rng.choice([name for name in FAMILIES if name not in LARGE]), rng.randrange(10**6))
+    objects = fresh([*case.objects, *case.probes, *(step for step in case.steps if isinstance(step, dict))])
+    source = changed_source(rng, folder, "objects", objects, range(rng.choice([2, 10])))
+    config = ["--scheduler-config", saved(folder, "config.json", case.config)] if case.config else []
+    replayed(rng, folder, source, *config, "--until", UNTIL)
+
+
 def members(rng, folder):
     deployment, hpa, load = scenes.seed("scaling")
     objects = [deployment, load, *scenes.seed("hub"), *rng.choice([[hpa], scenes.seed("central")])]
@@ -210,7 +243,7 @@ def changed_recording(rng, folder):
                 events[at]["event"] = rng.choice(["Add", "Update", "Delete"])
             case _:
                 change(rng, events[at]["resource"])
-    return saved(folder, "recording.jsonl", as_lines(events))
+    return saved(folder, "recording.jsonl", as_lines(strewn(rng, events)))
 
 
 def histories(rng, folder):

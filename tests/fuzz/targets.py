@@ -21,7 +21,7 @@ _BY_WEIGHT = {
     ],
     8: [
         *(objects.pods, objects.volumes, objects.workloads, objects.stages, objects.autoscalers, objects.members),
-        *(objects.histories, tools.analyses, tools.requests),
+        *(objects.backlogs, objects.histories, tools.analyses, tools.requests),
     ],
 }
 TARGETS = {target.__name__: target for targets in _BY_WEIGHT.values() for target in targets}

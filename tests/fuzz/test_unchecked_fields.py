@@ -64,3 +64,17 @@ def test_in_recordings(scene, spoiled, tmp_path):
     source = saved(tmp_path, "spoiled.jsonl", as_lines(events))
     assert outcome(source) == expected
     use_in_other_commands(source, tmp_path)
+
+
+@pytest.mark.parametrize("scene", SCENES)
+def test_in_updates_while_pods_wait(scene, spoiled, tmp_path):
+    objects = scenes.seed("nodes", scene)
+
+    def updated():
+        return as_lines(
+            [scenes.event(at, action, obj) for at, action in ((0, "Add"), (20, "Update")) for obj in objects]
+        )
+
+    expected = outcome(saved(tmp_path, "clean.jsonl", updated()))
+    spoiled(objects)
+    assert outcome(saved(tmp_path, "spoiled.jsonl", updated())) == expected

@@ -102,3 +102,8 @@ def test_preemption_takes_the_victims_that_a_plain_count_would(limit, residents,
     run = Run(*limited(limit, "uvwxyz"), *(attachment(name, "a") for name in attached), *pods)
     answer = run.ask(pod("new", *sorted(wanted), priority=10))
     assert (bool(answer["feasible"]), sorted(answer["victims"])) == (fits(residents), victims)
+
+
+def test_a_class_with_a_stray_spec_may_change_while_a_pod_waits():
+    run = Run(*limited(1), HOLDER, pod("p", "y"), ZONAL, created_at(60, {**ZONAL, "spec": []}))
+    assert EXCEEDED in run.pods["p"]["message"]

@@ -113,5 +113,6 @@ class NodeVolumeLimits(Plugin):
 
 def _identity(obj: Obj) -> tuple[object, ...]:
     """All that decides which disk a claim, volume or class stands for."""
-    meta, spec = obj["metadata"], obj.get("spec", {})
-    return meta.get("uid"), meta.get("labels"), obj.get("provisioner"), *map(spec.get, _IDENTIFYING)
+    meta = obj["metadata"]
+    parts = [obj["provisioner"]] if obj["kind"] == "StorageClass" else map(obj["spec"].get, _IDENTIFYING)
+    return meta.get("uid"), meta.get("labels"), *parts
