@@ -234,6 +234,12 @@ def test_a_pod_that_is_made_again_under_its_name_is_judged_again():
     assert grades(report) == (1, 1, 0)
 
 
+def test_a_pod_that_production_never_saw_has_not_waited():
+    events = *cluster(node("a")), *add(1, stored(pod("idle"))), *add(100, stored(node("b")))
+    report = verify(Plan(sources=(*events, pod("written"))))
+    assert [each["pod"] for each in report["waited_while_fitting"]] == ["default/idle"]
+
+
 def test_pods_that_waited_while_a_node_fitted_are_listed():
     full = pod("full", 4, on="a")
     report = checked(

@@ -64,7 +64,7 @@ class _Audit:
         if engine.real:
             engine.real.open()  # The opening state has been taken from its timeline, so this only starts the scheduler.
         self._judge = Judge(bench, Sampling(bench, config), self._recorded.ahead)
-        self._waits = IdleWaits(bench, config.max_backoff_seconds, engine.begin)
+        self._waits = IdleWaits(bench, config.max_backoff_seconds, engine.begin, self._recorded.written)
         self._grades: Counter[Grade] = Counter()
         self._allowances: Counter[str] = Counter()
         self._choices = 0

@@ -1,6 +1,7 @@
 """Finds the pods that went on waiting while one node had room for them all along."""
 
 from collections import deque
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -49,12 +50,13 @@ class _Group:
 
 
 class IdleWaits:
-    def __init__(self, bench: Bench, longest_backoff: int, begin: int) -> None:
+    def __init__(self, bench: Bench, longest_backoff: int, begin: int, left_out: Container[int]) -> None:
         self.patience = longest_backoff * SECOND + _EVERY
         self.found: dict[int, IdleWait] = {}
         """Each pod's longest."""
         self.fell_behind = False
         self._bench = bench
+        self._left_out = left_out
         self._waiters: dict[int, _Waiter] = {}
         self._young: deque[_Waiter] = deque()
         self._groups: dict[bytes, _Group] = {}
@@ -115,7 +117,7 @@ class IdleWaits:
 
     def _on_waiting(self, number: int, pod: Obj | None, time: int) -> None:
         waiter = self._waiters.get(number)
-        if pod is None or not self._is_queued(number, pod):
+        if pod is None or number in self._left_out or not self._is_queued(number, pod):
             self._leave(number)
         elif waiter and waiter.pod["spec"] == pod["spec"]:
             waiter.pod = pod

@@ -29,6 +29,7 @@ from seatrial.trace.event import Event
 from seatrial.transfer.applier import Applier
 from seatrial.transfer.source_pods import MirroredPods
 from seatrial.transfer.source_state import state_at
+from seatrial.transfer.workloads import is_edit
 
 _BIND_TIMEOUT = 600 * SECOND
 """How long kube-scheduler waits for a pod's volumes."""
@@ -70,6 +71,8 @@ class Recorded:
         self.ahead: deque[Step] = deque()
         self.unchecked: Counter[str] = Counter()
         self.other_schedulers: set[str] = set()
+        self.written: set[int] = set()
+        """The arrival numbers of the hand-written pods, which no scheduler has seen."""
         self.clock = VirtualClock(engine.begin)
         self._timeline = timeline = engine.site.timeline
         self._bench = bench
@@ -146,6 +149,8 @@ class Recorded:
     def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
         if old is None:
             self._lives[key] = _Life(self._arrivals.number(key), self.clock.now)
+            if is_edit(self._pods.event) and not self._pods.event.origin.recorded:
+                self.written.add(self._lives[key].number)
         life = self._lives[key] if new is not None else self._lives.pop(key)
         if old is not None and not node_of(old):
             if new is None or not node_of(new):
