@@ -208,3 +208,13 @@ def test_every_listed_pod_of_a_table_is_explained(tmp_path):
         placements = api.placements()
         assert placements == {"train-a.r1": "a", "etl-0.r2": "a", "etl-1.r2": None}
         assert {name: api.read("/explain", pod=name)[0]["node"] for name in placements} == placements
+
+
+def test_a_recorded_workload_takes_its_pods_along(tmp_path):
+    web = stored({**deployment(1), "kind": "ReplicaSet"})
+    first = bound(stored(sized_pod("web-1", labels={"app": "web"}, ownerReferences=[reference_to(web)])), "a")
+    (tmp_path / "dump").write_text(json.dumps([stored(sized_node("a")), web, first]))
+    with api_of("dump", "--paused", cwd=tmp_path) as api:
+        api.expect(200, "DELETE", "/objects/replicasets/web")
+        api.clock(time=60)
+        assert api.placements() == {}

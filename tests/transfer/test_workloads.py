@@ -195,3 +195,9 @@ def test_as_recorded_a_later_version_of_a_node_keeps_its_size():
     failed = later(10, reporting({**NODES[0], "status": {}}, Ready="Unknown"))
     rows = Trial(FROM_A_CLUSTER[:1], [failed], as_recorded=True).result.allocation
     assert [row["allocatable"] for row in rows if row["resource"] == "cpu"] == [16000]
+
+
+def test_a_workload_that_is_taken_over_and_deleted_before_the_run_begins_takes_its_pods_along():
+    recording = add(0, *FROM_A_CLUSTER, DEPLOYMENT, SET, *PODS) + add(70, owned(pod("web-abc-c"), SET, **HASH))
+    trial = Trial(recording, [timed(WEB, create_at=10, delete_at=30)], start_from=60)
+    assert (trial.column("outcome"), trial.names("ReplicaSet")) == (["Deleted"] * 2, [])

@@ -17,6 +17,8 @@ class Workloads:
         self._ports = cluster, clock, notices
         self._wanted = any(not is_recorded(each) for kind in WORKLOADS for each in cluster.all(kind).values())
         self._manager: Manager | None = None
+        self._departed: list[str] = []
+        """The uids of live workloads that went before there was a manager to see it."""
         for kind in WORKLOADS:
             cluster.watch(kind, self._on_workload)
 
@@ -26,7 +28,7 @@ class Workloads:
         if self._manager is None:
             from seatrial.lifecycle.workloads.manager import Manager
 
-            self._manager = Manager(*self._ports)
+            self._manager = Manager(*self._ports, self._departed)
         return self._manager.settle()
 
     def wake(self, key: str) -> None:
@@ -34,3 +36,5 @@ class Workloads:
 
     def _on_workload(self, key: str, old: Obj | None, new: Obj | None) -> None:
         self._wanted = self._wanted or (new is not None and not is_recorded(new))
+        if self._manager is None and old is not None and new is None and not is_recorded(old):
+            self._departed.append(old["metadata"]["uid"])

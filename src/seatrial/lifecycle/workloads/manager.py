@@ -23,10 +23,12 @@ _CONTROLLERS = {
 
 
 class Manager:
-    def __init__(self, cluster: Cluster, clock: Clock, notices: Notices) -> None:
+    def __init__(self, cluster: Cluster, clock: Clock, notices: Notices, departed: list[str]) -> None:
         self._tools = tools = Tools(cluster, clock, notices)
         self._controllers: dict[str, Controller[Any]] = {}
         self._turns = [tools.family.settle]
+        for uid in departed:
+            tools.family.wake(uid)
         for kind in WORKLOADS:
             cluster.watch(kind, self._on_workload)
             for key, workload in cluster.all(kind).items():
