@@ -147,3 +147,20 @@ def test_whatever_passes_can_be_read_and_passes_again_unchanged(data, junk):
     for constraint in result["spec"].get("topologySpreadConstraints", ()):
         for requirement in label_selector(constraint.get("labelSelector")):
             assert all(isinstance(text, str) for text in (requirement.key, *requirement.values))
+
+
+@pytest.mark.parametrize("meta", [{"name": "a"}, {"name": "a", "uid": "1"}])
+@pytest.mark.parametrize("value", [3, None])
+@pytest.mark.parametrize(
+    ("group", "kind", "own", "foreign"),
+    [
+        ("batch/v1", "Job", "parallelism", "replicas"),
+        ("apps/v1", "StatefulSet", "revisionHistoryLimit", "completions"),
+        ("v1", "PersistentVolumeClaim", "dataSource", "claimRef"),
+    ],
+)
+def test_the_field_of_a_like_kind_is_dropped(group, kind, own, foreign, value, meta):
+    strays, spec = [], {own: 2, "ofALaterRelease": 1}
+    obj = {"apiVersion": group, "kind": kind, "metadata": meta, "spec": {**spec, foreign: value}}
+    assert checked(obj, strays)["spec"] == spec
+    assert any(f"spec.{foreign} is not known" in text for text in strays) == ("uid" not in meta)

@@ -27,7 +27,7 @@ from seatrial.kube.pod_fields import (
     TEXTS,
     TIME,
 )
-from seatrial.kube.shapes import Choice, Integer, ListOf, MapOf, Record, Shape, Strays, Text, Variant
+from seatrial.kube.shapes import Choice, Integer, ListOf, MapOf, Record, Shape, Strays, Text
 from seatrial.kube.times import parse_duration, resolve_moment
 
 _NOTHING = Annotated[str, Meta(pattern="(?!)")]
@@ -115,7 +115,7 @@ _TARGET = Record(
 
 
 def _source(**fields: Shape) -> Record:
-    return Variant("name container metric describedObject selector", " ".join(fields), **fields)
+    return Record(" ".join(fields), "", **fields).lacking("name", "container", "metric", "describedObject", "selector")
 
 
 _METRIC = Record(

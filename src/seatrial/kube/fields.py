@@ -28,7 +28,7 @@ from seatrial.kube.pod_fields import (
     TOLERATIONS,
     VOLUME_MODE,
 )
-from seatrial.kube.shapes import Choice, CountOrPercent, ListOf, MapOf, Record, Shape
+from seatrial.kube.shapes import Choice, CountOrPercent, ListOf, MapOf, Record, Shape, tell_apart
 from seatrial.kube.workload_fields import WORKLOAD_SHAPES
 
 
@@ -65,6 +65,7 @@ _VOLUME_SPEC = Record(
     csi=Record("driver volumeHandle", driver=TEXT, volumeHandle=TEXT),
     **DISKS,
 )
+tell_apart(_VOLUME_SPEC, CLAIM_SPEC)
 _TOPOLOGY_TERM = Record("", "", matchLabelExpressions=ListOf(Record("key values", "", key=TEXT, values=TEXTS)))
 _NODE_DRIVER = Record("name", "nodeID", name=TEXT, topologyKeys=TEXTS, allocatable=Record("", "", count=COUNT))
 _ATTACHMENT_SPEC = Record(

@@ -1,6 +1,6 @@
 """The fields of a pod that seatrial reads, and the parts that other kinds have in common with it."""
 
-from seatrial.kube.shapes import Choice, Flag, Integer, ListOf, MapOf, Quantity, Record, Shape, Text, Time, Variant
+from seatrial.kube.shapes import Choice, Flag, Integer, ListOf, MapOf, Quantity, Record, Shape, Text, Time
 
 TEXT, ANY_TEXT, TIME, FLAG, QUANTITY = Text(), Text(may_be_empty=True), Time(), Flag(), Quantity()
 INT32, COUNT, INT64 = Integer(), Integer(0), Integer(-(2**63), 2**63 - 1)
@@ -66,9 +66,9 @@ _NODE_AFFINITY = Record(
     requiredDuringSchedulingIgnoredDuringExecution=NODE_SELECTOR,
     preferredDuringSchedulingIgnoredDuringExecution=_weighted("preference", _NODE_TERM),
 )
-_SPREAD = Variant(
-    "namespaceSelector mismatchLabelKeys",
+_SPREAD = Record(
     "maxSkew topologyKey whenUnsatisfiable",
+    "",
     maxSkew=Integer(1),
     topologyKey=TEXT,
     whenUnsatisfiable=Choice("DoNotSchedule ScheduleAnyway"),
@@ -77,7 +77,7 @@ _SPREAD = Variant(
     nodeAffinityPolicy=Choice("Honor Ignore"),
     nodeTaintsPolicy=Choice("Honor Ignore"),
     matchLabelKeys=TEXTS,
-)
+).lacking("namespaceSelector", "mismatchLabelKeys")
 TOLERATIONS = ListOf(
     Record("", "", key=TEXT, operator=Choice("Equal Exists"), value=TEXT, effect=EFFECT, tolerationSeconds=INT64)
 )

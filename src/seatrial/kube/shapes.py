@@ -194,7 +194,13 @@ class Record(Shape):
         self._fields = fields
         self._needs = needs.split()
         self._others = None if others is None else others.split()
+        self._foreign: list[str] = []
         self._types: dict[bool, Any] = {}
+
+    def lacking(self, *names: str) -> "Record":
+        """Code that also reads a like record may ask for these, so they are dropped, as the API server would."""
+        self._foreign = [name for name in names if name not in self._fields and name not in (self._others or ())]
+        return self
 
     def fast_type(self, strict: bool) -> Any:
         if strict not in self._types:
@@ -204,6 +210,7 @@ class Record(Shape):
                 for name, shape in self._fields.items()
             ]
             fields += [(name, Any, None) for name in self._others or () if closed]
+            fields += [(name, msgspec.UnsetType, None) for name in self._foreign]  # No value passes.
             self._types[strict] = msgspec.defstruct(
                 "Record", fields, kw_only=True, gc=False, forbid_unknown_fields=closed
             )
@@ -219,7 +226,8 @@ class Record(Shape):
         for name, item in value.items():
             shape = self._fields.get(name)
             if shape is None:
-                kept[name] = item
+                if name not in self._foreign:
+                    kept[name] = item
                 if strays is not None and self._others is not None and name not in self._others:
                     strays.append(self._stray(prefix, name, self._others))
             elif not shape.is_absent(item):
@@ -236,18 +244,11 @@ class Record(Shape):
         return f"The field {prefix}{name[:60]} is not known there and has no effect; {hint}"
 
 
-class Variant(Record):
-    """One of several kinds that the same code reads. The others' fields are dropped, as the API server would."""
-
-    def __init__(self, of_others: str, needs: str, /, **fields: Shape) -> None:
-        super().__init__(needs, "", **fields)
-        self._foreign = set(of_others.split()) - fields.keys()
-
-    def fast_type(self, strict: bool) -> Any:
-        return super().fast_type(True)
-
-    def repaired(self, value: Any, path: str, strays: Strays) -> Any:
-        return {name: part for name, part in super().repaired(value, path, strays).items() if name not in self._foreign}
+def tell_apart(*siblings: Record) -> None:
+    """For kinds that the same code reads. Each then drops the fields that only the others have."""
+    names = {name for each in siblings for name in each._fields}
+    for each in siblings:
+        each.lacking(*sorted(names))
 
 
 def _passes(value: Any, fast_type: Any) -> bool:

@@ -14,7 +14,7 @@ _FOR_INDEXED_JOBS = ("backoffLimitPerIndex", "maxFailedIndexes", "successPolicy"
 
 
 def selector_of(workload: Obj) -> Selector:
-    selector = None if workload["kind"] == "CronJob" else workload["spec"].get("selector")
+    selector = workload["spec"].get("selector")
     return (
         equality_selector(selector or EMPTY)
         if workload["kind"] == "ReplicationController"

@@ -14,7 +14,7 @@ from seatrial.kube.pod_fields import (
     TEXT,
     TIME,
 )
-from seatrial.kube.shapes import Choice, CountOrPercent, Integer, ListOf, Record, Shape
+from seatrial.kube.shapes import Choice, CountOrPercent, Integer, ListOf, Record, Shape, tell_apart
 
 _SECONDS = Integer(0, 2**33)
 _BOUND = CountOrPercent(0)
@@ -110,3 +110,4 @@ WORKLOAD_SHAPES = {
     "Job": (_JOB_SPEC, _JOB_STATUS),
     "CronJob": (_CRON_JOB_SPEC, Record(lastScheduleTime=TIME, lastSuccessfulTime=TIME)),
 }
+tell_apart(*(spec for spec, _ in WORKLOAD_SHAPES.values()))
