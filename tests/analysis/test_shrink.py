@@ -371,3 +371,9 @@ def test_either_of_two_pods_of_one_name_and_instant_can_be_the_one_on_the_node(s
     jobs = written(shrink.folder / "jobs.csv", "name,duration,cpu\netl,1m,3\netl,1m,3\n")
     shrink(add(0, node("a", 5), node("b", 4)), jobs, "--on-node", f"etl={place}")
     assert (shrink.report["verified"], shrink.report["node"]) == (True, place)
+
+
+def test_containers_in_the_wrong_place_may_hold_anything(shrink):
+    stuck = stored(pod("stuck", 99))
+    stuck["spec"]["affinity"] = {"containers": [7]}
+    assert len(shrink(add(0, node("a"), {**stuck, "containers": [7]}), "--pending", "stuck")) == 2

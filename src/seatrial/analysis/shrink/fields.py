@@ -28,6 +28,11 @@ _POD_PARTS = {
 }
 _NODE_PARTS = {*_METADATA, "spec", "status", "taints", "allocatable", "capacity", "images", "conditions"}
 _CONTAINERS = ("containers", "initContainers")
+_POD_SPECS: dict[str, FieldPath] = {
+    **dict.fromkeys(WORKLOADS, ("spec", "template", "spec")),
+    "CronJob": ("spec", "jobTemplate", "spec", "template", "spec"),
+    "Pod": ("spec",),
+}
 _IDENTITY = {("apiVersion",), ("kind",), *(("metadata", name) for name in ("name", "namespace", "uid"))}
 _ALWAYS_OFFERED = ("cpu", "memory", "pods")
 _SELDOM_MATTER = {
@@ -97,9 +102,14 @@ def _parts(value: Any, path: FieldPath, kind: str) -> list[tuple[str, Any]] | No
         return None
     if isinstance(value, dict):
         return list(value.items())
-    if path[-1] in _CONTAINERS and kind in KINDS:
+    if _holds_containers(path, kind):
         return [(str(item["name"]), item) for item in value]
     return [(msgspec.json.encode(item).decode(), item) for item in value]
+
+
+def _holds_containers(path: FieldPath, kind: str) -> bool:
+    """Elsewhere, a field of that name is not checked and may hold anything."""
+    return path[-1] in _CONTAINERS and path[:-1] == _POD_SPECS.get(kind)
 
 
 def _is_divisible(path: FieldPath, kind: str, value: Any) -> bool:
