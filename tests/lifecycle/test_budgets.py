@@ -20,8 +20,8 @@ def running(ready):
 
 
 def owned_by(owner):
-    reference = {"apiVersion": "apps/v1", "kind": owner["kind"], "name": owner["metadata"]["name"], "controller": True}
-    return {"ownerReferences": [{**reference, "uid": owner["metadata"].get("uid", "1")}]}
+    reference = {"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": owner["metadata"]["name"]}
+    return {"ownerReferences": [{**reference, "controller": True, "uid": owner["metadata"].get("uid", "1")}]}
 
 
 def pod(name, *, ready=True, app="web", namespace="shop", owner=None):
@@ -109,6 +109,17 @@ def test_pods_whose_owner_is_absent_count_for_themselves_until_it_comes():
     assert world.edit("StatefulSet", "web", "spec", replicas=8) == (0, 4, 5, 8)
 
 
+@pytest.mark.parametrize("kind", [None, "Job", "DaemonSet"])
+@pytest.mark.parametrize(
+    ("spec", "allowed"), [({"maxUnavailable": 1}, 0), ({"minAvailable": "50%"}, 0), ({"minAvailable": 2}, 1)]
+)
+def test_pods_with_no_replicas_to_count_from_need_a_plain_minimum(kind, spec, allowed):
+    owner = kind and workload(kind, "web", 3)
+    world = World(budget(minAvailable=0), budget(name="tried", **spec))
+    world.add(*(pod(name, owner=owner) for name in "abc"))
+    assert world.cluster.get(KIND, "shop/tried")["status"]["disruptionsAllowed"] == allowed
+
+
 def test_a_stored_status_stands_until_the_pods_change_even_if_they_contradict_it():
     world = World(budget((1, 1, 1, 1), maxUnavailable=1), pod("a"), pod("b"), pod("c"), pod("d", ready=False))
     assert world.counts() == (1, 1, 1, 1)
@@ -163,12 +174,12 @@ def test_a_restored_actor_carries_on():
 
 @given(st.lists(st.tuples(st.sampled_from("abcd"), st.sampled_from(["web", "db", 0, 30]), st.booleans()), max_size=25))
 def test_running_counts_equal_those_of_a_budget_made_afterwards(steps):
-    world = World(budget(maxUnavailable="40%"))
+    world, owner = World(budget(maxUnavailable="40%")), workload("StatefulSet", "absent", 4)
     for name, change, ready in steps:
         if isinstance(change, int):
             world.delete(name, change)
         elif world.cluster.get("Pod", f"shop/{name}") is None:
-            world.add(pod(name, app=change, ready=ready))
+            world.add(pod(name, app=change, ready=ready, owner=owner))
         else:
             world.edit("Pod", name, "metadata", labels={"app": change})
             world.edit("Pod", name, "status", **running(ready))
@@ -187,22 +198,29 @@ def test_statuses_equal_the_real_controllers(plane):
         plane.create(workload("StatefulSet", "set", 2, namespace=namespace)),
     ]
     pods = [pod(f"p{n}", ready=n > 0, owner=owners[n % 3], namespace=namespace) for n in range(9)]
+    odd = {"bare": None, **{kind.lower(): workload(kind, "odd", 1) for kind in ("Job", "DaemonSet")}}
+    odd["job"]["apiVersion"] = "batch/v1"
+    pods += [pod(f"{app}{n}", app=app, owner=odd[app], namespace=namespace) for app in odd for n in range(3)]
+    pods.append(pod("stray", namespace=namespace))
     for each in pods:
         plane.create(each)
         plane.patch(each, {"status": each["status"]}, "status")
     specs = [{field: bound} for field in ("minAvailable", "maxUnavailable") for bound in (0, 2, 20, "34%", "100%")]
     budgets = [budget(name=f"b{n}", namespace=namespace, **spec) for n, spec in enumerate([*specs, {}])]
+    budgets += [
+        budget(name=f"{app}{n}", namespace=namespace, selector={"matchLabels": {"app": app}}, **spec)
+        for app in odd
+        for n, spec in enumerate(specs)
+    ]
     for each in budgets:
         plane.create(each)
     world = World(deployment, *owners, *pods, *budgets)
-    ours = [[each["status"][count] for count in COUNTS] for each in world.cluster.all(KIND).values()]
+    ours = [[each["status"].get(count, 0) for count in COUNTS] for each in world.cluster.all(KIND).values()]
 
     plane.controllers(["disruption"])
     try:
         deadline = time.monotonic() + 60
-        while time.monotonic() < deadline and not all(
-            plane.get(b)["status"].get("observedGeneration") for b in budgets
-        ):
+        while time.monotonic() < deadline and not all(plane.get(b)["status"].get("conditions") for b in budgets):
             time.sleep(0.2)
         assert ours == [[plane.get(each)["status"][count] for count in COUNTS] for each in budgets]
     finally:

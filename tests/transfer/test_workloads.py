@@ -54,6 +54,34 @@ def test_a_recording_without_pods_scales_its_simulated_ones():
     assert trial.column("created", "finished") == [(0, 90), (0, 90), (10, 90)]
 
 
+def stored_budget(healthy):
+    spec = {"selector": {"matchLabels": {"app": "web"}}, "maxUnavailable": 1}
+    status = {
+        "disruptionsAllowed": 1,
+        "currentHealthy": healthy,
+        "desiredHealthy": healthy - 1,
+        "expectedPods": healthy,
+    }
+    meta = {"name": "web", "namespace": "default", "uid": "budget"}
+    return {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": meta, "spec": spec, "status": status}
+
+
+@pytest.mark.parametrize(
+    ("pods", "edits", "replicas"),
+    [
+        ([], [], 2),
+        (PODS, [later(0, WEB, replicas=6)], 6),
+        (PODS, [later(10, WEB, replicas=6)], 6),
+        (PODS, [later(10, WEB, replicas=1)], 1),
+    ],
+)
+def test_a_stored_budget_follows_its_spec_once_its_workload_is_simulated(pods, edits, replicas):
+    trial = Trial(
+        add(0, *FROM_A_CLUSTER, DEPLOYMENT, SET, stored_budget(2), *pods), edits, update(50, stored_budget(9))
+    )
+    assert trial.status("PodDisruptionBudget", "web") == stored_budget(replicas)["status"]
+
+
 def test_a_finished_job_of_a_dump_stays_finished():
     assert Trial(FROM_A_CLUSTER, [reporting(stored(job()), Complete="True")]).counts["total"] == 0
 

@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 from seatrial.cluster.ports import Clock, Cluster
 from seatrial.cluster.reconciler import Reconciler
-from seatrial.kube.kinds import SCALABLE
+from seatrial.kube.kinds import SCALABLE, WORKLOADS
 from seatrial.kube.objects import EMPTY, Obj, condition_of, controller_of, edited, is_terminating, labels_of
 from seatrial.kube.pods import phase_of
 from seatrial.kube.selectors import Selector, label_selector, matches
+from seatrial.kube.workloads import is_recorded
 
 _KIND = "PodDisruptionBudget"
 _COUNTS = ("disruptionsAllowed", "currentHealthy", "desiredHealthy", "expectedPods")
+_WITHOUT_SCALE = ("Job", "DaemonSet", "Node")
 
 _Owner = tuple[str, str]
 """Kind and key."""
@@ -39,6 +41,8 @@ class _Budget:
     """The latest status from outside. Empty if the spec decides."""
     baseline: int | None = None
     """How many pods were healthy when the budget arrived with `given`. None once a later status has come."""
+    simulated: bool = False
+    """A simulated controller decides how many of its pods there are, so no status from outside describes them."""
 
     def count(self, member: _Member, step: int) -> None:
         self.healthy += step * member.healthy
@@ -112,7 +116,7 @@ class DisruptionBudgets(Reconciler):
             self._budgets[key] = self._uncounted[key] = _Budget(key, _namespace(key), _selector(new))
         budget, status = self._budgets[key], new.get("status", EMPTY)
         if old is None or status != old.get("status"):
-            budget.given = status if "disruptionsAllowed" in status else {}
+            budget.given = status if "disruptionsAllowed" in status and not budget.simulated else {}
             # Within the instant of its arrival, a budget is still arriving.
             arriving = old is None or (key in self._uncounted and budget.baseline is not None)
             budget.baseline = 0 if arriving else None
@@ -128,6 +132,8 @@ class DisruptionBudgets(Reconciler):
                 for budget in fresh.matching(namespace, labels_of(pod)):
                     budget.count(_member(pod, namespace), 1)
         for budget in self._uncounted.values():
+            for owner in budget.pods:
+                self._note_owner(budget, owner)
             if budget.baseline is not None:
                 budget.baseline = budget.healthy
             self._index.add(budget)
@@ -135,7 +141,7 @@ class DisruptionBudgets(Reconciler):
         if not self._watching:
             self._watching = True
             self.cluster.watch("Pod", self._pod_changed)
-            for kind in SCALABLE:
+            for kind in WORKLOADS:
                 self.cluster.watch(kind, self._owner_changed)
 
     def _pod_changed(self, key: str, old: Obj | None, new: Obj | None) -> None:
@@ -149,13 +155,25 @@ class DisruptionBudgets(Reconciler):
             if member is not None:
                 for budget in self._index.matching(namespace, member.labels):
                     budget.count(member, step)
+                    self._note_owner(budget, member.owner)
                     if not _is_computed(budget.given):
                         budget.given = {}
                     self.wake(budget.key)
 
     def _owner_changed(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        for reader in self._readers.pop(((new or old or EMPTY)["kind"], key), ()):
+        owner = (new or old or EMPTY)["kind"], key
+        for reader in self._readers.pop(owner, ()):
             self.wake(reader)
+        if old and new and is_recorded(old) and not is_recorded(new):
+            for budget in self._budgets.values():
+                if owner in budget.pods:
+                    self._note_owner(budget, owner)
+
+    def _note_owner(self, budget: _Budget, owner: _Owner | None) -> None:
+        workload = self.cluster.get(*owner) if owner and owner[0] in WORKLOADS and not budget.simulated else None
+        if workload and not is_recorded(workload):
+            budget.simulated, budget.given = True, {}
+            self.wake(budget.key)
 
     def _counts(self, budget: _Budget, spec: Obj) -> dict[str, int]:
         allowed, healthy, desired, expected = (budget.given.get(name, 0) for name in _COUNTS)
@@ -165,6 +183,8 @@ class DisruptionBudgets(Reconciler):
             changed = {"disruptionsAllowed": max(spare + gained, 0), "currentHealthy": max(healthy + gained, 0)}
             return {name: changed[name] for name in changed if name in budget.given}
         if not _is_computed(budget.given):
+            if _needs_scale(spec) and any(owner and owner[0] in _WITHOUT_SCALE for owner in budget.pods):
+                return {"disruptionsAllowed": 0}  # The real controller fails, and writes only this.
             desired, expected = self._wanted(budget, spec)
         allowed = max(budget.healthy - desired, 0) if expected > 0 else 0
         return dict(zip(_COUNTS, (allowed, budget.healthy, desired, expected), strict=True))
@@ -181,9 +201,11 @@ class DisruptionBudgets(Reconciler):
         return 0, 0
 
     def _scale(self, budget: _Budget) -> int:
-        """The replicas of the pods' owners. Pods whose owner is not here count for themselves."""
+        """The replicas of the pods' owners. Pods whose owner is not here count for themselves; bare ones never do."""
         replicas: dict[_Owner | None, int] = {}
         for owner, pods in budget.pods.items():
+            if owner is None:
+                continue
             workload = self._read(owner, budget)
             if workload is not None and workload["kind"] == "ReplicaSet":
                 parent = _owner(workload, budget.namespace)
@@ -193,7 +215,7 @@ class DisruptionBudgets(Reconciler):
         return sum(replicas.values())
 
     def _read(self, owner: _Owner | None, budget: _Budget) -> Obj | None:
-        if owner is None:
+        if owner is None or owner[0] not in SCALABLE:
             return None
         self._readers.setdefault(owner, {})[budget.key] = None
         return self.cluster.get(*owner)
@@ -213,9 +235,11 @@ def _member(pod: Obj, namespace: str) -> _Member:
 
 def _owner(obj: Obj, namespace: str) -> _Owner | None:
     reference = controller_of(obj)
-    if reference is None or reference.get("kind") not in SCALABLE:
-        return None
-    return reference["kind"], f"{namespace}/{reference.get('name')}"
+    return None if reference is None else (reference["kind"], f"{namespace}/{reference.get('name')}")
+
+
+def _needs_scale(spec: Obj) -> bool:
+    return "maxUnavailable" in spec or isinstance(spec.get("minAvailable"), str)
 
 
 def _namespace(key: str) -> str:
