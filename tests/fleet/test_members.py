@@ -6,6 +6,7 @@ import seatrial
 from seatrial import InputError, RealBackend, Simulation
 from seatrial.simulation import engine_of
 from tests.support.fleets import births, deployment, fleet, hpa, load, node, outage, pod, policy, sizes
+from tests.support.stages import starter
 
 
 def test_each_member_schedules_its_own_pod_of_one_name():
@@ -61,6 +62,17 @@ def test_the_hub_places_templates_and_runs_nothing_itself():
     assert not any(hub.all(kind) for kind in ("Pod", "Node", "ReplicaSet"))
     for name in ("hub-node", "shop/stray"):
         assert any(text.startswith("hub: a hub runs nothing") and name in text for text in result.warnings)
+
+
+URGENT = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "urgent"}, "value": 9}
+
+
+@pytest.mark.parametrize(("obj", "name"), [(starter(5), "Stage start"), (URGENT, "PriorityClass urgent")])
+def test_what_acts_only_in_a_member_is_named_when_it_is_on_the_hub(obj, name):
+    (warning,) = fleet([deployment(), policy(), obj]).run().warnings
+    assert warning.startswith("hub: these reach no member")
+    assert name in warning
+    assert not fleet([deployment(), policy()], [obj]).run().warnings
 
 
 def test_warnings_name_their_clusters():

@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.memory import MemoryCluster
 from seatrial.cluster.ports import Clock
-from seatrial.kube.kinds import kind_of
+from seatrial.kube.kinds import CLUSTER_RESOURCE_USAGE, POD_METRICS, RESOURCE_USAGE, kind_of
 from seatrial.kube.objects import key_of
+from seatrial.kube.volumes import CLAIM, VOLUME
+from seatrial.lifecycle.stages import STAGE
 from seatrial.notices import Notices
 from seatrial.results.observer import Observer
+from seatrial.scheduler.plugins.gangs import POD_GROUP
 from seatrial.trace.event import Event
 from seatrial.trace.timeline import Timeline
 from seatrial.transfer.applier import Applier
@@ -16,6 +19,14 @@ from seatrial.transfer.hooks import Hook
 from seatrial.transfer.source_pods import MirroredPods
 from seatrial.transfer.source_state import state_at
 from seatrial.transfer.volumes import RecordedVolumes
+
+_FOR_MEMBERS = frozenset(
+    (
+        *("PriorityClass", "RuntimeClass", "LimitRange", "PodDisruptionBudget", "StorageClass", CLAIM, VOLUME),
+        *(STAGE, POD_GROUP, POD_METRICS, RESOURCE_USAGE, CLUSTER_RESOURCE_USAGE),
+    )
+)
+"""They act only where pods run, and no policy takes them there."""
 
 
 class Hub:
@@ -41,7 +52,12 @@ class Hub:
         self._applier.apply([event for event in events if self._belongs(event)])
 
     def _belongs(self, event: Event) -> bool:
-        if event.action == "Snapshot" or (kind := kind_of(event.obj)) not in ("Node", "Pod"):
+        if event.action == "Snapshot":
+            return True
+        if (kind := kind_of(event.obj)) not in ("Node", "Pod"):
+            if kind in _FOR_MEMBERS and event.action == "Add" and "uid" not in event.obj["metadata"]:
+                text = "these reach no member from the hub; give them to each member, with --member NAME=SOURCE"
+                self._notices.count(text, "object", f"{event.obj['kind']} {key_of(event.obj)}")
             return True
         if event.action == "Add":
             text = f"a hub runs nothing, so its {kind}s were left out; give them to a member, with --member NAME=SOURCE"
