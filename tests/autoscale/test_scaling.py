@@ -6,6 +6,7 @@ from seatrial import InputError, Simulation
 from seatrial.kube.kinds import HPA
 from seatrial.lint import lint
 from tests.support.autoscalers import Run, container, deployment, hpa, later, load, made, metric, node, points, rules
+from tests.support.stages import starter
 
 
 def run(*objects, until="30m"):
@@ -242,3 +243,17 @@ def test_lint_finds_what_could_never_scale():
     found = lint([node(), deployment(containers=[container(memory="1Gi")]), hpa(), elsewhere])
     assert [each.message[:29] for each in found] == ["a Utilization target needs a ", "its target is not among the s"]
     assert not lint([node(), deployment(), hpa(), load(cpu="1")])
+
+
+@pytest.mark.parametrize(
+    ("goal", "demand"),
+    [
+        (metric("Resource", "memory"), {"memory": "2Gi"}),
+        (metric("Pods", "rate", averageValue="5"), {"metrics": {"rate": "20"}}),
+        (metric("External", "rate", averageValue="5"), {"metrics": {"rate": "20"}}),
+        (metric("External", "rate", value="5"), {"metrics": {"rate": "10"}}),
+    ],
+)
+def test_pods_that_a_stage_starts_with_no_ready_condition_take_their_load(goal, demand):
+    run = Run([node(), deployment(2), hpa(goal, most=4), load(**demand), starter(5)]).until(600)
+    assert run.replicas == {0: 2, 15: 4}

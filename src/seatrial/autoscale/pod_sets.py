@@ -17,7 +17,19 @@ _Place = tuple[str, str | None]
 
 
 class PodFacts:
-    __slots__ = ("ignored", "key", "pending", "pod", "ready", "ready_since", "requests", "running", "serves", "started")
+    __slots__ = (
+        "ignored",
+        "key",
+        "pending",
+        "pod",
+        "ready",
+        "ready_since",
+        "requests",
+        "running",
+        "serves",
+        "started",
+        "works",
+    )
 
     def __init__(self, key: str, pod: Obj) -> None:
         status, condition = pod.get("status", EMPTY), condition_of(pod, "Ready")
@@ -29,7 +41,9 @@ class PodFacts:
         self.ready: str | None = None if condition is None else condition.get("status", "")
         self.ready_since = _time(condition or EMPTY, "lastTransitionTime") or 0
         self.started = _time(status, "startTime")
-        self.serves = self.running and self.ready == "True" and not terminating
+        # Only a hand-written pod or Stage leaves Running without the condition, and its author means a working pod.
+        self.works = self.running and self.ready in ("True", None)
+        self.serves = self.works and not terminating
         self.requests: dict[tuple[str, str], int] = {}
         """Those worked out so far, by resource and container."""
 

@@ -187,7 +187,7 @@ def _from_value(proposal: Proposal, scene: Scene) -> None:
     if metric.goal == "Value":
         pods = [pod for _, pod_set in scene.parts for pod in pod_set.pods.values()]
         proposal.ratio = value / metric.amount
-        proposal.ready = sum(pod.running and pod.ready == "True" for pod in pods)
+        proposal.ready = sum(pod.works for pod in pods)
         _settle(proposal, scene, proposal.ratio, proposal.ready)
         if not pods and not proposal.held_by:
             raise MetricError("no pods returned by selector while calculating replica count")
