@@ -257,3 +257,9 @@ def test_lint_finds_what_could_never_scale():
 def test_pods_that_a_stage_starts_with_no_ready_condition_take_their_load(goal, demand):
     run = Run([node(), deployment(2), hpa(goal, most=4), load(**demand), starter(5)]).until(600)
     assert run.replicas == {0: 2, 15: 4}
+
+
+def test_a_load_is_not_blamed_when_its_pods_never_run():
+    done = Run([node(cpu=0), deployment(), hpa(), load(cpu="4")]).until(60)
+    assert "its Load reached no running pod of theirs (1 autoscaler: default/web: cpu)" in done.warnings
+    assert "give them a Load" not in done.warnings

@@ -23,6 +23,7 @@ _GOES_ON = IfOpenEnded(
 _NO_USAGE = (
     "autoscalers never had a value for a metric; give them a Load, or for cpu and memory PodMetrics or KWOK usage"
 )
+_UNREACHED = "autoscalers never had a value for a metric, as its Load reached no running pod of theirs"
 _STUCK = "autoscalers could never decide"
 
 
@@ -147,11 +148,14 @@ class Syncs(ABC):
         """Warn of what has gone wrong at every sync so far."""
         label, doubts = track.key, {}
         failed = [each for each in decision.proposals if each.error]
-        if lacking := [each.metric.name for each in failed if each.error.startswith("no metrics")]:
+        unmeasured = [each.metric for each in failed if each.error.startswith("no metrics")]
+        if lacking := [each.name for each in unmeasured if not self.demand.loads_for(track.spec.target, each)]:
             offered = {name for load in self.demand.loads if load.target == track.spec.target for name in load.steps}
             unread = sorted(offered - {metric.name for metric in track.spec.metrics})
             hint = f", where its Loads have {', '.join(unread)}" if unread else ""
             doubts[_NO_USAGE] = f"{label}: {', '.join(lacking)}{hint}"
+        elif unmeasured:
+            doubts[_UNREACHED] = f"{label}: {', '.join(each.name for each in unmeasured)}"
         elif decision.winner is None and not decision.rescales:
             doubts[_STUCK] = f"{label}: {decision.problem or 'its target has 0 replicas'}"
         elif failed:
