@@ -1,4 +1,7 @@
+import re
+
 import pytest
+import yaml
 
 from seatrial import InputError, Simulation
 from seatrial.kube.objects import annotated, edited
@@ -139,6 +142,16 @@ def test_recorded_run_times_and_deletions_hold():
     events = add(0, *NODE, slow_start, finish, removal, ends, leaves) + update(0.5, bound(ends, "a"))
     events += update(40, terminating(leaves, 40)) + delete(55, leaves) + update(100.5, bound(ends, "a", "Succeeded"))
     assert lives(Run(events).result) == [(2, 100, "Succeeded"), (2, 55, "Deleted")]
+
+
+def test_a_stage_that_ends_a_recorded_pod_says_so_and_how_to_spare_it():
+    running = bound(stored(pod("long")), "a")
+    events = add(0, *NODE, running) + delete(1000, running)
+    run = Run(events, [finisher(5)])
+    assert lives(run.result) == [(0, 5, "Succeeded")]
+    term = yaml.safe_load(re.search(r"\{.*\}", run.warning("Stages ended recorded pods"))[0])
+    spared = Run(events, [stage("finish", phase("Running"), term, after=5, status="phase: Succeeded")])
+    assert lives(spared.result) == [(0, 1000, "Deleted")]
 
 
 def test_a_written_run_time_counts_from_the_start_that_stages_give():

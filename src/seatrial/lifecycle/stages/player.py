@@ -22,6 +22,10 @@ from seatrial.limits import STAGE_DESCENDANTS, STAGE_REPEATS, STAGE_STEPS
 from seatrial.notices import IfOpenEnded
 
 _LONGEST_BACKOFF = 32 * 60 * SECOND
+_CUT_SHORT = (
+    "Stages ended recorded pods that the sources never show finishing, and nothing replaces those; to keep their load, "
+    "give the Stage the term {key: '.metadata.annotations[\"seatrial.io/recorded\"]', operator: DoesNotExist}"
+)
 
 
 class Player(Reconciler):
@@ -263,6 +267,8 @@ class Player(Reconciler):
     def _write(self, current: Obj, new: Obj) -> None:
         if new is not current and not (self._kind == "Pod" and _overrules(current, new)):
             self.cluster.update(current, new)
+            if self._kind == "Pod" and is_finished(new) and not is_finished(current) and is_recorded(current):
+                self._report(current, _CUT_SHORT)
 
     def _surroundings(self, track: Track) -> Surroundings:
         theatre = self._theatre
