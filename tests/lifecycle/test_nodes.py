@@ -1,4 +1,4 @@
-from seatrial.kube.objects import condition_of, edited
+from seatrial.kube.objects import annotated, condition_of, edited
 from seatrial.kube.pods import is_ready
 from seatrial.kube.taints import taints_of
 from tests.support.scenes import ZONE, node, pod, timed
@@ -111,3 +111,9 @@ def test_a_stage_can_fail_a_node():
     stage = {"apiVersion": "kwok.x-k8s.io/v1alpha1", "kind": "Stage", "metadata": {"name": "fail"}, "spec": spec}
     nodes = [reporting(each, Ready="True") for each in (node("a", labels={"doomed": "yes"}), node("b", cpu=1))]
     assert Trial(nodes, [stage, workload("Deployment")]).column("node", "created") == [("a", 0), ("b", 310)]
+
+
+def test_a_start_that_waits_for_its_node_takes_nothing_off_the_run_time():
+    slow = annotated(pod("p"), {"seatrial.io/run-for": "100s", "pod-ready.stage.kwok.x-k8s.io/delay": "40s"})
+    trial = Trial([node("a"), down(10, node("a")), later(200, node("a")), slow])
+    assert trial.column("started", "finished") == [(200, 300)]

@@ -88,6 +88,8 @@ class Kubelet(Reconciler):
             deadlines.start = min(deadlines.start, now)
         elif not self._staged and not terminating and deadlines.start <= now:
             pod = self.cluster.update(pod, self._in_phase(pod, "Running"))
+            if deadlines.start < now:  # Its node was down, and its run time counts from now.
+                deadlines.finish = _NEVER
         if deadlines.finish == _NEVER and not finished:
             deadlines.finish = self._finish(pod, deadlines)
         if terminating and not self._staged and RECORDED_DELETION not in _finalizers(pod):
