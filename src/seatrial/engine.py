@@ -152,6 +152,8 @@ class Engine:
             if self.real:
                 due = self.real.next_instant(due, until)
             if due is None:
+                if until is None:
+                    self._horizon.note_end(self.sites.values())
                 return False
             self.clock.now = due
             self._world.apply_due()

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from seatrial.cluster.clock import VirtualClock
 from seatrial.cluster.ports import Cluster
 from seatrial.kube.objects import EMPTY, Obj, annotations_of
-from seatrial.kube.pods import is_finished, node_of
+from seatrial.kube.pods import is_finished, is_waiting, node_of
 from seatrial.kube.times import END_OF_TIME, SECOND, format_duration
 from seatrial.kube.workloads import RECURRING, SIMULATED, job_ending
 from seatrial.limits import IDLE_STEPS
@@ -15,6 +15,9 @@ from seatrial.site import Site
 LAST_MOMENT = END_OF_TIME * SECOND
 """The year 2200, before which all times lie."""
 _STEPS_PER_OBJECT = 40
+_CUT_OFF = IfOpenEnded(
+    "the run ended while these waited, and pods of a CronJob or the like held room that might be theirs; give --until"
+)
 
 
 class Horizon:
@@ -37,6 +40,16 @@ class Horizon:
         elif self._clock.steps >= self._next_look:
             self._look(sites, start)
         return self.reached
+
+    def note_end(self, sites: Collection[Site]) -> None:
+        """Recurring pods keep no run going, so one that waits for their room would seem never to have got a node."""
+        self._notices.withdraw(_CUT_OFF)
+        for site in sites if self._clock.next_time() is not None else ():
+            pods = site.cluster.all("Pod")
+            recurring = {key for key, pod in pods.items() if RECURRING in annotations_of(pod)}
+            if any(node_of(pods[key]) and not is_finished(pods[key]) for key in recurring):
+                for key in (key for key, pod in pods.items() if is_waiting(pod) and key not in recurring):
+                    self._notices.suspect(_CUT_OFF, "pod", f"{key} in {site.name}" if site.name else key)
 
     def _look(self, sites: Collection[Site], start: int) -> None:
         allowance = IDLE_STEPS.most // 10  # Most runs are over before the first look.

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.scenes import pod, timed
+from tests.support.scenes import node, pod, timed
 from tests.support.workloads import NODES, Trial, cron_job, later
 
 
@@ -17,6 +17,14 @@ def test_it_runs_beside_other_work_but_never_extends_the_run():
     trial = Trial(NODES, [cron_job(run_for=90), timed(pod("long"), run_for=200)])
     assert (trial.summary["simulated_seconds"], trial.column("created")) == (200, [0, 60, 120, 180])
     assert "default/tick" in trial.warning("--until")
+
+
+@pytest.mark.parametrize(("priority", "bound_at"), [(0, 110), (5, 100)])
+def test_a_pod_that_the_runs_end_leaves_waiting_for_its_room_is_named(priority, bound_at):
+    trial = Trial([node("a", 1)], [cron_job(run_for=50), timed(pod("late", priority=priority), 70)])
+    assert trial.warning("the run ended while these waited").endswith("(1 pod: default/late)")
+    assert trial.to(115).pod("late", "scheduled") == bound_at
+    assert not any("the run ended" in text for text in trial.result.warnings)
 
 
 @pytest.mark.parametrize(
