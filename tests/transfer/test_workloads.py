@@ -82,6 +82,65 @@ def test_a_stored_budget_follows_its_spec_once_its_workload_is_simulated(pods, e
     assert trial.status("PodDisruptionBudget", "web") == stored_budget(replicas)["status"]
 
 
+def test_new_pods_lack_an_injected_sidecar_and_a_warning_names_it():
+    main = PODS[0]["spec"]["containers"][0]
+    meshed = [edited(each, "spec", containers=[main, {**main, "name": "proxy"}]) for each in PODS]
+    edit = later(10, WEB, replicas=3)
+    assert "Deployment default/web: proxy" in Trial(FROM_A_CLUSTER, [DEPLOYMENT, SET, *meshed, edit]).warning(
+        "sidecars"
+    )
+    assert not Trial(FROM_A_CLUSTER, [DEPLOYMENT, SET, *PODS, edit]).result.warnings
+
+
+@pytest.mark.parametrize("joins", [0, 10])
+def test_a_hand_written_node_gets_no_pod_of_a_recorded_daemon_set_and_a_warning_says_so(joins):
+    daemons = as_returned(workload("DaemonSet"))
+    dump = [FROM_A_CLUSTER[0], daemons, bound(owned(pod("web-a"), daemons), "a"), later(joins, node("new"))]
+    assert Trial(dump).warning("recorded DaemonSets").endswith("(1 node: new)")
+    mended = Trial(dump, [later(0, workload("DaemonSet"))])
+    assert (mended.column("node"), mended.result.warnings) == (["a", "new"], [])
+
+
+WANTED = {"accessModes": ["ReadWriteOnce"], "storageClassName": "disk", "resources": {"requests": {"storage": "1Gi"}}}
+DISK = {
+    "apiVersion": "storage.k8s.io/v1",
+    "kind": "StorageClass",
+    "metadata": {"name": "disk"},
+    "provisioner": "a.test",
+}
+STORE = workload("StatefulSet", replicas=1, volumeClaimTemplates=[{"metadata": {"name": "data"}, "spec": WANTED}])
+
+
+def recorded_storage(ordinal):
+    meta = {"name": f"data-web-{ordinal}", "namespace": "default", "uid": f"claim-{ordinal}"}
+    claim = {
+        "apiVersion": "v1",
+        "kind": "PersistentVolumeClaim",
+        "metadata": {**meta, "annotations": {"pv.kubernetes.io/bind-completed": "yes"}},
+        "spec": {**WANTED, "volumeName": f"disk-{ordinal}"},
+        "status": {"phase": "Bound"},
+    }
+    spec = {
+        "accessModes": ["ReadWriteOnce"],
+        "capacity": {"storage": "1Gi"},
+        "claimRef": meta,
+        "hostPath": {"path": "/a"},
+    }
+    volume = {**claim, "kind": "PersistentVolume", "metadata": {"name": f"disk-{ordinal}"}, "spec": spec}
+    return claim, stored(volume)
+
+
+def test_a_taken_over_stateful_set_keeps_its_claims_whatever_production_did_with_them():
+    recorded, first, second = as_returned(STORE), recorded_storage(0), recorded_storage(1)
+    events = add(0, *FROM_A_CLUSTER, stored(DISK), recorded, *first, bound(owned(pod("web-0"), recorded), "a"))
+    events += add(50, *second) + [each for obj in (*first, *second) for each in delete(100, obj)]
+    trial = Trial(events, [later(10, STORE, replicas=2)], until=20)
+    storage = {kind: dict(trial.cluster.all(kind)) for kind in ("PersistentVolumeClaim", "PersistentVolume")}
+    assert [len(each) for each in storage.values()] == [2, 2]
+    for moment in (60, 200):
+        assert {kind: trial.to(moment).cluster.all(kind) for kind in storage} == storage
+
+
 def test_a_finished_job_of_a_dump_stays_finished():
     assert Trial(FROM_A_CLUSTER, [reporting(stored(job()), Complete="True")]).counts["total"] == 0
 

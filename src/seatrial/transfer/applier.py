@@ -73,6 +73,8 @@ class Applier:
                 self._notices.count("skipped what an API server would refuse", "event", f"{event.where}: {error}")
             else:
                 self._state.note(kind, key, event)
+        if workloads and workloads.new_nodes:
+            workloads.check_new_nodes()
         self._opened = True
 
     def knows(self, kind: str, key: str) -> bool:

@@ -13,6 +13,8 @@ from seatrial.kube.objects import (
     labels_of,
     without_annotations,
 )
+from seatrial.kube.pods import pod_template_of
+from seatrial.kube.volumes import CLAIM, VOLUME, volume_name_of
 from seatrial.kube.workloads import REVISION_HASH, TEMPLATE_HASH, reference_to, revision_name, template_hash
 from seatrial.transfer.rollouts import with_template_version
 from seatrial.transfer.source_pods import SourcePods, without_finalizers
@@ -45,6 +47,28 @@ def hand_over(cluster: Cluster, pods: SourcePods, workload: Obj) -> tuple[list[O
     for owner in owners:
         cluster.update(owner, simulated if owner is workload else _simulated(owner, cluster))
     return owners, source_keys
+
+
+def hand_over_claims(cluster: Cluster, keys: list[str]) -> None:
+    """A StatefulSet's claims and their volumes. No source will end a deletion that has begun, so that is undone."""
+    for key in keys:
+        claim = cluster.all(CLAIM)[key]
+        for obj in filter(None, (cluster.get(VOLUME, volume_name_of(claim)), claim)):
+            freed = without_annotations(obj, RECORDED)
+            cluster.update(obj, edited(freed, "metadata", deletionTimestamp=None, deletionGracePeriodSeconds=None))
+
+
+def injected_containers(cluster: Cluster, owners: list[Obj]) -> list[str]:
+    """Those that the owners' pods have and none of their templates does, as when a webhook adds a sidecar."""
+    uids = {each["metadata"]["uid"] for each in owners}
+    written = {name for each in owners for name in _containers(pod_template_of(each) or EMPTY)}
+    found = {name for pod in cluster.all("Pod").values() if _owner_uid(pod) in uids for name in _containers(pod)}
+    return sorted(found - written)
+
+
+def _containers(pod: Obj) -> list[str]:
+    spec = pod.get("spec", EMPTY)
+    return [each["name"] for section in ("containers", "initContainers") for each in spec.get(section, ())]
 
 
 def _simulated(workload: Obj, cluster: Cluster) -> Obj:

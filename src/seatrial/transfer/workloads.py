@@ -5,6 +5,7 @@ from seatrial.errors import InputError
 from seatrial.kube.admission import admit
 from seatrial.kube.kinds import WORKLOADS
 from seatrial.kube.objects import EMPTY, RECORDED, Obj, annotated, controller_of, edited, key_of, labels_of
+from seatrial.kube.volumes import CLAIM, VOLUME, claim_key_of
 from seatrial.kube.workload_defaults import selector_of
 from seatrial.kube.workloads import is_recorded
 from seatrial.notices import Notices
@@ -12,6 +13,14 @@ from seatrial.trace.event import Event
 from seatrial.transfer.source_pods import SourcePods
 
 _MARK = {RECORDED: "true"}
+_INJECTED = (
+    "the pods of taken-over workloads have containers that their template lacks, as a webhook's sidecars are; "
+    "new pods get only the template's, so add those to it"
+)
+_NO_DAEMONS = (
+    "recorded DaemonSets put no pods on hand-written nodes, which so have more room than real ones would; "
+    "take their requests off status.allocatable, or give a hand-written version of each"
+)
 
 
 class SourceWorkloads:
@@ -24,6 +33,10 @@ class SourceWorkloads:
         self._taken: dict[tuple[str, str], str] = {}
         """By kind and key, the objects whose recorded events are dropped, each with the warning that counts them."""
         self._taken_uids: dict[str, str] = {}
+        self._taken_claims: dict[str, str] = {}
+        """The same for a StatefulSet's claims, by their key without its ordinal."""
+        self.new_nodes: list[str] = []
+        """The hand-written ones of this instant."""
         self._podless_uids: set[str] = set()
         """Of the workloads from a cluster whose pods are simulated."""
         self._with_own_conditions: set[str] = set()
@@ -38,6 +51,8 @@ class SourceWorkloads:
         text = self._taken.get((kind, key))
         if text is None and (owner := controller_of(event.obj)):
             text = self._taken_uids.get(owner.get("uid", ""))
+        if text is None and (kind == CLAIM or (kind == VOLUME and event.action != "Delete")):
+            text = self._taken_claims.get(_without_ordinal(key if kind == CLAIM else claim_key_of(event.obj)))
         if text is None:
             return False
         self._take(kind, key, event.obj, text)
@@ -46,7 +61,7 @@ class SourceWorkloads:
 
     def take_over(self, kind: str, key: str) -> None:
         """Leave a recorded workload, and all that it owns, to the simulated controllers. Others stay as they are."""
-        from seatrial.transfer.takeover import hand_over
+        from seatrial.transfer.takeover import hand_over, hand_over_claims, injected_containers
 
         workload = self._cluster.get(kind, key)
         if workload is None or (kind, key) in self._taken:
@@ -57,6 +72,21 @@ class SourceWorkloads:
             for owner in owners:
                 self._take(owner["kind"], key_of(owner), owner, text)
             self._taken |= dict.fromkeys((("Pod", each) for each in pod_keys), text)
+            if templates := workload["spec"].get("volumeClaimTemplates") if kind == "StatefulSet" else None:
+                namespace, _, name = key.partition("/")
+                stems = {f"{namespace}/{each['metadata']['name']}-{name}": text for each in templates}
+                self._taken_claims |= stems
+                hand_over_claims(
+                    self._cluster, [each for each in self._cluster.all(CLAIM) if _without_ordinal(each) in stems]
+                )
+            if names := injected_containers(self._cluster, owners):
+                self._notices.count(_INJECTED, "workload", f"{kind} {key}: {', '.join(names)}")
+
+    def check_new_nodes(self) -> None:
+        if any(map(is_recorded, self._cluster.all("DaemonSet").values())):
+            for key in self.new_nodes:
+                self._notices.count(_NO_DAEMONS, "node", key)
+        self.new_nodes.clear()
 
     def adapt(self, kind: str, key: str, event: Event) -> Obj | None:
         """What to write for the source's version of a workload, or None for nothing."""
@@ -89,7 +119,9 @@ class SourceWorkloads:
             return _marked(node)
         current, node = self._cluster.get("Node", key), admit(node, self._cluster)
         written = node.get("status", EMPTY)
-        if current is not None:
+        if current is None:
+            self.new_nodes.append(key)
+        else:
             if is_recorded(current):
                 self._take(
                     "Node", key, node, f"Node {key} was edited, so the source's later updates of it were dropped"
@@ -128,6 +160,11 @@ class SourceWorkloads:
 def is_edit(event: Event) -> bool:
     """Whether a person wrote it. A recording's Delete may lack its uid."""
     return "uid" not in event.obj["metadata"] and not (event.action == "Delete" and event.origin.recorded)
+
+
+def _without_ordinal(key: str) -> str:
+    stem, _, ordinal = key.rpartition("-")
+    return stem if ordinal.isdecimal() else ""
 
 
 def _marked(obj: Obj) -> Obj:
