@@ -119,6 +119,15 @@ def test_a_pod_that_is_leaving_a_replaced_node_is_not_pending(tmp_path):
     assert means(compared(source, "--nodes", saved(tmp_path, "one.json", node("other"))), "pods.pending") == (0, 0)
 
 
+def test_a_pod_does_not_return_to_a_replaced_node_as_it_ends(tmp_path):
+    ends, leaves, foreign = stored(pod("ends")), stored(pod("leaves")), stored(pod("foreign", schedulerName="volcano"))
+    events = add(0, stored(node("own")), bound(ends, "own"), bound(foreign, "own"), leaves)
+    events += update(1, bound(leaves, "own")) + update(50, terminating(bound(leaves, "own"), 50))
+    events += update(60, terminating(bound(foreign, "own"), 60)) + update(70, bound(ends, "own", "Succeeded"))
+    summary = compared(saved(tmp_path, "day.jsonl", *events), "--nodes", saved(tmp_path, "one.json", node("other")))
+    assert [means(summary, name) for name in ("pods.pending", "pods.moved")] == [(0, 1), (0, 0)]
+
+
 def test_repacking_leaves_alone_what_nothing_here_would_place(tmp_path, packing):
     early, late = (stored(pod(name, schedulerName="volcano")) for name in ("early", "late"))
     opening = [bound(each, "a") for each in (early, terminating(stored(pod("going")), 0), stored(pod("web")))]
