@@ -2,6 +2,7 @@ import pytest
 
 from seatrial import InputError, Simulation
 from seatrial.kube.objects import edited
+from seatrial.kube.workloads import reference_to
 from seatrial.notices import Notices
 from seatrial.transfer.converter import convert
 from seatrial.transfer.storing import Detail
@@ -169,3 +170,30 @@ def test_a_rollout_of_what_is_redacted_still_happens(converted, kind, detail):
     path = converted(*sources, detail=detail)
     assert lives(path) == lives(*sources) and len(lives(path)) == 3
     assert MARKER not in text_of(path)
+
+
+@pytest.mark.parametrize(
+    ("edits", "created"),
+    [
+        ([(10, "a"), (100, "b"), (300, "b")], [0, 10, 100]),
+        ([(10, "a"), (300, "b")], [0, 10, 300]),
+        ([(300, "second")], [0]),
+        ([(300, "first")], [0, 300]),
+        ([(0, "a")], [0, 0]),
+    ],
+)
+def test_redaction_keeps_the_rollouts_of_edits_among_a_workloads_recorded_versions(converted, edits, created):
+    def version(value):
+        web = workloads.workload("DaemonSet")
+        main = {**web["spec"]["template"]["spec"]["containers"][0], "env": [{"name": "MODE", "value": value}]}
+        pods = edited(web["spec"]["template"], "spec", containers=[main], terminationGracePeriodSeconds=0)
+        return edited(web, "spec", template=pods)
+
+    first, second = (scenes.stored(version(value)) for value in ("first", "second"))
+    daemon = scenes.pod("web-a", labels={"app": "web"}, terminationGracePeriodSeconds=0)
+    daemon = edited(daemon, "metadata", ownerReferences=[reference_to(first)])
+    opening = scenes.add(0, scenes.stored(scenes.node("a")), first, scenes.bound(scenes.stored(daemon), "a"))
+    written_first = [workloads.later(seconds, version(value)) for seconds, value in edits]
+    sources = *written_first, *opening, *scenes.update(200, second)
+    for detail in (Detail.WHOLE, Detail.REDACTED):
+        assert [row["created"] for row in tables(converted(*sources, detail=detail))[0]] == created

@@ -155,10 +155,11 @@ def _differences(instants: Iterator[_Instant], notices: Notices) -> Iterator[_In
 
 
 def _kept(instants: Iterator[_Instant], hooks: Hooks, detail: Detail, notices: Notices) -> Iterator[_Instant]:
-    rollouts = Rollouts()
+    rollouts = Rollouts(detail.applied)
     for time, events in instants:
-        kept = []
-        for event in hooks.apply(events):
+        kept, hooked = [], hooks.apply(events)
+        rollouts.note_recorded(hooked)
+        for event in hooked:
             if detail is Detail.WHOLE:
                 kept.append(event)
             elif is_secret(event.obj):
@@ -166,7 +167,7 @@ def _kept(instants: Iterator[_Instant], hooks: Hooks, detail: Detail, notices: N
             elif event.action == "Delete":
                 kept.append(replace(event, obj=identity_of(event.obj)))
             else:
-                kept.append(replace(event, obj=rollouts.kept_in(detail.applied(event.obj), event.obj)))
+                kept.append(replace(event, obj=rollouts.cut(event.obj)))
         if kept:
             yield time, kept
 
