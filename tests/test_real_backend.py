@@ -207,6 +207,20 @@ def test_real_backoff_does_not_reorder_pods_that_have_waited_for_hours():
     assert rows == {"first": 0, "polite": 9, "job-1": 10, "job-2": 11, "job-3": 12, "job-4": 13}
 
 
+def test_pods_that_wait_while_there_is_no_node_are_bound_when_one_joins():
+    sources = [
+        *add(0, timed(pod("first"), run_for=HOUR)),
+        *add(HOUR, timed(pod("second"), run_for=HOUR)),
+        *add(2 * HOUR, node("a")),
+        *delete(4 * HOUR, node("a")),
+        *add(5 * HOUR, pod("third")),
+        *add(6 * HOUR, node("b")),
+    ]
+    with Simulation(sources, backend=RealBackend()) as simulation:
+        rows = {row["name"]: (row["node"], row["scheduled"]) for row in simulation.run().pods}
+    assert rows == {"first": ("a", 2 * HOUR), "second": ("a", 2 * HOUR), "third": ("b", 6 * HOUR)}
+
+
 def test_scaled_time_places_a_pod_that_another_program_creates():
     with Simulation([node("a"), timed(pod("later"), create_at=60)], backend=RealBackend(speed=60)) as simulation:
         simulation.advance(0)

@@ -119,6 +119,8 @@ def test_a_pod_that_always_meets_an_error_does_not_hold_up_the_run(other):
     backend = onto(other, allow_extenders=True)
     with Simulation([node("a"), pod("unlucky")], scheduler_config=config, backend=backend) as simulation:
         (entry,) = seatrial.explain(simulation, "unlucky")
+        (warning,) = (text for text in simulation.run().warnings if "scheduler error" in text)
+    assert warning.endswith("(1 pod: default/unlucky)")
     assert (entry["node"], entry["filters"]) == (None, {})
     assert "certificate" in entry["message"]
 

@@ -57,6 +57,9 @@ class Attempts:
         self._preempting: dict[str, Attempt | None] = {}
         self._failed: Counter[str] = Counter()
         self._errors: Counter[str] = Counter()
+        self._nodes = 0
+        self._nodeless: set[str] = set()
+        """Pods that found no node at all. It retries them after every backoff, in vain until a node joins."""
 
     def busy_with(self, waiting: Container[str]) -> str | None:
         """One of these pods that it is still working on."""
@@ -67,6 +70,9 @@ class Attempts:
     def first_at(self, key: str) -> Attempt | None:
         """A copy of the first attempt at this pod since `take`, ended or not."""
         return copy.deepcopy(next((each for each in self.finished if each.key == key), self._open.get(key)))
+
+    def stuck_in_errors(self) -> list[str]:
+        return [key for key, errors in self._errors.items() if errors >= ERRORS_IN_A_ROW]
 
     def is_placing(self, key: str) -> bool:
         return key in self._open and self._open[key].message is None
@@ -82,14 +88,21 @@ class Attempts:
         message = entry["msg"]
         key = _key(entry.get("preemptor") or entry.get("pod"))
         if message.endswith(" event for node"):
-            self.node_events += 1
+            self._node_changed(message)
         elif key in self._unheeded:
             self.marks[key, _MARKS.get(message, "")] += 1
         elif handler := _HANDLERS.get(message):
             handler(self, key, entry)
 
+    def _node_changed(self, message: str) -> None:
+        self.node_events += 1
+        self._nodes += message.startswith("Add") - message.startswith("Delete")
+        if self._nodes > 0:
+            self._busy.update(dict.fromkeys(self._nodeless, _FOR_EVER))
+            self._nodeless.clear()
+
     def _is_looping(self, key: str) -> bool:
-        return self._failed[key] >= FAILURES_IN_A_ROW or self._errors[key] >= ERRORS_IN_A_ROW
+        return key in self._nodeless or self._failed[key] >= FAILURES_IN_A_ROW or self._errors[key] >= ERRORS_IN_A_ROW
 
     def _moved(self, key: str, entry: Obj) -> None:
         if "unschedulable plugins" in entry and key in self._open:
@@ -130,7 +143,10 @@ class Attempts:
         if not self._is_looping(key):
             self.ended += 1
             self.failures += 1
-        self._failed[key] += 1
+        if entry["msg"] == _NO_NODES and self._nodes <= 0:
+            self._nodeless.add(key)
+        else:
+            self._failed[key] += 1
         self.parked.pop(key, None)
         self.parked[key] = int(time.time())
         if entry["msg"].startswith("Error"):
@@ -145,6 +161,7 @@ class Attempts:
     def _left(self, key: str, _: Obj) -> None:
         self._busy.pop(key, None)
         self._triggers.pop(key, None)
+        self._nodeless.discard(key)
         self.parked.pop(key, None)
 
     def _deleted(self, key: str, entry: Obj) -> None:
@@ -195,6 +212,7 @@ def _key(reference: object) -> str:
 
 
 _MOVED = "Pod moved to an internal scheduling queue"
+_NO_NODES = "Unable to schedule pod; no nodes are registered to the cluster; waiting"
 _MARKS = {
     "Add event for scheduled pod": "updated",
     "Update event for scheduled pod": "updated",
@@ -219,7 +237,7 @@ _HANDLERS: dict[str, Callable[[Attempts, str, Obj], None]] = {
     "Attempting to bind pod to node": Attempts._binding,
     "Successfully bound pod to node": Attempts._bound,
     "Unable to schedule pod; no fit; waiting": Attempts._refused,
-    "Unable to schedule pod; no nodes are registered to the cluster; waiting": Attempts._refused,
+    _NO_NODES: Attempts._refused,
     "Error scheduling pod; retrying": Attempts._refused,
     "Delete event for unscheduled pod": Attempts._deleted,
     "the target node for the preemption is determined": Attempts._nominated,

@@ -29,6 +29,7 @@ UNLOGGED_SECONDS = 0.1
 LATE_LINE_SECONDS = 5
 """How long to wait for a line that may never come: older schedulers log less, and another program may bind a pod."""
 _TOUCHED = "seatrial.io/touched"
+_STUCK = "pods met one scheduler error after another, so the clock did not wait for them and they may be placed late"
 
 
 class LockStep(ExternalScheduler):
@@ -246,6 +247,9 @@ class LockStep(ExternalScheduler):
         with process.changed:
             self._attempts.begin_instant()
             parked = list(self._attempts.parked.items()) if len(self._waiting) > 1 else []
+            stuck = self._attempts.stuck_in_errors()
+        for key in stuck:
+            self._notices.suspect(_STUCK, "pod", key)
         time.sleep(max(0, self._end_of_disorder(parked) - time.time()))
 
     def _end_of_disorder(self, parked: list[tuple[str, int]]) -> int:
