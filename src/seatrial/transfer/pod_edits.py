@@ -1,6 +1,6 @@
 """What a replay takes from a source's pod, and what it leaves to the simulation."""
 
-from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, edited, is_terminating, labels_of
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, edited, is_terminating, key_of, labels_of
 from seatrial.kube.omissions import with_requests
 from seatrial.kube.pods import is_finished, node_of
 
@@ -20,9 +20,18 @@ def unscheduled(pod: Obj, *, keep_nomination: bool) -> Obj:
     return edited(fresh, "spec", nodeName=None) if "nodeName" in pod["spec"] else fresh
 
 
-def off_its_node(pod: Obj) -> Obj:
-    """One that is over keeps its node, or it would count as pending."""
-    return edited(pod, "spec", nodeName=None) if node_of(pod) and not (is_finished(pod) or is_terminating(pod)) else pod
+class Unbinder:
+    """Must be shown every version of a pod. One that is over when first seen keeps its node, or it would be pending."""
+
+    def __init__(self) -> None:
+        self._seen_alive: set[tuple[str, str | None]] = set()
+
+    def version(self, pod: Obj, *, node_stays: bool) -> Obj:
+        identity = key_of(pod), pod["metadata"].get("uid")
+        if not (is_finished(pod) or is_terminating(pod)):
+            self._seen_alive.add(identity)
+        leaves = node_of(pod) and not node_stays and identity in self._seen_alive
+        return edited(pod, "spec", nodeName=None) if leaves else pod
 
 
 def as_admitted(pod: Obj, previous: Obj, current: Obj) -> Obj:

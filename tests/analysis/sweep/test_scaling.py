@@ -12,7 +12,7 @@ from seatrial.errors import InputError
 from seatrial.kube.objects import edited
 from seatrial.kube.workloads import reference_to
 from seatrial.plan import Plan
-from tests.support.scenes import ZONE, add, avoiding, bound, delete, node, pod, stored, timed, update
+from tests.support.scenes import ZONE, add, avoiding, bound, delete, node, pod, stored, terminating, timed, update
 
 
 class Scaled:
@@ -59,6 +59,13 @@ def test_a_removed_node_takes_its_daemon_pod_along_and_its_other_pods_are_placed
     assert (fewer.places["web"], "agent-b" in fewer.places, fewer.figures["pods.pending"]) == ("a", False, 0)
     assert (more.places["web"], more.places["agent-a-copy1"]) == ("b", "a-copy1")
     assert Scaled(*events, load="3").figures["pods.total"] == 6
+
+
+def test_a_pod_that_was_taken_off_its_node_does_not_return_to_it_as_it_ends():
+    foreign = bound(stored(pod("foreign", schedulerName="volcano")), "b")
+    events = [*add(0, stored(node("a")), stored(node("b")), foreign), *update(60, terminating(foreign, 90))]
+    assert Scaled(*events, nodes="1", until=61).places.get("foreign") is None
+    assert Scaled(*events, load="2", until=61).places.get("foreign-copy1") is None
 
 
 def test_copied_nodes_are_hosts_of_their_own_and_copied_pods_keep_apart():

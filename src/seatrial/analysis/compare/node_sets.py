@@ -4,13 +4,14 @@ from dataclasses import dataclass, field, replace
 
 from seatrial.analysis.figures import belongs_to_node
 from seatrial.errors import InputError
-from seatrial.kube.objects import Obj, annotated, edited, is_terminating, key_of
-from seatrial.kube.pods import is_finished, node_of
+from seatrial.kube.objects import Obj, annotated
+from seatrial.kube.pods import node_of
 from seatrial.lifecycle.workloads.daemon_pods import target_of
 from seatrial.notices import Notices
 from seatrial.plan import Plan
 from seatrial.trace.timeline import Source, Timeline
 from seatrial.transfer.hooks import Hook
+from seatrial.transfer.pod_edits import Unbinder
 from seatrial.transfer.replayed_pods import REPACK
 
 
@@ -37,8 +38,7 @@ def _node_names(timeline: Timeline) -> set[str]:
 @dataclass(frozen=True)
 class _OnlyNodes:
     names: frozenset[str]
-    _seen_alive: set[tuple[str, str | None]] = field(default_factory=set, compare=False)
-    """By key and uid. Only a pod that is over when first seen keeps its node, or it would count as pending."""
+    _unbinder: Unbinder = field(default_factory=Unbinder, compare=False)
 
     def __call__(self, obj: Obj) -> Obj | None:
         if obj["kind"] == "Node":
@@ -47,11 +47,7 @@ class _OnlyNodes:
             return obj
         if belongs_to_node(obj):
             return obj if target_of(obj) in self.names else None
-        identity = key_of(obj), obj["metadata"].get("uid")
-        if not (is_finished(obj) or is_terminating(obj)):
-            self._seen_alive.add(identity)
-        leaves = node_of(obj) and node_of(obj) not in self.names and identity in self._seen_alive
-        return edited(obj, "spec", nodeName=None) if leaves else obj
+        return self._unbinder.version(obj, node_stays=node_of(obj) in self.names)
 
 
 def _unless_of_node(obj: Obj) -> Obj:

@@ -20,7 +20,7 @@ from seatrial.notices import Notices
 from seatrial.scheduler.plugins.gangs import GROUP_LABEL, POD_GROUP
 from seatrial.trace.event import Event
 from seatrial.trace.timeline import Timeline
-from seatrial.transfer.pod_edits import off_its_node
+from seatrial.transfer.pod_edits import Unbinder
 
 _LONGEST_LABEL = 63
 _OF_A_NEW_CLAIM = ("accessModes", "resources", "volumeMode", "storageClassName")
@@ -34,6 +34,7 @@ class Scaling:
         self._notices = notices
         self._counts: dict[tuple[str, str], int] = {}
         self._workloads = scaled_workloads.ScaledWorkloads(survey, load) if load != 1 else None
+        self._unbinder = Unbinder()
         self._mark = "-copy"
         while any(self._mark in name for name in (*survey.seen_pods, *survey.nodes, *survey.later_nodes)):
             self._mark += "x"
@@ -109,7 +110,7 @@ class Scaling:
             copies = [_with_own_hostname(each, key) for each in copies]
         elif kind == "Pod" and is_whole:
             copies = [self._pod_copy(key, each, number) for number, each in enumerate(copies, 1)]
-            obj = obj if self._counts.get(("Node", node_of(obj)), 1) else off_its_node(obj)
+            obj = self._unbinder.version(obj, node_stays=self._counts.get(("Node", node_of(obj))) != 0)
         return [obj, *copies]
 
     def _pod_copy(self, original: str, pod: Obj, number: int) -> Obj:
@@ -122,7 +123,7 @@ class Scaling:
             pod = edited(
                 pod, "spec", volumes=[self._volume(namespace, each, number) for each in pod["spec"]["volumes"]]
             )
-        return off_its_node(pod)
+        return self._unbinder.version(pod, node_stays=False)
 
     def _volume(self, namespace: str, volume: Obj, number: int) -> Obj:
         claim = volume.get("persistentVolumeClaim")

@@ -17,7 +17,9 @@ _PLACES_SHOWN = 5
 @column_option
 @output_option
 def lint(sources: tuple[str, ...], columns: Columns, output: str) -> None:
-    """Report each kind of mistake once, with its fix and its places. Exit with 1 if there is any.
+    """Report each kind of mistake once, with its fix and its places.
+
+    Exit with 1 if there is any, or with 2 if input past a limit could not be examined.
 
     Give all the sources of a run together, since an annotation is checked against the Stages beside it.
 
