@@ -4,6 +4,7 @@ import csv
 import json
 import signal
 import subprocess
+import threading
 import time
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pytest
 
 import seatrial
 from seatrial import InputError, RealBackend, SeatrialError, Simulation
+from seatrial.cluster.api.client import ApiClient
 from tests.support.api_stubs import ScriptedServer, kubeconfig
 from tests.support.commands import run, words
 from tests.support.plane import Plane, body_of
@@ -176,6 +178,23 @@ def test_a_target_with_other_nodes_is_used_only_by_force_and_they_are_left_alone
         assert other.get(theirs) == theirs
     finally:
         other.delete(theirs)
+
+
+def test_a_pod_waits_until_the_admission_of_a_target_knows_its_new_class(other, monkeypatch):
+    request = ApiClient.request
+
+    def late_for_classes(client, method, path, **options):
+        """Admission reads classes from a cache, which lags only on a busy machine."""
+        if method == "POST" and path.endswith("/priorityclasses"):
+            threading.Timer(0.5, request, (client, method, path), options).start()
+            return options["body"]
+        return request(client, method, path, **options)
+
+    monkeypatch.setattr(ApiClient, "request", late_for_classes)
+    sources = [node("a"), stored(pod("early", priority=8, priorityClassName="unknown"))]
+    with Simulation(sources, backend=onto(other)) as simulation:
+        assert [row["node"] for row in simulation.run().pods] == ["a"]
+    assert other.get(pod("early"))["spec"]["priority"] == 8
 
 
 def test_a_target_s_own_scheduler_places_the_pods_unless_another_is_asked_for(other, binary):

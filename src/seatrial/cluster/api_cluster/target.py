@@ -15,6 +15,7 @@ from seatrial.kube.resources import requests_of
 from seatrial.notices import Notices, counted
 
 PROBE_SECONDS = 3
+NEW_CLASS_SECONDS = 10
 _ADMITTED = ("priority", "priorityClassName", "preemptionPolicy", "overhead")
 _CONTROLLED = (*WORKLOADS, "HorizontalPodAutoscaler")
 _PODS, _CLASSES = BUILT_IN["Pod"], BUILT_IN["PriorityClass"]
@@ -100,7 +101,7 @@ class Target:
         except ApiError as error:
             if error.status != 403:
                 raise
-            made = writer.create(_PODS, self._for_admission(pod))
+            made = _create_once_class_is_known(writer, self._for_admission(pod))
         changed = [name for name in _ADMITTED if name in pod["spec"] and made["spec"].get(name) != pod["spec"][name]]
         changed += ["requests"] * (requests_of(made) != requests_of(pod))
         if "tolerations" in pod["spec"] and len(made["spec"].get("tolerations", ())) != len(pod["spec"]["tolerations"]):
@@ -154,3 +155,16 @@ class Target:
             yield from page["items"] or ()
             if not (token := page["metadata"].get("continue")):
                 return
+
+
+def _create_once_class_is_known(writer: Writer, pod: Obj) -> Obj:
+    """The pod's PriorityClass exists, but admission reads a cache that may not have it yet."""
+    unknown = f"no PriorityClass with name {pod['spec'].get('priorityClassName')} was found"
+    deadline = time.monotonic() + NEW_CLASS_SECONDS
+    while True:
+        try:
+            return writer.create(_PODS, pod)
+        except ApiError as error:
+            if unknown not in str(error) or time.monotonic() > deadline:
+                raise
+        time.sleep(0.02)
