@@ -1,8 +1,9 @@
 """A pod's shape: all that plugins read of it, apart from its name and requests. Pods of one template share one."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from seatrial.kube.objects import EMPTY, Obj, controller_of, is_terminating, labels_of
 from seatrial.kube.pods import claims_of, is_sidecar, scheduler_of
@@ -36,6 +37,8 @@ class PodTerm(Struct, frozen=True, cache_hash=True):
     namespaces: frozenset[str]
     namespace_selector: Selector | None
     topology_key: str
+    repeat: int = 0
+    """How many equal terms the pod has before this one. Each scores, and the census counts a pod once per term."""
 
 
 class HostPort(Struct, frozen=True):
@@ -58,7 +61,7 @@ class Shape:
         self.tolerations = tuple(map(toleration, spec.get("tolerations", ())))
         self.node_rule = node_rule(affinity.get("nodeAffinity", EMPTY), spec.get("nodeSelector", EMPTY))
         self.node_preferences = node_preferences(affinity.get("nodeAffinity", EMPTY))
-        self.pod_terms = tuple(_pod_terms(affinity, self.namespace))
+        self.pod_terms = tuple(_told_apart(_pod_terms(affinity, self.namespace)))
         self.spread_constraints: list[Obj] = spec.get("topologySpreadConstraints", [])
         self.images: list[str] = [each.get("image", "") for each in _containers(spec)]
         self.ports = tuple(_host_ports(spec))
@@ -154,6 +157,13 @@ def _pod_terms(affinity: Obj, namespace: str) -> Iterator[PodTerm]:
             yield _pod_term(term, namespace, attracts, None)
         for weighted in terms.get(PREFERRED, ()):
             yield _pod_term(weighted["podAffinityTerm"], namespace, attracts, weighted.get("weight", 0))
+
+
+def _told_apart(terms: Iterable[PodTerm]) -> Iterator[PodTerm]:
+    seen: dict[PodTerm, int] = {}
+    for term in terms:
+        repeat = seen[term] = seen.get(term, -1) + 1
+        yield replace(term, repeat=repeat) if repeat else term
 
 
 def _pod_term(term: Obj, own_namespace: str, attracts: bool, weight: int | None) -> PodTerm:

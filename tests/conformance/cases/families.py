@@ -22,6 +22,8 @@ FAMILIES = {
     "preempt-volumes": (preemption.for_volumes, "preemption"),
     "namespaces": (plain.ordinary, "podaffinity namespaces"),
     "odd-labels": (oddities.odd_labels, "owners spread podaffinity"),
+    "repeats": (oddities.repeats, "podaffinity nodeaffinity taints images"),
+    "repeats-volumes": (oddities.repeats, "volumes"),
     "named-nodes": (oddities.named_nodes, "preemption taints"),
     "odd-resources": (oddities.odd_resources, "resources"),
     "odd-resources-config": (oddities.odd_resources, "resources config"),

@@ -1,5 +1,7 @@
 """Families of legal but unusual nodes, pods and configurations."""
 
+import json
+
 from tests.conformance.cases import plain, pods, profiles, rules
 from tests.conformance.cases.case import HOST, IMAGES, REQUIRED, ZONE, expression, labels_of
 
@@ -23,6 +25,32 @@ def odd_labels(draw):
         if draw.chance(0.1):
             labels_of(pod)[draw.choice(["app", "rev"])] = ""
     return case
+
+
+def repeats(draw):
+    """Terms, tolerations, claims and images that a pod has more than once, as merged templates leave them."""
+    case = plain.ordinary(draw)
+    for pod in case.all("Pod") + case.probes:
+        spec = pod["spec"] = json.loads(json.dumps(pod["spec"]))  # Pods may share their lists.
+        _repeat_entries(draw, spec.get("affinity"))
+        _repeat_entries(draw, spec.get("tolerations"))
+        claims = [volume for volume in spec.get("volumes", ()) if "persistentVolumeClaim" in volume]
+        if claims and draw.chance(0.5):
+            spec["volumes"].append(claims[0] | {"name": "again"})
+        if draw.chance(0.3):
+            spec["containers"].append({"name": "again", "image": spec["containers"][0]["image"]})
+    return case
+
+
+def _repeat_entries(draw, value):
+    if isinstance(value, dict):
+        for key, part in value.items():
+            if key not in ("values", "matchLabelKeys", "mismatchLabelKeys"):  # Some of these must not repeat.
+                _repeat_entries(draw, part)
+    elif isinstance(value, list) and value:
+        for entry in value:
+            _repeat_entries(draw, entry)
+        value += draw.choices(value, k=draw.choice([0, 1, 2]))
 
 
 def named_nodes(draw):
