@@ -219,6 +219,11 @@ CASES = {
         "PODS", lambda: [*(node(f"n{n}") for n in range(2001)), *(workload("DaemonSet", f"d{n}") for n in range(500))]
     ),
     "Stage loop": Case("STAGE_STEPS", widgets(status="count: {{ add1 .status.count }}")),
+    "fast Stage loop": Case(
+        "STAGE_FAST_STEPS",
+        widgets(status="count: {{ add1 .status.count }}", delay={"durationMilliseconds": 3}),
+        "replay input --until 1d",
+    ),
     "Stage chain": Case("STAGE_STEPS", widgets(steps=[BREED])),
     "Stage tree": Case("STAGE_DESCENDANTS", widgets(steps=[BREED, BREED]), quick=False),
     "jq recursion": Case("EXPRESSION_TIME", selecting(is_in("def f: f; f", "x"))),

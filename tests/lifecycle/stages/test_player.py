@@ -126,6 +126,29 @@ def test_two_stages_that_undo_each_other_soon_cease_to_extend_the_run():
     assert "--until" in result.warnings[0]
 
 
+def blinking(*milliseconds):
+    on = stage("on", lacks(".status.lit"), status="lit: true", **ON_WIDGETS)
+    off = stage("off", is_in(".status.lit", "true"), status="lit: null", **ON_WIDGETS)
+    delays = [{"durationMilliseconds": each} for each in milliseconds]
+    return Simulation([WIDGET, edited(on, "spec", delay=delays[0]), edited(off, "spec", delay=delays[1])])
+
+
+def test_a_loop_of_milliseconds_is_refused_only_if_the_run_goes_on_for_long():
+    assert blinking(3, 3).run().summary["simulated_seconds"] < 1
+    assert blinking(3, 3).run(10).summary["simulated_seconds"] == 10
+    with pytest.raises(InputError, match=r"Widget.* default/w in a loop .*SEATRIAL_MAX_STAGE_FAST_STEPS"):
+        blinking(3, 3).run("1d")
+
+
+def test_a_loop_with_one_longer_delay_goes_on_to_the_end():
+    assert blinking(3, 100).run(600).summary["simulated_seconds"] == 600
+
+
+def test_a_heartbeat_of_milliseconds_is_skipped_however_long_the_run():
+    beat = stage("beat", status="seen: {{ Now | Quote }}", delay={"durationMilliseconds": 3}, **ON_WIDGETS)
+    assert Simulation([WIDGET, beat]).run("1d").summary["simulated_seconds"] == 86400
+
+
 def test_objects_that_apply_more_of_themselves_are_stopped():
     template = "{apiVersion: example.test/v1, kind: Widget, metadata: {generateName: w-}}"
     result, _ = widget_after(stage("breed", after=1, steps=[{"apply": {"template": template}}], **ON_WIDGETS))

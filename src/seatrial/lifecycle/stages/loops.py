@@ -7,11 +7,15 @@ import msgspec
 
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.pods import is_ready
+from seatrial.kube.times import SECOND
 
 REPEATERS = 100
 """How many objects' worth of `limits.STAGE_REPEATS` all those of a kind have together."""
 USUAL_GENERATIONS = 4
 """Chains of `apply` up to this length, such as from a custom kind to a Job to a pod, may make any number of objects."""
+SHORT_DELAY = SECOND // 10
+USUAL_FAST_STEPS = 100
+"""Any number of objects may each have this many short delays in a row."""
 
 _TIME = re.compile(rb'"\d{4}-\d\d-\d\dT[0-9:.]+Z"|"(?:resourceVersion|generation)":"?\d+"?,?')
 

@@ -18,7 +18,7 @@ from seatrial.lifecycle.stages import checks, loops, stalls, writes
 from seatrial.lifecycle.stages.stage import Stage, candidates
 from seatrial.lifecycle.stages.surroundings import Addresses, Surroundings
 from seatrial.lifecycle.stages.tracks import Effort, Pending, Theatre, Track
-from seatrial.limits import STAGE_DESCENDANTS, STAGE_REPEATS, STAGE_STEPS
+from seatrial.limits import STAGE_DESCENDANTS, STAGE_FAST_STEPS, STAGE_REPEATS, STAGE_STEPS
 from seatrial.notices import IfOpenEnded
 
 _LONGEST_BACKOFF = 32 * 60 * SECOND
@@ -39,7 +39,7 @@ class Player(Reconciler):
         self._leading_on: set[str] = set()
         """Stages that have been seen not to match their own result."""
         self._tracks: dict[str, Track] = {}
-        self._count = self._repeats = 0
+        self._count = self._repeats = self._fast_steps = 0
         self._read_annotations, self._read_labels = checks.keys_read(())
         theatre.cluster.watch(kind, self._on_object)
 
@@ -124,6 +124,7 @@ class Player(Reconciler):
             self.clock.cancel_timer(self, key)
         elif wait:
             endless = beat or self._is_endless(track, pending, only_choice=len(choices) == 1)
+            self._check_pace(track.effort, pending, endless=endless)
             self.clock.set_timer(self, key, pending.due, periodic=endless or RECURRING in annotations_of(obj))
         else:
             self.clock.cancel_timer(self, key)
@@ -194,6 +195,16 @@ class Player(Reconciler):
             self._report(pending.seen, IfOpenEnded(text), f"Stage {pending.stage.name}")
             return True
         return False
+
+    def _check_pace(self, effort: Effort, pending: Pending, *, endless: bool) -> None:
+        """A loop of milliseconds would take hours to reach a late `--until`, or the end of long sources."""
+        effort.fast_steps = effort.fast_steps + 1 if pending.due - self.clock.now < loops.SHORT_DELAY else 0
+        self._fast_steps += endless and effort.fast_steps > loops.USUAL_FAST_STEPS
+        if self._fast_steps > STAGE_FAST_STEPS.most:
+            excess = f"Stage {pending.stage.name} keeps {described(pending.seen)} in a loop with delays under 100ms"
+            raise STAGE_FAST_STEPS.refusal(
+                f"{excess}, for over {STAGE_FAST_STEPS} steps", "give it a longer delay or an end"
+            )
 
     def _resume_beat(self, key: str, pending: Pending) -> None:
         """KWOK plays a pending Stage even when it no longer matches, and now a skipped beat would change something."""

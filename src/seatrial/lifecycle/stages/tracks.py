@@ -17,6 +17,8 @@ class Effort:
     repeats: int = 0
     instant: int = -1
     steps_at_once: int = 0
+    fast_steps: int = 0
+    """How many of its delays in a row were short."""
     generation: int = 0
     """How many `apply` steps lie between the object and one of the sources'."""
 
