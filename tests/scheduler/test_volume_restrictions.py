@@ -56,3 +56,10 @@ def test_an_exclusive_claim_in_use_bars_every_node():
     run = Run(node("a"), node("b"), *EXCLUSIVE, pod("p", "data"), pod("q", "data"))
     assert list(run.placed) == ["p"]
     assert "2 node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod" in run.pods["q"]["message"]
+
+
+@pytest.mark.parametrize(("mounts", "victims"), [(["data"], []), (["data", "data"], ["default/low"])])
+def test_as_upstream_a_victim_frees_one_exclusive_claim_for_each_of_its_volumes(mounts, victims):
+    holders = pod("low", *mounts, nodeName="a"), pod("high", "logs", nodeName="b", priority=10)
+    run = Run(node("a"), node("b"), *EXCLUSIVE, *bound_pair("logs", "ReadWriteOncePod"), *holders)
+    assert (run.ask(pod("p", "data", "logs", priority=10))["victims"] or []) == victims

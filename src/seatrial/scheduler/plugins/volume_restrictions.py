@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -38,12 +39,13 @@ class _DiskUse(Struct, frozen=True):
 
 
 class _ClaimName(Struct, frozen=True):
-    """Pods that mount a claim of this name. In a trial upstream compares no namespaces."""
+    """Pods that mount a claim of this name more often than this. In a trial upstream compares no namespaces."""
 
     name: str
+    more_than: int
 
     def matches(self, shape: Shape) -> bool:
-        return self.name in shape.claims and self.name in named_claims(shape)
+        return self.name in shape.claims and named_claims(shape).count(self.name) > self.more_than
 
     def anchors(self) -> Collection[Hashable] | None:
         return None
@@ -64,6 +66,8 @@ class VolumeRestrictions(Plugin):
         super().__init__(cache, args)
         # Most disks and claims have one user, so an array for each, as in the census, would be nearly all zeros.
         self._rows: dict[_DiskUse | tuple[str, str], Counter[int]] = {}
+        self._most_mounts = 1
+        """Of one claim by one pod. In a trial upstream counts each."""
         cache.volume_listeners.append(self._note_pod)
 
     def pre_filter(self, pod: PodInfo) -> _State | None:
@@ -87,8 +91,8 @@ class VolumeRestrictions(Plugin):
         for use in state.rivals:
             if (change := view.change(use)) is not None:
                 rivals = rivals + change
-        for name in state.exclusive_claims:
-            if (change := view.change(_ClaimName(name))) is not None:
+        for name, earlier in product(state.exclusive_claims, range(self._most_mounts)):
+            if (change := view.change(_ClaimName(name, earlier))) is not None:
                 in_use += change
         return [(rivals > 0, _DISK_IN_USE), (in_use > 0, _CLAIM_IN_USE)]
 
@@ -108,7 +112,10 @@ class VolumeRestrictions(Plugin):
 
     def _note_pod(self, pod: PodInfo, sign: int) -> None:
         shape = pod.shape
-        uses: set[_DiskUse | tuple[str, str]] = {(shape.namespace, name) for name in named_claims(shape)}
+        claims = named_claims(shape)
+        uses: set[_DiskUse | tuple[str, str]] = {(shape.namespace, name) for name in claims}
+        if len(uses) < len(claims):
+            self._most_mounts = max(self._most_mounts, *Counter(claims).values())
         for use in uses.union(_disk_uses(shape)):
             rows = self._rows.setdefault(use, Counter())
             rows[pod.row] += sign
