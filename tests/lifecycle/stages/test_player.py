@@ -136,12 +136,23 @@ def blinking(*milliseconds):
 def test_a_loop_of_milliseconds_is_refused_only_if_the_run_goes_on_for_long():
     assert blinking(3, 3).run().summary["simulated_seconds"] < 1
     assert blinking(3, 3).run(10).summary["simulated_seconds"] == 10
-    with pytest.raises(InputError, match=r"Widget.* default/w in a loop .*SEATRIAL_MAX_STAGE_FAST_STEPS"):
+    with pytest.raises(InputError, match=r"Widget.* default/w in a loop, .*SEATRIAL_MAX_STAGE_FAST_STEPS"):
         blinking(3, 3).run("1d")
 
 
-def test_a_loop_with_one_longer_delay_goes_on_to_the_end():
-    assert blinking(3, 100).run(600).summary["simulated_seconds"] == 600
+def test_a_loop_within_the_usual_pace_goes_on_to_the_end():
+    assert blinking(3, 47).run(200).summary["simulated_seconds"] == 200
+
+
+@pytest.mark.parametrize("milliseconds", [0, 1])
+def test_a_pause_now_and_then_does_not_excuse_a_fast_loop(milliseconds):
+    hurry = stage("hurry", cel("!has(self.status) || self.status.count < 50"), **ON_WIDGETS)
+    hurry["spec"] |= {"next": {"statusTemplate": "count: {{ add1 .status.count }}"}}
+    hurry["spec"] |= {"delay": {"durationMilliseconds": milliseconds}}
+    rest = stage("rest", is_in(".status.count | tostring", "50"), status="count: 0", **ON_WIDGETS)
+    rest["spec"] |= {"delay": {"durationMilliseconds": 100}}
+    with pytest.raises(InputError, match="SEATRIAL_MAX_STAGE_FAST_STEPS"):
+        Simulation([WIDGET, hurry, rest]).run("1d")
 
 
 def test_a_heartbeat_of_milliseconds_is_skipped_however_long_the_run():

@@ -124,7 +124,7 @@ class Player(Reconciler):
             self.clock.cancel_timer(self, key)
         elif wait:
             endless = beat or self._is_endless(track, pending, only_choice=len(choices) == 1)
-            self._check_pace(track.effort, pending, endless=endless)
+            track.effort.looping = endless
             self.clock.set_timer(self, key, pending.due, periodic=endless or RECURRING in annotations_of(obj))
         else:
             self.clock.cancel_timer(self, key)
@@ -196,16 +196,6 @@ class Player(Reconciler):
             return True
         return False
 
-    def _check_pace(self, effort: Effort, pending: Pending, *, endless: bool) -> None:
-        """A loop of milliseconds would take hours to reach a late `--until`, or the end of long sources."""
-        effort.fast_steps = effort.fast_steps + 1 if pending.due - self.clock.now < loops.SHORT_DELAY else 0
-        self._fast_steps += endless and effort.fast_steps > loops.USUAL_FAST_STEPS
-        if self._fast_steps > STAGE_FAST_STEPS.most:
-            excess = f"Stage {pending.stage.name} keeps {described(pending.seen)} in a loop with delays under 100ms"
-            raise STAGE_FAST_STEPS.refusal(
-                f"{excess}, for over {STAGE_FAST_STEPS} steps", "give it a longer delay or an end"
-            )
-
     def _resume_beat(self, key: str, pending: Pending) -> None:
         """KWOK plays a pending Stage even when it no longer matches, and now a skipped beat would change something."""
         if period := pending.idle_period:
@@ -244,6 +234,19 @@ class Player(Reconciler):
         if effort.steps_at_once > STAGE_STEPS.most:
             excess = f"Stage {name} takes {described(pending.seen)} past {STAGE_STEPS} steps at one instant"
             raise STAGE_STEPS.refusal(excess, "give the loop a delay or an end")
+        if effort.looping:
+            self._check_pace(effort, pending)
+
+    def _check_pace(self, effort: Effort, pending: Pending) -> None:
+        """A loop of milliseconds would take hours to reach a late `--until`, or the end of long sources."""
+        if (paced := loops.paced_after_step(effort.paced, self.clock.now)) is not None:
+            effort.paced = paced
+            return
+        self._fast_steps += 1
+        if self._fast_steps > STAGE_FAST_STEPS.most:
+            loop = f"Stage {pending.stage.name} keeps {described(pending.seen)} in a loop"
+            excess = f"over {STAGE_FAST_STEPS} steps came faster than {loops.USUAL_STEPS_PER_SECOND} a second"
+            raise STAGE_FAST_STEPS.refusal(f"{loop}, and {excess}", "give the loop a longer delay")
 
     def _take(self, key: str, track: Track, pending: Pending, around: Surroundings) -> bool:
         """Take one step. False if the object is no more. Events are not kept."""

@@ -17,8 +17,9 @@ class Effort:
     repeats: int = 0
     instant: int = -1
     steps_at_once: int = 0
-    fast_steps: int = 0
-    """How many of its delays in a row were short."""
+    looping: bool = False
+    paced: int = 0
+    """When its steps so far would end at the quickest usual pace."""
     generation: int = 0
     """How many `apply` steps lie between the object and one of the sources'."""
 
