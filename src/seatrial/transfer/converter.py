@@ -157,19 +157,22 @@ def _differences(instants: Iterator[_Instant], notices: Notices) -> Iterator[_In
 def _kept(instants: Iterator[_Instant], hooks: Hooks, detail: Detail, notices: Notices) -> Iterator[_Instant]:
     rollouts = Rollouts(detail.applied)
     for time, events in instants:
-        kept, hooked = [], hooks.apply(events)
-        rollouts.note_recorded(hooked)
-        for event in hooked:
-            if detail is Detail.WHOLE:
-                kept.append(event)
-            elif is_secret(event.obj):
-                notices.count("Secrets were left out", "event", event.where)
-            elif event.action == "Delete":
-                kept.append(replace(event, obj=identity_of(event.obj)))
-            else:
-                kept.append(replace(event, obj=rollouts.cut(event.obj)))
+        kept = hooks.apply(events)
+        if detail is not Detail.WHOLE:
+            kept = list(_cut(kept, rollouts, notices))
         if kept:
             yield time, kept
+
+
+def _cut(events: list[Event], rollouts: Rollouts, notices: Notices) -> Iterator[Event]:
+    rollouts.note_recorded(events)
+    for event in events:
+        if is_secret(event.obj):
+            notices.count("Secrets were left out", "event", event.where)
+        elif event.action == "Delete":
+            yield replace(event, obj=identity_of(event.obj))
+        else:
+            yield replace(event, obj=rollouts.cut(event.obj))
 
 
 def _dated(instants: Iterator[_Instant], start: int) -> Iterator[_Instant]:
