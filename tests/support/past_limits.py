@@ -221,7 +221,7 @@ CASES = {
     "Stage loop": Case("STAGE_STEPS", widgets(status="count: {{ add1 .status.count }}")),
     "fast Stage loop": Case(
         "STAGE_FAST_STEPS",
-        widgets(status="count: {{ add1 .status.count }}", delay={"durationMilliseconds": 3}),
+        widgets(status="count: {{ add1 .status.count }}", after=0.003),
         "replay input --until 1d",
     ),
     "Stage chain": Case("STAGE_STEPS", widgets(steps=[BREED])),

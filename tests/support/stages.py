@@ -12,7 +12,7 @@ def stage(name, *terms, kind="Pod", group="v1", after=None, status=None, **spec)
     if after is not None:
         bounds = after if isinstance(after, tuple) else (after,)
         fields = ("durationMilliseconds", "jitterDurationMilliseconds")
-        spec["delay"] = {field: seconds * 1000 for field, seconds in zip(fields, bounds, strict=False)}
+        spec["delay"] = {field: round(seconds * 1000) for field, seconds in zip(fields, bounds, strict=False)}
     if status:
         spec["next"] = {"statusTemplate": status}
     return {"apiVersion": "kwok.x-k8s.io/v1alpha1", "kind": "Stage", "metadata": {"name": name}, "spec": spec}

@@ -118,45 +118,40 @@ def test_an_endless_counter_is_stopped():
     assert ["in a loop" in text for text in result.warnings] == [True]
 
 
+def blinking(on_after, off_after):
+    on = stage("on", lacks(".status.lit"), after=on_after, status="lit: true", **ON_WIDGETS)
+    off = stage("off", is_in(".status.lit", "true"), after=off_after, status="lit: null", **ON_WIDGETS)
+    return Simulation([WIDGET, on, off])
+
+
 def test_two_stages_that_undo_each_other_soon_cease_to_extend_the_run():
-    on = stage("on", lacks(".status.lit"), after=1, status="lit: true", **ON_WIDGETS)
-    off = stage("off", is_in(".status.lit", "true"), after=1, status="lit: null", **ON_WIDGETS)
-    result, _ = widget_after(on, off)
+    result = blinking(1, 1).run()
     assert result.summary["simulated_seconds"] < 10
     assert "--until" in result.warnings[0]
 
 
-def blinking(*milliseconds):
-    on = stage("on", lacks(".status.lit"), status="lit: true", **ON_WIDGETS)
-    off = stage("off", is_in(".status.lit", "true"), status="lit: null", **ON_WIDGETS)
-    delays = [{"durationMilliseconds": each} for each in milliseconds]
-    return Simulation([WIDGET, edited(on, "spec", delay=delays[0]), edited(off, "spec", delay=delays[1])])
-
-
 def test_a_loop_of_milliseconds_is_refused_only_if_the_run_goes_on_for_long():
-    assert blinking(3, 3).run().summary["simulated_seconds"] < 1
-    assert blinking(3, 3).run(10).summary["simulated_seconds"] == 10
+    assert blinking(0.003, 0.003).run().summary["simulated_seconds"] < 1
+    assert blinking(0.003, 0.003).run(10).summary["simulated_seconds"] == 10
     with pytest.raises(InputError, match=r"Widget.* default/w in a loop, .*SEATRIAL_MAX_STAGE_FAST_STEPS"):
-        blinking(3, 3).run("1d")
+        blinking(0.003, 0.003).run("1d")
 
 
 def test_a_loop_within_the_usual_pace_goes_on_to_the_end():
-    assert blinking(3, 47).run(200).summary["simulated_seconds"] == 200
+    assert blinking(0.003, 0.047).run(200).summary["simulated_seconds"] == 200
 
 
-@pytest.mark.parametrize("milliseconds", [0, 1])
-def test_a_pause_now_and_then_does_not_excuse_a_fast_loop(milliseconds):
-    hurry = stage("hurry", cel("!has(self.status) || self.status.count < 50"), **ON_WIDGETS)
-    hurry["spec"] |= {"next": {"statusTemplate": "count: {{ add1 .status.count }}"}}
-    hurry["spec"] |= {"delay": {"durationMilliseconds": milliseconds}}
-    rest = stage("rest", is_in(".status.count | tostring", "50"), status="count: 0", **ON_WIDGETS)
-    rest["spec"] |= {"delay": {"durationMilliseconds": 100}}
+@pytest.mark.parametrize("seconds", [0, 0.001])
+def test_a_pause_now_and_then_does_not_excuse_a_fast_loop(seconds):
+    unfinished = cel("!has(self.status) || self.status.count < 50")
+    hurry = stage("hurry", unfinished, after=seconds, status="count: {{ add1 .status.count }}", **ON_WIDGETS)
+    rest = stage("rest", is_in(".status.count | tostring", "50"), after=0.1, status="count: 0", **ON_WIDGETS)
     with pytest.raises(InputError, match="SEATRIAL_MAX_STAGE_FAST_STEPS"):
         Simulation([WIDGET, hurry, rest]).run("1d")
 
 
 def test_a_heartbeat_of_milliseconds_is_skipped_however_long_the_run():
-    beat = stage("beat", status="seen: {{ Now | Quote }}", delay={"durationMilliseconds": 3}, **ON_WIDGETS)
+    beat = stage("beat", after=0.003, status="seen: {{ Now | Quote }}", **ON_WIDGETS)
     assert Simulation([WIDGET, beat]).run("1d").summary["simulated_seconds"] == 86400
 
 
