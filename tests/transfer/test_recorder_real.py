@@ -4,6 +4,7 @@ import signal
 import stat
 import threading
 import time
+from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -296,9 +297,14 @@ def test_a_busy_cluster_is_recorded_through_a_crash_and_a_compaction(tmp_path):
         whole = {"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template}
         return make("apps/v1", "Deployment", name, "default", spec=whole)
 
-    def wait_for_bound(count):
-        pods = lambda: body_of(plane.api.get("/api/v1/pods"))["items"]  # noqa: E731
-        eventually(lambda: ["nodeName" in pod["spec"] for pod in pods()] == [True] * count)
+    def bound_by_app():
+        pods = body_of(plane.api.get("/api/v1/pods"))["items"]
+        apps = Counter(pod["metadata"]["name"].partition("-")[0] for pod in pods)
+        return all("nodeName" in pod["spec"] for pod in pods) and apps
+
+    def wait_for_bound(**counts):
+        """A total would also be met midway, and a crash during a deletion leaves the pod terminating for good."""
+        eventually(lambda: bound_by_app() == counts)
 
     def start_actors():
         plane.scheduler()
@@ -311,7 +317,7 @@ def test_a_busy_cluster_is_recorded_through_a_crash_and_a_compaction(tmp_path):
         for obj in (node("a"), node("b"), doomed, web, reborn):
             plane.create(obj)
         with recording(plane.kubeconfig, path) as process:
-            wait_for_bound(21)
+            wait_for_bound(web=20, reborn=1)
             plane.create(api)
             plane.stop("kube-apiserver")
             assert "interrupted" in process.stderr.readline()
@@ -322,13 +328,13 @@ def test_a_busy_cluster_is_recorded_through_a_crash_and_a_compaction(tmp_path):
             plane.delete(reborn)
             plane.create(reborn)
             plane.patch(web, {"spec": {"replicas": 5}})
-            wait_for_bound(21)
+            wait_for_bound(web=5, api=15, reborn=1)
             compact(plane)
             plane.apiserver()  # Its watch cache would still have the history.
             start_actors()
             process.send_signal(signal.SIGCONT)
             plane.patch(api, {"spec": {"replicas": 30}})
-            wait_for_bound(36)
+            wait_for_bound(web=5, api=30, reborn=1)
             plane.stop("kube-controller-manager")
             actual = {
                 (each.kind, key_of(obj)): obj
