@@ -14,6 +14,8 @@ SIMULATED = "seatrial.io/simulated"
 """On each pod that a simulated controller made."""
 RECURRING = "seatrial.io/recurring"
 """On a Job or pod that is one of an endless series. Its timers are periodic, so that they never extend a run."""
+TEMPLATE_VERSION = "seatrial.io/template-version"
+"""Keeps apart templates that redaction has made equal. One without it has version 1."""
 TEMPLATE_HASH = "pod-template-hash"
 REVISION_HASH = "controller-revision-hash"
 NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
@@ -21,6 +23,7 @@ NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
 _HASH_LENGTH = 10
 _ALWAYS_FILLED_IN = ("creationTimestamp", "imagePullPolicy", "serviceAccount", TEMPLATE_HASH)
 _TEMPLATE_DEFAULTS = {
+    TEMPLATE_VERSION: "1",
     "apiVersion": "v1",
     "defaultMode": 0o644,
     "dnsPolicy": "ClusterFirst",

@@ -20,6 +20,10 @@ class Origin(Struct, frozen=True):
     """A recording's bad event is skipped with a warning; a manifest's is an error."""
     is_last_word: bool = False
     """No later event will name the object, so a pod need not be kept once it has finished."""
+    redacted: tuple[str, ...] = ()
+    """What was taken out of its objects, as a recording's notes name it. Empty if they are whole."""
+    is_kept_whole: bool = False
+    """It was recorded with `--no-redact`."""
 
 
 class Event(Struct, gc=False):

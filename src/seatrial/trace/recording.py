@@ -132,7 +132,7 @@ class _Reader:
         self._outlines = outlines
         self.first_problem = ""
         self.notes: deque[tuple[int, Notes]] = deque()
-        self._stream = parts[0].name
+        self._origin = Origin(parts[0].name, parts[0].name, True)
         self._begun = False
         self._snapshot: OpenSnapshot | None = None
         self._unread = deque(parts)
@@ -155,7 +155,7 @@ class _Reader:
         self._notices.count("Damaged events were skipped", "event", f"{where}: {error}")
 
     def _decoded(self, batch: Batch, name: str) -> list[Event]:
-        origin = Origin(name, self._stream, True)
+        self._origin = replace(self._origin, name=name)
         decode = decode_outline if self._outlines else decode_record
         too_short_to_be_deep = 2 * limits.NESTING.most
         events: list[Event] = []
@@ -169,10 +169,9 @@ class _Reader:
                         continue
                 if len(text) > too_short_to_be_deep and not self._outlines:
                     _refuse_deep(record.resource, text)
-                event = Event(parse_time(record.time), record.event, record.resource, origin, line)
+                event = Event(parse_time(record.time), record.event, record.resource, self._origin, line)
                 if record.seatrial is not None:
                     self._heed(record.seatrial, event, is_first=not (self._begun or events))
-                    origin = Origin(name, self._stream, True)
             except (NewerFormat, LimitError) as error:
                 raise type(error)(f"{name}, line {line}: {error}") from None
             except InputError as error:
@@ -188,10 +187,13 @@ class _Reader:
         gap_ends = parse_time(notes.gap.until) if notes.gap else None
         if is_first and notes.version:
             self.pace.begin_at(min(parse_time(notes.start), event.time) if notes.start else event.time)
-            self._stream = notes.stream or self._stream
+            self._origin = replace(self._origin, stream=notes.stream or self._origin.stream)
             if gap_ends is not None and gap_ends <= event.time:
                 notes = replace(notes, gap=None)  # It lies before all that is read.
-        event.origin = Origin(event.origin.name, self._stream, not notes.manifest)
+        if notes.version:
+            whole = bool(notes.server or notes.stream) and not notes.redacted  # Only a recorder notes those.
+            self._origin = replace(self._origin, redacted=notes.redacted, is_kept_whole=whole)
+        event.origin = replace(self._origin, recorded=False, is_kept_whole=False) if notes.manifest else self._origin
         if notes == _ONLY_MANIFEST:
             return
         repeat(notes, event.where, self._notices)

@@ -8,6 +8,9 @@ from seatrial.kube.kinds import KINDS, WORKLOADS, kind_of
 from seatrial.kube.objects import Obj
 from seatrial.kube.pod_fields import DISKS
 
+UNREAD_FIELDS = "unread-fields"
+"""As a recording's notes name what this takes out."""
+
 _Cut = Callable[[Any], Any]
 _READ_ANNOTATION = re.compile(r"(.*\.)?(kubernetes\.io|(x-)?k8s\.io|seatrial\.io)/")
 _READ_VOLUMES = {"persistentVolumeClaim", "ephemeral", "csi", "image", *DISKS}

@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterable
 
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import EMPTY, Obj, edited, key_of
-from seatrial.kube.workloads import template_hash
+from seatrial.kube.workloads import TEMPLATE_VERSION, template_hash
 from seatrial.trace.event import Event
 
-_VERSION = "seatrial.io/template-version"
 _ROLLING = ("Deployment", "StatefulSet", "DaemonSet")
 
 
@@ -48,5 +47,5 @@ def _rolls(obj: Obj) -> bool:
 
 def with_template_version(workload: Obj, version: str) -> Obj:
     template = workload["spec"]["template"]
-    annotations = {**template.get("metadata", EMPTY).get("annotations", EMPTY), _VERSION: version}
+    annotations = {**template.get("metadata", EMPTY).get("annotations", EMPTY), TEMPLATE_VERSION: version}
     return edited(workload, "spec", template=edited(template, "metadata", annotations=annotations))

@@ -9,7 +9,7 @@ import msgspec
 
 from seatrial.kube.objects import Obj
 from seatrial.trace.intake import identity_of
-from seatrial.transfer.minimal import minimal
+from seatrial.transfer.minimal import UNREAD_FIELDS, minimal
 from seatrial.transfer.redaction import REDACTED, redacted
 
 _BEATS = ("lastHeartbeatTime", "lastProbeTime")
@@ -21,7 +21,7 @@ class Detail(Enum):
 
     WHOLE = ()
     REDACTED = REDACTED
-    MINIMAL = (*REDACTED, "unread-fields")
+    MINIMAL = (*REDACTED, UNREAD_FIELDS)
 
     def applied(self, obj: Obj) -> Obj:
         if self is Detail.WHOLE:
