@@ -69,7 +69,7 @@ class Engine:
 
     def open_timeline(self) -> Timeline:
         """The events of a run without members. A subclass may give others, such as those of a live cluster."""
-        return Timeline(self.plan.sources, self.notices, self.plan.start_from)
+        return self.plan.timeline(self.notices)
 
     def reconfigure(self, config: SchedulerConfig, warnings: list[str]) -> None:
         """Restart the built-in scheduler of every cluster. `warnings` are those that loading the configuration gave."""
@@ -292,7 +292,7 @@ class Engine:
         self._run_alone(site)
 
     def _site_options(self) -> dict[str, Any]:
-        return {"seed": self.plan.seed, "as_recorded": self.plan.as_recorded, "hooks": self.plan.hooks}
+        return {name: getattr(self.plan, name) for name in ("seed", "as_recorded", "hooks", "repack")}
 
     def _set_clock(self, start: int) -> None:
         self.start = self.begin = start

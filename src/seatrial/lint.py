@@ -58,11 +58,11 @@ class PastLimit(Finding):
     """Input that was refused rather than examined."""
 
 
-def lint(sources: Sequence[Source]) -> list[Finding]:
+def lint(sources: Sequence[Source], namespace: str = "default") -> list[Finding]:
     """One finding for each kind of mistake, errors first."""
     findings = _Findings()
     try:
-        _Linter(Timeline(sources, findings), findings).check()
+        _Linter(Timeline(sources, findings, namespace=namespace), findings).check()
     except InputError as error:
         place = _place(str(error))
         if place.file is None:

@@ -8,12 +8,13 @@ from typing import Any
 
 from seatrial.backend_options import RealBackend
 from seatrial.errors import InputError
+from seatrial.kube.objects import is_namespace_name
 from seatrial.kube.times import Moment, parse_span
 from seatrial.notices import Notices
 from seatrial.scheduler.config import Runner, SchedulerConfig
 from seatrial.scheduler.config_loader import load_config
 from seatrial.trace.table import Table
-from seatrial.trace.timeline import Source
+from seatrial.trace.timeline import Source, Timeline
 from seatrial.transfer.hooks import Hook
 
 HUB = "hub"
@@ -39,6 +40,8 @@ class Plan:
     members: Mapping[str, tuple[Source, ...]] = field(default_factory=dict)
     failover_after: int | None = None
     """In nanoseconds."""
+    namespace: str = "default"
+    repack: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.backend, RealBackend | None):
@@ -49,6 +52,14 @@ class Plan:
             raise InputError("members are simulated in memory; leave out the real backend, or replay each one alone")
         if self.failover_after is not None and not self.members:
             raise InputError("--failover-after is about members that the hub cannot reach; add --member NAME=SOURCE")
+        if not is_namespace_name(self.namespace):
+            raise InputError(f"{self.namespace!r:.72} is not a namespace's name; use a-z, 0-9 and '-'")
+        if self.repack and self.as_recorded:
+            raise InputError("--as-recorded keeps pods on their nodes and --repack places them afresh; give only one")
+
+    def timeline(self, notices: Notices) -> Timeline:
+        """The events of `sources`."""
+        return Timeline(self.sources, notices, self.start_from, self.namespace)
 
     @property
     def runner(self) -> Runner:

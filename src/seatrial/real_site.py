@@ -40,6 +40,7 @@ class RealSite(Site):
         seed: int,
         as_recorded: bool,
         hooks: Sequence[Hook],
+        repack: bool,
     ) -> None:
         self.backend = backend
         self.journal = Journal(clock)
@@ -50,7 +51,9 @@ class RealSite(Site):
         self._stopped_by = ""
         self._anchor: tuple[float, int] | None = None
         """With a speed, a real and a virtual time that belong together. None while the clock stands."""
-        super().__init__(timeline, clock, config, notices, seed=seed, as_recorded=as_recorded, hooks=hooks)
+        super().__init__(
+            timeline, clock, config, notices, seed=seed, as_recorded=as_recorded, hooks=hooks, repack=repack
+        )
         self.pods.listener = self.journal.note_recorded
         if backend.target is None:
             self.cluster.open()

@@ -27,6 +27,8 @@ class Simulation:
     A source is a path, `-`, or a dict: a Kubernetes object, a List, or an event of a recording. A moment is
     seconds or a duration from the start (`90`, `"2h"`), an RFC 3339 time, or a datetime.
 
+    `namespace` is that of the objects that name none. With `repack`, pods that come bound are placed afresh.
+
     With `members`, each a cluster's name and its sources, `sources` are those of their hub. After `failover_after`,
     a duration or seconds, the share of a member that the hub cannot reach goes to the others.
 
@@ -48,6 +50,8 @@ class Simulation:
         allow_extenders: bool = False,
         members: Mapping[str, Source | Iterable[Source]] | None = None,
         failover_after: str | float | None = None,
+        namespace: str = "default",
+        repack: bool = False,
     ) -> None:
         if allow_extenders and isinstance(backend, RealBackend):
             backend = replace(backend, allow_extenders=True)
@@ -64,6 +68,8 @@ class Simulation:
             allow_extenders=allow_extenders,
             members=as_members(members),
             failover_after=as_failover_delay(failover_after),
+            namespace=namespace,
+            repack=repack,
         )
         self._engine = Engine(plan)
 

@@ -44,6 +44,7 @@ class Site:
         seed: int,
         as_recorded: bool,
         hooks: Sequence[Hook] = (),
+        repack: bool = False,
         name: str = "",
         demand: Demand | None = None,
     ) -> None:
@@ -70,6 +71,7 @@ class Site:
                 notices,
                 schedulers=frozenset(self.scheduler.profiles),
                 foresight=foresee(timeline),
+                repack=repack,
             )
             # An actor runs only once those before it are at rest, so the scheduler sees all that has been freed,
             # and a preemptor has its turn before its victim comes back.

@@ -52,9 +52,11 @@ class Verdict:
         }
 
 
-def first_decisions(sources: Sequence[Source], at: Moment | None, notices: Notices) -> tuple[int, list[Verdict]]:
+def first_decisions(
+    sources: Sequence[Source], at: Moment | None, notices: Notices, namespace: str = "default"
+) -> tuple[int, list[Verdict]]:
     """The moment, by default that of the last input event or PodMetrics, and a verdict for each HPA."""
-    start, clock, cluster = _state(sources, at, notices)
+    start, clock, cluster = _state(sources, at, notices, namespace)
     if not cluster.all(HPA):
         hint = "give it with its workload and pods, as `kubectl get hpa,deploy,pods,podmetrics -A -o yaml` does"
         if cluster.all(FEDERATED_HPA):
@@ -81,10 +83,12 @@ def first_decisions(sources: Sequence[Source], at: Moment | None, notices: Notic
     ]
 
 
-def _state(sources: Sequence[Source], at: Moment | None, notices: Notices) -> tuple[int, VirtualClock, MemoryCluster]:
+def _state(
+    sources: Sequence[Source], at: Moment | None, notices: Notices, namespace: str
+) -> tuple[int, VirtualClock, MemoryCluster]:
     """No controller runs. A moment before the start, as a dump allows, gives the opening state."""
     notices.mute(IfReplayed, True)
-    timeline = _TimedTimeline(sources, notices, at)
+    timeline = _TimedTimeline(sources, notices, at, namespace)
     moment = None if at is None else resolve_moment(at, timeline.start)
     adds = state_at(timeline, 2**63 if moment is None else max(moment, timeline.start), notices)
     clock = VirtualClock(timeline.start)

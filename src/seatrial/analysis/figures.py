@@ -16,8 +16,8 @@ import numpy as np
 from seatrial.analysis.node_states import NodeStates, Series
 from seatrial.engine import Engine, Progress
 from seatrial.errors import InputError, nearest
-from seatrial.kube.objects import EMPTY, Obj, controller_of
-from seatrial.kube.pods import is_finished, node_of
+from seatrial.kube.objects import Obj
+from seatrial.kube.pods import belongs_to_node, is_finished, node_of
 from seatrial.kube.resources import is_counted, requests_of
 from seatrial.kube.times import SECOND, Moment
 from seatrial.plan import Plan
@@ -86,11 +86,6 @@ def is_of_a_resource(name: str) -> bool:
 def is_share(name: str) -> bool:
     """Whether the figure is a fraction of 1."""
     return name.startswith(("stranded.", "allocation.", "zone_imbalance."))
-
-
-def belongs_to_node(pod: Obj) -> bool:
-    """A DaemonSet's pod or a static pod, which is there because its node is."""
-    return (controller_of(pod) or EMPTY).get("kind") in ("DaemonSet", "Node")
 
 
 class Meter:

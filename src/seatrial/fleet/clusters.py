@@ -46,6 +46,7 @@ class Fleet:
                 seed=plan.seed,
                 as_recorded=plan.as_recorded,
                 hooks=plan.hooks,
+                repack=plan.repack,
                 name=name,
                 demand=self.demand,
             )

@@ -8,7 +8,7 @@ from seatrial.trace.timeline import Timeline
 class Timelines:
     def __init__(self, plan: Plan, notices: FleetNotices) -> None:
         groups = [(sources, notices.of(name)) for name, sources in {HUB: plan.sources, **plan.members}.items()]
-        self._all = Timeline.with_one_start(groups, plan.start_from)
+        self._all = Timeline.with_one_start(groups, plan.start_from, plan.namespace)
         self.hub = self._all[0]
         self.members = dict(zip(plan.members, self._all[1:], strict=True))
         self.start = self.hub.start

@@ -1,5 +1,6 @@
 """Objects are plain dicts, as the API server sends them, and are never changed in place."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
@@ -20,6 +21,10 @@ BETA_ZONE = "failure-domain.beta.kubernetes.io/zone"
 BETA_REGION = "failure-domain.beta.kubernetes.io/region"
 RECORDED = "seatrial.io/recorded"
 """An annotation: the object's state is a real cluster's doing, which the simulated controllers do not redo."""
+
+
+def is_namespace_name(name: object) -> bool:
+    return isinstance(name, str) and re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name) is not None
 
 
 def key_of(obj: Obj) -> str:

@@ -1,7 +1,8 @@
 """Questions about a pod's state, and the marks that seatrial puts on pods."""
 
 from seatrial.kube.kinds import WORKLOADS, kind_of
-from seatrial.kube.objects import EMPTY, Obj, condition_of, is_terminating
+from seatrial.kube.objects import EMPTY, Obj, condition_of, controller_of, is_terminating
+from seatrial.kube.rules import REQUIRED
 
 RUN_FOR = "seatrial.io/run-for"
 EXIT_CODE = "seatrial.io/exit-code"
@@ -20,6 +21,23 @@ CLAIMS_IGNORED = "DynamicResources is not modelled: pods are placed as if they h
 def node_of(pod: Obj) -> str:
     node: str = pod.get("spec", EMPTY).get("nodeName", "")
     return node
+
+
+def belongs_to_node(pod: Obj) -> bool:
+    """A DaemonSet's pod or a static pod, which is there because its node is."""
+    return (controller_of(pod) or EMPTY).get("kind") in ("DaemonSet", "Node")
+
+
+def target_of(pod: Obj) -> str:
+    """The node that a daemon pod is on or is meant for. Empty if it names none."""
+    terms = (required_node_affinity(pod["spec"]) or EMPTY).get("nodeSelectorTerms", ())
+    pins = (each for term in terms for each in term.get("matchFields", ()) if each["operator"] == "In")
+    return str(pod["spec"].get("nodeName") or next((name for pin in pins for name in pin.get("values", ())), ""))
+
+
+def required_node_affinity(spec: Obj) -> Obj | None:
+    required: Obj | None = spec.get("affinity", EMPTY).get("nodeAffinity", EMPTY).get(REQUIRED)
+    return required
 
 
 def nomination_of(pod: Obj) -> str:

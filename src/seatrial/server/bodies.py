@@ -39,12 +39,12 @@ def one_map(where: str, documents: list[Document], what: str) -> Obj:
     return value
 
 
-def holdings_in(body: bytes, notices: Notices) -> Holdings:
+def holdings_in(body: bytes, notices: Notices, namespace: str) -> Holdings:
     documents = _documents(body)
     if len(documents) == 1:
         _check_export_keys(documents[0])
     try:
-        holdings = unpacked(BODY, documents, Intake(next(_numbers), notices, Sharing()), notices)
+        holdings = unpacked(BODY, documents, Intake(next(_numbers), notices, Sharing(), namespace), notices)
     except NotASource:
         if [decoded(each.text) for each in documents] == [{}]:
             return Holdings()
@@ -55,8 +55,8 @@ def holdings_in(body: bytes, notices: Notices) -> Holdings:
     return holdings
 
 
-def objects_in(body: bytes, notices: Notices) -> list[Event]:
-    holdings = holdings_in(body, notices)
+def objects_in(body: bytes, notices: Notices, namespace: str) -> list[Event]:
+    holdings = holdings_in(body, notices, namespace)
     if holdings.scheduler_configs:
         raise InputError(f"{BODY} holds a scheduler configuration; post that to /api/v1/schedulerconfiguration")
     if not holdings.adds:

@@ -38,7 +38,7 @@ class Explainer:
         self._answers: deque[tuple[object, list[Entry]]] = deque(maxlen=_MOST_REMEMBERED)
 
     def explain(self, pod: str, cluster: str | None) -> list[Entry]:
-        key = pod_key(pod)
+        key = pod_key(pod, self._session.namespace)
         with self._session.reading() as run:
             name = cluster_of(run, key, cluster)
             site = run.taps[name].site

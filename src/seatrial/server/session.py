@@ -66,6 +66,11 @@ class Session:
         return self.history.run.start
 
     @property
+    def namespace(self) -> str:
+        """That of objects that name none."""
+        return self._opener.settings.namespace
+
+    @property
     def mode(self) -> str:
         return "sync" if self.history.run.is_live else "replay" if self.history.is_replay else "sandbox"
 

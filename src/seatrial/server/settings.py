@@ -45,6 +45,8 @@ class Settings(Struct, rename="camel", frozen=True):
     max_body_bytes: Annotated[int, Meta(gt=0)] = limits.BODY_SIZE.most
     context: str = ""
     sources: tuple[str, ...] = ()
+    namespace: str = "default"
+    repack: bool = False
     seed: int = 0
     as_recorded: bool = False
     start_from: str = field(default="", name="from")

@@ -74,10 +74,12 @@ class Import:
         self.put.apply(run)
 
 
-def read_import(body: bytes, cluster: str | None, allowed_extenders: Collection[str]) -> Callable[[Run], Import]:
+def read_import(
+    body: bytes, cluster: str | None, allowed_extenders: Collection[str], namespace: str
+) -> Callable[[Run], Import]:
     """Reading needs no lock; the answer checks what was read against the run."""
     notices = Notices()
-    holdings = holdings_in(body, notices)
+    holdings = holdings_in(body, notices, namespace)
     events = [
         replace(event, obj=edited(event.obj, "metadata", resourceVersion=None))
         for event in holdings.adds

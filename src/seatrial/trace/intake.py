@@ -24,7 +24,8 @@ _LONGEST_PREFIX = 58
 class Intake:
     """Takes the objects of one source. `number` tells it from the others, so that generated names differ."""
 
-    def __init__(self, number: int, notices: Notices, sharing: Sharing) -> None:
+    def __init__(self, number: int, notices: Notices, sharing: Sharing, namespace: str = "default") -> None:
+        self._namespace = namespace
         self._number = number
         self._notices = notices
         self._sharing = sharing
@@ -65,8 +66,8 @@ class Intake:
             meta.pop("namespace", None)
         elif type(namespace) is str and "/" in namespace:
             raise InputError(f"{described(obj)}: a namespace cannot have a slash in it, as {namespace[:60]!r} has")
-        elif known and namespace in (None, ""):
-            meta["namespace"] = "default"
+        elif namespace in (None, "") and (known or obj["kind"] == "PodGroup"):
+            meta["namespace"] = self._namespace
         return known
 
     def _unusual_kind(self, event: Event) -> Kind | None:

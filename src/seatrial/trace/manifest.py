@@ -32,6 +32,7 @@ class Documents:
     name: str
     number: int
     content: File | list[Document]
+    namespace: str
 
     @property
     def size(self) -> int:
@@ -39,7 +40,7 @@ class Documents:
 
     def read(self, notices: Notices, sharing: Sharing) -> Holdings:
         documents = documents_of(self.content) if isinstance(self.content, File) else self.content
-        holdings = unpacked(self.name, documents, Intake(self.number, notices, sharing), notices)
+        holdings = unpacked(self.name, documents, Intake(self.number, notices, sharing, self.namespace), notices)
         if isinstance(self.content, File) and self.content.folder is not None:
             read_load_files(holdings.adds, self.content.folder, notices)
         return holdings

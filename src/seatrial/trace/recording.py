@@ -29,12 +29,13 @@ _ONLY_MANIFEST = Notes(manifest=True)
 class Recording:
     """The feed of one recording, whose `parts` continue one another."""
 
-    def __init__(self, parts: Sequence[Rows], number: int, notices: Notices, sharing: Sharing) -> None:
+    def __init__(self, parts: Sequence[Rows], number: int, notices: Notices, sharing: Sharing, namespace: str) -> None:
+        self._namespace = namespace
         self.size = sum(part.size for part in parts)
         self._parts = parts
         self._number = number
         self._reader = _Reader(parts, notices, Pace(notices), outlines=False)
-        self._intake = Intake(number, notices, sharing)
+        self._intake = Intake(number, notices, sharing, namespace)
         self._pending: deque[Event] = deque()
         self._refill()
         if not self._pending or self._reader.pace.start is None:
@@ -61,7 +62,7 @@ class Recording:
     def skim(self) -> Iterator[Event]:
         quiet = Notices()
         reader = _Reader([part.rewound() for part in self._parts], quiet, Pace(quiet, self.start), outlines=True)
-        intake = Intake(self._number, quiet, Sharing())
+        intake = Intake(self._number, quiet, Sharing(), self._namespace)
         while (events := reader.read()) is not None:
             for event in events:
                 kind = event.obj.get("kind")
@@ -99,10 +100,12 @@ class Recording:
 class SegmentFolder:
     """A recording that is opened only once it is known from which moment it is needed."""
 
-    def __init__(self, segments: list[Segment], number: int, notices: Notices, sharing: Sharing) -> None:
+    def __init__(
+        self, segments: list[Segment], number: int, notices: Notices, sharing: Sharing, namespace: str
+    ) -> None:
         self.start = segments[0].start
         self._segments = segments
-        self._rest = number, notices, sharing
+        self._rest = number, notices, sharing, namespace
 
     def opened(self, moment: int) -> Recording:
         segments = needed_from(self._segments, moment)

@@ -47,7 +47,8 @@ _RECORDED_KINDS = ("Pod", "PriorityClass")
 class Sources:
     """The feeds of all sources, in input order."""
 
-    def __init__(self, sources: Sequence[Source], notices: Notices) -> None:
+    def __init__(self, sources: Sequence[Source], notices: Notices, namespace: str) -> None:
+        self._namespace = namespace
         self.names: list[str] = []
         self.feeds: list[Manifest | Recording | SegmentFolder | TableFeed] = []
         self.scheduler_configs: list[tuple[str, Obj]] = []
@@ -81,7 +82,7 @@ class Sources:
     def _tables(self) -> "Tables":
         from seatrial.trace.tables.opening import Tables
 
-        self._opened_tables = self._opened_tables or Tables(self._notices)
+        self._opened_tables = self._opened_tables or Tables(self._notices, self._namespace)
         return self._opened_tables
 
     def _add_objects(self, objects: list[Source]) -> None:
@@ -130,7 +131,7 @@ class Sources:
         return self._add_documents(file.name, file)
 
     def _add_documents(self, name: str, content: File | list[Document]) -> list[Rows]:
-        documents = Documents(name, len(self.feeds), content)
+        documents = Documents(name, len(self.feeds), content, self._namespace)
         holdings = documents.read(self._notices, self._sharing)
         self.scheduler_configs += holdings.scheduler_configs
         if holdings.adds:
@@ -141,7 +142,7 @@ class Sources:
     def _add_recording(self, parts: list[Rows]) -> None:
         if parts:
             self._kinds.update(_RECORDED_KINDS)
-            self.feeds.append(Recording(parts, len(self.feeds), self._notices, self._sharing))
+            self.feeds.append(Recording(parts, len(self.feeds), self._notices, self._sharing, self._namespace))
 
     def _add_folder(self, folder: Path) -> None:
         feeds_before = len(self.feeds)
@@ -174,7 +175,9 @@ class Sources:
                 others.append(path)
         for paths in folders.values():
             self._kinds.update(_RECORDED_KINDS)
-            self.feeds.append(SegmentFolder(segments_of(paths), len(self.feeds), self._notices, self._sharing))
+            self.feeds.append(
+                SegmentFolder(segments_of(paths), len(self.feeds), self._notices, self._sharing, self._namespace)
+            )
         return others
 
     def _add_entry(self, path: Path) -> list[Rows] | None:

@@ -26,17 +26,25 @@ class Timeline:
     is_live = False
     """Whether more may yet happen than `skim` can show."""
 
-    def __init__(self, sources: Sequence[Source], notices: Notices, start_from: Moment | None = None) -> None:
-        """With `start_from`, events may be left out that the state at that moment does not depend on."""
-        opened = Sources(sources, notices)
+    def __init__(
+        self, sources: Sequence[Source], notices: Notices, start_from: Moment | None = None, namespace: str = "default"
+    ) -> None:
+        """With `start_from`, events may be left out that the state at that moment does not depend on.
+
+        `namespace` is that of the objects that name none.
+        """
+        opened = Sources(sources, notices, namespace)
         self._begin(opened, _start_of([opened]), notices, start_from)
 
     @classmethod
     def with_one_start(
-        cls, groups: Sequence[tuple[Sequence[Source], Notices]], start_from: Moment | None = None
+        cls,
+        groups: Sequence[tuple[Sequence[Source], Notices]],
+        start_from: Moment | None = None,
+        namespace: str = "default",
     ) -> list["Timeline"]:
         """A timeline for each group of sources. All count from the start that the sources would have together."""
-        opened = [Sources(sources, notices) for sources, notices in groups]
+        opened = [Sources(sources, notices, namespace) for sources, notices in groups]
         start = _start_of(opened)
         timelines = [cls.__new__(cls) for _ in groups]
         for timeline, sources, (_, notices) in zip(timelines, opened, groups, strict=True):

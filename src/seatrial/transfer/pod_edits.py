@@ -1,8 +1,7 @@
 """What a replay takes from a source's pod, and what it leaves to the simulation."""
 
-from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, edited, is_terminating, key_of, labels_of
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, edited, labels_of
 from seatrial.kube.omissions import with_requests
-from seatrial.kube.pods import is_finished, node_of
 
 _EDITABLE = ("tolerations", "schedulingGates", "activeDeadlineSeconds")
 _EDITABLE_WHILE_GATED = (*_EDITABLE, "nodeSelector", "affinity")
@@ -18,20 +17,6 @@ def unscheduled(pod: Obj, *, keep_nomination: bool) -> Obj:
         status["nominatedNodeName"] = node
     fresh = {**pod, "status": status}
     return edited(fresh, "spec", nodeName=None) if "nodeName" in pod["spec"] else fresh
-
-
-class Unbinder:
-    """Must be shown every version of a pod. One that is over when first seen keeps its node, or it would be pending."""
-
-    def __init__(self) -> None:
-        self._seen_alive: set[tuple[str, str | None]] = set()
-
-    def version(self, pod: Obj, *, node_stays: bool) -> Obj:
-        identity = key_of(pod), pod["metadata"].get("uid")
-        if not (is_finished(pod) or is_terminating(pod)):
-            self._seen_alive.add(identity)
-        leaves = node_of(pod) and not node_stays and identity in self._seen_alive
-        return edited(pod, "spec", nodeName=None) if leaves else pod
 
 
 def as_admitted(pod: Obj, previous: Obj, current: Obj) -> Obj:

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
 from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.ports import Clock, Cluster
 from seatrial.kube.objects import RECORDED, Obj, annotated, annotations_of, edited, is_terminating
@@ -18,13 +20,11 @@ from seatrial.kube.pods import (
 from seatrial.kube.times import SECOND, format_duration, parse_time, parse_written_duration
 from seatrial.notices import Notices
 from seatrial.trace.event import Event
+from seatrial.transfer import repacking
 from seatrial.transfer.displacement import Displacement
-from seatrial.transfer.foresight import Completion, Foresight, life_id
+from seatrial.transfer.foresight import Completion, Foresight, is_another, life_id
 from seatrial.transfer.pod_edits import as_admitted, changed_fixed_fields, unscheduled, with_recorded_edits
 from seatrial.transfer.source_pods import Life, SourcePods, Witness, without_finalizers
-
-REPACK = "seatrial.io/repack"
-"""On a pod that is to be scheduled even if it comes bound."""
 
 
 class ReplayedPods(SourcePods):
@@ -40,9 +40,11 @@ class ReplayedPods(SourcePods):
         *,
         schedulers: Collection[str],
         foresight: Foresight,
+        repack: bool = False,
     ) -> None:
         super().__init__(cluster, arrivals, witness, notices)
         self._foresight = foresight
+        self._repack = repack
         self.shows_recorded_pods = foresight.shows_recorded_pods
         self._clock = clock
         self._begun = clock.now
@@ -64,6 +66,23 @@ class ReplayedPods(SourcePods):
         if (life := self._in_cluster.get(key)) and life.deletion_begun:
             self._due_to_go.append(life)
 
+    def put(self, key: str, event: Event) -> None:
+        pod = event.obj
+        if repacking.is_without_its_node(pod):
+            life = self._lives.get(key)
+            is_known = life is not None and not is_another(life.uid, pod["metadata"].get("uid"))
+            if (life and is_known and not life.came_bound) or not repacking.is_over(pod):
+                event = replace(event, obj=edited(pod, "spec", nodeName=None))
+        elif self._repack and key not in self._lives and repacking.has_lost_its_node(pod, self._cluster):
+            if event.action == "Add":
+                self._notices.count(repacking.LEFT_WITH_NODE, "pod", key)
+            return
+        super().put(key, event)
+
+    def delete(self, key: str) -> None:
+        if key in self._lives:  # Or it was left out.
+            super().delete(key)
+
     def note_recorded_departure(self, node: str) -> None:
         self._displacement.note_recorded_departure(node)
 
@@ -78,7 +97,7 @@ class ReplayedPods(SourcePods):
         life.never_deleted = identity in self._foresight.never_deleted
         life.is_said = event.origin.is_last_word
         pod = without_finalizers(event.obj)
-        if REPACK in annotations_of(pod) and self._can_be_placed(pod):
+        if self._repack and repacking.can_be_repacked(pod, self._schedulers):
             life.came_bound, pod = False, edited(pod, "spec", nodeName=None)
         if life.uid:
             pod = annotated(pod, {RECORDED: "true"})
@@ -98,9 +117,6 @@ class ReplayedPods(SourcePods):
             self._await_deletion(life, pod)
         self._cluster.create(pod, stored=life.uid is not None)
         self._in_cluster[life.key] = life
-
-    def _can_be_placed(self, pod: Obj) -> bool:
-        return scheduler_of(pod) in self._schedulers and not (is_finished(pod) or is_terminating(pod))
 
     def _with_run_time(self, life: Life, pod: Obj, completion: Completion) -> Obj:
         life.completion = completion

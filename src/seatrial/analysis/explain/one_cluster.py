@@ -24,7 +24,7 @@ from seatrial.transfer.caveats import note_new_object
 
 
 def explain_pod(engine: Engine, pod: str, at: Moment | None) -> list[Entry]:
-    key = pod_key(pod)
+    key = pod_key(pod, engine.plan.namespace)
     if engine.real and not engine.plan.as_recorded:
         return _from_journal(engine, key, at)
     if engine.opened:
@@ -35,8 +35,8 @@ def explain_pod(engine: Engine, pod: str, at: Moment | None) -> list[Entry]:
     return told_by(teller, engine, at)
 
 
-def pod_key(typed: str) -> str:
-    return typed.strip() if "/" in typed else f"default/{typed.strip()}"
+def pod_key(typed: str, namespace: str) -> str:
+    return typed.strip() if "/" in typed else f"{namespace}/{typed.strip()}"
 
 
 def told_by(teller: StoryTeller, engine: Engine, at: Moment | None) -> list[Entry]:
@@ -53,7 +53,7 @@ def explain_new_pods(engine: Engine, pods: Source | Iterable[Source], at: Moment
             "a real scheduler is asked by creating the pod and undoing what follows, which needs a clock that stands "
             "and a cluster with nothing else in it; leave out --speed and --force"
         )
-    new_pods = read_new_pods(pods, engine.notices)
+    new_pods = read_new_pods(pods, engine.notices, engine.plan.namespace)
     if at is not None:
         engine.advance(engine.resolve(at))
     elif not engine.opened:
@@ -61,8 +61,8 @@ def explain_new_pods(engine: Engine, pods: Source | Iterable[Source], at: Moment
     return [asked(engine, event, pod) for event, pod in new_pods]
 
 
-def read_new_pods(pods: Source | Iterable[Source], notices: Notices) -> list[tuple[Event, Obj]]:
-    new_pods = list(_new_pods(Timeline(as_sources(pods), notices), notices))
+def read_new_pods(pods: Source | Iterable[Source], notices: Notices, namespace: str) -> list[tuple[Event, Obj]]:
+    new_pods = list(_new_pods(Timeline(as_sources(pods), notices, namespace=namespace), notices))
     if not new_pods:
         raise InputError("there is no Pod, and no workload with a pod template, among the objects to ask about")
     return new_pods

@@ -68,12 +68,12 @@ def _chosen(engine: Engine, cluster: str | None) -> list[str]:
 
 def _objects_in(sources: Source | Iterable[Source], engine: Engine) -> list[Obj]:
     """Read once for all members, since a pipe cannot be read again."""
-    timeline = Timeline(as_sources(sources), engine.notices)
+    timeline = Timeline(as_sources(sources), engine.notices, namespace=engine.plan.namespace)
     return [event.obj for events in iter(timeline.take, []) for event in events if event.action == "Add"]
 
 
 def _stories(engine: Engine, members: list[str], pod: str, at: Moment | None) -> list[Entry]:
-    key = pod_key(pod)
+    key = pod_key(pod, engine.plan.namespace)
     sites, as_recorded = engine.sites, engine.plan.as_recorded
     tellers = {member: StoryTeller(sites[member], engine.clock, key, as_recorded=as_recorded) for member in members}
 

@@ -98,7 +98,7 @@ def _asks_for_room(case: Case, pod: Life) -> bool:
 
 def _loaded(order: Order, store: Store, notices: Notices) -> Case:
     plan = order.plan
-    timeline = Timeline(plan.sources, notices, plan.start_from)
+    timeline = plan.timeline(notices)
     begin = timeline.begin
     until = None if order.until is None else resolve_moment(order.until, timeline.start)
     if begin < timeline.start:

@@ -81,7 +81,7 @@ def _identity(inputs: Inputs) -> str:
     columns = [each.columns for each in plan.sources if isinstance(each, Table)]
     installed = sorted((each.value, each.dist and each.dist.version) for each in entry_points(group=ENTRY_POINTS))
     options = plan.start_from, plan.skip_unknown_plugins, plan.allow_extenders, len(plan.hooks), plan.backend
-    return ascii((BUILD, inputs.digest, columns, installed, options))
+    return ascii((BUILD, inputs.digest, columns, installed, options, plan.namespace, plan.repack))
 
 
 def _key(common: str, run: Run) -> str:

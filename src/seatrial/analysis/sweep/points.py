@@ -19,7 +19,6 @@ from seatrial.notices import Notices
 from seatrial.plan import Plan
 from seatrial.scheduler.config import SchedulerConfig, idle_warnings
 from seatrial.scheduler.config_loader import UNNAMED
-from seatrial.trace.timeline import Timeline
 
 
 class Point(NamedTuple):
@@ -31,7 +30,7 @@ class Point(NamedTuple):
 def points_of(
     plan: Plan, grid: Grid, until: str | None, name_of: Callable[[str], str], notices: Notices
 ) -> list[Point]:
-    timeline = Timeline(plan.sources, Notices(), plan.start_from)
+    timeline = plan.timeline(Notices())
     begin = timeline.begin
     if begin < timeline.start:
         raise InputError("--from is before the sources' start; give a later moment")

@@ -20,7 +20,7 @@ from seatrial.notices import Notices
 from seatrial.scheduler.plugins.gangs import GROUP_LABEL, POD_GROUP
 from seatrial.trace.event import Event
 from seatrial.trace.timeline import Timeline
-from seatrial.transfer.pod_edits import Unbinder
+from seatrial.transfer.repacking import without_its_node
 
 _LONGEST_LABEL = 63
 _OF_A_NEW_CLAIM = ("accessModes", "resources", "volumeMode", "storageClassName")
@@ -34,7 +34,6 @@ class Scaling:
         self._notices = notices
         self._counts: dict[tuple[str, str], int] = {}
         self._workloads = scaled_workloads.ScaledWorkloads(survey, load) if load != 1 else None
-        self._unbinder = Unbinder()
         self._mark = "-copy"
         while any(self._mark in name for name in (*survey.seen_pods, *survey.nodes, *survey.later_nodes)):
             self._mark += "x"
@@ -110,7 +109,7 @@ class Scaling:
             copies = [_with_own_hostname(each, key) for each in copies]
         elif kind == "Pod" and is_whole:
             copies = [self._pod_copy(key, each, number) for number, each in enumerate(copies, 1)]
-            obj = self._unbinder.version(obj, node_stays=self._counts.get(("Node", node_of(obj))) != 0)
+            obj = without_its_node(obj) if self._counts.get(("Node", node_of(obj))) == 0 else obj
         return [obj, *copies]
 
     def _pod_copy(self, original: str, pod: Obj, number: int) -> Obj:
@@ -123,7 +122,7 @@ class Scaling:
             pod = edited(
                 pod, "spec", volumes=[self._volume(namespace, each, number) for each in pod["spec"]["volumes"]]
             )
-        return self._unbinder.version(pod, node_stays=False)
+        return without_its_node(pod) if node_of(pod) else pod
 
     def _volume(self, namespace: str, volume: Obj, number: int) -> Obj:
         claim = volume.get("persistentVolumeClaim")

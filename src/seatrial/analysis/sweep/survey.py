@@ -5,17 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from seatrial.analysis.figures import belongs_to_node
 from seatrial.kube.kinds import HPA, SCALABLE, kind_of
 from seatrial.kube.objects import EMPTY, Obj, controller_of, is_terminating, key_of, labels_of
-from seatrial.kube.pods import is_finished, pod_template_of
+from seatrial.kube.pods import belongs_to_node, is_finished, pod_template_of, target_of
 from seatrial.kube.resources import requests_of
 from seatrial.kube.volumes import CLAIM, can_provision, class_of, is_default_class
-from seatrial.lifecycle.workloads.daemon_pods import target_of
 from seatrial.notices import Notices
 from seatrial.plan import Plan
 from seatrial.scheduler.plugins.gangs import GROUP_LABEL
-from seatrial.trace.timeline import Timeline
 from seatrial.transfer.source_state import state_at
 
 _SHARED = {"ReadWriteMany", "ReadOnlyMany"}
@@ -103,7 +100,7 @@ class Survey:
 
 
 def survey_of(plan: Plan) -> Survey:
-    survey, timeline = Survey(), Timeline(plan.sources, Notices(), plan.start_from)
+    survey, timeline = Survey(), plan.timeline(Notices())
     for event in state_at(timeline, timeline.begin, Notices()):
         if event.action == "Add":
             survey.note(event.obj, is_opening=True)

@@ -19,7 +19,6 @@ from seatrial.notices import IfReplayed, Notices, counted
 from seatrial.plan import Plan
 from seatrial.results.units import seconds
 from seatrial.scheduler.config import SchedulerConfig
-from seatrial.trace.timeline import Timeline
 
 Report = dict[str, Any]
 _STRIDE = 5 * SECOND
@@ -46,7 +45,7 @@ def verify(plan: Plan, progress: Progress | None = None) -> Report:
 
 def _config_of(plan: Plan) -> SchedulerConfig:
     given = plan.scheduler_config
-    source = Timeline(plan.sources, Notices(), plan.start_from).scheduler_config if given is None else given
+    source = plan.timeline(Notices()).scheduler_config if given is None else given
     return plan.load_config(source, Notices())
 
 

@@ -2,7 +2,7 @@
 
 import click
 
-from seatrial.cli.options.common import SOURCES_HELP, not_empty, output_option
+from seatrial.cli.options.common import SOURCES_HELP, namespace_option, not_empty, output_option
 from seatrial.cli.terminal import print_json, warn
 
 
@@ -14,8 +14,9 @@ from seatrial.cli.terminal import print_json, warn
     callback=not_empty,
     help="Take the sources as the state at T. [default: the last input event, or the newest PodMetrics]",
 )
+@namespace_option
 @output_option
-def autoscale(sources: tuple[str, ...], at: str | None, output: str) -> None:
+def autoscale(sources: tuple[str, ...], at: str | None, namespace: str | None, output: str) -> None:
     """Show the first reconcile of each HorizontalPodAutoscaler, step by step.
 
     Usage comes from Loads, PodMetrics or KWOK's usage objects. To follow an HPA over time, use `replay`.
@@ -31,7 +32,7 @@ def autoscale(sources: tuple[str, ...], at: str | None, output: str) -> None:
 
     notices = Notices()
     try:
-        moment, verdicts = first_decisions(sources, at, notices)
+        moment, verdicts = first_decisions(sources, at, notices, namespace or "default")
     finally:
         warn(notices.texts())
     if output == "json":

@@ -38,7 +38,6 @@ def _few_enough(_: click.Context, __: click.Parameter, seeds: int) -> int:
 )
 @click.option("--out", metavar="PATH", callback=not_empty, help="Write the report to this .html file, or this folder.")
 @click.option("--until", metavar="T", callback=not_empty, help="Stop at T. [default: when nothing more is due]")
-@click.option("--repack", is_flag=True, help="Also schedule the pods that already had a node when first seen.")
 @click.option("--as-recorded", is_flag=True, help="Make A what happened, and B a replay.")
 @click.option("--all", "every_figure", is_flag=True, help="List every figure.")
 @plan_options("scheduler_config", "scheduler_binary", "as_recorded")

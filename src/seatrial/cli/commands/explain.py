@@ -15,7 +15,7 @@ from seatrial.cli.terminal import print_json, warn
 if TYPE_CHECKING:
     from seatrial.plan import Plan
 
-_PLAIN = ("scheduler_config", "seed", "as_recorded", "start_from", "skip_unknown_plugins")
+_PLAIN = ("scheduler_config", "seed", "as_recorded", "start_from", "skip_unknown_plugins", "namespace", "repack")
 
 
 @click.command(epilog=SOURCES_HELP, short_help="Say why a pod went where it did, or where a new pod would go.")

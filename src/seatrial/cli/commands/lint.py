@@ -5,7 +5,7 @@ from dataclasses import asdict
 import click
 
 import seatrial
-from seatrial.cli.options.common import not_empty, output_option
+from seatrial.cli.options.common import namespace_option, not_empty, output_option
 from seatrial.cli.options.tables import Columns, column_option
 from seatrial.cli.terminal import Page, complain, print_json
 
@@ -14,9 +14,10 @@ _PLACES_SHOWN = 5
 
 @click.command(short_help="Find the mistakes in sources and Stages that show without a run.")
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, callback=not_empty)
+@namespace_option
 @column_option
 @output_option
-def lint(sources: tuple[str, ...], columns: Columns, output: str) -> None:
+def lint(sources: tuple[str, ...], namespace: str | None, columns: Columns, output: str) -> None:
     """Report each kind of mistake once, with its fix and its places.
 
     Exit with 1 if there is any, or with 2 if input past a limit could not be examined.
@@ -30,7 +31,9 @@ def lint(sources: tuple[str, ...], columns: Columns, output: str) -> None:
     from seatrial.lint import PastLimit
     from seatrial.lint import lint as find
 
-    findings = find([seatrial.Table(source, columns) if columns else source for source in sources])
+    findings = find(
+        [seatrial.Table(source, columns) if columns else source for source in sources], namespace or "default"
+    )
     if output == "json":
         print_json([asdict(finding) for finding in findings])
     else:

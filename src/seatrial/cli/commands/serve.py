@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from seatrial.cli.options.common import SOURCES_HELP, Command, hook_option, not_empty, output_option
+from seatrial.cli.options.common import (
+    SOURCES_HELP,
+    Command,
+    hook_option,
+    namespace_option,
+    not_empty,
+    output_option,
+    repack_option,
+)
 from seatrial.cli.options.members import member_options
 from seatrial.cli.options.recording import on_signals
 from seatrial.cli.options.tables import Columns, column_option, source_of
@@ -38,6 +46,8 @@ def _text(*names: str, metavar: str, help: str, multiple: bool = False) -> Calla
     help="Start with the clock running, or paused. [default: a replay is paused]",
 )
 @_text("--scheduler-config", "kube_scheduler_config_path", metavar="FILE", help="A KubeSchedulerConfiguration.")
+@namespace_option
+@repack_option
 @click.option("--seed", type=int, metavar="N", help="Seed for breaking ties between nodes. [default: 0]")
 @click.option("--as-recorded", is_flag=True, help="Show what happened: pods keep their recorded nodes and times.")
 @_text("--from", "start_from", metavar="T", help="Start from the recorded state at T.")
@@ -139,6 +149,8 @@ def _plan(settings: "Settings", columns: Columns, pairs: tuple[tuple[str, str], 
             {name: [source_of(path, columns) for other, path in pairs if other == name] for name, _ in pairs}
         ),
         failover_after=as_failover_delay(failover),
+        namespace=settings.namespace,
+        repack=settings.repack,
     )
 
 

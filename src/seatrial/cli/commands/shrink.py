@@ -28,6 +28,7 @@ _OF_A_RUN = {
     "backend": "--backend",
     "as_recorded": "--as-recorded",
     "seed": "--seed",
+    "repack": "--repack",
 }
 
 
@@ -126,8 +127,9 @@ def _symptom(options: dict[str, Any]) -> "Symptom":
 
     if sum(bool(options[name]) for name in ("pending", "on_node", "crash", "check")) != 1:
         raise click.UsageError("Give one symptom: --pending, --on-node, --crash or --check.")
+    namespace = options["namespace"] or "default"
     if options["pending"]:
-        return Pending(pod_key(options["pending"]))
+        return Pending(pod_key(options["pending"], namespace))
     if options["check"]:
         if flag := next((flag for name, flag in _OF_A_RUN.items() if options[name]), None):
             raise click.UsageError(f"With --check only your command runs anything, so put {flag} into that.")
@@ -143,4 +145,4 @@ def _symptom(options: dict[str, Any]) -> "Symptom":
     pod, _, node = options["on_node"].partition("=")
     if not (pod.strip() and node.strip()):
         raise click.UsageError("--on-node takes NS/NAME=NODE, as in shop/web-1=node-7.")
-    return OnNode(pod_key(pod), node.strip())
+    return OnNode(pod_key(pod, namespace), node.strip())

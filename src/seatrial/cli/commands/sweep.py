@@ -47,7 +47,6 @@ _ERRORS_SHOWN = 10
 )
 @click.option("--dask", metavar="ADDRESS", callback=not_empty, help="Run on this Dask scheduler's workers.")
 @click.option("--until", metavar="T", callback=not_empty, help="Stop at T. [default: when nothing more is due]")
-@click.option("--repack", is_flag=True, help="Also schedule the pods that already had a node when first seen.")
 @plan_options("scheduler_config", "as_recorded")
 @output_option
 def sweep(out: str | None, figures: tuple[str, ...], output: str, **options: Any) -> None:

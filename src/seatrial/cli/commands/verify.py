@@ -13,7 +13,7 @@ from seatrial.cli.terminal import print_json, warn
 
 @click.command(epilog=SOURCES_HELP, short_help="Check each recorded binding: was it the best node, and did it fit?")
 @click.option("--all", "every_finding", is_flag=True, help="List every finding, not only the worst few.")
-@plan_options()
+@plan_options("repack")
 @output_option
 def verify(every_finding: bool, output: str, **options: Any) -> None:
     """Check each binding of a recording against the scheduler configuration, on the state just before it.

@@ -5,6 +5,8 @@ from typing import Any, TypeVar
 
 import click
 
+from seatrial.kube.objects import is_namespace_name
+
 Command = TypeVar("Command", bound=Callable[..., None])
 
 SOURCES_HELP = (
@@ -19,6 +21,12 @@ def not_empty(_: click.Context, __: click.Parameter, value: Any) -> Any:
     if value == "" or (isinstance(value, tuple) and "" in value):
         raise click.BadParameter("it is empty.")
     return value
+
+
+def a_namespace(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
+    if name is not None and not is_namespace_name(name):
+        raise click.BadParameter(f"{name[:70]!r} is not a namespace's name; use a-z, 0-9 and '-'.")
+    return name
 
 
 def refuse_second_stdin(*paths: str | None) -> None:
@@ -48,6 +56,14 @@ output_option = click.option(
     default="text",
     help="The form of what is printed. [default: text]",
 )
+namespace_option = click.option(
+    "-n",
+    "--namespace",
+    metavar="NAMESPACE",
+    callback=a_namespace,
+    help="The namespace of objects and pod names that have none. It filters nothing. [default: default]",
+)
+repack_option = click.option("--repack", is_flag=True, help="Place afresh the pods that have a node when first seen.")
 hook_option = click.option(
     "--hook",
     "hook_paths",

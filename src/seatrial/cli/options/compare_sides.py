@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from seatrial.analysis.compare.contest import Side
-from seatrial.analysis.compare.node_sets import on_nodes, repacked
+from seatrial.analysis.compare.node_sets import on_nodes
 from seatrial.analysis.pipes import Copies
 from seatrial.cli.options.plans import plan_of, real_backend, refuse_plane_options
 from seatrial.cli.options.tables import source_of
@@ -74,7 +74,7 @@ def _side(plan: Plan, choices: Choices, differing: list[str], options: dict[str,
     shown = [names[name] for name in _FLAGS if name in differing or choices[name]]
     if plan.as_recorded:
         return Side("as recorded", plan, (_AS_RECORDED,))
-    return Side(", ".join(shown), repacked(plan) if options["repack"] else plan, (_REPLACED.format(nodes),) * replaced)
+    return Side(", ".join(shown), plan, (_REPLACED.format(nodes),) * replaced)
 
 
 def _is_word(value: str, word: str) -> bool:

@@ -1,13 +1,10 @@
 """The options that say which live cluster is read, and how much of it."""
 
-import re
 from typing import TypedDict
 
 import click
 
-from seatrial.cli.options.common import not_empty, stacked
-
-_NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+from seatrial.cli.options.common import a_namespace, not_empty, stacked
 
 
 class LiveSource(TypedDict):
@@ -28,8 +25,7 @@ def comma_separated(_: click.Context, __: click.Parameter, values: tuple[str, ..
 def _namespaces(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
     names = comma_separated(context, parameter, values)
     for name in names:
-        if not _NAMESPACE.fullmatch(name):
-            raise click.BadParameter(f"{name[:70]!r} is not a namespace's name; use a-z, 0-9 and '-'.")
+        a_namespace(context, parameter, name)
     return tuple(sorted(names))
 
 

@@ -50,6 +50,8 @@ def plan_of(options: dict[str, Any], copies: "Copies") -> "Plan":
         hooks=tuple(load_hooks(options["hook_paths"])),
         plugins=options["plugin_paths"],
         allow_extenders=options["allow_extenders"],
+        namespace=options["namespace"] or "default",
+        repack=options.get("repack", False),
     )
 
 

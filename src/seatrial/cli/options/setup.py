@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 import click
 
 import seatrial
-from seatrial.cli.options.common import hook_option, not_empty, stacked
+from seatrial.cli.options.common import hook_option, namespace_option, not_empty, repack_option, stacked
 
 if TYPE_CHECKING:
     from seatrial import RealBackend, Simulation
@@ -24,6 +24,8 @@ class Setup(TypedDict):
     as_recorded: bool
     start_from: str | None
     skip_unknown_plugins: bool
+    namespace: NotRequired[str | None]
+    repack: NotRequired[bool]
     plugin_paths: NotRequired[tuple[str, ...]]
     hook_paths: NotRequired[tuple[str, ...]]
     backend: NotRequired[str | None]
@@ -42,6 +44,7 @@ class Setup(TypedDict):
 
 _FLAGS = {
     "start_from": "--from",
+    "namespace": "-n",
     "plugin_paths": "--plugin",
     "hook_paths": "--hook",
     "scheduler_args": "--scheduler-arg",
@@ -74,6 +77,8 @@ setup_options = stacked(
         callback=not_empty,
         help="A KubeSchedulerConfiguration. [default: the one in the sources, else the stock one]",
     ),
+    namespace_option,
+    repack_option,
     seed_option,
     click.option("--as-recorded", is_flag=True, help="Show what happened: pods keep their recorded nodes and times."),
     click.option("--from", "start_from", metavar="T", callback=not_empty, help="Start from the recorded state at T."),
@@ -105,6 +110,8 @@ def simulation(setup: Setup) -> "Simulation":
         allow_extenders=setup.get("allow_extenders", False),
         members=members,
         failover_after=setup.get("failover_after"),
+        namespace=setup.get("namespace") or "default",
+        repack=setup.get("repack", False),
     )
     context.with_resource(made)
     if made.kubeconfig:

@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from seatrial.analysis.compare.node_sets import repacked
 from seatrial.analysis.pipes import Copies, copies_of_pipes
 from seatrial.analysis.sweep.campaign import Campaign, Where
 from seatrial.analysis.sweep.folder import JOURNAL, PAGE, TABLE, Folder
@@ -83,4 +82,4 @@ def _plan(options: Any, copies: Copies) -> Plan:
         plan = replace(plan, backend=real_backend(options, options["scheduler_binary"]))
     else:
         refuse_plane_options(options)
-    return repacked(plan) if options["repack"] else plan
+    return plan

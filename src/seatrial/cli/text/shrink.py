@@ -16,7 +16,7 @@ from seatrial.kube.times import format_duration
 from seatrial.notices import counted
 
 _LISTED = 25
-_IN_THE_FILE = {"scheduler_config": None, "start_from": None, "hook_paths": ()}
+_IN_THE_FILE = {"scheduler_config": None, "start_from": None, "hook_paths": (), "namespace": None}
 _STOPPED = {
     "max-runs": "The search stopped at --max-runs, so this may not be the smallest. Shrink the file again to go on.",
     "interrupt": "The search was interrupted, so this may not be the smallest. Shrink the file again to go on.",

@@ -1,6 +1,7 @@
 """A DaemonSet's pod template as its controller completes it, and the nodes that it is for."""
 
 from seatrial.kube.objects import EMPTY, Obj, labels_of
+from seatrial.kube.pods import required_node_affinity
 from seatrial.kube.rules import REQUIRED
 from seatrial.kube.selectors import equality_selector, matches, node_terms
 from seatrial.kube.taints import taints_of, toleration, untolerated
@@ -23,7 +24,7 @@ class DaemonTemplate:
         self._spec = spec = {**template["spec"], "tolerations": _tolerations(template["spec"])}
         self._tolerations = tuple(map(toleration, spec["tolerations"]))
         self._selector = equality_selector(spec.get("nodeSelector", EMPTY))
-        required = _required(spec)
+        required = required_node_affinity(spec)
         self._terms = None if required is None else node_terms(required)
 
     def verdict(self, node: Obj) -> tuple[bool, bool]:
@@ -42,18 +43,6 @@ class DaemonTemplate:
         affinity = self._spec.get("affinity", EMPTY)
         affinity = {**affinity, "nodeAffinity": {**affinity.get("nodeAffinity", EMPTY), REQUIRED: pin}}
         return {**self._template, "spec": {**self._spec, "affinity": affinity}}
-
-
-def target_of(pod: Obj) -> str:
-    """The node that a daemon pod is on or is meant for. Empty if it names none."""
-    terms = (_required(pod["spec"]) or EMPTY).get("nodeSelectorTerms", ())
-    pins = (each for term in terms for each in term.get("matchFields", ()) if each["operator"] == "In")
-    return str(pod["spec"].get("nodeName") or next((name for pin in pins for name in pin.get("values", ())), ""))
-
-
-def _required(spec: Obj) -> Obj | None:
-    required: Obj | None = spec.get("affinity", EMPTY).get("nodeAffinity", EMPTY).get(REQUIRED)
-    return required
 
 
 def _tolerations(spec: Obj) -> list[Obj]:

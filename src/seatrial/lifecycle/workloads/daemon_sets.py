@@ -3,12 +3,12 @@
 from itertools import islice
 
 from seatrial.kube.objects import EMPTY, Obj, labels_of
-from seatrial.kube.pods import is_finished, is_ready
+from seatrial.kube.pods import is_finished, is_ready, target_of
 from seatrial.kube.taints import taints_of
 from seatrial.kube.workloads import REVISION_HASH, scaled
 from seatrial.lifecycle.workloads.brood import ServingBrood
 from seatrial.lifecycle.workloads.controller import Controller, Tools, without_zeros
-from seatrial.lifecycle.workloads.daemon_pods import DaemonTemplate, target_of
+from seatrial.lifecycle.workloads.daemon_pods import DaemonTemplate
 
 _COUNTS = ("desiredNumberScheduled", "currentNumberScheduled", "numberMisscheduled", "numberReady")
 _STATES = (*_COUNTS, "updatedNumberScheduled", "numberAvailable", "serving", "outdated", "surging")

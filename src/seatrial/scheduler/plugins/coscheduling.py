@@ -10,7 +10,7 @@ from seatrial.scheduler.filtering import Filtering
 from seatrial.scheduler.framework import Hint, Plugin, PodChange, Remedy, UnschedulableError, Wait
 from seatrial.scheduler.orders import Action, Order
 from seatrial.scheduler.plugins.gang_room import GangRoom
-from seatrial.scheduler.plugins.gangs import POD_GROUP, Gang, Gangs, PodGroup, gang_key, group_key
+from seatrial.scheduler.plugins.gangs import POD_GROUP, Gang, Gangs, PodGroup, gang_key
 from seatrial.scheduler.pod_info import NOWHERE, PodInfo
 
 if TYPE_CHECKING:
@@ -142,7 +142,7 @@ class Coscheduling(Plugin):
         changed = new or old
         assert changed is not None
         same = old is not None and new is not None and old.get("spec") == new.get("spec")
-        return Hint.RETRY if not same and group_key(key_of(changed)) == gang_key(pod.obj) else Hint.IRRELEVANT
+        return Hint.RETRY if not same and key_of(changed) == gang_key(pod.obj) else Hint.IRRELEVANT
 
     def _gang(self, pod: PodInfo) -> tuple[Gang | None, PodGroup | None]:
         gang = self._gangs.of(pod.obj)

@@ -52,7 +52,6 @@ class Gangs:
         return None if key is None else self._gangs.get(key) or Gang(key)
 
     def _on_group(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        key = group_key(key)
         if new is None:
             self.groups.pop(key, None)
             return
@@ -80,11 +79,6 @@ class Gangs:
 def gang_key(pod: Obj) -> str | None:
     name = labels_of(pod).get(GROUP_LABEL)
     return f"{pod['metadata']['namespace']}/{name}" if name else None
-
-
-def group_key(key: str) -> str:
-    """A custom object that is written with no namespace is not given one."""
-    return key if "/" in key else f"default/{key}"
 
 
 def _parsed(group: Obj) -> PodGroup:

@@ -24,7 +24,7 @@ def explain_routes(session: Session) -> APIRouter:
     @router.post("/explain", openapi_extra=takes("Pods, or workloads that stand for one of their pods."))
     def explain_new_pods(body: Body, cluster: Cluster = None) -> Response:
         """Where each pod would go if it alone were created now. Nothing is created."""
-        return answer(explaining.explain_new(session, objects_in(body, Notices()), cluster))
+        return answer(explaining.explain_new(session, objects_in(body, Notices(), session.namespace), cluster))
 
     @router.get("/results/{namespace}/{name}")
     def results(namespace: str, name: str, cluster: Cluster = None) -> Response:

@@ -40,7 +40,7 @@ def object_routes(session: Session) -> APIRouter:
     def create_objects(body: Body, namespace: str | None = None, cluster: Cluster = None) -> Response:
         """Create objects now. All are checked before any is applied, and new pods are scheduled at once."""
         notices = Notices()
-        events = _written(body, namespace, notices)
+        events = _written(body, namespace, session.namespace, notices)
 
         def check(run: Run) -> Put:
             for event in events:
@@ -104,7 +104,7 @@ def object_routes(session: Session) -> APIRouter:
     ) -> Response:
         """Replace an object. A recorded workload is from then on left to the simulated controllers."""
         notices = Notices()
-        events = _written(body, namespace, notices)
+        events = _written(body, namespace, session.namespace, notices)
         first = events[0].obj
         kind, key = identify(resource, name, namespace or first["metadata"].get("namespace"), cluster)
         if len(events) > 1 or (kind_of(first), key_of(first)) != (kind, key):
@@ -129,9 +129,9 @@ def object_routes(session: Session) -> APIRouter:
     return router
 
 
-def _written(body: bytes, namespace: str | None, notices: Notices) -> list[Event]:
+def _written(body: bytes, namespace: str | None, usual: str, notices: Notices) -> list[Event]:
     """`namespace` is the address's. An object that is sent alone and names none is put there."""
-    events = [as_written(event) for event in objects_in(body, notices)]
+    events = [as_written(event) for event in objects_in(body, notices, usual)]
     for event in events:
         if namespace and event.obj["metadata"].get("namespace", namespace) != namespace:
             if len(events) > 1 or _names_a_namespace(body):

@@ -64,7 +64,7 @@ def simulator_routes(session: Session, allowed_extenders: Collection[str]) -> AP
     @router.post("/import", openapi_extra=takes("An export, or any objects."))
     def import_(body: Body, cluster: Cluster = None) -> Response:
         """Create or replace the body's objects, and take its scheduler configuration if it has one."""
-        session.change(snapshots.read_import(body, cluster, allowed_extenders))
+        session.change(snapshots.read_import(body, cluster, allowed_extenders, session.namespace))
         return Response()
 
     resuming: list[Any] = [{"name": name, "in": "query", "schema": {"type": "string"}} for name in _PARAMETERS.values()]

@@ -26,7 +26,8 @@ _USABLE_NAME = re.compile(
 
 
 class Jobs:
-    def __init__(self, sheet: Sheet) -> None:
+    def __init__(self, sheet: Sheet, namespace: str) -> None:
+        self._namespace = namespace
         self.lives = job_lives(sheet)
         self.suffix = ""
         """Keeps the pods' object names apart from those of other sources."""
@@ -52,7 +53,7 @@ class Jobs:
         annotations = filled(self._annotations, row)
         if self._run_times[row] != ABSENT:
             annotations[RUN_FOR] = format_duration(self._run_times[row])
-        shared: Obj = {"namespace": (self._namespaces[row] if self._namespaces else "") or "default"}
+        shared: Obj = {"namespace": (self._namespaces[row] if self._namespaces else "") or self._namespace}
         if labels := self._labels[row]:
             shared["labels"] = labels
         spec, pods = self._spec(row), []

@@ -28,7 +28,8 @@ _HEADERS_SHOWN = 12
 class Tables:
     """Opens the tables among a run's sources."""
 
-    def __init__(self, notices: Notices) -> None:
+    def __init__(self, notices: Notices, namespace: str) -> None:
+        self._namespace = namespace
         self._feeds: list[TableFeed] = []
         self._notices = notices
         self._headers: list[list[str]] = []
@@ -76,7 +77,7 @@ class Tables:
         self._headers.append(grid.headers)
         layout = layout_of(grid.name, grid.headers, pairs)
         sheet = Sheet(grid, layout, self._notices)
-        rows = Jobs(sheet) if layout.holds_jobs else Nodes(sheet)
+        rows = Jobs(sheet, self._namespace) if layout.holds_jobs else Nodes(sheet)
         self._feeds.append((TableFeed if rows.lives.dated else UndatedTableFeed)(grid, rows))
         return self._feeds[-1]
 

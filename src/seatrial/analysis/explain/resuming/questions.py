@@ -16,8 +16,8 @@ class Question:
 
     def __init__(self, plan: Plan, pod: str | None, files: Sequence[str], progress: Progress | None) -> None:
         self._notices = Notices()
-        self._new_pods = read_new_pods(files, self._notices) if pod is None else None
-        self._journey = Journey(plan, "" if pod is None else pod_key(pod), progress)
+        self._new_pods = read_new_pods(files, self._notices, plan.namespace) if pod is None else None
+        self._journey = Journey(plan, "" if pod is None else pod_key(pod, plan.namespace), progress)
 
     @property
     def warnings(self) -> list[str]:
