@@ -18,10 +18,12 @@ from seatrial.horizon import Horizon
 from seatrial.kube.objects import Obj
 from seatrial.kube.times import SECOND, Moment, format_duration, format_time_exact, resolve_moment
 from seatrial.lifecycle.workloads.appetite import refuse_too_many_ahead
-from seatrial.notices import IfBuiltIn, IfOpenEnded, Notices
+from seatrial.notices import IfBuiltIn, IfOpenEnded, Notices, Unknown
 from seatrial.plan import Plan
+from seatrial.results.ledger import Ledger
 from seatrial.results.result import Result
 from seatrial.results.run_facts import Downtime, RunFacts
+from seatrial.results.verdict import Verdict, judge
 from seatrial.scheduler.config import SchedulerConfig
 from seatrial.site import Site
 from seatrial.trace.timeline import Timeline
@@ -191,6 +193,7 @@ class Engine:
             seed=self.plan.seed,
             wall_seconds=self._wall_seconds,
             warnings=tuple(self.notices.texts()),
+            verdict=self._verdict(ledgers),
             member_configs=member_configs,
             outages=[
                 Downtime(str(part), begin - start, None if end is None else end - start)
@@ -200,6 +203,14 @@ class Engine:
             **self.provenance(),
         )
         return Result(ledgers if self.fleet else ledgers[""], facts)
+
+    def verdict(self) -> Verdict:
+        """As it would be if the run ended at the present moment."""
+        return self._verdict({name: site.ledger() for name, site in self.sites.items()})
+
+    def _verdict(self, ledgers: dict[str, Ledger]) -> Verdict:
+        surveys = {name: site.survey(ledgers[name]) for name, site in self.sites.items()}
+        return judge(surveys, self.notices.texts(Unknown))
 
     def provenance(self) -> dict[str, str]:
         if self.real is None:

@@ -1,19 +1,35 @@
 """The warnings of a run: each said once, with a count and the first few cases."""
 
 from dataclasses import dataclass, field
+from typing import Self
 
 EXAMPLES_SHOWN = 3
 
 
-class IfOpenEnded(str):
+class _Marked(str):
+    """Marks add up, as in `Unknown(IfBuiltIn(text))`."""
+
+    marks: frozenset[type[str]]
+
+    def __new__(cls, text: str) -> Self:
+        marked = super().__new__(cls, text)
+        marked.marks = _marks(text) | {cls}
+        return marked
+
+
+class Unknown(_Marked):
+    """A warning that part of the load could not be simulated. While it stands, the verdict is not `fits`."""
+
+
+class IfOpenEnded(_Marked):
     """A warning that holds only for a run that was not told when to stop."""
 
 
-class IfBuiltIn(str):
+class IfBuiltIn(_Marked):
     """A warning that holds only where the built-in scheduler decides."""
 
 
-class IfReplayed(str):
+class IfReplayed(_Marked):
     """A warning about a replay, which says nothing to one who only judges what was recorded."""
 
 
@@ -32,6 +48,8 @@ class Notices:
         self._cases: dict[str, _Cases | None] = {}
         self._suspected: dict[str, tuple[str, dict[str, None]]] = {}
         self._muted: dict[type[str], bool] = {}
+        self.refusals: dict[str, str] = {}
+        """Why admission refused each hand-written object, by its kind and key. Each is a shortfall."""
 
     def mute(self, kind: type[Conditional], muted: bool) -> None:
         """Whether `texts` leaves out the warnings of this kind. They are counted all the same."""
@@ -60,18 +78,39 @@ class Notices:
         elif text in self._suspected:
             self._suspected[text][1].pop(example, None)
 
-    def texts(self) -> list[str]:
+    def refuse(self, kind: str, key: str, reason: str) -> None:
+        """The cluster would not take this hand-written object, or this edit of one."""
+        self.refusals[f"{kind} {key}"] = reason
+
+    def accept(self, kind: str, key: str) -> None:
+        """A later version of the object was admitted."""
+        self.refusals.pop(f"{kind} {key}", None)
+
+    def texts(self, only: type[str] | None = None) -> list[str]:
+        """All the warnings that stand, or only those with this mark."""
         standing = {
             text: _Cases(unit, len(examples), list(examples)[:EXAMPLES_SHOWN])
             for text, (unit, examples) in self._suspected.items()
             if examples
         }
-        shown = (each for each in (self._cases | standing).items() if not self._muted.get(type(each[0])))
-        return [str(text) if cases is None else f"{text} ({_describe(cases)})" for text, cases in shown]
+        return [
+            str(text) if cases is None else f"{text} ({_describe(cases)})"
+            for text, cases in (self._cases | standing).items()
+            if not any(map(self._muted.get, _marks(text))) and (only is None or only in _marks(text))
+        ]
 
 
 def counted(count: int, unit: str) -> str:
     return f"{count:,} {unit}{'' if count == 1 else 's'}"
+
+
+def listed(text: str, unit: str, cases: list[str]) -> str:
+    """A text with its cases, in the form of a counted warning."""
+    return f"{text} ({_describe(_Cases(unit, len(cases), cases[:EXAMPLES_SHOWN]))})"
+
+
+def _marks(text: str) -> frozenset[type[str]]:
+    return text.marks if isinstance(text, _Marked) else frozenset()
 
 
 def _describe(cases: _Cases) -> str:

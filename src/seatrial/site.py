@@ -15,6 +15,7 @@ from seatrial.lifecycle.node_agents import node_agents
 from seatrial.notices import IfReplayed, Notices
 from seatrial.results.ledger import Ledger
 from seatrial.results.observer import Observer
+from seatrial.results.survey import Survey
 from seatrial.scheduler.builtin import BuiltinScheduler
 from seatrial.scheduler.config import SchedulerConfig
 from seatrial.trace.event import Event
@@ -53,6 +54,7 @@ class Site:
         self.timeline = timeline
         self._clock = clock
         self._notices = notices
+        self._as_recorded = as_recorded
         self.cluster = cluster = self._new_cluster()
         self.arrivals = arrivals = Arrivals(cluster)
         self.observer = Observer(cluster, clock, arrivals, timeline.start, as_recorded=as_recorded)
@@ -120,6 +122,11 @@ class Site:
             if message:
                 ledger.pods.message[self.arrivals.number(key)] = message
         return ledger
+
+    def survey(self, ledger: Ledger) -> Survey:
+        """What the cluster lacks at the present moment. `ledger` is its present one."""
+        schedulers = self.scheduler.profiles if self._built_in_places and not self._as_recorded else None
+        return Survey(self.cluster, self.arrivals, ledger, self._notices, schedulers, as_recorded=self._as_recorded)
 
     def _new_cluster(self) -> MemoryCluster:
         return MemoryCluster(self._clock)

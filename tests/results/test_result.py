@@ -34,7 +34,7 @@ def test_pods_are_counted_as_pending_or_moved():
     story.pod("gated").pod("came-finished", outcome="Succeeded").pod("gave-up", outcome="Failed", waiting_since=0)
     story.pod("displaced", ever_placed=True, scheduled=0)
     story.ledger.preempted, story.ledger.displaced = 2, 1
-    expected = {"total": 8, "scheduled": 3, "pending": 3, "preempted": 2, "moved": 1, "displaced": 1}
+    expected = {"total": 8, "scheduled": 3, "pending": 4, "preempted": 2, "moved": 1, "displaced": 1}
     assert story.result().summary["pods"] == expected
 
 

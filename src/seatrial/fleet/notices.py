@@ -19,12 +19,12 @@ class FleetNotices(Notices):
         for notices in self._clusters.values():
             notices.mute(kind, muted)
 
-    def texts(self) -> list[str]:
+    def texts(self, only: type[str] | None = None) -> list[str]:
         clusters: dict[str, list[str]] = {}
         for name, notices in self._clusters.items():
-            for text in notices.texts():
+            for text in notices.texts(only):
                 clusters.setdefault(text, []).append(name)
-        return super().texts() + [_named(text, ", ".join(names)) for text, names in clusters.items()]
+        return super().texts(only) + [_named(text, ", ".join(names)) for text, names in clusters.items()]
 
 
 def _named(text: str, names: str) -> str:

@@ -9,9 +9,10 @@ from seatrial.cluster.api.connection import Connection
 from seatrial.cluster.clock import VirtualClock
 from seatrial.following.comparison import Comparison, Difference
 from seatrial.kube.objects import Obj
-from seatrial.notices import Notices
+from seatrial.notices import Notices, Unknown
 from seatrial.results.result import Result
 from seatrial.results.run_facts import RunFacts
+from seatrial.results.verdict import judge
 from seatrial.scheduler.config_loader import load_config
 from seatrial.site import Site
 from seatrial.transfer.hooks import Hook
@@ -90,6 +91,7 @@ class Follower:
 
     def result(self) -> Result:
         """The tables and figures so far."""
+        ledger = self.site.ledger()
         facts = RunFacts(
             sources=self._source.names,
             start=self._source.start,
@@ -100,8 +102,9 @@ class Follower:
             seed=self._seed,
             wall_seconds=time.perf_counter() - self._began,
             warnings=tuple(self.warnings),
+            verdict=judge({"": self.site.survey(ledger)}, self._notices.texts(Unknown)),
         )
-        return Result(self.site.ledger(), facts)
+        return Result(ledger, facts)
 
     def _open(self, hooks: Sequence[Hook]) -> None:
         self._clock = clock = VirtualClock(self._source.start)

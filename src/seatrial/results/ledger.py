@@ -22,6 +22,8 @@ class Ledger:
         self.replicas: dict[Workload, list[Replicas]] = {}
         self.outside_metrics: dict[Workload, frozenset[str]] = {}
         """The External and Object metrics that a workload has been scaled by."""
+        self.owners: dict[int, str] = {}
+        """By row, the top-level workload of each pod that ended without a node, if it had one."""
         self.clusters: list[str] = []
         """The members' names, where their ledgers are merged."""
         self.node_clusters: list[int] = []

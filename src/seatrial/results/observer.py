@@ -10,6 +10,7 @@ from seatrial.kube.pods import FINAL_PHASES, SOURCE_NAME, is_preemption_victim, 
 from seatrial.kube.resources import allocatable_of, requests_of
 from seatrial.results.ledger import Ledger
 from seatrial.results.ledger_columns import NEVER
+from seatrial.results.owners import top_owner
 from seatrial.results.replica_observer import ReplicaObserver
 
 _NOTHING = -1
@@ -83,7 +84,7 @@ class Observer:
             elif phase not in FINAL_PHASES:
                 self._on_waiting(pod, new, now)
         if phase in FINAL_PHASES:
-            self._end(pod, self._removal(pod) if is_terminating(new) else phase, now)
+            self._end(pod, new, self._removal(pod) if is_terminating(new) else phase, now)
         elif pod.node != _NOTHING:
             self._on_resident(pod, old, new, now)
 
@@ -142,7 +143,7 @@ class Observer:
         columns = self.ledger.pods
         if columns.outcome[pod.row] in FINAL_PHASES:
             return
-        self._end(pod, self._removal(pod), now)
+        self._end(pod, obj, self._removal(pod), now)
         node = obj["spec"].get("nodeName")
         if node and not columns.message[pod.row]:
             node_gone = self._cluster.get("Node", node) is None
@@ -151,8 +152,10 @@ class Observer:
     def _removal(self, pod: _Pod) -> str:
         return "Preempted" if pod.victim else "Deleted"
 
-    def _end(self, pod: _Pod, outcome: str, now: int) -> None:
+    def _end(self, pod: _Pod, obj: Obj, outcome: str, now: int) -> None:
         pod.ended = True
+        if pod.node == _NOTHING and (owner := top_owner(obj, self._cluster)):
+            self.ledger.owners[pod.row] = str(owner)
         self._hold(pod, _NOTHING, now)
         self.ledger.pods.outcome[pod.row] = outcome
         self.ledger.pods.finished[pod.row] = now

@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from seatrial.kube.pods import FINAL_PHASES
 from seatrial.kube.times import SECOND
 from seatrial.results.ledger_columns import NEVER, PodColumns
 from seatrial.results.reasons import gist, reasons
 from seatrial.results.units import seconds
 
-_NO_REASON = "no scheduling attempt was made"
+NO_ATTEMPT = "no scheduling attempt was made"
 
 
 class PodFigures:
@@ -19,13 +20,12 @@ class PodFigures:
             np.array(times, np.int64) for times in (pods.waiting_since, pods.scheduled, pods.finished)
         )
         until = np.where(scheduled != NEVER, scheduled, np.where(finished != NEVER, finished, end))
-        self._waiters = np.flatnonzero(since != NEVER)
+        fleeting = (scheduled == NEVER) & (finished == np.array(pods.created, np.int64))
+        self._waiters = np.flatnonzero((since != NEVER) & ~fleeting)
         self.waits = np.maximum(until - since, 0)[self._waiters]
         """In nanoseconds, for each pod that had to be placed."""
-        self.pending = [
-            row for row, placed in enumerate(pods.ever_placed) if not placed and not self._came_finished(row)
-        ]
-        self.stranded = [row for row, node in enumerate(pods.node) if not node and pods.ever_placed[row]]
+        self.pending = pending_rows(pods)
+        self.stranded = [row for row in self.pending if pods.ever_placed[row]]
         """Displaced, and never placed again."""
         self.moved = [
             row
@@ -66,26 +66,34 @@ class PodFigures:
         clusters = self._pods.cluster
         by_message: dict[tuple[str, str], list[int]] = {}
         for row in unplaced:
-            by_message.setdefault((clusters[row] if clusters else "", self._message(row)), []).append(row)
+            by_message.setdefault((clusters[row] if clusters else "", last_message(self._pods, row)), []).append(row)
         groups: dict[tuple[str, frozenset[str]], list[int]] = {}
         for (cluster, message), rows in by_message.items():
             groups.setdefault((cluster, frozenset(reasons(message))), []).extend(rows)
         return [
             {
-                "reason": gist(self._message(rows[0])),
+                "reason": gist(last_message(self._pods, rows[0])),
                 "count": len(rows),
                 "examples": [self.name(row) for row in rows[:names]],
-                "message": self._message(rows[0]),
+                "message": last_message(self._pods, rows[0]),
             }
             | self.home(rows[0])
             for rows in sorted(groups.values(), key=len, reverse=True)[:count]
         ]
 
-    def _message(self, row: int) -> str:
-        return self._pods.message[row] or self._pods.waited_for[row] or _NO_REASON
 
-    def _came_finished(self, row: int) -> bool:
-        return self._pods.outcome[row] in ("Succeeded", "Failed") and self._pods.waiting_since[row] == NEVER
+def pending_rows(pods: PodColumns) -> list[int]:
+    """The pods that are without a node at their end or the run's. One that came and went in one instant is not."""
+    return [row for row, node in enumerate(pods.node) if not node and (pods.ever_placed[row] or _needed_one(pods, row))]
+
+
+def _needed_one(pods: PodColumns, row: int) -> bool:
+    came_finished = pods.outcome[row] in FINAL_PHASES and pods.waiting_since[row] == NEVER
+    return not came_finished and pods.finished[row] != pods.created[row]
+
+
+def last_message(pods: PodColumns, row: int) -> str:
+    return pods.message[row] or pods.waited_for[row] or NO_ATTEMPT
 
 
 def _percentile(ordered: list[int], rank: int) -> int:

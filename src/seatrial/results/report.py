@@ -40,7 +40,6 @@ def report_page(
     sections = (
         warnings_box(summary["warnings"]),
         _unplaced(figures, figures.pending, "Pending pods", "never got a node"),
-        _unplaced(figures, figures.stranded, "Displaced pods", "lost their node and found no other"),
         autoscaling_section(summary, [workload for workload, _ in scaled]),
         clusters_section(summary),
         _allocation(summary, resources),
@@ -61,8 +60,8 @@ def report_page(
         script=page_file("scaling.js") * bool(scaled) + page_file("report.js"),
         sources=escape(", ".join(sources[:3]) + (f" and {len(sources) - 3:,} more" if len(sources) > 3 else "")),
         mode=wording.mode(summary["mode"]),
-        tone="good" if wording.everything_fit(summary) else "bad",
-        headline=wording.verdict(summary),
+        tone="good" if summary["verdict"] == "fits" else "bad",
+        headline=escape(summary["headline"]),
         lead=f'<p class="lead">{escape(facts)}</p>',
         figures=_headline(summary),
         footer="The tables have every row.",
@@ -173,7 +172,7 @@ def _pod_timeline(summary: Summary) -> str:
 
 def _waits(summary: Summary, figures: PodFigures) -> str:
     if not figures.waits.any():
-        all_placed = wording.everything_fit(summary)
+        all_placed = not summary["pods"]["pending"]
         return section("Waits", "No pod spent any time waiting for a node.", "") if all_placed else ""
     rows = [
         (wording.in_cluster(wait, wait["pod"]), span(wait["seconds"]), wait["reason"] or "")

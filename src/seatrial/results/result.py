@@ -45,6 +45,11 @@ class Result:
         return summary
 
     @property
+    def verdict(self) -> str:
+        """`"fits"`, `"short"` or `"unknown"`. The summary's `shortfalls` and `unknowns` say why."""
+        return self._facts.verdict.name
+
+    @property
     def warnings(self) -> list[str]:
         return list(self._facts.warnings)
 

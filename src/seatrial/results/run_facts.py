@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from seatrial.autoscale.loads import LoadSeries
+from seatrial.results.verdict import Verdict
 
 
 class Downtime(NamedTuple):
@@ -29,6 +30,7 @@ class RunFacts:
     seed: int
     wall_seconds: float
     warnings: tuple[str, ...]
+    verdict: Verdict
     backend: str = "memory"
     scheduler: str = "built-in"
     member_configs: Mapping[str, str | None] = field(default_factory=dict)

@@ -30,6 +30,7 @@ def summarise(
     return {
         "seatrial": __version__,
         "mode": "as-recorded" if facts.as_recorded else "replay",
+        **facts.verdict.entries(),
         "sources": list(facts.sources),
         "backend": facts.backend,
         "scheduler": facts.scheduler,

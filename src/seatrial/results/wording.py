@@ -35,20 +35,6 @@ def extent(summary: dict[str, Any]) -> str:
     )
 
 
-def verdict(summary: dict[str, Any]) -> str:
-    pods = summary["pods"]
-    if not pods["total"]:
-        return "There were no pods to place."
-    stranded = summary["displaced_without_node"]
-    sentences = [f"{pods['pending']:,} of {counted(pods['total'], 'pod')} never got a node."] if pods["pending"] else []
-    sentences += [f"{counted(stranded, 'displaced pod')} found no other node."] if stranded else []
-    return " ".join(sentences) or "Every pod got a node."
-
-
-def everything_fit(summary: dict[str, Any]) -> bool:
-    return not (summary["pods"]["pending"] or summary["displaced_without_node"])
-
-
 def resources_in_use(summary: dict[str, Any]) -> list[str]:
     return [name for name, share in summary["allocation"].items() if share["peak"] or name in ("cpu", "memory")]
 

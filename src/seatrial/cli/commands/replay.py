@@ -17,6 +17,7 @@ from seatrial.cli.terminal import print_json, warn
 @click.option("--out", metavar="DIR", callback=not_empty, help="Write the tables, summary.json and report.html here.")
 @click.option("--until", metavar="T", callback=not_empty, help="Stop at T. [default: when nothing more is due]")
 @click.option("--every", metavar="D", help="Give allocation.csv rows at this step, such as 5m, not at each change.")
+@click.option("--check", is_flag=True, help="Exit with status 1 unless the verdict is `fits`.")
 @format_option
 @setup_options
 @member_options
@@ -28,6 +29,7 @@ def replay(
     out: str | None,
     until: str | None,
     every: str | None,
+    check: bool,
     table_format: str | None,
     columns: Columns,
     pause: tuple[str, ...],
@@ -39,6 +41,7 @@ def replay(
     \b
     Examples:
       seatrial replay cluster.jsonl.gz --out results
+      seatrial replay dump.yaml release.yaml --check
       seatrial replay nodes.yaml pods/ --scheduler-config binpack.yaml
       seatrial replay cluster.jsonl.gz --scheduler-binary ./my-scheduler
       kubectl get nodes,pods -A -o json | seatrial replay -
@@ -77,3 +80,5 @@ def replay(
     if failure:
         raise failure
     pause_at("end", pause)
+    if check and result.verdict != "fits":
+        raise click.exceptions.Exit(1)

@@ -16,6 +16,9 @@ _WAITERS = 3
 _WORKLOADS = 5
 _CLUSTERS = 12
 _OUTAGES = 6
+_REASONS = 5
+_EXAMPLES = 3
+_COLOURS = {"fits": "green", "short": "red", "unknown": "yellow"}
 _COUNTS = {"preempted": "preempted", "displaced": "displaced and queued again", "moved": "not on their recorded node"}
 
 
@@ -24,7 +27,7 @@ def print_summary(summary: Summary, setup: Setup, out: str | None, until: str | 
     page.heading(wording.mode(summary["mode"]))
     page.text(f"{wording.extent(summary)}, simulated in {span(summary['wall_seconds'])}")
     page.text(wording.set_up(summary), dim=True)
-    _fit(page, summary)
+    _verdict(page, summary)
     _waits(page, summary)
     _allocation(page, summary)
     _clusters(page, summary.get("clusters", {}))
@@ -43,26 +46,26 @@ def print_summary(summary: Summary, setup: Setup, out: str | None, until: str | 
     page.print()
 
 
-def _fit(page: Page, summary: Summary) -> None:
-    pods = summary["pods"]
-    page.heading(wording.verdict(summary), fg="green" if wording.everything_fit(summary) else "red")
-    _reasons(page, summary["pending_reasons"], pods["pending"], "")
-    _reasons(page, summary["displaced_reasons"], summary["displaced_without_node"], "displaced: ")
+def _verdict(page: Page, summary: Summary) -> None:
+    pods, colour = summary["pods"], _COLOURS[summary["verdict"]]
+    page.heading(f"Verdict: {summary['verdict']}", fg=colour)
+    page.text(summary["headline"], fg=colour)
+    groups = summary["short_reasons"][:_REASONS]
+    for group in groups:
+        page.text(wording.in_cluster(group, group["reason"]), f"{group['count']:>7,}  ")
+        page.examples(group["examples"][:_EXAMPLES], group["objects"], " " * 9)
+    if others := summary["pods_short"] - sum(group["count"] for group in groups):
+        page.text("for other reasons", f"{others:>7,}  ")
+    for text in summary["unknowns"][:_REASONS]:
+        page.text(text, "      ?  ")
+    _more(page, len(summary["unknowns"]) - _REASONS, "more unknown")
     counts = [f"{pods[key]:,} {words}" for key, words in _COUNTS.items() if pods[key]]
     page.text(", ".join([f"{pods['scheduled']:,} scheduled in this run", *counts]), "  ")
 
 
-def _reasons(page: Page, groups: list[dict[str, Any]], total: int, lead: str) -> None:
-    for group in groups:
-        page.text(lead + wording.in_cluster(group, group["reason"]), f"{group['count']:>7,}  ")
-        page.examples(group["examples"], group["count"], " " * 9)
-    if others := total - sum(group["count"] for group in groups):
-        page.text(lead + "for other reasons", f"{others:>7,}  ")
-
-
 def _waits(page: Page, summary: Summary) -> None:
     if not summary["wait_seconds"]["max"]:
-        if summary["pods"]["scheduled"] and wording.everything_fit(summary):
+        if summary["pods"]["scheduled"] and not summary["pods"]["pending"]:
             page.text("No pod waited.", "  ")
         return
     page.heading("Waits")
@@ -128,7 +131,7 @@ def _more(page: Page, count: int, unit: str) -> None:
 
 def _worth_asking_about(summary: Summary) -> list[str]:
     """A pod, and the option that names its cluster."""
-    for entry in summary["pending_reasons"] + summary["displaced_reasons"] + summary["longest_waits"]:
+    for entry in summary["pending_reasons"] + summary["longest_waits"]:
         pod = entry["pod"] if "pod" in entry else entry["examples"][0]
         return [pod, "--cluster", entry["cluster"]] if "cluster" in entry else [pod]
     return []

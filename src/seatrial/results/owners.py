@@ -1,0 +1,43 @@
+"""The workload by which a user knows a pod: a Deployment and not its ReplicaSet, a CronJob and not its Job."""
+
+from typing import NamedTuple
+
+from seatrial.cluster.ports import Cluster
+from seatrial.kube.kinds import kind_of
+from seatrial.kube.objects import Obj, controller_of, labels_of
+from seatrial.kube.workloads import TEMPLATE_HASH
+
+_PARENTS = {"ReplicaSet": "Deployment", "Job": "CronJob"}
+
+
+class Owner(NamedTuple):
+    kind: str
+    """As `kind_of` gives it."""
+    key: str
+
+    def __str__(self) -> str:
+        return f"{self.kind.partition('.')[0]} {self.key}"
+
+
+def direct_owner(obj: Obj) -> Owner | None:
+    reference = controller_of(obj)
+    if reference is None:
+        return None
+    return Owner(kind_of({"apiVersion": "v1", **reference}), f"{obj['metadata'].get('namespace')}/{reference['name']}")
+
+
+def parent_of(workload: Obj) -> Owner | None:
+    owner = direct_owner(workload)
+    return owner if owner and owner.kind == _PARENTS.get(workload["kind"]) else None
+
+
+def top_owner(pod: Obj, cluster: Cluster) -> Owner | None:
+    """It need not be in the cluster. None for a bare pod and for a static one."""
+    owner = direct_owner(pod)
+    if owner is None or owner.kind not in _PARENTS:
+        return None if owner and owner.kind == "Node" else owner
+    if workload := cluster.get(*owner):
+        return parent_of(workload) or owner
+    stem, _, code = owner.key.rpartition("-")
+    is_revision = owner.kind == "ReplicaSet" and code == labels_of(pod).get(TEMPLATE_HASH)
+    return Owner("Deployment", stem) if is_revision else owner

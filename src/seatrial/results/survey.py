@@ -1,0 +1,245 @@
+"""What one cluster lacks at the present moment: each workload's pods against what it wants."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from seatrial.cluster.arrivals import Arrivals
+from seatrial.cluster.ports import Cluster
+from seatrial.kube.kinds import SCALABLE, WORKLOADS
+from seatrial.kube.node_health import is_down
+from seatrial.kube.objects import EMPTY, Obj, controller_of, is_terminating
+from seatrial.kube.pods import FINAL_PHASES, node_of, phase_of, scheduler_of
+from seatrial.kube.workloads import is_recorded
+from seatrial.notices import Notices, listed
+from seatrial.results import wants
+from seatrial.results.ledger import Ledger
+from seatrial.results.owners import Owner, direct_owner, parent_of, top_owner
+from seatrial.results.pod_figures import last_message, pending_rows
+from seatrial.results.reasons import gist
+
+_NO_SUCH_NODE = (
+    "pods are on nodes that are in no source, so they were not placed; add the nodes, or place them with --repack"
+)
+_NO_PODS = "the sources lack pods of these workloads, so the room that they need is not counted; add the pods"
+_MANAGED = "Jobs with spec.managedBy get no pods, since the controller that it names is not simulated"
+
+
+class Shortfall(NamedTuple):
+    object: str
+    """Its kind and key."""
+    wanted: int
+    have: int
+    reason: str
+    missing: int
+    """The pods that it lacks now, and those that were deleted without a node."""
+    cluster: str = ""
+    is_of_pods: bool = True
+    """False for an object that was itself refused."""
+
+
+@dataclass(slots=True)
+class _Pods:
+    """Those of one owner."""
+
+    live: int = 0
+    """On a node that is up."""
+    troubles: list[str] = field(default_factory=list)
+    """Why each of the other unfinished ones does not run."""
+    leaving: list[str] = field(default_factory=list)
+    """The same for each terminating pod, which its replacement may have to wait for."""
+    succeeded: int = 0
+    failed: int = 0
+
+    @property
+    def active(self) -> int:
+        return self.live + len(self.troubles)
+
+
+@dataclass(slots=True)
+class _Family:
+    """A top-level workload, which need not be in the cluster."""
+
+    pods: dict[Owner, _Pods] = field(default_factory=dict)
+    """By direct owner."""
+    workloads: dict[Owner, Obj] = field(default_factory=dict)
+
+
+class Survey:
+    def __init__(
+        self,
+        cluster: Cluster,
+        arrivals: Arrivals,
+        ledger: Ledger,
+        notices: Notices,
+        schedulers: Collection[str] | None,
+        *,
+        as_recorded: bool,
+    ) -> None:
+        """`schedulers` are the names that pods can ask for, if those are known."""
+        self._cluster = cluster
+        self._arrivals = arrivals
+        self._columns = columns = ledger.pods
+        self._schedulers = schedulers
+        self._as_recorded = as_recorded
+        self._live = {name: node for name, node in cluster.all("Node").items() if not is_down(node)}
+        self._ever_there = {ledger.node_names[number] for _, number, _ in ledger.node_labels}
+        self._families: defaultdict[Owner, _Family] = defaultdict(_Family)
+        self._unknown: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        self._have: dict[str, int] = {}
+        self._gists: dict[str, str] = {}
+        self._short: dict[str, Shortfall] = {}
+        pending = pending_rows(columns)
+        self._unseen = dict.fromkeys(pending)
+        """The pending pods that have not been found in the cluster."""
+        self.total = len(columns.name)
+        self.stranded = sum(columns.ever_placed[row] for row in pending)
+        self.never_placed = len(pending) - self.stranded
+        self._sort_pods()
+        self._sort_workloads()
+        for top, family in self._families.items():
+            self._weigh(top, family)
+        self._add_gone(ledger)
+        for name, reason in notices.refusals.items():
+            self._short.setdefault(name, Shortfall(name, 1, 0, reason, 1, is_of_pods=False))
+        self.shortfalls = list(self._short.values())
+        self.unknowns = [listed(text, "workload", list(cases)) for text, cases in self._unknown.items()]
+        self.unknowns += self._on_absent_nodes(ledger)
+
+    def _sort_pods(self) -> None:
+        by_owner: dict[tuple[str, str, str], _Pods] = {}
+        for key, pod in self._cluster.all("Pod").items():
+            reference, phase = controller_of(pod), phase_of(pod)
+            if reference is None or reference["kind"] == "Node":
+                if phase not in FINAL_PHASES and reference is None and (trouble := self._trouble(key, pod)):
+                    self._short[f"Pod {key}"] = Shortfall(f"Pod {key}", 1, 0, trouble, 1)
+                continue
+            name = reference["kind"], pod["metadata"]["namespace"], reference["name"]
+            pods = by_owner.get(name)
+            if pods is None:
+                owner, top = direct_owner(pod), top_owner(pod, self._cluster)
+                assert owner and top
+                pods = by_owner[name] = self._families[top].pods[owner] = _Pods()
+            if phase in FINAL_PHASES:
+                pods.succeeded += phase == "Succeeded"
+                pods.failed += phase == "Failed"
+            elif is_terminating(pod):
+                trouble = self._trouble(key, pod) if node_of(pod) else ""
+                pods.leaving.append(f"its pod is still terminating{f', and {trouble}' if trouble else ''}")
+            elif not (trouble := self._trouble(key, pod)):
+                pods.live += 1
+            elif reference["kind"] != "DaemonSet" or not node_of(pod):  # It wants none on a node that is down.
+                pods.troubles.append(trouble)
+
+    def _trouble(self, key: str, pod: Obj) -> str:
+        """Why an unfinished pod is on no live node; empty if it is on one, or on one that is in no source."""
+        node = node_of(pod)
+        if node:
+            if node in self._live or node not in self._ever_there:
+                return ""
+            return f"node {node} is down" if self._cluster.get("Node", node) else f"node {node} is gone"
+        row = self._arrivals.number(key)
+        self._unseen.pop(row, None)
+        if gates := pod["spec"].get("schedulingGates"):
+            return f"held by the scheduling gate {', '.join(gate['name'] for gate in gates)}"
+        if self._schedulers is not None and scheduler_of(pod) not in self._schedulers:
+            return f"no profile of the scheduler configuration is named {scheduler_of(pod)}"
+        return self._reason(row)
+
+    def _reason(self, row: int) -> str:
+        message = last_message(self._columns, row)
+        if message not in self._gists:
+            self._gists[message] = gist(message)
+        return self._gists[message]
+
+    def _sort_workloads(self) -> None:
+        for kind in WORKLOADS:
+            for key, workload in self._cluster.all(kind).items():
+                if not is_terminating(workload):
+                    self._families[parent_of(workload) or Owner(kind, key)].workloads[Owner(kind, key)] = workload
+
+    def _weigh(self, top: Owner, family: _Family) -> None:
+        lack: Counter[str] = Counter()
+        have = in_lacking = accounted = 0
+        for owner in [each for each in family.pods | family.workloads if each.kind != "Deployment"]:
+            pods = family.pods.get(owner) or _Pods()
+            own = Counter(pods.troubles)
+            wanted = self._wanted(workload, pods) if (workload := family.workloads.get(owner)) else 0
+            if workload and wanted > pods.active:
+                own += self._unmade(top, workload, wanted, pods)
+            lack += own
+            have, accounted = have + pods.live, accounted + max(wanted, pods.active)
+            in_lacking += pods.live if own else 0
+        root = family.workloads.get(top)
+        wanted = self._wanted(root, _Pods()) if root and top.kind in SCALABLE else 0
+        if root and top.kind == "Deployment" and wanted > accounted and not lack:
+            leaving = [why for pods in family.pods.values() for why in pods.leaving]
+            lack += self._unmade(top, root, wanted, _Pods(live=accounted, leaving=leaving))
+        if not lack:
+            self._have[str(top)] = have
+            return
+        reason = lack.most_common(1)[0][0]
+        if in_lacking < wanted <= have:
+            have, reason = in_lacking, f"the rollout cannot go on: {reason}"
+        wanted = wanted if wanted > have else have + lack.total()
+        self._short[str(top)] = Shortfall(str(top), wanted, have, reason, wanted - have)
+
+    def _wanted(self, workload: Obj, pods: _Pods) -> int:
+        if workload["kind"] == "Job":
+            return wants.job_wants(workload, active=pods.active, succeeded=pods.succeeded, failed=pods.failed)
+        if workload["kind"] == "DaemonSet":
+            wanted = wants.daemons_wanted(workload, self._live.values())
+            said = workload.get("status", EMPTY).get("desiredNumberScheduled")
+            return min(wanted, said) if isinstance(said, int) and self._follows_source(workload) else wanted
+        return 0 if workload["kind"] == "CronJob" else int(workload["spec"].get("replicas", 1))
+
+    def _follows_source(self, workload: Obj) -> bool:
+        return self._as_recorded or is_recorded(workload)
+
+    def _unmade(self, top: Owner, workload: Obj, wanted: int, pods: _Pods) -> Counter[str]:
+        """Why it has fewer pods than it wants. Those that the sources only leave out are unknown, and not counted."""
+        gap, hindrance = wanted - pods.active, wants.hindrance(workload)
+        if wants.is_managed_elsewhere(workload):
+            self._unknown[_MANAGED][str(top)] = None
+            return Counter()
+        if hindrance and not self._follows_source(workload):
+            return Counter({hindrance: gap})
+        reasons = Counter(pods.leaving[:gap])
+        gap -= reasons.total()
+        if gap and self._follows_source(workload):
+            counted_there = wants.pods_in_status(workload)
+            lacked_there = (gap if hindrance else 0) if counted_there is None else max(wanted - counted_there, 0)
+            if lacked_there < gap:
+                self._unknown[_NO_PODS][str(top)] = None
+            reasons[hindrance or "its controller had not made them in the source"] += min(gap, lacked_there)
+        elif gap:
+            in_turn = "its pods start in order, and one is not ready" if top.kind == "StatefulSet" else ""
+            reasons[pods.troubles[0] if pods.troubles else in_turn or "its controller has not made them"] += gap
+        return +reasons
+
+    def _add_gone(self, ledger: Ledger) -> None:
+        """The pods that ended without a node are counted with their workload, beside those that it has now."""
+        columns = self._columns
+        gone: defaultdict[str, list[int]] = defaultdict(list)
+        for row in self._unseen:
+            gone[ledger.owners.get(row) or f"Pod {columns.namespace[row]}/{columns.name[row]}"].append(row)
+        for name, rows in gone.items():
+            if now := self._short.get(name):
+                self._short[name] = now._replace(missing=now.missing + len(rows))
+            else:
+                have, reason = self._have.get(name, 0), self._reason(rows[-1])
+                if not name.startswith("Pod "):
+                    reason = f"removed while still without a node: {reason}"
+                self._short[name] = Shortfall(name, have + len(rows), have, reason, len(rows))
+
+    def _on_absent_nodes(self, ledger: Ledger) -> list[str]:
+        """Pods that came finished needed no room."""
+        absent, columns = set(ledger.node_names) - self._ever_there, self._columns
+        rows = (row for row, node in enumerate(columns.node) if node in absent) if absent else ()
+        cases = [
+            f"{columns.namespace[row]}/{columns.name[row]} on {columns.node[row]}"
+            for row in rows
+            if columns.finished[row] != columns.created[row]
+        ]
+        return [listed(_NO_SUCH_NODE, "pod", cases)] if cases else []
