@@ -3,6 +3,9 @@ from seatrial.cli.text.explain import print_explanations
 ENTRY = {
     "pod": "shop/web",
     "time": 12.5,
+    "clock": None,
+    "created": {"time": 0, "clock": None},
+    "waited": 12.5,
     "node": None,
     "feasible": [],
     "best": [],
@@ -18,7 +21,7 @@ ENTRY = {
     "notes": [],
     "recorded_node": None,
 }
-ATTEMPT = dict.fromkeys(("message", "node", "recorded_message", "trigger", "nominated")) | {"victims": []}
+ATTEMPT = dict.fromkeys(("clock", "message", "node", "recorded_message", "trigger", "nominated")) | {"victims": []}
 PLUGINS = ("TaintToleration", "NodeAffinity", "NodeResourcesFit", "PodTopologySpread", "InterPodAffinity")
 PLUGINS += ("NodeResourcesBalancedAllocation", "ImageLocality")
 
@@ -79,6 +82,20 @@ def test_attempts_that_differ_only_in_their_counts_are_told_once(capsys):
     assert "6 more attempts until 7s" in text
     assert "preemption" not in text
     assert shown(capsys, every_node=True, attempts=attempts).count("preemption:") == 14
+
+
+def test_clock_times_have_their_date_only_where_a_wait_spans_days(capsys):
+    created = {"time": 0, "clock": "2027-01-02T23:50:00Z"}
+    attempts = [ATTEMPT | {"time": 60, "clock": "2027-01-02T23:51:00Z", "message": "full"}]
+    text = shown(capsys, time=540, clock="2027-01-02T23:59:00Z", created=created, waited=540, attempts=attempts)
+    for said in (
+        "at 540s (2027-01-02T23:59:00Z).",
+        "Created at 0s (2027-01-02T23:50:00Z), it waited 9m.",
+        "60s (23:51:00Z)",
+    ):
+        assert said in text
+    attempts.append(ATTEMPT | {"time": 660, "clock": "2027-01-03T00:01:00Z", "node": "a"})
+    assert "660s (2027-01-03T00:01:00Z)" in shown(capsys, created=created, attempts=attempts)
 
 
 def test_a_preemption_is_dated_by_its_attempt_and_not_by_the_binding(capsys):

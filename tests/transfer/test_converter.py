@@ -72,7 +72,9 @@ def test_the_other_projects_exports_replay_the_same(converted, shared_data, name
 @pytest.mark.parametrize("as_recorded", [False, True])
 def test_an_incident_opens_with_the_state_at_its_start(converted, shop, as_recorded):
     def placements(result, offset):
-        return [(row["name"], row["node"], row["outcome"], round(row["created"] - offset, 6)) for row in result.pods]
+        return [
+            (row["name"], row["node"], row["outcome"], round(max(row["created"] - offset, 0), 6)) for row in result.pods
+        ]
 
     cut = Simulation(converted(shop, start_from="40s"), as_recorded=as_recorded).run()
     assert placements(cut, 0) == placements(Simulation(shop, start_from="40s", as_recorded=as_recorded).run(), 40)

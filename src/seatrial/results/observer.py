@@ -12,6 +12,7 @@ from seatrial.results.ledger import Ledger
 from seatrial.results.ledger_columns import NEVER
 from seatrial.results.owners import top_owner
 from seatrial.results.replica_observer import ReplicaObserver
+from seatrial.trace.event import Past
 
 _NOTHING = -1
 _RECORDED_VICTIM = "preempted in the recording"
@@ -52,6 +53,27 @@ class Observer:
     def recorded_preemption(self, arrival: int) -> None:
         if not self.ledger.pods.message[arrival]:
             self.ledger.pods.message[arrival] = _RECORDED_VICTIM
+
+    def recorded_past(self, arrival: int, past: Past) -> None:
+        """The pod has just arrived. A wait that ended before the run began is none of its waits."""
+        columns = self.ledger.pods
+        columns.created[arrival] = past.created - self._start
+        if past.waiting_since is not None and past.bound is not None:
+            columns.recorded_scheduled[arrival] = past.bound - self._start
+        elif past.waiting_since is not None and past.finished is None:
+            columns.waiting_since[arrival] = past.waiting_since - self._start
+        if past.finished is not None and columns.finished[arrival] != NEVER:
+            columns.finished[arrival] = past.finished - self._start
+        if past.started is not None and columns.ever_placed[arrival]:
+            columns.started[arrival] = past.started - self._start
+        if past.refusals and past.bound is None:
+            columns.waited_for[arrival] = sys.intern(past.refusals[-1][1])
+
+    def presumed_start(self, arrival: int, time: int) -> None:
+        columns = self.ledger.pods
+        for times in (columns.scheduled, columns.started):
+            if times[arrival] != NEVER:
+                times[arrival] = time - self._start
 
     def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
         log = self.ledger.allocatable

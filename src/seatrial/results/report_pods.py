@@ -17,7 +17,7 @@ def pod_timeline(pods: PodColumns, begin: int, end: int) -> dict[str, Any] | Non
     """None if there is nothing to draw."""
     if not pods.name or end == begin:
         return None
-    edges = _edges(pods, end)
+    edges = np.maximum(_edges(pods, end), begin)
     bins = np.linspace(begin, end, _BINS, endpoint=False).astype(np.int64)
     sample = np.linspace(0, len(pods.name) - 1, min(len(pods.name), LIVES_SHOWN)).round().astype(np.int64)
     return {

@@ -5,7 +5,7 @@ from collections import deque
 from contextlib import AbstractContextManager, nullcontext
 
 from seatrial.analysis.decisions import Entry, describe
-from seatrial.analysis.explain.one_cluster import entry_of, explain_new_pods, explain_pod, pod_key
+from seatrial.analysis.explain.one_cluster import dated, entry_of, explain_new_pods, explain_pod, life_of, pod_key
 from seatrial.errors import InputError
 from seatrial.kube.kinds import WORKLOADS, kind_of
 from seatrial.kube.objects import EMPTY, condition_of
@@ -157,7 +157,7 @@ def _from_kept(run: Run, cluster: str, key: str, row: int) -> Entry:
         answer = describe(Decision(), scheduler.cache.nodes) | {"node": columns.node[row] or None}
         notes.append(_NOT_TRIED if columns.scheduled[row] == NEVER else _NOT_KEPT)
     attempts = [
-        {"time": run.seconds(when), "trigger": each["trigger"], "recorded_message": None}
+        {**dated(run, when), "trigger": each["trigger"], "recorded_message": None}
         | {name: each["answer"][name] for name in ("message", "nominated", "victims", "node")}
         for when, each in told
     ]
@@ -165,4 +165,4 @@ def _from_kept(run: Run, cluster: str, key: str, row: int) -> Entry:
         victims = sorted({victim for attempt in preemptions for victim in attempt["victims"]})
         answer |= {"nominated": preemptions[-1]["nominated"], "victims": victims}
     extras = {"recorded_node": columns.recorded_node[row] or None, "notes": notes, "attempts": attempts}
-    return entry_of(run, key, time, answer) | extras
+    return entry_of(run, key, time, answer) | extras | life_of(run, columns, row)

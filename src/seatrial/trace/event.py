@@ -26,6 +26,23 @@ class Origin(Struct, frozen=True):
     """It was recorded with `--no-redact`."""
 
 
+class Past(Struct, gc=False):
+    """What a pod went through before a run that begins late. A time is None if the thing had not happened."""
+
+    created: int
+    waiting_since: int | None = None
+    """Its creation or ungating. None for a pod that came bound, too."""
+    bound: int | None = None
+    started: int | None = None
+    finished: int | None = None
+    refusals: tuple[tuple[int, str], ...] = ()
+    """Each new message with which production's scheduler left it waiting, and when."""
+    presumed_start: int | None = None
+    """Since when a hand-written pod is taken to have run, provided that it finds a node as the run begins."""
+    run_for: str | None = None
+    """The whole run time of such a pod, of which it has only the rest."""
+
+
 class Event(Struct, gc=False):
     """One change to one object.
 
@@ -38,6 +55,9 @@ class Event(Struct, gc=False):
     obj: Obj
     origin: Origin
     line: int = 0
+    recorded_wait: int = 0
+    """How long a table says that its job waited."""
+    past: Past | None = None
 
     @property
     def where(self) -> str:

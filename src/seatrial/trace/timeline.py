@@ -35,6 +35,8 @@ class Timeline:
         """
         opened = Sources(sources, notices, namespace)
         self._begin(opened, _start_of([opened]), notices, start_from)
+        self.is_dated = self.is_live or _is_dated([opened])
+        """Whether the sources say what the clock showed, or `start` only stands in for that."""
 
     @classmethod
     def with_one_start(
@@ -49,6 +51,7 @@ class Timeline:
         timelines = [cls.__new__(cls) for _ in groups]
         for timeline, sources, (_, notices) in zip(timelines, opened, groups, strict=True):
             timeline._begin(sources, start, notices, start_from)
+            timeline.is_dated = _is_dated(opened)
         return timelines
 
     def _begin(self, opened: Sources, start: int, notices: Notices, start_from: Moment | None) -> None:
@@ -61,6 +64,12 @@ class Timeline:
         self._feeds: Sequence[Feed] = [
             feed.opened(self.begin) if isinstance(feed, SegmentFolder) else feed for feed in opened.feeds
         ]
+        self.resumed_at = {
+            feed.next_time()
+            for feed, whole in zip(self._feeds, opened.feeds, strict=True)
+            if isinstance(feed, Recording) and isinstance(whole, SegmentFolder) and feed.start > whole.start
+        }
+        """The times of the snapshots that stand for the events which were left out."""
         self._recordings = [feed for feed in self._feeds if isinstance(feed, Recording)]
         self.scheduler_config = _chosen(opened.scheduler_configs + _noted_configs(self._recordings), notices)
         _warn_of_unknown_deletions(self._recordings, notices)
@@ -120,6 +129,19 @@ def _start_of(opened: Sequence[Sources]) -> int:
         return min(starts)
     undated = [feed for feed in feeds if isinstance(feed, Undated)]
     return max((time for feed in undated if (time := feed.latest_creation()) is not None), default=EPOCH)
+
+
+def _is_dated(opened: Sequence[Sources]) -> bool:
+    feeds = (feed for sources in opened for feed in sources.feeds)
+    return any(not isinstance(feed, Undated) and not _has_made_up_start(feed) for feed in feeds)
+
+
+def _has_made_up_start(feed: object) -> bool:
+    """Such as a conversion of manifests, or a KWOK export."""
+    if not isinstance(feed, Recording) or not feed.notes:
+        return False
+    notes = feed.notes[0][1]
+    return feed.start == EPOCH and bool(notes.manifest or notes.start)
 
 
 def _noted_configs(recordings: list[Recording]) -> list[tuple[str, Obj]]:

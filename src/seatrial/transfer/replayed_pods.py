@@ -51,10 +51,14 @@ class ReplayedPods(SourcePods):
         self._schedulers = schedulers
         self._in_cluster: dict[str, Life] = {}
         self._due_to_go: list[Life] = []
+        self._presumed_running: list[Life] = []
         self._displacement = Displacement(cluster, clock, arrivals, notices, schedulers, self._in_cluster)
         cluster.watch("Pod", self._on_pod)
 
     def settle(self) -> bool:
+        if self._presumed_running:
+            self._check_presumed_starts()
+            return True
         if not self._due_to_go:
             return self._displacement.settle()
         while self._due_to_go:
@@ -117,6 +121,20 @@ class ReplayedPods(SourcePods):
             self._await_deletion(life, pod)
         self._cluster.create(pod, stored=life.uid is not None)
         self._in_cluster[life.key] = life
+        if event.past and event.past.presumed_start is not None:
+            self._presumed_running.append(life)
+
+    def _check_presumed_starts(self) -> None:
+        """A pod that found no node as the run began has been waiting, and has all of its run time before it."""
+        for life in self._presumed_running:
+            past, current = self.pasts[life.arrival], self._current(life)
+            if current and node_of(current) and past.presumed_start is not None:
+                self._witness.presumed_start(life.arrival, past.presumed_start)
+                continue
+            past.presumed_start = None
+            if current and past.run_for:
+                self._cluster.update(current, annotated(current, {RUN_FOR: past.run_for}))
+        self._presumed_running.clear()
 
     def _with_run_time(self, life: Life, pod: Obj, completion: Completion) -> Obj:
         life.completion = completion

@@ -12,7 +12,7 @@ from seatrial.kube.objects import EMPTY, Obj, edited
 from seatrial.kube.omissions import completed_pod
 from seatrial.kube.pods import is_preemption_victim
 from seatrial.notices import IfReplayed, Notices
-from seatrial.trace.event import Event
+from seatrial.trace.event import Event, Past
 from seatrial.trace.sharing import share_with_earlier
 from seatrial.transfer.foresight import Completion, is_another
 from seatrial.transfer.pod_edits import as_admitted
@@ -24,6 +24,10 @@ class Witness(Protocol):
     def recorded_binding(self, arrival: int, node: str, *, seen_unbound: bool) -> None: ...
 
     def recorded_preemption(self, arrival: int) -> None: ...
+
+    def recorded_past(self, arrival: int, past: Past) -> None: ...
+
+    def presumed_start(self, arrival: int, time: int) -> None: ...
 
 
 class Life:
@@ -60,6 +64,8 @@ class SourcePods(ABC):
         """Told of each version of a pod as the source has it, with its arrival number."""
         self.forgetter: Callable[[str, str], None] | None = None
         """Told the kind and key of each pod that is let go although the source never deleted it."""
+        self.pasts: dict[int, Past] = {}
+        """Of the pods that came before the run began, by arrival number."""
         self._cluster = cluster
         self._arrivals = arrivals
         self._witness = witness
@@ -90,6 +96,9 @@ class SourcePods(ABC):
             life.arrival = self._arrivals.count
             self._begin(life, event)
             self._lives[key] = life
+            if event.past:
+                self.pasts[life.arrival] = event.past
+                self._witness.recorded_past(life.arrival, event.past)
         else:
             self._update(life, pod)
         if life.uid is None:

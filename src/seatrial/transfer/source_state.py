@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from seatrial.kube.kinds import WORKLOADS, kind_of
-from seatrial.kube.objects import annotated, annotations_of, key_of
-from seatrial.kube.pods import RUN_FOR
-from seatrial.kube.times import format_duration, parse_written_duration
+from seatrial.kube.objects import key_of
 from seatrial.notices import IfReplayed, Notices
-from seatrial.trace.event import Event
+from seatrial.trace.event import Event, Past
 from seatrial.trace.sharing import share_with_earlier
 from seatrial.trace.timeline import Timeline
 from seatrial.transfer.foresight import is_another
+from seatrial.transfer.pod_past import note_version, told_by_itself, with_past
 from seatrial.transfer.workloads import is_edit
 
 
@@ -72,10 +71,11 @@ def state_at(timeline: Timeline, moment: int, notices: Notices) -> list[Event]:
 
     A recorded object has one Add: its latest version, with the time and line of the event that first showed it.
     Each hand-written version has its own, since a later one keeps parts of those before. The only Deletes are those
-    of workloads that were taken over, which take production's pods along.
+    of workloads that were taken over, which take production's pods along. A pod's first Add has its past.
     """
     state = SourceState(notices)
     histories: dict[tuple[str, str], list[Event]] = {}
+    pasts: dict[tuple[str, str], Past] = {}
     while (time := timeline.next_time()) is not None and time <= moment:
         for event in state.with_snapshots_resolved(timeline.take()):
             identity = kind, key = kind_of(event.obj), key_of(event.obj)
@@ -87,14 +87,26 @@ def state_at(timeline: Timeline, moment: int, notices: Notices) -> list[Event]:
                 continue
             if event.action == "Delete" or _is_replaced(kind, history, event):
                 del histories[identity]
+                pasts.pop(identity, None)
             if event.action != "Delete":
                 _add_version(kind, histories.setdefault(identity, []), event)
+                if kind == "Pod":
+                    if identity not in pasts:
+                        pasts[identity] = _first_known(event, timeline)
+                    note_version(pasts[identity], event.obj, time)
             state.note(kind, key, event)
     for (kind, key), history in histories.items():
         if kind == "Job" and history[0].time < moment and all(map(is_edit, history)):
             text = "hand-written Jobs from before --from start afresh, even those that would be over by then"
             notices.count(IfReplayed(text), "Job", key)
-    return [event for history in histories.values() for event in _with_rest_of_run(history, moment)]
+    for identity, past in pasts.items():
+        histories[identity] = with_past(histories[identity], past, moment)
+    return [event for history in histories.values() for event in history]
+
+
+def _first_known(add: Event, timeline: Timeline) -> Past:
+    is_resumed = add.origin.recorded and add.time in timeline.resumed_at
+    return told_by_itself(add.obj, timeline.start, add.time) if is_resumed else Past(add.time)
 
 
 def _is_taken_over(kind: str, history: list[Event]) -> bool:
@@ -129,16 +141,3 @@ def _deletion(snapshot: Event, api_version: str, kind: str, key: str) -> Event:
     meta = {"name": name, "namespace": namespace} if namespace else {"name": name}
     obj = {"apiVersion": api_version, "kind": kind.partition(".")[0], "metadata": meta}
     return replace(snapshot, action="Delete", obj=obj)
-
-
-def _with_rest_of_run(history: list[Event], moment: int) -> list[Event]:
-    """A hand-written pod is taken to have run since it was given a run time. Nothing is left of one that is over."""
-    for at, add in enumerate(history):
-        run_for = annotations_of(add.obj).get(RUN_FOR)
-        if run_for is not None and not add.origin.recorded and kind_of(add.obj) == "Pod":
-            rest = add.time + parse_written_duration(run_for) - moment
-            if rest <= 0:
-                return []
-            history[at] = replace(add, obj=annotated(add.obj, {RUN_FOR: format_duration(rest)}))
-            break  # A later version does not change it.
-    return history

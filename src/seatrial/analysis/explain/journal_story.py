@@ -46,6 +46,7 @@ def story_of(
         outcome = {"message": attempt.message, "trigger": trigger, "node": attempt.node}
         story.attempts.append({"time": entry.time, **outcome, **_preemption(attempt)})
     if not entries:
+        story.came_bound = pods.waiting_since[arrival] == NEVER
         placed = pods.scheduled[arrival] == NEVER or start + pods.scheduled[arrival] <= until
         story.answer = _answer(Attempt(key, ""), ()) | {"node": (pods.node[arrival] if placed else "") or None}
         story.notes.append(_NOT_TRIED)

@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Iterable, Iterator
 
 from seatrial.analysis.decisions import Entry, describe
+from seatrial.analysis.explain.before_the_run import with_age, with_past
 from seatrial.analysis.explain.pod_story import Story, StoryTeller, recorded_message_near
 from seatrial.engine import Engine
 from seatrial.errors import InputError
@@ -12,10 +13,10 @@ from seatrial.kube.kinds import WORKLOADS, kind_of
 from seatrial.kube.objects import EMPTY, Obj, edited, key_of
 from seatrial.kube.omissions import completed_pod
 from seatrial.kube.pods import nomination_of, pod_template_of
-from seatrial.kube.times import SECOND, Moment, resolve_moment
+from seatrial.kube.times import SECOND, Moment, format_time, resolve_moment
 from seatrial.notices import Notices
 from seatrial.plan import as_sources
-from seatrial.results.ledger_columns import PodColumns
+from seatrial.results.ledger_columns import NEVER, PodColumns
 from seatrial.scheduler.pod_info import NOWHERE, PodInfo
 from seatrial.scheduler.profile import Decision
 from seatrial.trace.event import Event
@@ -91,7 +92,7 @@ def _from_journal(engine: Engine, key: str, at: Moment | None) -> list[Entry]:
         if waiting and waiting.row == NOWHERE and row == site.arrivals.number(key):
             built_in = describe(scheduler.ask(waiting), scheduler.cache.nodes)
         story = story_of(site.journal, pods, key, row, start=start, until=until, built_in=built_in)
-        entries.append(story_entry(engine, key, row, story))
+        entries.append(story_entry(engine, key, row, story, until))
     return entries
 
 
@@ -151,9 +152,12 @@ def _pod_of(workload: Obj, template: Obj) -> Obj:
     return {"apiVersion": "v1", "kind": "Pod", "metadata": pod_meta, "spec": template["spec"]}
 
 
-def story_entry(engine: Engine, key: str, arrival: int, story: Story) -> Entry:
+def story_entry(engine: Engine, key: str, arrival: int, story: Story, until: int | None = None) -> Entry:
     site = engine.site
     columns = site.observer.ledger.pods
+    if past := site.pods.pasts.get(arrival):
+        story = with_past(story, past, engine.begin)
+    story = with_age(story, engine.start)
     answer = story.answer or describe(Decision(), site.scheduler.cache.nodes) | {"node": columns.node[arrival] or None}
     preemptions = [attempt for attempt in story.attempts if attempt["nominated"]]
     if preemptions and not engine.plan.as_recorded:
@@ -162,7 +166,7 @@ def story_entry(engine: Engine, key: str, arrival: int, story: Story) -> Entry:
     attempts = [
         attempt
         | {
-            "time": engine.seconds(attempt["time"]),
+            **dated(engine, attempt["time"]),
             "recorded_message": recorded_message_near(story, attempt["time"]),
         }
         for attempt in story.attempts
@@ -170,19 +174,32 @@ def story_entry(engine: Engine, key: str, arrival: int, story: Story) -> Entry:
     notes = list(dict.fromkeys(story.notes))
     if columns.outcome[arrival] in ("Deleted", "Preempted"):
         why = f": {columns.message[arrival]}" if columns.node[arrival] and columns.message[arrival] else ""
-        notes.append(
-            f"The pod was {columns.outcome[arrival].lower()} at {columns.finished[arrival] / SECOND:.10g}s{why}."
-        )
+        when = dated(engine, engine.start + columns.finished[arrival])
+        clock = f" ({when['clock']})" if when["clock"] else ""
+        notes.append(f"The pod was {columns.outcome[arrival].lower()} at {when['time']:.10g}s{clock}{why}.")
     elif columns.outcome[arrival] == "Running" and columns.message[arrival]:
         notes.append(f"The pod is being removed: {columns.message[arrival]}.")
     extras = {"recorded_node": columns.recorded_node[arrival] or None, "notes": notes, "attempts": attempts}
-    return entry_of(engine, key, story.time, answer) | extras
+    return entry_of(engine, key, story.time, answer) | extras | life_of(engine, columns, arrival, until)
+
+
+def life_of(engine: Engine, columns: PodColumns, row: int, until: int | None = None) -> Entry:
+    """When the pod was created, and its wait as the summary counts it."""
+    now = (engine.clock.now if until is None else until) - engine.start
+    since = columns.waiting_since[row]
+    end = min(time for time in (columns.scheduled[row], columns.finished[row], now) if time != NEVER)
+    waited = None if since == NEVER or since > end else (end - since) / SECOND
+    return {"created": dated(engine, engine.start + columns.created[row]), "waited": waited}
+
+
+def dated(engine: Engine, time: int) -> Entry:
+    return {"time": engine.seconds(time), "clock": format_time(time) if engine.site.timeline.is_dated else None}
 
 
 def entry_of(engine: Engine, key: str, time: int, answer: Entry) -> Entry:
     return {
         "pod": key,
-        "time": engine.seconds(time),
+        **dated(engine, time),
         **answer,
         "mode": "as-recorded" if engine.plan.as_recorded else "replay",
         "scheduler_config": engine.config.name,

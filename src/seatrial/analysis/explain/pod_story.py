@@ -6,13 +6,15 @@ from seatrial.analysis.decisions import Entry, describe, extensions_of, preempti
 from seatrial.cluster.ports import Clock
 from seatrial.kube.objects import Obj, annotations_of
 from seatrial.kube.pods import SOURCE_NAME, is_finished, node_of, unschedulable_message
-from seatrial.kube.times import SECOND
+from seatrial.kube.times import SECOND, parse_time
 from seatrial.scheduler.pod_info import NOWHERE, PodInfo
 from seatrial.scheduler.profile import Decision
 from seatrial.site import Site
 
+PRODUCTION_TRIED = "production tried the pod"
+RECORDED_BINDING = "the recorded binding"
 _ALL_NODES = "Every node is scored here; in a cluster of over 100 nodes, production will have scored only a sample."
-_CAME_BOUND = "The pod was already bound when first seen. This is what the plugins say of placing it at that moment."
+CAME_BOUND = "The pod was already bound when first seen. This is what the plugins say of placing it at that moment."
 _FOLLOWED = "The node is the recorded one. This is what the plugins say of the state just before that binding."
 
 _ROUNDS_ALL_ASKED = 300
@@ -34,6 +36,8 @@ class Story:
     came_bound: bool = False
     returned: bool = False
     """It was displaced, and has not been tried since."""
+    created: int | None = None
+    """Its creationTimestamp."""
 
 
 class StoryTeller:
@@ -52,7 +56,7 @@ class StoryTeller:
     def after_instant(self) -> None:
         for story, pod in self._present():
             if story.came_bound and not story.answer:
-                self._ask_about_binding(story, pod, _CAME_BOUND)
+                self._ask_about_binding(story, pod, CAME_BOUND)
             elif (entry := self._scheduler.queue.entries.get(pod.key)) and (group := entry.group):
                 self._scheduler.queue.caught_up(group)
                 # A pod that waits with others like it, or in vain, is retried without a cycle of its own.
@@ -96,18 +100,17 @@ class StoryTeller:
         story = self.stories.setdefault(self._site.arrivals.number(key), Story(key, self._clock.now))
         if old is None:
             story.came_bound = bool(node_of(new))
+            story.created = parse_time(new["metadata"]["creationTimestamp"])
             if is_finished(new):
                 story.notes.append("The pod had already finished when first seen, so it was never scheduled here.")
             elif story.answer:
                 why = self._site.observer.ledger.pods.message[self._site.arrivals.number(key)]
-                story.notes = [note for note in story.notes if note not in (_CAME_BOUND, _FOLLOWED, _ALL_NODES)]
+                story.notes = [note for note in story.notes if note not in (CAME_BOUND, _FOLLOWED, _ALL_NODES)]
                 story.notes.append(f"The simulation removed the pod from {story.answer['node']} ({why}).")
                 story.returned = True
         elif node_of(new) and not node_of(old) and key in self._scheduler.pods and not self._chose(story, new):
             self._ask_about_binding(story, self._scheduler.pods[key], _FOLLOWED)
-            story.attempts.append(
-                _attempt(self._clock.now, Decision(), "the recorded binding") | {"node": node_of(new)}
-            )
+            story.attempts.append(_attempt(self._clock.now, Decision(), RECORDED_BINDING) | {"node": node_of(new)})
 
     def _chose(self, story: Story, bound: Obj) -> bool:
         return story.time == self._clock.now and story.answer.get("node") == node_of(bound)
@@ -126,7 +129,7 @@ class StoryTeller:
         if message != (story.recorded_messages[-1][1] if story.recorded_messages else ""):
             story.recorded_messages.append((self._clock.now, message))
             if message and self._as_recorded and (pod := self._scheduler.pods.get(story.key)):
-                self._record(story, self._ask(pod), "production tried the pod", always=True)
+                self._record(story, self._ask(pod), PRODUCTION_TRIED, always=True)
                 story.answer["node"] = story.attempts[-1]["node"] = None
 
     def _record(self, story: Story, decision: Decision, trigger: str, *, always: bool = False) -> None:

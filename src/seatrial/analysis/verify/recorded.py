@@ -25,7 +25,7 @@ from seatrial.kube.volumes import (
     mounted_claims,
     waits_for_consumer,
 )
-from seatrial.trace.event import Event
+from seatrial.trace.event import Event, Past
 from seatrial.transfer.applier import Applier
 from seatrial.transfer.source_pods import MirroredPods
 from seatrial.transfer.source_state import state_at
@@ -124,6 +124,12 @@ class Recorded:
 
     def recorded_preemption(self, arrival: int) -> None:
         """A victim leaves when recorded, like any other pod."""
+
+    def recorded_past(self, arrival: int, past: Past) -> None:
+        """Only what follows the beginning is checked."""
+
+    def presumed_start(self, arrival: int, time: int) -> None:
+        """Only a replay presumes one."""
 
     def on_object(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
         if old is not None and new is not None and self._claimants:

@@ -25,12 +25,12 @@ def print_explanations(entries: list[Entry], *, new: bool, every_node: bool) -> 
         add_scores(page, entry, every_node=every_node)
         add_extenders(page, entry.get("extenders", []), every_node=every_node)
         _preemption(page, entry, every_node=every_node)
-        add_wait(page, entry.get("attempts", []), in_full=every_node)
+        add_wait(page, entry, in_full=every_node)
     page.print()
 
 
 def _verdict(page: Page, entry: Entry, *, new: bool) -> None:
-    pod, node, when = entry["pod"], entry["node"], moment(entry["time"])
+    pod, node, when = entry["pod"], entry["node"], moment(entry)
     if node:
         page.heading(f"{pod} {'would go to' if new else 'went to'} {node} at {when}.", fg="green")
     elif entry["nominated"]:
@@ -92,4 +92,4 @@ def _preemption(page: Page, entry: Entry, *, every_node: bool) -> None:
         victims = attempt["victims"]
         names = some(victims, len(victims) if every_node else 2 * _NAMES)
         how = f"evicting {counted(len(victims), 'pod')}: {names}" if victims else "where pods are already terminating"
-        page.text(f"Nominated to {attempt['nominated']} at {moment(attempt['time'])}, {how}", "  ")
+        page.text(f"Nominated to {attempt['nominated']} at {moment(attempt)}, {how}", "  ")

@@ -6,29 +6,44 @@ from typing import Any
 from seatrial.cli.terminal import Page
 from seatrial.notices import counted
 from seatrial.results.reasons import reasons, without_preemption_tally
+from seatrial.results.units import span
 
 Attempt = dict[str, Any]
 _SHOWN_AT_EACH_END = 5
 
 
-def moment(seconds: float) -> str:
+def moment(dated: Attempt) -> str:
+    return _seconds(dated["time"]) + (f" ({dated['clock']})" if dated["clock"] else "")
+
+
+def _seconds(seconds: float) -> str:
     """To the millisecond, which is as much as a reader needs."""
     return f"{seconds:.3f}".rstrip("0").rstrip(".") + "s"
 
 
-def add_wait(page: Page, attempts: list[Attempt], *, in_full: bool) -> None:
-    if all(attempt["node"] and not attempt["recorded_message"] for attempt in attempts):
+def add_wait(page: Page, entry: dict[str, Any], *, in_full: bool) -> None:
+    attempts = entry.get("attempts", [])
+    is_eventful = any(not attempt["node"] or attempt["recorded_message"] for attempt in attempts)
+    if not is_eventful and not entry.get("waited"):
         return
     page.heading("The wait")
-    indent = max(len(moment(attempt["time"])) for attempt in attempts) + 2
+    waited = f", it waited {span(entry['waited'])}" if entry["waited"] else ""
+    page.text(f"Created at {moment(entry['created'])}{waited}.", "  ")
+    is_one_day = len({each["clock"][:10] for each in (entry["created"], *attempts) if each["clock"]}) == 1
+
+    def short(attempt: Attempt) -> str:
+        clock = attempt["clock"] and (attempt["clock"][11:] if is_one_day else attempt["clock"])
+        return _seconds(attempt["time"]) + (f" ({clock})" if clock else "")
+
+    indent = max((len(short(attempt)) for attempt in attempts), default=0) + 2
     margin = " " * (indent + 2)
     runs = [[each] for each in attempts] if in_full else [list(run) for _, run in groupby(attempts, _kind)]
     hidden = range(0) if in_full else range(_SHOWN_AT_EACH_END, len(runs) - _SHOWN_AT_EACH_END)
     for number, (first, *alike) in enumerate(runs):
         if number not in hidden:
-            _attempt(page, first, f"{moment(first['time']):>{indent}}  ", in_full=in_full)
+            _attempt(page, first, f"{short(first):>{indent}}  ", in_full=in_full)
             if alike:
-                until = moment(alike[-1]["time"])
+                until = short(alike[-1])
                 page.text(
                     f"{counted(len(alike), 'more attempt')} until {until}, for the same reasons", margin, dim=True
                 )

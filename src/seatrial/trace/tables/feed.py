@@ -32,6 +32,7 @@ class TableFeed:
         events = np.flatnonzero((times != ABSENT) | (np.arange(len(times)) < len(grid.lines)))
         events = events[np.argsort(times[events], kind="stable")]
         self._events, self._times = array("q", events.tobytes()), array("q", times[events].tobytes())
+        self._waits = array("q", lives.waits.tobytes())
         self._position = self._time_zero = 0
         self.start = int(times[times != ABSENT].min()) if lives.dated else 0
 
@@ -54,7 +55,7 @@ class TableFeed:
                 if leaves:
                     events.append(Event(time, "Delete", identity_of(obj), self._origin, self._lines[row]))
                 else:
-                    events.append(Event(time, "Add", obj, origin, self._lines[row]))
+                    events.append(Event(time, "Add", obj, origin, self._lines[row], self._waits[row]))
         return events
 
     def skim(self) -> Iterator[Event]:

@@ -11,6 +11,7 @@ from seatrial.notices import counted
 from seatrial.trace.tables.moments import Times, read_durations, read_moments
 from seatrial.trace.tables.sheet import ABSENT, Ints, Sheet
 
+_FOREVER = 2**62
 _JOB_WORDS = {"submit": "submit time", "start": "recorded start", "end": "recorded end", "deletion": "deletion time"}
 _NODE_WORDS = {"submit": "when the node joins", "end": "when it leaves", "deletion": "when it leaves"}
 
@@ -20,6 +21,8 @@ class Lives(NamedTuple):
     run_time: Ints
     departure: Ints
     dated: bool
+    waits: Ints
+    """From arrival to the recorded start."""
 
 
 def node_lives(sheet: Sheet) -> Lives:
@@ -31,7 +34,7 @@ def node_lives(sheet: Sheet) -> Lives:
     dated = any(each.dated and (each.values != ABSENT).any() for each in times.values())
     if leaving:
         _refuse(sheet, leaving, (leaves != ABSENT) & (leaves < joins), "is before the node joins")
-    return Lives(joins, nothing, leaves, dated)
+    return Lives(joins, nothing, leaves, dated, np.zeros(sheet.rows, np.int64))
 
 
 def job_lives(sheet: Sheet) -> Lives:
@@ -58,7 +61,8 @@ def job_lives(sheet: Sheet) -> Lives:
     departure = np.where(run_time == ABSENT, last, ABSENT if "start" in times else deletion)
     if "deletion" in times:
         _refuse(sheet, "deletion", (departure != ABSENT) & (departure < arrival), "is before its submission")
-    lives = Lives(arrival, run_time, departure, dated)
+    waits = np.where(unstarted, _FOREVER, np.maximum(start, arrival) - arrival)
+    lives = Lives(arrival, run_time, departure, dated, waits)
     _tell_fates(sheet, lives, unstarted)
     return lives
 
