@@ -49,7 +49,7 @@ _NODE_STATUS = Record(
     allocatable=QUANTITIES,
     conditions=CONDITIONS,
     images=ListOf(Record(names=TEXTS, sizeBytes=INT64)),
-    nodeInfo=Record(kubeletVersion=ANY_TEXT),
+    nodeInfo=Record(kubeletVersion=ANY_TEXT, operatingSystem=ANY_TEXT, architecture=ANY_TEXT),
 )
 _VOLUME_SPEC = Record(
     "",

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from seatrial.fleet.hub import Hub
-from seatrial.kube.admission import admit
 from seatrial.kube.kinds import KINDS, WORKLOADS, apply_rank, kind_of
+from seatrial.kube.kubelet_labels import with_kubelet_labels
 from seatrial.kube.objects import EMPTY, RECORDED, Obj, annotations_of, edited, key_of, labels_of, without_annotations
 from seatrial.kube.pods import RUN_FOR, node_of, phase_of, unschedulable_message
 from seatrial.kube.volumes import storage_phase
@@ -148,7 +148,9 @@ def _as_given(site: Site, obj: Obj) -> None:
     current = site.cluster.get(kind, key_of(obj))
     if current and kind == "Node" and labels_of(current).keys() - labels_of(obj).keys():
         # A source's edit of a recorded node only adds labels.
-        site.cluster.update(current, edited(current, "metadata", labels=labels_of(admit(obj, site.cluster)) or None))
+        labels = labels_of(with_kubelet_labels(obj, current))
+        if labels != labels_of(current):
+            site.cluster.update(current, edited(current, "metadata", labels=labels))
     elif current and kind == "Pod" and "uid" in obj["metadata"] and unschedulable_message(obj) and not node_of(current):
         # It is tried again, and if the reason still holds, it has waited since the same time.
         site.cluster.update(current, edited(current, "status", conditions=obj["status"]["conditions"]))

@@ -8,6 +8,7 @@ from seatrial.cluster.memory import MemoryCluster
 from seatrial.errors import InputError, LimitError
 from seatrial.kube.admission import admit
 from seatrial.kube.kinds import WORKLOADS, apply_rank, kind_of
+from seatrial.kube.kubelet_labels import with_kubelet_labels
 from seatrial.kube.objects import EMPTY, Obj, key_of
 from seatrial.kube.omissions import completed_node
 from seatrial.notices import IfReplayed, Notices
@@ -115,7 +116,11 @@ class Applier:
         obj = self._adapted(kind, key, event)
         if obj is None:
             return
-        if current := self._cluster.get(kind, key):
+        current = self._cluster.get(kind, key)
+        # A recorded node was scheduled with the labels that it had.
+        if kind == "Node" and not (event.origin.recorded and "uid" in event.obj["metadata"]):
+            obj = with_kubelet_labels(obj, current)
+        if current:
             self._cluster.update(current, as_successor(current, obj))
         else:
             self._cluster.create(without_finalizers(obj), stored=True)

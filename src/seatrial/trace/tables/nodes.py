@@ -4,9 +4,10 @@ import re
 
 from seatrial import limits
 from seatrial.errors import InputError
+from seatrial.kube.kubelet_labels import ARCH, OS
 from seatrial.kube.objects import HOSTNAME, ZONE, Obj
 from seatrial.trace.tables.amounts import quantity_text, read_resources, whole_number
-from seatrial.trace.tables.grid import Texts
+from seatrial.trace.tables.grid import Column, Texts
 from seatrial.trace.tables.lives import node_lives
 from seatrial.trace.tables.metadata import Labels, filled, fits_a_label, key_for, read_counts
 from seatrial.trace.tables.sheet import Sheet
@@ -18,6 +19,16 @@ _WELL_KNOWN = {
     "availabilityzone": ZONE,
     "region": "topology.kubernetes.io/region",
     "instancetype": "node.kubernetes.io/instance-type",
+}
+_PROCESSORS = {"x86_64": "amd64", "x86-64": "amd64", "x64": "amd64", "aarch64": "arm64"} | {
+    name: name for name in ("amd64", "arm64", "arm", "ppc64le", "s390x", "riscv64")
+}
+_SYSTEMS = {"linux": "linux", "windows": "windows"}
+_PLATFORM = {
+    "arch": (ARCH, _PROCESSORS),
+    "architecture": (ARCH, _PROCESSORS),
+    "os": (OS, _SYSTEMS),
+    "operatingsystem": (OS, _SYSTEMS),
 }
 
 
@@ -50,14 +61,25 @@ class Nodes:
     def _keep(self, sheet: Sheet, place: int, key: str) -> None:
         column = sheet.grid.column(place)
         is_model = "gpu_model" in sheet.uses and sheet.uses["gpu_model"].place == place
-        usual = GPU_MODEL if is_model else _WELL_KNOWN.get(re.sub(r"[\W_]", "", key.lower()))
-        if usual or fits_a_label(column):
+        flat = re.sub(r"[\W_]", "", key.lower())
+        usual = GPU_MODEL if is_model else _WELL_KNOWN.get(flat)
+        if flat in _PLATFORM and (known := _in_kubelets_words(column, _PLATFORM[flat][1])):
+            self._labels.add(sheet, [key], column)
+            self._labels.add(sheet, [_PLATFORM[flat][0]], known)
+            sheet.understood(place, f"the labels {key} and {_PLATFORM[flat][0]}")
+        elif usual or fits_a_label(column):
             keys = [key, usual] if usual and usual != key else [key]
             self._labels.add(sheet, keys, column)
             sheet.understood(place, f"the label{'s' * (len(keys) - 1)} {' and '.join(keys)}")
         else:
             self._annotations[key] = Texts(column)
             sheet.understood(place, f"the annotation {key}")
+
+
+def _in_kubelets_words(column: Column, words: dict[str, str]) -> Column | None:
+    """None for a column of other things, such as the architectures of GPUs."""
+    values = [words.get(text.lower().partition(" ")[0], "") for text in column.values]
+    return column._replace(values=values) if any(values) else None
 
 
 def _names(sheet: Sheet) -> list[list[str]]:
