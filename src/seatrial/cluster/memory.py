@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from seatrial.cluster.ports import Clock, ConflictError, Watcher
+from seatrial.cluster.quotas import Quotas
 from seatrial.kube.admission import admit
-from seatrial.kube.kinds import WORKLOADS, kind_of
+from seatrial.kube.kinds import QUOTA, WORKLOADS, kind_of
 from seatrial.kube.objects import Obj, conditions_with, edited, key_of
 from seatrial.kube.pods import DEFAULT_GRACE_SECONDS, is_finished, node_of
 from seatrial.kube.times import SECOND, format_time
@@ -25,6 +26,8 @@ class MemoryCluster:
         self._watchers: defaultdict[str, list[Watcher]] = defaultdict(list)
         self._uids = 0
         self._workload_uids: set[str] = set()
+        self.quotas: Quotas | None = None
+        """Kept from the first ResourceQuota on."""
 
     def get(self, kind: str, key: str) -> Obj | None:
         return self._objects[kind].get(key)
@@ -45,6 +48,8 @@ class MemoryCluster:
         kind, key = kind_of(obj), key_of(obj)
         if key in self._objects[kind]:
             raise ConflictError(f"{kind} {key} already exists")
+        if self.quotas and not stored:
+            self.quotas.check(obj)
         if "uid" in obj["metadata"]:
             obj = self._with_free_uid(kind, obj)
         meta = obj["metadata"]
@@ -56,6 +61,11 @@ class MemoryCluster:
         if kind in WORKLOADS:
             self._workload_uids.add(obj["metadata"]["uid"])
         return obj
+
+    def check_quota(self, obj: Obj, old: Obj | None = None) -> None:
+        """QuotaError unless the admitted object may be created, or replace `old`. Only `create` asks for itself."""
+        if self.quotas:
+            self.quotas.check(obj, old)
 
     def _with_free_uid(self, kind: str, obj: Obj) -> Obj:
         """A copy of a dumped workload may still have the original's UID, by which its pods would be taken for those."""
@@ -108,6 +118,10 @@ class MemoryCluster:
                 self._workload_uids.discard(gone["metadata"]["uid"])
         else:
             self._objects[kind][key] = new
+        if self.quotas:
+            self.quotas.note(kind, key, old, new)
+        elif kind == QUOTA:
+            self.quotas = Quotas(self._objects, self._clock)
         for watcher in self._watchers[kind]:
             watcher(key, old, new)
 

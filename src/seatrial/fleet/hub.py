@@ -22,8 +22,8 @@ from seatrial.transfer.volumes import RecordedVolumes
 
 _FOR_MEMBERS = frozenset(
     (
-        *("PriorityClass", "RuntimeClass", "LimitRange", "PodDisruptionBudget", "StorageClass", CLAIM, VOLUME),
-        *(STAGE, POD_GROUP, POD_METRICS, RESOURCE_USAGE, CLUSTER_RESOURCE_USAGE),
+        *("PriorityClass", "RuntimeClass", "LimitRange", "ResourceQuota", "PodDisruptionBudget", "StorageClass"),
+        *(CLAIM, VOLUME, STAGE, POD_GROUP, POD_METRICS, RESOURCE_USAGE, CLUSTER_RESOURCE_USAGE),
     )
 )
 """They act only where pods run, and no policy takes them there."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from seatrial.errors import InputError
-from seatrial.kube import autoscaler_defaults, defaults, workload_defaults
+from seatrial.kube import autoscaler_defaults, defaults, quota_rules, workload_defaults
 from seatrial.kube.kinds import CRON_FEDERATED_HPA, FEDERATED_HPA, HPA, LOAD, kind_of
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.pod_admission import admit_pod
@@ -17,6 +17,7 @@ _BY_KIND: dict[str, Callable[[Obj, defaults.Lookup], Obj]] = {
     "Pod": admit_pod,
     "PodDisruptionBudget": defaults.disruption_budget,
     "PriorityClass": defaults.priority_class,
+    "ResourceQuota": quota_rules.resource_quota,
     "StorageClass": defaults.storage_class,
     "CronJob": workload_defaults.cron_job,
     "DaemonSet": workload_defaults.daemon_set,

@@ -85,6 +85,24 @@ _LIMIT = Record(
     defaultRequest=QUANTITIES,
     maxLimitRequestRatio=QUANTITIES,
 )
+_SCOPE_REQUIREMENT = Record("scopeName operator", "", scopeName=TEXT, operator=TEXT, values=TEXTS)
+_QUOTA_SPEC = Record(
+    "",
+    "",
+    hard=QUANTITIES,
+    scopes=TEXTS,
+    scopeSelector=Record("", "", matchExpressions=ListOf(_SCOPE_REQUIREMENT)),
+)
+_CLAIM_STATUS = Record(
+    phase=TEXT,
+    capacity=QUANTITIES,
+    allocatedResources=QUANTITIES,
+    currentVolumeAttributesClassName=ANY_TEXT,
+    modifyVolumeStatus=Record(targetVolumeAttributesClassName=ANY_TEXT),
+)
+_SERVICE_SPEC = Record(
+    selector=LABELS, type=TEXT, ports=ListOf(Record(nodePort=INT32)), allocateLoadBalancerNodePorts=FLAG
+)
 _BUDGET_SPEC = Record(
     "",
     "unhealthyPodEvictionPolicy",
@@ -102,7 +120,7 @@ SHAPES = {
     "Node": _kind(spec=_NODE_SPEC, status=_NODE_STATUS),
     "Namespace": _kind(spec=Record(), status=Record(phase=TEXT)),
     "PersistentVolume": _kind("spec", spec=_VOLUME_SPEC, status=Record(phase=TEXT)),
-    "PersistentVolumeClaim": _kind("spec", spec=CLAIM_SPEC, status=Record(phase=TEXT, capacity=QUANTITIES)),
+    "PersistentVolumeClaim": _kind("spec", spec=CLAIM_SPEC, status=_CLAIM_STATUS),
     "StorageClass": _kind(
         "provisioner",
         "mountOptions allowVolumeExpansion",
@@ -130,7 +148,8 @@ SHAPES = {
         scheduling=Record("", "", nodeSelector=LABELS, tolerations=TOLERATIONS),
     ),
     "LimitRange": _kind(spec=Record("", "", limits=ListOf(_LIMIT))),
-    "Service": _kind("", "status", spec=Record(selector=LABELS)),
+    "ResourceQuota": _kind(spec=_QUOTA_SPEC, status=Record(hard=QUANTITIES, used=QUANTITIES)),
+    "Service": _kind("", "status", spec=_SERVICE_SPEC),
     "PodDisruptionBudget": _kind(spec=_BUDGET_SPEC, status=_BUDGET_STATUS),
     **{kind: _kind("spec", spec=spec, status=status) for kind, (spec, status) in WORKLOAD_SHAPES.items()},
     **AUTOSCALER_SHAPES,

@@ -19,6 +19,7 @@ _IN_ORDER = (
     Kind("PriorityClass", "scheduling.k8s.io/v1", "priorityclasses", False),
     Kind("RuntimeClass", "node.k8s.io/v1", "runtimeclasses", False),
     Kind("LimitRange", "v1", "limitranges", True),
+    Kind("ResourceQuota", "v1", "resourcequotas", True),
     Kind("StorageClass", "storage.k8s.io/v1", "storageclasses", False),
     Kind("CSIDriver", "storage.k8s.io/v1", "csidrivers", False),
     Kind("CSIStorageCapacity", "storage.k8s.io/v1", "csistoragecapacities", True),
@@ -43,6 +44,7 @@ KINDS = {kind.name: kind for kind in _IN_ORDER}
 WORKLOADS = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job", "CronJob")
 SCALABLE = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet")
 HPA = "HorizontalPodAutoscaler"
+QUOTA = "ResourceQuota"
 LOAD = "Load.seatrial.io"
 OUTAGE = "Outage.seatrial.io"
 POD_METRICS = "PodMetrics.metrics.k8s.io"

@@ -32,6 +32,22 @@ def nanos(quantity: Quantity) -> int:
     return -size if sign == "-" else size
 
 
+@lru_cache(maxsize=1 << 12)
+def canonical(size: int, like: Quantity = "") -> str:
+    """Billionths as the API server prints them, in the notation of `like`: 1536Mi, 1500m or 15e3."""
+    if size == 0:
+        return "0"
+    match = _SYNTAX.fullmatch(str(like).strip())
+    exponent, suffix = match.group(4, 5) if match else (None, None)
+    if suffix in _BINARY and size % NANO == 0 and abs(size) >= 1024 * NANO:
+        unit = max(
+            (each for each in _BINARY if size % (NANO << _BINARY[each]) == 0), key=_BINARY.__getitem__, default=""
+        )
+        return f"{size // (NANO << _BINARY.get(unit, 0))}{unit}"
+    unit = max((each for each in _DECIMAL if size % 10 ** (_DECIMAL[each] + 9) == 0), key=_DECIMAL.__getitem__)
+    return f"{size // 10 ** (_DECIMAL[unit] + 9)}{f'e{_DECIMAL[unit]}' if exponent and unit else unit}"
+
+
 def from_nanos(resource: str, size: int) -> int:
     """Round up to the unit that the scheduler counts in: millicores for CPU, whole units for the rest."""
     return min(-(-size // (10**6 if resource == "cpu" else NANO)), LARGEST)

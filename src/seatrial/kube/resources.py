@@ -71,9 +71,9 @@ def _requests_of_many(containers: tuple[Any, ...], *steps: tuple[Any, ...]) -> A
     return _held(_peak(spec, "requests", EMPTY, EMPTY))
 
 
-def _written(container: Obj) -> Obj:
-    requests: Obj = container.get("resources", EMPTY).get("requests", EMPTY)
-    return requests
+def _written(container: Obj, section: str = "requests") -> Obj:
+    quantities: Obj = container.get("resources", EMPTY).get(section, EMPTY)
+    return quantities
 
 
 def _resizes(pod: Obj) -> bool:
@@ -110,9 +110,21 @@ def container_peak(spec: Obj, section: str) -> Amounts:
     return _peak(spec, section, EMPTY, EMPTY)
 
 
+def requests_and_limits(pod: Obj) -> tuple[Amounts, Amounts]:
+    """Of the whole pod, in billionths. Overhead raises only the limits that there are."""
+    spec = pod["spec"]
+    limits = _peak(spec, "limits", EMPTY, _held_in_resize(pod, "limits")) | _pod_level(pod, "limits")
+    _add(limits, {name: size for name, size in _parsed(spec.get("overhead", EMPTY)).items() if limits.get(name)})
+    return _total(pod, EMPTY, pod_level=True), limits
+
+
+def has_pod_level_resources(pod: Obj) -> bool:
+    return bool(_pod_level(pod) or _pod_level(pod, "limits"))
+
+
 def _total(pod: Obj, stand_ins: Amounts, *, pod_level: bool) -> Amounts:
     spec = pod["spec"]
-    total = _peak(spec, "requests", stand_ins, _requests_in_resize(pod))
+    total = _peak(spec, "requests", stand_ins, _held_in_resize(pod, "requests"))
     if pod_level and "resources" in spec:
         total.update(_pod_level(pod))
     if "overhead" in spec:
@@ -143,7 +155,7 @@ def _peak(spec: Obj, section: str, stand_ins: Amounts, overrides: dict[str, Amou
     return total
 
 
-def _requests_in_resize(pod: Obj) -> dict[str, Amounts]:
+def _held_in_resize(pod: Obj, section: str) -> dict[str, Amounts]:
     """While a resize is under way, a running container holds the larger of what it has and what it wants."""
     status = pod.get("status", EMPTY)
     if "containerStatuses" not in status:
@@ -155,16 +167,17 @@ def _requests_in_resize(pod: Obj) -> dict[str, Amounts]:
     for container in (*pod["spec"]["containers"], *filter(is_sidecar, pod["spec"].get("initContainers", ()))):
         state = states.get(container["name"], EMPTY)
         if "resources" in state:
-            sizes = {} if refused else _parsed(_written(container))
-            _raise_to(sizes, _parsed(_written(state)))
-            _raise_to(sizes, _parsed(state.get("allocatedResources", EMPTY)))
+            sizes = {} if refused else _parsed(_written(container, section))
+            _raise_to(sizes, _parsed(_written(state, section)))
+            if section == "requests":
+                _raise_to(sizes, _parsed(state.get("allocatedResources", EMPTY)))
             held[container["name"]] = sizes
     return held
 
 
-def _pod_level(pod: Obj) -> Amounts:
-    requests = _parsed(pod["spec"].get("resources", EMPTY).get("requests", EMPTY))
-    return {name: size for name, size in requests.items() if name in _NOMINAL or name.startswith("hugepages-")}
+def _pod_level(pod: Obj, section: str = "requests") -> Amounts:
+    sizes = _parsed(_written(pod["spec"], section))
+    return {name: size for name, size in sizes.items() if name in _NOMINAL or name.startswith("hugepages-")}
 
 
 def _parsed(quantities: Obj) -> Amounts:

@@ -2,6 +2,7 @@
 
 from seatrial.cluster.claim_users import ClaimUsers
 from seatrial.cluster.ports import Clock, Cluster
+from seatrial.cluster.quotas import QuotaError
 from seatrial.cluster.reconciler import Reconciler
 from seatrial.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, controller_of, edited, is_terminating, key_of
@@ -10,6 +11,7 @@ from seatrial.kube.volumes import CLAIM, DELETE_WHEN_UNUSED, mounted_claims
 from seatrial.notices import Notices
 
 _TEMPLATE_METADATA = ("labels", "annotations")
+_OVER_QUOTA = "a ResourceQuota held back the claims of ephemeral volumes: "
 
 
 def remove(cluster: Cluster, obj: Obj) -> None:
@@ -58,6 +60,9 @@ class PodClaims(Reconciler):
             if template is not None and not (node_of(pod) or is_terminating(pod)):
                 try:
                     self.cluster.create(_claim_from(template, key, pod))
+                except QuotaError as error:
+                    error.wake_later(self, key)
+                    self._notices.suspect(_OVER_QUOTA + error.summary, "claim", key)
                 except InputError as error:
                     self._notices.count("The claims of some ephemeral volumes were refused", "claim", str(error))
                 return

@@ -8,8 +8,6 @@ from seatrial.kube.pods import CLAIMS_IGNORED, RUN_FOR
 from seatrial.kube.release import KUBERNETES_MINOR
 from seatrial.notices import IfBuiltIn, Notices
 
-_INERT = ("ResourceQuota",)
-
 
 def note_new_object(notices: Notices, kind: str, key: str, obj: Obj, *, simulated: bool = True) -> None:
     if kind == "Pod":
@@ -30,8 +28,6 @@ def note_new_object(notices: Notices, kind: str, key: str, obj: Obj, *, simulate
         )
     elif "uid" not in obj["metadata"] and kind == HPA:
         note_autoscaler(notices, key, obj)
-    elif "uid" not in obj["metadata"] and kind in _INERT:
-        notices.count(f"{obj['kind']} objects are not modelled and have no effect", "object", key)
     elif "uid" not in obj["metadata"] and "." in kind and _needs_controller(kind, obj):
         notices.count("no controller is simulated for these kinds, so they create no pods", "object", f"{kind} {key}")
 

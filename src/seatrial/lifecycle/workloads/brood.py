@@ -1,7 +1,7 @@
 """What a controller knows of one workload's pods. It is kept up to date change by change, and never recounted."""
 
 from collections import OrderedDict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from seatrial.kube.objects import EMPTY, Obj, condition_of
 from seatrial.kube.pods import FINAL_PHASES
@@ -11,13 +11,21 @@ if TYPE_CHECKING:
     from seatrial.lifecycle.workloads.controller import Controller
 
 
+class Refusal(NamedTuple):
+    reason: str
+    """The same whatever name was tried."""
+    message: str
+
+
 class Brood:
     made = 0
     """How many names have been generated."""
     losses = 0
     """How many pods it has lost, other than by its own doing, since the input that `losses_since` numbers."""
     losses_since = 0
-    refused = False
+    refusal: Refusal | None = None
+    """Of what the latest sync tried to create."""
+    warned = False
     filling = True
     """Its first pods are being noted, which may have been there for long."""
 

@@ -6,8 +6,8 @@ from typing import Generic, TypeVar
 from seatrial.cluster.ports import Clock, Cluster
 from seatrial.cluster.reconciler import Reconciler
 from seatrial.kube.kinds import WORKLOADS
-from seatrial.kube.objects import EMPTY, Obj, controller_of, key_of
-from seatrial.kube.workloads import SIMULATED, is_recorded
+from seatrial.kube.objects import EMPTY, Obj, annotated, annotations_of, controller_of, key_of, without_annotations
+from seatrial.kube.workloads import FAILED_CREATE, SIMULATED, is_recorded
 from seatrial.lifecycle.workloads.adoption import Adoption
 from seatrial.lifecycle.workloads.brood import Brood
 from seatrial.lifecycle.workloads.family import Family
@@ -109,7 +109,19 @@ class Controller(Reconciler, Generic[B]):
             for pod in self.owned(workload, "Pod"):
                 brood.note(key_of(pod), None, pod)
             brood.filling = False
+        brood.refusal = None
         self.sync(workload, brood)
+        if brood.refusal or FAILED_CREATE in annotations_of(workload):
+            self._mark_refusal(brood)
+
+    def _mark_refusal(self, brood: B) -> None:
+        workload, reason = self.cluster.get(self.kind, brood.key), brood.refusal and brood.refusal.reason
+        if workload and annotations_of(workload).get(FAILED_CREATE) != reason:
+            was_due = brood.key in self._due
+            unmarked = without_annotations(workload, FAILED_CREATE)
+            self.cluster.update(workload, annotated(unmarked, {FAILED_CREATE: reason}) if reason else unmarked)
+            if not was_due:
+                self._due.pop(brood.key, None)  # The mark is no cause to try again.
 
     def owned(self, workload: Obj, kind: str) -> list[Obj]:
         uid = workload["metadata"]["uid"]

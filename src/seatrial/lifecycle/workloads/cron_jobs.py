@@ -101,7 +101,8 @@ class CronJobs(Controller[Calendar]):
                 "ownerReferences": [reference_to(cron_job)],
             }
             draft = {"apiVersion": "batch/v1", "kind": "Job", "metadata": job_meta, "spec": template["spec"]}
-            self.tools.maker.create(cron_job, calendar, draft, name)
+            if not self.tools.maker.create(cron_job, calendar, draft, name):
+                return
             calendar.last_schedule = format_time(scheduled)
         calendar.counted_to, calendar.owed = scheduled, None
 

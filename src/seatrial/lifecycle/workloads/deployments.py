@@ -2,7 +2,7 @@
 
 from seatrial.kube.objects import EMPTY, Obj, annotated, annotations_of, condition_of, edited, is_terminating, key_of
 from seatrial.kube.times import SECOND, format_time
-from seatrial.kube.workloads import TEMPLATE_HASH, is_recorded, reference_to, template_hash
+from seatrial.kube.workloads import REPLICA_FAILURE, TEMPLATE_HASH, is_recorded, reference_to, template_hash
 from seatrial.lifecycle.workloads.brood import Brood
 from seatrial.lifecycle.workloads.controller import Controller, without_zeros
 from seatrial.lifecycle.workloads.pod_maker import described
@@ -55,7 +55,8 @@ class Deployments(Controller[Rollout]):
         elif spec["strategy"]["type"] == "Recreate" and any(map(self._has_pods, old)):
             sizes = {each: 0 for each in old if each.replicas}
         elif new is None:
-            self._create_set(workload, brood, old)
+            if not self._create_set(workload, brood, old):
+                self.report(workload, self._status(workload, brood, members, new))
             return
         elif (size := grown(spec, new.replicas, sum(each.replicas for each in members))) != new.replicas:
             sizes = {new: size}
@@ -77,7 +78,7 @@ class Deployments(Controller[Rollout]):
         self.cluster.update(new.obj, edited(revised, "spec", minReadySeconds=delay))
         return True
 
-    def _create_set(self, deployment: Obj, rollout: Rollout, old: list[Member]) -> None:
+    def _create_set(self, deployment: Obj, rollout: Rollout, old: list[Member]) -> bool:
         spec, meta, code = deployment["spec"], deployment["metadata"], rollout.hash_of(deployment)
         stem = meta["name"][:_LONGEST_STEM]
         while self.cluster.get(_SET, f"{meta['namespace']}/{stem}-{code}"):
@@ -103,7 +104,7 @@ class Deployments(Controller[Rollout]):
                 "template": edited(spec["template"], "metadata", labels=labels),
             },
         }
-        self.tools.maker.create(deployment, rollout, draft, f"{stem}-{code}")
+        return self.tools.maker.create(deployment, rollout, draft, f"{stem}-{code}")
 
     def _scale(self, deployment: Obj, member: Member, size: int) -> None:
         marks = _scale_marks(deployment["spec"])
@@ -147,6 +148,9 @@ class Deployments(Controller[Rollout]):
             self._condition(deployment, "Available", *availability),
             self._condition(deployment, "Progressing", *self._progress(deployment, rollout, progress, complete)),
         ]
+        failures = (condition_of(each.obj, REPLICA_FAILURE) for each in (new, *members) if each)
+        if failure := next(filter(None, failures), None):
+            conditions.append(failure)
         return {**counts, "conditions": conditions}
 
     def _progress(
@@ -160,6 +164,8 @@ class Deployments(Controller[Rollout]):
         self.clock.cancel_timer(self, rollout.key)
         if spec.get("paused"):
             return "Unknown", "DeploymentPaused"
+        if rollout.refusal:
+            return "False", "ReplicaSetCreateError"
         if complete or (was_complete and same_set):
             return "True", rolled_out
         deadline = rollout.progressed + spec["progressDeadlineSeconds"] * SECOND

@@ -3,12 +3,13 @@
 from zlib import crc32
 
 from seatrial.cluster.ports import Cluster
+from seatrial.cluster.quotas import QuotaError
 from seatrial.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, controller_of
 from seatrial.kube.pods import CLAIMS_IGNORED, RUN_FOR
 from seatrial.kube.workloads import NAME_LETTERS, RECURRING, SIMULATED, reference_to
 from seatrial.lifecycle.workloads.appetite import pods_asked_for, too_many_pods
-from seatrial.lifecycle.workloads.brood import Brood
+from seatrial.lifecycle.workloads.brood import Brood, Refusal
 from seatrial.limits import PODS, REPLACEMENTS
 from seatrial.notices import IfBuiltIn, IfOpenEnded, Notices
 
@@ -92,17 +93,27 @@ class PodMaker:
             self._refuse_too_many(workload)
         try:
             self._cluster.create({**draft, "metadata": {"name": name, **draft["metadata"]}})
+        except QuotaError as error:
+            self._refused[brood] = None
+            brood.refusal = Refusal(error.reason, str(error))
+            error.wake_later(brood.controller, brood.key)
+            self._warn_once(workload, brood, f"a ResourceQuota held workloads back: {error.summary}")
+            return False
         except InputError as error:
             self._refused[brood] = None
-            if not brood.refused:
-                brood.refused = True
-                reason = str(error).removeprefix(f"{draft['kind']} {draft['metadata']['namespace']}/{name}: ")
-                text = f"workloads lack pods because the API server would refuse their {draft['kind']}: {reason}"
-                self._notices.count(text, "workload", described(workload))
+            reason = str(error).removeprefix(f"{draft['kind']} {draft['metadata']['namespace']}/{name}: ")
+            brood.refusal = Refusal(reason, str(error))
+            text = f"workloads lack pods because the API server would refuse their {draft['kind']}: {reason}"
+            self._warn_once(workload, brood, text)
             return False
         if draft["spec"].get("resourceClaims"):
             self._notices.count(IfBuiltIn(CLAIMS_IGNORED), "pod", f"{draft['metadata']['namespace']}/{name}")
         return True
+
+    def _warn_once(self, workload: Obj, brood: Brood, text: str) -> None:
+        if not brood.warned:
+            brood.warned = True
+            self._notices.count(text, "workload", described(workload))
 
     def _refuse_too_many(self, workload: Obj) -> None:
         present = len(self._cluster.all("Pod"))

@@ -1,6 +1,8 @@
 """The controller of ReplicaSets and ReplicationControllers."""
 
-from seatrial.kube.objects import Obj, key_of
+from seatrial.kube.objects import Obj, condition_of, key_of
+from seatrial.kube.times import format_time
+from seatrial.kube.workloads import REPLICA_FAILURE
 from seatrial.lifecycle.workloads.brood import ServingBrood
 from seatrial.lifecycle.workloads.controller import Controller, without_zeros
 from seatrial.lifecycle.workloads.victims import Lineup
@@ -34,9 +36,16 @@ class ReplicaSets(Controller[Replicas]):
                     break
         brood.ripen(workload)
         counts = without_zeros(readyReplicas=len(brood.ready), availableReplicas=brood.available)
+        if brood.refusal:
+            counts["conditions"] = [condition_of(workload, REPLICA_FAILURE) or self._failure(brood.refusal.message)]
         self.report(workload, {"replicas": len(brood.active), **counts})
         if not brood.active and not brood.terminating and (owner := self.tools.owner_of(workload)):
             owner.wake()  # A Deployment that recreates its pods waits for this, which no status shows.
+
+    def _failure(self, message: str) -> Obj:
+        since = format_time(self.clock.now)
+        words = {"reason": "FailedCreate", "message": message}
+        return {"type": REPLICA_FAILURE, "status": "True", **words, "lastTransitionTime": since}
 
     def _victims(self, workload: Obj, brood: Replicas, count: int) -> list[str]:
         if count == len(brood.active):

@@ -107,7 +107,7 @@ class StatefulSets(Controller[Ordinals]):
             if pod and is_finished(pod) and not is_terminating(pod):
                 self.dismiss(brood, key)
                 return False
-            if pod is None and not self._create(workload, brood, ordinal) and (in_order or brood.refused):
+            if pod is None and not self._create(workload, brood, ordinal) and (in_order or brood.refusal):
                 return False
             if in_order and not brood.is_available(key):
                 return False

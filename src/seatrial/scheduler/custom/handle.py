@@ -15,7 +15,7 @@ from seatrial.scheduler.custom.views import Nodes, Pod, info_of
 from seatrial.scheduler.framework import Plugin
 from seatrial.scheduler.orders import Order
 
-_OTHER_CORE_KINDS = ("ConfigMap", "Endpoints", "Event", "PodTemplate", "ResourceQuota", "Secret", "ServiceAccount")
+_OTHER_CORE_KINDS = ("ConfigMap", "Endpoints", "Event", "PodTemplate", "Secret", "ServiceAccount")
 
 
 class Cluster:

@@ -1,0 +1,191 @@
+"""Keeps every ResourceQuota's tally up to date, change by change."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from heapq import heappop, heappush
+
+from seatrial.cluster.ports import Clock
+from seatrial.cluster.quotas.tally import Tally
+from seatrial.cluster.quotas.waiting import Waiter
+from seatrial.kube.kinds import KINDS, QUOTA, kind_of
+from seatrial.kube.objects import EMPTY, Obj, key_of
+from seatrial.kube.plurals import plural_of
+from seatrial.kube.pods import is_finished
+from seatrial.kube.quota_usage import Usage, uncounted_from, usage_of, uses_the_same
+
+_NEVER_COUNTED = ("Event", "Event.events.k8s.io")
+_DEFINITIONS = "CustomResourceDefinition"
+
+
+class _Namespace:
+    def __init__(self) -> None:
+        self.tallies: dict[str, Tally] = {}
+        """By the quota's key, in that order."""
+        self.usages: dict[tuple[str, str], Usage | None] = {}
+        """Of each object, by kind and key. None until the namespace has a quota."""
+        self.added: set[tuple[str, str]] = set()
+        """The objects that were admitted here, and not in a source cluster."""
+
+
+class Quotas:
+    def __init__(self, objects: Mapping[str, Mapping[str, Obj]], clock: Clock) -> None:
+        """`objects` is the store itself, by kind and key."""
+        self.changed: dict[str, None] = {}
+        """The keys of quotas whose status may be out of date. The controller empties it."""
+        self.freed: dict[Tally, None] = {}
+        """Those with waiters for whom there may be room."""
+        self.released: list[Waiter] = []
+        """The waiters of quotas that were edited or deleted."""
+        self.own_status: Obj | None = None
+        """The one that the controller is writing."""
+        self._objects = objects
+        self._clock = clock
+        self._namespaces: defaultdict[str, _Namespace] = defaultdict(_Namespace)
+        self._resources: dict[str, str] = {}
+        self._overdue: list[tuple[int, str]] = []
+        """A heap of when terminating pods stop counting. Most will have gone by then."""
+        self._admitted: tuple[str, str, Obj | None, Usage] | None = None
+        for kind in sorted(objects, key=lambda kind: kind == QUOTA):
+            for key, obj in objects[kind].items():
+                self.note(kind, key, None, obj)
+
+    def tallies(self, namespace: str) -> Mapping[str, Tally]:
+        return self._namespaces[namespace].tallies
+
+    def check(self, obj: Obj, old: Obj | None = None) -> None:
+        """QuotaError if the API server would refuse to create the object, or to put it in place of `old`."""
+        kind, tallies = kind_of(obj), self.tallies(obj["metadata"].get("namespace", "")).values()
+        if not tallies or kind in _NEVER_COUNTED:
+            return
+        if old and kind == "Pod" and uses_the_same(old, obj):
+            return
+        usage, before = self._usage(kind, obj), old and self._usage(kind, old)
+        subject = f'{self._resource(kind)} "{obj["metadata"]["name"]}"'
+        covering = [tally for tally in tallies if tally.covers(usage)]
+        if kind == "Pod" and before != usage:
+            for tally in covering:
+                tally.check_containers(obj, subject)
+        for tally in covering:
+            amounts = usage.amounts
+            if before and tally.covers(before):
+                growth = ((resource, size - before.amounts.get(resource, 0)) for resource, size in amounts.items())
+                amounts = {resource: size for resource, size in growth if size > 0}
+            tally.check(kind, obj, subject, amounts)
+        if old is None:
+            self._admitted = kind, key_of(obj), obj.get("spec"), usage
+
+    def note(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
+        """The store has changed."""
+        name, is_namespaced, _ = key.partition("/")
+        if not is_namespaced or kind in _NEVER_COUNTED:
+            return
+        space = self._namespaces[name]
+        if not space.tallies:
+            space.usages[kind, key] = None
+        elif not (old and new and _is_idle_change(kind, old, new)):
+            self._recount(space, kind, key, old, new)
+        if new is None:
+            del space.usages[kind, key]
+            space.added.discard((kind, key))
+        if kind == QUOTA and (new is None or self.own_status is None):
+            self._note_quota(space, key, old, new)
+
+    def next_overdue(self) -> tuple[int, Obj] | None:
+        """Stop counting the pods that are overdue. Gives the next time for that, and its pod."""
+        while self._overdue:
+            time, key = self._overdue[0]
+            pod, space = self._objects["Pod"].get(key), self._namespaces[key.partition("/")[0]]
+            stands = pod is not None and uncounted_from(pod) == time
+            if pod and stands and time > self._clock.now:
+                return time, pod
+            heappop(self._overdue)
+            if stands and space.tallies:
+                self._recount(space, "Pod", key, pod, pod)
+        return None
+
+    def _recount(self, space: _Namespace, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
+        before, after = space.usages.get((kind, key)), None
+        admitted, self._admitted = self._admitted, None
+        if new and old is None and admitted and admitted[:3] == (kind, key, new.get("spec")):
+            after = admitted[3]
+            space.added.add((kind, key))
+        elif new:
+            after = self._usage(kind, new)
+        if new and kind == "Pod" and (time := uncounted_from(new)) and time > self._clock.now:
+            heappush(self._overdue, (time, key))
+        space.usages[kind, key] = after
+        if before == after:
+            return
+        added = (kind, key) in space.added
+        for tally in space.tallies.values():
+            if old and before and tally.count(kind, old, before, -1, added=added):
+                self._note_release(tally)
+            if new and after and tally.count(kind, new, after, 1, added=added):
+                self.changed[tally.key] = None
+
+    def _note_release(self, tally: Tally) -> None:
+        self.changed[tally.key] = None
+        if tally.waiting:
+            self.freed[tally] = None
+
+    def _note_quota(self, space: _Namespace, key: str, old: Obj | None, new: Obj | None) -> None:
+        tally = earlier = space.tallies.get(key)
+        if earlier and (old is None or new is None or old.get("spec") != new.get("spec")):
+            self.released += space.tallies.pop(key).waiting.take_all()
+            tally = None
+        if new is None:
+            return
+        is_reported = "status" in new and (old is None or new["status"] is not old.get("status"))
+        if tally is None:
+            tally = self._new_tally(space, new, earlier)
+            tally.by_hand = not is_reported
+        if is_reported:
+            tally.hear(new["status"].get("used", EMPTY), _is_simulated)
+        self._note_release(tally)
+
+    def _new_tally(self, space: _Namespace, quota: Obj, earlier: Tally | None) -> Tally:
+        for kind, key in [each for each, usage in space.usages.items() if usage is None or not space.tallies]:
+            self._recount(space, kind, key, self._objects[kind][key], self._objects[kind][key])
+        tally = Tally(quota)
+        if earlier:
+            tally.inherit(earlier)
+        for (kind, key), usage in space.usages.items():
+            assert usage is not None
+            tally.count(kind, self._objects[kind][key], usage, 1, added=(kind, key) in space.added)
+        space.tallies = dict(sorted({**space.tallies, tally.key: tally}.items()))
+        return tally
+
+    def _usage(self, kind: str, obj: Obj) -> Usage:
+        ended = kind == "Pod" and (is_finished(obj) or (uncounted_from(obj) or float("inf")) <= self._clock.now)
+        return usage_of(kind, self._resource(kind), obj, ended=ended)
+
+    def _resource(self, kind: str) -> str:
+        """As in `jobs.batch`."""
+        if kind not in self._resources:
+            self._resources[kind] = _BUILT_IN.get(kind) or self._custom_resource(kind)
+        return self._resources[kind]
+
+    def _custom_resource(self, kind: str) -> str:
+        name, dot, group = kind.partition(".")
+        for key, definition in self._objects.get(_DEFINITIONS, EMPTY).items():
+            match definition:
+                case {"spec": {"names": {"kind": defined}}} if defined == name and key.partition(".")[2] == group:
+                    return str(key)
+        return f"{plural_of(name)}{dot}{group}"
+
+
+_BUILT_IN = {name: f"{each.plural}.{each.api_version.rpartition('/')[0]}".rstrip(".") for name, each in KINDS.items()}
+
+
+def _is_simulated(resource: str) -> bool:
+    """False for the count of a kind that only the sources change, if they have it at all."""
+    if resource.startswith("count/"):
+        return resource.removeprefix("count/") in _BUILT_IN.values()
+    return resource not in ("configmaps", "secrets")
+
+
+def _is_idle_change(kind: str, old: Obj, new: Obj) -> bool:
+    if kind != "Pod":
+        return kind not in ("PersistentVolumeClaim", "Service")
+    same_stage = is_finished(old) == is_finished(new) and uncounted_from(old) == uncounted_from(new)
+    return same_stage and uses_the_same(old, new)
