@@ -76,9 +76,9 @@ def test_what_acts_only_in_a_member_is_named_when_it_is_on_the_hub(obj, name):
 
 
 def test_warnings_name_their_clusters():
-    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "q"}}
-    assert fleet([], [], [quota]).run().warnings[0].startswith("west: ResourceQuota")
-    assert fleet([], [quota]).run().warnings[0].startswith("east, west: ResourceQuota")
+    podless = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "podless"}}
+    assert fleet([], [], [podless]).run().warnings[0].startswith("west: nodes with no `pods`")
+    assert fleet([], [podless]).run().warnings[0].startswith("east, west: nodes with no `pods`")
 
 
 def test_a_members_own_scheduler_configuration_is_its_alone():

@@ -1,5 +1,6 @@
 """The DaemonSet controller. It looks only at the nodes on which something has changed."""
 
+from collections import OrderedDict
 from itertools import islice
 
 from seatrial.kube.objects import EMPTY, Obj, labels_of
@@ -22,6 +23,8 @@ class Daemons(ServingBrood):
         self.on_node: dict[str, dict[str, Obj]] = {}
         """The oldest first."""
         self.changed: dict[str, None] = {}
+        self.lacking: OrderedDict[str, None] = OrderedDict()
+        """The nodes for which a pod could not be made."""
         self.nodes: dict[str, dict[str, None]] = {state: {} for state in _STATES}
         """A serving node has an available pod, which on an outdated one is old. A surging one has a new pod too."""
 
@@ -57,11 +60,7 @@ class DaemonSets(Controller[Daemons]):
             brood.spec, brood.template = workload["spec"], DaemonTemplate(workload["spec"]["template"])
             brood.changed |= dict.fromkeys(self.cluster.all("Node"))
         brood.changed |= dict.fromkeys(target_of(brood.active[key]) for key in brood.ripen(workload))
-        lacking = []
-        for name in list(brood.changed):
-            if not self._tend(workload, brood, name):
-                lacking.append(name)
-        brood.changed = dict.fromkeys(lacking)
+        self._provide(workload, brood)
         self._roll(workload, brood)
         counts = {state: len(nodes) for state, nodes in brood.nodes.items()}
         more = without_zeros(
@@ -70,6 +69,17 @@ class DaemonSets(Controller[Daemons]):
             numberUnavailable=counts["desiredNumberScheduled"] - counts["numberAvailable"],
         )
         self.report(workload, {name: counts[name] for name in _COUNTS} | more)
+
+    def _provide(self, workload: Obj, brood: Daemons) -> None:
+        """Tend the nodes that have changed, and then those that lack a pod, until one is refused."""
+        for name in list(brood.changed):
+            if self._tend(workload, brood, name):
+                brood.lacking.pop(name, None)
+            else:
+                brood.lacking[name] = None
+        while brood.lacking and not brood.refusal and self._tend(workload, brood, next(iter(brood.lacking))):
+            brood.lacking.popitem(last=False)
+        brood.changed = {}
 
     def _tend(self, workload: Obj, brood: Daemons, name: str) -> bool:
         """Do all for one node that needs no budget. False if it lacks a pod that could not be made."""
@@ -106,7 +116,7 @@ class DaemonSets(Controller[Daemons]):
 
     def _create(self, workload: Obj, brood: Daemons, node: str) -> bool:
         maker, template = self.tools.maker, brood.template
-        if not maker.may_replace(workload, brood, len(brood.nodes["desiredNumberScheduled"])):
+        if brood.refusal or not maker.may_replace(workload, brood, len(brood.nodes["desiredNumberScheduled"])):
             return False
         draft = maker.draft(
             workload, template.pinned_to(node), {REVISION_HASH: template.hash}, recurring=brood.recurring
