@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # An editable install has no bytecode, and compiling it anew would add a second to every process of a test or benchmark.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint browser bench bench-scale conformance fuzz
+.PHONY: demo test lint browser bench bench-scale conformance differential fuzz
 
 # Replay the example recording.
 demo: $(VENV)/.runtime-installed
@@ -37,6 +37,10 @@ bench-scale: $(VENV)/.dev-installed
 # Compare fresh cases with the real scheduler: make conformance NAMES=nominees SEED=500 CASES=10
 conformance: $(VENV)/.dev-installed
 	@$(BIN)/python -m tests.conformance.fresh $(NAMES) $(if $(SEED),--seed $(SEED)) $(if $(CASES),--cases $(CASES)) $(ARGS)
+
+# Compare edited dumps with a real control plane: make differential SEED=500 SEEDS=10
+differential: $(VENV)/.dev-installed
+	@$(BIN)/python -m tests.differential.fresh $(if $(SEED),--seed $(SEED)) $(if $(SEEDS),--seeds $(SEEDS)) $(ARGS)
 
 # Look for crashes and hangs on random input: make fuzz SECONDS=60 SEED=1 NAMES="pods tables"
 fuzz: $(VENV)/.dev-installed

@@ -1,0 +1,100 @@
+"""Gives a case to seatrial in one of the ways that users would, and compares the pods with the real cluster's."""
+
+import json
+import random
+
+import yaml
+
+from seatrial import Simulation
+from seatrial.kube.objects import annotated, controller_of, key_of
+from tests.differential.cluster import counts_of, tally
+from tests.differential.edits import WORKLOADS, identity
+from tests.differential.scenes import SYSTEM
+
+UNTIL = "1h"
+LEFT_OUT = {
+    "nothing": lambda obj: False,
+    "ControllerRevisions": lambda obj: obj["kind"] == "ControllerRevision",
+    "ReplicaSets and ControllerRevisions": lambda obj: obj["kind"] != "Pod" and controller_of(obj),
+    "workloads but ReplicaSets": lambda obj: obj["kind"] in {*WORKLOADS, "ControllerRevision"} - {"ReplicaSet"},
+    "workloads": lambda obj: obj["kind"] in (*WORKLOADS, "ControllerRevision"),
+}
+SERVER_SET = ("uid", "resourceVersion", "creationTimestamp", "generation")
+
+
+def disagreements(case, way, folder):
+    """Way 0 is the whole dump with no edit, and each other number a draw. Leaves seatrial's sources in `folder`."""
+    draw = random.Random(f"{case['name']} {way}")
+    edits, expected = (case["edits"], case["pods"]) if way else ([], counts_of(case["dump"]))
+    left_out = draw.choices([*LEFT_OUT], [6, 2, 2, 1, 1])[0] if way else "nothing"
+    dump = {identity(each): each for each in case["dump"] if not LEFT_OUT[left_out](each)}
+    unknowable = _unknowable(case["dump"], dump, edits)
+    times = {team: draw.choice([None, None, "1m", "10m"]) for team in sorted({edit["team"] for edit in edits})}
+    later = []
+    given = [f"{edit['what']} ({_give(draw, edit, times[edit['team']], dump, later)})" for edit in edits]
+    result = Simulation(_files(draw, folder, [*dump.values()], later), seed=way).run(UNTIL)
+    living = (row for row in result.pods if row["outcome"] in ("Running", "Pending"))
+    ours = tally((row["namespace"], row["name"], row["outcome"] == "Running") for row in living)
+    found = []
+    for owner in sorted({*ours, *expected} - unknowable):
+        if ours.get(owner) != expected.get(owner):
+            team = owner.split("/")[0]
+            causes = [text for text, edit in zip(given, edits, strict=True) if _bears_on(edit, team)]
+            found.append(
+                f"{owner}: [running, pending] is {ours.get(owner, [0, 0])}, really {expected.get(owner, [0, 0])}; "
+                f"the dump lacks {left_out}; {'; '.join(causes) or 'no edit'}"
+            )
+    return found
+
+
+def _give(draw, edit, time, dump, later):
+    """Puts the edit into the dump or among the later objects, and says how."""
+    form = draw.choice(["dumped", "manifest"])
+    obj, is_copy = edit[form], edit["action"] == "copy"
+    inside = (is_copy or identity(obj) in dump) and (is_copy or form == "dumped") and draw.random() < 0.5
+    if is_copy and form == "dumped" and draw.random() < 0.5:
+        form, obj = "dumped, with no UID", _cleaned(obj)
+    if edit["action"] == "delete":
+        obj = annotated(obj, {"seatrial.io/delete-at": time or "5m"})
+    elif time:
+        obj, inside = annotated(obj, {"seatrial.io/create-at": time}), inside and is_copy
+    if inside:
+        dump[identity(obj)] = obj
+    else:
+        later.append(obj)
+    return f"{form}, {'inside the dump' if inside else 'in a later file'}{f', at {time}' if time else ''}"
+
+
+def _cleaned(obj):
+    meta = {key: value for key, value in obj["metadata"].items() if key not in SERVER_SET}
+    return {key: value for key, value in obj.items() if key != "status" or obj["kind"] == "Node"} | {"metadata": meta}
+
+
+def _files(draw, folder, dump, later):
+    folder.mkdir(parents=True, exist_ok=True)
+    whole = {"apiVersion": "v1", "items": dump, "kind": "List", "metadata": {"resourceVersion": ""}}
+    texts = {"dump.yaml": _yaml([whole])} if draw.random() < 0.3 else {"dump.json": json.dumps(whole, indent=4)}
+    texts |= {"edits.yaml": _yaml(later)} if later else {}
+    for name, text in texts.items():
+        (folder / name).write_text(text)
+    return [folder / name for name in texts]
+
+
+def _yaml(documents):
+    # The round through JSON parts shared values, which YAML would write as aliases.
+    return yaml.dump_all(json.loads(json.dumps(documents)), Dumper=yaml.CSafeDumper)
+
+
+def _unknowable(whole, dump, edits):
+    """Workloads that no source holds, if an edit bears on them: nothing says how many pods they want, or where."""
+    given = {*dump, *(identity(edit["manifest"]) for edit in edits)}
+    return {
+        key_of(each)
+        for each in whole
+        if each["kind"] in WORKLOADS and not controller_of(each) and identity(each) not in given
+        if any(_bears_on(edit, each["metadata"]["namespace"]) for edit in edits)
+    }
+
+
+def _bears_on(edit, team):
+    return edit["team"] == team or (team == SYSTEM and edit["manifest"]["kind"] == "Node")
