@@ -50,6 +50,8 @@ class Notices:
         self._muted: dict[type[str], bool] = {}
         self.refusals: dict[str, str] = {}
         """Why admission refused each hand-written object, by its kind and key. Each is a shortfall."""
+        self.unreadable: set[str] = set()
+        """The kinds that a recorder was not allowed to read."""
 
     def mute(self, kind: type[Conditional], muted: bool) -> None:
         """Whether `texts` leaves out the warnings of this kind. They are counted all the same."""

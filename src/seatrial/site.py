@@ -89,6 +89,7 @@ class Site:
         self.demand.start = min(self.demand.start, timeline.start)
         self._autoscalers: Autoscalers | None = None
         if not as_recorded:
+            self.actors.append(self.applier.quota_gate)
             self.demand.attach(name, cluster)
             cluster.watch(HPA, self._on_autoscaler)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from seatrial.cluster.memory import MemoryCluster
 from seatrial.errors import InputError
 from seatrial.kube.admission import admit
-from seatrial.kube.kinds import kind_of
+from seatrial.kube.kinds import QUOTA, kind_of
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.omissions import completed_node
 from seatrial.kube.schema import described
@@ -57,9 +57,12 @@ class _Draft:
         if key in self._new[kind] and not as_new:
             raise InputError(f"{obj['kind']} {key} is there twice; keep one")
         current = None if as_new else self._cluster.get(kind, key)
-        if "uid" not in obj["metadata"] and kind == "Pod" and current:
+        is_written = "uid" not in obj["metadata"]
+        if is_written and kind == "Pod" and current:
             obj = updated_pod(current, obj, self)
-        elif "uid" not in obj["metadata"]:
+        elif is_written:
             obj = admit(completed_node(obj) if kind == "Node" else obj, self)
+        if is_written and not self._new[QUOTA]:  # Beside a new quota, what is over it is a shortfall of the run.
+            self._cluster.check_quota(obj, current)
         self._new[kind][key] = obj
         return None if current else obj

@@ -68,6 +68,7 @@ def repeat(notes: Notes, where: str, notices: Notices) -> None:
     if notes.hooks:
         notices.say(f"Hooks may have changed or left out recorded objects: {', '.join(notes.hooks)}")
     for kind, reason in notes.unreadable.items():
+        notices.unreadable.add(kind)
         notices.say(f"{kind} could not be recorded: {reason}")
     minor = re.match(r"v?(\d+\.\d+)", notes.server or "")
     if minor and minor[1] != KUBERNETES_MINOR:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from seatrial.cluster.memory import MemoryCluster
+from seatrial.cluster.quotas import QuotaError
 from seatrial.errors import InputError, LimitError
 from seatrial.kube.admission import admit
 from seatrial.kube.kinds import WORKLOADS, apply_rank, kind_of
@@ -16,6 +17,7 @@ from seatrial.trace.event import Event
 from seatrial.transfer.caveats import note_new_object
 from seatrial.transfer.foresight import is_another
 from seatrial.transfer.hooks import Hook
+from seatrial.transfer.quota_gate import QuotaGate
 from seatrial.transfer.replay_hooks import ReplayHooks
 from seatrial.transfer.source_pods import SourcePods, as_successor, without_finalizers
 from seatrial.transfer.source_state import SourceState
@@ -45,6 +47,7 @@ class Applier:
         self._state = SourceState(notices)
         pods.forgetter = self._state.forget
         self._opened = False
+        self.quota_gate = QuotaGate(cluster, notices, self._take)
 
     def apply(self, events: Sequence[Event]) -> None:
         """Apply the events of one instant, each kind after those that it depends on."""
@@ -58,22 +61,8 @@ class Applier:
         workloads = self._workloads
         if workloads:
             workloads.opening = not self._opened
-        for event in events:
-            kind, key = kind_of(event.obj), key_of(event.obj)
-            if workloads and workloads.may_drop and workloads.drops(kind, key, event):
-                continue
-            if not self._state.expects(kind, key, event):
-                continue
-            try:
-                self._apply(kind, key, event)
-            except LimitError as error:
-                raise LimitError(f"{event.where}: {error}") from None
-            except InputError as error:
-                if not event.origin.recorded:
-                    raise InputError(f"{event.where}: {error}") from None
-                self._notices.count("skipped what an API server would refuse", "event", f"{event.where}: {error}")
-            else:
-                self._state.note(kind, key, event)
+        for event in self.quota_gate.in_order(events, opening=not self._opened):
+            self._take(event)
         if workloads and workloads.new_nodes:
             workloads.check_new_nodes()
         self._opened = True
@@ -89,6 +78,26 @@ class Applier:
         """
         if self._workloads:
             self._workloads.take_over(kind, key)
+
+    def _take(self, event: Event) -> None:
+        workloads = self._workloads
+        kind, key = kind_of(event.obj), key_of(event.obj)
+        if workloads and workloads.may_drop and workloads.drops(kind, key, event):
+            return
+        if not self._state.expects(kind, key, event):
+            return
+        try:
+            self._apply(kind, key, event)
+        except QuotaError as error:
+            self.quota_gate.refuse(kind, key, event, error)
+        except LimitError as error:
+            raise LimitError(f"{event.where}: {error}") from None
+        except InputError as error:
+            if not event.origin.recorded:
+                raise InputError(f"{event.where}: {error}") from None
+            self._notices.count("skipped what an API server would refuse", "event", f"{event.where}: {error}")
+        else:
+            self._state.note(kind, key, event)
 
     def _apply(self, kind: str, key: str, event: Event) -> None:
         is_new = not self._state.has(kind, key)
@@ -120,6 +129,8 @@ class Applier:
         # A recorded node was scheduled with the labels that it had.
         if kind == "Node" and not (event.origin.recorded and "uid" in event.obj["metadata"]):
             obj = with_kubelet_labels(obj, current)
+        if "uid" not in event.obj["metadata"]:
+            self.quota_gate.check(obj, current)
         if current:
             self._cluster.update(current, as_successor(current, obj))
         else:

@@ -5,7 +5,8 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from seatrial.cluster.arrivals import Arrivals
-from seatrial.cluster.ports import Clock, Cluster
+from seatrial.cluster.memory import MemoryCluster
+from seatrial.cluster.ports import Clock
 from seatrial.kube.objects import RECORDED, Obj, annotated, annotations_of, edited, is_terminating
 from seatrial.kube.pods import (
     EXIT_CODE,
@@ -32,7 +33,7 @@ class ReplayedPods(SourcePods):
 
     def __init__(
         self,
-        cluster: Cluster,
+        cluster: MemoryCluster,
         clock: Clock,
         arrivals: Arrivals,
         witness: Witness,
@@ -173,6 +174,8 @@ class ReplayedPods(SourcePods):
             pod = as_admitted(pod, life.written, current)
         in_place = life.came_bound and node_of(current) == life.recorded_node
         if (changed := with_recorded_edits(current, pod, follow_resize_status=in_place)) is not current:
+            if "uid" not in pod["metadata"]:
+                self._cluster.check_quota(changed, current)
             current = self._cluster.update(current, changed)
         self._displacement.note_pod(life.key, current)
         if node_of(pod) and not life.recorded_node and not node_of(current) and self._follows_recording(current):

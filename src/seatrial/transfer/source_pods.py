@@ -7,7 +7,7 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from seatrial.cluster.arrivals import Arrivals
-from seatrial.cluster.ports import Cluster
+from seatrial.cluster.memory import MemoryCluster
 from seatrial.kube.objects import EMPTY, Obj, edited
 from seatrial.kube.omissions import completed_pod
 from seatrial.kube.pods import is_preemption_victim
@@ -59,7 +59,7 @@ class SourcePods(ABC):
     shows_recorded_pods = False
     """Whether the sources are known to hold pods from a cluster, however late those come."""
 
-    def __init__(self, cluster: Cluster, arrivals: Arrivals, witness: Witness, notices: Notices) -> None:
+    def __init__(self, cluster: MemoryCluster, arrivals: Arrivals, witness: Witness, notices: Notices) -> None:
         self.listener: Callable[[int, Obj], None] | None = None
         """Told of each version of a pod as the source has it, with its arrival number."""
         self.forgetter: Callable[[str, str], None] | None = None

@@ -125,7 +125,13 @@ def asked(engine: Engine, event: Event, pod: Obj) -> Entry:
         notes += remarks
     if any("ephemeral" in volume for volume in info.shape.volumes):
         notes.append("The claims of its ephemeral volumes exist only once the pod does: give the pod as a source.")
-    return entry_of(engine, key, engine.clock.now, answer) | {"recorded_node": None, "notes": notes}
+    refusal = site.cluster.quotas and site.cluster.quotas.refusal(pod)
+    if refusal:
+        outcome = f"go to {answer['node']}" if answer["node"] else f"fit no node: {answer['message']}"
+        notes.insert(0, f"With enough quota it would {outcome.rstrip('.')}.")
+        answer = answer | {"node": None, "nominated": None, "victims": [], "message": str(refusal)}
+    facts = {"recorded_node": None, "notes": notes, **({"refused_by": refusal.tally.key} if refusal else {})}
+    return entry_of(engine, key, engine.clock.now, answer) | facts
 
 
 def _new_pods(timeline: Timeline, notices: Notices) -> Iterator[tuple[Event, Obj]]:

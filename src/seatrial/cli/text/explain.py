@@ -33,6 +33,8 @@ def _verdict(page: Page, entry: Entry, *, new: bool) -> None:
     pod, node, when = entry["pod"], entry["node"], moment(entry)
     if node:
         page.heading(f"{pod} {'would go to' if new else 'went to'} {node} at {when}.", fg="green")
+    elif "refused_by" in entry:
+        page.heading(f"{pod} would be refused by the ResourceQuota {entry['refused_by']} at {when}.", fg="red")
     elif entry["nominated"]:
         page.heading(f"{pod} fits no node at {when}, but preemption makes room on {entry['nominated']}.", fg="yellow")
     else:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from heapq import heappop, heappush
 
 from seatrial.cluster.ports import Clock
-from seatrial.cluster.quotas.tally import Tally
+from seatrial.cluster.quotas.tally import QuotaError, Tally
 from seatrial.cluster.quotas.waiting import Waiter
 from seatrial.kube.kinds import KINDS, QUOTA, kind_of
 from seatrial.kube.objects import EMPTY, Obj, key_of
@@ -54,12 +54,34 @@ class Quotas:
 
     def check(self, obj: Obj, old: Obj | None = None) -> None:
         """QuotaError if the API server would refuse to create the object, or to put it in place of `old`."""
-        kind, tallies = kind_of(obj), self.tallies(obj["metadata"].get("namespace", "")).values()
-        if not tallies or kind in _NEVER_COUNTED:
-            return
-        if old and kind == "Pod" and uses_the_same(old, obj):
-            return
-        usage, before = self._usage(kind, obj), old and self._usage(kind, old)
+        usage = self._checked(obj, old)
+        if usage and old is None:
+            self._admitted = kind_of(obj), key_of(obj), obj.get("spec"), usage
+
+    def refusal(self, obj: Obj) -> QuotaError | None:
+        """For an object that is only asked about."""
+        try:
+            self._checked(obj, None)
+        except QuotaError as error:
+            return error
+        return None
+
+    def claim_unseen(self, obj: Obj) -> bool:
+        """Take the object for one of those that the source cluster counted and the sources lack, if it can be."""
+        usage = self._usage(kind_of(obj), obj)
+        tallies = [each for each in self.tallies(obj["metadata"]["namespace"]).values() if each.covers(usage)]
+        if not all(tally.may_have_counted(usage) for tally in tallies):
+            return False
+        for tally in tallies:
+            tally.take_unseen(usage)
+        return True
+
+    def _checked(self, obj: Obj, old: Obj | None) -> Usage | None:
+        tallies = self.tallies(obj["metadata"].get("namespace", "")).values()
+        kind = kind_of(obj)
+        if not tallies or kind in _NEVER_COUNTED or (old and kind == "Pod" and uses_the_same(old, obj)):
+            return None
+        usage, before = self._usage(kind, obj), self._usage(kind, old) if old else None
         subject = f'{self._resource(kind)} "{obj["metadata"]["name"]}"'
         covering = [tally for tally in tallies if tally.covers(usage)]
         if kind == "Pod" and before != usage:
@@ -71,8 +93,7 @@ class Quotas:
                 growth = ((resource, size - before.amounts.get(resource, 0)) for resource, size in amounts.items())
                 amounts = {resource: size for resource, size in growth if size > 0}
             tally.check(kind, obj, subject, amounts)
-        if old is None:
-            self._admitted = kind, key_of(obj), obj.get("spec"), usage
+        return usage
 
     def note(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
         """The store has changed."""

@@ -100,6 +100,16 @@ class Tally:
     def room(self, resource: str) -> int:
         return self.hard[resource] - self.used(resource)
 
+    def may_have_counted(self, usage: Usage) -> bool:
+        """Whether each of the amounts fits either in the room or in what is unseen."""
+        limited = ((resource, size) for resource, size in usage.amounts.items() if resource in self.hard)
+        return all(size <= max(self.room(resource), self.unseen.get(resource, 0)) for resource, size in limited)
+
+    def take_unseen(self, usage: Usage) -> None:
+        for resource, size in usage.amounts.items():
+            if size <= self.unseen.get(resource, 0):
+                self.unseen[resource] -= size
+
     def check(self, kind: str, obj: Obj, subject: str, amounts: Amounts) -> None:
         """`amounts` are what the object would use in addition."""
         needs = {resource: size for resource, size in amounts.items() if resource in self.hard}
