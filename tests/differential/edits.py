@@ -1,6 +1,6 @@
 """Random edits to a dump of a scene, chosen so that no tie between nodes and no race between pods decides a count.
 
-An edit is a dict. `what` describes it, `team` is whose pods it can affect, and `action` is `change`, `copy` or `delete`.
+Of an edit, `what` describes it, `team` is whose pods it can affect, and `action` is `change`, `copy` or `delete`.
 `dumped` is the object as a user would make it from the dump, and `manifest` as one would from its manifest.
 """
 

@@ -2,7 +2,8 @@
 
 A team has a namespace, nodes of its own and one workload, whose pods each take one whole CPU. Every node has half a CPU
 more, which is room for all the DaemonSets' pods and small bare pods. The team `roomy` has several workloads, and room
-for all of them on any one of its nodes. No name of a workload or bare pod has a hyphen, so a pod's name gives its owner.
+for all of them on any one of its nodes. Workloads and bare pods have no hyphen in their names, so a pod's name shows
+its owner.
 """
 
 from tests.support.recorded_cluster import make
