@@ -30,12 +30,6 @@ def test_a_table_reads_the_same_however_it_was_saved_or_named(way, tmp_path):
     assert other.requests[0] == {"cpu": 500, "memory": 2**29, "pods": 1}
 
 
-def test_a_total_is_passed_over_aloud(tmp_path):
-    read = Read(saved(tmp_path, CLEAN + "Total,,30,2.5,1536,\n"))
-    assert len(read.objects) == 2
-    assert "line 4: Total" in read.warnings[0]
-
-
 @pytest.mark.parametrize(
     ("text", "message"),
     [

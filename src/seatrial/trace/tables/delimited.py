@@ -13,6 +13,7 @@ from seatrial.notices import Notices
 from seatrial.trace.content import Content
 from seatrial.trace.files import File
 from seatrial.trace.tables.grid import ROWS_AT_ONCE, Grid
+from seatrial.trace.tables.totals import PASSED_OVER, is_total_label
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -21,8 +22,6 @@ _LINES_SNIFFED = 100
 _LINES_OF_DOUBT = 10
 """How far below what looks like a header a better one is looked for: a title may use the same words."""
 _DELIMITERS = ",;\t| "
-_TOTAL = re.compile(r"(?:grand |sub-?)?(?:totals?|summe|gesamt):?", re.IGNORECASE)
-_FIGURE = re.compile(r"(?:sum|average|mean):?", re.IGNORECASE)
 _RULE = re.compile(r"[-=:+\s]*")
 
 
@@ -68,8 +67,10 @@ def count_rows(file: File, header: Header, enough: int) -> int:
     return rows + bool(rest.strip())
 
 
-def read_grid(file: File, header: Header, notices: Notices, most_rows: int = sys.maxsize) -> Grid:
-    """Reading ends soon after `most_rows`."""
+def read_grid(
+    file: File, header: Header, notices: Notices, most_rows: int = sys.maxsize, *, has_names: bool = False
+) -> Grid:
+    """Reading ends soon after `most_rows`. Where rows have names, one that is called `total` is kept."""
     reader = _reader(islice(_lines(file), header.position, None), header.delimiter, strict=True)
     line = header.position + 1
     try:
@@ -82,7 +83,7 @@ def read_grid(file: File, header: Header, notices: Notices, most_rows: int = sys
         for row in reader:
             # A full row that begins with a number, or a name that ends in one, needs no closer look.
             usual = len(row) == width and row[0][-1:].isdigit() and row[0][0] != "#" and row[-1]
-            if usual or (row != written and _fits(grid, row, line, notices)):
+            if usual or (row != written and _fits(grid, row, line, notices, has_names)):
                 lines.append(line)
                 rows.append(row)
             if len(rows) == ROWS_AT_ONCE:
@@ -102,15 +103,15 @@ def read_grid(file: File, header: Header, notices: Notices, most_rows: int = sys
     return grid
 
 
-def _fits(grid: Grid, row: list[str], line: int, notices: Notices) -> bool:
+def _fits(grid: Grid, row: list[str], line: int, notices: Notices, has_names: bool) -> bool:
     """Whether the row holds data. If so, it is given the header's width."""
     width, where = len(grid.headers), f"{grid.name}, line {line}"
     filled = [cell.strip() for cell in row if cell.strip()]
     if _RULE.fullmatch("".join(filled)) or (filled[0].startswith("#") and (len(filled) == 1 or len(row) != width)):
         return False
     is_remark = len(filled) == 1 and width > 1 and filled[0] == row[0].strip() and (" " in filled[0] or len(row) == 1)
-    if is_remark or _TOTAL.fullmatch(filled[0]) or (len(filled) < width and _FIGURE.fullmatch(filled[0])):
-        notices.count("Rows that hold a total or a remark were passed over", "row", f"{where}: {filled[0][:40]}")
+    if is_remark or (not has_names and is_total_label(filled[0])):
+        notices.count(PASSED_OVER, "row", f"{where}: {filled[0][:40]}")
         return False
     if len(_without_empty_end(row)) > width:
         raise InputError(

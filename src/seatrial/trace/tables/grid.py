@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -56,6 +56,23 @@ class Grid:
         for text in self._packed[index]:
             if any(each in text for each in characters):
                 yield from map(str.strip, set(text.split(_BETWEEN)))
+
+    def mentions(self, index: int, words: Sequence[str]) -> bool:
+        """Whether a cell of the column holds one of these lower-case words, in any case."""
+        return any(word in text for text in map(str.lower, self._packed[index]) for word in words)
+
+    def last_cell(self, index: int) -> str:
+        return self._packed[index][-1].rpartition(_BETWEEN)[2].strip()
+
+    def remove(self, rows: Iterable[int]) -> None:
+        is_kept = np.ones(len(self.lines), bool)
+        is_kept[list(rows)] = False
+        kept = is_kept.tolist()
+        self.lines = array("q", compress(self.lines, kept))
+        for packed in self._packed:
+            marks = iter(kept)
+            stretches = (list(compress(text.split(_BETWEEN), marks)) for text in packed)
+            packed[:] = [_BETWEEN.join(cells) for cells in stretches if cells]
 
     def where(self, row: int) -> str:
         return f"{self.name}, {self.row_word} {self.lines[row]}"

@@ -18,6 +18,7 @@ from seatrial.trace.tables.jobs import Jobs
 from seatrial.trace.tables.layout import chosen, fields_of, known_field, layout_of, recognised
 from seatrial.trace.tables.nodes import Nodes
 from seatrial.trace.tables.sheet import Sheet
+from seatrial.trace.tables.totals import total_rows
 from seatrial.trace.unpacking import NotASource
 
 _TABLE_NAME = re.compile(r"\.(csv|tsv)(\.(gz|zst|zstd))?$", re.IGNORECASE)
@@ -41,7 +42,7 @@ class Tables:
             return None
         _require_substance(file.name, header.cells, pairs)
         _refuse_many_rows(file.name, pairs, header.cells, count_rows(file, header, limits.TABLE_PODS.most))
-        return self._feed(read_grid(file, header, self._notices), pairs)
+        return self._feed(read_grid(file, header, self._notices, has_names=True), pairs)
 
     def parquet(self, file: File, pairs: Pairs) -> TableFeed:
         return self._feed(parquet_grid(file, partial(_refuse_many_rows, file.name, pairs)), pairs)
@@ -77,6 +78,11 @@ class Tables:
         self._headers.append(grid.headers)
         layout = layout_of(grid.name, grid.headers, pairs)
         sheet = Sheet(grid, layout, self._notices)
+        if totals := total_rows(sheet, of_jobs=layout.holds_jobs):
+            grid.remove(totals)
+            if not grid.lines:
+                raise InputError(f"{grid.name} has no rows but totals; give it a row for each job or node")
+            sheet = Sheet(grid, layout, self._notices)
         rows = Jobs(sheet, self._namespace) if layout.holds_jobs else Nodes(sheet)
         self._feeds.append((TableFeed if rows.lives.dated else UndatedTableFeed)(grid, rows))
         return self._feeds[-1]
