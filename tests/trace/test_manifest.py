@@ -117,7 +117,7 @@ def test_objects_run_together_without_a_separator_are_warned_of(tmp_path):
         (pod() | {"apiVersion": "apps/v1"}, "write `apiVersion: v1`"),
         (node() | {"kind": "PriorityClass", "apiVersion": "schedule.k8s.io/v1"}, "scheduling.k8s.io/v1"),
         (pod() | {"kind": "Pod."}, "is not a kind"),
-        (bare(pod()), "has no kind"),
+        (bare(pod()) | {"spec": {}}, "has no kind"),
         ({"kind": "Widget", "metadata": {"name": "w"}}, "has no apiVersion"),
         (pod(None), "has no name"),
         ({"replicas": 3}, "not an object"),

@@ -30,6 +30,10 @@ class Unreadable(InputError):
     """The file is not well-formed text of any format that is read here."""
 
 
+class CutOff(Unreadable):
+    """The file begins as a source does, and ends too soon."""
+
+
 class BrokenOff(Unreadable):
     """A compressed stream is cut off or corrupt. Everything before the damage has been handed out."""
 

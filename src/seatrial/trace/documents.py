@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from seatrial.errors import InputError, LimitError
-from seatrial.trace.content import Unreadable, whole_text
+from seatrial.trace.content import CutOff, Unreadable, whole_text
+from seatrial.trace.cut_lists import CUT_OFF, breaks_off
 from seatrial.trace.files import File
 from seatrial.trace.json_text import Document, MalformedJson, Text, decoded, end_of_value
 from seatrial.trace.room import in_memory
@@ -67,7 +68,7 @@ def _yaml_after_all(name: str, text: Text, start: int, line: int, error: Malform
     broken_line = line + text.count(b"\n", start, min(error.position, len(text) - 1))
     failure = Unreadable(f"{name}, line {broken_line}: {error}")
     if error.position >= len(text):
-        raise failure
+        raise CutOff(str(failure))
     try:
         return list(_yaml(name, text[start:], line))
     except Unreadable:
@@ -79,7 +80,13 @@ def _yaml_after_all(name: str, text: Text, start: int, line: int, error: Malform
 def _yaml(name: str, text: Text, line: int) -> Iterator[Document]:
     from seatrial.trace.yaml_text import yaml_documents
 
-    return yaml_documents(name, text, line)
+    try:
+        yield from yaml_documents(name, text, line)
+    except Unreadable:
+        if breaks_off(text):
+            last_line = line + text.count(b"\n", 0, -1)
+            raise CutOff(f"{name}, line {last_line}: {CUT_OFF}") from None
+        raise
 
 
 def _without_logs(text: bytearray) -> bytearray:

@@ -11,6 +11,7 @@ from seatrial.kube.schema import checked, described
 from seatrial.kube.workloads import NAME_LETTERS
 from seatrial.notices import Notices
 from seatrial.trace.event import Event
+from seatrial.trace.missing_kinds import advice_for
 from seatrial.trace.sharing import Sharing
 
 _USUAL = {(kind.api_version, kind.name): kind for kind in (*KINDS.values(), *ADDED_KINDS.values())}
@@ -74,7 +75,7 @@ class Intake:
         obj = event.obj
         kind, version = obj.get("kind"), obj.get("apiVersion") or ""
         if not kind or not isinstance(kind, str):
-            raise InputError("this object has no kind; add a line such as `kind: Pod`, with the key in lower case")
+            raise InputError(f"this object has no kind; {advice_for(obj)}")
         if not (kind.isascii() and kind.replace("-", "").isalnum()):
             raise InputError(f"{kind[:60]!r} is not a kind; write one word of plain letters, such as Pod")
         known = _BY_LOWER_CASE.get(kind.lower())

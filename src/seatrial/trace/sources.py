@@ -14,7 +14,7 @@ import msgspec
 from seatrial.errors import InputError
 from seatrial.kube.objects import Obj
 from seatrial.notices import Notices
-from seatrial.trace.content import Content, Unreadable
+from seatrial.trace.content import BrokenOff, Content, CutOff, Unreadable
 from seatrial.trace.feed import Undated
 from seatrial.trace.files import File
 from seatrial.trace.formats import format_of
@@ -188,13 +188,15 @@ class Sources:
         if not path.is_file() and (path.exists() or not named_as_source):
             return None
         file = File(path)
+        is_likely = False
         try:
             with in_memory(file.name):
-                return self._add_file(file) if named_as_source or _reads_like_a_source(file) else None
+                is_likely = bool(named_as_source) or _reads_like_a_source(file)
+                return self._add_file(file) if is_likely else None
         except NotASource:
             return None
-        except Unreadable:
-            if named_as_source:
+        except Unreadable as error:
+            if named_as_source or (is_likely and isinstance(error, CutOff | BrokenOff)):
                 raise
             return None
 

@@ -12,9 +12,12 @@ from seatrial.errors import InputError
 from seatrial.kube.kinds import KINDS, apply_rank
 from seatrial.kube.objects import Obj
 from seatrial.notices import Notices
+from seatrial.trace.cut_lists import CUT_OFF, lacks_its_end
 from seatrial.trace.event import Event, Origin
 from seatrial.trace.intake import Intake
 from seatrial.trace.json_text import Document, Text, decoded, problem_of, too_large
+from seatrial.trace.missing_kinds import TELLING_KEYS, certain_type
+from seatrial.trace.readings import NOTE
 from seatrial.trace.records import has_record_keys
 
 EXPORT_LISTS = {
@@ -47,12 +50,12 @@ class Holdings:
 
 
 def unpacked(name: str, documents: Iterable[Document], intake: Intake, notices: Notices) -> Holdings:
-    unpacker = _Unpacker(name, intake)
+    unpacker = _Unpacker(name, intake, notices)
     repeated = []
     for document in documents:
         unpacker.add(document)
         repeated += document.repeated_keys
-    unpacker.judge_leftovers(notices)
+    unpacker.judge_leftovers()
     for line, key in repeated:
         text = "A YAML key is repeated, and as in kubectl only its last value counts; is a `---` or `-` missing?"
         notices.count(text, "key", f"{name}, line {line}: {key[:60]}")
@@ -60,7 +63,8 @@ def unpacked(name: str, documents: Iterable[Document], intake: Intake, notices: 
 
 
 class _Unpacker:
-    def __init__(self, name: str, intake: Intake) -> None:
+    def __init__(self, name: str, intake: Intake, notices: Notices) -> None:
+        self._notices = notices
         self.holdings = Holdings()
         self._origin = Origin(name, name, False)
         self._intake = intake
@@ -75,15 +79,15 @@ class _Unpacker:
         except (InputError, msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise InputError(f"{self._where(self._line)}: {problem_of(error)}") from None
 
-    def judge_leftovers(self, notices: Notices) -> None:
+    def judge_leftovers(self) -> None:
         if not self._is_source:
             raise NotASource(self._why_no_source())
         for line in self._strange_lines:
             if not self.holdings.event_texts:
                 raise InputError(f"{self._where(line)}: this is not an object; it needs apiVersion, kind and metadata")
-            notices.count("Damaged events were skipped", "event", f"{self._where(line)}: it is not an event")
+            self._notices.count("Damaged events were skipped", "event", f"{self._where(line)}: it is not an event")
         for line, kind in self._settings:
-            notices.count(
+            self._notices.count(
                 "Documents that are not cluster objects were passed over", "document", f"{self._where(line)}: {kind}"
             )
 
@@ -112,13 +116,13 @@ class _Unpacker:
             self._is_source = True
             self.holdings.event_lines.append(document.line)
             self.holdings.event_texts.append(msgspec.json.format(document.text, indent=-1))
+        elif document.item_lines is not None and lacks_its_end(fields, _text(fields, "kind")):
+            raise InputError(CUT_OFF)
         elif "kind" not in fields and _is_export(fields):
             self._export(document, fields)
         elif _is_list(fields):
             self._list(document, fields)
-        elif (
-            len(fields.keys() & {"kind", "apiVersion", "metadata", "spec"}) > 1 or _text(fields, "kind") == _CONFIG_KIND
-        ):
+        elif _is_object(fields):
             self._object(document.line, document.text, {})
         else:
             self._strange_lines.append(document.line)
@@ -145,6 +149,10 @@ class _Unpacker:
         if not isinstance(obj, dict):
             raise InputError("this item is not an object; it needs apiVersion, kind and metadata")
         obj.update({key: value for key, value in implied.items() if not obj.get(key)})
+        if not obj.get("kind") and (found := certain_type(obj)):
+            obj.update(found)
+            text = f"{NOTE}objects with no kind were told by their fields"
+            self._notices.count(text, "object", f"{self._where(line)}: {found['kind']}")
         kind = obj.get("kind")
         if isinstance(kind, str) and kind.lower() == _CONFIG_KIND.lower():
             self._is_source = True
@@ -174,6 +182,13 @@ def _starts(value: Raw, prefix: bytes) -> bool:
 
 def _text(fields: dict[str, Raw], key: str) -> str:
     return str(decoded(fields[key])) if key in fields and _starts(fields[key], b'"') else ""
+
+
+def _is_object(fields: dict[str, Raw]) -> bool:
+    if len(fields.keys() & {"kind", "apiVersion", "metadata", "spec"}) > 1 or _text(fields, "kind") == _CONFIG_KIND:
+        return True
+    has_metadata = "metadata" in fields and _starts(fields["metadata"], b"{")
+    return has_metadata and not fields.keys().isdisjoint(TELLING_KEYS) and "name" in decoded(fields["metadata"])
 
 
 def _is_list(fields: dict[str, Raw]) -> bool:
