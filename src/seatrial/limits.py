@@ -79,6 +79,7 @@ NESTING = Limit("NESTING", 200, ceiling=250)  # Deeper, and Python's own stack g
 ALIAS_VALUES = Limit("ALIAS_VALUES", 1_000_000)
 EXPANSION = Limit("EXPANSION", 500)
 ZSTD_WINDOW = Limit("ZSTD_WINDOW", 128 << 20, "bytes", ceiling=2 << 30)
+RENDER_TIME = Limit("RENDER_TIME", 120, "seconds")
 CREDENTIAL_SIZE = Limit("CREDENTIAL_SIZE", 4 << 20, "bytes")
 
 TABLE_LINE_SIZE = Limit("TABLE_LINE_SIZE", 1 << 20, "bytes")

@@ -4,6 +4,7 @@ import math
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
@@ -12,17 +13,20 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from seatrial.errors import InputError
-from seatrial.kube.objects import Obj
+from seatrial.kube.kinds import WORKLOADS
+from seatrial.kube.objects import Obj, key_of
 from seatrial.notices import Notices
 from seatrial.trace.content import BrokenOff, Content, CutOff, Unreadable
 from seatrial.trace.feed import Undated
 from seatrial.trace.files import File
+from seatrial.trace.folders import entries_of, kustomizations_in
 from seatrial.trace.formats import format_of
 from seatrial.trace.json_text import Document, too_deep
 from seatrial.trace.load_files import named_by_loads
 from seatrial.trace.manifest import Documents, Manifest
 from seatrial.trace.readings import NOTE
 from seatrial.trace.recording import Recording, SegmentFolder
+from seatrial.trace.repeats import Read, Repeats
 from seatrial.trace.room import in_memory
 from seatrial.trace.rows import FileRows, HeldRows, Rows, is_json_lines_recording
 from seatrial.trace.segments import UNFINISHED_NAME, segment_start, segments_of
@@ -31,6 +35,7 @@ from seatrial.trace.table import Frame, Pairs, Table, is_frame
 from seatrial.trace.unpacking import NotASource
 
 if TYPE_CHECKING:
+    from seatrial.trace.kustomize.kustomization import Kustomization
     from seatrial.trace.tables.feed import TableFeed
     from seatrial.trace.tables.opening import Tables
 
@@ -52,7 +57,10 @@ class Sources:
         self.names: list[str] = []
         self.feeds: list[Manifest | Recording | SegmentFolder | TableFeed] = []
         self.scheduler_configs: list[tuple[str, Obj]] = []
-        self._sources = sources
+        self._entries = {name: entries_of(name) for name in _paths(sources)}
+        self._kustomizations = kustomizations_in(list(self._entries.values()))
+        self._rendered: set[int] = set()
+        self._repeats = Repeats()
         self._notices = notices
         self._sharing = Sharing()
         self._opened_tables: Tables | None = None
@@ -74,10 +82,7 @@ class Sources:
 
     @cached_property
     def _load_series(self) -> set[Path]:
-        paths = [Path(each) for each in _paths(self._sources)]
-        return named_by_loads(
-            entry for path in paths for entry in (entries_under(path, set()) if path.is_dir() else [path])
-        )
+        return named_by_loads(entry for entries in self._entries.values() for entry in entries)
 
     def _tables(self) -> "Tables":
         from seatrial.trace.tables.opening import Tables
@@ -100,14 +105,62 @@ class Sources:
         name = os.fspath(source)
         if name != "-" and os.path.isdir(name):  # noqa: PTH112  (Path("") would be the current folder)
             self.names.append(name)
-            self._add_folder(Path(name))
+            self._add_folder(Path(name), self._entries[name])
+        elif self._add_kustomized(Path(name), {}):
+            self.names.append(name)
         else:
             file = File(name)
             self.names.append(file.name)
             with in_memory(file.name):
                 self._add_recording(self._add_file(file))
 
+    def _add_kustomized(self, path: Path, makers: dict[str, "Kustomization"]) -> bool:
+        """Whether a kustomization accounts for the file. `makers` has those of the same source, by their workloads."""
+        if self._kustomizations is None:
+            return False
+        chosen = self._kustomizations.chosen_at(path)
+        if chosen is None:
+            return self._kustomizations.uses(path)
+        if id(chosen) not in self._rendered:
+            from seatrial.trace.kustomize.choice import rivalry
+
+            self._rendered.add(id(chosen))
+            feeds_before = len(self.feeds)
+            self._add_kustomization(chosen)
+            for workload in _workloads_in(self.feeds[feeds_before:]):
+                if makers.setdefault(workload, chosen) is not chosen:
+                    raise rivalry([makers[workload], chosen], f"both make the {workload}")
+        return True
+
+    def _add_kustomization(self, kustomization: "Kustomization") -> None:
+        from seatrial.trace.kustomize.rendering import rendered
+
+        folder = kustomization.folder
+        if kustomization.only_lists:
+            for path in kustomization.resources:
+                with suppress(NotASource), in_memory(str(path)):  # kustomize allows a file with only comments.
+                    self._add_recording(self._add_file(File(path)))
+            return
+        name = f"{folder} as rendered"
+        self._notices.count(f"{NOTE}kustomizations were rendered, with their bases and patches", "folder", str(folder))
+        with in_memory(name):
+            self._add_recording(self._add_documents(name, rendered(folder, name)))
+
     def _add_file(self, file: File) -> list[Rows]:
+        read = Read(file, len(self.feeds))
+        earlier = self._repeats.earlier(read, self._columns)
+        if earlier is None or earlier.is_passed_over:
+            rows = self._add_new_file(file)
+            read.is_passed_over = not rows and len(self.feeds) == read.number
+            return rows
+        self._notices.count(f"{NOTE}files that repeat an earlier one count once", "file", file.name)
+        # Applied again, a manifest undoes what came between. Its number gives it the same generated names.
+        first, *later = self.feeds[earlier.number :] or [None]
+        if later and isinstance(first, Manifest) and not any("uid" in each.obj["metadata"] for each in first.ahead()):
+            return self._add_documents(file.name, file, earlier.number)
+        return []
+
+    def _add_new_file(self, file: File) -> list[Rows]:
         """Where a format is recognised. Recorded events are returned, as they may continue another file's."""
         if is_json_lines_recording(file):
             return [FileRows(file)]
@@ -130,8 +183,8 @@ class Sources:
                 return []
         return self._add_documents(file.name, file)
 
-    def _add_documents(self, name: str, content: File | list[Document]) -> list[Rows]:
-        documents = Documents(name, len(self.feeds), content, self._namespace)
+    def _add_documents(self, name: str, content: File | list[Document], number: int | None = None) -> list[Rows]:
+        documents = Documents(name, len(self.feeds) if number is None else number, content, self._namespace)
         holdings = documents.read(self._notices, self._sharing)
         self.scheduler_configs += holdings.scheduler_configs
         if holdings.adds:
@@ -144,14 +197,20 @@ class Sources:
             self._kinds.update(_RECORDED_KINDS)
             self.feeds.append(Recording(parts, len(self.feeds), self._notices, self._sharing, self._namespace))
 
-    def _add_folder(self, folder: Path) -> None:
+    def _add_folder(self, folder: Path, entries: list[Path]) -> None:
         feeds_before = len(self.feeds)
-        others = self._add_segments(entries_under(folder, set()))
+        others = self._add_segments(entries)
         found = len(self.feeds) > feeds_before
+        makers: dict[str, Kustomization] = {}
         for batches_in, paths in groupby(others, _batch_folder):
             parts: list[Rows] = []
             for path in paths:
-                rows = self._add_entry(path)
+                is_kustomized = self._add_kustomized(path, makers)
+                if not is_kustomized and self._kustomizations and self._kustomizations.leaves_out(path):
+                    text = "Files that their folder's kustomization does not use were passed over; name one to read it"
+                    self._notices.count(text, "file", str(path))
+                    continue
+                rows = [] if is_kustomized else self._add_entry(path)
                 if rows is None:
                     self._notices.count(f"{NOTE}files that are not sources were passed over", "file", str(path))
                     continue
@@ -164,7 +223,7 @@ class Sources:
         if not found:
             raise InputError(f"{folder} holds no source; it needs a recording, a table, or YAML or JSON with objects")
 
-    def _add_segments(self, entries: Iterator[Path]) -> list[Path]:
+    def _add_segments(self, entries: list[Path]) -> list[Path]:
         """The segments of each folder are one recording. Returns the other entries."""
         folders: dict[Path, list[Path]] = {}
         others = []
@@ -206,29 +265,17 @@ def _paths(sources: Sequence[Source]) -> Iterator[str]:
     return (name for each in given if isinstance(each, str | os.PathLike) and (name := os.fspath(each)))
 
 
+def _workloads_in(feeds: Sequence[object]) -> Iterator[str]:
+    events = (event for feed in feeds if isinstance(feed, Manifest) for event in feed.ahead())
+    return (f"{each.obj['kind']} {key_of(each.obj)}" for each in events if each.obj["kind"] in (*WORKLOADS, "Pod"))
+
+
 def _reads_like_a_source(file: File) -> bool:
     return bool(_SOURCE_WORDS.search(next(iter(Content(file)), b"")))
 
 
 def _batch_folder(path: Path) -> Path | None:
     return path.parent if _BATCH_NAME.fullmatch(path.name) else None
-
-
-def entries_under(folder: Path, seen: set[Path]) -> Iterator[Path]:
-    """Everything under a folder, by name. A hidden folder is one entry, and a link to one already seen is none."""
-    if folder.resolve() in seen:
-        return
-    seen.add(folder.resolve())
-    try:
-        paths = sorted(folder.iterdir(), key=lambda path: path.name)
-    except OSError as error:
-        raise InputError(f"{folder} cannot be read: {error.strerror}") from None
-    for path in paths:
-        if path.is_dir() and not path.name.startswith("."):
-            if path.name != "testdata":  # Where KWOK keeps sample pods beside its Stages.
-                yield from entries_under(path, seen)
-        else:
-            yield path
 
 
 def _as_document(position: int, obj: Source) -> Document:

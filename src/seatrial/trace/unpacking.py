@@ -16,6 +16,7 @@ from seatrial.trace.cut_lists import CUT_OFF, lacks_its_end
 from seatrial.trace.event import Event, Origin
 from seatrial.trace.intake import Intake
 from seatrial.trace.json_text import Document, Text, decoded, problem_of, too_large
+from seatrial.trace.kustomize.fields import KUSTOMIZE_KINDS, TELLING_LISTS, is_kustomization
 from seatrial.trace.missing_kinds import TELLING_KEYS, certain_type
 from seatrial.trace.readings import NOTE
 from seatrial.trace.records import has_record_keys
@@ -34,6 +35,10 @@ EXPORT_LISTS = {
 _CONFIG_KIND = "KubeSchedulerConfiguration"
 _KNOWN_KINDS = {name.lower() for name in KINDS}
 _LIST_KEYS = {"apiVersion", "kind", "metadata", "items"}
+_UNRENDERED = (
+    "this is a kustomization, which needs the files beside it; name its folder, in which it must be called "
+    "kustomization.yaml, or give the output of `kubectl kustomize FOLDER`"
+)
 
 
 class NotASource(InputError):
@@ -118,6 +123,8 @@ class _Unpacker:
             self.holdings.event_texts.append(msgspec.json.format(document.text, indent=-1))
         elif document.item_lines is not None and lacks_its_end(fields, _text(fields, "kind")):
             raise InputError(CUT_OFF)
+        elif _may_be_kustomization(fields) and is_kustomization(decoded(document.text)):
+            raise InputError(_UNRENDERED)
         elif "kind" not in fields and _is_export(fields):
             self._export(document, fields)
         elif _is_list(fields):
@@ -184,6 +191,10 @@ def _text(fields: dict[str, Raw], key: str) -> str:
     return str(decoded(fields[key])) if key in fields and _starts(fields[key], b'"') else ""
 
 
+def _may_be_kustomization(fields: dict[str, Raw]) -> bool:
+    return _text(fields, "kind") in KUSTOMIZE_KINDS if "kind" in fields else not TELLING_LISTS.isdisjoint(fields)
+
+
 def _is_object(fields: dict[str, Raw]) -> bool:
     if len(fields.keys() & {"kind", "apiVersion", "metadata", "spec"}) > 1 or _text(fields, "kind") == _CONFIG_KIND:
         return True
@@ -207,6 +218,6 @@ def _is_export(fields: dict[str, Raw]) -> bool:
 
 
 def _is_settings(obj: dict[str, Any]) -> bool:
-    """A Kustomization, a kubeconfig and the like have a kind, but do not live in a cluster."""
+    """A kubeconfig and the like have a kind, but do not live in a cluster."""
     kind = obj.get("kind")
     return isinstance(kind, str) and kind.lower() not in _KNOWN_KINDS and not obj.get("metadata") and "spec" not in obj

@@ -51,7 +51,8 @@ def test_every_row_is_a_new_pod_under_its_own_name(tmp_path):
     path = saved(tmp_path, "job,count,duration\n" + "".join(f"{row},10\n" for row in rows))
     names = ["a", "a", "A b/c", "a-0", "a-1", "a-1", "a.r2", "job-8", "job-8"]
     written = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": {"containers": [{"name": "c"}]}}
-    assert [pod["name"] for pod in Simulation([BIG_NODE, path, path]).run().pods] == names * 2
+    other = saved(tmp_path, path.read_text() + "\n", "other.csv")
+    assert [pod["name"] for pod in Simulation([BIG_NODE, path, other]).run().pods] == names * 2
     assert [pod["name"] for pod in Simulation([BIG_NODE, path, written]).run().pods] == [*names, "a"]
     assert explain(Simulation([BIG_NODE, path]), "default/a-0")[0]["node"] == "big"
 

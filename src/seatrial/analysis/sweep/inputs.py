@@ -17,9 +17,10 @@ from seatrial.errors import InputError, SeatrialError, reworded
 from seatrial.plan import Plan
 from seatrial.scripts import start_script
 from seatrial.trace.files import File
+from seatrial.trace.folders import entries_under, kustomized_files
 from seatrial.trace.load_files import series_named_in
 from seatrial.trace.rows import is_json_lines_recording
-from seatrial.trace.sources import SOURCE_SUFFIX, entries_under
+from seatrial.trace.sources import SOURCE_SUFFIX
 from seatrial.trace.table import Table
 from seatrial.transfer.hooks import load_hooks
 
@@ -94,6 +95,7 @@ def copy_inputs(
         if name not in pipes
         for file in (_files_in(path, ours) if name in sources and path.is_dir() else [path])
     ]
+    files += kustomized_files(name for name in sources if name not in pipes)
     series = {file: _series_of(file) for file in files}
     files += [path for file, names in series.items() for name in names if os.path.isfile(path := file.parent / name)]  # noqa: PTH113
     on_disk = [path for name, path in given.items() if name not in pipes]

@@ -21,7 +21,7 @@ from seatrial.analysis.explain.resuming.scout import Scout
 from seatrial.engine import Engine
 from seatrial.plan import Plan
 from seatrial.trace.compression import zstd
-from seatrial.trace.sources import entries_under
+from seatrial.trace.folders import entries_of, kustomized_files
 from seatrial.trace.table import Table
 from seatrial.user_cache import cache_folder
 
@@ -160,10 +160,10 @@ def _paths(plan: Plan) -> list[object]:
 
 def _input_stamps(plan: Plan) -> list[object]:
     stamps: list[object] = [each.columns for each in plan.sources if isinstance(each, Table)]
-    for given in map(str, _paths(plan)):
-        within = list(entries_under(Path(given), set())) if Path(given).is_dir() else []
-        stamps += [given, *map(_stamp, within or [Path(given)])]
-    return stamps
+    paths = list(map(str, _paths(plan)))
+    for given in paths:
+        stamps += [given, *map(_stamp, entries_of(given))]
+    return stamps + list(map(_stamp, kustomized_files(paths)))
 
 
 def _stamp(path: Path) -> tuple[object, ...]:
