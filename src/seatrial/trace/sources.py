@@ -155,8 +155,8 @@ class Sources:
             return rows
         self._notices.count(f"{NOTE}files that repeat an earlier one count once", "file", file.name)
         # Applied again, a manifest undoes what came between. Its number gives it the same generated names.
-        first, *later = self.feeds[earlier.number :] or [None]
-        if later and isinstance(first, Manifest) and not any("uid" in each.obj["metadata"] for each in first.ahead()):
+        first = self.feeds[earlier.number] if earlier.number < len(self.feeds) - 1 else None
+        if isinstance(first, Manifest) and not any("uid" in each.obj["metadata"] for each in first.ahead()):
             return self._add_documents(file.name, file, earlier.number)
         return []
 

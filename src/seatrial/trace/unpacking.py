@@ -158,8 +158,8 @@ class _Unpacker:
         obj.update({key: value for key, value in implied.items() if not obj.get(key)})
         if not obj.get("kind") and (found := certain_type(obj)):
             obj.update(found)
-            text = f"{NOTE}objects with no kind were told by their fields"
-            self._notices.count(text, "object", f"{self._where(line)}: {found['kind']}")
+            note = f"{NOTE}objects with no kind were told by their fields"
+            self._notices.count(note, "object", f"{self._where(line)}: {found['kind']}")
         kind = obj.get("kind")
         if isinstance(kind, str) and kind.lower() == _CONFIG_KIND.lower():
             self._is_source = True
