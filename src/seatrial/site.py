@@ -88,7 +88,11 @@ class Site:
         self.demand = demand or Demand(clock, notices)
         self.demand.start = min(self.demand.start, timeline.start)
         self._autoscalers: Autoscalers | None = None
-        if not as_recorded:
+        if (workloads := self.applier.workloads) and (nodes := self.applier.nodes):
+            if workloads.holds_pods:
+                from seatrial.lifecycle.dumps.takeovers import Takeovers
+
+                self.actors.insert(1, Takeovers(cluster, workloads, nodes, notices, has_hooks=bool(hooks)))
             self.actors.append(self.applier.quota_gate)
             self.demand.attach(name, cluster)
             cluster.watch(HPA, self._on_autoscaler)

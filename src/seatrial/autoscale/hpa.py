@@ -13,6 +13,7 @@ from seatrial.autoscale.usage import USAGE_KINDS, ClusterMetrics
 from seatrial.cluster.ports import Clock, Cluster
 from seatrial.kube.kinds import HPA, POD_METRICS, SCALABLE
 from seatrial.kube.objects import EMPTY, Obj, key_of
+from seatrial.kube.workloads import is_recorded
 from seatrial.notices import Notices
 from seatrial.trace.event import Event
 from seatrial.transfer.applier import Applier
@@ -26,10 +27,13 @@ class Autoscalers(Syncs):
         self._recorded: set[str] = set()
         self._unclaimed: dict[str, None] = {}
         self._listening: set[str] = set()
+        self._by_target: dict[Target, dict[str, None]] = {}
         super().__init__(HPA, cluster, clock, notices, demand)
         demand.watch(self._rouse_dormant)
         for kind in USAGE_KINDS:
             cluster.watch(kind, self._on_usage)
+        for kind in SCALABLE:
+            cluster.watch(kind, self._on_workload)
 
     def adapted(self, event: Event) -> Event:
         """An event of the sources for an HPA. Once a recorded one acts, production's status no longer holds."""
@@ -51,10 +55,14 @@ class Autoscalers(Syncs):
             return None
         scene = scene_of(self.cluster, self.demand.metrics(self._name), track.spec.target, self.clock.now)
         if track.status is None and track.key in self._recorded:
-            if scene is None or not any(propose(metric, scene).has_data for metric in track.spec.metrics):
+            has_data = scene and any(propose(metric, scene).has_data for metric in track.spec.metrics)
+            if not (has_data or self._is_out_of_range(track)):
                 return None
             self.announce(track)
         return reconciled(track.spec, scene, track.history)
+
+    def is_owed_a_turn(self, track: Track) -> bool:
+        return track.key in self._listening and (not track.has_synced or self._is_out_of_range(track))
 
     def before_scaling(self, track: Track) -> None:
         super().before_scaling(track)
@@ -62,6 +70,7 @@ class Autoscalers(Syncs):
 
     def release(self, track: Track) -> None:
         super().release(track)
+        self._by_target.get(track.spec.target, {}).pop(track.key, None)
         if track.key in self._listening:
             self._listening.remove(track.key)
             self.demand.metrics(self._name).pod_sets.of(track.spec.target).autoscalers.discard(track.key)
@@ -72,14 +81,36 @@ class Autoscalers(Syncs):
         keys, self._unclaimed, before = self._unclaimed, {}, len(self._listening)
         for track in (self.tracks[key] for key in keys if key in self.tracks):
             target, recorded = track.spec.target, track.key in self._recorded
-            if not recorded or self._may_have_usage(target):
+            if track.key not in self._listening and (
+                not recorded or self._may_have_usage(target) or self._is_out_of_range(track)
+            ):
                 self._listening.add(track.key)
                 self.demand.listen(track.rouse, self._name, target)
                 self.demand.metrics(self._name).pod_sets.of(target).autoscalers.add(track.key)
                 if not recorded or self._seems_fed(track.spec):
                     self.announce(track)
+            if self.is_owed_a_turn(track):
+                track.is_roused = False  # Its timer may be one that does not keep a run going.
+                track.rouse()
         if len(self._listening) != before:
             self._rouse_all()
+
+    def _is_out_of_range(self, track: Track) -> bool:
+        """That needs no metric to put right. Where a recording goes on, production's own autoscaler does it."""
+        spec, sources = track.spec, self._applier.workloads
+        workload = self.cluster.get(*spec.target) if spec.target.kind in SCALABLE else None
+        if workload is None or (
+            is_recorded(workload) and track.key in self._recorded and not (sources and sources.is_dump)
+        ):
+            return False
+        replicas = workload["spec"].get("replicas", 1)
+        return bool(replicas) and not spec.least <= replicas <= spec.most
+
+    def _on_workload(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if new and (old is None or old["spec"] is not new["spec"]):
+            for name in self._by_target.get(Target(new["kind"], key), ()):
+                if self._is_out_of_range(self.tracks[name]):
+                    self._unclaimed[name] = None
 
     def _may_have_usage(self, target: Target) -> bool:
         if self.demand.loads or any(self.cluster.all(kind) for kind in USAGE_KINDS):
@@ -104,6 +135,8 @@ class Autoscalers(Syncs):
 
     def _on_autoscaler(self, key: str, old: Obj | None, new: Obj | None) -> None:
         super()._on_autoscaler(key, old, new)
+        if new is not None:
+            self._by_target.setdefault(self.tracks[key].spec.target, {})[key] = None
         if new is not None and key not in self._listening:
             self._unclaimed[key] = None
 

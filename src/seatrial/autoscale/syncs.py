@@ -41,6 +41,8 @@ class Track:
         self.standing: int | None = None
         """The proposal that each sync since the last would have made again."""
         self.is_roused = False
+        self.has_synced = False
+        """Since its spec last changed."""
         self.last_change = 0
         self.turns = 0
         """How often it has changed direction since the Loads ended."""
@@ -93,7 +95,12 @@ class Syncs(ABC):
     def schedule(self, track: Track, earliest: int) -> None:
         now = self.clock.now
         earliest = max(earliest, now + (self._turn_taken == now), track.first_seen + 1)
-        self.clock.set_timer(self, track.key, earliest + (track.first_seen - earliest) % PERIOD, periodic=True)
+        due = earliest + (track.first_seen - earliest) % PERIOD
+        self.clock.set_timer(self, track.key, due, periodic=not self.is_owed_a_turn(track))
+
+    def is_owed_a_turn(self, track: Track) -> bool:
+        """Whether a run goes on until its next sync."""
+        return not track.has_synced
 
     def announce(self, track: Track) -> None:
         self.notices.suspect(_GOES_ON, "autoscaler", track.key)
@@ -102,7 +109,7 @@ class Syncs(ABC):
         now = self.clock.now
         if track.standing is not None:
             track.history.note_proposal(now - PERIOD, track.standing)
-        track.is_roused, track.standing = False, None
+        track.is_roused, track.standing, track.has_synced = False, None, True
         self.clock.cancel_timer(self, track.key)
         decision = self.decide(track)
         if decision is not None:
@@ -183,7 +190,7 @@ class Syncs(ABC):
             spec = parse_spec(new)
             if spec.target != track.spec.target:
                 self.release(track)
-            track.spec = spec
+            track.spec, track.has_synced, track.is_roused = spec, False, False
         elif track.status is None or new.get("status") == track.status:
             return
         track.rouse()

@@ -54,6 +54,11 @@ def controller_of(obj: Obj) -> Obj | None:
     return None
 
 
+def owner_key(obj: Obj, reference: Obj) -> str:
+    """The key of the namespaced owner that one of the object's references names."""
+    return f"{obj['metadata'].get('namespace')}/{reference['name']}"
+
+
 def is_terminating(obj: Obj) -> bool:
     return "deletionTimestamp" in obj["metadata"]
 

@@ -89,6 +89,12 @@ def pod_template_of(workload: Obj) -> Obj | None:
     return template if template and "spec" in template else None
 
 
+def says_run_time(workload: Obj) -> bool:
+    """Whether its template says how long a pod takes, in seatrial's way or for KWOK's Stages."""
+    annotations = (pod_template_of(workload) or EMPTY).get("metadata", EMPTY).get("annotations", ())
+    return any(name == RUN_FOR or "kwok.x-k8s.io/" in name for name in annotations)
+
+
 def is_sidecar(init_container: Obj) -> bool:
     return init_container.get("restartPolicy") == "Always"
 

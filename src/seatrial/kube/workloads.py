@@ -19,17 +19,37 @@ TEMPLATE_VERSION = "seatrial.io/template-version"
 FAILED_CREATE = "seatrial.io/failed-create"
 """On a workload: why its controller last could not create a pod."""
 REPLICA_FAILURE = "ReplicaFailure"
+REPLACES = "seatrial.io/replaces"
+"""On a node or workload that was edited whole, so that what it leaves out was taken out on purpose."""
+INJECTED = "seatrial.io/injected"
+"""On a workload: as JSON, the containers that a webhook added to its pods in production. New pods get them too."""
+KEEPS_RUNNING = "seatrial.io/keeps-running"
+"""On a Job from a cluster, and on its new pods. No source says how long those take, so they do not end."""
 TEMPLATE_HASH = "pod-template-hash"
 REVISION_HASH = "controller-revision-hash"
 NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
 
 _HASH_LENGTH = 10
 _ALWAYS_FILLED_IN = ("creationTimestamp", "imagePullPolicy", "serviceAccount", TEMPLATE_HASH)
+_OMITTED_IF_ZERO = [
+    "hostIPC",
+    "hostNetwork",
+    "hostPID",
+    "hostPort",
+    "initialDelaySeconds",
+    "readOnly",
+    "stdin",
+    "stdinOnce",
+    "tty",
+]
 _TEMPLATE_DEFAULTS = {
+    **dict.fromkeys(_OMITTED_IF_ZERO, 0),
     TEMPLATE_VERSION: "1",
     "apiVersion": "v1",
     "defaultMode": 0o644,
     "dnsPolicy": "ClusterFirst",
+    "divisor": "0",
+    "expirationSeconds": 3600,
     "failureThreshold": 3,
     "path": "/",
     "periodSeconds": 10,
@@ -92,9 +112,14 @@ def _essence(value: Any, field: str = "") -> Any:
     if isinstance(value, list):
         return [_essence(each) for each in value]
     if not isinstance(value, dict):
-        return value
+        return _amount(value) if field in ("sizeLimit", "divisor") else value
     if field in ("requests", "limits"):
-        with suppress(InputError):  # In a part that seatrial does not read, they have not been checked.
-            return {name: str(nanos(str(quantity))) for name, quantity in value.items()}
+        return {name: _amount(quantity) for name, quantity in value.items()}
     parts = ((name, _essence(part, name)) for name, part in value.items() if name not in _ALWAYS_FILLED_IN)
     return {name: part for name, part in parts if part not in (None, "", {}, [], _TEMPLATE_DEFAULTS.get(name))}
+
+
+def _amount(quantity: Any) -> Any:
+    with suppress(InputError):  # In a part that seatrial does not read, it has not been checked.
+        return str(nanos(str(quantity)))
+    return quantity

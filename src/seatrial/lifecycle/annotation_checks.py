@@ -6,7 +6,7 @@ from functools import lru_cache
 from seatrial.errors import InputError, nearest
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, controller_of, key_of, labels_of
 from seatrial.kube.pods import EXIT_CODE, RUN_FOR, pod_template_of
-from seatrial.kube.workloads import RECURRING
+from seatrial.kube.workloads import KEEPS_RUNNING, RECURRING
 from seatrial.lifecycle.pod_timing import COMPLETE, DELAYS, DELETE, KWOK, SERVICES, exit_code, run_time, wait_of
 from seatrial.notices import IfOpenEnded, Notices
 from seatrial.trace.manifest import CREATE_AT, DELETE_AT
@@ -122,7 +122,7 @@ def without_stages(meta: Obj, owner: str) -> Iterator[Mistake]:
     elif COMPLETE in annotations and owner in SERVICES:
         yield f"{COMPLETE} has no effect on pods of a Deployment or the like, which never complete; use a Job", ""
     if RUN_FOR not in annotations and wait_of(annotations.get(COMPLETE, "")) is None:
-        if owner == "Job":
+        if owner == "Job" and KEEPS_RUNNING not in annotations:
             yield NO_RUN_TIME, ""
         elif EXIT_CODE in annotations:
             yield f"{EXIT_CODE} has no effect on a pod that never ends; add {RUN_FOR}", ""

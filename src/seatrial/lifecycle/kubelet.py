@@ -13,7 +13,7 @@ from seatrial.kube.objects import Obj, annotations_of, condition_of, conditions_
 from seatrial.kube.pods import FINAL_PHASES, RECORDED_DELETION, RUN_FOR, node_of, phase_of
 from seatrial.kube.taints import taints_of
 from seatrial.kube.times import SECOND, format_time
-from seatrial.kube.workloads import RECURRING, SIMULATED, is_recorded
+from seatrial.kube.workloads import KEEPS_RUNNING, RECURRING, SIMULATED, is_recorded
 from seatrial.lifecycle import annotation_checks as checks
 from seatrial.lifecycle.pod_timing import (
     COMPLETE,
@@ -135,7 +135,7 @@ class Kubelet(Reconciler):
         if RUN_FOR in annotations:
             return start + run_time(annotations[RUN_FOR])
         owner = owner_kind(pod) if SIMULATED in annotations else ""
-        if owner in SERVICES:
+        if owner in SERVICES or KEEPS_RUNNING in annotations:
             return _NEVER
         return after_delay(pod, COMPLETE, start) or (start if owner == "Job" else _NEVER)
 

@@ -3,14 +3,12 @@
 from seatrial.cluster.pods_by_node import PodsByNode
 from seatrial.cluster.ports import Clock, Cluster
 from seatrial.cluster.reconciler import Reconciler
-from seatrial.kube.node_health import ASTRAY, EVICTION_REASON, has_no_execute_taint, is_down
-from seatrial.kube.objects import Obj, annotations_of, conditions_with, edited, is_terminating
+from seatrial.kube.node_health import ASTRAY, EVICTION_REASON, has_no_execute_taint, is_down, toleration_seconds
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, conditions_with, controller_of, edited, is_terminating
 from seatrial.kube.pods import is_finished, is_ready, node_of
-from seatrial.kube.taints import Taint, taints_of, toleration
+from seatrial.kube.taints import taints_of
 from seatrial.kube.times import SECOND, format_time
 from seatrial.kube.workloads import SIMULATED, is_recorded
-
-_FOR_EVER = 2**31 - 1
 
 
 class NodePods(Reconciler):
@@ -58,7 +56,9 @@ class NodePods(Reconciler):
         return pod
 
     def _evict_if_due(self, key: str, pod: Obj, node: Obj) -> None:
-        limits = [(_patience(pod, taint), taint.key) for taint in taints_of(node) if taint.effect == "NoExecute"]
+        limits = [
+            (toleration_seconds(pod, taint), taint.key) for taint in taints_of(node) if taint.effect == "NoExecute"
+        ]
         limit = min(((seconds, cause) for seconds, cause in limits if seconds is not None), default=None)
         if limit is None:
             self._reprieve(key)
@@ -72,7 +72,8 @@ class NodePods(Reconciler):
         message = f"evicted from {node_of(pod)}, which has the taint {cause}:NoExecute"
         self._set_condition(pod, "DisruptionTarget", "True", reason=EVICTION_REASON, message=message)
         # No kubelet is there to remove it, and a recorded pod can be queued again only once it has gone.
-        self.cluster.delete("Pod", key, 0 if is_down(node) and is_recorded(pod) else None)
+        is_replaced = is_recorded(pod) and (controller_of(pod) or EMPTY).get("kind") != "StatefulSet"
+        self.cluster.delete("Pod", key, 0 if is_down(node) and is_replaced else None)
 
     def _reprieve(self, key: str) -> None:
         if self._evictions.pop(key, None) is not None:
@@ -109,12 +110,3 @@ def _ailments(node: Obj) -> tuple[object, ...]:
 def _follows_source(pod: Obj, node: Obj) -> bool:
     """Whether the recording shows what this node's troubles did to this pod."""
     return is_recorded(node) and is_recorded(pod) and ASTRAY not in annotations_of(pod)
-
-
-def _patience(pod: Obj, taint: Taint) -> int | None:
-    """For how many seconds the pod tolerates the taint, by its first toleration that does. None is for ever."""
-    for entry in pod["spec"].get("tolerations", ()):
-        if toleration(entry).tolerates(taint):
-            seconds: int = entry.get("tolerationSeconds", _FOR_EVER)
-            return max(seconds, 0) if seconds < _FOR_EVER else None
-    return 0

@@ -8,9 +8,20 @@ from msgspec.structs import replace
 from seatrial.fleet.hub import Hub
 from seatrial.kube.kinds import KINDS, WORKLOADS, apply_rank, kind_of
 from seatrial.kube.kubelet_labels import with_kubelet_labels
-from seatrial.kube.objects import EMPTY, RECORDED, Obj, annotations_of, edited, key_of, labels_of, without_annotations
+from seatrial.kube.objects import (
+    EMPTY,
+    RECORDED,
+    Obj,
+    annotated,
+    annotations_of,
+    edited,
+    key_of,
+    labels_of,
+    without_annotations,
+)
 from seatrial.kube.pods import RUN_FOR, node_of, phase_of, unschedulable_message
 from seatrial.kube.volumes import storage_phase
+from seatrial.kube.workloads import REPLACES
 from seatrial.plan import HUB
 from seatrial.server.admission import check_admission
 from seatrial.server.annotations import own_annotations
@@ -116,6 +127,8 @@ def as_written(event: Event) -> Event:
     written = edited(obj, "metadata", annotations=own_annotations(obj) or None, **cleared)
     if kind_of(obj) in WORKLOADS or (kind_of(obj) == "Pod" and "uid" in obj["metadata"]):
         written.pop("status", None)
+    if kind_of(obj) == "Node" or kind_of(obj) in WORKLOADS:
+        written = annotated(written, {REPLACES: "true"})
     return replace(event, obj=written)
 
 

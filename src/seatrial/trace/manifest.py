@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 
 from seatrial.errors import InputError, nearest
+from seatrial.kube.applying import as_replacement
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import annotations_of
 from seatrial.kube.schema import described
@@ -101,6 +102,8 @@ def _timed(adds: list[Event], notices: Notices) -> list[Event]:
         _warn_of_near_misses(add, notices)
         if CREATE_AT in annotations:
             add.time = _offset(add, CREATE_AT)
+            if add.time and "uid" in add.obj["metadata"] and kind_of(add.obj) != "Pod":
+                add.obj = as_replacement(add.obj)  # Only a person gives a time.
         if DELETE_AT in annotations:
             events.append(Event(_offset(add, DELETE_AT), "Delete", identity_of(add.obj), add.origin, add.line))
             if events[-1].time <= add.time:

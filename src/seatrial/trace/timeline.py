@@ -7,6 +7,7 @@ from operator import attrgetter
 from seatrial.kube.objects import Obj
 from seatrial.kube.times import Moment, parse_time, resolve_moment
 from seatrial.notices import Notices
+from seatrial.trace.dumps import as_one_state
 from seatrial.trace.event import Event
 from seatrial.trace.feed import Feed, Undated
 from seatrial.trace.manifest import Manifest
@@ -92,7 +93,8 @@ class Timeline:
             else:
                 heapq.heapreplace(due, (time, position))
         if events and events[0].time == self.start:
-            return [event for event in events if event.action != "Snapshot"]  # There is nothing yet to delete.
+            # There is nothing yet for a Snapshot to delete.
+            return as_one_state([event for event in events if event.action != "Snapshot"])
         return events
 
     def take_notes(self, time: int) -> list[Notes]:

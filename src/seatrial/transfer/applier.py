@@ -17,6 +17,7 @@ from seatrial.trace.event import Event
 from seatrial.transfer.caveats import note_new_object
 from seatrial.transfer.foresight import is_another
 from seatrial.transfer.hooks import Hook
+from seatrial.transfer.nodes import SourceNodes
 from seatrial.transfer.quota_gate import QuotaGate
 from seatrial.transfer.replay_hooks import ReplayHooks
 from seatrial.transfer.source_pods import SourcePods, as_successor, without_finalizers
@@ -41,7 +42,8 @@ class Applier:
         self._cluster = cluster
         self._pods = pods
         self._volumes = volumes
-        self._workloads = SourceWorkloads(cluster, pods, notices) if volumes else None
+        self.workloads = SourceWorkloads(cluster, pods, notices) if volumes else None
+        self.nodes = SourceNodes(cluster, self.workloads) if self.workloads else None
         self._notices = notices
         self._hooks = ReplayHooks(hooks, pods, notices) if hooks else None
         self._state = SourceState(notices)
@@ -58,13 +60,13 @@ class Applier:
         for event in events:  # An earlier simulation's export has the UIDs that objects beside it would be given.
             if uid := event.obj.get("metadata", EMPTY).get("uid"):
                 self._cluster.reserve_uid(uid)
-        workloads = self._workloads
+        workloads = self.workloads
         if workloads:
             workloads.opening = not self._opened
+            if workloads.opening:
+                workloads.note_opening(events)
         for event in self.quota_gate.in_order(events, opening=not self._opened):
             self._take(event)
-        if workloads and workloads.new_nodes:
-            workloads.check_new_nodes()
         self._opened = True
 
     def knows(self, kind: str, key: str) -> bool:
@@ -76,11 +78,11 @@ class Applier:
 
         Its pods are adopted, and the sources' later events for it and what it owns are dropped and counted.
         """
-        if self._workloads:
-            self._workloads.take_over(kind, key)
+        if self.workloads:
+            self.workloads.take_over(kind, key)
 
     def _take(self, event: Event) -> None:
-        workloads = self._workloads
+        workloads = self.workloads
         kind, key = kind_of(event.obj), key_of(event.obj)
         if workloads and workloads.may_drop and workloads.drops(kind, key, event):
             return
@@ -102,6 +104,8 @@ class Applier:
     def _apply(self, kind: str, key: str, event: Event) -> None:
         is_new = not self._state.has(kind, key)
         if event.action == "Delete":
+            if kind in WORKLOADS and is_edit(event):
+                self.take_over(kind, key)  # Its pods go with it.
             self._delete(kind, key)
             if kind == "Node" and event.origin.recorded:
                 self._pods.note_recorded_departure(key)
@@ -114,7 +118,7 @@ class Applier:
             else:
                 self._put(kind, key, event)
             if is_new:
-                note_new_object(self._notices, kind, key, event.obj, simulated=self._workloads is not None)
+                note_new_object(self._notices, kind, key, event.obj, simulated=self.workloads is not None)
         if kind == "Node" and self._opened and event.origin.recorded and (is_new or event.action == "Delete"):
             text = "nodes came and went as recorded, whatever the scheduler did: no node autoscaler is simulated"
             self._notices.count(IfReplayed(text), "change", f"{key} {'joined' if is_new else 'left'}")
@@ -140,10 +144,10 @@ class Applier:
         """What to write for the source's version of an object, or None for nothing."""
         if kind == "Node":
             event = replace(event, obj=completed_node(event.obj))
-        if self._workloads and kind == "Node":
-            return self._workloads.adapt_node(key, event.obj)
-        if self._workloads and kind in WORKLOADS:
-            return self._workloads.adapt(kind, key, event)
+        if self.nodes and kind == "Node":
+            return self.nodes.adapt(key, event.obj)
+        if self.workloads and kind in WORKLOADS:
+            return self.workloads.adapt(kind, key, event)
         obj = event.obj if "uid" in event.obj["metadata"] else admit(event.obj, self._cluster)
         current = self._cluster.get(kind, key)
         if self._volumes and kind in _VOLUME_KINDS:

@@ -12,8 +12,10 @@ from seatrial.kube.objects import Obj, annotated, annotations_of, controller_of,
 from seatrial.kube.pods import RUN_FOR, is_finished, is_preemption_victim, node_of, scheduler_of
 from seatrial.kube.taints import taints_of
 from seatrial.kube.times import format_duration
+from seatrial.kube.workloads import is_recorded
 from seatrial.limits import REQUEUES
 from seatrial.notices import Notices
+from seatrial.transfer.dependents import controller_in, deployment_key
 from seatrial.transfer.pod_edits import unscheduled
 from seatrial.transfer.source_pods import Life
 
@@ -131,6 +133,9 @@ class Displacement:
         return can_move and controller.get("kind") != "DaemonSet" and removed_here
 
     def _queue_again(self, life: Life, pod: Obj) -> None:
+        owner = controller_in(self._cluster, pod) or self._cluster.get("Deployment", deployment_key(pod) or "")
+        if life.uid and owner and not is_recorded(owner):
+            return  # It has been taken over since, and replaces the pod itself.
         self.returns[life.arrival] += 1
         if self.returns[life.arrival] > REQUEUES.most:
             text = f"pods that were preempted {REQUEUES} times with no new input were not queued again"

@@ -57,6 +57,8 @@ class Foresight(NamedTuple):
     completions: Completions
     never_deleted: set[LifeId]
     shows_recorded_pods: bool
+    follows_production: bool
+    """Whether they show a cluster's pods at more than one moment."""
 
 
 class _Life:
@@ -81,13 +83,14 @@ def is_another(uid: str | None, other: str | None) -> bool:
 
 
 def foresee(timeline: Timeline) -> Foresight:
-    shows_recorded_pods = timeline.is_live
+    shows_recorded_pods = follows_production = timeline.is_live
     completions = Completions()
     lives: dict[str, _Life] = {}
     for event in timeline.skim():
         if event.action == "Snapshot":
             lives = _surviving(lives, event)
             continue
+        follows_production = follows_production or (event.origin.recorded and event.time > timeline.start)
         pod = event.obj
         key, uid = key_of(pod), pod["metadata"].get("uid")
         life = lives.get(key)
@@ -108,7 +111,8 @@ def foresee(timeline: Timeline) -> Foresight:
             if life.bound is not None and not is_terminating(pod):
                 completions.add(life.identity, Completion(life.bound, event.time, phase_of(pod) == "Failed"))
     completions.close()
-    return Foresight(completions, {life.identity for life in lives.values()}, shows_recorded_pods)
+    never_deleted = {life.identity for life in lives.values()}
+    return Foresight(completions, never_deleted, shows_recorded_pods, follows_production)
 
 
 def _surviving(lives: dict[str, _Life], snapshot: Event) -> dict[str, _Life]:

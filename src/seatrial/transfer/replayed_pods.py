@@ -47,6 +47,7 @@ class ReplayedPods(SourcePods):
         self._foresight = foresight
         self._repack = repack
         self.shows_recorded_pods = foresight.shows_recorded_pods
+        self.follows_production = foresight.follows_production
         self._clock = clock
         self._begun = clock.now
         self._schedulers = schedulers

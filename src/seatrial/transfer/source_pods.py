@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.memory import MemoryCluster
-from seatrial.kube.objects import EMPTY, Obj, edited
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, edited
 from seatrial.kube.omissions import completed_pod
-from seatrial.kube.pods import is_preemption_victim
+from seatrial.kube.pods import SOURCE_NAME, is_preemption_victim
 from seatrial.notices import IfReplayed, Notices
 from seatrial.trace.event import Event, Past
 from seatrial.trace.sharing import share_with_earlier
@@ -58,6 +58,8 @@ class Life:
 class SourcePods(ABC):
     shows_recorded_pods = False
     """Whether the sources are known to hold pods from a cluster, however late those come."""
+    follows_production = False
+    """Whether they show those at more than one moment."""
 
     def __init__(self, cluster: MemoryCluster, arrivals: Arrivals, witness: Witness, notices: Notices) -> None:
         self.listener: Callable[[int, Obj], None] | None = None
@@ -112,7 +114,10 @@ class SourcePods(ABC):
 
     def release(self, keys: Collection[str]) -> list[str]:
         """Stop following the pods that have these keys in the cluster. Gives their keys in the source."""
-        released = [key for key, life in self._lives.items() if life.key in keys]
+        pods = self._cluster.all("Pod")
+        names = ((key, annotations_of(pods[key]).get(SOURCE_NAME)) for key in keys)
+        sources = ((key, f"{key.partition('/')[0]}/{name}" if name else key) for key, name in names)
+        released = [source for key, source in sources if source in self._lives and self._lives[source].key == key]
         for key in released:
             self._let_go(key)
         return released

@@ -1,82 +1,189 @@
 """Turns a recorded workload and what it owns into what the simulated controllers would have made."""
 
+from collections.abc import Collection
+
 from seatrial.cluster.ports import Cluster
 from seatrial.kube.admission import admit
+from seatrial.kube.applying import last_applied
+from seatrial.kube.injection import container_names, injected_beyond, only_containers
 from seatrial.kube.objects import (
     EMPTY,
     RECORDED,
     Obj,
+    annotated,
     annotations_of,
-    controller_of,
     edited,
+    is_terminating,
     key_of,
     labels_of,
     without_annotations,
 )
-from seatrial.kube.pods import pod_template_of
+from seatrial.kube.pods import pod_template_of, says_run_time
 from seatrial.kube.volumes import CLAIM, VOLUME, volume_name_of
-from seatrial.kube.workloads import REVISION_HASH, TEMPLATE_HASH, reference_to, revision_name, template_hash
+from seatrial.kube.workloads import (
+    INJECTED,
+    KEEPS_RUNNING,
+    REVISION_HASH,
+    TEMPLATE_HASH,
+    is_recorded,
+    reference_to,
+    revision_name,
+    template_hash,
+)
+from seatrial.transfer.dependents import CHILDREN, Dependents, owner_uid
+from seatrial.transfer.pod_origins import PodOrigins
+from seatrial.transfer.redacted_templates import is_redaction_of
 from seatrial.transfer.rollouts import with_template_version
-from seatrial.transfer.source_pods import SourcePods, without_finalizers
+from seatrial.transfer.source_pods import without_finalizers
 
-_CHILDREN = {"Deployment": "ReplicaSet", "CronJob": "Job"}
-_REVISION = "deployment.kubernetes.io/revision"
+REVISION_NUMBER = "deployment.kubernetes.io/revision"
 _GENERATION = "deprecated.daemonset.template.generation"
 
 
-def hand_over(cluster: Cluster, pods: SourcePods, workload: Obj) -> tuple[list[Obj], list[str]]:
-    """Gives the workloads that are no longer recorded, and the source's keys for their pods."""
-    # A recorded one has not been checked, and nothing may change if it is faulty.
-    simulated = _simulated(workload, cluster)
-    if workload["kind"] == "Deployment":
-        _supply_replica_sets(cluster, workload)
-        _set_old_twins_apart(cluster, workload)
-    children = cluster.all(_CHILDREN[workload["kind"]]).values() if workload["kind"] in _CHILDREN else ()
-    owners = [workload, *(each for each in children if _owner_uid(each) == workload["metadata"]["uid"])]
-    uids = {each["metadata"]["uid"] for each in owners}
-    owned = {key: pod for key, pod in cluster.all("Pod").items() if _owner_uid(pod) in uids}
-    source_keys = pods.release(owned)
-    revision = _revision(workload)
-    for pod in owned.values():
-        freed = without_finalizers(without_annotations(pod, RECORDED))
-        if revision and _is_up_to_date(pod, workload):
-            freed = edited(freed, "metadata", labels={**labels_of(pod), REVISION_HASH: revision})
-        cluster.update(pod, freed)
-        if workload["kind"] == "StatefulSet" and not _has_ordinal(pod, workload):
-            cluster.delete("Pod", key_of(pod), 0)  # It would stay for good, beside the pod that is made in its place.
-    for owner in owners:
-        cluster.update(owner, simulated if owner is workload else _simulated(owner, cluster))
-    return owners, source_keys
+class Takeover:
+    def __init__(self, cluster: Cluster, dependents: Dependents, taken_out: Collection[str]) -> None:
+        """`taken_out` is what redaction took from the sources."""
+        self._cluster = cluster
+        self._dependents = dependents
+        self._taken_out = taken_out
+
+    def hand_over(self, workload: Obj, origins: PodOrigins | None, written: Obj | None) -> list[Obj]:
+        """Gives the workloads that are no longer recorded.
+
+        `origins` is given if the workload's template may not be the one that made its pods. `written` is the
+        template of an edit that is about to follow.
+        """
+        cluster, dependents, kind = self._cluster, self._dependents, workload["kind"]
+        if kind == "Deployment":
+            self._supply_replica_sets(workload, origins)
+        injected = self._injected(workload)
+        if written and self._taken_out:
+            workload = self._restore_templates(workload, written)
+        if kind == "Deployment":
+            self._set_old_twins_apart(workload)
+        pods, revision = dependents.pods_of(workload), _revision(workload)
+        for pod in pods:
+            freed = without_finalizers(without_annotations(pod, RECORDED))
+            if revision and _is_up_to_date(pod, workload) and (origins is None or origins.is_current(pod)):
+                freed = edited(freed, "metadata", labels={**labels_of(pod), REVISION_HASH: revision})
+            cluster.update(pod, freed)
+            if kind == "StatefulSet" and not _has_ordinal(pod, workload):
+                cluster.delete("Pod", key_of(pod), 0)  # It would stay for good, beside the pod made in its place.
+        children = dependents.of(workload, CHILDREN[kind]) if kind in CHILDREN else []
+        live = self._simulated(annotated(workload, injected) if injected else workload)
+        status = workload.get("status", EMPTY)
+        if kind == "StatefulSet" and not origins and status.get("currentRevision") == status.get("updateRevision"):
+            live = edited(live, "status", currentRevision=revision)
+        cluster.update(workload, live)
+        for child in children:
+            cluster.update(child, self._simulated(child))
+        return [live, *children]
+
+    def hand_over_claims(self, keys: list[str]) -> None:
+        """A StatefulSet's claims and their volumes. No source will end a deletion that has begun, so that is undone."""
+        for key in keys:
+            claim = self._cluster.all(CLAIM)[key]
+            for obj in filter(None, (self._cluster.get(VOLUME, volume_name_of(claim)), claim)):
+                freed = without_annotations(obj, RECORDED)
+                freed = edited(freed, "metadata", deletionTimestamp=None, deletionGracePeriodSeconds=None)
+                self._cluster.update(obj, freed)
+
+    def _simulated(self, workload: Obj) -> Obj:
+        live = admit(without_annotations(workload, RECORDED), self._cluster)
+        if live["kind"] == "Job" and is_recorded(workload) and not says_run_time(live):
+            return annotated(live, {KEEPS_RUNNING: "true"})
+        return live
+
+    def _injected(self, workload: Obj) -> dict[str, str]:
+        """The annotation for containers that the newest pod has beyond its template, as a webhook's sidecars are."""
+        kind = workload["kind"]
+        owners = self._dependents.of(workload, CHILDREN[kind]) if kind in CHILDREN else [workload]
+        made = [(pod, owner) for owner in owners for pod in self._dependents.of(owner, "Pod")]
+        if not made:
+            return {}
+        pod, owner = max(made, key=lambda each: each[0]["metadata"]["creationTimestamp"])
+        own = container_names(pod_template_of(owner))
+        if not own or not own <= container_names(pod):
+            return {}
+        if applied := last_applied(workload):
+            own |= container_names(pod_template_of(applied))
+        if made_from := PodOrigins(self._dependents, workload, self._taken_out).revision_of(pod):
+            own |= container_names(made_from)
+        return {INJECTED: added} if (added := injected_beyond(pod, own)) else {}
+
+    def _restore_templates(self, workload: Obj, written: Obj) -> Obj:
+        """Values that redaction removed are taken to have been those of the edit, which so causes no rollout."""
+        for each in self._dependents.of(workload, "ReplicaSet"):
+            if (template := pod_template_of(each)) and is_redaction_of(template, written, self._taken_out):
+                whole = edited(written, "metadata", labels=template.get("metadata", EMPTY).get("labels"))
+                self._cluster.update(each, edited(each, "spec", template=whole))
+        template = workload["spec"].get("template")
+        if template and is_redaction_of(template, written, self._taken_out):
+            return self._cluster.update(workload, edited(workload, "spec", template=written))
+        return workload
+
+    def _set_old_twins_apart(self, deployment: Obj) -> None:
+        """After redaction, several sets may have the present template. The controller would roll to the oldest."""
+        code, sets = template_hash(deployment["spec"]["template"]), self._dependents.of(deployment, "ReplicaSet")
+        twins = [each for each in sets if template_hash(each["spec"].get("template", EMPTY)) == code]
+        for old in sorted(twins, key=recency)[:-1]:
+            self._cluster.update(old, with_template_version(old, old["metadata"]["name"]))
+
+    def _supply_replica_sets(self, deployment: Obj, origins: PodOrigins | None) -> None:
+        """For pods whose ReplicaSet was not captured. Their newest has the Deployment's template, if it can have."""
+        meta, spec = deployment["metadata"], deployment["spec"]
+        strays: dict[str, list[Obj]] = {}
+        pods = self._dependents.without_replica_set(deployment)
+        for pod in sorted(pods, key=lambda each: each["metadata"]["creationTimestamp"], reverse=True):
+            strays.setdefault(labels_of(pod)[TEMPLATE_HASH], []).append(pod)
+        fitting = (code for code, members in strays.items() if not origins or any(map(origins.is_current, members)))
+        current = next(fitting, None)
+        for code, members in strays.items():
+            template = spec["template"]
+            labels = {**labels_of(members[0]), **spec["selector"].get("matchLabels", EMPTY)}
+            if code == current:
+                labels = {**template.get("metadata", EMPTY).get("labels", EMPTY), TEMPLATE_HASH: code}
+            else:
+                template = {**template, "spec": _spec_like(members[0], template)}
+            replica_set = {
+                "apiVersion": "apps/v1",
+                "kind": "ReplicaSet",
+                "metadata": {
+                    "namespace": meta["namespace"],
+                    "name": f"{meta['name']}-{code}",
+                    "ownerReferences": [reference_to(deployment)],
+                },
+                "spec": {
+                    "replicas": sum(not is_terminating(pod) for pod in members),
+                    "selector": edited(spec["selector"], "matchLabels", **{TEMPLATE_HASH: code}),
+                    "template": edited(template, "metadata", labels=labels),
+                },
+            }
+            if code != current:
+                replica_set = with_template_version(replica_set, code)
+            replica_set = edited(replica_set, "metadata", uid=owner_uid(members[0]) or None)
+            adopt(self._cluster, self._cluster.create(replica_set, stored=True), members)
 
 
-def hand_over_claims(cluster: Cluster, keys: list[str]) -> None:
-    """A StatefulSet's claims and their volumes. No source will end a deletion that has begun, so that is undone."""
-    for key in keys:
-        claim = cluster.all(CLAIM)[key]
-        for obj in filter(None, (cluster.get(VOLUME, volume_name_of(claim)), claim)):
-            freed = without_annotations(obj, RECORDED)
-            cluster.update(obj, edited(freed, "metadata", deletionTimestamp=None, deletionGracePeriodSeconds=None))
+def adopt(cluster: Cluster, owner: Obj, dependents: list[Obj]) -> None:
+    """For objects that name the owner, but by no UID or by an earlier one."""
+    for obj in dependents:
+        if owner_uid(obj) != owner["metadata"]["uid"]:
+            others = [each for each in obj["metadata"]["ownerReferences"] if not each.get("controller")]
+            cluster.update(obj, edited(obj, "metadata", ownerReferences=[*others, reference_to(owner)]))
 
 
-def injected_containers(cluster: Cluster, owners: list[Obj]) -> list[str]:
-    """Those that the owners' pods have and none of their templates does, as when a webhook adds a sidecar."""
-    uids = {each["metadata"]["uid"] for each in owners}
-    written = {name for each in owners for name in _containers(pod_template_of(each) or EMPTY)}
-    found = {name for pod in cluster.all("Pod").values() if _owner_uid(pod) in uids for name in _containers(pod)}
-    return sorted(found - written)
+def recency(replica_set: Obj) -> tuple[int, str, str]:
+    """A rollback gives an old set the latest revision."""
+    revision = annotations_of(replica_set).get(REVISION_NUMBER, "")
+    return len(revision), revision, replica_set["metadata"]["creationTimestamp"]
 
 
-def _containers(pod: Obj) -> list[str]:
-    spec = pod.get("spec", EMPTY)
-    return [each["name"] for section in ("containers", "initContainers") for each in spec.get(section, ())]
-
-
-def _simulated(workload: Obj, cluster: Cluster) -> Obj:
-    live = admit(without_annotations(workload, RECORDED), cluster)
-    status = workload.get("status", EMPTY)
-    if workload["kind"] == "StatefulSet" and status.get("currentRevision") == status.get("updateRevision"):
-        return edited(live, "status", currentRevision=_revision(workload))
-    return live
+def _spec_like(pod: Obj, template: Obj) -> Obj:
+    """The pod's spec, without the sidecars that it has beyond a later template."""
+    own = container_names(template)
+    spec: Obj = edited(pod, "spec", nodeName=None)["spec"]
+    return only_containers(spec, own) if own <= container_names(pod) else spec
 
 
 def _revision(workload: Obj) -> str:
@@ -97,54 +204,3 @@ def _is_up_to_date(pod: Obj, workload: Obj) -> bool:
 def _has_ordinal(pod: Obj, stateful_set: Obj) -> bool:
     """A sweep's copy of a pod has none, nor has one that was renamed."""
     return key_of(pod).removeprefix(f"{key_of(stateful_set)}-").isdecimal()
-
-
-def _set_old_twins_apart(cluster: Cluster, deployment: Obj) -> None:
-    """After redaction, several ReplicaSets may have the present template. The controller would roll to the oldest."""
-    uid, code = deployment["metadata"]["uid"], template_hash(deployment["spec"]["template"])
-    sets = (each for each in cluster.all("ReplicaSet").values() if _owner_uid(each) == uid)
-    twins = [each for each in sets if template_hash(each["spec"].get("template", EMPTY)) == code]
-    for old in sorted(twins, key=_recency)[:-1]:
-        cluster.update(old, with_template_version(old, old["metadata"]["name"]))
-
-
-def _recency(replica_set: Obj) -> tuple[int, str, str]:
-    """A rollback gives an old set the latest revision."""
-    revision = annotations_of(replica_set).get(_REVISION, "")
-    return len(revision), revision, replica_set["metadata"]["creationTimestamp"]
-
-
-def _supply_replica_sets(cluster: Cluster, deployment: Obj) -> None:
-    """For pods whose ReplicaSet was not captured. Their newest is taken to have the Deployment's template."""
-    meta, spec = deployment["metadata"], deployment["spec"]
-    strays: dict[str, list[Obj]] = {}
-    for pod in sorted(
-        cluster.all("Pod").values(), key=lambda each: each["metadata"]["creationTimestamp"], reverse=True
-    ):
-        owner, code = controller_of(pod) or EMPTY, labels_of(pod).get(TEMPLATE_HASH)
-        key = f"{pod['metadata']['namespace']}/{owner.get('name')}"
-        if code and key == f"{key_of(deployment)}-{code}" and "uid" in owner and not cluster.get("ReplicaSet", key):
-            strays.setdefault(code, []).append(pod)
-    for age, (code, members) in enumerate(strays.items()):
-        own_spec = edited(members[0], "spec", nodeName=None)["spec"] if age else spec["template"]["spec"]
-        labels = {**spec["template"].get("metadata", EMPTY).get("labels", EMPTY), TEMPLATE_HASH: code}
-        replica_set = {
-            "apiVersion": "apps/v1",
-            "kind": "ReplicaSet",
-            "metadata": {
-                "namespace": meta["namespace"],
-                "name": f"{meta['name']}-{code}",
-                "uid": _owner_uid(members[0]),
-                "ownerReferences": [reference_to(deployment)],
-            },
-            "spec": {
-                "replicas": sum("deletionTimestamp" not in pod["metadata"] for pod in members),
-                "selector": edited(spec["selector"], "matchLabels", **{TEMPLATE_HASH: code}),
-                "template": {**edited(spec["template"], "metadata", labels=labels), "spec": own_spec},
-            },
-        }
-        cluster.create(replica_set, stored=True)
-
-
-def _owner_uid(obj: Obj) -> str:
-    return str((controller_of(obj) or EMPTY).get("uid", ""))

@@ -1,26 +1,42 @@
-"""Which of the sources' workloads and nodes follow the source, and which are left to the simulated controllers."""
+"""What a replay takes from the sources' workloads, and when it leaves one to the simulated controllers."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from seatrial.cluster.ports import Cluster
 from seatrial.errors import InputError
 from seatrial.kube.admission import admit
+from seatrial.kube.applying import applied_workload
 from seatrial.kube.kinds import WORKLOADS
-from seatrial.kube.objects import EMPTY, RECORDED, Obj, annotated, controller_of, edited, key_of, labels_of
+from seatrial.kube.objects import (
+    EMPTY,
+    RECORDED,
+    Obj,
+    annotated,
+    annotations_of,
+    controller_of,
+    edited,
+    key_of,
+    labels_of,
+    without_annotations,
+)
+from seatrial.kube.pods import says_run_time
+from seatrial.kube.selectors import matches
 from seatrial.kube.volumes import CLAIM, VOLUME, claim_key_of
 from seatrial.kube.workload_defaults import selector_of
-from seatrial.kube.workloads import is_recorded
+from seatrial.kube.workloads import INJECTED, KEEPS_RUNNING, REPLACES, is_recorded
 from seatrial.notices import Notices
 from seatrial.trace.event import Event
-from seatrial.transfer.source_pods import SourcePods
+from seatrial.transfer.dependents import CHILDREN, Dependents, controller_in, deployment_key, owner_uid
+from seatrial.transfer.source_pods import SourcePods, without_finalizers
+
+if TYPE_CHECKING:
+    from seatrial.transfer.pod_origins import PodOrigins
 
 _MARK = {RECORDED: "true"}
-_INJECTED = (
-    "the pods of taken-over workloads have containers that their template lacks, as a webhook's sidecars are; "
-    "new pods get only the template's, so add those to it"
-)
-_NO_DAEMONS = (
-    "recorded DaemonSets put no pods on hand-written nodes, which so have more room than real ones would; "
-    "take their requests off status.allocatable, or give a hand-written version of each"
-)
+_LASTING_MARKS = (INJECTED, KEEPS_RUNNING)
+_INJECTED = "note: new pods get the containers that a webhook added to the dumped or recorded ones"
 
 
 class SourceWorkloads:
@@ -28,19 +44,32 @@ class SourceWorkloads:
         self._cluster = cluster
         self._pods = pods
         self._notices = notices
-        self._holds_pods = pods.shows_recorded_pods
+        self.holds_pods = pods.shows_recorded_pods
+        self.is_dump = not pods.follows_production
+        """The sources show a cluster at one moment at most, so nothing that happens later is production's doing."""
         self.may_drop = False
         self._taken: dict[tuple[str, str], str] = {}
         """By kind and key, the objects whose recorded events are dropped, each with the warning that counts them."""
         self._taken_uids: dict[str, str] = {}
         self._taken_claims: dict[str, str] = {}
         """The same for a StatefulSet's claims, by their key without its ordinal."""
-        self.new_nodes: list[str] = []
-        """The hand-written ones of this instant."""
         self._podless_uids: set[str] = set()
         """Of the workloads from a cluster whose pods are simulated."""
-        self._with_own_conditions: set[str] = set()
+        self.unreviewed: list[Event] = []
+        """The Adds of workloads from a cluster that a user may have edited."""
+        self.taken_out: tuple[str, ...] = ()
+        """What redaction took from the sources."""
+        self.has_owned_pods = self.holds_pods
+        """Whether a source has pods that name a controller."""
         self.opening = True
+
+    @cached_property
+    def dependents(self) -> Dependents:
+        return Dependents(self._cluster)
+
+    def note_opening(self, events: Sequence[Event]) -> None:
+        self.taken_out = tuple({name: None for origin in {each.origin for each in events} for name in origin.redacted})
+        self.has_owned_pods = self.holds_pods or any("ownerReferences" in each.obj["metadata"] for each in events)
 
     def drops(self, kind: str, key: str, event: Event) -> bool:
         """Whether the event is production's, about something that the simulation now decides."""
@@ -51,124 +80,152 @@ class SourceWorkloads:
         text = self._taken.get((kind, key))
         if text is None and (owner := controller_of(event.obj)):
             text = self._taken_uids.get(owner.get("uid", ""))
+            text = text or self._taken.get(("Deployment", deployment_key(event.obj) or ""))
         if text is None and (kind == CLAIM or (kind == VOLUME and event.action != "Delete")):
             text = self._taken_claims.get(_without_ordinal(key if kind == CLAIM else claim_key_of(event.obj)))
         if text is None:
             return False
-        self._take(kind, key, event.obj, text)
+        self.drop_from_now(kind, key, event.obj, text)
         self._notices.count(text, "event", f"{event.where}: {event.action} of {kind} {key}")
         return True
 
-    def take_over(self, kind: str, key: str) -> None:
-        """Leave a recorded workload, and all that it owns, to the simulated controllers. Others stay as they are."""
-        from seatrial.transfer.takeover import hand_over, hand_over_claims, injected_containers
+    def drop_from_now(self, kind: str, key: str, obj: Obj, text: str) -> None:
+        """`text` is the warning that counts the recorded events of the object and what it owns."""
+        self.may_drop = True
+        self._taken[kind, key] = text
+        if kind in WORKLOADS and "uid" in obj["metadata"]:
+            self._taken_uids[obj["metadata"]["uid"]] = text
 
+    def origins(self, workload: Obj, *, is_release: bool = False) -> "PodOrigins":
+        from seatrial.transfer.pod_origins import PodOrigins
+
+        return PodOrigins(self.dependents, workload, self.taken_out, is_release=is_release)
+
+    def take_over(self, kind: str, key: str, origins: "PodOrigins | None" = None, written: Obj | None = None) -> None:
+        """Leave a recorded workload, and all that it owns, to the simulated controllers. Others stay as they are.
+
+        The last two arguments are those of `Takeover.hand_over`.
+        """
         workload = self._cluster.get(kind, key)
         if workload is None or (kind, key) in self._taken:
             return
-        if is_recorded(workload) or workload["metadata"]["uid"] in self._podless_uids:
-            text = f"{kind} {key} was taken over, so the source's later events for it and what it owns were dropped"
-            owners, pod_keys = hand_over(self._cluster, self._pods, workload) if self._holds_pods else ([workload], [])
-            for owner in owners:
-                self._take(owner["kind"], key_of(owner), owner, text)
-            self._taken |= dict.fromkeys((("Pod", each) for each in pod_keys), text)
-            if templates := workload["spec"].get("volumeClaimTemplates") if kind == "StatefulSet" else None:
-                namespace, _, name = key.partition("/")
-                stems = {f"{namespace}/{each['metadata']['name']}-{name}": text for each in templates}
-                self._taken_claims |= stems
-                hand_over_claims(
-                    self._cluster, [each for each in self._cluster.all(CLAIM) if _without_ordinal(each) in stems]
-                )
-            if names := injected_containers(self._cluster, owners):
-                self._notices.count(_INJECTED, "workload", f"{kind} {key}: {', '.join(names)}")
+        text = f"{kind} {key} was taken over, so the source's later events for it and what it owns were dropped"
+        if workload["metadata"]["uid"] in self._podless_uids:
+            self.drop_from_now(kind, key, workload, text)
+        elif kind == "ReplicaSet" and is_recorded(workload) and (parent := controller_in(self._cluster, workload)):
+            self.take_over(parent["kind"], key_of(parent))
+        elif is_recorded(workload):
+            self._hand_over(workload, origins, written, text)
 
-    def check_new_nodes(self) -> None:
-        if any(map(is_recorded, self._cluster.all("DaemonSet").values())):
-            for key in self.new_nodes:
-                self._notices.count(_NO_DAEMONS, "node", key)
-        self.new_nodes.clear()
+    def _hand_over(self, workload: Obj, origins: "PodOrigins | None", written: Obj | None, text: str) -> None:
+        from seatrial.transfer.takeover import Takeover
+
+        takeover = Takeover(self._cluster, self.dependents, self.taken_out)
+        admit(workload, self._cluster)  # A recorded one has not been checked, and nothing may change if it is faulty.
+        source_keys = self._pods.release([key_of(pod) for pod in self.dependents.pods_of(workload)])
+        owners = takeover.hand_over(workload, origins, written)
+        for owner in owners:
+            self.drop_from_now(owner["kind"], key_of(owner), owner, text)
+        self._taken |= dict.fromkeys((("Pod", each) for each in source_keys), text)
+        if templates := workload["spec"].get("volumeClaimTemplates") if workload["kind"] == "StatefulSet" else None:
+            namespace, _, name = key_of(workload).partition("/")
+            stems = {f"{namespace}/{each['metadata']['name']}-{name}": text for each in templates}
+            self._taken_claims |= stems
+            takeover.hand_over_claims([each for each in self._cluster.all(CLAIM) if _without_ordinal(each) in stems])
+        if INJECTED in annotations_of(owners[0]):
+            self._notices.count(_INJECTED, "workload", f"{workload['kind']} {key_of(workload)}")
 
     def adapt(self, kind: str, key: str, event: Event) -> Obj | None:
         """What to write for the source's version of a workload, or None for nothing."""
         obj, current = event.obj, self._cluster.get(kind, key)
-        if "uid" in obj["metadata"] and self._holds_pods:
+        if "uid" in obj["metadata"] and self.holds_pods:
             if current is None or is_recorded(current):
-                return _marked(obj)
+                self.taken_out = self.taken_out or event.origin.redacted
+                if self.is_dump or not event.origin.recorded:
+                    self.unreviewed.append(event)
+                return annotated(obj, _MARK)
             text = f"{kind} {key} is also hand-written, so the source's events for it and what it owns were dropped"
-            self._take(kind, key, obj, text)
+            self.drop_from_now(kind, key, obj, text)
             self.drops(kind, key, event)
             return None
         if "uid" in obj["metadata"]:
             self._podless_uids.add(obj["metadata"]["uid"])
             self._notices.say("the sources hold workloads from a cluster but no pods, so their pods are simulated")
         if current is None:
-            return admit(obj, self._cluster) if event.action == "Add" and self._is_wanted(kind, key, obj) else None
-        if "replicas" in current["spec"] and "replicas" not in obj["spec"]:
-            obj = edited(obj, "spec", replicas=current["spec"]["replicas"])
-        obj = admit(obj, self._cluster)
-        _check_unchanged(admit(current, self._cluster), obj)
-        if is_edit(event):
-            self.take_over(kind, key)
+            if event.action != "Add" or not self._is_wanted(kind, key, obj):
+                return None
+            obj = admit(without_annotations(obj, REPLACES), self._cluster)
+            if not (self.has_owned_pods and is_edit(event) and self._adopt(kind, key, obj)):
+                return obj
+        else:
+            obj = admit(applied_workload(current, obj) if is_edit(event) else obj, self._cluster)
+            _check_unchanged(admit(current, self._cluster), obj)
+            if is_edit(event):
+                self.take_over(kind, key, written=obj["spec"].get("template"))
         current = self._cluster.all(kind)[key]
+        marks = {name: value for name, value in annotations_of(current).items() if name in _LASTING_MARKS}
+        if KEEPS_RUNNING in marks and says_run_time(obj):
+            del marks[KEEPS_RUNNING]
+        obj = annotated(obj, marks) if marks else obj
         owners = current["metadata"].get("ownerReferences")
         return {**edited(obj, "metadata", ownerReferences=owners), "status": current.get("status", {})}
 
-    def adapt_node(self, key: str, node: Obj) -> Obj:
-        """A later hand-written version keeps the status that it does not mention, unless its author set that."""
-        if "uid" in node["metadata"]:
-            return _marked(node)
-        current, node = self._cluster.get("Node", key), admit(node, self._cluster)
-        written = node.get("status", EMPTY)
-        if current is None:
-            self.new_nodes.append(key)
-        else:
-            if is_recorded(current):
-                self._take(
-                    "Node", key, node, f"Node {key} was edited, so the source's later updates of it were dropped"
-                )
-            if ("Node", key) in self._taken:
-                node = edited(node, "metadata", labels={**labels_of(current), **labels_of(node)})
-            if key in self._with_own_conditions:
-                current = edited(current, "status", conditions=None)
-            node = {**node, "status": {**current.get("status", EMPTY), **written}}
-        if "conditions" in written:
-            self._with_own_conditions.add(key)
-        else:
-            self._with_own_conditions.discard(key)
-        return node
+    def supply(self, workload: Obj, dependents: list[Obj], *, is_release: bool) -> None:
+        """Create the controller that these objects name and the sources lack, and take it over."""
+        from seatrial.transfer.takeover import adopt
+
+        uid = next(filter(None, map(owner_uid, dependents)), None)
+        draft = edited(annotated(workload, _MARK), "metadata", uid=uid, finalizers=None)
+        stored = self._cluster.create(draft, stored=True)
+        adopt(self._cluster, stored, dependents)
+        origins = self.origins(stored, is_release=True) if is_release else None
+        self.take_over(stored["kind"], key_of(stored), origins, stored["spec"].get("template"))
+
+    def _adopt(self, kind: str, key: str, manifest: Obj) -> bool:
+        """Whether something of this new workload is running. It has then been created, as if it had been there."""
+        if kind in ("ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet"):
+            self._free_orphans(manifest)
+        named = self.dependents.named(CHILDREN.get(kind, "Pod"), kind, key)
+        # What a deleted workload of this name leaves behind goes, and is not adopted.
+        dependents = [each for each in named if is_recorded(each) or self.opening]
+        strays = self.dependents.without_replica_set(manifest) if kind == "Deployment" else []
+        if not dependents and not any(is_recorded(each) or self.opening for each in strays):
+            return False
+        self.supply(manifest, dependents, is_release=True)
+        return True
+
+    def _free_orphans(self, workload: Obj) -> None:
+        """Its controller adopts the pods that match and have no other."""
+        selector, namespace = selector_of(workload), workload["metadata"]["namespace"]
+        pods = [pod for pod in self.dependents.orphans(namespace) if is_recorded(pod)]
+        pods = [pod for pod in pods if matches(selector, labels_of(pod))]
+        text = f"{workload['kind']} {key_of(workload)} adopted pods, so the source's later events for them were dropped"
+        for key in self._pods.release([key_of(pod) for pod in pods]):
+            self.drop_from_now("Pod", key, EMPTY, text)
+        for pod in pods:
+            self._cluster.update(pod, without_finalizers(without_annotations(pod, RECORDED)))
 
     def _is_wanted(self, kind: str, key: str, workload: Obj) -> bool:
         """False for what a simulated owner makes for itself. A CronJob's earlier Jobs are not made again."""
-        owner = controller_of(workload)
-        if owner is None or owner["kind"] not in WORKLOADS or (kind == "Job" and self.opening):
+        if kind == "Job" and self.opening:
             return True
-        parent = self._cluster.get(owner["kind"], f"{workload['metadata']['namespace']}/{owner['name']}")
+        parent = controller_in(self._cluster, workload, any_uid=True)
         if parent is None or is_recorded(parent):
             return True
         text = f"the source's {kind}s and their pods were dropped where a simulated owner makes its own"
-        self._take(kind, key, workload, text)
+        self.drop_from_now(kind, key, workload, text)
         self._notices.count(text, "event", f"Add of {kind} {key}")
         return False
 
-    def _take(self, kind: str, key: str, obj: Obj, text: str) -> None:
-        self.may_drop = True
-        self._taken[kind, key] = text
-        if kind in WORKLOADS and "uid" in obj["metadata"]:
-            self._taken_uids[obj["metadata"]["uid"]] = text
-
 
 def is_edit(event: Event) -> bool:
-    """Whether a person wrote it. A recording's Delete may lack its uid."""
-    return "uid" not in event.obj["metadata"] and not (event.action == "Delete" and event.origin.recorded)
+    """Whether a person wrote it. A recording's Delete may lack its uid, and a manifest's may have one."""
+    return not event.origin.recorded if event.action == "Delete" else "uid" not in event.obj["metadata"]
 
 
 def _without_ordinal(key: str) -> str:
     stem, _, ordinal = key.rpartition("-")
     return stem if ordinal.isdecimal() else ""
-
-
-def _marked(obj: Obj) -> Obj:
-    return annotated(obj, _MARK)
 
 
 def _check_unchanged(current: Obj, new: Obj) -> None:

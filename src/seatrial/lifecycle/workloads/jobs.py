@@ -3,7 +3,7 @@
 from seatrial.kube.indexes import Indexes
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, conditions_with, edited
 from seatrial.kube.times import SECOND, format_time, parse_time
-from seatrial.kube.workloads import RECURRING, job_ending
+from seatrial.kube.workloads import KEEPS_RUNNING, RECURRING, job_ending
 from seatrial.lifecycle.workloads.controller import Controller
 from seatrial.lifecycle.workloads.job_pods import INDEX, JobIndexes, JobPods, Verdict, index_of
 from seatrial.lifecycle.workloads.pod_maker import described
@@ -43,7 +43,9 @@ class Jobs(Controller[JobPods]):
         if due is None:
             self.clock.cancel_timer(self, brood.key)
         else:
-            self.clock.set_timer(self, brood.key, due, periodic=RECURRING in annotations_of(workload))
+            # Pods that do not end for want of a run time would always meet the deadline.
+            is_open = KEEPS_RUNNING in annotations_of(workload) and due != brood.backoff_ends
+            self.clock.set_timer(self, brood.key, due, periodic=is_open or RECURRING in annotations_of(workload))
 
     def _note_edit(self, spec: Obj, pods: JobPods) -> None:
         if pods.spec["suspend"] and not spec["suspend"]:

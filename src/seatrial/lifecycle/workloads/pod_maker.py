@@ -5,9 +5,10 @@ from zlib import crc32
 from seatrial.cluster.ports import Cluster
 from seatrial.cluster.quotas import QuotaError
 from seatrial.errors import InputError
-from seatrial.kube.objects import EMPTY, Obj, annotations_of, controller_of
+from seatrial.kube.injection import with_injected
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, controller_of, owner_key
 from seatrial.kube.pods import CLAIMS_IGNORED, RUN_FOR
-from seatrial.kube.workloads import NAME_LETTERS, RECURRING, SIMULATED, reference_to
+from seatrial.kube.workloads import INJECTED, KEEPS_RUNNING, NAME_LETTERS, RECURRING, SIMULATED, reference_to
 from seatrial.lifecycle.workloads.appetite import pods_asked_for, too_many_pods
 from seatrial.lifecycle.workloads.brood import Brood, Refusal
 from seatrial.limits import PODS, REPLACEMENTS
@@ -63,6 +64,11 @@ class PodMaker:
     def draft(self, workload: Obj, template: Obj, labels: Obj = EMPTY, *, recurring: bool = False) -> Obj:
         """A pod that lacks only a name."""
         given, marks = template.get("metadata", EMPTY), _RECURRING_MARKS if recurring else _MARKS
+        spec = template["spec"]
+        if KEEPS_RUNNING in annotations_of(workload):
+            marks = {**marks, KEEPS_RUNNING: "true"}
+        if "annotations" in workload["metadata"]:
+            spec = self._with_sidecars(workload, spec)
         meta = {
             "namespace": workload["metadata"]["namespace"],
             "labels": {**given.get("labels", EMPTY), **labels},
@@ -72,7 +78,13 @@ class PodMaker:
         if "finalizers" in given:
             text = "finalizers in pod templates were left out, since nothing here would remove them"
             self._notices.say(text)
-        return {"apiVersion": "v1", "kind": "Pod", "metadata": meta, "spec": template["spec"]}
+        return {"apiVersion": "v1", "kind": "Pod", "metadata": meta, "spec": spec}
+
+    def _with_sidecars(self, workload: Obj, spec: Obj) -> Obj:
+        owner = controller_of(workload)
+        parent = owner and self._cluster.get(owner["kind"], owner_key(workload, owner))
+        text = annotations_of(workload).get(INJECTED) or annotations_of(parent or workload).get(INJECTED)
+        return with_injected(spec, text) if text else spec
 
     def generated_name(self, brood: Brood, suffix: str = "") -> str:
         """A free name that starts with the workload's."""

@@ -1,0 +1,92 @@
+"""What `kubectl apply` makes of an object that exists and a manifest for it."""
+
+from typing import Any
+
+import msgspec
+
+from seatrial.errors import InputError
+from seatrial.kube.kinds import HPA, WORKLOADS, kind_of
+from seatrial.kube.objects import EMPTY, Obj, annotated, annotations_of, edited, without_annotations
+from seatrial.kube.schema import checked
+from seatrial.kube.workloads import REPLACES
+
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+_RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
+_SET_BY_SERVER = dict.fromkeys(("uid", "resourceVersion", "generation", "creationTimestamp"))
+_STATUS_BY_CONTROLLER = (*WORKLOADS, HPA, "Pod", "PodDisruptionBudget", "ResourceQuota")
+_MERGED_BY_NAME = ("containers", "initContainers", "env", "volumes", "volumeMounts", "imagePullSecrets")
+
+
+def as_replacement(stored: Obj) -> Obj:
+    """The hand-written object that a user means by editing one from a cluster."""
+    kind, written = kind_of(stored), edited(stored, "metadata", **_SET_BY_SERVER)
+    if kind in _STATUS_BY_CONTROLLER:
+        written.pop("status", None)
+    return annotated(written, {REPLACES: "true"}) if kind == "Node" or kind in WORKLOADS else written
+
+
+def last_applied(workload: Obj) -> Obj | None:
+    """The manifest that kubectl last applied, if it is there and sound."""
+    try:
+        manifest = msgspec.json.decode(annotations_of(workload).get(LAST_APPLIED, ""), type=dict[str, Any])
+        return checked({**workload, "spec": manifest.get("spec"), "status": None})
+    except (msgspec.DecodeError, RecursionError, InputError):
+        return None
+
+
+def applied_workload(live: Obj, manifest: Obj) -> Obj:
+    """The manifest, with what others have set on the live workload. Only kubectl's own note tells those apart."""
+    is_whole = REPLACES in annotations_of(manifest) or LAST_APPLIED in annotations_of(manifest)
+    previous = None if is_whole else last_applied(live)
+    applied = without_annotations(manifest, REPLACES)
+    if previous:
+        applied = annotated(applied, {LAST_APPLIED: msgspec.json.encode({"spec": manifest["spec"]}).decode()})
+        spec = _merged(live["spec"], previous["spec"], manifest["spec"])
+        # A strategy's parts depend on its type, and the server fills them in again.
+        strategies = {
+            name: manifest["spec"][name] for name in ("strategy", "updateStrategy") if name in manifest["spec"]
+        }
+        return {**applied, "spec": spec | strategies}
+    if "replicas" in live["spec"] and "replicas" not in manifest["spec"]:
+        applied = edited(applied, "spec", replicas=live["spec"]["replicas"])
+    restarted = live["spec"].get("template", EMPTY).get("metadata", EMPTY).get("annotations", EMPTY).get(_RESTARTED_AT)
+    if restarted and not is_whole:
+        kept = {"template": {"metadata": {"annotations": {_RESTARTED_AT: restarted}}}}
+        applied = {**applied, "spec": _merged(kept, EMPTY, applied["spec"])}
+    return applied
+
+
+def _merged(live: Obj, previous: Obj, written: Obj) -> Obj:
+    merged = {name: value for name, value in live.items() if name not in previous or type(value) is dict}
+    for name in [name for name in merged if name in previous and name not in written]:
+        if name in ("metadata", "labels", "annotations"):
+            merged[name] = _merged(live[name], previous[name], EMPTY)
+        else:
+            del merged[name]
+    for name, value in written.items():
+        before, present = previous.get(name), live.get(name)
+        if type(value) is dict and type(present) is dict and name != "selector":
+            merged[name] = _merged(present, before if type(before) is dict else EMPTY, value)
+        elif name in _MERGED_BY_NAME and all(map(_is_named, (value, present, before or []))):
+            merged[name] = _merged_items(live[name], before or [], value, whole=name in ("volumes", "volumeMounts"))
+        else:
+            merged[name] = value
+    return merged
+
+
+def _merged_items(live: list[Obj], previous: list[Obj], written: list[Obj], *, whole: bool) -> list[Obj]:
+    present, before = ({each["name"]: each for each in items} for items in (live, previous))
+    names = {each["name"] for each in written}
+    others = [each for each in live if each["name"] not in names and each["name"] not in before]
+    if not whole:
+        written = [_merged(present.get(each["name"], EMPTY), before.get(each["name"], EMPTY), each) for each in written]
+    items = written + others
+    if others and [each["name"] for each in live if each["name"] in names] == [each["name"] for each in written]:
+        places = {each["name"]: place for place, each in enumerate(live)}
+        items.sort(key=lambda each: places[each["name"]])  # An unchanged list keeps its order, or it would roll.
+    return items
+
+
+def _is_named(items: object) -> bool:
+    return type(items) is list and all(type(each) is dict and type(each.get("name")) is str for each in items)

@@ -1,0 +1,59 @@
+"""Gives new nodes the pods of DaemonSets that the sources show only by their pods."""
+
+from seatrial.cluster.ports import Cluster
+from seatrial.errors import InputError
+from seatrial.kube.admission import admit
+from seatrial.kube.objects import EMPTY, Obj, controller_of, edited, key_of, labels_of, owner_key
+from seatrial.kube.pods import target_of
+from seatrial.kube.rules import REQUIRED
+from seatrial.kube.workloads import REVISION_HASH, is_recorded
+from seatrial.lifecycle.workloads.daemon_pods import DaemonTemplate
+from seatrial.notices import Notices, Unknown
+from seatrial.transfer.workloads import SourceWorkloads
+
+_UNKNOWN_NODES = Unknown(
+    "these DaemonSets are in no source and run on only some nodes, so new nodes got none of their pods; "
+    "add `kubectl get daemonsets -A -o yaml`"
+)
+_BY_CONTROLLER = (REVISION_HASH, "pod-template-generation")
+
+
+class DaemonSetsOfPods:
+    def __init__(self, cluster: Cluster, workloads: SourceWorkloads, notices: Notices) -> None:
+        self._cluster = cluster
+        self._workloads = workloads
+        self._notices = notices
+
+    def supply_for(self, joined: list[Obj]) -> None:
+        """A pod does not show its template's node affinity, so only a DaemonSet that has had none is supplied."""
+        for key in self._workloads.dependents.owners("DaemonSet"):
+            pods = [pod for pod in self._workloads.dependents.named("Pod", "DaemonSet", key) if is_recorded(pod)]
+            if not pods or self._cluster.get("DaemonSet", key):
+                continue
+            draft = _daemon_set_of(max(pods, key=lambda each: each["metadata"]["creationTimestamp"]))
+            template, served = DaemonTemplate(draft["spec"]["template"]), set(map(target_of, pods))
+            if not any(template.verdict(node)[0] and key_of(node) not in served for node in joined):
+                continue
+            others = (node for name, node in self._cluster.all("Node").items() if name not in served)
+            try:
+                if not any(is_recorded(node) and template.verdict(node)[0] for node in others):
+                    self._workloads.supply(admit(draft, self._cluster), pods, is_release=False)
+                    continue
+            except InputError:
+                pass  # Its pods were trimmed to less than a template needs.
+            self._notices.suspect(_UNKNOWN_NODES, "DaemonSet", key)
+
+
+def _daemon_set_of(pod: Obj) -> Obj:
+    namespace, _, name = owner_key(pod, controller_of(pod) or EMPTY).partition("/")
+    affinity = dict(pod["spec"].get("affinity", EMPTY))
+    if preferences := {key: part for key, part in affinity.pop("nodeAffinity", EMPTY).items() if key != REQUIRED}:
+        affinity["nodeAffinity"] = preferences
+    labels = {key: value for key, value in labels_of(pod).items() if key not in _BY_CONTROLLER}
+    spec = edited(pod, "spec", nodeName=None, affinity=affinity or None)["spec"]
+    return {
+        "apiVersion": "apps/v1",
+        "kind": "DaemonSet",
+        "metadata": {"namespace": namespace, "name": name},
+        "spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": spec}},
+    }

@@ -1,0 +1,227 @@
+"""Whether a dumped workload asks for something other than what runs, as it does once a user has edited its spec."""
+
+from collections import Counter
+from enum import Enum, auto
+from functools import cached_property
+
+from seatrial.cluster.ports import Cluster
+from seatrial.kube.admission import admit
+from seatrial.kube.applying import last_applied
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, is_terminating, labels_of
+from seatrial.kube.pods import is_finished, is_ready, phase_of, pod_template_of, target_of
+from seatrial.kube.template_facts import leaves
+from seatrial.kube.workloads import TEMPLATE_HASH, job_ending, scaled, template_hash
+from seatrial.lifecycle.workloads.daemon_pods import DaemonTemplate
+from seatrial.lifecycle.workloads.rollouts import bounds
+from seatrial.transfer.dependents import controller_in
+from seatrial.transfer.redacted_templates import is_redaction_of
+from seatrial.transfer.takeover import REVISION_NUMBER, recency
+from seatrial.transfer.workloads import SourceWorkloads
+
+_DESIRED = "deployment.kubernetes.io/desired-replicas"
+
+
+class State(Enum):
+    AT_REST = auto()
+    HELD_UP = auto()
+    """It lacks pods or is being rolled out, and its controller could do no more in production."""
+    DUE = auto()
+    """Its controller has something to do."""
+    NEW_TEMPLATE = auto()
+
+
+class Review:
+    def __init__(self, cluster: Cluster, workloads: SourceWorkloads, workload: Obj, *, lists_all_pods: bool) -> None:
+        """Unless the sources list all its pods, and as of the same moment, its status says how many it has."""
+        self._cluster = cluster
+        self._workloads = workloads
+        self._workload = workload
+        self._kind, self._spec, self._status = workload["kind"], workload["spec"], workload.get("status", EMPTY)
+        self._counts_pods = lists_all_pods or (workloads.is_dump and not self._status)
+
+    def state(self) -> State:
+        if not self._has_controller():
+            return State.AT_REST
+        if self._kind == "CronJob":
+            return State.DUE if self._differs_from_applied() else State.AT_REST
+        if self._has_new_template():
+            return State.NEW_TEMPLATE
+        if not (self._counts_pods or self._status):
+            return State.AT_REST
+        lacking, is_rolling = self._lacking(), self._is_rolling()
+        if not (lacking or is_rolling):
+            return State.AT_REST
+        if self._was_rescaled() or (self._workloads.is_dump and not self._is_held_up(lacking, is_rolling)):
+            return State.DUE
+        return State.HELD_UP
+
+    def unexplained_refusal(self) -> str:
+        """Why production could not create its pods, if nothing in the sources will refuse them here."""
+        owners = (self._workload, *self._sets)
+        failures = (condition_of(each, "ReplicaFailure") for each in owners)
+        message = next((str(each.get("message", "")) or "no reason is given" for each in failures if each), "")
+        return "" if "quota" in message and self._has_quota() else message
+
+    def _has_controller(self) -> bool:
+        """False, too, for one that its owner directs, that is over, or that no controller has ever seen."""
+        workload = self._workload
+        if is_terminating(workload) or pod_template_of(workload) is None:
+            return False
+        if self._kind == "Job":
+            ending = (condition_of(workload, each) for each in ("SuccessCriteriaMet", "FailureTarget"))
+            return not (job_ending(workload) or any(ending) or "managedBy" in self._spec)
+        if self._kind == "ReplicaSet" and controller_in(self._cluster, workload):
+            return False
+        is_unseen = "generation" in workload["metadata"] and "observedGeneration" not in self._status
+        return self._kind == "CronJob" or not (is_unseen and "status" in workload)
+
+    def _has_new_template(self) -> bool:
+        if self._kind == "Deployment" and self._sets:
+            number = annotations_of(self._workload).get(REVISION_NUMBER)
+            latest = [each for each in self._sets if number and annotations_of(each).get(REVISION_NUMBER) == number]
+            candidates = latest or (self._sets if self._workloads.is_dump else [])
+            templates = [template for each in candidates if (template := pod_template_of(each))]
+            taken_out = self._workloads.taken_out
+            return bool(templates) and not any(is_redaction_of(t, self._spec["template"], taken_out) for t in templates)
+        if self._kind not in ("Deployment", "StatefulSet", "DaemonSet") or not self._pods:
+            return False
+        origins = self._workloads.origins(self._workload)
+        has_no_new_pod = self._is_rolling() and not self._status.get(
+            "updatedReplicas", self._status.get("updatedNumberScheduled")
+        )
+        if has_no_new_pod or not (self._workloads.is_dump or origins.applied):
+            return False
+        return not any(map(origins.is_current, self._pods))
+
+    def _lacking(self) -> int:
+        """How many more pods it wants. Negative if it has too many."""
+        if self._kind == "DaemonSet":
+            return self._lacking_daemons()
+        has = len(self._pods)
+        if self._kind == "Job":
+            return self._wanted_by_job() - (has if self._counts_pods else _number(self._status, "active"))
+        if self._kind == "StatefulSet":
+            has = len(self._all_pods)  # One that is terminating keeps its name until it has gone.
+        return int(self._spec.get("replicas", 1) - (has if self._counts_pods else self._status.get("replicas", 0)))
+
+    def _wanted_by_job(self) -> int:
+        phases = Counter(map(phase_of, self._all_pods))
+        done, parallelism = max(self._status.get("succeeded", 0), phases["Succeeded"]), self._spec.get("parallelism", 1)
+        if self._spec.get("suspend"):
+            return 0
+        if (phases["Failed"] and not self._status) or ("completions" not in self._spec and done):
+            return len(self._pods)
+        return int(max(min(parallelism, self._spec.get("completions", parallelism) - done), 0))
+
+    def _lacking_daemons(self) -> int:
+        wanted = {name for name, (should_run, _) in self._node_verdicts.items() if should_run}
+        if not self._counts_pods:
+            return len(wanted) - _number(self._status, "currentNumberScheduled") if self._workloads.is_dump else 0
+        unwanted = sum(not self._node_verdicts.get(target_of(pod), (True, True))[1] for pod in self._pods)
+        return -unwanted or len(wanted - set(map(target_of, self._all_pods)))
+
+    def _is_rolling(self) -> bool:
+        status = self._status
+        if self._kind == "StatefulSet":
+            return bool(status.get("currentRevision") != status.get("updateRevision"))
+        if self._kind == "DaemonSet":
+            updated, present = (_number(status, name) for name in ("updatedNumberScheduled", "currentNumberScheduled"))
+            return "observedGeneration" in status and updated < present
+        if self._kind != "Deployment":
+            return False
+        if "observedGeneration" in status and status.get("updatedReplicas", 0) != status.get("replicas", 0):
+            return True
+        return self._counts_pods and len({labels_of(pod).get(TEMPLATE_HASH) for pod in self._pods}) > 1
+
+    def _was_rescaled(self) -> bool:
+        """Whether something shows that its controller last saw another size or strategy."""
+        wanted = self._spec.get("replicas", 1)
+        if self._kind == "DaemonSet":
+            eligible = sum(should_run for should_run, _ in self._node_verdicts.values())
+            return self._workloads.is_dump and eligible != self._status.get("desiredNumberScheduled", eligible)
+        if self._kind == "Deployment":
+            active = [each for each in self._sets if each["spec"].get("replicas", 1)] if self._workloads.is_dump else []
+            if marks := [annotations_of(each)[_DESIRED] for each in active if _DESIRED in annotations_of(each)]:
+                return str(wanted) not in marks or self._differs_from_applied("replicas")
+            if not self.unexplained_refusal() and "replicas" in self._status:
+                surge, unavailable = (
+                    bounds(admit(self._workload, self._cluster)["spec"]) if self._is_rolling() else (0, 0)
+                )
+                return not wanted - unavailable <= self._status["replicas"] <= wanted + surge
+        return self._differs_from_applied() or (not self._workloads.is_dump and not self._is_waiting())
+
+    def _is_held_up(self, lacking: int, is_rolling: bool) -> bool:
+        if self.unexplained_refusal():
+            return lacking >= 0
+        if self._kind == "DaemonSet" and lacking > 0 and not self._has_quota():
+            return _number(self._status, "currentNumberScheduled") < _number(self._status, "desiredNumberScheduled")
+        if self._has_quota() and any(condition_of(each, "ReplicaFailure") for each in (self._workload, *self._sets)):
+            return False
+        if self._kind == "StatefulSet" and lacking < 0:
+            return False
+        in_order = self._kind == "StatefulSet" and self._spec.get("podManagementPolicy") != "Parallel"
+        waits = in_order or (is_rolling and (self._kind == "Deployment" or not lacking))
+        return waits and not all(map(_serves, self._all_pods))
+
+    def _is_waiting(self) -> bool:
+        """By its status alone."""
+        ready, present = self._status.get("readyReplicas", 0), self._status.get("replicas", 0)
+        return self._kind == "Job" or self._is_rolling() or ready < present or bool(self.unexplained_refusal())
+
+    def _differs_from_applied(self, *ignored: str) -> bool:
+        """Whether a value that kubectl last applied has changed. A template is judged by its pods instead."""
+        applied = (last_applied(self._workload) or EMPTY).get("spec", EMPTY)
+        written = {name: part for name, part in applied.items() if name not in ("template", *ignored)}
+        written.pop("volumeClaimTemplates", None)
+        if "jobTemplate" in written:  # The server spells quantities its own way.
+            job = written["jobTemplate"].get("spec", EMPTY)
+            if template_hash(job.get("template", EMPTY)) != template_hash(pod_template_of(self._workload) or EMPTY):
+                return True
+            written["jobTemplate"] = {"spec": {**job, "template": None}}
+        return not set(leaves(written)) <= set(leaves(self._spec))
+
+    def _has_quota(self) -> bool:
+        namespace = self._workload["metadata"]["namespace"]
+        return any(each["metadata"]["namespace"] == namespace for each in self._cluster.all("ResourceQuota").values())
+
+    @cached_property
+    def _sets(self) -> list[Obj]:
+        return sorted(self._workloads.dependents.of(self._workload, "ReplicaSet"), key=recency)
+
+    @cached_property
+    def _all_pods(self) -> list[Obj]:
+        return self._workloads.dependents.pods_of(self._workload)
+
+    @cached_property
+    def _pods(self) -> list[Obj]:
+        return [pod for pod in self._all_pods if not (is_finished(pod) or is_terminating(pod))]
+
+    @cached_property
+    def _node_verdicts(self) -> dict[str, tuple[bool, bool]]:
+        template = DaemonTemplate(self._spec["template"])
+        return {name: template.verdict(node) for name, node in self._cluster.all("Node").items()}
+
+
+def has_edited_budget(budget: Obj) -> bool:
+    """Whether a dumped disruption budget asks for other than the healthy pods that its controller worked out."""
+    spec, status = budget.get("spec", EMPTY), budget.get("status", EMPTY)
+    expected = status.get("expectedPods", 0)
+    if not expected or "observedGeneration" not in status:
+        return False
+    if "maxUnavailable" in spec:
+        desired = max(expected - scaled(spec["maxUnavailable"], expected, round_up=True), 0)
+    else:
+        desired = scaled(spec.get("minAvailable", 0), expected, round_up=True)
+    return bool(desired != status.get("desiredHealthy", 0))
+
+
+def _serves(pod: Obj) -> bool:
+    """A finished pod holds nothing up."""
+    if is_terminating(pod):
+        return False
+    return is_finished(pod) or (is_ready(pod) if condition_of(pod, "Ready") else phase_of(pod) == "Running")
+
+
+def _number(status: Obj, name: str) -> int:
+    value = status.get(name)
+    return value if type(value) is int else 0

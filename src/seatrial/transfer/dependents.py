@@ -1,0 +1,99 @@
+"""Finds what a workload owns by the names in owner references, which hold even where the owner is in no source."""
+
+from functools import partial
+
+from seatrial.cluster.ports import Cluster
+from seatrial.kube.kinds import WORKLOADS
+from seatrial.kube.objects import EMPTY, Obj, controller_of, key_of, labels_of, owner_key
+from seatrial.kube.workloads import TEMPLATE_HASH
+
+REVISION = "ControllerRevision.apps"
+CHILDREN = {"Deployment": "ReplicaSet", "CronJob": "Job"}
+
+_Place = tuple[str, str, str]
+"""A dependent's kind, and its owner's kind and key."""
+
+
+class Dependents:
+    """Make one when it is first needed: from then on it costs every pod's change."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._keys: dict[_Place, dict[str, None]] = {}
+        for kind in ("Pod", REVISION, *CHILDREN.values()):
+            for key, obj in cluster.all(kind).items():
+                self._note(kind, key, None, obj)
+            cluster.watch(kind, partial(self._note, kind))
+
+    def named(self, kind: str, owner_kind: str, key: str) -> list[Obj]:
+        """Whatever UID they give their owner. A Deployment's pods are those whose ReplicaSet is named after it."""
+        objects = self._cluster.all(kind)
+        return [objects[each] for each in self._keys.get((kind, owner_kind, key), ())]
+
+    def of(self, owner: Obj, kind: str) -> list[Obj]:
+        uid = owner["metadata"]["uid"]
+        return [each for each in self.named(kind, owner["kind"], key_of(owner)) if owner_uid(each) == uid]
+
+    def pods_of(self, workload: Obj) -> list[Obj]:
+        """With those of its ReplicaSets or Jobs."""
+        if workload["kind"] not in CHILDREN:
+            return self.of(workload, "Pod")
+        pods = [pod for child in self.of(workload, CHILDREN[workload["kind"]]) for pod in self.of(child, "Pod")]
+        return pods + self.without_replica_set(workload)
+
+    def without_replica_set(self, deployment: Obj) -> list[Obj]:
+        """The pods whose ReplicaSet is in no source."""
+        pods = self.named("Pod", deployment["kind"], key_of(deployment))
+        return [pod for pod in pods if controller_in(self._cluster, pod, any_uid=True) is None]
+
+    def owners(self, kind: str) -> list[str]:
+        """The keys of those that a pod names."""
+        return [key for dependent, owner, key in self._keys if (dependent, owner) == ("Pod", kind)]
+
+    def orphans(self, namespace: str) -> list[Obj]:
+        return self.named("Pod", "", namespace)
+
+    def _note(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
+        if old and new and old["metadata"] is new["metadata"]:
+            return
+        before, after = _places(kind, old), _places(kind, new)
+        if before != after:
+            for place in before:
+                del self._keys[place][key]
+                if not self._keys[place]:
+                    del self._keys[place]
+            for place in after:
+                self._keys.setdefault(place, {})[key] = None
+
+
+def controller_in(cluster: Cluster, obj: Obj, *, any_uid: bool = False) -> Obj | None:
+    """The workload that controls the object, if the cluster has it."""
+    reference = controller_of(obj)
+    if reference is None or reference["kind"] not in WORKLOADS:
+        return None
+    owner = cluster.get(reference["kind"], owner_key(obj, reference))
+    return owner if owner and (any_uid or owner["metadata"]["uid"] == reference.get("uid")) else None
+
+
+def deployment_key(pod: Obj) -> str | None:
+    """That of the Deployment after which the pod's ReplicaSet is named."""
+    owner, code = controller_of(pod) or EMPTY, labels_of(pod).get(TEMPLATE_HASH)
+    if code and owner.get("kind") == "ReplicaSet" and owner["name"].endswith(f"-{code}"):
+        return owner_key(pod, owner).removesuffix(f"-{code}")
+    return None
+
+
+def owner_uid(obj: Obj) -> str:
+    return str((controller_of(obj) or EMPTY).get("uid", ""))
+
+
+def _places(kind: str, obj: Obj | None) -> list[_Place]:
+    if obj is None:
+        return []
+    owner = controller_of(obj)
+    if owner is None:
+        return [(kind, "", obj["metadata"].get("namespace", ""))]
+    places = [(kind, owner["kind"], owner_key(obj, owner))]
+    if kind == "Pod" and (key := deployment_key(obj)):
+        places.append((kind, "Deployment", key))
+    return places

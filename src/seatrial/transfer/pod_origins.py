@@ -1,0 +1,60 @@
+"""Which of a workload's pods were made from its present template, by the best evidence that the sources hold."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+from seatrial.errors import InputError
+from seatrial.kube.applying import last_applied
+from seatrial.kube.objects import EMPTY, Obj, key_of, labels_of
+from seatrial.kube.pods import pod_template_of
+from seatrial.kube.schema import checked
+from seatrial.kube.template_facts import is_made_from
+from seatrial.kube.workloads import REVISION_HASH
+from seatrial.transfer.dependents import REVISION, Dependents
+from seatrial.transfer.redacted_templates import is_redaction_of
+
+
+class PodOrigins:
+    def __init__(
+        self, dependents: Dependents, workload: Obj, taken_out: Collection[str], *, is_release: bool = False
+    ) -> None:
+        """`is_release` says that the workload is a manifest, of which the cluster has seen nothing yet."""
+        self._dependents = dependents
+        self._workload = workload
+        self._taken_out = taken_out
+        self._is_release = is_release
+        self._template = workload["spec"].get("template", EMPTY)
+        self._verdicts: dict[str, bool] = {}
+
+    def is_current(self, pod: Obj) -> bool:
+        if revision := self.revision_of(pod):
+            name = labels_of(pod)[REVISION_HASH]
+            if name not in self._verdicts:
+                self._verdicts[name] = is_redaction_of(revision, self._template, self._taken_out)
+            return self._verdicts[name]
+        thorough = (self._is_release or self.applied is not None) and not self._taken_out
+        return is_made_from(pod, self._template, self.applied, thorough=thorough)
+
+    def revision_of(self, pod: Obj) -> Obj | None:
+        """The template in its ControllerRevision. A StatefulSet's pod has that one's name, a DaemonSet's its end."""
+        label = labels_of(pod).get(REVISION_HASH, "")
+        return self._revisions.get(label) or self._revisions.get(f"{self._workload['metadata']['name']}-{label}")
+
+    @cached_property
+    def applied(self) -> Obj | None:
+        return pod_template_of(manifest) if (manifest := last_applied(self._workload)) else None
+
+    @cached_property
+    def _revisions(self) -> dict[str, Obj | None]:
+        found = self._dependents.named(REVISION, self._workload["kind"], key_of(self._workload))
+        return {each["metadata"]["name"]: self._template_in(each) for each in found}
+
+    def _template_in(self, revision: Obj) -> Obj | None:
+        """Its data is a patch of the workload, which nothing has checked."""
+        data = revision.get("data")
+        try:
+            patched = checked({**self._workload, "status": None, "spec": data.get("spec") if type(data) is dict else 0})
+        except InputError:
+            return None
+        template = pod_template_of(patched)
+        return template and {part: template[part] for part in ("metadata", "spec") if part in template}
