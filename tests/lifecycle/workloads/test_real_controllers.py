@@ -7,11 +7,10 @@ import pytest
 from seatrial.errors import InputError
 from seatrial.kube.admission import admit
 from seatrial.kube.objects import labels_of
-from seatrial.kube.pods import node_of
+from seatrial.kube.pods import node_of, target_of
 from seatrial.kube.taints import taints_of
 from seatrial.kube.times import format_time
 from seatrial.kube.workloads import template_hash
-from seatrial.lifecycle.workloads.daemon_pods import target_of
 from tests.support.plane import Plane, body_of, collection_url
 from tests.support.scenes import node
 from tests.support.twins import Simulated, Twins, state_of
