@@ -18,7 +18,7 @@ from seatrial.horizon import Horizon
 from seatrial.kube.objects import Obj
 from seatrial.kube.times import SECOND, Moment, format_duration, format_time_exact, resolve_moment
 from seatrial.lifecycle.workloads.appetite import refuse_too_many_ahead
-from seatrial.notices import IfBuiltIn, IfOpenEnded, Notices, Unknown
+from seatrial.notices import IfBuiltIn, IfOpenEnded, Notices
 from seatrial.plan import Plan
 from seatrial.results.ledger import Ledger
 from seatrial.results.result import Result
@@ -209,8 +209,7 @@ class Engine:
         return self._verdict({name: site.ledger() for name, site in self.sites.items()})
 
     def _verdict(self, ledgers: dict[str, Ledger]) -> Verdict:
-        surveys = {name: site.survey(ledgers[name]) for name, site in self.sites.items()}
-        return judge(surveys, self.notices.texts(Unknown))
+        return self.fleet.verdict(ledgers) if self.fleet else judge({"": self.site.survey(ledgers[""])}, self.notices)
 
     def provenance(self) -> dict[str, str]:
         if self.real is None:

@@ -9,7 +9,7 @@ from seatrial.kube.pods import is_finished, is_waiting, node_of
 from seatrial.kube.times import END_OF_TIME, SECOND, format_duration
 from seatrial.kube.workloads import RECURRING, SIMULATED, job_ending
 from seatrial.limits import IDLE_STEPS
-from seatrial.notices import IfOpenEnded, Notices
+from seatrial.notices import IfOpenEnded, Notices, Unknown
 from seatrial.site import Site
 
 LAST_MOMENT = END_OF_TIME * SECOND
@@ -68,7 +68,7 @@ class Horizon:
     def _stop(self, start: int, why: str, other_way: str) -> None:
         self.reached = True
         text = f"the run might never end, and was stopped at its horizon, {format_duration(self._clock.now - start)}"
-        self._notices.say(IfOpenEnded(f"{text}: {why}; give --until{other_way}"))
+        self._notices.say(Unknown(IfOpenEnded(f"{text}: {why}; give --until{other_way}")))
 
 
 def _work_left(cluster: Cluster) -> int:

@@ -11,6 +11,7 @@ from seatrial.cluster.clock import VirtualClock
 from seatrial.cluster.memory import MemoryCluster
 from seatrial.errors import InputError, LimitError
 from seatrial.kube.admission import admit
+from seatrial.kube.custom_resources import may_make_pods
 from seatrial.kube.kinds import FEDERATED_HPA, HPA, LOAD, OUTAGE, WORKLOADS, apply_rank, kind_of
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, key_of
 from seatrial.kube.pods import pod_template_of
@@ -27,6 +28,7 @@ from seatrial.trace.manifest import DELETE_AT
 from seatrial.trace.readings import NOTE
 from seatrial.trace.timeline import Source, Timeline
 from seatrial.transfer.caveats import note_new_object
+from seatrial.transfer.operators import NO_CONTROLLER
 
 if TYPE_CHECKING:
     from seatrial.lifecycle.stages.stage import Stage
@@ -81,7 +83,7 @@ class _Findings(Notices):
 
     def add(self, severity: str, message: str, place: Place | None, cause: InputError | None = None) -> None:
         kind = PastLimit if isinstance(cause, LimitError) else Finding
-        finding = self.found.setdefault(message, kind(severity, message))
+        finding = self.found.setdefault(message, kind(severity, str(message)))
         finding.count += 1
         if place and len(finding.places) < PLACES_KEPT:
             finding.places.append(place)
@@ -154,6 +156,8 @@ class _Linter:
         self._findings.event = event
         note_new_object(self._findings, kind, key, obj)
         self._findings.event = None
+        if "uid" not in obj["metadata"] and may_make_pods(obj):
+            self._findings.at(event, str(NO_CONTROLLER))
         if kind == OUTAGE:
             period_of(obj, self._timeline.start, None, self._findings)
         if "uid" not in obj["metadata"]:

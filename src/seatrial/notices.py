@@ -13,12 +13,16 @@ class _Marked(str):
 
     def __new__(cls, text: str) -> Self:
         marked = super().__new__(cls, text)
-        marked.marks = _marks(text) | {cls}
+        marked.marks = frozenset((cls, *(text.marks if isinstance(text, _Marked) else ())))
         return marked
 
 
 class Unknown(_Marked):
     """A warning that part of the load could not be simulated. While it stands, the verdict is not `fits`."""
+
+
+class Lenient(_Marked):
+    """A warning that something was left out that could keep a pod from a node. It is `Unknown` once a pod is placed."""
 
 
 class IfOpenEnded(_Marked):
@@ -48,6 +52,8 @@ class Notices:
         self._cases: dict[str, _Cases | None] = {}
         self._suspected: dict[str, tuple[str, dict[str, None]]] = {}
         self._muted: dict[type[str], bool] = {}
+        self._marks: dict[str, frozenset[type[str]]] = {}
+        """A warning has the marks of all its cases."""
         self.refusals: dict[str, str] = {}
         """Why admission refused each hand-written object, by its kind and key. Each is a shortfall."""
         self.unreadable: set[str] = set()
@@ -58,10 +64,12 @@ class Notices:
         self._muted[kind] = muted
 
     def say(self, text: str) -> None:
+        self._note_marks(text)
         self._cases.setdefault(text, None)
 
     def count(self, text: str, unit: str, example: str) -> None:
         """Count one more case, to be shown as `text (12 pods: a; b; c; ...)` for the unit `pod`."""
+        self._note_marks(text)
         cases = self._cases.get(text)
         if cases is None:
             cases = self._cases[text] = _Cases(unit)
@@ -71,6 +79,7 @@ class Notices:
 
     def suspect(self, text: str, unit: str, example: str) -> None:
         """Like `count`, for a case that counts once, and that the rest of the run may yet disprove."""
+        self._note_marks(text)
         self._suspected.setdefault(text, (unit, {}))[1][example] = None
 
     def withdraw(self, text: str, example: str | None = None) -> None:
@@ -98,8 +107,12 @@ class Notices:
         return [
             str(text) if cases is None else f"{text} ({_describe(cases)})"
             for text, cases in (self._cases | standing).items()
-            if not any(map(self._muted.get, _marks(text))) and (only is None or only in _marks(text))
+            if not any(map(self._muted.get, marks := self._marks.get(text, ()))) and (only is None or only in marks)
         ]
+
+    def _note_marks(self, text: str) -> None:
+        if isinstance(text, _Marked):
+            self._marks[str(text)] = text.marks.union(self._marks.get(text, ()))
 
 
 def counted(count: int, unit: str) -> str:
@@ -109,10 +122,6 @@ def counted(count: int, unit: str) -> str:
 def listed(text: str, unit: str, cases: list[str]) -> str:
     """A text with its cases, in the form of a counted warning."""
     return f"{text} ({_describe(_Cases(unit, len(cases), cases[:EXAMPLES_SHOWN]))})"
-
-
-def _marks(text: str) -> frozenset[type[str]]:
-    return text.marks if isinstance(text, _Marked) else frozenset()
 
 
 def _describe(cases: _Cases) -> str:

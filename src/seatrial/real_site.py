@@ -12,7 +12,7 @@ from seatrial.errors import InputError, PluginError, SeatrialError
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.times import SECOND, format_duration
-from seatrial.notices import Notices
+from seatrial.notices import Notices, Unknown
 from seatrial.scheduler.config import SchedulerConfig
 from seatrial.scheduler.external.actor import ExternalScheduler
 from seatrial.scheduler.external.attempts import Attempt
@@ -147,7 +147,7 @@ class RealSite(Site):
         except SeatrialError as error:
             moment = format_duration(self._clock.now - self.timeline.start)
             cause = str(error).partition("\n")[0].removesuffix(" The end of its log:")
-            self._notices.say(f"The run stopped at {moment}, and these are the results until then: {cause}")
+            self._notices.say(Unknown(f"The run stopped at {moment}, and these are the results until then: {cause}"))
             self._stopped_by = f"{error}\n{self._last_applied(moment)}"
             if isinstance(error, PluginError | SchedulerError):  # Callers read their attributes.
                 error.args = (self._stopped_by,)

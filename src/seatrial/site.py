@@ -15,7 +15,7 @@ from seatrial.lifecycle.node_agents import node_agents
 from seatrial.notices import IfReplayed, Notices
 from seatrial.results.ledger import Ledger
 from seatrial.results.observer import Observer
-from seatrial.results.survey import Survey
+from seatrial.results.survey import Setting, Survey
 from seatrial.scheduler.builtin import BuiltinScheduler
 from seatrial.scheduler.config import SchedulerConfig
 from seatrial.trace.event import Event
@@ -55,6 +55,7 @@ class Site:
         self._clock = clock
         self._notices = notices
         self._as_recorded = as_recorded
+        self._began = clock.now
         self.cluster = cluster = self._new_cluster()
         self.arrivals = arrivals = Arrivals(cluster)
         self.observer = Observer(cluster, clock, arrivals, timeline.start, as_recorded=as_recorded)
@@ -128,10 +129,17 @@ class Site:
                 ledger.pods.message[self.arrivals.number(key)] = message
         return ledger
 
-    def survey(self, ledger: Ledger) -> Survey:
+    def survey(self, ledger: Ledger, *, is_down: bool = False) -> Survey:
         """What the cluster lacks at the present moment. `ledger` is its present one."""
-        schedulers = self.scheduler.profiles if self._built_in_places and not self._as_recorded else None
-        return Survey(self.cluster, self.arrivals, ledger, self._notices, schedulers, as_recorded=self._as_recorded)
+        setting = Setting(
+            begin=self._began,
+            as_recorded=self._as_recorded,
+            is_down=is_down,
+            schedulers=self.scheduler.profiles if self._built_in_places and not self._as_recorded else None,
+            omissions=self.scheduler.omissions,
+            refusals=self._notices.refusals,
+        )
+        return Survey(self.cluster, self.arrivals, ledger, setting)
 
     def _new_cluster(self) -> MemoryCluster:
         return MemoryCluster(self._clock)
@@ -143,7 +151,11 @@ class Site:
 
     def apply(self, events: Sequence[Event]) -> None:
         autoscalers = self._autoscalers
-        self.applier.apply(_adapted(events, autoscalers) if autoscalers else events)
+        self.observer.is_source_writing = True
+        try:
+            self.applier.apply(_adapted(events, autoscalers) if autoscalers else events)
+        finally:
+            self.observer.is_source_writing = False
         if self._autoscalers and not autoscalers:
             _adapted(events, self._autoscalers)  # So that it learns which of its first HPAs are recorded.
 

@@ -103,3 +103,17 @@ def test_until_is_not_asked_for_once_it_is_given(seatrial, cluster, tmp_path):
     )
     assert "--until" in seatrial("replay", cluster, "cron.json").stderr
     assert "--until" not in seatrial("replay", cluster, "cron.json", "--until", "2h").stderr
+
+
+def test_check_fails_unless_it_fits_and_still_writes_the_files(seatrial, cluster, tmp_path):
+    done = seatrial("replay", cluster, "--check", "--out", "out", status=1)
+    assert "Verdict: short" in done.stdout
+    assert json.loads((tmp_path / "out" / "summary.json").read_text())["verdict"] == "short"
+    assert "Verdict: fits\nEvery pod got a node." in seatrial("replay", cluster, "--check", "--until", "5s").stdout
+    (tmp_path / "db.yaml").write_text(
+        "{apiVersion: example.com/v1, kind: Db, metadata: {name: a}, spec: {replicas: 1}}"
+    )
+    text = seatrial("replay", cluster, "db.yaml", "--check", "--until", "5s", status=1).stdout
+    assert "Verdict: unknown" in text
+    assert "Db.example.com" in text
+    assert "Every pod got a node" not in text

@@ -7,7 +7,7 @@ from seatrial.notices import Notices
 from seatrial.results.ledger import Ledger
 from seatrial.results.result import Result
 from seatrial.results.run_facts import RunFacts
-from seatrial.results.survey import Survey
+from seatrial.results.survey import Setting, Survey
 from seatrial.results.verdict import judge
 
 POD_TIMES = ("waiting_since", "scheduled", "recorded_scheduled", "started", "finished")
@@ -40,8 +40,8 @@ class Story:
         usual = {"sources": ("shop.jsonl",), "start": 1767225600 * 10**9, "as_recorded": False}
         usual |= {"scheduler_config": None, "seed": 0, "wall_seconds": 0.25, "warnings": ()}
         cluster = MemoryCluster(VirtualClock(0))
-        survey = Survey(cluster, Arrivals(cluster), self.ledger, Notices(), None, as_recorded=False)
-        usual["verdict"] = judge({"": survey}, [])
+        survey = Survey(cluster, Arrivals(cluster), self.ledger, Setting())
+        usual["verdict"] = judge({"": survey}, Notices())
         return Result(self.ledger, RunFacts(begin=nanoseconds(begin), end=nanoseconds(end), **usual | facts))
 
     def _log(self, log, time, node, amounts, sign):

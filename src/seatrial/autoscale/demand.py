@@ -10,7 +10,7 @@ from seatrial.kube.kinds import LOAD, SCALABLE
 from seatrial.kube.objects import Obj, annotated, annotations_of
 from seatrial.kube.quantity import NANO
 from seatrial.kube.workloads import RECURRING
-from seatrial.notices import Notices
+from seatrial.notices import Notices, Unknown
 
 if TYPE_CHECKING:
     from seatrial.autoscale.pod_sets import Listener
@@ -205,7 +205,7 @@ class Demand:
             return
         if not any(load.cluster in (None, name) and each.get(*target) for name, each in self._clusters.items()):
             self._unmet.setdefault(target, []).append(load)
-            self.notices.suspect(_NO_TARGET, "Load", _aim(load))
+            self.notices.suspect(Unknown(_NO_TARGET), "Load", _aim(load))
             if not self._watches_workloads:
                 self._watches_workloads = True
                 for name in self._clusters:

@@ -11,15 +11,21 @@ from seatrial.autoscale.outages import Outages, Part
 from seatrial.cluster.clock import VirtualClock
 from seatrial.cluster.ports import Actor
 from seatrial.fleet.hub import Hub
+from seatrial.fleet.hub_survey import moved_from, undelivered
 from seatrial.fleet.inlet import Inlet
 from seatrial.fleet.notices import FleetNotices
 from seatrial.fleet.timelines import Timelines
+from seatrial.notices import listed
 from seatrial.plan import HUB, Plan
+from seatrial.results.ledger import Ledger
+from seatrial.results.verdict import Verdict, judge
 from seatrial.scheduler.config import SchedulerConfig
 from seatrial.site import Site
 
 _HUB = Part("hub")
 _CONTROLLER = Part("controller")
+_HELD = "events that came while it was down were still waiting when the run ended; give a later --until"
+_UNPLACED = "with --as-recorded the hub places nothing, and no member has these"
 
 
 class Fleet:
@@ -95,6 +101,24 @@ class Fleet:
                 acted = True
                 clock.wake_due()
         return acted or any(controller.settle() for controller in self._controllers)
+
+    def verdict(self, ledgers: Mapping[str, Ledger]) -> Verdict:
+        down, hub = self.outages.down, self.hub.cluster
+        surveys = {
+            name: site.survey(ledgers[name], is_down=name not in self._running) for name, site in self.sites.items()
+        }
+        for name, survey in surveys.items():
+            if name not in self._running:
+                moved = moved_from(hub, name)
+                survey.shortfalls = [each for each in survey.shortfalls if each.object not in moved]
+        members = {name: site.cluster for name, site in self.sites.items()}
+        of_hub = undelivered(hub, members, is_idle=_HUB in down or _CONTROLLER in down)
+        inlets = {HUB: self._hub_inlet, **self._inlets}
+        doubts = [f"{name}: {_HELD}" for name, inlet in inlets.items() if inlet.is_holding]
+        if self._plan.as_recorded and of_hub:
+            doubts.append(listed(f"{HUB}: {_UNPLACED}", "workload", [each.object for each in of_hub]))
+            of_hub = []
+        return judge(surveys, self._notices, of_hub, doubts)
 
     def _new_controllers(self) -> list[Actor]:
         if self._plan.as_recorded:

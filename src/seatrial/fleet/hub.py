@@ -9,7 +9,7 @@ from seatrial.kube.kinds import CLUSTER_RESOURCE_USAGE, POD_METRICS, RESOURCE_US
 from seatrial.kube.objects import key_of
 from seatrial.kube.volumes import CLAIM, VOLUME
 from seatrial.lifecycle.stages import STAGE
-from seatrial.notices import Notices
+from seatrial.notices import Notices, Unknown
 from seatrial.results.observer import Observer
 from seatrial.scheduler.plugins.gangs import POD_GROUP
 from seatrial.trace.event import Event
@@ -61,5 +61,5 @@ class Hub:
             return True
         if event.action == "Add":
             text = f"a hub runs nothing, so its {kind}s were left out; give them to a member, with --member NAME=SOURCE"
-            self._notices.count(text, kind.lower(), key_of(event.obj))
+            self._notices.count(Unknown(text) if kind == "Pod" else text, kind.lower(), key_of(event.obj))
         return False

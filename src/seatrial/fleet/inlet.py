@@ -31,6 +31,10 @@ class Inlet:
         if others:
             self._apply(others)
 
+    @property
+    def is_holding(self) -> bool:
+        return bool(self._waiting)
+
     def release(self) -> None:
         waiting, self._waiting = self._waiting, []
         for events in waiting:

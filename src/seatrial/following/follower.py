@@ -9,7 +9,7 @@ from seatrial.cluster.api.connection import Connection
 from seatrial.cluster.clock import VirtualClock
 from seatrial.following.comparison import Comparison, Difference
 from seatrial.kube.objects import Obj
-from seatrial.notices import Notices, Unknown
+from seatrial.notices import Notices
 from seatrial.results.result import Result
 from seatrial.results.run_facts import RunFacts
 from seatrial.results.verdict import judge
@@ -102,7 +102,7 @@ class Follower:
             seed=self._seed,
             wall_seconds=time.perf_counter() - self._began,
             warnings=tuple(self.warnings),
-            verdict=judge({"": self.site.survey(ledger)}, self._notices.texts(Unknown)),
+            verdict=judge({"": self.site.survey(ledger)}, self._notices),
         )
         return Result(ledger, facts)
 

@@ -24,6 +24,8 @@ class Ledger:
         """The External and Object metrics that a workload has been scaled by."""
         self.owners: dict[int, str] = {}
         """By row, the top-level workload of each pod that ended without a node, if it had one."""
+        self.lost: list[int] = []
+        """The rows of the bare pods that went with a node that was down or deleted. Nothing replaces those."""
         self.clusters: list[str] = []
         """The members' names, where their ledgers are merged."""
         self.node_clusters: list[int] = []

@@ -4,8 +4,8 @@ import sys
 
 from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.ports import Clock, Cluster
-from seatrial.kube.node_health import is_evicted
-from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, is_terminating, labels_of
+from seatrial.kube.node_health import is_down, is_evicted
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, controller_of, is_terminating, labels_of
 from seatrial.kube.pods import FINAL_PHASES, SOURCE_NAME, is_preemption_victim, unschedulable_message
 from seatrial.kube.resources import allocatable_of, requests_of
 from seatrial.results.ledger import Ledger
@@ -34,6 +34,8 @@ class Observer:
     def __init__(self, cluster: Cluster, clock: Clock, arrivals: Arrivals, start: int, *, as_recorded: bool) -> None:
         self.ledger = Ledger()
         self.replicas = ReplicaObserver(cluster, clock, start, self.ledger)
+        self.is_source_writing = False
+        """Whether the present changes are the sources' own, and not the simulation's."""
         self._cluster = cluster
         self._clock = clock
         self._arrivals = arrivals
@@ -170,6 +172,12 @@ class Observer:
         if node and not columns.message[pod.row]:
             node_gone = self._cluster.get("Node", node) is None
             columns.message[pod.row] = _disruption(obj) or (f"its node {node} was deleted" if node_gone else "")
+        if node and not self.is_source_writing and controller_of(obj) is None and self._is_lost(obj, node):
+            self.ledger.lost.append(pod.row)
+
+    def _is_lost(self, pod: Obj, name: str) -> bool:
+        node = self._cluster.get("Node", name)
+        return (node is None or is_down(node)) and (is_evicted(pod) or not is_terminating(pod))
 
     def _removal(self, pod: _Pod) -> str:
         return "Preempted" if pod.victim else "Deleted"

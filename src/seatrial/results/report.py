@@ -22,6 +22,8 @@ Summary = dict[str, Any]
 _CHARTED = 12
 _SCALED = 8
 _GROUPS = 25
+_SHORTFALLS = 50
+_TONES = {"fits": "good", "short": "bad", "unknown": "unsure"}
 _NAMES = 12
 _LONGEST = 10
 _MOVED = 200
@@ -38,8 +40,10 @@ def report_page(
     data = chart_data(allocation, resources) | {"pods": pod_timeline(pods, allocation.begin, allocation.end)}
     data["scaling"] = [chart for _, chart in scaled]
     sections = (
-        warnings_box(summary["warnings"]),
-        _unplaced(figures, figures.pending, "Pending pods", "never got a node"),
+        _shortfalls(summary),
+        _unknowns(summary["unknowns"]),
+        warnings_box(text for text in summary["warnings"] if text not in summary["unknowns"]),
+        _pending(figures),
         autoscaling_section(summary, [workload for workload, _ in scaled]),
         clusters_section(summary),
         _allocation(summary, resources),
@@ -60,8 +64,8 @@ def report_page(
         script=page_file("scaling.js") * bool(scaled) + page_file("report.js"),
         sources=escape(", ".join(sources[:3]) + (f" and {len(sources) - 3:,} more" if len(sources) > 3 else "")),
         mode=wording.mode(summary["mode"]),
-        tone="good" if summary["verdict"] == "fits" else "bad",
-        headline=escape(summary["headline"]),
+        tone=_TONES[summary["verdict"]],
+        headline=f'<span class="verdict">{summary["verdict"]}</span> {escape(summary["headline"])}',
         lead=f'<p class="lead">{escape(facts)}</p>',
         figures=_headline(summary),
         footer="The tables have every row.",
@@ -73,7 +77,7 @@ def _headline(summary: Summary) -> str:
     pods, waits = summary["pods"], summary["wait_seconds"]
     tiles = [
         ("Scheduled", f"{pods['scheduled']:,}", "bindings in this run"),
-        ("Pending", f"{pods['pending']:,}", "never got a node"),
+        ("Pending", f"{pods['pending']:,}", "left without a node"),
         ("Preempted", f"{pods['preempted']:,}", f"{pods['displaced']:,} displaced"),
         ("Wait, p95", span(waits["p95"]), f"longest {span(waits['max'])}"),
     ]
@@ -96,13 +100,32 @@ def _notes(notes: list[str]) -> str:
     return section("Sources", "How the input was understood.", body) if notes else ""
 
 
-def _unplaced(figures: PodFigures, rows: list[int], title: str, fate: str) -> str:
+def _shortfalls(summary: Summary) -> str:
+    shown = summary["shortfalls"][:_SHORTFALLS]
+    rows = [
+        (wording.in_cluster(each, each["object"]), f"{each['have']:,} of {each['wanted']:,}", each["reason"])
+        for each in shown
+    ]
+    more = '<p class="note">summary.json has more.</p>' if len(summary["shortfalls"]) > len(shown) else ""
+    body = f'<div class="scroll shortfalls">{table(("Object", "Has", "Why"), rows)}</div>{more}'
+    return (
+        section("What is short", "What the sources ask for and did not get, the largest first.", body) if rows else ""
+    )
+
+
+def _unknowns(texts: list[str]) -> str:
+    body = f"<ul>{''.join(f'<li>{escape(text)}</li>' for text in texts)}</ul>"
+    return section("What is unknown", "Each of these could change whether the load runs.", body) if texts else ""
+
+
+def _pending(figures: PodFigures) -> str:
+    rows = figures.pending
     if not rows:
         return ""
     groups = figures.by_reason(rows, _GROUPS, _NAMES)
     others = len(rows) - sum(group["count"] for group in groups)
     body = "".join(map(_pending_group, groups)) + _rest(others, "with other reasons")
-    return section(title, f"Pods that {fate}, grouped by the scheduler's last reason.", body)
+    return section("Pending pods", "Pods that were left without a node, grouped by the scheduler's last reason.", body)
 
 
 def _pending_group(group: dict[str, Any]) -> str:

@@ -1,9 +1,11 @@
 """What one cluster lacks at the present moment: each workload's pods against what it wants."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+import numpy as np
 
 from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.ports import Cluster
@@ -11,10 +13,12 @@ from seatrial.kube.kinds import SCALABLE, WORKLOADS
 from seatrial.kube.node_health import is_down
 from seatrial.kube.objects import EMPTY, Obj, controller_of, is_terminating
 from seatrial.kube.pods import FINAL_PHASES, node_of, phase_of, scheduler_of
+from seatrial.kube.times import format_time
 from seatrial.kube.workloads import is_recorded
-from seatrial.notices import Notices, listed
+from seatrial.notices import listed
 from seatrial.results import wants
 from seatrial.results.ledger import Ledger
+from seatrial.results.ledger_columns import NEVER
 from seatrial.results.owners import Owner, direct_owner, parent_of, top_owner
 from seatrial.results.pod_figures import last_message, pending_rows
 from seatrial.results.reasons import gist
@@ -23,7 +27,8 @@ _NO_SUCH_NODE = (
     "pods are on nodes that are in no source, so they were not placed; add the nodes, or place them with --repack"
 )
 _NO_PODS = "the sources lack pods of these workloads, so the room that they need is not counted; add the pods"
-_MANAGED = "Jobs with spec.managedBy get no pods, since the controller that it names is not simulated"
+_NOT_DUE = "these CronJobs started no Job before the run ended, so their pods were not tried; give a later --until"
+_MANAGED = "these Jobs are left to the controller in their spec.managedBy, which is not simulated"
 
 
 class Shortfall(NamedTuple):
@@ -37,6 +42,23 @@ class Shortfall(NamedTuple):
     cluster: str = ""
     is_of_pods: bool = True
     """False for an object that was itself refused."""
+
+
+def refused(name: str, reason: str) -> Shortfall:
+    return Shortfall(name, 1, 0, reason, 1, is_of_pods=False)
+
+
+class Setting(NamedTuple):
+    """What a survey needs to know of the run, beside the cluster and its ledger."""
+
+    begin: int = 0
+    as_recorded: bool = False
+    is_down: bool = False
+    schedulers: Collection[str] | None = None
+    """The names that pods can ask for, if those are known."""
+    omissions: Sequence[str] = ()
+    """Those of the scheduler configuration in force."""
+    refusals: Mapping[str, str] = EMPTY
 
 
 @dataclass(slots=True)
@@ -67,23 +89,14 @@ class _Family:
 
 
 class Survey:
-    def __init__(
-        self,
-        cluster: Cluster,
-        arrivals: Arrivals,
-        ledger: Ledger,
-        notices: Notices,
-        schedulers: Collection[str] | None,
-        *,
-        as_recorded: bool,
-    ) -> None:
-        """`schedulers` are the names that pods can ask for, if those are known."""
+    def __init__(self, cluster: Cluster, arrivals: Arrivals, ledger: Ledger, setting: Setting) -> None:
         self._cluster = cluster
         self._arrivals = arrivals
         self._columns = columns = ledger.pods
-        self._schedulers = schedulers
-        self._as_recorded = as_recorded
-        self._live = {name: node for name, node in cluster.all("Node").items() if not is_down(node)}
+        self._setting = setting
+        self._live = {
+            name: node for name, node in cluster.all("Node").items() if not (setting.is_down or is_down(node))
+        }
         self._ever_there = {ledger.node_names[number] for _, number, _ in ledger.node_labels}
         self._families: defaultdict[Owner, _Family] = defaultdict(_Family)
         self._unknown: defaultdict[str, dict[str, None]] = defaultdict(dict)
@@ -101,11 +114,13 @@ class Survey:
         for top, family in self._families.items():
             self._weigh(top, family)
         self._add_gone(ledger)
-        for name, reason in notices.refusals.items():
-            self._short.setdefault(name, Shortfall(name, 1, 0, reason, 1, is_of_pods=False))
+        for name, reason in setting.refusals.items():
+            self._short.setdefault(name, refused(name, reason))
         self.shortfalls = list(self._short.values())
         self.unknowns = [listed(text, "workload", list(cases)) for text, cases in self._unknown.items()]
         self.unknowns += self._on_absent_nodes(ledger)
+        self.has_placed = ledger.bindings > 0 and not setting.as_recorded
+        self.omissions = setting.omissions
 
     def _sort_pods(self) -> None:
         by_owner: dict[tuple[str, str, str], _Pods] = {}
@@ -138,12 +153,14 @@ class Survey:
         if node:
             if node in self._live or node not in self._ever_there:
                 return ""
+            if self._setting.is_down:
+                return "the cluster is down"
             return f"node {node} is down" if self._cluster.get("Node", node) else f"node {node} is gone"
         row = self._arrivals.number(key)
         self._unseen.pop(row, None)
         if gates := pod["spec"].get("schedulingGates"):
             return f"held by the scheduling gate {', '.join(gate['name'] for gate in gates)}"
-        if self._schedulers is not None and scheduler_of(pod) not in self._schedulers:
+        if self._setting.schedulers is not None and scheduler_of(pod) not in self._setting.schedulers:
             return f"no profile of the scheduler configuration is named {scheduler_of(pod)}"
         return self._reason(row)
 
@@ -176,6 +193,8 @@ class Survey:
         if root and top.kind == "Deployment" and wanted > accounted and not lack:
             leaving = [why for pods in family.pods.values() for why in pods.leaving]
             lack += self._unmade(top, root, wanted, _Pods(live=accounted, leaving=leaving))
+        if root and top.kind == "CronJob" and not lack and not self._follows_source(root):
+            lack += self._unstarted(top, root)
         if not lack:
             self._have[str(top)] = have
             return
@@ -195,7 +214,7 @@ class Survey:
         return 0 if workload["kind"] == "CronJob" else int(workload["spec"].get("replicas", 1))
 
     def _follows_source(self, workload: Obj) -> bool:
-        return self._as_recorded or is_recorded(workload)
+        return self._setting.as_recorded or is_recorded(workload)
 
     def _unmade(self, top: Owner, workload: Obj, wanted: int, pods: _Pods) -> Counter[str]:
         """Why it has fewer pods than it wants. Those that the sources only leave out are unknown, and not counted."""
@@ -218,11 +237,19 @@ class Survey:
             reasons[pods.troubles[0] if pods.troubles else in_turn or "its controller has not made them"] += gap
         return +reasons
 
+    def _unstarted(self, top: Owner, cron_job: Obj) -> Counter[str]:
+        if hindrance := wants.hindrance(cron_job):
+            return Counter({hindrance: 1})
+        last = str(cron_job.get("status", EMPTY).get("lastScheduleTime", ""))
+        if last < format_time(self._setting.begin) and not cron_job["spec"].get("suspend"):
+            self._unknown[_NOT_DUE][str(top)] = None
+        return Counter()
+
     def _add_gone(self, ledger: Ledger) -> None:
         """The pods that ended without a node are counted with their workload, beside those that it has now."""
         columns = self._columns
         gone: defaultdict[str, list[int]] = defaultdict(list)
-        for row in self._unseen:
+        for row in (*self._unseen, *ledger.lost):
             gone[ledger.owners.get(row) or f"Pod {columns.namespace[row]}/{columns.name[row]}"].append(row)
         for name, rows in gone.items():
             if now := self._short.get(name):
@@ -234,12 +261,11 @@ class Survey:
                 self._short[name] = Shortfall(name, have + len(rows), have, reason, len(rows))
 
     def _on_absent_nodes(self, ledger: Ledger) -> list[str]:
-        """Pods that came finished needed no room."""
-        absent, columns = set(ledger.node_names) - self._ever_there, self._columns
-        rows = (row for row, node in enumerate(columns.node) if node in absent) if absent else ()
-        cases = [
-            f"{columns.namespace[row]}/{columns.name[row]} on {columns.node[row]}"
-            for row in rows
-            if columns.finished[row] != columns.created[row]
-        ]
+        """Those that have asked for room there, as one that came finished has not."""
+        absent = [number for number, name in enumerate(ledger.node_names) if name not in self._ever_there]
+        if not absent:
+            return []
+        log, columns = ledger.requested, self._columns
+        rows = dict.fromkeys(np.array(log.pod)[np.isin(log.node, absent)].tolist())
+        cases = [f"{columns.namespace[row]}/{columns.name[row]}" for row in rows if row != NEVER]
         return [listed(_NO_SUCH_NODE, "pod", cases)] if cases else []

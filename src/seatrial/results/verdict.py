@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from seatrial.notices import counted
+from seatrial.notices import Lenient, Notices, Unknown, counted
 from seatrial.results.survey import Shortfall, Survey
 
 LISTED = 1000
@@ -47,7 +47,7 @@ class Verdict:
         groups: dict[tuple[str, frozenset[str]], list[Shortfall]] = {}
         for each in self.shortfalls:
             groups.setdefault((each.cluster, frozenset(each.reason.split("; "))), []).append(each)
-        entries = [
+        entries: list[dict[str, Any]] = [
             {
                 "reason": group[0].reason,
                 "count": sum(each.missing for each in group),
@@ -60,14 +60,19 @@ class Verdict:
         return sorted(entries, key=lambda entry: entry["count"], reverse=True)[:_GROUPS]
 
 
-def judge(surveys: Mapping[str, Survey], warned: Sequence[str]) -> Verdict:
-    """A single cluster's name is empty. `warned` are the warnings that are marked `Unknown`."""
+def judge(
+    surveys: Mapping[str, Survey], notices: Notices, of_hub: Sequence[Shortfall] = (), doubts: Sequence[str] = ()
+) -> Verdict:
+    """A single cluster's name is empty. `of_hub` and `doubts` are what no one member knows of."""
     shortfalls = [
         each._replace(cluster=name) if name else each for name, survey in surveys.items() for each in survey.shortfalls
     ]
+    shortfalls += of_hub
     shortfalls.sort(key=lambda each: -each.missing)
     unknowns = [f"{name}: {text}" if name else text for name, survey in surveys.items() for text in survey.unknowns]
-    unknowns += warned
+    unknowns += (*doubts, *notices.texts(Unknown))
+    if placing := [survey for survey in surveys.values() if survey.has_placed]:
+        unknowns += dict.fromkeys((*notices.texts(Lenient), *(text for each in placing for text in each.omissions)))
     return Verdict(shortfalls, unknowns, _headline(list(surveys.values()), shortfalls, unknowns))
 
 

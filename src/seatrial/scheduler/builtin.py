@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.ports import Clock, Cluster
 from seatrial.kube.objects import EMPTY, Obj, annotated, annotations_of, conditions_with, edited
-from seatrial.kube.pods import PREEMPTION_REASON, is_finished, nomination_of, unschedulable_message
+from seatrial.kube.pods import CLAIMS_IGNORED, PREEMPTION_REASON, is_finished, nomination_of, unschedulable_message
 from seatrial.kube.resources import requests_of
 from seatrial.kube.times import format_time
 from seatrial.kube.workloads import SIMULATED
-from seatrial.notices import IfReplayed, Notices
+from seatrial.notices import IfBuiltIn, IfReplayed, Lenient, Notices, Unknown
 from seatrial.scheduler.backoff import Backoff
 from seatrial.scheduler.cache import Cache
 from seatrial.scheduler.config import SchedulerConfig
@@ -71,6 +71,7 @@ class BuiltinScheduler:
                 self._enqueue(pod, "the scheduler configuration was changed")
 
     def _configure(self, config: SchedulerConfig) -> None:
+        self.omissions = config.omissions
         extenders = _extenders(config, self.cache)
         self.profiles = {each.name: Profile(each, self.cache, config, extenders) for each in config.profiles}
         self._extended = any(profile.extended for profile in self.profiles.values())
@@ -298,7 +299,7 @@ class BuiltinScheduler:
             notices.count(IfReplayed(text), "pod", f"{pod.key} ({node})")
         elif not self._passive and any(nodes.free[resource].item(pod.row) < 0 for resource in pod.requests):
             text = "pods bound or resized by others exceed their node's allocatable, which a kubelet may not allow"
-            notices.count(IfReplayed(text), "pod", f"{pod.key} ({node})")
+            notices.count(Unknown(IfReplayed(text)), "pod", f"{pod.key} ({node})")
 
     def _enqueue(self, pod: PodInfo, trigger: str) -> None:
         if self._passive or self._not_tried_because(pod):
@@ -307,6 +308,8 @@ class BuiltinScheduler:
                 text = "workloads' pods whose schedulerName has no profile stay pending; see --scheduler-config"
                 self.cache.notices.count(text, "pod", f"{pod.key} ({pod.shape.scheduler})")
         else:
+            if pod.obj["spec"].get("resourceClaims"):
+                self.cache.notices.say(Lenient(IfBuiltIn(CLAIMS_IGNORED)))
             self.queue.add(pod, trigger)
 
     def _follow_nomination(self, pod: PodInfo, node: str) -> None:

@@ -36,6 +36,8 @@ class SchedulerConfig:
     """The user's own file as v1, out of its ConfigMap, with nothing else changed."""
     extenders: tuple["ExtenderConfig", ...] = ()
     """Those that the built-in scheduler may call."""
+    omissions: tuple[str, ...] = ()
+    """The warnings about what was left out of it, and could have kept a pod from a node."""
     registry: "Registry | None" = None
     """Users' plugins and hooks."""
     journal: dict[bytes, Obj] = field(default_factory=dict, repr=False, compare=False)

@@ -12,7 +12,7 @@ from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.pods import DEFAULT_SCHEDULER
 from seatrial.kube.resources import is_extended
 from seatrial.kube.rules import check_range
-from seatrial.notices import Notices
+from seatrial.notices import Lenient, Notices
 from seatrial.scheduler.config import ProfileConfig, Runner, SchedulerConfig
 from seatrial.scheduler.config_args import check_qualified_name, plugin_args
 from seatrial.scheduler.config_fields import ARGUMENTS
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from seatrial.scheduler.custom.registry import Registry
 
 UNNAMED = "the given scheduler configuration"
+_REFUSING_POINTS = ("multiPoint", "preEnqueue", "preFilter", "filter", "reserve", "permit", "preBind", "bind")
 
 
 def load_config(
@@ -48,20 +49,24 @@ def load_config(
     if name is None or found is None:
         config = _resolve({"apiVersion": V1, "kind": KIND}, None, IN_TREE, registry)
     else:
+        own = Notices()
         try:
-            document = as_v1(found, name, notices)
+            document = as_v1(found, name, own)
             if not may_read_files:
                 _refuse_files(document)
             if runner == "built-in":
                 registry = _with_installed(registry, document, may_import=may_read_files)
-            config = _for_runner(document, name, notices, runner, registry, skip=skip_unknown_plugins)
+            config = _for_runner(document, name, own, runner, registry, skip=skip_unknown_plugins)
             if runner == "built-in" and (written := document.get("extenders")):
                 from seatrial.scheduler.extenders.settings import allowed_extenders
 
-                called = allowed_extenders(written, allow_extenders, name, notices, skip_others=skip_unknown_plugins)
+                called = allowed_extenders(written, allow_extenders, name, own, skip_others=skip_unknown_plugins)
                 config = replace(config, extenders=called)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
+        config = replace(config, omissions=tuple(own.texts(Lenient)))
+        for text in own.texts():
+            notices.say(text)
     if config.registry:
         config.registry.review(config.profiles, notices)
     return config
@@ -219,7 +224,10 @@ def _report_unknown_plugins(
             f"the {runner} scheduler does not have these plugins: {described}. Run your own scheduler with "
             f"--backend real --scheduler-binary PATH, {in_python}or leave them out with --skip-unknown-plugins"
         )
-    notices.say(f"These plugins of {name} are not modelled and were left out, so placements may differ: {described}")
+    text = f"These plugins of {name} are not modelled and were left out, so placements may differ: {described}"
+    sets = (profile.get("plugins", EMPTY) for profile in document.get("profiles", ()))
+    refusing = {plugin for each in sets for plugin in listed(each, "enabled", *_REFUSING_POINTS)}
+    notices.say(text if refusing.isdisjoint(unknown) else Lenient(text))
 
 
 def _without_unknown_plugins(document: Obj) -> Obj:

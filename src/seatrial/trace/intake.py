@@ -9,7 +9,7 @@ from seatrial.kube.kinds import ADDED_KINDS, HPA, KINDS, Kind
 from seatrial.kube.objects import Obj
 from seatrial.kube.schema import checked, described
 from seatrial.kube.workloads import NAME_LETTERS
-from seatrial.notices import Notices
+from seatrial.notices import Notices, Unknown
 from seatrial.trace.event import Event
 from seatrial.trace.missing_kinds import advice_for
 from seatrial.trace.sharing import Sharing
@@ -43,7 +43,10 @@ class Intake:
         strays: list[str] = []
         event.obj = obj = checked(as_v2(obj) if known is KINDS[HPA] else obj, strays)
         for stray in strays:
-            self._notices.count(stray, "object", f"{event.where}, {described(obj)}")
+            # In an object from a cluster, it is a field of a newer Kubernetes and no mistake.
+            self._notices.count(
+                stray if "uid" in obj["metadata"] else Unknown(stray), "object", f"{event.where}, {described(obj)}"
+            )
         if event.action == "Add" and known is not None:
             if known.name == "Pod":
                 self._sharing.share(obj)

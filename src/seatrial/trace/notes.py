@@ -10,9 +10,13 @@ from msgspec import Meta, Struct
 
 from seatrial.errors import InputError
 from seatrial.kube.release import KUBERNETES_MINOR
-from seatrial.notices import Notices
+from seatrial.kube.times import SECOND, parse_time
+from seatrial.notices import Lenient, Notices, Unknown
 
 VERSION = 1
+_RESTRICTING = ("Node", "Pod", "Namespace", "LimitRange", "RuntimeClass", "CSINode", "CSIDriver", "VolumeAttachment")
+"""Without these a pod may be placed where it could not go. The lack of other kinds places none."""
+_BRIEF_GAP = 60 * SECOND
 
 
 class Snapshot(Struct, frozen=True):
@@ -62,17 +66,30 @@ def refuse_newer(version: object) -> None:
 def repeat(notes: Notes, where: str, notices: Notices) -> None:
     """Warn of whatever makes the recording less than the whole truth."""
     if notes.namespaces:
-        notices.say(f"Only the namespaces {', '.join(notes.namespaces)} were recorded, so nodes may look too empty")
+        notices.say(
+            Lenient(f"Only the namespaces {', '.join(notes.namespaces)} were recorded, so nodes may look too empty")
+        )
     if notes.pod_selector:
-        notices.say(f"Only pods that match {notes.pod_selector} were recorded, so nodes may look too empty")
+        notices.say(Lenient(f"Only pods that match {notes.pod_selector} were recorded, so nodes may look too empty"))
     if notes.hooks:
         notices.say(f"Hooks may have changed or left out recorded objects: {', '.join(notes.hooks)}")
     for kind, reason in notes.unreadable.items():
         notices.unreadable.add(kind)
-        notices.say(f"{kind} could not be recorded: {reason}")
+        text = f"{kind} could not be recorded: {reason}"
+        notices.say(Lenient(text) if kind in _RESTRICTING else text)
     minor = re.match(r"v?(\d+\.\d+)", notes.server or "")
     if minor and minor[1] != KUBERNETES_MINOR:
         notices.say(f"The recording is of Kubernetes {minor[1]}, and the built-in scheduler follows {KUBERNETES_MINOR}")
     if gap := notes.gap:
         text = "The recording has gaps: what changed in one shows at its end, and what came and went in it is missing"
-        notices.count(text, "gap", f"{gap.since} to {gap.until}, {gap.reason or where}")
+        notices.count(
+            text if _is_brief(gap) else Unknown(text), "gap", f"{gap.since} to {gap.until}, {gap.reason or where}"
+        )
+
+
+def _is_brief(gap: Gap) -> bool:
+    """A watch that breaks and soon resumes is sent what it missed, and any long recording has such gaps."""
+    try:
+        return parse_time(gap.until) - parse_time(gap.since) <= _BRIEF_GAP
+    except InputError:
+        return False

@@ -11,7 +11,7 @@ from seatrial import limits
 from seatrial.errors import InputError, LimitError
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.times import parse_time
-from seatrial.notices import Notices
+from seatrial.notices import Notices, Unknown
 from seatrial.trace.event import Event, Origin
 from seatrial.trace.intake import Intake
 from seatrial.trace.json_text import refuse_deep
@@ -155,7 +155,7 @@ class _Reader:
 
     def skip(self, where: str, error: InputError) -> None:
         self.first_problem = self.first_problem or f"{where}: {error}"
-        self._notices.count("Damaged events were skipped", "event", f"{where}: {error}")
+        self._notices.count(Unknown("Damaged events were skipped"), "event", f"{where}: {error}")
 
     def _decoded(self, batch: Batch, name: str) -> list[Event]:
         self._origin = replace(self._origin, name=name)

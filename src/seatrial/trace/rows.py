@@ -9,7 +9,7 @@ import msgspec
 
 from seatrial import limits
 from seatrial.errors import LimitError
-from seatrial.notices import Notices
+from seatrial.notices import Notices, Unknown
 from seatrial.trace.content import BrokenOff, Content
 from seatrial.trace.files import File
 from seatrial.trace.records import has_record_keys
@@ -65,11 +65,11 @@ class FileRows:
         try:
             lines = self._whole_lines()
         except BrokenOff as error:
-            notices.say(f"{error} after line {self._lines}; the events up to there are used")
+            notices.say(Unknown(f"{error} after line {self._lines}; the events up to there are used"))
             self._ended, lines = True, [bytes(self._unfinished)] if _is_json(self._unfinished) else []
         else:
             if self._ended and lines[0].strip() and not _is_json(lines[0]):
-                notices.say(f"{self.name}, line {self._lines + 1}: the last line is cut off; the rest is used")
+                notices.say(Unknown(f"{self.name}, line {self._lines + 1}: the last line is cut off; the rest is used"))
                 lines = []
         first, self._lines = self._lines + 1, self._lines + len(lines)
         return range(first, self._lines + 1), lines

@@ -1,6 +1,6 @@
 """Follows the snapshots that a recording's notes announce."""
 
-from seatrial.notices import Notices
+from seatrial.notices import Notices, Unknown
 from seatrial.trace.event import Event
 from seatrial.trace.notes import Snapshot
 
@@ -27,4 +27,4 @@ class OpenSnapshot:
     def abandon(self, notices: Notices) -> None:
         text = "A snapshot lacks some of its objects; those that it has are used, and none is taken as deleted"
         where = f"{self._origin.name}, line {self._line}: {self._seen:,} of {self._snapshot.objects:,}"
-        notices.count(text, "snapshot", where)
+        notices.count(Unknown(text), "snapshot", where)

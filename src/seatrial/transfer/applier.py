@@ -12,12 +12,13 @@ from seatrial.kube.kinds import WORKLOADS, apply_rank, kind_of
 from seatrial.kube.kubelet_labels import with_kubelet_labels
 from seatrial.kube.objects import EMPTY, Obj, key_of
 from seatrial.kube.omissions import completed_node
-from seatrial.notices import IfReplayed, Notices
+from seatrial.notices import IfReplayed, Notices, Unknown
 from seatrial.trace.event import Event
 from seatrial.transfer.caveats import note_new_object
 from seatrial.transfer.foresight import is_another
 from seatrial.transfer.hooks import Hook
 from seatrial.transfer.nodes import SourceNodes
+from seatrial.transfer.operators import Operators
 from seatrial.transfer.quota_gate import QuotaGate
 from seatrial.transfer.replay_hooks import ReplayHooks
 from seatrial.transfer.source_pods import SourcePods, as_successor, without_finalizers
@@ -47,6 +48,7 @@ class Applier:
         self._notices = notices
         self._hooks = ReplayHooks(hooks, pods, notices) if hooks else None
         self._state = SourceState(notices)
+        self._operators = Operators(notices)
         pods.forgetter = self._state.forget
         self._opened = False
         self.quota_gate = QuotaGate(cluster, notices, self._take)
@@ -97,7 +99,7 @@ class Applier:
         except InputError as error:
             if not event.origin.recorded:
                 raise InputError(f"{event.where}: {error}") from None
-            self._notices.count("skipped what an API server would refuse", "event", f"{event.where}: {error}")
+            self._notices.count(Unknown("skipped what an API server would refuse"), "event", f"{event.where}: {error}")
         else:
             self._state.note(kind, key, event)
 
@@ -113,6 +115,8 @@ class Applier:
                 self._notices.count("deleting a Namespace does not delete what is in it here", "namespace", key)
         else:
             self._provide_namespace(event.obj)
+            if is_new or kind != "Pod":
+                self._operators.note(kind, key, event.obj, self._cluster.get(kind, key))
             if kind == "Pod":
                 self._pods.put(key, event)
             else:

@@ -2,11 +2,11 @@
 
 import re
 
-from seatrial.kube.kinds import ADDED_KINDS, HPA, LOAD, WORKLOADS
+from seatrial.kube.kinds import HPA, LOAD, WORKLOADS
 from seatrial.kube.objects import EMPTY, Obj, annotations_of
 from seatrial.kube.pods import CLAIMS_IGNORED, RUN_FOR
 from seatrial.kube.release import KUBERNETES_MINOR
-from seatrial.notices import IfBuiltIn, Notices
+from seatrial.notices import IfBuiltIn, Notices, Unknown
 
 
 def note_new_object(notices: Notices, kind: str, key: str, obj: Obj, *, simulated: bool = True) -> None:
@@ -17,19 +17,19 @@ def note_new_object(notices: Notices, kind: str, key: str, obj: Obj, *, simulate
             text = (
                 "--as-recorded shows recorded placements, and jobs with a run time have none; leave it out to run them"
             )
-            notices.count(text, "pod", key)
+            notices.count(Unknown(text), "pod", key)
     elif kind == "Node":
         _note_new_node(notices, key, obj)
     elif "uid" not in obj["metadata"] and kind in WORKLOADS and not simulated:
-        notices.count("no controller runs with --as-recorded, so these create no pods", "workload", f"{kind} {key}")
+        notices.count(
+            Unknown("no controller runs with --as-recorded, so these create no pods"), "workload", f"{kind} {key}"
+        )
     elif "uid" not in obj["metadata"] and kind in (HPA, LOAD) and not simulated:
         notices.count(
             "no autoscaler runs with --as-recorded, so these have no effect", "object", f"{obj['kind']} {key}"
         )
     elif "uid" not in obj["metadata"] and kind == HPA:
         note_autoscaler(notices, key, obj)
-    elif "uid" not in obj["metadata"] and "." in kind and _needs_controller(kind, obj):
-        notices.count("no controller is simulated for these kinds, so they create no pods", "object", f"{kind} {key}")
 
 
 def note_autoscaler(notices: Notices, key: str, written: Obj) -> None:
@@ -40,16 +40,6 @@ def note_autoscaler(notices: Notices, key: str, written: Obj) -> None:
     target = spec["scaleTargetRef"]
     if target["kind"] in ("Deployment", "StatefulSet", "ReplicaSet") and "/" not in target.get("apiVersion", ""):
         notices.count("a real HPA needs `apiVersion: apps/v1` in its scaleTargetRef, which was assumed", "HPA", key)
-
-
-def _needs_controller(kind: str, obj: Obj) -> bool:
-    return kind not in ADDED_KINDS and not kind.startswith("Stage.") and _has_containers(obj)
-
-
-def _has_containers(value: object) -> bool:
-    if isinstance(value, dict):
-        return "containers" in value or any(map(_has_containers, value.values()))
-    return isinstance(value, list) and any(map(_has_containers, value))
 
 
 def _note_new_node(notices: Notices, key: str, node: Obj) -> None:

@@ -14,7 +14,7 @@ from seatrial.kube.taints import taints_of
 from seatrial.kube.times import format_duration
 from seatrial.kube.workloads import is_recorded
 from seatrial.limits import REQUEUES
-from seatrial.notices import Notices
+from seatrial.notices import Notices, Unknown
 from seatrial.transfer.dependents import controller_in, deployment_key
 from seatrial.transfer.pod_edits import unscheduled
 from seatrial.transfer.source_pods import Life
@@ -139,7 +139,7 @@ class Displacement:
         self.returns[life.arrival] += 1
         if self.returns[life.arrival] > REQUEUES.most:
             text = f"pods that were preempted {REQUEUES} times with no new input were not queued again"
-            self._notices.count(f"{text}; to go on, {REQUEUES.way_out}", "pod", life.key)
+            self._notices.count(Unknown(f"{text}; to go on, {REQUEUES.way_out}"), "pod", life.key)
             return
         again = unscheduled(without_annotations(pod, ASTRAY), keep_nomination=False)
         again = edited(again, "metadata", deletionTimestamp=None, deletionGracePeriodSeconds=None)

@@ -11,7 +11,7 @@ from seatrial.cluster.api.reflector import Change
 from seatrial.errors import InputError, SeatrialError
 from seatrial.kube.schema import checked
 from seatrial.kube.times import format_time
-from seatrial.notices import Notices
+from seatrial.notices import Lenient, Notices, Unknown
 from seatrial.trace.event import Event, Origin
 from seatrial.trace.intake import identity_of
 from seatrial.trace.timeline import Timeline
@@ -40,7 +40,9 @@ class LiveTimeline(Timeline):
         self._instants = deque([(self.start, self._events(Change(self.start, "Add", obj) for obj in objects))])
         self._note_trouble()
         if namespaces or selector:
-            notices.say("only some of the source's pods are followed, so nodes look emptier here than they are")
+            notices.say(
+                Lenient("only some of the source's pods are followed, so nodes look emptier here than they are")
+            )
 
     def close(self) -> None:
         self._reflector.close()
@@ -65,7 +67,7 @@ class LiveTimeline(Timeline):
             try:
                 sound = identity_of(obj) if action == "Delete" else checked(obj)
             except InputError as error:
-                self._notices.count("skipped objects that cannot be read", "event", str(error))
+                self._notices.count(Unknown("skipped objects that cannot be read"), "event", str(error))
             else:
                 events.append(Event(self.now, action, sound, self._origin))
         return events

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from seatrial.kube.kinds import WORKLOADS, kind_of
 from seatrial.kube.objects import key_of
-from seatrial.notices import IfReplayed, Notices
+from seatrial.notices import IfReplayed, Notices, Unknown
 from seatrial.trace.event import Event, Past
 from seatrial.trace.sharing import share_with_earlier
 from seatrial.trace.timeline import Timeline
@@ -37,7 +37,10 @@ class SourceState:
         if known and (event.action == "Update" or not is_another(known[1], event.obj["metadata"].get("uid"))):
             return True
         text = "skipped dangling events, about objects that were never added or already deleted"
-        self._notices.count(text, "event", f"{event.where}: {event.action} of {kind} {key}")
+        is_load = event.action == "Update" and (kind == "Pod" or kind in WORKLOADS)
+        self._notices.count(
+            Unknown(text) if is_load else text, "event", f"{event.where}: {event.action} of {kind} {key}"
+        )
         return False
 
     def note(self, kind: str, key: str, event: Event) -> None:

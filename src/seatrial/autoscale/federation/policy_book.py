@@ -11,7 +11,7 @@ from seatrial.autoscale.federation.policies import Policy, caveats, choose, read
 from seatrial.cluster.ports import Cluster
 from seatrial.kube.kinds import WORKLOADS
 from seatrial.kube.objects import EMPTY, Obj, annotations_of
-from seatrial.notices import Notices
+from seatrial.notices import Notices, Unknown
 
 _WITHOUT_EFFECT = {
     "OverridePolicy.policy.karmada.io": "every member gets the same template",
@@ -46,7 +46,7 @@ class PolicyBook:
         return None if ref is None else (ref, policies[ref])
 
     def _on_other(self, kind: str, *_: object) -> None:
-        self._notices.say(f"any {kind.partition('.')[0]} on the hub has no effect; {_WITHOUT_EFFECT[kind]}")
+        self._notices.say(Unknown(f"any {kind.partition('.')[0]} on the hub has no effect; {_WITHOUT_EFFECT[kind]}"))
 
     def _on_policy(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
         ref, title = Ref(kind, key), f"{kind.partition('.')[0]} {key}"

@@ -14,7 +14,7 @@ from seatrial.cluster.api_cluster.writer import Writer
 from seatrial.errors import InputError
 from seatrial.kube.kinds import WORKLOADS
 from seatrial.kube.objects import EMPTY, Obj, is_terminating, key_of
-from seatrial.notices import Notices
+from seatrial.notices import Lenient, Notices
 
 _FIRST_TO_MERGE_LABEL_KEYS = 31
 _REASON_LENGTH = 300
@@ -187,7 +187,7 @@ class Mirror:
         if error.status not in _REFUSED:
             raise error
         text = "the API server refused changes, so the scheduler did not see them"
-        self._notices.count(text, "change", f"{kind} {key}: {_briefly(error)}")
+        self._notices.count(Lenient(text), "change", f"{kind} {key}: {_briefly(error)}")
 
 
 def _briefly(error: ApiError) -> str:

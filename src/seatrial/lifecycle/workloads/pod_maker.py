@@ -12,7 +12,7 @@ from seatrial.kube.workloads import INJECTED, KEEPS_RUNNING, NAME_LETTERS, RECUR
 from seatrial.lifecycle.workloads.appetite import pods_asked_for, too_many_pods
 from seatrial.lifecycle.workloads.brood import Brood, Refusal
 from seatrial.limits import PODS, REPLACEMENTS
-from seatrial.notices import IfBuiltIn, IfOpenEnded, Notices
+from seatrial.notices import IfBuiltIn, IfOpenEnded, Notices, Unknown
 
 _FEW_PODS = 5000
 _LONGEST_PREFIX = 58
@@ -58,7 +58,7 @@ class PodMaker:
                 f"workloads whose pods ended or were removed {REPLACEMENTS} times over with no new input "
                 f"were given no more, since that might never end; to go on, {REPLACEMENTS.way_out}"
             )
-            self._notices.count(text, "workload", described(workload))
+            self._notices.count(Unknown(text), "workload", described(workload))
         return False
 
     def draft(self, workload: Obj, template: Obj, labels: Obj = EMPTY, *, recurring: bool = False) -> Obj:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seatrial.kube.objects import EMPTY, Obj
+from seatrial.notices import Lenient
 from seatrial.scheduler.arrays import Ints, Rows
 from seatrial.scheduler.extenders import ExtenderError
 from seatrial.scheduler.extenders.extender import Extender
@@ -86,7 +87,9 @@ class Consultation:
             self.calls.append(Call(extender.name, verb, {"error": str(error), "ignored": ignored}))
             effect = "it was passed over" if ignored else "the attempt failed"
             text = f"the extender {extender.name} failed at {verb}, so {effect}"
-            extender.cache.notices.count(text, "call", f"{self._pod.key} ({error})")
+            extender.cache.notices.count(
+                Lenient(text) if verb == "filter" and ignored else text, "call", f"{self._pod.key} ({error})"
+            )
             if not ignored:
                 raise ExtenderError(str(error), extender.name) from None
 

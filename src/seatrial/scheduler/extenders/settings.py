@@ -13,7 +13,7 @@ from seatrial.cluster.api.credentials import KeyPair, content_of
 from seatrial.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.times import SECOND, parse_duration
-from seatrial.notices import Notices
+from seatrial.notices import Lenient, Notices
 
 VERBS = ("filter", "prioritize", "preempt", "bind")
 _DEFAULT_TIMEOUT = 5 * SECOND
@@ -60,7 +60,9 @@ def allowed_extenders(
                 f"these extenders may not be called: {refused}. Name their addresses with --allow-extenders at "
                 "start-up, or leave them out with --skip-unknown-plugins"
             )
-        notices.say(f"{text}, so pods are placed without asking those of {name}: {refused}")
+        text = f"{text}, so pods are placed without asking those of {name}: {refused}"
+        may_refuse = any(each.get("filterVerb") or each.get("bindVerb") for each in written if each not in called)
+        notices.say(Lenient(text) if may_refuse else text)
     return tuple(sorted(map(_settings, called), key=lambda extender: extender.ignorable))
 
 

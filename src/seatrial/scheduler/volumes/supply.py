@@ -20,6 +20,7 @@ from seatrial.kube.volumes import (
     request_of,
     reserved_for,
 )
+from seatrial.notices import Lenient
 from seatrial.scheduler.arrays import Mask, Rows
 from seatrial.scheduler.cache import Cache
 from seatrial.scheduler.volumes.capacity import Capacity
@@ -85,7 +86,7 @@ class Supply:
             elif SELECTED_NODE not in annotations_of(claim):
                 cluster.update(claim, annotated(claim, {SELECTED_NODE: self._cache.nodes.names[row]}))
                 if self._tracks_capacity(claim):
-                    self._cache.notices.count(_CAPACITY_NOTICE, "claim", key)
+                    self._cache.notices.count(Lenient(_CAPACITY_NOTICE), "claim", key)
 
     def _volume_for(self, match: Match, row: int) -> Obj | None:
         if match.unmatched[row]:

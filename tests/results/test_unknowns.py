@@ -1,0 +1,230 @@
+"""What leaves the verdict unknown, each beside the nearest input that still fits."""
+
+import gzip
+import pickle
+
+import pytest
+
+from seatrial import Simulation
+from seatrial.kube.objects import edited
+from seatrial.kube.workloads import reference_to
+from seatrial.notices import IfBuiltIn, Notices, Unknown
+from tests.support import fleets
+from tests.support.recordings import gap, snapshot
+from tests.support.scenes import Run, add, bound, delete, node, pod, stored, timed, update
+from tests.support.sources import json_lines, written
+from tests.support.workloads import cron_job, job, workload
+
+A = stored(node("a"))
+RUNNING = stored(bound(pod("running"), "a"))
+NEW = stored(pod("new"))
+
+
+def assert_unknown(result, fragment):
+    assert result.summary["verdict"] == "unknown", result.summary["shortfalls"]
+    assert any(fragment in text for text in result.summary["unknowns"]), result.summary["unknowns"]
+    assert result.summary["headline"] == "Part of the load could not be simulated."
+
+
+def assert_fits(result):
+    assert (result.summary["shortfalls"], result.summary["unknowns"]) == ([], [])
+
+
+def custom(kind="Prometheus", group="monitoring.coreos.com", **spec):
+    return {"apiVersion": f"{group}/v1", "kind": kind, "metadata": {"name": "p", "namespace": "default"}, "spec": spec}
+
+
+def owned(obj, owner):
+    return edited(obj, "metadata", ownerReferences=[reference_to(stored(owner))])
+
+
+def config(**fields):
+    return {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration", **fields}
+
+
+def test_marks_add_up_and_survive_a_checkpoint():
+    notices = Notices()
+    notices.count("plain", "pod", "a")
+    notices.count(Unknown(IfBuiltIn("marked")), "pod", "b")
+    notices = pickle.loads(pickle.dumps(notices))
+    assert notices.texts(Unknown) == ["marked (1 pod: b)"]
+    notices.mute(IfBuiltIn, True)
+    assert (notices.texts(Unknown), notices.texts()) == ([], ["plain (1 pod: a)"])
+
+
+def test_what_is_short_comes_before_what_is_unknown():
+    run = Run([A, pod("huge", 9), custom(replicas=1)])
+    assert (run.result.verdict, len(run.summary["unknowns"])) == ("short", 1)
+
+
+class TestCustomResources:
+    @pytest.mark.parametrize(
+        "obj",
+        [
+            custom(replicas=2),
+            stored(custom(resources={})),
+            custom("RayCluster", "ray.io", head={"template": {"spec": {"containers": []}}}),
+            custom("SparkApplication", "sparkoperator.k8s.io", replicas=1),
+            {**workload("Deploymnet"), "apiVersion": "apps/v1"},
+            timed(custom(replicas=2), delete_at=5),
+        ],
+    )
+    def test_one_that_may_make_pods_is_named(self, obj):
+        assert_unknown(Run([A, obj]), f"{obj['kind']}.")
+
+    @pytest.mark.parametrize(
+        "obj",
+        [
+            custom(retention="1d"),
+            custom(replicas=0),
+            custom("ClusterPolicy", "kyverno.io", rules=[{"match": {"resources": {}}}]),
+            custom("K8sLimits", "constraints.gatekeeper.sh", parameters={"resources": []}),
+            custom("ScaledObject", "keda.sh", fallback={"replicas": 2}),
+            custom("Workflow", "argoproj.io", container={}) | {"status": {"phase": "Succeeded"}},
+            custom(replicas=1) | {"status": {"conditions": [7, {"type": "Complete", "status": "True"}]}},
+            {**custom("Role", "rbac.authorization.k8s.io"), "rules": [{"resources": ["pods"]}]},
+        ],
+    )
+    def test_others_are_not(self, obj):
+        assert_fits(Run([A, obj]))
+
+    def test_one_that_owns_a_workload_is_accounted_for(self):
+        assert_fits(Run([A, custom(replicas=1), owned(workload("StatefulSet"), custom())]))
+
+    def test_so_is_one_that_owned_a_pod_through_another(self):
+        kafka, pod_set = custom("Kafka", "strimzi.io", replicas=1), custom("PodSet", "strimzi.io", resources={})
+        made = owned(RUNNING, pod_set)
+        assert_fits(Run(add(0, A, stored(kafka)), add(1, owned(stored(pod_set), kafka)), add(2, made), delete(3, made)))
+
+    def test_an_edit_of_it_is_not(self):
+        dump = [A, stored(custom(replicas=1, retention="1d")), owned(RUNNING, custom())]
+        assert_fits(Run(dump, [timed(custom(replicas=1), 5)]))
+        assert_unknown(Run(dump, [custom(replicas=9)]), "their edits change no pods")
+
+
+def test_a_pod_on_a_node_that_is_in_no_source():
+    elsewhere = stored(pod("p"))
+    assert_unknown(Run([A, bound(elsewhere, "b")]), "--repack (1 pod: default/p)")
+    assert_fits(Run([A, bound(elsewhere, "b")], repack=True))
+    assert_fits(Run([A, bound(elsewhere, "b", "Succeeded")]))
+
+
+def test_a_job_of_another_controller():
+    assert_unknown(Run([A, job(managedBy="example.com/queue")]), "spec.managedBy")
+
+
+def test_a_cron_job_that_was_not_yet_due():
+    assert_unknown(Run([A, cron_job("0 3 * * *")]), "give a later --until (1 workload: CronJob default/tick)")
+    assert_fits(Run([A, cron_job("0 3 * * *")], until="1d"))
+    assert_fits(Run([A, RUNNING, stored(cron_job("0 3 * * *"))]))
+
+
+def test_a_pod_that_is_bound_to_a_full_node():
+    assert_unknown(Run([A, pod("p", 5, on="a")]), "exceed their node's allocatable")
+
+
+def test_device_claims_only_of_a_pod_that_had_to_be_placed():
+    claims = {"resourceClaims": [{"name": "gpu", "resourceClaimName": "gpu"}]}
+    assert_unknown(Run([A, pod("p", **claims)]), "DynamicResources is not modelled")
+    assert_unknown(Run([A, workload("Deployment", pods=claims)]), "DynamicResources is not modelled")
+    assert_fits(Run([A, stored(bound(pod("p", **claims), "a")), pod("plain")]))
+
+
+def test_a_misspelt_field_only_in_what_was_written_by_hand():
+    assert_unknown(Run([A, pod("p", nodeSelecter={"disk": "ssd"})]), "did you mean nodeSelector?")
+    assert_fits(Run([A, stored(pod("p", fieldOfTomorrow=True))]))
+
+
+def test_a_load_whose_target_never_existed():
+    assert_unknown(Run([A, fleets.load({0: 1})]), "their target never existed")
+
+
+def test_hand_written_workloads_as_recorded():
+    assert_unknown(Run([A, workload("Deployment")], as_recorded=True), "no controller runs with --as-recorded")
+
+
+class TestSchedulerConfigurations:
+    def run(self, *objects, **fields):
+        return Run([A, *objects], scheduler_config=config(**fields), skip_unknown_plugins=True)
+
+    def test_a_skipped_plugin_that_could_refuse_a_node(self):
+        def at(point):
+            return [{"plugins": {point: {"enabled": [{"name": "Mine"}]}}}]
+
+        assert_unknown(self.run(NEW, profiles=at("multiPoint")), "were left out")
+        assert_fits(self.run(NEW, profiles=at("score")))
+        assert_fits(self.run(RUNNING, profiles=at("filter")))
+
+    def test_an_extender_that_was_not_asked(self):
+        address = {"urlPrefix": "http://127.0.0.1:1", "weight": 1}
+        assert_unknown(self.run(NEW, extenders=[address | {"filterVerb": "filter"}]), "--allow-extenders")
+        assert_fits(self.run(NEW, extenders=[address | {"prioritizeVerb": "rank"}]))
+
+
+class TestLimits:
+    def test_the_horizon(self, monkeypatch):
+        monkeypatch.setenv("SEATRIAL_MAX_IDLE_STEPS", "100")
+        assert_unknown(Run([A, job(exit_code=1, backoffLimit=10**6)]), "stopped at its horizon")
+
+
+class TestRecordings:
+    def run(self, tmp_path, *lines, **options):
+        return Simulation(written(tmp_path / "r.jsonl", json_lines(*lines)), **options).run()
+
+    @pytest.mark.parametrize(
+        ("notes", "said"),
+        [
+            ({"namespaces": ["default"]}, "Only the namespaces"),
+            ({"podSelector": "app=web"}, "Only pods that match"),
+            ({"unreadable": {"CSINode": "forbidden"}}, "CSINode could not be recorded"),
+        ],
+    )
+    def test_a_partial_one_once_a_pod_is_placed(self, tmp_path, notes, said):
+        opening = snapshot(0, A, RUNNING, **notes)
+        assert_unknown(self.run(tmp_path, *opening, *add(1, NEW)), said)
+        assert_fits(self.run(tmp_path, *opening))
+        assert_fits(self.run(tmp_path, *opening, *add(1, NEW), *update(2, bound(NEW, "a")), as_recorded=True))
+
+    def test_a_kind_that_restricts_no_pod_may_be_missing(self, tmp_path):
+        assert_fits(self.run(tmp_path, *snapshot(0, A, unreadable={"Service": "forbidden"}), *add(1, NEW)))
+
+    def test_a_gap_of_over_a_minute(self, tmp_path):
+        assert_unknown(self.run(tmp_path, *snapshot(0, A), *snapshot(90, A, gap=gap(10, 90))), "has gaps")
+        assert_fits(self.run(tmp_path, *snapshot(0, A), *snapshot(90, A, gap=gap(80, 90))))
+
+    def test_a_damaged_event(self, tmp_path):
+        assert_unknown(self.run(tmp_path, *add(0, A), '{"time": "20', *add(1, NEW)), "Damaged events")
+
+    def test_a_snapshot_that_lacks_objects(self, tmp_path):
+        assert_unknown(self.run(tmp_path, *snapshot(0, A, RUNNING)[:1], *add(1, NEW)), "A snapshot lacks")
+
+    def test_an_update_of_a_pod_that_was_never_added(self, tmp_path):
+        assert_unknown(self.run(tmp_path, *add(0, A), *update(1, NEW)), "dangling")
+        assert_fits(self.run(tmp_path, *add(0, A), *delete(1, NEW)))
+
+    def test_one_that_is_cut_off(self, tmp_path):
+        whole = json_lines(*add(0, A), *add(1, NEW))
+        assert_unknown(Simulation(written(tmp_path / "r.jsonl", whole[:-20])).run(), "cut off")
+        assert_unknown(Simulation(written(tmp_path / "r.jsonl.gz", gzip.compress(whole)[:-12])).run(), "up to there")
+
+
+class TestHubs:
+    @pytest.mark.parametrize(
+        ("obj", "said"),
+        [
+            (job(), "any Job on the hub has no effect"),
+            (pod("p"), "a hub runs nothing"),
+            (custom("OverridePolicy", "policy.karmada.io"), "every member gets the same template"),
+            (custom(replicas=1), "hub: no controller is simulated"),
+        ],
+    )
+    def test_what_reaches_no_member(self, obj, said):
+        assert_unknown(fleets.fleet([obj]).run(), said)
+
+    def test_events_that_still_wait_for_a_cluster(self):
+        simulation = fleets.fleet([fleets.outage("cluster/east", "1m", "9m")], [fleets.pod("late", at="2m")])
+        assert_unknown(simulation.run("5m"), "east: events that came while it was down")
+        assert_fits(simulation.run())
+
+    def test_its_workloads_as_recorded(self):
+        assert_unknown(fleets.fleet([fleets.deployment(), fleets.policy()], as_recorded=True).run(), "places nothing")
