@@ -100,6 +100,7 @@ class TestCustomResources:
         dump = [A, stored(custom(replicas=1, retention="1d")), owned(RUNNING, custom())]
         assert_fits(Run(dump, [timed(custom(replicas=1), 5)]))
         assert_unknown(Run(dump, [custom(replicas=9)]), "their edits change no pods")
+        assert_unknown(Run(dump, [edited(custom(replicas=9), "metadata", namespace=None)]), "their edits")
 
 
 def test_a_pod_on_a_node_that_is_in_no_source():

@@ -116,7 +116,7 @@ class Applier:
         else:
             self._provide_namespace(event.obj)
             if is_new or kind != "Pod":
-                self._operators.note(kind, key, event.obj, self._cluster.get(kind, key))
+                self._operators.note(kind, key, event.obj)
             if kind == "Pod":
                 self._pods.put(key, event)
             else:

@@ -17,17 +17,17 @@ class Operators:
         self._accounted: set[str] = set()
         """Those that own a pod or a workload, themselves or through other custom resources."""
         self._owners: dict[str, list[str]] = {}
-        self._from_cluster: set[str] = set()
+        self._stored: dict[str, Obj] = {}
+        """The specs that a cluster had."""
 
-    def note(self, kind: str, key: str, obj: Obj, before: Obj | None = None) -> None:
-        """`before` is the version of a custom resource that this one replaces."""
+    def note(self, kind: str, key: str, obj: Obj) -> None:
         if kind == "Pod" or kind in WORKLOADS:
             self._account_for(_custom_owners(obj))
         elif is_custom(kind):
-            self._note_custom(f"{kind} {key}", obj, before)
+            self._note_custom(kind, key, obj)
 
-    def _note_custom(self, name: str, obj: Obj, before: Obj | None) -> None:
-        makes_pods, is_written = may_make_pods(obj), "uid" not in obj["metadata"]
+    def _note_custom(self, kind: str, key: str, obj: Obj) -> None:
+        name, meta, makes_pods = f"{kind} {key}", obj["metadata"], may_make_pods(obj)
         if name in self._accounted:
             self._account_for(_custom_owners(obj))
         else:
@@ -35,9 +35,10 @@ class Operators:
                 self._owners[name] = owners
             if makes_pods:
                 self._notices.suspect(NO_CONTROLLER, "object", name)
-        if makes_pods and not is_written:
-            self._from_cluster.add(name)
-        elif makes_pods and before and name in self._from_cluster and not _is_part(obj["spec"], before.get("spec")):
+        if makes_pods and "uid" in meta:
+            # A manifest may leave out the namespace, which a kind that is not known here is not given.
+            self._stored[name] = self._stored[f"{kind} {meta['name']}"] = obj["spec"]
+        elif makes_pods and name in self._stored and not _is_part(obj["spec"], self._stored[name]):
             self._notices.suspect(_EDITED, "object", name)
 
     def _account_for(self, names: list[str]) -> None:
