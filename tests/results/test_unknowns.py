@@ -136,6 +136,11 @@ def test_a_misspelt_field_only_in_what_was_written_by_hand():
     assert_fits(Run([A, stored(pod("p", fieldOfTomorrow=True))]))
 
 
+def test_an_edit_of_a_pod_that_has_no_effect():
+    assert_unknown(Run([A, pod("p"), timed(pod("p", nodeSelector={"disk": "ssd"}), 5)]), "fields that cannot change")
+    assert_unknown(Run([A, timed(pod("p"), run_for=1), timed(pod("p"), 5)]), "does not run again")
+
+
 def test_a_load_whose_target_never_existed():
     assert_unknown(Run([A, fleets.load({0: 1})]), "their target never existed")
 

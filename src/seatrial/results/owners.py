@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from seatrial.cluster.ports import Cluster
 from seatrial.kube.kinds import kind_of
-from seatrial.kube.objects import Obj, controller_of, labels_of
-from seatrial.kube.workloads import TEMPLATE_HASH
+from seatrial.kube.objects import Obj, controller_of, owner_key
+from seatrial.transfer.dependents import CHILDREN, deployment_key
 
-_PARENTS = {"ReplicaSet": "Deployment", "Job": "CronJob"}
+_PARENTS = {child: parent for parent, child in CHILDREN.items()}
 
 
 class Owner(NamedTuple):
@@ -23,7 +23,7 @@ def direct_owner(obj: Obj) -> Owner | None:
     reference = controller_of(obj)
     if reference is None:
         return None
-    return Owner(kind_of({"apiVersion": "v1", **reference}), f"{obj['metadata'].get('namespace')}/{reference['name']}")
+    return Owner(kind_of({"apiVersion": "v1", **reference}), owner_key(obj, reference))
 
 
 def parent_of(workload: Obj) -> Owner | None:
@@ -38,6 +38,5 @@ def top_owner(pod: Obj, cluster: Cluster) -> Owner | None:
         return None if owner and owner.kind == "Node" else owner
     if workload := cluster.get(*owner):
         return parent_of(workload) or owner
-    stem, _, code = owner.key.rpartition("-")
-    is_revision = owner.kind == "ReplicaSet" and code == labels_of(pod).get(TEMPLATE_HASH)
-    return Owner("Deployment", stem) if is_revision else owner
+    key = deployment_key(pod)
+    return Owner("Deployment", key) if key else owner

@@ -19,7 +19,7 @@ from seatrial.kube.pods import (
     scheduler_of,
 )
 from seatrial.kube.times import SECOND, format_duration, parse_time, parse_written_duration
-from seatrial.notices import Notices
+from seatrial.notices import Notices, Unknown
 from seatrial.trace.event import Event
 from seatrial.transfer import repacking
 from seatrial.transfer.displacement import Displacement
@@ -166,12 +166,12 @@ class ReplayedPods(SourcePods):
         if current is None or is_finished(current):
             if not life.recorded:
                 text = "a pod seen again is an update, so one that has ended does not run again; use another name"
-                self._notices.count(text, "pod", life.key)
+                self._notices.count(Unknown(text), "pod", life.key)
             return
         if life.uid is None:
             if fields := changed_fixed_fields(life.written, pod):
                 text = "a pod seen again keeps the fields that cannot change; for a new pod, use another name"
-                self._notices.count(text, "pod", f"{life.key} ({', '.join(fields)})")
+                self._notices.count(Unknown(text), "pod", f"{life.key} ({', '.join(fields)})")
             pod = as_admitted(pod, life.written, current)
         in_place = life.came_bound and node_of(current) == life.recorded_node
         if (changed := with_recorded_edits(current, pod, follow_resize_status=in_place)) is not current:
