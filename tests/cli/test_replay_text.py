@@ -23,6 +23,7 @@ def test_a_displaced_pod_with_no_other_node_is_named_with_its_reason(seatrial, t
     (tmp_path / "day.jsonl").write_text("\n".join(map(json.dumps, events)))
     text = seatrial("replay", "day.jsonl").stdout
     assert (
-        "\n1 displaced pod found no other node.\n      1  displaced: Insufficient cpu\n         default/low\n" in text
+        "\n1 displaced pod found no other node.\n      1  Insufficient cpu\n         ReplicaSet default/rs (0 of 1)\n"
+        in text
     )
     assert text.endswith("--pod default/low\n")

@@ -42,7 +42,10 @@ def test_a_displaced_pod_that_found_no_other_node_is_not_hidden():
     result = Story().pod("again", node="b", scheduled=0).pod("stranded", ever_placed=True, scheduled=0).result()
     assert result.summary["displaced_without_node"] == 1
     assert [group["examples"] for group in result.summary["displaced_reasons"]] == [["shop/stranded"]]
-    assert '<h1 class="bad">1 displaced pod found no other node.' in result.report_html()
+    assert (
+        '<h1 class="bad"><span class="verdict">short</span> 1 displaced pod found no other node.'
+        in result.report_html()
+    )
     assert "<code>shop/stranded</code>" in result.report_html()
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from seatrial import Simulation
-from seatrial.kube.objects import annotated, edited
-from seatrial.kube.workloads import FAILED_CREATE, reference_to
+from seatrial.kube.objects import edited
+from seatrial.kube.workloads import reference_to
 from seatrial.results.verdict import LISTED
 from seatrial.simulation import engine_of
 from tests.support import fleets
@@ -169,17 +169,13 @@ class TestJobs:
 
 @pytest.mark.parametrize("as_recorded", [False, True])
 class TestRecordedWorkloads:
-    def run(self, as_recorded, status, notes=None):
-        web = annotated(stored(workload("ReplicaSet", replicas=3)), notes or {}) | {"status": status}
+    def run(self, as_recorded, status):
+        web = stored(workload("ReplicaSet", replicas=3)) | {"status": status}
         return Run(add(0, stored(node("a")), web, pod_of(web, "web-1")), as_recorded=as_recorded)
 
     def test_one_that_production_held_back_is_short_for_its_reason(self, as_recorded):
         failure = {"type": "ReplicaFailure", "status": "True", "message": "exceeded quota: q"}
         run = self.run(as_recorded, {"replicas": 1, "conditions": [failure]})
-        assert lacks(run) == [("ReplicaSet default/web", 3, 1, "exceeded quota: q")]
-
-    def test_the_reason_of_an_earlier_simulation_is_kept(self, as_recorded):
-        run = self.run(as_recorded, {"replicas": 1}, {FAILED_CREATE: "exceeded quota: q"})
         assert lacks(run) == [("ReplicaSet default/web", 3, 1, "exceeded quota: q")]
 
     def test_one_whose_pods_were_filtered_out_is_unknown(self, as_recorded):

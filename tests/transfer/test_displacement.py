@@ -34,7 +34,7 @@ def test_a_displaced_pod_runs_for_the_rest_of_its_run_time():
 def test_a_displaced_pod_still_leaves_when_recorded():
     run = Run(add(0, node("a", cpu=1), bound(WEB, "a")), add(10, URGENT), delete(70, WEB))
     assert run.pod("web", "finished", "outcome") == (70, "Deleted")
-    assert run.counts["pending"] == 0
+    assert (run.counts["pending"], run.result.verdict) == (1, "short")
 
 
 def test_a_pod_placed_on_a_node_that_the_recording_deletes_is_queued_again():
