@@ -101,3 +101,14 @@ def test_scrubbing_a_recording_agrees_with_replay_and_explain(shop, shop_server)
         assert api.placements(limit=10_000).items() <= nodes[moment].items()
         if moment in (end, row["created"]):
             assert api.read("/explain", pod=key) == seatrial.explain(seatrial.Simulation(shop), key, moment)
+
+
+def test_the_verdict_is_that_of_the_moment_on_the_clock(day):
+    seen = []
+    for moment in (10, 30, 150, 20):
+        day.clock(time=moment)
+        seen.append(day.read("/verdict"))
+    assert [each["verdict"] for each in seen] == ["fits", "short", "fits", "short"]
+    assert seen[1]["shortfalls"] == [
+        {"object": "Pod default/second", "wanted": 1, "have": 0, "reason": "Insufficient cpu"}
+    ]

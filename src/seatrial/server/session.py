@@ -49,6 +49,7 @@ class Session:
         self._latest_seek = object()
         self._versions: defaultdict[str, Versions] = defaultdict(Versions)
         self._result: tuple[tuple[int, int], Result] | None = None
+        self._verdict: tuple[int, dict[str, Any]] | None = None
         self._open()
         self._set_out()
         threading.Thread(target=self._keep_time, name="seatrial-clock", daemon=True).start()
@@ -117,6 +118,13 @@ class Session:
             if self._result is None or self._result[0] != key:
                 self._result = key, run.result()
             return self._result[1]
+
+    def verdict(self) -> dict[str, Any]:
+        """As in summary.json, if the run ended at the present moment."""
+        with self.reading() as run:
+            if self._verdict is None or self._verdict[0] != self.revision:
+                self._verdict = self.revision, run.verdict().entries()
+            return self._verdict[1]
 
     def versions(self, cluster: str | None) -> Versions:
         """Up to date for as long as the caller holds `reading`."""

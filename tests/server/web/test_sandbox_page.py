@@ -44,6 +44,18 @@ def figure(page, name):
     return page.locator(".figures > div").filter(has=page.get_by_text(name, exact=True)).locator("b")
 
 
+def test_the_verdict_follows_the_cluster_and_says_what_is_short_and_why(page, url, api):
+    post(api, node("a"), pod("small"))
+    page.goto(url)
+    strip = page.get_by_role("region", name="Verdict")
+    expect(strip).to_contain_text("fitsEvery pod got a node.")
+    post(api, pod("<b>big", 9))
+    expect(strip).to_contain_text("short1 of 2 pods never got a node.default/<b>big: Insufficient cpu")
+    page.get_by_role("link", name="Objects").click()
+    page.get_by_role("button", name="Verdict: short").click()
+    expect(page.get_by_role("dialog").get_by_role("listitem")).to_have_text("1Insufficient cpudefault/<b>big")
+
+
 def test_a_pod_made_in_the_page_shows_its_scores_and_a_new_weight_changes_them(page, url):
     page.goto(url)
     expect(page.get_by_role("heading", name="Start with a few nodes")).to_be_visible()

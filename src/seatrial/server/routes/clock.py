@@ -28,6 +28,11 @@ def clock_routes(session: Session) -> APIRouter:
         """The mode, the clock and the warnings. It answers even while the simulation is at work."""
         return answer(session.state())
 
+    @router.get("/verdict")
+    def verdict() -> Response:
+        """fits, short or unknown, with what is short and why: as in summary.json, if the run ended at this moment."""
+        return answer(session.verdict())
+
     @router.put("/clock", openapi_extra=takes("Any of time (seconds or a moment), step (1 or -1), playing and speed."))
     def set_clock(body: Body) -> Response:
         """Play, pause, step, or go to a moment. The answer is the state once the clock is there."""

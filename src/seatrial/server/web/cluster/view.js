@@ -6,6 +6,7 @@ import { feed } from "../lib/feed.js";
 import { count, counted, moment, percent, resourceName, share, usage } from "../lib/format.js";
 import { go, place } from "../lib/place.js";
 import { key, meter, problem, skeleton } from "../lib/widgets.js";
+import { fit } from "../shell/fit.js";
 import { tiles } from "./tiles.js";
 import { welcome } from "./welcome.js";
 
@@ -24,7 +25,7 @@ const map = h(
   tiles.element,
   legend,
 );
-const element = h("div.cluster", figures, map, welcome.element, sidePanel.element);
+const element = h("div.cluster", fit.strip, figures, map, welcome.element, sidePanel.element);
 let overview = null;
 let decision = null;
 let drawn = [];
@@ -82,7 +83,7 @@ function show() {
   const empty = overview?.nodes.name.length === 0;
   placeholder.hidden = Boolean(overview);
   tiles.element.hidden = !overview;
-  figures.hidden = map.hidden = empty;
+  fit.strip.hidden = figures.hidden = map.hidden = empty;
   welcome.show(empty);
   const inputs = [overview, decision, place.resource, place.node];
   if (!overview || empty || inputs.every((input, index) => input === drawn[index])) return;

@@ -8,11 +8,13 @@ import { counted } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { atHub, go, linkTo, place, viewName } from "../lib/place.js";
 import { moves, outage, run } from "../lib/run.js";
+import { fit } from "./fit.js";
 import { menu, menuButton } from "./menu.js";
 import { search } from "./search.js";
 
 const nav = h("nav", { "aria-label": "Views" });
-const facts = h("div.row.facts");
+const about = h("div.row");
+const facts = h("div.row.facts", about, fit.pill);
 const clusters = h("select", { "aria-label": "Cluster", hidden: true, onchange: () => go({ cluster: clusters.value, pod: null, node: null, kind: null }) });
 const banner = h("div.banner", { role: "alert" });
 const create = h("span", "Create");
@@ -67,7 +69,7 @@ function update() {
   const configuration = run.scheduler_config ? `scheduler configuration ${run.scheduler_config}` : "default scheduler configuration assumed";
   document.title = [place.pod ?? place.node, sources, "seatrial"].filter(Boolean).join(" · ");
   fill(
-    facts,
+    about,
     h("small.source.clip", { title: run.sources.join("\n") }, sources),
     h("span.pill.accent", { title: `${mode()}; ${configuration}` }, mode().split(":")[0]),
     real && h("span.pill", { title: real }, "Real control plane"),
@@ -78,6 +80,7 @@ function update() {
   search.element.hidden = atHub();
   if (!clusters.hidden) offer(clusters, [...run.clusters, "hub"].map((name) => [name, name]), place.cluster ?? run.clusters[0]);
   loadContents();
+  fit.update();
   search.update();
 }
 
