@@ -3,38 +3,19 @@ import random
 import subprocess
 
 import pytest
-from click.testing import CliRunner
 
 from seatrial import InputError
 from seatrial.analysis.compare import runs
 from seatrial.analysis.compare.gates import parse_gate
 from seatrial.analysis.compare.noise import exceeds_noise
-from seatrial.cli.main import cli
 from tests.support import commands
 from tests.support.browser import chromium, watched_page
+from tests.support.comparisons import compared, invoke, means, saved
 from tests.support.config_cases import configuration
 from tests.support.plugins import IDLERS, enabling, extender
 from tests.support.programs import program
 from tests.support.scenes import add, bound, node, pod, stored, terminating, timed, update
-from tests.support.sources import json_lines, written
-
-
-def invoke(*arguments, status=0):
-    done = CliRunner().invoke(cli, ["compare", *map(str, arguments)], catch_exceptions=False)
-    assert done.exit_code == status, done.output
-    return done
-
-
-def compared(*arguments, status=0):
-    return json.loads(invoke(*arguments, "-o", "json", status=status).stdout)
-
-
-def means(summary, name):
-    return summary["figures"][name]["a"]["mean"], summary["figures"][name]["b"]["mean"]
-
-
-def saved(folder, name, *objects):
-    return written(folder / name, json_lines(*objects))
+from tests.support.sources import written
 
 
 @pytest.fixture
@@ -176,7 +157,10 @@ def test_as_recorded_makes_a_what_happened(shop):
 )
 def test_a_gate_is_a_ratio_to_a_or_an_absolute_value(condition, a, b, failed):
     gate = parse_gate(condition)
-    assert gate.check({gate.figure: {"a": {"mean": a}, "b": {"mean": b}, "verdict": "worse"}})["failed"] == failed
+    assert (
+        gate.check({"figures": {gate.figure: {"a": {"mean": a}, "b": {"mean": b}, "verdict": "worse"}}})["failed"]
+        == failed
+    )
 
 
 @pytest.mark.parametrize(
@@ -187,6 +171,8 @@ def test_a_gate_is_a_ratio_to_a_or_an_absolute_value(condition, a, b, failed):
         ("pods.pending > 10%", "write 1.1x"),
         ("pods.pending > nan", "is no limit"),
         ("stranded.cpu > 5", "is a share of 1"),
+        ("verdict > fits", "as in 'verdict != fits'"),
+        ("verdict == good", "one of fits, short and unknown"),
     ],
 )
 def test_a_bad_gate_is_refused_before_any_source_is_read(condition, cause):

@@ -1,13 +1,13 @@
 import pytest
 
 from seatrial import InputError, Simulation
-from seatrial.analysis.figures import NAMES, check_name, figures_of
+from seatrial.analysis.figures import NAMES, check_name, score_of
 from seatrial.plan import Plan
 from tests.support.scenes import HOST, ZONE, node, pod, stored, timed
 
 
 def figures(*objects, until=None):
-    return figures_of(Plan(sources=objects), until)
+    return score_of(Plan(sources=objects), until).figures
 
 
 def on(name, host, cpu=1, **times):
@@ -15,7 +15,7 @@ def on(name, host, cpu=1, **times):
 
 
 def test_the_figures_of_a_summary_are_those_of_the_replay(shop):
-    found, summary = figures_of(Plan(sources=(shop,), seed=3)), Simulation(shop, seed=3).run().summary
+    found, summary = score_of(Plan(sources=(shop,), seed=3)).figures, Simulation(shop, seed=3).run().summary
     assert found["wait_seconds.p95"] == summary["wait_seconds"]["p95"]
     assert found["pods.preempted"] == summary["pods"]["preempted"]
     assert found["allocation.nvidia.com/gpu.mean"] == summary["allocation"]["nvidia.com/gpu"]["mean"]

@@ -6,20 +6,25 @@ meter.read().figures["wait_seconds.p95"]
 """
 
 import re
+from array import array
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from seatrial.analysis import verdicts
 from seatrial.analysis.node_states import NodeStates, Series
+from seatrial.analysis.served import Served, served
 from seatrial.engine import Engine, Progress
 from seatrial.errors import InputError, nearest
-from seatrial.kube.objects import Obj
-from seatrial.kube.pods import belongs_to_node, is_finished, node_of
+from seatrial.kube.node_health import is_evicted
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, controller_of
+from seatrial.kube.pods import RUN_FOR, belongs_to_node, is_finished, is_preemption_victim, node_of
 from seatrial.kube.resources import is_counted, requests_of
 from seatrial.kube.times import SECOND, Moment
+from seatrial.kube.workloads import is_recorded
 from seatrial.plan import Plan
 from seatrial.results.allocation import Allocation, fractions
 from seatrial.results.wording import resources_in_use
@@ -28,6 +33,8 @@ Figures = dict[str, float]
 NAMES = (
     *(f"wait_seconds.{name}" for name in ("mean", "p50", "p95", "max")),
     *(f"pods.{name}" for name in ("total", "scheduled", "pending", "preempted", "moved", "displaced")),
+    "pods.short",
+    "pods.lost",
     *(f"nodes_{how}.{name}" for how in ("in_use", "occupied") for name in ("mean", "peak", "end")),
     "node_hours",
     *(f"zone_imbalance.{name}" for name in ("mean", "peak")),
@@ -44,9 +51,18 @@ USUAL_OF_RESOURCES = [
 _SIZES_TRIED = 64
 
 
+class Score(NamedTuple):
+    """What is kept of every run of a comparison."""
+
+    figures: Figures
+    verdict: verdicts.Entries
+    served: Served
+
+
 @dataclass(frozen=True)
 class Reading:
     figures: Figures
+    served: Served
     summary: dict[str, Any]
     allocation: dict[str, Series]
     """The share requested of each resource that pods use."""
@@ -55,14 +71,18 @@ class Reading:
     came_bound: int
     """The pods that make those two differ."""
 
+    @property
+    def score(self) -> Score:
+        return Score(self.figures, {key: self.summary[key] for key in verdicts.KEYS}, self.served)
 
-def figures_of(plan: Plan, until: Moment | None = None, progress: Progress | None = None) -> Figures:
+
+def score_of(plan: Plan, until: Moment | None = None, progress: Progress | None = None) -> Score:
     """Run the plan and measure it."""
     engine = Engine(plan)
     try:
         meter = Meter(engine)
         engine.advance(None if until is None else engine.resolve(until), progress)
-        return meter.read().figures
+        return meter.read().score
     finally:
         engine.close()
 
@@ -94,8 +114,12 @@ class Meter:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._seen = 0
+        self._rows: dict[str, int] = {}
         self._of_nodes: list[int] = []
         self._came_bound: list[int] = []
+        self._with_run_time = array("q")
+        self._cut_short: dict[int, bool] = {}
+        """The pods whose work the simulation threw away, and whether nothing makes another in their place."""
         self._sizes: Counter[tuple[tuple[str, int], ...]] = Counter()
         engine.site.cluster.watch("Pod", self._on_pod)
 
@@ -109,6 +133,8 @@ class Meter:
         figures = {
             **_flat("wait_seconds", summary["wait_seconds"]),
             **_flat("pods", summary["pods"]),
+            "pods.short": summary["pods_short"],
+            "pods.lost": sum(self._cut_short.values()),
             **_flat("nodes_in_use", {"mean": in_use.mean(), "peak": in_use.peak(), "end": in_use.last()}),
             **_flat("nodes_occupied", {"mean": occupied.mean(), "peak": occupied.peak(), "end": occupied.last()}),
             "node_hours": occupied.mean() * (allocation.end - allocation.begin) / (3600 * SECOND),
@@ -124,7 +150,8 @@ class Meter:
         for resource in resources_in_use(summary):
             totals = allocation.totals(resource)
             shares[resource] = Series(totals.time, fractions(totals.requested, totals.allocatable), allocation.end)
-        return Reading(figures, summary, shares, in_use, occupied, len(self._came_bound))
+        load = served(ledger, allocation.end, [*self._of_nodes, *self._cut_short], self._with_run_time)
+        return Reading(figures, load, summary, shares, in_use, occupied, len(self._came_bound))
 
     def _asking_for(self, resource: str) -> list[tuple[dict[str, int], int]]:
         """Sizes of the pods that ask for the resource, with their weights: all, or some at even steps of rank."""
@@ -137,14 +164,32 @@ class Meter:
         return [(dict(size), count) for size, count in zip(sizes, counts, strict=True)]
 
     def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        if old is None and new is not None and (row := self._engine.site.arrivals.number(key)) >= self._seen:
-            self._seen = row + 1
-            if belongs_to_node(new):
-                self._of_nodes.append(row)
-            elif not is_finished(new):
-                self._sizes[tuple(requests_of(new).items())] += 1
-                if node_of(new):
-                    self._came_bound.append(row)
+        if new is None:
+            self._on_gone(self._rows.pop(key), old or EMPTY)
+        elif old is None:
+            row = self._rows[key] = self._engine.site.arrivals.number(key)
+            if row < self._seen:
+                self._cut_short.pop(row, None)  # It was displaced, and goes on where it left off.
+            else:
+                self._on_new(row, new)
+
+    def _on_new(self, row: int, pod: Obj) -> None:
+        self._seen = row + 1
+        if belongs_to_node(pod):
+            self._of_nodes.append(row)
+        elif not is_finished(pod):
+            self._sizes[tuple(requests_of(pod).items())] += 1
+            if RUN_FOR in annotations_of(pod):
+                self._with_run_time.append(row)
+            if node_of(pod):
+                self._came_bound.append(row)
+
+    def _on_gone(self, row: int, pod: Obj) -> None:
+        """A service did serve until it was removed, but a simulated Job's pod starts again."""
+        if (is_preemption_victim(pod) or is_evicted(pod)) and not self._engine.plan.as_recorded:
+            owner = controller_of(pod)
+            if owner is None or (owner["kind"] == "Job" and not is_recorded(pod)):
+                self._cut_short[row] = owner is None
 
 
 def _flat(prefix: str, values: dict[str, float]) -> Figures:

@@ -14,6 +14,7 @@ import click
 
 from seatrial.trace.readings import NOTE
 
+VERDICT_COLOURS = {"fits": "green", "short": "red", "unknown": "yellow"}
 _WIDEST = 120
 _EXAMPLES = 6
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]"

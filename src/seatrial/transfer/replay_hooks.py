@@ -13,6 +13,8 @@ from seatrial.transfer.foresight import is_another
 from seatrial.transfer.hooks import Hook, Hooks
 from seatrial.transfer.source_pods import SourcePods
 
+LEFT_OUT = "hooks left objects out"
+
 
 class ReplayHooks:
     def __init__(self, hooks: Sequence[Hook], pods: SourcePods, notices: Notices) -> None:
@@ -39,7 +41,7 @@ class ReplayHooks:
             return replace(hooked, time=first[1], line=first[2]) if first else hooked
         self._left_out[kind, key] = first or (uid, event.time, event.line)
         if not first:
-            self._notices.count("hooks left objects out", "object", f"{kind} {key}")
+            self._notices.count(LEFT_OUT, "object", f"{kind} {key}")
         if hooked and kind == "Pod" and not is_finished(event.obj):
             self._pods.forget_run_time(key)
         return hooked

@@ -10,7 +10,8 @@ from tests.support.api_stubs import eventually
 from tests.support.browser import chromium, watched_page
 from tests.support.plugins import IDLERS
 from tests.support.programs import program
-from tests.support.sources import written
+from tests.support.scenes import node, pod
+from tests.support.sources import json_lines, written
 from tests.support.sweeps import (
     held,
     installed_copy,
@@ -53,6 +54,41 @@ def test_only_a_plugin_or_hook_that_no_run_uses_is_warned_of(small, tmp_path, va
     expected = [f"These plugins are loaded but take no part, since no profile enables them: {idle}"]
     expected += ["The hook watch is never called, since no profile runs Two at score"] if "Two" in idle else []
     assert [text.partition(". ")[0] for text in summary["warnings"]] == expected
+
+
+@pytest.fixture
+def sized(tmp_path):
+    """Four pods that need a node each."""
+    return written(tmp_path / "sized.json", json_lines(node("a"), *(pod(f"p{index}", 3) for index in range(4))))
+
+
+def test_each_run_has_its_verdict_and_the_fewest_nodes_that_fit_are_named(sized, out, in_this_process):
+    grid = sized, "--nodes", "8,4,3", "--load", "1,3", "--seeds", 2, "--out", out
+    said = " ".join(invoke(*grid).stdout.split())
+    assert "Verdicts of 6 set-ups: 4 short, 2 fits." in said
+    assert "Closest miss, with nodes 3, load 1: 1 of 4 pods never got a node. - default/p3: Insufficient cpu" in said
+    assert "Fewest nodes that fit load 1: 4 load 3: none of those tried" in said
+    assert [(row["verdict"], row["pods.short"]) for row in rows(out)[::4]] == [("fits", "0")] * 2 + [("short", "1")]
+    assert "load 1: 4" in (out / "report.html").read_text()
+    again = swept(*grid)
+    assert (again["reused"], again["runs"][8]["shortfalls"][0]["object"]) == (12, "Pod default/p3")
+
+
+def test_nodes_do_not_fit_a_load_that_is_partly_unknown(sized, tmp_path, in_this_process):
+    adrift = written(tmp_path / "adrift.json", json_lines(pod("adrift", on="in-no-source")))
+    said = invoke(sized, adrift, "--nodes", "4,5", "--seeds", 1).stdout
+    assert "2 unknown" in said
+    assert "none of those tried" in said
+
+
+def test_a_folder_from_before_verdicts_is_taken_over_and_keeps_its_journal(sized, out, in_this_process):
+    swept(sized, "--seeds", 1, "--out", out)
+    header, line = (out / "sweep-journal.jsonl").read_text().splitlines(keepends=True)
+    before = header + json.dumps({key: value for key, value in json.loads(line).items() if key != "verdict"}) + "\n"
+    (out / "sweep-journal.jsonl").write_text(before)
+    assert swept(sized, "--seeds", 1, "--out", out)["reused"] == 0
+    assert (out / "sweep-journal.jsonl").read_text().startswith(before)
+    assert rows(out)[0]["verdict"] == "short"
 
 
 @pytest.mark.parametrize(("loads", "surveys"), [("1", 0), ("0.5", 1), ("0.5,1,2", 1)])

@@ -6,14 +6,16 @@ from statistics import fmean, stdev
 from typing import Any
 
 from seatrial import __version__
+from seatrial.analysis import verdicts
 from seatrial.analysis.compare import wording
-from seatrial.analysis.compare.gates import Gate
-from seatrial.analysis.compare.noise import FEWEST_SEEDS, exceeds_noise
+from seatrial.analysis.compare.gates import AnyGate, Gate
+from seatrial.analysis.compare.less_load import deficits
+from seatrial.analysis.compare.noise import FEWEST_SEEDS, SLIGHT, are_apart, exceeds_noise
 from seatrial.analysis.compare.parting import Pod, first_difference, view_of
-from seatrial.analysis.compare.runs import FirstRun, first_run, further_runs
+from seatrial.analysis.compare.runs import FirstRun, first_run, further_runs, has_users_hooks
 from seatrial.analysis.decisions import Entry
 from seatrial.analysis.explain.one_cluster import explain_pod
-from seatrial.analysis.figures import Figures, Reading, check_name
+from seatrial.analysis.figures import Reading, Score, check_name
 from seatrial.engine import Engine, Progress
 from seatrial.errors import InputError
 from seatrial.kube.times import Moment, format_time_exact, parse_time
@@ -22,10 +24,11 @@ from seatrial.plan import Plan
 from seatrial.results.units import seconds
 from seatrial.scheduler.config import idle_warnings
 from seatrial.trace.readings import NOTE
+from seatrial.transfer.replay_hooks import LEFT_OUT
 
-_SLIGHT = 0.005
+_OF_THE_LOAD = ("pods.short", "pods.lost")
 _LOWER_IS_BETTER = (
-    *("wait_seconds.", "pods.pending", "pods.preempted", "pods.displaced"),
+    *("wait_seconds.", "pods.pending", "pods.preempted", "pods.displaced", *_OF_THE_LOAD),
     *("nodes_in_use.", "nodes_occupied.", "node_hours", "stranded.", "zone_imbalance."),
 )
 
@@ -49,7 +52,7 @@ def compare(
     seeds: Sequence[int],
     *,
     until: Moment | None = None,
-    gates: Sequence[Gate] = (),
+    gates: Sequence[AnyGate] = (),
     progress: Progress | None = None,
 ) -> Comparison:
     """The sources are read once for each run, so none may be a pipe."""
@@ -61,25 +64,33 @@ def compare(
     a, b = (first_run(replace(side.plan, seed=seeds[0]), until, progress_of(run)) for run, side in enumerate(sides))
     names = list(dict.fromkeys([*a.reading.figures, *b.reading.figures]))
     for gate in gates:
-        check_name(gate.figure, names)
+        if isinstance(gate, Gate):
+            check_name(gate.figure, names)
     plans = [replace(side.plan, seed=seed) for seed in seeds[1:] for side in sides]
-    runs = [a.reading.figures, b.reading.figures]
+    runs = [a.reading.score, b.reading.score]
     runs += further_runs(plans, until, (a.seconds + b.seconds) / 2, lambda run: progress_of(run + 2))
     figures = {name: _figure(name, runs) for name in names}
-    checked = [gate.check(figures) for gate in gates]
-    summary = {
+    about_a = _about(sides[0], a.reading, runs[::2], runs[1::2], open_ended=until is None)
+    about_b = _about(sides[1], b.reading, runs[1::2], runs[::2], open_ended=until is None)
+    no_gain = _discount(figures, about_a, "worse") + _discount(figures, about_b, "better")
+    summary: dict[str, Any] = {
         "seatrial": __version__,
         "sources": [name for name in a.reading.summary["sources"] if name in b.reading.summary["sources"]],
-        "a": _about(sides[0], a.reading),
-        "b": _about(sides[1], b.reading),
+        "a": about_a,
+        "b": about_b,
         "seeds": list(seeds),
+        "repack": sides[1].plan.repack,
         "different": any(row["verdict"] not in ("same", "noise", "unclear") for row in figures.values()),
         **{verdict: [name for name in names if figures[name]["verdict"] == verdict] for verdict in ("better", "worse")},
+        "no_gain": no_gain,
         "figures": figures,
         "first_difference": _parting(a, b),
+    }
+    checked = [gate.check(summary) for gate in gates]
+    summary |= {
         "fail_if": checked,
         "failed": any(gate["failed"] for gate in checked),
-        "warnings": _warnings(sides, a, b) + _if_idle(figures),
+        "warnings": _warnings(sides, a, b) + _if_idle(figures, repacked=sides[1].plan.repack),
     }
     return Comparison({"seatrial": __version__, "verdict": wording.verdict(summary)} | summary, (a.reading, b.reading))
 
@@ -94,20 +105,38 @@ def _check_early(plan: Plan) -> None:
     plan.load_config(plan.scheduler_config, Notices())
 
 
-def _about(side: Side, reading: Reading) -> dict[str, Any]:
+def _about(side: Side, reading: Reading, own: list[Score], other: list[Score], *, open_ended: bool) -> dict[str, Any]:
     facts = {name: reading.summary[name] for name in ("mode", "scheduler", "scheduler_config", "nodes")}
-    return {"name": side.name, **facts, "came_bound": reading.came_bound}
+    return {
+        "name": side.name,
+        **facts,
+        "came_bound": reading.came_bound,
+        **verdicts.worst([run.verdict for run in own]),
+        "verdicts": [run.verdict["verdict"] for run in own],
+        "less_load": [each._asdict() for each in deficits(own, other, open_ended=open_ended)],
+    }
 
 
-def _figure(name: str, runs: list[Figures]) -> dict[str, Any]:
+def _discount(figures: dict[str, Any], side: dict[str, Any], in_its_favour: str) -> list[str]:
+    """Take back the verdicts that favour a side which runs less of the load, and give their figures."""
+    names = [
+        name
+        for name, row in figures.items()
+        if side["less_load"] and row["verdict"] == in_its_favour and name not in _OF_THE_LOAD
+    ]
+    for name in names:
+        figures[name]["verdict"] = "lower" if in_its_favour == "better" else "higher"
+    return names
+
+
+def _figure(name: str, runs: list[Score]) -> dict[str, Any]:
     """A resource that one side's nodes lack counts as 0 there."""
-    first, second = ([run.get(name, 0) for run in runs[side::2]] for side in (0, 1))
+    first, second = ([run.figures.get(name, 0) for run in runs[side::2]] for side in (0, 1))
     a, b = _spread(first), _spread(second)
     if sorted(first) == sorted(second):
         verdict = "same"
     elif not exceeds_noise(first, second):
-        apart = a["max"] < b["min"] or b["max"] < a["min"]
-        verdict = "unclear" if apart or len(first) < FEWEST_SEEDS else "noise"
+        verdict = "unclear" if are_apart(first, second) or len(first) < FEWEST_SEEDS else "noise"
     elif name.startswith(_LOWER_IS_BETTER) and not _is_slight(name, a["mean"], b["mean"]):
         verdict = "better" if b["mean"] < a["mean"] else "worse"
     else:
@@ -118,7 +147,7 @@ def _figure(name: str, runs: list[Figures]) -> dict[str, Any]:
 
 def _is_slight(name: str, a: float, b: float) -> bool:
     """One more pending pod is never slight."""
-    return not name.startswith("pods.") and abs(a - b) < _SLIGHT * max(a, b)
+    return not name.startswith("pods.") and abs(a - b) < SLIGHT * max(a, b)
 
 
 def _spread(values: list[float]) -> dict[str, Any]:
@@ -158,10 +187,7 @@ def _explained(run: FirstRun, pod: Pod, time: int) -> Entry | None:
 
 def _warnings(sides: tuple[Side, Side], a: FirstRun, b: FirstRun) -> list[str]:
     """A plugin that runs on one side only may be the very thing that is compared."""
-    first, second = (
-        [*side.notes, *(text for text in run.reading.summary["warnings"] if text not in idle)]
-        for side, run, idle in zip(sides, (a, b), (idle_warnings(a.config), idle_warnings(b.config)), strict=True)
-    )
+    first, second = [*sides[0].notes, *_warnings_of(a)], [*sides[1].notes, *_warnings_of(b)]
     return [
         *idle_warnings(*(run.config for run in (a, b) if not run.plan.as_recorded)),
         *(text for text in first if text in second),
@@ -170,12 +196,18 @@ def _warnings(sides: tuple[Side, Side], a: FirstRun, b: FirstRun) -> list[str]:
     ]
 
 
-def _if_idle(figures: dict[str, Any]) -> list[str]:
+def _warnings_of(run: FirstRun) -> list[str]:
+    idle = idle_warnings(run.config)
+    texts = [text for text in run.reading.summary["warnings"] if text not in idle]
+    return texts if has_users_hooks(run.plan) else [text for text in texts if not text.startswith(LEFT_OUT)]
+
+
+def _if_idle(figures: dict[str, Any], *, repacked: bool) -> list[str]:
     if any(figures["pods.scheduled"][side]["max"] for side in "ab"):
         return []
     return [
         "neither side placed a pod, so this says nothing about scheduling. The sources need nodes, and pods that are "
-        "not yet bound; for a dump, give --repack"
+        "not yet bound" + ("" if repacked else "; for a dump, give --repack")
     ]
 
 

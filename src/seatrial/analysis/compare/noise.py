@@ -9,6 +9,12 @@ import numpy as np
 _LEVEL = 0.002
 """The chance that one figure is called different although only the seeds differ. A comparison has about 25."""
 FEWEST_SEEDS = 3
+SLIGHT = 0.005
+"""A gap below this share is too small to matter, however sure it is."""
+
+
+def are_apart(first: Sequence[float], second: Sequence[float]) -> bool:
+    return max(first) < min(second) or max(second) < min(first)
 
 
 def exceeds_noise(first: Sequence[float], second: Sequence[float]) -> bool:

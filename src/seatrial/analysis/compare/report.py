@@ -21,14 +21,10 @@ Summary = dict[str, Any]
 _OPENING = "<!doctype html>\n<!-- seatrial comparison -->\n"
 _POINTS = 400
 _CHARTED = 12
-_TILES = {
-    "wait_seconds.p95": "Wait, p95",
-    "pods.pending": "Pending",
-    "pods.preempted": "Preempted",
-    "nodes_in_use.mean": "Nodes in use",
-    "stranded.cpu": "Stranded CPU",
-    "zone_imbalance.mean": "Zone imbalance",
-}
+_USUAL_TILES = (
+    *("pods.pending", "wait_seconds.p95", "pods.preempted"),
+    *("nodes_in_use.mean", "stranded.cpu", "zone_imbalance.mean"),
+)
 
 
 def report_path(out: str) -> Path:
@@ -59,7 +55,6 @@ def report_page(comparison: Comparison) -> str:
         _parting(summary),
         warnings_box(summary["warnings"]),
     )
-    bad = summary["failed"] or summary["worse"]
     return page_of(
         Path(__file__).parent / "page" / "compare",
         summary,
@@ -67,11 +62,34 @@ def report_page(comparison: Comparison) -> str:
         sections,
         kind="comparison",
         mode="Comparison",
-        tone="mixed" if bad and summary["better"] and not summary["failed"] else "bad" if bad else "good",
+        tone=_tone(summary),
         headline=escape(summary["verdict"]),
-        lead=f'<p class="lead sides">{_legend(summary)}</p>',
+        lead=f'<div class="standings">{_standing(summary, "a")}{_standing(summary, "b")}</div>',
         figures=_tiles(summary),
         footer="<code>-o json</code> prints each seed's figures.",
+    )
+
+
+def _tone(summary: Summary) -> str:
+    b = summary["b"]
+    if summary["failed"] or b["less_load"]:
+        return "bad"
+    if summary["worse"] or b["verdict"] != "fits":
+        return "mixed" if summary["better"] else "bad"
+    return "good"
+
+
+def _standing(summary: Summary, side: str) -> str:
+    verdict, *causes = wording.standing(summary[side])
+    word, _, headline = verdict.partition(": ")
+    items = "".join(f"<li>{escape(cause)}</li>" for cause in causes)
+    less = wording.less_load(summary, side)
+    return (
+        f'<section><p class="sides">{_marked(side, summary[side]["name"])}</p>'
+        f'<p><b class="is-{summary[side]["verdict"]}">{word}</b> {escape(headline)}</p>'
+        + (items and f"<ul>{items}</ul>")
+        + (less and f'<p class="less">{escape(less)}</p>')
+        + "</section>"
     )
 
 
@@ -84,13 +102,24 @@ def _marked(side: str, text: str) -> str:
 
 
 def _tiles(summary: Summary) -> str:
+    """Every figure that the headline calls worse has a tile, and those come first."""
     rows = {row.name: row for row in wording.rows(summary, every=True)}
+    judged = [name for verdict in ("worse", "better") for name in wording.leading(summary, verdict)]
+    usual = [name for name in _USUAL_TILES if wording.topic_of(name) not in map(wording.topic_of, judged)]
     return "".join(
-        f"<div><span>{label}</span><b>{escape(row.b)}</b><small>in B; {escape(row.a)} in A</small>"
+        f"<div><span>{escape(_label(name))}</span><b>{escape(row.b)}</b><small>in B; {escape(row.a)} in A</small>"
         f'<small class="{row.verdict}">{row.verdict}</small></div>'
-        for name, label in _TILES.items()
+        for name in [*judged, *usual][: max(len(judged), len(_USUAL_TILES))]
         if (row := rows.get(name))
     )
+
+
+def _label(name: str) -> str:
+    stem, _, detail = name.partition(".")
+    if stem == "pods":
+        return detail.capitalize()
+    words = stem.removesuffix("_seconds").replace("_", " ").capitalize()
+    return f"{words}, {detail}" if detail and (detail != "mean" or stem == "wait_seconds") else words
 
 
 def _gates(summary: Summary) -> str:
@@ -113,7 +142,8 @@ def _figures(summary: Summary) -> str:
 
 def _rows(summary: Summary, rows: list[wording.Row]) -> str:
     body = "".join(
-        f"<tr><td>{escape(row.name)}</td><td>{escape(row.a)} <small>{escape(row.a_range)}</small></td>"
+        f"<tr><td>{escape(row.name).replace('.', '.<wbr>')}</td>"
+        f"<td>{escape(row.a)} <small>{escape(row.a_range)}</small></td>"
         f"<td>{escape(row.b)} <small>{escape(row.b_range)}</small></td><td>{_dots(summary['figures'][row.name])}</td>"
         f'<td>{escape(row.change)}</td><td class="{row.verdict}">{row.verdict}</td></tr>'
         for row in rows
@@ -121,7 +151,7 @@ def _rows(summary: Summary, rows: list[wording.Row]) -> str:
     head = "".join(
         f"<th>{each}</th>" for each in ("Figure", "A", "B", "Each seed, lowest to highest", "B / A", "Verdict")
     )
-    return f'<div class="wide"><table class="versus"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
+    return f'<table class="versus"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
 
 
 def _dots(figure: dict[str, Any]) -> str:

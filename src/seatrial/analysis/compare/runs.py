@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from seatrial.analysis.compare.parting import Decisions
-from seatrial.analysis.figures import Figures, Meter, Reading, figures_of
+from seatrial.analysis.figures import Meter, Reading, Score, score_of
 from seatrial.analysis.processes import cores, fitting_in_memory, in_processes, peak_memory
 from seatrial.engine import Engine, Progress
 from seatrial.errors import SeatrialError
@@ -46,24 +46,24 @@ def first_run(plan: Plan, until: Moment | None, progress: Progress | None) -> Fi
 
 def further_runs(
     plans: Sequence[Plan], until: Moment | None, seconds_each: float, progress_of: Callable[[int], Progress | None]
-) -> list[Figures]:
+) -> list[Score]:
     workers = _workers(plans) if seconds_each * len(plans) > _WORTH_PROCESSES else 1
     if workers < 2:
-        return [figures_of(plan, until, progress_of(index)) for index, plan in enumerate(plans)]
-    results: dict[int, Figures] = {}
-    with closing(in_processes(figures_of, [(plan, until) for plan in plans], workers)) as answers:
-        for index, figures in answers:
-            if isinstance(figures, SeatrialError):
-                raise figures
+        return [score_of(plan, until, progress_of(index)) for index, plan in enumerate(plans)]
+    results: dict[int, Score] = {}
+    with closing(in_processes(score_of, [(plan, until) for plan in plans], workers)) as answers:
+        for index, score in answers:
+            if isinstance(score, SeatrialError):
+                raise score
             if progress := progress_of(len(results)):
-                progress(1, figures["simulated_seconds"])
-            results[index] = figures
+                progress(1, score.figures["simulated_seconds"])
+            results[index] = score
     return [results[index] for index in range(len(plans))]
 
 
 def _workers(plans: Sequence[Plan]) -> int:
     """A control plane uses several cores, an extender may keep state, and a hook's module is loaded only here."""
-    if any(plan.backend or plan.allow_extenders or not all(map(_is_ours, plan.hooks)) for plan in plans):
+    if any(plan.backend or plan.allow_extenders or has_users_hooks(plan) for plan in plans):
         return 1
     try:
         pickle.dumps(plans)
@@ -72,5 +72,6 @@ def _workers(plans: Sequence[Plan]) -> int:
     return min(cores(), len(plans), fitting_in_memory(peak_memory()))
 
 
-def _is_ours(hook: object) -> bool:
-    return str(getattr(hook, "__module__", "")).startswith("seatrial.analysis.")
+def has_users_hooks(plan: Plan) -> bool:
+    """A node set is a hook too."""
+    return not all(str(getattr(hook, "__module__", "")).startswith("seatrial.analysis.") for hook in plan.hooks)

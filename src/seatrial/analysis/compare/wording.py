@@ -2,13 +2,17 @@
 
 from typing import Any, NamedTuple
 
+from seatrial.analysis import verdicts
 from seatrial.analysis.compare.noise import FEWEST_SEEDS
 from seatrial.analysis.figures import is_share
 from seatrial.notices import counted
 from seatrial.results.units import span
 
 Summary = dict[str, Any]
+_CAUSES = 3
 _TOPICS = {
+    "pods.short": "pods short",
+    "pods.lost": "pods lost",
     "wait_seconds": "waits",
     "pods.pending": "pending pods",
     "pods.preempted": "preemptions",
@@ -37,6 +41,43 @@ class Row(NamedTuple):
 
 
 def verdict(summary: Summary) -> str:
+    """It leads with the load, since the rest means little for a side that runs less of it."""
+    a, b = summary["a"]["less_load"], summary["b"]["less_load"]
+    sure = any(each["certain"] for each in (*a, *b))
+    if not (sure or summary["no_gain"]):
+        return _on_figures(summary)
+    if a and b:
+        lead = f"Each side {'runs' if sure else 'may run'} a part of the load that the other does not."
+    else:
+        lead = f"B {'runs' if sure else 'may run'} {'less' if b else 'more'} of the load."
+    return f"{lead} {_on_figures(summary)}" if any(_topics(summary, each) for each in ("better", "worse")) else lead
+
+
+def standing(side: Summary) -> list[str]:
+    """A side's verdict, and then its causes."""
+    return [f"{verdicts.word(side['verdicts'])}: {side['headline']}", *verdicts.causes(side, _CAUSES)]
+
+
+def less_load(summary: Summary, side: str) -> str:
+    """How the side runs less of the load, and what it is therefore given no credit for."""
+    other = "A" if side == "b" else "B"
+    if not (found := summary[side]["less_load"]):
+        gap = summary["figures"]["pods.short"]["difference"] * (1 if side == "b" else -1)
+        mean = f"The mean is {number('pods.short', gap)} above {other}'s"
+        return f"That is with its worst seed. {mean}, within tie-break noise." if gap > 0 else ""
+    verb = "Runs" if any(each["certain"] for each in found) else "May run"
+    text = f"{verb} less of the load than {other}: {_reasons(found)}."
+    own = [name for name in summary["no_gain"] if (summary["figures"][name]["verdict"] == "lower") == (side == "b")]
+    own = [name for name in own if not _repeats(summary, name)]
+    topics = list(dict.fromkeys(map(topic_of, own)))
+    return f"{text} So it gets no credit for {_joined(topics)}." if topics else text
+
+
+def _reasons(found: list[dict[str, Any]]) -> str:
+    return ", and ".join(each["reason"] for each in found)
+
+
+def _on_figures(summary: Summary) -> str:
     better, worse = (_topics(summary, each) for each in ("better", "worse"))
     if better or worse:
         parts = [f"{word} on {_joined(topics)}" for word, topics in (("better", better), ("worse", worse)) if topics]
@@ -58,11 +99,25 @@ def rows(summary: Summary, *, every: bool) -> list[Row]:
     always = {*_ALWAYS, *(gate["figure"] for gate in summary["fail_if"])}
     if came_bound(summary):
         always.add("nodes_occupied.mean")
+    marked = {*summary["better"], *summary["worse"], *summary["no_gain"]}
+    if any(summary["figures"]["pods.short"][side]["max"] for side in "ab") and not _repeats(summary, "pods.short"):
+        always.add("pods.short")
     return [
         _row(name, row)
         for name, row in summary["figures"].items()
-        if every or name in always or (row["verdict"] in ("better", "worse") and not _repeats(summary, name))
+        if every or name in always or (name in marked and not _repeats(summary, name))
     ]
+
+
+def topic_of(name: str) -> str:
+    return next(topic for prefix, topic in _TOPICS.items() if name.startswith(prefix))
+
+
+def leading(summary: Summary, verdict: str) -> list[str]:
+    """One figure for each topic that has this verdict; a mean, where that is among them."""
+    names = [name for name in summary[verdict] if not _repeats(summary, name)]
+    by_topic = ([name for name in names if name.startswith(prefix)] for prefix in _TOPICS)
+    return [own[0] for own in by_topic if own]
 
 
 def came_bound(summary: Summary) -> str:
@@ -70,7 +125,7 @@ def came_bound(summary: Summary) -> str:
         return ""
     return (
         f"{counted(count, 'pod')} came bound and stayed put. nodes_in_use leaves them out; nodes_occupied counts them, "
-        "and is what removing nodes depends on. --repack places them afresh."
+        "and is what removing nodes depends on." + ("" if summary["repack"] else " --repack places them afresh.")
     )
 
 
@@ -87,6 +142,12 @@ def parting(first: dict[str, Any]) -> str:
 
 def gate(checked: dict[str, Any]) -> str:
     name = checked["figure"]
+    if name == "less_load":
+        return f"{checked['condition']}: " + (
+            f"in B, {_reasons(checked['b'])}" if checked["b"] else "B runs no less than A"
+        )
+    if name == "verdict":
+        return f"{checked['condition']}: B's verdict is {checked['b']}, A's {checked['a']}"
     noise = (
         "; that may be tie-break noise, so try more --seeds" if checked["failed"] and checked["within_noise"] else ""
     )
@@ -120,6 +181,8 @@ def _bare(low: str, high: str) -> str:
 
 
 def _repeats(summary: Summary, name: str) -> bool:
+    if name == "pods.short":
+        return bool(summary["figures"][name] == summary["figures"]["pods.pending"])
     return name.startswith("nodes_occupied") and not came_bound(summary)
 
 
@@ -132,7 +195,9 @@ def _topics(summary: Summary, verdict: str) -> list[str]:
         is_mixed = any(name.startswith(prefix) for name in rivals)
         # A count of nodes at one moment is in the table, but says too little to stand against the mean.
         if prefix.startswith("nodes_"):
-            topics += [topic] if f"{prefix}.mean" in own else [] if f"{prefix}.mean" in rivals else own
+            topics += (
+                [topic] if f"{prefix}.mean" in own else [] if f"{prefix}.mean" in rivals + summary["no_gain"] else own
+            )
         else:
             topics += own if is_mixed else [topic] * bool(own)
     return topics

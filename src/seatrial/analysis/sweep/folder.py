@@ -31,14 +31,14 @@ class Folder:
             for line in lines:
                 with suppress(ValueError, TypeError, KeyError, RecursionError):
                     entry = json.loads(line)
-                    outcome = Outcome(entry["figures"], entry["warnings"])
+                    outcome = Outcome(entry["figures"], entry["warnings"], verdict=entry["verdict"])
                     if entry["run"] in keys and entry["check"] == _check_of(entry["run"], outcome):
                         found[entry["run"]] = outcome
         return found
 
     def keep(self, key: str, outcome: Outcome) -> None:
-        entry = {"run": key, "figures": outcome.figures, "warnings": outcome.warnings, "check": _check_of(key, outcome)}
-        self.append(json.dumps(entry) + "\n")
+        entry = {"run": key, "figures": outcome.figures, "warnings": outcome.warnings, "verdict": outcome.verdict}
+        self.append(json.dumps(entry | {"check": _check_of(key, outcome)}) + "\n")
 
     def append(self, text: str) -> None:
         try:

@@ -6,14 +6,14 @@ from typing import Any
 
 from seatrial.analysis.figures import is_share
 from seatrial.analysis.report_page import page_of
-from seatrial.analysis.sweep import table
+from seatrial.analysis.sweep import fitting, table
 from seatrial.analysis.sweep.grid import spelt
 from seatrial.analysis.sweep.table import Cell, Summary
 from seatrial.notices import counted
 from seatrial.results.report_markup import section, warnings_box
 
 _USUAL = (
-    *("wait_seconds.mean", "wait_seconds.p95", "pods.pending", "pods.preempted"),
+    *("wait_seconds.mean", "wait_seconds.p95", "pods.short", "pods.preempted"),
     *("nodes_in_use.mean", "zone_imbalance.mean", "allocation.cpu.mean", "stranded.cpu"),
 )
 _ERRORS_SHOWN = 50
@@ -43,6 +43,7 @@ def report_page(summary: Summary, chosen: tuple[str, ...]) -> str:
     errors = "".join(f"<li>{escape(text)}</li>" for text in table.failures(summary)[:_ERRORS_SHOWN])
     sections = (
         errors and section("Failed runs", "The same command tries them again.", f"<ul>{errors}</ul>"),
+        _fit(cells),
         section(
             "Figures",
             "A dot is one seed's run, a bar the range over the seeds, and a line joins the means.",
@@ -51,7 +52,8 @@ def report_page(summary: Summary, chosen: tuple[str, ...]) -> str:
         section("Table", "Means over the seeds, with their range.", _table(axes, figures, cells)),
         warnings_box(summary["warnings"]),
     )
-    lead = f"In all: {fixed}." if (fixed := table.fixed_values(summary)) else ""
+    lead = fitting.tally(cells) + (f" In all: {fixed}." if (fixed := table.fixed_values(summary)) else "")
+    fit = sum(cell.verdict == "fits" for cell in cells)
     return page_of(
         Path(__file__).parent / "page" / "sweep",
         summary,
@@ -59,11 +61,22 @@ def report_page(summary: Summary, chosen: tuple[str, ...]) -> str:
         sections,
         kind="sweep",
         mode="Sweep",
-        tone="bad" if summary["failed"] else "good",
+        tone="bad" if summary["failed"] or not fit else "good" if fit == len(cells) else "mixed",
         headline=escape(headline(summary)),
         lead=f'<p class="lead">{escape(lead)}</p>',
         footer="<code>sweep.csv</code> has every figure of every run.",
     )
+
+
+def _fit(cells: list[Cell]) -> str:
+    miss, fewest = fitting.closest_miss(cells), fitting.fewest_nodes(cells)
+    parts = [(miss[0], miss[1:])] if miss else []
+    parts += [("Fewest nodes that fit", fewest)] if fewest else []
+    body = "".join(
+        f"<h3>{escape(title)}</h3><ul>{''.join(f'<li>{escape(line)}</li>' for line in lines)}</ul>"
+        for title, lines in parts
+    )
+    return body and section("What fits", "A set-up fits if it does so with every seed.", body)
 
 
 def _axis(name: str, values: list[Any]) -> dict[str, Any]:
@@ -77,10 +90,11 @@ def _axis(name: str, values: list[Any]) -> dict[str, Any]:
 
 
 def _table(axes: list[str], figures: list[str], cells: list[Cell]) -> str:
-    head = "".join(f"<th>{escape(name).replace('.', '.<br>', 1)}</th>" for name in (*axes, *figures, ""))
+    head = "".join(f"<th>{escape(name).replace('.', '.<br>', 1)}</th>" for name in (*axes, "verdict", *figures, ""))
     rows = "".join(
         "<tr>"
         + "".join(f"<td><b>{escape(value)}</b></td>" for value in cell.place.values())
+        + f'<td><b class="is-{cell.verdict}">{cell.verdict_words}</b></td>'
         + "".join(f"<td>{escape(cell.mean(name))} <small>{escape(cell.spread(name))}</small></td>" for name in figures)
         + f'<td class="failed">{f"{cell.failed} failed" if cell.failed else ""}</td></tr>'
         for cell in cells

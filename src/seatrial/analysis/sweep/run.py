@@ -10,12 +10,15 @@ from seatrial.analysis.sweep.grid import OWN_NODES, NodeCount
 from seatrial.analysis.sweep.inputs import Inputs
 from seatrial.analysis.sweep.scaling import ScaledTimeline, Scaling
 from seatrial.analysis.sweep.survey import Survey, saved_survey
+from seatrial.analysis.verdicts import Entries
 from seatrial.engine import Engine
 from seatrial.errors import LimitError, SeatrialError
 from seatrial.kube.objects import Obj
 from seatrial.plan import Plan
 from seatrial.scheduler.config import idle_warnings
 from seatrial.trace.timeline import Timeline
+
+_LISTED = 10
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Outcome(NamedTuple):
     warnings: list[str]
     error: str | None = None
     is_past_limit: bool = False
+    verdict: Entries | None = None
 
 
 def make_run(inputs: Inputs, folder: Path, run: Run) -> Outcome:
@@ -50,7 +54,11 @@ def make_run(inputs: Inputs, folder: Path, run: Run) -> Outcome:
             engine.close()
     figures = {"node_count" if name == "nodes" else name: value for name, value in reading.figures.items()}
     idle = idle_warnings(engine.config)  # Other runs may use those plugins, so the grid as a whole tells of them.
-    return Outcome(figures, [inputs.renamed(text, folder) for text in reading.summary["warnings"] if text not in idle])
+    warnings = [inputs.renamed(text, folder) for text in reading.summary["warnings"] if text not in idle]
+    verdict = reading.score.verdict
+    verdict |= {name: verdict[name][:_LISTED] for name in ("shortfalls", "short_reasons")}
+    verdict["unknowns"] = [inputs.renamed(text, folder) for text in verdict["unknowns"]]
+    return Outcome(figures, warnings, verdict=verdict)
 
 
 def outcome_of(answer: Outcome | SeatrialError) -> Outcome:

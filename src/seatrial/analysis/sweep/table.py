@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from seatrial import __version__
+from seatrial.analysis import verdicts
 from seatrial.analysis.compare.wording import number
 from seatrial.analysis.figures import NAMES, USUAL_OF_RESOURCES, check_name, is_of_a_resource
 from seatrial.analysis.sweep.grid import spelt
@@ -31,6 +32,20 @@ class Cell(NamedTuple):
     def failed(self) -> int:
         return sum(run["status"] == "failed" for run in self.runs)
 
+    @property
+    def finished(self) -> list[dict[str, Any]]:
+        return [run for run in self.runs if run["status"] == "ok"]
+
+    @property
+    def verdict(self) -> str:
+        """The worst of the seeds'. Empty where a run that failed could have changed that."""
+        name: str = verdicts.worst(self.finished)["verdict"] if self.finished else ""
+        return "" if self.failed and name != "short" else name
+
+    @property
+    def verdict_words(self) -> str:
+        return verdicts.word([run["verdict"] for run in self.finished]) if self.verdict else "-"
+
     def values(self, figure: str) -> list[float]:
         return [run["figures"][figure] for run in self.runs if figure in run["figures"]]
 
@@ -47,6 +62,7 @@ def summary_of(sources: list[str], points: Sequence[Point], outcomes: Sequence[O
         {
             **point.place,
             "status": "ok" if outcome.error is None else "failed",
+            **(outcome.verdict or dict.fromkeys(verdicts.KEYS)),
             "figures": outcome.figures,
             "warnings": outcome.warnings,
             "error": outcome.error,
@@ -111,11 +127,20 @@ def failures(summary: Summary) -> list[str]:
 
 def csv_lines(summary: Summary) -> list[str]:
     axes, figures = list(summary["axes"]), figure_names(summary)
-    rows = [[*axes, "status", *figures, "warnings", "error"]]
+    rows = [[*axes, "status", "verdict", *figures, "warnings", "error"]]
     for run in summary["runs"]:
         warnings = " | ".join(text for text in run["warnings"] if not text.startswith(NOTE))
         measured = (run["figures"].get(name, "") for name in figures)
-        rows.append([*(run[axis] for axis in axes), run["status"], *measured, warnings, run["error"] or ""])
+        rows.append(
+            [
+                *(run[axis] for axis in axes),
+                run["status"],
+                run["verdict"] or "",
+                *measured,
+                warnings,
+                run["error"] or "",
+            ]
+        )
     return [",".join(map(_cell, row)) + "\n" for row in rows]
 
 

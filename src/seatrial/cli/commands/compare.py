@@ -34,7 +34,7 @@ def _few_enough(_: click.Context, __: click.Parameter, seeds: int) -> int:
     "conditions",
     metavar="CONDITION",
     multiple=True,
-    help="Exit with 1 if B meets it, as 'wait_seconds.p95 > 1.1x' (of A) or 'pods.pending > 0'. Repeatable.",
+    help="Exit with 1 if B meets it, as 'verdict != fits', less_load or 'wait_seconds.p95 > 1.1x' (of A). Repeatable.",
 )
 @click.option("--out", metavar="PATH", callback=not_empty, help="Write the report to this .html file, or this folder.")
 @click.option("--until", metavar="T", callback=not_empty, help="Stop at T. [default: when nothing more is due]")

@@ -44,8 +44,8 @@ def _choices(options: dict[str, Any]) -> tuple[Choices, Choices]:
     first: Choices = {name: values[0] if values else None for name, values in given.items()}
     second: Choices = {name: values[-1] if values else None for name, values in given.items()}
     if options["as_recorded"]:
-        if options["repack"] or any(len(values) == 2 for values in given.values()):
-            raise click.UsageError("With --as-recorded, A is what happened: give each option once, and no --repack.")
+        if any(len(values) == 2 for values in given.values()):
+            raise click.UsageError("With --as-recorded, A is what happened: give each option once.")
         return first | {"binaries": None, "node_sets": None, "configs": None}, second
     if not any(len(values) == 2 for values in given.values()):
         only = next((name for name, values in given.items() if values), None)

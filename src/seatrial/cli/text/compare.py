@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from seatrial.analysis.compare import wording
-from seatrial.cli.terminal import Page, plain
+from seatrial.cli.terminal import VERDICT_COLOURS, Page, plain
 
 _STYLES: dict[str, dict[str, Any]] = {"better": {"fg": "green"}, "worse": {"fg": "red"}}
 
@@ -13,7 +13,7 @@ def print_comparison(summary: dict[str, Any], written: Path | None, *, every_fig
     page = Page()
     page.heading(summary["verdict"])
     for side in "ab":
-        page.text(summary[side]["name"], f"  {side.upper()}  ")
+        _side(page, summary, side)
     page.heading(wording.spread(summary))
     _table(page, wording.rows(summary, every=every_figure))
     page.text(wording.came_bound(summary), "  ", dim=True)
@@ -37,6 +37,15 @@ def print_comparison(summary: dict[str, Any], written: Path | None, *, every_fig
     else:
         page.text("Add --out FILE.html for a report, or --all for every figure.", dim=True)
     page.print()
+
+
+def _side(page: Page, summary: dict[str, Any], side: str) -> None:
+    page.text(summary[side]["name"], f"  {side.upper()}  ")
+    verdict, *causes = wording.standing(summary[side])
+    page.text(verdict, " " * 5, fg=VERDICT_COLOURS[summary[side]["verdict"]])
+    for cause in causes:
+        page.text(cause, " " * 5 + "- ")
+    page.text(wording.less_load(summary, side), " " * 5, fg="yellow")
 
 
 def _table(page: Page, rows: list[wording.Row]) -> None:

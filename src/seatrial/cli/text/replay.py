@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from seatrial.cli.options.setup import Setup, command_line
-from seatrial.cli.terminal import Page, can_draw, plain, some
+from seatrial.cli.terminal import VERDICT_COLOURS, Page, can_draw, plain, some
 from seatrial.notices import counted
 from seatrial.results import wording
 from seatrial.results.units import percent, span
@@ -18,7 +18,6 @@ _CLUSTERS = 12
 _OUTAGES = 6
 _REASONS = 5
 _EXAMPLES = 3
-_COLOURS = {"fits": "green", "short": "red", "unknown": "yellow"}
 _COUNTS = {"preempted": "preempted", "displaced": "displaced and queued again", "moved": "not on their recorded node"}
 
 
@@ -47,7 +46,7 @@ def print_summary(summary: Summary, setup: Setup, out: str | None, until: str | 
 
 
 def _verdict(page: Page, summary: Summary) -> None:
-    pods, colour = summary["pods"], _COLOURS[summary["verdict"]]
+    pods, colour = summary["pods"], VERDICT_COLOURS[summary["verdict"]]
     page.heading(f"Verdict: {summary['verdict']}", fg=colour)
     page.text(summary["headline"], fg=colour)
     groups = summary["short_reasons"][:_REASONS]

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from seatrial.analysis.sweep import table
+from seatrial.analysis.sweep import fitting, table
 from seatrial.analysis.sweep.folder import PAGE, TABLE
 from seatrial.analysis.sweep.report import headline
-from seatrial.cli.terminal import Page, plain
+from seatrial.cli.terminal import VERDICT_COLOURS, Page, plain
 
-_USUAL = ("pods.pending", "wait_seconds.p95", "nodes_in_use.mean", "allocation.cpu.mean", "pods.preempted")
+_USUAL = ("pods.short", "wait_seconds.p95", "nodes_in_use.mean", "allocation.cpu.mean", "pods.preempted")
 _FEWEST_FIGURES = 3
 
 
@@ -35,12 +35,14 @@ def run_counter() -> Iterator[Callable[[int, int], None]]:
 def print_sweep(summary: table.Summary, chosen: tuple[str, ...], out: Path | None) -> None:
     page, cells = Page(), table.cells_of(summary)
     page.heading(headline(summary))
+    page.text(fitting.tally(cells))
     if fixed := table.fixed_values(summary):
         page.text(f"In all: {fixed}.", dim=True)
     if len(summary["axes"]["seed"]) > 1:
         page.text("Means over the seeds, with their range.", dim=True)
     page.line()
     axes = [_column(axis, [cell.place[axis] for cell in cells]) for axis in table.varied_axes(summary)]
+    axes.append(_column("verdict", [cell.verdict_words for cell in cells]))
     figures = [_figure_column(name, cells) for name in chosen or _USUAL]
     failed = ["", "", *(f"{cell.failed} failed" if cell.failed else "" for cell in cells)]
     room = page.width - max(map(len, failed))
@@ -48,13 +50,26 @@ def print_sweep(summary: table.Summary, chosen: tuple[str, ...], out: Path | Non
         figures.pop()
     for number, row in enumerate(zip(*axes, *figures, failed, strict=True)):
         if number or "".join(row).strip():
-            page.line("  ".join(row), **({"dim": True} if number < 2 else {"fg": "red"} if row[-1] else {}))
+            page.line("  ".join(row), **({"dim": True} if number < 2 else {"fg": _colour(cells[number - 2])}))
+    if miss := fitting.closest_miss(cells):
+        page.line()
+        page.text(miss[0])
+        for cause in miss[1:]:
+            page.text(cause, "  - ")
+    if fewest := fitting.fewest_nodes(cells):
+        page.heading("Fewest nodes that fit")
+        for line in fewest:
+            page.text(line, "  ")
     page.line()
     if out:
         page.line(f"Wrote {out / TABLE} and {out / PAGE}")
     else:
         page.text("Add --out DIR for every figure and a plot, and to keep finished runs.", dim=True)
     page.print()
+
+
+def _colour(cell: table.Cell) -> str:
+    return "red" if cell.failed else VERDICT_COLOURS[cell.verdict]
 
 
 def _figure_column(name: str, cells: list[table.Cell]) -> list[str]:

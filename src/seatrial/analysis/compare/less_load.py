@@ -1,0 +1,87 @@
+"""Whether one side runs less of the load than the other. What it saves by that is no gain."""
+
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+
+from seatrial.analysis.compare.noise import SLIGHT, are_apart, exceeds_noise
+from seatrial.analysis.figures import Score
+
+_COUNTS = {"pods.short": "{} short", "pods.lost": "{} removed and not replaced"}
+
+
+class Deficit(NamedTuple):
+    reason: str
+    certain: bool
+    """False if the gap may be tie-break noise, or if it cannot be measured."""
+
+
+def deficits(own: Sequence[Score], other: Sequence[Score], *, open_ended: bool) -> list[Deficit]:
+    """The ways in which the runs of one side fall behind those of the other. Each has one run for each seed."""
+    found = list(_missing_pods(own, other))
+    if not any(each.certain for each in found):
+        found += _less_held(own, other, open_ended=open_ended)
+    if _unknowns(own) - _unknowns(other):
+        found.append(Deficit("a part of its load could not be simulated", certain=False))
+    return found
+
+
+def _missing_pods(own: Sequence[Score], other: Sequence[Score]) -> Iterator[Deficit]:
+    total = fmean(run.figures["pods.total"] for run in own)
+    for figure, words in _COUNTS.items():
+        mine, theirs = ([run.figures[figure] for run in side] for side in (own, other))
+        gap = fmean(mine) - fmean(theirs)
+        certain = _is_clear(mine, theirs)
+        # Within noise, it still counts if the other side never lacks a pod, or if it is much of the load.
+        if gap > 0 and (certain or not any(theirs) or gap > SLIGHT * total):
+            pods = "1 more pod is" if gap == 1 else f"{round(gap, 2):,.10g} more pods are"
+            yield Deficit(words.format(pods), certain)
+
+
+class _Gap(NamedTuple):
+    certain: bool
+    share: float
+
+
+def _less_held(own: Sequence[Score], other: Sequence[Score], *, open_ended: bool) -> list[Deficit]:
+    """Fewer replicas, skipped Jobs, or larger pods left waiting. The widest gap stands for all."""
+    longest = max(run.figures["simulated_seconds"] for run in (*own, *other))
+    found = []
+    for resource in dict.fromkeys(name for run in other for name in run.served.work):
+        work = [[_work(run, resource, longest) for run in side] for side in (own, other)]
+        delayed = [[run.served.delayed.get(resource, 0) for run in side] for side in (own, other)]
+        # Waits have their own figures, so a gap counts only if it is there both with them and without.
+        gaps = {"over the run": min(_gap(*work), _gap(*np.add(work, delayed).tolist()))}
+        # At --until, the side with more on its nodes may only be the slower one.
+        if open_ended or not longest:
+            gaps["at the end"] = _gap(*([run.served.at_end.get(resource, 0) for run in side] for side in (own, other)))
+        found += [(gap, _less(resource, gap.share, when)) for when, gap in gaps.items() if gap.share]
+    return [Deficit(reason, gap.certain) for gap, reason in sorted(found)[-1:]]
+
+
+def _gap(mine: Sequence[float], theirs: Sequence[float]) -> _Gap:
+    if fmean(theirs) <= 0 or fmean(mine) >= (1 - SLIGHT) * fmean(theirs):
+        return _Gap(False, 0)
+    return _Gap(_is_clear(mine, theirs), round(1 - fmean(mine) / fmean(theirs), 3))
+
+
+def _less(resource: str, share: float, when: str) -> str:
+    if resource == "pods":
+        return f"it has {share:.1%} fewer pods on nodes {when}"
+    return f"its pods hold {share:.1%} less {resource} {when}"
+
+
+def _work(run: Score, resource: str, length: float) -> float:
+    """What is on nodes when a shorter run ends would stay there for the rest of the longer one."""
+    rest = length - run.figures["simulated_seconds"]
+    return run.served.work.get(resource, 0) + run.served.at_end.get(resource, 0) * rest
+
+
+def _is_clear(mine: Sequence[float], theirs: Sequence[float]) -> bool:
+    return are_apart(mine, theirs) or exceeds_noise(mine, theirs)
+
+
+def _unknowns(runs: Sequence[Score]) -> set[str]:
+    return {text for run in runs for text in run.verdict["unknowns"]}
