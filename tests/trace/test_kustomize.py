@@ -173,6 +173,7 @@ def test_without_a_program_a_list_of_files_is_read_and_an_overlay_is_refused():
         ({"generators": ["apiVersion: viaduct.ai/v1\nkind: ksops"]}, "plugin ksops.*--enable-alpha-plugins k8s/prod"),
         ({"generators": ["apiVersion: builtin\nkind: HelmChartInflationGenerator"]}, "--enable-helm"),
         ({"validators": ["."]}, "takes plugins from"),
+        ("# nothing yet", "is empty"),
         ({"resorces": ["web.yaml"]}, "is `resources` meant"),
         ({"resources": ["gone.yaml"]}, "names 'gone.yaml', but there is no such file"),
     ],
@@ -222,7 +223,8 @@ def test_too_much_output_is_refused(kubectl, monkeypatch):
 def test_a_kustomization_that_is_not_in_its_place_is_refused(head, kubectl):
     kustomization = head | {"resources": ["k8s/prod"]}
     save({"alone/prod.yaml": kustomization, "stream.yaml": yaml.safe_dump_all([pod(), kustomization])})
-    for source in ("alone", "alone/prod.yaml", "stream.yaml", kustomization):
+    save({"joined.yaml": yaml.safe_dump(kustomization) + yaml.safe_dump(pod())})
+    for source in ("alone", "alone/prod.yaml", "stream.yaml", "joined.yaml", kustomization):
         with pytest.raises(InputError, match=r"this is a kustomization.*`kubectl kustomize FOLDER`"):
             Reading(source)
     with pytest.raises(InputError, match="the request, line 1: this is a kustomization"):

@@ -166,6 +166,8 @@ class _Unpacker:
             self.holdings.scheduler_configs.append((self._where(line), obj))
         elif listed and isinstance(obj.get("items"), list) and str(kind).endswith("List"):
             self._document(Document(line, bytes(text)))
+        elif not TELLING_LISTS.isdisjoint(obj) and str(kind) in KINDS and is_kustomization(_strays_of(obj)):
+            raise InputError(f"{_UNRENDERED}. Here it has been joined to a {kind}")
         elif _is_settings(obj):
             self._settings.append((line, obj["kind"][:60]))
         else:
@@ -193,6 +195,11 @@ def _text(fields: dict[str, Raw], key: str) -> str:
 
 def _may_be_kustomization(fields: dict[str, Raw]) -> bool:
     return _text(fields, "kind") in KUSTOMIZE_KINDS if "kind" in fields else not TELLING_LISTS.isdisjoint(fields)
+
+
+def _strays_of(obj: Obj) -> Obj:
+    """`cat *.yaml` joins files with no `---` between them."""
+    return {key: obj[key] for key in TELLING_LISTS & obj.keys()}
 
 
 def _is_object(fields: dict[str, Raw]) -> bool:

@@ -68,7 +68,10 @@ class _Walk:
             raise limits.NESTING.refusal(f"{self.found.folder} has bases over {limits.NESTING} deep", "flatten it")
         if not self._is_new(files[0]):
             return
-        for document in _documents(files[0], whole_text(File(files[0]))):
+        documents = _documents(files[0], whole_text(File(files[0])))
+        if not documents:
+            raise InputError(f"{files[0]} is empty; list the folder's files under `resources`, or remove it")
+        for document in documents:
             if depth == 0:
                 self.found.is_component = "Component" in values_at(document, "kind")
             self._follow(files[0], document, depth, in_component)
