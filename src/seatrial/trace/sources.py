@@ -142,7 +142,7 @@ class Sources:
                     self._add_recording(self._add_file(File(path)))
             return
         name = f"{folder} as rendered"
-        self._notices.count(f"{NOTE}kustomizations were rendered, with their bases and patches", "folder", str(folder))
+        self._notices.say(f"{NOTE}the kustomization {folder} is rendered, with its bases and patches")
         with in_memory(name):
             self._add_recording(self._add_documents(name, rendered(folder, name)))
 

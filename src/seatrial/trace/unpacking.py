@@ -11,7 +11,7 @@ from seatrial import limits
 from seatrial.errors import InputError
 from seatrial.kube.kinds import KINDS, apply_rank
 from seatrial.kube.objects import Obj
-from seatrial.notices import Notices
+from seatrial.notices import Notices, Unknown
 from seatrial.trace.cut_lists import CUT_OFF, lacks_its_end
 from seatrial.trace.event import Event, Origin
 from seatrial.trace.intake import Intake
@@ -90,7 +90,8 @@ class _Unpacker:
         for line in self._strange_lines:
             if not self.holdings.event_texts:
                 raise InputError(f"{self._where(line)}: this is not an object; it needs apiVersion, kind and metadata")
-            self._notices.count("Damaged events were skipped", "event", f"{self._where(line)}: it is not an event")
+            text = Unknown("Damaged events were skipped")
+            self._notices.count(text, "event", f"{self._where(line)}: it is not an event")
         for line, kind in self._settings:
             self._notices.count(
                 "Documents that are not cluster objects were passed over", "document", f"{self._where(line)}: {kind}"
