@@ -39,7 +39,7 @@ def test_renewing_a_lease_is_a_heartbeat_and_taking_it_over_is_not():
     def digest(version, holder):
         spec = {"holderIdentity": holder, "renewTime": version}
         lease = make("coordination.k8s.io/v1", "Lease", "a", spec=spec, metadata={"resourceVersion": version})
-        return Packed(lease, Detail.WHOLE).digest
+        return Packed(lease).digest
 
     assert digest("1", "a") == digest("2", "a") != digest("2", "b")
 

@@ -5,18 +5,21 @@ from collections.abc import Iterable
 from seatrial.cluster.api.client import ApiClient
 from seatrial.cluster.api.connection import Connection
 from seatrial.cluster.api.reflector import Change
+from seatrial.notices import Notices
 from seatrial.plan import Plan
 from seatrial.server.run import Run
 from seatrial.trace.event import Event
 from seatrial.trace.timeline import Timeline
+from seatrial.transfer.keeping import Keeping, sentences_on
 from seatrial.transfer.live import LiveTimeline
-from seatrial.transfer.redaction import redacted
+from seatrial.transfer.redaction import REDACTED, Redactor
 
 
 class LiveRun(Run):
     is_live = True
 
-    def __init__(self, plan: Plan, connection: Connection) -> None:
+    def __init__(self, plan: Plan, connection: Connection, keeping: Keeping) -> None:
+        self._keeping = keeping
         self._client = ApiClient(connection, read_only=True)
         try:
             super().__init__(plan)
@@ -34,12 +37,18 @@ class LiveRun(Run):
         return self._source.now
 
     def open_timeline(self) -> Timeline:
-        self._source = _RedactedTimeline(self._client, self.notices)
+        self._source = _RedactedTimeline(self._client, self.notices, self._keeping)
         return self._source
 
 
 class _RedactedTimeline(LiveTimeline):
     """Objects are served to whoever can reach the server, so they lose what a recording would."""
 
+    def __init__(self, client: ApiClient, notices: Notices, keeping: Keeping) -> None:
+        self._redactor = Redactor(keeping)
+        super().__init__(client, notices, redacted=REDACTED)
+        for text in sentences_on(keeping.removed()):
+            notices.say(text)
+
     def _events(self, changes: Iterable[Change]) -> list[Event]:
-        return super()._events(Change(time, action, redacted(obj)) for time, action, obj in changes)
+        return super()._events(Change(time, action, self._redactor(obj)) for time, action, obj in changes)

@@ -15,6 +15,7 @@ from seatrial.plan import Plan
 from seatrial.server.run import Run
 from seatrial.server.settings import Settings
 from seatrial.server.tap import STREAMED
+from seatrial.transfer.keeping import Keeping, sentences_on
 
 if TYPE_CHECKING:
     from seatrial.cluster.api.connection import Connection
@@ -38,7 +39,7 @@ class Opener:
         if self.settings.resource_sync_enabled:
             from seatrial.server.live import LiveRun
 
-            return LiveRun(self._plan, self._connection())
+            return LiveRun(self._plan, self._connection(), self._keeping())
         if self.settings.external_import_enabled and not self._imported_from:
             self._plan = replace(self._plan, sources=(self._imported(), *self._plan.sources))
         return Run(self._plan if self._plan.sources else replace(self._plan, sources=(_empty_cluster(),)))
@@ -61,6 +62,9 @@ class Opener:
 
         return load_connection(self.settings.kube_config or None, self.settings.context or None)
 
+    def _keeping(self) -> Keeping:
+        return Keeping(self.settings.keep_annotations, self.settings.keep_fields)
+
     def _imported(self) -> Path:
         from seatrial.cluster.api.client import ApiClient
         from seatrial.transfer.capture import Capture, Scope
@@ -68,9 +72,10 @@ class Opener:
 
         connection, path = self._connection(), self._scratch() / "import.jsonl"
         selector = label_selector(self.settings.resource_import_label_selector or {})
-        scope = Scope(hooks=[_Selected(selector)] if selector else [])
+        scope = Scope(hooks=[_Selected(selector)] if selector else [], keeping=self._keeping())
         with ApiClient(connection, read_only=True) as client, Capture(client, scope, self.warnings.append) as capture:
             import_cluster(capture, path, overwrite=False)
+        self.warnings += sentences_on(scope.keeping.removed())
         self._imported_from = connection.server
         return path
 

@@ -44,6 +44,8 @@ class Settings(Struct, rename="camel", frozen=True):
     allowed_hosts: tuple[str, ...] = ()
     max_body_bytes: Annotated[int, Meta(gt=0)] = limits.BODY_SIZE.most
     context: str = ""
+    keep_annotations: tuple[str, ...] = ()
+    keep_fields: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
     namespace: str = "default"
     repack: bool = False
@@ -93,7 +95,7 @@ _VARIABLES = {
 }
 _TRUTHS = dict.fromkeys(("1", "t", "true"), True) | dict.fromkeys(("0", "f", "false"), False)
 _SWITCHES = ("externalImportEnabled", "resourceSyncEnabled", "replayEnabled")
-_NAME_LISTS = ("corsAllowedOriginList", "allowedHosts", "allowedExtenders")
+_NAME_LISTS = ("corsAllowedOriginList", "allowedHosts", "allowedExtenders", "keepAnnotations", "keepFields")
 _PATHS = ("kubeConfig", "kubeSchedulerConfigPath", "recordFilePath", "sources", "plugins", "hooks", "schedulerBinary")
 
 

@@ -48,6 +48,8 @@ class Notes(Struct, frozen=True, omit_defaults=True, rename="camel"):
     hooks: tuple[str, ...] = ()
     unreadable: dict[str, str] = {}
     redacted: tuple[str, ...] = ()
+    removed_keys: dict[str, tuple[str, ...]] = {}
+    """The keys of annotations and the names of fields that were taken out, each on the line where it was first met."""
     gap: Gap | None = None
     scheduler_config: dict[str, Any] | None = None
     manifest: bool = False

@@ -196,6 +196,9 @@ class _Reader:
         if notes.version:
             whole = bool(notes.server or notes.stream) and not notes.redacted  # Only a recorder notes those.
             self._origin = replace(self._origin, redacted=notes.redacted, is_kept_whole=whole)
+        elif notes.redacted:
+            names = tuple(dict.fromkeys(self._origin.redacted + notes.redacted))
+            self._origin = replace(self._origin, redacted=names, is_kept_whole=False)
         event.origin = replace(self._origin, recorded=False, is_kept_whole=False) if notes.manifest else self._origin
         if notes == _ONLY_MANIFEST:
             return

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Self
 
@@ -17,6 +18,8 @@ from seatrial.kube.objects import Obj
 from seatrial.trace.event import Event, Origin
 from seatrial.trace.notes import VERSION, Notes, Snapshot
 from seatrial.transfer.hooks import Hook, Hooks
+from seatrial.transfer.keeping import Keeping
+from seatrial.transfer.read_annotations import READERS, read_by
 from seatrial.transfer.scoped_reflector import ScopedReflector, Warn
 from seatrial.transfer.storing import Detail, Packed
 
@@ -33,6 +36,7 @@ class Scope:
     selector: str | None = None
     detail: Detail = Detail.REDACTED
     hooks: Sequence[Hook] = ()
+    keeping: Keeping = field(default_factory=Keeping)
 
 
 class Capture:
@@ -44,8 +48,11 @@ class Capture:
         self._server = _server_version(client)
         self._missing: dict[str, str] = {}
         self._stream: str | None = None
-        transform = None if scope.hooks else self._packed
-        self.reflector = ScopedReflector(client, warn, scope.namespaces, scope.selector, self._more_kinds(), transform)
+        self.keeping = scope.keeping
+        self._cut = scope.detail.cutting(scope.keeping)
+        more_kinds, transform = self._more_kinds(), None if scope.hooks else self._packed
+        self._heed_readers(more_kinds)
+        self.reflector = ScopedReflector(client, warn, scope.namespaces, scope.selector, more_kinds, transform)
 
     def __enter__(self) -> Self:
         return self
@@ -87,7 +94,15 @@ class Capture:
             hooks=self._hooks.names,
             unreadable=unreadable,
             redacted=self._scope.detail.value,
+            removed_keys=self.keeping.removed(),
         )
+
+    def _heed_readers(self, resources: list[Resource]) -> None:
+        """Stages are listed first, so that the annotations which they read are kept from the start."""
+        for resource in (each for each in resources if kind_of(each.type_fields) in READERS):
+            with suppress(ApiError):  # The reflector says so.
+                for obj in self._client.request("GET", resource.path()).get("items") or ():
+                    self.keeping.keep_annotations(read_by(resource.type_fields | obj))
 
     def _more_kinds(self) -> list[Resource]:
         wanted = []
@@ -132,7 +147,10 @@ class Capture:
         return [Change(event.time, event.action, event.obj) for event in events if event.action != "Snapshot"]
 
     def _packed(self, obj: Obj) -> Packed:
-        return obj if isinstance(obj, Packed) else Packed(obj, self._scope.detail)
+        if isinstance(obj, Packed):
+            return obj
+        self.keeping.keep_annotations(read_by(obj))
+        return Packed(self._cut(obj))
 
 
 def _server_version(client: ApiClient) -> str | None:

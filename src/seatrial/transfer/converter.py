@@ -20,15 +20,14 @@ from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.times import Moment, format_time_exact, parse_time, resolve_moment
 from seatrial.notices import Notices
 from seatrial.trace.event import Event
-from seatrial.trace.intake import identity_of
 from seatrial.trace.notes import VERSION, Notes, Snapshot
 from seatrial.trace.table import Table
 from seatrial.trace.timeline import Source, Timeline
 from seatrial.trace.writer import RecordingWriter, check_target
+from seatrial.transfer.cutting import Cutter
 from seatrial.transfer.dating import dated
 from seatrial.transfer.hooks import Hook, Hooks
-from seatrial.transfer.redaction import is_secret
-from seatrial.transfer.rollouts import Rollouts
+from seatrial.transfer.keeping import Keeping
 from seatrial.transfer.source_state import SourceState, state_at
 from seatrial.transfer.storing import Detail, Written
 
@@ -51,6 +50,8 @@ def convert(
     overwrite: bool = False,
     scheduler_config: Obj | None = None,
     anonymizer: "Anonymizer | None" = None,
+    keeping: Keeping | None = None,
+    spares_whole: bool = False,
 ) -> Written:
     """The file appears whole or not at all. A `scheduler_config` takes the place of the sources' own."""
     refuse_own_input(sources, path, notices)
@@ -59,7 +60,9 @@ def convert(
     begin, end = _span(timeline.start, start_from, until)
     applied = Hooks(hooks)
     config = timeline.scheduler_config if scheduler_config is None else scheduler_config
-    instants = changes(timeline, begin, end, applied, notices, detail)
+    cutter = Cutter(detail, keeping or Keeping(), notices, spares_whole=spares_whole)
+    cutter.prepare(timeline.written_ahead(), config)
+    instants = changes(timeline, begin, end, applied, notices, cutter)
     with ExitStack() as stack:
         if anonymizer:
             spool = stack.enter_context(tempfile.TemporaryFile())
@@ -70,8 +73,8 @@ def convert(
         if first is None:
             raise InputError("there is no event to write; check --from, --until and any hooks")
         objects = sum(1 for _ in takewhile(lambda event: event.action == "Add", first[1])) if first[0] == begin else 0
-        notes = _CarriedNotes(timeline, begin, anonymizer)
-        notes.open(first[0], objects, applied.names, detail, config)
+        notes = _CarriedNotes(timeline, begin, anonymizer, cutter)
+        notes.open(first[0], objects, applied.names, cutter.config(config))
         writer = stack.enter_context(RecordingWriter(path, overwrite=overwrite))
         for time, events in chain([first], instants):
             notes.gather(time)
@@ -82,10 +85,10 @@ def convert(
 
 
 def changes(
-    timeline: Timeline, begin: int, end: int | None, hooks: Hooks, notices: Notices, detail: Detail = Detail.WHOLE
+    timeline: Timeline, begin: int, end: int | None, hooks: Hooks, notices: Notices, cutter: Cutter
 ) -> Iterator[_Instant]:
     """The state at `begin`, and then each instant's events, with no Snapshot among them."""
-    instants = _kept(_differences(_instants(timeline, begin, end, notices), notices), hooks, detail, notices)
+    instants = _kept(_differences(_instants(timeline, begin, end, notices), notices), hooks, cutter)
     return _dated(instants, timeline.start) if begin > timeline.start else instants
 
 
@@ -154,25 +157,10 @@ def _differences(instants: Iterator[_Instant], notices: Notices) -> Iterator[_In
         yield time, changes or repeats[:1]  # The instant may be the last, and so decide when a replay ends.
 
 
-def _kept(instants: Iterator[_Instant], hooks: Hooks, detail: Detail, notices: Notices) -> Iterator[_Instant]:
-    rollouts = Rollouts(detail.applied)
+def _kept(instants: Iterator[_Instant], hooks: Hooks, cutter: Cutter) -> Iterator[_Instant]:
     for time, events in instants:
-        kept = hooks.apply(events)
-        if detail is not Detail.WHOLE:
-            kept = list(_cut(kept, rollouts, notices))
-        if kept:
+        if kept := cutter.instant(hooks.apply(events)):
             yield time, kept
-
-
-def _cut(events: list[Event], rollouts: Rollouts, notices: Notices) -> Iterator[Event]:
-    rollouts.note_recorded(events)
-    for event in events:
-        if is_secret(event.obj):
-            notices.count("Secrets were left out", "event", event.where)
-        elif event.action == "Delete":
-            yield replace(event, obj=identity_of(event.obj))
-        else:
-            yield replace(event, obj=rollouts.cut(event.obj))
 
 
 def _dated(instants: Iterator[_Instant], start: int) -> Iterator[_Instant]:
@@ -183,14 +171,17 @@ def _dated(instants: Iterator[_Instant], start: int) -> Iterator[_Instant]:
 class _CarriedNotes:
     """What the sources say of themselves, each thing once, handed out a line at a time."""
 
-    def __init__(self, timeline: Timeline, begin: int, anonymizer: "Anonymizer | None") -> None:
+    def __init__(self, timeline: Timeline, begin: int, anonymizer: "Anonymizer | None", cutter: Cutter) -> None:
+        self._cutter = cutter
+        self._taken_out: tuple[str, ...] = ()
         self._timeline, self._begin, self._anonymizer = timeline, begin, anonymizer
         self._waiting: deque[Notes] = deque()
         self._seen: set[bytes] = set()
         self._kinds: dict[str, None] = {}
 
-    def open(self, first_time: int, objects: int, hooks: tuple[str, ...], detail: Detail, config: Obj | None) -> None:
+    def open(self, first_time: int, objects: int, hooks: tuple[str, ...], config: Obj | None) -> None:
         self.gather(first_time)
+        redacted = tuple(dict.fromkeys(name for notes in self._waiting for name in notes.redacted))
         carried = self._waiting.popleft() if self._waiting else _NO_NOTES
         opening = replace(
             carried,
@@ -198,7 +189,7 @@ class _CarriedNotes:
             start=format_time_exact(self._begin) if first_time > self._begin else None,
             snapshot=Snapshot(objects, tuple(self._kinds)) if objects else None,
             hooks=carried.hooks + hooks,
-            redacted=tuple(dict.fromkeys(carried.redacted + detail.value)),
+            redacted=redacted,
             scheduler_config=config,
         )
         self._waiting.appendleft(opening)
@@ -207,8 +198,17 @@ class _CarriedNotes:
         for notes in self._timeline.take_notes(time):
             self._kinds |= dict.fromkeys(notes.snapshot.kinds if notes.snapshot else ())
             gap = notes.gap if notes.gap and parse_time(notes.gap.until) > self._begin else None
+            for place, keys in notes.removed_keys.items():
+                self._cutter.keeping.note_removed_before(place, keys)
             lasting = replace(
-                notes, version=None, start=None, stream=None, snapshot=None, scheduler_config=None, manifest=False
+                notes,
+                removed_keys={},
+                version=None,
+                start=None,
+                stream=None,
+                snapshot=None,
+                scheduler_config=None,
+                manifest=False,
             )
             for part in (replace(lasting, gap=None), Notes(gap=gap)):
                 if part != _NO_NOTES and (text := msgspec.json.encode(part)) not in self._seen:
@@ -217,6 +217,11 @@ class _CarriedNotes:
 
     def of(self, event: Event) -> Notes | None:
         notes = self._waiting.popleft() if self._waiting else None
+        if self._taken_out is not self._cutter.taken_out:
+            self._taken_out, notes = self._cutter.taken_out, notes or _NO_NOTES
+            notes = replace(notes, redacted=tuple(dict.fromkeys(notes.redacted + self._taken_out)))
+        if not self._anonymizer and (keys := self._cutter.keeping.newly_removed()):
+            notes = replace(notes or _NO_NOTES, removed_keys=keys)
         if notes and self._anonymizer:
             notes = replace(self._anonymizer.notes(notes), scheduler_config=notes.scheduler_config)
         return notes if event.origin.recorded else replace(notes or _NO_NOTES, manifest=True)

@@ -26,12 +26,18 @@ class LiveTimeline(Timeline):
     is_live = True
 
     def __init__(
-        self, client: ApiClient, notices: Notices, *, namespaces: Sequence[str] = (), selector: str | None = None
+        self,
+        client: ApiClient,
+        notices: Notices,
+        *,
+        namespaces: Sequence[str] = (),
+        selector: str | None = None,
+        redacted: tuple[str, ...] = (),
     ) -> None:
         super().__init__((), notices)
         server = client.connection.server
         self.names = (server,)
-        self._origin = Origin(server, server, recorded=True)
+        self._origin = Origin(server, server, recorded=True, redacted=redacted)
         self._notices = notices
         self._reflector = ScopedReflector(client, notices.say, namespaces, selector)
         objects = self._reflector.snapshot()

@@ -1,6 +1,5 @@
 """Cuts objects down to what a replay reads. What is left is still valid for an API server."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -12,13 +11,12 @@ UNREAD_FIELDS = "unread-fields"
 """As a recording's notes name what this takes out."""
 
 _Cut = Callable[[Any], Any]
-_READ_ANNOTATION = re.compile(r"(.*\.)?(kubernetes\.io|(x-)?k8s\.io|seatrial\.io)/")
 _READ_VOLUMES = {"persistentVolumeClaim", "ephemeral", "csi", "image", *DISKS}
 _UNREAD_CONDITIONS = ("Initialized", "ContainersReady", "PodReadyToStartContainers")
 
 
 def minimal(obj: Obj) -> Obj:
-    """A kind that is not built in stays whole: only its own plugin knows what it reads."""
+    """Annotations are left to redaction. A kind that is not built in stays whole, for its own plugin to read."""
     kind = kind_of(obj)
     if kind not in KINDS:
         return obj
@@ -48,10 +46,6 @@ def _if(kind: type, cut: _Cut) -> _Cut:
     return lambda value: cut(value) if isinstance(value, kind) else value
 
 
-def _annotations(annotations: dict[str, str]) -> dict[str, str]:
-    return {key: value for key, value in annotations.items() if _READ_ANNOTATION.match(key)}
-
-
 def _volumes(volumes: list[Obj]) -> list[Obj]:
     return [volume for volume in volumes if not _READ_VOLUMES.isdisjoint(volume)]
 
@@ -61,15 +55,16 @@ def _pod_conditions(conditions: list[Obj]) -> list[Obj]:
 
 
 def _service_spec(spec: Obj) -> Obj:
-    kept: Obj = _only("selector", ports=_each(_only("name port protocol")))(spec)
-    needs_no_address = spec.get("clusterIP") == "None" or not spec.get("ports")
+    takes_ports = spec.get("type") in ("NodePort", "LoadBalancer")
+    fields = "selector type allocateLoadBalancerNodePorts" if takes_ports else "selector"
+    kept: Obj = _only(fields, ports=_each(_only("name port protocol nodePort")))(spec)
+    needs_no_address = not takes_ports and (spec.get("clusterIP") == "None" or not spec.get("ports"))
     return {**kept, "clusterIP": "None"} if needs_no_address else kept
 
 
 _METADATA = _only(
     """name generateName namespace uid generation creationTimestamp deletionTimestamp deletionGracePeriodSeconds
-    labels ownerReferences finalizers""",
-    annotations=_annotations,
+    labels ownerReferences finalizers annotations"""
 )
 _CONTAINERS = _each(_only("name image resources ports restartPolicy"))
 _POD_SPEC = _only(
@@ -92,7 +87,7 @@ _POD_STATUS = _only(
 _NODE_STATUS = _only(
     "capacity allocatable images",
     conditions=_each(_only("type status reason lastTransitionTime")),
-    nodeInfo=_only("kubeletVersion"),
+    nodeInfo=_only("kubeletVersion operatingSystem architecture"),
 )
 _TEMPLATE = _changing(metadata=_METADATA, spec=_POD_SPEC)
 _WORKLOAD = _changing(metadata=_METADATA, spec=_changing(template=_TEMPLATE))

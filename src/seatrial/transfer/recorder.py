@@ -78,6 +78,8 @@ class Recorder:
                 self._write(writer, *change)
             self._note_gaps(writer, closing=due)
             self._note_unreadable(writer)
+            if keys := self._capture.keeping.newly_removed():
+                self._note(writer, Notes(removed_keys=keys))
             if due:
                 return not over
             if time.monotonic() - flushed >= FLUSH_SECONDS:
@@ -107,6 +109,7 @@ class Recorder:
             writer = RecordingWriter(self._path, overwrite=self._overwrite)
         try:
             objects = [self._state[each] for each in sorted(self._state, key=lambda each: apply_rank(each[0]))]
+            self._capture.keeping.newly_removed()  # The snapshot's notes list them all.
             write_snapshot(writer, start, objects, replace(self._capture.snapshot_notes(len(objects)), gap=gap))
             writer.publish(ended=False)
             self._drop_old_segments()

@@ -1,5 +1,6 @@
 """How much of each object goes into a recording."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 from hashlib import blake2b
@@ -9,8 +10,9 @@ import msgspec
 
 from seatrial.kube.objects import Obj
 from seatrial.trace.intake import identity_of
+from seatrial.transfer.keeping import Keeping
 from seatrial.transfer.minimal import UNREAD_FIELDS, minimal
-from seatrial.transfer.redaction import REDACTED, redacted
+from seatrial.transfer.redaction import REDACTED, Redactor
 
 _BEATS = ("lastHeartbeatTime", "lastProbeTime")
 _LEADER = "control-plane.alpha.kubernetes.io/leader"
@@ -23,10 +25,14 @@ class Detail(Enum):
     REDACTED = REDACTED
     MINIMAL = (*REDACTED, UNREAD_FIELDS)
 
-    def applied(self, obj: Obj) -> Obj:
+    def cutting(self, keeping: Keeping) -> Callable[[Obj], Obj]:
         if self is Detail.WHOLE:
-            return obj
-        return redacted(minimal(obj) if self is Detail.MINIMAL else obj)
+            return lambda obj: obj
+        redactor = Redactor(keeping, keeps_plain=self is Detail.REDACTED)
+        return redactor if self is Detail.REDACTED else lambda obj: redactor(minimal(obj))
+
+    def applied(self, obj: Obj) -> Obj:
+        return self.cutting(Keeping())(obj)
 
 
 @dataclass(frozen=True)
@@ -47,9 +53,8 @@ class Packed(dict[str, Any]):
 
     __slots__ = ("digest", "text")
 
-    def __init__(self, obj: Obj, detail: Detail) -> None:
-        super().__init__(identity_of(obj))
-        kept = detail.applied(obj)
+    def __init__(self, kept: Obj) -> None:
+        super().__init__(identity_of(kept))
         self.text = msgspec.json.encode(kept)
         self.digest = blake2b(msgspec.json.encode(_without_heartbeat(kept)), digest_size=16).digest()
         """Equal for versions that differ only by a heartbeat, or in what is not stored."""

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import blake2b
 from itertools import takewhile
@@ -19,6 +19,7 @@ from seatrial.trace.event import Action, Event
 from seatrial.trace.notes import VERSION, Notes, Snapshot
 from seatrial.trace.writer import RecordingWriter
 from seatrial.transfer.foresight import is_another
+from seatrial.transfer.keeping import RemovedKeys
 
 
 class Life(NamedTuple):
@@ -98,6 +99,7 @@ class Case:
     until: int | None
     """Where a run must stop to show the symptom."""
     redacted: tuple[str, ...] = ()
+    removed_keys: RemovedKeys = field(default_factory=dict)
 
     @cached_property
     def firsts(self) -> dict[Life, Line]:
@@ -150,6 +152,7 @@ class Case:
             start=None if opening else format_time_exact(self.start),
             snapshot=Snapshot(len(opening), ()) if opening else None,
             redacted=self.redacted,
+            removed_keys=self.removed_keys,
             scheduler_config=self.config,
         )
         with RecordingWriter(path, overwrite=overwrite) as writer:

@@ -26,7 +26,10 @@ from seatrial.trace.timeline import Timeline
 from seatrial.transfer.anonymize.anonymizer import REDACTED, Anonymizer
 from seatrial.transfer.anonymize.names import Names
 from seatrial.transfer.converter import changes
+from seatrial.transfer.cutting import Cutter
 from seatrial.transfer.hooks import Hooks
+from seatrial.transfer.keeping import Keeping, sentences_on
+from seatrial.transfer.storing import Detail
 
 _SEEDS_TRIED = 32
 
@@ -40,6 +43,9 @@ class Order:
     max_runs: int = 2000
     anonymize: bool = False
     overwrite: bool = False
+    redact: bool | None = None
+    """None redacts all but what was recorded with `--no-redact`."""
+    keeping: Keeping = field(default_factory=Keeping)
 
 
 @dataclass(kw_only=True)
@@ -66,7 +72,9 @@ def shrink(order: Order, report: Report) -> Shrunk:
     notices = Notices()
     with tempfile.TemporaryDirectory(prefix="seatrial-shrink-") as folder, tempfile.TemporaryFile() as texts:
         runs = Runs(order.plan, Path(folder))
-        case, first = _first_look(order, _loaded(order, Store(texts), notices), runs)
+        detail = Detail.WHOLE if order.anonymize or order.redact is False else Detail.REDACTED
+        cutter = Cutter(detail, order.keeping, notices, spares_whole=order.redact is None)
+        case, first = _first_look(order, _loaded(order, Store(texts), notices, cutter), runs, cutter)
         report("start", runs.count, case)
         search = Search(case, order.symptom, first, runs, order.max_runs - 1, report)
         shrunk = Shrunk(before=(len(case.firsts), len(case.lines)), first=first, case=case, seen=first)
@@ -96,7 +104,7 @@ def _asks_for_room(case: Case, pod: Life) -> bool:
     )
 
 
-def _loaded(order: Order, store: Store, notices: Notices) -> Case:
+def _loaded(order: Order, store: Store, notices: Notices, cutter: Cutter) -> Case:
     plan = order.plan
     timeline = plan.timeline(notices)
     begin = timeline.begin
@@ -105,11 +113,13 @@ def _loaded(order: Order, store: Store, notices: Notices) -> Case:
         raise InputError(f"--from is before the sources' start, {format_time_exact(timeline.start)}")
     if until is not None and until < begin:
         raise InputError(f"--until is before {format_time_exact(begin)}, where the run begins")
-    instants = changes(timeline, begin, None, Hooks(plan.hooks), notices)
+    config = _configuration(plan, timeline)
+    cutter.prepare(timeline.written_ahead(), config)
+    instants = changes(timeline, begin, None, Hooks(plan.hooks), notices, cutter)
     lines = tuple(store.lines(structs.replace(event, time=time) for time, events in instants for event in events))
     if not lines:
         raise InputError("there is no event to shrink; check --from and any hooks")
-    return Case(store, lines, begin, _configuration(plan, timeline), plan.seed, until)
+    return Case(store, lines, begin, cutter.config(config), plan.seed, until, cutter.taken_out, order.keeping.removed())
 
 
 def _configuration(plan: Plan, timeline: Timeline) -> Obj | None:
@@ -119,7 +129,7 @@ def _configuration(plan: Plan, timeline: Timeline) -> Obj | None:
     return config.document if config.name else None
 
 
-def _first_look(order: Order, case: Case, runs: Runs) -> tuple[Case, Sighting]:
+def _first_look(order: Order, case: Case, runs: Runs, cutter: Cutter) -> tuple[Case, Sighting]:
     symptom, kinds = order.symptom, {life.kind for life in case.firsts}
     if isinstance(symptom, Check):
         case = replace(case if case.until is None else case.cut_after(case.until), until=None)
@@ -129,9 +139,20 @@ def _first_look(order: Order, case: Case, runs: Runs) -> tuple[Case, Sighting]:
     if first.missing and first.earlier is not None:
         again = runs.look(symptom, order.plan, first.earlier, kinds)
         if not again.missing:
-            return replace(case, until=first.earlier), again
+            case, first = replace(case, until=first.earlier), again
+    advice = " ".join([*sentences_on(order.keeping.removed()), "--no-redact keeps everything."])
     if first.missing:
-        raise SeatrialError(f"there is nothing to shrink: {first.missing}")
+        after_redaction = f"\nThe check saw the sources redacted. {advice}"
+        raise SeatrialError(
+            f"there is nothing to shrink: {first.missing}"
+            + (after_redaction if isinstance(symptom, Check) and cutter.has_changed else "")
+        )
+    # What is built in decides alike after redaction.
+    plan = order.plan
+    if cutter.has_changed and (plan.plugins or plan.backend or plan.allow_extenders) and not isinstance(symptom, Check):
+        seen = runs.of_case(symptom, case)
+        if not first.is_repeated_by(seen):
+            raise SeatrialError(f"the symptom needs something that redaction takes out. {advice}")
     return case, first
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from seatrial.cli.options import recording as shared
-from seatrial.cli.options.anonymize import anonymize_options, check_targets
+from seatrial.cli.options.anonymize import anonymize_options, check_targets, refuse_keeping
 from seatrial.cli.options.common import SOURCES_HELP, hook_option, not_empty, output_option, refuse_second_stdin
 from seatrial.cli.options.tables import Columns, column_option
 from seatrial.cli.terminal import warn
@@ -19,7 +19,7 @@ from seatrial.notices import Notices
 @click.option("--from", "start_from", metavar="T", callback=not_empty, help="Open with the recorded state at T.")
 @click.option("--until", metavar="T", callback=not_empty, help="Leave out what happens after T.")
 @column_option
-@shared.detail_options(redacts=False)
+@shared.detail_options
 @anonymize_options
 @click.option(
     "--scheduler-config",
@@ -38,6 +38,8 @@ def convert(
     columns: Columns,
     redact: bool | None,
     minimal: bool,
+    keep_annotations: tuple[str, ...],
+    keep_fields: tuple[str, ...],
     anonymize: bool,
     mapping: str | None,
     scheduler_config: str | None,
@@ -46,6 +48,8 @@ def convert(
     output: str,
 ) -> None:
     """Write the sources as one recording, which replays as they do.
+
+    It is redacted as `record` would, except for what was recorded with --no-redact.
 
     \b
     Examples:
@@ -56,13 +60,13 @@ def convert(
     from seatrial.transfer import converter
     from seatrial.transfer.anonymize.anonymizer import Anonymizer, write_mapping
     from seatrial.transfer.hooks import load_hooks
+    from seatrial.transfer.keeping import Keeping
     from seatrial.transfer.storing import Detail
 
-    if anonymize and redact is False:
-        raise click.UsageError("--anonymize redacts, so it cannot go with --no-redact.")
+    refuse_keeping(anonymize, redact, keep_annotations, keep_fields)
     refuse_second_stdin(*sources, scheduler_config)
     check_targets([*sources, scheduler_config, *hook_paths], out, mapping, anonymize=anonymize, force=force)
-    notices = Notices()
+    notices, keeping = Notices(), Keeping(keep_annotations, keep_fields)
     anonymizer = Anonymizer(notices) if anonymize else None
     with shared.on_signals():
         written = converter.convert(
@@ -71,16 +75,18 @@ def convert(
             notices,
             start_from=start_from,
             until=until,
-            detail=Detail.WHOLE if anonymize else shared.detail_of(redact, minimal, redacts=False),
+            detail=Detail.WHOLE if anonymize else shared.detail_of(redact, minimal),
             hooks=load_hooks(hook_paths),
             overwrite=force,
             scheduler_config=_configuration(scheduler_config, notices) if scheduler_config else None,
             anonymizer=anonymizer,
+            keeping=keeping,
+            spares_whole=redact is None and not minimal,
         )
         if anonymizer and mapping:
             write_mapping(anonymizer.names, Path(mapping), overwrite=force)
     warn(notices.texts())
-    shared.print_written(written, notices.texts(), output)
+    shared.print_written(written, keeping, notices.texts(), output)
 
 
 def _configuration(path: str, notices: Notices) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from seatrial.cli.options.live_source import LiveSource, source_options
 )
 @source_options
 @shared.kinds_option
-@shared.detail_options(redacts=True)
+@shared.detail_options
 @hook_option
 @shared.force_option
 @output_option
@@ -25,6 +25,8 @@ def import_(
     kinds: tuple[str, ...],
     redact: bool | None,
     minimal: bool,
+    keep_annotations: tuple[str, ...],
+    keep_fields: tuple[str, ...],
     hook_paths: tuple[str, ...],
     force: bool,
     output: str,
@@ -39,9 +41,11 @@ def import_(
     """
     from seatrial.trace.writer import check_target
     from seatrial.transfer.importer import import_cluster
+    from seatrial.transfer.keeping import Keeping
 
-    detail, warnings = shared.detail_of(redact, minimal, redacts=True), shared.Warnings()
+    detail, warnings = shared.detail_of(redact, minimal), shared.Warnings()
+    keeping = Keeping(keep_annotations, keep_fields)
     check_target(Path(path), overwrite=force)
-    with shared.on_signals(), shared.captured(source, kinds, detail, hook_paths, warnings) as capture:
+    with shared.on_signals(), shared.captured(source, kinds, detail, keeping, hook_paths, warnings) as capture:
         written = import_cluster(capture, Path(path), overwrite=force)
-    shared.print_written(written, warnings.texts, output)
+    shared.print_written(written, keeping, warnings.texts, output)

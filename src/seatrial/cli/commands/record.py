@@ -9,7 +9,7 @@ import click
 from seatrial.cli.options import recording as shared
 from seatrial.cli.options.common import hook_option, not_empty, output_option
 from seatrial.cli.options.live_source import LiveSource, source_options
-from seatrial.cli.terminal import plain
+from seatrial.cli.terminal import plain, tell
 from seatrial.notices import counted
 
 
@@ -28,7 +28,7 @@ from seatrial.notices import counted
 @click.option("--keep", metavar="D", callback=shared.as_duration, help="Delete segments older than D, such as 14d.")
 @source_options
 @shared.kinds_option
-@shared.detail_options(redacts=True)
+@shared.detail_options
 @hook_option
 @shared.force_option
 @output_option
@@ -40,6 +40,8 @@ def record(
     kinds: tuple[str, ...],
     redact: bool | None,
     minimal: bool,
+    keep_annotations: tuple[str, ...],
+    keep_fields: tuple[str, ...],
     hook_paths: tuple[str, ...],
     force: bool,
     output: str,
@@ -53,20 +55,24 @@ def record(
       seatrial record --path recording --rotate 1h --keep 14d
     """
     from seatrial.trace.rotation import RotatedFolder
+    from seatrial.transfer.keeping import Keeping, sentences_on
     from seatrial.transfer.recorder import Recorder, Rotation
 
-    detail, warnings = shared.detail_of(redact, minimal, redacts=True), shared.Warnings()
+    detail, warnings = shared.detail_of(redact, minimal), shared.Warnings()
+    keeping = Keeping(keep_annotations, keep_fields)
     _check_destination(Path(path), rotate, keep, force)
     signals: list[int] = []
     with ExitStack() as stack:
         stack.enter_context(shared.on_signals())
         rotation = Rotation(stack.enter_context(RotatedFolder(Path(path))), rotate, keep) if rotate else None
-        capture = stack.enter_context(shared.captured(source, kinds, detail, hook_paths, warnings))
+        capture = stack.enter_context(shared.captured(source, kinds, detail, keeping, hook_paths, warnings))
         recorder = Recorder(capture, Path(path), warnings, overwrite=force, rotation=rotation)
         stack.enter_context(shared.on_signals(lambda number, _: signals.append(number)))
+        for text in sentences_on(keeping.removed()):
+            tell(text)
         opening = plain(f"Recording to {path}, from a snapshot of {counted(recorder.objects, 'object')}. Ctrl-C stops.")
         written = recorder.run(duration, lambda: bool(signals), lambda: click.echo(opening, err=True))
-    shared.print_written(written, warnings.texts, output)
+    shared.print_written(written, keeping, warnings.texts, output)
 
 
 def _check_destination(path: Path, rotate: int | None, keep: int | None, force: bool) -> None:

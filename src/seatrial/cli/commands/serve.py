@@ -18,7 +18,7 @@ from seatrial.cli.options.common import (
     repack_option,
 )
 from seatrial.cli.options.members import member_options
-from seatrial.cli.options.recording import on_signals
+from seatrial.cli.options.recording import keep_options, on_signals
 from seatrial.cli.options.tables import Columns, column_option, source_of
 from seatrial.cli.terminal import print_json, tell, warn
 
@@ -68,6 +68,7 @@ def _text(*names: str, metavar: str, help: str, multiple: bool = False) -> Calla
 @click.option("--sync", "resource_sync_enabled", is_flag=True, help="Keep following a live cluster.")
 @_text("--kubeconfig", "kube_config", metavar="FILE", help="The cluster of --import or --sync. [default: as kubectl]")
 @_text("--context", metavar="NAME", help="The kubeconfig's context to use.")
+@keep_options
 @click.option(
     "--backend",
     type=click.Choice(["memory", "real"], case_sensitive=False),
@@ -112,6 +113,8 @@ def serve(
     settings = load_settings(path, os.environ, given)
     if given.keys() & {"kube_config", "context"} and not settings.reads_a_cluster:
         raise click.UsageError("--kubeconfig and --context name a live cluster, so they need --import or --sync.")
+    if given.keys() & {"keep_annotations", "keep_fields"} and not settings.reads_a_cluster:
+        raise click.UsageError("Only the objects of --import or --sync are redacted, so there is nothing more to keep.")
     with on_signals():
         plan = _plan(settings, columns, members, failover_after)
         process.serve(plan, settings, lambda link, state: _announce(link, state, output))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from seatrial.cli.options import recording as shared
-from seatrial.cli.options.anonymize import anonymize_options, check_targets
+from seatrial.cli.options.anonymize import anonymize_options, check_targets, refuse_keeping
 from seatrial.cli.options.common import SOURCES_HELP, not_empty, output_option, refuse_second_stdin
 from seatrial.cli.options.plans import backend_of, plan_of, plan_options
 from seatrial.cli.terminal import print_json, warn
@@ -53,6 +53,8 @@ _OF_A_RUN = {
     metavar="N",
     help="Stop after N runs, and keep the best so far, as Ctrl-C does. [default: 2000]",
 )
+@shared.redact_option
+@shared.keep_options
 @anonymize_options
 @shared.force_option
 @plan_options()
@@ -74,9 +76,12 @@ def shrink(out: str, anonymize: bool, mapping: str | None, force: bool, output: 
     from seatrial.analysis.shrink import job
     from seatrial.cli.text.shrink import Progress, print_report, report_of
     from seatrial.transfer.anonymize.anonymizer import write_mapping
+    from seatrial.transfer.keeping import Keeping
 
     symptom, config, binary = _symptom(options), options["scheduler_config"], options["scheduler_binary"]
     refuse_second_stdin(*options["sources"], config)
+    patterns = options["keep_annotations"], options["keep_fields"]
+    refuse_keeping(anonymize, options["redact"], *patterns)
     backend = backend_of(options)
     inputs = [*options["sources"], config, binary, *options["plugin_paths"], *options["hook_paths"]]
     check_targets(inputs, out, mapping, anonymize=anonymize, force=force)
@@ -92,6 +97,8 @@ def shrink(out: str, anonymize: bool, mapping: str | None, force: bool, output: 
             max_runs=options["max_runs"],
             anonymize=anonymize,
             overwrite=force,
+            redact=options["redact"],
+            keeping=Keeping(*patterns),
         )
         try:
             with shared.on_signals(_Interrupts()):

@@ -36,3 +36,9 @@ def check_targets(inputs: Sequence[str | None], out: str, mapping: str | None, *
         from seatrial.transfer.anonymize.anonymizer import check_mapping_target
 
         check_mapping_target(Path(mapping), Path(out), overwrite=force)
+
+
+def refuse_keeping(anonymize: bool, redact: bool | None, annotations: Sequence[str], fields: Sequence[str]) -> None:
+    given = {"--no-redact": redact is False, "--keep-annotation": annotations, "--keep-field": fields}
+    if anonymize and (flag := next((name for name, value in given.items() if value), None)):
+        raise click.UsageError(f"--anonymize keeps only what it can rename, so it cannot go with {flag}.")

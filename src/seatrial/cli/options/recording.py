@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from seatrial import InputError
-from seatrial.cli.options.common import Command
+from seatrial.cli.options.common import stacked
 from seatrial.cli.options.live_source import LiveSource, comma_separated
 from seatrial.cli.terminal import Page, print_json, warn
 from seatrial.kube.times import SECOND, format_time_exact, parse_span
@@ -16,6 +16,7 @@ from seatrial.notices import counted
 
 if TYPE_CHECKING:
     from seatrial.transfer.capture import Capture
+    from seatrial.transfer.keeping import Keeping
     from seatrial.transfer.storing import Detail, Written
 
 NAME_HELP = "A name that ends in .gz or .zst is compressed."
@@ -48,25 +49,43 @@ kinds_option = click.option(
 force_option = click.option("--force", is_flag=True, help="Overwrite the file if it exists.")
 
 
-def detail_options(*, redacts: bool) -> Callable[[Command], Command]:
-    redact = click.option(
-        "--redact/--no-redact",
-        default=None,
-        help="Leave out Secrets, environment values, command lines and last-applied annotations. "
-        f"[default: {'redact' if redacts else 'no-redact'}]",
-    )
-    minimal = click.option("--minimal", is_flag=True, help="Redact, and keep only the fields that a replay reads.")
-    return lambda command: redact(minimal(command))
+keep_options = stacked(
+    click.option(
+        "--keep-annotation",
+        "keep_annotations",
+        metavar="PATTERN",
+        multiple=True,
+        callback=comma_separated,
+        help="Keep these annotations through redaction, such as 'example.com/*'. Repeatable.",
+    ),
+    click.option(
+        "--keep-field",
+        "keep_fields",
+        metavar="PATTERN",
+        multiple=True,
+        callback=comma_separated,
+        help="Likewise for volume options, class parameters, and fields of ConfigMaps and custom resources.",
+    ),
+)
+redact_option = click.option(
+    "--redact/--no-redact",
+    default=None,
+    help="Leave out Secrets, environment values, command lines, and other values that are neither needed nor plain. "
+    "[default: redact]",
+)
+detail_options = stacked(
+    redact_option,
+    click.option("--minimal", is_flag=True, help="Redact, and keep only the fields that a replay reads."),
+    keep_options,
+)
 
 
-def detail_of(redact: bool | None, minimal: bool, *, redacts: bool) -> "Detail":
+def detail_of(redact: bool | None, minimal: bool) -> "Detail":
     from seatrial.transfer.storing import Detail
 
     if minimal and redact is False:
         raise click.UsageError("--minimal redacts, so it cannot go with --no-redact.")
-    if minimal:
-        return Detail.MINIMAL
-    return Detail.REDACTED if (redacts if redact is None else redact) else Detail.WHOLE
+    return Detail.MINIMAL if minimal else Detail.WHOLE if redact is False else Detail.REDACTED
 
 
 class Warnings:
@@ -83,14 +102,19 @@ class Warnings:
 
 @contextmanager
 def captured(
-    source: LiveSource, kinds: tuple[str, ...], detail: "Detail", hook_paths: tuple[str, ...], warnings: Warnings
+    source: LiveSource,
+    kinds: tuple[str, ...],
+    detail: "Detail",
+    keeping: "Keeping",
+    hook_paths: tuple[str, ...],
+    warnings: Warnings,
 ) -> Iterator["Capture"]:
     from seatrial.cluster.api.client import ApiClient
     from seatrial.cluster.api.kubeconfig import load_connection
     from seatrial.transfer.capture import Capture, Scope
     from seatrial.transfer.hooks import load_hooks
 
-    scope = Scope(kinds, source["namespaces"], source["selector"], detail, load_hooks(hook_paths))
+    scope = Scope(kinds, source["namespaces"], source["selector"], detail, load_hooks(hook_paths), keeping)
     connection = load_connection(source["kubeconfig"], source["context"])
     with ApiClient(connection, read_only=True) as client, Capture(client, scope, warnings) as capture:
         yield capture
@@ -110,17 +134,20 @@ def on_signals(handler: Callable[[int, Any], None] = signal.default_int_handler)
             signal.signal(number, before)
 
 
-def print_written(written: "Written", warnings: list[str], output: str) -> None:
+def print_written(written: "Written", keeping: "Keeping", warnings: list[str], output: str) -> None:
     from seatrial.results.units import span
+    from seatrial.transfer.keeping import sentences_on
 
     if output == "json":
         times = {"start": format_time_exact(written.start), "end": format_time_exact(written.end)}
         sizes = {"objects": written.objects, "events": written.events, "bytes": written.size}
-        print_json({"path": written.path, **sizes, **times, "warnings": warnings})
+        print_json({"path": written.path, **sizes, **times, "removed_keys": keeping.removed(), "warnings": warnings})
         return
     what = counted(written.objects, "object")
     if written.end > written.start:
         what += f" at the start, {counted(written.events, 'event')} over {span((written.end - written.start) / SECOND)}"
     page = Page()
     page.line(f"Wrote {written.path}: {what}, {counted(written.size, 'byte')}.")
+    for text in sentences_on(keeping.removed()):
+        page.text(text)
     page.print()

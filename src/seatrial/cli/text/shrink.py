@@ -14,6 +14,7 @@ from seatrial.cli.options.setup import Setup, command_line
 from seatrial.cli.terminal import Page
 from seatrial.kube.times import format_duration
 from seatrial.notices import counted
+from seatrial.transfer.keeping import sentences_on
 
 _LISTED = 25
 _IN_THE_FILE = {"scheduler_config": None, "start_from": None, "hook_paths": (), "namespace": None}
@@ -77,6 +78,7 @@ def report_of(order: Order, shrunk: Shrunk, options: dict[str, Any], mapping: st
         "verified": shrunk.verified,
         "anonymized": order.anonymize,
         "mapping": mapping,
+        "removed_keys": case.removed_keys,
         "reproduce": _reproduction(order, case, pod, options),
         "warnings": shrunk.warnings,
     }
@@ -104,6 +106,8 @@ def print_report(report: dict[str, Any]) -> None:
         for reason in report["reasons"][:_LISTED]:
             page.text(reason, "  ")
     _list_kept(page, report["kept"])
+    for text in sentences_on(report["removed_keys"]):
+        page.text(text)
     if report["anonymized"]:
         page.heading("Anonymized")
         for role in ("pod", "node"):

@@ -1,10 +1,10 @@
 """KWOK's Stages. This module stays light: jq, CEL and templates are imported only once a Stage is loaded."""
 
 from seatrial.cluster.ports import Cluster
+from seatrial.kube.kinds import STAGE as STAGE
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj
 
-STAGE = "Stage.kwok.x-k8s.io"
 NOT_QUITE_STAGES = ("Stage", "stage", "stage.kwok.x-k8s.io", "Stages.kwok.x-k8s.io", "Stage.kwok.k8s.io")
 WRONG_TYPE = "a Stage has no effect unless it has `apiVersion: kwok.x-k8s.io/v1alpha1` and `kind: Stage`"
 

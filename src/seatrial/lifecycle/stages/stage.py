@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from seatrial.errors import InputError
+from seatrial.kube.mentions import keys_in
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.times import format_duration
 from seatrial.lifecycle.annotation_checks import unreadable_delay
@@ -21,7 +22,6 @@ Complain = Callable[[str, str], None]
 """Hears of a mistake that KWOK would pass over: its kind, and the case."""
 
 _MILLISECOND = 10**6
-_KEY = re.compile(r"""["'`]([\w.-]+(?:/[\w.-]+)?)["'`]""")
 _UNSTEADY_TERM = re.compile(r"\b(now|Now|Rand|SinceSecond)\b|Heartbeat")
 _UNSTEADY_TEMPLATE = re.compile(r"\{\{[^}]*(?<![\w$.])(now|ago|rand\w+|shuffle|uuidv4|durationRound)\b")
 
@@ -63,8 +63,8 @@ class Stage:
         self.steady_terms = not any(map(_UNSTEADY_TERM.search, terms))
         self.steady_templates = not any(map(_UNSTEADY_TEMPLATE.search, self.templates))
         computed = [each.expression for each in (self.weight_from, self.duration_from, self.jitter_from) if each]
-        self.labels = _keys_in([*terms, *computed, *self.templates], "labels")
-        self.annotations = _keys_in([*terms, *computed, *self.templates], "annotations")
+        self.labels = keys_in([*terms, *computed, *self.templates], "labels")
+        self.annotations = keys_in([*terms, *computed, *self.templates], "annotations")
 
     def matches(self, obj: Obj, around: Surroundings) -> bool:
         if self.terms is None:
@@ -151,7 +151,7 @@ def candidates(matched: Sequence[Stage], obj: Obj, around: Surroundings, complai
 
 def named(source: Computed) -> str:
     """The annotation that an expression reads, or else the expression."""
-    keys = _keys_in([source.expression], "annotations")
+    keys = keys_in([source.expression], "annotations")
     return next(iter(keys)) if len(keys) == 1 else f"`{source.expression}`"
 
 
@@ -159,12 +159,6 @@ def _whole(source: Computed, value: Any) -> int:
     if not isinstance(value, int | float) or not math.isfinite(value):
         raise InputError(f"`{source.expression[:120]}` gave {str(value)[:60]!r}, which is no number or duration")
     return int(value)
-
-
-def _keys_in(texts: list[str], section: str) -> frozenset[str]:
-    """Generous: any quoted word of a text that mentions the section may be a key of it."""
-    dotted = re.compile(rf"\.{section}\.(\w+)")
-    return frozenset(key for text in texts if section in text for key in _KEY.findall(text) + dotted.findall(text))
 
 
 def _terms(selector: Obj) -> Iterator[JqTerm | CelTerm]:

@@ -1,0 +1,69 @@
+"""Redacts the events of a conversion, so that they still replay as they did."""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from seatrial.kube.objects import Obj
+from seatrial.notices import Notices
+from seatrial.trace.event import Event
+from seatrial.trace.intake import identity_of
+from seatrial.transfer.config_redaction import redacted_config
+from seatrial.transfer.keeping import Keeping
+from seatrial.transfer.read_annotations import named_in, read_by
+from seatrial.transfer.redaction import is_secret
+from seatrial.transfer.rollouts import Rollouts
+from seatrial.transfer.storing import Detail
+
+
+class Cutter:
+    def __init__(self, detail: Detail, keeping: Keeping, notices: Notices, *, spares_whole: bool = False) -> None:
+        """`spares_whole` leaves as it is what was recorded with `--no-redact`."""
+        self.keeping = keeping
+        self.taken_out: tuple[str, ...] = ()
+        """For the notes. Empty for as long as every object has been left whole."""
+        self.has_changed = False
+        self._detail, self._notices, self._spares_whole = detail, notices, spares_whole
+        self._cut = detail.cutting(keeping)
+        self._rollouts = Rollouts(self._cut, detail.value)
+
+    def prepare(self, written: Iterable[Event], config: Obj | None) -> None:
+        """Keep what the configuration reads, and the Stages among the hand-written events that are to come."""
+        if self._detail is not Detail.WHOLE:
+            self.keeping.keep_annotations(named_in(config))
+            self._heed(written)
+
+    def config(self, config: Obj | None) -> Obj | None:
+        """Ask after the first instant."""
+        cut: Obj | None = redacted_config(config, self.keeping) if self.taken_out else config
+        self.has_changed = self.has_changed or cut != config
+        return cut
+
+    def instant(self, events: list[Event]) -> list[Event]:
+        if self._detail is Detail.WHOLE:
+            return events
+        self._heed(events)
+        self._rollouts.note_recorded(events, self._is_spared)
+        cut = list(self._events(events))
+        self.has_changed = self.has_changed or cut != events
+        return cut
+
+    def _heed(self, events: Iterable[Event]) -> None:
+        for event in events:
+            self.keeping.keep_annotations(read_by(event.obj))
+
+    def _is_spared(self, event: Event) -> bool:
+        return self._spares_whole and event.origin.is_kept_whole
+
+    def _events(self, events: list[Event]) -> Iterator[Event]:
+        for event in events:
+            if self._is_spared(event):
+                yield event
+                continue
+            self.taken_out = self._detail.value
+            if is_secret(event.obj):
+                self._notices.count("Secrets were left out", "event", event.where)
+            else:
+                yield replace(
+                    event, obj=identity_of(event.obj) if event.action == "Delete" else self._rollouts.cut(event)
+                )

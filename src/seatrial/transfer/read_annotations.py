@@ -1,0 +1,54 @@
+"""The annotations that scheduling or a lifecycle reads, here or upstream, whatever their values look like."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from seatrial.kube.kinds import CLUSTER_RESOURCE_USAGE, RESOURCE_USAGE, STAGE, kind_of
+from seatrial.kube.mentions import keys_in
+from seatrial.kube.objects import Obj
+
+READERS = (STAGE, RESOURCE_USAGE, CLUSTER_RESOURCE_USAGE)
+"""The kinds whose expressions read other objects' annotations."""
+
+_DOMAINS = """seatrial.io kwok.x-k8s.io scheduling.x-k8s.io kueue.x-k8s.io karpenter.sh cluster-autoscaler.kubernetes.io
+    autoscaling.alpha.kubernetes.io scheduler.alpha.kubernetes.io deployment.kubernetes.io controller.kubernetes.io
+    batch.kubernetes.io resource.kubernetes.io pv.kubernetes.io volume.kubernetes.io storageclass.kubernetes.io
+    storageclass.beta.kubernetes.io storage.alpha.kubernetes.io"""
+_KEYS = """kubernetes.io/config.mirror kubernetes.io/config.source deprecated.daemonset.template.generation
+    volume.beta.kubernetes.io/storage-class volume.beta.kubernetes.io/storage-provisioner
+    propagationpolicy.karmada.io/name clusterpropagationpolicy.karmada.io/name"""
+_READ = re.compile(
+    rf"(.*\.)?({'|'.join(map(re.escape, _DOMAINS.split()))})/.*|{'|'.join(map(re.escape, _KEYS.split()))}"
+)
+
+
+def is_read(key: str) -> bool:
+    return _READ.fullmatch(key) is not None
+
+
+def read_by(obj: Obj) -> set[str]:
+    """What one of the `READERS` may read."""
+    if kind_of(obj) not in READERS:
+        return set()
+    entries = list(_entries(obj.get("spec")))
+    matched = (key for name, value in entries if name == "matchAnnotations" and type(value) is dict for key in value)
+    return {*matched, *keys_in((value for _, value in entries if type(value) is str), "annotations")}
+
+
+def named_in(config: Obj | None) -> set[str]:
+    """What the plugins of a scheduler configuration may read: any text among their arguments may be a key."""
+    arguments = [value for name, value in _entries(config) if name == "args"]
+    entries = list(_entries(arguments))
+    return {value for _, value in entries if type(value) is str} | {name for name, _ in entries if "/" in name}
+
+
+def _entries(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    """Every value at any depth, with its field's name."""
+    yield name, value
+    if isinstance(value, dict):
+        for key, each in value.items():
+            yield from _entries(each, str(key))
+    elif isinstance(value, list):
+        for each in value:
+            yield from _entries(each, name)
