@@ -146,6 +146,8 @@ class Site:
 
     def _begin(self, events: Sequence[Event] | None) -> None:
         """None if the first event comes after the start."""
+        if (workloads := self.applier.workloads) and workloads.is_dump and self.timeline.is_recording_left():
+            workloads.note_recording()
         if events is not None:
             self.apply(events)
 

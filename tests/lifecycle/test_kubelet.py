@@ -66,7 +66,8 @@ def test_an_evicted_pod_is_gone_only_when_its_node_is_back():
 
 
 def test_a_recorded_node_that_is_not_ready_holds_nothing_back():
-    run = Run(add(0, stored(with_ready(node("a"), "False")), timed(pod("p", on="a"), run_for=10)))
+    sick = stored(with_ready(node("a"), "False"))
+    run = Run(add(0, sick, timed(pod("p", on="a"), run_for=10)), add(5, sick))
     assert lives(run.result) == [(0, 10, "Succeeded")]
 
 

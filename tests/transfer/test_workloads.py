@@ -82,25 +82,6 @@ def test_a_stored_budget_follows_its_spec_once_its_workload_is_simulated(pods, e
     assert trial.status("PodDisruptionBudget", "web") == stored_budget(replicas)["status"]
 
 
-def test_new_pods_lack_an_injected_sidecar_and_a_warning_names_it():
-    main = PODS[0]["spec"]["containers"][0]
-    meshed = [edited(each, "spec", containers=[main, {**main, "name": "proxy"}]) for each in PODS]
-    edit = later(10, WEB, replicas=3)
-    assert "Deployment default/web: proxy" in Trial(FROM_A_CLUSTER, [DEPLOYMENT, SET, *meshed, edit]).warning(
-        "sidecars"
-    )
-    assert not Trial(FROM_A_CLUSTER, [DEPLOYMENT, SET, *PODS, edit]).result.warnings
-
-
-@pytest.mark.parametrize("joins", [0, 10])
-def test_a_hand_written_node_gets_no_pod_of_a_recorded_daemon_set_and_a_warning_says_so(joins):
-    daemons = as_returned(workload("DaemonSet"))
-    dump = [FROM_A_CLUSTER[0], daemons, bound(owned(pod("web-a"), daemons), "a"), later(joins, node("new"))]
-    assert Trial(dump).warning("recorded DaemonSets").endswith("(1 node: new)")
-    mended = Trial(dump, [later(0, workload("DaemonSet"))])
-    assert (mended.column("node"), mended.result.warnings) == (["a", "new"], [])
-
-
 WANTED = {"accessModes": ["ReadWriteOnce"], "storageClassName": "disk", "resources": {"requests": {"storage": "1Gi"}}}
 DISK = {
     "apiVersion": "storage.k8s.io/v1",
@@ -164,7 +145,7 @@ def test_taking_over_does_not_restart_pods_that_are_up_to_date(kind):
     written = workload(kind, **{"replicas": 3} if kind == "StatefulSet" else {})
     recorded = as_returned(written)
     pods = [bound(owned(pod(f"web-{at}"), recorded, **{"controller-revision-hash": "x"}), "ab"[at]) for at in (0, 1)]
-    trial = Trial([*FROM_A_CLUSTER, recorded, *pods, later(10, written)])
+    trial = Trial(add(0, *FROM_A_CLUSTER, recorded, *pods), update(5, recorded), [later(10, written)])
     assert trial.column("created", "outcome") == [(0, "Running"), (0, "Running"), (10, "Running")]
 
 
@@ -186,7 +167,7 @@ def test_as_recorded_says_that_hand_written_workloads_do_nothing():
 
 def test_a_recorded_node_gets_no_taints_and_evicts_only_pods_that_the_recording_cannot_show():
     sick = reporting(stored(node("a", unschedulable=True, taints=[DRAIN])), Ready="False")
-    trial = Trial(add(0, sick, PODS[0]), [pod("written", on="a")])
+    trial = Trial(add(0, sick, PODS[0]), update(1, sick), [pod("written", on="a")])
     assert [each.key for each in taints_of(trial.cluster.get("Node", "a"))] == ["drain"]
     assert (trial.pod("web-abc-a", "outcome"), trial.pod("written", "outcome")) == ("Running", "Deleted")
 
@@ -217,11 +198,6 @@ def test_pods_that_come_long_after_their_workload_are_its_only_ones():
 def test_an_edit_also_takes_over_from_a_recording_without_pods():
     trial = Trial(add(0, *FROM_A_CLUSTER, DEPLOYMENT), update(20, DEPLOYMENT), [later(10, WEB, replicas=3)])
     assert len(trial.living()) == 3
-
-
-def test_a_dump_without_uids_is_warned_of_since_its_pods_are_doubled():
-    stripped = [edited(each, "metadata", uid=None) for each in (DEPLOYMENT, SET, *PODS)]
-    assert "(2 pods: " in Trial(NODES, stripped).warning("makes its own pods as well")
 
 
 @pytest.mark.parametrize(

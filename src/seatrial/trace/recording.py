@@ -49,6 +49,10 @@ class Recording:
     def next_time(self) -> int | None:
         return self._pending[0].time if self._pending else None
 
+    def is_next_recorded(self) -> bool:
+        """False at its end, and for an event that was converted from a manifest."""
+        return bool(self._pending) and self._pending[0].origin.recorded
+
     def take(self) -> list[Event]:
         pending = self._pending
         time = pending[0].time

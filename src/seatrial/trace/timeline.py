@@ -97,6 +97,9 @@ class Timeline:
             return as_one_state([event for event in events if event.action != "Snapshot"])
         return events
 
+    def is_recording_left(self) -> bool:
+        return any(each.is_next_recorded() for each in self._recordings)
+
     def take_notes(self, time: int) -> list[Notes]:
         """What the recordings say of themselves on lines up to that time, which `take` has reached. Each comes once."""
         taken = []

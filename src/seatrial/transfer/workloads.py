@@ -67,6 +67,10 @@ class SourceWorkloads:
     def dependents(self) -> Dependents:
         return Dependents(self._cluster)
 
+    def note_recording(self) -> None:
+        """A recording goes on after its first instant, if only with other kinds than pods."""
+        self.is_dump = False
+
     def note_opening(self, events: Sequence[Event]) -> None:
         self.taken_out = tuple({name: None for origin in {each.origin for each in events} for name in origin.redacted})
         self.has_owned_pods = self.holds_pods or any("ownerReferences" in each.obj["metadata"] for each in events)
@@ -157,6 +161,8 @@ class SourceWorkloads:
             obj = admit(without_annotations(obj, REPLACES), self._cluster)
             if not (self.has_owned_pods and is_edit(event) and self._adopt(kind, key, obj)):
                 return obj
+        elif self.opening and kind == "ReplicaSet" and not self._is_wanted(kind, key, obj):
+            return None  # As in a dump without UIDs, whose Deployment has adopted the pods.
         else:
             obj = admit(applied_workload(current, obj) if is_edit(event) else obj, self._cluster)
             _check_unchanged(admit(current, self._cluster), obj)

@@ -44,13 +44,12 @@ class Takeovers:
         self._held_up: set[str] = set()
         """The UIDs of workloads that wait for one of their pods."""
         cluster.watch("Node", self._on_node)
-        if workloads.is_dump:
-            cluster.watch("Pod", self._on_pod)
 
     def settle(self) -> bool:
         if not (self._is_new or self._workloads.unreviewed or self._changed_nodes or self._disturbed):
             return False
         if self._is_new and self._workloads.is_dump:
+            self._cluster.watch("Pod", self._on_pod)
             for key in edited_nodes(self._cluster):
                 self._nodes.take_over(key)
             for budget in list(self._cluster.all("PodDisruptionBudget").values()):
