@@ -15,6 +15,7 @@ from seatrial.kube.objects import (
     Obj,
     annotated,
     annotations_of,
+    condition_of,
     controller_of,
     edited,
     key_of,
@@ -26,7 +27,7 @@ from seatrial.kube.selectors import matches
 from seatrial.kube.volumes import CLAIM, VOLUME, claim_key_of
 from seatrial.kube.workload_defaults import selector_of
 from seatrial.kube.workloads import INJECTED, KEEPS_RUNNING, REPLACES, is_recorded
-from seatrial.notices import Notices
+from seatrial.notices import Notices, Unknown
 from seatrial.trace.event import Event
 from seatrial.transfer.dependents import CHILDREN, Dependents, controller_in, deployment_key, owner_uid
 from seatrial.transfer.source_pods import SourcePods, without_finalizers
@@ -37,6 +38,9 @@ if TYPE_CHECKING:
 _MARK = {RECORDED: "true"}
 _LASTING_MARKS = (INJECTED, KEEPS_RUNNING)
 _INJECTED = "note: new pods get the containers that a webhook added to the dumped or recorded ones"
+_REFUSED_THERE = Unknown(
+    "the cluster refused new pods of these workloads for a reason that is not in the sources, and may refuse more"
+)
 
 
 class SourceWorkloads:
@@ -105,6 +109,17 @@ class SourceWorkloads:
 
         return PodOrigins(self.dependents, workload, self.taken_out, is_release=is_release)
 
+    def has_quota(self, workload: Obj) -> bool:
+        namespace = workload["metadata"]["namespace"]
+        return any(each["metadata"]["namespace"] == namespace for each in self._cluster.all("ResourceQuota").values())
+
+    def unexplained_refusal(self, workload: Obj) -> str:
+        """Why production could not create its pods, if nothing in the sources will refuse them here."""
+        owners = (workload, *self.dependents.of(workload, "ReplicaSet"))
+        failures = filter(None, (condition_of(each, "ReplicaFailure") for each in owners))
+        message = next((str(each.get("message") or "no reason is given") for each in failures), "")
+        return "" if "quota" in message and self.has_quota(workload) else message
+
     def take_over(self, kind: str, key: str, origins: "PodOrigins | None" = None, written: Obj | None = None) -> None:
         """Leave a recorded workload, and all that it owns, to the simulated controllers. Others stay as they are.
 
@@ -126,6 +141,8 @@ class SourceWorkloads:
 
         takeover = Takeover(self._cluster, self.dependents, self.taken_out)
         admit(workload, self._cluster)  # A recorded one has not been checked, and nothing may change if it is faulty.
+        if refusal := self.unexplained_refusal(workload):
+            self._notices.count(_REFUSED_THERE, "workload", f"{workload['kind']} {key_of(workload)}: {refusal}")
         source_keys = self._pods.release([key_of(pod) for pod in self.dependents.pods_of(workload)])
         owners = takeover.hand_over(workload, origins, written)
         for owner in owners:

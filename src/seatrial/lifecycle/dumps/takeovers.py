@@ -15,15 +15,11 @@ from seatrial.lifecycle.dumps.daemon_sets import DaemonSetsOfPods
 from seatrial.lifecycle.dumps.node_edits import edited_nodes
 from seatrial.lifecycle.dumps.workload_edits import Review, State, has_edited_budget
 from seatrial.lifecycle.workloads.daemon_pods import DaemonTemplate
-from seatrial.notices import Notices, Unknown
+from seatrial.notices import Notices
 from seatrial.trace.event import Event
 from seatrial.transfer.dependents import controller_in, deployment_key
 from seatrial.transfer.nodes import SourceNodes
 from seatrial.transfer.workloads import SourceWorkloads
-
-_REFUSED_THERE = Unknown(
-    "the cluster refused new pods of these workloads for a reason that is not in the sources, and may refuse more"
-)
 
 
 class Takeovers:
@@ -82,8 +78,6 @@ class Takeovers:
             elif state is not State.AT_REST:
                 origins = self._workloads.origins(workload) if state is State.NEW_TEMPLATE else None
                 self._workloads.take_over(workload["kind"], key_of(workload), origins)
-                if refusal := review.unexplained_refusal():
-                    self._notices.count(_REFUSED_THERE, "workload", f"{workload['kind']} {key_of(workload)}: {refusal}")
         except InputError as error:
             raise type(error)(f"{event.where}: {error}") from None
 

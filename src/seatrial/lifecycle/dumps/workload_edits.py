@@ -55,13 +55,6 @@ class Review:
             return State.DUE
         return State.HELD_UP
 
-    def unexplained_refusal(self) -> str:
-        """Why production could not create its pods, if nothing in the sources will refuse them here."""
-        owners = (self._workload, *self._sets)
-        failures = (condition_of(each, "ReplicaFailure") for each in owners)
-        message = next((str(each.get("message", "")) or "no reason is given" for each in failures if each), "")
-        return "" if "quota" in message and self._has_quota() else message
-
     def _has_controller(self) -> bool:
         """False, too, for one that its owner directs, that is over, or that no controller has ever seen."""
         workload = self._workload
@@ -143,7 +136,7 @@ class Review:
             active = [each for each in self._sets if each["spec"].get("replicas", 1)] if self._workloads.is_dump else []
             if marks := [annotations_of(each)[_DESIRED] for each in active if _DESIRED in annotations_of(each)]:
                 return str(wanted) not in marks or self._differs_from_applied("replicas")
-            if not self.unexplained_refusal() and "replicas" in self._status:
+            if not self._refusal and "replicas" in self._status:
                 surge, unavailable = (
                     bounds(admit(self._workload, self._cluster)["spec"]) if self._is_rolling() else (0, 0)
                 )
@@ -151,11 +144,13 @@ class Review:
         return self._differs_from_applied() or (not self._workloads.is_dump and not self._is_waiting())
 
     def _is_held_up(self, lacking: int, is_rolling: bool) -> bool:
-        if self.unexplained_refusal():
+        if self._refusal:
             return lacking >= 0
-        if self._kind == "DaemonSet" and lacking > 0 and not self._has_quota():
+        if self._kind == "DaemonSet" and lacking > 0 and not self._workloads.has_quota(self._workload):
             return _number(self._status, "currentNumberScheduled") < _number(self._status, "desiredNumberScheduled")
-        if self._has_quota() and any(condition_of(each, "ReplicaFailure") for each in (self._workload, *self._sets)):
+        if self._workloads.has_quota(self._workload) and any(
+            condition_of(each, "ReplicaFailure") for each in (self._workload, *self._sets)
+        ):
             return False
         if self._kind == "StatefulSet" and lacking < 0:
             return False
@@ -166,7 +161,7 @@ class Review:
     def _is_waiting(self) -> bool:
         """By its status alone."""
         ready, present = self._status.get("readyReplicas", 0), self._status.get("replicas", 0)
-        return self._kind == "Job" or self._is_rolling() or ready < present or bool(self.unexplained_refusal())
+        return self._kind == "Job" or self._is_rolling() or ready < present or bool(self._refusal)
 
     def _differs_from_applied(self, *ignored: str) -> bool:
         """Whether a value that kubectl last applied has changed. A template is judged by its pods instead."""
@@ -180,9 +175,9 @@ class Review:
             written["jobTemplate"] = {"spec": {**job, "template": None}}
         return not set(leaves(written)) <= set(leaves(self._spec))
 
-    def _has_quota(self) -> bool:
-        namespace = self._workload["metadata"]["namespace"]
-        return any(each["metadata"]["namespace"] == namespace for each in self._cluster.all("ResourceQuota").values())
+    @cached_property
+    def _refusal(self) -> str:
+        return self._workloads.unexplained_refusal(self._workload)
 
     @cached_property
     def _sets(self) -> list[Obj]:
