@@ -86,7 +86,7 @@ def rehearse(site: RealSite, obj: Obj) -> None:
         site.backend.client.request("POST", resource.path("default"), params={"dryRun": "All"}, body=sent)
     except ApiError as error:
         if error.status in (400, 413, 422):
-            raise InputError(f"the API server refuses {kind} {key_of(obj)}: {error}") from None
+            raise InputError(f"the API server refuses {kind} {key_of(obj)}: {error.message}") from None
 
 
 def restart_scheduler(site: RealSite, config: SchedulerConfig) -> None:

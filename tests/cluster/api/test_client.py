@@ -96,6 +96,31 @@ def test_a_read_that_is_always_cut_is_given_up_and_a_write_is_not_repeated(monke
         assert len(server.asked) == attempts
 
 
+@pytest.mark.parametrize(
+    ("method", "path", "answers", "text"),
+    [
+        (
+            "GET",
+            "/api/v1/pods",
+            [BUSY] * 20,
+            "list Pod at /api/v1/pods (HTTP 429 TooManyRequests, after 19 retries): too",
+        ),
+        ("GET", "/api/v1/namespaces/a", [CUT, Reply(b"", 503)], "Namespace at /api/v1/namespaces/a (HTTP 503"),
+        ("GET", "/api/v1/nodes", [CUT, BUSY, Reply({"message": "etcd"}, 500)], "(HTTP 500, after 2 retries): etcd"),
+        ("POST", "/apis/apps/v1/namespaces/a/deployments", [Reply(b"no", 403)], "cannot create Deployment at"),
+        ("GET", "/apis/acme.io/v1/pods", [Reply(b"no", 404)], "pods.acme.io at /apis/acme.io/v1/pods (HTTP 404"),
+        ("GET", "/version", [Reply(b"", 401)], "cannot read /version (HTTP 401 Unauthorized, no retries)"),
+        ("GET", "/api/v1/nodes", [CUT] * 5, "cut (asked to list Node at /api/v1/nodes, after 4 retries)"),
+    ],
+)
+def test_an_error_names_the_kind_the_status_and_the_retries(monkeypatch, method, path, answers, text):
+    monkeypatch.setattr(transport, "CUT_WAIT_SECONDS", 0)
+    with ScriptedServer(*answers) as server, client_of(server) as client, pytest.raises(SeatrialError) as caught:
+        client.request(method, path)
+    assert text in str(caught.value)
+    assert len(server.asked) == len(answers)
+
+
 def test_a_server_that_is_down_is_unavailable():
     with ScriptedServer() as server:
         pass

@@ -13,6 +13,7 @@ from tests.support.api_stubs import Reply, ScriptedServer, Stream, eventually, n
 NODES = BUILT_IN["Node"]
 GONE = {"type": "ERROR", "object": {"kind": "Status", "code": 410, "message": "too old resource version"}}
 FORBIDDEN = Reply({"message": "nodes is forbidden"}, 403)
+NOT_LISTED = "cannot list Node at /api/v1/nodes (HTTP 403, no retries): nodes is forbidden"
 
 
 @pytest.fixture(autouse=True)
@@ -120,7 +121,7 @@ def test_a_kind_whose_watch_stays_forbidden_becomes_unreadable_until_it_is_allow
     with following(page(5), *[FORBIDDEN] * 8, lambda _: eventually(lambda: allowed)) as (_, reflector, _):
         allowed = None
         reflector.changes(0)
-        assert eventually(lambda: reflector.unreadable) == {"Node": "nodes is forbidden"}
+        assert eventually(lambda: reflector.unreadable) == {"Node": NOT_LISTED}
         eventually(lambda: reflector.interruptions[0].end)
         allowed = Stream([added(node("a", 6))])
         assert told(next_changes(reflector, 1)) == [("Add", "a")]
@@ -130,7 +131,7 @@ def test_a_kind_whose_watch_stays_forbidden_becomes_unreadable_until_it_is_allow
 def test_a_kind_that_cannot_be_listed_at_the_start_comes_once_it_can_and_is_no_interruption():
     answers = FORBIDDEN, FORBIDDEN, Reply({}, 503), page(5, node("a", 1)), Stream([added(node("b", 6))])
     with following(*answers) as (_, reflector, objects):
-        assert (objects, reflector.unreadable) == ([], {"Node": "nodes is forbidden"})
+        assert (objects, reflector.unreadable) == ([], {"Node": NOT_LISTED})
         assert told(next_changes(reflector, 2)) == [("Add", "a"), ("Add", "b")]
         eventually(lambda: not reflector.unreadable)
     assert reflector.interruptions == []
@@ -153,7 +154,8 @@ def test_a_watch_that_worked_is_resumed_at_once_however_often_it_is_cut(monkeypa
 def test_a_broken_extension_is_unreadable_but_a_broken_server_is_an_error():
     extension = Resource("Reading.metrics.test", "metrics.test/v1", "readings", False)
     with following(Reply({"message": "down"}, 503), resources=[extension]) as (_, reflector, _):
-        assert reflector.unreadable == {"Reading.metrics.test": "down"}
+        what = "readings.metrics.test at /apis/metrics.test/v1/readings"
+        assert reflector.unreadable == {"Reading.metrics.test": f"cannot list {what} (HTTP 503, no retries): down"}
     with pytest.raises(ApiError, match="down"), following(Reply({"message": "down"}, 503)):
         pass
 

@@ -84,7 +84,7 @@ class Collection:
             async with aclosing(self._transport.lines(response)) as events:
                 async for event in events:
                     self.heard = time.time_ns()
-                    for difference in self._follow(event.get("type"), event.get("object") or {}):
+                    for difference in self._follow(request, event.get("type"), event.get("object") or {}):
                         yield difference
 
     async def _list(self, params: Obj) -> list[Difference]:
@@ -107,11 +107,12 @@ class Collection:
         self._seen, self.version, self.heard = seen, _version_of(page), time.time_ns()
         return gone + differences
 
-    def _follow(self, event_type: str | None, obj: Obj) -> list[Difference]:
+    def _follow(self, request: Request, event_type: str | None, obj: Obj) -> list[Difference]:
         if event_type == "ERROR":
-            raise ApiError(obj.get("code", 500), obj.get("reason", ""), obj.get("message", "the watch failed"))
+            message = obj.get("message", "the watch failed")
+            raise ApiError(obj.get("code", 500), obj.get("reason", ""), message).of(request)
         if event_type not in ("ADDED", "MODIFIED", "DELETED", "BOOKMARK"):
-            raise ApiError(405, "MethodNotAllowed", f"{self._path} does not answer a watch with events")
+            raise ApiError(405, "MethodNotAllowed", "it does not answer a watch with events").of(request)
         self.version = _version_of(obj) or self.version
         if event_type == "BOOKMARK":
             return []

@@ -1,12 +1,13 @@
 """Requests to an API server, on an event loop. `ApiClient` is the synchronous face."""
 
+import re
 import ssl
 import time
 from asyncio import Lock, sleep
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
 from email.utils import parsedate_to_datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import aiohttp
 import msgspec
@@ -15,6 +16,7 @@ from seatrial.cluster.api.connection import Connection, advice_on_name
 from seatrial.cluster.api.credentials import Credentials, KeyPair
 from seatrial.cluster.ports import UnavailableError
 from seatrial.errors import InputError, SeatrialError
+from seatrial.kube.kinds import KINDS
 from seatrial.kube.objects import Obj
 from seatrial.limits import OBJECT_SIZE
 
@@ -28,6 +30,11 @@ CUT_RETRIES = 4
 """How often a GET is sent again when its connection is cut. A write may have been made, so it never is."""
 CUT_WAIT_SECONDS = 0.5
 _MESSAGE_LENGTH = 2000
+_RESOURCE_PATH = re.compile(
+    r"/(?:api|apis/(?P<group>[^/]+))/[^/]+/(?:namespaces/[^/]+/)?(?P<plural>[^/]+)(?P<name>/.+)?"
+)
+_KINDS = {(kind.api_version.rpartition("/")[0], kind.plural): name for name, kind in KINDS.items()}
+_VERBS = {"GET": "read", "POST": "create", "DELETE": "delete"}
 
 
 class Request(NamedTuple):
@@ -38,18 +45,41 @@ class Request(NamedTuple):
     content_type: str | None = None
     """JSON by default, and a merge patch for PATCH."""
 
+    @property
+    def purpose(self) -> str:
+        """Such as `list Pod at /api/v1/pods`."""
+        found = _RESOURCE_PATH.fullmatch(self.path)
+        verb = _VERBS.get(self.method, "update")
+        if found is None:
+            return f"{verb} {self.path}"
+        if self.method == "GET" and not found["name"]:
+            verb = "watch" if (self.params or {}).get("watch") else "list"
+        group, plural = found["group"] or "", found["plural"]
+        return f"{verb} {_KINDS.get((group, plural)) or f'{plural}.{group}'.rstrip('.')} at {self.path}"
+
 
 class ApiError(SeatrialError):
-    """The server answered with an error. The text is its message."""
+    """The server answered with an error. `message` is its own text."""
 
     def __init__(self, status: int, reason: str, message: str) -> None:
         super().__init__(status, reason, message)
         self.status = status
         self.reason = reason
         self.message = message
+        self.purpose = ""
+        self.retries = 0
+
+    def of(self, request: Request, retries: int = 0) -> Self:
+        self.purpose, self.retries = request.purpose, retries
+        return self
 
     def __str__(self) -> str:
-        return self.message
+        answer = f"HTTP {self.status} {self.reason}".rstrip()
+        return (
+            f"cannot {self.purpose} ({answer}, {_retried(self.retries)}): {self.message}"
+            if self.purpose
+            else self.message
+        )
 
 
 class SilenceError(UnavailableError):
@@ -78,11 +108,18 @@ class Transport:
             return await self._connection.login.current()
 
     async def ask(self, request: Request) -> Obj:
-        for _ in range(CUT_RETRIES if request.method == "GET" else 0):
-            with suppress(CutError):
+        retries = 0
+        while True:
+            try:
                 return await self._ask_once(request)
+            except ApiError as error:
+                error.retries += retries
+                raise
+            except UnavailableError as error:
+                if not (isinstance(error, CutError) and request.method == "GET" and retries < CUT_RETRIES):
+                    raise type(error)(f"{error} (asked to {request.purpose}, {_retried(retries)})") from None
+            retries += 1
             await sleep(CUT_WAIT_SECONDS)
-        return await self._ask_once(request)
 
     async def lines(self, response: aiohttp.ClientResponse) -> AsyncGenerator[Obj, None]:
         """The JSON lines of a stream. aiohttp's own line reader refuses long ones."""
@@ -129,7 +166,7 @@ class Transport:
                     continue
             wait = _retry_after(response)
             if wait is None or attempts >= MAX_ATTEMPTS:
-                raise error
+                raise error.of(request, attempts - 1)
             await sleep(wait)
 
     async def _send(self, request: Request, credentials: Credentials, silence: float) -> aiohttp.ClientResponse:
@@ -187,7 +224,9 @@ class Transport:
             if (answer := self._decoded(body)).get("message"):
                 return ApiError(status, str(answer.get("reason", "")), str(answer["message"]))
         text = " ".join(body[:_MESSAGE_LENGTH].decode(errors="replace").split())
-        return ApiError(status, (response.reason or "").replace(" ", ""), f"{server} answered {status}: {text}")
+        return ApiError(
+            status, (response.reason or "").replace(" ", ""), f"{server} answered {status}: {text}".removesuffix(": ")
+        )
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:
@@ -200,6 +239,10 @@ class Transport:
 
 _OBJECT = msgspec.json.Decoder(Obj)
 _CUTS = (aiohttp.ServerDisconnectedError, aiohttp.ClientPayloadError, aiohttp.ClientOSError, ConnectionResetError)
+
+
+def _retried(count: int) -> str:
+    return "no retries" if not count else "after 1 retry" if count == 1 else f"after {count} retries"
 
 
 def _failure(error: Exception) -> type[UnavailableError]:

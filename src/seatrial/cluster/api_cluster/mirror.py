@@ -61,7 +61,7 @@ class Mirror:
             except ApiError as error:
                 if error.status not in _REFUSED:
                     raise
-                raise InputError(f"the API server refuses {kind} {key}: {error}") from None
+                raise InputError(f"the API server refuses {kind} {key}: {error.message}") from None
 
     def update(self, kind: str, key: str, old: Obj, new: Obj) -> None:
         resource = self._resource_to_write(kind, key, new)
@@ -192,7 +192,7 @@ class Mirror:
 
 def _briefly(error: ApiError) -> str:
     """A refused change comes with a diff of the whole object."""
-    return str(error).partition("\n")[0][:_REASON_LENGTH]
+    return error.message.partition("\n")[0][:_REASON_LENGTH]
 
 
 def _grace(obj: Obj) -> int:
