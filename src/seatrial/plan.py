@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from seatrial import system
 from seatrial.backend_options import RealBackend
 from seatrial.errors import InputError
 from seatrial.kube.objects import is_namespace_name
@@ -48,6 +49,8 @@ class Plan:
             raise InputError(
                 f"backend is seatrial.RealBackend(...), or None for the memory backend, not {self.backend!r}"
             )
+        if self.backend and not system.HAS_PROCESS_GROUPS:
+            raise InputError("the real backend needs Linux or macOS; on Windows, run seatrial under WSL")
         if self.members and self.backend:
             raise InputError("members are simulated in memory; leave out the real backend, or replay each one alone")
         if self.failover_after is not None and not self.members:

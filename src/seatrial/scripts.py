@@ -1,10 +1,12 @@
-"""Starts those of our modules that run as programs of their own. They import nothing of ours, so they start at once."""
+"""Starts those of our modules that run as programs of their own. They import little, so they start at once."""
 
 import os
 import subprocess
 import sys
 from pathlib import Path
 from typing import Any
+
+from seatrial import system
 
 
 def start_script(path: Path, *arguments: str | Path, **options: Any) -> "subprocess.Popen[bytes]":
@@ -16,5 +18,5 @@ def start_script(path: Path, *arguments: str | Path, **options: Any) -> "subproc
 def start_worker(path: Path, environment: dict[str, str] | None = None) -> "subprocess.Popen[bytes]":
     """One that answers on a pipe, and takes its import path from its arguments."""
     # In a session of its own, Ctrl-C does not reach it, and cannot look like the input's fault.
-    options = {"stdout": subprocess.PIPE, "env": environment, "start_new_session": True}
+    options = {"stdout": subprocess.PIPE, "env": environment, **system.APART}
     return start_script(path, *map(os.fspath, sys.path), **options)

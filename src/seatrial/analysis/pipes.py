@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from seatrial import system
 from seatrial.errors import SeatrialError, reworded
 from seatrial.trace.files import File
 
@@ -23,7 +24,7 @@ class Copies:
             return self._paths[given]
         path = Path(given)
         is_pipe = os.path.exists(given) and not path.is_dir() and not path.is_file()  # noqa: PTH110 (never raises)
-        if not (is_pipe or given == "-" or given.startswith(("/dev/fd/", "/dev/stdin"))):
+        if not (is_pipe or given == "-" or system.names_descriptor(given)):
             return given
         file, copy = File(given), self._folder / f"{len(self._paths)}-input"
         with copy.open("xb") as stream:

@@ -3,43 +3,31 @@
 import gc
 import os
 import pickle
-import resource
 import signal
 import subprocess
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
-from multiprocessing.connection import Connection, Pipe, wait
-from pathlib import Path
-from queue import SimpleQueue
-from typing import Any, TypeVar
+from itertools import chain
+from queue import Empty, SimpleQueue
+from typing import IO, Any, TypeVar
 
+from seatrial import streams, system
 from seatrial.errors import SeatrialError, reworded
 
 Answer = TypeVar("Answer")
 # Not multiprocessing, which a Dask worker may not use, and whose children outlive a parent that is killed.
-_SERVE = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(int(sys.argv[1]))"
+_SERVE = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+_GREETING = b"seatrial worker\n"
 _LOOK_UP_SECONDS = 0.5
 _SECONDS_TO_END = 10
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-def peak_memory() -> int:
-    """Of this process, in bytes."""
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-
-
 def fitting_in_memory(memory_each: int) -> int:
     """How many processes of that size take half of the machine's or the container's memory; at least one."""
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    with suppress(OSError, ValueError):
-        memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return max(memory // 2 // memory_each, 1)
+    return max(system.machine_memory() // 2 // max(memory_each, 1), 1)
 
 
 def in_processes(
@@ -56,6 +44,7 @@ def in_processes(
     """
     waiting, measured = deque(enumerate(calls)), 0
     workers: list[_Worker] = []
+    news = SimpleQueue[None]()
     try:
         while (waiting or any(each.call is not None for each in workers)) and is_wanted():
             room = min(jobs, fitting_in_memory(measured or memory_each)) if memory_each else jobs
@@ -66,11 +55,12 @@ def in_processes(
                 elif waiting:
                     worker.begin(function, *waiting.popleft())
             while waiting and len(workers) < room:
-                workers.append(_Worker())
+                workers.append(_Worker(news))
                 workers[-1].begin(function, *waiting.popleft())
-            ready = wait([each.pipe for each in workers if each.call is not None], _LOOK_UP_SECONDS)
+            with suppress(Empty):
+                news.get(timeout=_LOOK_UP_SECONDS)
             for worker in workers:
-                if (call := worker.call) is not None and (worker.pipe in ready or worker.process.poll() is not None):
+                if (call := worker.call) is not None and worker.has_answer():
                     answer, memory = worker.answer()
                     measured = max(measured, memory)
                     yield call, answer
@@ -82,67 +72,97 @@ def in_processes(
 
 
 class _Worker:
-    def __init__(self) -> None:
+    """Calls go to its standard input, and answers come from its standard output."""
+
+    def __init__(self, news: SimpleQueue[None]) -> None:
         self.call: int | None = None
-        self.pipe, theirs = Pipe()
-        with theirs:
-            self.process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _SERVE, str(theirs.fileno()), *sys.path],
-                stdin=subprocess.DEVNULL,
-                stdout=2,  # What a plugin prints is no result.
-                pass_fds=[theirs.fileno()],
-                env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
-                start_new_session=True,
-            )
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _SERVE, *sys.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
+            **system.APART,
+        )
+        self._answers = SimpleQueue[bytes | None]()
+        threading.Thread(target=self._listen, args=(news,), daemon=True).start()
 
     def begin(self, function: Callable[..., Any], call: int, arguments: tuple[Any, ...]) -> None:
         self.call = call
+        assert self.process.stdin
         with suppress(OSError):  # It has died, as `answer` will say.
-            self.pipe.send((function, arguments))
+            _send(self.process.stdin, (function, arguments))
+
+    def has_answer(self) -> bool:
+        return not self._answers.empty() or self.process.poll() is not None
 
     def answer(self) -> tuple[Any, int]:
         self.call = None
-        with suppress(EOFError, OSError):
-            if self.pipe.poll():
-                answer, memory = self.pipe.recv()
+        with suppress(Empty):  # A process that it forked may keep the pipe open.
+            if message := self._answers.get(timeout=_LOOK_UP_SECONDS):
+                answer, memory = pickle.loads(message)
                 return answer, memory
         status = self._status()
         how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
-        hint = ", perhaps for lack of memory" if status == -signal.SIGKILL else ""
+        hint = ", perhaps for lack of memory" if system.was_killed(status) else ""
         return SeatrialError(f"the process of the run {how}{hint}"), 0
 
     def end(self) -> None:
         """It gets a moment to stop a control plane. Whatever else it started goes with it."""
+        assert self.process.stdin
         try:
-            self._status(after=signal.SIGTERM)
+            self.process.terminate()
+            self._status()
         finally:
-            self.pipe.close()
+            system.end_group(self.process)
             with suppress(OSError):
-                os.killpg(self.process.pid, signal.SIGKILL)
+                self.process.stdin.close()
 
-    def _status(self, after: int = 0) -> int:
-        self.process.send_signal(after)
+    def _listen(self, news: SimpleQueue[None]) -> None:
+        assert self.process.stdout
+        with self.process.stdout as pipe:
+            # Start-up code of the user's Python, such as a sitecustomize, may have printed before the greeting.
+            any(line.endswith(_GREETING) for line in pipe)
+            for message in chain(_messages(pipe), [None]):
+                self._answers.put(message)
+                news.put(None)
+
+    def _status(self) -> int:
         try:
             return self.process.wait(_SECONDS_TO_END)
         except subprocess.TimeoutExpired:
-            self.process.kill()
+            system.end_group(self.process)
             return self.process.wait()
 
 
-def serve(descriptor: int) -> None:
+def _send(pipe: IO[bytes], value: object) -> None:
+    message = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    pipe.writelines((len(message).to_bytes(8), message))
+    pipe.flush()
+
+
+def _messages(pipe: IO[bytes]) -> Iterator[bytes]:
+    with suppress(OSError):
+        while (size := int.from_bytes(pipe.read(8))) and len(message := pipe.read(size)) == size:
+            yield message
+
+
+def serve() -> None:
     """The other end of a `_Worker`."""
-    os.set_inheritable(descriptor, False)
-    pipe, calls = Connection(descriptor), SimpleQueue[bytes]()
+    streams.guard()
+    questions, answers, calls = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"), SimpleQueue[bytes]()
+    streams.lead_nowhere(0)
+    os.dup2(2, 1)  # What a plugin prints is no result.
     sys.unraisablehook = _unraisable
-    threading.Thread(target=_listen, args=(pipe, calls), daemon=True).start()
+    threading.Thread(target=_listen, args=(questions, calls), daemon=True).start()
     with suppress(KeyboardInterrupt, OSError):
+        answers.write(_GREETING)
         while True:
             call = calls.get()
             signal.signal(signal.SIGTERM, _unwind)
             answer = _answer_to(call)
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
             sys.stdout.flush()
-            pipe.send((answer, peak_memory()))
+            _send(answers, (answer, system.peak_memory()))
             gc.collect()
     os._exit(128 + signal.SIGTERM)
 
@@ -158,12 +178,11 @@ def _unraisable(details: "sys.UnraisableHookArgs") -> None:
     sys.__unraisablehook__(details)
 
 
-def _listen(pipe: Connection, calls: SimpleQueue[bytes]) -> None:
+def _listen(pipe: IO[bytes], calls: SimpleQueue[bytes]) -> None:
     """The system closes the pipe however the parent ends."""
-    with suppress(EOFError, OSError):
-        while True:
-            calls.put(pipe.recv_bytes())
-    os.killpg(0, signal.SIGKILL)
+    for call in _messages(pipe):
+        calls.put(call)
+    system.end_own_group()
 
 
 def _answer_to(call: bytes) -> object:

@@ -1,10 +1,8 @@
 """The `seatrial` command. A subcommand's module is imported only when it is needed."""
 
-import io
 import os
 import signal
 import sys
-from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from pkgutil import iter_modules
@@ -12,7 +10,7 @@ from typing import Any, NoReturn
 
 import click
 
-from seatrial import InputError, SeatrialError, __version__, limits
+from seatrial import InputError, SeatrialError, __version__, limits, streams, system
 from seatrial.cli import commands
 from seatrial.cli.terminal import complain, plain
 
@@ -31,17 +29,12 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             limits.load()
-            outcome = super().invoke(ctx)
-            if sys.stdout:
-                sys.stdout.flush()  # A full disk must show in the exit status.
-            return outcome
+            return super().invoke(ctx)
         except click.UsageError as error:
             text = error.format_message()
             if (safe := "\n".join(map(plain, text.split("\n")))) == text:
                 raise
             raise click.UsageError(safe, error.ctx) from None
-        except BrokenPipeError:
-            ctx.exit(0)
         except KeyboardInterrupt:
             complain("interrupted")
             ctx.exit(130)
@@ -60,30 +53,22 @@ def cli() -> None:
 
 
 def main() -> NoReturn:
+    streams.guard()
     # Nothing here multiplies matrices, and starting OpenBLAS's threads delays NumPy's import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in system.ENDING_SIGNALS:
         if signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, partial(_unwind, os.getpid()))
     try:
-        cli.main(prog_name="seatrial")
-    finally:
-        _drop_unwritable_output()
+        # Only sources are paths with wildcards: click would expand patterns and commands too.
+        cli.main(prog_name="seatrial", windows_expand_args=False)
+    except SystemExit as ending:
+        if error := streams.lost_output():
+            complain(f"cannot write to standard output: {error.strerror}")
+            sys.exit(ending.code or 1)
+        raise
 
 
 def _unwind(process: int, number: int, _: object) -> None:
     """So that drafts are removed and programs are ended. A forked worker has neither."""
     (sys.exit if os.getpid() == process else os._exit)(128 + number)
-
-
-def _drop_unwritable_output() -> None:
-    """Python would report a closed pipe or a full disk once more as it exits."""
-    for stream in filter(None, (sys.stdout, sys.stderr)):
-        try:
-            stream.flush()
-        except OSError:
-            with suppress(OSError):
-                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -12,6 +12,7 @@ from typing import Any
 
 import click
 
+from seatrial import streams
 from seatrial.trace.readings import NOTE
 
 VERDICT_COLOURS = {"fits": "green", "short": "red", "unknown": "yellow"}
@@ -60,6 +61,8 @@ def print_csv(pieces: Iterable[str]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     for piece in pieces:
+        if streams.is_output_gone():
+            return
         sys.stdout.write(re.sub(_CONTROLS, lambda match: plain(match[0]), piece))
 
 

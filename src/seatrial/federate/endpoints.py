@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
 from typing import Any
 
+from seatrial import system
+
 STUCK_SECONDS = 60.0
 """A loop that has neither turned nor written for this long is not healthy."""
 _CLIENT_SECONDS = 10
@@ -59,7 +61,8 @@ def _family(name: str, kind: str, meaning: str, samples: list[tuple[dict[str, st
 
 
 class Endpoints(socketserver.ThreadingTCPServer):
-    allow_reuse_address = daemon_threads = True
+    allow_reuse_address = system.REUSE_ADDRESS
+    daemon_threads = True
 
     def __init__(self, host: str, port: int, health: Health) -> None:
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET

@@ -4,10 +4,11 @@ import os
 import re
 import signal
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from seatrial import system
 from seatrial.errors import InputError, SeatrialError
 from seatrial.results.parquet import is_result_table, write_parquet
 from seatrial.results.tables import ALLOCATION_COLUMNS, POD_COLUMNS, REPLICA_COLUMNS, ResultTable
@@ -81,7 +82,7 @@ def check_writable(folder: Path) -> None:
         raise InputError(f"cannot write results to {folder}: {nearest} is not writable; choose another folder")
 
 
-def write_files(folder: Path, files: Mapping[str, Content], stale: Iterable[str] = ()) -> None:
+def write_files(folder: Path, files: Mapping[str, Content], stale: Collection[str] = ()) -> None:
     """All or none. The `stale` files are removed in the same step."""
     drafts = {name: folder / f".{name}.{os.urandom(4).hex()}.partial" for name in files}
     try:
@@ -93,6 +94,7 @@ def write_files(folder: Path, files: Mapping[str, Content], stale: Iterable[str]
             with drafts[name].open("x", encoding="utf-8", errors="backslashreplace", newline="") as file:
                 file.writelines(content)
         with _uninterrupted():
+            system.check_replaceable(folder / name for name in (*stale, *drafts))
             for name in stale:
                 (folder / name).unlink()
             for name, draft in drafts.items():
@@ -137,7 +139,7 @@ def _uninterrupted() -> Iterator[None]:
         yield
         return
     held: list[int] = []
-    numbers = [each for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if signal.getsignal(each) is not None]
+    numbers = [each for each in (signal.SIGINT, *system.ENDING_SIGNALS) if signal.getsignal(each) is not None]
     previous = {each: signal.signal(each, lambda number, _: held.append(number)) for each in numbers}
     try:
         yield

@@ -1,5 +1,6 @@
 """The web application: the API under /api/v1, and the page."""
 
+import mimetypes
 import re
 from pathlib import Path
 
@@ -26,6 +27,8 @@ from seatrial.server.settings import Settings, origin_of
 from seatrial.server.views.routes import view_routes
 
 API = "/api/v1"
+_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+"""The registry of Windows may name others, for which a browser would not run the page."""
 _WEB = Path(__file__).parent / "web"
 _PLACE = re.compile(rf"{BODY}, line (\d+): ")
 
@@ -51,6 +54,8 @@ def application(session: Session, settings: Settings) -> ASGIApp:
     def page() -> Response:
         return FileResponse(_WEB / "index.html")
 
+    for suffix, media_type in _MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     app.mount("/static", StaticFiles(directory=_WEB))
     for failure in (SeatrialError, HTTPException, RequestValidationError, ClientDisconnect, Exception):
         app.add_exception_handler(failure, _as_message)

@@ -2,14 +2,14 @@
 
 import gc
 import io
-import os
 import pickle
 import shutil
 import tempfile
+import threading
 import weakref
 from contextlib import suppress
 from itertools import count
-from typing import Any
+from typing import IO, Any
 
 from seatrial.trace.compression import zstd
 
@@ -17,6 +17,7 @@ MOST_BYTES_UNSPILLED = 2 << 20
 _DISK_LEFT_FREE = 1 << 30
 _THAWS_PER_COLLECTION = 32
 _thaws = count(1)
+_reading = threading.Lock()
 
 
 class Frozen:
@@ -38,7 +39,7 @@ class Frozen:
         return self._file is not None
 
     def thawed(self) -> Any:
-        packed = os.pread(self._file.fileno(), self.size, 0) if self._file else self._packed
+        packed = _read(self._file) if self._file else self._packed
         if not next(_thaws) % _THAWS_PER_COLLECTION:
             gc.collect()  # What is moved below does not count towards a collection, so none would come by itself.
         collecting = gc.isenabled()
@@ -53,7 +54,13 @@ class Frozen:
                 gc.enable()
 
 
-def _spilled(packed: bytes) -> io.FileIO | None:
+def _read(file: IO[bytes]) -> bytes:
+    with _reading:
+        file.seek(0)
+        return file.read()
+
+
+def _spilled(packed: bytes) -> IO[bytes] | None:
     """None if the disk has no room to spare."""
     with suppress(OSError):
         if shutil.disk_usage(tempfile.gettempdir()).free > len(packed) + _DISK_LEFT_FREE:

@@ -15,6 +15,7 @@ from urllib.parse import quote
 import uvicorn
 from msgspec.structs import replace
 
+from seatrial import system
 from seatrial.errors import InputError, SeatrialError
 from seatrial.plan import Plan
 from seatrial.server.app import application
@@ -103,7 +104,7 @@ def _bound(host: str, port: int) -> socket.socket:
         raise InputError(f"{host[:80]!r} is not an address of this machine; give one such as 127.0.0.1") from None
     listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
     try:
-        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, system.REUSE_ADDRESS)
         listener.bind(address)
     except OSError as error:
         listener.close()

@@ -10,8 +10,9 @@ from typing import Any
 
 from seatrial import limits
 from seatrial.errors import InputError
+from seatrial.system import memory_cap
 from seatrial.trace.files import BLOCK, File
-from seatrial.trace.room import memory_cap, no_room
+from seatrial.trace.room import no_room
 
 _GZIP, _ZSTD = b"\x1f\x8b", (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
 _SUSPECT_BYTES = 128 * BLOCK

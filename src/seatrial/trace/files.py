@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from seatrial import system
 from seatrial.errors import InputError
 
 BLOCK = 1 << 16
@@ -97,8 +98,7 @@ def _rereadable(given: str) -> Path:
         raise FileNotFoundError
     path = Path(given)
     with path.open("rb") as stream:
-        # /dev/stdin and /dev/fd/N may lead to a regular file, but not for another process or a second opening.
-        if stat.S_ISREG(os.fstat(stream.fileno()).st_mode) and not given.startswith(("/dev/fd/", "/dev/stdin")):
+        if stat.S_ISREG(os.fstat(stream.fileno()).st_mode) and not system.names_descriptor(given):
             return path.absolute()
         return _spooled(stream)
 

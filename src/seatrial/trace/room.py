@@ -1,24 +1,11 @@
 """How much memory this process may take, so that a file that cannot fit is refused rather than found out."""
 
-import resource
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 
 from seatrial import limits
 from seatrial.errors import LimitError
-
-_CONTAINER_CAPS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-
-
-def memory_cap() -> int:
-    """Bytes, by `ulimit -v` or the container's limit."""
-    caps = [sys.maxsize, resource.getrlimit(resource.RLIMIT_AS)[0]]
-    for path in _CONTAINER_CAPS:
-        with suppress(OSError, ValueError):
-            caps.append(int(Path(path).read_bytes()))
-    return min(cap for cap in caps if cap > 0)
+from seatrial.system import memory_cap
 
 
 def no_room(name: str) -> LimitError:

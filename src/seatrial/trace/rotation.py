@@ -6,9 +6,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
+from seatrial import system
 from seatrial.errors import InputError
 from seatrial.trace.segments import UNFINISHED_NAME, Segment, segment_name, segment_start
-from seatrial.trace.writer import RecordingWriter, try_lock
+from seatrial.trace.writer import RecordingWriter
 
 
 class RotatedFolder:
@@ -18,12 +19,12 @@ class RotatedFolder:
         self._path = path
         try:
             path.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+            self._descriptor = system.open_folder_lock(path)
         except (FileExistsError, NotADirectoryError):
             raise InputError(f"{path} is not a folder; with --rotate, --path names a folder of segments") from None
         except OSError as error:
             raise InputError(f"cannot write to {path}: {error.strerror}; choose another folder") from None
-        if not try_lock(self._descriptor):
+        if not system.try_lock(self._descriptor):
             self.close()
             raise InputError(f"another recorder is writing to {path}; stop it, or choose another folder")
         (path / UNFINISHED_NAME).unlink(missing_ok=True)
@@ -50,7 +51,7 @@ class RotatedFolder:
         """Delete the segments that ended by then. The one that holds that moment stays, and so does the newest."""
         for (_, path), (end, _) in pairwise(self._segments()):
             if end <= moment:
-                path.unlink(missing_ok=True)
+                system.remove_unless_open(path)  # If it stays, it goes with the next.
 
     def _segments(self) -> list[tuple[int, Path]]:
         starts = ((segment_start(path), path) for path in self._path.iterdir())

@@ -1,7 +1,6 @@
 """Writes a recording: private to its owner, under its name only once it is worth having, and in whole lines."""
 
 import errno
-import fcntl
 import os
 import struct
 import zlib
@@ -11,7 +10,7 @@ from typing import Self
 
 import msgspec
 
-from seatrial import limits
+from seatrial import limits, system
 from seatrial.errors import InputError, SeatrialError
 from seatrial.kube.times import END_OF_TIME, SECOND, format_time_exact
 from seatrial.trace.notes import Notes
@@ -39,7 +38,7 @@ class RecordingWriter:
         name = draft_name or f".seatrial-{os.urandom(4).hex()}.partial"
         self._draft = None if self._is_device else self._path.with_name(name)
         try:
-            self._descriptor = _created(self._draft) if self._draft else os.open(path, os.O_WRONLY)
+            self._descriptor = _created(self._draft) if self._draft else system.open_device(path)
         except OSError as error:
             raise self._failure(error) from None
 
@@ -145,18 +144,9 @@ def check_target(path: Path, *, overwrite: bool) -> None:
         raise InputError(f"cannot write {path}: its folder is not writable; choose another")
 
 
-def try_lock(descriptor: int) -> bool:
-    """False if another process holds the lock. It ends with the process, and some file systems have none."""
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        return not isinstance(error, BlockingIOError)
-    return True
-
-
 def _is_being_written(path: Path) -> bool:
     with suppress(OSError), path.open("rb") as file:
-        return not try_lock(file.fileno())
+        return not system.try_lock(file.fileno())
     return False
 
 
@@ -166,8 +156,8 @@ def _is_device(path: Path) -> bool:
 
 
 def _created(path: Path) -> int:
-    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-    try_lock(descriptor)
+    descriptor = system.create_private(path)
+    system.try_lock(descriptor)
     return descriptor
 
 

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 
 from seatrial.analysis.compare.parting import Decisions
 from seatrial.analysis.figures import Meter, Reading, Score, score_of
-from seatrial.analysis.processes import cores, fitting_in_memory, in_processes, peak_memory
+from seatrial.analysis.processes import fitting_in_memory, in_processes
 from seatrial.engine import Engine, Progress
 from seatrial.errors import SeatrialError
 from seatrial.kube.times import Moment
 from seatrial.plan import Plan
 from seatrial.scheduler.config import SchedulerConfig
+from seatrial.system import cores, peak_memory
 
 _WORTH_PROCESSES = 4
 """Seconds of work left, below which starting other processes costs about what they save."""

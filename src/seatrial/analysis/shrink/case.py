@@ -1,6 +1,5 @@
 """A candidate recording. The input is parsed once; its objects then wait in a temporary file, as text."""
 
-import os
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -55,6 +54,7 @@ class Store:
         text = msgspec.json.encode(obj)
         offset = self._offsets.setdefault(blake2b(text, digest_size=16).digest(), self._end)
         if offset == self._end:
+            self._file.seek(offset)
             self._end += self._file.write(text)
         owner = controller_of(obj)
         group = f"{obj['metadata'].get('namespace', '')}/{owner['name']}" if owner else ""
@@ -78,8 +78,8 @@ class Store:
             )
 
     def text(self, line: Line) -> bytes:
-        self._file.flush()
-        return os.pread(self._file.fileno(), line.size, line.offset)
+        self._file.seek(line.offset)
+        return self._file.read(line.size)
 
     def obj(self, line: Line) -> Obj:
         obj: Obj = msgspec.json.decode(self.text(line))

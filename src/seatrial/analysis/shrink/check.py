@@ -2,20 +2,18 @@
 
 import os
 import re
-import shlex
-import signal
 import subprocess
 import tempfile
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO
 
+from seatrial import system
 from seatrial.analysis.shrink.symptom import Sighting, Symptom
 from seatrial.plan import Plan
 
 VARIABLE = "SEATRIAL_CANDIDATE"
-_NAMES_THE_FILE = re.compile(rf"\$\{{?(?:1|@|{VARIABLE})")
+_NAMES_THE_FILE = re.compile(rf"\$\{{?(?:1|@|{VARIABLE})|%{VARIABLE}%")
 _PLACEHOLDER = re.compile(r"""(?<![\w$'"])(['"]?)\{\}\1(?![\w'"])""")
 _OUTPUT_SHOWN = 2000
 
@@ -36,8 +34,7 @@ class Check(Symptom):
 
     def command_for(self, path: str) -> str:
         """What to type to check that file."""
-        variable = f"{VARIABLE}={shlex.quote(path)} " if VARIABLE in self.command else ""
-        return variable + shlex.join(["sh", "-c", self.script, "check", path])
+        return system.shell_line(self.script, path, VARIABLE)
 
     def look(self, plan: Plan, until: int | None, kinds: Collection[str] | None) -> Sighting:
         (path,) = map(str, plan.sources)
@@ -56,12 +53,11 @@ class Check(Symptom):
 
     def _status(self, path: str, output: IO[bytes]) -> int | None:
         with subprocess.Popen(
-            ["/bin/sh", "-c", self.script, "check", path],
+            **system.shell_call(self.script, path, VARIABLE),
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
-            env=os.environ | {VARIABLE: path},
-            start_new_session=True,
+            **system.APART,
         ) as process:
             try:
                 return process.wait(self.timeout)
@@ -69,5 +65,4 @@ class Check(Symptom):
                 return None
             finally:
                 if process.returncode is None:
-                    with suppress(ProcessLookupError):
-                        os.killpg(process.pid, signal.SIGKILL)
+                    system.end_group(process)

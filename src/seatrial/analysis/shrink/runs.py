@@ -24,7 +24,10 @@ class Runs:
 
     def look(self, symptom: Symptom, plan: Plan, until: int | None, kinds: Collection[str] | None) -> Sighting:
         self.count += 1
-        with Path(os.devnull).open("w") as nowhere, redirect_stdout(nowhere):  # What a plugin prints is no result.
+        with (
+            Path(os.devnull).open("w", encoding="utf-8") as nowhere,
+            redirect_stdout(nowhere),
+        ):  # What a plugin prints is no result.
             return symptom.look(plan, until, kinds)
 
     def of_case(self, symptom: Symptom, case: Case, *, with_state: bool = False) -> Sighting:

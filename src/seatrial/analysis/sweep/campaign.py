@@ -8,12 +8,13 @@ from hashlib import sha256
 from importlib.metadata import entry_points
 from pathlib import Path
 
-from seatrial.analysis.processes import cores, in_processes, peak_memory
+from seatrial.analysis.processes import in_processes
 from seatrial.analysis.sweep.build import BUILD
 from seatrial.analysis.sweep.folder import Folder
 from seatrial.analysis.sweep.inputs import Inputs
 from seatrial.analysis.sweep.run import Outcome, Run, make_run, outcome_of
 from seatrial.scheduler.custom.registry import ENTRY_POINTS
+from seatrial.system import cores, peak_memory
 from seatrial.trace.table import Table
 
 _MEMORY_PER_INPUT_BYTE = 20

@@ -1,6 +1,5 @@
 """The folder of a sweep: a journal with a line for each finished run, and the table and page made from it."""
 
-import fcntl
 import json
 import os
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import BinaryIO
 
+from seatrial import system
 from seatrial.analysis.sweep.run import Outcome
 from seatrial.errors import InputError, SeatrialError
 from seatrial.results.folder import check_writable, is_plain_file, opens_with, refuse_foreign, write_files
@@ -73,14 +73,13 @@ def opened_folder(path: Path) -> Iterator[Folder]:
     check_folder(path)
     path.mkdir(parents=True, exist_ok=True)
     with (path / JOURNAL).open("a+b", buffering=0) as journal:
-        try:
-            fcntl.flock(journal, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"another sweep is writing to {path}; wait for it, or choose another folder") from None
+        if not system.try_lock(journal.fileno()):
+            raise InputError(f"another sweep is writing to {path}; wait for it, or choose another folder")
         folder, size = Folder(path, journal), journal.seek(0, os.SEEK_END)
+        journal.seek(max(size - 1, 0))
         if size < len(_HEADER):
             folder.append(_HEADER[size:])
-        elif os.pread(journal.fileno(), 1, size - 1) != b"\n":
+        elif journal.read(1) != b"\n":
             folder.append("\n")
         yield folder
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 
+from seatrial import system
 from seatrial.cluster.plane import keeper
 from seatrial.errors import InputError, SeatrialError, reworded
 from seatrial.plan import Plan
@@ -54,9 +55,9 @@ class Inputs:
     def renamed(self, text: str, folder: Path) -> str:
         """With copies called what the user called them, so that it is the same on every machine."""
         for place in sorted(self.names, key=len, reverse=True):
-            text = text.replace(f"{folder / place}/", f"{self.names[place].rstrip('/')}/")
+            text = text.replace(f"{folder / place}{os.sep}", self.names[place].rstrip("/" + os.sep) + os.sep)
             text = text.replace(str(folder / place), self.names[place])
-        return text.replace(f"{folder}/files/", "")
+        return text.replace(f"{folder / 'files'}{os.sep}", "")
 
     @contextmanager
     def renaming_errors(self, folder: Path) -> Iterator[None]:
@@ -70,12 +71,12 @@ class Inputs:
 def scratch_folder() -> Iterator[Path]:
     """It is removed even if this process is killed."""
     folder = Path(tempfile.mkdtemp(prefix="seatrial-sweep-")).resolve()
-    with start_script(Path(keeper.__file__), folder, stdout=subprocess.DEVNULL, start_new_session=True) as process:
+    with start_script(Path(keeper.__file__), folder, stdout=subprocess.DEVNULL, **system.APART) as process:
         try:
             yield folder
         finally:
             shutil.rmtree(folder, ignore_errors=True)
-            process.kill()
+            system.end_group(process)
 
 
 def copy_inputs(
@@ -99,10 +100,10 @@ def copy_inputs(
     series = {file: _series_of(file) for file in files}
     files += [path for file, names in series.items() for name in names if os.path.isfile(path := file.parent / name)]  # noqa: PTH113
     on_disk = [path for name, path in given.items() if name not in pipes]
-    top = os.path.commonpath([_absolute(path).parent for path in (*files, *on_disk)] or [Path("/")])
+    top = os.path.commonpath([_rootless(path).parent for path in (*files, *on_disk)] or [Path()])
 
     def place_of(path: Path) -> str:
-        return str("files" / _absolute(path).relative_to(top))
+        return ("files" / _rootless(path).relative_to(top)).as_posix()
 
     originals = {place_of(file): file for file in files} | {place: Path(path) for path, place in pipes.items()}
     places = {name: pipes.get(name) or place_of(path) for name, path in given.items()}
@@ -117,7 +118,7 @@ def copy_inputs(
 
 def packed(folder: Path) -> bytes:
     files = (path for path in folder.rglob("*") if path.is_file())
-    return pickle.dumps({str(path.relative_to(folder)): path.read_bytes() for path in files})
+    return pickle.dumps({path.relative_to(folder).as_posix(): path.read_bytes() for path in files})
 
 
 def unpack(data: bytes, folder: Path) -> None:
@@ -144,6 +145,12 @@ def _absolute(path: Path) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100
 
 
+def _rootless(path: Path) -> Path:
+    """A drive becomes a folder, so that paths on two drives have a part in common."""
+    absolute = _absolute(path)
+    return Path(re.sub(r"\W", "", absolute.drive), *absolute.parts[1:])
+
+
 def _create(path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.touch(0o700)  # It may be a scheduler binary.
@@ -157,7 +164,7 @@ def _copy(original: Path, copy: Path, series: Collection[str]) -> str:
             digest.update(block)
             stream.write(block)
     for name in sorted(set(filter(os.path.isabs, series)), key=len, reverse=True):
-        relative = os.path.relpath(name, _absolute(original).parent)
+        relative = Path(os.path.relpath(_rootless(Path(name)), _rootless(original).parent)).as_posix()
         absolute = rb"(?<![\w./-])" + re.escape(os.fsencode(name))
         text, found = re.subn(absolute, os.fsencode(relative).replace(b"\\", b"\\\\"), copy.read_bytes())
         if not found:

@@ -69,7 +69,7 @@ def _documents(
         _check_plugins(plan, base.document)
         yield {}, base.document if config else None, base
         return
-    code = "\n".join(Path(str(path)).read_text(errors="replace") for path in plan.plugins)
+    code = "\n".join(Path(str(path)).read_text("utf-8", errors="replace") for path in plan.plugins)
     for values in product(*(each.values for each in grid.settings)):
         chosen = dict(zip((each.path for each in grid.settings), values, strict=True))
         try:

@@ -2,12 +2,12 @@
 
 import click
 
-from seatrial.cli.options.common import SOURCES_HELP, namespace_option, not_empty, output_option
+from seatrial.cli.options.common import SOURCES_HELP, namespace_option, not_empty, output_option, sources_argument
 from seatrial.cli.terminal import print_json, warn
 
 
 @click.command(epilog=SOURCES_HELP, short_help="Show what each HPA decides now, and the arithmetic.")
-@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, callback=not_empty)
+@sources_argument()
 @click.option(
     "--at",
     metavar="T",

@@ -7,14 +7,21 @@ import click
 
 from seatrial.cli.options import recording as shared
 from seatrial.cli.options.anonymize import anonymize_options, check_targets, refuse_keeping
-from seatrial.cli.options.common import SOURCES_HELP, hook_option, not_empty, output_option, refuse_second_stdin
+from seatrial.cli.options.common import (
+    SOURCES_HELP,
+    hook_option,
+    not_empty,
+    output_option,
+    refuse_second_stdin,
+    sources_argument,
+)
 from seatrial.cli.options.tables import Columns, column_option
 from seatrial.cli.terminal import warn
 from seatrial.notices import Notices
 
 
 @click.command(epilog=SOURCES_HELP, short_help="Write any sources as one recording, or cut an incident out of them.")
-@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, callback=not_empty)
+@sources_argument()
 @click.option("--out", metavar="FILE", required=True, callback=not_empty, help=f"The file to write. {shared.NAME_HELP}")
 @click.option("--from", "start_from", metavar="T", callback=not_empty, help="Open with the recorded state at T.")
 @click.option("--until", metavar="T", callback=not_empty, help="Leave out what happens after T.")

@@ -5,7 +5,7 @@ from dataclasses import asdict
 import click
 
 import seatrial
-from seatrial.cli.options.common import namespace_option, not_empty, output_option
+from seatrial.cli.options.common import namespace_option, output_option, sources_argument
 from seatrial.cli.options.tables import Columns, column_option
 from seatrial.cli.terminal import Page, complain, print_json
 
@@ -13,7 +13,7 @@ _PLACES_SHOWN = 5
 
 
 @click.command(short_help="Find the mistakes in sources and Stages that show without a run.")
-@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, callback=not_empty)
+@sources_argument()
 @namespace_option
 @column_option
 @output_option

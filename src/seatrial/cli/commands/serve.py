@@ -1,13 +1,13 @@
 """`seatrial serve`."""
 
 import os
-import shlex
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
 
+from seatrial import system
 from seatrial.cli.options.common import (
     SOURCES_HELP,
     Command,
@@ -16,6 +16,7 @@ from seatrial.cli.options.common import (
     not_empty,
     output_option,
     repack_option,
+    sources_argument,
 )
 from seatrial.cli.options.members import member_options
 from seatrial.cli.options.recording import keep_options, on_signals
@@ -32,7 +33,7 @@ def _text(*names: str, metavar: str, help: str, multiple: bool = False) -> Calla
 
 
 @click.command(epilog=SOURCES_HELP, short_help="Run the web UI and the HTTP API on a simulated cluster.")
-@click.argument("sources", metavar="[SOURCE]...", nargs=-1, callback=not_empty)
+@sources_argument(required=False)
 @_text("--config", metavar="FILE", help="A SimulatorConfiguration. [default: ./config.yaml, if it is one]")
 @click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="0 takes any free port. [default: 1212]")
 @_text(
@@ -160,7 +161,7 @@ def _plan(settings: "Settings", columns: Columns, pairs: tuple[tuple[str, str], 
 def _announce(link: str, state: dict[str, Any], output: str) -> None:
     warn(state["warnings"])
     if state["kubeconfig"]:
-        kubectl = f"kubectl --kubeconfig {shlex.quote(state['kubeconfig'])} get pods -A"
+        kubectl = f"kubectl --kubeconfig {system.quoted(state['kubeconfig'])} get pods -A"
         tell(f"The control plane is up: {kubectl}")
     if output == "json":
         print_json({"url": link, "mode": state["mode"], "kubeconfig": state["kubeconfig"]})

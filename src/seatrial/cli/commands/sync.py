@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Unpack
 import click
 
 import seatrial
+from seatrial import streams
 from seatrial.cli.options.common import hook_option, not_empty, output_option
 from seatrial.cli.options.live_source import LiveSource, source_options
 from seatrial.cli.options.recording import duration_option, on_signals
@@ -77,14 +78,14 @@ def sync(
             allow_extenders=allow_extenders,
         ) as follower,
     ):
-        _follow(follower, duration / SECOND if duration else math.inf, output)
+        _follow(follower, duration / SECOND if duration else math.inf, output, has_files=out is not None)
     result = follower.result()
     if out is not None:
         result.write(out)
     print_summary(result.summary, follower.verdicts, out, output)
 
 
-def _follow(follower: "Follower", seconds: float, output: str) -> None:
+def _follow(follower: "Follower", seconds: float, output: str, *, has_files: bool) -> None:
     from seatrial.cli.text.sync import print_difference
 
     end = time.monotonic() + seconds
@@ -95,7 +96,7 @@ def _follow(follower: "Follower", seconds: float, output: str) -> None:
         final = False
         while not final:
             left = end - time.monotonic()
-            final = bool(signals) or left <= 0
+            final = bool(signals) or left <= 0 or (streams.is_output_gone() and not has_files)
             for difference in follower.step(0 if final else min(left, _STEP_SECONDS), final=final):
                 print_difference(difference, output)
             # A warning is given when it first arises, and again at the end if its count has grown.

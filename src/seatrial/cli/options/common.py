@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import click
 
+from seatrial import system
 from seatrial.kube.objects import is_namespace_name
 
 Command = TypeVar("Command", bound=Callable[..., None])
@@ -21,6 +22,14 @@ def not_empty(_: click.Context, __: click.Parameter, value: Any) -> Any:
     if value == "" or (isinstance(value, tuple) and "" in value):
         raise click.BadParameter("it is empty.")
     return value
+
+
+def sources_argument(*, required: bool = True) -> Callable[[Command], Command]:
+    def paths(ctx: click.Context, param: click.Parameter, value: tuple[str, ...]) -> tuple[str, ...]:
+        return system.expanded(not_empty(ctx, param, value))
+
+    metavar = "SOURCE..." if required else "[SOURCE]..."
+    return click.argument("sources", metavar=metavar, nargs=-1, required=required, callback=paths)
 
 
 def a_namespace(_: click.Context, __: click.Parameter, name: str | None) -> str | None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from seatrial import InputError
+from seatrial import InputError, system
 from seatrial.cli.options.common import stacked
 from seatrial.cli.options.live_source import LiveSource, comma_separated
 from seatrial.cli.terminal import Page, print_json, warn
@@ -123,9 +123,8 @@ def captured(
 @contextmanager
 def on_signals(handler: Callable[[int, Any], None] = signal.default_int_handler) -> Iterator[None]:
     """By default, being told to end is like Ctrl-C, so that a draft is removed. Under nohup a hangup stays ignored."""
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
-        numbers.append(signal.SIGHUP)
+    heeded = (each for each in system.ENDING_SIGNALS if signal.getsignal(each) is not signal.SIG_IGN)
+    numbers = {signal.SIGINT, signal.SIGTERM, *heeded}
     previous = {number: signal.signal(number, handler) for number in numbers}
     try:
         yield

@@ -1,7 +1,6 @@
 """The arguments that every command that schedules has in common."""
 
 import gc
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
@@ -10,7 +9,15 @@ from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 import click
 
 import seatrial
-from seatrial.cli.options.common import hook_option, namespace_option, not_empty, repack_option, stacked
+from seatrial import system
+from seatrial.cli.options.common import (
+    hook_option,
+    namespace_option,
+    not_empty,
+    repack_option,
+    sources_argument,
+    stacked,
+)
 
 if TYPE_CHECKING:
     from seatrial import RealBackend, Simulation
@@ -70,7 +77,7 @@ extension_options = stacked(
     click.option("--allow-extenders", is_flag=True, help="Call the extenders that the scheduler configuration names."),
 )
 setup_options = stacked(
-    click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, callback=not_empty),
+    sources_argument(),
     click.option(
         "--scheduler-config",
         metavar="FILE",
@@ -116,7 +123,7 @@ def simulation(setup: Setup) -> "Simulation":
     context.with_resource(made)
     if made.kubeconfig:
         click.echo(
-            f"The control plane is up: kubectl --kubeconfig {shlex.quote(made.kubeconfig)} get pods -A", err=True
+            f"The control plane is up: kubectl --kubeconfig {system.quoted(made.kubeconfig)} get pods -A", err=True
         )
     return made
 
@@ -166,7 +173,7 @@ def command_line(command: str, setup: Setup, *more: str) -> str:
         elif given and name not in ("sources", "members"):
             for value in given if isinstance(given, tuple) else [given]:
                 words += [_flag(name), str(value)]
-    return shlex.join([*words, *more])
+    return system.quoted(*words, *more)
 
 
 def _path_of(source: Any) -> str:

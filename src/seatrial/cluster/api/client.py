@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Coroutine, Iterable, Mapping
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any, Self, TypeVar
 
 from seatrial.cluster.api.connection import Connection
@@ -13,6 +14,7 @@ from seatrial.kube.objects import Obj
 __all__ = ["ApiClient", "ApiError", "Request"]
 
 REQUESTS_IN_FLIGHT = 16
+_LOOK_UP_SECONDS = 0.5
 _T = TypeVar("_T")
 
 
@@ -66,6 +68,9 @@ class ApiClient:
         """Wait for work on the client's loop. Ctrl-C cancels it."""
         future = self.start(work)
         try:
+            while not future.done():
+                with suppress(TimeoutError):  # On Windows, Ctrl-C does not end a wait.
+                    future.exception(_LOOK_UP_SECONDS)
             return future.result()
         finally:
             future.cancel()

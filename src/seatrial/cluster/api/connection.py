@@ -1,12 +1,10 @@
 """Where an API server is, how it is recognised, and who we are to it."""
 
-import os
 import ssl
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NoReturn
 
+from seatrial import system
 from seatrial.cluster.api.credentials import Credentials, KeyPair, Login
 from seatrial.errors import InputError
 
@@ -54,7 +52,7 @@ class Connection:
             raise InputError(f"{self.origin}: the client key is encrypted; give one that needs no passphrase")
 
         try:
-            with _piped(key_pair.certificate) as certificate, _piped(key_pair.key) as key:
+            with system.path_to(key_pair.certificate) as certificate, system.path_to(key_pair.key) as key:
                 context.load_cert_chain(certificate, key, password=refuse_to_prompt)
         except OSError:
             text = "the client certificate and key are not PEM, or do not belong together"
@@ -69,18 +67,3 @@ def advice_on_name(error: Exception, setting: str) -> str:
         "only its subject alternative names count, not its Common Name, so reissue it with that name among them, or "
         f"set {setting} to one of them"
     )
-
-
-@contextmanager
-def _piped(secret: bytes) -> Iterator[str]:
-    """`ssl` reads keys only by path. A pipe has one, and keeps the key off the disk."""
-    reader, writer = os.pipe()
-    try:
-        os.set_blocking(writer, False)
-        try:
-            os.write(writer, secret)
-        finally:
-            os.close(writer)
-        yield f"/dev/fd/{reader}"
-    finally:
-        os.close(reader)

@@ -11,6 +11,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
+from seatrial import system
 from seatrial.cluster.api.credentials import Credentials, KeyPair, bearer
 from seatrial.cluster.api.kubeconfig_file import ExecEntry
 from seatrial.errors import InputError, LimitError, SeatrialError
@@ -106,7 +107,7 @@ class ExecLogin:
         stdin = None if interactive else asyncio.subprocess.DEVNULL
         try:
             return await asyncio.create_subprocess_exec(
-                entry.command, *entry.args, env=env, stdin=stdin, stdout=asyncio.subprocess.PIPE
+                system.program(entry.command), *entry.args, env=env, stdin=stdin, stdout=asyncio.subprocess.PIPE
             )
         except FileNotFoundError:
             raise PluginError(f"{self._name} was not found. {entry.install_hint or 'Install it on PATH.'}") from None

@@ -145,7 +145,7 @@ def _login(user: UserEntry, path: Path, origin: str, cluster_info: Obj) -> Login
     authorization = _authorization(user, path, origin)
     if user.exec and not (authorization or certificate):
         entry = user.exec
-        if os.sep in entry.command:
+        if os.sep in entry.command or "/" in entry.command:
             entry = msgspec.structs.replace(entry, command=str(_beside(path, entry.command)))
         return ExecLogin(origin, entry, cluster_info)
     return FileLogin(origin, authorization, (certificate, key) if certificate and key else ())

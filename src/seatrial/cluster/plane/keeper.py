@@ -8,14 +8,18 @@ import shutil
 import signal
 import sys
 import time
+from pathlib import Path
 
 
 def keep(folder: str | None = None) -> None:
-    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+    sys.path.append(str(Path(__file__).parents[3]))
+    from seatrial import system
+
+    for number in (signal.SIGINT, *system.ENDING_SIGNALS):
         signal.signal(number, signal.SIG_IGN)
     sys.stdin.buffer.read()
     if folder is None:
-        os.killpg(os.getpgrp(), signal.SIGKILL)
+        system.end_own_group()
         return
     for _ in range(50):  # A program that is dying may still write a file.
         time.sleep(0.1)

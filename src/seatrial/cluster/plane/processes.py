@@ -2,13 +2,12 @@
 
 import os
 import shutil
-import signal
 import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
+from seatrial import system
 from seatrial.errors import SeatrialError
 from seatrial.scripts import start_script
 
@@ -20,8 +19,6 @@ _NOT_INHERITED = ("KUBECONFIG", "KUBERNETES_", "ETCD_")
 
 class Processes:
     def __init__(self) -> None:
-        if os.name != "posix":
-            raise SeatrialError("the real backend needs Linux or macOS; on Windows, run seatrial under WSL")
         self.folder = Path(tempfile.mkdtemp(prefix="seatrial-plane-")).resolve()
         self._running: dict[str, subprocess.Popen[bytes]] = {}
         self._groups: dict[str, subprocess.Popen[bytes]] = {}
@@ -92,8 +89,7 @@ def _start_keeper(*folders: Path) -> "subprocess.Popen[bytes]":
 
 
 def _end_group(keeper: "subprocess.Popen[bytes]") -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(keeper.pid, signal.SIGKILL)
+    system.end_group(keeper)
     keeper.communicate()
 
 

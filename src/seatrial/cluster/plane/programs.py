@@ -7,11 +7,12 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from seatrial import system
 from seatrial.errors import InputError, SeatrialError
-from seatrial.user_cache import cache_folder
 
 DEFAULT_VERSION = "1.34.3"
 _BUILT_FOR = {("Linux", "x86_64"), ("Linux", "aarch64"), ("Darwin", "arm64")}
@@ -45,19 +46,18 @@ def _is_version(program: str, version: str) -> bool:
 
 
 def _installed(version: str) -> Path:
-    import fcntl
-
     if DEFAULT_VERSION.startswith(f"{version}."):
         version = DEFAULT_VERSION
-    cache = cache_folder()
+    cache = system.cache_folder()
     prefix = cache / f"kubernetes-{version}"
     complete = prefix / ".complete"
     if complete.exists():
         return prefix
     _check_installable(version)
     cache.mkdir(parents=True, exist_ok=True)
-    with (cache / f"{prefix.name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with (cache / f"{prefix.name}.lock").open("wb") as lock:
+        while not system.try_lock(lock.fileno()):
+            time.sleep(0.5)
         if not complete.exists():
             print(f"Installing Kubernetes {version} from conda-forge into {prefix} (about 600 MB)", file=sys.stderr)
             # In a thread, since a notebook's own thread already runs an event loop.

@@ -1,9 +1,6 @@
 """Stops an expression that takes too much time or memory. CEL and templates run in Python, in any thread."""
 
 import ctypes
-import os
-import resource
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -11,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
+from seatrial import system
 from seatrial.errors import LimitError, SeatrialError
 from seatrial.limits import EXPRESSION_ITEMS, EXPRESSION_MEMORY, EXPRESSION_TIME, Limit
 
@@ -106,7 +104,7 @@ class _Watchdog:
         while self.running or self.stopping or self.wanted.wait():
             self.wanted.clear()
             time.sleep(_TICK_SECONDS)
-            used = seconds, size = time.process_time(), _peak_bytes()
+            used = seconds, size = time.process_time(), system.peak_memory()
             first_seen = {ticket: first_seen.get(ticket, used) for ticket in list(self.running)}
             for ticket, (seconds_before, size_before) in first_seen.items():
                 if size - size_before > EXPRESSION_MEMORY.most:
@@ -126,9 +124,5 @@ class _Watchdog:
                 order.give()
 
 
-def _peak_bytes() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-
-
 _watchdog = _Watchdog()
-os.register_at_fork(after_in_child=_watchdog.__init__)  # type: ignore[misc]
+system.after_fork(_watchdog.__init__)  # type: ignore[misc]

@@ -2,14 +2,13 @@
 
 import atexit
 import json
-import os
-import signal
 import subprocess
 import threading
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from seatrial import system
 from seatrial.errors import SeatrialError
 from seatrial.lifecycle.stages.bounds import runaway
 from seatrial.limits import EXPRESSION_ITEMS, EXPRESSION_MEMORY, EXPRESSION_TIME
@@ -30,7 +29,7 @@ class _Worker:
             assert process.stdout
             line = b""
             try:
-                with suppress(BrokenPipeError):
+                with suppress(OSError):
                     process.stdin.write(json.dumps(question).encode() + b"\n")
                     process.stdin.flush()
                     line = process.stdout.readline()
@@ -42,7 +41,7 @@ class _Worker:
         if process.returncode is not None:
             if text is None and process.returncode > 0:
                 raise SeatrialError(f"jq could not be started for {what}; reinstall it with: pip install jq")
-            raise runaway(what, EXPRESSION_TIME if process.returncode == -signal.SIGPROF else EXPRESSION_MEMORY)
+            raise runaway(what, EXPRESSION_TIME if process.returncode == system.OUT_OF_TIME else EXPRESSION_MEMORY)
         answer: list[Any] | str = json.loads(line)
         if isinstance(answer, list) and len(answer) > EXPRESSION_ITEMS.most:
             raise runaway(what, EXPRESSION_ITEMS)
@@ -52,14 +51,13 @@ class _Worker:
         process, self._process = self._process, None
         if process:
             with suppress(OSError), process:
-                process.kill()
+                system.end_group(process)
 
 
 def _started() -> "subprocess.Popen[bytes]":
-    environment = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
-    return start_worker(Path(__file__).with_name("jq_worker.py"), environment)
+    return start_worker(Path(__file__).with_name("jq_worker.py"), system.bare_environment())
 
 
 worker = _Worker()
 atexit.register(worker.end)
-os.register_at_fork(after_in_child=worker.__init__)  # type: ignore[misc]
+system.after_fork(worker.__init__)  # type: ignore[misc]

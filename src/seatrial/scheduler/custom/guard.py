@@ -1,7 +1,6 @@
 """Calls users' code, and turns its exceptions and wrong answers into errors that say where to look."""
 
 import reprlib
-import signal
 import traceback
 from collections.abc import Callable
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from seatrial import system
 from seatrial.errors import Fault, PluginError
 from seatrial.kube.times import format_duration, format_time_exact
 from seatrial.scheduler.cache import Cache
@@ -16,7 +16,7 @@ from seatrial.scheduler.custom.views import Node, Nodes, Pod
 
 Answer = TypeVar("Answer")
 _OURS = str(Path(__file__).parents[2] / "_")[:-1]
-_TOLD_TO_END = (128 + signal.SIGTERM, 128 + signal.SIGHUP)
+_TOLD_TO_END = [128 + number for number in system.ENDING_SIGNALS]
 
 
 class AnswerError(Exception):

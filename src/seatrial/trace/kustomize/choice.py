@@ -2,10 +2,10 @@
 
 import os
 import re
-import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from seatrial import system
 from seatrial.errors import InputError
 from seatrial.trace.kustomize.fields import CHART_NAME, FILE_NAMES
 from seatrial.trace.kustomize.kustomization import Kustomization, identity, kustomization_at, render_advice
@@ -67,7 +67,7 @@ def _outermost(files: Iterable[Path]) -> list[Kustomization]:
         if file.name == CHART_NAME:
             raise InputError(
                 f"{file.parent} is a Helm chart, which needs a release name and values; run "
-                f"`helm template NAME {shlex.quote(str(file.parent))} > rendered.yaml` and give that file instead"
+                f"`helm template NAME {system.quoted(str(file.parent))} > rendered.yaml` and give that file instead"
             )
         each = kustomization_at(file)
         if len(each.files) > 1 or not each.only_lists:

@@ -2,12 +2,11 @@
 
 import os
 import re
-import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from seatrial import limits
+from seatrial import limits, system
 from seatrial.errors import InputError, nearest
 from seatrial.kube.objects import Obj
 from seatrial.trace.content import whole_text
@@ -50,7 +49,7 @@ def kustomization_at(file: Path) -> Kustomization:
 
 
 def render_advice(folder: Path, flags: str = "") -> str:
-    command = " ".join(filter(None, ("kubectl kustomize", flags, shlex.quote(str(folder)))))
+    command = " ".join(filter(None, ("kubectl kustomize", flags, system.quoted(str(folder)))))
     return f"run `{command} > rendered.yaml` and give that file instead"
 
 

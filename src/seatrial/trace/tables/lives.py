@@ -1,11 +1,11 @@
 """When each row comes, how long it runs and when it goes."""
 
-import shlex
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from seatrial import system
 from seatrial.kube.times import SECOND
 from seatrial.notices import counted
 from seatrial.trace.tables.moments import Times, read_durations, read_moments
@@ -99,7 +99,7 @@ def _with_durations(sheet: Sheet, measured: Ints, never_ran: NDArray[np.bool_]) 
         # Beside a start and an end, a duration that the user did not name is often a limit or an estimate.
         if "end" in sheet.uses and sheet.uses["duration"].rank >= 0:
             sheet.warn(
-                f"{conflict}, and is not used there; to use it, add --column {shlex.quote(f'duration={header}')}"
+                f"{conflict}, and is not used there; to use it, add --column {system.quoted(f'duration={header}')}"
             )
             sheet.rule(f"{_runs_for(sheet, 'end', 'start')} Without both, it runs for its {header}.")
             return np.where(measured == ABSENT, lengths, measured)

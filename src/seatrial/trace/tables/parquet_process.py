@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from seatrial import system
 from seatrial.errors import InputError
 from seatrial.scripts import start_worker
 from seatrial.trace.parquet import MAGIC, PANIC
@@ -19,7 +20,7 @@ def decoded(name: str, data: bytearray) -> Generator[Any]:
         assert worker.stdin
         assert worker.stdout
         try:
-            with suppress(BrokenPipeError), worker.stdin:
+            with suppress(OSError), worker.stdin:
                 worker.stdin.write(data)
             while (part := pickle.load(worker.stdout)) is not None:
                 if isinstance(part, str):
@@ -28,7 +29,7 @@ def decoded(name: str, data: bytearray) -> Generator[Any]:
         except (EOFError, pickle.UnpicklingError):
             raise _unreadable(name, "it is damaged, or takes more memory than there is") from None
         finally:
-            worker.kill()
+            system.end_group(worker)
 
 
 def _unreadable(name: str, why: str) -> InputError:

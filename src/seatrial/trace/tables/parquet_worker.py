@@ -1,12 +1,11 @@
 """The program that decodes a Parquet file, since on some kinds of damage the library ends its process.
 
 It reads the file from standard input, and writes pickles: the column names, each batch of rows, and None; or, at any
-point, the text of an error. It is run by its path, and imports nothing of seatrial's, so that it starts at once.
+point, the text of an error. It is run by its path, and imports little, so that it starts at once.
 """
 
 import io
 import pickle
-import resource
 import sys
 from typing import Any
 
@@ -15,7 +14,9 @@ def main() -> None:
     sys.path[:] = sys.argv[1:]
     from arro3.io import read_parquet
 
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    from seatrial import system
+
+    system.crash_quietly()
     with open(sys.stdout.fileno(), "wb") as out:  # noqa: PTH123
         try:
             reader = read_parquet(io.BytesIO(sys.stdin.buffer.read()))

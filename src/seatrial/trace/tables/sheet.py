@@ -1,7 +1,6 @@
 """A table whose columns have meanings. Each distinct cell is read once, and a fault is reported at its first line."""
 
 import re
-import shlex
 import unicodedata
 from collections.abc import Callable, Iterator
 from typing import TypeVar
@@ -9,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from seatrial import system
 from seatrial.errors import InputError
 from seatrial.notices import Notices, counted
 from seatrial.trace.readings import NOTE
@@ -79,7 +79,7 @@ class Sheet:
 
     def option(self, field: str, first: str, *others: str) -> str:
         """What to type to give the column a unit."""
-        option = shlex.quote(f"{field}={self.header(field)}:{first}")
+        option = system.quoted(f"{field}={self.header(field)}:{first}")
         return f"--column {option}" + (f" (or {', '.join(':' + each for each in others)})" if others else "")
 
     def warn(self, text: str) -> None:
@@ -118,7 +118,7 @@ class Sheet:
                 is_number(text) and text not in ("0", "1" * (field == "count"))
                 for text in self.grid.column(place).values
             ):
-                option = shlex.quote(f"{field}={header}")
+                option = system.quoted(f"{field}={header}")
                 self.warn(f"{header!r} has no effect on scheduling; if it is the {field} column, add --column {option}")
 
     def _decimal_mark(self) -> str | None:

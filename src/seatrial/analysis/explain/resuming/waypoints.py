@@ -17,13 +17,13 @@ import msgspec
 import numpy as np
 
 import seatrial
+from seatrial import system
 from seatrial.analysis.explain.resuming.scout import Scout
 from seatrial.engine import Engine
 from seatrial.plan import Plan
 from seatrial.trace.compression import zstd
 from seatrial.trace.folders import entries_of, kustomized_files
 from seatrial.trace.table import Table
-from seatrial.user_cache import cache_folder
 
 BYTES_KEPT = 4 << 30
 SECONDS_KEPT = 7 * 86400
@@ -61,7 +61,7 @@ class _Index(msgspec.Struct):
 class Waypoints:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._root = cache_folder() / "runs"
+        self._root = system.cache_folder() / "runs"
         # Taken before the run reads them, so that a file which changes meanwhile does not pass for unchanged.
         self._inputs = _input_stamps(plan)
 
@@ -124,7 +124,7 @@ class Waypoints:
             status = self._root.stat()
         except OSError:
             return False
-        return sys.platform == "win32" or (status.st_uid == os.geteuid() and not status.st_mode & 0o077)
+        return system.is_private(status)
 
     def _prune(self) -> None:
         """The least recently used go first."""
