@@ -10,6 +10,7 @@ from seatrial.kube.objects import edited
 from tests.support.scenes import add, bound, node, pod, stored, update
 from tests.support.serving import api_of
 from tests.support.sources import event, json_lines, written
+from tests.support.workloads import workload
 
 CASE = Path(__file__).parents[1] / "cases/answers/dump-without-nodes"
 DUMP = CASE / "nodes.csv", CASE / "all.yaml"
@@ -94,6 +95,37 @@ def test_a_nodes_own_pods_stay_on_it_or_are_left_out_with_it(owner):
     run = Simulation(events, repack=True)
     assert placed(run) == {"default/here": "a"}
     assert any("whose node is not in the cluster" in text and "default/gone" in text for text in run.warnings)
+
+
+def old_cluster(*, with_daemon_set, agents=2):
+    """Its nodes are in no source. Packed tightly, its pods would leave one new node no room for an agent."""
+    daemon_set = stored(workload("DaemonSet", "owner"), uid="owner")
+    daemons = [stored(pod(f"agent-{index}", labels={"app": "owner"}), owner="DaemonSet") for index in range(agents)]
+    pods = [stored(pod(f"p{index}")) for index in range(5)]
+    on_nodes = [bound(each, f"old-{index % 2}") for group in (pods, daemons) for index, each in enumerate(group)]
+    return [*on_nodes, *[daemon_set] * with_daemon_set]
+
+
+@pytest.mark.parametrize("with_daemon_set", [True, False])
+def test_new_nodes_get_the_daemon_pods_before_the_others(shop, with_daemon_set):
+    sources = [node("a"), node("b"), *old_cluster(with_daemon_set=with_daemon_set)]
+    result = Simulation(sources, repack=True, scheduler_config=shop.parent / "binpack.yaml").run()
+    assert (result.verdict, result.summary["wait_seconds"]["max"]) == ("fits", 0)
+    assert sorted(row["node"] for row in result.pods if row["name"].startswith("owner-")) == ["a", "b"]
+    assert len(result.pods) == 7
+
+
+def test_a_node_set_gets_them_too(tmp_path):
+    dump = json_lines(stored(node("old-0")), stored(node("old-1")), *old_cluster(with_daemon_set=False))
+    smaller = written(tmp_path / "smaller.json", json_lines(node("a", 3), node("b", 3)))
+    summary = answer("compare", written(tmp_path / "dump.json", dump), "--nodes", smaller, "--seeds", 1)
+    assert (summary["a"]["verdict"], summary["b"]["verdict"], summary["b"]["pods_short"]) == ("fits", "short", 1)
+
+
+def test_it_is_unknown_which_new_nodes_get_a_daemon_that_only_some_old_ones_had():
+    result = Simulation([node("a"), node("b"), *old_cluster(with_daemon_set=False, agents=1)], repack=True).run()
+    assert result.verdict == "unknown"
+    assert "default/owner" in result.summary["unknowns"][0]
 
 
 def test_misuse_is_refused(release):

@@ -67,6 +67,7 @@ class Applier:
             workloads.opening = not self._opened
             if workloads.opening:
                 workloads.note_opening(events)
+                self._pods.note_opening(events)
         for event in self.quota_gate.in_order(events, opening=not self._opened):
             self._take(event)
         self._opened = True

@@ -1,6 +1,6 @@
 """The pods of a replay: the source says when each comes and how long it lasts, and the simulation where it goes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
@@ -45,7 +45,7 @@ class ReplayedPods(SourcePods):
     ) -> None:
         super().__init__(cluster, arrivals, witness, notices)
         self._foresight = foresight
-        self._repack = repack
+        self._repacker = repacking.Repacker(cluster, notices, schedulers, every_pod=repack)
         self.shows_recorded_pods = foresight.shows_recorded_pods
         self.follows_production = foresight.follows_production
         self._clock = clock
@@ -58,6 +58,9 @@ class ReplayedPods(SourcePods):
         cluster.watch("Pod", self._on_pod)
 
     def settle(self) -> bool:
+        if self._repacker.holds_back:
+            self._repacker.settle()
+            return True
         if self._presumed_running:
             self._check_presumed_starts()
             return True
@@ -72,17 +75,19 @@ class ReplayedPods(SourcePods):
         if (life := self._in_cluster.get(key)) and life.deletion_begun:
             self._due_to_go.append(life)
 
+    def note_opening(self, events: Sequence[Event]) -> None:
+        self._repacker.note_opening(events)
+
     def put(self, key: str, event: Event) -> None:
         pod = event.obj
-        if repacking.is_without_its_node(pod):
+        is_marked = repacking.is_without_its_node(pod)
+        if (is_marked or self._repacker.every_pod) and key not in self._lives and self._repacker.leaves_out(key, event):
+            return
+        if is_marked:
             life = self._lives.get(key)
             is_known = life is not None and not is_another(life.uid, pod["metadata"].get("uid"))
             if (life and is_known and not life.came_bound) or not repacking.is_over(pod):
                 event = replace(event, obj=edited(pod, "spec", nodeName=None))
-        elif self._repack and key not in self._lives and repacking.has_lost_its_node(pod, self._cluster):
-            if event.action == "Add":
-                self._notices.count(repacking.LEFT_WITH_NODE, "pod", key)
-            return
         super().put(key, event)
 
     def delete(self, key: str) -> None:
@@ -103,7 +108,7 @@ class ReplayedPods(SourcePods):
         life.never_deleted = identity in self._foresight.never_deleted
         life.is_said = event.origin.is_last_word
         pod = without_finalizers(event.obj)
-        if self._repack and repacking.can_be_repacked(pod, self._schedulers):
+        if self._repacker.every_pod and self._repacker.can_place(pod):
             life.came_bound, pod = False, edited(pod, "spec", nodeName=None)
         if life.uid:
             pod = annotated(pod, {RECORDED: "true"})
@@ -121,6 +126,8 @@ class ReplayedPods(SourcePods):
         if is_terminating(pod):
             pod = edited(pod, "metadata", finalizers=[RECORDED_DELETION])
             self._await_deletion(life, pod)
+        if self._repacker.holds_back:
+            pod = self._repacker.held_back(life.key, pod)
         self._cluster.create(pod, stored=life.uid is not None)
         self._in_cluster[life.key] = life
         if event.past and event.past.presumed_start is not None:

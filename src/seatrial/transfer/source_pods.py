@@ -1,7 +1,7 @@
 """Follows each pod of the sources through its life, and notes what they say became of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Protocol
 
 from msgspec.structs import replace
@@ -121,6 +121,9 @@ class SourcePods(ABC):
         for key in released:
             self._let_go(key)
         return released
+
+    def note_opening(self, events: Sequence[Event]) -> None:  # noqa: B027 (only a replay has anything to do)
+        """The first events are about to be applied."""
 
     def note_recorded_departure(self, node: str) -> None:  # noqa: B027 (only a replay has anything to do)
         """A recording has just deleted the node."""

@@ -37,6 +37,5 @@ class _OnlyNodes:
             return obj if obj["metadata"]["name"] in self.names else None
         if obj["kind"] != "Pod":
             return obj
-        if belongs_to_node(obj):
-            return obj if target_of(obj) in self.names else None
-        return without_its_node(obj) if node_of(obj) and node_of(obj) not in self.names else obj
+        node = target_of(obj) if belongs_to_node(obj) else node_of(obj)
+        return without_its_node(obj) if node and node not in self.names else obj

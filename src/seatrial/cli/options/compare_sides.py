@@ -20,8 +20,8 @@ _AS_RECORDED = (
     "recorded waits include the time that scheduling takes, and pods.preempted counts only a replay's victims"
 )
 _REPLACED = (
-    "the nodes of {} take the place of the sources' own: their DaemonSet and static pods are left out, their other "
-    "pods are placed afresh, and volumes that only they can reach are of no use"
+    "the nodes of {} take the place of the sources' own, whose pods are placed afresh; volumes that only those "
+    "could reach are of no use"
 )
 
 

@@ -3,19 +3,13 @@
 from seatrial.cluster.ports import Cluster
 from seatrial.errors import InputError
 from seatrial.kube.admission import admit
-from seatrial.kube.objects import EMPTY, Obj, controller_of, edited, key_of, labels_of, owner_key
+from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.pods import target_of
-from seatrial.kube.rules import REQUIRED
-from seatrial.kube.workloads import REVISION_HASH, is_recorded
+from seatrial.kube.workloads import is_recorded
 from seatrial.lifecycle.workloads.daemon_pods import DaemonTemplate
-from seatrial.notices import Notices, Unknown
+from seatrial.notices import Notices
+from seatrial.transfer.daemon_drafts import UNKNOWN_NODES, daemon_set_of
 from seatrial.transfer.workloads import SourceWorkloads
-
-_UNKNOWN_NODES = Unknown(
-    "these DaemonSets are in no source and run on only some nodes, so new nodes got none of their pods; "
-    "add `kubectl get daemonsets -A -o yaml`"
-)
-_BY_CONTROLLER = (REVISION_HASH, "pod-template-generation")
 
 
 class DaemonSetsOfPods:
@@ -30,7 +24,7 @@ class DaemonSetsOfPods:
             pods = [pod for pod in self._workloads.dependents.named("Pod", "DaemonSet", key) if is_recorded(pod)]
             if not pods or self._cluster.get("DaemonSet", key):
                 continue
-            draft = _daemon_set_of(max(pods, key=lambda each: each["metadata"]["creationTimestamp"]))
+            draft = daemon_set_of(max(pods, key=lambda each: each["metadata"]["creationTimestamp"]))
             template, served = DaemonTemplate(draft["spec"]["template"]), set(map(target_of, pods))
             if not any(template.verdict(node)[0] and key_of(node) not in served for node in joined):
                 continue
@@ -41,19 +35,4 @@ class DaemonSetsOfPods:
                     continue
             except InputError:
                 pass  # Its pods were trimmed to less than a template needs.
-            self._notices.suspect(_UNKNOWN_NODES, "DaemonSet", key)
-
-
-def _daemon_set_of(pod: Obj) -> Obj:
-    namespace, _, name = owner_key(pod, controller_of(pod) or EMPTY).partition("/")
-    affinity = dict(pod["spec"].get("affinity", EMPTY))
-    if preferences := {key: part for key, part in affinity.pop("nodeAffinity", EMPTY).items() if key != REQUIRED}:
-        affinity["nodeAffinity"] = preferences
-    labels = {key: value for key, value in labels_of(pod).items() if key not in _BY_CONTROLLER}
-    spec = edited(pod, "spec", nodeName=None, affinity=affinity or None)["spec"]
-    return {
-        "apiVersion": "apps/v1",
-        "kind": "DaemonSet",
-        "metadata": {"namespace": namespace, "name": name},
-        "spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": spec}},
-    }
+            self._notices.suspect(UNKNOWN_NODES, "DaemonSet", key)
