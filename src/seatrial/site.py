@@ -12,6 +12,7 @@ from seatrial.kube.objects import Obj
 from seatrial.lifecycle.budgets import DisruptionBudgets
 from seatrial.lifecycle.controllers import controllers
 from seatrial.lifecycle.node_agents import node_agents
+from seatrial.lifecycle.workloads import Workloads
 from seatrial.notices import IfReplayed, Notices
 from seatrial.results.ledger import Ledger
 from seatrial.results.observer import Observer
@@ -93,7 +94,8 @@ class Site:
             if workloads.holds_pods:
                 from seatrial.lifecycle.dumps.takeovers import Takeovers
 
-                self.actors.insert(1, Takeovers(cluster, workloads, nodes, notices, has_hooks=bool(hooks)))
+                owners = next(each for each in self.actors if isinstance(each, Workloads))
+                self.actors.insert(1, Takeovers(cluster, workloads, nodes, owners, notices, has_hooks=bool(hooks)))
             self.actors.append(self.applier.quota_gate)
             self.demand.attach(name, cluster)
             cluster.watch(HPA, self._on_autoscaler)

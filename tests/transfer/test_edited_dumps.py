@@ -324,3 +324,9 @@ def test_an_edited_workload_beside_a_recording_takes_effect(tmp_path):
     recording = [*add(0, *NODES, *rest), *update(50, rest[-1])]
     for changed, total in ((deployment, 2), (edited(deployment, "spec", replicas=5), 5), (asking(deployment, 2), 4)):
         assert Files([*recording, *write_files(tmp_path, [changed])]).counts["total"] == total
+
+
+def test_a_dumped_job_fails_when_a_lost_node_takes_it_past_its_backoff_limit(files):
+    dump = dumped("Job", manifest=job("web", None, parallelism=2, completions=2, backoffLimit=0))
+    run = files([annotated(NODES[0], {"seatrial.io/delete-at": "1m"}), NODES[1], *dump])
+    assert (run.living(), run.status("Job", "web")["conditions"][-1]["reason"]) == ([], "BackoffLimitExceeded")

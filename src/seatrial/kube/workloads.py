@@ -27,6 +27,9 @@ KEEPS_RUNNING = "seatrial.io/keeps-running"
 """On a Job from a cluster, and on its new pods. No source says how long those take, so they do not end."""
 TEMPLATE_HASH = "pod-template-hash"
 REVISION_HASH = "controller-revision-hash"
+REVISION_NUMBER = "deployment.kubernetes.io/revision"
+DESIRED_REPLICAS = "deployment.kubernetes.io/desired-replicas"
+MAX_REPLICAS = "deployment.kubernetes.io/max-replicas"
 NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
 
 _HASH_LENGTH = 10

@@ -21,13 +21,17 @@ from seatrial.kube.objects import (
 from seatrial.kube.pods import pod_template_of, says_run_time
 from seatrial.kube.volumes import CLAIM, VOLUME, volume_name_of
 from seatrial.kube.workloads import (
+    DESIRED_REPLICAS,
     INJECTED,
     KEEPS_RUNNING,
+    MAX_REPLICAS,
     REVISION_HASH,
+    REVISION_NUMBER,
     TEMPLATE_HASH,
     is_recorded,
     reference_to,
     revision_name,
+    scaled,
     template_hash,
 )
 from seatrial.transfer.dependents import CHILDREN, Dependents, owner_uid
@@ -36,7 +40,6 @@ from seatrial.transfer.redacted_templates import is_redaction_of
 from seatrial.transfer.rollouts import with_template_version
 from seatrial.transfer.source_pods import without_finalizers
 
-REVISION_NUMBER = "deployment.kubernetes.io/revision"
 _GENERATION = "deprecated.daemonset.template.generation"
 
 
@@ -138,6 +141,7 @@ class Takeover:
             strays.setdefault(labels_of(pod)[TEMPLATE_HASH], []).append(pod)
         fitting = (code for code, members in strays.items() if not origins or any(map(origins.is_current, members)))
         current = next(fitting, None)
+        marks = _size_marks(admit(deployment, self._cluster)["spec"], len(pods)) if len(strays) > 1 else {}
         for code, members in strays.items():
             template = spec["template"]
             labels = {**labels_of(members[0]), **spec["selector"].get("matchLabels", EMPTY)}
@@ -151,6 +155,7 @@ class Takeover:
                 "metadata": {
                     "namespace": meta["namespace"],
                     "name": f"{meta['name']}-{code}",
+                    "annotations": marks,
                     "ownerReferences": [reference_to(deployment)],
                 },
                 "spec": {
@@ -177,6 +182,14 @@ def recency(replica_set: Obj) -> tuple[int, str, str]:
     """A rollback gives an old set the latest revision."""
     revision = annotations_of(replica_set).get(REVISION_NUMBER, "")
     return len(revision), revision, replica_set["metadata"]["creationTimestamp"]
+
+
+def _size_marks(spec: Obj, pods: int) -> dict[str, str]:
+    """What the controller had noted on the sets of a rollout that rests at so many pods, which is its full surge."""
+    surge = spec["strategy"].get("rollingUpdate", EMPTY).get("maxSurge", 0)
+    sizes = (size for size in (spec["replicas"], *range(pods + 1)) if size + scaled(surge, size, round_up=True) == pods)
+    size = next(sizes, None)
+    return {} if size is None else {DESIRED_REPLICAS: str(size), MAX_REPLICAS: str(pods)}
 
 
 def _spec_like(pod: Obj, template: Obj) -> Obj:

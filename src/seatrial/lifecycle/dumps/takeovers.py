@@ -3,12 +3,12 @@
 from functools import cached_property
 
 from seatrial.cluster.pods_by_node import PodsByNode
-from seatrial.cluster.ports import Cluster
+from seatrial.cluster.ports import Actor, Cluster
 from seatrial.errors import InputError, LimitError
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.node_health import has_no_execute_taint, is_down
 from seatrial.kube.objects import Obj, is_terminating, key_of, labels_of
-from seatrial.kube.pods import RECORDED_DELETION, is_finished, node_of
+from seatrial.kube.pods import RECORDED_DELETION, is_finished, node_of, target_of
 from seatrial.kube.taints import taints_of
 from seatrial.kube.workloads import is_recorded
 from seatrial.lifecycle.dumps.daemon_sets import DaemonSetsOfPods
@@ -26,11 +26,19 @@ class Takeovers:
     """Runs before the kubelet and the controllers, so that they find the pods already theirs."""
 
     def __init__(
-        self, cluster: Cluster, workloads: SourceWorkloads, nodes: SourceNodes, notices: Notices, *, has_hooks: bool
+        self,
+        cluster: Cluster,
+        workloads: SourceWorkloads,
+        nodes: SourceNodes,
+        controllers: Actor,
+        notices: Notices,
+        *,
+        has_hooks: bool,
     ) -> None:
         self._cluster = cluster
         self._workloads = workloads
         self._nodes = nodes
+        self._controllers = controllers
         self._notices = notices
         self._has_hooks = has_hooks
         self._is_new = True
@@ -58,8 +66,11 @@ class Takeovers:
         if self._changed_nodes:
             nodes, self._changed_nodes = self._changed_nodes, {}
             self._follow_nodes(nodes)
-        while self._disturbed:
-            self._take_owner_of(self._disturbed.pop())
+        if self._disturbed:
+            while self._disturbed:
+                self._take_owner_of(self._disturbed.pop())
+            while self._controllers.settle():  # A Job's counts a failure only if it has seen the pod before it goes.
+                pass
         return True
 
     def wake(self, key: str) -> None:
@@ -95,7 +106,7 @@ class Takeovers:
 
     def _is_affected(self, daemon_set: Obj, nodes: list[Obj]) -> bool:
         template = DaemonTemplate(daemon_set["spec"]["template"])
-        served = set(map(node_of, self._workloads.dependents.of(daemon_set, "Pod")))
+        served = set(map(target_of, self._workloads.dependents.of(daemon_set, "Pod")))
         verdicts = ((key_of(node) in served, *template.verdict(node)) for node in nodes)
         return any(not may_stay if has_pod else should_run for has_pod, should_run, may_stay in verdicts)
 

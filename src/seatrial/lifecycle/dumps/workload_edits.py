@@ -10,15 +10,13 @@ from seatrial.kube.applying import last_applied
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, is_terminating, labels_of
 from seatrial.kube.pods import is_finished, is_ready, phase_of, pod_template_of, target_of
 from seatrial.kube.template_facts import leaves
-from seatrial.kube.workloads import TEMPLATE_HASH, job_ending, scaled, template_hash
+from seatrial.kube.workloads import DESIRED_REPLICAS, REVISION_NUMBER, TEMPLATE_HASH, job_ending, scaled, template_hash
 from seatrial.lifecycle.workloads.daemon_pods import DaemonTemplate
 from seatrial.lifecycle.workloads.rollouts import bounds
 from seatrial.transfer.dependents import controller_in
 from seatrial.transfer.redacted_templates import is_redaction_of
-from seatrial.transfer.takeover import REVISION_NUMBER, recency
+from seatrial.transfer.takeover import recency
 from seatrial.transfer.workloads import SourceWorkloads
-
-_DESIRED = "deployment.kubernetes.io/desired-replicas"
 
 
 class State(Enum):
@@ -134,23 +132,28 @@ class Review:
             return self._workloads.is_dump and eligible != self._status.get("desiredNumberScheduled", eligible)
         if self._kind == "Deployment":
             active = [each for each in self._sets if each["spec"].get("replicas", 1)] if self._workloads.is_dump else []
-            if marks := [annotations_of(each)[_DESIRED] for each in active if _DESIRED in annotations_of(each)]:
+            if marks := [
+                annotations_of(each)[DESIRED_REPLICAS] for each in active if DESIRED_REPLICAS in annotations_of(each)
+            ]:
                 return str(wanted) not in marks or self._differs_from_applied("replicas")
             if not self._refusal and "replicas" in self._status:
-                surge, unavailable = (
-                    bounds(admit(self._workload, self._cluster)["spec"]) if self._is_rolling() else (0, 0)
-                )
-                return not wanted - unavailable <= self._status["replicas"] <= wanted + surge
+                return not self._could_be_a_step(wanted, self._status["replicas"])
         return self._differs_from_applied() or (not self._workloads.is_dump and not self._is_waiting())
+
+    def _could_be_a_step(self, wanted: int, total: int) -> bool:
+        """Whether a Deployment of that size has so many pods at some point. A rollout rests at its full surge."""
+        if not self._is_rolling():
+            return total == wanted
+        surge, unavailable = bounds(admit(self._workload, self._cluster)["spec"])
+        may_grow = self._workloads.is_dump and self._status.get("updatedReplicas", 0) < wanted and surge > 0
+        return (wanted + surge if may_grow else wanted - unavailable) <= total <= wanted + surge
 
     def _is_held_up(self, lacking: int, is_rolling: bool) -> bool:
         if self._refusal:
             return lacking >= 0
-        if self._kind == "DaemonSet" and lacking > 0 and not self._workloads.has_quota(self._workload):
+        if self._kind == "DaemonSet" and lacking > 0 and not self._has_quota:
             return _number(self._status, "currentNumberScheduled") < _number(self._status, "desiredNumberScheduled")
-        if self._workloads.has_quota(self._workload) and any(
-            condition_of(each, "ReplicaFailure") for each in (self._workload, *self._sets)
-        ):
+        if self._has_quota and any(condition_of(each, "ReplicaFailure") for each in (self._workload, *self._sets)):
             return False
         if self._kind == "StatefulSet" and lacking < 0:
             return False
@@ -174,6 +177,10 @@ class Review:
                 return True
             written["jobTemplate"] = {"spec": {**job, "template": None}}
         return not set(leaves(written)) <= set(leaves(self._spec))
+
+    @cached_property
+    def _has_quota(self) -> bool:
+        return self._workloads.has_quota(self._workload)
 
     @cached_property
     def _refusal(self) -> str:

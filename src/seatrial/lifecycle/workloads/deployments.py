@@ -2,15 +2,21 @@
 
 from seatrial.kube.objects import EMPTY, Obj, annotated, annotations_of, condition_of, edited, is_terminating, key_of
 from seatrial.kube.times import SECOND, format_time
-from seatrial.kube.workloads import REPLICA_FAILURE, TEMPLATE_HASH, is_recorded, reference_to, template_hash
+from seatrial.kube.workloads import (
+    DESIRED_REPLICAS,
+    MAX_REPLICAS,
+    REPLICA_FAILURE,
+    REVISION_NUMBER,
+    TEMPLATE_HASH,
+    is_recorded,
+    reference_to,
+    template_hash,
+)
 from seatrial.lifecycle.workloads.brood import Brood
 from seatrial.lifecycle.workloads.controller import Controller, without_zeros
 from seatrial.lifecycle.workloads.pod_maker import described
 from seatrial.lifecycle.workloads.rollouts import Member, bounds, grown, in_proportion, shrunk
 
-_REVISION = "deployment.kubernetes.io/revision"
-_DESIRED = "deployment.kubernetes.io/desired-replicas"
-_MOST = "deployment.kubernetes.io/max-replicas"
 _SET = "ReplicaSet"
 _LONGEST_STEM = 242
 
@@ -46,7 +52,9 @@ class Deployments(Controller[Rollout]):
         new = next((each for each in members if brood.hash_of(each.obj) == brood.hash_of(workload)), None)
         old = [each for each in members if each is not new]
         rescaled = any(
-            _number(each.obj, _DESIRED, spec["replicas"]) != spec["replicas"] for each in members if each.replicas
+            _number(each.obj, DESIRED_REPLICAS, spec["replicas"]) != spec["replicas"]
+            for each in members
+            if each.replicas
         )
         if new and self._refresh(workload, new, old):
             return
@@ -71,10 +79,10 @@ class Deployments(Controller[Rollout]):
     def _refresh(self, deployment: Obj, new: Member, old: list[Member]) -> bool:
         """Make the set that has the present template the latest revision. True if that changed it."""
         delay = deployment["spec"].get("minReadySeconds", 0)
-        revision = max(_next_revision(old), _number(new.obj, _REVISION))
-        if revision == _number(new.obj, _REVISION) and delay == new.obj["spec"].get("minReadySeconds", 0):
+        revision = max(_next_revision(old), _number(new.obj, REVISION_NUMBER))
+        if revision == _number(new.obj, REVISION_NUMBER) and delay == new.obj["spec"].get("minReadySeconds", 0):
             return False
-        revised = annotated(new.obj, {_REVISION: str(revision)})
+        revised = annotated(new.obj, {REVISION_NUMBER: str(revision)})
         self.cluster.update(new.obj, edited(revised, "spec", minReadySeconds=delay))
         return True
 
@@ -94,7 +102,7 @@ class Deployments(Controller[Rollout]):
             "metadata": {
                 "namespace": meta["namespace"],
                 "labels": labels,
-                "annotations": {_REVISION: str(_next_revision(old)), **_scale_marks(spec)},
+                "annotations": {REVISION_NUMBER: str(_next_revision(old)), **_scale_marks(spec)},
                 "ownerReferences": [reference_to(deployment)],
             },
             "spec": {
@@ -116,7 +124,7 @@ class Deployments(Controller[Rollout]):
         return bool(member.replicas or (pods and (pods.active or pods.terminating)))
 
     def _prune(self, spec: Obj, old: list[Member]) -> None:
-        by_revision = sorted(old, key=lambda each: _number(each.obj, _REVISION))
+        by_revision = sorted(old, key=lambda each: _number(each.obj, REVISION_NUMBER))
         for member in by_revision[: max(len(old) - spec["revisionHistoryLimit"], 0)]:
             if not member.replicas and not _pods(member):
                 self.cluster.delete(_SET, key_of(member.obj))
@@ -187,7 +195,7 @@ class Deployments(Controller[Rollout]):
 
 def _member(replica_set: Obj) -> Member:
     available = replica_set.get("status", EMPTY).get("availableReplicas", 0)
-    return Member(replica_set, replica_set["spec"]["replicas"], available, _number(replica_set, _MOST))
+    return Member(replica_set, replica_set["spec"]["replicas"], available, _number(replica_set, MAX_REPLICAS))
 
 
 def _pods(member: Member) -> int:
@@ -198,7 +206,7 @@ def _rescaled(spec: Obj, members: list[Member], new: Member | None) -> dict[Memb
     active = [each for each in members if each.replicas]
     if len(active) <= 1:
         return dict.fromkeys(active or ([new] if new else members[-1:]), int(spec["replicas"]))
-    if new and new.replicas == new.available == _number(new.obj, _DESIRED) == spec["replicas"]:
+    if new and new.replicas == new.available == _number(new.obj, DESIRED_REPLICAS) == spec["replicas"]:
         return {each: 0 for each in active if each is not new}
     if spec["strategy"]["type"] == "Recreate":
         return {each: each.replicas for each in active}
@@ -206,11 +214,11 @@ def _rescaled(spec: Obj, members: list[Member], new: Member | None) -> dict[Memb
 
 
 def _scale_marks(spec: Obj) -> dict[str, str]:
-    return {_DESIRED: str(spec["replicas"]), _MOST: str(spec["replicas"] + bounds(spec)[0])}
+    return {DESIRED_REPLICAS: str(spec["replicas"]), MAX_REPLICAS: str(spec["replicas"] + bounds(spec)[0])}
 
 
 def _next_revision(old: list[Member]) -> int:
-    return max((_number(each.obj, _REVISION) for each in old), default=0) + 1
+    return max((_number(each.obj, REVISION_NUMBER) for each in old), default=0) + 1
 
 
 def _number(obj: Obj, annotation: str, default: int = 0) -> int:
