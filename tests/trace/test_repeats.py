@@ -2,8 +2,10 @@ import gzip
 import json
 
 import pytest
+from click.testing import CliRunner
 
-from seatrial import Table
+from seatrial import InputError, Table
+from seatrial.cli.main import cli
 from tests.support.sources import Reading, event, json_lines, pod, written
 
 JOBS = "job,submit,duration,cpu,cores_used\na,0,10,1,2\nb,5,10,1,2\n"
@@ -38,3 +40,14 @@ def test_a_manifest_that_is_named_again_has_the_last_word_and_the_same_names(tmp
     written(tmp_path / "b.json", json.dumps(pod(labels={"v": "b"})))
     last = {each["metadata"]["name"]: each["metadata"].get("labels") for each in Reading(tmp_path, first).objects}
     assert list(last.values()) == [{"v": "a"}, None]
+
+
+def test_a_table_beside_its_own_conversion_is_refused_by_name(tmp_path):
+    jobs, other = written(tmp_path / "in" / "jobs.csv", JOBS), written(tmp_path / "other.csv", JOBS + "c,6,1,1,1\n")
+    first, second = tmp_path / "in" / "day.jsonl", tmp_path / "again.jsonl"
+    for source, out in ((jobs, first), (first, second)):
+        assert CliRunner().invoke(cli, ["convert", str(source), "--out", str(out)]).exit_code == 0
+    for sources in ([tmp_path / "in"], [jobs, second]):
+        with pytest.raises(InputError, match=r"\.jsonl was converted from .*jobs\.csv, so its jobs would count twice"):
+            Reading(*sources)
+    assert len(Reading(first, other).names) == 5

@@ -52,6 +52,8 @@ class Notes(Struct, frozen=True, omit_defaults=True, rename="camel"):
     """The keys of annotations and the names of fields that were taken out, each on the line where it was first met."""
     gap: Gap | None = None
     scheduler_config: dict[str, Any] | None = None
+    job_tables: tuple[str, ...] = ()
+    """A digest of each table of jobs that was converted into it."""
     manifest: bool = False
     """This line's event was not recorded: it comes from a manifest, a dump or a table."""
 

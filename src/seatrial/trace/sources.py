@@ -61,6 +61,7 @@ class Sources:
         self._kustomizations = kustomizations_in(list(self._entries.values()))
         self._rendered: set[int] = set()
         self._repeats = Repeats()
+        self.job_tables: list[Read] = []
         self._notices = notices
         self._sharing = Sharing()
         self._opened_tables: Tables | None = None
@@ -75,6 +76,7 @@ class Sources:
             for source in group:
                 self._columns = source.columns if isinstance(source, Table) else ()
                 self._add_source(source.source if isinstance(source, Table) else source)
+        self._refuse_own_conversions()
         columns = [pair for source in sources if isinstance(source, Table) for pair in source.columns]
         if self._opened_tables or columns:
             start = min((feed.start for feed in self.feeds if not isinstance(feed, Undated)), default=0)
@@ -83,6 +85,17 @@ class Sources:
     @cached_property
     def _load_series(self) -> set[Path]:
         return named_by_loads(entry for entries in self._entries.values() for entry in entries)
+
+    def _refuse_own_conversions(self) -> None:
+        """A row has no identity by which its copy in a recording could be known."""
+        recordings = (feed for feed in self.feeds if isinstance(feed, Recording))
+        copies = {digest: each.name for each in recordings for _, notes in each.notes for digest in notes.job_tables}
+        for table in self.job_tables if copies else ():
+            if table.digest in copies:
+                raise InputError(
+                    f"{copies[table.digest]} was converted from {table.file.name}, so its jobs would count twice; "
+                    "give only one of the two"
+                )
 
     def _tables(self) -> "Tables":
         from seatrial.trace.tables.opening import Tables
@@ -150,7 +163,7 @@ class Sources:
         read = Read(file, len(self.feeds))
         earlier = self._repeats.earlier(read, self._columns)
         if earlier is None or earlier.is_passed_over:
-            rows = self._add_new_file(file)
+            rows = self._add_new_file(read)
             read.is_passed_over = not rows and len(self.feeds) == read.number
             return rows
         self._notices.count(f"{NOTE}files that repeat an earlier one count once", "file", file.name)
@@ -160,8 +173,9 @@ class Sources:
             return self._add_documents(file.name, file, earlier.number)
         return []
 
-    def _add_new_file(self, file: File) -> list[Rows]:
+    def _add_new_file(self, read: Read) -> list[Rows]:
         """Where a format is recognised. Recorded events are returned, as they may continue another file's."""
+        file = read.file
         if is_json_lines_recording(file):
             return [FileRows(file)]
         found = format_of(file)
@@ -177,9 +191,10 @@ class Sources:
         if found == "table" and file.folder is not None and Path(file.name).resolve() in self._load_series:
             return []
         if found in ("parquet", "table"):
-            read = self._tables().parquet if found == "parquet" else self._tables().delimited
-            if table := read(file, self._columns):
+            opened = self._tables().parquet if found == "parquet" else self._tables().delimited
+            if table := opened(file, self._columns):
                 self.feeds.append(table)
+                self.job_tables += [read] if table.holds_jobs else []
                 return []
         return self._add_documents(file.name, file)
 

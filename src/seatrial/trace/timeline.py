@@ -57,6 +57,7 @@ class Timeline:
 
     def _begin(self, opened: Sources, start: int, notices: Notices, start_from: Moment | None) -> None:
         self.names = tuple(opened.names)
+        self.job_tables = opened.job_tables
         self.start = start
         for feed in opened.feeds:
             if not isinstance(feed, Recording | SegmentFolder):

@@ -189,6 +189,7 @@ class _CarriedNotes:
             start=format_time_exact(self._begin) if first_time > self._begin else None,
             snapshot=Snapshot(objects, tuple(self._kinds)) if objects else None,
             hooks=carried.hooks + hooks,
+            job_tables=(*carried.job_tables, *(table.digest for table in self._timeline.job_tables)),
             redacted=redacted,
             scheduler_config=config,
         )

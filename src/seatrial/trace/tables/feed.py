@@ -21,12 +21,13 @@ class TableFeed:
 
     def __init__(self, grid: Grid, rows: Jobs | Nodes) -> None:
         self.rows = rows
+        self.holds_jobs = isinstance(rows, Jobs)
         self.size = len(grid.lines) * len(grid.headers) * _BYTES_A_CELL
         self._origin = Origin(grid.name, grid.name, False)
         self._only_mention = Origin(grid.name, grid.name, False, is_last_word=True)
         self._lines = grid.lines
         lives = rows.lives
-        self._is_mentioned_once = ((lives.departure == ABSENT) & isinstance(rows, Jobs)).tobytes()
+        self._is_mentioned_once = ((lives.departure == ABSENT) & self.holds_jobs).tobytes()
         # An event is a row's arrival or, numbered after all of those, its departure.
         times = np.concatenate((lives.arrival, lives.departure))
         events = np.flatnonzero((times != ABSENT) | (np.arange(len(times)) < len(grid.lines)))
