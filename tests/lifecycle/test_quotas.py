@@ -1,0 +1,276 @@
+"""ResourceQuotas in a run: whom they hold back, and when they let go."""
+
+import pickle
+import random
+from itertools import permutations
+from pathlib import Path
+
+import pytest
+
+from seatrial import InputError, Simulation, explain_new
+from seatrial.cluster.memory import MemoryCluster
+from seatrial.cluster.quotas.waiting import Waiting
+from seatrial.kube.objects import annotations_of, condition_of, edited
+from seatrial.kube.workloads import FAILED_CREATE
+from tests.support.quotas import claim_spec, core, dumped, quota
+from tests.support.scenes import add, bound, delete, node, pod, stored, terminating, timed, update
+from tests.support.workloads import NODES, Trial, cron_job, job, later, workload
+
+CASE = Path(__file__).parents[1] / "cases" / "answers" / "quota"
+FULL = "exceeded quota: q, requested: pods=1, used: pods=2, limited: pods=2"
+DISKS = {
+    "apiVersion": "storage.k8s.io/v1",
+    "kind": "StorageClass",
+    "metadata": {"name": "fast"},
+    "provisioner": "disk.example.com",
+}
+WANTING_THREE = {
+    "Deployment": workload("Deployment", replicas=3),
+    "ReplicaSet": workload("ReplicaSet", replicas=3),
+    "StatefulSet": workload("StatefulSet", replicas=3),
+    "parallel StatefulSet": workload("StatefulSet", replicas=3, podManagementPolicy="Parallel"),
+    "DaemonSet": workload("DaemonSet"),
+    "Job": job(run_for=900, parallelism=3),
+    "indexed Job": job(run_for=900, parallelism=3, completions=3, completionMode="Indexed"),
+}
+
+
+def marks(trial):
+    objects = (each for kind in trial.cluster.kinds() for each in trial.cluster.all(kind).values())
+    return [annotations_of(each)[FAILED_CREATE] for each in objects if FAILED_CREATE in annotations_of(each)]
+
+
+def shortfalls(trial):
+    return [(each["object"], each["wanted"], each["have"], each["reason"]) for each in trial.summary["shortfalls"]]
+
+
+def used(trial):
+    return trial.status("ResourceQuota", "q")["used"]
+
+
+def running(*names):
+    return [bound(stored(pod(name)), "a") for name in names]
+
+
+def test_a_scale_up_of_a_dump_stops_at_the_quota():
+    summary = Simulation([CASE / "dump.yaml", CASE / "scale.yaml"]).run().summary
+    assert (summary["pods"]["total"], summary["verdict"], summary["pods_short"]) == (2, "short", 8)
+    assert summary["shortfalls"] == [{"object": "Deployment default/web", "wanted": 10, "have": 2, "reason": FULL}]
+
+
+@pytest.mark.parametrize("kind", WANTING_THREE)
+@pytest.mark.parametrize("relief", ["raised", "deleted", "freed"])
+def test_a_workload_is_held_back_until_there_is_quota(kind, relief):
+    others = {
+        "raised": [quota({"pods": 2}), later(60, quota({"pods": 3}))],
+        "deleted": [timed(quota({"pods": 2}), delete_at=60)],
+        "freed": [quota({"pods": 3}), timed(pod("other"), run_for=60)],
+    }[relief]
+    trial = Trial(NODES, others, [WANTING_THREE[kind]], until="30s")
+    ((_, wanted, have, reason),) = shortfalls(trial)
+    assert (wanted, have, marks(trial)) == (3, 2, [reason])
+    assert reason.startswith("exceeded quota: q, requested: pods=1")
+    trial.to("90s")
+    assert (len(trial.living()), marks(trial), trial.summary["verdict"]) == (3, [], "fits")
+    assert max(trial.column("created")) == 60
+
+
+def test_replica_failure_shows_on_the_set_and_its_deployment_while_it_holds():
+    trial = Trial(NODES, [quota({"pods": 2}), later(60, quota({"pods": 3})), WANTING_THREE["Deployment"]], until="1s")
+
+    def failures():
+        owners = (each for kind in ("ReplicaSet", "Deployment") for each in trial.cluster.all(kind).values())
+        return [condition_of(each, "ReplicaFailure") for each in owners]
+
+    of_set, of_deployment = failures()
+    assert of_set == of_deployment
+    assert of_set["reason"] == "FailedCreate"
+    assert of_set["message"].endswith(f'" is forbidden: {FULL}')
+    trial.to(None)
+    assert failures() == [None, None]
+
+
+@pytest.mark.parametrize(("unavailable", "image", "verdict"), [(0, "app:1", "short"), (1, "app:2", "fits")])
+def test_a_rollout_with_no_quota_for_its_surge_needs_to_remove_a_pod_first(unavailable, image, verdict):
+    strategy = {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": unavailable}}
+    versions = [workload("Deployment", image=each, replicas=3, strategy=strategy) for each in ("app:1", "app:2")]
+    trial = Trial(NODES, [quota({"pods": 3}), versions[0], later(10, versions[1])])
+    assert (trial.images(), trial.summary["verdict"]) == ([image] * 3, verdict)
+
+
+def test_a_deployment_waits_for_quota_for_its_replica_set():
+    hard = {"count/replicasets.apps": 0}
+    trial = Trial(NODES, [timed(quota(hard), delete_at=60), workload("Deployment")], until="1s")
+    assert (
+        condition_of(trial.cluster.get("Deployment", "default/web"), "Progressing")["reason"] == "ReplicaSetCreateError"
+    )
+    assert "count/replicasets.apps=0" in shortfalls(trial)[0][3]
+    assert trial.to(None).column("created") == [60]
+
+
+def test_a_cron_jobs_run_stays_owed_until_there_is_quota():
+    trial = Trial(NODES, [timed(quota({"count/jobs.batch": 0}), delete_at=150), cron_job()], until="130s")
+    assert (trial.names("Job"), trial.summary["verdict"]) == ([], "short")
+    assert (trial.to("170s").column("created"), marks(trial)) == ([150], [])
+
+
+def test_waiting_for_quota_does_not_keep_a_run_going():
+    trial = Trial(NODES, [quota({"pods": 2}), WANTING_THREE["Deployment"], cron_job()])
+    assert trial.simulation._engine.clock.now == trial.simulation._engine.start
+
+
+def test_freed_quota_wakes_only_the_longest_waiter_that_fits(monkeypatch):
+    tried, create = [], MemoryCluster.create
+    monkeypatch.setattr(MemoryCluster, "create", lambda *a, **k: tried.append(a[1]["kind"]) or create(*a, **k))
+    trial = Trial(NODES, [quota({"pods": 1}), *(job(f"j{n}") for n in range(50))])
+    assert [name.partition("-")[0] for name in trial.column("name")] == [f"j{n}" for n in range(50)]
+    assert tried.count("Pod") == 50 + 49
+
+
+def test_the_waiting_list_agrees_with_a_scan():
+    draw, waiting, plain = random.Random(1), Waiting(), {}
+    for _ in range(3000):
+        if draw.random() < 0.55:
+            waiter, needs = (None, str(draw.randrange(300))), {each: draw.randint(1, 9) for each in "ab"}
+            waiting.add(waiter, draw.choice("ab"), needs)
+            plain[waiter] = needs
+        else:
+            room = {each: draw.randint(0, 8) for each in "ab"}
+            first = next((each for each, needs in plain.items() if all(needs[r] <= room[r] for r in "ab")), None)
+            assert waiting.take(room.__getitem__) == first
+            plain.pop(first, None)
+
+
+def test_containers_must_name_what_is_limited_unless_a_limit_range_does():
+    limits = core("LimitRange", "l", spec={"limits": [{"type": "Container", "default": {"cpu": "2"}}]})
+    trial = Trial(NODES, [quota({"limits.cpu": 4}), later(60, limits), WANTING_THREE["Deployment"]], until="1s")
+    assert marks(trial) == ["failed quota: q: must specify limits.cpu for: main"]
+    assert (len(trial.to(None).living()), used(trial)) == (2, {"limits.cpu": "4"})
+
+
+def test_any_other_refusal_is_marked_too():
+    trial = Trial(NODES, [workload("StatefulSet", pods={"priorityClassName": "high"})])
+    assert marks(trial) == ["there is no PriorityClass high; add it to the sources, or set spec.priority"]
+
+
+def test_a_lowered_quota_removes_nothing():
+    trial = Trial(NODES, [quota({"pods": 3}), later(10, quota({"pods": 1})), WANTING_THREE["Deployment"]])
+    assert (trial.status("ResourceQuota", "q"), trial.summary["verdict"]) == (
+        {"hard": {"pods": "1"}, "used": {"pods": "3"}},
+        "fits",
+    )
+
+
+def test_a_pod_that_is_stuck_terminating_counts_until_a_grace_period_past_its_deadline():
+    stuck = terminating(running("old")[0], 0)
+    events = add(0, stored(node("a")), stored(quota({"pods": 1})), stuck) + delete(500, stuck)
+    trial = Trial(events, [workload("Deployment")])
+    assert trial.column("created") == [0, 61]
+
+
+def test_claims_of_stateful_sets_and_ephemeral_volumes_wait_for_storage():
+    spec, name = claim_spec("2Gi", storageClassName="fast"), "fast.storageclass.storage.k8s.io/requests.storage"
+    database = workload("StatefulSet", replicas=2, volumeClaimTemplates=[{"metadata": {"name": "d"}, "spec": spec}])
+    scratch = pod("scratch", volumes=[{"name": "v", "ephemeral": {"volumeClaimTemplate": {"spec": spec}}}])
+    objects = [DISKS, quota({name: "3Gi"}), database, timed(scratch, 5), later(60, quota({name: "6Gi"}))]
+    trial = Trial(NODES, objects, until="30s")
+    assert (trial.names("PersistentVolumeClaim"), trial.pod("scratch", "node")) == (["d-web-0"], None)
+    assert (trial.to(None).summary["verdict"], used(trial)) == ("fits", {name: "6Gi"})
+
+
+class TestHandWrittenObjects:
+    def test_over_quota_are_shortfalls_and_their_deletion_is_no_fault(self):
+        trial = Trial(NODES, [pod("a"), pod("b"), timed(pod("c"), delete_at=9), quota({"pods": 2})])
+        assert (shortfalls(trial), trial.result.warnings) == ([("Pod default/c", 1, 0, FULL)], [])
+
+    def test_get_the_quota_of_a_pod_that_ends_in_the_same_instant(self):
+        trial = Trial(NODES, [quota({"pods": 1}), timed(pod("a"), run_for=10), timed(pod("b"), 10)])
+        assert (trial.column("created"), trial.summary["verdict"]) == ([0, 10], "fits")
+
+    def test_may_not_grow_past_it(self):
+        claim = core("PersistentVolumeClaim", "c", spec=claim_spec("1Gi"))
+        grown = [later(5, pod("a", cpu=3)), later(5, claim, **claim_spec("3Gi"))]
+        trial = Trial(NODES, [quota({"cpu": 2, "requests.storage": "2Gi"}), pod("a"), claim, *grown])
+        assert sorted(each[3] for each in shortfalls(trial)) == [
+            "exceeded quota: q, requested: cpu=2, used: cpu=1, limited: cpu=2",
+            "exceeded quota: q, requested: requests.storage=2Gi, used: requests.storage=1Gi, limited: requests.storage=2Gi",
+        ]
+        assert used(trial) == {"cpu": "1", "requests.storage": "1Gi"}
+
+    def test_are_counted_by_the_plural_of_their_definition(self):
+        definition = {
+            "apiVersion": "apiextensions.k8s.io/v1",
+            "kind": "CustomResourceDefinition",
+            "metadata": {"name": "mice.example.com"},
+            "spec": {"group": "example.com", "names": {"kind": "Mouse", "plural": "mice"}, "scope": "Namespaced"},
+        }
+        mice = [{**core("Mouse", name), "apiVersion": "example.com/v1"} for name in "ab"]
+        trial = Trial([definition, quota({"count/mice.example.com": 1}), *mice])
+        assert [each[0] for each in shortfalls(trial)] == ["Mouse.example.com default/b"]
+
+    def test_a_misspelt_resource_is_bad_input(self):
+        with pytest.raises(InputError, match=r"ResourceQuota default/q: .* did you mean requests\.cpu"):
+            Trial([quota({"request.cpu": 1})])
+
+
+class TestDumps:
+    @pytest.mark.parametrize("order", list(permutations(range(3))))
+    def test_dumped_pods_count_first_whatever_the_order(self, order):
+        parts = [dumped(quota({"pods": 3}), {"pods": 2})], running("x", "y"), [pod("new"), pod("more")]
+        trial = Trial(NODES, *(parts[each] for each in order))
+        assert (sorted(trial.names()), used(trial)) == (["new", "x", "y"], {"pods": "3"})
+
+    def test_dumped_pods_are_never_refused(self):
+        trial = Trial(NODES, [quota({"pods": 1})], running("x", "y"))
+        assert (used(trial), trial.summary["verdict"]) == ({"pods": "2"}, "fits")
+
+    def test_the_use_by_objects_that_were_not_dumped_is_kept_through_an_edit(self):
+        before = dumped(quota({"pods": 4, "secrets": 9}), {"pods": 3, "secrets": 5})
+        edit = later(60, quota({"pods": 5, "secrets": 9}))
+        trial = Trial(NODES, [before, *running("x")], [WANTING_THREE["Deployment"], edit], until="1s")
+        assert (len(trial.living()), used(trial)) == (2, {"pods": "4", "secrets": "5"})
+        assert (len(trial.to(None).living()), used(trial)) == (3, {"pods": "5", "secrets": "5"})
+
+    def test_an_object_that_may_be_one_of_those_not_dumped_is_unknown(self):
+        trial = Trial(NODES, [dumped(quota({"configmaps": 1}), {"configmaps": 1})], [core("ConfigMap", "settings")])
+        assert (trial.summary["verdict"], used(trial)) == ("unknown", {"configmaps": "1"})
+
+
+class TestRecordings:
+    QUOTA = quota({"pods": 2, "secrets": 9})
+
+    def events(self):
+        """As in a cluster, the quota's total rises just before the pod is there."""
+        return [
+            *add(0, stored(node("a")), dumped(self.QUOTA, {"pods": 1, "secrets": 1}), *running("x")),
+            *update(9, dumped(self.QUOTA, {"pods": 2, "secrets": 2})),
+            *add(10, stored(pod("y"))),
+        ]
+
+    def test_a_pod_is_counted_once_and_other_kinds_as_recorded(self):
+        trial = Trial(self.events())
+        assert (used(trial), trial.summary["verdict"]) == ({"pods": "2", "secrets": "2"}, "fits")
+
+    @pytest.mark.parametrize("change", [pod("mine"), quota({"pods": 1}, "tighter")])
+    def test_a_pod_that_a_change_by_hand_would_keep_out_comes_and_is_unknown(self, change):
+        trial = Trial(self.events(), [change])
+        assert (trial.pod("y", "node"), trial.summary["verdict"]) == ("a", "unknown")
+        assert "Pod default/y" in trial.summary["unknowns"][0]
+
+
+def test_a_run_with_waiters_can_be_checkpointed():
+    objects = [*NODES, quota({"pods": 1}), *(job(name) for name in "xyz")]
+    engine = pickle.loads(pickle.dumps(Trial(objects, until="5s").simulation._engine))
+    trial = Trial(NODES)
+    trial.simulation._engine = engine
+    assert trial.to(None).column("created") == [0, 10, 20]
+
+
+def test_explain_says_that_a_new_pod_would_be_refused():
+    simulation = Simulation([node("a"), quota({"pods": 2}), *running("x", "y")])
+    (entry,) = explain_new(simulation, [edited(pod("new"), "metadata", labels=None)])
+    assert (entry["node"], entry["refused_by"]) == (None, "default/q")
+    assert (entry["message"], entry["notes"]) == (
+        f'pods "new" is forbidden: {FULL}',
+        ["With enough quota it would go to a."],
+    )
