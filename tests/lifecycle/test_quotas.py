@@ -1,5 +1,6 @@
 """ResourceQuotas in a run: whom they hold back, and when they let go."""
 
+import json
 import pickle
 import random
 from itertools import permutations
@@ -7,11 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from seatrial import InputError, Simulation, explain_new
+from seatrial import InputError, RealBackend, Simulation, explain, explain_new
 from seatrial.cluster.memory import MemoryCluster
 from seatrial.cluster.quotas.waiting import Waiting
 from seatrial.kube.objects import annotations_of, condition_of, edited
 from seatrial.kube.workloads import FAILED_CREATE
+from tests.support import fleets
 from tests.support.quotas import claim_spec, core, dumped, quota
 from tests.support.scenes import add, bound, delete, node, pod, stored, terminating, timed, update
 from tests.support.workloads import NODES, Trial, cron_job, job, later, workload
@@ -128,11 +130,11 @@ def test_freed_quota_wakes_only_the_longest_waiter_that_fits(monkeypatch):
 
 
 def test_the_waiting_list_agrees_with_a_scan():
-    draw, waiting, plain = random.Random(1), Waiting(), {}
+    draw, waiting, plain = random.Random(1), Waiting({"a": 9, "b": 9}), {}
     for _ in range(3000):
         if draw.random() < 0.55:
             waiter, needs = (None, str(draw.randrange(300))), {each: draw.randint(1, 9) for each in "ab"}
-            waiting.add(waiter, draw.choice("ab"), needs)
+            waiting.add(waiter, needs)
             plain[waiter] = needs
         else:
             room = {each: draw.randint(0, 8) for each in "ab"}
@@ -193,7 +195,8 @@ class TestHandWrittenObjects:
         trial = Trial(NODES, [quota({"cpu": 2, "requests.storage": "2Gi"}), pod("a"), claim, *grown])
         assert sorted(each[3] for each in shortfalls(trial)) == [
             "exceeded quota: q, requested: cpu=2, used: cpu=1, limited: cpu=2",
-            "exceeded quota: q, requested: requests.storage=2Gi, used: requests.storage=1Gi, limited: requests.storage=2Gi",
+            "exceeded quota: q, requested: requests.storage=2Gi, used: requests.storage=1Gi, "
+            "limited: requests.storage=2Gi",
         ]
         assert used(trial) == {"cpu": "1", "requests.storage": "1Gi"}
 
@@ -231,6 +234,22 @@ class TestDumps:
         assert (len(trial.living()), used(trial)) == (2, {"pods": "4", "secrets": "5"})
         assert (len(trial.to(None).living()), used(trial)) == (3, {"pods": "5", "secrets": "5"})
 
+    @pytest.mark.parametrize("others", [[], running("x")])
+    def test_the_pods_of_a_workload_that_was_dumped_without_them_count_once(self, others):
+        before = edited(stored(workload("Deployment", replicas=2)), "status", replicas=2)
+        limit = dumped(quota({"cpu": 5}), {"cpu": 4})
+        trial = Trial(NODES, [limit, before, *others], [workload("Deployment", replicas=4)])
+        assert ([each[:3] for each in shortfalls(trial)], used(trial)) == (
+            [("Deployment default/web", 4, 3)],
+            {"cpu": "5"},
+        )
+        assert "not in the sources use some" in trial.warning("waited for quota")
+
+    def test_a_copy_does_not_have_the_originals_use(self):
+        original = dumped(quota({"pods": 2}), {"pods": 2})
+        copy, new = (edited(each, "metadata", namespace="other") for each in (original, pod("new")))
+        assert Trial(NODES, [original, copy, *running("x", "y"), new]).summary["verdict"] == "fits"
+
     def test_an_object_that_may_be_one_of_those_not_dumped_is_unknown(self):
         trial = Trial(NODES, [dumped(quota({"configmaps": 1}), {"configmaps": 1})], [core("ConfigMap", "settings")])
         assert (trial.summary["verdict"], used(trial)) == ("unknown", {"configmaps": "1"})
@@ -256,6 +275,60 @@ class TestRecordings:
         trial = Trial(self.events(), [change])
         assert (trial.pod("y", "node"), trial.summary["verdict"]) == ("a", "unknown")
         assert "Pod default/y" in trial.summary["unknowns"][0]
+
+    def test_an_edit_by_hand_outlasts_the_recorded_versions(self):
+        trial = Trial(self.events(), [quota({"pods": 1, "secrets": 9})])
+        assert trial.status("ResourceQuota", "q") == {
+            "hard": {"pods": "1", "secrets": "9"},
+            "used": {"pods": "2", "secrets": "2"},
+        }
+        assert trial.summary["verdict"] == "unknown"
+
+    @pytest.mark.parametrize(("written", "verdict"), [([], "fits"), ([pod("mine")], "unknown")])
+    def test_quotas_that_could_not_be_read_matter_only_to_added_load(self, tmp_path, written, verdict):
+        first, *rest = add(0, stored(node("a")), *running("x"))
+        lines = [first | {"seatrial": {"version": 1, "unreadable": {"ResourceQuota": "forbidden"}}}, *rest]
+        (path := tmp_path / "recording.jsonl").write_text("".join(f"{json.dumps(each)}\n" for each in lines))
+        trial = Trial([path], written)
+        assert "ResourceQuota could not be recorded: forbidden" in trial.result.warnings
+        assert trial.summary["verdict"] == verdict
+
+
+def test_an_autoscaler_in_a_member_is_held_back_by_that_members_quota():
+    limited = edited(quota({"pods": 3}), "metadata", namespace="shop")
+    hub = [fleets.deployment(), fleets.policy(), fleets.hpa(central=True), fleets.load({0: 2.5})]
+    result = fleets.fleet(hub, [limited], []).run("10m")
+    assert (len(fleets.births(result, "east")), result.summary["verdict"]) == (3, "short")
+    assert len(fleets.births(result, "west")) > 3
+    assert [(each["cluster"], each["have"]) for each in result.summary["shortfalls"]] == [("east", 3)]
+
+
+def test_a_member_gets_its_copy_once_it_has_quota_for_it():
+    none = timed(edited(quota({"count/deployments.apps": 0}), "metadata", namespace="shop"), delete_at=60)
+    simulation = fleets.fleet([fleets.deployment(), fleets.policy()], [none], [])
+    assert simulation.run("30s").summary["verdict"] == "short"
+    assert len(fleets.births(simulation.run("30m"), "east")) == 1
+
+
+@pytest.mark.real
+def test_the_real_backend_is_held_back_in_the_same_way():
+    objects = [
+        node("a", 16),
+        quota({"pods": 2}),
+        timed(pod("x"), run_for=60),
+        WANTING_THREE["StatefulSet"],
+        timed(pod("y"), 5),
+    ]
+    with Simulation(objects, backend=RealBackend()) as simulation:
+        real = simulation.run()
+    expected = Trial(objects)
+    assert [(each["name"], each["created"]) for each in real.pods] == [("x", 0), ("web-0", 0), ("web-1", 60)]
+    assert (real.summary["shortfalls"], real.warnings[1:]) == (expected.summary["shortfalls"], expected.result.warnings)
+
+
+def test_explain_says_that_a_pod_of_the_sources_was_refused():
+    with pytest.raises(InputError, match=f"default/c was refused.*{FULL}"):
+        explain(Simulation([node("a"), quota({"pods": 2}), *map(pod, "abc")]), "default/c")
 
 
 def test_a_run_with_waiters_can_be_checkpointed():

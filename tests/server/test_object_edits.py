@@ -3,6 +3,7 @@ import json
 import pytest
 
 from seatrial.kube.workloads import reference_to
+from tests.support.quotas import quota
 from tests.support.scenes import bound, stored
 from tests.support.serving import api_of, sized_node, sized_pod
 
@@ -218,3 +219,11 @@ def test_a_recorded_workload_takes_its_pods_along(tmp_path):
         api.expect(200, "DELETE", "/objects/replicasets/web")
         api.clock(time=60)
         assert api.placements() == {}
+
+
+def test_a_pod_over_quota_is_forbidden_and_the_quota_shows_its_use(sandbox):
+    sandbox.create(quota({"pods": 1}))
+    sandbox.create(sized_pod("one"))
+    error = sandbox.expect(403, "POST", "/objects", content=json.dumps(sized_pod("two")))
+    assert 'pods "two" is forbidden: exceeded quota: q, requested: pods=1, used: pods=1' in error["message"]
+    assert '"used": {"pods": "1"}' in json.dumps(sandbox.read("/objects/resourcequotas/q", namespace="default"))

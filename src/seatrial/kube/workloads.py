@@ -32,6 +32,7 @@ DESIRED_REPLICAS = "deployment.kubernetes.io/desired-replicas"
 MAX_REPLICAS = "deployment.kubernetes.io/max-replicas"
 NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
 
+_COUNTED_IN = {"DaemonSet": "currentNumberScheduled", "Job": "active"}
 _HASH_LENGTH = 10
 _ALWAYS_FILLED_IN = ("creationTimestamp", "imagePullPolicy", "serviceAccount", TEMPLATE_HASH)
 _OMITTED_IF_ZERO = [
@@ -91,6 +92,13 @@ def job_ending(job: Obj) -> Obj | None:
         if (condition := condition_of(job, kind)) and condition.get("status") == "True":
             return condition
     return None
+
+
+def pods_in_status(workload: Obj) -> int | None:
+    """How many pods its own controller last counted. None if it has no status."""
+    status = workload.get("status")
+    count = status.get(_COUNTED_IN.get(workload["kind"], "replicas"), 0) if status else None
+    return count if isinstance(count, int) else None
 
 
 def scaled(bound: int | str, total: int, *, round_up: bool) -> int:

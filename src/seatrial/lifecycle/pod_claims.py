@@ -11,7 +11,7 @@ from seatrial.kube.volumes import CLAIM, DELETE_WHEN_UNUSED, mounted_claims
 from seatrial.notices import Notices
 
 _TEMPLATE_METADATA = ("labels", "annotations")
-_OVER_QUOTA = "a ResourceQuota held back the claims of ephemeral volumes: "
+_OVER_QUOTA = "the claims of ephemeral volumes waited for quota: "
 
 
 def remove(cluster: Cluster, obj: Obj) -> None:

@@ -14,7 +14,7 @@ from seatrial.kube.node_health import is_down
 from seatrial.kube.objects import EMPTY, Obj, controller_of, is_terminating
 from seatrial.kube.pods import FINAL_PHASES, node_of, phase_of, scheduler_of
 from seatrial.kube.times import format_time
-from seatrial.kube.workloads import is_recorded
+from seatrial.kube.workloads import is_recorded, pods_in_status
 from seatrial.notices import listed
 from seatrial.results import wants
 from seatrial.results.ledger import Ledger
@@ -227,7 +227,7 @@ class Survey:
         reasons = Counter(pods.leaving[:gap])
         gap -= reasons.total()
         if gap and self._follows_source(workload):
-            counted_there = wants.pods_in_status(workload)
+            counted_there = pods_in_status(workload)
             lacked_there = (gap if hindrance else 0) if counted_there is None else max(wanted - counted_there, 0)
             if lacked_there < gap:
                 self._unknown[_NO_PODS][str(top)] = None

@@ -8,7 +8,6 @@ from seatrial.lifecycle.workloads.daemon_pods import DaemonTemplate
 
 _JOB_CONTROLLER = "kubernetes.io/job-controller"
 _DECIDED = ("Complete", "Failed", "SuccessCriteriaMet", "FailureTarget")
-_COUNTED_IN = {"DaemonSet": "currentNumberScheduled", "Job": "active"}
 
 
 def daemons_wanted(daemon_set: Obj, nodes: Collection[Obj]) -> int:
@@ -44,10 +43,3 @@ def hindrance(workload: Obj) -> str:
         return "the Job is suspended"
     failure = condition_of(workload, "ReplicaFailure") or EMPTY
     return annotations_of(workload).get(FAILED_CREATE) or str(failure.get("message", ""))
-
-
-def pods_in_status(workload: Obj) -> int | None:
-    """How many pods its own controller last counted. None if it has no status."""
-    status = workload.get("status")
-    count = status.get(_COUNTED_IN.get(workload["kind"], "replicas"), 0) if status else None
-    return count if isinstance(count, int) else None

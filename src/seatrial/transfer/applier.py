@@ -23,6 +23,7 @@ from seatrial.transfer.quota_gate import QuotaGate
 from seatrial.transfer.replay_hooks import ReplayHooks
 from seatrial.transfer.source_pods import SourcePods, as_successor, without_finalizers
 from seatrial.transfer.source_state import SourceState
+from seatrial.transfer.undumped_pods import note_undumped_pods
 from seatrial.transfer.volumes import RecordedVolumes
 from seatrial.transfer.workloads import SourceWorkloads, is_edit
 
@@ -70,6 +71,8 @@ class Applier:
                 self._pods.note_opening(events)
         for event in self.quota_gate.in_order(events, opening=not self._opened):
             self._take(event)
+        if workloads and not self._opened:
+            note_undumped_pods(self._cluster, events, workloads.dependents)
         self._opened = True
 
     def knows(self, kind: str, key: str) -> bool:

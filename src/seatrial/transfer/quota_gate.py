@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+from msgspec.structs import replace
+
 from seatrial.cluster.memory import MemoryCluster
 from seatrial.cluster.quotas import QuotaError
 from seatrial.kube.kinds import QUOTA, WORKLOADS, apply_rank, kind_of
@@ -25,6 +27,7 @@ class QuotaGate:
         self._refused: set[tuple[str, str]] = set()
         """The objects that were never created."""
         self._second_tries: dict[tuple[str, str], Event] = {}
+        self._written_specs: dict[str, Obj] = {}
 
     def in_order(self, events: Iterable[Event], *, opening: bool) -> Iterator[Event]:
         """What a quota may refuse comes last, so that all that the source cluster has is counted by then."""
@@ -32,6 +35,8 @@ class QuotaGate:
         last = []
         for event in events:
             quotas, meta = self._cluster.quotas, event.obj["metadata"]
+            if event.obj["kind"] == QUOTA:
+                event = self._with_written_spec(event)
             if quotas is None and QUOTA not in self._notices.unreadable:
                 yield event
                 continue
@@ -61,7 +66,7 @@ class QuotaGate:
                 "a ResourceQuota has room for these only if the cluster has them already, which the sources do not "
                 "show; add the cluster's objects of these kinds"
             )
-            self._notices.count(Unknown(text), "object", f"{obj['kind']} {key_of(obj)} ({error.summary})")
+            self._notices.count(Unknown(text), "object", f"{obj['kind']} {key_of(obj)} ({error.tally.key})")
 
     def refuse(self, kind: str, key: str, event: Event, error: QuotaError) -> None:
         self._notices.refuse(kind, key, error.reason)
@@ -81,6 +86,17 @@ class QuotaGate:
 
     def wake(self, key: str) -> None:
         """It sets no timers."""
+
+    def _with_written_spec(self, event: Event) -> Event:
+        """A recording repeats a quota with each change in its use, which must not undo an edit by hand."""
+        key = key_of(event.obj)
+        if event.action == "Delete":
+            self._written_specs.pop(key, None)
+        elif "uid" not in event.obj["metadata"]:
+            self._written_specs[key] = event.obj.get("spec", {})
+        elif event.origin.recorded and key in self._written_specs:
+            return replace(event, obj={**event.obj, "spec": self._written_specs[key]})
+        return event
 
     def _stands(self, identity: tuple[str, str], event: Event) -> bool:
         """False for the end of an object that was never created."""

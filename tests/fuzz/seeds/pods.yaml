@@ -21,9 +21,24 @@ spec:
   limits: [{type: Container, defaultRequest: {memory: 64Mi}, max: {cpu: "8"}}]
 ---
 apiVersion: v1
+kind: ResourceQuota
+metadata: {name: all, uid: all}
+spec:
+  hard: {pods: "9", requests.memory: 64Gi, services.nodeports: "1", count/deployments.apps: "2", requests.storage: 9Gi}
+status: {hard: {pods: "9"}, used: {pods: "2", requests.memory: 1Gi}}
+---
+apiVersion: v1
+kind: ResourceQuota
+metadata: {name: urgent}
+spec:
+  hard: {pods: "2", cpu: "8"}
+  scopes: [NotTerminating]
+  scopeSelector: {matchExpressions: [{scopeName: PriorityClass, operator: In, values: [high]}]}
+---
+apiVersion: v1
 kind: Service
 metadata: {name: web}
-spec: {selector: {app: web}}
+spec: {selector: {app: web}, type: LoadBalancer, allocateLoadBalancerNodePorts: false, ports: [{port: 80, nodePort: 30080}]}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

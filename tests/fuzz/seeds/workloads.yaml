@@ -1,3 +1,8 @@
+apiVersion: v1
+kind: ResourceQuota
+metadata: {name: tight}
+spec: {hard: {pods: "12", persistentvolumeclaims: "2", count/replicasets.apps: "3"}}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: web}

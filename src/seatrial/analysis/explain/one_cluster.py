@@ -43,7 +43,9 @@ def pod_key(typed: str, namespace: str) -> str:
 def told_by(teller: StoryTeller, engine: Engine, at: Moment | None) -> list[Entry]:
     teller.finish()
     if not teller.stories:
-        raise InputError(not_found(teller.wanted, engine.site.observer.ledger.pods, at))
+        raise InputError(
+            _refused(engine, teller.wanted) or not_found(teller.wanted, engine.site.observer.ledger.pods, at)
+        )
     return [story_entry(engine, teller.wanted, arrival, story) for arrival, story in teller.stories.items()]
 
 
@@ -84,7 +86,7 @@ def _from_journal(engine: Engine, key: str, at: Moment | None) -> list[Entry]:
     names = enumerate(zip(pods.namespace, pods.name, strict=True))
     arrivals = [row for row, name in names if "/".join(name) == key and start + pods.created[row] <= until]
     if not arrivals:
-        raise InputError(not_found(key, pods, at))
+        raise InputError(_refused(engine, key) or not_found(key, pods, at))
     scheduler, entries = site.scheduler, []
     waiting = scheduler.pods.get(key) if until == engine.clock.now else None
     for row in arrivals:
@@ -211,6 +213,11 @@ def entry_of(engine: Engine, key: str, time: int, answer: Entry) -> Entry:
         "scheduler_config": engine.config.name,
         **engine.provenance(),
     }
+
+
+def _refused(engine: Engine, key: str) -> str | None:
+    reason = engine.notices.refusals.get(f"Pod {key}")
+    return reason and f"the pod {key} was refused, so it never reached the scheduler: {reason}"
 
 
 def not_found(key: str, pods: PodColumns, at: Moment | None) -> str:

@@ -12,7 +12,7 @@ from seatrial.cluster.api_cluster.resources import Resources
 from seatrial.cluster.api_cluster.target import Target
 from seatrial.cluster.api_cluster.writer import Writer
 from seatrial.errors import InputError
-from seatrial.kube.kinds import WORKLOADS
+from seatrial.kube.kinds import QUOTA, WORKLOADS
 from seatrial.kube.objects import EMPTY, Obj, is_terminating, key_of
 from seatrial.notices import Lenient, Notices
 
@@ -33,7 +33,7 @@ class Mirror:
         self.untouchable: set[tuple[str, str]] = set()
         """What the server had before the run, and so is not ours to change."""
         self.last_other_write = 0.0
-        """When a kind other than Pod and Node last changed in a way that a scheduler may read."""
+        """When a kind other than Pod, Node and ResourceQuota last changed in a way that a scheduler may read."""
         self._resources = Resources(client)
         self._notices = notices
         self._target = target
@@ -180,7 +180,7 @@ class Mirror:
                 self._referrers[uid][kind, key] = None
 
     def note_write(self, kind: str) -> None:
-        if kind not in ("Pod", "Node"):
+        if kind not in ("Pod", "Node", QUOTA):
             self.last_other_write = time.monotonic()
 
     def _note_refused_change(self, kind: str, key: str, error: ApiError) -> None:

@@ -9,7 +9,7 @@ from seatrial.cluster.api.discovery import BUILT_IN, Resource
 from seatrial.cluster.api_cluster.outgoing import OURS
 from seatrial.cluster.api_cluster.writer import Writer
 from seatrial.errors import InputError
-from seatrial.kube.kinds import WORKLOADS
+from seatrial.kube.kinds import QUOTA, WORKLOADS
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, edited, key_of
 from seatrial.kube.resources import requests_of
 from seatrial.notices import Notices, counted
@@ -77,7 +77,8 @@ class Target:
             writer.remove(_PODS, key_of(probe))
 
     def takes(self, kind: str) -> bool:
-        return not (self._has_controllers and kind in _CONTROLLED)
+        """No quota: the simulation has admitted each object, and the target would charge for it again."""
+        return kind != QUOTA and not (self._has_controllers and kind in _CONTROLLED)
 
     def adapted(self, kind: str, obj: Obj) -> Obj:
         if self._has_controllers:

@@ -8,7 +8,7 @@ from seatrial.cluster.ports import Clock
 from seatrial.cluster.quotas.tally import QuotaError, Tally
 from seatrial.cluster.quotas.waiting import Waiter
 from seatrial.kube.kinds import KINDS, QUOTA, kind_of
-from seatrial.kube.objects import EMPTY, Obj, key_of
+from seatrial.kube.objects import EMPTY, Obj, controller_of, key_of, owner_key
 from seatrial.kube.plurals import plural_of
 from seatrial.kube.pods import is_finished
 from seatrial.kube.quota_usage import Usage, uncounted_from, usage_of, uses_the_same
@@ -38,10 +38,14 @@ class Quotas:
         """The waiters of quotas that were edited or deleted."""
         self.own_status: Obj | None = None
         """The one that the controller is writing."""
+        self.undumped: dict[tuple[str, str], tuple[int, Obj]] = {}
+        """By a workload's kind and key: how many of its pods the sources lack, and one like them."""
         self._objects = objects
         self._clock = clock
         self._namespaces: defaultdict[str, _Namespace] = defaultdict(_Namespace)
         self._resources: dict[str, str] = {}
+        self._first_keys: dict[str, str] = {}
+        """By uid. A copy of a dumped quota still has the original's uid and status."""
         self._overdue: list[tuple[int, str]] = []
         """A heap of when terminating pods stop counting. Most will have gone by then."""
         self._admitted: tuple[str, str, Obj | None, Usage] | None = None
@@ -54,6 +58,11 @@ class Quotas:
 
     def check(self, obj: Obj, old: Obj | None = None) -> None:
         """QuotaError if the API server would refuse to create the object, or to put it in place of `old`."""
+        owned: Obj | None = obj if self.undumped and obj["kind"] == "Pod" else None
+        for _ in range(2):  # Its owner, and the Deployment of that.
+            if owned and (owner := controller_of(owned)):
+                self._release_undumped(owner["kind"], key := owner_key(owned, owner))
+                owned = self._objects.get(owner["kind"], EMPTY).get(key)
         usage = self._checked(obj, old)
         if usage and old is None:
             self._admitted = kind_of(obj), key_of(obj), obj.get("spec"), usage
@@ -73,8 +82,18 @@ class Quotas:
         if not all(tally.may_have_counted(usage) for tally in tallies):
             return False
         for tally in tallies:
-            tally.take_unseen(usage)
+            tally.take_unseen(usage.amounts)
         return True
+
+    def _release_undumped(self, kind: str, key: str) -> None:
+        """The workload has gone, or the simulation makes its pods afresh."""
+        if (kind, key) in self.undumped:
+            count, pod = self.undumped.pop((kind, key))
+            usage = self._usage("Pod", pod)
+            for tally in self.tallies(pod["metadata"]["namespace"]).values():
+                if tally.covers(usage):
+                    tally.take_unseen({resource: count * size for resource, size in usage.amounts.items()})
+                    self._note_release(tally)
 
     def _checked(self, obj: Obj, old: Obj | None) -> Usage | None:
         tallies = self.tallies(obj["metadata"].get("namespace", "")).values()
@@ -108,6 +127,7 @@ class Quotas:
         if new is None:
             del space.usages[kind, key]
             space.added.discard((kind, key))
+            self._release_undumped(kind, key)
         if kind == QUOTA and (new is None or self.own_status is None):
             self._note_quota(space, key, old, new)
 
@@ -156,12 +176,10 @@ class Quotas:
             tally = None
         if new is None:
             return
-        is_reported = "status" in new and (old is None or new["status"] is not old.get("status"))
-        if tally is None:
-            tally = self._new_tally(space, new, earlier)
-            tally.by_hand = not is_reported
-        if is_reported:
-            tally.hear(new["status"].get("used", EMPTY), _is_simulated)
+        tally = tally or self._new_tally(space, new, earlier)
+        is_copy = self._first_keys.setdefault(new["metadata"]["uid"], key) != key
+        if "status" in new and not is_copy and (old is None or new["status"] is not old.get("status")):
+            tally.hear(new["status"], _is_simulated)
         self._note_release(tally)
 
     def _new_tally(self, space: _Namespace, quota: Obj, earlier: Tally | None) -> Tally:

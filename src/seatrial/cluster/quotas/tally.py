@@ -21,19 +21,21 @@ class QuotaError(InputError):
         self.reason = reason
         self.tally = tally
         self.lacking = lacking
-        """The resources that would be exceeded. None if the fault is that containers do not name one."""
+        """The resources that would be exceeded. Empty if the fault is that containers do not name one."""
         self.needs = needs
 
     @property
     def summary(self) -> str:
         """The same for every object that is refused for this cause."""
         if self.lacking:
-            return f"{self.tally.key} allows {self.tally.limits(self.lacking)}"
-        return f"{self.tally.key} requires each container to name what it limits"
+            is_unseen = any(map(self.tally.unseen.get, self.lacking))
+            note = ", of which objects that are not in the sources use some" if is_unseen else ""
+            return f"ResourceQuota {self.tally.key} allows {self.tally.limits(self.lacking)}{note}"
+        return f"ResourceQuota {self.tally.key} requires each container to name what it limits"
 
     def wake_later(self, actor: Actor, key: str) -> None:
         """Have the actor woken, once, when this quota may take the object."""
-        self.tally.waiting.add((actor, key), self.lacking[0] if self.lacking else "", self.needs)
+        self.tally.waiting.add((actor, key), self.needs)
 
 
 class Tally:
@@ -42,12 +44,12 @@ class Tally:
         self.name: str = quota["metadata"]["name"]
         self.written: Obj = quota.get("spec", EMPTY).get("hard", EMPTY)
         self.hard = {resource: nanos(quantity) for resource, quantity in self.written.items()}
-        self.waiting = Waiting()
+        self.waiting = Waiting(self.hard)
         self.unseen: Amounts = {}
         """What the source cluster had used for objects that are not in the sources."""
         self.reported: Amounts = {}
         """The source cluster's totals, from which `unseen` is worked out once the instant's objects are there."""
-        self.by_hand = False
+        self.by_hand = True
         """The limits are not the source cluster's."""
         self.added = dict.fromkeys(self.hard, 0)
         """What the objects use that the source cluster never had."""
@@ -71,12 +73,14 @@ class Tally:
                 self.added[resource] += sign * usage.amounts[resource]
         return True
 
-    def hear(self, used: Obj, is_simulated: Callable[[str], bool]) -> None:
-        """Take in a source cluster's `status.used`.
+    def hear(self, status: Obj, is_simulated: Callable[[str], bool]) -> None:
+        """Take in a source cluster's status.
 
         For a kind that is simulated, a later total can only lower what is unseen: it runs ahead of the objects and
         lags behind them, and they may live for another time here.
         """
+        used, enforced = status.get("used", EMPTY), status.get("hard", self.written)
+        self.by_hand = self.hard != {resource: nanos(quantity) for resource, quantity in enforced.items()}
         for resource in self.hard.keys() & used.keys():
             self.reported[resource] = nanos(used[resource])
             if resource not in self.unseen:
@@ -105,10 +109,10 @@ class Tally:
         limited = ((resource, size) for resource, size in usage.amounts.items() if resource in self.hard)
         return all(size <= max(self.room(resource), self.unseen.get(resource, 0)) for resource, size in limited)
 
-    def take_unseen(self, usage: Usage) -> None:
-        for resource, size in usage.amounts.items():
-            if size <= self.unseen.get(resource, 0):
-                self.unseen[resource] -= size
+    def take_unseen(self, amounts: Amounts) -> None:
+        for resource in amounts.keys() & self.hard.keys():
+            if self.used(resource) and resource in self.unseen:
+                self.unseen[resource] = max(self.unseen[resource] - amounts[resource], 0)
 
     def check(self, kind: str, obj: Obj, subject: str, amounts: Amounts) -> None:
         """`amounts` are what the object would use in addition."""

@@ -1,83 +1,83 @@
 """Those that a quota has refused, kept so that freed quota finds the longest waiter that fits without trying each."""
 
-from collections import defaultdict
 from collections.abc import Callable
+from operator import le
 
 from seatrial.cluster.ports import Actor
 from seatrial.kube.resources import Amounts
 
 Waiter = tuple[Actor, str]
-_NOBODY = float("inf")
+_Sizes = tuple[int, ...]
+_Resources = tuple[str, ...]
 
 
 class _Line:
-    """What each ticket needs of one resource. Every level holds the smaller of each pair in the level below."""
+    """What each ticket needs. Every level holds the least of each resource for each pair in the level below."""
 
     def __init__(self) -> None:
-        self._levels: list[dict[int, float]] = [{}]
+        self._levels: list[dict[int, _Sizes]] = [{}]
 
-    def put(self, ticket: int, need: float) -> None:
+    def put(self, ticket: int, needs: _Sizes | None) -> None:
         while ticket >> (len(self._levels) - 1):
             self._levels.append(dict(self._levels[-1]))
         for level in self._levels:
-            if need == _NOBODY:
-                level.pop(ticket, None)
+            if level.get(ticket) == needs:
+                return
+            if needs is None:
+                del level[ticket]
             else:
-                level[ticket] = need
-            need = min(need, level.get(ticket ^ 1, _NOBODY))
+                level[ticket] = needs
+            if other := level.get(ticket ^ 1):
+                needs = tuple(map(min, needs, other)) if needs else other
             ticket >>= 1
 
-    def first_within(self, room: int) -> int | None:
-        if self._levels[-1].get(0, _NOBODY) > room:
-            return None
-        ticket = 0
-        for level in self._levels[-2::-1]:
-            ticket = 2 * ticket + (level.get(2 * ticket, _NOBODY) > room)
-        return ticket
+    def first_within(self, room: _Sizes) -> int | None:
+        ahead = [(len(self._levels) - 1, 0)]
+        while ahead:
+            height, at = ahead.pop()
+            if (least := self._levels[height].get(at)) and all(map(le, least, room)):
+                if not height:
+                    return at
+                ahead += (height - 1, 2 * at + 1), (height - 1, 2 * at)
+        return None
 
 
 class Waiting:
-    """Each waiter stands in the line of one resource that it lacked."""
+    """Waiters share a line if they need the same resources, and the same one most. That keeps a search short."""
 
-    def __init__(self) -> None:
+    def __init__(self, hard: Amounts) -> None:
+        self._hard = hard
         self._issued = 0
-        self._tickets: dict[Waiter, int] = {}
-        self._places: dict[int, tuple[Waiter, str, Amounts]] = {}
-        self._lines: defaultdict[str, _Line] = defaultdict(_Line)
+        self._places: dict[Waiter, tuple[int, _Line]] = {}
+        self._waiters: dict[int, Waiter] = {}
+        self._lines: dict[_Resources, _Line] = {}
 
     def __bool__(self) -> bool:
-        return bool(self._tickets)
+        return bool(self._places)
 
-    def add(self, waiter: Waiter, lacking: str, needs: Amounts) -> None:
-        """One that waits already keeps its place. One that lacks nothing waits for `take_all`."""
-        ticket = self._tickets.setdefault(waiter, self._issued)
-        if ticket == self._issued:
-            self._issued += 1
-        elif self._places[ticket][1:] == (lacking, needs):
-            return
-        else:
-            self._lines[self._places[ticket][1]].put(ticket, _NOBODY)
-        self._places[ticket] = waiter, lacking, needs
-        if lacking:
-            self._lines[lacking].put(ticket, needs[lacking])
+    def add(self, waiter: Waiter, needs: Amounts) -> None:
+        """One that waits already keeps its turn. With no needs, it waits for `take_all`."""
+        resources = tuple(sorted(needs))
+        largest = max(resources, key=lambda each: needs[each] / (self._hard[each] or 1), default="")
+        line = self._lines.get((largest, *resources)) or self._lines.setdefault((largest, *resources), _Line())
+        ticket, former = self._places.get(waiter, (self._issued, line))
+        self._issued += ticket == self._issued
+        if former is not line:
+            former.put(ticket, None)
+        self._places[waiter], self._waiters[ticket] = (ticket, line), waiter
+        line.put(ticket, tuple(needs[each] for each in resources) or None)
 
     def take(self, room: Callable[[str], int]) -> Waiter | None:
         """Remove the longest waiter for which there is room."""
-        while True:
-            firsts = (line.first_within(room(resource)) for resource, line in self._lines.items() if resource)
-            ticket = min((each for each in firsts if each is not None), default=None)
-            if ticket is None:
-                return None
-            waiter, lacked, needs = self._places[ticket]
-            lacking = next((resource for resource, need in needs.items() if need > room(resource)), None)
-            if lacking is None:
-                self._lines[lacked].put(ticket, _NOBODY)
-                del self._places[ticket], self._tickets[waiter]
-                return waiter
-            self.add(waiter, lacking, needs)
+        firsts = (line.first_within(tuple(map(room, name[1:]))) for name, line in self._lines.items())
+        ticket = min((each for each in firsts if each is not None), default=None)
+        if ticket is None:
+            return None
+        waiter = self._waiters.pop(ticket)
+        self._places.pop(waiter)[1].put(ticket, None)
+        return waiter
 
     def take_all(self) -> list[Waiter]:
-        waiters = list(self._tickets)
-        for each in (self._tickets, self._places, self._lines):
-            each.clear()
+        waiters = list(self._places)
+        self._places, self._waiters, self._lines = {}, {}, {}
         return waiters

@@ -109,7 +109,8 @@ class PodMaker:
             self._refused[brood] = None
             brood.refusal = Refusal(error.reason, str(error))
             error.wake_later(brood.controller, brood.key)
-            self._warn_once(workload, brood, f"a ResourceQuota held workloads back: {error.summary}")
+            text = f"workloads waited for quota, which the waits of their pods do not include: {error.summary}"
+            self._warn_once(workload, brood, text)
             return False
         except InputError as error:
             self._refused[brood] = None
