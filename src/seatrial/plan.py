@@ -57,8 +57,7 @@ class Plan:
             raise InputError("--failover-after is about members that the hub cannot reach; add --member NAME=SOURCE")
         if not is_namespace_name(self.namespace):
             raise InputError(f"{self.namespace!r:.72} is not a namespace's name; use a-z, 0-9 and '-'")
-        if self.repack and self.as_recorded:
-            raise InputError("--as-recorded keeps pods on their nodes and --repack places them afresh; give only one")
+        check_repack(repack=self.repack, as_recorded=self.as_recorded)
 
     def timeline(self, notices: Notices) -> Timeline:
         """The events of `sources`."""
@@ -82,6 +81,11 @@ class Plan:
             allow_extenders=self.allow_extenders,
             may_read_files=may_read_files,
         )
+
+
+def check_repack(*, repack: bool, as_recorded: bool) -> None:
+    if repack and as_recorded:
+        raise InputError("--as-recorded keeps pods on their nodes and --repack places them afresh; give only one")
 
 
 def as_sources(sources: Source | Iterable[Source]) -> tuple[Source, ...]:

@@ -76,6 +76,12 @@ def place(plane, obj, node_name):
     plane.api.post(f"{object_url(obj)}/binding", json=binding).raise_for_status()
 
 
+def test_repacking_places_the_running_pods_afresh_in_the_copy(follow):
+    running = pod("x", on="a"), pod("y", on="b")
+    scene = follow(node("a"), node("b"), *running, scheduler_config=PACKING, repack=True)
+    assert scene.row("x")["node"] == scene.row("y")["node"] in ("a", "b")
+
+
 def test_a_pod_that_finishes_in_the_source_frees_its_resources_in_the_copy(plane, follow):
     scene = follow(node("only", cpu=2))
     plane.scheduler()

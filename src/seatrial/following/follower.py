@@ -10,6 +10,7 @@ from seatrial.cluster.clock import VirtualClock
 from seatrial.following.comparison import Comparison, Difference
 from seatrial.kube.objects import Obj
 from seatrial.notices import Notices
+from seatrial.plan import check_repack
 from seatrial.results.result import Result
 from seatrial.results.run_facts import RunFacts
 from seatrial.results.verdict import judge
@@ -35,10 +36,12 @@ class Follower:
         skip_unknown_plugins: bool = False,
         seed: int = 0,
         as_recorded: bool = False,
+        repack: bool = False,
         hooks: Sequence[Hook] = (),
         plugins: Sequence[object] = (),
         allow_extenders: bool | Collection[str] = False,
     ) -> None:
+        check_repack(repack=repack, as_recorded=as_recorded)
         self._began = time.perf_counter()
         self._notices = Notices()
         self._seed, self._as_recorded = seed, as_recorded
@@ -52,7 +55,7 @@ class Follower:
         self._client = ApiClient(connection, read_only=True)
         try:
             self._source = LiveTimeline(self._client, self._notices, namespaces=namespaces, selector=selector)
-            self._open(hooks)
+            self._open(hooks, repack=repack)
         except BaseException:
             self._client.close()
             raise
@@ -106,7 +109,7 @@ class Follower:
         )
         return Result(ledger, facts)
 
-    def _open(self, hooks: Sequence[Hook]) -> None:
+    def _open(self, hooks: Sequence[Hook], *, repack: bool) -> None:
         self._clock = clock = VirtualClock(self._source.start)
         self.site = site = Site(
             self._source,
@@ -116,6 +119,7 @@ class Follower:
             seed=self._seed,
             as_recorded=self._as_recorded,
             hooks=hooks,
+            repack=repack,
         )
         self._comparison = Comparison(site.cluster, clock, site.arrivals, site.scheduler)
         site.pods.listener = self._comparison.on_source_pod

@@ -8,7 +8,7 @@ import click
 
 import seatrial
 from seatrial import streams
-from seatrial.cli.options.common import hook_option, not_empty, output_option
+from seatrial.cli.options.common import hook_option, not_empty, output_option, repack_option
 from seatrial.cli.options.live_source import LiveSource, source_options
 from seatrial.cli.options.recording import duration_option, on_signals
 from seatrial.cli.options.setup import extension_options, seed_option
@@ -31,6 +31,7 @@ _STEP_SECONDS = 0.2
 )
 @extension_options
 @seed_option
+@repack_option
 @click.option("--as-recorded", is_flag=True, help="Only mirror the cluster: pods keep its nodes, and none is compared.")
 @hook_option
 @duration_option
@@ -42,6 +43,7 @@ def sync(
     plugin_paths: tuple[str, ...],
     allow_extenders: bool,
     seed: int,
+    repack: bool,
     as_recorded: bool,
     hook_paths: tuple[str, ...],
     duration: int | None,
@@ -72,6 +74,7 @@ def sync(
             scheduler_config=scheduler_config,
             skip_unknown_plugins=skip_unknown_plugins,
             seed=seed,
+            repack=repack,
             as_recorded=as_recorded,
             hooks=load_hooks(hook_paths),
             plugins=plugin_paths,
