@@ -5,6 +5,7 @@ import lzma
 import random
 from pathlib import Path
 
+from seatrial.kube.objects import edited
 from tests.differential.edits import ROLLING, identity, random_edits
 from tests.differential.scenes import scene
 from tests.support.plane import body_of, object_url
@@ -22,35 +23,44 @@ def real_cases(cluster, seed, rounds):
         cluster.rest(quiet=0.3)
         manifests |= {identity(each): each for each in part}
     for each in manifests.values():
-        if each["kind"] in ROLLING and draw.random() < 0.3:
-            each["spec"]["template"]["spec"]["containers"][0]["image"] = "app:2"
-            cluster.send("apply", [each])
+        if each["kind"] in ROLLING and draw.random() < 0.4:
+            _give_a_past(cluster, draw, each)
     cluster.rest()
     for number in range(1, rounds + 1):
         dump = cluster.dump()
         edits = random_edits(draw, dump, [*manifests.values()])
         for edit in edits:
             _make(cluster, draw, edit)
-            manifests[identity(edit["manifest"])] = edit["manifest"]
+            if edit["action"] != "delete":
+                manifests[identity(edit["manifest"])] = edit["manifest"]
         cluster.rest()
         yield {"name": f"{seed}.{number}", "dump": dump, "edits": edits, "pods": cluster.counts()}
 
 
-def _make(cluster, draw, edit):
-    """With `kubectl apply` of either form, or as `kubectl scale` and `taint` do, which leave its annotation stale."""
-    way = draw.choice(["manifest", "manifest", "dumped", "in place"])
-    obj = edit["dumped" if way != "manifest" else way]
-    obj = {**obj, "metadata": {key: value for key, value in obj["metadata"].items() if key not in _SERVER_SET}}
-    if edit["action"] == "delete":
-        cluster.delete(obj)
-    elif edit["action"] == "change" and (way == "in place" or (obj["kind"] in ("Job", "Pod") and way == "dumped")):
-        # Were a Job's or pod's generated fields once applied, its manifest would be refused for removing them.
-        body_of(cluster.api.put(object_url(obj), json=obj))
+def _give_a_past(cluster, draw, manifest):
+    """An earlier release, or a change that the manifest does not know of."""
+    if command := draw.choice([None, None, "rollout restart", "set resources --limits=memory=1Gi"]):
+        meta = manifest["metadata"]
+        cluster.kubectl(*command.split(), f"{manifest['kind']}/{meta['name']}", "-n", meta["namespace"])
     else:
-        cluster.send("apply", [edit["manifest"] if obj["kind"] == "Pod" else obj])
+        manifest["spec"]["template"]["spec"]["containers"][0]["image"] = "app:2"
+        cluster.send("apply", [manifest])
 
 
-_SERVER_SET = ("uid", "resourceVersion")
+def _make(cluster, draw, edit):
+    """With `kubectl apply`, or in place as `kubectl scale` and `taint` do, which leaves apply's annotation stale."""
+    dumped, manifest = edit["dumped"], edit["manifest"]
+    dumped = edited(dumped, "metadata", uid=None, resourceVersion=None)
+    if edit["action"] == "delete":
+        body_of(cluster.api.delete(object_url(dumped), params={"propagationPolicy": "Background"}))
+    elif edit["action"] == "copy":
+        cluster.send("apply", [manifest])
+    elif "Ready is" in edit["what"]:
+        cluster.patch(dumped, {"status": {"conditions": dumped["status"]["conditions"]}}, "status")
+    elif draw.random() < 0.4:
+        body_of(cluster.api.put(object_url(dumped), json=dumped))
+    else:
+        cluster.send("apply", [manifest])
 
 
 def read(path):

@@ -8,8 +8,8 @@ from collections import Counter
 import yaml
 
 from seatrial.kube.kinds import KINDS
-from seatrial.kube.objects import is_terminating
-from seatrial.kube.pods import is_finished, node_of, phase_of
+from seatrial.kube.objects import condition_of, is_terminating
+from seatrial.kube.pods import is_finished, is_ready, node_of
 from seatrial.kube.times import SECOND, format_time
 from tests.differential.scenes import BRIEF, RUN_FOR
 from tests.support.plane import MERGE_PATCH, Plane, body_of, collection_url, object_url
@@ -18,9 +18,10 @@ DUMPED = """nodes,namespaces,pods,deployments,replicasets,replicationcontrollers
 controllerrevisions,jobs,cronjobs,hpa,pdb,services,resourcequotas,limitranges,pv,pvc,storageclasses,csidrivers,csinodes,\
 csistoragecapacities,volumeattachments,priorityclasses,runtimeclasses"""
 POD_MAKERS = ("ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job")
+NODE_FAILURES = {"False": "not-ready", "Unknown": "unreachable"}
 PATIENCE_SECONDS = 180
 QUIET_SECONDS = 1.5
-"""The Job controller and the scheduler's volume binding each wait for a second."""
+"""The Job controller, the scheduler's volume binding and the eviction from a failed node each wait for a second."""
 
 
 def tally(pods):
@@ -40,7 +41,8 @@ class Cluster(Plane):
         try:
             self.scheduler({"podMaxBackoffSeconds": 1})
             # No kubelet sends heartbeats.
-            self.controllers(["*"], ["--node-monitor-grace-period=24h", "--node-monitor-period=500ms"])
+            flags = ["--node-monitor-grace-period=24h", "--node-monitor-period=200ms", "--node-eviction-rate=100"]
+            self.controllers(["*"], flags)
             self._wait(lambda: self.api.get("/api/v1/namespaces/default/serviceaccounts/default").is_success)
         except BaseException:
             self.__exit__()
@@ -48,7 +50,7 @@ class Cluster(Plane):
         return self
 
     def apiserver(self):
-        self._plane.start_api_server([])
+        self._plane.start_api_server([], [f"--default-{each}-toleration-seconds=1" for each in NODE_FAILURES.values()])
 
     def all(self, kind):
         known = {"apiVersion": "v1" if kind == "ResourceQuota" else KINDS[kind].api_version, "kind": kind}
@@ -93,7 +95,7 @@ class Cluster(Plane):
             time.sleep(0.1)
 
     def _has_caught_up(self, pods):
-        tried = all(pod["status"].get("conditions") and not is_terminating(pod) for pod in pods)
+        tried = all(pod["status"].get("conditions") for pod in pods)
         workloads = (each for kind in ("Deployment", *POD_MAKERS) if kind != "Job" for each in self.all(kind))
         return (
             tried
@@ -112,14 +114,14 @@ class Cluster(Plane):
 
     def _play_kubelets(self, pods):
         """Also removes the pods of deleted nodes, which the real garbage collector does only after a minute."""
-        nodes = {each["metadata"]["name"] for each in self.all("Node")}
-        for pod in filter(node_of, pods):
+        nodes = {each["metadata"]["name"]: is_ready(each) for each in self.all("Node")}
+        for pod in (each for each in pods if node_of(each) and nodes.get(node_of(each), True)):
             if node_of(pod) not in nodes or is_terminating(pod):
                 if not is_finished(pod):
                     self._report(pod, "Failed", *([] if node_of(pod) in nodes else ["DisruptionTarget"]))
                 options = {"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}}
                 self.api.request("DELETE", object_url(pod), json=options)
-            elif phase_of(pod) == "Pending":
+            elif not is_ready(pod) and not is_finished(pod):
                 brief = pod["metadata"].get("annotations", {}).get(RUN_FOR) == BRIEF
                 self._report(pod, *(["Succeeded"] if brief else ["Running", "ContainersReady", "Ready"]))
 
@@ -141,8 +143,10 @@ class Cluster(Plane):
 
 
 def _has_its_taints(node):
-    taints = {each["key"].removeprefix("node.kubernetes.io/") for each in node["spec"].get("taints", ())}
-    return "not-ready" not in taints and ("unschedulable" in taints) == node["spec"].get("unschedulable", False)
+    failure = NODE_FAILURES.get(condition_of(node, "Ready")["status"])
+    due = [failure] * 2 * bool(failure) + ["unschedulable"] * node["spec"].get("unschedulable", False)
+    keys = (each["key"].partition("node.kubernetes.io/")[2] for each in node["spec"].get("taints", ()))
+    return sorted(filter(None, keys)) == due
 
 
 def _is_observed(workload):

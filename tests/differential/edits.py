@@ -7,8 +7,8 @@ Of an edit, `what` describes it, `team` is whose pods it can affect, and `action
 import json
 from copy import deepcopy
 
-from seatrial.kube.objects import key_of, labels_of
-from seatrial.kube.pods import is_finished, node_of
+from seatrial.kube.objects import condition_of, controller_of, key_of, labels_of
+from seatrial.kube.pods import is_finished, is_ready, node_of
 from tests.differential.scenes import NOWHERE, ROOMY, SYSTEM, TEAMS, TOO_MUCH, quota_for
 from tests.support.scenes import HOST
 
@@ -21,11 +21,13 @@ def identity(obj):
 
 
 def random_edits(draw, dump, manifests):
-    """Edits of some teams. A DaemonSet is not edited along with nodes, since the order of the two would matter."""
+    """Edits of some teams. To a DaemonSet's rollout the order of edits to nodes matters, so it meets one at most."""
     names = draw.sample([*TEAMS, ROOMY], draw.choice([1, 3, 4, 5, 5]))
     system = draw.random() < 0.25
+    rolling = any(each["kind"] == "DaemonSet" and not _is_rolled_out(each) for each in dump)
+    with_nodes = [] if system else names[:1] if rolling else names
     teams = (Team(draw, name, dump, manifests) for name in [*names, *[SYSTEM] * system])
-    return [edit for team in teams for edit in team.edits(of_nodes=not system)]
+    return [edit for team in teams for edit in team.edits(of_nodes=team.name in with_nodes)]
 
 
 class Team:
@@ -46,8 +48,9 @@ class Team:
             each
             for each in dump
             if each["kind"] == "Pod" and each["metadata"]["namespace"] == name and not is_finished(each)
-            if labels_of(each)
+            if controller_of(each)
         ]
+        self.down = [each for each in dump if each["kind"] == "Node" and not is_ready(each)]
         self.has_room = name in (ROOMY, SYSTEM)
         wanting = [each for each in self.workloads if each["spec"].get(_count_field(each))]
         self.is_shared = len(wanting) > 1
@@ -57,6 +60,8 @@ class Team:
         choices = {self.reapply: 2}
         if self.name != SYSTEM:
             choices |= {self.scale_to_zero: 1}
+        if len(self.workloads) > 1 and (self.has_room or len(self.workloads) == 2):
+            choices |= {self.delete_workload: 1}
         if of_nodes and self.nodes:
             choices |= {self.close_node: 1}
         if self.has_room or (not self.is_shared and self._has_one_template()):
@@ -64,12 +69,15 @@ class Team:
             choices |= {self.scale: 5} if self.name != SYSTEM else {}
             choices |= {self.copy_pod: 2} if self.bare_pods else {}
             choices |= {self.change_quota: 4} if self.quotas else {}
-            if self.workload["kind"] in ROLLING and (self.has_room or self._has_equal_nodes()):
+            choices |= {self.delete_pod: 2} if self._pods_to_delete() else {}
+            if self.workload["kind"] in ROLLING and self._rolls_in_any_order():
                 choices |= {self.change_template: 7}
             if of_nodes and self.nodes:
                 choices |= {self.evict: 2, self.delete_node: 2, self.copy_node: 2, self.label_node: 2}
                 choices |= {self.close_node_and_scale: 2}
                 choices |= {self.open_node: 6} if self._closed_nodes() else {}
+                # Two teams cannot take so many nodes down that a zone's evictions stop.
+                choices |= {self.fail_or_repair_node: 5} if self.name in TEAMS[:2] else {}
         elif not self.is_shared and self.workload["kind"] == "Deployment" and self._can_never_run():
             choices |= {} if self.quotas else {self.scale: 3, self.roll_back: 3}
         return self.draw.choices([*choices], [*choices.values()])[0]()
@@ -99,8 +107,8 @@ class Team:
         if any(labels_of(each)["pool"].endswith("spare") for each in self.nodes):
             changes += [{"pool": f"{self.name}-spare"}] * 2
         change = draw.choice(changes)
-        if self.has_room and draw.random() < 0.3:
-            change = change | {"replicas": draw.randint(1, 6)} if self.name == ROOMY else change
+        if self.name == ROOMY and draw.random() < 0.3:
+            change = change | {"replicas": draw.randint(1, 6)}
         return [self._change(f"set {change}", self.workload, lambda obj: _set_in_template(obj, change))]
 
     def roll_back(self):
@@ -137,6 +145,12 @@ class Team:
             obj["spec"].pop("nodeName", None)
 
         return [self._change(f"copy as {new}", self.draw.choice(self.bare_pods), rename, "copy")]
+
+    def delete_pod(self):
+        return [self._change("delete", self.draw.choice(self._pods_to_delete()), lambda obj: None, "delete")]
+
+    def delete_workload(self):
+        return [self._change("delete", self.workload, lambda obj: None, "delete")]
 
     def change_quota(self):
         (quota,) = self.quotas
@@ -181,7 +195,17 @@ class Team:
             obj["metadata"]["name"] = new
             obj["metadata"]["labels"] |= {HOST: new} if hostname_too else {}
 
-        return [self._change(f"copy as {new}", self._node(), rename, "copy")]
+        node = self._node()
+        return [self._change(f"copy as {new}", node, rename, "copy")] if is_ready(node) else self.reapply()
+
+    def fail_or_repair_node(self):
+        down = [each for each in self.nodes if not is_ready(each)]
+        status = "True" if down else self.draw.choice(["False", "Unknown"])
+
+        def report(obj):
+            condition_of(obj, "Ready")["status"] = status
+
+        return [self._change(f"Ready is {status}", down[0] if down else self._node(), report)]
 
     def delete_node(self):
         return [self._change("delete", self._node(), lambda obj: None, "delete")]
@@ -198,6 +222,12 @@ class Team:
     def _new_name(self, stem):
         return f"{stem}{self.draw.randrange(10**5, 10**6)}"
 
+    def _pods_to_delete(self):
+        """None of a Job, for which it matters whether the pod failed or never was."""
+        owned = [pod for pod in self.pods if controller_of(pod)["kind"] != "Job"]
+        down = {key_of(each) for each in self.down}
+        return [pod for pod in [*self.bare_pods, *owned] if node_of(self.dumped[identity(pod)]) not in down]
+
     def _closed_nodes(self):
         return [each for each in self.nodes if each["spec"].get("unschedulable") or each["spec"].get("taints")]
 
@@ -209,13 +239,16 @@ class Team:
     def _nodes_in_use(self):
         return self._open_nodes() | set(filter(None, map(node_of, self.pods)))
 
-    def _has_equal_nodes(self):
+    def _rolls_in_any_order(self):
         """Whether a rollout gains the same room whichever old pod goes first."""
+        if self.has_room:
+            return self.name == ROOMY or not self.down
         return len(self._nodes_in_use()) <= 1 or self._nodes_in_use() == self._open_nodes()
 
     def _has_one_template(self):
         """Whether all pods are as new ones would be, so that it is all the same which of them gets a place."""
-        return {_shape(pod["spec"]) for pod in self.pods} <= {_shape(self.workload["spec"]["template"]["spec"])}
+        shapes = {_shape(spec) for spec in (self.workload["spec"]["template"]["spec"], *(p["spec"] for p in self.pods))}
+        return len(shapes) == 1 and _is_rolled_out(self.dumped[identity(self.workload)])
 
     def _can_never_run(self):
         _, cpu, selector = _shape(self.workload["spec"]["template"]["spec"])
@@ -224,6 +257,13 @@ class Team:
 
 def _count_field(workload):
     return "parallelism" if workload["kind"] == "Job" else "replicas"
+
+
+def _is_rolled_out(workload):
+    status = workload["status"]
+    if workload["kind"] == "DaemonSet":
+        return status.get("updatedNumberScheduled", 0) == status["desiredNumberScheduled"]
+    return workload["kind"] not in ROLLING or status.get("updatedReplicas", 0) == status.get("replicas", 0)
 
 
 def _is_recreated(workload):

@@ -6,7 +6,8 @@ import random
 import yaml
 
 from seatrial import Simulation
-from seatrial.kube.objects import annotated, controller_of, key_of
+from seatrial.kube.objects import annotated, controller_of, edited, key_of
+from seatrial.kube.pods import node_of
 from tests.differential.cluster import counts_of, tally
 from tests.differential.edits import WORKLOADS, identity
 from tests.differential.scenes import SYSTEM
@@ -29,12 +30,16 @@ def disagreements(case, way, folder):
     left_out = draw.choices([*LEFT_OUT], [6, 2, 2, 1, 1])[0] if way else "nothing"
     dump = {identity(each): each for each in case["dump"] if not LEFT_OUT[left_out](each)}
     unknowable = _unknowable(case["dump"], dump, edits)
+    # A node that is cut out takes its pods along, and nothing then says that a Job's pods failed.
+    cuts = left_out == "nothing" and draw.random() < 0.5
+    unknowable |= {key_of(each) for each in dump.values() if cuts and _is_job_of_deleted_node(each, edits)}
     times = {team: draw.choice([None, None, "1m", "10m"]) for team in sorted({edit["team"] for edit in edits})}
     later = []
-    given = [f"{edit['what']} ({_give(draw, edit, times[edit['team']], dump, later)})" for edit in edits]
+    hows = [(cuts and _cut(edit, dump)) or _give(draw, edit, times[edit["team"]], dump, later) for edit in edits]
+    given = [f"{edit['what']} ({how})" for edit, how in zip(edits, hows, strict=True)]
     result = Simulation(_files(draw, folder, [*dump.values()], later), seed=way).run(UNTIL)
     living = (row for row in result.pods if row["outcome"] in ("Running", "Pending"))
-    ours = tally((row["namespace"], row["name"], row["outcome"] == "Running") for row in living)
+    ours = tally((row["namespace"], row["name"], row["node"]) for row in living)
     found = []
     for owner in sorted({*ours, *expected} - unknowable):
         if ours.get(owner) != expected.get(owner):
@@ -45,6 +50,21 @@ def disagreements(case, way, folder):
                 f"the dump lacks {left_out}; {'; '.join(causes) or 'no edit'}"
             )
     return found
+
+
+def _cut(edit, dump):
+    kind, key = identity(edit["dumped"])
+    if edit["action"] != "delete" or kind not in ("Node", "Pod"):
+        return None
+    dump.pop((kind, key), None)
+    for pod in [each for each in dump.values() if each["kind"] == "Pod" and node_of(each) == key]:
+        del dump[identity(pod)]
+    return "cut out of the dump"
+
+
+def _is_job_of_deleted_node(obj, edits):
+    deleted = (edit for edit in edits if edit["action"] == "delete" and edit["dumped"]["kind"] == "Node")
+    return obj["kind"] == "Job" and any(edit["team"] == obj["metadata"]["namespace"] for edit in deleted)
 
 
 def _give(draw, edit, time, dump, later):
@@ -58,11 +78,13 @@ def _give(draw, edit, time, dump, later):
         obj = annotated(obj, {"seatrial.io/delete-at": time or "5m"})
     elif time:
         obj, inside = annotated(obj, {"seatrial.io/create-at": time}), inside and is_copy
+    if inside and obj["spec"].get("unschedulable") is False:
+        obj = edited(obj, "spec", unschedulable=None)
     if inside:
         dump[identity(obj)] = obj
     else:
         later.append(obj)
-    return f"{form}, {'inside the dump' if inside else 'in a later file'}{f', at {time}' if time else ''}"
+    return f"{form}, {'inside the dump' if inside else 'in another file'}{f', at {time}' if time else ''}"
 
 
 def _cleaned(obj):
@@ -74,10 +96,10 @@ def _files(draw, folder, dump, later):
     folder.mkdir(parents=True, exist_ok=True)
     whole = {"apiVersion": "v1", "items": dump, "kind": "List", "metadata": {"resourceVersion": ""}}
     texts = {"dump.yaml": _yaml([whole])} if draw.random() < 0.3 else {"dump.json": json.dumps(whole, indent=4)}
-    texts |= {"edits.yaml": _yaml(later)} if later else {}
+    texts |= {draw.choice(["edits.yaml"] * 5 + ["changes-first.yaml"]): _yaml(later)} if later else {}
     for name, text in texts.items():
         (folder / name).write_text(text)
-    return [folder / name for name in texts]
+    return sorted(folder / name for name in texts)
 
 
 def _yaml(documents):
@@ -87,13 +109,18 @@ def _yaml(documents):
 
 def _unknowable(whole, dump, edits):
     """Workloads that no source holds, if an edit bears on them: nothing says how many pods they want, or where."""
-    given = {*dump, *(identity(edit["manifest"]) for edit in edits)}
+    given = {*dump, *(identity(edit["manifest"]) for edit in edits if _tells_all(edit))}
     return {
         key_of(each)
         for each in whole
         if each["kind"] in WORKLOADS and not controller_of(each) and identity(each) not in given
         if any(_bears_on(edit, each["metadata"]["namespace"]) for edit in edits)
     }
+
+
+def _tells_all(edit):
+    """A manifest cannot tell of limits that were set on the live workload."""
+    return edit["action"] != "delete" and '"limits"' not in json.dumps(edit["dumped"]["spec"])
 
 
 def _bears_on(edit, team):
