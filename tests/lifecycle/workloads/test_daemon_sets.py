@@ -44,3 +44,12 @@ def test_a_surge_starts_the_new_pod_before_the_old_one_goes():
     trial = Trial(NODES, [agent(**spec), later(100, agent("app:2", **spec))], until=100)
     assert Counter(trial.images()) == {"app:1": 3, "app:2": 2}
     assert trial.to(None).column("finished")[:3] == [140, 140, 150]
+
+
+def test_an_update_takes_the_pod_of_a_node_that_will_get_no_new_one_unless_it_surges():
+    tainted = later(10, NODES[0], taints=[{"key": "k", "effect": "NoSchedule"}])
+    trial = Trial(NODES, [tainted, agent(), later(100, agent("app:2"))])
+    assert (trial.images(), trial.column("finished")[:3]) == (["app:2"] * 2, [130, 160, 190])
+    spec = {"updateStrategy": {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}}
+    trial = Trial(NODES, [tainted, agent(**spec), later(100, agent("app:2", **spec))])
+    assert trial.images() == ["app:1", "app:2", "app:2"]

@@ -88,7 +88,7 @@ class DaemonSets(Controller[Daemons]):
         for key, pod in list(brood.on_node.get(name, EMPTY).items()):
             if key not in brood.terminating and (is_finished(pod) or not may_stay):
                 self.dismiss(brood, key)
-        for key in _surplus(brood, brood.living(name), should_run):
+        for key in _surplus(brood, brood.living(name)):
             self.dismiss(brood, key)
         living, provided = brood.living(name), True
         if _rolling(brood.spec, "maxSurge"):
@@ -105,7 +105,8 @@ class DaemonSets(Controller[Daemons]):
         if surge := _rolling(brood.spec, "maxSurge"):
             room = scaled(surge, desired, round_up=True) - len(brood.nodes["surging"])
         elif unavailable := _rolling(brood.spec, "maxUnavailable"):
-            room = scaled(unavailable, desired, round_up=True) - desired + len(brood.nodes["serving"])
+            lacking = desired + len(brood.nodes["numberMisscheduled"]) - len(brood.nodes["serving"])
+            room = scaled(unavailable, desired, round_up=True) - lacking
         else:
             return
         for name in list(islice(brood.nodes["outdated"], max(room, 0))):
@@ -137,18 +138,20 @@ def _rolling(spec: Obj, bound: str) -> int | str:
     return 0 if value == "0%" else value
 
 
-def _surplus(brood: Daemons, living: list[str], should_run: bool) -> list[str]:
+def _surplus(brood: Daemons, living: list[str]) -> list[str]:
     """The pods of one node that can go at no cost."""
     if not _rolling(brood.spec, "maxSurge"):
         useless = living and not brood.is_updated(living[0]) and not brood.is_available(living[0])
-        return living if useless and should_run and _rolling(brood.spec, "maxUnavailable") else living[1:]
+        return living if useless and _rolling(brood.spec, "maxUnavailable") else living[1:]
     new, old = ([key for key in living if brood.is_updated(key) == wanted] for wanted in (True, False))
     superseded = new and old and (brood.is_available(new[0]) or old[0] not in brood.ready)
     return new[1:] + (old if superseded else old[1:])
 
 
 def _classify(brood: Daemons, node: str, should_run: bool) -> None:
-    pods, living = brood.on_node.get(node, EMPTY), brood.living(node) if should_run else []
+    # Without a surge, a rollout also takes the pod of a node that will get no new one.
+    is_rolled = should_run or not _rolling(brood.spec, "maxSurge")
+    pods, living = brood.on_node.get(node, EMPTY), brood.living(node) if is_rolled else []
     serving = bool(living) and brood.is_available(living[0])
     # The status goes by the node's oldest pod, even if that is terminating.
     oldest = next(iter(pods), "") if should_run else ""
