@@ -71,7 +71,3 @@ def write(path, cases):
     """xz, because it finds what dumps that lie far apart have in common."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(lzma.compress(json.dumps(cases, separators=(",", ":")).encode()))
-
-
-def corpus():
-    return [case for path in sorted(CORPUS.glob("*.json.xz")) for case in read(path)]

@@ -23,9 +23,12 @@ def identity(obj):
 def random_edits(draw, dump, manifests):
     """Edits of some teams. To a DaemonSet's rollout the order of edits to nodes matters, so it meets one at most."""
     names = draw.sample([*TEAMS, ROOMY], draw.choice([1, 3, 4, 5, 5]))
-    system = draw.random() < 0.25
-    rolling = any(each["kind"] == "DaemonSet" and not _is_rolled_out(each) for each in dump)
-    with_nodes = [] if system else names[:1] if rolling else names
+    daemon_sets = [each for each in dump if each["kind"] == "DaemonSet"]
+    stuck = [each for each in daemon_sets if not _is_rolled_out(each)]
+    # Chance decides whether a rollout's next pod is one that no new pod will follow.
+    left_alone = any(each["status"]["numberMisscheduled"] for each in stuck)
+    system = draw.random() < 0.25 and not left_alone
+    with_nodes = [] if system or left_alone else names[:1] if stuck else names
     teams = (Team(draw, name, dump, manifests) for name in [*names, *[SYSTEM] * system])
     return [edit for team in teams for edit in team.edits(of_nodes=team.name in with_nodes)]
 
@@ -99,7 +102,10 @@ class Team:
     def change_template(self):
         """Pods of two sizes or selectors come to share nodes only where it cannot matter which pod is where."""
         draw = self.draw
-        changes = [{"image": f"app:{draw.randint(1, 4)}"}] * 3 + [{"cpu": TOO_MUCH}, {"pool": NOWHERE}]
+        changes = [{"image": f"app:{draw.randint(1, 4)}"}] * 3 + [{"pool": NOWHERE}]
+        changes += (
+            [] if self.dumped[identity(self.workload)]["status"].get("numberMisscheduled") else [{"cpu": TOO_MUCH}]
+        )
         if self.name == SYSTEM:
             changes += [{"cpu": "30m"}, {"disk": "hdd"}, {"disk": "ssd"}]
         elif self.has_room or len(self._nodes_in_use()) == 1 or _is_recreated(self.workload):

@@ -102,7 +102,8 @@ def daemon_set(draw, name):
     where = draw.choice([{}, {"nodeSelector": {"disk": "ssd"}}, {"tolerations": [{"operator": "Exists"}]}])
     template = {"metadata": {"labels": {"app": name}}, "spec": pod_spec(draw, "20m", priorityClassName="kept", **where)}
     spec = {"selector": {"matchLabels": {"app": name}}, "template": template}
-    spec |= draw.choice([{}, {"updateStrategy": {"rollingUpdate": {"maxUnavailable": 3}}}])
+    if bounds := draw.choice([None, {"maxUnavailable": 3}, {"maxUnavailable": 0, "maxSurge": 3}]):
+        spec["updateStrategy"] = {"rollingUpdate": bounds}
     return make("apps/v1", "DaemonSet", name, SYSTEM, spec=spec)
 
 

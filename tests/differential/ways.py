@@ -6,7 +6,7 @@ import random
 import yaml
 
 from seatrial import Simulation
-from seatrial.kube.objects import annotated, controller_of, edited, key_of
+from seatrial.kube.objects import annotated, condition_of, controller_of, edited, key_of
 from seatrial.kube.pods import node_of
 from tests.differential.cluster import counts_of, tally
 from tests.differential.edits import WORKLOADS, identity
@@ -40,16 +40,31 @@ def disagreements(case, way, folder):
     result = Simulation(_files(draw, folder, [*dump.values()], later), seed=way).run(UNTIL)
     living = (row for row in result.pods if row["outcome"] in ("Running", "Pending"))
     ours = tally((row["namespace"], row["name"], row["node"]) for row in living)
-    found = []
-    for owner in sorted({*ours, *expected} - unknowable):
-        if ours.get(owner) != expected.get(owner):
-            team = owner.split("/")[0]
-            causes = [text for text, edit in zip(given, edits, strict=True) if _bears_on(edit, team)]
-            found.append(
-                f"{owner}: [running, pending] is {ours.get(owner, [0, 0])}, really {expected.get(owner, [0, 0])}; "
-                f"the dump lacks {left_out}; {'; '.join(causes) or 'no edit'}"
-            )
-    return found
+    faults = {
+        owner: f"[running, pending] is {ours.get(owner, [0, 0])}, really {expected.get(owner, [0, 0])}"
+        for owner in {*ours, *expected}
+        if ours.get(owner) != expected.get(owner)
+    }
+    named = {each["object"].split()[-1] for each in result.summary["shortfalls"]}
+    known = {**dump, **{identity(edit["manifest"]): edit["manifest"] for edit in edits}}
+    known = [each for key, each in known.items() if key not in _deleted(edits)]
+    faults = dict.fromkeys(_short(expected, known) - named, "is really short, and no shortfall says so") | faults
+    return [
+        f"{owner}: {faults[owner]}; the dump lacks {left_out}"
+        + "".join(f"; {text}" for text, edit in zip(given, edits, strict=True) if _bears_on(edit, owner.split("/")[0]))
+        for owner in sorted(faults.keys() - unknowable)
+    ]
+
+
+def _deleted(edits):
+    return {identity(edit["dumped"]) for edit in edits if edit["action"] == "delete"}
+
+
+def _short(pods, objects):
+    """The workloads that have a pending pod, or fewer running ones than replicas."""
+    sized = (each for each in objects if each["kind"] in WORKLOADS and not controller_of(each))
+    lacking = {key_of(each) for each in sized if pods.get(key_of(each), [0])[0] < each["spec"].get("replicas", 0)}
+    return lacking | {owner for owner, (_, pending) in pods.items() if pending}
 
 
 def _cut(edit, dump):
@@ -119,8 +134,9 @@ def _unknowable(whole, dump, edits):
 
 
 def _tells_all(edit):
-    """A manifest cannot tell of limits that were set on the live workload."""
-    return edit["action"] != "delete" and '"limits"' not in json.dumps(edit["dumped"]["spec"])
+    """A manifest cannot tell of limits that were set on the live workload, or that a Job has failed."""
+    has_more = '"limits"' in json.dumps(edit["dumped"]["spec"]) or condition_of(edit["dumped"], "Failed")
+    return edit["action"] != "delete" and not has_more
 
 
 def _bears_on(edit, team):
