@@ -399,3 +399,11 @@ def test_12000_pods_are_imported_through_paging_and_a_429(tmp_path):
     assert proxy.pages == 12_000 // 500 + 1
     pods = [line["resource"] for line in lines_of(out / "all.jsonl.zst") if line["resource"]["kind"] == "Pod"]
     assert sorted(pod["metadata"]["name"] for pod in pods) == sorted(names)
+
+
+def test_the_shipped_identity_imports_quotas_with_their_use(source, namespace, tmp_path):
+    quota = source.create(make("v1", "ResourceQuota", "q", namespace, spec={"hard": {"secrets": "3"}}))
+    status = {"hard": {"secrets": "3"}, "used": {"secrets": "2"}}
+    source.patch(quota, {"status": status}, "status")
+    run("import", "--kubeconfig", source.reader, "--path", tmp_path / "now.jsonl")
+    assert final_objects(tmp_path / "now.jsonl")["ResourceQuota", f"{namespace}/q"]["status"] == status
