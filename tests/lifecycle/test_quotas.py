@@ -1,5 +1,6 @@
 """ResourceQuotas in a run: whom they hold back, and when they let go."""
 
+import csv
 import json
 import pickle
 import random
@@ -14,6 +15,7 @@ from seatrial.cluster.quotas.waiting import Waiting
 from seatrial.kube.objects import annotations_of, condition_of, edited
 from seatrial.kube.workloads import FAILED_CREATE
 from tests.support import fleets
+from tests.support.commands import run
 from tests.support.quotas import claim_spec, core, dumped, quota
 from tests.support.scenes import add, bound, delete, node, pod, stored, terminating, timed, update
 from tests.support.workloads import NODES, Trial, cron_job, job, later, workload
@@ -244,6 +246,20 @@ class TestDumps:
             {"cpu": "5"},
         )
         assert "not in the sources use some" in trial.warning("waited for quota")
+
+    def test_a_copy_of_a_pod_is_refused_though_it_has_a_uid(self):
+        (original,) = running("x")
+        trial = Trial(
+            NODES, [dumped(quota({"pods": 1}), {"pods": 1}), original, edited(original, "metadata", name="y")]
+        )
+        assert (trial.names(), [each[0] for each in shortfalls(trial)]) == (["x"], ["Pod default/y"])
+
+    def test_the_copies_of_a_sweep_are_refused(self, tmp_path):
+        objects = [stored(node("a", 16)), dumped(quota({"pods": 5}), {"pods": 2}), *running("x", "y")]
+        (path := tmp_path / "dump.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
+        run("sweep", path, "--load", "2,3", "--seeds", "1", "--jobs", "1", "--out", tmp_path / "out")
+        rows = csv.DictReader((tmp_path / "out" / "sweep.csv").read_text().splitlines())
+        assert [(row["verdict"], row["pods.short"]) for row in rows] == [("fits", "0"), ("short", "1")]
 
     def test_a_copy_does_not_have_the_originals_use(self):
         original = dumped(quota({"pods": 2}), {"pods": 2})

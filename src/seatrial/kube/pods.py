@@ -8,6 +8,8 @@ RUN_FOR = "seatrial.io/run-for"
 EXIT_CODE = "seatrial.io/exit-code"
 SOURCE_NAME = "seatrial.io/source-name"
 """The name of a pod that had to be given another, because an earlier pod of that name lives on."""
+COPIED = "seatrial.io/copied"
+"""On a copy of a cluster's pod, which no quota has admitted yet."""
 RECORDED_DELETION = "seatrial.io/recorded-deletion"
 """A finalizer: the pod's deletion ends when the source says so, not after its grace period."""
 

@@ -1,4 +1,4 @@
-"""How the sources' objects meet ResourceQuotas. Only hand-written ones are refused."""
+"""How the sources' objects meet ResourceQuotas. Only hand-written ones and copies are refused."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from seatrial.cluster.memory import MemoryCluster
 from seatrial.cluster.quotas import QuotaError
 from seatrial.kube.kinds import QUOTA, WORKLOADS, apply_rank, kind_of
-from seatrial.kube.objects import Obj, key_of
+from seatrial.kube.objects import Obj, annotations_of, key_of
+from seatrial.kube.pods import COPIED
 from seatrial.notices import Notices, Unknown
 from seatrial.trace.event import Event
 
@@ -33,6 +34,7 @@ class QuotaGate:
         """What a quota may refuse comes last, so that all that the source cluster has is counted by then."""
         held: dict[tuple[str, str], None] = {}
         last = []
+        first_keys: dict[str, str] = {}  # A pod that was copied by hand may still have the original's uid.
         for event in events:
             quotas, meta = self._cluster.quotas, event.obj["metadata"]
             if event.obj["kind"] == QUOTA:
@@ -42,7 +44,11 @@ class QuotaGate:
                 continue
             identity = kind, key = kind_of(event.obj), key_of(event.obj)
             is_limited = quotas and quotas.tallies(meta.get("namespace", "")) and apply_rank(kind) > apply_rank(QUOTA)
-            is_written = "uid" not in meta and event.action != "Delete"
+            is_written = event.action != "Delete" and (
+                "uid" not in meta
+                or COPIED in annotations_of(event.obj)
+                or (kind == "Pod" and first_keys.setdefault(meta["uid"], key) != key)
+            )
             if is_written and (kind == "Pod" or kind in WORKLOADS) and quotas is None:
                 self._notices.count(_UNREADABLE, "object", f"{kind} {key}")
             if identity in held or (is_limited and is_written):
@@ -52,7 +58,7 @@ class QuotaGate:
                 if is_limited and not opening and event.action == "Add" and self._cluster.get(kind, key) is None:
                     self._note_recorded(kind, key, event.obj)
                 yield event
-        yield from (event for event in last if self._stands((kind_of(event.obj), key_of(event.obj)), event))
+        yield from (event for event in last if self._passes(event))
 
     def check(self, obj: Obj, current: Obj | None) -> None:
         """For a hand-written object other than a pod, after its defaults."""
@@ -78,8 +84,7 @@ class QuotaGate:
         if not self._second_tries:
             return False
         tries, self._second_tries = self._second_tries, {}
-        for identity, event in tries.items():
-            self._stands(identity, event)
+        for event in filter(self._passes, tries.values()):
             self._apply(event)
         self._second_tries.clear()
         return True
@@ -97,6 +102,20 @@ class QuotaGate:
         elif event.origin.recorded and key in self._written_specs:
             return replace(event, obj={**event.obj, "spec": self._written_specs[key]})
         return event
+
+    def _passes(self, event: Event) -> bool:
+        """Checks the copy of a cluster's pod, which would be stored as it is."""
+        kind, key = kind_of(event.obj), key_of(event.obj)
+        if not self._stands((kind, key), event):
+            return False
+        is_copy = kind == "Pod" and "uid" in event.obj["metadata"] and event.action == "Add"
+        if is_copy and self._cluster.get(kind, key) is None:
+            try:
+                self._cluster.check_quota(event.obj)
+            except QuotaError as error:
+                self.refuse(kind, key, event, error)
+                return False
+        return True
 
     def _stands(self, identity: tuple[str, str], event: Event) -> bool:
         """False for the end of an object that was never created."""

@@ -12,8 +12,8 @@ from seatrial.analysis.sweep.grid import NodeCount, decimal, rounded
 from seatrial.analysis.sweep.node_mix import node_counts, shape_of
 from seatrial.analysis.sweep.survey import Survey, claim_volumes
 from seatrial.kube.kinds import kind_of
-from seatrial.kube.objects import HOSTNAME, Obj, edited, key_of, labels_of
-from seatrial.kube.pods import node_of
+from seatrial.kube.objects import HOSTNAME, Obj, annotated, edited, key_of, labels_of
+from seatrial.kube.pods import COPIED, node_of
 from seatrial.kube.rules import REQUIRED
 from seatrial.kube.volumes import CLAIM, class_of
 from seatrial.notices import Notices
@@ -115,6 +115,8 @@ class Scaling:
     def _pod_copy(self, original: str, pod: Obj, number: int) -> Obj:
         if original in self._survey.node_pods:
             return _moved_to(pod, self._name(self._survey.node_pods[original], number))
+        if "uid" in pod["metadata"]:
+            pod = annotated(pod, {COPIED: "true"})
         if gang := labels_of(pod).get(GROUP_LABEL):
             pod = edited(pod, "metadata", labels={**labels_of(pod), GROUP_LABEL: self._name(gang, number)})
         if claim_volumes(pod):
