@@ -182,6 +182,7 @@ class Engine:
             if not self.opened:
                 self.step(None)
             ledgers = {name: site.ledger() for name, site in self.sites.items()}
+            verdict = self._verdict(ledgers)
         start, member_configs = self.start, {name: config.name for name, config in self.member_configs.items()}
         facts = RunFacts(
             sources=self._world.timeline.names,
@@ -193,7 +194,7 @@ class Engine:
             seed=self.plan.seed,
             wall_seconds=self._wall_seconds,
             warnings=tuple(self.notices.texts()),
-            verdict=self._verdict(ledgers),
+            verdict=verdict,
             member_configs=member_configs,
             outages=[
                 Downtime(str(part), begin - start, None if end is None else end - start)

@@ -92,6 +92,11 @@ def test_a_workload_that_admission_refuses_is_short_with_no_pod_pending():
     assert run.summary["headline"] == "Deployment default/web has 0 of 2 pods."
 
 
+def test_a_deployment_that_begins_paused_has_no_pods():
+    run = Run([node("a"), workload("Deployment", paused=True)])
+    assert lacks(run) == [("Deployment default/web", 1, 0, "the Deployment is paused")]
+
+
 def test_a_refused_object_is_short_until_it_is_accepted():
     simulation = Simulation([node("a")])
     notices = engine_of(simulation).notices

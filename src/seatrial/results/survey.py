@@ -124,6 +124,7 @@ class Survey:
 
     def _sort_pods(self) -> None:
         by_owner: dict[tuple[str, str, str], _Pods] = {}
+        live = self._live
         for key, pod in self._cluster.all("Pod").items():
             reference, phase = controller_of(pod), phase_of(pod)
             if reference is None or reference["kind"] == "Node":
@@ -142,7 +143,7 @@ class Survey:
             elif is_terminating(pod):
                 trouble = self._trouble(key, pod) if node_of(pod) else ""
                 pods.leaving.append(f"its pod is still terminating{f', and {trouble}' if trouble else ''}")
-            elif not (trouble := self._trouble(key, pod)):
+            elif node_of(pod) in live or not (trouble := self._trouble(key, pod)):
                 pods.live += 1
             elif reference["kind"] != "DaemonSet" or not node_of(pod):  # It wants none on a node that is down.
                 pods.troubles.append(trouble)
@@ -208,9 +209,7 @@ class Survey:
         if workload["kind"] == "Job":
             return wants.job_wants(workload, active=pods.active, succeeded=pods.succeeded, failed=pods.failed)
         if workload["kind"] == "DaemonSet":
-            wanted = wants.daemons_wanted(workload, self._live.values())
-            said = workload.get("status", EMPTY).get("desiredNumberScheduled")
-            return min(wanted, said) if isinstance(said, int) and self._follows_source(workload) else wanted
+            return wants.daemons_wanted(workload, self._live.values(), active=pods.active)
         return 0 if workload["kind"] == "CronJob" else int(workload["spec"].get("replicas", 1))
 
     def _follows_source(self, workload: Obj) -> bool:
@@ -233,8 +232,7 @@ class Survey:
                 self._unknown[_NO_PODS][str(top)] = None
             reasons[hindrance or "its controller had not made them in the source"] += min(gap, lacked_there)
         elif gap:
-            in_turn = "its pods start in order, and one is not ready" if top.kind == "StatefulSet" else ""
-            reasons[pods.troubles[0] if pods.troubles else in_turn or "its controller has not made them"] += gap
+            reasons[pods.troubles[0] if pods.troubles else wants.likely_cause(workload)] += gap
         return +reasons
 
     def _unstarted(self, top: Owner, cron_job: Obj) -> Counter[str]:

@@ -10,12 +10,17 @@ _JOB_CONTROLLER = "kubernetes.io/job-controller"
 _DECIDED = ("Complete", "Failed", "SuccessCriteriaMet", "FailureTarget")
 
 
-def daemons_wanted(daemon_set: Obj, nodes: Collection[Obj]) -> int:
+def daemons_wanted(daemon_set: Obj, nodes: Collection[Obj], *, active: int) -> int:
+    """No more than its status says, which also counts nodes that are down or have left since."""
     template = daemon_set["spec"].get("template", EMPTY)
+    said = daemon_set.get("status", EMPTY).get("desiredNumberScheduled")
+    most = said if isinstance(said, int) else len(nodes)
+    if most <= active:
+        return most
     if "spec" not in template:
         return 0
     daemon = DaemonTemplate(template)
-    return sum(daemon.verdict(node)[0] for node in nodes)
+    return min(sum(daemon.verdict(node)[0] for node in nodes), most)
 
 
 def job_wants(job: Obj, *, active: int, succeeded: int, failed: int) -> int:
@@ -43,3 +48,10 @@ def hindrance(workload: Obj) -> str:
         return "the Job is suspended"
     failure = condition_of(workload, "ReplicaFailure") or EMPTY
     return annotations_of(workload).get(FAILED_CREATE) or str(failure.get("message", ""))
+
+
+def likely_cause(workload: Obj) -> str:
+    """Why a simulated workload lacks pods although nothing refused one."""
+    if workload["kind"] == "StatefulSet":
+        return "its pods start in order, and one is not ready"
+    return "the Deployment is paused" if workload["spec"].get("paused") else "its controller has not made them"
