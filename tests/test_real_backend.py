@@ -123,6 +123,7 @@ def test_hours_of_waiting_preemption_and_volumes_end_as_in_memory(replayed):
     assert list(real.pods) == list(memory.pods)
     assert list(real.allocation) == list(memory.allocation)
     assert real.summary["pods"] == memory.summary["pods"]
+    assert (real.verdict, real.summary["shortfalls"]) == ("short", memory.summary["shortfalls"])
     assert [text for text in real.warnings if "refuse" in text] == []
 
 

@@ -137,6 +137,7 @@ class Site:
             begin=self._began,
             as_recorded=self._as_recorded,
             is_down=is_down,
+            is_thinned=self.timeline.is_thinned,
             schedulers=self.scheduler.profiles if self._built_in_places and not self._as_recorded else None,
             omissions=self.scheduler.omissions,
             refusals=self._notices.refusals,

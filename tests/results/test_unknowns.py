@@ -9,6 +9,7 @@ from seatrial import Simulation
 from seatrial.kube.objects import edited
 from seatrial.kube.workloads import reference_to
 from seatrial.notices import IfBuiltIn, Notices, Unknown
+from seatrial.simulation import engine_of
 from tests.support import fleets
 from tests.support.recordings import gap, snapshot
 from tests.support.scenes import Run, add, bound, delete, node, pod, stored, timed, update
@@ -161,6 +162,16 @@ class TestSchedulerConfigurations:
         assert_fits(self.run(NEW, profiles=at("score")))
         assert_fits(self.run(RUNNING, profiles=at("filter")))
 
+    def test_only_the_configuration_in_force_counts(self):
+        mine = config(profiles=[{"plugins": {"filter": {"enabled": [{"name": "Mine"}]}}}])
+        simulation = Simulation([A, NEW], skip_unknown_plugins=True)
+        engine = engine_of(simulation)
+        stock = engine.config
+        engine.reconfigure(engine.plan.load_config(mine, Notices()), [])
+        assert_unknown(simulation.run(), "were left out")
+        engine.reconfigure(stock, [])
+        assert_fits(simulation.run())
+
     def test_an_extender_that_was_not_asked(self):
         address = {"urlPrefix": "http://127.0.0.1:1", "weight": 1}
         assert_unknown(self.run(NEW, extenders=[address | {"filterVerb": "filter"}]), "--allow-extenders")
@@ -171,6 +182,13 @@ class TestLimits:
     def test_the_horizon(self, monkeypatch):
         monkeypatch.setenv("SEATRIAL_MAX_IDLE_STEPS", "100")
         assert_unknown(Run([A, job(exit_code=1, backoffLimit=10**6)]), "stopped at its horizon")
+
+    def test_a_victim_that_is_not_queued_again(self, monkeypatch):
+        monkeypatch.setenv("SEATRIAL_MAX_REQUEUES", "1")
+        victim = stored(bound(pod("victim", 4, priority=0), "a"), owner="ReplicaSet")
+        urgent = {"cpu": 4, "priorityClassName": "system-cluster-critical"}
+        jobs = [timed(job(f"urgent-{at}", pods=urgent), at) for at in (10, 200)]
+        assert_unknown(Run(add(0, A, victim), jobs), "were not queued again")
 
 
 class TestRecordings:
@@ -207,6 +225,9 @@ class TestRecordings:
     def test_an_update_of_a_pod_that_was_never_added(self, tmp_path):
         assert_unknown(self.run(tmp_path, *add(0, A), *update(1, NEW)), "dangling")
         assert_fits(self.run(tmp_path, *add(0, A), *delete(1, NEW)))
+
+    def test_an_event_that_an_api_server_would_refuse(self, tmp_path):
+        assert_unknown(self.run(tmp_path, *add(0, A, pod("p", priorityClassName="gold"))), "would refuse")
 
     def test_one_that_is_cut_off(self, tmp_path):
         whole = json_lines(*add(0, A), *add(1, NEW))

@@ -7,8 +7,9 @@ from seatrial.kube.objects import edited
 from seatrial.kube.workloads import reference_to
 from seatrial.results.verdict import LISTED
 from seatrial.simulation import engine_of
-from tests.support import fleets
+from tests.support import fleets, sweeps
 from tests.support.scenes import Run, add, bound, delete, node, pod, stored, timed
+from tests.support.sources import json_lines, written
 from tests.support.workloads import Trial, cron_job, job, later, reporting, workload
 
 NO_CPU = "Insufficient cpu"
@@ -187,6 +188,28 @@ class TestRecordedWorkloads:
         run = self.run(as_recorded, {"replicas": 3})
         assert run.result.verdict == "unknown"
         assert run.summary["unknowns"][0].endswith("add the pods (1 workload: ReplicaSet default/web)")
+
+
+@pytest.mark.parametrize("as_recorded", [False, True])
+def test_the_everyday_failures_in_a_dump_are_no_shortfall(as_recorded):
+    web = stored(workload("ReplicaSet", replicas=1)) | {"status": {"replicas": 1}}
+    failed = reporting(stored(job("failed")), Failed="True")
+    retrying = stored(job("retrying")) | {"status": {"failed": 2}}
+    ended = [
+        edited(pod_of(owner, f"ended-{at}"), "status", phase="Failed")
+        for at, owner in enumerate((web, failed, retrying))
+    ]
+    dump = [stored(node("a")), web, failed, retrying, stored(cron_job()), pod_of(web, "web-1"), *ended]
+    assert Run(dump, as_recorded=as_recorded).result.verdict == "fits"
+
+
+def test_a_sweep_that_thins_the_load_misses_no_pod(tmp_path):
+    web = stored(workload("ReplicaSet", replicas=4)) | {"status": {"replicas": 4}}
+    recording = written(
+        tmp_path / "r.jsonl", json_lines(*add(0, stored(node("a")), web, *(pod_of(web, name) for name in "wxyz")))
+    )
+    sweeps.invoke(recording, "--load", "0.25,1,2", "--seeds", 1, "--out", tmp_path / "out")
+    assert [row["verdict"] for row in sweeps.rows(tmp_path / "out")] == ["fits", "fits", "short"]
 
 
 class TestSeveralClusters:

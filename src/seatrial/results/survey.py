@@ -28,6 +28,7 @@ _NO_SUCH_NODE = (
 )
 _NO_PODS = "the sources lack pods of these workloads, so the room that they need is not counted; add the pods"
 _NOT_DUE = "these CronJobs started no Job before the run ended, so their pods were not tried; give a later --until"
+_LEAVING = "its pod is still terminating"
 _MANAGED = "these Jobs are left to the controller in their spec.managedBy, which is not simulated"
 
 
@@ -54,6 +55,7 @@ class Setting(NamedTuple):
     begin: int = 0
     as_recorded: bool = False
     is_down: bool = False
+    is_thinned: bool = False
     schedulers: Collection[str] | None = None
     """The names that pods can ask for, if those are known."""
     omissions: Sequence[str] = ()
@@ -142,7 +144,7 @@ class Survey:
                 pods.failed += phase == "Failed"
             elif is_terminating(pod):
                 trouble = self._trouble(key, pod) if node_of(pod) else ""
-                pods.leaving.append(f"its pod is still terminating{f', and {trouble}' if trouble else ''}")
+                pods.leaving.append(f"{_LEAVING}, and {trouble}" if trouble else _LEAVING)
             elif node_of(pod) in live or not (trouble := self._trouble(key, pod)):
                 pods.live += 1
             elif reference["kind"] != "DaemonSet" or not node_of(pod):  # It wants none on a node that is down.
@@ -186,6 +188,8 @@ class Survey:
             wanted = self._wanted(workload, pods) if (workload := family.workloads.get(owner)) else 0
             if workload and wanted > pods.active:
                 own += self._unmade(top, workload, wanted, pods)
+            elif workload is None and owner.kind == "StatefulSet":
+                own.update(why for why in pods.leaving if why != _LEAVING)  # Its name is taken, so none replaces it.
             lack += own
             have, accounted = have + pods.live, accounted + max(wanted, pods.active)
             in_lacking += pods.live if own else 0
@@ -226,6 +230,8 @@ class Survey:
         reasons = Counter(pods.leaving[:gap])
         gap -= reasons.total()
         if gap and self._follows_source(workload):
+            if self._setting.is_thinned and not hindrance:
+                return reasons
             counted_there = pods_in_status(workload)
             lacked_there = (gap if hindrance else 0) if counted_there is None else max(wanted - counted_there, 0)
             if lacked_there < gap:

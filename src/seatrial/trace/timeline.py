@@ -26,6 +26,8 @@ class Timeline:
 
     is_live = False
     """Whether more may yet happen than `skim` can show."""
+    is_thinned = False
+    """Whether pods are left out on purpose, so that a recorded workload may have fewer than it counts."""
 
     def __init__(
         self, sources: Sequence[Source], notices: Notices, start_from: Moment | None = None, namespace: str = "default"

@@ -16,3 +16,4 @@ def test_pods_that_end_almost_at_once_are_not_replaced_without_end(run_for, pods
     result = Simulation([node("n"), replica_set(run_for)]).run("5s")
     assert len(result.pods) == pods
     assert any("were given no more" in text for text in result.warnings) == is_held_back
+    assert any("were given no more" in text for text in result.summary["unknowns"]) == is_held_back

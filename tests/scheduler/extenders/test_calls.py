@@ -115,6 +115,7 @@ def test_a_failure_fails_the_attempt_unless_it_is_ignorable(answer, message, mon
         result = Run(OBJECTS, **using(entry | {"ignorable": True}))
     assert result.pod("p", "node") == "a"
     assert message in result.warning("passed over")
+    assert result.summary["unknowns"] == [result.warning("passed over")]
 
 
 def test_an_answer_that_trickles_is_cut_off():

@@ -112,7 +112,7 @@ def test_a_scheduler_that_fails_leaves_its_log_the_last_event_and_the_results(ot
     assert "The last event applied: Add Pod default/second" in done.stderr
     rows = csv.DictReader((out / "pods.csv").read_text().splitlines())
     assert {row["name"]: bool(row["node"]) for row in rows} == {"resident": True, "first": True, "second": False}
-    assert any("The run stopped at" in text for text in json.loads((out / "summary.json").read_text())["warnings"])
+    assert any("The run stopped at" in text for text in json.loads((out / "summary.json").read_text())["unknowns"])
     assert pid_of(binary) not in processes()
 
 

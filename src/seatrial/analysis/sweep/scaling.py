@@ -34,6 +34,7 @@ class Scaling:
         self._notices = notices
         self._counts: dict[tuple[str, str], int] = {}
         self._workloads = scaled_workloads.ScaledWorkloads(survey, load) if load != 1 else None
+        self.changes_load = load != 1
         self._mark = "-copy"
         while any(self._mark in name for name in (*survey.seen_pods, *survey.nodes, *survey.later_nodes)):
             self._mark += "x"
@@ -153,6 +154,7 @@ class ScaledTimeline(Timeline):
     def __init__(self, unread: Timeline, scaling: Scaling) -> None:
         vars(self).update(vars(unread))
         self._scaling = scaling
+        self.is_thinned = scaling.changes_load
 
     def take(self) -> list[Event]:
         return list(self._scaling.events(super().take()))
