@@ -67,6 +67,7 @@ def test_provisioning_needs_capacity_and_says_that_it_uses_none_up():
     )
     assert run.placed == {"p": ("b", 0)}
     assert "do not use them up" in run.warnings
+    assert run.simulation.result().verdict == "unknown"
 
 
 def pinned_pair(zone):

@@ -43,10 +43,7 @@ class Intake:
         strays: list[str] = []
         event.obj = obj = checked(as_v2(obj) if known is KINDS[HPA] else obj, strays)
         for stray in strays:
-            # In an object from a cluster, it is a field of a newer Kubernetes and no mistake.
-            self._notices.count(
-                stray if "uid" in obj["metadata"] else Unknown(stray), "object", f"{event.where}, {described(obj)}"
-            )
+            self._notices.count(Unknown(stray), "object", f"{event.where}, {described(obj)}")
         if event.action == "Add" and known is not None:
             if known.name == "Pod":
                 self._sharing.share(obj)
