@@ -71,7 +71,7 @@ class Backend:
         self.scheduler_name = os.fspath(self.options.scheduler_binary or "kube-scheduler")
         text = (
             f"Pods were placed by {self.scheduler_name} on a real API server ({self.server_version}). "
-            "It breaks ties at random, whatever --seed says, so another run may differ"
+            "It breaks ties at random, whatever the seed, so another run may differ"
         )
         self._notices.say(IfReplayed(text))
         start = self._launcher()

@@ -212,10 +212,12 @@ class Engine:
     def _verdict(self, ledgers: dict[str, Ledger]) -> Verdict:
         return self.fleet.verdict(ledgers) if self.fleet else judge({"": self.site.survey(ledgers[""])}, self.notices)
 
-    def provenance(self) -> dict[str, str]:
-        if self.real is None:
-            return {"backend": "memory", "scheduler": "built-in"}
-        return {"backend": "real", "scheduler": self.real.backend.scheduler_name or "built-in"}
+    def provenance(self) -> dict[str, Any]:
+        return {
+            "backend": "real" if self.real else "memory",
+            "scheduler": (self.real and self.real.backend.scheduler_name) or "built-in",
+            "scheduler_config_given": self.plan.scheduler_config is not None,
+        }
 
     def frozen(self) -> bytes:
         """The whole state, for `thawed`."""

@@ -294,7 +294,7 @@ def test_the_budget_keeps_the_best_so_far(tmp_path):
     out = tmp_path / "small.jsonl.gz"
     result = invoke("shrink", SHOP, "--pending", "batch/train-41-chfzv", "--max-runs", 4, "--out", out)
     assert "in 4 runs" in " ".join(result.stdout.split())
-    assert "stopped at --max-runs" in result.stdout
+    assert "ran out of runs" in result.stdout
     assert 5 < len(gzip.decompress(out.read_bytes()).splitlines()) < 100
 
 

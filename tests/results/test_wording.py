@@ -13,4 +13,4 @@ from seatrial.scheduler.config_loader import UNNAMED
     ],
 )
 def test_a_configuration_is_called_one_once(name, said):
-    assert wording.configuration(name) == said
+    assert wording.configuration({"scheduler_config": name}) == said

@@ -13,6 +13,7 @@ from typing import Any
 import click
 
 from seatrial import streams
+from seatrial.cli.advice import fitted
 from seatrial.trace.readings import NOTE
 
 VERDICT_COLOURS = {"fits": "green", "short": "red", "unknown": "yellow"}
@@ -36,7 +37,7 @@ def can_draw(characters: str) -> bool:
 
 
 def warn(warnings: Iterable[str]) -> None:
-    for text in warnings:
+    for text in map(fitted, warnings):
         if text.startswith(NOTE):
             _echo("\n  ".join(map(plain, text.split("\n"))), err=True)
             continue
@@ -49,7 +50,7 @@ def tell(text: str) -> None:
 
 
 def complain(text: str) -> None:
-    _echo(f"{click.style('error:', fg='red')} " + "\n  ".join(map(plain, text.split("\n"))), err=True)
+    _echo(f"{click.style('error:', fg='red')} " + "\n  ".join(map(plain, fitted(text).split("\n"))), err=True)
 
 
 def print_json(value: Any) -> None:

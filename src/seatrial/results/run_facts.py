@@ -26,13 +26,14 @@ class RunFacts:
     end: int
     as_recorded: bool
     scheduler_config: str | None
-    """The configuration's name, or None if the default one was assumed."""
+    """The configuration's name, or None for the default one."""
     seed: int
     wall_seconds: float
     warnings: tuple[str, ...]
     verdict: Verdict
     backend: str = "memory"
     scheduler: str = "built-in"
+    scheduler_config_given: bool = False
     member_configs: Mapping[str, str | None] = field(default_factory=dict)
     """The name of each member's scheduler configuration."""
     outages: Sequence[Downtime] = ()

@@ -34,6 +34,7 @@ def summarise(
         "sources": list(facts.sources),
         "backend": facts.backend,
         "scheduler": facts.scheduler,
+        "scheduler_config_given": facts.scheduler_config_given,
         "scheduler_config": facts.scheduler_config,
         "seed": facts.seed,
         "start": format_time_exact(facts.start),

@@ -11,15 +11,16 @@ def mode(name: str) -> str:
     return "As recorded: what happened" if name == "as-recorded" else "Replay: what would happen"
 
 
-def configuration(name: str | None) -> str:
+def configuration(facts: dict[str, Any]) -> str:
+    name = facts["scheduler_config"]
     if name is None:
-        return "default scheduler configuration assumed"
+        return "default scheduler configuration" + ("" if facts.get("scheduler_config_given") else " assumed")
     return name if name == UNNAMED else f"scheduler configuration {name}"
 
 
 def set_up(summary: dict[str, Any]) -> str:
     """The scheduler that ran, and how it was configured. An external one ignores the seed."""
-    config = configuration(summary["scheduler_config"])
+    config = configuration(summary)
     if summary["scheduler"] == "built-in":
         return f"{config}, seed {summary['seed']}"
     return f"{summary['scheduler']} on a real control plane, {config}"

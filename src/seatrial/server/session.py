@@ -92,6 +92,7 @@ class Session:
             "as_recorded": run.plan.as_recorded,
             "sources": self._opener.names(run),
             "scheduler_config": run.config.name,
+            "scheduler_config_given": run.plan.scheduler_config is not None,
             "start": format_time_exact(run.start),
             "time": run.seconds(run.now),
             "begin": run.seconds(run.begin),

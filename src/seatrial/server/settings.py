@@ -196,7 +196,8 @@ def _check(settings: Settings) -> None:
     if settings.replay_enabled and not settings.record_file_path:
         raise InputError("replayEnabled needs a recording; set recordFilePath or RECORD_FILE_PATH")
     if settings.resource_sync_enabled and (settings.sources or settings.start_from):
-        raise InputError("with resourceSyncEnabled the live cluster is the only source; leave out SOURCE and --from")
+        given = "SOURCE" if settings.sources else "--from"
+        raise InputError(f"with resourceSyncEnabled the live cluster is the only source; leave out {given}")
     if not re.fullmatch(r"[!-~]*", settings.token):
         raise InputError("the token must be made of ASCII letters, digits and punctuation, with no spaces")
     for origin in settings.cors_allowed_origin_list:

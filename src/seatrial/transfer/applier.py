@@ -39,8 +39,13 @@ class Applier:
         volumes: RecordedVolumes | None,
         notices: Notices,
         hooks: Sequence[Hook] = (),
+        unsimulated: str = "with --as-recorded",
     ) -> None:
-        """Without `volumes`, nothing is simulated: claims, volumes and workloads are applied as recorded."""
+        """Without `volumes`, nothing is simulated: claims, volumes and workloads are applied as recorded.
+
+        `unsimulated` is how warnings then say why.
+        """
+        self._unsimulated = "" if volumes else unsimulated
         self._cluster = cluster
         self._pods = pods
         self._volumes = volumes
@@ -126,7 +131,7 @@ class Applier:
             else:
                 self._put(kind, key, event)
             if is_new:
-                note_new_object(self._notices, kind, key, event.obj, simulated=self.workloads is not None)
+                note_new_object(self._notices, kind, key, event.obj, unsimulated=self._unsimulated)
         if kind == "Node" and self._opened and event.origin.recorded and (is_new or event.action == "Delete"):
             text = "nodes came and went as recorded, whatever the scheduler did: no node autoscaler is simulated"
             self._notices.count(IfReplayed(text), "change", f"{key} {'joined' if is_new else 'left'}")

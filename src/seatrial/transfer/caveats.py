@@ -9,25 +9,24 @@ from seatrial.kube.release import KUBERNETES_MINOR
 from seatrial.notices import IfBuiltIn, Notices, Unknown
 
 
-def note_new_object(notices: Notices, kind: str, key: str, obj: Obj, *, simulated: bool = True) -> None:
+def note_new_object(notices: Notices, kind: str, key: str, obj: Obj, *, unsimulated: str = "") -> None:
+    """`unsimulated` says when nothing is simulated, if that is now."""
     if kind == "Pod":
         if obj["spec"].get("resourceClaims"):
             notices.count(IfBuiltIn(CLAIMS_IGNORED), "pod", key)
-        if not simulated and "uid" not in obj["metadata"] and RUN_FOR in annotations_of(obj):
+        if unsimulated and "uid" not in obj["metadata"] and RUN_FOR in annotations_of(obj):
             text = (
-                "--as-recorded shows recorded placements, and jobs with a run time have none; leave it out to run them"
+                f"only recorded placements count {unsimulated}, and jobs with a run time have none; a replay runs them"
             )
             notices.count(Unknown(text), "pod", key)
     elif kind == "Node":
         _note_new_node(notices, key, obj)
-    elif "uid" not in obj["metadata"] and kind in WORKLOADS and not simulated:
+    elif "uid" not in obj["metadata"] and kind in WORKLOADS and unsimulated:
         notices.count(
-            Unknown("no controller runs with --as-recorded, so these create no pods"), "workload", f"{kind} {key}"
+            Unknown(f"no controller runs {unsimulated}, so these create no pods"), "workload", f"{kind} {key}"
         )
-    elif "uid" not in obj["metadata"] and kind in (HPA, LOAD) and not simulated:
-        notices.count(
-            "no autoscaler runs with --as-recorded, so these have no effect", "object", f"{obj['kind']} {key}"
-        )
+    elif "uid" not in obj["metadata"] and kind in (HPA, LOAD) and unsimulated:
+        notices.count(f"no autoscaler runs {unsimulated}, so these have no effect", "object", f"{obj['kind']} {key}")
     elif "uid" not in obj["metadata"] and kind == HPA:
         note_autoscaler(notices, key, obj)
 

@@ -12,7 +12,7 @@ from seatrial.scheduler.external.journal import Journal
 _UNTOLD = "the log does not give this node's reason"
 _NO_REASONS = (
     "A scheduler logs no filter's reason for each node, only totals when none fits. "
-    "For the stock plugins' reasons, ask without --backend real and --scheduler-binary."
+    "For the stock plugins' reasons, ask the built-in scheduler."
 )
 _BORROWED = "The log gives no reason for each node; those shown are the built-in scheduler's, where it agrees."
 _UNBOUND = "It chose a node and then waited, for volumes or at Permit; the question does not go on from there."

@@ -54,7 +54,7 @@ def explain_new_pods(engine: Engine, pods: Source | Iterable[Source], at: Moment
     if options and not engine.plan.as_recorded and (options.speed or options.force):
         raise InputError(
             "a real scheduler is asked by creating the pod and undoing what follows, which needs a clock that stands "
-            "and a cluster with nothing else in it; leave out --speed and --force"
+            f"and a cluster with nothing else in it; leave out {'--speed' if options.speed else '--force'}"
         )
     new_pods = read_new_pods(pods, engine.notices, engine.plan.namespace)
     if at is not None:

@@ -80,7 +80,7 @@ class Recorded:
         self._arrivals = Arrivals(cluster)
         cluster.watch("Pod", self._on_pod)
         self._pods = _Pods(cluster, self._arrivals, self, engine.notices)
-        self._applier = Applier(cluster, self._pods, None, engine.notices, engine.plan.hooks)
+        self._applier = Applier(cluster, self._pods, None, engine.notices, engine.plan.hooks, "in verify")
         self._lives: dict[str, _Life] = {}
         self._claimants: dict[str, str] = {}
         self._assumed: set[Step | None] = set()

@@ -102,7 +102,7 @@ def _print(result: "Result", table: "AllocationTable", output: str | None) -> No
     from seatrial.results import wording
 
     summary = result.summary
-    title = f"{wording.mode(summary['mode'])}; {wording.configuration(summary['scheduler_config'])}"
+    title = f"{wording.mode(summary['mode'])}; {wording.configuration(summary)}"
     if output in ("csv", "json"):
         tell(title)
     if output == "csv":

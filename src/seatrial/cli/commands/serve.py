@@ -113,7 +113,8 @@ def serve(
         click.echo(f"Using the settings in ./{path}.", err=True)
     settings = load_settings(path, os.environ, given)
     if given.keys() & {"kube_config", "context"} and not settings.reads_a_cluster:
-        raise click.UsageError("--kubeconfig and --context name a live cluster, so they need --import or --sync.")
+        flag = "--context" if "context" in given else "--kubeconfig"
+        raise click.UsageError(f"{flag} names a live cluster, so it needs --import or --sync.")
     if given.keys() & {"keep_annotations", "keep_fields"} and not settings.reads_a_cluster:
         raise click.UsageError("Only the objects of --import or --sync are redacted, so there is nothing more to keep.")
     with on_signals():
@@ -127,10 +128,15 @@ def _plan(settings: "Settings", columns: Columns, pairs: tuple[tuple[str, str], 
     from seatrial.transfer.hooks import load_hooks
 
     is_real = settings.backend == "real" or (settings.backend is None and bool(settings.scheduler_binary))
-    if not is_real and (settings.scheduler_binary or settings.scheduler_args or settings.kubernetes_version):
-        raise click.UsageError("--scheduler-binary, --scheduler-arg and --kubernetes-version need --backend real.")
+    of_real = {
+        "--scheduler-binary": settings.scheduler_binary,
+        "--scheduler-arg": settings.scheduler_args,
+        "--kubernetes-version": settings.kubernetes_version,
+    }
+    if not is_real and (flag := next(filter(of_real.get, of_real), None)):
+        raise click.UsageError(f"{flag} needs --backend real.")
     if pairs and settings.reads_a_cluster:
-        raise click.UsageError("--member cannot go with --import or --sync; import each member to a file first.")
+        raise click.UsageError("--member cannot go with a live cluster; import each member to a file first.")
     backend = RealBackend(
         scheduler_binary=settings.scheduler_binary or None,
         scheduler_args=settings.scheduler_args,

@@ -140,8 +140,10 @@ def _symptom(options: dict[str, Any]) -> "Symptom":
     if options["check"]:
         if flag := next((flag for name, flag in _OF_A_RUN.items() if options[name]), None):
             raise click.UsageError(f"With --check only your command runs anything, so put {flag} into that.")
-        if not options["check"].strip() or math.isnan(options["check_timeout"]):
-            raise click.UsageError("--check takes a command, and --check-timeout a number of seconds.")
+        if not options["check"].strip():
+            raise click.UsageError("--check takes a command.")
+        if math.isnan(options["check_timeout"]):
+            raise click.UsageError("--check-timeout takes a number of seconds.")
         return Check(options["check"], options["check_timeout"])
     if options["as_recorded"]:
         raise click.UsageError(

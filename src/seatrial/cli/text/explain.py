@@ -47,7 +47,7 @@ def _verdict(page: Page, entry: Entry, *, new: bool) -> None:
     for note in entry["notes"]:
         page.text(note)
     told_by = "" if entry.get("scheduler", "built-in") == "built-in" else f"; as logged by {entry['scheduler']}"
-    page.text(f"{wording.mode(entry['mode'])}; {wording.configuration(entry['scheduler_config'])}{told_by}.", dim=True)
+    page.text(f"{wording.mode(entry['mode'])}; {wording.configuration(entry)}{told_by}.", dim=True)
 
 
 def _fitting(entry: Entry) -> str:

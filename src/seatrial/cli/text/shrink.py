@@ -19,7 +19,7 @@ from seatrial.transfer.keeping import sentences_on
 _LISTED = 25
 _IN_THE_FILE = {"scheduler_config": None, "start_from": None, "hook_paths": (), "namespace": None}
 _STOPPED = {
-    "max-runs": "The search stopped at --max-runs, so this may not be the smallest. Shrink the file again to go on.",
+    "max-runs": "The search ran out of runs, so this may not be the smallest. Shrink it again, or raise --max-runs.",
     "interrupt": "The search was interrupted, so this may not be the smallest. Shrink the file again to go on.",
 }
 

@@ -81,7 +81,7 @@ def _counts(page: Page, report: Report) -> None:
     else:
         page.heading(f"{counted(checked, 'recorded binding')} checked; none is infeasible.")
     scheduler = "built-in scheduler" if report["scheduler"] == "built-in" else report["scheduler"]
-    page.text(f"{scheduler}, {wording.configuration(report['scheduler_config'])}", dim=True)
+    page.text(f"{scheduler}, {wording.configuration(report)}", dim=True)
     for grade, words in _GRADES.items():
         page.text(f"{words} ({_share(report[grade], checked)})", f"{report[grade]:>7,}  ")
         if grade == "best" and (allowed := _listed(report["allowances"], _ALLOWANCES)):

@@ -96,5 +96,5 @@ async def _install(version: str, prefix: Path, downloads: Path) -> None:
     except Exception as error:  # rattler's errors have no base class of their own.
         raise SeatrialError(
             f"cannot install Kubernetes {version} from conda-forge: {str(error).strip()}\n"
-            f"Try another --kubernetes-version, or {_BY_HAND}"
+            f"Choose another version with --kubernetes-version, or {_BY_HAND}"
         ) from None

@@ -109,7 +109,7 @@ class Registry:
         if idle := [name for name in self.plugins if name not in enabled]:
             yield (
                 f"These plugins are loaded but take no part, since no profile enables them: {', '.join(idle)}. List "
-                "them under plugins.multiPoint.enabled in the --scheduler-config"
+                "them under plugins.multiPoint.enabled in the scheduler configuration"
             )
         for hook in self.hooks:
             if (hook.plugin, hook.point) not in running:

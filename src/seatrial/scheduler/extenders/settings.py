@@ -54,7 +54,7 @@ def allowed_extenders(
         if allowed is False:
             text = "Extenders are not modelled without --allow-extenders"
         elif skip_others:
-            text = "Some extenders are not at an address that --allow-extenders names"
+            text = "Some extenders are not at an address that was allowed"
         else:
             raise InputError(
                 f"these extenders may not be called: {refused}. Name their addresses with --allow-extenders at "

@@ -66,7 +66,7 @@ function update() {
   const names = run.sources.map((source) => source.split("/").pop());
   const sources = names.length > 2 ? `${names[0]} and ${names.length - 1} more` : names.join(", ");
   const real = run.backend === "real" && `kubectl --kubeconfig ${run.kubeconfig}`;
-  const configuration = run.scheduler_config ? `scheduler configuration ${run.scheduler_config}` : "default scheduler configuration assumed";
+  const configuration = run.scheduler_config ? `scheduler configuration ${run.scheduler_config}` : `default scheduler configuration${run.scheduler_config_given ? "" : " assumed"}`;
   document.title = [place.pod ?? place.node, sources, "seatrial"].filter(Boolean).join(" · ");
   fill(
     about,
