@@ -1,5 +1,6 @@
 """What `kubectl apply` makes of an object that exists and a manifest for it."""
 
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -11,6 +12,8 @@ from seatrial.kube.schema import checked
 from seatrial.kube.workloads import REPLACES
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+APPLIED_SPEC = "seatrial.io/applied-spec"
+"""What redaction leaves of that."""
 
 _RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
 _SET_BY_SERVER = dict.fromkeys(("uid", "resourceVersion", "generation", "creationTimestamp"))
@@ -28,16 +31,29 @@ def as_replacement(stored: Obj) -> Obj:
 
 def last_applied(workload: Obj) -> Obj | None:
     """The manifest that kubectl last applied, if it is there and sound."""
+    annotations = annotations_of(workload)
     try:
-        manifest = msgspec.json.decode(annotations_of(workload).get(LAST_APPLIED, ""), type=dict[str, Any])
+        manifest = msgspec.json.decode(
+            annotations.get(LAST_APPLIED) or annotations.get(APPLIED_SPEC, ""), type=dict[str, Any]
+        )
         return checked({**workload, "spec": manifest.get("spec"), "status": None})
     except (msgspec.DecodeError, RecursionError, InputError):
         return None
 
 
+def with_applied_spec(cut: Obj, whole: Obj, cutting: Callable[[Obj], Obj]) -> Obj:
+    """Gives what is left of a workload its last applied spec, cut in the same way, by which edits are told."""
+    if kind_of(whole) not in WORKLOADS:
+        return cut
+    manifest = last_applied(whole) if LAST_APPLIED not in annotations_of(cut) else None
+    if manifest is None:
+        return without_annotations(cut, APPLIED_SPEC)
+    return annotated(cut, {APPLIED_SPEC: msgspec.json.encode({"spec": cutting(manifest)["spec"]}).decode()})
+
+
 def applied_workload(live: Obj, manifest: Obj) -> Obj:
     """The manifest, with what others have set on the live workload. Only kubectl's own note tells those apart."""
-    is_whole = REPLACES in annotations_of(manifest) or LAST_APPLIED in annotations_of(manifest)
+    is_whole = not annotations_of(manifest).keys().isdisjoint((REPLACES, LAST_APPLIED, APPLIED_SPEC))
     previous = None if is_whole else last_applied(live)
     applied = without_annotations(manifest, REPLACES)
     if previous:

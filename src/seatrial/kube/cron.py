@@ -59,7 +59,7 @@ class Calendar(NamedTuple):
         second = moment // SECOND // 60 * 60 + 60
         last_year = datetime.fromtimestamp(second, self.zone).year + _YEARS_SEARCHED
         while (local := datetime.fromtimestamp(second, self.zone)).year <= last_year:
-            if not self._is_due_on(local.date()):
+            if not self.is_due_on(local.date()):
                 # Stop short of midnight, since a day may have only 23 hours.
                 second += max(22 - local.hour, 0) * 3600 + (60 - local.minute) * 60
             elif local.hour not in self.hours:
@@ -70,7 +70,7 @@ class Calendar(NamedTuple):
                 return second * SECOND
         return None
 
-    def _is_due_on(self, day: date) -> bool:
+    def is_due_on(self, day: date) -> bool:
         tests = (day.day in self.days, day.isoweekday() % 7 in self.weekdays)
         return day.month in self.months and (any(tests) if self.either_day else all(tests))
 

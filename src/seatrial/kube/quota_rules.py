@@ -48,12 +48,12 @@ def resource_quota(obj: Obj, _: Lookup) -> Obj:
     return {name: part for name, part in obj.items() if name != "status"}
 
 
-def _is_standard(resource: str) -> bool:
+def is_standard(resource: str) -> bool:
     return resource in _STANDARD or resource.startswith(("hugepages-", "requests.hugepages-"))
 
 
 def _check_resource(resource: str) -> None:
-    if not _QUALIFIED.fullmatch(resource) or not ("/" in resource or _is_standard(resource)):
+    if not _QUALIFIED.fullmatch(resource) or not ("/" in resource or is_standard(resource)):
         guess = nearest(resource, _STANDARD)
         fix = f"did you mean {guess}?" if guess else "use a name like requests.cpu, pods or count/jobs.batch"
         raise InputError(f"spec.hard has {resource[:320]!r}, which no quota can limit; {fix}")
@@ -63,7 +63,7 @@ def _check_scopes(field: str, scopes: list[str], hard: Obj) -> None:
     for scope in scopes:
         check_choice(f"a scope in {field}", scope, _RESOURCES_OF_SCOPE)
         for resource in hard:
-            if _is_standard(resource) and resource not in _RESOURCES_OF_SCOPE[scope]:
+            if is_standard(resource) and resource not in _RESOURCES_OF_SCOPE[scope]:
                 raise InputError(f"the scope {scope} does not apply to {resource}; move that to another quota")
     for one, other in _OPPOSITES:
         if one in scopes and other in scopes:

@@ -13,7 +13,7 @@ from seatrial.kube.times import SECOND, parse_time
 from seatrial.kube.volumes import CLAIM, class_of
 
 _MILLI = 10**6
-_OF_CLASS = ".storageclass.storage.k8s.io/"
+OF_CLASS = ".storageclass.storage.k8s.io/"
 _ALSO_WITHOUT_PREFIX = ("configmaps", "secrets", "replicationcontrollers", "resourcequotas")
 _HOLDS = ("",)
 
@@ -162,7 +162,7 @@ def _storage(claim: Obj) -> Amounts:
     if size := max(nanos(each.get("storage", 0)) for each in sizes):
         amounts["requests.storage"] = -(-size // NANO) * NANO
     if name := class_of(claim):
-        amounts |= {f"{name}{_OF_CLASS}{resource}": size for resource, size in amounts.items()}
+        amounts |= {f"{name}{OF_CLASS}{resource}": size for resource, size in amounts.items()}
     return amounts
 
 

@@ -34,7 +34,7 @@ NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
 
 _COUNTED_IN = {"DaemonSet": "currentNumberScheduled", "Job": "active"}
 _HASH_LENGTH = 10
-_ALWAYS_FILLED_IN = ("creationTimestamp", "imagePullPolicy", "serviceAccount", TEMPLATE_HASH)
+_ALWAYS_FILLED_IN = ("$patch", "creationTimestamp", "imagePullPolicy", "serviceAccount", TEMPLATE_HASH)
 _OMITTED_IF_ZERO = [
     "hostIPC",
     "hostNetwork",

@@ -12,7 +12,7 @@ from seatrial.trace.event import Event
 from seatrial.trace.timeline import Timeline
 from seatrial.transfer.keeping import Keeping, sentences_on
 from seatrial.transfer.live import LiveTimeline
-from seatrial.transfer.redaction import REDACTED, Redactor
+from seatrial.transfer.storing import Detail
 
 
 class LiveRun(Run):
@@ -45,8 +45,8 @@ class _RedactedTimeline(LiveTimeline):
     """Objects are served to whoever can reach the server, so they lose what a recording would."""
 
     def __init__(self, client: ApiClient, notices: Notices, keeping: Keeping) -> None:
-        self._redactor = Redactor(keeping)
-        super().__init__(client, notices, redacted=REDACTED)
+        self._redactor = Detail.REDACTED.cutting(keeping)
+        super().__init__(client, notices, redacted=Detail.REDACTED.value)
         for text in sentences_on(keeping.removed()):
             notices.say(text)
 

@@ -69,6 +69,7 @@ def convert(
             count = _survey(instants, anonymizer, spool)
             config = anonymizer.settle(config)
             instants = _anonymous(spool, count, anonymizer)
+        shift = anonymizer.time(0) if anonymizer else 0
         first = next(instants, None)
         if first is None:
             raise InputError("there is no event to write; check --from, --until and any hooks")
@@ -79,9 +80,9 @@ def convert(
         for time, events in chain([first], instants):
             notes.gather(time)
             for event in events:
-                writer.write(time, event.action, msgspec.json.encode(event.obj), notes.of(event))
+                writer.write(time + shift, event.action, msgspec.json.encode(event.obj), notes.of(event))
         writer.publish(ended=True)
-    return Written(str(path), objects, writer.events, writer.size, begin, time)
+    return Written(str(path), objects, writer.events, writer.size, begin + shift, time + shift)
 
 
 def changes(
@@ -97,7 +98,7 @@ def _survey(instants: Iterator[_Instant], anonymizer: "Anonymizer", spool: IO[by
     count = 0
     for instant in instants:
         for event in instant[1]:
-            anonymizer.survey(event.obj)
+            anonymizer.survey(event.obj, instant[0], is_deleted=event.action == "Delete")
         pickle.dump(instant, spool, pickle.HIGHEST_PROTOCOL)
         count += 1
     return count

@@ -3,11 +3,10 @@
 from functools import partial
 
 from seatrial.cluster.ports import Cluster
-from seatrial.kube.kinds import WORKLOADS
+from seatrial.kube.kinds import REVISION, WORKLOADS
 from seatrial.kube.objects import EMPTY, Obj, controller_of, key_of, labels_of, owner_key
 from seatrial.kube.workloads import TEMPLATE_HASH
 
-REVISION = "ControllerRevision.apps"
 CHILDREN = {"Deployment": "ReplicaSet", "CronJob": "Job"}
 
 _Place = tuple[str, str, str]

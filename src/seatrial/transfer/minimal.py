@@ -6,6 +6,7 @@ from typing import Any
 from seatrial.kube.kinds import KINDS, WORKLOADS, kind_of
 from seatrial.kube.objects import Obj
 from seatrial.kube.pod_fields import DISKS
+from seatrial.kube.revisions import revision_template, with_revision_template
 
 UNREAD_FIELDS = "unread-fields"
 """As a recording's notes name what this takes out."""
@@ -18,6 +19,8 @@ _UNREAD_CONDITIONS = ("Initialized", "ContainersReady", "PodReadyToStartContaine
 def minimal(obj: Obj) -> Obj:
     """Annotations are left to redaction. A kind that is not built in stays whole, for its own plugin to read."""
     kind = kind_of(obj)
+    if template := revision_template(obj):
+        return with_revision_template(obj, _TEMPLATE(template))
     if kind not in KINDS:
         return obj
     cut: Obj = _BY_KIND.get(kind, _OTHER)(obj)

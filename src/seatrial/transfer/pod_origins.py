@@ -3,14 +3,14 @@
 from collections.abc import Collection
 from functools import cached_property
 
-from seatrial.errors import InputError
 from seatrial.kube.applying import last_applied
+from seatrial.kube.kinds import REVISION
 from seatrial.kube.objects import EMPTY, Obj, key_of, labels_of
 from seatrial.kube.pods import pod_template_of
-from seatrial.kube.schema import checked
+from seatrial.kube.revisions import revision_template
 from seatrial.kube.template_facts import is_made_from
 from seatrial.kube.workloads import REVISION_HASH
-from seatrial.transfer.dependents import REVISION, Dependents
+from seatrial.transfer.dependents import Dependents
 from seatrial.transfer.redacted_templates import is_redaction_of
 
 
@@ -47,14 +47,4 @@ class PodOrigins:
     @cached_property
     def _revisions(self) -> dict[str, Obj | None]:
         found = self._dependents.named(REVISION, self._workload["kind"], key_of(self._workload))
-        return {each["metadata"]["name"]: self._template_in(each) for each in found}
-
-    def _template_in(self, revision: Obj) -> Obj | None:
-        """Its data is a patch of the workload, which nothing has checked."""
-        data = revision.get("data")
-        try:
-            patched = checked({**self._workload, "status": None, "spec": data.get("spec") if type(data) is dict else 0})
-        except InputError:
-            return None
-        template = pod_template_of(patched)
-        return template and {part: template[part] for part in ("metadata", "spec") if part in template}
+        return {each["metadata"]["name"]: revision_template(each) for each in found}

@@ -17,7 +17,8 @@ _DOMAINS = """seatrial.io kwok.x-k8s.io scheduling.x-k8s.io kueue.x-k8s.io karpe
     storageclass.beta.kubernetes.io storage.alpha.kubernetes.io"""
 _KEYS = """kubernetes.io/config.mirror kubernetes.io/config.source deprecated.daemonset.template.generation
     volume.beta.kubernetes.io/storage-class volume.beta.kubernetes.io/storage-provisioner
-    propagationpolicy.karmada.io/name clusterpropagationpolicy.karmada.io/name"""
+    propagationpolicy.karmada.io/name clusterpropagationpolicy.karmada.io/name
+    node.alpha.kubernetes.io/ttl vpaUpdates"""
 _READ = re.compile(
     rf"(.*\.)?({'|'.join(map(re.escape, _DOMAINS.split()))})/.*|{'|'.join(map(re.escape, _KEYS.split()))}"
 )

@@ -5,6 +5,7 @@ from typing import Any
 
 from seatrial.kube.kinds import ADDED_KINDS, KINDS, MEMBER_CLUSTER, STAGE, kind_of
 from seatrial.kube.objects import Obj, edited
+from seatrial.kube.revisions import revision_template
 from seatrial.transfer.custom_values import PLACEHOLDER, CustomValues
 from seatrial.transfer.keeping import ANNOTATIONS, FIELDS, Keeping
 from seatrial.transfer.plain_values import is_plain, suggests_secret, without_url_credentials
@@ -54,7 +55,7 @@ class Redactor:
             obj = edited(obj, "spec", conversion=None)
         if kind in ("CustomResourceDefinition", STAGE):
             return {**obj, "metadata": self._map(obj["metadata"], "metadata", known=True)}
-        if kind in _KNOWN_KINDS or kind.endswith(_DEVICE_GROUP):
+        if kind in _KNOWN_KINDS or kind.endswith(_DEVICE_GROUP) or revision_template(obj):
             return self._map(obj, "", known=True)
         whole = ("apiVersion", "kind", "metadata")
         secret = ("data", "parameters") if kind == "Secret" else ("binaryData", "parameters")

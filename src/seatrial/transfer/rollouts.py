@@ -4,13 +4,18 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
-from seatrial.kube.kinds import apply_rank, kind_of
-from seatrial.kube.objects import EMPTY, Obj, controller_of, edited, key_of
+from msgspec.structs import replace
+
+from seatrial.kube.applying import applied_workload
+from seatrial.kube.kinds import kind_of
+from seatrial.kube.objects import EMPTY, Obj, controller_of, edited, key_of, owner_key
+from seatrial.kube.pods import pod_template_of
+from seatrial.kube.revisions import revision_template, with_revision_template
 from seatrial.kube.workloads import TEMPLATE_VERSION, template_hash
 from seatrial.trace.event import Event
 from seatrial.transfer.redacted_templates import is_redaction_of, least_hash
 
-_ROLLING = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet")
+_ROLLING = ("Deployment", "StatefulSet", "DaemonSet")
 
 
 class _Version(NamedTuple):
@@ -38,28 +43,35 @@ class Rollouts:
     def note_recorded(self, events: Iterable[Event], stays_whole: Callable[[Event], bool]) -> None:
         """Give it all of an instant first, since an edit applies after that instant's recorded versions."""
         recorded = (each for each in events if each.action != "Delete" and "uid" in each.obj["metadata"])
-        for event in sorted(filter(_rolls, recorded), key=lambda each: apply_rank(each.obj["kind"])):
-            history = self._histories.setdefault(_workload_of(event.obj), _History())
+        for event in sorted(filter(_template, recorded), key=lambda each: each.obj["kind"] not in _ROLLING):
+            history, is_workload = self._history(event.obj), event.obj["kind"] in _ROLLING
             if not stays_whole(event):
                 self._version(history, event)
-            elif event.obj["kind"] != "ReplicaSet":
+            elif is_workload:
                 history.versions[template_hash(_template(event))] = _Version("", 1, _template(event))
-            if event.obj["kind"] != "ReplicaSet" and (history.latest is None or event.origin.recorded):
+            if is_workload and (history.latest is None or "uid" in history.latest.obj["metadata"]):
                 history.latest = event
 
     def cut(self, event: Event) -> Obj:
         cut = self._cut(event.obj)
-        if not _rolls(event):
+        if not _template(event):
             return cut
-        history = self._histories.setdefault(_workload_of(event.obj), _History())
-        version, is_written = self._version(history, event), "uid" not in event.obj["metadata"]
-        if is_written:
+        history, is_workload = self._history(event.obj), event.obj["kind"] in _ROLLING
+        is_edit = is_workload and "uid" not in event.obj["metadata"]
+        if is_edit and history.latest:
+            event = replace(event, obj=applied_workload(history.latest.obj, event.obj))
+        version = self._version(history, event)
+        if is_edit:
             history.latest = event
-        if version.whole and event.obj["kind"] != "ReplicaSet":
+        if version.whole and is_workload:
             return edited(cut, "spec", template=version.whole)
-        # The first is marked only once there is another, from which a return to it must differ.
-        is_marked = version.number > 1 or (is_written and history.sizes[version.group] > 1)
-        return with_template_version(cut, str(version.number) if is_marked else None)
+        return with_template_version(cut, str(version.number) if history.sizes[version.group] > 1 else None)
+
+    def _history(self, obj: Obj) -> _History:
+        """The template of a ReplicaSet or a ControllerRevision is a version of its owner's."""
+        owner = None if obj["kind"] in _ROLLING else controller_of(obj)
+        name = (owner["kind"], owner_key(obj, owner)) if owner else (obj["kind"], key_of(obj))
+        return self._histories.setdefault(name, _History())
 
     def _version(self, history: _History, event: Event) -> _Version:
         code, latest = template_hash(_template(event)), history.latest
@@ -82,24 +94,16 @@ def _may_be_one(one: Event, other: Event) -> bool:
 
 
 def _template(event: Event) -> Obj:
-    template: Obj = event.obj["spec"]["template"]
-    return template
+    """Empty for a kind that has no part in rollouts."""
+    obj = event.obj
+    return (pod_template_of(obj) if kind_of(obj) in (*_ROLLING, "ReplicaSet") else revision_template(obj)) or EMPTY
 
 
-def _rolls(event: Event) -> bool:
-    return kind_of(event.obj) in _ROLLING and "template" in event.obj.get("spec", EMPTY)
-
-
-def _workload_of(obj: Obj) -> tuple[str, str]:
-    """A ReplicaSet's template is a version of its Deployment's."""
-    if owner := obj["kind"] == "ReplicaSet" and controller_of(obj):
-        return owner["kind"], f"{obj['metadata'].get('namespace')}/{owner['name']}"
-    return obj["kind"], key_of(obj)
-
-
-def with_template_version(workload: Obj, version: str | None) -> Obj:
-    template = workload["spec"]["template"]
-    if template.get("metadata", EMPTY).get("annotations", EMPTY).get(TEMPLATE_VERSION) == version:
-        return workload
-    meta = edited(template.get("metadata", EMPTY), "annotations", **{TEMPLATE_VERSION: version})
-    return edited(workload, "spec", template={**template, "metadata": meta})
+def with_template_version(obj: Obj, version: str | None) -> Obj:
+    of_revision = revision_template(obj)
+    template = of_revision or obj["spec"]["template"]
+    meta = template.get("metadata", EMPTY)
+    if meta.get("annotations", EMPTY).get(TEMPLATE_VERSION) == version:
+        return obj
+    template = {**template, "metadata": edited(meta, "annotations", **{TEMPLATE_VERSION: version})}
+    return with_revision_template(obj, template) if of_revision else edited(obj, "spec", template=template)

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from seatrial.kube.applying import with_applied_spec
 from seatrial.kube.objects import Obj
 from seatrial.trace.intake import identity_of
 from seatrial.transfer.keeping import Keeping
@@ -29,7 +30,8 @@ class Detail(Enum):
         if self is Detail.WHOLE:
             return lambda obj: obj
         redactor = Redactor(keeping, keeps_plain=self is Detail.REDACTED)
-        return redactor if self is Detail.REDACTED else lambda obj: redactor(minimal(obj))
+        cut: Callable[[Obj], Obj] = redactor if self is Detail.REDACTED else lambda obj: redactor(minimal(obj))
+        return lambda obj: with_applied_spec(cut(obj), obj, cut)
 
     def applied(self, obj: Obj) -> Obj:
         return self.cutting(Keeping())(obj)

@@ -223,13 +223,14 @@ def _verify(order: Order, symptom: Symptom, plain: Sighting, shrunk: Shrunk, run
 def _anonymous(case: Case, anonymizer: Anonymizer) -> tuple[Case, dict[Life, Life]]:
     store = case.store
     for line in case.lines:
-        anonymizer.survey(store.obj(line))
+        anonymizer.survey(store.obj(line), line.time, is_deleted=line.action == "Delete")
     config = anonymizer.settle(case.config)
     lines, renamed = [], {}
     for line in case.lines:
         if obj := anonymizer.object(store.obj(line)):
             renamed[line.life] = life = Life(kind_of(obj), key_of(obj), line.life.number)
-            lines.append(store.rewritten(line._replace(life=life), obj))
+            lines.append(store.rewritten(line._replace(life=life, time=anonymizer.time(line.time)), obj))
     if not lines:
         raise SeatrialError("the symptom needs only objects of kinds that --anonymize leaves out; shrink without it")
-    return replace(case, lines=tuple(lines), config=config, redacted=REDACTED), renamed
+    start, until = anonymizer.time(case.start), None if case.until is None else anonymizer.time(case.until)
+    return replace(case, lines=tuple(lines), start=start, until=until, config=config, redacted=REDACTED), renamed

@@ -1,13 +1,12 @@
 import numpy as np
 
+from seatrial.kube.images import ENOUGH_PER_CONTAINER, TOO_SMALL_TO_MATTER, sizes_by_name, tagged
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.scheduler.arrays import Mask, Rows
 from seatrial.scheduler.cache import Cache
 from seatrial.scheduler.framework import MAX_SCORE, Plugin, Scores
 from seatrial.scheduler.pod_info import PodInfo
 
-_TOO_SMALL_TO_MATTER = 23 << 20
-_ENOUGH_PER_CONTAINER = 1000 << 20
 _LARGEST = 2**53  # Far past where scores level off, and a sum over a pod's images cannot wrap round.
 
 
@@ -43,7 +42,7 @@ class ImageLocality(Plugin):
     def score(self, pod: PodInfo, rows: Rows) -> Scores:
         if not self._images:
             return 0
-        held = [image for name in pod.shape.images if (image := self._images.get(_tagged(name)))]
+        held = [image for name in pod.shape.images if (image := self._images.get(tagged(name)))]
         if not held:
             return 0
         sizes = np.zeros(len(rows), np.int64)
@@ -51,15 +50,15 @@ class ImageLocality(Plugin):
             # Weighted by how widespread it is, so that pods do not all flock to the one node that has it.
             spread = len(image.rows) / len(self.nodes.order)
             sizes += image.mask(self.nodes.size).take(rows) * int(image.size * spread)
-        span = _ENOUGH_PER_CONTAINER * len(pod.shape.images) - _TOO_SMALL_TO_MATTER
-        return MAX_SCORE * np.minimum(np.maximum(sizes - _TOO_SMALL_TO_MATTER, 0), span) // span
+        span = ENOUGH_PER_CONTAINER * len(pod.shape.images) - TOO_SMALL_TO_MATTER
+        return MAX_SCORE * np.minimum(np.maximum(sizes - TOO_SMALL_TO_MATTER, 0), span) // span
 
     def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
         listed = new.get("status", EMPTY).get("images", []) if new else []
         row, before = self._listed.get(key, (0, []))
         if listed == before:
             return
-        for name in _sizes(before):
+        for name in sizes_by_name(before):
             self._images[name].set(row, False)
             if not self._images[name].rows:
                 del self._images[name]
@@ -67,15 +66,7 @@ class ImageLocality(Plugin):
         if listed:
             row = self.nodes.rows[key]
             self._listed[key] = (row, listed)
-            for name, size in _sizes(listed).items():
+            for name, size in sizes_by_name(listed).items():
                 if name not in self._images:
                     self._images[name] = _Image(size)
                 self._images[name].set(row, True)
-
-
-def _sizes(listed: list[Obj]) -> dict[str, int]:
-    return {name: image.get("sizeBytes", 0) for image in reversed(listed) for name in image.get("names", ())}
-
-
-def _tagged(image: str) -> str:
-    return image if image.rfind(":") > image.rfind("/") else f"{image}:latest"

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from seatrial.errors import InputError, SeatrialError
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj
-from seatrial.kube.times import format_time_exact, parse_time
 from seatrial.notices import Notices
 from seatrial.trace.notes import Gap, Notes
 from seatrial.trace.writer import check_target
@@ -19,7 +18,7 @@ from seatrial.transfer.anonymize.names import Names
 from seatrial.transfer.anonymize.objects import RULES, anonymous, minor_version, note_derived_names
 from seatrial.transfer.storing import Detail
 
-REDACTED = (*Detail.MINIMAL.value, "names")
+REDACTED = (*Detail.MINIMAL.value, "names", "times", "image-sizes")
 _ACTING_GROUPS = ("kwok.x-k8s.io", "karmada.io")
 
 
@@ -30,7 +29,10 @@ class Anonymizer:
         self.names = Names()
         self._notices = notices
 
-    def survey(self, obj: Obj) -> None:
+    def survey(self, obj: Obj, time: int = 0, *, is_deleted: bool = False) -> None:
+        """In order of time."""
+        self.names.times.survey(obj, time)
+        self.names.images.survey(obj, time, is_deleted=is_deleted)
         note_derived_names(self.names, obj)
         anonymous(self.names, obj)
 
@@ -63,12 +65,16 @@ class Anonymizer:
             self._notices.count(f"--anonymize left out the kind {kind}, {effect}", "event", obj["metadata"]["name"])
         return new
 
+    def time(self, old: int) -> int:
+        return old + self.names.times.offset
+
     def notes(self, old: Notes) -> Notes:
         """All but the scheduler configuration. What they warn of stays true, without the particulars."""
-        gap = old.gap and Gap(*(format_time_exact(parse_time(time)) for time in (old.gap.since, old.gap.until)))
+        shifted = self.names.times.text
+        gap = old.gap and Gap(*(shifted(time) or "" for time in (old.gap.since, old.gap.until)))
         return Notes(
             version=old.version,
-            start=old.start,
+            start=old.start and shifted(old.start),
             snapshot=old.snapshot
             and replace(old.snapshot, kinds=tuple(filter(RULES.__contains__, old.snapshot.kinds))),
             server=minor_version(self.names, old.server),

@@ -15,6 +15,7 @@ from seatrial.transfer.anonymize.rules import (
     each,
     matching,
     only,
+    plain,
     text,
 )
 
@@ -68,9 +69,7 @@ def _own_args(names: Names, value: Any) -> Any:
         return [_own_args(names, item) for item in value]
     if not isinstance(value, str) or value in public.KEYS or public.RESOURCES.fullmatch(value):
         return value
-    return names.known(value, _TEXTS) or (
-        value if public.is_plain(value) else names.of("argument", value, public.NAMESPACES)
-    )
+    return names.known(value, _TEXTS) or plain(names, value) or names.of("argument", value, public.NAMESPACES)
 
 
 _PROFILE = only(

@@ -13,6 +13,8 @@ from seatrial.kube.pods import DEFAULT_SCHEDULER
 from seatrial.kube.resources import is_extended
 from seatrial.kube.selectors import is_int64
 from seatrial.transfer.anonymize import public
+from seatrial.transfer.anonymize.images import ImageSizes
+from seatrial.transfer.anonymize.times import Times
 
 _FORMS = {
     "zone": "z{}",
@@ -27,6 +29,7 @@ _ANY_ADDRESS = "0.0.0.0"
 
 class Names:
     def __init__(self) -> None:
+        self.times, self.images = Times(), ImageSizes()
         self.stateful_sets: set[str] = set()
         self.cron_jobs: set[str] = set()
         self.template_hashes: set[str] = set()
@@ -46,13 +49,16 @@ class Names:
             table |= {old: _numbered(sort, f"{number:0{width}}") for number, old in enumerate(sorted(table), 1)}
         self._ranks = {key: _ranked(self._integers[key]) for key in self.compared_keys - public.COUNTING_KEYS}
         self._composed.clear()
+        self.times.settle()
+        self.images.settle()
 
     def mapping(self) -> dict[str, dict[str, str]]:
         """For each sort of name, the old name of each new one."""
         sorts = {sort: self._tables[sort] | self._composed[sort] for sort in sorted({*self._tables, *self._composed})}
         sorts |= {f"numbers of {self.key(key)}": ranks for key, ranks in sorted(self._ranks.items())}
         shown = {sort: table for sort, table in sorts.items() if table and sort != "template"}
-        return {sort: dict(sorted((new, old) for old, new in table.items())) for sort, table in shown.items()}
+        turned = {sort: dict(sorted((new, old) for old, new in table.items())) for sort, table in shown.items()}
+        return turned | {"time": self.times.mapping()}
 
     def known(self, text: str, sorts: Sequence[str]) -> str | None:
         """The new name, if the text was met as a name of one of these sorts."""
@@ -98,9 +104,16 @@ class Names:
         stem, _, ending = old.rpartition("-")
         if stem and ending in self.template_hashes:
             return self._made("workload", old, f"{self.workload(stem)}-{self.of('hash', ending)}")
-        if stem in self.cron_jobs and ending.isdecimal():
-            return self._made("workload", old, f"{self.workload(stem)}-{ending}")
+        if stem in self.cron_jobs and (minute := self.times.minute(ending)):
+            return self._made("workload", old, f"{self.workload(stem)}-{minute}")
         return self.of("workload", old)
+
+    def revision(self, old: str) -> str:
+        """A StatefulSet's pods have the whole name as a label, and a DaemonSet's its end."""
+        stem, _, ending = old.rpartition("-")
+        if stem in self.stateful_sets or not stem:
+            return self.of("hash", old)
+        return self._made("revision", old, f"{self.workload(stem)}-{self.of('hash', ending)}")
 
     def claim(self, old: str) -> str:
         stem, _, ordinal = old.rpartition("-")
@@ -208,6 +221,8 @@ class Names:
                 return self.claim(old)
             case "PersistentVolume":
                 return self.volume(old)
+            case "ControllerRevision":
+                return self.revision(old)
             case "CSIDriver":
                 return self.driver(old)
         return self.of(_SORTS[kind], old) if kind in _SORTS else self.workload(old)
@@ -224,6 +239,7 @@ _SORTS = {
     "Service": "service",
     "PodDisruptionBudget": "budget",
     "LimitRange": "limits",
+    "ResourceQuota": "quota",
     "CSIStorageCapacity": "capacity",
     "VolumeAttachment": "attachment",
     "HorizontalPodAutoscaler": "autoscaler",

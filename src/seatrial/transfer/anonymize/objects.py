@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-from seatrial.kube.kinds import kind_of
+from seatrial.kube.applying import with_applied_spec
+from seatrial.kube.kinds import QUOTA, kind_of
 from seatrial.kube.objects import EMPTY, Obj, labels_of
 from seatrial.kube.workloads import TEMPLATE_HASH
 from seatrial.transfer.anonymize import public
@@ -20,6 +21,7 @@ from seatrial.transfer.anonymize.pods import (
     VOLUME_NAME,
     metadata,
 )
+from seatrial.transfer.anonymize.quotas import QUOTA_RULE
 from seatrial.transfer.anonymize.rules import (
     AMOUNTS,
     API_VERSION,
@@ -51,7 +53,8 @@ def anonymous(names: Names, obj: Obj) -> Obj | None:
         return None
     meta = {"name": names.name(obj["kind"], obj["metadata"]["name"]), **_METADATA(names, obj["metadata"])}
     version = API_VERSION(names, obj["apiVersion"]) or f"{obj['apiVersion'].rpartition('/')[0]}/v1"
-    return {"apiVersion": version, "kind": obj["kind"], "metadata": meta, **rule(names, obj)}
+    new = {"apiVersion": version, "kind": obj["kind"], "metadata": meta, **rule(names, obj)}
+    return with_applied_spec(new, obj, lambda manifest: rule(names, manifest))
 
 
 def note_derived_names(names: Names, obj: Obj) -> None:
@@ -92,12 +95,33 @@ def _volume_spec(names: Names, value: Any) -> Any:
 
 
 def _service_spec(names: Names, value: Any) -> Any:
-    """A headless Service needs no ports."""
+    """A headless Service needs no ports. Quotas count those that are opened on nodes."""
+    kept = only("type allocateLoadBalancerNodePorts", selector=labels, ports=each(only("port protocol nodePort")))(
+        names, value
+    )
+    if kept and "type" in kept:
+        return kept | {"ports": [{"name": f"port-{at}", **port} for at, port in enumerate(kept.get("ports", ()), 1)]}
     return {**(only(selector=labels)(names, value) or {}), "clusterIP": "None"}
+
+
+def _image(names: Names, value: Any) -> Any:
+    used = [name for name in value.get("names", ()) if name in names.images.used]
+    return (
+        {"names": list(map(names.image, used)), "sizeBytes": names.images.size(value.get("sizeBytes", 0))}
+        if used
+        else None
+    )
 
 
 _METADATA = metadata()
 _PHASE = only("phase", capacity=AMOUNTS)
+_CLAIM_STATUS = only(
+    "phase",
+    capacity=AMOUNTS,
+    allocatedResources=AMOUNTS,
+    currentVolumeAttributesClassName=ATTRIBUTES_CLASS,
+    modifyVolumeStatus=only(targetVolumeAttributesClassName=ATTRIBUTES_CLASS),
+)
 _VOLUME_SPEC = only(
     "accessModes volumeMode persistentVolumeReclaimPolicy",
     capacity=AMOUNTS,
@@ -112,7 +136,7 @@ _NODE_STATUS = only(
     capacity=AMOUNTS,
     allocatable=AMOUNTS,
     conditions=CONDITIONS,
-    images=each(only("sizeBytes", names=each(text(Names.image)))),
+    images=each(_image),
     nodeInfo=only(kubeletVersion=minor_version),
 )
 _NODE_DRIVER = only(name=DRIVER, nodeID=NODE, topologyKeys=each(KEY), allocatable=only("count"))
@@ -123,7 +147,7 @@ RULES: dict[str, Rule] = {
     "Node": only(spec=only("unschedulable", taints=each(keyed_by_label("effect timeAdded"))), status=_NODE_STATUS),
     "Namespace": only(status=_PHASE),
     "PersistentVolume": only(spec=_volume_spec, status=_PHASE),
-    "PersistentVolumeClaim": only(spec=CLAIM_SPEC, status=_PHASE),
+    "PersistentVolumeClaim": only(spec=CLAIM_SPEC, status=_CLAIM_STATUS),
     "StorageClass": only(
         "reclaimPolicy volumeBindingMode",
         provisioner=DRIVER,
@@ -142,6 +166,7 @@ RULES: dict[str, Rule] = {
         scheduling=only(nodeSelector=labels, tolerations=TOLERATIONS),
     ),
     "LimitRange": only(spec=only(limits=each(_LIMIT))),
+    QUOTA: QUOTA_RULE,
     "Service": only(spec=_service_spec),
     "PodDisruptionBudget": only(
         spec=only("minAvailable maxUnavailable unhealthyPodEvictionPolicy", selector=LABEL_SELECTOR),

@@ -38,6 +38,7 @@ _ANNOTATIONS = only(
     **{
         SOURCE_NAME: text(Names.pod),
         SELECTED_NODE: NODE,
+        "vpaUpdates": fixed("true"),
         PROVISIONED_BY: DRIVER,
         "volume.beta.kubernetes.io/storage-class": STORAGE_CLASS,
         "kubernetes.io/config.mirror": named("hash"),

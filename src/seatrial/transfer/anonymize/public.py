@@ -49,7 +49,9 @@ KEYS = {
 
 ANNOTATIONS = {
     *_words(
-        "run-for exit-code create-at delete-at recorded simulated recurring astray delete-when-unused", "seatrial.io/"
+        """run-for exit-code create-at delete-at recorded simulated recurring astray delete-when-unused replaces
+        keeps-running unbound""",
+        "seatrial.io/",
     ),
     *_words("revision desired-replicas max-replicas", "deployment.kubernetes.io/"),
     *_words("cpu memory", "kwok.x-k8s.io/usage-"),
@@ -62,7 +64,8 @@ ANNOTATIONS = {
         """pv.kubernetes.io/bind-completed pv.kubernetes.io/bound-by-controller deprecated.daemonset.template.generation
         storageclass.kubernetes.io/is-default-class storageclass.beta.kubernetes.io/is-default-class
         controller.kubernetes.io/pod-deletion-cost batch.kubernetes.io/job-completion-index
-        batch.kubernetes.io/cronjob-scheduled-timestamp"""
+        batch.kubernetes.io/cronjob-scheduled-timestamp node.alpha.kubernetes.io/ttl
+        kubectl.kubernetes.io/restartedAt"""
     ),
 }
 """Their values are amounts, times or flags."""
@@ -82,7 +85,7 @@ CHOICES = _words(
     PersistentVolumeClaim IfHealthyBudget AlwaysAllow RollingUpdate Recreate OnDelete OrderedReady Parallel NonIndexed
     Indexed TerminatingOrFailed FailJob FailIndex Count Allow Forbid Replace Utilization Value AverageValue Resource
     ContainerResource Pods Object External Percent Max Min Disabled Managed managed Shared Dedicated LeastAllocated
-    MostAllocated RequestedToCapacityRatio System List hub controller metrics"""
+    MostAllocated RequestedToCapacityRatio System List NodePort LoadBalancer hub controller metrics"""
 )
 CONDITIONS = _words(
     """Ready PodScheduled Initialized ContainersReady PodReadyToStartContainers DisruptionTarget PodResizePending
@@ -94,11 +97,13 @@ REASONS = _words(
     """Unschedulable SchedulerError SchedulingGated PreemptionByScheduler DeletionByTaintManager DeletionByPodGC
     EvictionByEvictionAPI TerminationByKubelet Evicted Infeasible Deferred Completed Error OOMKilled PodCompleted
     PodFailed DeadlineExceeded BackoffLimitExceeded CompletionsReached JobSuspended JobResumed NewReplicaSetAvailable
-    ReplicaSetUpdated ProgressDeadlineExceeded KubeletReady KubeletNotReady NodeStatusUnknown SucceededRescale"""
+    ReplicaSetUpdated ProgressDeadlineExceeded KubeletReady KubeletNotReady NodeStatusUnknown SucceededRescale
+    FailedCreate"""
 )
 _AMOUNT = r"[+-]?[0-9]{0,19}\.?[0-9]{1,18}([KMGTPE]i|[numkMGTPE%]|[eE][+-]?[0-9]{1,2})?"
 _DURATION = r"([0-9.]{1,20} ?(ns|us|µs|ms|s|m|h|d|w|S|M|H|D) ?)+"
 _TIME = r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9:.]{5,18}(Z|[+-][0-9]{2}:[0-9]{2})"
+TIME = re.compile(_TIME)
 _MEASURE = re.compile(f"{_AMOUNT}|{_DURATION}|{_TIME}")
 INDEXES = re.compile(r"[0-9,-]*")
 SCHEDULE = re.compile(

@@ -11,9 +11,11 @@ Rule = Callable[[Names, Any], Any]
 
 
 def plain(names: Names, value: Any) -> Any:
-    """Numbers, flags, amounts, times and the API's choices, alone or in a list."""
+    """Numbers, flags, amounts, shifted times and the API's choices, alone or in a list."""
     if isinstance(value, list):
         return _PLAINS(names, value)
+    if isinstance(value, str) and public.TIME.fullmatch(value):
+        return names.times.text(value)
     return value if isinstance(value, int | float) or (isinstance(value, str) and public.is_plain(value)) else None
 
 

@@ -1,10 +1,11 @@
 """What is kept of workloads, and of what scales them."""
 
+import re
 from functools import cache
 from typing import Any
 from zoneinfo import available_timezones
 
-from seatrial.kube.kinds import HPA, LOAD, OUTAGE, POD_METRICS
+from seatrial.kube.kinds import HPA, LOAD, OUTAGE, POD_METRICS, REVISION
 from seatrial.kube.workloads import template_hash
 from seatrial.transfer.anonymize import public
 from seatrial.transfer.anonymize.names import Names
@@ -39,7 +40,8 @@ _time_zones = cache(available_timezones)
 
 def _versioned_template(names: Names, value: Any) -> Any:
     """Two templates that differ only in what is left out must still differ, or a rollout would be lost."""
-    kept = _TEMPLATE(names, value)
+    if (kept := _TEMPLATE(names, value)) is None:
+        return None
     meta = kept.setdefault("metadata", {})
     meta["annotations"] = meta.get("annotations", {}) | {
         "example.com/version": names.of("template", template_hash(value))
@@ -66,6 +68,11 @@ def _metric(names: Names, old: str) -> str:
     return names.of("metric", old, ("cpu", "memory"))
 
 
+def _schedule(names: Names, value: Any) -> Any:
+    found = re.fullmatch(r"(?:(?:CRON_)?TZ=(\S+) +)?(.*)", str(value))
+    return value if found and public.SCHEDULE.fullmatch(found[2]) and found[1] in (None, *_time_zones()) else None
+
+
 def _series(names: Names, value: Any) -> Any:
     return (_POINTS if isinstance(value, list) else plain)(names, value)
 
@@ -75,8 +82,8 @@ _INDEXES = matching(public.INDEXES)
 _STRATEGY = only("type", rollingUpdate=only("maxUnavailable maxSurge partition"))
 _STATUS = only(
     """replicas readyReplicas availableReplicas updatedReplicas currentReplicas desiredReplicas observedGeneration
-    desiredNumberScheduled currentNumberScheduled numberReady startTime completionTime active succeeded failed
-    lastScheduleTime lastSuccessfulTime lastScaleTime""",
+    desiredNumberScheduled currentNumberScheduled numberReady updatedNumberScheduled startTime completionTime active
+    succeeded failed lastScheduleTime lastSuccessfulTime lastScaleTime""",
     conditions=CONDITIONS,
     currentRevision=named("hash"),
     updateRevision=named("hash"),
@@ -99,7 +106,7 @@ _JOB_SPEC = only(
 )
 _CRON_JOB_SPEC = only(
     "startingDeadlineSeconds concurrencyPolicy suspend successfulJobsHistoryLimit failedJobsHistoryLimit",
-    schedule=matching(public.SCHEDULE),
+    schedule=_schedule,
     timeZone=lambda _, zone: zone if zone in _time_zones() else None,
     jobTemplate=only(metadata=metadata(), spec=_JOB_SPEC),
 )
@@ -151,5 +158,6 @@ _SPECS = {
 }
 WORKLOAD_RULES = {
     **{kind: only(spec=spec, status=_STATUS) for kind, spec in _SPECS.items()},
+    REVISION: only("revision", data=only(spec=only(template=_versioned_template))),
     POD_METRICS: only("timestamp window", containers=each(only(name=CONTAINER, usage=AMOUNTS))),
 }
