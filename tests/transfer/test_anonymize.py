@@ -1,6 +1,7 @@
 """`convert --anonymize`: nothing private is left, and every decision is the same."""
 
 import json
+import re
 import stat
 from pathlib import Path
 
@@ -10,13 +11,16 @@ from click.testing import CliRunner
 import seatrial
 from seatrial.cli.main import cli
 from seatrial.kube.objects import annotated, edited
+from seatrial.kube.times import SECOND, parse_time
 from seatrial.notices import Notices
 from seatrial.trace.timeline import Timeline
 from seatrial.transfer.anonymize import public
 from seatrial.transfer.anonymize.anonymizer import Anonymizer
 from seatrial.transfer.converter import convert
 from tests.conformance import records
-from tests.support.scenes import REQUIRED, add, node, pod, timed
+from tests.support import workloads
+from tests.support.recorded_cluster import make
+from tests.support.scenes import REQUIRED, add, delete, node, pod, stored, timed
 from tests.support.sources import json_lines, written
 
 ROOT = Path(__file__).parents[2]
@@ -217,3 +221,77 @@ def test_a_plugins_arguments_follow_what_they_name():
     assert renamed["label"] in new["metadata"]["labels"]
     assert renamed["weights"] == {"cpu": 2}
     assert "acme" not in json.dumps(config)
+
+
+def test_every_time_moves_by_one_secret_offset(tmp_path):
+    def times(path):
+        return set(map(parse_time, re.findall(r"\d{4}-\d\d-\d\dT[0-9:.]+Z", path.read_text())))
+
+    invoke("convert", SHOP, "--until", "30s", "--no-redact", "--out", tmp_path / "whole")
+    offsets = set()
+    for name in "ab":
+        out, mapping = tmp_path / name, tmp_path / f"{name}.json"
+        invoke("convert", tmp_path / "whole", "--anonymize", "--mapping", mapping, "--out", out)
+        ((new, old),) = json.loads(mapping.read_text())["time"].items()
+        offsets.add(offset := parse_time(new) - parse_time(old))
+        assert len(times(out)) > 50 and {time - offset for time in times(out)} <= times(tmp_path / "whole")
+    assert len(offsets) == 2 and min(offsets) > 365 * 86400 * SECOND
+
+
+@pytest.mark.parametrize(
+    ("schedule", "zone", "until"),
+    [
+        ("17 * * * *", "Asia/Kolkata", "5h"),
+        ("30 2 * * sun", "Europe/Berlin", "320d"),
+        ("0 0 29-31 * *", "America/New_York", "200d"),
+        ("TZ=Australia/Lord_Howe 0 9 1 * mon", None, "120d"),
+    ],
+)
+def test_cron_jobs_come_due_at_the_same_moments(tmp_path, schedule, zone, until):
+    cron_job = edited(workloads.cron_job(schedule), "spec", timeZone=zone)
+    assert len(assert_replays_alike([node("a"), cron_job], tmp_path, until).pods) > 3
+
+
+def test_the_time_in_a_jobs_name_moves_with_the_others():
+    cron_job = workloads.cron_job()
+    jobs = [workloads.job(f"{cron_job['metadata']['name']}-{end}") for end in ("29453760", "20260101")]
+    (_, scheduled, manual), _, names = anonymized([cron_job, *jobs])
+    assert scheduled["metadata"]["name"].endswith(f"-{29453760 + names.times.offset // SECOND // 60}")
+    assert re.fullmatch(r"workload-\d", manual["metadata"]["name"])
+
+
+def test_image_sizes_are_rounded_and_score_alike_while_nodes_come_and_go(tmp_path):
+    sizes = {"a:1": 734_561_237, "b:1": 212_345_671, "unused:1": 55_555_551}
+
+    def holding(name, *images):
+        listed = [{"names": [image], "sizeBytes": sizes[image]} for image in images]
+        return stored(edited(node(name, 64), "status", images=listed))
+
+    def using(name, *images):
+        return stored(pod(name, containers=[{"name": image[0], "image": image} for image in images]))
+
+    nodes = holding("m", *sizes), holding("n", "b:1"), holding("o"), holding("p", "a:1")
+    events = [*add(0, *nodes[:3], using("x", "a:1", "b:1")), *add(10, nodes[3], using("y", "a:1"))]
+    events += [*delete(20, nodes[2]), *add(20, using("z", "b:1"))]
+    anonymizer, path = Anonymizer(Notices()), tmp_path / "anonymous.jsonl"
+    convert(events, path, Notices(), anonymizer=anonymizer)
+    new = {int(size) for size in re.findall(r'"sizeBytes":(\d+)', path.read_text())}
+    assert len(new) == 2 and all(size % 10**6 == 0 for size in new)
+    for name in "xyz":
+        key, names = f"default/{name}", anonymizer.names
+        before = seatrial.explain(seatrial.Simulation(events), key)[0]["scores"]
+        after = seatrial.explain(seatrial.Simulation(path), names.pod_key(key))[0]["scores"]
+        assert after == {names.node(each): scores for each, scores in before.items()}
+
+
+def test_a_quota_follows_the_names_of_what_it_limits():
+    hard = {"requests.acme.example/fpga": "1", "acme.storageclass.storage.k8s.io/requests.storage": "1Gi", "pods": "2"}
+    scope = {"matchExpressions": [{"scopeName": "PriorityClass", "operator": "In", "values": ["acme"]}]}
+    quota = make("v1", "ResourceQuota", "acme", spec={"hard": hard | {"count/a.acme": "1"}, "scopeSelector": scope})
+    offering = edited(node("a"), "status", allocatable={"acme.example/fpga": "1"})
+    others = make("storage.k8s.io/v1", "StorageClass", "acme"), pod("a", priorityClassName="acme"), offering
+    (new, storage, user, host), _, _ = anonymized([quota, *others])
+    of_class = f"{storage['metadata']['name']}.storageclass.storage.k8s.io/requests.storage"
+    assert {"pods", of_class, f"requests.{next(iter(host['status']['allocatable']))}"} < new["spec"]["hard"].keys()
+    assert new["spec"]["scopeSelector"]["matchExpressions"][0]["values"] == [user["spec"]["priorityClassName"]]
+    assert "acme" not in json.dumps(new)

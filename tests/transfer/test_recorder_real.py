@@ -5,7 +5,9 @@ import stat
 import threading
 import time
 from collections import Counter
+from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 
@@ -13,7 +15,7 @@ from seatrial import Simulation
 from seatrial.cluster.api import reflector
 from seatrial.cluster.api.client import ApiClient, Request
 from seatrial.cluster.api.kubeconfig import load_connection
-from seatrial.kube.objects import key_of
+from seatrial.kube.objects import edited, key_of
 from seatrial.transfer.capture import Capture, Scope
 from seatrial.transfer.recorder import Recorder
 from seatrial.transfer.scoped_reflector import DEFAULT_KINDS
@@ -180,6 +182,27 @@ def test_a_planted_marker_is_nowhere_and_what_is_left_is_valid(source, namespace
                 assert_valid(source, line["resource"])
     refused = run("import", "--kubeconfig", source.kubeconfig, "--path", tmp_path / "no", "--kinds", "secret", status=2)
     assert "--no-redact" in refused.stderr
+
+
+def test_no_canary_of_the_credentials_case_is_recorded(source, namespace, tmp_path):
+    case = Path(__file__).parents[1] / "cases" / "answers" / "credentials" / "objects.json"
+    pod, *storage = json.loads(case.read_text())["items"]
+    for obj in storage:
+        source.create(obj)
+    flags = {"plain": (), "minimal": ("--minimal",), "kept": ("--keep-annotation", "ad.datadoghq.com/*")}
+    with ExitStack() as stack:
+        processes = [stack.enter_context(recording(source.reader, tmp_path / name, *flags[name])) for name in flags]
+        source.create(edited(pod, "metadata", namespace=namespace))
+        for name, process in zip(flags, processes, strict=True):
+            wait_for(tmp_path / name, "Pod", f"{namespace}/leak")
+            assert "workflows.argoproj.io/template" in stopped(process)
+    assert [text_of(tmp_path / name).count("CANARY") for name in flags] == [0, 0, 1]
+    for name in flags:
+        notes = [line.get("seatrial", {}).get("removedKeys", {}) for line in lines_of(tmp_path / name)]
+        assert "restuserkey" in notes[0]["fields"] and "workflows.argoproj.io/template" in str(notes[1:])
+        for obj in final_objects(tmp_path / name).values():
+            if obj["metadata"]["name"] in ("leak", "g", "smb"):
+                assert_valid(source, obj)
 
 
 def assert_valid(plane, obj):

@@ -1,22 +1,19 @@
 """Redacts the values of kinds whose fields are not known. Each keeps its place and type, which a schema may require."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
 from seatrial.kube.objects import Obj
 from seatrial.transfer.keeping import FIELDS, Keeping
-from seatrial.transfer.plain_values import is_plain, suggests_secret, words_of
+from seatrial.transfer.plain_values import is_measure, is_plain, suggests_secret, words_of
 
 PLACEHOLDER = "redacted"
 """Stands where a value is, or may be, required."""
 
-_SELECTING = re.compile(
-    r"(\w*L|l)abels|(\w*S|s)elector|\w*[aA]ffinity|tolerations|\w*[tT]aints|topologySpreadConstraints|matchExpressions"
-    r"|requirements|requests|limits|ownerReferences|finalizers|schedulingGates|volumeClaimTemplates?"
-)
-_LABEL_MAP = re.compile(r"(\w*L|l)abels|(\w*S|s)elector")
-_LABEL_FIELD = re.compile(r"key|values?|\w*LabelKeys|namespaces|finalizers|.*/.*")
+_LABELS = re.compile(r"(\w*L|l)abels|(\w*S|s)elector|\w*LabelKeys|finalizers")
+_TERMS = re.compile(r"tolerations|\w*[tT]aints|match(Label)?Expressions|matchFields|requirements")
 _NAMING = re.compile(r"name|namespace|uid|kind|apiVersion|apiGroup|image|topologyKey|\w*(Class|Node|node|claim)Name")
 _NAME = re.compile(r"([\w.-]+(:[0-9]+)?/)*[\w.-]+(:[\w.-]+)?(@sha256:[0-9a-f]+)?")
 _LABEL = re.compile(r"([\w.-]+/)?[\w.-]{0,63}")
@@ -38,8 +35,8 @@ class CustomValues:
         if self._keeping.wants(FIELDS, name):
             return value
         if type(value) is dict or type(value) is list:
-            if not secret and _SELECTING.fullmatch(name):
-                return self._selecting(value, name)
+            if not secret and _selects(value, name):
+                return value
             secret = secret or suggests_secret(name) or _is_input(name)
             if type(value) is dict:
                 return self._map(value, secret)
@@ -58,21 +55,29 @@ class CustomValues:
             for name, value in fields.items()
         }
 
-    def _selecting(self, value: Any, name: str, parent: str = "") -> Any:
-        """Keys and values of labels are needed, however they look."""
-        if type(value) is dict and name != "annotations":
-            return {key: self._selecting(each, key, name) for key, each in value.items()}
-        if type(value) is list:
-            return [self._selecting(item, name, parent) for item in value]
-        is_label = _LABEL_MAP.fullmatch(parent) or _LABEL_FIELD.fullmatch(name)
-        return value if is_label and type(value) is str and _LABEL.fullmatch(value) else self.of(value, name)
-
     def _replaced(self, value: str | int, name: str) -> str | int:
         scheme = _SCHEME.match(value) if isinstance(value, str) else None
         new = 0 if isinstance(value, int) else f"{scheme[0] if scheme else ''}{PLACEHOLDER}"
         if new != value:
             self._keeping.note_removed(FIELDS, name)
         return new
+
+
+def _selects(value: Any, name: str) -> bool:
+    """Labels, terms on them and amounts of resources are needed, however they look."""
+    if _LABELS.fullmatch(name):
+        return _are_labels(value.values() if type(value) is dict else value)
+    if type(value) is dict and _TERMS.fullmatch(name):
+        values = value.get("values") or []
+        others = (each for field, each in value.items() if field not in ("values", "tolerationSeconds", "minValues"))
+        return "key" in value and type(values) is list and _are_labels((*others, *values))
+    if type(value) is dict and name in ("requests", "limits"):
+        return all(("/" in key or not suggests_secret(key)) and is_measure(str(each)) for key, each in value.items())
+    return False
+
+
+def _are_labels(values: Iterable[Any]) -> bool:
+    return all(type(each) is str and _LABEL.fullmatch(each) for each in values)
 
 
 def _stays(text: str, name: str, secret: bool) -> bool:

@@ -10,6 +10,7 @@ from seatrial.trace.event import Event
 from seatrial.trace.intake import identity_of
 from seatrial.transfer.config_redaction import redacted_config
 from seatrial.transfer.keeping import Keeping
+from seatrial.transfer.outdated_pods import OutdatedPods
 from seatrial.transfer.read_annotations import named_in, read_by
 from seatrial.transfer.redaction import is_secret
 from seatrial.transfer.rollouts import Rollouts
@@ -25,6 +26,7 @@ class Cutter:
         self.has_changed = False
         self._detail, self._notices, self._spares_whole = detail, notices, spares_whole
         self._cut = detail.cutting(keeping)
+        self._outdated = OutdatedPods()
         self._rollouts = Rollouts(self._cut, detail.value)
 
     def prepare(self, written: Iterable[Event], config: Obj | None) -> None:
@@ -51,6 +53,7 @@ class Cutter:
     def _heed(self, events: Iterable[Event]) -> None:
         for event in events:
             self.keeping.keep_annotations(read_by(event.obj))
+            self._outdated.note(event)
 
     def _is_spared(self, event: Event) -> bool:
         return self._spares_whole and event.origin.is_kept_whole
@@ -63,7 +66,7 @@ class Cutter:
             self.taken_out = self._detail.value
             if is_secret(event.obj):
                 self._notices.count("Secrets were left out", "event", event.where)
+            elif event.action == "Delete":
+                yield replace(event, obj=identity_of(event.obj))
             else:
-                yield replace(
-                    event, obj=identity_of(event.obj) if event.action == "Delete" else self._rollouts.cut(event)
-                )
+                yield replace(event, obj=self._outdated.marked(self._rollouts.cut(event), event))

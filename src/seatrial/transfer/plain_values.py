@@ -49,13 +49,18 @@ def is_plain(text: str) -> bool:
     return len(text) <= LONGEST and _is_plain(text)
 
 
+def is_measure(text: str) -> bool:
+    """An amount, a duration or a time."""
+    return _MEASURE.fullmatch(text) is not None
+
+
 def without_url_credentials(text: str) -> str:
     return _URL_EXTRAS.sub("", text) if "://" in text else text
 
 
 @lru_cache(maxsize=1 << 14)
 def _is_plain(text: str) -> bool:
-    if _MEASURE.fullmatch(text):
+    if is_measure(text):
         return True
     if not _SIMPLE.fullmatch(text) or _SIGNS.search(text) or (" " in text and suggests_secret(text)):
         return False
@@ -65,4 +70,4 @@ def _is_plain(text: str) -> bool:
 def _is_random(run: str) -> bool:
     """Not words, nor a number, nor a short code in one letter case such as `24xlarge`."""
     is_code = len(run) <= _LONGEST_CODE and (run.islower() or run.isupper())
-    return not (is_code or _WORDS.fullmatch(run) or _MEASURE.fullmatch(run))
+    return not (is_code or _WORDS.fullmatch(run) or is_measure(run))

@@ -5,11 +5,11 @@ from functools import cached_property
 
 from seatrial.kube.applying import last_applied
 from seatrial.kube.kinds import REVISION
-from seatrial.kube.objects import EMPTY, Obj, key_of, labels_of
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, key_of, labels_of
 from seatrial.kube.pods import pod_template_of
 from seatrial.kube.revisions import revision_template
 from seatrial.kube.template_facts import is_made_from
-from seatrial.kube.workloads import REVISION_HASH
+from seatrial.kube.workloads import OUTDATED, REVISION_HASH
 from seatrial.transfer.dependents import Dependents
 from seatrial.transfer.redacted_templates import is_redaction_of
 
@@ -32,6 +32,8 @@ class PodOrigins:
             if name not in self._verdicts:
                 self._verdicts[name] = is_redaction_of(revision, self._template, self._taken_out)
             return self._verdicts[name]
+        if OUTDATED in annotations_of(pod):
+            return False
         thorough = (self._is_release or self.applied is not None) and not self._taken_out
         return is_made_from(pod, self._template, self.applied, thorough=thorough)
 

@@ -11,11 +11,9 @@ from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import EMPTY, Obj, controller_of, edited, key_of, owner_key
 from seatrial.kube.pods import pod_template_of
 from seatrial.kube.revisions import revision_template, with_revision_template
-from seatrial.kube.workloads import TEMPLATE_VERSION, template_hash
+from seatrial.kube.workloads import ROLLING, TEMPLATE_VERSION, template_hash
 from seatrial.trace.event import Event
 from seatrial.transfer.redacted_templates import is_redaction_of, least_hash
-
-_ROLLING = ("Deployment", "StatefulSet", "DaemonSet")
 
 
 class _Version(NamedTuple):
@@ -43,8 +41,8 @@ class Rollouts:
     def note_recorded(self, events: Iterable[Event], stays_whole: Callable[[Event], bool]) -> None:
         """Give it all of an instant first, since an edit applies after that instant's recorded versions."""
         recorded = (each for each in events if each.action != "Delete" and "uid" in each.obj["metadata"])
-        for event in sorted(filter(_template, recorded), key=lambda each: each.obj["kind"] not in _ROLLING):
-            history, is_workload = self._history(event.obj), event.obj["kind"] in _ROLLING
+        for event in sorted(filter(_template, recorded), key=lambda each: each.obj["kind"] not in ROLLING):
+            history, is_workload = self._history(event.obj), event.obj["kind"] in ROLLING
             if not stays_whole(event):
                 self._version(history, event)
             elif is_workload:
@@ -56,7 +54,7 @@ class Rollouts:
         cut = self._cut(event.obj)
         if not _template(event):
             return cut
-        history, is_workload = self._history(event.obj), event.obj["kind"] in _ROLLING
+        history, is_workload = self._history(event.obj), event.obj["kind"] in ROLLING
         is_edit = is_workload and "uid" not in event.obj["metadata"]
         if is_edit and history.latest:
             event = replace(event, obj=applied_workload(history.latest.obj, event.obj))
@@ -69,7 +67,7 @@ class Rollouts:
 
     def _history(self, obj: Obj) -> _History:
         """The template of a ReplicaSet or a ControllerRevision is a version of its owner's."""
-        owner = None if obj["kind"] in _ROLLING else controller_of(obj)
+        owner = None if obj["kind"] in ROLLING else controller_of(obj)
         name = (owner["kind"], owner_key(obj, owner)) if owner else (obj["kind"], key_of(obj))
         return self._histories.setdefault(name, _History())
 
@@ -96,7 +94,7 @@ def _may_be_one(one: Event, other: Event) -> bool:
 def _template(event: Event) -> Obj:
     """Empty for a kind that has no part in rollouts."""
     obj = event.obj
-    return (pod_template_of(obj) if kind_of(obj) in (*_ROLLING, "ReplicaSet") else revision_template(obj)) or EMPTY
+    return (pod_template_of(obj) if kind_of(obj) in (*ROLLING, "ReplicaSet") else revision_template(obj)) or EMPTY
 
 
 def with_template_version(obj: Obj, version: str | None) -> Obj:
