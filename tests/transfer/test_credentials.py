@@ -16,10 +16,10 @@ from seatrial.transfer.plain_values import is_plain, suggests_secret
 from seatrial.transfer.storing import Detail
 from tests.conformance import records
 from tests.support import scenes, stages, workloads
-from tests.support.commands import run
 from tests.support.recorded_cluster import lines_of, make, text_of
 from tests.support.recordings import snapshot
 from tests.support.sources import json_lines, written
+from tests.transfer.test_anonymize import invoke
 
 CASES = Path(__file__).parents[1] / "cases" / "answers"
 CREDENTIALS = CASES / "credentials" / "objects.json"
@@ -35,7 +35,7 @@ def convert(tmp_path):
         paths = [each for each in sources if not isinstance(each, dict)]
         if objects:
             paths.append(written(out.with_suffix(".json"), json.dumps({"kind": "List", "items": objects})))
-        converted.said = run("convert", *paths, "--out", out, *flags).stdout
+        converted.said = invoke("convert", *paths, "--out", out, *flags).stdout
         return out
 
     return converted
@@ -272,9 +272,9 @@ def test_shrink_redacts_and_says_when_the_symptom_needs_more(tmp_path):
     pod = annotated(scenes.pod("a"), {"example.com/plan": "{1}", "password": CANARY})
     source = written(tmp_path / "in.json", json.dumps({"kind": "List", "items": [scenes.node("a", 0), pod]}))
     out = tmp_path / "out.jsonl"
-    run("shrink", source, "--pending", "a", "--max-runs", 1, "--out", out)
+    invoke("shrink", source, "--pending", "a", "--max-runs", 1, "--out", out)
     assert CANARY not in text_of(out)
     check = "--check", 'grep -qF "{1}" "$1"', "--force", "--out", out
-    assert "--keep-annotation" in run("shrink", source, *check, status=1).stderr
-    run("shrink", source, *check, "--keep-annotation", "example.com/*")
+    assert "--keep-annotation" in invoke("shrink", source, *check, status=1).stderr
+    invoke("shrink", source, *check, "--keep-annotation", "example.com/*")
     assert "{1}" in text_of(out) and CANARY not in text_of(out)

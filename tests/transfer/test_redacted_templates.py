@@ -53,6 +53,7 @@ def test_an_annotation_that_was_kept_must_be_equal(detail):
 
 def test_versions_that_a_conversion_has_numbered_stay_apart():
     left = stored(Detail.REDACTED)
-    first, second = (with_template_version({"spec": {"template": left}}, each)["spec"]["template"] for each in "12")
+    web = make("apps/v1", "Deployment", "web", spec={"template": left})
+    first, second = (with_template_version(web, each)["spec"]["template"] for each in "12")
     pairs = [(left, first), (second, WRITTEN), (left, second), (second, first)]
     assert [is_redaction_of(*pair, Detail.REDACTED.value) for pair in pairs] == [True, True, False, False]

@@ -25,6 +25,7 @@ from seatrial.kube.workloads import (
     INJECTED,
     KEEPS_RUNNING,
     MAX_REPLICAS,
+    OUTDATED,
     REVISION_HASH,
     REVISION_NUMBER,
     TEMPLATE_HASH,
@@ -149,6 +150,8 @@ class Takeover:
                 labels = {**template.get("metadata", EMPTY).get("labels", EMPTY), TEMPLATE_HASH: code}
             else:
                 template = {**template, "spec": _spec_like(members[0], template)}
+                if OUTDATED in annotations_of(members[0]):  # Nothing else may be left of the difference.
+                    template = edited(template, "metadata", annotations={OUTDATED: "true"})
             replica_set = {
                 "apiVersion": "apps/v1",
                 "kind": "ReplicaSet",
