@@ -258,14 +258,14 @@ def test_a_release_does_not_roll_a_redacted_workload_when_both_are_converted(con
 def test_the_corpus_gets_the_same_answers_after_redaction():
     for record in {each["name"].rpartition("-")[0]: each for each in records.corpus()}.values():
         probes = [each["pod"] for each in records.probes_of(record)]
-        whole, cut = (
+        whole, *cut = (
             seatrial.explain_new(
                 seatrial.Simulation(list(map(detail.applied, record["objects"])), scheduler_config=record["config"]),
                 list(map(detail.applied, probes)),
             )
-            for detail in (Detail.WHOLE, Detail.REDACTED)
+            for detail in Detail
         )
-        assert cut == whole, record["name"]
+        assert cut == [whole, whole], record["name"]
 
 
 def test_shrink_redacts_and_says_when_the_symptom_needs_more(tmp_path):

@@ -67,7 +67,7 @@ def _service_spec(spec: Obj) -> Obj:
 
 _METADATA = _only(
     """name generateName namespace uid generation creationTimestamp deletionTimestamp deletionGracePeriodSeconds
-    labels ownerReferences finalizers annotations"""
+    resourceVersion labels ownerReferences finalizers annotations"""
 )
 _CONTAINERS = _each(_only("name image resources ports restartPolicy"))
 _POD_SPEC = _only(

@@ -34,6 +34,7 @@ from seatrial.transfer.anonymize.rules import (
     REQUIREMENTS,
     UID,
     Rule,
+    among,
     each,
     fixed,
     keyed,
@@ -52,6 +53,8 @@ def anonymous(names: Names, obj: Obj) -> Obj | None:
     if rule is None:
         return None
     meta = {"name": names.name(obj["kind"], obj["metadata"]["name"]), **_METADATA(names, obj["metadata"])}
+    if obj["kind"] == "Node" and "resourceVersion" in obj["metadata"]:
+        meta["resourceVersion"] = "1"  # It tells a node that an API server has stored from one that was written.
     version = API_VERSION(names, obj["apiVersion"]) or f"{obj['apiVersion'].rpartition('/')[0]}/v1"
     new = {"apiVersion": version, "kind": obj["kind"], "metadata": meta, **rule(names, obj)}
     return with_applied_spec(new, obj, lambda manifest: rule(names, manifest))
@@ -137,7 +140,9 @@ _NODE_STATUS = only(
     allocatable=AMOUNTS,
     conditions=CONDITIONS,
     images=each(_image),
-    nodeInfo=only(kubeletVersion=minor_version),
+    nodeInfo=only(
+        kubeletVersion=minor_version, **dict.fromkeys(("operatingSystem", "architecture"), among(public.PLATFORMS))
+    ),
 )
 _NODE_DRIVER = only(name=DRIVER, nodeID=NODE, topologyKeys=each(KEY), allocatable=only("count"))
 _ATTACHED = only(persistentVolumeName=VOLUME_NAME, inlineVolumeSpec=_volume_spec)
