@@ -72,7 +72,7 @@ def convert(
         shift = anonymizer.time(0) if anonymizer else 0
         first = next(instants, None)
         if first is None:
-            raise InputError("there is no event to write; check --from, --until and any hooks")
+            raise InputError("there is no event to write; check the span that you asked for, and any hooks")
         objects = sum(1 for _ in takewhile(lambda event: event.action == "Add", first[1])) if first[0] == begin else 0
         notes = _CarriedNotes(timeline, begin, anonymizer, cutter)
         notes.open(first[0], objects, applied.names, cutter.config(config))
@@ -118,9 +118,7 @@ def _span(start: int, start_from: Moment | None, until: Moment | None) -> tuple[
     if begin < start:
         raise InputError(f"--from is before the sources' start, {format_time_exact(start)}")
     if end is not None and end < begin:
-        raise InputError(
-            f"--until is before {format_time_exact(begin)}; like --from, it counts from the sources' start"
-        )
+        raise InputError(f"--until is before {format_time_exact(begin)}; a duration counts from the sources' start")
     return begin, end
 
 

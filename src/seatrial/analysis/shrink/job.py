@@ -118,7 +118,7 @@ def _loaded(order: Order, store: Store, notices: Notices, cutter: Cutter) -> Cas
     instants = changes(timeline, begin, None, Hooks(plan.hooks), notices, cutter)
     lines = tuple(store.lines(structs.replace(event, time=time) for time, events in instants for event in events))
     if not lines:
-        raise InputError("there is no event to shrink; check --from and any hooks")
+        raise InputError("there is no event to shrink; check where the run begins, and any hooks")
     return Case(store, lines, begin, cutter.config(config), plan.seed, until, cutter.taken_out, order.keeping.removed())
 
 
