@@ -229,7 +229,7 @@ def disturb(twins, draw):
         twins.delete(obj)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(11), 149])
 def test_answers_and_usage_are_the_servers(controlled, seed):
     draw, twins = random.Random(seed), Twins(controlled, f"case-{seed}")
     for number in range(draw.randint(0, 3)):

@@ -261,6 +261,28 @@ class TestDumps:
         rows = csv.DictReader((tmp_path / "out" / "sweep.csv").read_text().splitlines())
         assert [(row["verdict"], row["pods.short"]) for row in rows] == [("fits", "0"), ("short", "1")]
 
+    @pytest.mark.parametrize("flags", [[], ["--minimal"], ["--anonymize"]])
+    def test_a_converted_dump_uses_the_same_quota(self, tmp_path, flags):
+        hard = {
+            "requests.example.com/gpu": 2,
+            "services.nodeports": 2,
+            "fast.storageclass.storage.k8s.io/requests.storage": "9Gi",
+        }
+        scope = {"matchExpressions": [{"scopeName": "PriorityClass", "operator": "In", "values": ["urgent"]}]}
+        urgent = running("x")[0]
+        urgent = edited(urgent, "spec", priorityClassName="urgent", priority=9)
+        urgent["spec"]["containers"][0]["resources"]["requests"]["example.com/gpu"] = "1"
+        service = core("Service", "s", spec={"type": "NodePort", "ports": [{"port": 80, "nodePort": 30080}]})
+        claim = core("PersistentVolumeClaim", "c", spec=claim_spec(storageClassName="fast"))
+        objects = [
+            *map(stored, (node("a"), DISKS, service, claim, quota(hard), quota({"pods": 7}, "r", scopeSelector=scope))),
+            urgent,
+        ]
+        (path := tmp_path / "dump.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
+        run("convert", path, "--out", tmp_path / "out.jsonl", *flags)
+        quotas = Trial([tmp_path / "out.jsonl"]).cluster.all("ResourceQuota").values()
+        assert sorted(size for each in quotas for size in each["status"]["used"].values()) == ["1", "1", "1", "1Gi"]
+
     def test_a_copy_does_not_have_the_originals_use(self):
         original = dumped(quota({"pods": 2}), {"pods": 2})
         copy, new = (edited(each, "metadata", namespace="other") for each in (original, pod("new")))

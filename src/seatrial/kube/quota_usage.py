@@ -70,8 +70,8 @@ def unspecified(pod: Obj, limited: Amounts) -> str:
     return "; ".join(lacks)
 
 
-def notation_of(kind: str, obj: Obj, resource: str) -> Quantity:
-    """The object's first quantity of the resource, whose notation a sum takes."""
+def notation_of(kind: str, obj: Obj, resource: str, size: int) -> Quantity:
+    """The quantity whose notation the object's total has: the one of that size, or the first of a sum."""
     if kind == "Pod":
         spec, (section, name) = obj["spec"], _field(resource)
         written = [*(_section(each, section) for each in (spec, *_containers(spec))), spec.get("overhead", EMPTY)]
@@ -79,7 +79,8 @@ def notation_of(kind: str, obj: Obj, resource: str) -> Quantity:
         written, name = [_section(obj["spec"], "requests")], "storage"
     else:
         return ""
-    return next((each[name] for each in written if nanos(each.get(name, 0))), "")
+    quantities: list[Quantity] = [each[name] for each in written if nanos(each.get(name, 0))]
+    return min(quantities, key=lambda each: nanos(each) != size, default="")
 
 
 def uncounted_from(pod: Obj) -> int | None:

@@ -67,7 +67,7 @@ class Tally:
             return False
         for resource in shared:
             if not self._seen[resource] and not self.unseen.get(resource):
-                self._notations[resource] = notation_of(kind, obj, resource)
+                self._notations[resource] = notation_of(kind, obj, resource, usage.amounts[resource])
             self._seen[resource] += sign * usage.amounts[resource]
             if added:
                 self.added[resource] += sign * usage.amounts[resource]
@@ -118,7 +118,8 @@ class Tally:
         """`amounts` are what the object would use in addition."""
         needs = {resource: size for resource, size in amounts.items() if resource in self.hard}
         if over := sorted(resource for resource, size in needs.items() if size > self.room(resource)):
-            requested = _listed({each: canonical(needs[each], notation_of(kind, obj, each)) for each in over})
+            notations = {each: notation_of(kind, obj, each, needs[each]) for each in over}
+            requested = _listed({each: canonical(needs[each], notations[each]) for each in over})
             used = _listed({each: self._used_text(each) for each in over})
             reason = f"exceeded quota: {self.name}, requested: {requested}, used: {used}, limited: {self.limits(over)}"
             raise QuotaError(subject, reason, self, over, needs)
