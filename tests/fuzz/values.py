@@ -2,6 +2,7 @@
 
 import copy
 import re
+from collections import defaultdict
 from datetime import datetime
 from fractions import Fraction
 
@@ -162,9 +163,16 @@ def patches(rng, folder):
 
 
 def gates(rng, folder):
-    gate = parse_gate(noted(folder, mutated_text(rng, rng.choice(GATES), ["x", "%", "s", "mean", "pods"])))
+    gate = parse_gate(
+        noted(
+            folder,
+            mutated_text(rng, rng.choice([*GATES, "verdict != fits", "less_load"]), ["x", "%", "s", "mean", "pods"]),
+        )
+    )
     assert parse_gate(gate.text) == gate
-    gate.check({gate.figure: {"a": {"mean": rng.choice([0, 2])}, "b": {"mean": 1}, "verdict": "noise"}})
+    row = {"a": {"mean": rng.choice([0, 2])}, "b": {"mean": 1}, "verdict": "noise"}
+    side = {"verdict": "short", "less_load": []}
+    assert gate.check({"figures": defaultdict(lambda: row), "a": side, "b": side})["failed"] in (True, False)
 
 
 def _surroundings():
