@@ -330,3 +330,42 @@ def test_a_dumped_job_fails_when_a_lost_node_takes_it_past_its_backoff_limit(fil
     dump = dumped("Job", manifest=job("web", None, parallelism=2, completions=2, backoffLimit=0))
     run = files([annotated(NODES[0], {"seatrial.io/delete-at": "1m"}), NODES[1], *dump])
     assert (run.living(), run.status("Job", "web")["conditions"][-1]["reason"]) == ([], "BackoffLimitExceeded")
+
+
+def test_a_dumped_jobs_policy_ignores_the_pods_of_a_lost_node(files):
+    ignoring = {"rules": [{"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget", "status": "True"}]}]}
+    manifest = job("web", None, parallelism=2, completions=2, backoffLimit=0, podFailurePolicy=ignoring)
+    run = files([annotated(NODES[0], {"seatrial.io/delete-at": "1m"}), NODES[1], *dumped("Job", manifest=manifest)])
+    assert [each["spec"]["nodeName"] for each in run.living()] == ["b", "b"]
+
+
+def test_a_stateful_set_replaces_a_pod_that_was_cut_out_although_a_later_one_is_pending(files):
+    owner, _, *pods = dumped("StatefulSet", "aa ")
+    too_large = asking(pods.pop(), 99)
+    assert files([*NODES, edited(owner, "spec", replicas=4), *pods, too_large]).names() == ["web-1", "web-2", "web-0"]
+
+
+def test_a_later_release_adopts_a_replica_set_that_has_been_taken_over(files):
+    lost = annotated(NODES[0], {"seatrial.io/delete-at": "1m"})
+    run = files([lost, NODES[1], *dumped("Deployment")[1:]], [later(600, manifest_of("Deployment"), replicas=3)])
+    assert (len(run.living()), run.counts["total"]) == (3, 4)
+
+
+@pytest.mark.parametrize("replicas", [2, 3])
+def test_a_pod_that_was_dumped_terminating_on_a_down_node_stays_until_the_node_is_back(files, replicas):
+    taints = [{"key": "node.kubernetes.io/unreachable", "effect": each} for each in ("NoSchedule", "NoExecute")]
+    down = reporting(served_node("a", taints=taints), Ready="Unknown")
+    owner, first, second = dumped("StatefulSet")
+    first = edited(first, "metadata", deletionTimestamp="2026-03-01T00:00:30Z", deletionGracePeriodSeconds=30)
+    changes = [later(7200, reporting(node("a"), Ready="True"))]
+    changes += [edited(owner, "spec", replicas=replicas)]
+    run = files([down, NODES[1], owner, first, second], changes, until="1h")
+    assert (run.summary["verdict"], run.counts["total"], run.column("finished")[0]) == ("short", 2, None)
+    assert (run.to("3h").summary["verdict"], run.counts["total"], len(run.living())) == ("fits", replicas + 1, replicas)
+
+
+def test_a_dumped_pod_with_no_controller_stays_on_a_node_that_is_down(files):
+    tolerant = {"key": "node.kubernetes.io/unreachable", "operator": "Exists", "tolerationSeconds": 5}
+    lone = served(pod("lone", on="a", tolerations=[tolerant | {"effect": "NoExecute"}]), phase="Running")
+    run = files([*NODES, lone], [later(10, reporting(node("a"), Ready="Unknown"))], until="1h")
+    assert (run.summary["verdict"], run.names(), run.living()) == ("short", ["lone"], [])

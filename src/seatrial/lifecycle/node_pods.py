@@ -4,11 +4,11 @@ from seatrial.cluster.pods_by_node import PodsByNode
 from seatrial.cluster.ports import Clock, Cluster
 from seatrial.cluster.reconciler import Reconciler
 from seatrial.kube.node_health import ASTRAY, EVICTION_REASON, has_no_execute_taint, is_down, toleration_seconds
-from seatrial.kube.objects import EMPTY, Obj, annotations_of, conditions_with, controller_of, edited, is_terminating
+from seatrial.kube.objects import Obj, annotations_of, conditions_with, controller_of, edited, is_terminating
 from seatrial.kube.pods import is_finished, is_ready, node_of
 from seatrial.kube.taints import taints_of
 from seatrial.kube.times import SECOND, format_time
-from seatrial.kube.workloads import SIMULATED, is_recorded
+from seatrial.kube.workloads import is_recorded
 
 
 class NodePods(Reconciler):
@@ -37,7 +37,7 @@ class NodePods(Reconciler):
         pod = self.cluster.get("Pod", key)
         node = self.cluster.get("Node", node_of(pod)) if pod else None
         if pod and key in self._orphaned:
-            if SIMULATED in annotations_of(pod) and not is_terminating(pod) and not is_finished(pod):
+            if controller_of(pod) and not is_terminating(pod) and not is_finished(pod):
                 message = f"its node {node_of(pod)} was deleted"
                 self._set_condition(pod, "DisruptionTarget", "True", reason="DeletionByPodGC", message=message)
             self.cluster.delete("Pod", key, 0)
@@ -72,7 +72,8 @@ class NodePods(Reconciler):
         message = f"evicted from {node_of(pod)}, which has the taint {cause}:NoExecute"
         self._set_condition(pod, "DisruptionTarget", "True", reason=EVICTION_REASON, message=message)
         # No kubelet is there to remove it, and a recorded pod can be queued again only once it has gone.
-        is_replaced = is_recorded(pod) and (controller_of(pod) or EMPTY).get("kind") != "StatefulSet"
+        owner = controller_of(pod)
+        is_replaced = is_recorded(pod) and owner is not None and owner.get("kind") != "StatefulSet"
         self.cluster.delete("Pod", key, 0 if is_down(node) and is_replaced else None)
 
     def _reprieve(self, key: str) -> None:

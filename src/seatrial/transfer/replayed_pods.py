@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.memory import MemoryCluster
 from seatrial.cluster.ports import Clock
+from seatrial.kube.node_health import is_down
 from seatrial.kube.objects import RECORDED, Obj, annotated, annotations_of, edited, is_terminating
 from seatrial.kube.pods import (
     EXIT_CODE,
@@ -53,9 +54,12 @@ class ReplayedPods(SourcePods):
         self._schedulers = schedulers
         self._in_cluster: dict[str, Life] = {}
         self._due_to_go: list[Life] = []
+        self._without_kubelet: dict[str, list[Life]] = {}
+        """Terminating pods that are overdue, by their node, which is down."""
         self._presumed_running: list[Life] = []
         self._displacement = Displacement(cluster, clock, arrivals, notices, schedulers, self._in_cluster)
         cluster.watch("Pod", self._on_pod)
+        cluster.watch("Node", self._on_node)
 
     def settle(self) -> bool:
         if self._repacker.holds_back:
@@ -73,7 +77,11 @@ class ReplayedPods(SourcePods):
     def wake(self, key: str) -> None:
         """A pod that came terminating has reached its deletionTimestamp."""
         if (life := self._in_cluster.get(key)) and life.deletion_begun:
-            self._due_to_go.append(life)
+            name = node_of(self._cluster.all("Pod")[key])
+            if (node := self._cluster.get("Node", name)) and is_down(node):
+                self._without_kubelet.setdefault(name, []).append(life)
+            else:
+                self._due_to_go.append(life)
 
     def note_opening(self, events: Sequence[Event]) -> None:
         self._repacker.note_opening(events)
@@ -223,6 +231,10 @@ class ReplayedPods(SourcePods):
 
     def _current(self, life: Life) -> Obj | None:
         return self._cluster.get("Pod", life.key) if self._in_cluster.get(life.key) is life else None
+
+    def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if key in self._without_kubelet and (new is None or not is_down(new)):
+            self._due_to_go += self._without_kubelet.pop(key)
 
     def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
         life = self._in_cluster.get(key)

@@ -210,7 +210,12 @@ class SourceWorkloads:
             self._free_orphans(manifest)
         named = self.dependents.named(CHILDREN.get(kind, "Pod"), kind, key)
         # What a deleted workload of this name leaves behind goes, and is not adopted.
-        dependents = [each for each in named if is_recorded(each) or self.opening]
+        is_first = (kind, key) not in self._taken
+        dependents = [
+            each
+            for each in named
+            if is_recorded(each) or self.opening or (is_first and (each["kind"], key_of(each)) in self._taken)
+        ]
         strays = self.dependents.without_replica_set(manifest) if kind == "Deployment" else []
         if not dependents and not any(is_recorded(each) or self.opening for each in strays):
             return False

@@ -1,7 +1,13 @@
 """Finds the nodes of a dump that are in a state in which no running cluster leaves them, and so were edited."""
 
 from seatrial.cluster.ports import Cluster
-from seatrial.kube.node_health import condition_taints, has_no_execute_taint, toleration_seconds, without_stale_taints
+from seatrial.kube.node_health import (
+    condition_taints,
+    has_no_execute_taint,
+    is_down,
+    toleration_seconds,
+    without_stale_taints,
+)
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, is_terminating
 from seatrial.kube.pods import is_finished, node_of
 from seatrial.kube.taints import taints_of
@@ -16,7 +22,7 @@ def edited_nodes(cluster: Cluster) -> list[str]:
     edited = {key: None for key, node in nodes.items() if _has_other_conditions(node)}
     tainted = {key: node for key, node in nodes.items() if has_no_execute_taint(node)}
     for pod in cluster.all("Pod").values() if tainted else ():
-        if (node := tainted.get(node_of(pod))) and _would_have_left(pod, node):
+        if (node := tainted.get(node_of(pod))) and (_would_have_left(pod, node) or _cannot_leave(pod, node)):
             edited[node_of(pod)] = None
     return list(edited) if edited and _had_controllers(cluster) else []
 
@@ -39,6 +45,11 @@ def _would_have_left(pod: Obj, node: Obj) -> bool:
         if seconds == 0 or (seconds and "timeAdded" not in written):
             return True
     return False
+
+
+def _cannot_leave(pod: Obj, node: Obj) -> bool:
+    """No edit, but only a simulated node keeps its terminating pods for as long as it is down."""
+    return is_terminating(pod) and is_down(node)
 
 
 def _had_controllers(cluster: Cluster) -> bool:

@@ -88,12 +88,14 @@ class Review:
         """How many more pods it wants. Negative if it has too many."""
         if self._kind == "DaemonSet":
             return self._lacking_daemons()
-        has = len(self._pods)
+        has = self._count()
         if self._kind == "Job":
             return self._wanted_by_job() - (has if self._counts_pods else _number(self._status, "active"))
-        if self._kind == "StatefulSet":
-            has = len(self._all_pods)  # One that is terminating keeps its name until it has gone.
         return int(self._spec.get("replicas", 1) - (has if self._counts_pods else self._status.get("replicas", 0)))
+
+    def _count(self) -> int:
+        """A StatefulSet's terminating pod keeps its name until it has gone."""
+        return len(self._all_pods if self._kind == "StatefulSet" else self._pods)
 
     def _wanted_by_job(self) -> int:
         phases = Counter(map(phase_of, self._all_pods))
@@ -151,6 +153,8 @@ class Review:
     def _is_held_up(self, lacking: int, is_rolling: bool) -> bool:
         if self._refusal:
             return lacking >= 0
+        if self._counts_pods and self._count() < _number(self._status, "replicas"):
+            return False  # Pods were cut out of the dump.
         if self._kind == "DaemonSet" and lacking > 0 and not self._has_quota:
             return _number(self._status, "currentNumberScheduled") < _number(self._status, "desiredNumberScheduled")
         if self._has_quota and any(condition_of(each, "ReplicaFailure") for each in (self._workload, *self._sets)):
