@@ -79,8 +79,9 @@ class Team:
                 choices |= {self.evict: 2, self.delete_node: 2, self.copy_node: 2, self.label_node: 2}
                 choices |= {self.close_node_and_scale: 2}
                 choices |= {self.open_node: 6} if self._closed_nodes() else {}
-                # Two teams cannot take so many nodes down that a zone's evictions stop.
-                choices |= {self.fail_or_repair_node: 5} if self.name in TEAMS[:2] else {}
+                # Two teams cannot take so many nodes down that a zone's evictions stop. A quota takes minutes to
+                # let go of the pods that are left terminating.
+                choices |= {self.fail_or_repair_node: 6} if self.name in TEAMS[:2] and not self.quotas else {}
         elif not self.is_shared and self.workload["kind"] == "Deployment" and self._can_never_run():
             choices |= {} if self.quotas else {self.scale: 3, self.roll_back: 3}
         return self.draw.choices([*choices], [*choices.values()])[0]()

@@ -46,7 +46,7 @@ def scene(draw):
         pods += bare_pods(draw, team)
         workloads.append(main)
         if draw.random() < 0.45:
-            draw.choice([ground, ground, late]).append(quota(draw, team, kind))
+            draw.choice([ground, ground, late]).append(quota(draw, team, main))
     ground += storage(draw, ROOMY, 10)
     pods += bare_pods(draw, ROOMY)
     for name, kind in {"web": "Deployment", "db": "StatefulSet", "train": "Job"}.items():
@@ -132,8 +132,10 @@ def limit_range(draw, team):
     )
 
 
-def quota(draw, team, kind):
-    storage_names = ["persistentvolumeclaims", "requests.storage"] if kind == "StatefulSet" else []
+def quota(draw, team, workload):
+    """Parallel pods would race for the last claims."""
+    in_order = workload["kind"] == "StatefulSet" and "podManagementPolicy" not in workload["spec"]
+    storage_names = ["persistentvolumeclaims", "requests.storage"] if in_order else []
     name = draw.choice(["pods", "count/pods", "requests.cpu", "cpu", "requests.memory", *storage_names])
     return make("v1", "ResourceQuota", "budget", team, spec={"hard": {name: quota_for(name, draw.randint(2, 6))}})
 
