@@ -17,6 +17,7 @@ def plane():
             plane.create(sized_node(name, labels={"pool": name}))
         secretive = sized_pod("old", spec={"nodeName": "a"}, namespace="default", labels={"pool": "a"})
         secretive["spec"]["containers"][0]["env"] = [{"name": "PASSWORD", "value": "hunter2"}]
+        secretive["metadata"]["annotations"] = {"example.com/check": '{"password": "hunter2"}'}
         plane.create(secretive)
         plane.create(sized_pod("waiting", namespace="default"))
         yield plane
@@ -49,6 +50,12 @@ def test_a_label_selector_limits_the_import(plane, tmp_path):
     (config := tmp_path / "settings.json").write_text(json.dumps(settings))
     with api_of("--config", config, env={"KUBECONFIG": ""}) as api:
         assert (api.placements(), api.read("/objects/nodes")["total"]) == ({"old": "a"}, 1)
+
+
+@pytest.mark.parametrize("mode", ["--import", "--sync"])
+def test_an_annotation_can_be_kept(plane, mode):
+    with api_of(mode, "--kubeconfig", plane.kubeconfig, "--keep-annotation", "example.com/*") as api:
+        assert api.get("/export").text.count("hunter2") == 1
 
 
 def test_sync_follows_the_cluster_and_places_its_new_pods(plane):

@@ -180,6 +180,8 @@ def test_annotations_that_stages_and_the_configuration_read_stay_and_its_token_g
     config = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
     config = written(tmp_path / "c.json", json.dumps({**config, "profiles": [{"pluginConfig": [own]}]}))
     assert answer(convert(*sources, flags=["--minimal"])) == answer(*sources) != answer(*sources[:-1])
+    late = seatrial.Simulation([convert(*sources[:-1]), sources[-1]]).run()
+    assert late.summary["verdict"] == "unknown" and "--keep-annotation example.com/plan" in str(late.warnings)
     path = convert(*sources, flags=["--scheduler-config", config])
     pod = next(line["resource"] for line in lines_of(path) if line["resource"]["kind"] == "Pod")
     assert pod["metadata"]["annotations"].keys() == {"example.com/plan", "example.com/map"}
@@ -221,7 +223,7 @@ def dumped(kind, running, wanted, evidence):
         return edited(web, "spec", template=edited(web["spec"]["template"], "spec", containers=[main]))
 
     web, template = scenes.stored(version(wanted)), version(running)["spec"]["template"]
-    owner, between, label = web, [], {"controller-revision-hash": "web-abc"}
+    owner, between, label = web, [], {"controller-revision-hash": "abc" if kind == "DaemonSet" else "web-abc"}
     if kind == "Deployment":
         label = {"pod-template-hash": "abc"}
         owner = make("apps/v1", "ReplicaSet", "web-abc", spec=version(running)["spec"])
@@ -247,6 +249,8 @@ def test_an_edit_of_a_value_that_is_taken_out_still_rolls(convert, kind, evidenc
         assert answer(path) == answer(*sources)
         assert answer(convert(path, flags=["--minimal"])) == answer(path)
         assert CANARY not in text_of(path)
+        if evidence == "history":
+            assert len(answer(convert(*sources, flags=["--anonymize"]))[0]) == len(answer(path)[0])
 
 
 def test_a_release_does_not_roll_a_redacted_workload_when_both_are_converted(convert):

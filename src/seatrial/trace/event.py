@@ -22,6 +22,8 @@ class Origin(Struct, frozen=True):
     """No later event will name the object, so a pod need not be kept once it has finished."""
     redacted: tuple[str, ...] = ()
     """What was taken out of its objects, as a recording's notes name it. Empty if they are whole."""
+    removed_annotations: frozenset[str] = frozenset()
+    """The keys that its notes have listed so far."""
     is_kept_whole: bool = False
     """It was recorded with `--no-redact`."""
 

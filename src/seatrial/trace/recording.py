@@ -203,6 +203,8 @@ class _Reader:
         elif notes.redacted:
             names = tuple(dict.fromkeys(self._origin.redacted + notes.redacted))
             self._origin = replace(self._origin, redacted=names, is_kept_whole=False)
+        if keys := notes.removed_keys.get("annotations"):
+            self._origin = replace(self._origin, removed_annotations=self._origin.removed_annotations.union(keys))
         event.origin = replace(self._origin, recorded=False, is_kept_whole=False) if notes.manifest else self._origin
         if notes == _ONLY_MANIFEST:
             return

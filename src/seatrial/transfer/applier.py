@@ -20,6 +20,7 @@ from seatrial.transfer.hooks import Hook
 from seatrial.transfer.nodes import SourceNodes
 from seatrial.transfer.operators import Operators
 from seatrial.transfer.quota_gate import QuotaGate
+from seatrial.transfer.read_annotations import LostAnnotations
 from seatrial.transfer.replay_hooks import ReplayHooks
 from seatrial.transfer.source_pods import SourcePods, as_successor, without_finalizers
 from seatrial.transfer.source_state import SourceState
@@ -55,6 +56,7 @@ class Applier:
         self._hooks = ReplayHooks(hooks, pods, notices) if hooks else None
         self._state = SourceState(notices)
         self._operators = Operators(notices)
+        self._lost = LostAnnotations(notices)
         pods.forgetter = self._state.forget
         self._opened = False
         self.quota_gate = QuotaGate(cluster, notices, self._take)
@@ -126,6 +128,7 @@ class Applier:
             self._provide_namespace(event.obj)
             if is_new or kind != "Pod":
                 self._operators.note(kind, key, event.obj)
+                self._lost.note(kind, event)
             if kind == "Pod":
                 self._pods.put(key, event)
             else:

@@ -7,6 +7,8 @@ from typing import Any
 from seatrial.kube.kinds import CLUSTER_RESOURCE_USAGE, RESOURCE_USAGE, STAGE, kind_of
 from seatrial.kube.mentions import keys_in
 from seatrial.kube.objects import Obj
+from seatrial.notices import Notices, Unknown
+from seatrial.trace.event import Event
 
 READERS = (STAGE, RESOURCE_USAGE, CLUSTER_RESOURCE_USAGE)
 """The kinds whose expressions read other objects' annotations."""
@@ -42,6 +44,26 @@ def named_in(config: Obj | None) -> set[str]:
     arguments = [value for name, value in _entries(config) if name == "args"]
     entries = list(_entries(arguments))
     return {value for _, value in entries if type(value) is str} | {name for name, _ in entries if "/" in name}
+
+
+class LostAnnotations:
+    """Tells when a Stage reads what redaction has taken out of another source."""
+
+    def __init__(self, notices: Notices) -> None:
+        self._notices = notices
+        self._read: set[str] = set()
+        self._removed: set[str] = set()
+        self._latest: frozenset[str] = frozenset()
+
+    def note(self, kind: str, event: Event) -> None:
+        removed = event.origin.removed_annotations
+        if kind in READERS or (removed and removed is not self._latest):
+            self._latest = removed
+            self._removed |= removed
+            self._read |= read_by(event.obj)
+            for key in sorted(self._read & self._removed):
+                fix = f"record or convert again with --keep-annotation {key}"
+                self._notices.say(Unknown(f"a KWOK object reads the annotation {key}, which redaction took out; {fix}"))
 
 
 def _entries(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:

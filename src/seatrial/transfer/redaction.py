@@ -82,7 +82,7 @@ class Redactor:
                 kept[name] = PLACEHOLDER  # Elsewhere it may be a label.
             elif name == "path" and parent == "httpGet":
                 kept[name] = path if is_plain(path := value.partition("?")[0]) else f"/{PLACEHOLDER}"
-            elif name not in ("message", "description") or not known or _is_read_text(fields, name, parent):
+            elif name not in ("message", "description") or _keeps_text(fields, name, parent, known):
                 kept[name] = without_url_credentials(value) if known and "://" in value else value
         return kept
 
@@ -143,8 +143,10 @@ class Redactor:
         return wanted
 
 
-def _is_read_text(fields: Obj, name: str, parent: str) -> bool:
+def _keeps_text(fields: Obj, name: str, parent: str, known: bool) -> bool:
     """Why a pod waits or had to leave, or why the API server's own admission refused it. A webhook may quote a pod."""
+    if not known:
+        return parent not in ("terminated", "waiting")
     if parent != "conditions" or name != "message":
         return parent == "status"
     refused = fields.get("type") == "ReplicaFailure" and " is forbidden: " in fields["message"]

@@ -6,6 +6,7 @@ from typing import Any
 from zoneinfo import available_timezones
 
 from seatrial.kube.kinds import HPA, LOAD, OUTAGE, POD_METRICS, REVISION
+from seatrial.kube.revisions import revision_template, with_revision_template
 from seatrial.kube.workloads import template_hash
 from seatrial.transfer.anonymize import public
 from seatrial.transfer.anonymize.names import Names
@@ -40,13 +41,18 @@ _time_zones = cache(available_timezones)
 
 def _versioned_template(names: Names, value: Any) -> Any:
     """Two templates that differ only in what is left out must still differ, or a rollout would be lost."""
-    if (kept := _TEMPLATE(names, value)) is None:
-        return None
+    kept = _TEMPLATE(names, value)
     meta = kept.setdefault("metadata", {})
     meta["annotations"] = meta.get("annotations", {}) | {
         "example.com/version": names.of("template", template_hash(value))
     }
     return kept
+
+
+def _revision(names: Names, value: Any) -> Any:
+    template = revision_template(value)
+    kept = only("revision")(names, value)
+    return with_revision_template(kept, _versioned_template(names, template)) if template else kept | {"data": {}}
 
 
 def _spec(plain_fields: str = "", selector: Rule = LABEL_SELECTOR, **more: Rule) -> Rule:
@@ -158,6 +164,6 @@ _SPECS = {
 }
 WORKLOAD_RULES = {
     **{kind: only(spec=spec, status=_STATUS) for kind, spec in _SPECS.items()},
-    REVISION: only("revision", data=only(spec=only(template=_versioned_template))),
+    REVISION: _revision,
     POD_METRICS: only("timestamp window", containers=each(only(name=CONTAINER, usage=AMOUNTS))),
 }
