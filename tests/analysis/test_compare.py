@@ -43,8 +43,9 @@ def test_only_a_plugin_or_hook_that_runs_on_neither_side_is_warned_of(small, tmp
 
 def test_bin_packing_uses_fewer_nodes_on_the_shop_recording(shop, packing):
     summary = compared(shop, *packing)
-    assert "nodes_in_use.mean" in summary["better"]
-    assert summary["verdict"].startswith("B is better on nodes in use")
+    assert summary["figures"]["nodes_in_use.mean"]["verdict"] == "lower"
+    assert "nodes_in_use.mean" in summary["no_gain"], "with some seeds it leaves one more pod without a node"
+    assert summary["verdict"].startswith("B may run less of the load.")
     assert summary["figures"]["nodes_occupied.mean"]["verdict"] == "noise"
     first = summary["first_difference"]
     assert (first["pod"], first["tie"]) == ("batch/etl-0-p54p2", False)

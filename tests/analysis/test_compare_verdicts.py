@@ -107,9 +107,9 @@ def test_the_same_unknown_on_both_sides_holds_neither_back():
 
 @pytest.mark.parametrize(
     ("own", "other", "certainty"),
-    [([0, 1, 0], [0, 0, 0], [False]), ([2, 3, 2], [2, 2, 2], []), ([2, 60, 2], [2, 2, 2], [False])],
+    [([0, 1, 0], [0, 0, 0], [False]), ([2, 3, 2], [2, 2, 2], [False]), ([2, 2, 2], [2, 3, 2], [])],
 )
-def test_a_shortfall_within_noise_counts_if_it_is_large_or_the_other_side_has_none(own, other, certainty):
+def test_a_shortfall_within_noise_counts_but_is_not_certain(own, other, certainty):
     def runs(shortfalls):
         figures = {"pods.total": 1000, "pods.lost": 0, "simulated_seconds": 1}
         return [Score(figures | {"pods.short": each}, {"unknowns": []}, Served({}, {}, {})) for each in shortfalls]

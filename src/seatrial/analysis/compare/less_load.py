@@ -29,15 +29,11 @@ def deficits(own: Sequence[Score], other: Sequence[Score], *, open_ended: bool) 
 
 
 def _missing_pods(own: Sequence[Score], other: Sequence[Score]) -> Iterator[Deficit]:
-    total = fmean(run.figures["pods.total"] for run in own)
     for figure, words in _COUNTS.items():
         mine, theirs = ([run.figures[figure] for run in side] for side in (own, other))
-        gap = fmean(mine) - fmean(theirs)
-        certain = _is_clear(mine, theirs)
-        # Within noise, it still counts if the other side never lacks a pod, or if it is much of the load.
-        if gap > 0 and (certain or not any(theirs) or gap > SLIGHT * total):
+        if (gap := fmean(mine) - fmean(theirs)) > 0:
             pods = "1 more pod is" if gap == 1 else f"{round(gap, 2):,.10g} more pods are"
-            yield Deficit(words.format(pods), certain)
+            yield Deficit(words.format(pods), _is_clear(mine, theirs))
 
 
 class _Gap(NamedTuple):

@@ -62,9 +62,7 @@ def less_load(summary: Summary, side: str) -> str:
     """How the side runs less of the load, and what it is therefore given no credit for."""
     other = "A" if side == "b" else "B"
     if not (found := summary[side]["less_load"]):
-        gap = summary["figures"]["pods.short"]["difference"] * (1 if side == "b" else -1)
-        mean = f"The mean is {number('pods.short', gap)} above {other}'s"
-        return f"That is with its worst seed. {mean}, within tie-break noise." if gap > 0 else ""
+        return ""
     verb = "Runs" if any(each["certain"] for each in found) else "May run"
     text = f"{verb} less of the load than {other}: {_reasons(found)}."
     own = [name for name in summary["no_gain"] if (summary["figures"][name]["verdict"] == "lower") == (side == "b")]
