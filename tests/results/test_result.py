@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from seatrial import InputError, SeatrialError
+from seatrial.results.ledger_columns import Preemption
 from tests.support.ledgers import Story
 
 NO_CPU = "0/3 nodes are available: {} Insufficient cpu, {} node(s) had untolerated taint {{a: b}}. preemption: 0/3 ..."
@@ -33,7 +34,7 @@ def test_pods_are_counted_as_pending_or_moved():
     story.pod("moves", node="a", recorded_node="b", scheduled=0).pod("stranded", recorded_node="b", waiting_since=0)
     story.pod("gated").pod("came-finished", outcome="Succeeded").pod("gave-up", outcome="Failed", waiting_since=0)
     story.pod("displaced", ever_placed=True, scheduled=0)
-    story.ledger.preempted, story.ledger.displaced = 2, 1
+    story.ledger.preemptions, story.ledger.displaced = [Preemption(0, 7, "a")] * 2, {7}
     expected = {"total": 8, "scheduled": 3, "pending": 4, "preempted": 2, "moved": 1, "displaced": 1}
     assert story.result().summary["pods"] == expected
 

@@ -110,7 +110,7 @@ def resolve_moment(moment: Moment, start: int) -> int:
         return parse_time((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).isoformat())
     text = moment.strip() if isinstance(moment, str) else f"{moment:.9f}"
     if re.match(r"\d{4}-", text):
-        return parse_time(text)
+        return parse_time(text.replace(" UTC", "Z"))
     try:
         return start + parse_span(text)
     except InputError:

@@ -3,7 +3,7 @@
 import copy
 from typing import TypeVar
 
-from seatrial.results.ledger_columns import PodColumns, Replicas, ResourceLog, Workload
+from seatrial.results.ledger_columns import Nomination, PodColumns, Preemption, Replicas, ResourceLog, Workload
 
 T = TypeVar("T")
 
@@ -31,8 +31,12 @@ class Ledger:
         self.node_clusters: list[int] = []
         """There, for each node, an index into `clusters`."""
         self.bindings = 0
-        self.preempted = 0
-        self.displaced = 0
+        self.preemptions: list[Preemption] = []
+        """Those made in this run."""
+        self.recorded_preemptions: list[Preemption] = []
+        self.nominations: list[Nomination] = []
+        self.displaced: set[int] = set()
+        """The rows of the pods that were queued again."""
         self._node_numbers: dict[str, int] = {}
 
     def copy(self) -> "Ledger":

@@ -29,6 +29,21 @@ class Replicas(NamedTuple):
     reason: str
 
 
+class Preemption(NamedTuple):
+    time: int
+    """When the victim was marked. NEVER if that was before the run began."""
+    victim: int
+    node: str
+    preemptor: int = NEVER
+    """A row, as `victim` is. NEVER if the scheduler did not name it."""
+
+
+class Nomination(NamedTuple):
+    time: int
+    row: int
+    node: str
+
+
 class PodColumns:
     """A row per pod, in order of arrival. A time is NEVER, and a text empty, where the thing did not happen."""
 

@@ -7,11 +7,14 @@ import numpy as np
 
 from seatrial.results.allocation import Ints
 from seatrial.results.ledger import Ledger
-from seatrial.results.ledger_columns import NEVER, ResourceLog
+from seatrial.results.ledger_columns import NEVER, Preemption, ResourceLog
 
 
 def merged(ledgers: Mapping[str, Ledger]) -> Ledger:
-    """Pods are in order of arrival, and within an instant in the order of their clusters. Replicas are left out."""
+    """Pods are in order of arrival, and within an instant in the order of their clusters.
+
+    Replicas and nominations are left out.
+    """
     whole = Ledger()
     whole.clusters = list(ledgers)
     rows = _merge_pods(whole, ledgers)
@@ -22,10 +25,11 @@ def merged(ledgers: Mapping[str, Ledger]) -> Ledger:
         whole.node_labels += [(time, first_node + node, labels) for time, node, labels in ledger.node_labels]
         _extend(whole.requested, ledger.requested, first_node, rows)
         _extend(whole.allocatable, ledger.allocatable, first_node, rows)
-        rows = rows[len(ledger.pods.name) :]
         whole.bindings += ledger.bindings
-        whole.preempted += ledger.preempted
-        whole.displaced += ledger.displaced
+        whole.preemptions += _renumbered(ledger.preemptions, rows)
+        whole.recorded_preemptions += _renumbered(ledger.recorded_preemptions, rows)
+        whole.displaced.update(rows[list(ledger.displaced)].tolist())
+        rows = rows[len(ledger.pods.name) :]
     return whole
 
 
@@ -41,6 +45,13 @@ def _merge_pods(whole: Ledger, ledgers: Mapping[str, Ledger]) -> Ints:
         ]
         column.extend(map(cells.__getitem__, order))
     return np.argsort(order)
+
+
+def _renumbered(preemptions: list[Preemption], rows: Ints) -> list[Preemption]:
+    return [
+        Preemption(time, int(rows[victim]), node, NEVER if preemptor == NEVER else int(rows[preemptor]))
+        for time, victim, node, preemptor in preemptions
+    ]
 
 
 def _extend(whole: ResourceLog, log: ResourceLog, first_node: int, rows: Ints) -> None:

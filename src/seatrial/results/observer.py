@@ -6,10 +6,10 @@ from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.ports import Clock, Cluster
 from seatrial.kube.node_health import is_down, is_evicted
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, controller_of, is_terminating, labels_of
-from seatrial.kube.pods import FINAL_PHASES, SOURCE_NAME, is_preemption_victim, unschedulable_message
+from seatrial.kube.pods import FINAL_PHASES, SOURCE_NAME, is_preemption_victim, nomination_of, unschedulable_message
 from seatrial.kube.resources import allocatable_of, requests_of
 from seatrial.results.ledger import Ledger
-from seatrial.results.ledger_columns import NEVER
+from seatrial.results.ledger_columns import NEVER, Nomination, Preemption
 from seatrial.results.owners import top_owner
 from seatrial.results.replica_observer import ReplicaObserver
 from seatrial.trace.event import Past
@@ -19,13 +19,14 @@ _RECORDED_VICTIM = "preempted in the recording"
 
 
 class _Pod:
-    __slots__ = ("bundle", "ended", "node", "row", "victim")
+    __slots__ = ("bundle", "ended", "node", "nominated", "row", "victim")
 
     def __init__(self, row: int) -> None:
         self.row = row
         self.node = _NOTHING
         self.bundle = _NOTHING
         """What it holds on its node."""
+        self.nominated = ""
         self.victim = False
         self.ended = False
 
@@ -40,10 +41,10 @@ class Observer:
         self._clock = clock
         self._arrivals = arrivals
         self._start = start
+        self._began = clock.now
         self._as_recorded = as_recorded
         self._pods: dict[str, _Pod] = {}
         self._node_bundles: dict[str, int] = {}
-        self._displaced: set[int] = set()
         cluster.watch("Node", self._on_node)
         cluster.watch("Pod", self._on_pod)
 
@@ -53,8 +54,11 @@ class Observer:
             self.ledger.pods.recorded_scheduled[arrival] = self._clock.now - self._start
 
     def recorded_preemption(self, arrival: int) -> None:
-        if not self.ledger.pods.message[arrival]:
-            self.ledger.pods.message[arrival] = _RECORDED_VICTIM
+        columns = self.ledger.pods
+        time = NEVER if self._clock.now == self._began else self._clock.now - self._start
+        self.ledger.recorded_preemptions.append(Preemption(time, arrival, columns.recorded_node[arrival]))
+        if not columns.message[arrival]:
+            columns.message[arrival] = _RECORDED_VICTIM
 
     def recorded_past(self, arrival: int, past: Past) -> None:
         """The pod has just arrived. A wait that ended before the run began is none of its waits."""
@@ -119,8 +123,7 @@ class Observer:
             meta = obj["metadata"]
             columns.append(meta["namespace"], annotations_of(obj).get(SOURCE_NAME, meta["name"]), now)
         else:
-            self._displaced.add(pod.row)
-            self.ledger.displaced = len(self._displaced)
+            self.ledger.displaced.add(pod.row)
             columns.node[pod.row], columns.outcome[pod.row], columns.finished[pod.row] = "", "Pending", NEVER
         return pod
 
@@ -130,6 +133,10 @@ class Observer:
             columns.waiting_since[pod.row] = NEVER if obj["spec"].get("schedulingGates") else now
         if message := unschedulable_message(obj):
             columns.message[pod.row] = columns.waited_for[pod.row] = sys.intern(message)
+        if (node := nomination_of(obj)) != pod.nominated:
+            pod.nominated = node
+            if node:
+                self.ledger.nominations.append(Nomination(now, pod.row, node))
 
     def _on_placed(self, pod: _Pod, node: str, now: int, *, by_binding: bool) -> None:
         ledger, columns = self.ledger, self.ledger.pods
@@ -153,15 +160,17 @@ class Observer:
                 columns.started[pod.row] = now
         elif old is not None and not self._as_recorded:
             if is_preemption_victim(new):
-                self._on_marked_as_victim(pod, old, new)
+                self._on_marked_as_victim(pod, old, new, now)
             elif is_evicted(new):
                 columns.message[pod.row] = _disruption(new)
 
-    def _on_marked_as_victim(self, pod: _Pod, old: Obj, new: Obj) -> None:
+    def _on_marked_as_victim(self, pod: _Pod, old: Obj, new: Obj, now: int) -> None:
         if not is_terminating(old) and not is_preemption_victim(old):
             pod.victim = True
-            self.ledger.preempted += 1
-            self.ledger.pods.message[pod.row] = _disruption(new)
+            message = self.ledger.pods.message[pod.row] = _disruption(new)
+            named = self._pods.get(message.rpartition(", ")[2])
+            node = self.ledger.pods.node[pod.row]
+            self.ledger.preemptions.append(Preemption(now, pod.row, node, named.row if named else NEVER))
 
     def _on_gone(self, pod: _Pod, obj: Obj, now: int) -> None:
         columns = self.ledger.pods

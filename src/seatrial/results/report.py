@@ -1,5 +1,6 @@
 """report.html: one page that needs no network. Text is written here; page/report.js draws the charts."""
 
+from collections.abc import Mapping
 from html import escape
 from typing import Any
 
@@ -9,12 +10,14 @@ from seatrial.kube.times import SECOND
 from seatrial.notices import counted
 from seatrial.results import wording
 from seatrial.results.allocation import Allocation
-from seatrial.results.ledger_columns import PodColumns
+from seatrial.results.ledger_columns import NEVER, PodColumns
 from seatrial.results.pod_figures import PodFigures
+from seatrial.results.pod_states import PodStates
 from seatrial.results.report_charts import chart_data
 from seatrial.results.report_markup import page_file, section, table, warnings_box, whole_page
 from seatrial.results.report_pods import LIVES_SHOWN, pod_timeline
 from seatrial.results.report_scaling import autoscaling_section, clusters_section
+from seatrial.results.report_states import states_section
 from seatrial.results.units import percent, span
 from seatrial.trace.readings import NOTE
 
@@ -31,7 +34,12 @@ _WAIT_EDGES = (0, 1, 10, 30, 60, 300, 1800, 7200, 86400)
 
 
 def report_page(
-    summary: Summary, pods: PodColumns, figures: PodFigures, allocation: Allocation, charts: list[dict[str, Any]]
+    summary: Summary,
+    pods: PodColumns,
+    figures: PodFigures,
+    allocation: Allocation,
+    charts: list[dict[str, Any]],
+    states: Mapping[str, PodStates],
 ) -> str:
     """`charts` are those of the summary's autoscaled workloads."""
     workloads = summary.get("autoscaling", [])
@@ -39,11 +47,14 @@ def report_page(
     resources = wording.resources_in_use(summary)[:_CHARTED]
     data = chart_data(allocation, resources) | {"pods": pod_timeline(pods, allocation.begin, allocation.end)}
     data["scaling"] = [chart for _, chart in scaled]
+    by_state = states_section(states)
     sections = (
+        f'<p class="note sums">{_sums(summary, pods)}</p>' if pods.name else "",
         _shortfalls(summary),
         _unknowns(summary["unknowns"]),
         warnings_box(text for text in summary["warnings"] if text not in summary["unknowns"]),
         _pending(figures),
+        by_state,
         autoscaling_section(summary, [workload for workload, _ in scaled]),
         clusters_section(summary),
         _allocation(summary, resources),
@@ -61,7 +72,9 @@ def report_page(
         kind="report",
         title="seatrial",
         style=page_file("report.css"),
-        script=page_file("scaling.js") * bool(scaled) + page_file("report.js"),
+        script=page_file("scaling.js") * bool(scaled)
+        + page_file("states.js") * bool(by_state)
+        + page_file("report.js"),
         sources=escape(", ".join(sources[:3]) + (f" and {len(sources) - 3:,} more" if len(sources) > 3 else "")),
         mode=wording.mode(summary["mode"]),
         tone=_TONES[summary["verdict"]],
@@ -78,7 +91,7 @@ def _headline(summary: Summary) -> str:
     tiles = [
         ("Scheduled", f"{pods['scheduled']:,}", "bindings in this run"),
         ("Pending", f"{pods['pending']:,}", "left without a node"),
-        ("Preempted", f"{pods['preempted']:,}", f"{pods['displaced']:,} displaced"),
+        ("Preempted", *_preempted(summary)),
         ("Wait, p95", span(waits["p95"]), f"longest {span(waits['max'])}"),
     ]
     tiles += [
@@ -90,6 +103,35 @@ def _headline(summary: Summary) -> str:
         f"<div><span>{label}</span><b>{escape(value)}</b><small>{escape(note)}</small></div>"
         for label, value, note in tiles
     )
+
+
+def _preempted(summary: Summary) -> tuple[str, str]:
+    pods, recorded = summary["pods"], summary["preempted_in_recording"]
+    if summary["mode"] == "as-recorded":
+        return f"{recorded:,}", "in production"
+    return f"{pods['preempted']:,}", f"{pods['displaced']:,} displaced" + f"; {recorded:,} in production" * bool(
+        recorded
+    )
+
+
+def _sums(summary: Summary, pods: PodColumns) -> str:
+    """How the headline's counts add up to the number of pods."""
+    counts, stranded = summary["pods"], summary["displaced_without_node"]
+    bound = int(np.count_nonzero(np.array(pods.scheduled, np.int64) != NEVER))
+    placed, never = sum(pods.ever_placed), counts["pending"] - stranded
+    parts = {
+        "got a node in this run": bound,
+        "came with one": placed - bound,
+        "never got one": never,
+        "ended without needing one": counts["total"] - placed - never,
+    }
+    told = [f"{count:,} {words}" for words, count in parts.items() if count]
+    text = f"{counted(counts['total'], 'pod')} = {' + '.join(told).replace(' one', ' a node', not bound)}."
+    if again := counts["scheduled"] - bound:
+        text += f" Scheduled also counts {counted(again, 'binding')} of displaced pods."
+    if stranded:
+        text += f" Pending also counts {counted(stranded, 'displaced pod')} that found no other node."
+    return text
 
 
 def _notes(notes: list[str]) -> str:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from seatrial.kube.times import SECOND
 from seatrial.results.allocation import Allocation, Ints, Rows, Totals, ends, fractions
+from seatrial.results.short_names import short_forms
 
 _POINTS = 400
 _COLUMNS = 240
@@ -31,6 +32,7 @@ def chart_data(allocation: Allocation, resources: list[str]) -> dict[str, Any]:
         "end": allocation.end / SECOND,
         "columns": columns,
         "bands": [[names[band[0]], names[band[-1]], len(band)] for band in bands],
+        "labels": short_forms([names[band[0]] for band in bands]),
         "resources": [
             {
                 "name": name,

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from html import escape
 from os import PathLike
 from pathlib import Path
@@ -20,6 +20,7 @@ from seatrial.results.grouping import grouped, parse_grouping
 from seatrial.results.ledger import Ledger
 from seatrial.results.merging import merged
 from seatrial.results.pod_figures import PodFigures
+from seatrial.results.pod_states import PodStates
 from seatrial.results.replica_table import ReplicaTable
 from seatrial.results.report import report_page
 from seatrial.results.run_facts import RunFacts
@@ -104,8 +105,13 @@ class Result:
 
     def report_html(self) -> str:
         """report.html: one page that needs no network."""
-        charts = charts_of(self._by_cluster, self._facts)
-        return report_page(self.summary, self._ledger.pods, self._pod_figures, self._allocation, charts)
+        facts = self._facts
+        charts = charts_of(self._by_cluster, facts)
+        states = {
+            name: PodStates(ledger, partial(facts.verdict.shortfalls_in, name), as_recorded=facts.as_recorded)
+            for name, ledger in self._by_cluster.items()
+        }
+        return report_page(self.summary, self._ledger.pods, self._pod_figures, self._allocation, charts, states)
 
     def write(self, directory: str | PathLike[str], every: str | float | None = None, format: str = "csv") -> None:
         """Write the tables, as `"csv"` or `"parquet"`, the summary and the report.

@@ -1,6 +1,7 @@
 """The numbers behind the charts of autoscaling, in the report and the web UI."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -54,6 +55,12 @@ def charts_of(ledgers: Mapping[str, Ledger], facts: RunFacts) -> list[dict[str, 
         }
         for workload, tracks in tracks_by_workload(ledgers, facts).items()
     ]
+
+
+def loads_at(result: "Result", workload: Workload, time: int) -> list[float]:
+    """The value of each of the chart's loads at that time from the start, which a thinned line may have lost."""
+    loads = _loads(workload, result._by_cluster, replace(result._facts, begin=time, end=time))
+    return [load["points"][-1][1] if load["points"] else 0 for load in loads]
 
 
 def _loads(workload: Workload, ledgers: Mapping[str, Ledger], facts: RunFacts) -> list[dict[str, Any]]:

@@ -43,6 +43,8 @@ class Shortfall(NamedTuple):
     cluster: str = ""
     is_of_pods: bool = True
     """False for an object that was itself refused."""
+    rows: tuple[int, ...] = ()
+    """Those of its pods that do not run. A pod that was never made has none."""
 
 
 def refused(name: str, reason: str) -> Shortfall:
@@ -73,6 +75,8 @@ class _Pods:
     """Why each of the other unfinished ones does not run."""
     leaving: list[str] = field(default_factory=list)
     """The same for each terminating pod, which its replacement may have to wait for."""
+    stuck: list[str] = field(default_factory=list)
+    """The keys of those, among both, that are on no live node and that nothing replaces."""
     succeeded: int = 0
     failed: int = 0
 
@@ -131,7 +135,8 @@ class Survey:
             reference, phase = controller_of(pod), phase_of(pod)
             if reference is None or reference["kind"] == "Node":
                 if phase not in FINAL_PHASES and reference is None and (trouble := self._trouble(key, pod)):
-                    self._short[f"Pod {key}"] = Shortfall(f"Pod {key}", 1, 0, trouble, 1)
+                    rows = (self._arrivals.number(key),)
+                    self._short[f"Pod {key}"] = Shortfall(f"Pod {key}", 1, 0, trouble, 1, rows=rows)
                 continue
             name = reference["kind"], pod["metadata"]["namespace"], reference["name"]
             pods = by_owner.get(name)
@@ -145,10 +150,13 @@ class Survey:
             elif is_terminating(pod):
                 trouble = self._trouble(key, pod) if node_of(pod) else ""
                 pods.leaving.append(f"{_LEAVING}, and {trouble}" if trouble else _LEAVING)
+                if trouble and reference["kind"] == "StatefulSet":
+                    pods.stuck.append(key)
             elif node_of(pod) in live or not (trouble := self._trouble(key, pod)):
                 pods.live += 1
             elif reference["kind"] != "DaemonSet" or not node_of(pod):  # It wants none on a node that is down.
                 pods.troubles.append(trouble)
+                pods.stuck.append(key)
 
     def _trouble(self, key: str, pod: Obj) -> str:
         """Why an unfinished pod is on no live node; empty if it is on one, or on one that is in no source."""
@@ -207,7 +215,8 @@ class Survey:
         if in_lacking < wanted <= have:
             have, reason = in_lacking, f"the rollout cannot go on: {reason}"
         wanted = wanted if wanted > have else have + lack.total()
-        self._short[str(top)] = Shortfall(str(top), wanted, have, reason, wanted - have)
+        rows = tuple(self._arrivals.number(key) for pods in family.pods.values() for key in pods.stuck)
+        self._short[str(top)] = Shortfall(str(top), wanted, have, reason, wanted - have, rows=rows)
 
     def _wanted(self, workload: Obj, pods: _Pods) -> int:
         if workload["kind"] == "Job":
@@ -257,12 +266,12 @@ class Survey:
             gone[ledger.owners.get(row) or f"Pod {columns.namespace[row]}/{columns.name[row]}"].append(row)
         for name, rows in gone.items():
             if now := self._short.get(name):
-                self._short[name] = now._replace(missing=now.missing + len(rows))
+                self._short[name] = now._replace(missing=now.missing + len(rows), rows=(*now.rows, *rows))
             else:
                 have, reason = self._have.get(name, 0), self._reason(rows[-1])
                 if not name.startswith("Pod "):
                     reason = f"removed while still without a node: {reason}"
-                self._short[name] = Shortfall(name, have + len(rows), have, reason, len(rows))
+                self._short[name] = Shortfall(name, have + len(rows), have, reason, len(rows), rows=tuple(rows))
 
     def _on_absent_nodes(self, ledger: Ledger) -> list[str]:
         """Those that have asked for room there, as one that came finished has not."""

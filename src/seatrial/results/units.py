@@ -17,6 +17,15 @@ def exact_seconds(nanoseconds: int) -> str:
     return "-" + text if nanoseconds < 0 else text
 
 
+def moment(nanoseconds: int) -> str:
+    """Exact, and as --at takes it: 1m15.25s."""
+    text, rest = "-" * (nanoseconds < 0), abs(nanoseconds)
+    for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
+        whole, rest = divmod(rest, size * SECOND)
+        text += f"{whole}{unit}" if whole else ""
+    return f"{text}{exact_seconds(rest)}s" if rest or not text else text
+
+
 def span(length: float) -> str:
     """Seconds, rounded for reading: 250ms, 12.5s, 2m5s, 3d4h."""
     if 0 < length < 0.9995:

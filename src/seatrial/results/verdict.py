@@ -28,6 +28,9 @@ class Verdict:
         """How much of the load did not run."""
         return sum(each.missing for each in self.shortfalls)
 
+    def shortfalls_in(self, cluster: str) -> list[Shortfall]:
+        return [each for each in self.shortfalls if each.cluster == cluster]
+
     def entries(self) -> dict[str, Any]:
         """Its part of summary.json."""
         return {

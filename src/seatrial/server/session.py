@@ -15,6 +15,7 @@ from seatrial.kube.kinds import LOAD, OUTAGE
 from seatrial.kube.objects import annotations_of
 from seatrial.kube.pods import RUN_FOR
 from seatrial.kube.times import SECOND, format_time_exact
+from seatrial.results import units
 from seatrial.results.result import Result
 from seatrial.server.attempts import ALLOWANCE_PER_SECOND
 from seatrial.server.history import History
@@ -75,6 +76,12 @@ class Session:
     def mode(self) -> str:
         return "sync" if self.history.run.is_live else "replay" if self.history.is_replay else "sandbox"
 
+    @property
+    def is_future_known(self) -> bool:
+        """Whether `whole_result` has all that the sources will bring."""
+        history, ahead = self.history, self.history.ahead
+        return not history.is_replay or (ahead.done if ahead else self._ended)
+
     @contextmanager
     def reading(self) -> Iterator[Run]:
         with self._lock:
@@ -84,6 +91,7 @@ class Session:
         """Never waits for the lock."""
         revision, history = self.revision, self.history
         run, ahead = history.run, history.ahead
+        now, end_known = run.now, history.is_replay and self.is_future_known
         return {
             "version": __version__,
             "revision": revision,
@@ -94,10 +102,12 @@ class Session:
             "scheduler_config": run.config.name,
             "scheduler_config_given": run.plan.scheduler_config is not None,
             "start": format_time_exact(run.start),
-            "time": run.seconds(run.now),
+            "time": run.seconds(now),
+            "moment": units.moment(now - run.start),
+            "clock": format_time_exact(now),
             "begin": run.seconds(run.begin),
-            "end": run.seconds(max(history.furthest, ahead.reached if ahead else 0)),
-            "end_known": history.is_replay and (ahead.done if ahead else self._ended),
+            "end": run.seconds(self._end()),
+            "end_known": end_known,
             "playing": self._playing,
             "speed": self._speed,
             "can_seek": not run.is_live,
@@ -105,6 +115,7 @@ class Session:
             "busy": not self._idle.is_set() or bool(ahead and not ahead.done),
             "kubeconfig": self._opener.kubeconfig,
             "clusters": [name for name in run.sites if name],
+            "down": [str(part) for part in sorted(run.outages.down.copy())],
             "warnings": self._warnings,
             "error": self._error or (ahead.error if ahead else None),
         }
@@ -172,11 +183,19 @@ class Session:
                 pass
         self._touch()
 
-    def seek(self, moment: int) -> None:
-        """A later seek takes over from one that is still under way."""
+    def seek(self, moment: int, *, within_run: bool = False) -> None:
+        """A later seek takes over from one that is still under way. `within_run` stops at the end of a replay."""
         if moment - self.start > MAX_SPAN:
             raise InputError("that moment is more than 20 years from the start")
         ticket = self._latest_seek = object()
+        if within_run and self.history.is_replay and self.history.ahead:
+            while self.history.ahead and not self.is_future_known and self._end() < moment:
+                if ticket is not self._latest_seek or self.closing.wait(_TICK_SECONDS):
+                    return
+            moment = min(moment, self._end())
+        # Seconds as a float miss the nanosecond in a run of months, and with it the last event.
+        if self.history.run.seconds(moment) == self.history.run.seconds(end := self._end()):
+            moment = end
         with self._moving() as history:
             if ticket is self._latest_seek:
                 self._move(max(moment, history.run.begin), lambda: ticket is not self._latest_seek)
@@ -189,6 +208,11 @@ class Session:
             else:
                 with self._failing():
                     history.step_forward(self.start + MAX_SPAN)
+
+    def _end(self) -> int:
+        """As far as the run is known to go."""
+        history, ahead = self.history, self.history.ahead
+        return max(history.furthest, ahead.reached if ahead else 0)
 
     def _open(self) -> None:
         run = self._opener.open()

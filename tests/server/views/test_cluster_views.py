@@ -79,7 +79,7 @@ def test_search_finds_names_labels_and_pods_of_other_moments(view):
 
 def test_details_of_what_is_there_was_there_and_is_to_come(view):
     assert [each["pod"] for each in view("node", name="n10")["pods"]["items"]] == ["default/large", "default/small"]
-    assert view("node", name="nope") == {"name": "nope", "absent": True}
+    assert view("node", name="nope") == {"name": "nope", "absent": True, "known": True}
     assert view("pod", pod="default/small")["requests"]["cpu"] == 500
     assert view("pod", pod="default/gone").items() >= {"present": False, "status": "Deleted"}.items()
     assert view("pod", pod="default/late") == {"pod": "default/late", "absent": True, "arrives": 50}

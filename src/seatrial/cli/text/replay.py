@@ -59,6 +59,8 @@ def _verdict(page: Page, summary: Summary) -> None:
         page.text(text, "      ?  ")
     _more(page, len(summary["unknowns"]) - _REASONS, "more unknown")
     counts = [f"{pods[key]:,} {words}" for key, words in _COUNTS.items() if pods[key]]
+    if summary["mode"] == "as-recorded" and (victims := summary["preempted_in_recording"]):
+        counts.append(f"{victims:,} preempted in production")
     page.text(", ".join([f"{pods['scheduled']:,} scheduled in this run", *counts]), "  ")
 
 

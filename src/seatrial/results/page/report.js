@@ -161,8 +161,9 @@ function drawHeat(canvas) {
   const pitch = Math.min(Math.max(Math.floor(480 / data.bands.length), 4), 22);
   const height = pitch * data.bands.length;
   const [context, full] = pen(canvas, height + (length ? AXIS : 0) + 4);
-  const names = data.bands.map(([first]) => (first.length > 30 ? `${first.slice(0, 12)}…${first.slice(-17)}` : first));
-  const left = Math.ceil(Math.max(...names.map((text) => context.measureText(text).width))) + 10;
+  const room = Math.min(full * 0.4, 240);
+  const names = data.labels.map((forms) => forms.find((text) => context.measureText(text).width <= room) ?? forms.at(-1));
+  const left = Math.ceil(Math.min(Math.max(...names.map((text) => context.measureText(text).width)), room)) + 10;
   const width = full - left;
   const edge = (column) => left + Math.round((column * width) / data.columns);
   const [colours, thickness, labelEvery] = [palette(), pitch > 7 ? pitch - 2 : pitch, Math.ceil(14 / pitch)];

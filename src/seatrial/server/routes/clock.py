@@ -15,6 +15,7 @@ from seatrial.server.settings import Speed
 
 class _Wish(msgspec.Struct, forbid_unknown_fields=True):
     time: float | str | None = None
+    within_run: bool = False
     step: Literal[1, -1] | None = None
     playing: bool | None = None
     speed: Speed | None = None
@@ -41,7 +42,7 @@ def clock_routes(session: Session) -> APIRouter:
         if wish.playing is False:
             session.set_pace(False, None)
         if moment is not None:
-            session.seek(moment)
+            session.seek(moment, within_run=wish.within_run)
         if wish.step:
             session.step(wish.step)
         session.set_pace(wish.playing, wish.speed)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from string import digits
 from typing import Any
 
@@ -10,20 +11,27 @@ import numpy as np
 from seatrial.kube.objects import EMPTY, ZONE, Obj, annotations_of, labels_of
 from seatrial.kube.taints import taints_of
 from seatrial.results.curves import resource_rank
+from seatrial.results.ledger import Ledger
+from seatrial.results.short_names import short_forms
 from seatrial.scheduler.arrays import Rows
 from seatrial.scheduler.nodes import Nodes
-from seatrial.server.views.statuses import node_status, pod_status
-from seatrial.site import Site
+from seatrial.server.views.statuses import Statuses
 
 UNGROUPED = "none"
+_UNLABELLED = "Without the label"
+_TITLES = {_UNLABELLED: [_UNLABELLED, "No label"]}
 _MOST_GROUPS = 48
 _MOST_LABELS = 200
 _MOST_RESOURCES = 8
 _MOST_PODS = 300
+_MOST_NAMED = 600
+"""More tiles than these are too small for a name on any screen."""
+_short_forms = lru_cache(maxsize=2)(short_forms)
 
 
-def overview(site: Site, group: str | None) -> dict[str, Any]:
+def overview(statuses: Statuses, group: str | None) -> dict[str, Any]:
     """Nodes come group by group. Without `group`, that is by zone if any node has one."""
+    site = statuses.site
     cache, objects = site.scheduler.cache, site.cluster.all("Node")
     label_counts = Counter(key for node in objects.values() for key in labels_of(node))
     label = ZONE if group is None else group
@@ -38,9 +46,13 @@ def overview(site: Site, group: str | None) -> dict[str, Any]:
         "group": label,
         "labels": sorted({key for key, _ in label_counts.most_common(_MOST_LABELS)} | ({label} - {UNGROUPED})),
         "groups": [{"name": name, "size": len(members)} for name, members in groups],
+        "short": {
+            "groups": [_TITLES.get(each[0], each) for each in _short_forms(tuple(name for name, _ in groups))],
+            "nodes": _short_forms(tuple(names)) if len(names) <= _MOST_NAMED else [],
+        },
         "nodes": {
             "name": names,
-            "status": [node_status(objects[name]) for name in names],
+            "status": [statuses.of_node(objects[name]) for name in names],
             "pods": [len(cache.residents.on_row.get(row, ())) for row in rows.tolist()],
         },
         "resources": amounts,
@@ -49,8 +61,8 @@ def overview(site: Site, group: str | None) -> dict[str, Any]:
     }
 
 
-def node_detail(site: Site, name: str) -> dict[str, Any] | None:
-    node, cache = site.cluster.get("Node", name), site.scheduler.cache
+def node_detail(statuses: Statuses, name: str) -> dict[str, Any] | None:
+    node, cache = statuses.site.cluster.get("Node", name), statuses.site.scheduler.cache
     if node is None:
         return None
     row = cache.nodes.rows[name]
@@ -58,7 +70,7 @@ def node_detail(site: Site, name: str) -> dict[str, Any] | None:
     pods = sorted(cache.residents.on_row.get(row, EMPTY).values(), key=lambda pod: -pod.requests.get("cpu", 0))
     return {
         "name": name,
-        "status": node_status(node),
+        "status": statuses.of_node(node),
         "labels": labels_of(node),
         "annotations": shortened(annotations_of(node)),
         "taints": [f"{key}{value and '='}{value}:{effect}" for key, value, effect in taints_of(node)],
@@ -69,10 +81,18 @@ def node_detail(site: Site, name: str) -> dict[str, Any] | None:
         "pods": {
             "total": len(pods),
             "items": [
-                {"pod": pod.key, "status": pod_status(pod.obj), "requests": pod.requests} for pod in pods[:_MOST_PODS]
+                {"pod": pod.key, "status": statuses.of_pod(pod.obj), "requests": pod.requests}
+                for pod in pods[:_MOST_PODS]
             ],
         },
     }
+
+
+def joining_times(ledger: Ledger, after: int) -> dict[str, int]:
+    """The first time after that one at which each node joins or changes size."""
+    log = ledger.allocatable
+    entries = zip(reversed(log.time), reversed(log.node), reversed(log.sign), strict=True)
+    return {ledger.node_names[node]: time for time, node, sign in entries if time > after and sign > 0}
 
 
 def shortened(annotations: dict[str, str], length: int = 200) -> dict[str, str]:
@@ -101,7 +121,7 @@ def _groups(nodes: Iterable[tuple[str, Obj]], label: str) -> list[tuple[str, lis
     if rest := values[_MOST_GROUPS:]:
         groups.append((f"{len(rest):,} other values", [name for value in rest for name in by_value[value]]))
     if unlabelled:
-        groups.append(("All nodes" if label == UNGROUPED else "Without the label", unlabelled))
+        groups.append(("All nodes" if label == UNGROUPED else _UNLABELLED, unlabelled))
     return [(title, sorted(members, key=_natural)) for title, members in groups]
 
 

@@ -8,8 +8,11 @@ from seatrial.errors import InputError
 from seatrial.kube.kinds import FEDERATED_HPA, HPA, LOAD, OUTAGE, PROPAGATION_POLICY
 from seatrial.kube.objects import ZONE, Obj, labels_of
 from seatrial.kube.pods import node_of
+from seatrial.results.pod_states import STATES
+from seatrial.results.reasons import gist
 from seatrial.server.resources import kinds_in, resource_of
-from seatrial.server.views.statuses import node_status, pod_status
+from seatrial.server.views.lives import Lives
+from seatrial.server.views.statuses import Statuses
 
 _ALWAYS = (
     *("Pod", "Node", "Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob"),
@@ -24,9 +27,8 @@ _AUTOSCALER = {
 }
 _WANTED_AND_READY = {"Replicas": "spec.replicas", "Ready": "status.readyReplicas"}
 _COLUMNS: dict[str, dict[str, str | Callable[[Obj], object]]] = {
-    "Pod": {"Status": pod_status, "Node": node_of, "Priority": "spec.priority"},
+    "Pod": {"Node": node_of, "Priority": "spec.priority"},
     "Node": {
-        "Status": node_status,
         "Zone": lambda node: labels_of(node).get(ZONE),
         "CPU": "status.allocatable.cpu",
         "Memory": "status.allocatable.memory",
@@ -66,10 +68,11 @@ def kinds(cluster: MemoryCluster, *, is_hub: bool) -> list[dict[str, Any]]:
     return [{"kind": kind, "count": count} for kind, count in counts.items() if count or kind in always]
 
 
-def table(cluster: MemoryCluster, kind: str, text: str, offset: int, limit: int) -> dict[str, Any]:
+def table(cluster: MemoryCluster, statuses: Statuses | None, kind: str, text: str, page: slice) -> dict[str, Any]:
+    """The hub has no `statuses`."""
     if (traits := kinds_in(cluster).get(kind)) is None:
         raise InputError(f"there is no table of {kind[:80]}; choose a kind from the list")
-    objects, columns, text = cluster.all(kind), _COLUMNS.get(kind, {}), text.lower()
+    objects, columns, text = cluster.all(kind), _columns(kind, statuses), text.lower()
     keys = sorted(key for key in objects if text in key.lower())
     return {
         "resource": resource_of(kind, traits),
@@ -81,9 +84,29 @@ def table(cluster: MemoryCluster, kind: str, text: str, offset: int, limit: int)
                 "name": obj["metadata"]["name"],
                 "cells": [_cell(obj, column) for column in (*columns.values(), "metadata.creationTimestamp")],
             }
-            for obj in map(objects.__getitem__, keys[offset : offset + limit])
+            for obj in map(objects.__getitem__, keys[page])
         ],
     }
+
+
+def pods_in_state(lives: Lives, state: str, text: str, page: slice) -> dict[str, Any]:
+    """Those that are gone are listed too, unless the state is pending."""
+    if state not in STATES:
+        raise InputError(f"there is no state {state[:80]}; choose one of {', '.join(STATES)}")
+    rows = [row for row in lives.rows(state) if text.lower() in lives.key(row).lower()]
+    messages = lives.site.scheduler.waiting_messages() if rows and state != "preempted" else {}
+
+    def item(row: int) -> dict[str, Any]:
+        link, last = lives.link(row), lives.states.suffered.get(row, ())[-1:]
+        message = messages.get(lives.present_key(row) or "")
+        return link | {
+            "status": lives.status(row),
+            "node": lives.pods.node[row],
+            "reason": gist(message) if message else lives.states.reason(row, state),
+            "preempted": [lives.preemption(each) for each in last],
+        }
+
+    return {"state": state, "total": len(rows), "items": [item(row) for row in rows[page]]}
 
 
 def in_reading_order(obj: Obj) -> Obj:
@@ -93,6 +116,13 @@ def in_reading_order(obj: Obj) -> Obj:
     return (
         {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": None} | obj | {"metadata": identity | meta}
     )
+
+
+def _columns(kind: str, statuses: Statuses | None) -> dict[str, str | Callable[[Obj], object]]:
+    columns = _COLUMNS.get(kind, {})
+    if statuses and kind in ("Pod", "Node"):
+        return {"Status": statuses.of_pod if kind == "Pod" else statuses.of_node, **columns}
+    return columns | {"Ready": lambda _: 0} if statuses and statuses.is_down and "Ready" in columns else columns
 
 
 def _cell(obj: Obj, column: str | Callable[[Obj], object]) -> str:

@@ -15,33 +15,45 @@ from seatrial.results.units import seconds
 from seatrial.scheduler.pod_info import NOWHERE
 from seatrial.server.explaining import rows_named
 from seatrial.server.run import Run
+from seatrial.server.views.lives import Lives
 from seatrial.server.views.nodes import shortened
-from seatrial.server.views.statuses import pod_status
 from seatrial.site import Site
 
 _MOST_REASONS = 12
 _EXAMPLES = 60
 _LATEST = 20
+_MOST_PREEMPTIONS = 120
 _NOT_TRIED = "The scheduler has not tried it yet"
 
 
-def queue(site: Site) -> dict[str, Any]:
-    scheduler = site.scheduler
+def queue(lives: Lives) -> dict[str, Any]:
+    scheduler = lives.site.scheduler
     waiting = len(scheduler.pods) - scheduler.cache.residents.count
-    return {"pending": waiting, "reasons": _by_reason(site) if waiting else [], "latest": _latest(site)}
+    return {
+        "pending": waiting,
+        "reasons": _by_reason(lives.site) if waiting else [],
+        "removed": {state: len(lives.rows(state)) for state in ("preempted", "displaced")},
+        "latest": _latest(lives),
+    }
 
 
-def pod_detail(site: Site, key: str) -> dict[str, Any] | None:
+def pod_detail(lives: Lives, key: str) -> dict[str, Any] | None:
     """The pod that has this name now, or else the last one that had it. `story` changes when its explanation does."""
-    columns, pod = site.observer.ledger.pods, site.cluster.get("Pod", key)
-    row = site.arrivals.number(key) if pod else last_row(columns, key)
+    columns, pod = lives.pods, lives.site.cluster.get("Pod", key)
+    row = lives.site.arrivals.number(key) if pod else max(rows_named(columns, key), default=None)
     if row is None:
         return None
-    status = pod_status(pod) if pod else columns.outcome[row]
-    detail = {"pod": key, "present": pod is not None, "status": status, "created": seconds(columns.created[row])}
-    detail |= {
+    suffered, caused = lives.states.suffered.get(row, []), lives.states.caused.get(row, [])
+    told = columns.node, columns.scheduled, columns.recorded_node, columns.message, columns.finished
+    detail = {
+        "pod": key,
+        "present": pod is not None,
+        "status": lives.statuses.of_pod(pod) if pod else lives.states.outcome(row),
+        "created": seconds(columns.created[row]),
         "node": columns.node[row],
-        "story": [row, columns.node[row], columns.scheduled[row], columns.message[row]],
+        "preempted": [lives.preemption(each) for each in suffered[-_MOST_PREEMPTIONS:]],
+        "victims": [lives.preemption(each) for each in caused[-_MOST_PREEMPTIONS:]],
+        "story": [row, *(column[row] for column in told)],
     }
     if pod is None:
         return detail
@@ -57,6 +69,12 @@ def pod_detail(site: Site, key: str) -> dict[str, Any] | None:
     }
 
 
+def next_arrival(lives: Lives, whole: PodColumns, key: str) -> dict[str, float]:
+    """When the next pod of this name comes in `whole`, the entire run, if one does."""
+    later = [row for row in rows_named(whole, key) if row >= len(lives.pods.name)]
+    return {"arrives": seconds(whole.created[later[0]])} if later else {}
+
+
 def glimpse(run: Run, cluster: str | None, key: str) -> list[Entry]:
     """The pod's last decision, where that needs no replay: asked again if it waits, else as it was kept."""
     tap = run.tap(cluster)
@@ -66,10 +84,6 @@ def glimpse(run: Run, cluster: str | None, key: str) -> list[Entry]:
         answer = describe(scheduler.ask(pod), scheduler.cache.nodes) | {"node": None}
         return [{"pod": key, "time": run.seconds(run.now), **answer}]
     return [{"pod": key, "time": run.seconds(kept[-1].time), **kept[-1].unpacked()["answer"]}] if kept else []
-
-
-def last_row(columns: PodColumns, key: str) -> int | None:
-    return max(rows_named(columns, key), default=None)
 
 
 def _by_reason(site: Site) -> list[dict[str, Any]]:
@@ -87,15 +101,15 @@ def _by_reason(site: Site) -> list[dict[str, Any]]:
     ]
 
 
-def _latest(site: Site) -> list[dict[str, Any]]:
+def _latest(lives: Lives) -> list[dict[str, Any]]:
     """A pod that came with a node counts as placed when it came."""
-    columns = site.observer.ledger.pods
+    columns = lives.pods
     scheduled, created = np.array(columns.scheduled, np.int64), np.array(columns.created, np.int64)
     times = np.where(scheduled == NEVER, created, scheduled)
     placed = np.flatnonzero(np.array(columns.ever_placed, bool))
     rows = placed[np.argsort(times[placed], kind="stable")[: -_LATEST - 1 : -1]].tolist()
     return [
-        {"pod": f"{columns.namespace[row]}/{columns.name[row]}", "node": node, "time": seconds(int(times[row]))}
+        lives.link(row, int(times[row])) | {"node": node, "time": seconds(int(times[row]))}
         for row in rows
         if (node := columns.node[row])
     ]

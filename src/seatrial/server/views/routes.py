@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query, Response
 
 from seatrial.plan import HUB
 from seatrial.results.curves import curves, ledger_of
+from seatrial.results.ledger import Ledger
 from seatrial.results.result import Result
 from seatrial.results.scaling import scaling_charts
 from seatrial.results.units import seconds
@@ -15,7 +16,10 @@ from seatrial.server.edits import existing
 from seatrial.server.routes.exchange import Cluster, answer
 from seatrial.server.session import Session
 from seatrial.server.views import nodes, objects, pods
+from seatrial.server.views.lives import Lives
+from seatrial.server.views.scaling import present_figures
 from seatrial.server.views.search import search
+from seatrial.server.views.statuses import Statuses
 from seatrial.site import Site
 
 
@@ -29,30 +33,44 @@ def view_routes(session: Session) -> APIRouter:
     def charts_of(result: Result) -> dict[str, dict[str, Any]]:
         return {"{kind} {namespace}/{name}".format_map(chart): chart for chart in scaling_charts(result)}
 
+    def future(name: str) -> tuple[Ledger, bool]:
+        """A cluster's ledger as far as the run has been worked out, and whether that is to its end."""
+        is_whole, history = session.is_future_known, session.history  # First, since more may be known meanwhile.
+        if history.ahead and (result := history.ahead.result):
+            return ledger_of(result, name), is_whole
+        return history.run.sites[name].observer.ledger, is_whole
+
     @router.get("/overview")
     def overview(group: str | None = None, cluster: Cluster = None) -> Response:
         with session.reading() as run:
-            return answer(nodes.overview(run.tap(cluster).site, group))
+            return answer(nodes.overview(Statuses(run, cluster), group))
 
     @router.get("/queue")
     def queue(cluster: Cluster = None) -> Response:
         with session.reading() as run:
-            return answer(pods.queue(run.tap(cluster).site))
+            return answer(pods.queue(Lives(run, cluster)))
 
     @router.get("/node")
     def node(name: str, cluster: Cluster = None) -> Response:
         with session.reading() as run:
-            return answer(nodes.node_detail(run.tap(cluster).site, name) or {"name": name, "absent": True})
+            statuses = Statuses(run, cluster)
+            if detail := nodes.node_detail(statuses, name):
+                return answer(detail)
+            whole, is_whole = future(statuses.site.name)
+            joins = nodes.joining_times(whole, run.now - run.start).get(name)
+        return answer({"name": name, "absent": True} | ({"arrives": seconds(joins)} if joins else {"known": is_whole}))
 
     @router.get("/pod")
     def pod(pod: str, cluster: Cluster = None) -> Response:
         with session.reading() as run:
-            site = run.tap(cluster).site
-            if detail := pods.pod_detail(site, pod):
-                return answer(detail | {"story": _digest(detail["story"], site)})
-        whole = ledger_of(session.whole_result(), site.name).pods
-        row = pods.last_row(whole, pod)
-        return answer({"pod": pod, "absent": True} | ({} if row is None else {"arrives": seconds(whole.created[row])}))
+            lives = Lives(run, cluster)
+            if detail := pods.pod_detail(lives, pod):
+                detail["story"] = _digest(detail["story"], lives.site)
+                if detail["present"]:
+                    return answer(detail)
+            whole, is_whole = future(lives.site.name)
+            later = pods.next_arrival(lives, whole.pods, pod) or {"known": is_whole}
+            return answer((detail or {"pod": pod, "absent": True}) | later)
 
     @router.get("/glimpse")
     def glimpse(pod: str, cluster: Cluster = None) -> Response:
@@ -61,10 +79,10 @@ def view_routes(session: Session) -> APIRouter:
 
     @router.get("/search")
     def find(q: Annotated[str, Query(max_length=400)], cluster: Cluster = None) -> Response:
-        result = session.whole_result() if session.mode == "replay" else None
         with session.reading() as run:
-            site = run.tap(cluster).site
-            return answer(search(site, q, (ledger_of(result, site.name) if result else site.observer.ledger).pods))
+            lives = Lives(run, cluster)
+            whole, is_whole = future(lives.site.name)
+            return answer(search(lives, q, whole, run.now - run.start) | {"known": is_whole})
 
     @router.get("/timeline")
     def timeline(cluster: Cluster = None) -> Response:
@@ -75,27 +93,37 @@ def view_routes(session: Session) -> APIRouter:
 
     @router.get("/scaling")
     def scaling(workload: str = "") -> Response:
-        charts = charts_of(session.whole_result())
+        is_whole, result = session.is_future_known, session.whole_result()
+        charts = charts_of(result)
         shown = workload if workload in charts else next(iter(charts), "")
-        return answer({"workloads": list(charts), "workload": shown, "chart": charts.get(shown)})
+        with session.reading() as run:
+            chart = charts.get(shown)
+            chart = chart and chart | {"now": present_figures(run, result, chart)}
+        return answer({"workloads": list(charts), "workload": shown, "chart": chart, "known": is_whole})
 
     @router.get("/contents")
     def contents(cluster: Cluster = None) -> Response:
         with session.reading() as run:
-            autoscaled = any(site.observer.ledger.replicas for site in run.sites.values())
+            is_whole = session.is_future_known
+            ledgers = [each for name, site in run.sites.items() for each in (site.observer.ledger, future(name)[0])]
             kinds = objects.kinds(run.place(cluster).cluster, is_hub=cluster == HUB)
-            return answer({"kinds": kinds, "autoscaled": autoscaled})
+            return answer({"kinds": kinds, "autoscaled": any(each.replicas for each in ledgers), "known": is_whole})
 
     @router.get("/objects")
     def table(
         kind: str,
         q: str = "",
+        state: str = "",
         offset: Annotated[int, Query(ge=0)] = 0,
         limit: Annotated[int, Query(ge=1, le=500)] = 50,
         cluster: Cluster = None,
     ) -> Response:
+        page = slice(offset, offset + limit)
         with session.reading() as run:
-            return answer(objects.table(run.place(cluster).cluster, kind, q, offset, limit))
+            if state:
+                return answer(objects.pods_in_state(Lives(run, cluster), state, q, page))
+            statuses = None if cluster == HUB else Statuses(run, cluster)
+            return answer(objects.table(run.place(cluster).cluster, statuses, kind, q, page))
 
     @router.get("/manifest")
     def manifest(kind: str, key: str, cluster: Cluster = None) -> Response:

@@ -1,66 +1,99 @@
-"""Nodes and pods by a part of their name, or by `label=value`."""
+"""Nodes and pods by a part of their name, by `label=value`, or by a pod's state."""
 
 import heapq
 from typing import Any
 
 from seatrial.kube.objects import labels_of
 from seatrial.kube.pods import is_finished, node_of
+from seatrial.results.ledger import Ledger
 from seatrial.results.ledger_columns import PodColumns
+from seatrial.results.pod_states import STATES
 from seatrial.results.units import seconds
-from seatrial.server.views.statuses import node_status, pod_status
-from seatrial.site import Site
+from seatrial.server.views.lives import Lives
+from seatrial.server.views.nodes import joining_times
 
 _NODES = 6
 _PODS = 14
 
+Matches = dict[str, dict[str, Any] | None]
+"""By name, what to say of one that is not in the cluster, or the `row` of a pod that is gone. None for one that is."""
 
-def search(site: Site, query: str, whole: PodColumns) -> dict[str, Any]:
-    """By name, pods that are gone are found too, and so are those in `whole`, the entire run, that are to come."""
-    nodes, pods = site.cluster.all("Node"), site.cluster.all("Pod")
-    past = site.observer.ledger.pods
+
+def search(lives: Lives, query: str, whole: Ledger, now: int) -> dict[str, Any]:
+    """By name, what is gone is found too, and so is what `whole`, the entire run, has after the time `now`."""
+    nodes, pods = lives.site.cluster.all("Node"), lives.site.cluster.all("Pod")
     text = query.strip().lower()
-    elsewhen: dict[str, dict[str, Any]] = {}
+    state, _, rest = text.partition(" ")
     if "=" in text:
-        label, _, value = (part.strip() for part in query.partition("="))
-        node_names, keys = (
-            [
-                key
-                for key, obj in each.items()
-                if (found := labels_of(obj).get(label)) is not None and value in ("", found)
-            ]
-            for each in (nodes, pods)
-        )
+        found_nodes, found_pods = _labelled(lives, "Node", query), _labelled(lives, "Pod", query)
     else:
-        node_names, keys = ([key for key in each if text in key.lower()] for each in (nodes, pods))
-        for row, key in _named(whole, text, len(past.name)):
-            if key not in pods:
-                elsewhen.setdefault(key, {"arrives": seconds(whole.created[row])})
-        for row, key in _named(past, text, 0):
-            if key not in pods:
-                elsewhen[key] = {"status": past.outcome[row], "node": past.node[row]}
+        found_nodes, found_pods = _named_nodes(lives, text, whole, now), _named_pods(lives, text, whole.pods)
+    if state in STATES:
+        found_pods = found_pods | _in_state(lives, state, rest.strip())
 
-    def closeness(key: str) -> tuple[bool, bool]:
-        return text not in (key.lower(), key.partition("/")[2].lower()), key in elsewhen
+    def closest(matches: Matches, count: int) -> list[str]:
+        def distance(key: str) -> tuple[bool, bool]:
+            return text not in (key.lower(), key.partition("/")[2].lower()), matches[key] is not None
 
-    def described(key: str) -> dict[str, Any]:
-        return {"pod": key} | (elsewhen.get(key) or {"status": pod_status(pods[key]), "node": node_of(pods[key])})
+        return heapq.nsmallest(count, matches, distance)
 
-    holders = {node_of(pod) for key in keys if not is_finished(pod := pods[key])}
+    def of_pod(key: str) -> dict[str, Any]:
+        said = found_pods[key]
+        if said is None:
+            return {"status": lives.statuses.of_pod(pods[key]), "node": node_of(pods[key])}
+        if (row := said.get("row")) is None:
+            return said
+        return lives.link(row) | {"status": lives.status(row), "node": lives.pods.node[row]}
+
+    holders = {node_of(pods[key]) for key, gone in found_pods.items() if not (gone or is_finished(pods[key]))}
     return {
         "query": query,
+        "state": state if state in STATES else None,
         "nodes": {
-            "total": len(node_names),
+            "total": len(found_nodes),
             "items": [
-                {"node": name, "status": node_status(nodes[name])}
-                for name in heapq.nsmallest(_NODES, node_names, closeness)
+                {"node": name} | (found_nodes[name] or {"status": lives.statuses.of_node(nodes[name])})
+                for name in closest(found_nodes, _NODES)
             ],
         },
-        "pods": {
-            "total": len(keys) + len(elsewhen),
-            "items": [described(key) for key in heapq.nsmallest(_PODS, [*keys, *elsewhen], closeness)],
-        },
-        "on_nodes": sorted((holders - {""}).union(node_names)),
+        "pods": {"total": len(found_pods), "items": [{"pod": key} | of_pod(key) for key in closest(found_pods, _PODS)]},
+        "on_nodes": sorted((holders - {""}).union(name for name in found_nodes if name in nodes)),
     }
+
+
+def _labelled(lives: Lives, kind: str, query: str) -> Matches:
+    label, _, value = (part.strip() for part in query.partition("="))
+    return {
+        key: None
+        for key, obj in lives.site.cluster.all(kind).items()
+        if (found := labels_of(obj).get(label)) is not None and value in ("", found)
+    }
+
+
+def _named_nodes(lives: Lives, text: str, whole: Ledger, now: int) -> Matches:
+    matches: Matches = dict.fromkeys(lives.site.cluster.all("Node"))
+    for name, time in joining_times(whole, now).items():
+        matches.setdefault(name, {"arrives": seconds(time)})
+    for name in joining_times(lives.site.observer.ledger, -1):
+        matches.setdefault(name, {"status": "Deleted"})
+    return {name: said for name, said in matches.items() if text in name.lower()}
+
+
+def _named_pods(lives: Lives, text: str, whole: PodColumns) -> Matches:
+    """A name stands for the pod that has it, else for the last that had it, else for the next."""
+    present, past = lives.site.cluster.all("Pod"), lives.pods
+    matches: Matches = {key: None for key in present if text in key.lower()}
+    for row, key in _named(past, text, 0):
+        if key not in present:
+            matches[key] = {"row": row}
+    for row, key in _named(whole, text, len(past.name)):
+        matches.setdefault(key, {"arrives": seconds(whole.created[row])})
+    return matches
+
+
+def _in_state(lives: Lives, state: str, text: str) -> Matches:
+    rows = (row for row in lives.rows(state) if text in lives.key(row).lower())
+    return {lives.key(row): None if lives.present_key(row) else {"row": row} for row in rows}
 
 
 def _named(columns: PodColumns, text: str, first: int) -> list[tuple[int, str]]:

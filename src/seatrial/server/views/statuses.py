@@ -1,19 +1,37 @@
-"""The one word that the page shows for a node or a pod."""
+"""The word that the page shows for a node or a pod."""
 
+from seatrial.autoscale.outages import Part
 from seatrial.kube.node_health import is_down
 from seatrial.kube.objects import EMPTY, Obj, is_terminating
 from seatrial.kube.pods import is_finished, node_of, phase_of
+from seatrial.server.run import Run
 
 
-def node_status(node: Obj) -> str:
-    if is_down(node):
-        return "Not ready"
-    return "Cordoned" if node.get("spec", EMPTY).get("unschedulable") else "Ready"
+class Statuses:
+    """Those of one cluster at the present moment. One that is down still holds its objects as they were."""
 
+    def __init__(self, run: Run, cluster: str | None) -> None:
+        self.site = run.tap(cluster).site
+        self.is_down = Part("cluster", self.site.name) in run.outages.down
 
-def pod_status(pod: Obj) -> str:
-    """Pending means that it has no node."""
-    if is_terminating(pod) and not is_finished(pod):
-        return "Terminating"
-    phase = phase_of(pod)
-    return "Starting" if phase == "Pending" and node_of(pod) else phase
+    def of_node(self, node: Obj) -> str:
+        if self.is_down:
+            return "Down"
+        if is_down(node):
+            return "Not ready"
+        return "Cordoned" if node.get("spec", EMPTY).get("unschedulable") else "Ready"
+
+    def of_pod(self, pod: Obj) -> str:
+        """Pending means that it has no node."""
+        phase, name = phase_of(pod), node_of(pod)
+        if is_finished(pod):
+            return phase
+        if is_terminating(pod):
+            return "Terminating"
+        if not name:
+            return phase
+        if self.is_down:
+            return "Cluster down"
+        if (node := self.site.cluster.get("Node", name)) and is_down(node):
+            return "Node down"
+        return "Starting" if phase == "Pending" else phase

@@ -3,13 +3,16 @@
 import { clusterView } from "./cluster/view.js";
 import { h } from "./lib/dom.js";
 import { note, onPlace, place, viewName } from "./lib/place.js";
-import { onRun, refresh, run, seek } from "./lib/run.js";
+import { momentInLinks, onRun, refresh, run } from "./lib/run.js";
+import { refreshTip } from "./lib/tip.js";
 import { objectsView } from "./pages/objects.js";
 import { scalingView } from "./pages/scaling.js";
 import { schedulerView } from "./pages/scheduler.js";
 import { header } from "./shell/header.js";
 import { listenForKeys } from "./shell/keys.js";
+import { outages } from "./shell/outages.js";
 import { timeline } from "./timeline/timeline.js";
+import { transport } from "./timeline/transport.js";
 
 const views = new Map([["cluster", clusterView], ["objects", objectsView], ["scheduler", schedulerView], ["autoscaling", scalingView]]);
 const main = h("main", clusterView.element);
@@ -23,21 +26,22 @@ function update() {
     main.replaceChildren(view.element);
     scrollTo(0, 0);
   }
+  outages.update();
   view.update();
   timeline.update();
-  note({ t: run.can_rewind && !run.playing && run.end > run.begin ? run.time : null });
+  refreshTip();
+  note({ t: run.can_rewind && !run.playing && run.end > run.begin ? momentInLinks() : null });
 }
 
 /** Go to the link's moment before showing anything of it. */
 async function followLink() {
-  const time = Number.parseFloat(place.t);
   followingLink = true;
-  if (Number.isFinite(time) && run.can_seek && time !== run.time) await seek(time);
+  await transport.follow(place.t);
   followingLink = false;
   update();
 }
 
-document.body.prepend(header.element, header.banner, main, timeline.element);
+document.body.prepend(header.element, header.banner, outages.element, main, timeline.element);
 let opened = false;
 onRun(() => {
   if (opened || !run) return update();

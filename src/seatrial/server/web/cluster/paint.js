@@ -4,18 +4,18 @@ import { write } from "../lib/canvas.js";
 import { counted, percent, resourceName, share } from "../lib/format.js";
 import { colour, heat } from "../lib/theme.js";
 
-const TROUBLE = { Cordoned: "waiting", "Not ready": "bad" };
+const TROUBLE = { Cordoned: "waiting", "Not ready": "bad", Down: "bad" };
 
 /** `marks` has `dimmed(name)`, `ring(name)`, a colour or nothing, and `caption(name)`, a text or nothing. */
 export function paint(context, layout, overview, resource, marks) {
   const { requested, allocatable } = overview.resources[resource];
-  const { nodes } = overview;
+  const { nodes, short } = overview;
   let first = 0;
-  overview.groups.forEach(({ name, size }, index) => {
+  overview.groups.forEach(({ size }, index) => {
     const { x, y, width } = layout.headings[index];
     const [used, offered] = [requested, allocatable].map((amounts) => amounts.slice(first, first + size).reduce((sum, each) => sum + each, 0));
     const figures = counted(size, "node") + (offered ? ` · ${percent(used / offered)}` : "");
-    const taken = write(context, name, x, y + 11, { ink: "ink", size: 12, weight: 600, room: Math.max(width - 6.2 * figures.length - 8, 60) });
+    const taken = write(context, short.groups[index], x, y + 11, { ink: "ink", size: 12, weight: 600, room: Math.max(width - 6.2 * figures.length - 8, 60) });
     write(context, figures, x + taken + 8, y + 11.5);
     first += size;
   });
@@ -24,7 +24,7 @@ export function paint(context, layout, overview, resource, marks) {
     const name = nodes.name[index];
     const full = allocatable[index] ? share(requested[index], allocatable[index]) : null;
     context.globalAlpha = marks.dimmed(name) ? (layout.labelled ? 0.45 : 0.16) : 1;
-    draw(context, tile, layout, { name, full, resource, state: nodes.status[index], pods: nodes.pods[index], caption: marks.caption(name) });
+    draw(context, tile, layout, { name: short.nodes[index] ?? name, full, resource, state: nodes.status[index], pods: nodes.pods[index], caption: marks.caption(name) });
   });
   context.globalAlpha = 1;
   layout.tiles.forEach((tile, index) => {
@@ -86,5 +86,5 @@ function labelled(context, tile, layout, { name, full, resource, state, pods, ca
   const aside = caption ?? (TROUBLE[state] ? state.toLowerCase() : counted(pods, "pod"));
   const room = width - 2 * pad - taken - 4;
   if (height >= 78) write(context, aside, tile.x + pad, tile.y + pad + 23, { size: 11, room: width - 2 * pad });
-  else if (room > 5.2 * aside.length) write(context, aside, tile.x + width - pad, base + 1, { ink: "ink", size: 10.5, align: "right" });
+  else if (room > 5.9 * aside.length) write(context, aside, tile.x + width - pad, base + 1, { ink: "ink", size: 10.5, align: "right" });
 }

@@ -4,7 +4,7 @@ import { pen, redrawOnChange } from "../lib/canvas.js";
 import { h } from "../lib/dom.js";
 import { counted, percent, resourceName, usage } from "../lib/format.js";
 import { go, place } from "../lib/place.js";
-import { hover, showTip } from "../lib/tip.js";
+import { hover, refreshTip, showTip } from "../lib/tip.js";
 import { total } from "../inspect/scores.js";
 import { layOut } from "./layout.js";
 import { paint } from "./paint.js";
@@ -24,7 +24,7 @@ let decision = null;
 let cursor = 0;
 
 function draw() {
-  if (!overview?.nodes.name.length || !element.clientWidth) return;
+  if (!overview?.nodes.name.length || !element.clientWidth) return refreshTip();
   layout = layOut(overview.groups, canvas.clientWidth, NARROW.matches ? innerHeight * 0.6 - 22 : element.clientHeight - 22);
   cursor = Math.min(cursor, layout.tiles.length - 1);
   const focused = canvas.matches(":focus-visible") && overview.nodes.name[cursor];
@@ -82,7 +82,7 @@ function onKey(event) {
   element.scrollTop = Math.min(Math.max(element.scrollTop, y + layout.height + 24 - element.clientHeight), y - 24);
   const frame = canvas.getBoundingClientRect();
   spoken.textContent = describe(cursor);
-  showTip(describe(cursor), frame.left + x + layout.width / 2, frame.top + y);
+  showTip(() => element.checkVisibility() && cursor < overview.nodes.name.length && describe(cursor), frame.left + x + layout.width / 2, frame.top + y);
   draw();
 }
 
@@ -94,7 +94,7 @@ function leave() {
 hover(canvas, (x, y) => {
   const index = tileAt(x, y);
   canvas.style.cursor = index < 0 ? "" : "pointer";
-  return index < 0 ? null : describe(index);
+  return index < 0 || index >= overview.nodes.name.length ? null : describe(index);
 });
 redrawOnChange(element, draw);
 

@@ -3,7 +3,7 @@
 import { sidePanel } from "../inspect/panel.js";
 import { fill, h, offer } from "../lib/dom.js";
 import { feed } from "../lib/feed.js";
-import { count, counted, moment, percent, resourceName, share, usage } from "../lib/format.js";
+import { count, counted, exactMoment, percent, resourceName, share, usage } from "../lib/format.js";
 import { go, place } from "../lib/place.js";
 import { key, meter, problem, skeleton } from "../lib/widgets.js";
 import { fit } from "../shell/fit.js";
@@ -46,7 +46,7 @@ function figure(label, value, detail, ...extra) {
 
 function showFigures() {
   const { nodes, pods, totals } = overview;
-  const unwell = ["Not ready", "Cordoned"]
+  const unwell = ["Down", "Not ready", "Cordoned"]
     .map((state) => [nodes.status.filter((each) => each === state).length, state.toLowerCase()])
     .filter(([number]) => number);
   const pending = figure("Pending", count(pods.pending), pods.pending ? "with no node" : "none waiting");
@@ -54,7 +54,7 @@ function showFigures() {
   fill(
     figures,
     figure("Nodes", count(nodes.name.length), unwell.map(([number, state]) => `${count(number)} ${state}`).join(", ") || "all ready"),
-    figure("Pods", count(pods.placed), "on nodes"),
+    figure("Pods", count(pods.placed), nodes.status.includes("Down") ? "none running" : "on nodes"),
     pending,
     totals.filter(({ name }) => name !== "pods").slice(0, RESOURCE_FIGURES).map(({ name, requested, allocatable }) => {
       const full = share(requested, allocatable);
@@ -74,8 +74,9 @@ function showLegend(resource) {
     over && key("bad", "over 100%"),
     status.includes("Cordoned") && key("waiting", "cordoned"),
     status.includes("Not ready") && key("bad", "not ready"),
+    status.includes("Down") && key("bad", "down"),
     decision?.node && key("good", "chosen"),
-    ruledOut > 0 && h("span", `Dimmed: ${counted(ruledOut, "node")} ruled out at ${moment(decision.time)}`),
+    ruledOut > 0 && h("span", `Dimmed: ${counted(ruledOut, "node")} ruled out at ${exactMoment(decision.time)}`),
   );
 }
 

@@ -1,10 +1,8 @@
 // A pod's attempts: each change of reason, and what made the scheduler try again.
 
 import { h } from "../lib/dom.js";
-import { counted, moment } from "../lib/format.js";
-import { linkTo } from "../lib/place.js";
-import { run } from "../lib/run.js";
-import { chips, section, toPod } from "../lib/widgets.js";
+import { counted } from "../lib/format.js";
+import { chips, momentLink, section, toPod } from "../lib/widgets.js";
 
 const [FIRST, LAST, MOST_FOLDED] = [2, 3, 300];
 
@@ -26,11 +24,10 @@ export function attempts(all) {
 const brief = (message) => message.replace(/( no new claims to deallocate,)? preemption: 0\/\d+ nodes are available: .*/s, "");
 
 function attempt({ time, trigger, node, message, nominated, victims, recorded_message: recorded }) {
-  const when = h("b", moment(time, 2));
   return h(
     "li",
     { class: node ? "placed" : null },
-    h("div.row", run.can_rewind ? h("a.number", { href: linkTo({ t: time }), title: "Go to this moment" }, when) : when, h("small", trigger)),
+    h("div.row", h("b", momentLink(time)), h("small", trigger)),
     h("p", { title: message }, node ? `Placed on ${node}.` : brief(message ?? "")),
     nominated && h("p", victims.length ? `Nominated to ${nominated}, preempting:` : `Nominated to ${nominated}, where pods are already leaving.`),
     victims.length > 0 && chips(victims, toPod),

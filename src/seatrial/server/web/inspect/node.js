@@ -1,12 +1,12 @@
 import { h } from "../lib/dom.js";
 import { amount, count, counted, percent, resourceName, share, usage } from "../lib/format.js";
 import { meter, section, skeleton, status, toPod } from "../lib/widgets.js";
-import { subject, tags } from "./parts.js";
+import { absence, subject, tags } from "./parts.js";
 
 export function nodeDetail(name, answer) {
   const node = answer?.data?.name === name && answer.data;
   if (!node) return [subject("Node", name), answer?.error ? h("p.empty", answer.error.message) : skeleton()];
-  if (node.absent) return [subject("Node", name), h("p.empty", "There is no such node at this moment.")];
+  if (node.absent) return [subject("Node", name), absence(node, "There is no such node at this moment.")];
   const { total, items } = node.pods;
   return [
     subject("Node", name, node.status, { resource: "nodes", kind: "Node", name }),
@@ -36,8 +36,8 @@ function resourceUse({ name, requested, allocatable }) {
 function podRow({ pod, status: state, requests }) {
   return h(
     "a",
-    { href: toPod(pod), title: pod },
-    h("span.clip", pod),
+    { href: toPod(pod) },
+    h("span.named", pod),
     state !== "Running" && status(state),
     h("small.number", requests.cpu ? count(requests.cpu / 1000, 3) : "–"),
     h("small.number", requests.memory ? amount("memory", requests.memory) : "–"),

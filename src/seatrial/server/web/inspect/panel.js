@@ -20,18 +20,18 @@ let onDecision = () => {};
 let visits = 0;
 let awaited;
 
-function source(name, path, then = () => {}) {
+function source(name, path, then = () => {}, options = {}) {
   return feed(path, (data, error) => {
     answers[name] = { data, error };
     then();
     show();
-  });
+  }, options);
 }
 
 const loadQueue = source("queue", "views/queue");
 const loadNode = source("node", "views/node");
 const loadPod = source("pod", "views/pod", explain);
-const loadStory = source("story", "explain", () => (answers.stale = false));
+const loadStory = source("story", "explain", () => (answers.stale = false), { slow: true });
 const loadGlimpse = source("glimpse", "views/glimpse");
 
 /** An explanation can cost a replay of the sources, so it is asked for only when the pod's story has moved on. */
@@ -41,11 +41,16 @@ function explain() {
     [awaited, answers] = [null, { pod: answers.pod }];
     return;
   }
-  const version = `${visits} ${pod.story} ${pod.status === "Pending" && !run.playing && `${run.time} ${run.revision}`}`;
-  loadGlimpse({ pod: pod.pod }, version);
+  const present = pod.status === "Pending" && `${run.playing || run.time} ${run.revision}`;
+  const version = `${visits} ${pod.story} ${!isGlimpsed() && present}`;
+  loadGlimpse({ pod: pod.pod }, `${version} ${present}`);
   loadStory({ pod: pod.pod }, version);
+  const explainedAt = answers.time;
+  answers.time = run.time;
   if (version === awaited) return;
   [awaited, answers.stale] = [version, true];
+  // What is told of a later moment has not happened yet.
+  if (run.time < explainedAt) answers = { pod: answers.pod, time: run.time, stale: true };
   setTimeout(() => {
     if (awaited !== version || !answers.stale) return;
     delete answers.story;
@@ -53,8 +58,18 @@ function explain() {
   }, PATIENCE_MS);
 }
 
+/** While the clock runs, a waiting pod's reason changes more often than a replay can follow. */
+const isGlimpsed = () => run.playing && run.can_rewind && answers.pod?.data?.status === "Pending";
+
+function decision() {
+  const [told, glimpse] = [answers.story, answers.glimpse].map((answer) => answer?.data?.findLast((each) => each.pod === place.pod));
+  if (!told) return answers.story ? undefined : glimpse;
+  const nomination = told.nominated && { nominated: told.nominated, victims: told.victims };
+  return isGlimpsed() && glimpse?.time > told.time ? { ...told, ...glimpse, ...nomination } : told;
+}
+
 function show() {
-  const entry = (answers.story ?? answers.glimpse)?.data?.findLast((each) => each.pod === place.pod);
+  const entry = decision();
   if (place.pod) fill(element, podDetail(place.pod, answers.pod, answers.story, entry));
   else if (place.node) fill(element, nodeDetail(place.node, answers.node));
   else fill(element, queue(answers.queue));

@@ -2,20 +2,28 @@
 
 import { openObject } from "../edit/editor.js";
 import { h } from "../lib/dom.js";
-import { go } from "../lib/place.js";
-import { iconButton, status } from "../lib/widgets.js";
+import { exactMoment } from "../lib/format.js";
+import { go, linkTo } from "../lib/place.js";
+import { iconButton, notKnownYet, status } from "../lib/widgets.js";
 import { copyLink } from "../shell/actions.js";
 
 /** `object` is what `openObject` takes, if there is anything to edit. */
 export function subject(kind, name, state, object) {
   return h(
     "header.subject",
-    h("div", h("small", kind), h("h2", name)),
+    h("small", kind),
     state && status(state),
     iconButton("link", "Copy link", copyLink),
     object && iconButton("edit", "Edit YAML", () => openObject(object)),
     iconButton("close", "Close", () => go({ pod: null, node: null })),
+    h("h2", name),
   );
+}
+
+/** For a pod or node that is not there: when it comes, if that is known. */
+export function absence({ arrives, known }, text) {
+  if (arrives === undefined) return h("p.empty", text, !known && ` Will one come? ${notKnownYet()}`);
+  return h("p.empty", text, " ", h("a", { href: linkTo({ t: arrives }) }, `Go to ${exactMoment(arrives)}`));
 }
 
 /** Labels or annotations, folded away. */

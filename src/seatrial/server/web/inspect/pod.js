@@ -1,13 +1,13 @@
 // One pod: where it went and why, then what it is.
 
 import { h } from "../lib/dom.js";
-import { amount, count, moment, resourceName } from "../lib/format.js";
-import { linkTo } from "../lib/place.js";
-import { chips, pairs, problem, section, skeleton, toNode, toPod } from "../lib/widgets.js";
+import { amount, count, exactMoment, resourceName } from "../lib/format.js";
+import { momentLink, pairs, problem, section, skeleton, toNode } from "../lib/widgets.js";
 import { attempts } from "./attempts.js";
 import { extenders } from "./extenders.js";
 import { ruledOut } from "./filters.js";
-import { subject, tags } from "./parts.js";
+import { absence, subject, tags } from "./parts.js";
+import { preemptedBy, victims } from "./preemptions.js";
 import { scores } from "./scores.js";
 import { verdict } from "./verdict.js";
 
@@ -15,33 +15,34 @@ import { verdict } from "./verdict.js";
 export function podDetail(key, answer, story, entry) {
   const pod = answer?.data?.pod === key && answer.data;
   if (!pod) return [subject("Pod", key), answer?.error ? h("p.empty", answer.error.message) : skeleton()];
-  if (pod.absent && pod.arrives === undefined) return [subject("Pod", key), h("p.empty", "There is no such pod.")];
+  if (pod.absent) return [subject("Pod", key), absence(pod, pod.arrives === undefined ? `There is no such pod${pod.known ? "" : " so far"}.` : "This pod has not been created yet.")];
   const [namespace, name] = pod.pod.split("/");
-  if (pod.arrives !== undefined) {
-    const link = h("a", { href: linkTo({ t: pod.arrives }) }, `Go to ${moment(pod.arrives)}`);
-    return [subject(`Pod in ${namespace}`, name), h("p.empty", "This pod has not been created yet. ", link)];
-  }
   const object = pod.present && { resource: "pods", kind: "Pod", namespace, name };
-  return [subject(`Pod in ${namespace}`, name, pod.status, object), explanation(story, entry), facts(pod)];
+  return [subject(`Pod in ${namespace}`, name, pod.status, object), fate(pod), explanation(story, entry, pod), facts(pod)];
 }
 
-function explanation(story, entry) {
+function fate({ preempted, arrives }) {
+  return (preempted.length > 0 || arrives !== undefined) && h(
+    "section",
+    { "aria-label": "Fate" },
+    preempted.map((each) => h("p", preemptedBy(each))),
+    arrives !== undefined && h("p.soft", "Another pod of this name arrives at ", momentLink(arrives), "."),
+  );
+}
+
+function explanation(story, entry, pod) {
   if (story?.error) return section("Decision", null, problem(story.error));
   const waiting = h("section", h("small", "Replaying up to this pod's attempts. In a large run that takes some seconds."), skeleton());
   if (!entry) return waiting;
-  const earlier = story?.data.length > 1 && h("small", `This is the last of ${story.data.length} pods of this name.`);
+  const earlier = story?.data.length > 1 && h("small", `${story.data.length} pods have had this name so far, and this is the latest.`);
   return [
     h("section", { "aria-label": "Decision" }, verdict(entry), entry.notes?.map((note) => h("p.soft", note)), earlier),
     scores(entry),
-    preemption(entry),
+    victims(pod.victims),
     ruledOut(entry),
     extenders(entry),
     story ? attempts(entry.attempts ?? []) : waiting,
   ];
-}
-
-function preemption({ victims, nominated }) {
-  return victims.length > 0 && section("Preempted", `to make room on ${nominated}`, chips(victims, toPod));
 }
 
 function facts(pod) {
@@ -55,7 +56,7 @@ function facts(pod) {
       ["Priority", pod.priority && count(pod.priority)],
       ["Owner", pod.owner],
       ["Scheduler", pod.scheduler],
-      ["Created", moment(pod.created)],
+      ["Created", pod.created < 0 ? "before the run" : exactMoment(pod.created)],
     ]),
     tags("Labels", pod.labels),
     tags("Annotations", pod.annotations),

@@ -2,20 +2,21 @@
 
 import { openCreator } from "../edit/editor.js";
 import { h } from "../lib/dom.js";
-import { count, counted, moment } from "../lib/format.js";
-import { chips, problem, section, skeleton, toPod } from "../lib/widgets.js";
+import { count, counted, exactMoment } from "../lib/format.js";
+import { chips, problem, section, skeleton, toLife, toPod, toState } from "../lib/widgets.js";
 
 const EXAMPLES = 4;
 
 export function queue(answer) {
   if (!answer) return skeleton();
   if (answer.error) return section("Pending pods", null, problem(answer.error));
-  const { pending, reasons, latest } = answer.data;
+  const { pending, reasons, removed, latest } = answer.data;
   const rest = pending - reasons.reduce((sum, reason) => sum + reason.count, 0);
+  const removals = Object.entries(removed).filter(([, total]) => total);
   return [
     section(
       "Pending pods",
-      pending > 0 && counted(pending, "pod"),
+      pending > 0 && h("a", { href: toState("pending") }, `List ${counted(pending, "pod")}`),
       !pending && h("p.soft", "No pod is waiting for a node."),
       reasons.map((group) => h(
         "div.reason.waiting",
@@ -24,6 +25,7 @@ export function queue(answer) {
         h("div", chips(group.examples.slice(0, EXAMPLES), toPod), more(group)),
       )),
       rest > 0 && h("p.soft", `and ${counted(rest, "pod")} for other reasons`),
+      removals.length > 0 && h("p.soft", "So far: ", removals.map(([state, total], index) => [index > 0 && ", ", h("a", { href: toState(state) }, `${count(total)} ${state}`)])),
     ),
     section("Placed last", latest.length > 0 && "Click a pod to see why", latest.length ? listing(latest) : nothingPlaced()),
   ];
@@ -35,12 +37,11 @@ function more({ examples, count: total }) {
 }
 
 function listing(latest) {
-  return h("div.listing", latest.map(({ pod, node, time }) => h(
+  return h("div.listing", latest.map((life) => h(
     "a",
-    { href: toPod(pod), title: `${pod} on ${node}` },
-    h("span.clip", pod),
-    h("small.clip", node),
-    h("small.number", moment(time, time < 3600 ? 1 : 0)),
+    { href: toLife(life) },
+    h("span.named", h("span", life.pod), h("small", life.node)),
+    h("small.number", life.time < 0 ? "before the run" : exactMoment(life.time)),
   )));
 }
 

@@ -7,6 +7,8 @@ import { key, pairs, section, tint } from "../lib/widgets.js";
 const [SHOWN, MOST] = [6, 100];
 const COLOURED = ["NodeResourcesFit", "NodeResourcesBalancedAllocation", "PodTopologySpread", "NodeAffinity", "InterPodAffinity", "ImageLocality", "TaintToleration", "VolumeBinding"];
 const MOST_DISTINCT = [3, 4, 5, 6, 2, 7, 0, 1];
+/** Longer names get a line of their own, since no part of one can be left out safely. */
+const LONGEST_BESIDE = 14;
 const LABELLED_SHARE = 0.075;
 
 export const total = (byPlugin) => Object.values(byPlugin).reduce((sum, score) => sum + score, 0);
@@ -29,7 +31,8 @@ export function scores(entry) {
   const stacked = equal.length === plugins.length ? plugins : plugins.filter((name) => !equal.includes(name));
   const length = ({ byPlugin }) => stacked.reduce((sum, name) => sum + Math.max(byPlugin[name] ?? 0, 0), 0);
   const longest = rows.reduce((most, row) => Math.max(most, length(row)), 1);
-  const bar = (row) => scoreRow(row, entry, stacked, longest);
+  const isLong = rows.some(({ node }) => node.length > LONGEST_BESIDE);
+  const bar = (row) => scoreRow(row, entry, stacked, longest, isLong);
   const first = rows.filter(({ node }, rank) => rank < SHOWN || node === entry.node || node === entry.recorded_node);
   const rest = rows.filter((row) => !first.includes(row));
   return section(
@@ -47,7 +50,7 @@ export function scores(entry) {
   );
 }
 
-function scoreRow({ node, byPlugin, sum }, entry, stacked, longest) {
+function scoreRow({ node, byPlugin, sum }, entry, stacked, longest, isLong) {
   const parts = stacked.filter((name) => byPlugin[name] > 0).map((name) => {
     const part = byPlugin[name] / longest;
     const style = { width: `${part * 100}%`, ...tint(pluginColour(name, stacked)) };
@@ -56,7 +59,7 @@ function scoreRow({ node, byPlugin, sum }, entry, stacked, longest) {
   const role = node === entry.node ? "chosen" : node === entry.recorded_node ? "recorded" : null;
   return h(
     "details",
-    h("summary.score", { class: role, title: role ? `${node} (${role})` : node }, h("span.clip", node), h("span.stack", parts), h("b.number", sum)),
+    h("summary.score", { class: [role, isLong && "long"].filter(Boolean).join(" "), title: role ? `${node} (${role})` : node }, h("span.named", node), h("span.stack", parts), h("b.number", sum)),
     pairs(Object.entries(byPlugin)),
   );
 }

@@ -2,6 +2,7 @@
 
 import { moment } from "./format.js";
 import { colour, onTheme } from "./theme.js";
+import { refreshTip } from "./tip.js";
 
 const CLOCK_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400];
 let family;
@@ -15,6 +16,7 @@ export function pen(canvas, height) {
   const context = canvas.getContext("2d");
   context.scale(devicePixelRatio, devicePixelRatio);
   context.textBaseline = "middle";
+  queueMicrotask(refreshTip);
   return [context, width];
 }
 
@@ -23,10 +25,12 @@ export function redrawOnChange(element, draw) {
   onTheme(draw);
 }
 
-/** Text that is too wide for `room` loses its middle, since names differ at their ends. Gives the width used. */
-export function write(context, text, x, y, { ink = "soft", size = 11, weight = 400, align = "left", room = Infinity } = {}) {
+/** Of several `forms` of a text, the first that fits `room` is written; failing that, the last loses its middle. Gives the width used. */
+export function write(context, forms, x, y, { ink = "soft", size = 11, weight = 400, align = "left", room = Infinity } = {}) {
   family ??= getComputedStyle(document.body).fontFamily;
   Object.assign(context, { font: `${weight} ${size}px ${family}`, fillStyle: colour(ink), textAlign: align });
+  const choices = [forms].flat();
+  const text = choices.find((each) => context.measureText(each).width <= room) ?? choices.at(-1);
   let shown = text;
   for (let kept = Math.min(text.length, 80) - 1; kept > 1 && context.measureText(shown).width > room; kept--) {
     shown = `${text.slice(0, Math.floor(kept / 3))}…${text.slice(Math.floor(kept / 3) - kept)}`;
@@ -72,6 +76,12 @@ export function steps(context, points, end, x, y, { name, wash = 0, width = 1.5,
   context.globalAlpha = wash;
   context.fill(path);
   context.globalAlpha = 1;
+}
+
+/** The moment that lies this part of the way along a plot, no finer than a pointer can tell. */
+export function momentAlong(begin, end, part) {
+  const digits = Math.min(Math.max(3 - Math.floor(Math.log10(end - begin)), 0), 9);
+  return part >= 1 ? end : Math.min(Math.max(Number((begin + part * (end - begin)).toFixed(digits)), begin), end);
 }
 
 export const valueAt = (points, time) => points.findLast(([since]) => since <= time)?.[1] ?? 0;

@@ -43,5 +43,12 @@ export function moment(seconds, digits = 1) {
   return rest || !text ? `${text}${count(rest, digits)}s` : text;
 }
 
+/** With every decimal, so that it names the very moment. Days and hours would bring in rounding errors of their own. */
+export function exactMoment(seconds) {
+  const [whole, decimals = ""] = (seconds < 1e-6 ? seconds.toFixed(9) : String(seconds)).split(".");
+  const fraction = decimals.slice(0, 9).replace(/0+$/, "");
+  return fraction && seconds > 0 ? `${whole - (whole % 60) ? moment(whole - (whole % 60)) : ""}${whole % 60}.${fraction}s` : moment(seconds);
+}
+
 /** A length of time, in its two largest units. */
 export const span = (seconds) => moment(seconds, seconds < 60 ? 1 : 0).match(/[^a-z]+[a-z]/g).slice(0, 2).join("");

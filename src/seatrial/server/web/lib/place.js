@@ -1,4 +1,4 @@
-// What is open, kept in the address so that a link reopens it: view, pod, node, t, cluster, group, resource, kind, workload.
+// What is open, kept in the address so that a link reopens it: view, pod, node, t, cluster, group, resource, kind, state, workload.
 
 import { keepToken } from "./api.js";
 

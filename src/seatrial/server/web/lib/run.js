@@ -1,6 +1,7 @@
 // The server's state, followed by polling, and the clock that the page can move.
 
 import { get, send } from "./api.js";
+import { exactMoment } from "./format.js";
 import { toast } from "./toast.js";
 
 const POLL_MS = { active: 250, idle: 500 };
@@ -12,14 +13,19 @@ let timer;
 export let run;
 /** Why the server's state cannot be had, or null. */
 export let outage = null;
+/** How often the server has come back. It may then be another, whose revisions begin again. */
+export let returns = 0;
 /** How many requests to the clock are under way. */
 export let moves = 0;
 export const onRun = (listener) => listeners.push(listener);
 
+/** Seconds, unless the run is so long that a number loses the last decimals. */
+export const momentInLinks = () => (exactMoment(run.time) === run.moment ? String(run.time) : run.moment);
+
 async function adopt(request) {
   const number = ++requests;
   const state = await request;
-  if (number === requests) [run, outage] = [state, null];
+  if (number === requests) [run, outage, returns] = [state, null, returns + (outage ? 1 : 0)];
 }
 
 function publish() {
@@ -38,16 +44,15 @@ export async function refresh() {
   publish();
 }
 
+/** Resolves to the state that the server answered, or null if it refused. */
 export async function setClock(body) {
   moves++;
   publish();
-  try {
-    await adopt(send("PUT", "clock", { body }).then((response) => response.json()));
-  } catch (error) {
-    toast(error.message);
-  }
+  const state = send("PUT", "clock", { body }).then((response) => response.json());
+  await adopt(state).catch((error) => toast(error.message));
   moves--;
   publish();
+  return state.catch(() => null);
 }
 
 /** Go to a moment and stay there. The server drops a seek that is under way for a later one. */

@@ -2,8 +2,13 @@ import { h } from "./dom.js";
 
 const tip = document.body.appendChild(h("div", { id: "tip", hidden: true }));
 
-/** Show text, whose first line is its heading, beside a point of the window. No text hides it. */
-export function showTip(text, x, y) {
+/** Shows the open tip again, with the text that it would have now. */
+let reread;
+
+/** Show what `read()` gives, whose first line is its heading, beside a point of the window. No text hides it. */
+export function showTip(read, x, y) {
+  const text = read?.();
+  reread = text ? () => showTip(read, x, y) : null;
   tip.hidden = !text;
   if (!text) return;
   tip.textContent = text;
@@ -12,11 +17,14 @@ export function showTip(text, x, y) {
   tip.style.top = `${Math.max(y - tip.offsetHeight - 10, 4)}px`;
 }
 
+/** For when what lies under a resting pointer has changed. */
+export const refreshTip = () => reread?.();
+
 /** `read(x, y)` gives the text for a point of the element. */
 export function hover(element, read) {
-  element.addEventListener("pointermove", (event) => {
+  element.addEventListener("pointermove", ({ clientX, clientY }) => {
     const frame = element.getBoundingClientRect();
-    showTip(read(event.clientX - frame.left, event.clientY - frame.top), event.clientX, event.clientY);
+    showTip(() => element.checkVisibility() && read(clientX - frame.left, clientY - frame.top), clientX, clientY);
   });
   element.addEventListener("pointerleave", () => showTip(null));
 }

@@ -1,12 +1,14 @@
 // Small pieces that several views show.
 
 import { h } from "./dom.js";
-import { count } from "./format.js";
+import { count, exactMoment } from "./format.js";
 import { icon } from "./icons.js";
 import { linkTo } from "./place.js";
+import { run } from "./run.js";
 
 const TONES = { Running: "good", Ready: "good", Bound: "good", Pending: "caution", Cordoned: "caution",
-  Terminating: "caution", Failed: "bad", Preempted: "bad", "Not ready": "bad", Starting: "accent" };
+  Terminating: "caution", Failed: "bad", Preempted: "bad", "Not ready": "bad", Down: "bad", "Node down": "bad", "Cluster down": "bad",
+  Starting: "accent" };
 
 export const status = (text) => h("span.pill", { class: TONES[text] }, text);
 export const tint = (colour) => ({ "--tint": `var(--${colour})` });
@@ -15,7 +17,18 @@ export const key = (colour, ...text) => h("span", swatch(colour), text);
 export const skeleton = () => h("div.skeleton", { role: "img", "aria-label": "Loading" }, [1, 2, 3, 4].map(() => h("i")));
 export const problem = (error) => h("p.problem", { role: "alert" }, error.message);
 export const toPod = (pod) => linkTo({ view: null, pod, node: null });
+/** `t` is a moment of this pod's life, given where a later pod has its name. */
+export const toLife = ({ pod, t }) => linkTo({ view: null, pod, node: null, t: run.can_rewind ? t : null });
+export const podLink = (life) => h("a", { href: toLife(life) }, life.pod);
+export const toState = (state) => linkTo({ view: "objects", kind: null, state });
 export const toNode = (node) => linkTo({ view: null, node, pod: null });
+
+export function momentLink(time) {
+  return run.can_rewind ? h("a.number", { href: linkTo({ t: time }), title: "Go to this moment" }, exactMoment(time)) : exactMoment(time);
+}
+
+/** For what the run has not shown so far, and may still bring. */
+export const notKnownYet = () => `Not known yet: ${run.can_rewind ? "the rest of the run is still being worked out" : "the rest of this run is known only once the clock gets there"}.`;
 
 export function iconButton(name, label, onclick) {
   return h("button.quiet.square", { "aria-label": label, title: label, onclick }, icon(name));

@@ -1,8 +1,8 @@
 // A few stepped lines over the run, with outages shaded and the present moment marked. A click goes to a moment.
 
-import { box, pen, redrawOnChange, steps, timeAxis, valueAt, write } from "../lib/canvas.js";
+import { box, momentAlong, pen, redrawOnChange, steps, timeAxis, valueAt, write } from "../lib/canvas.js";
 import { fill, h } from "../lib/dom.js";
-import { moment } from "../lib/format.js";
+import { exactMoment } from "../lib/format.js";
 import { run } from "../lib/run.js";
 import { hover } from "../lib/tip.js";
 import { key } from "../lib/widgets.js";
@@ -22,8 +22,10 @@ export function plot() {
   const element = h("figure", caption, canvas);
   let shown;
 
-  const timeAt = (x) => shown.begin + Math.max((x - LEFT) / (canvas.clientWidth - LEFT), 0) * (shown.end - shown.begin);
-  const readings = (time) => shown.lines.map(({ label, points }) => `${label} ${shown.format(valueAt(points, time))}`);
+  const timeAt = (x) => momentAlong(shown.begin, shown.end, (x - LEFT) / (canvas.clientWidth - LEFT));
+  const reading = (label, value) => `${label} ${shown.format(value)}`;
+  const since = () => (shown.before ? Math.min(...shown.lines.map(({ points }) => points[0]?.[0] ?? shown.end)) : shown.begin);
+  const readings = (time) => (time < since() ? [shown.before] : shown.lines.map(({ label, points }) => reading(label, valueAt(points, time))));
 
   function draw() {
     if (!shown) return;
@@ -47,6 +49,7 @@ export function plot() {
     for (const { of, from, to } of outages) {
       if (x(to ?? end) - x(from) > 6 * of.length + 8) write(context, of, x(from) + 4, TOP + 9, { ink: "bad", size: 10.5 });
     }
+    if (x(since()) - LEFT > 6 * shown.before?.length) write(context, shown.before, LEFT + 6, FLOOR - 10, { size: 10.5 });
     timeAxis(context, begin, end, x, FLOOR);
     box(context, "ink", x(run.time) - 0.5, TOP, 1, FLOOR - TOP);
   }
@@ -54,20 +57,20 @@ export function plot() {
   hover(canvas, (x) => {
     const time = timeAt(x);
     const down = shown.outages.filter(({ from, to }) => from <= time && time < (to ?? Infinity)).map(({ of }) => `outage of ${of}`);
-    return [moment(time), ...readings(time), ...down].join("\n");
+    return [exactMoment(time), ...readings(time), ...down].join("\n");
   });
   redrawOnChange(element, draw);
 
   return {
     element,
-    /** {title, wide, begin, end, lines, outages, format}, or nothing to hide the plot. */
+    /** {title, wide, begin, end, lines, outages, format, before}, or nothing to hide the plot. `before` is said of the time before the lines begin. */
     show(content) {
       shown = content;
       element.hidden = !content;
       if (!content) return;
       element.classList.toggle("wide", content.wide);
       canvas.ariaLabel = `${content.title} over time`;
-      fill(caption, h("h3", content.title), h("div.legend", readings(run.time).map((text, index) => key(content.lines[index].name, text))));
+      fill(caption, h("h3", content.title), h("div.legend", content.lines.map(({ name, label, now }) => key(name, reading(label, now)))));
       draw();
     },
   };

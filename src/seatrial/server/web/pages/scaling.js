@@ -5,11 +5,11 @@ import { feed } from "../lib/feed.js";
 import { amount, count, resourceName } from "../lib/format.js";
 import { go, place } from "../lib/place.js";
 import { run } from "../lib/run.js";
-import { key, problem, skeleton } from "../lib/widgets.js";
+import { key, notKnownYet, problem, skeleton } from "../lib/widgets.js";
 import { plot } from "./plot.js";
 
 const chooser = h("select", { "aria-label": "Workload", onchange: () => go({ workload: chooser.value }) });
-const title = h("h2.clip", "Autoscaling");
+const title = h("h2.named", "Autoscaling");
 const legend = h("div.legend.push");
 const notice = h("div", skeleton());
 const grid = h("div.plots");
@@ -19,7 +19,7 @@ let chart = null;
 
 const load = feed("views/scaling", (answer, error) => {
   chart = answer?.chart ?? null;
-  fill(notice, error ? problem(error) : !chart && h("p.empty", "No workload has an autoscaler in this run."));
+  fill(notice, error ? problem(error) : !chart && h("p.empty", answer.known ? "No workload has an autoscaler in this run." : notKnownYet()));
   chooser.hidden = !(answer?.workloads.length > 1);
   if (chart) offer(chooser, answer.workloads.map((name) => [name, name]), answer.workload);
   title.textContent = chart ? `${chart.kind} ${chart.namespace}/${chart.name}` : "Autoscaling";
@@ -32,16 +32,16 @@ function loadPlots() {
     wide: true,
     outages: chart.outages,
     format: (value) => (metric === "memory" ? amount(metric, value) : count(value, 2) + (metric === "cpu" ? " cores" : "")),
-    lines: loads.map(({ cluster, points }, index) => ({ label: cluster ?? "demand", points, name: `series-${(index + 1) % 8}`, wash: 0.08 })),
+    lines: loads.map((load, index) => ({ label: load.cluster ?? "demand", points: load.points, now: chart.now.loads[chart.loads.indexOf(load)], name: `series-${(index + 1) % 8}`, wash: 0.08 })),
   }));
 }
 
-function replicaPlot(name, { desired, ready }, outages, wide) {
+function replicaPlot(name, { desired, ready }, now, outages, wide) {
   const lines = [
-    { label: "ready", points: ready, name: "series-0", wash: 0.15 },
-    { label: "desired", points: desired, name: "ink", width: 1.25, dash: [4, 3] },
+    { label: "ready", points: ready, now: now.ready, name: "series-0", wash: 0.15 },
+    { label: "desired", points: desired, now: now.desired, name: "ink", width: 1.25, dash: [4, 3] },
   ];
-  return { title: name, lines, outages, wide, format: (value) => count(value, 1) };
+  return { title: name, lines, before: "no autoscaler yet", outages, wide, format: (value) => count(value, 1) };
 }
 
 /** An outage of the hub or its controller touches every member; any other names its own. */
@@ -51,8 +51,8 @@ function show() {
   const several = chart?.clusters.length > 1;
   const wanted = chart ? [
     ...loadPlots(),
-    replicaPlot(several ? "Replicas in all clusters" : "Replicas", chart.total, chart.outages, true),
-    ...(several ? chart.clusters.map((cluster) => replicaPlot(cluster.name, cluster, touching(cluster.name), false)) : []),
+    replicaPlot(several ? "Replicas in all clusters" : "Replicas", chart.total, chart.now.total, chart.outages, true),
+    ...(several ? chart.clusters.map((cluster, index) => replicaPlot(cluster.name, cluster, chart.now.clusters[index], touching(cluster.name), false)) : []),
   ] : [];
   fill(legend, chart?.outages.length > 0 && key("bad", "Outage"));
   while (plots.length < wanted.length) grid.append(plots[plots.push(plot()) - 1].element);
@@ -60,7 +60,7 @@ function show() {
 }
 
 function update() {
-  load({ workload: place.workload }, `${run.revision} ${Math.floor(run.end / 10)}`);
+  load({ workload: place.workload }, `${run.revision} ${Math.floor(run.time)}`);
   show();
 }
 

@@ -5,6 +5,7 @@ import { fill, h } from "../lib/dom.js";
 import { feed } from "../lib/feed.js";
 import { count } from "../lib/format.js";
 import { run } from "../lib/run.js";
+import { toState } from "../lib/widgets.js";
 
 const TONES = { fits: "good", short: "bad", unknown: "caution" };
 /** A verdict takes a look at every pod, so a running clock waits this many times as long before it asks for the next. */
@@ -33,6 +34,7 @@ function showAll({ verdict, headline, short_reasons: groups, pods_short: total, 
   const rest = total - groups.reduce((sum, group) => sum + group.count, 0);
   tell(`Verdict: ${verdict}`, [
     h("p", headline, " ", h("span.soft", "That is what a run that ended at this moment would say.")),
+    total > 0 && h("p", h("a", { href: toState("short"), onclick: (event) => event.target.closest("dialog").close() }, "List the pods that are short")),
     h(
       "ul.notes.causes",
       groups.map((group) => h("li.reason", h("b", count(group.count)), h("p", group.reason), h("small", objects(group)))),
@@ -51,7 +53,7 @@ function show(answer) {
   fill(
     strip,
     h("b.word", { class: tone }, verdict),
-    h("div", h("b.clip", { title: headline }, headline), h("small.clip", { title: cause }, cause ?? "Nothing is short at this moment.")),
+    h("div", h("b", { title: headline }, headline), h("small", { title: cause }, cause ?? "Nothing is short at this moment.")),
     cause && h("button.text", { onclick }, more > 0 ? `${count(more)} more` : "Details"),
   );
 }

@@ -10,6 +10,7 @@ import { atHub, go, linkTo, place, viewName } from "../lib/place.js";
 import { moves, outage, run } from "../lib/run.js";
 import { fit } from "./fit.js";
 import { menu, menuButton } from "./menu.js";
+import { outages } from "./outages.js";
 import { search } from "./search.js";
 
 const nav = h("nav", { "aria-label": "Views" });
@@ -32,7 +33,7 @@ const element = h(
 
 let autoscaled = false;
 const loadContents = feed("views/contents", (contents) => {
-  autoscaled = contents?.autoscaled ?? false;
+  autoscaled = contents?.autoscaled || (autoscaled && !contents?.known);
   showViews();
 });
 
@@ -55,11 +56,13 @@ function showWarnings() {
 
 function trouble() {
   if (outage?.status === 401) return "This server needs a token. Open the link that seatrial serve printed, which has it.";
-  return outage?.message ?? run?.error;
+  if (outage) return run ? `${outage.message} What is shown is its last answer, at ${run.moment}.` : outage.message;
+  return run?.error;
 }
 
 function update() {
   fill(banner, trouble());
+  document.body.classList.toggle("offline", Boolean(outage));
   showViews();
   element.classList.toggle("busy", run ? run.busy || moves > 0 : !outage);
   if (!run) return;
@@ -78,7 +81,7 @@ function update() {
   clusters.hidden = !run.clusters.length;
   fill(create, run.as_recorded ? "Try a pod" : "Create");
   search.element.hidden = atHub();
-  if (!clusters.hidden) offer(clusters, [...run.clusters, "hub"].map((name) => [name, name]), place.cluster ?? run.clusters[0]);
+  if (!clusters.hidden) offer(clusters, [...run.clusters, "hub"].map((name) => [name, outages.label(name)]), place.cluster ?? run.clusters[0]);
   loadContents();
   fit.update();
   search.update();

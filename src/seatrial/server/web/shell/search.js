@@ -3,15 +3,15 @@
 import { tiles } from "../cluster/tiles.js";
 import { fill, h } from "../lib/dom.js";
 import { feed } from "../lib/feed.js";
-import { count, moment } from "../lib/format.js";
+import { count, exactMoment } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { go } from "../lib/place.js";
 import { run } from "../lib/run.js";
-import { status } from "../lib/widgets.js";
+import { notKnownYet, status, toState } from "../lib/widgets.js";
 
 const list = h("ul.found", { id: "found", role: "listbox", "aria-label": "Matches", hidden: true, onmousedown: (event) => event.preventDefault() });
 const input = h("input", {
-  role: "combobox", "aria-label": "Search", "aria-controls": "found", "aria-autocomplete": "list", placeholder: "Pod, node or label=value",
+  role: "combobox", "aria-label": "Search", "aria-controls": "found", "aria-autocomplete": "list", placeholder: "Name, state or label",
   autocomplete: "off", spellcheck: "false", maxlength: 400, oninput: onInput, onfocus: show, onblur: show, onkeydown: onKey,
 });
 let found = null;
@@ -40,7 +40,7 @@ function update() {
 function open(match) {
   openWhenFound = false;
   if (!match) return;
-  go({ view: null, pod: match.pod, node: match.pod ? null : match.node, t: run.can_seek ? match.arrives : null });
+  go({ view: null, pod: match.pod, node: match.pod ? null : match.node, t: run.can_seek ? match.arrives ?? (run.can_rewind ? match.t : null) : null });
   leave();
 }
 
@@ -69,9 +69,8 @@ function group(title, { total, items }, offset) {
     items.map((match, index) => h(
       "li",
       { id: `found-${offset + index}`, role: "option", "aria-selected": offset + index === cursor, onclick: () => open(match) },
-      h("span.clip", match.pod ?? match.node),
-      h("small.push.clip", match.pod && match.node),
-      status(match.arrives === undefined ? match.status : `Arrives at ${moment(match.arrives)}`),
+      h("span.named", h("span", match.pod ?? match.node), match.pod && h("small", match.node)),
+      status(match.arrives === undefined ? match.status : `Arrives at ${exactMoment(match.arrives)}`),
     )),
   ];
 }
@@ -81,8 +80,18 @@ function show() {
   input.setAttribute("aria-expanded", !list.hidden);
   input.setAttribute("aria-activedescendant", options().length ? `found-${cursor}` : "");
   tiles.highlight(text() && found ? found.on_nodes : null);
-  if (found?.nodes.total || found?.pods.total) fill(list, group("Nodes", found.nodes, 0), group("Pods", found.pods, found.nodes.items.length));
-  else fill(list, h("li", { role: "presentation" }, failure?.message ?? (found?.query === text() ? "No pod or node matches." : "Searching…")));
+  const note = (...content) => h("li", { role: "presentation" }, content);
+  if (found?.query !== text()) return fill(list, note(failure?.message ?? "Searching…"));
+  const { nodes, pods, known, state } = found;
+  // A label or a state is of the present moment, so the rest of the run adds nothing.
+  const isOpen = !known && !state && !text().includes("=");
+  fill(
+    list,
+    group("Nodes", nodes, 0),
+    group("Pods", pods, nodes.items.length),
+    state && pods.total > 0 && note(h("a", { href: toState(state), onclick: leave }, `List all ${state} pods`)),
+    !nodes.total && !pods.total ? note(isOpen ? notKnownYet() : "No pod or node matches.") : isOpen && note("More may come later in the run."),
+  );
 }
 
 export const search = { element: h("div.search", icon("search"), input, h("kbd", "/"), list), update, focus: () => input.focus() };

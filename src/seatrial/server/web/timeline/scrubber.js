@@ -1,9 +1,9 @@
 // Allocation and pending pods over the whole run, as a slider that moves the clock.
 
-import { box, pen, redrawOnChange, steps, timeAxis, valueAt, write } from "../lib/canvas.js";
+import { box, momentAlong, pen, redrawOnChange, steps, timeAxis, valueAt, write } from "../lib/canvas.js";
 import { fill, h } from "../lib/dom.js";
 import { feed } from "../lib/feed.js";
-import { count, moment, percent, resourceName } from "../lib/format.js";
+import { count, exactMoment, percent, resourceName } from "../lib/format.js";
 import { newest } from "../lib/newest.js";
 import { moves, run, setClock } from "../lib/run.js";
 import { colour } from "../lib/theme.js";
@@ -36,16 +36,11 @@ let loadedAt = 0;
 const load = feed("views/timeline", (answer) => {
   history = answer ?? history;
   draw();
-});
+}, { slow: true });
 const end = () => Math.max(run.end, run.time);
 const highest = (points) => points.reduce((most, [, value]) => Math.max(most, value), 0);
 
-function timeAt(x) {
-  const part = Math.min(Math.max((x - LEFT) / (canvas.clientWidth - LEFT - RIGHT), 0), 1);
-  const length = end() - run.begin;
-  const digits = Math.min(Math.max(3 - Math.floor(Math.log10(length)), 0), 9);
-  return part === 1 ? end() : run.begin + Number((part * length).toFixed(digits));
-}
+const timeAt = (x) => momentAlong(run.begin, end(), (x - LEFT) / (canvas.clientWidth - LEFT - RIGHT));
 
 function grab(event) {
   if (event.button || !run?.can_seek || end() === run.begin) return;
@@ -133,7 +128,7 @@ function draw() {
 
 function update() {
   Object.assign(element, {
-    ariaValueMin: run.begin, ariaValueMax: end(), ariaValueNow: run.time, ariaValueText: moment(run.time),
+    ariaValueMin: run.begin, ariaValueMax: end(), ariaValueNow: run.time, ariaValueText: run.moment,
     ariaDisabled: !run.can_seek || end() === run.begin,
   });
   if (!dragging && (!run.playing || performance.now() - loadedAt > RELOAD_MS_WHILE_PLAYING)) {
@@ -145,7 +140,7 @@ function update() {
 
 hover(canvas, (x) => {
   if (!run || end() === run.begin) return null;
-  return [moment(timeAt(x)), ...readings(timeAt(x)).map(([, name, value]) => `${name}: ${value}`)].join("\n");
+  return [exactMoment(timeAt(x)), ...readings(timeAt(x)).map(([, name, value]) => `${name}: ${value}`)].join("\n");
 });
 redrawOnChange(element, draw);
 

@@ -10,7 +10,7 @@ import { transport } from "./transport.js";
 
 const SPEEDS = [0.5, 1, 2, 5, 10, 30, 60, 300, 1800, 3600];
 
-const now = h("p.now.clip", h("b", "0s"));
+const now = h("p.now", h("b", "0s"));
 const play = h("button.primary.square.play", { "aria-label": "Play", onclick: transport.toggle }, icon("play"));
 const speed = h("select", { "aria-label": "Speed", title: "Simulated seconds per second", onchange: () => setClock({ speed: Number(speed.value) }) });
 const backwards = [iconButton("first", "To the start", transport.first), iconButton("back", "Step back", transport.back)];
@@ -23,10 +23,16 @@ const element = h(
   scrubber.element,
 );
 
-function update() {
-  const date = new Date(Date.parse(run.start) + run.time * 1000).toISOString();
+/** The reading names the moment exactly. While the clock runs, decimals would only flicker. */
+function reading() {
+  const [, whole, decimals] = (run.playing ? moment(Math.floor(run.time)) : run.moment).match(/^([^.]*)(.*)$/);
   const length = run.mode === "replay" && h("span.soft", ` of ${span(run.end)}${run.end_known ? "" : "…"}`);
-  fill(now, h("b", moment(run.playing || run.time >= 3600 ? Math.floor(run.time) : run.time, 2)), length, h("small", `${date.slice(0, 19).replace("T", " ")} UTC`));
+  const clock = (run.playing ? run.clock.slice(0, 19) : run.clock.slice(0, -1)).replace("T", " ");
+  return [h("b", whole, decimals && h("span", decimals)), length, h("small", `${clock} UTC`)];
+}
+
+function update() {
+  fill(now, reading());
   play.ariaLabel = play.title = run.playing ? "Pause" : "Play";
   fill(play, icon(run.playing ? "pause" : "play"));
   const speeds = [...new Set([...SPEEDS, run.speed])].sort((one, other) => one - other);

@@ -1,6 +1,7 @@
 // What the timeline's buttons and keys do.
 
-import { run, seek, setClock } from "../lib/run.js";
+import { momentInLinks, run, seek, setClock } from "../lib/run.js";
+import { toast } from "../lib/toast.js";
 
 export const canGoTo = (time) => Boolean(run?.can_seek) && (time >= run.time || run.can_rewind);
 export const atEnd = () => run.mode === "replay" && run.end_known && run.time >= run.end;
@@ -10,10 +11,25 @@ function goTo(time) {
   return canGoTo(within) && seek(within);
 }
 
+/** A link's moment as the server takes it. An address turns a zone's + into a space, and a time of day lacks its date. */
+function spelled(text) {
+  if (/^[\d.]+e-\d$/.test(text)) return Number(text);
+  if (!/^\d\d:\d\d:\d\d/.test(text)) return text.replace(/(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$/, "$1+$2");
+  const day = new Date(Date.parse(run.start) + (text.slice(0, 8) < run.start.slice(11, 19) ? 86_400_000 : 0));
+  return `${day.toISOString().slice(0, 11)}${text.replace(/ ?UTC$|Z$/, "")}Z`;
+}
+
+async function follow(text) {
+  if (!text || (text === momentInLinks() && !run.playing)) return;
+  const state = await setClock({ time: spelled(text.trim()), within_run: true, playing: false });
+  if (state?.end_known && state.time === state.end && ![state.moment, String(state.time)].includes(text)) toast(`The run ends at ${state.moment}.`);
+}
+
 const whenSeekable = (action) => (...given) => run?.can_seek && action(...given);
 
 export const transport = {
   goTo: whenSeekable(goTo),
+  follow: whenSeekable(follow),
   first: whenSeekable(() => goTo(run.begin)),
   last: whenSeekable(() => goTo(run.end)),
   jump: whenSeekable((part) => goTo(run.time + part * (run.end - run.begin))),
