@@ -6,7 +6,7 @@ import random
 import yaml
 
 from seatrial import Simulation
-from seatrial.kube.objects import annotated, condition_of, controller_of, edited, key_of
+from seatrial.kube.objects import annotated, condition_of, controller_of, edited, key_of, owner_key
 from seatrial.kube.pods import node_of
 from tests.differential.cluster import counts_of, tally
 from tests.differential.edits import WORKLOADS, identity
@@ -30,9 +30,8 @@ def disagreements(case, way, folder):
     left_out = draw.choices([*LEFT_OUT], [6, 2, 2, 1, 1])[0] if way else "nothing"
     dump = {identity(each): each for each in case["dump"] if not LEFT_OUT[left_out](each)}
     unknowable = _unknowable(case["dump"], dump, edits)
-    # A node that is cut out takes its pods along, and nothing then says that a Job's pods failed.
     cuts = left_out == "nothing" and draw.random() < 0.5
-    unknowable |= {key_of(each) for each in dump.values() if cuts and _is_job_of_deleted_node(each, edits)}
+    unknowable |= _unknowable_if_cut(case["dump"], edits) if cuts else set()
     times = {team: draw.choice([None, None, "1m", "10m"]) for team in sorted({edit["team"] for edit in edits})}
     later = []
     hows = [(cuts and _cut(edit, dump)) or _give(draw, edit, times[edit["team"]], dump, later) for edit in edits]
@@ -77,9 +76,16 @@ def _cut(edit, dump):
     return "cut out of the dump"
 
 
-def _is_job_of_deleted_node(obj, edits):
-    deleted = (edit for edit in edits if edit["action"] == "delete" and edit["dumped"]["kind"] == "Node")
-    return obj["kind"] == "Job" and any(edit["team"] == obj["metadata"]["namespace"] for edit in deleted)
+def _unknowable_if_cut(dump, edits):
+    """Nothing says that a Job's missing pods failed, or that a quota counted a bare pod which is no longer there."""
+    deleted = _deleted(edits)
+    gone = [each for each in dump if each["kind"] == "Pod" and {identity(each), ("Node", node_of(each))} & deleted]
+    limited = {each["metadata"]["namespace"] for each in dump if each["kind"] == "ResourceQuota"}
+    teams = {pod["metadata"]["namespace"] for pod in gone if not controller_of(pod)} & limited
+    jobs = {owner_key(pod, owner) for pod in gone if (owner := controller_of(pod)) and owner["kind"] == "Job"}
+    return jobs | {
+        key_of(each) for each in dump if each["kind"] in WORKLOADS and each["metadata"]["namespace"] in teams
+    }
 
 
 def _give(draw, edit, time, dump, later):

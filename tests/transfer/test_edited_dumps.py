@@ -369,3 +369,19 @@ def test_a_dumped_pod_with_no_controller_stays_on_a_node_that_is_down(files):
     lone = served(pod("lone", on="a", tolerations=[tolerant | {"effect": "NoExecute"}]), phase="Running")
     run = files([*NODES, lone], [later(10, reporting(node("a"), Ready="Unknown"))], until="1h")
     assert (run.summary["verdict"], run.names(), run.living()) == ("short", ["lone"], [])
+
+
+@pytest.mark.parametrize("hard", [{"pods": "3"}, {"requests.cpu": "3"}])
+def test_pods_that_are_cut_out_of_a_dump_free_their_quota(files, hard):
+    meta = {"name": "budget", "namespace": "default"}
+    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": meta, "spec": {"hard": hard}}
+    quota = served(quota, hard=hard, used=hard)  # For the two pods of web, and another.
+    dump, more = NODES + dumped("Deployment")[:-1], [workload("Deployment", replicas=9)]
+    assert len(files([*dump, quota], more).living()) == 3
+    assert len(files(dump, [quota], more).living()) == 2
+
+
+def test_a_new_size_goes_to_the_old_pods_before_a_rollout_in_a_dump_without_their_replica_set(editing):
+    deployment, _, *pods = dumped("Deployment")
+    run = editing([*NODES, deployment, *pods], edited(asking(deployment, 99), "spec", replicas=3))
+    assert run.cores() == [1, 1, 1, 99]

@@ -184,3 +184,10 @@ def _service_counts(spec: Obj) -> Amounts:
         ports = [each for each in ports if each.get("nodePort")]
     counts = {"services": 1, "services.loadbalancers": int(balances), "services.nodeports": len(ports)}
     return {resource: count * NANO for resource, count in counts.items() if count}
+
+
+def is_of_pods(resource: str) -> bool:
+    """Whether it is pods that use this resource of a quota."""
+    if resource.startswith(("requests.", "limits.", "hugepages-")):
+        return resource != "requests.storage"
+    return resource in ("pods", "count/pods", "cpu", "memory", "ephemeral-storage")

@@ -142,7 +142,12 @@ class Takeover:
             strays.setdefault(labels_of(pod)[TEMPLATE_HASH], []).append(pod)
         fitting = (code for code, members in strays.items() if not origins or any(map(origins.is_current, members)))
         current = next(fitting, None)
-        marks = _size_marks(admit(deployment, self._cluster)["spec"], len(pods)) if len(strays) > 1 else {}
+        marks, status = {}, deployment.get("status", EMPTY)
+        if len(strays) > 1:
+            marks = _size_marks(admit(deployment, self._cluster)["spec"], len(pods))
+        elif status.get("updatedReplicas") == status.get("replicas"):
+            # A new size then goes to this set before a new template is rolled out.
+            marks = {DESIRED_REPLICAS: str(sum(not is_terminating(pod) for pod in pods))}
         for code, members in strays.items():
             template = spec["template"]
             labels = {**labels_of(members[0]), **spec["selector"].get("matchLabels", EMPTY)}

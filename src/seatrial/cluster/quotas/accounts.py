@@ -11,7 +11,7 @@ from seatrial.kube.kinds import KINDS, QUOTA, kind_of
 from seatrial.kube.objects import EMPTY, Obj, controller_of, key_of, owner_key
 from seatrial.kube.plurals import plural_of
 from seatrial.kube.pods import is_finished
-from seatrial.kube.quota_usage import Usage, uncounted_from, usage_of, uses_the_same
+from seatrial.kube.quota_usage import Usage, is_of_pods, uncounted_from, usage_of, uses_the_same
 
 _NEVER_COUNTED = ("Event", "Event.events.k8s.io")
 _DEFINITIONS = "CustomResourceDefinition"
@@ -84,6 +84,12 @@ class Quotas:
         for tally in tallies:
             tally.take_unseen(usage.amounts)
         return True
+
+    def release_unseen_pods(self, key: str) -> None:
+        """The sources have all the pods that this quota is to count."""
+        if tally := self.tallies(key.partition("/")[0]).get(key):
+            tally.take_unseen({resource: tally.used(resource) for resource in tally.hard if is_of_pods(resource)})
+            self._note_release(tally)
 
     def _release_undumped(self, kind: str, key: str) -> None:
         """The workload has gone, or the simulation makes its pods afresh."""
