@@ -5,6 +5,7 @@ from seatrial.kube.objects import annotated, edited
 from seatrial.notices import Notices
 from seatrial.transfer.converter import convert
 from seatrial.transfer.storing import Detail
+from tests.support import quotas
 from tests.support.dumps import Files, applied_as, asking, dumped, served, served_node, with_container, write_files
 from tests.support.scenes import add, node, pod, timed, update
 from tests.support.workloads import Trial, job, later, reporting, workload
@@ -73,7 +74,8 @@ def test_a_deployment_is_rolled_out_in_a_dump_without_its_replica_set(editing):
 def test_a_controller_revision_shows_an_edit_that_the_pods_cannot(files):
     pinned = workload("StatefulSet", replicas=2, pods={"nodeSelector": {"kubernetes.io/hostname": "a"}})
     owner, *pods = dumped("StatefulSet", "aa", pinned)
-    revision = {"apiVersion": "apps/v1", "kind": "ControllerRevision", "data": {"spec": owner["spec"]}}
+    patch = {"spec": {"template": owner["spec"]["template"]}}
+    revision = {"apiVersion": "apps/v1", "kind": "ControllerRevision", "data": patch}
     revision = served({**revision, "metadata": {"name": "web-h", "namespace": "default"}}, owner)
     freed = edited(owner, "spec", template=manifest_of("StatefulSet")["spec"]["template"])
     assert files([*NODES, owner, revision, *pods]).counts["total"] == 2
@@ -373,9 +375,7 @@ def test_a_dumped_pod_with_no_controller_stays_on_a_node_that_is_down(files):
 
 @pytest.mark.parametrize("hard", [{"pods": "3"}, {"requests.cpu": "3"}])
 def test_pods_that_are_cut_out_of_a_dump_free_their_quota(files, hard):
-    meta = {"name": "budget", "namespace": "default"}
-    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": meta, "spec": {"hard": hard}}
-    quota = served(quota, hard=hard, used=hard)  # For the two pods of web, and another.
+    quota = quotas.dumped(quotas.quota(hard), hard)  # For the two pods of web, and another.
     dump, more = NODES + dumped("Deployment")[:-1], [workload("Deployment", replicas=9)]
     assert len(files([*dump, quota], more).living()) == 3
     assert len(files(dump, [quota], more).living()) == 2
@@ -385,3 +385,13 @@ def test_a_new_size_goes_to_the_old_pods_before_a_rollout_in_a_dump_without_thei
     deployment, _, *pods = dumped("Deployment")
     run = editing([*NODES, deployment, *pods], edited(asking(deployment, 99), "spec", replicas=3))
     assert run.cores() == [1, 1, 1, 99]
+
+
+def test_a_pending_pod_that_an_edit_removes_at_once_frees_its_quota(files):
+    owner, *pods = dumped("ReplicaSet", "a ")
+    quota = quotas.dumped(quotas.quota({"pods": 2}), {"pods": 2})
+    run = files(
+        [*NODES, quota, edited(owner, "spec", replicas=0), *pods],
+        [later(60, workload("Deployment", "new", replicas=2))],
+    )
+    assert len(run.living()) == 2

@@ -17,6 +17,7 @@ from seatrial.transfer.dependents import Dependents, controller_in
 def note_undumped_pods(cluster: MemoryCluster, opening: Sequence[Event], dependents: Dependents) -> None:
     if cluster.quotas is None:
         return
+    cluster.quotas.work_out_unseen()
     cut_sources = set()
     for event in (each for each in opening if each.obj["kind"] in WORKLOADS and each.action == "Add"):
         dumped = event.obj

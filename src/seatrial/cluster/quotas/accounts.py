@@ -85,6 +85,12 @@ class Quotas:
             tally.take_unseen(usage.amounts)
         return True
 
+    def work_out_unseen(self) -> None:
+        """Now, since what the simulation removes first would pass for something that the sources lack."""
+        for tally in (each for space in self._namespaces.values() for each in space.tallies.values()):
+            for resource in list(tally.reported):
+                tally.used(resource)
+
     def release_unseen_pods(self, key: str) -> None:
         """The sources have all the pods that this quota is to count."""
         if tally := self.tallies(key.partition("/")[0]).get(key):
