@@ -1,7 +1,7 @@
 """Errors whose text is meant for the user, and the guess at a mistyped word that many of them offer."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 
 class SeatrialError(Exception):
@@ -10,6 +10,28 @@ class SeatrialError(Exception):
 
 class InputError(SeatrialError):
     """Bad input or usage. The text names the file, line or object, and the fix. Exit status 2."""
+
+    field = ""
+    """The path of the field at fault, like `spec.containers[0].image`, by which its line is found."""
+
+    def at(self, path: str) -> Self:
+        """Itself, with its field placed under this path."""
+        self.field = f"{path}.{self.field}".strip(".")
+        return self
+
+
+class Inside:
+    """Places the field of an InputError under a path. It is a class since a generator would slow a pod's admission."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, InputError):
+            error.at(self._path)
 
 
 class LimitError(InputError):

@@ -40,9 +40,9 @@ def test_every_form_gives_the_same_objects(tmp_path, form, dump):
 
 
 @pytest.mark.parametrize("dump", [yaml.safe_dump, lambda value: json.dumps(value, indent=2)])
-def test_a_bad_item_of_a_list_is_refused_with_its_own_line(tmp_path, dump):
+def test_a_bad_item_of_a_list_is_refused_at_the_line_of_its_field(tmp_path, dump):
     text = dump(listed("List", node(), pod(), node("bad", labels={"cores": 8})))
-    line = [n for n, each in enumerate(text.splitlines(), 1) if each in ("- apiVersion: v1", "    {")][2]
+    (line,) = (n for n, each in enumerate(text.splitlines(), 1) if "cores" in each)
     with pytest.raises(InputError, match=rf"input, line {line}: Node bad: metadata.labels\['cores'\].*quotes"):
         Reading(written(tmp_path / "input", text))
 

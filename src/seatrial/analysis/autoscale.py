@@ -98,7 +98,7 @@ def _state(
         try:
             cluster.create(event.obj, stored=is_recorded)
         except InputError as error:
-            raise InputError(f"{event.where}: {error}") from None
+            raise InputError(f"{event.where_is(error.field)}: {error}") from None
         if kind_of(event.obj) == HPA and not is_recorded:
             note_autoscaler(notices, key_of(event.obj), event.obj)
     stamps = {each["timestamp"] for each in cluster.all(POD_METRICS).values() if "timestamp" in each}

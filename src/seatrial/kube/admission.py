@@ -44,4 +44,4 @@ def admit(obj: Obj, cluster: defaults.Lookup) -> Obj:
     try:
         return rule(obj, cluster)
     except InputError as error:
-        raise type(error)(f"{obj['kind']} {key_of(obj)}: {error}") from None
+        raise type(error)(f"{obj['kind']} {key_of(obj)}: {error}").at(error.field) from None

@@ -37,15 +37,18 @@ def autoscaler(obj: Obj, _: Lookup) -> Obj:
     obj = as_v2(obj) if obj["kind"] == HPA else obj
     spec = completed_spec(obj["spec"])
     if spec["minReplicas"] < 1:
-        raise InputError("spec.minReplicas is 0, which Kubernetes allows only with a feature gate; use 1 or more")
+        text = "spec.minReplicas is 0, which Kubernetes allows only with a feature gate; use 1 or more"
+        raise InputError(text).at("spec.minReplicas")
     if spec["maxReplicas"] < spec["minReplicas"]:
-        raise InputError(f"spec.maxReplicas is {spec['maxReplicas']}; use at least minReplicas, {spec['minReplicas']}")
+        text = f"spec.maxReplicas is {spec['maxReplicas']}; use at least minReplicas, {spec['minReplicas']}"
+        raise InputError(text).at("spec.maxReplicas")
     check_size("spec.minReplicas", spec["minReplicas"], limits.REPLICAS)
     for index, metric in enumerate(spec["metrics"]):
         _check_metric(f"spec.metrics[{index}]", metric)
     for direction in _DEFAULT_RULES if "behavior" in spec else ():
         if not spec["behavior"][direction]["policies"]:
-            raise InputError(f"spec.behavior.{direction}.policies is empty; add a policy, or leave the field out")
+            text = f"spec.behavior.{direction}.policies is empty; add a policy, or leave the field out"
+            raise InputError(text).at(f"spec.behavior.{direction}.policies")
     return {**obj, "spec": spec}
 
 
@@ -65,7 +68,8 @@ def completed_spec(spec: Obj) -> Obj:
 def _check_metric(path: str, metric: Obj) -> None:
     field = METRIC_FIELDS[metric["type"]]
     if [name for name in METRIC_FIELDS.values() if name in metric] != [field]:
-        raise InputError(f"{path} has type {metric['type']}, so it needs `{field}` and no other source")
+        text = f"{path} has type {metric['type']}, so it needs `{field}` and no other source"
+        raise InputError(text).at(f"{path}.type")
     path, source = f"{path}.{field}", metric[field]
     check_label_selector(f"{path}.metric.selector", source.get("metric", EMPTY).get("selector", EMPTY))
     allowed = {
@@ -75,10 +79,11 @@ def _check_metric(path: str, metric: Obj) -> None:
     }.get(field, ["averageUtilization", "averageValue"])
     given = [name for name in allowed if name in source["target"]]
     if not given or (len(given) > 1 and field != "object"):
-        raise InputError(f"{path}.target needs {' or '.join(allowed)}{', but not both' if given else ''}")
+        text = f"{path}.target needs {' or '.join(allowed)}{', but not both' if given else ''}"
+        raise InputError(text).at(f"{path}.target")
     for name in ("value", "averageValue"):
         if nanos(source["target"].get(name, 1)) <= 0:
-            raise InputError(f"{path}.target.{name} must be more than 0")
+            raise InputError(f"{path}.target.{name} must be more than 0").at(f"{path}.target.{name}")
 
 
 def cron_autoscaler(obj: Obj, _: Lookup) -> Obj:
@@ -89,13 +94,15 @@ def cron_autoscaler(obj: Obj, _: Lookup) -> Obj:
     for index, rule in enumerate(spec["rules"]):
         path = f"spec.rules[{index}]"
         if rule["name"] in names or len(rule["name"]) > _LONGEST_RULE_NAME:
-            raise InputError(f"{path}.name must be unique, and at most {_LONGEST_RULE_NAME} characters long")
+            text = f"{path}.name must be unique, and at most {_LONGEST_RULE_NAME} characters long"
+            raise InputError(text).at(f"{path}.name")
         names.add(rule["name"])
         parse_schedule(rule["schedule"], rule.get("timeZone"))
         if not sets_range and "targetReplicas" not in rule:
-            raise InputError(f"{path} scales a workload, so it needs targetReplicas")
+            raise InputError(f"{path} scales a workload, so it needs targetReplicas").at(path)
         if sets_range and not rule.keys() & {"targetMinReplicas", "targetMaxReplicas"}:
-            raise InputError(f"{path} sets a FederatedHPA's range, so it needs targetMinReplicas or targetMaxReplicas")
+            text = f"{path} sets a FederatedHPA's range, so it needs targetMinReplicas or targetMaxReplicas"
+            raise InputError(text).at(path)
         least = rule.get("targetMinReplicas", 1)
         if least > rule.get("targetMaxReplicas", least):
             raise InputError(f"{path}.targetMinReplicas is above its targetMaxReplicas; lower it")

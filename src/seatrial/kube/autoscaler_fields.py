@@ -42,7 +42,7 @@ class _Duration(Text):
         try:
             parse_duration(str(value))
         except InputError as error:
-            raise InputError(f"{path}: {error}") from None
+            raise InputError(f"{path}: {error}").at(path) from None
         return str(value)
 
 
@@ -52,7 +52,7 @@ class _Moment(_Duration):
             if resolve_moment(str(value), 0) < 0:
                 raise InputError("it counts from the start, so it cannot be negative")
         except InputError as error:
-            raise InputError(f"{path}: {error}") from None
+            raise InputError(f"{path}: {error}").at(path) from None
         return str(value)
 
 
@@ -68,7 +68,7 @@ class _Series(_Duration):
         if not isinstance(value, list | dict):
             return [{"at": "0s", "value": QUANTITY.repaired(value, path, strays)}]
         if not value:
-            raise InputError(f'{path} has no points; add one, like {{at: 0s, value: "2"}}')
+            raise InputError(f'{path} has no points; add one, like {{at: 0s, value: "2"}}').at(path)
         return self._points.repaired(value, path, strays)
 
 
@@ -81,7 +81,7 @@ class _LoadSpec(Record):
     def repaired(self, value: Any, path: str, strays: Strays) -> Any:
         if isinstance(value, dict) and isinstance(named := value.get("metrics") or {}, dict):
             value = {_as_resource(name, value): each for name, each in value.items()}
-            loose = {name: each for name, each in value.items() if name not in self._fields and _is_series(each)}
+            loose = {name: each for name, each in value.items() if name not in self.fields and _is_series(each)}
             if loose:
                 value = {name: each for name, each in value.items() if name not in loose} | {"metrics": named | loose}
         return super().repaired(value, path, strays)
@@ -152,11 +152,13 @@ _HPA = _kind(
     "spec",
     spec=_HPA_SPEC,
     status=Record(
+        "",
+        "... observedGeneration:long",
         currentReplicas=INT32,
         desiredReplicas=INT32,
         lastScaleTime=TIME,
         conditions=CONDITIONS,
-        currentMetrics=ListOf(Record(), may_be_empty=False),
+        currentMetrics=ListOf(Record("", "... +MetricStatus"), may_be_empty=False),
     ),
 )
 _CRON_RULE = Record(

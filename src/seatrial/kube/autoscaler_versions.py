@@ -25,11 +25,12 @@ def as_v2(hpa: Obj) -> Obj:
     if version == "v2" or not isinstance(spec, dict):
         return hpa
     if version not in ("v1", "v2beta1", "v2beta2"):
-        raise InputError(f"there is no HorizontalPodAutoscaler in {hpa['apiVersion'][:60]}; write `apiVersion: {V2}`")
+        text = f"there is no HorizontalPodAutoscaler in {hpa['apiVersion'][:60]}; write `apiVersion: {V2}`"
+        raise InputError(text).at("apiVersion")
     if version == "v2beta2":
         return {**hpa, "apiVersion": V2}
     if version == "v1" and (newer := [name for name in ("metrics", "behavior") if name in spec]):
-        raise InputError(f"autoscaling/v1 has no spec.{newer[0]}; write `apiVersion: {V2}`")
+        raise InputError(f"autoscaling/v1 has no spec.{newer[0]}; write `apiVersion: {V2}`").at(f"spec.{newer[0]}")
     spec = dict(spec)
     old = _annotation(hpa, "metrics") if version == "v1" else spec.get("metrics")
     metrics = [_metric(each) for each in old] if isinstance(old, list) else old or []

@@ -18,20 +18,21 @@ def admit_container(container: Obj, host_network: bool) -> Obj:
         if resources and (settled := _settled(resources)) is not resources:
             container = {**container, "resources": settled}
         if "ports" in container:
-            container = {**container, "ports": [_port(port, host_network) for port in container["ports"]]}
+            container = {**container, "ports": [_port(*each, host_network) for each in enumerate(container["ports"])]}
     except InputError as error:
-        raise InputError(f"container {container.get('name')}: {error}") from None
+        raise InputError(f"container {container.get('name')}: {error}").at(error.field) from None
     return container
 
 
 def pod_level_resources(spec: Obj) -> Obj:
     """`spec.resources`, with what it lacks taken from the containers, or else from its own limits."""
-    requests, limits = (_stored(spec["resources"].get(section, EMPTY)) for section in ("requests", "limits"))
+    requests, limits = (_stored(spec["resources"], section) for section in ("requests", "limits"))
     if not requests and not limits:
         return {**spec["resources"]}
     for name in (*requests, *limits):
         if name not in ("cpu", "memory") and not name.startswith("hugepages-"):
-            raise InputError(f"spec.resources takes only cpu, memory and hugepages; move {name} to a container")
+            text = f"spec.resources takes only cpu, memory and hugepages; move {name} to a container"
+            raise InputError(text).at(f"resources.{'requests' if name in requests else 'limits'}[{name!r}]")
     for name, size in container_peak(spec, "limits").items():
         if name.startswith("hugepages-") and name not in requests:
             limits = {name: _written(size), **limits}
@@ -41,16 +42,17 @@ def pod_level_resources(spec: Obj) -> Obj:
     _check_within(requests, limits)
     for name, quantity in requests.items():
         if nanos(quantity) < needed.get(name, 0):
-            raise InputError(f"spec.resources requests {quantity} of {name}, less than the containers do; raise it")
+            text = f"spec.resources requests {quantity} of {name}, less than the containers do; raise it"
+            raise InputError(text).at(f"resources.requests[{name!r}]")
     return {**spec["resources"], "requests": requests} | ({"limits": limits} if limits else EMPTY)
 
 
 def _settled(resources: Obj) -> Obj:
     written = resources.get("requests", EMPTY)
-    requests = _stored(written)
+    requests = _stored(resources, "requests")
     if not resources.get("limits"):
         return resources if requests is written else {**resources, "requests": requests}
-    limits = _stored(resources["limits"])
+    limits = _stored(resources, "limits")
     _check_within(requests, limits)
     if requests is written and limits is resources["limits"] and limits.keys() <= requests.keys():
         return resources
@@ -63,17 +65,22 @@ def _check_within(requests: Obj, limits: Obj) -> None:
         if request == limit:
             continue
         if nanos(request) > nanos(limit):
-            raise InputError(f"the {name} request {request} is above its limit {limit}; lower it or raise the limit")
+            text = f"the {name} request {request} is above its limit {limit}; lower it or raise the limit"
+            raise InputError(text).at(f"resources.limits[{name!r}]")
         if name not in NATIVE and nanos(request) != nanos(limit) and "kubernetes.io/" not in name:
-            raise InputError(f"{name} cannot be overcommitted; make its request {request} and limit {limit} equal")
+            text = f"{name} cannot be overcommitted; make its request {request} and limit {limit} equal"
+            raise InputError(text).at(f"resources.limits[{name!r}]")
 
 
-def _stored(quantities: Obj) -> Obj:
+def _stored(resources: Obj, section: str) -> Obj:
     """The API server rounds each quantity up to thousandths, before anything is added up."""
-    stored = quantities
-    for name, quantity in quantities.items():
-        if rounded := _rounded(name, quantity):
-            stored = {**stored, name: rounded}
+    stored: Obj = resources.get(section, EMPTY)
+    for name, quantity in resources.get(section, EMPTY).items():
+        try:
+            if rounded := _rounded(name, quantity):
+                stored = {**stored, name: rounded}
+        except InputError as error:
+            raise error.at(f"resources.{section}[{name!r}]") from None
     return stored
 
 
@@ -95,13 +102,14 @@ def _written(size: int) -> str:
     return f"{-(-size // _MILLI)}m" if size % NANO else str(size // NANO)
 
 
-def _port(port: Obj, host_network: bool) -> Obj:
+def _port(index: int, port: Obj, host_network: bool) -> Obj:
     port = {**port, "protocol": port.get("protocol") or "TCP"}
     check_choice("a port's protocol", port["protocol"], ("TCP", "UDP", "SCTP"))
     if host_network:
-        check_range("containerPort", port.get("containerPort"), 1, 65535)
+        check_range("containerPort", port.get("containerPort"), 1, 65535, f"ports[{index}].containerPort")
         if port.get("hostPort") not in (None, 0, port["containerPort"]):
-            raise InputError(f"with hostNetwork, hostPort {port['hostPort']} must equal containerPort; remove it")
+            text = f"with hostNetwork, hostPort {port['hostPort']} must equal containerPort; remove it"
+            raise InputError(text).at(f"ports[{index}].hostPort")
         port["hostPort"] = port["containerPort"]
     elif port.get("hostPort"):
         check_range("hostPort", port["hostPort"], 1, 65535)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Protocol
 
-from seatrial.errors import InputError
+from seatrial.errors import InputError, Inside
 from seatrial.kube import limit_ranges
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, edited, labels_of
 from seatrial.kube.quantity import nanos
@@ -55,7 +55,8 @@ def claim(obj: Obj, cluster: Lookup) -> Obj:
     obj = filled(filled(obj, "spec", volumeMode="Filesystem"), "status", phase="Pending")
     spec = obj["spec"]
     _check_volume(spec, "resources.requests.storage", spec.get("resources", EMPTY).get("requests", EMPTY))
-    check_label_selector("spec.selector", spec.get("selector", EMPTY))
+    with Inside("spec.selector"):
+        check_label_selector("spec.selector", spec.get("selector", EMPTY))
     if "storageClassName" in spec or CLASS_ANNOTATION in annotations_of(obj):
         return obj
     default = _default_storage_class(cluster)
@@ -77,7 +78,8 @@ def volume(obj: Obj, _: Lookup) -> Obj:
     spec = obj["spec"]
     _check_volume(spec, "capacity.storage", spec.get("capacity", EMPTY))
     if "nodeAffinity" in spec:
-        check_node_selector("spec.nodeAffinity.required", spec["nodeAffinity"].get("required", EMPTY))
+        with Inside("spec.nodeAffinity.required"):
+            check_node_selector("spec.nodeAffinity.required", spec["nodeAffinity"].get("required", EMPTY))
     return filled(obj, "status", phase="Pending")
 
 
@@ -96,7 +98,7 @@ def priority_class(obj: Obj, _: Lookup) -> Obj:
     if built_in is None:
         check_range("value", obj["value"], -(2**31), _HIGHEST_USER_PRIORITY)
     elif obj["value"] != built_in:
-        raise InputError(f"this class is built in, with the value {built_in}; give yours another name")
+        raise InputError(f"this class is built in, with the value {built_in}; give yours another name").at("value")
     return obj
 
 
@@ -108,12 +110,14 @@ def disruption_budget(obj: Obj, _: Lookup) -> Obj:
     spec = obj.get("spec", EMPTY)
     bounds = [field for field in ("minAvailable", "maxUnavailable") if field in spec]
     if len(bounds) > 1:
-        raise InputError("it has both minAvailable and maxUnavailable; keep one")
+        raise InputError("it has both minAvailable and maxUnavailable; keep one").at("spec.maxUnavailable")
     for field in bounds:
         value = spec[field]
         if not (re.fullmatch(r"0*(100|[0-9]{1,2})%", value) if isinstance(value, str) else value >= 0):
-            raise InputError(f"spec.{field} is {value!r}; use a number without quotes, like 2, or 0% to 100%")
-    check_label_selector("spec.selector", spec.get("selector", EMPTY))
+            text = f"spec.{field} is {value!r}; use a number without quotes, like 2, or 0% to 100%"
+            raise InputError(text).at(f"spec.{field}")
+    with Inside("spec.selector"):
+        check_label_selector("spec.selector", spec.get("selector", EMPTY))
     return obj
 
 
@@ -122,7 +126,7 @@ def _check_volume(spec: Obj, size_field: str, sizes: Obj) -> None:
         check_choice("spec.accessModes", mode, _ACCESS_MODES)
     check_choice("spec.volumeMode", spec["volumeMode"], ("Filesystem", "Block"))
     if nanos(sizes.get("storage", 0)) <= 0:
-        raise InputError(f"spec.{size_field} must be more than 0; give a size, like 10Gi")
+        raise InputError(f"spec.{size_field} must be more than 0; give a size, like 10Gi").at(f"spec.{size_field}")
 
 
 def filled(obj: Obj, section: str, **fields: object) -> Obj:

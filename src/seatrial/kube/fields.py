@@ -38,36 +38,37 @@ def _kind(needs: str = "", others: str = "", /, **fields: Shape) -> Record:
 
 _NODE_SPEC = Record(
     "",
-    "podCIDR podCIDRs providerID configSource externalID",
+    "podCIDR:cidr podCIDRs:[cidr] providerID configSource:NodeConfig externalID",
     unschedulable=FLAG,
     taints=ListOf(Record("key effect", "", key=TEXT, value=TEXT, effect=EFFECT, timeAdded=TIME)),
 )
 _NODE_STATUS = Record(
     "",
-    "phase addresses daemonEndpoints volumesInUse volumesAttached config runtimeHandlers features declaredFeatures",
+    """phase addresses:[NodeAddress] daemonEndpoints:DaemonEndpoints volumesInUse:[text] volumesAttached:[Attached]
+    config:NodeConfigStatus runtimeHandlers:[RuntimeHandler] features:NodeFeatures declaredFeatures:elsewhere""",
     capacity=QUANTITIES,
     allocatable=QUANTITIES,
     conditions=CONDITIONS,
-    images=ListOf(Record(names=TEXTS, sizeBytes=INT64)),
-    nodeInfo=Record(kubeletVersion=ANY_TEXT, operatingSystem=ANY_TEXT, architecture=ANY_TEXT),
+    images=ListOf(Record("", "...", names=TEXTS, sizeBytes=INT64)),
+    nodeInfo=Record("", "... +NodeInfo", kubeletVersion=ANY_TEXT, operatingSystem=ANY_TEXT, architecture=ANY_TEXT),
 )
 _VOLUME_SPEC = Record(
     "",
-    f"{OTHER_DISKS} local mountOptions",
+    f"{OTHER_DISKS} local:Local mountOptions:[text]",
     capacity=QUANTITIES,
     accessModes=ACCESS_MODES,
-    claimRef=Record(namespace=TEXT, name=TEXT, uid=TEXT),
+    claimRef=Record("", "... apiVersion kind fieldPath resourceVersion", namespace=TEXT, name=TEXT, uid=TEXT),
     storageClassName=TEXT,
     volumeAttributesClassName=ANY_TEXT,
     volumeMode=VOLUME_MODE,
     persistentVolumeReclaimPolicy=TEXT,
     nodeAffinity=Record("", "", required=NODE_SELECTOR),
-    csi=Record("driver volumeHandle", driver=TEXT, volumeHandle=TEXT),
+    csi=Record("driver volumeHandle", "... +Csi +CsiSecrets", driver=TEXT, volumeHandle=TEXT),
     **DISKS,
 )
 tell_apart(_VOLUME_SPEC, CLAIM_SPEC)
 _TOPOLOGY_TERM = Record("", "", matchLabelExpressions=ListOf(Record("key values", "", key=TEXT, values=TEXTS)))
-_NODE_DRIVER = Record("name", "nodeID", name=TEXT, topologyKeys=TEXTS, allocatable=Record("", "", count=COUNT))
+_NODE_DRIVER = Record("name", "nodeID!", name=TEXT, topologyKeys=TEXTS, allocatable=Record("", "", count=COUNT))
 _ATTACHMENT_SPEC = Record(
     "attacher nodeName source",
     "",
@@ -94,36 +95,51 @@ _QUOTA_SPEC = Record(
     scopeSelector=Record("", "", matchExpressions=ListOf(_SCOPE_REQUIREMENT)),
 )
 _CLAIM_STATUS = Record(
+    "",
+    "... +ClaimStatus",
     phase=TEXT,
     capacity=QUANTITIES,
     allocatedResources=QUANTITIES,
     currentVolumeAttributesClassName=ANY_TEXT,
-    modifyVolumeStatus=Record(targetVolumeAttributesClassName=ANY_TEXT),
+    modifyVolumeStatus=Record("", "... status", targetVolumeAttributesClassName=ANY_TEXT),
 )
 _SERVICE_SPEC = Record(
-    selector=LABELS, type=TEXT, ports=ListOf(Record(nodePort=INT32)), allocateLoadBalancerNodePorts=FLAG
+    "",
+    "... +ServiceSpec",
+    selector=LABELS,
+    type=TEXT,
+    ports=ListOf(Record("", "... +ServicePort", nodePort=INT32)),
+    allocateLoadBalancerNodePorts=FLAG,
 )
 _BUDGET_SPEC = Record(
     "",
-    "unhealthyPodEvictionPolicy",
+    "unhealthyPodEvictionPolicy:AlwaysAllow|IfHealthyBudget",
     selector=LABEL_SELECTOR,
     minAvailable=CountOrPercent(0),
     maxUnavailable=CountOrPercent(0),
 )
 _BUDGET_STATUS = Record(
-    disruptionsAllowed=INT32, currentHealthy=INT32, desiredHealthy=INT32, expectedPods=INT32, disruptedPods=MapOf(TIME)
+    "",
+    "... conditions:[Condition] observedGeneration:long",
+    disruptionsAllowed=INT32,
+    currentHealthy=INT32,
+    desiredHealthy=INT32,
+    expectedPods=INT32,
+    disruptedPods=MapOf(TIME),
 )
 
 ANY_KIND = Record("metadata", metadata=METADATA)
 SHAPES = {
     "Pod": _kind("spec", spec=POD_SPEC, status=POD_STATUS),
     "Node": _kind(spec=_NODE_SPEC, status=_NODE_STATUS),
-    "Namespace": _kind(spec=Record(), status=Record(phase=TEXT)),
-    "PersistentVolume": _kind("spec", spec=_VOLUME_SPEC, status=Record(phase=TEXT)),
+    "Namespace": _kind(
+        spec=Record("", "... finalizers:[key]"), status=Record("", "... conditions:[Condition]", phase=TEXT)
+    ),
+    "PersistentVolume": _kind("spec", spec=_VOLUME_SPEC, status=Record("", "... +VolumeStatus", phase=TEXT)),
     "PersistentVolumeClaim": _kind("spec", spec=CLAIM_SPEC, status=_CLAIM_STATUS),
     "StorageClass": _kind(
         "provisioner",
-        "mountOptions allowVolumeExpansion",
+        "mountOptions:[text] allowVolumeExpansion:flag",
         provisioner=TEXT,
         parameters=LABELS,
         reclaimPolicy=TEXT,
@@ -131,7 +147,7 @@ SHAPES = {
         allowedTopologies=ListOf(_TOPOLOGY_TERM),
     ),
     "CSINode": _kind(spec=Record("", "", drivers=ListOf(_NODE_DRIVER))),
-    "CSIDriver": _kind(spec=Record(attachRequired=FLAG, storageCapacity=FLAG)),
+    "CSIDriver": _kind(spec=Record("", "... +DriverSpec", attachRequired=FLAG, storageCapacity=FLAG)),
     "CSIStorageCapacity": _kind(
         "storageClassName",
         storageClassName=TEXT,
@@ -139,17 +155,17 @@ SHAPES = {
         capacity=QUANTITY,
         maximumVolumeSize=QUANTITY,
     ),
-    "VolumeAttachment": _kind("spec", spec=_ATTACHMENT_SPEC, status=Record(attached=FLAG)),
+    "VolumeAttachment": _kind("spec", spec=_ATTACHMENT_SPEC, status=Record("", "... +AttachmentStatus", attached=FLAG)),
     "PriorityClass": _kind("", "description", value=INT32, globalDefault=FLAG, preemptionPolicy=PREEMPTION_POLICY),
     "RuntimeClass": _kind(
         "",
-        "handler",
+        "handler!:label",
         overhead=Record("", "", podFixed=QUANTITIES),
         scheduling=Record("", "", nodeSelector=LABELS, tolerations=TOLERATIONS),
     ),
     "LimitRange": _kind(spec=Record("", "", limits=ListOf(_LIMIT))),
-    "ResourceQuota": _kind(spec=_QUOTA_SPEC, status=Record(hard=QUANTITIES, used=QUANTITIES)),
-    "Service": _kind("", "status", spec=_SERVICE_SPEC),
+    "ResourceQuota": _kind(spec=_QUOTA_SPEC, status=Record("", "...", hard=QUANTITIES, used=QUANTITIES)),
+    "Service": _kind("", "status:ServiceStatus", spec=_SERVICE_SPEC),
     "PodDisruptionBudget": _kind(spec=_BUDGET_SPEC, status=_BUDGET_STATUS),
     **{kind: _kind("spec", spec=spec, status=status) for kind, (spec, status) in WORKLOAD_SHAPES.items()},
     **AUTOSCALER_SHAPES,

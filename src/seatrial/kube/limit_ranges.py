@@ -32,18 +32,27 @@ def with_defaults(container: Obj, limit_range: Obj) -> Obj:
 def enforce(limit_range: Obj, spec: Obj) -> None:
     name = limit_range["metadata"]["name"]
     for item in items_of(limit_range):
-        for subject, requests, limits in _subjects(item.get("type"), spec):
+        for path, subject, requests, limits in _subjects(item.get("type"), spec):
             if breach := _breach(item, requests, limits):
-                raise InputError(f"LimitRange {name} requires {subject} to have {breach}; change one of the two")
+                text = f"LimitRange {name} requires {subject} to have {breach}; change one of the two"
+                raise InputError(text).at(path)
 
 
-def _subjects(item_type: str | None, spec: Obj) -> list[tuple[str, Amounts, Amounts]]:
-    """Whatever an item of this type bounds, with its requests and limits."""
+def _subjects(item_type: str | None, spec: Obj) -> list[tuple[str, str, Amounts, Amounts]]:
+    """Whatever an item of this type bounds, with its path, name, requests and limits."""
     if item_type == "Pod":
         requests, limits = (container_peak(spec, part) | _sizes(spec, part) for part in ("requests", "limits"))
-        return [("the pod", requests, limits)]
-    containers = (*spec["containers"], *spec.get("initContainers", ())) if item_type == "Container" else ()
-    return [(f"container {each.get('name')}", _sizes(each, "requests"), _sizes(each, "limits")) for each in containers]
+        return [("", "the pod", requests, limits)]
+    return [
+        (
+            f"{section}[{index}].resources",
+            f"container {each.get('name')}",
+            _sizes(each, "requests"),
+            _sizes(each, "limits"),
+        )
+        for section in (("containers", "initContainers") if item_type == "Container" else ())
+        for index, each in enumerate(spec.get(section, ()))
+    ]
 
 
 def _sizes(holder: Obj, section: str) -> Amounts:

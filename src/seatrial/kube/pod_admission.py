@@ -1,6 +1,6 @@
 """Defaults and admission for pods. The helpers fill in `spec`, which is this module's own copy."""
 
-from seatrial.errors import InputError
+from seatrial.errors import InputError, Inside
 from seatrial.kube import limit_ranges, rules
 from seatrial.kube.container_defaults import admit_container, pod_level_resources
 from seatrial.kube.defaults import SYSTEM_PRIORITIES, Lookup
@@ -28,6 +28,23 @@ LABEL_KEYS = (("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn"))
 
 
 def admit_pod(pod: Obj, cluster: Lookup) -> Obj:
+    try:
+        return _admitted(pod, cluster)
+    except InputError as error:
+        raise error.at("spec") from None
+
+
+def check_pod_spec(spec: Obj) -> None:
+    """What holds of a template's spec too: nothing that depends on the cluster."""
+    _settle_scalars(spec := _DEFAULTS | spec)
+    _settle_containers(spec)
+    _with_default_tolerations(spec.get("tolerations", []))
+    with Inside("affinity"):
+        rules.check_affinity(spec.get("affinity", EMPTY))
+    rules.check_spread("topologySpreadConstraints", spec.get("topologySpreadConstraints", []))
+
+
+def _admitted(pod: Obj, cluster: Lookup) -> Obj:
     written = pod.get("spec", EMPTY)
     spec = _DEFAULTS | written
     if not _SCALARS.isdisjoint(written):
@@ -43,7 +60,8 @@ def admit_pod(pod: Obj, cluster: Lookup) -> Obj:
     if "volumes" in spec and any("rbd" in volume for volume in spec["volumes"]):
         spec["volumes"] = [_with_pool(volume) for volume in spec["volumes"]]
     if "affinity" in spec:
-        rules.check_affinity(spec["affinity"])
+        with Inside("affinity"):
+            rules.check_affinity(spec["affinity"])
         spec["affinity"] = _affinity_with_label_keys(spec["affinity"], labels_of(pod))
     if constraints := spec.get("topologySpreadConstraints"):
         rules.check_spread("topologySpreadConstraints", constraints)
@@ -51,7 +69,7 @@ def admit_pod(pod: Obj, cluster: Lookup) -> Obj:
     status = _PENDING | pod["status"] if "status" in pod else _PENDING
     if spec.get("schedulingGates"):
         if "nodeName" in spec:
-            raise InputError("it has both nodeName and schedulingGates; remove one of them")
+            raise InputError("it has both nodeName and schedulingGates; remove one of them").at("nodeName")
         if condition_of(pod, "PodScheduled") is None:
             status = {**status, "conditions": conditions_with(pod, _GATED)}
     return {**pod, "spec": spec, "status": status}
@@ -77,7 +95,10 @@ def _settle_containers(spec: Obj) -> None:
     host_network = spec.get("hostNetwork", False)
     for section in ("containers", "initContainers"):
         for index, container in enumerate(spec.get(section, ())):
-            admitted = admit_container(container, host_network)
+            try:
+                admitted = admit_container(container, host_network)
+            except InputError as error:
+                raise error.at(f"{section}[{index}]") from None
             if admitted is not container:
                 spec[section] = [*spec[section][:index], admitted, *spec[section][index + 1 :]]
     if "resources" in spec:
@@ -92,7 +113,8 @@ def _apply_limit_ranges(spec: Obj, ranges: list[Obj]) -> None:
         try:
             _settle_containers(spec)
         except InputError as error:
-            raise InputError(f"with the defaults of LimitRange {limit_range['metadata']['name']}, {error}") from None
+            text = f"with the defaults of LimitRange {limit_range['metadata']['name']}, {error}"
+            raise InputError(text).at(error.field) from None
     for limit_range in ranges:
         limit_ranges.enforce(limit_range, spec)
 
@@ -104,7 +126,8 @@ def _set_priority(spec: Obj, cluster: Lookup) -> None:
         if name in SYSTEM_PRIORITIES:
             spec.setdefault("priority", SYSTEM_PRIORITIES[name])
         elif chosen is None and "priority" not in spec:
-            raise InputError(f"there is no PriorityClass {name}; add it to the sources, or set spec.priority")
+            text = f"there is no PriorityClass {name}; add it to the sources, or set spec.priority"
+            raise InputError(text).at("priorityClassName")
     elif "priority" not in spec:
         for each in cluster.all("PriorityClass").values():
             if each.get("globalDefault") and (chosen is None or each.get("value", 0) < chosen.get("value", 0)):
@@ -116,8 +139,11 @@ def _set_priority(spec: Obj, cluster: Lookup) -> None:
 
 
 def _with_default_tolerations(tolerations: list[Obj]) -> list[Obj]:
-    for each in tolerations:
-        rules.check_toleration(each)
+    for index, each in enumerate(tolerations):
+        try:
+            rules.check_toleration(each)
+        except InputError as error:
+            raise error.at(f"tolerations[{index}]") from None
     covered = {each.get("key", "") for each in tolerations if each.get("effect", "") in ("", "NoExecute")}
     return tolerations if "" in covered else tolerations + [each for each in _TOLERATIONS if each["key"] not in covered]
 
@@ -128,14 +154,16 @@ def _apply_runtime_class(spec: Obj, cluster: Lookup) -> None:
     if runtime is None:
         if "overhead" in spec:
             return
-        raise InputError(f"there is no RuntimeClass {name}; add it to the sources, or set spec.overhead")
+        text = f"there is no RuntimeClass {name}; add it to the sources, or set spec.overhead"
+        raise InputError(text).at("runtimeClassName")
     if overhead := runtime.get("overhead", EMPTY).get("podFixed"):
         spec.setdefault("overhead", overhead)
     scheduling = runtime.get("scheduling", EMPTY)
     for key, value in scheduling.get("nodeSelector", EMPTY).items():
         spec["nodeSelector"] = {key: value, **spec.get("nodeSelector", EMPTY)}
         if spec["nodeSelector"][key] != value:
-            raise InputError(f"its nodeSelector contradicts RuntimeClass {name}, which sets {key}={value}; remove it")
+            text = f"its nodeSelector contradicts RuntimeClass {name}, which sets {key}={value}; remove it"
+            raise InputError(text).at(f"nodeSelector[{key!r}]")
     own = spec["tolerations"]
     spec["tolerations"] = own + [each for each in scheduling.get("tolerations", ()) if each not in own]
 

@@ -12,7 +12,7 @@ VOLUME_MODE = Choice("Filesystem Block")
 
 METADATA = Record(
     "",
-    "selfLink managedFields clusterName resourceVersion",
+    "selfLink managedFields:[ManagedFields] clusterName:elsewhere resourceVersion",
     name=TEXT,
     generateName=TEXT,
     namespace=TEXT,
@@ -25,10 +25,12 @@ METADATA = Record(
     annotations=LABELS,
     finalizers=TEXTS,
     ownerReferences=ListOf(
-        Record("kind name", "blockOwnerDeletion", apiVersion=TEXT, kind=TEXT, name=TEXT, uid=TEXT, controller=FLAG)
+        Record("kind name", "blockOwnerDeletion:flag", apiVersion=TEXT, kind=TEXT, name=TEXT, uid=TEXT, controller=FLAG)
     ),
 )
-CONDITIONS = ListOf(Record("type", type=TEXT, status=TEXT, reason=TEXT, message=TEXT, lastTransitionTime=TIME))
+CONDITIONS = ListOf(
+    Record("type", "... +ConditionTimes", type=TEXT, status=TEXT, reason=TEXT, message=TEXT, lastTransitionTime=TIME)
+)
 
 
 def _requirements(operators: str) -> Shape:
@@ -82,16 +84,18 @@ TOLERATIONS = ListOf(
     Record("", "", key=TEXT, operator=Choice("Equal Exists"), value=TEXT, effect=EFFECT, tolerationSeconds=INT64)
 )
 
-_RESOURCES = Record("", "claims", requests=QUANTITIES, limits=QUANTITIES)
+_RESOURCES = Record("", "claims:[ClaimUse]", requests=QUANTITIES, limits=QUANTITIES)
 _PORT_NUMBER = Integer(0, 65535)
 _PORT = Record(
-    "", "name", containerPort=_PORT_NUMBER, hostPort=_PORT_NUMBER, hostIP=TEXT, protocol=Choice("TCP UDP SCTP")
+    "", "name:portname", containerPort=_PORT_NUMBER, hostPort=_PORT_NUMBER, hostIP=TEXT, protocol=Choice("TCP UDP SCTP")
 )
 _CONTAINER = Record(
     "name",
-    """command args workingDir envFrom env resizePolicy restartPolicyRules volumeMounts volumeDevices livenessProbe
-    readinessProbe startupProbe lifecycle terminationMessagePath terminationMessagePolicy imagePullPolicy
-    securityContext stdin stdinOnce tty""",
+    """command:[text] args:[text] workingDir envFrom:[EnvSource] env:[Variable] resizePolicy:[ResizePolicy]
+    restartPolicyRules:[RestartRule] volumeMounts:[Mount] volumeDevices:[Device] livenessProbe:Probe
+    readinessProbe:Probe startupProbe:Probe lifecycle:Lifecycle terminationMessagePath
+    terminationMessagePolicy:File|FallbackToLogsOnError imagePullPolicy:Always|IfNotPresent|Never
+    securityContext:ContainerSecurity stdin:flag stdinOnce:flag tty:flag""",
     name=TEXT,
     image=TEXT,
     resources=_RESOURCES,
@@ -101,10 +105,10 @@ _CONTAINER = Record(
 
 CLAIM_SPEC = Record(
     "",
-    "dataSource dataSourceRef",
+    "dataSource:DataSource dataSourceRef:DataSourceRef",
     accessModes=ACCESS_MODES,
     selector=LABEL_SELECTOR,
-    resources=_RESOURCES,
+    resources=Record("", "claims:elsewhere", requests=QUANTITIES, limits=QUANTITIES),
     volumeName=TEXT,
     # An empty class name is not an absent one: it turns the default class off.
     storageClassName=ANY_TEXT,
@@ -112,35 +116,45 @@ CLAIM_SPEC = Record(
     volumeMode=VOLUME_MODE,
 )
 DISKS: dict[str, Shape] = {
-    "awsElasticBlockStore": Record("volumeID", volumeID=TEXT, readOnly=FLAG),
-    "azureDisk": Record("diskName diskURI", diskName=TEXT, diskURI=TEXT, readOnly=FLAG),
-    "azureFile": Record("shareName", shareName=TEXT, secretName=TEXT, readOnly=FLAG),
-    "cinder": Record("volumeID", volumeID=TEXT, readOnly=FLAG),
-    "gcePersistentDisk": Record("pdName", pdName=TEXT, readOnly=FLAG),
-    "iscsi": Record("iqn", iqn=TEXT, readOnly=FLAG),
-    "portworxVolume": Record("volumeID", volumeID=TEXT, readOnly=FLAG),
-    "rbd": Record("monitors image", monitors=TEXTS, image=TEXT, pool=TEXT, readOnly=FLAG),
-    "vsphereVolume": Record("volumePath", volumePath=TEXT),
+    "awsElasticBlockStore": Record("volumeID", "... fsType partition:count", volumeID=TEXT, readOnly=FLAG),
+    "azureDisk": Record(
+        "diskName diskURI",
+        "... fsType cachingMode:None|ReadOnly|ReadWrite kind",
+        diskName=TEXT,
+        diskURI=TEXT,
+        readOnly=FLAG,
+    ),
+    "azureFile": Record("shareName", "... secretNamespace", shareName=TEXT, secretName=TEXT, readOnly=FLAG),
+    "cinder": Record("volumeID", "... fsType secretRef:SecretName", volumeID=TEXT, readOnly=FLAG),
+    "gcePersistentDisk": Record("pdName", "... fsType partition:count", pdName=TEXT, readOnly=FLAG),
+    "iscsi": Record("iqn", "... +Iscsi", iqn=TEXT, readOnly=FLAG),
+    "portworxVolume": Record("volumeID", "... fsType", volumeID=TEXT, readOnly=FLAG),
+    "rbd": Record("monitors image", "... +Rbd", monitors=TEXTS, image=TEXT, pool=TEXT, readOnly=FLAG),
+    "vsphereVolume": Record("volumePath", "... fsType storagePolicyID storagePolicyName", volumePath=TEXT),
 }
-OTHER_DISKS = "hostPath nfs glusterfs flexVolume cephfs flocker fc quobyte photonPersistentDisk scaleIO storageos"
+OTHER_DISKS = """hostPath:HostPath nfs:Nfs glusterfs:Gluster flexVolume:Flex cephfs:Ceph flocker:Flocker fc:FibreChannel
+    quobyte:Quobyte photonPersistentDisk:Photon scaleIO:ScaleIO storageos:StorageOS"""
 _VOLUME = Record(
     "name",
-    f"{OTHER_DISKS} emptyDir gitRepo secret downwardAPI configMap projected",
+    f"""{OTHER_DISKS} emptyDir:EmptyDir gitRepo:GitRepo secret:SecretVolume downwardAPI:DownwardVolume
+    configMap:ConfigMapVolume projected:Projected""",
     name=TEXT,
     persistentVolumeClaim=Record("claimName", "", claimName=TEXT, readOnly=FLAG),
     ephemeral=Record(
         "volumeClaimTemplate", "", volumeClaimTemplate=Record("spec", "", metadata=METADATA, spec=CLAIM_SPEC)
     ),
-    csi=Record("driver", driver=TEXT),
-    image=Record(reference=TEXT),
+    csi=Record("driver", "... +Csi", driver=TEXT),
+    image=Record("", "... pullPolicy:Always|IfNotPresent|Never", reference=TEXT),
     **DISKS,
 )
 
 POD_SPEC = Record(
     "containers",
-    """ephemeralContainers dnsPolicy serviceAccountName serviceAccount automountServiceAccountToken hostPID hostIPC
-    shareProcessNamespace securityContext imagePullSecrets hostname subdomain hostAliases dnsConfig readinessGates
-    enableServiceLinks setHostnameAsFQDN os hostUsers hostnameOverride""",
+    """ephemeralContainers:[any] dnsPolicy:ClusterFirst|ClusterFirstWithHostNet|Default|None serviceAccountName:domain
+    serviceAccount automountServiceAccountToken:flag hostPID:flag hostIPC:flag shareProcessNamespace:flag
+    securityContext:PodSecurity imagePullSecrets:[Name] hostname:label subdomain:label hostAliases:[HostAlias]
+    dnsConfig:Dns readinessGates:[ReadinessGate] enableServiceLinks:flag setHostnameAsFQDN:flag os:OS hostUsers:flag
+    hostnameOverride""",
     containers=ListOf(_CONTAINER, may_be_empty=False),
     initContainers=ListOf(_CONTAINER),
     resources=_RESOURCES,
@@ -154,7 +168,7 @@ POD_SPEC = Record(
     hostNetwork=FLAG,
     schedulerName=TEXT,
     schedulingGates=ListOf(Record("name", "", name=TEXT)),
-    resourceClaims=ListOf(Record("name", name=TEXT)),
+    resourceClaims=ListOf(Record("name", "... ^resourceClaimName:domain ^resourceClaimTemplateName:domain", name=TEXT)),
     priority=INT32,
     priorityClassName=TEXT,
     preemptionPolicy=PREEMPTION_POLICY,
@@ -165,13 +179,18 @@ POD_SPEC = Record(
 )
 
 _CONTAINER_STATE = Record(
-    running=Record(startedAt=TIME),
-    waiting=Record(reason=TEXT),
-    terminated=Record(exitCode=INT32, reason=TEXT, startedAt=TIME, finishedAt=TIME),
+    "",
+    "...",
+    running=Record("", "...", startedAt=TIME),
+    waiting=Record("", "... message", reason=TEXT),
+    terminated=Record(
+        "", "... containerID message signal:int", exitCode=INT32, reason=TEXT, startedAt=TIME, finishedAt=TIME
+    ),
 )
 _CONTAINER_STATUSES = ListOf(
     Record(
         "name",
+        "... +ContainerStatus",
         name=TEXT,
         resources=_RESOURCES,
         allocatedResources=QUANTITIES,
@@ -181,6 +200,8 @@ _CONTAINER_STATUSES = ListOf(
     )
 )
 POD_STATUS = Record(
+    "",
+    "... +PodStatus",
     phase=Choice("Pending Running Succeeded Failed Unknown"),
     conditions=CONDITIONS,
     startTime=TIME,

@@ -2,7 +2,7 @@
 
 import re
 
-from seatrial.errors import InputError, nearest
+from seatrial.errors import InputError, Inside, nearest
 from seatrial.kube.defaults import Lookup
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.quantity import NANO, nanos
@@ -37,14 +37,15 @@ def resource_quota(obj: Obj, _: Lookup) -> Obj:
     for resource, quantity in hard.items():
         _check_resource(resource)
         if nanos(quantity) < 0:
-            raise InputError(f"spec.hard.{resource} is {quantity}; use 0 or more")
+            raise InputError(f"spec.hard.{resource} is {quantity}; use 0 or more").at(f"spec.hard[{resource!r}]")
         if nanos(quantity) % NANO and (resource in _COUNTS or is_extended(resource)):
-            raise InputError(f"spec.hard.{resource} is {quantity}; use a whole number")
+            raise InputError(f"spec.hard.{resource} is {quantity}; use a whole number").at(f"spec.hard[{resource!r}]")
     requirements = spec.get("scopeSelector", EMPTY).get("matchExpressions", ())
     _check_scopes("spec.scopes", spec.get("scopes", []), hard)
     _check_scopes("spec.scopeSelector", [each["scopeName"] for each in requirements], hard)
-    for requirement in requirements:
-        _check_operator(requirement)
+    for index, requirement in enumerate(requirements):
+        with Inside(f"spec.scopeSelector.matchExpressions[{index}]"):
+            _check_operator(requirement)
     return {name: part for name, part in obj.items() if name != "status"}
 
 
@@ -56,24 +57,26 @@ def _check_resource(resource: str) -> None:
     if not _QUALIFIED.fullmatch(resource) or not ("/" in resource or is_standard(resource)):
         guess = nearest(resource, _STANDARD)
         fix = f"did you mean {guess}?" if guess else "use a name like requests.cpu, pods or count/jobs.batch"
-        raise InputError(f"spec.hard has {resource[:320]!r}, which no quota can limit; {fix}")
+        text = f"spec.hard has {resource[:320]!r}, which no quota can limit; {fix}"
+        raise InputError(text).at(f"spec.hard[{resource!r}]")
 
 
 def _check_scopes(field: str, scopes: list[str], hard: Obj) -> None:
     for scope in scopes:
-        check_choice(f"a scope in {field}", scope, _RESOURCES_OF_SCOPE)
+        check_choice(f"a scope in {field}", scope, _RESOURCES_OF_SCOPE, field)
         for resource in hard:
             if is_standard(resource) and resource not in _RESOURCES_OF_SCOPE[scope]:
-                raise InputError(f"the scope {scope} does not apply to {resource}; move that to another quota")
+                text = f"the scope {scope} does not apply to {resource}; move that to another quota"
+                raise InputError(text).at(f"spec.hard[{resource!r}]")
     for one, other in _OPPOSITES:
         if one in scopes and other in scopes:
-            raise InputError(f"{field} has both {one} and {other}; keep one")
+            raise InputError(f"{field} has both {one} and {other}; keep one").at(field)
 
 
 def _check_operator(requirement: Obj) -> None:
     scope, operator = requirement["scopeName"], requirement["operator"]
     operators = ("In", "NotIn", "Exists", "DoesNotExist") if scope in _WITH_VALUES else ("Exists",)
-    check_choice(f"the operator of the scope {scope}", operator, operators)
+    check_choice(f"the operator of the scope {scope}", operator, operators, "operator")
     if (operator in ("In", "NotIn")) != bool(requirement.get("values")):
         fix = "remove its values" if requirement.get("values") else "give it values"
         raise InputError(f"the scope {scope} has the operator {operator}; {fix}")

@@ -9,10 +9,10 @@ from seatrial.errors import InputError
 from seatrial.kube.fields import ANY_KIND, SHAPES
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj
-from seatrial.kube.shapes import Record
+from seatrial.kube.shapes import Record, Strays
 
 
-def checked(obj: Obj, strays: list[str] | None = None) -> Obj:
+def checked(obj: Obj, strays: Strays = None) -> Obj:
     """The object itself if it is sound, or a copy without the nulls and empty texts that stand for absence.
 
     It must have an apiVersion and a kind. Every field in `fields.SHAPES` then has its type, the required ones are
@@ -29,7 +29,7 @@ def checked(obj: Obj, strays: list[str] | None = None) -> Obj:
         try:
             repaired: Obj = shape.repaired(obj, "", strays)
         except InputError as error:
-            raise InputError(f"{described(obj)}: {error}") from None
+            raise InputError(f"{described(obj)}: {error}").at(error.field) from None
         return repaired
     return obj
 

@@ -13,7 +13,14 @@ from seatrial.errors import InputError, nearest
 from seatrial.kube.quantity import nanos
 from seatrial.kube.times import format_time_exact, parse_time
 
-Strays = list[str] | None
+
+class Stray(str):
+    """The warning about an unknown field."""
+
+    field: str
+
+
+Strays = list[Stray] | None
 """Collects a warning for each unknown field; None if nobody asks."""
 
 
@@ -81,7 +88,7 @@ class Time(Text):
         try:
             return format_time_exact(parse_time(str(value)))
         except InputError as error:
-            raise InputError(f"{path}: {error}") from None
+            raise InputError(f"{path}: {error}").at(path) from None
 
     def is_absent(self, value: Any) -> bool:
         return value in (None, "", _GO_ZERO_TIME)
@@ -102,7 +109,7 @@ class Quantity(Shape):
         try:
             size = nanos(value)
         except InputError as error:
-            raise InputError(f"{path}: {error}") from None
+            raise InputError(f"{path}: {error}").at(path) from None
         if size < 0:
             raise _wrong(path, "zero or more", value)
         return value
@@ -150,16 +157,16 @@ class Flag(Shape):
 
 class ListOf(Shape):
     def __init__(self, item: Shape, *, may_be_empty: bool = True) -> None:
-        self._item, self._may_be_empty = item, may_be_empty
+        self.item, self._may_be_empty = item, may_be_empty
 
     def fast_type(self, strict: bool) -> Any:
-        items = list[self._item.fast_type(strict)]  # type: ignore[misc,valid-type]
+        items = list[self.item.fast_type(strict)]  # type: ignore[misc,valid-type]
         return items if self._may_be_empty else Annotated[items, Meta(min_length=1)]
 
     def repaired(self, value: Any, path: str, strays: Strays) -> Any:
         if not isinstance(value, list):
             raise _wrong(path, "a list", value, "begin each item with `- `")
-        shape = self._item
+        shape = self.item
         return [
             shape.repaired(shape.null if item is None else item, f"{path}[{at}]", strays)
             for at, item in enumerate(value)
@@ -171,15 +178,15 @@ class ListOf(Shape):
 
 class MapOf(Shape):
     def __init__(self, item: Shape) -> None:
-        self._item = item
+        self.item = item
 
     def fast_type(self, strict: bool) -> Any:
-        return dict[str, self._item.fast_type(strict)]  # type: ignore[misc]
+        return dict[str, self.item.fast_type(strict)]  # type: ignore[misc]
 
     def repaired(self, value: Any, path: str, strays: Strays) -> Any:
         if not isinstance(value, dict):
             raise _wrong(path, "a map", value, "write `key: value` lines, with no `- ` before them")
-        shape = self._item
+        shape = self.item
         return {
             key: shape.repaired(shape.null if item is None else item, f"{path}[{key[:80]!r}]", strays)
             for key, item in value.items()
@@ -187,19 +194,25 @@ class MapOf(Shape):
 
 
 class Record(Shape):
-    """Named fields. `needs` are required. `others` are valid but never read; if None, any other field is."""
+    """Named fields. `needs` are required. `others` are valid but never read; if None, any other field is.
+
+    `others` gives each field's type, in the notation of `server.strict.unread`. If it begins with `...`, a source
+    may have still other fields.
+    """
 
     def __init__(self, needs: str = "", others: str | None = None, /, **fields: Shape) -> None:
         self.null = {}
-        self._fields = fields
+        self.fields = fields
         self._needs = needs.split()
-        self._others = None if others is None else others.split()
+        self.unread = others
+        is_open = others is None or others.startswith("...")
+        self._others = None if is_open else [each.partition(":")[0].strip("!^") for each in (others or "").split()]
         self._foreign: list[str] = []
         self._types: dict[bool, Any] = {}
 
     def lacking(self, *names: str) -> "Record":
         """Code that also reads a like record may ask for these, so they are dropped, as the API server would."""
-        self._foreign = [name for name in names if name not in self._fields and name not in (self._others or ())]
+        self._foreign = [name for name in names if name not in self.fields and name not in (self._others or ())]
         return self
 
     def fast_type(self, strict: bool) -> Any:
@@ -207,7 +220,7 @@ class Record(Shape):
             closed = strict and self._others is not None
             fields: list[Any] = [
                 (name, shape.fast_type(strict), msgspec.NODEFAULT if name in self._needs else None)
-                for name, shape in self._fields.items()
+                for name, shape in self.fields.items()
             ]
             fields += [(name, Any, None) for name in self._others or () if closed]
             fields += [(name, msgspec.UnsetType, None) for name in self._foreign]  # No value passes.
@@ -224,7 +237,7 @@ class Record(Shape):
         prefix = f"{path}." if path else ""
         kept = {}
         for name, item in value.items():
-            shape = self._fields.get(name)
+            shape = self.fields.get(name)
             if shape is None:
                 if name not in self._foreign:
                     kept[name] = item
@@ -234,19 +247,22 @@ class Record(Shape):
                 kept[name] = shape.repaired(item, prefix + name, strays)
         for name in self._needs:
             if name not in kept:
-                typed = nearest(name, value.keys() - self._fields.keys())
-                raise InputError(f"{prefix}{name} is missing or empty; {f'is {typed} meant?' if typed else 'add it'}")
+                typed = nearest(name, value.keys() - self.fields.keys())
+                fix = f"is {typed} meant?" if typed else "add it"
+                raise InputError(f"{prefix}{name} is missing or empty; {fix}").at(prefix + (typed or name))
         return kept
 
-    def _stray(self, prefix: str, name: str, others: list[str]) -> str:
-        meant = nearest(name, [*self._fields, *others])
+    def _stray(self, prefix: str, name: str, others: list[str]) -> Stray:
+        meant = nearest(name, [*self.fields, *others])
         hint = f"did you mean {meant}?" if meant else "check its spelling and indentation"
-        return f"The field {prefix}{name[:60]} is not known there and has no effect; {hint}"
+        stray = Stray(f"The field {prefix}{name[:60]} is not known there and has no effect; {hint}")
+        stray.field = prefix + name
+        return stray
 
 
 def tell_apart(*siblings: Record) -> None:
     """For kinds that the same code reads. Each then drops the fields that only the others have."""
-    names = {name for each in siblings for name in each._fields}
+    names = {name for each in siblings for name in each.fields}
     for each in siblings:
         each.lacking(*sorted(names))
 
@@ -270,4 +286,4 @@ def _wrong(path: str, wanted: str, value: Any, fix: str = "") -> InputError:
         found = "a map" if isinstance(value, dict) else "a list"
     else:
         found = msgspec.json.encode(value).decode()[:60]
-    return InputError(f"{path} must be {wanted}, not {found}{f'; {fix}' if fix else ''}")
+    return InputError(f"{path} must be {wanted}, not {found}{f'; {fix}' if fix else ''}").at(path)

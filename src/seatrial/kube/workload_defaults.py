@@ -1,7 +1,7 @@
 """Defaults and admission for workloads."""
 
 from seatrial import limits
-from seatrial.errors import InputError
+from seatrial.errors import InputError, Inside
 from seatrial.kube.defaults import Lookup, filled
 from seatrial.kube.indexes import Indexes
 from seatrial.kube.objects import EMPTY, Obj, edited, labels_of
@@ -40,9 +40,10 @@ def deployment(obj: Obj, _: Lookup) -> Obj:
 
 def stateful_set(obj: Obj, _: Lookup) -> Obj:
     obj = filled(_replicated(obj), "spec", podManagementPolicy="OrderedReady")
-    for claim in obj["spec"].get("volumeClaimTemplates", ()):
+    for index, claim in enumerate(obj["spec"].get("volumeClaimTemplates", ())):
         if "name" not in claim.get("metadata", EMPTY):
-            raise InputError("one of spec.volumeClaimTemplates has no metadata.name; add one")
+            text = "one of spec.volumeClaimTemplates has no metadata.name; add one"
+            raise InputError(text).at(f"spec.volumeClaimTemplates[{index}].metadata")
     return _with_strategy(obj, "updateStrategy", partition=0)
 
 
@@ -51,7 +52,8 @@ def daemon_set(obj: Obj, _: Lookup) -> Obj:
     obj = _with_strategy(obj, "updateStrategy", maxSurge=0, maxUnavailable=1)
     strategy = obj["spec"]["updateStrategy"]
     if strategy["type"] == "RollingUpdate" and all(strategy["rollingUpdate"][name] not in _NONE for name in _BOUNDS):
-        raise InputError("a DaemonSet that has maxSurge needs maxUnavailable: 0 beside it; add that")
+        text = "a DaemonSet that has maxSurge needs maxUnavailable: 0 beside it; add that"
+        raise InputError(text).at("spec.updateStrategy.rollingUpdate.maxSurge")
     return obj
 
 
@@ -64,8 +66,12 @@ def cron_job(obj: Obj, _: Lookup) -> Obj:
 
     spec = obj["spec"]
     if len(obj["metadata"]["name"]) > _LONGEST_CRON_JOB_NAME:
-        raise InputError(f"its name leaves no room for those of its Jobs; use {_LONGEST_CRON_JOB_NAME} letters at most")
-    parse_schedule(spec.get("schedule", ""), spec.get("timeZone"))
+        text = f"its name leaves no room for those of its Jobs; use {_LONGEST_CRON_JOB_NAME} letters at most"
+        raise InputError(text).at("metadata.name")
+    with Inside("spec.schedule"):
+        parse_schedule(spec.get("schedule", ""), None)
+    with Inside("spec.timeZone"):
+        parse_schedule(spec["schedule"], spec.get("timeZone"))
     _job_spec(spec.get("jobTemplate", EMPTY).get("spec", EMPTY), "spec.jobTemplate.spec")
     limits = {"successfulJobsHistoryLimit": 3, "failedJobsHistoryLimit": 1}
     return filled(obj, "spec", concurrencyPolicy="Allow", suspend=False, **limits)
@@ -82,13 +88,17 @@ def _check_selector(obj: Obj) -> None:
     spec = obj["spec"]
     policy = _pod_spec(spec, "spec").get("restartPolicy", "Always")
     if policy != "Always":
-        raise InputError(f"its template has restartPolicy: {policy}, which is for Jobs; remove it")
+        text = f"its template has restartPolicy: {policy}, which is for Jobs; remove it"
+        raise InputError(text).at("spec.template.spec.restartPolicy")
     if obj["kind"] != "ReplicationController":
-        check_label_selector("spec.selector", spec.get("selector", EMPTY))
+        with Inside("spec.selector"):
+            check_label_selector("spec.selector", spec.get("selector", EMPTY))
     if not spec.get("selector") or not (selector := selector_of(obj)):
-        raise InputError("spec.selector is missing or empty; give it the labels of spec.template.metadata")
+        text = "spec.selector is missing or empty; give it the labels of spec.template.metadata"
+        raise InputError(text).at("spec.selector")
     if not matches(selector, spec["template"].get("metadata", EMPTY).get("labels", EMPTY)):
-        raise InputError("spec.selector does not match spec.template.metadata.labels; make them agree")
+        text = "spec.selector does not match spec.template.metadata.labels; make them agree"
+        raise InputError(text).at("spec.selector")
 
 
 def _with_strategy(obj: Obj, field: str, **rolling: int | str) -> Obj:
@@ -96,9 +106,11 @@ def _with_strategy(obj: Obj, field: str, **rolling: int | str) -> Obj:
     if strategy["type"] == "RollingUpdate":
         strategy = filled(strategy, "rollingUpdate", **rolling)
         if all(strategy["rollingUpdate"].get(name) in _NONE for name in _BOUNDS):
-            raise InputError(f"spec.{field} has both maxSurge and maxUnavailable at 0; raise one of them")
+            text = f"spec.{field} has both maxSurge and maxUnavailable at 0; raise one of them"
+            raise InputError(text).at(f"spec.{field}.rollingUpdate")
     elif strategy.get("rollingUpdate") and obj["kind"] != "DaemonSet":
-        raise InputError(f"spec.{field} has type: {strategy['type']} and also rollingUpdate; remove one of them")
+        text = f"spec.{field} has type: {strategy['type']} and also rollingUpdate; remove one of them"
+        raise InputError(text).at(f"spec.{field}.rollingUpdate")
     return edited(obj, "spec", **{field: strategy})
 
 
@@ -123,38 +135,46 @@ def _job_spec(written: Obj, path: str) -> Obj:
         _check_indexed(spec, path)
     elif not spec.keys().isdisjoint(_FOR_INDEXED_JOBS):
         field = next(field for field in _FOR_INDEXED_JOBS if field in spec)
-        raise InputError(f"{path}.{field} needs completionMode: Indexed; add that")
+        raise InputError(f"{path}.{field} needs completionMode: Indexed; add that").at(f"{path}.{field}")
     return spec
 
 
 def _check_failure_policy(spec: Obj, path: str) -> None:
-    check_choice(f"with podFailurePolicy, {path}.podReplacementPolicy", spec["podReplacementPolicy"], ("Failed",))
-    for rule in spec["podFailurePolicy"].get("rules", ()):
+    check_choice(
+        f"with podFailurePolicy, {path}.podReplacementPolicy",
+        spec["podReplacementPolicy"],
+        ("Failed",),
+        f"{path}.podReplacementPolicy",
+    )
+    for index, rule in enumerate(spec["podFailurePolicy"].get("rules", ())):
+        at = f"{path}.podFailurePolicy.rules[{index}]"
         if ("onExitCodes" in rule) == bool(rule.get("onPodConditions")):
-            raise InputError(f"each rule of {path}.podFailurePolicy takes either onExitCodes or onPodConditions")
+            raise InputError(f"each rule of {path}.podFailurePolicy takes either onExitCodes or onPodConditions").at(at)
         if rule["action"] == "FailIndex" and "backoffLimitPerIndex" not in spec:
-            raise InputError(f"the action FailIndex needs {path}.backoffLimitPerIndex; add that")
+            raise InputError(f"the action FailIndex needs {path}.backoffLimitPerIndex; add that").at(f"{at}.action")
 
 
 def _check_indexed(spec: Obj, path: str) -> None:
     if "completions" not in spec:
-        raise InputError(f"completionMode: Indexed needs {path}.completions; add that")
+        raise InputError(f"completionMode: Indexed needs {path}.completions; add that").at(f"{path}.completionMode")
     if "maxFailedIndexes" in spec and "backoffLimitPerIndex" not in spec:
-        raise InputError(f"{path}.maxFailedIndexes needs backoffLimitPerIndex; add that")
+        raise InputError(f"{path}.maxFailedIndexes needs backoffLimitPerIndex; add that").at(f"{path}.maxFailedIndexes")
     for rule in spec.get("successPolicy", EMPTY).get("rules", ()):
         if not rule:
-            raise InputError(f"a rule of {path}.successPolicy is empty; give it succeededIndexes or succeededCount")
+            text = f"a rule of {path}.successPolicy is empty; give it succeededIndexes or succeededCount"
+            raise InputError(text).at(f"{path}.successPolicy")
         if Indexes(rule.get("succeededIndexes", "")).highest >= spec["completions"]:
-            raise InputError(f"{path}.successPolicy names an index that the Job lacks; they count from 0")
+            text = f"{path}.successPolicy names an index that the Job lacks; they count from 0"
+            raise InputError(text).at(f"{path}.successPolicy")
 
 
 def _pod_spec(spec: Obj, path: str) -> Obj:
     pod_spec: Obj | None = spec.get("template", EMPTY).get("spec")
     if not pod_spec:
-        raise InputError(f"{path}.template.spec is missing; describe its pods there")
+        raise InputError(f"{path}.template.spec is missing; describe its pods there").at(f"{path}.template")
     return pod_spec
 
 
 def check_size(field: str, size: int, limit: limits.Limit) -> None:
     if size > limit.most:
-        raise limit.refusal(f"{field} is {size:,}, more than {limit}", "use a smaller number")
+        raise limit.refusal(f"{field} is {size:,}, more than {limit}", "use a smaller number").at(field)

@@ -30,8 +30,11 @@ def _strategy(types: str, **rolling: Shape) -> Record:
     return Record("", "", type=Choice(types), rollingUpdate=Record("", "", maxUnavailable=_BOUND, **rolling))
 
 
-def _status(**more: Shape) -> Record:
-    return Record(conditions=CONDITIONS, replicas=INT32, readyReplicas=INT32, availableReplicas=INT32, **more)
+def _status(others: str, **more: Shape) -> Record:
+    others = f"... observedGeneration:long {others}"
+    return Record(
+        "", others, conditions=CONDITIONS, replicas=INT32, readyReplicas=INT32, availableReplicas=INT32, **more
+    )
 
 
 _FAILURE_RULE = Record(
@@ -62,6 +65,8 @@ _JOB_SPEC = Record(
     managedBy=TEXT,
 )
 _JOB_STATUS = Record(
+    "",
+    "... +JobStatus",
     conditions=CONDITIONS,
     startTime=TIME,
     completionTime=TIME,
@@ -90,24 +95,26 @@ _DEPLOYMENT_SPEC = _spec(
     progressDeadlineSeconds=COUNT,
 )
 _STATEFUL_SET_SPEC = _spec(
-    "revisionHistoryLimit",
+    "revisionHistoryLimit:int",
     replicas=COUNT,
     serviceName=ANY_TEXT,
     podManagementPolicy=Choice("OrderedReady Parallel"),
     updateStrategy=_strategy("RollingUpdate OnDelete", partition=COUNT),
     ordinals=Record("", "", start=COUNT),
-    volumeClaimTemplates=ListOf(Record(metadata=METADATA, spec=CLAIM_SPEC)),
+    volumeClaimTemplates=ListOf(Record("", "... apiVersion kind status:any", metadata=METADATA, spec=CLAIM_SPEC)),
     persistentVolumeClaimRetentionPolicy=Record("", "", whenDeleted=_RETENTION, whenScaled=_RETENTION),
 )
-_DAEMON_SET_SPEC = _spec("revisionHistoryLimit", updateStrategy=_strategy("RollingUpdate OnDelete", maxSurge=_BOUND))
+_DAEMON_SET_SPEC = _spec(
+    "revisionHistoryLimit:int", updateStrategy=_strategy("RollingUpdate OnDelete", maxSurge=_BOUND)
+)
 
 WORKLOAD_SHAPES = {
-    "ReplicationController": (_spec("", LABELS, replicas=COUNT), _status()),
-    "ReplicaSet": (_spec(replicas=COUNT), _status()),
-    "Deployment": (_DEPLOYMENT_SPEC, _status(updatedReplicas=INT32)),
-    "DaemonSet": (_DAEMON_SET_SPEC, _status()),
-    "StatefulSet": (_STATEFUL_SET_SPEC, _status(currentRevision=TEXT, updateRevision=TEXT)),
+    "ReplicationController": (_spec("", LABELS, replicas=COUNT), _status("fullyLabeledReplicas:int")),
+    "ReplicaSet": (_spec(replicas=COUNT), _status("fullyLabeledReplicas:int terminatingReplicas:int")),
+    "Deployment": (_DEPLOYMENT_SPEC, _status("+DeploymentStatus", updatedReplicas=INT32)),
+    "DaemonSet": (_DAEMON_SET_SPEC, _status("+DaemonSetStatus")),
+    "StatefulSet": (_STATEFUL_SET_SPEC, _status("+StatefulSetStatus", currentRevision=TEXT, updateRevision=TEXT)),
     "Job": (_JOB_SPEC, _JOB_STATUS),
-    "CronJob": (_CRON_JOB_SPEC, Record(lastScheduleTime=TIME, lastSuccessfulTime=TIME)),
+    "CronJob": (_CRON_JOB_SPEC, Record("", "... active:[Reference]", lastScheduleTime=TIME, lastSuccessfulTime=TIME)),
 }
 tell_apart(*(spec for spec, _ in WORKLOAD_SHAPES.values()))

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from seatrial.kube.objects import Obj
+from seatrial.trace.lines import Lines
 
 Action = Literal["Add", "Update", "Delete", "Snapshot"]
 
@@ -26,6 +27,8 @@ class Origin(Struct, frozen=True):
     """The keys that its notes have listed so far."""
     is_kept_whole: bool = False
     """It was recorded with `--no-redact`."""
+    lines: Lines | None = None
+    """Of a manifest or a dump."""
 
 
 class Past(Struct, gc=False):
@@ -64,3 +67,8 @@ class Event(Struct, gc=False):
     @property
     def where(self) -> str:
         return f"{self.origin.name}, line {self.line}" if self.line else self.origin.name
+
+    def where_is(self, field: str) -> str:
+        """Like `where`, with the line of one of the object's fields. It parses the object again."""
+        lines = self.origin.lines
+        return f"{self.origin.name}, line {lines.of(field, self.line)}" if lines and self.line else self.where

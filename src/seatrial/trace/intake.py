@@ -8,6 +8,7 @@ from seatrial.kube.autoscaler_versions import as_v2
 from seatrial.kube.kinds import ADDED_KINDS, HPA, KINDS, Kind
 from seatrial.kube.objects import Obj
 from seatrial.kube.schema import checked, described
+from seatrial.kube.shapes import Stray
 from seatrial.kube.workloads import NAME_LETTERS
 from seatrial.notices import Notices, Unknown
 from seatrial.trace.event import Event
@@ -25,6 +26,9 @@ _LONGEST_PREFIX = 58
 class Intake:
     """Takes the objects of one source. `number` tells it from the others, so that generated names differ."""
 
+    is_strict = False
+    """Whether each document must be an object that says its kind."""
+
     def __init__(self, number: int, notices: Notices, sharing: Sharing, namespace: str = "default") -> None:
         self._namespace = namespace
         self._number = number
@@ -40,10 +44,10 @@ class Intake:
         if event.action == "Delete":
             event.obj = _checked_remains(obj)
             return
-        strays: list[str] = []
+        strays: list[Stray] = []
         event.obj = obj = checked(as_v2(obj) if known is KINDS[HPA] else obj, strays)
         for stray in strays:
-            self._notices.count(Unknown(stray), "object", f"{event.where}, {described(obj)}")
+            self._notices.count(Unknown(stray), "object", f"{event.where_is(stray.field)}, {described(obj)}")
         if event.action == "Add" and known is not None:
             if known.name == "Pod":
                 self._sharing.share(obj)
@@ -59,14 +63,16 @@ class Intake:
             known = self._unusual_kind(event)
         meta = obj.get("metadata")
         if type(meta) is not dict:
-            raise InputError(f"this {obj['kind']} has no metadata; give it metadata.name")
+            raise InputError(f"this {obj['kind']} has no metadata; give it metadata.name").at("metadata")
         if meta.get("name") in (None, ""):
             meta["name"] = self._generated_name(obj["kind"], meta.get("generateName"))
         namespace = meta.get("namespace")
         if known and not known.namespaced:
             meta.pop("namespace", None)
         elif type(namespace) is str and "/" in namespace:
-            raise InputError(f"{described(obj)}: a namespace cannot have a slash in it, as {namespace[:60]!r} has")
+            raise InputError(f"{described(obj)}: a namespace cannot have a slash in it, as {namespace[:60]!r} has").at(
+                "metadata.namespace"
+            )
         elif namespace in (None, "") and (known or obj["kind"] == "PodGroup"):
             meta["namespace"] = self._namespace
         return known
@@ -77,7 +83,7 @@ class Intake:
         if not kind or not isinstance(kind, str):
             raise InputError(f"this object has no kind; {advice_for(obj)}")
         if not (kind.isascii() and kind.replace("-", "").isalnum()):
-            raise InputError(f"{kind[:60]!r} is not a kind; write one word of plain letters, such as Pod")
+            raise InputError(f"{kind[:60]!r} is not a kind; write one word of plain letters, such as Pod").at("kind")
         known = _BY_LOWER_CASE.get(kind.lower())
         if not isinstance(version, str) or not (version or known):
             raise InputError(f"this {kind[:60]} has no apiVersion; add one such as `apiVersion: v1`")
@@ -86,18 +92,22 @@ class Intake:
         if added and (version.startswith((added.api_version.rpartition("/")[0], "seatrial")) or not group):
             return self._as_known(event, added, version, group)
         if group == "seatrial.io":
-            raise InputError(f"there is no {kind[:60]} in seatrial.io; its kinds are Load and Outage")
+            raise InputError(f"there is no {kind[:60]} in seatrial.io; its kinds are Load and Outage").at("kind")
         is_custom = "." in group and not group.endswith(".k8s.io")
         if is_custom or known is None:
             if meant := _meant_kind(kind, group if is_custom else ""):
-                self._notices.count(f"The kind {kind} is not known; did you mean {meant}?", "object", event.where)
+                text = f"The kind {kind} is not known; did you mean {meant}?"
+                is_stored = isinstance(obj.get("metadata"), dict) and obj["metadata"].get("uid")
+                self._notices.count(text if is_stored else Unknown(text), "object", event.where_is("kind"))
             return None
         return self._as_known(event, known, version, group)
 
     def _as_known(self, event: Event, known: Kind, version: str, group: str) -> Kind:
         obj = event.obj
         if group and group not in (known.api_version.rpartition("/")[0], "extensions"):
-            raise InputError(f"there is no {known.name} in {version[:60]}; write `apiVersion: {known.api_version}`")
+            raise InputError(f"there is no {known.name} in {version[:60]}; write `apiVersion: {known.api_version}`").at(
+                "apiVersion"
+            )
         if obj["kind"] != known.name:
             self._notices.count(f"The kind {obj['kind']} was read as {known.name}", "object", event.where)
             obj["kind"] = known.name
@@ -109,7 +119,9 @@ class Intake:
 
     def _generated_name(self, kind: str, prefix: Any) -> str:
         if not prefix or not isinstance(prefix, str):
-            raise InputError(f"this {kind[:60]} has no name; give it metadata.name or metadata.generateName")
+            raise InputError(f"this {kind[:60]} has no name; give it metadata.name or metadata.generateName").at(
+                "metadata.name"
+            )
         stem = prefix[:_LONGEST_PREFIX]
         count = self._generated[kind, stem] = self._generated.get((kind, stem), 0) + 1
         # The factor shares no divisor with the number of suffixes, so one source never repeats a name.

@@ -49,6 +49,13 @@ class Lines:
     def __reduce__(self) -> tuple[Any, ...]:
         return Lines, (self._read,)
 
+    def __eq__(self, other: object) -> bool:
+        """An `Origin` is told from another by its name, and is the same each time that its file is read."""
+        return isinstance(other, Lines)
+
+    def __hash__(self) -> int:
+        return 0
+
     def of(self, path: str | Path, start: int) -> int:
         steps = _steps(path) if isinstance(path, str) else path
         if not steps:

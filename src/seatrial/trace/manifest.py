@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from operator import attrgetter
 
 from seatrial.errors import InputError, nearest
@@ -12,12 +13,14 @@ from seatrial.kube.objects import annotations_of
 from seatrial.kube.schema import described
 from seatrial.kube.times import parse_time, parse_written_duration
 from seatrial.notices import Notices
+from seatrial.trace.content import whole_text
 from seatrial.trace.documents import documents_of
 from seatrial.trace.event import Event
 from seatrial.trace.feed import Undated
 from seatrial.trace.files import File
 from seatrial.trace.intake import Intake, identity_of
 from seatrial.trace.json_text import Document
+from seatrial.trace.lines import Lines
 from seatrial.trace.load_files import read_load_files
 from seatrial.trace.sharing import Sharing
 from seatrial.trace.unpacking import Holdings, unpacked
@@ -41,7 +44,8 @@ class Documents:
 
     def read(self, notices: Notices, sharing: Sharing) -> Holdings:
         documents = documents_of(self.content) if isinstance(self.content, File) else self.content
-        holdings = unpacked(self.name, documents, Intake(self.number, notices, sharing, self.namespace), notices)
+        lines = Lines(partial(whole_text, self.content)) if isinstance(self.content, File) else None
+        holdings = unpacked(self.name, documents, Intake(self.number, notices, sharing, self.namespace), notices, lines)
         if isinstance(self.content, File) and self.content.folder is not None:
             read_load_files(holdings.adds, self.content.folder, notices)
         return holdings
@@ -107,7 +111,9 @@ def _timed(adds: list[Event], notices: Notices) -> list[Event]:
         if DELETE_AT in annotations:
             events.append(Event(_offset(add, DELETE_AT), "Delete", identity_of(add.obj), add.origin, add.line))
             if events[-1].time <= add.time:
-                raise _refusal(add, f"{DELETE_AT} must be later than its creation; both count from the start")
+                raise _refusal(
+                    add, DELETE_AT, f"{DELETE_AT} must be later than its creation; both count from the start"
+                )
     return sorted(events, key=attrgetter("time"))
 
 
@@ -115,14 +121,15 @@ def _offset(add: Event, annotation: str) -> int:
     try:
         offset = parse_written_duration(annotations_of(add.obj)[annotation])
     except InputError as error:
-        raise _refusal(add, f"{annotation}: {error}") from None
+        raise _refusal(add, annotation, f"{annotation}: {error}") from None
     if offset < 0:
-        raise _refusal(add, f"{annotation} counts from the start, so it cannot be negative")
+        raise _refusal(add, annotation, f"{annotation} counts from the start, so it cannot be negative")
     return offset
 
 
-def _refusal(add: Event, problem: str) -> InputError:
-    return InputError(f"{add.where}: {described(add.obj)}: {problem}")
+def _refusal(add: Event, annotation: str, problem: str) -> InputError:
+    where = add.where_is(f"metadata.annotations[{annotation!r}]")
+    return InputError(f"{where}: {described(add.obj)}: {problem}")
 
 
 def _warn_of_near_misses(add: Event, notices: Notices) -> None:

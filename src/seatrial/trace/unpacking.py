@@ -17,6 +17,7 @@ from seatrial.trace.event import Event, Origin
 from seatrial.trace.intake import Intake
 from seatrial.trace.json_text import Document, Text, decoded, problem_of, too_large
 from seatrial.trace.kustomize.fields import KUSTOMIZE_KINDS, TELLING_LISTS, is_kustomization
+from seatrial.trace.lines import Lines
 from seatrial.trace.missing_kinds import TELLING_KEYS, certain_type
 from seatrial.trace.readings import NOTE
 from seatrial.trace.records import has_record_keys
@@ -54,8 +55,10 @@ class Holdings:
     scheduler_configs: list[tuple[str, Obj]] = field(default_factory=list)
 
 
-def unpacked(name: str, documents: Iterable[Document], intake: Intake, notices: Notices) -> Holdings:
-    unpacker = _Unpacker(name, intake, notices)
+def unpacked(
+    name: str, documents: Iterable[Document], intake: Intake, notices: Notices, lines: Lines | None = None
+) -> Holdings:
+    unpacker = _Unpacker(Origin(name, name, False, lines=lines), intake, notices)
     repeated = []
     for document in documents:
         unpacker.add(document)
@@ -68,10 +71,10 @@ def unpacked(name: str, documents: Iterable[Document], intake: Intake, notices: 
 
 
 class _Unpacker:
-    def __init__(self, name: str, intake: Intake, notices: Notices) -> None:
+    def __init__(self, origin: Origin, intake: Intake, notices: Notices) -> None:
         self._notices = notices
         self.holdings = Holdings()
-        self._origin = Origin(name, name, False)
+        self._origin = origin
         self._intake = intake
         self._is_source = False
         self._line = 0
@@ -82,7 +85,9 @@ class _Unpacker:
         try:
             self._document(document)
         except (InputError, msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise InputError(f"{self._where(self._line)}: {problem_of(error)}") from None
+            lines, path = self._origin.lines, error.field if isinstance(error, InputError) else ""
+            line = lines.of(path, self._line) if lines else self._line
+            raise InputError(f"{self._where(line)}: {problem_of(error)}") from None
 
     def judge_leftovers(self) -> None:
         if not self._is_source:
@@ -157,7 +162,7 @@ class _Unpacker:
         if not isinstance(obj, dict):
             raise InputError("this item is not an object; it needs apiVersion, kind and metadata")
         obj.update({key: value for key, value in implied.items() if not obj.get(key)})
-        if not obj.get("kind") and (found := certain_type(obj)):
+        if not (obj.get("kind") or self._intake.is_strict) and (found := certain_type(obj)):
             obj.update(found)
             note = f"{NOTE}objects with no kind were told by their fields"
             self._notices.count(note, "object", f"{self._where(line)}: {found['kind']}")
@@ -169,7 +174,7 @@ class _Unpacker:
             self._document(Document(line, bytes(text)))
         elif not TELLING_LISTS.isdisjoint(obj) and str(kind) in KINDS and is_kustomization(_strays_of(obj)):
             raise InputError(f"{_UNRENDERED}. Here it has been joined to a {kind}")
-        elif _is_settings(obj):
+        elif _is_settings(obj) and not self._intake.is_strict:
             self._settings.append((line, obj["kind"][:60]))
         else:
             self._is_source = True

@@ -106,10 +106,10 @@ class Applier:
         except QuotaError as error:
             self.quota_gate.refuse(kind, key, event, error)
         except LimitError as error:
-            raise LimitError(f"{event.where}: {error}") from None
+            raise LimitError(f"{event.where_is(error.field)}: {error}") from None
         except InputError as error:
             if not event.origin.recorded:
-                raise InputError(f"{event.where}: {error}") from None
+                raise InputError(f"{event.where_is(error.field)}: {error}") from None
             self._notices.count(Unknown("skipped what an API server would refuse"), "event", f"{event.where}: {error}")
         else:
             self._state.note(kind, key, event)

@@ -262,6 +262,5 @@ def _check_unchanged(current: Obj, new: Obj) -> None:
     else:
         field, changed = "selector", selector_of(new) != selector_of(current)
     if changed:
-        raise InputError(
-            f"{new['kind']} {key_of(new)}: spec.{field} cannot change; keep the earlier one, or use another name"
-        )
+        text = f"{new['kind']} {key_of(new)}: spec.{field} cannot change; keep the earlier one, or use another name"
+        raise InputError(text).at(f"spec.{field}")

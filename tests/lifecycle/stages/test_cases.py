@@ -79,7 +79,7 @@ def test_lint_finds_each_mistake_with_its_file_and_line(sources, case):
 
 
 def test_an_unquoted_number_is_refused_by_name(sources):
-    with pytest.raises(InputError, match=r"line 2: Job default/numeric: .*pod-complete.*/delay.*quotes"):
+    with pytest.raises(InputError, match=r"line 15: Job default/numeric: .*pod-complete.*/delay.*quotes"):
         Simulation(sources("c2"))
 
 

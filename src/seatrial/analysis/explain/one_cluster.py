@@ -110,7 +110,7 @@ def asked(engine: Engine, event: Event, pod: Obj) -> Entry:
     try:
         pod = completed_pod(pod, site.cluster) if "uid" in pod["metadata"] else admit(pod, site.cluster)
     except InputError as error:
-        raise InputError(f"{event.where}: {error}") from None
+        raise InputError(f"{event.where_is(error.field)}: {error}") from None
     note_new_object(engine.notices, "Pod", key, pod)
     scheduler = site.scheduler
     # Under a key of its own, since a pod of the same name may be nominated already.

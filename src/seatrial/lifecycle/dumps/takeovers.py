@@ -90,7 +90,7 @@ class Takeovers:
                 origins = self._workloads.origins(workload) if state is State.NEW_TEMPLATE else None
                 self._workloads.take_over(workload["kind"], key_of(workload), origins)
         except InputError as error:
-            raise type(error)(f"{event.where}: {error}") from None
+            raise type(error)(f"{event.where_is(error.field)}: {error}") from None
 
     def _follow_nodes(self, nodes: dict[str, bool]) -> None:
         present = [node for key in nodes if (node := self._cluster.get("Node", key))]

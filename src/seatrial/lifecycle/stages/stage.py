@@ -9,6 +9,7 @@ from typing import Any
 from seatrial.errors import InputError
 from seatrial.kube.mentions import keys_in
 from seatrial.kube.objects import EMPTY, Obj
+from seatrial.kube.shapes import Stray
 from seatrial.kube.times import format_duration
 from seatrial.lifecycle.annotation_checks import unreadable_delay
 from seatrial.lifecycle.stages import target_of
@@ -31,7 +32,7 @@ class Stage:
         """Raises InputError for what KWOK could never run."""
         self.name: str = obj["metadata"]["name"]
         self.written = obj
-        self.strays: list[str] = []
+        self.strays: list[Stray] = []
         try:
             self._read(STAGE_SHAPE.repaired(obj, "", self.strays)["spec"])
         except InputError as error:
