@@ -107,3 +107,27 @@ def test_a_long_moment_does_not_widen_a_narrow_window(page, url):
     opened(page, f"{url}/#t=75")
     width = "(now) => { now.textContent = '149d23h59m'; return document.documentElement.scrollWidth; }"
     assert page.locator(".now b").evaluate(width) == 380
+
+
+def test_a_pods_panel_tells_nothing_of_a_later_moment(page, url):
+    opened(page, f"{url}/#pod=batch/etl-37-gtmps&t=120")
+    panel = page.get_by_role("complementary")
+    expect(panel).to_contain_text("The pod was deleted at 82")
+    page.goto(f"{url}/#pod=batch/etl-37-gtmps&t=1m")
+    expect(page.locator(".subject .pill")).to_have_text("Running")
+    assert "deleted" not in panel.inner_text()
+    expect(page.get_by_role("region", name="Attempts")).to_be_visible()
+    assert "deleted" not in panel.inner_text()
+
+
+def test_the_clocks_readings_name_the_moment_of_each_step(page, url, replay):
+    slider = opened(page, f"{url}/#t=52")
+    expect(slider).to_have_attribute("aria-valuenow", "52")
+    for _ in range(8):
+        before = slider.get_attribute("aria-valuenow")
+        page.keyboard.press("ArrowRight")
+        expect(slider).not_to_have_attribute("aria-valuenow", before)
+        for text in page.locator(".now b, .now small").all_inner_texts():
+            rows = replay.allocation_at(text, resources="pods")
+            assert rows[0]["time"] == now(slider)
+        expect(page.locator(".figures b").nth(1)).to_have_text(str(sum(row["requested"] for row in rows)))
