@@ -67,7 +67,7 @@ def test_empty_fields_count_as_absent():
 def test_a_refusal_names_the_file_and_the_mistake(tmp_path, message):
     file = tmp_path / "scheduler.yaml"
     file.write_text(yaml.safe_dump(cases.REFUSED[message]))
-    with pytest.raises(InputError, match=rf"scheduler\.yaml: .*{re.escape(message)}"):
+    with pytest.raises(InputError, match=rf"scheduler\.yaml, line \d+: .*{re.escape(message)}"):
         load(file)
 
 

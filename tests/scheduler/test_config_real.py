@@ -14,6 +14,7 @@ from seatrial.notices import Notices
 from seatrial.scheduler.config_loader import load_config
 from seatrial.scheduler.config_plugins import IN_TREE
 from tests.support import config_cases as cases
+from tests.support import config_mistakes as mistakes
 from tests.support.config_cases import configuration, switch
 from tests.support.programs import program
 
@@ -96,6 +97,16 @@ def test_arguments_get_the_same_defaults(start, tmp_path, document):
 @pytest.mark.parametrize("message", cases.REFUSED)
 def test_what_we_refuse_does_not_start(start, message):
     assert start(cases.REFUSED[message]).returncode != 0
+
+
+def test_mistyped_files_are_refused_or_accepted_alike(plane, tmp_path):
+    def starts(text):
+        (tmp_path / "typed.yaml").write_text(f"{text}clientConnection: {{kubeconfig: {plane.kubeconfig}}}\n")
+        flags = ["--secure-port=0", f"--config={tmp_path}/typed.yaml", f"--write-config-to={tmp_path}/out.yaml"]
+        return subprocess.run([program("kube-scheduler"), *flags], capture_output=True, timeout=60).returncode == 0
+
+    texts = mistakes.REFUSED | mistakes.ACCEPTED
+    assert [name for name, text in texts.items() if starts(text)] == list(mistakes.ACCEPTED)
 
 
 def test_a_repeated_key_does_not_start(tmp_path):

@@ -5,8 +5,10 @@ from collections.abc import Callable, Collection
 
 from seatrial.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj
-from seatrial.kube.rules import PREFERRED, REQUIRED, check_choice, check_node_term, check_range, check_spread
+from seatrial.kube.rules import PREFERRED, REQUIRED, check_choice, check_node_term, check_range
+from seatrial.kube.times import parse_duration
 from seatrial.scheduler.config_fields import ARGUMENTS, checked
+from seatrial.scheduler.config_paths import Misconfigured, Named, at, check_field
 
 _STRATEGIES = ("LeastAllocated", "MostAllocated", "RequestedToCapacityRatio")
 _QUALIFIED_NAME = r"([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
@@ -18,7 +20,7 @@ def plugin_args(plugin_config: list[Obj], built_in: Collection[str], users: Coll
     for entry in plugin_config:
         name = entry.get("name", "")
         if name in written:
-            raise InputError(f"pluginConfig has two entries for {name}; merge them")
+            raise Misconfigured(f"pluginConfig has two entries for {name}; merge them", "pluginConfig", Named(name))
         written[name] = entry.get("args", {})
     args = {name: _completed(name, written.get(name, {})) for name in ARGUMENTS if name in built_in}
     for name in users:
@@ -32,78 +34,100 @@ def check_qualified_name(field: str, name: str) -> None:
 
 
 def _completed(name: str, written: Obj) -> Obj:
-    try:
+    with at("pluginConfig", Named(name), "args", saying=f"in the args of {name}, "):
         args: Obj = checked(written, {**ARGUMENTS[name], "apiVersion": str, "kind": str})
         args.pop("apiVersion", None)
-        check_choice("kind", args.pop("kind", "") or f"{name}Args", (f"{name}Args",))
+        with at("kind"):
+            check_choice("kind", args.pop("kind", "") or f"{name}Args", (f"{name}Args",))
         return _COMPLETERS[name](args)
-    except InputError as error:
-        raise InputError(f"in the args of {name}, {error}") from None
 
 
 def _coscheduling(args: Obj) -> Obj:
     args = {"permitWaitingTimeSeconds": 60, "podGroupBackoffSeconds": 0, "podGroupRejectPercentage": 10, **args}
-    check_range("permitWaitingTimeSeconds", args["permitWaitingTimeSeconds"], 0)
-    check_range("podGroupBackoffSeconds", args["podGroupBackoffSeconds"], 0)
-    check_range("podGroupRejectPercentage", args["podGroupRejectPercentage"], 0, 100)
+    check_field(args, "permitWaitingTimeSeconds", 0)
+    check_field(args, "podGroupBackoffSeconds", 0)
+    check_field(args, "podGroupRejectPercentage", 0, 100)
     return args
 
 
 def _preemption(args: Obj) -> Obj:
     args = {"minCandidateNodesPercentage": 10, "minCandidateNodesAbsolute": 100, **args}
-    check_range("minCandidateNodesPercentage", args["minCandidateNodesPercentage"], 0, 100)
-    check_range("minCandidateNodesAbsolute", args["minCandidateNodesAbsolute"], 0)
+    check_field(args, "minCandidateNodesPercentage", 0, 100)
+    check_field(args, "minCandidateNodesAbsolute", 0)
     if not any(args.values()):
-        raise InputError("minCandidateNodesPercentage and minCandidateNodesAbsolute are both 0; raise one")
+        text = "minCandidateNodesPercentage and minCandidateNodesAbsolute are both 0; raise one"
+        raise Misconfigured(text, "minCandidateNodesAbsolute")
     return args
 
 
 def _dynamic_resources(args: Obj) -> Obj:
-    return {"filterTimeout": "10s", **args}
+    args = {"filterTimeout": "10s", **args}
+    if parse_duration(args["filterTimeout"]) < 0:
+        raise Misconfigured("filterTimeout is negative; use 0s or more", "filterTimeout")
+    return args
 
 
 def _pod_affinity(args: Obj) -> Obj:
     args = {"hardPodAffinityWeight": 1, "ignorePreferredTermsOfExistingPods": False, **args}
-    check_range("hardPodAffinityWeight", args["hardPodAffinityWeight"], 0, 100)
+    check_field(args, "hardPodAffinityWeight", 0, 100)
     return args
 
 
 def _node_affinity(args: Obj) -> Obj:
-    added = args.get("addedAffinity", EMPTY)
-    required = added.get(REQUIRED, EMPTY).get("nodeSelectorTerms", [])
-    # The scheduler passes over a preferred term that has no weight.
-    preferred = [each for each in added.get(PREFERRED, ()) if each.get("weight") and each.get("preference")]
-    for term in required + [each["preference"] for each in preferred]:
-        check_node_term("addedAffinity", term)
-        for expression in term.get("matchExpressions", ()):
-            check_qualified_name("addedAffinity", expression["key"])
-            if expression["operator"] in ("Gt", "Lt") and not re.fullmatch("[0-9]+", expression["values"][0]):
-                raise InputError(f"addedAffinity compares {expression['key']} with text; use a whole number")
+    added, preferred = args.get("addedAffinity", EMPTY), []
+    for index, term in enumerate(added.get(REQUIRED, EMPTY).get("nodeSelectorTerms", ())):
+        with at("addedAffinity", REQUIRED, "nodeSelectorTerms", index):
+            _check_term(term)
+    for index, each in enumerate(added.get(PREFERRED, ())):
+        # The scheduler passes over a preferred term that has no weight.
+        if each.get("weight") and each.get("preference"):
+            preferred.append(each)
+            with at("addedAffinity", PREFERRED, index, "preference"):
+                _check_term(each["preference"])
     return {"addedAffinity": {**added, PREFERRED: preferred}} if PREFERRED in added else args
 
 
+def _check_term(term: Obj) -> None:
+    for part, expressions in term.items():
+        for index, expression in enumerate(expressions):
+            with at(part, index):
+                check_node_term("addedAffinity", {part: [expression]})
+                with at("key"):
+                    check_qualified_name("addedAffinity", expression["key"])
+                if expression["operator"] in ("Gt", "Lt") and not re.fullmatch("[0-9]+", expression["values"][0]):
+                    text = f"addedAffinity compares {expression['key']} with text; use a whole number"
+                    raise Misconfigured(text, "values", 0)
+
+
 def _balanced_allocation(args: Obj) -> Obj:
-    resources = _weighted(args.get("resources"))
-    if any(each["weight"] != 1 for each in resources):
-        raise InputError("every resource must have the weight 1; remove the weights")
-    if len({each["name"] for each in resources}) < len(resources):
-        raise InputError("a resource is listed twice; keep one")
+    resources, names = _weighted(args.get("resources")), set()
+    for index, each in enumerate(resources):
+        if each["weight"] != 1:
+            text = "every resource must have the weight 1; remove the weights"
+            raise Misconfigured(text, "resources", index, "weight")
+        if each["name"] in names:
+            raise Misconfigured("a resource is listed twice; keep one", "resources", index)
+        names.add(each["name"])
     return {"resources": resources}
 
 
 def _fit(args: Obj) -> Obj:
     args = {"ignoredResources": [], "ignoredResourceGroups": [], "scoringStrategy": {"type": "LeastAllocated"}, **args}
     for field in ("ignoredResources", "ignoredResourceGroups"):
-        for name in args[field]:
-            check_qualified_name(field, name)
-    if any("/" in group for group in args["ignoredResourceGroups"]):
-        raise InputError("ignoredResourceGroups takes only the part before the slash, like example.com")
+        for index, name in enumerate(args[field]):
+            with at(field, index):
+                check_qualified_name(field, name)
+                if field == "ignoredResourceGroups" and "/" in name:
+                    raise InputError("ignoredResourceGroups takes only the part before the slash, like example.com")
     strategy = {**args["scoringStrategy"], "resources": _weighted(args["scoringStrategy"].get("resources"))}
-    check_choice("scoringStrategy.type", strategy.get("type"), _STRATEGIES)
-    for each in strategy["resources"]:
-        check_range(f"the weight of {each['name']}", each["weight"], 1, 100)
+    with at("scoringStrategy", "type"):
+        check_choice("scoringStrategy.type", strategy.get("type"), _STRATEGIES)
+    for index, each in enumerate(strategy["resources"]):
+        with at("scoringStrategy", "resources", index, "weight"):
+            check_range(f"the weight of {each['name']}", each["weight"], 1, 100)
     if strategy["type"] == "RequestedToCapacityRatio" or "requestedToCapacityRatio" in strategy:
-        strategy["requestedToCapacityRatio"] = {"shape": _curve(strategy.get("requestedToCapacityRatio", EMPTY))}
+        with at("scoringStrategy", "requestedToCapacityRatio" if "requestedToCapacityRatio" in strategy else "type"):
+            strategy["requestedToCapacityRatio"] = {"shape": _curve(strategy.get("requestedToCapacityRatio", EMPTY))}
     return {**args, "scoringStrategy": strategy}
 
 
@@ -115,35 +139,53 @@ def _weighted(resources: list[Obj] | None) -> list[Obj]:
 def _curve(ratio: Obj) -> list[Obj]:
     points = [{"utilization": 0, "score": 0, **point} for point in ratio.get("shape", ())]
     if not points:
-        raise InputError("requestedToCapacityRatio.shape has no points; add some, like {utilization: 100, score: 10}")
+        text = "requestedToCapacityRatio.shape has no points; add some, like {utilization: 100, score: 10}"
+        raise Misconfigured(text, "shape")
     for index, point in enumerate(points):
-        check_range(f"shape[{index}].utilization", point["utilization"], 0, 100)
-        check_range(f"shape[{index}].score", point["score"], 0, 10)
-        if index and point["utilization"] <= points[index - 1]["utilization"]:
-            raise InputError("the points of shape must have rising utilization; sort them")
+        with at("shape", index):
+            check_field(point, "utilization", 0, 100, prefix=f"shape[{index}].")
+            check_field(point, "score", 0, 10, prefix=f"shape[{index}].")
+            if index and point["utilization"] <= points[index - 1]["utilization"]:
+                raise Misconfigured("the points of shape must have rising utilization; sort them", "utilization")
     return points
 
 
 def _topology_spread(args: Obj) -> Obj:
     defaulting, constraints = args.get("defaultingType") or "System", args.get("defaultConstraints", [])
-    check_choice("defaultingType", defaulting, ("System", "List"))
+    with at("defaultingType"):
+        check_choice("defaultingType", defaulting, ("System", "List"))
     if constraints and defaulting == "System":
-        raise InputError("defaultConstraints need defaultingType: List; add that")
-    if any("labelSelector" in each for each in constraints):
-        raise InputError("a default constraint takes its selector from each pod's owners; remove labelSelector")
-    # The scheduler holds only these three fields to the rules for pods.
-    basics = ("maxSkew", "topologyKey", "whenUnsatisfiable")
-    check_spread("defaultConstraints", [{key: each.get(key) for key in basics} for each in constraints])
-    for each in constraints:
-        check_qualified_name("topologyKey", each["topologyKey"])
+        field = "defaultingType" if "defaultingType" in args else "defaultConstraints"
+        raise Misconfigured("defaultConstraints need defaultingType: List; add that", field)
+    seen = set()
+    for index, each in enumerate(constraints):
+        with at("defaultConstraints", index):
+            _check_constraint(f"defaultConstraints[{index}]", each)
+            if (pair := (each["topologyKey"], each["whenUnsatisfiable"])) in seen:
+                raise InputError(f"defaultConstraints[{index}] repeats {' with '.join(pair)}; keep one of the two")
+            seen.add(pair)
     return {"defaultingType": defaulting, "defaultConstraints": constraints}
+
+
+def _check_constraint(field: str, constraint: Obj) -> None:
+    """The scheduler holds a default constraint to fewer rules than the API server does a pod's."""
+    if "labelSelector" in constraint:
+        text = "a default constraint takes its selector from each pod's owners; remove labelSelector"
+        raise Misconfigured(text, "labelSelector")
+    check_field(constraint, "maxSkew", 1, prefix=f"{field}.")
+    with at("topologyKey"):
+        check_qualified_name(f"{field}.topologyKey", constraint.get("topologyKey", ""))
+    with at("whenUnsatisfiable"):
+        action = constraint.get("whenUnsatisfiable")
+        check_choice(f"{field}.whenUnsatisfiable", action, ("DoNotSchedule", "ScheduleAnyway"))
 
 
 def _volume_binding(args: Obj) -> Obj:
     if "shape" in args:
-        raise InputError("shape needs the StorageCapacityScoring feature gate, which is off in 1.34; remove it")
+        text = "shape needs the StorageCapacityScoring feature gate, which is off in 1.34; remove it"
+        raise Misconfigured(text, "shape")
     args = {"bindTimeoutSeconds": 600, **args}
-    check_range("bindTimeoutSeconds", args["bindTimeoutSeconds"], 0)
+    check_field(args, "bindTimeoutSeconds", 0)
     return args
 
 

@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from seatrial.errors import InputError, nearest
+from seatrial.errors import nearest
 from seatrial.kube.rules import INT32_MAX, PREFERRED, REQUIRED
+from seatrial.kube.times import parse_duration
+from seatrial.scheduler.config_paths import Misconfigured, Step, at
 
 EXTENSION_POINTS = (
     "preEnqueue",
@@ -20,7 +22,8 @@ EXTENSION_POINTS = (
     "postBind",
 )
 
-# A shape is a type, a list of one shape, or a dict of shapes. `dict` itself is a map that is checked elsewhere.
+# A shape is a type, _DURATION, a list of one shape, or a dict of shapes. `dict` is a map that is checked elsewhere.
+_DURATION = "a duration"
 _PLUGINS = [{"name": str, "weight": int}]
 _PROFILE = {
     "schedulerName": str,
@@ -29,7 +32,8 @@ _PROFILE = {
     "pluginConfig": [{"name": str, "args": dict}],
 }
 _EXTENDER = {
-    **dict.fromkeys(("urlPrefix", "filterVerb", "preemptVerb", "prioritizeVerb", "bindVerb", "httpTimeout"), str),
+    **dict.fromkeys(("urlPrefix", "filterVerb", "preemptVerb", "prioritizeVerb", "bindVerb"), str),
+    "httpTimeout": _DURATION,
     **dict.fromkeys(("enableHTTPS", "nodeCacheCapable", "ignorable"), bool),
     "weight": int,
     "tlsConfig": {
@@ -44,7 +48,7 @@ CONFIGURATION = {
     "parallelism": int,
     "leaderElection": {
         "leaderElect": bool,
-        **dict.fromkeys(("leaseDuration", "renewDeadline", "retryPeriod"), str),
+        **dict.fromkeys(("leaseDuration", "renewDeadline", "retryPeriod"), _DURATION),
         **dict.fromkeys(("resourceLock", "resourceName", "resourceNamespace"), str),
     },
     "clientConnection": {"kubeconfig": str, "acceptContentTypes": str, "contentType": str, "qps": float, "burst": int},
@@ -69,7 +73,7 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
         ("permitWaitingTimeSeconds", "podGroupBackoffSeconds", "podGroupRejectPercentage"), int
     ),
     "DefaultPreemption": {"minCandidateNodesPercentage": int, "minCandidateNodesAbsolute": int},
-    "DynamicResources": {"filterTimeout": str},
+    "DynamicResources": {"filterTimeout": _DURATION},
     "InterPodAffinity": {"hardPodAffinityWeight": int, "ignorePreferredTermsOfExistingPods": bool},
     "NodeAffinity": {
         "addedAffinity": {
@@ -97,24 +101,31 @@ _TYPE_NAMES = {
 }
 
 
-def checked(value: Any, shape: Any, path: str = "") -> Any:
-    """A copy of the value without its null fields, or InputError if it does not have the shape."""
+def checked(value: Any, shape: Any, *path: Step) -> Any:
+    """A copy of the value without its null fields, or Misconfigured if it does not have the shape."""
     wanted = shape if isinstance(shape, type) else type(shape)
     if wanted is int and type(value) is float and value.is_integer():
         value = int(value)
     if type(value) is not wanted and (wanted, type(value)) != (float, int):
         found = _TYPE_NAMES[type(value)] if type(value) in (list, dict) else repr(value)[:60]
-        raise InputError(f"{path} must be {_TYPE_NAMES[wanted]}, not {'empty' if value is None else found}")
+        expected = "a duration, like 10s" if shape is _DURATION else _TYPE_NAMES[wanted]
+        raise Misconfigured(f"{_spelt(path)} must be {expected}, not {'empty' if value is None else found}", *path)
     if wanted is int and abs(value) > INT32_MAX:
-        raise InputError(f"{path} is too large; use at most {INT32_MAX}")
+        raise Misconfigured(f"{_spelt(path)} is too large; use at most {INT32_MAX}", *path)
+    if shape is _DURATION:
+        with at(*path, saying=f"{_spelt(path)}: "):
+            parse_duration(value)
     if isinstance(shape, list):
-        return [checked(each, shape[0], f"{path}[{index}]") for index, each in enumerate(value)]
+        return [checked(each, shape[0], *path, index) for index, each in enumerate(value)]
     if not isinstance(shape, dict):
         return value
-    prefix = f"{path}." if path else ""
     for key in value:
         if key not in shape:
             near = nearest(str(key), shape, cutoff=0.85)
             advice = f"did you mean {near}?" if near else f"the fields here are {', '.join(shape)}"
-            raise InputError(f"{prefix}{key} is not a field; {advice}")
-    return {key: checked(each, shape[key], prefix + key) for key, each in value.items() if each is not None}
+            raise Misconfigured(f"{_spelt((*path, key))} is not a field; {advice}", *path, key)
+    return {key: checked(each, shape[key], *path, key) for key, each in value.items() if each is not None}
+
+
+def _spelt(path: tuple[Step, ...]) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")

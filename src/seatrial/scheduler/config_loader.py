@@ -16,13 +16,21 @@ from seatrial.notices import Lenient, Notices
 from seatrial.scheduler.config import ProfileConfig, Runner, SchedulerConfig
 from seatrial.scheduler.config_args import check_qualified_name, plugin_args
 from seatrial.scheduler.config_fields import ARGUMENTS
-from seatrial.scheduler.config_plugins import BUILT_IN, COSCHEDULING, IN_TREE, Catalogue, expand, listed
+from seatrial.scheduler.config_paths import Misconfigured, Step, at, check_field
+from seatrial.scheduler.config_plugins import BUILT_IN, COSCHEDULING, IN_TREE, Catalogue, entry_path, expand, listed
 from seatrial.scheduler.config_versions import KIND, SUCCESSORS, V1, as_v1, enabled_plugins
 
 if TYPE_CHECKING:
+    from seatrial.scheduler.config_sources import Found
     from seatrial.scheduler.custom.registry import Registry
 
 UNNAMED = "the given scheduler configuration"
+DEFAULT_NUMBERS = {
+    "parallelism": 16,
+    "percentageOfNodesToScore": 0,
+    "podInitialBackoffSeconds": 1,
+    "podMaxBackoffSeconds": 10,
+}
 _REFUSING_POINTS = ("multiPoint", "preEnqueue", "preFilter", "filter", "reserve", "permit", "preBind", "bind")
 
 
@@ -44,14 +52,14 @@ def load_config(
     if plugins and runner != "built-in":
         raise InputError("Python plugins run only in the built-in scheduler; leave out --plugin, or the real backend")
     is_stock = source is None or (source == "default" and not (may_read_files and Path("default").is_file()))
-    name, found = (None, None) if source is None or is_stock else _find(source, may_read_files=may_read_files)
+    found = None if source is None or is_stock else _find(source, may_read_files=may_read_files)
     registry = _registry(plugins, reread=may_read_files)
-    if name is None or found is None:
+    if found is None:
         config = _resolve({"apiVersion": V1, "kind": KIND}, None, IN_TREE, registry)
     else:
-        own = Notices()
+        name, own = found.name, Notices()
         try:
-            document = as_v1(found, name, own)
+            document = as_v1(found.document, name, own)
             if not may_read_files:
                 _refuse_files(document)
             if runner == "built-in":
@@ -60,10 +68,11 @@ def load_config(
             if runner == "built-in" and (written := document.get("extenders")):
                 from seatrial.scheduler.extenders.settings import allowed_extenders
 
-                called = allowed_extenders(written, allow_extenders, name, own, skip_others=skip_unknown_plugins)
+                with at("extenders"):
+                    called = allowed_extenders(written, allow_extenders, name, own, skip_others=skip_unknown_plugins)
                 config = replace(config, extenders=called)
         except InputError as error:
-            raise InputError(f"{name}: {error}") from None
+            raise found.located(error) from None
         config = replace(config, omissions=tuple(own.texts(Lenient)))
         for text in own.texts():
             notices.say(text)
@@ -98,14 +107,14 @@ def _means_a_namesake(document: Obj, *, skip: bool) -> bool:
     return False
 
 
-def _find(source: str | os.PathLike[str] | Obj, *, may_read_files: bool) -> tuple[str, Obj]:
+def _find(source: str | os.PathLike[str] | Obj, *, may_read_files: bool) -> "Found":
     from seatrial.scheduler.config_sources import find_in_file, find_in_object
 
     if isinstance(source, dict):
-        return UNNAMED, find_in_object(source, UNNAMED)
+        return find_in_object(source, UNNAMED)
     if not may_read_files:
         raise InputError("give the scheduler configuration itself, not the name of a file")
-    return os.fspath(source), find_in_file(source)
+    return find_in_file(source)
 
 
 def _refuse_files(document: Obj) -> None:
@@ -113,7 +122,8 @@ def _refuse_files(document: Obj) -> None:
         for key, value in extender.get("tlsConfig", EMPTY).items():
             if key.endswith("File") and value:
                 field = f"extenders[{index}].tlsConfig.{key}"
-                raise InputError(f"{field} names a file, which this configuration may not; use {key[:-4]}Data")
+                text = f"{field} names a file, which this configuration may not; use {key[:-4]}Data"
+                raise Misconfigured(text, "extenders", index, "tlsConfig", key)
 
 
 def _registry(plugins: Sequence[object], *, reread: bool) -> "Registry | None":
@@ -138,73 +148,78 @@ def _with_installed(registry: "Registry | None", document: Obj, *, may_import: b
 
 
 def _resolve(document: Obj, name: str | None, built_in: Catalogue, registry: "Registry | None") -> SchedulerConfig:
-    initial, longest = document.get("podInitialBackoffSeconds", 1), document.get("podMaxBackoffSeconds", 10)
-    percentage = document.get("percentageOfNodesToScore", 0)
-    check_range("podInitialBackoffSeconds", initial, 1)
-    check_range("podMaxBackoffSeconds", longest, initial)
-    check_range("percentageOfNodesToScore", percentage, 0, 100)
-    check_range("parallelism", document.get("parallelism", 16), 1)
+    numbers = {**DEFAULT_NUMBERS, **document}
+    initial, longest = numbers["podInitialBackoffSeconds"], numbers["podMaxBackoffSeconds"]
+    check_field(numbers, "podInitialBackoffSeconds", 1)
+    with at("podMaxBackoffSeconds" if "podMaxBackoffSeconds" in document else "podInitialBackoffSeconds"):
+        check_range("podMaxBackoffSeconds", longest, initial)
+    check_field(numbers, "percentageOfNodesToScore", 0, 100)
+    check_field(numbers, "parallelism", 1)
     written = document.get("profiles") or [{}]
     if len(written) == 1:
         written = [{"schedulerName": DEFAULT_SCHEDULER, **written[0]}]
     _check_profiles(written)
     ignored = _left_to_extenders(document.get("extenders", []))
     users = registry.catalogue if registry else {}
-    profiles = tuple(_profile(each, percentage, ignored, built_in, users) for each in written)
-    for profile in profiles:
+    profiles = []
+    for index, each in enumerate(written):
+        with at("profiles", index, saying=f"profile {each['schedulerName']}: "):
+            shared = {"percentageOfNodesToScore": numbers["percentageOfNodesToScore"]}
+            profiles.append(_profile({**shared, **each}, ignored, built_in, users))
+    for index, profile in enumerate(profiles):
         if profile.plugins["queueSort"] != profiles[0].plugins["queueSort"]:
-            raise InputError(f"all profiles share one queue; give {profile.name} the same queue sort as the first")
-    return SchedulerConfig(name, profiles, initial, longest, document, registry=registry)
+            text = f"all profiles share one queue; give {profile.name} the same queue sort as the first"
+            raise Misconfigured(text, "profiles", index, "plugins")
+    return SchedulerConfig(name, tuple(profiles), initial, longest, document, registry=registry)
 
 
 def _check_profiles(profiles: list[Obj]) -> None:
     names = set()
     for index, profile in enumerate(profiles):
         name = profile.get("schedulerName")
-        if not name:
-            raise InputError(f"profiles[{index}] has no schedulerName; give it one, such as {DEFAULT_SCHEDULER}")
-        if name in names:
-            raise InputError(f"two profiles are named {name}; rename one")
+        with at("profiles", index, "schedulerName"):
+            if not name:
+                raise InputError(f"profiles[{index}] has no schedulerName; give it one, such as {DEFAULT_SCHEDULER}")
+            if name in names:
+                raise InputError(f"two profiles are named {name}; rename one")
         names.add(name)
         if _queue_sort(profile) != _queue_sort(profiles[0]):
-            raise InputError(f"all profiles share one queue; give {name} the same plugins.queueSort as the first")
+            text = f"all profiles share one queue; give {name} the same plugins.queueSort as the first"
+            raise Misconfigured(text, "profiles", index, "plugins", "queueSort")
 
 
 def _queue_sort(profile: Obj) -> list[list[str]]:
     return [listed(profile.get("plugins", EMPTY), switch, "queueSort") for switch in ("enabled", "disabled")]
 
 
-def _profile(
-    written: Obj, percentage: int, ignored_resources: list[str], built_in: Catalogue, users: Catalogue
-) -> ProfileConfig:
-    percentage = written.get("percentageOfNodesToScore", percentage)
-    try:
-        check_range("percentageOfNodesToScore", percentage, 0, 100)
-        plugins, weights = expand(written.get("plugins", EMPTY), {**built_in, **users})
-        enabled = {name for names in plugins.values() for name in names}
-        ours = {*IN_TREE, *enabled}.difference(users)
-        args = plugin_args(written.get("pluginConfig", []), ours, sorted(enabled.intersection(users)))
-    except InputError as error:
-        raise InputError(f"profile {written['schedulerName']}: {error}") from None
+def _profile(written: Obj, ignored_resources: list[str], built_in: Catalogue, users: Catalogue) -> ProfileConfig:
+    check_field(written, "percentageOfNodesToScore", 0, 100)
+    plugins, weights = expand(written.get("plugins", EMPTY), {**built_in, **users})
+    enabled = {name for names in plugins.values() for name in names}
+    ours = {*IN_TREE, *enabled}.difference(users)
+    args = plugin_args(written.get("pluginConfig", []), ours, sorted(enabled.intersection(users)))
     if ignored_resources:
         # As in kube-scheduler, the extenders' list replaces the profile's own.
         args["NodeResourcesFit"]["ignoredResources"] = ignored_resources
-    return ProfileConfig(written["schedulerName"], percentage, plugins, weights, args)
+    return ProfileConfig(written["schedulerName"], written["percentageOfNodesToScore"], plugins, weights, args)
 
 
 def _left_to_extenders(extenders: list[Obj]) -> list[str]:
     """Validate the extenders, and return the resources that they mark as `ignoredByScheduler`."""
-    if sum(bool(each.get("bindVerb")) for each in extenders) > 1:
-        raise InputError("more than one extender has a bindVerb; keep one")
+    binders = [index for index, each in enumerate(extenders) if each.get("bindVerb")]
+    if len(binders) > 1:
+        raise Misconfigured("more than one extender has a bindVerb; keep one", "extenders", binders[1], "bindVerb")
     ignored: dict[str, bool] = {}
     for index, extender in enumerate(extenders):
         if extender.get("prioritizeVerb"):
-            check_range(f"extenders[{index}].weight", extender.get("weight"), 1)
-        for resource in extender.get("managedResources", ()):
+            with at("extenders", index):
+                check_field(extender, "weight", 1, prefix=f"extenders[{index}].")
+        for position, resource in enumerate(extender.get("managedResources", ())):
             field, name = f"extenders[{index}].managedResources", resource.get("name", "")
-            check_qualified_name(field, name)
-            if not is_extended(name) or name in ignored:
-                raise InputError(f"{field} has {name}; list only extended resources, and each only once")
+            with at("extenders", index, "managedResources", position, "name"):
+                check_qualified_name(field, name)
+                if not is_extended(name) or name in ignored:
+                    raise InputError(f"{field} has {name}; list only extended resources, and each only once")
             ignored[name] = resource.get("ignoredByScheduler", False)
     return [name for name, is_ignored in ignored.items() if is_ignored]
 
@@ -214,20 +229,32 @@ def _report_unknown_plugins(
 ) -> None:
     unknown = [plugin for plugin in enabled_plugins(document) if plugin not in known]
     if "" in unknown or "*" in unknown:
-        raise InputError("every entry under enabled needs a plugin's name; '*' works only under disabled")
+        text = "every entry under enabled needs a plugin's name; '*' works only under disabled"
+        raise Misconfigured(text, *_enabling(document, "" if "" in unknown else "*"))
     if not unknown:
         return
     described = ", ".join(_described(plugin, known) for plugin in unknown)
     if not skip:
         in_python = "load Python ones with --plugin FILE.py, " if runner == "built-in" else ""
-        raise InputError(
+        raise Misconfigured(
             f"the {runner} scheduler does not have these plugins: {described}. Run your own scheduler with "
-            f"--backend real --scheduler-binary PATH, {in_python}or leave them out with --skip-unknown-plugins"
+            f"--backend real --scheduler-binary PATH, {in_python}or leave them out with --skip-unknown-plugins",
+            *_enabling(document, unknown[0]),
         )
     text = f"These plugins of {name} are not modelled and were left out, so placements may differ: {described}"
     sets = (profile.get("plugins", EMPTY) for profile in document.get("profiles", ()))
     refusing = {plugin for each in sets for plugin in listed(each, "enabled", *_REFUSING_POINTS)}
     notices.say(text if refusing.isdisjoint(unknown) else Lenient(text))
+
+
+def _enabling(document: Obj, plugin: str) -> tuple[Step, ...]:
+    return next(
+        ("profiles", index, *entry_path(plugins, "enabled", plugin, point))
+        for index, profile in enumerate(document["profiles"])
+        for plugins in [profile.get("plugins", EMPTY)]
+        for point in plugins
+        if plugin in listed(plugins, "enabled", point)
+    )
 
 
 def _without_unknown_plugins(document: Obj) -> Obj:

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from itertools import accumulate
 
-from seatrial.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.scheduler.config_fields import EXTENSION_POINTS
+from seatrial.scheduler.config_paths import Misconfigured, Named, Step
 
 _FILTERS = ("preFilter", "filter")
 _SCORES = ("preScore", "score")
@@ -64,6 +65,15 @@ def listed(plugins: Obj, switch: str, *points: str) -> list[str]:
     return [entry.get("name", "") for each in sets for entry in each.get(switch, ())]
 
 
+def entry_path(plugins: Obj, switch: str, name: str, *points: str) -> tuple[Step, ...]:
+    """From a profile to the entry that switches a plugin on or off at one of these points, or else under multiPoint."""
+    for point in (*points, "multiPoint"):
+        for each in (name, "*"):
+            if each in listed(plugins, switch, point):
+                return "plugins", point, switch, Named(each), "name"
+    return ("plugins",)
+
+
 def expand(plugins: Obj, known: Catalogue) -> tuple[dict[str, tuple[str, ...]], dict[str, int]]:
     """The plugins at each extension point, and the weights. Plugins that are not known are left out."""
     multi_point = _merged_with_defaults(plugins, known)
@@ -73,17 +83,23 @@ def expand(plugins: Obj, known: Catalogue) -> tuple[dict[str, tuple[str, ...]], 
         if running[point]:
             continue
         if all(name in known for name in listed(plugins, "enabled", point, "multiPoint")):
-            raise InputError(f"no {point} plugin is left, and the scheduler needs one; enable {stand_in}")
+            text = f"no {point} plugin is left, and the scheduler needs one; enable {stand_in}"
+            raise Misconfigured(text, *entry_path(plugins, "disabled", stand_in, point))
         running[point] = (stand_in,)
     if len(running["queueSort"]) > 1:
-        raise InputError(
+        added = next(name for name in running["queueSort"] if name != _STAND_INS["queueSort"])
+        raise Misconfigured(
             f"only one plugin can sort the queue, but {' and '.join(running['queueSort'])} would; "
-            "list all but one under plugins.queueSort.disabled"
+            "list all but one under plugins.queueSort.disabled",
+            *entry_path(plugins, "enabled", added, "queueSort"),
         )
-    _check_needs(running)
+    _check_needs(plugins, running)
     # An entry under `score` wins over one under `multiPoint`, even if it has no weight.
     entries = [*plugins.get("score", EMPTY).get("enabled", ()), *multi_point]
-    weights = {entry.get("name"): entry.get("weight") or 1 for entry in reversed(entries)}
+    weights: dict[str, int] = {}
+    for entry in (each for each in entries if "score" in known.get(each.get("name", ""), ())):
+        weights.setdefault(entry["name"], entry.get("weight") or 1)
+    _check_weights(plugins, weights)
     return running, {name: weights[name] for name in running["score"]}
 
 
@@ -104,7 +120,8 @@ def _at_point(point: str, plugins: Obj, multi_point: list[str], known: Catalogue
     own = [name for name in listed(plugins, "enabled", point) if name in known]
     for name in own:
         if point not in known[name]:
-            raise InputError(f"{name} is not a {point} plugin; it runs at {', '.join(known[name])}")
+            text = f"{name} is not a {point} plugin; it runs at {', '.join(known[name])}"
+            raise Misconfigured(text, *entry_path(plugins, "enabled", name, point))
     disabled = listed(plugins, "disabled", point)
     shared = [name for name in multi_point if point in known[name] and name not in disabled and "*" not in disabled]
     names = (
@@ -114,14 +131,26 @@ def _at_point(point: str, plugins: Obj, multi_point: list[str], known: Catalogue
     )
     for name, times in Counter(names).items():
         if times > 1:
-            raise InputError(f"{name} is enabled twice for {point}; keep one entry")
+            path = entry_path(plugins, "enabled", name, point if own.count(name) > 1 else "multiPoint")
+            raise Misconfigured(f"{name} is enabled twice for {point}; keep one entry", *path)
     return names
 
 
-def _check_needs(running: dict[str, tuple[str, ...]]) -> None:
+def _check_weights(plugins: Obj, weights: dict[str, int]) -> None:
+    """kube-scheduler adds them up in this order, and takes a sum below 0 before the last for an overflow."""
+    for (name, weight), total in zip(list(weights.items())[:-1], accumulate(weights.values()), strict=False):
+        if total < 0:
+            path = entry_path(plugins, "enabled", name, "score")[:-1]
+            raise Misconfigured(f"the weight of {name} is {weight}; use 1 or more", *path, "weight")
+
+
+def _check_needs(plugins: Obj, running: dict[str, tuple[str, ...]]) -> None:
     for (step, earlier), names in _NEEDS.items():
         if broken := [name for name in running[step] if name in names and name not in running[earlier]]:
-            raise InputError(
+            is_disabled = not {broken[0], "*"}.isdisjoint(listed(plugins, "disabled", earlier))
+            switch, point = ("disabled", earlier) if is_disabled else ("enabled", step)
+            raise Misconfigured(
                 f"{', '.join(broken)} cannot run at {step} without {earlier}: kube-scheduler would start, and then "
-                f"fail every pod that gets to {step}. Enable at {earlier} too, or disable under multiPoint"
+                f"fail every pod that gets to {step}. Enable at {earlier} too, or disable under multiPoint",
+                *entry_path(plugins, switch, broken[0], point),
             )

@@ -1,8 +1,10 @@
 """Finds the one scheduler configuration in a file or an object, whatever it is wrapped in."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import msgspec
@@ -10,24 +12,74 @@ import msgspec
 from seatrial.errors import InputError
 from seatrial.kube.objects import Obj
 from seatrial.scheduler.config_fields import CONFIGURATION
-from seatrial.scheduler.config_versions import KIND
-from seatrial.trace.documents import documents_of
+from seatrial.scheduler.config_paths import Misconfigured, written_path
+from seatrial.scheduler.config_versions import KIND, is_of_group
+from seatrial.trace.content import whole_text
+from seatrial.trace.documents import documents_in
 from seatrial.trace.files import File
-from seatrial.trace.json_text import Document, decoded
+from seatrial.trace.json_text import Document, Text, decoded
+from seatrial.trace.lines import line_of, repeated_json_keys
 from seatrial.trace.room import in_memory
 
+_LITERAL_BLOCK = re.compile(rb":\s+\|[-+\d]*\s*(#.*)?$")
 
-def find_in_file(path: str | os.PathLike[str]) -> Obj:
+
+@dataclass(frozen=True)
+class _Place:
+    """Where a value is written: `path` leads to it from the map on line `start` of the text."""
+
+    text: Text | None = None
+    start: int = 1
+    path: tuple[str | int, ...] = ()
+    holder: "_Place | None" = None
+    """The key of a ConfigMap that the text is the value of."""
+
+    def under(self, *steps: str | int) -> "_Place":
+        return replace(self, path=(*self.path, *steps))
+
+    def line(self) -> int | None:
+        return None if self.text is None else self.in_file(line_of(self.text, self.path, self.start))
+
+    def in_file(self, line: int) -> int | None:
+        if self.holder is None:
+            return line
+        if (key_line := self.holder.line()) is None or self.holder.text is None or self.holder.holder:
+            return key_line
+        # Only in a literal block is a line of the value a line of the file.
+        is_literal = _LITERAL_BLOCK.search(self.holder.text.split(b"\n", key_line)[key_line - 1])
+        return key_line + line if is_literal else key_line
+
+
+@dataclass(frozen=True)
+class Found:
+    name: str
+    document: Obj
+    place: _Place
+
+    def located(self, error: InputError) -> Misconfigured:
+        """The error with the file's name, and with the line if it is about a field."""
+        path = written_path(self.document, error.path) if isinstance(error, Misconfigured) else []
+        line = self.place.under(*path).line() if isinstance(error, Misconfigured) else None
+        return Misconfigured(f"{_where(self.name, line)}: {error}", *self.place.path, *path)
+
+
+def find_in_file(path: str | os.PathLike[str]) -> Found:
     file = File(path)
     with in_memory(file.name):
-        return _only(_in_documents(documents_of(file), file.name), file.name)
+        text = whole_text(file)
+        found = _only(_in_documents(documents_in(file.name, text), file.name, _Place(text)), file.name)
+    return replace(found, name=os.fspath(path))
 
 
-def find_in_object(obj: Obj, name: str) -> Obj:
-    return _only(_in_value(obj, name), name) if obj else obj
+def find_in_object(obj: Obj, name: str) -> Found:
+    return _only(_in_value(obj, name, _Place()), name) if obj else Found(name, obj, _Place())
 
 
-def _only(configurations: Iterable[Obj], name: str) -> Obj:
+def _where(name: str, line: int | None) -> str:
+    return f"{name}, line {line}" if line else name
+
+
+def _only(configurations: Iterable[Found], name: str) -> Found:
     found = list(configurations)
     if not found:
         raise InputError(f"{name} holds no {KIND}; give a file with `kind: {KIND}`, or a ConfigMap that contains one")
@@ -36,18 +88,26 @@ def _only(configurations: Iterable[Obj], name: str) -> Obj:
     return found[0]
 
 
-def _in_documents(documents: Iterable[Document], name: str) -> Iterator[Obj]:
+def _in_documents(documents: Iterable[Document], name: str, place: _Place) -> Iterator[Found]:
     for document in documents:
         try:
             value = decoded(document.text, one_object=not _is_collection(document))
         except InputError as error:
-            raise InputError(f"{name}, line {document.line}: {error}") from None
-        for found in _in_value(value, name):
+            raise InputError(f"{_where(name, place.in_file(document.line))}: {error}") from None
+        if isinstance(value, list):
+            for item, (line, _) in zip(value, document.items(None, msgspec.Raw(document.text)), strict=True):
+                yield from _in_value(item, name, replace(place, start=line))
+            continue
+        for found in _in_value(value, name, replace(place, start=document.line)):
             # kubectl lets the last of two equal keys win, but kube-scheduler refuses them.
-            if found is value and document.repeated_keys:
-                line, key = document.repeated_keys[0]
-                raise InputError(f"{name}, line {line}: {key} is written twice; merge the two")
+            for line, key in _repeated_keys(document) if found.document is value else ():
+                raise InputError(f"{_where(name, place.in_file(line))}: {key} is written twice; merge the two")
             yield found
+
+
+def _repeated_keys(document: Document) -> list[tuple[int, str]]:
+    is_json = document.item_lines is None
+    return repeated_json_keys(document.text, document.line) if is_json else document.repeated_keys
 
 
 def _is_collection(document: Document) -> bool:
@@ -57,30 +117,32 @@ def _is_collection(document: Document) -> bool:
     return False
 
 
-def _in_value(value: Any, name: str) -> Iterator[Obj]:
+def _in_value(value: Any, name: str, place: _Place) -> Iterator[Found]:
     if isinstance(value, list):
-        for item in value:
-            yield from _in_value(item, name)
+        for index, item in enumerate(value):
+            yield from _in_value(item, name, place.under(index))
     if not isinstance(value, dict):
         return
     kind = value.get("kind")
     if kind == KIND:
-        yield value
+        yield Found(name, value, place)
     elif kind in ("ConfigMap", None) and isinstance(value.get("data"), dict):
-        yield from _in_config_map(value["data"], name)
+        yield from _in_config_map(value["data"], name, place.under("data"))
     elif "items" in value:
-        yield from _in_value(value["items"], name)
+        yield from _in_value(value["items"], name, place.under("items"))
     elif kind is None and isinstance(value.get("schedulerConfig"), dict):
         # An export of kube-scheduler-simulator.
-        yield value["schedulerConfig"]
+        yield Found(name, value["schedulerConfig"], place.under("schedulerConfig"))
     elif kind is None and value.keys() & (CONFIGURATION.keys() - {"apiVersion"}):
-        yield value
+        yield Found(name, value, place)
+    elif kind and is_of_group(value) and not str(kind).endswith("Args"):
+        raise Found(name, value, place).located(Misconfigured(f"kind is {str(kind)[:60]!r}; use {KIND}", "kind"))
 
 
-def _in_config_map(data: Obj, name: str) -> Iterator[Obj]:
+def _in_config_map(data: Obj, name: str, place: _Place) -> Iterator[Found]:
     from seatrial.trace.yaml_text import yaml_documents
 
     for key, text in data.items():
         if isinstance(text, str) and KIND in text:
-            where = f"{name}, ConfigMap key {key}"
-            yield from _in_documents(yaml_documents(where, text.encode()), where)
+            documents = yaml_documents(f"{name}, ConfigMap key {key}", text.encode())
+            yield from _in_documents(documents, name, _Place(text.encode(), holder=place.under(key)))

@@ -4,6 +4,7 @@ from seatrial.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.notices import Notices
 from seatrial.scheduler.config_fields import ARGUMENTS, CONFIGURATION, checked
+from seatrial.scheduler.config_paths import Misconfigured
 from seatrial.scheduler.config_plugins import IN_TREE, listed
 
 KIND = "KubeSchedulerConfiguration"
@@ -43,7 +44,7 @@ def as_v1(document: Obj, name: str, notices: Notices) -> Obj:
     if version in (f"{_GROUP}/v1beta1", f"{_GROUP}/v1alpha2", f"{_GROUP}/v1alpha1"):
         raise _too_old(document)
     if version not in (None, *_BETA_NOTES):
-        raise InputError(f"apiVersion is {str(version)[:80]!r}; use {V1}")
+        raise Misconfigured(f"apiVersion is {str(version)[:80]!r}; use {V1}", "apiVersion")
     if version:
         notices.say(
             f"{name} is {version.partition('/')[2]}, which Kubernetes 1.34 no longer reads. It is run as v1, "
@@ -59,6 +60,10 @@ def as_v1(document: Obj, name: str, notices: Notices) -> Obj:
     for profile in upgraded.get("profiles", ()):
         _upgrade(profile)
     return upgraded
+
+
+def is_of_group(document: Obj) -> bool:
+    return str(document.get("apiVersion")).startswith(f"{_GROUP}/")
 
 
 def enabled_plugins(document: Obj) -> list[str]:
@@ -83,8 +88,9 @@ def _too_old(document: Obj) -> InputError:
     except InputError:
         enabled = []
     missing = ", ".join(name for name in enabled if name not in IN_TREE)
-    return InputError(
+    return Misconfigured(
         f"{document['apiVersion'].partition('/')[2]} cannot be run: it is for Kubernetes 1.22 or older, whose default "
         f"plugins were different. Rewrite it as {V1}"
-        + (f". It also enables plugins that the built-in scheduler does not have: {missing}" if missing else "")
+        + (f". It also enables plugins that the built-in scheduler does not have: {missing}" if missing else ""),
+        "apiVersion",
     )
