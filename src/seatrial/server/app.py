@@ -18,6 +18,7 @@ from seatrial.errors import InputError, SeatrialError
 from seatrial.server.bodies import BODY
 from seatrial.server.guard import Guard
 from seatrial.server.routes.clock import clock_routes
+from seatrial.server.routes.configuration import configuration_routes
 from seatrial.server.routes.exchange import answer
 from seatrial.server.routes.explain import explain_routes
 from seatrial.server.routes.objects import object_routes
@@ -38,6 +39,7 @@ def application(session: Session, settings: Settings) -> ASGIApp:
     app = FastAPI(title="seatrial", version=__version__, openapi_url=None, docs_url=None, redoc_url=None)
     for router in (
         simulator_routes(session, settings.allowed_extenders),
+        configuration_routes(session, settings.allowed_extenders),
         object_routes(session),
         clock_routes(session),
         explain_routes(session),

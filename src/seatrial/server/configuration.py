@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,17 +11,19 @@ from seatrial.kube.objects import EMPTY, Obj
 from seatrial.notices import Notices
 from seatrial.scheduler.config import SchedulerConfig
 from seatrial.scheduler.config_fields import CONFIGURATION, EXTENSION_POINTS, checked
-from seatrial.scheduler.config_loader import load_config
+from seatrial.scheduler.config_loader import DEFAULT_NUMBERS, UNNAMED, load_config
+from seatrial.scheduler.config_paths import Misconfigured, Step
 from seatrial.scheduler.config_plugins import IN_TREE, listed
 from seatrial.scheduler.config_versions import KIND, V1
 from seatrial.scheduler.extenders.settings import allowed_extenders
 from seatrial.server.bodies import BODY
 from seatrial.server.refusals import Refusal
 from seatrial.server.run import Run
+from seatrial.trace.lines import line_of
 
 _POSTED = "the posted configuration"
 _DEFAULTS: Obj = {
-    "parallelism": 16,
+    **DEFAULT_NUMBERS,
     "leaderElection": {
         "leaderElect": True,
         "leaseDuration": "15s",
@@ -39,15 +42,26 @@ _DEFAULTS: Obj = {
     },
     "enableProfiling": True,
     "enableContentionProfiling": True,
-    "percentageOfNodesToScore": 0,
-    "podInitialBackoffSeconds": 1,
-    "podMaxBackoffSeconds": 10,
 }
-_SCHEDULING_FIELDS = ("parallelism", "percentageOfNodesToScore", "podInitialBackoffSeconds", "podMaxBackoffSeconds")
 _PATH_KEY = re.compile(
     r"(?i).*(file|path|dir|directory|folder|config|command|script|socket|address|url|host|endpoint)s?"
 )
 _PATH_OR_ADDRESS = re.compile(r"\s*[/~.]|.*(://|\.\./|:\d{2,5}$)")
+
+
+class _Forbidden(Misconfigured):
+    status = 403
+
+
+@contextmanager
+def located_in(body: bytes) -> Iterator[None]:
+    """Gives a mistake in the body's configuration its line."""
+    try:
+        yield
+    except Misconfigured as error:
+        line = line_of(body, [step for step in error.path if isinstance(step, str | int)])
+        text = str(error).removeprefix(f"{UNNAMED}: ")
+        raise Refusal(getattr(error, "status", 400), f"{BODY}, line {line}: {text}") from None
 
 
 def defaulted(config: SchedulerConfig) -> Obj:
@@ -101,17 +115,27 @@ class Reconfigure:
 
 def posted_change(run: Run, posted: Obj, allowed: Collection[str]) -> Reconfigure:
     """Only `profiles` and `extenders` are taken, as in kube-scheduler-simulator."""
-    if (posted.get("kind") or KIND) != KIND:
-        raise InputError(f"{BODY} holds a {str(posted['kind'])[:60]}, not a {KIND}")
+    _check_kind(posted)
     kept = {name: value for name, value in run.config.document.items() if name not in ("profiles", "extenders")}
-    checked({name: None for name in posted if not name.endswith("BindAddress")}, CONFIGURATION)
+    names = (name for name in posted if not name.endswith("BindAddress"))
+    checked({name: posted[name] if name in DEFAULT_NUMBERS else None for name in names}, CONFIGURATION)
     taken = {name: posted[name] for name in ("profiles", "extenders") if posted.get(name) is not None}
     change = checked_change(run, {**kept, **taken, "apiVersion": posted.get("apiVersion") or None}, allowed)
     present = defaulted(run.config)
-    if ignored := [name for name in _SCHEDULING_FIELDS if posted.get(name) not in (None, present[name])]:
+    if ignored := [name for name in DEFAULT_NUMBERS if posted.get(name) not in (None, present[name])]:
         text = "Only profiles and extenders are taken from a posted configuration, so these stay as they were"
-        change.warnings.append(f"{text}: {', '.join(ignored)}")
+        change.warnings.append(f"{text}: {', '.join(ignored)}. PUT takes every field")
     return change
+
+
+def whole_change(run: Run, posted: Obj, allowed: Collection[str]) -> Reconfigure:
+    _check_kind(posted)
+    return checked_change(run, {**posted, "kind": KIND, "apiVersion": posted.get("apiVersion") or None}, allowed)
+
+
+def _check_kind(posted: Obj) -> None:
+    if (posted.get("kind") or KIND) != KIND:
+        raise Misconfigured(f"kind is {str(posted['kind'])[:60]!r}, so this is not a {KIND}", "kind")
 
 
 def checked_change(run: Run, document: Obj, allowed: Collection[str]) -> Reconfigure:
@@ -144,26 +168,26 @@ def _check_extenders(extenders: list[Obj], prefixes: list[str]) -> None:
             bare = {name: value for name, value in extender.items() if name == "urlPrefix" or name.endswith("Verb")}
             allowed_extenders([bare], prefixes, _POSTED, Notices(), skip_others=False)
         except InputError:
-            raise Refusal(
-                403,
+            raise _Forbidden(
                 f"extenders[{index}] is at an address that was not allowed at start-up. Start the server with "
                 "--allow-extender URL, or leave the extender out",
+                *("extenders", index, "urlPrefix"),
             ) from None
 
 
 def _check_arguments(document: Obj, first: Obj) -> None:
     """What a user's own plugin does with a path or an address is not known."""
-    known = set(_arguments(first))
-    for plugin, key, text in _arguments(document):
+    known = {each for each, _ in _arguments(first)}
+    for (plugin, key, text), path in _arguments(document):
         if (plugin, key, text) not in known and (_PATH_KEY.fullmatch(key) or _PATH_OR_ADDRESS.match(text)):
-            raise Refusal(403, f"{key[:60]} of {plugin[:60]} may name a file or a service, so set it at start-up")
+            raise _Forbidden(f"{key[:60]} of {plugin[:60]} may name a file or a service, so set it at start-up", *path)
 
 
-def _arguments(document: Obj) -> Iterator[tuple[str, str, str]]:
-    for profile in document.get("profiles", ()):
-        for entry in profile.get("pluginConfig", ()):
-            if entry.get("name") not in IN_TREE:
-                yield from ((entry.get("name", ""), key, text) for key, text in _texts("args", entry.get("args")))
+def _arguments(document: Obj) -> Iterator[tuple[tuple[str, str, str], tuple[Step, ...]]]:
+    for index, profile in enumerate(document.get("profiles", ())):
+        for position, entry in enumerate(profile.get("pluginConfig", ())):
+            for key, text in () if entry.get("name") in IN_TREE else _texts("args", entry.get("args")):
+                yield (entry.get("name", ""), key, text), ("profiles", index, "pluginConfig", position, "args", key)
 
 
 def _texts(key: str, value: Any) -> Iterator[tuple[str, str]]:

@@ -15,7 +15,7 @@ from seatrial.errors import InputError
 from seatrial.kube.kinds import KINDS
 from seatrial.server import snapshots
 from seatrial.server.bodies import value_in
-from seatrial.server.configuration import defaulted, posted_change
+from seatrial.server.configuration import defaulted, located_in, posted_change
 from seatrial.server.refusals import Refusal
 from seatrial.server.routes.exchange import Body, Cluster, Format, answer, takes
 from seatrial.server.session import Session
@@ -47,7 +47,8 @@ def simulator_routes(session: Session, allowed_extenders: Collection[str]) -> AP
     def set_scheduler_configuration(body: Body) -> Response:
         """Restart the scheduler with the body's `profiles` and `extenders`. Bound pods stay where they are."""
         posted = value_in(body)
-        session.change(lambda run: posted_change(run, posted, allowed_extenders))
+        with located_in(body):
+            session.change(lambda run: posted_change(run, posted, allowed_extenders))
         return Response(status_code=202)
 
     @router.put("/reset", status_code=202)
