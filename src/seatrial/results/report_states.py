@@ -44,7 +44,7 @@ def states_section(clusters: Mapping[str, PodStates]) -> str:
     )
     return section(
         "Pods by state",
-        "A pod can be in several states. One that is short counts against the verdict.",
+        "A pod can be in several states. The short ones are those that count against the verdict.",
         f'<div class="controls"><div id="states"><button type="button" value="" aria-pressed="true">all</button>'
         f'{buttons}</div><input id="find" type="search" aria-label="Find a pod" '
         'placeholder="Name, node or state"></div>'

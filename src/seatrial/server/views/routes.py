@@ -11,6 +11,7 @@ from seatrial.results.curves import curves, ledger_of
 from seatrial.results.ledger import Ledger
 from seatrial.results.result import Result
 from seatrial.results.scaling import scaling_charts
+from seatrial.results.short_names import short_forms
 from seatrial.results.units import seconds
 from seatrial.server.edits import existing
 from seatrial.server.routes.exchange import Cluster, answer
@@ -107,7 +108,9 @@ def view_routes(session: Session) -> APIRouter:
             is_whole = session.is_future_known
             ledgers = [each for name, site in run.sites.items() for each in (site.observer.ledger, future(name)[0])]
             kinds = objects.kinds(run.place(cluster).cluster, is_hub=cluster == HUB)
-            return answer({"kinds": kinds, "autoscaled": any(each.replicas for each in ledgers), "known": is_whole})
+            autoscaled = any(each.replicas for each in ledgers)
+            clusters = {forms[0]: forms for forms in short_forms(list(run.sites))}
+            return answer({"kinds": kinds, "autoscaled": autoscaled, "known": is_whole, "clusters": clusters})
 
     @router.get("/objects")
     def table(

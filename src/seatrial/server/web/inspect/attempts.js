@@ -2,14 +2,15 @@
 
 import { h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
-import { chips, momentLink, section, toPod } from "../lib/widgets.js";
+import { chips, momentLink, section, toLife } from "../lib/widgets.js";
 
 const [FIRST, LAST, MOST_FOLDED] = [2, 3, 300];
 
-export function attempts(all) {
+/** `preemptions` are the pod's, and tell which life of a victim's name is meant. */
+export function attempts(all, preemptions) {
   if (!all.length) return null;
   const folded = all.length > FIRST + LAST + 1 ? all.slice(FIRST, -LAST) : [];
-  const list = (some) => h("ol.attempts", some.map(attempt));
+  const list = (some) => h("ol.attempts", some.map((each) => attempt(each, preemptions)));
   const heading = folded.length > MOST_FOLDED ? `The first ${MOST_FOLDED} of ${folded.length} between` : `${folded.length} between`;
   return section(
     "Attempts",
@@ -23,14 +24,15 @@ export function attempts(all) {
 // What preemption made of each node is in the verdict; repeated here, it would bury what changed.
 const brief = (message) => message.replace(/( no new claims to deallocate,)? preemption: 0\/\d+ nodes are available: .*/s, "");
 
-function attempt({ time, trigger, node, message, nominated, victims, recorded_message: recorded }) {
+function attempt({ time, trigger, node, message, nominated, victims, recorded_message: recorded }, preemptions) {
+  const toVictim = (pod) => toLife(preemptions.find((each) => each.time === time && each.victim.pod === pod)?.victim ?? { pod });
   return h(
     "li",
     { class: node ? "placed" : null },
     h("div.row", h("b", momentLink(time)), h("small", trigger)),
     h("p", { title: message }, node ? `Placed on ${node}.` : brief(message ?? "")),
     nominated && h("p", victims.length ? `Nominated to ${nominated}, preempting:` : `Nominated to ${nominated}, where pods are already leaving.`),
-    victims.length > 0 && chips(victims, toPod),
+    victims.length > 0 && chips(victims, toVictim),
     recorded && brief(recorded) !== brief(message ?? "") && h("p.soft", `Production said: ${brief(recorded)}`),
   );
 }

@@ -41,7 +41,7 @@ function explanation(story, entry, pod) {
     victims(pod.victims),
     ruledOut(entry),
     extenders(entry),
-    story ? attempts(entry.attempts ?? []) : waiting,
+    story ? attempts(entry.attempts ?? [], pod.victims) : waiting,
   ];
 }
 

@@ -1,5 +1,6 @@
 import { h } from "../lib/dom.js";
 import { count, counted, exactMoment } from "../lib/format.js";
+import { run } from "../lib/run.js";
 import { toNode } from "../lib/widgets.js";
 import { total } from "./scores.js";
 
@@ -7,8 +8,9 @@ import { total } from "./scores.js";
 export function verdict(entry, { trial = false } = {}) {
   const { node, nominated, recorded_node: recorded } = entry;
   const link = (name) => (trial ? name : h("a", { href: toNode(name) }, name));
-  const when = trial ? "" : ` at ${exactMoment(entry.time)}`;
-  let heading = [trial ? `${entry.pod} would get no node` : `Has no node${when}`];
+  // A trial follows the clock only where asking troubles no other program.
+  const when = trial && run.can_rewind ? "" : ` at ${exactMoment(entry.time)}`;
+  let heading = [trial ? `${entry.pod} would get no node${when}` : `Has no node${when}`];
   if (node) heading = [trial ? `${entry.pod} would go to ` : "Went to ", link(node), when];
   else if (entry.reserved) heading = [trial ? `${entry.pod} would wait for a permit on ` : "Holds room, unbound, on ", link(entry.reserved), when];
   else if (nominated) heading = [trial ? `${entry.pod} would preempt on ` : "Waits for room on ", link(nominated), when];

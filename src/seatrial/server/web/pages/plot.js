@@ -46,8 +46,11 @@ export function plot() {
       write(context, format(value), LEFT - 6, y(value), { align: "right", size: 10, room: LEFT - 6 });
     }
     for (const line of lines) steps(context, line.points, end, x, y, line);
-    for (const { of, from, to } of outages) {
-      if (x(to ?? end) - x(from) > 6 * of.length + 8) write(context, of, x(from) + 4, TOP + 9, { ink: "bad", size: 10.5 });
+    // Outages may overlap, so each label goes in the first line that is free.
+    const taken = [];
+    for (const { of, from } of outages.filter((each) => x(each.to ?? end) - x(each.from) > 6 * each.of.length + 8)) {
+      const line = [...taken, 0].findIndex((until) => until <= x(from));
+      taken[line] = x(from) + 8 + write(context, of, x(from) + 4, TOP + 9 + 13 * line, { ink: "bad", size: 10.5 });
     }
     if (x(since()) - LEFT > 6 * shown.before?.length) write(context, shown.before, LEFT + 6, FLOOR - 10, { size: 10.5 });
     timeAxis(context, begin, end, x, FLOOR);

@@ -1,6 +1,6 @@
 // The verdict of the present moment: a pill for the top bar, a strip for the cluster view, and the whole of it in a dialog.
 
-import { tell } from "../lib/dialogs.js";
+import { openDialog } from "../lib/dialogs.js";
 import { fill, h } from "../lib/dom.js";
 import { feed } from "../lib/feed.js";
 import { count } from "../lib/format.js";
@@ -13,6 +13,7 @@ const REST = 5;
 
 const pill = h("span.row");
 const strip = h("section.card.fit", { "aria-label": "Verdict" });
+const whole = h("div.whole");
 let askedAt = 0;
 let restUntil = 0;
 let asked;
@@ -30,9 +31,10 @@ function objects(group, most = Infinity) {
   return `${names.join(", ")}${rest > 0 ? ` and ${count(rest)} more` : ""}${group.cluster ? ` in ${group.cluster}` : ""}`;
 }
 
-function showAll({ verdict, headline, short_reasons: groups, pods_short: total, unknowns }) {
+function fillWhole({ verdict, headline, short_reasons: groups, pods_short: total, unknowns }) {
   const rest = total - groups.reduce((sum, group) => sum + group.count, 0);
-  tell(`Verdict: ${verdict}`, [
+  fill(whole, [
+    h("h2", `Verdict: ${verdict}`),
     h("p", headline, " ", h("span.soft", "That is what a run that ended at this moment would say.")),
     total > 0 && h("p", h("a", { href: toState("short"), onclick: (event) => event.target.closest("dialog").close() }, "List the pods that are short")),
     h(
@@ -44,9 +46,15 @@ function showAll({ verdict, headline, short_reasons: groups, pods_short: total, 
   ]);
 }
 
+function showWhole() {
+  const close = h("button.push", { onclick: () => dialog.close() }, "Close");
+  const dialog = openDialog("dialog.small", "Verdict", whole, h("div.row", close));
+}
+
 function show(answer) {
+  fillWhole(answer);
   const { verdict, headline, short_reasons: [first, ...others], unknowns } = answer;
-  const [tone, onclick] = [TONES[verdict], () => showAll(answer)];
+  const [tone, onclick] = [TONES[verdict], showWhole];
   const cause = first ? `${objects(first, 1)}: ${first.reason}` : unknowns[0];
   const more = others.length + unknowns.length - (first ? 0 : 1);
   fill(pill, h("button.pill", { class: tone, title: headline, "aria-label": `Verdict: ${verdict}`, onclick }, verdict));

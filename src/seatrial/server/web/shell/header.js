@@ -13,6 +13,8 @@ import { menu, menuButton } from "./menu.js";
 import { outages } from "./outages.js";
 import { search } from "./search.js";
 
+const LONGEST_NAME = 18;
+
 const nav = h("nav", { "aria-label": "Views" });
 const about = h("div.row");
 const facts = h("div.row.facts", about, fit.pill);
@@ -32,10 +34,21 @@ const element = h(
 );
 
 let autoscaled = false;
+let shortForms = {};
 const loadContents = feed("views/contents", (contents) => {
   autoscaled = contents?.autoscaled || (autoscaled && !contents?.known);
+  shortForms = contents?.clusters ?? shortForms;
   showViews();
+  showClusters();
 });
+
+function showClusters() {
+  clusters.hidden = !run.clusters.length;
+  if (clusters.hidden) return;
+  const short = (name) => (Object.hasOwn(shortForms, name) && shortForms[name].find((form) => form.length <= LONGEST_NAME)) || name;
+  clusters.title = place.cluster ?? run.clusters[0];
+  offer(clusters, [...run.clusters, "hub"].map((name) => [name, short(name) + outages.suffix(name)]), clusters.title);
+}
 
 function showViews() {
   const names = [...(atHub() ? ["Objects"] : ["Cluster", "Objects", "Scheduler"]), ...(autoscaled ? ["Autoscaling"] : [])];
@@ -78,10 +91,9 @@ function update() {
     real && h("span.pill", { title: real }, "Real control plane"),
     run.warnings.length > 0 && h("button.pill.caution", { onclick: showWarnings }, counted(run.warnings.length, "warning")),
   );
-  clusters.hidden = !run.clusters.length;
+  showClusters();
   fill(create, run.as_recorded ? "Try a pod" : "Create");
   search.element.hidden = atHub();
-  if (!clusters.hidden) offer(clusters, [...run.clusters, "hub"].map((name) => [name, outages.label(name)]), place.cluster ?? run.clusters[0]);
   loadContents();
   fit.update();
   search.update();

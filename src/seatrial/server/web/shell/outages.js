@@ -19,9 +19,9 @@ function sentence(part) {
 }
 
 /** For the list of clusters. */
-function label(name) {
-  if (run.down.includes(name === "hub" ? name : `cluster/${name}`)) return `${name} (down)`;
-  return run.down.includes(`member/${name}`) ? `${name} (unreachable)` : name;
+function suffix(name) {
+  if (run.down.includes(name === "hub" ? name : `cluster/${name}`)) return " (down)";
+  return run.down.includes(`member/${name}`) ? " (unreachable)" : "";
 }
 
-export const outages = { element, label, update: () => fill(element, run.down.map(sentence).join(" ")) };
+export const outages = { element, suffix, update: () => fill(element, run.down.map(sentence).join(" ")) };
