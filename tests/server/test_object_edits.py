@@ -17,8 +17,8 @@ def deployment(replicas, name="web"):
 def test_a_new_pod_is_scheduled_while_the_clock_stands(sandbox):
     text = "\ufeff" + "\r\n---\r\n".join(map(json.dumps, (sized_pod("web"), sized_node("a"))))
     assert sandbox.expect(201, "POST", "/objects", content=text)["objects"] == [
-        {"kind": "Pod", "namespace": "default", "name": "web"},
-        {"kind": "Node", "namespace": None, "name": "a"},
+        {"kind": "Pod", "namespace": "default", "name": "web", "result": "created"},
+        {"kind": "Node", "namespace": None, "name": "a", "result": "created"},
     ]
     assert (sandbox.placements(), sandbox.read("/state")["time"]) == ({"web": "a"}, 0)
 
@@ -35,7 +35,7 @@ def test_a_new_pod_is_scheduled_while_the_clock_stands(sandbox):
         (sized_pod("web", labels={"app": "two words"}), 400, "metadata.labels['app']"),
         (sized_pod("web", annotations={"a/b/c": ""}), 400, "metadata.annotations"),
         (sized_pod("web", annotations={"a": "x" * 2**18}), 400, "262,144 bytes"),
-        (deployment(1, "x" * 64), 400, "spec.template.metadata.labels"),
+        (deployment(1, "x" * 64), 400, "spec.selector.matchLabels['app']"),
         (sized_node("a"), 409, "already exists"),
         (deployment(2_000_000_000), 400, "over 150,000"),
     ],

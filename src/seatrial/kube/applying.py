@@ -58,7 +58,7 @@ def applied_workload(live: Obj, manifest: Obj) -> Obj:
     applied = without_annotations(manifest, REPLACES)
     if previous:
         applied = annotated(applied, {LAST_APPLIED: msgspec.json.encode({"spec": manifest["spec"]}).decode()})
-        spec = _merged(live["spec"], previous["spec"], manifest["spec"])
+        spec = merged(live["spec"], previous["spec"], manifest["spec"])
         # A strategy's parts depend on its type, and the server fills them in again.
         strategies = {
             name: manifest["spec"][name] for name in ("strategy", "updateStrategy") if name in manifest["spec"]
@@ -69,26 +69,27 @@ def applied_workload(live: Obj, manifest: Obj) -> Obj:
     restarted = live["spec"].get("template", EMPTY).get("metadata", EMPTY).get("annotations", EMPTY).get(_RESTARTED_AT)
     if restarted and not is_whole:
         kept = {"template": {"metadata": {"annotations": {_RESTARTED_AT: restarted}}}}
-        applied = {**applied, "spec": _merged(kept, EMPTY, applied["spec"])}
+        applied = {**applied, "spec": merged(kept, EMPTY, applied["spec"])}
     return applied
 
 
-def _merged(live: Obj, previous: Obj, written: Obj) -> Obj:
-    merged = {name: value for name, value in live.items() if name not in previous or type(value) is dict}
-    for name in [name for name in merged if name in previous and name not in written]:
-        if name in ("metadata", "labels", "annotations"):
-            merged[name] = _merged(live[name], previous[name], EMPTY)
+def merged(live: Obj, previous: Obj, written: Obj) -> Obj:
+    """The live map with what is written, and without what was written before and no longer is."""
+    result = {name: value for name, value in live.items() if name not in previous or type(value) is dict}
+    for name in [name for name in result if name in previous and name not in written]:
+        if name in ("metadata", "labels", "annotations") and type(previous[name]) is dict:
+            result[name] = merged(live[name], previous[name], EMPTY)
         else:
-            del merged[name]
+            del result[name]
     for name, value in written.items():
         before, present = previous.get(name), live.get(name)
         if type(value) is dict and type(present) is dict and name != "selector":
-            merged[name] = _merged(present, before if type(before) is dict else EMPTY, value)
+            result[name] = merged(present, before if type(before) is dict else EMPTY, value)
         elif name in _MERGED_BY_NAME and all(map(_is_named, (value, present, before or []))):
-            merged[name] = _merged_items(live[name], before or [], value, whole=name in ("volumes", "volumeMounts"))
+            result[name] = _merged_items(live[name], before or [], value, whole=name in ("volumes", "volumeMounts"))
         else:
-            merged[name] = value
-    return merged
+            result[name] = value
+    return result
 
 
 def _merged_items(live: list[Obj], previous: list[Obj], written: list[Obj], *, whole: bool) -> list[Obj]:
@@ -96,7 +97,7 @@ def _merged_items(live: list[Obj], previous: list[Obj], written: list[Obj], *, w
     names = {each["name"] for each in written}
     others = [each for each in live if each["name"] not in names and each["name"] not in before]
     if not whole:
-        written = [_merged(present.get(each["name"], EMPTY), before.get(each["name"], EMPTY), each) for each in written]
+        written = [merged(present.get(each["name"], EMPTY), before.get(each["name"], EMPTY), each) for each in written]
     items = written + others
     if others and [each["name"] for each in live if each["name"] in names] == [each["name"] for each in written]:
         places = {each["name"]: place for place, each in enumerate(live)}

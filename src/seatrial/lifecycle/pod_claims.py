@@ -51,7 +51,10 @@ class PodClaims(Reconciler):
     def _has_served(self, key: str, claim: Obj) -> bool:
         if (controller_of(claim) or EMPTY).get("uid") in self._departed_owners.get(key, ()):
             return True
-        return DELETE_WHEN_UNUSED in annotations_of(claim) and not self._users.of(key)
+        if DELETE_WHEN_UNUSED not in annotations_of(claim):
+            return False
+        # No pod gets a node with a claim that is being deleted, so those that wait do not keep it.
+        return not any(node_of(pod) or not is_terminating(claim) for pod in self._users.of(key))
 
     def _create_if_ephemeral(self, key: str) -> None:
         for pod in self._users.of(key):

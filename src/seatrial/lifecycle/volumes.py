@@ -114,10 +114,10 @@ class _Volumes(Reconciler):
         storage_class = self.cluster.get("StorageClass", class_of(volume))
         # The static provisioner of local disks wipes a deleted volume and offers it again.
         comes_back = PROVISIONED_BY in annotations_of(volume) and storage_class and not can_provision(storage_class)
-        if policy == "Recycle" or (policy == "Delete" and comes_back):
+        if (policy == "Recycle" or (policy == "Delete" and comes_back)) and not is_terminating(volume):
             freed = without_annotations(edited(volume, "spec", claimRef=None), BOUND_BY_CONTROLLER)
             self.cluster.update(volume, edited(freed, "status", phase="Available"))
-        elif policy == "Delete":
+        elif policy == "Delete" or is_terminating(volume):
             remove(self.cluster, volume)
         else:
             self.cluster.update(volume, edited(volume, "status", phase="Released"))

@@ -17,6 +17,7 @@ from seatrial import __version__
 from seatrial.errors import InputError, SeatrialError
 from seatrial.server.bodies import BODY
 from seatrial.server.guard import Guard
+from seatrial.server.refusals import Refusal
 from seatrial.server.routes.clock import clock_routes
 from seatrial.server.routes.configuration import configuration_routes
 from seatrial.server.routes.exchange import answer
@@ -78,5 +79,7 @@ async def _as_message(request: Request, error: Exception) -> Response:
     status = getattr(error, "status", 400) if isinstance(error, InputError) else 422
     text = str(error).encode(errors="backslashreplace").decode()
     if place := _PLACE.match(text):
-        return answer({"message": f"line {place[1]}: {text[place.end() :]}", "line": int(place[1])}, status=status)
+        reason = {"reason": error.reason} if isinstance(error, Refusal) and error.reason else {}
+        message = f"line {place[1]}: {text[place.end() :]}"
+        return answer({"message": message, "line": int(place[1]), **reason}, status=status)
     return answer({"message": text}, status=status)

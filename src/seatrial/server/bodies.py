@@ -16,6 +16,7 @@ from seatrial.trace.documents import documents_in
 from seatrial.trace.event import Event
 from seatrial.trace.intake import Intake
 from seatrial.trace.json_text import Document, decoded
+from seatrial.trace.lines import Lines
 from seatrial.trace.sharing import Sharing
 from seatrial.trace.unpacking import EXPORT_LISTS, Holdings, NotASource, unpacked
 
@@ -24,7 +25,7 @@ _numbers = count(1000)
 
 
 def value_in(body: bytes) -> Obj:
-    return one_map(BODY, _documents(body), "map, in JSON or YAML")
+    return one_map(BODY, documents_of(body), "map, in JSON or YAML")
 
 
 def one_map(where: str, documents: list[Document], what: str) -> Obj:
@@ -39,12 +40,20 @@ def one_map(where: str, documents: list[Document], what: str) -> Obj:
     return value
 
 
+def next_source_number() -> int:
+    """So that the names which two requests generate differ."""
+    return next(_numbers)
+
+
 def holdings_in(body: bytes, notices: Notices, namespace: str) -> Holdings:
-    documents = _documents(body)
+    return _holdings(documents_of(body), Intake(next_source_number(), notices, Sharing(), namespace), notices)
+
+
+def _holdings(documents: list[Document], intake: Intake, notices: Notices, lines: Lines | None = None) -> Holdings:
     if len(documents) == 1:
         _check_export_keys(documents[0])
     try:
-        holdings = unpacked(BODY, documents, Intake(next(_numbers), notices, Sharing(), namespace), notices)
+        holdings = unpacked(BODY, documents, intake, notices, lines)
     except NotASource:
         if [decoded(each.text) for each in documents] == [{}]:
             return Holdings()
@@ -55,8 +64,8 @@ def holdings_in(body: bytes, notices: Notices, namespace: str) -> Holdings:
     return holdings
 
 
-def objects_in(body: bytes, notices: Notices, namespace: str) -> list[Event]:
-    holdings = holdings_in(body, notices, namespace)
+def objects_among(documents: list[Document], intake: Intake, notices: Notices, lines: Lines) -> list[Event]:
+    holdings = _holdings(documents, intake, notices, lines)
     if holdings.scheduler_configs:
         raise InputError(f"{BODY} holds a scheduler configuration; post that to /api/v1/schedulerconfiguration")
     if not holdings.adds:
@@ -64,15 +73,21 @@ def objects_in(body: bytes, notices: Notices, namespace: str) -> list[Event]:
     return holdings.adds
 
 
-def _documents(body: bytes) -> list[Document]:
+def text_of(body: bytes) -> bytes:
+    """As UTF-8."""
     if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         body = body.decode("utf-16", "replace").encode()
+    return body.removeprefix(codecs.BOM_UTF8)
+
+
+def documents_of(body: bytes) -> list[Document]:
+    body = text_of(body)
     if body.startswith(b"\x1f\x8b"):
         raise InputError(f"{BODY} is compressed; unpack it first")
     if re.match(rb"--\S+\r\nContent-Disposition: form-data", body):
         raise InputError(f"{BODY} is a form; send the file itself, as with curl --data-binary @FILE")
     try:
-        return list(documents_in(BODY, bytearray(body.removeprefix(codecs.BOM_UTF8))))
+        return list(documents_in(BODY, bytearray(body)))
     except InputError as error:
         if b"\n" in body or not re.match(rb"\w+: .*: ", body):
             raise
@@ -96,6 +111,7 @@ def _check_safe(events: list[Event]) -> None:
             raise Refusal(403, f"{where}: KWOK's objects hold programs, so they are taken only as a SOURCE at start-up")
         meta = event.obj["metadata"]
         if any("/" in part or part in (".", "..") for part in (meta["name"], meta.get("namespace") or "")):
+            where = f"{event.where_is('metadata.name')}: {described(event.obj)}"
             raise InputError(f"{where}: a name or namespace cannot have a slash in it, or be only dots")
         replicas += _pods_asked_for(event.obj.get("spec"))
         if replicas > limits.REPLICAS.most:

@@ -7,21 +7,20 @@ from contextlib import AbstractContextManager, nullcontext
 from seatrial.analysis.decisions import Entry, describe
 from seatrial.analysis.explain.one_cluster import dated, entry_of, explain_new_pods, explain_pod, life_of, pod_key
 from seatrial.errors import InputError
-from seatrial.kube.kinds import WORKLOADS, kind_of
 from seatrial.kube.objects import EMPTY, condition_of
 from seatrial.kube.pods import node_of
 from seatrial.kube.times import SECOND, format_time_exact, parse_time
 from seatrial.results.ledger_columns import NEVER, PodColumns
 from seatrial.scheduler.pod_info import NOWHERE
 from seatrial.scheduler.profile import Decision
-from seatrial.server.admission import check_admission
+from seatrial.server.applying.deleting import existing
+from seatrial.server.applying.pastes import Pasted
+from seatrial.server.applying.questions import subjects_in
 from seatrial.server.attempts import Attempt
-from seatrial.server.edits import as_written, existing
 from seatrial.server.refusals import Refusal
 from seatrial.server.run import Run
 from seatrial.server.session import Session
 from seatrial.site import Site
-from seatrial.trace.event import Event
 
 _NOT_KEPT = "The attempts at this pod were not kept, and a run with a live cluster or an extender cannot be repeated."
 _NOT_TRIED = "The scheduler never tried this pod: it was bound when first seen, or is another scheduler's."
@@ -58,14 +57,11 @@ class Explainer:
         return entries
 
 
-def explain_new(session: Session, events: list[Event], cluster: str | None) -> list[Entry]:
-    for event in events:
-        if kind_of(event.obj) not in ("Pod", *WORKLOADS):
-            raise InputError(f"{event.where}: only pods and workloads can be asked about, not a {event.obj['kind']}")
+def explain_new(session: Session, paste: list[Pasted], cluster: str | None) -> list[Entry]:
     with session.reading() as run, _looking_at(run, name := run.tap(cluster).site.name):
-        written = [as_written(event) for event in events]
-        check_admission(run, run.site.cluster, written, as_new=True)
-        return _naming(name, explain_new_pods(run, [event.obj for event in written], None))
+        subjects, notes = subjects_in(paste, run.site.cluster, run.clock)
+        entries = explain_new_pods(run, subjects, None)
+        return _naming(name, [{**each, "notes": [*each["notes"], *notes]} for each in entries])
 
 
 def _looking_at(run: Run, cluster: str) -> AbstractContextManager[None]:

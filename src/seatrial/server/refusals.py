@@ -4,6 +4,8 @@ from seatrial.errors import InputError
 
 
 class Refusal(InputError):
-    def __init__(self, status: int, message: str) -> None:
+    def __init__(self, status: int, message: str, reason: str = "") -> None:
         super().__init__(message)
         self.status = status
+        self.reason = reason
+        """Kubernetes' word for it, where a client must tell it from others of its status."""

@@ -107,6 +107,19 @@ class Run(Engine):
         """As `tap`, but also the hub."""
         return self.fleet.hub if self.fleet and cluster == HUB else self.tap(cluster).site
 
+    def editable(self, cluster: str | None) -> "Site | Hub":
+        if self.plan.as_recorded:
+            raise Refusal(409, "with --as-recorded nothing is simulated, so objects cannot be changed")
+        return self.place(cluster)
+
+    def name_of(self, cluster: str | None) -> str:
+        """The same for the first member, whether it is named or not."""
+        return HUB if self.fleet and cluster == HUB else self.tap(cluster).site.name
+
+    def note_skipped(self, reason: str) -> None:
+        text = "edits no longer apply after what was changed before them, and were skipped"
+        self.notices.count(text, "edit", f"at {format_duration(self.now - self.start)}: {reason}")
+
     def reconfigure(self, config: SchedulerConfig, warnings: list[str]) -> None:
         self._asked_others |= bool(config.extenders)
         self._outdated_warnings = self._outdated_warnings.union(self.config_warnings).difference(warnings)
@@ -150,8 +163,7 @@ class Run(Engine):
         try:
             self._apply(due.change)
         except InputError as error:
-            text = "edits no longer apply after what was changed before them, and were skipped"
-            self.notices.count(text, "edit", f"at {format_duration(due.time - self.start)}: {error}")
+            self.note_skipped(str(error))
         self.settle()
 
     def _apply(self, change: Change) -> None:

@@ -17,6 +17,7 @@ from seatrial.kube.pods import RUN_FOR
 from seatrial.kube.times import SECOND, format_time_exact
 from seatrial.results import units
 from seatrial.results.result import Result
+from seatrial.server.applying.readings import Readings
 from seatrial.server.attempts import ALLOWANCE_PER_SECOND
 from seatrial.server.history import History
 from seatrial.server.opening import Opener
@@ -42,6 +43,7 @@ class Session:
         """Grows at each change of anything but the time on a running clock."""
         self.closing = threading.Event()
         self.streams = 0
+        self.readings = Readings()
         self._opener = opener
         self._revisions = count(1)
         self._lock = threading.RLock()

@@ -169,6 +169,6 @@ class _Rest:
     def __init__(self, text: Text, offset: int) -> None:
         self._text, self._offset = text, offset
 
-    def read(self, size: int) -> bytes:
+    def read(self, size: int = 1 << 14, /) -> bytes:
         self._offset += size
         return bytes(self._text[self._offset - size : self._offset])

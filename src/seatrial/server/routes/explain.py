@@ -4,10 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from seatrial.notices import Notices
 from seatrial.server import annotations, explaining
-from seatrial.server.bodies import objects_in
-from seatrial.server.edits import existing
+from seatrial.server.applying.deleting import existing
+from seatrial.server.applying.pastes import pasted_in
 from seatrial.server.routes.exchange import Body, Cluster, answer, takes
 from seatrial.server.session import Session
 
@@ -21,10 +20,13 @@ def explain_routes(session: Session) -> APIRouter:
         """What `seatrial explain --pod -o json` prints, as of the present moment."""
         return answer(explainer.explain(pod, cluster))
 
-    @router.post("/explain", openapi_extra=takes("Pods, or workloads that stand for one of their pods."))
+    @router.post(
+        "/explain",
+        openapi_extra=takes("Pods, or workloads that stand for one of their pods. Others are not asked about."),
+    )
     def explain_new_pods(body: Body, cluster: Cluster = None) -> Response:
         """Where each pod would go if it alone were created now. Nothing is created."""
-        return answer(explaining.explain_new(session, objects_in(body, Notices(), session.namespace), cluster))
+        return answer(explaining.explain_new(session, pasted_in(body, None, session.namespace), cluster))
 
     @router.get("/results/{namespace}/{name}")
     def results(namespace: str, name: str, cluster: Cluster = None) -> Response:

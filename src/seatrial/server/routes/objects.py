@@ -1,27 +1,23 @@
 """Creating, reading, editing and deleting objects."""
 
+import json
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
 from seatrial.errors import InputError
 from seatrial.kube.kinds import kind_of
-from seatrial.kube.objects import EMPTY, Obj, edited, key_of, labels_of
-from seatrial.kube.schema import described
-from seatrial.notices import Notices
+from seatrial.kube.objects import EMPTY, Obj, key_of, labels_of
 from seatrial.plan import HUB
-from seatrial.server.admission import check_spelling
-from seatrial.server.bodies import objects_in, value_in
-from seatrial.server.edits import Delete, Put, as_written, existing
+from seatrial.server.applying.deleting import Delete, existing
+from seatrial.server.applying.pastes import pasted_in
+from seatrial.server.applying.requests import carry_out
 from seatrial.server.explaining import attempts_at
-from seatrial.server.refusals import Refusal
 from seatrial.server.resources import kind_named
 from seatrial.server.routes.exchange import Body, Cluster, Format, answer, takes
-from seatrial.server.run import Run
 from seatrial.server.session import Session
 from seatrial.server.snapshots import shown
 from seatrial.server.tap import STREAMED
-from seatrial.trace.event import Event
 
 MAX_PAGE = 10_000
 _QUICK_SECONDS = 10
@@ -37,21 +33,20 @@ def object_routes(session: Session) -> APIRouter:
         return kind, f"{namespace or 'default'}/{name}" if traits.namespaced else name
 
     @router.post("/objects", status_code=201, openapi_extra=takes("Objects: one, a List, or many YAML documents."))
-    def create_objects(body: Body, namespace: str | None = None, cluster: Cluster = None) -> Response:
-        """Create objects now. All are checked before any is applied, and new pods are scheduled at once."""
-        notices = Notices()
-        events = _written(body, namespace, session.namespace, notices)
-
-        def check(run: Run) -> Put:
-            for event in events:
-                if run.place(cluster).cluster.get(kind_of(event.obj), key_of(event.obj)):
-                    what = f"{event.obj['kind']} {key_of(event.obj)}"
-                    raise Refusal(409, f"{event.where}: {what} already exists; edit it, or use another name")
-            check_spelling(run, cluster, events)
-            return Put(cluster, events, notices.texts()).check(run)
-
-        session.change(check)
-        return answer({"objects": [_named(event.obj) for event in events], "warnings": notices.texts()}, status=201)
+    def create_objects(
+        body: Body,
+        namespace: str | None = None,
+        apply: Annotated[bool, Query(description="Update those that exist, as kubectl apply does.")] = False,
+        cluster: Cluster = None,
+    ) -> Response:
+        """Create objects now, all or none. New pods are scheduled at once."""
+        paste = pasted_in(body, namespace, session.namespace)
+        steps = carry_out(session, cluster, paste, "apply" if apply else "create")
+        objects = [_named(step.obj["kind"], key_of(step.obj), step.result) for step in steps]
+        status = 201 if any(step.result == "created" for step in steps) else 200
+        return answer(
+            {"objects": objects, "warnings": [text for step in steps for text in step.warnings]}, status=status
+        )
 
     @router.get("/objects/{resource}")
     def list_objects(
@@ -85,8 +80,9 @@ def object_routes(session: Session) -> APIRouter:
         with session.reading() as run:
             obj = existing(run.place(cluster), kind, key)
             if kind not in STREAMED or cluster == HUB:
-                return obj
+                return session.readings.stamped(run.name_of(cluster), obj)
             version = session.versions(cluster).current[kind][key]
+            session.readings.stamped(run.name_of(cluster), obj, str(version.number))
             is_quick = run.is_repeatable and run.work < _QUICK_SECONDS
         if version.attempts == () and is_quick:
             version = version._replace(attempts=attempts_at(session, key, cluster))
@@ -103,55 +99,37 @@ def object_routes(session: Session) -> APIRouter:
         resource: str, name: str, body: Body, namespace: str | None = None, cluster: Cluster = None
     ) -> Response:
         """Replace an object. A recorded workload is from then on left to the simulated controllers."""
-        notices = Notices()
-        events = _written(body, namespace, session.namespace, notices)
-        first = events[0].obj
+        paste = pasted_in(body, namespace, session.namespace)
+        first = paste[0].obj
         kind, key = identify(resource, name, namespace or first["metadata"].get("namespace"), cluster)
-        if len(events) > 1 or (kind_of(first), key_of(first)) != (kind, key):
-            raise InputError(f"the request must hold {kind} {key} alone; its kind, namespace and name cannot change")
-
-        def check(run: Run) -> Put:
-            existing(run.place(cluster), kind, key)
-            check_spelling(run, cluster, events)
-            return Put(cluster, events, notices.texts()).check(run)
-
+        if len(paste) > 1 or (kind_of(first), key_of(first)) != (kind, key):
+            field = "" if len(paste) > 1 else "kind" if kind_of(first) != kind else "metadata.name"
+            text = f"the request must hold {kind} {key} alone; its kind, namespace and name cannot change"
+            raise InputError(f"{paste[-1].event.where_is(field)}: {text}")
         with session.reading():
-            session.change(check)
-            return answer(read(kind, key, cluster))
+            (step,) = carry_out(session, cluster, paste, "replace")
+            is_there = session.history.run.place(cluster).cluster.get(kind, key)
+            response = answer(read(kind, key, cluster) if is_there else step.obj)
+        response.headers.update({"Seatrial-Result": step.result, "Seatrial-Warnings": json.dumps(step.warnings)})
+        return response
 
     @router.delete("/objects/{resource}/{name}")
     def delete_object(resource: str, name: str, namespace: str | None = None, cluster: Cluster = None) -> Response:
         """Delete an object with no grace period, and with it what it owns or, for a namespace, holds."""
         kind, key = identify(resource, name, namespace, cluster)
-        session.change(Delete(cluster, kind, key).check)
-        return answer({"objects": [{"kind": kind, "namespace": key.rpartition("/")[0] or None, "name": name}]})
+        deletion = Delete(cluster, kind, key)
+        with session.reading() as run:
+            hold = deletion.check(run)
+            session.change(lambda _: deletion)
+        named = _named(kind, key, "terminating" if hold else "deleted")
+        return answer({"objects": [named], "warnings": [hold] if hold else []})
 
     return router
 
 
-def _written(body: bytes, namespace: str | None, usual: str, notices: Notices) -> list[Event]:
-    """`namespace` is the address's. An object that is sent alone and names none is put there."""
-    events = [as_written(event) for event in objects_in(body, notices, usual)]
-    for event in events:
-        if namespace and event.obj["metadata"].get("namespace", namespace) != namespace:
-            if len(events) > 1 or _names_a_namespace(body):
-                raise InputError(
-                    f"{event.where}: {described(event.obj)} is not in the namespace that the address names"
-                )
-            event.obj = edited(event.obj, "metadata", namespace=namespace)
-    return events
-
-
-def _names_a_namespace(body: bytes) -> bool:
-    try:
-        written = value_in(body)
-    except InputError:  # A list of one.
-        return True
-    return "items" in written or bool((written.get("metadata") or EMPTY).get("namespace"))
-
-
-def _named(obj: Obj) -> Obj:
-    return {"kind": obj["kind"], "namespace": obj["metadata"].get("namespace"), "name": obj["metadata"]["name"]}
+def _named(kind: str, key: str, result: str) -> Obj:
+    namespace, _, name = key.rpartition("/")
+    return {"kind": kind, "namespace": namespace or None, "name": name, "result": result}
 
 
 def _mentions(key: str, obj: Obj, text: str) -> bool:

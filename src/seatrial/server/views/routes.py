@@ -13,7 +13,7 @@ from seatrial.results.result import Result
 from seatrial.results.scaling import scaling_charts
 from seatrial.results.short_names import short_forms
 from seatrial.results.units import seconds
-from seatrial.server.edits import existing
+from seatrial.server.applying.deleting import existing
 from seatrial.server.routes.exchange import Cluster, answer
 from seatrial.server.session import Session
 from seatrial.server.views import nodes, objects, pods
@@ -132,7 +132,7 @@ def view_routes(session: Session) -> APIRouter:
     def manifest(kind: str, key: str, cluster: Cluster = None) -> Response:
         """Without the result annotations, which would bury a pod's own lines."""
         with session.reading() as run:
-            obj = existing(run.place(cluster), kind, key)
+            obj = session.readings.stamped(run.name_of(cluster), existing(run.place(cluster), kind, key))
         return answer(objects.in_reading_order(obj), "yaml")
 
     @router.get("/weights")

@@ -1,0 +1,128 @@
+"""Walks an object along the fields that seatrial reads and those that it does not."""
+
+from functools import cache
+from typing import NamedTuple
+
+from seatrial.errors import InputError, nearest
+from seatrial.kube.fields import ANY_KIND, SHAPES
+from seatrial.kube.kinds import KINDS, kind_of
+from seatrial.kube.objects import Obj
+from seatrial.kube.pod_fields import METADATA
+from seatrial.kube.shapes import ListOf, MapOf, Record, Shape
+from seatrial.server.strict.formats import SCALARS, Format
+from seatrial.server.strict.places import Fault, Faults, Place
+from seatrial.server.strict.unread import UNREAD, UNREAD_KINDS
+
+_ANY = Shape()
+_NO_ITEMS = {"[": ListOf(_ANY), "{": MapOf(_ANY)}
+_UNREAD_KINDS = {kind: Record("", f"apiVersion kind {rest}", metadata=METADATA) for kind, rest in UNREAD_KINDS.items()}
+
+
+class Field(NamedTuple):
+    type: Shape | str
+    """A shape if seatrial reads it, and has checked it as it does for any source."""
+    is_required: bool = False
+    is_alternative: bool = False
+
+
+def shape_of(kind: str) -> Record:
+    return (SHAPES.get(kind) if kind in KINDS else _UNREAD_KINDS.get(kind)) or ANY_KIND
+
+
+@cache
+def fields_of(record: Record | str) -> dict[str, Field]:
+    if isinstance(record, str):
+        return _parsed(UNREAD[record])
+    return {name: Field(shape) for name, shape in record.fields.items()} | _parsed(record.unread or "")
+
+
+def undecodable(obj: Obj) -> Faults:
+    """Unknown fields and wrong types, in an object that has not been checked in any way."""
+    return _walk(Place(obj), shape_of(kind_of(obj)), values=False)
+
+
+def wrong_values(obj: Obj) -> Faults:
+    """Of the fields that are not read: what is missing, out of range or misspelt. The types must be right."""
+    return _walk(Place({**obj, "status": None}), shape_of(kind_of(obj)), values=True)
+
+
+def _parsed(notation: str) -> dict[str, Field]:
+    fields: dict[str, Field] = {}
+    for word in notation.removeprefix("...").split():
+        name, _, written = word.partition(":")
+        if word.startswith("+"):
+            fields |= fields_of(word[1:])
+        elif written != "elsewhere":
+            fields[name.strip("^!")] = Field(written or "text", name.endswith("!"), name.startswith("^"))
+    return fields
+
+
+def _walk(place: Place, kind: Shape | str, *, values: bool) -> Faults:
+    if isinstance(kind, ListOf | MapOf):
+        yield from _in_items(place, kind.item, values=values)
+    elif isinstance(kind, Record) or kind in UNREAD:
+        if isinstance(place.value, dict) or (place.value is None and values):
+            yield from _in_map(place, kind, values=values)
+        elif isinstance(kind, str):
+            yield from _of_type(place, _NO_ITEMS["{"])
+    elif isinstance(kind, Shape) or kind == "any":
+        return
+    elif kind[0] not in _NO_ITEMS:
+        scalar = SCALARS.get(kind) or _choice(kind)
+        yield from scalar.faults(place) if values else _of_type(place, scalar.shape)
+    elif isinstance(place.value, list if kind[0] == "[" else dict):
+        yield from _in_items(place, kind[1:-1], values=values)
+    else:
+        yield from _of_type(place, _NO_ITEMS[kind[0]])
+
+
+def _in_items(place: Place, kind: Shape | str, *, values: bool) -> Faults:
+    if isinstance(kind, str | Record):
+        for item in (*place, *(entry for _, entry in place.entries())):
+            yield from _walk(item, kind, values=values)
+
+
+def _in_map(place: Place, record: Record | str, *, values: bool) -> Faults:
+    fields = fields_of(record)
+    for name, value in (place.value or {}).items():
+        if name in fields:
+            if value is not None and (value != "" or not values):
+                yield from _walk(place[name], fields[name].type, values=values)
+        elif not values and record is not ANY_KIND:
+            meant = nearest(name, fields)
+            hint = f"did you mean {meant}?" if meant else "check its spelling and indentation"
+            field = place[name] if name.isidentifier() else place.entry(name)
+            yield Fault(field.path, f"{field.path[:300]} is not a known field there; {hint}")
+    if not values:
+        return
+    for name, each in fields.items():
+        if each.is_required:
+            yield from place[name].required()
+    if alternatives := [name for name, each in fields.items() if each.is_alternative]:
+        yield from exactly_one(place, alternatives)
+
+
+def exactly_one(place: Place, names: list[str]) -> Faults:
+    given = [name for name in place.value or () if name in names and place[name].is_set]
+    if not given:
+        yield place.fault(f"needs one of {', '.join(names)}")
+    for name in given[1:]:
+        yield place[name].fault(f"cannot stand beside {given[0]}; keep one")
+
+
+def _of_type(place: Place, shape: Shape) -> Faults:
+    try:
+        if place.value is not None:
+            shape.repaired(place.value, place.path, None)
+    except InputError as error:
+        yield WrongType(place.path, str(error))
+
+
+class WrongType(Fault):
+    """No rule can be tried on an object that has one."""
+
+
+@cache
+def _choice(notation: str) -> Format:
+    choices = list(filter(None, notation.split("|")))
+    return Format(SCALARS["text"].shape, choices.__contains__, f"one of {', '.join(choices)}")

@@ -1,0 +1,79 @@
+"""Rules for volumes, claims and their classes."""
+
+from seatrial.cluster.clock import VirtualClock
+from seatrial.cluster.memory import MemoryCluster
+from seatrial.kube import defaults
+from seatrial.kube.pod_fields import DISKS, OTHER_DISKS
+from seatrial.server.strict import metadata
+from seatrial.server.strict.fields import exactly_one
+from seatrial.server.strict.formats import DOMAIN, KEY, domain_of
+from seatrial.server.strict.places import Faults, Place, distinct
+
+SOURCES = ["csi", "local", *(each.partition(":")[0] for each in OTHER_DISKS.split()), *DISKS]
+_DRIVER = domain_of(63)
+_NOTHING = MemoryCluster(VirtualClock(0))
+
+
+def of_source(holder: Place, names: set[str]) -> Faults:
+    """The one source of a volume, among these fields."""
+    if any(holder[name].is_set for name in names):
+        yield from exactly_one(holder, sorted(names))
+    yield from of_driver_name(holder["csi.driver"])
+
+
+def of_driver_name(name: Place) -> Faults:
+    yield from _DRIVER.faults(Place(name.value and name.value.lower(), name.path))
+
+
+def of_claim_template(template: Place) -> Faults:
+    yield from Place({"metadata": {}, "spec": template["spec"].value or {}}, template.path).passes(
+        lambda each: defaults.claim(each, _NOTHING)
+    )
+    yield from of_claim(template)
+
+
+def of_claim(claim: Place) -> Faults:
+    spec = claim["spec"]
+    yield from _of_both(spec)
+    yield from metadata.of_selector(spec["selector"])
+    source, reference = spec["dataSource"], spec["dataSourceRef"]
+    if reference and not reference["apiGroup"]:
+        yield from reference["kind"].among(["PersistentVolumeClaim"])
+    if source and reference and any(source[name].value != reference[name].value for name in source.value):
+        yield source.fault("must be the same as dataSourceRef; keep one")
+
+
+def of_volume(volume: Place) -> Faults:
+    spec = volume["spec"]
+    yield from _of_both(spec)
+    yield from exactly_one(spec, SOURCES)
+    yield from of_driver_name(spec["csi.driver"])
+    yield from spec["persistentVolumeReclaimPolicy"].among(["Retain", "Delete", "Recycle"])
+    for name, size in spec["capacity"].entries():
+        if name != "storage":
+            yield size.fault("is not known; a volume has only storage")
+    if spec["local"]:
+        yield from spec["nodeAffinity"].required("a local volume needs it")
+    for term in spec["nodeAffinity.required.nodeSelectorTerms"]:
+        yield from metadata.of_selector(term)
+
+
+def of_class(storage_class: Place) -> Faults:
+    yield from KEY.faults(Place(storage_class["provisioner"].value.lower(), "provisioner"))
+    yield from storage_class["reclaimPolicy"].among(["Retain", "Delete"])
+    yield from distinct(storage_class["allowedTopologies"], lambda term: str(term.value))
+    for term in storage_class["allowedTopologies"]:
+        yield from term["matchLabelExpressions"].required()
+        yield from distinct(each["key"] for each in term["matchLabelExpressions"])
+        for expression in term["matchLabelExpressions"]:
+            yield from KEY.faults(expression["key"])
+            yield from expression["values"].required()
+            yield from distinct(expression["values"])
+
+
+def _of_both(spec: Place) -> Faults:
+    modes = spec["accessModes"].value or ()
+    if "ReadWriteOncePod" in modes and len(set(modes)) > 1:
+        yield spec["accessModes"].fault("cannot have another mode beside ReadWriteOncePod")
+    for name in filter(None, (spec["storageClassName"], spec["volumeAttributesClassName"])):
+        yield from DOMAIN.faults(name)
