@@ -5,7 +5,8 @@ import lzma
 import random
 from pathlib import Path
 
-from seatrial.kube.objects import edited
+from seatrial.kube.objects import edited, key_of
+from seatrial.kube.quantity import nanos
 from tests.differential.edits import ROLLING, identity, random_edits
 from tests.differential.scenes import scene
 from tests.support.plane import body_of, object_url
@@ -34,7 +35,19 @@ def real_cases(cluster, seed, rounds):
             if edit["action"] != "delete":
                 manifests[identity(edit["manifest"])] = edit["manifest"]
         cluster.rest()
-        yield {"name": f"{seed}.{number}", "dump": dump, "edits": edits, "pods": cluster.counts()}
+        answer = {"pods": cluster.counts(), "overdrawn": _overdrawn(dump, cluster.all("ResourceQuota"))}
+        yield {"name": f"{seed}.{number}", "dump": dump, "edits": edits, **answer}
+
+
+def _overdrawn(dump, quotas):
+    """Namespaces that got more than their quota, as happens when its controller overwrites what admission counted."""
+    before = {key_of(each): each["status"]["used"] for each in dump if each["kind"] == "ResourceQuota"}
+    return [
+        quota["metadata"]["namespace"]
+        for quota in quotas
+        for name, used in quota["status"]["used"].items()
+        if nanos(used) > max(nanos(quota["spec"]["hard"][name]), nanos(before[key_of(quota)][name]))
+    ]
 
 
 def _give_a_past(cluster, draw, manifest):

@@ -6,8 +6,9 @@ import random
 import yaml
 
 from seatrial import Simulation
-from seatrial.kube.objects import annotated, condition_of, controller_of, edited, key_of, owner_key
+from seatrial.kube.objects import annotated, controller_of, edited, key_of, owner_key
 from seatrial.kube.pods import node_of
+from seatrial.kube.workloads import job_ending
 from tests.differential.cluster import counts_of, tally
 from tests.differential.edits import WORKLOADS, identity
 from tests.differential.scenes import SYSTEM
@@ -32,6 +33,7 @@ def disagreements(case, way, folder):
     unknowable = _unknowable(case["dump"], dump, edits)
     cuts = left_out == "nothing" and draw.random() < 0.5
     unknowable |= _unknowable_if_cut(case["dump"], edits) if cuts else set()
+    unknowable |= {owner for owner in expected if way and owner.split("/")[0] in case.get("overdrawn", ())}
     times = {team: draw.choice([None, None, "1m", "10m"]) for team in sorted({edit["team"] for edit in edits})}
     later = []
     hows = [(cuts and _cut(edit, dump)) or _give(draw, edit, times[edit["team"]], dump, later) for edit in edits]
@@ -140,8 +142,8 @@ def _unknowable(whole, dump, edits):
 
 
 def _tells_all(edit):
-    """A manifest cannot tell of limits that were set on the live workload, or that a Job has failed."""
-    has_more = '"limits"' in json.dumps(edit["dumped"]["spec"]) or condition_of(edit["dumped"], "Failed")
+    """A manifest cannot tell of limits that were set on the live workload, or that a Job has ended."""
+    has_more = '"limits"' in json.dumps(edit["dumped"]["spec"]) or job_ending(edit["dumped"])
     return edit["action"] != "delete" and not has_more
 
 

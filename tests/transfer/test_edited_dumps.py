@@ -395,3 +395,16 @@ def test_a_pending_pod_that_an_edit_removes_at_once_frees_its_quota(files):
         [later(60, workload("Deployment", "new", replicas=2))],
     )
     assert len(run.living()) == 2
+
+
+def test_a_job_that_was_not_dumped_counts_its_pods_that_have_succeeded(files):
+    manifest = job("web", None, parallelism=2, completions=2)
+    _, first, second = dumped("Job", manifest=manifest)
+    run = files([*NODES, edited(first, "status", phase="Succeeded"), second], [manifest], until="1m")
+    assert (run.counts["total"], run.status("Job", "web")["succeeded"]) == (2, 1)
+
+
+def test_a_quota_refuses_a_later_copy_of_a_pod_that_still_has_its_uid(files):
+    lone, quota = served(pod("lone", on="a")), quotas.dumped(quotas.quota({"pods": 1}), {"pods": 1})
+    run = files([*NODES, quota, lone, later(60, renamed(lone, "copy"), nodeName=None)])
+    assert (run.names(), run.summary["verdict"]) == (["lone"], "short")

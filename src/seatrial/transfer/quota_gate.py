@@ -48,6 +48,7 @@ class QuotaGate:
                 "uid" not in meta
                 or COPIED in annotations_of(event.obj)
                 or (kind == "Pod" and first_keys.setdefault(meta["uid"], key) != key)
+                or (kind == "Pod" and not opening and not event.origin.recorded)
             )
             if is_written and (kind == "Pod" or kind in WORKLOADS) and quotas is None:
                 self._notices.count(_UNREADABLE, "object", f"{kind} {key}")

@@ -22,7 +22,7 @@ from seatrial.kube.objects import (
     labels_of,
     without_annotations,
 )
-from seatrial.kube.pods import says_run_time
+from seatrial.kube.pods import phase_of, says_run_time
 from seatrial.kube.selectors import matches
 from seatrial.kube.volumes import CLAIM, VOLUME, claim_key_of
 from seatrial.kube.workload_defaults import selector_of
@@ -199,6 +199,8 @@ class SourceWorkloads:
 
         uid = next(filter(None, map(owner_uid, dependents)), None)
         draft = edited(annotated(workload, _MARK), "metadata", uid=uid, finalizers=None)
+        if draft["kind"] == "Job":
+            draft = edited(draft, "status", **_successes(dependents))
         stored = self._cluster.create(draft, stored=True)
         adopt(self._cluster, stored, dependents)
         origins = self.origins(stored, is_release=True) if is_release else None
@@ -249,6 +251,14 @@ class SourceWorkloads:
 def is_edit(event: Event) -> bool:
     """Whether a person wrote it. A recording's Delete may lack its uid, and a manifest's may have one."""
     return not event.origin.recorded if event.action == "Delete" else "uid" not in event.obj["metadata"]
+
+
+def _successes(pods: list[Obj]) -> Obj:
+    """What a Job's status says of those of its pods that have succeeded."""
+    done = [pod for pod in pods if phase_of(pod) == "Succeeded"]
+    marks = (annotations_of(pod).get("batch.kubernetes.io/job-completion-index", "") for pod in done)
+    indexes = sorted({int(mark) for mark in marks if mark.isascii() and mark.isdecimal() and len(mark) < 11})
+    return {"succeeded": len(done) or None, "completedIndexes": ",".join(map(str, indexes)) or None}
 
 
 def _without_ordinal(key: str) -> str:
