@@ -1,7 +1,7 @@
 """One simulated cluster, with its sources, its actors and its ledger."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from seatrial.autoscale.demand import Demand
 from seatrial.cluster.arrivals import Arrivals
@@ -20,9 +20,10 @@ from seatrial.results.survey import Setting, Survey
 from seatrial.scheduler.builtin import BuiltinScheduler
 from seatrial.scheduler.config import SchedulerConfig
 from seatrial.trace.event import Event
+from seatrial.trace.exports import Saved
 from seatrial.trace.timeline import Timeline
 from seatrial.transfer.applier import Applier
-from seatrial.transfer.foresight import foresee
+from seatrial.transfer.foresight import foresee, foresee_in
 from seatrial.transfer.hooks import Hook
 from seatrial.transfer.replayed_pods import ReplayedPods
 from seatrial.transfer.source_pods import MirroredPods, SourcePods
@@ -31,6 +32,15 @@ from seatrial.transfer.volumes import RecordedVolumes
 
 if TYPE_CHECKING:
     from seatrial.autoscale.hpa import Autoscalers
+    from seatrial.lifecycle.dumps.takeovers import Takeovers
+    from seatrial.saving import State
+    from seatrial.trace.joining import Joining
+
+_A = TypeVar("_A")
+_AS_A_DUMP = (
+    "an export is read as a dump, without its timers, beside another export, in a sweep, "
+    "or with --from, --repack or --hook"
+)
 
 
 class Site:
@@ -57,6 +67,10 @@ class Site:
         self._notices = notices
         self._as_recorded = as_recorded
         self._began = clock.now
+        self._has_hooks = bool(hooks)
+        self._keeps_objects = not (as_recorded or hooks or repack or timeline.is_scaled)
+        """Whether objects come as their source has them."""
+        self._takeovers: Takeovers | None = None
         self.cluster = cluster = self._new_cluster()
         self.arrivals = arrivals = Arrivals(cluster)
         self.observer = Observer(cluster, clock, arrivals, timeline.start, as_recorded=as_recorded)
@@ -74,7 +88,7 @@ class Site:
                 self.observer,
                 notices,
                 schedulers=frozenset(self.scheduler.profiles),
-                foresight=foresee(timeline),
+                foresight=foresee(timeline, restores=self._restores(timeline.saved)),
                 repack=repack,
             )
             # An actor runs only once those before it are at rest, so the scheduler sees all that has been freed,
@@ -89,13 +103,9 @@ class Site:
         self.applier = Applier(cluster, self.pods, None if as_recorded else RecordedVolumes(cluster), notices, hooks)
         self.demand = demand or Demand(clock, notices)
         self.demand.start = min(self.demand.start, timeline.start)
-        self._autoscalers: Autoscalers | None = None
-        if (workloads := self.applier.workloads) and (nodes := self.applier.nodes):
-            if workloads.holds_pods:
-                from seatrial.lifecycle.dumps.takeovers import Takeovers
-
-                owners = next(each for each in self.actors if isinstance(each, Workloads))
-                self.actors.insert(1, Takeovers(cluster, workloads, nodes, owners, notices, has_hooks=bool(hooks)))
+        self.autoscalers: Autoscalers | None = None
+        if not as_recorded:
+            self.expect_takeovers()
             self.actors.append(self.applier.quota_gate)
             self.demand.attach(name, cluster)
             cluster.watch(HPA, self._on_autoscaler)
@@ -111,6 +121,42 @@ class Site:
             self._begin(self.timeline.take())
         else:
             self._begin(None)
+
+    def join(self, sources: "Joining", opening: Sequence[Event]) -> None:
+        """Take in more sources at the present moment. `opening` has their events of this moment."""
+        assert isinstance(self.pods, ReplayedPods) and self.applier.workloads
+        workloads = self.applier.workloads
+        foresight = foresee_in(sources.skim(), self._clock.now, restores=self._restores(sources.saved))
+        self.pods.foresee_too(foresight)
+        workloads.is_dump &= not (foresight.follows_production or sources.is_recording_left())
+        held_pods, workloads.holds_pods = workloads.holds_pods, foresight.shows_recorded_pods
+        self.expect_takeovers()
+        self.applier.reopen(opening)
+        try:
+            self.apply(self._restored(sources.saved, opening))
+        finally:
+            workloads.holds_pods |= held_pods
+        self.timeline.join(sources)
+
+    def expect_takeovers(self) -> None:
+        """Before the sources' objects are applied, if any of their pods are from a cluster."""
+        workloads, nodes = self.applier.workloads, self.applier.nodes
+        if self._takeovers:
+            self._takeovers.reopen()
+        elif workloads and nodes and workloads.holds_pods:
+            from seatrial.lifecycle.dumps.takeovers import Takeovers
+
+            parts = self.cluster, workloads, nodes, self.actor(Workloads), self._notices
+            self._takeovers = Takeovers(*parts, has_hooks=self._has_hooks)
+            self.actors.insert(1, self._takeovers)
+
+    def actor(self, kind: type[_A]) -> _A:
+        return next(each for each in self.actors if isinstance(each, kind))
+
+    def saved(self) -> "State":
+        from seatrial.saving import state_of
+
+        return state_of(self, self._notices)
 
     def apply_due(self) -> None:
         if self.timeline.next_time() == self._clock.now:
@@ -151,27 +197,46 @@ class Site:
         """None if the first event comes after the start."""
         if (workloads := self.applier.workloads) and workloads.is_dump and self.timeline.is_recording_left():
             workloads.note_recording()
-        if events is not None:
-            self.apply(events)
+        if events is not None or self.timeline.saved:
+            self.apply(self._restored(self.timeline.saved, events or ()))
+
+    def _restores(self, exports: Sequence[Saved]) -> bool:
+        is_late = exports is self.timeline.saved and self._began > self.timeline.start
+        return len(exports) == 1 and bool(exports[0].state) and self._keeps_objects and not is_late
+
+    def _restored(self, exports: Sequence[Saved], opening: Sequence[Event]) -> Sequence[Event]:
+        """Let an export go on from where it was taken. Gives the other events."""
+        if not self._restores(exports):
+            for each in (each for each in exports if each.state and not self._as_recorded):
+                self._notices.count(_AS_A_DUMP, "export", each.name)
+            return opening
+        from seatrial.saving import restore
+
+        own: list[Event] = []
+        others: list[Event] = []
+        for event in opening:
+            (own if event.origin.is_saved and "uid" in event.obj["metadata"] else others).append(event)
+        restore(self, exports[0], own, self._notices)
+        return others
 
     def apply(self, events: Sequence[Event]) -> None:
-        autoscalers = self._autoscalers
+        autoscalers = self.autoscalers
         self.observer.is_source_writing = True
         try:
             self.applier.apply(_adapted(events, autoscalers) if autoscalers else events)
         finally:
             self.observer.is_source_writing = False
-        if self._autoscalers and not autoscalers:
-            _adapted(events, self._autoscalers)  # So that it learns which of its first HPAs are recorded.
+        if self.autoscalers and not autoscalers:
+            _adapted(events, self.autoscalers)  # So that it learns which of its first HPAs are recorded.
 
     def _on_autoscaler(self, key: str, old: Obj | None, new: Obj | None) -> None:
         """The controller is started by the first HPA. It runs last, so that it sees each instant's pods."""
-        if self._autoscalers is None:
+        if self.autoscalers is None:
             from seatrial.autoscale.hpa import Autoscalers
 
             ports = self.cluster, self._clock, self._notices
-            self._autoscalers = Autoscalers(*ports, self.demand, self.name, self.applier)
-            self.actors.append(self._autoscalers)
+            self.autoscalers = Autoscalers(*ports, self.demand, self.name, self.applier)
+            self.actors.append(self.autoscalers)
 
 
 def _adapted(events: Sequence[Event], autoscalers: "Autoscalers") -> list[Event]:

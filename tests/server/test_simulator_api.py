@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from seatrial import Simulation
+from tests.support.exchanges import differences
 from tests.support.scenes import timed
 from tests.support.serving import BINPACK, api_of, results_of, sized_node, sized_pod
 
@@ -21,7 +22,7 @@ URGENT = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metada
 
 
 def without_versions(export):
-    for name in LISTS:
+    for name in (*LISTS, "otherObjects"):
         for obj in export[name]:
             del obj["metadata"]["resourceVersion"]
     return export
@@ -142,14 +143,14 @@ def test_export_then_import_on_a_fresh_server_gives_the_same_objects(sandbox):
     sandbox.create(sized_pod("huge", "99"))
     sandbox.clock(time=5)
     exported = sandbox.read("/export")
-    assert list(exported) == [*LISTS, "schedulerConfig"]
+    assert list(exported) == [*LISTS, "schedulerConfig", "otherObjects", "laterEvents", "simulation"]
     assert [len(exported[name]) for name in LISTS] == [3, 2, 1, 1, 1, 1, 1]
     with api_of("--paused") as fresh:
         assert fresh.expect(200, "POST", "/import", json=exported) is None
         again = without_versions(fresh.read("/export"))
         fresh.create(sized_node("c"), sized_node("d"))
         uids = [node["metadata"]["uid"] for node in fresh.read("/objects/nodes")["items"]]
-    assert again == without_versions(exported)
+    assert not (found := differences(again, without_versions(exported))), found
     assert len(set(uids)) == 4
 
 
@@ -250,7 +251,7 @@ def test_an_export_as_a_source_opens_with_the_objects_that_came_late(tmp_path):
         assert api.read("/objects/pods") == before
     (tmp_path / "export.json").write_text(json.dumps(export))
     (row,) = Simulation(tmp_path / "export.json").run().pods
-    assert (row["created"], row["node"], row["outcome"]) == (0, "a", "Running")
+    assert (row["created"], row["node"], row["outcome"], row["finished"]) == (0, "a", "Deleted", 30)
 
 
 def test_an_export_as_a_source_runs_its_pods_for_the_rest_of_their_time(tmp_path):

@@ -8,12 +8,23 @@ import math
 from seatrial.autoscale.loads import NEVER
 from seatrial.autoscale.spec import DOWN_WINDOW, Behavior, Policy, Rules, Spec
 
+SavedHistory = tuple[list[tuple[int, int]], list[tuple[int, int]]]
+"""The proposals and the changes, each after its time, which counts from the moment of an export."""
+
 
 class History:
     def __init__(self) -> None:
         self._proposals: dict[int, int] = {}
         """When each number of replicas was last proposed."""
         self._changes: list[tuple[int, int]] = []
+
+    def saved(self, now: int) -> SavedHistory:
+        proposals = [(time - now, replicas) for replicas, time in self._proposals.items()]
+        return proposals, [(time - now, change) for time, change in self._changes]
+
+    def restore(self, saved: SavedHistory, now: int) -> None:
+        self._proposals = {replicas: now + time for time, replicas in saved[0]}
+        self._changes = [(now + time, change) for time, change in saved[1]]
 
     def begin(self, now: int, replicas: int) -> None:
         if not self._proposals:

@@ -1,10 +1,11 @@
 """The HorizontalPodAutoscaler controller of one cluster."""
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from seatrial.autoscale.decision import Decision, decide, without_target
 from seatrial.autoscale.demand import Demand
-from seatrial.autoscale.history import History
+from seatrial.autoscale.history import History, SavedHistory
 from seatrial.autoscale.kwok_usage import ANNOTATION
 from seatrial.autoscale.proposals import Scene, propose
 from seatrial.autoscale.spec import Spec, Target
@@ -17,6 +18,18 @@ from seatrial.kube.workloads import is_recorded
 from seatrial.notices import Notices
 from seatrial.trace.event import Event
 from seatrial.transfer.applier import Applier
+
+
+class SavedTrack(Struct, rename="camel"):
+    """Each field is that of `Track`. Times count from the moment of an export."""
+
+    is_recorded: bool
+    first_seen: int
+    history: SavedHistory
+    has_acted: bool
+    standing: int | None
+    has_synced: bool
+    last_change: int
 
 
 class Autoscalers(Syncs):
@@ -44,6 +57,37 @@ class Autoscalers(Syncs):
             self._recorded.discard(key)
         track = self.tracks.get(key)
         return replace(event, obj={**event.obj, "status": track.status}) if track and track.status else event
+
+    def saved(self) -> dict[str, SavedTrack]:
+        now = self.clock.now
+        return {
+            key: SavedTrack(
+                key in self._recorded,
+                each.first_seen - now,
+                each.history.saved(now),
+                each.status is not None,
+                each.standing,
+                each.has_synced,
+                each.last_change,
+            )
+            for key, each in self.tracks.items()
+        }
+
+    def restore(self, tracks: dict[str, SavedTrack]) -> None:
+        self._turn_taken = now = self.clock.now
+        for key, saved in tracks.items():
+            if track := self.tracks.get(key):
+                (self._recorded.add if saved.is_recorded else self._recorded.discard)(key)
+                track.first_seen = now + min(saved.first_seen, 0)
+                track.history.restore(saved.history, now)
+                track.status = self.cluster.all(HPA)[key].get("status") if saved.has_acted else None
+                track.standing, track.has_synced, track.last_change = (
+                    saved.standing,
+                    saved.has_synced,
+                    saved.last_change,
+                )
+                track.is_roused = False
+                track.rouse()
 
     def settle(self) -> bool:
         if self._unclaimed:

@@ -1,6 +1,5 @@
 """A cluster in memory. It does what an API server does, and nothing that a kubelet or controller does."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -11,9 +10,7 @@ from seatrial.kube.kinds import QUOTA, WORKLOADS, kind_of
 from seatrial.kube.objects import Obj, conditions_with, edited, key_of
 from seatrial.kube.pods import DEFAULT_GRACE_SECONDS, is_finished, node_of
 from seatrial.kube.times import SECOND, format_time
-
-_UID_PREFIX = "00000000-0000-4000-8000-"
-_MINTED = re.compile(_UID_PREFIX + "[0-9a-f]{12}")
+from seatrial.kube.uids import minted, number_of
 
 _CENTURY = 100 * 365 * 86400
 """In seconds. A longer grace period would end at a time that cannot be written."""
@@ -24,7 +21,8 @@ class MemoryCluster:
         self._clock = clock
         self._objects: defaultdict[str, dict[str, Obj]] = defaultdict(dict)
         self._watchers: defaultdict[str, list[Watcher]] = defaultdict(list)
-        self._uids = 0
+        self.last_uid = 0
+        """The number of the highest that it has minted or reserved."""
         self._workload_uids: set[str] = set()
         self.quotas: Quotas | None = None
         """Kept from the first ResourceQuota on."""
@@ -54,8 +52,8 @@ class MemoryCluster:
             obj = self._with_free_uid(kind, obj)
         meta = obj["metadata"]
         if "uid" not in meta or "creationTimestamp" not in meta:
-            self._uids += 1
-            uid = f"{_UID_PREFIX}{self._uids:012x}"
+            self.last_uid += 1
+            uid = minted(self.last_uid)
             obj = {**obj, "metadata": {"uid": uid, "creationTimestamp": self._timestamp(), **meta}}
         self._store(kind, key, None, obj)
         if kind in WORKLOADS:
@@ -75,8 +73,7 @@ class MemoryCluster:
 
     def reserve_uid(self, uid: str) -> None:
         """Never mint this one, which another simulation may have given to an object that is brought in."""
-        if _MINTED.fullmatch(uid):
-            self._uids = max(self._uids, int(uid.removeprefix(_UID_PREFIX), 16))
+        self.last_uid = max(self.last_uid, number_of(uid))
 
     def update(self, old: Obj, new: Obj) -> Obj:
         kind, key = kind_of(old), key_of(old)

@@ -39,7 +39,7 @@ class Hub:
         pods = MirroredPods(
             cluster, arrivals, Observer(cluster, clock, arrivals, timeline.start, as_recorded=True), notices
         )
-        self._applier = Applier(cluster, pods, RecordedVolumes(cluster), notices, hooks)
+        self.applier = Applier(cluster, pods, RecordedVolumes(cluster), notices, hooks)
 
     def open(self) -> None:
         """Apply the state that the sources have at the present moment."""
@@ -49,7 +49,7 @@ class Hub:
             self.apply(self.timeline.take())
 
     def apply(self, events: Sequence[Event]) -> None:
-        self._applier.apply([event for event in events if self._belongs(event)])
+        self.applier.apply([event for event in events if self._belongs(event)])
 
     def _belongs(self, event: Event) -> bool:
         if event.action == "Snapshot":

@@ -9,10 +9,19 @@ from itertools import islice
 from seatrial.cluster.ports import Clock, Cluster
 from seatrial.cluster.reconciler import Reconciler
 from seatrial.errors import InputError
-from seatrial.kube.objects import Obj, annotations_of, condition_of, conditions_with, edited, is_terminating, labels_of
+from seatrial.kube.objects import (
+    Obj,
+    annotated,
+    annotations_of,
+    condition_of,
+    conditions_with,
+    edited,
+    is_terminating,
+    labels_of,
+)
 from seatrial.kube.pods import FINAL_PHASES, RECORDED_DELETION, RUN_FOR, node_of, phase_of
 from seatrial.kube.taints import taints_of
-from seatrial.kube.times import SECOND, format_time
+from seatrial.kube.times import SECOND, format_duration, format_time
 from seatrial.kube.workloads import KEEPS_RUNNING, RECURRING, SIMULATED, is_recorded
 from seatrial.lifecycle import annotation_checks as checks
 from seatrial.lifecycle.pod_timing import (
@@ -45,6 +54,10 @@ class _Deadlines:
     removal: int = _NEVER
 
 
+SavedDeadlines = tuple[int, int, int | None, int | None, str | None]
+"""The same, counted from the moment of an export, and the pod's whole run time."""
+
+
 class Kubelet(Reconciler):
     def __init__(self, cluster: Cluster, clock: Clock, reporter: checks.Reporter) -> None:
         super().__init__(cluster, clock)
@@ -59,6 +72,38 @@ class Kubelet(Reconciler):
         cluster.watch("Pod", self._on_pod)
         cluster.watch("Node", self._on_node)
         cluster.watch(STAGE, self._on_stage)
+
+    def saved(self) -> dict[str, SavedDeadlines]:
+        now, saved = self.clock.now, {}
+        for key, each in self._deadlines.items():
+            pod, finish, removal = self.cluster.all("Pod")[key], _from(now, each.finish), _from(now, each.removal)
+            has_more = phase_of(pod) == "Pending" or "activeDeadlineSeconds" in pod["spec"]
+            if has_more or finish is not None or removal is not None:
+                saved[key] = each.seen - now, each.start - now, finish, removal, annotations_of(pod).get(RUN_FOR)
+        return saved
+
+    def with_rest_of_run(self, key: str, pod: Obj) -> Obj:
+        """For an export, whose reader counts a run time from then on."""
+        deadlines = self._deadlines.get(key)
+        if deadlines is None or deadlines.finish == _NEVER or not _is_using_run_time(pod):
+            return pod
+        return annotated(pod, {RUN_FOR: format_duration(max(deadlines.finish - self.clock.now, 0))})
+
+    def restore(self, saved: dict[str, SavedDeadlines]) -> None:
+        now = self.clock.now
+        for key, (seen, start, finish, removal, whole) in saved.items():
+            if (pod := self.cluster.get("Pod", key)) is None:
+                continue
+            deadlines = self._deadlines[key] = _Deadlines(now + seen, now + start)
+            if finish is not None and _is_using_run_time(pod):
+                rest = run_time(annotations_of(pod)[RUN_FOR])  # Which a user may have edited.
+                deadlines.finish = now + rest
+                if whole and rest == max(finish, 0):
+                    self.cluster.update(pod, annotated(pod, {RUN_FOR: whole}))
+            elif finish is not None and not whole:
+                deadlines.finish = now + finish
+            if removal is not None and is_terminating(pod):
+                deadlines.removal = now + removal
 
     def reconcile(self, key: str) -> None:
         pod = self.cluster.get("Pod", key)
@@ -223,6 +268,14 @@ class Kubelet(Reconciler):
     def _forget(self, key: str) -> None:
         if self._deadlines.pop(key, None):
             self.clock.cancel_timer(self, key)
+
+
+def _from(now: int, deadline: int) -> int | None:
+    return None if deadline == _NEVER else deadline - now
+
+
+def _is_using_run_time(pod: Obj) -> bool:
+    return RUN_FOR in annotations_of(pod) and phase_of(pod) == "Running"
 
 
 def _may_have_deadlines(pod: Obj) -> bool:

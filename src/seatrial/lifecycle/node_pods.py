@@ -1,5 +1,7 @@
 """What becomes of pods when their node is down, has a NoExecute taint, or is deleted."""
 
+from msgspec import Struct
+
 from seatrial.cluster.pods_by_node import PodsByNode
 from seatrial.cluster.ports import Clock, Cluster
 from seatrial.cluster.reconciler import Reconciler
@@ -9,6 +11,12 @@ from seatrial.kube.pods import is_finished, is_ready, node_of
 from seatrial.kube.taints import taints_of
 from seatrial.kube.times import SECOND, format_time
 from seatrial.kube.workloads import is_recorded
+
+
+class SavedNodePods(Struct, rename="camel"):
+    evictions: dict[str, int]
+    """How long each pod has left."""
+    made_unready: list[str]
 
 
 class NodePods(Reconciler):
@@ -25,6 +33,18 @@ class NodePods(Reconciler):
             cluster.watch(kind, watcher)
             for key, obj in cluster.all(kind).items():
                 watcher(key, None, obj)
+
+    def saved(self) -> SavedNodePods:
+        return SavedNodePods(
+            {key: due - self.clock.now for key, due in self._evictions.items()}, sorted(self._made_unready)
+        )
+
+    def restore(self, saved: SavedNodePods) -> None:
+        pods = self.cluster.all("Pod")
+        self._evictions |= {key: self.clock.now + left for key, left in saved.evictions.items() if key in pods}
+        self._made_unready.update(key for key in saved.made_unready if key in pods)
+        for key in (*saved.evictions, *saved.made_unready):
+            self.wake(key)
 
     def note_departure(self, node: str) -> None:
         for key in self._pods.on(node):

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from msgspec import Struct
+
 from seatrial.cluster.ports import Clock, Cluster
 from seatrial.cluster.reconciler import Reconciler
 from seatrial.kube.node_health import NOT_READY, UNREACHABLE, condition_taints, is_down
@@ -32,6 +34,13 @@ class _Zone:
         return _SLOW_PACE if self.size > _LARGE_ZONE else None
 
 
+class SavedTaints(Struct, rename="camel"):
+    given: dict[str, list[tuple[str, str]]]
+    evicting: list[str]
+    zones: dict[str, tuple[int, list[str]]]
+    """The time of each zone's last tainting, counted from now, and the nodes that wait for theirs."""
+
+
 class NodeTaints(Reconciler):
     def __init__(self, cluster: Cluster, clock: Clock, notices: Notices) -> None:
         super().__init__(cluster, clock)
@@ -43,6 +52,30 @@ class NodeTaints(Reconciler):
         cluster.watch("Node", self._on_node)
         for key, node in cluster.all("Node").items():
             self._on_node(key, None, node)
+
+    def saved(self) -> SavedTaints:
+        now = self.clock.now
+        zones = {
+            name: (max(zone.last_tainting - now, -_SLOW_PACE), list(zone.waiting))
+            for name, zone in self._zones.items()
+            if zone.size or zone.waiting
+        }
+        return SavedTaints(
+            {key: sorted(each) for key, each in self._given.items() if each}, list(self._evicting), zones
+        )
+
+    def restore(self, saved: SavedTaints) -> None:
+        for key, given in saved.given.items():
+            self._given[key] = set(given)
+            self.wake(key)
+        evicting = dict.fromkeys(saved.evicting)
+        for name, (last_tainting, waiting) in saved.zones.items():
+            if zone := self._zones.get(name):
+                zone.last_tainting = max(zone.last_tainting, self.clock.now + last_tainting)
+                self._evicting |= {key: None for key in zone.waiting if key in evicting}
+                zone.waiting = {
+                    key: None for key in (*waiting, *zone.waiting) if key in zone.waiting and key not in evicting
+                }
 
     def settle(self) -> bool:
         if _ZONES in self._due:

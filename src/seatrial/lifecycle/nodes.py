@@ -12,8 +12,8 @@ from seatrial.lifecycle.stages import drives
 from seatrial.notices import Notices
 
 if TYPE_CHECKING:
-    from seatrial.lifecycle.node_pods import NodePods
-    from seatrial.lifecycle.node_taints import NodeTaints
+    from seatrial.lifecycle.node_pods import NodePods, SavedNodePods
+    from seatrial.lifecycle.node_taints import NodeTaints, SavedTaints
 
 
 class NodeLifecycle(Reconciler):
@@ -35,12 +35,25 @@ class NodeLifecycle(Reconciler):
             ready = {"type": "Ready", "status": "True", "reason": "KubeletReady", "lastTransitionTime": now}
             node = self.cluster.update(node, edited(node, "status", conditions=conditions_with(node, ready)))
         if self._trouble is None and (node is None or _is_troubled(node)):
-            from seatrial.lifecycle.node_pods import NodePods
-            from seatrial.lifecycle.node_taints import NodeTaints
-
-            self._trouble = NodeTaints(self.cluster, self.clock, self._notices), NodePods(self.cluster, self.clock)
+            self._expect_trouble()
         if self._trouble and node is None:
             self._trouble[1].note_departure(key)
+
+    def saved(self) -> "tuple[SavedTaints, SavedNodePods] | None":
+        return self._trouble and (self._trouble[0].saved(), self._trouble[1].saved())
+
+    def restore(self, saved: "tuple[SavedTaints, SavedNodePods] | None") -> None:
+        if saved:
+            taints, pods = self._trouble or self._expect_trouble()
+            taints.restore(saved[0])
+            pods.restore(saved[1])
+
+    def _expect_trouble(self) -> "tuple[NodeTaints, NodePods]":
+        from seatrial.lifecycle.node_pods import NodePods
+        from seatrial.lifecycle.node_taints import NodeTaints
+
+        self._trouble = NodeTaints(self.cluster, self.clock, self._notices), NodePods(self.cluster, self.clock)
+        return self._trouble
 
     def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
         if new is None or condition_of(new, "Ready") is None or (self._trouble is None and _is_troubled(new)):

@@ -20,7 +20,8 @@ class Provisioner:
         self._cluster = cluster
         self._notices = notices
         self._segments: dict[str, list[_Segment]] = {}
-        self._turns: Counter[str] = Counter()
+        self.turns: Counter[str] = Counter()
+        """How many volumes of each class were given a topology of its own choice."""
         for kind in ("Node", "CSINode", "StorageClass"):
             cluster.watch(kind, self._forget_segments)
 
@@ -80,8 +81,8 @@ class Provisioner:
                 "claim",
                 key_of(claim),
             )
-        self._turns[name] += 1
-        return _terms(segments[(self._turns[name] - 1) % len(segments)])
+        self.turns[name] += 1
+        return _terms(segments[(self.turns[name] - 1) % len(segments)])
 
     def _segment(self, storage_class: Obj, node: Obj) -> _Segment:
         driver = _driver_of(storage_class)

@@ -54,6 +54,7 @@ class VolumeBinder:
         cluster.watch(VOLUME, reservations.note)
         self._pod_claims = PodClaims(cluster, clock, notices, ClaimUsers(cluster))
         self._claims = _Claims(cluster, clock, notices, reservations)
+        self.provisioner = self._claims.provisioner
         self._steps = (self._pod_claims, _Volumes(cluster, clock, reservations), self._claims)
         self._is_needed = False
         cluster.watch("Pod", self._on_pod)
@@ -143,7 +144,7 @@ class _Claims(Reconciler):
         self._notices = notices
         self._reservations = reservations
         self._free = FreeVolumes()
-        self._provisioner = Provisioner(cluster, notices)
+        self.provisioner = Provisioner(cluster, notices)
         self._wanted: dict[str, set[str]] = {}
         """For each claim, the pods that mount it and came without a node."""
         self._stuck: dict[str, None] = {}
@@ -231,7 +232,7 @@ class _Claims(Reconciler):
                 "claim",
                 key_of(claim),
             )
-        return self.cluster.create(self._provisioner.volume_for(claim, storage_class, node))
+        return self.cluster.create(self.provisioner.volume_for(claim, storage_class, node))
 
     def _bind(self, claim: Obj, volume: Obj) -> None:
         taken = without_annotations(reserved_for(volume, claim), RECORDED)

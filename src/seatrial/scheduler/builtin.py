@@ -5,6 +5,8 @@ from functools import partial
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
+
 from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.ports import Clock, Cluster
 from seatrial.kube.objects import EMPTY, Obj, annotated, annotations_of, conditions_with, edited
@@ -31,6 +33,17 @@ Listener = Callable[[PodInfo, Decision, str], None]
 """Told of each attempt, with the event that caused it, before anything is written; and of a permit wait's end."""
 
 
+class SavedScheduler(Struct, rename="camel"):
+    arrivals: int
+    draw_numbers: dict[str, int]
+    """Of each pod."""
+    nodes: list[str]
+    """Zone by zone, in the order in which they are visited."""
+    start: int
+    waiting: dict[str, tuple[int, int]]
+    """The failures of each pod in the queue, and the time of the last, counted from now."""
+
+
 class BuiltinScheduler:
     def __init__(
         self,
@@ -55,6 +68,8 @@ class BuiltinScheduler:
         self._arrivals = arrivals
         self._passive = passive
         self._binding: PodInfo | None = None
+        self._restored: dict[str, tuple[int, int]] = {}
+        """The standing of waiting pods from an export. Their first attempt only finds out again what they wait for."""
         # Before the plugins' own watchers, so that those find a node's row.
         cluster.watch("Node", self._on_node)
         cluster.watch("Pod", self._on_pod)
@@ -69,6 +84,33 @@ class BuiltinScheduler:
         for pod in sorted(self.pods.values(), key=attrgetter("arrival")):
             if pod.row == NOWHERE:
                 self._enqueue(pod, "the scheduler configuration was changed")
+
+    def saved(self) -> SavedScheduler:
+        cache, queue, nodes = self.cache, self.queue, self.cache.nodes
+        standings = {
+            key: queue.standing(each) for group in queue.groups.values() for key, each in group.members.items()
+        }
+        return SavedScheduler(
+            self._arrivals.count + cache.arrivals_skipped,
+            {key: cache.draw_number(self._arrivals.number(key)) for key in self._cluster.all("Pod")},
+            [nodes.names[row] for row in nodes.order.rows_by_zone()],
+            self._start,
+            {key: (failures, since - self._clock.now) for key, (failures, since) in standings.items()},
+        )
+
+    def restore(self, saved: SavedScheduler, *, is_alone: bool) -> None:
+        """Once the export's objects are there. It `is_alone` if the cluster has had no other pods or nodes."""
+        cache, nodes = self.cache, self.cache.nodes
+        if is_alone:
+            pods = self._cluster.all("Pod")
+            cache.earlier_arrivals = [saved.draw_numbers.get(key, at) for at, key in enumerate(pods)]
+            cache.arrivals_skipped, self._start = saved.arrivals - len(pods), saved.start
+            rows = {nodes.names[row]: row for row in nodes.order.rows_by_zone()}
+            nodes.order.rearrange([rows[name] for name in saved.nodes if name in rows])
+        for place, (key, (failures, since)) in enumerate(saved.waiting.items()):
+            if entry := self.queue.entries.get(key):
+                self._restored[key] = max(failures, 1), self._clock.now + min(since, 0)
+                self.queue.put_last(entry, place)
 
     def _configure(self, config: SchedulerConfig) -> None:
         self.omissions = config.omissions
@@ -133,12 +175,23 @@ class BuiltinScheduler:
         profile = self.profiles[pod.shape.scheduler]
         self.cache.nodes.order.fix()
         decision = profile.decide(pod, self._start)
+        standing = self._restored.pop(pod.key, None) if self._restored else None
+        if standing and decision.row == NOWHERE and not (decision.remedy.victims or profile.extended):
+            self._park_as_before(entry, profile, decision, standing)
+            return decision
         if decision.advance:
             self._start = (self._start + decision.advance) % len(self.cache.nodes.order)
         if profile.extended and decision.row != NOWHERE:
             self._reservations.admit(pod, profile, decision)
         self.conclude(entry, profile, decision)
         return decision
+
+    def _park_as_before(self, entry: Entry, profile: Profile, decision: Decision, standing: tuple[int, int]) -> None:
+        if self.listener:
+            self.listener(entry.pod, decision, entry.trigger)
+        want = None if self._extended else profile.want(entry.pod, decision)
+        self.queue.park(entry, decision.obstacles, decision.message, want=want)
+        self.queue.backdate(entry, *standing)
 
     def conclude(self, entry: Entry, profile: Profile, decision: Decision) -> None:
         """Tell the listener of the decision, and act on it."""

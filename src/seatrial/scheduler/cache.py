@@ -22,6 +22,9 @@ class Cache:
         self.orders = Orders()
         self.notices = notices
         self.seed = seed
+        self.earlier_arrivals: list[int] = []
+        """The numbers that its first pods had in the simulation from which they were exported."""
+        self.arrivals_skipped = 0
         self.watches = Watches(cluster)
         self.nodes = Nodes()
         self.census = Census(self.nodes)
@@ -34,6 +37,11 @@ class Cache:
         """Told of each pod with volumes that comes to its row (1) or leaves it (-1)."""
         self.pod_listeners: list[Callable[[PodInfo, int], None]] = []
         """The same for every pod."""
+
+    def draw_number(self, arrival: int) -> int:
+        """What seeds a pod's draws, so that ties fall after an export as they would have without it."""
+        earlier = self.earlier_arrivals
+        return earlier[arrival] if arrival < len(earlier) else arrival + self.arrivals_skipped
 
     def forget_plugins(self) -> None:
         self.watches.clear()

@@ -32,6 +32,15 @@ class NodeOrder:
         self._zone_of[row] = zone
         self._zones.setdefault(zone, {})[row] = None
 
+    def rows_by_zone(self) -> list[int]:
+        return list(chain.from_iterable(self._zones.values()))
+
+    def rearrange(self, rows: list[int]) -> None:
+        """As if these had joined first, in this order."""
+        self._zones, self._twice = {}, None
+        for row in (*rows, *self._zone_of):
+            self._zones.setdefault(self._zone_of[row], {})[row] = None
+
     def remove(self, row: int) -> None:
         self._leave(row)
         self._twice = None

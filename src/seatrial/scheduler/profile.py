@@ -81,6 +81,7 @@ class Profile:
         self._may_skip = frozenset(at["preScore"])
         self._percentage = config.percentage_of_nodes_to_score
         self._nodes = cache.nodes
+        self._draw_number = cache.draw_number
         self._ties = Draws(cache.seed, "node")
 
     def held_back(self, pod: PodInfo) -> str | None:
@@ -112,7 +113,7 @@ class Profile:
             self._diagnose(decision, filtering, pod)
             return decision
         best = decision.best = self._rank(decision, pod) if len(decision.feasible) > 1 else decision.feasible
-        decision.row = best.item(self._ties.below(len(best), pod.arrival) if len(best) > 1 else 0)
+        decision.row = best.item(self._ties.below(len(best), self._draw_number(pod.arrival)) if len(best) > 1 else 0)
         return decision
 
     def consult(self, pod: PodInfo) -> "Consultation":

@@ -144,6 +144,28 @@ class Queue:
                 self._by_obstacle.setdefault(name, {})[group] = None
         self._shelve(group)
 
+    def standing(self, entry: Entry) -> tuple[int, int]:
+        """How often the pod has failed, and since when it has waited for its next attempt."""
+        group = entry.group and self.caught_up(entry.group)
+        return (
+            (entry.failures + group.rounds, max(entry.since, group.failed_at))
+            if group
+            else (entry.failures, entry.since)
+        )
+
+    def backdate(self, entry: Entry, failures: int, since: int) -> None:
+        """Give a pod that has just been parked the standing that it had in another simulation."""
+        assert entry.group
+        group = self.caught_up(entry.group)
+        entry.failures, entry.since = failures - group.rounds, since
+        if group.shelf:
+            self.backlog.note_first(group, group.shelf)
+
+    def put_last(self, entry: Entry, place: int) -> None:
+        """Have it tried after the pods of its priority that have a lower place."""
+        entry.since = self._clock.now + place
+        self._push(entry)
+
     def caught_up(self, group: Group) -> Group:
         if group.shelf:
             self.backlog.catch_up(group, group.shelf)

@@ -6,7 +6,7 @@ from itertools import count
 from typing import Any
 
 from seatrial import limits
-from seatrial.errors import InputError, nearest
+from seatrial.errors import InputError
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.schema import described
@@ -18,7 +18,7 @@ from seatrial.trace.intake import Intake
 from seatrial.trace.json_text import Document, decoded
 from seatrial.trace.lines import Lines
 from seatrial.trace.sharing import Sharing
-from seatrial.trace.unpacking import EXPORT_LISTS, Holdings, NotASource, unpacked
+from seatrial.trace.unpacking import Holdings, NotASource, unpacked
 
 BODY = "the request"
 _numbers = count(1000)
@@ -50,17 +50,17 @@ def holdings_in(body: bytes, notices: Notices, namespace: str) -> Holdings:
 
 
 def _holdings(documents: list[Document], intake: Intake, notices: Notices, lines: Lines | None = None) -> Holdings:
-    if len(documents) == 1:
-        _check_export_keys(documents[0])
     try:
         holdings = unpacked(BODY, documents, intake, notices, lines)
     except NotASource:
         if [decoded(each.text) for each in documents] == [{}]:
             return Holdings()
         raise InputError(f"{BODY} holds no object; each needs apiVersion, kind and metadata") from None
-    if holdings.event_texts:
-        raise InputError(f"{BODY} holds a recording, which is replayed with `seatrial serve FILE`; send objects")
-    _check_safe(holdings.adds)
+    if holdings.event_texts or holdings.saved:
+        raise InputError(
+            f"{BODY} holds {'an export' if holdings.saved else 'a recording'}; use Import, or send objects"
+        )
+    check_safe(holdings.adds)
     return holdings
 
 
@@ -94,26 +94,21 @@ def documents_of(body: bytes) -> list[Document]:
         raise InputError(f"{error}. It is all on one line: curl's -d drops line ends, --data-binary does not") from None
 
 
-def _check_export_keys(document: Document) -> None:
-    """A list under a misspelt key would be lost without a word."""
-    keys = document.fields() or {}
-    known = (*EXPORT_LISTS, "schedulerConfig")
-    for key in () if "kind" in keys else keys:
-        if key not in known and (meant := nearest(key, known)):
-            raise InputError(f"{BODY} has the key {key}, which an export does not; did you mean {meant}?")
+def holds_a_program(obj: Obj) -> bool:
+    return kind_of(obj).lower().endswith(("kwok.x-k8s.io", "kwok.k8s.io"))
 
 
-def _check_safe(events: list[Event]) -> None:
+def check_safe(events: list[Event]) -> None:
     replicas = 0
     for event in events:
         where = f"{event.where}: {described(event.obj)}"
-        if kind_of(event.obj).lower().endswith(("kwok.x-k8s.io", "kwok.k8s.io")):
+        if holds_a_program(event.obj):
             raise Refusal(403, f"{where}: KWOK's objects hold programs, so they are taken only as a SOURCE at start-up")
         meta = event.obj["metadata"]
         if any("/" in part or part in (".", "..") for part in (meta["name"], meta.get("namespace") or "")):
             where = f"{event.where_is('metadata.name')}: {described(event.obj)}"
             raise InputError(f"{where}: a name or namespace cannot have a slash in it, or be only dots")
-        replicas += _pods_asked_for(event.obj.get("spec"))
+        replicas += 0 if event.origin.recorded or "ownerReferences" in meta else _pods_asked_for(event.obj.get("spec"))
         if replicas > limits.REPLICAS.most:
             raise limits.REPLICAS.refusal(f"{where}: one request asks for over {limits.REPLICAS} replicas", "split it")
 

@@ -136,7 +136,7 @@ class History:
 
     def look_ahead(self) -> None:
         self.stop_looking_ahead()
-        if self.run.is_repeatable and (self.is_replay or self.run.now < self._furthest):
+        if self.run.is_repeatable and (self.is_replay or self.run.now < self._furthest or self.run.has_input_left()):
             self.ahead = Lookahead(
                 self._checkpoints,
                 self.run.journal,

@@ -53,9 +53,14 @@ class Opener:
 
     def names(self, run: Run) -> list[str]:
         names = list((run.fleet or run.site).timeline.names)
-        if not (self._plan.sources or run.is_live):
+        if not self._plan.sources and not run.is_live and isinstance(run.plan.sources[0], dict):
             del names[0]  # The empty cluster.
         return [self._imported_from, *names[1:]] if self._imported_from else names
+
+    def folder_for_files(self) -> Path:
+        """For those of one import."""
+        (uploads := self._scratch() / "uploads").mkdir(exist_ok=True)
+        return Path(tempfile.mkdtemp(dir=uploads))
 
     def _connection(self) -> "Connection":
         from seatrial.cluster.api.kubeconfig import load_connection

@@ -1,5 +1,6 @@
 """The one simulation of a server: its clock, and the lock that guards it."""
 
+import shutil
 import threading
 import time
 import traceback
@@ -7,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 from seatrial import __version__
@@ -53,6 +55,10 @@ class Session:
         self._versions: defaultdict[str, Versions] = defaultdict(Versions)
         self._result: tuple[tuple[int, int], Result] | None = None
         self._verdict: tuple[int, dict[str, Any]] | None = None
+        self._unused: History | None = None
+        """That of start-up, while the run of an import has its place."""
+        self._imported: list[Path] = []
+        """The folders of the files that the run reads."""
         self._open()
         self._set_out()
         threading.Thread(target=self._keep_time, name="seatrial-clock", daemon=True).start()
@@ -164,6 +170,9 @@ class Session:
     def reset(self) -> None:
         self._latest_seek = object()
         with self._working():
+            if self._unused:
+                self.history.stop_looking_ahead()
+                self.history, self._unused = self._unused, None
             before = self.history
             if before.can_start_over:
                 before.start_over()
@@ -171,6 +180,30 @@ class Session:
                 self._open()
                 before.run.close()
             self._set_out()
+            while self._imported:
+                shutil.rmtree(self._imported.pop(), ignore_errors=True)
+
+    @contextmanager
+    def keeping_files(self) -> Iterator[Path]:
+        """A folder for the files of an import. It lasts until the next reset, unless the import fails."""
+        folder = self._opener.folder_for_files()
+        try:
+            yield folder
+        except InputError:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+        self._imported.append(folder)
+
+    def start_from(self, open_run: Callable[[], Run]) -> None:
+        """Put another run in the place of one that is still unused, until the next reset."""
+        with self._working():
+            history = History(open_run(), self._idle, self._touch)
+            history.is_replay = _has_a_future(history.run)
+            self.history.stop_looking_ahead()
+            playing, speed = self._playing, self._speed
+            self._unused, self.history = self.history, history
+            self._set_out()
+            self._playing, self._speed = playing and self._playing if history.is_replay else playing, speed
 
     def set_pace(self, playing: bool | None, speed: float | None) -> None:
         if self.history.run.is_live and (playing is False or speed not in (None, 1)):

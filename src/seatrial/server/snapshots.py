@@ -1,26 +1,24 @@
-"""Export and import, in kube-scheduler-simulator's format."""
+"""Export: kube-scheduler-simulator's format, with all else that a simulation needs to go on."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
-from msgspec.structs import replace
+import msgspec
 
-from seatrial.errors import InputError
-from seatrial.kube.kinds import kind_of
-from seatrial.kube.objects import Obj, annotated, annotations_of, edited, key_of, without_annotations
-from seatrial.kube.pods import RUN_FOR, phase_of
-from seatrial.kube.schema import described
-from seatrial.kube.times import format_duration, parse_time, parse_written_duration
-from seatrial.notices import Notices
-from seatrial.server.annotations import size_of
-from seatrial.server.bodies import holdings_in
-from seatrial.server.configuration import Reconfigure, checked_change, defaulted
-from seatrial.server.edits import NOT_EXPORTED, Put
+from seatrial.fleet.hub import Hub
+from seatrial.kube.kinds import apply_rank, kind_of
+from seatrial.kube.objects import Obj, annotations_of, edited, key_of, without_annotations
+from seatrial.kube.times import format_duration, format_time_exact
+from seatrial.lifecycle.kubelet import Kubelet
+from seatrial.server.annotations import own_annotations, size_of
+from seatrial.server.configuration import defaulted
 from seatrial.server.run import Run
 from seatrial.server.session import Session
-from seatrial.server.spelling import misspelling
 from seatrial.server.versions import Version
 from seatrial.site import Site
+from seatrial.trace.event import Event
+from seatrial.trace.exports import LATER_EVENTS, OTHER_OBJECTS, SIMULATION, VERSION, LaterEvent, Saved
+from seatrial.trace.manifest import CREATE_AT, DELETE_AT
+from seatrial.trace.shifting import with_dates
 from seatrial.trace.unpacking import EXPORT_LISTS
 
 MAX_RESULT_BYTES = 24 << 20
@@ -29,29 +27,35 @@ MAX_RESULT_BYTES = 24 << 20
 
 def export(session: Session, cluster: str | None) -> Obj:
     with session.reading() as run:
-        current, config = session.versions(cluster).current, run.config
-        lists = {name: list(current[kind].values()) for name, kind in EXPORT_LISTS.items()}
-        site = run.tap(cluster).site
-        lists["pods"] = [each._replace(obj=_with_rest_of_run(each.obj, site, run)) for each in lists["pods"]]
-    exported = {
-        name: [without_annotations(obj, *NOT_EXPORTED) for obj in shown(versions) if not _is_built_in(obj)]
-        for name, versions in lists.items()
-    }
-    return {**exported, "schedulerConfig": defaulted(config)}
+        place = run.place(cluster)
+        objects = _objects(run, place)
+        simulation: Obj = {"version": VERSION, "time": format_time_exact(run.now)}
+        current = {} if isinstance(place, Hub) else session.versions(cluster).current
+        versions = {
+            kind: [current[kind][key]._replace(obj=obj) for key, obj in objects.pop(kind, {}).items()]
+            for kind in EXPORT_LISTS.values()
+            if current
+        }
+        config, later = defaulted(run.config), list(_later_events(run, place))
+        if isinstance(place, Site) and not (run.plan.as_recorded or run.is_live):
+            simulation["state"] = msgspec.Raw(msgspec.json.encode(place.saved()))
+    others = [obj for kind in sorted(sorted(objects), key=apply_rank) for obj in objects[kind].values()]
+    lists: dict[str, list[Obj]] = {name: [] for name in EXPORT_LISTS}
+    for name, kind in EXPORT_LISTS.items():
+        for obj in shown(versions.get(kind, [])):
+            (others if _is_built_in(obj) else lists[name]).append(obj)
+    return {**lists, "schedulerConfig": config, OTHER_OBJECTS: others, LATER_EVENTS: later, SIMULATION: simulation}
 
 
-def _with_rest_of_run(pod: Obj, site: Site, run: Run) -> Obj:
-    """Whoever reads the export counts a run time from then on."""
-    if RUN_FOR not in annotations_of(pod) or phase_of(pod) != "Running" or run.plan.as_recorded:
-        return pod
-    started = run.start + site.observer.ledger.pods.started[site.arrivals.number(key_of(pod))]
-    if stamp := pod["status"].get("startTime"):  # The ledger has only the first start of a pod that was displaced.
-        started = max(started, min(parse_time(stamp), run.now))
-    try:
-        rest = started + parse_written_duration(annotations_of(pod)[RUN_FOR]) - run.now
-    except InputError:  # An edit since its start, which nothing has read.
-        return pod
-    return annotated(pod, {RUN_FOR: format_duration(max(rest, 0))})
+def is_present(run: Run, cluster: str | None, exports: Sequence[Saved], opening: Sequence[Event]) -> bool:
+    """Whether the events are those of an export of this cluster at this moment, and nothing has changed since."""
+    if len(exports) != 1 or exports[0].time != run.now:
+        return False
+    objects = _objects(run, run.place(cluster))
+    return all(
+        (current := objects.get(kind_of(event.obj), {}).get(key_of(event.obj))) and _bare(current) == _bare(event.obj)
+        for event in opening
+    )
 
 
 def shown(versions: list[Version]) -> list[Obj]:
@@ -63,38 +67,34 @@ def shown(versions: list[Version]) -> list[Obj]:
     return objects[::-1]
 
 
-@dataclass(frozen=True)
-class Import:
-    reconfigure: Reconfigure | None
-    put: Put
+def _objects(run: Run, place: Site | Hub) -> dict[str, dict[str, Obj]]:
+    """By kind and key, each in order of arrival."""
+    cluster = place.cluster
+    objects = {kind: {key: _undated(obj, run) for key, obj in cluster.all(kind).items()} for kind in cluster.kinds()}
+    if isinstance(place, Site) and not run.plan.as_recorded:
+        pods, kubelet = objects.get("Pod", {}), place.actor(Kubelet)
+        objects["Pod"] = {
+            key: kubelet.with_rest_of_run(key, pods[key]) for key in sorted(pods, key=place.arrivals.number)
+        }
+    return objects
 
-    def apply(self, run: Run) -> None:
-        if self.reconfigure:
-            self.reconfigure.apply(run)
-        self.put.apply(run)
+
+def _later_events(run: Run, place: Site | Hub) -> Iterator[LaterEvent]:
+    if not run.is_live and place.timeline.next_time() is not None:
+        for event in place.applier.state.rest_of(place.timeline):
+            origin, after = event.origin, format_duration(event.time - run.now)
+            assert event.action != "Snapshot"
+            obj = _undated(event.obj, run)
+            yield LaterEvent(after, event.action, obj, origin.recorded, origin.is_last_word, event.recorded_wait)
 
 
-def read_import(
-    body: bytes, cluster: str | None, allowed_extenders: Collection[str], namespace: str
-) -> Callable[[Run], Import]:
-    """Reading needs no lock; the answer checks what was read against the run."""
-    notices = Notices()
-    holdings = holdings_in(body, notices, namespace)
-    events = [
-        replace(event, obj=edited(event.obj, "metadata", resourceVersion=None))
-        for event in holdings.adds
-        if not _is_built_in(event.obj)
-    ]
-    for obj in (event.obj for event in events if "uid" not in event.obj["metadata"]):
-        if fault := misspelling(obj, None):
-            notices.count("Imported objects that an API server would refuse", "object", f"{described(obj)}: {fault}")
+def _undated(obj: Obj, run: Run) -> Obj:
+    """Without moments that count from the start of this run, which is not that of the next."""
+    return with_dates(without_annotations(obj, CREATE_AT, DELETE_AT), run.start)
 
-    def check(run: Run) -> Import:
-        configs = [config for _, config in holdings.scheduler_configs if config != defaulted(run.config)]
-        reconfigure = checked_change(run, configs[-1], allowed_extenders) if configs else None
-        return Import(reconfigure, Put(cluster, events, notices.texts()).check(run))
 
-    return check
+def _bare(obj: Obj) -> Obj:
+    return edited(obj, "metadata", annotations=own_annotations(obj), resourceVersion=None)
 
 
 def _is_built_in(obj: Obj) -> bool:

@@ -29,6 +29,8 @@ class Origin(Struct, frozen=True):
     """It was recorded with `--no-redact`."""
     lines: Lines | None = None
     """Of a manifest or a dump."""
+    is_saved: bool = False
+    """Its objects are those of a simulation, at the moment of its export."""
 
 
 class Past(Struct, gc=False):

@@ -5,9 +5,9 @@ import os
 import stat
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
 from seatrial import system
@@ -30,6 +30,15 @@ class File:
                 self._stamp = _stamp(stream)
                 self.size = self._stamp[0]
                 self._whole, self._ends = self._checksum(stream), self._checksum_of_ends(stream)
+
+    def beside(self, name: str) -> "File | None":
+        """The file that this one names. None if it has no folder to look in."""
+        if self.folder is None:
+            return None
+        path = self.folder / name
+        if "\0" in name or not path.is_file():
+            raise InputError(f"there is no file {path}; a relative path starts from this file's folder")
+        return File(path)
 
     def blocks(self, offset: int = 0) -> Iterator[bytes]:
         self.verify()
@@ -82,6 +91,20 @@ class File:
             raise InputError(f"{self.name} is a folder; name a file in it") from None
         except OSError as error:
             raise InputError(f"{self.name} cannot be read: {error.strerror or error}") from None
+
+
+class Upload(File):
+    """A file that was sent over HTTP, kept at `path`. It can name only those that were sent with it."""
+
+    def __init__(self, path: Path, name: str, sent: Mapping[str, File]) -> None:
+        super().__init__(path)
+        self.name, self.folder = name, None
+        self._sent = sent
+
+    def beside(self, name: str) -> File:
+        if found := self._sent.get(PurePosixPath(name).name):
+            return found
+        raise InputError(f"the server reads none of its own files; import {name[:200]} together with this one")
 
 
 def _stamp(stream: BinaryIO) -> tuple[int, int, int]:

@@ -23,7 +23,7 @@ _MANIFEST_NAME = re.compile(r"\.(ya?ml|json)$", re.IGNORECASE)
 _CSV_KEY = re.compile(rb"""\bcsv["']?\s*:""")
 
 
-def read_load_files(adds: Iterable[Event], folder: Path, notices: Notices) -> None:
+def read_load_files(adds: Iterable[Event], file: File, notices: Notices) -> None:
     """Put each file's points in its place."""
     for add in adds:
         if add.obj["kind"] != "Load":
@@ -31,11 +31,10 @@ def read_load_files(adds: Iterable[Event], folder: Path, notices: Notices) -> No
         for name, source in _files_of(add.obj).items():
             from seatrial.trace.tables.series import read_series
 
-            path = folder / source["csv"]
             try:
-                if "\0" in source["csv"] or not path.is_file():
-                    raise InputError(f"there is no file {path}; a relative path starts from this file's folder")
-                points = read_series(File(path), source, notices)
+                if (series := file.beside(source["csv"])) is None:
+                    return
+                points = read_series(series, source, notices)
             except (InputError, OSError) as error:
                 raise InputError(f"{add.where}: {described(add.obj)}: its {name}: {error}") from None
             metrics = add.obj["spec"].get("metrics", {})
@@ -54,10 +53,10 @@ def named_by_loads(paths: Iterable[Path]) -> set[Path]:
     return named
 
 
-def series_named_in(path: Path) -> list[str]:
+def series_named_in(path: Path | File) -> list[str]:
     """The paths that the Loads of one file give, as written."""
     try:
-        if not _may_name_one(file := File(path)):
+        if not _may_name_one(file := path if isinstance(path, File) else File(path)):
             return []
         notices = Notices()
         adds = unpacked(file.name, documents_of(file), Intake(0, notices, Sharing()), notices).adds

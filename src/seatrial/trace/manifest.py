@@ -23,6 +23,7 @@ from seatrial.trace.json_text import Document
 from seatrial.trace.lines import Lines
 from seatrial.trace.load_files import read_load_files
 from seatrial.trace.sharing import Sharing
+from seatrial.trace.shifting import shifted, with_dates
 from seatrial.trace.unpacking import Holdings, unpacked
 
 CREATE_AT = "seatrial.io/create-at"
@@ -46,22 +47,25 @@ class Documents:
         documents = documents_of(self.content) if isinstance(self.content, File) else self.content
         lines = Lines(partial(whole_text, self.content)) if isinstance(self.content, File) else None
         holdings = unpacked(self.name, documents, Intake(self.number, notices, sharing, self.namespace), notices, lines)
-        if isinstance(self.content, File) and self.content.folder is not None:
-            read_load_files(holdings.adds, self.content.folder, notices)
+        if isinstance(self.content, File):
+            read_load_files(holdings.adds, self.content, notices)
         return holdings
 
 
 class Manifest(Undated):
     """The feed of one file's objects. It lets go of each once taken, since a dump may be large."""
 
-    def __init__(self, documents: Documents, adds: list[Event], notices: Notices) -> None:
+    def __init__(self, documents: Documents, holdings: Holdings, notices: Notices) -> None:
         self.size = documents.size
         self._documents = documents
-        self._pending = deque(_timed(adds, notices))
+        self._pending = deque(sorted(_timed(holdings.adds, notices) + holdings.later, key=attrgetter("time")))
+        self._exported_at = holdings.saved[0].time if len(holdings.saved) == 1 else None
         self._count = len(self._pending)
         self._start = 0
 
     def latest_creation(self) -> int | None:
+        if self._exported_at is not None:
+            return self._exported_at
         stamps = {event.obj["metadata"].get("creationTimestamp") for event in self._pending}
         return max(map(parse_time, stamps - {None}), default=None)
 
@@ -69,6 +73,9 @@ class Manifest(Undated):
         self._start = start
         for event in self._pending:
             event.time += start
+        if self._exported_at is not None and (offset := start - self._exported_at):
+            for event in self._pending:
+                event.obj = shifted(with_dates(event.obj, self._exported_at, offset), offset)
 
     def next_time(self) -> int | None:
         return self._pending[0].time if self._pending else None
@@ -82,7 +89,7 @@ class Manifest(Undated):
 
     def skim(self) -> Iterator[Event]:
         if len(self._pending) < self._count:
-            again = Manifest(self._documents, self._documents.read(Notices(), Sharing()).adds, Notices())
+            again = Manifest(self._documents, self._documents.read(Notices(), Sharing()), Notices())
             again.begin_at(self._start)
             return again.skim()
         pods = [event for event in self._pending if kind_of(event.obj) == "Pod"]
@@ -92,11 +99,11 @@ class Manifest(Undated):
         return iter(self._pending)
 
     def progress(self) -> float:
-        return 1 - len(self._pending) / self._count
+        return 1 - len(self._pending) / self._count if self._count else 1.0
 
 
 def _timed(adds: list[Event], notices: Notices) -> list[Event]:
-    """The objects' events in order, timed from the start."""
+    """The objects' events, timed from the start."""
     events = []
     for add in adds:
         events.append(add)
@@ -114,7 +121,7 @@ def _timed(adds: list[Event], notices: Notices) -> list[Event]:
                 raise _refusal(
                     add, DELETE_AT, f"{DELETE_AT} must be later than its creation; both count from the start"
                 )
-    return sorted(events, key=attrgetter("time"))
+    return events
 
 
 def _offset(add: Event, annotation: str) -> int:

@@ -17,12 +17,13 @@ from seatrial.kube.kinds import WORKLOADS
 from seatrial.kube.objects import Obj, key_of
 from seatrial.notices import Notices
 from seatrial.trace.content import BrokenOff, Content, CutOff, Unreadable
+from seatrial.trace.exports import Saved
 from seatrial.trace.feed import Undated
-from seatrial.trace.files import File
+from seatrial.trace.files import File, Upload
 from seatrial.trace.folders import entries_of, kustomizations_in
 from seatrial.trace.formats import format_of
 from seatrial.trace.json_text import Document, too_deep
-from seatrial.trace.load_files import named_by_loads
+from seatrial.trace.load_files import named_by_loads, series_named_in
 from seatrial.trace.manifest import Documents, Manifest
 from seatrial.trace.readings import NOTE
 from seatrial.trace.recording import Recording, SegmentFolder
@@ -39,7 +40,7 @@ if TYPE_CHECKING:
     from seatrial.trace.tables.feed import TableFeed
     from seatrial.trace.tables.opening import Tables
 
-Source = str | os.PathLike[str] | Obj | Table | Frame
+Source = str | os.PathLike[str] | Obj | Table | Frame | Upload
 
 SOURCE_SUFFIX = re.compile(r"\.(ya?ml|json|jsonl|ndjson|csv|tsv|parquet|sktrace)(\.(gz|zst|zstd))?$", re.IGNORECASE)
 _OTHER_NAME = re.compile(r"(\.(md|rst|log|bak|orig|old|tmp|swp)|~|^logs\.txt)$", re.IGNORECASE)
@@ -57,6 +58,11 @@ class Sources:
         self.names: list[str] = []
         self.feeds: list[Manifest | Recording | SegmentFolder | TableFeed] = []
         self.scheduler_configs: list[tuple[str, Obj]] = []
+        self.saved: list[Saved] = []
+        uploads = [source for source in _unwrapped(sources) if isinstance(source, Upload)]
+        self._sent_series = {
+            Path(name).name for each in (uploads if len(uploads) > 1 else ()) for name in series_named_in(each)
+        }
         self._entries = {name: entries_of(name) for name in _paths(sources)}
         self._kustomizations = kustomizations_in(list(self._entries.values()))
         self._rendered: set[int] = set()
@@ -113,6 +119,10 @@ class Sources:
             self.names.append("DataFrame")
             self.feeds.append(self._tables().frame(source, self._columns))
             return
+        if isinstance(source, Upload):
+            if source.name not in self._sent_series:
+                self._add_named_file(source)
+            return
         if not isinstance(source, str | os.PathLike):
             raise InputError(f"a source is a path, a dict, a DataFrame or a Table, not a {type(source).__name__}")
         name = os.fspath(source)
@@ -122,10 +132,12 @@ class Sources:
         elif self._add_kustomized(Path(name), {}):
             self.names.append(name)
         else:
-            file = File(name)
-            self.names.append(file.name)
-            with in_memory(file.name):
-                self._add_recording(self._add_file(file))
+            self._add_named_file(File(name))
+
+    def _add_named_file(self, file: File) -> None:
+        self.names.append(file.name)
+        with in_memory(file.name):
+            self._add_recording(self._add_file(file))
 
     def _add_kustomized(self, path: Path, makers: dict[str, "Kustomization"]) -> bool:
         """Whether a kustomization accounts for the file. `makers` has those of the same source, by their workloads."""
@@ -202,9 +214,10 @@ class Sources:
         documents = Documents(name, len(self.feeds) if number is None else number, content, self._namespace)
         holdings = documents.read(self._notices, self._sharing)
         self.scheduler_configs += holdings.scheduler_configs
-        if holdings.adds:
+        self.saved += holdings.saved
+        if holdings.adds or holdings.later or holdings.saved:
             self._kinds.update(add.obj["kind"] for add in holdings.adds)
-            self.feeds.append(Manifest(documents, holdings.adds, self._notices))
+            self.feeds.append(Manifest(documents, holdings, self._notices))
         return [HeldRows(name, holdings.event_lines, holdings.event_texts)] if holdings.event_texts else []
 
     def _add_recording(self, parts: list[Rows]) -> None:
@@ -275,9 +288,12 @@ class Sources:
             return None
 
 
+def _unwrapped(sources: Sequence[Source]) -> Iterator[Source]:
+    return (source.source if isinstance(source, Table) else source for source in sources)
+
+
 def _paths(sources: Sequence[Source]) -> Iterator[str]:
-    given = (source.source if isinstance(source, Table) else source for source in sources)
-    return (name for each in given if isinstance(each, str | os.PathLike) and (name := os.fspath(each)))
+    return (name for each in _unwrapped(sources) if isinstance(each, str | os.PathLike) and (name := os.fspath(each)))
 
 
 def _workloads_in(feeds: Sequence[object]) -> Iterator[str]:

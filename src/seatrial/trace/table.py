@@ -5,6 +5,7 @@ from os import PathLike
 from typing import Any, Protocol
 
 from seatrial.errors import InputError
+from seatrial.trace.files import Upload
 
 Pairs = Sequence[tuple[str, str]]
 """Fields, each with the header that the user gives for it."""
@@ -28,7 +29,9 @@ class Table:
     """
 
     def __init__(
-        self, source: str | PathLike[str] | Frame, columns: Mapping[str, str] | Iterable[tuple[str, str]] | None = None
+        self,
+        source: str | PathLike[str] | Frame | Upload,
+        columns: Mapping[str, str] | Iterable[tuple[str, str]] | None = None,
     ) -> None:
         self.source = source
         pairs = list(columns.items() if isinstance(columns, Mapping) else columns or ())

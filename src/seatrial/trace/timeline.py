@@ -9,6 +9,7 @@ from seatrial.kube.times import Moment, parse_time, resolve_moment
 from seatrial.notices import Notices
 from seatrial.trace.dumps import as_one_state
 from seatrial.trace.event import Event
+from seatrial.trace.exports import Saved
 from seatrial.trace.feed import Feed, Undated
 from seatrial.trace.manifest import Manifest
 from seatrial.trace.notes import Notes
@@ -26,6 +27,8 @@ class Timeline:
 
     is_live = False
     """Whether more may yet happen than `skim` can show."""
+    is_scaled = False
+    """Whether objects are copied, changed or left out on their way."""
     is_thinned = False
     """Whether pods are left out on purpose, so that a recorded workload may have fewer than it counts."""
 
@@ -61,6 +64,8 @@ class Timeline:
         self.names = tuple(opened.names)
         self.job_tables = opened.job_tables
         self.start = start
+        self.saved: list[Saved] = opened.saved
+        """Of each export among the sources."""
         for feed in opened.feeds:
             if not isinstance(feed, Recording | SegmentFolder):
                 feed.begin_at(start)
@@ -76,8 +81,16 @@ class Timeline:
         """The times of the snapshots that stand for the events which were left out."""
         self._recordings = [feed for feed in self._feeds if isinstance(feed, Recording)]
         self.scheduler_config = _chosen(opened.scheduler_configs + _noted_configs(self._recordings), notices)
+        self.is_config_noted = not opened.scheduler_configs
+        """It is only what a recording says of its cluster."""
         _warn_of_unknown_deletions(self._recordings, notices)
         self._due = sorted((time, at) for at, feed in enumerate(self._feeds) if (time := feed.next_time()) is not None)
+
+    def join(self, feed: Feed) -> None:
+        """Take in one more source, whose events are all still to come."""
+        if (time := feed.next_time()) is not None:
+            heapq.heappush(self._due, (time, len(self._feeds)))
+            self._feeds = [*self._feeds, feed]
 
     def next_time(self) -> int | None:
         return self._due[0][0] if self._due else None

@@ -6,14 +6,17 @@ from typing import Any
 
 import msgspec
 from msgspec import Raw
+from msgspec.structs import replace
 
 from seatrial import limits
-from seatrial.errors import InputError
+from seatrial.errors import InputError, nearest
 from seatrial.kube.kinds import KINDS, apply_rank
 from seatrial.kube.objects import Obj
+from seatrial.kube.times import parse_written_duration
 from seatrial.notices import Notices, Unknown
 from seatrial.trace.cut_lists import CUT_OFF, lacks_its_end
 from seatrial.trace.event import Event, Origin
+from seatrial.trace.exports import LATER_EVENTS, OTHER_OBJECTS, OWN_KEYS, SIMULATION, LaterEvent, Saved, saved_in
 from seatrial.trace.intake import Intake
 from seatrial.trace.json_text import Document, Text, decoded, problem_of, too_large
 from seatrial.trace.kustomize.fields import KUSTOMIZE_KINDS, TELLING_LISTS, is_kustomization
@@ -33,6 +36,7 @@ EXPORT_LISTS = {
 }
 """The kind under each key of a simulator export, in the order in which they are written."""
 
+_EXPORT_KEYS = (*EXPORT_LISTS, "schedulerConfig", *OWN_KEYS)
 _CONFIG_KIND = "KubeSchedulerConfiguration"
 _KNOWN_KINDS = {name.lower() for name in KINDS}
 _LIST_KEYS = {"apiVersion", "kind", "metadata", "items"}
@@ -53,6 +57,9 @@ class Holdings:
     event_lines: list[int] = field(default_factory=list)
     event_texts: list[bytes] = field(default_factory=list)
     scheduler_configs: list[tuple[str, Obj]] = field(default_factory=list)
+    later: list[Event] = field(default_factory=list)
+    """What was still to come when an export was taken, timed from then."""
+    saved: list[Saved] = field(default_factory=list)
 
 
 def unpacked(
@@ -149,12 +156,33 @@ class _Unpacker:
 
     def _export(self, document: Document, fields: dict[str, Raw]) -> None:
         self._is_source = True
+        for key in fields:  # A list under a misspelt key would be lost without a word.
+            if key not in _EXPORT_KEYS and (meant := nearest(key, _EXPORT_KEYS)):
+                raise InputError(f"an export has no key {key}; did you mean {meant}?")
+        origin = self._origin
+        if SIMULATION in fields:
+            self.holdings.saved.append(saved_in(origin.name, fields[SIMULATION]))
+            self._origin = replace(origin, is_saved=True)
+        for line, item in _items(document, OTHER_OBJECTS, fields):
+            self._object(line, item, {}, listed=True)
         for key, kind in sorted(EXPORT_LISTS.items(), key=lambda each: apply_rank(each[1])):
             for line, item in _items(document, key, fields):
                 self._object(line, item, {"apiVersion": KINDS[kind].api_version, "kind": kind}, listed=True)
+        self._origin = origin
+        for self._line, item in _items(document, LATER_EVENTS, fields):
+            self._later_event(msgspec.convert(decoded(item), LaterEvent))
         config = decoded(fields.get("schedulerConfig", b"null"))
         if config and isinstance(config, dict):
             self.holdings.scheduler_configs.append((self._origin.name, {"kind": _CONFIG_KIND, **config}))
+
+    def _later_event(self, later: LaterEvent) -> None:
+        after = parse_written_duration(later.after)
+        if after <= 0:
+            raise InputError("`after` counts from the moment of the export, so it must be positive")
+        origin = replace(self._origin, recorded=later.recorded, is_last_word=later.is_last_word)
+        event = Event(after, later.action, later.object, origin, self._line, later.recorded_wait)
+        self._intake.prepare(event)
+        self.holdings.later.append(event)
 
     def _object(self, line: int, text: Text | Raw, implied: Obj, *, listed: bool = False) -> None:
         self._line = line
@@ -224,7 +252,7 @@ def _is_list(fields: dict[str, Raw]) -> bool:
 
 def _is_export(fields: dict[str, Raw]) -> bool:
     lists = [fields[key] for key in EXPORT_LISTS if key in fields]
-    only_export_keys = fields.keys() <= {*EXPORT_LISTS, "schedulerConfig"}
+    only_export_keys = fields.keys() <= set(_EXPORT_KEYS)
     if "schedulerConfig" in fields and (lists or only_export_keys):
         return True
     return bool(lists) and only_export_keys and all(_starts(each, b"[") or _starts(each, b"null") for each in lists)

@@ -10,10 +10,12 @@ from seatrial.errors import InputError, LimitError
 from seatrial.kube.admission import admit
 from seatrial.kube.kinds import WORKLOADS, apply_rank, kind_of
 from seatrial.kube.kubelet_labels import with_kubelet_labels
-from seatrial.kube.objects import EMPTY, Obj, key_of
-from seatrial.kube.omissions import completed_node
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, edited, key_of
+from seatrial.kube.omissions import completed_node, completed_pod
+from seatrial.kube.workloads import is_recorded
 from seatrial.notices import IfReplayed, Notices, Unknown
 from seatrial.trace.event import Event
+from seatrial.trace.manifest import DELETE_AT
 from seatrial.transfer.caveats import note_new_object
 from seatrial.transfer.foresight import is_another
 from seatrial.transfer.hooks import Hook
@@ -49,15 +51,15 @@ class Applier:
         self._unsimulated = "" if volumes else unsimulated
         self._cluster = cluster
         self._pods = pods
-        self._volumes = volumes
+        self.volumes = volumes
         self.workloads = SourceWorkloads(cluster, pods, notices) if volumes else None
         self.nodes = SourceNodes(cluster, self.workloads) if self.workloads else None
         self._notices = notices
         self._hooks = ReplayHooks(hooks, pods, notices) if hooks else None
-        self._state = SourceState(notices)
+        self.state = SourceState(notices)
         self._operators = Operators(notices)
         self._lost = LostAnnotations(notices)
-        pods.forgetter = self._state.forget
+        pods.forgetter = self.state.forget
         self._opened = False
         self.quota_gate = QuotaGate(cluster, notices, self._take)
 
@@ -66,7 +68,7 @@ class Applier:
         if self._hooks:
             events = self._hooks.apply(events)
         if len(events) > 1 or (events and events[0].action == "Snapshot"):
-            events = sorted(self._state.with_snapshots_resolved(events), key=_rank)
+            events = sorted(self.state.with_snapshots_resolved(events), key=_rank)
         for event in events:  # An earlier simulation's export has the UIDs that objects beside it would be given.
             if uid := event.obj.get("metadata", EMPTY).get("uid"):
                 self._cluster.reserve_uid(uid)
@@ -82,9 +84,35 @@ class Applier:
             note_undumped_pods(self._cluster, events, workloads.dependents)
         self._opened = True
 
+    def reopen(self, events: Sequence[Event]) -> None:
+        """These are the first of sources that join the run, and will be applied next."""
+        self._opened = False
+        for event in (event for event in events if "uid" in event.obj["metadata"]):
+            if self.workloads:
+                self.workloads.follow_again(kind_of(event.obj), key_of(event.obj), event.obj)
+            if self.volumes:
+                self.volumes.forget(event.obj)
+
+    def restore(self, events: Sequence[Event]) -> None:
+        """Write the objects of an export as they are. Only pods and workloads must not be there yet."""
+        for event in sorted(events, key=_rank):
+            obj, kind, key = event.obj, kind_of(event.obj), key_of(event.obj)
+            self._provide_namespace(obj)
+            self._operators.note(kind, key, obj)
+            note_new_object(self._notices, kind, key, obj, unsimulated=self._unsimulated)
+            try:
+                if current := self._cluster.get(kind, key):
+                    self._cluster.update(current, edited(obj, "metadata", uid=current["metadata"]["uid"]))
+                else:
+                    self._cluster.create(_completed(kind, obj, self._cluster), stored=True)
+            except InputError as error:
+                raise type(error)(f"{event.where}: {error}") from None
+            if DELETE_AT in annotations_of(obj):
+                self.state.note(kind, key, event)
+
     def knows(self, kind: str, key: str) -> bool:
         """Whether the sources have this object, whatever the simulation has done with it."""
-        return self._state.has(kind, key)
+        return self.state.has(kind, key)
 
     def take_over(self, kind: str, key: str) -> None:
         """Leave a recorded workload to the simulated controllers. Call it before changing one; again does no harm.
@@ -99,7 +127,7 @@ class Applier:
         kind, key = kind_of(event.obj), key_of(event.obj)
         if workloads and workloads.may_drop and workloads.drops(kind, key, event):
             return
-        if not self._state.expects(kind, key, event):
+        if not self.state.expects(kind, key, event):
             return
         try:
             self._apply(kind, key, event)
@@ -112,10 +140,10 @@ class Applier:
                 raise InputError(f"{event.where_is(error.field)}: {error}") from None
             self._notices.count(Unknown("skipped what an API server would refuse"), "event", f"{event.where}: {error}")
         else:
-            self._state.note(kind, key, event)
+            self.state.note(kind, key, event)
 
     def _apply(self, kind: str, key: str, event: Event) -> None:
-        is_new = not self._state.has(kind, key)
+        is_new = not self.state.has(kind, key)
         if event.action == "Delete":
             if kind in WORKLOADS and is_edit(event):
                 self.take_over(kind, key)  # Its pods go with it.
@@ -140,7 +168,7 @@ class Applier:
             self._notices.count(IfReplayed(text), "change", f"{key} {'joined' if is_new else 'left'}")
 
     def _put(self, kind: str, key: str, event: Event) -> None:
-        if is_another(self._state.uid(kind, key), event.obj["metadata"].get("uid")):
+        if is_another(self.state.uid(kind, key), event.obj["metadata"].get("uid")):
             self._delete(kind, key)
         obj = self._adapted(kind, key, event)
         if obj is None:
@@ -166,8 +194,8 @@ class Applier:
             return self.workloads.adapt(kind, key, event)
         obj = event.obj if "uid" in event.obj["metadata"] else admit(event.obj, self._cluster)
         current = self._cluster.get(kind, key)
-        if self._volumes and kind in _VOLUME_KINDS:
-            return self._volumes.adapt(kind, obj, current)
+        if self.volumes and kind in _VOLUME_KINDS:
+            return self.volumes.adapt(kind, obj, current)
         if kind == "Node" and current and is_edit(event) and not event.origin.recorded:
             size = {name: part for name, part in current.get("status", EMPTY).items() if name in _SIZE}
             obj = {**obj, "status": size | obj["status"]} if "status" in obj else obj
@@ -179,7 +207,7 @@ class Applier:
     def _delete(self, kind: str, key: str) -> None:
         if kind == "Pod":
             self._pods.delete(key)
-        elif not (self._volumes and kind in _VOLUME_KINDS) or self._volumes.may_delete(kind, key):
+        elif not (self.volumes and kind in _VOLUME_KINDS) or self.volumes.may_delete(kind, key):
             self._cluster.delete(kind, key)
 
     def _provide_namespace(self, obj: Obj) -> None:
@@ -187,6 +215,13 @@ class Applier:
         name = obj["metadata"].get("namespace")
         if name and self._cluster.get("Namespace", name) is None:
             self._cluster.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
+
+
+def _completed(kind: str, obj: Obj, cluster: MemoryCluster) -> Obj:
+    """The controllers count on the defaults, which an edit of the file may have taken out."""
+    if kind in WORKLOADS and not is_recorded(obj):
+        return {**obj, "spec": admit(obj, cluster)["spec"]}
+    return {"status": {"phase": "Pending"}, **completed_pod(obj, cluster)} if kind == "Pod" else obj
 
 
 def _rank(event: Event) -> int:

@@ -2,6 +2,7 @@
 
 from array import array
 from bisect import bisect_left
+from collections.abc import Iterable
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -31,6 +32,11 @@ class Completions:
     def add(self, identity: LifeId, completion: Completion) -> None:
         self._firsts.append(_digest(identity))
         self._details.extend(completion)
+
+    def extend(self, other: "Completions") -> None:
+        self._firsts += other._firsts
+        self._details += other._details
+        self.close()
 
     def close(self) -> None:
         import numpy as np  # The recorder imports this module, and needs no arrays.
@@ -82,15 +88,22 @@ def is_another(uid: str | None, other: str | None) -> bool:
     return uid != other and uid is not None and other is not None
 
 
-def foresee(timeline: Timeline) -> Foresight:
-    shows_recorded_pods = follows_production = timeline.is_live
+def foresee(timeline: Timeline, *, restores: bool = False) -> Foresight:
+    """With `restores`, the pods of an export are left out, since it says what is known of them."""
+    return foresee_in(timeline.skim(), timeline.start, restores=restores, is_live=timeline.is_live)
+
+
+def foresee_in(skimmed: Iterable[Event], start: int, *, restores: bool, is_live: bool = False) -> Foresight:
+    shows_recorded_pods = follows_production = is_live
     completions = Completions()
     lives: dict[str, _Life] = {}
-    for event in timeline.skim():
+    for event in skimmed:
+        if restores and event.origin.is_saved and event.time == start:
+            continue
         if event.action == "Snapshot":
             lives = _surviving(lives, event)
             continue
-        follows_production = follows_production or (event.origin.recorded and event.time > timeline.start)
+        follows_production = follows_production or (event.origin.recorded and event.time > start)
         pod = event.obj
         key, uid = key_of(pod), pod["metadata"].get("uid")
         life = lives.get(key)

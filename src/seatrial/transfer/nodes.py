@@ -1,5 +1,7 @@
 """What a replay takes from the sources' nodes, and when it leaves one to the simulation."""
 
+from msgspec import Struct
+
 from seatrial.cluster.ports import Cluster
 from seatrial.kube.admission import admit
 from seatrial.kube.node_health import without_stale_taints
@@ -15,6 +17,11 @@ from seatrial.kube.objects import (
 )
 from seatrial.kube.workloads import REPLACES, is_recorded
 from seatrial.transfer.workloads import SourceWorkloads
+
+
+class SavedNodes(Struct, rename="camel"):
+    recorded_specs: dict[str, Obj]
+    with_own_conditions: list[str]
 
 
 class SourceNodes:
@@ -49,6 +56,13 @@ class SourceNodes:
         else:
             self._with_own_conditions.discard(key)
         return without_stale_taints(node) if is_whole or key in self._recorded_specs else node
+
+    def saved(self) -> SavedNodes:
+        return SavedNodes(self._recorded_specs, sorted(self._with_own_conditions))
+
+    def restore(self, saved: SavedNodes) -> None:
+        self._recorded_specs |= saved.recorded_specs
+        self._with_own_conditions.update(saved.with_own_conditions)
 
     def take_over(self, key: str) -> None:
         """From now on its taints follow its conditions, and evict."""

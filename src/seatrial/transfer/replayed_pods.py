@@ -26,6 +26,7 @@ from seatrial.transfer import repacking
 from seatrial.transfer.displacement import Displacement
 from seatrial.transfer.foresight import Completion, Foresight, is_another, life_id
 from seatrial.transfer.pod_edits import as_admitted, changed_fixed_fields, unscheduled, with_recorded_edits
+from seatrial.transfer.saved_lives import SavedLife
 from seatrial.transfer.source_pods import Life, SourcePods, Witness, without_finalizers
 
 
@@ -82,6 +83,31 @@ class ReplayedPods(SourcePods):
                 self._without_kubelet.setdefault(name, []).append(life)
             else:
                 self._due_to_go.append(life)
+
+    def foresee_too(self, more: Foresight) -> None:
+        """For sources that join the run."""
+        self._foresight.completions.extend(more.completions)
+        self._foresight.never_deleted.update(more.never_deleted)
+
+    def saved(self) -> list[SavedLife]:
+        source_keys = {life: key for key, life in self._lives.items()}
+        return [
+            SavedLife.of(life, source_keys.get(life), self._clock.now, is_in_cluster=bool(self._current(life)))
+            for life in dict.fromkeys((*source_keys, *self._in_cluster.values()))
+        ]
+
+    def restore(self, lives: list[SavedLife]) -> None:
+        for saved in lives:
+            life = saved.life(self._clock.now)
+            if saved.source_key:
+                self._lives[saved.source_key] = life
+            if saved.is_in_cluster and (pod := self._cluster.get("Pod", life.key)):
+                life.arrival = self._arrivals.number(life.key)
+                self._in_cluster[life.key] = life
+                if life.recorded_node:
+                    self._witness.recorded_binding(life.arrival, life.recorded_node, seen_unbound=False)
+                if life.deletion_begun and is_terminating(pod):
+                    self._await_deletion(life, pod, at_least=1)
 
     def note_opening(self, events: Sequence[Event]) -> None:
         self._repacker.note_opening(events)
@@ -167,13 +193,13 @@ class ReplayedPods(SourcePods):
             life.key += f".{life.arrival}"
         return edited(annotated(pod, {SOURCE_NAME: name}), "metadata", name=life.key.partition("/")[2])
 
-    def _await_deletion(self, life: Life, pod: Obj) -> None:
+    def _await_deletion(self, life: Life, pod: Obj, at_least: int = SECOND) -> None:
         life.deletion_begun = True
         if life.never_deleted:
             text = "the sources do not show the end of some deletions; if the run lasts, each ends at its deadline"
             self._notices.count(text, "pod", life.key)
             # Even an overdue pod is there at the moment of its dump.
-            deadline = max(parse_time(pod["metadata"]["deletionTimestamp"]), self._clock.now + SECOND)
+            deadline = max(parse_time(pod["metadata"]["deletionTimestamp"]), self._clock.now + at_least)
             self._clock.set_timer(self, life.key, deadline, periodic=True)
 
     def _update(self, life: Life, pod: Obj) -> None:

@@ -139,6 +139,8 @@ class SourcePods(ABC):
             self.forgetter("Pod", key)
 
     def _observe(self, key: str, life: Life, pod: Obj) -> None:
+        if life.arrival < 0:
+            return  # It had left the cluster when that was exported.
         if not life.recorded_node and (node := pod["spec"].get("nodeName")):
             life.recorded_node = node
             self._witness.recorded_binding(life.arrival, node, seen_unbound=not life.came_bound)

@@ -1,7 +1,8 @@
 """Which objects exist according to the sources, whatever the simulation has done with them."""
 
+import pickle
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -51,6 +52,24 @@ class SourceState:
 
     def forget(self, kind: str, key: str) -> None:
         del self._known[kind][key]
+
+    def saved(self) -> dict[str, dict[str, str | None]]:
+        """The UID of each object, by kind and key."""
+        return {kind: {key: each[1] for key, each in known.items()} for kind, known in self._known.items() if known}
+
+    def restore(self, saved: dict[str, dict[str, str | None]]) -> None:
+        for kind, uids in saved.items():
+            self._known[kind] |= {key: ("", uid, "") for key, uid in uids.items()}
+
+    def rest_of(self, timeline: Timeline) -> Iterator[Event]:
+        """The events that are still to come, with Deletes in the place of snapshots. Neither is changed."""
+        state, timeline = pickle.loads(pickle.dumps((self, timeline), pickle.HIGHEST_PROTOCOL))
+        while timeline.next_time() is not None:
+            for event in state.with_snapshots_resolved(timeline.take()):
+                kind, key = kind_of(event.obj), key_of(event.obj)
+                if event.action == "Add" or state.has(kind, key):
+                    state.note(kind, key, event)
+                yield event
 
     def with_snapshots_resolved(self, events: Sequence[Event]) -> list[Event]:
         """The events of an instant, with a Delete for each object that a snapshot among them lacks."""

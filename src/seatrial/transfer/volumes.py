@@ -36,6 +36,18 @@ class RecordedVolumes:
         self._simulated: set[str] = set()
         """The recorded uids of the claims that the simulation binds."""
 
+    def saved(self) -> dict[str, bool]:
+        """By the uid of each recorded claim, whether the simulation binds it."""
+        return {uid: uid in self._simulated for uid in sorted(self._seen)}
+
+    def restore(self, saved: dict[str, bool]) -> None:
+        self._seen.update(saved)
+        self._simulated.update(uid for uid, is_simulated in saved.items() if is_simulated)
+
+    def forget(self, claim: Obj) -> None:
+        """Sources that join the run may have it again."""
+        self._seen.discard(claim["metadata"].get("uid", ""))
+
     def adapt(self, kind: str, source: Obj, current: Obj | None) -> Obj | None:
         """What to write for the source's version of an object, or None for nothing."""
         return self._claim(source, current) if kind == CLAIM else self._volume(source, current)

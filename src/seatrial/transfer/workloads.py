@@ -1,8 +1,11 @@
 """What a replay takes from the sources' workloads, and when it leaves one to the simulated controllers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from seatrial.cluster.ports import Cluster
 from seatrial.errors import InputError
@@ -43,6 +46,19 @@ _REFUSED_THERE = Unknown(
 )
 
 
+class SavedWorkloads(Struct, rename="camel"):
+    """Each field is that of `SourceWorkloads`."""
+
+    holds_pods: bool
+    is_dump: bool
+    may_be_partial: bool
+    taken: list[tuple[str, str, str]]
+    taken_uids: dict[str, str]
+    taken_claims: dict[str, str]
+    podless_uids: list[str]
+    taken_out: tuple[str, ...]
+
+
 class SourceWorkloads:
     def __init__(self, cluster: Cluster, pods: SourcePods, notices: Notices) -> None:
         self._cluster = cluster
@@ -66,6 +82,8 @@ class SourceWorkloads:
         self.has_owned_pods = self.holds_pods
         """Whether a source has pods that name a controller."""
         self.opening = True
+        self._may_be_partial = False
+        """Whether workloads came from a recording, which may leave out some of their pods."""
 
     @cached_property
     def dependents(self) -> Dependents:
@@ -76,8 +94,44 @@ class SourceWorkloads:
         self.is_dump = False
 
     def note_opening(self, events: Sequence[Event]) -> None:
-        self.taken_out = tuple({name: None for origin in {each.origin for each in events} for name in origin.redacted})
-        self.has_owned_pods = self.holds_pods or any("ownerReferences" in each.obj["metadata"] for each in events)
+        self._note_redaction(name for origin in {each.origin for each in events} for name in origin.redacted)
+        self.has_owned_pods |= self.holds_pods or any("ownerReferences" in each.obj["metadata"] for each in events)
+
+    def _note_redaction(self, names: Iterable[str]) -> None:
+        self.taken_out = tuple(dict.fromkeys((*self.taken_out, *names)))
+
+    def saved(self) -> SavedWorkloads:
+        return SavedWorkloads(
+            self.holds_pods,
+            self.is_dump,
+            self._may_be_partial,
+            [(kind, key, text) for (kind, key), text in self._taken.items()],
+            self._taken_uids,
+            self._taken_claims,
+            sorted(self._podless_uids),
+            self.taken_out,
+        )
+
+    def restore(self, saved: SavedWorkloads, events: Iterable[Event]) -> None:
+        """`events` have the export's objects, which a user may have edited."""
+        self.holds_pods |= saved.holds_pods
+        self.is_dump &= saved.is_dump
+        self._may_be_partial |= saved.may_be_partial
+        self._taken |= {(kind, key): text for kind, key, text in saved.taken}
+        self._taken_uids |= saved.taken_uids
+        self._taken_claims |= saved.taken_claims
+        self._podless_uids.update(saved.podless_uids)
+        self.may_drop |= bool(self._taken)
+        self._note_redaction(saved.taken_out)
+        for event in events if saved.is_dump else ():
+            if event.obj["kind"] in WORKLOADS and is_recorded(event.obj):
+                self.unreviewed.append(replace(event, origin=replace(event.origin, recorded=saved.may_be_partial)))
+
+    def follow_again(self, kind: str, key: str, obj: Obj) -> None:
+        """Sources that join the run have this object, so what was decided of an earlier one no longer holds."""
+        if text := self._taken.pop((kind, key), None):
+            self._taken_claims = {stem: each for stem, each in self._taken_claims.items() if each != text}
+        self._taken_uids.pop(obj["metadata"].get("uid", ""), None)
 
     def drops(self, kind: str, key: str, event: Event) -> bool:
         """Whether the event is production's, about something that the simulation now decides."""
@@ -162,6 +216,7 @@ class SourceWorkloads:
         if "uid" in obj["metadata"] and self.holds_pods:
             if current is None or is_recorded(current):
                 self.taken_out = self.taken_out or event.origin.redacted
+                self._may_be_partial |= event.origin.recorded
                 if self.is_dump or not event.origin.recorded:
                     self.unreviewed.append(event)
                 return annotated(obj, _MARK)

@@ -151,6 +151,8 @@ class Scaling:
 class ScaledTimeline(Timeline):
     """Takes the place of a timeline that has not been read yet."""
 
+    is_scaled = True
+
     def __init__(self, unread: Timeline, scaling: Scaling) -> None:
         vars(self).update(vars(unread))
         self._scaling = scaling

@@ -1,6 +1,6 @@
 """Those that a quota has refused, kept so that freed quota finds the longest waiter that fits without trying each."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from operator import le
 
 from seatrial.cluster.ports import Actor
@@ -54,6 +54,10 @@ class Waiting:
 
     def __bool__(self) -> bool:
         return bool(self._places)
+
+    def __iter__(self) -> Iterator[Waiter]:
+        """The longest waiter first."""
+        return iter(self._places)
 
     def add(self, waiter: Waiter, needs: Amounts) -> None:
         """One that waits already keeps its turn. With no needs, it waits for `take_all`."""

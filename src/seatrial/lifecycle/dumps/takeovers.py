@@ -42,6 +42,7 @@ class Takeovers:
         self._notices = notices
         self._has_hooks = has_hooks
         self._is_new = True
+        self._watches_pods = False
         self._changed_nodes: dict[str, bool] = {}
         """Each with whether it is new."""
         self._disturbed: list[Obj] = []
@@ -53,7 +54,9 @@ class Takeovers:
         if not (self._is_new or self._workloads.unreviewed or self._changed_nodes or self._disturbed):
             return False
         if self._is_new and self._workloads.is_dump:
-            self._cluster.watch("Pod", self._on_pod)
+            if not self._watches_pods:
+                self._watches_pods = True
+                self._cluster.watch("Pod", self._on_pod)
             for key in edited_nodes(self._cluster):
                 self._nodes.take_over(key)
             for budget in list(self._cluster.all("PodDisruptionBudget").values()):
@@ -72,6 +75,10 @@ class Takeovers:
             while self._controllers.settle():  # A Job's counts a failure only if it has seen the pod before it goes.
                 pass
         return True
+
+    def reopen(self) -> None:
+        """More sources have joined the run."""
+        self._is_new = True
 
     def wake(self, key: str) -> None:
         """No timers are set."""
@@ -137,6 +144,8 @@ class Takeovers:
             self._changed_nodes[key] = old is None or self._changed_nodes.get(key, False)
 
     def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if not self._workloads.is_dump:
+            return  # A recording has joined the run since.
         if old is None or not is_recorded(old) or RECORDED_DELETION in old["metadata"].get("finalizers", ()):
             if old and new is None and self._is_held_up(old):
                 self._disturbed.append(old)

@@ -23,13 +23,18 @@ class Workloads:
             cluster.watch(kind, self._on_workload)
 
     def settle(self) -> bool:
-        if not self._wanted:
-            return False
-        if self._manager is None:
-            from seatrial.lifecycle.workloads.manager import Manager
+        return self._wanted and (self._manager or self._start()).settle()
 
-            self._manager = Manager(*self._ports, self._departed)
-        return self._manager.settle()
+    @property
+    def manager(self) -> "Manager | None":
+        """None if no workload has been live."""
+        return (self._manager or self._start()) if self._wanted else None
+
+    def _start(self) -> "Manager":
+        from seatrial.lifecycle.workloads.manager import Manager
+
+        self._manager = Manager(*self._ports, self._departed)
+        return self._manager
 
     def wake(self, key: str) -> None:
         """Each controller sets its own timers."""

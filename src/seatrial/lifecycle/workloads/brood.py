@@ -3,9 +3,12 @@
 from collections import OrderedDict
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from msgspec.structs import replace
+
 from seatrial.kube.objects import EMPTY, Obj, condition_of
 from seatrial.kube.pods import FINAL_PHASES
 from seatrial.kube.times import SECOND, parse_time
+from seatrial.lifecycle.workloads.saved import SavedBrood
 
 if TYPE_CHECKING:
     from seatrial.lifecycle.workloads.controller import Controller
@@ -19,7 +22,7 @@ class Refusal(NamedTuple):
 
 class Brood:
     made = 0
-    """How many names have been generated."""
+    """How many names it has used up."""
     losses = 0
     """How many pods it has lost, other than by its own doing, since the input that `losses_since` numbers."""
     losses_since = 0
@@ -28,6 +31,8 @@ class Brood:
     warned = False
     filling = True
     """Its first pods are being noted, which may have been there for long."""
+    _ready_before: dict[str, int] = EMPTY
+    """The exact times of an export, where a pod's condition has whole seconds."""
 
     def __init__(self, controller: "Controller[Any]", key: str, workload: Obj) -> None:
         self.controller = controller
@@ -40,6 +45,15 @@ class Brood:
         """Since when each active pod has been ready."""
         self.dismissed: set[str] = set()
         """The pods that the controller itself is deleting."""
+
+    def saved(self, now: int) -> SavedBrood:
+        ready = {key: since - now for key, since in self.ready.items()}
+        return SavedBrood(self.made, ready, sorted(self.dismissed))
+
+    def restore(self, saved: SavedBrood, now: int) -> None:
+        """Before its pods are noted."""
+        self.made, self.dismissed = saved.made, set(saved.dismissed)
+        self._ready_before = {key: now + min(since, 0) for key, since in saved.ready.items()}
 
     def wake(self) -> None:
         self.controller.wake(self.key)
@@ -57,7 +71,7 @@ class Brood:
         ready = condition_of(new, "Ready") if "conditions" in status else None
         # Only a hand-written pod or Stage leaves Running without the condition, and its author means a working pod.
         if (ready.get("status") == "True" if ready else status.get("phase") == "Running") != (key in self.ready):
-            self._note_readiness(key, None if key in self.ready else self._since(ready or EMPTY))
+            self._note_readiness(key, None if key in self.ready else self._since(key, ready or EMPTY))
             self.wake()
 
     def _note_inactive(self, key: str, pod: Obj | None, lives: bool) -> None:
@@ -81,7 +95,9 @@ class Brood:
         else:
             self.ready[key] = since
 
-    def _since(self, condition: Obj) -> int:
+    def _since(self, key: str, condition: Obj) -> int:
+        if self.filling and key in self._ready_before:
+            return self._ready_before[key]
         now = self.controller.clock.now
         stamp = condition.get("lastTransitionTime") if self.filling else None
         return min(parse_time(stamp), now) if stamp else now
@@ -99,6 +115,13 @@ class ServingBrood(Brood):
         """Ready but not available, the earliest first."""
         self._delay: int | None = None
         self._last_end = 0
+
+    def saved(self, now: int) -> SavedBrood:
+        return replace(super().saved(now), recurring=self.recurring)
+
+    def restore(self, saved: SavedBrood, now: int) -> None:
+        super().restore(saved, now)
+        self.recurring = saved.recurring
 
     @property
     def available(self) -> int:

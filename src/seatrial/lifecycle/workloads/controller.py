@@ -12,6 +12,7 @@ from seatrial.lifecycle.workloads.adoption import Adoption
 from seatrial.lifecycle.workloads.brood import Brood
 from seatrial.lifecycle.workloads.family import Family
 from seatrial.lifecycle.workloads.pod_maker import PodMaker
+from seatrial.lifecycle.workloads.saved import SavedBrood
 from seatrial.notices import Notices
 
 B = TypeVar("B", bound=Brood)
@@ -74,6 +75,8 @@ class Controller(Reconciler, Generic[B]):
         self.kind = kind
         self.tools = tools
         self.broods: dict[str, B] = {}
+        self.restored: dict[str, SavedBrood] = {}
+        """For the broods of an export's workloads, until each is made."""
 
     @abstractmethod
     def new_brood(self, key: str, workload: Obj) -> B: ...
@@ -106,6 +109,8 @@ class Controller(Reconciler, Generic[B]):
                 return
             brood = self.broods[key] = self.new_brood(key, workload)
             self.tools.broods[brood.uid] = brood
+            if key in self.restored:
+                brood.restore(self.restored.pop(key), self.clock.now)
             for pod in self.owned(workload, "Pod"):
                 brood.note(key_of(pod), None, pod)
             brood.filling = False

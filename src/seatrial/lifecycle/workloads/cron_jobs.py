@@ -1,5 +1,7 @@
 """The CronJob controller."""
 
+from msgspec.structs import replace
+
 from seatrial.kube.cron import parse_schedule
 from seatrial.kube.objects import EMPTY, Obj, key_of
 from seatrial.kube.times import SECOND, format_time, parse_time
@@ -7,6 +9,7 @@ from seatrial.kube.workloads import RECURRING, job_ending, reference_to
 from seatrial.lifecycle.workloads.brood import Brood
 from seatrial.lifecycle.workloads.controller import Controller, without_zeros
 from seatrial.lifecycle.workloads.pod_maker import described
+from seatrial.lifecycle.workloads.saved import SavedBrood, moved
 from seatrial.notices import IfOpenEnded
 
 _SCHEDULED_FOR = "batch.kubernetes.io/cronjob-scheduled-timestamp"
@@ -19,6 +22,7 @@ class Calendar(Brood):
     owed: int | None = None
     """The latest scheduled time that has passed with no Job."""
     upcoming: int | None = None
+    is_announced = False
 
     def __init__(self, controller: "CronJobs", key: str, cron_job: Obj) -> None:
         super().__init__(controller, key, cron_job)
@@ -27,6 +31,25 @@ class Calendar(Brood):
         self.last_success: str = status.get("lastSuccessfulTime", "")
         # What was due before the simulation knew of it is not made up for.
         self.counted_to = controller.clock.now
+
+    def saved(self, now: int) -> SavedBrood:
+        times = {"counted_to": self.counted_to - now, "owed": moved(self.owed, -now)}
+        is_following = self.upcoming is not None and self.upcoming > now and self._follows_its_spec()
+        return replace(super().saved(now), is_following=is_following, **times)
+
+    def restore(self, saved: SavedBrood, now: int) -> None:
+        """It goes by the clock that it now has, on which its schedule may have been due at other moments."""
+        super().restore(saved, now)
+        self.counted_to = now + min(saved.counted_to, 0)
+        if saved.is_following:
+            self.spec = spec = self.controller.cluster.all("CronJob")[self.key]["spec"]
+            self.owed, self.upcoming = (
+                moved(saved.owed, now),
+                parse_schedule(spec["schedule"], spec.get("timeZone")).after(now),
+            )
+
+    def _follows_its_spec(self) -> bool:
+        return self.spec is self.controller.cluster.all("CronJob")[self.key]["spec"]
 
     def advance(self, spec: Obj, now: int) -> None:
         schedule = parse_schedule(spec["schedule"], spec.get("timeZone"))
@@ -62,7 +85,8 @@ class CronJobs(Controller[Calendar]):
         self.report(workload, status)
 
     def _announce(self, cron_job: Obj, calendar: Calendar) -> None:
-        if not calendar.spec:
+        if not calendar.is_announced:
+            calendar.is_announced = True
             text = "CronJobs would go on for ever, and do not keep a run going; --until says how long to run them"
             self.tools.notices.count(IfOpenEnded(text), "CronJob", key_of(cron_job))
 

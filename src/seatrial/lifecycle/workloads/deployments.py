@@ -1,5 +1,9 @@
 """The Deployment controller."""
 
+from typing import Any
+
+from msgspec.structs import replace
+
 from seatrial.kube.objects import EMPTY, Obj, annotated, annotations_of, condition_of, edited, is_terminating, key_of
 from seatrial.kube.times import SECOND, format_time
 from seatrial.kube.workloads import (
@@ -16,6 +20,7 @@ from seatrial.lifecycle.workloads.brood import Brood
 from seatrial.lifecycle.workloads.controller import Controller, without_zeros
 from seatrial.lifecycle.workloads.pod_maker import described
 from seatrial.lifecycle.workloads.rollouts import Member, bounds, grown, in_proportion, shrunk
+from seatrial.lifecycle.workloads.saved import SavedBrood
 
 _SET = "ReplicaSet"
 _LONGEST_STEM = 242
@@ -31,6 +36,15 @@ class Rollout(Brood):
     def __init__(self, controller: "Deployments", key: str, workload: Obj) -> None:
         super().__init__(controller, key, workload)
         self._hashes: dict[str, tuple[Obj, str]] = {}
+
+    def saved(self, now: int) -> SavedBrood:
+        progress: Any = self.progress if len(self.progress) > 1 else None
+        return replace(super().saved(now), progress=progress, progressed=self.progressed - now if progress else 0)
+
+    def restore(self, saved: SavedBrood, now: int) -> None:
+        super().restore(saved, now)
+        if saved.progress:
+            self.progress, self.progressed = saved.progress, now + saved.progressed
 
     def hash_of(self, workload: Obj) -> str:
         uid, template = workload["metadata"]["uid"], workload["spec"].get("template", EMPTY)

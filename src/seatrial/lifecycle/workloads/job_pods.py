@@ -3,12 +3,15 @@
 from heapq import heappop, heappush
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from seatrial.kube.indexes import Indexes
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, is_terminating
 from seatrial.kube.pods import EXIT_CODE, FINAL_PHASES, phase_of
 from seatrial.kube.rules import INT32_MAX
 from seatrial.kube.times import SECOND
 from seatrial.lifecycle.workloads.brood import Brood
+from seatrial.lifecycle.workloads.saved import SavedBrood, SavedIndexes, moved
 
 if TYPE_CHECKING:
     from seatrial.lifecycle.workloads.jobs import Jobs
@@ -30,6 +33,8 @@ class JobPods(Brood):
     failures_in_a_row = 0
     last_failure = 0
     indexes: "JobIndexes | None" = None
+    _counted_before: frozenset[str] = frozenset()
+    """The terminating pods of an export that its status has counted."""
 
     def __init__(self, controller: "Jobs", key: str, job: Obj) -> None:
         super().__init__(controller, key, job)
@@ -42,12 +47,32 @@ class JobPods(Brood):
         if self.spec["completionMode"] == "Indexed":
             self.indexes = JobIndexes(status)
 
+    def saved(self, now: int) -> SavedBrood:
+        return replace(
+            super().saved(now),
+            verdict=self.verdict,
+            started=moved(self.started, -now),
+            ended=moved(self.ended, -now),
+            failures_in_a_row=self.failures_in_a_row,
+            last_failure=self.last_failure - now if self.failures_in_a_row else 0,
+            counted=sorted(self.terminating - self._uncounted),
+            indexes=self.indexes.saved(now) if self.indexes else None,
+        )
+
+    def restore(self, saved: SavedBrood, now: int) -> None:
+        super().restore(saved, now)
+        self.verdict, self.started, self.ended = saved.verdict, moved(saved.started, now), moved(saved.ended, now)
+        self.failures_in_a_row, self.last_failure = saved.failures_in_a_row, now + saved.last_failure
+        self._counted_before = frozenset(saved.counted)
+        if self.indexes and saved.indexes:
+            self.indexes.restore(saved.indexes, now)
+
     @property
     def backoff_ends(self) -> int:
         return self.last_failure + _backoff(self.failures_in_a_row) if self.failures_in_a_row else 0
 
     def note(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        if new and old is None and phase_of(new) not in FINAL_PHASES:
+        if new and old is None and phase_of(new) not in FINAL_PHASES and key not in self._counted_before:
             self._uncounted.add(key)
             if self.indexes:
                 self.indexes.busy.add(index_of(new))
@@ -117,6 +142,16 @@ class JobIndexes:
         self._failures: dict[int, tuple[int, int]] = {}
         """Of each index: those that count, and all."""
         self._rest_ends: dict[int, int] = {}
+
+    def saved(self, now: int) -> SavedIndexes:
+        resting = sorted((end - now, index) for end, index in self._resting)
+        failures = [(index, *counts) for index, counts in self._failures.items()]
+        return SavedIndexes(self._untried, sorted(self._again), resting, failures)
+
+    def restore(self, saved: SavedIndexes, now: int) -> None:
+        self._untried, self._again = saved.untried, sorted(saved.again)
+        self._resting = sorted((now + left, index) for left, index in saved.resting)
+        self._failures = {index: (counted, total) for index, counted, total in saved.failures}
 
     def note_failure(self, index: int, action: str, limit: int, now: int) -> None:
         counted, total = self._failures.get(index, (0, 0))

@@ -1,13 +1,16 @@
 """Tells each controller of the changes that concern it, and runs them in turn."""
 
+from collections.abc import Iterable
 from importlib import import_module
 from typing import Any
 
 from seatrial.cluster.ports import Clock, Cluster
+from seatrial.cluster.quotas.tally import Tally
 from seatrial.kube.kinds import WORKLOADS
 from seatrial.kube.objects import Obj
 from seatrial.kube.workloads import is_recorded
 from seatrial.lifecycle.workloads.controller import Controller, Tools
+from seatrial.lifecycle.workloads.saved import SavedControllers
 from seatrial.notices import Notices
 
 # An owner comes after what it owns, so that it acts on statuses that are up to date.
@@ -39,6 +42,33 @@ class Manager:
             if turn():
                 return True
         return False
+
+    def saved(self, tallies: Iterable[Tally]) -> SavedControllers:
+        now = self._tools.clock.now
+        broods = {
+            kind: {key: brood.saved(now) for key, brood in each.broods.items()}
+            for kind, each in self._controllers.items()
+            if each.broods
+        }
+        waiters = {
+            tally.key: [
+                (actor.kind, key)
+                for actor, key in tally.waiting
+                if isinstance(actor, Controller) and key in actor.broods
+            ]
+            for tally in tallies
+        }
+        return SavedControllers(broods, {key: each for key, each in waiters.items() if each})
+
+    def restore(self, saved: SavedControllers, tallies: Iterable[Tally]) -> None:
+        """Once the export's objects are there, and before they are acted on."""
+        for kind, controller in self._controllers.items():
+            workloads = self._tools.cluster.all(kind)
+            controller.restored = {key: each for key, each in saved.broods.get(kind, {}).items() if key in workloads}
+        for tally in tallies:
+            for kind, key in saved.quota_waiters.get(tally.key, ()):
+                if kind in self._controllers:
+                    tally.waiting.add((self._controllers[kind], key), {})
 
     def _on_workload(self, key: str, old: Obj | None, new: Obj | None) -> None:
         workload = new or old

@@ -87,17 +87,17 @@ class PodMaker:
         return with_injected(spec, text) if text else spec
 
     def generated_name(self, brood: Brood, suffix: str = "") -> str:
-        """A free name that starts with the workload's."""
+        """A free name that starts with the workload's. It is used up only once its pod is created."""
         namespace, _, name = brood.key.partition("/")
         prefix = f"{name[: _LONGEST_PREFIX - len(suffix) - 1]}{suffix}-"
         while True:
-            brood.made += 1
             # The factor shares no divisor with the number of endings, so a workload never repeats one.
-            code, pairs = (crc32(brood.key.encode()) + brood.made) * 7_368_787, len(_PAIRS)
+            code, pairs = (crc32(brood.key.encode()) + brood.made + 1) * 7_368_787, len(_PAIRS)
             name = prefix + _PAIRS[code % pairs] + _PAIRS[code // pairs % pairs]
             name += NAME_LETTERS[code // pairs**2 % len(NAME_LETTERS)]
             if self._cluster.get("Pod", f"{namespace}/{name}") is None:
                 return name
+            brood.made += 1
 
     def create(self, workload: Obj, brood: Brood, draft: Obj, name: str) -> bool:
         """False, with a warning, if admission refuses it. The workload is woken when that may have changed."""
@@ -119,6 +119,7 @@ class PodMaker:
             text = f"workloads lack pods because the API server would refuse their {draft['kind']}: {reason}"
             self._warn_once(workload, brood, text)
             return False
+        brood.made += 1
         if draft["spec"].get("resourceClaims"):
             self._notices.count(IfBuiltIn(CLAIMS_IGNORED), "pod", f"{draft['metadata']['namespace']}/{name}")
         return True

@@ -3,12 +3,15 @@
 from collections import Counter
 from heapq import heappop, heappush
 
+from msgspec.structs import replace
+
 from seatrial.kube.objects import EMPTY, Obj, edited, is_terminating, key_of, labels_of
 from seatrial.kube.pods import is_finished, is_ready
 from seatrial.kube.volumes import CLAIM
 from seatrial.kube.workloads import REVISION_HASH, revision_name
 from seatrial.lifecycle.workloads.brood import ServingBrood
 from seatrial.lifecycle.workloads.controller import Controller, Tools, without_zeros
+from seatrial.lifecycle.workloads.saved import SavedBrood
 from seatrial.lifecycle.workloads.stateful_claims import StatefulClaims
 
 
@@ -30,6 +33,16 @@ class Ordinals(ServingBrood):
         self.update_revision = ""
         self.templates: dict[str, Obj] = {}
         self.current_revision: str = workload.get("status", EMPTY).get("currentRevision", "")
+
+    def saved(self, now: int) -> SavedBrood:
+        former = self.current_revision if self.current_revision != self.update_revision else ""
+        return replace(
+            super().saved(now), templates={former: self.templates[former]} if former in self.templates else {}
+        )
+
+    def restore(self, saved: SavedBrood, now: int) -> None:
+        super().restore(saved, now)
+        self.templates |= saved.templates
 
     def follow(self, workload: Obj) -> None:
         """Start afresh from a new spec."""

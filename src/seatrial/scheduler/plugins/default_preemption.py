@@ -38,7 +38,7 @@ class DefaultPreemption(Plugin):
             return Remedy("preemption: not eligible due to a terminating pod on the nominated node.")
         potential = curable.nonzero()[0]
         # Upstream visits these nodes in a random order.
-        offset = self._offsets.below(len(potential), pod.arrival)
+        offset = self._offsets.below(len(potential), self.cache.draw_number(pod.arrival))
         rows = np.concatenate((potential[offset:], potential[:offset]))
         rows = rows[self.cache.census.tally(Below(pod.shape.priority)).counts.take(rows) > 0]
         wanted = min(max(len(potential) * self._percentage // 100, self._absolute, 1), len(potential))
@@ -51,7 +51,7 @@ class DefaultPreemption(Plugin):
                 }
                 return self._agreed(pod, candidates, filtering.extenders)
             best = search.cheapest(wanted)
-            position = best.item(self._ties.below(len(best), pod.arrival))
+            position = best.item(self._ties.below(len(best), self.cache.draw_number(pod.arrival)))
             return Remedy(final=True, node=self.nodes.names[rows[position]], victims=search.victims(position))
         refusals = attribute(search.rulings_when_cleared, np.ones(len(rows), np.bool_)) if search else []
         reasons = count_reasons(refusals) + Counter(
@@ -74,7 +74,7 @@ class DefaultPreemption(Plugin):
         harms = {node: candidate.harm() for node, candidate in candidates.items()}
         least = min(harms.values())
         best = sorted(node for node, harm in harms.items() if harm == least)
-        node = best[self._ties.below(len(best), pod.arrival)]
+        node = best[self._ties.below(len(best), self.cache.draw_number(pod.arrival))]
         return Remedy(final=True, node=node, victims=candidates[node].victims)
 
     def _awaits_victims(self, pod: PodInfo, curable: Mask) -> bool:

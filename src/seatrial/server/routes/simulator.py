@@ -2,10 +2,10 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Collection
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
@@ -13,13 +13,18 @@ from starlette.types import Receive, Scope, Send
 from seatrial import limits
 from seatrial.errors import InputError
 from seatrial.kube.kinds import KINDS
+from seatrial.kube.objects import is_namespace_name
 from seatrial.server import snapshots
 from seatrial.server.bodies import value_in
 from seatrial.server.configuration import defaulted, located_in, posted_change
+from seatrial.server.importing import import_files
 from seatrial.server.refusals import Refusal
 from seatrial.server.routes.exchange import Body, Cluster, Format, answer, takes
 from seatrial.server.session import Session
+from seatrial.server.uploads import is_form
 from seatrial.server.versions import Version, Versions
+
+Columns = Annotated[tuple[str, ...], Query(description="FIELD=HEADER, as --column. Repeatable.")]
 
 _POLL_SECONDS = 0.05
 _LINES_AT_ONCE = 50
@@ -59,14 +64,20 @@ def simulator_routes(session: Session, allowed_extenders: Collection[str]) -> AP
 
     @router.get("/export")
     def export(cluster: Cluster = None) -> Response:
-        """pods, nodes, pvs, pvcs, storageClasses, priorityClasses, namespaces and schedulerConfig."""
+        """Every object, the scheduler configuration, the timers and the events that are still to come."""
         return answer(snapshots.export(session, cluster))
 
-    @router.post("/import", openapi_extra=takes("An export, or any objects."))
-    def import_(body: Body, cluster: Cluster = None) -> Response:
-        """Create or replace the body's objects, and take its scheduler configuration if it has one."""
-        session.change(snapshots.read_import(body, cluster, allowed_extenders, session.namespace))
-        return Response()
+    @router.post("/import", openapi_extra=takes("Any source, or several as multipart/form-data."))
+    def import_(body: Body, cluster: Cluster = None, namespace: str = "", column: Columns = ()) -> Response:
+        """Read the body as a SOURCE of the command line. A form is answered with what was imported."""
+        namespace = namespace or session.namespace
+        if not is_namespace_name(namespace):
+            raise InputError(f"{namespace!r:.72} is not a namespace's name; use a-z, 0-9 and '-'")
+        if body.strip() == b"{}":  # An export with nothing in it.
+            return Response()
+        pairs = [(field, header) for field, _, header in (each.partition("=") for each in column)]
+        imported = import_files(session, body, cluster, namespace, pairs, allowed_extenders)
+        return answer(imported) if is_form(body) else Response()
 
     resuming: list[Any] = [{"name": name, "in": "query", "schema": {"type": "string"}} for name in _PARAMETERS.values()]
 

@@ -1,62 +1,97 @@
 // What is done to the cluster as a whole: import, export, reset, and sharing a link.
 
-import { openCreator } from "../edit/editor.js";
 import { send } from "../lib/api.js";
-import { confirmed, tell } from "../lib/dialogs.js";
+import { openDialog, tell } from "../lib/dialogs.js";
 import { h } from "../lib/dom.js";
 import { go, linkTo, place } from "../lib/place.js";
-import { refresh, run } from "../lib/run.js";
+import { momentInLinks, refresh, run } from "../lib/run.js";
 import { toast } from "../lib/toast.js";
 import { problem } from "../lib/widgets.js";
 
-const LARGEST_EDITED_BYTES = 200_000;
+/** A larger file is compressed for sending, since the server limits the size of a request. */
+const LARGEST_PLAIN_BYTES = 8 << 20;
+const PACKED = /\.(gz|zst|zstd|parquet)$/i;
 
 export function importFile() {
-  const picker = h("input", { type: "file", accept: ".json,.yaml,.yml", onchange: () => load(picker.files[0]) });
+  const picker = h("input", { type: "file", multiple: true, onchange: () => load([...picker.files]) });
   picker.click();
 }
 
-async function load(file) {
-  const text = await file.text();
-  const exported = isExport(text);
-  toast(`Importing ${file.name}…`);
+async function load(files) {
+  const names = files.length > 3 ? `${files.length} files` : files.map((file) => file.name).join(", ");
+  toast(`Importing ${names}…`);
   try {
-    if (exported) await send("POST", "import", { query: { cluster: place.cluster }, body: new Blob([text], { type: "application/json" }) });
-    else await send("POST", "objects", { query: { cluster: place.cluster }, body: text });
-    toast(`Imported ${file.name}`);
+    const form = new FormData();
+    for (const file of files) form.append("file", await forSending(file), file.name);
+    const imported = await (await send("POST", "import", { query: { cluster: place.cluster }, body: await new Response(form).blob() })).json();
+    await refresh();
+    if (imported.started_afresh) go({ pod: null, node: null });
+    toast(`Imported ${names}: ${contentsOf(imported)}`);
+    if (imported.warnings.length) {
+      tell(`Imported ${names}`, h("p", `It brought ${contentsOf(imported)}.`), imported.warnings.map((text) => h("p.soft", text)));
+    }
   } catch (error) {
     toast("");
-    if (!exported && error.line && file.size <= LARGEST_EDITED_BYTES) openCreator({ text, error });
-    else tell(`${file.name} was not imported`, problem(error));
+    tell(`${names} ${files.length > 1 ? "were" : "was"} not imported`, problem(error));
+    refresh();
   }
-  refresh();
 }
 
-/** An export is one JSON object of lists. Anything else is taken for manifests. */
-function isExport(text) {
+function forSending(file) {
+  if (file.size <= LARGEST_PLAIN_BYTES || PACKED.test(file.name)) return file;
+  return new Response(file.stream().pipeThrough(new CompressionStream("gzip"))).blob();
+}
+
+function contentsOf({ objects, later_events: later, scheduler_config: config }) {
+  const counted = (count, one, many = `${one}s`) => `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
+  const { Node: nodes, Pod: pods, ...others } = objects;
+  const rest = Object.values(others).reduce((sum, count) => sum + count, 0);
+  const parts = [
+    nodes && counted(nodes, "node"),
+    pods && counted(pods, "pod"),
+    rest && counted(rest, nodes || pods ? "other object" : "object"),
+    later && counted(later, "later event"),
+    config && "a scheduler configuration",
+  ];
+  return new Intl.ListFormat("en-GB").format(parts.filter(Boolean)) || "nothing new";
+}
+
+/** Resolves to whether every file was handed to the browser. With members there is one for each, and for the hub. */
+export async function exportCluster() {
+  toast("Exporting…");
   try {
-    const body = JSON.parse(text);
-    return !body.kind && ["nodes", "pods", "schedulerConfig"].some((name) => name in body);
-  } catch {
+    const names = [];
+    for (const cluster of run.clusters.length ? ["hub", ...run.clusters] : [null]) {
+      const href = URL.createObjectURL(await (await send("GET", "export", { query: { cluster } })).blob());
+      names.push(cluster ? `seatrial-export-${cluster}.json` : "seatrial-export.json");
+      h("a", { href, download: names.at(-1) }).click();
+      setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    }
+    toast(`Exported as ${names.join(", ")}`);
+    return true;
+  } catch (error) {
+    toast("");
+    tell("The cluster was not exported", problem(error));
     return false;
   }
 }
 
-export async function exportCluster() {
-  toast("Exporting…");
-  try {
-    const href = URL.createObjectURL(await (await send("GET", "export", { query: { cluster: place.cluster } })).blob());
-    h("a", { href, download: "seatrial-export.json" }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-    toast("Exported as seatrial-export.json");
-  } catch (error) {
-    tell("The cluster was not exported", problem(error));
-  }
+export function resetCluster() {
+  const text = "All that was created, edited or imported is discarded. The objects, the scheduler configuration and the clock go back to how they were when the server started.";
+  const saved = h("p.soft", { role: "status" }, "An export keeps the cluster as it is at this moment, and Import brings it back.");
+  const save = async () => {
+    if (await exportCluster()) saved.textContent = "The export is in your downloads. Import brings it back.";
+  };
+  const buttons = [
+    h("button", { onclick: save }, "Export first"),
+    h("button.push", { onclick: () => dialog.close(), autofocus: true }, "Cancel"),
+    h("button.danger", { onclick: () => reset(dialog) }, "Reset"),
+  ];
+  const dialog = openDialog("dialog.small", "Reset the cluster?", h("h2", "Reset the cluster?"), h("p", text), saved, h("div.row", buttons));
 }
 
-export async function resetCluster() {
-  const text = "The objects and the scheduler configuration go back to how they were when the server started. Export first to keep your changes.";
-  if (!(await confirmed("Reset the cluster?", text, "Reset"))) return;
+async function reset(dialog) {
+  dialog.close();
   try {
     await send("PUT", "reset");
     await refresh();
@@ -68,7 +103,7 @@ export async function resetCluster() {
 }
 
 export async function copyLink() {
-  const link = new URL(linkTo({ t: run?.can_rewind ? run.time : null }), location.href).href;
+  const link = new URL(linkTo({ t: run?.can_rewind ? momentInLinks() : null }), location.href).href;
   try {
     await navigator.clipboard.writeText(link);
     toast("Link copied");

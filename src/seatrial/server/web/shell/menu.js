@@ -16,7 +16,7 @@ export const menu = h(
   "div.menu",
   { id: "menu", popover: "auto" },
   item("link", "Copy link", copyLink),
-  item("upload", "Import a file…", importFile),
+  item("upload", "Import files…", importFile),
   item("download", "Export", exportCluster),
   item("reset", "Reset…", resetCluster),
   h("hr"),

@@ -1,0 +1,183 @@
+"""Import: the files of a request are sources, and are read as those of the command line are."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from seatrial.fleet.hub import Hub
+from seatrial.kube.kinds import apply_rank, kind_of
+from seatrial.kube.objects import Obj, key_of
+from seatrial.kube.schema import described
+from seatrial.kube.times import SECOND
+from seatrial.notices import Notices
+from seatrial.plan import Plan
+from seatrial.scheduler.config import SchedulerConfig
+from seatrial.server.admission import check_admission
+from seatrial.server.bodies import check_safe, holds_a_program
+from seatrial.server.configuration import Reconfigure, checked_change, defaulted
+from seatrial.server.refusals import Refusal
+from seatrial.server.replacing import make_way
+from seatrial.server.run import Run
+from seatrial.server.session import Session
+from seatrial.server.snapshots import is_present
+from seatrial.server.spelling import misspelling
+from seatrial.server.uploads import uploads_in
+from seatrial.trace.event import Event
+from seatrial.trace.joining import Joining
+from seatrial.trace.table import Pairs, Table
+from seatrial.trace.timeline import Source, Timeline
+
+
+def import_files(
+    session: Session, body: bytes, cluster: str | None, namespace: str, columns: Pairs, extenders: Collection[str]
+) -> Obj:
+    """Says what was imported. `extenders` are the addresses that were allowed at start-up."""
+    with session.keeping_files() as folder:
+        contents = _Contents(body, folder, namespace, columns)
+        with session.reading() as run:
+            reconfigure = contents.check(run, cluster, extenders)
+            starts_afresh = bool(contents.objects or contents.later_events) and _is_unused(run)
+            before = set(run.warnings())
+            if starts_afresh:
+                session.start_from(lambda: _first_run(run, contents, reconfigure))
+            else:
+                session.change(contents.as_change(cluster, reconfigure))
+            with session.reading() as after:
+                warnings = [text for text in after.warnings() if text not in before]
+    return {
+        "files": contents.timeline.names,
+        "objects": dict(contents.objects),
+        "later_events": contents.later_events,
+        "seconds": contents.span / SECOND,
+        "scheduler_config": reconfigure is not None,
+        "started_afresh": starts_afresh,
+        "warnings": warnings,
+    }
+
+
+class _Contents:
+    """Everything is read once before anything is applied, and without the session's lock."""
+
+    def __init__(self, body: bytes, folder: Path, namespace: str, columns: Pairs) -> None:
+        self.sources = tuple(Table(each, columns) if columns else each for each in uploads_in(body, folder))
+        self.namespace = namespace
+        self.timeline = timeline = Timeline(self.sources, Notices(), None, namespace)
+        self.opening = timeline.take() if timeline.next_time() == timeline.start else []
+        identities = {(kind_of(each.obj), key_of(each.obj)): each.obj["kind"] for each in self.opening}
+        self.objects = Counter(identities.values())
+        self.later_events = self.span = 0
+        self._programs: list[Event] = []
+        self._notices = Notices()
+        self._survey(self.opening)
+        while (time := timeline.next_time()) is not None:
+            events = [event for event in timeline.take() if event.action != "Snapshot"]
+            self.later_events, self.span = self.later_events + len(events), time - timeline.start
+            self._survey(events)
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._notices.texts()
+
+    def check(self, run: Run, cluster: str | None, extenders: Collection[str]) -> Reconfigure | None:
+        """Refuses what a request may not bring. Gives the change of configuration, if there is one."""
+        objects = run.place(cluster).cluster
+        for event in self._programs:  # An export of this server has those that it was started with.
+            known = objects.get(kind_of(event.obj), key_of(event.obj))
+            if event.action != "Delete" and (known is None or known.get("spec") != event.obj.get("spec")):
+                check_safe([event])
+        config = self.timeline.scheduler_config
+        is_overruled = self.timeline.is_config_noted and run.plan.scheduler_config is not None
+        if config is None or is_overruled or config == defaulted(run.config):
+            return None
+        names = ", ".join(self.timeline.names)
+        change = checked_change(run, config, extenders)
+        return replace(change, config=replace(change.config, name=f"that of {names}"))
+
+    def as_change(self, cluster: str | None, reconfigure: Reconfigure | None) -> Callable[[Run], "Import"]:
+        def checked(run: Run) -> Import:
+            if run.plan.as_recorded and (self.objects or self.later_events):
+                raise Refusal(409, "with --as-recorded nothing is simulated, so only an empty server takes an import")
+            if run.is_live and self.later_events:
+                raise Refusal(409, "with --sync the clock is the live cluster's, so a file cannot bring later events")
+            if not run.is_repeatable:  # It could not be put back if the import failed halfway.
+                written = {(kind_of(e.obj), key_of(e.obj)): e for e in self.opening if "uid" not in e.obj["metadata"]}
+                classes = [e for e in self.opening if "uid" in e.obj["metadata"] and e.obj["kind"].endswith("Class")]
+                check_admission(run, run.place(cluster).cluster, [*classes, *sorted(written.values(), key=_rank)])
+            is_new = not is_present(run, cluster, self.timeline.saved, self.opening)
+            return Import(cluster, self.sources if is_new else (), self.namespace, reconfigure, self.warnings)
+
+        return checked
+
+    def _survey(self, events: Sequence[Event]) -> None:
+        self._programs += (event for event in events if holds_a_program(event.obj))
+        check_safe([event for event in events if not holds_a_program(event.obj)])
+        for obj in (event.obj for event in events if event.action == "Add" and "uid" not in event.obj["metadata"]):
+            if fault := misspelling(obj, None):
+                text = "Imported objects that an API server would refuse"
+                self._notices.count(text, "object", f"{described(obj)}: {fault}")
+
+
+@dataclass(frozen=True)
+class Import:
+    """Sources join the run at the present moment. They are opened again whenever the clock passes it."""
+
+    cluster: str | None
+    sources: tuple[Source, ...]
+    namespace: str
+    reconfigure: Reconfigure | None
+    warnings: Sequence[str]
+
+    def apply(self, run: Run) -> None:
+        if self.reconfigure:
+            self.reconfigure.apply(run)
+        for text in self.warnings:
+            run.notices.say(text)
+        timeline, place = Timeline(self.sources, run.notices, None, self.namespace), run.place(self.cluster)
+        if timeline.next_time() is None:
+            return
+        opening = timeline.take() if timeline.next_time() == timeline.start else []
+        known_uids = {} if isinstance(place, Hub) else make_way(place, opening)
+        joining = Joining(timeline, run.now, place.cluster.last_uid, known_uids)
+        if isinstance(place, Hub):
+            place.apply(joining.moved(opening))
+            place.timeline.join(joining)
+        else:
+            place.join(joining, joining.moved(opening))
+
+
+class _FirstRun(Run):
+    """A run whose scheduler configuration has been checked as a posted one is."""
+
+    def __init__(self, plan: Plan, config: SchedulerConfig) -> None:
+        self.config = config
+        super().__init__(plan)
+
+    def _load_config(self, in_sources: Obj | None, notices: Notices) -> SchedulerConfig:
+        return self.config
+
+
+def _first_run(unused: Run, contents: _Contents, reconfigure: Reconfigure | None) -> Run:
+    plan = replace(unused.plan, sources=contents.sources, namespace=contents.namespace, start_from=None)
+    run = _FirstRun(plan, reconfigure.config if reconfigure else unused.config)
+    run.first_config = unused.first_config
+    run.config_warnings = reconfigure.warnings if reconfigure else unused.config_warnings
+    for text in (*run.config_warnings, *contents.warnings):
+        run.notices.say(text)
+    return run
+
+
+def _is_unused(run: Run) -> bool:
+    """Whether nothing is lost if the run begins again. It has only ever had the namespace default."""
+    if run.fleet or run.real or run.is_live or run.has_more():
+        return False
+    cluster = run.site.cluster
+    return (
+        not any(cluster.all(kind) for kind in cluster.kinds() if kind != "Namespace")
+        and run.site.cluster.last_uid == 1
+        and isinstance(run.plan.sources[0], dict)
+    )
+
+
+def _rank(event: Event) -> int:
+    return apply_rank(kind_of(event.obj))

@@ -1,0 +1,56 @@
+"""What seatrial's exports have beyond kube-scheduler-simulator's, which passes over keys that it does not know."""
+
+from typing import Annotated, Any, Literal, NamedTuple
+
+import msgspec
+from msgspec import Meta, Struct
+
+from seatrial.errors import InputError
+from seatrial.kube.times import parse_time
+
+OTHER_OBJECTS, LATER_EVENTS, SIMULATION = OWN_KEYS = "otherObjects", "laterEvents", "simulation"
+VERSION = 1
+
+
+class Saved(NamedTuple):
+    """What an export says of the simulation that it was taken from."""
+
+    name: str
+    time: int
+    state: bytes
+    """JSON: what the actors knew that the objects do not show. Empty where nothing was simulated."""
+
+
+class LaterEvent(Struct, rename="camel", omit_defaults=True, forbid_unknown_fields=True):
+    """One that the simulation's sources still held. Its other fields are those of `Event` and `Origin`."""
+
+    after: str
+    """The duration since the export."""
+    action: Literal["Add", "Update", "Delete"]
+    object: dict[str, Any]
+    recorded: bool = False
+    is_last_word: bool = False
+    recorded_wait: Annotated[int, Meta(ge=0)] = 0
+
+
+class _Version(Struct):
+    version: int
+
+
+class _Simulation(Struct):
+    time: str
+    state: msgspec.Raw = msgspec.Raw()
+
+
+def saved_in(name: str, text: msgspec.Raw) -> Saved:
+    try:
+        if msgspec.json.decode(text, type=_Version).version != VERSION:
+            raise InputError("this export was written by another version of seatrial; upgrade to read it")
+        simulation = msgspec.json.decode(text, type=_Simulation)
+    except msgspec.ValidationError as error:
+        raise damaged(error) from None
+    return Saved(name, parse_time(simulation.time), bytes(simulation.state))
+
+
+def damaged(error: Exception) -> InputError:
+    return InputError(f"`{SIMULATION}` is damaged ({error}); export again, or take that key out to read it as a dump")
