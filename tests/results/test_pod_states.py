@@ -15,7 +15,7 @@ from seatrial.results.report_states import LISTED
 from seatrial.results.short_names import short_forms
 from seatrial.results.units import moment
 from tests.support.long_names import EKS, GKE, HUGE, NODES, PREEMPTOR, STUCK, VICTIM, long_names
-from tests.support.scenes import node, pod
+from tests.support.scenes import node, pod, timed
 from tests.support.sources import json_lines, written
 
 
@@ -40,7 +40,9 @@ def test_each_pod_is_listed_with_its_states_and_the_moment_of_its_preemption(tmp
     assert pods[VICTIM][1].startswith(f"Preempted at 10.25s on {GKE[0]} by default/{PREEMPTOR}. Without a node: ")
     assert pods[PREEMPTOR][1] == f"It preempted default/{VICTIM} at 10.25s on {GKE[0]}."
     assert pods[STUCK][1] == f"Short: node {EKS[-1]} is down."
-    assert "10 pods = 7 got a node in this run + 2 came with one + 1 never got one. Pending also counts 1 " in page
+    assert (
+        "Of 10 pods, 7 got a node in this run, 2 came with a node and 1 never got a node. Pending also counts 1" in page
+    )
 
 
 def test_a_run_as_recorded_shows_productions_victims_and_who_was_nominated(shop):
@@ -58,8 +60,14 @@ def test_a_run_as_recorded_shows_productions_victims_and_who_was_nominated(shop)
 
 def test_the_counts_of_a_replay_add_up(shop):
     page = Simulation([shop]).run().report_html()
-    assert "209 pods = 158 got a node in this run + 49 came with one + 2 never got one." in page
+    assert "Of 209 pods, 158 got a node in this run, 49 came with a node and 2 never got a node." in page
     assert "<b>3</b><small>0 displaced; 10 in production</small>" in page
+
+
+def test_explain_tells_when_a_victim_was_preempted_and_when_it_left(tmp_path):
+    objects = node("a"), pod("low", 4), timed(pod("high", 4, priority=9), create_at=10.25)
+    (entry,) = Simulation([written(tmp_path / "pods.jsonl", json_lines(*objects))]).explain("low")
+    assert re.fullmatch(r"The pod was preempted at 10\.25s: .*default/high\. It left at 40\.25s\.", entry["notes"][-1])
 
 
 def test_a_long_list_is_cut_and_says_so(tmp_path):

@@ -49,7 +49,7 @@ def report_page(
     data["scaling"] = [chart for _, chart in scaled]
     by_state = states_section(states)
     sections = (
-        f'<p class="note sums">{_sums(summary, pods)}</p>' if pods.name else "",
+        _sums(summary, pods),
         _shortfalls(summary),
         _unknowns(summary["unknowns"]),
         warnings_box(text for text in summary["warnings"] if text not in summary["unknowns"]),
@@ -121,17 +121,17 @@ def _sums(summary: Summary, pods: PodColumns) -> str:
     placed, never = sum(pods.ever_placed), counts["pending"] - stranded
     parts = {
         "got a node in this run": bound,
-        "came with one": placed - bound,
-        "never got one": never,
-        "ended without needing one": counts["total"] - placed - never,
+        "came with a node": placed - bound,
+        "never got a node": never,
+        "ended without needing a node": counts["total"] - placed - never,
     }
     told = [f"{count:,} {words}" for words, count in parts.items() if count]
-    text = f"{counted(counts['total'], 'pod')} = {' + '.join(told).replace(' one', ' a node', not bound)}."
+    text = f"Of {counted(counts['total'], 'pod')}, {', '.join(told[:-1])} and {told[-1]}." if len(told) > 1 else ""
     if again := counts["scheduled"] - bound:
         text += f" Scheduled also counts {counted(again, 'binding')} of displaced pods."
     if stranded:
         text += f" Pending also counts {counted(stranded, 'displaced pod')} that found no other node."
-    return text
+    return text and f'<p class="note sums">{text.strip()}</p>'
 
 
 def _notes(notes: list[str]) -> str:

@@ -9,6 +9,7 @@ from seatrial.results.report_markup import section, table
 from seatrial.results.units import percent, span
 
 Summary = dict[str, Any]
+_MEMBER_COLUMNS = ("Cluster", "Nodes", "Pods", "Pending", "Wait, p95", "Peak CPU", "Peak memory")
 _OUTAGES = 12
 
 
@@ -56,5 +57,5 @@ def clusters_section(summary: Summary) -> str:
         f"Outages: {outages}{', ...' if len(summary['outages']) > _OUTAGES else '.'}"
         if outages
         else "Each member alone.",
-        table(("Cluster", "Nodes", "Pods", "Pending", "Wait, p95", "Peak CPU", "Peak memory"), rows),
+        f'<div class="members">{table(_MEMBER_COLUMNS, rows)}</div>',
     )

@@ -13,7 +13,7 @@ from seatrial.kube.kinds import WORKLOADS, kind_of
 from seatrial.kube.objects import EMPTY, Obj, edited, key_of
 from seatrial.kube.omissions import completed_pod
 from seatrial.kube.pods import nomination_of, pod_template_of
-from seatrial.kube.times import SECOND, Moment, format_time, resolve_moment
+from seatrial.kube.times import SECOND, Moment, format_duration, format_time, resolve_moment
 from seatrial.notices import Notices
 from seatrial.plan import as_sources
 from seatrial.results.ledger_columns import NEVER, PodColumns
@@ -181,14 +181,24 @@ def story_entry(engine: Engine, key: str, arrival: int, story: Story, until: int
     ]
     notes = list(dict.fromkeys(story.notes))
     if columns.outcome[arrival] in ("Deleted", "Preempted"):
-        why = f": {columns.message[arrival]}" if columns.node[arrival] and columns.message[arrival] else ""
-        when = dated(engine, engine.start + columns.finished[arrival])
-        clock = f" ({when['clock']})" if when["clock"] else ""
-        notes.append(f"The pod was {columns.outcome[arrival].lower()} at {when['time']:.10g}s{clock}{why}.")
+        notes.append(_removal(engine, arrival))
     elif columns.outcome[arrival] == "Running" and columns.message[arrival]:
         notes.append(f"The pod is being removed: {columns.message[arrival]}.")
     extras = {"recorded_node": columns.recorded_node[arrival] or None, "notes": notes, "attempts": attempts}
     return entry_of(engine, key, story.time, answer) | extras | life_of(engine, columns, arrival, until)
+
+
+def _removal(engine: Engine, row: int) -> str:
+    """A victim stays for its grace period, so it leaves later than it is preempted."""
+    ledger = engine.site.observer.ledger
+    columns, outcome = ledger.pods, ledger.pods.outcome[row]
+    left = time = columns.finished[row]
+    if outcome == "Preempted":
+        time = next(each.time for each in reversed(ledger.preemptions) if each.victim == row)
+    clock = dated(engine, engine.start + time)["clock"]
+    when = format_duration(time) + (f" ({clock})" if clock else "")
+    why = f": {columns.message[row]}" if columns.node[row] and columns.message[row] else ""
+    return f"The pod was {outcome.lower()} at {when}{why}." + f" It left at {format_duration(left)}." * (left != time)
 
 
 def life_of(engine: Engine, columns: PodColumns, row: int, until: int | None = None) -> Entry:

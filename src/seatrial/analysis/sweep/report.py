@@ -11,6 +11,7 @@ from seatrial.analysis.sweep.grid import spelt
 from seatrial.analysis.sweep.table import Cell, Summary
 from seatrial.notices import counted
 from seatrial.results.report_markup import section, warnings_box
+from seatrial.results.short_names import short_forms
 
 _USUAL = (
     *("wait_seconds.mean", "wait_seconds.p95", "pods.short", "pods.preempted"),
@@ -86,7 +87,9 @@ def _axis(name: str, values: list[Any]) -> dict[str, Any]:
         numbers = values
     elif name == "nodes" and len({value.endswith("x") for value in values}) == 1:
         numbers = [float(value.removesuffix("x")) for value in values]
-    return {"name": name, "values": list(map(spelt, values)), "numbers": numbers}
+    texts = list(map(spelt, values))
+    labels = [[text] for text in texts] if numbers else short_forms(texts)
+    return {"name": name, "values": texts, "labels": labels, "numbers": numbers}
 
 
 def _table(axes: list[str], figures: list[str], cells: list[Cell]) -> str:

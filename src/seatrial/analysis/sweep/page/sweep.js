@@ -83,7 +83,7 @@ function drawFigure(canvas, column, series) {
   let free = 0;
   for (const at of [...axis.values.keys()].sort((a, b) => x(a) - x(b))) {
     const room = Math.max(Math.floor(width / count / 6.5), 8);
-    const text = axis.values[at].length > room ? `…${axis.values[at].slice(1 - room)}` : axis.values[at];
+    const text = axis.labels[at].find((form) => form.length <= room) ?? axis.labels[at].at(-1);
     const half = context.measureText(text).width / 2;
     box(context, colour("line"), x(at), top + height, 1, 5);
     if (x(at) - half < free) continue;
