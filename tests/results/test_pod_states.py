@@ -6,7 +6,7 @@ from html import unescape
 
 import pytest
 
-from seatrial import Simulation
+from seatrial import Simulation, explain
 from seatrial.kube.times import parse_duration
 from seatrial.results.ledger import Ledger
 from seatrial.results.ledger_columns import NEVER, Nomination, Preemption
@@ -66,7 +66,7 @@ def test_the_counts_of_a_replay_add_up(shop):
 
 def test_explain_tells_when_a_victim_was_preempted_and_when_it_left(tmp_path):
     objects = node("a"), pod("low", 4), timed(pod("high", 4, priority=9), create_at=10.25)
-    (entry,) = Simulation([written(tmp_path / "pods.jsonl", json_lines(*objects))]).explain("low")
+    (entry,) = explain(Simulation([written(tmp_path / "pods.jsonl", json_lines(*objects))]), "low")
     assert re.fullmatch(r"The pod was preempted at 10\.25s: .*default/high\. It left at 40\.25s\.", entry["notes"][-1])
 
 
