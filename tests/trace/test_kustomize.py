@@ -184,6 +184,18 @@ def test_what_is_not_local_is_refused_in_a_base_before_any_program_is_looked_for
         Reading("k8s/prod")
 
 
+def test_a_base_is_followed_even_if_its_file_was_first_met_as_data():
+    save(
+        {
+            "k8s/base/kustomization.yaml": {"configMapGenerator": [{"files": ["inner/kustomization.yaml"]}]},
+            "k8s/base/inner/kustomization.yaml": {"resources": [ADDRESS]},
+            "k8s/prod/kustomization.yaml": {"resources": ["../base", "../base/inner"]},
+        }
+    )
+    with pytest.raises(InputError, match=r"inner/kustomization.yaml .*fetches nothing"):
+        Reading("k8s/prod")
+
+
 @pytest.mark.parametrize(
     ("fields", "message"), [({"resources": ["../prod"]}, "cycle detected"), ({"resources": []}, "failed: error: ")]
 )

@@ -57,6 +57,8 @@ class _Walk:
     def __init__(self, found: Kustomization) -> None:
         self.found = found
         self._seen: set[Path] = set()
+        self._followed: set[Path] = set()
+        """A kustomization's file may have been seen as mere data, as in a ConfigMap."""
 
     def visit(self, folder: Path, depth: int, *, in_component: bool) -> None:
         files = [folder / name for name in fields.FILE_NAMES if (folder / name).is_file()]
@@ -65,8 +67,10 @@ class _Walk:
             raise InputError(f"{folder}, which the kustomization of {self.found.folder} uses, has {problem}")
         if depth > limits.NESTING.most:
             raise limits.NESTING.refusal(f"{self.found.folder} has bases over {limits.NESTING} deep", "flatten it")
-        if not self._is_new(files[0]):
+        self._is_new(files[0])
+        if identity(files[0]) in self._followed:
             return
+        self._followed.add(identity(files[0]))
         documents = _documents(files[0], whole_text(File(files[0])))
         if not documents:
             raise InputError(f"{files[0]} is empty; list the folder's files under `resources`, or remove it")
