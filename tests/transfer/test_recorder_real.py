@@ -16,6 +16,7 @@ from seatrial.cluster.api import reflector
 from seatrial.cluster.api.client import ApiClient, Request
 from seatrial.cluster.api.kubeconfig import load_connection
 from seatrial.kube.objects import edited, key_of
+from seatrial.kube.pods import unschedulable_message
 from seatrial.transfer.capture import Capture, Scope
 from seatrial.transfer.recorder import Recorder
 from seatrial.transfer.scoped_reflector import DEFAULT_KINDS
@@ -321,7 +322,7 @@ def test_a_busy_cluster_is_recorded_through_a_crash_and_a_compaction(tmp_path):
         return make("apps/v1", "Deployment", name, "default", spec=whole)
 
     def bound_by_app():
-        pods = body_of(plane.api.get("/api/v1/pods"))["items"]
+        pods = body_of(plane.api.get("/api/v1/namespaces/default/pods"))["items"]
         apps = Counter(pod["metadata"]["name"].partition("-")[0] for pod in pods)
         return all("nodeName" in pod["spec"] for pod in pods) and apps
 
@@ -335,9 +336,10 @@ def test_a_busy_cluster_is_recorded_through_a_crash_and_a_compaction(tmp_path):
 
     path, web, api = tmp_path / "recording.jsonl.gz", deployment("web", 20), deployment("api", 15)
     reborn, doomed = plain_pod("reborn", "default"), node("doomed") | {"spec": {"unschedulable": True}}
+    picky = edited(plain_pod("picky", "kube-public"), "spec", nodeSelector={"disk": "none"})
     with Plane() as plane:
         start_actors()
-        for obj in (node("a"), node("b"), doomed, web, reborn):
+        for obj in (node("a"), node("b"), doomed, web, reborn, picky):
             plane.create(obj)
         with recording(plane.kubeconfig, path) as process:
             wait_for_bound(web=20, reborn=1)
@@ -360,7 +362,7 @@ def test_a_busy_cluster_is_recorded_through_a_crash_and_a_compaction(tmp_path):
             wait_for_bound(web=5, api=30, reborn=1)
             plane.stop("kube-controller-manager")
             actual = {
-                (each.kind, key_of(obj)): obj
+                (each.kind, key_of(obj)): without_controllers_messages(obj)
                 for each in DEFAULT_KINDS
                 for obj in body_of(plane.api.get(each.path()))["items"]
             }
@@ -372,7 +374,17 @@ def test_a_busy_cluster_is_recorded_through_a_crash_and_a_compaction(tmp_path):
     cluster = simulation._engine.site.cluster
     replayed = {(each.kind, key): obj for each in DEFAULT_KINDS for key, obj in cluster.all(each.kind).items()}
     assert contents(replayed) == contents(actual)
+    assert "didn't match Pod's node affinity/selector" in unschedulable_message(replayed["Pod", "kube-public/picky"])
     assert [text for text in warnings if "gap" in text] and not [text for text in warnings if "dangling" in text]
+
+
+def without_controllers_messages(obj):
+    """Redaction keeps only the scheduler's."""
+    conditions = [
+        {name: part for name, part in each.items() if name != "message" or each["type"] == "PodScheduled"}
+        for each in obj.get("status", {}).get("conditions", ())
+    ]
+    return edited(obj, "status", conditions=conditions) if conditions else obj
 
 
 def contents(objects):
