@@ -62,6 +62,17 @@ def dumped(kind, hosts="ab", manifest=None):
     return [*owners, *(pod_of(owners[-1], f"{stem}-{at}", on.strip(), **labels) for at, on in enumerate(hosts))]
 
 
+def refused(message, quota):
+    """A node, a Deployment that was refused its third pod, and a quota that has been raised to have room for it."""
+    failure = [{"type": "ReplicaFailure", "status": "True", "reason": "FailedCreate", "message": message}]
+    web, replica_set, *pods = dumped("Deployment", "aa")
+    replica_set = annotated(replica_set, {"deployment.kubernetes.io/desired-replicas": "3"})
+    owners = [edited(edited(each, "spec", replicas=3), "status", conditions=failure) for each in (web, replica_set)]
+    meta = {"name": quota, "namespace": "default"}
+    raised = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": meta, "spec": {"hard": {"pods": "3"}}}
+    return [served_node("a"), served(raised, hard={"pods": "2"}, used={"pods": "2"}), *owners, *pods]
+
+
 def applied_as(obj, manifest):
     return annotated(obj, {LAST_APPLIED: json.dumps(manifest)})
 

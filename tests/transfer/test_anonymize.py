@@ -12,13 +12,14 @@ import seatrial
 from seatrial.cli.main import cli
 from seatrial.kube.objects import annotated, edited
 from seatrial.kube.times import SECOND, parse_time
+from seatrial.kube.workloads import INJECTED
 from seatrial.notices import Notices
 from seatrial.trace.timeline import Timeline
 from seatrial.transfer.anonymize import public
 from seatrial.transfer.anonymize.anonymizer import Anonymizer
 from seatrial.transfer.converter import convert
 from tests.conformance import records
-from tests.support import workloads
+from tests.support import dumps, workloads
 from tests.support.recorded_cluster import make
 from tests.support.scenes import REQUIRED, add, delete, node, pod, stored, timed
 from tests.support.sources import json_lines, written
@@ -295,3 +296,24 @@ def test_a_quota_follows_the_names_of_what_it_limits():
     assert {"pods", of_class, f"requests.{next(iter(host['status']['allocatable']))}"} < new["spec"]["hard"].keys()
     assert new["spec"]["scopeSelector"]["matchExpressions"][0]["values"] == [user["spec"]["priorityClassName"]]
     assert "acme" not in json.dumps(new)
+
+
+def test_a_release_does_not_roll_a_workload_that_was_restarted(tmp_path):
+    web = workloads.workload("Deployment", replicas=2)
+    template = annotated(web["spec"]["template"], {"kubectl.kubernetes.io/restartedAt": "2026-02-01T00:00:00Z"})
+    dump = dumps.dumped("Deployment", "aa", edited(web, "spec", template=template))
+    sources = dumps.write_files(tmp_path, [dumps.served_node("a"), *dump], [web])
+    assert len(assert_replays_alike(sources, tmp_path).pods) == 2
+
+
+def test_injected_sidecars_are_renamed_and_still_take_room(tmp_path):
+    sidecar = {"name": MARKER, "image": MARKER, "resources": {"requests": {"cpu": "2"}}}
+    web = annotated(workloads.workload("Deployment", replicas=2), {INJECTED: json.dumps({"containers": [sidecar]})})
+    assert assert_replays_alike([node("a", 4), web], tmp_path).summary["pods"]["pending"] == 1
+    assert MARKER not in (tmp_path / "anonymous.jsonl").read_text()
+
+
+def test_a_raised_quota_frees_the_workload_that_it_had_refused(tmp_path):
+    dump = dumps.refused(f'pods "web-h-x" is forbidden: exceeded quota: {MARKER}, requested: pods=1', quota=MARKER)
+    assert len(assert_replays_alike(dumps.write_files(tmp_path, dump), tmp_path).pods) == 3
+    assert MARKER not in (tmp_path / "anonymous.jsonl").read_text()

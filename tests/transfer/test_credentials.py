@@ -249,14 +249,22 @@ def test_an_edit_of_a_value_that_is_taken_out_still_rolls(convert, kind, evidenc
         assert answer(path) == answer(*sources)
         assert answer(convert(path, flags=["--minimal"])) == answer(path)
         assert CANARY not in text_of(path)
-        if evidence == "history":
-            assert len(answer(convert(*sources, flags=["--anonymize"]))[0]) == len(answer(path)[0])
+        assert len(answer(convert(*sources, flags=["--anonymize"]))[0]) == len(answer(path)[0])
 
 
-def test_a_release_does_not_roll_a_redacted_workload_when_both_are_converted(convert):
+@pytest.mark.parametrize("flags", [(), ("--anonymize",)])
+def test_a_release_does_not_roll_a_redacted_workload_when_both_are_converted(convert, flags):
     *dump, web = dumped("Deployment", CANARY, CANARY, "history")
     stored, release = convert(*dump, web), scenes.timed(dumped("Deployment", "", CANARY, "release")[-1], create_at=60)
-    assert len(answer(convert(stored, release))[0]) == len(answer(stored, release)[0]) == 1
+    assert len(answer(convert(stored, release, flags=flags))[0]) == len(answer(stored, release)[0]) == 1
+
+
+def test_a_release_does_not_roll_a_redacted_workload_in_what_shrink_writes(convert, tmp_path):
+    *dump, web = dumped("Deployment", CANARY, CANARY, "history")
+    release = written(tmp_path / "release.json", json.dumps(dumped("Deployment", "", CANARY, "release")[-1]))
+    sources, out = (convert(*dump, web, flags=["--minimal"]), release), tmp_path / "out.jsonl"
+    invoke("shrink", *sources, "--check", 'test -s "$1"', "--max-runs", 1, "--out", out)
+    assert len(answer(out)[0]) == len(answer(*sources)[0]) == 1
 
 
 def test_the_corpus_gets_the_same_answers_after_redaction():

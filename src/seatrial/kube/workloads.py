@@ -1,5 +1,6 @@
 """Questions about workloads, and the marks that seatrial and the real controllers put on what they make."""
 
+import re
 from contextlib import suppress
 from hashlib import blake2b
 from typing import Any
@@ -95,6 +96,12 @@ def job_ending(job: Obj) -> Obj | None:
         if (condition := condition_of(job, kind)) and condition.get("status") == "True":
             return condition
     return None
+
+
+def refusing_quota(message: str) -> str:
+    """The name of the ResourceQuota that a controller's message blames. Empty if it blames none."""
+    found = re.search(r" is forbidden: (?:exceeded|failed) quota: ([^,: ]+)", message)
+    return found[1] if found else ""
 
 
 def pods_in_status(workload: Obj) -> int | None:

@@ -60,7 +60,7 @@ def convert(
     begin, end = _span(timeline.start, start_from, until)
     applied = Hooks(hooks)
     config = timeline.scheduler_config if scheduler_config is None else scheduler_config
-    cutter = Cutter(detail, keeping or Keeping(), notices, spares_whole=spares_whole)
+    cutter = Cutter(detail, keeping or Keeping(), notices, spares_whole=spares_whole, anonymize=bool(anonymizer))
     cutter.prepare(timeline.written_ahead(), config)
     instants = changes(timeline, begin, end, applied, notices, cutter)
     with ExitStack() as stack:

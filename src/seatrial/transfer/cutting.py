@@ -18,8 +18,13 @@ from seatrial.transfer.storing import Detail
 
 
 class Cutter:
-    def __init__(self, detail: Detail, keeping: Keeping, notices: Notices, *, spares_whole: bool = False) -> None:
-        """`spares_whole` leaves as it is what was recorded with `--no-redact`."""
+    def __init__(
+        self, detail: Detail, keeping: Keeping, notices: Notices, *, spares_whole: bool = False, anonymize: bool = False
+    ) -> None:
+        """`spares_whole` leaves as it is what was recorded with `--no-redact`.
+
+        With `anonymize`, the anonymizer will cut the objects. They get only the marks that keep rollouts as they are.
+        """
         self.keeping = keeping
         self.taken_out: tuple[str, ...] = ()
         """For the notes. Empty for as long as every object has been left whole."""
@@ -27,11 +32,12 @@ class Cutter:
         self._detail, self._notices, self._spares_whole = detail, notices, spares_whole
         self._cut = detail.cutting(keeping)
         self._outdated = OutdatedPods()
-        self._rollouts = Rollouts(self._cut, detail.value)
+        self._rollouts = Rollouts(self._cut, None if anonymize else detail.value)
+        self._is_idle = detail is Detail.WHOLE and not anonymize
 
     def prepare(self, written: Iterable[Event], config: Obj | None) -> None:
         """Keep what the configuration reads, and the Stages among the hand-written events that are to come."""
-        if self._detail is not Detail.WHOLE:
+        if not self._is_idle:
             self.keeping.keep_annotations(named_in(config))
             self._heed(written)
 
@@ -42,10 +48,12 @@ class Cutter:
         return cut
 
     def instant(self, events: list[Event]) -> list[Event]:
-        if self._detail is Detail.WHOLE:
+        if self._is_idle:
             return events
         self._heed(events)
         self._rollouts.note_recorded(events, self._is_spared)
+        if self._detail is Detail.WHOLE:
+            return [event if event.action == "Delete" else self._marked(event) for event in events]
         cut = list(self._events(events))
         self.has_changed = self.has_changed or cut != events
         return cut
@@ -69,4 +77,7 @@ class Cutter:
             elif event.action == "Delete":
                 yield replace(event, obj=identity_of(event.obj))
             else:
-                yield replace(event, obj=self._outdated.marked(self._rollouts.cut(event), event))
+                yield self._marked(event)
+
+    def _marked(self, event: Event) -> Event:
+        return replace(event, obj=self._outdated.marked(self._rollouts.cut(event), event))

@@ -34,7 +34,8 @@ class _History:
 
 
 class Rollouts:
-    def __init__(self, cut: Callable[[Obj], Obj], taken_out: Collection[str]) -> None:
+    def __init__(self, cut: Callable[[Obj], Obj], taken_out: Collection[str] | None) -> None:
+        """With `taken_out` None, any difference may yet be lost, so all of a workload's versions are numbered."""
         self._cut, self._taken_out = cut, taken_out
         self._histories: dict[tuple[str, str], _History] = {}
 
@@ -78,7 +79,7 @@ class Rollouts:
         if latest and latest.origin.stream != event.origin.stream and _may_be_one(latest, event):
             version = history.versions[template_hash(_template(latest))]
         else:
-            group = least_hash(_template(event), self._taken_out)
+            group = "all" if self._taken_out is None else least_hash(_template(event), self._taken_out)
             history.sizes[group] += 1
             version = _Version(group, history.sizes[group])
         history.versions[code] = version

@@ -22,6 +22,7 @@ from seatrial.kube.times import Moment, format_time_exact, resolve_moment
 from seatrial.notices import Notices
 from seatrial.plan import Plan
 from seatrial.scheduler.config_loader import load_config
+from seatrial.trace.event import Event
 from seatrial.trace.timeline import Timeline
 from seatrial.transfer.anonymize.anonymizer import REDACTED, Anonymizer
 from seatrial.transfer.anonymize.names import Names
@@ -73,7 +74,13 @@ def shrink(order: Order, report: Report) -> Shrunk:
     with tempfile.TemporaryDirectory(prefix="seatrial-shrink-") as folder, tempfile.TemporaryFile() as texts:
         runs = Runs(order.plan, Path(folder))
         detail = Detail.WHOLE if order.anonymize or order.redact is False else Detail.REDACTED
-        cutter = Cutter(detail, order.keeping, notices, spares_whole=order.redact is None)
+        cutter = Cutter(
+            detail,
+            order.keeping,
+            notices,
+            spares_whole=order.redact is None and not order.anonymize,
+            anonymize=order.anonymize,
+        )
         case, first = _first_look(order, _loaded(order, Store(texts), notices, cutter), runs, cutter)
         report("start", runs.count, case)
         search = Search(case, order.symptom, first, runs, order.max_runs - 1, report)
@@ -116,10 +123,19 @@ def _loaded(order: Order, store: Store, notices: Notices, cutter: Cutter) -> Cas
     config = _configuration(plan, timeline)
     cutter.prepare(timeline.written_ahead(), config)
     instants = changes(timeline, begin, None, Hooks(plan.hooks), notices, cutter)
-    lines = tuple(store.lines(structs.replace(event, time=time) for time, events in instants for event in events))
+    lacking: dict[str, None] = {}
+
+    def timed() -> Iterator[Event]:
+        for time, events in instants:
+            for event in events:
+                lacking.update(dict.fromkeys(event.origin.redacted))
+                yield structs.replace(event, time=time)
+
+    lines = tuple(store.lines(timed()))
     if not lines:
         raise InputError("there is no event to shrink; check where the run begins, and any hooks")
-    return Case(store, lines, begin, cutter.config(config), plan.seed, until, cutter.taken_out, order.keeping.removed())
+    redacted = tuple(lacking | dict.fromkeys(cutter.taken_out))
+    return Case(store, lines, begin, cutter.config(config), plan.seed, until, redacted, order.keeping.removed())
 
 
 def _configuration(plan: Plan, timeline: Timeline) -> Obj | None:

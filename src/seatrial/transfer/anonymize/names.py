@@ -56,7 +56,7 @@ class Names:
         """For each sort of name, the old name of each new one."""
         sorts = {sort: self._tables[sort] | self._composed[sort] for sort in sorted({*self._tables, *self._composed})}
         sorts |= {f"numbers of {self.key(key)}": ranks for key, ranks in sorted(self._ranks.items())}
-        shown = {sort: table for sort, table in sorts.items() if table and sort != "template"}
+        shown = {sort: table for sort, table in sorts.items() if table}
         turned = {sort: dict(sorted((new, old) for old, new in table.items())) for sort, table in shown.items()}
         return turned | {"time": self.times.mapping()}
 

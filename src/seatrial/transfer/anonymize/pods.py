@@ -3,8 +3,11 @@
 from typing import Any
 
 from seatrial.kube.in_tree import BY_PLUGIN, MIGRATED_PLUGINS
+from seatrial.kube.injection import injected_beyond, with_injected
+from seatrial.kube.kinds import QUOTA
 from seatrial.kube.pods import SOURCE_NAME
 from seatrial.kube.volumes import PROVISIONED_BY, SELECTED_NODE
+from seatrial.kube.workloads import INJECTED, REPLICA_FAILURE, refusing_quota
 from seatrial.transfer.anonymize import public
 from seatrial.transfer.anonymize.names import Names
 from seatrial.transfer.anonymize.rules import (
@@ -33,11 +36,18 @@ from seatrial.transfer.anonymize.rules import (
 STORAGE_CLASS, CONTAINER, MOUNT = named("storage-class"), named("container"), named("mount")
 VOLUME_NAME, ATTRIBUTES_CLASS = text(Names.volume), named("attributes-class")
 _DISK, _IMAGE = text(Names.disk), text(Names.image)
+
+
+def _injected(names: Names, old: str) -> str:
+    return injected_beyond({"spec": POD_SPEC(names, with_injected({}, old))}, set())
+
+
 _ANNOTATIONS = only(
     **dict.fromkeys(public.ANNOTATIONS, plain),
     **{
         SOURCE_NAME: text(Names.pod),
         SELECTED_NODE: NODE,
+        INJECTED: text(_injected),
         "vpaUpdates": fixed("true"),
         PROVISIONED_BY: DRIVER,
         "volume.beta.kubernetes.io/storage-class": STORAGE_CLASS,
@@ -65,7 +75,18 @@ def metadata(**more: Rule) -> Rule:
 
 
 CONDITION_TYPE, _REASON = named("condition", public.CONDITIONS), among(public.REASONS)
-CONDITIONS = each(only("status lastTransitionTime lastUpdateTime", type=CONDITION_TYPE, reason=_REASON))
+_CONDITION = only("status lastTransitionTime lastUpdateTime", type=CONDITION_TYPE, reason=_REASON)
+
+
+def _condition(names: Names, value: Any) -> Any:
+    """A replay reads which quota has refused a workload's pods."""
+    kept = _CONDITION(names, value)
+    if kept and kept.get("type") == REPLICA_FAILURE and (quota := refusing_quota(str(value.get("message")))):
+        kept["message"] = f"a pod is forbidden: exceeded quota: {names.name(QUOTA, quota)}"
+    return kept
+
+
+CONDITIONS = each(_condition)
 TOLERATIONS = each(keyed_by_label("operator effect tolerationSeconds"))
 _RESOURCES = only(requests=AMOUNTS, limits=AMOUNTS)
 CLAIM_SPEC = only(

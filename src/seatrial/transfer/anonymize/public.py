@@ -50,7 +50,7 @@ KEYS = {
 ANNOTATIONS = {
     *_words(
         """run-for exit-code create-at delete-at recorded simulated recurring astray delete-when-unused replaces
-        keeps-running unbound outdated""",
+        keeps-running unbound outdated template-version""",
         "seatrial.io/",
     ),
     *_words("revision desired-replicas max-replicas", "deployment.kubernetes.io/"),

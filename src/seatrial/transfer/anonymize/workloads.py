@@ -7,7 +7,6 @@ from zoneinfo import available_timezones
 
 from seatrial.kube.kinds import HPA, LOAD, OUTAGE, POD_METRICS, REVISION
 from seatrial.kube.revisions import revision_template, with_revision_template
-from seatrial.kube.workloads import template_hash
 from seatrial.transfer.anonymize import public
 from seatrial.transfer.anonymize.names import Names
 from seatrial.transfer.anonymize.pods import (
@@ -39,25 +38,15 @@ _TEMPLATE = only(metadata=metadata(), spec=POD_SPEC)
 _time_zones = cache(available_timezones)
 
 
-def _versioned_template(names: Names, value: Any) -> Any:
-    """Two templates that differ only in what is left out must still differ, or a rollout would be lost."""
-    kept = _TEMPLATE(names, value)
-    meta = kept.setdefault("metadata", {})
-    meta["annotations"] = meta.get("annotations", {}) | {
-        "example.com/version": names.of("template", template_hash(value))
-    }
-    return kept
-
-
 def _revision(names: Names, value: Any) -> Any:
     template = revision_template(value)
     kept = only("revision")(names, value)
-    return with_revision_template(kept, _versioned_template(names, template)) if template else kept | {"data": {}}
+    return with_revision_template(kept, _TEMPLATE(names, template)) if template else kept | {"data": {}}
 
 
 def _spec(plain_fields: str = "", selector: Rule = LABEL_SELECTOR, **more: Rule) -> Rule:
     common = f"replicas minReadySeconds revisionHistoryLimit {plain_fields}"
-    return only(common, selector=selector, template=_versioned_template, **more)
+    return only(common, selector=selector, template=_TEMPLATE, **more)
 
 
 def _cluster(names: Names, old: str) -> str:
