@@ -1,6 +1,6 @@
 """Finds what a workload owns by the names in owner references, which hold even where the owner is in no source."""
 
-from functools import partial
+from functools import cached_property, partial
 
 from seatrial.cluster.ports import Cluster
 from seatrial.kube.kinds import REVISION, WORKLOADS
@@ -11,18 +11,22 @@ CHILDREN = {"Deployment": "ReplicaSet", "CronJob": "Job"}
 
 _Place = tuple[str, str, str]
 """A dependent's kind, and its owner's kind and key."""
+_Index = dict[_Place, dict[str, None]]
 
 
 class Dependents:
-    """Make one when it is first needed: from then on it costs every pod's change."""
-
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self._keys: dict[_Place, dict[str, None]] = {}
+
+    @cached_property
+    def _keys(self) -> _Index:
+        """Made at the first question, since from then on it costs every pod's change."""
+        keys: _Index = {}
         for kind in ("Pod", REVISION, *CHILDREN.values()):
-            for key, obj in cluster.all(kind).items():
-                self._note(kind, key, None, obj)
-            cluster.watch(kind, partial(self._note, kind))
+            for key, obj in self._cluster.all(kind).items():
+                _note(keys, kind, key, None, obj)
+            self._cluster.watch(kind, partial(_note, keys, kind))
+        return keys
 
     def named(self, kind: str, owner_kind: str, key: str) -> list[Obj]:
         """Whatever UID they give their owner. A Deployment's pods are those whose ReplicaSet is named after it."""
@@ -52,18 +56,6 @@ class Dependents:
     def orphans(self, namespace: str) -> list[Obj]:
         return self.named("Pod", "", namespace)
 
-    def _note(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
-        if old and new and old["metadata"] is new["metadata"]:
-            return
-        before, after = _places(kind, old), _places(kind, new)
-        if before != after:
-            for place in before:
-                del self._keys[place][key]
-                if not self._keys[place]:
-                    del self._keys[place]
-            for place in after:
-                self._keys.setdefault(place, {})[key] = None
-
 
 def controller_in(cluster: Cluster, obj: Obj, *, any_uid: bool = False) -> Obj | None:
     """The workload that controls the object, if the cluster has it."""
@@ -84,6 +76,19 @@ def deployment_key(pod: Obj) -> str | None:
 
 def owner_uid(obj: Obj) -> str:
     return str((controller_of(obj) or EMPTY).get("uid", ""))
+
+
+def _note(keys: _Index, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
+    if old and new and old["metadata"] is new["metadata"]:
+        return
+    before, after = _places(kind, old), _places(kind, new)
+    if before != after:
+        for place in before:
+            del keys[place][key]
+            if not keys[place]:
+                del keys[place]
+        for place in after:
+            keys.setdefault(place, {})[key] = None
 
 
 def _places(kind: str, obj: Obj | None) -> list[_Place]:

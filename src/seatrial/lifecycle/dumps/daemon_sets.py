@@ -4,7 +4,7 @@ from seatrial.cluster.ports import Cluster
 from seatrial.errors import InputError
 from seatrial.kube.admission import admit
 from seatrial.kube.objects import Obj, key_of
-from seatrial.kube.pods import target_of
+from seatrial.kube.pods import belongs_to_node, target_of
 from seatrial.kube.workloads import is_recorded
 from seatrial.lifecycle.workloads.daemon_pods import DaemonTemplate
 from seatrial.notices import Notices
@@ -20,6 +20,8 @@ class DaemonSetsOfPods:
 
     def supply_for(self, joined: list[Obj]) -> None:
         """A pod does not show its template's node affinity, so only a DaemonSet that has had none is supplied."""
+        if self._workloads.opening and not any(map(belongs_to_node, self._cluster.all("Pod").values())):
+            return  # One look is cheaper than an index that follows every pod.
         for key in self._workloads.dependents.owners("DaemonSet"):
             pods = [pod for pod in self._workloads.dependents.named("Pod", "DaemonSet", key) if is_recorded(pod)]
             if not pods or self._cluster.get("DaemonSet", key):
