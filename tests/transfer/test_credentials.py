@@ -280,6 +280,15 @@ def test_the_corpus_gets_the_same_answers_after_redaction():
         assert cut == [whole, whole], record["name"]
 
 
+@pytest.mark.parametrize("runs", [3, 2000])
+def test_shrink_redacts_the_snapshot_that_it_takes_of_a_run(tmp_path, runs):
+    main = {**scenes.pod("a")["spec"]["containers"][0], "env": [{"name": "KEY", "value": CANARY}]}
+    pod = annotated(edited(scenes.pod("a"), "spec", containers=[main]), {"password": CANARY})
+    source = written(tmp_path / "in.json", json.dumps({"kind": "List", "items": [scenes.node("a", 0), pod]}))
+    said = invoke("shrink", source, "--pending", "a", "--max-runs", runs, "--out", tmp_path / "out.jsonl")
+    assert "snapshot" in said.stderr and CANARY not in text_of(tmp_path / "out.jsonl")
+
+
 def test_shrink_redacts_and_says_when_the_symptom_needs_more(tmp_path):
     pod = annotated(scenes.pod("a"), {"example.com/plan": "{1}", "password": CANARY})
     source = written(tmp_path / "in.json", json.dumps({"kind": "List", "items": [scenes.node("a", 0), pod]}))

@@ -47,6 +47,10 @@ class Cutter:
         self.has_changed = self.has_changed or cut != config
         return cut
 
+    def state(self, objects: list[Obj]) -> list[Obj]:
+        """For the objects of a run of the whole sources. Ask after the last instant."""
+        return list(map(self._cut, objects)) if self.taken_out else objects
+
     def instant(self, events: list[Event]) -> list[Event]:
         if self._is_idle:
             return events

@@ -169,6 +169,7 @@ def _first_look(order: Order, case: Case, runs: Runs, cutter: Cutter) -> tuple[C
         seen = runs.of_case(symptom, case)
         if not first.is_repeated_by(seen):
             raise SeatrialError(f"the symptom needs something that redaction takes out. {advice}")
+    first.state = first.state and cutter.state(first.state)
     return case, first
 
 
