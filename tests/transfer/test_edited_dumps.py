@@ -1,12 +1,23 @@
 import pytest
 
+from seatrial import Simulation
 from seatrial.errors import InputError
 from seatrial.kube.objects import annotated, edited
 from seatrial.notices import Notices
 from seatrial.transfer.converter import convert
 from seatrial.transfer.storing import Detail
 from tests.support import quotas
-from tests.support.dumps import Files, applied_as, asking, dumped, served, served_node, with_container, write_files
+from tests.support.dumps import (
+    Files,
+    applied_as,
+    asking,
+    dumped,
+    refused,
+    served,
+    served_node,
+    with_container,
+    write_files,
+)
 from tests.support.scenes import add, node, pod, timed, update
 from tests.support.workloads import Trial, job, later, reporting, workload
 
@@ -408,3 +419,16 @@ def test_a_quota_refuses_a_later_copy_of_a_pod_that_still_has_its_uid(files):
     lone, quota = served(pod("lone", on="a")), quotas.dumped(quotas.quota({"pods": 1}), {"pods": 1})
     run = files([*NODES, quota, lone, later(60, renamed(lone, "copy"), nodeName=None)])
     assert (run.names(), run.summary["verdict"]) == (["lone"], "short")
+
+
+@pytest.mark.parametrize(
+    ("reason", "verdict"),
+    [
+        ("exceeded quota: team, requested: pods=1", "fits"),
+        ("exceeded quota: cluster-wide, requested: pods=1", "short"),
+        ('serviceaccount "quota-reader" not found', "short"),
+    ],
+)
+def test_a_raised_quota_helps_only_a_workload_that_it_had_refused(tmp_path, reason, verdict):
+    dump = refused(f'pods "web-h-x" is forbidden: {reason}', quota="team")
+    assert Simulation(write_files(tmp_path, dump)).run().verdict == verdict

@@ -29,7 +29,7 @@ from seatrial.kube.pods import phase_of, says_run_time
 from seatrial.kube.selectors import matches
 from seatrial.kube.volumes import CLAIM, VOLUME, claim_key_of
 from seatrial.kube.workload_defaults import selector_of
-from seatrial.kube.workloads import INJECTED, KEEPS_RUNNING, REPLACES, is_recorded
+from seatrial.kube.workloads import INJECTED, KEEPS_RUNNING, REPLACES, is_recorded, refusing_quota
 from seatrial.notices import Notices, Unknown
 from seatrial.trace.event import Event
 from seatrial.transfer.dependents import CHILDREN, Dependents, controller_in, deployment_key, owner_uid
@@ -172,7 +172,8 @@ class SourceWorkloads:
         owners = (workload, *self.dependents.of(workload, "ReplicaSet"))
         failures = filter(None, (condition_of(each, "ReplicaFailure") for each in owners))
         message = next((str(each.get("message") or "no reason is given") for each in failures), "")
-        return "" if "quota" in message and self.has_quota(workload) else message
+        quota = f"{workload['metadata']['namespace']}/{refusing_quota(message)}"
+        return "" if self._cluster.get("ResourceQuota", quota) else message
 
     def take_over(self, kind: str, key: str, origins: "PodOrigins | None" = None, written: Obj | None = None) -> None:
         """Leave a recorded workload, and all that it owns, to the simulated controllers. Others stay as they are.
