@@ -11,9 +11,9 @@ from seatrial.kube.objects import Obj, is_terminating, key_of, labels_of
 from seatrial.kube.pods import RECORDED_DELETION, is_finished, node_of, target_of
 from seatrial.kube.taints import taints_of
 from seatrial.kube.workloads import is_recorded
+from seatrial.lifecycle.dumps.budget_edits import has_edited_budget
 from seatrial.lifecycle.dumps.daemon_sets import DaemonSetsOfPods
 from seatrial.lifecycle.dumps.node_edits import edited_nodes
-from seatrial.lifecycle.dumps.workload_edits import Review, State, has_edited_budget
 from seatrial.lifecycle.workloads.daemon_pods import DaemonTemplate
 from seatrial.notices import Notices
 from seatrial.trace.event import Event
@@ -84,6 +84,8 @@ class Takeovers:
         """No timers are set."""
 
     def _review(self, event: Event) -> None:
+        from seatrial.lifecycle.dumps.workload_edits import Review, State
+
         workload = self._cluster.get(kind_of(event.obj), key_of(event.obj))
         if workload is None or not is_recorded(workload):
             return
@@ -101,7 +103,7 @@ class Takeovers:
 
     def _follow_nodes(self, nodes: dict[str, bool]) -> None:
         present = [node for key in nodes if (node := self._cluster.get("Node", key))]
-        for daemon_set in [each for each in self._cluster.all("DaemonSet").values() if is_recorded(each)]:
+        for daemon_set in [each for each in self._cluster.all("DaemonSet").values() if present and is_recorded(each)]:
             if "spec" in daemon_set["spec"].get("template", ()) and self._is_affected(daemon_set, present):
                 self._take(daemon_set)
         if joined := [node for node in present if nodes[key_of(node)]]:

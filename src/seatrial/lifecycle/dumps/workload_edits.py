@@ -10,7 +10,7 @@ from seatrial.kube.applying import last_applied
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, is_terminating, labels_of
 from seatrial.kube.pods import is_finished, is_ready, phase_of, pod_template_of, target_of
 from seatrial.kube.template_facts import leaves
-from seatrial.kube.workloads import DESIRED_REPLICAS, REVISION_NUMBER, TEMPLATE_HASH, job_ending, scaled, template_hash
+from seatrial.kube.workloads import DESIRED_REPLICAS, REVISION_NUMBER, TEMPLATE_HASH, job_ending, template_hash
 from seatrial.lifecycle.workloads.daemon_pods import DaemonTemplate
 from seatrial.lifecycle.workloads.rollouts import bounds
 from seatrial.transfer.dependents import controller_in
@@ -206,19 +206,6 @@ class Review:
     def _node_verdicts(self) -> dict[str, tuple[bool, bool]]:
         template = DaemonTemplate(self._spec["template"])
         return {name: template.verdict(node) for name, node in self._cluster.all("Node").items()}
-
-
-def has_edited_budget(budget: Obj) -> bool:
-    """Whether a dumped disruption budget asks for other than the healthy pods that its controller worked out."""
-    spec, status = budget.get("spec", EMPTY), budget.get("status", EMPTY)
-    expected = status.get("expectedPods", 0)
-    if not expected or "observedGeneration" not in status:
-        return False
-    if "maxUnavailable" in spec:
-        desired = max(expected - scaled(spec["maxUnavailable"], expected, round_up=True), 0)
-    else:
-        desired = scaled(spec.get("minAvailable", 0), expected, round_up=True)
-    return bool(desired != status.get("desiredHealthy", 0))
 
 
 def _serves(pod: Obj) -> bool:
