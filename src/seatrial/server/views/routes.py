@@ -135,16 +135,6 @@ def view_routes(session: Session) -> APIRouter:
             obj = session.readings.stamped(run.name_of(cluster), existing(run.place(cluster), kind, key))
         return answer(objects.in_reading_order(obj), "yaml")
 
-    @router.get("/weights")
-    def weights(cluster: Cluster = None) -> Response:
-        with session.reading() as run:
-            site = run.tap(cluster).site
-            profiles = [
-                {"name": name, "weights": {each: config.weights[each] for each in config.plugins["score"]}}
-                for name, config in ((name, profile.config) for name, profile in site.scheduler.profiles.items())
-            ]
-            return answer({"profiles": profiles, "digest": _digest(run.config.document, site)})
-
     return router
 
 

@@ -1,85 +1,144 @@
-// A YAML editor: a text area over a coloured copy of its text, with line numbers and errors at their line.
+// A YAML editor: a text area over a coloured copy of its text, with indentation, undo, and errors at their line.
 
 import { fill, h } from "../lib/dom.js";
-import { locate } from "./locate.js";
+import { indent, newLine, outdent } from "./indent.js";
+import { paperCopy } from "./paper.js";
+import { difference, undoHistory } from "./undo.js";
 
-const LINE_HEIGHT = 20;
-const MOST_COLOURED_LINES = 3000;
-const PARTS = /^(\s*(?:- +)*)([\w./"'-]+(?=:(?:\s|$)))?(.*?)((?:^|\s)#[^"']*)?$/s;
+const MARGIN = { x: 64, y: 10 };
+const TYPING = /^(insertText|insertCompositionText|deleteContent)/;
 
-function coloured(line) {
-  if (line.length > 500) return line;
-  if (line.trimStart().startsWith("#")) return h("span.comment", line);
-  const [, indent, key, value, comment] = PARTS.exec(line);
-  return [indent, key && h("span.key", key), value, comment && h("span.comment", comment)];
-}
-
-/** `submit` is called on Ctrl+Enter, and `changed` after each edit. */
-export function codeEditor(label, { submit, changed = () => {} }) {
-  const area = h("textarea", { "aria-label": label, spellcheck: "false", autocapitalize: "off", wrap: "off", oninput: onInput, onkeydown: onKey });
-  const paper = h("div.paper", { "aria-hidden": true });
-  const sheet = h("div.sheet", h("div.frame", paper, area));
+/**
+ * It begins with `text`. `submit` is called on Ctrl+Enter, and `changed` after each edit. `subject` is whatever the
+ * owner says that the text is of; it is undone and redone with the text.
+ */
+export function codeEditor(label, { text = "", subject, submit, changed }) {
+  const area = h("textarea", {
+    "aria-label": label, "aria-description": "Tab indents. To leave, press Control+M and then Tab.",
+    spellcheck: "false", autocapitalize: "off", autocomplete: "off", wrap: "off",
+    onbeforeinput: beforeInput, oninput: onInput, onkeydown: onKey, onblur: () => (tabLeaves = false),
+  });
+  const paper = paperCopy();
+  const sheet = h("div.sheet", { tabindex: -1 }, h("div.frame", paper.element, area));
   const message = h("p.problem", { role: "alert" });
-  let lines = [];
+  const remark = h("div.remark", { "aria-live": "polite" });
+  const undo = h("button.text", { onclick: () => travel("undo") }, "Undo");
+  const redo = h("button.text", { onclick: () => travel("redo") }, "Redo");
+  const keys = h("small.hint.clip", "Ctrl+Enter applies · Ctrl+M, then Tab, leaves");
+  const history = undoHistory();
+  let state;
+  let tabLeaves = false;
 
-  /** Only the lines between the first and the last that changed are made again. */
-  function paint() {
-    const next = area.value.split("\n");
-    const shared = Math.min(lines.length, next.length);
-    let [head, tail] = [0, 0];
-    while (head < shared && lines[head] === next[head]) head++;
-    while (tail < shared - head && lines.at(-1 - tail) === next.at(-1 - tail)) tail++;
-    const rows = [...paper.children];
-    rows.slice(head, lines.length - tail).forEach((row) => row.remove());
-    const fresh = new DocumentFragment();
-    for (const line of next.slice(head, next.length - tail)) fresh.append(h("div", next.length > MOST_COLOURED_LINES ? line : coloured(line)));
-    paper.insertBefore(fresh, rows[lines.length - tail] ?? null);
-    lines = next;
+  const selection = () => [area.selectionStart, area.selectionEnd];
+  const present = () => ({ ...state, selection: selection() });
+
+  function show(next) {
+    if (area.value !== next.text) area.value = next.text;
+    if (String(selection()) !== String(next.selection)) area.setSelectionRange(...next.selection);
+    state = { ...next, text: area.value };
+    paper.paint(state.text);
+    [undo.disabled, redo.disabled] = [!history.canUndo, !history.canRedo];
+    if (!area.isConnected) return;
     area.scrollTo(0, 0);
+    reveal(area.selectionEnd);
   }
 
-  function onInput() {
-    paint();
-    paper.querySelector(".wrong")?.classList.remove("wrong");
+  function reveal(offset) {
+    const [caret, { top, left }] = [paper.boxAt(offset), sheet.getBoundingClientRect()];
+    const beyond = (low, high) => Math.min(low, 0) || Math.max(high, 0);
+    sheet.scrollBy(
+      beyond(caret.left - left - MARGIN.x, caret.left - left - sheet.clientWidth + MARGIN.y),
+      beyond(caret.top - top - MARGIN.y, caret.bottom - top - sheet.clientHeight + MARGIN.y),
+    );
+  }
+
+  function edit(before, changes, kind) {
+    const next = { ...before, ...changes };
+    if (next.text === before.text && next.subject === before.subject) return;
+    history.record(before, next, kind);
+    show(next);
     changed();
   }
 
-  function onKey(event) {
-    if (event.key !== "Enter" || event.isComposing) return;
-    event.preventDefault();
-    if (event.ctrlKey || event.metaKey) return submit();
-    const before = area.value.slice(0, area.selectionStart).split("\n").at(-1);
-    const indent = /^ *(- +)?/.exec(before)[0].length + (before.endsWith(":") ? 2 : 0);
-    // The only way of inserting text that keeps the browser's undo history.
-    document.execCommand("insertText", false, `\n${" ".repeat(indent)}`);
+  function travel(way) {
+    if (!(way === "undo" ? history.canUndo : history.canRedo)) return;
+    show(history[way](state.text));
+    // A button that is now disabled would take the keys with it.
+    if (document.activeElement.disabled) area.focus({ preventScroll: true });
+    showError(null);
+    changed();
   }
 
+  function beforeInput(event) {
+    state = present();
+    const way = { historyUndo: "undo", historyRedo: "redo" }[event.inputType];
+    if (!way) return;
+    event.preventDefault();
+    travel(way);
+  }
+
+  function onInput({ inputType }) {
+    const isTyping = TYPING.test(inputType) && Math.abs(area.value.length - state.text.length) <= 2;
+    edit(state, { text: area.value, selection: selection() }, isTyping && inputType.slice(0, 6));
+  }
+
+  /** Also for keys pressed on the buttons around the editor. */
+  function onUndoKey(event) {
+    const key = event.key.toLowerCase();
+    if (event.defaultPrevented || event.altKey || !((key === "z" && event.metaKey) || (["z", "y"].includes(key) && event.ctrlKey))) return;
+    event.preventDefault();
+    travel(key === "y" || event.shiftKey ? "redo" : "undo");
+  }
+
+  function onKey(event) {
+    const { key, shiftKey, ctrlKey, metaKey, altKey } = event;
+    if (event.isComposing || key === "Shift") return;
+    const leaves = tabLeaves;
+    tabLeaves = key === "Escape" || (ctrlKey && key.toLowerCase() === "m");
+    if (key === "Enter" && (ctrlKey || metaKey)) event.repeat || submit();
+    else if (key === "Enter") edit(present(), newLine(present()));
+    else if (key === "Tab" && !(leaves || ctrlKey || metaKey || altKey)) edit(present(), (shiftKey ? outdent : indent)(present()));
+    else if (!(tabLeaves && ctrlKey)) return onUndoKey(event);
+    event.preventDefault();
+  }
+
+  /** In place of any earlier error or remark. */
   function showError(error) {
-    paper.querySelector(".wrong")?.classList.remove("wrong");
-    const line = (error && Math.min(locate(lines, error), lines.length)) || null;
-    fill(message, line && h("b", `Line ${line}: `), error?.message.replace(/^(line \d+|the given scheduler configuration): /, ""));
+    const end = paper.mark(error?.line);
+    fill(message, error?.line && h("b", `Line ${error.line}: `), error?.message.replace(/^line \d+: /, ""));
+    remark.replaceChildren();
     area.ariaInvalid = Boolean(error);
-    if (!line) return;
-    paper.children[line - 1].classList.add("wrong");
-    const end = lines.slice(0, line).join("\n").length;
+    if (error) message.scrollIntoView({ block: "nearest" });
+    if (end === null || !area.isConnected) return;
     area.setSelectionRange(end, end);
     area.focus({ preventScroll: true });
-    sheet.scrollTo(0, line * LINE_HEIGHT - sheet.clientHeight / 2);
+    sheet.scrollTo(0, sheet.scrollTop + paper.boxAt(end).top - sheet.getBoundingClientRect().top - sheet.clientHeight / 2);
   }
 
+  show({ text, selection: [0, 0], subject });
   return {
-    element: h("div.code", sheet, message),
+    element: h("div.code", sheet, message, remark, h("div.tools.row", keys, h("span.push"), undo, redo)),
     showError,
-    focus: () => area.focus({ preventScroll: true }),
-    get text() {
-      return area.value;
-    },
-    set text(text) {
-      area.value = text;
-      area.setSelectionRange(0, 0);
-      paint();
+    onUndoKey,
+    /** Something other than an error, in place of any earlier one. */
+    say(tone, ...content) {
       showError(null);
-      sheet.scrollTo(0, 0);
+      remark.append(h("div", { class: tone }, content));
+      if (tone === "caution") remark.scrollIntoView({ block: "nearest" });
+    },
+    focus: () => area.focus({ preventScroll: true }),
+    /** As one step that can be undone. With `follow` the caret goes to the change, and else to the top. */
+    replace(next, { subject = state.subject, follow = false } = {}) {
+      const whole = next.replace(/\r\n?/g, "\n");
+      const caret = follow ? difference(state.text, whole).at : 0;
+      edit(present(), { text: whole, selection: [caret, caret], subject });
+      showError(null);
+    },
+    get text() {
+      return state.text;
+    },
+    get subject() {
+      return state.subject;
     },
   };
 }

@@ -3,10 +3,10 @@
 const TOKEN = "seatrial-token";
 
 export class Refusal extends Error {
-  /** `status` is 0 if the server did not answer; `line` is the place in the text that was sent. */
-  constructor(message, status, line) {
+  /** `status` is 0 if the server did not answer; `line` is the place in the text that was sent; `reason` may be "Conflict". */
+  constructor(message, status, line, reason) {
     super(message);
-    Object.assign(this, { status, line });
+    Object.assign(this, { status, line, reason });
   }
 }
 
@@ -27,7 +27,7 @@ export async function send(method, path, { query = {}, body } = {}) {
   }
   if (response.ok) return response;
   const answer = await response.json().catch(() => ({}));
-  throw new Refusal(answer.message ?? `The server answered ${response.status}.`, response.status, answer.line);
+  throw new Refusal(answer.message ?? `The server answered ${response.status}.`, response.status, answer.line, answer.reason);
 }
 
 export const get = async (path, query) => (await send("GET", path, { query })).json();

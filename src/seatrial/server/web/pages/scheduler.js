@@ -1,125 +1,140 @@
-// The scheduler's configuration: the score weights as a form, and the whole of it as YAML.
+// The scheduler's configuration. The draft is the YAML text; the form shows its weights, and writes into it.
 
 import { codeEditor } from "../edit/code.js";
-import { pluginColour } from "../inspect/scores.js";
-import { get, getYaml, send } from "../lib/api.js";
-import { confirmed } from "../lib/dialogs.js";
+import { draftOf, dropDraft, keepDraft } from "../edit/drafts.js";
+import { attempts, bullets, choices } from "../edit/requests.js";
+import { send } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { feed } from "../lib/feed.js";
+import { newest } from "../lib/newest.js";
+import { place } from "../lib/place.js";
 import { refresh, run } from "../lib/run.js";
 import { toast } from "../lib/toast.js";
-import { meter, problem, skeleton } from "../lib/widgets.js";
+import { problem } from "../lib/widgets.js";
 import { trial } from "./trial.js";
+import { weightFields } from "./weights.js";
 
-const ROUTE = "schedulerconfiguration";
-const FAVOURS = new Map(Object.entries({
-  TaintToleration: "Nodes without PreferNoSchedule taints",
-  NodeAffinity: "Nodes that match preferred affinity",
-  NodeResourcesFit: "Emptier or fuller nodes, by its strategy",
-  VolumeBinding: "Nodes whose volumes fit well",
-  PodTopologySpread: "An even spread over zones and hosts",
-  InterPodAffinity: "Nodes near, or far from, chosen pods",
-  NodeResourcesBalancedAllocation: "CPU and memory used in step",
-  ImageLocality: "Nodes that have the images already",
-}));
+const [DRAFT, APPLIED] = ["scheduler", "scheduler applied"];
+const TYPING_MS = 250;
 
-const fields = h("div.weights.scroll", skeleton());
-const refusal = h("div");
+const fields = weightFields((...weight) => {
+  unwritten.set(JSON.stringify(weight.slice(0, 2)), weight);
+  sync();
+});
+const aside = h("div");
 const effect = h("small");
 const form = h(
   "form.card.column",
-  { "aria-label": "Score weights", onsubmit: applyWeights },
-  h("div.card-head", h("h2", "Score weights"), h("button.primary.push", "Apply weights")),
-  fields,
-  h("div.foot", refusal, effect),
+  { "aria-label": "Score weights", onsubmit: (event) => { event.preventDefault(); if (code) applyDraft(); } },
+  h("div.card-head", h("h2", "Score weights"), h("button.primary.push", { onclick: (event) => { if (event.detail > 1) event.preventDefault(); } }, "Apply weights")),
+  fields.element,
+  h("div.foot", aside, effect),
 );
-const code = codeEditor("Scheduler configuration", { submit: applyText, changed: showEdited });
-const revert = h("button.push", { disabled: true, onclick: () => setText(applied) }, "Revert");
-const apply = h("button.primary", { disabled: true, onclick: applyText }, "Apply YAML");
-const element = h("div.scheduler", form, trial.element, h("section.card.column", h("div.card-head", h("h2", "Configuration"), revert, apply), code.element));
-let applied = "";
-let shown;
+const edited = h("span.pill.caution", { hidden: true }, "Not applied");
+const revert = h("button.push", { disabled: true, onclick: showInUse }, "Revert");
+const apply = h("button.primary", { disabled: true, onclick: (event) => applyDraft(event) }, "Apply YAML");
+const card = h("section.card.column", { "aria-label": "Configuration" }, h("div.card-head", h("h2", "Configuration"), edited, revert, apply));
+const element = h("div.scheduler", form, trial.element, card);
 
-const edited = () => code.text !== applied;
-const load = feed("views/weights", async (answer, error) => {
-  if (error) return fill(fields, problem(error));
-  if (answer.digest === shown) return;
-  shown = answer.digest;
+/** Weights from the form that are not yet in the text. */
+const unwritten = new Map();
+/** The configuration in use, and the one that the draft began as: each `{digest, text}`. */
+let inUse;
+let base;
+let code;
+let attempt;
+let timer;
+let isApplying = false;
+let applications = 0;
+
+const isEdited = () => code.text !== base.text;
+const applyDraft = (event) => attempt(() => put(base.digest))(event);
+
+const load = feed("views/scheduler", (answer, error) => {
+  if (error) return fill(aside, problem(error));
+  if (!answer.text || answer.digest === inUse?.digest || isApplying) return;
+  // The text that was applied has the user's comments and order, which the server's has not.
+  const applied = draftOf(APPLIED);
+  inUse = applied?.digest === answer.digest ? applied : { digest: answer.digest, text: answer.text };
+  if (!code) begin();
+  else if (!isEdited() && !unwritten.size) showInUse();
+  if (!isEdited()) fields.show(answer.profiles);
+  onEdit();
   update();
-  fields.replaceChildren(...answer.profiles.map(profileFields));
-  try {
-    const text = await getYaml(ROUTE);
-    const keep = edited();
-    applied = text;
-    if (!keep) setText(text);
-  } catch (failure) {
-    code.showError(failure);
-  }
 });
 
-function setText(text) {
-  code.text = text;
-  showEdited();
+function begin() {
+  const draft = draftOf(DRAFT) ?? { text: inUse.text, base: inUse };
+  base = draft.base;
+  code = codeEditor("Scheduler configuration", { text: draft.text, submit: applyDraft, changed: onEdit });
+  attempt = attempts(code);
+  card.append(code.element);
+  card.onkeydown = code.onUndoKey;
 }
 
-function showEdited() {
-  revert.disabled = apply.disabled = !edited();
+function showInUse() {
+  base = inUse;
+  code.replace(inUse.text);
+  onEdit();
 }
 
-function profileFields({ name: profile, weights }) {
-  const most = Math.max(...Object.values(weights));
-  const rows = Object.entries(weights).map(([name, weight]) => h(
-    "label.weight",
-    h("span", h("b", name), h("small", FAVOURS.get(name)), meter(weight / most, pluginColour(name, Object.keys(weights)))),
-    h("input", { type: "number", min: 1, required: true, value: weight, "aria-label": name, "data-profile": profile, "data-plugin": name }),
-  ));
-  return h("div", h("small", "Profile ", h("code.chip", profile)), rows.length ? rows : h("p.soft", "No score plugin is enabled."));
+function onEdit() {
+  if (code.text === inUse.text) base = inUse;
+  if (isEdited()) keepDraft(DRAFT, { text: code.text, base });
+  else dropDraft(DRAFT);
+  edited.hidden = revert.disabled = apply.disabled = code.text === inUse.text;
+  if (!edited.hidden) code.element.querySelector(".remark .good")?.remove();
+  clearTimeout(timer);
+  timer = setTimeout(sync, TYPING_MS);
 }
 
-/** A weight at the score extension point overrides the one under multiPoint, so that is all there is to write. */
-function setWeight(config, profileName, name, weight) {
-  if (!config.profiles?.length) config.profiles = [{ schedulerName: profileName }];
-  const profile = config.profiles.find((each) => each.schedulerName === profileName) ?? config.profiles[0];
-  const enabled = (((profile.plugins ??= {}).score ??= {}).enabled ??= []);
-  const entry = enabled.find((each) => each.name === name);
-  if (entry) entry.weight = weight;
-  else enabled.push({ name, weight });
-}
+/** Writes the form's new weights into the text, and shows the text's weights in the form. */
+const sync = newest(async () => {
+  const [{ text }, weights] = [code, new Map(unwritten)];
+  const answer = await send("POST", "views/draft", { body: { text, weights: [...weights.values()] } })
+    .then((response) => response.json(), (error) => ({ mistake: error.message }));
+  if (code.text !== text) return void sync();
+  for (const [key, weight] of weights) if (unwritten.get(key) === weight) unwritten.delete(key);
+  fields.element.disabled = !answer.profiles;
+  fill(aside, answer.mistake && h("p.waiting", answer.profiles ? "The weight was not changed: " : "The form waits for the YAML: ", answer.mistake));
+  if (!answer.profiles) return;
+  if (answer.text !== text) code.replace(answer.text, { follow: true });
+  if (!unwritten.size) fields.show(answer.profiles);
+});
 
-async function post(body) {
-  await send("POST", ROUTE, { body });
-  [applied, shown] = [code.text, undefined];
-  showEdited();
-  toast("The scheduler has the new configuration");
-  await refresh();
-}
-
-async function applyWeights(event) {
-  event.preventDefault();
-  fill(refusal);
-  const changed = [...fields.querySelectorAll("input")].filter((input) => input.value !== input.defaultValue);
-  if (!changed.length) return toast("No weight was changed");
-  if (edited() && !(await confirmed("Discard your changes to the YAML?", "The weights are applied to the configuration that is in use.", "Discard"))) return;
+async function put(digest) {
+  if (unwritten.size) await sync();
+  const { text } = code;
+  isApplying = true;
   try {
-    const config = await get(ROUTE);
-    for (const { dataset, valueAsNumber } of changed) setWeight(config, dataset.profile, dataset.plugin, valueAsNumber);
-    await post(config);
+    const answer = await (await send("PUT", "schedulerconfiguration", { query: { cluster: place.cluster, base: digest }, body: text })).json();
+    base = inUse = { digest: answer.digest, text };
+    keepDraft(APPLIED, inUse);
+    onEdit();
+    report(answer);
   } catch (error) {
-    fill(refusal, problem(error));
+    if (error.reason !== "Conflict") throw error;
+    code.say("caution", h("p", { role: "alert" }, h("b", "Conflict: not applied. "), error.message),
+      choices({ "Apply mine over it": attempt(() => put()), "Load the one in use": showInUse }));
+  } finally {
+    isApplying = false;
+    applications++;
+    refresh();
   }
 }
 
-function applyText() {
-  code.showError(null);
-  post(code.text).catch(code.showError);
+function report({ result, changes, warnings }) {
+  const heading = changes.length ? "Applied." : `${result === "unchanged" ? "Unchanged" : "Accepted"}: the scheduler behaves as before.`;
+  code.say(changes.length && !warnings.length ? "good" : "caution", h("b", heading), bullets([...warnings, ...changes]));
+  toast(changes.length ? "The scheduler has the new configuration" : "The scheduler behaves as before");
 }
 
 function update() {
-  fill(effect, "A change holds from this moment on",
+  fill(effect, "Either button applies the form and the YAML. A change holds from this moment on",
     run.can_rewind && run.mode === "replay" ? "; go to the start first to try it on the whole replay." : ": pods that have a node keep it.");
-  load();
+  if (!isApplying) load({ known: inUse?.digest }, `${run.revision} ${applications}`);
   // Asking a real scheduler or an extender is work for others, so they are asked only about a new configuration.
-  if (shown) trial.update(run.can_rewind ? run.revision : shown);
+  if (inUse) trial.update(run.can_rewind ? run.revision : inUse.digest);
 }
 
 export const schedulerView = { element, update };
