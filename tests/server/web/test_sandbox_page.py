@@ -203,7 +203,7 @@ def test_a_preemptor_names_its_victim(page, url, api):
     post(api, pod("high", 2, priority=10))
     page.goto(f"{url}/#pod=default/high")
     page.get_by_role("region", name="Preempted").get_by_role("link", name="default/low").click()
-    expect(page.locator(".subject")).to_contain_text("lowPreempted")
+    expect(page.locator(".subject")).to_contain_text("Preemptedlow")
 
 
 def test_hostile_names_and_annotations_stay_text(page, url, api):
@@ -224,7 +224,7 @@ def test_hostile_names_and_annotations_stay_text(page, url, api):
     page.get_by_role("region", name="Placed last").get_by_role("link").click()
     for part in ("Scores", "Details"):
         shows_text(page.get_by_role("region", name=part))
-    expect(page.locator(".score .clip")).to_have_count(2)
+    expect(page.locator(".score .named")).to_have_count(2)
     page.reload()
     shows_text(page.locator(".subject h2"))
     page.get_by_role("button", name="Edit YAML").click()
