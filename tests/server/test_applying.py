@@ -53,7 +53,7 @@ def test_a_mistake_is_refused_at_its_line_and_the_corrected_text_is_then_made(sa
         for body in (text.encode(), text.replace("\n", "\r\n").encode("utf-16")):
             error = sandbox.expect(400, "POST", "/objects?apply=true", content=body)
             assert (error["line"], said in error["message"]) == (line, True), error
-    assert [sandbox.read(f"/objects/{each}")["total"] for each in ("namespaces", "deployments")] == [0, 0]
+    assert [sandbox.read(f"/objects/{each}", q="store")["total"] for each in ("namespaces", "deployments")] == [0, 0]
     assert results(sandbox, RELEASE, 201) == ["created"] * 7
     assert results(sandbox, RELEASE, 200) == ["unchanged"] * 7
     scaled = results(sandbox, RELEASE.replace("replicas: 3", "replicas: 4"), 200)

@@ -98,6 +98,7 @@ def _update(wish: Wish, current: Obj, draft: Draft) -> Step:
     if kind == "Service":
         new = merging.for_its_type(live, new)
     elif kind == "Node":
+        live = with_kubelet_labels(live, current)
         new = with_kubelet_labels({**new, "status": live.get("status", EMPTY) | new.get("status", EMPTY)}, current)
     is_sound = not any(isinstance(each, WrongType) for each in undecodable(live))
     if is_sound:
