@@ -111,7 +111,8 @@ def test_what_the_simulation_wrote_meanwhile_is_no_conflict_and_stays(sandbox):
     sandbox.create(sized_node("a"), manifest("hpa", "web"))
     sandbox.clock(time=60)
     pod, web = (
-        sandbox.expect(200, "PUT", path, json=with_field(obj, "metadata.labels.tier", "a")) for path, obj in opened.items()
+        sandbox.expect(200, "PUT", path, json=with_field(obj, "metadata.labels.tier", "a"))
+        for path, obj in opened.items()
     )
     assert (pod["spec"]["nodeName"], pod["status"]["phase"], web["spec"]["replicas"]) == ("a", "Running", 2)
     assert pod["metadata"]["labels"]["tier"] == web["metadata"]["labels"]["tier"] == "a"
@@ -139,7 +140,10 @@ def stored(sandbox):
     """A pod on a node, with its claim bound to the volume `disk`."""
     plain = {"accessModes": ["ReadWriteOnce"], "storageClassName": "slow"}
     slow = {"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": {"name": "slow"}, "provisioner": "a"}
-    volume = {**manifest("volume", "disk"), "spec": {**plain, "capacity": {"storage": "2Gi"}, "hostPath": {"path": "/"}}}
+    volume = {
+        **manifest("volume", "disk"),
+        "spec": {**plain, "capacity": {"storage": "2Gi"}, "hostPath": {"path": "/"}},
+    }
     claim = {**manifest("claim", "data"), "spec": {**plain, "resources": {"requests": {"storage": "2Gi"}}}}
     mounts = {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]}
     sandbox.create(sized_node("a"), slow, volume, claim, sized_pod("db", spec=mounts))
@@ -230,7 +234,18 @@ def test_a_recorded_stateful_set_replaces_its_deleted_pod(shop_api):
 
 def test_each_kind_of_a_recording_can_be_sent_back_as_it_is_and_with_a_label(shop_api):
     shop_api.clock(time=60)
-    for kind in ("pods", "nodes", "deployments", "statefulsets", "jobs", "daemonsets", "persistentvolumeclaims", "persistentvolumes", "priorityclasses", "namespaces"):
+    for kind in (
+        "pods",
+        "nodes",
+        "deployments",
+        "statefulsets",
+        "jobs",
+        "daemonsets",
+        "persistentvolumeclaims",
+        "persistentvolumes",
+        "priorityclasses",
+        "namespaces",
+    ):
         for listed in shop_api.read(f"/objects/{kind}", limit=1)["items"]:
             path = f"/objects/{kind}/{listed['metadata']['name']}?namespace={listed['metadata'].get('namespace', '')}"
             obj = shop_api.expect(200, "GET", path)
@@ -255,6 +270,12 @@ def test_the_command_line_names_the_same_line_and_does_not_pass(tmp_path, number
     right, wrong, _ = MISTAKES[number]
     (tmp_path / "node.json").write_text(json.dumps(sized_node("a", labels={"topology.kubernetes.io/zone": "a"})))
     (tmp_path / "release.yaml").write_text(RELEASE.replace(f"\n{right}\n", f"\n{wrong}\n", 1))
-    done = subprocess.run(words("replay", "node.json", "release.yaml", "--check"), cwd=tmp_path, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        words("replay", "node.json", "release.yaml", "--check"),
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
     assert done.returncode in (1, 2)
     assert f"release.yaml, line {RELEASE.splitlines().index(right) + 1}" in done.stdout + done.stderr

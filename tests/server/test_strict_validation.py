@@ -61,7 +61,9 @@ def lines_of(case):
     node = yaml.compose(yaml.safe_dump(case.after, sort_keys=False))
     first = node
     for step in case.place:
-        first, node = (node.value[step],) * 2 if type(step) is int else next(e for e in node.value if e[0].value == step)
+        first, node = (
+            (node.value[step],) * 2 if type(step) is int else next(e for e in node.value if e[0].value == step)
+        )
     while node.value and not isinstance(node.value, str):
         node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
     return range(first.start_mark.line + 1, node.end_mark.line + 2)
@@ -134,7 +136,10 @@ def test_manifests_with_one_spoilt_field_are_judged_alike(plane):
     differences, refused = [], 0
     for obj, steps, value in random.Random(1).sample(spoilt, 600):
         sent = changed(obj, steps, value)
-        theirs, ours = plane.api.post(collection_url(obj), json=sent, params=STRICT), refusal_of(json.dumps(sent).encode())
+        theirs, ours = (
+            plane.api.post(collection_url(obj), json=sent, params=STRICT),
+            refusal_of(json.dumps(sent).encode()),
+        )
         refused += bool(ours)
         if theirs.is_success == bool(ours):
             differences.append((obj["kind"], steps, value, ours or theirs.json()["message"]))

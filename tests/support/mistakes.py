@@ -79,7 +79,6 @@ pod spec.os = {name: windows} ; C.securityContext = {runAsUser: 1}
 pod spec.schedulingGates = [{name: a}, {name: a}]
 pod spec.resources = {requests: {cpu: 50m}}
 pod C.image = "nginx "
-pod C.restartPolicy = Always
 pod C.imagePullPolicy = always
 pod C.securityContext = {privileged: true, allowPrivilegeEscalation: false}
 pod C.securityContext = {fsGroup: 1}
@@ -198,6 +197,8 @@ account secret = a
 ACCEPTED = """
 pod metadata.creationTimestamp = null ; status = {}
 pod C.resources = null
+pod spec.initContainers = [{name: a, image: b, restartPolicy: Never}]
+pod C.restartPolicy = Always
 pod C.resources = {limits: {cpu: 0.1, memory: 1e9}}
 pod C.resources.requests.memory = 100m
 pod C.env = [{name: a.b-c d}, {name: A, value: ""}, {name: A, value: b}]

@@ -9,9 +9,8 @@ import yaml
 from seatrial import InputError, Simulation, limits
 from seatrial.analysis.explain.resuming.waypoints import _input_stamps
 from seatrial.analysis.sweep.inputs import copy_inputs
-from seatrial.notices import Notices
 from seatrial.plan import Plan
-from seatrial.server.bodies import objects_in
+from seatrial.server.applying.pastes import pasted_in
 from tests.support.programs import program
 from tests.support.sources import Reading, pod, written
 
@@ -240,7 +239,7 @@ def test_a_kustomization_that_is_not_in_its_place_is_refused(head, kubectl):
         with pytest.raises(InputError, match=r"this is a kustomization.*`kubectl kustomize FOLDER`"):
             Reading(source)
     with pytest.raises(InputError, match="the request, line 1: this is a kustomization"):
-        objects_in(json.dumps(kustomization).encode(), Notices(), "default")
+        pasted_in(json.dumps(kustomization).encode(), None, "default")
 
 
 def test_fluxs_kustomization_is_an_object():

@@ -4,8 +4,8 @@ from seatrial.errors import InputError, Inside
 from seatrial.kube import limit_ranges, rules
 from seatrial.kube.container_defaults import admit_container, pod_level_resources
 from seatrial.kube.defaults import SYSTEM_PRIORITIES, Lookup
-from seatrial.kube.objects import EMPTY, Obj, condition_of, conditions_with, labels_of
-from seatrial.kube.pods import DEFAULT_GRACE_SECONDS, DEFAULT_SCHEDULER
+from seatrial.kube.objects import EMPTY, Obj, condition_of, conditions_with, key_of, labels_of
+from seatrial.kube.pods import DEFAULT_GRACE_SECONDS, DEFAULT_SCHEDULER, pod_template_of
 
 _DEFAULTS = {
     "restartPolicy": "Always",
@@ -43,6 +43,18 @@ def check_pod_spec(spec: Obj) -> None:
     with Inside("affinity"):
         rules.check_affinity(spec.get("affinity", EMPTY))
     rules.check_spread("topologySpreadConstraints", spec.get("topologySpreadConstraints", []))
+
+
+def check_template(workload: Obj) -> None:
+    """The API server refuses the workload itself, and not only its pods."""
+    spec = (pod_template_of(workload) or EMPTY).get("spec")
+    try:
+        if spec:
+            check_pod_spec(spec)
+    except InputError as error:
+        holder = "spec.jobTemplate.spec" if workload["kind"] == "CronJob" else "spec"
+        text = f"{workload['kind']} {key_of(workload)}: {error}"
+        raise InputError(text).at(f"{holder}.template.spec.{error.field}") from None
 
 
 def _admitted(pod: Obj, cluster: Lookup) -> Obj:

@@ -17,8 +17,7 @@ from seatrial.trace.event import Event
 from seatrial.trace.intake import Intake
 from seatrial.trace.json_text import Document, decoded
 from seatrial.trace.lines import Lines
-from seatrial.trace.sharing import Sharing
-from seatrial.trace.unpacking import Holdings, NotASource, unpacked
+from seatrial.trace.unpacking import NotASource, unpacked
 
 BODY = "the request"
 _numbers = count(1000)
@@ -45,27 +44,16 @@ def next_source_number() -> int:
     return next(_numbers)
 
 
-def holdings_in(body: bytes, notices: Notices, namespace: str) -> Holdings:
-    return _holdings(documents_of(body), Intake(next_source_number(), notices, Sharing(), namespace), notices)
-
-
-def _holdings(documents: list[Document], intake: Intake, notices: Notices, lines: Lines | None = None) -> Holdings:
+def objects_among(documents: list[Document], intake: Intake, notices: Notices, lines: Lines) -> list[Event]:
     try:
         holdings = unpacked(BODY, documents, intake, notices, lines)
     except NotASource:
-        if [decoded(each.text) for each in documents] == [{}]:
-            return Holdings()
         raise InputError(f"{BODY} holds no object; each needs apiVersion, kind and metadata") from None
     if holdings.event_texts or holdings.saved:
         raise InputError(
             f"{BODY} holds {'an export' if holdings.saved else 'a recording'}; use Import, or send objects"
         )
     check_safe(holdings.adds)
-    return holdings
-
-
-def objects_among(documents: list[Document], intake: Intake, notices: Notices, lines: Lines) -> list[Event]:
-    holdings = _holdings(documents, intake, notices, lines)
     if holdings.scheduler_configs:
         raise InputError(f"{BODY} holds a scheduler configuration; post that to /api/v1/schedulerconfiguration")
     if not holdings.adds:

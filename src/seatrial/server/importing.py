@@ -21,7 +21,8 @@ from seatrial.server.replacing import make_way
 from seatrial.server.run import Run
 from seatrial.server.session import Session
 from seatrial.server.snapshots import is_present
-from seatrial.server.spelling import misspelling
+from seatrial.server.strict import metadata
+from seatrial.server.strict.places import Place
 from seatrial.server.uploads import uploads_in
 from seatrial.trace.event import Event
 from seatrial.trace.joining import Joining
@@ -113,9 +114,9 @@ class _Contents:
         self._programs += (event for event in events if holds_a_program(event.obj))
         check_safe([event for event in events if not holds_a_program(event.obj)])
         for obj in (event.obj for event in events if event.action == "Add" and "uid" not in event.obj["metadata"]):
-            if fault := misspelling(obj, None):
+            if fault := next(metadata.of_object(kind_of(obj), Place(obj)["metadata"]), None):
                 text = "Imported objects that an API server would refuse"
-                self._notices.count(text, "object", f"{described(obj)}: {fault}")
+                self._notices.count(text, "object", f"{described(obj)}: {fault.text}")
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ from seatrial.kube.objects import (
     labels_of,
     without_annotations,
 )
+from seatrial.kube.pod_admission import check_template
 from seatrial.kube.pods import phase_of, says_run_time
 from seatrial.kube.selectors import matches
 from seatrial.kube.volumes import CLAIM, VOLUME, claim_key_of
@@ -214,6 +215,8 @@ class SourceWorkloads:
     def adapt(self, kind: str, key: str, event: Event) -> Obj | None:
         """What to write for the source's version of a workload, or None for nothing."""
         obj, current = event.obj, self._cluster.get(kind, key)
+        if is_edit(event) and not event.origin.recorded:
+            check_template(obj)
         if "uid" in obj["metadata"] and self.holds_pods:
             if current is None or is_recorded(current):
                 self.taken_out = self.taken_out or event.origin.redacted
@@ -326,7 +329,7 @@ def _check_unchanged(current: Obj, new: Obj) -> None:
     if new["kind"] == "Job":
         field, changed = "completionMode", new["spec"]["completionMode"] != current["spec"]["completionMode"]
     else:
-        field, changed = "selector", selector_of(new) != selector_of(current)
+        field, changed = "selector", new["kind"] != "ReplicationController" and selector_of(new) != selector_of(current)
     if changed:
         text = f"{new['kind']} {key_of(new)}: spec.{field} cannot change; keep the earlier one, or use another name"
         raise InputError(text).at(f"spec.{field}")

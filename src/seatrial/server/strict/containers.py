@@ -34,10 +34,6 @@ def of_container(container: Place, spec: Place, volumes: dict[str, Place], *, is
     yield from distinct(each["resourceName"] for each in container["resizePolicy"])
     for policy in container["resizePolicy"] if spec["restartPolicy"].value == "Never" else ():
         yield from policy["restartPolicy"].among(["NotRequired"])
-    if is_init:
-        yield from container["restartPolicy"].among(["Always"])
-    else:
-        yield from container["restartPolicy"].refused("is only for init containers; remove it")
 
 
 def of_field_reference(path: Place, fields: tuple[str, ...]) -> Faults:
