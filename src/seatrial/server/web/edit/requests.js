@@ -10,6 +10,7 @@ export function attempts(code) {
     if (busy || event?.detail > 1) return;
     code.element.ariaBusy = busy = true;
     code.showError(null);
+    toast("");
     try {
       await request();
     } catch (error) {
