@@ -56,6 +56,8 @@ class Notices:
         """A warning has the marks of all its cases."""
         self.refusals: dict[str, str] = {}
         """Why admission refused each hand-written object, by its kind and key. Each is a shortfall."""
+        self.cut_short: dict[str, tuple[int, int, str]] = {}
+        """The workloads that ended for want of their pods: how many each wanted and had, and why. Each is short."""
         self.unreadable: set[str] = set()
         """The kinds that a recorder was not allowed to read."""
 

@@ -187,8 +187,15 @@ class Site:
             schedulers=self.scheduler.profiles if self._built_in_places and not self._as_recorded else None,
             omissions=self.scheduler.omissions,
             refusals=self._notices.refusals,
+            cut_short=self._notices.cut_short,
+            first_job_doubt=self._first_job_doubt if self._built_in_places else None,
         )
         return Survey(self.cluster, self.arrivals, ledger, setting)
+
+    def _first_job_doubt(self, cron_job: Obj) -> str:
+        from seatrial.results.first_jobs import doubt_about
+
+        return doubt_about(cron_job, self.cluster, self.scheduler, self.arrivals.count)
 
     def _new_cluster(self) -> MemoryCluster:
         return MemoryCluster(self._clock)

@@ -116,9 +116,28 @@ def test_a_job_of_another_controller():
 
 
 def test_a_cron_job_that_was_not_yet_due():
-    assert_unknown(Run([A, cron_job("0 3 * * *")]), "give a later --until (1 workload: CronJob default/tick)")
-    assert_fits(Run([A, cron_job("0 3 * * *")], until="1d"))
-    assert_fits(Run([A, RUNNING, stored(cron_job("0 3 * * *"))]))
+    nightly = cron_job("0 3 * * *")
+    assert_fits(run := Run([A, nightly]))
+    assert run.counts["total"] == 0
+    assert_unknown(Run([A, pod("p", 4), nightly]), "--until (1 workload: CronJob default/tick: Insufficient cpu)")
+    assert_fits(Run([A, timed(pod("p", 4), run_for=60), nightly], until="1d"))
+    assert_fits(Run([A, stored(bound(pod("p", 4), "a")), stored(nightly)]))
+
+
+@pytest.mark.parametrize(
+    ("made", "hard", "doubt"),
+    [
+        (job(parallelism=2), {}, "several pods at a time"),
+        (job(suspend=True), {}, "another controller"),
+        (job(pods={"nodeName": "a"}), {}, "names a node"),
+        (job(pods={"priorityClassName": "none"}), {}, "tick: there is no PriorityClass none"),
+        (job(), {"pods": "0"}, "tick: exceeded quota"),
+        (job(), {"count/jobs.batch": "0"}, "tick: exceeded quota"),
+    ],
+)
+def test_a_cron_job_whose_first_job_may_not_run(made, hard, doubt):
+    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "q"}, "spec": {"hard": hard}}
+    assert_unknown(Run([A, quota, cron_job("0 3 * * *", jobTemplate={"spec": made["spec"]})]), doubt)
 
 
 def test_a_pod_that_is_bound_to_a_full_node():

@@ -110,3 +110,14 @@ def claims_of(pod: Obj) -> list[str]:
         elif "ephemeral" in volume:
             claims.append(f"{pod['metadata']['name']}-{volume['name']}")
     return claims
+
+
+def pod_made_by(workload: Obj, template: Obj) -> Obj:
+    """One to ask the scheduler about, under the workload's own name."""
+    meta = workload["metadata"]
+    identity = {"name": meta["name"], "namespace": meta["namespace"]}
+    # A Deployment's pods belong to a ReplicaSet, which is what gives them default spreading.
+    owner = "ReplicaSet" if workload["kind"] == "Deployment" else workload["kind"]
+    reference = {"apiVersion": workload["apiVersion"], "kind": owner, "name": meta["name"], "controller": True}
+    pod_meta = {**template.get("metadata", EMPTY), **identity, "ownerReferences": [reference]}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": pod_meta, "spec": template["spec"]}

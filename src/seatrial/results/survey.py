@@ -1,7 +1,7 @@
 """What one cluster lacks at the present moment: each workload's pods against what it wants."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -27,7 +27,7 @@ _NO_SUCH_NODE = (
     "pods are on nodes that are in no source, so they were not placed; add the nodes, or place them with --repack"
 )
 _NO_PODS = "the sources lack pods of these workloads, so the room that they need is not counted; add the pods"
-_NOT_DUE = "these CronJobs started no Job before the run ended, so their pods were not tried; give a later --until"
+_NOT_DUE = "these CronJobs started no Job before the run ended, and their first may not run; give a later --until"
 _LEAVING = "its pod is still terminating"
 _MANAGED = "these Jobs are left to the controller in their spec.managedBy, which is not simulated"
 
@@ -63,6 +63,9 @@ class Setting(NamedTuple):
     omissions: Sequence[str] = ()
     """Those of the scheduler configuration in force."""
     refusals: Mapping[str, str] = EMPTY
+    cut_short: Mapping[str, tuple[int, int, str]] = EMPTY
+    first_job_doubt: Callable[[Obj], str] | None = None
+    """Says why a CronJob's Job might not run if it started now, or nothing if it would."""
 
 
 @dataclass(slots=True)
@@ -115,6 +118,7 @@ class Survey:
         self.total = len(columns.name)
         self.stranded = sum(columns.ever_placed[row] for row in pending)
         self.never_placed = len(pending) - self.stranded
+        self.has_placed = ledger.bindings > 0 and not setting.as_recorded
         self._sort_pods()
         self._sort_workloads()
         for top, family in self._families.items():
@@ -122,10 +126,11 @@ class Survey:
         self._add_gone(ledger)
         for name, reason in setting.refusals.items():
             self._short.setdefault(name, refused(name, reason))
+        for name, (wanted, have, reason) in setting.cut_short.items():
+            self._short.setdefault(name, Shortfall(name, wanted, have, reason, wanted - have))
         self.shortfalls = list(self._short.values())
         self.unknowns = [listed(text, "workload", list(cases)) for text, cases in self._unknown.items()]
         self.unknowns += self._on_absent_nodes(ledger)
-        self.has_placed = ledger.bindings > 0 and not setting.as_recorded
         self.omissions = setting.omissions
 
     def _sort_pods(self) -> None:
@@ -255,7 +260,13 @@ class Survey:
             return Counter({hindrance: 1})
         last = str(cron_job.get("status", EMPTY).get("lastScheduleTime", ""))
         if last < format_time(self._setting.begin) and not cron_job["spec"].get("suspend"):
-            self._unknown[_NOT_DUE][str(top)] = None
+            ask = self._setting.first_job_doubt
+            if ask is None:
+                self._unknown[_NOT_DUE][str(top)] = None
+            elif doubt := ask(cron_job):
+                self._unknown[_NOT_DUE][f"{top}: {doubt}"] = None
+            else:
+                self.has_placed = True
         return Counter()
 
     def _add_gone(self, ledger: Ledger) -> None:

@@ -10,9 +10,9 @@ from seatrial.engine import Engine
 from seatrial.errors import InputError
 from seatrial.kube.admission import admit
 from seatrial.kube.kinds import WORKLOADS, kind_of
-from seatrial.kube.objects import EMPTY, Obj, edited, key_of
+from seatrial.kube.objects import Obj, edited, key_of
 from seatrial.kube.omissions import completed_pod
-from seatrial.kube.pods import nomination_of, pod_template_of
+from seatrial.kube.pods import nomination_of, pod_made_by, pod_template_of
 from seatrial.kube.times import SECOND, Moment, format_duration, format_time, resolve_moment
 from seatrial.notices import Notices
 from seatrial.plan import as_sources
@@ -144,20 +144,10 @@ def _new_pods(timeline: Timeline, notices: Notices) -> Iterator[tuple[Event, Obj
             if kind == "Pod":
                 yield event, obj
             elif kind in WORKLOADS and (template := pod_template_of(obj)):
-                yield event, _pod_of(obj, template)
+                yield event, pod_made_by(obj, template)
             else:
                 text = "only pods and workloads are asked about; give other objects as a source"
                 notices.count(text, "object", f"{kind} {key_of(obj)}")
-
-
-def _pod_of(workload: Obj, template: Obj) -> Obj:
-    meta = workload["metadata"]
-    identity = {"name": meta["name"], "namespace": meta["namespace"]}
-    # A Deployment's pods belong to a ReplicaSet, which is what gives them default spreading.
-    owner = "ReplicaSet" if workload["kind"] == "Deployment" else workload["kind"]
-    reference = {"apiVersion": workload["apiVersion"], "kind": owner, "name": meta["name"], "controller": True}
-    pod_meta = {**template.get("metadata", EMPTY), **identity, "ownerReferences": [reference]}
-    return {"apiVersion": "v1", "kind": "Pod", "metadata": pod_meta, "spec": template["spec"]}
 
 
 def story_entry(engine: Engine, key: str, arrival: int, story: Story, until: int | None = None) -> Entry:

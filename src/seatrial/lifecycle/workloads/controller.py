@@ -11,7 +11,7 @@ from seatrial.kube.workloads import FAILED_CREATE, SIMULATED, is_recorded
 from seatrial.lifecycle.workloads.adoption import Adoption
 from seatrial.lifecycle.workloads.brood import Brood
 from seatrial.lifecycle.workloads.family import Family
-from seatrial.lifecycle.workloads.pod_maker import PodMaker
+from seatrial.lifecycle.workloads.pod_maker import PodMaker, described
 from seatrial.lifecycle.workloads.saved import SavedBrood
 from seatrial.notices import Notices
 
@@ -87,11 +87,20 @@ class Controller(Reconciler, Generic[B]):
     def note(self, key: str, old: Obj | None, new: Obj | None) -> None:
         """A workload has come or gone, or its spec or metadata may have changed."""
         if old and (new is None or is_recorded(new) or new["metadata"]["uid"] != old["metadata"]["uid"]):
+            self._note_end(key, old)
             self.forget(key)
         if new and not is_recorded(new):
             self.wake(key)
             if controller_of(new) is None and (old is None or old["spec"] != new["spec"]):
                 self.tools.maker.note_input()
+
+    def _note_end(self, key: str, workload: Obj) -> None:
+        """One that goes while its pods are refused is as short as one whose pending pods are deleted."""
+        if (brood := self.broods.get(key)) and brood.refusal:
+            have = len(brood.active)
+            wanted = max(workload["spec"].get("replicas", workload["spec"].get("parallelism", 0)), have + 1)
+            reason = f"removed while its pods were refused: {brood.refusal.reason}"
+            self.tools.notices.cut_short.setdefault(described(workload), (wanted, have, reason))
 
     def forget(self, key: str) -> None:
         if brood := self.broods.pop(key, None):

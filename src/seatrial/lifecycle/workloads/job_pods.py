@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from seatrial.kube.indexes import Indexes
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, is_terminating
-from seatrial.kube.pods import EXIT_CODE, FINAL_PHASES, phase_of
+from seatrial.kube.pods import EXIT_CODE, FINAL_PHASES, node_of, phase_of
 from seatrial.kube.rules import INT32_MAX
-from seatrial.kube.times import SECOND
+from seatrial.kube.times import SECOND, parse_time
 from seatrial.lifecycle.workloads.brood import Brood
 from seatrial.lifecycle.workloads.saved import SavedBrood, SavedIndexes, moved
 
@@ -33,6 +33,10 @@ class JobPods(Brood):
     failures_in_a_row = 0
     last_failure = 0
     indexes: "JobIndexes | None" = None
+    disruption = ""
+    """Why a pod was taken from it, if that counted as a failure."""
+    delay = ""
+    """What has used up time before its deadline."""
     _counted_before: frozenset[str] = frozenset()
     """The terminating pods of an export that its status has counted."""
 
@@ -76,9 +80,15 @@ class JobPods(Brood):
             self._uncounted.add(key)
             if self.indexes:
                 self.indexes.busy.add(index_of(new))
+        if "activeDeadlineSeconds" in self.spec and old and new and node_of(new) and not node_of(old):
+            self._note_binding(new)
         if key in self._uncounted:
             self._count(key, new or old or EMPTY, gone=new is None)
         super().note(key, old, new)
+
+    def _note_binding(self, pod: Obj) -> None:
+        if self.controller.clock.now - parse_time(pod["metadata"]["creationTimestamp"]) >= SECOND:
+            self.delay = "a pod waited for a node"
 
     def _count(self, key: str, pod: Obj, *, gone: bool) -> None:
         status = pod.get("status", EMPTY)
@@ -115,6 +125,9 @@ class JobPods(Brood):
         rules = self.spec.get("podFailurePolicy", EMPTY).get("rules", ())
         number, action = next(((at, rule["action"]) for at, rule in enumerate(rules) if _applies(rule, pod)), (0, ""))
         self.failed += action != "Ignore"
+        if _was_disrupted(pod):
+            self.delay = "a pod was preempted or evicted, or lost its node"
+            self.disruption = self.disruption if action == "Ignore" else self.delay
         if action != "Ignore" and self.failed == self.spec["backoffLimit"] + 1 and _was_disrupted(pod):
             text = "Jobs failed, as a preempted or evicted pod counts against backoffLimit; raise that to replace it"
             self.controller.tools.notices.count(text, "Job", self.key)

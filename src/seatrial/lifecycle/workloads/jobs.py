@@ -2,6 +2,7 @@
 
 from seatrial.kube.indexes import Indexes
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, conditions_with, edited
+from seatrial.kube.rules import INT32_MAX
 from seatrial.kube.times import SECOND, format_time, parse_time
 from seatrial.kube.workloads import KEEPS_RUNNING, RECURRING, job_ending
 from seatrial.lifecycle.workloads.controller import Controller
@@ -68,14 +69,25 @@ class Jobs(Controller[JobPods]):
         due = None
         if pods.verdict is None:
             due = self._keep_busy(job, pods)
+            pods.delay = pods.refusal.reason if pods.refusal else pods.delay
             due = deadline if due is None else min(due, deadline or due)
         else:
+            self._note_failure(job, pods, pods.verdict)
             for key in list(pods.active):
                 self.dismiss(pods, key)
             if not pods.terminating:
                 pods.ended = now
         self.report(job, self._status(job, pods))
         return due
+
+    def _note_failure(self, job: Obj, pods: JobPods, verdict: Verdict) -> None:
+        """A Job that fails by itself has had its nodes, and wants nothing more."""
+        cause = pods.delay if verdict == _DEADLINE_EXCEEDED else pods.disruption
+        if cause and not verdict[0]:
+            spec = job["spec"]
+            wanted = max(min(spec["parallelism"], spec.get("completions", INT32_MAX) - _successes(pods)), 1)
+            reason = f"the Job failed with {verdict[1]}: {cause}"
+            self.tools.notices.cut_short.setdefault(described(job), (wanted, 0, reason))
 
     def _keep_busy(self, job: Obj, pods: JobPods) -> int | None:
         spec, active = job["spec"], len(pods.active)
