@@ -22,6 +22,10 @@ class AnchorIndex(Generic[Item]):
             if not items:
                 del self._by_anchor[anchor]
 
+    def rarest(self, choices: Iterable[Collection[Hashable]]) -> Collection[Hashable] | None:
+        """The anchors under which the fewest items are filed. Charts give many workloads a label in common."""
+        return min(choices, key=lambda each: sum(len(self._by_anchor.get(one, ())) for one in each), default=None)
+
     def candidates(self, features: Iterable[Hashable]) -> dict[Item, None]:
         found = dict(self._by_anchor.get(None, ()))
         for feature in features:

@@ -1,6 +1,6 @@
 """Running counts of the pods that match a query, per node and per topology domain."""
 
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Sequence
 
 import numpy as np
 
@@ -133,21 +133,21 @@ class Census:
         if self._cohort_index:
             self._cohort_index.remove(cohort, cohort.shape.features)
 
-    def _cohorts_with(self, anchors: Collection[Hashable] | None) -> Iterable[_Cohort]:
-        if anchors is None:
+    def _cohorts_with(self, anchors: Sequence[Collection[Hashable]]) -> Iterable[_Cohort]:
+        if not anchors:
             return self._cohorts.values()
         if self._cohort_index is None:
             self._cohort_index = AnchorIndex()
             for shape, cohort in self._cohorts.items():
                 self._cohort_index.add(cohort, shape.features)
-        return self._cohort_index.candidates(anchors)
+        return self._cohort_index.candidates(self._cohort_index.rarest(anchors) or ())
 
     def _count(self, query: Query) -> Tally:
         if len(self._tallies) * max(self._size, 1000) > _TALLY_CELLS_KEPT:
             self._forget_tallies()
         anchors = query.anchors()
         tally = self._tallies[query] = Tally(query, self._nodes)
-        self._tally_index.add(tally, anchors)
+        self._tally_index.add(tally, self._tally_index.rarest(anchors))
         for cohort in self._cohorts_with(anchors):
             if query.matches(cohort.shape):
                 cohort.join(tally)
@@ -169,6 +169,7 @@ class TermsInUse:
         self.holders: dict[PodTerm, int] = {}
         self.version = 0
         self._index: AnchorIndex[PodTerm] = AnchorIndex()
+        self._anchors: dict[PodTerm, Collection[Hashable] | None] = {}
 
     def add(self, shape: Shape, sign: int) -> None:
         for term in shape.pod_terms:
@@ -176,10 +177,11 @@ class TermsInUse:
             self.holders[term] = before + sign
             if not before:
                 self.version += 1
-                self._index.add(term, selector_anchors(term.selector))
+                anchors = self._anchors[term] = self._index.rarest(selector_anchors(term.selector))
+                self._index.add(term, anchors)
             elif not before + sign:
                 self.version += 1
-                self._index.remove(term, selector_anchors(term.selector))
+                self._index.remove(term, self._anchors.pop(term))
                 del self.holders[term]
 
     def selecting(self, labels: dict[str, str]) -> list[PodTerm]:

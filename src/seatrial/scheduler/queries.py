@@ -1,6 +1,6 @@
 """Questions about pods whose answer depends on the shape alone, so that the census can keep count."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Sequence
 from typing import Protocol
 
 from msgspec import Struct
@@ -12,8 +12,8 @@ from seatrial.scheduler.shape import Shape
 class Query(Hashable, Protocol):
     def matches(self, shape: Shape) -> bool: ...
 
-    def anchors(self) -> Collection[Hashable] | None:
-        """Features of which every match has at least one, or None if any pod may match."""
+    def anchors(self) -> Sequence[Collection[Hashable]]:
+        """Groups of features. Every match has at least one of each group."""
 
 
 class Selected(Struct, frozen=True, cache_hash=True):
@@ -27,7 +27,7 @@ class Selected(Struct, frozen=True, cache_hash=True):
             return False
         return (self.with_terminating or not shape.terminating) and matches(self.selector, shape.labels)
 
-    def anchors(self) -> Collection[Hashable] | None:
+    def anchors(self) -> Sequence[Collection[Hashable]]:
         return selector_anchors(self.selector)
 
 
@@ -39,8 +39,8 @@ class Having(Struct, frozen=True, cache_hash=True):
     def matches(self, shape: Shape) -> bool:
         return not self.features.isdisjoint(shape.features)
 
-    def anchors(self) -> Collection[Hashable] | None:
-        return self.features
+    def anchors(self) -> Sequence[Collection[Hashable]]:
+        return [self.features]
 
 
 class Below(Struct, frozen=True):
@@ -49,12 +49,9 @@ class Below(Struct, frozen=True):
     def matches(self, shape: Shape) -> bool:
         return shape.priority < self.priority
 
-    def anchors(self) -> Collection[Hashable] | None:
-        return None
+    def anchors(self) -> Sequence[Collection[Hashable]]:
+        return ()
 
 
-def selector_anchors(selector: Selector) -> list[tuple[str, str]] | None:
-    for requirement in selector:
-        if requirement.operator == "In":
-            return [(requirement.key, value) for value in requirement.values]
-    return None
+def selector_anchors(selector: Selector) -> list[list[tuple[str, str]]]:
+    return [[(each.key, value) for value in each.values] for each in selector if each.operator == "In"]

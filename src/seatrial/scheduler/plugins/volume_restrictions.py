@@ -34,8 +34,8 @@ class _DiskUse(Struct, frozen=True):
     def matches(self, shape: Shape) -> bool:
         return self in _disk_uses(shape)
 
-    def anchors(self) -> Collection[Hashable] | None:
-        return None
+    def anchors(self) -> Sequence[Collection[Hashable]]:
+        return ()
 
 
 class _ClaimName(Struct, frozen=True):
@@ -47,8 +47,8 @@ class _ClaimName(Struct, frozen=True):
     def matches(self, shape: Shape) -> bool:
         return self.name in shape.claims and named_claims(shape).count(self.name) > self.more_than
 
-    def anchors(self) -> Collection[Hashable] | None:
-        return None
+    def anchors(self) -> Sequence[Collection[Hashable]]:
+        return ()
 
 
 class _State(NamedTuple):

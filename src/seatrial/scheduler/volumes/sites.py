@@ -70,7 +70,7 @@ class Sites:
     def _map_site(self, site: int) -> None:
         terms = self._terms[site]
         for term in terms:
-            self._by_label.add(site, selector_anchors(term.labels))
+            self._by_label.add(site, self._by_label.rarest(selector_anchors(term.labels)))
         matched = self._nodes.matching_any(terms, np.arange(self._nodes.size))
         self._add(site, (matched & self._nodes.present).nonzero()[0])
 
