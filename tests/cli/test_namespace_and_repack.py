@@ -115,6 +115,13 @@ def test_new_nodes_get_the_daemon_pods_before_the_others(shop, with_daemon_set):
     assert len(result.pods) == 7
 
 
+def test_explain_names_no_gate_for_a_pod_that_waited_for_them():
+    dump = json_lines(node("a"), node("b"), *old_cluster(with_daemon_set=True))
+    told = CliRunner().invoke(cli, ["explain", "-", "--repack", "--pod", "p0", "-o", "json"], input=dump).stdout
+    assert "the new nodes had their DaemonSet pods" in told
+    assert "gate" not in told
+
+
 def test_a_node_set_gets_them_too(tmp_path):
     dump = json_lines(stored(node("old-0")), stored(node("old-1")), *old_cluster(with_daemon_set=False))
     smaller = written(tmp_path / "smaller.json", json_lines(node("a", 3), node("b", 3)))

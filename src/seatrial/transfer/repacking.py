@@ -38,6 +38,10 @@ def is_without_its_node(pod: Obj) -> bool:
     return _UNBOUND in annotations_of(pod)
 
 
+def is_held_back(pod: Obj) -> bool:
+    return bool(pod["spec"].get("schedulingGates") == [_GATE])
+
+
 def is_over(pod: Obj) -> bool:
     """A pod that is so when first seen keeps its node, or it would count as pending."""
     return is_finished(pod) or is_terminating(pod)
@@ -97,7 +101,7 @@ class Repacker:
                 self._supply(*self._homeless.pop(0))
             return
         for key in self._held:
-            if (pod := self._cluster.get("Pod", key)) and pod["spec"].get("schedulingGates") == [_GATE]:
+            if (pod := self._cluster.get("Pod", key)) and is_held_back(pod):
                 self._cluster.update(pod, edited(pod, "spec", schedulingGates=None))
         self._held, self.holds_back = [], False
 

@@ -10,6 +10,7 @@ from seatrial.kube.times import SECOND, parse_time
 from seatrial.scheduler.pod_info import NOWHERE, PodInfo
 from seatrial.scheduler.profile import Decision
 from seatrial.site import Site
+from seatrial.transfer.repacking import is_held_back
 
 PRODUCTION_TRIED = "production tried the pod"
 RECORDED_BINDING = "the recorded binding"
@@ -34,8 +35,8 @@ class Story:
     rounds: int = 0
     next_asked: int = 0
     came_bound: bool = False
-    returned: bool = False
-    """It was displaced, and has not been tried since."""
+    queued_because: str = ""
+    """What brings its next attempt about, where the scheduler cannot tell."""
     created: int | None = None
     """Its creationTimestamp."""
 
@@ -107,7 +108,9 @@ class StoryTeller:
                 why = self._site.observer.ledger.pods.message[self._site.arrivals.number(key)]
                 story.notes = [note for note in story.notes if note not in (CAME_BOUND, _FOLLOWED, _ALL_NODES)]
                 story.notes.append(f"The simulation removed the pod from {story.answer['node']} ({why}).")
-                story.returned = True
+                story.queued_because = "the pod was queued again"
+            elif is_held_back(new):
+                story.queued_because = "the new nodes had their DaemonSet pods"
         elif node_of(new) and not node_of(old) and key in self._scheduler.pods and not self._chose(story, new):
             self._ask_about_binding(story, self._scheduler.pods[key], _FOLLOWED)
             story.attempts.append(_attempt(self._clock.now, Decision(), RECORDED_BINDING) | {"node": node_of(new)})
@@ -117,8 +120,8 @@ class StoryTeller:
 
     def _on_attempt(self, pod: PodInfo, decision: Decision, trigger: str) -> None:
         if story := self.stories.get(pod.arrival):
-            trigger = "the pod was queued again" if story.returned else trigger
-            story.rounds_seen, story.returned = None, False
+            trigger = story.queued_because or trigger
+            story.rounds_seen, story.queued_because = None, ""
             self._record(story, decision, trigger)
 
     def _on_recorded(self, arrival: int, recorded: Obj) -> None:
