@@ -63,6 +63,10 @@ class TestCustomResources:
         "obj",
         [
             custom(replicas=2),
+            custom(retention="1d"),
+            custom("Cluster", "postgresql.cnpg.io", instances=3),
+            custom("Nginx", "charts.example.com", replicaCount=3),
+            custom("HelmRelease", "helm.toolkit.fluxcd.io", chart={}),
             stored(custom(resources={})),
             custom("RayCluster", "ray.io", head={"template": {"spec": {"containers": []}}}),
             custom("SparkApplication", "sparkoperator.k8s.io", replicas=1),
@@ -76,7 +80,8 @@ class TestCustomResources:
     @pytest.mark.parametrize(
         "obj",
         [
-            custom(retention="1d"),
+            custom("Dashboard", retention="1d"),
+            stored(custom("Application", "argoproj.io", source={})),
             custom(replicas=0),
             custom("ClusterPolicy", "kyverno.io", rules=[{"match": {"resources": {}}}]),
             custom("K8sLimits", "constraints.gatekeeper.sh", parameters={"resources": []}),
@@ -102,6 +107,23 @@ class TestCustomResources:
         assert_fits(Run(dump, [timed(custom(replicas=1), 5)]))
         assert_unknown(Run(dump, [custom(replicas=9)]), "their edits change no pods")
         assert_unknown(Run(dump, [edited(custom(replicas=9), "metadata", namespace=None)]), "their edits")
+
+    @pytest.mark.parametrize("namespace", ["default", None])
+    def test_nor_is_a_manifest_for_one_that_runs_and_was_not_dumped(self, namespace):
+        dump, manifest = [A, owned(RUNNING, custom())], edited(custom(replicas=9), "metadata", namespace=namespace)
+        assert_unknown(Run(dump, [manifest]), "add the cluster's objects of these kinds")
+        assert_fits(Run(dump, [manifest], [stored(custom(replicas=9))]))
+
+    def test_what_installs_a_chart_fits_only_as_the_cluster_has_it(self):
+        release = custom("HelmRelease", "helm.toolkit.fluxcd.io", chart={"version": "1"})
+        assert_fits(Run([A, stored(release)], [release]))
+        assert_unknown(Run([A, stored(release)], [edited(release, "spec", chart={"version": "2"})]), "HelmRelease")
+
+    def test_a_keda_minimum_above_the_replicas(self):
+        scaler = custom("ScaledObject", "keda.sh", scaleTargetRef={"name": "web"}, minReplicaCount=3)
+        scaler = edited(scaler, "metadata", namespace=None)
+        assert_unknown(Run([A, workload("Deployment"), scaler]), "Deployment default/web, by ScaledObject default/p")
+        assert_fits(Run([A, workload("Deployment", replicas=3), scaler]))
 
 
 def test_a_pod_on_a_node_that_is_in_no_source():

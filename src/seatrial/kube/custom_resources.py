@@ -3,7 +3,26 @@
 from seatrial.kube.kinds import ADDED_KINDS, KINDS, kind_of
 from seatrial.kube.objects import Obj
 
-_SIGNS = frozenset(("containers", "container", "podTemplate", "podSpec", "replicas", "resources"))
+_SIGNS = frozenset(("containers", "container", "podTemplate", "podSpec", "replicas", "replicaCount", "resources"))
+_POD_MAKERS = frozenset(
+    (
+        *("Cluster.postgresql.cnpg.io", "postgresql.acid.zalan.do", "RabbitmqCluster.rabbitmq.com"),
+        *("Elasticsearch.elasticsearch.k8s.elastic.co", "Kibana.kibana.k8s.elastic.co"),
+        *("Prometheus.monitoring.coreos.com", "Alertmanager.monitoring.coreos.com"),
+        *("MongoDBCommunity.mongodbcommunity.mongodb.com", "InnoDBCluster.mysql.oracle.com"),
+        *("OpenTelemetryCollector.opentelemetry.io", "Keycloak.k8s.keycloak.org", "InferenceService.serving.kserve.io"),
+        *("SparkApplication.sparkoperator.k8s.io", "FlinkDeployment.flink.apache.org", "Workflow.argoproj.io"),
+        *("PipelineRun.tekton.dev", "TaskRun.tekton.dev"),
+    )
+)
+"""Kinds that make pods even if their spec has no such sign."""
+_INSTALLERS = frozenset(
+    (
+        *("HelmRelease.helm.toolkit.fluxcd.io", "Kustomization.kustomize.toolkit.fluxcd.io"),
+        *("Application.argoproj.io", "ApplicationSet.argoproj.io", "HelmChart.helm.cattle.io"),
+    )
+)
+"""They install manifests from elsewhere, and do not own them. What a cluster's have installed is in its dump."""
 _ENDED_PHASES = ("Succeeded", "Completed", "Failed", "Error")
 _ENDED_CONDITIONS = ("Succeeded", "Complete", "Completed", "Failed")
 _PODLESS = frozenset(
@@ -33,15 +52,21 @@ def is_custom(kind: str) -> bool:
     return kind not in KINDS and kind not in ADDED_KINDS
 
 
+def is_installer(kind: str) -> bool:
+    return kind in _INSTALLERS
+
+
 def may_make_pods(obj: Obj) -> bool:
-    """Whether its spec has a pod template, `replicas` or `resources`, and it has neither ended nor been scaled to 0."""
+    """Whether its kind or its spec suggests pods, and it has neither ended nor been scaled to 0."""
     kind, spec = kind_of(obj), obj.get("spec")
     if not is_custom(kind) or not isinstance(spec, dict) or spec.get("replicas") == 0:
         return False
+    if is_installer(kind):
+        return "uid" not in obj["metadata"]
     parts = kind.split(".")
     if any(".".join(parts[first:]) in _PODLESS for first in range(len(parts))):
         return False
-    return _has_sign(spec) and not _has_ended(obj)
+    return (kind in _POD_MAKERS or _has_sign(spec)) and not _has_ended(obj)
 
 
 def _has_sign(value: object) -> bool:

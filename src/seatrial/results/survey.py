@@ -11,7 +11,7 @@ from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.ports import Cluster
 from seatrial.kube.kinds import SCALABLE, WORKLOADS
 from seatrial.kube.node_health import is_down
-from seatrial.kube.objects import EMPTY, Obj, controller_of, is_terminating
+from seatrial.kube.objects import EMPTY, Obj, controller_of, is_terminating, key_of
 from seatrial.kube.pods import FINAL_PHASES, node_of, phase_of, scheduler_of
 from seatrial.kube.times import format_time
 from seatrial.kube.workloads import is_recorded, pods_in_status
@@ -29,6 +29,7 @@ _NO_SUCH_NODE = (
 _NO_PODS = "the sources lack pods of these workloads, so the room that they need is not counted; add the pods"
 _NOT_DUE = "these CronJobs started no Job before the run ended, and their first may not run; give a later --until"
 _LEAVING = "its pod is still terminating"
+_KEDA = "KEDA is not simulated, and would raise these to their minReplicaCount; set their replicas to that"
 _MANAGED = "these Jobs are left to the controller in their spec.managedBy, which is not simulated"
 
 
@@ -124,6 +125,7 @@ class Survey:
         for top, family in self._families.items():
             self._weigh(top, family)
         self._add_gone(ledger)
+        self._note_keda()
         for name, reason in setting.refusals.items():
             self._short.setdefault(name, refused(name, reason))
         for name, (wanted, have, reason) in setting.cut_short.items():
@@ -268,6 +270,18 @@ class Survey:
             else:
                 self.has_placed = True
         return Counter()
+
+    def _note_keda(self) -> None:
+        for key, scaler in self._cluster.all("ScaledObject.keda.sh").items():
+            spec = scaler.get("spec")
+            if not isinstance(spec, dict) or not isinstance(target := spec.get("scaleTargetRef"), dict):
+                continue
+            namespace = scaler["metadata"].get("namespace")
+            workload = self._cluster.get(str(target.get("kind", "Deployment")), f"{namespace}/{target.get('name')}")
+            least = spec.get("minReplicaCount")
+            is_scalable = workload is not None and workload["kind"] in SCALABLE and "idleReplicaCount" not in spec
+            if workload and is_scalable and isinstance(least, int) and least > workload["spec"].get("replicas", 1):
+                self._unknown[_KEDA][f"{workload['kind']} {key_of(workload)}, by ScaledObject {key}"] = None
 
     def _add_gone(self, ledger: Ledger) -> None:
         """The pods that ended without a node are counted with their workload, beside those that it has now."""

@@ -1,12 +1,16 @@
 """Finds the custom resources whose pods the sources lack. No operator is simulated, so those leave a run in doubt."""
 
-from seatrial.kube.custom_resources import is_custom, may_make_pods
+from seatrial.kube.custom_resources import is_custom, is_installer, may_make_pods
 from seatrial.kube.kinds import WORKLOADS, kind_of
-from seatrial.kube.objects import Obj
+from seatrial.kube.objects import EMPTY, Obj
 from seatrial.notices import Notices, Unknown
 
 NO_CONTROLLER = Unknown("no controller is simulated for these kinds, so they create no pods")
 _EDITED = Unknown("no controller is simulated for these kinds, so their edits change no pods")
+_UNSEEN = Unknown(
+    "these have pods in the cluster, but the sources do not show whether their manifests change them; "
+    "add the cluster's objects of these kinds"
+)
 
 
 class Operators:
@@ -19,10 +23,18 @@ class Operators:
         self._owners: dict[str, list[str]] = {}
         self._stored: dict[str, Obj] = {}
         """The specs that a cluster had."""
+        self._written: set[str] = set()
+        """The hand-written ones that may make pods."""
+        self._running: set[str] = set()
+        """Those that own a pod or a workload from a cluster."""
 
     def note(self, kind: str, key: str, obj: Obj) -> None:
         if kind == "Pod" or kind in WORKLOADS:
-            self._account_for(_custom_owners(obj))
+            owners = _custom_owners(obj)
+            for name in owners if "uid" in obj["metadata"] else ():
+                self._running.add(name)
+                self._check_seen(name)
+            self._account_for(owners)
         elif is_custom(kind):
             self._note_custom(kind, key, obj)
 
@@ -35,11 +47,22 @@ class Operators:
                 self._owners[name] = owners
             if makes_pods:
                 self._notices.suspect(NO_CONTROLLER, "object", name)
-        if makes_pods and "uid" in meta:
+        if "uid" in meta:
             # A manifest may leave out the namespace, which a kind that is not known here is not given.
-            self._stored[name] = self._stored[f"{kind} {meta['name']}"] = obj["spec"]
-        elif makes_pods and name in self._stored and not _is_part(obj["spec"], self._stored[name]):
+            for each in (name, f"{kind} {meta['name']}"):
+                self._stored[each] = obj.get("spec", EMPTY)
+                self._notices.withdraw(_UNSEEN, each)
+        elif makes_pods and name not in self._stored:
+            self._written.add(name)
+            self._check_seen(name)
+        elif makes_pods and not _is_part(obj["spec"], self._stored[name]):
             self._notices.suspect(_EDITED, "object", name)
+        elif is_installer(kind):
+            self._notices.withdraw(NO_CONTROLLER, name)
+
+    def _check_seen(self, name: str) -> None:
+        if name in self._written and name in self._running and name not in self._stored:
+            self._notices.suspect(_UNSEEN, "object", name)
 
     def _account_for(self, names: list[str]) -> None:
         while names:
