@@ -162,6 +162,22 @@ def test_checkpoints_are_refused(replayed):
         replayed[0].checkpoint()
 
 
+def test_a_charts_objects_need_name_no_namespace():
+    names = {"kind": "Dashboard", "plural": "dashboards"}
+    version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": {"type": "object"}}}
+    spec = {"group": "example.com", "scope": "Namespaced", "names": names, "versions": [version]}
+    definition = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "spec": spec}
+    chart = [
+        definition | {"metadata": {"name": "dashboards.example.com"}},
+        {"apiVersion": "example.com/v1", "kind": "Dashboard", "metadata": {"name": "web"}},
+        {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "web"}},
+    ]
+    with Simulation([node("a"), *chart, pod("p")], backend=RealBackend()) as simulation:
+        result = simulation.run()
+    assert result.verdict == "fits"
+    assert [text for text in result.warnings if "Dashboard.example.com web" in text]
+
+
 def test_warnings_are_those_of_a_real_scheduler():
     old = edited(node("a"), "status", nodeInfo={"kubeletVersion": "v1.30.1"})
     sources = [old, stored(pod("orphan"), owner="ReplicaSet")]

@@ -74,6 +74,15 @@ ADDED_KINDS = {
     CRON_FEDERATED_HPA: Kind("CronFederatedHPA", "autoscaling.karmada.io/v1alpha1", "cronfederatedhpas", True),
 }
 """Kinds that a plain API server lacks and seatrial acts on, by the name that `kind_of` gives."""
+OTHERS_IN_NAMESPACES = frozenset(
+    (
+        *("ConfigMap", "Secret", "ServiceAccount", "Endpoints", "PodTemplate", "Lease.coordination.k8s.io"),
+        *("Ingress.networking.k8s.io", "NetworkPolicy.networking.k8s.io", "EndpointSlice.discovery.k8s.io"),
+        *("Role.rbac.authorization.k8s.io", "RoleBinding.rbac.authorization.k8s.io", "ScaledObject.keda.sh"),
+        *("ResourceClaim.resource.k8s.io", "ResourceClaimTemplate.resource.k8s.io"),
+    )
+)
+"""Kinds that a release often holds, and of which only the scope is known here. A quota may count them."""
 _RANKS = {kind.name: 2 * position for position, kind in enumerate(_IN_ORDER)}
 
 

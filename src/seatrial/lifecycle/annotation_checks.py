@@ -8,7 +8,7 @@ from seatrial.kube.objects import EMPTY, Obj, annotations_of, controller_of, key
 from seatrial.kube.pods import EXIT_CODE, RUN_FOR, pod_template_of
 from seatrial.kube.workloads import KEEPS_RUNNING, RECURRING
 from seatrial.lifecycle.pod_timing import COMPLETE, DELAYS, DELETE, KWOK, SERVICES, exit_code, run_time, wait_of
-from seatrial.notices import IfOpenEnded, Notices
+from seatrial.notices import IfOpenEnded, Notices, Unknown
 from seatrial.trace.manifest import CREATE_AT, DELETE_AT
 
 Mistake = tuple[str, str]
@@ -16,7 +16,7 @@ Mistake = tuple[str, str]
 
 GENERAL_SET = "KWOK's general pod Stages (kustomize/stage/pod/general)"
 NO_RUN_TIME = f"Jobs with no run time finish at once; add `{RUN_FOR}: 90s` to spec.template.metadata.annotations"
-RUN_AGAIN = "a Job that is given again is updated, and does not run again; give the second another name"
+RUN_AGAIN = Unknown("a Job that is given again is updated, and does not run again; give the second another name")
 _OURS = (RUN_FOR, EXIT_CODE)
 _MOMENTS = (CREATE_AT, DELETE_AT)
 _JITTERS = {delay.replace("/delay", "/jitter-delay"): delay for delay in DELAYS}
@@ -67,10 +67,21 @@ def misplaced(workload: Obj, read: Collection[str] = ()) -> Iterator[Mistake]:
 def is_rerun(old: Obj, new: Obj) -> bool:
     """Whether a later version of a Job is meant as another: it has another template, or nothing new but its time."""
     if old["spec"] != new["spec"]:
-        return old["spec"]["template"] != new["spec"]["template"] and not old["spec"].get("suspend")
+        return _has_new_template(old, new) and not old["spec"].get("suspend")
     before, after = annotations_of(old), annotations_of(new)
     changed = {key for key, _ in before.items() ^ after.items()}
     return changed == {CREATE_AT} and labels_of(old) == labels_of(new)
+
+
+def _has_new_template(old: Obj, new: Obj) -> bool:
+    """A cluster's Job has its controller's labels, may have been redacted, and may be given a run time."""
+    before, after = old["spec"]["template"], new["spec"]["template"]
+    if KEEPS_RUNNING not in annotations_of(old) and "selector" not in old["spec"]:
+        return bool(before != after)
+    from seatrial.transfer.minimal import UNREAD_FIELDS
+    from seatrial.transfer.redacted_templates import least_hash
+
+    return len({least_hash({"spec": each["spec"]}, [UNREAD_FIELDS]) for each in (before, after)}) > 1
 
 
 def of_run_for(meta: Obj, spec: Obj, owner: str) -> Iterator[Mistake]:

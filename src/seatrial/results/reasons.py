@@ -16,7 +16,7 @@ def reasons(message: str) -> list[str]:
         return [message]
     before, *parts = _COUNTED.split(match[1])
     if before or not parts:
-        return [match[1]]
+        return [match[1].removesuffix(". not found")]  # The scheduler's own stray ending, after a missing claim.
     return [reason for _, reason in sorted(zip(parts[::2], parts[1::2], strict=True), key=lambda pair: -int(pair[0]))]
 
 

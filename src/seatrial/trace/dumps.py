@@ -33,6 +33,8 @@ def as_one_state(events: list[Event]) -> list[Event]:
             first.append(copies.set_apart(event))
         elif not _uid(event.obj):
             later.append(event)
+        elif event.origin.redacted and _version(event.obj) == _version(original.obj):
+            continue  # It differs by its redaction, as a dump's own conversion does.
         elif _as_authored(event.obj) != _as_authored(original.obj):
             later.append(event if event.obj["kind"] == "Pod" else replace(event, obj=as_replacement(event.obj)))
     return first + later
@@ -42,8 +44,9 @@ def _originals(stored: list[Event]) -> dict[_Identity, Event]:
     """An edit is made to one object or a few, so the original is in the larger source, whichever is named first."""
     sizes = Counter(event.origin.name for event in stored)
 
-    def weight(event: Event) -> tuple[bool, int, bool]:
-        return event.origin.recorded, sizes[event.origin.name], _has_its_replicas(event.obj)
+    def weight(event: Event) -> tuple[bool, int, bool, bool]:
+        origin = event.origin
+        return origin.recorded, sizes[origin.name], not origin.redacted, _has_its_replicas(event.obj)
 
     originals: dict[_Identity, Event] = {}
     for event in stored:

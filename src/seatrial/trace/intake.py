@@ -5,7 +5,7 @@ from typing import Any
 
 from seatrial.errors import InputError, nearest
 from seatrial.kube.autoscaler_versions import as_v2
-from seatrial.kube.kinds import ADDED_KINDS, HPA, KINDS, Kind
+from seatrial.kube.kinds import ADDED_KINDS, HPA, KINDS, OTHERS_IN_NAMESPACES, Kind, kind_of
 from seatrial.kube.objects import Obj
 from seatrial.kube.schema import checked, described
 from seatrial.kube.shapes import Stray
@@ -73,7 +73,7 @@ class Intake:
             raise InputError(f"{described(obj)}: a namespace cannot have a slash in it, as {namespace[:60]!r} has").at(
                 "metadata.namespace"
             )
-        elif namespace in (None, "") and (known or obj["kind"] == "PodGroup"):
+        elif namespace in (None, "") and (known or obj["kind"] == "PodGroup" or kind_of(obj) in OTHERS_IN_NAMESPACES):
             meta["namespace"] = self._namespace
         return known
 

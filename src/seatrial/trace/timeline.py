@@ -14,6 +14,7 @@ from seatrial.trace.feed import Feed, Undated
 from seatrial.trace.manifest import Manifest
 from seatrial.trace.notes import Notes
 from seatrial.trace.recording import Recording, SegmentFolder
+from seatrial.trace.release_hooks import with_hooks_renewed
 from seatrial.trace.sources import Source, Sources
 
 __all__ = ["EPOCH", "Source", "Timeline"]
@@ -110,7 +111,7 @@ class Timeline:
                 heapq.heapreplace(due, (time, position))
         if events and events[0].time == self.start:
             # There is nothing yet for a Snapshot to delete.
-            return as_one_state([event for event in events if event.action != "Snapshot"])
+            return with_hooks_renewed(as_one_state([event for event in events if event.action != "Snapshot"]))
         return events
 
     def is_recording_left(self) -> bool:

@@ -55,6 +55,9 @@ class Mirror:
             if not kind.endswith(_SIMULATION_ONLY):
                 text = "objects of kinds that the API server lacks, or that would reconfigure it, were not sent to it"
                 self._notices.count(text, "object", f"{kind} {key}")
+        elif resource.namespaced and not obj["metadata"].get("namespace"):
+            text = "custom resources that name no namespace were not sent to the API server; give them one"
+            self._notices.count(text, "object", f"{kind} {key}")
         elif not self._target or self._target.takes(kind):
             try:
                 self._create(resource, key, obj)
