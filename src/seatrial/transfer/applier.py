@@ -16,7 +16,7 @@ from seatrial.kube.workloads import is_recorded
 from seatrial.notices import IfReplayed, Notices, Unknown
 from seatrial.trace.event import Event
 from seatrial.trace.manifest import DELETE_AT
-from seatrial.transfer.caveats import note_new_object
+from seatrial.transfer.caveats import note_namespace_rules, note_new_object
 from seatrial.transfer.foresight import is_another
 from seatrial.transfer.hooks import Hook
 from seatrial.transfer.nodes import SourceNodes
@@ -157,6 +157,8 @@ class Applier:
             if is_new or kind != "Pod":
                 self._operators.note(kind, key, event.obj)
                 self._lost.note(kind, event)
+            if "uid" not in (meta := event.obj["metadata"]) and (kind == "Pod" or kind in WORKLOADS):
+                note_namespace_rules(self._notices, kind, event, self._cluster.get("Namespace", meta["namespace"]))
             if kind == "Pod":
                 self._pods.put(key, event)
             else:

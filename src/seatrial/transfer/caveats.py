@@ -3,10 +3,18 @@
 import re
 
 from seatrial.kube.kinds import HPA, LOAD, WORKLOADS
-from seatrial.kube.objects import EMPTY, Obj, annotations_of
-from seatrial.kube.pods import CLAIMS_IGNORED, RUN_FOR
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, is_terminating, key_of, labels_of
+from seatrial.kube.pod_security import ENFORCE, violations
+from seatrial.kube.pods import CLAIMS_IGNORED, RUN_FOR, pod_template_of
 from seatrial.kube.release import KUBERNETES_MINOR
 from seatrial.notices import IfBuiltIn, Notices, Unknown
+from seatrial.trace.event import Event
+from seatrial.transfer.minimal import UNREAD_FIELDS
+
+_INSECURE = Unknown(
+    "their namespace's Pod Security level refuses these pods, unless they are exempt or a webhook mends them; "
+    "set the fields as the level asks"
+)
 
 
 def note_new_object(notices: Notices, kind: str, key: str, obj: Obj, *, unsimulated: str = "") -> None:
@@ -29,6 +37,22 @@ def note_new_object(notices: Notices, kind: str, key: str, obj: Obj, *, unsimula
         notices.count(f"no autoscaler runs {unsimulated}, so these have no effect", "object", f"{obj['kind']} {key}")
     elif "uid" not in obj["metadata"] and kind == HPA:
         note_autoscaler(notices, key, obj)
+
+
+def note_namespace_rules(notices: Notices, kind: str, event: Event, namespace: Obj | None) -> None:
+    """For a hand-written pod or workload. One with a run time stands for a load, and says nothing of its security."""
+    if namespace is None or not (is_terminating(namespace) or ENFORCE in labels_of(namespace)):
+        return
+    obj = event.obj
+    name, pod = f"{kind} {key_of(obj)}", obj if kind == "Pod" else pod_template_of(obj)
+    if is_terminating(namespace):
+        notices.count(
+            Unknown("these are in a namespace that is being deleted, which takes no new pods"), "object", name
+        )
+    elif pod and "spec" in pod and RUN_FOR not in pod.get("metadata", EMPTY).get("annotations", EMPTY):
+        is_whole = UNREAD_FIELDS not in event.origin.redacted
+        if is_whole and (fields := violations(namespace, pod)):
+            notices.count(_INSECURE, "object", f"{name}: {', '.join(fields)}")
 
 
 def note_autoscaler(notices: Notices, key: str, written: Obj) -> None:
