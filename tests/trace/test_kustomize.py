@@ -271,3 +271,15 @@ def test_a_checkpoint_needs_neither_the_files_nor_the_program(kubectl, programs)
     shutil.rmtree("k8s")
     shutil.rmtree(programs)
     assert len(Simulation.restore(checkpoint).run().pods) == 6
+
+
+@pytest.mark.parametrize("source", ["k8s", "k8s/prod"])
+def test_a_loads_csv_is_found_beside_the_file_that_names_it(source, kubectl):
+    spec = {"target": {"kind": "Deployment", "name": "prod-web"}, "cpu": {"csv": "cpu.csv"}}
+    load = {"apiVersion": "seatrial.io/v1alpha1", "kind": "Load", "metadata": {"name": "web"}, "spec": spec}
+    base = {"resources": ["web.yaml", "load.yaml"]}
+    save(
+        {"k8s/base/kustomization.yaml": base, "k8s/base/load.yaml": load, "k8s/base/cpu.csv": "time,value\n0,1\n9,2\n"}
+    )
+    (read,) = [each for each in Reading(source).objects if each["kind"] != "Deployment"]
+    assert (read["metadata"]["name"], len(read["spec"]["cpu"])) == ("prod-web", 2)

@@ -51,3 +51,12 @@ def test_a_table_beside_its_own_conversion_is_refused_by_name(tmp_path):
         with pytest.raises(InputError, match=r"\.jsonl was converted from .*jobs\.csv, so its jobs would count twice"):
             Reading(*sources)
     assert len(Reading(first, other).names) == 5
+
+
+def test_so_is_a_manifest_with_generated_names(tmp_path):
+    pods, out = written(tmp_path / "pods.json", CONTENTS["pods.json"]), tmp_path / "pods.jsonl"
+    named = written(tmp_path / "named.json", json_lines(pod("a")))
+    assert CliRunner().invoke(cli, ["convert", str(named), str(pods), "--out", str(out)]).exit_code == 0
+    with pytest.raises(InputError, match=r"was converted from .*pods\.json"):
+        Reading(pods, out)
+    assert len(set(Reading(named, out).names)) == 3

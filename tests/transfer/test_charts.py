@@ -47,6 +47,11 @@ def test_a_hook_runs_again(release, hook, is_over):
     assert [each["object"] for each in run.summary["shortfalls"]] == ["Job default/migrate"]
 
 
+def test_it_does_not_adopt_the_pod_of_a_job_that_was_not_dumped(release):
+    manifest = annotated(MIGRATE, HOOKS[0])
+    assert release(left_by(manifest)[1:], manifest).counts["scheduled"] == 1
+
+
 def test_any_other_job_does_not_so_a_new_template_is_unknown(release):
     run = release(left_by(MIGRATE), MIGRATE)
     assert (run.result.verdict, run.counts["scheduled"]) == ("fits", 0)

@@ -1,7 +1,7 @@
 """The CSV files that Loads name. They are read with the Load's own file, so a Load from anywhere else reads none."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from seatrial.trace.documents import documents_of
 from seatrial.trace.event import Event
 from seatrial.trace.files import File
 from seatrial.trace.intake import Intake
+from seatrial.trace.json_text import Document
 from seatrial.trace.sharing import Sharing
 from seatrial.trace.unpacking import unpacked
 
@@ -23,7 +24,22 @@ _MANIFEST_NAME = re.compile(r"\.(ya?ml|json)$", re.IGNORECASE)
 _CSV_KEY = re.compile(rb"""\bcsv["']?\s*:""")
 
 
-def read_load_files(adds: Iterable[Event], file: File, notices: Notices) -> None:
+class Rendered(list[Document]):
+    """A kustomization's output, with the files that it was made from, its own first."""
+
+    def __init__(self, documents: Iterable[Document], files: Sequence[Path]) -> None:
+        super().__init__(documents)
+        self._files = files
+
+    def beside(self, name: str) -> File | None:
+        """From the folder of the file whose Load names it. A patch that names it is in the kustomization's own."""
+        naming = [path for path in self._files if _MANIFEST_NAME.search(path.name) and name in series_named_in(path)]
+        if len({(path.parent / name).resolve() for path in naming}) > 1:
+            raise InputError(f"{naming[0]} and {naming[-1]} each name a {name}; give those files different names")
+        return File(naming[0] if naming else self._files[0]).beside(name)
+
+
+def read_load_files(adds: Iterable[Event], beside: Callable[[str], File | None], notices: Notices) -> None:
     """Put each file's points in its place."""
     for add in adds:
         if add.obj["kind"] != "Load":
@@ -32,7 +48,7 @@ def read_load_files(adds: Iterable[Event], file: File, notices: Notices) -> None
             from seatrial.trace.tables.series import read_series
 
             try:
-                if (series := file.beside(source["csv"])) is None:
+                if (series := beside(source["csv"])) is None:
                     return
                 points = read_series(series, source, notices)
             except (InputError, OSError) as error:

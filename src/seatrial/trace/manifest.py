@@ -21,7 +21,8 @@ from seatrial.trace.files import File
 from seatrial.trace.intake import Intake, identity_of
 from seatrial.trace.json_text import Document
 from seatrial.trace.lines import Lines
-from seatrial.trace.load_files import read_load_files
+from seatrial.trace.load_files import Rendered, read_load_files
+from seatrial.trace.release_hooks import without_idle_hooks
 from seatrial.trace.sharing import Sharing
 from seatrial.trace.shifting import shifted, with_dates
 from seatrial.trace.unpacking import Holdings, unpacked
@@ -47,8 +48,9 @@ class Documents:
         documents = documents_of(self.content) if isinstance(self.content, File) else self.content
         lines = Lines(partial(whole_text, self.content)) if isinstance(self.content, File) else None
         holdings = unpacked(self.name, documents, Intake(self.number, notices, sharing, self.namespace), notices, lines)
-        if isinstance(self.content, File):
-            read_load_files(holdings.adds, self.content, notices)
+        holdings.adds = without_idle_hooks(holdings.adds, notices)
+        if isinstance(self.content, File | Rendered):
+            read_load_files(holdings.adds, self.content.beside, notices)
         return holdings
 
 

@@ -4,9 +4,12 @@ from msgspec.structs import replace
 
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj, annotations_of, key_of
+from seatrial.kube.schema import described
 from seatrial.kube.workloads import REPLACES
+from seatrial.notices import Notices
 from seatrial.trace.event import Event
 from seatrial.trace.intake import identity_of
+from seatrial.trace.readings import NOTE
 
 _KEYS = ("argocd.argoproj.io/hook", "helm.sh/hook")
 _IN_A_RELEASE = frozenset(("pre-install", "post-install", "pre-upgrade", "post-upgrade", "PreSync", "Sync", "PostSync"))
@@ -18,10 +21,19 @@ _AT_OTHER_TIMES = frozenset(
 )
 
 
-def is_for_another_time(obj: Obj) -> bool:
-    """Whether it is a hook that no install or upgrade creates, such as a chart's test."""
-    occasions = _occasions(obj)
-    return bool(occasions) and occasions <= _AT_OTHER_TIMES
+def without_idle_hooks(adds: list[Event], notices: Notices) -> list[Event]:
+    released = []
+    for add in adds:
+        if (occasions := _occasions(add.obj)) and occasions <= _AT_OTHER_TIMES:
+            text = f"{NOTE}hooks that an install or upgrade does not run, such as a chart's tests, were left out"
+            notices.count(text, "object", described(add.obj))
+        else:
+            released.append(add)
+    return released
+
+
+def is_run_anew(job: Obj) -> bool:
+    return not _IN_A_RELEASE.isdisjoint(_occasions(job))
 
 
 def with_hooks_renewed(events: list[Event]) -> list[Event]:
@@ -29,7 +41,7 @@ def with_hooks_renewed(events: list[Event]) -> list[Event]:
     left = {key_of(each.obj) for each in events if _is_job(each) and "uid" in each.obj["metadata"]}
     renewed = []
     for event in events:
-        if _is_job(event) and key_of(event.obj) in left and _occasions(event.obj) & _IN_A_RELEASE:
+        if _is_job(event) and key_of(event.obj) in left and is_run_anew(event.obj):
             left.remove(key_of(event.obj))
             renewed.append(replace(event, action="Delete", obj=identity_of(event.obj)))
         renewed.append(event)

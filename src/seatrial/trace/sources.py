@@ -23,7 +23,7 @@ from seatrial.trace.files import File, Upload
 from seatrial.trace.folders import entries_of, kustomizations_in
 from seatrial.trace.formats import format_of
 from seatrial.trace.json_text import Document, too_deep
-from seatrial.trace.load_files import named_by_loads, series_named_in
+from seatrial.trace.load_files import Rendered, named_by_loads, series_named_in
 from seatrial.trace.manifest import Documents, Manifest
 from seatrial.trace.readings import NOTE
 from seatrial.trace.recording import Recording, SegmentFolder
@@ -93,7 +93,7 @@ class Sources:
         return named_by_loads(entry for entries in self._entries.values() for entry in entries)
 
     def _refuse_own_conversions(self) -> None:
-        """A row has no identity by which its copy in a recording could be known."""
+        """A row or a generated name gives no identity by which its copy in a recording could be known."""
         recordings = (feed for feed in self.feeds if isinstance(feed, Recording))
         copies = {digest: each.name for each in recordings for _, notes in each.notes for digest in notes.job_tables}
         for table in self.job_tables if copies else ():
@@ -169,7 +169,7 @@ class Sources:
         name = f"{folder} as rendered"
         self._notices.say(f"{NOTE}the kustomization {folder} is rendered, with its bases and patches")
         with in_memory(name):
-            self._add_recording(self._add_documents(name, rendered(folder, name)))
+            self._add_recording(self._add_documents(name, Rendered(rendered(folder, name), kustomization.files)))
 
     def _add_file(self, file: File) -> list[Rows]:
         read = Read(file, len(self.feeds))
@@ -208,7 +208,10 @@ class Sources:
                 self.feeds.append(table)
                 self.job_tables += [read] if table.holds_jobs else []
                 return []
-        return self._add_documents(file.name, file)
+        rows = self._add_documents(file.name, file)
+        if any(map(_has_generated_names, self.feeds[read.number :])):
+            self.job_tables.append(read)
+        return rows
 
     def _add_documents(self, name: str, content: File | list[Document], number: int | None = None) -> list[Rows]:
         documents = Documents(name, len(self.feeds) if number is None else number, content, self._namespace)
@@ -299,6 +302,11 @@ def _paths(sources: Sequence[Source]) -> Iterator[str]:
 def _workloads_in(feeds: Sequence[object]) -> Iterator[str]:
     events = (event for feed in feeds if isinstance(feed, Manifest) for event in feed.ahead())
     return (f"{each.obj['kind']} {key_of(each.obj)}" for each in events if each.obj["kind"] in (*WORKLOADS, "Pod"))
+
+
+def _has_generated_names(feed: object) -> bool:
+    metas = (each.obj["metadata"] for each in feed.ahead()) if isinstance(feed, Manifest) else ()
+    return any("generateName" in meta and meta.keys().isdisjoint(("uid", "ownerReferences")) for meta in metas)
 
 
 def _reads_like_a_source(file: File) -> bool:

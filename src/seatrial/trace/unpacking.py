@@ -12,7 +12,6 @@ from seatrial import limits
 from seatrial.errors import InputError, nearest
 from seatrial.kube.kinds import KINDS, apply_rank
 from seatrial.kube.objects import Obj
-from seatrial.kube.schema import described
 from seatrial.kube.times import parse_written_duration
 from seatrial.notices import Notices, Unknown
 from seatrial.trace.cut_lists import CUT_OFF, lacks_its_end
@@ -25,7 +24,6 @@ from seatrial.trace.lines import Lines
 from seatrial.trace.missing_kinds import TELLING_KEYS, certain_type
 from seatrial.trace.readings import NOTE
 from seatrial.trace.records import has_record_keys
-from seatrial.trace.release_hooks import is_for_another_time
 
 EXPORT_LISTS = {
     "pods": "Pod",
@@ -76,15 +74,7 @@ def unpacked(
     for line, key in repeated:
         text = "A YAML key is repeated, and as in kubectl only its last value counts; is a `---` or `-` missing?"
         notices.count(text, "key", f"{name}, line {line}: {key[:60]}")
-    holdings = unpacker.holdings
-    adds, holdings.adds = holdings.adds, []
-    for add in adds:
-        if is_for_another_time(add.obj):
-            text = f"{NOTE}hooks that an install or upgrade does not run, such as a chart's tests, were left out"
-            notices.count(text, "object", described(add.obj))
-        else:
-            holdings.adds.append(add)
-    return holdings
+    return unpacker.holdings
 
 
 class _Unpacker:

@@ -33,6 +33,7 @@ from seatrial.kube.workload_defaults import selector_of
 from seatrial.kube.workloads import INJECTED, KEEPS_RUNNING, REPLACES, is_recorded, refusing_quota
 from seatrial.notices import Notices, Unknown
 from seatrial.trace.event import Event
+from seatrial.trace.release_hooks import is_run_anew
 from seatrial.transfer.dependents import CHILDREN, Dependents, controller_in, deployment_key, owner_uid
 from seatrial.transfer.source_pods import SourcePods, without_finalizers
 
@@ -267,6 +268,8 @@ class SourceWorkloads:
 
     def _adopt(self, kind: str, key: str, manifest: Obj) -> bool:
         """Whether something of this new workload is running. It has then been created, as if it had been there."""
+        if kind == "Job" and is_run_anew(manifest):
+            return False
         if kind in ("ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet"):
             self._free_orphans(manifest)
         named = self.dependents.named(CHILDREN.get(kind, "Pod"), kind, key)
