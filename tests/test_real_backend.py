@@ -14,9 +14,10 @@ from seatrial.kube.objects import edited
 from tests.conformance.cases.volumes import claim
 from tests.support import storage
 from tests.support.commands import run
+from tests.support.dumps import dumped, served_node
 from tests.support.programs import program
 from tests.support.scenes import HOST, REQUIRED, add, bound, delete, node, pod, stored, terminating, timed, update
-from tests.support.workloads import job
+from tests.support.workloads import job, workload
 
 pytestmark = pytest.mark.real
 HOUR = 3600
@@ -176,6 +177,14 @@ def test_a_charts_objects_need_name_no_namespace():
         result = simulation.run()
     assert result.verdict == "fits"
     assert [text for text in result.warnings if "Dashboard.example.com web" in text]
+
+
+def test_a_dumped_stateful_set_can_be_scaled():
+    stateful_set, *pods = dumped("StatefulSet", "a")
+    dump = [served_node("a"), edited(stateful_set, "status", collisionCount=0), *pods]
+    with Simulation([*dump, workload("StatefulSet", replicas=2)], backend=RealBackend()) as simulation:
+        result = simulation.run()
+    assert (result.verdict, result.summary["pods"]["total"]) == ("fits", 2), result.warnings
 
 
 def test_warnings_are_those_of_a_real_scheduler():

@@ -43,6 +43,7 @@ def test_a_hook_runs_again(release, hook, is_over):
     manifest = annotated(MIGRATE, hook)
     run = release(left_by(manifest, is_over=is_over), manifest)
     assert (run.result.verdict, run.counts["scheduled"], run.living()) == ("fits", 1, [])
+    assert not is_over or not [text for text in run.result.warnings if "name an owner" in text]
     run = release(left_by(manifest, is_over=is_over), asking(manifest, 9))
     assert [each["object"] for each in run.summary["shortfalls"]] == ["Job default/migrate"]
 

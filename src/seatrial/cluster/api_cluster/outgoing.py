@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 
 from seatrial.kube import rules
+from seatrial.kube.kinds import WORKLOADS
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, edited, labels_of
 from seatrial.kube.pod_admission import LABEL_KEYS
 
@@ -22,6 +23,8 @@ def outgoing(kind: str, obj: Obj, server_uid: Callable[[str], str]) -> Obj:
     if owners := meta.get("ownerReferences"):
         kept["ownerReferences"] = [{**each, "uid": server_uid(each.get("uid") or "unknown")} for each in owners]
     obj = {**obj, "metadata": kept}
+    if kind in WORKLOADS and "collisionCount" in obj.get("status", EMPTY):
+        obj = edited(obj, "status", collisionCount=None)  # The simulated controllers drop it, which a server refuses.
     if kind == "PersistentVolume" and (claim := obj.get("spec", EMPTY).get("claimRef")) and claim.get("uid"):
         return edited(obj, "spec", claimRef={**claim, "uid": server_uid(claim["uid"])})
     return _BY_KIND[kind](obj) if kind in _BY_KIND and "spec" in obj else obj

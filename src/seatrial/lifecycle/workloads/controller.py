@@ -6,7 +6,17 @@ from typing import Generic, TypeVar
 from seatrial.cluster.ports import Clock, Cluster
 from seatrial.cluster.reconciler import Reconciler
 from seatrial.kube.kinds import WORKLOADS
-from seatrial.kube.objects import EMPTY, Obj, annotated, annotations_of, controller_of, key_of, without_annotations
+from seatrial.kube.objects import (
+    EMPTY,
+    Obj,
+    annotated,
+    annotations_of,
+    controller_of,
+    is_terminating,
+    key_of,
+    without_annotations,
+)
+from seatrial.kube.pods import is_finished
 from seatrial.kube.workloads import FAILED_CREATE, SIMULATED, is_recorded
 from seatrial.lifecycle.workloads.adoption import Adoption
 from seatrial.lifecycle.workloads.brood import Brood
@@ -62,7 +72,8 @@ class Tools:
         named = self.cluster.get(owner["kind"], key)
         if named is None and owner["kind"] == "ReplicaSet":
             named = self.cluster.get("Deployment", key.rpartition("-")[0])
-        if named and not is_recorded(named) and named["metadata"]["uid"] != owner.get("uid"):
+        is_over = is_finished(pod) or is_terminating(pod)
+        if named and not (is_over or is_recorded(named)) and named["metadata"]["uid"] != owner.get("uid"):
             text = "hand-written pods name an owner that makes its own pods as well; leave out one or the other"
             self.notices.count(text, "pod", key_of(pod))
 
