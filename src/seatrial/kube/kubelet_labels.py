@@ -7,6 +7,7 @@ from seatrial.kube.objects import EMPTY, HOSTNAME, Obj, edited, labels_of
 OS = "kubernetes.io/os"
 ARCH = "kubernetes.io/arch"
 _PLATFORM = ((OS, "operatingSystem", "linux"), (ARCH, "architecture", "amd64"))
+_USUAL = {name: usual for key, _, usual in _PLATFORM for name in (key, f"beta.{key}")}
 _LONGEST_VALUE = 63
 
 
@@ -16,8 +17,10 @@ def with_kubelet_labels(node: Obj, earlier: Obj | None = None) -> Obj:
     info = node.get("status", EMPTY).get("nodeInfo", EMPTY)
     labels = {}
     # A running kubelet puts os and arch back, but a host name that an API server does not have stays away.
-    if not {"uid", "resourceVersion"} <= node["metadata"].keys():
+    if HOSTNAME not in own and not {"uid", "resourceVersion"} <= node["metadata"].keys():
         labels[HOSTNAME] = before.get(HOSTNAME) or _host_name(node["metadata"]["name"])
+    if not (info or before) and own.keys().isdisjoint(_USUAL):
+        return edited(node, "metadata", labels=labels | _USUAL | own)
     for key, field, usual in _PLATFORM:
         beta = f"beta.{key}"
         labels[key] = labels[beta] = own.get(key) or own.get(beta) or info.get(field) or before.get(key) or usual

@@ -59,7 +59,7 @@ class QuotaGate:
                 if is_limited and not opening and event.action == "Add" and self._cluster.get(kind, key) is None:
                     self._note_recorded(kind, key, event.obj)
                 yield event
-        yield from (event for event in last if self._passes(event))
+        yield from filter(self._passes, last)
 
     def check(self, obj: Obj, current: Obj | None) -> None:
         """For a hand-written object other than a pod, after its defaults."""

@@ -114,7 +114,7 @@ class ReplayedPods(SourcePods):
 
     def put(self, key: str, event: Event) -> None:
         pod = event.obj
-        is_marked = repacking.is_without_its_node(pod)
+        is_marked = "annotations" in pod["metadata"] and repacking.is_without_its_node(pod)
         if (is_marked or self._repacker.every_pod) and key not in self._lives and self._repacker.leaves_out(key, event):
             return
         if is_marked:
