@@ -139,6 +139,8 @@ class Survey:
         by_owner: dict[tuple[str, str, str], _Pods] = {}
         live = self._live
         for key, pod in self._cluster.all("Pod").items():
+            if "ownerReferences" not in pod["metadata"] and pod["spec"].get("nodeName") in live:
+                continue
             reference, phase = controller_of(pod), phase_of(pod)
             if reference is None or reference["kind"] == "Node":
                 if phase not in FINAL_PHASES and reference is None and (trouble := self._trouble(key, pod)):
