@@ -101,6 +101,8 @@ class Site:
                 self.pods,
             ]
         self.applier = Applier(cluster, self.pods, None if as_recorded else RecordedVolumes(cluster), notices, hooks)
+        if config.registry:
+            self.applier.lost_annotations.read_by_plugins = config.registry.annotations_read(config.profiles)
         self.demand = demand or Demand(clock, notices)
         self.demand.start = min(self.demand.start, timeline.start)
         self.autoscalers: Autoscalers | None = None

@@ -1,5 +1,6 @@
 """No credential survives a default recording, wherever it sits, and no answer changes for that."""
 
+import importlib
 import json
 import random
 import string
@@ -186,6 +187,34 @@ def test_annotations_that_stages_and_the_configuration_read_stay_and_its_token_g
     pod = next(line["resource"] for line in lines_of(path) if line["resource"]["kind"] == "Pod")
     assert pod["metadata"]["annotations"].keys() == {"example.com/plan", "example.com/map"}
     assert CANARY not in text_of(path)
+
+
+PLUGIN = """
+from seatrial.plugin import filter_plugin
+
+@filter_plugin
+def planned(pod, node):
+    return "it has a plan" if "example.com/plan" in pod.annotations else None
+"""
+
+
+@pytest.mark.parametrize("is_imported", [False, True])
+def test_a_plugin_that_reads_a_lost_annotation_leaves_the_run_in_doubt(convert, tmp_path, monkeypatch, is_imported):
+    plugin = written(tmp_path / "planned_plugin.py", PLUGIN)
+    if is_imported:
+        monkeypatch.syspath_prepend(tmp_path)
+        plugin = importlib.import_module("planned_plugin").planned
+
+    def result(key, *flags, enabled=True):
+        path = convert(scenes.node("a"), annotated(scenes.pod("a"), {key: "{1}"}), flags=flags)
+        profile = {"plugins": {"multiPoint": {"enabled": [{"name": "planned"}] * enabled}}}
+        config = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
+        return seatrial.Simulation(path, plugins=[plugin], scheduler_config=config | {"profiles": [profile]}).run()
+
+    lost = result("example.com/plan")
+    assert lost.verdict == "unknown" and "--keep-annotation example.com/plan" in str(lost.summary["unknowns"])
+    assert result("example.com/plan", "--keep-annotation", "example.com/plan").verdict == "short"
+    assert result("example.com/other").verdict == result("example.com/plan", enabled=False).verdict == "fits"
 
 
 @pytest.mark.parametrize("flags", [(), ("--minimal",), ("--anonymize",)])

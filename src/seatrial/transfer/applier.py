@@ -22,7 +22,7 @@ from seatrial.transfer.hooks import Hook
 from seatrial.transfer.nodes import SourceNodes
 from seatrial.transfer.operators import Operators
 from seatrial.transfer.quota_gate import QuotaGate
-from seatrial.transfer.read_annotations import LostAnnotations
+from seatrial.transfer.read_annotations import READERS, LostAnnotations
 from seatrial.transfer.replay_hooks import ReplayHooks
 from seatrial.transfer.source_pods import SourcePods, as_successor, without_finalizers
 from seatrial.transfer.source_state import SourceState
@@ -58,7 +58,7 @@ class Applier:
         self._hooks = ReplayHooks(hooks, pods, notices) if hooks else None
         self.state = SourceState(notices)
         self._operators = Operators(notices)
-        self._lost = LostAnnotations(notices)
+        self.lost_annotations = LostAnnotations(notices)
         pods.forgetter = self.state.forget
         self._opened = False
         self.quota_gate = QuotaGate(cluster, notices, self._take)
@@ -154,11 +154,12 @@ class Applier:
                 self._notices.count("deleting a Namespace does not delete what is in it here", "namespace", key)
         else:
             self._provide_namespace(event.obj)
-            if is_new or kind != "Pod":
+            if kind != "Pod" or (is_new and "ownerReferences" in event.obj["metadata"]):
                 self._operators.note(kind, key, event.obj)
-                self._lost.note(kind, event)
             if "uid" not in (meta := event.obj["metadata"]) and (kind == "Pod" or kind in WORKLOADS):
                 note_namespace_rules(self._notices, kind, event, self._cluster.get("Namespace", meta["namespace"]))
+            if event.origin.removed_annotations or kind in READERS:
+                self.lost_annotations.note(kind, event)
             if kind == "Pod":
                 self._pods.put(key, event)
             else:

@@ -7,7 +7,7 @@ from typing import Any
 from seatrial.kube.kinds import CLUSTER_RESOURCE_USAGE, RESOURCE_USAGE, STAGE, kind_of
 from seatrial.kube.mentions import keys_in
 from seatrial.kube.objects import Obj
-from seatrial.notices import Notices, Unknown
+from seatrial.notices import Lenient, Notices, Unknown
 from seatrial.trace.event import Event
 
 READERS = (STAGE, RESOURCE_USAGE, CLUSTER_RESOURCE_USAGE)
@@ -47,9 +47,10 @@ def named_in(config: Obj | None) -> set[str]:
 
 
 class LostAnnotations:
-    """Tells when a Stage reads what redaction has taken out of another source."""
+    """Tells when a Stage or a plugin reads what redaction has taken out of a source."""
 
     def __init__(self, notices: Notices) -> None:
+        self.read_by_plugins: frozenset[str] = frozenset()
         self._notices = notices
         self._read: set[str] = set()
         self._removed: set[str] = set()
@@ -61,9 +62,15 @@ class LostAnnotations:
             self._latest = removed
             self._removed |= removed
             self._read |= read_by(event.obj)
-            for key in sorted(self._read & self._removed):
-                fix = f"record or convert again with --keep-annotation {key}"
-                self._notices.say(Unknown(f"a KWOK object reads the annotation {key}, which redaction took out; {fix}"))
+            for key in sorted(self._removed & self._read):
+                self._notices.say(Unknown(_lost("a KWOK object reads", key)))
+            for key in sorted(self._removed & self.read_by_plugins):
+                self._notices.say(Lenient(_lost("a plugin mentions", key)))
+
+
+def _lost(reader: str, key: str) -> str:
+    fix = f"record or convert again with --keep-annotation {key}"
+    return f"{reader} the annotation {key}, which redaction took out; {fix}"
 
 
 def _entries(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:

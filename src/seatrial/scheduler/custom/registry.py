@@ -1,14 +1,17 @@
 """Finds users' plugins and hooks: in files, among objects, and in installed packages."""
 
+import inspect
 import os
 import sys
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from importlib.metadata import entry_points
 from types import ModuleType
 from typing import Any, NamedTuple
 
 from seatrial.errors import InputError, nearest
+from seatrial.kube.mentions import keys_in
 from seatrial.notices import Notices
 from seatrial.scheduler.config import ProfileConfig
 from seatrial.scheduler.config_plugins import BUILT_IN, IN_TREE, Catalogue
@@ -79,6 +82,17 @@ class Registry:
     @property
     def catalogue(self) -> Catalogue:
         return {name: definition.points for name, definition in self.plugins.items()}
+
+    def annotations_read(self, profiles: Sequence[ProfileConfig]) -> frozenset[str]:
+        """The keys that the files of the enabled plugins and of their hooks mention."""
+        enabled = {name for each in profiles for names in each.plugins.values() for name in names}
+        modules = {each.given.__module__ for name, each in self.plugins.items() if name in enabled}
+        modules |= {hook.function.__module__ for hook in self.hooks if hook.plugin in enabled}
+        texts = []
+        for name in modules:
+            with suppress(KeyError, OSError, TypeError, SyntaxError, UnicodeError):  # As in a notebook, it has no file.
+                texts.append(inspect.getsource(sys.modules[name]))
+        return keys_in(texts, "annotations")
 
     def add_installed(self, names: Sequence[str], *, may_import: bool) -> None:
         installed = entry_points(group=ENTRY_POINTS)
