@@ -19,7 +19,7 @@ from tests.support.dumps import (
     write_files,
 )
 from tests.support.scenes import add, node, pod, timed, update
-from tests.support.workloads import Trial, job, later, reporting, workload
+from tests.support.workloads import Trial, cron_job, job, later, reporting, workload
 
 NODES = [served_node(name, 16) for name in "ab"]
 KINDS = ["Deployment", "StatefulSet", "DaemonSet"]
@@ -432,3 +432,14 @@ def test_a_quota_refuses_a_later_copy_of_a_pod_that_still_has_its_uid(files):
 def test_a_raised_quota_helps_only_a_workload_that_it_had_refused(tmp_path, reason, verdict):
     dump = refused(f'pods "web-h-x" is forbidden: {reason}', quota="team")
     assert Simulation(write_files(tmp_path, dump)).run().verdict == verdict
+
+
+def test_a_cron_job_is_edited_if_its_latest_job_is_not_like_it(files):
+    owner = served(cron_job("0 3 * * *"))
+    done = [{"type": "Complete", "status": "True"}]
+    last = served(job("tick", backoffLimit=0), owner, succeeded=1, conditions=done)
+    grown = edited(owner, "spec", jobTemplate={"spec": asking(last, 64)["spec"]})
+    dump = [*NODES, last, served(pod("other", on="a"))]
+    assert files([owner, *dump], until="4h").counts["total"] == 1
+    assert files([grown, *dump], until="4h").summary["verdict"] == "short"
+    assert files([grown, *dump]).summary["verdict"] == "unknown"

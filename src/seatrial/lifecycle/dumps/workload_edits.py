@@ -9,7 +9,7 @@ from seatrial.kube.admission import admit
 from seatrial.kube.applying import last_applied
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, is_terminating, labels_of
 from seatrial.kube.pods import is_finished, is_ready, phase_of, pod_template_of, target_of
-from seatrial.kube.template_facts import leaves
+from seatrial.kube.template_facts import is_made_from, leaves
 from seatrial.kube.workloads import DESIRED_REPLICAS, REVISION_NUMBER, TEMPLATE_HASH, job_ending, template_hash
 from seatrial.lifecycle.workloads.daemon_pods import DaemonTemplate
 from seatrial.lifecycle.workloads.rollouts import bounds
@@ -41,7 +41,7 @@ class Review:
         if not self._has_controller():
             return State.AT_REST
         if self._kind == "CronJob":
-            return State.DUE if self._differs_from_applied() else State.AT_REST
+            return State.DUE if self._differs_from_applied() or self._differs_from_last_job() else State.AT_REST
         if self._has_new_template():
             return State.NEW_TEMPLATE
         if not (self._counts_pods or self._status):
@@ -181,6 +181,15 @@ class Review:
                 return True
             written["jobTemplate"] = {"spec": {**job, "template": None}}
         return not set(leaves(written)) <= set(leaves(self._spec))
+
+    def _differs_from_last_job(self) -> bool:
+        jobs = self._workloads.dependents.of(self._workload, "Job")
+        last = max(jobs, key=lambda each: each["metadata"]["creationTimestamp"], default=None)
+        if last is None or not self._workloads.is_dump or (made := pod_template_of(last)) is None:
+            return False
+        parallelism = self._spec["jobTemplate"]["spec"].get("parallelism", 1)
+        is_same = is_made_from({"metadata": EMPTY, **made}, pod_template_of(self._workload) or EMPTY)
+        return not is_same or parallelism != last["spec"].get("parallelism", 1)
 
     @cached_property
     def _has_quota(self) -> bool:
