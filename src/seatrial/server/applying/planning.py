@@ -104,9 +104,8 @@ def _update(wish: Wish, current: Obj, draft: Draft) -> Step:
     if is_sound:
         _refuse_first(wish.pasted, broken_rules(merging.without_record(new)), broken_rules(live))
     new, ignored = _without_ignored(new, live, current)
-    old, admitted = _with_defaults(
-        live, new, draft, is_short="priority" not in written.get("spec", EMPTY) and wish.is_partial
-    )
+    is_short = kind == "Pod" and wish.is_partial and "priority" not in written["spec"]
+    old, admitted = _with_defaults(live, new, draft, is_short=is_short)
     if is_sound:
         _refuse_first(wish.pasted, forbidden_changes(old, admitted), status=422)
     before, after = merging.without_record(old), merging.without_record(admitted)
