@@ -279,3 +279,17 @@ def test_the_command_line_names_the_same_line_and_does_not_pass(tmp_path, number
     )
     assert done.returncode in (1, 2)
     assert f"release.yaml, line {RELEASE.splitlines().index(right) + 1}" in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(("field", "status"), [("replica", 1), ("ofALaterRelease", 0)])
+def test_a_misspelling_inside_a_dump_does_not_pass_either(tmp_path, field, status):
+    web = with_field(with_field(manifest("deployment", "web"), "metadata.uid", "1"), f"spec.{field}", 9)
+    (tmp_path / "dump.json").write_text(json.dumps([sized_node("a"), web]))
+    done = subprocess.run(words("replay", "dump.json", "--check"), cwd=tmp_path, capture_output=True, check=False)
+    assert (done.returncode, b"did you mean replicas?" in done.stdout + done.stderr) == (status, bool(status))
+
+
+def test_a_custom_resource_of_any_shape_is_applied(sandbox):
+    odd = {"apiVersion": "example.com/v1", "kind": "Odd", "metadata": {"name": "a"}, "spec": 3, "status": 4}
+    assert apply(sandbox, odd, status=201) + apply(sandbox, {**odd, "spec": [0]}) == ["created", "configured"]
+    assert sandbox.read("/objects/odds/a")["spec"] == [0]

@@ -36,7 +36,7 @@ def admit_pod(pod: Obj, cluster: Lookup) -> Obj:
 
 def check_pod_spec(spec: Obj) -> None:
     """What holds of a template's spec too: nothing that depends on the cluster."""
-    spec = _DEFAULTS | spec
+    spec = {**_DEFAULTS, **spec}
     _settle_scalars(spec)
     _settle_containers(spec)
     _with_default_tolerations(spec.get("tolerations", []))

@@ -18,6 +18,7 @@ class Stray(str):
     """The warning about an unknown field."""
 
     field: str
+    meant: str | None
 
 
 Strays = list[Stray] | None
@@ -256,7 +257,7 @@ class Record(Shape):
         meant = nearest(name, [*self.fields, *others])
         hint = f"did you mean {meant}?" if meant else "check its spelling and indentation"
         stray = Stray(f"The field {prefix}{name[:60]} is not known there and has no effect; {hint}")
-        stray.field = prefix + name
+        stray.field, stray.meant = prefix + name, meant
         return stray
 
 

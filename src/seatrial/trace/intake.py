@@ -5,8 +5,8 @@ from typing import Any
 
 from seatrial.errors import InputError, nearest
 from seatrial.kube.autoscaler_versions import as_v2
-from seatrial.kube.kinds import ADDED_KINDS, HPA, KINDS, OTHERS_IN_NAMESPACES, Kind, kind_of
-from seatrial.kube.objects import Obj
+from seatrial.kube.kinds import ADDED_KINDS, HPA, KINDS, OTHERS_IN_NAMESPACES, WORKLOADS, Kind, kind_of
+from seatrial.kube.objects import Obj, edited
 from seatrial.kube.schema import checked, described
 from seatrial.kube.shapes import Stray
 from seatrial.kube.workloads import NAME_LETTERS
@@ -46,6 +46,8 @@ class Intake:
             return
         strays: list[Stray] = []
         event.obj = obj = checked(as_v2(obj) if known is KINDS[HPA] else obj, strays)
+        if known and known.name in WORKLOADS and not event.origin.recorded:
+            strays += _misspellings_in_dumped(obj)
         for stray in strays:
             self._notices.count(Unknown(stray), "object", f"{event.where_is(stray.field)}, {described(obj)}")
         if event.action == "Add" and known is not None:
@@ -132,6 +134,14 @@ class Intake:
 def identity_of(obj: Obj) -> Obj:
     meta = {key: value for key in ("name", "namespace", "uid") if (value := obj["metadata"].get(key))}
     return {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": meta}
+
+
+def _misspellings_in_dumped(workload: Obj) -> list[Stray]:
+    """Users edit a dump's workloads. An unknown field that is like no other may be one of a newer Kubernetes."""
+    strays: list[Stray] = []
+    if "uid" in workload["metadata"] and "ownerReferences" not in workload["metadata"]:
+        checked(edited(workload, "metadata", uid=None), strays)
+    return [each for each in strays if each.meant]
 
 
 def _checked_remains(obj: Obj) -> Obj:

@@ -69,7 +69,7 @@ def applied(live: Obj, manifest: Obj) -> Obj:
     new = merged(live, previous or EMPTY, manifest)
     if kind in WORKLOADS and kind != "Job":
         new["spec"] = applied_workload(live, manifest)["spec"]
-    return without_record(new)
+    return new
 
 
 def replaced(live: Obj, written: Obj) -> Obj:

@@ -100,6 +100,8 @@ def _update(wish: Wish, current: Obj, draft: Draft) -> Step:
     elif kind == "Node":
         live = with_kubelet_labels(live, current)
         new = with_kubelet_labels({**new, "status": live.get("status", EMPTY) | new.get("status", EMPTY)}, current)
+    if new == live:
+        return Step(wish, "unchanged", live, _warnings(live, []))
     is_sound = not any(isinstance(each, WrongType) for each in undecodable(live))
     if is_sound:
         _refuse_first(wish.pasted, broken_rules(merging.without_record(new)), broken_rules(live))

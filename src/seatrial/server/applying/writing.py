@@ -29,13 +29,15 @@ from seatrial.server.run import Run
 from seatrial.site import Site
 
 
-@dataclass(frozen=True)
+@dataclass
 class Write:
     cluster: str | None
     wishes: Sequence[Wish]
+    _checked: list[Step] | None = None
+    """Good only for the first time that it is applied."""
 
     def check(self, run: Run) -> list[Step]:
-        steps = planned(self.wishes, run.editable(self.cluster).cluster, run.clock)
+        self._checked = steps = planned(self.wishes, run.editable(self.cluster).cluster, run.clock)
         for step in steps if run.real else ():
             _rehearse(run, step)
         return steps
@@ -49,7 +51,8 @@ class Write:
             else:
                 wishes.append(wish)
         events, updates = [], []
-        for step in planned(wishes, place.cluster, run.clock):
+        steps, self._checked = self._checked or planned(wishes, place.cluster, run.clock), None
+        for step in steps:
             event, obj = step.wish.pasted.event, step.obj
             kind, key = kind_of(obj), key_of(obj)
             current = place.cluster.get(kind, key)
