@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from seatrial.cluster.ports import Cluster
 from seatrial.kube.kinds import REVISION, WORKLOADS
 from seatrial.kube.objects import EMPTY, Obj, controller_of, key_of, labels_of, owner_key
+from seatrial.kube.volumes import CLAIM
 from seatrial.kube.workloads import TEMPLATE_HASH
 
 CHILDREN = {"Deployment": "ReplicaSet", "CronJob": "Job"}
@@ -22,7 +23,7 @@ class Dependents:
     def _keys(self) -> _Index:
         """Made at the first question, since from then on it costs every pod's change."""
         keys: _Index = {}
-        for kind in ("Pod", REVISION, *CHILDREN.values()):
+        for kind in ("Pod", REVISION, CLAIM, *CHILDREN.values()):
             for key, obj in self._cluster.all(kind).items():
                 _note(keys, kind, key, None, obj)
             self._cluster.watch(kind, partial(_note, keys, kind))
@@ -53,6 +54,10 @@ class Dependents:
         """The keys of those that a pod names."""
         return [key for dependent, owner, key in self._keys if (dependent, owner) == ("Pod", kind)]
 
+    def claims(self, stem: str) -> list[str]:
+        """The keys that are this and an ordinal. A StatefulSet's claims name it in no other way."""
+        return list(self._keys.get((CLAIM, "StatefulSet", stem), ()))
+
     def orphans(self, namespace: str) -> list[Obj]:
         return self.named("Pod", "", namespace)
 
@@ -78,6 +83,11 @@ def owner_uid(obj: Obj) -> str:
     return str((controller_of(obj) or EMPTY).get("uid", ""))
 
 
+def without_ordinal(key: str) -> str:
+    stem, _, ordinal = key.rpartition("-")
+    return stem if ordinal.isdecimal() else ""
+
+
 def _note(keys: _Index, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
     if old and new and old["metadata"] is new["metadata"]:
         return
@@ -94,6 +104,8 @@ def _note(keys: _Index, kind: str, key: str, old: Obj | None, new: Obj | None) -
 def _places(kind: str, obj: Obj | None) -> list[_Place]:
     if obj is None:
         return []
+    if kind == CLAIM:
+        return [(kind, "StatefulSet", without_ordinal(key_of(obj)))]
     owner = controller_of(obj)
     if owner is None:
         return [(kind, "", obj["metadata"].get("namespace", ""))]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
-from seatrial.cluster.ports import Cluster
+from seatrial.cluster.memory import MemoryCluster
 from seatrial.errors import InputError
 from seatrial.kube.admission import admit
 from seatrial.kube.applying import applied_workload
@@ -34,7 +34,7 @@ from seatrial.kube.workloads import INJECTED, KEEPS_RUNNING, REPLACES, is_record
 from seatrial.notices import Notices, Unknown
 from seatrial.trace.event import Event
 from seatrial.trace.release_hooks import is_run_anew
-from seatrial.transfer.dependents import CHILDREN, Dependents, controller_in, deployment_key, owner_uid
+from seatrial.transfer.dependents import CHILDREN, Dependents, controller_in, deployment_key, owner_uid, without_ordinal
 from seatrial.transfer.source_pods import SourcePods, without_finalizers
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class SavedWorkloads(Struct, rename="camel"):
 
 
 class SourceWorkloads:
-    def __init__(self, cluster: Cluster, pods: SourcePods, notices: Notices) -> None:
+    def __init__(self, cluster: MemoryCluster, pods: SourcePods, notices: Notices) -> None:
         self._cluster = cluster
         self._pods = pods
         self._notices = notices
@@ -146,7 +146,7 @@ class SourceWorkloads:
             text = self._taken_uids.get(owner.get("uid", ""))
             text = text or self._taken.get(("Deployment", deployment_key(event.obj) or ""))
         if text is None and (kind == CLAIM or (kind == VOLUME and event.action != "Delete")):
-            text = self._taken_claims.get(_without_ordinal(key if kind == CLAIM else claim_key_of(event.obj)))
+            text = self._taken_claims.get(without_ordinal(key if kind == CLAIM else claim_key_of(event.obj)))
         if text is None:
             return False
         self.drop_from_now(kind, key, event.obj, text)
@@ -166,8 +166,8 @@ class SourceWorkloads:
         return PodOrigins(self.dependents, workload, self.taken_out, is_release=is_release)
 
     def has_quota(self, workload: Obj) -> bool:
-        namespace = workload["metadata"]["namespace"]
-        return any(each["metadata"]["namespace"] == namespace for each in self._cluster.all("ResourceQuota").values())
+        quotas = self._cluster.quotas
+        return bool(quotas and quotas.tallies(workload["metadata"]["namespace"]))
 
     def unexplained_refusal(self, workload: Obj) -> str:
         """Why production could not create its pods, if nothing in the sources will refuse them here."""
@@ -209,7 +209,7 @@ class SourceWorkloads:
             namespace, _, name = key_of(workload).partition("/")
             stems = {f"{namespace}/{each['metadata']['name']}-{name}": text for each in templates}
             self._taken_claims |= stems
-            takeover.hand_over_claims([each for each in self._cluster.all(CLAIM) if _without_ordinal(each) in stems])
+            takeover.hand_over_claims([each for stem in stems for each in self.dependents.claims(stem)])
         if INJECTED in annotations_of(owners[0]):
             self._notices.count(_INJECTED, "workload", f"{workload['kind']} {key_of(workload)}")
 
@@ -321,11 +321,6 @@ def _successes(pods: list[Obj]) -> Obj:
     marks = (annotations_of(pod).get("batch.kubernetes.io/job-completion-index", "") for pod in done)
     indexes = sorted({int(mark) for mark in marks if mark.isascii() and mark.isdecimal() and len(mark) < 11})
     return {"succeeded": len(done) or None, "completedIndexes": ",".join(map(str, indexes)) or None}
-
-
-def _without_ordinal(key: str) -> str:
-    stem, _, ordinal = key.rpartition("-")
-    return stem if ordinal.isdecimal() else ""
 
 
 def _check_unchanged(current: Obj, new: Obj) -> None:
