@@ -235,9 +235,10 @@ def test_converting_changes_no_answer(convert, case, names, flags):
     assert "--anonymize" in flags or lives == expected[0]
 
 
-def test_an_operators_pods_stay_unknown(convert):
+def test_an_operators_pods_stay_unknown(convert, tmp_path):
     sources = [CASES / "no-pods-made" / name for name in ("node.yaml", "prometheus.yaml")]
     assert answer(convert(*sources))[1] == answer(convert(*sources, flags=["--minimal"]))[1] == "unknown"
+    assert "may make pods" in invoke("convert", *sources, "--anonymize", "--out", tmp_path / "anonymous.jsonl").stderr
 
 
 def dumped(kind, running, wanted, evidence):

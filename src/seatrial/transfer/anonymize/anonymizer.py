@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from seatrial.errors import InputError, SeatrialError
+from seatrial.kube.custom_resources import may_make_pods
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj
 from seatrial.notices import Notices
@@ -59,9 +60,12 @@ class Anonymizer:
         new = anonymous(self.names, obj)
         if new is None:
             kind = kind_of(obj)
-            effect = (
-                "so decisions may differ" if kind.endswith(_ACTING_GROUPS) else "which only your own plugins could read"
-            )
+            if kind.endswith(_ACTING_GROUPS):
+                effect = "so decisions may differ"
+            elif may_make_pods(obj):
+                effect = "which may make pods, so the verdict may be `fits` where it was `unknown`"
+            else:
+                effect = "which only your own plugins could read"
             self._notices.count(f"--anonymize left out the kind {kind}, {effect}", "event", obj["metadata"]["name"])
         return new
 
