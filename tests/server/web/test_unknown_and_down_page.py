@@ -53,7 +53,7 @@ def test_what_is_still_to_come_is_not_denied_and_then_shown_at_every_moment(brow
 
         page.goto(f"{url}/#t=2m")
         page.get_by_role("link", name="Autoscaling").click()
-        expect(page.locator("figure .legend")).to_have_text(["demand 1 cores", "ready 2desired 2"])
+        expect(page.locator("figure .legend")).to_have_text(["demand 1 core", "ready 2desired 2"])
         page.goto(f"{url}/#view=autoscaling&t=15m")
         expect(page.locator("figure .legend")).to_have_text(["demand 4 cores", "ready 7desired 7"])
 

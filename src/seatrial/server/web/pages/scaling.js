@@ -31,7 +31,7 @@ function loadPlots() {
     title: `Load: ${resourceName(metric)}`,
     wide: true,
     outages: chart.outages,
-    format: (value) => (metric === "memory" ? amount(metric, value) : count(value, 2) + (metric === "cpu" ? " cores" : "")),
+    format: (value) => (metric === "memory" ? amount(metric, value) : count(value, 2) + (metric !== "cpu" ? "" : value === 1 ? " core" : " cores")),
     lines: loads.map((load, index) => ({ label: load.cluster ?? "demand", points: load.points, now: chart.now.loads[chart.loads.indexOf(load)], name: `series-${(index + 1) % 8}`, wash: 0.08 })),
   }));
 }

@@ -13,7 +13,7 @@ import { menu, menuButton } from "./menu.js";
 import { outages } from "./outages.js";
 import { search } from "./search.js";
 
-const LONGEST_NAME = 18;
+const LONGEST_NAME = 14;
 
 const nav = h("nav", { "aria-label": "Views" });
 const about = h("div.row");
