@@ -1,13 +1,15 @@
 """What a cluster's actors know that its objects do not show, as the data that an export carries."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import msgspec
 from msgspec import Struct
 
 from seatrial.autoscale.hpa import SavedTrack
+from seatrial.cluster.clock import VirtualClock
 from seatrial.cluster.memory import MemoryCluster
+from seatrial.cluster.ports import Actor
 from seatrial.cluster.quotas.tally import Tally
 from seatrial.errors import InputError
 from seatrial.kube.kinds import QUOTA
@@ -19,7 +21,7 @@ from seatrial.lifecycle.nodes import NodeLifecycle
 from seatrial.lifecycle.volumes import VolumeBinder
 from seatrial.lifecycle.workloads import Workloads
 from seatrial.lifecycle.workloads.saved import SavedControllers
-from seatrial.notices import Notices
+from seatrial.notices import Notices, Unknown
 from seatrial.scheduler.builtin import SavedScheduler
 from seatrial.trace.event import Event
 from seatrial.trace.exports import Saved, damaged
@@ -38,6 +40,8 @@ class State(Struct, rename="camel"):
     seed: int
     last_uid: str
     refusals: dict[str, str]
+    unknowns: list[str]
+    """The warnings that keep the verdict from being `fits`."""
     source_objects: dict[str, dict[str, str | None]]
     source_pods: list[SavedLife]
     source_workloads: SavedWorkloads
@@ -49,6 +53,8 @@ class State(Struct, rename="camel"):
     controllers: SavedControllers | None
     provisioned: dict[str, int]
     autoscalers: dict[str, SavedTrack]
+    timers: list[str]
+    """Only their order. Each actor sets its own again."""
 
 
 def state_of(site: "Site", notices: Notices) -> State:
@@ -58,6 +64,7 @@ def state_of(site: "Site", notices: Notices) -> State:
         seed=site.scheduler.cache.seed,
         last_uid=minted(site.cluster.last_uid),
         refusals=dict(notices.refusals),
+        unknowns=notices.texts(Unknown),
         source_objects=applier.state.saved(),
         source_pods=site.pods.saved(),
         source_workloads=applier.workloads.saved(),
@@ -69,6 +76,7 @@ def state_of(site: "Site", notices: Notices) -> State:
         controllers=manager.saved(_tallies(site.cluster)) if manager else None,
         provisioned=dict(site.actor(VolumeBinder).provisioner.turns),
         autoscalers=site.autoscalers.saved() if site.autoscalers else {},
+        timers=[_name_of(timer) for timer in _clock_of(site).timers()],
     )
 
 
@@ -89,6 +97,10 @@ def restore(site: "Site", saved: Saved, events: Sequence[Event], notices: Notice
     site.expect_takeovers()
     applier.restore(events)
     notices.refusals.update(state.refusals)
+    said_again = {text.partition(" (")[0] for text in notices.texts(Unknown)}
+    for text in state.unknowns:
+        if text.partition(" (")[0] not in said_again:
+            notices.say(Unknown(text))
     site.pods.restore(state.source_pods)
     applier.nodes.restore(state.source_nodes)
     applier.volumes.restore(state.source_claims)
@@ -100,6 +112,33 @@ def restore(site: "Site", saved: Saved, events: Sequence[Event], notices: Notice
     site.actor(VolumeBinder).provisioner.turns.update(state.provisioned)
     if site.autoscalers:
         site.autoscalers.restore(state.autoscalers)
+    site.actors.append(_TimerOrder(site, state.timers))
+
+
+class _TimerOrder:
+    """Acts once, when all other actors are at rest and so have set their timers."""
+
+    def __init__(self, site: "Site", names: list[str]) -> None:
+        self._site = site
+        self._places = {name: place for place, name in enumerate(names)}
+
+    def settle(self) -> bool:
+        clock, places = _clock_of(self._site), self._places
+        known = (timer for timer in clock.timers() if _name_of(timer) in places)
+        clock.put_last(sorted(known, key=lambda timer: places[_name_of(timer)]))
+        self._site.actors.remove(self)
+        return True
+
+    def wake(self, key: str) -> None:
+        """No timers are set."""
+
+
+def _clock_of(site: "Site") -> VirtualClock:
+    return cast(VirtualClock, site.scheduler.cache.clock)
+
+
+def _name_of(timer: tuple[Actor, str]) -> str:
+    return f"{type(timer[0]).__name__} {timer[1]}"
 
 
 def _tallies(cluster: MemoryCluster) -> list[Tally]:

@@ -5,7 +5,9 @@ import pytest
 
 from tests.support.plane import Plane
 from tests.support.programs import program
+from tests.support.scenes import timed
 from tests.support.serving import BINPACK, api_of, eventually, results_of, sized_node, sized_pod
+from tests.support.workloads import workload
 
 pytestmark = pytest.mark.real
 
@@ -69,6 +71,10 @@ def test_sync_follows_the_cluster_and_places_its_new_pods(plane):
             assert results_of(next(each for each in ours if "nodeName" in each["spec"]))["selected-node"] == "b"
         assert api.read("/explain", pod="new")[0]["filters"]["a"]["plugin"] == "NodeAffinity"
         api.create(sized_pod("local"))
+        late = timed(sized_pod("late"), create_at=60)
+        assert "--sync" in api.expect(409, "POST", "/import", json=[late])["message"]
+        api.expect(200, "POST", "/import", json=[sized_pod("imported")])
+        assert api.placements()["imported"]
         api.expect(409, "PUT", "/clock", json={"time": 0})
         api.expect(202, "PUT", "/reset")
         plane.delete(pod)
@@ -96,5 +102,10 @@ def test_the_real_backend_serves_kubectl_and_takes_a_new_configuration():
         api.expect(202, "POST", "/schedulerconfiguration", json=second)
         assert api.placements()["other"] == api.read("/explain", pod="other")[0]["node"] == "a"
         api.expect(409, "PUT", "/clock", json={"time": 0})
+        api.create(workload("Deployment", replicas=1, pods={"schedulerName": "second"}))
+        export, before = api.read("/export"), api.placements()
         api.expect(202, "PUT", "/reset")
         assert (kubectl("get", "nodes", "-o", "name"), api.read("/state")["error"]) == ("", None)
+        api.expect(400, "POST", "/import", json=[sized_node("c"), sized_pod("bad", labels={"not a key": "x"})])
+        api.expect(200, "POST", "/import", json=export)
+        assert (api.placements(), kubectl("get", "nodes", "-o", "name").split()) == (before, ["node/a", "node/b"])

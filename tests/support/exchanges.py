@@ -47,3 +47,13 @@ def differences(ours, theirs, path=""):
 
 def advance(api, seconds):
     return api.clock(time=round(api.read("/state")["time"] + seconds, 6), playing=False)
+
+
+def without_reasons(objects):
+    """Without the text of why each pod waits, which is as of its last attempt."""
+    objects = json.loads(json.dumps(objects))
+    for obj in objects.values():
+        for condition in obj.get("status", {}).get("conditions", ()):
+            if condition.get("reason") == "Unschedulable":
+                condition.pop("message", None)
+    return objects

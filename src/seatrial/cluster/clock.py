@@ -1,5 +1,6 @@
 """Virtual time, which jumps from one instant to the next."""
 
+from collections.abc import Iterable
 from heapq import heappop, heappush
 
 from seatrial.cluster.ports import Actor
@@ -27,6 +28,16 @@ class VirtualClock:
     def cancel_timer(self, actor: Actor, key: str) -> None:
         if self._current.pop((actor, key), None):
             self._periodic.discard((actor, key))
+
+    def timers(self) -> list[tuple[Actor, str]]:
+        """In the order in which those of one instant run out, which is that in which they were set."""
+        return sorted(self._current, key=self._current.__getitem__)
+
+    def put_last(self, timers: Iterable[tuple[Actor, str]]) -> None:
+        """As if these had just been set, in this order."""
+        times = {sequence: time for time, sequence, _, _ in self._heap}
+        for timer in timers:
+            self.set_timer(*timer, times[self._current[timer]], periodic=timer in self._periodic)
 
     @property
     def has_work(self) -> bool:

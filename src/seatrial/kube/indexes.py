@@ -19,8 +19,10 @@ class Indexes:
             first, last = (int(match[1]), int(match[2] or match[1])) if match else (0, -1)
             if not self.highest < first <= last:
                 raise InputError(f"{text[:60]!r} is not a list of indexes; write them in rising order, like 1,3-5")
-            self._put(len(self._firsts), len(self._firsts), first, last)
             self.count += last - first + 1
+            end = len(self._firsts)
+            joins = end > 0 and first == self.highest + 1  # A run of two is written `0,1`.
+            self._put(end - joins, end, self._firsts[-1] if joins else first, last)
 
     @property
     def highest(self) -> int:

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 from operator import attrgetter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.ports import Clock, Cluster
@@ -33,6 +33,10 @@ Listener = Callable[[PodInfo, Decision, str], None]
 """Told of each attempt, with the event that caused it, before anything is written; and of a permit wait's end."""
 
 
+_Standing = tuple[Annotated[int, Meta(ge=0, le=1 << 40)], Annotated[int, Meta(ge=-(1 << 61))], list[str]]
+"""How often a waiting pod has failed, when it last did, and the plugins that refused it."""
+
+
 class SavedScheduler(Struct, rename="camel"):
     arrivals: int
     draw_numbers: dict[str, int]
@@ -40,8 +44,8 @@ class SavedScheduler(Struct, rename="camel"):
     nodes: list[str]
     """Zone by zone, in the order in which they are visited."""
     start: int
-    waiting: dict[str, tuple[int, int]]
-    """The failures of each pod in the queue, and the time of the last, counted from now."""
+    waiting: dict[str, _Standing]
+    """Their times count from the moment of the export."""
 
 
 class BuiltinScheduler:
@@ -68,7 +72,7 @@ class BuiltinScheduler:
         self._arrivals = arrivals
         self._passive = passive
         self._binding: PodInfo | None = None
-        self._restored: dict[str, tuple[int, int]] = {}
+        self._restored: dict[str, _Standing] = {}
         """The standing of waiting pods from an export. Their first attempt only finds out again what they wait for."""
         # Before the plugins' own watchers, so that those find a node's row.
         cluster.watch("Node", self._on_node)
@@ -87,15 +91,17 @@ class BuiltinScheduler:
 
     def saved(self) -> SavedScheduler:
         cache, queue, nodes = self.cache, self.queue, self.cache.nodes
-        standings = {
-            key: queue.standing(each) for group in queue.groups.values() for key, each in group.members.items()
-        }
+        waiting = {}
+        for group in queue.groups.values():
+            for key, entry in group.members.items():
+                failures, since = queue.standing(entry)
+                waiting[key] = failures, since - self._clock.now, sorted(group.obstacles)
         return SavedScheduler(
             self._arrivals.count + cache.arrivals_skipped,
             {key: cache.draw_number(self._arrivals.number(key)) for key in self._cluster.all("Pod")},
             [nodes.names[row] for row in nodes.order.rows_by_zone()],
             self._start,
-            {key: (failures, since - self._clock.now) for key, (failures, since) in standings.items()},
+            waiting,
         )
 
     def restore(self, saved: SavedScheduler, *, is_alone: bool) -> None:
@@ -107,9 +113,9 @@ class BuiltinScheduler:
             cache.arrivals_skipped, self._start = saved.arrivals - len(pods), saved.start
             rows = {nodes.names[row]: row for row in nodes.order.rows_by_zone()}
             nodes.order.rearrange([rows[name] for name in saved.nodes if name in rows])
-        for place, (key, (failures, since)) in enumerate(saved.waiting.items()):
+        for place, (key, (failures, since, obstacles)) in enumerate(saved.waiting.items()):
             if entry := self.queue.entries.get(key):
-                self._restored[key] = max(failures, 1), self._clock.now + min(since, 0)
+                self._restored[key] = max(failures, 1), self._clock.now + min(since, 0), obstacles
                 self.queue.put_last(entry, place)
 
     def _configure(self, config: SchedulerConfig) -> None:
@@ -186,12 +192,14 @@ class BuiltinScheduler:
         self.conclude(entry, profile, decision)
         return decision
 
-    def _park_as_before(self, entry: Entry, profile: Profile, decision: Decision, standing: tuple[int, int]) -> None:
+    def _park_as_before(self, entry: Entry, profile: Profile, decision: Decision, standing: _Standing) -> None:
         if self.listener:
             self.listener(entry.pod, decision, entry.trigger)
-        want = None if self._extended else profile.want(entry.pod, decision)
-        self.queue.park(entry, decision.obstacles, decision.message, want=want)
-        self.queue.backdate(entry, *standing)
+        failures, since, obstacles = standing
+        is_same = not self._extended and set(obstacles) == set(decision.obstacles)
+        want = profile.want(entry.pod, decision) if is_same else None
+        self.queue.park(entry, {*obstacles, *decision.obstacles}, decision.message, want=want)
+        self.queue.backdate(entry, failures, since)
 
     def conclude(self, entry: Entry, profile: Profile, decision: Decision) -> None:
         """Tell the listener of the decision, and act on it."""

@@ -2,28 +2,31 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from seatrial.errors import InputError
 from seatrial.fleet.hub import Hub
+from seatrial.kube.admission import admit
 from seatrial.kube.kinds import apply_rank, kind_of
 from seatrial.kube.objects import Obj, key_of
+from seatrial.kube.omissions import completed_node
 from seatrial.kube.schema import described
 from seatrial.kube.times import SECOND
 from seatrial.notices import Notices
 from seatrial.plan import Plan
 from seatrial.scheduler.config import SchedulerConfig
-from seatrial.server.admission import check_admission
-from seatrial.server.bodies import check_safe, holds_a_program
+from seatrial.server.applying.draft import Draft
+from seatrial.server.bodies import check_safe, holds_a_program, next_source_number
 from seatrial.server.configuration import Reconfigure, checked_change, defaulted
 from seatrial.server.refusals import Refusal
 from seatrial.server.replacing import make_way
 from seatrial.server.run import Run
 from seatrial.server.session import Session
 from seatrial.server.snapshots import is_present
-from seatrial.server.strict import metadata
+from seatrial.server.strict.metadata import of_object
 from seatrial.server.strict.places import Place
-from seatrial.server.uploads import uploads_in
+from seatrial.server.uploads import MOST_FILES, uploads_in
 from seatrial.trace.event import Event
 from seatrial.trace.joining import Joining
 from seatrial.trace.table import Pairs, Table
@@ -101,20 +104,34 @@ class _Contents:
                 raise Refusal(409, "with --as-recorded nothing is simulated, so only an empty server takes an import")
             if run.is_live and self.later_events:
                 raise Refusal(409, "with --sync the clock is the live cluster's, so a file cannot bring later events")
-            if not run.is_repeatable:  # It could not be put back if the import failed halfway.
-                written = {(kind_of(e.obj), key_of(e.obj)): e for e in self.opening if "uid" not in e.obj["metadata"]}
-                classes = [e for e in self.opening if "uid" in e.obj["metadata"] and e.obj["kind"].endswith("Class")]
-                check_admission(run, run.place(cluster).cluster, [*classes, *sorted(written.values(), key=_rank)])
+            if not run.is_repeatable:
+                self._rehearse(run, cluster)
             is_new = not is_present(run, cluster, self.timeline.saved, self.opening)
             return Import(cluster, self.sources if is_new else (), self.namespace, reconfigure, self.warnings)
 
         return checked
 
+    def _rehearse(self, run: Run, cluster: str | None) -> None:
+        """For a run that could not be put back if the import failed halfway."""
+        draft = Draft(run.place(cluster).cluster, run.clock, len(self.opening))
+        for event in sorted(self.opening, key=lambda each: apply_rank(kind_of(each.obj))):
+            obj, kind, key = event.obj, kind_of(event.obj), key_of(event.obj)
+            try:
+                if "uid" not in obj["metadata"] and draft.get(kind, key) is None:
+                    obj = admit(completed_node(obj) if kind == "Node" else obj, draft)
+                    if run.real:
+                        from seatrial.server.real import rehearse
+
+                        rehearse(run.real, obj)
+            except InputError as error:
+                raise InputError(f"{event.where_is(error.field)}: {error}") from None
+            draft.new[kind][key] = obj
+
     def _survey(self, events: Sequence[Event]) -> None:
         self._programs += (event for event in events if holds_a_program(event.obj))
         check_safe([event for event in events if not holds_a_program(event.obj)])
         for obj in (event.obj for event in events if event.action == "Add" and "uid" not in event.obj["metadata"]):
-            if fault := next(metadata.of_object(kind_of(obj), Place(obj)["metadata"]), None):
+            if fault := next(of_object(kind_of(obj), Place(obj)["metadata"]), None):
                 text = "Imported objects that an API server would refuse"
                 self._notices.count(text, "object", f"{described(obj)}: {fault.text}")
 
@@ -128,13 +145,17 @@ class Import:
     namespace: str
     reconfigure: Reconfigure | None
     warnings: Sequence[str]
+    first_number: int = field(default_factory=lambda: next_source_number() * MOST_FILES)
 
     def apply(self, run: Run) -> None:
         if self.reconfigure:
             self.reconfigure.apply(run)
         for text in self.warnings:
             run.notices.say(text)
-        timeline, place = Timeline(self.sources, run.notices, None, self.namespace), run.place(self.cluster)
+        timeline, place = (
+            Timeline(self.sources, run.notices, None, self.namespace, self.first_number),
+            run.place(self.cluster),
+        )
         if timeline.next_time() is None:
             return
         opening = timeline.take() if timeline.next_time() == timeline.start else []
@@ -178,7 +199,3 @@ def _is_unused(run: Run) -> bool:
         and run.site.cluster.last_uid == 1
         and isinstance(run.plan.sources[0], dict)
     )
-
-
-def _rank(event: Event) -> int:
-    return apply_rank(kind_of(event.obj))

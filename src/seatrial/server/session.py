@@ -363,4 +363,5 @@ def _has_a_future(run: Run) -> bool:
         or any(RUN_FOR in annotations_of(pod) for pod in cluster.all("Pod").values())
         for cluster in clusters
     )
-    return not run.is_live and (run.has_input_left() or is_timed)
+    was_a_sandbox = any(each.is_sandbox for each in run.site.timeline.saved)
+    return not run.is_live and (run.has_input_left() or (is_timed and not was_a_sandbox))

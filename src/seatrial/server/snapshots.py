@@ -29,7 +29,7 @@ def export(session: Session, cluster: str | None) -> Obj:
     with session.reading() as run:
         place = run.place(cluster)
         objects = _objects(run, place)
-        simulation: Obj = {"version": VERSION, "time": format_time_exact(run.now)}
+        simulation: Obj = {"version": VERSION, "time": format_time_exact(run.now), "mode": session.mode}
         current = {} if isinstance(place, Hub) else session.versions(cluster).current
         versions = {
             kind: [current[kind][key]._replace(obj=obj) for key, obj in objects.pop(kind, {}).items()]

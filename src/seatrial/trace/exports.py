@@ -19,6 +19,8 @@ class Saved(NamedTuple):
     time: int
     state: bytes
     """JSON: what the actors knew that the objects do not show. Empty where nothing was simulated."""
+    is_sandbox: bool
+    """Its clock ran on in real time, and did not stop at an end."""
 
 
 class LaterEvent(Struct, rename="camel", omit_defaults=True, forbid_unknown_fields=True):
@@ -39,6 +41,7 @@ class _Version(Struct):
 
 class _Simulation(Struct):
     time: str
+    mode: str = ""
     state: msgspec.Raw = msgspec.Raw()
 
 
@@ -49,7 +52,7 @@ def saved_in(name: str, text: msgspec.Raw) -> Saved:
         simulation = msgspec.json.decode(text, type=_Simulation)
     except msgspec.ValidationError as error:
         raise damaged(error) from None
-    return Saved(name, parse_time(simulation.time), bytes(simulation.state))
+    return Saved(name, parse_time(simulation.time), bytes(simulation.state), simulation.mode == "sandbox")
 
 
 def damaged(error: Exception) -> InputError:

@@ -53,8 +53,9 @@ _RECORDED_KINDS = ("Pod", "PriorityClass")
 class Sources:
     """The feeds of all sources, in input order."""
 
-    def __init__(self, sources: Sequence[Source], notices: Notices, namespace: str) -> None:
+    def __init__(self, sources: Sequence[Source], notices: Notices, namespace: str, first_number: int = 0) -> None:
         self._namespace = namespace
+        self._first_number = first_number
         self.names: list[str] = []
         self.feeds: list[Manifest | Recording | SegmentFolder | TableFeed] = []
         self.scheduler_configs: list[tuple[str, Obj]] = []
@@ -214,7 +215,8 @@ class Sources:
         return rows
 
     def _add_documents(self, name: str, content: File | list[Document], number: int | None = None) -> list[Rows]:
-        documents = Documents(name, len(self.feeds) if number is None else number, content, self._namespace)
+        number = self._first_number + (len(self.feeds) if number is None else number)
+        documents = Documents(name, number, content, self._namespace)
         holdings = documents.read(self._notices, self._sharing)
         self.scheduler_configs += holdings.scheduler_configs
         self.saved += holdings.saved

@@ -34,13 +34,18 @@ class Timeline:
     """Whether pods are left out on purpose, so that a recorded workload may have fewer than it counts."""
 
     def __init__(
-        self, sources: Sequence[Source], notices: Notices, start_from: Moment | None = None, namespace: str = "default"
+        self,
+        sources: Sequence[Source],
+        notices: Notices,
+        start_from: Moment | None = None,
+        namespace: str = "default",
+        first_number: int = 0,
     ) -> None:
         """With `start_from`, events may be left out that the state at that moment does not depend on.
 
-        `namespace` is that of the objects that name none.
+        `namespace` is that of the objects that name none. Generated names differ by `first_number`.
         """
-        opened = Sources(sources, notices, namespace)
+        opened = Sources(sources, notices, namespace, first_number)
         self._begin(opened, _start_of([opened]), notices, start_from)
         self.is_dated = self.is_live or _is_dated([opened])
         """Whether the sources say what the clock showed, or `start` only stands in for that."""

@@ -31,6 +31,9 @@ class _Line:
                 needs = tuple(map(min, needs, other)) if needs else other
             ticket >>= 1
 
+    def needs(self, ticket: int) -> _Sizes:
+        return self._levels[0].get(ticket, ())
+
     def first_within(self, room: _Sizes) -> int | None:
         ahead = [(len(self._levels) - 1, 0)]
         while ahead:
@@ -55,9 +58,11 @@ class Waiting:
     def __bool__(self) -> bool:
         return bool(self._places)
 
-    def __iter__(self) -> Iterator[Waiter]:
-        """The longest waiter first."""
-        return iter(self._places)
+    def __iter__(self) -> Iterator[tuple[Waiter, Amounts]]:
+        """Each with its needs, the longest waiter first."""
+        resources = {line: name[1:] for name, line in self._lines.items()}
+        for waiter, (ticket, line) in self._places.items():
+            yield waiter, dict(zip(resources[line], line.needs(ticket), strict=True))
 
     def add(self, waiter: Waiter, needs: Amounts) -> None:
         """One that waits already keeps its turn. With no needs, it waits for `take_all`."""

@@ -48,7 +48,7 @@ class Brood:
 
     def saved(self, now: int) -> SavedBrood:
         ready = {key: since - now for key, since in self.ready.items()}
-        return SavedBrood(self.made, ready, sorted(self.dismissed))
+        return SavedBrood(self.made, ready, sorted(self.dismissed), self.refusal)
 
     def restore(self, saved: SavedBrood, now: int) -> None:
         """Before its pods are noted."""

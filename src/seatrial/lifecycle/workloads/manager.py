@@ -9,6 +9,7 @@ from seatrial.cluster.quotas.tally import Tally
 from seatrial.kube.kinds import WORKLOADS
 from seatrial.kube.objects import Obj
 from seatrial.kube.workloads import is_recorded
+from seatrial.lifecycle.workloads.brood import Refusal
 from seatrial.lifecycle.workloads.controller import Controller, Tools
 from seatrial.lifecycle.workloads.saved import SavedControllers
 from seatrial.notices import Notices
@@ -29,6 +30,7 @@ class Manager:
     def __init__(self, cluster: Cluster, clock: Clock, notices: Notices, departed: list[str]) -> None:
         self._tools = tools = Tools(cluster, clock, notices)
         self._controllers: dict[str, Controller[Any]] = {}
+        self._still_waiting = tools.maker.still_waiting
         self._turns = [tools.family.settle]
         for uid in departed:
             tools.family.wake(uid)
@@ -38,9 +40,11 @@ class Manager:
                 self._on_workload(key, None, workload)
 
     def settle(self) -> bool:
-        for turn in self._turns:  # noqa: SIM110 (a generator costs more than the calls)
+        for turn in self._turns:
             if turn():
                 return True
+        if self._still_waiting:
+            self._still_waiting.clear()
         return False
 
     def saved(self, tallies: Iterable[Tally]) -> SavedControllers:
@@ -52,9 +56,7 @@ class Manager:
         }
         waiters = {
             tally.key: [
-                (actor.kind, key)
-                for actor, key in tally.waiting
-                if isinstance(actor, Controller) and key in actor.broods
+                (actor.kind, key, needs) for (actor, key), needs in tally.waiting if isinstance(actor, Controller)
             ]
             for tally in tallies
         }
@@ -66,9 +68,12 @@ class Manager:
             workloads = self._tools.cluster.all(kind)
             controller.restored = {key: each for key, each in saved.broods.get(kind, {}).items() if key in workloads}
         for tally in tallies:
-            for kind, key in saved.quota_waiters.get(tally.key, ()):
-                if kind in self._controllers:
-                    tally.waiting.add((self._controllers[kind], key), {})
+            for kind, key, needs in saved.quota_waiters.get(tally.key, ()):
+                if kind in self._controllers and needs.keys() <= tally.hard.keys():
+                    tally.waiting.add((self._controllers[kind], key), needs)
+                    brood = self._controllers[kind].restored.get(key)
+                    if brood and brood.refusal and any(size > tally.room(name) for name, size in needs.items()):
+                        self._still_waiting[kind, key] = Refusal(*brood.refusal)
 
     def _on_workload(self, key: str, old: Obj | None, new: Obj | None) -> None:
         workload = new or old

@@ -29,6 +29,8 @@ class PodMaker:
         self._next_count = min(_FEW_PODS, PODS.most)
         self._held_back: dict[Brood, None] = {}
         self._refused: dict[Brood, None] = {}
+        self.still_waiting: dict[tuple[str, str], Refusal] = {}
+        """The workloads of an export that waited for quota, until all have been looked at. That counts as no try."""
         cluster.watch("Node", self._on_node)
         for kind in ("LimitRange", "PriorityClass", "RuntimeClass"):
             cluster.watch(kind, self._on_admission_change)
@@ -107,8 +109,10 @@ class PodMaker:
             self._cluster.create({**draft, "metadata": {"name": name, **draft["metadata"]}})
         except QuotaError as error:
             self._refused[brood] = None
-            brood.refusal = Refusal(error.reason, str(error))
-            error.wake_later(brood.controller, brood.key)
+            brood.refusal = self.still_waiting.get((brood.controller.kind, brood.key))
+            if brood.refusal is None:
+                brood.refusal = Refusal(error.reason, str(error))
+                error.wake_later(brood.controller, brood.key)
             text = f"workloads waited for quota, which the waits of their pods do not include: {error.summary}"
             self._warn_once(workload, brood, text)
             return False

@@ -22,6 +22,7 @@ class SavedBrood(Struct, rename="camel", omit_defaults=True):
     made: Count = 0
     ready: dict[str, int] = {}
     dismissed: list[str] = []
+    refusal: tuple[str, str] | None = None
     recurring: bool = False
     # A Deployment's:
     progress: tuple[str, bool | None, int, int, int, int] | None = None
@@ -45,8 +46,8 @@ class SavedBrood(Struct, rename="camel", omit_defaults=True):
 class SavedControllers(Struct, rename="camel"):
     broods: dict[str, dict[str, SavedBrood]]
     """By kind and key."""
-    quota_waiters: dict[str, list[tuple[str, str]]]
-    """By the key of the quota, the longest waiter first."""
+    quota_waiters: dict[str, list[tuple[str, str, dict[str, int]]]]
+    """By the key of the quota, the kind, key and needs of each, the longest waiter first."""
 
 
 def moved(time: int | None, offset: int) -> int | None:
