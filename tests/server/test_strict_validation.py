@@ -46,8 +46,8 @@ def applied_by_kubectl(plane, objects):
 
 
 def is_created_there(plane, case):
-    if any(case.after.get(name) != case.before[name] for name in ("apiVersion", "kind")):
-        return bool(applied_by_kubectl(plane, [case.after]))  # It is the client that finds the address.
+    if "kind" not in case.after:
+        return bool(applied_by_kubectl(plane, [case.after]))  # The server would take it from the address.
     url = collection_url(case.after if "namespace" in case.before["metadata"] else case.before)
     return plane.api.post(url, json=case.after, params={"fieldValidation": "Strict"}).is_success
 

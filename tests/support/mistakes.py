@@ -325,6 +325,7 @@ ONLY_HERE = {
 EDITS_ONLY_HERE = {"A change of a pod's `cpu` or `memory`": "pod C.resources.requests.cpu = 200m"}
 ONLY_THERE = {
     "More replicas than the [limit](limits.md)": "deployment spec.replicas = 1000000",
+    "A LimitRange with no name": "limits metadata.name = -",
     "A `status` that cannot be read": "pod status.phase = Sleeping",
 }
 

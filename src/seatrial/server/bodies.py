@@ -62,10 +62,10 @@ def objects_among(documents: list[Document], intake: Intake, notices: Notices, l
 
 
 def text_of(body: bytes) -> bytes:
-    """As UTF-8."""
+    """As UTF-8, with line feeds."""
     if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         body = body.decode("utf-16", "replace").encode()
-    return body.removeprefix(codecs.BOM_UTF8)
+    return (body if b"\n" in body else body.replace(b"\r", b"\n")).removeprefix(codecs.BOM_UTF8)
 
 
 def documents_of(body: bytes) -> list[Document]:
