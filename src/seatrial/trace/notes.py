@@ -14,6 +14,7 @@ from seatrial.kube.times import SECOND, parse_time
 from seatrial.notices import Lenient, Notices, Unknown
 
 VERSION = 1
+GAPS = "The recording has gaps: what changed in one shows at its end, and what came and went in it is missing"
 _RESTRICTING = ("Node", "Pod", "Namespace", "LimitRange", "RuntimeClass", "CSINode", "CSIDriver", "VolumeAttachment")
 """Without these a pod may be placed where it could not go. The lack of other kinds places none."""
 _BRIEF_GAP = 60 * SECOND
@@ -54,6 +55,8 @@ class Notes(Struct, frozen=True, omit_defaults=True, rename="camel"):
     scheduler_config: dict[str, Any] | None = None
     job_tables: tuple[str, ...] = ()
     """A digest of each table of jobs that was converted into it."""
+    incomplete: bool = False
+    """Part of the sources that were converted into it could not be read or kept."""
     manifest: bool = False
     """This line's event was not recorded: it comes from a manifest, a dump or a table."""
 
@@ -75,6 +78,8 @@ def repeat(notes: Notes, where: str, notices: Notices) -> None:
         )
     if notes.pod_selector:
         notices.say(Lenient(f"Only pods that match {notes.pod_selector} were recorded, so nodes may look too empty"))
+    if notes.incomplete:
+        notices.say(Unknown("The recording lacks a part of the sources that it was converted from, as `convert` said"))
     if notes.hooks:
         notices.say(f"Hooks may have changed or left out recorded objects: {', '.join(notes.hooks)}")
     for kind, reason in notes.unreadable.items():
@@ -85,9 +90,8 @@ def repeat(notes: Notes, where: str, notices: Notices) -> None:
     if minor and minor[1] != KUBERNETES_MINOR:
         notices.say(f"The recording is of Kubernetes {minor[1]}, and the built-in scheduler follows {KUBERNETES_MINOR}")
     if gap := notes.gap:
-        text = "The recording has gaps: what changed in one shows at its end, and what came and went in it is missing"
         notices.count(
-            text if _is_brief(gap) else Unknown(text), "gap", f"{gap.since} to {gap.until}, {gap.reason or where}"
+            GAPS if _is_brief(gap) else Unknown(GAPS), "gap", f"{gap.since} to {gap.until}, {gap.reason or where}"
         )
 
 

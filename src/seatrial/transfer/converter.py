@@ -18,9 +18,9 @@ from seatrial.errors import InputError
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.times import Moment, format_time_exact, parse_time, resolve_moment
-from seatrial.notices import Notices
+from seatrial.notices import Notices, Unknown
 from seatrial.trace.event import Event
-from seatrial.trace.notes import VERSION, Notes, Snapshot
+from seatrial.trace.notes import GAPS, VERSION, Notes, Snapshot
 from seatrial.trace.table import Table
 from seatrial.trace.timeline import Source, Timeline
 from seatrial.trace.writer import RecordingWriter, check_target
@@ -77,10 +77,17 @@ def convert(
         notes = _CarriedNotes(timeline, begin, anonymizer, cutter)
         notes.open(first[0], objects, applied.names, cutter.config(config))
         writer = stack.enter_context(RecordingWriter(path, overwrite=overwrite))
+        # The last line is held back, since only at the end is it known whether a source was whole.
+        line = None
         for time, events in chain([first], instants):
             notes.gather(time)
             for event in events:
-                writer.write(time + shift, event.action, msgspec.json.encode(event.obj), notes.of(event))
+                if line:
+                    writer.write(*line)
+                line = time + shift, event.action, msgspec.json.encode(event.obj), notes.of(event)
+        assert line
+        is_whole = all(text.startswith(GAPS) for text in notices.texts(Unknown))  # Those have notes of their own.
+        writer.write(*line[:3], line[3] if is_whole else replace(line[3] or _NO_NOTES, incomplete=True))
         writer.publish(ended=True)
     return Written(str(path), objects, writer.events, writer.size, begin + shift, time + shift)
 

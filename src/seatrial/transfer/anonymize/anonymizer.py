@@ -10,13 +10,14 @@ from msgspec.structs import replace
 from seatrial.errors import InputError, SeatrialError
 from seatrial.kube.custom_resources import may_make_pods
 from seatrial.kube.kinds import kind_of
-from seatrial.kube.objects import Obj
+from seatrial.kube.objects import Obj, key_of
 from seatrial.notices import Notices
 from seatrial.trace.notes import Gap, Notes
 from seatrial.trace.writer import check_target
 from seatrial.transfer.anonymize.configuration import CONFIGURATION, own_arguments
 from seatrial.transfer.anonymize.names import Names
 from seatrial.transfer.anonymize.objects import RULES, anonymous, minor_version, note_derived_names
+from seatrial.transfer.operators import Operators
 from seatrial.transfer.storing import Detail
 
 REDACTED = (*Detail.MINIMAL.value, "names", "times", "image-sizes")
@@ -29,12 +30,16 @@ class Anonymizer:
     def __init__(self, notices: Notices) -> None:
         self.names = Names()
         self._notices = notices
+        self._operators = Operators(notices)
+        """Their resources are left out, so the recording must say that it lacks their pods."""
 
     def survey(self, obj: Obj, time: int = 0, *, is_deleted: bool = False) -> None:
         """In order of time."""
         self.names.times.survey(obj, time)
         self.names.images.survey(obj, time, is_deleted=is_deleted)
         note_derived_names(self.names, obj)
+        if not is_deleted:
+            self._operators.note(kind_of(obj), key_of(obj), obj)
         anonymous(self.names, obj)
 
     def settle(self, config: Obj | None) -> Obj | None:
@@ -63,7 +68,7 @@ class Anonymizer:
             if kind.endswith(_ACTING_GROUPS):
                 effect = "so decisions may differ"
             elif may_make_pods(obj):
-                effect = "which may make pods, so the verdict may be `fits` where it was `unknown`"
+                effect = "which may make pods"
             else:
                 effect = "which only your own plugins could read"
             self._notices.count(f"--anonymize left out the kind {kind}, {effect}", "event", obj["metadata"]["name"])
