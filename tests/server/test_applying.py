@@ -293,3 +293,10 @@ def test_a_custom_resource_of_any_shape_is_applied(sandbox):
     odd = {"apiVersion": "example.com/v1", "kind": "Odd", "metadata": {"name": "a"}, "spec": 3, "status": 4}
     assert apply(sandbox, odd, status=201) + apply(sandbox, {**odd, "spec": [0]}) == ["created", "configured"]
     assert sandbox.read("/objects/odds/a")["spec"] == [0]
+
+
+def test_deleting_a_pod_whose_workload_is_in_no_source_says_that_nothing_replaces_it(shop_api):
+    shop_api.clock(time=60)
+    meta = shop_api.read("/objects/pods", q="/logs-")["items"][0]["metadata"]
+    answer = shop_api.expect(200, "DELETE", f"/objects/pods/{meta['name']}?namespace={meta['namespace']}")
+    assert answer["warnings"] == ["its DaemonSet logs is not simulated, so nothing replaces the pod"]

@@ -45,13 +45,18 @@ class Delete:
     kind: str
     key: str
 
-    def check(self, run: Run) -> str:
-        """Why the object will stay for now, if it will."""
+    def check(self, run: Run) -> tuple[str, list[str]]:
+        """What will become of the object, and warnings about that."""
         place = run.editable(self.cluster)
         obj = existing(place, self.kind, self.key)
         if self.key in _PROTECTED.get(self.kind, ()):
             raise Refusal(403, f"the {self.kind} {self.key} is built in, and cannot be deleted")
-        return _hold(place.cluster, obj)
+        if hold := _hold(place.cluster, obj):
+            return "terminating", [hold]
+        owner = controller_of(obj) if self.kind == "Pod" and not is_finished(obj) else None
+        if owner and owner["kind"] != "Node" and not place.cluster.get(owner["kind"], owner_key(obj, owner)):
+            return "deleted", [f"its {owner['kind']} {owner['name']} is not simulated, so nothing replaces the pod"]
+        return "deleted", []
 
     def apply(self, run: Run) -> None:
         site = run.place(self.cluster)

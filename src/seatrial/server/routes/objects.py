@@ -119,10 +119,9 @@ def object_routes(session: Session) -> APIRouter:
         kind, key = identify(resource, name, namespace, cluster)
         deletion = Delete(cluster, kind, key)
         with session.reading() as run:
-            hold = deletion.check(run)
+            result, warnings = deletion.check(run)
             session.change(lambda _: deletion)
-        named = _named(kind, key, "terminating" if hold else "deleted")
-        return answer({"objects": [named], "warnings": [hold] if hold else []})
+        return answer({"objects": [_named(kind, key, result)], "warnings": warnings})
 
     return router
 
