@@ -95,11 +95,13 @@ const sync = newest(async () => {
     .then((response) => response.json(), (error) => ({ mistake: error.message }));
   if (code.text !== text) return void sync();
   for (const [key, weight] of weights) if (unwritten.get(key) === weight) unwritten.delete(key);
+  const { top } = card.getBoundingClientRect();
   fields.element.disabled = !answer.profiles;
   fill(aside, answer.mistake && h("p.waiting", answer.profiles ? "The weight was not changed: " : "The form waits for the YAML: ", answer.mistake));
-  if (!answer.profiles) return;
-  if (answer.text !== text) code.replace(answer.text, { follow: true });
-  if (!unwritten.size) fields.show(answer.profiles);
+  if (answer.profiles && answer.text !== text) code.replace(answer.text, { follow: true });
+  if (answer.profiles && !unwritten.size) fields.show(answer.profiles);
+  // On a phone the form is above the editor, which must not move under one who types.
+  if (card.contains(document.activeElement)) scrollBy(0, card.getBoundingClientRect().top - top);
 });
 
 async function put(digest) {
