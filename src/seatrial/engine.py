@@ -15,7 +15,6 @@ from seatrial.cluster.clock import VirtualClock
 from seatrial.errors import InputError
 from seatrial.fleet.alone import Alone
 from seatrial.horizon import Horizon
-from seatrial.kube.objects import Obj
 from seatrial.kube.times import SECOND, Moment, format_duration, format_time_exact, resolve_moment
 from seatrial.lifecycle.workloads.appetite import refuse_too_many_ahead
 from seatrial.notices import IfBuiltIn, IfOpenEnded, Notices
@@ -25,6 +24,7 @@ from seatrial.results.result import Result
 from seatrial.results.run_facts import Downtime, RunFacts
 from seatrial.results.verdict import Verdict, judge
 from seatrial.scheduler.config import SchedulerConfig
+from seatrial.scheduler.config_loader import written_at
 from seatrial.site import Site
 from seatrial.trace.timeline import Timeline
 
@@ -63,7 +63,7 @@ class Engine:
                 self._build_fleet(next(iter(plan.members)))
                 return
             timeline = self.open_timeline()
-            self.config = self._load_config(timeline.scheduler_config, self.notices)
+            self.config = self._load_config(timeline, self.notices)
             if plan.backend:
                 self._build_real(timeline, plan.backend)
             else:
@@ -257,9 +257,13 @@ class Engine:
             if collecting:
                 gc.enable()
 
-    def _load_config(self, in_sources: Obj | None, notices: Notices) -> SchedulerConfig:
+    def _load_config(self, timeline: Timeline, notices: Notices) -> SchedulerConfig:
         plan, before = self.plan, self.notices.texts()
-        config = plan.load_config(in_sources if plan.scheduler_config is None else plan.scheduler_config, notices)
+        if plan.scheduler_config is None:
+            with written_at(timeline.config_place):
+                config = plan.load_config(timeline.scheduler_config, notices)
+        else:
+            config = plan.load_config(plan.scheduler_config, notices)
         self.config_warnings += [text for text in self.notices.texts() if text not in before]
         return config
 
@@ -280,10 +284,10 @@ class Engine:
         timelines = Timelines(self.plan, notices)
         self._set_clock(timelines.start)
         if not self.member_configs:
-            common = self._load_config(timelines.hub.scheduler_config, notices)
+            common = self._load_config(timelines.hub, notices)
             for name, timeline in timelines.members.items():
                 own = timeline.scheduler_config if self.plan.scheduler_config is None else None
-                self.member_configs[name] = common if own is None else self._load_config(own, notices.of(name))
+                self.member_configs[name] = common if own is None else self._load_config(timeline, notices.of(name))
         self.fleet = self._world = fleet = Fleet(self.plan, timelines, self.clock, self.member_configs, notices)
         self.site, self.config, self.outages = fleet.sites[looked_at], self.member_configs[looked_at], fleet.outages
 

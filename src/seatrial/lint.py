@@ -22,7 +22,7 @@ from seatrial.lifecycle.pod_timing import owner_kind
 from seatrial.lifecycle.shut_out import shut_out
 from seatrial.lifecycle.stages import NOT_QUITE_STAGES, STAGE, WRONG_TYPE
 from seatrial.notices import Notices
-from seatrial.scheduler.config_loader import load_config
+from seatrial.scheduler.config_loader import load_config, written_at
 from seatrial.trace.event import Event
 from seatrial.trace.manifest import DELETE_AT
 from seatrial.trace.readings import NOTE
@@ -125,7 +125,8 @@ class _Linter:
         self._taints: set[tuple[Taint, ...]] = set()
 
     def check(self) -> None:
-        load_config(self._timeline.scheduler_config, self._findings, skip_unknown_plugins=True)
+        with written_at(self._timeline.config_place):
+            load_config(self._timeline.scheduler_config, self._findings, skip_unknown_plugins=True)
         while events := self._timeline.take():
             for event in sorted((each for each in events if each.action == "Add"), key=_rank):
                 try:

@@ -7,6 +7,7 @@ import textwrap
 import pytest
 import yaml
 
+from seatrial import Simulation
 from seatrial.errors import InputError
 from seatrial.notices import Notices
 from seatrial.scheduler.config_loader import load_config
@@ -45,15 +46,15 @@ def test_what_only_looks_wrong_loads(tmp_path, name):
 
 
 WRAPPED = {
-    "after other documents": f"kind: ServiceAccount\n---\n\n---\n{HEAVY}",
+    "after other documents": f"kind: Namespace\nmetadata: {{name: a}}\n---\n\n---\n{HEAVY}",
     "with Windows line ends": HEAVY.replace("\n", "\r\n"),
     "in a ConfigMap": f"kind: Role\n---\n{IN_CONFIG_MAP}",
     "in a ConfigMap in a List": "kind: List\nitems:\n- kind: Role\n-\n" + textwrap.indent(IN_CONFIG_MAP, "  "),
     "in a ConfigMap, as one string": json.dumps({"kind": "ConfigMap", "data": {"a": HEAVY}}, indent=1),
     "as JSON": json.dumps(VALUE, indent="\t"),
     "in a JSON list": json.dumps([{"kind": "Role"}, VALUE], indent=1),
-    "in a YAML list": yaml.safe_dump([{"kind": "Role"}, VALUE]),
-    "in an export": json.dumps({"pods": [{}], "schedulerConfig": {"profiles": VALUE["profiles"]}}, indent=1),
+    "in a YAML list": yaml.safe_dump([{"kind": "Namespace", "metadata": {"name": "a"}}, VALUE]),
+    "in an export": json.dumps({"pods": [], "schedulerConfig": {"profiles": VALUE["profiles"]}}, indent=1),
 }
 
 
@@ -61,6 +62,13 @@ WRAPPED = {
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_the_line_is_that_of_the_file(tmp_path, name, encoding):
     assert refusal(tmp_path, WRAPPED[name], encoding)[0] == line_with(WRAPPED[name], ": 500")
+
+
+@pytest.mark.parametrize("name", ["after other documents", "as JSON", "in a YAML list", "in an export"])
+def test_a_source_gives_the_line_too(tmp_path, name):
+    (file := tmp_path / "all.yaml").write_text(text := WRAPPED[name])
+    with pytest.raises(InputError, match=rf"all\.yaml, line {line_with(text, ': 500')}: profile packing"):
+        Simulation(file).run()
 
 
 def test_the_line_holds_after_an_old_versions_plugins_were_dropped(tmp_path):

@@ -45,6 +45,13 @@ def test_a_post_names_lines_too_and_does_not_pass_over_a_value_of_the_wrong_type
         assert sandbox.expect(400, "POST", ROUTE, content=REFUSED[said])["line"] == marked_line(REFUSED[said])
 
 
+def test_an_imported_configuration_names_its_line(sandbox):
+    text = REFUSED["the weight of memory is 500"]
+    assert (
+        f"line {marked_line(text)}: profile packing" in sandbox.expect(400, "POST", "/import", content=text)["message"]
+    )
+
+
 def test_the_share_of_nodes_and_the_backoffs_take_effect(sandbox):
     sandbox.create(*(sized_node(f"n{number}") for number in range(220)))
     assert len(trial(sandbox)["scores"]) == 107

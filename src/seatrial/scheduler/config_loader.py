@@ -2,7 +2,8 @@
 
 import copy
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +20,7 @@ from seatrial.scheduler.config_fields import ARGUMENTS
 from seatrial.scheduler.config_paths import Misconfigured, Step, at, check_field
 from seatrial.scheduler.config_plugins import BUILT_IN, COSCHEDULING, IN_TREE, Catalogue, entry_path, expand, listed
 from seatrial.scheduler.config_versions import KIND, SUCCESSORS, V1, as_v1, enabled_plugins
+from seatrial.trace.config_place import ConfigPlace
 
 if TYPE_CHECKING:
     from seatrial.scheduler.config_sources import Found
@@ -79,6 +81,18 @@ def load_config(
     if config.registry:
         config.registry.review(config.profiles, notices)
     return config
+
+
+@contextmanager
+def written_at(place: str | None) -> Iterator[None]:
+    """Names the source and line of a mistake in a configuration that was loaded as an object."""
+    try:
+        yield
+    except Misconfigured as error:
+        if place is not None:
+            where = place.where_is(error.steps) if isinstance(place, ConfigPlace) else place
+            error.args = (f"{where}: {str(error).removeprefix(f'{UNNAMED}: ')}",)
+        raise
 
 
 def _for_runner(

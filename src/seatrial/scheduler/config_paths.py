@@ -23,6 +23,11 @@ class Misconfigured(InputError):
         super().__init__(text)
         self.path = path
 
+    @property
+    def steps(self) -> list[str | int]:
+        """The path, once `written_path` has made its names indexes."""
+        return [step for step in self.path if not isinstance(step, Named)]
+
 
 @contextmanager
 def at(*steps: Step, saying: str = "") -> Iterator[None]:

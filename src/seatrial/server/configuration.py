@@ -59,7 +59,7 @@ def located_in(body: bytes) -> Iterator[None]:
     try:
         yield
     except Misconfigured as error:
-        line = line_of(body, [step for step in error.path if isinstance(step, str | int)])
+        line = line_of(body, error.steps)
         text = str(error).removeprefix(f"{UNNAMED}: ")
         raise Refusal(getattr(error, "status", 400), f"{BODY}, line {line}: {text}") from None
 

@@ -16,6 +16,7 @@ from seatrial.kube.times import SECOND
 from seatrial.notices import Notices
 from seatrial.plan import Plan
 from seatrial.scheduler.config import SchedulerConfig
+from seatrial.scheduler.config_loader import written_at
 from seatrial.server.applying.draft import Draft
 from seatrial.server.bodies import check_safe, holds_a_program, next_source_number
 from seatrial.server.configuration import Reconfigure, checked_change, defaulted
@@ -95,7 +96,8 @@ class _Contents:
         if config is None or is_overruled or config == defaulted(run.config):
             return None
         names = ", ".join(self.timeline.names)
-        change = checked_change(run, config, extenders)
+        with written_at(self.timeline.config_place):
+            change = checked_change(run, config, extenders)
         return replace(change, config=replace(change.config, name=f"that of {names}"))
 
     def as_change(self, cluster: str | None, reconfigure: Reconfigure | None) -> Callable[[Run], "Import"]:
@@ -175,7 +177,7 @@ class _FirstRun(Run):
         self.config = config
         super().__init__(plan)
 
-    def _load_config(self, in_sources: Obj | None, notices: Notices) -> SchedulerConfig:
+    def _load_config(self, timeline: Timeline, notices: Notices) -> SchedulerConfig:
         return self.config
 
 

@@ -86,7 +86,9 @@ class Timeline:
         }
         """The times of the snapshots that stand for the events which were left out."""
         self._recordings = [feed for feed in self._feeds if isinstance(feed, Recording)]
-        self.scheduler_config = _chosen(opened.scheduler_configs + _noted_configs(self._recordings), notices)
+        configs = opened.scheduler_configs + _noted_configs(self._recordings)
+        self.scheduler_config = _chosen(configs, notices)
+        self.config_place = configs[0][0] if configs else None
         self.is_config_noted = not opened.scheduler_configs
         """It is only what a recording says of its cluster."""
         _warn_of_unknown_deletions(self._recordings, notices)

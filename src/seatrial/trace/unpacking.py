@@ -14,6 +14,7 @@ from seatrial.kube.kinds import KINDS, apply_rank
 from seatrial.kube.objects import Obj
 from seatrial.kube.times import parse_written_duration
 from seatrial.notices import Notices, Unknown
+from seatrial.trace.config_place import ConfigPlace
 from seatrial.trace.cut_lists import CUT_OFF, lacks_its_end
 from seatrial.trace.event import Event, Origin
 from seatrial.trace.exports import LATER_EVENTS, OTHER_OBJECTS, OWN_KEYS, SIMULATION, LaterEvent, Saved, saved_in
@@ -173,7 +174,8 @@ class _Unpacker:
             self._later_event(msgspec.convert(decoded(item), LaterEvent))
         config = decoded(fields.get("schedulerConfig", b"null"))
         if config and isinstance(config, dict):
-            self.holdings.scheduler_configs.append((self._origin.name, {"kind": _CONFIG_KIND, **config}))
+            place = ConfigPlace.of(origin.name, origin, document.line, "schedulerConfig")
+            self.holdings.scheduler_configs.append((place, {"kind": _CONFIG_KIND, **config}))
 
     def _later_event(self, later: LaterEvent) -> None:
         after = parse_written_duration(later.after)
@@ -197,7 +199,7 @@ class _Unpacker:
         kind = obj.get("kind")
         if isinstance(kind, str) and kind.lower() == _CONFIG_KIND.lower():
             self._is_source = True
-            self.holdings.scheduler_configs.append((self._where(line), obj))
+            self.holdings.scheduler_configs.append((ConfigPlace.of(self._where(line), self._origin, line), obj))
         elif listed and isinstance(obj.get("items"), list) and str(kind).endswith("List"):
             self._document(Document(line, bytes(text)))
         elif not TELLING_LISTS.isdisjoint(obj) and str(kind) in KINDS and is_kustomization(_strays_of(obj)):
