@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 
 _A = TypeVar("_A")
 _AS_A_DUMP = (
-    "an export is read as a dump, without its timers, beside another export, in a sweep, "
+    "an export is read as a dump, without its timers, beside another export, where a sweep scales it, "
     "or with --from, --repack or --hook"
 )
 

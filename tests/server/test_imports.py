@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from seatrial import Simulation
 from seatrial.kube.objects import edited
 from seatrial.kube.times import SECOND
 from seatrial.plan import Plan
@@ -366,3 +367,11 @@ def test_a_hub_and_its_members_are_exported_and_imported_one_by_one():
             send_files(api, files[name], cluster=name)
         assert api.read("/objects/deployments", cluster="hub")["total"] == 1
         assert {name: api.placements(cluster=name) for name in places[1:]} == before
+
+
+def test_an_export_that_cannot_go_on_exactly_is_a_sound_dump(sandbox):
+    send_files(sandbox, EXAMPLES / "shop.jsonl.gz")
+    sandbox.clock(time=60)
+    result = Simulation(sandbox.read("/export"), repack=True).run()
+    assert any("is read as a dump" in text for text in result.warnings)
+    assert result.summary["unknowns"] == []

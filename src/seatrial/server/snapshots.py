@@ -81,7 +81,11 @@ def _objects(run: Run, place: Site | Hub) -> dict[str, dict[str, Obj]]:
 
 def _later_events(run: Run, place: Site | Hub) -> Iterator[LaterEvent]:
     if not run.is_live and place.timeline.next_time() is not None:
-        for event in place.applier.state.rest_of(place.timeline):
+        state, present = place.applier.state, {pod["metadata"]["uid"] for pod in place.cluster.all("Pod").values()}
+        for event in state.rest_of(place.timeline):
+            uid = event.obj["metadata"].get("uid")
+            if event.action == "Update" and uid and uid not in present and uid == state.uid("Pod", key_of(event.obj)):
+                continue  # The pod has left the simulation.
             origin, after = event.origin, format_duration(event.time - run.now)
             assert event.action != "Snapshot"
             obj = _undated(event.obj, run)
