@@ -124,14 +124,14 @@ def add_field(rng, value, shape, texts):
     if shape._others and rng.random() < 0.1:
         value[rng.choice(shape._others)] = fresh(rng.choice([rng.choice(JUNK), any_scalar(rng)]))  # Said to be unread.
         return
-    name = rng.choice(list(shape._fields))
-    inner, held = shape._fields[name], value.get(name)
+    name = rng.choice(list(shape.fields))
+    inner, held = shape.fields[name], value.get(name)
     if isinstance(inner, shapes.ListOf) and isinstance(held, list) and held:
         inner, held = inner._item, rng.choice(held)
     if isinstance(inner, shapes.Record) and inner._fields and isinstance(held, dict):
         add_field(rng, held, inner, texts)
     else:
-        value[name] = _value_of(rng, shape._fields[name], name, texts)
+        value[name] = _value_of(rng, shape.fields[name], name, texts)
 
 
 def add_unchecked_fields(value, shape, names, junk):
@@ -139,31 +139,31 @@ def add_unchecked_fields(value, shape, names, junk):
     match shape, value:
         case shapes.ListOf(), list():
             for item in value:
-                add_unchecked_fields(item, shape._item, names, junk)
+                add_unchecked_fields(item, shape.item, names, junk)
         case shapes.Record(), dict():
-            for name in value.keys() & shape._fields.keys():
-                add_unchecked_fields(value[name], shape._fields[name], names, junk)
-            value |= {name: junk for name in names if name not in value and name not in shape._fields}
+            for name in value.keys() & shape.fields.keys():
+                add_unchecked_fields(value[name], shape.fields[name], names, junk)
+            value |= {name: junk for name in names if name not in value and name not in shape.fields}
 
 
 def field_names(shape):
     """Of all the checked fields, at any depth."""
     if isinstance(shape, shapes.Record):
-        return set(shape._fields).union(*map(field_names, shape._fields.values()))
-    return field_names(shape._item) if isinstance(shape, shapes.ListOf | shapes.MapOf) else set()
+        return set(shape.fields).union(*map(field_names, shape.fields.values()))
+    return field_names(shape.item) if isinstance(shape, shapes.ListOf | shapes.MapOf) else set()
 
 
 def _value_of(rng, shape, name, texts):
     match shape:
         case shapes.Record():
-            chosen = [each for each in shape._fields if each in shape._needs or rng.random() < 2 / len(shape._fields)]
-            return {each: _value_of(rng, shape._fields[each], each, texts) for each in chosen}
+            chosen = [each for each in shape.fields if each in shape._needs or rng.random() < 2 / len(shape.fields)]
+            return {each: _value_of(rng, shape.fields[each], each, texts) for each in chosen}
         case shapes.ListOf():
-            return [_value_of(rng, shape._item, name, texts) for _ in range(rng.choice([0, 1, 1, 2]))]
+            return [_value_of(rng, shape.item, name, texts) for _ in range(rng.choice([0, 1, 1, 2]))]
         case shapes.MapOf():
-            is_amount = isinstance(shape._item, shapes.Quantity)
+            is_amount = isinstance(shape.item, shapes.Quantity)
             key = rng.choice(["cpu", "memory", "pods", "storage", "hugepages-2Mi", "a.b/c"] if is_amount else ["app"])
-            return {key: _value_of(rng, shape._item, key, texts)}
+            return {key: _value_of(rng, shape.item, key, texts)}
         case shapes.Choice():
             return rng.choice(shape._choices)
         case shapes.Time():
