@@ -127,8 +127,8 @@ def add_field(rng, value, shape, texts):
     name = rng.choice(list(shape.fields))
     inner, held = shape.fields[name], value.get(name)
     if isinstance(inner, shapes.ListOf) and isinstance(held, list) and held:
-        inner, held = inner._item, rng.choice(held)
-    if isinstance(inner, shapes.Record) and inner._fields and isinstance(held, dict):
+        inner, held = inner.item, rng.choice(held)
+    if isinstance(inner, shapes.Record) and inner.fields and isinstance(held, dict):
         add_field(rng, held, inner, texts)
     else:
         value[name] = _value_of(rng, shape.fields[name], name, texts)
