@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from seatrial.autoscale.federation.bindings import Ref, binding_of, clusters_of, replicas_of
-from seatrial.autoscale.federation.karmada import RECORD
+from seatrial.autoscale.federation.karmada import RECORD, UNSUPPORTED_POLICY
 from seatrial.autoscale.federation.notes import read_note
 from seatrial.autoscale.federation.records import Record
 from seatrial.autoscale.federation.targets import target_of
@@ -47,4 +47,6 @@ def _fault(binding: Obj | None) -> str:
     if binding is None:
         return "no PropagationPolicy selects it, so it reaches no member"
     conditions = (condition_of(binding, kind) or EMPTY for kind in ("Scheduled", "FullyApplied"))
-    return next((str(each.get("message")) for each in conditions if each.get("status") == "False"), "")
+    fault = next((each for each in conditions if each.get("status") == "False"), EMPTY)
+    # Karmada might well place it, so that is an unknown and no shortfall.
+    return "" if fault.get("reason") == UNSUPPORTED_POLICY else str(fault.get("message", ""))

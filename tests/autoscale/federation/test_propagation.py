@@ -144,7 +144,7 @@ def test_a_policy_keeps_its_workload_unless_preempted():
     [
         ([], "no PropagationPolicy selects these workloads of the hub, so they reach no member (1 workload:"),
         ([policy({"east": 1, "wset": 1})], "names members that do not exist: wset; the members are east, west"),
-        ([policy(propagateDeps=True)], "not modelled and have no effect: spec.propagateDeps"),
+        ([policy(propagateDeps=True)], "these fields are not implemented: spec.propagateDeps"),
         ([policy(affinity={"fieldSelector": {"x": 1}})], "spec.placement.clusterAffinity.fieldSelector"),
         ([policy(kinds=["DaemonSet"])], "selects kinds that are not propagated: DaemonSet"),
         ([{**policy(), "kind": "OverridePolicy"}], "any OverridePolicy on the hub has no effect"),

@@ -7,9 +7,9 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 from msgspec import Meta, Struct
 
-from seatrial.autoscale.federation.karmada import BINDING, BINDING_VERSION, CLUSTER
+from seatrial.autoscale.federation.karmada import BINDING, BINDING_VERSION
 from seatrial.cluster.ports import Cluster
-from seatrial.kube.objects import Obj, key_of, labels_of
+from seatrial.kube.objects import Obj, key_of
 
 
 class Ref(NamedTuple):
@@ -78,10 +78,6 @@ def as_clusters(counts: Mapping[str, int]) -> list[Obj]:
 def replicas_of(workload: Obj) -> int:
     count: int = workload["spec"].get("replicas", 1)
     return count
-
-
-def member_labels(hub: Cluster, names: Mapping[str, object]) -> dict[str, dict[str, str]]:
-    return {name: labels_of(cluster) if (cluster := hub.get(CLUSTER, name)) else {} for name in names}
 
 
 def digest(*parts: Any) -> str:

@@ -13,7 +13,13 @@ RETAIN = "resourcetemplate.karmada.io/retain-replicas"
 """A label on a hub workload: updates leave each member's replicas as they are."""
 POLICY_NAMES = {POLICY: "propagationpolicy.karmada.io/name", CLUSTER_POLICY: "clusterpropagationpolicy.karmada.io/name"}
 """For each kind of policy, the annotation on a binding that names the one which has it."""
+MANAGED = "karmada.io/managed"
+"""A label on a member's object that Karmada keeps as its hub has it."""
+OBSERVED_GROUP = "schedulerObservedAffinityName"
+"""The field of a binding's status that names the one of `clusterAffinities` in use."""
 
+INVALID_POLICY, UNSUPPORTED_POLICY = "InvalidPolicy", "UnsupportedPolicy"
+"""Reasons of a binding's `Scheduled` condition, under which its members are left as they are."""
 FINALIZER = "seatrial.io/federated-hpa"
 COPY = "seatrial.io/copy"
 """An annotation on a member's object that follows the hub's."""

@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 import msgspec
 
-from seatrial.autoscale.federation.bindings import clusters_of, member_labels
+from seatrial.autoscale.federation.bindings import clusters_of
 from seatrial.autoscale.federation.division import ties_descend
 from seatrial.autoscale.federation.karmada import WEIGHTS
+from seatrial.autoscale.federation.members import read_members
 from seatrial.autoscale.federation.notes import read_note
-from seatrial.autoscale.federation.policies import Placement, read_placement
+from seatrial.autoscale.federation.placement_spec import Placement
+from seatrial.autoscale.federation.specs import read_spec
 from seatrial.cluster.ports import Cluster
 from seatrial.kube.objects import EMPTY, Obj
 
@@ -25,7 +27,7 @@ def layout_of(binding: Obj, hub: Cluster, earlier: dict[str, int]) -> Layout:
     """`earlier` are weights that were taken from the binding's replicas before. They last while its members do."""
     spec, clusters = binding["spec"], clusters_of(binding)
     try:
-        placement = read_placement(spec.get("placement") or {})
+        placement = read_spec(spec.get("placement"), Placement)
     except msgspec.ValidationError:
         placement = Placement()
     # Bindings of Karmada before 1.5 do not hold their placement.
@@ -35,7 +37,7 @@ def layout_of(binding: Obj, hub: Cluster, earlier: dict[str, int]) -> Layout:
     )
     weights = read_note(binding, WEIGHTS, dict[str, int])
     if not weights and (duplicated or placement.strategy == "StaticWeight"):
-        static = placement.static_weights(clusters, member_labels(hub, clusters))
+        static = placement.static_weights(read_members(hub, clusters))
         weights = static if static.keys() == clusters.keys() and not duplicated else dict.fromkeys(clusters, 1)
     by_replicas = not weights
     if not weights:

@@ -1,25 +1,22 @@
 """Works out a binding: the members that hold an object, and the replicas of each."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 
-from seatrial.autoscale.federation.bindings import as_clusters, clusters_of, digest, member_labels, replicas_of
+from seatrial.autoscale.federation.bindings import as_clusters, clusters_of, digest, replicas_of
+from seatrial.autoscale.federation.conditions import by_member
 from seatrial.autoscale.federation.division import Counts, by_room, by_weight, fewest, ties_descend
-from seatrial.autoscale.federation.karmada import HPA, LEFT_OUT, PLACED, RECORD, WEIGHTS
+from seatrial.autoscale.federation.karmada import HPA, LEFT_OUT, OBSERVED_GROUP, PLACED, RECORD, WEIGHTS
+from seatrial.autoscale.federation.members import Member, read_members
 from seatrial.autoscale.federation.notes import read_note, with_note
-from seatrial.autoscale.federation.policies import Placement
+from seatrial.autoscale.federation.placement_spec import Placement
 from seatrial.autoscale.federation.ports import Link
 from seatrial.autoscale.federation.records import Record
 from seatrial.autoscale.federation.room import room_for
+from seatrial.autoscale.federation.spread import Candidate, UnschedulableError, select
 from seatrial.autoscale.federation.targets import range_of
-from seatrial.errors import SeatrialError
-from seatrial.kube.objects import Obj, annotated, annotations_of, edited, key_of, without_annotations
+from seatrial.kube.objects import EMPTY, Obj, annotated, annotations_of, edited, key_of, without_annotations
 from seatrial.notices import counted
-
-
-class UnschedulableError(SeatrialError):
-    def __init__(self, reason: str, message: str) -> None:
-        super().__init__(message)
-        self.reason = reason
 
 
 class Placer:
@@ -29,34 +26,98 @@ class Placer:
         self._template = template
         self._placement = placement
         self._members = members
-        labels = member_labels(hub, members)
-        self.candidates = placement.candidates(labels)
-        self._static = placement.static_weights(self.candidates, labels)
-        self._basis = digest(placement.strategy, self.candidates, self._static)
+        self._known = read_members(hub, members)
 
-    def placed(self, binding: Obj, governor: Obj | None, *, migrating: bool) -> Obj:
-        """The binding as it should be, given the workload's federated HPA. Raises UnschedulableError.
+    @property
+    def considered(self) -> list[str]:
+        groups = self._placement.groups().values()
+        return [member.name for member in self._known if any(group.accepts(member) for group in groups)]
 
-        `migrating` says that some member has an HPA for the workload.
+    def placed(self, binding: Obj, governor: Obj | None, *, migrating: bool) -> tuple[Obj, str]:
+        """The binding as it should be, given the workload's federated HPA, and the name of the group that has it.
+
+        `migrating` says that some member has an HPA for the workload. Raises UnschedulableError.
         """
-        if not self.candidates:
-            raise UnschedulableError("NoClusterFit", "its policy's clusterAffinity matches no member")
+        for member in self._known:
+            if member.problem:
+                raise UnschedulableError("SchedulerError", f"Cluster {member.name} cannot be read: {member.problem}")
+        groups, errors = self._placement.groups(), []
+        names, present = list(groups), binding.get("status", EMPTY).get(OBSERVED_GROUP)
+        # As in Karmada, an object does not go back to an earlier group.
+        for name in names[names.index(present) if present in names else 0 :]:
+            matching = [member for member in self._known if groups[name].accepts(member)]
+            try:
+                group = _Group(self._template, self._placement, self._members, matching, clusters_of(binding))
+                return group.placed(binding, governor, migrating), name
+            except UnschedulableError as error:
+                errors.append(error)
+                is_unseen = not all(self._members[member.name].reachable for member in matching)
+                if error.reason == "Unschedulable" and is_unseen and clusters_of(binding):
+                    break  # Room that cannot be seen is no reason to take the workload from where it runs.
+        raise errors[0]
+
+
+def can_share(placement: Placement, binding: Obj, governor: Obj) -> bool:
+    weights = read_note(binding, WEIGHTS, dict[str, int])
+    if not weights:
+        return False
+    return placement.strategy == "Duplicated" or range_of(governor)[1] >= len(weights)
+
+
+class _Group:
+    """Places the object among the members that match one affinity."""
+
+    def __init__(
+        self,
+        template: Obj,
+        placement: Placement,
+        members: Mapping[str, Link],
+        matching: Sequence[Member],
+        bound: Counts,
+    ) -> None:
+        self._template = template
+        self._placement = placement
+        self._members = members
+        self._bound = bound
+        objections = {each.name: placement.objection(each, holds=each.name in bound) for each in matching}
+        self._feasible = [each for each in matching if not objections[each.name]]
+        if not self._feasible:
+            text = f"no member that its policy selects can have it: {by_member(objections)}"
+            raise UnschedulableError("NoClusterFit", text if matching else "its policy's affinity matches no member")
+        barred = [name for name, objection in objections.items() if objection]
+        self._barred = [digest(barred)] if barred else []
+        # Karmada does not divide anew when a taint goes, but it does duplicate anew.
+        rules = (placement.cluster_tolerations, placement.spread_constraints)
+        more = (*filter(None, rules), *(self._barred if placement.strategy == "Duplicated" else ()))
+        self._basis = digest(placement.strategy, list(objections), placement.static_weights(matching), *more)
+
+    @cached_property
+    def _candidates(self) -> list[str]:
+        spreads = self._placement.spreads
+        if not spreads:
+            return [member.name for member in self._feasible]
+        is_workload, found = self._template["kind"] != HPA, []
+        for name, _, topology, *_ in self._feasible:
+            capacity = self._bound.get(name, 0) + self._room(name) if is_workload else 0
+            found.append(Candidate(name, "".join(topology.get("region", ())), name in self._bound, capacity))
+        replicas = replicas_of(self._template) if is_workload else 0
+        return select(found, spreads, replicas, duplicated=self._placement.strategy == "Duplicated")
+
+    @property
+    def _static(self) -> dict[str, int]:
+        return self._placement.static_weights(each for each in self._feasible if each.name in self._candidates)
+
+    def placed(self, binding: Obj, governor: Obj | None, migrating: bool) -> Obj:
         if self._template["kind"] == HPA:
-            return edited(binding, "spec", clusters=as_clusters(dict.fromkeys(self.candidates, 0)))
+            return edited(binding, "spec", clusters=as_clusters(dict.fromkeys(self._candidates, 0)))
         if governor:
             binding = self._weighed(binding, range_of(governor)[1], migrating)
             weights = read_note(binding, WEIGHTS, dict[str, int]) or {}
-            if self.can_share(binding, governor):
+            if can_share(self._placement, binding, governor):
                 return binding if weights.keys() == clusters_of(binding).keys() else self._spread(binding, weights)
         if RECORD in annotations_of(binding):
             return binding
         return self._divided(binding if governor else without_annotations(binding, WEIGHTS, LEFT_OUT))
-
-    def can_share(self, binding: Obj, governor: Obj) -> bool:
-        weights = read_note(binding, WEIGHTS, dict[str, int])
-        if not weights:
-            return False
-        return self._placement.strategy == "Duplicated" or range_of(governor)[1] >= len(weights)
 
     def _divided(self, binding: Obj) -> Obj:
         total = replicas_of(self._template)
@@ -71,11 +132,11 @@ class Placer:
     def _counts(self, total: int, present: dict[str, int]) -> dict[str, int]:
         strategy = self._placement.strategy
         if strategy == "Duplicated" or not total:
-            return dict.fromkeys(self.candidates, total)
+            return dict.fromkeys(self._candidates, total)
         if strategy == "StaticWeight":
             return by_weight(total, self._static, descending=self._descending())
-        extra = total - sum(present.get(name, 0) for name in self.candidates)
-        room = {name: self._room(name) if extra > 0 else 0 for name in self.candidates}
+        extra = total - sum(present.get(name, 0) for name in self._candidates)
+        room = {name: self._room(name) if extra > 0 else 0 for name in self._candidates}
         counts = by_room(total, present, room, aggregated=strategy == "Aggregated", descending=self._descending())
         if counts is None:
             text = f"it needs {counted(extra, 'more replica')}, and its members have room for {sum(room.values()):,}"
@@ -90,12 +151,12 @@ class Placer:
         strategy = self._placement.strategy
         record = read_note(binding, RECORD, Record) if strategy == "Aggregated" else None
         full = record.full if record else {}
-        basis = "/".join((self._basis, str(most), *sorted(full)))
+        basis = "/".join((self._basis, str(most), *sorted(full), *self._barred))
         earlier = read_note(binding, WEIGHTS, dict[str, int])
         if earlier and annotations_of(binding).get(PLACED) == basis:
             return binding
         if strategy in ("Duplicated", "StaticWeight"):
-            weights = dict.fromkeys(self.candidates, 1) if strategy == "Duplicated" else self._static
+            weights = dict.fromkeys(self._candidates, 1) if strategy == "Duplicated" else self._static
         else:
             weights = self._capacities(clusters_of(binding), earlier or {}, full, most)
         binding = without_annotations(binding, LEFT_OUT)
@@ -114,7 +175,7 @@ class Placer:
 
     def _capacities(self, bound: Counts, earlier: Counts, full: Counts, most: int) -> dict[str, int]:
         present, capacity = {}, {}
-        for name in self.candidates:
+        for name in self._candidates:
             member = self._members[name]
             copy = member.get(self._template["kind"], key_of(self._template))
             present[name] = max(1, replicas_of(copy)) if copy else bound.get(name, 0)

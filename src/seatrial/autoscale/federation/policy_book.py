@@ -3,11 +3,9 @@
 from collections.abc import Iterable
 from functools import partial
 
-import msgspec
-
 from seatrial.autoscale.federation.bindings import Ref
 from seatrial.autoscale.federation.karmada import POLICY, POLICY_NAMES, SCALABLE
-from seatrial.autoscale.federation.policies import Policy, caveats, choose, read_policy
+from seatrial.autoscale.federation.policies import Claim, Policy, Refused, caveats, choose, read_policy
 from seatrial.cluster.ports import Cluster
 from seatrial.kube.kinds import WORKLOADS
 from seatrial.kube.objects import EMPTY, Obj, annotations_of
@@ -26,8 +24,9 @@ class PolicyBook:
     def __init__(self, hub: Cluster, members: Iterable[str], notices: Notices) -> None:
         self._members = list(members)
         self._notices = notices
-        self._by_namespace: dict[str, dict[Ref, Policy]] = {}
+        self._by_namespace: dict[str, dict[Ref, Claim]] = {}
         """The cluster-wide ones are under the empty name."""
+        self._read: dict[Ref, Policy | Refused] = {}
         for kind in POLICY_NAMES:
             hub.watch(kind, partial(self._on_policy, kind))
             for key, obj in hub.all(kind).items():
@@ -37,31 +36,40 @@ class PolicyBook:
             if hub.all(kind):
                 self._on_other(kind)
 
-    def policy_for(self, obj: Obj, binding: Obj | None) -> tuple[Ref, Policy] | None:
+    def policy_for(self, obj: Obj, binding: Obj | None) -> tuple[Ref, Policy | Refused] | None:
         namespace = obj["metadata"]["namespace"]
         policies = self._by_namespace.get(namespace, {})
         if not namespace.startswith(_RESERVED_NAMESPACES):
             policies = policies | self._by_namespace.get("", {})
-        ref = choose(policies, obj, _claimant(annotations_of(binding) if binding else EMPTY, namespace))
-        return None if ref is None else (ref, policies[ref])
+        claimant = _claimant(annotations_of(binding) if binding else EMPTY, namespace)
+        ref = choose(policies, obj, claimant)
+        if claimant and isinstance(read := self._read.get(claimant), Refused) and not read.claim.resource_selectors:
+            ref = claimant  # Its selectors cannot be read, which is no sign that it has let go.
+        return None if ref is None else (ref, self._read[ref])
 
     def _on_other(self, kind: str, *_: object) -> None:
         self._notices.say(Unknown(f"any {kind.partition('.')[0]} on the hub has no effect; {_WITHOUT_EFFECT[kind]}"))
 
     def _on_policy(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
-        ref, title = Ref(kind, key), f"{kind.partition('.')[0]} {key}"
+        ref = Ref(kind, key)
         policies = self._by_namespace.setdefault(key.rpartition("/")[0], {})
         policies.pop(ref, None)
+        self._read.pop(ref, None)
         if new is None:
             return
-        try:
-            policies[ref] = read_policy(new)
-        except msgspec.ValidationError as error:
-            problem = str(error).replace("`$", "`spec")
-            self._notices.say(f"{title} places nothing until it is corrected: {problem}")
-            return
-        for text in caveats(new, policies[ref], self._members):
-            self._notices.say(f"{title} {text}")
+        read = self._read[ref] = read_policy(new)
+        if isinstance(read, Refused):
+            policies[ref] = read.claim
+            text = f"{title_of(ref)} {read.why}"
+            self._notices.say(text if read.claim.resource_selectors else Unknown(text))
+        else:
+            policies[ref] = read
+            for text in caveats(read, self._members):
+                self._notices.say(f"{title_of(ref)} {text}")
+
+
+def title_of(policy: Ref) -> str:
+    return f"{policy.kind.partition('.')[0]} {policy.key}"
 
 
 def _claimant(annotations: Obj, namespace: str) -> Ref | None:

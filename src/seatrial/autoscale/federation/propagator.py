@@ -13,6 +13,7 @@ from seatrial.autoscale.federation.karmada import (
     ENABLED,
     HPA,
     LEFTOVERS,
+    OBSERVED_GROUP,
     POLICY_NAMES,
     RECORD,
     RETAIN,
@@ -20,14 +21,17 @@ from seatrial.autoscale.federation.karmada import (
     SHARE,
     WEIGHTS,
 )
-from seatrial.autoscale.federation.placement import Placer, UnschedulableError
-from seatrial.autoscale.federation.policies import Policy
-from seatrial.autoscale.federation.policy_book import PolicyBook
+from seatrial.autoscale.federation.placement import Placer, can_share
+from seatrial.autoscale.federation.policies import Policy, Refused
+from seatrial.autoscale.federation.policy_book import PolicyBook, title_of
 from seatrial.autoscale.federation.ports import Link
+from seatrial.autoscale.federation.spread import UnschedulableError
+from seatrial.autoscale.federation.suspension import SUSPENDED, suspended
 from seatrial.autoscale.federation.targets import Targets, is_federated, range_of, target_of
 from seatrial.cluster.ports import Clock
 from seatrial.errors import InputError
 from seatrial.kube.objects import (
+    EMPTY,
     Obj,
     annotated,
     annotations_of,
@@ -39,7 +43,7 @@ from seatrial.kube.objects import (
 )
 from seatrial.kube.times import SECOND
 from seatrial.kube.workload_defaults import selector_of
-from seatrial.notices import Notices
+from seatrial.notices import Notices, Unknown
 
 ROOM_RECHECK = 30 * SECOND
 
@@ -105,7 +109,11 @@ class Propagator(HubActor):
                 self._withdraw(ref, binding)
         elif controller_of(template) is None and not (ref.kind == HPA and is_federated(template)):
             if chosen := self._policies.policy_for(template, binding):
-                self._propagate(ref, template, binding, *chosen)
+                source, policy = chosen
+                if isinstance(policy, Refused):
+                    self._hold(ref, template, binding, source, policy)
+                else:
+                    self._propagate(ref, template, binding, source, policy)
             elif binding and ref.kind != HPA:
                 self.notices.say(f"{ref} has lost its PropagationPolicy; its copies stay, and no longer follow the hub")
             elif ref.kind != HPA and ref not in self._unselected:
@@ -113,32 +121,56 @@ class Propagator(HubActor):
                 if not (self._counted_before and self.clock.now == self.started):
                     self.notices.count(_UNSELECTED, "workload", str(ref))
 
+    def _hold(self, ref: Ref, template: Obj, stored: Obj | None, source: Ref, policy: Refused) -> None:
+        """Say why on the binding, and leave the members as they are."""
+        text = f"{title_of(source)} {policy.why}"
+        self.notices.say(Unknown(text))
+        binding = _claimed(stored or new_binding(template), template, source)
+        if policy.claim.preserve_resources_on_deletion:
+            binding = edited(binding, "spec", preserveResourcesOnDeletion=True)
+        binding = self._stored(ref, stored, binding)
+        self._report(ref, binding, _group_of(binding), Condition("Scheduled", False, policy.reason, text))
+
+    def _stored(self, ref: Ref, stored: Obj | None, binding: Obj) -> Obj:
+        if stored is not None:
+            return stored if binding == stored else self.hub.update(stored, binding)
+        if self.hub.get(BINDING, ref.binding_key):
+            raise InputError(f"ResourceBinding {ref.binding_key} lacks a valid resource or clusters; delete it")
+        return self.hub.create(binding)
+
+    def _report(self, ref: Ref, binding: Obj, group: str, *conditions: Condition) -> None:
+        status = {"conditions": stamped(conditions, binding, self.clock.now)}
+        self.report(ref, binding, {**status, OBSERVED_GROUP: group} if group else status)
+
     def _propagate(self, ref: Ref, template: Obj, stored: Obj | None, source: Ref, policy: Policy) -> None:
         placer = Placer(template, policy.placement, self.hub, self.members)
-        by_room = ref.kind != HPA and policy.placement.strategy in ("DynamicWeight", "Aggregated")
+        by_room = ref.kind != HPA and policy.placement.reads_room
         governor = self._hub_hpas.governor(ref)
         is_taken_over = governor and stored and WEIGHTS not in annotations_of(stored)
-        if (by_room or is_taken_over) and self.awaits_first_contact(placer.candidates):
+        if (by_room or is_taken_over) and self.awaits_first_contact(placer.considered):
             return
-        written = self.hub.all(source.kind)[source.key]["spec"].get("placement") or {}
-        binding = _claimed(stored or new_binding(template), template, source, policy, written)
+        written = self.hub.all(source.kind)[source.key]["spec"]
+        binding = edited(
+            _claimed(stored or new_binding(template), template, source),
+            "spec",
+            placement=written.get("placement") or {},
+            suspension=written.get("suspension") or None,
+            conflictResolution=policy.conflict_resolution,
+            preserveResourcesOnDeletion=policy.preserve_resources_on_deletion,
+        )
+        group = _group_of(binding)
         scheduled = Condition("Scheduled", True, "Success", "its members are chosen")
         migrating = any(hpas.has(ref) for hpas in self._member_hpas.values())
         try:
-            binding = placer.placed(binding, governor, migrating=migrating)
+            binding, group = placer.placed(binding, governor, migrating=migrating)
         except UnschedulableError as error:
             scheduled = Condition("Scheduled", False, error.reason, str(error))
             self.notices.say(f"{ref} could not be placed as its policy asks ({error.reason}): {_cause(error)}")
             if by_room:
                 self._short_of_room[ref] = None
                 self.look_again(self.clock.now + ROOM_RECHECK)
-        if stored is None:
-            if self.hub.get(BINDING, ref.binding_key):
-                raise InputError(f"ResourceBinding {ref.binding_key} lacks a valid resource or clusters; delete it")
-            binding = self.hub.create(binding)
-        else:
-            binding = stored if binding == stored else self.hub.update(stored, binding)
-        shared = RECORD in annotations_of(binding) or bool(governor and placer.can_share(binding, governor))
+        binding = self._stored(ref, stored, binding)
+        shared = RECORD in annotations_of(binding) or bool(governor and can_share(policy.placement, binding, governor))
         self._copy_to_members(ref, template, binding, shared=shared)
         if self._hub_hpas.has(ref) and not governor and not migrating:
             self.notices.suspect(_UNLABELLED, "workload", str(ref))
@@ -147,7 +179,7 @@ class Propagator(HubActor):
         applied = Condition("FullyApplied", True, "FullyAppliedSuccess", "every member has its copy")
         if self.faults:
             applied = Condition("FullyApplied", False, "FullyAppliedFailed", by_member(self.faults))
-        self.report(ref, binding, {"conditions": stamped((scheduled, applied), binding, self.clock.now)})
+        self._report(ref, binding, group, scheduled, applied)
 
     def _copy_to_members(self, ref: Ref, template: Obj, binding: Obj, *, shared: bool) -> None:
         original = self._originals.get(ref)
@@ -156,13 +188,14 @@ class Propagator(HubActor):
         clusters = clusters_of(binding)
         adopts = shared or binding["spec"].get("conflictResolution") == "Overwrite"
         retains = shared or labels_of(template).get(RETAIN) == "true"
+        paused = suspended(binding, self.members)
         # Copies go before others come, so that a move never has more replicas than the whole.
         for name in sorted(self.members, key=clusters.__contains__):
             member = self.members[name]
             copy = member.get(*ref)
-            if not member.reachable:
+            if name in paused or not member.reachable:
                 if name in clusters:
-                    self.faults[name] = UNREACHABLE
+                    self.faults[name] = SUSPENDED if name in paused else UNREACHABLE
                 continue
             if name not in clusters:
                 # A share that this hub has no record of was given by an earlier one, whose HPA may yet be restored.
@@ -224,20 +257,17 @@ class Propagator(HubActor):
             self.forget(ref)
 
 
-def _claimed(binding: Obj, template: Obj, source: Ref, policy: Policy, placement: Obj) -> Obj:
+def _claimed(binding: Obj, template: Obj, source: Ref) -> Obj:
     meta = template["metadata"]
     resource = {part: template[part] for part in ("apiVersion", "kind")}
     resource |= {part: meta[part] for part in ("namespace", "name", "uid") if part in meta}
-    binding = edited(
-        binding,
-        "spec",
-        resource=resource,
-        placement=placement,
-        conflictResolution=policy.conflict_resolution,
-        preserveResourcesOnDeletion=policy.preserve_resources_on_deletion,
-    )
+    binding = edited(binding, "spec", resource=resource)
     others = (annotation for kind, annotation in POLICY_NAMES.items() if kind != source.kind)
     return annotated(without_annotations(binding, *others), {POLICY_NAMES[source.kind]: source.key.rpartition("/")[2]})
+
+
+def _group_of(binding: Obj) -> str:
+    return str(binding.get("status", EMPTY).get(OBSERVED_GROUP, ""))
 
 
 def _cause(error: UnschedulableError) -> str:

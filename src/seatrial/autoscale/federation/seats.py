@@ -23,11 +23,22 @@ FULL_FOR = 300 * SECOND
 
 
 class Seat:
-    def __init__(self, name: str, ref: Ref, link: Link | None, hpas: Targets | None, held: Holding, now: int) -> None:
-        """No link is given for a member that only Karmada knows."""
+    def __init__(
+        self,
+        name: str,
+        ref: Ref,
+        link: Link | None,
+        hpas: Targets | None,
+        held: Holding,
+        now: int,
+        *,
+        suspended: bool = False,
+    ) -> None:
+        """No link is given for a member that only Karmada knows. One that is `suspended` is read, but not written."""
         self.name = name
         self.link = link
-        self.reachable = link is not None and link.reachable
+        self.reachable = link is not None and link.reachable and not suspended
+        self.suspended = suspended
         self.workload = link.get(*ref) if link else None
         found = hpas.scaling(ref) if hpas else []
         self.hpa = next((each for each in found if SHARE in annotations_of(each)), found[0] if found else None)
@@ -42,6 +53,10 @@ class Seat:
     def observe(self) -> None:
         """Bring the holding up to what the member shows."""
         held, now = self.holding, self._now
+        if self.suspended and self.link and self.link.reachable:
+            replicas = replicas_of(self.workload) if self.workload else None
+            self.holding = Holding(max(held.most, self.most), held.grant, replicas)
+            return
         if not self.reachable:
             self.holding = Holding(held.most, held.grant, held.replicas, now if held.lost_at is None else held.lost_at)
             return

@@ -15,10 +15,12 @@ from seatrial.autoscale.federation.karmada import (
     ENABLED,
     FINALIZER,
     HPA,
+    INVALID_POLICY,
     LEFTOVERS,
     RECORD,
     RETAIN,
     SCALABLE,
+    UNSUPPORTED_POLICY,
     WEIGHTS,
 )
 from seatrial.autoscale.federation.layouts import Layout, layout_of
@@ -27,6 +29,7 @@ from seatrial.autoscale.federation.ports import FederationOptions, Link
 from seatrial.autoscale.federation.records import Holding, Record
 from seatrial.autoscale.federation.seats import Seat
 from seatrial.autoscale.federation.sharing import Sharing
+from seatrial.autoscale.federation.suspension import suspended
 from seatrial.autoscale.federation.targets import Targets, is_federated, range_of, target_of
 from seatrial.autoscale.federation.waiting_pods import WaitingPods
 from seatrial.cluster.ports import Clock
@@ -132,7 +135,7 @@ class Sharer(HubActor):
         if not self.options.places_workloads and labels_of(template).get(RETAIN) != "true" and not obstacle:
             self.hub.update(template, edited(template, "metadata", labels={**labels_of(template), RETAIN: "true"}))
             record = replace(record, labelled=True)
-        sharing = Sharing(self, ref, binding, record, layout)
+        sharing = Sharing(self, ref, binding, record, layout, suspended(binding, self.members))
         if obstacle:
             distributed = self._refusal(hpa, *obstacle)
         else:
@@ -159,8 +162,11 @@ class Sharer(HubActor):
     def _obstacle(self, ref: Ref, hpa: Obj, binding: Obj, layout: Layout) -> tuple[str, str] | None:
         """The reason and message, if the HPA cannot be shared as it is."""
         most, members = range_of(hpa)[1], len(layout.weights)
+        scheduled = condition_of(binding, "Scheduled") or EMPTY
+        if scheduled.get("reason") in (INVALID_POLICY, UNSUPPORTED_POLICY):
+            return "NotPlaced", scheduled.get("message", "")
         if not members:
-            return "NotPlaced", f"{ref} is in no member: {(condition_of(binding, 'Scheduled') or EMPTY).get('message')}"
+            return "NotPlaced", f"{ref} is in no member: {scheduled.get('message')}"
         if most < members and not layout.duplicated:
             text = f"maxReplicas is {most}, too few for {counted(members, 'member')} ({', '.join(layout.weights)})"
             return "MaxReplicasBelowMembers", f"{text} to have one each, so nothing was changed; raise it to {members}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -17,6 +18,7 @@ from seatrial.autoscale.federation.records import Holding, Record
 from seatrial.autoscale.federation.rivals import managers_of
 from seatrial.autoscale.federation.seats import FULL_FOR, Seat
 from seatrial.autoscale.federation.shares import maxima, minima, split_range
+from seatrial.autoscale.federation.suspension import SUSPENDED
 from seatrial.autoscale.federation.targets import range_of
 from seatrial.kube.objects import Obj, condition_of, edited, key_of, labels_of, without_annotations
 from seatrial.kube.times import SECOND, format_duration
@@ -33,7 +35,9 @@ Ranges = dict[str, tuple[int, int]]
 
 
 class Sharing:
-    def __init__(self, actor: Sharer, ref: Ref, binding: Obj, record: Record, layout: Layout) -> None:
+    def __init__(
+        self, actor: Sharer, ref: Ref, binding: Obj, record: Record, layout: Layout, paused: Collection[str] = ()
+    ) -> None:
         self._actor = actor
         self._ref = ref
         self._binding = binding
@@ -46,7 +50,7 @@ class Sharing:
         self._seats: dict[str, Seat] = {}
         for name in sorted({*actor.members, *self._holders}):
             link, held = actor.members.get(name), record.members.get(name)
-            seat = Seat(name, ref, link, actor.member_hpas.get(name), held or Holding(), now)
+            seat = Seat(name, ref, link, actor.member_hpas.get(name), held or Holding(), now, suspended=name in paused)
             if not seat.reachable and seat.holding.replicas is None:
                 replicas = replicas_of(seat.workload) if seat.workload else self._holders.get(name)
                 seat.holding = replace(seat.holding, replicas=replicas)
@@ -233,7 +237,9 @@ class Sharing:
         for name in own:
             seat = self._seats[name]
             text = "{} to {}".format(*seat.share.given) if seat.share else f"up to {seat.holding.most or own[name][1]}"
-            if seat.fits is not None:
+            if seat.suspended:
+                text += f", and {SUSPENDED}"
+            elif seat.fits is not None:
                 text += f", as it has room for only {seat.fits}"
             elif seat.reachable and seat.most < given[name][1]:
                 text += f", and {given[name][1]} once others have come down"
