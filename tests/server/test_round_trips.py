@@ -1,7 +1,7 @@
 """After random changes, an export goes on in another server, and on the command line, as it does in its own.
 
 Every field of every object is compared, with names, UIDs and times, but for resourceVersion and the result annotations.
-After the first moment, the text of why a pod waits is left out: an imported pod may be looked at again sooner.
+After the first moment, the text and time of why a pod waits are left out: a hopeless attempt may come at another time.
 `SEATRIAL_ROUND_TRIPS=200` tries more seeds.
 """
 

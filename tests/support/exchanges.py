@@ -50,10 +50,10 @@ def advance(api, seconds):
 
 
 def without_reasons(objects):
-    """Without the text of why each pod waits, which is as of its last attempt."""
+    """Without the text and time of why each pod waits, which are as of its last attempt."""
     objects = json.loads(json.dumps(objects))
     for obj in objects.values():
         for condition in obj.get("status", {}).get("conditions", ()):
             if condition.get("reason") == "Unschedulable":
-                condition.pop("message", None)
+                condition.update(message=None, lastTransitionTime=None)
     return objects

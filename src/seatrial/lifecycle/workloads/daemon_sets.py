@@ -3,6 +3,8 @@
 from collections import OrderedDict
 from itertools import islice
 
+from msgspec.structs import replace
+
 from seatrial.kube.objects import EMPTY, Obj, labels_of
 from seatrial.kube.pods import is_finished, is_ready, target_of
 from seatrial.kube.taints import taints_of
@@ -10,6 +12,7 @@ from seatrial.kube.workloads import REVISION_HASH, scaled
 from seatrial.lifecycle.workloads.brood import ServingBrood
 from seatrial.lifecycle.workloads.controller import Controller, Tools, without_zeros
 from seatrial.lifecycle.workloads.daemon_pods import DaemonTemplate
+from seatrial.lifecycle.workloads.saved import SavedBrood
 
 _COUNTS = ("desiredNumberScheduled", "currentNumberScheduled", "numberMisscheduled", "numberReady")
 _STATES = (*_COUNTS, "updatedNumberScheduled", "numberAvailable", "serving", "outdated", "surging")
@@ -27,6 +30,14 @@ class Daemons(ServingBrood):
         """The nodes for which a pod could not be made."""
         self.nodes: dict[str, dict[str, None]] = {state: {} for state in _STATES}
         """A serving node has an available pod, which on an outdated one is old. A surging one has a new pod too."""
+
+    def saved(self, now: int) -> SavedBrood:
+        return replace(super().saved(now), outdated=list(self.nodes["outdated"]), lacking=list(self.lacking))
+
+    def restore(self, saved: SavedBrood, now: int) -> None:
+        super().restore(saved, now)
+        self.nodes["outdated"], self.lacking = dict.fromkeys(saved.outdated), OrderedDict.fromkeys(saved.lacking)
+        self.changed = dict.fromkeys((*saved.lacking, *saved.outdated))
 
     def note(self, key: str, old: Obj | None, new: Obj | None) -> None:
         super().note(key, old, new)

@@ -29,6 +29,9 @@ class SavedBrood(Struct, rename="camel", omit_defaults=True):
     progressed: int = 0
     # A StatefulSet's:
     templates: dict[str, Obj] = {}
+    # A DaemonSet's nodes, in the order of their turns:
+    outdated: list[str] = []
+    lacking: list[str] = []
     # A Job's:
     verdict: tuple[bool, str, str] | None = None
     started: int | None = None
