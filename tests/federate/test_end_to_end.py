@@ -273,14 +273,19 @@ def test_karmadas_bindings_are_followed_and_no_workload_is_placed(planes, name):
         federate(planes, name, east=4, west=1)
         planes.east.create(namespace(name))
         planes.east.create(deployment(name, 4))
+        retain = "resourcetemplate.karmada.io/retain-replicas"
         with planes.controller() as controller:
             controller.says("Karmada runs this hub")
-            retain = "resourcetemplate.karmada.io/retain-replicas"
+            controller.says("as its weights differ")
+        assert (hub.read(deployment(name), "metadata.labels") or {}).get(retain) is None
+        total = hub.read(deployment(name), "spec.replicas")
+        with planes.controller("--no-replicas-syncer"):
             until(lambda: (hub.read(deployment(name), "metadata.labels") or {}).get(retain), "true")
+            planes.east.patch(deployment(name), {"metadata": {"labels": {retain: "true"}}, "spec": {"replicas": 2}})
             until(lambda: planes.ranges(name), [(1, 8), (1, 2)])
             hub.patch(binding(name), {"spec": binding(name, east=1, west=1)["spec"]})
             until(lambda: planes.ranges(name), [(1, 5), (1, 5)])
-        assert planes.replicas(name) == [4, None]
+        assert (planes.replicas(name), hub.read(deployment(name), "spec.replicas")) == ([2, None], total)
         assert hub.get(binding(name))["spec"] == binding(name, east=1, west=1)["spec"]
     finally:
         hub.delete(lease)

@@ -31,6 +31,7 @@ class Settings:
     force: bool = False
     karmada: bool | None = None
     """None finds out."""
+    no_replicas_syncer: bool = False
     failover_after: int | None = None
     lease_seconds: int = 15
 

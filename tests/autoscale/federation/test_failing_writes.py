@@ -2,11 +2,10 @@
 
 import pytest
 
-from seatrial.autoscale.federation.karmada import BINDING, HPA, RETAIN
+from seatrial.autoscale.federation.karmada import HPA
 from seatrial.cluster.memory import MemoryCluster
 from seatrial.cluster.ports import UnavailableError
 from seatrial.errors import InputError
-from seatrial.kube.objects import labels_of
 from tests.support.federations import WEB, WEB_HPA, Bench, deployment, hpa, policy
 
 SPLIT = {"east": (1, 8), "west": (1, 2)}
@@ -94,49 +93,3 @@ def test_another_manager_is_named_for_a_while():
     assert named.startswith("False OtherManager the hub: argocd-controller writes spec.replicas")
     assert "west: kustomize-controller writes HPA shop/web-hpa" in named
     assert run.wait(600).condition("SoleManager").startswith("True")
-
-
-def karmada(how, *more, kind="Deployment", **replicas):
-    """Karmada has placed the workload, and the test plays it from there."""
-    spec = {
-        "resource": {"apiVersion": "apps/v1", "kind": kind, "namespace": "shop", "name": "web"},
-        "replicas": sum(replicas.values()),
-        "placement": policy(how)["spec"]["placement"],
-        "clusters": [{"name": name, "replicas": count} for name, count in replicas.items()],
-    }
-    binding = {"apiVersion": "work.karmada.io/v1alpha2", "kind": "ResourceBinding", "spec": spec}
-    binding["metadata"] = {"namespace": "shop", "name": f"web-{kind.lower()}"}
-    run = Bench([deployment(5, kind=kind), policy(how), hpa(kind=kind), binding, *more], places_workloads=False)
-    for name in replicas.keys() & run.members.keys():
-        run.apply(deployment(replicas[name], kind=kind), name)
-    return run.wait()
-
-
-def test_on_karmada_its_binding_is_followed_and_replicas_are_retained_by_its_label():
-    run = karmada("Dynamic", east=4, west=1)
-    spec = run.binding["spec"]
-    assert run.ranges == SPLIT
-    assert labels_of(run.template) == {RETAIN: "true"}
-    run.change("west", "Deployment", WEB, replicas=2).apply(deployment(6, "v2")).wait()
-    assert (run.template["spec"]["replicas"], run.binding["spec"]) == (6, spec)
-    assert run.members["east"].get("Deployment", WEB)["spec"]["template"] == deployment()["spec"]["template"]
-    divided_anew = [{"name": "east", "replicas": 4}, {"name": "west", "replicas": 2}]
-    assert run.change(None, BINDING, f"{WEB}-deployment", clusters=divided_anew).ranges == SPLIT
-    assert run.delete(HPA, WEB_HPA).wait().ranges == {}
-    assert labels_of(run.template) == {}
-
-
-def test_on_karmada_a_cluster_that_is_no_member_keeps_its_share():
-    run = karmada({"east": 4, "far": 1}, east=4, far=1)
-    assert run.ranges == {"east": (1, 8)}
-    assert (run.template["spec"]["replicas"], run.status["currentReplicas"]) == (5, 5)
-    assert "far: not among this controller's members" in run.condition("MembersReachable")
-
-
-def test_on_karmada_what_it_would_undo_is_refused():
-    run = karmada(None, kind="StatefulSet", east=1, west=1)
-    assert run.ranges == {}
-    assert run.condition("Distributed").startswith("False ReplicasNotRetained")
-    of_hpa = {**karmada(None, east=1).binding, "spec": {}}
-    of_hpa["metadata"] = {"namespace": "shop", "name": "web-hpa-horizontalpodautoscaler"}
-    assert karmada(None, of_hpa, east=1).condition("Distributed").startswith("False PropagatedByKarmada")

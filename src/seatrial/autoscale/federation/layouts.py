@@ -30,11 +30,7 @@ def layout_of(binding: Obj, hub: Cluster, earlier: dict[str, int]) -> Layout:
         placement = read_spec(spec.get("placement"), Placement)
     except msgspec.ValidationError:
         placement = Placement()
-    # Bindings of Karmada before 1.5 do not hold their placement.
-    is_known = "placement" in spec
-    duplicated = placement.strategy == "Duplicated" and (
-        is_known or all(count == spec.get("replicas", 0) for count in clusters.values())
-    )
+    duplicated = placement.strategy == "Duplicated"
     weights = read_note(binding, WEIGHTS, dict[str, int])
     if not weights and (duplicated or placement.strategy == "StaticWeight"):
         static = placement.static_weights(read_members(hub, clusters))

@@ -33,8 +33,6 @@ class Record(Struct, omit_defaults=True, rename="camel"):
     """Members that have run out of room or been given up on, with the replicas that can be counted on there."""
     rivals: dict[str, tuple[str, int]] = {}
     """By cluster, who last undid a write there, and when."""
-    labelled: bool = False
-    """Whether Karmada's label for retaining replicas was put on the workload here."""
 
 
 class Share(Struct, frozen=True, omit_defaults=True, rename="camel"):

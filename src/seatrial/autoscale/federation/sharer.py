@@ -3,9 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
-from msgspec.structs import replace
-
-from seatrial.autoscale.federation import hpa_status, member_hpas
+from seatrial.autoscale.federation import hpa_status, karmada_hub, member_hpas
 from seatrial.autoscale.federation.bindings import Ref, binding_of, bound_ref, clusters_of
 from seatrial.autoscale.federation.conditions import Condition, by_member, stamped
 from seatrial.autoscale.federation.copies import Original
@@ -58,6 +56,8 @@ class Sharer(HubActor):
         self.waiting_pods = {name: WaitingPods(member, clock, self.wake_all) for name, member in members.items()}
         self._originals: dict[Ref, Original] = {}
         self._layouts: dict[Ref, tuple[object, Layout]] = {}
+        self._told: dict[Ref, list[str]] = {}
+        """For each HPA whose status is Karmada's, the messages that were last put there."""
         hub.watch(HPA, self._on_hub_hpa)
         hub.watch(BINDING, self._on_binding)
         for member in members.values():
@@ -101,7 +101,7 @@ class Sharer(HubActor):
         is_live = binding is not None and template is not None and not is_terminating(template)
         waited_for: list[str] = []
         if binding and governor and is_live:
-            self._share(ref, self._held(governor), binding, record)
+            self._share(ref, governor, binding, record)
         elif binding and RECORD in annotations_of(binding):
             record = record or Record("")
             sharing = Sharing(self, ref, binding, record, self._layout(ref, binding, record))
@@ -122,19 +122,20 @@ class Sharer(HubActor):
     def _share(self, ref: Ref, hpa: Obj, binding: Obj, record: Record | None) -> None:
         layout = self._layout(ref, binding, record or Record(""))
         obstacle = self._obstacle(ref, hpa, binding, layout)
+        if not obstacle and not self.options.places_workloads:
+            if self.awaits_first_contact(layout.weights):
+                return
+            obstacle = self._retain(ref, binding)
         if obstacle and record is None:
             self._refuse(hpa, *obstacle)
             return
+        hpa = self._held(hpa)
         if not obstacle and layout.weights.keys() != clusters_of(binding).keys():
             return  # The binding is about to change.
         is_adoption = record is None and any(member.get(*ref) for member in self.members.values())
         if is_adoption and self.awaits_first_contact(layout.weights):
             return
         record = record or Record("")
-        template = self.hub.all(ref.kind)[ref.key]
-        if not self.options.places_workloads and labels_of(template).get(RETAIN) != "true" and not obstacle:
-            self.hub.update(template, edited(template, "metadata", labels={**labels_of(template), RETAIN: "true"}))
-            record = replace(record, labelled=True)
         sharing = Sharing(self, ref, binding, record, layout, suspended(binding, self.members))
         if obstacle:
             distributed = self._refusal(hpa, *obstacle)
@@ -149,7 +150,7 @@ class Sharer(HubActor):
         if distributed.reason == "WriteFailed":
             self.notices.say(f"HPA {key_of(hpa)} met a write that failed, and is tried again: {distributed.message}")
         conditions = stamped([*sharing.conditions(), distributed], hpa, self.clock.now)
-        self.report(Ref(HPA, key_of(hpa)), hpa, {**hpa_status.figures(sharing.seats), "conditions": conditions})
+        self._set_status(hpa, {**hpa_status.figures(sharing.seats), "conditions": conditions})
 
     def _layout(self, ref: Ref, binding: Obj, record: Record) -> Layout:
         weights = annotations_of(binding).get(WEIGHTS)
@@ -172,17 +173,28 @@ class Sharer(HubActor):
             return "MaxReplicasBelowMembers", f"{text} to have one each, so nothing was changed; raise it to {members}"
         if self.options.places_workloads:
             return None
-        if self.hub.get(BINDING, Ref(HPA, key_of(hpa)).binding_key):
-            return "PropagatedByKarmada", (
-                "Karmada propagates this HPA, and would undo the shares; set preserveResourcesOnDeletion on its"
-                " policy, take the HPA out of the policy, and delete the HPA's ResourceBinding"
-            )
-        if ref.kind != "Deployment" and labels_of(self.hub.all(ref.kind)[ref.key]).get(RETAIN) != "true":
-            return "ReplicasNotRetained", (
-                f"Karmada retains replicas only for Deployments; give it a retention rule for {ref.kind}, and then"
-                f" label the workload {RETAIN}=true"
-            )
-        return None
+        template = self.hub.all(ref.kind)[ref.key]
+        return karmada_hub.rival_hpa(self.hub, ref, hpa, self.member_hpas) or karmada_hub.threat(
+            ref, template, binding, syncer_is_off=self.options.no_replicas_syncer
+        )
+
+    def _retain(self, ref: Ref, binding: Obj) -> tuple[str, str] | None:
+        template = self.hub.all(ref.kind)[ref.key]
+        if not karmada_hub.is_retained(template):
+            self.hub.update(template, edited(template, "metadata", labels={**labels_of(template), RETAIN: "true"}))
+        return karmada_hub.awaited_label(ref, binding, self.members)
+
+    def _set_status(self, hpa: Obj, status: Obj) -> None:
+        """Karmada replaces the whole status of an HPA that it propagates, so there each thing is said only once."""
+        ref = Ref(HPA, key_of(hpa))
+        if self.options.places_workloads or not karmada_hub.is_propagated(self.hub, hpa):
+            self._told.pop(ref, None)
+            self.report(ref, hpa, status)
+            return
+        conditions = [each for each in status["conditions"] if each["type"] == "Distributed"]
+        if self._told.get(ref) != (messages := [each["message"] for each in conditions]):
+            self.report(ref, hpa, {"desiredReplicas": 0, **hpa.get("status", EMPTY), "conditions": conditions})
+            self._told[ref] = messages
 
     def _refusal(self, hpa: Obj, reason: str, message: str) -> Condition:
         if reason != "NotPlaced":  # Placement has its own warnings.
@@ -191,7 +203,7 @@ class Sharer(HubActor):
 
     def _refuse(self, hpa: Obj, reason: str, message: str) -> None:
         conditions = stamped([self._refusal(hpa, reason, message)], hpa, self.clock.now)
-        self.report(Ref(HPA, key_of(hpa)), hpa, {"desiredReplicas": 0, "conditions": conditions})
+        self._set_status(hpa, {"desiredReplicas": 0, "conditions": conditions})
 
     def _held(self, hpa: Obj) -> Obj:
         finalizers = hpa["metadata"].get("finalizers") or []
@@ -207,7 +219,7 @@ class Sharer(HubActor):
         if waited_for and FINALIZER in finalizers:
             text = f"waiting to take the share back from {', '.join(waited_for)}"
             conditions = stamped([Condition("Distributed", False, "Releasing", text)], hpa, self.clock.now)
-            self.report(ref, hpa, {"desiredReplicas": 0, **hpa.get("status", EMPTY), "conditions": conditions})
+            self._set_status(hpa, {"desiredReplicas": 0, **hpa.get("status", EMPTY), "conditions": conditions})
             return
         if condition_of(hpa, "Distributed") and not is_terminating(hpa):
             status = edited(hpa, "status", conditions=None, currentMetrics=None)
@@ -215,6 +227,7 @@ class Sharer(HubActor):
         if FINALIZER in finalizers:
             kept = [each for each in finalizers if each != FINALIZER]
             self.hub.update(hpa, edited(hpa, "metadata", finalizers=kept or None))
+        self._told.pop(ref, None)
         self.forget(ref)
 
     def _is_handed_back(self, ref: Ref, key: str) -> bool:

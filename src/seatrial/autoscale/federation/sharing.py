@@ -20,7 +20,7 @@ from seatrial.autoscale.federation.seats import FULL_FOR, Seat
 from seatrial.autoscale.federation.shares import maxima, minima, split_range
 from seatrial.autoscale.federation.suspension import SUSPENDED
 from seatrial.autoscale.federation.targets import range_of
-from seatrial.kube.objects import Obj, condition_of, edited, key_of, labels_of, without_annotations
+from seatrial.kube.objects import Obj, condition_of, edited, key_of, without_annotations
 from seatrial.kube.times import SECOND, format_duration
 
 if TYPE_CHECKING:
@@ -96,6 +96,8 @@ class Sharing:
 
     def collect(self) -> None:
         """Write the members' replicas to the hub's workload, and to the binding so that they are not divided anew."""
+        if not self._actor.options.places_workloads:
+            return  # Karmada would divide the total anew, and delete the workload where that leaves none.
         hub, template = self._actor.hub, self._actor.hub.get(*self._ref)
         counts = dict(self._holders)
         for name in counts:
@@ -112,8 +114,7 @@ class Sharing:
             self.save()
             hub.update(template, edited(template, "spec", replicas=total))
         self._record = replace(self._record, collected=total)
-        if self._actor.options.places_workloads:
-            self._spec = {"replicas": total or None, "clusters": as_clusters(counts)}
+        self._spec = {"replicas": total or None, "clusters": as_clusters(counts)}
 
     def release(self, *, hand_back: bool) -> list[str]:
         """Take the shares back. Gives the members that this still waits for."""
@@ -128,9 +129,11 @@ class Sharing:
         if waited_for:
             self.save()
             return waited_for
-        template = actor.hub.get(*self._ref)
-        if template and self._record.labelled and not hand_back:
-            actor.hub.update(template, edited(template, "metadata", labels=_without(labels_of(template), RETAIN)))
+        if not actor.options.places_workloads and not hand_back and actor.hub.get(*self._ref):
+            actor.notices.say(
+                f"{self._ref} keeps the label {RETAIN}, so that its members keep their size; for Karmada to size them"
+                " again, set its spec.replicas and then remove the label"
+            )
         binding = without_annotations(edited(self._binding, "spec", **self._spec), RECORD)
         if self._written_off:
             binding = with_note(binding, LEFTOVERS, (self._record.hpa, self._written_off))
@@ -270,7 +273,3 @@ class Sharing:
         earlier = self._rivals.get(cluster)
         if earlier is None or earlier[0] != text or self._now >= earlier[1] + RIVAL_SHOWN_FOR // 2:
             self._rivals[cluster] = (text, self._now)
-
-
-def _without(labels: dict[str, str], name: str) -> dict[str, str] | None:
-    return {each: value for each, value in labels.items() if each != name} or None
