@@ -6,9 +6,10 @@ import pytest
 import yaml
 
 from seatrial.notices import Notices
+from seatrial.trace import lines
 from seatrial.trace.documents import documents_in
 from seatrial.trace.intake import Intake
-from seatrial.trace.lines import line_of, repeated_json_keys
+from seatrial.trace.lines import Lines, line_of, repeated_json_keys
 from seatrial.trace.sharing import Sharing
 from seatrial.trace.unpacking import unpacked
 
@@ -44,8 +45,8 @@ LAYOUTS = {
 def test_a_field_is_found_in_each_object(layout):
     text = LAYOUTS[layout].encode()
     events = unpacked("f", documents_in("f", bytearray(text)), Intake(0, Notices(), Sharing()), Notices()).adds
-    lines = text.split(b"\n")
-    expected = [next(at for at, line in enumerate(lines, 1) if b"70%d" % number in line) for number in (1, 2, 3)]
+    rows = text.split(b"\n")
+    expected = [next(at for at, line in enumerate(rows, 1) if b"70%d" % number in line) for number in (1, 2, 3)]
     assert [line_of(text, PATH, event.line) for event in events] == expected
 
 
@@ -60,3 +61,12 @@ def test_aliases_lead_to_where_the_value_is_written():
 
 def test_repeated_keys_of_json():
     assert repeated_json_keys(b'{"a": [{"b": 1},\n{"b": 1,\n"b": 2}]}', 5) == [(7, "b")]
+
+
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_objects_that_share_a_line_do_not_each_have_it_parsed(end, monkeypatch):
+    text = (json.dumps(LIST)[:-1] + end + "}").encode()
+    parsed, parse = [], lines._json_map
+    monkeypatch.setattr(lines, "_json_map", lambda *where: parsed.append(where) or parse(*where))
+    finder = Lines(lambda: text)
+    assert ([finder.of(PATH, 1) for _ in PODS], len(parsed)) == ([1, 1, 1], len(end))

@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
+
 from seatrial.trace.json_text import Text
 
 Path = Sequence[str | int]
@@ -45,6 +47,8 @@ class Lines:
         self._read = read
         self._text: Text | None = None
         self._line, self._offset = 1, 0
+        self._last = _Node(0)
+        """What was last parsed. Many objects may begin on one line."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Lines, (self._read,)
@@ -60,11 +64,16 @@ class Lines:
         steps = _steps(path) if isinstance(path, str) else path
         if not steps:
             return start
-        text = self._text = self._read() if self._text is None else self._text
-        offset = self._offset_of(text, start)
-        root = _json_map(text, offset, start) or _yaml_map(text, offset, start)
+        root = self._last = self._last if self._last.line == start else self._parsed(start)
         # A list and its first item may begin on one line.
         return max((_follow(each, steps) for each in _beginning_on(root, start)), key=lambda each: each[0])[1]
+
+    def _parsed(self, line: int) -> _Node:
+        text = self._text = self._read() if self._text is None else self._text
+        offset = self._offset_of(text, line)
+        if _is_json_on_one_line(text, offset):
+            return _Node(line)
+        return _json_map(text, offset, line) or _yaml_map(text, offset, line)
 
     def _offset_of(self, text: Text, line: int) -> int:
         if line < self._line:
@@ -92,6 +101,15 @@ def _follow(node: _Node, steps: Path) -> tuple[int, int]:
             return taken, node.line
         node = node.children[step]
     return len(steps), node.line
+
+
+def _is_json_on_one_line(text: Text, offset: int) -> bool:
+    end = text.find(b"\n", offset)
+    try:
+        msgspec.json.decode(memoryview(text)[offset : end if end >= 0 else None], type=msgspec.Raw)
+    except (msgspec.DecodeError, RecursionError):
+        return False
+    return True
 
 
 def _json_map(text: Text, offset: int, line: int) -> _Node | None:
