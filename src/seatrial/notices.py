@@ -37,6 +37,10 @@ class IfReplayed(_Marked):
     """A warning about a replay, which says nothing to one who only judges what was recorded."""
 
 
+class IfNothingComes(_Marked):
+    """A warning that something is missing, which a server keeps back while the sources may yet bring it."""
+
+
 Conditional = IfOpenEnded | IfBuiltIn | IfReplayed
 
 

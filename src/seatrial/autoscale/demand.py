@@ -10,14 +10,14 @@ from seatrial.kube.kinds import LOAD, SCALABLE
 from seatrial.kube.objects import Obj, annotated, annotations_of
 from seatrial.kube.quantity import NANO
 from seatrial.kube.workloads import RECURRING
-from seatrial.notices import Notices, Unknown
+from seatrial.notices import IfNothingComes, Notices, Unknown
 
 if TYPE_CHECKING:
     from seatrial.autoscale.pod_sets import Listener
     from seatrial.autoscale.usage import ClusterMetrics
 
 _NO_TARGET = "Loads had no effect, as their target never existed; check spec.target, spec.cluster and the namespace"
-_NOT_READ = "Loads had no effect, as only autoscalers read them and there was none"
+_NOT_READ = IfNothingComes("Loads had no effect, as only autoscalers read them and there was none")
 
 
 class Demand:

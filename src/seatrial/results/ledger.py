@@ -1,6 +1,7 @@
 """The one record of what happened in a run. Every output is derived from it."""
 
 import copy
+from array import array
 from typing import TypeVar
 
 from seatrial.results.ledger_columns import Nomination, PodColumns, Preemption, Replicas, ResourceLog, Workload
@@ -20,6 +21,8 @@ class Ledger:
         self.node_labels: list[tuple[int, int, dict[str, str]]] = []
         """The time, the node's number and its labels, whenever a node joins or those change."""
         self.replicas: dict[Workload, list[Replicas]] = {}
+        self.unscaled: dict[Workload, array[int]] = {}
+        """Only in a server: the time, desired and ready replicas at each change of a workload with no track yet."""
         self.outside_metrics: dict[Workload, frozenset[str]] = {}
         """The External and Object metrics that a workload has been scaled by."""
         self.owners: dict[int, str] = {}
@@ -46,6 +49,7 @@ class Ledger:
         ledger.requested = _with_copied_fields(self.requested)
         ledger.allocatable = _with_copied_fields(self.allocatable)
         ledger.replicas = {workload: track.copy() for workload, track in self.replicas.items()}
+        ledger.unscaled = {workload: sizes[:] for workload, sizes in self.unscaled.items()}
         return ledger
 
     def node_number(self, name: str) -> int:

@@ -1,5 +1,6 @@
 """Fills the ledger's replica tracks by watching autoscalers and their workloads. Without any, it watches no more."""
 
+from array import array
 from functools import partial
 
 from seatrial.cluster.ports import Clock, Cluster
@@ -15,6 +16,7 @@ class ReplicaObserver:
         self._clock = clock
         self._start = start
         self._tracks = ledger.replicas
+        self._unscaled = ledger.unscaled
         self._outside_metrics = ledger.outside_metrics
         self._followed: dict[str, dict[str, Workload]] = {}
         """By kind and key, the workloads that an autoscaler has named."""
@@ -26,6 +28,23 @@ class ReplicaObserver:
         hub.watch(FEDERATED_HPA, partial(self._on_autoscaler, FEDERATED_HPA))
         for kind in (HPA, CRON_FEDERATED_HPA):
             hub.watch(kind, self._on_template)
+
+    def follow_unscaled(self) -> None:
+        """Note the size of every workload, so that a plot can go back to before its autoscaler came."""
+        for kind in SCALABLE:
+            self._cluster.watch(kind, partial(self._on_unscaled, kind))
+
+    def _on_unscaled(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
+        namespace, _, name = key.partition("/")
+        workload, obj = Workload(namespace, name, kind), new or old or EMPTY
+        if workload in self._tracks or (kind == "ReplicaSet" and obj["metadata"].get("ownerReferences")):
+            return
+        sizes, now = self._unscaled.setdefault(workload, array("q")), self._clock.now - self._start
+        if sizes and sizes[-3] == now:
+            del sizes[-3:]
+        size = _sizes(new) if new else (0, 0)
+        if tuple(sizes[-2:]) != size:
+            sizes.extend((now, *size))
 
     def _on_autoscaler(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
         autoscalers = self._autoscalers[kind]
@@ -70,10 +89,13 @@ class ReplicaObserver:
     def _state(self, workload: Workload, obj: Obj, now: int, earlier: list[Replicas]) -> Replicas:
         own, central = (next(iter(each.get(workload, EMPTY).values()), EMPTY) for each in self._autoscalers.values())
         # An HPA's desiredReplicas is 0 until its metrics first work, so the workload is asked instead.
-        desired = obj["spec"].get("replicas", 1)
+        desired, ready = _sizes(obj)
         current = own.get("status", EMPTY).get("currentReplicas") or (earlier[-1].desired if earlier else desired)
-        ready = obj.get("status", EMPTY).get("readyReplicas", 0)
         return Replicas(now, current, desired, ready, _reason(own or central))
+
+
+def _sizes(workload: Obj) -> tuple[int, int]:
+    return workload.get("spec", EMPTY).get("replicas", 1), workload.get("status", EMPTY).get("readyReplicas", 0)
 
 
 def _target(autoscaler: Obj | None) -> Workload | None:

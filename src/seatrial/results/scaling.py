@@ -24,7 +24,7 @@ _BINS = 400
 def scaling_charts(result: "Result") -> list[dict[str, Any]]:
     """For each autoscaled workload, ready for JSON:
 
-        {"namespace", "name", "kind", "begin", "end",
+        {"namespace", "name", "kind", "begin", "end", "scaled_from",
          "loads": [{"metric", "cluster", "points"}],
          "load_per_pod": [{"metric", "points"}],
          "clusters": [{"name", "desired": points, "ready": points}],
@@ -44,6 +44,7 @@ def charts_of(ledgers: Mapping[str, Ledger], facts: RunFacts) -> list[dict[str, 
         | {
             "begin": seconds(facts.begin),
             "end": seconds(facts.end),
+            "scaled_from": seconds(min(ledgers[name].replicas[workload][0].time for name in tracks)),
             "loads": _loads(workload, ledgers, facts),
             "load_per_pod": [
                 {"metric": metric, "points": _thinned(times.tolist(), shares.tolist(), facts)}
@@ -53,7 +54,7 @@ def charts_of(ledgers: Mapping[str, Ledger], facts: RunFacts) -> list[dict[str, 
             "total": _lines(list(tracks.values()), facts),
             "outages": outage_entries(facts),
         }
-        for workload, tracks in tracks_by_workload(ledgers, facts).items()
+        for workload, tracks in tracks_by_workload(ledgers, facts, whole=True).items()
     ]
 
 

@@ -17,13 +17,22 @@ Steps = list[tuple[int, int]]
 """A time and a value, which holds until the next."""
 
 
-def tracks_by_workload(ledgers: Mapping[str, Ledger], facts: RunFacts) -> dict[Workload, dict[str, list[Replicas]]]:
-    """Each workload's track in each cluster. Nothing is ready in a cluster that is down."""
+def tracks_by_workload(
+    ledgers: Mapping[str, Ledger], facts: RunFacts, *, whole: bool = False
+) -> dict[Workload, dict[str, list[Replicas]]]:
+    """Each workload's track in each cluster. Nothing is ready in a cluster that is down.
+
+    A `whole` one has what the ledger knows from before the autoscaler came.
+    """
     tracks: dict[Workload, dict[str, list[Replicas]]] = {}
     for cluster, ledger in ledgers.items():
         downs = [(begin, end) for of, begin, end in facts.outages if of == f"cluster/{cluster}"]
         for workload, track in ledger.replicas.items():
-            tracks.setdefault(workload, {})[cluster] = _with_downtime(track, downs) if downs else track
+            sizes = ledger.unscaled.get(workload, ()) if whole else ()
+            earlier = zip(sizes[::3], sizes[1::3], sizes[2::3], strict=True)
+            steps = [Replicas(time, size, size, ready, "") for time, size, ready in earlier if time < track[0].time]
+            steps += track
+            tracks.setdefault(workload, {})[cluster] = _with_downtime(steps, downs) if downs else steps
     return dict(sorted(tracks.items()))
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from seatrial.engine import Engine
 from seatrial.errors import InputError
 from seatrial.kube.times import SECOND, format_duration
-from seatrial.notices import IfOpenEnded
+from seatrial.notices import IfNothingComes, IfOpenEnded
 from seatrial.plan import HUB, Plan
 from seatrial.scheduler.config import SchedulerConfig
 from seatrial.server.attempts import ALLOWANCE
@@ -85,8 +85,9 @@ class Run(Engine):
         return {**self.sites, HUB: self.fleet.hub} if self.fleet else {**self.sites}
 
     def warnings(self) -> list[str]:
-        """Without those about a configuration that has since been replaced."""
-        return [text for text in self.notices.texts() if text not in self._outdated_warnings]
+        """Without those about a configuration that has since been replaced, or that come too early."""
+        early = self.notices.texts(IfNothingComes) if self.has_input_left() else ()
+        return [text for text in self.notices.texts() if text not in self._outdated_warnings and text not in early]
 
     def tap(self, cluster: str | None = None) -> Tap:
         """That of a member, or else of the only or the first cluster."""

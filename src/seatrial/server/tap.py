@@ -26,6 +26,7 @@ class Tap:
         self.attempts = Attempts(site, clock)
         self.count = 0
         self._writes: list[Write] | None = None
+        site.observer.replicas.follow_unscaled()
         for kind in STREAMED:
             site.cluster.watch(kind, partial(self.note, kind))
 

@@ -54,6 +54,9 @@ def test_what_is_still_to_come_is_not_denied_and_then_shown_at_every_moment(brow
         page.goto(f"{url}/#t=2m")
         page.get_by_role("link", name="Autoscaling").click()
         expect(page.locator("figure .legend")).to_have_text(["demand 1 core", "ready 2desired 2"])
+        expect(page.get_by_role("button", name="warning")).to_have_count(0)
+        page.get_by_role("img", name="Replicas over time").hover(position={"x": 100, "y": 50})
+        expect(page.locator("#tip")).to_contain_text("ready 2\ndesired 2\nno autoscaler yet")
         page.goto(f"{url}/#view=autoscaling&t=15m")
         expect(page.locator("figure .legend")).to_have_text(["demand 4 cores", "ready 7desired 7"])
 

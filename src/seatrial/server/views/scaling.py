@@ -1,4 +1,4 @@
-"""An autoscaled workload's figures at the present moment. Its chart is thinned, and begins with its autoscaler."""
+"""An autoscaled workload's figures at the present moment. Its chart is thinned, and may have lost them."""
 
 from typing import Any
 

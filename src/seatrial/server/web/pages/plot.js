@@ -24,8 +24,7 @@ export function plot() {
 
   const timeAt = (x) => momentAlong(shown.begin, shown.end, (x - LEFT) / (canvas.clientWidth - LEFT));
   const reading = (label, value) => `${label} ${shown.format(value)}`;
-  const since = () => (shown.before ? Math.min(...shown.lines.map(({ points }) => points[0]?.[0] ?? shown.end)) : shown.begin);
-  const readings = (time) => (time < since() ? [shown.before] : shown.lines.map(({ label, points }) => reading(label, valueAt(points, time))));
+  const readings = (time) => [...shown.lines.map(({ label, points }) => reading(label, valueAt(points, time))), ...(time < shown.since ? [shown.before] : [])];
 
   function draw() {
     if (!shown) return;
@@ -52,7 +51,7 @@ export function plot() {
       const line = [...taken, 0].findIndex((until) => until <= x(from));
       taken[line] = x(from) + 8 + write(context, of, x(from) + 4, TOP + 9 + 13 * line, { ink: "bad", size: 10.5 });
     }
-    if (x(since()) - LEFT > 6 * shown.before?.length) write(context, shown.before, LEFT + 6, FLOOR - 10, { size: 10.5 });
+    if (x(shown.since) - LEFT > 6 * shown.before?.length) write(context, shown.before, LEFT + 6, TOP + 10, { size: 10.5 });
     timeAxis(context, begin, end, x, FLOOR);
     box(context, "ink", x(run.time) - 0.5, TOP, 1, FLOOR - TOP);
   }
@@ -66,7 +65,7 @@ export function plot() {
 
   return {
     element,
-    /** {title, wide, begin, end, lines, outages, format, before}, or nothing to hide the plot. `before` is said of the time before the lines begin. */
+    /** {title, wide, begin, end, lines, outages, format, before, since}, or nothing to hide the plot. `before` is said of the time until `since`. */
     show(content) {
       shown = content;
       element.hidden = !content;

@@ -41,7 +41,7 @@ function replicaPlot(name, { desired, ready }, now, outages, wide) {
     { label: "ready", points: ready, now: now.ready, name: "series-0", wash: 0.15 },
     { label: "desired", points: desired, now: now.desired, name: "ink", width: 1.25, dash: [4, 3] },
   ];
-  return { title: name, lines, before: "no autoscaler yet", outages, wide, format: (value) => count(value, 1) };
+  return { title: name, lines, before: "no autoscaler yet", since: chart.scaled_from, outages, wide, format: (value) => count(value, 1) };
 }
 
 /** An outage of the hub or its controller touches every member; any other names its own. */
