@@ -353,6 +353,8 @@ def test_as_recorded_takes_an_import_only_while_it_is_empty():
         send_files(api, EXAMPLES / "shop.jsonl.gz")
         assert api.read("/state")["mode"] == "replay" and api.placements()
         assert "--as-recorded" in send_files(api, NODE, status=409)["message"]
+        answer = api.expect(200, "PUT", "/schedulerconfiguration", content=(EXAMPLES / "binpack.yaml").read_bytes())
+        assert "pods go where they went" in answer["warnings"][0]
 
 
 def test_a_hub_and_its_members_are_exported_and_imported_one_by_one():

@@ -159,6 +159,8 @@ def checked_change(run: Run, document: Obj, allowed: Collection[str]) -> Reconfi
         prefixes = [*allowed, *(each.get("urlPrefix", "") for each in own if plan.allow_extenders is True)]
         _check_extenders(checked({"extenders": written}, CONFIGURATION).get("extenders", []), prefixes)
         config = load(document, prefixes)
+    if plan.as_recorded:
+        notices.say("With --as-recorded pods go where they went, so a new configuration changes only explanations")
     return Reconfigure(replace(config, name=_POSTED), notices.texts())
 
 

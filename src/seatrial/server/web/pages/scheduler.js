@@ -131,9 +131,14 @@ function report({ result, changes, warnings }) {
   toast(changes.length ? "The scheduler has the new configuration" : "The scheduler behaves as before");
 }
 
+function reach() {
+  if (run.as_recorded) return "With --as-recorded it moves no pod, but you can see where the trial pod would go.";
+  const rest = run.can_rewind && run.mode === "replay" ? "; go to the start first to try it on the whole replay." : ": pods that have a node keep it.";
+  return `A change holds from this moment on${rest}`;
+}
+
 function update() {
-  fill(effect, "Either button applies the form and the YAML. A change holds from this moment on",
-    run.can_rewind && run.mode === "replay" ? "; go to the start first to try it on the whole replay." : ": pods that have a node keep it.");
+  fill(effect, "Either button applies the form and the YAML. ", reach());
   if (!isApplying) load({ known: inUse?.digest }, `${run.revision} ${applications}`);
   // Asking a real scheduler or an extender is work for others, so they are asked only about a new configuration.
   if (inUse) trial.update(run.can_rewind ? run.revision : inUse.digest);
