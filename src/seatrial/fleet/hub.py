@@ -20,6 +20,7 @@ from seatrial.transfer.source_pods import MirroredPods
 from seatrial.transfer.source_state import state_at
 from seatrial.transfer.volumes import RecordedVolumes
 
+NOT_AT_A_HUB = "Node", "Pod"
 _FOR_MEMBERS = frozenset(
     (
         *("PriorityClass", "RuntimeClass", "LimitRange", "ResourceQuota", "PodDisruptionBudget", "StorageClass"),
@@ -54,7 +55,7 @@ class Hub:
     def _belongs(self, event: Event) -> bool:
         if event.action == "Snapshot":
             return True
-        if (kind := kind_of(event.obj)) not in ("Node", "Pod"):
+        if (kind := kind_of(event.obj)) not in NOT_AT_A_HUB:
             if kind in _FOR_MEMBERS and event.action == "Add" and "uid" not in event.obj["metadata"]:
                 text = "these reach no member from the hub; give them to each member, with --member NAME=SOURCE"
                 self._notices.count(text, "object", f"{event.obj['kind']} {key_of(event.obj)}")

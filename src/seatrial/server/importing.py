@@ -1,12 +1,11 @@
 """Import: the files of a request are sources, and are read as those of the command line are."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from seatrial.errors import InputError
-from seatrial.fleet.hub import Hub
+from seatrial.fleet.hub import NOT_AT_A_HUB, Hub
 from seatrial.kube.admission import admit
 from seatrial.kube.kinds import apply_rank, kind_of
 from seatrial.kube.objects import Obj, key_of
@@ -14,7 +13,7 @@ from seatrial.kube.omissions import completed_node
 from seatrial.kube.schema import described
 from seatrial.kube.times import SECOND
 from seatrial.notices import Notices
-from seatrial.plan import Plan
+from seatrial.plan import HUB, Plan
 from seatrial.scheduler.config import SchedulerConfig
 from seatrial.scheduler.config_loader import written_at
 from seatrial.server.applying.draft import Draft
@@ -28,7 +27,9 @@ from seatrial.server.snapshots import is_present
 from seatrial.server.strict.metadata import of_object
 from seatrial.server.strict.places import Place
 from seatrial.server.uploads import MOST_FILES, uploads_in
+from seatrial.site import Site
 from seatrial.trace.event import Event
+from seatrial.trace.files import Upload
 from seatrial.trace.joining import Joining
 from seatrial.trace.table import Pairs, Table
 from seatrial.trace.timeline import Source, Timeline
@@ -39,20 +40,31 @@ def import_files(
 ) -> Obj:
     """Says what was imported. `extenders` are the addresses that were allowed at start-up."""
     with session.keeping_files() as folder:
-        contents = _Contents(body, folder, namespace, columns)
+        uploads = uploads_in(body, folder)
+        contents = _Contents(uploads, namespace, columns)
+        shares = {cluster: contents}
+        homes = {each.name: each.cluster for each in contents.timeline.saved if each.cluster}
+        if session.history.run.fleet and len(set(homes.values())) > 1:
+            groups = _by_cluster(uploads, homes, session.history.run.name_of(cluster))
+            shares = {name: _Contents(group, namespace, columns) for name, group in groups.items()}
         with session.reading() as run:
-            reconfigure = contents.check(run, cluster, extenders)
+            wanted = [each.check(run, name, extenders) for name, each in shares.items()]
+            reconfigure = next(filter(None, wanted), None)
+            taken = sum((each.taken_by(run.place(name)) for name, each in shares.items()), Counter[str]())
+            clusters = [run.name_of(name) for name in shares if run.fleet and taken]
             starts_afresh = bool(contents.objects or contents.later_events) and _is_unused(run)
             before = set(run.warnings())
             if starts_afresh:
                 session.start_from(lambda: _first_run(run, contents, reconfigure))
             else:
-                session.change(contents.as_change(cluster, reconfigure))
+                parts = tuple(each.as_part(run, name) for name, each in shares.items())
+                session.change(lambda _: Import(reconfigure, parts))
             with session.reading() as after:
                 warnings = [text for text in after.warnings() if text not in before]
     return {
         "files": contents.timeline.names,
-        "objects": dict(contents.objects),
+        "clusters": clusters,
+        "objects": dict(taken),
         "later_events": contents.later_events,
         "seconds": contents.span / SECOND,
         "scheduler_config": reconfigure is not None,
@@ -61,11 +73,19 @@ def import_files(
     }
 
 
+def _by_cluster(uploads: Sequence[Upload], homes: dict[str, str], chosen: str) -> dict[str | None, list[Upload]]:
+    """Exports of several clusters each go back to their own, the hub's first. Other files go to the chosen one."""
+    groups: dict[str | None, list[Upload]] = {}
+    for upload in sorted(uploads, key=lambda each: homes.get(each.name, chosen) != HUB):
+        groups.setdefault(homes.get(upload.name, chosen), []).append(upload)
+    return groups
+
+
 class _Contents:
     """Everything is read once before anything is applied, and without the session's lock."""
 
-    def __init__(self, body: bytes, folder: Path, namespace: str, columns: Pairs) -> None:
-        self.sources = tuple(Table(each, columns) if columns else each for each in uploads_in(body, folder))
+    def __init__(self, uploads: Sequence[Upload], namespace: str, columns: Pairs) -> None:
+        self.sources = tuple(Table(each, columns) if columns else each for each in uploads)
         self.namespace = namespace
         self.timeline = timeline = Timeline(self.sources, Notices(), None, namespace)
         self.opening = timeline.take() if timeline.next_time() == timeline.start else []
@@ -100,18 +120,19 @@ class _Contents:
             change = checked_change(run, config, extenders)
         return replace(change, config=replace(change.config, name=f"that of {names}"))
 
-    def as_change(self, cluster: str | None, reconfigure: Reconfigure | None) -> Callable[[Run], "Import"]:
-        def checked(run: Run) -> Import:
-            if run.plan.as_recorded and (self.objects or self.later_events):
-                raise Refusal(409, "with --as-recorded nothing is simulated, so only an empty server takes an import")
-            if run.is_live and self.later_events:
-                raise Refusal(409, "with --sync the clock is the live cluster's, so a file cannot bring later events")
-            if not run.is_repeatable:
-                self._rehearse(run, cluster)
-            is_new = not is_present(run, cluster, self.timeline.saved, self.opening)
-            return Import(cluster, self.sources if is_new else (), self.namespace, reconfigure, self.warnings)
+    def taken_by(self, place: Site | Hub) -> Counter[str]:
+        left_out = NOT_AT_A_HUB if isinstance(place, Hub) else ()
+        return Counter({kind: count for kind, count in self.objects.items() if kind not in left_out})
 
-        return checked
+    def as_part(self, run: Run, cluster: str | None) -> "_Part":
+        if run.plan.as_recorded and (self.objects or self.later_events):
+            raise Refusal(409, "with --as-recorded nothing is simulated, so only an empty server takes an import")
+        if run.is_live and self.later_events:
+            raise Refusal(409, "with --sync the clock is the live cluster's, so a file cannot bring later events")
+        if not run.is_repeatable:
+            self._rehearse(run, cluster)
+        is_new = not is_present(run, cluster, self.timeline.saved, self.opening)
+        return _Part(cluster, self.sources if is_new else (), self.namespace, self.warnings)
 
     def _rehearse(self, run: Run, cluster: str | None) -> None:
         """For a run that could not be put back if the import failed halfway."""
@@ -142,16 +163,27 @@ class _Contents:
 class Import:
     """Sources join the run at the present moment. They are opened again whenever the clock passes it."""
 
-    cluster: str | None
-    sources: tuple[Source, ...]
-    namespace: str
     reconfigure: Reconfigure | None
-    warnings: Sequence[str]
-    first_number: int = field(default_factory=lambda: next_source_number() * MOST_FILES)
+    parts: tuple["_Part", ...]
 
     def apply(self, run: Run) -> None:
         if self.reconfigure:
             self.reconfigure.apply(run)
+        for part in self.parts:
+            part.apply(run)
+
+
+@dataclass(frozen=True)
+class _Part:
+    """The sources for one cluster."""
+
+    cluster: str | None
+    sources: tuple[Source, ...]
+    namespace: str
+    warnings: Sequence[str]
+    first_number: int = field(default_factory=lambda: next_source_number() * MOST_FILES)
+
+    def apply(self, run: Run) -> None:
         for text in self.warnings:
             run.notices.say(text)
         timeline, place = (

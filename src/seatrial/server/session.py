@@ -88,7 +88,7 @@ class Session:
     def is_future_known(self) -> bool:
         """Whether `whole_result` has all that the sources will bring."""
         history, ahead = self.history, self.history.ahead
-        return not history.is_replay or (ahead.done if ahead else self._ended)
+        return ahead.done if ahead else not history.is_replay or self._ended
 
     @contextmanager
     def reading(self) -> Iterator[Run]:
@@ -100,6 +100,7 @@ class Session:
         revision, history = self.revision, self.history
         run, ahead = history.run, history.ahead
         now, end_known = run.now, history.is_replay and self.is_future_known
+        later = run.journal[run.applied :]
         return {
             "version": __version__,
             "revision": revision,
@@ -116,6 +117,8 @@ class Session:
             "begin": run.seconds(run.begin),
             "end": run.seconds(self._end()),
             "end_known": end_known,
+            "later_changes": len(later),
+            "last_change": units.moment(later[-1].time - run.start) if later else None,
             "playing": self._playing,
             "speed": self._speed,
             "can_seek": not run.is_live,
@@ -219,11 +222,11 @@ class Session:
         self._touch()
 
     def seek(self, moment: int, *, within_run: bool = False) -> None:
-        """A later seek takes over from one that is still under way. `within_run` stops at the end of a replay."""
+        """A later seek takes over from one that is still under way. `within_run` goes no further than `end`."""
         if moment - self.start > MAX_SPAN:
             raise InputError("that moment is more than 20 years from the start")
         ticket = self._latest_seek = object()
-        if within_run and self.history.is_replay and self.history.ahead:
+        if within_run and (self.history.ahead or not self.history.is_replay):
             while self.history.ahead and not self.is_future_known and self._end() < moment:
                 if ticket is not self._latest_seek or self.closing.wait(_TICK_SECONDS):
                     return

@@ -30,6 +30,8 @@ def export(session: Session, cluster: str | None) -> Obj:
         place = run.place(cluster)
         objects = _objects(run, place)
         simulation: Obj = {"version": VERSION, "time": format_time_exact(run.now), "mode": session.mode}
+        if run.fleet:
+            simulation["cluster"] = run.name_of(cluster)
         current = {} if isinstance(place, Hub) else session.versions(cluster).current
         versions = {
             kind: [current[kind][key]._replace(obj=obj) for key, obj in objects.pop(kind, {}).items()]

@@ -21,6 +21,8 @@ class Saved(NamedTuple):
     """JSON: what the actors knew that the objects do not show. Empty where nothing was simulated."""
     is_sandbox: bool
     """Its clock ran on in real time, and did not stop at an end."""
+    cluster: str
+    """The member's name, or the hub's. Empty for a single cluster."""
 
 
 class LaterEvent(Struct, rename="camel", omit_defaults=True, forbid_unknown_fields=True):
@@ -42,6 +44,7 @@ class _Version(Struct):
 class _Simulation(Struct):
     time: str
     mode: str = ""
+    cluster: str = ""
     state: msgspec.Raw = msgspec.Raw()
 
 
@@ -52,7 +55,8 @@ def saved_in(name: str, text: msgspec.Raw) -> Saved:
         simulation = msgspec.json.decode(text, type=_Simulation)
     except msgspec.ValidationError as error:
         raise damaged(error) from None
-    return Saved(name, parse_time(simulation.time), bytes(simulation.state), simulation.mode == "sandbox")
+    time, state = parse_time(simulation.time), bytes(simulation.state)
+    return Saved(name, time, state, simulation.mode == "sandbox", simulation.cluster)
 
 
 def damaged(error: Exception) -> InputError:

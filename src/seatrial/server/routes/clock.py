@@ -7,6 +7,7 @@ from fastapi import APIRouter, Response
 
 from seatrial.errors import InputError
 from seatrial.kube.times import resolve_moment
+from seatrial.results import units
 from seatrial.server.bodies import value_in
 from seatrial.server.routes.exchange import Body, answer, takes
 from seatrial.server.session import Session
@@ -46,7 +47,10 @@ def clock_routes(session: Session) -> APIRouter:
         if wish.step:
             session.step(wish.step)
         session.set_pace(wish.playing, wish.speed)
-        return answer(session.state())
+        state = session.state()
+        if wish.within_run and moment is not None and units.seconds(moment - session.start) > state["end"]:
+            state["beyond_end"] = units.moment(moment - session.start)
+        return answer(state)
 
     return router
 

@@ -14,9 +14,9 @@ export function tell(title, ...content) {
 }
 
 /** Resolves to whether the user chose `action`. */
-export function confirmed(title, text, action) {
+export function confirmed(title, text, action, tone = "danger") {
   const cancel = h("button.push", { onclick: () => dialog.close() }, "Cancel");
-  const proceed = h("button.danger", { onclick: () => dialog.close("yes") }, action);
+  const proceed = h("button", { class: tone, onclick: () => dialog.close("yes") }, action);
   const dialog = openDialog("dialog.small", title, h("h2", title), h("p.soft", text), h("div.row", cancel, proceed));
   return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes")));
 }

@@ -3,14 +3,17 @@
 import { send } from "../lib/api.js";
 import { openDialog, tell } from "../lib/dialogs.js";
 import { h } from "../lib/dom.js";
+import { counted } from "../lib/format.js";
 import { go, linkTo, place } from "../lib/place.js";
-import { momentInLinks, refresh, run } from "../lib/run.js";
+import { momentInLinks, refresh, run, seek, setClock } from "../lib/run.js";
 import { toast } from "../lib/toast.js";
 import { problem } from "../lib/widgets.js";
 
 /** A larger file is compressed for sending, since the server limits the size of a request. */
 const LARGEST_PLAIN_BYTES = 8 << 20;
 const PACKED = /\.(gz|zst|zstd|parquet)$/i;
+
+const listed = (words) => new Intl.ListFormat("en-GB").format(words);
 
 export function importFile() {
   const picker = h("input", { type: "file", multiple: true, onchange: () => load([...picker.files]) });
@@ -26,9 +29,10 @@ async function load(files) {
     const imported = await (await send("POST", "import", { query: { cluster: place.cluster }, body: await new Response(form).blob() })).json();
     await refresh();
     if (imported.started_afresh) go({ pod: null, node: null });
-    toast(`Imported ${names}: ${contentsOf(imported)}`);
+    const done = `Imported ${names}${imported.clusters.length ? ` into ${listed(imported.clusters)}` : ""}`;
+    toast(`${done}: ${contentsOf(imported)}`);
     if (imported.warnings.length) {
-      tell(`Imported ${names}`, h("p", `It brought ${contentsOf(imported)}.`), imported.warnings.map((text) => h("p.soft", text)));
+      tell(done, h("p", `It brought ${contentsOf(imported)}.`), imported.warnings.map((text) => h("p.soft", text)));
     }
   } catch (error) {
     toast("");
@@ -43,7 +47,6 @@ function forSending(file) {
 }
 
 function contentsOf({ objects, later_events: later, scheduler_config: config }) {
-  const counted = (count, one, many = `${one}s`) => `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
   const { Node: nodes, Pod: pods, ...others } = objects;
   const rest = Object.values(others).reduce((sum, count) => sum + count, 0);
   const parts = [
@@ -53,13 +56,29 @@ function contentsOf({ objects, later_events: later, scheduler_config: config }) 
     later && counted(later, "later event"),
     config && "a scheduler configuration",
   ];
-  return new Intl.ListFormat("en-GB").format(parts.filter(Boolean)) || "nothing new";
+  return listed(parts.filter(Boolean)) || "nothing new";
+}
+
+/** An export is of one moment, so after going back the user chooses which. */
+export async function exportCluster() {
+  await refresh();
+  if (!run?.later_changes) return download();
+  const { moment, last_change: last, later_changes: later } = run;
+  const choice = (selector, label, at) => h(selector, { onclick: () => { dialog.close(); download(at); } }, label);
+  const title = "Export which moment?";
+  const text = `An export of ${moment} would lack ${counted(later, "change")} that you made at a later moment, up to ${last}.`;
+  const buttons = [choice("button.push", "This moment"), choice("button.primary", "With all changes", last)];
+  const dialog = openDialog("dialog.small", title, h("h2", title), h("p", text), h("div.row", buttons));
 }
 
 /** Resolves to whether every file was handed to the browser. With members there is one for each, and for the hub. */
-export async function exportCluster() {
+async function download(moment) {
   toast("Exporting…");
+  // The members' files must all be of one moment.
+  const pauses = !moment && run?.playing && run.can_seek && run.clusters.length > 0;
   try {
+    if (moment && !(await seek(moment))) return false;
+    if (pauses) await setClock({ playing: false });
     const names = [];
     for (const cluster of run.clusters.length ? ["hub", ...run.clusters] : [null]) {
       const href = URL.createObjectURL(await (await send("GET", "export", { query: { cluster } })).blob());
@@ -73,14 +92,18 @@ export async function exportCluster() {
     toast("");
     tell("The cluster was not exported", problem(error));
     return false;
+  } finally {
+    if (pauses) setClock({ playing: true });
   }
 }
 
 export function resetCluster() {
   const text = "All that was created, edited or imported is discarded. The objects, the scheduler configuration and the clock go back to how they were when the server started.";
-  const saved = h("p.soft", { role: "status" }, "An export keeps the cluster as it is at this moment, and Import brings it back.");
+  const saved = h("p.soft", { role: "status" }, "An export keeps the cluster with all your changes, and Import brings it back.");
   const save = async () => {
-    if (await exportCluster()) saved.textContent = "The export is in your downloads. Import brings it back.";
+    await refresh();
+    const last = run?.last_change;
+    if (await download(last)) saved.textContent = `The export is in your downloads${last ? `, as of your last change, at ${last}` : ""}. Import brings it back.`;
   };
   const buttons = [
     h("button", { onclick: save }, "Export first"),

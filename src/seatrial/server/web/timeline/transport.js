@@ -1,5 +1,6 @@
 // What the timeline's buttons and keys do.
 
+import { confirmed } from "../lib/dialogs.js";
 import { momentInLinks, run, seek, setClock } from "../lib/run.js";
 import { toast } from "../lib/toast.js";
 
@@ -22,7 +23,15 @@ function spelled(text) {
 async function follow(text) {
   if (!text || (text === momentInLinks() && !run.playing)) return;
   const state = await setClock({ time: spelled(text.trim()), within_run: true, playing: false });
-  if (state?.end_known && state.time === state.end && ![state.moment, String(state.time)].includes(text)) toast(`The run ends at ${state.moment}.`);
+  if (!state?.beyond_end) return;
+  if (state.mode === "replay") toast(`The run ends at ${state.moment}.`);
+  else offerToRunOn(state);
+}
+
+/** A sandbox has no end, but time that has passed stays on its plot, and the link may be an earlier server's. */
+async function offerToRunOn({ beyond_end: wanted, moment }) {
+  const text = `The link is to a moment that this sandbox has not reached. Its clock has run to ${moment}.`;
+  if (await confirmed(`Run on to ${wanted}?`, text, "Run on", "primary")) seek(wanted);
 }
 
 const whenSeekable = (action) => (...given) => run?.can_seek && action(...given);
