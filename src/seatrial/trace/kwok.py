@@ -87,8 +87,11 @@ def _changes(
 ) -> Iterator[Change]:
     # `kwokctl snapshot record` takes its differences from the last object of a name, of whatever kind.
     namesakes = {key[2:]: obj for key, obj in objects.items()}
+    # kectl names a resource by its kind and an s, as in `storageclasss`.
+    plurals = {f"{str(obj['kind']).lower()}s": key[1] for key, obj in objects.items()}
     for line, patch in patches:
-        key = (patch.resource.group, patch.resource.resource, patch.target.namespace, patch.target.name)
+        plural = plurals.get(patch.resource.resource, patch.resource.resource)
+        key = (patch.resource.group, plural, patch.target.namespace, patch.target.name)
         time = start + patch.duration_nanosecond
         before = namesakes.get(key[2:]) if "kind" in patch.template else objects.get(key)
         try:
