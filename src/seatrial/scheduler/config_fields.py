@@ -101,8 +101,11 @@ _TYPE_NAMES = {
 }
 
 
-def checked(value: Any, shape: Any, *path: Step) -> Any:
-    """A copy of the value without its null fields, or Misconfigured if it does not have the shape."""
+def checked(value: Any, shape: Any, *path: Step, is_open: bool = False) -> Any:
+    """A copy of the value without its null fields, or Misconfigured if it does not have the shape.
+
+    If it `is_open`, fields that the shape lacks are kept, and only types are checked.
+    """
     wanted = shape if isinstance(shape, type) else type(shape)
     if wanted is int and type(value) is float and value.is_integer():
         value = int(value)
@@ -110,21 +113,25 @@ def checked(value: Any, shape: Any, *path: Step) -> Any:
         found = _TYPE_NAMES[type(value)] if type(value) in (list, dict) else repr(value)[:60]
         expected = "a duration, like 10s" if shape is _DURATION else _TYPE_NAMES[wanted]
         raise Misconfigured(f"{_spelt(path)} must be {expected}, not {'empty' if value is None else found}", *path)
-    if wanted is int and abs(value) > INT32_MAX:
+    if wanted is int and abs(value) > INT32_MAX and not is_open:
         raise Misconfigured(f"{_spelt(path)} is too large; use at most {INT32_MAX}", *path)
-    if shape is _DURATION:
+    if shape is _DURATION and not is_open:
         with at(*path, saying=f"{_spelt(path)}: "):
             parse_duration(value)
     if isinstance(shape, list):
-        return [checked(each, shape[0], *path, index) for index, each in enumerate(value)]
+        return [checked(each, shape[0], *path, index, is_open=is_open) for index, each in enumerate(value)]
     if not isinstance(shape, dict):
         return value
     for key in value:
-        if key not in shape:
+        if key not in shape and not is_open:
             near = nearest(str(key), shape, cutoff=0.85)
             advice = f"did you mean {near}?" if near else f"the fields here are {', '.join(shape)}"
             raise Misconfigured(f"{_spelt((*path, key))} is not a field; {advice}", *path, key)
-    return {key: checked(each, shape[key], *path, key) for key, each in value.items() if each is not None}
+    # Any field of a profile's plugins is an extension point.
+    shapes = {key: shape.get(key, shape.get("multiPoint", type(each))) for key, each in value.items()}
+    return {
+        key: checked(each, shapes[key], *path, key, is_open=is_open) for key, each in value.items() if each is not None
+    }
 
 
 def _spelt(path: tuple[Step, ...]) -> str:

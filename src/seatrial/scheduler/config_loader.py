@@ -17,6 +17,7 @@ from seatrial.notices import Lenient, Notices
 from seatrial.scheduler.config import ProfileConfig, Runner, SchedulerConfig
 from seatrial.scheduler.config_args import check_qualified_name, plugin_args
 from seatrial.scheduler.config_fields import ARGUMENTS
+from seatrial.scheduler.config_own import as_written
 from seatrial.scheduler.config_paths import Misconfigured, Step, at, check_field
 from seatrial.scheduler.config_plugins import BUILT_IN, COSCHEDULING, IN_TREE, Catalogue, entry_path, expand, listed
 from seatrial.scheduler.config_versions import KIND, SUCCESSORS, V1, as_v1, enabled_plugins
@@ -61,7 +62,7 @@ def load_config(
     else:
         name, own = found.name, Notices()
         try:
-            document = as_v1(found.document, name, own)
+            document = as_v1(found.document, name, own, is_open=runner == "own")
             if not may_read_files:
                 _refuse_files(document)
             if runner == "built-in":
@@ -99,7 +100,7 @@ def _for_runner(
     document: Obj, name: str, notices: Notices, runner: Runner, registry: "Registry | None", *, skip: bool
 ) -> SchedulerConfig:
     if runner == "own":
-        return _resolve(document, name, IN_TREE, None)
+        return as_written(document, name, DEFAULT_NUMBERS | document)
     built_in = BUILT_IN if runner == "built-in" and not _means_a_namesake(document, skip=skip) else IN_TREE
     known = {**built_in, **(registry.catalogue if registry else {})}
     _report_unknown_plugins(document, known, name, notices, runner, skip=skip)

@@ -1,4 +1,6 @@
-"""Turns configurations for older releases into v1."""
+"""Turns configurations for other releases into the v1 of Kubernetes 1.34."""
+
+from collections.abc import Iterator
 
 from seatrial.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj
@@ -25,6 +27,8 @@ SUCCESSORS = {
 }
 """Plugins that Kubernetes has removed, and what does their job now."""
 
+_NEWER_POINTS = ("placementGenerate", "placementScore")
+_DEVICES = "DynamicResources"
 _REMOVED_FIELDS = ("healthzBindAddress", "metricsBindAddress")
 _BETA_NOTES = {
     f"{_GROUP}/v1beta3": "",
@@ -35,12 +39,14 @@ _BETA_NOTES = {
 }
 
 
-def as_v1(document: Obj, name: str, notices: Notices) -> Obj:
-    """The document as a well-formed v1. One with no version, as kube-scheduler-simulator exports it, may be old."""
+def as_v1(document: Obj, name: str, notices: Notices, *, is_open: bool = False) -> Obj:
+    """The document as a well-formed v1. One with no version, as kube-scheduler-simulator exports it, may be old.
+
+    If it `is_open`, it is for a binary that may know more fields than 1.34 does.
+    """
     version = document.get("apiVersion")
     if version == V1:
-        current: Obj = checked({**document, "kind": KIND}, CONFIGURATION)
-        return current
+        return _checked({**document, "kind": KIND}, name, notices, is_open)
     if version in (f"{_GROUP}/v1beta1", f"{_GROUP}/v1alpha2", f"{_GROUP}/v1alpha1"):
         raise _too_old(document)
     if version not in (None, *_BETA_NOTES):
@@ -51,7 +57,7 @@ def as_v1(document: Obj, name: str, notices: Notices) -> Obj:
             f"with 1.34's plugins and default weights{_BETA_NOTES[version]}"
         )
     kept = {key: value for key, value in document.items() if key not in _REMOVED_FIELDS}
-    upgraded: Obj = checked({**kept, "apiVersion": V1, "kind": KIND}, CONFIGURATION)
+    upgraded = _checked({**kept, "apiVersion": V1, "kind": KIND}, name, notices, is_open)
     if dropped := [each for each in enabled_plugins(upgraded) if each in _VOLUME_LIMITS]:
         notices.say(
             f"{name} enables {', '.join(dropped)}, which Kubernetes 1.34 no longer has. "
@@ -70,6 +76,34 @@ def enabled_plugins(document: Obj) -> list[str]:
     """Every plugin that any profile enables by name, once each."""
     profiles = document.get("profiles", ())
     return list(dict.fromkeys(name for each in profiles for name in listed(each.get("plugins", EMPTY), "enabled")))
+
+
+def _checked(document: Obj, name: str, notices: Notices, is_open: bool) -> Obj:
+    copy: Obj = checked(document, CONFIGURATION, is_open=True)
+    if is_open:
+        return copy
+    newer = [part for profile in copy.get("profiles", ()) for part in _take_out_newer(profile)]
+    if newer:
+        parts = ", ".join(dict.fromkeys(newer))
+        notices.say(f"{name} has settings of a Kubernetes after 1.34, which were left out: {parts}")
+    closed: Obj = checked(copy if newer else document, CONFIGURATION)
+    return closed
+
+
+def _take_out_newer(profile: Obj) -> Iterator[str]:
+    """Those that matter only to devices, which have their own warning, or to nothing. Changes the profile in place."""
+    plugins = profile.get("plugins", EMPTY)
+    for point in _NEWER_POINTS:
+        if point in plugins and not listed(plugins, "enabled", point):
+            del plugins[point]
+            yield point
+    if _DEVICES in listed(plugins, "enabled", "score"):
+        plugins["score"]["enabled"] = [each for each in plugins["score"]["enabled"] if each.get("name") != _DEVICES]
+        yield f"the score of {_DEVICES}"
+    for entry in profile.get("pluginConfig", ()):
+        if entry.get("name") == _DEVICES and "bindingTimeout" in entry.get("args", EMPTY):
+            entry["args"] = {key: value for key, value in entry["args"].items() if key != "bindingTimeout"}
+            yield f"the bindingTimeout of {_DEVICES}"
 
 
 def _upgrade(profile: Obj) -> None:

@@ -82,7 +82,7 @@ def defaulted(config: SchedulerConfig) -> Obj:
         completed["NodeResourcesFit"]["args"].pop("ignoredResources", None)
         if ignored := given.get("NodeResourcesFit", EMPTY).get("args", EMPTY).get("ignoredResources"):
             completed["NodeResourcesFit"]["args"]["ignoredResources"] = ignored
-        points = {point: plugins.get(point, {}) for point in EXTENSION_POINTS} | {"multiPoint": multi_point}
+        points = {point: {} for point in EXTENSION_POINTS} | plugins | {"multiPoint": multi_point}
         plugin_config = list((given | completed).values())
         profiles.append({**written, "schedulerName": profile.name, "plugins": points, "pluginConfig": plugin_config})
     nested = {name: {**_DEFAULTS[name], **document.get(name, EMPTY)} for name in ("leaderElection", "clientConnection")}

@@ -222,3 +222,12 @@ def test_no_scheduler_is_started_with_a_kubeconfig_that_has_come_to_name_another
         with pytest.raises(SeatrialError, match=f"now leads to {elsewhere.url}"):
             simulation.run()
     assert elsewhere.asked == []
+
+
+def test_a_binary_refuses_a_field_that_it_does_not_know_in_its_own_words(scene, binary):
+    config = scene.with_name("newer.json")
+    config.write_text(json.dumps({**HEADER, "profiles": [{"plugins": {"placementScore": {}}}]}))
+    result = run("replay", scene, "--scheduler-config", config, "--scheduler-binary", binary, status=1)
+    assert "strict decoding error" in result.stderr
+    assert "FLAG" not in result.stderr
+    assert "placementScore" in result.stderr

@@ -15,6 +15,7 @@ from seatrial.scheduler.config import SchedulerConfig
 BACKOFF_SECONDS = 1
 """In lock-step. Backoff runs in real time, so if it grew, pods that have waited longest would be tried last."""
 _LEAST_BACKOFF = {"podInitialBackoffSeconds": BACKOFF_SECONDS, "podMaxBackoffSeconds": BACKOFF_SECONDS}
+_REPLACED = ("clientConnection", "leaderElection")
 _OUR_FLAGS = ("--secure-port=0", "--logging-format=json", "-v=10")
 _REDIRECTS = re.compile(r"config|.*kube-?config.*|master.*|(.*-)?(api-?)?server(-url|-address)?|write-config-to")
 _SET_BY_US = re.compile(r"v|vmodule|logging-format|log-json-.*|secure-port|leader-elect.*")
@@ -52,9 +53,12 @@ def check_services(config: SchedulerConfig) -> None:
     """Refuse a configuration with which the scheduler would call other services."""
     document = config.document
     called = [f"the extender {_host(each.get('urlPrefix', ''))}" for each in document.get("extenders", ())]
+    rest = {name: part for name, part in document.items() if name not in ("extenders", *_REPLACED)}
+    places = dict.fromkeys(filter(_is_address, _texts(_confined(rest, ""))), "")
     for entry in (each for profile in document.get("profiles", ()) for each in profile.get("pluginConfig", ())):
         addresses = filter(_is_address, _texts(_confined(entry.get("args"), "")))
-        called += [f"{_host(address)} (in the args of {entry.get('name')})" for address in addresses]
+        places |= dict.fromkeys(addresses, f" (in the args of {entry.get('name')})")
+    called += [_host(address) + place for address, place in places.items()]
     if called:
         raise InputError(
             f"with {config.name} the scheduler would call {', '.join(called)}, which may be production's and may "
@@ -80,14 +84,11 @@ def command(
 def confined(document: Obj, kubeconfig: str) -> Obj:
     # At -v=10 every body is logged, and JSON costs far less to log than a dump of protobuf.
     connection = {"kubeconfig": kubeconfig, "contentType": "application/json", "qps": 5000, "burst": 5000}
-    copy = {**document, "clientConnection": connection, "leaderElection": {"leaderElect": False}}
-    if "profiles" in document:
-        copy["profiles"] = _confined(document["profiles"], kubeconfig)
-    return copy
+    return {**_confined(document, kubeconfig), "clientConnection": connection, "leaderElection": {"leaderElect": False}}
 
 
 def _confined(value: Any, kubeconfig: str) -> Any:
-    """Some plugins take a connection of their own as arguments."""
+    """Some plugins take a connection of their own as arguments, and a binary may have fields of its own."""
     if isinstance(value, list):
         return [_confined(each, kubeconfig) for each in value]
     if not isinstance(value, dict):

@@ -110,7 +110,7 @@ class SchedulerProcess:
         with self.changed:
             if self._panic or line.startswith((b"panic: ", b"fatal error: ")):
                 self._panic += [line][: _PANIC_LINES - len(self._panic)]
-            else:
+            elif not (found and found[1].startswith(b"FLAG: ")):  # They would bury why it did not start.
                 self._tail.append(line)
             if found and found[1] in _WANTED:
                 # A plugin may log anything, the same words included.
