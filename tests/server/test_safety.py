@@ -9,11 +9,13 @@ import pytest
 from starlette.responses import PlainTextResponse
 from starlette.testclient import TestClient
 
-from seatrial.limits import STREAMS
+from seatrial.kube.objects import edited
+from seatrial.limits import REPLICAS, STREAMS
 from seatrial.server import process
 from seatrial.server.guard import Guard
 from seatrial.server.settings import Settings
 from tests.support.serving import Api, api_of, eventually, server_process, sized_node, sized_pod
+from tests.support.workloads import workload
 
 
 @pytest.fixture
@@ -121,6 +123,16 @@ def test_a_load_reads_no_file(sandbox, tmp_path):
     )
     assert posted.status_code == 400
     assert "7654321" not in posted.text + sandbox.get("/objects/loads").text
+
+
+def test_the_replicas_of_a_request_are_added_up_whoever_owns_them(sandbox):
+    owners = [{"apiVersion": "example.com/v1", "kind": "App", "name": "shop", "uid": "1"}]
+    paused = [workload("Deployment", name, replicas=REPLICAS.most, paused=True) for name in "ab"]
+    owned = [edited(each, "metadata", ownerReferences=owners) for each in paused]
+    copied = [edited(each, "metadata", uid=each["metadata"]["name"]) for each in owned]
+    recorded = [{"time": "2026-01-01T00:00:00Z", "event": "Add", "resource": each} for each in paused]
+    for route, body in (("/objects", owned), ("/objects", copied), ("/import", owned), ("/import", recorded)):
+        assert "one request asks for over" in sandbox.expect(400, "POST", route, json=body)["message"]
 
 
 def test_a_stage_is_refused(sandbox):

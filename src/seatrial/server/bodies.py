@@ -53,7 +53,7 @@ def objects_among(documents: list[Document], intake: Intake, notices: Notices, l
         raise InputError(
             f"{BODY} holds {'an export' if holdings.saved else 'a recording'}; use Import, or send objects"
         )
-    check_safe(holdings.adds)
+    check_safe(holdings.adds, are_new=True)
     if holdings.scheduler_configs:
         raise InputError(f"{BODY} holds a scheduler configuration; post that to /api/v1/schedulerconfiguration")
     if not holdings.adds:
@@ -86,7 +86,8 @@ def holds_a_program(obj: Obj) -> bool:
     return kind_of(obj).lower().endswith(("kwok.x-k8s.io", "kwok.k8s.io"))
 
 
-def check_safe(events: list[Event]) -> None:
+def check_safe(events: list[Event], *, are_new: bool = False) -> None:
+    """Unless all `are_new`, one from a cluster that is recorded or owned brings its pods, and asks for none."""
     replicas = 0
     for event in events:
         where = f"{event.where}: {described(event.obj)}"
@@ -96,7 +97,8 @@ def check_safe(events: list[Event]) -> None:
         if any("/" in part or part in (".", "..") for part in (meta["name"], meta.get("namespace") or "")):
             where = f"{event.where_is('metadata.name')}: {described(event.obj)}"
             raise InputError(f"{where}: a name or namespace cannot have a slash in it, or be only dots")
-        replicas += 0 if event.origin.recorded or "ownerReferences" in meta else _pods_asked_for(event.obj.get("spec"))
+        if are_new or "uid" not in meta or not (event.origin.recorded or "ownerReferences" in meta):
+            replicas += _pods_asked_for(event.obj.get("spec"))
         if replicas > limits.REPLICAS.most:
             raise limits.REPLICAS.refusal(f"{where}: one request asks for over {limits.REPLICAS} replicas", "split it")
 
