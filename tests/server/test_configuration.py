@@ -45,6 +45,11 @@ def test_a_post_names_lines_too_and_does_not_pass_over_a_value_of_the_wrong_type
         assert sandbox.expect(400, "POST", ROUTE, content=REFUSED[said])["line"] == marked_line(REFUSED[said])
 
 
+def test_a_key_that_json_repeats_is_refused_as_in_a_file(sandbox):
+    refusal = put(sandbox, '{"percentageOfNodesToScore": 10,\n"percentageOfNodesToScore": 20}', 400)
+    assert ("is written twice" in refusal["message"], refusal["line"]) == (True, 2)
+
+
 def test_an_imported_configuration_names_its_line(sandbox):
     text = REFUSED["the weight of memory is 500"]
     assert (

@@ -18,7 +18,7 @@ from seatrial.trace.content import whole_text
 from seatrial.trace.documents import documents_in
 from seatrial.trace.files import File
 from seatrial.trace.json_text import Document, Text, decoded
-from seatrial.trace.lines import line_of, repeated_json_keys
+from seatrial.trace.lines import line_of, repeated_keys_in
 from seatrial.trace.room import in_memory
 
 _LITERAL_BLOCK = re.compile(rb":\s+\|[-+\d]*\s*(#.*)?$")
@@ -100,14 +100,9 @@ def _in_documents(documents: Iterable[Document], name: str, place: _Place) -> It
             continue
         for found in _in_value(value, name, replace(place, start=document.line)):
             # kubectl lets the last of two equal keys win, but kube-scheduler refuses them.
-            for line, key in _repeated_keys(document) if found.document is value else ():
+            for line, key in repeated_keys_in(document) if found.document is value else ():
                 raise InputError(f"{_where(name, place.in_file(line))}: {key} is written twice; merge the two")
             yield found
-
-
-def _repeated_keys(document: Document) -> list[tuple[int, str]]:
-    is_json = document.item_lines is None
-    return repeated_json_keys(document.text, document.line) if is_json else document.repeated_keys
 
 
 def _is_collection(document: Document) -> bool:

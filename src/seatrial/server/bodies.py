@@ -16,7 +16,7 @@ from seatrial.trace.documents import documents_in
 from seatrial.trace.event import Event
 from seatrial.trace.intake import Intake
 from seatrial.trace.json_text import Document, decoded
-from seatrial.trace.lines import Lines
+from seatrial.trace.lines import Lines, repeated_keys_in
 from seatrial.trace.unpacking import NotASource, unpacked
 
 BODY = "the request"
@@ -34,7 +34,7 @@ def one_map(where: str, documents: list[Document], what: str) -> Obj:
         raise InputError(f"{where}, line {documents[0].line}: {error}") from None
     if not isinstance(value, dict):
         raise InputError(f"{where} must hold one {what}")
-    for line, key in documents[0].repeated_keys:
+    for line, key in repeated_keys_in(documents[0]):
         raise InputError(f"{where}, line {line}: {key[:60]} is written twice; merge the two")
     return value
 

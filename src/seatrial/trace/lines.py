@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from seatrial.trace.json_text import Text
+from seatrial.trace.json_text import Document, Text
 
 Path = Sequence[str | int]
 
@@ -30,6 +30,12 @@ def line_of(text: Text, path: str | Path, start: int = 1) -> int:
     `start` is a `Document`'s or an `Event`'s line.
     """
     return Lines(lambda: text).of(path, start)
+
+
+def repeated_keys_in(document: Document) -> list[tuple[int, str]]:
+    """In JSON too, where reading a source does not look for them."""
+    is_json = document.item_lines is None
+    return repeated_json_keys(document.text, document.line) if is_json else document.repeated_keys
 
 
 def repeated_json_keys(text: Text, first_line: int) -> list[tuple[int, str]]:

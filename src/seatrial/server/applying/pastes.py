@@ -19,7 +19,7 @@ from seatrial.server.strict.places import Fault
 from seatrial.server.strict.served import SERVED, check_served
 from seatrial.trace.event import Event
 from seatrial.trace.intake import Intake
-from seatrial.trace.lines import Lines, repeated_json_keys
+from seatrial.trace.lines import Lines, repeated_keys_in
 from seatrial.trace.sharing import Sharing
 
 
@@ -40,8 +40,8 @@ def pasted_in(body: bytes, namespace: str | None, usual: str) -> list[Pasted]:
     """`namespace` is the address's. All objects must be in it, and those that name none are put there."""
     documents = documents_of(body)
     for document in documents:
-        is_json = document.item_lines is None
-        for line, key in repeated_json_keys(document.text, document.line) if is_json else document.repeated_keys:
+        for line, key in repeated_keys_in(document):
+            is_json = document.item_lines is None
             fix = "merge the two" if is_json else "merge the two, or add the `---` or `-` that is missing"
             raise InputError(f"{BODY}, line {line}: {key[:60]} is written twice; {fix}")
     intake = _StrictIntake(namespace or usual)
