@@ -69,6 +69,20 @@ def test_json_has_lines_too_and_may_not_repeat_a_key(sandbox):
         assert sandbox.expect(400, "POST", "/objects", content=body)["line"] == line
 
 
+def test_mounts_are_merged_by_their_path(sandbox):
+    def mounting(deployment, *mounts):
+        deployment = with_field(deployment, "spec.template.spec.volumes", [{"name": name} for name in "ab"])
+        mounts = [{"name": name, "mountPath": path} for name, path in mounts]
+        return with_field(deployment, "spec.template.spec.containers.0.volumeMounts", mounts)
+
+    web = mounting(manifest("deployment", "web"), ("a", "/1"), ("a", "/3"))
+    apply(sandbox, web, status=201)
+    for added in (("b", "/2"), ("a", "/2")):
+        edit = mounting(sandbox.read("/objects/deployments/web"), ("a", "/1"), added, ("a", "/3"))
+        sandbox.expect(200, "PUT", "/objects/deployments/web", json=edit)
+        assert apply(sandbox, web) == ["unchanged"]
+
+
 def test_applying_removes_what_the_manifest_dropped_and_keeps_what_others_set(sandbox):
     web = manifest("deployment", "web")
     del web["spec"]["replicas"]

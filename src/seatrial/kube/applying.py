@@ -8,6 +8,7 @@ import msgspec
 from seatrial.errors import InputError
 from seatrial.kube.kinds import HPA, WORKLOADS, kind_of
 from seatrial.kube.objects import EMPTY, Obj, annotated, annotations_of, edited, without_annotations
+from seatrial.kube.patches import MERGE_KEYS
 from seatrial.kube.schema import checked
 from seatrial.kube.workloads import REPLACES
 
@@ -18,7 +19,7 @@ APPLIED_SPEC = "seatrial.io/applied-spec"
 _RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
 _SET_BY_SERVER = dict.fromkeys(("uid", "resourceVersion", "generation", "creationTimestamp"))
 _STATUS_BY_CONTROLLER = (*WORKLOADS, HPA, "Pod", "PodDisruptionBudget", "ResourceQuota")
-_MERGED_BY_NAME = ("containers", "initContainers", "env", "volumes", "volumeMounts", "imagePullSecrets")
+_MERGED_LISTS = ("containers", "initContainers", "env", "volumes", "volumeMounts", "imagePullSecrets")
 
 
 def as_replacement(stored: Obj) -> Obj:
@@ -85,25 +86,27 @@ def merged(live: Obj, previous: Obj, written: Obj) -> Obj:
         before, present = previous.get(name), live.get(name)
         if type(value) is dict and type(present) is dict and name != "selector":
             result[name] = merged(present, before if type(before) is dict else EMPTY, value)
-        elif name in _MERGED_BY_NAME and all(map(_is_named, (value, present, before or []))):
-            result[name] = _merged_items(live[name], before or [], value, whole=name in ("volumes", "volumeMounts"))
+        elif name in _MERGED_LISTS and all(_have_keys(name, each) for each in (value, present, before or [])):
+            result[name] = _merged_items(name, live[name], before or [], value)
         else:
             result[name] = value
     return result
 
 
-def _merged_items(live: list[Obj], previous: list[Obj], written: list[Obj], *, whole: bool) -> list[Obj]:
-    present, before = ({each["name"]: each for each in items} for items in (live, previous))
-    names = {each["name"] for each in written}
-    others = [each for each in live if each["name"] not in names and each["name"] not in before]
-    if not whole:
-        written = [merged(present.get(each["name"], EMPTY), before.get(each["name"], EMPTY), each) for each in written]
+def _merged_items(field: str, live: list[Obj], previous: list[Obj], written: list[Obj]) -> list[Obj]:
+    key = MERGE_KEYS[field]
+    present, before = ({each[key]: each for each in items} for items in (live, previous))
+    keys = {each[key] for each in written}
+    others = [each for each in live if each[key] not in keys and each[key] not in before]
+    if field not in ("volumes", "volumeMounts"):
+        written = [merged(present.get(each[key], EMPTY), before.get(each[key], EMPTY), each) for each in written]
     items = written + others
-    if others and [each["name"] for each in live if each["name"] in names] == [each["name"] for each in written]:
-        places = {each["name"]: place for place, each in enumerate(live)}
-        items.sort(key=lambda each: places[each["name"]])  # An unchanged list keeps its order, or it would roll.
+    if others and [each[key] for each in live if each[key] in keys] == [each[key] for each in written]:
+        places = {each[key]: place for place, each in enumerate(live)}
+        items.sort(key=lambda each: places[each[key]])  # An unchanged list keeps its order, or it would roll.
     return items
 
 
-def _is_named(items: object) -> bool:
-    return type(items) is list and all(type(each) is dict and type(each.get("name")) is str for each in items)
+def _have_keys(field: str, items: object) -> bool:
+    key = MERGE_KEYS[field]
+    return type(items) is list and all(type(each) is dict and type(each.get(key)) is str for each in items)

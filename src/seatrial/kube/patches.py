@@ -17,7 +17,7 @@ _FIELDS_BY_MERGE_KEY = {
         resourceClaims resourceClaimStatuses secrets drivers""",
     "": "finalizers podCIDRs",  # Lists of plain values, merged as sets.
 }
-_MERGE_KEYS = {field: key for key, fields in _FIELDS_BY_MERGE_KEY.items() for field in fields.split()}
+MERGE_KEYS = {field: key for key, fields in _FIELDS_BY_MERGE_KEY.items() for field in fields.split()}
 _ORDER, _REMOVE = "$setElementOrder/", "$deleteFromPrimitiveList/"
 
 
@@ -62,7 +62,7 @@ def strategic_patch(target: Obj, patch: Obj) -> Obj:
             merged[name] = strategic_patch(before if isinstance(before, dict) else EMPTY, value)
         elif value is None:
             merged.pop(name, None)
-        elif type(value) is list and name in _MERGE_KEYS:
+        elif type(value) is list and name in MERGE_KEYS:
             merged[name] = _merged_list(name, merged.get(name), value, patch.get(_ORDER + name))
         else:
             merged[name] = value
@@ -81,7 +81,7 @@ def _follow_directive(merged: Obj, patch: Obj, name: str) -> bool:
     elif isinstance(merged.get(field), list):
         if name.startswith(_REMOVE):
             merged[field] = [item for item in merged[field] if item not in patch[name]]
-        elif field not in patch and field in _MERGE_KEYS:
+        elif field not in patch and field in MERGE_KEYS:
             merged[field] = _merged_list(field, merged[field], [], patch[name])
     return True
 
@@ -90,7 +90,7 @@ def _merged_list(field: str, before: Any, items: list[Any], order: Any) -> list[
     if {"$patch": "replace"} in items:
         return [item for item in items if item != {"$patch": "replace"}]
     before = before if isinstance(before, list) else []
-    key = _MERGE_KEYS[field]
+    key = MERGE_KEYS[field]
     if field == "ports" and any(isinstance(item, dict) and "port" in item for item in before or items):
         key = "port"  # A Service's.
     merged: dict[Any, Any] = {}
