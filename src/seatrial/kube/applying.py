@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from seatrial.errors import InputError
-from seatrial.kube.kinds import HPA, WORKLOADS, kind_of
+from seatrial.kube.kinds import HPA, QUOTA, WORKLOADS, kind_of
 from seatrial.kube.objects import EMPTY, Obj, annotated, annotations_of, edited, without_annotations
 from seatrial.kube.patches import MERGE_KEYS
 from seatrial.kube.schema import checked
@@ -15,17 +15,17 @@ from seatrial.kube.workloads import REPLACES
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 APPLIED_SPEC = "seatrial.io/applied-spec"
 """What redaction leaves of that."""
+STATUS_BY_CONTROLLER = (*WORKLOADS, HPA, "PodDisruptionBudget", QUOTA)
 
 _RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
 _SET_BY_SERVER = dict.fromkeys(("uid", "resourceVersion", "generation", "creationTimestamp"))
-_STATUS_BY_CONTROLLER = (*WORKLOADS, HPA, "Pod", "PodDisruptionBudget", "ResourceQuota")
 _MERGED_LISTS = ("containers", "initContainers", "env", "volumes", "volumeMounts", "imagePullSecrets")
 
 
 def as_replacement(stored: Obj) -> Obj:
     """The hand-written object that a user means by editing one from a cluster."""
     kind, written = kind_of(stored), edited(stored, "metadata", **_SET_BY_SERVER)
-    if kind in _STATUS_BY_CONTROLLER:
+    if kind == "Pod" or kind in STATUS_BY_CONTROLLER:
         written.pop("status", None)
     return annotated(written, {REPLACES: "true"}) if kind == "Node" or kind in WORKLOADS else written
 

@@ -8,7 +8,8 @@ from seatrial.cluster.memory import MemoryCluster
 from seatrial.cluster.ports import Clock
 from seatrial.errors import InputError
 from seatrial.kube.admission import admit
-from seatrial.kube.kinds import HPA, KINDS, QUOTA, WORKLOADS, apply_rank, kind_of
+from seatrial.kube.applying import STATUS_BY_CONTROLLER
+from seatrial.kube.kinds import KINDS, WORKLOADS, apply_rank, kind_of
 from seatrial.kube.kubelet_labels import with_kubelet_labels
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, edited, is_terminating, key_of, labels_of
 from seatrial.kube.schema import described
@@ -23,8 +24,6 @@ from seatrial.server.strict.places import Fault, Place
 from seatrial.server.strict.rules import broken_rules
 from seatrial.server.strict.updates import changes, forbidden_changes
 from seatrial.trace.manifest import CREATE_AT, DELETE_AT
-
-_STATUS_BY_CONTROLLER = (*WORKLOADS, HPA, "PodDisruptionBudget", QUOTA)
 
 
 class Wish(NamedTuple):
@@ -75,7 +74,7 @@ def planned(wishes: Sequence[Wish], cluster: MemoryCluster, clock: Clock) -> lis
 def as_new(obj: Obj) -> Obj:
     """A status that came from a cluster says nothing of a copy, but one that was written by hand is kept."""
     new, kind = edited(merging.writable(obj), "metadata", finalizers=None), kind_of(obj)
-    if kind in _STATUS_BY_CONTROLLER or ("uid" in obj["metadata"] and not merging.has_written_status(kind)):
+    if kind in STATUS_BY_CONTROLLER or ("uid" in obj["metadata"] and not merging.has_written_status(kind)):
         new.pop("status", None)
     return new
 

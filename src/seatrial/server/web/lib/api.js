@@ -32,4 +32,3 @@ export async function send(method, path, { query = {}, body } = {}) {
 
 export const get = async (path, query) => (await send("GET", path, { query })).json();
 export const getManifest = async (kind, key, cluster) => (await send("GET", "views/manifest", { query: { kind, key, cluster } })).text();
-export const getYaml = async (path, query) => (await send("GET", path, { query: { ...query, format: "yaml" } })).text();
