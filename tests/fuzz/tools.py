@@ -13,8 +13,9 @@ from seatrial.analysis.sweep.grid import parse_nodes
 from seatrial.analysis.sweep.run import Run, ScaledEngine
 from seatrial.analysis.sweep.survey import survey_of
 from seatrial.kube.kinds import KINDS
-from seatrial.kube.objects import key_of
+from seatrial.kube.objects import edited, key_of
 from seatrial.plan import Plan
+from seatrial.results.pod_states import STATES
 from seatrial.server.app import application
 from seatrial.server.opening import Opener
 from seatrial.server.session import Session
@@ -24,10 +25,11 @@ from tests.fuzz.checks import shown, strict_json
 from tests.fuzz.mutations import any_scalar, few, mutated
 from tests.fuzz.objects import change, change_much, changed_recording, changed_source
 from tests.fuzz.scenes import SCENES, SEEDS, UNTIL
+from tests.support.exchanges import differences
 
 _VIEWS = ("overview", "queue", "node", "pod", "glimpse", "search", "timeline", "scaling", "contents", "objects")
 _READS = (
-    *(f"views/{name}" for name in (*_VIEWS, "manifest", "weights")),
+    *(f"views/{name}" for name in (*_VIEWS, "manifest", "scheduler")),
     "explain",
     "export",
     "schedulerconfiguration",
@@ -75,11 +77,23 @@ def requests(rng, folder):
                 "name": rng.choice(nodes),
                 "kind": obj["kind"],
                 "key": key_of(obj),
-                "q": "a",
+                "q": rng.choice(["a", "short", "preempted a"]),
+                "state": rng.choice(["", *STATES]),
             }
             if rng.random() < 0.2:
                 query[rng.choice([*query, "group", "sort", "offset", "cluster", "format"])] = str(any_scalar(rng))
             ask("GET", rng.choice(_READS), **query)
+        _check_repeated(session)
+
+
+def _check_repeated(session):
+    """From the start, the journal gives the cluster that the requests gave."""
+    with session.reading() as run:
+        if run.applied and run.is_repeatable and not session.state()["error"]:
+            again = session.history.stand_in("", -1)()
+            again.advance(run.now)
+            ours, theirs = ({kind: dict(each.site.cluster.all(kind)) for kind in KINDS} for each in (run, again))
+            assert not (found := differences(ours, theirs)), found
 
 
 def _write(rng, ask, obj):
@@ -89,19 +103,26 @@ def _write(rng, ask, obj):
     change_much(rng, others, 4)
     if rng.random() < 0.3:
         change(rng, others[0])
-    match rng.randrange(9):
+    match rng.randrange(10):
         case 0 | 1:
             rng.choice([change, lambda rng, obj: change_much(rng, [obj], 2)])(rng, obj)
             ask("PUT", path, obj, **where)
         case 2:
             ask("DELETE", path, **where)
         case 3:
-            ask("POST", rng.choice(["objects", "explain"]), others[: rng.randint(1, 3)])
+            ask("POST", rng.choice(["objects", "explain"]), others[: rng.randint(1, 3)], apply=rng.random() < 0.5)
         case 4:
             exported = ask("GET", "export")
             ask("POST", "import", rng.choice([others, exported, mutated(rng, exported)]))
         case 5:
-            ask("POST", "schedulerconfiguration", mutated(rng, scenes.seed("scheduler")[0]))
+            config = mutated(rng, scenes.seed("scheduler")[0])
+            ask(rng.choice(["POST", "PUT"]), "schedulerconfiguration", config)
+            weights = [["default-scheduler", "ImageLocality", 3]]
+            ask("POST", "views/draft", {"text": json.dumps(config, indent=1), "weights": weights})
+        case 6:
+            written = edited(obj, "metadata", uid=None, resourceVersion=None)
+            change_much(rng, paste := [written, *others[:1]], 2)
+            ask("POST", "objects", paste, apply=True)
         case _:
             wish = rng.choice([{"time": rng.choice([0, 12, 50, 130])}, {"step": rng.choice([1, -1])}])
             ask("PUT", "clock", wish)
