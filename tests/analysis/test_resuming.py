@@ -111,7 +111,7 @@ def test_a_state_from_a_run_with_an_end_hides_no_warning_of_one_without(recordin
     new.write_text(json.dumps(pod("new")))
     answer(recording, ticking, "-f", new, "--at", "1950s")
     resumed = answer(recording, ticking, "-f", new)
-    assert "--until" in resumed[2]
+    assert "--at says how long" in resumed[2]
     assert resumed == answer(recording, ticking, "-f", new, "--no-cache")
 
 

@@ -176,7 +176,9 @@ def test_each_reconcile_leaves_the_real_replicas_and_status(real, name):
     clock, notices = VirtualClock(time.time_ns()), Notices()
     cluster, demand, key = MemoryCluster(clock), Demand(clock, notices), f"{name}/web"
     demand.attach("", cluster)
-    actor = Autoscalers(cluster, clock, notices, demand, "", SimpleNamespace(take_over=lambda kind, key: None))
+    actor = Autoscalers(
+        cluster, clock, notices, demand, "", SimpleNamespace(take_over=lambda kind, key: None, workloads=None)
+    )
     workload, pods, autoscaler = objects_of(name)
     for obj in (workload, *pods, autoscaler):
         cluster.create(obj)

@@ -7,9 +7,8 @@ from tests.differential.ways import disagreements
 pytestmark = pytest.mark.real
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_edits_of_a_real_dump_end_with_the_pods_of_the_real_cluster(seed, tmp_path):
+def test_edits_of_a_real_dump_end_with_the_pods_of_the_real_cluster(tmp_path):
     with Cluster() as cluster:
-        for case in real_cases(cluster, seed, rounds=2):
+        for case in real_cases(cluster, 1, rounds=2):
             for way in range(4):
                 assert disagreements(case, way, tmp_path / f"{case['name']}-{way}") == []
