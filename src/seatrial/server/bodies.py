@@ -55,7 +55,7 @@ def objects_among(documents: list[Document], intake: Intake, notices: Notices, l
         )
     check_safe(holdings.adds, are_new=True)
     if holdings.scheduler_configs:
-        raise InputError(f"{BODY} holds a scheduler configuration; post that to /api/v1/schedulerconfiguration")
+        raise InputError(f"{BODY} holds a scheduler configuration; use the Scheduler view, or Import")
     if not holdings.adds:
         raise InputError(f"{BODY} holds no object; each needs apiVersion, kind and metadata")
     return holdings.adds

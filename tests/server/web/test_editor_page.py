@@ -115,6 +115,8 @@ def test_a_paste_is_refused_at_its_line_or_applied_once_and_each_result_is_told(
     button(dialog, "Where would it go?").click()
     expect(dialog.locator(".answers")).to_contain_text("would go to a")
     expect(dialog.locator(".problem")).to_be_empty()
+    api.clock(time=5)
+    expect(dialog.locator(".answers")).to_contain_text("This was the answer at 0s.")
 
     held = []
     page.route("**/api/v1/objects?*", lambda route: held.append(route))

@@ -126,6 +126,8 @@ def test_the_exports_of_a_hub_and_its_members_each_go_back_to_their_own(browser,
         page.keyboard.press("Escape")
         import_files(page, example / "nodes.yaml")
         expect(page.get_by_role("dialog", name="Imported nodes.yaml")).to_contain_text("It brought nothing new.")
+        for obj in (sized_node("a"), sized_pod("web")):
+            assert "choose a member" in api.expect(400, "POST", "/objects?cluster=hub", json=obj)["message"]
 
 
 def test_a_long_name_of_a_file_stays_text_and_within_a_phones_width(page, url, refused, tmp_path):
@@ -153,3 +155,10 @@ def test_a_link_beyond_a_sandboxs_time_asks_before_it_runs_on(page, url, api):
         expect(slider).to_have_attribute("aria-valuemax", str(end))
         expect(page).to_have_url(f"{url}/#t={end}")
         assert api.read("/state")["end"] == end
+
+
+def test_a_link_to_a_member_that_this_server_lacks_shows_the_servers_own_cluster(page, url, api):
+    api.create(sized_node("a"))
+    page.goto(f"{url}/#cluster=west&view=objects&kind=Node")
+    expect(page.locator("#toast")).to_have_text("This server has no cluster called west.")
+    expect(page.get_by_role("button", name="Edit a")).to_be_visible()

@@ -41,6 +41,11 @@ def test_the_form_and_the_yaml_are_one_draft_and_each_edit_is_accounted_for(page
     expect(area).to_have_value(re.compile(r"^# Mine[\s\S]*NodeResourcesFit\s+weight: 5"))
     change("weight: 5", "weight: 6")
     expect(fit).to_have_value("6")
+    for button in ("Apply YAML", "Apply weights"):
+        images.fill("2.5" if "YAML" in button else "0")
+        page.get_by_role("button", name=button).click()
+        expect(remark).to_have_text("Not applied. The weight of ImageLocality must be a whole number, from 1 up.")
+    assert weights(api)["NodeResourcesFit"] == 1
     images.fill("9")
     page.get_by_role("button", name="Apply YAML").click()
     said = [

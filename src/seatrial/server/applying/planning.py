@@ -177,7 +177,7 @@ def _warnings(obj: Obj, ignored: list[str]) -> list[str]:
         f"{described(obj)}: {field} is the cluster's to set, so what was written there is ignored" for field in ignored
     ]
     if annotations_of(obj).keys() & {CREATE_AT, DELETE_AT} and kind_of(obj) in KINDS:
-        warnings.append(f"{described(obj)}: {CREATE_AT} and {DELETE_AT} time only the objects of a SOURCE")
+        warnings.append(f"{described(obj)}: {CREATE_AT} and {DELETE_AT} time only the objects of a SOURCE or an import")
     return warnings
 
 

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from seatrial.fleet.hub import NOT_AT_A_HUB, Hub
 from seatrial.kube.applying import LAST_APPLIED
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import annotations_of, key_of
@@ -39,6 +40,8 @@ def carry_out(session: Session, cluster: str | None, paste: list[Pasted], verb: 
 def _wish(session: Session, run: Run, cluster: str | None, pasted: Pasted, verb: Verb) -> Wish:
     place, meta = run.editable(cluster), pasted.obj["metadata"]
     kind, key, version = kind_of(pasted.obj), key_of(pasted.obj), meta.get("resourceVersion")
+    if isinstance(place, Hub) and kind in NOT_AT_A_HUB:
+        raise pasted.refusal(Fault("kind", f"a hub runs nothing, so it takes no {kind}; choose a member"))
     current = existing(place, kind, key) if verb == "replace" else place.cluster.get(kind, key)
     is_manifest = verb == "apply" and not (version or "uid" in meta or LAST_APPLIED in annotations_of(pasted.obj))
     if current is None:

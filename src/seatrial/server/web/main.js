@@ -5,6 +5,7 @@ import { h } from "./lib/dom.js";
 import { note, onPlace, place, viewName } from "./lib/place.js";
 import { momentInLinks, onRun, refresh, run } from "./lib/run.js";
 import { refreshTip } from "./lib/tip.js";
+import { toast } from "./lib/toast.js";
 import { objectsView } from "./pages/objects.js";
 import { scalingView } from "./pages/scaling.js";
 import { schedulerView } from "./pages/scheduler.js";
@@ -36,6 +37,10 @@ function update() {
 /** Go to the link's moment before showing anything of it. */
 async function followLink() {
   followingLink = true;
+  if (place.cluster && !(run.clusters.length && [...run.clusters, "hub"].includes(place.cluster))) {
+    toast(`This server has no cluster called ${place.cluster}.`);
+    note({ cluster: null, pod: null, node: null });
+  }
   await transport.follow(place.t);
   followingLink = false;
   update();

@@ -6,7 +6,7 @@ import { tell } from "../lib/dialogs.js";
 import { fill, h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
 import { atHub, go, place } from "../lib/place.js";
-import { refresh } from "../lib/run.js";
+import { onRun, refresh, run } from "../lib/run.js";
 import { toast } from "../lib/toast.js";
 import { codeEditor } from "./code.js";
 import { draftOf, dropDraft, keepDraft } from "./drafts.js";
@@ -26,6 +26,8 @@ let code;
 let attempt;
 let dialog;
 let trial;
+/** The state in which the answers that are shown were given. */
+let answeredIn;
 
 const keyOf = (template) => `create ${template}`;
 const fresh = (template) => ({ template, blank: hasTemplate(template) ? templateText(template) : "" });
@@ -89,9 +91,17 @@ async function create() {
 async function ask() {
   const { text } = code;
   fill(answers);
+  const state = run;
   const entries = await (await send("POST", "explain", { query: { cluster: place.cluster }, body: text })).json();
-  if (code.text === text) fill(answers, entries.map((entry) => verdict(entry, { trial: true })));
+  if (code.text !== text) return;
+  answeredIn = state;
+  fill(answers, h("small"), entries.map((entry) => verdict(entry, { trial: true })));
 }
+
+onRun(() => {
+  if (!answers.firstChild || !answeredIn || (run.moment === answeredIn.moment && run.revision === answeredIn.revision)) return;
+  fill(answers.firstChild, `This was the answer at ${answeredIn.moment}. Ask again for the present one.`);
+});
 
 /** Opens on a template, or on `text` with the `error` that it caused. */
 export function openCreator({ template = draftOf(CHOSEN) ?? (atHub() ? "Deployment" : "Pod"), text, error } = {}) {

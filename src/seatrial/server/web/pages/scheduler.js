@@ -25,7 +25,7 @@ const aside = h("div");
 const effect = h("small");
 const form = h(
   "form.card.column",
-  { "aria-label": "Score weights", onsubmit: (event) => { event.preventDefault(); if (code) applyDraft(); } },
+  { "aria-label": "Score weights", novalidate: true, onsubmit: (event) => { event.preventDefault(); if (code) applyDraft(); } },
   h("div.card-head", h("h2", "Score weights"), h("button.primary.push", { onclick: (event) => { if (event.detail > 1) event.preventDefault(); } }, "Apply weights")),
   fields.element,
   h("div.foot", aside, effect),
@@ -105,6 +105,8 @@ const sync = newest(async () => {
 });
 
 async function put(digest) {
+  const wrong = form.querySelector("input:invalid");
+  if (wrong) return code.say("caution", h("b", "Not applied. "), `The weight of ${wrong.ariaLabel} must be a whole number, from 1 up.`);
   if (unwritten.size) await sync();
   const { text } = code;
   isApplying = true;

@@ -32,7 +32,7 @@ async function load(files) {
     const done = `Imported ${names}${imported.clusters.length ? ` into ${listed(imported.clusters)}` : ""}`;
     toast(`${done}: ${contentsOf(imported)}`);
     if (imported.warnings.length) {
-      tell(done, h("p", `It brought ${contentsOf(imported)}.`), imported.warnings.map((text) => h("p.soft", text)));
+      tell(done, h("p", `It brought ${contentsOf(imported)}.`), h("ul.notes", imported.warnings.map((text) => h("li", text))));
     }
   } catch (error) {
     toast("");
