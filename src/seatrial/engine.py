@@ -258,7 +258,7 @@ class Engine:
                 gc.enable()
 
     def _load_config(self, timeline: Timeline, notices: Notices) -> SchedulerConfig:
-        plan, before = self.plan, self.notices.texts()
+        plan, before = self.plan, set(self.notices.texts())
         if plan.scheduler_config is None:
             with written_at(timeline.config_place):
                 config = plan.load_config(timeline.scheduler_config, notices)

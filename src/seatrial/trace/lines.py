@@ -53,8 +53,8 @@ class Lines:
         self._read = read
         self._text: Text | None = None
         self._line, self._offset = 1, 0
-        self._last = _Node(0)
-        """What was last parsed. Many objects may begin on one line."""
+        self._last = [_Node(0)]
+        """The values that begin on the line that was last asked for. A list and its first item may share one."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Lines, (self._read,)
@@ -70,9 +70,9 @@ class Lines:
         steps = _steps(path) if isinstance(path, str) else path
         if not steps:
             return start
-        root = self._last = self._last if self._last.line == start else self._parsed(start)
-        # A list and its first item may begin on one line.
-        return max((_follow(each, steps) for each in _beginning_on(root, start)), key=lambda each: each[0])[1]
+        if (roots := self._last)[0].line != start:
+            roots = self._last = list(_beginning_on(self._parsed(start), start))
+        return max((_follow(each, steps) for each in roots), key=lambda each: each[0])[1]
 
     def _parsed(self, line: int) -> _Node:
         text = self._text = self._read() if self._text is None else self._text
