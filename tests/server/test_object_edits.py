@@ -105,7 +105,9 @@ def test_a_pod_takes_only_the_edits_that_an_api_server_would(sandbox):
     assert sandbox.placements() == {"web": None}
     assert sandbox.expect(200, "PUT", "/objects/pods/web", json=sized_pod("web"))["spec"]["nodeName"] == "a"
     moved = sized_pod("web", spec={"nodeSelector": {"disk": "ssd"}})
-    assert "spec.nodeSelector.disk cannot change" in sandbox.expect(422, "PUT", "/objects/pods/web", json=moved)["message"]
+    assert (
+        "spec.nodeSelector.disk cannot change" in sandbox.expect(422, "PUT", "/objects/pods/web", json=moved)["message"]
+    )
     sandbox.expect(400, "PUT", "/objects/pods/web", json=sized_pod("other"))
     sandbox.expect(404, "PUT", "/objects/pods/other", json=sized_pod("other"))
 
