@@ -371,6 +371,15 @@ def test_a_hub_and_its_members_are_exported_and_imported_one_by_one():
         assert {name: api.placements(cluster=name) for name in places[1:]} == before
 
 
+def test_a_member_is_exported_with_its_own_configuration():
+    members = ("east=federation/nodes.yaml", "west=federation/nodes.yaml", "west=binpack.yaml")
+    with api_of(*(f"--member={each}" for each in members), "--paused", cwd=EXAMPLES) as api:
+        for _ in ("before the import", "after it"):
+            files = [exported(api, cluster=name) for name in ("east", "west")]
+            assert [b"MostAllocated" in content for _, content in files] == [False, True]
+            assert not send_files(api, *files)["scheduler_config"]
+
+
 def test_an_export_that_cannot_go_on_exactly_is_a_sound_dump(sandbox):
     send_files(sandbox, EXAMPLES / "shop.jsonl.gz")
     sandbox.clock(time=60)

@@ -113,7 +113,7 @@ class _Contents:
                 check_safe([event])
         config = self.timeline.scheduler_config
         is_overruled = self.timeline.is_config_noted and run.plan.scheduler_config is not None
-        if config is None or is_overruled or config == defaulted(run.config):
+        if config is None or is_overruled or config == defaulted(run.config_of(cluster)):
             return None
         names = ", ".join(self.timeline.names)
         with written_at(self.timeline.config_place):

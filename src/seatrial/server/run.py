@@ -117,6 +117,10 @@ class Run(Engine):
         """The same for the first member, whether it is named or not."""
         return HUB if self.fleet and cluster == HUB else self.tap(cluster).site.name
 
+    def config_of(self, cluster: str | None) -> SchedulerConfig:
+        """Members may each have their own. For the hub it is the first member's."""
+        return self.member_configs.get(self.name_of(cluster), self.config)
+
     def note_skipped(self, reason: str) -> None:
         text = "edits no longer apply after what was changed before them, and were skipped"
         self.notices.count(text, "edit", f"at {format_duration(self.now - self.start)}: {reason}")

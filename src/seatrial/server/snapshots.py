@@ -38,7 +38,7 @@ def export(session: Session, cluster: str | None) -> Obj:
             for kind in EXPORT_LISTS.values()
             if current
         }
-        config, later = defaulted(run.config), list(_later_events(run, place))
+        config, later = defaulted(run.config_of(cluster)), list(_later_events(run, place))
         if isinstance(place, Site) and not (run.plan.as_recorded or run.is_live):
             simulation["state"] = msgspec.Raw(msgspec.json.encode(place.saved()))
     others = [obj for kind in sorted(sorted(objects), key=apply_rank) for obj in objects[kind].values()]

@@ -7,13 +7,11 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from seatrial.errors import InputError
-from seatrial.scheduler.config import SchedulerConfig
 from seatrial.server.bodies import BODY, value_in
 from seatrial.server.config_changes import changes, idle_edits
 from seatrial.server.config_drafts import digest, editable, weights, with_weight
 from seatrial.server.configuration import Reconfigure, located_in, whole_change
 from seatrial.server.routes.exchange import Body, Cluster, answer, takes
-from seatrial.server.run import Run
 from seatrial.server.session import Session
 
 _LONGEST_DRAFT = 1 << 20
@@ -39,7 +37,7 @@ def configuration_routes(session: Session, allowed_extenders: Collection[str]) -
     ) -> Response:
         """Restart the scheduler with every field of the body, and say what that changes and what has no effect."""
         with session.reading() as run:
-            change, old = checked(body), _in_use(run, cluster)
+            change, old = checked(body), run.config_of(cluster)
             new, runner = change.config, run.plan.runner
             if base not in (None, digest(old), digest(new)):
                 message = "The configuration in use has changed since this draft was begun."
@@ -60,7 +58,7 @@ def configuration_routes(session: Session, allowed_extenders: Collection[str]) -
     def in_use(cluster: Cluster = None, known: str = "") -> Response:
         """It is asked at every change of the cluster, so the text comes only if its digest is not `known`."""
         with session.reading() as run:
-            config = _in_use(run, cluster)
+            config = run.config_of(cluster)
         if (present := digest(config)) == known:
             return answer({"digest": present})
         text = bytes(answer(editable(config), "yaml").body).decode()
@@ -82,7 +80,3 @@ def configuration_routes(session: Session, allowed_extenders: Collection[str]) -
             return answer({**known, "mistake": str(error).removeprefix(f"{BODY}, ")})
 
     return router
-
-
-def _in_use(run: Run, cluster: str | None) -> SchedulerConfig:
-    return run.member_configs.get(run.tap(cluster).site.name, run.config)
