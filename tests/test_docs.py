@@ -30,7 +30,13 @@ NOT_RUN = {
     "-",
 }
 """These need a cluster, never end or start many processes; tests of their own run them."""
-FOREIGN_FLAGS = {"--master", "--output-directory", "--controllers", "--use-service-account-credentials"}
+FOREIGN_FLAGS = {
+    "--master",
+    "--subresource",
+    "--output-directory",
+    "--controllers",
+    "--use-service-account-credentials",
+}
 """Flags of other programs that the docs name on their own."""
 
 
