@@ -175,7 +175,12 @@ def test_device_claims_only_of_a_pod_that_had_to_be_placed():
 
 def test_a_misspelt_field_only_in_what_was_written_by_hand():
     assert_unknown(Run([A, pod("p", nodeSelecter={"disk": "ssd"})]), "did you mean nodeSelector?")
-    assert_fits(Run([A, stored(pod("p", fieldOfTomorrow=True))]))
+    assert_fits(Run([A, edited(stored(pod("p")), "status", fieldOfTomorrow=True)]))
+
+
+def test_a_newer_field_of_a_pods_spec_once_a_pod_is_placed():
+    assert_unknown(Run([A, stored(pod("p", fieldOfTomorrow=True))]), "spec.fieldOfTomorrow")
+    assert_fits(Run([A, stored(bound(pod("p", fieldOfTomorrow=True), "a"))]))
 
 
 def test_an_edit_of_a_pod_that_has_no_effect():

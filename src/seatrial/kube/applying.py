@@ -37,7 +37,7 @@ def last_applied(workload: Obj) -> Obj | None:
         manifest = msgspec.json.decode(
             annotations.get(LAST_APPLIED) or annotations.get(APPLIED_SPEC, ""), type=dict[str, Any]
         )
-        return checked({**workload, "spec": manifest.get("spec"), "status": None})
+        return checked({**workload, "spec": manifest.get("spec"), "status": None}, may_be_newer=True)
     except (msgspec.DecodeError, RecursionError, InputError):
         return None
 

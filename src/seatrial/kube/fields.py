@@ -40,8 +40,8 @@ _NODE_SPEC = Record(
     "",
     "podCIDR:cidr podCIDRs:[cidr] providerID configSource:NodeConfig externalID",
     unschedulable=FLAG,
-    taints=ListOf(Record("key effect", "", key=TEXT, value=TEXT, effect=EFFECT, timeAdded=TIME)),
-)
+    taints=ListOf(Record("key effect", "", key=TEXT, value=TEXT, effect=EFFECT, timeAdded=TIME).placing()),
+).placing()
 _NODE_STATUS = Record(
     "",
     """phase addresses:[NodeAddress] daemonEndpoints:DaemonEndpoints volumesInUse:[text] volumesAttached:[Attached]

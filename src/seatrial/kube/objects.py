@@ -19,6 +19,8 @@ ZONE = "topology.kubernetes.io/zone"
 REGION = "topology.kubernetes.io/region"
 BETA_ZONE = "failure-domain.beta.kubernetes.io/zone"
 BETA_REGION = "failure-domain.beta.kubernetes.io/region"
+NEWER = "seatrial.io/newer"
+"""Lists the fields and values of a stored object that are not modelled, and may bear on placement."""
 RECORDED = "seatrial.io/recorded"
 """An annotation: the object's state is a real cluster's doing, which the simulated controllers do not redo."""
 

@@ -34,18 +34,21 @@ CONDITIONS = ListOf(
 
 
 def _requirements(operators: str) -> Shape:
-    return ListOf(Record("key operator", "", key=TEXT, operator=Choice(operators), values=TEXTS))
+    requirement = Record("key operator", "", key=TEXT, operator=Choice(operators), values=TEXTS)
+    return ListOf(requirement.placing(operator={"operator": "NotIn", "values": ["not-modelled"]}))
 
 
 def _weighted(name: str, term: Shape) -> Shape:
-    return ListOf(Record(f"weight {name}", "", **{"weight": Integer(1, 100), name: term}))
+    return ListOf(Record(f"weight {name}", "", **{"weight": Integer(1, 100), name: term}).placing())
 
 
-LABEL_SELECTOR = Record("", "", matchLabels=LABELS, matchExpressions=_requirements("In NotIn Exists DoesNotExist"))
+LABEL_SELECTOR = Record(
+    "", "", matchLabels=LABELS, matchExpressions=_requirements("In NotIn Exists DoesNotExist")
+).placing()
 _NODE_TERM = Record(
     "", "", matchExpressions=_requirements("In NotIn Exists DoesNotExist Gt Lt"), matchFields=_requirements("In NotIn")
-)
-NODE_SELECTOR = Record("", "", nodeSelectorTerms=ListOf(_NODE_TERM))
+).placing()
+NODE_SELECTOR = Record("", "", nodeSelectorTerms=ListOf(_NODE_TERM)).placing()
 _POD_TERM = Record(
     "topologyKey",
     "",
@@ -55,19 +58,19 @@ _POD_TERM = Record(
     namespaceSelector=LABEL_SELECTOR,
     matchLabelKeys=TEXTS,
     mismatchLabelKeys=TEXTS,
-)
+).placing()
 _POD_AFFINITY = Record(
     "",
     "",
     requiredDuringSchedulingIgnoredDuringExecution=ListOf(_POD_TERM),
     preferredDuringSchedulingIgnoredDuringExecution=_weighted("podAffinityTerm", _POD_TERM),
-)
+).placing()
 _NODE_AFFINITY = Record(
     "",
     "",
     requiredDuringSchedulingIgnoredDuringExecution=NODE_SELECTOR,
     preferredDuringSchedulingIgnoredDuringExecution=_weighted("preference", _NODE_TERM),
-)
+).placing()
 _SPREAD = Record(
     "maxSkew topologyKey whenUnsatisfiable",
     "",
@@ -80,11 +83,14 @@ _SPREAD = Record(
     nodeTaintsPolicy=Choice("Honor Ignore"),
     matchLabelKeys=TEXTS,
 ).lacking("namespaceSelector", "mismatchLabelKeys")
+_TOLERATION = Record(
+    "", "", key=TEXT, operator=Choice("Equal Exists", gated="Gt Lt"), value=TEXT, effect=EFFECT, tolerationSeconds=INT64
+)
 TOLERATIONS = ListOf(
-    Record("", "", key=TEXT, operator=Choice("Equal Exists"), value=TEXT, effect=EFFECT, tolerationSeconds=INT64)
+    _TOLERATION.placing(operator={"operator": "Exists", "value": None}, effect={"tolerationSeconds": None})
 )
 
-_RESOURCES = Record("", "claims:[ClaimUse]", requests=QUANTITIES, limits=QUANTITIES)
+_RESOURCES = Record("", "claims:[ClaimUse]", requests=QUANTITIES, limits=QUANTITIES).placing()
 _PORT_NUMBER = Integer(0, 65535)
 _PORT = Record(
     "", "name:portname", containerPort=_PORT_NUMBER, hostPort=_PORT_NUMBER, hostIP=TEXT, protocol=Choice("TCP UDP SCTP")
@@ -161,9 +167,11 @@ POD_SPEC = Record(
     overhead=QUANTITIES,
     nodeName=TEXT,
     nodeSelector=LABELS,
-    affinity=Record("", "", nodeAffinity=_NODE_AFFINITY, podAffinity=_POD_AFFINITY, podAntiAffinity=_POD_AFFINITY),
+    affinity=Record(
+        "", "", nodeAffinity=_NODE_AFFINITY, podAffinity=_POD_AFFINITY, podAntiAffinity=_POD_AFFINITY
+    ).placing(),
     tolerations=TOLERATIONS,
-    topologySpreadConstraints=ListOf(_SPREAD),
+    topologySpreadConstraints=ListOf(_SPREAD.placing()),
     volumes=ListOf(_VOLUME),
     hostNetwork=FLAG,
     schedulerName=TEXT,
@@ -176,7 +184,7 @@ POD_SPEC = Record(
     restartPolicy=Choice("Always OnFailure Never"),
     terminationGracePeriodSeconds=INT64,
     activeDeadlineSeconds=INT64,
-)
+).placing()
 
 _CONTAINER_STATE = Record(
     "",

@@ -5,6 +5,8 @@ from seatrial.kube.kinds import REVISION, kind_of
 from seatrial.kube.objects import Obj
 from seatrial.kube.schema import checked
 
+_ANY_SPEC = {"containers": [{"name": "any"}]}
+
 
 def revision_template(obj: Obj) -> Obj | None:
     """Of a StatefulSet's or DaemonSet's revision, if it is sound. Its data is a patch, which nothing has checked."""
@@ -15,7 +17,9 @@ def revision_template(obj: Obj) -> Obj | None:
         return None
     parts = {"metadata": template.get("metadata") or {}, "spec": template.get("spec")}
     try:
-        pod = checked({"apiVersion": "v1", "kind": "Pod", **parts})
+        pod = checked({"apiVersion": "v1", "kind": "Pod", **parts, "spec": _ANY_SPEC})
+        stored = {**pod, "metadata": {"uid": "revision"}, "spec": parts["spec"]}
+        pod = {**pod, "spec": checked(stored, may_be_newer=True)["spec"]}
     except InputError:
         return None
     return template | {part: pod[part] for part in parts}

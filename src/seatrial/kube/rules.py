@@ -95,7 +95,8 @@ def check_spread(field: str, constraints: list[Obj]) -> None:
 
 def check_toleration(toleration: Obj) -> None:
     operator = toleration.get("operator") or "Equal"
-    check_choice("a toleration's operator", operator, ("Equal", "Exists"), "operator")
+    if operator not in ("Gt", "Lt"):  # The check of its fields lets only a stored object have these.
+        check_choice("a toleration's operator", operator, ("Equal", "Exists"), "operator")
     if toleration.get("effect"):
         check_choice("a toleration's effect", toleration["effect"], EFFECTS, "effect")
     if operator == "Equal" and not toleration.get("key"):

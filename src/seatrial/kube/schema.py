@@ -8,28 +8,40 @@ from msgspec import ValidationError, convert
 from seatrial.errors import InputError
 from seatrial.kube.fields import ANY_KIND, SHAPES
 from seatrial.kube.kinds import kind_of
-from seatrial.kube.objects import Obj
-from seatrial.kube.shapes import Record, Strays
+from seatrial.kube.objects import NEWER, Obj, annotated, annotations_of
+from seatrial.kube.shapes import Record, Stored, Strays
+
+_FIELDS_NAMED = 5
+"""Unlike the values, the fields stay in the object, so a few examples do."""
 
 
-def checked(obj: Obj, strays: Strays = None) -> Obj:
+def checked(obj: Obj, strays: Strays = None, *, may_be_newer: bool = False) -> Obj:
     """The object itself if it is sound, or a copy without the nulls and empty texts that stand for absence.
 
     It must have an apiVersion and a kind. Every field in `fields.SHAPES` then has its type, the required ones are
     there, and quantities and times parse; otherwise an InputError names the object, the field and the fix.
     If it is hand-written (it has no UID), a warning is added to `strays` for each misspelt or misplaced field.
+
+    One that has a UID `may_be_newer` than the API that is modelled. A value that is not known is then taken out, and
+    the annotation NEWER keeps it, along with the names of unknown fields that may bear on placement.
     """
     meta = obj.get("metadata")
-    if type(meta) is dict and meta.get("uid"):
+    is_stored = type(meta) is dict and meta.get("uid")
+    if is_stored:
         strays = None
     shape, fast_type = _shape_of(obj["apiVersion"], obj["kind"], strays is not None)
     try:
         convert(obj, fast_type)
     except ValidationError:
+        stored = Stored(may_be_newer=may_be_newer)
         try:
-            repaired: Obj = shape.repaired(obj, "", strays)
+            repaired: Obj = shape.repaired(obj, "", stored if is_stored else strays)
         except InputError as error:
             raise InputError(f"{described(obj)}: {error}").at(error.field) from None
+        if may_be_newer and stored.newer:
+            noted = {*stored.newer, *annotations_of(repaired).get(NEWER, "").split()}
+            values = {each for each in noted if "=" in each}
+            return annotated(repaired, {NEWER: " ".join(sorted(values) + sorted(noted - values)[:_FIELDS_NAMED])})
         return repaired
     return obj
 

@@ -4,6 +4,8 @@ Each shape is checked in two ways. msgspec tests a value against its `fast_type`
 Only the rest go through `repaired`, which either gives what the API server would have stored or says what is wrong.
 """
 
+import re
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -25,9 +27,23 @@ Strays = list[Stray] | None
 """Collects a warning for each unknown field; None if nobody asks."""
 
 
+class Stored(list[Stray]):
+    """Given in place of the strays for an object that an API server has accepted. It stays empty."""
+
+    def __init__(self, *, may_be_newer: bool) -> None:
+        self.may_be_newer = may_be_newer
+        self.newer: list[str] = []
+        """The fields, and the values, that are not known and may bear on placement."""
+
+
+class _NewerValueError(InputError):
+    """What holds the value must do without it."""
+
+
 _USUAL_DAY = r"(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31"
 _USUAL_TIME = rf"\A20[0-9][0-9]-(?:{_USUAL_DAY})T(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]Z\Z"
 UsualTime = Annotated[str, Meta(pattern=_USUAL_TIME)]
+_CONSTANT = re.compile(r"[A-Z][A-Za-z0-9]{0,62}")
 _GO_ZERO_TIME = "0001-01-01T00:00:00Z"
 _DURATION_KEYS = tuple(f"/{name}']" for name in ("delay", "jitter-delay", "run-for", "create-at", "delete-at"))
 
@@ -68,17 +84,27 @@ class Text(Shape):
 
 
 class Choice(Text):
-    def __init__(self, choices: str) -> None:
+    def __init__(self, choices: str, gated: str = "") -> None:
+        """`gated` ones are modelled, but need a feature gate, so only a stored object may have them."""
         super().__init__()
         self._choices = tuple(choices.split())
+        self._gated = gated.split()
 
     def fast_type(self, strict: bool) -> Any:
         return Literal[self._choices]
 
     def repaired(self, value: Any, path: str, strays: Strays) -> Any:
-        if value not in self._choices:
-            raise _wrong(path, f"one of {', '.join(self._choices)}", value)
-        return value
+        if value in self._choices or (isinstance(strays, Stored) and value in self._gated):
+            return value
+        error = _wrong(path, f"one of {', '.join(self._choices)}", value)
+        if isinstance(strays, Stored) and strays.may_be_newer and self._may_be_new(value):
+            strays.newer.append(f"{path}={value}")
+            raise _NewerValueError(str(error)).at(path)
+        raise error
+
+    def _may_be_new(self, value: Any) -> bool:
+        is_constant = isinstance(value, str) and _CONSTANT.fullmatch(value) is not None
+        return is_constant and value.lower() not in map(str.lower, self._choices)
 
 
 class Time(Text):
@@ -167,11 +193,11 @@ class ListOf(Shape):
     def repaired(self, value: Any, path: str, strays: Strays) -> Any:
         if not isinstance(value, list):
             raise _wrong(path, "a list", value, "begin each item with `- `")
-        shape = self.item
-        return [
-            shape.repaired(shape.null if item is None else item, f"{path}[{at}]", strays)
-            for at, item in enumerate(value)
-        ]
+        shape, kept = self.item, []
+        for at, item in enumerate(value):
+            with suppress(_NewerValueError):
+                kept.append(shape.repaired(shape.null if item is None else item, f"{path}[{at}]", strays))
+        return kept
 
     def is_absent(self, value: Any) -> bool:
         return value is None or (value == [] and not self._may_be_empty)
@@ -209,7 +235,17 @@ class Record(Shape):
         is_open = others is None or others.startswith("...")
         self._others = None if is_open else [each.partition(":")[0].strip("!^") for each in (others or "").split()]
         self._foreign: list[str] = []
+        self._places = False
+        self._stand_ins: dict[str, dict[str, Any]] = {}
         self._types: dict[bool, Any] = {}
+
+    def placing(self, **stand_ins: dict[str, Any]) -> "Record":
+        """A field that a newer API adds here may bear on placement.
+
+        `stand_ins` give, for a field with a newer value, the changes that make the record rule out no node.
+        """
+        self._places, self._stand_ins = True, stand_ins
+        return self
 
     def lacking(self, *names: str) -> "Record":
         """Code that also reads a like record may ask for these, so they are dropped, as the API server would."""
@@ -218,7 +254,7 @@ class Record(Shape):
 
     def fast_type(self, strict: bool) -> Any:
         if strict not in self._types:
-            closed = strict and self._others is not None
+            closed = (strict or self._places) and self._others is not None
             fields: list[Any] = [
                 (name, shape.fast_type(strict), msgspec.NODEFAULT if name in self._needs else None)
                 for name, shape in self.fields.items()
@@ -233,19 +269,30 @@ class Record(Shape):
     def repaired(self, value: Any, path: str, strays: Strays) -> Any:
         if not isinstance(value, dict):
             raise _wrong(path, "a map", value, "write `key: value` lines, with no `- ` before them")
-        if _passes(value, self.fast_type(strays is not None)):
+        if _passes(value, self.fast_type(strays is not None and not isinstance(strays, Stored))):
             return value
         prefix = f"{path}." if path else ""
-        kept = {}
+        kept: dict[str, Any] = {}
+        changes: dict[str, Any] = {}
         for name, item in value.items():
             shape = self.fields.get(name)
             if shape is None:
                 if name not in self._foreign:
                     kept[name] = item
                 if strays is not None and self._others is not None and name not in self._others:
-                    strays.append(self._stray(prefix, name, self._others))
+                    if not isinstance(strays, Stored):
+                        strays.append(self._stray(prefix, name, self._others))
+                    elif self._places and item not in (None, "", [], {}):
+                        strays.newer.append(prefix + name[:60])
             elif not shape.is_absent(item):
-                kept[name] = shape.repaired(item, prefix + name, strays)
+                try:
+                    kept[name] = shape.repaired(item, prefix + name, strays)
+                except _NewerValueError:
+                    if name in self._needs and name not in self._stand_ins:
+                        raise
+                    changes |= self._stand_ins.get(name, {})
+        if changes:
+            kept = {name: item for name, item in (kept | changes).items() if name not in changes or item is not None}
         for name in self._needs:
             if name not in kept:
                 typed = nearest(name, value.keys() - self.fields.keys())

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from seatrial.kube.objects import EMPTY, Obj
+from seatrial.kube.selectors import Requirement
 
 
 class Taint(NamedTuple):
@@ -20,6 +21,8 @@ class Toleration(NamedTuple):
     def tolerates(self, taint: Taint) -> bool:
         if self.effect not in ("", taint.effect) or self.key not in ("", taint.key):
             return False
+        if self.operator in ("Gt", "Lt"):
+            return Requirement(self.key, self.operator, (self.value,)).accepts(taint.value)
         return self.operator == "Exists" or self.value == taint.value
 
 

@@ -1,5 +1,6 @@
 """Makes each object ready to use, whichever format it came in."""
 
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -45,7 +46,7 @@ class Intake:
             event.obj = _checked_remains(obj)
             return
         strays: list[Stray] = []
-        event.obj = obj = checked(as_v2(obj) if known is KINDS[HPA] else obj, strays)
+        event.obj = obj = checked(as_v2(obj) if known is KINDS[HPA] else obj, strays, may_be_newer=not self.is_strict)
         if known and known.name in WORKLOADS and not event.origin.recorded:
             strays += _misspellings_in_dumped(obj)
         for stray in strays:
@@ -140,7 +141,8 @@ def _misspellings_in_dumped(workload: Obj) -> list[Stray]:
     """Users edit a dump's workloads. An unknown field that is like no other may be one of a newer Kubernetes."""
     strays: list[Stray] = []
     if "uid" in workload["metadata"] and "ownerReferences" not in workload["metadata"]:
-        checked(edited(workload, "metadata", uid=None), strays)
+        with suppress(InputError):  # It has a value that only a stored object may.
+            checked(edited(workload, "metadata", uid=None), strays)
     return [each for each in strays if each.meant]
 
 

@@ -10,13 +10,13 @@ from seatrial.errors import InputError, LimitError
 from seatrial.kube.admission import admit
 from seatrial.kube.kinds import WORKLOADS, apply_rank, kind_of
 from seatrial.kube.kubelet_labels import with_kubelet_labels
-from seatrial.kube.objects import EMPTY, Obj, annotations_of, edited, key_of
+from seatrial.kube.objects import EMPTY, NEWER, Obj, annotations_of, edited, key_of
 from seatrial.kube.omissions import completed_node, completed_pod
 from seatrial.kube.workloads import is_recorded
 from seatrial.notices import IfReplayed, Notices, Unknown
 from seatrial.trace.event import Event
 from seatrial.trace.manifest import DELETE_AT
-from seatrial.transfer.caveats import note_namespace_rules, note_new_object
+from seatrial.transfer.caveats import note_namespace_rules, note_new_object, note_newer
 from seatrial.transfer.foresight import is_another
 from seatrial.transfer.hooks import Hook
 from seatrial.transfer.nodes import SourceNodes
@@ -99,6 +99,8 @@ class Applier:
             obj, kind, key = event.obj, kind_of(event.obj), key_of(event.obj)
             self._provide_namespace(obj)
             self._operators.note(kind, key, obj)
+            if NEWER in annotations_of(obj):
+                note_newer(self._notices, kind, key, obj)
             note_new_object(self._notices, kind, key, obj, unsimulated=self._unsimulated)
             try:
                 if current := self._cluster.get(kind, key):
@@ -158,6 +160,8 @@ class Applier:
                 self._operators.note(kind, key, event.obj)
             if "uid" not in (meta := event.obj["metadata"]) and (kind == "Pod" or kind in WORKLOADS):
                 note_namespace_rules(self._notices, kind, event, self._cluster.get("Namespace", meta["namespace"]))
+            if NEWER in meta.get("annotations", EMPTY):
+                note_newer(self._notices, kind, key, event.obj)
             if event.origin.removed_annotations or kind in READERS:
                 self.lost_annotations.note(kind, event)
             if kind == "Pod":

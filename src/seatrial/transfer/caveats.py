@@ -3,11 +3,11 @@
 import re
 
 from seatrial.kube.kinds import HPA, LOAD, WORKLOADS
-from seatrial.kube.objects import EMPTY, Obj, annotations_of, is_terminating, key_of, labels_of
+from seatrial.kube.objects import EMPTY, NEWER, Obj, annotations_of, is_terminating, key_of, labels_of
 from seatrial.kube.pod_security import ENFORCE, violations
 from seatrial.kube.pods import CLAIMS_IGNORED, RUN_FOR, pod_template_of
 from seatrial.kube.release import KUBERNETES_MINOR
-from seatrial.notices import IfBuiltIn, Notices, Unknown
+from seatrial.notices import IfBuiltIn, Lenient, Notices, Unknown
 from seatrial.trace.event import Event
 from seatrial.transfer.minimal import UNREAD_FIELDS
 
@@ -15,6 +15,13 @@ _INSECURE = Unknown(
     "their namespace's Pod Security level refuses these pods, unless they are exempt or a webhook mends them; "
     "set the fields as the level asks"
 )
+_NEWER = Lenient(
+    f"these have fields or values that Kubernetes {KUBERNETES_MINOR} does not know, which were left without effect"
+)
+
+
+def note_newer(notices: Notices, kind: str, key: str, obj: Obj) -> None:
+    notices.suspect(_NEWER, "object", f"{kind} {key}: {annotations_of(obj)[NEWER][:200]}")
 
 
 def note_new_object(notices: Notices, kind: str, key: str, obj: Obj, *, unsimulated: str = "") -> None:

@@ -71,7 +71,7 @@ class LiveTimeline(Timeline):
         events = []
         for _, action, obj in changes:
             try:
-                sound = identity_of(obj) if action == "Delete" else checked(obj)
+                sound = identity_of(obj) if action == "Delete" else checked(obj, may_be_newer=True)
             except InputError as error:
                 self._notices.count(Unknown("skipped objects that cannot be read"), "event", str(error))
             else:

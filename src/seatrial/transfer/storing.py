@@ -1,6 +1,7 @@
 """How much of each object goes into a recording."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
 from hashlib import blake2b
@@ -8,8 +9,10 @@ from typing import Any
 
 import msgspec
 
+from seatrial.errors import InputError
 from seatrial.kube.applying import with_applied_spec
-from seatrial.kube.objects import Obj
+from seatrial.kube.objects import NEWER, Obj, annotated, annotations_of
+from seatrial.kube.schema import checked
 from seatrial.trace.intake import identity_of
 from seatrial.transfer.keeping import Keeping
 from seatrial.transfer.minimal import UNREAD_FIELDS, minimal
@@ -17,6 +20,14 @@ from seatrial.transfer.redaction import REDACTED, Redactor
 
 _BEATS = ("lastHeartbeatTime", "lastProbeTime")
 _LEADER = "control-plane.alpha.kubernetes.io/leader"
+
+
+def _marked(obj: Obj) -> Obj:
+    """So that a replay still knows of the newer fields that a minimal recording lacks."""
+    with suppress(InputError):
+        if newer := annotations_of(checked(obj, may_be_newer=True)).get(NEWER):
+            return annotated(obj, {NEWER: newer})
+    return obj
 
 
 class Detail(Enum):
@@ -30,7 +41,7 @@ class Detail(Enum):
         if self is Detail.WHOLE:
             return lambda obj: obj
         redactor = Redactor(keeping, keeps_plain=self is Detail.REDACTED)
-        cut: Callable[[Obj], Obj] = redactor if self is Detail.REDACTED else lambda obj: redactor(minimal(obj))
+        cut: Callable[[Obj], Obj] = redactor if self is Detail.REDACTED else lambda obj: redactor(minimal(_marked(obj)))
         return lambda obj: with_applied_spec(cut(obj), obj, cut)
 
     def applied(self, obj: Obj) -> Obj:

@@ -5,6 +5,7 @@ from typing import Any
 from seatrial.kube.in_tree import BY_PLUGIN, MIGRATED_PLUGINS
 from seatrial.kube.injection import injected_beyond, with_injected
 from seatrial.kube.kinds import QUOTA
+from seatrial.kube.objects import NEWER
 from seatrial.kube.pods import SOURCE_NAME
 from seatrial.kube.volumes import PROVISIONED_BY, SELECTED_NODE
 from seatrial.kube.workloads import INJECTED, REPLICA_FAILURE, refusing_quota
@@ -49,6 +50,7 @@ _ANNOTATIONS = only(
         SELECTED_NODE: NODE,
         INJECTED: text(_injected),
         "vpaUpdates": fixed("true"),
+        NEWER: fixed("unnamed"),
         PROVISIONED_BY: DRIVER,
         "volume.beta.kubernetes.io/storage-class": STORAGE_CLASS,
         "kubernetes.io/config.mirror": named("hash"),
