@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # An editable install has no bytecode, and compiling it anew would add a second to every process of a test or benchmark.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint browser bench bench-scale conformance differential fuzz
+.PHONY: demo test pytest lint browser bench bench-scale conformance differential fuzz
 
 # Replay the example recording.
 demo: $(VENV)/.runtime-installed
@@ -14,7 +14,9 @@ demo: $(VENV)/.runtime-installed
 # Every check that CI makes.
 # Tests on real programs mostly wait, so there are more workers than a small machine has cores.
 test: $(VENV)/.dev-installed
-	$(MAKE) --jobs 2 lint browser
+	$(MAKE) --jobs 2 lint pytest
+
+pytest: browser
 	$(BIN)/pytest -n 4
 
 lint: $(VENV)/.dev-installed

@@ -1,3 +1,5 @@
+import gc
+import os
 from pathlib import Path
 
 import pytest
@@ -6,6 +8,13 @@ from hypothesis import HealthCheck, settings
 from tests.support.plane import Plane
 
 ROOT = Path(__file__).parent.parent
+LONG_FILES = ("test_unchecked_fields.py", "test_imports.py", "test_gpu_sharing.py", "test_targets.py", "test_docs.py")
+
+# The suite is bound by processor time, of which idle threads and garbage collectors would take a good part.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("GOGC", "400")
+os.environ.setdefault("GOMEMLIMIT", "1GiB")
+gc.set_threshold(50_000, 20, 20)
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[*HealthCheck]
@@ -14,14 +23,19 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
-    """Files that wait for real programs come early, among the others, so that no worker ends last alone."""
+    """Long files, and those that wait for real programs, come early, among the others, so that no worker ends last alone."""
     files = {}
     for item in items:
         files.setdefault(item.path, []).append(item)
-    slow = [path for path, tests in files.items() if any(test.get_closest_marker("real") for test in tests)]
+    slow = [path for path, tests in files.items() if path.name in LONG_FILES or any(map(_waits, tests))]
     quick = [path for path in files if path not in slow]
-    order = [path for number, each in enumerate(slow) for path in (each, *quick[3 * number : 3 * number + 3])]
-    items[:] = [item for path in order + quick[3 * len(slow) :] for item in files[path]]
+    order = [path for number, each in enumerate(slow) for path in (each, *quick[2 * number : 2 * number + 2])]
+    items[:] = [item for path in order + quick[2 * len(slow) :] for item in files[path]]
+    gc.freeze()
+
+
+def _waits(test):
+    return any(map(test.get_closest_marker, ("real", "browser")))
 
 
 @pytest.fixture(scope="session")

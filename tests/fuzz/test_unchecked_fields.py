@@ -53,7 +53,8 @@ def test_in_manifests(scene, spoiled, tmp_path):
     spoiled(objects)
     source = saved(tmp_path, "spoiled.json", objects)
     assert outcome(source) == expected
-    use_in_other_commands(source, tmp_path)
+    command("lint", source)
+    command("convert", source, "--out", tmp_path / "redacted.jsonl")
 
 
 @pytest.mark.parametrize("scene", SCENES)

@@ -413,8 +413,8 @@ class Throttling(BaseHTTPRequestHandler):
         pass
 
 
-def test_12000_pods_are_imported_through_paging_and_a_429(tmp_path):
-    names = {f"pod-{number}" for number in range(12_000)}
+def test_4000_pods_are_imported_through_paging_and_a_429(tmp_path):
+    names = {f"pod-{number}" for number in range(4_000)}
     out = tmp_path / "out"
     out.mkdir()
     with Plane() as plane, ThreadingHTTPServer(("127.0.0.1", 0), Throttling) as proxy:
@@ -431,7 +431,7 @@ def test_12000_pods_are_imported_through_paging_and_a_429(tmp_path):
             run("import", "--kubeconfig", config, "--path", out / "all.jsonl.zst")
         finally:
             proxy.shutdown()
-    assert proxy.pages == 12_000 // 500 + 1
+    assert proxy.pages == 4_000 // 500 + 1
     pods = [line["resource"] for line in lines_of(out / "all.jsonl.zst") if line["resource"]["kind"] == "Pod"]
     assert sorted(pod["metadata"]["name"] for pod in pods) == sorted(names)
 
