@@ -23,7 +23,7 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
-    """Long files, and those that wait for real programs, come early, among the others, so that no worker ends last alone."""
+    """Long files and those that wait for real programs come early, among others, so no worker ends last alone."""
     files = {}
     for item in items:
         files.setdefault(item.path, []).append(item)
