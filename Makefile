@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # An editable install has no bytecode, and compiling it anew would add a second to every process of a test or benchmark.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test pytest lint browser bench bench-scale conformance differential fuzz
+.PHONY: demo test pytest test-long lint browser bench bench-scale conformance differential fuzz
 
 # Replay the example recording.
 demo: $(VENV)/.runtime-installed
@@ -17,7 +17,11 @@ test: $(VENV)/.dev-installed
 	$(MAKE) --jobs 2 lint pytest
 
 pytest: browser
-	$(BIN)/pytest -n 4
+	$(BIN)/pytest -n 4 -m "not long"
+
+# The tests that would take `make test` past a quarter of an hour on two cores.
+test-long: $(VENV)/.dev-installed
+	$(BIN)/pytest -n 4 -m long
 
 lint: $(VENV)/.dev-installed
 	$(BIN)/ruff check .

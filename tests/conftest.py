@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 from tests.support.plane import Plane
 
 ROOT = Path(__file__).parent.parent
-LONG_FILES = ("test_unchecked_fields.py", "test_imports.py", "test_gpu_sharing.py", "test_targets.py", "test_docs.py")
+LONG_FILES = ("test_unchecked_fields.py", "test_imports.py", "test_targets.py", "test_docs.py")
 
 # The suite is bound by processor time, of which idle threads and garbage collectors would take a good part.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

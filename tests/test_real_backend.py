@@ -259,6 +259,7 @@ def test_scaled_time_places_a_pod_that_another_program_creates():
     assert not Path(simulation.kubeconfig).parent.exists()
 
 
+@pytest.mark.long
 def test_the_shop_gives_the_same_files_and_columns_as_in_memory(shop, tmp_path):
     def written(backend):
         folder = tmp_path / backend

@@ -10,7 +10,7 @@ from tests.support.programs import program
 from tests.support.scenes import add, avoiding, node, pod
 from tests.support.sources import json_lines, written
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.long]
 DYING = """#!{python}
 import subprocess, sys
 child = subprocess.Popen([{scheduler!r}, *sys.argv[1:]], stdout=subprocess.PIPE, stderr=subprocess.STDOUT)

@@ -12,7 +12,7 @@ from tests.support.programs import program
 from tests.support.scenes import ZONE, add, avoiding, bound, node, pod, spreading, stored, update
 from tests.support.sources import json_lines, written
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.long]
 LAST = ("Pod", "default/last")
 TAINT = {"key": "dedicated", "effect": "NoSchedule"}
 

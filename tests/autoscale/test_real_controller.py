@@ -24,7 +24,7 @@ from tests.support.autoscalers import container, deployment, hpa, load, made, me
 from tests.support.metrics_server import CUSTOM, EXTERNAL, HPA_CONTROLLER, RESOURCE, RUNNING_STATUS, MetricsServer
 from tests.support.plane import Plane
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.long]
 
 READY, HOUR, HALF_HOUR = 4, 3600, 1800
 AT_ONCE = rules(0, ("Pods", 100, 1))

@@ -11,6 +11,7 @@ PAUSING = {"sequence-selectors"}
 
 
 @pytest.mark.real
+@pytest.mark.long
 def test_fresh_cases_get_the_real_schedulers_answers():
     families = [family for family in EXACT if family not in LARGE | PAUSING]
     with Plane() as plane:

@@ -22,7 +22,7 @@ from tests.support.federation_planes import (
 )
 from tests.support.plane import MERGE_PATCH, Refused
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.long]
 
 
 @pytest.fixture(scope="module")

@@ -47,6 +47,7 @@ def use_in_other_commands(source, folder):
 
 
 @pytest.mark.parametrize("scene", SCENES)
+@pytest.mark.long
 def test_in_manifests(scene, spoiled, tmp_path):
     objects = scenes.seed("nodes", scene)
     expected = outcome(saved(tmp_path, "clean.json", objects))

@@ -314,6 +314,7 @@ def test_segments_rotate_resume_with_a_gap_and_expire(source, namespace, tmp_pat
     assert (folder / "notes.md").exists() and ("Pod", key_of(stays)) in final_objects(min(folder.glob("*.zst")))
 
 
+@pytest.mark.long
 def test_a_busy_cluster_is_recorded_through_a_crash_and_a_compaction(tmp_path):
     def deployment(name, replicas):
         spec = {"containers": [{"name": "app", "image": name}], "terminationGracePeriodSeconds": 0}
@@ -413,6 +414,7 @@ class Throttling(BaseHTTPRequestHandler):
         pass
 
 
+@pytest.mark.long
 def test_4000_pods_are_imported_through_paging_and_a_429(tmp_path):
     names = {f"pod-{number}" for number in range(4_000)}
     out = tmp_path / "out"

@@ -16,7 +16,7 @@ from tests.support.scenes import node
 from tests.support.twins import Simulated, Twins, state_of
 from tests.support.workloads import cron_job, job, reporting, workload
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.long]
 
 WORKLOADS = [f"{name}-controller" for name in ("deployment", "replicaset", "job", "statefulset", "daemonset")]
 COUNTS = """replicas readyReplicas availableReplicas updatedReplicas currentReplicas unavailableReplicas active ready

@@ -126,6 +126,7 @@ def test_faults_are_named(objects, args, fault):
 
 
 @pytest.mark.parametrize(("policy", "published"), [("best-fit", 93.08), ("fgd", 95.39)])
+@pytest.mark.long
 def test_the_alibaba_nodes_fill_as_in_the_paper(policy, published, shared_data):
     example, folder = runpy.run_path(str(EXAMPLE / "fill.py")), shared_data / "alibaba-gpu-2023"
     nodes, pods = (example["read"](folder / f"openb_{name}.csv") for name in ("node_list_gpu_node", "pod_list_default"))
