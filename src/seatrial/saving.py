@@ -13,6 +13,7 @@ from seatrial.cluster.ports import Actor
 from seatrial.cluster.quotas.tally import Tally
 from seatrial.errors import InputError
 from seatrial.kube.kinds import QUOTA
+from seatrial.kube.objects import key_of
 from seatrial.kube.uids import minted
 from seatrial.lifecycle.kubelet import Kubelet, SavedDeadlines
 from seatrial.lifecycle.node_pods import SavedNodePods
@@ -96,6 +97,7 @@ def restore(site: "Site", saved: Saved, events: Sequence[Event], notices: Notice
     applier.workloads.restore(state.source_workloads, events)
     site.expect_takeovers()
     applier.restore(events)
+    site.observer.restore(key_of(event.obj) for event in events if event.obj["kind"] == "Pod")
     notices.refusals.update(state.refusals)
     said_again = {text.partition(" (")[0] for text in notices.texts(Unknown)}
     for text in state.unknowns:

@@ -6,15 +6,24 @@ After the first moment, the text and time of why a pod waits are left out: a hop
 """
 
 import os
+import socket
+import threading
+from contextlib import closing, contextmanager
 from random import Random
 
 import pytest
+import uvicorn
 
 from seatrial import Simulation
 from seatrial.kube.objects import annotated, edited
+from seatrial.plan import Plan
+from seatrial.server.app import application
+from seatrial.server.opening import Opener
+from seatrial.server.session import Session
+from seatrial.server.settings import Settings
 from tests.support.exchanges import advance, as_file, cluster_of, differences, exported, send_files, without_reasons
 from tests.support.scenes import timed
-from tests.support.serving import BINPACK, api_of, sized_node, sized_pod
+from tests.support.serving import BINPACK, Api, api_of, sized_node, sized_pod
 from tests.support.workloads import cron_job, job, workload
 
 ZONE = "topology.kubernetes.io/zone"
@@ -175,3 +184,65 @@ def test_an_export_goes_on_as_the_original_does(sandbox, other, tmp_path, seed):
             obj for obj in ours.values() if obj["kind"] == "Pod" and obj["status"]["phase"] in ("Pending", "Running")
         ]
         assert live == {pod["metadata"]["name"]: pod["spec"].get("nodeName") for pod in pods}
+
+
+class InProcess(Api):
+    """A server whose run can be asked for its tables."""
+
+    def __init__(self, session, url):
+        super().__init__(url)
+        self.session = session
+
+    def tables(self, since, offsets):
+        """Allocation at these seconds after `since`, and what became of each pod after it, timed from there."""
+        with self.session.reading() as run:
+            result = run.result()
+        rows = result.allocation_at(*(f"{since + each:.6f}s" for each in offsets))
+        allocation = {
+            (round(row["time"] - since, 6), row["node"], row["resource"]): (row["requested"], row["allocatable"])
+            for row in rows
+            if row["requested"] or row["allocatable"]
+        }
+        pods = []
+        for row in (row for row in result.pods if row["finished"] is None or row["finished"] > since):
+            times = (row[name] for name in ("created", "scheduled", "started", "finished"))
+            later = [round(time - since, 6) if time is not None and time > since else None for time in times]
+            pods.append((row["name"], row["node"], row["outcome"], *later))
+        return allocation, sorted(pods, key=repr)
+
+
+@contextmanager
+def in_process():
+    settings = Settings(playing=False)
+    with (
+        closing(Opener(Plan(sources=()), settings)) as opener,
+        closing(Session(opener)) as session,
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        InProcess(session, f"http://127.0.0.1:{listener.getsockname()[1]}") as api,
+    ):
+        server = uvicorn.Server(uvicorn.Config(application(session, settings), log_config=None))
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield api
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@pytest.mark.parametrize("seed", range(9, 9 + int(os.environ.get("SEATRIAL_ROUND_TRIPS", "3"))))
+def test_from_then_on_both_servers_give_the_same_tables(seed):
+    with in_process() as original, in_process() as fresh:
+        user = User(original, seed)
+        for _ in range(45):
+            user.act()
+        send_files(fresh, exported(original))
+        tables = []
+        for api in (original, fresh):
+            since = api.read("/state")["time"]
+            advance(api, 700)
+            tables.append(api.tables(since, range(0, 700, 5)))
+    assert all(tables[0])
+    (allocation, pods), (its_allocation, its_pods) = tables
+    assert allocation == its_allocation
+    assert pods == its_pods, set(pods) ^ set(its_pods)

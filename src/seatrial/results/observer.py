@@ -1,12 +1,20 @@
 """Fills the ledger by watching a cluster, so that it works alike for every scheduler and backend."""
 
 import sys
+from collections.abc import Iterable
 
 from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.ports import Clock, Cluster
 from seatrial.kube.node_health import is_down, is_evicted
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, controller_of, is_terminating, labels_of
-from seatrial.kube.pods import FINAL_PHASES, SOURCE_NAME, is_preemption_victim, nomination_of, unschedulable_message
+from seatrial.kube.pods import (
+    FINAL_PHASES,
+    RECORDED_DELETION,
+    SOURCE_NAME,
+    is_preemption_victim,
+    nomination_of,
+    unschedulable_message,
+)
 from seatrial.kube.resources import allocatable_of, requests_of
 from seatrial.results.ledger import Ledger
 from seatrial.results.ledger_columns import NEVER, Nomination, Preemption
@@ -59,6 +67,14 @@ class Observer:
         self.ledger.recorded_preemptions.append(Preemption(time, arrival, columns.recorded_node[arrival]))
         if not columns.message[arrival]:
             columns.message[arrival] = _RECORDED_VICTIM
+
+    def restore(self, keys: Iterable[str]) -> None:
+        """These pods come from an export. Its run's own victims that have yet to leave still end as preempted."""
+        for key in keys:
+            obj = self._cluster.get("Pod", key)
+            if obj and is_preemption_victim(obj) and RECORDED_DELETION not in obj["metadata"].get("finalizers", ()):
+                pod = self._pods[key]
+                pod.victim, self.ledger.pods.message[pod.row] = True, _disruption(obj)
 
     def recorded_past(self, arrival: int, past: Past) -> None:
         """The pod has just arrived. A wait that ended before the run began is none of its waits."""
