@@ -106,7 +106,7 @@ class Plane:
     def apiserver(self):
         self._plane.start_api_server(WAITS_FOR_CONTROLLERS, self._apiserver_flags)
 
-    def scheduler(self, config=None, verbosity=0, flags=()):
+    def scheduler(self, config=None, verbosity=0, flags=(), binary=None):
         file = self.dir / "scheduler.json"
         whole = {
             "apiVersion": "kubescheduler.config.k8s.io/v1",
@@ -116,7 +116,8 @@ class Plane:
             "clientConnection": {"kubeconfig": str(self.kubeconfig), "qps": 5000, "burst": 5000},
         }
         file.write_text(json.dumps(whole))
-        self._spawn("kube-scheduler", f"--config={file}", "--secure-port=0", f"-v={verbosity}", *flags)
+        args = f"--config={file}", "--secure-port=0", f"-v={verbosity}", *flags
+        self._processes.start("kube-scheduler", [binary or program("kube-scheduler"), *args])
 
     def controllers(self, names, flags=()):
         self._spawn(
