@@ -16,7 +16,7 @@ from seatrial.cluster.plane.processes import Processes
 from seatrial.cluster.plane.programs import checked_version, find_program
 from seatrial.errors import InputError, SeatrialError
 from seatrial.notices import IfReplayed, Notices
-from seatrial.scheduler.config import SchedulerConfig
+from seatrial.scheduler.config.types import SchedulerConfig
 from seatrial.scheduler.external import launch
 from seatrial.scheduler.external.actor import ExternalScheduler
 from seatrial.scheduler.external.attempts import Attempts

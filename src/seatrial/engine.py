@@ -23,8 +23,8 @@ from seatrial.results.ledger import Ledger
 from seatrial.results.result import Result
 from seatrial.results.run_facts import Downtime, RunFacts
 from seatrial.results.verdict import Verdict, judge
-from seatrial.scheduler.config import SchedulerConfig
-from seatrial.scheduler.config_loader import written_at
+from seatrial.scheduler.config.loader import written_at
+from seatrial.scheduler.config.types import SchedulerConfig
 from seatrial.site import Site
 from seatrial.trace.timeline import Timeline
 
@@ -224,7 +224,7 @@ class Engine:
         if self.real:
             raise InputError("a simulation on the real backend has no checkpoints: its state is in other programs")
         if self.plan.plugins:
-            from seatrial.scheduler.custom.saving import pickled
+            from seatrial.scheduler.python.saving import pickled
 
             return pickled(self)
         return pickle.dumps(self, pickle.HIGHEST_PROTOCOL)

@@ -22,7 +22,7 @@ from seatrial.lifecycle.pod_timing import owner_kind
 from seatrial.lifecycle.shut_out import shut_out
 from seatrial.lifecycle.stages import NOT_QUITE_STAGES, STAGE, WRONG_TYPE
 from seatrial.notices import Notices
-from seatrial.scheduler.config_loader import load_config, written_at
+from seatrial.scheduler.config.loader import load_config, written_at
 from seatrial.trace.event import Event
 from seatrial.trace.manifest import DELETE_AT
 from seatrial.trace.readings import NOTE

@@ -12,8 +12,8 @@ from seatrial.errors import InputError
 from seatrial.kube.objects import is_namespace_name
 from seatrial.kube.times import Moment, parse_span
 from seatrial.notices import Notices
-from seatrial.scheduler.config import Runner, SchedulerConfig
-from seatrial.scheduler.config_loader import load_config
+from seatrial.scheduler.config.loader import load_config
+from seatrial.scheduler.config.types import Runner, SchedulerConfig
 from seatrial.trace.table import Table
 from seatrial.trace.timeline import Source, Timeline
 from seatrial.transfer.hooks import Hook

@@ -3,8 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 from seatrial.errors import InputError, PluginError
-from seatrial.scheduler.custom.adapter import Adapter
-from seatrial.scheduler.custom.api import (
+from seatrial.scheduler.framework.interface import Wait
+from seatrial.scheduler.python.adapter import PluginAdapter
+from seatrial.scheduler.python.api import (
     SKIP,
     Plugin,
     Preempt,
@@ -14,10 +15,9 @@ from seatrial.scheduler.custom.api import (
     filter_plugin,
     score_plugin,
 )
-from seatrial.scheduler.custom.handle import Cluster
-from seatrial.scheduler.custom.hooked import Hooked
-from seatrial.scheduler.custom.views import Node, Nodes, Pod
-from seatrial.scheduler.framework import Wait
+from seatrial.scheduler.python.handle import Cluster
+from seatrial.scheduler.python.hooked import HookedPlugin
+from seatrial.scheduler.python.views import Node, Nodes, Pod
 
 if TYPE_CHECKING:
     from seatrial.simulation import Simulation
@@ -47,7 +47,7 @@ def running_plugin(simulation: "Simulation", name: str, profile: str | None = No
 
     for each in engine_of(simulation).site.scheduler.profiles.values():
         plugin = each.plugins.get(name) if profile in (None, each.config.name) else None
-        plugin = plugin.inner if isinstance(plugin, Hooked) else plugin
-        if isinstance(plugin, Adapter):
+        plugin = plugin.inner if isinstance(plugin, HookedPlugin) else plugin
+        if isinstance(plugin, PluginAdapter):
             return plugin.instance
     raise InputError(f"no {f'profile named {profile}' if profile else 'profile'} enables a Python plugin named {name}")

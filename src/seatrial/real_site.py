@@ -13,7 +13,7 @@ from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.times import SECOND, format_duration
 from seatrial.notices import Notices, Unknown
-from seatrial.scheduler.config import SchedulerConfig
+from seatrial.scheduler.config.types import SchedulerConfig
 from seatrial.scheduler.external.actor import ExternalScheduler
 from seatrial.scheduler.external.attempts import Attempt
 from seatrial.scheduler.external.journal import Journal

@@ -18,7 +18,7 @@ from seatrial.results.ledger import Ledger
 from seatrial.results.observer import Observer
 from seatrial.results.survey import Setting, Survey
 from seatrial.scheduler.builtin import BuiltinScheduler
-from seatrial.scheduler.config import SchedulerConfig
+from seatrial.scheduler.config.types import SchedulerConfig
 from seatrial.trace.event import Event
 from seatrial.trace.exports import Saved
 from seatrial.trace.timeline import Timeline

@@ -1,7 +1,7 @@
 import pytest
 
 from seatrial.results import wording
-from seatrial.scheduler.config_loader import UNNAMED
+from seatrial.scheduler.config.loader import UNNAMED
 
 
 @pytest.mark.parametrize(

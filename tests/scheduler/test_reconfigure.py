@@ -1,6 +1,6 @@
 from seatrial import Simulation
 from seatrial.notices import Notices
-from seatrial.scheduler.config_loader import load_config
+from seatrial.scheduler.config.loader import load_config
 from seatrial.simulation import engine_of
 from tests.support.config_cases import configuration
 from tests.support.scenes import node, pod, timed

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from seatrial.plan import Plan
-from seatrial.scheduler.pod_info import PodInfo
+from seatrial.scheduler.cache.pod_info import PodInfo
 from seatrial.server import frozen
 from seatrial.server.checkpoints import Checkpoints
 from seatrial.server.frozen import Frozen

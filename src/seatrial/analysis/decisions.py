@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from seatrial.scheduler.arrays import Ints
-from seatrial.scheduler.filtering import Filtering
-from seatrial.scheduler.nodes import Nodes
-from seatrial.scheduler.pod_info import NOWHERE
-from seatrial.scheduler.profile import Decision, Profile
-from seatrial.scheduler.reservations import SUCCESS, go_duration
+from seatrial.scheduler.binding_cycle import SUCCESS, go_duration
+from seatrial.scheduler.cache.nodes import NodeArrays
+from seatrial.scheduler.cache.pod_info import NOWHERE
+from seatrial.scheduler.framework.filtering import Filtering
+from seatrial.scheduler.framework.runtime import Framework, ScheduleResult
 
 Entry = dict[str, Any]
 _NO_REASON = "left out, with no reason given"
@@ -21,7 +21,7 @@ _STEPS = (
 )
 
 
-def describe(decision: Decision, nodes: Nodes) -> Entry:
+def describe(decision: ScheduleResult, nodes: NodeArrays) -> Entry:
     """Must be called before the cluster changes again."""
     names = nodes.names
     feasible = [names[row] for row in decision.feasible.tolist()]
@@ -40,7 +40,7 @@ def describe(decision: Decision, nodes: Nodes) -> Entry:
     }
 
 
-def extensions_of(decision: Decision, nodes: Nodes) -> Entry:
+def extensions_of(decision: ScheduleResult, nodes: NodeArrays) -> Entry:
     """Only what there is: the extenders' answers, and the node of a pod that was chosen one but is not bound."""
     entry: Entry = {}
     if decision.extenders and decision.extenders.calls:
@@ -51,7 +51,7 @@ def extensions_of(decision: Decision, nodes: Nodes) -> Entry:
     return entry
 
 
-def trace(decision: Decision, nodes: Nodes) -> Entry:
+def trace(decision: ScheduleResult, nodes: NodeArrays) -> Entry:
     """What each plugin said at each extension point. Must be called from the scheduler's listener.
 
     A status is `success`, empty for a plugin that skips the pod, or why the pod was refused.
@@ -84,12 +84,12 @@ def trace(decision: Decision, nodes: Nodes) -> Entry:
     return steps
 
 
-def preemption_of(decision: Decision) -> Entry:
+def preemption_of(decision: ScheduleResult) -> Entry:
     victims = sorted(victim.key for victim in decision.remedy.victims)
     return {"nominated": decision.remedy.node or None, "victims": victims}
 
 
-def _filters(decision: Decision, nodes: Nodes) -> dict[str, Entry]:
+def _filters(decision: ScheduleResult, nodes: NodeArrays) -> dict[str, Entry]:
     if decision.filtering is None:
         return {}
     shown = nodes.present
@@ -105,7 +105,7 @@ def _filters(decision: Decision, nodes: Nodes) -> dict[str, Entry]:
     return dict(sorted(filters.items()))
 
 
-def _binding(decision: Decision, profile: Profile, *, by_extender: bool) -> Entry:
+def _binding(decision: ScheduleResult, profile: Framework, *, by_extender: bool) -> Entry:
     at = profile.config.plugins
     steps: Entry = {}
     if decision.row != NOWHERE:
@@ -116,7 +116,7 @@ def _binding(decision: Decision, profile: Profile, *, by_extender: bool) -> Entr
     return steps
 
 
-def _pre_filters(profile: Profile, filtering: Filtering) -> Entry:
+def _pre_filters(profile: Framework, filtering: Filtering) -> Entry:
     statuses, named = {}, {}
     for name in profile.config.plugins["preFilter"]:
         plugin = profile.plugins[name]
@@ -129,7 +129,9 @@ def _pre_filters(profile: Profile, filtering: Filtering) -> Entry:
     return {"prefilter_status": statuses, "prefilter_nodes": named}
 
 
-def _verdicts(decision: Decision, profile: Profile, filtering: Filtering, nodes: Nodes) -> dict[str, dict[str, str]]:
+def _verdicts(
+    decision: ScheduleResult, profile: Framework, filtering: Filtering, nodes: NodeArrays
+) -> dict[str, dict[str, str]]:
     """For each node that was looked at, the filters up to the first that refused it."""
     at = profile.config.plugins
     run = [name for name in at["filter"] if name not in at["preFilter"] or profile.plugins[name] in filtering.states]
@@ -145,7 +147,7 @@ def _verdicts(decision: Decision, profile: Profile, filtering: Filtering, nodes:
     return verdicts
 
 
-def _final_scores(decision: Decision) -> list[tuple[str, Ints | int]]:
+def _final_scores(decision: ScheduleResult) -> list[tuple[str, Ints | int]]:
     return [(name, weight * scores) for name, weight, scores in decision.scores]
 
 

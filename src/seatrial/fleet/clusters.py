@@ -19,7 +19,7 @@ from seatrial.notices import listed
 from seatrial.plan import HUB, Plan
 from seatrial.results.ledger import Ledger
 from seatrial.results.verdict import Verdict, judge
-from seatrial.scheduler.config import SchedulerConfig
+from seatrial.scheduler.config.types import SchedulerConfig
 from seatrial.site import Site
 
 _HUB = Part("hub")

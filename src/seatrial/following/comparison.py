@@ -10,8 +10,8 @@ from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.pods import node_of, unschedulable_message
 from seatrial.kube.times import SECOND
 from seatrial.scheduler.builtin import BuiltinScheduler
-from seatrial.scheduler.pod_info import NOWHERE, PodInfo
-from seatrial.scheduler.profile import Decision
+from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
+from seatrial.scheduler.framework.runtime import ScheduleResult
 
 PATIENCE = 15 * SECOND
 """How long a pod may have a node on one side only before that counts. A scheduler's longest usual backoff is 10 s."""
@@ -65,7 +65,7 @@ class Comparison:
             case.source_node, case.source_refusal = node_of(pod), unschedulable_message(pod)
             self._review(arrival, case)
 
-    def on_decision(self, pod: PodInfo, decision: Decision, _: str) -> None:
+    def on_decision(self, pod: PodInfo, decision: ScheduleResult, _: str) -> None:
         case = self._cases.get(pod.arrival)
         if case is None or case.node:
             return

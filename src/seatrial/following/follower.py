@@ -14,7 +14,7 @@ from seatrial.plan import check_repack
 from seatrial.results.result import Result
 from seatrial.results.run_facts import RunFacts
 from seatrial.results.verdict import judge
-from seatrial.scheduler.config_loader import load_config
+from seatrial.scheduler.config.loader import load_config
 from seatrial.site import Site
 from seatrial.transfer.hooks import Hook
 from seatrial.transfer.live import LiveTimeline

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seatrial.scheduler.profile import Decision
+from seatrial.scheduler.framework.runtime import ScheduleResult
 
 _UNCHECKED, _TIE, _LOWER, _FIRST_REFUSAL = range(4)
 
 
 class Standings:
-    def __init__(self, decision: Decision, node_names: Sequence[str], size: int) -> None:
+    def __init__(self, decision: ScheduleResult, node_names: Sequence[str], size: int) -> None:
         """`node_names` is by row, and must not change afterwards."""
         assert decision.filtering is not None
         refusals = decision.filtering.refusals

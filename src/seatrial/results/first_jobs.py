@@ -10,7 +10,7 @@ from seatrial.kube.pods import node_of, pod_made_by
 from seatrial.kube.workloads import INJECTED
 from seatrial.results.reasons import gist
 from seatrial.scheduler.builtin import BuiltinScheduler
-from seatrial.scheduler.pod_info import NOWHERE, PodInfo
+from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
 
 
 def doubt_about(cron_job: Obj, cluster: MemoryCluster, scheduler: BuiltinScheduler, arrival: int) -> str:

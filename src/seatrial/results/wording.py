@@ -4,7 +4,7 @@ from typing import Any
 
 from seatrial.notices import counted
 from seatrial.results.units import span
-from seatrial.scheduler.config_loader import UNNAMED
+from seatrial.scheduler.config.loader import UNNAMED
 
 
 def mode(name: str) -> str:

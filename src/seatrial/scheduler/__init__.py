@@ -1,1 +1,4 @@
-"""The built-in kube-scheduler: every plugin sees all nodes at once, as arrays."""
+"""The built-in scheduler, which decides as kube-scheduler does.
+
+It reads and writes a cluster through the store alone, and knows nothing of sources, runs or results.
+"""

@@ -15,21 +15,21 @@ from seatrial.kube.resources import requests_of
 from seatrial.kube.times import format_time
 from seatrial.kube.workloads import SIMULATED
 from seatrial.notices import IfBuiltIn, IfReplayed, Lenient, Notices, Unknown
-from seatrial.scheduler.backoff import Backoff
-from seatrial.scheduler.cache import Cache
-from seatrial.scheduler.config import SchedulerConfig
-from seatrial.scheduler.framework import PodChange, Remedy
-from seatrial.scheduler.orders import Order
-from seatrial.scheduler.pod_info import NOWHERE, PodInfo, Shapes
-from seatrial.scheduler.profile import Decision, Profile
-from seatrial.scheduler.queue import Entry, Queue
-from seatrial.scheduler.requeue import Requeuer
-from seatrial.scheduler.reservations import Reservations
+from seatrial.scheduler.binding_cycle import BindingCycle
+from seatrial.scheduler.cache.cache import Cache
+from seatrial.scheduler.cache.plugin_requests import PluginRequest
+from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo, PodSignatures
+from seatrial.scheduler.config.types import SchedulerConfig
+from seatrial.scheduler.framework.interface import PodChange, PostFilterResult
+from seatrial.scheduler.framework.runtime import Framework, ScheduleResult
+from seatrial.scheduler.queue.backoff import Backoff
+from seatrial.scheduler.queue.requeue import Requeuer
+from seatrial.scheduler.queue.scheduling_queue import QueuedPodInfo, SchedulingQueue
 
 if TYPE_CHECKING:
     from seatrial.scheduler.extenders.extender import Extender
 
-Listener = Callable[[PodInfo, Decision, str], None]
+Listener = Callable[[PodInfo, ScheduleResult, str], None]
 """Told of each attempt, with the event that caused it, before anything is written; and of a permit wait's end."""
 
 
@@ -63,7 +63,7 @@ class BuiltinScheduler:
         """A passive scheduler only keeps its cache, for questions about a cluster that others schedule."""
         self.cache = Cache(cluster, clock, notices, seed)
         self.pods: dict[str, PodInfo] = {}
-        self.shapes = Shapes()
+        self.shapes = PodSignatures()
         self._start = 0
         """Where the next search for feasible nodes begins."""
         self.listener: Listener | None = None
@@ -121,13 +121,13 @@ class BuiltinScheduler:
     def _configure(self, config: SchedulerConfig) -> None:
         self.omissions = config.omissions
         extenders = _extenders(config, self.cache)
-        self.profiles = {each.name: Profile(each, self.cache, config, extenders) for each in config.profiles}
+        self.profiles = {each.name: Framework(each, self.cache, config, extenders) for each in config.profiles}
         self._extended = any(profile.extended for profile in self.profiles.values())
         queue_sort = next(iter(self.profiles.values())).queue_sort
         backoff = Backoff(config.initial_backoff_seconds, config.max_backoff_seconds)
-        self.queue = Queue(self._clock, self.cache, queue_sort, backoff)
+        self.queue = SchedulingQueue(self._clock, self.cache, queue_sort, backoff)
         self._requeuer = Requeuer(self.cache, self.queue, self.profiles)
-        self._reservations = Reservations(self, self._requeuer)
+        self._reservations = BindingCycle(self, self._requeuer)
         self._orders = self.cache.orders
 
     def settle(self) -> bool:
@@ -157,10 +157,10 @@ class BuiltinScheduler:
                 messages[key] = self._not_tried_because(pod) or ""
         return messages
 
-    def ask(self, pod: PodInfo, *, everywhere: bool = False, regardless: bool = False) -> Decision:
+    def ask(self, pod: PodInfo, *, everywhere: bool = False, regardless: bool = False) -> ScheduleResult:
         """What an attempt would decide now: on all nodes if `everywhere`, even for a pod not tried if `regardless`."""
         if not regardless and (excuse := self._not_tried_because(pod)):
-            decision = Decision()
+            decision = ScheduleResult()
             decision.message = excuse
             return decision
         profile = self.profiles.get(pod.shape.scheduler) or next(iter(self.profiles.values()))
@@ -176,7 +176,7 @@ class BuiltinScheduler:
             return f"no profile has the schedulerName {pod.shape.scheduler!r}"
         return "the pod is being deleted" if pod.shape.terminating else profile.held_back(pod)
 
-    def _attempt(self, entry: Entry) -> Decision:
+    def _attempt(self, entry: QueuedPodInfo) -> ScheduleResult:
         pod = entry.pod
         profile = self.profiles[pod.shape.scheduler]
         self.cache.nodes.order.fix()
@@ -192,7 +192,9 @@ class BuiltinScheduler:
         self.conclude(entry, profile, decision)
         return decision
 
-    def _park_as_before(self, entry: Entry, profile: Profile, decision: Decision, standing: _Standing) -> None:
+    def _park_as_before(
+        self, entry: QueuedPodInfo, profile: Framework, decision: ScheduleResult, standing: _Standing
+    ) -> None:
         if self.listener:
             self.listener(entry.pod, decision, entry.trigger)
         failures, since, obstacles = standing
@@ -201,7 +203,7 @@ class BuiltinScheduler:
         self.queue.park(entry, {*obstacles, *decision.obstacles}, decision.message, want=want)
         self.queue.backdate(entry, failures, since)
 
-    def conclude(self, entry: Entry, profile: Profile, decision: Decision) -> None:
+    def conclude(self, entry: QueuedPodInfo, profile: Framework, decision: ScheduleResult) -> None:
         """Tell the listener of the decision, and act on it."""
         pod = entry.pod
         if self.listener:
@@ -222,7 +224,7 @@ class BuiltinScheduler:
             if decision.remedy.victims:
                 self._preempt(pod, decision.remedy)
 
-    def _bind(self, pod: PodInfo, profile: Profile, decision: Decision) -> None:
+    def _bind(self, pod: PodInfo, profile: Framework, decision: ScheduleResult) -> None:
         states = decision.filtering.states if decision.filtering else decision.states
         for plugin in profile.pre_binders:
             if plugin in states:
@@ -239,7 +241,7 @@ class BuiltinScheduler:
         self._binding = pod
         self._cluster.bind(pod.obj, self.cache.nodes.names[row])
 
-    def _report_failure(self, pod: PodInfo, decision: Decision) -> None:
+    def _report_failure(self, pod: PodInfo, decision: ScheduleResult) -> None:
         nominated = nomination_of(pod.obj) if decision.remedy.node is None else decision.remedy.node
         if (decision.message, nominated) != (unschedulable_message(pod.obj), nomination_of(pod.obj)):
             reason = "SchedulerError" if decision.is_error else "Unschedulable"
@@ -247,7 +249,7 @@ class BuiltinScheduler:
             failed = edited(pod.obj, "status", conditions=conditions, nominatedNodeName=nominated or None)
             self._cluster.update(pod.obj, failed)
 
-    def _preempt(self, pod: PodInfo, remedy: Remedy) -> None:
+    def _preempt(self, pod: PodInfo, remedy: PostFilterResult) -> None:
         for rival in list(self.cache.nominees.on_row[pod.nominated_row].values()):
             if rival.shape.priority < pod.shape.priority:
                 self._cluster.update(rival.obj, edited(rival.obj, "status", nominatedNodeName=None))
@@ -255,7 +257,7 @@ class BuiltinScheduler:
         message = f"{pod.shape.scheduler}: preempting to accommodate a higher priority pod, {pod.key}"
         for victim in remedy.victims:
             if victim.key in self._orders.waiting:
-                self._orders.give(Order("reject", remedy.plugin, victim.key, "preempted"))
+                self._orders.give(PluginRequest("reject", remedy.plugin, victim.key, "preempted"))
                 continue
             conditions = self._conditions(victim.obj, "DisruptionTarget", "True", PREEMPTION_REASON, message)
             self._cluster.update(victim.obj, edited(victim.obj, "status", conditions=conditions))
@@ -284,7 +286,7 @@ class BuiltinScheduler:
         elif self._is_same(pod, new):
             old, pod.obj = pod.obj, new
             if self._extended and annotations_of(new) != annotations_of(old):
-                self._orders.give(Order("activate", "", key, "the pod was changed"))
+                self._orders.give(PluginRequest("activate", "", key, "the pod was changed"))
             if pod.row != NOWHERE:
                 self.cache.residents.touch(pod.row)
             else:

@@ -8,8 +8,8 @@ import msgspec
 from seatrial.analysis.decisions import Entry, describe, trace
 from seatrial.cluster.ports import Clock
 from seatrial.kube.objects import Obj
-from seatrial.scheduler.pod_info import PodInfo
-from seatrial.scheduler.profile import Decision
+from seatrial.scheduler.cache.pod_info import PodInfo
+from seatrial.scheduler.framework.runtime import ScheduleResult
 from seatrial.site import Site
 
 MAX_ATTEMPTS_PER_POD = 10
@@ -81,7 +81,7 @@ class Attempts:
         self._size -= self._sizes.pop(key, 0)
         return self.by_pod.pop(key, ())
 
-    def _on_attempt(self, pod: PodInfo, decision: Decision, trigger: str) -> None:
+    def _on_attempt(self, pod: PodInfo, decision: ScheduleResult, trigger: str) -> None:
         if self.affords(pod.key, len(decision.looked_at)):
             nodes = self._site.scheduler.cache.nodes
             self.keep(pod.key, packed(self._clock.now, trace(decision, nodes), describe(decision, nodes), trigger))

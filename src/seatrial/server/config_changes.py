@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from seatrial.kube.objects import EMPTY, Obj
-from seatrial.scheduler.config import ProfileConfig, Runner, SchedulerConfig
-from seatrial.scheduler.config_plugins import IN_TREE, listed
+from seatrial.scheduler.config.plugin_sets import IN_TREE, listed
+from seatrial.scheduler.config.types import ProfileConfig, Runner, SchedulerConfig
 from seatrial.server.configuration import defaulted
 
 _PERCENTAGE = "percentageOfNodesToScore"

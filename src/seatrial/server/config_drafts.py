@@ -9,7 +9,7 @@ import yaml
 
 from seatrial.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj
-from seatrial.scheduler.config import SchedulerConfig
+from seatrial.scheduler.config.types import SchedulerConfig
 from seatrial.server.bodies import value_in
 from seatrial.server.configuration import defaulted
 

@@ -11,8 +11,8 @@ from seatrial.kube.objects import EMPTY, condition_of
 from seatrial.kube.pods import node_of
 from seatrial.kube.times import SECOND, format_time_exact, parse_time
 from seatrial.results.ledger_columns import NEVER, PodColumns
-from seatrial.scheduler.pod_info import NOWHERE
-from seatrial.scheduler.profile import Decision
+from seatrial.scheduler.cache.pod_info import NOWHERE
+from seatrial.scheduler.framework.runtime import ScheduleResult
 from seatrial.server.applying.deleting import existing
 from seatrial.server.applying.pastes import Pasted
 from seatrial.server.applying.questions import subjects_in
@@ -150,7 +150,7 @@ def _from_kept(run: Run, cluster: str, key: str, row: int) -> Entry:
         time, answer = told[-1][0], told[-1][1]["answer"]
     else:
         time = run.start + max(columns.created[row], columns.scheduled[row])
-        answer = describe(Decision(), scheduler.cache.nodes) | {"node": columns.node[row] or None}
+        answer = describe(ScheduleResult(), scheduler.cache.nodes) | {"node": columns.node[row] or None}
         notes.append(_NOT_TRIED if columns.scheduled[row] == NEVER else _NOT_KEPT)
     attempts = [
         {**dated(run, when), "trigger": each["trigger"], "recorded_message": None}

@@ -14,8 +14,8 @@ from seatrial.kube.schema import described
 from seatrial.kube.times import SECOND
 from seatrial.notices import Notices
 from seatrial.plan import HUB, Plan
-from seatrial.scheduler.config import SchedulerConfig
-from seatrial.scheduler.config_loader import written_at
+from seatrial.scheduler.config.loader import written_at
+from seatrial.scheduler.config.types import SchedulerConfig
 from seatrial.server.applying.draft import Draft
 from seatrial.server.bodies import check_safe, holds_a_program, next_source_number
 from seatrial.server.configuration import Reconfigure, checked_change, defaulted

@@ -13,11 +13,11 @@ from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.pods import node_of, pod_template_of
 from seatrial.real_site import RealSite
-from seatrial.scheduler.config import SchedulerConfig
+from seatrial.scheduler.cache.pod_info import NOWHERE
+from seatrial.scheduler.config.types import SchedulerConfig
 from seatrial.scheduler.external import journal
 from seatrial.scheduler.external.lockstep import LockStep
-from seatrial.scheduler.pod_info import NOWHERE
-from seatrial.scheduler.profile import Decision
+from seatrial.scheduler.framework.runtime import ScheduleResult
 from seatrial.server.annotations import TRIMMED, fitted
 from seatrial.server.attempts import MAX_ATTEMPTS_PER_POD, Attempt, packed
 from seatrial.server.tap import Tap
@@ -104,9 +104,9 @@ def _attempts(site: RealSite, key: str, entries: Sequence[journal.Entry]) -> Ite
     for entry in entries[-MAX_ATTEMPTS_PER_POD:]:
         # The built-in scheduler's reasons stand in where the log's totals bear them out.
         asks = entry is entries[-1] and waiting is not None and waiting.row == NOWHERE
-        built_in = describe(scheduler.ask(waiting) if asks and waiting else Decision(), nodes)
+        built_in = describe(scheduler.ask(waiting) if asks and waiting else ScheduleResult(), nodes)
         answer = answer_to_new(entry.attempt, entry.nodes, built_in)[0]
-        yield packed(entry.time, trace(Decision(), nodes) | _steps(answer), answer, entry.attempt.trigger)
+        yield packed(entry.time, trace(ScheduleResult(), nodes) | _steps(answer), answer, entry.attempt.trigger)
 
 
 def _steps(answer: Entry) -> Entry:

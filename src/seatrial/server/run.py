@@ -10,7 +10,7 @@ from seatrial.errors import InputError
 from seatrial.kube.times import SECOND, format_duration
 from seatrial.notices import IfNothingComes, IfOpenEnded
 from seatrial.plan import HUB, Plan
-from seatrial.scheduler.config import SchedulerConfig
+from seatrial.scheduler.config.types import SchedulerConfig
 from seatrial.server.attempts import ALLOWANCE
 from seatrial.server.refusals import Refusal
 from seatrial.server.tap import Tap

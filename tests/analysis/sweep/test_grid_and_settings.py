@@ -3,7 +3,7 @@ import pytest
 from seatrial.analysis.sweep.grid import parse_nodes, parse_seeds, parse_settings
 from seatrial.analysis.sweep.settings import with_values
 from seatrial.notices import Notices
-from seatrial.scheduler.config_loader import load_config
+from seatrial.scheduler.config.loader import load_config
 from tests.support.sweeps import invoke, small_cluster, tripping
 
 FIT = "NodeResourcesFit"

@@ -3,7 +3,7 @@ import pytest
 from seatrial import InputError
 from seatrial.limits import CREDENTIAL_SIZE
 from seatrial.notices import Notices
-from seatrial.scheduler.config_loader import load_config
+from seatrial.scheduler.config.loader import load_config
 from tests.support.config_cases import configuration
 
 PREFIX = "http://127.0.0.1:8888/gpu"

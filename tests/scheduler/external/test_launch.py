@@ -2,7 +2,7 @@ import pytest
 
 from seatrial import InputError, RealBackend, Simulation
 from seatrial.notices import Notices
-from seatrial.scheduler.config_loader import load_config
+from seatrial.scheduler.config.loader import load_config
 from seatrial.scheduler.external import launch
 from tests.support.scenes import node
 

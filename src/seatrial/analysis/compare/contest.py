@@ -22,7 +22,7 @@ from seatrial.kube.times import Moment, format_time_exact, parse_time
 from seatrial.notices import Notices
 from seatrial.plan import Plan
 from seatrial.results.units import seconds
-from seatrial.scheduler.config import idle_warnings
+from seatrial.scheduler.config.types import idle_warnings
 from seatrial.trace.readings import NOTE
 from seatrial.transfer.replay_hooks import LEFT_OUT
 

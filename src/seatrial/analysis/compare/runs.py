@@ -13,7 +13,7 @@ from seatrial.engine import Engine, Progress
 from seatrial.errors import SeatrialError
 from seatrial.kube.times import Moment
 from seatrial.plan import Plan
-from seatrial.scheduler.config import SchedulerConfig
+from seatrial.scheduler.config.types import SchedulerConfig
 from seatrial.system import cores, peak_memory
 
 _WORTH_PROCESSES = 4

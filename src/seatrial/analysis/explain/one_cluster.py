@@ -17,8 +17,8 @@ from seatrial.kube.times import SECOND, Moment, format_duration, format_time, re
 from seatrial.notices import Notices
 from seatrial.plan import as_sources
 from seatrial.results.ledger_columns import NEVER, PodColumns
-from seatrial.scheduler.pod_info import NOWHERE, PodInfo
-from seatrial.scheduler.profile import Decision
+from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
+from seatrial.scheduler.framework.runtime import ScheduleResult
 from seatrial.trace.event import Event
 from seatrial.trace.timeline import Source, Timeline
 from seatrial.transfer.caveats import note_new_object
@@ -156,7 +156,9 @@ def story_entry(engine: Engine, key: str, arrival: int, story: Story, until: int
     if past := site.pods.pasts.get(arrival):
         story = with_past(story, past, engine.begin)
     story = with_age(story, engine.start)
-    answer = story.answer or describe(Decision(), site.scheduler.cache.nodes) | {"node": columns.node[arrival] or None}
+    answer = story.answer or describe(ScheduleResult(), site.scheduler.cache.nodes) | {
+        "node": columns.node[arrival] or None
+    }
     preemptions = [attempt for attempt in story.attempts if attempt["nominated"]]
     if preemptions and not engine.plan.as_recorded:
         victims = sorted({victim for attempt in preemptions for victim in attempt["victims"]})

@@ -7,8 +7,8 @@ from seatrial.cluster.ports import Clock
 from seatrial.kube.objects import Obj, annotations_of
 from seatrial.kube.pods import SOURCE_NAME, is_finished, node_of, unschedulable_message
 from seatrial.kube.times import SECOND, parse_time
-from seatrial.scheduler.pod_info import NOWHERE, PodInfo
-from seatrial.scheduler.profile import Decision
+from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
+from seatrial.scheduler.framework.runtime import ScheduleResult
 from seatrial.site import Site
 from seatrial.transfer.repacking import is_held_back
 
@@ -113,12 +113,14 @@ class StoryTeller:
                 story.queued_because = "the new nodes had their DaemonSet pods"
         elif node_of(new) and not node_of(old) and key in self._scheduler.pods and not self._chose(story, new):
             self._ask_about_binding(story, self._scheduler.pods[key], _FOLLOWED)
-            story.attempts.append(_attempt(self._clock.now, Decision(), RECORDED_BINDING) | {"node": node_of(new)})
+            story.attempts.append(
+                _attempt(self._clock.now, ScheduleResult(), RECORDED_BINDING) | {"node": node_of(new)}
+            )
 
     def _chose(self, story: Story, bound: Obj) -> bool:
         return story.time == self._clock.now and story.answer.get("node") == node_of(bound)
 
-    def _on_attempt(self, pod: PodInfo, decision: Decision, trigger: str) -> None:
+    def _on_attempt(self, pod: PodInfo, decision: ScheduleResult, trigger: str) -> None:
         if story := self.stories.get(pod.arrival):
             trigger = story.queued_because or trigger
             story.rounds_seen, story.queued_because = None, ""
@@ -135,7 +137,7 @@ class StoryTeller:
                 self._record(story, self._ask(pod), PRODUCTION_TRIED, always=True)
                 story.answer["node"] = story.attempts[-1]["node"] = None
 
-    def _record(self, story: Story, decision: Decision, trigger: str, *, always: bool = False) -> None:
+    def _record(self, story: Story, decision: ScheduleResult, trigger: str, *, always: bool = False) -> None:
         nodes = self._scheduler.cache.nodes
         answer = describe(decision, nodes)
         if decision.resumed:
@@ -150,7 +152,7 @@ class StoryTeller:
             attempt = _attempt(self._clock.now, decision, trigger) | extensions_of(decision, nodes)
             story.attempts.append(attempt | {"node": story.answer["node"]})
 
-    def _ask(self, pod: PodInfo) -> Decision:
+    def _ask(self, pod: PodInfo) -> ScheduleResult:
         return self._scheduler.ask(pod, everywhere=self._as_recorded)
 
     def _ask_about_binding(self, story: Story, pod: PodInfo, note: str) -> None:
@@ -162,7 +164,7 @@ class StoryTeller:
         story.notes += [note, _ALL_NODES] if answer["nodes"] > 100 else [note]
 
 
-def _attempt(time: int, decision: Decision, trigger: str) -> Entry:
+def _attempt(time: int, decision: ScheduleResult, trigger: str) -> Entry:
     return {"time": time, "message": decision.message or None, "trigger": trigger, **preemption_of(decision)}
 
 

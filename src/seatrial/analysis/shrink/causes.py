@@ -15,7 +15,7 @@ from seatrial.kube.selectors import label_selector, matches, node_terms
 from seatrial.kube.taints import taints_of, untolerated
 from seatrial.kube.volumes import CLAIM, VOLUME, class_of, is_available, is_bound, mounted_claims
 from seatrial.notices import counted
-from seatrial.scheduler.pod_info import PodInfo
+from seatrial.scheduler.cache.pod_info import PodInfo
 
 _NUMBER = re.compile(r"\b(?:0x[0-9a-f]+|\d+(?:\.\d+)?)\b")
 _TAINT = re.compile(r"\{.*\}")

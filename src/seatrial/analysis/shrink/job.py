@@ -21,7 +21,7 @@ from seatrial.kube.resources import requests_of
 from seatrial.kube.times import Moment, format_time_exact, resolve_moment
 from seatrial.notices import Notices
 from seatrial.plan import Plan
-from seatrial.scheduler.config_loader import load_config
+from seatrial.scheduler.config.loader import load_config
 from seatrial.trace.event import Event
 from seatrial.trace.timeline import Timeline
 from seatrial.transfer.anonymize.anonymizer import REDACTED, Anonymizer

@@ -10,8 +10,8 @@ from seatrial.analysis.shrink.symptom import Sighting, Simulated, State, state_o
 from seatrial.analysis.shrink.watch import Watch
 from seatrial.engine import Engine
 from seatrial.notices import counted
-from seatrial.scheduler.pod_info import NOWHERE, PodInfo
-from seatrial.scheduler.profile import Decision
+from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
+from seatrial.scheduler.framework.runtime import ScheduleResult
 from seatrial.transfer.anonymize.names import Names
 
 Way = Literal["chosen", "preempted", "nominated"]
@@ -101,7 +101,7 @@ class _Choices(Watch):
         tied = sorted(choice.best - {self._node})
         return [tied[:1] or choice.refusals.witnesses(self.pods_on_nodes())]
 
-    def _on_attempt(self, pod: PodInfo, decision: Decision, trigger: str) -> None:
+    def _on_attempt(self, pod: PodInfo, decision: ScheduleResult, trigger: str) -> None:
         if pod.key not in self.arrivals or not (len(decision.feasible) or decision.remedy.victims):
             return
         if self._placed not in (None, pod.key):

@@ -9,7 +9,7 @@ from seatrial.analysis.shrink.causes import Cause, Refusals, as_logged, company_
 from seatrial.analysis.shrink.symptom import Sighting, Simulated, state_of
 from seatrial.analysis.shrink.watch import Watch
 from seatrial.engine import Engine
-from seatrial.scheduler.pod_info import NOWHERE, PodInfo
+from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
 from seatrial.transfer.anonymize.names import Names
 
 

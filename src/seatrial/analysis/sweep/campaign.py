@@ -13,7 +13,7 @@ from seatrial.analysis.sweep.build import BUILD
 from seatrial.analysis.sweep.folder import Folder
 from seatrial.analysis.sweep.inputs import Inputs
 from seatrial.analysis.sweep.run import Outcome, Run, make_run, outcome_of
-from seatrial.scheduler.custom.registry import ENTRY_POINTS
+from seatrial.scheduler.python.registry import ENTRY_POINTS
 from seatrial.system import cores, peak_memory
 from seatrial.trace.table import Table
 

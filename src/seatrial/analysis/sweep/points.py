@@ -17,8 +17,8 @@ from seatrial.kube.objects import Obj
 from seatrial.kube.times import resolve_moment
 from seatrial.notices import Notices
 from seatrial.plan import Plan
-from seatrial.scheduler.config import SchedulerConfig, idle_warnings
-from seatrial.scheduler.config_loader import UNNAMED
+from seatrial.scheduler.config.loader import UNNAMED
+from seatrial.scheduler.config.types import SchedulerConfig, idle_warnings
 
 
 class Point(NamedTuple):

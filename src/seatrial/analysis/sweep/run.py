@@ -15,7 +15,7 @@ from seatrial.engine import Engine
 from seatrial.errors import LimitError, SeatrialError
 from seatrial.kube.objects import Obj
 from seatrial.plan import Plan
-from seatrial.scheduler.config import idle_warnings
+from seatrial.scheduler.config.types import idle_warnings
 from seatrial.trace.timeline import Timeline
 
 _LISTED = 10

@@ -7,9 +7,9 @@ import numpy as np
 
 from seatrial.analysis.decisions import Entry
 from seatrial.scheduler.arrays import Ints, Rows
+from seatrial.scheduler.cache.nodes import NodeArrays
 from seatrial.scheduler.external.attempts import Attempt
-from seatrial.scheduler.nodes import Nodes
-from seatrial.scheduler.profile import Decision
+from seatrial.scheduler.framework.runtime import ScheduleResult
 
 _ABSOLUTE = ("NodeResourcesFit", "NodeResourcesBalancedAllocation", "ImageLocality")
 _ABSENT = {"plugin": None, "reasons": ["there is no such node at that time"]}
@@ -21,7 +21,7 @@ class Answer(ABC):
     may_differ_in_a_sample = False
     """Whether some scores are relative to the other nodes scored, and the scheduler can be asked about a sample."""
 
-    def __init__(self, nodes: Nodes, feasible: Rows, best: Rows) -> None:
+    def __init__(self, nodes: NodeArrays, feasible: Rows, best: Rows) -> None:
         self.feasible = feasible
         self.best = best
         self._nodes = nodes
@@ -65,7 +65,7 @@ class Answer(ABC):
 
 
 class Decided(Answer):
-    def __init__(self, nodes: Nodes, decision: Decision) -> None:
+    def __init__(self, nodes: NodeArrays, decision: ScheduleResult) -> None:
         super().__init__(nodes, decision.feasible, decision.best)
         self._decision = decision
         self.may_differ_in_a_sample = any(
@@ -99,7 +99,7 @@ class Decided(Answer):
 
 
 class Logged(Answer):
-    def __init__(self, nodes: Nodes, attempt: Attempt, built_in: Decided) -> None:
+    def __init__(self, nodes: NodeArrays, attempt: Attempt, built_in: Decided) -> None:
         """A log gives no reason for a single node, so the built-in scheduler's is taken if it refuses it too."""
         only = attempt.node or attempt.chosen
         totals = {name: total for name, total in attempt.totals.items() if name in nodes.rows}

@@ -18,7 +18,7 @@ from seatrial.kube.times import SECOND, format_time_exact
 from seatrial.notices import IfReplayed, Notices, counted
 from seatrial.plan import Plan
 from seatrial.results.units import seconds
-from seatrial.scheduler.config import SchedulerConfig
+from seatrial.scheduler.config.types import SchedulerConfig
 
 Report = dict[str, Any]
 _STRIDE = 5 * SECOND

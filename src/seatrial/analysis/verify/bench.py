@@ -6,8 +6,8 @@ from seatrial.engine import Engine
 from seatrial.errors import SeatrialError
 from seatrial.kube.objects import EMPTY, Obj, edited, key_of
 from seatrial.kube.pods import nomination_of, scheduler_of
-from seatrial.scheduler.config_plugins import IN_TREE
-from seatrial.scheduler.pod_info import PodInfo
+from seatrial.scheduler.cache.pod_info import PodInfo
+from seatrial.scheduler.config.plugin_sets import IN_TREE
 from seatrial.transfer.source_pods import as_successor
 
 

@@ -13,7 +13,7 @@ from seatrial.kube.objects import Obj, annotations_of, is_terminating, key_of
 from seatrial.kube.pods import scheduler_of, unschedulable_message
 from seatrial.kube.resources import requests_of
 from seatrial.kube.times import SECOND
-from seatrial.scheduler.shape import shape_fields
+from seatrial.scheduler.cache.signature import signature_fields
 
 _EVERY = 5 * SECOND
 _FIRST_QUESTIONS = 5000
@@ -148,4 +148,4 @@ class IdleWaits:
 
 
 def _likeness(pod: Obj) -> bytes:
-    return msgspec.json.encode((shape_fields(pod), requests_of(pod), annotations_of(pod)))
+    return msgspec.json.encode((signature_fields(pod), requests_of(pod), annotations_of(pod)))

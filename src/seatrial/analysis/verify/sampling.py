@@ -10,9 +10,9 @@ from seatrial.analysis.verify.steps import Binding
 from seatrial.kube.objects import labels_of
 from seatrial.kube.pods import scheduler_of
 from seatrial.scheduler.arrays import Mask, Rows
-from seatrial.scheduler.config import SchedulerConfig
-from seatrial.scheduler.node_order import NodeOrder
-from seatrial.scheduler.profile import sample_size
+from seatrial.scheduler.cache.node_tree import NodeTree
+from seatrial.scheduler.config.types import SchedulerConfig
+from seatrial.scheduler.framework.runtime import sample_size
 
 _WHOLE_RUN = 0.9
 """Nodes are filtered in parallel, so a sample's far end is ragged; this share of it is an unbroken run."""
@@ -57,7 +57,7 @@ class Sampling:
     def _rows_by_age(self) -> Rows:
         nodes = self._bench.nodes
         if self._by_age is None or self._by_age[0] != nodes.version:
-            order = NodeOrder()
+            order = NodeTree()
             present = (
                 (node["metadata"]["creationTimestamp"], row, node) for row, node in enumerate(nodes.objects) if node
             )

@@ -98,6 +98,6 @@ def convert(
 
 def _configuration(path: str, notices: Notices) -> dict[str, Any]:
     """Plugins that are not built in are for whoever replays the recording to supply."""
-    from seatrial.scheduler.config_loader import load_config
+    from seatrial.scheduler.config.loader import load_config
 
     return load_config(path, notices, runner="own").document

@@ -18,13 +18,13 @@ from seatrial.scheduler.extenders import ExtenderError
 from seatrial.scheduler.extenders.settings import ExtenderConfig
 
 
-class Client:
+class ExtenderClient:
     def __init__(self, config: ExtenderConfig) -> None:
         self._config = config
         self._tls: ssl.SSLContext | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Client, (self._config,)
+        return ExtenderClient, (self._config,)
 
     def post(self, verb: str, body: bytes) -> Any:
         path = self._config.verbs[verb]

@@ -6,17 +6,17 @@ from hashlib import blake2b
 import msgspec
 
 from seatrial.kube.objects import EMPTY, Obj
-from seatrial.scheduler.cache import Cache
-from seatrial.scheduler.config import SchedulerConfig
+from seatrial.scheduler.cache.cache import Cache
+from seatrial.scheduler.cache.pod_info import PodInfo
+from seatrial.scheduler.config.types import SchedulerConfig
 from seatrial.scheduler.extenders import ExtenderError
 from seatrial.scheduler.extenders.answers import read_answer
-from seatrial.scheduler.extenders.client import Client
+from seatrial.scheduler.extenders.client import ExtenderClient
 from seatrial.scheduler.extenders.settings import ExtenderConfig
-from seatrial.scheduler.framework import Hint, Plugin, PodChange
-from seatrial.scheduler.pod_info import PodInfo
+from seatrial.scheduler.framework.interface import FrameworkPlugin, PodChange, QueueingHint
 
 
-class Extender(Plugin):
+class Extender(FrameworkPlugin):
     """To the queue it is a plugin that anything may help."""
 
     helped_by = ("Pod",)
@@ -28,7 +28,7 @@ class Extender(Plugin):
         self.name = name
         self.config = config
         self._journal = journal
-        self._client = Client(config)
+        self._client = ExtenderClient(config)
         self._instant = cache.clock.now
         self._asked: Counter[bytes] = Counter()
         """The requests of the present instant."""
@@ -46,8 +46,8 @@ class Extender(Plugin):
             for part in ("requests", "limits")
         )
 
-    def after_pod_change(self, pod: PodInfo, change: PodChange) -> Hint:
-        return Hint.RETRY
+    def after_pod_change(self, pod: PodInfo, change: PodChange) -> QueueingHint:
+        return QueueingHint.RETRY
 
     def answer(self, verb: str, pod: PodInfo, request: Obj) -> Obj:
         """Has only `error` if the call failed."""

@@ -10,7 +10,7 @@ from typing import Any
 
 from seatrial.errors import InputError
 from seatrial.kube.objects import Obj
-from seatrial.scheduler.config import SchedulerConfig
+from seatrial.scheduler.config.types import SchedulerConfig
 
 BACKOFF_SECONDS = 1
 """In lock-step. Backoff runs in real time, so if it grew, pods that have waited longest would be tried last."""

@@ -13,9 +13,9 @@ from seatrial.cluster.arrivals import Arrivals
 from seatrial.kube.objects import EMPTY, Obj, controller_of, key_of
 from seatrial.kube.pods import node_of, nomination_of
 from seatrial.notices import Notices
-from seatrial.scheduler.config import SchedulerConfig
-from seatrial.scheduler.config_plugins import IN_TREE
-from seatrial.scheduler.config_versions import enabled_plugins
+from seatrial.scheduler.config.plugin_sets import IN_TREE
+from seatrial.scheduler.config.types import SchedulerConfig
+from seatrial.scheduler.config.versions import enabled_plugins
 from seatrial.scheduler.external.actor import ExternalScheduler
 from seatrial.scheduler.external.attempts import Attempt, Attempts
 from seatrial.scheduler.external.journal import Journal

@@ -1,6 +1,6 @@
 """The default plugins of kube-scheduler 1.34, and Coscheduling, by their upstream names."""
 
-from seatrial.scheduler.framework import Plugin
+from seatrial.scheduler.framework.interface import FrameworkPlugin
 from seatrial.scheduler.plugins.balanced_allocation import NodeResourcesBalancedAllocation
 from seatrial.scheduler.plugins.coscheduling import Coscheduling
 from seatrial.scheduler.plugins.default_binder import DefaultBinder
@@ -22,7 +22,7 @@ from seatrial.scheduler.plugins.volume_binding import VolumeBinding
 from seatrial.scheduler.plugins.volume_restrictions import VolumeRestrictions
 from seatrial.scheduler.plugins.volume_zone import VolumeZone
 
-PLUGINS: dict[str, type[Plugin]] = {
+PLUGINS: dict[str, type[FrameworkPlugin]] = {
     plugin.name: plugin
     for plugin in (
         SchedulingGates,

@@ -3,16 +3,16 @@ import numpy as np
 from seatrial.kube.objects import Obj
 from seatrial.kube.resources import Amounts
 from seatrial.scheduler.arrays import Ints, Rows, Vector, constant
-from seatrial.scheduler.cache import Cache
-from seatrial.scheduler.framework import MAX_SCORE, Plugin, Scores
+from seatrial.scheduler.cache.cache import Cache
+from seatrial.scheduler.cache.pod_info import PodInfo
+from seatrial.scheduler.framework.interface import MAX_SCORE, FrameworkPlugin, Scores
 from seatrial.scheduler.plugins.fit_strategies import is_scored, left_after
-from seatrial.scheduler.pod_info import PodInfo
-from seatrial.scheduler.room_scores import RoomScores
+from seatrial.scheduler.plugins.score_cache import ScoreCache
 
 _TWO, _HALF_FULL = constant(2.0), constant(MAX_SCORE / 2)
 
 
-class NodeResourcesBalancedAllocation(Plugin):
+class NodeResourcesBalancedAllocation(FrameworkPlugin):
     """Prefers nodes whose resources would be equally full. The floating-point steps are in upstream's order."""
 
     name = "NodeResourcesBalancedAllocation"
@@ -20,7 +20,7 @@ class NodeResourcesBalancedAllocation(Plugin):
     def __init__(self, cache: Cache, args: Obj) -> None:
         super().__init__(cache, args)
         self._resources: list[str] = [each["name"] for each in args["resources"]]
-        self._scores = RoomScores(self.nodes, self._score)
+        self._scores = ScoreCache(self.nodes, self._score)
 
     def score(self, pod: PodInfo, rows: Rows) -> Scores:
         return self._scores.of(pod.requests, rows) if any(map(pod.requests.get, self._resources)) else None

@@ -5,23 +5,30 @@ from typing import TYPE_CHECKING, Any
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.pods import node_of
 from seatrial.kube.times import SECOND
-from seatrial.scheduler.cache import Cache
-from seatrial.scheduler.filtering import Filtering
-from seatrial.scheduler.framework import Hint, Plugin, PodChange, Remedy, UnschedulableError, Wait
-from seatrial.scheduler.orders import Action, Order
-from seatrial.scheduler.plugins.gang_room import GangRoom
+from seatrial.scheduler.cache.cache import Cache
+from seatrial.scheduler.cache.plugin_requests import Action, PluginRequest
+from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
+from seatrial.scheduler.framework.filtering import Filtering
+from seatrial.scheduler.framework.interface import (
+    FrameworkPlugin,
+    PodChange,
+    PostFilterResult,
+    QueueingHint,
+    UnschedulableError,
+    Wait,
+)
+from seatrial.scheduler.plugins.gang_capacity import GangCapacity
 from seatrial.scheduler.plugins.gangs import POD_GROUP, Gang, Gangs, PodGroup, gang_key
-from seatrial.scheduler.pod_info import NOWHERE, PodInfo
 
 if TYPE_CHECKING:
-    from seatrial.scheduler.profile import Profile
+    from seatrial.scheduler.framework.runtime import Framework
 
 _ROUNDS_PER_INSTANT = 2
 """A gang that does not fit is reserved and rejected without end upstream. Here it then rests until room is freed."""
 _KNOWN_REMEDIES = frozenset(("DynamicResources", "DefaultPreemption", "Coscheduling"))
 
 
-class Coscheduling(Plugin):
+class Coscheduling(FrameworkPlugin):
     name = "Coscheduling"
     helped_by = ("Pod", POD_GROUP)
     helped_by_arrivals = False
@@ -33,7 +40,7 @@ class Coscheduling(Plugin):
         self._backoff: int = args["podGroupBackoffSeconds"] * SECOND
         self._tolerated_gap: float = args["podGroupRejectPercentage"] / 100
         self._gangs = Gangs(cache)
-        self._room = GangRoom(cache)
+        self._room = GangCapacity(cache)
         self._orders = cache.orders
         self._first_queued: dict[str, int] = {}
         cache.watches.add("Pod", self._on_pod)
@@ -54,7 +61,7 @@ class Coscheduling(Plugin):
         now, name = self.cache.clock.now, pod.obj["metadata"]["name"]
         if gang.backed_off_until is not None and now < gang.backed_off_until:
             trigger = f"the backoff of PodGroup {gang.key} ended"
-            self._orders.give(Order("retry", self.name, pod.key, trigger, gang.backed_off_until - now))
+            self._orders.give(PluginRequest("retry", self.name, pod.key, trigger, gang.backed_off_until - now))
             raise UnschedulableError(f"podGroup {gang.key} failed recently")
         # A pod that is only asked about is not among the members.
         count = len(gang.members) + (key_of(pod.obj) not in gang.members)
@@ -72,17 +79,17 @@ class Coscheduling(Plugin):
                 gang.resources_checked_until = now + self._timeout_seconds * SECOND
         return gang
 
-    def post_filter(self, pod: PodInfo, filtering: Filtering) -> Remedy:
+    def post_filter(self, pod: PodInfo, filtering: Filtering) -> PostFilterResult:
         gang, group = self._gang(pod)
         if gang is None or group is None:
-            return Remedy("can not find pod group")
+            return PostFilterResult("can not find pod group")
         if self._is_near_enough(group, len(gang.assigned)):
-            return Remedy()
+            return PostFilterResult()
         if not self._orders.asking:
             self._reject(gang, group)
         name = pod.obj["metadata"]["name"]
         message = f"PodGroup {gang.key} gets rejected due to Pod {name} is unschedulable even after PostFilter"
-        return Remedy(message)
+        return PostFilterResult(message)
 
     def permit(self, pod: PodInfo, row: int) -> str | Wait | None:
         gang, group = self._gang(pod)
@@ -101,7 +108,9 @@ class Coscheduling(Plugin):
         if len(gang.assigned) == 1:
             for key in gang.members:
                 if key != pod.key:
-                    self._orders.give(Order("activate", self.name, key, f"its sibling {pod.key} reserved a node"))
+                    self._orders.give(
+                        PluginRequest("activate", self.name, key, f"its sibling {pod.key} reserved a node")
+                    )
         return Wait(max(group.timeout_seconds or self._timeout_seconds, 0))
 
     def unreserve(self, pod: PodInfo, row: int) -> None:
@@ -115,7 +124,7 @@ class Coscheduling(Plugin):
     def tells_apart(self, pod: PodInfo) -> bool:
         return gang_key(pod.obj) is not None
 
-    def rules_out(self, pod: PodInfo, profile: "Profile") -> bool:
+    def rules_out(self, pod: PodInfo, profile: "Framework") -> bool:
         """A gang that failed before is not reserved and rejected again while there is plainly too little room."""
         gang, group = self._gang(pod)
         if gang is None or group is None or gang.failed_at is None or gang.assigned or self._backoff:
@@ -132,17 +141,17 @@ class Coscheduling(Plugin):
         gang.resources_checked_until, gang.failed_at = None, self.cache.clock.now
         return True
 
-    def after_pod_change(self, pod: PodInfo, change: PodChange) -> Hint:
+    def after_pod_change(self, pod: PodInfo, change: PodChange) -> QueueingHint:
         gang, group = self._gang(pod)
         if gang is None or group is None or len(gang.members) < group.min_member or change.new is not None:
-            return Hint.IRRELEVANT
-        return Hint.RETRY
+            return QueueingHint.IRRELEVANT
+        return QueueingHint.RETRY
 
-    def after_change(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> Hint:
+    def after_change(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> QueueingHint:
         changed = new or old
         assert changed is not None
         same = old is not None and new is not None and old.get("spec") == new.get("spec")
-        return Hint.RETRY if not same and key_of(changed) == gang_key(pod.obj) else Hint.IRRELEVANT
+        return QueueingHint.RETRY if not same and key_of(changed) == gang_key(pod.obj) else QueueingHint.IRRELEVANT
 
     def _gang(self, pod: PodInfo) -> tuple[Gang | None, PodGroup | None]:
         gang = self._gangs.of(pod.obj)
@@ -173,7 +182,7 @@ class Coscheduling(Plugin):
             gang.rounds = now, gang.rounds[1] + 1 if gang.rounds[0] == now else 1
             if gang.rounds[1] >= _ROUNDS_PER_INSTANT and not self._backoff:
                 for key in gang.members:
-                    self._orders.give(Order("rest", self.name, key))
+                    self._orders.give(PluginRequest("rest", self.name, key))
         backing_off = gang.backed_off_until is not None and now < gang.backed_off_until
         if self._backoff and len(gang.members) >= group.min_member and not backing_off:
             gang.backed_off_until = now + self._backoff
@@ -184,7 +193,7 @@ class Coscheduling(Plugin):
         keys = [key for key in gang.waiting if key in self._orders.waiting]
         gang.waiting = keys if action == "allow" else []
         for key in keys:
-            self._orders.give(Order(action, self.name, key, reason))
+            self._orders.give(PluginRequest(action, self.name, key, reason))
         return bool(keys)
 
     def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:

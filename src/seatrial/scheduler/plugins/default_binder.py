@@ -1,7 +1,7 @@
-from seatrial.scheduler.framework import Plugin
+from seatrial.scheduler.framework.interface import FrameworkPlugin
 
 
-class DefaultBinder(Plugin):
+class DefaultBinder(FrameworkPlugin):
     """The only binder there is, so the scheduler binds through the cluster itself."""
 
     name = "DefaultBinder"

@@ -7,19 +7,19 @@ from seatrial.draws import Draws
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.pods import is_preemption_victim
 from seatrial.scheduler.arrays import Mask, Rows
-from seatrial.scheduler.cache import Cache
+from seatrial.scheduler.cache.cache import Cache
+from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
+from seatrial.scheduler.cache.queries import BelowPriority
 from seatrial.scheduler.extenders import ExtenderError
-from seatrial.scheduler.filtering import Filtering, attribute, count_reasons, unavailable_message
-from seatrial.scheduler.framework import Plugin, Remedy
-from seatrial.scheduler.plugins.victims import Budgets, Candidate, VictimSearch
-from seatrial.scheduler.pod_info import NOWHERE, PodInfo
-from seatrial.scheduler.queries import Below
+from seatrial.scheduler.framework.filtering import Filtering, attribute, count_reasons, unavailable_message
+from seatrial.scheduler.framework.interface import FrameworkPlugin, PostFilterResult
+from seatrial.scheduler.plugins.victims import Budgets, PreemptionCandidate, VictimSearch
 
 if TYPE_CHECKING:
-    from seatrial.scheduler.extenders.consultation import Consultation
+    from seatrial.scheduler.extenders.calls import ExtenderCalls
 
 
-class DefaultPreemption(Plugin):
+class DefaultPreemption(FrameworkPlugin):
     name = "DefaultPreemption"
 
     def __init__(self, cache: Cache, args: Obj) -> None:
@@ -30,29 +30,31 @@ class DefaultPreemption(Plugin):
         self._offsets = Draws(cache.seed, "preemption offset")
         self._ties = Draws(cache.seed, "preemption node")
 
-    def post_filter(self, pod: PodInfo, filtering: Filtering) -> Remedy:
+    def post_filter(self, pod: PodInfo, filtering: Filtering) -> PostFilterResult:
         if not pod.shape.may_preempt:
-            return Remedy("preemption: not eligible due to preemptionPolicy=Never.")
+            return PostFilterResult("preemption: not eligible due to preemptionPolicy=Never.")
         curable = filtering.curable
         if self._awaits_victims(pod, curable):
-            return Remedy("preemption: not eligible due to a terminating pod on the nominated node.")
+            return PostFilterResult("preemption: not eligible due to a terminating pod on the nominated node.")
         potential = curable.nonzero()[0]
         # Upstream visits these nodes in a random order.
         offset = self._offsets.below(len(potential), self.cache.draw_number(pod.arrival))
         rows = np.concatenate((potential[offset:], potential[:offset]))
-        rows = rows[self.cache.census.tally(Below(pod.shape.priority)).counts.take(rows) > 0]
+        rows = rows[self.cache.census.tally(BelowPriority(pod.shape.priority)).counts.take(rows) > 0]
         wanted = min(max(len(potential) * self._percentage // 100, self._absolute, 1), len(potential))
         search = self._search(pod, filtering, rows, wanted) if len(rows) else None
         if search is not None and search.helps.any():
             if filtering.extenders and filtering.extenders.serving("preempt"):
                 candidates = {
-                    self.nodes.names[rows[position]]: Candidate(search.victims(position), search.violations(position))
+                    self.nodes.names[rows[position]]: PreemptionCandidate(
+                        search.victims(position), search.violations(position)
+                    )
                     for position in search.candidates(wanted).tolist()
                 }
                 return self._agreed(pod, candidates, filtering.extenders)
             best = search.cheapest(wanted)
             position = best.item(self._ties.below(len(best), self.cache.draw_number(pod.arrival)))
-            return Remedy(final=True, node=self.nodes.names[rows[position]], victims=search.victims(position))
+            return PostFilterResult(final=True, node=self.nodes.names[rows[position]], victims=search.victims(position))
         refusals = attribute(search.rulings_when_cleared, np.ones(len(rows), np.bool_)) if search else []
         reasons = count_reasons(refusals) + Counter(
             {
@@ -61,21 +63,23 @@ class DefaultPreemption(Plugin):
             }
         )
         message = f"preemption: {unavailable_message(len(self.nodes.order), reasons)}"
-        return Remedy(message, node="", obstacles=[refusal.plugin for refusal in refusals])
+        return PostFilterResult(message, node="", obstacles=[refusal.plugin for refusal in refusals])
 
-    def _agreed(self, pod: PodInfo, candidates: dict[str, Candidate], extenders: "Consultation") -> Remedy:
+    def _agreed(
+        self, pod: PodInfo, candidates: dict[str, PreemptionCandidate], extenders: "ExtenderCalls"
+    ) -> PostFilterResult:
         obstacles = [extender.name for extender in extenders.serving("preempt")]
         try:
             candidates = extenders.preempt(candidates)
         except ExtenderError as error:
-            return Remedy(f"preemption: {error}", final=True, obstacles=obstacles)
+            return PostFilterResult(f"preemption: {error}", final=True, obstacles=obstacles)
         if not candidates:
-            return Remedy("preemption: no candidate node for preemption", obstacles=obstacles)
+            return PostFilterResult("preemption: no candidate node for preemption", obstacles=obstacles)
         harms = {node: candidate.harm() for node, candidate in candidates.items()}
         least = min(harms.values())
         best = sorted(node for node, harm in harms.items() if harm == least)
         node = best[self._ties.below(len(best), self.cache.draw_number(pod.arrival))]
-        return Remedy(final=True, node=node, victims=candidates[node].victims)
+        return PostFilterResult(final=True, node=node, victims=candidates[node].victims)
 
     def _awaits_victims(self, pod: PodInfo, curable: Mask) -> bool:
         if pod.nominated_row == NOWHERE or not curable[pod.nominated_row]:

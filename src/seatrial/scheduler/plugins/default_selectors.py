@@ -3,8 +3,8 @@
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.selectors import Selector, equality_selector, label_selector
 from seatrial.notices import IfBuiltIn
-from seatrial.scheduler.cache import Cache
-from seatrial.scheduler.shape import Shape
+from seatrial.scheduler.cache.cache import Cache
+from seatrial.scheduler.cache.signature import PodSignature
 
 OWNER_VERSIONS = {"ReplicationController": "v1", "ReplicaSet": "apps/v1", "StatefulSet": "apps/v1"}
 _PER_POD_LABELS = ("statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index", "controller-revision-hash")
@@ -23,7 +23,7 @@ class DefaultSelectors:
         for kind in OWNER_VERSIONS:
             cache.watches.add(kind, self._on_owner)
 
-    def of(self, shape: Shape) -> Selector:
+    def of(self, shape: PodSignature) -> Selector:
         labels: dict[str, str] = {}
         for selector in self._services.get(shape.namespace, EMPTY).values():
             if selector.items() <= shape.labels.items():
@@ -31,7 +31,7 @@ class DefaultSelectors:
         of_owner = self._owner_selector(shape)
         return equality_selector(labels) + of_owner if labels else of_owner
 
-    def _owner_selector(self, shape: Shape) -> Selector:
+    def _owner_selector(self, shape: PodSignature) -> Selector:
         reference = shape.controller
         if reference is None or OWNER_VERSIONS.get(reference.get("kind", ""), "") != reference.get("apiVersion"):
             return ()
@@ -44,7 +44,7 @@ class DefaultSelectors:
             return ()
         return equality_selector(selector) if kind == "ReplicationController" else label_selector(selector)
 
-    def _infer(self, shape: Shape, owner: str) -> Selector:
+    def _infer(self, shape: PodSignature, owner: str) -> Selector:
         if owner not in self._inferred:
             self._inferred.add(owner)
             self._notices.count(

@@ -8,8 +8,8 @@ import numpy as np
 from seatrial.kube.objects import Obj
 from seatrial.kube.resources import NATIVE, Amounts
 from seatrial.scheduler.arrays import Ints, Rows, constant
-from seatrial.scheduler.framework import MAX_SCORE
-from seatrial.scheduler.nodes import Nodes
+from seatrial.scheduler.cache.nodes import NodeArrays
+from seatrial.scheduler.framework.interface import MAX_SCORE
 
 _ZERO, _FULL = constant(0), constant(MAX_SCORE)
 
@@ -17,7 +17,7 @@ _ZERO, _FULL = constant(0), constant(MAX_SCORE)
 class Strategy(ABC):
     """A weighted mean of one score per resource. A resource that a node lacks is left out of that node's mean."""
 
-    def __init__(self, nodes: Nodes, args: Obj) -> None:
+    def __init__(self, nodes: NodeArrays, args: Obj) -> None:
         self._nodes = nodes
         self._weights: list[tuple[str, int]] = [(each["name"], each["weight"]) for each in args["resources"]]
 
@@ -70,7 +70,7 @@ class MostAllocated(Strategy):
 
 
 class RequestedToCapacityRatio(MostAllocated):
-    def __init__(self, nodes: Nodes, args: Obj) -> None:
+    def __init__(self, nodes: NodeArrays, args: Obj) -> None:
         super().__init__(nodes, args)
         shape = args["requestedToCapacityRatio"]["shape"]
         points = [(point.get("utilization", 0), point.get("score", 0) * 10) for point in shape]

@@ -8,8 +8,8 @@ from seatrial.kube.objects import Obj, labels_of
 from seatrial.kube.pods import is_finished, node_of
 from seatrial.kube.quantity import amount
 from seatrial.kube.times import parse_time
-from seatrial.scheduler.cache import Cache
-from seatrial.scheduler.config_fields import checked
+from seatrial.scheduler.cache.cache import Cache
+from seatrial.scheduler.config.fields import checked
 
 POD_GROUP = "PodGroup.scheduling.x-k8s.io"
 GROUP_LABEL = "scheduling.x-k8s.io/pod-group"

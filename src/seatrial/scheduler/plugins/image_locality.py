@@ -3,9 +3,9 @@ import numpy as np
 from seatrial.kube.images import ENOUGH_PER_CONTAINER, TOO_SMALL_TO_MATTER, sizes_by_name, tagged
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.scheduler.arrays import Mask, Rows
-from seatrial.scheduler.cache import Cache
-from seatrial.scheduler.framework import MAX_SCORE, Plugin, Scores
-from seatrial.scheduler.pod_info import PodInfo
+from seatrial.scheduler.cache.cache import Cache
+from seatrial.scheduler.cache.pod_info import PodInfo
+from seatrial.scheduler.framework.interface import MAX_SCORE, FrameworkPlugin, Scores
 
 _LARGEST = 2**53  # Far past where scores level off, and a sum over a pod's images cannot wrap round.
 
@@ -30,7 +30,7 @@ class _Image:
         return self._mask
 
 
-class ImageLocality(Plugin):
+class ImageLocality(FrameworkPlugin):
     name = "ImageLocality"
 
     def __init__(self, cache: Cache, args: Obj) -> None:

@@ -5,13 +5,21 @@ import numpy as np
 from seatrial.kube.objects import EMPTY, Obj, labels_of
 from seatrial.kube.selectors import matches
 from seatrial.scheduler.arrays import Ints, Mask, Rows, greatest, least
-from seatrial.scheduler.cache import Cache
-from seatrial.scheduler.framework import MAX_SCORE, Hint, Plugin, PodChange, Reason, Scores, Veto
-from seatrial.scheduler.node_columns import ABSENT
-from seatrial.scheduler.pod_info import PodInfo
-from seatrial.scheduler.queries import Having, Query, Selected
-from seatrial.scheduler.shape import PodTerm, Shape
-from seatrial.scheduler.views import View
+from seatrial.scheduler.cache.cache import Cache
+from seatrial.scheduler.cache.columns import ABSENT
+from seatrial.scheduler.cache.pod_info import PodInfo
+from seatrial.scheduler.cache.queries import HavingFeature, MatchingSelector, Query
+from seatrial.scheduler.cache.signature import PodSignature, PodTerm
+from seatrial.scheduler.cache.views import NodeView
+from seatrial.scheduler.framework.interface import (
+    MAX_SCORE,
+    FilterStatus,
+    FrameworkPlugin,
+    PodChange,
+    QueueingHint,
+    Reason,
+    Scores,
+)
 
 _NO_COMPANY = Reason("node(s) didn't match pod affinity rules", curable=False)
 _UNWANTED_COMPANY = Reason("node(s) didn't match pod anti-affinity rules", curable=True)
@@ -21,7 +29,7 @@ _Neighbours = tuple[Query, str]
 """Some pods, and the topology key by which a node is near them."""
 
 
-class _Rules(NamedTuple):
+class _AffinityRules(NamedTuple):
     """The pod's own terms, and those of other pods that select it."""
 
     version: tuple[int, int]
@@ -33,7 +41,7 @@ class _Rules(NamedTuple):
     weighted: list[tuple[_Neighbours, int]]
 
 
-class InterPodAffinity(Plugin):
+class InterPodAffinity(FrameworkPlugin):
     name = "InterPodAffinity"
     helped_by = ("Pod", "Namespace")
 
@@ -44,7 +52,7 @@ class InterPodAffinity(Plugin):
         self._namespace_version = 0
         cache.watches.add("Namespace", self._on_namespace)
 
-    def pre_filter(self, pod: PodInfo) -> _Rules | None:
+    def pre_filter(self, pod: PodInfo) -> _AffinityRules | None:
         if not pod.shape.pod_terms and not self.cache.terms.holders:
             return None
         rules = self._rules(pod.shape)
@@ -54,7 +62,7 @@ class InterPodAffinity(Plugin):
         objected = any(self.cache.census.tally(query).by_label(key).total for query, key in rules.avoided_by)
         return rules if objected else None
 
-    def filter(self, state: _Rules, view: View) -> list[Veto]:
+    def filter(self, state: _AffinityRules, view: NodeView) -> list[FilterStatus]:
         vetoes = [(self._lacks_company(state, view), _NO_COMPANY)] if state.needed else []
         vetoes += [(self._near(*neighbours, view), _UNWANTED_COMPANY) for neighbours in state.avoided]
         vetoes += [(self._near(*neighbours, view), _UNWELCOME) for neighbours in state.avoided_by]
@@ -79,20 +87,20 @@ class InterPodAffinity(Plugin):
                 sums = part if sums is None else sums + part
         return sums
 
-    def after_pod_change(self, pod: PodInfo, change: PodChange) -> Hint:
+    def after_pod_change(self, pod: PodInfo, change: PodChange) -> QueueingHint:
         rules = self._rules(pod.shape)
         old, new = change.old, change.new
         if any(other and query.matches(other.shape) for query, _ in rules.needed[:1] for other in (old, new)):
-            return Hint.RETRY
+            return QueueingHint.RETRY
         if old is None:
-            return Hint.IRRELEVANT
+            return QueueingHint.IRRELEVANT
         objections = (term for term in old.shape.pod_terms if not term.attracts and term.weight is None)
         was_in_the_way = any(query.matches(old.shape) for query, _ in rules.avoided) or any(
             matches(term.selector, pod.shape.labels) for term in objections
         )
-        return Hint.RETRY if was_in_the_way else Hint.IRRELEVANT
+        return QueueingHint.RETRY if was_in_the_way else QueueingHint.IRRELEVANT
 
-    def _near(self, query: Query, key: str, view: View) -> Mask:
+    def _near(self, query: Query, key: str, view: NodeView) -> Mask:
         nearby = self.cache.census.tally(query).by_label(key)
         codes = view.pick(nearby.codes)
         change = view.change(query)
@@ -100,7 +108,7 @@ class InterPodAffinity(Plugin):
             return (nearby.counts > 0).take(codes)
         return (nearby.counts.take(codes) + change > 0) & (codes != ABSENT)
 
-    def _lacks_company(self, rules: _Rules, view: View) -> Mask:
+    def _lacks_company(self, rules: _AffinityRules, view: NodeView) -> Mask:
         fits = np.logical_and.reduce([self._near(query, key, view) for query, key in rules.needed])
         if rules.may_be_first:
             # The first pod of a group that wants its own kind may go to any node that has the keys.
@@ -111,17 +119,17 @@ class InterPodAffinity(Plugin):
             fits |= (others == 0) & np.logical_and.reduce([view.pick(each.codes) != ABSENT for each in counts])
         return ~fits
 
-    def _rules(self, shape: Shape) -> _Rules:
+    def _rules(self, shape: PodSignature) -> _AffinityRules:
         version = (self._namespace_version, self.cache.terms.version)
-        rules = cast("_Rules | None", shape.memo.get(self))
+        rules = cast("_AffinityRules | None", shape.memo.get(self))
         if rules is None or rules.version != version:
             rules = shape.memo[self] = self._gather(shape, version)
         return rules
 
-    def _gather(self, shape: Shape, version: tuple[int, int]) -> _Rules:
+    def _gather(self, shape: PodSignature, version: tuple[int, int]) -> _AffinityRules:
         own = [(term, (self._selected_by(term), term.topology_key)) for term in shape.pod_terms]
         others = [
-            (term, (Having(frozenset((term,))), term.topology_key))
+            (term, (HavingFeature(frozenset((term,))), term.topology_key))
             for term in self.cache.terms.selecting(shape.labels)
             if self._reaches(term, shape.namespace)
         ]
@@ -130,7 +138,7 @@ class InterPodAffinity(Plugin):
         preferring: list[tuple[PodTerm, _Neighbours]] = [entry for entry in own if entry[0].weight is not None]
         if preferring or not self._only_own_preferences:
             preferring += others
-        return _Rules(
+        return _AffinityRules(
             version,
             needed=[(company, key) for _, key in wanted],
             may_be_first=company.matches(shape),
@@ -144,17 +152,17 @@ class InterPodAffinity(Plugin):
             return self._required_term_weight if term.attracts else 0
         return term.weight if term.attracts else -term.weight
 
-    def _selected_by(self, term: PodTerm) -> Selected:
+    def _selected_by(self, term: PodTerm) -> MatchingSelector:
         """The pods that one of the incoming pod's terms selects."""
         selector = term.namespace_selector
         if selector is None:
-            return Selected(term.selector, term.namespaces)
+            return MatchingSelector(term.selector, term.namespaces)
         # Upstream also tries the selector on no labels, so one made only of NotIn and DoesNotExist selects all.
         if matches(selector, EMPTY):
-            return Selected(term.selector, None)
+            return MatchingSelector(term.selector, None)
         namespaces = self.cache.cluster.all("Namespace")
         selected = (name for name, namespace in namespaces.items() if matches(selector, labels_of(namespace)))
-        return Selected(term.selector, term.namespaces.union(selected))
+        return MatchingSelector(term.selector, term.namespaces.union(selected))
 
     def _reaches(self, term: PodTerm, name: str) -> bool:
         """Whether another pod's term covers the incoming pod's namespace."""
@@ -167,7 +175,7 @@ class InterPodAffinity(Plugin):
         self._namespace_version += 1
 
 
-def _all_of(queries: list[Selected]) -> Selected:
+def _all_of(queries: list[MatchingSelector]) -> MatchingSelector:
     selector = tuple(requirement for query in queries for requirement in query.selector)
     limits = [query.namespaces for query in queries if query.namespaces is not None]
-    return Selected(selector, frozenset.intersection(*limits) if limits else None)
+    return MatchingSelector(selector, frozenset.intersection(*limits) if limits else None)

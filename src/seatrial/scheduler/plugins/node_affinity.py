@@ -4,23 +4,23 @@ import numpy as np
 
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.scheduler.arrays import Ints, Mask, Rows, greatest
-from seatrial.scheduler.cache import Cache
-from seatrial.scheduler.framework import Plugin, Reason, Scores, Veto, scaled_to_best
-from seatrial.scheduler.nodes import Nodes
-from seatrial.scheduler.pod_info import PodInfo
-from seatrial.scheduler.shape import NodePreferences, NodeRule, node_preferences, node_rule
-from seatrial.scheduler.views import View
+from seatrial.scheduler.cache.cache import Cache
+from seatrial.scheduler.cache.nodes import NodeArrays
+from seatrial.scheduler.cache.pod_info import PodInfo
+from seatrial.scheduler.cache.signature import NodePreferences, NodeRule, node_preferences, node_rule
+from seatrial.scheduler.cache.views import NodeView
+from seatrial.scheduler.framework.interface import FilterStatus, FrameworkPlugin, Reason, Scores, scaled_to_best
 
 _NOT_THE_PODS = Reason("node(s) didn't match Pod's node affinity/selector", curable=False)
 _NOT_THE_PROFILES = Reason("node(s) didn't match scheduler-enforced node affinity", curable=False)
 
 
-class _State(NamedTuple):
+class _AffinityState(NamedTuple):
     rule: NodeRule | None
-    vetoes: list[Veto]
+    vetoes: list[FilterStatus]
 
 
-class NodeAffinity(Plugin):
+class NodeAffinity(FrameworkPlugin):
     name = "NodeAffinity"
     is_local = True
     no_names_message = "pod affinity terms conflict"
@@ -31,7 +31,7 @@ class NodeAffinity(Plugin):
         self._added_rule = node_rule(added, EMPTY)
         self._added_preferences = node_preferences(added)
 
-    def pre_filter(self, pod: PodInfo) -> _State | None:
+    def pre_filter(self, pod: PodInfo) -> _AffinityState | None:
         own_rule = pod.shape.node_rule
         if own_rule is None and self._added_rule is None:
             return None
@@ -39,9 +39,9 @@ class NodeAffinity(Plugin):
         for rule, reason in ((self._added_rule, _NOT_THE_PROFILES), (own_rule, _NOT_THE_PODS)):
             if rule is not None and (mask := self.nodes.vector(breaking, rule)) is not None:
                 vetoes.append((mask, reason))
-        return _State(own_rule, vetoes)
+        return _AffinityState(own_rule, vetoes)
 
-    def node_names(self, state: _State) -> frozenset[str] | None:
+    def node_names(self, state: _AffinityState) -> frozenset[str] | None:
         """If every term names its nodes, as a DaemonSet pod's does, no other node is looked at."""
         if state.rule is None or not state.rule.terms:
             return None
@@ -53,7 +53,7 @@ class NodeAffinity(Plugin):
             names |= frozenset.intersection(*named)
         return names
 
-    def filter(self, state: _State, view: View) -> list[Veto]:
+    def filter(self, state: _AffinityState, view: NodeView) -> list[FilterStatus]:
         return [(view.pick(mask), reason) for mask, reason in state.vetoes]
 
     def score(self, pod: PodInfo, rows: Rows) -> Scores:
@@ -70,13 +70,13 @@ class NodeAffinity(Plugin):
         return weights
 
 
-def breaking(nodes: Nodes, rule: NodeRule, rows: Rows) -> Mask:
+def breaking(nodes: NodeArrays, rule: NodeRule, rows: Rows) -> Mask:
     """The nodes that do not meet the rule."""
     meets = nodes.matching(rule.selector, rows)
     return ~(meets if rule.terms is None else meets & nodes.matching_any(rule.terms, rows))
 
 
-def _preferred(nodes: Nodes, preferences: NodePreferences, rows: Rows) -> Ints:
+def _preferred(nodes: NodeArrays, preferences: NodePreferences, rows: Rows) -> Ints:
     weights = np.zeros(len(rows), np.int64)
     for weight, term in preferences.weighted:
         weights += weight * nodes.matching_any((term,), rows)

@@ -1,32 +1,32 @@
-from seatrial.scheduler.framework import Hint, Plugin, PodChange, Reason, Veto
-from seatrial.scheduler.pod_info import PodInfo
-from seatrial.scheduler.queries import Having
-from seatrial.scheduler.shape import ANY_ADDRESS, HostPort, Shape
-from seatrial.scheduler.views import View
+from seatrial.scheduler.cache.pod_info import PodInfo
+from seatrial.scheduler.cache.queries import HavingFeature
+from seatrial.scheduler.cache.signature import ANY_ADDRESS, HostPort, PodSignature
+from seatrial.scheduler.cache.views import NodeView
+from seatrial.scheduler.framework.interface import FilterStatus, FrameworkPlugin, PodChange, QueueingHint, Reason
 
 _TAKEN = Reason("node(s) didn't have free ports for the requested pod ports", curable=True)
 
 
-class NodePorts(Plugin):
+class NodePorts(FrameworkPlugin):
     name = "NodePorts"
     is_local = True
     helped_by = ("Pod",)
     helped_by_arrivals = False
 
-    def pre_filter(self, pod: PodInfo) -> Having | None:
+    def pre_filter(self, pod: PodInfo) -> HavingFeature | None:
         return _rivals(pod.shape) if pod.shape.ports else None
 
-    def filter(self, state: Having, view: View) -> list[Veto]:
+    def filter(self, state: HavingFeature, view: NodeView) -> list[FilterStatus]:
         return [(view.count(state) > 0, _TAKEN)]
 
-    def after_pod_change(self, pod: PodInfo, change: PodChange) -> Hint:
+    def after_pod_change(self, pod: PodInfo, change: PodChange) -> QueueingHint:
         freed = change.new is None and change.old is not None and _rivals(pod.shape).matches(change.old.shape)
-        return Hint.RETRY if freed else Hint.IRRELEVANT
+        return QueueingHint.RETRY if freed else QueueingHint.IRRELEVANT
 
 
-def _rivals(shape: Shape) -> Having:
+def _rivals(shape: PodSignature) -> HavingFeature:
     """A port on all addresses clashes with every use of it; on one address, with that one and with all."""
-    return Having(
+    return HavingFeature(
         frozenset(
             HostPort(wanted.protocol, wanted.port, address)
             for wanted in shape.ports

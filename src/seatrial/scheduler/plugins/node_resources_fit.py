@@ -3,18 +3,25 @@ from functools import lru_cache
 from seatrial.kube.objects import Obj
 from seatrial.kube.resources import NATIVE, Amounts, is_extended, nominal_requests
 from seatrial.scheduler.arrays import Mask, Rows
-from seatrial.scheduler.cache import Cache
-from seatrial.scheduler.framework import Hint, Plugin, PodChange, Reason, Scores, Veto
+from seatrial.scheduler.cache.cache import Cache
+from seatrial.scheduler.cache.pod_info import PodInfo
+from seatrial.scheduler.cache.queries import BelowPriority
+from seatrial.scheduler.cache.views import NodeView
+from seatrial.scheduler.framework.interface import (
+    FilterStatus,
+    FrameworkPlugin,
+    PodChange,
+    QueueingHint,
+    Reason,
+    Scores,
+)
 from seatrial.scheduler.plugins.fit_strategies import STRATEGIES
-from seatrial.scheduler.pod_info import PodInfo
-from seatrial.scheduler.queries import Below
-from seatrial.scheduler.room_scores import RoomScores
-from seatrial.scheduler.views import View
+from seatrial.scheduler.plugins.score_cache import ScoreCache
 
 _REPORTED_FIRST = ("pods", *NATIVE)
 
 
-class NodeResourcesFit(Plugin):
+class NodeResourcesFit(FrameworkPlugin):
     name = "NodeResourcesFit"
     reports_all_reasons = True
     is_local = True
@@ -28,12 +35,12 @@ class NodeResourcesFit(Plugin):
         self._checks: dict[tuple[str, ...], list[str]] = {}
         strategy = args["scoringStrategy"]
         self._strategy = STRATEGIES[strategy["type"]](self.nodes, strategy)
-        self._scores = RoomScores(self.nodes, self._strategy.score)
+        self._scores = ScoreCache(self.nodes, self._strategy.score)
 
     def pre_filter(self, pod: PodInfo) -> Amounts:
         return pod.requests
 
-    def filter(self, state: Amounts, view: View) -> list[Veto]:
+    def filter(self, state: Amounts, view: NodeView) -> list[FilterStatus]:
         vetoes = []
         for resource in self._checked(state):
             if view.may_lack(resource, state[resource]):
@@ -57,19 +64,19 @@ class NodeResourcesFit(Plugin):
         # A new dict each time, which could only push the kept scores out.
         return self._strategy.score(nominal_requests(pod.obj, incoming=True), rows)
 
-    def after_pod_change(self, pod: PodInfo, change: PodChange) -> Hint:
+    def after_pod_change(self, pod: PodInfo, change: PodChange) -> QueueingHint:
         row = change.row
         if not change.frees_room():
-            return Hint.IRRELEVANT
+            return QueueingHint.IRRELEVANT
         if row == pod.nominated_row:
-            return Hint.RETRY
+            return QueueingHint.RETRY
         for resource in self._checked(pod.requests):
             if self.nodes.free[resource].item(row) < pod.requests[resource]:
-                return Hint.RETRY if self._may_preempt(pod, row) else Hint.FUTILE
-        return Hint.RETRY
+                return QueueingHint.RETRY if self._may_preempt(pod, row) else QueueingHint.FUTILE
+        return QueueingHint.RETRY
 
     def _may_preempt(self, pod: PodInfo, row: int) -> bool:
-        return pod.shape.may_preempt and self.cache.census.tally(Below(pod.shape.priority)).counts.item(row) > 0
+        return pod.shape.may_preempt and self.cache.census.tally(BelowPriority(pod.shape.priority)).counts.item(row) > 0
 
     def _checked(self, requests: Amounts) -> list[str]:
         requested = tuple(requests)

@@ -1,15 +1,15 @@
 from seatrial.kube.taints import Taint
 from seatrial.scheduler.arrays import Mask, Rows
-from seatrial.scheduler.framework import Plugin, Reason, Veto
-from seatrial.scheduler.nodes import Nodes
-from seatrial.scheduler.pod_info import PodInfo
-from seatrial.scheduler.views import View
+from seatrial.scheduler.cache.nodes import NodeArrays
+from seatrial.scheduler.cache.pod_info import PodInfo
+from seatrial.scheduler.cache.views import NodeView
+from seatrial.scheduler.framework.interface import FilterStatus, FrameworkPlugin, Reason
 
 _CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
 _CORDONED = Reason("node(s) were unschedulable", curable=False)
 
 
-class NodeUnschedulable(Plugin):
+class NodeUnschedulable(FrameworkPlugin):
     name = "NodeUnschedulable"
     is_local = True
 
@@ -19,9 +19,9 @@ class NodeUnschedulable(Plugin):
             return None
         return cordoned
 
-    def filter(self, state: Mask, view: View) -> list[Veto]:
+    def filter(self, state: Mask, view: NodeView) -> list[FilterStatus]:
         return [(view.pick(state), _CORDONED)]
 
 
-def _cordoned(nodes: Nodes, _: None, rows: Rows) -> Mask:
+def _cordoned(nodes: NodeArrays, _: None, rows: Rows) -> Mask:
     return nodes.cordoned.take(rows)

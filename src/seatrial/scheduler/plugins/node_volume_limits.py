@@ -7,25 +7,25 @@ from seatrial.kube.in_tree import PORTWORX, migrated_plugins
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.volumes import CLAIM, VOLUME, volume_name_of
 from seatrial.scheduler.arrays import Mask
-from seatrial.scheduler.cache import Cache
-from seatrial.scheduler.framework import Hint, Plugin, PodChange, Reason, Veto
-from seatrial.scheduler.pod_info import PodInfo
-from seatrial.scheduler.views import View
-from seatrial.scheduler.volumes.attachments import Attachments, Disk, disks_of, limits_of
-from seatrial.scheduler.volumes.claims import existing_claims, is_claim_of, not_found
-from seatrial.scheduler.volumes.demand import Demand
-from seatrial.scheduler.volumes.node_facts import Migrations
+from seatrial.scheduler.cache.cache import Cache
+from seatrial.scheduler.cache.pod_info import PodInfo
+from seatrial.scheduler.cache.views import NodeView
+from seatrial.scheduler.framework.interface import FilterStatus, FrameworkPlugin, PodChange, QueueingHint, Reason
+from seatrial.scheduler.plugins.volumes.attachments import Attachments, Disk, disks_of, limits_of
+from seatrial.scheduler.plugins.volumes.claims import existing_claims, is_claim_of, not_found
+from seatrial.scheduler.plugins.volumes.demand import AttachmentDemand
+from seatrial.scheduler.plugins.volumes.node_facts import Migrations
 
 _EXCEEDED = Reason("node(s) exceed max volume count", curable=True)
 _IDENTIFYING = ("volumeName", "storageClassName", "csi")
 
 
-class _Check(NamedTuple):
-    demand: Demand
+class _LimitCheck(NamedTuple):
+    demand: AttachmentDemand
     only_on: Mask | None
 
 
-class NodeVolumeLimits(Plugin):
+class NodeVolumeLimits(FrameworkPlugin):
     name = "NodeVolumeLimits"
     helped_by = ("Pod", "CSINode", "VolumeAttachment", "StorageClass", CLAIM, VOLUME)
 
@@ -34,7 +34,7 @@ class NodeVolumeLimits(Plugin):
         self._attachments = Attachments(cache)
         self._migrations = Migrations(cache)
 
-    def pre_filter(self, pod: PodInfo) -> list[_Check] | Reason | None:
+    def pre_filter(self, pod: PodInfo) -> list[_LimitCheck] | Reason | None:
         shape = pod.shape
         if not shape.volumes:
             return None
@@ -52,7 +52,7 @@ class NodeVolumeLimits(Plugin):
         migrated = self._migrations.of(PORTWORX.plugin)
         return self._checks(disks, migrated) + self._checks(self._disks(pod, with_portworx=False), ~migrated)
 
-    def filter(self, state: list[_Check] | Reason, view: View) -> Sequence[Veto]:
+    def filter(self, state: list[_LimitCheck] | Reason, view: NodeView) -> Sequence[FilterStatus]:
         if isinstance(state, Reason):
             return [(view.pick(self.nodes.present), state)]
         return [
@@ -60,16 +60,16 @@ class NodeVolumeLimits(Plugin):
             for demand, only_on in state
         ]
 
-    def after_pod_change(self, pod: PodInfo, change: PodChange) -> Hint:
+    def after_pod_change(self, pod: PodInfo, change: PodChange) -> QueueingHint:
         if change.old and not change.new:
-            return Hint.RETRY if change.old.shape.volumes else Hint.IRRELEVANT
+            return QueueingHint.RETRY if change.old.shape.volumes else QueueingHint.IRRELEVANT
         # A newcomer may bring the very volumes that the pod needs.
         if change.new and not change.old and change.new.shape.volumes and self._disks(pod) & self._disks(change.new):
-            return Hint.RETRY
-        return Hint.IRRELEVANT
+            return QueueingHint.RETRY
+        return QueueingHint.IRRELEVANT
 
-    def after_change(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> Hint:
-        return Hint.RETRY if self._may_help(pod, kind, old, new) else Hint.IRRELEVANT
+    def after_change(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> QueueingHint:
+        return QueueingHint.RETRY if self._may_help(pod, kind, old, new) else QueueingHint.IRRELEVANT
 
     def _may_help(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> bool:
         if kind == "CSINode":
@@ -89,11 +89,13 @@ class NodeVolumeLimits(Plugin):
     def _disks(self, pod: PodInfo, *, with_portworx: bool = True) -> frozenset[Disk]:
         return disks_of(pod.shape, self.cache.cluster.get, with_portworx=with_portworx)
 
-    def _checks(self, disks: frozenset[Disk], only_on: Mask | None) -> list[_Check]:
+    def _checks(self, disks: frozenset[Disk], only_on: Mask | None) -> list[_LimitCheck]:
         checks = []
         for driver in self._attachments.drivers:
             if own := frozenset(disk for disk in disks if disk.driver == driver):
-                checks.append(_Check(Demand(self._attachments, self.cache.cluster.get, driver, own), only_on))
+                checks.append(
+                    _LimitCheck(AttachmentDemand(self._attachments, self.cache.cluster.get, driver, own), only_on)
+                )
         return checks
 
     def _warn_of_unknown_limits(self, disks: frozenset[Disk]) -> None:

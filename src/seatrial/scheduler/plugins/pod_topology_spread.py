@@ -5,15 +5,23 @@ import numpy as np
 
 from seatrial.kube.objects import HOSTNAME, ZONE, Obj
 from seatrial.scheduler.arrays import Ints, Mask, Rows, Vector, greatest, least
-from seatrial.scheduler.cache import Cache
-from seatrial.scheduler.census import DomainCounts
-from seatrial.scheduler.framework import MAX_SCORE, Hint, Plugin, PodChange, Reason, Scores, Veto
-from seatrial.scheduler.node_columns import ABSENT, BLANK
+from seatrial.scheduler.cache.cache import Cache
+from seatrial.scheduler.cache.columns import ABSENT, BLANK
+from seatrial.scheduler.cache.pod_counts import DomainCounts
+from seatrial.scheduler.cache.pod_info import PodInfo
+from seatrial.scheduler.cache.signature import PodSignature
+from seatrial.scheduler.cache.views import NodeView
+from seatrial.scheduler.framework.interface import (
+    MAX_SCORE,
+    FilterStatus,
+    FrameworkPlugin,
+    PodChange,
+    QueueingHint,
+    Reason,
+    Scores,
+)
 from seatrial.scheduler.plugins.default_selectors import OWNER_VERSIONS, DefaultSelectors, selector_of
 from seatrial.scheduler.plugins.spread_constraints import Constraint, counted_codes, missing_any, parse_constraints
-from seatrial.scheduler.pod_info import PodInfo
-from seatrial.scheduler.shape import Shape
-from seatrial.scheduler.views import View
 
 _SYSTEM_DEFAULTS: list[Obj] = [
     {"topologyKey": HOSTNAME, "whenUnsatisfiable": "ScheduleAnyway", "maxSkew": 3},
@@ -31,7 +39,7 @@ class _Constraints(NamedTuple):
     """Of the default selectors that they rest on; None for a pod's own."""
 
 
-class PodTopologySpread(Plugin):
+class PodTopologySpread(FrameworkPlugin):
     name = "PodTopologySpread"
     helped_by = ("Pod", "Service", *OWNER_VERSIONS)
 
@@ -44,7 +52,7 @@ class PodTopologySpread(Plugin):
     def pre_filter(self, pod: PodInfo) -> list[Constraint] | None:
         return self._constraints(pod.shape).hard or None
 
-    def filter(self, state: list[Constraint], view: View) -> list[Veto]:
+    def filter(self, state: list[Constraint], view: NodeView) -> list[FilterStatus]:
         vetoes = []
         for constraint in state:
             unlabelled = self.nodes.vector(missing_any, (constraint.domains.key,))
@@ -77,23 +85,23 @@ class PodTopologySpread(Plugin):
             penalties[scored] = self._penalties(constraints, rows[scored])
         return penalties
 
-    def after_pod_change(self, pod: PodInfo, change: PodChange) -> Hint:
+    def after_pod_change(self, pod: PodInfo, change: PodChange) -> QueueingHint:
         for constraint in self._constraints(pod.shape).hard:
             if any(other and constraint.selected.matches(other.shape) for other in (change.old, change.new)):
-                return Hint.RETRY
-        return Hint.IRRELEVANT
+                return QueueingHint.RETRY
+        return QueueingHint.IRRELEVANT
 
-    def after_change(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> Hint:
+    def after_change(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> QueueingHint:
         unaffected = pod.shape.spread_constraints or selector_of(old) == selector_of(new)
-        return Hint.IRRELEVANT if unaffected else Hint.RETRY
+        return QueueingHint.IRRELEVANT if unaffected else QueueingHint.RETRY
 
-    def _constraints(self, shape: Shape) -> _Constraints:
+    def _constraints(self, shape: PodSignature) -> _Constraints:
         known = cast("_Constraints | None", shape.memo.get(self))
         if known is None or known.version not in (None, self._selectors.version):
             known = shape.memo[self] = self._parse(shape)
         return known
 
-    def _parse(self, shape: Shape) -> _Constraints:
+    def _parse(self, shape: PodSignature) -> _Constraints:
         entries, selector, version = shape.spread_constraints, None, None
         if not entries:
             selector, version = self._selectors.of(shape) if self._defaults else (), self._selectors.version
@@ -117,7 +125,7 @@ class PodTopologySpread(Plugin):
         tally = self.cache.census.tally(constraint.counted)
         return tally.by_domain(domains, codes, len(self.nodes.label(domains.key).values))
 
-    def _too_skewed(self, constraint: Constraint, view: View) -> Mask:
+    def _too_skewed(self, constraint: Constraint, view: NodeView) -> Mask:
         peers = self._peers(constraint)
         codes = view.pick(self.nodes.label(constraint.domains.key).codes)
         slack = constraint.max_skew - constraint.selects_self

@@ -1,8 +1,8 @@
-from seatrial.scheduler.framework import Plugin
-from seatrial.scheduler.pod_info import PodInfo
+from seatrial.scheduler.cache.pod_info import PodInfo
+from seatrial.scheduler.framework.interface import FrameworkPlugin
 
 
-class PrioritySort(Plugin):
+class PrioritySort(FrameworkPlugin):
     name = "PrioritySort"
 
     def sort_key(self, pod: PodInfo, queued_at: int) -> tuple[int, int]:

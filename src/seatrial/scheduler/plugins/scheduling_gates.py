@@ -1,8 +1,8 @@
-from seatrial.scheduler.framework import Plugin
-from seatrial.scheduler.pod_info import PodInfo
+from seatrial.scheduler.cache.pod_info import PodInfo
+from seatrial.scheduler.framework.interface import FrameworkPlugin
 
 
-class SchedulingGates(Plugin):
+class SchedulingGates(FrameworkPlugin):
     name = "SchedulingGates"
 
     def pre_enqueue(self, pod: PodInfo) -> str | None:

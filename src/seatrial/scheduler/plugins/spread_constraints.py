@@ -7,12 +7,12 @@ from seatrial.kube.objects import Obj
 from seatrial.kube.selectors import NOTHING, Selector, equality_selector, label_selector, matches
 from seatrial.kube.taints import Toleration
 from seatrial.scheduler.arrays import Mask, Rows
-from seatrial.scheduler.node_columns import ABSENT, BLANK
-from seatrial.scheduler.nodes import Nodes
+from seatrial.scheduler.cache.columns import ABSENT, BLANK
+from seatrial.scheduler.cache.nodes import NodeArrays
+from seatrial.scheduler.cache.queries import MatchingSelector
+from seatrial.scheduler.cache.signature import NodeRule, PodSignature
 from seatrial.scheduler.plugins.node_affinity import breaking
 from seatrial.scheduler.plugins.taint_toleration import repelling
-from seatrial.scheduler.queries import Selected
-from seatrial.scheduler.shape import NodeRule, Shape
 
 
 class Domains(Struct, frozen=True, cache_hash=True):
@@ -29,14 +29,14 @@ class Constraint(Struct, frozen=True):
     domains: Domains
     max_skew: int
     min_domains: int
-    counted: Selected
-    selected: Selected
+    counted: MatchingSelector
+    selected: MatchingSelector
     """Upstream adjusts counts by this wider rule when it tries a node with pods added or removed."""
     selects_self: bool
 
 
 def parse_constraints(
-    entries: list[Obj], shape: Shape, default_selector: Selector | None, *, need_all_keys: bool
+    entries: list[Obj], shape: PodSignature, default_selector: Selector | None, *, need_all_keys: bool
 ) -> list[Constraint]:
     required_keys = tuple(entry["topologyKey"] for entry in entries) if need_all_keys else ()
     namespaces = frozenset((shape.namespace,))
@@ -49,8 +49,8 @@ def parse_constraints(
             None if entry.get("nodeAffinityPolicy") == "Ignore" else shape.node_rule,
             shape.tolerations if entry.get("nodeTaintsPolicy") == "Honor" else None,
         )
-        counted = Selected(selector or NOTHING, namespaces, with_terminating=False)
-        selected = Selected(selector, namespaces)
+        counted = MatchingSelector(selector or NOTHING, namespaces, with_terminating=False)
+        selected = MatchingSelector(selector, namespaces)
         min_domains = entry.get("minDomains", 1)
         constraints.append(
             Constraint(domains, entry["maxSkew"], min_domains, counted, selected, matches(selector, shape.labels))
@@ -58,7 +58,7 @@ def parse_constraints(
     return constraints
 
 
-def counted_codes(nodes: Nodes, domains: Domains, rows: Rows) -> Rows:
+def counted_codes(nodes: NodeArrays, domains: Domains, rows: Rows) -> Rows:
     """Each node's domain, or ABSENT if its pods do not count."""
     codes = np.maximum(nodes.label(domains.key).codes.take(rows), BLANK)
     codes[missing_any(nodes, domains.required_keys, rows)] = ABSENT
@@ -69,13 +69,13 @@ def counted_codes(nodes: Nodes, domains: Domains, rows: Rows) -> Rows:
     return codes
 
 
-def missing_any(nodes: Nodes, keys: tuple[str, ...], rows: Rows) -> Mask:
+def missing_any(nodes: NodeArrays, keys: tuple[str, ...], rows: Rows) -> Mask:
     missing = np.zeros(len(rows), np.bool_)
     for key in keys:
         missing |= nodes.label(key).codes.take(rows) == ABSENT
     return missing
 
 
-def _own_selector(entry: Obj, shape: Shape) -> Selector:
+def _own_selector(entry: Obj, shape: PodSignature) -> Selector:
     same = {key: shape.labels[key] for key in entry.get("matchLabelKeys", ()) if key in shape.labels}
     return label_selector(entry.get("labelSelector")) + equality_selector(same)

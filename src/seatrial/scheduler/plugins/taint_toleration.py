@@ -1,21 +1,28 @@
 from seatrial.kube.taints import Toleration, untolerated
 from seatrial.scheduler.arrays import Ints, Mask, Rows, greatest
-from seatrial.scheduler.framework import MAX_SCORE, Plugin, Reason, Scores, Veto, scaled_to_best
-from seatrial.scheduler.nodes import Nodes
-from seatrial.scheduler.pod_info import PodInfo
-from seatrial.scheduler.views import View
+from seatrial.scheduler.cache.nodes import NodeArrays
+from seatrial.scheduler.cache.pod_info import PodInfo
+from seatrial.scheduler.cache.views import NodeView
+from seatrial.scheduler.framework.interface import (
+    MAX_SCORE,
+    FilterStatus,
+    FrameworkPlugin,
+    Reason,
+    Scores,
+    scaled_to_best,
+)
 
 _UNTOLERATED = Reason("node(s) had untolerated taint(s)", curable=False)
 
 
-class TaintToleration(Plugin):
+class TaintToleration(FrameworkPlugin):
     name = "TaintToleration"
     is_local = True
 
     def pre_filter(self, pod: PodInfo) -> Mask | None:
         return self.nodes.vector(repelling, pod.shape.tolerations)
 
-    def filter(self, state: Mask, view: View) -> list[Veto]:
+    def filter(self, state: Mask, view: NodeView) -> list[FilterStatus]:
         return [(view.pick(state), _UNTOLERATED)]
 
     def score(self, pod: PodInfo, rows: Rows) -> Scores:
@@ -30,12 +37,12 @@ class TaintToleration(Plugin):
         return 0 if discouraging is None else discouraging.take(rows)
 
 
-def repelling(nodes: Nodes, tolerations: tuple[Toleration, ...], rows: Rows) -> Mask:
+def repelling(nodes: NodeArrays, tolerations: tuple[Toleration, ...], rows: Rows) -> Mask:
     """The nodes with a taint that keeps the pod off."""
     return nodes.taints.mapped(
         lambda taints: bool(untolerated(taints or (), tolerations, "NoSchedule", "NoExecute")), rows
     )
 
 
-def _discouraging(nodes: Nodes, tolerations: tuple[Toleration, ...], rows: Rows) -> Ints:
+def _discouraging(nodes: NodeArrays, tolerations: tuple[Toleration, ...], rows: Rows) -> Ints:
     return nodes.taints.mapped(lambda taints: len(untolerated(taints or (), tolerations, "PreferNoSchedule")), rows)

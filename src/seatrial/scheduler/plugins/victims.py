@@ -8,15 +8,15 @@ import numpy as np
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.selectors import Selector, label_selector, matches
 from seatrial.scheduler.arrays import Ints, Mask, Rows, least
-from seatrial.scheduler.cache import Cache
-from seatrial.scheduler.filtering import Filtering, Ruling, union
-from seatrial.scheduler.pod_info import PodInfo
-from seatrial.scheduler.pod_table import NOT_STARTED, PodTable, start_of
-from seatrial.scheduler.shape import Shape
-from seatrial.scheduler.views import Trial
+from seatrial.scheduler.cache.cache import Cache
+from seatrial.scheduler.cache.pod_info import PodInfo
+from seatrial.scheduler.cache.pod_matrix import NOT_STARTED, PodMatrix, start_of
+from seatrial.scheduler.cache.signature import PodSignature
+from seatrial.scheduler.cache.views import DryRunView
+from seatrial.scheduler.framework.filtering import Filtering, PluginStatuses, union
 
 
-class Candidate(NamedTuple):
+class PreemptionCandidate(NamedTuple):
     """One node's victims, as extenders see and change them."""
 
     victims: list[PodInfo]
@@ -37,7 +37,7 @@ class Budgets:
         self._selectors: dict[str, dict[str, Selector]] = {}
         cache.watches.add("PodDisruptionBudget", self._on_budget)
 
-    def overdrawn(self, table: PodTable, rows: Rows, evicted: Mask) -> Mask | None:
+    def overdrawn(self, table: PodMatrix, rows: Rows, evicted: Mask) -> Mask | None:
         """The cells whose eviction, after those before them on their node, would exceed a budget."""
         if not self._selectors:
             return None
@@ -56,7 +56,7 @@ class Budgets:
             overdrawn |= charged & (charged.cumsum(axis=1) > status.get("disruptionsAllowed", 0))
         return overdrawn
 
-    def _covering(self, shape: Shape) -> Iterator[str]:
+    def _covering(self, shape: PodSignature) -> Iterator[str]:
         for key, selector in self._selectors.get(shape.namespace, EMPTY).items():
             if selector and shape.labels and matches(selector, shape.labels):
                 yield key
@@ -79,7 +79,7 @@ class VictimSearch:
         self._priority = table.priority.take(rows, axis=0)
         self._evicted: Mask = (self._priority < pod.shape.priority) & (table.shape.take(rows, axis=0) != 0)
         self._filtering = filtering
-        self._trial = Trial(cache, rows, pod, self._evicted)
+        self._trial = DryRunView(cache, rows, pod, self._evicted)
         self.rulings_when_cleared = filtering.try_out(self._trial)
         self.helps = ~self._refused(self.rulings_when_cleared)
         """The nodes on which preemption makes room."""
@@ -140,6 +140,6 @@ class VictimSearch:
             self._trial.evict(column, returning, False)
             self._trial.evict(column, returning & self._refused(self._filtering.try_out(self._trial)), True)
 
-    def _refused(self, rulings: list[Ruling]) -> Mask:
+    def _refused(self, rulings: list[PluginStatuses]) -> Mask:
         refused = union(rulings)
         return np.zeros(len(self._rows), np.bool_) if refused is None else refused

@@ -22,15 +22,21 @@ from seatrial.kube.volumes import (
     waits_for_consumer,
 )
 from seatrial.scheduler.arrays import Mask
-from seatrial.scheduler.cache import Cache
-from seatrial.scheduler.framework import Hint, Plugin, Reason, UnschedulableError, Veto
-from seatrial.scheduler.pod_info import PodInfo
-from seatrial.scheduler.views import View
-from seatrial.scheduler.volumes.capacity import largest_volume
-from seatrial.scheduler.volumes.claims import existing_claims, is_claim_of, required_claim
-from seatrial.scheduler.volumes.node_facts import Migrations
-from seatrial.scheduler.volumes.sites import beyond_reach
-from seatrial.scheduler.volumes.supply import Plan, Supply
+from seatrial.scheduler.cache.cache import Cache
+from seatrial.scheduler.cache.pod_info import PodInfo
+from seatrial.scheduler.cache.views import NodeView
+from seatrial.scheduler.framework.interface import (
+    FilterStatus,
+    FrameworkPlugin,
+    QueueingHint,
+    Reason,
+    UnschedulableError,
+)
+from seatrial.scheduler.plugins.volumes.binder import BindingPlan, SchedulerVolumeBinder
+from seatrial.scheduler.plugins.volumes.capacity import largest_volume
+from seatrial.scheduler.plugins.volumes.claims import existing_claims, is_claim_of, required_claim
+from seatrial.scheduler.plugins.volumes.node_facts import Migrations
+from seatrial.scheduler.plugins.volumes.topology import beyond_reach
 
 _OUT_OF_REACH = Reason("node(s) didn't match PersistentVolume's node affinity", curable=False)
 _NO_VOLUME = Reason("node(s) didn't find available persistent volumes to bind", curable=False)
@@ -38,12 +44,12 @@ _NO_SPACE = Reason("node(s) did not have enough free storage", curable=False)
 _VOLUME_MISSING = Reason("node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)", curable=False)
 
 
-class _State(NamedTuple):
-    vetoes: Sequence[Veto]
-    plan: Plan | None
+class _BindingState(NamedTuple):
+    vetoes: Sequence[FilterStatus]
+    plan: BindingPlan | None
 
 
-class VolumeBinding(Plugin):
+class VolumeBinding(FrameworkPlugin):
     """Its score needs the StorageCapacityScoring feature gate, which is off in 1.34."""
 
     name = "VolumeBinding"
@@ -52,10 +58,10 @@ class VolumeBinding(Plugin):
 
     def __init__(self, cache: Cache, args: Obj) -> None:
         super().__init__(cache, args)
-        self._supply = Supply(cache)
+        self._supply = SchedulerVolumeBinder(cache)
         self._migrations = Migrations(cache)
 
-    def pre_filter(self, pod: PodInfo) -> _State | None:
+    def pre_filter(self, pod: PodInfo) -> _BindingState | None:
         if not pod.shape.claims:
             return None
         claims = [self._usable_claim(pod, key, template is not None) for key, template in mounted_claims(pod.obj)]
@@ -64,25 +70,27 @@ class VolumeBinding(Plugin):
             raise UnschedulableError("pod has unbound immediate PersistentVolumeClaims")
         vetoes = self._check_bound([claim for claim in claims if is_bound(claim)])
         if not unbound:
-            return _State(vetoes, None)
+            return _BindingState(vetoes, None)
         plan = self._supply.plan(unbound)
         vetoes += [(plan.no_volume, _NO_VOLUME), (plan.no_space, _NO_SPACE)]
-        return _State(sorted(vetoes, key=lambda veto: veto[1] == _VOLUME_MISSING), plan)
+        return _BindingState(sorted(vetoes, key=lambda veto: veto[1] == _VOLUME_MISSING), plan)
 
-    def filter(self, state: _State, view: View) -> Sequence[Veto]:
+    def filter(self, state: _BindingState, view: NodeView) -> Sequence[FilterStatus]:
         return [(view.pick(mask), reason) for mask, reason in state.vetoes]
 
-    def pre_bind(self, state: _State, pod: PodInfo, row: int) -> None:
+    def pre_bind(self, state: _BindingState, pod: PodInfo, row: int) -> None:
         if state.plan:
             self._supply.carry_out(state.plan, row)
 
-    def after_change(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> Hint:
+    def after_change(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> QueueingHint:
         if kind == CLAIM:
-            return Hint.RETRY if is_claim_of(pod.shape, new) else Hint.IRRELEVANT
+            return QueueingHint.RETRY if is_claim_of(pod.shape, new) else QueueingHint.IRRELEVANT
         if kind == VOLUME and old and new and _stays_taken(old, new):
-            return Hint.IRRELEVANT
+            return QueueingHint.IRRELEVANT
         claims = existing_claims(self.cache.cluster, pod.shape)
-        return Hint.RETRY if any(_may_help(claim, kind, old, new) for claim in claims) else Hint.IRRELEVANT
+        return (
+            QueueingHint.RETRY if any(_may_help(claim, kind, old, new) for claim in claims) else QueueingHint.IRRELEVANT
+        )
 
     def _usable_claim(self, pod: PodInfo, key: str, ephemeral: bool) -> Obj:
         namespace, _, name = key.partition("/")
@@ -112,7 +120,7 @@ class VolumeBinding(Plugin):
             )
         return waits_for_consumer(storage_class)
 
-    def _check_bound(self, claims: Sequence[Obj]) -> list[Veto]:
+    def _check_bound(self, claims: Sequence[Obj]) -> list[FilterStatus]:
         """The first volume that fails a node gives it its reason."""
         refused: dict[Reason, Mask] = {}
         for claim in claims:
@@ -121,7 +129,7 @@ class VolumeBinding(Plugin):
                 refused[reason] = refused[reason] | fresh if reason in refused else fresh
         return [(mask, reason) for reason, mask in refused.items()]
 
-    def _check_volume(self, volume: Obj | None) -> Iterator[Veto]:
+    def _check_volume(self, volume: Obj | None) -> Iterator[FilterStatus]:
         if volume is None:
             yield self.nodes.present, _VOLUME_MISSING
             return

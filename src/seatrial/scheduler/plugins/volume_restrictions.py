@@ -11,12 +11,12 @@ from msgspec import Struct
 from seatrial.kube.objects import Obj
 from seatrial.kube.volumes import CLAIM
 from seatrial.scheduler.arrays import Ints
-from seatrial.scheduler.cache import Cache
-from seatrial.scheduler.framework import Hint, Plugin, PodChange, Reason, Veto
-from seatrial.scheduler.pod_info import PodInfo
-from seatrial.scheduler.shape import Shape
-from seatrial.scheduler.views import View
-from seatrial.scheduler.volumes.claims import is_claim_of, named_claims, required_claim
+from seatrial.scheduler.cache.cache import Cache
+from seatrial.scheduler.cache.pod_info import PodInfo
+from seatrial.scheduler.cache.signature import PodSignature
+from seatrial.scheduler.cache.views import NodeView
+from seatrial.scheduler.framework.interface import FilterStatus, FrameworkPlugin, PodChange, QueueingHint, Reason
+from seatrial.scheduler.plugins.volumes.claims import is_claim_of, named_claims, required_claim
 
 _DISK_IN_USE = Reason("node(s) had no available disk", curable=True)
 _CLAIM_IN_USE = Reason(
@@ -31,7 +31,7 @@ class _DiskUse(Struct, frozen=True):
     disk: tuple[str, ...]
     read_only: bool
 
-    def matches(self, shape: Shape) -> bool:
+    def matches(self, shape: PodSignature) -> bool:
         return self in _disk_uses(shape)
 
     def anchors(self) -> Sequence[Collection[Hashable]]:
@@ -44,21 +44,21 @@ class _ClaimName(Struct, frozen=True):
     name: str
     more_than: int
 
-    def matches(self, shape: Shape) -> bool:
+    def matches(self, shape: PodSignature) -> bool:
         return self.name in shape.claims and named_claims(shape).count(self.name) > self.more_than
 
     def anchors(self) -> Sequence[Collection[Hashable]]:
         return ()
 
 
-class _State(NamedTuple):
+class _RestrictionState(NamedTuple):
     rivals: Collection[_DiskUse]
     rivals_per_node: Ints
     exclusive_claims: Collection[str]
     claims_in_use: int
 
 
-class VolumeRestrictions(Plugin):
+class VolumeRestrictions(FrameworkPlugin):
     name = "VolumeRestrictions"
     helped_by = ("Pod", CLAIM)
 
@@ -70,7 +70,7 @@ class VolumeRestrictions(Plugin):
         """Of one claim by one pod. In a trial upstream counts each."""
         cache.volume_listeners.append(self._note_pod)
 
-    def pre_filter(self, pod: PodInfo) -> _State | None:
+    def pre_filter(self, pod: PodInfo) -> _RestrictionState | None:
         shape = pod.shape
         if not shape.volumes:
             return None
@@ -83,9 +83,9 @@ class VolumeRestrictions(Plugin):
         per_node = np.zeros(self.nodes.size, np.int64)
         for rows in filter(None, map(self._rows.get, rivals)):
             per_node[list(rows)] += list(rows.values())
-        return _State(rivals, per_node, exclusive, in_use)
+        return _RestrictionState(rivals, per_node, exclusive, in_use)
 
-    def filter(self, state: _State, view: View) -> Sequence[Veto]:
+    def filter(self, state: _RestrictionState, view: NodeView) -> Sequence[FilterStatus]:
         rivals = view.pick(state.rivals_per_node)
         in_use = np.full(len(rivals), state.claims_in_use)
         for use in state.rivals:
@@ -96,16 +96,16 @@ class VolumeRestrictions(Plugin):
                 in_use += change
         return [(rivals > 0, _DISK_IN_USE), (in_use > 0, _CLAIM_IN_USE)]
 
-    def after_pod_change(self, pod: PodInfo, change: PodChange) -> Hint:
+    def after_pod_change(self, pod: PodInfo, change: PodChange) -> QueueingHint:
         if change.new or not change.old or not change.old.shape.volumes:
-            return Hint.IRRELEVANT
+            return QueueingHint.IRRELEVANT
         own, gone = pod.shape, change.old.shape
         shared = _rivals(own).intersection(_disk_uses(gone)) or set(own.claims).intersection(gone.claims)
-        return Hint.RETRY if shared else Hint.IRRELEVANT
+        return QueueingHint.RETRY if shared else QueueingHint.IRRELEVANT
 
-    def after_change(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> Hint:
+    def after_change(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> QueueingHint:
         same_modes = old and new and old["spec"].get("accessModes") == new["spec"].get("accessModes")
-        return Hint.RETRY if is_claim_of(pod.shape, new) and not same_modes else Hint.IRRELEVANT
+        return QueueingHint.RETRY if is_claim_of(pod.shape, new) and not same_modes else QueueingHint.IRRELEVANT
 
     def _is_exclusive(self, namespace: str, name: str) -> bool:
         return "ReadWriteOncePod" in required_claim(self.cache, namespace, name)["spec"].get("accessModes", ())
@@ -125,7 +125,7 @@ class VolumeRestrictions(Plugin):
                     del self._rows[use]
 
 
-def _disk_uses(shape: Shape) -> Iterator[_DiskUse]:
+def _disk_uses(shape: PodSignature) -> Iterator[_DiskUse]:
     for volume in shape.volumes:
         if source := volume.get("gcePersistentDisk"):
             yield _DiskUse(("gce", source.get("pdName", "")), bool(source.get("readOnly")))
@@ -139,7 +139,7 @@ def _disk_uses(shape: Shape) -> Iterator[_DiskUse]:
                 yield _DiskUse(disk, bool(source.get("readOnly")))
 
 
-def _rivals(shape: Shape) -> set[_DiskUse]:
+def _rivals(shape: PodSignature) -> set[_DiskUse]:
     """Only readers can share a disk."""
     writers = {_DiskUse(use.disk, read_only=False) for use in _disk_uses(shape)}
     return writers | {_DiskUse(use.disk, read_only=True) for use in _disk_uses(shape) if not use.read_only}

@@ -9,18 +9,30 @@ from seatrial.kube.objects import BETA_REGION, BETA_ZONE, REGION, ZONE, Obj, lab
 from seatrial.kube.selectors import Requirement
 from seatrial.kube.volumes import CLAIM, VOLUME, class_of, volume_name_of, waits_for_consumer
 from seatrial.scheduler.arrays import Mask, Rows
-from seatrial.scheduler.framework import Hint, Plugin, Reason, UnschedulableError, Veto
-from seatrial.scheduler.node_columns import ABSENT
-from seatrial.scheduler.nodes import Nodes
-from seatrial.scheduler.pod_info import PodInfo
-from seatrial.scheduler.views import View
-from seatrial.scheduler.volumes.claims import existing_claims, is_claim_of, named_claims, not_found, required_claim
+from seatrial.scheduler.cache.columns import ABSENT
+from seatrial.scheduler.cache.nodes import NodeArrays
+from seatrial.scheduler.cache.pod_info import PodInfo
+from seatrial.scheduler.cache.views import NodeView
+from seatrial.scheduler.framework.interface import (
+    FilterStatus,
+    FrameworkPlugin,
+    QueueingHint,
+    Reason,
+    UnschedulableError,
+)
+from seatrial.scheduler.plugins.volumes.claims import (
+    existing_claims,
+    is_claim_of,
+    named_claims,
+    not_found,
+    required_claim,
+)
 
 _WRONG_ZONE = Reason("node(s) had no available volume zone", curable=False)
 _SUCCESSORS = {BETA_ZONE: ZONE, BETA_REGION: REGION, ZONE: ZONE, REGION: REGION}
 
 
-class VolumeZone(Plugin):
+class VolumeZone(FrameworkPlugin):
     name = "VolumeZone"
     helped_by = ("StorageClass", CLAIM, VOLUME)
 
@@ -34,19 +46,19 @@ class VolumeZone(Plugin):
                 places += _places(volume)
         return self.nodes.vector(_elsewhere, tuple(places)) if places else None
 
-    def filter(self, state: Mask, view: View) -> Sequence[Veto]:
+    def filter(self, state: Mask, view: NodeView) -> Sequence[FilterStatus]:
         return [(view.pick(state), _WRONG_ZONE)]
 
-    def after_change(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> Hint:
+    def after_change(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> QueueingHint:
         if new is None:
-            return Hint.IRRELEVANT
+            return QueueingHint.IRRELEVANT
         if kind == CLAIM:
-            return Hint.RETRY if is_claim_of(pod.shape, new) else Hint.IRRELEVANT
+            return QueueingHint.RETRY if is_claim_of(pod.shape, new) else QueueingHint.IRRELEVANT
         if kind == VOLUME and old and list(_places(old)) == list(_places(new)):
-            return Hint.IRRELEVANT
+            return QueueingHint.IRRELEVANT
         name_in = volume_name_of if kind == VOLUME else class_of
         needed = map(name_in, existing_claims(self.cache.cluster, pod.shape))
-        return Hint.RETRY if new["metadata"]["name"] in needed else Hint.IRRELEVANT
+        return QueueingHint.RETRY if new["metadata"]["name"] in needed else QueueingHint.IRRELEVANT
 
     def _volume_of(self, claim: Obj) -> Obj | None:
         cluster = self.cache.cluster
@@ -77,7 +89,7 @@ def _places(volume: Obj) -> Iterator[Requirement]:
             yield Requirement(key, "In", values)
 
 
-def _elsewhere(nodes: Nodes, places: tuple[Requirement, ...], rows: Rows) -> Mask:
+def _elsewhere(nodes: NodeArrays, places: tuple[Requirement, ...], rows: Rows) -> Mask:
     """A node with no zone or region label at all passes."""
     has = {key: nodes.label(key).codes.take(rows) != ABSENT for key in _SUCCESSORS}
     wrong = np.zeros(len(rows), np.bool_)

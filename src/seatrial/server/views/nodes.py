@@ -14,7 +14,7 @@ from seatrial.results.curves import resource_rank
 from seatrial.results.ledger import Ledger
 from seatrial.results.short_names import short_forms
 from seatrial.scheduler.arrays import Rows
-from seatrial.scheduler.nodes import Nodes
+from seatrial.scheduler.cache.nodes import NodeArrays
 from seatrial.server.views.statuses import Statuses
 
 UNGROUPED = "none"
@@ -99,14 +99,14 @@ def shortened(annotations: dict[str, str], length: int = 200) -> dict[str, str]:
     return {key: text if len(text) <= length else f"{text[:length]}…" for key, text in annotations.items()}
 
 
-def _resources(nodes: Nodes, rows: Rows) -> list[str]:
+def _resources(nodes: NodeArrays, rows: Rows) -> list[str]:
     """Those that are in use, and devices even when idle."""
     offered = [name for name, amounts in nodes.allocatable.items() if amounts[rows].any()]
     used = [name for name in offered if "/" in name or (nodes.allocatable[name][rows] != nodes.free[name][rows]).any()]
     return sorted({"cpu", "memory", "pods", *used}, key=resource_rank)[:_MOST_RESOURCES]
 
 
-def _amounts(nodes: Nodes, resource: str, rows: Rows) -> dict[str, list[int]]:
+def _amounts(nodes: NodeArrays, resource: str, rows: Rows) -> dict[str, list[int]]:
     allocatable = nodes.allocatable[resource][rows]
     return {"requested": (allocatable - nodes.free[resource][rows]).tolist(), "allocatable": allocatable.tolist()}
 

@@ -12,7 +12,7 @@ from seatrial.kube.resources import requests_of
 from seatrial.results.ledger_columns import NEVER, PodColumns
 from seatrial.results.reasons import reasons
 from seatrial.results.units import seconds
-from seatrial.scheduler.pod_info import NOWHERE
+from seatrial.scheduler.cache.pod_info import NOWHERE
 from seatrial.server.explaining import rows_named
 from seatrial.server.run import Run
 from seatrial.server.views.lives import Lives

@@ -4,7 +4,7 @@ from seatrial.analysis.explain.pod_story import Story, StoryTeller, source_key
 from seatrial.engine import Engine
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.pods import node_of
-from seatrial.scheduler.pod_info import NOWHERE
+from seatrial.scheduler.cache.pod_info import NOWHERE
 
 
 class Scout(StoryTeller):

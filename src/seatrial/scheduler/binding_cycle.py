@@ -1,0 +1,278 @@
+"""Between a node's choice and the binding: reserve, permit, the wait for a permit, and plugins' orders."""
+
+from collections import deque
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from seatrial.kube.times import SECOND
+from seatrial.scheduler.cache.plugin_requests import PluginRequest
+from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
+from seatrial.scheduler.cache.views import NodeView
+from seatrial.scheduler.extenders import ExtenderError
+from seatrial.scheduler.framework.filtering import unavailable_message
+from seatrial.scheduler.framework.interface import (
+    FrameworkPlugin,
+    PodChange,
+    PostFilterResult,
+    UnschedulableError,
+    Wait,
+)
+from seatrial.scheduler.framework.runtime import Framework, ScheduleResult
+from seatrial.scheduler.queue.requeue import PATIENCE, UNDONE, Requeuer
+from seatrial.scheduler.queue.scheduling_queue import QueuedPodInfo
+
+if TYPE_CHECKING:
+    from seatrial.scheduler.builtin import BuiltinScheduler
+
+LONGEST_WAIT = 15 * 60 * SECOND
+_LONGEST_UNTRIED = 5 * 60 * SECOND
+SUCCESS = "success"
+
+
+@dataclass
+class _WaitingPod:
+    entry: QueuedPodInfo
+    profile: Framework
+    timeouts: dict[str, int]
+    """Of the plugins that have not allowed it yet."""
+    statuses: dict[str, dict[str, str]]
+    stamp: int
+
+
+class BindingCycle:
+    def __init__(self, scheduler: "BuiltinScheduler", requeuer: Requeuer) -> None:
+        self._scheduler = scheduler
+        self._requeuer = requeuer
+        self._queue = scheduler.queue
+        self._cache = scheduler.cache
+        self._clock = scheduler.cache.clock
+        self._orders = scheduler.cache.orders
+        self._held: dict[str, _WaitingPod] = {}
+        self._timers: dict[str, dict[str, PluginRequest]] = {}
+        """By pod and purpose, what to do when the time comes."""
+        self._rung: deque[tuple[str, str]] = deque()
+
+    def admit(self, pod: PodInfo, profile: Framework, decision: ScheduleResult) -> None:
+        """Reserve the chosen node and ask for permits. Unless the pod may be bound now, the decision loses its row."""
+        row, waits = decision.row, {}
+        statuses: dict[str, dict[str, str]] = {"reserve": {}, "permit": {}}
+        decision.statuses = statuses
+        for point, plugins in (("reserve", profile.reservers), ("permit", profile.permitters)):
+            for plugin in plugins:
+                answer = plugin.reserve(pod, row) if point == "reserve" else plugin.permit(pod, row)
+                if isinstance(answer, Wait):
+                    statuses[point][plugin.name] = "wait"
+                    waits[plugin.name] = round(min(answer.seconds * SECOND, LONGEST_WAIT))
+                    continue
+                statuses[point][plugin.name] = answer or SUCCESS
+                if answer:
+                    self._refuse(pod, profile, decision, plugin.name, unavailable_message(1, {answer: 1}))
+                    return
+        if waits:
+            decision.row, decision.reserved, decision.waits = NOWHERE, row, waits
+            decision.message = _waiting_message(self._cache.nodes.names[row], waits)
+        else:
+            self._bind_by_extender(pod, profile, decision)
+
+    def hold(self, entry: QueuedPodInfo, profile: Framework, decision: ScheduleResult) -> None:
+        pod = entry.pod
+        self._queue.remove(pod.key)
+        self._cancel_timers(pod.key)
+        self._held[pod.key] = _WaitingPod(
+            entry, profile, dict(decision.waits), dict(decision.statuses), self._queue.failures
+        )
+        self._orders.waiting[pod.key] = pod
+        self._cache.place(pod, self._cache.nodes.names[decision.reserved])
+        for plugin, timeout in decision.waits.items():
+            text = f"rejected due to timeout after waiting {go_duration(timeout)} at plugin {plugin}"
+            self._later(f"permit {plugin}", PluginRequest("reject", plugin, pod.key, text), timeout)
+
+    def plan_retry(self, pod: PodInfo, profile: Framework, decision: ScheduleResult) -> None:
+        """For a pod that may fare better later, although nothing happens in the cluster."""
+        if decision.is_error and (errors := self._count(pod.key, "error")) <= PATIENCE:
+            self._later(
+                "retry", PluginRequest("activate", "", pod.key, "its backoff ended"), self._queue.backoff.delay(errors)
+            )
+        elif any(profile.plugins[name].is_unpredictable() for name in decision.obstacles):
+            order = PluginRequest("activate", "", pod.key, "it had not been tried for 5 minutes")
+            self._later("retry", order, _LONGEST_UNTRIED, periodic=True)
+
+    def forget(self, pod: PodInfo) -> None:
+        """The pod has gone or changed."""
+        self._cancel_timers(pod.key)
+        if pod.key in self._held:
+            held = self._end_wait(pod.key)
+            self._unreserve(pod, held.profile, pod.row)
+            self._release(held)
+
+    def drop_all(self) -> None:
+        for held in list(self._held.values()):
+            self.forget(held.entry.pod)
+        for key in list(self._timers):
+            self._cancel_timers(key)
+        self._orders.due.clear()
+
+    def messages(self) -> dict[str, str]:
+        names = self._cache.nodes.names
+        return {key: _waiting_message(names[held.entry.pod.row], held.timeouts) for key, held in self._held.items()}
+
+    def wake(self, key: str) -> None:
+        pod, _, purpose = key.partition(" ")
+        self._rung.append((pod, purpose))
+
+    def settle(self) -> bool:
+        """Timers come one at a time and last, since one pod's timeout may get others rejected before their own."""
+        due, worked = self._orders.due, False
+        while due or self._rung:
+            worked = True
+            if due:
+                self._carry_out(due.popleft())
+                continue
+            key, purpose = self._rung.popleft()
+            if order := self._timers.get(key, {}).pop(purpose, None):
+                self._carry_out(order)
+        return worked
+
+    def _carry_out(self, order: PluginRequest) -> None:
+        action, key = order.action, order.key
+        if action == "allow" and key in self._held:
+            self._allow(self._held[key], order.plugin)
+        elif action == "reject" and key in self._held:
+            trigger = f"{order.plugin} ended its wait"
+            self._turn_away(self._end_wait(key), order.plugin, order.text, trigger)
+        elif action == "retry" and key in self._queue.entries:
+            self._retry(order)
+        elif action == "activate":
+            self._queue.activate(key, order.text)
+        elif action == "rest":
+            self._requeuer.flush()
+            self._queue.rest(key)
+        elif action == "retry refused":
+            for group in list(self._queue.refused_by(order.plugin)):
+                self._queue.activate(group.first.pod.key, order.text)
+
+    def _retry(self, order: PluginRequest) -> None:
+        self._requeuer.flush()
+        if not order.delay and self._queue.entries[order.key].ticket:
+            return
+        if self._count(order.key, order.plugin) > (order.patience or PATIENCE):
+            return
+        if order.delay:
+            self._later(f"retry {order.plugin}", order._replace(action="activate"), order.delay)
+        else:
+            self._queue.activate(order.key, order.text)
+
+    def _allow(self, held: _WaitingPod, plugin: str) -> None:
+        pod, profile = held.entry.pod, held.profile
+        if held.timeouts.pop(plugin, None) is None:
+            return
+        held.statuses["permit"] = {**held.statuses["permit"], plugin: SUCCESS}
+        self._timers[pod.key].pop(f"permit {plugin}", None)
+        self._clock.cancel_timer(self, f"{pod.key} permit {plugin}")
+        if held.timeouts:
+            return
+        self._end_wait(pod.key)
+        decision, trigger = self._resumed(held, f"{plugin} allowed it"), held.entry.trigger
+        try:
+            decision.states = self._fresh_states(pod, profile)
+        except UnschedulableError as error:
+            self._turn_away(held, plugin, str(error), trigger)
+            self._orders.give(PluginRequest("retry", plugin, pod.key, "its node would no longer do"))
+            return
+        self._bind_by_extender(pod, profile, decision)
+        self._conclude(held, decision)
+
+    def _fresh_states(self, pod: PodInfo, profile: Framework) -> dict[FrameworkPlugin, object]:
+        """The node, or the volumes that were free on it, may have gone during the wait."""
+        if not self._cache.nodes.present[pod.row]:
+            raise UnschedulableError("node(s) were deleted")
+        states = {plugin: state for plugin in profile.pre_binders if (state := plugin.pre_filter(pod)) is not None}
+        for plugin, state in states.items():
+            for refused, reason in plugin.filter(state, NodeView(self._cache)):
+                if refused[pod.row]:
+                    raise UnschedulableError(reason.text)
+        return states
+
+    def _turn_away(self, held: _WaitingPod, plugin: str, reason: str, trigger: str) -> None:
+        held.statuses["permit"] = {**held.statuses["permit"], plugin: reason}
+        decision = self._resumed(held, trigger)
+        self._refuse(held.entry.pod, held.profile, decision, plugin, unavailable_message(1, {reason: 1}))
+        # Whoever rejected it, such as a preemptor's plugin, those for which it waited know what may help it.
+        decision.obstacles = [name for name in dict.fromkeys((plugin, *held.timeouts)) if name in held.profile.plugins]
+        self._conclude(held, decision)
+
+    def _resumed(self, held: _WaitingPod, trigger: str) -> ScheduleResult:
+        decision, pod = ScheduleResult(), held.entry.pod
+        decision.resumed, decision.profile, decision.statuses = True, held.profile, held.statuses
+        decision.row = pod.row
+        decision.feasible = decision.best = np.array([pod.row])
+        decision.extenders = held.profile.consult(pod) if held.profile.extenders else None
+        held.entry.trigger = trigger
+        return decision
+
+    def _conclude(self, held: _WaitingPod, decision: ScheduleResult) -> None:
+        entry = held.entry
+        if decision.row != NOWHERE:
+            self._scheduler.conclude(entry, held.profile, decision)
+            return
+        self._count(entry.pod.key, UNDONE)
+        self._release(held)
+        self._queue.entries[entry.pod.key] = entry
+        self._scheduler.conclude(entry, held.profile, decision)
+
+    def _bind_by_extender(self, pod: PodInfo, profile: Framework, decision: ScheduleResult) -> None:
+        try:
+            if decision.extenders:
+                decision.extenders.bind(decision.row)
+        except ExtenderError as error:
+            self._refuse(pod, profile, decision, error.extender, str(error))
+            decision.is_error = True
+
+    def _refuse(self, pod: PodInfo, profile: Framework, decision: ScheduleResult, plugin: str, message: str) -> None:
+        self._unreserve(pod, profile, decision.row)
+        decision.row, decision.reserved = NOWHERE, decision.row
+        decision.message, decision.obstacles, decision.remedy = message, (plugin,), PostFilterResult(node="")
+
+    def _unreserve(self, pod: PodInfo, profile: Framework, row: int) -> None:
+        for plugin in reversed(profile.reservers):
+            plugin.unreserve(pod, row)
+        if pod.row == NOWHERE:
+            pod.notes = None
+
+    def _end_wait(self, key: str) -> _WaitingPod:
+        self._cancel_timers(key)
+        del self._orders.waiting[key]
+        return self._held.pop(key)
+
+    def _release(self, held: _WaitingPod) -> None:
+        pod = held.entry.pod
+        change = PodChange(pod.row, self._cache.nodes.names[pod.row], pod, None, held.stamp)
+        self._cache.unplace(pod)
+        pod.notes = None
+        self._requeuer.note(change)
+
+    def _count(self, key: str, what: str) -> int:
+        self._requeuer.repeats[key, what] += 1
+        return self._requeuer.repeats[key, what]
+
+    def _later(self, purpose: str, order: PluginRequest, delay: int, *, periodic: bool = False) -> None:
+        self._timers.setdefault(order.key, {})[purpose] = order
+        self._clock.set_timer(self, f"{order.key} {purpose}", self._clock.now + delay, periodic=periodic)
+
+    def _cancel_timers(self, key: str) -> None:
+        for purpose in self._timers.pop(key, ()):
+            self._clock.cancel_timer(self, f"{key} {purpose}")
+
+
+def go_duration(duration: int) -> str:
+    """As Go prints one of under an hour, such as 1m0s."""
+    minutes, rest = divmod(duration, 60 * SECOND)
+    if 0 < duration < SECOND:
+        return f"{duration / 10**6:.9g}ms"
+    return f"{f'{minutes}m' if minutes else ''}{rest / SECOND:.11g}s"
+
+
+def _waiting_message(node: str, plugins: dict[str, int]) -> str:
+    return f"waiting on {node} for a permit from {', '.join(plugins)}"

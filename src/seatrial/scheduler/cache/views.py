@@ -1,0 +1,136 @@
+"""What a filter looks at: the cluster as it is, or some nodes as each would be with other pods on it."""
+
+from collections.abc import Callable, Collection, Iterator
+
+import numpy as np
+
+from seatrial.scheduler.arrays import Ints, Mask, Rows, Vector
+from seatrial.scheduler.cache.cache import Cache
+from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
+from seatrial.scheduler.cache.pod_matrix import PodMatrix
+from seatrial.scheduler.cache.queries import Query
+
+_ShapeFinder = Callable[[Query], Collection[int]]
+
+
+class NodeView:
+    """Every node as it is. Arrays have an entry per row."""
+
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
+
+    def pick(self, vector: Vector) -> Vector:
+        """The entries of a per-row vector that belong to this view's nodes."""
+        return vector
+
+    def free(self, resource: str) -> Ints:
+        return self._cache.nodes.free[resource]
+
+    def may_lack(self, resource: str, amount: int) -> bool:
+        """False if every node is known to have this much free, which spares comparing them all."""
+        return amount > self._cache.nodes.least_free(resource)
+
+    def change(self, query: Query) -> Ints | None:
+        """How many more matching pods each node has than in the real cluster; None if the view is the real one."""
+        return None
+
+    def differences(self) -> Iterator[tuple[int, PodInfo, int]]:
+        """(position, pod, 1 or -1) for each pod added or removed, for rules that are not sums over pods."""
+        return iter(())
+
+    def count(self, query: Query) -> Ints:
+        counts: Ints = self.pick(self._cache.census.tally(query).counts)
+        change = self.change(query)
+        return counts if change is None else counts + change
+
+
+class _Cells:
+    """Some cells of a pod table, with the sums over them that filters have asked for so far."""
+
+    def __init__(self, table: PodMatrix, rows: Rows, chosen: Mask, matching: _ShapeFinder) -> None:
+        self.table = table
+        self._matching = matching
+        self.rows = rows
+        self.chosen = chosen
+        self._sums: dict[str | Query, tuple[Vector, Ints]] = {}
+
+    def sum(self, measure: str | Query) -> Ints:
+        if measure not in self._sums:
+            table, rows = self.table, self.rows
+            if isinstance(measure, str):
+                cells: Vector = table.amounts(measure, rows)
+            else:
+                cells = table.of_shapes(self._matching(measure), rows)
+            self._sums[measure] = (cells, np.einsum("ij,ij->i", cells, self.chosen, dtype=np.int64))
+        return self._sums[measure][1]
+
+    def set(self, column: int, where: Mask, chosen: bool) -> None:
+        self.chosen[:, column] ^= where
+        shift = np.add if chosen else np.subtract
+        for cells, sums in self._sums.values():
+            shift(sums, cells[:, column] * where, sums)
+
+    def pods(self, sign: int) -> Iterator[tuple[int, PodInfo, int]]:
+        for position, column in zip(*self.chosen.nonzero(), strict=True):
+            yield int(position), self.table.pods[self.rows[position], column], sign
+
+
+class DryRunView(NodeView):
+    """Some nodes, each tried alone: with its own pods removed or added, and all others as they are."""
+
+    def __init__(self, cache: Cache, rows: Rows, pod: PodInfo, evicted: Mask | None = None) -> None:
+        """`evicted` marks cells of `cache.residents`, which must be fresh in these rows."""
+        super().__init__(cache)
+        self.rows = rows
+        self.evicted = None if evicted is None else _Cells(cache.residents, rows, evicted, cache.resident_shapes)
+        self.nominees = _nominees_ahead_of(pod, cache, rows)
+        self.with_nominees = False
+        self._free: dict[str, Ints] = {}
+
+    def pick(self, vector: Vector) -> Vector:
+        return vector.take(self.rows)
+
+    def free(self, resource: str) -> Ints:
+        if resource not in self._free:
+            self._free[resource] = self._cache.nodes.free[resource].take(self.rows)
+        free = self._free[resource]
+        if self.evicted:
+            free = free + self.evicted.sum(resource)
+        if self.nominees and self.with_nominees:
+            free = free - self.nominees.sum(resource)
+        return free
+
+    def may_lack(self, resource: str, amount: int) -> bool:
+        return self.nominees is not None or super().may_lack(resource, amount)
+
+    def change(self, query: Query) -> Ints:
+        change = -self.evicted.sum(query) if self.evicted else np.zeros(len(self.rows), np.int64)
+        return change + self.nominees.sum(query) if self.nominees and self.with_nominees else change
+
+    def evict(self, column: int, where: Mask, evicted: bool) -> None:
+        """Remove, or put back, the pods in one column. Each must be in the other state now."""
+        assert self.evicted is not None
+        self.evicted.set(column, where, evicted)
+
+    def differences(self) -> Iterator[tuple[int, PodInfo, int]]:
+        if self.evicted:
+            yield from self.evicted.pods(-1)
+        if self.nominees and self.with_nominees:
+            yield from self.nominees.pods(1)
+
+
+def has_other_nominees(pod: PodInfo, cache: Cache) -> bool:
+    return cache.nominees.count > (pod.nominated_row != NOWHERE)
+
+
+def _nominees_ahead_of(pod: PodInfo, cache: Cache, rows: Rows) -> _Cells | None:
+    """Nominated pods of the same or higher priority keep their room."""
+    if not has_other_nominees(pod, cache):
+        return None
+    table = cache.nominees
+    table.refresh(rows, cache.nodes.size)
+    ahead = (table.priority.take(rows, axis=0) >= pod.shape.priority) & (table.shape.take(rows, axis=0) != 0)
+    if pod.nominated_row != NOWHERE:
+        own_row = rows == pod.nominated_row
+        ahead[own_row] &= table.pods[pod.nominated_row] != pod
+    return _Cells(table, rows, ahead, cache.nominee_shapes) if ahead.any() else None

@@ -1,0 +1,170 @@
+"""What the extenders say in one cycle, asked in kube-scheduler's order and with its handling of errors."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from seatrial.kube.objects import EMPTY, Obj
+from seatrial.notices import Lenient
+from seatrial.scheduler.arrays import Ints, Rows
+from seatrial.scheduler.cache.nodes import NodeArrays
+from seatrial.scheduler.cache.pod_info import PodInfo
+from seatrial.scheduler.extenders import ExtenderError
+from seatrial.scheduler.extenders.extender import Extender
+from seatrial.scheduler.framework.filtering import Rejection
+from seatrial.scheduler.framework.interface import MAX_SCORE, Reason
+from seatrial.scheduler.plugins.victims import PreemptionCandidate
+
+_SCALE = MAX_SCORE // 10
+
+
+class ExtenderCall(NamedTuple):
+    extender: str
+    verb: str
+    answer: Obj
+    """As `read_answer` gives it, but with victims by name; or `error`, and whether that was `ignored`."""
+
+
+class ExtenderCalls:
+    def __init__(self, extenders: Sequence[Extender], pod: PodInfo, nodes: NodeArrays) -> None:
+        self.calls: list[ExtenderCall] = []
+        self.refusals: list[Rejection] = []
+        self._extenders = [extender for extender in extenders if extender.is_interested(pod)]
+        self._pod = pod
+        self._nodes = nodes
+
+    def serving(self, verb: str) -> list[Extender]:
+        return [extender for extender in self._extenders if extender.serves(verb)]
+
+    def accept_nominee(self, row: int) -> bool:
+        """A pod that is refused there goes on to all nodes, that one included."""
+        with suppress(ExtenderError):
+            return len(self.filter(np.array([row]))) > 0
+        return False
+
+    def filter(self, rows: Rows) -> Rows:
+        self.refusals = []
+        for extender in self.serving("filter"):
+            if len(rows):
+                with self._calling(extender, "filter"):
+                    rows = self._filter(extender, rows)
+        return rows
+
+    def prioritize(self, rows: Rows) -> list[tuple[str, int, Ints]]:
+        """Each extender's name, weight and scores, the last scaled from 0..10 to 0..100."""
+        given = []
+        for extender in self.serving("prioritize"):
+            with self._calling(extender, "prioritize"):
+                answer = self._ask(extender, "prioritize", self._about_nodes(extender, rows))
+                scores = [answer["scores"].get(self._nodes.names[row], 0) for row in rows.tolist()]
+                given.append((extender.name, extender.config.weight, np.array(scores, np.int64) * _SCALE))
+                self.calls.append(ExtenderCall(extender.name, "prioritize", answer))
+        return given
+
+    def preempt(self, candidates: dict[str, PreemptionCandidate]) -> dict[str, PreemptionCandidate]:
+        for extender in self.serving("preempt"):
+            if candidates:
+                with self._calling(extender, "preempt"):
+                    candidates = self._preempt(extender, candidates)
+        return candidates
+
+    def bind(self, row: int) -> None:
+        meta, node = self._pod.obj["metadata"], self._nodes.names[row]
+        request = {"PodName": meta["name"], "PodNamespace": meta["namespace"], "PodUID": meta["uid"], "Node": node}
+        for extender in self.serving("bind"):
+            with self._calling(extender, "bind"):
+                self._ask(extender, "bind", request)
+                self.calls.append(ExtenderCall(extender.name, "bind", {"node": node}))
+
+    @contextmanager
+    def _calling(self, extender: Extender, verb: str) -> Iterator[None]:
+        try:
+            yield
+        except ExtenderError as error:
+            ignored = extender.config.ignorable or verb == "prioritize"
+            self.calls.append(ExtenderCall(extender.name, verb, {"error": str(error), "ignored": ignored}))
+            effect = "it was passed over" if ignored else "the attempt failed"
+            text = f"the extender {extender.name} failed at {verb}, so {effect}"
+            extender.cache.notices.count(
+                Lenient(text) if verb == "filter" and ignored else text, "call", f"{self._pod.key} ({error})"
+            )
+            if not ignored:
+                raise ExtenderError(str(error), extender.name) from None
+
+    def _ask(self, extender: Extender, verb: str, request: Obj) -> Obj:
+        answer = extender.answer(verb, self._pod, request)
+        if "error" in answer:
+            raise ExtenderError(answer["error"])
+        return answer
+
+    def _about_nodes(self, extender: Extender, rows: Rows) -> Obj:
+        request = {"Pod": self._pod.obj, "Nodes": None, "NodeNames": None}
+        if extender.config.caches_nodes:
+            return request | {"NodeNames": [self._nodes.names[row] for row in rows.tolist()]}
+        return request | {"Nodes": {"metadata": {}, "items": [self._nodes.objects[row] for row in rows.tolist()]}}
+
+    def _filter(self, extender: Extender, rows: Rows) -> Rows:
+        answer = self._ask(extender, "filter", self._about_nodes(extender, rows))
+        offered = {self._nodes.names[row]: row for row in rows.tolist()}
+        for name in answer["passed"]:
+            if name not in offered:
+                raise ExtenderError(
+                    f'extender "{extender.name}" claims a filtered node "{name[:253]}" '
+                    "which is not found in the input node list"
+                )
+        passed = set(answer["passed"])
+        refused: dict[Reason, list[int]] = {}
+        for name, row in offered.items():
+            if name not in passed:
+                curable = name in answer["failed"] and name not in answer["unresolvable"]
+                text = answer["failed" if curable else "unresolvable"].get(name, "")
+                refused.setdefault(Reason(text, curable), []).append(row)
+        for reason, refused_rows in refused.items():
+            mask = np.zeros(self._nodes.size, np.bool_)
+            mask[refused_rows] = True
+            self.refusals.append(Rejection(extender.name, reason, mask))
+        self.calls.append(ExtenderCall(extender.name, "filter", answer))
+        return np.array([row for name, row in offered.items() if name in passed], np.intp)
+
+    def _preempt(
+        self, extender: Extender, candidates: dict[str, PreemptionCandidate]
+    ) -> dict[str, PreemptionCandidate]:
+        brief = extender.config.caches_nodes
+        offered = {
+            node: {
+                "Pods": [{"UID": _uid(pod)} if brief else pod.obj for pod in candidate.victims],
+                "NumPDBViolations": candidate.violations,
+            }
+            for node, candidate in candidates.items()
+        }
+        request = {"Pod": self._pod.obj, "NodeNameToVictims": None, "NodeNameToMetaVictims": None}
+        request["NodeNameToMetaVictims" if brief else "NodeNameToVictims"] = offered
+        agreed = {}
+        for node, each in self._ask(extender, "preempt", request)["nodes"].items():
+            if victims := self._victims(extender, node, each["uids"]):
+                agreed[node] = PreemptionCandidate(victims, each["violations"])
+            elif not extender.config.ignorable:
+                raise ExtenderError(f'expected at least one victim pod on node "{node}"')
+        named = {node: [pod.key for pod in candidate.victims] for node, candidate in agreed.items()}
+        self.calls.append(ExtenderCall(extender.name, "preempt", {"victims": named}))
+        return agreed
+
+    def _victims(self, extender: Extender, node: str, uids: list[str]) -> list[PodInfo]:
+        row = self._nodes.rows.get(node)
+        if row is None or not self._nodes.present[row]:
+            raise ExtenderError(f'nodeinfo not found for node name "{node[:253]}"')
+        residents = {_uid(pod): pod for pod in extender.cache.residents.on_row.get(row, EMPTY).values()}
+        for uid in uids:
+            if uid not in residents:
+                raise ExtenderError(
+                    f"extender: {extender.name} claims to preempt pod (UID: &{{{uid[:64]}}}) on node: {node}, "
+                    "but the pod is not found on that node"
+                )
+        return [residents[uid] for uid in dict.fromkeys(uids)]
+
+
+def _uid(pod: PodInfo) -> str:
+    uid: str = pod.obj["metadata"]["uid"]
+    return uid

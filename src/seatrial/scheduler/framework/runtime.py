@@ -1,0 +1,253 @@
+"""One scheduling cycle of one profile. It decides, and changes nothing."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from seatrial.draws import Draws
+from seatrial.kube.objects import EMPTY
+from seatrial.scheduler.arrays import Ints, Mask, Rows, greatest
+from seatrial.scheduler.cache.cache import Cache
+from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
+from seatrial.scheduler.config.plugin_sets import IN_TREE
+from seatrial.scheduler.config.types import ProfileConfig, SchedulerConfig
+from seatrial.scheduler.extenders import ExtenderError
+from seatrial.scheduler.framework.filtering import Filtering, Filters, count_reasons, unavailable_message
+from seatrial.scheduler.framework.interface import FrameworkPlugin, PostFilterResult
+from seatrial.scheduler.plugins import PLUGINS
+from seatrial.scheduler.queue.backlog import BucketKey, ResourceNeed
+
+if TYPE_CHECKING:
+    from seatrial.scheduler.extenders.calls import ExtenderCalls
+    from seatrial.scheduler.extenders.extender import Extender
+
+_NO_ROWS: Rows = np.zeros(0, np.intp)
+_FEWEST_TO_FIND = 100
+
+
+class ScheduleResult:
+    filtering: Filtering | None = None
+    """None if the pod was not even tried."""
+    profile: "Framework | None" = None
+    row = NOWHERE
+    looked_at = _NO_ROWS
+    feasible = _NO_ROWS
+    best = _NO_ROWS
+    scores: Sequence[tuple[str, int, Ints | int]] = ()
+    """Each plugin's name, weight and scores of the feasible nodes."""
+    advance = 0
+    """How far the start of the next search moves."""
+    message = ""
+    obstacles: Collection[str] = ()
+    """The plugins that refused the pod, whose events may therefore help it."""
+    remedy = PostFilterResult()
+    is_error = False
+    """An extender failed, so the pod is tried again after its backoff."""
+    extenders: "ExtenderCalls | None" = None
+    reserved = NOWHERE
+    """The chosen row of a pod that was then refused there, or waits there for a permit. `row` is NOWHERE."""
+    statuses: Mapping[str, dict[str, str]] = EMPTY
+    """What each plugin said at `reserve` and `permit`, in an extended profile."""
+    waits: Mapping[str, int] = EMPTY
+    """The timeout of each plugin for whose permit the pod waits."""
+    resumed = False
+    """It is the end of such a wait, and no cycle of its own."""
+    states: Mapping[FrameworkPlugin, object] = {}
+    """For `pre_bind`, if it is resumed."""
+
+
+class Framework:
+    def __init__(
+        self, config: ProfileConfig, cache: Cache, whole: SchedulerConfig, extenders: "Sequence[Extender]"
+    ) -> None:
+        self.config = config
+        names = dict.fromkeys(name for enabled in config.plugins.values() for name in enabled)
+        self.plugins = {name: _made(name, config, cache, whole) for name in names}
+        self.plugins |= {extender.name: extender for extender in extenders}
+        self.extended = any(name not in IN_TREE or plugin.opaque for name, plugin in self.plugins.items())
+        """Whether there is more to it than the plugins of Kubernetes itself."""
+        self.extenders = extenders
+        at = {point: [self.plugins[name] for name in enabled] for point, enabled in config.plugins.items()}
+        self.queue_sort = at["queueSort"][0]
+        self.reservers = at["reserve"]
+        self.permitters = at["permit"]
+        self.binder = at["bind"][0]
+        self.pre_binders = at["preBind"]
+        self._gatekeepers = at["preEnqueue"]
+        self._filters = Filters(cache, at["preFilter"], at["filter"])
+        self._post_filters = at["postFilter"]
+        self._scorers = [(plugin, config.weights[plugin.name]) for plugin in at["score"]]
+        self._may_skip = frozenset(at["preScore"])
+        self._percentage = config.percentage_of_nodes_to_score
+        self._nodes = cache.nodes
+        self._draw_number = cache.draw_number
+        self._ties = Draws(cache.seed, "node")
+
+    def held_back(self, pod: PodInfo) -> str | None:
+        """Why the pod may not enter the queue."""
+        for plugin in self._gatekeepers:
+            if message := plugin.pre_enqueue(pod):
+                return message
+        return None
+
+    def decide(self, pod: PodInfo, start: int | None) -> ScheduleResult:
+        """Search from position `start` until enough nodes fit, or, with None, look at every node."""
+        decision = ScheduleResult()
+        if not len(self._nodes.order):
+            decision.message = "no nodes available to schedule pods"
+            decision.remedy = PostFilterResult(node="")
+            return decision
+        decision.profile = self
+        filtering = decision.filtering = Filtering(self._filters, pod)
+        if self.extenders:
+            decision.extenders = filtering.extenders = self.consult(pod)
+        if filtering.stopped_by is None:
+            try:
+                self._search(decision, filtering, pod, start)
+            except ExtenderError as error:
+                decision.feasible, decision.remedy, decision.is_error = _NO_ROWS, PostFilterResult(node=""), True
+                decision.message, decision.obstacles = str(error), (error.extender,)
+                return decision
+        if not len(decision.feasible):
+            self._diagnose(decision, filtering, pod)
+            return decision
+        best = decision.best = self._rank(decision, pod) if len(decision.feasible) > 1 else decision.feasible
+        decision.row = best.item(self._ties.below(len(best), self._draw_number(pod.arrival)) if len(best) > 1 else 0)
+        return decision
+
+    def consult(self, pod: PodInfo) -> "ExtenderCalls":
+        from seatrial.scheduler.extenders.calls import ExtenderCalls
+
+        return ExtenderCalls(self.extenders, pod, self._nodes)
+
+    def waits_alone(self, pod: PodInfo, obstacles: Collection[str]) -> bool:
+        """Whether another pod of the same shape and requests might fare differently."""
+        plugins = self.plugins
+        return any(plugins[name].opaque for name in obstacles) or any(p.tells_apart(pod) for p in plugins.values())
+
+    def want(self, pod: PodInfo, decision: ScheduleResult) -> ResourceNeed | None:
+        """What a pod that was refused waits for, if room is part of it."""
+        if decision.filtering is None or pod.nominated_row != NOWHERE:
+            return None
+        obstacles = [self.plugins.get(name) for name in sorted(decision.obstacles)]
+        for plugin in filter(None, obstacles):
+            if needs := plugin.needs(pod):
+                kinship = BucketKey(
+                    tuple(needs),
+                    size_class=needs.get("cpu", 0).bit_length(),
+                    priority=pod.shape.priority,
+                    may_preempt=pod.shape.may_preempt,
+                    hopeful=decision.filtering.curable.tobytes(),
+                    version=self._nodes.version,
+                    is_local=all(each and each.is_local for each in obstacles),
+                )
+                return ResourceNeed(plugin.name, kinship, list(needs.values()))
+        return None
+
+    def _search(self, decision: ScheduleResult, filtering: Filtering, pod: PodInfo, start: int | None) -> None:
+        refused = filtering.refused()
+        nominated = pod.nominated_row
+        nominee_tried = nominated != NOWHERE and self._nodes.present[nominated]
+        extenders = decision.extenders
+        fits_there = nominee_tried and (refused is None or not refused[nominated])
+        if fits_there and (extenders is None or extenders.accept_nominee(nominated)):
+            decision.looked_at = decision.feasible = np.array([nominated])
+            return
+        rows = self._nodes.order.starting_at(start or 0) if filtering.named is None else self._named(filtering.named)
+        wanted = len(rows) if start is None else self._enough(len(rows))
+        if refused is None:
+            decision.looked_at = decision.feasible = rows[:wanted]
+            decision.advance = len(decision.feasible)
+        else:
+            positions = _first_passing(refused, rows, wanted + 1)
+            # Upstream stops at the first node that it finds beyond those wanted, and begins there next time.
+            decision.advance = positions.item(wanted) if len(positions) > wanted else len(rows)
+            decision.looked_at = rows[: decision.advance]
+            decision.feasible = rows.take(positions[:wanted])
+        if nominee_tried and nominated not in decision.looked_at:
+            decision.looked_at = np.append(decision.looked_at, nominated)
+            decision.advance += 1
+        if extenders:
+            decision.feasible = extenders.filter(decision.feasible)
+
+    def _named(self, names: frozenset[str]) -> Rows:
+        nodes = self._nodes
+        rows = np.array(sorted(nodes.rows[name] for name in names if name in nodes.rows), np.intp)
+        return rows[nodes.present.take(rows)]
+
+    def _enough(self, node_count: int) -> int:
+        if not self._scorers and not any(each.serves("filter") or each.serves("prioritize") for each in self.extenders):
+            return 1
+        return sample_size(node_count, self._percentage)
+
+    def _rank(self, decision: ScheduleResult, pod: PodInfo) -> Rows:
+        rows = decision.feasible
+        decision.scores = []
+        given = decision.scores
+        totals = None
+        for plugin, weight in self._scorers:
+            scores = plugin.score(pod, rows)
+            if scores is None:
+                if plugin not in self._may_skip:
+                    given.append((plugin.name, weight, 0))
+                continue
+            given.append((plugin.name, weight, scores))
+            if not isinstance(scores, int):
+                weighted = scores if weight == 1 else scores * weight
+                totals = weighted if totals is None else totals + weighted
+        if decision.extenders:
+            for name, weight, points in decision.extenders.prioritize(rows):
+                given.append((name, weight, points))
+                totals = points * weight if totals is None else totals + points * weight
+        return rows if totals is None else rows.take((totals == greatest(totals)).nonzero()[0])
+
+    def _diagnose(self, decision: ScheduleResult, filtering: Filtering, pod: PodInfo) -> None:
+        refusals = filtering.refusals
+        node_count = len(self._nodes.order)
+        if filtering.stopped_by:
+            message = f"0/{node_count} nodes are available: {filtering.stopped_by[1]}."
+        else:
+            message = unavailable_message(node_count, count_reasons(refusals))
+        remedy = decision.remedy = _first_remedy(self._post_filters, pod, filtering)
+        decision.message = f"{message} {remedy.message}" if remedy.message else message
+        decision.obstacles = {*(refusal.plugin for refusal in refusals), *remedy.obstacles}
+
+
+def _made(name: str, config: ProfileConfig, cache: Cache, whole: SchedulerConfig) -> FrameworkPlugin:
+    args, registry = config.args.get(name, EMPTY), whole.registry
+    if registry is None:
+        return PLUGINS[name](cache, args)
+    from seatrial.scheduler.python.adapter import PluginAdapter
+    from seatrial.scheduler.python.hooked import with_hooks
+
+    definition = registry.plugins.get(name)
+    plugin = PLUGINS[name](cache, args) if definition is None else PluginAdapter(cache, args, definition)
+    return with_hooks(plugin, registry.hooks)
+
+
+def sample_size(node_count: int, percentage: int | None) -> int:
+    """How many nodes that fit are looked for. Without a percentage, it shrinks as the cluster grows."""
+    return max(node_count * (percentage or max(50 - node_count // 125, 5)) // 100, _FEWEST_TO_FIND)
+
+
+def _first_passing(refused: Mask, rows: Rows, count: int) -> Rows:
+    """Positions in `rows` of at least the first `count` nodes that are not refused, or of all there are."""
+    # In a roomy cluster they are all near the start.
+    near = 2 * count
+    positions = (~refused.take(rows[:near])).nonzero()[0]
+    return positions if len(positions) >= count or near >= len(rows) else (~refused.take(rows)).nonzero()[0]
+
+
+def _first_remedy(plugins: Sequence[FrameworkPlugin], pod: PodInfo, filtering: Filtering) -> PostFilterResult:
+    remedies = []
+    for plugin in plugins:
+        remedy = plugin.post_filter(pod, filtering)
+        if remedy.final:
+            return remedy._replace(plugin=plugin.name)
+        remedies.append(remedy)
+    return PostFilterResult(
+        message=", ".join(remedy.message for remedy in remedies if remedy.message),
+        node=next((remedy.node for remedy in reversed(remedies) if remedy.node is not None), None),
+        obstacles=[name for remedy in remedies for name in remedy.obstacles],
+    )

@@ -1,0 +1,167 @@
+"""Decides which waiting pods a change in the cluster can help, by asking the plugins that refused them."""
+
+from collections import Counter
+from functools import partial
+from typing import NamedTuple
+
+from seatrial.kube.objects import Obj
+from seatrial.scheduler.cache.cache import Cache
+from seatrial.scheduler.cache.pod_info import NOWHERE
+from seatrial.scheduler.framework.interface import PodChange, QueueingHint
+from seatrial.scheduler.framework.runtime import Framework
+from seatrial.scheduler.queue.scheduling_queue import QueuedPodInfo, SchedulingQueue, UnschedulableGroup
+
+_FEW_CHANGES = 32
+PATIENCE = 5
+"""How often a pod goes round the same loop while the cluster stays the same. kube-scheduler would never stop."""
+UNDONE = "its reservation was undone"
+
+
+class _ObjectChange(NamedTuple):
+    kind: str
+    key: str
+    old: Obj | None
+    new: Obj | None
+
+
+class Requeuer:
+    def __init__(self, cache: Cache, queue: SchedulingQueue, profiles: dict[str, Framework]) -> None:
+        self._queue = queue
+        self._nodes = cache.nodes
+        self._profiles = profiles
+        self._changes: list[PodChange | _ObjectChange] = []
+        self._recent: list[PodChange] | None = []
+        """All changes since the queue was last empty, while they are few and only about pods."""
+        self._plugins_helped_by: dict[str, dict[str, bool]] = {"Pod": {}}
+        """By kind and name, whether arrivals help."""
+        self.repeats: Counter[tuple[str, str]] = Counter()
+        """How often each thing has happened to each pod since the cluster last changed."""
+        for profile in profiles.values():
+            for plugin in profile.plugins.values():
+                for kind in plugin.helped_by:
+                    helped = self._plugins_helped_by.setdefault(kind, {})
+                    helped[plugin.name] = plugin.helped_by_arrivals or helped.get(plugin.name, False)
+        for kind in self._plugins_helped_by:
+            if kind not in ("Pod", "Node"):
+                cache.watches.add(kind, partial(self.note_object, kind))
+
+    def note(self, change: PodChange | _ObjectChange) -> None:
+        if self._queue.groups:
+            self._changes.append(change)
+
+    def note_object(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
+        self.note(_ObjectChange(kind, key, old, new))
+
+    def next_to_try(self) -> QueuedPodInfo | None:
+        """The queue's next pod, passing over those that woke for room which another has taken since."""
+        self.flush()
+        while entry := self._queue.pop():
+            if entry.group is None or self._may_still_help(entry.group):
+                return entry
+            self._queue.fail_round(entry.group, entry.trigger)
+        self._recent = []
+        return None
+
+    def _may_still_help(self, group: UnschedulableGroup) -> bool:
+        profile = self._profiles[group.specimen.shape.scheduler]
+        if profile.permitters and any(plugin.rules_out(group.specimen, profile) for plugin in profile.permitters):
+            return False
+        if self._recent is None:
+            return True
+        plugins = profile.plugins
+        return any(
+            plugins[name].after_pod_change(group.specimen, change) is QueueingHint.RETRY
+            for name in group.obstacles
+            for change in self._recent
+        )
+
+    def flush(self) -> None:
+        """Act on the changes noted so far. They are judged together, by the state that they have led to."""
+        if not self._changes:
+            return
+        changes, self._changes = self._changes, []
+        self._remember(changes)
+        if self.repeats and any(not isinstance(each, PodChange) or each.held_since is None for each in changes):
+            self.repeats.clear()
+        futile: dict[UnschedulableGroup, str] = {}
+        roomier: dict[int, str] = {}
+        nodes_changed = False
+        for change in changes:
+            if isinstance(change, PodChange):
+                self._after_pod_change(change, futile)
+                if change.frees_room():
+                    roomier.setdefault(change.row, _describe(change))
+                elif self._queue.backlog.open:
+                    self._queue.backlog.note_arrival(change.row)
+            elif change.kind != "Node":
+                self._after_object_change(change)
+            else:
+                roomier.setdefault(self._nodes.rows.get(change.key, NOWHERE), _describe(change))
+                if not nodes_changed:
+                    nodes_changed = True
+                    self._after_node_change(change)
+        if roomier:
+            cause = next(iter(roomier.values()))
+            roomier.pop(NOWHERE, None)
+            self._queue.offer(roomier, cause)
+        for group, trigger in futile.items():
+            if not group.awake:
+                self._queue.fail_round(group, trigger)
+
+    def _remember(self, changes: list[PodChange | _ObjectChange]) -> None:
+        about_pods = [change for change in changes if isinstance(change, PodChange)]
+        if self._recent is None or len(about_pods) < len(changes) or len(self._recent) + len(changes) > _FEW_CHANGES:
+            self._recent = None
+        else:
+            self._recent += about_pods
+
+    def _after_pod_change(self, change: PodChange, futile: dict[UnschedulableGroup, str]) -> None:
+        held_since = change.held_since
+        for name, by_arrivals in self._plugins_helped_by["Pod"].items():
+            if change.old is None and not by_arrivals:
+                continue
+            for group in self._queue.refused_by(name):
+                pod = group.specimen
+                if group.awake or (pod is change.old and list(group.members) == [pod.key]):
+                    continue
+                # A reservation was only in the way of those that failed while it was held.
+                if held_since is not None and (group.stamp <= held_since or self._is_going_round(group)):
+                    continue
+                hint = self._profiles[pod.shape.scheduler].plugins[name].after_pod_change(pod, change)
+                if hint is QueueingHint.RETRY:
+                    self._queue.wake(group, _describe(change))
+                elif hint is QueueingHint.FUTILE:
+                    futile.setdefault(group, _describe(change))
+
+    def _after_node_change(self, change: _ObjectChange) -> None:
+        """The backlog sees to the groups that only that node's room could help."""
+        for group in self._queue.groups.values():
+            if not (group.shelf and group.shelf.kinship.is_local):
+                self._queue.wake(group, _describe(change))
+
+    def _is_going_round(self, group: UnschedulableGroup) -> bool:
+        return len(group.members) == 1 and self.repeats[group.first.pod.key, UNDONE] >= PATIENCE
+
+    def _after_object_change(self, change: _ObjectChange) -> None:
+        for name in self._plugins_helped_by[change.kind]:
+            for group in self._queue.refused_by(name):
+                pod = group.specimen
+                plugin = self._profiles[pod.shape.scheduler].plugins[name]
+                if (
+                    not group.awake
+                    and plugin.after_change(pod, change.kind, change.old, change.new) == QueueingHint.RETRY
+                ):
+                    self._queue.wake(group, _describe(change))
+
+
+def _describe(change: PodChange | _ObjectChange) -> str:
+    if isinstance(change, _ObjectChange):
+        verb = "was added" if change.old is None else "was deleted" if change.new is None else "changed"
+        return f"{'node' if change.kind == 'Node' else change.kind} {change.key} {verb}"
+    if change.new is not None:
+        return f"pod {change.new.key} {'changed on' if change.old else 'was bound to'} {change.node}"
+    assert change.old is not None
+    if change.held_since is not None:
+        return f"pod {change.old.key} gave up its reservation on {change.node}"
+    was_bound = "nodeName" in change.old.obj["spec"]
+    return f"pod {change.old.key} {'left' if was_bound else 'gave up its nomination for'} {change.node}"

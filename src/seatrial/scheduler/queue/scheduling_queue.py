@@ -1,0 +1,255 @@
+"""kube-scheduler's queue: pods that are ready to be tried, pods that back off, and pods that wait for an event."""
+
+from collections import OrderedDict
+from collections.abc import Collection, Hashable, Iterable
+from heapq import heappop, heappush
+from typing import Any
+
+from seatrial.cluster.ports import Clock
+from seatrial.scheduler.cache.cache import Cache
+from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
+from seatrial.scheduler.framework.interface import FrameworkPlugin
+from seatrial.scheduler.plugins.priority_sort import PrioritySort
+from seatrial.scheduler.queue.backlog import Backlog, Bucket, ResourceNeed
+from seatrial.scheduler.queue.backoff import Backoff
+
+
+class QueuedPodInfo:
+    __slots__ = ("failures", "group", "pod", "refusal", "since", "ticket", "trigger")
+
+    def __init__(self, pod: PodInfo, since: int, trigger: str) -> None:
+        self.pod = pod
+        self.since = since
+        self.trigger = trigger
+        self.failures = 0
+        """Less the rounds of its group, if it is in one."""
+        self.group: UnschedulableGroup | None = None
+        self.ticket = 0
+        """Its one valid item in the heap; 0 for none."""
+        self.refusal: tuple[Collection[str], str] | None = None
+        """The obstacles and message of its latest attempt, if it then waited alone."""
+
+
+class UnschedulableGroup:
+    """Refused pods that no plugin can tell apart. One is tried for all: if it fails again, so would the rest.
+
+    While it is on a shelf of the backlog, its rounds, message and trigger hold only after `SchedulingQueue.caught_up`.
+    """
+
+    def __init__(self, identity: Hashable, specimen: PodInfo) -> None:
+        self.identity = identity
+        self.specimen = specimen
+        """A pod like the members, though it may have left."""
+        # A plain dict gets slow to find its first entry when entries keep leaving at that end.
+        self.members: OrderedDict[str, QueuedPodInfo] = OrderedDict()
+        self.obstacles: set[str] = set()
+        self.awake = False
+        self.rounds = 0
+        self.failed_at = 0
+        self.message: str | None = None
+        """Why they wait; None if a round that was bound to fail has been skipped since."""
+        self.trigger = ""
+        """The event behind the latest round."""
+        self.stamp = 0
+        """The queue's count of failures at its latest one."""
+        self.want: ResourceNeed | None = None
+        self.shelf: Bucket | None = None
+        self.slot = 0
+
+    @property
+    def first(self) -> QueuedPodInfo:
+        return next(iter(self.members.values()))
+
+
+class SchedulingQueue:
+    def __init__(self, clock: Clock, cache: Cache, queue_sort: FrameworkPlugin, backoff: Backoff) -> None:
+        self.entries: dict[str, QueuedPodInfo] = {}
+        self.groups: dict[Hashable, UnschedulableGroup] = {}
+        self.failures = 0
+        self._clock = clock
+        self._queue_sort = queue_sort
+        self.backoff = backoff
+        self.backlog = Backlog(cache, backoff, by_priority=type(queue_sort) is PrioritySort)
+        self._heap: list[tuple[int, tuple[Any, ...], int, int, QueuedPodInfo]] = []
+        self._tickets = 0
+        self._by_obstacle: dict[str, dict[UnschedulableGroup, None]] = {}
+
+    def add(self, pod: PodInfo, trigger: str) -> None:
+        """Queue a new pod, or retry one that has itself changed."""
+        entry = self.entries.get(pod.key)
+        if entry is None:
+            entry = self.entries[pod.key] = QueuedPodInfo(pod, self._clock.now, trigger)
+        else:
+            self._leave_group(entry)
+            entry.pod, entry.trigger = pod, trigger
+        self._push(entry)
+
+    def pop(self) -> QueuedPodInfo | None:
+        """The next pod to try, which must then be parked or removed."""
+        if self.backlog.open:
+            self._rouse()
+        while self._heap:
+            *_, ticket, entry = heappop(self._heap)
+            if entry.ticket == ticket:
+                entry.ticket = 0
+                return entry
+        return None
+
+    def remove(self, key: str) -> None:
+        entry = self.entries.pop(key, None)
+        if entry is not None:
+            entry.ticket = 0
+            self._leave_group(entry)
+
+    def activate(self, key: str, trigger: str) -> None:
+        """Have a pod tried, whatever refused it. It keeps its backoff only if it has failed in this very instant."""
+        if entry := self.entries.get(key):
+            self._leave_group(entry)
+            entry.trigger = trigger
+            self._push(entry, backs_off=entry.since == self._clock.now)
+
+    def rest(self, key: str) -> None:
+        """Call off the next attempt of a pod that waits alone and has failed in this very instant."""
+        entry = self.entries.get(key)
+        if entry and entry.ticket and entry.refusal:
+            failed_at = max(entry.since, entry.group.failed_at if entry.group else 0)
+            if failed_at == self._clock.now:
+                entry.ticket = 0
+                self._leave_group(entry)
+                self.park(entry, *entry.refusal, alone=True)
+
+    def park(
+        self,
+        entry: QueuedPodInfo,
+        obstacles: Collection[str],
+        message: str,
+        *,
+        alone: bool = False,
+        want: ResourceNeed | None = None,
+    ) -> None:
+        """Keep a pod that failed until something happens that one of the obstacles cares about."""
+        pod = entry.pod
+        entry.refusal = (obstacles, message) if alone else None
+        identity = pod.key if alone or pod.nominated_row != NOWHERE else (pod.shape.identity, *pod.requests.items())
+        group = self.groups.get(identity) or self.groups.setdefault(identity, UnschedulableGroup(identity, pod))
+        self._unshelve(group)
+        self._unindex(group)
+        if entry.group is group:
+            group.obstacles = set()
+            self._count_round(group, group.trigger)
+        else:
+            self._leave_group(entry)
+            entry.failures += 1 - group.rounds
+            entry.since, entry.group = self._clock.now, group
+            group.members[pod.key] = entry
+            self.failures = group.stamp = self.failures + 1
+        group.message, group.specimen, group.want = message, pod, want
+        group.obstacles.update(obstacles)
+        for name in group.obstacles:
+            if want is None or name != want.plugin:
+                self._by_obstacle.setdefault(name, {})[group] = None
+        self._shelve(group)
+
+    def standing(self, entry: QueuedPodInfo) -> tuple[int, int]:
+        """How often the pod has failed, and since when it has waited for its next attempt."""
+        group = entry.group and self.caught_up(entry.group)
+        return (
+            (entry.failures + group.rounds, max(entry.since, group.failed_at))
+            if group
+            else (entry.failures, entry.since)
+        )
+
+    def backdate(self, entry: QueuedPodInfo, failures: int, since: int) -> None:
+        """Give a pod that has just been parked the standing that it had in another simulation."""
+        assert entry.group
+        group = self.caught_up(entry.group)
+        entry.failures, entry.since = failures - group.rounds, since
+        if group.shelf:
+            self.backlog.note_first(group, group.shelf)
+
+    def put_last(self, entry: QueuedPodInfo, place: int) -> None:
+        """Have it tried after the pods of its priority that have a lower place."""
+        entry.since = self._clock.now + place
+        self._push(entry)
+
+    def caught_up(self, group: UnschedulableGroup) -> UnschedulableGroup:
+        if group.shelf:
+            self.backlog.catch_up(group, group.shelf)
+        return group
+
+    def _shelve(self, group: UnschedulableGroup) -> None:
+        if group.want and not group.awake and group.shelf is None:
+            self.backlog.add(group, group.want)
+
+    def _unshelve(self, group: UnschedulableGroup) -> None:
+        if shelf := group.shelf:
+            self.backlog.catch_up(group, shelf)
+            self.backlog.remove(group, shelf)
+
+    def offer(self, triggers: dict[int, str], cause: str) -> None:
+        self.backlog.offer(triggers, cause, self._clock.now)
+
+    def refused_by(self, plugin: str) -> Iterable[UnschedulableGroup]:
+        """Without those that wait in the backlog for what the plugin needs."""
+        return self._by_obstacle.get(plugin, ())
+
+    def wake(self, group: UnschedulableGroup, trigger: str) -> None:
+        if not group.awake:
+            self._unshelve(group)
+            group.awake, group.trigger = True, trigger
+            self._push(group.first)
+
+    def fail_round(self, group: UnschedulableGroup, trigger: str) -> None:
+        """Count one more failed attempt for every member, and let them wait again."""
+        self._unshelve(group)
+        self._count_round(group, trigger)
+        self._shelve(group)
+
+    def _rouse(self) -> None:
+        """See that the heap has the best group of each shelf that has room on offer."""
+        for shelf in list(self.backlog.open):
+            if not (shelf.roused and shelf.roused[0].ticket == shelf.roused[1]):
+                for group, trigger in self.backlog.next_to_rouse(shelf, self._clock.now):
+                    self.wake(group, trigger)
+                    shelf.roused = group.first, group.first.ticket
+
+    def _count_round(self, group: UnschedulableGroup, trigger: str) -> None:
+        group.awake = False
+        group.rounds += 1
+        self.failures = group.stamp = self.failures + 1
+        group.failed_at, group.trigger, group.message = self._clock.now, trigger, None
+
+    def _push(self, entry: QueuedPodInfo, *, backs_off: bool = True) -> None:
+        failures, since = entry.failures, entry.since
+        if group := entry.group:
+            failures, since, entry.trigger = failures + group.rounds, max(since, group.failed_at), group.trigger
+        self._tickets += 1
+        entry.ticket = self._tickets
+        order = self._queue_sort.sort_key(entry.pod, since)
+        backoff_end = self.backoff.end(failures, since, self._clock.now) if backs_off else 0
+        heappush(self._heap, (backoff_end, order, entry.pod.arrival, entry.ticket, entry))
+
+    def _leave_group(self, entry: QueuedPodInfo) -> None:
+        group = entry.group
+        if group is None:
+            return
+        was_first = self.caught_up(group).first is entry
+        del group.members[entry.pod.key]
+        entry.failures, entry.since, entry.group = (
+            entry.failures + group.rounds,
+            max(entry.since, group.failed_at),
+            None,
+        )
+        if not group.members:
+            if group.shelf:
+                self.backlog.remove(group, group.shelf)
+            self._unindex(group)
+            del self.groups[group.identity]
+        elif group.shelf:
+            self.backlog.note_first(group, group.shelf)
+        elif group.awake and was_first:
+            self._push(group.first)
+
+    def _unindex(self, group: UnschedulableGroup) -> None:
+        for name in group.obstacles:
+            self._by_obstacle.get(name, {}).pop(group, None)
