@@ -72,8 +72,8 @@ def trace(decision: ScheduleResult, nodes: NodeArrays) -> Entry:
     steps["filters"] = _verdicts(decision, profile, filtering, nodes)
     if not len(decision.feasible) and at["postFilter"] and not decision.is_error:
         steps["postfilter"] = {nodes.names[row]: {} for row in nodes.present.nonzero()[0].tolist()}
-        if decision.remedy.node:
-            steps["postfilter"][decision.remedy.node] = {decision.remedy.plugin: "preemption victim"}
+        if decision.post_filter.node:
+            steps["postfilter"][decision.post_filter.node] = {decision.post_filter.plugin: "preemption victim"}
     if len(decision.feasible) > 1:
         feasible = [nodes.names[row] for row in decision.feasible.tolist()]
         scored = [name for name, _, _ in decision.scores if name in at["score"]]
@@ -85,8 +85,8 @@ def trace(decision: ScheduleResult, nodes: NodeArrays) -> Entry:
 
 
 def preemption_of(decision: ScheduleResult) -> Entry:
-    victims = sorted(victim.key for victim in decision.remedy.victims)
-    return {"nominated": decision.remedy.node or None, "victims": victims}
+    victims = sorted(victim.key for victim in decision.post_filter.victims)
+    return {"nominated": decision.post_filter.node or None, "victims": victims}
 
 
 def _filters(decision: ScheduleResult, nodes: NodeArrays) -> dict[str, Entry]:
@@ -97,7 +97,7 @@ def _filters(decision: ScheduleResult, nodes: NodeArrays) -> dict[str, Entry]:
         shown = np.zeros(nodes.size, np.bool_)
         shown[decision.looked_at] = True
     filters: dict[str, Entry] = {}
-    for plugin, reason, refused in decision.filtering.refusals:
+    for plugin, reason, refused in decision.filtering.rejections:
         for row in (refused & shown).nonzero()[0].tolist():
             filters.setdefault(nodes.names[row], {"plugin": plugin, "reasons": []})["reasons"].append(
                 reason.text or _NO_REASON

@@ -13,7 +13,7 @@ class Standings:
     def __init__(self, decision: ScheduleResult, node_names: Sequence[str], size: int) -> None:
         """`node_names` is by row, and must not change afterwards."""
         assert decision.filtering is not None
-        refusals = decision.filtering.refusals
+        refusals = decision.filtering.rejections
         self._node_names = node_names
         self._refusals = [f"{refusal.plugin}: {refusal.reason.text}" for refusal in refusals]
         self._codes = np.zeros(size, np.min_scalar_type(_FIRST_REFUSAL + len(refusals)))

@@ -34,7 +34,7 @@ def doubt_about(cron_job: Obj, cluster: MemoryCluster, scheduler: BuiltinSchedul
         return error.reason
     except InputError as error:
         return str(error).removeprefix(f"Pod {key_of(pod)}: ")
-    decision = scheduler.ask(PodInfo(f"{key_of(pod)} (new)", pod, scheduler.shapes.of(pod), arrival))
+    decision = scheduler.ask(PodInfo(f"{key_of(pod)} (new)", pod, scheduler.signatures.of(pod), arrival))
     if decision.row == NOWHERE:
         return gist(decision.message)
-    return "a plugin may hold its pod back" if decision.profile and decision.profile.permitters else ""
+    return "a plugin may hold its pod back" if decision.profile and decision.profile.permit_plugins else ""

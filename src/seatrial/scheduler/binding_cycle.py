@@ -48,18 +48,18 @@ class BindingCycle:
         self._queue = scheduler.queue
         self._cache = scheduler.cache
         self._clock = scheduler.cache.clock
-        self._orders = scheduler.cache.orders
+        self._requests = scheduler.cache.plugin_requests
         self._held: dict[str, _WaitingPod] = {}
         self._timers: dict[str, dict[str, PluginRequest]] = {}
         """By pod and purpose, what to do when the time comes."""
         self._rung: deque[tuple[str, str]] = deque()
 
-    def admit(self, pod: PodInfo, profile: Framework, decision: ScheduleResult) -> None:
+    def admit(self, pod: PodInfo, profile: Framework, result: ScheduleResult) -> None:
         """Reserve the chosen node and ask for permits. Unless the pod may be bound now, the decision loses its row."""
-        row, waits = decision.row, {}
+        row, waits = result.row, {}
         statuses: dict[str, dict[str, str]] = {"reserve": {}, "permit": {}}
-        decision.statuses = statuses
-        for point, plugins in (("reserve", profile.reservers), ("permit", profile.permitters)):
+        result.statuses = statuses
+        for point, plugins in (("reserve", profile.reserve_plugins), ("permit", profile.permit_plugins)):
             for plugin in plugins:
                 answer = plugin.reserve(pod, row) if point == "reserve" else plugin.permit(pod, row)
                 if isinstance(answer, Wait):
@@ -68,34 +68,34 @@ class BindingCycle:
                     continue
                 statuses[point][plugin.name] = answer or SUCCESS
                 if answer:
-                    self._refuse(pod, profile, decision, plugin.name, unavailable_message(1, {answer: 1}))
+                    self._refuse(pod, profile, result, plugin.name, unavailable_message(1, {answer: 1}))
                     return
         if waits:
-            decision.row, decision.reserved, decision.waits = NOWHERE, row, waits
-            decision.message = _waiting_message(self._cache.nodes.names[row], waits)
+            result.row, result.reserved, result.waits = NOWHERE, row, waits
+            result.message = _waiting_message(self._cache.nodes.names[row], waits)
         else:
-            self._bind_by_extender(pod, profile, decision)
+            self._bind_by_extender(pod, profile, result)
 
-    def hold(self, entry: QueuedPodInfo, profile: Framework, decision: ScheduleResult) -> None:
+    def hold(self, entry: QueuedPodInfo, profile: Framework, result: ScheduleResult) -> None:
         pod = entry.pod
         self._queue.remove(pod.key)
         self._cancel_timers(pod.key)
         self._held[pod.key] = _WaitingPod(
-            entry, profile, dict(decision.waits), dict(decision.statuses), self._queue.failures
+            entry, profile, dict(result.waits), dict(result.statuses), self._queue.failures
         )
-        self._orders.waiting[pod.key] = pod
-        self._cache.place(pod, self._cache.nodes.names[decision.reserved])
-        for plugin, timeout in decision.waits.items():
+        self._requests.waiting[pod.key] = pod
+        self._cache.place(pod, self._cache.nodes.names[result.reserved])
+        for plugin, timeout in result.waits.items():
             text = f"rejected due to timeout after waiting {go_duration(timeout)} at plugin {plugin}"
             self._later(f"permit {plugin}", PluginRequest("reject", plugin, pod.key, text), timeout)
 
-    def plan_retry(self, pod: PodInfo, profile: Framework, decision: ScheduleResult) -> None:
+    def plan_retry(self, pod: PodInfo, profile: Framework, result: ScheduleResult) -> None:
         """For a pod that may fare better later, although nothing happens in the cluster."""
-        if decision.is_error and (errors := self._count(pod.key, "error")) <= PATIENCE:
+        if result.is_error and (errors := self._count(pod.key, "error")) <= PATIENCE:
             self._later(
                 "retry", PluginRequest("activate", "", pod.key, "its backoff ended"), self._queue.backoff.delay(errors)
             )
-        elif any(profile.plugins[name].is_unpredictable() for name in decision.obstacles):
+        elif any(profile.plugins[name].is_unpredictable() for name in result.unschedulable_plugins):
             order = PluginRequest("activate", "", pod.key, "it had not been tried for 5 minutes")
             self._later("retry", order, _LONGEST_UNTRIED, periodic=True)
 
@@ -112,7 +112,7 @@ class BindingCycle:
             self.forget(held.entry.pod)
         for key in list(self._timers):
             self._cancel_timers(key)
-        self._orders.due.clear()
+        self._requests.due.clear()
 
     def messages(self) -> dict[str, str]:
         names = self._cache.nodes.names
@@ -124,7 +124,7 @@ class BindingCycle:
 
     def settle(self) -> bool:
         """Timers come one at a time and last, since one pod's timeout may get others rejected before their own."""
-        due, worked = self._orders.due, False
+        due, worked = self._requests.due, False
         while due or self._rung:
             worked = True
             if due:
@@ -174,15 +174,15 @@ class BindingCycle:
         if held.timeouts:
             return
         self._end_wait(pod.key)
-        decision, trigger = self._resumed(held, f"{plugin} allowed it"), held.entry.trigger
+        result, trigger = self._resumed(held, f"{plugin} allowed it"), held.entry.trigger
         try:
-            decision.states = self._fresh_states(pod, profile)
+            result.states = self._fresh_states(pod, profile)
         except UnschedulableError as error:
             self._turn_away(held, plugin, str(error), trigger)
-            self._orders.give(PluginRequest("retry", plugin, pod.key, "its node would no longer do"))
+            self._requests.add(PluginRequest("retry", plugin, pod.key, "its node would no longer do"))
             return
-        self._bind_by_extender(pod, profile, decision)
-        self._conclude(held, decision)
+        self._bind_by_extender(pod, profile, result)
+        self._conclude(held, result)
 
     def _fresh_states(self, pod: PodInfo, profile: Framework) -> dict[FrameworkPlugin, object]:
         """The node, or the volumes that were free on it, may have gone during the wait."""
@@ -197,53 +197,55 @@ class BindingCycle:
 
     def _turn_away(self, held: _WaitingPod, plugin: str, reason: str, trigger: str) -> None:
         held.statuses["permit"] = {**held.statuses["permit"], plugin: reason}
-        decision = self._resumed(held, trigger)
-        self._refuse(held.entry.pod, held.profile, decision, plugin, unavailable_message(1, {reason: 1}))
+        result = self._resumed(held, trigger)
+        self._refuse(held.entry.pod, held.profile, result, plugin, unavailable_message(1, {reason: 1}))
         # Whoever rejected it, such as a preemptor's plugin, those for which it waited know what may help it.
-        decision.obstacles = [name for name in dict.fromkeys((plugin, *held.timeouts)) if name in held.profile.plugins]
-        self._conclude(held, decision)
+        result.unschedulable_plugins = [
+            name for name in dict.fromkeys((plugin, *held.timeouts)) if name in held.profile.plugins
+        ]
+        self._conclude(held, result)
 
     def _resumed(self, held: _WaitingPod, trigger: str) -> ScheduleResult:
-        decision, pod = ScheduleResult(), held.entry.pod
-        decision.resumed, decision.profile, decision.statuses = True, held.profile, held.statuses
-        decision.row = pod.row
-        decision.feasible = decision.best = np.array([pod.row])
-        decision.extenders = held.profile.consult(pod) if held.profile.extenders else None
+        result, pod = ScheduleResult(), held.entry.pod
+        result.resumed, result.profile, result.statuses = True, held.profile, held.statuses
+        result.row = pod.row
+        result.feasible = result.best = np.array([pod.row])
+        result.extenders = held.profile.consult(pod) if held.profile.extenders else None
         held.entry.trigger = trigger
-        return decision
+        return result
 
-    def _conclude(self, held: _WaitingPod, decision: ScheduleResult) -> None:
+    def _conclude(self, held: _WaitingPod, result: ScheduleResult) -> None:
         entry = held.entry
-        if decision.row != NOWHERE:
-            self._scheduler.conclude(entry, held.profile, decision)
+        if result.row != NOWHERE:
+            self._scheduler.conclude(entry, held.profile, result)
             return
         self._count(entry.pod.key, UNDONE)
         self._release(held)
         self._queue.entries[entry.pod.key] = entry
-        self._scheduler.conclude(entry, held.profile, decision)
+        self._scheduler.conclude(entry, held.profile, result)
 
-    def _bind_by_extender(self, pod: PodInfo, profile: Framework, decision: ScheduleResult) -> None:
+    def _bind_by_extender(self, pod: PodInfo, profile: Framework, result: ScheduleResult) -> None:
         try:
-            if decision.extenders:
-                decision.extenders.bind(decision.row)
+            if result.extenders:
+                result.extenders.bind(result.row)
         except ExtenderError as error:
-            self._refuse(pod, profile, decision, error.extender, str(error))
-            decision.is_error = True
+            self._refuse(pod, profile, result, error.extender, str(error))
+            result.is_error = True
 
-    def _refuse(self, pod: PodInfo, profile: Framework, decision: ScheduleResult, plugin: str, message: str) -> None:
-        self._unreserve(pod, profile, decision.row)
-        decision.row, decision.reserved = NOWHERE, decision.row
-        decision.message, decision.obstacles, decision.remedy = message, (plugin,), PostFilterResult(node="")
+    def _refuse(self, pod: PodInfo, profile: Framework, result: ScheduleResult, plugin: str, message: str) -> None:
+        self._unreserve(pod, profile, result.row)
+        result.row, result.reserved = NOWHERE, result.row
+        result.message, result.unschedulable_plugins, result.post_filter = message, (plugin,), PostFilterResult(node="")
 
     def _unreserve(self, pod: PodInfo, profile: Framework, row: int) -> None:
-        for plugin in reversed(profile.reservers):
+        for plugin in reversed(profile.reserve_plugins):
             plugin.unreserve(pod, row)
         if pod.row == NOWHERE:
             pod.notes = None
 
     def _end_wait(self, key: str) -> _WaitingPod:
         self._cancel_timers(key)
-        del self._orders.waiting[key]
+        del self._requests.waiting[key]
         return self._held.pop(key)
 
     def _release(self, held: _WaitingPod) -> None:

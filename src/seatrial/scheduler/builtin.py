@@ -63,7 +63,7 @@ class BuiltinScheduler:
         """A passive scheduler only keeps its cache, for questions about a cluster that others schedule."""
         self.cache = Cache(cluster, clock, notices, seed)
         self.pods: dict[str, PodInfo] = {}
-        self.shapes = PodSignatures()
+        self.signatures = PodSignatures()
         self._start = 0
         """Where the next search for feasible nodes begins."""
         self.listener: Listener | None = None
@@ -81,7 +81,7 @@ class BuiltinScheduler:
 
     def reconfigure(self, config: SchedulerConfig) -> None:
         """As a restart of the scheduler: plugins start afresh, and every pod without a node is tried again."""
-        self._reservations.drop_all()
+        self._binding_cycle.drop_all()
         self.cache.forget_plugins()
         self._configure(config)
         self.cache.catch_up()
@@ -95,7 +95,7 @@ class BuiltinScheduler:
         for group in queue.groups.values():
             for key, entry in group.members.items():
                 failures, since = queue.standing(entry)
-                waiting[key] = failures, since - self._clock.now, sorted(group.obstacles)
+                waiting[key] = failures, since - self._clock.now, sorted(group.plugins)
         return SavedScheduler(
             self._arrivals.count + cache.arrivals_skipped,
             {key: cache.draw_number(self._arrivals.number(key)) for key in self._cluster.all("Pod")},
@@ -113,9 +113,9 @@ class BuiltinScheduler:
             cache.arrivals_skipped, self._start = saved.arrivals - len(pods), saved.start
             rows = {nodes.names[row]: row for row in nodes.order.rows_by_zone()}
             nodes.order.rearrange([rows[name] for name in saved.nodes if name in rows])
-        for place, (key, (failures, since, obstacles)) in enumerate(saved.waiting.items()):
+        for place, (key, (failures, since, unschedulable_plugins)) in enumerate(saved.waiting.items()):
             if entry := self.queue.entries.get(key):
-                self._restored[key] = max(failures, 1), self._clock.now + min(since, 0), obstacles
+                self._restored[key] = max(failures, 1), self._clock.now + min(since, 0), unschedulable_plugins
                 self.queue.put_last(entry, place)
 
     def _configure(self, config: SchedulerConfig) -> None:
@@ -127,19 +127,19 @@ class BuiltinScheduler:
         backoff = Backoff(config.initial_backoff_seconds, config.max_backoff_seconds)
         self.queue = SchedulingQueue(self._clock, self.cache, queue_sort, backoff)
         self._requeuer = Requeuer(self.cache, self.queue, self.profiles)
-        self._reservations = BindingCycle(self, self._requeuer)
-        self._orders = self.cache.orders
+        self._binding_cycle = BindingCycle(self, self._requeuer)
+        self._requests = self.cache.plugin_requests
 
     def settle(self) -> bool:
         worked = False
         while True:
-            if self._extended and self._reservations.settle():
+            if self._extended and self._binding_cycle.settle():
                 worked = True
             entry = self._requeuer.next_to_try()
             if entry is None:
                 return worked
             worked = True
-            if self._attempt(entry).remedy.victims:
+            if self._attempt(entry).post_filter.victims:
                 return True  # Disruption budgets must see the victims before the next pod is tried.
 
     def wake(self, key: str) -> None:
@@ -147,10 +147,10 @@ class BuiltinScheduler:
 
     def waiting_messages(self) -> dict[str, str]:
         """By key, why each pod without a node has none at this moment."""
-        messages = self._reservations.messages()
+        messages = self._binding_cycle.messages()
         for group in map(self.queue.caught_up, self.queue.groups.values()):
             first = group.first
-            message = first.refusal[1] if first.refusal else group.message or self.ask(first.pod).message
+            message = first.rejection[1] if first.rejection else group.message or self.ask(first.pod).message
             messages |= dict.fromkeys(group.members, message)
         for key, pod in self.pods.items():
             if pod.row == NOWHERE and key not in messages and not self._passive:
@@ -160,80 +160,80 @@ class BuiltinScheduler:
     def ask(self, pod: PodInfo, *, everywhere: bool = False, regardless: bool = False) -> ScheduleResult:
         """What an attempt would decide now: on all nodes if `everywhere`, even for a pod not tried if `regardless`."""
         if not regardless and (excuse := self._not_tried_because(pod)):
-            decision = ScheduleResult()
-            decision.message = excuse
-            return decision
-        profile = self.profiles.get(pod.shape.scheduler) or next(iter(self.profiles.values()))
-        self._orders.asking = True
+            result = ScheduleResult()
+            result.message = excuse
+            return result
+        profile = self.profiles.get(pod.signature.scheduler) or next(iter(self.profiles.values()))
+        self._requests.asking = True
         try:
-            return profile.decide(pod, None if everywhere else self._start)
+            return profile.schedule_pod(pod, None if everywhere else self._start)
         finally:
-            self._orders.asking = False
+            self._requests.asking = False
 
     def _not_tried_because(self, pod: PodInfo) -> str | None:
-        profile = self.profiles.get(pod.shape.scheduler)
+        profile = self.profiles.get(pod.signature.scheduler)
         if profile is None:
-            return f"no profile has the schedulerName {pod.shape.scheduler!r}"
-        return "the pod is being deleted" if pod.shape.terminating else profile.held_back(pod)
+            return f"no profile has the schedulerName {pod.signature.scheduler!r}"
+        return "the pod is being deleted" if pod.signature.terminating else profile.held_back(pod)
 
     def _attempt(self, entry: QueuedPodInfo) -> ScheduleResult:
         pod = entry.pod
-        profile = self.profiles[pod.shape.scheduler]
+        profile = self.profiles[pod.signature.scheduler]
         self.cache.nodes.order.fix()
-        decision = profile.decide(pod, self._start)
+        result = profile.schedule_pod(pod, self._start)
         standing = self._restored.pop(pod.key, None) if self._restored else None
-        if standing and decision.row == NOWHERE and not (decision.remedy.victims or profile.extended):
-            self._park_as_before(entry, profile, decision, standing)
-            return decision
-        if decision.advance:
-            self._start = (self._start + decision.advance) % len(self.cache.nodes.order)
-        if profile.extended and decision.row != NOWHERE:
-            self._reservations.admit(pod, profile, decision)
-        self.conclude(entry, profile, decision)
-        return decision
+        if standing and result.row == NOWHERE and not (result.post_filter.victims or profile.extended):
+            self._park_as_before(entry, profile, result, standing)
+            return result
+        if result.advance:
+            self._start = (self._start + result.advance) % len(self.cache.nodes.order)
+        if profile.extended and result.row != NOWHERE:
+            self._binding_cycle.admit(pod, profile, result)
+        self.conclude(entry, profile, result)
+        return result
 
     def _park_as_before(
-        self, entry: QueuedPodInfo, profile: Framework, decision: ScheduleResult, standing: _Standing
+        self, entry: QueuedPodInfo, profile: Framework, result: ScheduleResult, standing: _Standing
     ) -> None:
         if self.listener:
-            self.listener(entry.pod, decision, entry.trigger)
-        failures, since, obstacles = standing
-        is_same = not self._extended and set(obstacles) == set(decision.obstacles)
-        want = profile.want(entry.pod, decision) if is_same else None
-        self.queue.park(entry, {*obstacles, *decision.obstacles}, decision.message, want=want)
+            self.listener(entry.pod, result, entry.trigger)
+        failures, since, unschedulable_plugins = standing
+        is_same = not self._extended and set(unschedulable_plugins) == set(result.unschedulable_plugins)
+        need = profile.need(entry.pod, result) if is_same else None
+        self.queue.park(entry, {*unschedulable_plugins, *result.unschedulable_plugins}, result.message, need=need)
         self.queue.backdate(entry, failures, since)
 
-    def conclude(self, entry: QueuedPodInfo, profile: Framework, decision: ScheduleResult) -> None:
+    def conclude(self, entry: QueuedPodInfo, profile: Framework, result: ScheduleResult) -> None:
         """Tell the listener of the decision, and act on it."""
         pod = entry.pod
         if self.listener:
-            self.listener(pod, decision, entry.trigger)
-        if decision.row != NOWHERE:
-            self._bind(pod, profile, decision)
-        elif decision.waits:
-            self._withdraw_nomination(pod, self.cache.nodes.names[decision.reserved])
-            self._reservations.hold(entry, profile, decision)
+            self.listener(pod, result, entry.trigger)
+        if result.row != NOWHERE:
+            self._bind(pod, profile, result)
+        elif result.waits:
+            self._withdraw_nomination(pod, self.cache.nodes.names[result.reserved])
+            self._binding_cycle.hold(entry, profile, result)
         else:
-            self._report_failure(pod, decision)
-            alone = profile.extended and profile.waits_alone(pod, decision.obstacles)
+            self._report_failure(pod, result)
+            alone = profile.extended and profile.waits_alone(pod, result.unschedulable_plugins)
             # The backlog knows nothing of reservations, nor of what hooks and extenders make of room.
-            want = None if self._extended else profile.want(pod, decision)
-            self.queue.park(entry, decision.obstacles, decision.message, alone=alone, want=want)
+            need = None if self._extended else profile.need(pod, result)
+            self.queue.park(entry, result.unschedulable_plugins, result.message, alone=alone, need=need)
             if alone:
-                self._reservations.plan_retry(pod, profile, decision)
-            if decision.remedy.victims:
-                self._preempt(pod, decision.remedy)
+                self._binding_cycle.plan_retry(pod, profile, result)
+            if result.post_filter.victims:
+                self._preempt(pod, result.post_filter)
 
-    def _bind(self, pod: PodInfo, profile: Framework, decision: ScheduleResult) -> None:
-        states = decision.filtering.states if decision.filtering else decision.states
+    def _bind(self, pod: PodInfo, profile: Framework, result: ScheduleResult) -> None:
+        states = result.filtering.states if result.filtering else result.states
         for plugin in profile.pre_binders:
             if plugin in states:
-                plugin.pre_bind(states[plugin], pod, decision.row)
+                plugin.pre_bind(states[plugin], pod, result.row)
         if profile.extended:
-            self._reservations.forget(pod)
-            profile.binder.bind(pod, decision.row, partial(self._write_binding, pod, decision.row))
+            self._binding_cycle.forget(pod)
+            profile.binder.bind(pod, result.row, partial(self._write_binding, pod, result.row))
         else:
-            self._write_binding(pod, decision.row)
+            self._write_binding(pod, result.row)
 
     def _write_binding(self, pod: PodInfo, row: int) -> None:
         if pod.notes:
@@ -241,23 +241,23 @@ class BuiltinScheduler:
         self._binding = pod
         self._cluster.bind(pod.obj, self.cache.nodes.names[row])
 
-    def _report_failure(self, pod: PodInfo, decision: ScheduleResult) -> None:
-        nominated = nomination_of(pod.obj) if decision.remedy.node is None else decision.remedy.node
-        if (decision.message, nominated) != (unschedulable_message(pod.obj), nomination_of(pod.obj)):
-            reason = "SchedulerError" if decision.is_error else "Unschedulable"
-            conditions = self._conditions(pod.obj, "PodScheduled", "False", reason, decision.message)
+    def _report_failure(self, pod: PodInfo, result: ScheduleResult) -> None:
+        nominated = nomination_of(pod.obj) if result.post_filter.node is None else result.post_filter.node
+        if (result.message, nominated) != (unschedulable_message(pod.obj), nomination_of(pod.obj)):
+            reason = "SchedulerError" if result.is_error else "Unschedulable"
+            conditions = self._conditions(pod.obj, "PodScheduled", "False", reason, result.message)
             failed = edited(pod.obj, "status", conditions=conditions, nominatedNodeName=nominated or None)
             self._cluster.update(pod.obj, failed)
 
-    def _preempt(self, pod: PodInfo, remedy: PostFilterResult) -> None:
-        for rival in list(self.cache.nominees.on_row[pod.nominated_row].values()):
-            if rival.shape.priority < pod.shape.priority:
+    def _preempt(self, pod: PodInfo, post_filter: PostFilterResult) -> None:
+        for rival in list(self.cache.nominated_pods.on_row[pod.nominated_row].values()):
+            if rival.signature.priority < pod.signature.priority:
                 self._cluster.update(rival.obj, edited(rival.obj, "status", nominatedNodeName=None))
-                self._enqueue(rival, f"pod {pod.key} took its nominated node {remedy.node}")
-        message = f"{pod.shape.scheduler}: preempting to accommodate a higher priority pod, {pod.key}"
-        for victim in remedy.victims:
-            if victim.key in self._orders.waiting:
-                self._orders.give(PluginRequest("reject", remedy.plugin, victim.key, "preempted"))
+                self._enqueue(rival, f"pod {pod.key} took its nominated node {post_filter.node}")
+        message = f"{pod.signature.scheduler}: preempting to accommodate a higher priority pod, {pod.key}"
+        for victim in post_filter.victims:
+            if victim.key in self._requests.waiting:
+                self._requests.add(PluginRequest("reject", post_filter.plugin, victim.key, "preempted"))
                 continue
             conditions = self._conditions(victim.obj, "DisruptionTarget", "True", PREEMPTION_REASON, message)
             self._cluster.update(victim.obj, edited(victim.obj, "status", conditions=conditions))
@@ -286,16 +286,16 @@ class BuiltinScheduler:
         elif self._is_same(pod, new):
             old, pod.obj = pod.obj, new
             if self._extended and annotations_of(new) != annotations_of(old):
-                self._orders.give(PluginRequest("activate", "", key, "the pod was changed"))
+                self._requests.add(PluginRequest("activate", "", key, "the pod was changed"))
             if pod.row != NOWHERE:
-                self.cache.residents.touch(pod.row)
+                self.cache.assigned_pods.touch(pod.row)
             else:
                 self._follow_nomination(pod, nomination_of(new))
         else:
             self._replace(key, pod, self._parse(key, new, pod.arrival))
 
     def _parse(self, key: str, obj: Obj, arrival: int) -> PodInfo:
-        return PodInfo(key, obj, self.shapes.of(obj), arrival)
+        return PodInfo(key, obj, self.signatures.of(obj), arrival)
 
     def _is_same(self, pod: PodInfo, new: Obj) -> bool:
         """Whether the new version asks for the same things in the same place."""
@@ -304,7 +304,7 @@ class BuiltinScheduler:
             return "containerStatuses" not in new.get("status", EMPTY) or requests_of(new) == pod.requests
         return (
             new["spec"].get("nodeName") == old["spec"].get("nodeName")
-            and self.shapes.of(new).identity == pod.shape.identity
+            and self.signatures.of(new).identity == pod.signature.identity
             and requests_of(new) == pod.requests
         )
 
@@ -329,7 +329,7 @@ class BuiltinScheduler:
         """Take out the old version of a pod, and put in the new."""
         left = None
         if self._extended and old is not None:
-            self._reservations.forget(old)
+            self._binding_cycle.forget(old)
             if new is not None and old.row != NOWHERE:
                 new.notes = old.notes
         if old is not None and old.row != NOWHERE:
@@ -345,7 +345,7 @@ class BuiltinScheduler:
             self.queue.remove(key)
             self.cache.place(new, node)
             if left is None or (old and old.requests != new.requests):
-                self._check_room(new, node)
+                self._check_fit(new, node)
             left = PodChange(new.row, node, left and left.old, new)
         else:
             self.pods[key] = new
@@ -354,7 +354,7 @@ class BuiltinScheduler:
         if left:
             self._requeuer.note(left)
 
-    def _check_room(self, pod: PodInfo, node: str) -> None:
+    def _check_fit(self, pod: PodInfo, node: str) -> None:
         """For a pod that something else has bound or resized."""
         nodes, notices = self.cache.nodes, self.cache.notices
         if not nodes.present[pod.row]:
@@ -367,9 +367,13 @@ class BuiltinScheduler:
     def _enqueue(self, pod: PodInfo, trigger: str) -> None:
         if self._passive or self._not_tried_because(pod):
             self.queue.remove(pod.key)
-            if pod.shape.scheduler not in self.profiles and SIMULATED in annotations_of(pod.obj) and not self._passive:
+            if (
+                pod.signature.scheduler not in self.profiles
+                and SIMULATED in annotations_of(pod.obj)
+                and not self._passive
+            ):
                 text = "workloads' pods whose schedulerName has no profile stay pending; see --scheduler-config"
-                self.cache.notices.count(text, "pod", f"{pod.key} ({pod.shape.scheduler})")
+                self.cache.notices.count(text, "pod", f"{pod.key} ({pod.signature.scheduler})")
         else:
             if pod.obj["spec"].get("resourceClaims"):
                 self.cache.notices.say(Lenient(IfBuiltIn(CLAIMS_IGNORED)))
@@ -398,4 +402,8 @@ def _extenders(config: SchedulerConfig, cache: Cache) -> "list[Extender]":
 def _why_queued(old: PodInfo | None, new: PodInfo) -> str:
     if old is None:
         return "the pod was created"
-    return "its scheduling gates were removed" if old.shape.gates and not new.shape.gates else "the pod was changed"
+    return (
+        "its scheduling gates were removed"
+        if old.signature.gates and not new.signature.gates
+        else "the pod was changed"
+    )

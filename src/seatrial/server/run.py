@@ -185,5 +185,13 @@ class Run(Engine):
 def _parts_of(site: "Site") -> list[object]:
     """Those that hold pods, and that no other run shares."""
     scheduler, cache = site.scheduler, site.scheduler.cache
-    of_scheduler = scheduler.queue, scheduler.shapes, cache, cache.nodes, cache.census, cache.residents, cache.watches
+    of_scheduler = (
+        scheduler.queue,
+        scheduler.signatures,
+        cache,
+        cache.nodes,
+        cache.pod_counts,
+        cache.assigned_pods,
+        cache.watches,
+    )
     return [site, site.cluster, site.applier, site.observer, scheduler, *of_scheduler, *site.actors]

@@ -15,7 +15,7 @@ def test_kept_scores_and_skipped_filters_change_no_placement(monkeypatch):
         events += add(number, timed(pod(f"p{number}", size), run_for=rng.choice([None, 30, 300])))
         if number % 400 == 399:
             events += delete(number, node(f"n{number % 260}")) + add(number, node(f"m{number}", 6))
-    monkeypatch.setattr(nodes, "_ROOM_CHANGES_KEPT", 64)
+    monkeypatch.setattr(nodes, "_FREE_CHANGES_KEPT", 64)
     quick = Simulation(events).run().pods
     monkeypatch.setattr(score_cache, "_USES_TO_PAY_OFF", 10**9)
     monkeypatch.setattr(NodeView, "may_lack", lambda *_: True)

@@ -79,8 +79,8 @@ def test_a_pod_that_is_backing_off_yields_to_one_that_is_not(freed_at, winner):
 
 def test_a_backlog_is_not_retried_pod_by_pod(monkeypatch):
     cycles = []
-    decide = Framework.decide
-    monkeypatch.setattr(Framework, "decide", lambda *args: cycles.append(args[1].key) or decide(*args))
+    decide = Framework.schedule_pod
+    monkeypatch.setattr(Framework, "schedule_pod", lambda *args: cycles.append(args[1].key) or decide(*args))
     run = Run([node("a", cpu=1), *(timed(pod(f"job-{i}"), run_for=60) for i in range(200))])
     assert run.summary["simulated_seconds"] == 200 * 60
     assert len(cycles) <= 3 * 200

@@ -114,7 +114,7 @@ def asked(engine: Engine, event: Event, pod: Obj) -> Entry:
     note_new_object(engine.notices, "Pod", key, pod)
     scheduler = site.scheduler
     # Under a key of its own, since a pod of the same name may be nominated already.
-    info = PodInfo(f"{key} (new)", pod, scheduler.shapes.of(pod), site.arrivals.count)
+    info = PodInfo(f"{key} (new)", pod, scheduler.signatures.of(pod), site.arrivals.count)
     if nominated := nomination_of(pod):
         scheduler.cache.nominate(info, nominated)
     answer = describe(scheduler.ask(info, everywhere=engine.plan.as_recorded), scheduler.cache.nodes)
@@ -125,7 +125,7 @@ def asked(engine: Engine, event: Event, pod: Obj) -> Entry:
 
         answer, remarks = answer_to_new(real.ask(pod), tuple(site.cluster.all("Node")), answer)
         notes += remarks
-    if any("ephemeral" in volume for volume in info.shape.volumes):
+    if any("ephemeral" in volume for volume in info.signature.volumes):
         notes.append("The claims of its ephemeral volumes exist only once the pod does: give the pod as a source.")
     refusal = site.cluster.quotas and site.cluster.quotas.refusal(pod)
     if refusal:

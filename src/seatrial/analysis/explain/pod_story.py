@@ -61,7 +61,7 @@ class StoryTeller:
             elif (entry := self._scheduler.queue.entries.get(pod.key)) and (group := entry.group):
                 self._scheduler.queue.caught_up(group)
                 # A pod that waits with others like it, or in vain, is retried without a cycle of its own.
-                if story.rounds_seen not in (None, (group, group.rounds)) and not entry.refusal:
+                if story.rounds_seen not in (None, (group, group.rounds)) and not entry.rejection:
                     self._note_round(story, pod, group.trigger)
                 story.rounds_seen = (group, group.rounds)
 
@@ -80,7 +80,7 @@ class StoryTeller:
             if pod.row == NOWHERE:
                 decision = self._ask(pod)
                 entry = self._scheduler.queue.entries.get(pod.key)
-                if decision.row != NOWHERE and entry and entry.refusal:
+                if decision.row != NOWHERE and entry and entry.rejection:
                     continue  # It was turned away by a permit or a reservation, which a question does not get to.
                 story.time, story.answer = self._clock.now, describe(decision, self._scheduler.cache.nodes)
                 if story.answer["node"]:
@@ -147,7 +147,9 @@ class StoryTeller:
             if "extenders" in earlier and answer["extenders"] is not earlier["extenders"]:
                 answer["extenders"] = earlier["extenders"] + answer["extenders"]
         story.time, story.answer = self._clock.now, answer
-        repeats = story.attempts and story.attempts[-1]["message"] == decision.message and not decision.remedy.victims
+        repeats = (
+            story.attempts and story.attempts[-1]["message"] == decision.message and not decision.post_filter.victims
+        )
         if always or not repeats:
             attempt = _attempt(self._clock.now, decision, trigger) | extensions_of(decision, nodes)
             story.attempts.append(attempt | {"node": story.answer["node"]})

@@ -155,7 +155,7 @@ def _cause(plugin: str, text: str, node: Obj, pod: PodInfo) -> Cause:
         return Cause(plugin, text, _TOO_SMALL * (pod.requests.get(resource, 0) > allocatable_of(node).get(resource, 0)))
     if plugin not in _FIRST_FILTERS:
         return Cause(plugin, text)
-    taints = untolerated(taints_of(node), pod.shape.tolerations, "NoSchedule", "NoExecute")
+    taints = untolerated(taints_of(node), pod.signature.tolerations, "NoSchedule", "NoExecute")
     taint = f"{taints[0].key}={taints[0].value}".rstrip("=") if taints and plugin == "TaintToleration" else ""
     return Cause(plugin, text, "" if _suits(node, pod) else _UNSUITED, taint)
 

@@ -102,13 +102,13 @@ class _Choices(Watch):
         return [tied[:1] or choice.refusals.witnesses(self.pods_on_nodes())]
 
     def _on_attempt(self, pod: PodInfo, decision: ScheduleResult, trigger: str) -> None:
-        if pod.key not in self.arrivals or not (len(decision.feasible) or decision.remedy.victims):
+        if pod.key not in self.arrivals or not (len(decision.feasible) or decision.post_filter.victims):
             return
         if self._placed not in (None, pod.key):
             return
         nodes = self.engine.site.scheduler.cache.nodes
         answer = describe(decision, nodes)
-        way: Way = "preempted" if decision.remedy.victims else "chosen"
+        way: Way = "preempted" if decision.post_filter.victims else "chosen"
         if way == "chosen" and pod.nominated_row != NOWHERE and answer["feasible"] == [nodes.names[pod.nominated_row]]:
             if self._choice and self._choice.way == "preempted" and self._choice.best == set(answer["best"]):
                 return

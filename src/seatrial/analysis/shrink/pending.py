@@ -39,7 +39,7 @@ class Pending(Simulated):
         engine.advance(until)
         watch.require_pod(until)
         present = filter(None, map(engine.site.scheduler.pods.get, watch.arrivals))
-        pod = next((each for each in present if each.row == NOWHERE and not each.shape.terminating), None)
+        pod = next((each for each in present if each.row == NOWHERE and not each.signature.terminating), None)
         if pod is None:
             return _absent(watch)
         refusals = _refusals(engine, pod)

@@ -75,7 +75,7 @@ class Decided(Answer):
     @property
     def candidates(self) -> Rows:
         """Extenders filter only once the sample has been taken."""
-        refusals = self._decision.extenders.refusals if self._decision.extenders else ()
+        refusals = self._decision.extenders.rejections if self._decision.extenders else ()
         return np.concatenate([self.feasible, *(each.nodes.nonzero()[0] for each in refusals)])
 
     @cached_property
@@ -93,7 +93,7 @@ class Decided(Answer):
 
     def _refusal(self, row: int) -> Entry:
         decision = self._decision
-        refusals = [each for each in decision.filtering.refusals if each.nodes[row]] if decision.filtering else []
+        refusals = [each for each in decision.filtering.rejections if each.nodes[row]] if decision.filtering else []
         reasons = [each.reason.text for each in refusals] or [decision.message or "an extender refuses the node"]
         return {"plugin": refusals[0].plugin if refusals else None, "reasons": reasons}
 

@@ -89,15 +89,15 @@ class Bench:
     def ask_from(self, number: int, pod: Obj, start: int) -> Answer:
         """The built-in scheduler's answer on the sample of nodes that begins at this place in their order."""
         self.work += 5
-        orders, profile = self.scheduler.cache.orders, self.scheduler.profiles[scheduler_of(pod)]
+        orders, profile = self.scheduler.cache.plugin_requests, self.scheduler.profiles[scheduler_of(pod)]
         orders.asking = True
         try:
-            return Decided(self.nodes, profile.decide(self._info(number, pod), start))
+            return Decided(self.nodes, profile.schedule_pod(self._info(number, pod), start))
         finally:
             orders.asking = False
 
     def _info(self, number: int, pod: Obj) -> PodInfo:
-        return PodInfo(key_of(pod), pod, self.scheduler.shapes.of(pod), number)
+        return PodInfo(key_of(pod), pod, self.scheduler.signatures.of(pod), number)
 
     def _set_waiting(self, number: int, pod: Obj | None) -> None:
         self._waiting.pop(number, None)

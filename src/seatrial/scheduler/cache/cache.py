@@ -19,7 +19,7 @@ class Cache:
         self.cluster = cluster
         self.clock = clock
         self.began = clock.now
-        self.orders = PluginRequests()
+        self.plugin_requests = PluginRequests()
         self.notices = notices
         self.seed = seed
         self.earlier_arrivals: list[int] = []
@@ -27,11 +27,11 @@ class Cache:
         self.arrivals_skipped = 0
         self.watches = Watches(cluster)
         self.nodes = NodeArrays()
-        self.census = PodCountIndex(self.nodes)
+        self.pod_counts = PodCountIndex(self.nodes)
         self.terms = TermsInUse()
-        self.residents = PodMatrix()
+        self.assigned_pods = PodMatrix()
         """Bound pods that have not finished, and those that wait on their node for a permit."""
-        self.nominees = PodMatrix()
+        self.nominated_pods = PodMatrix()
         """Pods that wait for their victims to leave a node."""
         self.volume_listeners: list[Callable[[PodInfo, int], None]] = []
         """Told of each pod with volumes that comes to its row (1) or leaves it (-1)."""
@@ -50,9 +50,9 @@ class Cache:
     def catch_up(self) -> None:
         """Tell new plugins of all that was there before them."""
         self.watches.catch_up()
-        for pods in self.residents.on_row.values():
+        for pods in self.assigned_pods.on_row.values():
             for pod in pods.values():
-                for listener in (*(self.volume_listeners if pod.shape.volumes else ()), *self.pod_listeners):
+                for listener in (*(self.volume_listeners if pod.signature.volumes else ()), *self.pod_listeners):
                     listener(pod, 1)
 
     def set_node(self, name: str, node: Obj | None) -> bool:
@@ -64,40 +64,40 @@ class Cache:
 
     def place(self, pod: PodInfo, node: str) -> None:
         pod.row = self._row_for(node)
-        self.residents.add(pod.row, pod)
+        self.assigned_pods.add(pod.row, pod)
         self._count(pod, 1)
 
     def unplace(self, pod: PodInfo) -> None:
         self._count(pod, -1)
-        self.residents.remove(pod.row, pod)
+        self.assigned_pods.remove(pod.row, pod)
         self._release_if_unused(pod.row)
         pod.row = NOWHERE
 
     def nominate(self, pod: PodInfo, node: str) -> None:
         pod.nominated_row = self._row_for(node)
-        self.nominees.add(pod.nominated_row, pod)
-        self.terms.add(pod.shape, 1)
+        self.nominated_pods.add(pod.nominated_row, pod)
+        self.terms.add(pod.signature, 1)
 
     def withdraw_nomination(self, pod: PodInfo) -> None:
-        self.terms.add(pod.shape, -1)
-        self.nominees.remove(pod.nominated_row, pod)
+        self.terms.add(pod.signature, -1)
+        self.nominated_pods.remove(pod.nominated_row, pod)
         self._release_if_unused(pod.nominated_row)
         pod.nominated_row = NOWHERE
 
-    def resident_shapes(self, query: Query) -> set[int]:
+    def assigned_signatures(self, query: Query) -> set[int]:
         """The numbers of the residents' shapes that match."""
-        return self.census.tally(query).shape_numbers
+        return self.pod_counts.matching(query).signature_numbers
 
-    def nominee_shapes(self, query: Query) -> set[int]:
-        shapes = {pod.shape for pods in self.nominees.on_row.values() for pod in pods.values()}
-        return {shape.number for shape in shapes if query.matches(shape)}
+    def nominated_signatures(self, query: Query) -> set[int]:
+        signatures = {pod.signature for pods in self.nominated_pods.on_row.values() for pod in pods.values()}
+        return {signature.number for signature in signatures if query.matches(signature)}
 
     def _count(self, pod: PodInfo, sign: int) -> None:
         self.nodes.occupy(pod.row, pod.requests, pod.nominal, sign)
-        self.census.add(pod.shape, pod.row, sign)
-        if pod.shape.pod_terms:
-            self.terms.add(pod.shape, sign)
-        if pod.shape.volumes:
+        self.pod_counts.add(pod.signature, pod.row, sign)
+        if pod.signature.pod_terms:
+            self.terms.add(pod.signature, sign)
+        if pod.signature.volumes:
             for listener in self.volume_listeners:
                 listener(pod, sign)
         if self.pod_listeners:
@@ -108,9 +108,13 @@ class Cache:
         row = self.nodes.rows.get(name)
         if row is None:
             row = self.nodes.row_for(name)
-            self.census.follow_growth()
+            self.pod_counts.follow_growth()
         return row
 
     def _release_if_unused(self, row: int) -> None:
-        if self.nodes.objects[row] is None and row not in self.residents.on_row and row not in self.nominees.on_row:
+        if (
+            self.nodes.objects[row] is None
+            and row not in self.assigned_pods.on_row
+            and row not in self.nominated_pods.on_row
+        ):
             self.nodes.release(row)

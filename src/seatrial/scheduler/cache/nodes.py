@@ -15,7 +15,7 @@ from seatrial.scheduler.cache.node_tree import NodeTree
 
 _VECTOR_CELLS_KEPT = 20_000_000
 _LARGEST_HELD = 2**54  # 16Pi, so that the sum over a node's pods cannot wrap round
-_ROOM_CHANGES_KEPT = 2048
+_FREE_CHANGES_KEPT = 2048
 _SCORED = ("cpu", "memory")
 
 
@@ -64,11 +64,11 @@ class NodeArrays:
         """Allocatable less requested; negative where pods that came bound overcommit a node."""
         self.nominal_free = _ByResource()
         """The same for CPU and memory as scoring counts them."""
-        self.room_log: list[int] = []
+        self.free_log: list[int] = []
         """The rows that pods have lately come to or left, after the `room_log_dropped` earlier ones."""
-        self.room_log_dropped = 0
+        self.free_log_dropped = 0
         self._least_free: dict[str, int] = {}
-        self._rooms: dict[int, tuple[int, ...]] = {}
+        self._row_amounts: dict[int, tuple[int, ...]] = {}
         """Those asked for since the last change."""
         self._amounts: list[Amounts] = []
         self._labels: dict[str, CodedColumn] = {}
@@ -107,7 +107,7 @@ class NodeArrays:
         self.version += 1
         self.changed_in[row] = self.version
         self._least_free.clear()
-        self._rooms.clear()
+        self._row_amounts.clear()
         self.lacking.clear()
         self.present[row] = node is not None
         labels = labels_of(node) if node else EMPTY
@@ -132,20 +132,20 @@ class NodeArrays:
         for resource in _SCORED:
             free, size = self.nominal_free[resource], nominal.get(resource, 0)
             free[row] = free.item(row) - sign * (size if size < _LARGEST_HELD else _LARGEST_HELD)
-        self._rooms.clear()
-        self.room_log.append(row)
-        if len(self.room_log) == 2 * _ROOM_CHANGES_KEPT:
-            del self.room_log[:_ROOM_CHANGES_KEPT]
-            self.room_log_dropped += _ROOM_CHANGES_KEPT
+        self._row_amounts.clear()
+        self.free_log.append(row)
+        if len(self.free_log) == 2 * _FREE_CHANGES_KEPT:
+            del self.free_log[:_FREE_CHANGES_KEPT]
+            self.free_log_dropped += _FREE_CHANGES_KEPT
             least_free.clear()
 
-    def room(self, row: int) -> tuple[int, ...]:
+    def amounts(self, row: int) -> tuple[int, ...]:
         """All the amounts of a row. Nodes with equal ones get equal resource scores."""
-        room = self._rooms.get(row)
-        if room is None:
+        amounts = self._row_amounts.get(row)
+        if amounts is None:
             arrays = (*self.allocatable.values(), *self.free.values(), *self.nominal_free.values())
-            room = self._rooms[row] = tuple([array.item(row) for array in arrays])
-        return room
+            amounts = self._row_amounts[row] = tuple([array.item(row) for array in arrays])
+        return amounts
 
     def least_free(self, resource: str) -> int:
         """Every node has at least this much free. It may have been exact only a while ago."""

@@ -33,6 +33,6 @@ class PluginRequests:
         self.asking = False
         """The cycle is only a question, which must change nothing."""
 
-    def give(self, order: PluginRequest) -> None:
+    def add(self, order: PluginRequest) -> None:
         if not self.asking:
             self.due.append(order)

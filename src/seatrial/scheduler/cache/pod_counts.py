@@ -12,7 +12,7 @@ from seatrial.scheduler.cache.nodes import NodeArrays
 from seatrial.scheduler.cache.queries import Query, selector_anchors
 from seatrial.scheduler.cache.signature import PodSignature, PodTerm
 
-_TALLY_CELLS_KEPT = 50_000_000
+_COUNT_CELLS_KEPT = 50_000_000
 
 
 class DomainCounts:
@@ -35,13 +35,13 @@ class DomainCounts:
 
 
 class MatchCounts:
-    __slots__ = ("_by_domain", "_nodes", "_version", "counts", "query", "shape_numbers", "total")
+    __slots__ = ("_by_domain", "_nodes", "_version", "counts", "query", "signature_numbers", "total")
 
     def __init__(self, query: Query, nodes: NodeArrays) -> None:
         self.query = query
         self.counts: Ints = np.zeros(nodes.size, np.int32)
         self.total = 0
-        self.shape_numbers: set[int] = set()
+        self.signature_numbers: set[int] = set()
         """Of the placed pods that match."""
         self._nodes = nodes
         self._version = nodes.version
@@ -75,91 +75,93 @@ class MatchCounts:
 class _PlacedPods:
     """The placed pods of one shape."""
 
-    __slots__ = ("rows", "shape", "tallies")
+    __slots__ = ("match_counts", "rows", "signature")
 
-    def __init__(self, shape: PodSignature) -> None:
-        self.shape = shape
-        self.tallies: list[MatchCounts] = []
+    def __init__(self, signature: PodSignature) -> None:
+        self.signature = signature
+        self.match_counts: list[MatchCounts] = []
         self.rows: dict[int, int] = {}
 
-    def join(self, tally: MatchCounts) -> None:
-        self.tallies.append(tally)
-        tally.shape_numbers.add(self.shape.number)
+    def join(self, counts: MatchCounts) -> None:
+        self.match_counts.append(counts)
+        counts.signature_numbers.add(self.signature.number)
 
 
 class PodCountIndex:
     def __init__(self, nodes: NodeArrays) -> None:
         self._nodes = nodes
         self._size = nodes.size
-        self._cohorts: dict[PodSignature, _PlacedPods] = {}
-        self._cohort_index: AnchorIndex[_PlacedPods] | None = None
+        self._placed: dict[PodSignature, _PlacedPods] = {}
+        self._placed_index: AnchorIndex[_PlacedPods] | None = None
         """Made for the first query that has anchors. Until then no shape's features are needed."""
-        self._tallies: dict[Query, MatchCounts] = {}
-        self._tally_index: AnchorIndex[MatchCounts] = AnchorIndex()
+        self._match_counts: dict[Query, MatchCounts] = {}
+        self._counts_index: AnchorIndex[MatchCounts] = AnchorIndex()
 
-    def add(self, shape: PodSignature, row: int, sign: int) -> None:
-        cohort = self._cohorts.get(shape) or self._enrol(shape)
-        count = cohort.rows[row] = cohort.rows.get(row, 0) + sign
-        for tally in cohort.tallies:
-            tally.add(row, sign)
+    def add(self, signature: PodSignature, row: int, sign: int) -> None:
+        placed = self._placed.get(signature) or self._track(signature)
+        count = placed.rows[row] = placed.rows.get(row, 0) + sign
+        for counts in placed.match_counts:
+            counts.add(row, sign)
         if not count:
-            del cohort.rows[row]
-            if not cohort.rows:
-                self._disband(cohort)
+            del placed.rows[row]
+            if not placed.rows:
+                self._untrack(placed)
 
-    def tally(self, query: Query) -> MatchCounts:
+    def matching(self, query: Query) -> MatchCounts:
         """Valid until the end of the scheduling cycle: keep the query, not the tally."""
-        return self._tallies.get(query) or self._count(query)
+        return self._match_counts.get(query) or self._count(query)
 
     def follow_growth(self) -> None:
         if self._size != self._nodes.size:
             self._size = self._nodes.size
-            for tally in self._tallies.values():
-                tally.counts = grown(tally.counts, (self._size,))
+            for counts in self._match_counts.values():
+                counts.counts = grown(counts.counts, (self._size,))
 
-    def _enrol(self, shape: PodSignature) -> _PlacedPods:
-        cohort = self._cohorts[shape] = _PlacedPods(shape)
-        if self._cohort_index:
-            self._cohort_index.add(cohort, shape.features)
-        for tally in self._tally_index.candidates(shape.features) if self._cohort_index else self._tallies.values():
-            if tally.query.matches(shape):
-                cohort.join(tally)
-        return cohort
+    def _track(self, signature: PodSignature) -> _PlacedPods:
+        placed = self._placed[signature] = _PlacedPods(signature)
+        if self._placed_index:
+            self._placed_index.add(placed, signature.features)
+        for counts in (
+            self._counts_index.candidates(signature.features) if self._placed_index else self._match_counts.values()
+        ):
+            if counts.query.matches(signature):
+                placed.join(counts)
+        return placed
 
-    def _disband(self, cohort: _PlacedPods) -> None:
-        del self._cohorts[cohort.shape]
-        for tally in cohort.tallies:
-            tally.shape_numbers.remove(cohort.shape.number)
-        if self._cohort_index:
-            self._cohort_index.remove(cohort, cohort.shape.features)
+    def _untrack(self, placed: _PlacedPods) -> None:
+        del self._placed[placed.signature]
+        for counts in placed.match_counts:
+            counts.signature_numbers.remove(placed.signature.number)
+        if self._placed_index:
+            self._placed_index.remove(placed, placed.signature.features)
 
-    def _cohorts_with(self, anchors: Sequence[Collection[Hashable]]) -> Iterable[_PlacedPods]:
+    def _placed_with(self, anchors: Sequence[Collection[Hashable]]) -> Iterable[_PlacedPods]:
         if not anchors:
-            return self._cohorts.values()
-        if self._cohort_index is None:
-            self._cohort_index = AnchorIndex()
-            for shape, cohort in self._cohorts.items():
-                self._cohort_index.add(cohort, shape.features)
-        return self._cohort_index.candidates(self._cohort_index.rarest(anchors) or ())
+            return self._placed.values()
+        if self._placed_index is None:
+            self._placed_index = AnchorIndex()
+            for signature, placed in self._placed.items():
+                self._placed_index.add(placed, signature.features)
+        return self._placed_index.candidates(self._placed_index.rarest(anchors) or ())
 
     def _count(self, query: Query) -> MatchCounts:
-        if len(self._tallies) * max(self._size, 1000) > _TALLY_CELLS_KEPT:
-            self._forget_tallies()
+        if len(self._match_counts) * max(self._size, 1000) > _COUNT_CELLS_KEPT:
+            self._forget_counts()
         anchors = query.anchors()
-        tally = self._tallies[query] = MatchCounts(query, self._nodes)
-        self._tally_index.add(tally, self._tally_index.rarest(anchors))
-        for cohort in self._cohorts_with(anchors):
-            if query.matches(cohort.shape):
-                cohort.join(tally)
-                tally.counts[list(cohort.rows)] += list(cohort.rows.values())
-                tally.total += sum(cohort.rows.values())
-        return tally
+        counts = self._match_counts[query] = MatchCounts(query, self._nodes)
+        self._counts_index.add(counts, self._counts_index.rarest(anchors))
+        for placed in self._placed_with(anchors):
+            if query.matches(placed.signature):
+                placed.join(counts)
+                counts.counts[list(placed.rows)] += list(placed.rows.values())
+                counts.total += sum(placed.rows.values())
+        return counts
 
-    def _forget_tallies(self) -> None:
-        self._tallies.clear()
-        self._tally_index = AnchorIndex()
-        for cohort in self._cohorts.values():
-            cohort.tallies.clear()
+    def _forget_counts(self) -> None:
+        self._match_counts.clear()
+        self._counts_index = AnchorIndex()
+        for placed in self._placed.values():
+            placed.match_counts.clear()
 
 
 class TermsInUse:
@@ -171,8 +173,8 @@ class TermsInUse:
         self._index: AnchorIndex[PodTerm] = AnchorIndex()
         self._anchors: dict[PodTerm, Collection[Hashable] | None] = {}
 
-    def add(self, shape: PodSignature, sign: int) -> None:
-        for term in shape.pod_terms:
+    def add(self, signature: PodSignature, sign: int) -> None:
+        for term in signature.pod_terms:
             before = self.holders.get(term, 0)
             self.holders[term] = before + sign
             if not before:

@@ -11,12 +11,12 @@ _SIGNATURES_KEPT = 20_000
 
 
 class PodInfo:
-    __slots__ = ("arrival", "key", "nominal", "nominated_row", "notes", "obj", "requests", "row", "shape")
+    __slots__ = ("arrival", "key", "nominal", "nominated_row", "notes", "obj", "requests", "row", "signature")
 
-    def __init__(self, key: str, obj: Obj, shape: PodSignature, arrival: int) -> None:
+    def __init__(self, key: str, obj: Obj, signature: PodSignature, arrival: int) -> None:
         self.key = key
         self.obj = obj
-        self.shape = shape
+        self.signature = signature
         self.arrival = arrival
         self.requests = requests_of(obj)
         self.nominal: Amounts = self.requests if _names_all(obj) else nominal_requests(obj, incoming=False)
@@ -38,12 +38,12 @@ class PodSignatures:
     def of(self, pod: Obj) -> PodSignature:
         fields = signature_fields(pod)
         identity = msgspec.json.encode(fields)
-        shape = self._known.get(identity)
-        if shape is None:
+        signature = self._known.get(identity)
+        if signature is None:
             if len(self._known) >= _SIGNATURES_KEPT:
                 self._known.clear()
-            shape = self._known[identity] = self._make(pod, identity, fields[OWN_FIELDS:])
-        return shape
+            signature = self._known[identity] = self._make(pod, identity, fields[OWN_FIELDS:])
+        return signature
 
     def _make(self, pod: Obj, identity: bytes, common: list[object]) -> PodSignature:
         self._made += 1

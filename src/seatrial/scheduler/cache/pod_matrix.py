@@ -21,7 +21,7 @@ class PodMatrix:
         self.on_row: dict[int, dict[str, PodInfo]] = {}
         self.count = 0
         self.pods: Vector = np.empty((0, 0), object)
-        self.shape: Ints = np.zeros((0, 0), np.int64)
+        self.signature: Ints = np.zeros((0, 0), np.int64)
         """Shape numbers; 0 in an empty cell."""
         self.priority: Ints = np.zeros((0, 0), np.int64)
         self.start: Ints = np.zeros((0, 0), np.int64)
@@ -47,47 +47,47 @@ class PodMatrix:
         """Make these rows true. `size` is the length of the node arrays."""
         stale = self._stale.intersection(rows.tolist()) if self._stale else ()
         width = max((len(self.on_row.get(row, ())) for row in stale), default=0)
-        if size > self.shape.shape[0] or width > self.shape.shape[1]:
-            self._grow((size, max(width, self.shape.shape[1])))
+        if size > self.signature.shape[0] or width > self.signature.shape[1]:
+            self._grow((size, max(width, self.signature.shape[1])))
         for row in stale:
             self._fill(row)
             self._stale.remove(row)
 
     def amounts(self, resource: str, rows: Rows) -> Ints:
         if resource not in self.requests:
-            self.requests[resource] = np.zeros(self.shape.shape, np.int64)
+            self.requests[resource] = np.zeros(self.signature.shape, np.int64)
         return self.requests[resource].take(rows, axis=0)
 
     def representatives(self, rows: Rows) -> tuple[list[PodInfo | None], Rows]:
         """One pod of each shape in these rows (None for empty cells), and each cell's index into that list."""
-        shapes = self.shape.take(rows, axis=0)
-        _, first, index = np.unique(shapes, return_index=True, return_inverse=True)
-        return self.pods.take(rows, axis=0).take(first).tolist(), index.reshape(shapes.shape)
+        signatures = self.signature.take(rows, axis=0)
+        _, first, index = np.unique(signatures, return_index=True, return_inverse=True)
+        return self.pods.take(rows, axis=0).take(first).tolist(), index.reshape(signatures.shape)
 
-    def of_shapes(self, numbers: Collection[int], rows: Rows) -> Mask:
-        return np.isin(self.shape.take(rows, axis=0), np.fromiter(numbers, np.int64, len(numbers)))
+    def of_signatures(self, numbers: Collection[int], rows: Rows) -> Mask:
+        return np.isin(self.signature.take(rows, axis=0), np.fromiter(numbers, np.int64, len(numbers)))
 
     def _fill(self, row: int) -> None:
         ranked = sorted(
-            (-pod.shape.priority, start_of(pod), pod.arrival, pod) for pod in self.on_row.get(row, EMPTY).values()
+            (-pod.signature.priority, start_of(pod), pod.arrival, pod) for pod in self.on_row.get(row, EMPTY).values()
         )
         pods = [entry[-1] for entry in ranked]
-        blanks = [0] * (self.shape.shape[1] - len(pods))
+        blanks = [0] * (self.signature.shape[1] - len(pods))
         self.pods[row] = pods + [None] * len(blanks)
-        self.shape[row] = [pod.shape.number for pod in pods] + blanks
-        self.priority[row] = [pod.shape.priority for pod in pods] + blanks
+        self.signature[row] = [pod.signature.number for pod in pods] + blanks
+        self.priority[row] = [pod.signature.priority for pod in pods] + blanks
         self.start[row] = [entry[1] for entry in ranked] + blanks
         for resource in {resource for pod in pods for resource in pod.requests}.difference(self.requests):
-            self.requests[resource] = np.zeros(self.shape.shape, np.int64)
+            self.requests[resource] = np.zeros(self.signature.shape, np.int64)
         for resource, matrix in self.requests.items():
             matrix[row] = [pod.requests.get(resource, 0) for pod in pods] + blanks
 
-    def _grow(self, shape: tuple[int, int]) -> None:
-        self.pods = grown(self.pods, shape, None)
-        self.shape = grown(self.shape, shape)
-        self.priority = grown(self.priority, shape)
-        self.start = grown(self.start, shape)
-        self.requests = {resource: grown(matrix, shape) for resource, matrix in self.requests.items()}
+    def _grow(self, size: tuple[int, int]) -> None:
+        self.pods = grown(self.pods, size, None)
+        self.signature = grown(self.signature, size)
+        self.priority = grown(self.priority, size)
+        self.start = grown(self.start, size)
+        self.requests = {resource: grown(matrix, size) for resource, matrix in self.requests.items()}
 
 
 def start_of(pod: PodInfo) -> int:

@@ -10,7 +10,7 @@ from seatrial.scheduler.cache.signature import PodSignature
 
 
 class Query(Hashable, Protocol):
-    def matches(self, shape: PodSignature) -> bool: ...
+    def matches(self, signature: PodSignature) -> bool: ...
 
     def anchors(self) -> Sequence[Collection[Hashable]]:
         """Groups of features. Every match has at least one of each group."""
@@ -22,10 +22,10 @@ class MatchingSelector(Struct, frozen=True, cache_hash=True):
     """None means all."""
     with_terminating: bool = True
 
-    def matches(self, shape: PodSignature) -> bool:
-        if self.namespaces is not None and shape.namespace not in self.namespaces:
+    def matches(self, signature: PodSignature) -> bool:
+        if self.namespaces is not None and signature.namespace not in self.namespaces:
             return False
-        return (self.with_terminating or not shape.terminating) and matches(self.selector, shape.labels)
+        return (self.with_terminating or not signature.terminating) and matches(self.selector, signature.labels)
 
     def anchors(self) -> Sequence[Collection[Hashable]]:
         return selector_anchors(self.selector)
@@ -36,8 +36,8 @@ class HavingFeature(Struct, frozen=True, cache_hash=True):
 
     features: frozenset[Hashable]
 
-    def matches(self, shape: PodSignature) -> bool:
-        return not self.features.isdisjoint(shape.features)
+    def matches(self, signature: PodSignature) -> bool:
+        return not self.features.isdisjoint(signature.features)
 
     def anchors(self) -> Sequence[Collection[Hashable]]:
         return [self.features]
@@ -46,8 +46,8 @@ class HavingFeature(Struct, frozen=True, cache_hash=True):
 class BelowPriority(Struct, frozen=True):
     priority: int
 
-    def matches(self, shape: PodSignature) -> bool:
-        return shape.priority < self.priority
+    def matches(self, signature: PodSignature) -> bool:
+        return signature.priority < self.priority
 
     def anchors(self) -> Sequence[Collection[Hashable]]:
         return ()

@@ -10,7 +10,7 @@ from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
 from seatrial.scheduler.cache.pod_matrix import PodMatrix
 from seatrial.scheduler.cache.queries import Query
 
-_ShapeFinder = Callable[[Query], Collection[int]]
+_SignatureFinder = Callable[[Query], Collection[int]]
 
 
 class NodeView:
@@ -39,7 +39,7 @@ class NodeView:
         return iter(())
 
     def count(self, query: Query) -> Ints:
-        counts: Ints = self.pick(self._cache.census.tally(query).counts)
+        counts: Ints = self.pick(self._cache.pod_counts.matching(query).counts)
         change = self.change(query)
         return counts if change is None else counts + change
 
@@ -47,7 +47,7 @@ class NodeView:
 class _Cells:
     """Some cells of a pod table, with the sums over them that filters have asked for so far."""
 
-    def __init__(self, table: PodMatrix, rows: Rows, chosen: Mask, matching: _ShapeFinder) -> None:
+    def __init__(self, table: PodMatrix, rows: Rows, chosen: Mask, matching: _SignatureFinder) -> None:
         self.table = table
         self._matching = matching
         self.rows = rows
@@ -60,7 +60,7 @@ class _Cells:
             if isinstance(measure, str):
                 cells: Vector = table.amounts(measure, rows)
             else:
-                cells = table.of_shapes(self._matching(measure), rows)
+                cells = table.of_signatures(self._matching(measure), rows)
             self._sums[measure] = (cells, np.einsum("ij,ij->i", cells, self.chosen, dtype=np.int64))
         return self._sums[measure][1]
 
@@ -82,9 +82,11 @@ class DryRunView(NodeView):
         """`evicted` marks cells of `cache.residents`, which must be fresh in these rows."""
         super().__init__(cache)
         self.rows = rows
-        self.evicted = None if evicted is None else _Cells(cache.residents, rows, evicted, cache.resident_shapes)
-        self.nominees = _nominees_ahead_of(pod, cache, rows)
-        self.with_nominees = False
+        self.evicted = (
+            None if evicted is None else _Cells(cache.assigned_pods, rows, evicted, cache.assigned_signatures)
+        )
+        self.nominated_pods = _nominated_ahead_of(pod, cache, rows)
+        self.with_nominated = False
         self._free: dict[str, Ints] = {}
 
     def pick(self, vector: Vector) -> Vector:
@@ -96,16 +98,16 @@ class DryRunView(NodeView):
         free = self._free[resource]
         if self.evicted:
             free = free + self.evicted.sum(resource)
-        if self.nominees and self.with_nominees:
-            free = free - self.nominees.sum(resource)
+        if self.nominated_pods and self.with_nominated:
+            free = free - self.nominated_pods.sum(resource)
         return free
 
     def may_lack(self, resource: str, amount: int) -> bool:
-        return self.nominees is not None or super().may_lack(resource, amount)
+        return self.nominated_pods is not None or super().may_lack(resource, amount)
 
     def change(self, query: Query) -> Ints:
         change = -self.evicted.sum(query) if self.evicted else np.zeros(len(self.rows), np.int64)
-        return change + self.nominees.sum(query) if self.nominees and self.with_nominees else change
+        return change + self.nominated_pods.sum(query) if self.nominated_pods and self.with_nominated else change
 
     def evict(self, column: int, where: Mask, evicted: bool) -> None:
         """Remove, or put back, the pods in one column. Each must be in the other state now."""
@@ -115,22 +117,22 @@ class DryRunView(NodeView):
     def differences(self) -> Iterator[tuple[int, PodInfo, int]]:
         if self.evicted:
             yield from self.evicted.pods(-1)
-        if self.nominees and self.with_nominees:
-            yield from self.nominees.pods(1)
+        if self.nominated_pods and self.with_nominated:
+            yield from self.nominated_pods.pods(1)
 
 
-def has_other_nominees(pod: PodInfo, cache: Cache) -> bool:
-    return cache.nominees.count > (pod.nominated_row != NOWHERE)
+def has_other_nominated_pods(pod: PodInfo, cache: Cache) -> bool:
+    return cache.nominated_pods.count > (pod.nominated_row != NOWHERE)
 
 
-def _nominees_ahead_of(pod: PodInfo, cache: Cache, rows: Rows) -> _Cells | None:
+def _nominated_ahead_of(pod: PodInfo, cache: Cache, rows: Rows) -> _Cells | None:
     """Nominated pods of the same or higher priority keep their room."""
-    if not has_other_nominees(pod, cache):
+    if not has_other_nominated_pods(pod, cache):
         return None
-    table = cache.nominees
+    table = cache.nominated_pods
     table.refresh(rows, cache.nodes.size)
-    ahead = (table.priority.take(rows, axis=0) >= pod.shape.priority) & (table.shape.take(rows, axis=0) != 0)
+    ahead = (table.priority.take(rows, axis=0) >= pod.signature.priority) & (table.signature.take(rows, axis=0) != 0)
     if pod.nominated_row != NOWHERE:
         own_row = rows == pod.nominated_row
         ahead[own_row] &= table.pods[pod.nominated_row] != pod
-    return _Cells(table, rows, ahead, cache.nominee_shapes) if ahead.any() else None
+    return _Cells(table, rows, ahead, cache.nominated_signatures) if ahead.any() else None

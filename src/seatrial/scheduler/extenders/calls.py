@@ -30,7 +30,7 @@ class ExtenderCall(NamedTuple):
 class ExtenderCalls:
     def __init__(self, extenders: Sequence[Extender], pod: PodInfo, nodes: NodeArrays) -> None:
         self.calls: list[ExtenderCall] = []
-        self.refusals: list[Rejection] = []
+        self.rejections: list[Rejection] = []
         self._extenders = [extender for extender in extenders if extender.is_interested(pod)]
         self._pod = pod
         self._nodes = nodes
@@ -38,14 +38,14 @@ class ExtenderCalls:
     def serving(self, verb: str) -> list[Extender]:
         return [extender for extender in self._extenders if extender.serves(verb)]
 
-    def accept_nominee(self, row: int) -> bool:
+    def accept_nominated(self, row: int) -> bool:
         """A pod that is refused there goes on to all nodes, that one included."""
         with suppress(ExtenderError):
             return len(self.filter(np.array([row]))) > 0
         return False
 
     def filter(self, rows: Rows) -> Rows:
-        self.refusals = []
+        self.rejections = []
         for extender in self.serving("filter"):
             if len(rows):
                 with self._calling(extender, "filter"):
@@ -118,13 +118,13 @@ class ExtenderCalls:
         refused: dict[Reason, list[int]] = {}
         for name, row in offered.items():
             if name not in passed:
-                curable = name in answer["failed"] and name not in answer["unresolvable"]
-                text = answer["failed" if curable else "unresolvable"].get(name, "")
-                refused.setdefault(Reason(text, curable), []).append(row)
+                resolvable = name in answer["failed"] and name not in answer["unresolvable"]
+                text = answer["failed" if resolvable else "unresolvable"].get(name, "")
+                refused.setdefault(Reason(text, resolvable), []).append(row)
         for reason, refused_rows in refused.items():
             mask = np.zeros(self._nodes.size, np.bool_)
             mask[refused_rows] = True
-            self.refusals.append(Rejection(extender.name, reason, mask))
+            self.rejections.append(Rejection(extender.name, reason, mask))
         self.calls.append(ExtenderCall(extender.name, "filter", answer))
         return np.array([row for name, row in offered.items() if name in passed], np.intp)
 
@@ -155,14 +155,14 @@ class ExtenderCalls:
         row = self._nodes.rows.get(node)
         if row is None or not self._nodes.present[row]:
             raise ExtenderError(f'nodeinfo not found for node name "{node[:253]}"')
-        residents = {_uid(pod): pod for pod in extender.cache.residents.on_row.get(row, EMPTY).values()}
+        assigned_pods = {_uid(pod): pod for pod in extender.cache.assigned_pods.on_row.get(row, EMPTY).values()}
         for uid in uids:
-            if uid not in residents:
+            if uid not in assigned_pods:
                 raise ExtenderError(
                     f"extender: {extender.name} claims to preempt pod (UID: &{{{uid[:64]}}}) on node: {node}, "
                     "but the pod is not found on that node"
                 )
-        return [residents[uid] for uid in dict.fromkeys(uids)]
+        return [assigned_pods[uid] for uid in dict.fromkeys(uids)]
 
 
 def _uid(pod: PodInfo) -> str:

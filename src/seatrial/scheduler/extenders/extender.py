@@ -19,7 +19,7 @@ from seatrial.scheduler.framework.interface import FrameworkPlugin, PodChange, Q
 class Extender(FrameworkPlugin):
     """To the queue it is a plugin that anything may help."""
 
-    helped_by = ("Pod",)
+    events_to_register = ("Pod",)
     opaque = True
     unpredictable = True
 
@@ -46,14 +46,14 @@ class Extender(FrameworkPlugin):
             for part in ("requests", "limits")
         )
 
-    def after_pod_change(self, pod: PodInfo, change: PodChange) -> QueueingHint:
+    def pod_queueing_hint(self, pod: PodInfo, change: PodChange) -> QueueingHint:
         return QueueingHint.RETRY
 
     def answer(self, verb: str, pod: PodInfo, request: Obj) -> Obj:
         """Has only `error` if the call failed."""
         parts = {name: msgspec.Raw(msgspec.json.encode(value)) for name, value in request.items()}
         about = _digest(msgspec.json.encode({**parts, "Pod": pod.key}))
-        asking = self.cache.orders.asking
+        asking = self.cache.plugin_requests.asking
         if asking and (latest := self._latest.get((verb, pod.arrival))) and latest[0] == about:
             return latest[1]
         now = self.cache.clock.now

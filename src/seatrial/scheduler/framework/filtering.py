@@ -10,7 +10,7 @@ import numpy as np
 from seatrial.scheduler.arrays import Mask
 from seatrial.scheduler.cache.cache import Cache
 from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
-from seatrial.scheduler.cache.views import DryRunView, NodeView, has_other_nominees
+from seatrial.scheduler.cache.views import DryRunView, NodeView, has_other_nominated_pods
 from seatrial.scheduler.framework.interface import FilterStatus, FrameworkPlugin, Reason, UnschedulableError
 
 if TYPE_CHECKING:
@@ -57,22 +57,22 @@ class Filtering:
         self._prepare()
         states = self.states
         self._active = [] if self.stopped_by else [(each, states[each]) for each in filters.filters if each in states]
-        self._rulings = self._rule(filters.whole_cluster)
-        if has_other_nominees(pod, filters.cache):
-            self._rulings[:0] = self._rulings_with_nominees()
+        self._statuses = self._run_filters(filters.whole_cluster)
+        if has_other_nominated_pods(pod, filters.cache):
+            self._statuses[:0] = self._statuses_with_nominated()
 
     def refused(self) -> Mask | None:
         """Per row; None if no node is refused."""
-        return union(self._rulings)
+        return union(self._statuses)
 
-    def try_out(self, trial: DryRunView) -> list[PluginStatuses]:
+    def dry_run(self, dry_run: DryRunView) -> list[PluginStatuses]:
         """A node must pass both with its nominated pods and without them, since they may never come."""
-        trial.with_nominees = trial.nominees is not None
-        rulings = self._rule(trial)
-        if trial.with_nominees:
-            trial.with_nominees = False
-            rulings += self._rule(trial)
-        return rulings
+        dry_run.with_nominated = dry_run.nominated_pods is not None
+        by_plugin = self._run_filters(dry_run)
+        if dry_run.with_nominated:
+            dry_run.with_nominated = False
+            by_plugin += self._run_filters(dry_run)
+        return by_plugin
 
     def was_prepared(self, plugin: FrameworkPlugin) -> bool:
         """Whether the plugin's pre-filter had its turn."""
@@ -82,36 +82,36 @@ class Filtering:
         return self.stopped_by is None or self.stopped_by[0] in names[names.index(plugin.name) :]
 
     @cached_property
-    def refusals(self) -> list[Rejection]:
+    def rejections(self) -> list[Rejection]:
         """Each refused node under the first plugin, or else extender, that refuses it."""
-        refusals = self._by_plugins()
-        return [*refusals, *self.extenders.refusals] if self.extenders else refusals
+        rejections = self._by_plugins()
+        return [*rejections, *self.extenders.rejections] if self.extenders else rejections
 
     def _by_plugins(self) -> list[Rejection]:
         nodes = self._filters.cache.nodes
         if self.stopped_by:
             return [Rejection(self.stopped_by[0], Reason(self.stopped_by[1], False), nodes.present)]
         if self.named is None:
-            return attribute(self._rulings, nodes.present)
+            return attribute(self._statuses, nodes.present)
         asked = np.zeros(nodes.size, np.bool_)
         asked[[nodes.rows[name] for name in self.named if name in nodes.rows]] = True
         if self.pod.nominated_row != NOWHERE:
             asked[self.pod.nominated_row] = True
         unnamed = Reason(f"node(s) didn't satisfy plugin(s) [{' '.join(self.narrowed_by)}]", False)
-        refusals = attribute(self._rulings, asked & nodes.present)
+        rejections = attribute(self._statuses, asked & nodes.present)
         left_out = nodes.present & ~asked
-        return [*refusals, Rejection(self.narrowed_by[0], unnamed, left_out)] if left_out.any() else refusals
+        return [*rejections, Rejection(self.narrowed_by[0], unnamed, left_out)] if left_out.any() else rejections
 
     @cached_property
-    def curable(self) -> Mask:
+    def resolvable(self) -> Mask:
         """The rows where preemption may help."""
-        incurable = {plugin.name: plugin.incurable(state) for plugin, state in self._active}
-        curable = np.zeros(self._filters.cache.nodes.size, np.bool_)
-        for plugin, reason, nodes in self.refusals:
-            if reason.curable:
-                beyond_help = incurable.get(plugin)
-                curable |= nodes if beyond_help is None else nodes > beyond_help
-        return curable
+        unresolvable = {plugin.name: plugin.unresolvable(state) for plugin, state in self._active}
+        resolvable = np.zeros(self._filters.cache.nodes.size, np.bool_)
+        for plugin, reason, nodes in self.rejections:
+            if reason.resolvable:
+                beyond_help = unresolvable.get(plugin)
+                resolvable |= nodes if beyond_help is None else nodes > beyond_help
+        return resolvable
 
     def _prepare(self) -> None:
         pod = self.pod
@@ -134,54 +134,57 @@ class Filtering:
         if not self.named:
             raise UnschedulableError(f"node(s) didn't satisfy plugin(s) [{' '.join(self.narrowed_by)}] simultaneously")
 
-    def _rule(self, view: NodeView) -> list[PluginStatuses]:
+    def _run_filters(self, view: NodeView) -> list[PluginStatuses]:
         if not self._filters.stepwise:
             return [(plugin, plugin.filter(state, view)) for plugin, state in self._active]
-        rulings: list[PluginStatuses] = []
+        by_plugin: list[PluginStatuses] = []
         for plugin, state in self._active:
-            rulings.append((plugin, plugin.filter_rest(state, view, union(rulings) if plugin.opaque else None)))
-        return rulings
+            by_plugin.append((plugin, plugin.filter_rest(state, view, union(by_plugin) if plugin.opaque else None)))
+        return by_plugin
 
-    def _rulings_with_nominees(self) -> list[PluginStatuses]:
+    def _statuses_with_nominated(self) -> list[PluginStatuses]:
         cache = self._filters.cache
-        rows = np.fromiter(cache.nominees.on_row, np.intp)
-        trial = DryRunView(cache, rows, self.pod)
-        if trial.nominees is None:
+        rows = np.fromiter(cache.nominated_pods.on_row, np.intp)
+        dry_run = DryRunView(cache, rows, self.pod)
+        if dry_run.nominated_pods is None:
             return []
-        trial.with_nominees = True
+        dry_run.with_nominated = True
 
         def on_all_rows(refused: Mask) -> Mask:
             mask = np.zeros(cache.nodes.size, np.bool_)
             mask[rows] = refused
             return mask
 
-        return [(plugin, [(on_all_rows(mask), why) for mask, why in vetoes]) for plugin, vetoes in self._rule(trial)]
+        return [
+            (plugin, [(on_all_rows(mask), why) for mask, why in statuses])
+            for plugin, statuses in self._run_filters(dry_run)
+        ]
 
 
-def union(rulings: Sequence[PluginStatuses]) -> Mask | None:
+def union(by_plugin: Sequence[PluginStatuses]) -> Mask | None:
     refused = None
-    for _, vetoes in rulings:
-        for mask, _ in vetoes:
+    for _, statuses in by_plugin:
+        for mask, _ in statuses:
             refused = mask if refused is None else refused | mask
     return refused
 
 
-def attribute(rulings: Sequence[PluginStatuses], among: Mask) -> list[Rejection]:
-    refusals = []
-    for plugin, vetoes in rulings:
+def attribute(by_plugin: Sequence[PluginStatuses], among: Mask) -> list[Rejection]:
+    rejections = []
+    for plugin, statuses in by_plugin:
         before_plugin = among
-        for mask, reason in vetoes:
+        for mask, reason in statuses:
             nodes = mask & (before_plugin if plugin.reports_all_reasons else among)
             if np.count_nonzero(nodes):
-                refusals.append(Rejection(plugin.name, reason, nodes))
+                rejections.append(Rejection(plugin.name, reason, nodes))
                 among = among > nodes
-    return refusals
+    return rejections
 
 
-def count_reasons(refusals: Sequence[Rejection]) -> Counter[str]:
+def count_reasons(rejections: Sequence[Rejection]) -> Counter[str]:
     counts: Counter[str] = Counter()
-    for refusal in refusals:
-        counts[refusal.reason.text] += int(np.count_nonzero(refusal.nodes))
+    for rejection in rejections:
+        counts[rejection.reason.text] += int(np.count_nonzero(rejection.nodes))
     return counts
 
 

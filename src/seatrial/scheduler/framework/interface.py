@@ -20,7 +20,7 @@ MAX_SCORE = 100
 
 class Reason(NamedTuple):
     text: str
-    curable: bool
+    resolvable: bool
     """Whether preemption may help: upstream's Unschedulable, as against UnschedulableAndUnresolvable."""
 
 
@@ -44,7 +44,7 @@ class PostFilterResult(NamedTuple):
     node: str | None = None
     """The node to nominate. Empty withdraws the pod's nomination, and None leaves it."""
     victims: Sequence[PodInfo] = ()
-    obstacles: Collection[str] = ()
+    unschedulable_plugins: Collection[str] = ()
     """Plugins that would refuse the pod even after preemption."""
     plugin: str = ""
     """Who nominated the node."""
@@ -66,7 +66,7 @@ class PodChange(NamedTuple):
     held_since: int | None = None
     """If only a reservation was undone, the queue's count of failures when it was made."""
 
-    def frees_room(self) -> bool:
+    def frees_resources(self) -> bool:
         old, new = self.old, self.new
         if old is None or new is None:
             return old is not None
@@ -90,9 +90,9 @@ class FrameworkPlugin:
     """Whether its verdict on a node depends on nothing but that node and the pods on it."""
     no_names_message: str = ""
     """Why the pod fits nowhere, when `node_names` is empty."""
-    helped_by: Collection[str] = ()
+    events_to_register: Collection[str] = ()
     """Kinds whose changes are offered to `after_change` or, for Pod, `after_pod_change`. Nodes help every pod."""
-    helped_by_arrivals: bool = True
+    retries_on_pod_add: bool = True
     """False if a pod that comes to a node can never help, which spares asking about each."""
     opaque: bool = False
     """Whether it may read more of a pod than its shape and requests, so that a refusal holds for that pod alone."""
@@ -125,7 +125,7 @@ class FrameworkPlugin:
         """In place of `filter` in a profile with opaque plugins, which may pass over the nodes refused so far."""
         return self.filter(state, view)
 
-    def incurable(self, state: Any) -> Mask | None:
+    def unresolvable(self, state: Any) -> Mask | None:
         """Rows where preemption cannot help, although the reason given for them is curable."""
         return None
 
@@ -172,11 +172,11 @@ class FrameworkPlugin:
     def is_unpredictable(self) -> bool:
         return self.unpredictable
 
-    def after_pod_change(self, pod: PodInfo, change: PodChange) -> QueueingHint:
+    def pod_queueing_hint(self, pod: PodInfo, change: PodChange) -> QueueingHint:
         """Whether the change can help a pod that this plugin refused."""
         return QueueingHint.IRRELEVANT
 
-    def after_change(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> QueueingHint:
+    def queueing_hint(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> QueueingHint:
         return QueueingHint.RETRY
 
 

@@ -39,9 +39,9 @@ class ScheduleResult:
     advance = 0
     """How far the start of the next search moves."""
     message = ""
-    obstacles: Collection[str] = ()
+    unschedulable_plugins: Collection[str] = ()
     """The plugins that refused the pod, whose events may therefore help it."""
-    remedy = PostFilterResult()
+    post_filter = PostFilterResult()
     is_error = False
     """An extender failed, so the pod is tried again after its backoff."""
     extenders: "ExtenderCalls | None" = None
@@ -70,11 +70,11 @@ class Framework:
         self.extenders = extenders
         at = {point: [self.plugins[name] for name in enabled] for point, enabled in config.plugins.items()}
         self.queue_sort = at["queueSort"][0]
-        self.reservers = at["reserve"]
-        self.permitters = at["permit"]
+        self.reserve_plugins = at["reserve"]
+        self.permit_plugins = at["permit"]
         self.binder = at["bind"][0]
         self.pre_binders = at["preBind"]
-        self._gatekeepers = at["preEnqueue"]
+        self._pre_enqueuers = at["preEnqueue"]
         self._filters = Filters(cache, at["preFilter"], at["filter"])
         self._post_filters = at["postFilter"]
         self._scorers = [(plugin, config.weights[plugin.name]) for plugin in at["score"]]
@@ -86,90 +86,92 @@ class Framework:
 
     def held_back(self, pod: PodInfo) -> str | None:
         """Why the pod may not enter the queue."""
-        for plugin in self._gatekeepers:
+        for plugin in self._pre_enqueuers:
             if message := plugin.pre_enqueue(pod):
                 return message
         return None
 
-    def decide(self, pod: PodInfo, start: int | None) -> ScheduleResult:
+    def schedule_pod(self, pod: PodInfo, start: int | None) -> ScheduleResult:
         """Search from position `start` until enough nodes fit, or, with None, look at every node."""
-        decision = ScheduleResult()
+        result = ScheduleResult()
         if not len(self._nodes.order):
-            decision.message = "no nodes available to schedule pods"
-            decision.remedy = PostFilterResult(node="")
-            return decision
-        decision.profile = self
-        filtering = decision.filtering = Filtering(self._filters, pod)
+            result.message = "no nodes available to schedule pods"
+            result.post_filter = PostFilterResult(node="")
+            return result
+        result.profile = self
+        filtering = result.filtering = Filtering(self._filters, pod)
         if self.extenders:
-            decision.extenders = filtering.extenders = self.consult(pod)
+            result.extenders = filtering.extenders = self.consult(pod)
         if filtering.stopped_by is None:
             try:
-                self._search(decision, filtering, pod, start)
+                self._search(result, filtering, pod, start)
             except ExtenderError as error:
-                decision.feasible, decision.remedy, decision.is_error = _NO_ROWS, PostFilterResult(node=""), True
-                decision.message, decision.obstacles = str(error), (error.extender,)
-                return decision
-        if not len(decision.feasible):
-            self._diagnose(decision, filtering, pod)
-            return decision
-        best = decision.best = self._rank(decision, pod) if len(decision.feasible) > 1 else decision.feasible
-        decision.row = best.item(self._ties.below(len(best), self._draw_number(pod.arrival)) if len(best) > 1 else 0)
-        return decision
+                result.feasible, result.post_filter, result.is_error = _NO_ROWS, PostFilterResult(node=""), True
+                result.message, result.unschedulable_plugins = str(error), (error.extender,)
+                return result
+        if not len(result.feasible):
+            self._diagnose(result, filtering, pod)
+            return result
+        best = result.best = self._rank(result, pod) if len(result.feasible) > 1 else result.feasible
+        result.row = best.item(self._ties.below(len(best), self._draw_number(pod.arrival)) if len(best) > 1 else 0)
+        return result
 
     def consult(self, pod: PodInfo) -> "ExtenderCalls":
         from seatrial.scheduler.extenders.calls import ExtenderCalls
 
         return ExtenderCalls(self.extenders, pod, self._nodes)
 
-    def waits_alone(self, pod: PodInfo, obstacles: Collection[str]) -> bool:
+    def waits_alone(self, pod: PodInfo, unschedulable_plugins: Collection[str]) -> bool:
         """Whether another pod of the same shape and requests might fare differently."""
         plugins = self.plugins
-        return any(plugins[name].opaque for name in obstacles) or any(p.tells_apart(pod) for p in plugins.values())
+        return any(plugins[name].opaque for name in unschedulable_plugins) or any(
+            p.tells_apart(pod) for p in plugins.values()
+        )
 
-    def want(self, pod: PodInfo, decision: ScheduleResult) -> ResourceNeed | None:
+    def need(self, pod: PodInfo, result: ScheduleResult) -> ResourceNeed | None:
         """What a pod that was refused waits for, if room is part of it."""
-        if decision.filtering is None or pod.nominated_row != NOWHERE:
+        if result.filtering is None or pod.nominated_row != NOWHERE:
             return None
-        obstacles = [self.plugins.get(name) for name in sorted(decision.obstacles)]
-        for plugin in filter(None, obstacles):
+        unschedulable_plugins = [self.plugins.get(name) for name in sorted(result.unschedulable_plugins)]
+        for plugin in filter(None, unschedulable_plugins):
             if needs := plugin.needs(pod):
-                kinship = BucketKey(
+                key = BucketKey(
                     tuple(needs),
                     size_class=needs.get("cpu", 0).bit_length(),
-                    priority=pod.shape.priority,
-                    may_preempt=pod.shape.may_preempt,
-                    hopeful=decision.filtering.curable.tobytes(),
+                    priority=pod.signature.priority,
+                    may_preempt=pod.signature.may_preempt,
+                    resolvable=result.filtering.resolvable.tobytes(),
                     version=self._nodes.version,
-                    is_local=all(each and each.is_local for each in obstacles),
+                    is_local=all(each and each.is_local for each in unschedulable_plugins),
                 )
-                return ResourceNeed(plugin.name, kinship, list(needs.values()))
+                return ResourceNeed(plugin.name, key, list(needs.values()))
         return None
 
-    def _search(self, decision: ScheduleResult, filtering: Filtering, pod: PodInfo, start: int | None) -> None:
+    def _search(self, result: ScheduleResult, filtering: Filtering, pod: PodInfo, start: int | None) -> None:
         refused = filtering.refused()
         nominated = pod.nominated_row
-        nominee_tried = nominated != NOWHERE and self._nodes.present[nominated]
-        extenders = decision.extenders
-        fits_there = nominee_tried and (refused is None or not refused[nominated])
-        if fits_there and (extenders is None or extenders.accept_nominee(nominated)):
-            decision.looked_at = decision.feasible = np.array([nominated])
+        nominated_tried = nominated != NOWHERE and self._nodes.present[nominated]
+        extenders = result.extenders
+        fits_there = nominated_tried and (refused is None or not refused[nominated])
+        if fits_there and (extenders is None or extenders.accept_nominated(nominated)):
+            result.looked_at = result.feasible = np.array([nominated])
             return
         rows = self._nodes.order.starting_at(start or 0) if filtering.named is None else self._named(filtering.named)
         wanted = len(rows) if start is None else self._enough(len(rows))
         if refused is None:
-            decision.looked_at = decision.feasible = rows[:wanted]
-            decision.advance = len(decision.feasible)
+            result.looked_at = result.feasible = rows[:wanted]
+            result.advance = len(result.feasible)
         else:
             positions = _first_passing(refused, rows, wanted + 1)
             # Upstream stops at the first node that it finds beyond those wanted, and begins there next time.
-            decision.advance = positions.item(wanted) if len(positions) > wanted else len(rows)
-            decision.looked_at = rows[: decision.advance]
-            decision.feasible = rows.take(positions[:wanted])
-        if nominee_tried and nominated not in decision.looked_at:
-            decision.looked_at = np.append(decision.looked_at, nominated)
-            decision.advance += 1
+            result.advance = positions.item(wanted) if len(positions) > wanted else len(rows)
+            result.looked_at = rows[: result.advance]
+            result.feasible = rows.take(positions[:wanted])
+        if nominated_tried and nominated not in result.looked_at:
+            result.looked_at = np.append(result.looked_at, nominated)
+            result.advance += 1
         if extenders:
-            decision.feasible = extenders.filter(decision.feasible)
+            result.feasible = extenders.filter(result.feasible)
 
     def _named(self, names: frozenset[str]) -> Rows:
         nodes = self._nodes
@@ -181,10 +183,10 @@ class Framework:
             return 1
         return sample_size(node_count, self._percentage)
 
-    def _rank(self, decision: ScheduleResult, pod: PodInfo) -> Rows:
-        rows = decision.feasible
-        decision.scores = []
-        given = decision.scores
+    def _rank(self, result: ScheduleResult, pod: PodInfo) -> Rows:
+        rows = result.feasible
+        result.scores = []
+        given = result.scores
         totals = None
         for plugin, weight in self._scorers:
             scores = plugin.score(pod, rows)
@@ -196,22 +198,25 @@ class Framework:
             if not isinstance(scores, int):
                 weighted = scores if weight == 1 else scores * weight
                 totals = weighted if totals is None else totals + weighted
-        if decision.extenders:
-            for name, weight, points in decision.extenders.prioritize(rows):
+        if result.extenders:
+            for name, weight, points in result.extenders.prioritize(rows):
                 given.append((name, weight, points))
                 totals = points * weight if totals is None else totals + points * weight
         return rows if totals is None else rows.take((totals == greatest(totals)).nonzero()[0])
 
-    def _diagnose(self, decision: ScheduleResult, filtering: Filtering, pod: PodInfo) -> None:
-        refusals = filtering.refusals
+    def _diagnose(self, result: ScheduleResult, filtering: Filtering, pod: PodInfo) -> None:
+        rejections = filtering.rejections
         node_count = len(self._nodes.order)
         if filtering.stopped_by:
             message = f"0/{node_count} nodes are available: {filtering.stopped_by[1]}."
         else:
-            message = unavailable_message(node_count, count_reasons(refusals))
-        remedy = decision.remedy = _first_remedy(self._post_filters, pod, filtering)
-        decision.message = f"{message} {remedy.message}" if remedy.message else message
-        decision.obstacles = {*(refusal.plugin for refusal in refusals), *remedy.obstacles}
+            message = unavailable_message(node_count, count_reasons(rejections))
+        post_filter = result.post_filter = _run_post_filters(self._post_filters, pod, filtering)
+        result.message = f"{message} {post_filter.message}" if post_filter.message else message
+        result.unschedulable_plugins = {
+            *(rejection.plugin for rejection in rejections),
+            *post_filter.unschedulable_plugins,
+        }
 
 
 def _made(name: str, config: ProfileConfig, cache: Cache, whole: SchedulerConfig) -> FrameworkPlugin:
@@ -239,15 +244,15 @@ def _first_passing(refused: Mask, rows: Rows, count: int) -> Rows:
     return positions if len(positions) >= count or near >= len(rows) else (~refused.take(rows)).nonzero()[0]
 
 
-def _first_remedy(plugins: Sequence[FrameworkPlugin], pod: PodInfo, filtering: Filtering) -> PostFilterResult:
-    remedies = []
+def _run_post_filters(plugins: Sequence[FrameworkPlugin], pod: PodInfo, filtering: Filtering) -> PostFilterResult:
+    results = []
     for plugin in plugins:
-        remedy = plugin.post_filter(pod, filtering)
-        if remedy.final:
-            return remedy._replace(plugin=plugin.name)
-        remedies.append(remedy)
+        post_filter = plugin.post_filter(pod, filtering)
+        if post_filter.final:
+            return post_filter._replace(plugin=plugin.name)
+        results.append(post_filter)
     return PostFilterResult(
-        message=", ".join(remedy.message for remedy in remedies if remedy.message),
-        node=next((remedy.node for remedy in reversed(remedies) if remedy.node is not None), None),
-        obstacles=[name for remedy in remedies for name in remedy.obstacles],
+        message=", ".join(post_filter.message for post_filter in results if post_filter.message),
+        node=next((post_filter.node for post_filter in reversed(results) if post_filter.node is not None), None),
+        unschedulable_plugins=[name for post_filter in results for name in post_filter.unschedulable_plugins],
     )

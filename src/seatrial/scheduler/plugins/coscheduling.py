@@ -25,13 +25,13 @@ if TYPE_CHECKING:
 
 _ROUNDS_PER_INSTANT = 2
 """A gang that does not fit is reserved and rejected without end upstream. Here it then rests until room is freed."""
-_KNOWN_REMEDIES = frozenset(("DynamicResources", "DefaultPreemption", "Coscheduling"))
+_KNOWN_POST_FILTERS = frozenset(("DynamicResources", "DefaultPreemption", "Coscheduling"))
 
 
 class Coscheduling(FrameworkPlugin):
     name = "Coscheduling"
-    helped_by = ("Pod", POD_GROUP)
-    helped_by_arrivals = False
+    events_to_register = ("Pod", POD_GROUP)
+    retries_on_pod_add = False
     opaque = True
 
     def __init__(self, cache: Cache, args: Obj) -> None:
@@ -40,8 +40,8 @@ class Coscheduling(FrameworkPlugin):
         self._backoff: int = args["podGroupBackoffSeconds"] * SECOND
         self._tolerated_gap: float = args["podGroupRejectPercentage"] / 100
         self._gangs = Gangs(cache)
-        self._room = GangCapacity(cache)
-        self._orders = cache.orders
+        self._capacity = GangCapacity(cache)
+        self._requests = cache.plugin_requests
         self._first_queued: dict[str, int] = {}
         cache.watches.add("Pod", self._on_pod)
 
@@ -49,10 +49,10 @@ class Coscheduling(FrameworkPlugin):
         """Within one instant, PodGroups were created before pods were queued, and gangs failed after that."""
         gang, group = self._gang(pod)
         if gang and gang.failed_at is not None:
-            return -pod.shape.priority, gang.failed_at, 2, pod.key
+            return -pod.signature.priority, gang.failed_at, 2, pod.key
         if group:
-            return -pod.shape.priority, group.created, 0, pod.key
-        return -pod.shape.priority, self._first_queued.setdefault(pod.key, queued_at), 1, ""
+            return -pod.signature.priority, group.created, 0, pod.key
+        return -pod.signature.priority, self._first_queued.setdefault(pod.key, queued_at), 1, ""
 
     def pre_filter(self, pod: PodInfo) -> Gang | None:
         gang, group = self._gang(pod)
@@ -61,7 +61,7 @@ class Coscheduling(FrameworkPlugin):
         now, name = self.cache.clock.now, pod.obj["metadata"]["name"]
         if gang.backed_off_until is not None and now < gang.backed_off_until:
             trigger = f"the backoff of PodGroup {gang.key} ended"
-            self._orders.give(PluginRequest("retry", self.name, pod.key, trigger, gang.backed_off_until - now))
+            self._requests.add(PluginRequest("retry", self.name, pod.key, trigger, gang.backed_off_until - now))
             raise UnschedulableError(f"podGroup {gang.key} failed recently")
         # A pod that is only asked about is not among the members.
         count = len(gang.members) + (key_of(pod.obj) not in gang.members)
@@ -75,7 +75,7 @@ class Coscheduling(FrameworkPlugin):
         checked = gang.resources_checked_until is not None and now < gang.resources_checked_until
         if group.min_resources is not None and not checked:
             self._check_resources(gang, {**group.min_resources, "pods": group.min_member})
-            if not self._orders.asking:
+            if not self._requests.asking:
                 gang.resources_checked_until = now + self._timeout_seconds * SECOND
         return gang
 
@@ -85,7 +85,7 @@ class Coscheduling(FrameworkPlugin):
             return PostFilterResult("can not find pod group")
         if self._is_near_enough(group, len(gang.assigned)):
             return PostFilterResult()
-        if not self._orders.asking:
+        if not self._requests.asking:
             self._reject(gang, group)
         name = pod.obj["metadata"]["name"]
         message = f"PodGroup {gang.key} gets rejected due to Pod {name} is unschedulable even after PostFilter"
@@ -108,7 +108,7 @@ class Coscheduling(FrameworkPlugin):
         if len(gang.assigned) == 1:
             for key in gang.members:
                 if key != pod.key:
-                    self._orders.give(
+                    self._requests.add(
                         PluginRequest("activate", self.name, key, f"its sibling {pod.key} reserved a node")
                     )
         return Wait(max(group.timeout_seconds or self._timeout_seconds, 0))
@@ -130,24 +130,24 @@ class Coscheduling(FrameworkPlugin):
         if gang is None or group is None or gang.failed_at is None or gang.assigned or self._backoff:
             return False
         at = profile.config.plugins
-        if self.name not in at["postFilter"] or not _KNOWN_REMEDIES.issuperset(at["postFilter"]):
+        if self.name not in at["postFilter"] or not _KNOWN_POST_FILTERS.issuperset(at["postFilter"]):
             return False
         needs = profile.plugins["NodeResourcesFit"].needs(pod) if "NodeResourcesFit" in at["filter"] else None
         if needs is None or pod.nominated_row != NOWHERE:
             return False
-        most = self._room.most_members(gang, tuple(needs))
+        most = self._capacity.most_members(gang, tuple(needs))
         if most == len(gang.members) or self._is_near_enough(group, most):
             return False
         gang.resources_checked_until, gang.failed_at = None, self.cache.clock.now
         return True
 
-    def after_pod_change(self, pod: PodInfo, change: PodChange) -> QueueingHint:
+    def pod_queueing_hint(self, pod: PodInfo, change: PodChange) -> QueueingHint:
         gang, group = self._gang(pod)
         if gang is None or group is None or len(gang.members) < group.min_member or change.new is not None:
             return QueueingHint.IRRELEVANT
         return QueueingHint.RETRY
 
-    def after_change(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> QueueingHint:
+    def queueing_hint(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> QueueingHint:
         changed = new or old
         assert changed is not None
         same = old is not None and new is not None and old.get("spec") == new.get("spec")
@@ -166,7 +166,7 @@ class Coscheduling(FrameworkPlugin):
         own = []
         for key in gang.assigned:
             row = nodes.rows.get(node_of(pods[key]), -1)
-            own.append(self._orders.waiting.get(key) or self.cache.residents.on_row.get(row, {}).get(key))
+            own.append(self._requests.waiting.get(key) or self.cache.assigned_pods.on_row.get(row, {}).get(key))
         gaps = []
         for resource, size in sorted(needed.items()):
             free = sum(nodes.free[resource][nodes.present].tolist())
@@ -182,7 +182,7 @@ class Coscheduling(FrameworkPlugin):
             gang.rounds = now, gang.rounds[1] + 1 if gang.rounds[0] == now else 1
             if gang.rounds[1] >= _ROUNDS_PER_INSTANT and not self._backoff:
                 for key in gang.members:
-                    self._orders.give(PluginRequest("rest", self.name, key))
+                    self._requests.add(PluginRequest("rest", self.name, key))
         backing_off = gang.backed_off_until is not None and now < gang.backed_off_until
         if self._backoff and len(gang.members) >= group.min_member and not backing_off:
             gang.backed_off_until = now + self._backoff
@@ -190,10 +190,10 @@ class Coscheduling(FrameworkPlugin):
 
     def _tell_waiting(self, gang: Gang, action: Action, reason: str = "") -> bool:
         """A pod that is allowed may still wait for another plugin."""
-        keys = [key for key in gang.waiting if key in self._orders.waiting]
+        keys = [key for key in gang.waiting if key in self._requests.waiting]
         gang.waiting = keys if action == "allow" else []
         for key in keys:
-            self._orders.give(PluginRequest(action, self.name, key, reason))
+            self._requests.add(PluginRequest(action, self.name, key, reason))
         return bool(keys)
 
     def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:

@@ -31,16 +31,16 @@ class DefaultPreemption(FrameworkPlugin):
         self._ties = Draws(cache.seed, "preemption node")
 
     def post_filter(self, pod: PodInfo, filtering: Filtering) -> PostFilterResult:
-        if not pod.shape.may_preempt:
+        if not pod.signature.may_preempt:
             return PostFilterResult("preemption: not eligible due to preemptionPolicy=Never.")
-        curable = filtering.curable
-        if self._awaits_victims(pod, curable):
+        resolvable = filtering.resolvable
+        if self._awaits_victims(pod, resolvable):
             return PostFilterResult("preemption: not eligible due to a terminating pod on the nominated node.")
-        potential = curable.nonzero()[0]
+        potential = resolvable.nonzero()[0]
         # Upstream visits these nodes in a random order.
         offset = self._offsets.below(len(potential), self.cache.draw_number(pod.arrival))
         rows = np.concatenate((potential[offset:], potential[:offset]))
-        rows = rows[self.cache.census.tally(BelowPriority(pod.shape.priority)).counts.take(rows) > 0]
+        rows = rows[self.cache.pod_counts.matching(BelowPriority(pod.signature.priority)).counts.take(rows) > 0]
         wanted = min(max(len(potential) * self._percentage // 100, self._absolute, 1), len(potential))
         search = self._search(pod, filtering, rows, wanted) if len(rows) else None
         if search is not None and search.helps.any():
@@ -55,38 +55,42 @@ class DefaultPreemption(FrameworkPlugin):
             best = search.cheapest(wanted)
             position = best.item(self._ties.below(len(best), self.cache.draw_number(pod.arrival)))
             return PostFilterResult(final=True, node=self.nodes.names[rows[position]], victims=search.victims(position))
-        refusals = attribute(search.rulings_when_cleared, np.ones(len(rows), np.bool_)) if search else []
-        reasons = count_reasons(refusals) + Counter(
+        rejections = attribute(search.statuses_when_cleared, np.ones(len(rows), np.bool_)) if search else []
+        reasons = count_reasons(rejections) + Counter(
             {
                 "No preemption victims found for incoming pod": len(potential) - len(rows),
                 "Preemption is not helpful for scheduling": len(self.nodes.order) - len(potential),
             }
         )
         message = f"preemption: {unavailable_message(len(self.nodes.order), reasons)}"
-        return PostFilterResult(message, node="", obstacles=[refusal.plugin for refusal in refusals])
+        return PostFilterResult(message, node="", unschedulable_plugins=[rejection.plugin for rejection in rejections])
 
     def _agreed(
         self, pod: PodInfo, candidates: dict[str, PreemptionCandidate], extenders: "ExtenderCalls"
     ) -> PostFilterResult:
-        obstacles = [extender.name for extender in extenders.serving("preempt")]
+        unschedulable_plugins = [extender.name for extender in extenders.serving("preempt")]
         try:
             candidates = extenders.preempt(candidates)
         except ExtenderError as error:
-            return PostFilterResult(f"preemption: {error}", final=True, obstacles=obstacles)
+            return PostFilterResult(f"preemption: {error}", final=True, unschedulable_plugins=unschedulable_plugins)
         if not candidates:
-            return PostFilterResult("preemption: no candidate node for preemption", obstacles=obstacles)
+            return PostFilterResult(
+                "preemption: no candidate node for preemption", unschedulable_plugins=unschedulable_plugins
+            )
         harms = {node: candidate.harm() for node, candidate in candidates.items()}
         least = min(harms.values())
         best = sorted(node for node, harm in harms.items() if harm == least)
         node = best[self._ties.below(len(best), self.cache.draw_number(pod.arrival))]
         return PostFilterResult(final=True, node=node, victims=candidates[node].victims)
 
-    def _awaits_victims(self, pod: PodInfo, curable: Mask) -> bool:
-        if pod.nominated_row == NOWHERE or not curable[pod.nominated_row]:
+    def _awaits_victims(self, pod: PodInfo, resolvable: Mask) -> bool:
+        if pod.nominated_row == NOWHERE or not resolvable[pod.nominated_row]:
             return False
         return any(
-            other.shape.terminating and other.shape.priority < pod.shape.priority and is_preemption_victim(other.obj)
-            for other in self.cache.residents.on_row.get(pod.nominated_row, EMPTY).values()
+            other.signature.terminating
+            and other.signature.priority < pod.signature.priority
+            and is_preemption_victim(other.obj)
+            for other in self.cache.assigned_pods.on_row.get(pod.nominated_row, EMPTY).values()
         )
 
     def _search(self, pod: PodInfo, filtering: Filtering, rows: Rows, wanted: int) -> VictimSearch:

@@ -23,28 +23,28 @@ class DefaultSelectors:
         for kind in OWNER_VERSIONS:
             cache.watches.add(kind, self._on_owner)
 
-    def of(self, shape: PodSignature) -> Selector:
+    def of(self, signature: PodSignature) -> Selector:
         labels: dict[str, str] = {}
-        for selector in self._services.get(shape.namespace, EMPTY).values():
-            if selector.items() <= shape.labels.items():
+        for selector in self._services.get(signature.namespace, EMPTY).values():
+            if selector.items() <= signature.labels.items():
                 labels |= selector
-        of_owner = self._owner_selector(shape)
+        of_owner = self._owner_selector(signature)
         return equality_selector(labels) + of_owner if labels else of_owner
 
-    def _owner_selector(self, shape: PodSignature) -> Selector:
-        reference = shape.controller
+    def _owner_selector(self, signature: PodSignature) -> Selector:
+        reference = signature.controller
         if reference is None or OWNER_VERSIONS.get(reference.get("kind", ""), "") != reference.get("apiVersion"):
             return ()
-        kind, key = reference["kind"], f"{shape.namespace}/{reference.get('name')}"
+        kind, key = reference["kind"], f"{signature.namespace}/{reference.get('name')}"
         owner = self._cluster.get(kind, key)
         if owner is None:
-            return self._infer(shape, f"{kind} {key}")
+            return self._infer(signature, f"{kind} {key}")
         selector = selector_of(owner)
         if selector is None:
             return ()
         return equality_selector(selector) if kind == "ReplicationController" else label_selector(selector)
 
-    def _infer(self, shape: PodSignature, owner: str) -> Selector:
+    def _infer(self, signature: PodSignature, owner: str) -> Selector:
         if owner not in self._inferred:
             self._inferred.add(owner)
             self._notices.count(
@@ -55,7 +55,7 @@ class DefaultSelectors:
                 "owner",
                 owner,
             )
-        return equality_selector({key: value for key, value in shape.labels.items() if key not in _PER_POD_LABELS})
+        return equality_selector({key: value for key, value in signature.labels.items() if key not in _PER_POD_LABELS})
 
     def _on_service(self, key: str, old: Obj | None, new: Obj | None) -> None:
         if selector_of(old) != selector_of(new):

@@ -25,7 +25,7 @@ class GangCapacity:
         self._cache = cache
         self._least: dict[str, _Least] = {}
         self._most: dict[tuple[str, tuple[str, ...]], int] = {}
-        cache.pod_listeners.append(self._on_residents)
+        cache.pod_listeners.append(self._on_assigned)
         cache.watches.add("Node", self._on_node)
         cache.watches.add("Pod", self._on_pod)
 
@@ -42,7 +42,7 @@ class GangCapacity:
             pods = self._cache.cluster.all("Pod")
             self._least[gang.key] = _least_of([pods[key] for key in gang.members])
         requests, priority = self._least[gang.key]
-        if self._cache.census.tally(BelowPriority(priority)).counts.any():
+        if self._cache.pod_counts.matching(BelowPriority(priority)).counts.any():
             return size
         places = nodes.present * size
         for resource in resources:
@@ -50,7 +50,7 @@ class GangCapacity:
                 places = np.minimum(places, nodes.free[resource].clip(0) // requests[resource])
         return min(int(places.sum()), size)
 
-    def _on_residents(self, pod: PodInfo, sign: int) -> None:
+    def _on_assigned(self, pod: PodInfo, sign: int) -> None:
         self._most.clear()
 
     def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:

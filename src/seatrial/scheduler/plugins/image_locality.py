@@ -42,7 +42,7 @@ class ImageLocality(FrameworkPlugin):
     def score(self, pod: PodInfo, rows: Rows) -> Scores:
         if not self._images:
             return 0
-        held = [image for name in pod.shape.images if (image := self._images.get(tagged(name)))]
+        held = [image for name in pod.signature.images if (image := self._images.get(tagged(name)))]
         if not held:
             return 0
         sizes = np.zeros(len(rows), np.int64)
@@ -50,7 +50,7 @@ class ImageLocality(FrameworkPlugin):
             # Weighted by how widespread it is, so that pods do not all flock to the one node that has it.
             spread = len(image.rows) / len(self.nodes.order)
             sizes += image.mask(self.nodes.size).take(rows) * int(image.size * spread)
-        span = ENOUGH_PER_CONTAINER * len(pod.shape.images) - TOO_SMALL_TO_MATTER
+        span = ENOUGH_PER_CONTAINER * len(pod.signature.images) - TOO_SMALL_TO_MATTER
         return MAX_SCORE * np.minimum(np.maximum(sizes - TOO_SMALL_TO_MATTER, 0), span) // span
 
     def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:

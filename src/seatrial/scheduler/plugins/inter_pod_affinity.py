@@ -21,9 +21,9 @@ from seatrial.scheduler.framework.interface import (
     Scores,
 )
 
-_NO_COMPANY = Reason("node(s) didn't match pod affinity rules", curable=False)
-_UNWANTED_COMPANY = Reason("node(s) didn't match pod anti-affinity rules", curable=True)
-_UNWELCOME = Reason("node(s) didn't satisfy existing pods anti-affinity rules", curable=True)
+_AFFINITY = Reason("node(s) didn't match pod affinity rules", resolvable=False)
+_ANTI_AFFINITY = Reason("node(s) didn't match pod anti-affinity rules", resolvable=True)
+_EXISTING_ANTI_AFFINITY = Reason("node(s) didn't satisfy existing pods anti-affinity rules", resolvable=True)
 
 _Neighbours = tuple[Query, str]
 """Some pods, and the topology key by which a node is near them."""
@@ -43,7 +43,7 @@ class _AffinityRules(NamedTuple):
 
 class InterPodAffinity(FrameworkPlugin):
     name = "InterPodAffinity"
-    helped_by = ("Pod", "Namespace")
+    events_to_register = ("Pod", "Namespace")
 
     def __init__(self, cache: Cache, args: Obj) -> None:
         super().__init__(cache, args)
@@ -53,20 +53,20 @@ class InterPodAffinity(FrameworkPlugin):
         cache.watches.add("Namespace", self._on_namespace)
 
     def pre_filter(self, pod: PodInfo) -> _AffinityRules | None:
-        if not pod.shape.pod_terms and not self.cache.terms.holders:
+        if not pod.signature.pod_terms and not self.cache.terms.holders:
             return None
-        rules = self._rules(pod.shape)
+        rules = self._rules(pod.signature)
         if rules.needed or rules.avoided:
             return rules
         # Upstream skips the plugin unless a bound pod objects, and then overlooks nominated ones as well.
-        objected = any(self.cache.census.tally(query).by_label(key).total for query, key in rules.avoided_by)
+        objected = any(self.cache.pod_counts.matching(query).by_label(key).total for query, key in rules.avoided_by)
         return rules if objected else None
 
     def filter(self, state: _AffinityRules, view: NodeView) -> list[FilterStatus]:
-        vetoes = [(self._lacks_company(state, view), _NO_COMPANY)] if state.needed else []
-        vetoes += [(self._near(*neighbours, view), _UNWANTED_COMPANY) for neighbours in state.avoided]
-        vetoes += [(self._near(*neighbours, view), _UNWELCOME) for neighbours in state.avoided_by]
-        return vetoes
+        statuses = [(self._breaks_affinity(state, view), _AFFINITY)] if state.needed else []
+        statuses += [(self._near(*neighbours, view), _ANTI_AFFINITY) for neighbours in state.avoided]
+        statuses += [(self._near(*neighbours, view), _EXISTING_ANTI_AFFINITY) for neighbours in state.avoided_by]
+        return statuses
 
     def score(self, pod: PodInfo, rows: Rows) -> Scores:
         sums = self.raw_score(pod, rows)
@@ -77,71 +77,71 @@ class InterPodAffinity(FrameworkPlugin):
         return (MAX_SCORE * ((sums - lowest) / span)).astype(np.int64) if span else 0
 
     def raw_score(self, pod: PodInfo, rows: Rows) -> Ints | None:
-        if not pod.shape.pod_terms and not self.cache.terms.holders:
+        if not pod.signature.pod_terms and not self.cache.terms.holders:
             return None
         sums: Ints | None = None
-        for (query, key), weight in self._rules(pod.shape).weighted:
-            nearby = self.cache.census.tally(query).by_label(key)
+        for (query, key), weight in self._rules(pod.signature).weighted:
+            nearby = self.cache.pod_counts.matching(query).by_label(key)
             if nearby.total:
                 part = np.multiply(nearby.counts.take(nearby.codes.take(rows)), weight, dtype=np.int64)
                 sums = part if sums is None else sums + part
         return sums
 
-    def after_pod_change(self, pod: PodInfo, change: PodChange) -> QueueingHint:
-        rules = self._rules(pod.shape)
+    def pod_queueing_hint(self, pod: PodInfo, change: PodChange) -> QueueingHint:
+        rules = self._rules(pod.signature)
         old, new = change.old, change.new
-        if any(other and query.matches(other.shape) for query, _ in rules.needed[:1] for other in (old, new)):
+        if any(other and query.matches(other.signature) for query, _ in rules.needed[:1] for other in (old, new)):
             return QueueingHint.RETRY
         if old is None:
             return QueueingHint.IRRELEVANT
-        objections = (term for term in old.shape.pod_terms if not term.attracts and term.weight is None)
-        was_in_the_way = any(query.matches(old.shape) for query, _ in rules.avoided) or any(
-            matches(term.selector, pod.shape.labels) for term in objections
+        objections = (term for term in old.signature.pod_terms if not term.attracts and term.weight is None)
+        was_in_the_way = any(query.matches(old.signature) for query, _ in rules.avoided) or any(
+            matches(term.selector, pod.signature.labels) for term in objections
         )
         return QueueingHint.RETRY if was_in_the_way else QueueingHint.IRRELEVANT
 
     def _near(self, query: Query, key: str, view: NodeView) -> Mask:
-        nearby = self.cache.census.tally(query).by_label(key)
+        nearby = self.cache.pod_counts.matching(query).by_label(key)
         codes = view.pick(nearby.codes)
         change = view.change(query)
         if change is None:
             return (nearby.counts > 0).take(codes)
         return (nearby.counts.take(codes) + change > 0) & (codes != ABSENT)
 
-    def _lacks_company(self, rules: _AffinityRules, view: NodeView) -> Mask:
+    def _breaks_affinity(self, rules: _AffinityRules, view: NodeView) -> Mask:
         fits = np.logical_and.reduce([self._near(query, key, view) for query, key in rules.needed])
         if rules.may_be_first:
             # The first pod of a group that wants its own kind may go to any node that has the keys.
             query = rules.needed[0][0]
-            counts = [self.cache.census.tally(query).by_label(key) for _, key in rules.needed]
+            counts = [self.cache.pod_counts.matching(query).by_label(key) for _, key in rules.needed]
             change = view.change(query)
             others = sum(each.total for each in counts) + (0 if change is None else change * len(counts))
             fits |= (others == 0) & np.logical_and.reduce([view.pick(each.codes) != ABSENT for each in counts])
         return ~fits
 
-    def _rules(self, shape: PodSignature) -> _AffinityRules:
+    def _rules(self, signature: PodSignature) -> _AffinityRules:
         version = (self._namespace_version, self.cache.terms.version)
-        rules = cast("_AffinityRules | None", shape.memo.get(self))
+        rules = cast("_AffinityRules | None", signature.memo.get(self))
         if rules is None or rules.version != version:
-            rules = shape.memo[self] = self._gather(shape, version)
+            rules = signature.memo[self] = self._gather(signature, version)
         return rules
 
-    def _gather(self, shape: PodSignature, version: tuple[int, int]) -> _AffinityRules:
-        own = [(term, (self._selected_by(term), term.topology_key)) for term in shape.pod_terms]
+    def _gather(self, signature: PodSignature, version: tuple[int, int]) -> _AffinityRules:
+        own = [(term, (self._selected_by(term), term.topology_key)) for term in signature.pod_terms]
         others = [
             (term, (HavingFeature(frozenset((term,))), term.topology_key))
-            for term in self.cache.terms.selecting(shape.labels)
-            if self._reaches(term, shape.namespace)
+            for term in self.cache.terms.selecting(signature.labels)
+            if self._reaches(term, signature.namespace)
         ]
         wanted = [neighbours for term, neighbours in own if term.weight is None and term.attracts]
-        company = _all_of([query for query, _ in wanted])
+        needed = _all_of([query for query, _ in wanted])
         preferring: list[tuple[PodTerm, _Neighbours]] = [entry for entry in own if entry[0].weight is not None]
         if preferring or not self._only_own_preferences:
             preferring += others
         return _AffinityRules(
             version,
-            needed=[(company, key) for _, key in wanted],
-            may_be_first=company.matches(shape),
+            needed=[(needed, key) for _, key in wanted],
+            may_be_first=needed.matches(signature),
             avoided=[neighbours for term, neighbours in own if term.weight is None and not term.attracts],
             avoided_by=[neighbours for term, neighbours in others if term.weight is None and not term.attracts],
             weighted=[(neighbours, weight) for term, neighbours in preferring if (weight := self._weight(term))],

@@ -11,13 +11,13 @@ from seatrial.scheduler.cache.signature import NodePreferences, NodeRule, node_p
 from seatrial.scheduler.cache.views import NodeView
 from seatrial.scheduler.framework.interface import FilterStatus, FrameworkPlugin, Reason, Scores, scaled_to_best
 
-_NOT_THE_PODS = Reason("node(s) didn't match Pod's node affinity/selector", curable=False)
-_NOT_THE_PROFILES = Reason("node(s) didn't match scheduler-enforced node affinity", curable=False)
+_NOT_THE_PODS = Reason("node(s) didn't match Pod's node affinity/selector", resolvable=False)
+_NOT_THE_PROFILES = Reason("node(s) didn't match scheduler-enforced node affinity", resolvable=False)
 
 
 class _AffinityState(NamedTuple):
     rule: NodeRule | None
-    vetoes: list[FilterStatus]
+    statuses: list[FilterStatus]
 
 
 class NodeAffinity(FrameworkPlugin):
@@ -32,14 +32,14 @@ class NodeAffinity(FrameworkPlugin):
         self._added_preferences = node_preferences(added)
 
     def pre_filter(self, pod: PodInfo) -> _AffinityState | None:
-        own_rule = pod.shape.node_rule
+        own_rule = pod.signature.node_rule
         if own_rule is None and self._added_rule is None:
             return None
-        vetoes = []
+        statuses = []
         for rule, reason in ((self._added_rule, _NOT_THE_PROFILES), (own_rule, _NOT_THE_PODS)):
             if rule is not None and (mask := self.nodes.vector(breaking, rule)) is not None:
-                vetoes.append((mask, reason))
-        return _AffinityState(own_rule, vetoes)
+                statuses.append((mask, reason))
+        return _AffinityState(own_rule, statuses)
 
     def node_names(self, state: _AffinityState) -> frozenset[str] | None:
         """If every term names its nodes, as a DaemonSet pod's does, no other node is looked at."""
@@ -54,17 +54,17 @@ class NodeAffinity(FrameworkPlugin):
         return names
 
     def filter(self, state: _AffinityState, view: NodeView) -> list[FilterStatus]:
-        return [(view.pick(mask), reason) for mask, reason in state.vetoes]
+        return [(view.pick(mask), reason) for mask, reason in state.statuses]
 
     def score(self, pod: PodInfo, rows: Rows) -> Scores:
         weights = self.raw_score(pod, rows)
         return None if weights is None else scaled_to_best(weights, greatest(weights))
 
     def raw_score(self, pod: PodInfo, rows: Rows) -> Ints | None:
-        if pod.shape.node_preferences is None and self._added_preferences is None:
+        if pod.signature.node_preferences is None and self._added_preferences is None:
             return None
         weights = np.zeros(len(rows), np.int64)
-        for preferences in (self._added_preferences, pod.shape.node_preferences):
+        for preferences in (self._added_preferences, pod.signature.node_preferences):
             if preferences is not None and (vector := self.nodes.vector(_preferred, preferences)) is not None:
                 weights += vector.take(rows)
         return weights

@@ -4,32 +4,32 @@ from seatrial.scheduler.cache.signature import ANY_ADDRESS, HostPort, PodSignatu
 from seatrial.scheduler.cache.views import NodeView
 from seatrial.scheduler.framework.interface import FilterStatus, FrameworkPlugin, PodChange, QueueingHint, Reason
 
-_TAKEN = Reason("node(s) didn't have free ports for the requested pod ports", curable=True)
+_TAKEN = Reason("node(s) didn't have free ports for the requested pod ports", resolvable=True)
 
 
 class NodePorts(FrameworkPlugin):
     name = "NodePorts"
     is_local = True
-    helped_by = ("Pod",)
-    helped_by_arrivals = False
+    events_to_register = ("Pod",)
+    retries_on_pod_add = False
 
     def pre_filter(self, pod: PodInfo) -> HavingFeature | None:
-        return _rivals(pod.shape) if pod.shape.ports else None
+        return _rivals(pod.signature) if pod.signature.ports else None
 
     def filter(self, state: HavingFeature, view: NodeView) -> list[FilterStatus]:
         return [(view.count(state) > 0, _TAKEN)]
 
-    def after_pod_change(self, pod: PodInfo, change: PodChange) -> QueueingHint:
-        freed = change.new is None and change.old is not None and _rivals(pod.shape).matches(change.old.shape)
+    def pod_queueing_hint(self, pod: PodInfo, change: PodChange) -> QueueingHint:
+        freed = change.new is None and change.old is not None and _rivals(pod.signature).matches(change.old.signature)
         return QueueingHint.RETRY if freed else QueueingHint.IRRELEVANT
 
 
-def _rivals(shape: PodSignature) -> HavingFeature:
+def _rivals(signature: PodSignature) -> HavingFeature:
     """A port on all addresses clashes with every use of it; on one address, with that one and with all."""
     return HavingFeature(
         frozenset(
             HostPort(wanted.protocol, wanted.port, address)
-            for wanted in shape.ports
+            for wanted in signature.ports
             for address in ((None,) if wanted.address == ANY_ADDRESS else (wanted.address, ANY_ADDRESS))
         )
     )

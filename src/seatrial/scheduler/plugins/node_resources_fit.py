@@ -25,8 +25,8 @@ class NodeResourcesFit(FrameworkPlugin):
     name = "NodeResourcesFit"
     reports_all_reasons = True
     is_local = True
-    helped_by = ("Pod",)
-    helped_by_arrivals = False
+    events_to_register = ("Pod",)
+    retries_on_pod_add = False
 
     def __init__(self, cache: Cache, args: Obj) -> None:
         super().__init__(cache, args)
@@ -41,16 +41,16 @@ class NodeResourcesFit(FrameworkPlugin):
         return pod.requests
 
     def filter(self, state: Amounts, view: NodeView) -> list[FilterStatus]:
-        vetoes = []
+        statuses = []
         for resource in self._checked(state):
             if view.may_lack(resource, state[resource]):
-                vetoes.append((view.free(resource) < state[resource], _shortage(resource)))
-        return vetoes
+                statuses.append((view.free(resource) < state[resource], _shortage(resource)))
+        return statuses
 
     def needs(self, pod: PodInfo) -> Amounts:
         return {resource: pod.requests[resource] for resource in self._checked(pod.requests)}
 
-    def incurable(self, state: Amounts) -> Mask | None:
+    def unresolvable(self, state: Amounts) -> Mask | None:
         too_small = None
         for resource in self._checked(state):
             if resource != "pods":
@@ -64,9 +64,9 @@ class NodeResourcesFit(FrameworkPlugin):
         # A new dict each time, which could only push the kept scores out.
         return self._strategy.score(nominal_requests(pod.obj, incoming=True), rows)
 
-    def after_pod_change(self, pod: PodInfo, change: PodChange) -> QueueingHint:
+    def pod_queueing_hint(self, pod: PodInfo, change: PodChange) -> QueueingHint:
         row = change.row
-        if not change.frees_room():
+        if not change.frees_resources():
             return QueueingHint.IRRELEVANT
         if row == pod.nominated_row:
             return QueueingHint.RETRY
@@ -76,7 +76,10 @@ class NodeResourcesFit(FrameworkPlugin):
         return QueueingHint.RETRY
 
     def _may_preempt(self, pod: PodInfo, row: int) -> bool:
-        return pod.shape.may_preempt and self.cache.census.tally(BelowPriority(pod.shape.priority)).counts.item(row) > 0
+        return (
+            pod.signature.may_preempt
+            and self.cache.pod_counts.matching(BelowPriority(pod.signature.priority)).counts.item(row) > 0
+        )
 
     def _checked(self, requests: Amounts) -> list[str]:
         requested = tuple(requests)
@@ -92,4 +95,4 @@ class NodeResourcesFit(FrameworkPlugin):
 
 @lru_cache(maxsize=1024)
 def _shortage(resource: str) -> Reason:
-    return Reason("Too many pods" if resource == "pods" else f"Insufficient {resource}", curable=True)
+    return Reason("Too many pods" if resource == "pods" else f"Insufficient {resource}", resolvable=True)

@@ -6,7 +6,7 @@ from seatrial.scheduler.cache.views import NodeView
 from seatrial.scheduler.framework.interface import FilterStatus, FrameworkPlugin, Reason
 
 _CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
-_CORDONED = Reason("node(s) were unschedulable", curable=False)
+_CORDONED = Reason("node(s) were unschedulable", resolvable=False)
 
 
 class NodeUnschedulable(FrameworkPlugin):
@@ -15,7 +15,7 @@ class NodeUnschedulable(FrameworkPlugin):
 
     def pre_filter(self, pod: PodInfo) -> Mask | None:
         cordoned = self.nodes.vector(_cordoned, None)
-        if cordoned is None or any(toleration.tolerates(_CORDON) for toleration in pod.shape.tolerations):
+        if cordoned is None or any(toleration.tolerates(_CORDON) for toleration in pod.signature.tolerations):
             return None
         return cordoned
 

@@ -16,7 +16,7 @@ from seatrial.scheduler.plugins.volumes.claims import existing_claims, is_claim_
 from seatrial.scheduler.plugins.volumes.demand import AttachmentDemand
 from seatrial.scheduler.plugins.volumes.node_facts import Migrations
 
-_EXCEEDED = Reason("node(s) exceed max volume count", curable=True)
+_EXCEEDED = Reason("node(s) exceed max volume count", resolvable=True)
 _IDENTIFYING = ("volumeName", "storageClassName", "csi")
 
 
@@ -27,7 +27,7 @@ class _LimitCheck(NamedTuple):
 
 class NodeVolumeLimits(FrameworkPlugin):
     name = "NodeVolumeLimits"
-    helped_by = ("Pod", "CSINode", "VolumeAttachment", "StorageClass", CLAIM, VOLUME)
+    events_to_register = ("Pod", "CSINode", "VolumeAttachment", "StorageClass", CLAIM, VOLUME)
 
     def __init__(self, cache: Cache, args: Obj) -> None:
         super().__init__(cache, args)
@@ -35,13 +35,13 @@ class NodeVolumeLimits(FrameworkPlugin):
         self._migrations = Migrations(cache)
 
     def pre_filter(self, pod: PodInfo) -> list[_LimitCheck] | Reason | None:
-        shape = pod.shape
-        if not shape.volumes:
+        signature = pod.signature
+        if not signature.volumes:
             return None
-        for name in shape.claims:
-            key = f"{shape.namespace}/{name}"
+        for name in signature.claims:
+            key = f"{signature.namespace}/{name}"
             if self.cache.cluster.get(CLAIM, key) is None:
-                return Reason(f"looking up PVC {key}: {not_found('persistentvolumeclaim', name)}", curable=False)
+                return Reason(f"looking up PVC {key}: {not_found('persistentvolumeclaim', name)}", resolvable=False)
         disks = self._disks(pod)
         self._warn_of_unknown_limits(disks)
         if not any(disk.driver in self._attachments.drivers for disk in disks):
@@ -60,15 +60,20 @@ class NodeVolumeLimits(FrameworkPlugin):
             for demand, only_on in state
         ]
 
-    def after_pod_change(self, pod: PodInfo, change: PodChange) -> QueueingHint:
+    def pod_queueing_hint(self, pod: PodInfo, change: PodChange) -> QueueingHint:
         if change.old and not change.new:
-            return QueueingHint.RETRY if change.old.shape.volumes else QueueingHint.IRRELEVANT
+            return QueueingHint.RETRY if change.old.signature.volumes else QueueingHint.IRRELEVANT
         # A newcomer may bring the very volumes that the pod needs.
-        if change.new and not change.old and change.new.shape.volumes and self._disks(pod) & self._disks(change.new):
+        if (
+            change.new
+            and not change.old
+            and change.new.signature.volumes
+            and self._disks(pod) & self._disks(change.new)
+        ):
             return QueueingHint.RETRY
         return QueueingHint.IRRELEVANT
 
-    def after_change(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> QueueingHint:
+    def queueing_hint(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> QueueingHint:
         return QueueingHint.RETRY if self._may_help(pod, kind, old, new) else QueueingHint.IRRELEVANT
 
     def _may_help(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> bool:
@@ -83,11 +88,11 @@ class NodeVolumeLimits(FrameworkPlugin):
         if kind == "StorageClass" or self._attachments.was_read(kind, key):
             return True
         if kind == CLAIM:
-            return is_claim_of(pod.shape, changed)
-        return any(volume_name_of(claim) == key for claim in existing_claims(self.cache.cluster, pod.shape))
+            return is_claim_of(pod.signature, changed)
+        return any(volume_name_of(claim) == key for claim in existing_claims(self.cache.cluster, pod.signature))
 
     def _disks(self, pod: PodInfo, *, with_portworx: bool = True) -> frozenset[Disk]:
-        return disks_of(pod.shape, self.cache.cluster.get, with_portworx=with_portworx)
+        return disks_of(pod.signature, self.cache.cluster.get, with_portworx=with_portworx)
 
     def _checks(self, disks: frozenset[Disk], only_on: Mask | None) -> list[_LimitCheck]:
         checks = []

@@ -27,8 +27,8 @@ _SYSTEM_DEFAULTS: list[Obj] = [
     {"topologyKey": HOSTNAME, "whenUnsatisfiable": "ScheduleAnyway", "maxSkew": 3},
     {"topologyKey": ZONE, "whenUnsatisfiable": "ScheduleAnyway", "maxSkew": 5},
 ]
-_SKEWED = Reason("node(s) didn't match pod topology spread constraints", curable=True)
-_UNLABELLED = Reason(f"{_SKEWED.text} (missing required label)", curable=False)
+_SKEWED = Reason("node(s) didn't match pod topology spread constraints", resolvable=True)
+_UNLABELLED = Reason(f"{_SKEWED.text} (missing required label)", resolvable=False)
 _UNBOUNDED = 2**31 - 1
 
 
@@ -41,7 +41,7 @@ class _Constraints(NamedTuple):
 
 class PodTopologySpread(FrameworkPlugin):
     name = "PodTopologySpread"
-    helped_by = ("Pod", "Service", *OWNER_VERSIONS)
+    events_to_register = ("Pod", "Service", *OWNER_VERSIONS)
 
     def __init__(self, cache: Cache, args: Obj) -> None:
         super().__init__(cache, args)
@@ -50,19 +50,19 @@ class PodTopologySpread(FrameworkPlugin):
         self._selectors = DefaultSelectors(cache)
 
     def pre_filter(self, pod: PodInfo) -> list[Constraint] | None:
-        return self._constraints(pod.shape).hard or None
+        return self._constraints(pod.signature).hard or None
 
     def filter(self, state: list[Constraint], view: NodeView) -> list[FilterStatus]:
-        vetoes = []
+        statuses = []
         for constraint in state:
             unlabelled = self.nodes.vector(missing_any, (constraint.domains.key,))
             if unlabelled is not None:
-                vetoes.append((view.pick(unlabelled), _UNLABELLED))
-            vetoes.append((self._too_skewed(constraint, view), _SKEWED))
-        return vetoes
+                statuses.append((view.pick(unlabelled), _UNLABELLED))
+            statuses.append((self._too_skewed(constraint, view), _SKEWED))
+        return statuses
 
     def score(self, pod: PodInfo, rows: Rows) -> Scores:
-        constraints = self._constraints(pod.shape).soft
+        constraints = self._constraints(pod.signature).soft
         if not constraints:
             return None
         ignored = self.nodes.vector(missing_any, constraints[0].domains.required_keys)
@@ -75,7 +75,7 @@ class PodTopologySpread(FrameworkPlugin):
         return scores
 
     def raw_score(self, pod: PodInfo, rows: Rows) -> Scores:
-        constraints = self._constraints(pod.shape).soft
+        constraints = self._constraints(pod.signature).soft
         if not constraints:
             return None
         ignored = self.nodes.vector(missing_any, constraints[0].domains.required_keys)
@@ -85,35 +85,35 @@ class PodTopologySpread(FrameworkPlugin):
             penalties[scored] = self._penalties(constraints, rows[scored])
         return penalties
 
-    def after_pod_change(self, pod: PodInfo, change: PodChange) -> QueueingHint:
-        for constraint in self._constraints(pod.shape).hard:
-            if any(other and constraint.selected.matches(other.shape) for other in (change.old, change.new)):
+    def pod_queueing_hint(self, pod: PodInfo, change: PodChange) -> QueueingHint:
+        for constraint in self._constraints(pod.signature).hard:
+            if any(other and constraint.selected.matches(other.signature) for other in (change.old, change.new)):
                 return QueueingHint.RETRY
         return QueueingHint.IRRELEVANT
 
-    def after_change(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> QueueingHint:
-        unaffected = pod.shape.spread_constraints or selector_of(old) == selector_of(new)
+    def queueing_hint(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> QueueingHint:
+        unaffected = pod.signature.spread_constraints or selector_of(old) == selector_of(new)
         return QueueingHint.IRRELEVANT if unaffected else QueueingHint.RETRY
 
-    def _constraints(self, shape: PodSignature) -> _Constraints:
-        known = cast("_Constraints | None", shape.memo.get(self))
+    def _constraints(self, signature: PodSignature) -> _Constraints:
+        known = cast("_Constraints | None", signature.memo.get(self))
         if known is None or known.version not in (None, self._selectors.version):
-            known = shape.memo[self] = self._parse(shape)
+            known = signature.memo[self] = self._parse(signature)
         return known
 
-    def _parse(self, shape: PodSignature) -> _Constraints:
-        entries, selector, version = shape.spread_constraints, None, None
+    def _parse(self, signature: PodSignature) -> _Constraints:
+        entries, selector, version = signature.spread_constraints, None, None
         if not entries:
-            selector, version = self._selectors.of(shape) if self._defaults else (), self._selectors.version
+            selector, version = self._selectors.of(signature) if self._defaults else (), self._selectors.version
             if not selector:
                 return _Constraints([], [], version)
             entries = self._defaults
-        need_all_keys = bool(shape.spread_constraints) or not self._system_defaults
+        need_all_keys = bool(signature.spread_constraints) or not self._system_defaults
         hard = [entry for entry in entries if entry.get("whenUnsatisfiable") == "DoNotSchedule"]
         soft = [entry for entry in entries if entry.get("whenUnsatisfiable") == "ScheduleAnyway"]
         return _Constraints(
-            parse_constraints(hard, shape, selector, need_all_keys=need_all_keys),
-            parse_constraints(soft, shape, selector, need_all_keys=need_all_keys),
+            parse_constraints(hard, signature, selector, need_all_keys=need_all_keys),
+            parse_constraints(soft, signature, selector, need_all_keys=need_all_keys),
             version,
         )
 
@@ -122,8 +122,8 @@ class PodTopologySpread(FrameworkPlugin):
         codes = self.nodes.vector(counted_codes, domains)
         if codes is None:
             codes = np.zeros(self.nodes.size, np.intp)
-        tally = self.cache.census.tally(constraint.counted)
-        return tally.by_domain(domains, codes, len(self.nodes.label(domains.key).values))
+        matching = self.cache.pod_counts.matching(constraint.counted)
+        return matching.by_domain(domains, codes, len(self.nodes.label(domains.key).values))
 
     def _too_skewed(self, constraint: Constraint, view: NodeView) -> Mask:
         peers = self._peers(constraint)
@@ -159,7 +159,7 @@ class PodTopologySpread(FrameworkPlugin):
     def _penalty(self, constraint: Constraint, rows: Rows) -> Vector:
         key = constraint.domains.key
         if key == HOSTNAME:
-            peers, domains = self.cache.census.tally(constraint.counted).counts.take(rows), len(rows)
+            peers, domains = self.cache.pod_counts.matching(constraint.counted).counts.take(rows), len(rows)
         else:
             codes = np.maximum(self.nodes.label(key).codes.take(rows), BLANK)
             peers, domains = self._peers(constraint).counts.take(codes), int(np.count_nonzero(np.bincount(codes)))

@@ -6,4 +6,4 @@ class PrioritySort(FrameworkPlugin):
     name = "PrioritySort"
 
     def sort_key(self, pod: PodInfo, queued_at: int) -> tuple[int, int]:
-        return -pod.shape.priority, queued_at
+        return -pod.signature.priority, queued_at

@@ -6,5 +6,5 @@ class SchedulingGates(FrameworkPlugin):
     name = "SchedulingGates"
 
     def pre_enqueue(self, pod: PodInfo) -> str | None:
-        gates = pod.shape.gates
+        gates = pod.signature.gates
         return f"waiting for scheduling gates: [{' '.join(gates)}]" if gates else None

@@ -12,7 +12,7 @@ from seatrial.scheduler.cache.nodes import NodeArrays
 _REQUESTS_KEPT = 16
 _USES_TO_PAY_OFF = 6
 _FEW_ROWS = 4
-_ROOMS_KEPT = 1024
+_AMOUNTS_KEPT = 1024
 _STALE = -1
 
 
@@ -24,7 +24,7 @@ class _Kept(Struct, gc=False):
     marked: int = -1
     refreshed: int = -1
     """This and `marked` count entries of `NodeArrays.room_log`."""
-    by_room: dict[tuple[int, ...], int] = {}
+    by_amounts: dict[tuple[int, ...], int] = {}
 
 
 class ScoreCache:
@@ -43,12 +43,12 @@ class ScoreCache:
             self._kept[id(requests)] = _Kept(requests)
             return self._compute(requests, rows)
         nodes = self._nodes
-        if kept.version != nodes.version or kept.refreshed < nodes.room_log_dropped:
+        if kept.version != nodes.version or kept.refreshed < nodes.free_log_dropped:
             kept.scores = None
         if kept.scores is None:
             kept.uses += 1
             return self._compute(requests, rows) if kept.uses < _USES_TO_PAY_OFF else self._begin(kept).take(rows)
-        scores, log, dropped = kept.scores, nodes.room_log, nodes.room_log_dropped
+        scores, log, dropped = kept.scores, nodes.free_log, nodes.free_log_dropped
         for row in log[kept.marked - dropped :]:
             scores[row] = _STALE
         kept.marked = dropped + len(log)
@@ -64,17 +64,17 @@ class ScoreCache:
 
     def _recall(self, kept: _Kept, scores: Ints, rows: list[int]) -> None:
         """A few rows cost as much to compute as hundreds, but often another node has had just their room."""
-        by_room, rooms = kept.by_room, list(map(self._nodes.room, rows))
-        if all(map(by_room.__contains__, rooms)):
-            for row, room in zip(rows, rooms, strict=True):
-                scores[row] = by_room[room]
+        by_amounts, of_rows = kept.by_amounts, list(map(self._nodes.amounts, rows))
+        if all(map(by_amounts.__contains__, of_rows)):
+            for row, amounts in zip(rows, of_rows, strict=True):
+                scores[row] = by_amounts[amounts]
             kept.refreshed = kept.marked
             return
         self._refresh(kept, scores, np.array(rows, np.intp))
-        if len(by_room) > _ROOMS_KEPT:
-            by_room.clear()
-        by_room.update(
-            (room, scores.item(row)) for row, room in zip(rows, rooms, strict=True) if self._nodes.objects[row]
+        if len(by_amounts) > _AMOUNTS_KEPT:
+            by_amounts.clear()
+        by_amounts.update(
+            (amounts, scores.item(row)) for row, amounts in zip(rows, of_rows, strict=True) if self._nodes.objects[row]
         )
 
     def _begin(self, kept: _Kept) -> Ints:
@@ -87,4 +87,4 @@ class ScoreCache:
         nodes = self._nodes
         rows = rows[nodes.present.take(rows)]
         scores[rows] = self._compute(kept.requests, rows)
-        kept.marked = kept.refreshed = nodes.room_log_dropped + len(nodes.room_log)
+        kept.marked = kept.refreshed = nodes.free_log_dropped + len(nodes.free_log)

@@ -12,7 +12,7 @@ from seatrial.scheduler.cache.nodes import NodeArrays
 from seatrial.scheduler.cache.queries import MatchingSelector
 from seatrial.scheduler.cache.signature import NodeRule, PodSignature
 from seatrial.scheduler.plugins.node_affinity import breaking
-from seatrial.scheduler.plugins.taint_toleration import repelling
+from seatrial.scheduler.plugins.taint_toleration import untolerated_nodes
 
 
 class Domains(Struct, frozen=True, cache_hash=True):
@@ -36,24 +36,24 @@ class Constraint(Struct, frozen=True):
 
 
 def parse_constraints(
-    entries: list[Obj], shape: PodSignature, default_selector: Selector | None, *, need_all_keys: bool
+    entries: list[Obj], signature: PodSignature, default_selector: Selector | None, *, need_all_keys: bool
 ) -> list[Constraint]:
     required_keys = tuple(entry["topologyKey"] for entry in entries) if need_all_keys else ()
-    namespaces = frozenset((shape.namespace,))
+    namespaces = frozenset((signature.namespace,))
     constraints = []
     for entry in entries:
-        selector = _own_selector(entry, shape) if default_selector is None else default_selector
+        selector = _own_selector(entry, signature) if default_selector is None else default_selector
         domains = Domains(
             entry["topologyKey"],
             required_keys,
-            None if entry.get("nodeAffinityPolicy") == "Ignore" else shape.node_rule,
-            shape.tolerations if entry.get("nodeTaintsPolicy") == "Honor" else None,
+            None if entry.get("nodeAffinityPolicy") == "Ignore" else signature.node_rule,
+            signature.tolerations if entry.get("nodeTaintsPolicy") == "Honor" else None,
         )
         counted = MatchingSelector(selector or NOTHING, namespaces, with_terminating=False)
         selected = MatchingSelector(selector, namespaces)
         min_domains = entry.get("minDomains", 1)
         constraints.append(
-            Constraint(domains, entry["maxSkew"], min_domains, counted, selected, matches(selector, shape.labels))
+            Constraint(domains, entry["maxSkew"], min_domains, counted, selected, matches(selector, signature.labels))
         )
     return constraints
 
@@ -65,7 +65,7 @@ def counted_codes(nodes: NodeArrays, domains: Domains, rows: Rows) -> Rows:
     if domains.node_rule is not None:
         codes[breaking(nodes, domains.node_rule, rows)] = ABSENT
     if domains.tolerations is not None:
-        codes[repelling(nodes, domains.tolerations, rows)] = ABSENT
+        codes[untolerated_nodes(nodes, domains.tolerations, rows)] = ABSENT
     return codes
 
 
@@ -76,6 +76,6 @@ def missing_any(nodes: NodeArrays, keys: tuple[str, ...], rows: Rows) -> Mask:
     return missing
 
 
-def _own_selector(entry: Obj, shape: PodSignature) -> Selector:
-    same = {key: shape.labels[key] for key in entry.get("matchLabelKeys", ()) if key in shape.labels}
+def _own_selector(entry: Obj, signature: PodSignature) -> Selector:
+    same = {key: signature.labels[key] for key in entry.get("matchLabelKeys", ()) if key in signature.labels}
     return label_selector(entry.get("labelSelector")) + equality_selector(same)

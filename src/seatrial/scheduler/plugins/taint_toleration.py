@@ -12,7 +12,7 @@ from seatrial.scheduler.framework.interface import (
     scaled_to_best,
 )
 
-_UNTOLERATED = Reason("node(s) had untolerated taint(s)", curable=False)
+_UNTOLERATED = Reason("node(s) had untolerated taint(s)", resolvable=False)
 
 
 class TaintToleration(FrameworkPlugin):
@@ -20,29 +20,29 @@ class TaintToleration(FrameworkPlugin):
     is_local = True
 
     def pre_filter(self, pod: PodInfo) -> Mask | None:
-        return self.nodes.vector(repelling, pod.shape.tolerations)
+        return self.nodes.vector(untolerated_nodes, pod.signature.tolerations)
 
     def filter(self, state: Mask, view: NodeView) -> list[FilterStatus]:
         return [(view.pick(state), _UNTOLERATED)]
 
     def score(self, pod: PodInfo, rows: Rows) -> Scores:
-        discouraging = self.nodes.vector(_discouraging, pod.shape.tolerations)
-        if discouraging is None:
+        untolerated_counts = self.nodes.vector(_untolerated_preferences, pod.signature.tolerations)
+        if untolerated_counts is None:
             return MAX_SCORE
-        counts = discouraging.take(rows)
+        counts = untolerated_counts.take(rows)
         return MAX_SCORE - scaled_to_best(counts, greatest(counts))
 
     def raw_score(self, pod: PodInfo, rows: Rows) -> Scores:
-        discouraging = self.nodes.vector(_discouraging, pod.shape.tolerations)
-        return 0 if discouraging is None else discouraging.take(rows)
+        untolerated_counts = self.nodes.vector(_untolerated_preferences, pod.signature.tolerations)
+        return 0 if untolerated_counts is None else untolerated_counts.take(rows)
 
 
-def repelling(nodes: NodeArrays, tolerations: tuple[Toleration, ...], rows: Rows) -> Mask:
+def untolerated_nodes(nodes: NodeArrays, tolerations: tuple[Toleration, ...], rows: Rows) -> Mask:
     """The nodes with a taint that keeps the pod off."""
     return nodes.taints.mapped(
         lambda taints: bool(untolerated(taints or (), tolerations, "NoSchedule", "NoExecute")), rows
     )
 
 
-def _discouraging(nodes: NodeArrays, tolerations: tuple[Toleration, ...], rows: Rows) -> Ints:
+def _untolerated_preferences(nodes: NodeArrays, tolerations: tuple[Toleration, ...], rows: Rows) -> Ints:
     return nodes.taints.mapped(lambda taints: len(untolerated(taints or (), tolerations, "PreferNoSchedule")), rows)

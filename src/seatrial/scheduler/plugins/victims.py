@@ -24,8 +24,8 @@ class PreemptionCandidate(NamedTuple):
 
     def harm(self) -> tuple[int, ...]:
         """The costs of `VictimSearch.cheapest`."""
-        priorities = [victim.shape.priority for victim in self.victims]
-        started = min(start_of(victim) for victim in self.victims if victim.shape.priority == max(priorities))
+        priorities = [victim.signature.priority for victim in self.victims]
+        started = min(start_of(victim) for victim in self.victims if victim.signature.priority == max(priorities))
         return self.violations, priorities[0], sum(priorities) + len(priorities) * 2**31, len(priorities), -started
 
 
@@ -44,7 +44,7 @@ class Budgets:
         pods, index = table.representatives(rows)
         covered: dict[str, list[int]] = {}
         for position, pod in enumerate(pods):
-            for key in self._covering(pod.shape) if pod else ():
+            for key in self._covering(pod.signature) if pod else ():
                 covered.setdefault(key, []).append(position)
         overdrawn = np.zeros_like(evicted)
         for key, positions in covered.items():
@@ -56,9 +56,9 @@ class Budgets:
             overdrawn |= charged & (charged.cumsum(axis=1) > status.get("disruptionsAllowed", 0))
         return overdrawn
 
-    def _covering(self, shape: PodSignature) -> Iterator[str]:
-        for key, selector in self._selectors.get(shape.namespace, EMPTY).items():
-            if selector and shape.labels and matches(selector, shape.labels):
+    def _covering(self, signature: PodSignature) -> Iterator[str]:
+        for key, selector in self._selectors.get(signature.namespace, EMPTY).items():
+            if selector and signature.labels and matches(selector, signature.labels):
                 yield key
 
     def _on_budget(self, key: str, old: Obj | None, new: Obj | None) -> None:
@@ -73,15 +73,15 @@ class VictimSearch:
     """On each node: remove every pod of lower priority, then put back all that can stay, most important first."""
 
     def __init__(self, cache: Cache, budgets: Budgets, pod: PodInfo, filtering: Filtering, rows: Rows) -> None:
-        table = self._table = cache.residents
+        table = self._table = cache.assigned_pods
         table.refresh(rows, cache.nodes.size)
         self._rows = rows
         self._priority = table.priority.take(rows, axis=0)
-        self._evicted: Mask = (self._priority < pod.shape.priority) & (table.shape.take(rows, axis=0) != 0)
+        self._evicted: Mask = (self._priority < pod.signature.priority) & (table.signature.take(rows, axis=0) != 0)
         self._filtering = filtering
-        self._trial = DryRunView(cache, rows, pod, self._evicted)
-        self.rulings_when_cleared = filtering.try_out(self._trial)
-        self.helps = ~self._refused(self.rulings_when_cleared)
+        self._dry_run = DryRunView(cache, rows, pod, self._evicted)
+        self.statuses_when_cleared = filtering.dry_run(self._dry_run)
+        self.helps = ~self._refused(self.statuses_when_cleared)
         """The nodes on which preemption makes room."""
         self._violations: Ints = np.zeros(len(rows), np.int64)
         if self.helps.any():
@@ -137,9 +137,9 @@ class VictimSearch:
     def _reprieve(self, cells: Mask) -> None:
         for column in np.flatnonzero(cells.any(axis=0)).tolist():
             returning = cells[:, column]
-            self._trial.evict(column, returning, False)
-            self._trial.evict(column, returning & self._refused(self._filtering.try_out(self._trial)), True)
+            self._dry_run.evict(column, returning, False)
+            self._dry_run.evict(column, returning & self._refused(self._filtering.dry_run(self._dry_run)), True)
 
-    def _refused(self, rulings: list[PluginStatuses]) -> Mask:
-        refused = union(rulings)
+    def _refused(self, statuses: list[PluginStatuses]) -> Mask:
+        refused = union(statuses)
         return np.zeros(len(self._rows), np.bool_) if refused is None else refused

@@ -38,14 +38,14 @@ from seatrial.scheduler.plugins.volumes.claims import existing_claims, is_claim_
 from seatrial.scheduler.plugins.volumes.node_facts import Migrations
 from seatrial.scheduler.plugins.volumes.topology import beyond_reach
 
-_OUT_OF_REACH = Reason("node(s) didn't match PersistentVolume's node affinity", curable=False)
-_NO_VOLUME = Reason("node(s) didn't find available persistent volumes to bind", curable=False)
-_NO_SPACE = Reason("node(s) did not have enough free storage", curable=False)
-_VOLUME_MISSING = Reason("node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)", curable=False)
+_OUT_OF_REACH = Reason("node(s) didn't match PersistentVolume's node affinity", resolvable=False)
+_NO_VOLUME = Reason("node(s) didn't find available persistent volumes to bind", resolvable=False)
+_NO_SPACE = Reason("node(s) did not have enough free storage", resolvable=False)
+_VOLUME_MISSING = Reason("node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)", resolvable=False)
 
 
 class _BindingState(NamedTuple):
-    vetoes: Sequence[FilterStatus]
+    statuses: Sequence[FilterStatus]
     plan: BindingPlan | None
 
 
@@ -54,40 +54,40 @@ class VolumeBinding(FrameworkPlugin):
 
     name = "VolumeBinding"
     reports_all_reasons = True
-    helped_by = ("StorageClass", "CSINode", "CSIDriver", "CSIStorageCapacity", CLAIM, VOLUME)
+    events_to_register = ("StorageClass", "CSINode", "CSIDriver", "CSIStorageCapacity", CLAIM, VOLUME)
 
     def __init__(self, cache: Cache, args: Obj) -> None:
         super().__init__(cache, args)
-        self._supply = SchedulerVolumeBinder(cache)
+        self._binder = SchedulerVolumeBinder(cache)
         self._migrations = Migrations(cache)
 
     def pre_filter(self, pod: PodInfo) -> _BindingState | None:
-        if not pod.shape.claims:
+        if not pod.signature.claims:
             return None
         claims = [self._usable_claim(pod, key, template is not None) for key, template in mounted_claims(pod.obj)]
         unbound = [claim for claim in claims if not is_bound(claim)]
         if not all(map(self._waits_for_pod, unbound)):
             raise UnschedulableError("pod has unbound immediate PersistentVolumeClaims")
-        vetoes = self._check_bound([claim for claim in claims if is_bound(claim)])
+        statuses = self._check_bound([claim for claim in claims if is_bound(claim)])
         if not unbound:
-            return _BindingState(vetoes, None)
-        plan = self._supply.plan(unbound)
-        vetoes += [(plan.no_volume, _NO_VOLUME), (plan.no_space, _NO_SPACE)]
-        return _BindingState(sorted(vetoes, key=lambda veto: veto[1] == _VOLUME_MISSING), plan)
+            return _BindingState(statuses, None)
+        plan = self._binder.plan(unbound)
+        statuses += [(plan.no_volume, _NO_VOLUME), (plan.no_space, _NO_SPACE)]
+        return _BindingState(sorted(statuses, key=lambda status: status[1] == _VOLUME_MISSING), plan)
 
     def filter(self, state: _BindingState, view: NodeView) -> Sequence[FilterStatus]:
-        return [(view.pick(mask), reason) for mask, reason in state.vetoes]
+        return [(view.pick(mask), reason) for mask, reason in state.statuses]
 
     def pre_bind(self, state: _BindingState, pod: PodInfo, row: int) -> None:
         if state.plan:
-            self._supply.carry_out(state.plan, row)
+            self._binder.carry_out(state.plan, row)
 
-    def after_change(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> QueueingHint:
+    def queueing_hint(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> QueueingHint:
         if kind == CLAIM:
-            return QueueingHint.RETRY if is_claim_of(pod.shape, new) else QueueingHint.IRRELEVANT
+            return QueueingHint.RETRY if is_claim_of(pod.signature, new) else QueueingHint.IRRELEVANT
         if kind == VOLUME and old and new and _stays_taken(old, new):
             return QueueingHint.IRRELEVANT
-        claims = existing_claims(self.cache.cluster, pod.shape)
+        claims = existing_claims(self.cache.cluster, pod.signature)
         return (
             QueueingHint.RETRY if any(_may_help(claim, kind, old, new) for claim in claims) else QueueingHint.IRRELEVANT
         )

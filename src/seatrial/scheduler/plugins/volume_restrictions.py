@@ -18,10 +18,10 @@ from seatrial.scheduler.cache.views import NodeView
 from seatrial.scheduler.framework.interface import FilterStatus, FrameworkPlugin, PodChange, QueueingHint, Reason
 from seatrial.scheduler.plugins.volumes.claims import is_claim_of, named_claims, required_claim
 
-_DISK_IN_USE = Reason("node(s) had no available disk", curable=True)
+_DISK_IN_USE = Reason("node(s) had no available disk", resolvable=True)
 _CLAIM_IN_USE = Reason(
     "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod",
-    curable=True,
+    resolvable=True,
 )
 
 
@@ -31,8 +31,8 @@ class _DiskUse(Struct, frozen=True):
     disk: tuple[str, ...]
     read_only: bool
 
-    def matches(self, shape: PodSignature) -> bool:
-        return self in _disk_uses(shape)
+    def matches(self, signature: PodSignature) -> bool:
+        return self in _disk_uses(signature)
 
     def anchors(self) -> Sequence[Collection[Hashable]]:
         return ()
@@ -44,8 +44,8 @@ class _ClaimName(Struct, frozen=True):
     name: str
     more_than: int
 
-    def matches(self, shape: PodSignature) -> bool:
-        return self.name in shape.claims and named_claims(shape).count(self.name) > self.more_than
+    def matches(self, signature: PodSignature) -> bool:
+        return self.name in signature.claims and named_claims(signature).count(self.name) > self.more_than
 
     def anchors(self) -> Sequence[Collection[Hashable]]:
         return ()
@@ -60,7 +60,7 @@ class _RestrictionState(NamedTuple):
 
 class VolumeRestrictions(FrameworkPlugin):
     name = "VolumeRestrictions"
-    helped_by = ("Pod", CLAIM)
+    events_to_register = ("Pod", CLAIM)
 
     def __init__(self, cache: Cache, args: Obj) -> None:
         super().__init__(cache, args)
@@ -71,13 +71,13 @@ class VolumeRestrictions(FrameworkPlugin):
         cache.volume_listeners.append(self._note_pod)
 
     def pre_filter(self, pod: PodInfo) -> _RestrictionState | None:
-        shape = pod.shape
-        if not shape.volumes:
+        signature = pod.signature
+        if not signature.volumes:
             return None
-        exclusive = {name for name in named_claims(shape) if self._is_exclusive(shape.namespace, name)}
+        exclusive = {name for name in named_claims(signature) if self._is_exclusive(signature.namespace, name)}
         present = self.nodes.present
-        in_use = sum(any(present[row] for row in self._rows.get((shape.namespace, name), ())) for name in exclusive)
-        rivals = _rivals(shape)
+        in_use = sum(any(present[row] for row in self._rows.get((signature.namespace, name), ())) for name in exclusive)
+        rivals = _rivals(signature)
         if not rivals and not in_use:
             return None
         per_node = np.zeros(self.nodes.size, np.int64)
@@ -96,27 +96,27 @@ class VolumeRestrictions(FrameworkPlugin):
                 in_use += change
         return [(rivals > 0, _DISK_IN_USE), (in_use > 0, _CLAIM_IN_USE)]
 
-    def after_pod_change(self, pod: PodInfo, change: PodChange) -> QueueingHint:
-        if change.new or not change.old or not change.old.shape.volumes:
+    def pod_queueing_hint(self, pod: PodInfo, change: PodChange) -> QueueingHint:
+        if change.new or not change.old or not change.old.signature.volumes:
             return QueueingHint.IRRELEVANT
-        own, gone = pod.shape, change.old.shape
+        own, gone = pod.signature, change.old.signature
         shared = _rivals(own).intersection(_disk_uses(gone)) or set(own.claims).intersection(gone.claims)
         return QueueingHint.RETRY if shared else QueueingHint.IRRELEVANT
 
-    def after_change(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> QueueingHint:
+    def queueing_hint(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> QueueingHint:
         same_modes = old and new and old["spec"].get("accessModes") == new["spec"].get("accessModes")
-        return QueueingHint.RETRY if is_claim_of(pod.shape, new) and not same_modes else QueueingHint.IRRELEVANT
+        return QueueingHint.RETRY if is_claim_of(pod.signature, new) and not same_modes else QueueingHint.IRRELEVANT
 
     def _is_exclusive(self, namespace: str, name: str) -> bool:
         return "ReadWriteOncePod" in required_claim(self.cache, namespace, name)["spec"].get("accessModes", ())
 
     def _note_pod(self, pod: PodInfo, sign: int) -> None:
-        shape = pod.shape
-        claims = named_claims(shape)
-        uses: set[_DiskUse | tuple[str, str]] = {(shape.namespace, name) for name in claims}
+        signature = pod.signature
+        claims = named_claims(signature)
+        uses: set[_DiskUse | tuple[str, str]] = {(signature.namespace, name) for name in claims}
         if len(uses) < len(claims):
             self._most_mounts = max(self._most_mounts, *Counter(claims).values())
-        for use in uses.union(_disk_uses(shape)):
+        for use in uses.union(_disk_uses(signature)):
             rows = self._rows.setdefault(use, Counter())
             rows[pod.row] += sign
             if not rows[pod.row]:
@@ -125,8 +125,8 @@ class VolumeRestrictions(FrameworkPlugin):
                     del self._rows[use]
 
 
-def _disk_uses(shape: PodSignature) -> Iterator[_DiskUse]:
-    for volume in shape.volumes:
+def _disk_uses(signature: PodSignature) -> Iterator[_DiskUse]:
+    for volume in signature.volumes:
         if source := volume.get("gcePersistentDisk"):
             yield _DiskUse(("gce", source.get("pdName", "")), bool(source.get("readOnly")))
         elif source := volume.get("awsElasticBlockStore"):
@@ -139,7 +139,7 @@ def _disk_uses(shape: PodSignature) -> Iterator[_DiskUse]:
                 yield _DiskUse(disk, bool(source.get("readOnly")))
 
 
-def _rivals(shape: PodSignature) -> set[_DiskUse]:
+def _rivals(signature: PodSignature) -> set[_DiskUse]:
     """Only readers can share a disk."""
-    writers = {_DiskUse(use.disk, read_only=False) for use in _disk_uses(shape)}
-    return writers | {_DiskUse(use.disk, read_only=True) for use in _disk_uses(shape) if not use.read_only}
+    writers = {_DiskUse(use.disk, read_only=False) for use in _disk_uses(signature)}
+    return writers | {_DiskUse(use.disk, read_only=True) for use in _disk_uses(signature) if not use.read_only}

@@ -28,36 +28,36 @@ from seatrial.scheduler.plugins.volumes.claims import (
     required_claim,
 )
 
-_WRONG_ZONE = Reason("node(s) had no available volume zone", curable=False)
+_WRONG_ZONE = Reason("node(s) had no available volume zone", resolvable=False)
 _SUCCESSORS = {BETA_ZONE: ZONE, BETA_REGION: REGION, ZONE: ZONE, REGION: REGION}
 
 
 class VolumeZone(FrameworkPlugin):
     name = "VolumeZone"
-    helped_by = ("StorageClass", CLAIM, VOLUME)
+    events_to_register = ("StorageClass", CLAIM, VOLUME)
 
     def pre_filter(self, pod: PodInfo) -> Mask | None:
-        shape = pod.shape
-        if not shape.claims:
+        signature = pod.signature
+        if not signature.claims:
             return None
         places: list[Requirement] = []
-        for name in named_claims(shape):
-            if volume := self._volume_of(required_claim(self.cache, shape.namespace, name)):
+        for name in named_claims(signature):
+            if volume := self._volume_of(required_claim(self.cache, signature.namespace, name)):
                 places += _places(volume)
         return self.nodes.vector(_elsewhere, tuple(places)) if places else None
 
     def filter(self, state: Mask, view: NodeView) -> Sequence[FilterStatus]:
         return [(view.pick(state), _WRONG_ZONE)]
 
-    def after_change(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> QueueingHint:
+    def queueing_hint(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> QueueingHint:
         if new is None:
             return QueueingHint.IRRELEVANT
         if kind == CLAIM:
-            return QueueingHint.RETRY if is_claim_of(pod.shape, new) else QueueingHint.IRRELEVANT
+            return QueueingHint.RETRY if is_claim_of(pod.signature, new) else QueueingHint.IRRELEVANT
         if kind == VOLUME and old and list(_places(old)) == list(_places(new)):
             return QueueingHint.IRRELEVANT
         name_in = volume_name_of if kind == VOLUME else class_of
-        needed = map(name_in, existing_claims(self.cache.cluster, pod.shape))
+        needed = map(name_in, existing_claims(self.cache.cluster, pod.signature))
         return QueueingHint.RETRY if new["metadata"]["name"] in needed else QueueingHint.IRRELEVANT
 
     def _volume_of(self, claim: Obj) -> Obj | None:

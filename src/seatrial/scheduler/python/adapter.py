@@ -39,7 +39,7 @@ _ALL_FRACTIONS = "plugins gave only scores under 1, which count as 0; scale them
 
 class PluginAdapter(FrameworkPlugin):
     opaque = True
-    helped_by = ("Pod",)
+    events_to_register = ("Pod",)
 
     def __init__(self, cache: Cache, args: Obj, definition: PluginDefinition) -> None:
         super().__init__(cache, args)
@@ -84,7 +84,7 @@ class PluginAdapter(FrameworkPlugin):
         if not len(nodes):
             return ()
         if "filter_nodes" in self._methods:
-            return remaining.vetoes(self._call("filter_nodes", partial(self._fitting, len(nodes)), state, nodes))
+            return remaining.statuses(self._call("filter_nodes", partial(self._fitting, len(nodes)), state, nodes))
         fits: dict[str, Mask] = {}
         reason = partial(answers.reason, self._refused)
         for position, text in enumerate(self._guard.each("filter", self._methods["filter"], reason, state, nodes)):
@@ -92,13 +92,13 @@ class PluginAdapter(FrameworkPlugin):
                 if text not in fits:
                     fits[text] = np.ones(len(nodes), np.bool_)
                 fits[text][position] = False
-        return remaining.vetoes(fits)
+        return remaining.statuses(fits)
 
     def post_filter(self, pod: PodInfo, filtering: Filtering) -> PostFilterResult:
-        remedy: PostFilterResult = self._call(
-            "post_filter", answers.remedy, Pod(pod), reasons_by_node(filtering, self.cache)
+        post_filter_result: PostFilterResult = self._call(
+            "post_filter", answers.post_filter_result, Pod(pod), reasons_by_node(filtering, self.cache)
         )
-        return remedy
+        return post_filter_result
 
     def score(self, pod: PodInfo, rows: Rows) -> Scores:
         shown, nodes = Pod(pod), Nodes(self.cache, rows, self._usage)
@@ -140,15 +140,15 @@ class PluginAdapter(FrameworkPlugin):
     def tells_apart(self, pod: PodInfo) -> bool:
         return "sort_key" in self._methods or "post_filter" in self._methods
 
-    def after_pod_change(self, pod: PodInfo, change: PodChange) -> QueueingHint:
-        helps = (change.new and self.helped_by_arrivals) or (change.old and self._helped_by_departures)
+    def pod_queueing_hint(self, pod: PodInfo, change: PodChange) -> QueueingHint:
+        helps = (change.new and self.retries_on_pod_add) or (change.old and self._retries_on_pod_delete)
         return QueueingHint.RETRY if helps else QueueingHint.IRRELEVANT
 
     def _take_settings(self) -> None:
         instance = self.instance
         check_settings(instance, self.name)
-        self.helped_by_arrivals = "pod_added" in instance.retry_on
-        self._helped_by_departures = "pod_removed" in instance.retry_on
+        self.retries_on_pod_add = "pod_added" in instance.retry_on
+        self._retries_on_pod_delete = "pod_removed" in instance.retry_on
         if self._usage:
             self._usage.set_shape(tuple(instance.usage_shape))
 
@@ -194,7 +194,7 @@ class PluginAdapter(FrameworkPlugin):
 
     def _on_node(self, name: str, old: Obj | None, new: Obj | None) -> None:
         if old is None:
-            for pod in self.cache.residents.on_row.get(self.nodes.rows[name], EMPTY).values():
+            for pod in self.cache.assigned_pods.on_row.get(self.nodes.rows[name], EMPTY).values():
                 self._on_pod(pod, 1)
 
 
@@ -210,7 +210,7 @@ class RemainingNodes:
         else:
             self.nodes = Nodes(cache, positions, usage)
 
-    def vetoes(self, fits: Mapping[str, Mask]) -> list[FilterStatus]:
+    def statuses(self, fits: Mapping[str, Mask]) -> list[FilterStatus]:
         return [
             (self.spread(~mask), Reason(str(text), not isinstance(text, Unresolvable))) for text, mask in fits.items()
         ]
@@ -224,8 +224,8 @@ class RemainingNodes:
 
 def reasons_by_node(filtering: Filtering, cache: Cache) -> dict[str, str]:
     reasons: dict[str, str] = {}
-    for _, reason, refused in filtering.refusals:
-        text = reason.text if reason.curable else Unresolvable(reason.text)
+    for _, reason, refused in filtering.rejections:
+        text = reason.text if reason.resolvable else Unresolvable(reason.text)
         for row in refused.nonzero()[0].tolist():
             reasons.setdefault(cache.nodes.names[row], text)
     return reasons

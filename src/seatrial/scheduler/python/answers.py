@@ -99,7 +99,7 @@ def order(answer: Any) -> tuple[Any, ...]:
     raise AnswerError(f"{described(answer)}; return a number, text, or a tuple of those")
 
 
-def remedy(answer: Any) -> PostFilterResult:
+def post_filter_result(answer: Any) -> PostFilterResult:
     if answer is None or isinstance(answer, str):
         return PostFilterResult(answer or "")
     if not isinstance(answer, Preempt) or not isinstance(answer.node, Node):

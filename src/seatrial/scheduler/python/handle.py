@@ -39,7 +39,7 @@ class Cluster:
     @property
     def asking(self) -> bool:
         """Whether this cycle is only a question, as from `explain`."""
-        return self._cache.orders.asking
+        return self._cache.plugin_requests.asking
 
     @property
     def nodes(self) -> Nodes:
@@ -48,7 +48,7 @@ class Cluster:
     @property
     def waiting(self) -> list[Pod]:
         """The pods that wait for a permit."""
-        return [Pod(pod) for pod in self._cache.orders.waiting.values()]
+        return [Pod(pod) for pod in self._cache.plugin_requests.waiting.values()]
 
     def objects(self, kind: str) -> Mapping[str, Obj]:
         """By `namespace/name`, or `name`. From now on, pods that the plugin refused are retried when these change."""
@@ -63,18 +63,22 @@ class Cluster:
         return ReadOnlyObjects(self._cache.cluster.all(kind))
 
     def allow(self, pod: Pod) -> None:
-        self._cache.orders.give(PluginRequest("allow", self._plugin.name, info_of(pod).key))
+        self._cache.plugin_requests.add(PluginRequest("allow", self._plugin.name, info_of(pod).key))
 
     def reject(self, pod: Pod, reason: str) -> None:
-        self._cache.orders.give(PluginRequest("reject", self._plugin.name, info_of(pod).key, str(reason)))
+        self._cache.plugin_requests.add(PluginRequest("reject", self._plugin.name, info_of(pod).key, str(reason)))
 
     def retry(self, pod: Pod, after: float = 0) -> None:
         """Have a pod that is still without a node tried again, now or in so many seconds."""
         name, delay = self._plugin.name, max(round(after * SECOND), 0)
         patience = limits.PLUGIN_RETRIES.most if delay else None
-        self._cache.orders.give(PluginRequest("retry", name, info_of(pod).key, f"{name} asked for it", delay, patience))
+        self._cache.plugin_requests.add(
+            PluginRequest("retry", name, info_of(pod).key, f"{name} asked for it", delay, patience)
+        )
 
     def _on_object(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
         # Every failed attempt changes its pod.
         if kind != "Pod" or old is None or new is None:
-            self._cache.orders.give(PluginRequest("retry refused", self._plugin.name, text=f"{kind} {key} changed"))
+            self._cache.plugin_requests.add(
+                PluginRequest("retry refused", self._plugin.name, text=f"{kind} {key} changed")
+            )

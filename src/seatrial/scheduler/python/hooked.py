@@ -51,8 +51,8 @@ class HookedPlugin(FrameworkPlugin):
         self._hooks = [(hook, CallGuard(inner.cache, hook.name, "hook")) for hook in hooks]
         self._points = {hook.point for hook in hooks}
         self._may_refuse = not self._points.isdisjoint(("preFilter", "filter", "reserve", "permit"))
-        self.helped_by = {*inner.helped_by, "Pod"} if self._may_refuse else inner.helped_by
-        self.helped_by_arrivals = self._may_refuse or inner.helped_by_arrivals
+        self.events_to_register = {*inner.events_to_register, "Pod"} if self._may_refuse else inner.events_to_register
+        self.retries_on_pod_add = self._may_refuse or inner.retries_on_pod_add
         self._refused = f"node(s) were refused by a hook of {self.name}"
 
     def pre_enqueue(self, pod: PodInfo) -> str | None:
@@ -95,31 +95,37 @@ class HookedPlugin(FrameworkPlugin):
             return ()
         read = partial(answers.fitting, self._refused, len(nodes))
         for answer in self._answers("before", "filter", read, state.pod, nodes):
-            return remaining.vetoes(answer)
-        vetoes = own()
+            return remaining.statuses(answer)
+        statuses = own()
         for hook, guard in self._at("after", "filter"):
-            vetoed = union([(self, vetoes)])
-            fits = np.ones(len(nodes), np.bool_) if vetoed is None else ~vetoed.take(remaining.positions)
+            refused_by_plugin = union([(self, statuses)])
+            fits = (
+                np.ones(len(nodes), np.bool_)
+                if refused_by_plugin is None
+                else ~refused_by_plugin.take(remaining.positions)
+            )
             for answer in _given(hook, guard, read, state.pod, nodes, fits):
                 # A node that stays refused keeps the plugin's own reason.
-                added = remaining.vetoes(answer)
+                added = remaining.statuses(answer)
                 still = union([(self, added)])
-                kept = [] if still is None else [(mask & still, reason) for mask, reason in vetoes]
-                vetoes = kept + [(mask if vetoed is None else mask > vetoed, reason) for mask, reason in added]
-        return vetoes
+                kept = [] if still is None else [(mask & still, reason) for mask, reason in statuses]
+                statuses = kept + [
+                    (mask if refused_by_plugin is None else mask > refused_by_plugin, reason) for mask, reason in added
+                ]
+        return statuses
 
-    def incurable(self, state: _HookedState) -> Mask | None:
-        return None if state.inner is None or "filter" in self._points else self.inner.incurable(state.inner)
+    def unresolvable(self, state: _HookedState) -> Mask | None:
+        return None if state.inner is None or "filter" in self._points else self.inner.unresolvable(state.inner)
 
     def post_filter(self, pod: PodInfo, filtering: Filtering) -> PostFilterResult:
         own = partial(self.inner.post_filter, pod, filtering)
         if "postFilter" not in self._points:
             return own()
         reasons = reasons_by_node(filtering, self.cache)
-        remedy: PostFilterResult = self._around(
-            "postFilter", answers.remedy, own, Pod(pod), reasons, show=self._shown_remedy
+        post_filter_result: PostFilterResult = self._around(
+            "postFilter", answers.post_filter_result, own, Pod(pod), reasons, show=self._shown_result
         )
-        return remedy
+        return post_filter_result
 
     def score(self, pod: PodInfo, rows: Rows) -> Scores:
         nodes = Nodes(self.cache, rows)
@@ -167,11 +173,11 @@ class HookedPlugin(FrameworkPlugin):
     def is_unpredictable(self) -> bool:
         return self.inner.is_unpredictable()
 
-    def after_pod_change(self, pod: PodInfo, change: PodChange) -> QueueingHint:
-        return QueueingHint.RETRY if self._may_refuse else self.inner.after_pod_change(pod, change)
+    def pod_queueing_hint(self, pod: PodInfo, change: PodChange) -> QueueingHint:
+        return QueueingHint.RETRY if self._may_refuse else self.inner.pod_queueing_hint(pod, change)
 
-    def after_change(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> QueueingHint:
-        return self.inner.after_change(pod, kind, old, new)
+    def queueing_hint(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> QueueingHint:
+        return self.inner.queueing_hint(pod, kind, old, new)
 
     def _around(self, point: str, read: Read, own: Callable[[], Any], *arguments: Any, show: Read | None = None) -> Any:
         for answer in self._answers("before", point, read, *arguments):
@@ -196,10 +202,13 @@ class HookedPlugin(FrameworkPlugin):
     def _reason(self, answer: Any) -> str | None:
         return answers.reason(self._refused, answer)
 
-    def _shown_remedy(self, remedy: PostFilterResult) -> Preempt | str:
-        if not remedy.node:
-            return remedy.message
-        return Preempt(one_node(self.cache, self.nodes.rows[remedy.node]), [Pod(each) for each in remedy.victims])
+    def _shown_result(self, post_filter_result: PostFilterResult) -> Preempt | str:
+        if not post_filter_result.node:
+            return post_filter_result.message
+        return Preempt(
+            one_node(self.cache, self.nodes.rows[post_filter_result.node]),
+            [Pod(each) for each in post_filter_result.victims],
+        )
 
 
 def with_hooks(plugin: FrameworkPlugin, hooks: Sequence[Hook]) -> FrameworkPlugin:

@@ -46,15 +46,15 @@ class Pod:
 
     @property
     def namespace(self) -> str:
-        return self._info.shape.namespace
+        return self._info.signature.namespace
 
     @property
     def priority(self) -> int:
-        return self._info.shape.priority
+        return self._info.signature.priority
 
     @property
     def labels(self) -> Mapping[str, str]:
-        return MappingProxyType(self._info.shape.labels)
+        return MappingProxyType(self._info.signature.labels)
 
     @property
     def annotations(self) -> Mapping[str, str]:
@@ -87,13 +87,17 @@ class Nodes:
     """Some nodes, with an entry for each in every array. In a what-if of preemption they are as they would be."""
 
     def __init__(
-        self, cache: Cache, rows: Rows, usage: "PluginUsage | None" = None, trial: tuple[DryRunView, Rows] | None = None
+        self,
+        cache: Cache,
+        rows: Rows,
+        usage: "PluginUsage | None" = None,
+        dry_run: tuple[DryRunView, Rows] | None = None,
     ) -> None:
         """`trial` comes with the positions of these nodes in it."""
         self._cache = cache
         self._rows = rows
         self._totals = usage
-        self._trial = trial
+        self._dry_run = dry_run
         self._usage: Ints | None = None
         self._lists: dict[tuple[str, str], list[int]] = {}
         self._changes: dict[int, list[tuple[PodInfo, int]]] | None = None
@@ -123,8 +127,8 @@ class Nodes:
             which = (self._rows == self._cache.nodes.rows[which]).argmax()
         if isinstance(which, int | np.integer):
             return Node(self, range(len(self._rows))[which], self._rows.item(which))
-        trial = self._trial and (self._trial[0], self._trial[1][which])
-        some = Nodes(self._cache, self._rows[which], self._totals, trial)
+        dry_run = self._dry_run and (self._dry_run[0], self._dry_run[1][which])
+        some = Nodes(self._cache, self._rows[which], self._totals, dry_run)
         if self._usage is not None:
             some._usage = self._usage[which]
         return some
@@ -155,8 +159,8 @@ class Nodes:
 
     def free(self, resource: str) -> Ints:
         self._check_name(resource)
-        if self._trial:
-            return self._trial[0].free(resource).take(self._trial[1])
+        if self._dry_run:
+            return self._dry_run[0].free(resource).take(self._dry_run[1])
         return self._cache.nodes.free[resource].take(self._rows)
 
     def requested(self, resource: str) -> Ints:
@@ -189,9 +193,9 @@ class Nodes:
     def _differences(self) -> dict[int, list[tuple[PodInfo, int]]]:
         if self._changes is None:
             self._changes = {}
-            if self._trial:
-                ours = {theirs: position for position, theirs in enumerate(self._trial[1].tolist())}
-                for theirs, pod, sign in self._trial[0].differences():
+            if self._dry_run:
+                ours = {theirs: position for position, theirs in enumerate(self._dry_run[1].tolist())}
+                for theirs, pod, sign in self._dry_run[0].differences():
                     if theirs in ours:
                         self._changes.setdefault(ours[theirs], []).append((pod, sign))
         return self._changes
@@ -233,7 +237,7 @@ class Node:
 
     @property
     def pods(self) -> list[Pod]:
-        pods = dict(self._nodes._cache.residents.on_row.get(self._row, EMPTY))
+        pods = dict(self._nodes._cache.assigned_pods.on_row.get(self._row, EMPTY))
         for pod, sign in self._nodes._differences().get(self._position, ()):
             if sign > 0:
                 pods[pod.key] = pod

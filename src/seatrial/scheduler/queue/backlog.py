@@ -32,7 +32,7 @@ class BucketKey(NamedTuple):
     """Keeps small pods from hiding that no large one fits."""
     priority: int
     may_preempt: bool
-    hopeful: bytes
+    resolvable: bytes
     """For each row, whether more room there could help. Taints and selectors, for example, rule a row out."""
     version: int
     """Of the nodes, when that was so."""
@@ -42,30 +42,30 @@ class BucketKey(NamedTuple):
 
 class ResourceNeed(NamedTuple):
     plugin: str
-    kinship: BucketKey
-    needs: list[int]
+    key: BucketKey
+    amounts: list[int]
 
 
 class Bucket:
-    def __init__(self, want: ResourceNeed) -> None:
-        self.kinship = want.kinship
+    def __init__(self, need: ResourceNeed) -> None:
+        self.key = need.key
         self.groups: list[UnschedulableGroup] = []
-        self.table: Ints = np.zeros((_NEEDS + len(want.needs), 4), np.int64)
-        self.least = want.needs
+        self.table: Ints = np.zeros((_NEEDS + len(need.amounts), 4), np.int64)
+        self.least = need.amounts
         """No group needs less than this."""
-        self.rooms: dict[int, list[int]] = {}
+        self.offers: dict[int, list[int]] = {}
         """What is on offer, by row."""
-        self.roused: tuple[QueuedPodInfo, int] | None = None
+        self.activated: tuple[QueuedPodInfo, int] | None = None
         """The latest to be roused, with its ticket in the queue."""
 
     def holding(self) -> Rows:
         """The slots of the groups that one of the rooms could hold."""
         needs = self.table[_NEEDS:, : len(self.groups)]
         held: Mask | None = None
-        rooms = sorted(self.rooms.values())
-        while rooms:
-            largest = rooms.pop()
-            rooms = [room for room in rooms if not all(map(ge, largest, room))]
+        offers = sorted(self.offers.values())
+        while offers:
+            largest = offers.pop()
+            offers = [amounts for amounts in offers if not all(map(ge, largest, amounts))]
             fits = np.logical_and.reduce([line <= size for line, size in zip(needs, largest, strict=True)])
             held = fits if held is None else held | fits
         return np.zeros(0, np.intp) if held is None else held.nonzero()[0]
@@ -79,45 +79,45 @@ class Backlog:
         self._cache = cache
         self._backoff = backoff
         self._by_priority = by_priority
-        self._shelves: dict[BucketKey, Bucket] = {}
+        self._buckets: dict[BucketKey, Bucket] = {}
         self._round = 0
         self._latest = self._previous = (0, "")
         """When each of the last two rounds was, and why."""
         self._triggers: dict[int, str] = {}
 
-    def add(self, group: "UnschedulableGroup", want: ResourceNeed) -> None:
-        shelf = group.shelf = self._shelves.get(want.kinship) or self._shelves.setdefault(want.kinship, Bucket(want))
-        group.want = ResourceNeed(want.plugin, shelf.kinship, want.needs)  # Its own copy takes a byte for every node.
-        slot = group.slot = len(shelf.groups)
-        if slot == shelf.table.shape[1]:
-            shelf.table = grown(shelf.table, (len(shelf.table), 2 * slot))
-        shelf.groups.append(group)
-        shelf.table[:, slot] = (self._round, *_standing(group), *want.needs)
-        shelf.least = list(map(min, shelf.least, want.needs))
+    def add(self, group: "UnschedulableGroup", need: ResourceNeed) -> None:
+        bucket = group.bucket = self._buckets.get(need.key) or self._buckets.setdefault(need.key, Bucket(need))
+        group.need = ResourceNeed(need.plugin, bucket.key, need.amounts)  # Its own copy takes a byte for every node.
+        slot = group.slot = len(bucket.groups)
+        if slot == bucket.table.shape[1]:
+            bucket.table = grown(bucket.table, (len(bucket.table), 2 * slot))
+        bucket.groups.append(group)
+        bucket.table[:, slot] = (self._round, *_standing(group), *need.amounts)
+        bucket.least = list(map(min, bucket.least, need.amounts))
 
-    def remove(self, group: "UnschedulableGroup", shelf: Bucket) -> None:
-        last = shelf.groups.pop()
+    def remove(self, group: "UnschedulableGroup", bucket: Bucket) -> None:
+        last = bucket.groups.pop()
         if last is not group:
-            shelf.groups[group.slot], last.slot = last, group.slot
-            shelf.table[:, group.slot] = shelf.table[:, len(shelf.groups)]
-        group.shelf = None
-        if not shelf.groups:
-            del self._shelves[shelf.kinship]
-            self.open.pop(shelf, None)
+            bucket.groups[group.slot], last.slot = last, group.slot
+            bucket.table[:, group.slot] = bucket.table[:, len(bucket.groups)]
+        group.bucket = None
+        if not bucket.groups:
+            del self._buckets[bucket.key]
+            self.open.pop(bucket, None)
 
-    def catch_up(self, group: "UnschedulableGroup", shelf: Bucket) -> None:
+    def catch_up(self, group: "UnschedulableGroup", bucket: Bucket) -> None:
         """Count the rounds that the group has slept through. One that may still rouse it is not over."""
-        over, last = (self._round - 1, self._previous) if shelf in self.open else (self._round, self._latest)
-        missed = over - shelf.table.item(_MARK, group.slot)
+        over, last = (self._round - 1, self._previous) if bucket in self.open else (self._round, self._latest)
+        missed = over - bucket.table.item(_MARK, group.slot)
         if missed > 0:
             group.rounds += missed
             group.failed_at, group.trigger = last
             group.message = None
-            shelf.table[_MARK, group.slot] = over
-            self.note_first(group, shelf)
+            bucket.table[_MARK, group.slot] = over
+            self.note_first(group, bucket)
 
-    def note_first(self, group: "UnschedulableGroup", shelf: Bucket) -> None:
-        shelf.table[_FAILURES:_NEEDS, group.slot] = _standing(group)
+    def note_first(self, group: "UnschedulableGroup", bucket: Bucket) -> None:
+        bucket.table[_FAILURES:_NEEDS, group.slot] = _standing(group)
 
     def offer(self, triggers: Mapping[int, str], cause: str, now: int) -> None:
         """Begin a round, in which these rows have more room than before."""
@@ -129,27 +129,30 @@ class Backlog:
         nodes = self._cache.nodes
         for row in filter(nodes.present.item, triggers):
             changed_in = nodes.changed_in.item(row)
-            for kinship, shelf in self._shelves.items():
-                if changed_in > kinship.version or kinship.hopeful[row]:
-                    shelf.roused = None
-                    self._measure(shelf, row)
+            for key, bucket in self._buckets.items():
+                if changed_in > key.version or key.resolvable[row]:
+                    bucket.activated = None
+                    self._measure(bucket, row)
 
     def note_arrival(self, row: int) -> None:
-        for shelf in [shelf for shelf in self.open if row in shelf.rooms]:
-            self._measure(shelf, row)
+        for bucket in [bucket for bucket in self.open if row in bucket.offers]:
+            self._measure(bucket, row)
 
-    def next_to_rouse(self, shelf: Bucket, now: int) -> Iterator[tuple["UnschedulableGroup", str]]:
+    def next_to_activate(self, bucket: Bucket, now: int) -> Iterator[tuple["UnschedulableGroup", str]]:
         """The first in the queue's order that could fit, with the reason. With none, the shelf's round is over."""
-        slots = shelf.holding()
-        slots = slots[shelf.table[_MARK].take(slots) < self._round]
+        slots = bucket.holding()
+        slots = slots[bucket.table[_MARK].take(slots) < self._round]
         if not len(slots):
-            shelf.rooms.clear()
-            del self.open[shelf]
+            bucket.offers.clear()
+            del self.open[bucket]
         elif self._by_priority and len(slots) > _TOO_FEW_TO_RANK:
-            slots = self._first_in_order(shelf.table, slots, now)
-        chosen = [(shelf.groups[slot], shelf.table[_NEEDS:, slot].tolist()) for slot in slots.tolist()]
+            slots = self._first_in_order(bucket.table, slots, now)
+        chosen = [(bucket.groups[slot], bucket.table[_NEEDS:, slot].tolist()) for slot in slots.tolist()]
         for group, needs in chosen:
-            yield group, next(self._triggers[row] for row, room in shelf.rooms.items() if all(map(ge, room, needs)))
+            yield (
+                group,
+                next(self._triggers[row] for row, amounts in bucket.offers.items() if all(map(ge, amounts, needs))),
+            )
 
     def _first_in_order(self, table: Ints, slots: Rows, now: int) -> Rows:
         missed = self._round - 1 - table[_MARK].take(slots)
@@ -160,21 +163,21 @@ class Backlog:
         slots = slots.take(best[since == least(since)])
         return slots[[table[_ARRIVAL].take(slots).argmin()]]
 
-    def _measure(self, shelf: Bucket, row: int) -> None:
-        cache, kinship = self._cache, shelf.kinship
+    def _measure(self, bucket: Bucket, row: int) -> None:
+        cache, key = self._cache, bucket.key
         free = cache.nodes.free
-        room = [free[resource].item(row) for resource in kinship.resources]
-        if kinship.may_preempt and cache.census.tally(BelowPriority(kinship.priority)).counts.item(row):
-            for pod in cache.residents.on_row.get(row, EMPTY).values():
-                if pod.shape.priority < kinship.priority:
-                    room = [
-                        size + pod.requests.get(name, 0) for size, name in zip(room, kinship.resources, strict=True)
+        amounts = [free[resource].item(row) for resource in key.resources]
+        if key.may_preempt and cache.pod_counts.matching(BelowPriority(key.priority)).counts.item(row):
+            for pod in cache.assigned_pods.on_row.get(row, EMPTY).values():
+                if pod.signature.priority < key.priority:
+                    amounts = [
+                        size + pod.requests.get(name, 0) for size, name in zip(amounts, key.resources, strict=True)
                     ]
-        if all(map(ge, room, shelf.least)):
-            shelf.rooms[row] = room
-            self.open[shelf] = None
+        if all(map(ge, amounts, bucket.least)):
+            bucket.offers[row] = amounts
+            self.open[bucket] = None
         else:
-            shelf.rooms.pop(row, None)
+            bucket.offers.pop(row, None)
 
 
 def _standing(group: "UnschedulableGroup") -> tuple[int, int, int]:

@@ -32,16 +32,16 @@ class Requeuer:
         self._changes: list[PodChange | _ObjectChange] = []
         self._recent: list[PodChange] | None = []
         """All changes since the queue was last empty, while they are few and only about pods."""
-        self._plugins_helped_by: dict[str, dict[str, bool]] = {"Pod": {}}
+        self._registered: dict[str, dict[str, bool]] = {"Pod": {}}
         """By kind and name, whether arrivals help."""
         self.repeats: Counter[tuple[str, str]] = Counter()
         """How often each thing has happened to each pod since the cluster last changed."""
         for profile in profiles.values():
             for plugin in profile.plugins.values():
-                for kind in plugin.helped_by:
-                    helped = self._plugins_helped_by.setdefault(kind, {})
-                    helped[plugin.name] = plugin.helped_by_arrivals or helped.get(plugin.name, False)
-        for kind in self._plugins_helped_by:
+                for kind in plugin.events_to_register:
+                    helped = self._registered.setdefault(kind, {})
+                    helped[plugin.name] = plugin.retries_on_pod_add or helped.get(plugin.name, False)
+        for kind in self._registered:
             if kind not in ("Pod", "Node"):
                 cache.watches.add(kind, partial(self.note_object, kind))
 
@@ -63,15 +63,15 @@ class Requeuer:
         return None
 
     def _may_still_help(self, group: UnschedulableGroup) -> bool:
-        profile = self._profiles[group.specimen.shape.scheduler]
-        if profile.permitters and any(plugin.rules_out(group.specimen, profile) for plugin in profile.permitters):
+        profile = self._profiles[group.sample.signature.scheduler]
+        if profile.permit_plugins and any(plugin.rules_out(group.sample, profile) for plugin in profile.permit_plugins):
             return False
         if self._recent is None:
             return True
         plugins = profile.plugins
         return any(
-            plugins[name].after_pod_change(group.specimen, change) is QueueingHint.RETRY
-            for name in group.obstacles
+            plugins[name].pod_queueing_hint(group.sample, change) is QueueingHint.RETRY
+            for name in group.plugins
             for change in self._recent
         )
 
@@ -84,26 +84,26 @@ class Requeuer:
         if self.repeats and any(not isinstance(each, PodChange) or each.held_since is None for each in changes):
             self.repeats.clear()
         futile: dict[UnschedulableGroup, str] = {}
-        roomier: dict[int, str] = {}
+        freed: dict[int, str] = {}
         nodes_changed = False
         for change in changes:
             if isinstance(change, PodChange):
                 self._after_pod_change(change, futile)
-                if change.frees_room():
-                    roomier.setdefault(change.row, _describe(change))
+                if change.frees_resources():
+                    freed.setdefault(change.row, _describe(change))
                 elif self._queue.backlog.open:
                     self._queue.backlog.note_arrival(change.row)
             elif change.kind != "Node":
                 self._after_object_change(change)
             else:
-                roomier.setdefault(self._nodes.rows.get(change.key, NOWHERE), _describe(change))
+                freed.setdefault(self._nodes.rows.get(change.key, NOWHERE), _describe(change))
                 if not nodes_changed:
                     nodes_changed = True
                     self._after_node_change(change)
-        if roomier:
-            cause = next(iter(roomier.values()))
-            roomier.pop(NOWHERE, None)
-            self._queue.offer(roomier, cause)
+        if freed:
+            cause = next(iter(freed.values()))
+            freed.pop(NOWHERE, None)
+            self._queue.offer(freed, cause)
         for group, trigger in futile.items():
             if not group.awake:
                 self._queue.fail_round(group, trigger)
@@ -117,17 +117,17 @@ class Requeuer:
 
     def _after_pod_change(self, change: PodChange, futile: dict[UnschedulableGroup, str]) -> None:
         held_since = change.held_since
-        for name, by_arrivals in self._plugins_helped_by["Pod"].items():
+        for name, by_arrivals in self._registered["Pod"].items():
             if change.old is None and not by_arrivals:
                 continue
             for group in self._queue.refused_by(name):
-                pod = group.specimen
+                pod = group.sample
                 if group.awake or (pod is change.old and list(group.members) == [pod.key]):
                     continue
                 # A reservation was only in the way of those that failed while it was held.
                 if held_since is not None and (group.stamp <= held_since or self._is_going_round(group)):
                     continue
-                hint = self._profiles[pod.shape.scheduler].plugins[name].after_pod_change(pod, change)
+                hint = self._profiles[pod.signature.scheduler].plugins[name].pod_queueing_hint(pod, change)
                 if hint is QueueingHint.RETRY:
                     self._queue.wake(group, _describe(change))
                 elif hint is QueueingHint.FUTILE:
@@ -136,20 +136,20 @@ class Requeuer:
     def _after_node_change(self, change: _ObjectChange) -> None:
         """The backlog sees to the groups that only that node's room could help."""
         for group in self._queue.groups.values():
-            if not (group.shelf and group.shelf.kinship.is_local):
+            if not (group.bucket and group.bucket.key.is_local):
                 self._queue.wake(group, _describe(change))
 
     def _is_going_round(self, group: UnschedulableGroup) -> bool:
         return len(group.members) == 1 and self.repeats[group.first.pod.key, UNDONE] >= PATIENCE
 
     def _after_object_change(self, change: _ObjectChange) -> None:
-        for name in self._plugins_helped_by[change.kind]:
+        for name in self._registered[change.kind]:
             for group in self._queue.refused_by(name):
-                pod = group.specimen
-                plugin = self._profiles[pod.shape.scheduler].plugins[name]
+                pod = group.sample
+                plugin = self._profiles[pod.signature.scheduler].plugins[name]
                 if (
                     not group.awake
-                    and plugin.after_change(pod, change.kind, change.old, change.new) == QueueingHint.RETRY
+                    and plugin.queueing_hint(pod, change.kind, change.old, change.new) == QueueingHint.RETRY
                 ):
                     self._queue.wake(group, _describe(change))
 

@@ -15,7 +15,7 @@ from seatrial.scheduler.queue.backoff import Backoff
 
 
 class QueuedPodInfo:
-    __slots__ = ("failures", "group", "pod", "refusal", "since", "ticket", "trigger")
+    __slots__ = ("failures", "group", "pod", "rejection", "since", "ticket", "trigger")
 
     def __init__(self, pod: PodInfo, since: int, trigger: str) -> None:
         self.pod = pod
@@ -26,7 +26,7 @@ class QueuedPodInfo:
         self.group: UnschedulableGroup | None = None
         self.ticket = 0
         """Its one valid item in the heap; 0 for none."""
-        self.refusal: tuple[Collection[str], str] | None = None
+        self.rejection: tuple[Collection[str], str] | None = None
         """The obstacles and message of its latest attempt, if it then waited alone."""
 
 
@@ -36,13 +36,13 @@ class UnschedulableGroup:
     While it is on a shelf of the backlog, its rounds, message and trigger hold only after `SchedulingQueue.caught_up`.
     """
 
-    def __init__(self, identity: Hashable, specimen: PodInfo) -> None:
+    def __init__(self, identity: Hashable, sample: PodInfo) -> None:
         self.identity = identity
-        self.specimen = specimen
+        self.sample = sample
         """A pod like the members, though it may have left."""
         # A plain dict gets slow to find its first entry when entries keep leaving at that end.
         self.members: OrderedDict[str, QueuedPodInfo] = OrderedDict()
-        self.obstacles: set[str] = set()
+        self.plugins: set[str] = set()
         self.awake = False
         self.rounds = 0
         self.failed_at = 0
@@ -52,8 +52,8 @@ class UnschedulableGroup:
         """The event behind the latest round."""
         self.stamp = 0
         """The queue's count of failures at its latest one."""
-        self.want: ResourceNeed | None = None
-        self.shelf: Bucket | None = None
+        self.need: ResourceNeed | None = None
+        self.bucket: Bucket | None = None
         self.slot = 0
 
     @property
@@ -72,7 +72,7 @@ class SchedulingQueue:
         self.backlog = Backlog(cache, backoff, by_priority=type(queue_sort) is PrioritySort)
         self._heap: list[tuple[int, tuple[Any, ...], int, int, QueuedPodInfo]] = []
         self._tickets = 0
-        self._by_obstacle: dict[str, dict[UnschedulableGroup, None]] = {}
+        self._by_plugin: dict[str, dict[UnschedulableGroup, None]] = {}
 
     def add(self, pod: PodInfo, trigger: str) -> None:
         """Queue a new pod, or retry one that has itself changed."""
@@ -87,7 +87,7 @@ class SchedulingQueue:
     def pop(self) -> QueuedPodInfo | None:
         """The next pod to try, which must then be parked or removed."""
         if self.backlog.open:
-            self._rouse()
+            self._activate_from_backlog()
         while self._heap:
             *_, ticket, entry = heappop(self._heap)
             if entry.ticket == ticket:
@@ -111,31 +111,31 @@ class SchedulingQueue:
     def rest(self, key: str) -> None:
         """Call off the next attempt of a pod that waits alone and has failed in this very instant."""
         entry = self.entries.get(key)
-        if entry and entry.ticket and entry.refusal:
+        if entry and entry.ticket and entry.rejection:
             failed_at = max(entry.since, entry.group.failed_at if entry.group else 0)
             if failed_at == self._clock.now:
                 entry.ticket = 0
                 self._leave_group(entry)
-                self.park(entry, *entry.refusal, alone=True)
+                self.park(entry, *entry.rejection, alone=True)
 
     def park(
         self,
         entry: QueuedPodInfo,
-        obstacles: Collection[str],
+        plugins: Collection[str],
         message: str,
         *,
         alone: bool = False,
-        want: ResourceNeed | None = None,
+        need: ResourceNeed | None = None,
     ) -> None:
         """Keep a pod that failed until something happens that one of the obstacles cares about."""
         pod = entry.pod
-        entry.refusal = (obstacles, message) if alone else None
-        identity = pod.key if alone or pod.nominated_row != NOWHERE else (pod.shape.identity, *pod.requests.items())
+        entry.rejection = (plugins, message) if alone else None
+        identity = pod.key if alone or pod.nominated_row != NOWHERE else (pod.signature.identity, *pod.requests.items())
         group = self.groups.get(identity) or self.groups.setdefault(identity, UnschedulableGroup(identity, pod))
-        self._unshelve(group)
+        self._take_from_backlog(group)
         self._unindex(group)
         if entry.group is group:
-            group.obstacles = set()
+            group.plugins = set()
             self._count_round(group, group.trigger)
         else:
             self._leave_group(entry)
@@ -143,12 +143,12 @@ class SchedulingQueue:
             entry.since, entry.group = self._clock.now, group
             group.members[pod.key] = entry
             self.failures = group.stamp = self.failures + 1
-        group.message, group.specimen, group.want = message, pod, want
-        group.obstacles.update(obstacles)
-        for name in group.obstacles:
-            if want is None or name != want.plugin:
-                self._by_obstacle.setdefault(name, {})[group] = None
-        self._shelve(group)
+        group.message, group.sample, group.need = message, pod, need
+        group.plugins.update(plugins)
+        for name in group.plugins:
+            if need is None or name != need.plugin:
+                self._by_plugin.setdefault(name, {})[group] = None
+        self._add_to_backlog(group)
 
     def standing(self, entry: QueuedPodInfo) -> tuple[int, int]:
         """How often the pod has failed, and since when it has waited for its next attempt."""
@@ -164,8 +164,8 @@ class SchedulingQueue:
         assert entry.group
         group = self.caught_up(entry.group)
         entry.failures, entry.since = failures - group.rounds, since
-        if group.shelf:
-            self.backlog.note_first(group, group.shelf)
+        if group.bucket:
+            self.backlog.note_first(group, group.bucket)
 
     def put_last(self, entry: QueuedPodInfo, place: int) -> None:
         """Have it tried after the pods of its priority that have a lower place."""
@@ -173,45 +173,45 @@ class SchedulingQueue:
         self._push(entry)
 
     def caught_up(self, group: UnschedulableGroup) -> UnschedulableGroup:
-        if group.shelf:
-            self.backlog.catch_up(group, group.shelf)
+        if group.bucket:
+            self.backlog.catch_up(group, group.bucket)
         return group
 
-    def _shelve(self, group: UnschedulableGroup) -> None:
-        if group.want and not group.awake and group.shelf is None:
-            self.backlog.add(group, group.want)
+    def _add_to_backlog(self, group: UnschedulableGroup) -> None:
+        if group.need and not group.awake and group.bucket is None:
+            self.backlog.add(group, group.need)
 
-    def _unshelve(self, group: UnschedulableGroup) -> None:
-        if shelf := group.shelf:
-            self.backlog.catch_up(group, shelf)
-            self.backlog.remove(group, shelf)
+    def _take_from_backlog(self, group: UnschedulableGroup) -> None:
+        if bucket := group.bucket:
+            self.backlog.catch_up(group, bucket)
+            self.backlog.remove(group, bucket)
 
     def offer(self, triggers: dict[int, str], cause: str) -> None:
         self.backlog.offer(triggers, cause, self._clock.now)
 
     def refused_by(self, plugin: str) -> Iterable[UnschedulableGroup]:
         """Without those that wait in the backlog for what the plugin needs."""
-        return self._by_obstacle.get(plugin, ())
+        return self._by_plugin.get(plugin, ())
 
     def wake(self, group: UnschedulableGroup, trigger: str) -> None:
         if not group.awake:
-            self._unshelve(group)
+            self._take_from_backlog(group)
             group.awake, group.trigger = True, trigger
             self._push(group.first)
 
     def fail_round(self, group: UnschedulableGroup, trigger: str) -> None:
         """Count one more failed attempt for every member, and let them wait again."""
-        self._unshelve(group)
+        self._take_from_backlog(group)
         self._count_round(group, trigger)
-        self._shelve(group)
+        self._add_to_backlog(group)
 
-    def _rouse(self) -> None:
+    def _activate_from_backlog(self) -> None:
         """See that the heap has the best group of each shelf that has room on offer."""
-        for shelf in list(self.backlog.open):
-            if not (shelf.roused and shelf.roused[0].ticket == shelf.roused[1]):
-                for group, trigger in self.backlog.next_to_rouse(shelf, self._clock.now):
+        for bucket in list(self.backlog.open):
+            if not (bucket.activated and bucket.activated[0].ticket == bucket.activated[1]):
+                for group, trigger in self.backlog.next_to_activate(bucket, self._clock.now):
                     self.wake(group, trigger)
-                    shelf.roused = group.first, group.first.ticket
+                    bucket.activated = group.first, group.first.ticket
 
     def _count_round(self, group: UnschedulableGroup, trigger: str) -> None:
         group.awake = False
@@ -241,15 +241,15 @@ class SchedulingQueue:
             None,
         )
         if not group.members:
-            if group.shelf:
-                self.backlog.remove(group, group.shelf)
+            if group.bucket:
+                self.backlog.remove(group, group.bucket)
             self._unindex(group)
             del self.groups[group.identity]
-        elif group.shelf:
-            self.backlog.note_first(group, group.shelf)
+        elif group.bucket:
+            self.backlog.note_first(group, group.bucket)
         elif group.awake and was_first:
             self._push(group.first)
 
     def _unindex(self, group: UnschedulableGroup) -> None:
-        for name in group.obstacles:
-            self._by_obstacle.get(name, {}).pop(group, None)
+        for name in group.plugins:
+            self._by_plugin.get(name, {}).pop(group, None)

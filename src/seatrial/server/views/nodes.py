@@ -41,7 +41,7 @@ def overview(statuses: Statuses, group: str | None) -> dict[str, Any]:
     names = [name for _, members in groups for name in members]
     rows = np.array([cache.nodes.rows[name] for name in names], np.int64)
     amounts = {name: _amounts(cache.nodes, name, rows) for name in _resources(cache.nodes, rows)}
-    placed = cache.residents.count
+    placed = cache.assigned_pods.count
     return {
         "group": label,
         "labels": sorted({key for key, _ in label_counts.most_common(_MOST_LABELS)} | ({label} - {UNGROUPED})),
@@ -53,7 +53,7 @@ def overview(statuses: Statuses, group: str | None) -> dict[str, Any]:
         "nodes": {
             "name": names,
             "status": [statuses.of_node(objects[name]) for name in names],
-            "pods": [len(cache.residents.on_row.get(row, ())) for row in rows.tolist()],
+            "pods": [len(cache.assigned_pods.on_row.get(row, ())) for row in rows.tolist()],
         },
         "resources": amounts,
         "totals": [{"name": name} | {key: sum(each[key]) for key in each} for name, each in amounts.items()],
@@ -67,7 +67,7 @@ def node_detail(statuses: Statuses, name: str) -> dict[str, Any] | None:
         return None
     row = cache.nodes.rows[name]
     rows = np.array([row])
-    pods = sorted(cache.residents.on_row.get(row, EMPTY).values(), key=lambda pod: -pod.requests.get("cpu", 0))
+    pods = sorted(cache.assigned_pods.on_row.get(row, EMPTY).values(), key=lambda pod: -pod.requests.get("cpu", 0))
     return {
         "name": name,
         "status": statuses.of_node(node),

@@ -28,7 +28,7 @@ _NOT_TRIED = "The scheduler has not tried it yet"
 
 def queue(lives: Lives) -> dict[str, Any]:
     scheduler = lives.site.scheduler
-    waiting = len(scheduler.pods) - scheduler.cache.residents.count
+    waiting = len(scheduler.pods) - scheduler.cache.assigned_pods.count
     return {
         "pending": waiting,
         "reasons": _by_reason(lives.site) if waiting else [],

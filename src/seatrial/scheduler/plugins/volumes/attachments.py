@@ -35,10 +35,10 @@ class Disk(NamedTuple):
     """If not, the handle is the key of the claim."""
 
 
-def disks_of(shape: PodSignature, read: Read, *, with_portworx: bool) -> frozenset[Disk]:
+def disks_of(signature: PodSignature, read: Read, *, with_portworx: bool) -> frozenset[Disk]:
     """In-tree Portworx volumes count only on nodes that have migrated them; other in-tree disks always do."""
-    inline = (_in_tree_disk(volume, EMPTY) for volume in shape.volumes)
-    claimed = (_claimed_disk(f"{shape.namespace}/{name}", read) for name in shape.claims)
+    inline = (_in_tree_disk(volume, EMPTY) for volume in signature.volumes)
+    claimed = (_claimed_disk(f"{signature.namespace}/{name}", read) for name in signature.claims)
     found = filter(None, (*inline, *claimed))
     return frozenset(disk for disk, in_tree in found if with_portworx or in_tree != PORTWORX)
 
@@ -140,9 +140,9 @@ class Attachments:
     def _fill(self, node: NodeDisks, row: int, known: dict[PodInfo, frozenset[Disk]]) -> None:
         name = self._cache.nodes.names[row]
         read = partial(self._read, name)
-        for pod in self._cache.residents.on_row.get(row, EMPTY).values():
-            if pod.shape.volumes:
-                node.by_pod[pod] = known.get(pod) or disks_of(pod.shape, read, with_portworx=node.with_portworx)
+        for pod in self._cache.assigned_pods.on_row.get(row, EMPTY).values():
+            if pod.signature.volumes:
+                node.by_pod[pod] = known.get(pod) or disks_of(pod.signature, read, with_portworx=node.with_portworx)
         node.mounted = frozenset().union(*node.by_pod.values())
         node.attached = frozenset(self._attached(name, read))
 

@@ -19,11 +19,11 @@ class AvailableVolumes:
     """A volume has a slot. Its rank, which holds until a volume is added, orders it by size and then by arrival."""
 
     def __init__(self, cache: Cache) -> None:
-        self._sites = VolumeTopology(cache)
+        self._topologies = VolumeTopology(cache)
         self._slots: dict[str, int] = {}
         self._volumes: list[Obj] = []
         self._size: Ints = np.zeros(0, np.int64)
-        self._site: Rows = np.zeros(0, np.intp)
+        self._topology: Rows = np.zeros(0, np.intp)
         self._grades = CodedColumn(0)
         self._labels: dict[str, CodedColumn] = {}
         self._ranked: Rows | None = None
@@ -34,7 +34,7 @@ class AvailableVolumes:
             self._grow(2 * slot + 16)
         self._volumes[slot : slot + 1] = [volume]
         self._size[slot] = capacity_of(volume)
-        self._site[slot] = self._sites.number(affinity_of(volume))
+        self._topology[slot] = self._topologies.number(affinity_of(volume))
         self._grades.set(slot, grade_of(volume))
         for key, column in self._labels.items():
             column.set(slot, labels_of(volume).get(key))
@@ -48,21 +48,21 @@ class AvailableVolumes:
 
     def pick(self, claim: Obj, earlier_picks: Sequence[Rows]) -> Rows:
         """Per node, the rank of the smallest volume that suits the claim and was not picked there before."""
-        sites_of_nodes = self._sites.of_nodes()
+        of_nodes = self._topologies.of_nodes()
         ranks = self._suitable(claim)
-        sites = self._site.take(self._by_rank().take(ranks))
-        picks = np.full(sites_of_nodes.shape[1], NO_VOLUME)
+        topologies = self._topology.take(self._by_rank().take(ranks))
+        picks = np.full(of_nodes.shape[1], NO_VOLUME)
         # Each earlier pick rules out one volume, so only the best few of a site can matter.
         for remaining in reversed(range(len(earlier_picks) + 1)):
-            best = np.full(len(self._sites), NO_VOLUME)
-            np.minimum.at(best, sites, ranks)
-            offers = best.take(sites_of_nodes)
+            best = np.full(len(self._topologies), NO_VOLUME)
+            np.minimum.at(best, topologies, ranks)
+            offers = best.take(of_nodes)
             for earlier in earlier_picks:
                 offers[offers == earlier] = NO_VOLUME
             np.minimum(picks, offers.min(axis=0), out=picks)
             if remaining:
-                rest = best.take(sites) != ranks
-                ranks, sites = ranks[rest], sites[rest]
+                rest = best.take(topologies) != ranks
+                ranks, topologies = ranks[rest], topologies[rest]
         return picks
 
     def _suitable(self, claim: Obj) -> Rows:
@@ -88,6 +88,6 @@ class AvailableVolumes:
 
     def _grow(self, size: int) -> None:
         self._size = grown(self._size, (size,))
-        self._site = grown(self._site, (size,))
+        self._topology = grown(self._topology, (size,))
         for column in (self._grades, *self._labels.values()):
             column.grow(size)

@@ -50,7 +50,7 @@ class SchedulerVolumeBinder:
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
         self._reservations = Reservations()
-        self._stocks: dict[str, AvailableVolumes] = {}
+        self._available: dict[str, AvailableVolumes] = {}
         self._capacities: dict[str, StorageCapacity] = {}
         cache.watches.add(VOLUME, self._note_volume)
         cache.watches.add("CSIStorageCapacity", self._note_capacity)
@@ -93,7 +93,7 @@ class SchedulerVolumeBinder:
             return None
         if match.picks is None:
             return match.reserved
-        return self._stocks[class_of(match.claim)].volume(match.picks.item(row))
+        return self._available[class_of(match.claim)].volume(match.picks.item(row))
 
     def _match(self, claim: Obj, earlier: Sequence[ClaimMatch], everywhere: Mask) -> ClaimMatch:
         name = class_of(claim)
@@ -101,10 +101,10 @@ class SchedulerVolumeBinder:
             if class_of(volume) == name and honours_reservation(volume, claim):
                 beyond = beyond_reach(self._cache.nodes, affinity_of(volume))
                 return ClaimMatch(claim, ~everywhere if beyond is None else beyond, reserved=volume)
-        if name not in self._stocks:
+        if name not in self._available:
             return ClaimMatch(claim, everywhere)
         taken = [each.picks for each in earlier if each.picks is not None and class_of(each.claim) == name]
-        picks = self._stocks[name].pick(claim, taken)
+        picks = self._available[name].pick(claim, taken)
         return ClaimMatch(claim, picks == NO_VOLUME, picks=picks)
 
     def _barred(self, match: ClaimMatch, everywhere: Mask) -> Mask | None:
@@ -141,11 +141,11 @@ class SchedulerVolumeBinder:
     def _note_volume(self, name: str, old: Obj | None, new: Obj | None) -> None:
         self._reservations.note(name, old, new)
         if old and is_available(old):
-            self._stocks[class_of(old)].remove(name)
+            self._available[class_of(old)].remove(name)
         if new and is_available(new):
-            if class_of(new) not in self._stocks:
-                self._stocks[class_of(new)] = AvailableVolumes(self._cache)
-            self._stocks[class_of(new)].add(name, new)
+            if class_of(new) not in self._available:
+                self._available[class_of(new)] = AvailableVolumes(self._cache)
+            self._available[class_of(new)].add(name, new)
 
     def _note_capacity(self, key: str, old: Obj | None, new: Obj | None) -> None:
         for capacity, present in ((old, False), (new, True)):

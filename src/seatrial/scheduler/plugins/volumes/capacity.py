@@ -17,20 +17,20 @@ def largest_volume(capacity: Obj) -> int:
 
 class StorageCapacity:
     def __init__(self, cache: Cache) -> None:
-        self._sites = VolumeTopology(cache)
+        self._topologies = VolumeTopology(cache)
         self._offers: dict[int, dict[str, int]] = {}
         self._largest: Ints = np.zeros(1, np.int64)
 
     def set(self, key: str, capacity: Obj, *, present: bool) -> None:
-        site = self._sites.number((NodeTerm(label_selector(capacity.get("nodeTopology"))),))
-        offers = self._offers.setdefault(site, {})
+        topology = self._topologies.number((NodeTerm(label_selector(capacity.get("nodeTopology"))),))
+        offers = self._offers.setdefault(topology, {})
         offers[key] = largest_volume(capacity)
         if not present:
             del offers[key]
-        if site >= len(self._largest):
-            self._largest = grown(self._largest, (2 * site,))
-        self._largest[site] = max(offers.values(), default=0)
+        if topology >= len(self._largest):
+            self._largest = grown(self._largest, (2 * topology,))
+        self._largest[topology] = max(offers.values(), default=0)
 
     def too_small_for(self, size: int) -> Mask:
-        short: Mask = self._largest.take(self._sites.of_nodes()).max(axis=0) < size
+        short: Mask = self._largest.take(self._topologies.of_nodes()).max(axis=0) < size
         return short

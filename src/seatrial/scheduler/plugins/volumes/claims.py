@@ -14,9 +14,9 @@ def not_found(resource: str, name: str) -> str:
     return f'{resource} "{name}" not found'
 
 
-def named_claims(shape: PodSignature) -> list[str]:
+def named_claims(signature: PodSignature) -> list[str]:
     """The claims that the pod names itself, which leaves out those of ephemeral volumes."""
-    return [each["persistentVolumeClaim"]["claimName"] for each in shape.volumes if "persistentVolumeClaim" in each]
+    return [each["persistentVolumeClaim"]["claimName"] for each in signature.volumes if "persistentVolumeClaim" in each]
 
 
 def required_claim(cache: Cache, namespace: str, name: str) -> Obj:
@@ -31,12 +31,12 @@ def required_claim(cache: Cache, namespace: str, name: str) -> Obj:
     raise UnschedulableError(not_found("persistentvolumeclaim", name))
 
 
-def existing_claims(cluster: Cluster, shape: PodSignature) -> Iterator[Obj]:
-    return filter(None, (cluster.get(CLAIM, f"{shape.namespace}/{name}") for name in shape.claims))
+def existing_claims(cluster: Cluster, signature: PodSignature) -> Iterator[Obj]:
+    return filter(None, (cluster.get(CLAIM, f"{signature.namespace}/{name}") for name in signature.claims))
 
 
-def is_claim_of(shape: PodSignature, claim: Obj | None) -> bool:
+def is_claim_of(signature: PodSignature, claim: Obj | None) -> bool:
     if claim is None:
         return False
     meta = claim["metadata"]
-    return meta["name"] in shape.claims and meta["namespace"] == shape.namespace
+    return meta["name"] in signature.claims and meta["namespace"] == signature.namespace

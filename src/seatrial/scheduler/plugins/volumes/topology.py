@@ -12,7 +12,7 @@ from seatrial.scheduler.cache.queries import selector_anchors
 from seatrial.scheduler.plugins.volumes.node_facts import StaleNodes
 
 Terms = tuple[NodeTerm, ...]
-NO_SITE = 0
+NO_TOPOLOGY = 0
 _EVERYWHERE: Terms = (NodeTerm(()),)
 
 
@@ -54,30 +54,30 @@ class VolumeTopology:
             self._of_nodes = grown(self._of_nodes, (len(self._of_nodes), size))
         for row in self._stale.take():
             self._map_node(row)
-        for site in range(self._mapped, len(self._terms)):
-            self._map_site(site)
+        for topology in range(self._mapped, len(self._terms)):
+            self._map_topology(topology)
         self._mapped = len(self._terms)
         return self._of_nodes
 
     def _map_node(self, row: int) -> None:
-        self._of_nodes[:, row] = NO_SITE
+        self._of_nodes[:, row] = NO_TOPOLOGY
         self._depth[row] = 0
         if node := self._nodes.objects[row]:
-            for site in self._by_label.candidates(labels_of(node).items()):
-                if any(term.accepts(node) for term in self._terms[site]):
-                    self._add(site, np.array([row]))
+            for topology in self._by_label.candidates(labels_of(node).items()):
+                if any(term.accepts(node) for term in self._terms[topology]):
+                    self._add(topology, np.array([row]))
 
-    def _map_site(self, site: int) -> None:
-        terms = self._terms[site]
+    def _map_topology(self, topology: int) -> None:
+        terms = self._terms[topology]
         for term in terms:
-            self._by_label.add(site, self._by_label.rarest(selector_anchors(term.labels)))
+            self._by_label.add(topology, self._by_label.rarest(selector_anchors(term.labels)))
         matched = self._nodes.matching_any(terms, np.arange(self._nodes.size))
-        self._add(site, (matched & self._nodes.present).nonzero()[0])
+        self._add(topology, (matched & self._nodes.present).nonzero()[0])
 
-    def _add(self, site: int, rows: Rows) -> None:
+    def _add(self, topology: int, rows: Rows) -> None:
         depths = self._depth.take(rows)
         height, size = self._of_nodes.shape
         if height in depths:
             self._of_nodes = grown(self._of_nodes, (height + 1 + height // 4, size))
-        self._of_nodes[depths, rows] = site
+        self._of_nodes[depths, rows] = topology
         self._depth[rows] += 1
