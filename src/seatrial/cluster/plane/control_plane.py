@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from contextlib import closing
 
 from seatrial.cluster.plane.processes import Processes
-from seatrial.cluster.plane.programs import find_program
+from seatrial.cluster.plane.programs import find_program, is_version
 from seatrial.errors import SeatrialError
 
 START_SECONDS = 120
@@ -35,6 +35,11 @@ CHANGES_STORED_OBJECTS = (
     "ValidatingAdmissionWebhook",
 )
 """Admission plugins that would change or refuse an object that has been admitted once already."""
+_WATCHES_NAMESPACES = "ValidatingAdmissionWebhook"
+"""It does nothing else while no webhook is configured, and a replay configures none."""
+_RACE_FOR_NAMESPACES = ("1.27", "1.28", "1.29")
+"""These may start their informers before the controller that makes `default` has asked for that of Namespaces.
+Unless an admission plugin asked first, it then waits for ever."""
 
 
 class ControlPlane:
@@ -66,6 +71,9 @@ class ControlPlane:
 
     def start_api_server(self, without_admission: Sequence[str], more_flags: Sequence[str] = ()) -> None:
         """Returns once it is ready."""
+        program = find_program(API_SERVER, self._version)
+        if _WATCHES_NAMESPACES in without_admission and is_version(program, *_RACE_FOR_NAMESPACES):
+            without_admission = [each for each in without_admission if each != _WATCHES_NAMESPACES]
         flags = [
             f"--etcd-servers={_ETCD_CLIENTS}",
             "--cert-dir=certs",
@@ -82,8 +90,7 @@ class ControlPlane:
             "--allow-privileged=true",
             f"--disable-admission-plugins={','.join(without_admission)}",
         ]
-        command = [str(find_program(API_SERVER, self._version)), *flags, *more_flags]
-        self._processes.start(API_SERVER, command, cwd=self._processes.folder)
+        self._processes.start(API_SERVER, [program, *flags, *more_flags], cwd=self._processes.folder)
         deadline = time.monotonic() + START_SECONDS
         while not self._is_ready():
             self._processes.check(ETCD, API_SERVER)

@@ -31,18 +31,18 @@ def find_program(name: str, version: str | None = None) -> Path:
     """From KUBEBUILDER_ASSETS, PATH or the user's cache, in that order, passing over any of another version."""
     for folders in filter(None, (os.environ.get("KUBEBUILDER_ASSETS"), os.environ.get("PATH"))):
         found = shutil.which(name, path=folders)
-        if found and (version is None or name == "etcd" or _is_version(found, version)):
+        if found and (version is None or name == "etcd" or is_version(found, version)):
             return Path(found).absolute()
     return _installed(version or DEFAULT_VERSION) / "bin" / name
 
 
-def _is_version(program: str, version: str) -> bool:
+def is_version(program: str | Path, *versions: str) -> bool:
     question = ["version", "--client"] if Path(program).name == "kubectl" else ["--version"]
     try:
         said = subprocess.run([program, *question], capture_output=True, text=True, timeout=60, check=False).stdout
     except (OSError, subprocess.TimeoutExpired):
         return False
-    return re.search(rf"v{re.escape(version)}\b", said) is not None
+    return any(re.search(rf"v{re.escape(version)}\b", said) for version in versions)
 
 
 def _installed(version: str) -> Path:
