@@ -108,7 +108,7 @@ def test_a_scheduler_that_fails_leaves_its_log_the_last_event_and_the_results(ot
     done = run("replay", scene, "--scheduler-binary", binary, *flags, status=1)
 
     assert said in done.stderr
-    assert '"msg":' in done.stderr.partition("The end of its log:")[2]
+    assert ".go:" in done.stderr.partition("The end of its log:")[2]
     assert "The last event applied: Add Pod default/second" in done.stderr
     rows = csv.DictReader((out / "pods.csv").read_text().splitlines())
     assert {row["name"]: bool(row["node"]) for row in rows} == {"resident": True, "first": True, "second": False}

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from seatrial.cluster.api.client import ApiClient, ApiError
-from seatrial.cluster.api.discovery import Resource
+from seatrial.cluster.api.discovery import BUILT_IN, Resource
+from seatrial.cluster.api_cluster import pod_groups
 from seatrial.cluster.api_cluster.merge_patch import difference
 from seatrial.cluster.api_cluster.outgoing import outgoing, referred_uids, with_bare_containers, without_label_keys
 from seatrial.cluster.api_cluster.resources import Resources
@@ -49,7 +50,14 @@ class Mirror:
     def own_uid(self, server_uid: str) -> str:
         return self._own_uids.get(server_uid, server_uid)
 
+    def define_pod_groups(self) -> None:
+        """Unless the server or the sources have."""
+        if self._resources.of(pod_groups.KIND, {"apiVersion": pod_groups.API_VERSION}) is None:
+            self._resources.define(self.writer.create(BUILT_IN["CustomResourceDefinition"], pod_groups.DEFINITION))
+
     def create(self, kind: str, key: str, obj: Obj) -> None:
+        if kind == pod_groups.KIND:
+            self.define_pod_groups()
         resource = self._resources.of(kind, obj)
         if resource is None:
             if not kind.endswith(_SIMULATION_ONLY):

@@ -1,12 +1,11 @@
 """What a scheduler's log says of its queue and of each attempt."""
 
 import copy
+import json
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Container
 from dataclasses import dataclass, field
-
-from seatrial.kube.objects import Obj
 
 FAILURES_IN_A_ROW = 20
 """A pod that fails this often while nothing is bound is retried in a loop, and no longer holds up the clock."""
@@ -15,6 +14,7 @@ ERRORS_IN_A_ROW = 2
 VOLUME_SECONDS = 5
 """The scheduler looks once a second whether a pod's volumes are bound. If they never are, it waits for minutes."""
 _FOR_EVER = float("inf")
+Fields = dict[str, str]
 
 
 @dataclass(slots=True)
@@ -49,6 +49,8 @@ class Attempts:
         self.permit_waits: list[str] = []
         self.parked: dict[str, int] = {}
         """The second of real time in which each pod last failed, the latest last."""
+        self.not_understood: dict[str, None] = {}
+        """Each kind of line that could not be read, or that was missed where it is due."""
         self._unheeded = unheeded
         self._busy: dict[str, float] = {}
         """Pods that are queued or being placed, and until when that is worth waiting for."""
@@ -57,7 +59,7 @@ class Attempts:
         self._preempting: dict[str, Attempt | None] = {}
         self._failed: Counter[str] = Counter()
         self._errors: Counter[str] = Counter()
-        self._nodes = 0
+        self._nodes: set[str] = set()
         self._nodeless: set[str] = set()
         """Pods that found no node at all. It retries them after every backoff, in vain until a node joins."""
 
@@ -84,66 +86,71 @@ class Attempts:
     def begin_instant(self) -> None:
         self._failed.clear()
 
-    def note(self, entry: Obj) -> None:
-        message = entry["msg"]
-        key = _key(entry.get("preemptor") or entry.get("pod"))
+    def note(self, message: str, entry: Fields) -> None:
+        key = entry.get("preemptor") or entry.get("pod") or entry.get("entity", "")
         if message.endswith(" event for node"):
-            self._node_changed(message)
+            self._node_changed(message, entry["node"])
+        elif not key:
+            raise KeyError("pod")
         elif key in self._unheeded:
             self.marks[key, _MARKS.get(message, "")] += 1
         elif handler := _HANDLERS.get(message):
-            handler(self, key, entry)
+            handler(self, key, entry | {"msg": message})
 
-    def _node_changed(self, message: str) -> None:
+    def _node_changed(self, message: str, name: str) -> None:
         self.node_events += 1
-        self._nodes += message.startswith("Add") - message.startswith("Delete")
-        if self._nodes > 0:
+        (self._nodes.discard if message.startswith("Delete") else self._nodes.add)(name)
+        if self._nodes:
             self._busy.update(dict.fromkeys(self._nodeless, _FOR_EVER))
             self._nodeless.clear()
 
     def _is_looping(self, key: str) -> bool:
         return key in self._nodeless or self._failed[key] >= FAILURES_IN_A_ROW or self._errors[key] >= ERRORS_IN_A_ROW
 
-    def _moved(self, key: str, entry: Obj) -> None:
-        if "unschedulable plugins" in entry and key in self._open:
-            self._open[key].plugins = sorted(entry["unschedulable plugins"] or ())
-        if entry.get("queue") == "Unschedulable" or self._is_looping(key):
+    def _moved(self, key: str, entry: Fields) -> None:
+        if entry.get("event") == "ScheduleAttemptFailure" and (attempt := self._open.get(key)):
+            attempt.plugins = sorted(json.loads(entry.get("unschedulable plugins", "null")) or attempt.plugins)
+            if attempt.message is None:
+                self.not_understood["no line tells why an attempt failed"] = None
+        if entry["queue"] == "Unschedulable" or self._is_looping(key):
             self._busy.pop(key, None)
         else:
             self._busy[key] = _FOR_EVER
             if entry.get("event") != "BackoffComplete":
-                self._triggers[key] = str(entry.get("event", ""))
+                self._triggers[key] = entry.get("event", "")
 
-    def _began(self, key: str, _: Obj) -> None:
+    def _began(self, key: str, _: Fields) -> None:
         self._open[key] = Attempt(key, self._triggers.pop(key, ""))
         if not self._is_looping(key):
             self._busy[key] = _FOR_EVER
 
-    def _scored(self, key: str, entry: Obj) -> None:
+    def _scored(self, key: str, entry: Fields) -> None:
         if attempt := self._open.get(key):
             # An extender's scores go up to 10 and are logged before they are scaled and weighted.
             name = entry.get("plugin") or f"{entry['extender']} (unweighted)"
-            attempt.scores.setdefault(entry["node"], {})[name] = entry["score"]
+            attempt.scores.setdefault(entry["node"], {})[name] = int(entry["score"])
 
-    def _totalled(self, key: str, entry: Obj) -> None:
+    def _totalled(self, key: str, entry: Fields) -> None:
         if attempt := self._open.get(key):
-            attempt.totals[entry["node"]] = entry["score"]
+            attempt.totals[entry["node"]] = int(entry["score"])
 
-    def _bound(self, key: str, entry: Obj) -> None:
+    def _bound(self, key: str, entry: Fields) -> None:
         if attempt := self._open.pop(key, None):
-            attempt.node, attempt.evaluated = _key(entry["node"]), entry.get("evaluatedNodes")
+            attempt.node, attempt.evaluated = entry["node"], int(entry["evaluatedNodes"])
             self.finished.append(attempt)
+        else:
+            self.not_understood["no line tells that an attempt began"] = None
         self.ended += 1
         self._failed.clear()
         self._errors.pop(key, None)
         self._left(key, entry)
 
-    def _refused(self, key: str, entry: Obj) -> None:
+    def _refused(self, key: str, entry: Fields) -> None:
         """The line that tells where the pod is queued follows this one."""
         if not self._is_looping(key):
             self.ended += 1
             self.failures += 1
-        if entry["msg"] == _NO_NODES and self._nodes <= 0:
+        if entry["msg"] == _NO_NODES and not self._nodes:
             self._nodeless.add(key)
         else:
             self._failed[key] += 1
@@ -155,63 +162,58 @@ class Attempts:
             self._errors.pop(key, None)
         self._busy.pop(key, None)
         if attempt := self._open.get(key):
-            attempt.message = str(entry.get("err") or "no nodes available to schedule pods")
+            attempt.message = entry.get("err") or "no nodes available to schedule pods"
             self.finished.append(attempt)
 
-    def _left(self, key: str, _: Obj) -> None:
+    def _left(self, key: str, _: Fields) -> None:
         self._busy.pop(key, None)
         self._triggers.pop(key, None)
         self._nodeless.discard(key)
         self.parked.pop(key, None)
 
-    def _deleted(self, key: str, entry: Obj) -> None:
+    def _deleted(self, key: str, entry: Fields) -> None:
         """Also logged when a pod is bound, which may be before the line that says so."""
         if key not in self._open or self._open[key].message:
             self._open.pop(key, None)
             self._errors.pop(key, None)
             self._left(key, entry)
 
-    def _chose(self, key: str, entry: Obj) -> None:
+    def _chose(self, key: str, entry: Fields) -> None:
         if attempt := self._open.get(key):
-            attempt.chosen = attempt.chosen or _key(entry.get("node"))
+            attempt.chosen = attempt.chosen or entry.get("node", "")
 
-    def _awaits_permit(self, key: str, entry: Obj) -> None:
+    def _awaits_permit(self, key: str, entry: Fields) -> None:
         self._chose(key, entry)
         self._busy.pop(key, None)
         self.permit_waits.append(key)
 
-    def _awaits_volumes(self, key: str, _: Obj) -> None:
+    def _awaits_volumes(self, key: str, _: Fields) -> None:
         self._busy[key] = time.monotonic() + VOLUME_SECONDS
 
-    def _binding(self, key: str, _: Obj) -> None:
+    def _binding(self, key: str, _: Fields) -> None:
         self._busy[key] = _FOR_EVER
 
-    def _nominated(self, key: str, entry: Obj) -> None:
+    def _nominated(self, key: str, entry: Fields) -> None:
         if attempt := self._open.get(key):
-            attempt.nominated = _key(entry["node"])
+            attempt.nominated = entry["node"]
 
-    def _preemption_began(self, key: str, entry: Obj) -> None:
-        if entry.get("numVictims"):
+    def _preemption_began(self, key: str, entry: Fields) -> None:
+        if int(entry["numVictims"]):
             self._preempting[key] = self._open.get(key)
 
-    def _preempted(self, key: str, entry: Obj) -> None:
+    def _preempted(self, key: str, entry: Fields) -> None:
         if attempt := self._preempting.get(key) or self._open.get(key):
-            attempt.nominated = _key(entry["node"])
-            attempt.victims.append(_key(entry.get("victim") or entry.get("waitingPod")))
+            attempt.nominated = entry["node"]
+            attempt.victims.append(entry.get("waitingPod") or entry.get("podInPreBind") or entry["victim"])
 
-    def _preemption_ended(self, key: str, _: Obj) -> None:
+    def _preemption_ended(self, key: str, _: Fields) -> None:
         self.failures += 1
         self._preempting.pop(key, None)
 
 
-def _key(reference: object) -> str:
-    if not isinstance(reference, dict):
-        return reference if isinstance(reference, str) else ""
-    name = str(reference.get("name", ""))
-    return f"{reference['namespace']}/{name}" if reference.get("namespace") else name
-
-
 _MOVED = "Pod moved to an internal scheduling queue"
+_ENTITY_MOVED = "Entity moved to an internal scheduling queue"
+"""Since 1.37, whose queue also holds groups of pods."""
 _NO_NODES = "Unable to schedule pod; no nodes are registered to the cluster; waiting"
 _MARKS = {
     "Add event for scheduled pod": "updated",
@@ -219,11 +221,16 @@ _MARKS = {
     "Update event for unscheduled pod": "updated",
     "Skip schedule deleting pod": "tried",
     f"{_MOVED}, because the pod is gated": "gated",
+    f"{_ENTITY_MOVED}, because it is gated": "gated",
+    "Status after running PreEnqueue plugin": "gated",
 }
-_HANDLERS: dict[str, Callable[[Attempts, str, Obj], None]] = {
+_HANDLERS: dict[str, Callable[[Attempts, str, Fields], None]] = {
     _MOVED: Attempts._moved,
     f"{_MOVED} because the Pod is updated": Attempts._moved,
     f"{_MOVED}, because the pod is gated": Attempts._moved,
+    _ENTITY_MOVED: Attempts._moved,
+    f"{_ENTITY_MOVED} because the Pod is updated": Attempts._moved,
+    f"{_ENTITY_MOVED}, because it is gated": Attempts._moved,
     "Attempting to schedule pod": Attempts._began,
     "Skip schedule deleting pod": Attempts._left,
     "Plugin scored node for pod": Attempts._scored,
@@ -244,6 +251,8 @@ _HANDLERS: dict[str, Callable[[Attempts, str, Obj], None]] = {
     "Start the preemption asynchronously": Attempts._preemption_began,
     "Preemptor Pod preempted victim Pod": Attempts._preempted,
     "Preemptor pod rejected a waiting pod": Attempts._preempted,
+    "Preemptor preempted a waiting pod": Attempts._preempted,
+    "Preemptor rejected a pod in preBind": Attempts._preempted,
     "Async Preemption finished completely": Attempts._preemption_ended,
 }
 MESSAGES = frozenset({*_HANDLERS, *_MARKS, *(f"{verb} event for node" for verb in ("Add", "Update", "Delete"))})

@@ -12,11 +12,15 @@ from seatrial.errors import InputError
 from seatrial.kube.objects import Obj
 from seatrial.scheduler.config.types import SchedulerConfig
 
-BACKOFF_SECONDS = 1
-"""In lock-step. Backoff runs in real time, so if it grew, pods that have waited longest would be tried last."""
-_LEAST_BACKOFF = {"podInitialBackoffSeconds": BACKOFF_SECONDS, "podMaxBackoffSeconds": BACKOFF_SECONDS}
+_ONE_MILLISECOND = 2**11 * pow(5**9, -1, 2**55) % 2**55
+"""The backoff in lock-step, where it would cost real time and put the pods that have waited longest last.
+
+It must be a positive number of seconds. Go turns those into nanoseconds modulo 2**64, which makes 2**20 of this one.
+With none at all, a pod that meets an error would be retried without a pause.
+"""
+_LEAST_BACKOFF = dict.fromkeys(("podInitialBackoffSeconds", "podMaxBackoffSeconds"), _ONE_MILLISECOND)
 _REPLACED = ("clientConnection", "leaderElection")
-_OUR_FLAGS = ("--secure-port=0", "--logging-format=json", "-v=10")
+_OUR_FLAGS = ("--secure-port=0", "--logging-format=text", "-v=10")
 _REDIRECTS = re.compile(r"config|.*kube-?config.*|master.*|(.*-)?(api-?)?server(-url|-address)?|write-config-to")
 _SET_BY_US = re.compile(r"v|vmodule|logging-format|log-json-.*|secure-port|leader-elect.*")
 _KUBECONFIG_FIELD = re.compile(r".*kube[-_]?config.*", re.IGNORECASE)

@@ -19,7 +19,6 @@ from seatrial.scheduler.config.versions import enabled_plugins
 from seatrial.scheduler.external.actor import ExternalScheduler
 from seatrial.scheduler.external.attempts import Attempt, Attempts
 from seatrial.scheduler.external.journal import Journal
-from seatrial.scheduler.external.launch import BACKOFF_SECONDS
 from seatrial.scheduler.external.markers import BOUND, QUEUED, Markers
 from seatrial.scheduler.external.process import SchedulerProcess
 from seatrial.scheduler.plugins.default_selectors import OWNER_VERSIONS
@@ -30,6 +29,10 @@ LATE_LINE_SECONDS = 5
 """How long to wait for a line that may never come: older schedulers log less, and another program may bind a pod."""
 _TOUCHED = "seatrial.io/touched"
 _STUCK = "pods met one scheduler error after another, so the clock did not wait for them and they may be placed late"
+_NOT_UNDERSTOOD = (
+    "part of the scheduler's log was not understood, so pods may be placed late and explain may leave things out; "
+    "seatrial reads the logs of Kubernetes 1.29 to 1.37"
+)
 
 
 class LockStep(ExternalScheduler):
@@ -50,7 +53,7 @@ class LockStep(ExternalScheduler):
         self._journal = journal
         self._markers = markers
         self._launch = launch
-        self._may_sort_queue = any(plugin not in IN_TREE for plugin in enabled_plugins(config.document))
+        self._own_plugins = set(enabled_plugins(config.document)).difference(IN_TREE)
         self._attempts = Attempts((BOUND, QUEUED))
         self._process: SchedulerProcess | None = None
         self._node_names: tuple[str, ...] | None = None
@@ -90,7 +93,7 @@ class LockStep(ExternalScheduler):
         """The next `settle` starts a new process in place of the present one, which must be at rest."""
         self._collect_attempts()
         self._profiles = profiles = [profile.name for profile in config.profiles]
-        self._may_sort_queue = any(plugin not in IN_TREE for plugin in enabled_plugins(config.document))
+        self._own_plugins = set(enabled_plugins(config.document)).difference(IN_TREE)
         self._launch, self._process, self._attempts, self._failures_seen = launch, None, Attempts((BOUND, QUEUED)), 0
         self._markers.address_to(profiles[0])
         self._unseen.add(QUEUED)
@@ -136,6 +139,9 @@ class LockStep(ExternalScheduler):
         with self._process.changed:
             attempts = self._attempts.take()
             permit_waits, self._attempts.permit_waits = self._attempts.permit_waits, []
+            not_understood = list(self._attempts.not_understood)
+        for line in not_understood:
+            self._notices.suspect(_NOT_UNDERSTOOD, "case", line)
         for attempt in (each for each in attempts if each.key in self._numbers):
             self._node_names = self._node_names or tuple(self._cluster.all("Node"))
             self._journal.add(self._numbers[attempt.key], attempt, self._node_names)
@@ -152,7 +158,9 @@ class LockStep(ExternalScheduler):
 
         That is what a plugin's own order of the queue needs. By priority alone, ties can keep the sources' order.
         """
-        if self._may_sort_queue:
+        if "Coscheduling" in self._own_plugins:  # It does not start without them, even if no pod is in a gang.
+            self._cluster.mirror.define_pod_groups()
+        if self._own_plugins:
             self._send_new_pods()
         self._markers.touch(BOUND)
         self._markers.touch(QUEUED)
@@ -261,7 +269,7 @@ class LockStep(ExternalScheduler):
         for second, group in groupby(parked, itemgetter(1)):
             waiting = [pods[key] for key, _ in group if key in self._waiting]
             if any(_priority(pod) > lowest and not nomination_of(pod) for pod in waiting):
-                end = second + BACKOFF_SECONDS + 1
+                end = second + 1
             lowest = min([lowest, *map(_priority, waiting)])
         return end
 

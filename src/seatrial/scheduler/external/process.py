@@ -4,27 +4,30 @@ import re
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-import msgspec
-
 from seatrial.cluster.plane.processes import Processes, ending, quoted_log
 from seatrial.errors import SeatrialError
+from seatrial.scheduler.external import klog
 from seatrial.scheduler.external.attempts import MESSAGES, Attempts
 
 MAX_LOG_BYTES = 32 * 2**20
 """The log's file is then renamed, in place of the one before."""
-MAX_LINE_BYTES = 2**20
 _NAME = "scheduler"
 _TAIL_LINES = 20
 _PANIC_LINES = 30
-_MESSAGE = re.compile(rb'"msg":"([^"]*)"')
 _WANTED = frozenset(message.encode() for message in MESSAGES)
-# client-go's account of each request, bodies included, is most of the log and tells nothing of scheduling.
-_TRAFFIC = re.compile(rb'"caller":"transport/round_trippers\.go|"msg":"(Request|Response) Body"')
+# In any words, a line from these files with one of these fields tells something that we need.
+_OWN_FILE = re.compile(rb"(schedule_one\w*|(scheduling|active|backoff)_queue|preemption|executor)\.go")
+_TELLING = re.compile(rb" (queue|score|evaluatedNodes|victim|waitingPod|numVictims)=")
+_HARMLESS = (b"Victim Pod is already", b"Could not add DisruptionTarget", b"Tried to preempt")
+_UNSERVED = re.compile(rb"failed to list \*?([^:]+): the server could not find the requested resource")
+_AWAITED = re.compile(rb"informers/factory\.go|dynamicinformer/")
+_GATES = {"v1.DeviceTaintRule": "DRADeviceTaintRules"}
+"""Features that only read these objects, and so change nothing on a server that can hold none."""
 
 
 class SchedulerError(SeatrialError):
@@ -47,10 +50,16 @@ class SchedulerProcess:
         self._patience = patience_seconds
         self._tail: deque[bytes] = deque(maxlen=_TAIL_LINES)
         self._panic: list[bytes] = []
-        self._process = processes.start(_NAME, command, piped=True)
-        self._reader = threading.Thread(
-            target=self._read, args=(self._process.stdout, processes.log(_NAME)), name="seatrial-log", daemon=True
-        )
+        self._unserved = ""
+        """A resource that it waits for, and that the API server lacks."""
+        self._processes = processes
+        self._start(command)
+
+    def _start(self, command: Sequence[str | Path]) -> None:
+        self._command, self._unserved = command, ""
+        self._process = self._processes.start(_NAME, command, piped=True)
+        args = (self._process.stdout, self._processes.log(_NAME))
+        self._reader = threading.Thread(target=self._read, args=args, name="seatrial-log", daemon=True)
         self._reader.start()
 
     def wait(self, condition: Callable[[], object], seconds: float) -> bool:
@@ -71,6 +80,21 @@ class SchedulerProcess:
             with self.changed:
                 panic = [line.decode(errors="replace").strip() for line in self._panic]
             raise SchedulerError(f"the scheduler {self._name} {ending(status)}. {self._end_of_log()}", status, panic)
+        if self._unserved:
+            self._start_without(self._unserved)
+
+    def _start_without(self, resource: str) -> None:
+        gate = _GATES.get(resource)
+        if gate is None or any(f"{gate}=" in str(word) for word in self._command):
+            raise SchedulerError(
+                f"the scheduler {self._name} waits for {resource}, which the API server does not serve. For a custom "
+                "resource, add its CustomResourceDefinition to the sources. Otherwise give the scheduler's own "
+                "release with --kubernetes-version, or turn off the feature that needs it with "
+                "--scheduler-arg=--feature-gates=NAME=false"
+            )
+        self._processes.stop(_NAME)
+        self._reader.join()
+        self._start([self._command[0], f"--feature-gates={gate}=false", *self._command[1:]])
 
     def check_patience(self, since: float, awaited: str) -> None:
         if time.monotonic() - since > self._patience:
@@ -85,35 +109,45 @@ class SchedulerProcess:
             return quoted_log([*self._tail, *self._panic])
 
     def _read(self, output: IO[bytes], path: Path) -> None:
+        records = klog.records(output)
         with output, suppress(FileNotFoundError):  # The folder goes when the run is closed.
-            while self._read_into(output, path):
+            while self._read_into(records, path):
                 path.replace(path.with_suffix(".old.log"))
 
-    def _read_into(self, output: IO[bytes], path: Path) -> bool:
+    def _read_into(self, records: Iterator[bytes], path: Path) -> bool:
         """True once the file is full, False at the end of the output."""
         with path.open("wb", buffering=0) as file:
-            size, unwanted = 0, False
-            while size < MAX_LOG_BYTES:
-                line = output.readline(MAX_LINE_BYTES)
-                if not line:
-                    return False
-                unwanted = unwanted or _TRAFFIC.search(line, 0, 300) is not None
-                if not unwanted:
-                    self._note(line)
-                    with suppress(OSError):  # The run does not depend on this copy.
-                        size += file.write(line)
-                unwanted = unwanted and not line.endswith(b"\n")
-        return True
+            size = 0
+            for record in records:
+                with self.changed:
+                    self._note(record)
+                with suppress(OSError):  # The run does not depend on this copy.
+                    size += file.write(record)
+                if size >= MAX_LOG_BYTES:
+                    return True
+        return False
 
-    def _note(self, line: bytes) -> None:
-        found = _MESSAGE.search(line)
-        with self.changed:
-            if self._panic or line.startswith((b"panic: ", b"fatal error: ")):
-                self._panic += [line][: _PANIC_LINES - len(self._panic)]
-            elif not (found and found[1].startswith(b"FLAG: ")):  # They would bury why it did not start.
-                self._tail.append(line)
-            if found and found[1] in _WANTED:
-                # A plugin may log anything, the same words included.
-                with suppress(msgspec.DecodeError, UnicodeDecodeError, KeyError, TypeError):
-                    self._attempts.note(msgspec.json.decode(line))
-                self.changed.notify()
+    def _note(self, record: bytes) -> None:
+        header, attempts = klog.HEADER.match(record), self._attempts
+        if self._panic or record.startswith((b"panic: ", b"fatal error: ")):
+            self._panic += [record][: _PANIC_LINES - len(self._panic)]
+        elif not (header and record.startswith(b"FLAG: ", header.end())):  # They would bury why it did not start.
+            self._tail.append(record)
+        if header is None:
+            return
+        message = header["message"] or b""
+        if message in _WANTED:
+            try:
+                attempts.note(message.decode(), klog.fields(record[header.end() :]))
+            except (KeyError, ValueError, TypeError, SyntaxError):
+                self._note_not_understood(header)
+            self.changed.notify()
+        elif _OWN_FILE.fullmatch(header["file"]):
+            if _TELLING.search(record) and not message.startswith(_HARMLESS):
+                self._note_not_understood(header)
+        elif not attempts.ended and (unserved := _UNSERVED.search(record)) and _AWAITED.search(record):
+            self._unserved = self._unserved or unserved[1].decode(errors="replace")
+
+    def _note_not_understood(self, header: re.Match[bytes]) -> None:
+        if header["message"] and _OWN_FILE.fullmatch(header["file"]):  # A plugin may log the same words.
+            self._attempts.not_understood[f'"{header["message"].decode(errors="replace")}"'] = None
