@@ -1,6 +1,7 @@
 """`seatrial shrink`: the result is small, shows the symptom, and shows it for the same reason."""
 
 import gzip
+import itertools
 import json
 import shlex
 import sys
@@ -46,6 +47,24 @@ def Faulty(pod, node):
     print("a plugin may print")
     owner = pod.labels["team"]
     int(pod.labels.get("shard", "0"))
+"""
+WRAPS_AROUND = """
+from seatrial.plugin import score_plugin
+
+def limit(pod):
+    return int(pod.object["spec"]["containers"][0].get("resources", {}).get("limits", {}).get("cpu", "0m")[:-1])
+
+@score_plugin
+def Unclaimed(pod, node):
+    return (node.allocatable("cpu") - sum(map(limit, node.pods))) // 1000 % 100
+"""
+ERRATIC = """
+import sys
+from seatrial.plugin import score_plugin
+
+@score_plugin
+def Erratic(pod, node):
+    return 30 + next(sys.erratic_calls) % 67 if node.name == "n1" else 0
 """
 
 
@@ -171,6 +190,31 @@ def test_a_placement_keeps_a_rival_that_loses_for_the_same_reason(shrink):
     answer = shrink.explained()
     assert answer["best"] == ["ssd"]
     assert sorted(scores["NodeAffinity"] for scores in answer["scores"].values()) == [0, 200]
+
+
+def with_plugin(folder, name, source):
+    config = written(folder / "config.json", json.dumps(enabling(name, weight=10)).encode())
+    return "--plugin", written(folder / "plugin.py", source), "--scheduler-config", config
+
+
+def test_a_plugins_wrong_score_is_kept_though_the_node_would_also_win_when_empty(shrink, tmp_path):
+    main = {"name": "main", "image": "app:1", "resources": {"requests": {"cpu": "100m"}, "limits": {"cpu": "2000m"}}}
+    crowd = [pod(f"p{at}", on="large", containers=[main]) for at in range(20)]
+    events = add(0, node("large", 32), node("small", 8), *crowd) + add(1, pod("late"))
+    assert len(shrink(events, "--on-node", "late=large", *with_plugin(tmp_path, "Unclaimed", WRAPS_AROUND))) == 6
+    assert {name: each["Unclaimed"] for name, each in shrink.explained()["scores"].items()} == {
+        "large": 920,
+        "small": 80,
+    }
+    assert shrink.report["reasons"][0].endswith("through Unclaimed, which gives them 920 and 80")
+    assert sum(each["stands_for"] for each in shrink.report["kept"] if each["kind"] == "Pod") == 21
+
+
+def test_a_plugin_whose_scores_change_from_run_to_run_need_only_decide_again(shrink, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "erratic_calls", itertools.count(), raising=False)
+    events = busy(5, add(9, pod("late")), nodes=3)
+    assert len(shrink(events, "--on-node", "late=n1", *with_plugin(tmp_path, "Erratic", ERRATIC))) == 3
+    assert shrink.report["verified"]
 
 
 @pytest.mark.parametrize("name", ["p0", "p1", "p2", "p3"])

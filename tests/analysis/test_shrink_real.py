@@ -22,6 +22,16 @@ for line in child.stdout:
     sys.stdout.buffer.write(line)
     sys.stdout.flush()
 """
+OWN_RULE = """#!{python}
+import json, os, sys
+path = sys.argv[1].removeprefix("--config=")
+term = {{"matchExpressions": [{{"key": "pool", "operator": "In", "values": ["edge"]}}]}}
+args = {{"addedAffinity": {{"requiredDuringSchedulingIgnoredDuringExecution": {{"nodeSelectorTerms": [term]}}}}}}
+config = json.load(open(path)) | {{"profiles": [{{"pluginConfig": [{{"name": "NodeAffinity", "args": args}}]}}]}}
+with open(path, "w") as file:
+    json.dump(config, file)
+os.execv({scheduler!r}, [{scheduler!r}, *sys.argv[1:]])
+"""
 
 
 def shrunk(folder, events, *flags):
@@ -40,6 +50,25 @@ def test_a_pending_pod_takes_four_runs_and_its_anonymous_form_is_valid(tmp_path)
     report = shrunk(tmp_path, background() + planted, *flags)
     assert (report["objects"], report["runs"], report["verified"]) == (4, 4, True)
     assert any("anti-affinity" in reason for reason in report["reasons"])
+
+
+@pytest.mark.parametrize(
+    ("symptom", "kept"),
+    [(("--pending", "stuck"), {"edge", "db", "stuck"}), (("--on-node", "drawn=edge"), {"edge", "drawn"})],
+)
+def test_what_the_built_in_scheduler_cannot_rehearse_is_asked_of_one_running_scheduler(tmp_path, symptom, kept):
+    """The binary keeps pods to one pool, as a plugin of its own might."""
+    binary = written(tmp_path / "own", OWN_RULE.format(python=sys.executable, scheduler=str(program("kube-scheduler"))))
+    (tmp_path / "own").chmod(0o755)
+    edge = node("edge", 8, labels={"pool": "edge"})
+    planted = add(0, edge, node("spare", 64, labels={"pool": "spare"}), pod("db", 1, {"app": "db"}, on="edge"))
+    planted += add(3, pod("drawn", "100m")) + add(4, pod("stuck", 1, affinity=avoiding({"app": "db"})))
+    report = shrunk(
+        tmp_path, sorted(planted + background(), key=lambda each: each["time"]), *symptom, "--scheduler-binary", binary
+    )
+    names = {each["name"].removeprefix("default/") for each in report["kept"]}
+    assert report["verified"] and report["runs"] <= 7
+    assert kept <= names and len(names) == len(kept) + 1
 
 
 def test_the_pod_that_kills_a_binary_is_found(tmp_path):

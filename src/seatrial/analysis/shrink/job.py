@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 
 from msgspec import structs
@@ -12,12 +13,12 @@ from seatrial.analysis.shrink.check import Check
 from seatrial.analysis.shrink.on_node import Choice
 from seatrial.analysis.shrink.runs import Runs
 from seatrial.analysis.shrink.search import OutOfRunsError, Report, Search
-from seatrial.analysis.shrink.snapshots import pod_limit
+from seatrial.analysis.shrink.snapshots import pod_limit, snapshots
 from seatrial.analysis.shrink.symptom import Sighting, Symptom
 from seatrial.errors import InputError, SeatrialError
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj, key_of
-from seatrial.kube.resources import requests_of
+from seatrial.kube.resources import requests_and_limits
 from seatrial.kube.times import Moment, format_time_exact, resolve_moment
 from seatrial.notices import Notices
 from seatrial.plan import Plan
@@ -106,9 +107,8 @@ def shrink(order: Order, report: Report) -> Shrunk:
 
 
 def _asks_for_room(case: Case, pod: Life) -> bool:
-    return pod in case.firsts and any(
-        size for name, size in requests_of(case.store.obj(case.firsts[pod])).items() if name != "pods"
-    )
+    amounts = requests_and_limits(case.store.obj(case.firsts[pod])) if pod in case.firsts else ()
+    return any(size for each in amounts for size in each.values())
 
 
 def _loaded(order: Order, store: Store, notices: Notices, cutter: Cutter) -> Case:
@@ -163,13 +163,14 @@ def _first_look(order: Order, case: Case, runs: Runs, cutter: Cutter) -> tuple[C
             f"there is nothing to shrink: {first.missing}"
             + (after_redaction if isinstance(symptom, Check) and cutter.has_changed else "")
         )
+    first.state = first.state and cutter.state(first.state)
     # What is built in decides alike after redaction.
     plan = order.plan
     if cutter.has_changed and (plan.plugins or plan.backend or plan.allow_extenders) and not isinstance(symptom, Check):
-        seen = runs.of_case(symptom, case)
-        if not first.is_repeated_by(seen):
+        # A real scheduler may break an earlier tie the other way this time, but not in a snapshot.
+        cases = [*islice(snapshots(case, first, guessing=False), 1 if plan.backend else 0), case]
+        if not any(first.loosened().is_repeated_by(runs.of_case(symptom, each)) for each in cases):
             raise SeatrialError(f"the symptom needs something that redaction takes out. {advice}")
-    first.state = first.state and cutter.state(first.state)
     return case, first
 
 

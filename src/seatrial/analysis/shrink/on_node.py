@@ -11,6 +11,8 @@ from seatrial.analysis.shrink.watch import Watch
 from seatrial.engine import Engine
 from seatrial.notices import counted
 from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
+from seatrial.scheduler.config.plugin_sets import IN_TREE
+from seatrial.scheduler.external.attempts import Attempt
 from seatrial.scheduler.framework.runtime import ScheduleResult
 from seatrial.transfer.anonymize.names import Names
 
@@ -24,6 +26,9 @@ class Choice(Sighting):
     best: frozenset[str] = frozenset()
     beaten: dict[str, str] = field(default_factory=dict)
     """The rivals with a lower score, the closest first, each with the plugin at which it lost most."""
+    scores: dict[str, dict[str, int]] = field(default_factory=dict)
+    """By node and plugin."""
+    keeps_scores: bool = True
     refusals: Refusals = field(default_factory=Refusals)
 
     @property
@@ -35,8 +40,25 @@ class Choice(Sighting):
         if not (isinstance(other, Choice) and other.way == self.way and self.node in other.best <= self.best):
             return False
         if self.beaten:
-            return any(plugin == self.decider == self.beaten.get(rival) for rival, plugin in other.beaten.items())
+            return any(
+                plugin == self.decider == self.beaten.get(rival) and self._scores_hold(other, rival)
+                for rival, plugin in other.beaten.items()
+            )
         return len(other.best) > 1 if len(self.best) > 1 else self.refusals.are_repeated_by(other.refusals)
+
+    @property
+    def pins_scores(self) -> bool:
+        """A user's plugin may be wrong about these nodes, and right to prefer the same one once they are emptier."""
+        return self.keeps_scores and self.decider is not None and self.decider not in IN_TREE
+
+    def points(self, plugin: str | None, rival: str) -> list[int]:
+        return [self.scores[node].get(plugin or "", 0) for node in (self.node or "", rival)]
+
+    def _scores_hold(self, other: "Choice", rival: str) -> bool:
+        return not self.pins_scores or self.points(self.decider, rival) == other.points(self.decider, rival)
+
+    def loosened(self) -> Self:
+        return replace(self, keeps_scores=False) if self.pins_scores else self
 
     def gist(self) -> object:
         return self.way, len(self.best), sorted(self.beaten.values()), self.refusals.gist()
@@ -52,6 +74,12 @@ class OnNode(Simulated):
 
     def renamed(self, names: Names, seen: Sighting) -> Self:
         return replace(self, pod=names.pod_key(self.pod), node=names.node(self.node), arrival=seen.arrival)
+
+    def answered(self, model: Engine, attempt: Attempt) -> Sighting:
+        attempt = replace(attempt, node=attempt.node or attempt.chosen)
+        if not attempt.node:
+            return Sighting(missing=f"{attempt.key} gets no node")
+        return _logged(attempt, self.node, model.site.cluster.all("Node"))
 
     def _look(self, engine: Engine, until: int | None, kinds: Collection[str] | None) -> Sighting:
         watch = _Choices(engine, self, kinds)
@@ -90,7 +118,7 @@ class _Choices(Watch):
         # Only a tie may fall otherwise. A pod that is chosen a node and never gets one shows nothing.
         if choice is None or self._node not in choice.best or not self.bindings:
             return Sighting()
-        choice.pod, choice.node, choice.reasons = self.pod, self._node, _described(choice, self._node)
+        choice.pod, choice.reasons = self.pod, _described(choice, self._node)
         choice.likely_nodes = [{self._node, *rivals} for rivals in self._likely_rivals(choice)]
         return choice
 
@@ -118,11 +146,13 @@ class _Choices(Watch):
         self._choice = Choice(
             time=self.engine.clock.now,
             key=pod.key,
+            node=self._node,
             arrival=pod.arrival,
             state=state_of(self.engine, self._kinds) if self._node in best else None,
             way=way,
             best=best,
             beaten=_beaten(answer["scores"], self._node),
+            scores=answer["scores"],
             refusals=refusals_of(others, pod, self.engine.site.cluster),
         )
 
@@ -139,19 +169,23 @@ class _Choices(Watch):
         entries = self.engine.real.journal.entries(self.arrivals[key])
         if not entries:
             return None
-        attempt, top = entries[-1].attempt, max(entries[-1].attempt.totals.values(), default=0)
+        attempt = entries[-1].attempt
         preempted = any(entry.attempt.nominated == attempt.node for entry in entries if entry.attempt.nominated)
-        others = () if attempt.totals else (node for node in entries[-1].nodes if node != self._node)
-        return Choice(
-            time=time,
-            key=key,
-            arrival=self.arrivals[key],
-            state=state,
-            way="preempted" if preempted else "chosen",
-            best=frozenset([node for node, total in attempt.totals.items() if total == top] or [attempt.node or ""]),
-            beaten=_beaten(attempt.scores, self._node),
-            refusals=Refusals({node: [Cause("", "not scored; the log gives no reason")] for node in others}),
-        )
+        choice = _logged(attempt, self._node, entries[-1].nodes)
+        way: Way = "preempted" if preempted else "chosen"
+        return replace(choice, time=time, key=key, arrival=self.arrivals[key], state=state, way=way)
+
+
+def _logged(attempt: Attempt, node: str, nodes: Collection[str]) -> Choice:
+    top = max(attempt.totals.values(), default=0)
+    others = () if attempt.totals else (other for other in nodes if other != node)
+    return Choice(
+        node=node,
+        best=frozenset([other for other, total in attempt.totals.items() if total == top] or [attempt.node or ""]),
+        beaten=_beaten(attempt.scores, node),
+        scores=attempt.scores,
+        refusals=Refusals({other: [Cause("", "not scored; the log gives no reason")] for other in others}),
+    )
 
 
 def _beaten(scores: dict[str, dict[str, int]], node: str) -> dict[str, str]:
@@ -168,7 +202,10 @@ def _described(choice: Choice, node: str) -> list[str]:
     if len(choice.best) > 1:
         reasons.append(f"{node} ties with {counted(len(choice.best) - 1, 'other node')}, and a random draw decides")
     if choice.beaten:
-        reasons.append(f"{node} scores higher than {next(iter(choice.beaten))}, mostly through {choice.decider}")
+        rival = next(iter(choice.beaten))
+        own, theirs = choice.points(choice.decider, rival)
+        points = f", which gives them {own} and {theirs}" if choice.pins_scores else ""
+        reasons.append(f"{node} scores higher than {rival}, mostly through {choice.decider}{points}")
     elif len(choice.best) == 1:
         reasons += choice.refusals.described()
     return reasons or [f"{node} is the only node"]

@@ -10,6 +10,7 @@ from seatrial.analysis.shrink.symptom import Sighting, Simulated, state_of
 from seatrial.analysis.shrink.watch import Watch
 from seatrial.engine import Engine
 from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
+from seatrial.scheduler.external.attempts import Attempt
 from seatrial.transfer.anonymize.names import Names
 
 
@@ -34,6 +35,11 @@ class Pending(Simulated):
     def renamed(self, names: Names, seen: Sighting) -> Self:
         return replace(self, pod=names.pod_key(self.pod), arrival=seen.arrival)
 
+    def answered(self, model: Engine, attempt: Attempt) -> Sighting:
+        if not attempt.message or attempt.nominated or attempt.victims:
+            return Sighting(missing=f"{attempt.key} is not left pending")
+        return Wait(refusals=_refusals(model, model.site.scheduler.pods[attempt.key], attempt.message))
+
     def _look(self, engine: Engine, until: int | None, kinds: Collection[str] | None) -> Sighting:
         watch = Watch(engine, self.pod, self.arrival)
         engine.advance(until)
@@ -42,7 +48,8 @@ class Pending(Simulated):
         pod = next((each for each in present if each.row == NOWHERE and not each.signature.terminating), None)
         if pod is None:
             return _absent(watch)
-        refusals = _refusals(engine, pod)
+        logged = engine.real.journal.entries(pod.arrival) if engine.real else []
+        refusals = _refusals(engine, pod, logged[-1].attempt.message if logged else None)
         nodes = refusals.witnesses(watch.pods_on_nodes())
         node_count = len(engine.site.cluster.all("Node"))
         if refusals.has_company:
@@ -70,13 +77,12 @@ def _absent(watch: Watch) -> Sighting:
     return Sighting(missing=missing, earlier=left - 1 if left is not None and left > watch.created else None)
 
 
-def _refusals(engine: Engine, pod: PodInfo) -> Refusals:
+def _refusals(engine: Engine, pod: PodInfo, logged: str | None) -> Refusals:
     scheduler = engine.site.scheduler
     answer = describe(scheduler.ask(pod, everywhere=True), scheduler.cache.nodes)
     refusals = refusals_of(answer["filters"], pod, engine.site.cluster)
-    logged = engine.real.journal.entries(pod.arrival) if engine.real else []
-    if logged and (message := logged[-1].attempt.message):
-        return as_logged(message, refusals, answer["filters"])
+    if logged:
+        return as_logged(logged, refusals, answer["filters"])
     if answer["filters"] and not answer["feasible"]:
         return refusals
     # It was never tried, or it fits and waits all the same, as for a permit.

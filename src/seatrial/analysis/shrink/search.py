@@ -1,11 +1,13 @@
 """Delta debugging in stages: time, history, objects, events, fields. `best` always shows the symptom."""
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import replace
 from typing import TypeVar
 
 from seatrial.analysis.shrink import fields
 from seatrial.analysis.shrink.case import Case, Life, Line
+from seatrial.analysis.shrink.questions import Questions
 from seatrial.analysis.shrink.runs import Runs
 from seatrial.analysis.shrink.snapshots import crowds, merged, pod_limit, snapshots, without_slots
 from seatrial.analysis.shrink.symptom import Sighting, Simulated, Symptom
@@ -47,12 +49,15 @@ class Search:
     def run(self) -> None:
         if self.first.may_be_outdated:
             self._ask_afresh()
-        if not self._take_snapshot():
+        if not (self._take_snapshot() or (self._loosen() and self._take_snapshot())):
             self._cut_time()
             self._collapse_history()
         self.first.state = None
-        if self._runs.plan.backend and self._symptom.is_about_placement and self._rehearse():
+        if self._runs.plan.backend and self._symptom.is_about_placement and (self._rehearse() or self._ask()):
             return
+        self._reduce_all()
+
+    def _reduce_all(self) -> None:
         self._merge_crowds()
         while True:
             before = self.best.identity
@@ -115,6 +120,15 @@ class Search:
         self._is_snapshot = any(map(self.attempt, snapshots(self.best, self.first)))
         return self._is_snapshot
 
+    def _loosen(self) -> bool:
+        """Ask less of a candidate, if even the unchanged case would not pass."""
+        loose = self.first.loosened()
+        if loose is self.first or self.first.is_repeated_by(self._run(self.best)):
+            return False
+        self.first = loose
+        self._failed.clear()
+        return True
+
     def _cut_time(self) -> None:
         self._stage = "time"
         if self.first.time is not None:
@@ -155,6 +169,28 @@ class Search:
             rehearsal.run()
         except OutOfRunsError:
             return False
+        return self._confirm(rehearsal)
+
+    def _ask(self) -> bool:
+        """Shrink with one real scheduler that is kept running, and make a fresh run only of the result."""
+        if not (self._is_snapshot and self.first.key):
+            return False
+        with closing(Questions(self._runs, self.first.key, {life.kind for life in self.best.firsts})) as questions:
+            if not self.first.is_repeated_by(questions.of_case(self._symptom, self.best)):
+                return False
+
+            def report(stage: str, _: int, best: Case) -> None:
+                self._report(f"rehearsal of {stage}", self._runs.count, best)
+
+            rehearsal = Search(self.best, self._symptom, self.first, questions, REHEARSAL_RUNS, report)
+            rehearsal._is_snapshot = True
+            try:
+                rehearsal._reduce_all()
+            except OutOfRunsError:
+                return False
+        return self._confirm(rehearsal)
+
+    def _confirm(self, rehearsal: "Search") -> bool:
         self._stage = "rehearsal"
         if not self.attempt(rehearsal.best):
             return False

@@ -9,7 +9,8 @@ from seatrial.analysis.shrink.symptom import Sighting
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj, annotations_of, edited, key_of, without_annotations
 from seatrial.kube.pods import SOURCE_NAME, is_finished, node_of, nomination_of
-from seatrial.kube.resources import allocatable_of, requests_of
+from seatrial.kube.quantity import from_nanos
+from seatrial.kube.resources import allocatable_of, requests_and_limits, requests_of
 from seatrial.transfer.pod_edits import unscheduled
 from seatrial.transfer.source_pods import without_finalizers
 
@@ -72,7 +73,11 @@ def merged(case: Case, lines: list[Line]) -> Case:
     heir = max(lines, key=lambda line: pods[line]["spec"].get("priority", 0))
     totals = _sum([requests_of(pod) for pod in pods.values()])
     requests = {name: _quantity(name, size) for name, size in totals.items() if size and name != "pods"}
-    limits = {name: size for name, size in requests.items() if "/" in name or name.startswith("hugepages-")}
+    # A plugin may read limits. None may be below its request, and those of devices must equal it.
+    limited = _sum([requests_and_limits(pod)[1] for pod in pods.values()])
+    sizes = {name: max(from_nanos(name, size), totals.get(name, 0)) for name, size in limited.items()}
+    limits = {name: _quantity(name, size) for name, size in sizes.items() if size}
+    limits |= {name: size for name, size in requests.items() if "/" in name or name.startswith("hugepages-")}
     first = pods[heir]["spec"]["containers"][0]
     container = {**first, "resources": {"requests": requests, **({"limits": limits} if limits else {})}}
     pod = edited(pods[heir], "spec", containers=[container], initContainers=None, overhead=None, resources=None)

@@ -10,6 +10,7 @@ from seatrial.engine import Engine
 from seatrial.kube.kinds import KINDS, apply_rank
 from seatrial.kube.objects import Obj
 from seatrial.plan import Plan
+from seatrial.scheduler.external.attempts import Attempt
 from seatrial.transfer.anonymize.names import Names
 
 State = list[Obj]
@@ -44,6 +45,10 @@ class Sighting:
         """Whether the other run shows this symptom for the same reason."""
         return not other.missing
 
+    def loosened(self) -> Self:
+        """Without what a plugin that reads the clock or draws at random would not repeat."""
+        return self
+
     def gist(self) -> object:
         """The reason, in a form that does not depend on any object's name."""
         return None
@@ -56,6 +61,10 @@ class Symptom(ABC):
     @abstractmethod
     def look(self, plan: Plan, until: int | None, kinds: Collection[str] | None) -> Sighting:
         """Run once. Given the `kinds` that the sources hold, the sighting has the cluster's state too."""
+
+    def answered(self, model: Engine, attempt: Attempt) -> Sighting:
+        """What a real scheduler's first attempt at the pod shows. `model` holds the same cluster in memory."""
+        return Sighting(missing="it takes a whole run to show this")
 
     def renamed(self, names: Names, seen: Sighting) -> Self:
         return self

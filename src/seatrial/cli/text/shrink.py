@@ -141,6 +141,6 @@ def _list_kept(page: Page, kept: list[dict[str, Any]]) -> None:
         )
         return
     for each in kept:
-        merged = f", with the requests of {each['stands_for']} pods of its node" if each["stands_for"] > 1 else ""
+        merged = f", with the resources of {each['stands_for']} pods of its node" if each["stands_for"] > 1 else ""
         lowered = f", with a lower limit of pods than its {each['pod_limit_was']}" if each["pod_limit_was"] else ""
         page.text(f"{each['kind']} {each['name']}{merged}{lowered}", "  ")

@@ -1,0 +1,74 @@
+"""Asks one real scheduler about each candidate in turn, which spares a control plane for every one."""
+
+from collections.abc import Collection
+from contextlib import closing
+from dataclasses import replace
+
+from seatrial.analysis.shrink.runs import Runs
+from seatrial.analysis.shrink.symptom import Sighting, Symptom, state_of
+from seatrial.engine import Engine
+from seatrial.errors import SeatrialError
+from seatrial.kube.kinds import kind_of
+from seatrial.kube.objects import Obj, key_of
+from seatrial.kube.pods import is_waiting
+from seatrial.plan import Plan
+from seatrial.transfer.source_pods import as_successor
+
+_SLOW_TO_GO = ("Namespace", "CustomResourceDefinition")
+"""An API server does not remove these at once, so they stay."""
+
+
+class Questions(Runs):
+    """For snapshots in which one pod waits. A plugin may remember earlier ones, so only a fresh run is proof."""
+
+    def __init__(self, runs: Runs, key: str, kinds: Collection[str]) -> None:
+        super().__init__(runs.plan, runs.folder)
+        self._key = key
+        self._kinds = kinds
+        self._engine: Engine | None = None
+        self._shown: dict[tuple[str, str], Obj] = {}
+
+    def close(self) -> None:
+        if self._engine:
+            self._engine.close()
+        self._engine, self._shown = None, {}
+
+    def look(self, symptom: Symptom, plan: Plan, until: int | None, kinds: Collection[str] | None) -> Sighting:
+        self.count += 1
+        with closing(Engine(replace(plan, backend=None, as_recorded=True, skip_unknown_plugins=True))) as model:
+            model.advance(until)
+            objects = {(kind_of(obj), key_of(obj)): obj for obj in state_of(model, self._kinds) or ()}
+            waiting = [key for (kind, key), obj in objects.items() if kind == "Pod" and is_waiting(obj)]
+            if waiting != [self._key]:
+                return Sighting(missing=f"{self._key} is not the one pod that waits")
+            pod = objects.pop(("Pod", self._key))
+            try:
+                engine = self._engine or self._start(plan)
+                assert engine.real is not None
+                self._show(engine, objects)
+                attempt = engine.real.ask(pod)
+            except SeatrialError:
+                self.close()  # The next question gets a new scheduler.
+                raise
+            return symptom.answered(model, attempt) if attempt else Sighting(missing="the pod is never tried")
+
+    def _start(self, plan: Plan) -> Engine:
+        self._engine = engine = Engine(plan)
+        engine.site.timeline.take()  # The cluster begins empty, and the engine's own loop never runs.
+        engine.site.open()
+        return engine
+
+    def _show(self, engine: Engine, objects: dict[tuple[str, str], Obj]) -> None:
+        """Few fields can be changed on a server, so an object that differs is made anew."""
+        cluster, shown = engine.site.cluster, self._shown
+        for kind, key in reversed(list(shown)):
+            if kind not in _SLOW_TO_GO and shown[kind, key] != objects.get((kind, key)):
+                cluster.delete(kind, key, 0)
+                del shown[kind, key]
+        for (kind, key), obj in objects.items():
+            if shown.get((kind, key)) != obj:
+                if current := cluster.get(kind, key):
+                    cluster.update(current, as_successor(current, obj))
+                else:
+                    cluster.create(obj, stored=True)
+                shown[kind, key] = obj
