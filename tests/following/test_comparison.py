@@ -22,7 +22,8 @@ def test_a_pod_that_waits_for_a_permit_is_judged_by_the_cycle_that_chose_its_nod
     engine = engine_of(simulation)
     site = engine.site
     comparison = Comparison(site.cluster, engine.clock, site.arrivals, site.scheduler)
-    site.pods.listener, site.scheduler.listener = comparison.on_source_pod, comparison.on_decision
+    site.pods.listener = comparison.on_source_pod
+    site.scheduler.subscribe(comparison.on_decision)
     simulation.advance(1)
     assert comparison.take() == []
     simulation.run()

@@ -110,7 +110,7 @@ def _binding(decision: ScheduleResult, profile: Framework, *, by_extender: bool)
     steps: Entry = {}
     if decision.row != NOWHERE:
         steps = {point.lower(): dict.fromkeys(at[point], SUCCESS) for point in ("reserve", "preBind")}
-        steps["bind"] = {} if by_extender else {profile.binder.name: SUCCESS}
+        steps["bind"] = {} if by_extender else {at["bind"][0]: SUCCESS}
     steps |= {point: dict(statuses) for point, statuses in decision.statuses.items()}
     steps["permit_timeout"] = {name: go_duration(decision.waits.get(name, 0)) for name in steps.get("permit", ())}
     return steps

@@ -123,7 +123,7 @@ class Follower:
         )
         self._comparison = Comparison(site.cluster, clock, site.arrivals, site.scheduler)
         site.pods.listener = self._comparison.on_source_pod
-        site.scheduler.listener = self._comparison.on_decision
+        site.scheduler.subscribe(self._comparison.on_decision)
         site.open()
         self._settle()
 

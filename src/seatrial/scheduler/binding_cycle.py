@@ -1,18 +1,19 @@
 """Between a node's choice and the binding: reserve, permit, the wait for a permit, and plugins' orders."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from seatrial.kube.times import SECOND
+from seatrial.scheduler.cache.cache import Cache
 from seatrial.scheduler.cache.plugin_requests import PluginRequest
 from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
 from seatrial.scheduler.cache.views import NodeView
-from seatrial.scheduler.extenders import ExtenderError
 from seatrial.scheduler.framework.filtering import unavailable_message
 from seatrial.scheduler.framework.interface import (
+    ExtenderError,
     FrameworkPlugin,
     PodChange,
     PostFilterResult,
@@ -20,11 +21,9 @@ from seatrial.scheduler.framework.interface import (
     Wait,
 )
 from seatrial.scheduler.framework.runtime import Framework, ScheduleResult
+from seatrial.scheduler.queue.backlog import QueuedPodInfo
 from seatrial.scheduler.queue.requeue import PATIENCE, UNDONE, Requeuer
-from seatrial.scheduler.queue.scheduling_queue import QueuedPodInfo
-
-if TYPE_CHECKING:
-    from seatrial.scheduler.builtin import BuiltinScheduler
+from seatrial.scheduler.queue.scheduling_queue import SchedulingQueue
 
 LONGEST_WAIT = 15 * 60 * SECOND
 _LONGEST_UNTRIED = 5 * 60 * SECOND
@@ -42,17 +41,24 @@ class _WaitingPod:
 
 
 class BindingCycle:
-    def __init__(self, scheduler: "BuiltinScheduler", requeuer: Requeuer) -> None:
-        self._scheduler = scheduler
+    def __init__(
+        self,
+        cache: Cache,
+        queue: SchedulingQueue,
+        requeuer: Requeuer,
+        conclude: Callable[[QueuedPodInfo, Framework, ScheduleResult], None],
+    ) -> None:
+        """`conclude` is given each pod whose wait has ended, to bind it or to queue it again."""
+        self._cache = cache
+        self._clock = cache.clock
+        self._requests = cache.plugin_requests
+        self._queue = queue
         self._requeuer = requeuer
-        self._queue = scheduler.queue
-        self._cache = scheduler.cache
-        self._clock = scheduler.cache.clock
-        self._requests = scheduler.cache.plugin_requests
+        self._on_end = conclude
         self._held: dict[str, _WaitingPod] = {}
-        self._timers: dict[str, dict[str, PluginRequest]] = {}
-        """By pod and purpose, what to do when the time comes."""
-        self._rung: deque[tuple[str, str]] = deque()
+        self.timers: dict[str, dict[str, PluginRequest]] = {}
+        """By pod and purpose, what to do when the time comes. A pod that waits for a permit always has some."""
+        self.expired: deque[tuple[str, str]] = deque()
 
     def admit(self, pod: PodInfo, profile: Framework, result: ScheduleResult) -> None:
         """Reserve the chosen node and ask for permits. Unless the pod may be bound now, the decision loses its row."""
@@ -96,8 +102,8 @@ class BindingCycle:
                 "retry", PluginRequest("activate", "", pod.key, "its backoff ended"), self._queue.backoff.delay(errors)
             )
         elif any(profile.plugins[name].is_unpredictable() for name in result.unschedulable_plugins):
-            order = PluginRequest("activate", "", pod.key, "it had not been tried for 5 minutes")
-            self._later("retry", order, _LONGEST_UNTRIED, periodic=True)
+            request = PluginRequest("activate", "", pod.key, "it had not been tried for 5 minutes")
+            self._later("retry", request, _LONGEST_UNTRIED, periodic=True)
 
     def forget(self, pod: PodInfo) -> None:
         """The pod has gone or changed."""
@@ -110,7 +116,7 @@ class BindingCycle:
     def drop_all(self) -> None:
         for held in list(self._held.values()):
             self.forget(held.entry.pod)
-        for key in list(self._timers):
+        for key in list(self.timers):
             self._cancel_timers(key)
         self._requests.due.clear()
 
@@ -120,56 +126,56 @@ class BindingCycle:
 
     def wake(self, key: str) -> None:
         pod, _, purpose = key.partition(" ")
-        self._rung.append((pod, purpose))
+        self.expired.append((pod, purpose))
 
     def settle(self) -> bool:
         """Timers come one at a time and last, since one pod's timeout may get others rejected before their own."""
         due, worked = self._requests.due, False
-        while due or self._rung:
+        while due or self.expired:
             worked = True
             if due:
                 self._carry_out(due.popleft())
                 continue
-            key, purpose = self._rung.popleft()
-            if order := self._timers.get(key, {}).pop(purpose, None):
-                self._carry_out(order)
+            key, purpose = self.expired.popleft()
+            if request := self.timers.get(key, {}).pop(purpose, None):
+                self._carry_out(request)
         return worked
 
-    def _carry_out(self, order: PluginRequest) -> None:
-        action, key = order.action, order.key
+    def _carry_out(self, request: PluginRequest) -> None:
+        action, key = request.action, request.key
         if action == "allow" and key in self._held:
-            self._allow(self._held[key], order.plugin)
+            self._allow(self._held[key], request.plugin)
         elif action == "reject" and key in self._held:
-            trigger = f"{order.plugin} ended its wait"
-            self._turn_away(self._end_wait(key), order.plugin, order.text, trigger)
+            trigger = f"{request.plugin} ended its wait"
+            self._turn_away(self._end_wait(key), request.plugin, request.text, trigger)
         elif action == "retry" and key in self._queue.entries:
-            self._retry(order)
+            self._retry(request)
         elif action == "activate":
-            self._queue.activate(key, order.text)
+            self._queue.activate(key, request.text)
         elif action == "rest":
             self._requeuer.flush()
             self._queue.rest(key)
         elif action == "retry refused":
-            for group in list(self._queue.refused_by(order.plugin)):
-                self._queue.activate(group.first.pod.key, order.text)
+            for group in list(self._queue.refused_by(request.plugin)):
+                self._queue.activate(group.first.pod.key, request.text)
 
-    def _retry(self, order: PluginRequest) -> None:
+    def _retry(self, request: PluginRequest) -> None:
         self._requeuer.flush()
-        if not order.delay and self._queue.entries[order.key].ticket:
+        if not request.delay and self._queue.entries[request.key].ticket:
             return
-        if self._count(order.key, order.plugin) > (order.patience or PATIENCE):
+        if self._count(request.key, request.plugin) > (request.patience or PATIENCE):
             return
-        if order.delay:
-            self._later(f"retry {order.plugin}", order._replace(action="activate"), order.delay)
+        if request.delay:
+            self._later(f"retry {request.plugin}", request._replace(action="activate"), request.delay)
         else:
-            self._queue.activate(order.key, order.text)
+            self._queue.activate(request.key, request.text)
 
     def _allow(self, held: _WaitingPod, plugin: str) -> None:
         pod, profile = held.entry.pod, held.profile
         if held.timeouts.pop(plugin, None) is None:
             return
         held.statuses["permit"] = {**held.statuses["permit"], plugin: SUCCESS}
-        self._timers[pod.key].pop(f"permit {plugin}", None)
+        self.timers[pod.key].pop(f"permit {plugin}", None)
         self._clock.cancel_timer(self, f"{pod.key} permit {plugin}")
         if held.timeouts:
             return
@@ -210,19 +216,17 @@ class BindingCycle:
         result.resumed, result.profile, result.statuses = True, held.profile, held.statuses
         result.row = pod.row
         result.feasible = result.best = np.array([pod.row])
-        result.extenders = held.profile.consult(pod) if held.profile.extenders else None
+        result.extenders = held.profile.call_extenders(pod) if held.profile.call_extenders else None
         held.entry.trigger = trigger
         return result
 
     def _conclude(self, held: _WaitingPod, result: ScheduleResult) -> None:
         entry = held.entry
-        if result.row != NOWHERE:
-            self._scheduler.conclude(entry, held.profile, result)
-            return
-        self._count(entry.pod.key, UNDONE)
-        self._release(held)
-        self._queue.entries[entry.pod.key] = entry
-        self._scheduler.conclude(entry, held.profile, result)
+        if result.row == NOWHERE:
+            self._count(entry.pod.key, UNDONE)
+            self._release(held)
+            self._queue.entries[entry.pod.key] = entry
+        self._on_end(entry, held.profile, result)
 
     def _bind_by_extender(self, pod: PodInfo, profile: Framework, result: ScheduleResult) -> None:
         try:
@@ -259,12 +263,12 @@ class BindingCycle:
         self._requeuer.repeats[key, what] += 1
         return self._requeuer.repeats[key, what]
 
-    def _later(self, purpose: str, order: PluginRequest, delay: int, *, periodic: bool = False) -> None:
-        self._timers.setdefault(order.key, {})[purpose] = order
-        self._clock.set_timer(self, f"{order.key} {purpose}", self._clock.now + delay, periodic=periodic)
+    def _later(self, purpose: str, request: PluginRequest, delay: int, *, periodic: bool = False) -> None:
+        self.timers.setdefault(request.key, {})[purpose] = request
+        self._clock.set_timer(self, f"{request.key} {purpose}", self._clock.now + delay, periodic=periodic)
 
     def _cancel_timers(self, key: str) -> None:
-        for purpose in self._timers.pop(key, ()):
+        for purpose in self.timers.pop(key, ()):
             self._clock.cancel_timer(self, f"{key} {purpose}")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from operator import attrgetter
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from msgspec import Meta, Struct
 
@@ -22,12 +22,10 @@ from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo, PodSignatures
 from seatrial.scheduler.config.types import SchedulerConfig
 from seatrial.scheduler.framework.interface import PodChange, PostFilterResult
 from seatrial.scheduler.framework.runtime import Framework, ScheduleResult
-from seatrial.scheduler.queue.backoff import Backoff
+from seatrial.scheduler.profiles import frameworks_of
+from seatrial.scheduler.queue.backlog import Backoff, QueuedPodInfo
 from seatrial.scheduler.queue.requeue import Requeuer
-from seatrial.scheduler.queue.scheduling_queue import QueuedPodInfo, SchedulingQueue
-
-if TYPE_CHECKING:
-    from seatrial.scheduler.extenders.extender import Extender
+from seatrial.scheduler.queue.scheduling_queue import SchedulingQueue
 
 Listener = Callable[[PodInfo, ScheduleResult, str], None]
 """Told of each attempt, with the event that caused it, before anything is written; and of a permit wait's end."""
@@ -66,7 +64,7 @@ class BuiltinScheduler:
         self.signatures = PodSignatures()
         self._start = 0
         """Where the next search for feasible nodes begins."""
-        self.listener: Listener | None = None
+        self._listeners: list[Listener] = []
         self._cluster = cluster
         self._clock = clock
         self._arrivals = arrivals
@@ -78,6 +76,9 @@ class BuiltinScheduler:
         cluster.watch("Node", self._on_node)
         cluster.watch("Pod", self._on_pod)
         self._configure(config)
+
+    def subscribe(self, listener: Listener) -> None:
+        self._listeners.append(listener)
 
     def reconfigure(self, config: SchedulerConfig) -> None:
         """As a restart of the scheduler: plugins start afresh, and every pod without a node is tried again."""
@@ -113,27 +114,27 @@ class BuiltinScheduler:
             cache.arrivals_skipped, self._start = saved.arrivals - len(pods), saved.start
             rows = {nodes.names[row]: row for row in nodes.order.rows_by_zone()}
             nodes.order.rearrange([rows[name] for name in saved.nodes if name in rows])
-        for place, (key, (failures, since, unschedulable_plugins)) in enumerate(saved.waiting.items()):
+        for place, (key, (failures, since, plugins)) in enumerate(saved.waiting.items()):
             if entry := self.queue.entries.get(key):
-                self._restored[key] = max(failures, 1), self._clock.now + min(since, 0), unschedulable_plugins
+                self._restored[key] = max(failures, 1), self._clock.now + min(since, 0), plugins
                 self.queue.put_last(entry, place)
 
     def _configure(self, config: SchedulerConfig) -> None:
         self.omissions = config.omissions
-        extenders = _extenders(config, self.cache)
-        self.profiles = {each.name: Framework(each, self.cache, config, extenders) for each in config.profiles}
-        self._extended = any(profile.extended for profile in self.profiles.values())
+        self.profiles = frameworks_of(config, self.cache)
+        self._opaque = any(profile.opaque for profile in self.profiles.values())
+        """Whether some plugin may read annotations."""
         queue_sort = next(iter(self.profiles.values())).queue_sort
         backoff = Backoff(config.initial_backoff_seconds, config.max_backoff_seconds)
         self.queue = SchedulingQueue(self._clock, self.cache, queue_sort, backoff)
         self._requeuer = Requeuer(self.cache, self.queue, self.profiles)
-        self._binding_cycle = BindingCycle(self, self._requeuer)
+        self._binding_cycle = BindingCycle(self.cache, self.queue, self._requeuer, self._conclude)
         self._requests = self.cache.plugin_requests
 
     def settle(self) -> bool:
         worked = False
         while True:
-            if self._extended and self._binding_cycle.settle():
+            if (self._requests.due or self._binding_cycle.expired) and self._binding_cycle.settle():
                 worked = True
             entry = self._requeuer.next_to_try()
             if entry is None:
@@ -182,32 +183,30 @@ class BuiltinScheduler:
         self.cache.nodes.order.fix()
         result = profile.schedule_pod(pod, self._start)
         standing = self._restored.pop(pod.key, None) if self._restored else None
-        if standing and result.row == NOWHERE and not (result.post_filter.victims or profile.extended):
-            self._park_as_before(entry, profile, result, standing)
+        if standing and result.row == NOWHERE and not (result.post_filter.victims or profile.opaque):
+            self._park_as_before(entry, result, standing)
             return result
         if result.advance:
             self._start = (self._start + result.advance) % len(self.cache.nodes.order)
-        if profile.extended and result.row != NOWHERE:
+        if profile.may_withhold and result.row != NOWHERE:
             self._binding_cycle.admit(pod, profile, result)
-        self.conclude(entry, profile, result)
+        self._conclude(entry, profile, result)
         return result
 
-    def _park_as_before(
-        self, entry: QueuedPodInfo, profile: Framework, result: ScheduleResult, standing: _Standing
-    ) -> None:
-        if self.listener:
-            self.listener(entry.pod, result, entry.trigger)
-        failures, since, unschedulable_plugins = standing
-        is_same = not self._extended and set(unschedulable_plugins) == set(result.unschedulable_plugins)
-        need = profile.need(entry.pod, result) if is_same else None
-        self.queue.park(entry, {*unschedulable_plugins, *result.unschedulable_plugins}, result.message, need=need)
+    def _park_as_before(self, entry: QueuedPodInfo, result: ScheduleResult, standing: _Standing) -> None:
+        for listener in self._listeners:
+            listener(entry.pod, result, entry.trigger)
+        failures, since, plugins = standing
+        is_same = not self._opaque and set(plugins) == set(result.unschedulable_plugins)
+        need = self.queue.backlog.need_of(entry.pod, result) if is_same else None
+        self.queue.park(entry, {*plugins, *result.unschedulable_plugins}, result.message, need=need)
         self.queue.backdate(entry, failures, since)
 
-    def conclude(self, entry: QueuedPodInfo, profile: Framework, result: ScheduleResult) -> None:
+    def _conclude(self, entry: QueuedPodInfo, profile: Framework, result: ScheduleResult) -> None:
         """Tell the listener of the decision, and act on it."""
         pod = entry.pod
-        if self.listener:
-            self.listener(pod, result, entry.trigger)
+        for listener in self._listeners:
+            listener(pod, result, entry.trigger)
         if result.row != NOWHERE:
             self._bind(pod, profile, result)
         elif result.waits:
@@ -215,9 +214,9 @@ class BuiltinScheduler:
             self._binding_cycle.hold(entry, profile, result)
         else:
             self._report_failure(pod, result)
-            alone = profile.extended and profile.waits_alone(pod, result.unschedulable_plugins)
+            alone = profile.opaque and profile.waits_alone(pod, result.unschedulable_plugins)
             # The backlog knows nothing of reservations, nor of what hooks and extenders make of room.
-            need = None if self._extended else profile.need(pod, result)
+            need = None if self._opaque else self.queue.backlog.need_of(pod, result)
             self.queue.park(entry, result.unschedulable_plugins, result.message, alone=alone, need=need)
             if alone:
                 self._binding_cycle.plan_retry(pod, profile, result)
@@ -229,11 +228,14 @@ class BuiltinScheduler:
         for plugin in profile.pre_binders:
             if plugin in states:
                 plugin.pre_bind(states[plugin], pod, result.row)
-        if profile.extended:
+        if pod.key in self._binding_cycle.timers:
             self._binding_cycle.forget(pod)
-            profile.binder.bind(pod, result.row, partial(self._write_binding, pod, result.row))
+        if profile.binders:
+            profile.binders[0].bind(pod, result.row, partial(self._write_binding, pod, result.row))
         else:
             self._write_binding(pod, result.row)
+        for plugin in profile.post_binders:
+            plugin.post_bind(pod, result.row)
 
     def _write_binding(self, pod: PodInfo, row: int) -> None:
         if pod.notes:
@@ -270,7 +272,9 @@ class BuiltinScheduler:
 
     def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
         changed = self.cache.set_node(key, new)
-        if changed or (self._extended and old and new and annotations_of(old) != annotations_of(new)):
+        if changed and new:
+            self.queue.backlog.note_node(self.cache.nodes.rows[key])
+        if changed or (self._opaque and old and new and annotations_of(old) != annotations_of(new)):
             self._requeuer.note_object("Node", key, old, new)
 
     def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
@@ -285,7 +289,7 @@ class BuiltinScheduler:
             self._on_bound(pod, new)
         elif self._is_same(pod, new):
             old, pod.obj = pod.obj, new
-            if self._extended and annotations_of(new) != annotations_of(old):
+            if self._opaque and annotations_of(new) != annotations_of(old):
                 self._requests.add(PluginRequest("activate", "", key, "the pod was changed"))
             if pod.row != NOWHERE:
                 self.cache.assigned_pods.touch(pod.row)
@@ -328,11 +332,11 @@ class BuiltinScheduler:
     def _replace(self, key: str, old: PodInfo | None, new: PodInfo | None) -> None:
         """Take out the old version of a pod, and put in the new."""
         left = None
-        if self._extended and old is not None:
+        if old is not None and key in self._binding_cycle.timers:
             self._binding_cycle.forget(old)
-            if new is not None and old.row != NOWHERE:
-                new.notes = old.notes
         if old is not None and old.row != NOWHERE:
+            if new is not None:
+                new.notes = old.notes
             left = PodChange(old.row, old.obj["spec"]["nodeName"], old, None)
             self.cache.unplace(old)
         elif old is not None:
@@ -389,14 +393,6 @@ class BuiltinScheduler:
             self._requeuer.note(PodChange(row, before, pod, None))
         if node:
             self.cache.nominate(pod, node)
-
-
-def _extenders(config: SchedulerConfig, cache: Cache) -> "list[Extender]":
-    if not config.extenders:
-        return []
-    from seatrial.scheduler.extenders.extender import extenders_of
-
-    return extenders_of(config, cache)
 
 
 def _why_queued(old: PodInfo | None, new: PodInfo) -> str:

@@ -48,7 +48,7 @@ class Attempts:
         self._clock = clock
         self._sizes: dict[str, int] = {}
         self._size = 0
-        site.scheduler.listener = self._on_attempt
+        site.scheduler.subscribe(self._on_attempt)
         site.cluster.watch("Pod", self._on_pod)
 
     def allow(self, nodes: float) -> None:

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from seatrial.kube.objects import EMPTY, Obj
-from seatrial.scheduler.config.plugin_sets import IN_TREE, listed
-from seatrial.scheduler.config.types import ProfileConfig, Runner, SchedulerConfig
+from seatrial.scheduler.config.plugin_sets import listed
+from seatrial.scheduler.config.types import Runner, SchedulerConfig
+from seatrial.scheduler.framework.profile import ProfileConfig
+from seatrial.scheduler.plugins.registry import IN_TREE
 from seatrial.server.configuration import defaulted
 
 _PERCENTAGE = "percentageOfNodesToScore"

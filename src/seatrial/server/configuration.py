@@ -9,13 +9,15 @@ from typing import Any
 from seatrial.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.notices import Notices
-from seatrial.scheduler.config.fields import CONFIGURATION, EXTENSION_POINTS, checked
+from seatrial.scheduler.config.fields import CONFIGURATION, checked
 from seatrial.scheduler.config.loader import DEFAULT_NUMBERS, UNNAMED, load_config
 from seatrial.scheduler.config.paths import Misconfigured, Step
-from seatrial.scheduler.config.plugin_sets import IN_TREE, listed
+from seatrial.scheduler.config.plugin_sets import listed
 from seatrial.scheduler.config.types import SchedulerConfig
 from seatrial.scheduler.config.versions import KIND, V1
 from seatrial.scheduler.extenders.settings import allowed_extenders
+from seatrial.scheduler.framework.profile import EXTENSION_POINTS
+from seatrial.scheduler.plugins.registry import IN_TREE
 from seatrial.server.bodies import BODY
 from seatrial.server.refusals import Refusal
 from seatrial.server.run import Run

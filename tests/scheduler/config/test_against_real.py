@@ -12,7 +12,7 @@ import yaml
 from seatrial.errors import InputError
 from seatrial.notices import Notices
 from seatrial.scheduler.config.loader import load_config
-from seatrial.scheduler.config.plugin_sets import IN_TREE
+from seatrial.scheduler.plugins.registry import IN_TREE
 from tests.support import config_cases as cases
 from tests.support import config_mistakes as mistakes
 from tests.support.config_cases import configuration, switch

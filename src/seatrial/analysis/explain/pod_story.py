@@ -51,7 +51,7 @@ class StoryTeller:
         self.wanted = wanted
         self._as_recorded = as_recorded
         site.cluster.watch("Pod", self._on_pod)
-        site.scheduler.listener = self._on_attempt
+        site.scheduler.subscribe(self._on_attempt)
         site.pods.listener = self._on_recorded
 
     def after_instant(self) -> None:

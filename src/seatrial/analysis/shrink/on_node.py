@@ -11,9 +11,9 @@ from seatrial.analysis.shrink.watch import Watch
 from seatrial.engine import Engine
 from seatrial.notices import counted
 from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
-from seatrial.scheduler.config.plugin_sets import IN_TREE
 from seatrial.scheduler.external.attempts import Attempt
 from seatrial.scheduler.framework.runtime import ScheduleResult
+from seatrial.scheduler.plugins.registry import IN_TREE
 from seatrial.transfer.anonymize.names import Names
 
 Way = Literal["chosen", "preempted", "nominated"]
@@ -111,7 +111,7 @@ class _Choices(Watch):
         """The first pod to get the node. Another of its name may be tried in the same instant."""
         self._bound: tuple[int, str, State | None] | None = None
         """An external scheduler's latest binding: its time, the pod's key, and the state then."""
-        engine.site.scheduler.listener = self._on_attempt
+        engine.site.scheduler.subscribe(self._on_attempt)
 
     def outcome(self) -> Sighting:
         choice = self._as_logged(*self._bound) if self._bound else self._choice

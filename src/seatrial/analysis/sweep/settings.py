@@ -8,9 +8,11 @@ from typing import Any
 from seatrial.errors import InputError, nearest
 from seatrial.kube.objects import Obj
 from seatrial.scheduler.config.fields import ARGUMENTS, CONFIGURATION, checked
-from seatrial.scheduler.config.plugin_sets import BUILT_IN, IN_TREE, Catalogue, listed
-from seatrial.scheduler.config.types import ProfileConfig, SchedulerConfig
+from seatrial.scheduler.config.plugin_sets import listed
+from seatrial.scheduler.config.types import SchedulerConfig
 from seatrial.scheduler.config.versions import enabled_plugins
+from seatrial.scheduler.framework.profile import ProfileConfig
+from seatrial.scheduler.plugins.registry import BUILT_IN, IN_TREE, Catalogue
 
 _STEP = re.compile(r"\[([^\[\]]+)\]|\.?([^.\[\]]+)")
 _STOCK_SORT = "PrioritySort"

@@ -7,7 +7,7 @@ from seatrial.errors import SeatrialError
 from seatrial.kube.objects import EMPTY, Obj, edited, key_of
 from seatrial.kube.pods import nomination_of, scheduler_of
 from seatrial.scheduler.cache.pod_info import PodInfo
-from seatrial.scheduler.config.plugin_sets import IN_TREE
+from seatrial.scheduler.plugins.registry import IN_TREE
 from seatrial.transfer.source_pods import as_successor
 
 

@@ -6,21 +6,7 @@ from seatrial.errors import nearest
 from seatrial.kube.rules import INT32_MAX, PREFERRED, REQUIRED
 from seatrial.kube.times import parse_duration
 from seatrial.scheduler.config.paths import Misconfigured, Step, at
-
-EXTENSION_POINTS = (
-    "preEnqueue",
-    "queueSort",
-    "preFilter",
-    "filter",
-    "postFilter",
-    "preScore",
-    "score",
-    "reserve",
-    "permit",
-    "preBind",
-    "bind",
-    "postBind",
-)
+from seatrial.scheduler.framework.profile import EXTENSION_POINTS
 
 # A shape is a type, _DURATION, a list of one shape, or a dict of shapes. `dict` is a map that is checked elsewhere.
 _DURATION = "a duration"

@@ -18,9 +18,11 @@ from seatrial.scheduler.config.fields import ARGUMENTS
 from seatrial.scheduler.config.own_binary import as_written
 from seatrial.scheduler.config.paths import Misconfigured, Step, at, check_field
 from seatrial.scheduler.config.plugin_args import check_qualified_name, plugin_args
-from seatrial.scheduler.config.plugin_sets import BUILT_IN, COSCHEDULING, IN_TREE, Catalogue, entry_path, expand, listed
-from seatrial.scheduler.config.types import ProfileConfig, Runner, SchedulerConfig
+from seatrial.scheduler.config.plugin_sets import entry_path, expand, listed
+from seatrial.scheduler.config.types import Runner, SchedulerConfig
 from seatrial.scheduler.config.versions import KIND, SUCCESSORS, V1, as_v1, enabled_plugins
+from seatrial.scheduler.framework.profile import ProfileConfig
+from seatrial.scheduler.plugins.registry import BUILT_IN, COSCHEDULING, IN_TREE, Catalogue
 from seatrial.trace.config_place import ConfigPlace
 
 if TYPE_CHECKING:

@@ -6,8 +6,10 @@ from seatrial.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.pods import DEFAULT_SCHEDULER
 from seatrial.scheduler.config.plugin_args import plugin_args
-from seatrial.scheduler.config.plugin_sets import IN_TREE, expand
-from seatrial.scheduler.config.types import ProfileConfig, SchedulerConfig
+from seatrial.scheduler.config.plugin_sets import expand
+from seatrial.scheduler.config.types import SchedulerConfig
+from seatrial.scheduler.framework.profile import ProfileConfig
+from seatrial.scheduler.plugins.registry import IN_TREE
 
 
 def as_written(document: Obj, name: str, numbers: Obj) -> SchedulerConfig:

@@ -1,62 +1,18 @@
 """Which plugins a profile runs at each extension point, in what order and with what weight."""
 
 from collections import Counter
-from collections.abc import Mapping
 from itertools import accumulate
 
 from seatrial.kube.objects import EMPTY, Obj
-from seatrial.scheduler.config.fields import EXTENSION_POINTS
 from seatrial.scheduler.config.paths import Misconfigured, NamedEntry, Step
+from seatrial.scheduler.framework.profile import EXTENSION_POINTS
+from seatrial.scheduler.plugins.registry import IN_TREE, PLUGINS, Catalogue
 
-_FILTERS = ("preFilter", "filter")
-_SCORES = ("preScore", "score")
-
-IN_TREE = {
-    "SchedulingGates": ("preEnqueue",),
-    "PrioritySort": ("queueSort",),
-    "NodeUnschedulable": ("filter",),
-    "NodeName": ("filter",),
-    "TaintToleration": ("filter", *_SCORES),
-    "NodeAffinity": (*_FILTERS, *_SCORES),
-    "NodePorts": _FILTERS,
-    "NodeResourcesFit": (*_FILTERS, *_SCORES),
-    "VolumeRestrictions": _FILTERS,
-    "NodeVolumeLimits": _FILTERS,
-    "VolumeBinding": (*_FILTERS, *_SCORES, "reserve", "preBind"),
-    "VolumeZone": _FILTERS,
-    "PodTopologySpread": (*_FILTERS, *_SCORES),
-    "InterPodAffinity": (*_FILTERS, *_SCORES),
-    "DynamicResources": ("preEnqueue", *_FILTERS, "postFilter", "reserve", "preBind"),
-    "DefaultPreemption": ("preEnqueue", "postFilter"),
-    "NodeResourcesBalancedAllocation": _SCORES,
-    "ImageLocality": ("score",),
-    "DefaultBinder": ("bind",),
-}
-"""Every plugin of Kubernetes 1.34, in the default order, with the extension points that it implements."""
-Catalogue = Mapping[str, tuple[str, ...]]
-COSCHEDULING = "Coscheduling"
-BUILT_IN: Catalogue = {**IN_TREE, COSCHEDULING: ("queueSort", "preFilter", "postFilter", "reserve", "permit")}
-
-_DEFAULT_WEIGHTS = {"TaintToleration": 3, "NodeAffinity": 2, "PodTopologySpread": 2, "InterPodAffinity": 2}
 _STAND_INS = {"queueSort": "PrioritySort", "bind": "DefaultBinder"}
-
-# (step, the earlier step whose state it cannot do without): plugins. The others compute what is missing.
-_NEEDS = {
-    ("filter", "preFilter"): (
-        "NodePorts",
-        "NodeResourcesFit",
-        "VolumeRestrictions",
-        "VolumeBinding",
-        "PodTopologySpread",
-        "InterPodAffinity",
-        "DynamicResources",
-    ),
-    ("score", "preScore"): ("TaintToleration", "PodTopologySpread", "InterPodAffinity"),
-    ("reserve", "preFilter"): ("VolumeBinding", "DynamicResources"),
-    ("preBind", "preFilter"): ("VolumeBinding", "DynamicResources"),
-    ("preBind", "reserve"): ("VolumeBinding",),
-    ("postFilter", "preFilter"): ("DynamicResources",),
-}
+_READS_STATE_OF = (
+    *(("filter", "preFilter"), ("score", "preScore"), ("reserve", "preFilter")),
+    *(("preBind", "preFilter"), ("preBind", "reserve"), ("postFilter", "preFilter")),
+)
 
 
 def listed(plugins: Obj, switch: str, *points: str) -> list[str]:
@@ -111,7 +67,7 @@ def _merged_with_defaults(plugins: Obj, known: Catalogue) -> list[Obj]:
     for name in IN_TREE:
         if name not in disabled and "*" not in disabled:
             positions = [index for index, entry in enumerate(own) if entry["name"] == name]
-            merged.append(own.pop(positions[-1]) if positions else {"name": name, "weight": _DEFAULT_WEIGHTS.get(name)})
+            merged.append(own.pop(positions[-1]) if positions else {"name": name, "weight": PLUGINS[name].weight})
     return merged + own
 
 
@@ -145,7 +101,8 @@ def _check_weights(plugins: Obj, weights: dict[str, int]) -> None:
 
 
 def _check_needs(plugins: Obj, running: dict[str, tuple[str, ...]]) -> None:
-    for (step, earlier), names in _NEEDS.items():
+    for step, earlier in _READS_STATE_OF:
+        names = [name for name, each in PLUGINS.items() if earlier in each.needs]
         if broken := [name for name in running[step] if name in names and name not in running[earlier]]:
             is_disabled = not {broken[0], "*"}.isdisjoint(listed(plugins, "disabled", earlier))
             switch, point = ("disabled", earlier) if is_disabled else ("enabled", step)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 from seatrial.kube.objects import Obj
+from seatrial.scheduler.framework.profile import ProfileConfig
 
 if TYPE_CHECKING:
     from seatrial.scheduler.extenders.settings import ExtenderConfig
@@ -11,18 +12,6 @@ if TYPE_CHECKING:
 
 Runner = Literal["built-in", "stock", "own"]
 """Which scheduler runs a configuration: ours, the real kube-scheduler, or the user's binary."""
-
-
-@dataclass(frozen=True)
-class ProfileConfig:
-    name: str
-    percentage_of_nodes_to_score: int
-    """0 means adaptive."""
-    plugins: dict[str, tuple[str, ...]]
-    """The plugins at every extension point (`preFilter`, `score`, ...), in the order in which they run."""
-    weights: dict[str, int]
-    args: dict[str, Obj]
-    """Validated arguments with their defaults, spelt as in the v1 file, for each plugin that takes any."""
 
 
 @dataclass(frozen=True)

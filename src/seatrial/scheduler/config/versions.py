@@ -7,7 +7,8 @@ from seatrial.kube.objects import EMPTY, Obj
 from seatrial.notices import Notices
 from seatrial.scheduler.config.fields import ARGUMENTS, CONFIGURATION, checked
 from seatrial.scheduler.config.paths import Misconfigured
-from seatrial.scheduler.config.plugin_sets import IN_TREE, listed
+from seatrial.scheduler.config.plugin_sets import listed
+from seatrial.scheduler.plugins.registry import IN_TREE
 
 KIND = "KubeSchedulerConfiguration"
 _GROUP = "kubescheduler.config.k8s.io"

@@ -4,7 +4,7 @@ from sys import intern
 from typing import Any
 
 from seatrial.kube.objects import Obj
-from seatrial.scheduler.extenders import ExtenderError
+from seatrial.scheduler.framework.interface import ExtenderError
 
 _LONGEST_TEXT = 1024
 _LARGEST_NUMBER = 2**24

@@ -1,8 +1,7 @@
 """What the extenders say in one cycle, asked in kube-scheduler's order and with its handling of errors."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -11,38 +10,24 @@ from seatrial.notices import Lenient
 from seatrial.scheduler.arrays import Ints, Rows
 from seatrial.scheduler.cache.nodes import NodeArrays
 from seatrial.scheduler.cache.pod_info import PodInfo
-from seatrial.scheduler.extenders import ExtenderError
 from seatrial.scheduler.extenders.extender import Extender
-from seatrial.scheduler.framework.filtering import Rejection
-from seatrial.scheduler.framework.interface import MAX_SCORE, Reason
-from seatrial.scheduler.plugins.victims import PreemptionCandidate
+from seatrial.scheduler.framework.filtering import PreemptionCandidate, Rejection
+from seatrial.scheduler.framework.interface import MAX_SCORE, ExtenderError, Reason
 
 _SCALE = MAX_SCORE // 10
 
 
-class ExtenderCall(NamedTuple):
-    extender: str
-    verb: str
-    answer: Obj
-    """As `read_answer` gives it, but with victims by name; or `error`, and whether that was `ignored`."""
-
-
 class ExtenderCalls:
-    def __init__(self, extenders: Sequence[Extender], pod: PodInfo, nodes: NodeArrays) -> None:
-        self.calls: list[ExtenderCall] = []
+    def __init__(self, extenders: Sequence[Extender], nodes: NodeArrays, pod: PodInfo) -> None:
+        self.calls: list[tuple[str, str, Obj]] = []
         self.rejections: list[Rejection] = []
+        self.looks_at_nodes = any(each.serves("filter") or each.serves("prioritize") for each in extenders)
         self._extenders = [extender for extender in extenders if extender.is_interested(pod)]
         self._pod = pod
         self._nodes = nodes
 
     def serving(self, verb: str) -> list[Extender]:
         return [extender for extender in self._extenders if extender.serves(verb)]
-
-    def accept_nominated(self, row: int) -> bool:
-        """A pod that is refused there goes on to all nodes, that one included."""
-        with suppress(ExtenderError):
-            return len(self.filter(np.array([row]))) > 0
-        return False
 
     def filter(self, rows: Rows) -> Rows:
         self.rejections = []
@@ -60,7 +45,7 @@ class ExtenderCalls:
                 answer = self._ask(extender, "prioritize", self._about_nodes(extender, rows))
                 scores = [answer["scores"].get(self._nodes.names[row], 0) for row in rows.tolist()]
                 given.append((extender.name, extender.config.weight, np.array(scores, np.int64) * _SCALE))
-                self.calls.append(ExtenderCall(extender.name, "prioritize", answer))
+                self.calls.append((extender.name, "prioritize", answer))
         return given
 
     def preempt(self, candidates: dict[str, PreemptionCandidate]) -> dict[str, PreemptionCandidate]:
@@ -76,7 +61,7 @@ class ExtenderCalls:
         for extender in self.serving("bind"):
             with self._calling(extender, "bind"):
                 self._ask(extender, "bind", request)
-                self.calls.append(ExtenderCall(extender.name, "bind", {"node": node}))
+                self.calls.append((extender.name, "bind", {"node": node}))
 
     @contextmanager
     def _calling(self, extender: Extender, verb: str) -> Iterator[None]:
@@ -84,7 +69,7 @@ class ExtenderCalls:
             yield
         except ExtenderError as error:
             ignored = extender.config.ignorable or verb == "prioritize"
-            self.calls.append(ExtenderCall(extender.name, verb, {"error": str(error), "ignored": ignored}))
+            self.calls.append((extender.name, verb, {"error": str(error), "ignored": ignored}))
             effect = "it was passed over" if ignored else "the attempt failed"
             text = f"the extender {extender.name} failed at {verb}, so {effect}"
             extender.cache.notices.count(
@@ -125,7 +110,7 @@ class ExtenderCalls:
             mask = np.zeros(self._nodes.size, np.bool_)
             mask[refused_rows] = True
             self.rejections.append(Rejection(extender.name, reason, mask))
-        self.calls.append(ExtenderCall(extender.name, "filter", answer))
+        self.calls.append((extender.name, "filter", answer))
         return np.array([row for name, row in offered.items() if name in passed], np.intp)
 
     def _preempt(
@@ -148,7 +133,7 @@ class ExtenderCalls:
             elif not extender.config.ignorable:
                 raise ExtenderError(f'expected at least one victim pod on node "{node}"')
         named = {node: [pod.key for pod in candidate.victims] for node, candidate in agreed.items()}
-        self.calls.append(ExtenderCall(extender.name, "preempt", {"victims": named}))
+        self.calls.append((extender.name, "preempt", {"victims": named}))
         return agreed
 
     def _victims(self, extender: Extender, node: str, uids: list[str]) -> list[PodInfo]:

@@ -14,8 +14,8 @@ import msgspec
 
 from seatrial import limits
 from seatrial.cluster.api.connection import advice_on_name
-from seatrial.scheduler.extenders import ExtenderError
 from seatrial.scheduler.extenders.settings import ExtenderConfig
+from seatrial.scheduler.framework.interface import ExtenderError
 
 
 class ExtenderClient:

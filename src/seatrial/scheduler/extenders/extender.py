@@ -1,6 +1,7 @@
 """One extender in one run. A rerun from the same configuration hears its answers from a journal."""
 
 from collections import Counter
+from collections.abc import Sequence
 from hashlib import blake2b
 
 import msgspec
@@ -8,12 +9,10 @@ import msgspec
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.scheduler.cache.cache import Cache
 from seatrial.scheduler.cache.pod_info import PodInfo
-from seatrial.scheduler.config.types import SchedulerConfig
-from seatrial.scheduler.extenders import ExtenderError
 from seatrial.scheduler.extenders.answers import read_answer
 from seatrial.scheduler.extenders.client import ExtenderClient
 from seatrial.scheduler.extenders.settings import ExtenderConfig
-from seatrial.scheduler.framework.interface import FrameworkPlugin, PodChange, QueueingHint
+from seatrial.scheduler.framework.interface import ExtenderError, FrameworkPlugin, PodChange, QueueingHint
 
 
 class Extender(FrameworkPlugin):
@@ -75,13 +74,13 @@ class Extender(FrameworkPlugin):
         return self._journal[key]
 
 
-def extenders_of(config: SchedulerConfig, cache: Cache) -> list[Extender]:
+def extenders_of(configs: Sequence[ExtenderConfig], journal: dict[bytes, Obj], cache: Cache) -> list[Extender]:
     times: Counter[str] = Counter()
     extenders = []
-    for each in config.extenders:
+    for each in configs:
         times[each.name] += 1
         name = each.name if times[each.name] == 1 else f"{each.name} ({times[each.name]})"
-        extenders.append(Extender(cache, name, each, config.journal))
+        extenders.append(Extender(cache, name, each, journal))
     return extenders
 
 

@@ -13,7 +13,6 @@ from seatrial.cluster.arrivals import Arrivals
 from seatrial.kube.objects import EMPTY, Obj, controller_of, key_of
 from seatrial.kube.pods import node_of, nomination_of
 from seatrial.notices import Notices
-from seatrial.scheduler.config.plugin_sets import IN_TREE
 from seatrial.scheduler.config.types import SchedulerConfig
 from seatrial.scheduler.config.versions import enabled_plugins
 from seatrial.scheduler.external.actor import ExternalScheduler
@@ -22,6 +21,7 @@ from seatrial.scheduler.external.journal import Journal
 from seatrial.scheduler.external.markers import BOUND, QUEUED, Markers
 from seatrial.scheduler.external.process import SchedulerProcess
 from seatrial.scheduler.plugins.default_selectors import OWNER_VERSIONS
+from seatrial.scheduler.plugins.registry import IN_TREE
 
 UNLOGGED_SECONDS = 0.1
 """A scheduler logs nothing when it learns of a volume, a Service or a custom resource, so it is given this long."""

@@ -3,18 +3,23 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from seatrial.scheduler.arrays import Mask
+from seatrial.kube.objects import Obj
+from seatrial.scheduler.arrays import Ints, Mask, Rows
 from seatrial.scheduler.cache.cache import Cache
 from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
 from seatrial.scheduler.cache.views import DryRunView, NodeView, has_other_nominated_pods
-from seatrial.scheduler.framework.interface import FilterStatus, FrameworkPlugin, Reason, UnschedulableError
-
-if TYPE_CHECKING:
-    from seatrial.scheduler.extenders.calls import ExtenderCalls
+from seatrial.scheduler.framework.interface import (
+    FilterStatus,
+    FrameworkPlugin,
+    PostFilterResult,
+    Reason,
+    UnschedulableError,
+    overriding,
+)
 
 PluginStatuses = tuple[FrameworkPlugin, Sequence[FilterStatus]]
 
@@ -25,6 +30,28 @@ class Rejection(NamedTuple):
     plugin: str
     reason: Reason
     nodes: Mask
+
+
+class PreemptionCandidate(NamedTuple):
+    """One node's victims, and how many of them a disruption budget protects."""
+
+    victims: list[PodInfo]
+    violations: int
+
+
+class Extenders(Protocol):
+    """The calls to the extenders in one cycle."""
+
+    calls: list[tuple[str, str, Obj]]
+    """Each one's extender, verb and answer. That of a failed call has `error`, and whether it was `ignored`."""
+    rejections: list[Rejection]
+    looks_at_nodes: bool
+
+    def serving(self, verb: str) -> Sequence[FrameworkPlugin]: ...
+    def filter(self, rows: Rows) -> Rows: ...
+    def prioritize(self, rows: Rows) -> list[tuple[str, int, Ints]]: ...
+    def preempt(self, candidates: dict[str, PreemptionCandidate]) -> dict[str, PreemptionCandidate]: ...
+    def bind(self, row: int) -> None: ...
 
 
 class Filters:
@@ -39,11 +66,11 @@ class Filters:
         self.filters = filters
         self.stepwise = any(plugin.opaque for plugin in filters)
         # A filter whose pre-filter is switched off still needs its state.
-        self.preparers = [*pre_filters, *(plugin for plugin in filters if plugin not in pre_filters)]
+        self.preparers = overriding(dict.fromkeys((*pre_filters, *filters)), "pre_filter")
 
 
 class Filtering:
-    extenders: "ExtenderCalls | None" = None
+    extenders: Extenders | None = None
 
     def __init__(self, filters: Filters, pod: PodInfo) -> None:
         self._filters = filters
@@ -159,6 +186,12 @@ class Filtering:
             (plugin, [(on_all_rows(mask), why) for mask, why in statuses])
             for plugin, statuses in self._run_filters(dry_run)
         ]
+
+
+class PostFilterPlugin(FrameworkPlugin):
+    def post_filter(self, pod: PodInfo, filtering: Filtering) -> PostFilterResult:
+        """What can be done for a pod that fits nowhere."""
+        raise NotImplementedError
 
 
 def union(by_plugin: Sequence[PluginStatuses]) -> Mask | None:

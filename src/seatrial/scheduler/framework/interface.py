@@ -1,8 +1,8 @@
 """The contract between the scheduler and its plugins, which has kube-scheduler's extension points."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from seatrial.kube.objects import Obj
 from seatrial.kube.resources import Amounts
@@ -10,10 +10,7 @@ from seatrial.scheduler.arrays import Ints, Mask, Rows
 from seatrial.scheduler.cache.cache import Cache
 from seatrial.scheduler.cache.pod_info import PodInfo
 from seatrial.scheduler.cache.views import NodeView
-
-if TYPE_CHECKING:
-    from seatrial.scheduler.framework.filtering import Filtering
-    from seatrial.scheduler.framework.runtime import Framework
+from seatrial.scheduler.framework.profile import ProfileConfig
 
 MAX_SCORE = 100
 
@@ -33,6 +30,14 @@ Scores = Ints | int | None
 
 class UnschedulableError(Exception):
     """From `pre_filter`: no node will do, whoever is preempted."""
+
+
+class ExtenderError(Exception):
+    """An extender could not be asked, or answered with an error. It fails one attempt, and not the run."""
+
+    def __init__(self, text: str, extender: str = "") -> None:
+        super().__init__(text)
+        self.extender = extender
 
 
 class PostFilterResult(NamedTuple):
@@ -84,6 +89,7 @@ class FrameworkPlugin:
     """A plugin overrides the methods of the extension points that it serves. It sees all nodes at once."""
 
     name: str
+    """What configurations call it. The scheduler sets it once the plugin is made."""
     reports_all_reasons: bool = False
     """Whether a node gets the reason of each veto that names it, or only of the first."""
     is_local: bool = False
@@ -133,9 +139,6 @@ class FrameworkPlugin:
         """What must be free on a node, if that is all that the plugin asks. The pod then waits in the backlog."""
         return None
 
-    def post_filter(self, pod: PodInfo, filtering: "Filtering") -> PostFilterResult:
-        return PostFilterResult()
-
     def score(self, pod: PodInfo, rows: Rows) -> Scores:
         """Upstream's PreScore, Score and NormalizeScore in one."""
         return None
@@ -161,11 +164,14 @@ class FrameworkPlugin:
     def bind(self, pod: PodInfo, row: int, write: Callable[[], None]) -> None:
         write()
 
+    def post_bind(self, pod: PodInfo, row: int) -> None:
+        """Take note that the pod has been bound."""
+
     def tells_apart(self, pod: PodInfo) -> bool:
         """Whether the pod must wait by itself, and not with others of its shape, whoever refused it."""
         return False
 
-    def rules_out(self, pod: PodInfo, profile: "Framework") -> bool:
+    def rules_out(self, pod: PodInfo, profile: ProfileConfig, plugins: Mapping[str, "FrameworkPlugin"]) -> bool:
         """Asked of permit plugins: whether a retry is bound to come to nothing. It then counts as a failure."""
         return False
 
@@ -178,6 +184,15 @@ class FrameworkPlugin:
 
     def queueing_hint(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> QueueingHint:
         return QueueingHint.RETRY
+
+
+def overriding(plugins: Iterable[FrameworkPlugin], *methods: str) -> list[FrameworkPlugin]:
+    """The plugins that do something in any of these methods. The others need not be called."""
+    return [
+        plugin
+        for plugin in plugins
+        if any(getattr(type(plugin), method) is not getattr(FrameworkPlugin, method) for method in methods)
+    ]
 
 
 def scaled_to_best(counts: Ints, best: int) -> Ints | int:

@@ -1,7 +1,7 @@
 """One scheduling cycle of one profile. It decides, and changes nothing."""
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -10,17 +10,16 @@ from seatrial.kube.objects import EMPTY
 from seatrial.scheduler.arrays import Ints, Mask, Rows, greatest
 from seatrial.scheduler.cache.cache import Cache
 from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
-from seatrial.scheduler.config.plugin_sets import IN_TREE
-from seatrial.scheduler.config.types import ProfileConfig, SchedulerConfig
-from seatrial.scheduler.extenders import ExtenderError
-from seatrial.scheduler.framework.filtering import Filtering, Filters, count_reasons, unavailable_message
-from seatrial.scheduler.framework.interface import FrameworkPlugin, PostFilterResult
-from seatrial.scheduler.plugins import PLUGINS
-from seatrial.scheduler.queue.backlog import BucketKey, ResourceNeed
-
-if TYPE_CHECKING:
-    from seatrial.scheduler.extenders.calls import ExtenderCalls
-    from seatrial.scheduler.extenders.extender import Extender
+from seatrial.scheduler.framework.filtering import (
+    Extenders,
+    Filtering,
+    Filters,
+    PostFilterPlugin,
+    count_reasons,
+    unavailable_message,
+)
+from seatrial.scheduler.framework.interface import ExtenderError, FrameworkPlugin, PostFilterResult, overriding
+from seatrial.scheduler.framework.profile import ProfileConfig
 
 _NO_ROWS: Rows = np.zeros(0, np.intp)
 _FEWEST_TO_FIND = 100
@@ -44,11 +43,11 @@ class ScheduleResult:
     post_filter = PostFilterResult()
     is_error = False
     """An extender failed, so the pod is tried again after its backoff."""
-    extenders: "ExtenderCalls | None" = None
+    extenders: Extenders | None = None
     reserved = NOWHERE
     """The chosen row of a pod that was then refused there, or waits there for a permit. `row` is NOWHERE."""
     statuses: Mapping[str, dict[str, str]] = EMPTY
-    """What each plugin said at `reserve` and `permit`, in an extended profile."""
+    """What each plugin said at `reserve` and `permit`, if the profile `may_withhold` a node."""
     waits: Mapping[str, int] = EMPTY
     """The timeout of each plugin for whose permit the pod waits."""
     resumed = False
@@ -58,25 +57,32 @@ class ScheduleResult:
 
 
 class Framework:
+    """One profile's plugins at their extension points. Those that do nothing at a point are not called there."""
+
     def __init__(
-        self, config: ProfileConfig, cache: Cache, whole: SchedulerConfig, extenders: "Sequence[Extender]"
+        self,
+        config: ProfileConfig,
+        cache: Cache,
+        plugins: Mapping[str, FrameworkPlugin],
+        call_extenders: Callable[[PodInfo], Extenders] | None = None,
     ) -> None:
+        """The extenders are among the `plugins`, since the queue asks them as it asks a plugin."""
         self.config = config
-        names = dict.fromkeys(name for enabled in config.plugins.values() for name in enabled)
-        self.plugins = {name: _made(name, config, cache, whole) for name in names}
-        self.plugins |= {extender.name: extender for extender in extenders}
-        self.extended = any(name not in IN_TREE or plugin.opaque for name, plugin in self.plugins.items())
-        """Whether there is more to it than the plugins of Kubernetes itself."""
-        self.extenders = extenders
-        at = {point: [self.plugins[name] for name in enabled] for point, enabled in config.plugins.items()}
+        self.plugins = plugins
+        self.call_extenders = call_extenders
+        self.opaque = any(plugin.opaque for plugin in plugins.values())
+        at = {point: [plugins[name] for name in enabled] for point, enabled in config.plugins.items()}
         self.queue_sort = at["queueSort"][0]
         self.reserve_plugins = at["reserve"]
         self.permit_plugins = at["permit"]
-        self.binder = at["bind"][0]
-        self.pre_binders = at["preBind"]
-        self._pre_enqueuers = at["preEnqueue"]
+        self.may_withhold = bool(call_extenders or at["permit"] or overriding(at["reserve"], "reserve", "unreserve"))
+        """Whether anything can keep a pod from the node that was chosen for it."""
+        self.pre_binders = overriding(at["preBind"], "pre_bind")
+        self.binders = overriding(at["bind"][:1], "bind")
+        self.post_binders = at["postBind"]
+        self._pre_enqueuers = overriding(at["preEnqueue"], "pre_enqueue")
         self._filters = Filters(cache, at["preFilter"], at["filter"])
-        self._post_filters = at["postFilter"]
+        self._post_filters = [plugin for plugin in at["postFilter"] if isinstance(plugin, PostFilterPlugin)]
         self._scorers = [(plugin, config.weights[plugin.name]) for plugin in at["score"]]
         self._may_skip = frozenset(at["preScore"])
         self._percentage = config.percentage_of_nodes_to_score
@@ -100,8 +106,8 @@ class Framework:
             return result
         result.profile = self
         filtering = result.filtering = Filtering(self._filters, pod)
-        if self.extenders:
-            result.extenders = filtering.extenders = self.consult(pod)
+        if self.call_extenders:
+            result.extenders = filtering.extenders = self.call_extenders(pod)
         if filtering.stopped_by is None:
             try:
                 self._search(result, filtering, pod, start)
@@ -116,11 +122,6 @@ class Framework:
         result.row = best.item(self._ties.below(len(best), self._draw_number(pod.arrival)) if len(best) > 1 else 0)
         return result
 
-    def consult(self, pod: PodInfo) -> "ExtenderCalls":
-        from seatrial.scheduler.extenders.calls import ExtenderCalls
-
-        return ExtenderCalls(self.extenders, pod, self._nodes)
-
     def waits_alone(self, pod: PodInfo, unschedulable_plugins: Collection[str]) -> bool:
         """Whether another pod of the same shape and requests might fare differently."""
         plugins = self.plugins
@@ -128,36 +129,17 @@ class Framework:
             p.tells_apart(pod) for p in plugins.values()
         )
 
-    def need(self, pod: PodInfo, result: ScheduleResult) -> ResourceNeed | None:
-        """What a pod that was refused waits for, if room is part of it."""
-        if result.filtering is None or pod.nominated_row != NOWHERE:
-            return None
-        unschedulable_plugins = [self.plugins.get(name) for name in sorted(result.unschedulable_plugins)]
-        for plugin in filter(None, unschedulable_plugins):
-            if needs := plugin.needs(pod):
-                key = BucketKey(
-                    tuple(needs),
-                    size_class=needs.get("cpu", 0).bit_length(),
-                    priority=pod.signature.priority,
-                    may_preempt=pod.signature.may_preempt,
-                    resolvable=result.filtering.resolvable.tobytes(),
-                    version=self._nodes.version,
-                    is_local=all(each and each.is_local for each in unschedulable_plugins),
-                )
-                return ResourceNeed(plugin.name, key, list(needs.values()))
-        return None
-
     def _search(self, result: ScheduleResult, filtering: Filtering, pod: PodInfo, start: int | None) -> None:
         refused = filtering.refused()
         nominated = pod.nominated_row
         nominated_tried = nominated != NOWHERE and self._nodes.present[nominated]
         extenders = result.extenders
         fits_there = nominated_tried and (refused is None or not refused[nominated])
-        if fits_there and (extenders is None or extenders.accept_nominated(nominated)):
+        if fits_there and (extenders is None or _accepts(extenders, nominated)):
             result.looked_at = result.feasible = np.array([nominated])
             return
         rows = self._nodes.order.starting_at(start or 0) if filtering.named is None else self._named(filtering.named)
-        wanted = len(rows) if start is None else self._enough(len(rows))
+        wanted = len(rows) if start is None else self._enough(len(rows), extenders)
         if refused is None:
             result.looked_at = result.feasible = rows[:wanted]
             result.advance = len(result.feasible)
@@ -178,8 +160,8 @@ class Framework:
         rows = np.array(sorted(nodes.rows[name] for name in names if name in nodes.rows), np.intp)
         return rows[nodes.present.take(rows)]
 
-    def _enough(self, node_count: int) -> int:
-        if not self._scorers and not any(each.serves("filter") or each.serves("prioritize") for each in self.extenders):
+    def _enough(self, node_count: int, extenders: Extenders | None) -> int:
+        if not self._scorers and not (extenders and extenders.looks_at_nodes):
             return 1
         return sample_size(node_count, self._percentage)
 
@@ -213,22 +195,7 @@ class Framework:
             message = unavailable_message(node_count, count_reasons(rejections))
         post_filter = result.post_filter = _run_post_filters(self._post_filters, pod, filtering)
         result.message = f"{message} {post_filter.message}" if post_filter.message else message
-        result.unschedulable_plugins = {
-            *(rejection.plugin for rejection in rejections),
-            *post_filter.unschedulable_plugins,
-        }
-
-
-def _made(name: str, config: ProfileConfig, cache: Cache, whole: SchedulerConfig) -> FrameworkPlugin:
-    args, registry = config.args.get(name, EMPTY), whole.registry
-    if registry is None:
-        return PLUGINS[name](cache, args)
-    from seatrial.scheduler.python.adapter import PluginAdapter
-    from seatrial.scheduler.python.hooked import with_hooks
-
-    definition = registry.plugins.get(name)
-    plugin = PLUGINS[name](cache, args) if definition is None else PluginAdapter(cache, args, definition)
-    return with_hooks(plugin, registry.hooks)
+        result.unschedulable_plugins = {*(each.plugin for each in rejections), *post_filter.unschedulable_plugins}
 
 
 def sample_size(node_count: int, percentage: int | None) -> int:
@@ -244,15 +211,22 @@ def _first_passing(refused: Mask, rows: Rows, count: int) -> Rows:
     return positions if len(positions) >= count or near >= len(rows) else (~refused.take(rows)).nonzero()[0]
 
 
-def _run_post_filters(plugins: Sequence[FrameworkPlugin], pod: PodInfo, filtering: Filtering) -> PostFilterResult:
+def _accepts(extenders: Extenders, nominated: int) -> bool:
+    """A pod that is refused on its nominated node goes on to all nodes, that one included."""
+    with suppress(ExtenderError):
+        return len(extenders.filter(np.array([nominated]))) > 0
+    return False
+
+
+def _run_post_filters(plugins: Sequence[PostFilterPlugin], pod: PodInfo, filtering: Filtering) -> PostFilterResult:
     results = []
     for plugin in plugins:
-        post_filter = plugin.post_filter(pod, filtering)
-        if post_filter.final:
-            return post_filter._replace(plugin=plugin.name)
-        results.append(post_filter)
+        result = plugin.post_filter(pod, filtering)
+        if result.final:
+            return result._replace(plugin=plugin.name)
+        results.append(result)
     return PostFilterResult(
-        message=", ".join(post_filter.message for post_filter in results if post_filter.message),
-        node=next((post_filter.node for post_filter in reversed(results) if post_filter.node is not None), None),
-        unschedulable_plugins=[name for post_filter in results for name in post_filter.unschedulable_plugins],
+        message=", ".join(each.message for each in results if each.message),
+        node=next((each.node for each in reversed(results) if each.node is not None), None),
+        unschedulable_plugins=[name for each in results for name in each.unschedulable_plugins],
     )

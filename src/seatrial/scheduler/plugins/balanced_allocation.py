@@ -15,8 +15,6 @@ _TWO, _HALF_FULL = constant(2.0), constant(MAX_SCORE / 2)
 class NodeResourcesBalancedAllocation(FrameworkPlugin):
     """Prefers nodes whose resources would be equally full. The floating-point steps are in upstream's order."""
 
-    name = "NodeResourcesBalancedAllocation"
-
     def __init__(self, cache: Cache, args: Obj) -> None:
         super().__init__(cache, args)
         self._resources: list[str] = [each["name"] for each in args["resources"]]

@@ -1,6 +1,7 @@
 """Gang scheduling, as the Coscheduling plugin of kubernetes-sigs/scheduler-plugins does it."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import Any
 
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.pods import node_of
@@ -8,7 +9,7 @@ from seatrial.kube.times import SECOND
 from seatrial.scheduler.cache.cache import Cache
 from seatrial.scheduler.cache.plugin_requests import Action, PluginRequest
 from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
-from seatrial.scheduler.framework.filtering import Filtering
+from seatrial.scheduler.framework.filtering import Filtering, PostFilterPlugin
 from seatrial.scheduler.framework.interface import (
     FrameworkPlugin,
     PodChange,
@@ -17,19 +18,16 @@ from seatrial.scheduler.framework.interface import (
     UnschedulableError,
     Wait,
 )
+from seatrial.scheduler.framework.profile import ProfileConfig
 from seatrial.scheduler.plugins.gang_capacity import GangCapacity
 from seatrial.scheduler.plugins.gangs import POD_GROUP, Gang, Gangs, PodGroup, gang_key
-
-if TYPE_CHECKING:
-    from seatrial.scheduler.framework.runtime import Framework
 
 _ROUNDS_PER_INSTANT = 2
 """A gang that does not fit is reserved and rejected without end upstream. Here it then rests until room is freed."""
 _KNOWN_POST_FILTERS = frozenset(("DynamicResources", "DefaultPreemption", "Coscheduling"))
 
 
-class Coscheduling(FrameworkPlugin):
-    name = "Coscheduling"
+class Coscheduling(PostFilterPlugin):
     events_to_register = ("Pod", POD_GROUP)
     retries_on_pod_add = False
     opaque = True
@@ -124,15 +122,15 @@ class Coscheduling(FrameworkPlugin):
     def tells_apart(self, pod: PodInfo) -> bool:
         return gang_key(pod.obj) is not None
 
-    def rules_out(self, pod: PodInfo, profile: "Framework") -> bool:
+    def rules_out(self, pod: PodInfo, profile: ProfileConfig, plugins: Mapping[str, FrameworkPlugin]) -> bool:
         """A gang that failed before is not reserved and rejected again while there is plainly too little room."""
         gang, group = self._gang(pod)
         if gang is None or group is None or gang.failed_at is None or gang.assigned or self._backoff:
             return False
-        at = profile.config.plugins
+        at = profile.plugins
         if self.name not in at["postFilter"] or not _KNOWN_POST_FILTERS.issuperset(at["postFilter"]):
             return False
-        needs = profile.plugins["NodeResourcesFit"].needs(pod) if "NodeResourcesFit" in at["filter"] else None
+        needs = plugins["NodeResourcesFit"].needs(pod) if "NodeResourcesFit" in at["filter"] else None
         if needs is None or pod.nominated_row != NOWHERE:
             return False
         most = self._capacity.most_members(gang, tuple(needs))

@@ -1,5 +1,4 @@
 from collections import Counter
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,18 +9,20 @@ from seatrial.scheduler.arrays import Mask, Rows
 from seatrial.scheduler.cache.cache import Cache
 from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
 from seatrial.scheduler.cache.queries import BelowPriority
-from seatrial.scheduler.extenders import ExtenderError
-from seatrial.scheduler.framework.filtering import Filtering, attribute, count_reasons, unavailable_message
-from seatrial.scheduler.framework.interface import FrameworkPlugin, PostFilterResult
-from seatrial.scheduler.plugins.victims import Budgets, PreemptionCandidate, VictimSearch
+from seatrial.scheduler.framework.filtering import (
+    Extenders,
+    Filtering,
+    PostFilterPlugin,
+    PreemptionCandidate,
+    attribute,
+    count_reasons,
+    unavailable_message,
+)
+from seatrial.scheduler.framework.interface import ExtenderError, PostFilterResult
+from seatrial.scheduler.plugins.victims import Budgets, VictimSearch, cost_of
 
-if TYPE_CHECKING:
-    from seatrial.scheduler.extenders.calls import ExtenderCalls
 
-
-class DefaultPreemption(FrameworkPlugin):
-    name = "DefaultPreemption"
-
+class DefaultPreemption(PostFilterPlugin):
     def __init__(self, cache: Cache, args: Obj) -> None:
         super().__init__(cache, args)
         self._percentage: int = args["minCandidateNodesPercentage"]
@@ -66,7 +67,7 @@ class DefaultPreemption(FrameworkPlugin):
         return PostFilterResult(message, node="", unschedulable_plugins=[rejection.plugin for rejection in rejections])
 
     def _agreed(
-        self, pod: PodInfo, candidates: dict[str, PreemptionCandidate], extenders: "ExtenderCalls"
+        self, pod: PodInfo, candidates: dict[str, PreemptionCandidate], extenders: Extenders
     ) -> PostFilterResult:
         unschedulable_plugins = [extender.name for extender in extenders.serving("preempt")]
         try:
@@ -77,9 +78,9 @@ class DefaultPreemption(FrameworkPlugin):
             return PostFilterResult(
                 "preemption: no candidate node for preemption", unschedulable_plugins=unschedulable_plugins
             )
-        harms = {node: candidate.harm() for node, candidate in candidates.items()}
-        least = min(harms.values())
-        best = sorted(node for node, harm in harms.items() if harm == least)
+        costs = {node: cost_of(candidate) for node, candidate in candidates.items()}
+        least = min(costs.values())
+        best = sorted(node for node, cost in costs.items() if cost == least)
         node = best[self._ties.below(len(best), self.cache.draw_number(pod.arrival))]
         return PostFilterResult(final=True, node=node, victims=candidates[node].victims)
 

@@ -1,12 +1,10 @@
 from seatrial.scheduler.cache.pod_info import PodInfo
-from seatrial.scheduler.framework.filtering import Filtering
-from seatrial.scheduler.framework.interface import FrameworkPlugin, PostFilterResult
+from seatrial.scheduler.framework.filtering import Filtering, PostFilterPlugin
+from seatrial.scheduler.framework.interface import PostFilterResult
 
 
-class DynamicResources(FrameworkPlugin):
+class DynamicResources(PostFilterPlugin):
     """Device claims are not modelled. The plugin still has its say in every failure message."""
-
-    name = "DynamicResources"
 
     def post_filter(self, pod: PodInfo, filtering: Filtering) -> PostFilterResult:
         if not filtering.was_prepared(self):

@@ -31,8 +31,6 @@ class _Image:
 
 
 class ImageLocality(FrameworkPlugin):
-    name = "ImageLocality"
-
     def __init__(self, cache: Cache, args: Obj) -> None:
         super().__init__(cache, args)
         self._images: dict[str, _Image] = {}

@@ -42,7 +42,6 @@ class _AffinityRules(NamedTuple):
 
 
 class InterPodAffinity(FrameworkPlugin):
-    name = "InterPodAffinity"
     events_to_register = ("Pod", "Namespace")
 
     def __init__(self, cache: Cache, args: Obj) -> None:

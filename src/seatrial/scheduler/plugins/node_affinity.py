@@ -21,7 +21,6 @@ class _AffinityState(NamedTuple):
 
 
 class NodeAffinity(FrameworkPlugin):
-    name = "NodeAffinity"
     is_local = True
     no_names_message = "pod affinity terms conflict"
 

@@ -8,7 +8,6 @@ _TAKEN = Reason("node(s) didn't have free ports for the requested pod ports", re
 
 
 class NodePorts(FrameworkPlugin):
-    name = "NodePorts"
     is_local = True
     events_to_register = ("Pod",)
     retries_on_pod_add = False

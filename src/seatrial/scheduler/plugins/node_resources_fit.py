@@ -22,7 +22,6 @@ _REPORTED_FIRST = ("pods", *NATIVE)
 
 
 class NodeResourcesFit(FrameworkPlugin):
-    name = "NodeResourcesFit"
     reports_all_reasons = True
     is_local = True
     events_to_register = ("Pod",)

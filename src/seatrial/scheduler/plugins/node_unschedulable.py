@@ -10,7 +10,6 @@ _CORDONED = Reason("node(s) were unschedulable", resolvable=False)
 
 
 class NodeUnschedulable(FrameworkPlugin):
-    name = "NodeUnschedulable"
     is_local = True
 
     def pre_filter(self, pod: PodInfo) -> Mask | None:

@@ -26,7 +26,6 @@ class _LimitCheck(NamedTuple):
 
 
 class NodeVolumeLimits(FrameworkPlugin):
-    name = "NodeVolumeLimits"
     events_to_register = ("Pod", "CSINode", "VolumeAttachment", "StorageClass", CLAIM, VOLUME)
 
     def __init__(self, cache: Cache, args: Obj) -> None:

@@ -40,7 +40,6 @@ class _Constraints(NamedTuple):
 
 
 class PodTopologySpread(FrameworkPlugin):
-    name = "PodTopologySpread"
     events_to_register = ("Pod", "Service", *OWNER_VERSIONS)
 
     def __init__(self, cache: Cache, args: Obj) -> None:

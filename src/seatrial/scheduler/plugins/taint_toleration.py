@@ -16,7 +16,6 @@ _UNTOLERATED = Reason("node(s) had untolerated taint(s)", resolvable=False)
 
 
 class TaintToleration(FrameworkPlugin):
-    name = "TaintToleration"
     is_local = True
 
     def pre_filter(self, pod: PodInfo) -> Mask | None:

@@ -1,7 +1,6 @@
 """Whom a pod would have to evict from each of many nodes, found for all of them at once."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,20 +12,15 @@ from seatrial.scheduler.cache.pod_info import PodInfo
 from seatrial.scheduler.cache.pod_matrix import NOT_STARTED, PodMatrix, start_of
 from seatrial.scheduler.cache.signature import PodSignature
 from seatrial.scheduler.cache.views import DryRunView
-from seatrial.scheduler.framework.filtering import Filtering, PluginStatuses, union
+from seatrial.scheduler.framework.filtering import Filtering, PluginStatuses, PreemptionCandidate, union
 
 
-class PreemptionCandidate(NamedTuple):
-    """One node's victims, as extenders see and change them."""
-
-    victims: list[PodInfo]
-    violations: int
-
-    def harm(self) -> tuple[int, ...]:
-        """The costs of `VictimSearch.cheapest`."""
-        priorities = [victim.signature.priority for victim in self.victims]
-        started = min(start_of(victim) for victim in self.victims if victim.signature.priority == max(priorities))
-        return self.violations, priorities[0], sum(priorities) + len(priorities) * 2**31, len(priorities), -started
+def cost_of(candidate: PreemptionCandidate) -> tuple[int, ...]:
+    """The costs that `VictimSearch.cheapest` compares, for one candidate."""
+    victims, violations = candidate
+    priorities = [victim.signature.priority for victim in victims]
+    started = min(start_of(victim) for victim in victims if victim.signature.priority == max(priorities))
+    return violations, priorities[0], sum(priorities) + len(priorities) * 2**31, len(priorities), -started
 
 
 class Budgets:

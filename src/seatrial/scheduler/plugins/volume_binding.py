@@ -52,7 +52,6 @@ class _BindingState(NamedTuple):
 class VolumeBinding(FrameworkPlugin):
     """Its score needs the StorageCapacityScoring feature gate, which is off in 1.34."""
 
-    name = "VolumeBinding"
     reports_all_reasons = True
     events_to_register = ("StorageClass", "CSINode", "CSIDriver", "CSIStorageCapacity", CLAIM, VOLUME)
 

@@ -59,7 +59,6 @@ class _RestrictionState(NamedTuple):
 
 
 class VolumeRestrictions(FrameworkPlugin):
-    name = "VolumeRestrictions"
     events_to_register = ("Pod", CLAIM)
 
     def __init__(self, cache: Cache, args: Obj) -> None:

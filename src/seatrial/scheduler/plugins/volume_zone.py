@@ -33,7 +33,6 @@ _SUCCESSORS = {BETA_ZONE: ZONE, BETA_REGION: REGION, ZONE: ZONE, REGION: REGION}
 
 
 class VolumeZone(FrameworkPlugin):
-    name = "VolumeZone"
     events_to_register = ("StorageClass", CLAIM, VOLUME)
 
     def pre_filter(self, pod: PodInfo) -> Mask | None:

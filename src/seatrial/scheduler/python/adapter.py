@@ -12,10 +12,9 @@ from seatrial.scheduler.arrays import Ints, Mask, Rows, Vector
 from seatrial.scheduler.cache.cache import Cache
 from seatrial.scheduler.cache.pod_info import PodInfo
 from seatrial.scheduler.cache.views import DryRunView, NodeView
-from seatrial.scheduler.framework.filtering import Filtering
+from seatrial.scheduler.framework.filtering import Filtering, PostFilterPlugin
 from seatrial.scheduler.framework.interface import (
     FilterStatus,
-    FrameworkPlugin,
     PodChange,
     PostFilterResult,
     QueueingHint,
@@ -37,7 +36,7 @@ _NO_SCORES = "plugins scored no node, since their score_nodes only ever returned
 _ALL_FRACTIONS = "plugins gave only scores under 1, which count as 0; scale them to go from 0 to 100"
 
 
-class PluginAdapter(FrameworkPlugin):
+class PluginAdapter(PostFilterPlugin):
     opaque = True
     events_to_register = ("Pod",)
 

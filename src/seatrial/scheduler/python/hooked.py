@@ -11,7 +11,7 @@ from seatrial.kube.times import SECOND
 from seatrial.scheduler.arrays import Mask, Rows
 from seatrial.scheduler.cache.pod_info import PodInfo
 from seatrial.scheduler.cache.views import NodeView
-from seatrial.scheduler.framework.filtering import Filtering, union
+from seatrial.scheduler.framework.filtering import Filtering, PostFilterPlugin, union
 from seatrial.scheduler.framework.interface import (
     FilterStatus,
     FrameworkPlugin,
@@ -37,7 +37,7 @@ class _HookedState(NamedTuple):
     inner: Any
 
 
-class HookedPlugin(FrameworkPlugin):
+class HookedPlugin(PostFilterPlugin):
     """Hooks see answers in the forms that users' own plugins give them."""
 
     opaque = True
@@ -118,6 +118,7 @@ class HookedPlugin(FrameworkPlugin):
         return None if state.inner is None or "filter" in self._points else self.inner.unresolvable(state.inner)
 
     def post_filter(self, pod: PodInfo, filtering: Filtering) -> PostFilterResult:
+        assert isinstance(self.inner, PostFilterPlugin)
         own = partial(self.inner.post_filter, pod, filtering)
         if "postFilter" not in self._points:
             return own()

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 from seatrial.errors import InputError, nearest
 from seatrial.kube.mentions import keys_in
 from seatrial.notices import Notices
-from seatrial.scheduler.config.plugin_sets import BUILT_IN, IN_TREE, Catalogue
-from seatrial.scheduler.config.types import ProfileConfig
+from seatrial.scheduler.framework.profile import ProfileConfig
+from seatrial.scheduler.plugins.registry import BUILT_IN, IN_TREE, Catalogue
 from seatrial.scheduler.python.api import MARK, Plugin
 from seatrial.scheduler.python.definition import PluginDefinition, check_saveable
 from seatrial.scheduler.python.guard import cause, described

@@ -9,7 +9,8 @@ from seatrial.scheduler.cache.cache import Cache
 from seatrial.scheduler.cache.pod_info import NOWHERE
 from seatrial.scheduler.framework.interface import PodChange, QueueingHint
 from seatrial.scheduler.framework.runtime import Framework
-from seatrial.scheduler.queue.scheduling_queue import QueuedPodInfo, SchedulingQueue, UnschedulableGroup
+from seatrial.scheduler.queue.backlog import QueuedPodInfo, UnschedulableGroup
+from seatrial.scheduler.queue.scheduling_queue import SchedulingQueue
 
 _FEW_CHANGES = 32
 PATIENCE = 5
@@ -64,7 +65,9 @@ class Requeuer:
 
     def _may_still_help(self, group: UnschedulableGroup) -> bool:
         profile = self._profiles[group.sample.signature.scheduler]
-        if profile.permit_plugins and any(plugin.rules_out(group.sample, profile) for plugin in profile.permit_plugins):
+        if profile.permit_plugins and any(
+            plugin.rules_out(group.sample, profile.config, profile.plugins) for plugin in profile.permit_plugins
+        ):
             return False
         if self._recent is None:
             return True

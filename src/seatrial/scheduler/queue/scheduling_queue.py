@@ -1,6 +1,5 @@
 """kube-scheduler's queue: pods that are ready to be tried, pods that back off, and pods that wait for an event."""
 
-from collections import OrderedDict
 from collections.abc import Collection, Hashable, Iterable
 from heapq import heappop, heappush
 from typing import Any
@@ -9,56 +8,8 @@ from seatrial.cluster.ports import Clock
 from seatrial.scheduler.cache.cache import Cache
 from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
 from seatrial.scheduler.framework.interface import FrameworkPlugin
-from seatrial.scheduler.plugins.priority_sort import PrioritySort
-from seatrial.scheduler.queue.backlog import Backlog, Bucket, ResourceNeed
-from seatrial.scheduler.queue.backoff import Backoff
-
-
-class QueuedPodInfo:
-    __slots__ = ("failures", "group", "pod", "rejection", "since", "ticket", "trigger")
-
-    def __init__(self, pod: PodInfo, since: int, trigger: str) -> None:
-        self.pod = pod
-        self.since = since
-        self.trigger = trigger
-        self.failures = 0
-        """Less the rounds of its group, if it is in one."""
-        self.group: UnschedulableGroup | None = None
-        self.ticket = 0
-        """Its one valid item in the heap; 0 for none."""
-        self.rejection: tuple[Collection[str], str] | None = None
-        """The obstacles and message of its latest attempt, if it then waited alone."""
-
-
-class UnschedulableGroup:
-    """Refused pods that no plugin can tell apart. One is tried for all: if it fails again, so would the rest.
-
-    While it is on a shelf of the backlog, its rounds, message and trigger hold only after `SchedulingQueue.caught_up`.
-    """
-
-    def __init__(self, identity: Hashable, sample: PodInfo) -> None:
-        self.identity = identity
-        self.sample = sample
-        """A pod like the members, though it may have left."""
-        # A plain dict gets slow to find its first entry when entries keep leaving at that end.
-        self.members: OrderedDict[str, QueuedPodInfo] = OrderedDict()
-        self.plugins: set[str] = set()
-        self.awake = False
-        self.rounds = 0
-        self.failed_at = 0
-        self.message: str | None = None
-        """Why they wait; None if a round that was bound to fail has been skipped since."""
-        self.trigger = ""
-        """The event behind the latest round."""
-        self.stamp = 0
-        """The queue's count of failures at its latest one."""
-        self.need: ResourceNeed | None = None
-        self.bucket: Bucket | None = None
-        self.slot = 0
-
-    @property
-    def first(self) -> QueuedPodInfo:
-        return next(iter(self.members.values()))
+from seatrial.scheduler.plugins.queueing import PrioritySort
+from seatrial.scheduler.queue.backlog import Backlog, Backoff, QueuedPodInfo, ResourceNeed, UnschedulableGroup
 
 
 class SchedulingQueue:

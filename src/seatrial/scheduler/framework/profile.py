@@ -1,0 +1,23 @@
+"""A profile says which plugins run at each extension point. Mirrors pkg/scheduler/apis/config/types.go."""
+
+from dataclasses import dataclass
+
+from seatrial.kube.objects import Obj
+
+EXTENSION_POINTS = (
+    *("preEnqueue", "queueSort"),
+    *("preFilter", "filter", "postFilter", "preScore", "score"),
+    *("reserve", "permit", "preBind", "bind", "postBind"),
+)
+
+
+@dataclass(frozen=True)
+class ProfileConfig:
+    name: str
+    percentage_of_nodes_to_score: int
+    """0 means adaptive."""
+    plugins: dict[str, tuple[str, ...]]
+    """The plugins at every extension point (`preFilter`, `score`, ...), in the order in which they run."""
+    weights: dict[str, int]
+    args: dict[str, Obj]
+    """Validated arguments with their defaults, spelt as in the v1 file, for each plugin that takes any."""
