@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # An editable install has no bytecode, and compiling it anew would add a second to every process of a test or benchmark.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test pytest test-long lint browser bench bench-scale conformance differential fuzz
+.PHONY: demo test pytest test-long test-go lint browser bench bench-scale conformance differential fuzz
 
 # Replay the example recording.
 demo: $(VENV)/.runtime-installed
@@ -22,6 +22,15 @@ pytest: browser
 # The tests that would take `make test` past a quarter of an hour on two cores.
 test-long: $(VENV)/.dev-installed
 	$(BIN)/pytest -n 4 -m long
+
+# Build examples/go-plugin and take it through docs/reproduce.md. Only this needs Go.
+test-go: $(VENV)/.dev-installed
+	cd examples/go-plugin && unformatted=$$(gofmt -l .) && echo "$$unformatted" && test -z "$$unformatted"
+	go -C examples/go-plugin vet ./...
+	go -C examples/go-plugin vet -tags fixed ./...
+	go -C examples/go-plugin build -o ../../out/go-plugin/my-scheduler
+	go -C examples/go-plugin build -o ../../out/go-plugin/my-fixed-scheduler -tags fixed
+	SEATRIAL_TEST_GO_PLUGIN=out/go-plugin $(BIN)/pytest tests/test_reproduce_guide.py
 
 lint: $(VENV)/.dev-installed
 	$(BIN)/ruff check .

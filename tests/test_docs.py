@@ -125,7 +125,7 @@ def one_line(text):
 
 @pytest.fixture
 def checkout(tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("my-*scheduler"))
     monkeypatch.chdir(tmp_path)
     return tmp_path
 

@@ -19,6 +19,7 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "go-plugin"
 NODES = {"node-1": (8, 31, "a"), "node-2": (12, 46, "b"), "node-3": (16, 61, "a"), "node-4": (10, 38, "b")}
 WEB_PODS, REPORT_PODS = 6, 30
 QUIET_SECONDS = 2
+RECORD_FLAGS = ("--rotate", "1h", "--keep", "14d")
 
 
 def nodes():
@@ -54,7 +55,7 @@ def record_production(binary, folder):
         plane.scheduler(yaml.safe_load((EXAMPLE / "prod.yaml").read_text()), binary=binary)
         plane.create(web())
         _start_pods(plane, WEB_PODS)
-        with recording(plane.kubeconfig, folder, "--rotate", "1h", "--keep", "14d") as recorder:
+        with recording(plane.kubeconfig, folder, *RECORD_FLAGS) as recorder:
             time.sleep(QUIET_SECONDS)
             job = plane.create(report(1))
             for count in range(1, REPORT_PODS + 1):
