@@ -98,5 +98,5 @@ def test_an_unreadable_run_time_or_exit_code_is_refused(notes):
 
 def test_without_a_stage_no_library_of_stages_is_imported():
     code = f"import sys, seatrial; seatrial.Simulation({[*NODE, job('j', delays(complete='1s'))]}).run(); "
-    code += "print({'jq', 'gotpl', 'celpy', 'jsonpatch'} & set(sys.modules))"
+    code += "print({'jq', 'seatrial.lifecycle.stages.sprig', 'celpy', 'jsonpatch'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

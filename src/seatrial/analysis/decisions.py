@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from seatrial.kube.times import go_duration
 from seatrial.scheduler.arrays import Ints
-from seatrial.scheduler.binding_cycle import SUCCESS, go_duration
+from seatrial.scheduler.binding_cycle import SUCCESS
 from seatrial.scheduler.cache.nodes import NodeArrays
 from seatrial.scheduler.cache.pod_info import NOWHERE
 from seatrial.scheduler.framework.filtering import Filtering

@@ -47,6 +47,17 @@ def format_duration(duration: int) -> str:
     return f"{'-' if duration < 0 else ''}{whole}.{fraction:09}".rstrip("0").rstrip(".") + "s"
 
 
+def go_duration(duration: int) -> str:
+    """As Go prints one, such as 1m0s or 1.5ms."""
+    sign, size = "-" * (duration < 0), abs(duration)
+    if 0 < size < SECOND:
+        unit = "ms" if size >= 10**6 else "\u00b5s" if size >= 10**3 else "ns"
+        return f"{sign}{size / _UNITS[unit]:.9g}{unit}"
+    minutes, rest = divmod(size, 60 * SECOND)
+    larger = f"{minutes // 60}h{minutes % 60}m" if minutes >= 60 else f"{minutes}m" if minutes else ""
+    return sign + larger + format_duration(rest)
+
+
 def parse_time(text: str) -> int:
     """An RFC 3339 time, to the nanosecond."""
     # Every event has one, so the usual spelling is taken apart by position.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seatrial.kube.times import SECOND
+from seatrial.kube.times import SECOND, go_duration
 from seatrial.scheduler.cache.cache import Cache
 from seatrial.scheduler.cache.plugin_requests import PluginRequest
 from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
@@ -270,14 +270,6 @@ class BindingCycle:
     def _cancel_timers(self, key: str) -> None:
         for purpose in self.timers.pop(key, ()):
             self._clock.cancel_timer(self, f"{key} {purpose}")
-
-
-def go_duration(duration: int) -> str:
-    """As Go prints one of under an hour, such as 1m0s."""
-    minutes, rest = divmod(duration, 60 * SECOND)
-    if 0 < duration < SECOND:
-        return f"{duration / 10**6:.9g}ms"
-    return f"{f'{minutes}m' if minutes else ''}{rest / SECOND:.11g}s"
 
 
 def _waiting_message(node: str, plugins: dict[str, int]) -> str:

@@ -34,6 +34,7 @@ def placeholders(monkeypatch):
     stubs = {name: lambda *given, name=name: f"<{call(name, given)}>" for name in names}
     for name in ("NodeIPsWith", "PodIPsWith"):
         stubs[name] = lambda *given, name=name: [f"<{number} of {call(name, given)}>" for number in (0, 1)]
+    stubs = {name: ("a*", stub) for name, stub in stubs.items()}
     monkeypatch.setattr(templates, "functions_for", lambda kind: template_functions.functions_for(kind) | stubs)
     templates.template.cache_clear()
     yield

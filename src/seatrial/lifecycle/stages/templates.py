@@ -5,55 +5,44 @@ import re
 from functools import lru_cache, partial
 from typing import Any
 
-import gotpl
 import msgspec
 
 from seatrial.errors import InputError
 from seatrial.kube.objects import Obj
-from seatrial.lifecycle.stages.bounds import bounded, runaway
+from seatrial.lifecycle.stages.bounds import bounded
+from seatrial.lifecycle.stages.go_template.compiler import Template, compiled
+from seatrial.lifecycle.stages.go_template.values import Number, TemplateError, as_bytes
+from seatrial.lifecycle.stages.sprig.encodings import to_json
 from seatrial.lifecycle.stages.surroundings import Surroundings, surrounded_by
-from seatrial.lifecycle.stages.template_functions import Number, functions_for
-from seatrial.limits import EXPRESSION_ITEMS, EXPRESSION_MEMORY
+from seatrial.lifecycle.stages.template_functions import functions_for
 from seatrial.trace.yaml_text import yaml_documents
 
-_DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number)
+_DECODER = json.JSONDecoder(parse_int=Number, parse_float=lambda text: Number(to_json(float(text))))
 _QUOTED_VALUE = re.compile(r': "([ !#-\[\]-~]*)"$', re.MULTILINE)
 _HOLE = "\ue000"
-_WHAT = "a template"
-_BYTES_PER_CHARACTER = 256
-"""What a character of output may come to, once parsed and kept in an object's versions."""
 
 
 def rendered(source: str, kind: str, obj: Obj, around: Surroundings) -> Any:
     """The value of the YAML that the template gives. Parts of it are shared, so it must not be changed."""
+    return yaml_value(rendered_text(source, kind, obj, around))
+
+
+def rendered_text(source: str, kind: str, obj: Obj, around: Surroundings) -> str:
     data = _DECODER.decode(msgspec.json.encode(obj).decode())  # A copy, since sprig's `set` changes a map in place.
     try:
         with surrounded_by(around):
-            text = bounded(_WHAT, partial(template(source, kind).render, data))
-    except (gotpl.TemplateError, RecursionError, TypeError, ValueError) as error:
-        if isinstance(error, gotpl.BudgetExceededError):
-            raise runaway(_WHAT, EXPRESSION_MEMORY if "output" in str(error) else EXPRESSION_ITEMS) from None
-        if isinstance(error.__cause__, MemoryError):
-            raise runaway(_WHAT, EXPRESSION_MEMORY) from None
+            text = bounded("a template", partial(template(source, kind), data))
+    except TemplateError as error:
         raise InputError(f"its template failed: {str(error)[:200]}") from None
-    return yaml_value(text)
+    return text if text.isascii() else as_bytes(text).decode(errors="replace")
 
 
 @lru_cache(maxsize=1024)
-def template(source: str, kind: str) -> gotpl.Template:
-    # Each render goes through all the functions that it is given.
-    words = set(re.findall(r"\w+", source))
-    functions = {name: function for name, function in functions_for(kind).items() if name in words}
-    # The sandbox keeps a template from Python's attributes, and bounds its loops and output.
-    budget = gotpl.ExecutionBudget(
-        max_output_chars=EXPRESSION_MEMORY.most // _BYTES_PER_CHARACTER,
-        max_iterations=EXPRESSION_ITEMS.most,
-        max_template_depth=EXPRESSION_ITEMS.most // 100 + 1,
-    )
-    sandbox = gotpl.SandboxPolicy(allow_functions=functions, default_budget=budget)
+def template(source: str, kind: str) -> Template:
+    """Run state holds only the source, so that it pickles."""
     try:
-        return gotpl.Template(source.strip(), functions=functions, sandbox=sandbox)
-    except (gotpl.TemplateError, RecursionError) as error:
+        return compiled(source.strip(), functions_for(kind))
+    except TemplateError as error:
         raise InputError(f"the template is not valid: {str(error)[:200]}") from None
 
 

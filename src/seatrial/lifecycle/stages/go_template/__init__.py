@@ -1,0 +1,1 @@
+"""Go's `text/template` language, over the values that JSON decodes to."""
