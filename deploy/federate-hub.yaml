@@ -8,7 +8,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: seatrial-federation-hub}
 rules:
-  # Templates and HPAs are never created or deleted. They get a finalizer, a label, their total and their status.
+  # Templates and HPAs are never created or deleted. They get a finalizer, their total and their status.
   - apiGroups: [apps]
     resources: [deployments, replicasets, statefulsets]
     verbs: [get, list, watch, patch]
@@ -39,10 +39,14 @@ rules:
   - apiGroups: [cluster.karmada.io]
     resources: [clusters]
     verbs: [list, watch]
-  # To warn of objects that have no effect.
   - apiGroups: [policy.karmada.io]
     resources: [overridepolicies, clusteroverridepolicies]
     verbs: [list, watch]
+  # Only on a hub that Karmada runs: to have it retain the members' replicas.
+  - apiGroups: [policy.karmada.io]
+    resources: [overridepolicies]
+    verbs: [get, create, patch]
+  # To warn of objects that have no effect.
   - apiGroups: [autoscaling.karmada.io]
     resources: [federatedhpas, cronfederatedhpas]
     verbs: [list, watch]

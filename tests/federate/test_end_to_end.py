@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-from seatrial.autoscale.federation.karmada import RECORD
+from seatrial.autoscale.federation.karmada import RECORD, RETAIN, RETAINED
 from seatrial.federate.lease import PATH as LEASE
 from tests.support.federation_planes import (
     ENABLED,
@@ -270,22 +270,19 @@ def test_karmadas_bindings_are_followed_and_no_workload_is_placed(planes, name):
     for obj in (namespace("karmada-system"), lease, binding(name, east=4, west=1)):
         hub.create(obj)
     try:
+        run(*planes.arguments(hub=hub.kubeconfig), "--install-crds", "--duration=0", "--listen=0")
         federate(planes, name, east=4, west=1)
         planes.east.create(namespace(name))
         planes.east.create(deployment(name, 4))
-        retain = "resourcetemplate.karmada.io/retain-replicas"
         with planes.controller() as controller:
             controller.says("Karmada runs this hub")
-            controller.says("as its weights differ")
-        assert (hub.read(deployment(name), "metadata.labels") or {}).get(retain) is None
-        total = hub.read(deployment(name), "spec.replicas")
-        with planes.controller("--no-replicas-syncer"):
-            until(lambda: (hub.read(deployment(name), "metadata.labels") or {}).get(retain), "true")
-            planes.east.patch(deployment(name), {"metadata": {"labels": {retain: "true"}}, "spec": {"replicas": 2}})
+            controller.says("waiting for Karmada")
+            labels = {RETAIN: "true", RETAINED: "true"}
+            planes.east.patch(deployment(name), {"metadata": {"labels": labels}, "spec": {"replicas": 2}})
             until(lambda: planes.ranges(name), [(1, 8), (1, 2)])
             hub.patch(binding(name), {"spec": binding(name, east=1, west=1)["spec"]})
             until(lambda: planes.ranges(name), [(1, 5), (1, 5)])
-        assert (planes.replicas(name), hub.read(deployment(name), "spec.replicas")) == ([2, None], total)
+        assert (planes.replicas(name), hub.read(deployment(name), "metadata.generation")) == ([2, None], 1)
         assert hub.get(binding(name))["spec"] == binding(name, east=1, west=1)["spec"]
     finally:
         hub.delete(lease)

@@ -112,6 +112,8 @@ def test_from_a_bare_hub_to_one_that_turns_out_to_have_controllers(tmp_path):
             assert "kube-controller-manager wrote the status of Deployment default/web" in controller.said
         assert "Karmada runs" not in run(*limited, "--dry-run", "--force").stderr
 
+        assert "does not serve overridepolicies" in run(*limited, "--dry-run", "--force", "--karmada", status=2).stderr
+        run(*admin, *briefly, "--force", "--karmada")
         hub.patch(definition(resource_of(MEMBER_CLUSTER)).body, {"spec": {"names": {"categories": None}}})
         until(lambda: "Karmada runs" in run(*limited, "--dry-run", "--force").stderr)
 

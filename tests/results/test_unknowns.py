@@ -287,12 +287,15 @@ class TestHubs:
         [
             (job(), "any Job on the hub has no effect"),
             (pod("p"), "a hub runs nothing"),
-            (custom("OverridePolicy", "policy.karmada.io"), "every member gets the same template"),
             (custom(replicas=1), "hub: no controller is simulated"),
         ],
     )
     def test_what_reaches_no_member(self, obj, said):
         assert_unknown(fleets.fleet([obj]).run(), said)
+
+    def test_a_workload_that_an_override_selects(self):
+        hub = [fleets.deployment(), fleets.policy(), {**fleets.policy(), "kind": "OverridePolicy"}]
+        assert_unknown(fleets.fleet(hub).run(), "overrides are not implemented")
 
     def test_events_that_still_wait_for_a_cluster(self):
         simulation = fleets.fleet([fleets.outage("cluster/east", "1m", "9m")], [fleets.pod("late", at="2m")])

@@ -49,13 +49,13 @@ def run(*arguments, status=0):
 class AuditedPlane(Plane):
     """`limited` is the kubeconfig of the account in deploy/federate-ROLE.yaml, all of whose requests are logged."""
 
-    def __init__(self, folder, role):
+    def __init__(self, folder, role, flags=()):
         self._folder, self._role = folder, role
         folder.mkdir(exist_ok=True)
         rule = {"level": "Request", "users": [ACCOUNT], "omitStages": ["RequestReceived"]}
         policy = {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [rule]}
         (folder / "policy.json").write_text(json.dumps(policy))
-        super().__init__([f"--audit-policy-file={folder}/policy.json", f"--audit-log-path={folder}/audit.log"])
+        super().__init__([f"--audit-policy-file={folder}/policy.json", f"--audit-log-path={folder}/audit.log", *flags])
 
     def __enter__(self):
         with ExitStack() as stack:
@@ -169,9 +169,9 @@ class Member(AuditedPlane):
 
 
 class Federation:
-    def __init__(self, folder):
+    def __init__(self, folder, hub=None):
         self._folder = folder
-        self.hub = AuditedPlane(folder / "hub", "hub")
+        self.hub = hub or AuditedPlane(folder / "hub", "hub")
         self.east, self.west = Member(folder / "east"), Member(folder / "west")
         self.members = (self.east, self.west)
         self._stack = ExitStack()

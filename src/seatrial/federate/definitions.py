@@ -2,6 +2,7 @@
 
 import time
 
+from seatrial.autoscale.federation.karmada import CLUSTER_OVERRIDE, OVERRIDE
 from seatrial.cluster.api.client import ApiClient, ApiError
 from seatrial.cluster.api.discovery import BUILT_IN, Resource
 from seatrial.errors import InputError, SeatrialError
@@ -15,10 +16,8 @@ ESTABLISH_SECONDS = 30
 OVERRIDES = {
     each.kind: each
     for each in (
-        Resource("OverridePolicy.policy.karmada.io", "policy.karmada.io/v1alpha1", "overridepolicies", True),
-        Resource(
-            "ClusterOverridePolicy.policy.karmada.io", "policy.karmada.io/v1alpha1", "clusteroverridepolicies", False
-        ),
+        Resource(OVERRIDE, "policy.karmada.io/v1alpha1", "overridepolicies", True),
+        Resource(CLUSTER_OVERRIDE, "policy.karmada.io/v1alpha1", "clusteroverridepolicies", False),
     )
 }
 _SHORT_NAMES = {"propagationpolicies": ["pp"], "clusterpropagationpolicies": ["cpp"], "resourcebindings": ["rb"]}

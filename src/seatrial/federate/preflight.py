@@ -5,7 +5,7 @@ from concurrent.futures import wait
 from dataclasses import dataclass
 
 from seatrial.autoscale.federation.actors import HUB_KINDS, OPTIONAL_KINDS
-from seatrial.autoscale.federation.karmada import ENABLED
+from seatrial.autoscale.federation.karmada import ENABLED, OVERRIDE
 from seatrial.cluster.api.client import ApiError
 from seatrial.cluster.api.discovery import BUILT_IN, Resource
 from seatrial.errors import InputError, SeatrialError
@@ -31,7 +31,6 @@ class Settings:
     force: bool = False
     karmada: bool | None = None
     """None finds out."""
-    no_replicas_syncer: bool = False
     failover_after: int | None = None
     lease_seconds: int = 15
 
@@ -52,6 +51,10 @@ def prepare(hub: Remote, members: Mapping[str, Remote], settings: Settings, jour
         check.refuse_controllers(karmada=karmada)
     # Karmada selects the clusters itself, and the server that has them may be down without harm to us.
     wanted = [resource_of(kind) for kind in HUB_KINDS if not (karmada and kind in OPTIONAL_KINDS)]
+    if karmada:
+        wanted.append(resource_of(OVERRIDE))
+    else:
+        wanted += [each for each in OVERRIDES.values() if discovered(hub.client, each)]
     absent = [each for each in wanted if each.kind not in BUILT_IN and not discovered(hub.client, each)]
     present = [each for each in wanted if each not in absent]
     for resource in present:
@@ -63,7 +66,7 @@ def prepare(hub: Remote, members: Mapping[str, Remote], settings: Settings, jour
     for resource in absent:
         if settings.dry_run or install(hub.client, resource):
             journal.wrote(HUB, definition(resource))
-    others = [] if karmada else [resource_of(kind) for kind in (*NOT_RUN, *OVERRIDES)]
+    others = [] if karmada else [resource_of(kind) for kind in NOT_RUN]
     present += [each for each in others if discovered(hub.client, each) and not _refusal_to_list(hub, each)]
     return HubPlan(karmada, present, absent) if settings.dry_run else HubPlan(karmada, present + absent, [])
 

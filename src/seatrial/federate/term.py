@@ -40,11 +40,7 @@ class Term:
         self._inbox: SimpleQueue[tuple[ApiLink, Mail]] = SimpleQueue()
         self._journal = journal
         self._clock = VirtualClock(time.time_ns())
-        self._options = FederationOptions(
-            failover_after=settings.failover_after,
-            places_workloads=not plan.karmada,
-            no_replicas_syncer=settings.no_replicas_syncer,
-        )
+        self._options = FederationOptions(failover_after=settings.failover_after, places_workloads=not plan.karmada)
         self._patience = time.monotonic() + FIRST_READING_SECONDS
         self._actors: list[Actor] | None = None
         self._busy = False

@@ -147,7 +147,7 @@ def test_a_policy_keeps_its_workload_unless_preempted():
         ([policy(propagateDeps=True)], "these fields are not implemented: spec.propagateDeps"),
         ([policy(affinity={"fieldSelector": {"x": 1}})], "spec.placement.clusterAffinity.fieldSelector"),
         ([policy(kinds=["DaemonSet"])], "selects kinds that are not propagated: DaemonSet"),
-        ([{**policy(), "kind": "OverridePolicy"}], "any OverridePolicy on the hub has no effect"),
+        ([policy(), {**policy(), "kind": "OverridePolicy"}], "places nothing that OverridePolicy shop/web selects"),
         ([policy({"east": "heavy"})], "places nothing until it is corrected"),
         ([{**policy(), "metadata": meta("web"), "spec": {}}], "resourceSelectors"),
     ],

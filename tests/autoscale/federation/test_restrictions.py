@@ -1,11 +1,11 @@
-"""What keeps a workload from a member. The expected choices were worked out from the source of Karmada's scheduler."""
+"""What keeps a workload from a member."""
 
 from pathlib import Path
 
 import pytest
 
 from seatrial import Simulation
-from seatrial.autoscale.federation.karmada import HPA, OBSERVED_GROUP
+from seatrial.autoscale.federation.karmada import HPA, OBSERVED_GROUP, OVERRIDE
 from seatrial.autoscale.federation.placement_spec import Spread
 from seatrial.autoscale.federation.spread import Candidate, select
 from seatrial.kube.objects import condition_of, edited
@@ -13,14 +13,11 @@ from seatrial.simulation import engine_of
 from seatrial.transfer.redaction import redacted
 from tests.support.federations import WEB, WEB_HPA, Bench, Federation, deployment, hpa, policy
 from tests.support.fleets import node
+from tests.support.karmada import cluster
 
 CASES = Path(__file__).parent / "cases"
 MAINTENANCE = {"key": "maint", "value": "disk", "effect": "NoSchedule"}
 GROUPS = [{"affinityName": "first", "clusterNames": ["east"]}, {"affinityName": "second", "clusterNames": ["west"]}]
-
-
-def cluster(name, **spec):
-    return {"apiVersion": "cluster.karmada.io/v1alpha1", "kind": "Cluster", "metadata": {"name": name}, "spec": spec}
 
 
 def placing(how=None, kinds=("Deployment",), **placement):
@@ -99,6 +96,41 @@ def test_a_policy_that_can_no_longer_be_followed_leaves_what_runs(unfollowed, mo
     assert scheduled(run).startswith("False")
     copy = run.apply(policy({"west": 1})).wait(120).members["west"].get("Deployment", WEB)
     assert (list(run.replicas), copy["spec"]["template"]) == (["west"], run.template["spec"]["template"])
+
+
+def override(kind="OverridePolicy", namespace="shop", **spec):
+    meta = {"name": "mirror"} | ({"namespace": namespace} if kind == "OverridePolicy" else {})
+    return {**policy(), "kind": kind, "metadata": meta, "spec": spec}
+
+
+WORKLOADS = {"apiVersion": "apps/v1", "kind": "Deployment"}
+
+
+@pytest.mark.parametrize(
+    ("its_override", "is_placed"),
+    [
+        (override(resourceSelectors=[{**WORKLOADS, "name": "web"}]), False),
+        (override(), False),
+        ({**override(), "spec": ["text"]}, False),
+        (override(resourceSelectors="all"), False),
+        (override("ClusterOverridePolicy", resourceSelectors=[WORKLOADS]), False),
+        (override("ClusterOverridePolicy", resourceSelectors=[{**WORKLOADS, "namespace": "other"}]), True),
+        (override(resourceSelectors=[{**WORKLOADS, "name": "other"}]), True),
+        (override(namespace="other"), True),
+    ],
+)
+def test_a_workload_is_not_placed_without_its_overrides(its_override, is_placed):
+    run = Federation([deployment(), policy(), hpa(), its_override]).wait()
+    assert bool(run.replicas) == bool(run.ranges) == is_placed
+    assert is_placed or f"{its_override['kind']} " in scheduled(run)
+    assert run.simulation.run().summary["verdict"] == ("fits" if is_placed else "unknown")
+
+
+def test_an_override_leaves_what_runs_as_it_is_until_it_is_deleted():
+    run = Bench([deployment(4), policy()]).wait()
+    before = in_members(run)
+    assert in_members(run.apply(override()).apply(deployment(2, "v2")).wait().restart().wait()) == before
+    assert run.delete(OVERRIDE, "shop/mirror").wait().replicas == {"east": 1, "west": 1}
 
 
 @pytest.mark.parametrize(

@@ -4,22 +4,28 @@ from seatrial.kube import kinds
 
 POLICY, BINDING, CLUSTER, HPA = kinds.PROPAGATION_POLICY, kinds.RESOURCE_BINDING, kinds.MEMBER_CLUSTER, kinds.HPA
 CLUSTER_POLICY = kinds.CLUSTER_PROPAGATION_POLICY
+OVERRIDE, CLUSTER_OVERRIDE = "OverridePolicy.policy.karmada.io", "ClusterOverridePolicy.policy.karmada.io"
+OVERRIDE_KINDS = (OVERRIDE, CLUSTER_OVERRIDE)
 BINDING_VERSION = kinds.ADDED_KINDS[BINDING].api_version
 SCALABLE = ("Deployment", "StatefulSet", "ReplicaSet")
 
 ENABLED = "federatedhpa.karmada.io/enabled"
 """A label that hands a hub HPA to the federated controller."""
 RETAIN = "resourcetemplate.karmada.io/retain-replicas"
-"""A label on a hub workload: updates leave each member's replicas as they are."""
+"""A label on a workload as the hub sends it: updates leave each member's replicas as they are."""
 POLICY_NAMES = {POLICY: "propagationpolicy.karmada.io/name", CLUSTER_POLICY: "clusterpropagationpolicy.karmada.io/name"}
 """For each kind of policy, the annotation on a binding that names the one which has it."""
+BINDING_ID = "resourcebinding.karmada.io/permanent-id"
+"""A label on a binding, which came to Karmada in the same release as retaining replicas."""
 MANAGED = "karmada.io/managed"
 """A label on a member's object that Karmada keeps as its hub has it."""
-OBSERVED_GROUP = "schedulerObservedAffinityName"
+OBSERVED_GROUP = "schedulerObservingAffinityName"
 """The field of a binding's status that names the one of `clusterAffinities` in use."""
 
 INVALID_POLICY, UNSUPPORTED_POLICY = "InvalidPolicy", "UnsupportedPolicy"
 """Reasons of a binding's `Scheduled` condition, under which its members are left as they are."""
+RETAINED = "seatrial.io/retained"
+"""A label on a member's workload that has the retain label from our OverridePolicy, and not only from its template."""
 FINALIZER = "seatrial.io/federated-hpa"
 COPY = "seatrial.io/copy"
 """An annotation on a member's object that follows the hub's."""

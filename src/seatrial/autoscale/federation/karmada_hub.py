@@ -5,27 +5,20 @@ from collections.abc import Mapping
 import msgspec
 
 from seatrial.autoscale.federation.bindings import Ref, clusters_of
-from seatrial.autoscale.federation.karmada import BINDING, HPA, MANAGED, RETAIN
+from seatrial.autoscale.federation.karmada import BINDING, BINDING_ID, HPA, MANAGED, POLICY_NAMES, RETAIN
 from seatrial.autoscale.federation.placement_spec import Placement
 from seatrial.autoscale.federation.ports import Link
-from seatrial.autoscale.federation.rivals import managers_of
+from seatrial.autoscale.federation.retention import is_retained, retention_key
 from seatrial.autoscale.federation.specs import problem_in, read_spec
-from seatrial.autoscale.federation.suspension import suspended
 from seatrial.autoscale.federation.targets import Targets
 from seatrial.kube.objects import Obj, key_of, labels_of
 
 Obstacle = tuple[str, str]
 """A condition's reason and message."""
 
-_CONTROLLERS = "karmada-controller-manager"
-
 
 def is_propagated(hub: Link, hpa: Obj) -> bool:
     return hub.get(BINDING, Ref(HPA, key_of(hpa)).binding_key) is not None
-
-
-def is_retained(workload: Obj) -> bool:
-    return labels_of(workload).get(RETAIN) == "true"
 
 
 def rival_hpa(hub: Link, ref: Ref, hpa: Obj, member_hpas: Mapping[str, Targets]) -> Obstacle | None:
@@ -39,37 +32,29 @@ def rival_hpa(hub: Link, ref: Ref, hpa: Obj, member_hpas: Mapping[str, Targets])
     )
 
 
-def threat(ref: Ref, template: Obj, binding: Obj, *, syncer_is_off: bool) -> Obstacle | None:
-    """What Karmada could do to the members once they scale by themselves."""
-    if "placement" not in binding["spec"]:
-        return "ReplicasNotRetained", "its binding has no placement, so this Karmada is too old to retain replicas"
-    if ref.kind != "Deployment":
-        text = f"Karmada retains replicas only for Deployments; give it a retention rule for {ref.kind}, and then"
-        return None if is_retained(template) else ("ReplicasNotRetained", f"{text} label the workload {RETAIN}=true")
-    has_synced = _CONTROLLERS in managers_of(template, "replicas")
-    if (syncer_is_off and not has_synced) or not (cause := _uneven(binding)):
+def unretainable(ref: Ref, template: Obj, binding: Obj) -> Obstacle | None:
+    labels = labels_of(binding)
+    # Karmada once named a binding's policy in a label.
+    is_old = BINDING_ID not in labels and any(name in labels for name in POLICY_NAMES.values())
+    if is_old or "placement" not in binding["spec"]:
+        return "ReplicasNotRetained", "its binding is from a Karmada before 1.8, which cannot retain replicas"
+    if ref.kind == "Deployment" or is_retained(template):
         return None
-    remedy = "turn that controller off (it is by default) and give federate --no-replicas-syncer"
-    if has_synced:
-        remedy += f", and set spec.replicas yourself once, since {_CONTROLLERS} was the last to write it"
-    return "MemberCouldBeDropped", (
-        f"if Karmada runs its deploymentReplicasSyncer, it divides the members' total anew, and could delete {ref}"
-        f" from a member at low load, as {cause}. Use Duplicated, or equal static weights for named clusters that all"
-        f" have a replica; or {remedy}"
+    return "ReplicasNotRetained", (
+        f"Karmada retains replicas only for Deployments; give it a retention rule for {ref.kind}, and then label the"
+        f" workload {RETAIN}=true"
     )
 
 
-def awaited_label(ref: Ref, binding: Obj, members: Mapping[str, Link]) -> Obstacle | None:
-    """Until the label has reached a member, Karmada would undo each change of its replicas."""
-    paused = suspended(binding, members)
-    copies = {
-        name: member.get(*ref)
-        for name, member in members.items()
-        if member.reachable and name in clusters_of(binding) and name not in paused
-    }
-    if late := [name for name, copy in copies.items() if copy and not is_retained(copy)]:
-        return "ReplicasNotRetained", f"waiting for Karmada to bring the label {RETAIN} to {', '.join(late)}"
-    return None
+def threat(ref: Ref, template: Obj, binding: Obj) -> Obstacle | None:
+    """Karmada's syncer, if it runs, acts on a Deployment that has the retain label on the hub. No read shows it."""
+    if ref.kind != "Deployment" or not is_retained(template) or not (cause := _uneven(binding)):
+        return None
+    return "MemberCouldBeDropped", (
+        f"{ref} has the label {RETAIN} on the hub. If Karmada runs its deploymentReplicasSyncer, it therefore divides"
+        f" the members' total anew, and could delete the workload from a member at low load, as {cause}. Remove the"
+        f" label there; OverridePolicy {retention_key(ref)} keeps it in the members"
+    )
 
 
 def _uneven(binding: Obj) -> str:

@@ -43,16 +43,16 @@ class Placer:
                 raise UnschedulableError("SchedulerError", f"Cluster {member.name} cannot be read: {member.problem}")
         groups, errors = self._placement.groups(), []
         names, present = list(groups), binding.get("status", EMPTY).get(OBSERVED_GROUP)
-        # As in Karmada, an object does not go back to an earlier group.
+        # As in Karmada, an object does not go back to an earlier group, even after a time with no groups.
         for name in names[names.index(present) if present in names else 0 :]:
             matching = [member for member in self._known if groups[name].accepts(member)]
             try:
                 group = _Group(self._template, self._placement, self._members, matching, clusters_of(binding))
-                return group.placed(binding, governor, migrating), name
+                return group.placed(binding, governor, migrating), name or str(present or "")
             except UnschedulableError as error:
                 errors.append(error)
                 is_unseen = not all(self._members[member.name].reachable for member in matching)
-                if error.reason == "Unschedulable" and is_unseen and clusters_of(binding):
+                if error.lacks_room and is_unseen and clusters_of(binding):
                     break  # Room that cannot be seen is no reason to take the workload from where it runs.
         raise errors[0]
 

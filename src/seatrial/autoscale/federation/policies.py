@@ -53,6 +53,19 @@ class Policy(Claim):
     suspension: Suspension | None = None
 
 
+class _Override(Part):
+    resource_selectors: list[_ResourceSelector] = field(default_factory=list)
+
+
+def reach_of(override: Obj) -> Claim | None:
+    """The objects that an override policy would change. None stands for all, and for selectors that cannot be read."""
+    try:
+        selectors = read_spec(override.get("spec"), _Override).resource_selectors
+    except msgspec.ValidationError:
+        return None
+    return Claim(selectors) if selectors else None
+
+
 class Refused(NamedTuple):
     """A policy that cannot be followed. It still has its objects, or a laxer one would place them."""
 

@@ -4,18 +4,22 @@ from collections.abc import Iterable
 from functools import partial
 
 from seatrial.autoscale.federation.bindings import Ref
-from seatrial.autoscale.federation.karmada import POLICY, POLICY_NAMES, SCALABLE
-from seatrial.autoscale.federation.policies import Claim, Policy, Refused, caveats, choose, read_policy
+from seatrial.autoscale.federation.karmada import (
+    OVERRIDE,
+    OVERRIDE_KINDS,
+    POLICY,
+    POLICY_NAMES,
+    SCALABLE,
+    UNSUPPORTED_POLICY,
+)
+from seatrial.autoscale.federation.policies import Claim, Policy, Refused, caveats, choose, reach_of, read_policy
+from seatrial.autoscale.federation.retention import retained_by
 from seatrial.cluster.ports import Cluster
 from seatrial.kube.kinds import WORKLOADS
 from seatrial.kube.objects import EMPTY, Obj, annotations_of
 from seatrial.notices import Notices, Unknown
 
-_WITHOUT_EFFECT = {
-    "OverridePolicy.policy.karmada.io": "every member gets the same template",
-    "ClusterOverridePolicy.policy.karmada.io": "every member gets the same template",
-    **{kind: "put it in the members themselves" for kind in WORKLOADS if kind not in SCALABLE},
-}
+_WITHOUT_EFFECT = [kind for kind in WORKLOADS if kind not in SCALABLE]
 _RESERVED_NAMESPACES = ("kube-", "karmada-system", "karmada-cluster", "karmada-es-")
 """As in Karmada, a cluster-wide policy selects nothing in a namespace that begins so."""
 
@@ -27,10 +31,13 @@ class PolicyBook:
         self._by_namespace: dict[str, dict[Ref, Claim]] = {}
         """The cluster-wide ones are under the empty name."""
         self._read: dict[Ref, Policy | Refused] = {}
-        for kind in POLICY_NAMES:
-            hub.watch(kind, partial(self._on_policy, kind))
+        self._overrides: dict[str, dict[Ref, Claim | None]] = {}
+        """By namespace too."""
+        for kind in (*POLICY_NAMES, *OVERRIDE_KINDS):
+            watcher = partial(self._on_override if kind in OVERRIDE_KINDS else self._on_policy, kind)
+            hub.watch(kind, watcher)
             for key, obj in hub.all(kind).items():
-                self._on_policy(kind, key, None, obj)
+                watcher(key, None, obj)
         for kind in _WITHOUT_EFFECT:
             hub.watch(kind, partial(self._on_other, kind))
             if hub.all(kind):
@@ -45,10 +52,28 @@ class PolicyBook:
         ref = choose(policies, obj, claimant)
         if claimant and isinstance(read := self._read.get(claimant), Refused) and not read.claim.resource_selectors:
             ref = claimant  # Its selectors cannot be read, which is no sign that it has let go.
-        return None if ref is None else (ref, self._read[ref])
+        if ref is None:
+            return None
+        read = self._read[ref]
+        if isinstance(read, Policy) and (override := self._override_of(obj)):
+            why = f"places nothing that {title_of(override)} selects, as overrides are not implemented"
+            return ref, Refused(read, UNSUPPORTED_POLICY, why)
+        return ref, read
+
+    def _override_of(self, obj: Obj) -> Ref | None:
+        overrides = (
+            each for scope in (obj["metadata"]["namespace"], "") for each in self._overrides.get(scope, {}).items()
+        )
+        return min((ref for ref, reach in overrides if reach is None or reach.closeness(obj)), default=None)
+
+    def _on_override(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
+        overrides = self._overrides.setdefault(key.rpartition("/")[0] if kind == OVERRIDE else "", {})
+        overrides.pop(Ref(kind, key), None)
+        if new and not retained_by(new):
+            overrides[Ref(kind, key)] = reach_of(new)
 
     def _on_other(self, kind: str, *_: object) -> None:
-        self._notices.say(Unknown(f"any {kind.partition('.')[0]} on the hub has no effect; {_WITHOUT_EFFECT[kind]}"))
+        self._notices.say(Unknown(f"any {kind} on the hub has no effect; put it in the members themselves"))
 
     def _on_policy(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
         ref = Ref(kind, key)

@@ -30,5 +30,3 @@ class FederationOptions:
     """Nanoseconds after which an unreachable member's share goes to the others. None keeps it there."""
     places_workloads: bool = True
     """False on a hub that Karmada runs, whose ResourceBindings are followed."""
-    no_replicas_syncer: bool = False
-    """The user's word that Karmada's deploymentReplicasSyncer is off, which no read can show."""

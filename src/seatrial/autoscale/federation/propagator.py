@@ -14,6 +14,7 @@ from seatrial.autoscale.federation.karmada import (
     HPA,
     LEFTOVERS,
     OBSERVED_GROUP,
+    OVERRIDE_KINDS,
     POLICY_NAMES,
     RECORD,
     RETAIN,
@@ -68,7 +69,7 @@ class Propagator(HubActor):
         for member in members.values():
             member.watch("Node", self._on_node)
         hub.watch(BINDING, self._on_binding)
-        for kind in (*POLICY_NAMES, CLUSTER):
+        for kind in (*POLICY_NAMES, *OVERRIDE_KINDS, CLUSTER):
             hub.watch(kind, self._on_policy)
         self.wake_all()
 
@@ -272,4 +273,4 @@ def _group_of(binding: Obj) -> str:
 
 def _cause(error: UnschedulableError) -> str:
     """Without figures, which would make a new warning of each try."""
-    return "its members have too little room" if error.reason == "Unschedulable" else str(error)
+    return "its members have too little room" if error.lacks_room else str(error)

@@ -15,3 +15,11 @@ def managers_of(obj: Obj, *fields: str, applying: bool = False) -> list[str]:
         if any(f"f:{field}" in owned for field in fields):
             names.add(name)
     return sorted(names)
+
+
+def managers_of_label(obj: Obj, label: str) -> set[str]:
+    return {
+        entry.get("manager", "")
+        for entry in obj["metadata"].get("managedFields") or ()
+        if f"f:{label}" in (entry.get("fieldsV1") or EMPTY).get("f:metadata", EMPTY).get("f:labels", EMPTY)
+    }

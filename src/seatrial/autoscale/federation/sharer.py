@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
-from seatrial.autoscale.federation import hpa_status, karmada_hub, member_hpas
+from seatrial.autoscale.federation import hpa_status, karmada_hub, member_hpas, retention
 from seatrial.autoscale.federation.bindings import Ref, binding_of, bound_ref, clusters_of
 from seatrial.autoscale.federation.conditions import Condition, by_member, stamped
 from seatrial.autoscale.federation.copies import Original
@@ -15,6 +15,7 @@ from seatrial.autoscale.federation.karmada import (
     HPA,
     INVALID_POLICY,
     LEFTOVERS,
+    OVERRIDE,
     RECORD,
     RETAIN,
     SCALABLE,
@@ -60,6 +61,7 @@ class Sharer(HubActor):
         """For each HPA whose status is Karmada's, the messages that were last put there."""
         hub.watch(HPA, self._on_hub_hpa)
         hub.watch(BINDING, self._on_binding)
+        hub.watch(OVERRIDE, self._on_override)
         for member in members.values():
             member.watch(HPA, self._on_member_hpa)
         for link in (hub, *members.values()):
@@ -88,6 +90,10 @@ class Sharer(HubActor):
         if (binding := new or old) and (ref := bound_ref(binding)):
             hpa = self.hub.get(*ref) if ref.kind == HPA else None
             self.wake(str(target_of(hpa) if hpa else ref))
+
+    def _on_override(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if old and (ref := retention.retained_by(old)):
+            self.wake(str(ref))
 
     def _on_workload(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
         if self._hub_hpas.has(Ref(kind, key)) and is_edit(old, new):
@@ -174,15 +180,16 @@ class Sharer(HubActor):
         if self.options.places_workloads:
             return None
         template = self.hub.all(ref.kind)[ref.key]
-        return karmada_hub.rival_hpa(self.hub, ref, hpa, self.member_hpas) or karmada_hub.threat(
-            ref, template, binding, syncer_is_off=self.options.no_replicas_syncer
+        return karmada_hub.rival_hpa(self.hub, ref, hpa, self.member_hpas) or karmada_hub.unretainable(
+            ref, template, binding
         )
 
     def _retain(self, ref: Ref, binding: Obj) -> tuple[str, str] | None:
-        template = self.hub.all(ref.kind)[ref.key]
-        if not karmada_hub.is_retained(template):
-            self.hub.update(template, edited(template, "metadata", labels={**labels_of(template), RETAIN: "true"}))
-        return karmada_hub.awaited_label(ref, binding, self.members)
+        if not self.attempt(HUB, retention.ask_for, self.hub, ref) and self.faults:
+            return "WriteFailed", by_member(self.faults)
+        if late := retention.awaited(self.hub, ref, binding, self.members):
+            return "ReplicasNotRetained", f"waiting for Karmada to bring the label {RETAIN} to {', '.join(late)}"
+        return karmada_hub.threat(ref, self.hub.all(ref.kind)[ref.key], binding)
 
     def _set_status(self, hpa: Obj, status: Obj) -> None:
         """Karmada replaces the whole status of an HPA that it propagates, so there each thing is said only once."""

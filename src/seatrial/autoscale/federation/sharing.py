@@ -12,9 +12,10 @@ from seatrial.autoscale.federation.bindings import Ref, as_clusters, clusters_of
 from seatrial.autoscale.federation.conditions import Condition, by_member
 from seatrial.autoscale.federation.copies import Original
 from seatrial.autoscale.federation.hub_actor import HUB
-from seatrial.autoscale.federation.karmada import LEFT_OUT, LEFTOVERS, RECORD, RETAIN
+from seatrial.autoscale.federation.karmada import LEFT_OUT, LEFTOVERS, RECORD
 from seatrial.autoscale.federation.notes import read_note, with_note
 from seatrial.autoscale.federation.records import Holding, Record
+from seatrial.autoscale.federation.retention import retention_key
 from seatrial.autoscale.federation.rivals import managers_of
 from seatrial.autoscale.federation.seats import FULL_FOR, Seat
 from seatrial.autoscale.federation.shares import maxima, minima, split_range
@@ -131,8 +132,8 @@ class Sharing:
             return waited_for
         if not actor.options.places_workloads and not hand_back and actor.hub.get(*self._ref):
             actor.notices.say(
-                f"{self._ref} keeps the label {RETAIN}, so that its members keep their size; for Karmada to size them"
-                " again, set its spec.replicas and then remove the label"
+                f"the members of {self._ref} keep their size; for Karmada to size them again, set its spec.replicas"
+                f" and then delete OverridePolicy {retention_key(self._ref)}"
             )
         binding = without_annotations(edited(self._binding, "spec", **self._spec), RECORD)
         if self._written_off:

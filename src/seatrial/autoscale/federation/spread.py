@@ -12,9 +12,10 @@ _ROOM_SCORE = 1000
 
 
 class UnschedulableError(SeatrialError):
-    def __init__(self, reason: str, message: str) -> None:
+    def __init__(self, reason: str, message: str, *, lacks_room: bool = False) -> None:
         super().__init__(message)
         self.reason = reason
+        self.lacks_room = lacks_room or reason == "Unschedulable"
 
 
 class Candidate(NamedTuple):
@@ -58,7 +59,8 @@ def _by_cluster(ranked: list[Candidate], clusters: Spread, replicas: int) -> lis
                 rest[rest.index(largest)], chosen[place] = chosen[place], largest
     if _capacity(chosen) < replicas:
         text = f"it needs {counted(replicas, 'replica')} in {counted(len(chosen), 'member')}"
-        raise UnschedulableError("Unschedulable", f"{text}, and the largest have room for {_capacity(chosen):,}")
+        text += f", and the largest have room for {_capacity(chosen):,}"
+        raise UnschedulableError("SchedulerError", text, lacks_room=True)
     return chosen
 
 

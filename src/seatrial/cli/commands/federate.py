@@ -85,11 +85,6 @@ def _as_address(_: click.Context, __: click.Parameter, text: str | None) -> tupl
 )
 @click.option("--dry-run", is_flag=True, help="Print the writes that are due now, make none, and exit.")
 @click.option("--karmada/--no-karmada", default=None, help="Whether Karmada places the workloads. [default: find out]")
-@click.option(
-    "--no-replicas-syncer",
-    is_flag=True,
-    help="Karmada's deploymentReplicasSyncer is off, so an HPA is safe to share by unequal weights.",
-)
 @click.option("--force", is_flag=True, help="Use a hub that seems to have workload or HPA controllers of its own.")
 @click.option(
     "--listen",
