@@ -16,6 +16,7 @@ from seatrial.kube.pod_fields import LABEL_SELECTOR, NODE_SELECTOR
 from seatrial.kube.quantity import LARGEST, NANO, amount, nanos
 from seatrial.kube.selectors import label_selector, matches, node_terms
 from seatrial.lifecycle.stages.expressions import CelTerm, Computed, JqTerm
+from seatrial.lifecycle.stages.go_template.builtins import BUILTINS
 from seatrial.lifecycle.stages.surroundings import Addresses, Surroundings
 from seatrial.lifecycle.stages.template_functions import functions_for
 from seatrial.lifecycle.stages.templates import rendered
@@ -194,7 +195,7 @@ def cel(rng, folder):
 
 
 def templates(rng, folder):
-    names = sorted(functions_for("Pod"))
+    names = sorted(BUILTINS | functions_for("Pod"))
     call = " ".join([rng.choice(names), *rng.choices(ARGUMENTS, k=rng.randint(0, 3))])
     source = rng.choice([mutated_text(rng, rng.choice(TEMPLATES), names), f"a: {{{{ {call} | toString | Quote }}}}"])
     before = copy.deepcopy(POD)

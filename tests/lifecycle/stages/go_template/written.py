@@ -14,6 +14,7 @@ WRITTEN = [f"{{{{ {action} }}}}" for line in _ACTIONS.strip().splitlines() for a
     "",
     "a }} b { {",
     "a {{",
+    "a:\r\n{{- if\t1\r\n-}}\r\n {{`b\r\nc`}}\r\n{{end}}",
     "a \n{{- 1 -}}\n b {{-1}} {{- /* c\n*/ -}} d {{1  -}} e",
     "{{ print\n 1\n 2 }}",
     "{{$x:=1}}{{if 1}}{{$x := 2}}{{$x}}{{end}}{{$x}}{{if 1}}{{$x = 3}}{{end}}{{$x}}",

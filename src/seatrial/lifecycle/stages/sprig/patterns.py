@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from typing import Any
 
@@ -78,7 +78,7 @@ FUNCTIONS: Functions = {
     "regexFind": ("ss", lambda pattern, text: "".join(_find_all(pattern, text, 1))),
     "regexFindAll": ("ssi", _find_all),
     "regexReplaceAll": ("sss", _replace),
-    "regexReplaceAllLiteral": ("sss", lambda *arguments: _replace(*arguments, literal=True)),
+    "regexReplaceAllLiteral": ("sss", partial(_replace, literal=True)),
     "regexSplit": ("ssi", _split),
     "regexQuoteMeta": ("s", lambda text: re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", text)),
 }
