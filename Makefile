@@ -23,7 +23,7 @@ pytest: browser
 test-long: $(VENV)/.dev-installed
 	$(BIN)/pytest -n 4 -m long
 
-# Build examples/go-plugin and take it through docs/reproduce.md. Only this needs Go.
+# Build examples/go-plugin and take it through docs/reproduce.md, and compare templates with Go's. Only this needs Go.
 test-go: $(VENV)/.dev-installed
 	cd examples/go-plugin && unformatted=$$(gofmt -l .) && echo "$$unformatted" && test -z "$$unformatted"
 	go -C examples/go-plugin vet ./...
@@ -31,6 +31,7 @@ test-go: $(VENV)/.dev-installed
 	go -C examples/go-plugin build -o ../../out/go-plugin/my-scheduler
 	go -C examples/go-plugin build -o ../../out/go-plugin/my-fixed-scheduler -tags fixed
 	SEATRIAL_TEST_GO_PLUGIN=out/go-plugin $(BIN)/pytest tests/test_reproduce_guide.py
+	SEATRIAL_TEST_GO=go $(BIN)/pytest tests/lifecycle/stages/go_template
 
 lint: $(VENV)/.dev-installed
 	$(BIN)/ruff check .

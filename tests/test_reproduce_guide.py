@@ -23,8 +23,8 @@ BUILDS = os.environ.get("SEATRIAL_TEST_GO_PLUGIN")
 POD = re.search(r"shop/(report-\d+-\w+)", GUIDE.read_text())[1]
 PILED_UP = {f"report-{number}" for number in (*range(12, 26), 27, 28, 29)}
 """The pods that went to a node whose memory was overcommitted already."""
-BY_CHANCE = re.compile(r"Pod shop/\S+|(?<=\d)-[a-z0-9]{5}\b|\d[\d.m]*s\b|line \d+|\d+ (events|objects)|[\d.]+[%x]")
-"""What differs between two recordings of the same load: names, times, means over time, and what is shrunk away."""
+BY_CHANCE = re.compile(r"Pod shop/\S+|(?<=\d)-[a-z0-9]{5}\b|\d[\d.m]*s\b|line \d+|\d+ (events|objects)")
+"""What differs between two recordings of the same load: names, times, and what is shrunk away."""
 
 
 def follow_guide(folder, *, with_binaries, fresh=False):

@@ -19,6 +19,8 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "go-plugin"
 NODES = {"node-1": (8, 31, "a"), "node-2": (12, 46, "b"), "node-3": (16, 61, "a"), "node-4": (10, 38, "b")}
 WEB_PODS, REPORT_PODS = 6, 30
 QUIET_SECONDS = 2
+SECONDS_APART = 0.6
+"""`verify` lets bindings that are closer than this change places, and its counts would then vary."""
 RECORD_FLAGS = ("--rotate", "1h", "--keep", "14d")
 
 
@@ -61,6 +63,7 @@ def record_production(binary, folder):
             for count in range(1, REPORT_PODS + 1):
                 plane.patch(job, {"spec": {"parallelism": count}})
                 _start_pods(plane, WEB_PODS + count)
+                time.sleep(SECONDS_APART)
             time.sleep(QUIET_SECONDS)
             stopped(recorder)
 
