@@ -1,5 +1,6 @@
 """`seatrial federate` on a hub that Karmada runs. East is a member in push mode, and west in pull mode."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -29,6 +30,7 @@ pytestmark = [pytest.mark.real, pytest.mark.long, needs_karmada]
 OPTIONAL = ("deploymentReplicasSyncer", "hpaScaleTargetMarker")
 KARMADA, MEMBERS_OWN = "karmada-controller-manager", "kube-controller-manager"
 DEPLOYMENTS, HPAS = "/apis/apps/v1/deployments", "/apis/autoscaling/v2/horizontalpodautoscalers"
+RESTRICTED = Path(__file__).parents[1] / "autoscale" / "federation" / "cases" / "restricted.yaml"
 
 
 class Watched(NamedTuple):
@@ -116,10 +118,11 @@ def label_on_hub(planes, name, value, manager):
 def assert_unharmed(watched, name):
     for history in watched.workloads:
         assert all(each and each["spec"]["replicas"] for each in history.versions(name))
-        assert history.writers(name)["spec.replicas"].keys() == {MEMBERS_OWN}
+        assert set(history.writers(name)["spec.replicas"]) == {MEMBERS_OWN}
     for history in (*watched.workloads, *watched.shares, watched.templates, watched.hpas, watched.bindings):
-        shared = {field: by for field, by in history.writers(name).items() if FIELD_MANAGER in by and len(by) > 1}
-        assert shared == {}
+        for field, managers in history.writers(name).items():
+            if FIELD_MANAGER in managers:
+                assert set(managers[managers.index(FIELD_MANAGER) :]) == {FIELD_MANAGER}, field
 
 
 @pytest.mark.parametrize("optional", [(), OPTIONAL], ids=["syncer-off", "syncer-on"])
@@ -164,7 +167,8 @@ def test_no_member_is_harmed_through_a_trough_a_peak_a_rollout_restarts_and_the_
         assert (planes.replicas(name), planes.ranges(name)) == ([5, 2], [None, None])
         assert_unharmed(watched, name)
         totals = watched.templates.writers(name)["spec.replicas"]
-        assert totals.keys() == ({KARMADA} if optional and name == labelled else set())
+        assert set(totals) == ({KARMADA} if optional and name == labelled else set())
+        assert FIELD_MANAGER in watched.bindings.writers(name)[f"metadata.annotations.{RECORD}"]
     assert [each["requestURI"] for each in hub.requests() if each["responseStatus"]["code"] == 403] == []
 
     hub.patch(deployment(uneven), {"spec": {"replicas": 10}})
@@ -239,6 +243,19 @@ def test_an_hpa_that_karmada_propagates_is_taken_over_as_the_condition_says(plan
     assert all(all(history.versions(name)) for history in watched.shares)
 
 
+def assert_restricted(planes, hub, name):
+    """`eu-only` goes to east alone, and `held` nowhere."""
+    hub.kubectl("apply", "-f-", stdin=RESTRICTED.read_text().replace(": r}", f": {name}}}"))
+    held = edited(binding(name), "metadata", name="held-deployment")
+    until(lambda: (condition_of(hub.find(held) or {}, "FullyApplied") or {}).get("status"), "False")
+    listing = ("get", "deployments", "-n", name, "-o", "jsonpath={.items[*].metadata.name}")
+    until(lambda: [member.kubectl(*listing) for member in planes.members], ["eu-only", ""])
+
+
+def test_the_restricted_case_as_karmada_places_it(planes):
+    assert_restricted(planes, planes.hub, "restricted-by-karmada")
+
+
 def test_a_hub_with_karmadas_definitions_alone_keeps_all_that_we_write(planes, tmp_path):
     name = "defined"
     with AuditedPlane(tmp_path, "hub") as hub:
@@ -252,6 +269,7 @@ def test_a_hub_with_karmadas_definitions_alone_keeps_all_that_we_write(planes, t
         with Running(tmp_path, *planes.arguments(hub=hub.limited)) as controller:
             until(lambda: (planes.replicas(name), planes.ranges(name)), ([4, 1], [(1, 8), (1, 2)]))
             until(lambda: hub.read(binding(name), f"status.{OBSERVED_GROUP}"), "rest")
+            assert_restricted(planes, hub, "restricted-by-us")
             hub.create({**plain, "kind": "OverridePolicy", "spec": {}})
             controller.says("places nothing that OverridePolicy defined/web selects")
             until(lambda: condition_of(hub.get(binding(name)), "Scheduled")["reason"], "UnsupportedPolicy")

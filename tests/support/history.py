@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections import Counter, defaultdict
+from collections import defaultdict
 from contextlib import suppress
 from itertools import pairwise
 
@@ -27,12 +27,12 @@ class History:
         return [None if each["type"] == "DELETED" else each["object"] for each in mine]
 
     def writers(self, namespace):
-        """For each field, how often each field manager changed it after the object was made."""
-        versions, counts = list(filter(None, self.versions(namespace))), defaultdict(Counter)
+        """For each field, the field manager of each change after the object was made, in order."""
+        versions, changes = list(filter(None, self.versions(namespace))), defaultdict(list)
         for old, new in pairwise(versions):
             for path in _changed(old, new):
-                counts[".".join(path)].update(_owners(new, path))
-        return counts
+                changes[".".join(path)].extend(_owners(new, path))
+        return changes
 
     def _follow(self, plane, path, since):
         params = {"watch": "true", "resourceVersion": since}
