@@ -197,7 +197,7 @@ class Site:
     def _first_job_doubt(self, cron_job: Obj) -> str:
         from seatrial.results.first_jobs import doubt_about
 
-        return doubt_about(cron_job, self.cluster, self.scheduler, self.arrivals.count)
+        return doubt_about(cron_job, self.cluster, self.scheduler)
 
     def _new_cluster(self) -> MemoryCluster:
         return MemoryCluster(self._clock)

@@ -10,10 +10,11 @@ from seatrial.kube.pods import node_of, pod_made_by
 from seatrial.kube.workloads import INJECTED
 from seatrial.results.reasons import gist
 from seatrial.scheduler.builtin import BuiltinScheduler
-from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
+from seatrial.scheduler.cache.pod_info import NOWHERE
+from seatrial.scheduler.snapshot import ClusterSnapshot
 
 
-def doubt_about(cron_job: Obj, cluster: MemoryCluster, scheduler: BuiltinScheduler, arrival: int) -> str:
+def doubt_about(cron_job: Obj, cluster: MemoryCluster, scheduler: BuiltinScheduler) -> str:
     """Why its Job might not run if it started now. Empty if it would."""
     spec = cron_job["spec"]["jobTemplate"]["spec"]
     identity = {name: cron_job["metadata"][name] for name in ("name", "namespace")}
@@ -34,7 +35,8 @@ def doubt_about(cron_job: Obj, cluster: MemoryCluster, scheduler: BuiltinSchedul
         return error.reason
     except InputError as error:
         return str(error).removeprefix(f"Pod {key_of(pod)}: ")
-    decision = scheduler.ask(PodInfo(f"{key_of(pod)} (new)", pod, scheduler.signatures.of(pod), arrival))
+    with ClusterSnapshot(scheduler) as snapshot:
+        decision = snapshot.ask(pod)
     if decision.row == NOWHERE:
         return gist(decision.message)
     return "a plugin may hold its pod back" if decision.profile and decision.profile.permit_plugins else ""

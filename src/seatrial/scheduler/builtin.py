@@ -62,12 +62,12 @@ class BuiltinScheduler:
         self.cache = Cache(cluster, clock, notices, seed)
         self.pods: dict[str, PodInfo] = {}
         self.signatures = PodSignatures()
-        self._start = 0
+        self.start = 0
         """Where the next search for feasible nodes begins."""
         self._listeners: list[Listener] = []
         self._cluster = cluster
         self._clock = clock
-        self._arrivals = arrivals
+        self.arrivals = arrivals
         self._passive = passive
         self._binding: PodInfo | None = None
         self._restored: dict[str, _Standing] = {}
@@ -98,10 +98,10 @@ class BuiltinScheduler:
                 failures, since = queue.standing(entry)
                 waiting[key] = failures, since - self._clock.now, sorted(group.plugins)
         return SavedScheduler(
-            self._arrivals.count + cache.arrivals_skipped,
-            {key: cache.draw_number(self._arrivals.number(key)) for key in self._cluster.all("Pod")},
+            self.arrivals.count + cache.arrivals_skipped,
+            {key: cache.draw_number(self.arrivals.number(key)) for key in self._cluster.all("Pod")},
             [nodes.names[row] for row in nodes.order.rows_by_zone()],
-            self._start,
+            self.start,
             waiting,
         )
 
@@ -111,7 +111,7 @@ class BuiltinScheduler:
         if is_alone:
             pods = self._cluster.all("Pod")
             cache.earlier_arrivals = [saved.draw_numbers.get(key, at) for at, key in enumerate(pods)]
-            cache.arrivals_skipped, self._start = saved.arrivals - len(pods), saved.start
+            cache.arrivals_skipped, self.start = saved.arrivals - len(pods), saved.start
             rows = {nodes.names[row]: row for row in nodes.order.rows_by_zone()}
             nodes.order.rearrange([rows[name] for name in saved.nodes if name in rows])
         for place, (key, (failures, since, plugins)) in enumerate(saved.waiting.items()):
@@ -158,18 +158,27 @@ class BuiltinScheduler:
                 messages[key] = self._not_tried_because(pod) or ""
         return messages
 
-    def ask(self, pod: PodInfo, *, everywhere: bool = False, regardless: bool = False) -> ScheduleResult:
+    def ask(
+        self,
+        pod: PodInfo,
+        *,
+        everywhere: bool = False,
+        regardless: bool = False,
+        start: int | None = None,
+        filter_only: bool = False,
+    ) -> ScheduleResult:
         """What an attempt would decide now: on all nodes if `everywhere`, even for a pod not tried if `regardless`."""
         if not regardless and (excuse := self._not_tried_because(pod)):
             result = ScheduleResult()
             result.message = excuse
             return result
         profile = self.profiles.get(pod.signature.scheduler) or next(iter(self.profiles.values()))
-        self._requests.asking = True
+        start = None if everywhere else self.start if start is None else start
+        was_asking, self._requests.asking = self._requests.asking, True
         try:
-            return profile.schedule_pod(pod, None if everywhere else self._start)
+            return profile.schedule_pod(pod, start, filter_only=filter_only)
         finally:
-            self._requests.asking = False
+            self._requests.asking = was_asking
 
     def _not_tried_because(self, pod: PodInfo) -> str | None:
         profile = self.profiles.get(pod.signature.scheduler)
@@ -181,13 +190,13 @@ class BuiltinScheduler:
         pod = entry.pod
         profile = self.profiles[pod.signature.scheduler]
         self.cache.nodes.order.fix()
-        result = profile.schedule_pod(pod, self._start)
+        result = profile.schedule_pod(pod, self.start)
         standing = self._restored.pop(pod.key, None) if self._restored else None
         if standing and result.row == NOWHERE and not (result.post_filter.victims or profile.opaque):
             self._park_as_before(entry, result, standing)
             return result
         if result.advance:
-            self._start = (self._start + result.advance) % len(self.cache.nodes.order)
+            self.start = (self.start + result.advance) % len(self.cache.nodes.order)
         if profile.may_withhold and result.row != NOWHERE:
             self._binding_cycle.admit(pod, profile, result)
         self._conclude(entry, profile, result)
@@ -224,10 +233,7 @@ class BuiltinScheduler:
                 self._preempt(pod, result.post_filter)
 
     def _bind(self, pod: PodInfo, profile: Framework, result: ScheduleResult) -> None:
-        states = result.filtering.states if result.filtering else result.states
-        for plugin in profile.pre_binders:
-            if plugin in states:
-                plugin.pre_bind(states[plugin], pod, result.row)
+        profile.pre_bind(pod, result)
         if pod.key in self._binding_cycle.timers:
             self._binding_cycle.forget(pod)
         if profile.binders:
@@ -283,7 +289,7 @@ class BuiltinScheduler:
             if pod is not None:
                 self._replace(key, pod, None)
         elif pod is None:
-            self._replace(key, None, self._parse(key, new, self._arrivals.number(key)))
+            self._replace(key, None, self._parse(key, new, self.arrivals.number(key)))
         elif pod is self._binding:
             self._binding = None
             self._on_bound(pod, new)

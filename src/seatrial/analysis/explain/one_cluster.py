@@ -17,8 +17,9 @@ from seatrial.kube.times import SECOND, Moment, format_duration, format_time, re
 from seatrial.notices import Notices
 from seatrial.plan import as_sources
 from seatrial.results.ledger_columns import NEVER, PodColumns
-from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
+from seatrial.scheduler.cache.pod_info import NOWHERE
 from seatrial.scheduler.framework.runtime import ScheduleResult
+from seatrial.scheduler.snapshot import ClusterSnapshot
 from seatrial.trace.event import Event
 from seatrial.trace.timeline import Source, Timeline
 from seatrial.transfer.caveats import note_new_object
@@ -112,20 +113,14 @@ def asked(engine: Engine, event: Event, pod: Obj) -> Entry:
     except InputError as error:
         raise InputError(f"{event.where_is(error.field)}: {error}") from None
     note_new_object(engine.notices, "Pod", key, pod)
-    scheduler = site.scheduler
-    # Under a key of its own, since a pod of the same name may be nominated already.
-    info = PodInfo(f"{key} (new)", pod, scheduler.signatures.of(pod), site.arrivals.count)
-    if nominated := nomination_of(pod):
-        scheduler.cache.nominate(info, nominated)
-    answer = describe(scheduler.ask(info, everywhere=engine.plan.as_recorded), scheduler.cache.nodes)
-    if nominated:
-        scheduler.cache.withdraw_nomination(info)
+    with ClusterSnapshot(site.scheduler) as snapshot:
+        answer = describe(snapshot.ask(pod, everywhere=engine.plan.as_recorded), snapshot.nodes)
     if real:
         from seatrial.analysis.explain.journal_story import answer_to_new
 
         answer, remarks = answer_to_new(real.ask(pod), tuple(site.cluster.all("Node")), answer)
         notes += remarks
-    if any("ephemeral" in volume for volume in info.signature.volumes):
+    if any("ephemeral" in volume for volume in pod["spec"].get("volumes", ())):
         notes.append("The claims of its ephemeral volumes exist only once the pod does: give the pod as a source.")
     refusal = site.cluster.quotas and site.cluster.quotas.refusal(pod)
     if refusal:

@@ -9,6 +9,7 @@ from seatrial.kube.pods import SOURCE_NAME, is_finished, node_of, unschedulable_
 from seatrial.kube.times import SECOND, parse_time
 from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
 from seatrial.scheduler.framework.runtime import ScheduleResult
+from seatrial.scheduler.snapshot import ClusterSnapshot
 from seatrial.site import Site
 from seatrial.transfer.repacking import is_held_back
 
@@ -158,10 +159,9 @@ class StoryTeller:
         return self._scheduler.ask(pod, everywhere=self._as_recorded)
 
     def _ask_about_binding(self, story: Story, pod: PodInfo, note: str) -> None:
-        cache, node = self._scheduler.cache, node_of(pod.obj)
-        cache.unplace(pod)
-        answer = describe(self._scheduler.ask(pod, everywhere=True, regardless=True), cache.nodes)
-        cache.place(pod, node)
+        node = node_of(pod.obj)
+        with ClusterSnapshot(self._scheduler) as snapshot:
+            answer = describe(snapshot.ask(pod.key, everywhere=True, regardless=True), snapshot.nodes)
         story.time, story.answer = self._clock.now, answer | {"node": node, "nominated": None, "victims": []}
         story.notes += [note, _ALL_NODES] if answer["nodes"] > 100 else [note]
 

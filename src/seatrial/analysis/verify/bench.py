@@ -5,7 +5,7 @@ from seatrial.analysis.verify.steps import BOUND, Binding, Slot
 from seatrial.engine import Engine
 from seatrial.errors import SeatrialError
 from seatrial.kube.objects import EMPTY, Obj, edited, key_of
-from seatrial.kube.pods import nomination_of, scheduler_of
+from seatrial.kube.pods import nomination_of
 from seatrial.scheduler.cache.pod_info import PodInfo
 from seatrial.scheduler.plugins.registry import IN_TREE
 from seatrial.transfer.source_pods import as_successor
@@ -89,12 +89,7 @@ class Bench:
     def ask_from(self, number: int, pod: Obj, start: int) -> Answer:
         """The built-in scheduler's answer on the sample of nodes that begins at this place in their order."""
         self.work += 5
-        orders, profile = self.scheduler.cache.plugin_requests, self.scheduler.profiles[scheduler_of(pod)]
-        orders.asking = True
-        try:
-            return Decided(self.nodes, profile.schedule_pod(self._info(number, pod), start))
-        finally:
-            orders.asking = False
+        return Decided(self.nodes, self.scheduler.ask(self._info(number, pod), regardless=True, start=start))
 
     def _info(self, number: int, pod: Obj) -> PodInfo:
         return PodInfo(key_of(pod), pod, self.scheduler.signatures.of(pod), number)

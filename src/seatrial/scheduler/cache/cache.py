@@ -1,8 +1,11 @@
 """The scheduler's picture of the cluster: what every plugin reads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Protocol
 
-from seatrial.cluster.ports import Clock, Cluster
+from seatrial.cluster.ports import Clock, Cluster, Watcher
+from seatrial.kube.kinds import apply_rank
 from seatrial.kube.objects import Obj
 from seatrial.notices import Notices
 from seatrial.scheduler.cache.nodes import NodeArrays
@@ -11,12 +14,54 @@ from seatrial.scheduler.cache.pod_counts import PodCountIndex, TermsInUse
 from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
 from seatrial.scheduler.cache.pod_matrix import PodMatrix
 from seatrial.scheduler.cache.queries import Query
-from seatrial.scheduler.cache.watches import Watches
+
+
+class ObjectSource(Protocol):
+    """Where plugins read and write objects: the store, or a snapshot while one is open."""
+
+    def get(self, kind: str, key: str) -> Obj | None: ...
+    def all(self, kind: str) -> Mapping[str, Obj]: ...
+    def update(self, old: Obj, new: Obj) -> Obj: ...
+
+
+class Watches:
+    """The plugins' watchers. Unlike the store's own, they can be replaced, and are told of a snapshot's changes."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._watchers: dict[str, list[Watcher]] = {}
+        self.of_snapshots: dict[str, list[Watcher]] = {}
+
+    def add(self, kind: str, watcher: Watcher, *, in_snapshots: bool = True) -> None:
+        """A watcher that only decides when, or in which order, pods are tried must not run `in_snapshots`."""
+        if kind not in self._watchers:
+            self._watchers[kind] = []
+            self._cluster.watch(kind, partial(self._tell, kind))
+        self._watchers[kind].append(watcher)
+        if in_snapshots:
+            self.of_snapshots.setdefault(kind, []).append(watcher)
+
+    def clear(self) -> None:
+        self._watchers, self.of_snapshots = {kind: [] for kind in self._watchers}, {}
+
+    def catch_up(self) -> None:
+        """Tell new watchers of the objects that were there before them."""
+        for kind in sorted(self._watchers, key=apply_rank):
+            for key, obj in self._cluster.all(kind).items():
+                self._tell(kind, key, None, obj)
+
+    def _tell(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
+        for watcher in self._watchers[kind]:
+            watcher(key, old, new)
 
 
 class Cache:
     def __init__(self, cluster: Cluster, clock: Clock, notices: Notices, seed: int) -> None:
-        self.cluster = cluster
+        self.cluster: ObjectSource = cluster
+        """Plugins must read this attribute each time, since a snapshot takes its place."""
+        self.undo: list[Callable[[], object]] | None = None
+        """While a snapshot is open, its log. Reverting tells plugins of the opposite changes; a plugin with state that
+        those do not restore adds a step here, which runs after them."""
         self.clock = clock
         self.began = clock.now
         self.plugin_requests = PluginRequests()
@@ -55,6 +100,13 @@ class Cache:
                 for listener in (*(self.volume_listeners if pod.signature.volumes else ()), *self.pod_listeners):
                     listener(pod, 1)
 
+    def open_snapshot(self, snapshot: ObjectSource, undo: list[Callable[[], object]]) -> None:
+        assert self.undo is None, "a snapshot is open already; fork that one"
+        self.cluster, self.undo, self.plugin_requests.asking = snapshot, undo, True
+
+    def close_snapshot(self, cluster: ObjectSource) -> None:
+        self.cluster, self.undo, self.plugin_requests.asking = cluster, None, False
+
     def set_node(self, name: str, node: Obj | None) -> bool:
         """False if nothing that a filter reads has changed."""
         row = self._row_for(name)
@@ -68,10 +120,12 @@ class Cache:
         self._count(pod, 1)
 
     def unplace(self, pod: PodInfo) -> None:
-        self._count(pod, -1)
-        self.assigned_pods.remove(pod.row, pod)
-        self._release_if_unused(pod.row)
-        pod.row = NOWHERE
+        try:
+            self._count(pod, -1)
+        finally:  # A snapshot outlives the failure of a Python plugin that is told of it.
+            self.assigned_pods.remove(pod.row, pod)
+            self._release_if_unused(pod.row)
+            pod.row = NOWHERE
 
     def nominate(self, pod: PodInfo, node: str) -> None:
         pod.nominated_row = self._row_for(node)

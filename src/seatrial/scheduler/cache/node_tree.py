@@ -1,6 +1,7 @@
 """The order in which kube-scheduler visits nodes: one from each zone in turn."""
 
 from collections.abc import Mapping
+from copy import copy
 from itertools import chain, zip_longest
 
 import numpy as np
@@ -15,15 +16,23 @@ class NodeTree:
         self._zones: dict[Zone, dict[int, None]] = {}
         self._zone_of: dict[int, Zone] = {}
         self._twice: Rows | None = None
+        self._is_shared = False
 
     def __len__(self) -> int:
         return len(self._zone_of)
+
+    def forked(self) -> "NodeTree":
+        """A copy, which shares this one's tables until it changes."""
+        twin = copy(self)
+        twin._is_shared = True
+        return twin
 
     def set(self, row: int, labels: Mapping[str, str]) -> None:
         zone = (_topology(labels, "region"), _topology(labels, "zone"))
         previous = self._zone_of.get(row)
         if previous == zone:
             return
+        self._unshare()
         if previous is None:
             # A node that only changes zone keeps its turn until another joins or leaves, as upstream.
             self._twice = None
@@ -42,6 +51,7 @@ class NodeTree:
             self._zones.setdefault(self._zone_of[row], {})[row] = None
 
     def remove(self, row: int) -> None:
+        self._unshare()
         self._leave(row)
         self._twice = None
 
@@ -54,9 +64,14 @@ class NodeTree:
     def fix(self) -> Rows:
         """The order, twice over. Upstream fixes it in every cycle, even one that looks at no node."""
         if self._twice is None:
-            turns = chain.from_iterable(zip_longest(*self._zones.values()))
-            self._twice = np.array([row for row in turns if row is not None] * 2, np.intp)
+            turns = np.fromiter(chain.from_iterable(zip_longest(*self._zones.values(), fillvalue=-1)), np.intp)
+            self._twice = np.tile(turns[turns >= 0], 2)
         return self._twice
+
+    def _unshare(self) -> None:
+        if self._is_shared:
+            self._zones = {zone: dict(rows) for zone, rows in self._zones.items()}
+            self._zone_of, self._is_shared = dict(self._zone_of), False
 
     def _leave(self, row: int) -> None:
         zone = self._zone_of.pop(row)

@@ -1,6 +1,7 @@
 """All nodes as arrays. A node keeps its row for as long as it, or any pod that names it, exists."""
 
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -72,7 +73,7 @@ class NodeArrays:
         """Those asked for since the last change."""
         self._amounts: list[Amounts] = []
         self._labels: dict[str, CodedColumn] = {}
-        self.changed_in: Ints = np.zeros(0, np.int64)
+        self._changed_in: Ints = np.zeros(0, np.int64)
         """The version in which each row last changed."""
         self._vectors: dict[Hashable, tuple[int, Vector, Vector | None]] = {}
         self._spare_rows: list[int] = []
@@ -105,7 +106,7 @@ class NodeArrays:
         if old and node and _filtered_on(old) == _filtered_on(node):
             return False
         self.version += 1
-        self.changed_in[row] = self.version
+        self._changed_in[row] = self.version
         self._least_free.clear()
         self._row_amounts.clear()
         self.lacking.clear()
@@ -121,6 +122,11 @@ class NodeArrays:
         else:
             self.order.remove(row)
         return True
+
+    def fork_order(self) -> Callable[[], None]:
+        """Returns what restores the present order, which a node that is removed and put back would not."""
+        order, self.order = self.order, self.order.forked()
+        return partial(setattr, self, "order", order)
 
     def occupy(self, row: int, requests: Amounts, nominal: Amounts, sign: int) -> None:
         least_free = self._least_free
@@ -193,7 +199,7 @@ class NodeArrays:
                 self._vectors.clear()
             vector = compute(self, key, np.arange(self.size)) * self.present
         else:
-            changed = (self.changed_in > entry[0]).nonzero()[0]
+            changed = (self._changed_in > entry[0]).nonzero()[0]
             vector = entry[1].copy()
             vector[changed] = compute(self, key, changed) * self.present.take(changed)
         answer = vector if vector.any() else None
@@ -214,7 +220,7 @@ class NodeArrays:
         self.version += 1
         self.present = grown(self.present, (size,))
         self.cordoned = grown(self.cordoned, (size,))
-        self.changed_in = grown(self.changed_in, (size,))
+        self._changed_in = grown(self._changed_in, (size,))
         for amounts in (self.allocatable, self.free, self.nominal_free):
             amounts.grow(size)
         for column in (self.taints, *self._labels.values()):

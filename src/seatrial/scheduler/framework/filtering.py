@@ -75,6 +75,7 @@ class Filtering:
     def __init__(self, filters: Filters, pod: PodInfo) -> None:
         self._filters = filters
         self.pod = pod
+        self._nominated_row = pod.nominated_row
         self.states: dict[FrameworkPlugin, Any] = {}
         self.named: frozenset[str] | None = None
         """The only nodes to look at, if a pre-filter plugin named any."""
@@ -122,8 +123,8 @@ class Filtering:
             return attribute(self._statuses, nodes.present)
         asked = np.zeros(nodes.size, np.bool_)
         asked[[nodes.rows[name] for name in self.named if name in nodes.rows]] = True
-        if self.pod.nominated_row != NOWHERE:
-            asked[self.pod.nominated_row] = True
+        if self._nominated_row != NOWHERE:
+            asked[self._nominated_row] = True
         unnamed = Reason(f"node(s) didn't satisfy plugin(s) [{' '.join(self.narrowed_by)}]", False)
         rejections = attribute(self._statuses, asked & nodes.present)
         left_out = nodes.present & ~asked

@@ -97,7 +97,7 @@ class Framework:
                 return message
         return None
 
-    def schedule_pod(self, pod: PodInfo, start: int | None) -> ScheduleResult:
+    def schedule_pod(self, pod: PodInfo, start: int | None, *, filter_only: bool = False) -> ScheduleResult:
         """Search from position `start` until enough nodes fit, or, with None, look at every node."""
         result = ScheduleResult()
         if not len(self._nodes.order):
@@ -115,12 +115,20 @@ class Framework:
                 result.feasible, result.post_filter, result.is_error = _NO_ROWS, PostFilterResult(node=""), True
                 result.message, result.unschedulable_plugins = str(error), (error.extender,)
                 return result
+        if filter_only:
+            return result
         if not len(result.feasible):
             self._diagnose(result, filtering, pod)
             return result
         best = result.best = self._rank(result, pod) if len(result.feasible) > 1 else result.feasible
         result.row = best.item(self._ties.below(len(best), self._draw_number(pod.arrival)) if len(best) > 1 else 0)
         return result
+
+    def pre_bind(self, pod: PodInfo, result: ScheduleResult) -> None:
+        states = result.filtering.states if result.filtering else result.states
+        for plugin in self.pre_binders:
+            if plugin in states:
+                plugin.pre_bind(states[plugin], pod, result.row)
 
     def waits_alone(self, pod: PodInfo, unschedulable_plugins: Collection[str]) -> bool:
         """Whether another pod of the same shape and requests might fare differently."""

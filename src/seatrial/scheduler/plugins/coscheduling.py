@@ -41,7 +41,7 @@ class Coscheduling(PostFilterPlugin):
         self._capacity = GangCapacity(cache)
         self._requests = cache.plugin_requests
         self._first_queued: dict[str, int] = {}
-        cache.watches.add("Pod", self._on_pod)
+        cache.watches.add("Pod", self._on_pod, in_snapshots=False)
 
     def sort_key(self, pod: PodInfo, queued_at: int) -> tuple[Any, ...]:
         """Within one instant, PodGroups were created before pods were queued, and gangs failed after that."""

@@ -15,8 +15,7 @@ class DefaultSelectors:
 
     def __init__(self, cache: Cache) -> None:
         self.version = 0
-        self._cluster = cache.cluster
-        self._notices = cache.notices
+        self._cache = cache
         self._services: dict[str, dict[str, dict[str, str]]] = {}
         self._inferred: set[str] = set()
         cache.watches.add("Service", self._on_service)
@@ -36,7 +35,7 @@ class DefaultSelectors:
         if reference is None or OWNER_VERSIONS.get(reference.get("kind", ""), "") != reference.get("apiVersion"):
             return ()
         kind, key = reference["kind"], f"{signature.namespace}/{reference.get('name')}"
-        owner = self._cluster.get(kind, key)
+        owner = self._cache.cluster.get(kind, key)
         if owner is None:
             return self._infer(signature, f"{kind} {key}")
         selector = selector_of(owner)
@@ -47,7 +46,7 @@ class DefaultSelectors:
     def _infer(self, signature: PodSignature, owner: str) -> Selector:
         if owner not in self._inferred:
             self._inferred.add(owner)
-            self._notices.count(
+            self._cache.notices.count(
                 IfBuiltIn(
                     "the source lacks some pods' ReplicaSets or StatefulSets, "
                     "so their selectors for default spreading were inferred from the pods' labels"

@@ -1,6 +1,8 @@
 """PodGroups and their pods, as Coscheduling keeps track of them."""
 
+from copy import copy
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from seatrial.errors import InputError
@@ -44,6 +46,7 @@ class Gangs:
     def __init__(self, cache: Cache) -> None:
         self.groups: dict[str, PodGroup] = {}
         self._gangs: dict[str, Gang] = {}
+        self._cache = cache
         cache.watches.add(POD_GROUP, self._on_group)
         cache.watches.add("Pod", self._on_pod)
 
@@ -61,8 +64,15 @@ class Gangs:
             raise InputError(f"PodGroup {key}: {error}") from None
 
     def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if self._cache.undo is not None:
+            for gang in filter(None, (self._gangs.get(gang_key(pod) or "") for pod in (old, new) if pod)):
+                # A snapshot changes a copy, since the order of the members and the gang's history must come back.
+                self._cache.undo.append(partial(self._gangs.__setitem__, gang.key, gang))
+                parts = {name: copy(part) for name, part in vars(gang).items()}
+                self._gangs[gang.key] = Gang(**parts)
         after = None if new is None or is_finished(new) else gang_key(new)
-        if old and (before := gang_key(old)) != after and before and (gang := self._gangs.get(before)):
+        if old and (before := gang_key(old)) != after and before and before in self._gangs:
+            gang = self._gangs[before]
             gang.members.pop(key, None)
             gang.gated.discard(key)
             gang.assigned.discard(key)

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 
 from seatrial.kube.images import ENOUGH_PER_CONTAINER, TOO_SMALL_TO_MATTER, sizes_by_name, tagged
@@ -51,6 +53,9 @@ class ImageLocality(FrameworkPlugin):
         span = ENOUGH_PER_CONTAINER * len(pod.signature.images) - TOO_SMALL_TO_MATTER
         return MAX_SCORE * np.minimum(np.maximum(sizes - TOO_SMALL_TO_MATTER, 0), span) // span
 
+    def _restore_size(self, name: str, size: int) -> None:
+        self._images[name].size = size
+
     def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
         listed = new.get("status", EMPTY).get("images", []) if new else []
         row, before = self._listed.get(key, (0, []))
@@ -59,7 +64,9 @@ class ImageLocality(FrameworkPlugin):
         for name in sizes_by_name(before):
             self._images[name].set(row, False)
             if not self._images[name].rows:
-                del self._images[name]
+                size = self._images.pop(name).size
+                if self.cache.undo is not None:
+                    self.cache.undo.append(partial(self._restore_size, name, size))
         self._listed.pop(key, None)
         if listed:
             row = self.nodes.rows[key]

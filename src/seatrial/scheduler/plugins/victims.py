@@ -27,7 +27,7 @@ class Budgets:
     """The disruption budgets, by the pods that they cover."""
 
     def __init__(self, cache: Cache) -> None:
-        self._cluster = cache.cluster
+        self._cache = cache
         self._selectors: dict[str, dict[str, Selector]] = {}
         cache.watches.add("PodDisruptionBudget", self._on_budget)
 
@@ -42,7 +42,7 @@ class Budgets:
                 covered.setdefault(key, []).append(position)
         overdrawn = np.zeros_like(evicted)
         for key, positions in covered.items():
-            status = self._cluster.all("PodDisruptionBudget")[key].get("status", EMPTY)
+            status = self._cache.cluster.all("PodDisruptionBudget")[key].get("status", EMPTY)
             charged = np.isin(index, positions) & evicted
             if counted_already := status.get("disruptedPods"):
                 cells = table.pods.take(rows, axis=0)[charged]

@@ -194,6 +194,8 @@ class PluginAdapter(PostFilterPlugin):
     def _on_node(self, name: str, old: Obj | None, new: Obj | None) -> None:
         if old is None:
             for pod in self.cache.assigned_pods.on_row.get(self.nodes.rows[name], EMPTY).values():
+                if self.cache.undo is not None and pod.key not in self._counted:
+                    self.cache.undo.append(partial(self._on_pod, pod, -1))
                 self._on_pod(pod, 1)
 
 

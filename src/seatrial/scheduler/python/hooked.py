@@ -162,7 +162,10 @@ class HookedPlugin(PostFilterPlugin):
             if state.inner is not None:
                 self.inner.pre_bind(state.inner, pod, row)
 
-        self._around("preBind", _nothing, own, state.pod, one_node(self.cache, row))
+        if self.cache.undo is None:
+            self._around("preBind", _nothing, own, state.pod, one_node(self.cache, row))
+        else:
+            own()  # A hook is told only of real bindings.
 
     def bind(self, pod: PodInfo, row: int, write: Callable[[], None]) -> None:
         self._around("bind", _nothing, write, Pod(pod), one_node(self.cache, row))

@@ -1,6 +1,7 @@
 """What the pods of each node hold by a plugin's own measure. Being a sum, it can be had for a what-if too."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,9 @@ class PluginUsage:
         return self._guard.call("usage", self._function, self._checked, Pod(pod), node)
 
     def add(self, pod: PodInfo) -> None:
-        lifted, self._lifted = self._lifted, None
+        lifted = None
+        if self._cache.undo is None:
+            lifted, self._lifted = self._lifted, None
         if lifted and lifted[1] == pod.row and _is_same(lifted[0], pod):
             usage = lifted[2]
         else:
@@ -49,7 +52,16 @@ class PluginUsage:
     def remove(self, pod: PodInfo) -> None:
         usage = self._of_pod.pop(pod.key)
         self._totals[pod.row] -= usage
-        self._lifted = (pod, pod.row, usage) if "nodeName" in pod.obj["spec"] else None
+        if self._cache.undo is None:
+            self._lifted = (pod, pod.row, usage) if "nodeName" in pod.obj["spec"] else None
+        else:
+            self._cache.undo.append(partial(self._restore, pod, usage))
+
+    def _restore(self, pod: PodInfo, usage: Ints) -> None:
+        """A pod that a snapshot has put back holds what it held, whatever it would be given now."""
+        if pod.key in self._of_pod:
+            self._totals[pod.row] += usage - self._of_pod[pod.key]
+            self._of_pod[pod.key] = usage
 
     def _sized(self) -> Ints:
         if len(self._totals) < self._cache.nodes.size:

@@ -44,7 +44,7 @@ class Requeuer:
                     helped[plugin.name] = plugin.retries_on_pod_add or helped.get(plugin.name, False)
         for kind in self._registered:
             if kind not in ("Pod", "Node"):
-                cache.watches.add(kind, partial(self.note_object, kind))
+                cache.watches.add(kind, partial(self.note_object, kind), in_snapshots=False)
 
     def note(self, change: PodChange | _ObjectChange) -> None:
         if self._queue.groups:

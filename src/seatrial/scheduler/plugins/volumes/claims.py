@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from seatrial.cluster.ports import Cluster
 from seatrial.kube.objects import Obj
 from seatrial.kube.volumes import CLAIM
-from seatrial.scheduler.cache.cache import Cache
+from seatrial.scheduler.cache.cache import Cache, ObjectSource
 from seatrial.scheduler.cache.signature import PodSignature
 from seatrial.scheduler.framework.interface import UnschedulableError
 
@@ -31,7 +30,7 @@ def required_claim(cache: Cache, namespace: str, name: str) -> Obj:
     raise UnschedulableError(not_found("persistentvolumeclaim", name))
 
 
-def existing_claims(cluster: Cluster, signature: PodSignature) -> Iterator[Obj]:
+def existing_claims(cluster: ObjectSource, signature: PodSignature) -> Iterator[Obj]:
     return filter(None, (cluster.get(CLAIM, f"{signature.namespace}/{name}") for name in signature.claims))
 
 
