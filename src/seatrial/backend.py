@@ -14,12 +14,14 @@ from seatrial.cluster.arrivals import Arrivals
 from seatrial.cluster.plane import control_plane
 from seatrial.cluster.plane.processes import Processes
 from seatrial.cluster.plane.programs import checked_version, find_program
+from seatrial.cluster.ports import Clock
 from seatrial.errors import InputError, SeatrialError
 from seatrial.notices import IfReplayed, Notices
 from seatrial.scheduler.config.types import SchedulerConfig
 from seatrial.scheduler.external import launch
 from seatrial.scheduler.external.actor import ExternalScheduler
 from seatrial.scheduler.external.attempts import Attempts
+from seatrial.scheduler.external.hold import Hold
 from seatrial.scheduler.external.journal import Journal
 from seatrial.scheduler.external.lockstep import LockStep
 from seatrial.scheduler.external.markers import QUEUED, Markers, marker_pod
@@ -42,6 +44,7 @@ class Backend:
         self.target: Target | None = None
         self.scheduler_name = ""
         self._config = config
+        self._hold: Hold | None = None
         self._config_was_given = config_was_given
         self._notices = notices
         self._version = checked_version(options.kubernetes_version) if options.kubernetes_version else None
@@ -64,7 +67,7 @@ class Backend:
     def check_plane(self) -> None:
         self._processes.check(control_plane.ETCD, control_plane.API_SERVER)
 
-    def scheduler(self, cluster: ApiCluster, arrivals: Arrivals, journal: Journal) -> ExternalScheduler:
+    def scheduler(self, cluster: ApiCluster, clock: Clock, arrivals: Arrivals, journal: Journal) -> ExternalScheduler:
         profiles = [profile.name for profile in self._config.profiles]
         if taken := [name for name in profiles if self.target and self.target.schedules(marker_pod(QUEUED, name))]:
             return self._resident(cluster, taken, profiles)
@@ -74,11 +77,14 @@ class Backend:
             "It breaks ties at random, whatever the seed, so another run may differ"
         )
         self._notices.say(IfReplayed(text))
-        start = self._launcher()
         markers = Markers(self.client, profiles[0], self.target)
         if self.target:
             self._cleanup.callback(_remove, markers)
-        return LockStep(cluster, arrivals, self._config, self._notices, journal=journal, markers=markers, launch=start)
+        elif self.options.speed is None:
+            self._hold = Hold(markers)
+            self._cleanup.callback(self._hold.close)
+        parts = cluster, clock, arrivals, self._config, self._notices
+        return LockStep(*parts, journal=journal, markers=markers, hold=self._hold, launch=self._launcher())
 
     def restart_scheduler(self, scheduler: LockStep, config: SchedulerConfig) -> None:
         """The caller has decided which services the new configuration may call."""
@@ -88,7 +94,11 @@ class Backend:
     def _launcher(self) -> Callable[[Attempts], SchedulerProcess]:
         binary = self._binary or find_program("kube-scheduler", self._version)
         folder, args, in_step = self._processes.folder, self.options.scheduler_args, self.options.speed is None
-        command = launch.command(binary, args, self._config, self.kubeconfig, folder, in_step=in_step)
+        document = self._config.document
+        if self._hold:
+            args = (launch.NO_PERIODIC_RETRIES, *args) if launch.is_stock(document) else args
+            document = self._hold.added_to(document)
+        command = launch.command(binary, args, document, self.kubeconfig, folder, in_step=in_step)
 
         def start(attempts: Attempts) -> SchedulerProcess:
             self._check_kubeconfig()

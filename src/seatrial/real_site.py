@@ -19,6 +19,7 @@ from seatrial.scheduler.external.attempts import Attempt
 from seatrial.scheduler.external.journal import Journal
 from seatrial.scheduler.external.lockstep import LockStep
 from seatrial.scheduler.external.process import SchedulerError
+from seatrial.scheduler.external.retries import Retries
 from seatrial.site import Site
 from seatrial.trace.event import Event
 from seatrial.trace.timeline import Timeline
@@ -117,8 +118,11 @@ class RealSite(Site):
                 target.refuse_if_source(_uids(events or ()))
                 target.prepare()
             if not self._as_recorded:
-                self.external = self.backend.scheduler(self.cluster, self.arrivals, self.journal)
+                self.external = self.backend.scheduler(self.cluster, self._clock, self.arrivals, self.journal)
                 self.actors.insert(self.actors.index(self.pods), self.external)  # type: ignore[arg-type]
+                if isinstance(self.external, LockStep):
+                    retries = Retries(self.cluster, self._clock, self.external, self.scheduler)
+                    self.actors.insert(self.actors.index(self.external) + 1, retries)
             if target:
                 self.cluster.open()
         super()._begin(events)

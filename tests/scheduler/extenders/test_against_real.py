@@ -46,8 +46,7 @@ def preempt(request):
 
 def history():
     classes = [priority_class(f"level-{level}", level) for level in range(1, 21)]
-    # With no grace period, a victim may go before the real scheduler's preemption has ended, which then may not retry.
-    quick = {"terminationGracePeriodSeconds": 1}
+    quick = {"terminationGracePeriodSeconds": 0}
     plain = [timed(pod(f"p{n}", 1, priorityClassName=f"level-{n + 1}", **quick), n + 2) for n in range(14)]
     urgent = [
         timed(pod(name, 4, priorityClassName="level-20"), 30 + 10 * n)

@@ -3,6 +3,8 @@
 The cache keeps the sources' UIDs and virtual timestamps, so that actors see what they would see in memory.
 """
 
+from collections.abc import Callable, Collection, Iterable
+
 from seatrial.cluster.api.client import ApiClient
 from seatrial.cluster.api.discovery import BUILT_IN
 from seatrial.cluster.api.reflector import Reflector
@@ -28,6 +30,8 @@ class ApiCluster(MemoryCluster):
         self.mirror = Mirror(client, notices, target, self.get)
         self.holds_new_pods = False
         """Whether pods without a node are kept from the server until `send_new_pods`."""
+        self.before_write: Callable[[str, Obj | None, Obj | None], None] = lambda kind, old, new: None
+        """Told of each change of the simulation's that is about to reach the server."""
         self._marker_seen = 0
         self._notices = notices
         self._reflector = Reflector(client, [BUILT_IN[kind] for kind in WATCHED])
@@ -48,13 +52,13 @@ class ApiCluster(MemoryCluster):
         return super().create(obj, stored=stored)
 
     @property
-    def has_new_pods(self) -> bool:
-        return bool(self._held)
+    def new_pods(self) -> Collection[str]:
+        return self._held
 
-    def send_new_pods(self) -> None:
-        """The highest priority first, since a scheduler begins with the first pod that it sees."""
+    def send_new_pods(self, keys: Iterable[str] | None = None) -> None:
+        """These or all, the highest priority first, since a scheduler begins with the first pod that it sees."""
         pods = self.all("Pod")
-        for key in sorted(self._held, key=lambda key: -pods[key]["spec"].get("priority", 0)):
+        for key in sorted(self._held if keys is None else keys, key=lambda key: -pods[key]["spec"].get("priority", 0)):
             stored = self._held.pop(key)
             try:
                 self.mirror.create("Pod", key, pods[key])
@@ -107,12 +111,14 @@ class ApiCluster(MemoryCluster):
         super()._store(kind, key, old, new)
 
     def _send(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
+        if old is None and new is not None and kind == "Pod" and self.holds_new_pods and not node_of(new):
+            self._held[key] = self._creating_stored
+            return
+        self.before_write(kind, old, new)
         if old is not None and new is not None:
             self.mirror.update(kind, key, old, new)
         elif old is not None:
             self.mirror.remove(kind, key, old)
-        elif new is not None and kind == "Pod" and self.holds_new_pods and not node_of(new):
-            self._held[key] = self._creating_stored
         elif new is not None:
             self.mirror.create(kind, key, new)
 

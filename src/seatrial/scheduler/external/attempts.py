@@ -1,6 +1,7 @@
 """What a scheduler's log says of its queue and of each attempt."""
 
 import copy
+import itertools
 import json
 import time
 from collections import Counter
@@ -13,6 +14,8 @@ ERRORS_IN_A_ROW = 2
 """The same for errors, after each of which the scheduler waits for seconds."""
 VOLUME_SECONDS = 5
 """The scheduler looks once a second whether a pod's volumes are bound. If they never are, it waits for minutes."""
+OUR_EXTENDER = "/seatrial-hold-"
+"""Part of its address. Every extender is logged as scoring, even one that does not."""
 _FOR_EVER = float("inf")
 Fields = dict[str, str]
 
@@ -41,19 +44,24 @@ class Attempts:
         """`unheeded` are the keys of pods whose lines are only counted."""
         self.finished: list[Attempt] = []
         self.marks: Counter[tuple[str, str]] = Counter()
-        """By key and by `updated`, `tried` or `gated`, how often each was logged of an unheeded pod."""
+        """By key and by a word of `_MARKS`, how often that was logged of an unheeded pod."""
         self.node_events = 0
+        self.logs_node_updates = False
         self.ended = 0
         self.failures = 0
         """Counts what the scheduler logs before it has written it, and the ends of preemptions."""
         self.permit_waits: list[str] = []
-        self.parked: dict[str, int] = {}
-        """The second of real time in which each pod last failed, the latest last."""
+        self.queued: dict[str, int] = {}
+        """The pods that are ready to be tried, with 0, or that back off, with the real second in which they failed."""
+        self.turns: dict[str, int] = {}
+        """Ranks pods by when they were added or last failed, which orders those of one priority."""
         self.not_understood: dict[str, None] = {}
         """Each kind of line that could not be read, or that was missed where it is due."""
         self._unheeded = unheeded
         self._busy: dict[str, float] = {}
         """Pods that are queued or being placed, and until when that is worth waiting for."""
+        self._failed_in: dict[str, int] = {}
+        self._turn = itertools.count()
         self._open: dict[str, Attempt] = {}
         self._triggers: dict[str, str] = {}
         self._preempting: dict[str, Attempt | None] = {}
@@ -63,11 +71,13 @@ class Attempts:
         self._nodeless: set[str] = set()
         """Pods that found no node at all. It retries them after every backoff, in vain until a node joins."""
 
-    def busy_with(self, waiting: Container[str]) -> str | None:
-        """One of these pods that it is still working on."""
+    def busy_with(self, waiting: Container[str], *, queued: bool = True, volumes: bool = True) -> str | None:
+        """One of these pods that it is still working on, with or without those queued or awaiting volumes."""
         now = time.monotonic()
-        busy = (key for key, until in self._busy.items() if until > now and key in waiting)
-        return next(iter(self._preempting), None) or next(busy, None)
+        pods = self._busy.items() if queued or len(self._busy) > len(self.queued) else ()
+        busy = (key for key, until in pods if (until > now if volumes else until == _FOR_EVER))
+        wanted = (key for key in busy if key in waiting and (queued or key not in self.queued))
+        return next(iter(self._preempting), None) or next(wanted, None)
 
     def first_at(self, key: str) -> Attempt | None:
         """A copy of the first attempt at this pod since `take`, ended or not."""
@@ -99,9 +109,11 @@ class Attempts:
 
     def _node_changed(self, message: str, name: str) -> None:
         self.node_events += 1
+        self.logs_node_updates |= message.startswith("Update")
         (self._nodes.discard if message.startswith("Delete") else self._nodes.add)(name)
         if self._nodes:
             self._busy.update(dict.fromkeys(self._nodeless, _FOR_EVER))
+            self.queued.update((key, self._failed_in[key]) for key in self._nodeless)
             self._nodeless.clear()
 
     def _is_looping(self, key: str) -> bool:
@@ -114,18 +126,22 @@ class Attempts:
                 self.not_understood["no line tells why an attempt failed"] = None
         if entry["queue"] == "Unschedulable" or self._is_looping(key):
             self._busy.pop(key, None)
+            self.queued.pop(key, None)
         else:
             self._busy[key] = _FOR_EVER
+            self.queued[key] = self._failed_in.get(key, 0) if entry["queue"] == "Backoff" else 0
+            self.turns.setdefault(key, next(self._turn))
             if entry.get("event") != "BackoffComplete":
                 self._triggers[key] = entry.get("event", "")
 
     def _began(self, key: str, _: Fields) -> None:
         self._open[key] = Attempt(key, self._triggers.pop(key, ""))
+        self.queued.pop(key, None)
         if not self._is_looping(key):
             self._busy[key] = _FOR_EVER
 
     def _scored(self, key: str, entry: Fields) -> None:
-        if attempt := self._open.get(key):
+        if (attempt := self._open.get(key)) and OUR_EXTENDER not in entry.get("extender", ""):
             # An extender's scores go up to 10 and are logged before they are scaled and weighted.
             name = entry.get("plugin") or f"{entry['extender']} (unweighted)"
             attempt.scores.setdefault(entry["node"], {})[name] = int(entry["score"])
@@ -154,8 +170,7 @@ class Attempts:
             self._nodeless.add(key)
         else:
             self._failed[key] += 1
-        self.parked.pop(key, None)
-        self.parked[key] = int(time.time())
+        self.turns[key], self._failed_in[key] = next(self._turn), int(time.time())
         if entry["msg"].startswith("Error"):
             self._errors[key] += 1
         else:
@@ -169,7 +184,8 @@ class Attempts:
         self._busy.pop(key, None)
         self._triggers.pop(key, None)
         self._nodeless.discard(key)
-        self.parked.pop(key, None)
+        for each in (self.queued, self.turns, self._failed_in):
+            each.pop(key, None)
 
     def _deleted(self, key: str, entry: Fields) -> None:
         """Also logged when a pod is bound, which may be before the line that says so."""
@@ -220,6 +236,13 @@ _MARKS = {
     "Update event for scheduled pod": "updated",
     "Update event for unscheduled pod": "updated",
     "Skip schedule deleting pod": "tried",
+    _MOVED: "queued",
+    _ENTITY_MOVED: "queued",
+    "Attempting to schedule pod": "began",
+    "Unable to schedule pod; no fit; waiting": "refused",
+    _NO_NODES: "refused",
+    "Error scheduling pod; retrying": "refused",
+    "Delete event for unscheduled pod": "deleted",
     f"{_MOVED}, because the pod is gated": "gated",
     f"{_ENTITY_MOVED}, because it is gated": "gated",
     "Status after running PreEnqueue plugin": "gated",
@@ -251,6 +274,8 @@ _HANDLERS: dict[str, Callable[[Attempts, str, Fields], None]] = {
     "Start the preemption asynchronously": Attempts._preemption_began,
     "Preemptor Pod preempted victim Pod": Attempts._preempted,
     "Preemptor pod rejected a waiting pod": Attempts._preempted,
+    "Preemptor pod preempted a waiting pod": Attempts._preempted,
+    "Preemptor pod rejected a pod in preBind": Attempts._preempted,
     "Preemptor preempted a waiting pod": Attempts._preempted,
     "Preemptor rejected a pod in preBind": Attempts._preempted,
     "Async Preemption finished completely": Attempts._preemption_ended,

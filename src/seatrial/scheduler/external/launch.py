@@ -11,6 +11,8 @@ from typing import Any
 from seatrial.errors import InputError
 from seatrial.kube.objects import Obj
 from seatrial.scheduler.config.types import SchedulerConfig
+from seatrial.scheduler.config.versions import enabled_plugins
+from seatrial.scheduler.plugins.registry import IN_TREE
 
 _ONE_MILLISECOND = 2**11 * pow(5**9, -1, 2**55) % 2**55
 """The backoff in lock-step, where it would cost real time and put the pods that have waited longest last.
@@ -21,12 +23,22 @@ With none at all, a pod that meets an error would be retried without a pause.
 _LEAST_BACKOFF = dict.fromkeys(("podInitialBackoffSeconds", "podMaxBackoffSeconds"), _ONE_MILLISECOND)
 _REPLACED = ("clientConnection", "leaderElection")
 _OUR_FLAGS = ("--secure-port=0", "--logging-format=text", "-v=10")
+NO_PERIODIC_RETRIES = "--pod-max-in-unschedulable-pods-duration=8760h"
 _REDIRECTS = re.compile(r"config|.*kube-?config.*|master.*|(.*-)?(api-?)?server(-url|-address)?|write-config-to")
 _SET_BY_US = re.compile(r"v|vmodule|logging-format|log-json-.*|secure-port|leader-elect.*")
 _KUBECONFIG_FIELD = re.compile(r".*kube[-_]?config.*", re.IGNORECASE)
 _SERVER_FIELD = re.compile(r"(kube[-_]?)?(master|api[-_]?server)[-_]?(url|address|host)?", re.IGNORECASE)
 _ADDRESS = re.compile(r"[a-z][a-z0-9+.-]*://(?:[^/]*@)?([^/?\s]*)", re.IGNORECASE)
 _HOST_AND_PORT = re.compile(r"(localhost|[a-z0-9-]+(\.[a-z0-9-]+)+|\[[0-9a-f:]+\]):\d{2,5}", re.IGNORECASE)
+
+
+def own_plugins(document: Obj) -> set[str]:
+    return set(enabled_plugins(document)).difference(IN_TREE)
+
+
+def is_stock(document: Obj) -> bool:
+    """Whether Kubernetes' own plugins alone decide."""
+    return not (own_plugins(document) or document.get("extenders"))
 
 
 def find_binary(path: str | os.PathLike[str]) -> Path:
@@ -71,11 +83,11 @@ def check_services(config: SchedulerConfig) -> None:
 
 
 def command(
-    binary: Path, args: Sequence[str], config: SchedulerConfig, kubeconfig: Path, folder: Path, *, in_step: bool
+    binary: Path, args: Sequence[str], document: Obj, kubeconfig: Path, folder: Path, *, in_step: bool
 ) -> list[str | Path]:
     """Also writes the copy of the configuration into the folder, which is the scheduler's home."""
     file = folder / "scheduler-config.json"
-    document = confined(config.document, str(kubeconfig)) | (_LEAST_BACKOFF if in_step else {})
+    document = confined(document, str(kubeconfig)) | (_LEAST_BACKOFF if in_step else {})
     file.write_text(json.dumps(document, indent=2))
     # For plugins that make a client of their own from the usual place.
     (folder / ".kube").mkdir(exist_ok=True)

@@ -1,4 +1,4 @@
-"""Two pods that take no room, by which we learn how far a scheduler has got.
+"""Pods that take no room, by which we learn how far a scheduler has got.
 
 A scheduler handles changes in order, so once it logs a change to a marker it has dealt with all before it.
 """
@@ -18,17 +18,24 @@ BOUND = "kube-system/seatrial-marker-bound"
 """On a node that does not exist. It follows the changes to pods that have a node."""
 QUEUED = "kube-system/seatrial-marker-queued"
 """Being deleted, so that each change takes it through the queue and the scheduling loop, which skips it."""
+HOLDS = ("kube-system/seatrial-marker-hold-a", "kube-system/seatrial-marker-hold-b")
+"""Tried before any other pod, to stop the scheduling loop. They take turns, as a failure goes by a pod's name."""
+MARKERS = (BOUND, QUEUED, *HOLDS)
+_HIGHEST_PRIORITY = 2**31 - 1
 _PODS = BUILT_IN["Pod"]
 
 
 def marker_pod(key: str, scheduler: str, count: int = 0) -> Obj:
     namespace, name = key.split("/")
-    spec = {
+    spec: Obj = {
         "schedulerName": scheduler,
         "containers": [{"name": "marker", "image": "none"}],
         "preemptionPolicy": "PreemptLowerPriority",
-        **({"nodeName": "seatrial-no-such-node"} if key == BOUND else {"nodeSelector": {MARKER: "no-such-node"}}),
     }
+    if key in HOLDS:
+        spec |= {"priority": _HIGHEST_PRIORITY, "preemptionPolicy": "Never", "tolerations": [{"operator": "Exists"}]}
+    else:
+        spec |= {"nodeName": "seatrial-no-such-node"} if key == BOUND else {"nodeSelector": {MARKER: "no-such-node"}}
     meta = {"name": name, "namespace": namespace, "annotations": {OURS: "true", MARKER: str(count)}}
     return {"apiVersion": "v1", "kind": "Pod", "metadata": meta, "spec": spec}
 
@@ -47,11 +54,17 @@ class Markers:
         self._writer.outside.clear()
         known = self._writer.known("Pod", key)
         if known is None or is_finished(known):
-            self._writer.remove(_PODS, key)
-            self._create(self._writer, _PODS, marker_pod(key, self._scheduler, self.count))
+            self.delete(key)
+            self.create(key)
             if key == QUEUED:
                 self._writer.terminate(_PODS, key, 0)
                 self.touch(key)
+
+    def create(self, key: str) -> None:
+        self._create(self._writer, _PODS, marker_pod(key, self._scheduler, self.count))
+
+    def delete(self, key: str) -> None:
+        self._writer.remove(_PODS, key)
 
     def address_to(self, scheduler: str) -> None:
         if scheduler != self._scheduler:
@@ -61,4 +74,4 @@ class Markers:
     def remove(self) -> None:
         for key in (BOUND, QUEUED):
             with suppress(ApiError):
-                self._writer.remove(_PODS, key)
+                self.delete(key)

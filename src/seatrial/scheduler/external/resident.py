@@ -23,7 +23,7 @@ class ResidentScheduler(ExternalScheduler):
 
     def settle(self) -> bool:
         cluster = self._cluster
-        if self.in_step and cluster.has_new_pods:
+        if self.in_step and cluster.new_pods:
             time.sleep(max(0, cluster.mirror.last_other_write + QUIET_SECONDS - time.monotonic()))
         cluster.send_new_pods()
         began = time.monotonic()
