@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # An editable install has no bytecode, and compiling it anew would add a second to every process of a test or benchmark.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test pytest test-long test-go lint browser bench bench-scale conformance differential fuzz
+.PHONY: demo test pytest test-long test-go lint browser bench bench-scale conformance differential backends fuzz
 
 # Replay the example recording.
 demo: $(VENV)/.runtime-installed
@@ -58,6 +58,10 @@ conformance: $(VENV)/.dev-installed
 # Compare edited dumps with a real control plane: make differential SEED=500 SEEDS=10
 differential: $(VENV)/.dev-installed
 	@$(BIN)/python -m tests.differential.fresh $(if $(SEED),--seed $(SEED)) $(if $(SEEDS),--seeds $(SEEDS)) $(ARGS)
+
+# Compare fresh scenes in memory and on the real backend: make backends SEED=500 SEEDS=16
+backends: $(VENV)/.dev-installed
+	@$(BIN)/python -m tests.backends.fresh $(if $(SEED),--seed $(SEED)) $(if $(SEEDS),--seeds $(SEEDS)) $(ARGS)
 
 # Look for crashes and hangs on random input: make fuzz SECONDS=60 SEED=1 NAMES="pods tables"
 fuzz: $(VENV)/.dev-installed
