@@ -12,9 +12,10 @@ from seatrial.kube.pods import EXIT_CODE, RUN_FOR
 from seatrial.kube.times import format_duration
 from seatrial.lifecycle.annotation_checks import GENERAL_SET, Mistake, is_kwok_key
 from seatrial.lifecycle.pod_timing import DELAYS
-from seatrial.lifecycle.stages.expressions import JqTerm
+from seatrial.lifecycle.stages.expressions import Computed, JqTerm
 from seatrial.lifecycle.stages.stage import Stage
 from seatrial.lifecycle.stages.surroundings import Surroundings
+from seatrial.lifecycle.stages.writes import TYPED
 
 _PHASES = {
     "Pod": ("Pending", "Running", "Succeeded", "Failed", "Unknown"),
@@ -30,6 +31,14 @@ _NUMERIC = re.compile(
 )
 _FIELD = re.compile(r"\.(?!(?:metadata|spec|status)\b)(\w+)")
 _ACTION = re.compile(r"\{\{.*?\}\}", re.DOTALL)
+_CLOSED_TO_CEL = re.compile(
+    r"""\bself\.(kind|apiVersion)\b|\.(?:(ownerReferences|conditions|\w*ontainerStatuses|tolerations|volumes|taints
+    |addresses|ports|env)(?:\[[^\]]*\]\.|\.(?!size\b)\w+\()|(affinity|securityContext|nodeInfo)\.
+    |(requests|limits|capacity|allocatable)\.(?!size\b))""",
+    re.VERBOSE,
+)
+_NOT_IN_GOJQ = re.compile(r'\(\?<?[=!]|\bkeys_unsorted\b|\$__loc__|\binput_line_number\b')
+UNCERTAIN_NUMBER = "KWOK may take a number from jq otherwise, as it tells integers from floats; add `| tostring`"
 SAME_NAME = "Stages share a name, and as with kubectl apply only the last counts; rename one to keep both"
 NEVER_STARTED = (
     f"no Stage starts a Pending pod, and any pod Stage turns the built-in kubelet off; add {GENERAL_SET} or pod/fast"
@@ -44,6 +53,7 @@ def of_stage(stage: Stage) -> Iterator[str]:
     for term in stage.terms or ():
         if isinstance(term, JqTerm):
             yield from _of_term(stage, term)
+    yield from _of_expressions(stage)
     yield from _of_delay(stage.spec.get("delay", EMPTY), stage)
     following = stage.spec.get("next", EMPTY)
     if stage.spec.get("steps") and following:
@@ -80,6 +90,17 @@ def _of_target(stage: Stage) -> Iterator[str]:
         yield f"KWOK knows no {kind} in {group}; {fix}"
     elif "/" not in group and group != "v1":
         yield f"resourceRef.apiGroup needs the version too; write it like {group}/v1"
+
+
+def _of_expressions(stage: Stage) -> Iterator[str]:
+    """What runs here as it is meant, but not in KWOK."""
+    sources = [Computed(term.expression, cel=not isinstance(term, JqTerm)) for term in stage.terms or ()]
+    for source in filter(None, (*sources, stage.weight_from, stage.duration_from, stage.jitter_from)):
+        if not source.cel and (found := _NOT_IN_GOJQ.search(source.expression)):
+            yield f"KWOK's jq has no `{found[0]}`, so this Stage acts otherwise there; do without it"
+        if source.cel and stage.kind in TYPED and (found := _CLOSED_TO_CEL.search(source.expression)):
+            part = f"{found[found.lastindex or 0]} of a {stage.kind}"
+            yield f"KWOK's CEL cannot read the {part} by field name, so this Stage fails there; write it in jq"
 
 
 def _of_term(stage: Stage, term: JqTerm) -> Iterator[str]:

@@ -11,7 +11,7 @@ from seatrial.kube.objects import Obj
 from seatrial.kube.times import parse_duration, parse_time
 from seatrial.lifecycle.pod_timing import Wait
 from seatrial.lifecycle.stages.bounds import refusing
-from seatrial.lifecycle.stages.jq_queries import gives_integers, query
+from seatrial.lifecycle.stages.jq_queries import is_go_integer, is_type_certain, query
 from seatrial.lifecycle.stages.surroundings import Surroundings
 
 _QUANTITIES = re.compile(r"\.(requests|limits|capacity|allocatable)\b")
@@ -29,6 +29,8 @@ class JqTerm:
         if not self.values:
             return bool(found) == (self.operator == "Exists")
         for value in found:
+            if type(value) in (int, float) and not is_type_certain(self.expression):
+                around.doubt = self.expression
             if (value if type(value) is str else self.as_text(value)) in self.values:
                 return self.operator == "In"
         return self.operator != "In"
@@ -37,7 +39,9 @@ class JqTerm:
         """None for what never equals a value. A quantity that YAML gave as a number is text once stored."""
         if isinstance(value, bool):
             return "true" if value else "false"
-        if isinstance(value, int | float) and (gives_integers(self.expression) or _QUANTITIES.search(self.expression)):
+        if isinstance(value, int | float) and is_go_integer(self.expression, value):
+            return str(int(value))
+        if isinstance(value, int | float) and _QUANTITIES.search(self.expression):
             return str(value)
         return value if isinstance(value, str) else None
 

@@ -18,7 +18,9 @@ _NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 _STEP = re.compile(rf"\.({_NAME})|\.?\[(?:{_TEXT}|(0|[1-9][0-9]{{0,8}})|)\]")
 _PATH = re.compile(rf"(?=\.)(?:{_STEP.pattern})+")
 _SELECT = re.compile(rf"select\(\s*\.({_NAME})\s*==\s*{_TEXT}\s*\)")
-_GO_INTEGERS = re.compile(r"\b(length|utf8bytelength|tonumber|r?index)\b|^\s*-?[0-9]+\s*$")
+_COUNTS = re.compile(r"\b(length|utf8bytelength|tonumber|r?index|keys|range|reduce|offset)\b|%")
+_LITERAL = re.compile(r"(?<![\w\[.-])-?[0-9]+(?![\w\].])")
+_PLAINLY_WHOLE = re.compile(r"(\|\s*(length|utf8bytelength|tonumber)|^\s*-?[0-9]+)\s*$")
 _EACH = None
 
 # gojq, as KWOK sets it up, has no environment, input or modules. The clock is the simulation's.
@@ -27,6 +29,15 @@ _PRELUDE = " ".join(
     [
         ". as [$__now, $__object] | {} as $ENV | def env: {}; def now: $__now; def debug: .; def stderr: .;",
         "def debug(_): .; def localtime: gmtime; def strflocaltime(f): strftime(f);",
+        # gojq keeps neither the order of keys nor the spelling of a number, and reads a time's offset.
+        'def __sorted: walk(if type == "object" then to_entries | sort_by(.key) | from_entries end);',
+        "def __tonumber: tonumber; def tonumber: __tonumber * 1; def __fromjson: fromjson;",
+        "def fromjson: __fromjson | __sorted; def __tojson: tojson; def tojson: __sorted | __tojson;",
+        "def __tostring: tostring; def tostring: __sorted | __tostring; def __entries: to_entries;",
+        "def to_entries: __entries | sort_by(.key); def __reverse: reverse; def reverse: (. // error) | __reverse;",
+        'def __utc: fromdate; def fromdate: if endswith("Z") then __utc else (.[:19] + "Z" | __utc)',
+        '- {"+": 60, "-": -60}[.[19:20]] * ((.[20:22] | tonumber) * 60 + (.[-2:] | tonumber)) end;',
+        "def fromdateiso8601: fromdate;",
         *(f"def {name}: error;" for name in _BARRED.split()),
     ]
 )
@@ -38,11 +49,20 @@ def query(expression: str) -> Query:
     return _by_library(expression) if steps is None else _native(steps)
 
 
-def gives_integers(expression: str) -> bool:
-    """Whether gojq computes the numbers as Go's ints. Those that it reads from an object are floats."""
-    return bool(_GO_INTEGERS.search(expression))
+def is_go_integer(expression: str, number: float) -> bool:
+    """Whether gojq gives it as an int, as it does counts and literals. What it reads from an object is a float."""
+    if number % 1 or _steps(expression) is not None:
+        return False
+    return bool(_COUNTS.search(expression)) or str(int(number)) in _LITERAL.findall(expression)
 
 
+@lru_cache(maxsize=1024)
+def is_type_certain(expression: str) -> bool:
+    """libjq has one type of number, so elsewhere `is_go_integer` is a guess."""
+    return bool(_PLAINLY_WHOLE.search(expression)) or _steps(expression) is not None
+
+
+@lru_cache(maxsize=1024)
 def _steps(expression: str) -> list[Any] | None:
     """Paths and `select(.field == "text")` joined by pipes, which is nearly all that Stages use."""
     steps: list[Any] = []
@@ -98,7 +118,8 @@ def _by_key(mapping: Obj) -> list[Any]:
 def _by_library(expression: str) -> Query:
     from seatrial.lifecycle.stages.jq_process import worker
 
-    ask = partial(worker.ask, f"the jq expression `{expression[:120]}`", f"{_PRELUDE} $__object | (\n{expression}\n)")
+    program = f"{_PRELUDE} $__object | (\n{expression.replace('(?P<', '(?<')}\n)"
+    ask = partial(worker.ask, f"the jq expression `{expression[:120]}`", program)
     if isinstance(error := ask(None), str):
         problem = error.removeprefix("jq: error: ").partition(" at <top-level>")[0].partition("\n")[0]
         raise InputError(f"`{expression[:120]}` is not valid jq: {problem[:120]}")

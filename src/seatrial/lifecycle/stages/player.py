@@ -82,6 +82,8 @@ class Player(Reconciler):
         except InputError as error:
             self._report(obj, f"a Stage's expression failed, so no Stage was chosen; guard it with has(): {error}")
             choices = []
+        if around.doubt:
+            self._report(obj, checks.UNCERTAIN_NUMBER, f"`{around.doubt[:120]}`")
         if choices:
             self._schedule(key, track, obj, choices, around)
         elif track.pending and RUN_FOR in annotations_of(obj) and is_finished(obj):

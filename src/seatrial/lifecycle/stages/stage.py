@@ -15,7 +15,7 @@ from seatrial.lifecycle.annotation_checks import unreadable_delay
 from seatrial.lifecycle.stages import target_of
 from seatrial.lifecycle.stages.expressions import CelTerm, Computed, JqTerm, go_integer, go_wait
 from seatrial.lifecycle.stages.fields import STAGE_SHAPE
-from seatrial.lifecycle.stages.jq_queries import gives_integers
+from seatrial.lifecycle.stages.jq_queries import is_go_integer, is_type_certain
 from seatrial.lifecycle.stages.surroundings import Surroundings
 from seatrial.lifecycle.stages.templates import template
 
@@ -92,7 +92,9 @@ class Stage:
                 text = "a weight is not a whole number, so its Stage is left out of the draw"
                 complain(text, f'{named(source)} is "{value[:60]}"')
             return weight
-        if type(value) in (int, float) and not gives_integers(source.expression):
+        if type(value) in (int, float) and not is_type_certain(source.expression):
+            around.doubt = source.expression
+        if type(value) in (int, float) and not is_go_integer(source.expression, value):
             return _whole(source, value)
         complain(f"Stage {self.name} uses its fixed weight, as weightFrom gives no text; add `| tostring`", "")
         return fixed

@@ -49,6 +49,8 @@ class Surroundings:
     purpose: str
     arrival: int
     draws: int = 0
+    doubt: str = ""
+    """A jq expression that gave a number which KWOK may take otherwise."""
 
     def below(self, bound: int) -> int:
         self.draws += 1
