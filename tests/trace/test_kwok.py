@@ -1,10 +1,8 @@
 import gzip
-from pathlib import Path
 
 import pytest
 
 from seatrial import InputError, Simulation
-from seatrial.simulation import engine_of
 from tests.support.tables import saved
 
 SNAPSHOT = """apiVersion: v1
@@ -97,11 +95,3 @@ def test_another_projects_resource_patch_is_an_ordinary_object(tmp_path):
 def test_a_patch_of_an_unknown_shape_is_refused_with_its_line(tmp_path):
     with pytest.raises(InputError, match=r"line 2\d: .*method"):
         Simulation(saved(tmp_path, SNAPSHOT + patch(1, "upsert", "old"), "recording.yaml"))
-
-
-def test_kectls_names_for_resources_are_understood():
-    simulation = Simulation([Path(__file__).parent / "kectl_plurals.yaml"])
-    simulation.run(until="10s")
-    cluster = engine_of(simulation).site.cluster
-    assert cluster.get("PriorityClass", "high")["globalDefault"] is True
-    assert (cluster.get("StorageClass", "fast"), simulation.warnings) == (None, [])

@@ -1,0 +1,535 @@
+apiVersion: v1
+kind: Node
+metadata:
+  creationTimestamp: "$(time-offset-nanosecond -4775591625)"
+  name: a
+  uid: 41eece26-4f81-4abe-81b7-89f286dc592d
+spec: {}
+status:
+  allocatable:
+    cpu: "4"
+    pods: "10"
+  capacity:
+    cpu: "4"
+    pods: "10"
+  conditions:
+  - lastHeartbeatTime: null
+    lastTransitionTime: null
+    status: "True"
+    type: Ready
+  daemonEndpoints:
+    kubeletEndpoint:
+      Port: 0
+  nodeInfo:
+    architecture: ""
+    bootID: ""
+    containerRuntimeVersion: ""
+    kernelVersion: ""
+    kubeProxyVersion: ""
+    kubeletVersion: ""
+    machineID: ""
+    operatingSystem: ""
+    osImage: ""
+    systemUUID: ""
+---
+apiVersion: v1
+kind: Pod
+metadata:
+  creationTimestamp: "$(time-offset-nanosecond -3775591625)"
+  generation: 1
+  managedFields:
+  - apiVersion: v1
+    fieldsType: FieldsV1
+    fieldsV1:
+      f:spec:
+        f:containers:
+          k:{"name":"main"}:
+            .: {}
+            f:image: {}
+            f:imagePullPolicy: {}
+            f:name: {}
+            f:resources:
+              .: {}
+              f:requests:
+                .: {}
+                f:cpu: {}
+            f:terminationMessagePath: {}
+            f:terminationMessagePolicy: {}
+        f:dnsPolicy: {}
+        f:enableServiceLinks: {}
+        f:nodeName: {}
+        f:restartPolicy: {}
+        f:schedulerName: {}
+        f:securityContext: {}
+        f:terminationGracePeriodSeconds: {}
+    manager: python-httpx
+    operation: Update
+    time: "$(time-offset-nanosecond -3775591625)"
+  - apiVersion: v1
+    fieldsType: FieldsV1
+    fieldsV1:
+      f:status:
+        f:phase: {}
+    manager: python-httpx
+    operation: Update
+    subresource: status
+    time: "$(time-offset-nanosecond -3775591625)"
+  name: old
+  namespace: default
+  uid: d8b7b562-1547-4528-aeef-3a7cf6affe93
+spec:
+  containers:
+  - image: example.com/i:1
+    imagePullPolicy: IfNotPresent
+    name: main
+    resources:
+      requests:
+        cpu: "1"
+    terminationMessagePath: /dev/termination-log
+    terminationMessagePolicy: File
+  dnsPolicy: ClusterFirst
+  enableServiceLinks: true
+  nodeName: a
+  preemptionPolicy: PreemptLowerPriority
+  priority: 0
+  restartPolicy: Always
+  schedulerName: default-scheduler
+  securityContext: {}
+  terminationGracePeriodSeconds: 30
+  tolerations:
+  - effect: NoExecute
+    key: node.kubernetes.io/not-ready
+    operator: Exists
+    tolerationSeconds: 300
+  - effect: NoExecute
+    key: node.kubernetes.io/unreachable
+    operator: Exists
+    tolerationSeconds: 300
+status:
+  phase: Running
+  qosClass: Burstable
+---
+apiVersion: v1
+kind: Service
+metadata:
+  creationTimestamp: "$(time-offset-nanosecond -3775591625)"
+  managedFields:
+  - apiVersion: v1
+    fieldsType: FieldsV1
+    fieldsV1:
+      f:spec:
+        f:clusterIP: {}
+        f:internalTrafficPolicy: {}
+        f:sessionAffinity: {}
+        f:type: {}
+    manager: python-httpx
+    operation: Update
+    time: "$(time-offset-nanosecond -3775591625)"
+  name: web
+  namespace: default
+  uid: 0c91f2d7-735c-480d-b2d6-6d92964fa736
+spec:
+  clusterIP: None
+  clusterIPs:
+  - None
+  internalTrafficPolicy: Cluster
+  ipFamilies:
+  - IPv4
+  - IPv6
+  ipFamilyPolicy: RequireDualStack
+  sessionAffinity: None
+  type: ClusterIP
+status:
+  loadBalancer: {}
+---
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  creationTimestamp: "$(time-offset-nanosecond -3775591625)"
+  generation: 1
+  managedFields:
+  - apiVersion: scheduling.k8s.io/v1
+    fieldsType: FieldsV1
+    fieldsV1:
+      f:preemptionPolicy: {}
+      f:value: {}
+    manager: python-httpx
+    operation: Update
+    time: "$(time-offset-nanosecond -3775591625)"
+  name: high
+  uid: bb008ed2-4943-4f36-9918-86f28e59be35
+preemptionPolicy: PreemptLowerPriority
+value: 10
+---
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata:
+  creationTimestamp: "$(time-offset-nanosecond -3775591625)"
+  managedFields:
+  - apiVersion: storage.k8s.io/v1
+    fieldsType: FieldsV1
+    fieldsV1:
+      f:provisioner: {}
+      f:reclaimPolicy: {}
+      f:volumeBindingMode: {}
+    manager: python-httpx
+    operation: Update
+    time: "$(time-offset-nanosecond -3775591625)"
+  name: fast
+  uid: a9051512-c58b-4a95-8bc6-76e4da91d48d
+provisioner: example.com/disks
+reclaimPolicy: Delete
+volumeBindingMode: Immediate
+---
+apiVersion: action.kwok.x-k8s.io/v1alpha1
+durationNanosecond: 8087099342
+kind: ResourcePatch
+method: create
+resource:
+  resource: pods
+  version: v1
+target:
+  name: web
+  namespace: default
+template:
+  apiVersion: v1
+  kind: Pod
+  metadata:
+    creationTimestamp: "$(time-offset-nanosecond 8224408375)"
+    generation: 1
+    managedFields:
+    - apiVersion: v1
+      fieldsType: FieldsV1
+      fieldsV1:
+        f:spec:
+          f:containers:
+            k:{"name":"main"}:
+              .: {}
+              f:image: {}
+              f:imagePullPolicy: {}
+              f:name: {}
+              f:resources:
+                .: {}
+                f:requests:
+                  .: {}
+                  f:cpu: {}
+              f:terminationMessagePath: {}
+              f:terminationMessagePolicy: {}
+          f:dnsPolicy: {}
+          f:enableServiceLinks: {}
+          f:restartPolicy: {}
+          f:schedulerName: {}
+          f:securityContext: {}
+          f:terminationGracePeriodSeconds: {}
+      manager: python-httpx
+      operation: Update
+      time: "$(time-offset-nanosecond 8224408375)"
+    name: web
+    namespace: default
+    uid: c5bb02a7-107e-410c-8d9c-09222ef8d332
+  spec:
+    containers:
+    - image: example.com/i:1
+      imagePullPolicy: IfNotPresent
+      name: main
+      resources:
+        requests:
+          cpu: "2"
+      terminationMessagePath: /dev/termination-log
+      terminationMessagePolicy: File
+    dnsPolicy: ClusterFirst
+    enableServiceLinks: true
+    preemptionPolicy: PreemptLowerPriority
+    priority: 0
+    restartPolicy: Always
+    schedulerName: default-scheduler
+    securityContext: {}
+    terminationGracePeriodSeconds: 30
+    tolerations:
+    - effect: NoExecute
+      key: node.kubernetes.io/not-ready
+      operator: Exists
+      tolerationSeconds: 300
+    - effect: NoExecute
+      key: node.kubernetes.io/unreachable
+      operator: Exists
+      tolerationSeconds: 300
+  status:
+    phase: Pending
+    qosClass: Burstable
+---
+apiVersion: action.kwok.x-k8s.io/v1alpha1
+durationNanosecond: 8307290094
+kind: ResourcePatch
+method: patch
+resource:
+  resource: pods
+  version: v1
+target:
+  name: web
+  namespace: default
+template:
+  spec:
+    nodeName: a
+  status:
+    conditions:
+    - lastProbeTime: null
+      lastTransitionTime: "$(time-offset-nanosecond 8224408375)"
+      status: "True"
+      type: PodScheduled
+---
+apiVersion: action.kwok.x-k8s.io/v1alpha1
+durationNanosecond: 8428255960
+kind: ResourcePatch
+method: patch
+resource:
+  resource: pods
+  version: v1
+target:
+  name: web
+  namespace: default
+template:
+  metadata:
+    managedFields:
+    - apiVersion: v1
+      fieldsType: FieldsV1
+      fieldsV1:
+        f:spec:
+          f:containers:
+            k:{"name":"main"}:
+              .: {}
+              f:image: {}
+              f:imagePullPolicy: {}
+              f:name: {}
+              f:resources:
+                .: {}
+                f:requests:
+                  .: {}
+                  f:cpu: {}
+              f:terminationMessagePath: {}
+              f:terminationMessagePolicy: {}
+          f:dnsPolicy: {}
+          f:enableServiceLinks: {}
+          f:restartPolicy: {}
+          f:schedulerName: {}
+          f:securityContext: {}
+          f:terminationGracePeriodSeconds: {}
+      manager: python-httpx
+      operation: Update
+      time: "$(time-offset-nanosecond 8224408375)"
+    - apiVersion: v1
+      fieldsType: FieldsV1
+      fieldsV1:
+        f:status:
+          f:phase: {}
+      manager: python-httpx
+      operation: Update
+      subresource: status
+      time: "$(time-offset-nanosecond 8224408375)"
+  status:
+    phase: Running
+---
+apiVersion: action.kwok.x-k8s.io/v1alpha1
+durationNanosecond: 8582743256
+kind: ResourcePatch
+method: patch
+resource:
+  resource: nodes
+  version: v1
+target:
+  name: a
+template:
+  metadata:
+    labels:
+      zone: east
+---
+apiVersion: action.kwok.x-k8s.io/v1alpha1
+durationNanosecond: 8715039102
+kind: ResourcePatch
+method: patch
+resource:
+  group: scheduling.k8s.io
+  resource: priorityclasses
+  version: v1
+target:
+  name: high
+template:
+  globalDefault: true
+  metadata:
+    managedFields:
+    - apiVersion: scheduling.k8s.io/v1
+      fieldsType: FieldsV1
+      fieldsV1:
+        f:globalDefault: {}
+        f:preemptionPolicy: {}
+        f:value: {}
+      manager: python-httpx
+      operation: Update
+      time: "$(time-offset-nanosecond 8224408375)"
+---
+apiVersion: action.kwok.x-k8s.io/v1alpha1
+durationNanosecond: 8823676109
+kind: ResourcePatch
+method: delete
+resource:
+  group: storage.k8s.io
+  resource: storageclasses
+  version: v1
+target:
+  name: fast
+---
+apiVersion: action.kwok.x-k8s.io/v1alpha1
+durationNanosecond: 10889633123
+kind: ResourcePatch
+method: patch
+resource:
+  resource: pods
+  version: v1
+target:
+  name: web
+  namespace: default
+template:
+  metadata:
+    managedFields:
+    - apiVersion: v1
+      fieldsType: FieldsV1
+      fieldsV1:
+        f:spec:
+          f:containers:
+            k:{"name":"main"}:
+              .: {}
+              f:image: {}
+              f:imagePullPolicy: {}
+              f:name: {}
+              f:resources:
+                .: {}
+                f:requests:
+                  .: {}
+                  f:cpu: {}
+              f:terminationMessagePath: {}
+              f:terminationMessagePolicy: {}
+          f:dnsPolicy: {}
+          f:enableServiceLinks: {}
+          f:restartPolicy: {}
+          f:schedulerName: {}
+          f:securityContext: {}
+          f:terminationGracePeriodSeconds: {}
+      manager: python-httpx
+      operation: Update
+      time: "$(time-offset-nanosecond 8224408375)"
+    - apiVersion: v1
+      fieldsType: FieldsV1
+      fieldsV1:
+        f:status:
+          f:phase: {}
+      manager: python-httpx
+      operation: Update
+      subresource: status
+      time: "$(time-offset-nanosecond 10224408375)"
+  status:
+    phase: Succeeded
+---
+apiVersion: action.kwok.x-k8s.io/v1alpha1
+durationNanosecond: 10982944524
+kind: ResourcePatch
+method: patch
+resource:
+  resource: pods
+  version: v1
+target:
+  name: old
+  namespace: default
+template:
+  metadata:
+    deletionGracePeriodSeconds: 0
+    deletionTimestamp: "$(time-offset-nanosecond 10224408375)"
+    generation: 2
+---
+apiVersion: action.kwok.x-k8s.io/v1alpha1
+durationNanosecond: 11031418275
+kind: ResourcePatch
+method: delete
+resource:
+  resource: pods
+  version: v1
+target:
+  name: old
+  namespace: default
+---
+apiVersion: action.kwok.x-k8s.io/v1alpha1
+durationNanosecond: 11094695053
+kind: ResourcePatch
+method: create
+resource:
+  resource: pods
+  version: v1
+target:
+  name: large
+  namespace: default
+template:
+  apiVersion: v1
+  kind: Pod
+  metadata:
+    creationTimestamp: "$(time-offset-nanosecond 11224408375)"
+    generation: 1
+    managedFields:
+    - apiVersion: v1
+      fieldsType: FieldsV1
+      fieldsV1:
+        f:spec:
+          f:containers:
+            k:{"name":"main"}:
+              .: {}
+              f:image: {}
+              f:imagePullPolicy: {}
+              f:name: {}
+              f:resources:
+                .: {}
+                f:requests:
+                  .: {}
+                  f:cpu: {}
+              f:terminationMessagePath: {}
+              f:terminationMessagePolicy: {}
+          f:dnsPolicy: {}
+          f:enableServiceLinks: {}
+          f:restartPolicy: {}
+          f:schedulerName: {}
+          f:securityContext: {}
+          f:terminationGracePeriodSeconds: {}
+      manager: python-httpx
+      operation: Update
+      time: "$(time-offset-nanosecond 11224408375)"
+    name: large
+    namespace: default
+    uid: 58be7260-9c91-4050-80d3-2a39ba4f43cf
+  spec:
+    containers:
+    - image: example.com/i:1
+      imagePullPolicy: IfNotPresent
+      name: main
+      resources:
+        requests:
+          cpu: "5"
+      terminationMessagePath: /dev/termination-log
+      terminationMessagePolicy: File
+    dnsPolicy: ClusterFirst
+    enableServiceLinks: true
+    preemptionPolicy: PreemptLowerPriority
+    priority: 10
+    priorityClassName: high
+    restartPolicy: Always
+    schedulerName: default-scheduler
+    securityContext: {}
+    terminationGracePeriodSeconds: 30
+    tolerations:
+    - effect: NoExecute
+      key: node.kubernetes.io/not-ready
+      operator: Exists
+      tolerationSeconds: 300
+    - effect: NoExecute
+      key: node.kubernetes.io/unreachable
+      operator: Exists
+      tolerationSeconds: 300
+  status:
+    phase: Pending
+    qosClass: Burstable
