@@ -196,3 +196,16 @@ def _add(total: Amounts, more: Amounts) -> None:
 def _raise_to(total: Amounts, floor: Amounts) -> None:
     for name, size in floor.items():
         total[name] = max(total.get(name, 0), size)
+
+
+def qos_class(spec: Obj) -> str:
+    """Pod-level resources, where there are any, stand for the containers'."""
+    holders = [spec] if spec.get("resources") else [*spec["containers"], *spec.get("initContainers", ())]
+    sizes = [
+        [nanos(each.get("resources", EMPTY).get(section, EMPTY).get(name, 0)) for section in ("requests", "limits")]
+        for each in holders
+        for name in ("cpu", "memory")
+    ]
+    if not any(map(any, sizes)):
+        return "BestEffort"
+    return "Guaranteed" if all(request == limit != 0 for request, limit in sizes) else "Burstable"

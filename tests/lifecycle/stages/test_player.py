@@ -6,6 +6,7 @@ import yaml
 from seatrial import InputError, Simulation
 from seatrial.kube.objects import annotated, edited
 from seatrial.kube.pods import is_ready
+from seatrial.lifecycle.stages.stage import Stage
 from tests.support.scenes import Run, add, bound, delete, node, pod, stored, terminating, timed, update
 from tests.support.stages import (
     cel,
@@ -97,13 +98,41 @@ def test_steps_run_in_order_on_a_custom_kind():
     steps = [
         {"finalizers": {"add": [{"value": "a"}, {"value": "b"}]}},
         {"patch": {"root": "spec", "template": "sizes: [1]\nof: {{ .metadata.name | upper }}"}},
-        {"patch": {"root": "spec", "type": "json", "template": "- {op: add, path: /sizes/-, value: 2}"}},
-        {"finalizers": {"remove": [{"value": "a"}]}, "delete": True},
+        {"patch": {"root": "spec", "template": "sizes: [1, 2]"}},
+        {"delete": True},
         {"patch": {"template": "spec: {late: true}"}},
     ]
     result, widget = widget_after(stage("s", lacks(".spec"), after=5, steps=steps, **ON_WIDGETS))
-    assert (widget["spec"], widget["metadata"]["finalizers"]) == ({"sizes": [1, 2], "of": "W"}, ["b"])
+    assert (widget["spec"], widget["metadata"]["finalizers"]) == ({"sizes": [1, 2], "of": "W"}, ["a", "b"])
     assert (widget["metadata"]["deletionTimestamp"], result.warnings) == ("2026-01-01T00:00:05Z", [])
+
+
+def test_a_json_patch_cannot_build_on_an_earlier_step_and_says_why():
+    steps = [{"patch": {"template": "spec: {sizes: [1]}"}}]
+    steps += [{"patch": {"type": "json", "template": "- {op: add, path: /spec/sizes/-, value: 2}"}}]
+    result, widget = widget_after(stage("s", lacks(".spec"), steps=steps, **ON_WIDGETS))
+    assert widget["spec"] == {"sizes": [1]}
+    assert "as it was when the Stage matched" in result.warnings[0]
+
+
+def test_a_status_patch_without_its_subresource_has_no_effect_and_says_so():
+    run = Run(NODE, [stage("bad", steps=[{"patch": {"template": "status: {phase: Running}"}}]), pod("p")])
+    assert run.pod("p", "node", "outcome") == ("a", "Pending")
+    assert "subresource: status" in run.warning("Stage bad has no effect")
+
+
+@pytest.mark.parametrize(
+    ("spec", "field"),
+    [
+        ({"status": "{{ end }}"}, "spec.next.statusTemplate"),
+        ({"next": {"patches": [{"template": "{{ end }}"}]}}, "spec.next.patches[0].template"),
+        ({"steps": [{"event": {}}, {"apply": {"template": "{{ end }}"}}]}, "spec.steps[1].apply.template"),
+    ],
+)
+def test_a_refused_template_is_named_by_its_field(spec, field):
+    with pytest.raises(InputError) as caught:
+        Stage(stage("bad", **spec))
+    assert caught.value.field == field
 
 
 def test_a_counter_that_ends_runs_to_its_end():
@@ -207,7 +236,6 @@ def test_a_later_stage_does_not_revisit_objects_and_says_so():
     ("patch", "problem"),
     [
         ({"subresource": "status", "template": "status: {phase: Done}"}, "status.phase must be one of"),
-        ({"template": "status: {phase: Running}"}, "subresource: status"),
         ({"template": "spec: {nodeName: b}"}, "spec.nodeName"),
         ({"template": "a: {{ index .status.none 0 }}"}, "template failed"),
         ({"template": "a: b: c"}, "not valid YAML"),

@@ -13,7 +13,7 @@ from seatrial.kube.times import format_duration
 from seatrial.lifecycle.annotation_checks import GENERAL_SET, Mistake, is_kwok_key
 from seatrial.lifecycle.pod_timing import DELAYS
 from seatrial.lifecycle.stages.expressions import Computed, JqTerm
-from seatrial.lifecycle.stages.stage import Stage
+from seatrial.lifecycle.stages.stage import OWN_TYPE, Stage
 from seatrial.lifecycle.stages.surroundings import Surroundings
 from seatrial.lifecycle.stages.writes import TYPED
 
@@ -37,7 +37,7 @@ _CLOSED_TO_CEL = re.compile(
     |(requests|limits|capacity|allocatable)\.(?!size\b))""",
     re.VERBOSE,
 )
-_NOT_IN_GOJQ = re.compile(r'\(\?<?[=!]|\bkeys_unsorted\b|\$__loc__|\binput_line_number\b')
+_NOT_IN_GOJQ = re.compile(r"\(\?<?[=!]|\bkeys_unsorted\b|\$__loc__|\binput_line_number\b")
 UNCERTAIN_NUMBER = "KWOK may take a number from jq otherwise, as it tells integers from floats; add `| tostring`"
 SAME_NAME = "Stages share a name, and as with kubectl apply only the last counts; rename one to keep both"
 NEVER_STARTED = (
@@ -95,6 +95,8 @@ def _of_target(stage: Stage) -> Iterator[str]:
 def _of_expressions(stage: Stage) -> Iterator[str]:
     """What runs here as it is meant, but not in KWOK."""
     sources = [Computed(term.expression, cel=not isinstance(term, JqTerm)) for term in stage.terms or ()]
+    if stage.kind in TYPED and any(map(OWN_TYPE.search, [*(each.expression for each in sources), *stage.templates])):
+        yield f"as in KWOK, a Stage sees no `.kind` or `.apiVersion` in a {stage.kind}; write it out"
     for source in filter(None, (*sources, stage.weight_from, stage.duration_from, stage.jitter_from)):
         if not source.cel and (found := _NOT_IN_GOJQ.search(source.expression)):
             yield f"KWOK's jq has no `{found[0]}`, so this Stage acts otherwise there; do without it"

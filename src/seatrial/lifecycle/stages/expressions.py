@@ -81,8 +81,11 @@ class Computed:
         """None if there is no output."""
         if self.cel:
             from seatrial.lifecycle.stages.cel_programs import evaluate
+            from seatrial.lifecycle.stages.cel_values import Quantity
 
-            return evaluate(self.expression, obj, around)
+            if isinstance(value := evaluate(self.expression, obj, around), Quantity):
+                raise InputError(f"`{self.expression[:120]}` gave a quantity, which KWOK takes for nothing else")
+            return value
         found = query(self.expression)(obj, around.now)
         return found[0] if found else None
 

@@ -9,8 +9,9 @@ from seatrial.cluster.reconciler import Reconciler
 from seatrial.errors import InputError, LimitError
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.node_health import is_down
-from seatrial.kube.objects import Obj, annotations_of, key_of
+from seatrial.kube.objects import Obj, annotations_of, edited, key_of
 from seatrial.kube.pods import RECORDED_DELETION, RUN_FOR, is_finished, phase_of
+from seatrial.kube.resources import qos_class
 from seatrial.kube.schema import described
 from seatrial.kube.times import SECOND
 from seatrial.kube.workloads import RECURRING, is_recorded
@@ -39,6 +40,8 @@ class Player(Reconciler):
         self._leading_on: set[str] = set()
         """Stages that have been seen not to match their own result."""
         self._tracks: dict[str, Track] = {}
+        self._reads_qos = False
+        self._playing: Track | None = None
         self._count = self._repeats = self._fast_steps = 0
         self._read_annotations, self._read_labels = checks.keys_read(())
         theatre.cluster.watch(kind, self._on_object)
@@ -47,6 +50,7 @@ class Player(Reconciler):
         """As in KWOK, a kind's first Stage sees all its objects, and a later one only those written from then on."""
         before, self._stages = self._stages, stages
         self._read_annotations, self._read_labels = checks.keys_read(stages)
+        self._reads_qos = self._kind == "Pod" and any(stage.reads_qos for stage in stages)
         added = [stage for stage in stages if stage not in before]
         kept = [stage for stage in self._unmatched.values() if stage in stages]
         self._unmatched = {stage.name: stage for stage in kept + added if not any(checks.of_stage(stage))}
@@ -67,25 +71,26 @@ class Player(Reconciler):
             return
         pending = track.pending
         if pending and not pending.idle_period and pending.due <= self.clock.now:
+            self._playing = track
             self._play(key, track, pending)
+            self._playing = None
             self._check_outcome(key, track, pending)
         if track.written and self._tracks.get(key) is track:
             track.written = False
-            self._match(key, track, writes.as_served(self.cluster.all(self._kind)[key], self._kind))
+            self._match(key, track, self._served(self.cluster.all(self._kind)[key]))
 
     def _match(self, key: str, track: Track, obj: Obj) -> None:
         if not track.turns:
             self._check_keys(obj)
         around = self._surroundings(track)
-        try:
-            choices = self._choices(obj, around)
-        except InputError as error:
-            self._report(obj, f"a Stage's expression failed, so no Stage was chosen; guard it with has(): {error}")
-            choices = []
-        if around.doubt:
-            self._report(obj, checks.UNCERTAIN_NUMBER, f"`{around.doubt[:120]}`")
+        choices, seen = self._reported_choices(obj, around), obj
+        # KWOK matches after each step's write too, and the last match stands.
+        between, track.between = list(track.between), ()
+        while between and not choices:
+            seen = self._served(between.pop())
+            choices = self._reported_choices(seen, around)
         if choices:
-            self._schedule(key, track, obj, choices, around)
+            self._schedule(key, track, seen, choices, around)
         elif track.pending and RUN_FOR in annotations_of(obj) and is_finished(obj):
             track.pending = None  # Its own run time has ended it.
             self.clock.cancel_timer(self, key)
@@ -96,6 +101,22 @@ class Player(Reconciler):
         if self._unmatched and not choices:
             for stage, text in list(stalls.near_misses(self._unmatched.values(), obj, around)):
                 self._report(stage.written, text)
+
+    def _served(self, obj: Obj) -> Obj:
+        obj = writes.as_served(obj, self._kind)
+        if self._reads_qos and "qosClass" not in obj["status"]:
+            return edited(obj, "status", qosClass=qos_class(obj["spec"]))
+        return obj
+
+    def _reported_choices(self, obj: Obj, around: Surroundings) -> list[tuple[Stage, int]]:
+        try:
+            choices = self._choices(obj, around)
+        except InputError as error:
+            self._report(obj, f"a Stage's expression failed, so no Stage was chosen; guard it with has(): {error}")
+            return []
+        if around.doubt:
+            self._report(obj, checks.UNCERTAIN_NUMBER, f"`{around.doubt[:120]}`")
+        return choices
 
     def _choices(self, obj: Obj, around: Surroundings) -> list[tuple[Stage, int]]:
         matched = [stage for stage in self._stages if stage.matches(obj, around)]
@@ -172,12 +193,12 @@ class Player(Reconciler):
         try:
             for step in stage.steps:
                 if "finalizers" in step:
-                    after = writes.with_finalizers(after, step["finalizers"])
+                    after = writes.with_finalizers(after, obj, step["finalizers"])
                 if "patch" in step:
                     after = self._patched(step["patch"], after, obj, around)
         except InputError:
             return None
-        return writes.as_served(after, self._kind)
+        return self._served(after)
 
     def _is_endless(self, track: Track, pending: Pending, *, only_choice: bool) -> bool:
         circles = False
@@ -254,18 +275,23 @@ class Player(Reconciler):
         """Take one step. False if the object is no more. Events are not kept."""
         step = pending.stage.steps[pending.step]
         if "finalizers" in step and (current := self.cluster.get(self._kind, key)):
-            self._write(current, writes.with_finalizers(current, step["finalizers"]))
+            self._write(current, writes.with_finalizers(current, pending.seen, step["finalizers"]))
         if step.get("delete"):
             self.cluster.delete(self._kind, key, 0)
             return False
         if "patch" in step and (current := self.cluster.get(self._kind, key)):
-            self._write(current, self._patched(step["patch"], current, pending.seen, around))
+            try:
+                self._write(current, self._patched(step["patch"], current, pending.seen, around))
+            except writes.IgnoredError as error:
+                self._report(current, f"a step of Stage {pending.stage.name} has no effect", str(error))
         if "apply" in step:
             self._apply(track, step["apply"], pending.seen, around)
         return True
 
     def _patched(self, spec: Obj, current: Obj, seen: Obj, around: Surroundings) -> Obj:
         style, body = writes.patch_of(spec, self._kind, seen, around)
+        if current is not seen and not writes.would_change(seen, style, body):
+            return current
         return writes.patched(self.cluster, current, style, body, spec.get("subresource", ""))
 
     def _apply(self, track: Track, spec: Obj, seen: Obj, around: Surroundings) -> None:
@@ -278,7 +304,9 @@ class Player(Reconciler):
                 excess = f"long chains of Stages apply over {STAGE_DESCENDANTS} objects, as for {described(seen)}"
                 raise STAGE_DESCENDANTS.refusal(excess, "end them sooner")
             theatre.legacies[identity] = replace(track.effort, generation=track.effort.generation + 1)
-        writes.apply(self.cluster, spec, obj)
+        target = *identity, spec.get("subresource", "")
+        if owned := writes.apply(self.cluster, spec, obj, theatre.applied.pop(target, frozenset())):
+            theatre.applied[target] = owned
 
     def _write(self, current: Obj, new: Obj) -> None:
         if new is not current and not (self._kind == "Pod" and _overrules(current, new)):
@@ -326,7 +354,7 @@ class Player(Reconciler):
         if track.pending and track.pending.idle_period:
             self._resume_beat(key, track.pending)
         elif not track.written and not track.pending:
-            obj = writes.as_served(self.cluster.all(self._kind)[key], self._kind)
+            obj = self._served(self.cluster.all(self._kind)[key])
             around = Surroundings(self.clock.now, 0, self._theatre.addresses, 0, "", 0)
             for stage in stalls.matching(added, obj, around):
                 text = f"Stage {stage.name} came after objects that it matches, and as in KWOK sees them only once"
@@ -339,6 +367,8 @@ class Player(Reconciler):
             self._forget(key)
         elif old is None or new["metadata"] != old["metadata"] or new != old:
             track = self._tracks.get(key) or self._begin(key)
+            if track.written and track is self._playing and old:
+                track.between += (old,)
             track.written = True
             self.wake(key)
             if self._kind == "Node" and old and is_down(new) and not is_down(old):

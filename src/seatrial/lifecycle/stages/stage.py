@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from seatrial.errors import InputError
+from seatrial.errors import InputError, Inside
 from seatrial.kube.mentions import keys_in
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.shapes import Stray
@@ -18,10 +18,12 @@ from seatrial.lifecycle.stages.fields import STAGE_SHAPE
 from seatrial.lifecycle.stages.jq_queries import is_go_integer, is_type_certain
 from seatrial.lifecycle.stages.surroundings import Surroundings
 from seatrial.lifecycle.stages.templates import template
+from seatrial.lifecycle.stages.writes import TYPED
 
 Complain = Callable[[str, str], None]
 """Hears of a mistake that KWOK would pass over: its kind, and the case."""
 
+OWN_TYPE = re.compile(r"(?:^|\{\{-?|^del\()[\s$]*\.(?:kind|apiVersion)\b")
 _MILLISECOND = 10**6
 _UNSTEADY_TERM = re.compile(r"\b(now|Now|Rand|SinceSecond)\b|Heartbeat")
 _UNSTEADY_TEMPLATE = re.compile(r"\{\{[^}]*(?<![\w$.])(now|ago|rand\w+|shuffle|uuidv4|durationRound)\b")
@@ -36,12 +38,12 @@ class Stage:
         try:
             self._read(STAGE_SHAPE.repaired(obj, "", self.strays)["spec"])
         except InputError as error:
-            raise InputError(f"Stage {self.name}: {error}") from None
+            raise InputError(f"Stage {self.name}: {error}").at(error.field) from None
 
     def _read(self, spec: Obj) -> None:
         self.spec = spec
         self.kind = target_of(self.written)
-        self.terms = list(_terms(spec["selector"])) if "selector" in spec else None
+        self.terms = list(_terms(spec["selector"], self.kind)) if "selector" in spec else None
         delay = spec.get("delay", EMPTY)
         self.weight_from = _computed(spec, "weightFrom")
         self.duration_from = _computed(delay, "durationFrom")
@@ -53,17 +55,18 @@ class Stage:
         if "jitterDurationMilliseconds" in delay:
             self._jitter = delay["jitterDurationMilliseconds"] * _MILLISECOND
         self.steps: list[Obj] = spec.get("steps") or list(_steps(spec.get("next", EMPTY)))
-        self.templates: list[str] = [
-            step[action].get("template", "") for step in self.steps for action in ("patch", "apply") if action in step
-        ]
-        for source in self.templates:
-            template(source, self.kind)
+        self.templates: list[str] = []
+        for field, source in _templates(spec):
+            with Inside(field):
+                template(source, self.kind)
+            self.templates.append(source)
         self.deletes = any(step.get("delete") for step in self.steps)
         self.only_patches = not self.deletes and not any("apply" in step for step in self.steps)
         terms = [term.expression for term in self.terms or ()]
         self.steady_terms = not any(map(_UNSTEADY_TERM.search, terms))
         self.steady_templates = not any(map(_UNSTEADY_TEMPLATE.search, self.templates))
         computed = [each.expression for each in (self.weight_from, self.duration_from, self.jitter_from) if each]
+        self.reads_qos = any("qosClass" in each for each in (*terms, *computed, *self.templates))
         self.labels = keys_in([*terms, *computed, *self.templates], "labels")
         self.annotations = keys_in([*terms, *computed, *self.templates], "annotations")
 
@@ -82,7 +85,7 @@ class Stage:
         """None takes the Stage out of the draw."""
         fixed: int = self.spec.get("weight", 0)
         source = self.weight_from
-        value = source and source.first(obj, around)
+        value: Any = source and source.first(obj, around)
         if source is None or value is None:
             return fixed
         if source.cel:
@@ -145,6 +148,8 @@ def candidates(matched: Sequence[Stage], obj: Obj, around: Surroundings, complai
     if len(matched) < 2:
         return [(stage, 1) for stage in matched]
     weighed = [(stage, stage.weight(obj, around, complain)) for stage in matched]
+    for stage in (stage for stage, weight in weighed if weight and weight < 0):
+        complain("a negative weight leaves its Stage out of the draw, but upsets KWOK's; give 0", f"Stage {stage.name}")
     return (
         [(stage, weight) for stage, weight in weighed if weight and weight > 0]
         or [(stage, 1) for stage, weight in weighed if weight == 0]
@@ -164,7 +169,7 @@ def _whole(source: Computed, value: Any) -> int:
     return int(value)
 
 
-def _terms(selector: Obj) -> Iterator[JqTerm | CelTerm]:
+def _terms(selector: Obj, kind: str) -> Iterator[JqTerm | CelTerm]:
     for field, section in (("matchLabels", "labels"), ("matchAnnotations", "annotations")):
         for key, value in selector.get(field, EMPTY).items():
             yield JqTerm(f".metadata.{section}[{json.dumps(key)}]", "In", (value,))
@@ -172,7 +177,7 @@ def _terms(selector: Obj) -> Iterator[JqTerm | CelTerm]:
     for position, entry in enumerate(selector.get("matchExpressions", ())):
         try:
             if "jq" in entry or "key" in entry or "cel" not in entry:
-                yield _jq_term(entry.get("jq", entry))
+                yield _jq_term(entry.get("jq", entry), kind)
             else:
                 Computed(entry["cel"]["expression"], cel=True).compile()
                 in_cel.append(CelTerm(entry["cel"]["expression"]))
@@ -181,13 +186,15 @@ def _terms(selector: Obj) -> Iterator[JqTerm | CelTerm]:
     yield from in_cel
 
 
-def _jq_term(entry: Obj) -> JqTerm:
+def _jq_term(entry: Obj, kind: str) -> JqTerm:
     if "key" not in entry or "operator" not in entry:
         raise InputError("it needs key and operator, or jq, or cel")
     operator, values = entry["operator"], tuple(entry.get("values", ()))
     if bool(values) != (operator in ("In", "NotIn")):
         raise InputError(f"the operator {operator} {'takes no values; remove them' if values else 'needs values'}")
     Computed(entry["key"]).compile()
+    if kind in TYPED and OWN_TYPE.search(entry["key"]):
+        return JqTerm(f"del(.kind, .apiVersion) | {entry['key']}", operator, values)
     return JqTerm(entry["key"], operator, values)
 
 
@@ -214,3 +221,15 @@ def _steps(following: Obj) -> Iterator[Obj]:
         yield {"patch": {"template": following["statusTemplate"], "root": "status", "subresource": subresource}}
     if following.get("delete"):
         yield {"delete": True}
+
+
+def _templates(spec: Obj) -> Iterator[tuple[str, str]]:
+    """Those that are played, each with its field."""
+    following = EMPTY if spec.get("steps") else spec.get("next", EMPTY)
+    for position, step in enumerate(spec.get("steps", ())):
+        for action in (action for action in ("patch", "apply") if action in step):
+            yield f"spec.steps[{position}].{action}.template", step[action].get("template", "")
+    for position, patch in enumerate(following.get("patches", ())):
+        yield f"spec.next.patches[{position}].template", patch.get("template", "")
+    if "statusTemplate" in following and not following.get("patches"):
+        yield "spec.next.statusTemplate", following["statusTemplate"]

@@ -8,6 +8,7 @@ from seatrial.kube.objects import Obj
 from seatrial.lifecycle.annotation_checks import Reporter
 from seatrial.lifecycle.stages.stage import Stage
 from seatrial.lifecycle.stages.surroundings import Addresses
+from seatrial.lifecycle.stages.writes import Fields
 
 
 @dataclass(slots=True)
@@ -36,6 +37,8 @@ class Theatre:
     started: int
     addresses: Addresses
     legacies: dict[tuple[str, str], Effort] = field(default_factory=dict)
+    applied: dict[tuple[str, str, str], Fields] = field(default_factory=dict)
+    """What server-side apply owns, by kind, key and subresource."""
     descendants: int = 0
 
 
@@ -56,6 +59,8 @@ class Track:
     number: int
     effort: Effort
     written: bool = True
+    between: tuple[Obj, ...] = ()
+    """The versions between the writes of the Stage that has just been played."""
     turns: int = 0
     pending: Pending | None = None
     failed_at: int | None = None

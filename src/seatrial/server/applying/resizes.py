@@ -4,7 +4,7 @@ from seatrial.kube.defaults import Lookup
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.pods import is_finished, node_of
 from seatrial.kube.quantity import canonical, nanos
-from seatrial.kube.resources import requests_and_limits
+from seatrial.kube.resources import qos_class, requests_and_limits
 from seatrial.server.strict.places import Faults, Place
 from seatrial.server.strict.updates import changes
 
@@ -23,8 +23,8 @@ def resize_faults(old: Obj, new: Obj, cluster: Lookup) -> Faults:
             elif not size.is_set:
                 yield size.fault("cannot be removed once the pod exists")
     for size in list(changed.values())[:1]:
-        if _quality(old) != _quality(new):
-            yield size.fault(f"would take the pod's QoS class from {_quality(old)} to {_quality(new)}, which is fixed")
+        if (was := qos_class(old["spec"])) != (would_be := qos_class(new["spec"])):
+            yield size.fault(f"would take the pod's QoS class from {was} to {would_be}, which is fixed")
     if changed and (node := cluster.get("Node", node_of(old))):
         yield from _of_room(old, new, node, changed, cluster)
 
@@ -46,14 +46,3 @@ def _of_room(old: Obj, new: Obj, node: Obj, changed: dict[str, Place], cluster: 
 
 def _containers(pod: Obj) -> list[Place]:
     return [*Place(pod)["spec.containers"], *Place(pod)["spec.initContainers"]]
-
-
-def _quality(pod: Obj) -> str:
-    sizes = [
-        [nanos(each["resources"][section][name].value or 0) for section in ("requests", "limits")]
-        for each in _containers(pod)
-        for name in _RESIZABLE
-    ]
-    if not any(map(any, sizes)):
-        return "BestEffort"
-    return "Guaranteed" if all(request == limit != 0 for request, limit in sizes) else "Burstable"
