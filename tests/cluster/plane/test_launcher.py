@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from seatrial import SeatrialError
-from seatrial.cluster.plane.control_plane import ControlPlane
+from seatrial.cluster.plane.control_plane import CHANGES_STORED_OBJECTS, ControlPlane
 from seatrial.cluster.plane.processes import Processes
 from seatrial.cluster.plane.programs import find_program
 from tests.support.api_stubs import PATIENCE_SECONDS
@@ -53,6 +53,14 @@ def test_an_early_crash_shows_its_status_and_log(script):
     with closing(Processes()) as processes, pytest.raises(SeatrialError) as failure:
         ControlPlane(processes).start_api_server([])
     assert str(failure.value) == "kube-apiserver exited with status 3. The end of its log:\n  unknown flag"
+
+
+@pytest.mark.parametrize(("version", "is_off"), [("1.29.4", False), ("1.30.3", True)])
+def test_an_older_server_keeps_an_admission_plugin_that_watches_namespaces(script, version, is_off):
+    script("path/kube-apiserver", f'echo Kubernetes v{version}; for each; do echo "$each"; done; exit 3')
+    with closing(Processes()) as processes, pytest.raises(SeatrialError, match="MutatingAdmissionWebhook") as failure:
+        ControlPlane(processes).start_api_server(CHANGES_STORED_OBJECTS)
+    assert ("ValidatingAdmissionWebhook" in str(failure.value)) == is_off
 
 
 def test_closing_ends_the_children_of_a_program_too():

@@ -1,3 +1,6 @@
+import json
+from types import SimpleNamespace
+
 import pytest
 
 from seatrial import InputError, RealBackend, Simulation
@@ -73,3 +76,11 @@ def test_a_mistake_is_refused_before_any_program_starts(options, said):
     common = {name: options.pop(name) for name in ("scheduler_config", "as_recorded") if name in options}
     with pytest.raises(InputError, match=said):
         Simulation([node("a")], backend=RealBackend(**{"scheduler_binary": "sh"} | options), **common)
+
+
+def test_backoff_in_lock_step_is_a_valid_number_of_seconds_that_go_makes_a_millisecond(tmp_path):
+    config = SimpleNamespace(document={"podMaxBackoffSeconds": 10})
+    launch.command(tmp_path / "scheduler", [], config, tmp_path / "kubeconfig", tmp_path, in_step=True)
+    written = json.loads((tmp_path / "scheduler-config.json").read_text())
+    assert 0 < written["podInitialBackoffSeconds"] == written["podMaxBackoffSeconds"] < 2**63
+    assert written["podMaxBackoffSeconds"] * 10**9 % 2**64 == pytest.approx(10**6, rel=0.1)
