@@ -72,6 +72,12 @@ def test_a_plugin_may_log_anything(tmp_path):
     assert attempts.not_understood == {}
 
 
+def test_a_pod_s_own_text_is_not_taken_for_fields(tmp_path):
+    text = log("1.37")
+    assert '"image":"app:1"' in text
+    assert read(text.replace('"image":"app:1"', '"args":["run queue=a \\" score=1"]'), tmp_path).not_understood == {}
+
+
 def test_values_are_read_as_they_were_before_klog_wrote_them():
     body = f'{HEAD}type.go:1] "Response Body" body=<\n\t{{"kind":"Pod"}}\n\tx=<\n >\n'
     record = (
@@ -84,15 +90,24 @@ def test_values_are_read_as_they_were_before_klog_wrote_them():
 
 def test_a_scheduler_that_waits_for_device_taint_rules_is_started_again_without_them(tmp_path):
     error = "failed to list *v1.DeviceTaintRule: the server could not find the requested resource"
-    line = (
-        f'{HEAD}reflector.go:227] "Failed to watch" err="{error}" reflector="k8s.io/client-go/informers/factory.go:1"'
-    )
+    line = f'{HEAD}reflector.go:227] "Failed to watch" err="{error}" reflector="cache/reflector.go:343"'
     script = tmp_path / "scheduler"
     script.write_text(f"#!/bin/sh\n[ $# = 1 ] && echo '{line}' && exec sleep 600\necho \"$@\"\n")
     script.chmod(0o755)
     with closing(Processes()) as processes, pytest.raises(SchedulerError) as failure:
         SchedulerProcess(processes, [script, "-v=10"], Attempts(()), 60).wait_or_fail(lambda: False, "ended")
     assert str(failure.value).endswith("--feature-gates=DRADeviceTaintRules=false -v=10")
+
+
+def test_a_scheduler_that_never_begins_is_said_to_wait_for_what_it_could_not_list():
+    error = "failed to list *v1alpha1.ElasticQuota: the server could not find the requested resource"
+    command = ["sh", "-c", f"echo '{HEAD}reflector.go:227] {error}'; exec sleep 600"]
+    with closing(Processes()) as processes:
+        running = SchedulerProcess(processes, command, Attempts(()), 0)
+        while "ElasticQuota" not in processes.log("scheduler").read_text():
+            assert not running.wait(lambda: False, 0.01)
+        with pytest.raises(SchedulerError, match=r"waits for v1alpha1\.ElasticQuota.*CustomResourceDefinition"):
+            running.wait_or_fail(lambda: False, "begun")
 
 
 @pytest.mark.real

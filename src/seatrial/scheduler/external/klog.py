@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import IO
 
 MAX_RECORD_BYTES = 2**20
@@ -40,4 +41,7 @@ def _unquoted(value: str) -> str:
         return value.replace("\n\t", "\n")[2:-3]
     if not value.startswith('"'):
         return value
-    return str(ast.literal_eval(value)) if "\\" in value else value[1:-1]  # Python has all of Go's escapes.
+    if "\\" in value:
+        with suppress(SyntaxError, ValueError):
+            return str(ast.literal_eval(value))  # Python has all of Go's escapes.
+    return value[1:-1]

@@ -22,10 +22,11 @@ _PANIC_LINES = 30
 _WANTED = frozenset(message.encode() for message in MESSAGES)
 # In any words, a line from these files with one of these fields tells something that we need.
 _OWN_FILE = re.compile(rb"(schedule_one\w*|(scheduling|active|backoff)_queue|preemption|executor)\.go")
-_TELLING = re.compile(rb" (queue|score|evaluatedNodes|victim|waitingPod|numVictims)=")
+_TELLING = frozenset(("queue", "score", "evaluatedNodes", "victim", "waitingPod", "numVictims"))
 _HARMLESS = (b"Victim Pod is already", b"Could not add DisruptionTarget", b"Tried to preempt")
 _UNSERVED = re.compile(rb"failed to list \*?([^:]+): the server could not find the requested resource")
 _AWAITED = re.compile(rb"informers/factory\.go|dynamicinformer/")
+"""Informers without which it never begins. A plugin may do without its own, and not every build names them."""
 _GATES = {"v1.DeviceTaintRule": "DRADeviceTaintRules"}
 """Features that only read these objects, and so change nothing on a server that can hold none."""
 
@@ -52,6 +53,7 @@ class SchedulerProcess:
         self._panic: list[bytes] = []
         self._unserved = ""
         """A resource that it waits for, and that the API server lacks."""
+        self._perhaps_awaited = ""
         self._processes = processes
         self._start(command)
 
@@ -86,18 +88,22 @@ class SchedulerProcess:
     def _start_without(self, resource: str) -> None:
         gate = _GATES.get(resource)
         if gate is None or any(f"{gate}=" in str(word) for word in self._command):
-            raise SchedulerError(
-                f"the scheduler {self._name} waits for {resource}, which the API server does not serve. For a custom "
-                "resource, add its CustomResourceDefinition to the sources. Otherwise give the scheduler's own "
-                "release with --kubernetes-version, or turn off the feature that needs it with "
-                "--scheduler-arg=--feature-gates=NAME=false"
-            )
+            raise self._waits_for(resource)
         self._processes.stop(_NAME)
         self._reader.join()
         self._start([self._command[0], f"--feature-gates={gate}=false", *self._command[1:]])
 
+    def _waits_for(self, resource: str) -> SchedulerError:
+        return SchedulerError(
+            f"the scheduler {self._name} waits for {resource}, which the API server does not serve. For a custom "
+            "resource, add its CustomResourceDefinition to the sources. Otherwise give the scheduler's own release "
+            "with --kubernetes-version, or turn off the feature with --scheduler-arg=--feature-gates=NAME=false"
+        )
+
     def check_patience(self, since: float, awaited: str) -> None:
         if time.monotonic() - since > self._patience:
+            if self._perhaps_awaited and not self._attempts.ended:
+                raise self._waits_for(self._perhaps_awaited)
             raise SchedulerError(
                 f"the scheduler {self._name} seems to hang: for {self._patience:g} s it has not {awaited}. If it is "
                 f"only slow, raise --scheduler-timeout. {self._end_of_log()}"
@@ -139,14 +145,18 @@ class SchedulerProcess:
         if message in _WANTED:
             try:
                 attempts.note(message.decode(), klog.fields(record[header.end() :]))
-            except (KeyError, ValueError, TypeError, SyntaxError):
+            except (KeyError, ValueError, TypeError):
                 self._note_not_understood(header)
             self.changed.notify()
         elif _OWN_FILE.fullmatch(header["file"]):
-            if _TELLING.search(record) and not message.startswith(_HARMLESS):
+            if _TELLING & klog.fields(record[header.end() :]).keys() and not message.startswith(_HARMLESS):
                 self._note_not_understood(header)
-        elif not attempts.ended and (unserved := _UNSERVED.search(record)) and _AWAITED.search(record):
-            self._unserved = self._unserved or unserved[1].decode(errors="replace")
+        elif not attempts.ended and (unserved := _UNSERVED.search(record)):
+            resource = unserved[1].decode(errors="replace")
+            if resource in _GATES or _AWAITED.search(record):
+                self._unserved = self._unserved or resource
+            else:
+                self._perhaps_awaited = resource
 
     def _note_not_understood(self, header: re.Match[bytes]) -> None:
         if header["message"] and _OWN_FILE.fullmatch(header["file"]):  # A plugin may log the same words.
