@@ -8,7 +8,7 @@ import numpy as np
 
 from seatrial.kube.times import SECOND, go_duration
 from seatrial.scheduler.cache.cache import Cache
-from seatrial.scheduler.cache.plugin_requests import PluginRequest
+from seatrial.scheduler.cache.plugin_requests import LONGEST_UNTRIED, UNTRIED, PluginRequest
 from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
 from seatrial.scheduler.cache.views import NodeView
 from seatrial.scheduler.framework.filtering import unavailable_message
@@ -26,7 +26,6 @@ from seatrial.scheduler.queue.requeue import PATIENCE, UNDONE, Requeuer
 from seatrial.scheduler.queue.scheduling_queue import SchedulingQueue
 
 LONGEST_WAIT = 15 * 60 * SECOND
-_LONGEST_UNTRIED = 5 * 60 * SECOND
 SUCCESS = "success"
 
 
@@ -102,8 +101,8 @@ class BindingCycle:
                 "retry", PluginRequest("activate", "", pod.key, "its backoff ended"), self._queue.backoff.delay(errors)
             )
         elif any(profile.plugins[name].is_unpredictable() for name in result.unschedulable_plugins):
-            request = PluginRequest("activate", "", pod.key, "it had not been tried for 5 minutes")
-            self._later("retry", request, _LONGEST_UNTRIED, periodic=True)
+            request = PluginRequest("activate", "", pod.key, UNTRIED)
+            self._later("retry", request, LONGEST_UNTRIED, periodic=True)
 
     def forget(self, pod: PodInfo) -> None:
         """The pod has gone or changed."""

@@ -6,24 +6,9 @@ import seatrial
 from seatrial import InputError, Simulation
 from seatrial.simulation import engine_of
 from tests.scheduler.test_reconfigure import swap
+from tests.support.gangs import LABEL, config, gang, group
 from tests.support.plugins import enabling, priority_class
 from tests.support.scenes import Run, node, pod, timed
-
-LABEL = "scheduling.x-k8s.io/pod-group"
-
-
-def group(name, members, **spec):
-    meta = {"name": name, "namespace": "default"}
-    spec = {"minMember": members, **spec}
-    return {"apiVersion": "scheduling.x-k8s.io/v1alpha1", "kind": "PodGroup", "metadata": meta, "spec": spec}
-
-
-def gang(name, size, cpu=1, at=None, run_for=None, **spec):
-    return [timed(pod(f"{name}{n}", cpu, {LABEL: name}, **spec), at, run_for=run_for) for n in range(size)]
-
-
-def config(**args):
-    return enabling("Coscheduling", args=args, sorts=True)
 
 
 def run(*parts, until=None, **args):
@@ -55,10 +40,10 @@ def test_a_gang_that_does_not_fit_holds_no_room_and_lets_the_run_end(size):
     }
 
 
-@pytest.mark.parametrize(("backoff", "start"), [(0, 5), (30, 30)])
-def test_a_gang_starts_when_there_is_room_and_its_backoff_is_over(backoff, start):
-    busy = timed(pod("busy", 2, on="a"), run_for=5)
-    result = run([node("a"), busy, group("g", 3)], gang("g", 3), podGroupBackoffSeconds=backoff)
+@pytest.mark.parametrize(("backoff", "start"), [(0, 5), (30, 40), (50, 340)])
+def test_a_gang_starts_when_there_is_room_and_the_end_of_its_backoff_is_noticed(backoff, start):
+    others = [timed(pod("busy", 2, on="a"), run_for=5), timed(pod("bystander", 0), 40)]
+    result = run([node("a"), *others, group("g", 3)], gang("g", 3), podGroupBackoffSeconds=backoff)
     assert times(result, "g", 3) == [start] * 3
 
 
@@ -97,7 +82,13 @@ def test_a_preemptor_turns_a_waiting_pod_away_and_does_not_delete_it():
 def test_min_resources_are_checked_before_any_room_is_taken():
     objects = [node("a"), timed(node("b"), 7), group("g", 2, minResources={"cpu": "6"}), *gang("g", 2)]
     assert "resource gap: map[cpu:2000m]" in run(objects, until=1).pod("g0", "message")
-    assert times(run(objects), "g", 2) == [7, 7]
+    assert times(run(objects), "g", 2) == [300, 300]
+    assert times(run(objects, [timed(pod("bystander", 0), 9)]), "g", 2) == [9, 9]
+    assert times(run(objects, [timed(group("another", 1), 8)]), "g", 2) == [8, 8]
+    simulation = Simulation(objects, scheduler_config=config())
+    simulation.run(100)
+    assert "resource gap" in seatrial.explain(simulation, "g0", 100)[0]["message"]
+    assert [row["scheduled"] for row in Simulation.restore(simulation.checkpoint()).run().pods] == [300, 300]
 
 
 def test_members_that_came_bound_count_and_extra_ones_need_no_quorum():

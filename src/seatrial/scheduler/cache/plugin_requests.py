@@ -3,8 +3,11 @@
 from collections import deque
 from typing import Literal, NamedTuple
 
+from seatrial.kube.times import SECOND
 from seatrial.scheduler.cache.pod_info import PodInfo
 
+LONGEST_UNTRIED = 5 * 60 * SECOND
+UNTRIED = "it had not been tried for 5 minutes"
 Action = Literal["allow", "reject", "retry", "activate", "rest", "retry refused"]
 
 

@@ -20,6 +20,7 @@ from seatrial.scheduler.framework.interface import (
 )
 from seatrial.scheduler.framework.profile import ProfileConfig
 from seatrial.scheduler.plugins.gang_capacity import GangCapacity
+from seatrial.scheduler.plugins.gang_retries import GangRetries
 from seatrial.scheduler.plugins.gangs import POD_GROUP, Gang, Gangs, PodGroup, gang_key
 
 _ROUNDS_PER_INSTANT = 2
@@ -39,6 +40,7 @@ class Coscheduling(PostFilterPlugin):
         self._tolerated_gap: float = args["podGroupRejectPercentage"] / 100
         self._gangs = Gangs(cache)
         self._capacity = GangCapacity(cache)
+        self._retries = GangRetries(cache, type(self).__name__)
         self._requests = cache.plugin_requests
         self._first_queued: dict[str, int] = {}
         cache.watches.add("Pod", self._on_pod, in_snapshots=False)
@@ -56,6 +58,21 @@ class Coscheduling(PostFilterPlugin):
         gang, group = self._gang(pod)
         if gang is None or group is None:
             return gang
+        try:
+            self._check(pod, gang, group)
+        except UnschedulableError as error:
+            self._retries.note_refusal(pod.key, str(error))
+            raise
+        if message := self._retries.standing_refusal(pod.key):
+            raise UnschedulableError(message)
+        if not (self._requests.asking or self._has_resources_checked(gang)):
+            gang.resources_checked_until = self.cache.clock.now + self._timeout_seconds * SECOND
+        return gang
+
+    def _has_resources_checked(self, gang: Gang) -> bool:
+        return gang.resources_checked_until is not None and self.cache.clock.now < gang.resources_checked_until
+
+    def _check(self, pod: PodInfo, gang: Gang, group: PodGroup) -> None:
         now, name = self.cache.clock.now, pod.obj["metadata"]["name"]
         if gang.backed_off_until is not None and now < gang.backed_off_until:
             trigger = f"the backoff of PodGroup {gang.key} ended"
@@ -70,12 +87,8 @@ class Coscheduling(PostFilterPlugin):
             )
         if count - len(gang.gated) < group.min_member:
             raise UnschedulableError(f"pre-filter pod {name} cannot proceed due to gated pods in the same PodGroup")
-        checked = gang.resources_checked_until is not None and now < gang.resources_checked_until
-        if group.min_resources is not None and not checked:
+        if group.min_resources is not None and not self._has_resources_checked(gang):
             self._check_resources(gang, {**group.min_resources, "pods": group.min_member})
-            if not self._requests.asking:
-                gang.resources_checked_until = now + self._timeout_seconds * SECOND
-        return gang
 
     def post_filter(self, pod: PodInfo, filtering: Filtering) -> PostFilterResult:
         gang, group = self._gang(pod)
@@ -83,7 +96,7 @@ class Coscheduling(PostFilterPlugin):
             return PostFilterResult("can not find pod group")
         if self._is_near_enough(group, len(gang.assigned)):
             return PostFilterResult()
-        if not self._requests.asking:
+        if not (self._requests.asking or pod.key in self._retries.unnoticed):
             self._reject(gang, group)
         name = pod.obj["metadata"]["name"]
         message = f"PodGroup {gang.key} gets rejected due to Pod {name} is unschedulable even after PostFilter"
@@ -106,6 +119,7 @@ class Coscheduling(PostFilterPlugin):
         if len(gang.assigned) == 1:
             for key in gang.members:
                 if key != pod.key:
+                    self._retries.forget(key)
                     self._requests.add(
                         PluginRequest("activate", self.name, key, f"its sibling {pod.key} reserved a node")
                     )
