@@ -1,4 +1,7 @@
-"""Between a node's choice and the binding: reserve, permit, the wait for a permit, and plugins' orders."""
+"""Reserve, permit, the wait for a permit, and plugins' requests.
+
+Mirrors the binding cycle of pkg/scheduler/schedule_one.go, and pkg/scheduler/framework/runtime/waiting_pods_map.go.
+"""
 
 from collections import deque
 from collections.abc import Callable
@@ -60,7 +63,7 @@ class BindingCycle:
         self.expired: deque[tuple[str, str]] = deque()
 
     def admit(self, pod: PodInfo, profile: Framework, result: ScheduleResult) -> None:
-        """Reserve the chosen node and ask for permits. Unless the pod may be bound now, the decision loses its row."""
+        """Reserve the chosen node and ask for permits. Unless the pod may be bound now, the result loses its row."""
         row, waits = result.row, {}
         statuses: dict[str, dict[str, str]] = {"reserve": {}, "permit": {}}
         result.statuses = statuses

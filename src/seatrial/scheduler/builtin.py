@@ -1,4 +1,4 @@
-"""The built-in scheduler as an actor: it follows the cluster, tries queued pods, and writes what it decides."""
+"""The actor that follows the cluster, tries queued pods and writes the results. Mirrors pkg/scheduler/scheduler.go."""
 
 from collections.abc import Callable
 from functools import partial
@@ -144,7 +144,7 @@ class BuiltinScheduler:
                 return True  # Disruption budgets must see the victims before the next pod is tried.
 
     def wake(self, key: str) -> None:
-        """Its timers are those of its reservations."""
+        """Its timers are those of its binding cycle."""
 
     def waiting_messages(self) -> dict[str, str]:
         """By key, why each pod without a node has none at this moment."""
@@ -212,7 +212,7 @@ class BuiltinScheduler:
         self.queue.backdate(entry, failures, since)
 
     def _conclude(self, entry: QueuedPodInfo, profile: Framework, result: ScheduleResult) -> None:
-        """Tell the listener of the decision, and act on it."""
+        """Tell the listeners of the result, and act on it."""
         pod = entry.pod
         for listener in self._listeners:
             listener(pod, result, entry.trigger)
@@ -224,7 +224,8 @@ class BuiltinScheduler:
         else:
             self._report_failure(pod, result)
             alone = profile.opaque and profile.waits_alone(pod, result.unschedulable_plugins)
-            # The backlog knows nothing of reservations, nor of what hooks and extenders make of room.
+            # The backlog knows nothing of reservations, hooks or extenders. It is off for the other profiles too,
+            # since it counts a preemption's retries otherwise, which would change the order of their pods.
             need = None if self._opaque else self.queue.backlog.need_of(pod, result)
             self.queue.park(entry, result.unschedulable_plugins, result.message, alone=alone, need=need)
             if alone:

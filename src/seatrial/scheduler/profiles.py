@@ -15,8 +15,7 @@ def frameworks_of(config: SchedulerConfig, cache: Cache) -> dict[str, Framework]
     """By scheduler name. Each profile has plugins of its own, and all share the extenders."""
     extenders, call_extenders = [], None
     if config.extenders:
-        from seatrial.scheduler.extenders.calls import ExtenderCalls
-        from seatrial.scheduler.extenders.extender import extenders_of
+        from seatrial.scheduler.extenders.extender import ExtenderCalls, extenders_of
 
         extenders = extenders_of(config.extenders, config.journal, cache)
         call_extenders = partial(ExtenderCalls, extenders, cache.nodes)

@@ -9,15 +9,15 @@ from typing import Any
 from seatrial.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.notices import Notices
-from seatrial.scheduler.config.fields import CONFIGURATION, checked
+from seatrial.scheduler.config.fields import CONFIGURATION
 from seatrial.scheduler.config.loader import DEFAULT_NUMBERS, UNNAMED, load_config
-from seatrial.scheduler.config.paths import Misconfigured, Step
 from seatrial.scheduler.config.plugin_sets import listed
 from seatrial.scheduler.config.types import SchedulerConfig
 from seatrial.scheduler.config.versions import KIND, V1
 from seatrial.scheduler.extenders.settings import allowed_extenders
 from seatrial.scheduler.framework.profile import EXTENSION_POINTS
 from seatrial.scheduler.plugins.registry import IN_TREE
+from seatrial.scheduler.validation import Misconfigured, Step, checked
 from seatrial.server.bodies import BODY
 from seatrial.server.refusals import Refusal
 from seatrial.server.run import Run
@@ -61,7 +61,7 @@ def located_in(body: bytes) -> Iterator[None]:
     try:
         yield
     except Misconfigured as error:
-        line = line_of(body, error.steps)
+        line = line_of(body, error.field)
         text = str(error).removeprefix(f"{UNNAMED}: ")
         raise Refusal(getattr(error, "status", 400), f"{BODY}, line {line}: {text}") from None
 

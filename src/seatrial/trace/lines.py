@@ -67,7 +67,7 @@ class Lines:
         return 0
 
     def of(self, path: str | Path, start: int) -> int:
-        steps = _steps(path) if isinstance(path, str) else path
+        steps = steps_of(path) if isinstance(path, str) else path
         if not steps:
             return start
         if (roots := self._last)[0].line != start:
@@ -89,7 +89,7 @@ class Lines:
         return self._offset
 
 
-def _steps(path: str) -> Path:
+def steps_of(path: str) -> Path:
     return [int(index) if index else key or name for index, _, key, name in _STEP.findall(path)]
 
 

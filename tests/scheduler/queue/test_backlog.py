@@ -5,7 +5,7 @@ import random
 import pytest
 
 from seatrial import Simulation
-from seatrial.scheduler.plugins.node_resources_fit import NodeResourcesFit
+from seatrial.scheduler.plugins.node_resources import NodeResourcesFit
 from seatrial.simulation import engine_of
 from tests.support.scenes import add, delete, node, pod, stored, timed
 

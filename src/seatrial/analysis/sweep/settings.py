@@ -7,12 +7,13 @@ from typing import Any
 
 from seatrial.errors import InputError, nearest
 from seatrial.kube.objects import Obj
-from seatrial.scheduler.config.fields import ARGUMENTS, CONFIGURATION, checked
+from seatrial.scheduler.config.fields import ARGUMENTS, CONFIGURATION
 from seatrial.scheduler.config.plugin_sets import listed
 from seatrial.scheduler.config.types import SchedulerConfig
 from seatrial.scheduler.config.versions import enabled_plugins
 from seatrial.scheduler.framework.profile import ProfileConfig
 from seatrial.scheduler.plugins.registry import BUILT_IN, IN_TREE, Catalogue
+from seatrial.scheduler.validation import checked
 
 _STEP = re.compile(r"\[([^\[\]]+)\]|\.?([^.\[\]]+)")
 _STOCK_SORT = "PrioritySort"

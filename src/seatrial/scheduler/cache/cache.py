@@ -1,4 +1,4 @@
-"""The scheduler's picture of the cluster: what every plugin reads."""
+"""The cluster as every plugin reads it. Mirrors pkg/scheduler/backend/cache/cache.go."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -139,7 +139,7 @@ class Cache:
         pod.nominated_row = NOWHERE
 
     def assigned_signatures(self, query: Query) -> set[int]:
-        """The numbers of the residents' shapes that match."""
+        """The numbers of the assigned pods' signatures that match."""
         return self.pod_counts.matching(query).signature_numbers
 
     def nominated_signatures(self, query: Query) -> set[int]:

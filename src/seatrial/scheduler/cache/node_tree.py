@@ -1,4 +1,4 @@
-"""The order in which kube-scheduler visits nodes: one from each zone in turn."""
+"""Nodes are visited one from each zone in turn. Mirrors pkg/scheduler/backend/cache/node_tree.go."""
 
 from collections.abc import Mapping
 from copy import copy

@@ -1,4 +1,7 @@
-"""All nodes as arrays. A node keeps its row for as long as it, or any pod that names it, exists."""
+"""All nodes as arrays, in place of upstream's NodeInfo (pkg/scheduler/framework/types.go).
+
+A node keeps its row for as long as it, or any pod that names it, exists.
+"""
 
 from collections.abc import Callable, Hashable
 from functools import partial
@@ -8,16 +11,51 @@ import numpy as np
 
 from seatrial.kube.objects import EMPTY, Obj, labels_of
 from seatrial.kube.resources import Amounts, allocatable_of
-from seatrial.kube.selectors import NodeTerm, Selector
+from seatrial.kube.selectors import NodeTerm, Requirement, Selector
 from seatrial.kube.taints import taints_of
 from seatrial.scheduler.arrays import Ints, Mask, Rows, Vector, grown
-from seatrial.scheduler.cache.columns import CodedColumn
 from seatrial.scheduler.cache.node_tree import NodeTree
 
 _VECTOR_CELLS_KEPT = 20_000_000
 _LARGEST_HELD = 2**54  # 16Pi, so that the sum over a node's pods cannot wrap round
 _FREE_CHANGES_KEPT = 2048
 _SCORED = ("cpu", "memory")
+
+
+ABSENT = 0
+BLANK = 1
+
+
+class CodedColumn:
+    """One property of every node as integer codes. ABSENT means no value, and BLANK the empty string."""
+
+    def __init__(self, size: int) -> None:
+        self.codes: Rows = np.zeros(size, np.intp)
+        self.values: list[Any] = [None, ""]
+        self._code_of: dict[Hashable, int] = {None: ABSENT, "": BLANK}
+
+    def set(self, row: int, value: Hashable) -> None:
+        code = self._code_of.setdefault(value, len(self.values))
+        if code == len(self.values):
+            self.values.append(value)
+        self.codes[row] = code
+
+    def grow(self, size: int) -> None:
+        self.codes = grown(self.codes, (size,))
+
+    def mapped(self, function: Callable[[Any], int], rows: Rows) -> Vector:
+        """The function of each node's value, called once for each distinct value."""
+        return np.array([function(value) for value in self.values]).take(self.codes.take(rows))
+
+    def meets(self, requirement: Requirement, rows: Rows) -> Mask:
+        if requirement.operator in ("Gt", "Lt"):
+            return self.mapped(requirement.accepts, rows)
+        # Every value that the requirement does not name fares alike, which spares a loop over host names.
+        table = np.full(len(self.values), requirement.operator in ("NotIn", "Exists"))
+        for value in (None, *requirement.values):
+            if value in self._code_of:
+                table[self._code_of[value]] = requirement.accepts(value)
+        return table.take(self.codes.take(rows))
 
 
 class _ByResource(dict[str, Ints]):
@@ -66,7 +104,7 @@ class NodeArrays:
         self.nominal_free = _ByResource()
         """The same for CPU and memory as scoring counts them."""
         self.free_log: list[int] = []
-        """The rows that pods have lately come to or left, after the `room_log_dropped` earlier ones."""
+        """The rows that pods have lately come to or left, after the `free_log_dropped` earlier ones."""
         self.free_log_dropped = 0
         self._least_free: dict[str, int] = {}
         self._row_amounts: dict[int, tuple[int, ...]] = {}

@@ -6,10 +6,8 @@ import numpy as np
 
 from seatrial.kube.selectors import matches
 from seatrial.scheduler.arrays import Ints, Rows, grown
-from seatrial.scheduler.cache.anchor_index import AnchorIndex
-from seatrial.scheduler.cache.columns import ABSENT
-from seatrial.scheduler.cache.nodes import NodeArrays
-from seatrial.scheduler.cache.queries import Query, selector_anchors
+from seatrial.scheduler.cache.nodes import ABSENT, NodeArrays
+from seatrial.scheduler.cache.queries import AnchorIndex, Query, selector_anchors
 from seatrial.scheduler.cache.signature import PodSignature, PodTerm
 
 _COUNT_CELLS_KEPT = 50_000_000
@@ -73,7 +71,7 @@ class MatchCounts:
 
 
 class _PlacedPods:
-    """The placed pods of one shape."""
+    """The placed pods of one signature."""
 
     __slots__ = ("match_counts", "rows", "signature")
 
@@ -93,7 +91,7 @@ class PodCountIndex:
         self._size = nodes.size
         self._placed: dict[PodSignature, _PlacedPods] = {}
         self._placed_index: AnchorIndex[_PlacedPods] | None = None
-        """Made for the first query that has anchors. Until then no shape's features are needed."""
+        """Made for the first query that has anchors. Until then no signature's features are needed."""
         self._match_counts: dict[Query, MatchCounts] = {}
         self._counts_index: AnchorIndex[MatchCounts] = AnchorIndex()
 
@@ -108,7 +106,7 @@ class PodCountIndex:
                 self._untrack(placed)
 
     def matching(self, query: Query) -> MatchCounts:
-        """Valid until the end of the scheduling cycle: keep the query, not the tally."""
+        """Valid until the end of the scheduling cycle: keep the query, not the counts."""
         return self._match_counts.get(query) or self._count(query)
 
     def follow_growth(self) -> None:

@@ -1,4 +1,4 @@
-"""A pod as the scheduler holds it: parsed once."""
+"""A pod as the scheduler holds it, parsed once. Mirrors PodInfo in pkg/scheduler/framework/types.go."""
 
 import msgspec
 
@@ -28,7 +28,7 @@ class PodInfo:
 
 
 class PodSignatures:
-    """Hands out one Shape for all pods that have the same."""
+    """Hands out one PodSignature for all pods that have the same."""
 
     def __init__(self) -> None:
         self._known: dict[bytes, PodSignature] = {}

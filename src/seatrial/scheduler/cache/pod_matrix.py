@@ -15,14 +15,14 @@ NOT_STARTED = 2**63 - 1
 
 
 class PodMatrix:
-    """Only what-if questions read the matrices, so a row is brought up to date when one is asked about it."""
+    """Only dry runs read the matrices, so a row is brought up to date when one is asked about it."""
 
     def __init__(self) -> None:
         self.on_row: dict[int, dict[str, PodInfo]] = {}
         self.count = 0
         self.pods: Vector = np.empty((0, 0), object)
         self.signature: Ints = np.zeros((0, 0), np.int64)
-        """Shape numbers; 0 in an empty cell."""
+        """Signature numbers; 0 in an empty cell."""
         self.priority: Ints = np.zeros((0, 0), np.int64)
         self.start: Ints = np.zeros((0, 0), np.int64)
         self.requests: dict[str, Ints] = {}
@@ -59,7 +59,7 @@ class PodMatrix:
         return self.requests[resource].take(rows, axis=0)
 
     def representatives(self, rows: Rows) -> tuple[list[PodInfo | None], Rows]:
-        """One pod of each shape in these rows (None for empty cells), and each cell's index into that list."""
+        """One pod of each signature in these rows (None for empty cells), and each cell's index into that list."""
         signatures = self.signature.take(rows, axis=0)
         _, first, index = np.unique(signatures, return_index=True, return_inverse=True)
         return self.pods.take(rows, axis=0).take(first).tolist(), index.reshape(signatures.shape)

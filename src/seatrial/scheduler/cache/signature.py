@@ -1,4 +1,4 @@
-"""A pod's shape: all that plugins read of it, apart from its name and requests. Pods of one template share one."""
+"""A pod's signature is all that plugins read of it but its name and requests. Pods of one template share one."""
 
 from collections.abc import Hashable, Iterable, Iterator
 
@@ -38,7 +38,7 @@ class PodTerm(Struct, frozen=True, cache_hash=True):
     namespace_selector: Selector | None
     topology_key: str
     repeat: int = 0
-    """How many equal terms the pod has before this one. Each scores, and the census counts a pod once per term."""
+    """How many equal terms the pod has before this one. Each scores, and a pod is counted once per term."""
 
 
 class HostPort(Struct, frozen=True):
@@ -75,7 +75,7 @@ class PodSignature:
         self.controller = controller_of(pod)
         self.terminating = is_terminating(pod)
         self.memo: dict[Hashable, object] = {}
-        """Where plugins keep what they derive from the shape."""
+        """Where plugins keep what they derive from the signature."""
         self._features: frozenset[Hashable] | None = None
 
     def for_sibling(self, pod: Obj, identity: bytes, number: int) -> "PodSignature":
@@ -87,7 +87,7 @@ class PodSignature:
 
     @property
     def features(self) -> frozenset[Hashable]:
-        """What the census can look pods up by: label pairs, affinity terms, host ports and claims."""
+        """What pods can be looked up by: label pairs, affinity terms, host ports and claims."""
         if self._features is None:
             ports = (*self.ports, *(HostPort(each.protocol, each.port, None) for each in self.ports))
             claims = (("claim", self.namespace, claim) for claim in self.claims)

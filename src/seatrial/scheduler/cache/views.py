@@ -1,4 +1,4 @@
-"""What a filter looks at: the cluster as it is, or some nodes as each would be with other pods on it."""
+"""What a filter looks at: every node as it is, or in a dry run some nodes, each with other pods on it."""
 
 from collections.abc import Callable, Collection, Iterator
 
@@ -79,7 +79,7 @@ class DryRunView(NodeView):
     """Some nodes, each tried alone: with its own pods removed or added, and all others as they are."""
 
     def __init__(self, cache: Cache, rows: Rows, pod: PodInfo, evicted: Mask | None = None) -> None:
-        """`evicted` marks cells of `cache.residents`, which must be fresh in these rows."""
+        """`evicted` marks cells of `cache.assigned_pods`, which must be fresh in these rows."""
         super().__init__(cache)
         self.rows = rows
         self.evicted = (
@@ -126,7 +126,7 @@ def has_other_nominated_pods(pod: PodInfo, cache: Cache) -> bool:
 
 
 def _nominated_ahead_of(pod: PodInfo, cache: Cache, rows: Rows) -> _Cells | None:
-    """Nominated pods of the same or higher priority keep their room."""
+    """Nominated pods of the same or higher priority count as if they were on their nodes."""
     if not has_other_nominated_pods(pod, cache):
         return None
     table = cache.nominated_pods

@@ -1,9 +1,9 @@
-"""Loads a KubeSchedulerConfiguration as kube-scheduler 1.34 does."""
+"""Loads a KubeSchedulerConfiguration. Mirrors pkg/scheduler/apis/config/validation/validation.go."""
 
 import copy
 import os
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,15 +15,15 @@ from seatrial.kube.resources import is_extended
 from seatrial.kube.rules import check_range
 from seatrial.notices import Lenient, Notices
 from seatrial.scheduler.config.fields import ARGUMENTS
-from seatrial.scheduler.config.own_binary import as_written
-from seatrial.scheduler.config.paths import Misconfigured, Step, at, check_field
 from seatrial.scheduler.config.plugin_args import check_qualified_name, plugin_args
 from seatrial.scheduler.config.plugin_sets import entry_path, expand, listed
 from seatrial.scheduler.config.types import Runner, SchedulerConfig
 from seatrial.scheduler.config.versions import KIND, SUCCESSORS, V1, as_v1, enabled_plugins
 from seatrial.scheduler.framework.profile import ProfileConfig
 from seatrial.scheduler.plugins.registry import BUILT_IN, COSCHEDULING, IN_TREE, Catalogue
+from seatrial.scheduler.validation import Misconfigured, Step, at, check_field
 from seatrial.trace.config_place import ConfigPlace
+from seatrial.trace.lines import steps_of
 
 if TYPE_CHECKING:
     from seatrial.scheduler.config.sources import FoundConfig
@@ -93,7 +93,7 @@ def written_at(place: str | None) -> Iterator[None]:
         yield
     except Misconfigured as error:
         if place is not None:
-            where = place.where_is(error.steps) if isinstance(place, ConfigPlace) else place
+            where = place.where_is(steps_of(error.field)) if isinstance(place, ConfigPlace) else place
             error.args = (f"{where}: {str(error).removeprefix(f'{UNNAMED}: ')}",)
         raise
 
@@ -102,13 +102,36 @@ def _for_runner(
     document: Obj, name: str, notices: Notices, runner: Runner, registry: "Registry | None", *, skip: bool
 ) -> SchedulerConfig:
     if runner == "own":
-        return as_written(document, name, DEFAULT_NUMBERS | document)
+        return _as_written(document, name, DEFAULT_NUMBERS | document)
     built_in = BUILT_IN if runner == "built-in" and not _means_a_namesake(document, skip=skip) else IN_TREE
     known = {**built_in, **(registry.catalogue if registry else {})}
     _report_unknown_plugins(document, known, name, notices, runner, skip=skip)
     config = _resolve(_without_unknown_plugins(document) if runner == "stock" else document, name, built_in, registry)
     _report_idle_entries(config.document, known, name, notices)
     return config
+
+
+def _as_written(document: Obj, name: str, numbers: Obj) -> SchedulerConfig:
+    """For a user's binary, which alone can tell what is valid. Profiles are completed as far as 1.34 reads them."""
+    percentage = numbers["percentageOfNodesToScore"]
+    profiles = tuple(_profile_as_written(each, percentage) for each in document.get("profiles") or [EMPTY])
+    backoff = numbers["podInitialBackoffSeconds"], numbers["podMaxBackoffSeconds"]
+    return SchedulerConfig(name, profiles, *backoff, document)
+
+
+def _profile_as_written(written: Obj, percentage: int) -> ProfileConfig:
+    try:
+        plugins, weights = expand(written.get("plugins", EMPTY), IN_TREE)
+    except InputError:
+        plugins, weights = dict.fromkeys(expand(EMPTY, IN_TREE)[0], ()), {}
+    args = plugin_args([], IN_TREE, ())
+    for entry in written.get("pluginConfig", ()):
+        if (plugin := entry.get("name")) in args:
+            args[plugin] = entry.get("args", {})
+            with suppress(InputError):
+                args |= plugin_args([entry], [plugin], ())
+    percentage = written.get("percentageOfNodesToScore", percentage)
+    return ProfileConfig(written.get("schedulerName") or DEFAULT_SCHEDULER, percentage, plugins, weights, args)
 
 
 def _means_a_namesake(document: Obj, *, skip: bool) -> bool:

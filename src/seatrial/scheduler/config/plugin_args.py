@@ -1,4 +1,4 @@
-"""Defaults and validation for the arguments of the in-tree plugins."""
+"""The built-in plugins' arguments. Mirrors pkg/scheduler/apis/config/validation/validation_pluginargs.go."""
 
 import re
 from collections.abc import Callable, Collection
@@ -7,8 +7,8 @@ from seatrial.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.rules import PREFERRED, REQUIRED, check_choice, check_node_term, check_range
 from seatrial.kube.times import parse_duration
-from seatrial.scheduler.config.fields import ARGUMENTS, checked
-from seatrial.scheduler.config.paths import Misconfigured, NamedEntry, at, check_field
+from seatrial.scheduler.config.fields import ARGUMENTS
+from seatrial.scheduler.validation import Misconfigured, at, check_field, checked
 
 _STRATEGIES = ("LeastAllocated", "MostAllocated", "RequestedToCapacityRatio")
 _QUALIFIED_NAME = r"([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
@@ -20,9 +20,7 @@ def plugin_args(plugin_config: list[Obj], built_in: Collection[str], users: Coll
     for entry in plugin_config:
         name = entry.get("name", "")
         if name in written:
-            raise Misconfigured(
-                f"pluginConfig has two entries for {name}; merge them", "pluginConfig", NamedEntry(name)
-            )
+            raise Misconfigured(f"pluginConfig has two entries for {name}; merge them", "pluginConfig", name)
         written[name] = entry.get("args", {})
     args = {name: _completed(name, written.get(name, {})) for name in ARGUMENTS if name in built_in}
     for name in users:
@@ -36,7 +34,7 @@ def check_qualified_name(field: str, name: str) -> None:
 
 
 def _completed(name: str, written: Obj) -> Obj:
-    with at("pluginConfig", NamedEntry(name), "args", saying=f"in the args of {name}, "):
+    with at("pluginConfig", name, "args", saying=f"in the args of {name}, "):
         args: Obj = checked(written, {**ARGUMENTS[name], "apiVersion": str, "kind": str})
         args.pop("apiVersion", None)
         with at("kind"):

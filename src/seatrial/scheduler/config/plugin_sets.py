@@ -1,12 +1,12 @@
-"""Which plugins a profile runs at each extension point, in what order and with what weight."""
+"""A profile's plugins at each point, in order, with weights. Mirrors pkg/scheduler/framework/runtime/framework.go."""
 
 from collections import Counter
 from itertools import accumulate
 
 from seatrial.kube.objects import EMPTY, Obj
-from seatrial.scheduler.config.paths import Misconfigured, NamedEntry, Step
 from seatrial.scheduler.framework.profile import EXTENSION_POINTS
 from seatrial.scheduler.plugins.registry import IN_TREE, PLUGINS, Catalogue
+from seatrial.scheduler.validation import Misconfigured, Step
 
 _STAND_INS = {"queueSort": "PrioritySort", "bind": "DefaultBinder"}
 _READS_STATE_OF = (
@@ -26,7 +26,7 @@ def entry_path(plugins: Obj, switch: str, name: str, *points: str) -> tuple[Step
     for point in (*points, "multiPoint"):
         for each in (name, "*"):
             if each in listed(plugins, switch, point):
-                return "plugins", point, switch, NamedEntry(each), "name"
+                return "plugins", point, switch, each, "name"
     return ("plugins",)
 
 

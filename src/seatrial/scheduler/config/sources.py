@@ -12,13 +12,13 @@ import msgspec
 from seatrial.errors import InputError
 from seatrial.kube.objects import Obj
 from seatrial.scheduler.config.fields import CONFIGURATION
-from seatrial.scheduler.config.paths import Misconfigured, written_path
 from seatrial.scheduler.config.versions import KIND, is_of_group
+from seatrial.scheduler.validation import Misconfigured
 from seatrial.trace.content import whole_text
 from seatrial.trace.documents import documents_in
 from seatrial.trace.files import File
 from seatrial.trace.json_text import Document, Text, decoded
-from seatrial.trace.lines import line_of, repeated_keys_in
+from seatrial.trace.lines import line_of, repeated_keys_in, steps_of
 from seatrial.trace.room import in_memory
 
 _LITERAL_BLOCK = re.compile(rb":\s+\|[-+\d]*\s*(#.*)?$")
@@ -58,7 +58,7 @@ class FoundConfig:
 
     def located(self, error: InputError) -> Misconfigured:
         """The error with the file's name, and with the line if it is about a field."""
-        path = written_path(self.document, error.path) if isinstance(error, Misconfigured) else []
+        path = _written_path(self.document, error.field) if isinstance(error, Misconfigured) else []
         line = self.place.under(*path).line() if isinstance(error, Misconfigured) else None
         return Misconfigured(f"{_where(self.name, line)}: {error}", *self.place.path, *path)
 
@@ -73,6 +73,22 @@ def find_in_file(path: str | os.PathLike[str]) -> FoundConfig:
 
 def find_in_object(obj: Obj, name: str) -> FoundConfig:
     return _only(_in_value(obj, name, _ConfigLocation()), name) if obj else FoundConfig(name, obj, _ConfigLocation())
+
+
+def _written_path(value: Any, field: str) -> list[str | int]:
+    """The field's keys and indexes, as far as the document has them."""
+    path: list[str | int] = []
+    for step in steps_of(field):
+        keys = dict(enumerate(value)) if isinstance(value, list) else value if isinstance(value, dict) else {}
+        if isinstance(value, list) and isinstance(step, str):
+            found = [key for key, each in keys.items() if isinstance(each, dict) and each.get("name", "") == step]
+        else:
+            found = [step] if step in keys else []
+        if not found:
+            break
+        path.append(found[-1])
+        value = keys[found[-1]]
+    return path
 
 
 def _where(name: str, line: int | None) -> str:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from seatrial.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.notices import Notices
-from seatrial.scheduler.config.fields import ARGUMENTS, CONFIGURATION, checked
-from seatrial.scheduler.config.paths import Misconfigured
+from seatrial.scheduler.config.fields import ARGUMENTS, CONFIGURATION
 from seatrial.scheduler.config.plugin_sets import listed
 from seatrial.scheduler.plugins.registry import IN_TREE
+from seatrial.scheduler.validation import Misconfigured, checked
 
 KIND = "KubeSchedulerConfiguration"
 _GROUP = "kubescheduler.config.k8s.io"

@@ -1,1 +1,1 @@
-"""HTTP extenders: services that filter, score, preempt and bind beside the plugins."""
+"""HTTP services that filter, score, preempt and bind. Nothing else in the scheduler may use the network."""

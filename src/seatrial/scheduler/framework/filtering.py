@@ -1,4 +1,4 @@
-"""The filter stage of one cycle: which nodes refuse a pod, and why."""
+"""Which nodes refuse a pod, and why. Mirrors the filter stages of pkg/scheduler/framework/runtime/framework.go."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence

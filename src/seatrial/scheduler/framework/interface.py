@@ -1,4 +1,4 @@
-"""The contract between the scheduler and its plugins, which has kube-scheduler's extension points."""
+"""The contract between the scheduler and its plugins. Mirrors pkg/scheduler/framework/interface.go."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from enum import IntEnum
@@ -56,7 +56,7 @@ class PostFilterResult(NamedTuple):
 
 
 class Wait(NamedTuple):
-    """From `permit`: the pod keeps its room until it is allowed or rejected, for this long at most."""
+    """From `permit`: the pod keeps its node until it is allowed or rejected, for this long at most."""
 
     seconds: float
 
@@ -91,17 +91,17 @@ class FrameworkPlugin:
     name: str
     """What configurations call it. The scheduler sets it once the plugin is made."""
     reports_all_reasons: bool = False
-    """Whether a node gets the reason of each veto that names it, or only of the first."""
+    """Whether a node gets the reason of each status that names it, or only of the first."""
     is_local: bool = False
     """Whether its verdict on a node depends on nothing but that node and the pods on it."""
     no_names_message: str = ""
     """Why the pod fits nowhere, when `node_names` is empty."""
     events_to_register: Collection[str] = ()
-    """Kinds whose changes are offered to `after_change` or, for Pod, `after_pod_change`. Nodes help every pod."""
+    """Kinds whose changes are offered to `queueing_hint` or `pod_queueing_hint`. A node's change helps any pod."""
     retries_on_pod_add: bool = True
     """False if a pod that comes to a node can never help, which spares asking about each."""
     opaque: bool = False
-    """Whether it may read more of a pod than its shape and requests, so that a refusal holds for that pod alone."""
+    """Whether it may read more of a pod than its signature and requests, so that a refusal holds for one pod only."""
     unpredictable: bool = False
     """Whether its answer may change although the cluster does not."""
 
@@ -132,7 +132,7 @@ class FrameworkPlugin:
         return self.filter(state, view)
 
     def unresolvable(self, state: Any) -> Mask | None:
-        """Rows where preemption cannot help, although the reason given for them is curable."""
+        """Rows where preemption cannot help, although the reason given for them is resolvable."""
         return None
 
     def needs(self, pod: PodInfo) -> Amounts | None:
@@ -168,7 +168,7 @@ class FrameworkPlugin:
         """Take note that the pod has been bound."""
 
     def tells_apart(self, pod: PodInfo) -> bool:
-        """Whether the pod must wait by itself, and not with others of its shape, whoever refused it."""
+        """Whether the pod must wait by itself, and not with others of its signature, whoever refused it."""
         return False
 
     def rules_out(self, pod: PodInfo, profile: ProfileConfig, plugins: Mapping[str, "FrameworkPlugin"]) -> bool:

@@ -1,4 +1,4 @@
-"""One scheduling cycle of one profile. It decides, and changes nothing."""
+"""The scheduling cycle, which chooses a node and changes nothing. Mirrors pkg/scheduler/schedule_one.go."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
@@ -131,7 +131,7 @@ class Framework:
                 plugin.pre_bind(states[plugin], pod, result.row)
 
     def waits_alone(self, pod: PodInfo, unschedulable_plugins: Collection[str]) -> bool:
-        """Whether another pod of the same shape and requests might fare differently."""
+        """Whether another pod of the same signature and requests might fare differently."""
         plugins = self.plugins
         return any(plugins[name].opaque for name in unschedulable_plugins) or any(
             p.tells_apart(pod) for p in plugins.values()
@@ -213,7 +213,7 @@ def sample_size(node_count: int, percentage: int | None) -> int:
 
 def _first_passing(refused: Mask, rows: Rows, count: int) -> Rows:
     """Positions in `rows` of at least the first `count` nodes that are not refused, or of all there are."""
-    # In a roomy cluster they are all near the start.
+    # In a cluster with much free they are all near the start.
     near = 2 * count
     positions = (~refused.take(rows[:near])).nonzero()[0]
     return positions if len(positions) >= count or near >= len(rows) else (~refused.take(rows)).nonzero()[0]

@@ -1,4 +1,4 @@
-"""Which pods count as a pod's peers when it has no spread constraints of its own."""
+"""The pods that count in default spread constraints. Mirrors pkg/scheduler/framework/plugins/helper/spread.go."""
 
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.selectors import Selector, equality_selector, label_selector

@@ -1,3 +1,5 @@
+"""Mirrors pkg/scheduler/framework/plugins/dynamicresources/dynamicresources.go."""
+
 from seatrial.scheduler.cache.pod_info import PodInfo
 from seatrial.scheduler.framework.filtering import Filtering, PostFilterPlugin
 from seatrial.scheduler.framework.interface import PostFilterResult

@@ -11,7 +11,7 @@ from seatrial.kube.pods import is_finished, node_of
 from seatrial.kube.quantity import amount
 from seatrial.kube.times import parse_time
 from seatrial.scheduler.cache.cache import Cache
-from seatrial.scheduler.config.fields import checked
+from seatrial.scheduler.validation import checked
 
 POD_GROUP = "PodGroup.scheduling.x-k8s.io"
 GROUP_LABEL = "scheduling.x-k8s.io/pod-group"

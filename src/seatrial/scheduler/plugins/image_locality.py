@@ -1,3 +1,5 @@
+"""Mirrors pkg/scheduler/framework/plugins/imagelocality/image_locality.go."""
+
 from functools import partial
 
 import numpy as np

@@ -1,3 +1,5 @@
+"""Mirrors filtering.go and scoring.go in pkg/scheduler/framework/plugins/interpodaffinity."""
+
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -6,7 +8,7 @@ from seatrial.kube.objects import EMPTY, Obj, labels_of
 from seatrial.kube.selectors import matches
 from seatrial.scheduler.arrays import Ints, Mask, Rows, greatest, least
 from seatrial.scheduler.cache.cache import Cache
-from seatrial.scheduler.cache.columns import ABSENT
+from seatrial.scheduler.cache.nodes import ABSENT
 from seatrial.scheduler.cache.pod_info import PodInfo
 from seatrial.scheduler.cache.queries import HavingFeature, MatchingSelector, Query
 from seatrial.scheduler.cache.signature import PodSignature, PodTerm

@@ -1,3 +1,5 @@
+"""Mirrors pkg/scheduler/framework/plugins/nodeaffinity/node_affinity.go."""
+
 from typing import NamedTuple
 
 import numpy as np

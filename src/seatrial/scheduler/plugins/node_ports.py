@@ -1,3 +1,5 @@
+"""Mirrors pkg/scheduler/framework/plugins/nodeports/node_ports.go."""
+
 from seatrial.scheduler.cache.pod_info import PodInfo
 from seatrial.scheduler.cache.queries import HavingFeature
 from seatrial.scheduler.cache.signature import ANY_ADDRESS, HostPort, PodSignature

@@ -1,3 +1,5 @@
+"""Mirrors pkg/scheduler/framework/plugins/nodeunschedulable/node_unschedulable.go."""
+
 from seatrial.kube.taints import Taint
 from seatrial.scheduler.arrays import Mask, Rows
 from seatrial.scheduler.cache.nodes import NodeArrays

@@ -1,4 +1,7 @@
-"""A node takes no more volumes of a CSI driver than its CSINode allows."""
+"""A node takes no more volumes of a CSI driver than its CSINode allows.
+
+Mirrors pkg/scheduler/framework/plugins/nodevolumelimits/csi.go.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,10 +14,9 @@ from seatrial.scheduler.cache.cache import Cache
 from seatrial.scheduler.cache.pod_info import PodInfo
 from seatrial.scheduler.cache.views import NodeView
 from seatrial.scheduler.framework.interface import FilterStatus, FrameworkPlugin, PodChange, QueueingHint, Reason
-from seatrial.scheduler.plugins.volumes.attachments import Attachments, Disk, disks_of, limits_of
+from seatrial.scheduler.plugins.volumes.attachments import AttachmentDemand, Attachments, Disk, disks_of, limits_of
 from seatrial.scheduler.plugins.volumes.claims import existing_claims, is_claim_of, not_found
-from seatrial.scheduler.plugins.volumes.demand import AttachmentDemand
-from seatrial.scheduler.plugins.volumes.node_facts import Migrations
+from seatrial.scheduler.plugins.volumes.topology import Migrations
 
 _EXCEEDED = Reason("node(s) exceed max volume count", resolvable=True)
 _IDENTIFYING = ("volumeName", "storageClassName", "csi")

@@ -34,7 +34,7 @@ PLUGINS = {
     "TaintToleration": Registration("taint_toleration", ("filter", *_SCORES), 3, _PRE_SCORE),
     "NodeAffinity": Registration("node_affinity", (*_FILTERS, *_SCORES), 2),
     "NodePorts": Registration("node_ports", _FILTERS, needs=_PRE_FILTER),
-    "NodeResourcesFit": Registration("node_resources_fit", (*_FILTERS, *_SCORES), needs=_PRE_FILTER),
+    "NodeResourcesFit": Registration("node_resources", (*_FILTERS, *_SCORES), needs=_PRE_FILTER),
     "VolumeRestrictions": Registration("volume_restrictions", _FILTERS, needs=_PRE_FILTER),
     "NodeVolumeLimits": Registration("node_volume_limits", _FILTERS),
     "VolumeBinding": Registration(
@@ -47,7 +47,7 @@ PLUGINS = {
         "dynamic_resources", ("preEnqueue", *_FILTERS, "postFilter", "reserve", "preBind"), needs=_PRE_FILTER
     ),
     "DefaultPreemption": Registration("default_preemption", ("preEnqueue", "postFilter")),
-    "NodeResourcesBalancedAllocation": Registration("balanced_allocation", _SCORES),
+    "NodeResourcesBalancedAllocation": Registration("node_resources", _SCORES),
     "ImageLocality": Registration("image_locality", ("score",)),
     "DefaultBinder": Registration("", ("bind",)),  # The scheduler writes the binding itself.
     COSCHEDULING: Registration(

@@ -1,3 +1,5 @@
+"""Mirrors pkg/scheduler/framework/plugins/tainttoleration/taint_toleration.go."""
+
 from seatrial.kube.taints import Toleration, untolerated
 from seatrial.scheduler.arrays import Ints, Mask, Rows, greatest
 from seatrial.scheduler.cache.nodes import NodeArrays

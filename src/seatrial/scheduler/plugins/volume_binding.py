@@ -1,4 +1,7 @@
-"""A node must reach the pod's bound volumes, and have a volume to bind or provision for each waiting claim."""
+"""A node must reach the pod's bound volumes, and have a volume to bind or provision for each waiting claim.
+
+Mirrors pkg/scheduler/framework/plugins/volumebinding/volume_binding.go.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -32,11 +35,10 @@ from seatrial.scheduler.framework.interface import (
     Reason,
     UnschedulableError,
 )
+from seatrial.scheduler.plugins.volumes.available import largest_volume
 from seatrial.scheduler.plugins.volumes.binder import BindingPlan, SchedulerVolumeBinder
-from seatrial.scheduler.plugins.volumes.capacity import largest_volume
 from seatrial.scheduler.plugins.volumes.claims import existing_claims, is_claim_of, required_claim
-from seatrial.scheduler.plugins.volumes.node_facts import Migrations
-from seatrial.scheduler.plugins.volumes.topology import beyond_reach
+from seatrial.scheduler.plugins.volumes.topology import Migrations, beyond_reach
 
 _OUT_OF_REACH = Reason("node(s) didn't match PersistentVolume's node affinity", resolvable=False)
 _NO_VOLUME = Reason("node(s) didn't find available persistent volumes to bind", resolvable=False)

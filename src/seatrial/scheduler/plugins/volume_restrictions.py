@@ -1,4 +1,7 @@
-"""Some disks cannot be shared on a node, and a ReadWriteOncePod claim cannot be shared at all."""
+"""Some disks cannot be shared on a node, and a ReadWriteOncePod claim cannot be shared at all.
+
+Mirrors pkg/scheduler/framework/plugins/volumerestrictions/volume_restrictions.go.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterator, Sequence
@@ -39,7 +42,7 @@ class _DiskUse(Struct, frozen=True):
 
 
 class _ClaimName(Struct, frozen=True):
-    """Pods that mount a claim of this name more often than this. In a trial upstream compares no namespaces."""
+    """Pods that mount a claim of this name more often than this. In a dry run upstream compares no namespaces."""
 
     name: str
     more_than: int
@@ -63,10 +66,10 @@ class VolumeRestrictions(FrameworkPlugin):
 
     def __init__(self, cache: Cache, args: Obj) -> None:
         super().__init__(cache, args)
-        # Most disks and claims have one user, so an array for each, as in the census, would be nearly all zeros.
+        # Most disks and claims have one user, so an array for each, as in `PodCountIndex`, would be nearly all zeros.
         self._rows: dict[_DiskUse | tuple[str, str], Counter[int]] = {}
         self._most_mounts = 1
-        """Of one claim by one pod. In a trial upstream counts each."""
+        """Of one claim by one pod. In a dry run upstream counts each."""
         cache.volume_listeners.append(self._note_pod)
 
     def pre_filter(self, pod: PodInfo) -> _RestrictionState | None:

@@ -1,4 +1,7 @@
-"""A volume that is labelled with zones or regions can be used only there."""
+"""A volume that is labelled with zones or regions can be used only there.
+
+Mirrors pkg/scheduler/framework/plugins/volumezone/volume_zone.go.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -9,8 +12,7 @@ from seatrial.kube.objects import BETA_REGION, BETA_ZONE, REGION, ZONE, Obj, lab
 from seatrial.kube.selectors import Requirement
 from seatrial.kube.volumes import CLAIM, VOLUME, class_of, volume_name_of, waits_for_consumer
 from seatrial.scheduler.arrays import Mask, Rows
-from seatrial.scheduler.cache.columns import ABSENT
-from seatrial.scheduler.cache.nodes import NodeArrays
+from seatrial.scheduler.cache.nodes import ABSENT, NodeArrays
 from seatrial.scheduler.cache.pod_info import PodInfo
 from seatrial.scheduler.cache.views import NodeView
 from seatrial.scheduler.framework.interface import (

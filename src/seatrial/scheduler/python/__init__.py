@@ -1,1 +1,1 @@
-"""Users' plugins and hooks in Python. `seatrial.plugin` is their public face."""
+"""Runs users' Python plugins and hooks, whose public face is `seatrial.plugin`. No other package calls their code."""

@@ -28,8 +28,7 @@ from seatrial.scheduler.python.api import SKIP, Unresolvable
 from seatrial.scheduler.python.definition import METHODS, PluginDefinition, check_saveable, check_settings
 from seatrial.scheduler.python.guard import AnswerError, CallGuard
 from seatrial.scheduler.python.handle import Cluster
-from seatrial.scheduler.python.usage import PluginUsage
-from seatrial.scheduler.python.views import Nodes, Pod, one_node
+from seatrial.scheduler.python.views import Node, Nodes, PluginUsage, Pod, one_node
 
 _NO_FILTER = "plugins refused no node, since their filter_nodes only ever returned None"
 _NO_SCORES = "plugins scored no node, since their score_nodes only ever returned None"
@@ -49,8 +48,7 @@ class PluginAdapter(PostFilterPlugin):
         self._methods: dict[str, Callable[..., Any]] = {
             method: getattr(instance, method) for method in METHODS if hasattr(instance, method)
         }
-        measure = self._methods.get("usage")
-        self._usage = PluginUsage(cache, self._guard, measure) if measure else None
+        self._usage = PluginUsage(cache, self._measure) if "usage" in self._methods else None
         self._raw: tuple[Rows, Vector] | None = None
         self._cleared: set[str] = set()
         self._counted: set[str] = set()
@@ -67,7 +65,9 @@ class PluginAdapter(PostFilterPlugin):
         return vars(self)
 
     def sort_key(self, pod: PodInfo, queued_at: int) -> tuple[Any, ...]:
-        key: tuple[Any, ...] = self._call("sort_key", answers.order, Pod(pod), (queued_at - self.cache.began) / SECOND)
+        key: tuple[Any, ...] = self._call(
+            "sort_key", answers.sort_key, Pod(pod), (queued_at - self.cache.began) / SECOND
+        )
         return key
 
     def pre_filter(self, pod: PodInfo) -> Pod | None:
@@ -150,6 +150,12 @@ class PluginAdapter(PostFilterPlugin):
         self._retries_on_pod_delete = "pod_removed" in instance.retry_on
         if self._usage:
             self._usage.set_shape(tuple(instance.usage_shape))
+
+    def _measure(self, pod: PodInfo, node: Node) -> Ints:
+        assert self._usage
+        return self._guard.call(
+            "usage", self._methods["usage"], partial(answers.usage, self._usage.shape), Pod(pod), node
+        )
 
     def _fitting(self, count: int, answer: Any) -> dict[str, Mask]:
         self._doubt(_NO_FILTER, holds=answer is None)

@@ -88,10 +88,18 @@ def final_scores(scores: Vector, nodes: Nodes) -> Ints:
     return scores.astype(np.int64)
 
 
-def order(answer: Any) -> tuple[Any, ...]:
+def usage(shape: tuple[int, ...], answer: Any) -> Ints:
+    held = np.zeros(shape, np.int64) if answer is None else np.asarray(answer)
+    whole = held.dtype.kind in "biu" or (held.dtype.kind == "f" and (held % 1 == 0).all())
+    if held.shape != shape or not whole:
+        raise AnswerError(f"{described(answer)}; return None, or whole numbers in its usage_shape, {shape}")
+    return held.astype(np.int64)
+
+
+def sort_key(answer: Any) -> tuple[Any, ...]:
     """A key that compares with any other."""
     if isinstance(answer, tuple | list):
-        return 2, tuple(map(order, answer))
+        return 2, tuple(map(sort_key, answer))
     if isinstance(answer, str):
         return 1, answer
     if isinstance(answer, _NUMBERS) and not math.isnan(answer):

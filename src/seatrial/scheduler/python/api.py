@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from enum import Enum
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+from seatrial.scheduler.python.handle import Cluster
 from seatrial.scheduler.python.views import Node, Pod
-
-if TYPE_CHECKING:
-    from seatrial.scheduler.python.handle import Cluster
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 MARK = "_seatrial_roles"
@@ -58,7 +56,7 @@ class Plugin:
     """Which of these two events can help a pod that the plugin refused."""
     args: Mapping[str, Any]
     """Its `args` in `pluginConfig`. Like `cluster`, there from `setup` on."""
-    cluster: "Cluster"
+    cluster: Cluster
 
 
 class Role(NamedTuple):

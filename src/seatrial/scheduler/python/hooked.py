@@ -61,7 +61,7 @@ class HookedPlugin(PostFilterPlugin):
 
     def sort_key(self, pod: PodInfo, queued_at: int) -> tuple[Any, ...]:
         own = partial(self.inner.sort_key, pod, queued_at)
-        return answers.order(self._around("queueSort", _key, own, Pod(pod), (queued_at - self.cache.began) / SECOND))
+        return answers.sort_key(self._around("queueSort", _key, own, Pod(pod), (queued_at - self.cache.began) / SECOND))
 
     def pre_filter(self, pod: PodInfo) -> _HookedState | None:
         shown, state = Pod(pod), None
@@ -234,7 +234,7 @@ def _given(hook: Hook, guard: CallGuard, read: Read, *arguments: Any) -> list[An
 
 
 def _key(answer: Any) -> Any:
-    answers.order(answer)
+    answers.sort_key(answer)
     return answer
 
 

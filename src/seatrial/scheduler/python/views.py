@@ -1,20 +1,18 @@
 """Pods and nodes as users' plugins see them. CPU is in millicores, and other resources in whole units."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, overload
+from typing import Any, overload
 
 import numpy as np
 
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, labels_of
-from seatrial.scheduler.arrays import Ints, Mask, Rows, Vector
+from seatrial.scheduler.arrays import Ints, Mask, Rows, Vector, grown
 from seatrial.scheduler.cache.cache import Cache
 from seatrial.scheduler.cache.pod_info import PodInfo
 from seatrial.scheduler.cache.views import DryRunView
 from seatrial.scheduler.python.read_only import read_only
-
-if TYPE_CHECKING:
-    from seatrial.scheduler.python.usage import PluginUsage
 
 _PLAIN_NAMES = frozenset(("cpu", "memory", "pods", "ephemeral-storage"))
 
@@ -84,7 +82,7 @@ class Pod:
 
 
 class Nodes:
-    """Some nodes, with an entry for each in every array. In a what-if of preemption they are as they would be."""
+    """Some nodes, with an entry for each in every array. In a dry run of preemption they are as they would be."""
 
     def __init__(
         self,
@@ -93,7 +91,7 @@ class Nodes:
         usage: "PluginUsage | None" = None,
         dry_run: tuple[DryRunView, Rows] | None = None,
     ) -> None:
-        """`trial` comes with the positions of these nodes in it."""
+        """`dry_run` comes with the positions of these nodes in it."""
         self._cache = cache
         self._rows = rows
         self._totals = usage
@@ -145,7 +143,7 @@ class Nodes:
             if self._totals is None:
                 raise RuntimeError("only a plugin with a `usage` method has a usage")
             usage = self._usage = self._totals.of_rows(self._rows)
-            # Those that go come first, so that a nominated pod sees the room that they leave.
+            # Those that go come first, so that a nominated pod sees what they free.
             for position, changes in self._differences().items():
                 for pod, sign in changes:
                     usage[position] += (
@@ -265,6 +263,64 @@ class Node:
 
     def _manifest(self) -> Obj:
         return self._nodes._cache.nodes.objects[self._row] or {"metadata": {"name": self.name}}
+
+
+class PluginUsage:
+    """What the pods of each node hold by a plugin's own measure. Being a sum, it can be had for a dry run too."""
+
+    def __init__(self, cache: Cache, measure: Callable[[PodInfo, Node], Ints]) -> None:
+        self._cache = cache
+        self.measure = measure
+        self.set_shape(())
+        self._of_pod: dict[str, Ints] = {}
+        self._lifted: tuple[PodInfo, int, Ints] | None = None
+        """The last bound pod to leave. If it is put straight back, it was only replaced by its next version."""
+
+    def set_shape(self, shape: tuple[int, ...]) -> None:
+        """Before any pod is added."""
+        self.shape = shape
+        self._nothing: Ints = np.zeros(shape, np.int64)
+        self._totals: Ints = np.zeros((0, *shape), np.int64)
+
+    def of_rows(self, rows: Rows) -> Ints:
+        return self._sized().take(rows, axis=0)
+
+    def of_pod(self, pod: PodInfo) -> Ints:
+        return self._of_pod.get(pod.key, self._nothing)
+
+    def add(self, pod: PodInfo) -> None:
+        lifted = None
+        if self._cache.undo is None:
+            lifted, self._lifted = self._lifted, None
+        if lifted and lifted[1] == pod.row and _is_same(lifted[0], pod):
+            usage = lifted[2]
+        else:
+            usage = self.measure(pod, one_node(self._cache, pod.row, self))
+        self._of_pod[pod.key] = usage
+        self._sized()[pod.row] += usage
+
+    def remove(self, pod: PodInfo) -> None:
+        usage = self._of_pod.pop(pod.key)
+        self._totals[pod.row] -= usage
+        if self._cache.undo is None:
+            self._lifted = (pod, pod.row, usage) if "nodeName" in pod.obj["spec"] else None
+        else:
+            self._cache.undo.append(partial(self._restore, pod, usage))
+
+    def _restore(self, pod: PodInfo, usage: Ints) -> None:
+        """A pod that a snapshot has put back holds what it held, whatever it would be given now."""
+        if pod.key in self._of_pod:
+            self._totals[pod.row] += usage - self._of_pod[pod.key]
+            self._of_pod[pod.key] = usage
+
+    def _sized(self) -> Ints:
+        if len(self._totals) < self._cache.nodes.size:
+            self._totals = grown(self._totals, (self._cache.nodes.size, *self.shape))
+        return self._totals
+
+
+def _is_same(old: PodInfo, new: PodInfo) -> bool:
+    return old.arrival == new.arrival and old.requests == new.requests and old.notes is new.notes
 
 
 def one_node(cache: Cache, row: int, usage: "PluginUsage | None" = None) -> Node:

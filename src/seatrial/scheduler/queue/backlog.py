@@ -1,7 +1,8 @@
-"""The waiting groups that lack room, in arrays, so that a departure is offered to all of them at once.
+"""Unschedulable pods, in groups. Those that lack resources are also in arrays, to be compared all at once.
 
-kube-scheduler tries every such pod again whenever a pod leaves. Here that is a *round*: it is counted once for all,
-since it adds to their backoff, and only the groups that the freed room could hold are roused, in the queue's order.
+kube-scheduler (pkg/scheduler/backend/queue/unschedulable_pods.go) tries every such pod again whenever a pod leaves.
+Here that is a *round*. It is counted once for all, since it adds to their backoff, and only the groups that would fit
+in what was freed are activated, in the queue's order.
 """
 
 from collections import OrderedDict
@@ -20,7 +21,7 @@ from seatrial.scheduler.cache.queries import BelowPriority
 from seatrial.scheduler.framework.runtime import ScheduleResult
 
 _MARK, _FAILURES, _SINCE, _ARRIVAL, _NEEDS = range(5)
-"""The lines of a shelf's table. A mark is the last round that the group's own figures take in."""
+"""The lines of a bucket's table. A mark is the last round that the group's own figures take in."""
 _TOO_FEW_TO_RANK = 3
 
 
@@ -63,13 +64,13 @@ class QueuedPodInfo:
         self.ticket = 0
         """Its one valid item in the heap; 0 for none."""
         self.rejection: tuple[Collection[str], str] | None = None
-        """The obstacles and message of its latest attempt, if it then waited alone."""
+        """The unschedulable plugins and message of its latest attempt, if it then waited alone."""
 
 
 class UnschedulableGroup:
     """Refused pods that no plugin can tell apart. One is tried for all: if it fails again, so would the rest.
 
-    While it is on a shelf of the backlog, its rounds, message and trigger hold only after `SchedulingQueue.caught_up`.
+    While it is in a bucket of the backlog, its rounds, message and trigger hold only after `SchedulingQueue.caught_up`.
     """
 
     def __init__(self, identity: Hashable, sample: PodInfo) -> None:
@@ -98,7 +99,7 @@ class UnschedulableGroup:
 
 
 class BucketKey(NamedTuple):
-    """What the groups of one shelf have in common."""
+    """What the groups of one bucket have in common."""
 
     resources: tuple[str, ...]
     size_class: int
@@ -106,7 +107,7 @@ class BucketKey(NamedTuple):
     priority: int
     may_preempt: bool
     resolvable: bytes
-    """For each row, whether more room there could help. Taints and selectors, for example, rule a row out."""
+    """For each row, whether free resources there could help. Taints and selectors, for example, rule a row out."""
     version: int
     """Of the nodes, when that was so."""
     is_local: bool
@@ -129,10 +130,10 @@ class Bucket:
         self.offers: dict[int, list[int]] = {}
         """What is on offer, by row."""
         self.activated: tuple[QueuedPodInfo, int] | None = None
-        """The latest to be roused, with its ticket in the queue."""
+        """The latest to be activated, with its ticket in the queue."""
 
     def holding(self) -> Rows:
-        """The slots of the groups that one of the rooms could hold."""
+        """The slots of the groups that would fit on one of the nodes on offer."""
         needs = self.table[_NEEDS:, : len(self.groups)]
         held: Mask | None = None
         offers = sorted(self.offers.values())
@@ -146,9 +147,9 @@ class Bucket:
 
 class Backlog:
     def __init__(self, cache: Cache, backoff: Backoff, *, by_priority: bool) -> None:
-        """Unless the queue is sorted `by_priority` and then by time, all that fit are roused together."""
+        """Unless the queue is sorted `by_priority` and then by time, all that fit are activated together."""
         self.open: dict[Bucket, None] = {}
-        """The shelves with room on offer."""
+        """The buckets to which some node has resources on offer."""
         self._cache = cache
         self._backoff = backoff
         self._by_priority = by_priority
@@ -204,7 +205,7 @@ class Backlog:
             self.open.pop(bucket, None)
 
     def catch_up(self, group: UnschedulableGroup, bucket: Bucket) -> None:
-        """Count the rounds that the group has slept through. One that may still rouse it is not over."""
+        """Count the rounds that the group has missed. One that may still activate it is not over."""
         over, last = (self._round - 1, self._previous) if bucket in self.open else (self._round, self._latest)
         missed = over - bucket.table.item(_MARK, group.slot)
         if missed > 0:
@@ -218,7 +219,7 @@ class Backlog:
         bucket.table[_FAILURES:_NEEDS, group.slot] = _standing(group)
 
     def offer(self, triggers: Mapping[int, str], cause: str, now: int) -> None:
-        """Begin a round, in which these rows have more room than before."""
+        """Begin a round, in which these rows have more free than before."""
         self._round += 1
         self._previous, self._latest = self._latest, (now, cause)
         if not self.open:
@@ -237,7 +238,7 @@ class Backlog:
             self._measure(bucket, row)
 
     def next_to_activate(self, bucket: Bucket, now: int) -> Iterator[tuple[UnschedulableGroup, str]]:
-        """The first in the queue's order that could fit, with the reason. With none, the shelf's round is over."""
+        """The first in the queue's order that could fit, with the reason. With none, the bucket's round is over."""
         slots = bucket.holding()
         slots = slots[bucket.table[_MARK].take(slots) < self._round]
         if not len(slots):

@@ -1,4 +1,4 @@
-"""Decides which waiting pods a change in the cluster can help, by asking the plugins that refused them."""
+"""Asks the plugins that refused a pod whether a change can help it. Mirrors pkg/scheduler/eventhandlers.go."""
 
 from collections import Counter
 from functools import partial
@@ -54,7 +54,7 @@ class Requeuer:
         self.note(_ObjectChange(kind, key, old, new))
 
     def next_to_try(self) -> QueuedPodInfo | None:
-        """The queue's next pod, passing over those that woke for room which another has taken since."""
+        """The queue's next pod, passing over those that woke for resources which another has taken since."""
         self.flush()
         while entry := self._queue.pop():
             if entry.group is None or self._may_still_help(entry.group):
@@ -137,7 +137,7 @@ class Requeuer:
                     futile.setdefault(group, _describe(change))
 
     def _after_node_change(self, change: _ObjectChange) -> None:
-        """The backlog sees to the groups that only that node's room could help."""
+        """The backlog sees to the groups that only that node's resources could help."""
         for group in self._queue.groups.values():
             if not (group.bucket and group.bucket.key.is_local):
                 self._queue.wake(group, _describe(change))

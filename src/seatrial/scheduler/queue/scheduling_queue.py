@@ -1,4 +1,4 @@
-"""kube-scheduler's queue: pods that are ready to be tried, pods that back off, and pods that wait for an event."""
+"""Pods that are ready, back off or wait for an event. Mirrors pkg/scheduler/backend/queue/scheduling_queue.go."""
 
 from collections.abc import Collection, Hashable, Iterable
 from heapq import heappop, heappush
@@ -78,7 +78,7 @@ class SchedulingQueue:
         alone: bool = False,
         need: ResourceNeed | None = None,
     ) -> None:
-        """Keep a pod that failed until something happens that one of the obstacles cares about."""
+        """Keep a pod that failed until something happens that one of the plugins that refused it cares about."""
         pod = entry.pod
         entry.rejection = (plugins, message) if alone else None
         identity = pod.key if alone or pod.nominated_row != NOWHERE else (pod.signature.identity, *pod.requests.items())
@@ -157,7 +157,7 @@ class SchedulingQueue:
         self._add_to_backlog(group)
 
     def _activate_from_backlog(self) -> None:
-        """See that the heap has the best group of each shelf that has room on offer."""
+        """See that the heap has the best group of each bucket that has resources on offer."""
         for bucket in list(self.backlog.open):
             if not (bucket.activated and bucket.activated[0].ticket == bucket.activated[1]):
                 for group, trigger in self.backlog.next_to_activate(bucket, self._clock.now):

@@ -1,14 +1,16 @@
-"""The available volumes of one storage class as arrays, to pick one for a claim on every node at once."""
+"""What one storage class has to offer, as arrays: its available volumes, and its CSIStorageCapacity objects."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from seatrial.kube.objects import Obj, labels_of
+from seatrial.kube.quantity import amount
+from seatrial.kube.selectors import NodeTerm, label_selector
 from seatrial.kube.volumes import affinity_of, capacity_of, grade_of, request_of, selector_of
-from seatrial.scheduler.arrays import Ints, Rows, grown
+from seatrial.scheduler.arrays import Ints, Mask, Rows, grown
 from seatrial.scheduler.cache.cache import Cache
-from seatrial.scheduler.cache.columns import CodedColumn
+from seatrial.scheduler.cache.nodes import CodedColumn
 from seatrial.scheduler.plugins.volumes.topology import VolumeTopology
 
 NO_VOLUME = np.iinfo(np.intp).max
@@ -52,7 +54,7 @@ class AvailableVolumes:
         ranks = self._suitable(claim)
         topologies = self._topology.take(self._by_rank().take(ranks))
         picks = np.full(of_nodes.shape[1], NO_VOLUME)
-        # Each earlier pick rules out one volume, so only the best few of a site can matter.
+        # Each earlier pick rules out one volume, so only the best few of a topology can matter.
         for remaining in reversed(range(len(earlier_picks) + 1)):
             best = np.full(len(self._topologies), NO_VOLUME)
             np.minimum.at(best, topologies, ranks)
@@ -91,3 +93,29 @@ class AvailableVolumes:
         self._topology = grown(self._topology, (size,))
         for column in (self._grades, *self._labels.values()):
             column.grow(size)
+
+
+def largest_volume(capacity: Obj) -> int:
+    field = "maximumVolumeSize" if "maximumVolumeSize" in capacity else "capacity"
+    return amount("storage", capacity.get(field, 0))
+
+
+class StorageCapacity:
+    def __init__(self, cache: Cache) -> None:
+        self._topologies = VolumeTopology(cache)
+        self._offers: dict[int, dict[str, int]] = {}
+        self._largest: Ints = np.zeros(1, np.int64)
+
+    def set(self, key: str, capacity: Obj, *, present: bool) -> None:
+        topology = self._topologies.number((NodeTerm(label_selector(capacity.get("nodeTopology"))),))
+        offers = self._offers.setdefault(topology, {})
+        offers[key] = largest_volume(capacity)
+        if not present:
+            del offers[key]
+        if topology >= len(self._largest):
+            self._largest = grown(self._largest, (2 * topology,))
+        self._largest[topology] = max(offers.values(), default=0)
+
+    def too_small_for(self, size: int) -> Mask:
+        short: Mask = self._largest.take(self._topologies.of_nodes()).max(axis=0) < size
+        return short

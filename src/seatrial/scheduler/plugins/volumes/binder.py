@@ -1,4 +1,4 @@
-"""How a pod's claims that wait for their first consumer would get volumes on each node."""
+"""Finds volumes for claims that wait for a pod. Mirrors pkg/scheduler/framework/plugins/volumebinding/binder.go."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -23,8 +23,7 @@ from seatrial.kube.volumes import (
 from seatrial.notices import Lenient
 from seatrial.scheduler.arrays import Mask, Rows
 from seatrial.scheduler.cache.cache import Cache
-from seatrial.scheduler.plugins.volumes.available import NO_VOLUME, AvailableVolumes
-from seatrial.scheduler.plugins.volumes.capacity import StorageCapacity
+from seatrial.scheduler.plugins.volumes.available import NO_VOLUME, AvailableVolumes, StorageCapacity
 from seatrial.scheduler.plugins.volumes.topology import beyond_reach
 
 _CAPACITY_NOTICE = (
