@@ -79,7 +79,8 @@ def lenient_record(text: bytes) -> Record | None:
         return None
     notes = _lenient_notes(value.get("seatrial"))
     # Go, which reads and writes the format, matches keys in any letter case.
-    fields = {key.lower(): each for key, each in value.items()}
+    # Where a line has both spellings, the capitalised keys are for kube-scheduler-simulator's replayer alone.
+    fields = {key.lower(): each for key, each in value.items()} | value
     time, action, obj = fields.get("time"), _ACTIONS.get(str(fields.get("event")).lower()), fields.get("resource")
     if not isinstance(time, str):
         raise InputError('it has no "time" such as "2026-01-31T09:30:00Z"')

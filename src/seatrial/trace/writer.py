@@ -14,6 +14,7 @@ from seatrial import limits, system
 from seatrial.errors import InputError, SeatrialError
 from seatrial.kube.times import END_OF_TIME, SECOND, format_time_exact
 from seatrial.trace.notes import Notes
+from seatrial.trace.replayer_keys import replayer_keys
 
 _CHUNK_BYTES = 1 << 20
 _ZSTD_LEVEL = 6
@@ -54,7 +55,7 @@ class RecordingWriter:
         self._lines += f'{{"time":"{format_time_exact(time)}","event":"{action}",'.encode()
         if notes is not None:
             self._lines += b'"seatrial":%b,' % msgspec.json.encode(notes)
-        self._lines += b'"resource":%b}\n' % resource
+        self._lines += b'"resource":%b%b}\n' % (resource, replayer_keys(action, resource))
         self.events += 1
         if len(self._lines) >= _CHUNK_BYTES:
             self.flush()

@@ -15,7 +15,7 @@ import msgspec
 from msgspec.structs import replace
 
 from seatrial.errors import InputError
-from seatrial.kube.kinds import kind_of
+from seatrial.kube.kinds import apply_rank, kind_of
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.times import Moment, format_time_exact, parse_time, resolve_moment
 from seatrial.notices import Notices, Unknown
@@ -62,7 +62,7 @@ def convert(
     config = timeline.scheduler_config if scheduler_config is None else scheduler_config
     cutter = Cutter(detail, keeping or Keeping(), notices, spares_whole=spares_whole, anonymize=bool(anonymizer))
     cutter.prepare(timeline.written_ahead(), config)
-    instants = changes(timeline, begin, end, applied, notices, cutter)
+    instants = _in_order(changes(timeline, begin, end, applied, notices, cutter))
     with ExitStack() as stack:
         if anonymizer:
             spool = stack.enter_context(tempfile.TemporaryFile())
@@ -98,6 +98,13 @@ def changes(
     """The state at `begin`, and then each instant's events, with no Snapshot among them."""
     instants = _kept(_differences(_instants(timeline, begin, end, notices), notices), hooks, cutter)
     return _dated(instants, timeline.start) if begin > timeline.start else instants
+
+
+def _in_order(instants: Iterator[_Instant]) -> Iterator[_Instant]:
+    """Each kind after those that it depends on, since kube-scheduler-simulator's replayer goes line by line."""
+    for time, events in instants:
+        alike = all(each.action == "Add" and each.origin.recorded == events[0].origin.recorded for each in events)
+        yield time, sorted(events, key=lambda event: apply_rank(kind_of(event.obj))) if alike else events
 
 
 def _survey(instants: Iterator[_Instant], anonymizer: "Anonymizer", spool: IO[bytes]) -> int:
