@@ -72,7 +72,7 @@ def trace(decision: ScheduleResult, nodes: NodeArrays) -> Entry:
     steps |= _pre_filters(profile, filtering)
     steps["filters"] = _verdicts(decision, profile, filtering, nodes)
     if not len(decision.feasible) and at["postFilter"] and not decision.is_error:
-        steps["postfilter"] = {nodes.names[row]: {} for row in nodes.present.nonzero()[0].tolist()}
+        steps["postfilter"] = {node: {} for node in steps["filters"]}
         if decision.post_filter.node:
             steps["postfilter"][decision.post_filter.node] = {decision.post_filter.plugin: "preemption victim"}
     if len(decision.feasible) > 1:
@@ -124,10 +124,16 @@ def _pre_filters(profile: Framework, filtering: Filtering) -> Entry:
         if filtering.stopped_by and filtering.stopped_by[0] == name:
             statuses[name] = filtering.stopped_by[1]
             break
-        statuses[name] = SUCCESS if plugin in filtering.states else ""
-        if statuses[name] and (names := plugin.node_names(filtering.states[plugin])) is not None:
+        statuses[name] = SUCCESS if _does_not_skip(name, profile, filtering) else ""
+        if plugin in filtering.states and (names := plugin.node_names(filtering.states[plugin])) is not None:
             named[name] = sorted(names)
     return {"prefilter_status": statuses, "prefilter_nodes": named}
+
+
+def _does_not_skip(name: str, profile: Framework, filtering: Filtering) -> bool:
+    """Our NodeVolumeLimits also skips a pod whose claims no node limits, where kube-scheduler's passes it."""
+    has_claims = name == "NodeVolumeLimits" and bool(filtering.pod.signature.claims)
+    return has_claims or profile.plugins[name] in filtering.states
 
 
 def _verdicts(
@@ -135,7 +141,7 @@ def _verdicts(
 ) -> dict[str, dict[str, str]]:
     """For each node that was looked at, the filters up to the first that refused it."""
     at = profile.config.plugins
-    run = [name for name in at["filter"] if name not in at["preFilter"] or profile.plugins[name] in filtering.states]
+    run = [name for name in at["filter"] if name not in at["preFilter"] or _does_not_skip(name, profile, filtering)]
     refusals = _filters(decision, nodes)
     verdicts = {}
     for node in sorted(nodes.names[row] for row in decision.looked_at.tolist()):

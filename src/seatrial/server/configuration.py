@@ -76,7 +76,7 @@ def defaulted(config: SchedulerConfig) -> Obj:
         multi_point = {**plugins.get("multiPoint", EMPTY), "enabled": _multi_point(plugins, stock.weights)}
         given = {entry.get("name"): entry for entry in written.get("pluginConfig", ())}
         completed: dict[str, Obj] = {
-            name: {"name": name, "args": {"kind": f"{name}Args", "apiVersion": V1, **args}}
+            name: {"name": name, "args": {"kind": f"{name}Args", "apiVersion": V1, **_without_empty_lists(args)}}
             for name, args in sorted(profile.args.items())
             if name in IN_TREE
         }
@@ -91,13 +91,29 @@ def defaulted(config: SchedulerConfig) -> Obj:
     return {"kind": KIND, "apiVersion": V1, **_DEFAULTS, **document, **nested, "profiles": profiles}
 
 
+def exported(config: SchedulerConfig) -> Obj:
+    """Leaves DynamicResources to the defaults, since kube-scheduler-simulator's scheduler ends if it is named."""
+    document = defaulted(config)
+    for profile in document["profiles"]:
+        plugins = profile["plugins"]
+        if {"*", "DynamicResources"}.isdisjoint(listed(plugins, "disabled", "multiPoint")):
+            multi_point = plugins["multiPoint"]
+            multi_point["enabled"] = [each for each in multi_point["enabled"] if each != {"name": "DynamicResources"}]
+    return document
+
+
+def _without_empty_lists(args: Obj) -> Obj:
+    return {name: value for name, value in args.items() if value not in ([], ())}
+
+
 def _multi_point(plugins: Obj, weights: dict[str, int]) -> list[Obj]:
     disabled = listed(plugins, "disabled", "multiPoint")
     own = list(plugins.get("multiPoint", EMPTY).get("enabled", ()))
     entries = []
     for name in (name for name in IN_TREE if name not in disabled and "*" not in disabled):
         position = next((at for at, entry in enumerate(own) if entry.get("name") == name), None)
-        default = {"name": name, "weight": weights[name]} if name in weights else {"name": name}
+        has_weight = name in weights and name != "VolumeBinding"  # Its score is behind a feature gate.
+        default = {"name": name, "weight": weights[name]} if has_weight else {"name": name}
         entries.append(default if position is None else own.pop(position))
     return entries + own
 

@@ -18,7 +18,7 @@ from seatrial.scheduler.config.loader import written_at
 from seatrial.scheduler.config.types import SchedulerConfig
 from seatrial.server.applying.draft import Draft
 from seatrial.server.bodies import check_safe, holds_a_program, next_source_number
-from seatrial.server.configuration import Reconfigure, checked_change, defaulted
+from seatrial.server.configuration import Reconfigure, checked_change, defaulted, exported
 from seatrial.server.refusals import Refusal
 from seatrial.server.replacing import make_way
 from seatrial.server.run import Run
@@ -113,7 +113,8 @@ class _Contents:
                 check_safe([event])
         config = self.timeline.scheduler_config
         is_overruled = self.timeline.is_config_noted and run.plan.scheduler_config is not None
-        if config is None or is_overruled or config == defaulted(run.config_of(cluster)):
+        present = run.config_of(cluster)
+        if config is None or is_overruled or config in (exported(present), defaulted(present)):
             return None
         names = ", ".join(self.timeline.names)
         with written_at(self.timeline.config_place):

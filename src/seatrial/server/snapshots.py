@@ -10,13 +10,13 @@ from seatrial.kube.objects import Obj, annotations_of, edited, key_of, without_a
 from seatrial.kube.times import format_duration, format_time_exact
 from seatrial.lifecycle.kubelet import Kubelet
 from seatrial.server.annotations import own_annotations, size_of
-from seatrial.server.configuration import defaulted
+from seatrial.server.configuration import exported
 from seatrial.server.run import Run
 from seatrial.server.session import Session
 from seatrial.server.versions import Version
 from seatrial.site import Site
 from seatrial.trace.event import Event
-from seatrial.trace.exports import LATER_EVENTS, OTHER_OBJECTS, SIMULATION, VERSION, LaterEvent, Saved
+from seatrial.trace.exports import LATER_EVENTS, OTHER_OBJECTS, SIMULATION, VERSION, LaterEvent, Saved, with_hiding_keys
 from seatrial.trace.manifest import CREATE_AT, DELETE_AT
 from seatrial.trace.shifting import with_dates
 from seatrial.trace.unpacking import EXPORT_LISTS
@@ -38,14 +38,17 @@ def export(session: Session, cluster: str | None) -> Obj:
             for kind in EXPORT_LISTS.values()
             if current
         }
-        config, later = defaulted(run.config_of(cluster)), list(_later_events(run, place))
+        config, later = exported(run.config_of(cluster)), list(_later_events(run, place))
         if isinstance(place, Site) and not (run.plan.as_recorded or run.is_live):
             simulation["state"] = msgspec.Raw(msgspec.json.encode(place.saved()))
     others = [obj for kind in sorted(sorted(objects), key=apply_rank) for obj in objects[kind].values()]
     lists: dict[str, list[Obj]] = {name: [] for name in EXPORT_LISTS}
     for name, kind in EXPORT_LISTS.items():
         for obj in shown(versions.get(kind, [])):
-            (others if _is_built_in(obj) else lists[name]).append(obj)
+            if _is_built_in(obj):
+                others.append(obj)
+            else:
+                lists[name].append(with_hiding_keys(obj))
     return {**lists, "schedulerConfig": config, OTHER_OBJECTS: others, LATER_EVENTS: later, SIMULATION: simulation}
 
 

@@ -6,10 +6,12 @@ import msgspec
 from msgspec import Meta, Struct
 
 from seatrial.errors import InputError
+from seatrial.kube.objects import Obj
 from seatrial.kube.times import parse_time
 
 OTHER_OBJECTS, LATER_EVENTS, SIMULATION = OWN_KEYS = "otherObjects", "laterEvents", "simulation"
 VERSION = 1
+_HIDING = {"metadata": ("OwnerReferences",), "spec": ("ServiceAccountName", "ServiceAccount")}
 
 
 class Saved(NamedTuple):
@@ -46,6 +48,23 @@ class _Simulation(Struct):
     mode: str = ""
     cluster: str = ""
     state: msgspec.Raw = msgspec.Raw()
+
+
+def with_hiding_keys(obj: Obj) -> Obj:
+    """kube-scheduler-simulator imports no owner or service account, and would lose or refuse what names one.
+
+    Go takes the last key that matches in any letter case, so a capitalised null hides a field from it alone.
+    """
+    for part, keys in _HIDING.items():
+        if hiding := [key for key in keys if key[0].lower() + key[1:] in obj.get(part, ())]:
+            obj = {**obj, part: obj[part] | dict.fromkeys(hiding)}
+    return obj
+
+
+def drop_hiding_keys(obj: Obj) -> None:
+    for part, keys in _HIDING.items():
+        for key in keys if isinstance(obj.get(part), dict) else ():
+            obj[part].pop(key, None)
 
 
 def saved_in(name: str, text: msgspec.Raw) -> Saved:

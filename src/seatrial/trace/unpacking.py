@@ -17,7 +17,16 @@ from seatrial.notices import Notices, Unknown
 from seatrial.trace.config_place import ConfigPlace
 from seatrial.trace.cut_lists import CUT_OFF, lacks_its_end
 from seatrial.trace.event import Event, Origin
-from seatrial.trace.exports import LATER_EVENTS, OTHER_OBJECTS, OWN_KEYS, SIMULATION, LaterEvent, Saved, saved_in
+from seatrial.trace.exports import (
+    LATER_EVENTS,
+    OTHER_OBJECTS,
+    OWN_KEYS,
+    SIMULATION,
+    LaterEvent,
+    Saved,
+    drop_hiding_keys,
+    saved_in,
+)
 from seatrial.trace.intake import Intake
 from seatrial.trace.json_text import Document, Text, decoded, problem_of, too_large
 from seatrial.trace.kustomize.fields import KUSTOMIZE_KINDS, TELLING_LISTS, is_kustomization
@@ -191,6 +200,8 @@ class _Unpacker:
         obj = decoded(text)
         if not isinstance(obj, dict):
             raise InputError("this item is not an object; it needs apiVersion, kind and metadata")
+        if implied:
+            drop_hiding_keys(obj)
         obj.update({key: value for key, value in implied.items() if not obj.get(key)})
         if not (obj.get("kind") or self._intake.is_strict) and (found := certain_type(obj)):
             obj.update(found)
