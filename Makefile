@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # An editable install has no bytecode, and compiling it anew would add a second to every process of a test or benchmark.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test pytest test-long test-go lint browser bench bench-scale conformance differential backends fuzz
+.PHONY: demo test pytest test-long test-go lint browser bench bench-scale bench-peers conformance differential backends fuzz
 
 # Replay the example recording.
 demo: $(VENV)/.runtime-installed
@@ -50,6 +50,10 @@ bench: $(VENV)/.dev-installed
 # How time and memory grow, up to a production day: make bench-scale NAMES="day jobs" ARGS="--shrink 10"
 bench-scale: $(VENV)/.dev-installed
 	@$(BIN)/python -m benchmarks.scale $(NAMES) $(if $(SEED),--seed $(SEED)) $(ARGS)
+
+# Time KWOK and kube-scheduler-simulator beside seatrial. docs/performance.md names the variables that say where they are.
+bench-peers: $(VENV)/.dev-installed
+	@$(BIN)/python -m benchmarks.peers $(if $(SEED),--seed $(SEED)) $(ARGS)
 
 # Compare fresh cases with the real scheduler: make conformance NAMES=nominees SEED=500 CASES=10
 conformance: $(VENV)/.dev-installed

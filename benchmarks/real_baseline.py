@@ -26,12 +26,22 @@ class RealTime:
 def time_real(workload):
     with Plane(["--enable-priority-and-fairness=false"]) as plane:
         start = time.perf_counter()
-        with ThreadPoolExecutor(CONNECTIONS) as pool:
-            for batch in (workload.opening, workload.arriving):
-                list(pool.map(partial(_create, plane), [batch[i::CONNECTIONS] for i in range(CONNECTIONS)]))
+        load(plane, workload.opening)
+        load(plane, workload.arriving)
         loaded = time.perf_counter()
-        _schedule(plane, len(workload.arriving))
+        version = latest_version(plane)
+        plane.scheduler()
+        wait_for_bindings(plane, version, len(workload.arriving))
         return RealTime(loaded - start, time.perf_counter() - loaded)
+
+
+def load(plane, objects):
+    with ThreadPoolExecutor(CONNECTIONS) as pool:
+        list(pool.map(partial(_create, plane), [objects[i::CONNECTIONS] for i in range(CONNECTIONS)]))
+
+
+def latest_version(plane):
+    return body_of(plane.api.get("/api/v1/pods", params={"limit": 1}))["metadata"]["resourceVersion"]
 
 
 def _connect(plane):
@@ -55,9 +65,8 @@ def _create(plane, objects):
                 raise Refused(body.decode())
 
 
-def _schedule(plane, unbound):
-    version = body_of(plane.api.get("/api/v1/pods", params={"limit": 1}))["metadata"]["resourceVersion"]
-    plane.scheduler()
+def wait_for_bindings(plane, version, unbound):
+    """Until so many pods have been bound since that resource version."""
     for line in _changes_to_bound_pods(plane, version):
         unbound -= line.startswith(b'{"type":"ADDED"')
         if not unbound:
