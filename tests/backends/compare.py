@@ -11,7 +11,7 @@ from seatrial import RealBackend, Simulation
 from seatrial.scheduler.cache.pod_info import NOWHERE
 from seatrial.scheduler.cache.pod_matrix import start_of
 from seatrial.scheduler.external.attempts import Attempt
-from seatrial.scheduler.plugins.victims import VictimSearch
+from seatrial.scheduler.plugins.default_preemption import VictimSearch
 from seatrial.simulation import engine_of
 from tests.backends.scenes import END
 

@@ -14,10 +14,10 @@ def test_a_built_in_plugin_runs_at_reserve_permit_and_post_bind(monkeypatch):
 
     class Picky(FrameworkPlugin):
         def reserve(self, pod, row):
-            return "not this one" if pod.key == "default/refused" else None
+            return "not this one" if "refuse" in pod.signature.labels else None
 
         def permit(self, pod, row):
-            return Wait(5) if pod.key == "default/waits" else None
+            return Wait(5) if "wait" in pod.signature.labels else None
 
         def post_bind(self, pod, row):
             bound.append((pod.key, pod.obj["spec"]["nodeName"]))
@@ -26,7 +26,7 @@ def test_a_built_in_plugin_runs_at_reserve_permit_and_post_bind(monkeypatch):
     monkeypatch.setitem(sys.modules, "seatrial.scheduler.plugins.picky", SimpleNamespace(Picky=Picky))
     monkeypatch.setitem(registry.PLUGINS, "Picky", registry.Registration("picky", points))
     monkeypatch.setitem(registry.IN_TREE, "Picky", points)
-    run = Run([node("a"), pod("refused"), pod("waits"), pod("plain")])
+    run = Run([node("a"), pod("refused", 1, {"refuse": ""}), pod("waits", 1, {"wait": ""}), pod("plain")])
     assert bound == [("default/plain", "a")]
     assert run.pod("refused", "message") == "0/1 nodes are available: 1 not this one."
     assert "timeout after waiting 5s at plugin Picky" in run.pod("waits", "message")
