@@ -27,7 +27,9 @@ from tests.support.plane import Plane, body_of, collection_url, free_ports, obje
 
 API_SERVER_FLAGS = ["--feature-gates=WatchList=false"]
 """KWOK watches from version 0, which is otherwise refused where etcd is too old to report progress."""
-_BY_SERVER = ("uid", "resourceVersion", "managedFields", "generation", "creationTimestamp")
+_BY_SERVER = ("uid", "managedFields", "generation", "creationTimestamp")
+_FILLED_IN = ("resourceVersion", "qosClass", "lastPhaseTransitionTime")
+"""By the API server, at any depth."""
 _VARYING = {
     "TIME": r"\d{4}-\d\d-\d\dT[\d:.]+Z",
     "UID": r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}",
@@ -200,7 +202,7 @@ def _history(versions, waits):
 
 
 def _filled(part):
-    return {name: value for name, value in part.items() if value not in (None, {}, [], "") and name != "qosClass"}
+    return {name: value for name, value in part.items() if value not in (None, {}, [], "") and name not in _FILLED_IN}
 
 
 def _difference(before, after):
