@@ -20,7 +20,7 @@ def frameworks_of(config: SchedulerConfig, cache: Cache) -> dict[str, Framework]
         extenders = extenders_of(config.extenders, config.journal, cache)
         call_extenders = partial(ExtenderCalls, extenders, cache.nodes)
     frameworks = {}
-    for profile in config.profiles:
+    for profile in (each.stand_in or each for each in config.profiles):
         names = dict.fromkeys(name for enabled in profile.plugins.values() for name in enabled)
         plugins = [_plugin(name, profile.args.get(name, EMPTY), config, cache) for name in names]
         by_name = {plugin.name: plugin for plugin in (*plugins, *extenders)}

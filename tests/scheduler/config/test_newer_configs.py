@@ -5,8 +5,12 @@ from pathlib import Path
 import pytest
 import yaml
 
+from seatrial.cluster.arrivals import Arrivals
+from seatrial.cluster.clock import VirtualClock
+from seatrial.cluster.memory import MemoryCluster
 from seatrial.errors import InputError
 from seatrial.notices import Notices
+from seatrial.scheduler.builtin import BuiltinScheduler
 from seatrial.scheduler.config.loader import load_config
 from seatrial.scheduler.config.versions import KIND, V1
 from seatrial.scheduler.external.launch import check_services, confined
@@ -19,12 +23,19 @@ def own(**fields):
     return load_config({"apiVersion": V1, "kind": KIND, **fields}, Notices(), runner="own")
 
 
+def built_in_profiles(config):
+    """The real backend keeps a built-in scheduler beside the binary, for questions."""
+    clock = VirtualClock(0)
+    cluster = MemoryCluster(clock)
+    return list(BuiltinScheduler(cluster, clock, Arrivals(cluster), config, Notices(), seed=0, passive=True).profiles)
+
+
 @pytest.mark.parametrize("name", LEFT_OUT)
 def test_a_binary_gets_a_newer_configuration_whole(name):
     path = FOLDER / f"{name}.yaml"
     config = load_config(path, Notices(), runner="own")
     assert config.document == yaml.safe_load(path.read_text())
-    assert [each.name for each in config.profiles] == ["default-scheduler"]
+    assert built_in_profiles(config) == ["default-scheduler"]
 
 
 @pytest.mark.parametrize("runner", ["built-in", "stock"])
@@ -56,7 +67,7 @@ def test_a_plugin_at_a_newer_point_is_not_left_out():
 def test_a_binary_is_refused_nothing_that_it_may_know(profile):
     config = own(profiles=[{"schedulerName": "mine", **profile}], podMaxBackoffSeconds=2**40)
     assert config.document["profiles"] == [{"schedulerName": "mine", **profile}]
-    assert config.profiles[0].name == "mine"
+    assert built_in_profiles(config) == ["mine"]
 
 
 def test_a_binarys_own_fields_cannot_point_it_elsewhere():

@@ -3,7 +3,7 @@
 import copy
 import os
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -121,17 +121,21 @@ def _as_written(document: Obj, name: str, numbers: Obj) -> SchedulerConfig:
 
 def _profile_as_written(written: Obj, percentage: int) -> ProfileConfig:
     try:
-        plugins, weights = expand(written.get("plugins", EMPTY), IN_TREE)
+        plugins, weights = runnable = expand(written.get("plugins", EMPTY), IN_TREE)
     except InputError:
-        plugins, weights = dict.fromkeys(expand(EMPTY, IN_TREE)[0], ()), {}
-    args = plugin_args([], IN_TREE, ())
+        runnable = expand(EMPTY, IN_TREE)
+        plugins, weights = dict.fromkeys(runnable[0], ()), {}
+    args, unread = plugin_args([], IN_TREE, ()), {}
     for entry in written.get("pluginConfig", ()):
         if (plugin := entry.get("name")) in args:
-            args[plugin] = entry.get("args", {})
-            with suppress(InputError):
+            try:
                 args |= plugin_args([entry], [plugin], ())
+            except InputError:
+                unread[plugin] = entry.get("args", {})
+    name = written.get("schedulerName") or DEFAULT_SCHEDULER
     percentage = written.get("percentageOfNodesToScore", percentage)
-    return ProfileConfig(written.get("schedulerName") or DEFAULT_SCHEDULER, percentage, plugins, weights, args)
+    stand_in = ProfileConfig(name, percentage, *runnable, args)
+    return ProfileConfig(name, percentage, plugins, weights, args | unread, stand_in)
 
 
 def _means_a_namesake(document: Obj, *, skip: bool) -> bool:

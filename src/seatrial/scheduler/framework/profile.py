@@ -21,3 +21,5 @@ class ProfileConfig:
     weights: dict[str, int]
     args: dict[str, Obj]
     """Validated arguments with their defaults, spelt as in the v1 file, for each plugin that takes any."""
+    stand_in: "ProfileConfig | None" = None
+    """Of a user's binary: what the built-in scheduler runs beside it, with defaults for what 1.34 would refuse."""
