@@ -28,7 +28,7 @@ def real_record(name, events):
         begun.append(attempt := Attempt(*fields))
         return attempt
 
-    with patch(f"{Attempt.__module__}.Attempt", begin), Simulation(events, backend=RealBackend()) as simulation:
+    with Simulation(events, backend=RealBackend()) as simulation, patch(f"{Attempt.__module__}.Attempt", begin):
         engine_of(simulation).real.journal.add = lambda _, attempt, nodes: times.update({id(attempt): simulation.now})
         pods = _rows(simulation.run(END))
     attempts = [
