@@ -1,13 +1,14 @@
 """Replays a scene on the real backend, and finds the first decision that the memory backend makes otherwise.
 
 Where the real scheduler has drawn one of several equal choices, the built-in one is given that choice, so that a tie
-hides nothing that comes after it. So it is with the two known differences in the order of the queue.
+hides nothing that comes after it. If that is not enough, it is given the known differences of the queue too.
 """
 
 from dataclasses import dataclass, field
 from unittest.mock import patch
 
 from seatrial import RealBackend, Simulation
+from seatrial.kube.times import SECOND
 from seatrial.scheduler.cache.pod_info import NOWHERE
 from seatrial.scheduler.cache.pod_matrix import start_of
 from seatrial.scheduler.external.attempts import Attempt
@@ -18,6 +19,7 @@ from tests.backends.scenes import END
 _COLUMNS = ("name", "node", "created", "scheduled", "started", "finished", "outcome")
 TOGETHER = "of pods that last failed in one instant, memory tries the oldest first"
 NOMINEE = "on the real backend a nominated pod does not back off"
+MISSED = "the real scheduler's hints miss the departure of a pod whose anti-affinity was in the way"
 
 
 def real_record(name, events):
@@ -53,12 +55,16 @@ class Outcome:
     draws: list[str] = field(default_factory=list)
     """The ties that the two backends broke differently."""
     swaps: list[str] = field(default_factory=list)
-    """For each pod that the real scheduler tried earlier, the known difference that accounts for it."""
+    """For each pod that the real scheduler tried earlier or later, the known difference that accounts for it."""
     fault: str = ""
 
 
 def compare(record):
-    follower = _Follower(record)
+    outcome = _outcome(record, _Follower(record, follows_queue=False))
+    return _outcome(record, _Follower(record, follows_queue=True)) if outcome.fault else outcome
+
+
+def _outcome(record, follower):
     ours, theirs = ([each[:4] for each in side if each[2]] for side in (follower.attempts, record["attempts"]))
     outcome = Outcome(len(theirs), follower.draws, follower.swaps)
     if odd := [each for each in ours + theirs if ours.count(each) != theirs.count(each)]:
@@ -81,13 +87,17 @@ def _text(attempt):
 class _Follower:
     """A run in memory that breaks ties as the record does."""
 
-    def __init__(self, record):
+    def __init__(self, record, *, follows_queue):
         self.attempts, self.draws, self.swaps = [], [], []
         self._left = [each for each in record["attempts"] if each[2]]
         self._simulation = Simulation(record["events"])
         self._scheduler = engine_of(self._simulation).site.scheduler
         self._scheduler.subscribe(self._on_attempt)
-        self._pop, self._scheduler.queue.pop = self._scheduler.queue.pop, self._pop_as_recorded
+        self._clock = engine_of(self._simulation).clock
+        self._tried = [each[:2] for each in record["attempts"]]
+        self._missed = set()
+        if follows_queue:
+            self._pop, self._scheduler.queue.pop = self._scheduler.queue.pop, self._pop_as_recorded
         self._tied = {}
         """By node, the victims of the cheapest preemptions in the latest search."""
         cheapest = VictimSearch.cheapest
@@ -105,6 +115,9 @@ class _Follower:
         entry, now, queue = self._pop(), self._simulation.now, self._scheduler.queue
         if entry is None or not self._would_decide(entry):
             return entry
+        if self._is_missed(entry):
+            queue.fail_round(entry.group, entry.trigger)
+            return self._pop_as_recorded()
         for real in (each for each in self._left if each[0] == now and each[1] in queue.entries):
             other = queue.entries[real[1]]
             if other is entry:
@@ -117,11 +130,28 @@ class _Follower:
                 return other
         return entry
 
+    def _is_missed(self, entry):
+        """If so, the pod is woken when the real scheduler next tried it."""
+        now, key, group = self._simulation.now, entry.pod.key, entry.group
+        if group is None or any([now, twin] in self._tried for twin in group.members):
+            return False
+        if key not in self._missed:
+            if "InterPodAffinity" not in group.plugins or " left " not in entry.trigger:
+                return False
+            self._missed.add(key)
+            self.swaps.append(MISSED)
+        if later := [time for time, pod in self._tried if pod == key and time > now]:
+            self._clock.set_timer(self, key, self._clock.now + round((later[0] - now) * SECOND))
+        return True
+
+    def wake(self, key):
+        self._scheduler.queue.activate(key, "the periodic retry")
+
     def _why_first(self, other, entry):
         queue = self._scheduler.queue
         (failures, since), (own_failures, own_since) = queue.standing(other), queue.standing(entry)
         lead = other.pod.signature.priority - entry.pod.signature.priority
-        backs_off = queue.backoff.end(failures, since, engine_of(self._simulation).clock.now)
+        backs_off = queue.backoff.end(failures, since, self._clock.now)
         if other.pod.nominated_row != NOWHERE and other.ticket and backs_off and lead >= 0:
             return NOMINEE
         return TOGETHER if lead == 0 and failures and own_failures and since == own_since else None

@@ -11,7 +11,7 @@ from tests.backends.scenes import scene
 from tests.conformance import records
 
 KEPT = Path("out/backends")
-KINDS = ("differ by a fault", "differ by a known order of the queue", "differ only by draws", "are equal")
+KINDS = ("differ by a fault", "differ by a known difference of the queue", "differ only by draws", "are equal")
 FILE = click.Path(dir_okay=False, path_type=Path)
 
 
