@@ -95,7 +95,7 @@ class _Follower:
         self._scheduler.subscribe(self._on_attempt)
         self._clock = engine_of(self._simulation).clock
         self._tried = [each[:2] for each in record["attempts"]]
-        self._missed = set()
+        self._missed, self._messages = set(), {}
         if follows_queue:
             self._pop, self._scheduler.queue.pop = self._scheduler.queue.pop, self._pop_as_recorded
         self._tied = {}
@@ -136,7 +136,7 @@ class _Follower:
         if group is None or any([now, twin] in self._tried for twin in group.members):
             return False
         if key not in self._missed:
-            if "InterPodAffinity" not in group.plugins or " left " not in entry.trigger:
+            if not any("existing pods anti-affinity" in self._messages.get(twin, "") for twin in group.members):
                 return False
             self._missed.add(key)
             self.swaps.append(MISSED)
@@ -167,6 +167,7 @@ class _Follower:
             self._left.remove(real)
             if self._follow(decision, *real[2:]):
                 self.draws.append(f"at {now:g} s, {_text(real)}")
+        self._messages[pod.key] = decision.message
         victims = sorted(victim.key for victim in decision.post_filter.victims)
         node = decision.post_filter.node if victims else None if decision.row == NOWHERE else nodes.names[decision.row]
         self.attempts.append([now, pod.key, node, victims])

@@ -8,7 +8,7 @@ from tests.backends.compare import compare
 from tests.conformance import records
 
 RECORDS = records.read(Path(__file__).with_name("corpus.jsonl.gz"))
-KNOWN_SWAPS = {"seed-3": 6, "seed-6": 2}
+KNOWN_SWAPS = {"seed-1001": 7, "seed-1004": 1, "seed-1007": 1, "seed-1008": 3, "seed-1011": 1, "seed-1012": 3}
 
 
 @pytest.mark.parametrize("record", RECORDS, ids=lambda record: record["name"])
