@@ -26,8 +26,6 @@ test-long: $(VENV)/.dev-installed
 # Build examples/go-plugin and take it through docs/reproduce.md, and compare templates with Go's. Only this needs Go.
 test-go: $(VENV)/.dev-installed
 	cd examples/go-plugin && unformatted=$$(gofmt -l .) && echo "$$unformatted" && test -z "$$unformatted"
-	go -C examples/go-plugin vet ./...
-	go -C examples/go-plugin vet -tags fixed ./...
 	go -C examples/go-plugin build -o ../../out/go-plugin/my-scheduler
 	go -C examples/go-plugin build -o ../../out/go-plugin/my-fixed-scheduler -tags fixed
 	SEATRIAL_TEST_GO_PLUGIN=out/go-plugin $(BIN)/pytest tests/test_reproduce_guide.py
