@@ -16,6 +16,13 @@ def failure_of(processes, code):
     return failure.value
 
 
+@pytest.mark.parametrize("message", ["Response Body", "Something else"])
+def test_a_panic_in_the_middle_of_a_value_of_several_lines_is_seen(message):
+    log = f'I0102 14:00:00.000000 1 type.go:1] "{message}" body=<\n\t{{}}\npanic: nil map'
+    with closing(Processes()) as processes:
+        assert failure_of(processes, f"print({log!r}); exit(2)").panic == ["panic: nil map"]
+
+
 def test_a_panic_is_shown_from_its_start_however_long_the_trace():
     with closing(Processes()) as processes:
         error = failure_of(processes, "print('before\\npanic: nil map' + '\\ngoroutine' * 500); exit(2)")

@@ -17,6 +17,10 @@ def records(output: IO[bytes]) -> Iterator[bytes]:
     """All but the API traffic. A record is one line, unless a value in it has several. A huge one is cut short."""
     record, in_value, at_start, is_traffic = b"", False, True, False
     while line := output.readline(MAX_RECORD_BYTES):
+        if at_start and in_value and not line.startswith((b"\t", b" >")):  # A panic broke the value off.
+            if record:
+                yield record
+            record, in_value = b"", False
         if at_start and not in_value:
             is_traffic = _TRAFFIC.match(line, 0, 300) is not None
         if not is_traffic and len(record) < MAX_RECORD_BYTES:
