@@ -5,9 +5,10 @@ from uuid import uuid4
 import pytest
 
 from seatrial.autoscale.federation.ports import FIELD_MANAGER
-from seatrial.autoscale.federation.room import room_for
+from seatrial.autoscale.federation.replica_estimator import ReplicaEstimator
 from seatrial.cluster.api.discovery import BUILT_IN
 from seatrial.cluster.api.kubeconfig import load_connection
+from seatrial.cluster.clock import VirtualClock
 from seatrial.cluster.ports import ConflictError, UnavailableError
 from seatrial.errors import InputError
 from seatrial.federate import link as link_module
@@ -151,9 +152,10 @@ def test_trimmed_pods_and_nodes_still_tell_the_room(bare):
     here = Harness(bare, name, ("Node", "Pod"))
     with here.remote.client:
         here.listen_until(lambda: here.link.reachable)
-        assert room_for(template, here.link) == 9 and "images" not in here.link.get("Node", name)["status"]
+        estimator = ReplicaEstimator(here.link, VirtualClock(0))
+        assert estimator.available_replicas(template) == 9 and "images" not in here.link.get("Node", name)["status"]
         bare.patch(pod, {"status": {"phase": "Succeeded"}}, "status")
-        here.listen_until(lambda: room_for(template, here.link), 10)
+        here.listen_until(lambda: estimator.available_replicas(template), 10)
 
 
 def test_a_member_that_turns_out_to_be_another_is_never_reached(here, bare):

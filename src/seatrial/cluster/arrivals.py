@@ -8,8 +8,8 @@ class Arrivals:
     """Must be the first to watch the cluster's pods."""
 
     def __init__(self, cluster: Cluster) -> None:
-        self.count = 0
-        self._numbers: dict[str, int] = {}
+        self._numbers = {key: number for number, key in enumerate(cluster.all("Pod"))}
+        self.count = len(self._numbers)
         self._returning: dict[str, int] = {}
         cluster.watch("Pod", self._on_pod)
 

@@ -77,6 +77,13 @@ class BuiltinScheduler:
         cluster.watch("Pod", self._on_pod)
         self._configure(config)
 
+    def catch_up(self) -> None:
+        """Take in the objects of a cluster that is older than the scheduler."""
+        for kind, watcher in (("Node", self._on_node), ("Pod", self._on_pod)):
+            for key, obj in self._cluster.all(kind).items():
+                watcher(key, None, obj)
+        self.cache.watches.catch_up()
+
     def subscribe(self, listener: Listener) -> None:
         self._listeners.append(listener)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from seatrial.autoscale.federation.bindings import Ref
 from seatrial.autoscale.federation.ports import Link
+from seatrial.autoscale.federation.replica_estimator import ReplicaEstimator
 from seatrial.cluster.ports import Clock, ConflictError, UnavailableError
 from seatrial.errors import InputError
 from seatrial.kube.objects import Obj
@@ -30,6 +31,7 @@ class HubActor(ABC):
     def __init__(self, hub: Link, members: Mapping[str, Link], clock: Clock, notices: Notices) -> None:
         self.hub = hub
         self.members = dict(sorted(members.items()))
+        self.estimators = {name: ReplicaEstimator(member, clock) for name, member in members.items()}
         self.clock = clock
         self.notices = notices
         self.started = clock.now

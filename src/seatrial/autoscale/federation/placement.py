@@ -12,7 +12,7 @@ from seatrial.autoscale.federation.notes import read_note, with_note
 from seatrial.autoscale.federation.placement_spec import Placement
 from seatrial.autoscale.federation.ports import Link
 from seatrial.autoscale.federation.records import Record
-from seatrial.autoscale.federation.room import room_for
+from seatrial.autoscale.federation.replica_estimator import ReplicaEstimator
 from seatrial.autoscale.federation.spread import Candidate, UnschedulableError, select
 from seatrial.autoscale.federation.targets import range_of
 from seatrial.kube.objects import EMPTY, Obj, annotated, annotations_of, edited, key_of, without_annotations
@@ -22,10 +22,18 @@ from seatrial.notices import counted
 class Placer:
     """For one object at one moment."""
 
-    def __init__(self, template: Obj, placement: Placement, hub: Link, members: Mapping[str, Link]) -> None:
+    def __init__(
+        self,
+        template: Obj,
+        placement: Placement,
+        hub: Link,
+        members: Mapping[str, Link],
+        estimators: Mapping[str, ReplicaEstimator],
+    ) -> None:
         self._template = template
         self._placement = placement
         self._members = members
+        self._estimators = estimators
         self._known = read_members(hub, members)
 
     @property
@@ -47,7 +55,9 @@ class Placer:
         for name in names[names.index(present) if present in names else 0 :]:
             matching = [member for member in self._known if groups[name].accepts(member)]
             try:
-                group = _Group(self._template, self._placement, self._members, matching, clusters_of(binding))
+                group = _Group(
+                    self._template, self._placement, self._members, self._estimators, matching, clusters_of(binding)
+                )
                 return group.placed(binding, governor, migrating), name or str(present or "")
             except UnschedulableError as error:
                 errors.append(error)
@@ -72,12 +82,14 @@ class _Group:
         template: Obj,
         placement: Placement,
         members: Mapping[str, Link],
+        estimators: Mapping[str, ReplicaEstimator],
         matching: Sequence[Member],
         bound: Counts,
     ) -> None:
         self._template = template
         self._placement = placement
         self._members = members
+        self._estimators = estimators
         self._bound = bound
         objections = {each.name: placement.objection(each, holds=each.name in bound) for each in matching}
         self._feasible = [each for each in matching if not objections[each.name]]
@@ -198,7 +210,7 @@ class _Group:
         return edited(binding, "spec", clusters=as_clusters({name: present.get(name, parts[name]) for name in weights}))
 
     def _room(self, name: str) -> int:
-        return room_for(self._template, self._members[name]) if self._members[name].reachable else 0
+        return self._estimators[name].available_replicas(self._template) if self._members[name].reachable else 0
 
     def _descending(self) -> bool:
         return ties_descend(self._template["metadata"].get("uid", ""))

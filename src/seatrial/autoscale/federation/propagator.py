@@ -144,7 +144,7 @@ class Propagator(HubActor):
         self.report(ref, binding, {**status, OBSERVED_GROUP: group} if group else status)
 
     def _propagate(self, ref: Ref, template: Obj, stored: Obj | None, source: Ref, policy: Policy) -> None:
-        placer = Placer(template, policy.placement, self.hub, self.members)
+        placer = Placer(template, policy.placement, self.hub, self.members, self.estimators)
         by_room = ref.kind != HPA and policy.placement.reads_room
         governor = self._hub_hpas.governor(ref)
         is_taken_over = governor and stored and WEIGHTS not in annotations_of(stored)

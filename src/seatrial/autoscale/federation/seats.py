@@ -7,7 +7,7 @@ from seatrial.autoscale.federation.member_metrics import replicas_called_for
 from seatrial.autoscale.federation.notes import read_note
 from seatrial.autoscale.federation.ports import Link
 from seatrial.autoscale.federation.records import Holding, Share
-from seatrial.autoscale.federation.room import room_for
+from seatrial.autoscale.federation.replica_estimator import ReplicaEstimator
 from seatrial.autoscale.federation.shares import Claim
 from seatrial.autoscale.federation.targets import Targets, range_of
 from seatrial.autoscale.federation.waiting_pods import WaitingPods
@@ -101,7 +101,7 @@ class Seat:
         """How much of the total no other member may be given."""
         return self.holding.most if self.drained_by is None else self.holding.replicas or 0
 
-    def note_room(self, waiting: WaitingPods) -> None:
+    def note_room(self, waiting: WaitingPods, estimator: ReplicaEstimator) -> None:
         if self.workload is None or self.link is None:
             self.fits = self.full_at = None
         elif (placed := waiting.placed_if_full(self.workload)) is not None:
@@ -109,7 +109,7 @@ class Seat:
                 self.fits, self.full_at = placed, self._now
         elif self.full_at is not None and self._now >= self.full_at + FULL_FOR:
             # Pods may have come and gone since, so it is the present size that further room is measured from.
-            roomy = replicas_of(self.workload) + room_for(self.workload, self.link) > (self.fits or 0)
+            roomy = replicas_of(self.workload) + estimator.available_replicas(self.workload) > (self.fits or 0)
             if roomy or not self.link.all("Node"):
                 self.fits = self.full_at = None
 

@@ -191,7 +191,7 @@ class Sharing:
         seats = {name: self._seats[name] for name in own}
         for name, seat in seats.items():
             if seat.reachable:
-                seat.note_room(self._actor.waiting_pods[name])
+                seat.note_room(self._actor.waiting_pods[name], self._actor.estimators[name])
                 if seat.full_at is not None:
                     self._actor.look_again(max(seat.full_at + FULL_FOR, self._now + ROOM_RECHECK))
                 if seat.borrows_from is not None:
