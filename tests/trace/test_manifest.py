@@ -200,6 +200,7 @@ def test_a_real_export_gives_its_objects_and_configuration(shared_data):
         ("kwok.x-k8s.io", "STAGE", "Stage"),
         ("scheduling.x-k8s.io", "Podgroup", "PodGroup"),
         ("policy.karmada.io", "PropogationPolicy", "PropagationPolicy"),
+        ("policy.karmada.io", "OVERRIDEPOLICY", "OverridePolicy"),
         ("kwok.x-k8s.io", "Stage", None),
         ("policy.karmada.io", "OverridePolicy", None),
         ("example.test", "Stages", None),

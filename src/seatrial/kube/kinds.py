@@ -54,6 +54,7 @@ RESOURCE_USAGE = "ResourceUsage.kwok.x-k8s.io"
 CLUSTER_RESOURCE_USAGE = "ClusterResourceUsage.kwok.x-k8s.io"
 PROPAGATION_POLICY = "PropagationPolicy.policy.karmada.io"
 CLUSTER_PROPAGATION_POLICY = "ClusterPropagationPolicy.policy.karmada.io"
+OVERRIDE_POLICIES = ("OverridePolicy.policy.karmada.io", "ClusterOverridePolicy.policy.karmada.io")
 RESOURCE_BINDING = "ResourceBinding.work.karmada.io"
 MEMBER_CLUSTER = "Cluster.cluster.karmada.io"
 FEDERATED_HPA = "FederatedHPA.autoscaling.karmada.io"

@@ -6,7 +6,16 @@ from typing import Any
 
 from seatrial.errors import InputError, nearest
 from seatrial.kube.autoscaler_versions import as_v2
-from seatrial.kube.kinds import ADDED_KINDS, HPA, KINDS, OTHERS_IN_NAMESPACES, WORKLOADS, Kind, kind_of
+from seatrial.kube.kinds import (
+    ADDED_KINDS,
+    HPA,
+    KINDS,
+    OTHERS_IN_NAMESPACES,
+    OVERRIDE_POLICIES,
+    WORKLOADS,
+    Kind,
+    kind_of,
+)
 from seatrial.kube.objects import Obj, edited
 from seatrial.kube.schema import checked, described
 from seatrial.kube.shapes import Stray
@@ -19,7 +28,7 @@ from seatrial.trace.sharing import Sharing
 _USUAL = {(kind.api_version, kind.name): kind for kind in (*KINDS.values(), *ADDED_KINDS.values())}
 _BY_LOWER_CASE = {name.lower(): kind for name, kind in KINDS.items()}
 _ADDED_BY_LOWER_CASE = {kind.name.lower(): kind for kind in ADDED_KINDS.values()}
-_CUSTOM_KINDS = (*ADDED_KINDS, "Stage.kwok.x-k8s.io", "PodGroup.scheduling.x-k8s.io")
+_CUSTOM_KINDS = (*ADDED_KINDS, *OVERRIDE_POLICIES, "Stage.kwok.x-k8s.io", "PodGroup.scheduling.x-k8s.io")
 _SUFFIX_LENGTH = 5
 _LONGEST_PREFIX = 58
 

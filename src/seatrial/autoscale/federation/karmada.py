@@ -4,8 +4,7 @@ from seatrial.kube import kinds
 
 POLICY, BINDING, CLUSTER, HPA = kinds.PROPAGATION_POLICY, kinds.RESOURCE_BINDING, kinds.MEMBER_CLUSTER, kinds.HPA
 CLUSTER_POLICY = kinds.CLUSTER_PROPAGATION_POLICY
-OVERRIDE, CLUSTER_OVERRIDE = "OverridePolicy.policy.karmada.io", "ClusterOverridePolicy.policy.karmada.io"
-OVERRIDE_KINDS = (OVERRIDE, CLUSTER_OVERRIDE)
+OVERRIDE, CLUSTER_OVERRIDE = OVERRIDE_KINDS = kinds.OVERRIDE_POLICIES
 BINDING_VERSION = kinds.ADDED_KINDS[BINDING].api_version
 SCALABLE = ("Deployment", "StatefulSet", "ReplicaSet")
 
