@@ -242,3 +242,27 @@ def test_a_plugin_that_fails_in_a_fork_leaves_the_cache_as_it_was(method):
         ["default/p"],
         cluster,
     )
+
+
+def test_a_revert_restores_what_depends_on_the_order_of_arrival():
+    first, second = (
+        edited(node(name), "status", images=[{"names": ["app:1"], "sizeBytes": size}])
+        for name, size in (("a", 9 * 10**8), ("b", 10**8))
+    )
+    scheduler, cluster = opened([first, second, pod("p", on="a"), pod("q", on="a")])
+    new = [admit(pod("new"), cluster)]
+    with ClusterSnapshot(scheduler) as snapshot:
+        before = answers(snapshot, new), snapshot.pods_on("a")
+        snapshot.fork()
+        for kind, key in (("Pod", "default/p"), ("Node", "a"), ("Node", "b")):
+            snapshot.remove(kind, key)
+        snapshot.revert()
+        assert (answers(snapshot, new), snapshot.pods_on("a")) == before
+
+
+def test_a_volume_in_a_fork_has_no_waiting_pod_tried_again():
+    scheduler, cluster = opened([node("a"), storage.LOCAL, claim("x", "local"), storage.pod("p", "x")])
+    with ClusterSnapshot(scheduler) as snapshot:
+        snapshot.add(edited(admit(local_volume("v", "local", "5Gi", "a"), cluster), "status", phase="Available"))
+        assert len(snapshot.feasible_rows("default/p")) == 1
+    assert not scheduler.settle()

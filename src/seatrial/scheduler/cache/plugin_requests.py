@@ -1,4 +1,4 @@
-"""What plugins ask of the scheduler. They only leave word; it acts between two cycles."""
+"""What plugins ask of the scheduler. It carries the requests out between two cycles."""
 
 from collections import deque
 from typing import Literal, NamedTuple
@@ -32,10 +32,10 @@ class PluginRequests:
     def __init__(self) -> None:
         self.due: deque[PluginRequest] = deque()
         self.waiting: dict[str, PodInfo] = {}
-        """Pods that hold their room while they wait for a permit."""
+        """Pods that keep their node while they wait for a permit."""
         self.asking = False
         """The cycle is only a question, which must change nothing."""
 
-    def add(self, order: PluginRequest) -> None:
+    def add(self, request: PluginRequest) -> None:
         if not self.asking:
-            self.due.append(order)
+            self.due.append(request)

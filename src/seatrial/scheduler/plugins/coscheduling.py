@@ -1,4 +1,4 @@
-"""Gang scheduling, as the Coscheduling plugin of kubernetes-sigs/scheduler-plugins does it."""
+"""Gang scheduling. Mirrors pkg/coscheduling/coscheduling.go of kubernetes-sigs/scheduler-plugins."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -19,12 +19,11 @@ from seatrial.scheduler.framework.interface import (
     Wait,
 )
 from seatrial.scheduler.framework.profile import ProfileConfig
-from seatrial.scheduler.plugins.gang_capacity import GangCapacity
 from seatrial.scheduler.plugins.gang_retries import GangRetries
-from seatrial.scheduler.plugins.gangs import POD_GROUP, Gang, Gangs, PodGroup, gang_key
+from seatrial.scheduler.plugins.gangs import POD_GROUP, Gang, GangCapacity, Gangs, PodGroup, gang_key
 
 _ROUNDS_PER_INSTANT = 2
-"""A gang that does not fit is reserved and rejected without end upstream. Here it then rests until room is freed."""
+"""A gang that does not fit is reserved and rejected without end upstream. Here it waits until a pod leaves."""
 _KNOWN_POST_FILTERS = frozenset(("DynamicResources", "DefaultPreemption", "Coscheduling"))
 
 
@@ -137,7 +136,7 @@ class Coscheduling(PostFilterPlugin):
         return gang_key(pod.obj) is not None
 
     def rules_out(self, pod: PodInfo, profile: ProfileConfig, plugins: Mapping[str, FrameworkPlugin]) -> bool:
-        """A gang that failed before is not reserved and rejected again while there is plainly too little room."""
+        """A gang that failed before is not reserved and rejected again while there is plainly too little free."""
         gang, group = self._gang(pod)
         if gang is None or group is None or gang.failed_at is None or gang.assigned or self._backoff:
             return False

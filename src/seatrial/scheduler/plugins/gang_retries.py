@@ -1,7 +1,7 @@
 """When a pod that Coscheduling refused before any node was looked at is tried again.
 
-Upstream asks to hear only of pods that get a node and of PodGroups. Freed room and the end of a backoff go unnoticed
-until one of those, or until the scheduler retries the pods that it has not tried for 5 minutes.
+Upstream asks to hear only of pods that get a node and of PodGroups. Freed resources and the end of a backoff go
+unnoticed until one of those, or until the scheduler retries the pods that it has not tried for 5 minutes.
 """
 
 import sys
@@ -14,7 +14,7 @@ from seatrial.scheduler.cache.plugin_requests import LONGEST_UNTRIED, UNTRIED, P
 from seatrial.scheduler.plugins.gangs import POD_GROUP
 
 
-class _Refusal(NamedTuple):
+class _GangRefusal(NamedTuple):
     time: int
     events: int
     """How many there had been."""
@@ -28,7 +28,7 @@ class GangRetries:
         self._clock = cache.clock
         self._requests = cache.plugin_requests
         self._plugin = plugin
-        self._refusals: dict[str, _Refusal] = {}
+        self._refusals: dict[str, _GangRefusal] = {}
         self._events = self._last_event_time = 0
         cache.watches.add("Pod", self._on_pod, in_snapshots=False)
         cache.watches.add(POD_GROUP, self._on_group, in_snapshots=False)
@@ -36,7 +36,7 @@ class GangRetries:
     def note_refusal(self, key: str, message: str) -> None:
         if not self._requests.asking:
             self.unnoticed.pop(key, None)
-            self._refusals.setdefault(key, _Refusal(self._clock.now, self._events, message))
+            self._refusals.setdefault(key, _GangRefusal(self._clock.now, self._events, message))
 
     def standing_refusal(self, key: str) -> str | None:
         """For a pod that would now pass: the message with which it waits on, if upstream would not try it yet."""

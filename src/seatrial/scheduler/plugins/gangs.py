@@ -1,16 +1,22 @@
-"""PodGroups and their pods, as Coscheduling keeps track of them."""
+"""PodGroups and their pods. Mirrors pkg/coscheduling/core/core.go of kubernetes-sigs/scheduler-plugins."""
 
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from seatrial.errors import InputError
 from seatrial.kube.objects import Obj, labels_of
 from seatrial.kube.pods import is_finished, node_of
 from seatrial.kube.quantity import amount
+from seatrial.kube.resources import Amounts, requests_of
 from seatrial.kube.times import parse_time
 from seatrial.scheduler.cache.cache import Cache
+from seatrial.scheduler.cache.pod_info import PodInfo
+from seatrial.scheduler.cache.queries import BelowPriority
 from seatrial.scheduler.validation import checked
 
 POD_GROUP = "PodGroup.scheduling.x-k8s.io"
@@ -84,6 +90,63 @@ class Gangs:
             (gang.gated.add if new["spec"].get("schedulingGates") else gang.gated.discard)(key)
             if node_of(new):
                 gang.assigned.add(key)
+
+
+class _Least(NamedTuple):
+    requests: Amounts
+    """What every member asks for, at least."""
+    priority: int
+    """The highest."""
+
+
+class GangCapacity:
+    """Tells, without a cycle, that the free resources cannot hold a gang. Many waiting gangs are then cheap."""
+
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
+        self._least: dict[str, _Least] = {}
+        self._most: dict[tuple[str, tuple[str, ...]], int] = {}
+        cache.pod_listeners.append(self._on_assigned)
+        cache.watches.add("Node", self._on_node)
+        cache.watches.add("Pod", self._on_pod)
+
+    def most_members(self, gang: Gang, resources: Sequence[str]) -> int:
+        """No more of them can get a node now, even by preemption, where a node must have these resources free."""
+        key = gang.key, tuple(resources)
+        if key not in self._most:
+            self._most[key] = self._count(gang, resources)
+        return self._most[key]
+
+    def _count(self, gang: Gang, resources: Sequence[str]) -> int:
+        nodes, size = self._cache.nodes, len(gang.members)
+        if gang.key not in self._least:
+            pods = self._cache.cluster.all("Pod")
+            self._least[gang.key] = _least_of([pods[key] for key in gang.members])
+        requests, priority = self._least[gang.key]
+        if self._cache.pod_counts.matching(BelowPriority(priority)).counts.any():
+            return size
+        places = nodes.present * size
+        for resource in resources:
+            if requests.get(resource):
+                places = np.minimum(places, nodes.free[resource].clip(0) // requests[resource])
+        return min(int(places.sum()), size)
+
+    def _on_assigned(self, pod: PodInfo, sign: int) -> None:
+        self._most.clear()
+
+    def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        self._most.clear()
+
+    def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        for pod in filter(None, (old, new)):
+            if self._least.pop(gang_key(pod) or "", None):
+                self._most.clear()
+
+
+def _least_of(pods: Sequence[Obj]) -> _Least:
+    requests = [requests_of(pod) for pod in pods]
+    least = {resource: min(each.get(resource, 0) for each in requests) for resource in requests[0]}
+    return _Least(least, max(pod["spec"].get("priority", 0) for pod in pods))
 
 
 def gang_key(pod: Obj) -> str | None:
