@@ -29,7 +29,7 @@ test-go: $(VENV)/.dev-installed
 	go -C examples/go-plugin build -o ../../out/go-plugin/my-scheduler
 	go -C examples/go-plugin build -o ../../out/go-plugin/my-fixed-scheduler -tags fixed
 	SEATRIAL_TEST_GO_PLUGIN=out/go-plugin $(BIN)/pytest tests/test_reproduce_guide.py
-	SEATRIAL_TEST_GO=go $(BIN)/pytest tests/lifecycle/stages/go_template
+	SEATRIAL_TEST_GO=go $(BIN)/pytest tests/controllers/stages/go_template
 
 lint: $(VENV)/.dev-installed
 	$(BIN)/ruff check .
@@ -63,7 +63,7 @@ differential: $(VENV)/.dev-installed
 
 # Compare fresh scenes in memory and on the real backend: make backends SEED=500 SEEDS=16
 backends: $(VENV)/.dev-installed
-	@$(BIN)/python -m tests.backends.fresh $(if $(SEED),--seed $(SEED)) $(if $(SEEDS),--seeds $(SEEDS)) $(ARGS)
+	@$(BIN)/python -m tests.real.against_memory.fresh $(if $(SEED),--seed $(SEED)) $(if $(SEEDS),--seeds $(SEEDS)) $(ARGS)
 
 # Look for crashes and hangs on random input: make fuzz SECONDS=60 SEED=1 NAMES="pods tables"
 fuzz: $(VENV)/.dev-installed

@@ -1,13 +1,12 @@
 import gc
 import os
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.paths import ROOT
 from tests.support.plane import Plane
 
-ROOT = Path(__file__).parent.parent
 LONG_FILES = ("test_unchecked_fields.py", "test_imports.py", "test_targets.py", "test_docs.py")
 
 # The suite is bound by processor time, of which idle threads and garbage collectors would take a good part.

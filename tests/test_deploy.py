@@ -1,7 +1,7 @@
 import yaml
 
 from seatrial.cli.commands.record import record
-from seatrial.transfer.scoped_reflector import DEFAULT_KINDS
+from seatrial.record.scoped_reflector import DEFAULT_KINDS
 from tests.support.recorded_cluster import MANIFESTS
 
 BY_KIND = {obj["kind"]: obj for obj in yaml.safe_load_all(MANIFESTS.read_text())}

@@ -3,24 +3,24 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from seatrial.errors import InputError, SeatrialError
+from seatrial.base.errors import InputError, SeatrialError
 
 if TYPE_CHECKING:
     from seatrial.analysis.explain.public import explain, explain_new
-    from seatrial.backend_options import RealBackend
+    from seatrial.real.options import RealBackend
     from seatrial.results.result import Result
-    from seatrial.simulation import Simulation
-    from seatrial.trace.table import Table
+    from seatrial.run.simulation import Simulation
+    from seatrial.sources.table import Table
 
 __version__ = "0.1.0"
 __all__ = ["InputError", "RealBackend", "Result", "SeatrialError", "Simulation", "Table", "explain", "explain_new"]
 
 # Loaded on first use, so that `seatrial --help` does not wait for NumPy.
 _HOMES = {
-    "RealBackend": "seatrial.backend_options",
+    "RealBackend": "seatrial.real.options",
     "Result": "seatrial.results.result",
-    "Simulation": "seatrial.simulation",
-    "Table": "seatrial.trace.table",
+    "Simulation": "seatrial.run.simulation",
+    "Table": "seatrial.sources.table",
     "explain": "seatrial.analysis.explain.public",
     "explain_new": "seatrial.analysis.explain.public",
 }

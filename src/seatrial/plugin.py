@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from seatrial.errors import InputError, PluginError
+from seatrial.base.errors import InputError, PluginError
 from seatrial.scheduler.framework.interface import Wait
 from seatrial.scheduler.python.adapter import PluginAdapter
 from seatrial.scheduler.python.api import (
@@ -20,7 +20,7 @@ from seatrial.scheduler.python.hooked import HookedPlugin
 from seatrial.scheduler.python.views import Node, Nodes, Pod
 
 if TYPE_CHECKING:
-    from seatrial.simulation import Simulation
+    from seatrial.run.simulation import Simulation
 
 __all__ = [
     "SKIP",
@@ -43,7 +43,7 @@ __all__ = [
 
 def running_plugin(simulation: "Simulation", name: str, profile: str | None = None) -> Any:
     """The simulation's own instance of one of your plugins, in that profile or else the first that enables it."""
-    from seatrial.simulation import engine_of
+    from seatrial.run.simulation import engine_of
 
     for each in engine_of(simulation).site.scheduler.profiles.values():
         plugin = each.plugins.get(name) if profile in (None, each.config.name) else None

@@ -3,7 +3,7 @@
 import pytest
 
 from seatrial.analysis.autoscale import first_decisions
-from seatrial.notices import Notices
+from seatrial.base.warnings import Warnings
 from tests.support.scenes import stored
 from tests.support.workloads import job, later, workload
 
@@ -19,6 +19,6 @@ FIVE = workload("Deployment", replicas=5)
 
 @pytest.mark.parametrize("first", [FIVE, stored(FIVE)])
 def test_an_edit_that_leaves_the_replicas_out_keeps_them(first):
-    notices = Notices()
-    (verdict,) = first_decisions([first, HPA, job(), later(10, workload("Deployment"))], None, notices)[1]
-    assert (verdict.decision.current, notices.texts()) == (5, [])
+    warnings = Warnings()
+    (verdict,) = first_decisions([first, HPA, job(), later(10, workload("Deployment"))], None, warnings)[1]
+    assert (verdict.decision.current, warnings.texts()) == (5, [])

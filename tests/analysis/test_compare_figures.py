@@ -2,7 +2,7 @@ import pytest
 
 from seatrial import InputError, Simulation
 from seatrial.analysis.figures import NAMES, check_name, score_of
-from seatrial.plan import Plan
+from seatrial.run.plan import Plan
 from tests.support.scenes import HOST, ZONE, node, pod, stored, timed
 
 

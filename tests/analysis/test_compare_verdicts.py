@@ -2,11 +2,11 @@
 
 import pytest
 
-from seatrial.analysis.compare.contest import Side, compare
+from seatrial.analysis.compare.comparison import Side, compare
 from seatrial.analysis.compare.less_load import deficits
-from seatrial.analysis.figures import Score
+from seatrial.analysis.figures import RunFigures
 from seatrial.analysis.served import Served
-from seatrial.plan import Plan
+from seatrial.run.plan import Plan
 from tests.support.autoscalers import made
 from tests.support.browser import chromium, watched_page
 from tests.support.comparisons import compared, invoke, saved
@@ -112,7 +112,7 @@ def test_the_same_unknown_on_both_sides_holds_neither_back():
 def test_a_shortfall_within_noise_counts_but_is_not_certain(own, other, certainty):
     def runs(shortfalls):
         figures = {"pods.total": 1000, "pods.lost": 0, "simulated_seconds": 1}
-        return [Score(figures | {"pods.short": each}, {"unknowns": []}, Served({}, {}, {})) for each in shortfalls]
+        return [RunFigures(figures | {"pods.short": each}, {"unknowns": []}, Served({}, {}, {})) for each in shortfalls]
 
     assert [each.certain for each in deficits(runs(own), runs(other), open_ended=True)] == certainty
 

@@ -8,10 +8,10 @@ import pytest
 from click.testing import CliRunner
 
 from seatrial import Simulation, explain
-from seatrial.analysis.explain.resuming import journey, scout, waypoints
+from seatrial.analysis.explain.resuming import activity_index, checkpoints, seeker
 from seatrial.cli.main import cli
-from seatrial.engine import Engine
-from seatrial.plan import Plan
+from seatrial.run.engine import Engine
+from seatrial.run.plan import Plan
 from tests.support.scenes import add, node, pod, timed
 from tests.support.workloads import cron_job
 
@@ -20,8 +20,8 @@ from tests.support.workloads import cron_job
 def cache(tmp_path, monkeypatch):
     """Every run counts as long, and saving as nearly free."""
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.setattr(journey, "LEAST_WORK_BETWEEN", 0)
-    monkeypatch.setattr(journey, "_WORK_PER_COST", 1)
+    monkeypatch.setattr(seeker, "LEAST_WORK_BETWEEN", 0)
+    monkeypatch.setattr(seeker, "_WORK_PER_COST", 1)
     return tmp_path / "cache" / "seatrial" / "runs"
 
 
@@ -93,9 +93,9 @@ def test_two_states_of_one_moment_never_turn_the_clock_back(recording, monkeypat
     plan = Plan(sources=(str(recording),))
     for key in ("default/p5", "default/p6"):
         engine = Engine(plan)
-        teller = scout.Scout(engine, key)
+        teller = activity_index.PodActivityIndex(engine, key)
         engine.advance(engine.resolve("1950s"), None, teller.after_instant)
-        waypoints.Waypoints(plan).save(engine, teller, waypoints.Reach.LAST_INPUT, work=100)
+        checkpoints.CachedCheckpoints(plan).save(engine, teller, checkpoints.RunExtent.LAST_INPUT, work=100)
     ends, advance = [], Engine.advance
     monkeypatch.setattr(
         Engine, "advance", lambda self, until, *rest: ends.append(until - self.clock.now) or advance(self, until, *rest)
@@ -131,7 +131,7 @@ def test_a_folder_that_others_can_write_to_is_not_used(recording, cache, opening
 
 
 def test_the_cache_stays_within_its_size(recording, cache, monkeypatch):
-    monkeypatch.setattr(waypoints, "BYTES_KEPT", 60_000)
+    monkeypatch.setattr(checkpoints, "BYTES_KEPT", 60_000)
     answer(recording, "--pod", "stuck")
     assert 0 < sum(path.stat().st_size for path in cache.glob("*/*.state")) <= 60_000
 

@@ -17,9 +17,10 @@ from seatrial.cli.main import cli
 from seatrial.kube.objects import edited
 from seatrial.kube.rules import REQUIRED
 from seatrial.kube.times import parse_time
-from seatrial.scheduler.external.process import SchedulerError
+from seatrial.real.scheduler.process import SchedulerError
 from tests.conformance.cases.volumes import bound_pair, claim, local_volume, reachable_from
 from tests.support import storage
+from tests.support.paths import ROOT
 from tests.support.plugins import enabling, priority_class
 from tests.support.scenes import (
     ZONE,
@@ -37,7 +38,7 @@ from tests.support.scenes import (
 )
 from tests.support.sources import json_lines, written
 
-SHOP = Path(__file__).parents[2] / "examples" / "shop.jsonl.gz"
+SHOP = ROOT / "examples" / "shop.jsonl.gz"
 STUCK = "--pending", "stuck"
 FAULTY = """
 from seatrial.plugin import filter_plugin

@@ -1,6 +1,6 @@
 from seatrial import Simulation
 from seatrial.analysis.decisions import trace
-from seatrial.simulation import engine_of
+from seatrial.run.simulation import engine_of
 from tests.support.scenes import HOST, node, pod, timed
 
 

@@ -8,7 +8,7 @@ from seatrial import SeatrialError, Simulation
 from seatrial.analysis.verify.audit import verify
 from seatrial.kube.objects import annotated, edited
 from seatrial.kube.times import parse_time
-from seatrial.plan import Plan
+from seatrial.run.plan import Plan
 from tests.support.config_cases import configuration
 from tests.support.plugins import extender
 from tests.support.recordings import gap, snapshot

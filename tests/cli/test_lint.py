@@ -1,15 +1,15 @@
 import json
-from pathlib import Path
 
 import pytest
 import yaml
 from click.testing import CliRunner
 
 from seatrial.cli.main import cli
+from tests.support.paths import ROOT
 from tests.support.scenes import Run, node, pod
 from tests.support.stages import delays, is_in, job, stage, starter
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "stages"
+EXAMPLE = ROOT / "examples" / "stages"
 
 
 @pytest.fixture

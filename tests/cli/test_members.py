@@ -2,11 +2,11 @@ import json
 import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 from tests.support.fleets import node, pod
+from tests.support.paths import ROOT
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "federation"
+EXAMPLE = ROOT / "examples" / "federation"
 
 
 def written(folder, **files):

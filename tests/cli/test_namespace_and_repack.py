@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -7,12 +6,13 @@ from click.testing import CliRunner
 from seatrial import InputError, Simulation
 from seatrial.cli.main import cli
 from seatrial.kube.objects import edited
+from tests.support.paths import ROOT
 from tests.support.scenes import add, bound, node, pod, stored, update
 from tests.support.serving import api_of
 from tests.support.sources import event, json_lines, written
 from tests.support.workloads import workload
 
-CASE = Path(__file__).parents[1] / "cases/answers/dump-without-nodes"
+CASE = ROOT / "tests" / "cases/answers/dump-without-nodes"
 DUMP = CASE / "nodes.csv", CASE / "all.yaml"
 
 

@@ -14,11 +14,12 @@ from arro3.io import write_parquet
 from seatrial.cli.main import cli
 from seatrial.kube.objects import edited
 from tests.support import commands
+from tests.support.paths import ROOT
 from tests.support.scenes import add, bound, node, pod, stored, update
 from tests.support.serving import serving
 from tests.support.sources import json_lines
 
-TESTS = Path(__file__).parents[1]
+TESTS = ROOT / "tests"
 EXAMPLES = TESTS.parent / "examples"
 WITHOUT_POSIX = {
     "PYTHONPATH": os.pathsep.join([str(TESTS / "support" / "without_posix"), *filter(None, [os.getenv("PYTHONPATH")])])

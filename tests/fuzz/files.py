@@ -7,10 +7,10 @@ import json
 import msgspec
 import yaml
 
-from seatrial.cluster.api.kubeconfig import load_connection
+from seatrial.client.kubeconfig import load_connection
 from seatrial.server.settings import load_settings
-from seatrial.trace.documents import read_documents
-from seatrial.trace.parquet import arro3
+from seatrial.sources.formats.parquet import arro3
+from seatrial.sources.text.documents import read_documents
 from tests.fuzz import scenes
 from tests.fuzz.checks import as_lines, replayed, saved, shown
 from tests.fuzz.mutations import NUMBERS, any_scalar, few, mutated, mutated_bytes, mutated_text

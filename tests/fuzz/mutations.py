@@ -4,7 +4,7 @@ import copy
 import json
 import re
 
-from seatrial.kube import shapes
+from seatrial.kube import field_schema
 
 NUMBERS = [0, 1, 2, 3, 7, 30, 100, 101, -1, 0.5, 1e-9, 2**31 - 1, 2**31, 2**33, 2**63 - 1, 2**63, -(2**63), 1e300]
 QUANTITIES = ["0", "1n", "1m", "0.1", "1", "3", "1e3", "1.5Gi", "1Ti", "8Ei", "9223372036854775807", "1e99", 2, 0.25]
@@ -126,9 +126,9 @@ def add_field(rng, value, shape, texts):
         return
     name = rng.choice(list(shape.fields))
     inner, held = shape.fields[name], value.get(name)
-    if isinstance(inner, shapes.ListOf) and isinstance(held, list) and held:
+    if isinstance(inner, field_schema.ListOf) and isinstance(held, list) and held:
         inner, held = inner.item, rng.choice(held)
-    if isinstance(inner, shapes.Record) and inner.fields and isinstance(held, dict):
+    if isinstance(inner, field_schema.Record) and inner.fields and isinstance(held, dict):
         add_field(rng, held, inner, texts)
     else:
         value[name] = _value_of(rng, shape.fields[name], name, texts)
@@ -137,10 +137,10 @@ def add_field(rng, value, shape, texts):
 def add_unchecked_fields(value, shape, names, junk):
     """Give every map of fields, at any depth, each of the names that is not checked there."""
     match shape, value:
-        case shapes.ListOf(), list():
+        case field_schema.ListOf(), list():
             for item in value:
                 add_unchecked_fields(item, shape.item, names, junk)
-        case shapes.Record(), dict():
+        case field_schema.Record(), dict():
             for name in value.keys() & shape.fields.keys():
                 add_unchecked_fields(value[name], shape.fields[name], names, junk)
             value |= {name: junk for name in names if name not in value and name not in shape.fields}
@@ -148,32 +148,32 @@ def add_unchecked_fields(value, shape, names, junk):
 
 def field_names(shape):
     """Of all the checked fields, at any depth."""
-    if isinstance(shape, shapes.Record):
+    if isinstance(shape, field_schema.Record):
         return set(shape.fields).union(*map(field_names, shape.fields.values()))
-    return field_names(shape.item) if isinstance(shape, shapes.ListOf | shapes.MapOf) else set()
+    return field_names(shape.item) if isinstance(shape, field_schema.ListOf | field_schema.MapOf) else set()
 
 
 def _value_of(rng, shape, name, texts):
     match shape:
-        case shapes.Record():
+        case field_schema.Record():
             chosen = [each for each in shape.fields if each in shape._needs or rng.random() < 2 / len(shape.fields)]
             return {each: _value_of(rng, shape.fields[each], each, texts) for each in chosen}
-        case shapes.ListOf():
+        case field_schema.ListOf():
             return [_value_of(rng, shape.item, name, texts) for _ in range(rng.choice([0, 1, 1, 2]))]
-        case shapes.MapOf():
-            is_amount = isinstance(shape.item, shapes.Quantity)
+        case field_schema.MapOf():
+            is_amount = isinstance(shape.item, field_schema.Quantity)
             key = rng.choice(["cpu", "memory", "pods", "storage", "hugepages-2Mi", "a.b/c"] if is_amount else ["app"])
             return {key: _value_of(rng, shape.item, key, texts)}
-        case shapes.Choice():
+        case field_schema.OneOf():
             return rng.choice(shape._choices)
-        case shapes.Time():
+        case field_schema.Time():
             return rng.choice(TIMES)
-        case shapes.Quantity():
+        case field_schema.Quantity():
             return rng.choice(QUANTITIES)
-        case shapes.CountOrPercent():
+        case field_schema.CountOrPercent():
             return rng.choice([0, 1, 5, "0%", "50%", "100%", "999999999%"])
-        case shapes.Integer():
+        case field_schema.Integer():
             return min(max(rng.choice([-1, 0, 0, 1, 1, 2, 3, 20, 2**63]), shape._least), shape._most)
-        case shapes.Flag():
+        case field_schema.Flag():
             return rng.random() < 0.7
     return rng.choice(texts.get(name) or texts["name"]) if rng.random() < 0.8 else str(any_scalar(rng))

@@ -4,14 +4,14 @@ from contextlib import suppress
 from functools import cache
 
 from seatrial import InputError, SeatrialError, Simulation
-from seatrial.cluster.clock import VirtualClock
-from seatrial.cluster.memory import MemoryCluster
+from seatrial.controllers.stages.fields import STAGE_SHAPE
 from seatrial.kube.admission import admit
 from seatrial.kube.autoscaler_versions import as_v2
 from seatrial.kube.fields import SHAPES
 from seatrial.kube.kinds import HPA, kind_of
 from seatrial.kube.schema import checked
-from seatrial.lifecycle.stages.fields import STAGE_SHAPE
+from seatrial.sim.clock import VirtualClock
+from seatrial.sim.memory_store import MemoryStore
 from tests.conformance.cases.families import FAMILIES, LARGE, generate
 from tests.fuzz import scenes
 from tests.fuzz.checks import as_lines, command, replayed, saved, shown
@@ -93,7 +93,7 @@ def strewn(rng, events):
 
 @cache
 def _classes():
-    cluster = MemoryCluster(VirtualClock(scenes.START))
+    cluster = MemoryStore(VirtualClock(scenes.START))
     for obj in scenes.seed("pods"):
         if obj["kind"].endswith("Class"):
             cluster.create(obj)

@@ -7,12 +7,13 @@ from pathlib import Path
 from seatrial import Simulation
 from seatrial.kube.fields import SHAPES
 from seatrial.kube.times import SECOND, format_time_exact, parse_time
-from seatrial.simulation import engine_of
-from seatrial.trace.documents import read_documents
+from seatrial.run.simulation import engine_of
+from seatrial.sources.text.documents import read_documents
 from tests.fuzz.mutations import fresh, places
+from tests.support.paths import ROOT
 
 SEEDS = Path(__file__).parent / "seeds"
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = ROOT / "examples"
 START = parse_time("2026-01-01T00:00:00Z")
 UNTIL = "130s"
 SCENES = ("pods", "volumes", "workloads", "jobs", "stages", "scaling", "usage")

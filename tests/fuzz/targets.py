@@ -7,7 +7,8 @@ import os
 import random
 from unittest import mock
 
-from seatrial import SeatrialError, limits
+from seatrial import SeatrialError
+from seatrial.base import limits
 from tests.fuzz import files, objects, tools, values
 
 _BY_WEIGHT = {

@@ -11,13 +11,13 @@ import pytest
 import yaml
 
 from seatrial import InputError
-from seatrial.cluster.api.kubeconfig import load_connection
+from seatrial.client.kubeconfig import load_connection
 from seatrial.kube.cron import parse_schedule
 from seatrial.kube.patches import json_patch, merge_patch, strategic_patch
 from seatrial.kube.quantity import LARGEST, NANO, nanos
 from seatrial.kube.selectors import label_selector, matches
 from seatrial.kube.times import parse_duration
-from seatrial.trace.documents import read_documents
+from seatrial.sources.text.documents import read_documents
 from tests.fuzz.checks import saved
 from tests.fuzz.files import YAML, YAML_WORDS
 from tests.fuzz.mutations import mutated_text

@@ -2,11 +2,11 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from tests.fuzz.targets import TARGETS, WEIGHTS, run_case
+from tests.support.paths import ROOT
 
 CASES_BY_WEIGHT = {1: 100, 3: 30, 8: 25}
 
@@ -39,7 +39,7 @@ run.main(["quantities", "durations", "moments", "gates", "--seconds=0", "--seed=
 
 
 def test_a_crash_a_hang_and_a_death_are_each_reported(tmp_path):
-    root = Path(__file__).parents[2]
+    root = ROOT
     done = subprocess.run([sys.executable, "-c", PLANTED, tmp_path], cwd=root, capture_output=True, text=True)
     assert done.returncode == 1, done.stderr
     for words in ("KeyError: 'planted'", "It hung", "status 7", "NAMES=durations SEED=5", "3 of 4 cases failed"):

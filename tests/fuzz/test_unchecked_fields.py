@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import seatrial
-from seatrial.kube import shapes
+from seatrial.kube import field_schema
 from seatrial.kube.fields import SHAPES
 from seatrial.kube.kinds import kind_of
 from tests.fuzz import scenes
@@ -25,7 +25,9 @@ def words_in_the_source():
 
 @pytest.fixture
 def spoiled(monkeypatch):
-    monkeypatch.setattr(shapes, "nearest", lambda *_: None)  # A hint for each of so many fields would take minutes.
+    monkeypatch.setattr(
+        field_schema, "nearest", lambda *_: None
+    )  # A hint for each of so many fields would take minutes.
 
     def spoil(objects):
         for obj in objects:

@@ -10,12 +10,12 @@ import httpx
 
 from seatrial.analysis.figures import Meter
 from seatrial.analysis.sweep.grid import parse_nodes
-from seatrial.analysis.sweep.run import Run, ScaledEngine
+from seatrial.analysis.sweep.run import ScaledEngine, SweepRun
 from seatrial.analysis.sweep.survey import survey_of
 from seatrial.kube.kinds import KINDS
 from seatrial.kube.objects import edited, key_of
-from seatrial.plan import Plan
 from seatrial.results.pod_states import STATES
+from seatrial.run.plan import Plan
 from seatrial.server.app import application
 from seatrial.server.opening import Opener
 from seatrial.server.session import Session
@@ -48,7 +48,7 @@ def analyses(rng, folder):
     (nodes,) = parse_nodes([rng.choice(["1", "0.5x", "1x", "3x"])])
     survey = survey_of(plan)
     if survey.nodes:
-        engine = ScaledEngine(plan, Run(None, nodes, Fraction(rng.choice([1, 2, 5]), 2), 0, UNTIL), survey)
+        engine = ScaledEngine(plan, SweepRun(None, nodes, Fraction(rng.choice([1, 2, 5]), 2), 0, UNTIL), survey)
         meter = Meter(engine)
         engine.advance(engine.resolve(UNTIL))
         json.dumps(meter.read().figures, allow_nan=False)

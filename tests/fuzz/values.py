@@ -7,19 +7,19 @@ from datetime import datetime
 from fractions import Fraction
 
 from seatrial.analysis.compare.gates import parse_gate
-from seatrial.cluster.clock import VirtualClock
-from seatrial.cluster.memory import MemoryCluster
+from seatrial.controllers.stages.eval_context import Addresses, EvalContext
+from seatrial.controllers.stages.expressions import CelTerm, Computed, JqTerm
+from seatrial.controllers.stages.go_template.builtins import BUILTINS
+from seatrial.controllers.stages.template_functions import functions_for
+from seatrial.controllers.stages.templates import rendered
 from seatrial.kube import times
-from seatrial.kube.cron import Calendar, parse_schedule
+from seatrial.kube.cron import CronSchedule, parse_schedule
 from seatrial.kube.patches import json_patch, merge_patch, strategic_patch
 from seatrial.kube.pod_fields import LABEL_SELECTOR, NODE_SELECTOR
 from seatrial.kube.quantity import LARGEST, NANO, amount, nanos
 from seatrial.kube.selectors import label_selector, matches, node_terms
-from seatrial.lifecycle.stages.expressions import CelTerm, Computed, JqTerm
-from seatrial.lifecycle.stages.go_template.builtins import BUILTINS
-from seatrial.lifecycle.stages.surroundings import Addresses, Surroundings
-from seatrial.lifecycle.stages.template_functions import functions_for
-from seatrial.lifecycle.stages.templates import rendered
+from seatrial.sim.clock import VirtualClock
+from seatrial.sim.memory_store import MemoryStore
 from tests.fuzz import scenes
 from tests.fuzz.checks import noted
 from tests.fuzz.mutations import DURATIONS, QUANTITIES, TIMES, mutated, mutated_text
@@ -131,7 +131,7 @@ def schedules(rng, folder):
     now = scenes.START + rng.randrange(10**17)
     if (due := schedule.after(now)) is not None:
         assert due > now
-        if isinstance(schedule, Calendar):
+        if isinstance(schedule, CronSchedule):
             local = datetime.fromtimestamp(due // times.SECOND, schedule.zone)
             assert local.minute in schedule.minutes
             assert local.hour in schedule.hours
@@ -177,7 +177,7 @@ def gates(rng, folder):
 
 
 def _surroundings():
-    return Surroundings(scenes.START, scenes.START, Addresses(MemoryCluster(VirtualClock(scenes.START))), 0, "fuzz", 0)
+    return EvalContext(scenes.START, scenes.START, Addresses(MemoryStore(VirtualClock(scenes.START))), 0, "fuzz", 0)
 
 
 def jq(rng, folder):

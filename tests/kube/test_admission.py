@@ -3,18 +3,18 @@ import re
 
 import pytest
 
-from seatrial.cluster.clock import VirtualClock
-from seatrial.cluster.memory import MemoryCluster
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.admission import admit
 from seatrial.kube.resources import requests_of
+from seatrial.sim.clock import VirtualClock
+from seatrial.sim.memory_store import MemoryStore
 from tests.support import admission_cases as cases
 from tests.support.admission_cases import container, pod
 
 
 @pytest.fixture
 def cluster():
-    cluster = MemoryCluster(VirtualClock(0))
+    cluster = MemoryStore(VirtualClock(0))
     for each in cases.SURROUNDINGS:
         cluster.create(each)
     return cluster

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 
 import pytest
 
-from seatrial.cluster.clock import VirtualClock
-from seatrial.cluster.memory import MemoryCluster
 from seatrial.kube.admission import admit
 from seatrial.kube.quantity import nanos
+from seatrial.sim.clock import VirtualClock
+from seatrial.sim.memory_store import MemoryStore
 from tests.conformance.records import CORPUS
 from tests.support import admission_cases as cases
 from tests.support.plane import collection_url
@@ -63,7 +63,7 @@ def assert_same(plane, cluster, obj):
 def both_holding(plane, namespaces, objects):
     for name in namespaces:
         plane.api.post("/api/v1/namespaces", json=cases.obj("v1", "Namespace", name))
-    cluster = MemoryCluster(VirtualClock(0))
+    cluster = MemoryStore(VirtualClock(0))
     try:
         for each in objects:
             plane.create(each)

@@ -1,6 +1,6 @@
 import pytest
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.cron import parse_schedule
 from seatrial.kube.times import format_time, parse_time
 

@@ -10,7 +10,7 @@ from seatrial.kube.objects import NEWER, annotations_of, edited
 from seatrial.kube.revisions import revision_template
 from seatrial.kube.rules import REQUIRED
 from seatrial.kube.schema import checked
-from seatrial.transfer.storing import Detail
+from seatrial.record.storing import Detail
 from tests.support.commands import run
 
 CASES = Path(__file__).parent / "newer"

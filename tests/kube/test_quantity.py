@@ -1,6 +1,6 @@
 import pytest
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.quantity import LARGEST, amount, nanos
 
 

@@ -6,16 +6,16 @@ import time
 
 import pytest
 
-from seatrial.cluster.clock import VirtualClock
-from seatrial.cluster.memory import MemoryCluster
-from seatrial.cluster.quotas import QuotaError
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
+from seatrial.base.warnings import Warnings
+from seatrial.controllers.quota import QuotaController
 from seatrial.kube.admission import admit
 from seatrial.kube.kinds import QUOTA, kind_of
 from seatrial.kube.objects import edited, key_of
 from seatrial.kube.quantity import canonical, nanos
-from seatrial.lifecycle.quotas import QuotaController
-from seatrial.notices import Notices
+from seatrial.sim.clock import VirtualClock
+from seatrial.sim.memory_store import MemoryStore
+from seatrial.sim.quotas import QuotaError
 from tests.support.plane import MERGE_PATCH, Plane, collection_url, object_url
 from tests.support.quotas import claim_spec, core, quota
 from tests.support.scenes import HOST, REQUIRED
@@ -146,8 +146,8 @@ class Twins:
 
     def __init__(self, plane, namespace):
         self.plane, self.namespace = plane, namespace
-        self.cluster = MemoryCluster(clock := VirtualClock(0))
-        self.controller = QuotaController(self.cluster, clock, Notices())
+        self.cluster = MemoryStore(clock := VirtualClock(0))
+        self.controller = QuotaController(self.cluster, clock, Warnings())
         self.refusals = []
         plane.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}})
         for each in SURROUNDINGS:

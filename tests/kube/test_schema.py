@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.quantity import nanos
 from seatrial.kube.resources import requests_of
 from seatrial.kube.schema import checked

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.times import SECOND, format_duration, format_time_exact, parse_duration, parse_time, resolve_moment
 
 NEW_YEAR = 1_767_225_600 * SECOND

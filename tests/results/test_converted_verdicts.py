@@ -3,10 +3,10 @@ import json
 import pytest
 
 from seatrial import Simulation
-from seatrial.notices import Notices
-from seatrial.transfer.anonymize.anonymizer import Anonymizer
-from seatrial.transfer.converter import convert
-from seatrial.transfer.storing import Detail
+from seatrial.base.warnings import Warnings
+from seatrial.record.anonymize.anonymizer import Anonymizer
+from seatrial.record.converter import convert
+from seatrial.record.storing import Detail
 from tests.support.scenes import add, node, pod
 
 LINES = [json.dumps(each) + "\n" for each in (*add(0, node("a")), *add(1, pod("p")), *add(2, pod("q")))]
@@ -25,7 +25,9 @@ DATABASE = {"apiVersion": "example.org/v1", "kind": "Database", "metadata": {"na
     ids=["whole", "cut off", "damaged", "operator"],
 )
 def test_a_conversion_keeps_the_verdict(tmp_path, text, verdict, anonymize):
-    source, converted, notices = tmp_path / "source.jsonl", tmp_path / "converted.jsonl", Notices()
+    source, converted, warnings = tmp_path / "source.jsonl", tmp_path / "converted.jsonl", Warnings()
     source.write_text(text)
-    convert([source], converted, notices, detail=Detail.MINIMAL, anonymizer=Anonymizer(notices) if anonymize else None)
+    convert(
+        [source], converted, warnings, detail=Detail.MINIMAL, anonymizer=Anonymizer(warnings) if anonymize else None
+    )
     assert [Simulation(each).run().verdict for each in (source, converted)] == [verdict, verdict]

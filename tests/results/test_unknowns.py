@@ -6,10 +6,10 @@ import pickle
 import pytest
 
 from seatrial import Simulation
+from seatrial.base.warnings import IfBuiltIn, Unknown, Warnings
 from seatrial.kube.objects import edited
 from seatrial.kube.workloads import reference_to
-from seatrial.notices import IfBuiltIn, Notices, Unknown
-from seatrial.simulation import engine_of
+from seatrial.run.simulation import engine_of
 from tests.support import fleets
 from tests.support.recordings import gap, snapshot
 from tests.support.scenes import Run, add, bound, delete, node, pod, stored, timed, update
@@ -44,13 +44,13 @@ def config(**fields):
 
 
 def test_marks_add_up_and_survive_a_checkpoint():
-    notices = Notices()
-    notices.count("plain", "pod", "a")
-    notices.count(Unknown(IfBuiltIn("marked")), "pod", "b")
-    notices = pickle.loads(pickle.dumps(notices))
-    assert notices.texts(Unknown) == ["marked (1 pod: b)"]
-    notices.mute(IfBuiltIn, True)
-    assert (notices.texts(Unknown), notices.texts()) == ([], ["plain (1 pod: a)"])
+    warnings = Warnings()
+    warnings.count("plain", "pod", "a")
+    warnings.count(Unknown(IfBuiltIn("marked")), "pod", "b")
+    warnings = pickle.loads(pickle.dumps(warnings))
+    assert warnings.texts(Unknown) == ["marked (1 pod: b)"]
+    warnings.mute(IfBuiltIn, True)
+    assert (warnings.texts(Unknown), warnings.texts()) == ([], ["plain (1 pod: a)"])
 
 
 def test_what_is_short_comes_before_what_is_unknown():
@@ -213,7 +213,7 @@ class TestSchedulerConfigurations:
         simulation = Simulation([A, NEW], skip_unknown_plugins=True)
         engine = engine_of(simulation)
         stock = engine.config
-        engine.reconfigure(engine.plan.load_config(mine, Notices()), [])
+        engine.reconfigure(engine.plan.load_config(mine, Warnings()), [])
         assert_unknown(simulation.run(), "were left out")
         engine.reconfigure(stock, [])
         assert_fits(simulation.run())

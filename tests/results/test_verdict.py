@@ -6,7 +6,7 @@ from seatrial import Simulation
 from seatrial.kube.objects import edited
 from seatrial.kube.workloads import reference_to
 from seatrial.results.verdict import LISTED
-from seatrial.simulation import engine_of
+from seatrial.run.simulation import engine_of
 from tests.support import fleets, sweeps
 from tests.support.scenes import Run, add, bound, delete, node, pod, stored, timed
 from tests.support.sources import json_lines, written
@@ -100,11 +100,11 @@ def test_a_deployment_that_begins_paused_has_no_pods():
 
 def test_a_refused_object_is_short_until_it_is_accepted():
     simulation = Simulation([node("a")])
-    notices = engine_of(simulation).notices
-    notices.refuse("Service", "default/web", "exceeded quota: q")
+    warnings = engine_of(simulation).warnings
+    warnings.refuse("Service", "default/web", "exceeded quota: q")
     assert simulation.run().summary["headline"] == "Service default/web was refused."
     assert lacks(simulation.run()) == [("Service default/web", 1, 0, "exceeded quota: q")]
-    notices.accept("Service", "default/web")
+    warnings.accept("Service", "default/web")
     assert simulation.run().verdict == "fits"
 
 

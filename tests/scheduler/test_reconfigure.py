@@ -1,7 +1,7 @@
 from seatrial import Simulation
-from seatrial.notices import Notices
+from seatrial.base.warnings import Warnings
+from seatrial.run.simulation import engine_of
 from seatrial.scheduler.config.loader import load_config
-from seatrial.simulation import engine_of
 from tests.support.config_cases import configuration
 from tests.support.scenes import node, pod, timed
 
@@ -10,7 +10,7 @@ NO_TAINTS = configuration(profiles=[{"plugins": {"multiPoint": {"disabled": [{"n
 
 def swap(simulation, document):
     engine = engine_of(simulation)
-    engine.site.scheduler.reconfigure(load_config(document, Notices()))
+    engine.site.scheduler.reconfigure(load_config(document, Warnings()))
     engine.settle()
 
 

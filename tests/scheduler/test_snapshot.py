@@ -7,15 +7,15 @@ import pytest
 
 from seatrial import Simulation
 from seatrial.analysis.decisions import describe
-from seatrial.cluster.ports import ConflictError
 from seatrial.kube.admission import admit
 from seatrial.kube.kinds import apply_rank
 from seatrial.kube.objects import edited, key_of
 from seatrial.kube.pods import node_of
 from seatrial.plugin import Plugin, PluginError
+from seatrial.run.simulation import engine_of
 from seatrial.scheduler.cache.pod_info import NOWHERE
 from seatrial.scheduler.snapshot import ClusterSnapshot
-from seatrial.simulation import engine_of
+from seatrial.sim.ports import ConflictError
 from tests.conformance import records
 from tests.conformance.cases.volumes import claim, local_volume
 from tests.scheduler.plugins.test_coscheduling import LABEL, group

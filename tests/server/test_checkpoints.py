@@ -5,12 +5,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from seatrial.plan import Plan
+from seatrial.run.plan import Plan
 from seatrial.scheduler.cache.pod_info import PodInfo
 from seatrial.server import frozen
 from seatrial.server.checkpoints import Checkpoints
 from seatrial.server.frozen import Frozen
-from seatrial.server.run import Run
+from seatrial.server.run import EditedRun
 from tests.support.serving import sized_node, sized_pod
 
 STEPS = 60
@@ -18,7 +18,7 @@ STEPS = 60
 
 def new_run():
     pods = (sized_pod(f"job-{n}", "1m", "1Mi", annotations={"seatrial.io/create-at": f"{n}s"}) for n in range(STEPS))
-    return Run(Plan(sources=(sized_node("a"), *pods)))
+    return EditedRun(Plan(sources=(sized_node("a"), *pods)))
 
 
 def with_free_disk(monkeypatch, size):

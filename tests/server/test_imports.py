@@ -11,12 +11,12 @@ import pytest
 from seatrial import Simulation
 from seatrial.kube.objects import edited
 from seatrial.kube.times import SECOND
-from seatrial.plan import Plan
+from seatrial.run.plan import Plan
 from seatrial.server.opening import Opener
 from seatrial.server.session import Session
 from seatrial.server.settings import Settings
 from seatrial.server.snapshots import export
-from seatrial.trace.compression import zstd
+from seatrial.sources.text.compression import zstd
 from tests.support import past_limits
 from tests.support.dumps import dumped, pod_of, served, served_node
 from tests.support.exchanges import (
@@ -29,12 +29,12 @@ from tests.support.exchanges import (
     send_files,
     without_reasons,
 )
+from tests.support.paths import ROOT
 from tests.support.scenes import add, bound, timed, update
 from tests.support.serving import api_of, sized_node, sized_pod
 from tests.support.sources import json_lines
 from tests.support.workloads import job, workload
 
-ROOT = Path(__file__).parents[2]
 EXAMPLES, ANSWERS = ROOT / "examples", ROOT / "tests/cases/answers"
 FIRST_RELEASE = ROOT / "tests/cases/exports/first-release.json"
 URGENT = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "urgent"}, "value": 9}

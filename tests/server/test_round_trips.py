@@ -16,7 +16,7 @@ import uvicorn
 
 from seatrial import Simulation
 from seatrial.kube.objects import annotated, edited
-from seatrial.plan import Plan
+from seatrial.run.plan import Plan
 from seatrial.server.app import application
 from seatrial.server.opening import Opener
 from seatrial.server.session import Session

@@ -9,10 +9,10 @@ import pytest
 from starlette.responses import PlainTextResponse
 from starlette.testclient import TestClient
 
+from seatrial.base.limits import REPLICAS, STREAMS
 from seatrial.kube.objects import edited
-from seatrial.limits import REPLICAS, STREAMS
 from seatrial.server import process
-from seatrial.server.guard import Guard
+from seatrial.server.guard import RequestGuard
 from seatrial.server.settings import Settings
 from tests.support.serving import Api, api_of, eventually, server_process, sized_node, sized_pod
 from tests.support.workloads import workload
@@ -98,7 +98,7 @@ def test_any_address_but_loopback_gets_a_token(host, needs_one):
 def test_on_another_address_a_request_needs_the_token_and_a_known_name():
     settings = process.with_token(Settings(host="0.0.0.0"))
     token = {"Authorization": f"Bearer {settings.token}"}
-    client = TestClient(Guard(PlainTextResponse("fine"), settings))
+    client = TestClient(RequestGuard(PlainTextResponse("fine"), settings))
     for host, headers, status in [
         *((host, {}, 401) for host in ("127.0.0.1", "localhost", "192.0.2.7")),
         ("192.0.2.7", token, 200),

@@ -4,29 +4,28 @@ import json
 import random
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 import yaml
 
-from seatrial.cluster.clock import VirtualClock
-from seatrial.cluster.memory import MemoryCluster
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
+from seatrial.kube.field_schema import ListOf, MapOf, Record
 from seatrial.kube.fields import SHAPES
 from seatrial.kube.kinds import KINDS
-from seatrial.kube.shapes import ListOf, MapOf, Record
 from seatrial.server.applying.pastes import pasted_in
-from seatrial.server.applying.planning import Wish, planned
+from seatrial.server.applying.planning import ApplyRequest, planned
 from seatrial.server.strict.fields import fields_of, shape_of
 from seatrial.server.strict.formats import SCALARS
 from seatrial.server.strict.served import SERVED
 from seatrial.server.strict.unread import UNREAD, UNREAD_KINDS
+from seatrial.sim.clock import VirtualClock
+from seatrial.sim.memory_store import MemoryStore
 from tests.support import mistakes
 from tests.support.manifests import VALID, changed, manifest, mutations
 from tests.support.mistakes import cases
+from tests.support.paths import ROOT
 from tests.support.plane import Plane, collection_url
 
-ROOT = Path(__file__).parents[2]
 STRICT = {"fieldValidation": "Strict", "dryRun": "All"}
 
 
@@ -116,7 +115,7 @@ def test_the_exceptions_are_those_that_the_docs_list(plane, sandbox):
 def refusal_of(text):
     clock = VirtualClock(0)
     try:
-        planned([Wish(each) for each in pasted_in(text, None, "default")], MemoryCluster(clock), clock)
+        planned([ApplyRequest(each) for each in pasted_in(text, None, "default")], MemoryStore(clock), clock)
     except InputError as error:
         return str(error)
     return ""

@@ -1,9 +1,9 @@
 import pytest
 
-from seatrial.plan import Plan
+from seatrial.run.plan import Plan
 from seatrial.server import versions as module
-from seatrial.server.refusals import Refusal
-from seatrial.server.run import Run
+from seatrial.server.http_error import HttpError
+from seatrial.server.run import EditedRun
 from tests.support.serving import sized_node
 
 
@@ -11,7 +11,7 @@ from tests.support.serving import sized_node
 def cluster_and_versions(monkeypatch):
     monkeypatch.setattr(module, "MAX_BACKLOG", 2)
     monkeypatch.setattr(module, "MAX_TOMBSTONES", 2)
-    run, versions = Run(Plan(sources=tuple(map(sized_node, "abcd")))), module.Versions()
+    run, versions = EditedRun(Plan(sources=tuple(map(sized_node, "abcd")))), module.Versions()
     run.step(None)
 
     def caught_up():
@@ -43,6 +43,6 @@ def test_a_reader_that_has_missed_forgotten_deletions_is_told(cluster_and_versio
     cursor = versions().number
     for name in "abc":
         cluster.delete("Node", name)
-    with pytest.raises(Refusal, match="too old"):
+    with pytest.raises(HttpError, match="too old"):
         versions().since({"Node": cursor})
     assert versions().since({"Pod": cursor})[0] == []

@@ -2,7 +2,7 @@
 
 from seatrial import Simulation
 from seatrial.kube.kinds import HPA
-from seatrial.simulation import engine_of
+from seatrial.run.simulation import engine_of
 
 WEB = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
 

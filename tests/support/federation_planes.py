@@ -17,13 +17,14 @@ import httpx
 from click.testing import CliRunner
 
 from seatrial.cli.main import cli
-from seatrial.federate.lease import PATH as LEASE
+from seatrial.multicluster.federate.lease import PATH as LEASE
 from tests.support.api_stubs import kubeconfig
 from tests.support.commands import words
 from tests.support.metrics_server import HPA_CONTROLLER, QUICK_HPA, RUNNING_STATUS, MetricsServer
+from tests.support.paths import ROOT
 from tests.support.plane import Plane, Refused, body_of, object_url
 
-DEPLOY = Path(__file__).parents[2] / "deploy"
+DEPLOY = ROOT / "deploy"
 ACCOUNT = "system:serviceaccount:kube-system:seatrial-federation"
 ENABLED = "federatedhpa.karmada.io/enabled"
 PATIENCE_SECONDS = 180

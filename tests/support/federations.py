@@ -1,18 +1,18 @@
 """A hub with members, which a test edits and looks into between moments."""
 
 from seatrial import Simulation
-from seatrial.autoscale.federation.actors import federated_hpa_actors, propagation_actors
-from seatrial.autoscale.federation.karmada import BINDING, ENABLED, HPA
-from seatrial.autoscale.federation.memory_link import MemoryLink
-from seatrial.autoscale.federation.ports import FederationOptions
-from seatrial.cluster.clock import VirtualClock
-from seatrial.cluster.memory import MemoryCluster
+from seatrial.base.warnings import Warnings
 from seatrial.kube.admission import admit
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import condition_of, edited, key_of
 from seatrial.kube.times import SECOND
-from seatrial.notices import Notices
-from seatrial.simulation import engine_of
+from seatrial.multicluster.hub.actors import federated_hpa_actors, propagation_actors
+from seatrial.multicluster.hub.karmada import BINDING, ENABLED, HPA
+from seatrial.multicluster.hub.memory_link import MemoryLink
+from seatrial.multicluster.hub.ports import FederationOptions
+from seatrial.run.simulation import engine_of
+from seatrial.sim.clock import VirtualClock
+from seatrial.sim.memory_store import MemoryStore
 from tests.support import fleets
 
 WEB, WEB_HPA = "shop/web", "shop/web-hpa"
@@ -156,9 +156,9 @@ class Bench(Clusters):
     """Only API servers and the hub's actors, so the test plays everything else."""
 
     def __init__(self, hub, names=("east", "west"), **options):
-        self.clock, self.notices, self.options = VirtualClock(10**18), Notices(), FederationOptions(**options)
-        self.hub = MemoryCluster(self.clock)
-        self.members = {name: MemoryCluster(self.clock) for name in names}
+        self.clock, self.warned, self.options = VirtualClock(10**18), Warnings(), FederationOptions(**options)
+        self.hub = MemoryStore(self.clock)
+        self.members = {name: MemoryStore(self.clock) for name in names}
         self.hub_link = FaultyLink(self.hub)
         self.links = {name: FaultyLink(member) for name, member in self.members.items()}
         for obj in hub:
@@ -168,7 +168,7 @@ class Bench(Clusters):
     def restart(self):
         for link in (self.hub_link, *self.links.values()):
             link.forget_watchers()
-        ports = (self.hub_link, self.links, self.clock, self.notices, self.options)
+        ports = (self.hub_link, self.links, self.clock, self.warned, self.options)
         self.actors = propagation_actors(*ports) + federated_hpa_actors(*ports)
         return self
 
@@ -198,4 +198,4 @@ class Bench(Clusters):
 
     @property
     def warnings(self):
-        return "\n".join(self.notices.texts())
+        return "\n".join(self.warned.texts())

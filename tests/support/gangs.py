@@ -6,14 +6,14 @@
 import json
 import random
 import sys
-from pathlib import Path
 
 from seatrial import RealBackend, Simulation
+from tests.support.paths import ROOT
 from tests.support.plugins import enabling, priority_class
 from tests.support.scenes import HOST, node, pod, timed
 
 LABEL = "scheduling.x-k8s.io/pod-group"
-ANSWERS = Path(__file__).parents[1] / "scheduler" / "plugins" / "gang_answers"
+ANSWERS = ROOT / "tests" / "scheduler" / "plugins" / "gang_answers"
 _SCENE_SECONDS = 290
 """Less than the 5 minutes after which a scheduler retries a pod, which it counts in real time."""
 

@@ -10,11 +10,12 @@ from pathlib import Path
 import yaml
 
 from tests.support.api_stubs import eventually
+from tests.support.paths import ROOT
 from tests.support.plane import Plane, body_of
 from tests.support.recorded_cluster import make, recording, stopped
 from tests.support.scenes import HOST, ZONE
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "go-plugin"
+EXAMPLE = ROOT / "examples" / "go-plugin"
 # The sizes differ so that no choice is a tie, which a real scheduler would break at random.
 NODES = {"node-1": (8, 31, "a"), "node-2": (12, 46, "b"), "node-3": (16, 61, "a"), "node-4": (10, 38, "b")}
 WEB_PODS, REPORT_PODS = 6, 30

@@ -13,9 +13,10 @@ from pathlib import Path
 
 from tests.support.federation_planes import deployment, namespace, until
 from tests.support.karmada import KarmadaHub, cluster
+from tests.support.paths import ROOT
 from tests.support.plane import body_of, object_url
 
-ANSWERS = Path(__file__).parents[1] / "autoscale" / "federation" / "cases" / "karmada-answers.jsonl"
+ANSWERS = ROOT / "tests" / "multicluster" / "hub" / "cases" / "karmada-answers.jsonl"
 MAINTENANCE = {"key": "maint", "value": "disk", "effect": "NoSchedule"}
 CLUSTERS = [
     cluster("a", {"tier": "gold"}, provider="aws", region="eu", zones=["eu-1"]),

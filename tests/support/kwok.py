@@ -18,11 +18,11 @@ import pytest
 import yaml
 
 from seatrial import Simulation
+from seatrial.controllers.stages.eval_context import CONTROLLER_IP
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import key_of
 from seatrial.kube.times import SECOND, parse_time
-from seatrial.lifecycle.stages.surroundings import CONTROLLER_IP
-from seatrial.simulation import engine_of
+from seatrial.run.simulation import engine_of
 from tests.support.plane import Plane, body_of, collection_url, free_ports, object_url
 
 API_SERVER_FLAGS = ["--feature-gates=WatchList=false"]

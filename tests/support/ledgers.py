@@ -1,14 +1,14 @@
 """Ledgers written out by hand, with times in seconds."""
 
-from seatrial.cluster.arrivals import Arrivals
-from seatrial.cluster.clock import VirtualClock
-from seatrial.cluster.memory import MemoryCluster
-from seatrial.notices import Notices
+from seatrial.base.warnings import Warnings
 from seatrial.results.ledger import Ledger
 from seatrial.results.result import Result
 from seatrial.results.run_facts import RunFacts
-from seatrial.results.survey import Setting, Survey
+from seatrial.results.survey import ShortfallSurvey, SurveyContext
 from seatrial.results.verdict import judge
+from seatrial.sim.arrivals import Arrivals
+from seatrial.sim.clock import VirtualClock
+from seatrial.sim.memory_store import MemoryStore
 
 POD_TIMES = ("waiting_since", "scheduled", "recorded_scheduled", "started", "finished")
 
@@ -39,9 +39,9 @@ class Story:
     def result(self, end=0, begin=0, **facts):
         usual = {"sources": ("shop.jsonl",), "start": 1767225600 * 10**9, "as_recorded": False}
         usual |= {"scheduler_config": None, "seed": 0, "wall_seconds": 0.25, "warnings": ()}
-        cluster = MemoryCluster(VirtualClock(0))
-        survey = Survey(cluster, Arrivals(cluster), self.ledger, Setting())
-        usual["verdict"] = judge({"": survey}, Notices())
+        cluster = MemoryStore(VirtualClock(0))
+        survey = ShortfallSurvey(cluster, Arrivals(cluster), self.ledger, SurveyContext())
+        usual["verdict"] = judge({"": survey}, Warnings())
         return Result(self.ledger, RunFacts(begin=nanoseconds(begin), end=nanoseconds(end), **usual | facts))
 
     def _log(self, log, time, node, amounts, sign):

@@ -6,7 +6,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-_ROOT = Path(__file__).parents[2]
+from tests.support.paths import ROOT
+
 _ENTER = ("unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh")
 
 
@@ -15,7 +16,7 @@ def isolated(function, *arguments):
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "call"
         file.write_bytes(pickle.dumps((function, arguments)))
-        subprocess.run([*_ENTER, sys.executable, "-m", __name__, file], cwd=_ROOT, check=True)
+        subprocess.run([*_ENTER, sys.executable, "-m", __name__, file], cwd=ROOT, check=True)
         return pickle.loads(file.read_bytes())
 
 

@@ -14,8 +14,8 @@ from functools import cached_property
 
 import httpx
 
-from seatrial.cluster.plane.control_plane import WAITS_FOR_CONTROLLERS, ControlPlane
-from seatrial.cluster.plane.processes import Processes
+from seatrial.real.control_plane.plane import WAITS_FOR_CONTROLLERS, ControlPlane
+from seatrial.real.control_plane.processes import Processes
 from tests.support.programs import VERSION, program
 
 MERGE_PATCH = {"Content-Type": "application/merge-patch+json"}

@@ -2,8 +2,8 @@
 
 from functools import cache
 
-from seatrial.cluster.plane.programs import DEFAULT_VERSION as VERSION
-from seatrial.cluster.plane.programs import find_program
+from seatrial.real.control_plane.programs import DEFAULT_VERSION as VERSION
+from seatrial.real.control_plane.programs import find_program
 
 
 @cache

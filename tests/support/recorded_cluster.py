@@ -5,21 +5,21 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import httpx
 
+from seatrial.base.warnings import Warnings
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import key_of
-from seatrial.notices import Notices
-from seatrial.trace.content import BrokenOff, Content
-from seatrial.trace.files import File
-from seatrial.trace.timeline import Timeline
-from seatrial.transfer.source_state import state_at
+from seatrial.sources.state import state_at
+from seatrial.sources.text.content import BrokenOff, Content
+from seatrial.sources.text.files import File
+from seatrial.sources.timeline import Timeline
 from tests.support.api_stubs import eventually, kubeconfig
+from tests.support.paths import ROOT
 from tests.support.plane import Plane, body_of
 
-MANIFESTS = Path(__file__).parents[2] / "deploy" / "recorder.yaml"
+MANIFESTS = ROOT / "deploy" / "recorder.yaml"
 RECORDER = "system:serviceaccount:seatrial:recorder"
 MARKER = "hunter2-marker"
 LAST_APPLIED = {"kubectl.kubernetes.io/last-applied-configuration": MARKER, "team": "kept"}
@@ -89,8 +89,10 @@ def lines_of(path):
 
 
 def final_objects(path):
-    notices = Notices()
-    return {(kind_of(add.obj), key_of(add.obj)): add.obj for add in state_at(Timeline([path], notices), 2**63, notices)}
+    warnings = Warnings()
+    return {
+        (kind_of(add.obj), key_of(add.obj)): add.obj for add in state_at(Timeline([path], warnings), 2**63, warnings)
+    }
 
 
 def wait_for(path, kind, key):

@@ -1,7 +1,7 @@
 """Recordings with notes, as the recorder writes them."""
 
 from seatrial.kube.times import parse_time
-from seatrial.trace.segments import segment_name
+from seatrial.sources.formats.recording.segments import segment_name
 from tests.support.sources import at, event, json_lines, written
 
 

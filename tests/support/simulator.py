@@ -14,7 +14,7 @@ from pathlib import Path
 
 import httpx
 
-from seatrial.cluster.plane.processes import Processes
+from seatrial.real.control_plane.processes import Processes
 from tests.support.network_namespace import check_isolated
 from tests.support.plane import Plane, free_ports
 from tests.support.programs import program

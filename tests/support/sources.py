@@ -2,9 +2,9 @@
 
 import json
 
+from seatrial.base.warnings import Warnings
 from seatrial.kube.times import SECOND, format_time_exact, parse_time
-from seatrial.notices import Notices
-from seatrial.trace.timeline import Timeline
+from seatrial.sources.timeline import Timeline
 
 START = parse_time("2026-03-01T10:00:00Z")
 
@@ -44,10 +44,10 @@ def drained(timeline):
 
 class Reading:
     def __init__(self, *sources):
-        notices = Notices()
-        self.timeline = Timeline(sources, notices)
+        warnings = Warnings()
+        self.timeline = Timeline(sources, warnings)
         self.events = drained(self.timeline)
-        self.warnings = notices.texts()
+        self.warnings = warnings.texts()
         self.objects = [each.obj for each in self.events]
         self.names = [obj["metadata"]["name"] for obj in self.objects]
         self.lines = [each.line for each in self.events]

@@ -1,10 +1,10 @@
 """Small datasets, written out in a test."""
 
 from seatrial import Simulation, Table
+from seatrial.base.warnings import Warnings
 from seatrial.kube.resources import requests_of
 from seatrial.kube.times import parse_duration
-from seatrial.notices import Notices
-from seatrial.trace.timeline import Timeline
+from seatrial.sources.timeline import Timeline
 
 BIG_NODE = {
     "apiVersion": "v1",
@@ -27,14 +27,14 @@ class Read:
     """What a table gives before any simulation."""
 
     def __init__(self, source, **columns):
-        notices = Notices()
-        timeline = Timeline([Table(source, columns)], notices)
+        warnings = Warnings()
+        timeline = Timeline([Table(source, columns)], warnings)
         self.start, self.objects, self.seconds = timeline.start, [], []
         while events := timeline.take():
             self.objects += [event.obj for event in events if event.action == "Add"]
             self.seconds += [(event.time - self.start) / 1e9 for event in events if event.action == "Add"]
-        self.said = "\n".join(notices.texts())
-        self.warnings = [text for text in notices.texts() if not text.startswith("note: ")]
+        self.said = "\n".join(warnings.texts())
+        self.warnings = [text for text in warnings.texts() if not text.startswith("note: ")]
 
     @property
     def requests(self):

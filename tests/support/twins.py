@@ -2,15 +2,15 @@
 
 import time
 
-from seatrial.cluster.clock import VirtualClock
-from seatrial.cluster.memory import MemoryCluster
+from seatrial.base.warnings import Warnings
+from seatrial.controllers.controller_manager import controllers
 from seatrial.kube.admission import admit
 from seatrial.kube.kinds import KINDS
 from seatrial.kube.objects import edited, is_terminating, key_of, labels_of
 from seatrial.kube.pods import is_ready, node_of, phase_of
 from seatrial.kube.times import SECOND, format_time
-from seatrial.lifecycle.controllers import controllers
-from seatrial.notices import Notices
+from seatrial.sim.clock import VirtualClock
+from seatrial.sim.memory_store import MemoryStore
 from tests.support.plane import body_of, collection_url, object_url
 
 PATIENCE_SECONDS = 60
@@ -20,8 +20,8 @@ STEADY_LOOKS = 3
 class Simulated:
     def __init__(self):
         self.clock = VirtualClock(time.time_ns())
-        self.cluster = MemoryCluster(self.clock)
-        self._actors = controllers(self.cluster, self.clock, Notices(), 0)
+        self.cluster = MemoryStore(self.clock)
+        self._actors = controllers(self.cluster, self.clock, Warnings(), 0)
 
     def all(self, kind):
         while self.clock.wake_due() or any(actor.settle() for actor in self._actors):

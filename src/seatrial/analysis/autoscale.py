@@ -5,35 +5,34 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from seatrial.autoscale.decision import Decision
-from seatrial.autoscale.demand import Demand
-from seatrial.autoscale.history import History
-from seatrial.autoscale.hpa import has_usage_annotation, reconciled, scene_of
-from seatrial.autoscale.spec import Spec, parse_spec
-from seatrial.cluster.clock import VirtualClock
-from seatrial.cluster.memory import MemoryCluster
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
+from seatrial.base.limits import REPLICAS
+from seatrial.base.warnings import IfReplayed, Warnings
+from seatrial.controllers.hpa.controller import has_usage_annotation, reconciled, scene_of
+from seatrial.controllers.hpa.decision import ScaleDecision
+from seatrial.controllers.hpa.demand import LoadDemand
+from seatrial.controllers.hpa.history import ScaleHistory
+from seatrial.controllers.hpa.spec import AutoscalerSpec, parse_spec
 from seatrial.kube.kinds import CLUSTER_RESOURCE_USAGE, FEDERATED_HPA, HPA, POD_METRICS, SCALABLE, apply_rank, kind_of
 from seatrial.kube.objects import EMPTY, Obj, edited, key_of
 from seatrial.kube.pods import pod_template_of
 from seatrial.kube.times import SECOND, Moment, format_time, parse_time, resolve_moment
-from seatrial.limits import REPLICAS
-from seatrial.notices import IfReplayed, Notices
-from seatrial.trace.event import Event
-from seatrial.trace.readings import NOTE
-from seatrial.trace.timeline import Source, Timeline
-from seatrial.transfer.caveats import note_autoscaler
-from seatrial.transfer.source_state import state_at
-from seatrial.transfer.workloads import is_edit
+from seatrial.replay.caveats import note_autoscaler
+from seatrial.sim.clock import VirtualClock
+from seatrial.sim.memory_store import MemoryStore
+from seatrial.sources.event import Event, is_edit
+from seatrial.sources.readings import NOTE
+from seatrial.sources.state import state_at
+from seatrial.sources.timeline import Source, Timeline
 
 _LONG_AGO = 3600 * SECOND
 
 
 @dataclass(frozen=True)
-class Verdict:
+class HpaAnswer:
     key: str
-    spec: Spec
-    decision: Decision
+    spec: AutoscalerSpec
+    decision: ScaleDecision
 
     def as_json(self) -> Obj:
         decision = self.decision
@@ -53,16 +52,16 @@ class Verdict:
 
 
 def first_decisions(
-    sources: Sequence[Source], at: Moment | None, notices: Notices, namespace: str = "default"
-) -> tuple[int, list[Verdict]]:
+    sources: Sequence[Source], at: Moment | None, warnings: Warnings, namespace: str = "default"
+) -> tuple[int, list[HpaAnswer]]:
     """The moment, by default that of the last input event or PodMetrics, and a verdict for each HPA."""
-    start, clock, cluster = _state(sources, at, notices, namespace)
+    start, clock, cluster = _state(sources, at, warnings, namespace)
     if not cluster.all(HPA):
         hint = "give it with its workload and pods, as `kubectl get hpa,deploy,pods,podmetrics -A -o yaml` does"
         if cluster.all(FEDERATED_HPA):
             hint = "a FederatedHPA needs its members, so run it with `seatrial replay ... --member NAME=SOURCE`"
         raise InputError(f"the sources hold no HorizontalPodAutoscaler{' at that moment' * (at is not None)}; {hint}")
-    demand = Demand(clock, notices)
+    demand = LoadDemand(clock, warnings)
     demand.start = start
     demand.note_reader()
     demand.attach("", cluster)
@@ -75,24 +74,24 @@ def first_decisions(
         template = pod_template_of(workload) if workload and spec.target.kind in SCALABLE else None
         if workload and template and is_fed and not pod_set.pods:
             text = f"{NOTE}the sources hold no pods of these, so each is taken to have all its replicas ready"
-            notices.count(text, "workload", str(spec.target))
+            warnings.count(text, "workload", str(spec.target))
             _assume_pods(cluster, workload, template, clock.now)
     return clock.now, [
-        Verdict(key, spec, reconciled(spec, scene_of(cluster, metrics, spec.target, clock.now), History()))
+        HpaAnswer(key, spec, reconciled(spec, scene_of(cluster, metrics, spec.target, clock.now), ScaleHistory()))
         for key, spec in specs.items()
     ]
 
 
 def _state(
-    sources: Sequence[Source], at: Moment | None, notices: Notices, namespace: str
-) -> tuple[int, VirtualClock, MemoryCluster]:
+    sources: Sequence[Source], at: Moment | None, warnings: Warnings, namespace: str
+) -> tuple[int, VirtualClock, MemoryStore]:
     """No controller runs. A moment before the start, as a dump allows, gives the opening state."""
-    notices.mute(IfReplayed, True)
-    timeline = _TimedTimeline(sources, notices, at, namespace)
+    warnings.mute(IfReplayed, True)
+    timeline = _TimedTimeline(sources, warnings, at, namespace)
     moment = None if at is None else resolve_moment(at, timeline.start)
-    adds = state_at(timeline, 2**63 if moment is None else max(moment, timeline.start), notices)
+    adds = state_at(timeline, 2**63 if moment is None else max(moment, timeline.start), warnings)
     clock = VirtualClock(timeline.start)
-    cluster = MemoryCluster(clock)
+    cluster = MemoryStore(clock)
     for event in sorted(_last_versions(adds), key=lambda each: apply_rank(kind_of(each.obj))):
         is_recorded = "uid" in event.obj["metadata"]
         try:
@@ -100,7 +99,7 @@ def _state(
         except InputError as error:
             raise InputError(f"{event.where_is(error.field)}: {error}") from None
         if kind_of(event.obj) == HPA and not is_recorded:
-            note_autoscaler(notices, key_of(event.obj), event.obj)
+            note_autoscaler(warnings, key_of(event.obj), event.obj)
     stamps = {each["timestamp"] for each in cluster.all(POD_METRICS).values() if "timestamp" in each}
     clock.now = max([timeline.reached, *map(parse_time, stamps)]) if moment is None else moment
     return timeline.start, clock, cluster
@@ -133,7 +132,7 @@ class _TimedTimeline(Timeline):
         return super().take()
 
 
-def _assume_pods(cluster: MemoryCluster, workload: Obj, template: Obj, now: int) -> None:
+def _assume_pods(cluster: MemoryStore, workload: Obj, template: Obj, now: int) -> None:
     meta, replicas, since = workload["metadata"], workload["spec"].get("replicas", 1), format_time(now - _LONG_AGO)
     if replicas > REPLICAS.most:
         raise REPLICAS.refusal(f"{workload['kind']} {key_of(workload)} has more than {REPLICAS} replicas")

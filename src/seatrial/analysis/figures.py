@@ -15,19 +15,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seatrial.analysis import verdicts
-from seatrial.analysis.node_states import NodeStates, Series
+from seatrial.analysis.node_states import NodeStates, StepSeries
 from seatrial.analysis.served import Served, served
-from seatrial.engine import Engine, Progress
-from seatrial.errors import InputError, nearest
+from seatrial.base.errors import InputError, nearest
 from seatrial.kube.node_health import is_evicted
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, controller_of
 from seatrial.kube.pods import RUN_FOR, belongs_to_node, is_finished, is_preemption_victim, node_of
 from seatrial.kube.resources import is_counted, requests_of
 from seatrial.kube.times import SECOND, Moment
 from seatrial.kube.workloads import is_recorded
-from seatrial.plan import Plan
 from seatrial.results.allocation import Allocation, fractions
 from seatrial.results.wording import resources_in_use
+from seatrial.run.engine import Engine, Progress
+from seatrial.run.plan import Plan
 
 Figures = dict[str, float]
 NAMES = (
@@ -51,7 +51,7 @@ USUAL_OF_RESOURCES = [
 _SIZES_TRIED = 64
 
 
-class Score(NamedTuple):
+class RunFigures(NamedTuple):
     """What is kept of every run of a comparison."""
 
     figures: Figures
@@ -60,23 +60,23 @@ class Score(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reading:
+class Measurement:
     figures: Figures
     served: Served
     summary: dict[str, Any]
-    allocation: dict[str, Series]
+    allocation: dict[str, StepSeries]
     """The share requested of each resource that pods use."""
-    nodes_in_use: Series
-    nodes_occupied: Series
+    nodes_in_use: StepSeries
+    nodes_occupied: StepSeries
     came_bound: int
     """The pods that make those two differ."""
 
     @property
-    def score(self) -> Score:
-        return Score(self.figures, {key: self.summary[key] for key in verdicts.KEYS}, self.served)
+    def score(self) -> RunFigures:
+        return RunFigures(self.figures, {key: self.summary[key] for key in verdicts.KEYS}, self.served)
 
 
-def score_of(plan: Plan, until: Moment | None = None, progress: Progress | None = None) -> Score:
+def score_of(plan: Plan, until: Moment | None = None, progress: Progress | None = None) -> RunFigures:
     """Run the plan and measure it."""
     engine = Engine(plan)
     try:
@@ -123,7 +123,7 @@ class Meter:
         self._sizes: Counter[tuple[tuple[str, int], ...]] = Counter()
         engine.site.cluster.watch("Pod", self._on_pod)
 
-    def read(self) -> Reading:
+    def read(self) -> Measurement:
         engine = self._engine
         summary, ledger = engine.result().summary, engine.site.ledger()
         allocation = Allocation(ledger, engine.begin - engine.start, engine.clock.now - engine.start)
@@ -149,9 +149,9 @@ class Meter:
         shares = {}
         for resource in resources_in_use(summary):
             totals = allocation.totals(resource)
-            shares[resource] = Series(totals.time, fractions(totals.requested, totals.allocatable), allocation.end)
+            shares[resource] = StepSeries(totals.time, fractions(totals.requested, totals.allocatable), allocation.end)
         load = served(ledger, allocation.end, [*self._of_nodes, *self._cut_short], self._with_run_time)
-        return Reading(figures, load, summary, shares, in_use, occupied, len(self._came_bound))
+        return Measurement(figures, load, summary, shares, in_use, occupied, len(self._came_bound))
 
     def _asking_for(self, resource: str) -> list[tuple[dict[str, int], int]]:
         """Sizes of the pods that ask for the resource, with their weights: all, or some at even steps of rank."""

@@ -14,7 +14,7 @@ _DIGITS = 12
 """Running sums of floats leave dust, which must not pass for a difference between two runs."""
 
 
-class Series(NamedTuple):
+class StepSeries(NamedTuple):
     """Each value holds until the next time. NaN is a stretch in which there is nothing to measure."""
 
     time: Ints
@@ -48,7 +48,7 @@ class NodeStates:
         self._node, self._moment = np.divmod(self._keys, max(len(self._times), 1))
         self._amounts: dict[str, tuple[Floats, Floats]] = {}
 
-    def holding_pods(self, passed_over: Sequence[int]) -> Series:
+    def holding_pods(self, passed_over: Sequence[int]) -> StepSeries:
         """Nodes that hold a pod, other than those in these rows of the ledger."""
         held, presence = self._ledger.requested, self._allocation.presence
         signs = np.array(held.sign, np.int64) * ~np.isin(np.array(held.pod, np.int64), passed_over)
@@ -58,7 +58,7 @@ class NodeStates:
         present = self._filled(presence.node, presence.time, presence.allocatable)
         return self._series(self._total((pods > 0) * present))
 
-    def stranded(self, resource: str, sizes: Sequence[tuple[dict[str, int], int]]) -> Series:
+    def stranded(self, resource: str, sizes: Sequence[tuple[dict[str, int], int]]) -> StepSeries:
         """A node's free amount is stranded for the share of these pods that it could hold empty, but cannot now."""
         suited, shut_out = np.zeros(len(self._keys)), np.zeros(len(self._keys))
         for size, weight in sizes:
@@ -73,7 +73,7 @@ class NodeStates:
         lost = np.rint(np.maximum(free, 0) * shut_out / np.maximum(suited, 1))
         return self._series(fractions(self._total(lost), self._total(offered)))
 
-    def zone_imbalance(self) -> Series:
+    def zone_imbalance(self) -> StepSeries:
         """The share of CPU requested in the fullest zone, less that in the emptiest."""
         numbers: dict[str, int] = {}
         zone_of = np.full(len(self._ledger.node_names), -1)
@@ -114,5 +114,5 @@ class NodeStates:
         before = np.where(np.diff(self._node, prepend=-1) == 0, np.roll(values, 1), 0)
         return np.cumsum(np.bincount(self._moment, values - before, len(self._times)), dtype=float)
 
-    def _series(self, values: Floats) -> Series:
-        return Series(self._times, values, self._allocation.end)
+    def _series(self, values: Floats) -> StepSeries:
+        return StepSeries(self._times, values, self._allocation.end)

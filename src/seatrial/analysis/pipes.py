@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from seatrial import system
-from seatrial.errors import SeatrialError, reworded
-from seatrial.trace.files import File
+from seatrial.base import system
+from seatrial.base.errors import SeatrialError, reworded
+from seatrial.sources.text.files import File
 
 
-class Copies:
+class PipeCopies:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._paths: dict[str, str] = {}
@@ -46,9 +46,9 @@ class Copies:
 
 
 @contextmanager
-def copies_of_pipes() -> Iterator[Copies]:
+def copies_of_pipes() -> Iterator[PipeCopies]:
     with tempfile.TemporaryDirectory(prefix="seatrial-input-") as folder:
-        copies = Copies(Path(folder))
+        copies = PipeCopies(Path(folder))
         try:
             yield copies
         except SeatrialError as error:

@@ -14,8 +14,8 @@ from itertools import chain
 from queue import Empty, SimpleQueue
 from typing import IO, Any, TypeVar
 
-from seatrial import streams, system
-from seatrial.errors import SeatrialError, reworded
+from seatrial.base import streams, system
+from seatrial.base.errors import SeatrialError, reworded
 
 Answer = TypeVar("Answer")
 # Not multiprocessing, which a Dask worker may not use, and whose children outlive a parent that is killed.

@@ -5,7 +5,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from seatrial.results.report_markup import page_file, whole_page
+from seatrial.results.report.markup import page_file, whole_page
 
 
 def page_of(own: Path, summary: dict[str, Any], data: dict[str, Any], sections: Iterable[str], **markup: str) -> str:

@@ -10,7 +10,8 @@ from typing import Any, NoReturn
 
 import click
 
-from seatrial import InputError, SeatrialError, __version__, limits, streams, system
+from seatrial import InputError, SeatrialError, __version__
+from seatrial.base import limits, streams, system
 from seatrial.cli import commands
 from seatrial.cli.terminal import complain, plain
 

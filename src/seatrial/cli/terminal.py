@@ -12,9 +12,9 @@ from typing import Any
 
 import click
 
-from seatrial import streams
+from seatrial.base import streams
 from seatrial.cli.advice import fitted
-from seatrial.trace.readings import NOTE
+from seatrial.sources.readings import NOTE
 
 VERDICT_COLOURS = {"fits": "green", "short": "red", "unknown": "yellow"}
 _WIDEST = 120

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube import autoscaler_defaults, defaults, quota_rules, workload_defaults
 from seatrial.kube.kinds import CRON_FEDERATED_HPA, FEDERATED_HPA, HPA, LOAD, kind_of
 from seatrial.kube.objects import Obj, key_of

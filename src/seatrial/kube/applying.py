@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.kinds import HPA, QUOTA, WORKLOADS, kind_of
 from seatrial.kube.objects import EMPTY, Obj, annotated, annotations_of, edited, without_annotations
 from seatrial.kube.patches import MERGE_KEYS

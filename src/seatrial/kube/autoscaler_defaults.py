@@ -1,7 +1,7 @@
 """Defaults and admission for autoscalers and Loads."""
 
-from seatrial import limits
-from seatrial.errors import InputError
+from seatrial.base import limits
+from seatrial.base.errors import InputError
 from seatrial.kube.autoscaler_versions import as_v2, cpu_metric
 from seatrial.kube.defaults import Lookup
 from seatrial.kube.kinds import HPA, SCALABLE

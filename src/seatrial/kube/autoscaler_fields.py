@@ -4,7 +4,8 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
+from seatrial.kube.field_schema import FieldSchema, Integer, ListOf, MapOf, OneOf, Record, Strays, Text
 from seatrial.kube.kinds import (
     CLUSTER_RESOURCE_USAGE,
     CRON_FEDERATED_HPA,
@@ -27,7 +28,6 @@ from seatrial.kube.pod_fields import (
     TEXTS,
     TIME,
 )
-from seatrial.kube.shapes import Choice, Integer, ListOf, MapOf, Record, Shape, Strays, Text
 from seatrial.kube.times import parse_duration, resolve_moment
 
 _NOTHING = Annotated[str, Meta(pattern="(?!)")]
@@ -56,7 +56,7 @@ class _Moment(_Duration):
         return str(value)
 
 
-class _Series(_Duration):
+class _LoadSeriesSchema(_Duration):
     """Points, a CSV file, or one value for all time."""
 
     _points = ListOf(Record("at value", "", at=_Moment(), value=QUANTITY))
@@ -97,7 +97,7 @@ def _is_series(value: Any) -> bool:
     return isinstance(value, list) or (isinstance(value, dict) and "csv" in value)
 
 
-def _kind(needs: str = "", others: str = "", /, **fields: Shape) -> Record:
+def _kind(needs: str = "", others: str = "", /, **fields: FieldSchema) -> Record:
     return Record(f"metadata {needs}", f"apiVersion kind {others}", metadata=METADATA, **fields)
 
 
@@ -107,21 +107,21 @@ _METRIC_NAME = Record("name", "", name=TEXT, selector=LABEL_SELECTOR)
 _TARGET = Record(
     "type",
     "",
-    type=Choice("Utilization Value AverageValue"),
+    type=OneOf("Utilization Value AverageValue"),
     value=QUANTITY,
     averageValue=QUANTITY,
     averageUtilization=_POSITIVE,
 )
 
 
-def _source(**fields: Shape) -> Record:
+def _source(**fields: FieldSchema) -> Record:
     return Record(" ".join(fields), "", **fields).lacking("name", "container", "metric", "describedObject", "selector")
 
 
 _METRIC = Record(
     "type",
     "",
-    type=Choice("Resource ContainerResource Pods Object External"),
+    type=OneOf("Resource ContainerResource Pods Object External"),
     resource=_source(name=TEXT, target=_TARGET),
     containerResource=_source(name=TEXT, container=TEXT, target=_TARGET),
     pods=_source(metric=_METRIC_NAME, target=_TARGET),
@@ -129,13 +129,13 @@ _METRIC = Record(
     external=_source(metric=_METRIC_NAME, target=_TARGET),
 )
 _POLICY = Record(
-    "type value periodSeconds", "", type=Choice("Pods Percent"), value=_POSITIVE, periodSeconds=Integer(1, 1800)
+    "type value periodSeconds", "", type=OneOf("Pods Percent"), value=_POSITIVE, periodSeconds=Integer(1, 1800)
 )
 _RULES = Record(
     "",
     "",
     stabilizationWindowSeconds=Integer(0, 3600),
-    selectPolicy=Choice("Max Min Disabled"),
+    selectPolicy=OneOf("Max Min Disabled"),
     policies=ListOf(_POLICY),
     tolerance=QUANTITY,
 )
@@ -181,7 +181,7 @@ _EXECUTIONS = Record(
     successfulExecutions=ListOf(Record()),
     failedExecutions=ListOf(Record()),
 )
-_SERIES = _Series()
+_SERIES = _LoadSeriesSchema()
 _LOAD_SPEC = _LoadSpec(
     "",
     "",

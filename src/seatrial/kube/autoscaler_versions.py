@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.objects import Obj, without_annotations
 
 V2 = "autoscaling/v2"

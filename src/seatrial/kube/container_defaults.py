@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.quantity import NANO, Quantity, nanos
 from seatrial.kube.resources import NATIVE, container_peak, is_extended

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.times import SECOND, parse_duration
 
 _DESCRIPTORS = {
@@ -21,7 +21,7 @@ _DESCRIPTORS = {
 _YEARS_SEARCHED = 5
 
 
-class _Field(NamedTuple):
+class _CronField(NamedTuple):
     name: str
     least: int
     most: int
@@ -29,11 +29,11 @@ class _Field(NamedTuple):
 
 
 _FIELDS = (
-    _Field("minute", 0, 59),
-    _Field("hour", 0, 23),
-    _Field("day of the month", 1, 31),
-    _Field("month", 1, 12, "jan feb mar apr may jun jul aug sep oct nov dec"),
-    _Field("day of the week", 0, 6, "sun mon tue wed thu fri sat"),
+    _CronField("minute", 0, 59),
+    _CronField("hour", 0, 23),
+    _CronField("day of the month", 1, 31),
+    _CronField("month", 1, 12, "jan feb mar apr may jun jul aug sep oct nov dec"),
+    _CronField("day of the week", 0, 6, "sun mon tue wed thu fri sat"),
 )
 
 
@@ -44,7 +44,7 @@ class Every(NamedTuple):
         return moment - moment % SECOND + self.period
 
 
-class Calendar(NamedTuple):
+class CronSchedule(NamedTuple):
     minutes: frozenset[int]
     hours: frozenset[int]
     days: frozenset[int]
@@ -76,7 +76,7 @@ class Calendar(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def parse_schedule(text: str, time_zone: str | None) -> Calendar | Every:
+def parse_schedule(text: str, time_zone: str | None) -> CronSchedule | Every:
     """With no time zone it is UTC, as on nearly every control plane."""
     if prefix := re.match(r"(?:CRON_)?TZ=(\S+) +", text):
         time_zone, text = prefix[1], text[prefix.end() :]
@@ -90,7 +90,7 @@ def parse_schedule(text: str, time_zone: str | None) -> Calendar | Every:
         minutes, hours, days, months, weekdays = map(_values, parts, _FIELDS)
     except InputError as error:
         raise InputError(f"the schedule {text[:60]!r} cannot be read: {error}") from None
-    return Calendar(minutes, hours, days, months, weekdays, not (_is_star(parts[2]) or _is_star(parts[4])), zone)
+    return CronSchedule(minutes, hours, days, months, weekdays, not (_is_star(parts[2]) or _is_star(parts[4])), zone)
 
 
 def _zone(name: str | None) -> tzinfo:
@@ -106,7 +106,7 @@ def _is_star(text: str) -> bool:
     return any(re.fullmatch(r"[*?](/0*1)?", part) for part in text.split(","))
 
 
-def _values(text: str, field: _Field) -> frozenset[int]:
+def _values(text: str, field: _CronField) -> frozenset[int]:
     values: set[int] = set()
     for part in filter(None, text.split(",")):
         match = re.fullmatch(r"(?:[*?]|(\w+)(?:-(\w+))?)(?:/0*([1-9][0-9]{0,8}))?", part, re.ASCII)
@@ -120,7 +120,7 @@ def _values(text: str, field: _Field) -> frozenset[int]:
     return frozenset(values)
 
 
-def _number(text: str, field: _Field) -> int:
+def _number(text: str, field: _CronField) -> int:
     words = field.words.split()
     if text.lower() in words:
         return field.least + words.index(text.lower())

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Protocol
 
-from seatrial.errors import InputError, Inside
+from seatrial.base.errors import InputError, Inside
 from seatrial.kube import limit_ranges
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, edited, labels_of
 from seatrial.kube.quantity import nanos

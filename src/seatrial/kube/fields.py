@@ -1,6 +1,7 @@
 """The fields that seatrial reads, kind by kind."""
 
 from seatrial.kube.autoscaler_fields import AUTOSCALER_SHAPES
+from seatrial.kube.field_schema import CountOrPercent, FieldSchema, ListOf, MapOf, OneOf, Record, tell_apart
 from seatrial.kube.pod_fields import (
     ACCESS_MODES,
     ANY_TEXT,
@@ -28,11 +29,10 @@ from seatrial.kube.pod_fields import (
     TOLERATIONS,
     VOLUME_MODE,
 )
-from seatrial.kube.shapes import Choice, CountOrPercent, ListOf, MapOf, Record, Shape, tell_apart
 from seatrial.kube.workload_fields import WORKLOAD_SHAPES
 
 
-def _kind(needs: str = "", others: str = "", /, **fields: Shape) -> Record:
+def _kind(needs: str = "", others: str = "", /, **fields: FieldSchema) -> Record:
     return Record(f"metadata {needs}", f"apiVersion kind {others}", metadata=METADATA, **fields)
 
 
@@ -143,7 +143,7 @@ SHAPES = {
         provisioner=TEXT,
         parameters=LABELS,
         reclaimPolicy=TEXT,
-        volumeBindingMode=Choice("Immediate WaitForFirstConsumer"),
+        volumeBindingMode=OneOf("Immediate WaitForFirstConsumer"),
         allowedTopologies=ListOf(_TOPOLOGY_TERM),
     ),
     "CSINode": _kind(spec=Record("", "", drivers=ListOf(_NODE_DRIVER))),

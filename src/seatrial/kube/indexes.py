@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 
 
 class Indexes:

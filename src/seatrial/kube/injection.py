@@ -2,7 +2,7 @@
 
 import msgspec
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.schema import checked
 

@@ -1,6 +1,6 @@
 """LimitRanges: the defaults that they give to containers, and the pods that they refuse."""
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.quantity import NANO, nanos
 from seatrial.kube.resources import Amounts, container_peak

@@ -7,12 +7,12 @@ from typing import Any, NoReturn
 Obj = dict[str, Any]
 
 
-class _Frozen(dict[str, Any]):
+class _HashableValue(dict[str, Any]):
     def __setitem__(self, key: str, value: Any) -> NoReturn:
         raise TypeError("EMPTY is shared; copy it first")
 
 
-EMPTY: Obj = _Frozen()
+EMPTY: Obj = _HashableValue()
 """The default for an absent map, as in `pod.get("status", EMPTY)`."""
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"

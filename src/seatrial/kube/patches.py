@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj
 
 _FIELDS_BY_MERGE_KEY = {

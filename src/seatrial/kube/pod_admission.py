@@ -1,6 +1,6 @@
 """Defaults and admission for pods. The helpers fill in `spec`, which is this module's own copy."""
 
-from seatrial.errors import InputError, Inside
+from seatrial.base.errors import InputError, Inside
 from seatrial.kube import limit_ranges, rules
 from seatrial.kube.container_defaults import admit_container, pod_level_resources
 from seatrial.kube.defaults import SYSTEM_PRIORITIES, Lookup

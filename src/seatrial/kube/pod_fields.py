@@ -1,14 +1,14 @@
 """The fields of a pod that seatrial reads, and the parts that other kinds have in common with it."""
 
-from seatrial.kube.shapes import Choice, Flag, Integer, ListOf, MapOf, Quantity, Record, Shape, Text, Time
+from seatrial.kube.field_schema import FieldSchema, Flag, Integer, ListOf, MapOf, OneOf, Quantity, Record, Text, Time
 
 TEXT, ANY_TEXT, TIME, FLAG, QUANTITY = Text(), Text(may_be_empty=True), Time(), Flag(), Quantity()
 INT32, COUNT, INT64 = Integer(), Integer(0), Integer(-(2**63), 2**63 - 1)
 TEXTS, LABELS, QUANTITIES = ListOf(ANY_TEXT), MapOf(ANY_TEXT), MapOf(QUANTITY)
-EFFECT = Choice("NoSchedule PreferNoSchedule NoExecute")
-PREEMPTION_POLICY = Choice("PreemptLowerPriority Never")
-ACCESS_MODES = ListOf(Choice("ReadWriteOnce ReadOnlyMany ReadWriteMany ReadWriteOncePod"))
-VOLUME_MODE = Choice("Filesystem Block")
+EFFECT = OneOf("NoSchedule PreferNoSchedule NoExecute")
+PREEMPTION_POLICY = OneOf("PreemptLowerPriority Never")
+ACCESS_MODES = ListOf(OneOf("ReadWriteOnce ReadOnlyMany ReadWriteMany ReadWriteOncePod"))
+VOLUME_MODE = OneOf("Filesystem Block")
 
 METADATA = Record(
     "",
@@ -33,12 +33,12 @@ CONDITIONS = ListOf(
 )
 
 
-def _requirements(operators: str) -> Shape:
-    requirement = Record("key operator", "", key=TEXT, operator=Choice(operators), values=TEXTS)
+def _requirements(operators: str) -> FieldSchema:
+    requirement = Record("key operator", "", key=TEXT, operator=OneOf(operators), values=TEXTS)
     return ListOf(requirement.placing(operator={"operator": "NotIn", "values": ["not-modelled"]}))
 
 
-def _weighted(name: str, term: Shape) -> Shape:
+def _weighted(name: str, term: FieldSchema) -> FieldSchema:
     return ListOf(Record(f"weight {name}", "", **{"weight": Integer(1, 100), name: term}).placing())
 
 
@@ -76,15 +76,15 @@ _SPREAD = Record(
     "",
     maxSkew=Integer(1),
     topologyKey=TEXT,
-    whenUnsatisfiable=Choice("DoNotSchedule ScheduleAnyway"),
+    whenUnsatisfiable=OneOf("DoNotSchedule ScheduleAnyway"),
     labelSelector=LABEL_SELECTOR,
     minDomains=Integer(1),
-    nodeAffinityPolicy=Choice("Honor Ignore"),
-    nodeTaintsPolicy=Choice("Honor Ignore"),
+    nodeAffinityPolicy=OneOf("Honor Ignore"),
+    nodeTaintsPolicy=OneOf("Honor Ignore"),
     matchLabelKeys=TEXTS,
 ).lacking("namespaceSelector", "mismatchLabelKeys")
 _TOLERATION = Record(
-    "", "", key=TEXT, operator=Choice("Equal Exists", gated="Gt Lt"), value=TEXT, effect=EFFECT, tolerationSeconds=INT64
+    "", "", key=TEXT, operator=OneOf("Equal Exists", gated="Gt Lt"), value=TEXT, effect=EFFECT, tolerationSeconds=INT64
 )
 TOLERATIONS = ListOf(
     _TOLERATION.placing(operator={"operator": "Exists", "value": None}, effect={"tolerationSeconds": None})
@@ -93,7 +93,7 @@ TOLERATIONS = ListOf(
 _RESOURCES = Record("", "claims:[ClaimUse]", requests=QUANTITIES, limits=QUANTITIES).placing()
 _PORT_NUMBER = Integer(0, 65535)
 _PORT = Record(
-    "", "name:portname", containerPort=_PORT_NUMBER, hostPort=_PORT_NUMBER, hostIP=TEXT, protocol=Choice("TCP UDP SCTP")
+    "", "name:portname", containerPort=_PORT_NUMBER, hostPort=_PORT_NUMBER, hostIP=TEXT, protocol=OneOf("TCP UDP SCTP")
 )
 _CONTAINER = Record(
     "name",
@@ -106,7 +106,7 @@ _CONTAINER = Record(
     image=TEXT,
     resources=_RESOURCES,
     ports=ListOf(_PORT),
-    restartPolicy=Choice("Always OnFailure Never"),
+    restartPolicy=OneOf("Always OnFailure Never"),
 )
 
 CLAIM_SPEC = Record(
@@ -121,7 +121,7 @@ CLAIM_SPEC = Record(
     volumeAttributesClassName=ANY_TEXT,
     volumeMode=VOLUME_MODE,
 )
-DISKS: dict[str, Shape] = {
+DISKS: dict[str, FieldSchema] = {
     "awsElasticBlockStore": Record("volumeID", "... fsType partition:count", volumeID=TEXT, readOnly=FLAG),
     "azureDisk": Record(
         "diskName diskURI",
@@ -181,7 +181,7 @@ POD_SPEC = Record(
     priorityClassName=TEXT,
     preemptionPolicy=PREEMPTION_POLICY,
     runtimeClassName=TEXT,
-    restartPolicy=Choice("Always OnFailure Never"),
+    restartPolicy=OneOf("Always OnFailure Never"),
     terminationGracePeriodSeconds=INT64,
     activeDeadlineSeconds=INT64,
 ).placing()
@@ -210,7 +210,7 @@ _CONTAINER_STATUSES = ListOf(
 POD_STATUS = Record(
     "",
     "... +PodStatus",
-    phase=Choice("Pending Running Succeeded Failed Unknown"),
+    phase=OneOf("Pending Running Succeeded Failed Unknown"),
     conditions=CONDITIONS,
     startTime=TIME,
     nominatedNodeName=TEXT,

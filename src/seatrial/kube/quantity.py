@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 
 Quantity = str | int | float
 NANO = 10**9

@@ -2,7 +2,7 @@
 
 import re
 
-from seatrial.errors import InputError, Inside, nearest
+from seatrial.base.errors import InputError, Inside, nearest
 from seatrial.kube.defaults import Lookup
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.quantity import NANO, nanos

@@ -18,25 +18,25 @@ _ALSO_WITHOUT_PREFIX = ("configmaps", "secrets", "replicationcontrollers", "reso
 _HOLDS = ("",)
 
 
-class Usage(NamedTuple):
+class ObjectUsage(NamedTuple):
     amounts: Amounts
     """In billionths, by the name that a quota has for each, and with no zeros."""
     scopes: dict[str, Sequence[str]]
     """The scopes that can apply to the object, with its values for each."""
 
 
-def usage_of(kind: str, resource: str, obj: Obj, *, ended: bool = False) -> Usage:
+def usage_of(kind: str, resource: str, obj: Obj, *, ended: bool = False) -> ObjectUsage:
     """`resource` is the kind's, like `jobs.batch`. A pod that has `ended` counts only as an object."""
     amounts = {f"count/{resource}": NANO}
     if kind == "Pod":
-        return Usage(amounts if ended else amounts | _compute(obj), _pod_scopes(obj["spec"]))
+        return ObjectUsage(amounts if ended else amounts | _compute(obj), _pod_scopes(obj["spec"]))
     if kind == CLAIM:
-        return Usage(amounts | _storage(obj), {"VolumeAttributesClass": _attributes_classes(obj)})
+        return ObjectUsage(amounts | _storage(obj), {"VolumeAttributesClass": _attributes_classes(obj)})
     if kind == "Service":
         amounts |= _service_counts(obj.get("spec", EMPTY))
     elif resource in _ALSO_WITHOUT_PREFIX:
         amounts[resource] = NANO
-    return Usage(amounts, {})
+    return ObjectUsage(amounts, {})
 
 
 def requirements_of(quota: Obj) -> list[Obj]:
@@ -45,7 +45,7 @@ def requirements_of(quota: Obj) -> list[Obj]:
     return [*plain, *spec.get("scopeSelector", EMPTY).get("matchExpressions", ())]
 
 
-def meets(usage: Usage, requirement: Obj) -> bool:
+def meets(usage: ObjectUsage, requirement: Obj) -> bool:
     own, operator, values = (
         usage.scopes.get(requirement["scopeName"]),
         requirement["operator"],

@@ -1,6 +1,6 @@
 """The pod template in a ControllerRevision."""
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.kinds import REVISION, kind_of
 from seatrial.kube.objects import Obj
 from seatrial.kube.schema import checked

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from seatrial.errors import InputError, Inside
+from seatrial.base.errors import InputError, Inside
 from seatrial.kube.objects import EMPTY, Obj
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"

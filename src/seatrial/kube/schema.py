@@ -5,11 +5,11 @@ from typing import Any
 
 from msgspec import ValidationError, convert
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
+from seatrial.kube.field_schema import Record, Stored, Strays
 from seatrial.kube.fields import ANY_KIND, SHAPES
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import NEWER, Obj, annotated, annotations_of
-from seatrial.kube.shapes import Record, Stored, Strays
 
 _FIELDS_NAMED = 5
 """Unlike the values, the fields stay in the object, so a few examples do."""

@@ -5,7 +5,7 @@ import time
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 
 SECOND = 10**9
 _LONGEST = 2**63 - 1

@@ -25,7 +25,7 @@ DELETE_WHEN_UNUSED = "seatrial.io/delete-when-unused"
 """On a claim that the source has deleted, but that a pod which runs later in the simulation still needs."""
 
 
-class Grade(NamedTuple):
+class VolumeTraits(NamedTuple):
     """What a volume offers or a claim asks for, apart from size and labels."""
 
     storage_class: str
@@ -33,14 +33,14 @@ class Grade(NamedTuple):
     attributes_class: str
     access_modes: frozenset[str]
 
-    def serves(self, wanted: "Grade") -> bool:
+    def serves(self, wanted: "VolumeTraits") -> bool:
         return self[:3] == wanted[:3] and self.access_modes >= wanted.access_modes
 
 
-def grade_of(obj: Obj) -> Grade:
+def grade_of(obj: Obj) -> VolumeTraits:
     spec = obj["spec"]
     mode, attributes = spec.get("volumeMode") or "Filesystem", spec.get("volumeAttributesClassName") or ""
-    return Grade(class_of(obj), mode, attributes, frozenset(spec.get("accessModes", ())))
+    return VolumeTraits(class_of(obj), mode, attributes, frozenset(spec.get("accessModes", ())))
 
 
 def class_of(obj: Obj) -> str:
@@ -156,7 +156,7 @@ def is_owned_by(claim: Obj, pod: Obj) -> bool:
     return owner is not None and owner.get("uid", "") == pod["metadata"].get("uid")
 
 
-class Reservations:
+class VolumesByClaim:
     """The volumes that name each claim. `note` is a watcher of volumes."""
 
     def __init__(self) -> None:

@@ -1,7 +1,7 @@
 """Defaults and admission for workloads."""
 
-from seatrial import limits
-from seatrial.errors import InputError, Inside
+from seatrial.base import limits
+from seatrial.base.errors import InputError, Inside
 from seatrial.kube.defaults import Lookup, filled
 from seatrial.kube.indexes import Indexes
 from seatrial.kube.objects import EMPTY, Obj, edited, labels_of

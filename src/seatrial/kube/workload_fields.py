@@ -1,5 +1,6 @@
 """The fields of workloads that seatrial reads: for each kind, its spec and its status."""
 
+from seatrial.kube.field_schema import CountOrPercent, FieldSchema, Integer, ListOf, OneOf, Record, tell_apart
 from seatrial.kube.pod_fields import (
     ANY_TEXT,
     CLAIM_SPEC,
@@ -14,23 +15,22 @@ from seatrial.kube.pod_fields import (
     TEXT,
     TIME,
 )
-from seatrial.kube.shapes import Choice, CountOrPercent, Integer, ListOf, Record, Shape, tell_apart
 
 _SECONDS = Integer(0, 2**33)
 _BOUND = CountOrPercent(0)
 _TEMPLATE = Record("", "", metadata=METADATA, spec=POD_SPEC)
-_RETENTION = Choice("Retain Delete")
+_RETENTION = OneOf("Retain Delete")
 
 
-def _spec(others: str = "", selector: Shape = LABEL_SELECTOR, **more: Shape) -> Record:
+def _spec(others: str = "", selector: FieldSchema = LABEL_SELECTOR, **more: FieldSchema) -> Record:
     return Record("", others, selector=selector, template=_TEMPLATE, minReadySeconds=COUNT, **more)
 
 
-def _strategy(types: str, **rolling: Shape) -> Record:
-    return Record("", "", type=Choice(types), rollingUpdate=Record("", "", maxUnavailable=_BOUND, **rolling))
+def _strategy(types: str, **rolling: FieldSchema) -> Record:
+    return Record("", "", type=OneOf(types), rollingUpdate=Record("", "", maxUnavailable=_BOUND, **rolling))
 
 
-def _status(others: str, **more: Shape) -> Record:
+def _status(others: str, **more: FieldSchema) -> Record:
     others = f"... observedGeneration:long {others}"
     return Record(
         "", others, conditions=CONDITIONS, replicas=INT32, readyReplicas=INT32, availableReplicas=INT32, **more
@@ -40,8 +40,8 @@ def _status(others: str, **more: Shape) -> Record:
 _FAILURE_RULE = Record(
     "action",
     "",
-    action=Choice("FailJob FailIndex Ignore Count"),
-    onExitCodes=Record("operator values", "", containerName=TEXT, operator=Choice("In NotIn"), values=ListOf(INT32)),
+    action=OneOf("FailJob FailIndex Ignore Count"),
+    onExitCodes=Record("operator values", "", containerName=TEXT, operator=OneOf("In NotIn"), values=ListOf(INT32)),
     onPodConditions=ListOf(Record("type", "", type=TEXT, status=TEXT)),
 )
 _JOB_SPEC = Record(
@@ -49,7 +49,7 @@ _JOB_SPEC = Record(
     "",
     parallelism=COUNT,
     completions=COUNT,
-    completionMode=Choice("NonIndexed Indexed"),
+    completionMode=OneOf("NonIndexed Indexed"),
     selector=LABEL_SELECTOR,
     manualSelector=FLAG,
     template=_TEMPLATE,
@@ -59,7 +59,7 @@ _JOB_SPEC = Record(
     backoffLimit=COUNT,
     backoffLimitPerIndex=COUNT,
     maxFailedIndexes=COUNT,
-    podReplacementPolicy=Choice("TerminatingOrFailed Failed"),
+    podReplacementPolicy=OneOf("TerminatingOrFailed Failed"),
     podFailurePolicy=Record("", "", rules=ListOf(_FAILURE_RULE)),
     successPolicy=Record("", "", rules=ListOf(Record("", "", succeededIndexes=TEXT, succeededCount=COUNT))),
     managedBy=TEXT,
@@ -81,7 +81,7 @@ _CRON_JOB_SPEC = Record(
     schedule=TEXT,
     timeZone=TEXT,
     startingDeadlineSeconds=_SECONDS,
-    concurrencyPolicy=Choice("Allow Forbid Replace"),
+    concurrencyPolicy=OneOf("Allow Forbid Replace"),
     suspend=FLAG,
     successfulJobsHistoryLimit=COUNT,
     failedJobsHistoryLimit=COUNT,
@@ -98,7 +98,7 @@ _STATEFUL_SET_SPEC = _spec(
     "revisionHistoryLimit:int",
     replicas=COUNT,
     serviceName=ANY_TEXT,
-    podManagementPolicy=Choice("OrderedReady Parallel"),
+    podManagementPolicy=OneOf("OrderedReady Parallel"),
     updateStrategy=_strategy("RollingUpdate OnDelete", partition=COUNT),
     ordinals=Record("", "", start=COUNT),
     volumeClaimTemplates=ListOf(Record("", "... apiVersion kind status:any", metadata=METADATA, spec=CLAIM_SPEC)),

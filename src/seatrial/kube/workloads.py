@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.objects import EMPTY, RECORDED, Obj, condition_of
 from seatrial.kube.quantity import nanos
 

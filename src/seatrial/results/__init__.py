@@ -1,1 +1,4 @@
-"""The ledger of a run, and everything derived from it."""
+"""The ledger of a run, and the tables, summary, verdict and report that are derived from it.
+
+Nothing here changes a cluster.
+"""

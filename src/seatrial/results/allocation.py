@@ -21,7 +21,7 @@ _ENTRIES_AT_ONCE = 50_000
 _LARGEST_SUM = 2**62
 
 
-class Rows(NamedTuple):
+class AllocationRows(NamedTuple):
     """Settled values in columns. `node` and `resource` index the names that the Allocation holds."""
 
     time: Ints
@@ -30,8 +30,8 @@ class Rows(NamedTuple):
     requested: Ints
     allocatable: Ints
 
-    def take(self, which: Ints | slice) -> "Rows":
-        return Rows(*(column[which] for column in self))
+    def take(self, which: Ints | slice) -> "AllocationRows":
+        return AllocationRows(*(column[which] for column in self))
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,16 @@ class Totals:
     allocatable: Ints
 
 
-class Tracks:
+class AllocationSeries:
     """The amounts of some nodes, or groups of them, over time."""
 
     def __init__(
-        self, node_names: list[str], resources: list[str], tracks: Rows, end: int, clusters: list[str] | None = None
+        self,
+        node_names: list[str],
+        resources: list[str],
+        tracks: AllocationRows,
+        end: int,
+        clusters: list[str] | None = None,
     ) -> None:
         self.node_names = node_names
         self.clusters = clusters
@@ -62,16 +67,16 @@ class Tracks:
         """For each row of `tracks`, the first moment at which it no longer holds."""
         return ends(self.tracks, self.end + 1)
 
-    def only(self, resources: Collection[str]) -> "Tracks":
+    def only(self, resources: Collection[str]) -> "AllocationSeries":
         wanted = np.array([name in resources for name in self.resources], bool)
         rows = self.tracks.take(np.flatnonzero(wanted[self.tracks.resource]))
-        return Tracks(self.node_names, self.resources, rows, self.end, self.clusters)
+        return AllocationSeries(self.node_names, self.resources, rows, self.end, self.clusters)
 
-    def changes(self, at_once: int) -> Iterator[Rows]:
+    def changes(self, at_once: int) -> Iterator[AllocationRows]:
         order = np.lexsort((self.tracks.resource, self.tracks.node, self.tracks.time))
         return (self.tracks.take(order[low : low + at_once]) for low in range(0, len(order), at_once))
 
-    def states(self, moments: Moments) -> Iterator[tuple[Moments, Rows]]:
+    def states(self, moments: Moments) -> Iterator[tuple[Moments, AllocationRows]]:
         """The state of the nodes present, once for each run of moments that share it."""
         live = self._live()
         live = live[np.lexsort((self.tracks.resource[live], self.tracks.node[live]))]
@@ -105,7 +110,7 @@ class Tracks:
         return np.flatnonzero((self.tracks.requested != 0) | (self.tracks.allocatable != 0))
 
 
-class Allocation(Tracks):
+class Allocation(AllocationSeries):
     def __init__(self, ledger: Ledger, begin: int, end: int) -> None:
         self.begin = begin
         logs = (ledger.requested, ledger.allocatable)
@@ -117,7 +122,7 @@ class Allocation(Tracks):
         clusters = [ledger.clusters[number] for number in ledger.node_clusters] if ledger.clusters else None
         super().__init__(ledger.node_names, resources, _tracks(ledger, resources, self.presence, begin), end, clusters)
 
-    def track_of(self, resource: str) -> Rows:
+    def track_of(self, resource: str) -> AllocationRows:
         number = self.resources.index(resource)
         return self.tracks.take(slice(*np.searchsorted(self.tracks.resource, (number, number + 1))))
 
@@ -139,7 +144,7 @@ def fractions(requested: Ints, allocatable: Ints) -> Floats:
     return result
 
 
-def ends(rows: Rows, last: int) -> Ints:
+def ends(rows: AllocationRows, last: int) -> Ints:
     """When each row is replaced by the next one for its node and resource; `last` if it never is."""
     return np.where(_lasts(rows.resource, rows.node), min(last, 2**63 - 1), np.roll(rows.time, -1))
 
@@ -150,18 +155,18 @@ def distinct(values: Ints) -> Ints:
     return ordered[_starts(ordered)]
 
 
-def _presence(log: ResourceLog, begin: int) -> Rows:
+def _presence(log: ResourceLog, begin: int) -> AllocationRows:
     time, node, sign = np.maximum(_column(log.time), begin), _column(log.node), _column(log.sign)
     nothing = np.zeros_like(sign)
-    return _settle(Rows(time, node, nothing, nothing, sign), sign)
+    return _settle(AllocationRows(time, node, nothing, nothing, sign), sign)
 
 
-def _tracks(ledger: Ledger, resources: list[str], presence: Rows, begin: int) -> Rows:
+def _tracks(ledger: Ledger, resources: list[str], presence: AllocationRows, begin: int) -> AllocationRows:
     """Worked out for some nodes at a time, since that takes several times the memory of the result."""
     logs = _Spreader(ledger.requested, resources), _Spreader(ledger.allocatable, resources)
     # Where a sum over all nodes could overflow, `_safe` must see them all.
     shares = 1 + len(ledger.requested.time) // _ENTRIES_AT_ONCE if sum(log.bulk() for log in logs) < _LARGEST_SUM else 1
-    columns: list[list[list[Ints]]] = [[[] for _ in resources] for _ in Rows._fields]
+    columns: list[list[list[Ints]]] = [[[] for _ in resources] for _ in AllocationRows._fields]
     for low, high in pairwise(np.linspace(0, len(ledger.node_names), shares + 1).astype(int).tolist()):
         taken, offered = (log.rows(_between(log.node, low, high))[1] for log in logs)
         rows = _settled_tracks(taken, offered, presence.take(_between(presence.node, low, high)), len(resources), begin)
@@ -171,14 +176,18 @@ def _tracks(ledger: Ledger, resources: list[str], presence: Rows, begin: int) ->
         for by_resource, column in zip(columns, rows, strict=True):
             for parts, part in zip(by_resource, np.split(column, edges), strict=True):
                 parts.append(part)
-    return Rows(*(np.concatenate([part for parts in columns.pop(0) for part in parts]) for _ in Rows._fields))
+    return AllocationRows(
+        *(np.concatenate([part for parts in columns.pop(0) for part in parts]) for _ in AllocationRows._fields)
+    )
 
 
 def _between(values: Ints, low: int, high: int) -> Ints:
     return np.flatnonzero((low <= values) & (values < high))
 
 
-def _settled_tracks(taken: Rows, offered: Rows, presence: Rows, resources: int, begin: int) -> Rows:
+def _settled_tracks(
+    taken: AllocationRows, offered: AllocationRows, presence: AllocationRows, resources: int, begin: int
+) -> AllocationRows:
     offered = offered._replace(requested=offered.allocatable, allocatable=offered.requested)
 
     # A node that joins or leaves shows or hides every resource that it ever has or is asked for.
@@ -187,19 +196,19 @@ def _settled_tracks(taken: Rows, offered: Rows, presence: Rows, resources: int, 
     low, high = (np.searchsorted(pairs, (presence.node + step) * width) for step in (0, 1))
     entry, pair = ranges(low, high - low)
     nothing = np.zeros_like(entry)
-    shown = Rows(presence.time[entry], presence.node[entry], pairs[pair] % width, nothing, nothing)
+    shown = AllocationRows(presence.time[entry], presence.node[entry], pairs[pair] % width, nothing, nothing)
     joins = np.concatenate((np.zeros(len(taken.time) + len(offered.time), int), presence.allocatable[entry] * 2 - 1))
 
-    steps = Rows(*(np.concatenate(columns) for columns in zip(taken, offered, shown, strict=True)))
+    steps = AllocationRows(*(np.concatenate(columns) for columns in zip(taken, offered, shown, strict=True)))
     return _settle(
-        Rows(
+        AllocationRows(
             np.maximum(steps.time, begin), steps.node, steps.resource, _safe(steps.requested), _safe(steps.allocatable)
         ),
         joins,
     )
 
 
-def spread(log: ResourceLog, resources: list[str]) -> tuple[Ints, Rows]:
+def spread(log: ResourceLog, resources: list[str]) -> tuple[Ints, AllocationRows]:
     """A row for each resource of each entry, with the signed amount under `requested`; before it, each row's entry."""
     return _Spreader(log, resources).rows(np.arange(len(log.time)))
 
@@ -219,22 +228,24 @@ class _Spreader:
         uses = np.repeat(np.bincount(self._bundle, minlength=len(self._sizes)), self._sizes)
         return float((np.abs(self._amount.astype(float)) * uses).sum())
 
-    def rows(self, entries: Ints) -> tuple[Ints, Rows]:
+    def rows(self, entries: Ints) -> tuple[Ints, AllocationRows]:
         bundle = self._bundle[entries]
         position, item = ranges(self._firsts[bundle], self._sizes[bundle])
         entry = entries[position]
         signed = self._amount[item] * _column(self._sign[entry])
-        return entry, Rows(self._time[entry], _column(self.node[entry]), self._resource[item], signed, 0 * entry)
+        return entry, AllocationRows(
+            self._time[entry], _column(self.node[entry]), self._resource[item], signed, 0 * entry
+        )
 
 
-def settled(*parts: Rows) -> Rows:
+def settled(*parts: AllocationRows) -> AllocationRows:
     """The values that signed steps add up to, where no node is ever absent."""
-    steps = Rows(*(np.concatenate(columns) for columns in zip(*parts, strict=True)))
+    steps = AllocationRows(*(np.concatenate(columns) for columns in zip(*parts, strict=True)))
     steps = steps._replace(requested=_safe(steps.requested), allocatable=_safe(steps.allocatable))
     return _settle(steps, np.ones_like(steps.time))
 
 
-def _settle(steps: Rows, joins: Ints) -> Rows:
+def _settle(steps: AllocationRows, joins: Ints) -> AllocationRows:
     """Turn signed steps into the values at which each instant settles, where those differ from before."""
     order = np.lexsort((steps.time, steps.node, steps.resource))
     steps = steps.take(order)

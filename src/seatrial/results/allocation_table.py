@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from seatrial.errors import InputError, nearest
+from seatrial.base.errors import InputError, nearest
+from seatrial.base.limits import Limit
 from seatrial.kube.times import SECOND, Moment, format_duration, format_time_exact, parse_span, resolve_moment
-from seatrial.limits import Limit
-from seatrial.results.allocation import Ints, Moments, Rows, Tracks, distinct
+from seatrial.results.allocation import AllocationRows, AllocationSeries, Ints, Moments, distinct
 from seatrial.results.tables import ALLOCATION_COLUMNS, CHUNK, Row, text_cells
 from seatrial.results.units import exact_seconds, seconds
 
@@ -19,7 +19,7 @@ _THIRTY_YEARS = 30 * 365 * 86400 * SECOND
 
 @dataclass(frozen=True)
 class AllocationTable:
-    tracks: Tracks
+    tracks: AllocationSeries
     moments: Moments | None = None
     """None for a row at each change."""
     group_column: str = "node"
@@ -57,7 +57,7 @@ class AllocationTable:
         groups = np.array(list(map(",".join, zip(*map(text_cells, self.groups.values()), strict=True))), object)
         resources = np.array(text_cells(self.tracks.resources), object)
 
-        def lines(times: str | NDArray[np.object_], rows: Rows) -> NDArray[np.object_]:
+        def lines(times: str | NDArray[np.object_], rows: AllocationRows) -> NDArray[np.object_]:
             """The pieces of each line. Joining them all at once is quicker than formatting line by line."""
             pieces = np.full((len(rows.time), 10), ",", object)
             cells = (times, groups[rows.node], resources[rows.resource], *(_cells(sizes, str) for sizes in rows[3:]))
@@ -81,7 +81,7 @@ class AllocationTable:
             whose = [names[rows.node] for names in groups]
             yield [rows.time / SECOND, *whose, resources[rows.resource], rows.requested, rows.allocatable]
 
-    def _chunks(self) -> Iterator[Rows]:
+    def _chunks(self) -> Iterator[AllocationRows]:
         if self.moments is None:
             yield from self.tracks.changes(CHUNK)
             return
@@ -90,7 +90,7 @@ class AllocationTable:
             at_once = max(CHUNK // size, 1)
             for low in range(0, len(run), at_once):
                 times = np.array(run[low : low + at_once], np.int64)
-                yield Rows(np.repeat(times, size), *(np.tile(column, len(times)) for column in rows[1:]))
+                yield AllocationRows(np.repeat(times, size), *(np.tile(column, len(times)) for column in rows[1:]))
 
 
 def parse_step(step: str | float) -> int:

@@ -1,8 +1,6 @@
 """Tries the Job of a CronJob that is not yet due, without changing the cluster."""
 
-from seatrial.cluster.memory import MemoryCluster
-from seatrial.cluster.quotas import QuotaError
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.admission import admit
 from seatrial.kube.injection import with_injected
 from seatrial.kube.objects import Obj, annotations_of, key_of
@@ -12,9 +10,11 @@ from seatrial.results.reasons import gist
 from seatrial.scheduler.builtin import BuiltinScheduler
 from seatrial.scheduler.cache.pod_info import NOWHERE
 from seatrial.scheduler.snapshot import ClusterSnapshot
+from seatrial.sim.memory_store import MemoryStore
+from seatrial.sim.quotas import QuotaError
 
 
-def doubt_about(cron_job: Obj, cluster: MemoryCluster, scheduler: BuiltinScheduler) -> str:
+def doubt_about(cron_job: Obj, cluster: MemoryStore, scheduler: BuiltinScheduler) -> str:
     """Why its Job might not run if it started now. Empty if it would."""
     spec = cron_job["spec"]["jobTemplate"]["spec"]
     identity = {name: cron_job["metadata"][name] for name in ("name", "namespace")}

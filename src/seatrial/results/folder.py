@@ -8,11 +8,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from seatrial import system
-from seatrial.errors import InputError, SeatrialError
+from seatrial.base import system
+from seatrial.base.errors import InputError, SeatrialError
 from seatrial.results.parquet import is_result_table, write_parquet
 from seatrial.results.tables import ALLOCATION_COLUMNS, POD_COLUMNS, REPLICA_COLUMNS, ResultTable
-from seatrial.trace.parquet import arro3
+from seatrial.sources.formats.parquet import arro3
 
 Content = Iterable[str] | Callable[[Path], None]
 """A file's text, or what writes it."""

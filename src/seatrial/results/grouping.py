@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seatrial.errors import InputError, nearest
+from seatrial.base.errors import InputError, nearest
 from seatrial.results.allocation import (
     Allocation,
+    AllocationRows,
+    AllocationSeries,
     Ints,
     Moments,
-    Rows,
-    Tracks,
     distinct,
     ends,
     ranges,
@@ -53,7 +53,7 @@ def parse_grouping(by: str) -> Grouping:
     raise InputError(f"cannot group by {by[:60]!r}; give node, namespace, cluster, or label:KEY for a node label")
 
 
-def grouped(ledger: Ledger, allocation: Allocation, grouping: Grouping, moments: Moments) -> Tracks:
+def grouped(ledger: Ledger, allocation: Allocation, grouping: Grouping, moments: Moments) -> AllocationSeries:
     """Tracks whose `node` is a group. They are right at these moments, and need not be in between."""
     if grouping.label is not None:
         return _summed(ledger, allocation, *_label_stays(ledger, allocation.begin, grouping.label))
@@ -69,19 +69,23 @@ def _node_clusters(ledger: Ledger) -> list[int]:
     return ledger.node_clusters or [0] * len(ledger.node_names)
 
 
-def _group_tracks(ledger: Ledger, allocation: Allocation, groups: list[_Group], rows: Rows) -> Tracks:
+def _group_tracks(
+    ledger: Ledger, allocation: Allocation, groups: list[_Group], rows: AllocationRows
+) -> AllocationSeries:
     clusters = [ledger.clusters[cluster] for cluster, _ in groups] if ledger.clusters else None
-    return Tracks([name for _, name in groups], allocation.resources, rows, allocation.end, clusters)
+    return AllocationSeries([name for _, name in groups], allocation.resources, rows, allocation.end, clusters)
 
 
-def _summed(ledger: Ledger, allocation: Allocation, groups: list[_Group], stays: _Stays) -> Tracks:
+def _summed(ledger: Ledger, allocation: Allocation, groups: list[_Group], stays: _Stays) -> AllocationSeries:
     rows = allocation.tracks
     row, stay, start, stop = _overlaps(rows.node, rows.time, ends(rows, _FOREVER), stays)
     steps = _steps(rows.take(row)._replace(time=start, node=stays.group[stay]), stop)
     return _group_tracks(ledger, allocation, groups, settled(*steps))
 
 
-def _by_namespace(ledger: Ledger, allocation: Allocation, cluster: Tracks, moments: Moments) -> Tracks:
+def _by_namespace(
+    ledger: Ledger, allocation: Allocation, cluster: AllocationSeries, moments: Moments
+) -> AllocationSeries:
     """What each namespace requests on the nodes present, beside what the whole cluster can allocate."""
     pods = ledger.pods
     pod_clusters = list(map(ledger.clusters.index, pods.cluster)) or [0] * len(pods.name)
@@ -98,7 +102,7 @@ def _by_namespace(ledger: Ledger, allocation: Allocation, cluster: Tracks, momen
     requests = _steps(held.take(row)._replace(time=start, node=held.node[row] % width), stop)
 
     offered = settled(*_steps(cluster.tracks._replace(requested=0 * cluster.tracks.time), cluster.until))
-    offers = Tracks(cluster.node_names, allocation.resources, offered, allocation.end)
+    offers = AllocationSeries(cluster.node_names, allocation.resources, offered, allocation.end)
     seen = np.flatnonzero(np.less(*offers.span(moments)))
     homes = np.array([home for home, _ in groups], np.int64)
     low, high = (np.searchsorted(homes, offered.node[seen] + step) for step in (0, 1))
@@ -152,6 +156,6 @@ def _overlaps(node: Ints, start: Ints, stop: Ints, stays: _Stays) -> tuple[Ints,
     return row, stay, np.maximum(start[row], stays.start[stay]), np.minimum(stop[row], stays.stop[stay])
 
 
-def _steps(values: Rows, stop: Ints) -> tuple[Rows, Rows]:
+def _steps(values: AllocationRows, stop: Ints) -> tuple[AllocationRows, AllocationRows]:
     """Each value added at its time, and taken away at its stop."""
     return values, values._replace(time=stop, requested=-values.requested, allocatable=-values.allocatable)

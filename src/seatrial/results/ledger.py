@@ -4,7 +4,14 @@ import copy
 from array import array
 from typing import TypeVar
 
-from seatrial.results.ledger_columns import Nomination, PodColumns, Preemption, Replicas, ResourceLog, Workload
+from seatrial.results.ledger_columns import (
+    Nomination,
+    PodColumns,
+    Preemption,
+    ReplicaRecord,
+    ResourceLog,
+    ScaledWorkload,
+)
 
 T = TypeVar("T")
 
@@ -20,10 +27,10 @@ class Ledger:
         """Every node that existed or was named by a pod."""
         self.node_labels: list[tuple[int, int, dict[str, str]]] = []
         """The time, the node's number and its labels, whenever a node joins or those change."""
-        self.replicas: dict[Workload, list[Replicas]] = {}
-        self.unscaled: dict[Workload, array[int]] = {}
+        self.replicas: dict[ScaledWorkload, list[ReplicaRecord]] = {}
+        self.unscaled: dict[ScaledWorkload, array[int]] = {}
         """Only in a server: the time, desired and ready replicas at each change of a workload with no track yet."""
-        self.outside_metrics: dict[Workload, frozenset[str]] = {}
+        self.outside_metrics: dict[ScaledWorkload, frozenset[str]] = {}
         """The External and Object metrics that a workload has been scaled by."""
         self.owners: dict[int, str] = {}
         """By row, the top-level workload of each pod that ended without a node, if it had one."""

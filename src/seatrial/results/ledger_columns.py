@@ -8,7 +8,7 @@ from seatrial.kube.resources import Amounts
 NEVER = -1
 
 
-class Workload(NamedTuple):
+class ScaledWorkload(NamedTuple):
     namespace: str
     name: str
     kind: str
@@ -18,7 +18,7 @@ class Workload(NamedTuple):
         return f"{self.namespace}/{self.name}"
 
 
-class Replicas(NamedTuple):
+class ReplicaRecord(NamedTuple):
     """An autoscaled workload in one cluster, from `time` until its next entry."""
 
     time: int

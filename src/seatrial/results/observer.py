@@ -3,8 +3,6 @@
 import sys
 from collections.abc import Iterable
 
-from seatrial.cluster.arrivals import Arrivals
-from seatrial.cluster.ports import Clock, Cluster
 from seatrial.kube.node_health import is_down, is_evicted
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, controller_of, is_terminating, labels_of
 from seatrial.kube.pods import (
@@ -20,13 +18,15 @@ from seatrial.results.ledger import Ledger
 from seatrial.results.ledger_columns import NEVER, Nomination, Preemption
 from seatrial.results.owners import top_owner
 from seatrial.results.replica_observer import ReplicaObserver
-from seatrial.trace.event import Past
+from seatrial.sim.arrivals import Arrivals
+from seatrial.sim.ports import Clock, ClusterStore
+from seatrial.sources.event import Past
 
 _NOTHING = -1
 _RECORDED_VICTIM = "preempted in the recording"
 
 
-class _Pod:
+class _ObservedPod:
     __slots__ = ("bundle", "ended", "node", "nominated", "row", "victim")
 
     def __init__(self, row: int) -> None:
@@ -40,7 +40,9 @@ class _Pod:
 
 
 class Observer:
-    def __init__(self, cluster: Cluster, clock: Clock, arrivals: Arrivals, start: int, *, as_recorded: bool) -> None:
+    def __init__(
+        self, cluster: ClusterStore, clock: Clock, arrivals: Arrivals, start: int, *, as_recorded: bool
+    ) -> None:
         self.ledger = Ledger()
         self.replicas = ReplicaObserver(cluster, clock, start, self.ledger)
         self.is_source_writing = False
@@ -51,7 +53,7 @@ class Observer:
         self._start = start
         self._began = clock.now
         self._as_recorded = as_recorded
-        self._pods: dict[str, _Pod] = {}
+        self._pods: dict[str, _ObservedPod] = {}
         self._node_bundles: dict[str, int] = {}
         cluster.watch("Node", self._on_node)
         cluster.watch("Pod", self._on_pod)
@@ -132,9 +134,9 @@ class Observer:
         elif pod.node != _NOTHING:
             self._on_resident(pod, old, new, now)
 
-    def _arrive(self, key: str, obj: Obj, now: int) -> _Pod:
+    def _arrive(self, key: str, obj: Obj, now: int) -> _ObservedPod:
         columns = self.ledger.pods
-        pod = self._pods[key] = _Pod(self._arrivals.number(key))
+        pod = self._pods[key] = _ObservedPod(self._arrivals.number(key))
         if pod.row == len(columns.name):
             meta = obj["metadata"]
             columns.append(meta["namespace"], annotations_of(obj).get(SOURCE_NAME, meta["name"]), now)
@@ -143,7 +145,7 @@ class Observer:
             columns.node[pod.row], columns.outcome[pod.row], columns.finished[pod.row] = "", "Pending", NEVER
         return pod
 
-    def _on_waiting(self, pod: _Pod, obj: Obj, now: int) -> None:
+    def _on_waiting(self, pod: _ObservedPod, obj: Obj, now: int) -> None:
         columns = self.ledger.pods
         if columns.waiting_since[pod.row] == NEVER and not columns.ever_placed[pod.row]:
             columns.waiting_since[pod.row] = NEVER if obj["spec"].get("schedulingGates") else now
@@ -154,7 +156,7 @@ class Observer:
             if node:
                 self.ledger.nominations.append(Nomination(now, pod.row, node))
 
-    def _on_placed(self, pod: _Pod, node: str, now: int, *, by_binding: bool) -> None:
+    def _on_placed(self, pod: _ObservedPod, node: str, now: int, *, by_binding: bool) -> None:
         ledger, columns = self.ledger, self.ledger.pods
         pod.node = ledger.node_number(node)
         columns.node[pod.row] = ledger.node_names[pod.node]
@@ -165,7 +167,7 @@ class Observer:
                 columns.scheduled[pod.row] = now
         columns.ever_placed[pod.row] = True
 
-    def _on_resident(self, pod: _Pod, old: Obj | None, new: Obj, now: int) -> None:
+    def _on_resident(self, pod: _ObservedPod, old: Obj | None, new: Obj, now: int) -> None:
         columns = self.ledger.pods
         status = new.get("status", EMPTY)
         if pod.bundle == _NOTHING or old is None or new["spec"] is not old["spec"] or "containerStatuses" in status:
@@ -180,7 +182,7 @@ class Observer:
             elif is_evicted(new):
                 columns.message[pod.row] = _disruption(new)
 
-    def _on_marked_as_victim(self, pod: _Pod, old: Obj, new: Obj, now: int) -> None:
+    def _on_marked_as_victim(self, pod: _ObservedPod, old: Obj, new: Obj, now: int) -> None:
         if not is_terminating(old) and not is_preemption_victim(old):
             pod.victim = True
             message = self.ledger.pods.message[pod.row] = _disruption(new)
@@ -188,7 +190,7 @@ class Observer:
             node = self.ledger.pods.node[pod.row]
             self.ledger.preemptions.append(Preemption(now, pod.row, node, named.row if named else NEVER))
 
-    def _on_gone(self, pod: _Pod, obj: Obj, now: int) -> None:
+    def _on_gone(self, pod: _ObservedPod, obj: Obj, now: int) -> None:
         columns = self.ledger.pods
         if columns.outcome[pod.row] in FINAL_PHASES:
             return
@@ -204,10 +206,10 @@ class Observer:
         node = self._cluster.get("Node", name)
         return (node is None or is_down(node)) and (is_evicted(pod) or not is_terminating(pod))
 
-    def _removal(self, pod: _Pod) -> str:
+    def _removal(self, pod: _ObservedPod) -> str:
         return "Preempted" if pod.victim else "Deleted"
 
-    def _end(self, pod: _Pod, obj: Obj, outcome: str, now: int) -> None:
+    def _end(self, pod: _ObservedPod, obj: Obj, outcome: str, now: int) -> None:
         pod.ended = True
         if pod.node == _NOTHING and (owner := top_owner(obj, self._cluster)):
             self.ledger.owners[pod.row] = str(owner)
@@ -215,7 +217,7 @@ class Observer:
         self.ledger.pods.outcome[pod.row] = outcome
         self.ledger.pods.finished[pod.row] = now
 
-    def _hold(self, pod: _Pod, bundle: int, now: int) -> None:
+    def _hold(self, pod: _ObservedPod, bundle: int, now: int) -> None:
         if bundle != pod.bundle:
             if pod.bundle != _NOTHING:
                 self.ledger.requested.append(now, pod.node, pod.bundle, -1, pod.row)

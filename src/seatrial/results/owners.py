@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from seatrial.cluster.ports import Cluster
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj, controller_of, owner_key
-from seatrial.transfer.dependents import CHILDREN, deployment_key
+from seatrial.replay.dependents import CHILDREN, deployment_key
+from seatrial.sim.ports import ClusterStore
 
 _PARENTS = {child: parent for parent, child in CHILDREN.items()}
 
@@ -31,7 +31,7 @@ def parent_of(workload: Obj) -> Owner | None:
     return owner if owner and owner.kind == _PARENTS.get(workload["kind"]) else None
 
 
-def top_owner(pod: Obj, cluster: Cluster) -> Owner | None:
+def top_owner(pod: Obj, cluster: ClusterStore) -> Owner | None:
     """It need not be in the cluster. None for a bare pod and for a static one."""
     owner = direct_owner(pod)
     if owner is None or owner.kind not in _PARENTS:

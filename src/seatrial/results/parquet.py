@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.results.tables import POD_TIMES
-from seatrial.trace.parquet import MAGIC, PANIC, arro3
+from seatrial.sources.formats.parquet import MAGIC, PANIC, arro3
 
 _MARK = "a result table of seatrial"
 _FOOTER = 1 << 14

@@ -3,27 +3,27 @@
 from array import array
 from functools import partial
 
-from seatrial.cluster.ports import Clock, Cluster
 from seatrial.kube.kinds import CRON_FEDERATED_HPA, FEDERATED_HPA, HPA, SCALABLE
 from seatrial.kube.objects import EMPTY, Obj, condition_of
 from seatrial.results.ledger import Ledger
-from seatrial.results.ledger_columns import Replicas, Workload
+from seatrial.results.ledger_columns import ReplicaRecord, ScaledWorkload
+from seatrial.sim.ports import Clock, ClusterStore
 
 
 class ReplicaObserver:
-    def __init__(self, cluster: Cluster, clock: Clock, start: int, ledger: Ledger) -> None:
+    def __init__(self, cluster: ClusterStore, clock: Clock, start: int, ledger: Ledger) -> None:
         self._cluster = cluster
         self._clock = clock
         self._start = start
         self._tracks = ledger.replicas
         self._unscaled = ledger.unscaled
         self._outside_metrics = ledger.outside_metrics
-        self._followed: dict[str, dict[str, Workload]] = {}
+        self._followed: dict[str, dict[str, ScaledWorkload]] = {}
         """By kind and key, the workloads that an autoscaler has named."""
-        self._autoscalers: dict[str, dict[Workload, dict[str, Obj]]] = {HPA: {}, FEDERATED_HPA: {}}
+        self._autoscalers: dict[str, dict[ScaledWorkload, dict[str, Obj]]] = {HPA: {}, FEDERATED_HPA: {}}
         cluster.watch(HPA, partial(self._on_autoscaler, HPA))
 
-    def follow_hub(self, hub: Cluster) -> None:
+    def follow_hub(self, hub: ClusterStore) -> None:
         """Follow, too, the workloads that the hub scales, which have no HPA here."""
         hub.watch(FEDERATED_HPA, partial(self._on_autoscaler, FEDERATED_HPA))
         for kind in (HPA, CRON_FEDERATED_HPA):
@@ -36,7 +36,7 @@ class ReplicaObserver:
 
     def _on_unscaled(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
         namespace, _, name = key.partition("/")
-        workload, obj = Workload(namespace, name, kind), new or old or EMPTY
+        workload, obj = ScaledWorkload(namespace, name, kind), new or old or EMPTY
         if workload in self._tracks or (kind == "ReplicaSet" and obj["metadata"].get("ownerReferences")):
             return
         sizes, now = self._unscaled.setdefault(workload, array("q")), self._clock.now - self._start
@@ -62,18 +62,18 @@ class ReplicaObserver:
         if workload := _target(new):
             self._follow(workload)
 
-    def _follow(self, workload: Workload) -> None:
+    def _follow(self, workload: ScaledWorkload) -> None:
         if workload.kind not in self._followed:
             self._followed[workload.kind] = {}
             self._cluster.watch(workload.kind, partial(self._on_workload, self._followed[workload.kind]))
         self._followed[workload.kind][workload.key] = workload
         self._note(workload)
 
-    def _on_workload(self, followed: dict[str, Workload], key: str, old: Obj | None, new: Obj | None) -> None:
+    def _on_workload(self, followed: dict[str, ScaledWorkload], key: str, old: Obj | None, new: Obj | None) -> None:
         if key in followed:
             self._note(followed[key])
 
-    def _note(self, workload: Workload) -> None:
+    def _note(self, workload: ScaledWorkload) -> None:
         """Only the state in which an instant settles is kept."""
         obj = self._cluster.get(workload.kind, workload.key)
         if obj is None and workload not in self._tracks:
@@ -82,28 +82,30 @@ class ReplicaObserver:
         track = self._tracks.setdefault(workload, [])
         if track and track[-1].time == now:
             track.pop()
-        state = Replicas(now, 0, 0, 0, "Deleted") if obj is None else self._state(workload, obj, now, track)
+        state = ReplicaRecord(now, 0, 0, 0, "Deleted") if obj is None else self._state(workload, obj, now, track)
         if not track or track[-1][1:] != state[1:]:
             track.append(state)
 
-    def _state(self, workload: Workload, obj: Obj, now: int, earlier: list[Replicas]) -> Replicas:
+    def _state(self, workload: ScaledWorkload, obj: Obj, now: int, earlier: list[ReplicaRecord]) -> ReplicaRecord:
         own, central = (next(iter(each.get(workload, EMPTY).values()), EMPTY) for each in self._autoscalers.values())
         # An HPA's desiredReplicas is 0 until its metrics first work, so the workload is asked instead.
         desired, ready = _sizes(obj)
         current = own.get("status", EMPTY).get("currentReplicas") or (earlier[-1].desired if earlier else desired)
-        return Replicas(now, current, desired, ready, _reason(own or central))
+        return ReplicaRecord(now, current, desired, ready, _reason(own or central))
 
 
 def _sizes(workload: Obj) -> tuple[int, int]:
     return workload.get("spec", EMPTY).get("replicas", 1), workload.get("status", EMPTY).get("readyReplicas", 0)
 
 
-def _target(autoscaler: Obj | None) -> Workload | None:
+def _target(autoscaler: Obj | None) -> ScaledWorkload | None:
     spec = autoscaler.get("spec") if autoscaler else None
     reference = spec.get("scaleTargetRef") if isinstance(spec, dict) else None
     if autoscaler is None or not isinstance(reference, dict) or reference.get("kind") not in SCALABLE:
         return None
-    return Workload(autoscaler["metadata"].get("namespace", "default"), str(reference.get("name")), reference["kind"])
+    return ScaledWorkload(
+        autoscaler["metadata"].get("namespace", "default"), str(reference.get("name")), reference["kind"]
+    )
 
 
 def _outside_metrics(autoscaler: Obj) -> set[str]:

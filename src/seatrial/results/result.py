@@ -8,10 +8,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from seatrial import limits
-from seatrial.errors import InputError, SeatrialError
+from seatrial.base import limits
+from seatrial.base.errors import InputError, SeatrialError
+from seatrial.base.warnings import counted
 from seatrial.kube.times import Moment, format_duration
-from seatrial.notices import counted
 from seatrial.results import tables
 from seatrial.results.allocation import Allocation, Moments
 from seatrial.results.allocation_table import AllocationTable, chosen_resources, offset_of, parse_step
@@ -22,7 +22,7 @@ from seatrial.results.merging import merged
 from seatrial.results.pod_figures import PodFigures
 from seatrial.results.pod_states import PodStates
 from seatrial.results.replica_table import ReplicaTable
-from seatrial.results.report import report_page
+from seatrial.results.report.page import report_page
 from seatrial.results.run_facts import RunFacts
 from seatrial.results.scaling import charts_of
 from seatrial.results.summary import summarise
@@ -175,8 +175,8 @@ class Result:
         return AllocationTable(tracks, moments, grouping.column)
 
     @property
-    def _pod_table(self) -> tables.PodTable:
-        return tables.PodTable(self._ledger.pods, has_clusters=bool(self._members))
+    def _pod_table(self) -> tables.PodResultTable:
+        return tables.PodResultTable(self._ledger.pods, has_clusters=bool(self._members))
 
     @cached_property
     def _allocation(self) -> Allocation:

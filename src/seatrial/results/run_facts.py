@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from seatrial.autoscale.loads import LoadSeries
+from seatrial.controllers.hpa.loads import LoadSeries
 from seatrial.results.verdict import Verdict
 
 

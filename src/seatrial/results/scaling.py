@@ -8,7 +8,7 @@ import numpy as np
 
 from seatrial.kube.kinds import SCALABLE
 from seatrial.results.ledger import Ledger
-from seatrial.results.ledger_columns import Replicas, Workload
+from seatrial.results.ledger_columns import ReplicaRecord, ScaledWorkload
 from seatrial.results.run_facts import RunFacts
 from seatrial.results.scaling_figures import load_per_pod, summed, tracks_by_workload
 from seatrial.results.summary import outage_entries
@@ -58,13 +58,13 @@ def charts_of(ledgers: Mapping[str, Ledger], facts: RunFacts) -> list[dict[str, 
     ]
 
 
-def loads_at(result: "Result", workload: Workload, time: int) -> list[float]:
+def loads_at(result: "Result", workload: ScaledWorkload, time: int) -> list[float]:
     """The value of each of the chart's loads at that time from the start, which a thinned line may have lost."""
     loads = _loads(workload, result._by_cluster, replace(result._facts, begin=time, end=time))
     return [load["points"][-1][1] if load["points"] else 0 for load in loads]
 
 
-def _loads(workload: Workload, ledgers: Mapping[str, Ledger], facts: RunFacts) -> list[dict[str, Any]]:
+def _loads(workload: ScaledWorkload, ledgers: Mapping[str, Ledger], facts: RunFacts) -> list[dict[str, Any]]:
     outside = {metric for ledger in ledgers.values() for metric in ledger.outside_metrics.get(workload, ())}
     return [
         {
@@ -78,7 +78,7 @@ def _loads(workload: Workload, ledgers: Mapping[str, Ledger], facts: RunFacts) -
     ]
 
 
-def _lines(tracks: list[list[Replicas]], facts: RunFacts) -> dict[str, Points]:
+def _lines(tracks: list[list[ReplicaRecord]], facts: RunFacts) -> dict[str, Points]:
     lines = {}
     for name in ("desired", "ready"):
         steps = summed([(each.time, getattr(each, name)) for each in track] for track in tracks)

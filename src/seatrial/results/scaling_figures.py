@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from seatrial.results.allocation import Ints, distinct
 from seatrial.results.ledger import Ledger
-from seatrial.results.ledger_columns import Replicas, Workload
+from seatrial.results.ledger_columns import ReplicaRecord, ScaledWorkload
 from seatrial.results.run_facts import RunFacts
 from seatrial.results.units import seconds
 
@@ -19,18 +19,20 @@ Steps = list[tuple[int, int]]
 
 def tracks_by_workload(
     ledgers: Mapping[str, Ledger], facts: RunFacts, *, whole: bool = False
-) -> dict[Workload, dict[str, list[Replicas]]]:
+) -> dict[ScaledWorkload, dict[str, list[ReplicaRecord]]]:
     """Each workload's track in each cluster. Nothing is ready in a cluster that is down.
 
     A `whole` one has what the ledger knows from before the autoscaler came.
     """
-    tracks: dict[Workload, dict[str, list[Replicas]]] = {}
+    tracks: dict[ScaledWorkload, dict[str, list[ReplicaRecord]]] = {}
     for cluster, ledger in ledgers.items():
         downs = [(begin, end) for of, begin, end in facts.outages if of == f"cluster/{cluster}"]
         for workload, track in ledger.replicas.items():
             sizes = ledger.unscaled.get(workload, ()) if whole else ()
             earlier = zip(sizes[::3], sizes[1::3], sizes[2::3], strict=True)
-            steps = [Replicas(time, size, size, ready, "") for time, size, ready in earlier if time < track[0].time]
+            steps = [
+                ReplicaRecord(time, size, size, ready, "") for time, size, ready in earlier if time < track[0].time
+            ]
             steps += track
             tracks.setdefault(workload, {})[cluster] = _with_downtime(steps, downs) if downs else steps
     return dict(sorted(tracks.items()))
@@ -49,7 +51,7 @@ def scaling_figures(ledgers: Mapping[str, Ledger], facts: RunFacts) -> list[dict
 
 
 def load_per_pod(
-    workload: Workload, tracks: Sequence[list[Replicas]], facts: RunFacts
+    workload: ScaledWorkload, tracks: Sequence[list[ReplicaRecord]], facts: RunFacts
 ) -> dict[str, tuple[Ints, NDArray[np.float64]]]:
     """For each metric, times and the workload's whole load over its ready pods. With none ready, over one."""
     ready_times, ready = np.array(summed([(each.time, each.ready) for each in track] for track in tracks)).T
@@ -81,7 +83,7 @@ def summed(tracks: Iterable[Steps]) -> Steps:
     return [(time, total := total + change) for time, change in sorted(changes.items())]
 
 
-def _figures(tracks: Sequence[list[Replicas]], end: int) -> dict[str, Any]:
+def _figures(tracks: Sequence[list[ReplicaRecord]], end: int) -> dict[str, Any]:
     desired = summed([(each.time, each.desired) for each in track] for track in tracks)
     sizes, length = [size for _, size in desired], end - desired[0][0]
 
@@ -113,7 +115,7 @@ def _integral(steps: Steps, end: int) -> int:
     return sum(value * (until - time) for (time, value), (until, _) in pairwise([*steps, (end, 0)]))
 
 
-def _with_downtime(track: list[Replicas], downs: list[tuple[int, int | None]]) -> list[Replicas]:
+def _with_downtime(track: list[ReplicaRecord], downs: list[tuple[int, int | None]]) -> list[ReplicaRecord]:
     states = {each.time: each for each in track}
     switches = {edge: edge == begin for begin, end in downs for edge in (begin, end) if edge is not None}
     result, state, is_down = [], None, False

@@ -7,21 +7,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seatrial.cluster.arrivals import Arrivals
-from seatrial.cluster.ports import Cluster
+from seatrial.base.warnings import listed
 from seatrial.kube.kinds import SCALABLE, WORKLOADS
 from seatrial.kube.node_health import is_down
 from seatrial.kube.objects import EMPTY, Obj, controller_of, is_terminating, key_of
 from seatrial.kube.pods import FINAL_PHASES, node_of, phase_of, scheduler_of
 from seatrial.kube.times import format_time
 from seatrial.kube.workloads import is_recorded, pods_in_status
-from seatrial.notices import listed
 from seatrial.results import wants
 from seatrial.results.ledger import Ledger
 from seatrial.results.ledger_columns import NEVER
 from seatrial.results.owners import Owner, direct_owner, parent_of, top_owner
 from seatrial.results.pod_figures import last_message, pending_rows
 from seatrial.results.reasons import gist
+from seatrial.sim.arrivals import Arrivals
+from seatrial.sim.ports import ClusterStore
 
 _NO_SUCH_NODE = (
     "pods are on nodes that are in no source, so they were not placed; add the nodes, or place them with --repack"
@@ -52,7 +52,7 @@ def refused(name: str, reason: str) -> Shortfall:
     return Shortfall(name, 1, 0, reason, 1, is_of_pods=False)
 
 
-class Setting(NamedTuple):
+class SurveyContext(NamedTuple):
     """What a survey needs to know of the run, beside the cluster and its ledger."""
 
     begin: int = 0
@@ -70,7 +70,7 @@ class Setting(NamedTuple):
 
 
 @dataclass(slots=True)
-class _Pods:
+class _OwnerPods:
     """Those of one owner."""
 
     live: int = 0
@@ -90,16 +90,16 @@ class _Pods:
 
 
 @dataclass(slots=True)
-class _Family:
+class _TopLevelWorkload:
     """A top-level workload, which need not be in the cluster."""
 
-    pods: dict[Owner, _Pods] = field(default_factory=dict)
+    pods: dict[Owner, _OwnerPods] = field(default_factory=dict)
     """By direct owner."""
     workloads: dict[Owner, Obj] = field(default_factory=dict)
 
 
-class Survey:
-    def __init__(self, cluster: Cluster, arrivals: Arrivals, ledger: Ledger, setting: Setting) -> None:
+class ShortfallSurvey:
+    def __init__(self, cluster: ClusterStore, arrivals: Arrivals, ledger: Ledger, setting: SurveyContext) -> None:
         self._cluster = cluster
         self._arrivals = arrivals
         self._columns = columns = ledger.pods
@@ -108,7 +108,7 @@ class Survey:
             name: node for name, node in cluster.all("Node").items() if not (setting.is_down or is_down(node))
         }
         self._ever_there = {ledger.node_names[number] for _, number, _ in ledger.node_labels}
-        self._families: defaultdict[Owner, _Family] = defaultdict(_Family)
+        self._families: defaultdict[Owner, _TopLevelWorkload] = defaultdict(_TopLevelWorkload)
         self._unknown: defaultdict[str, dict[str, None]] = defaultdict(dict)
         self._have: dict[str, int] = {}
         self._gists: dict[str, str] = {}
@@ -136,7 +136,7 @@ class Survey:
         self.omissions = setting.omissions
 
     def _sort_pods(self) -> None:
-        by_owner: dict[tuple[str, str, str], _Pods] = {}
+        by_owner: dict[tuple[str, str, str], _OwnerPods] = {}
         live = self._live
         for key, pod in self._cluster.all("Pod").items():
             if "ownerReferences" not in pod["metadata"] and pod["spec"].get("nodeName") in live:
@@ -152,7 +152,7 @@ class Survey:
             if pods is None:
                 owner, top = direct_owner(pod), top_owner(pod, self._cluster)
                 assert owner and top
-                pods = by_owner[name] = self._families[top].pods[owner] = _Pods()
+                pods = by_owner[name] = self._families[top].pods[owner] = _OwnerPods()
             if phase in FINAL_PHASES:
                 pods.succeeded += phase == "Succeeded"
                 pods.failed += phase == "Failed"
@@ -196,11 +196,11 @@ class Survey:
                 if not is_terminating(workload):
                     self._families[parent_of(workload) or Owner(kind, key)].workloads[Owner(kind, key)] = workload
 
-    def _weigh(self, top: Owner, family: _Family) -> None:
+    def _weigh(self, top: Owner, family: _TopLevelWorkload) -> None:
         lack: Counter[str] = Counter()
         have = in_lacking = accounted = 0
         for owner in [each for each in family.pods | family.workloads if each.kind != "Deployment"]:
-            pods = family.pods.get(owner) or _Pods()
+            pods = family.pods.get(owner) or _OwnerPods()
             own = Counter(pods.troubles)
             wanted = self._wanted(workload, pods) if (workload := family.workloads.get(owner)) else 0
             if workload and wanted > pods.active:
@@ -211,10 +211,10 @@ class Survey:
             have, accounted = have + pods.live, accounted + max(wanted, pods.active)
             in_lacking += pods.live if own else 0
         root = family.workloads.get(top)
-        wanted = self._wanted(root, _Pods()) if root and top.kind in SCALABLE else 0
+        wanted = self._wanted(root, _OwnerPods()) if root and top.kind in SCALABLE else 0
         if root and top.kind == "Deployment" and wanted > accounted and not lack:
             leaving = [why for pods in family.pods.values() for why in pods.leaving]
-            lack += self._unmade(top, root, wanted, _Pods(live=accounted, leaving=leaving))
+            lack += self._unmade(top, root, wanted, _OwnerPods(live=accounted, leaving=leaving))
         if root and top.kind == "CronJob" and not lack and not self._follows_source(root):
             lack += self._unstarted(top, root)
         if not lack:
@@ -227,7 +227,7 @@ class Survey:
         rows = tuple(self._arrivals.number(key) for pods in family.pods.values() for key in pods.stuck)
         self._short[str(top)] = Shortfall(str(top), wanted, have, reason, wanted - have, rows=rows)
 
-    def _wanted(self, workload: Obj, pods: _Pods) -> int:
+    def _wanted(self, workload: Obj, pods: _OwnerPods) -> int:
         if workload["kind"] == "Job":
             return wants.job_wants(workload, active=pods.active, succeeded=pods.succeeded, failed=pods.failed)
         if workload["kind"] == "DaemonSet":
@@ -237,7 +237,7 @@ class Survey:
     def _follows_source(self, workload: Obj) -> bool:
         return self._setting.as_recorded or is_recorded(workload)
 
-    def _unmade(self, top: Owner, workload: Obj, wanted: int, pods: _Pods) -> Counter[str]:
+    def _unmade(self, top: Owner, workload: Obj, wanted: int, pods: _OwnerPods) -> Counter[str]:
         """Why it has fewer pods than it wants. Those that the sources only leave out are unknown, and not counted."""
         gap, hindrance = wanted - pods.active, wants.hindrance(workload)
         if wants.is_managed_elsewhere(workload):

@@ -33,7 +33,7 @@ class ResultTable(Protocol):
 
 
 @dataclass(frozen=True)
-class PodTable:
+class PodResultTable:
     pods: PodColumns
     has_clusters: bool = False
 

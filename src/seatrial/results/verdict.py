@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from seatrial.notices import Lenient, Notices, Unknown, counted
-from seatrial.results.survey import Shortfall, Survey
+from seatrial.base.warnings import Lenient, Unknown, Warnings, counted
+from seatrial.results.survey import Shortfall, ShortfallSurvey
 
 LISTED = 1000
 _GROUPS = 25
@@ -64,7 +64,10 @@ class Verdict:
 
 
 def judge(
-    surveys: Mapping[str, Survey], notices: Notices, of_hub: Sequence[Shortfall] = (), doubts: Sequence[str] = ()
+    surveys: Mapping[str, ShortfallSurvey],
+    warnings: Warnings,
+    of_hub: Sequence[Shortfall] = (),
+    doubts: Sequence[str] = (),
 ) -> Verdict:
     """A single cluster's name is empty. `of_hub` and `doubts` are what no one member knows of."""
     shortfalls = [
@@ -73,13 +76,13 @@ def judge(
     shortfalls += of_hub
     shortfalls.sort(key=lambda each: -each.missing)
     unknowns = [f"{name}: {text}" if name else text for name, survey in surveys.items() for text in survey.unknowns]
-    unknowns += (*doubts, *notices.texts(Unknown))
+    unknowns += (*doubts, *warnings.texts(Unknown))
     if placing := [survey for survey in surveys.values() if survey.has_placed]:
-        unknowns += dict.fromkeys((*notices.texts(Lenient), *(text for each in placing for text in each.omissions)))
+        unknowns += dict.fromkeys((*warnings.texts(Lenient), *(text for each in placing for text in each.omissions)))
     return Verdict(shortfalls, unknowns, _headline(list(surveys.values()), shortfalls, unknowns))
 
 
-def _headline(surveys: Sequence[Survey], shortfalls: Sequence[Shortfall], unknowns: Sequence[str]) -> str:
+def _headline(surveys: Sequence[ShortfallSurvey], shortfalls: Sequence[Shortfall], unknowns: Sequence[str]) -> str:
     total = sum(each.total for each in surveys)
     if not shortfalls:
         if unknowns:

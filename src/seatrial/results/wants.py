@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
+from seatrial.controllers.workloads.daemon_pods import DaemonTemplate
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of
 from seatrial.kube.workloads import FAILED_CREATE
-from seatrial.lifecycle.workloads.daemon_pods import DaemonTemplate
 
 _JOB_CONTROLLER = "kubernetes.io/job-controller"
 _DECIDED = ("Complete", "Failed", "SuccessCriteriaMet", "FailureTarget")

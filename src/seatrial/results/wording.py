@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from seatrial.notices import counted
+from seatrial.base.warnings import counted
 from seatrial.results.units import span
 from seatrial.scheduler.config.loader import UNNAMED
 

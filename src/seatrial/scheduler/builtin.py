@@ -7,14 +7,12 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from seatrial.cluster.arrivals import Arrivals
-from seatrial.cluster.ports import Clock, Cluster
+from seatrial.base.warnings import IfBuiltIn, IfReplayed, Lenient, Unknown, Warnings
 from seatrial.kube.objects import EMPTY, Obj, annotated, annotations_of, conditions_with, edited
 from seatrial.kube.pods import CLAIMS_IGNORED, PREEMPTION_REASON, is_finished, nomination_of, unschedulable_message
 from seatrial.kube.resources import requests_of
 from seatrial.kube.times import format_time
 from seatrial.kube.workloads import SIMULATED
-from seatrial.notices import IfBuiltIn, IfReplayed, Lenient, Notices, Unknown
 from seatrial.scheduler.binding_cycle import BindingCycle
 from seatrial.scheduler.cache.cache import Cache
 from seatrial.scheduler.cache.plugin_requests import PluginRequest
@@ -26,6 +24,8 @@ from seatrial.scheduler.profiles import frameworks_of
 from seatrial.scheduler.queue.backlog import Backoff, QueuedPodInfo
 from seatrial.scheduler.queue.requeue import Requeuer
 from seatrial.scheduler.queue.scheduling_queue import SchedulingQueue
+from seatrial.sim.arrivals import Arrivals
+from seatrial.sim.ports import Clock, ClusterStore
 
 Listener = Callable[[PodInfo, ScheduleResult, str], None]
 """Told of each attempt, with the event that caused it, before anything is written; and of a permit wait's end."""
@@ -49,17 +49,17 @@ class SavedScheduler(Struct, rename="camel"):
 class BuiltinScheduler:
     def __init__(
         self,
-        cluster: Cluster,
+        cluster: ClusterStore,
         clock: Clock,
         arrivals: Arrivals,
         config: SchedulerConfig,
-        notices: Notices,
+        warnings: Warnings,
         *,
         seed: int,
         passive: bool = False,
     ) -> None:
         """A passive scheduler only keeps its cache, for questions about a cluster that others schedule."""
-        self.cache = Cache(cluster, clock, notices, seed)
+        self.cache = Cache(cluster, clock, warnings, seed)
         self.pods: dict[str, PodInfo] = {}
         self.signatures = PodSignatures()
         self.start = 0
@@ -374,13 +374,13 @@ class BuiltinScheduler:
 
     def _check_fit(self, pod: PodInfo, node: str) -> None:
         """For a pod that something else has bound or resized."""
-        nodes, notices = self.cache.nodes, self.cache.notices
+        nodes, warnings = self.cache.nodes, self.cache.warnings
         if not nodes.present[pod.row]:
             text = "pods are bound to nodes that are not in the sources at that time"
-            notices.count(IfReplayed(text), "pod", f"{pod.key} ({node})")
+            warnings.count(IfReplayed(text), "pod", f"{pod.key} ({node})")
         elif not self._passive and any(nodes.free[resource].item(pod.row) < 0 for resource in pod.requests):
             text = "pods bound or resized by others exceed their node's allocatable, which a kubelet may not allow"
-            notices.count(Unknown(IfReplayed(text)), "pod", f"{pod.key} ({node})")
+            warnings.count(Unknown(IfReplayed(text)), "pod", f"{pod.key} ({node})")
 
     def _enqueue(self, pod: PodInfo, trigger: str) -> None:
         if self._passive or self._not_tried_because(pod):
@@ -391,10 +391,10 @@ class BuiltinScheduler:
                 and not self._passive
             ):
                 text = "workloads' pods whose schedulerName has no profile stay pending; see --scheduler-config"
-                self.cache.notices.count(text, "pod", f"{pod.key} ({pod.signature.scheduler})")
+                self.cache.warnings.count(text, "pod", f"{pod.key} ({pod.signature.scheduler})")
         else:
             if pod.obj["spec"].get("resourceClaims"):
-                self.cache.notices.say(Lenient(IfBuiltIn(CLAIMS_IGNORED)))
+                self.cache.warnings.add(Lenient(IfBuiltIn(CLAIMS_IGNORED)))
             self.queue.add(pod, trigger)
 
     def _follow_nomination(self, pod: PodInfo, node: str) -> None:

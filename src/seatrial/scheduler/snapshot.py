@@ -9,7 +9,6 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Self
 
-from seatrial.cluster.ports import ConflictError
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import EMPTY, Obj, edited, key_of
 from seatrial.kube.pods import is_finished, node_of, nomination_of
@@ -17,6 +16,7 @@ from seatrial.scheduler.arrays import Rows
 from seatrial.scheduler.builtin import BuiltinScheduler
 from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
 from seatrial.scheduler.framework.runtime import ScheduleResult
+from seatrial.sim.ports import ConflictError
 
 
 class ClusterSnapshot:

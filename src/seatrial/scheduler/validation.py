@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from seatrial.errors import InputError, nearest
+from seatrial.base.errors import InputError, nearest
 from seatrial.kube.objects import Obj
 from seatrial.kube.rules import INT32_MAX, check_range
 from seatrial.kube.times import parse_duration

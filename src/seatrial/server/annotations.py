@@ -9,7 +9,7 @@ import msgspec
 from seatrial.analysis.decisions import Entry
 from seatrial.kube.objects import Obj, annotations_of, edited
 from seatrial.kube.pods import node_of
-from seatrial.server.attempts import Attempt
+from seatrial.server.attempts import AttemptResult
 
 PREFIX = "kube-scheduler-simulator.sigs.k8s.io/"
 HISTORY = f"{PREFIX}result-history"
@@ -30,12 +30,12 @@ _BY_PLUGIN = {
 }
 
 
-def whole(attempts: Sequence[Attempt]) -> dict[str, str]:
+def whole(attempts: Sequence[AttemptResult]) -> dict[str, str]:
     history = [_results(attempt.unpacked()) for attempt in attempts]
     return {**history[-1], HISTORY: _json(history)} if history else {}
 
 
-def with_results(pod: Obj, attempts: Sequence[Attempt] | None) -> Obj:
+def with_results(pod: Obj, attempts: Sequence[AttemptResult] | None) -> Obj:
     """None for a pod that the scheduler never tried, which keeps any results that it came with."""
     if attempts is None:
         return pod
@@ -49,7 +49,7 @@ def own_annotations(obj: Obj) -> dict[str, str]:
     return {name: text for name, text in annotations_of(obj).items() if name != TRIMMED and not name.startswith(PREFIX)}
 
 
-def fitted(pod: Obj, attempts: Sequence[Attempt]) -> dict[str, str]:
+def fitted(pod: Obj, attempts: Sequence[AttemptResult]) -> dict[str, str]:
     """As much as the pod has room for: older attempts go first, and then the nodes that matter least."""
     room = MAX_ANNOTATION_BYTES - _ROOM_FOR_MARKS - size_of(own_annotations(pod))
     if not attempts:

@@ -14,10 +14,10 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp
 
 from seatrial import __version__
-from seatrial.errors import InputError, SeatrialError
+from seatrial.base.errors import InputError, SeatrialError
 from seatrial.server.bodies import BODY
-from seatrial.server.guard import Guard
-from seatrial.server.refusals import Refusal
+from seatrial.server.guard import RequestGuard
+from seatrial.server.http_error import HttpError
 from seatrial.server.routes.clock import clock_routes
 from seatrial.server.routes.configuration import configuration_routes
 from seatrial.server.routes.exchange import answer
@@ -63,7 +63,7 @@ def application(session: Session, settings: Settings) -> ASGIApp:
     for failure in (SeatrialError, HTTPException, RequestValidationError, ClientDisconnect, Exception):
         app.add_exception_handler(failure, _as_message)
     origins = [origin_of(each) for each in settings.cors_allowed_origin_list]
-    return Guard(CORSMiddleware(app, origins, ["*"], ["*"], allow_credentials=True), settings)
+    return RequestGuard(CORSMiddleware(app, origins, ["*"], ["*"], allow_credentials=True), settings)
 
 
 async def _as_message(request: Request, error: Exception) -> Response:
@@ -79,7 +79,7 @@ async def _as_message(request: Request, error: Exception) -> Response:
     status = getattr(error, "status", 400) if isinstance(error, InputError) else 422
     text = str(error).encode(errors="backslashreplace").decode()
     if place := _PLACE.match(text):
-        reason = {"reason": error.reason} if isinstance(error, Refusal) and error.reason else {}
+        reason = {"reason": error.reason} if isinstance(error, HttpError) and error.reason else {}
         message = f"line {place[1]}: {text[place.end() :]}"
         return answer({"message": message, "line": int(place[1]), **reason}, status=status)
     return answer({"message": text}, status=status)

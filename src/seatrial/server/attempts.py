@@ -6,11 +6,11 @@ from typing import NamedTuple
 import msgspec
 
 from seatrial.analysis.decisions import Entry, describe, trace
-from seatrial.cluster.ports import Clock
 from seatrial.kube.objects import Obj
+from seatrial.run.cluster import SimulatedCluster
 from seatrial.scheduler.cache.pod_info import PodInfo
 from seatrial.scheduler.framework.runtime import ScheduleResult
-from seatrial.site import Site
+from seatrial.sim.ports import Clock
 
 MAX_ATTEMPTS_PER_POD = 10
 MAX_KEPT_BYTES = 32 << 20
@@ -21,7 +21,7 @@ ALLOWANCE_PER_SECOND = 10_000
 _COST_OF_AN_ATTEMPT = 25
 
 
-class Attempt(NamedTuple):
+class AttemptResult(NamedTuple):
     time: int
     message: str | None
     packed: bytes
@@ -32,14 +32,14 @@ class Attempt(NamedTuple):
         return entry
 
 
-def packed(time: int, steps: Entry, answer: Entry, trigger: str) -> Attempt:
+def packed(time: int, steps: Entry, answer: Entry, trigger: str) -> AttemptResult:
     text = msgspec.msgpack.encode({"steps": steps, "answer": answer, "trigger": trigger})
-    return Attempt(time, answer["message"], zlib.compress(text, 1))
+    return AttemptResult(time, answer["message"], zlib.compress(text, 1))
 
 
-class Attempts:
-    def __init__(self, site: Site, clock: Clock) -> None:
-        self.by_pod: dict[str, tuple[Attempt, ...]] = {}
+class LatestAttempts:
+    def __init__(self, site: SimulatedCluster, clock: Clock) -> None:
+        self.by_pod: dict[str, tuple[AttemptResult, ...]] = {}
         """The latest last. Empty for a pod that was tried, but whose attempts were not kept."""
         self.allowance: float = ALLOWANCE
         self.only: str | None = None
@@ -65,7 +65,7 @@ class Attempts:
         self.allowance -= nodes + _COST_OF_AN_ATTEMPT
         return True
 
-    def keep(self, key: str, attempt: Attempt) -> None:
+    def keep(self, key: str, attempt: AttemptResult) -> None:
         earlier = self._drop(key)
         if earlier and earlier[-1].message and earlier[-1].message == attempt.message:
             earlier = earlier[:-1]
@@ -77,7 +77,7 @@ class Attempts:
             self._drop(oldest)
             self.by_pod[oldest] = ()
 
-    def _drop(self, key: str) -> tuple[Attempt, ...]:
+    def _drop(self, key: str) -> tuple[AttemptResult, ...]:
         self._size -= self._sizes.pop(key, 0)
         return self.by_pod.pop(key, ())
 

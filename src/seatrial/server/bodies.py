@@ -5,19 +5,19 @@ import re
 from itertools import count
 from typing import Any
 
-from seatrial import limits
-from seatrial.errors import InputError
+from seatrial.base import limits
+from seatrial.base.errors import InputError
+from seatrial.base.warnings import Warnings
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.schema import described
-from seatrial.notices import Notices
-from seatrial.server.refusals import Refusal
-from seatrial.trace.documents import documents_in
-from seatrial.trace.event import Event
-from seatrial.trace.intake import Intake
-from seatrial.trace.json_text import Document, decoded
-from seatrial.trace.lines import Lines, repeated_keys_in
-from seatrial.trace.unpacking import NotASource, unpacked
+from seatrial.server.http_error import HttpError
+from seatrial.sources.event import Event
+from seatrial.sources.formats.manifests.unpacking import NotASource, unpacked
+from seatrial.sources.intake import Intake
+from seatrial.sources.text.documents import documents_in
+from seatrial.sources.text.json_text import Document, decoded
+from seatrial.sources.text.lines import Lines, repeated_keys_in
 
 BODY = "the request"
 _numbers = count(1000)
@@ -44,9 +44,9 @@ def next_source_number() -> int:
     return next(_numbers)
 
 
-def objects_among(documents: list[Document], intake: Intake, notices: Notices, lines: Lines) -> list[Event]:
+def objects_among(documents: list[Document], intake: Intake, warnings: Warnings, lines: Lines) -> list[Event]:
     try:
-        holdings = unpacked(BODY, documents, intake, notices, lines)
+        holdings = unpacked(BODY, documents, intake, warnings, lines)
     except NotASource:
         raise InputError(f"{BODY} holds no object; each needs apiVersion, kind and metadata") from None
     if holdings.event_texts or holdings.saved:
@@ -92,7 +92,9 @@ def check_safe(events: list[Event], *, are_new: bool = False) -> None:
     for event in events:
         where = f"{event.where}: {described(event.obj)}"
         if holds_a_program(event.obj):
-            raise Refusal(403, f"{where}: KWOK's objects hold programs, so they are taken only as a SOURCE at start-up")
+            raise HttpError(
+                403, f"{where}: KWOK's objects hold programs, so they are taken only as a SOURCE at start-up"
+            )
         meta = event.obj["metadata"]
         if any("/" in part or part in (".", "..") for part in (meta["name"], meta.get("namespace") or "")):
             where = f"{event.where_is('metadata.name')}: {described(event.obj)}"

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.scheduler.config.types import SchedulerConfig
 from seatrial.server.bodies import value_in

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
+from seatrial.base.warnings import Warnings
 from seatrial.kube.objects import EMPTY, Obj
-from seatrial.notices import Notices
 from seatrial.scheduler.config.fields import CONFIGURATION
 from seatrial.scheduler.config.loader import DEFAULT_NUMBERS, UNNAMED, load_config
 from seatrial.scheduler.config.plugin_sets import listed
@@ -19,9 +19,9 @@ from seatrial.scheduler.framework.profile import EXTENSION_POINTS
 from seatrial.scheduler.plugins.registry import IN_TREE
 from seatrial.scheduler.validation import Misconfigured, Step, checked
 from seatrial.server.bodies import BODY
-from seatrial.server.refusals import Refusal
-from seatrial.server.run import Run
-from seatrial.trace.lines import line_of
+from seatrial.server.http_error import HttpError
+from seatrial.server.run import EditedRun
+from seatrial.sources.text.lines import line_of
 
 _POSTED = "the posted configuration"
 _DEFAULTS: Obj = {
@@ -63,12 +63,12 @@ def located_in(body: bytes) -> Iterator[None]:
     except Misconfigured as error:
         line = line_of(body, error.field)
         text = str(error).removeprefix(f"{UNNAMED}: ")
-        raise Refusal(getattr(error, "status", 400), f"{BODY}, line {line}: {text}") from None
+        raise HttpError(getattr(error, "status", 400), f"{BODY}, line {line}: {text}") from None
 
 
 def defaulted(config: SchedulerConfig) -> Obj:
     """The document as kube-scheduler completes it. Loading it again gives the same scheduler."""
-    document, stock = config.document, load_config(None, Notices()).profiles[0]
+    document, stock = config.document, load_config(None, Warnings()).profiles[0]
     profiles = []
     all_written: list[Obj] = document.get("profiles") or [{}]
     for written, profile in zip(all_written, config.profiles, strict=True):
@@ -123,7 +123,7 @@ class Reconfigure:
     config: SchedulerConfig
     warnings: list[str]
 
-    def apply(self, run: Run) -> None:
+    def apply(self, run: EditedRun) -> None:
         if run.real and not run.plan.as_recorded:
             from seatrial.server.real import restart_scheduler
 
@@ -131,7 +131,7 @@ class Reconfigure:
         run.reconfigure(self.config, self.warnings)
 
 
-def posted_change(run: Run, posted: Obj, allowed: Collection[str]) -> Reconfigure:
+def posted_change(run: EditedRun, posted: Obj, allowed: Collection[str]) -> Reconfigure:
     """Only `profiles` and `extenders` are taken, as in kube-scheduler-simulator."""
     _check_kind(posted)
     kept = {name: value for name, value in run.config.document.items() if name not in ("profiles", "extenders")}
@@ -146,7 +146,7 @@ def posted_change(run: Run, posted: Obj, allowed: Collection[str]) -> Reconfigur
     return change
 
 
-def whole_change(run: Run, posted: Obj, allowed: Collection[str]) -> Reconfigure:
+def whole_change(run: EditedRun, posted: Obj, allowed: Collection[str]) -> Reconfigure:
     _check_kind(posted)
     return checked_change(run, {**posted, "kind": KIND, "apiVersion": posted.get("apiVersion") or None}, allowed)
 
@@ -156,15 +156,15 @@ def _check_kind(posted: Obj) -> None:
         raise Misconfigured(f"kind is {str(posted['kind'])[:60]!r}, so this is not a {KIND}", "kind")
 
 
-def checked_change(run: Run, document: Obj, allowed: Collection[str]) -> Reconfigure:
+def checked_change(run: EditedRun, document: Obj, allowed: Collection[str]) -> Reconfigure:
     """`allowed` are the addresses that --allow-extender names."""
-    plan, notices, first = run.plan, Notices(), run.first_config.document
+    plan, warnings, first = run.plan, Warnings(), run.first_config.document
     document = {name: value for name, value in document.items() if value is not None}
     written = document.get("extenders")
     own = first.get("extenders", [])
 
     def load(document: Obj, allow: bool | Collection[str]) -> SchedulerConfig:
-        return replace(plan, allow_extenders=allow).load_config(document, notices, may_read_files=False)
+        return replace(plan, allow_extenders=allow).load_config(document, warnings, may_read_files=False)
 
     _check_arguments(checked({"profiles": document.get("profiles")}, CONFIGURATION), first)
     if isinstance(written, list) and written and all(each in own for each in written):
@@ -178,15 +178,15 @@ def checked_change(run: Run, document: Obj, allowed: Collection[str]) -> Reconfi
         _check_extenders(checked({"extenders": written}, CONFIGURATION).get("extenders", []), prefixes)
         config = load(document, prefixes)
     if plan.as_recorded:
-        notices.say("With --as-recorded pods go where they went, so a new configuration changes only explanations")
-    return Reconfigure(replace(config, name=_POSTED), notices.texts())
+        warnings.add("With --as-recorded pods go where they went, so a new configuration changes only explanations")
+    return Reconfigure(replace(config, name=_POSTED), warnings.texts())
 
 
 def _check_extenders(extenders: list[Obj], prefixes: list[str]) -> None:
     for index, extender in enumerate(extenders):
         try:
             bare = {name: value for name, value in extender.items() if name == "urlPrefix" or name.endswith("Verb")}
-            allowed_extenders([bare], prefixes, _POSTED, Notices(), skip_others=False)
+            allowed_extenders([bare], prefixes, _POSTED, Warnings(), skip_others=False)
         except InputError:
             raise _Forbidden(
                 f"extenders[{index}] is at an address that was not allowed at start-up. Start the server with "

@@ -6,21 +6,21 @@ from contextlib import AbstractContextManager, nullcontext
 
 from seatrial.analysis.decisions import Entry, describe
 from seatrial.analysis.explain.one_cluster import dated, entry_of, explain_new_pods, explain_pod, life_of, pod_key
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.objects import EMPTY, condition_of
 from seatrial.kube.pods import node_of
 from seatrial.kube.times import SECOND, format_time_exact, parse_time
 from seatrial.results.ledger_columns import NEVER, PodColumns
+from seatrial.run.cluster import SimulatedCluster
 from seatrial.scheduler.cache.pod_info import NOWHERE
 from seatrial.scheduler.framework.runtime import ScheduleResult
 from seatrial.server.applying.deleting import existing
 from seatrial.server.applying.pastes import Pasted
 from seatrial.server.applying.questions import subjects_in
-from seatrial.server.attempts import Attempt
-from seatrial.server.refusals import Refusal
-from seatrial.server.run import Run
+from seatrial.server.attempts import AttemptResult
+from seatrial.server.http_error import HttpError
+from seatrial.server.run import EditedRun
 from seatrial.server.session import Session
-from seatrial.site import Site
 
 _NOT_KEPT = "The attempts at this pod were not kept, and a run with a live cluster or an extender cannot be repeated."
 _NOT_TRIED = "The scheduler never tried this pod: it was bound when first seen, or is another scheduler's."
@@ -64,7 +64,7 @@ def explain_new(session: Session, paste: list[Pasted], cluster: str | None) -> l
         return _naming(name, [{**each, "notes": [*each["notes"], *notes]} for each in entries])
 
 
-def _looking_at(run: Run, cluster: str) -> AbstractContextManager[None]:
+def _looking_at(run: EditedRun, cluster: str) -> AbstractContextManager[None]:
     return run.looking_at(cluster) if cluster else nullcontext()
 
 
@@ -72,7 +72,7 @@ def _naming(cluster: str, entries: list[Entry]) -> list[Entry]:
     return [{"cluster": cluster, **entry} for entry in entries] if cluster else entries
 
 
-def attempts_at(session: Session, key: str, cluster: str | None) -> tuple[Attempt, ...]:
+def attempts_at(session: Session, key: str, cluster: str | None) -> tuple[AttemptResult, ...]:
     """Those that were not kept are made again."""
     with session.reading() as run:
         name = cluster_of(run, key, cluster)
@@ -86,7 +86,7 @@ def attempts_at(session: Session, key: str, cluster: str | None) -> tuple[Attemp
 
             return logged_attempts(run.real, key)
         if not run.is_repeatable:
-            raise Refusal(404, _NOT_KEPT)
+            raise HttpError(404, _NOT_KEPT)
         thaw, until = session.history.stand_in(name, row), _end_of_story(run, tap.site, key, row)
     with _copies:
         copy = thaw()
@@ -96,7 +96,7 @@ def attempts_at(session: Session, key: str, cluster: str | None) -> tuple[Attemp
     return copy.taps[name].attempts.by_pod.get(key, ())
 
 
-def cluster_of(run: Run, key: str, cluster: str | None) -> str:
+def cluster_of(run: EditedRun, key: str, cluster: str | None) -> str:
     if cluster:
         run.tap(cluster)
         return cluster
@@ -112,15 +112,15 @@ def rows_named(pods: PodColumns, key: str) -> list[int]:
     return [row for row, other in enumerate(pods.name) if other == name and pods.namespace[row] == namespace]
 
 
-def _rows_of(site: Site, key: str) -> list[int]:
+def _rows_of(site: SimulatedCluster, key: str) -> list[int]:
     if rows := rows_named(site.observer.ledger.pods, key):
         return rows
     if site.cluster.get("Pod", key):  # The ledger has it by its name in the source.
         return [site.arrivals.number(key)]
-    raise Refusal(404, f"there has been no pod {key[:320]} up to this moment; give it as NAMESPACE/NAME")
+    raise HttpError(404, f"there has been no pod {key[:320]} up to this moment; give it as NAMESPACE/NAME")
 
 
-def _end_of_story(run: Run, site: Site, key: str, row: int) -> int:
+def _end_of_story(run: EditedRun, site: SimulatedCluster, key: str, row: int) -> int:
     """A moment after which the run has nothing to add about the pod, so that the copy need go no further."""
     columns, pod = site.observer.ledger.pods, site.cluster.get("Pod", key)
     if len(run.taps) > 1 or len(rows_named(columns, key)) > 1:
@@ -138,7 +138,7 @@ def _end_of_story(run: Run, site: Site, key: str, row: int) -> int:
     return min(run.now, max(bound + SECOND, last))
 
 
-def _from_kept(run: Run, cluster: str, key: str, row: int) -> Entry:
+def _from_kept(run: EditedRun, cluster: str, key: str, row: int) -> Entry:
     tap = run.taps[cluster]
     scheduler, columns = tap.site.scheduler, tap.site.observer.ledger.pods
     kept = tap.attempts.by_pod.get(key)

@@ -11,7 +11,7 @@ from contextlib import suppress
 from itertools import count
 from typing import IO, Any
 
-from seatrial.trace.compression import zstd
+from seatrial.sources.text.compression import zstd
 
 MOST_BYTES_UNSPILLED = 2 << 20
 _DISK_LEFT_FREE = 1 << 30

@@ -9,7 +9,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from seatrial.server.refusals import Refusal
+from seatrial.server.http_error import HttpError
 from seatrial.server.settings import Settings, origin_of
 
 _HEADERS = {
@@ -28,7 +28,7 @@ def is_loopback(host: str) -> bool:
     return host == "localhost" if address is None else address.is_loopback
 
 
-class Guard:
+class RequestGuard:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
         self._settings = settings
@@ -54,7 +54,7 @@ class Guard:
 
         try:
             self._check(scope, Headers(scope=scope))
-        except Refusal as refusal:
+        except HttpError as refusal:
             headers = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else {}
             await JSONResponse({"message": str(refusal)}, refusal.status, headers)(scope, receive, send_with_headers)
         else:
@@ -65,13 +65,13 @@ class Guard:
         name = _name_in(host)
         # A page on another site can point its own name at this address, but cannot make the browser send ours.
         if not (is_loopback(name) or name in self._hosts or (self._is_open and _address(name))):
-            raise Refusal(403, f"this server is not called {name[:80]!r}; if it should be, give --allow-host NAME")
+            raise HttpError(403, f"this server is not called {name[:80]!r}; if it should be, give --allow-host NAME")
         if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}", *self._origins):
-            raise Refusal(403, f"the origin {origin[:80]!r} is not allowed; add it to corsAllowedOriginList")
+            raise HttpError(403, f"the origin {origin[:80]!r} is not allowed; add it to corsAllowedOriginList")
         if scope["path"] != "/" and not scope["path"].startswith("/static/"):
             is_foreign = origin is None and headers.get("sec-fetch-site") in ("cross-site", "same-site")
             if is_foreign and headers.get("sec-fetch-dest") != "document":
-                raise Refusal(403, "another site may not embed this API; add it to corsAllowedOriginList")
+                raise HttpError(403, "another site may not embed this API; add it to corsAllowedOriginList")
             if scope["method"] != "OPTIONS":
                 self._check_token(headers.get("authorization", ""))
         if (length := headers.get("content-length", "")).isdecimal():
@@ -81,11 +81,11 @@ class Guard:
         scheme, _, given = authorization.partition(" ")
         token = self._settings.token
         if token and not (scheme.lower() == "bearer" and hmac.compare_digest(given.strip().encode(), token.encode())):
-            raise Refusal(401, "send the token that the server printed, as `Authorization: Bearer TOKEN`")
+            raise HttpError(401, "send the token that the server printed, as `Authorization: Bearer TOKEN`")
 
     def _check_size(self, size: int) -> None:
         if size > (limit := self._settings.max_body_bytes):
-            raise Refusal(413, f"the body is over {limit:,} bytes; split it, or raise maxBodyBytes")
+            raise HttpError(413, f"the body is over {limit:,} bytes; split it, or raise maxBodyBytes")
 
 
 def _name_in(host: str) -> str:

@@ -6,19 +6,19 @@ from collections.abc import Callable
 from itertools import count
 
 from seatrial.server.checkpoints import Checkpoints
+from seatrial.server.http_error import HttpError
 from seatrial.server.lookahead import Lookahead
-from seatrial.server.refusals import Refusal
-from seatrial.server.run import Change, Journalled, Run
+from seatrial.server.run import EditedRun, Journalled, UserChange
 
 _SLICE_SECONDS = 0.05
 _MOST_QUIET_INSTANTS = 10_000
 _numbers = count()
 
 
-class History:
+class RunHistory:
     """For one thread at a time. Going back, or far ahead, puts another object in the place of `run`."""
 
-    def __init__(self, run: Run, may_look_ahead: threading.Event, on_news: Callable[[], None]) -> None:
+    def __init__(self, run: EditedRun, may_look_ahead: threading.Event, on_news: Callable[[], None]) -> None:
         self.run = run
         self.ahead: Lookahead | None = None
         self.is_replay = False
@@ -49,7 +49,7 @@ class History:
         self._go_back(self.run.begin, ())
         self._furthest = self.run.now
 
-    def make(self, change: Change) -> None:
+    def make(self, change: UserChange) -> None:
         """If it fails, a repeatable run is put back as it was."""
         run = self.run
         now, position, was_repeatable = run.now, run.applied, run.is_repeatable
@@ -79,7 +79,7 @@ class History:
         """To the last checkpoint up to that moment."""
         if not self.run.is_repeatable:
             who = "a real control plane" if self.run.real else "an extender"
-            raise Refusal(409, f"the clock cannot go back, since {who} would have to go back too; reset instead")
+            raise HttpError(409, f"the clock cannot go back, since {who} would have to go back too; reset instead")
         self._go_back(moment, self.run.journal)
         if self.ahead is None or (self.ahead.done and self.ahead.reached < self._furthest):
             self.look_ahead()
@@ -121,13 +121,13 @@ class History:
         """Before the present moment."""
         return next((each for each in reversed(self.run.instants) if each < self.run.now), self.run.begin)
 
-    def stand_in(self, cluster: str, arrival: int) -> Callable[[], Run]:
+    def stand_in(self, cluster: str, arrival: int) -> Callable[[], EditedRun]:
         """Makes, in any thread, a copy from before that pod came."""
         run = self.run
         position, journal = (True, run.now, run.applied), run.journal
         found = self._checkpoints.latest(lambda each: each.position <= position and each.arrivals[cluster] <= arrival)
 
-        def thaw() -> Run:
+        def thaw() -> EditedRun:
             copy = found.thawed(journal[: position[2]])
             copy.stands_in = True
             return copy

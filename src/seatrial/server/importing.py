@@ -4,35 +4,35 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
-from seatrial.errors import InputError
-from seatrial.fleet.hub import NOT_AT_A_HUB, Hub
+from seatrial.base.errors import InputError
+from seatrial.base.warnings import Warnings
 from seatrial.kube.admission import admit
 from seatrial.kube.kinds import apply_rank, kind_of
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.omissions import completed_node
 from seatrial.kube.schema import described
 from seatrial.kube.times import SECOND
-from seatrial.notices import Notices
-from seatrial.plan import HUB, Plan
+from seatrial.run.cluster import SimulatedCluster
+from seatrial.run.fleet.hub import NOT_AT_A_HUB, Hub
+from seatrial.run.plan import HUB, Plan
 from seatrial.scheduler.config.loader import written_at
 from seatrial.scheduler.config.types import SchedulerConfig
-from seatrial.server.applying.draft import Draft
+from seatrial.server.applying.draft import DraftCluster
 from seatrial.server.bodies import check_safe, holds_a_program, next_source_number
 from seatrial.server.configuration import Reconfigure, checked_change, defaulted, exported
-from seatrial.server.refusals import Refusal
+from seatrial.server.http_error import HttpError
 from seatrial.server.replacing import make_way
-from seatrial.server.run import Run
+from seatrial.server.run import EditedRun
 from seatrial.server.session import Session
 from seatrial.server.snapshots import is_present
 from seatrial.server.strict.metadata import of_object
-from seatrial.server.strict.places import Place
+from seatrial.server.strict.places import FieldValue
 from seatrial.server.uploads import MOST_FILES, uploads_in
-from seatrial.site import Site
-from seatrial.trace.event import Event
-from seatrial.trace.files import Upload
-from seatrial.trace.joining import Joining
-from seatrial.trace.table import Pairs, Table
-from seatrial.trace.timeline import Source, Timeline
+from seatrial.sources.event import Event
+from seatrial.sources.joining import JoiningSources
+from seatrial.sources.table import Pairs, Table
+from seatrial.sources.text.files import Upload
+from seatrial.sources.timeline import Source, Timeline
 
 
 def import_files(
@@ -53,14 +53,14 @@ def import_files(
             taken = sum((each.taken_by(run.place(name)) for name, each in shares.items()), Counter[str]())
             clusters = [run.name_of(name) for name in shares if run.fleet and taken]
             starts_afresh = bool(contents.objects or contents.later_events) and _is_unused(run)
-            before = set(run.warnings())
+            before = set(run.standing_warnings())
             if starts_afresh:
                 session.start_from(lambda: _first_run(run, contents, reconfigure))
             else:
                 parts = tuple(each.as_part(run, name) for name, each in shares.items())
                 session.change(lambda _: Import(reconfigure, parts))
             with session.reading() as after:
-                warnings = [text for text in after.warnings() if text not in before]
+                warnings = [text for text in after.standing_warnings() if text not in before]
     return {
         "files": contents.timeline.names,
         "clusters": clusters,
@@ -87,13 +87,13 @@ class _Contents:
     def __init__(self, uploads: Sequence[Upload], namespace: str, columns: Pairs) -> None:
         self.sources = tuple(Table(each, columns) if columns else each for each in uploads)
         self.namespace = namespace
-        self.timeline = timeline = Timeline(self.sources, Notices(), None, namespace)
+        self.timeline = timeline = Timeline(self.sources, Warnings(), None, namespace)
         self.opening = timeline.take() if timeline.next_time() == timeline.start else []
         identities = {(kind_of(each.obj), key_of(each.obj)): each.obj["kind"] for each in self.opening}
         self.objects = Counter(identities.values())
         self.later_events = self.span = 0
         self._programs: list[Event] = []
-        self._notices = Notices()
+        self._warnings = Warnings()
         self._survey(self.opening)
         while (time := timeline.next_time()) is not None:
             events = [event for event in timeline.take() if event.action != "Snapshot"]
@@ -102,9 +102,9 @@ class _Contents:
 
     @property
     def warnings(self) -> list[str]:
-        return self._notices.texts()
+        return self._warnings.texts()
 
-    def check(self, run: Run, cluster: str | None, extenders: Collection[str]) -> Reconfigure | None:
+    def check(self, run: EditedRun, cluster: str | None, extenders: Collection[str]) -> Reconfigure | None:
         """Refuses what a request may not bring. Gives the change of configuration, if there is one."""
         objects = run.place(cluster).cluster
         for event in self._programs:  # An export of this server has those that it was started with.
@@ -121,23 +121,23 @@ class _Contents:
             change = checked_change(run, config, extenders)
         return replace(change, config=replace(change.config, name=f"that of {names}"))
 
-    def taken_by(self, place: Site | Hub) -> Counter[str]:
+    def taken_by(self, place: SimulatedCluster | Hub) -> Counter[str]:
         left_out = NOT_AT_A_HUB if isinstance(place, Hub) else ()
         return Counter({kind: count for kind, count in self.objects.items() if kind not in left_out})
 
-    def as_part(self, run: Run, cluster: str | None) -> "_Part":
+    def as_part(self, run: EditedRun, cluster: str | None) -> "_ClusterSources":
         if run.plan.as_recorded and (self.objects or self.later_events):
-            raise Refusal(409, "with --as-recorded nothing is simulated, so only an empty server takes an import")
+            raise HttpError(409, "with --as-recorded nothing is simulated, so only an empty server takes an import")
         if run.is_live and self.later_events:
-            raise Refusal(409, "with --sync the clock is the live cluster's, so a file cannot bring later events")
+            raise HttpError(409, "with --sync the clock is the live cluster's, so a file cannot bring later events")
         if not run.is_repeatable:
             self._rehearse(run, cluster)
         is_new = not is_present(run, cluster, self.timeline.saved, self.opening)
-        return _Part(cluster, self.sources if is_new else (), self.namespace, self.warnings)
+        return _ClusterSources(cluster, self.sources if is_new else (), self.namespace, self.warnings)
 
-    def _rehearse(self, run: Run, cluster: str | None) -> None:
+    def _rehearse(self, run: EditedRun, cluster: str | None) -> None:
         """For a run that could not be put back if the import failed halfway."""
-        draft = Draft(run.place(cluster).cluster, run.clock, len(self.opening))
+        draft = DraftCluster(run.place(cluster).cluster, run.clock, len(self.opening))
         for event in sorted(self.opening, key=lambda each: apply_rank(kind_of(each.obj))):
             obj, kind, key = event.obj, kind_of(event.obj), key_of(event.obj)
             try:
@@ -155,9 +155,9 @@ class _Contents:
         self._programs += (event for event in events if holds_a_program(event.obj))
         check_safe([event for event in events if not holds_a_program(event.obj)])
         for obj in (event.obj for event in events if event.action == "Add" and "uid" not in event.obj["metadata"]):
-            if fault := next(of_object(kind_of(obj), Place(obj)["metadata"]), None):
+            if fault := next(of_object(kind_of(obj), FieldValue(obj)["metadata"]), None):
                 text = "Imported objects that an API server would refuse"
-                self._notices.count(text, "object", f"{described(obj)}: {fault.text}")
+                self._warnings.count(text, "object", f"{described(obj)}: {fault.text}")
 
 
 @dataclass(frozen=True)
@@ -165,9 +165,9 @@ class Import:
     """Sources join the run at the present moment. They are opened again whenever the clock passes it."""
 
     reconfigure: Reconfigure | None
-    parts: tuple["_Part", ...]
+    parts: tuple["_ClusterSources", ...]
 
-    def apply(self, run: Run) -> None:
+    def apply(self, run: EditedRun) -> None:
         if self.reconfigure:
             self.reconfigure.apply(run)
         for part in self.parts:
@@ -175,7 +175,7 @@ class Import:
 
 
 @dataclass(frozen=True)
-class _Part:
+class _ClusterSources:
     """The sources for one cluster."""
 
     cluster: str | None
@@ -184,18 +184,18 @@ class _Part:
     warnings: Sequence[str]
     first_number: int = field(default_factory=lambda: next_source_number() * MOST_FILES)
 
-    def apply(self, run: Run) -> None:
+    def apply(self, run: EditedRun) -> None:
         for text in self.warnings:
-            run.notices.say(text)
+            run.warnings.add(text)
         timeline, place = (
-            Timeline(self.sources, run.notices, None, self.namespace, self.first_number),
+            Timeline(self.sources, run.warnings, None, self.namespace, self.first_number),
             run.place(self.cluster),
         )
         if timeline.next_time() is None:
             return
         opening = timeline.take() if timeline.next_time() == timeline.start else []
         known_uids = {} if isinstance(place, Hub) else make_way(place, opening)
-        joining = Joining(timeline, run.now, place.cluster.last_uid, known_uids)
+        joining = JoiningSources(timeline, run.now, place.cluster.last_uid, known_uids)
         if isinstance(place, Hub):
             place.apply(joining.moved(opening))
             place.timeline.join(joining)
@@ -203,28 +203,28 @@ class _Part:
             place.join(joining, joining.moved(opening))
 
 
-class _FirstRun(Run):
+class _CheckedRun(EditedRun):
     """A run whose scheduler configuration has been checked as a posted one is."""
 
     def __init__(self, plan: Plan, config: SchedulerConfig) -> None:
         self.config = config
         super().__init__(plan)
 
-    def _load_config(self, timeline: Timeline, notices: Notices) -> SchedulerConfig:
+    def _load_config(self, timeline: Timeline, warnings: Warnings) -> SchedulerConfig:
         return self.config
 
 
-def _first_run(unused: Run, contents: _Contents, reconfigure: Reconfigure | None) -> Run:
+def _first_run(unused: EditedRun, contents: _Contents, reconfigure: Reconfigure | None) -> EditedRun:
     plan = replace(unused.plan, sources=contents.sources, namespace=contents.namespace, start_from=None)
-    run = _FirstRun(plan, reconfigure.config if reconfigure else unused.config)
+    run = _CheckedRun(plan, reconfigure.config if reconfigure else unused.config)
     run.first_config = unused.first_config
     run.config_warnings = reconfigure.warnings if reconfigure else unused.config_warnings
     for text in (*run.config_warnings, *contents.warnings):
-        run.notices.say(text)
+        run.warnings.add(text)
     return run
 
 
-def _is_unused(run: Run) -> bool:
+def _is_unused(run: EditedRun) -> bool:
     """Whether nothing is lost if the run begins again. It has only ever had the namespace default."""
     if run.fleet or run.real or run.is_live or run.has_more():
         return False

@@ -2,23 +2,23 @@
 
 from collections.abc import Iterable
 
-from seatrial.cluster.api.client import ApiClient
-from seatrial.cluster.api.connection import Connection
-from seatrial.cluster.api.reflector import Change
-from seatrial.notices import Notices
-from seatrial.plan import Plan
-from seatrial.server.run import Run
-from seatrial.trace.event import Event
-from seatrial.trace.timeline import Timeline
-from seatrial.transfer.keeping import Keeping, sentences_on
-from seatrial.transfer.live import LiveTimeline
-from seatrial.transfer.storing import Detail
+from seatrial.base.warnings import Warnings
+from seatrial.client.client import ApiClient
+from seatrial.client.connection import Connection
+from seatrial.client.reflector import WatchEvent
+from seatrial.record.live import LiveTimeline
+from seatrial.record.redaction.kept_keys import KeptKeys, sentences_on
+from seatrial.record.storing import Detail
+from seatrial.run.plan import Plan
+from seatrial.server.run import EditedRun
+from seatrial.sources.event import Event
+from seatrial.sources.timeline import Timeline
 
 
-class LiveRun(Run):
+class LiveRun(EditedRun):
     is_live = True
 
-    def __init__(self, plan: Plan, connection: Connection, keeping: Keeping) -> None:
+    def __init__(self, plan: Plan, connection: Connection, keeping: KeptKeys) -> None:
         self._keeping = keeping
         self._client = ApiClient(connection, read_only=True)
         try:
@@ -37,18 +37,18 @@ class LiveRun(Run):
         return self._source.now
 
     def open_timeline(self) -> Timeline:
-        self._source = _RedactedTimeline(self._client, self.notices, self._keeping)
+        self._source = _RedactedTimeline(self._client, self.warnings, self._keeping)
         return self._source
 
 
 class _RedactedTimeline(LiveTimeline):
     """Objects are served to whoever can reach the server, so they lose what a recording would."""
 
-    def __init__(self, client: ApiClient, notices: Notices, keeping: Keeping) -> None:
+    def __init__(self, client: ApiClient, warnings: Warnings, keeping: KeptKeys) -> None:
         self._redactor = Detail.REDACTED.cutting(keeping)
-        super().__init__(client, notices, redacted=Detail.REDACTED.value)
+        super().__init__(client, warnings, redacted=Detail.REDACTED.value)
         for text in sentences_on(keeping.removed()):
-            notices.say(text)
+            warnings.add(text)
 
-    def _events(self, changes: Iterable[Change]) -> list[Event]:
-        return super()._events(Change(time, action, self._redactor(obj)) for time, action, obj in changes)
+    def _events(self, changes: Iterable[WatchEvent]) -> list[Event]:
+        return super()._events(WatchEvent(time, action, self._redactor(obj)) for time, action, obj in changes)

@@ -4,10 +4,10 @@ import threading
 import time
 from collections.abc import Callable
 
-from seatrial.errors import SeatrialError
+from seatrial.base.errors import SeatrialError
 from seatrial.results.result import Result
 from seatrial.server.checkpoints import Checkpoints
-from seatrial.server.run import Journalled, Run
+from seatrial.server.run import EditedRun, Journalled
 
 _SLICE_SECONDS = 0.05
 _SECONDS_BETWEEN_RESULTS = 1.0
@@ -56,7 +56,7 @@ class Lookahead:
             self.done = True
             self._on_news()
 
-    def _run_to_end(self, run: Run) -> None:
+    def _run_to_end(self, run: EditedRun) -> None:
         next_result = time.monotonic() + _SECONDS_BETWEEN_RESULTS
         while self._may_work.wait() and not self._stopped.is_set():
             if shortcut := self._checkpoints.shortcut(run, None):
@@ -73,7 +73,7 @@ class Lookahead:
                 self._on_news()
                 next_result = time.monotonic() + max(_SECONDS_BETWEEN_RESULTS, 10 * (time.monotonic() - began))
 
-    def _slice(self, run: Run) -> bool:
+    def _slice(self, run: EditedRun) -> bool:
         """False at the end."""
         deadline = time.monotonic() + _SLICE_SECONDS
         with run.working():
@@ -82,5 +82,5 @@ class Lookahead:
                     return True
         return False
 
-    def _publish(self, run: Run) -> None:
+    def _publish(self, run: EditedRun) -> None:
         self.result, self.reached = run.result(), run.now

@@ -11,14 +11,14 @@ from seatrial.kube.kinds import WORKLOADS, kind_of
 from seatrial.kube.objects import Obj, labels_of
 from seatrial.kube.selectors import Selector, label_selector, matches
 from seatrial.kube.times import SECOND, format_time_exact
-from seatrial.plan import Plan
-from seatrial.server.run import Run
+from seatrial.record.redaction.kept_keys import KeptKeys, sentences_on
+from seatrial.run.plan import Plan
+from seatrial.server.cluster_changes import STREAMED
+from seatrial.server.run import EditedRun
 from seatrial.server.settings import Settings
-from seatrial.server.tap import STREAMED
-from seatrial.transfer.keeping import Keeping, sentences_on
 
 if TYPE_CHECKING:
-    from seatrial.cluster.api.connection import Connection
+    from seatrial.client.connection import Connection
 
 
 class Opener:
@@ -35,23 +35,23 @@ class Opener:
         if self._folder:
             shutil.rmtree(self._folder, ignore_errors=True)
 
-    def open(self) -> Run:
+    def open(self) -> EditedRun:
         if self.settings.resource_sync_enabled:
             from seatrial.server.live import LiveRun
 
             return LiveRun(self._plan, self._connection(), self._keeping())
         if self.settings.external_import_enabled and not self._imported_from:
             self._plan = replace(self._plan, sources=(self._imported(), *self._plan.sources))
-        return Run(self._plan if self._plan.sources else replace(self._plan, sources=(_empty_cluster(),)))
+        return EditedRun(self._plan if self._plan.sources else replace(self._plan, sources=(_empty_cluster(),)))
 
-    def announce(self, run: Run) -> None:
+    def announce(self, run: EditedRun) -> None:
         if run.real:
             link = self._scratch() / "kubeconfig"
             link.unlink(missing_ok=True)
             link.symlink_to(run.real.backend.kubeconfig)
             self.kubeconfig = str(link)
 
-    def names(self, run: Run) -> list[str]:
+    def names(self, run: EditedRun) -> list[str]:
         names = list((run.fleet or run.site).timeline.names)
         if not self._plan.sources and not run.is_live and isinstance(run.plan.sources[0], dict):
             del names[0]  # The empty cluster.
@@ -63,21 +63,21 @@ class Opener:
         return Path(tempfile.mkdtemp(dir=uploads))
 
     def _connection(self) -> "Connection":
-        from seatrial.cluster.api.kubeconfig import load_connection
+        from seatrial.client.kubeconfig import load_connection
 
         return load_connection(self.settings.kube_config or None, self.settings.context or None)
 
-    def _keeping(self) -> Keeping:
-        return Keeping(self.settings.keep_annotations, self.settings.keep_fields)
+    def _keeping(self) -> KeptKeys:
+        return KeptKeys(self.settings.keep_annotations, self.settings.keep_fields)
 
     def _imported(self) -> Path:
-        from seatrial.cluster.api.client import ApiClient
-        from seatrial.transfer.capture import Capture, Scope
-        from seatrial.transfer.importer import import_cluster
+        from seatrial.client.client import ApiClient
+        from seatrial.record.capture import Capture, Scope
+        from seatrial.record.importer import import_cluster
 
         connection, path = self._connection(), self._scratch() / "import.jsonl"
         selector = label_selector(self.settings.resource_import_label_selector or {})
-        scope = Scope(hooks=[_Selected(selector)] if selector else [], keeping=self._keeping())
+        scope = Scope(hooks=[_SelectorHook(selector)] if selector else [], keeping=self._keeping())
         with ApiClient(connection, read_only=True) as client, Capture(client, scope, self.warnings.append) as capture:
             import_cluster(capture, path, overwrite=False)
         self.warnings += sentences_on(scope.keeping.removed())
@@ -90,7 +90,7 @@ class Opener:
 
 
 @dataclass(frozen=True)
-class _Selected:
+class _SelectorHook:
     """Namespaces always pass, so that a selector which matches nothing gives an empty cluster."""
 
     selector: Selector

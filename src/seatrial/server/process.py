@@ -15,9 +15,9 @@ from urllib.parse import quote
 import uvicorn
 from msgspec.structs import replace
 
-from seatrial import system
-from seatrial.errors import InputError, SeatrialError
-from seatrial.plan import Plan
+from seatrial.base import system
+from seatrial.base.errors import InputError, SeatrialError
+from seatrial.run.plan import Plan
 from seatrial.server.app import application
 from seatrial.server.guard import is_loopback
 from seatrial.server.opening import Opener

@@ -4,23 +4,23 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from seatrial.analysis.decisions import Entry, describe, trace
-from seatrial.analysis.explain.journal_story import answer_to_new
-from seatrial.cluster.api.client import ApiError
-from seatrial.cluster.api.discovery import BUILT_IN
-from seatrial.cluster.api_cluster.outgoing import outgoing, with_bare_containers
-from seatrial.errors import InputError
+from seatrial.analysis.explain.logged_history import answer_to_new
+from seatrial.base.errors import InputError
+from seatrial.client.client import ApiError
+from seatrial.client.discovery import BUILT_IN
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.pods import node_of, pod_template_of
-from seatrial.real_site import RealSite
+from seatrial.real.scheduler import journal
+from seatrial.real.scheduler.lockstep import LockStep
+from seatrial.real.store.outgoing import outgoing, with_bare_containers
+from seatrial.run.real_cluster import RealCluster
 from seatrial.scheduler.cache.pod_info import NOWHERE
 from seatrial.scheduler.config.types import SchedulerConfig
-from seatrial.scheduler.external import journal
-from seatrial.scheduler.external.lockstep import LockStep
 from seatrial.scheduler.framework.runtime import ScheduleResult
 from seatrial.server.annotations import TRIMMED, fitted
-from seatrial.server.attempts import MAX_ATTEMPTS_PER_POD, Attempt, packed
-from seatrial.server.tap import Tap
+from seatrial.server.attempts import MAX_ATTEMPTS_PER_POD, AttemptResult, packed
+from seatrial.server.cluster_changes import ClusterChanges
 
 _UNNAMED = "(not logged)"
 
@@ -28,7 +28,7 @@ _UNNAMED = "(not logged)"
 class RealResults:
     """Turns what the scheduler logged into result annotations, and writes those to the real pods."""
 
-    def __init__(self, site: RealSite, tap: Tap) -> None:
+    def __init__(self, site: RealCluster, tap: ClusterChanges) -> None:
         self._site = site
         self._tap = tap
         self._awaited: dict[str, int] = {}
@@ -59,11 +59,11 @@ class RealResults:
             self._awaited[key] = 0
 
 
-def logged_attempts(site: RealSite, key: str) -> tuple[Attempt, ...]:
+def logged_attempts(site: RealCluster, key: str) -> tuple[AttemptResult, ...]:
     return tuple(_attempts(site, key, site.journal.entries(site.arrivals.number(key))))
 
 
-def rehearse(site: RealSite, obj: Obj) -> None:
+def rehearse(site: RealCluster, obj: Obj) -> None:
     """Have the API server check an object, since its refusal later on would end the run."""
     kind = kind_of(obj)
     if (resource := BUILT_IN.get(kind)) is None:
@@ -89,7 +89,7 @@ def rehearse(site: RealSite, obj: Obj) -> None:
             raise InputError(f"the API server refuses {kind} {key_of(obj)}: {error.message}") from None
 
 
-def restart_scheduler(site: RealSite, config: SchedulerConfig) -> None:
+def restart_scheduler(site: RealCluster, config: SchedulerConfig) -> None:
     if isinstance(site.external, LockStep):
         site.backend.restart_scheduler(site.external, config)
 
@@ -98,7 +98,7 @@ def _name(meta: Obj) -> Obj:
     return {"name": meta["name"], "namespace": meta["namespace"]}
 
 
-def _attempts(site: RealSite, key: str, entries: Sequence[journal.Entry]) -> Iterator[Attempt]:
+def _attempts(site: RealCluster, key: str, entries: Sequence[journal.JournalEntry]) -> Iterator[AttemptResult]:
     scheduler = site.scheduler
     nodes, waiting = scheduler.cache.nodes, scheduler.pods.get(key)
     for entry in entries[-MAX_ATTEMPTS_PER_POD:]:

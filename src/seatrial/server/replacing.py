@@ -7,12 +7,12 @@ from seatrial.kube.objects import Obj, controller_of, key_of
 from seatrial.kube.uids import number_of
 from seatrial.kube.volumes import CLAIM, VOLUME
 from seatrial.kube.workloads import is_recorded
-from seatrial.site import Site
-from seatrial.trace.event import Event
-from seatrial.transfer.source_pods import without_finalizers
+from seatrial.replay.source_pods import without_finalizers
+from seatrial.run.cluster import SimulatedCluster
+from seatrial.sources.event import Event
 
 
-def make_way(site: Site, opening: Sequence[Event]) -> dict[str, str]:
+def make_way(site: SimulatedCluster, opening: Sequence[Event]) -> dict[str, str]:
     """Remove what cannot be updated in place. Gives the UIDs of the others, by those that they have in the import."""
     cluster = site.cluster
     going: dict[tuple[str, str], None] = {}
@@ -45,7 +45,7 @@ def _must_go(current: Obj, event: Event) -> bool:
     return kind in (CLAIM, VOLUME) and uid != current["metadata"]["uid"] and not number_of(uid)
 
 
-def _remove(site: Site, kind: str, key: str) -> None:
+def _remove(site: SimulatedCluster, kind: str, key: str) -> None:
     """At once, and so that nothing brings it back."""
     if site.applier.knows(kind, key):
         if kind == "Pod":

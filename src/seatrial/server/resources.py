@@ -1,13 +1,13 @@
 """The kinds that a cluster can be asked for: those that seatrial knows, and any other that it has held."""
 
-from seatrial.cluster.memory import MemoryCluster
-from seatrial.errors import nearest
+from seatrial.base.errors import nearest
 from seatrial.kube.kinds import ADDED_KINDS, KINDS, Kind
 from seatrial.kube.plurals import plural_of
-from seatrial.server.refusals import Refusal
+from seatrial.server.http_error import HttpError
+from seatrial.sim.memory_store import MemoryStore
 
 
-def kinds_in(cluster: MemoryCluster) -> dict[str, Kind]:
+def kinds_in(cluster: MemoryStore) -> dict[str, Kind]:
     """By the name that `kind_of` gives."""
     known = KINDS | ADDED_KINDS
     for name in sorted(set(cluster.kinds()) - known.keys()):
@@ -16,7 +16,7 @@ def kinds_in(cluster: MemoryCluster) -> dict[str, Kind]:
     return known
 
 
-def kind_named(cluster: MemoryCluster, resource: str) -> tuple[str, Kind]:
+def kind_named(cluster: MemoryStore, resource: str) -> tuple[str, Kind]:
     """From a plural, or where two groups have the same, from the plural with its group: `pods.metrics.k8s.io`."""
     by_resource = {}
     for name, kind in reversed(kinds_in(cluster).items()):
@@ -24,7 +24,7 @@ def kind_named(cluster: MemoryCluster, resource: str) -> tuple[str, Kind]:
     if resource.lower() not in by_resource:
         meant = nearest(resource, by_resource, cutoff=0.6)
         hint = f"did you mean {meant}?" if meant else "give a plural, such as pods"
-        raise Refusal(404, f"there is no resource {resource[:80]}; {hint}")
+        raise HttpError(404, f"there is no resource {resource[:80]}; {hint}")
     return by_resource[resource.lower()]
 
 

@@ -5,40 +5,40 @@ from array import array
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from seatrial.engine import Engine
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
+from seatrial.base.warnings import IfNothingComes, IfOpenEnded
 from seatrial.kube.times import SECOND, format_duration
-from seatrial.notices import IfNothingComes, IfOpenEnded
-from seatrial.plan import HUB, Plan
+from seatrial.run.engine import Engine
+from seatrial.run.plan import HUB, Plan
 from seatrial.scheduler.config.types import SchedulerConfig
 from seatrial.server.attempts import ALLOWANCE
-from seatrial.server.refusals import Refusal
-from seatrial.server.tap import Tap
+from seatrial.server.cluster_changes import ClusterChanges
+from seatrial.server.http_error import HttpError
 
 if TYPE_CHECKING:
-    from seatrial.fleet.hub import Hub
+    from seatrial.run.cluster import SimulatedCluster
+    from seatrial.run.fleet.hub import Hub
     from seatrial.server.real import RealResults
-    from seatrial.site import Site
 
 
-class Change(Protocol):
-    def apply(self, run: "Run") -> None: ...
+class UserChange(Protocol):
+    def apply(self, run: "EditedRun") -> None: ...
 
 
 class Journalled(NamedTuple):
     time: int
-    change: Change
+    change: UserChange
     number: int
     """No other change of this process has it."""
 
 
-class Run(Engine):
+class EditedRun(Engine):
     is_live = False
 
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         self._outdated_warnings: set[str] = set()
-        self.notices.mute(IfOpenEnded, True)
+        self.warnings.mute(IfOpenEnded, True)
         self.journal: tuple[Journalled, ...] = ()
         """The session's, and so no part of a checkpoint."""
         self.applied = 0
@@ -50,7 +50,7 @@ class Run(Engine):
         self.first_config = self.config
         self.stands_in = False
         self._asked_others = any(config.extenders for config in (self.config, *self.member_configs.values()))
-        self.taps = {name: Tap(site, self.clock) for name, site in self.sites.items()}
+        self.taps = {name: ClusterChanges(site, self.clock) for name, site in self.sites.items()}
         self._real_results: RealResults | None = None
         if self.real and not plan.as_recorded:
             from seatrial.server import real
@@ -80,37 +80,37 @@ class Run(Engine):
         return sum(tap.count for tap in self.taps.values())
 
     @property
-    def places(self) -> "dict[str, Site | Hub]":
+    def places(self) -> "dict[str, SimulatedCluster | Hub]":
         """All that hold objects: the sites, and the hub."""
         return {**self.sites, HUB: self.fleet.hub} if self.fleet else {**self.sites}
 
-    def warnings(self) -> list[str]:
+    def standing_warnings(self) -> list[str]:
         """Without those about a configuration that has since been replaced, or that come too early."""
-        early = self.notices.texts(IfNothingComes) if self.has_input_left() else ()
-        return [text for text in self.notices.texts() if text not in self._outdated_warnings and text not in early]
+        early = self.warnings.texts(IfNothingComes) if self.has_input_left() else ()
+        return [text for text in self.warnings.texts() if text not in self._outdated_warnings and text not in early]
 
-    def tap(self, cluster: str | None = None) -> Tap:
+    def tap(self, cluster: str | None = None) -> ClusterChanges:
         """That of a member, or else of the only or the first cluster."""
         if not cluster:
             return next(tap for tap in self.taps.values() if tap.site is self.site)
         if self.fleet and cluster == HUB:
-            raise Refusal(404, "the hub has no nodes and no pods; its objects are under /api/v1/objects")
+            raise HttpError(404, "the hub has no nodes and no pods; its objects are under /api/v1/objects")
         if cluster not in self.taps:
             members = ", ".join(filter(None, self.sites)) or "none"
-            raise Refusal(404, f"there is no member called {cluster[:80]}; the members are: {members}")
+            raise HttpError(404, f"there is no member called {cluster[:80]}; the members are: {members}")
         return self.taps[cluster]
 
     def has_more(self) -> bool:
         """Whether anything is due but timers that only repeat."""
         return self.applied < len(self.journal) or self.next_due(None) is not None
 
-    def place(self, cluster: str | None) -> "Site | Hub":
+    def place(self, cluster: str | None) -> "SimulatedCluster | Hub":
         """As `tap`, but also the hub."""
         return self.fleet.hub if self.fleet and cluster == HUB else self.tap(cluster).site
 
-    def editable(self, cluster: str | None) -> "Site | Hub":
+    def editable(self, cluster: str | None) -> "SimulatedCluster | Hub":
         if self.plan.as_recorded:
-            raise Refusal(409, "with --as-recorded nothing is simulated, so objects cannot be changed")
+            raise HttpError(409, "with --as-recorded nothing is simulated, so objects cannot be changed")
         return self.place(cluster)
 
     def name_of(self, cluster: str | None) -> str:
@@ -123,7 +123,7 @@ class Run(Engine):
 
     def note_skipped(self, reason: str) -> None:
         text = "edits no longer apply after what was changed before them, and were skipped"
-        self.notices.count(text, "edit", f"at {format_duration(self.now - self.start)}: {reason}")
+        self.warnings.count(text, "edit", f"at {format_duration(self.now - self.start)}: {reason}")
 
     def reconfigure(self, config: SchedulerConfig, warnings: list[str]) -> None:
         self._asked_others |= bool(config.extenders)
@@ -150,7 +150,7 @@ class Run(Engine):
             self._account(began, writes)
         return stepped
 
-    def make(self, change: Change) -> None:
+    def make(self, change: UserChange) -> None:
         """Apply a new change at the present moment."""
         began, writes = time.thread_time(), self.writes
         self._apply(change)
@@ -171,7 +171,7 @@ class Run(Engine):
             self.note_skipped(str(error))
         self.settle()
 
-    def _apply(self, change: Change) -> None:
+    def _apply(self, change: UserChange) -> None:
         for tap in self.taps.values():
             tap.attempts.allow(ALLOWANCE)
         change.apply(self)
@@ -182,7 +182,7 @@ class Run(Engine):
             self.instants.append(self.now)
 
 
-def _parts_of(site: "Site") -> list[object]:
+def _parts_of(site: "SimulatedCluster") -> list[object]:
     """Those that hold pods, and that no other run shares."""
     scheduler, cache = site.scheduler, site.scheduler.cache
     of_scheduler = (

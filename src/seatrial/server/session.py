@@ -12,19 +12,19 @@ from pathlib import Path
 from typing import Any
 
 from seatrial import __version__
-from seatrial.errors import InputError, SeatrialError
+from seatrial.base.errors import InputError, SeatrialError
 from seatrial.kube.kinds import LOAD, OUTAGE
 from seatrial.kube.objects import annotations_of
 from seatrial.kube.pods import RUN_FOR
 from seatrial.kube.times import SECOND, format_time_exact
 from seatrial.results import units
 from seatrial.results.result import Result
-from seatrial.server.applying.readings import Readings
+from seatrial.server.applying.read_versions import ReadVersions
 from seatrial.server.attempts import ALLOWANCE_PER_SECOND
-from seatrial.server.history import History
+from seatrial.server.history import RunHistory
+from seatrial.server.http_error import HttpError
 from seatrial.server.opening import Opener
-from seatrial.server.refusals import Refusal
-from seatrial.server.run import Change, Run
+from seatrial.server.run import EditedRun, UserChange
 from seatrial.server.versions import Versions
 
 MAX_SPAN = 20 * 365 * 86_400 * SECOND
@@ -35,7 +35,7 @@ _TICK_SECONDS = 0.1
 class Session:
     """Times are nanoseconds since the Unix epoch."""
 
-    history: History
+    history: RunHistory
     """To be used only within `reading`."""
     _playing: bool
     _speed: float
@@ -45,7 +45,7 @@ class Session:
         """Grows at each change of anything but the time on a running clock."""
         self.closing = threading.Event()
         self.streams = 0
-        self.readings = Readings()
+        self.readings = ReadVersions()
         self._opener = opener
         self._revisions = count(1)
         self._lock = threading.RLock()
@@ -55,7 +55,7 @@ class Session:
         self._versions: defaultdict[str, Versions] = defaultdict(Versions)
         self._result: tuple[tuple[int, int], Result] | None = None
         self._verdict: tuple[int, dict[str, Any]] | None = None
-        self._unused: History | None = None
+        self._unused: RunHistory | None = None
         """That of start-up, while the run of an import has its place."""
         self._imported: list[Path] = []
         """The folders of the files that the run reads."""
@@ -91,7 +91,7 @@ class Session:
         return ahead.done if ahead else not history.is_replay or self._ended
 
     @contextmanager
-    def reading(self) -> Iterator[Run]:
+    def reading(self) -> Iterator[EditedRun]:
         with self._lock:
             yield self.history.run
 
@@ -157,7 +157,7 @@ class Session:
             versions.catch_up(tap)
             return versions
 
-    def change(self, prepare: Callable[[Run], Change]) -> None:
+    def change(self, prepare: Callable[[EditedRun], UserChange]) -> None:
         """Make a change at the present moment. `prepare` checks it against the run, and changes nothing."""
         with self.reading() as run:
             self._check_running()
@@ -197,10 +197,10 @@ class Session:
             raise
         self._imported.append(folder)
 
-    def start_from(self, open_run: Callable[[], Run]) -> None:
+    def start_from(self, open_run: Callable[[], EditedRun]) -> None:
         """Put another run in the place of one that is still unused, until the next reset."""
         with self._working():
-            history = History(open_run(), self._idle, self._touch)
+            history = RunHistory(open_run(), self._idle, self._touch)
             history.is_replay = _has_a_future(history.run)
             self.history.stop_looking_ahead()
             playing, speed = self._playing, self._speed
@@ -210,7 +210,7 @@ class Session:
 
     def set_pace(self, playing: bool | None, speed: float | None) -> None:
         if self.history.run.is_live and (playing is False or speed not in (None, 1)):
-            raise Refusal(409, "the clock follows the live cluster's, so it cannot be paused or hurried")
+            raise HttpError(409, "the clock follows the live cluster's, so it cannot be paused or hurried")
         if playing and not self._playing:
             self._check_running()
             self._last_tick = time.monotonic()
@@ -255,7 +255,7 @@ class Session:
     def _open(self) -> None:
         run = self._opener.open()
         try:
-            history = History(run, self._idle, self._touch)
+            history = RunHistory(run, self._idle, self._touch)
         except BaseException:
             run.close()
             raise
@@ -288,17 +288,17 @@ class Session:
             with self.reading() as run:
                 if self._error or self.closing.is_set():
                     continue
-                before = run.writes, run.work, run.notices.texts(), self._playing
+                before = run.writes, run.work, run.warnings.texts(), self._playing
                 try:
                     self._tick(run)
                 except Exception as error:
                     self._stop(error)
                     if not (isinstance(error, SeatrialError) or self.closing.is_set()):
                         traceback.print_exc()
-                if self._error or before != (run.writes, run.work, run.notices.texts(), self._playing):
+                if self._error or before != (run.writes, run.work, run.warnings.texts(), self._playing):
                     self._publish()
 
-    def _tick(self, run: Run) -> None:
+    def _tick(self, run: EditedRun) -> None:
         elapsed, self._last_tick = time.monotonic() - self._last_tick, time.monotonic()
         for tap in run.taps.values():
             tap.attempts.allow(elapsed * ALLOWANCE_PER_SECOND)
@@ -311,9 +311,9 @@ class Session:
             run.settle()  # For what kubectl has done meanwhile.
 
     @contextmanager
-    def _moving(self) -> Iterator[History]:
+    def _moving(self) -> Iterator[RunHistory]:
         if self.history.run.is_live:
-            raise Refusal(409, "the clock follows the live cluster's, so it cannot be moved")
+            raise HttpError(409, "the clock follows the live cluster's, so it cannot be moved")
         with self._working():
             yield self.history
 
@@ -345,11 +345,11 @@ class Session:
 
     def _check_running(self) -> None:
         if self._error:
-            raise Refusal(409, f"the simulation has stopped; go back or reset it. The cause: {self._error}")
+            raise HttpError(409, f"the simulation has stopped; go back or reset it. The cause: {self._error}")
 
     def _publish(self) -> None:
         self._ended = self.history.is_at_end()
-        self._warnings = [*self._opener.warnings, *self.history.run.warnings()]
+        self._warnings = [*self._opener.warnings, *self.history.run.standing_warnings()]
         for cluster in list(self._versions) if self.streams else ():
             self.versions(cluster)
         self._touch()
@@ -358,7 +358,7 @@ class Session:
         self.revision = next(self._revisions)
 
 
-def _has_a_future(run: Run) -> bool:
+def _has_a_future(run: EditedRun) -> bool:
     clusters = [each.cluster for each in run.places.values()]
     is_timed = any(
         cluster.all(LOAD)

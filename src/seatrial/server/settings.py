@@ -9,11 +9,11 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Meta, Struct, field
 
-from seatrial import limits
-from seatrial.errors import InputError, nearest
+from seatrial.base import limits
+from seatrial.base.errors import InputError, nearest
 from seatrial.server.bodies import one_map
-from seatrial.trace.documents import documents_of
-from seatrial.trace.files import File
+from seatrial.sources.text.documents import documents_of
+from seatrial.sources.text.files import File
 
 DEFAULT_FILE = "config.yaml"
 KIND = "SimulatorConfiguration"
@@ -69,7 +69,7 @@ class Settings(Struct, rename="camel", frozen=True):
         return self.external_import_enabled or self.resource_sync_enabled
 
 
-class _Requirement(Struct, forbid_unknown_fields=True):
+class _SelectorRequirement(Struct, forbid_unknown_fields=True):
     key: str
     operator: Literal["In", "NotIn", "Exists", "DoesNotExist"]
     values: tuple[str, ...] = ()
@@ -77,7 +77,7 @@ class _Requirement(Struct, forbid_unknown_fields=True):
 
 class _Selector(Struct, rename="camel", forbid_unknown_fields=True):
     match_labels: dict[str, str] = {}
-    match_expressions: tuple[_Requirement, ...] = ()
+    match_expressions: tuple[_SelectorRequirement, ...] = ()
 
 
 _FIELDS = {each.encode_name: each for each in msgspec.structs.fields(Settings)}

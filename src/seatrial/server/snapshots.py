@@ -4,22 +4,30 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from seatrial.fleet.hub import Hub
+from seatrial.controllers.kubelet import Kubelet
 from seatrial.kube.kinds import apply_rank, kind_of
 from seatrial.kube.objects import Obj, annotations_of, edited, key_of, without_annotations
 from seatrial.kube.times import format_duration, format_time_exact
-from seatrial.lifecycle.kubelet import Kubelet
+from seatrial.run.cluster import SimulatedCluster
+from seatrial.run.fleet.hub import Hub
 from seatrial.server.annotations import own_annotations, size_of
 from seatrial.server.configuration import exported
-from seatrial.server.run import Run
+from seatrial.server.run import EditedRun
 from seatrial.server.session import Session
-from seatrial.server.versions import Version
-from seatrial.site import Site
-from seatrial.trace.event import Event
-from seatrial.trace.exports import LATER_EVENTS, OTHER_OBJECTS, SIMULATION, VERSION, LaterEvent, Saved, with_hiding_keys
-from seatrial.trace.manifest import CREATE_AT, DELETE_AT
-from seatrial.trace.shifting import with_dates
-from seatrial.trace.unpacking import EXPORT_LISTS
+from seatrial.server.versions import ResourceVersion
+from seatrial.sources.event import Event
+from seatrial.sources.formats.exports import (
+    LATER_EVENTS,
+    OTHER_OBJECTS,
+    SIMULATION,
+    VERSION,
+    ExportInfo,
+    LaterEvent,
+    with_hiding_keys,
+)
+from seatrial.sources.formats.manifests.reader import CREATE_AT, DELETE_AT
+from seatrial.sources.formats.manifests.unpacking import EXPORT_LISTS
+from seatrial.sources.shifting import with_dates
 
 MAX_RESULT_BYTES = 24 << 20
 """The result annotations of one answer. Beyond it pods have only their node."""
@@ -39,7 +47,7 @@ def export(session: Session, cluster: str | None) -> Obj:
             if current
         }
         config, later = exported(run.config_of(cluster)), list(_later_events(run, place))
-        if isinstance(place, Site) and not (run.plan.as_recorded or run.is_live):
+        if isinstance(place, SimulatedCluster) and not (run.plan.as_recorded or run.is_live):
             simulation["state"] = msgspec.Raw(msgspec.json.encode(place.saved()))
     others = [obj for kind in sorted(sorted(objects), key=apply_rank) for obj in objects[kind].values()]
     lists: dict[str, list[Obj]] = {name: [] for name in EXPORT_LISTS}
@@ -52,7 +60,7 @@ def export(session: Session, cluster: str | None) -> Obj:
     return {**lists, "schedulerConfig": config, OTHER_OBJECTS: others, LATER_EVENTS: later, SIMULATION: simulation}
 
 
-def is_present(run: Run, cluster: str | None, exports: Sequence[Saved], opening: Sequence[Event]) -> bool:
+def is_present(run: EditedRun, cluster: str | None, exports: Sequence[ExportInfo], opening: Sequence[Event]) -> bool:
     """Whether the events are those of an export of this cluster at this moment, and nothing has changed since."""
     if len(exports) != 1 or exports[0].time != run.now:
         return False
@@ -63,7 +71,7 @@ def is_present(run: Run, cluster: str | None, exports: Sequence[Saved], opening:
     )
 
 
-def shown(versions: list[Version]) -> list[Obj]:
+def shown(versions: list[ResourceVersion]) -> list[Obj]:
     """The last pods have the first call on the room for results."""
     objects, room = [], MAX_RESULT_BYTES
     for version in reversed(versions):
@@ -72,11 +80,11 @@ def shown(versions: list[Version]) -> list[Obj]:
     return objects[::-1]
 
 
-def _objects(run: Run, place: Site | Hub) -> dict[str, dict[str, Obj]]:
+def _objects(run: EditedRun, place: SimulatedCluster | Hub) -> dict[str, dict[str, Obj]]:
     """By kind and key, each in order of arrival."""
     cluster = place.cluster
     objects = {kind: {key: _undated(obj, run) for key, obj in cluster.all(kind).items()} for kind in cluster.kinds()}
-    if isinstance(place, Site) and not run.plan.as_recorded:
+    if isinstance(place, SimulatedCluster) and not run.plan.as_recorded:
         pods, kubelet = objects.get("Pod", {}), place.actor(Kubelet)
         objects["Pod"] = {
             key: kubelet.with_rest_of_run(key, pods[key]) for key in sorted(pods, key=place.arrivals.number)
@@ -84,7 +92,7 @@ def _objects(run: Run, place: Site | Hub) -> dict[str, dict[str, Obj]]:
     return objects
 
 
-def _later_events(run: Run, place: Site | Hub) -> Iterator[LaterEvent]:
+def _later_events(run: EditedRun, place: SimulatedCluster | Hub) -> Iterator[LaterEvent]:
     if not run.is_live and place.timeline.next_time() is not None:
         state, present = place.applier.state, {pod["metadata"]["uid"] for pod in place.cluster.all("Pod").values()}
         for event in state.rest_of(place.timeline):
@@ -97,7 +105,7 @@ def _later_events(run: Run, place: Site | Hub) -> Iterator[LaterEvent]:
             yield LaterEvent(after, event.action, obj, origin.recorded, origin.is_last_word, event.recorded_wait)
 
 
-def _undated(obj: Obj, run: Run) -> Obj:
+def _undated(obj: Obj, run: EditedRun) -> Obj:
     """Without moments that count from the start of this run, which is not that of the next."""
     return with_dates(without_annotations(obj, CREATE_AT, DELETE_AT), run.start)
 

@@ -4,9 +4,9 @@ import re
 from email.parser import HeaderParser
 from pathlib import Path, PureWindowsPath
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.server.bodies import BODY
-from seatrial.trace.files import File, Upload
+from seatrial.sources.text.files import File, Upload
 
 MOST_FILES = 1000
 _FORM = re.compile(rb"(--[^\r\n]{1,70})\r\n(?=Content-(?:Disposition|Type):)", re.IGNORECASE)

@@ -2,7 +2,7 @@ import pytest
 
 from seatrial.analysis.sweep.grid import parse_nodes, parse_seeds, parse_settings
 from seatrial.analysis.sweep.settings import with_values
-from seatrial.notices import Notices
+from seatrial.base.warnings import Warnings
 from seatrial.scheduler.config.loader import load_config
 from tests.support.sweeps import invoke, small_cluster, tripping
 
@@ -11,7 +11,7 @@ FIT = "NodeResourcesFit"
 
 def profile(*texts, base=None):
     values = [(each.path, each.values[0]) for each in parse_settings(texts)]
-    return load_config(with_values(load_config(base, Notices()), values, ""), Notices()).profiles[0]
+    return load_config(with_values(load_config(base, Warnings()), values, ""), Warnings()).profiles[0]
 
 
 def test_lists_and_ranges():
@@ -21,7 +21,7 @@ def test_lists_and_ranges():
 
 
 def test_a_weight_changes_alone_and_zero_means_no_score():
-    stock = load_config(None, Notices()).profiles[0]
+    stock = load_config(None, Warnings()).profiles[0]
     assert profile(f"{FIT}.weight=7").weights == stock.weights | {FIT: 7}
     assert profile("TaintToleration.enabled=true") == stock
     without = profile(f"{FIT}.weight=0")
@@ -32,7 +32,7 @@ def test_a_weight_changes_alone_and_zero_means_no_score():
 def test_a_plugin_that_sorts_the_queue_changes_places_with_the_stock_one(shop):
     assert profile("Coscheduling.enabled=true").plugins["queueSort"] == ("Coscheduling",)
     without = profile("Coscheduling.enabled=false", base=shop.parent / "plugins" / "coscheduling.yaml")
-    assert without == load_config(None, Notices()).profiles[0]
+    assert without == load_config(None, Warnings()).profiles[0]
 
 
 def test_a_value_wins_over_what_the_file_says_at_a_deeper_level():

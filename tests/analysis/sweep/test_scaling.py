@@ -6,19 +6,19 @@ import pytest
 from seatrial.analysis.figures import Meter
 from seatrial.analysis.sweep.grid import parse_nodes
 from seatrial.analysis.sweep.node_mix import node_counts
-from seatrial.analysis.sweep.run import Run, ScaledEngine
+from seatrial.analysis.sweep.run import ScaledEngine, SweepRun
 from seatrial.analysis.sweep.survey import survey_of
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.objects import edited
 from seatrial.kube.workloads import reference_to
-from seatrial.plan import Plan
+from seatrial.run.plan import Plan
 from tests.support.scenes import ZONE, add, avoiding, bound, delete, node, pod, stored, terminating, timed, update
 
 
 class Scaled:
     def __init__(self, *sources, nodes="1x", load="1", until=None, **options):
         plan = Plan(sources=sources, **options)
-        engine = ScaledEngine(plan, Run(None, parse_nodes([nodes])[0], Fraction(load), 0, until), survey_of(plan))
+        engine = ScaledEngine(plan, SweepRun(None, parse_nodes([nodes])[0], Fraction(load), 0, until), survey_of(plan))
         meter = Meter(engine)
         engine.advance(until and engine.resolve(until))
         reading = meter.read()

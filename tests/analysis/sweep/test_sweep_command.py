@@ -4,7 +4,7 @@ import signal
 import pytest
 
 import seatrial
-from seatrial.analysis.sweep import campaign, survey
+from seatrial.analysis.sweep import runner, survey
 from tests.support import commands
 from tests.support.api_stubs import eventually
 from tests.support.browser import chromium, watched_page
@@ -44,7 +44,7 @@ def in_this_process(monkeypatch):
     def one_by_one(function, calls, *_, **__):
         yield from enumerate(function(*call) for call in calls)
 
-    monkeypatch.setattr(campaign, "in_processes", one_by_one)
+    monkeypatch.setattr(runner, "in_processes", one_by_one)
 
 
 @pytest.mark.parametrize(("values", "idle"), [("false,true", "One"), ("false", "One, Two")])
@@ -130,7 +130,7 @@ def test_only_missing_runs_are_made_and_never_from_other_inputs(small, tmp_path,
     assert again()["reused"] == 0
     small_cluster(tmp_path, pods=4)
     assert again()["runs"][0]["figures"]["pods.total"] == 4
-    monkeypatch.setattr(campaign, "BUILD", "another")
+    monkeypatch.setattr(runner, "BUILD", "another")
     assert again()["reused"] == 0
 
 

@@ -9,8 +9,8 @@ import time
 import pytest
 import yaml
 
-from seatrial.errors import InputError
-from seatrial.notices import Notices
+from seatrial.base.errors import InputError
+from seatrial.base.warnings import Warnings
 from seatrial.scheduler.config.loader import load_config
 from seatrial.scheduler.plugins.registry import IN_TREE
 from tests.support import config_cases as cases
@@ -37,7 +37,7 @@ def start(plane, tmp_path):
 
 def refusal(profile):
     try:
-        load_config(configuration(profiles=[profile]), Notices())
+        load_config(configuration(profiles=[profile]), Warnings())
     except InputError as error:
         return str(error)
     return None
@@ -61,7 +61,7 @@ def test_plugins_run_in_the_same_order_with_the_same_weights(start):
     log = start(document).stderr.splitlines()
     real = [json.loads(line)["Plugins"] for line in log if "starts to work with those plugins" in line]
 
-    ours = load_config(document, Notices()).profiles
+    ours = load_config(document, Warnings()).profiles
     assert len(real) == len(ours) > 50
     for profile, lists in zip(ours, real, strict=True):
         enabled = {point: lists[point[0].upper() + point[1:]]["Enabled"] or [] for point in profile.plugins}
@@ -90,7 +90,7 @@ def test_arguments_get_the_same_defaults(start, tmp_path, document):
     real = {
         each["name"]: {k: v for k, v in each["args"].items() if k not in ("apiVersion", "kind")} for each in entries
     }
-    ours = load_config(document, Notices()).profiles[0].args
+    ours = load_config(document, Warnings()).profiles[0].args
     assert {name: {k: v for k, v in args.items() if v != []} for name, args in ours.items()} == real
 
 
@@ -118,7 +118,7 @@ def test_a_repeated_key_does_not_start(tmp_path):
 
 def test_an_upgraded_document_is_one_that_the_real_scheduler_reads(start, shared_data):
     export = json.loads((shared_data / "kube-scheduler-simulator" / "export-initial.json").read_text())
-    assert start(load_config(export, Notices()).document).returncode == 0
+    assert start(load_config(export, Warnings()).document).returncode == 0
 
 
 def test_a_partly_disabled_plugin_is_refused_exactly_when_the_real_scheduler_fails_pods(plane):

@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 from seatrial import Simulation
-from seatrial.errors import InputError
-from seatrial.notices import Notices
+from seatrial.base.errors import InputError
+from seatrial.base.warnings import Warnings
 from seatrial.scheduler.config.loader import load_config
 from tests.support.config_cases import configuration, switch, with_plugins
 from tests.support.config_mistakes import ACCEPTED, REFUSED, marked_line
@@ -23,7 +23,7 @@ def refusal(tmp_path, text, encoding="utf-8"):
     """The line, and the rest of the message."""
     (file := tmp_path / "scheduler.yaml").write_bytes(text.encode(encoding))
     with pytest.raises(InputError) as caught:
-        load_config(file, Notices())
+        load_config(file, Warnings())
     line, message = re.fullmatch(rf"{re.escape(str(file))}, line (\d+): (.*)", str(caught.value)).groups()
     return int(line), message
 
@@ -42,7 +42,7 @@ def test_a_mistake_is_named_at_its_line(tmp_path, said):
 @pytest.mark.parametrize("name", ACCEPTED)
 def test_what_only_looks_wrong_loads(tmp_path, name):
     (file := tmp_path / "scheduler.yaml").write_text(ACCEPTED[name])
-    assert [each.name for each in load_config(file, Notices()).profiles] == ["default-scheduler", "packing"]
+    assert [each.name for each in load_config(file, Warnings()).profiles] == ["default-scheduler", "packing"]
 
 
 WRAPPED = {

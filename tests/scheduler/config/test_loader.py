@@ -7,8 +7,8 @@ import sys
 import pytest
 import yaml
 
-from seatrial.errors import InputError
-from seatrial.notices import Notices
+from seatrial.base.errors import InputError
+from seatrial.base.warnings import Warnings
 from seatrial.scheduler.config.loader import load_config
 from tests.support import config_cases as cases
 from tests.support.config_cases import configuration, switch, with_plugins
@@ -19,8 +19,8 @@ CONFIG_MAP = {"apiVersion": "v1", "kind": "ConfigMap", "data": {"notes": "{", "c
 
 def load(source, **options):
     """The configuration, and its warnings as one text."""
-    notices = Notices()
-    return load_config(source, notices, **options), "\n".join(notices.texts())
+    warnings = Warnings()
+    return load_config(source, warnings, **options), "\n".join(warnings.texts())
 
 
 def profile(source, **options):

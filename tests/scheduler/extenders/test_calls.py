@@ -7,7 +7,8 @@ import pytest
 import yaml
 
 import seatrial
-from seatrial import Simulation, limits
+from seatrial import Simulation
+from seatrial.base import limits
 from tests.analysis.test_trace import traces
 from tests.support.api_stubs import serving_tls
 from tests.support.commands import run

@@ -1,17 +1,17 @@
 import pytest
 
 from seatrial import InputError
-from seatrial.limits import CREDENTIAL_SIZE
-from seatrial.notices import Notices
+from seatrial.base.limits import CREDENTIAL_SIZE
+from seatrial.base.warnings import Warnings
 from seatrial.scheduler.config.loader import load_config
 from tests.support.config_cases import configuration
 
 PREFIX = "http://127.0.0.1:8888/gpu"
 
 
-def load(url=PREFIX, notices=None, fields=None, **options):
+def load(url=PREFIX, warnings=None, fields=None, **options):
     extender = {"urlPrefix": url, "filterVerb": "filter", **(fields or {})}
-    return load_config(configuration(extenders=[extender]), notices or Notices(), **options)
+    return load_config(configuration(extenders=[extender]), warnings or Warnings(), **options)
 
 
 @pytest.mark.parametrize("url", [PREFIX, f"{PREFIX}/", f"{PREFIX}/v1", "HTTP://127.0.0.1:8888/gpu"])
@@ -34,9 +34,9 @@ def test_any_other_is_refused_or_left_out(url, verb):
     options = {"fields": {"filterVerb": verb}, "allow_extenders": [PREFIX]}
     with pytest.raises(InputError, match="--allow-extenders"):
         load(url, **options)
-    notices = Notices()
-    assert load(url, notices, skip_unknown_plugins=True, **options).extenders == ()
-    assert "placed without asking" in notices.texts()[0]
+    warnings = Warnings()
+    assert load(url, warnings, skip_unknown_plugins=True, **options).extenders == ()
+    assert "placed without asking" in warnings.texts()[0]
 
 
 def test_none_is_called_without_the_flag():
@@ -47,7 +47,7 @@ def test_a_posted_configuration_names_no_file(tmp_path):
     with pytest.raises(InputError, match=r"tlsConfig.caFile names a file.*caData"):
         load(fields={"tlsConfig": {"caFile": str(tmp_path / "ca")}}, allow_extenders=True, may_read_files=False)
     with pytest.raises(InputError, match="not the name of a file"):
-        load_config(tmp_path / "config.yaml", Notices(), may_read_files=False)
+        load_config(tmp_path / "config.yaml", Warnings(), may_read_files=False)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 
 import seatrial
 from seatrial import InputError, Simulation
-from seatrial.simulation import engine_of
+from seatrial.run.simulation import engine_of
 from tests.scheduler.test_reconfigure import swap
 from tests.support.gangs import LABEL, config, gang, group
 from tests.support.plugins import enabling, priority_class

@@ -3,14 +3,14 @@
 import json
 import os
 from functools import cache
-from pathlib import Path
 
 import pytest
 
 from seatrial import RealBackend, Simulation
 from tests.support.gangs import ANSWERS, answers
+from tests.support.paths import ROOT
 
-EXAMPLES = Path(__file__).parents[3] / "examples" / "plugins"
+EXAMPLES = ROOT / "examples" / "plugins"
 BINARY = os.environ.get("SEATRIAL_TEST_SCHEDULER_PLUGINS")
 needs_binary = pytest.mark.skipif(not BINARY, reason="SEATRIAL_TEST_SCHEDULER_PLUGINS names no kube-scheduler")
 

@@ -3,7 +3,6 @@ import random
 import runpy
 import statistics
 from collections import Counter
-from pathlib import Path
 
 import pytest
 import yaml
@@ -11,10 +10,11 @@ import yaml
 from seatrial import Simulation
 from seatrial.plugin import PluginError, running_plugin
 from tests.support.commands import run
+from tests.support.paths import ROOT
 from tests.support.plugins import noted
 from tests.support.scenes import node, pod
 
-EXAMPLE = Path(__file__).parents[3] / "examples" / "gpu-sharing"
+EXAMPLE = ROOT / "examples" / "gpu-sharing"
 PLUGIN = EXAMPLE / "gpu_share.py"
 GPU = "nvidia.com/gpu"
 

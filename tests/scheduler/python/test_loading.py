@@ -3,22 +3,22 @@ import pickle
 import subprocess
 import sys
 import traceback
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import seatrial
 from seatrial import InputError, RealBackend, Simulation
-from seatrial.notices import Notices
+from seatrial.base.warnings import Warnings
 from seatrial.plugin import Plugin, PluginError, running_plugin
+from seatrial.run.simulation import engine_of
 from seatrial.scheduler.config.loader import load_config
-from seatrial.simulation import engine_of
 from tests.support.commands import run
+from tests.support.paths import ROOT
 from tests.support.plugins import enabling, run_with
 from tests.support.scenes import Run, node, pod, timed
 
-EXAMPLES = Path(__file__).parents[3] / "examples"
+EXAMPLES = ROOT / "examples"
 OBJECTS = [node("a"), node("b"), *(timed(pod(f"p{n}"), n) for n in range(4))]
 TURNS = """\
 from seatrial.plugin import Plugin
@@ -95,7 +95,7 @@ def test_a_new_configuration_tells_its_plugins_of_the_pods_so_far():
 
     simulation = Simulation([node("a"), pod("p"), pod("q")])
     simulation.run()
-    engine_of(simulation).site.scheduler.reconfigure(load_config(enabling("Count"), Notices(), plugins=[Count]))
+    engine_of(simulation).site.scheduler.reconfigure(load_config(enabling("Count"), Warnings(), plugins=[Count]))
     assert running_plugin(simulation, "Count").cluster.nodes[0].usage == 2
 
 
@@ -106,17 +106,17 @@ def test_an_installed_plugin_is_loaded_when_named_but_not_by_a_posted_configurat
     (info / "entry_points.txt").write_text("[seatrial.plugins]\nRota = installed_turns:Turns\n")
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(InputError, match="does not have these plugins: Rota"):
-        load_config(enabling("Rota"), Notices(), may_read_files=False)
+        load_config(enabling("Rota"), Warnings(), may_read_files=False)
     assert "installed_turns" not in sys.modules
     assert placed(Simulation(OBJECTS, scheduler_config=enabling("Rota"))) == "aaba"
     del sys.modules["installed_turns"]
 
 
 def test_a_posted_configuration_does_not_read_a_file_again(file):
-    load_config(enabling("Turns"), Notices(), plugins=[file])
+    load_config(enabling("Turns"), Warnings(), plugins=[file])
     file.write_text("raise ValueError")
     assert (
-        load_config(enabling("Turns"), Notices(), plugins=[file], may_read_files=False).profiles[0].args["Turns"] == {}
+        load_config(enabling("Turns"), Warnings(), plugins=[file], may_read_files=False).profiles[0].args["Turns"] == {}
     )
 
 

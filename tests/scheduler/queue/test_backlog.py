@@ -5,8 +5,8 @@ import random
 import pytest
 
 from seatrial import Simulation
+from seatrial.run.simulation import engine_of
 from seatrial.scheduler.plugins.node_resources import NodeResourcesFit
-from seatrial.simulation import engine_of
 from tests.support.scenes import add, delete, node, pod, stored, timed
 
 

@@ -1,14 +1,12 @@
 """What a sandbox says of what an import has yet to bring, and of the time before a late autoscaler."""
 
-from pathlib import Path
-
 from seatrial.kube.objects import edited
 from tests.support.exchanges import as_file, send_files
+from tests.support.paths import ROOT
 from tests.support.scenes import timed
 from tests.support.serving import eventually, sized_node, sized_pod
 from tests.support.workloads import workload
 
-ROOT = Path(__file__).parents[3]
 LATE_HPA = ROOT / "tests/cases/late-hpa.yaml"
 
 

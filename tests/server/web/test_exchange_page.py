@@ -1,18 +1,18 @@
 """Import, Export and Reset in the page."""
 
 import json
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import watched_page
+from tests.support.paths import ROOT
 from tests.support.serving import api_of, sized_node, sized_pod
 from tests.support.workloads import workload
 
 pytestmark = pytest.mark.browser
 
-EXAMPLES = Path(__file__).parents[3] / "examples"
+EXAMPLES = ROOT / "examples"
 
 
 @pytest.fixture

@@ -1,17 +1,17 @@
 """The page of a server with members, autoscalers and a token."""
 
 import re
-from pathlib import Path
 from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import watched_page
+from tests.support.paths import ROOT
 from tests.support.serving import serving
 
 pytestmark = pytest.mark.browser
-EXAMPLE = Path(__file__).parents[3] / "examples" / "federation"
+EXAMPLE = ROOT / "examples" / "federation"
 TOKEN = "the-token/of+these=tests&0123456789"
 
 

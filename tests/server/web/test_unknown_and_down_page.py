@@ -1,16 +1,14 @@
 """What is not known yet, what is down, and an autoscaler that comes late."""
 
-from pathlib import Path
-
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import watched_page
+from tests.support.paths import ROOT
 from tests.support.serving import api_of, serving
 from tests.support.sources import written
 
 pytestmark = pytest.mark.browser
-ROOT = Path(__file__).parents[3]
 EXAMPLES = ROOT / "examples"
 HOLD = """
 import pathlib, time

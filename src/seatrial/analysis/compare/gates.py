@@ -8,7 +8,7 @@ from typing import Any
 
 from seatrial.analysis.figures import check_name, is_share
 from seatrial.analysis.verdicts import VERDICTS
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.times import SECOND, parse_span
 
 _OPERATORS = {

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seatrial.analysis.compare.noise import SLIGHT, are_apart, exceeds_noise
-from seatrial.analysis.figures import Score
+from seatrial.analysis.figures import RunFigures
 
 _COUNTS = {"pods.short": "{} short", "pods.lost": "{} removed and not replaced"}
 
@@ -18,7 +18,7 @@ class Deficit(NamedTuple):
     """False if the gap may be tie-break noise, or if it cannot be measured."""
 
 
-def deficits(own: Sequence[Score], other: Sequence[Score], *, open_ended: bool) -> list[Deficit]:
+def deficits(own: Sequence[RunFigures], other: Sequence[RunFigures], *, open_ended: bool) -> list[Deficit]:
     """The ways in which the runs of one side fall behind those of the other. Each has one run for each seed."""
     found = list(_missing_pods(own, other))
     if not any(each.certain for each in found):
@@ -28,7 +28,7 @@ def deficits(own: Sequence[Score], other: Sequence[Score], *, open_ended: bool) 
     return found
 
 
-def _missing_pods(own: Sequence[Score], other: Sequence[Score]) -> Iterator[Deficit]:
+def _missing_pods(own: Sequence[RunFigures], other: Sequence[RunFigures]) -> Iterator[Deficit]:
     for figure, words in _COUNTS.items():
         mine, theirs = ([run.figures[figure] for run in side] for side in (own, other))
         if (gap := fmean(mine) - fmean(theirs)) > 0:
@@ -36,12 +36,12 @@ def _missing_pods(own: Sequence[Score], other: Sequence[Score]) -> Iterator[Defi
             yield Deficit(words.format(pods), _is_clear(mine, theirs))
 
 
-class _Gap(NamedTuple):
+class _LoadGap(NamedTuple):
     certain: bool
     share: float
 
 
-def _less_held(own: Sequence[Score], other: Sequence[Score], *, open_ended: bool) -> list[Deficit]:
+def _less_held(own: Sequence[RunFigures], other: Sequence[RunFigures], *, open_ended: bool) -> list[Deficit]:
     """Fewer replicas, skipped Jobs, or larger pods left waiting. The widest gap stands for all."""
     longest = max(run.figures["simulated_seconds"] for run in (*own, *other))
     found = []
@@ -57,10 +57,10 @@ def _less_held(own: Sequence[Score], other: Sequence[Score], *, open_ended: bool
     return [Deficit(reason, gap.certain) for gap, reason in sorted(found)[-1:]]
 
 
-def _gap(mine: Sequence[float], theirs: Sequence[float]) -> _Gap:
+def _gap(mine: Sequence[float], theirs: Sequence[float]) -> _LoadGap:
     if fmean(theirs) <= 0 or fmean(mine) >= (1 - SLIGHT) * fmean(theirs):
-        return _Gap(False, 0)
-    return _Gap(_is_clear(mine, theirs), round(1 - fmean(mine) / fmean(theirs), 3))
+        return _LoadGap(False, 0)
+    return _LoadGap(_is_clear(mine, theirs), round(1 - fmean(mine) / fmean(theirs), 3))
 
 
 def _less(resource: str, share: float, when: str) -> str:
@@ -69,7 +69,7 @@ def _less(resource: str, share: float, when: str) -> str:
     return f"its pods hold {share:.1%} less {resource} {when}"
 
 
-def _work(run: Score, resource: str, length: float) -> float:
+def _work(run: RunFigures, resource: str, length: float) -> float:
     """What is on nodes when a shorter run ends would stay there for the rest of the longer one."""
     rest = length - run.figures["simulated_seconds"]
     return run.served.work.get(resource, 0) + run.served.at_end.get(resource, 0) * rest
@@ -79,5 +79,5 @@ def _is_clear(mine: Sequence[float], theirs: Sequence[float]) -> bool:
     return are_apart(mine, theirs) or exceeds_noise(mine, theirs)
 
 
-def _unknowns(runs: Sequence[Score]) -> set[str]:
+def _unknowns(runs: Sequence[RunFigures]) -> set[str]:
     return {text for run in runs for text in run.verdict["unknowns"]}

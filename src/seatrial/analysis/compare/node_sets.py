@@ -2,23 +2,23 @@
 
 from dataclasses import dataclass, replace
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
+from seatrial.base.warnings import Warnings
 from seatrial.kube.objects import Obj
 from seatrial.kube.pods import belongs_to_node, node_of, target_of
-from seatrial.notices import Notices
-from seatrial.plan import Plan
-from seatrial.trace.timeline import Source, Timeline
-from seatrial.transfer.hooks import Hook
-from seatrial.transfer.repacking import without_its_node
+from seatrial.replay.repacking import without_its_node
+from seatrial.run.plan import Plan
+from seatrial.sources.hooks import Hook
+from seatrial.sources.timeline import Source, Timeline
 
 
 def on_nodes(plan: Plan, nodes: Source) -> tuple[Plan, bool]:
     """The plan with these nodes, and whether they take the place of the sources' own."""
-    timeline = Timeline([nodes], Notices())
+    timeline = Timeline([nodes], Warnings())
     names = _node_names(timeline)
     if not names:
         raise InputError(f"--nodes {timeline.names[0]} holds no node; give Node objects, or a table of nodes")
-    own = _node_names(plan.timeline(Notices()))
+    own = _node_names(plan.timeline(Warnings()))
     only: tuple[Hook, ...] = (_OnlyNodes(frozenset(names)),) if own else ()
     return replace(plan, sources=(*plan.sources, nodes), hooks=plan.hooks + only), bool(own - names)
 

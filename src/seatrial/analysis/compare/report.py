@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from seatrial.analysis.compare import wording
-from seatrial.analysis.compare.contest import Comparison
-from seatrial.analysis.node_states import Series
+from seatrial.analysis.compare.comparison import Comparison
+from seatrial.analysis.node_states import StepSeries
 from seatrial.analysis.report_page import page_of
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
+from seatrial.base.warnings import counted
 from seatrial.kube.times import SECOND
-from seatrial.notices import counted
 from seatrial.results.folder import check_writable, opens_with, write_files
-from seatrial.results.report_markup import section, table, warnings_box
+from seatrial.results.report.markup import section, table, warnings_box
 
 Summary = dict[str, Any]
 _OPENING = "<!doctype html>\n<!-- seatrial comparison -->\n"
@@ -176,11 +176,11 @@ def _charts(comparison: Comparison) -> list[dict[str, Any]]:
     return charts
 
 
-def _chart(name: str, *sides: Series | None, is_share: bool) -> dict[str, Any]:
+def _chart(name: str, *sides: StepSeries | None, is_share: bool) -> dict[str, Any]:
     return {"name": name, "share": is_share, "sides": [[] if each is None else _points(each) for each in sides]}
 
 
-def _points(series: Series) -> list[list[float]]:
+def _points(series: StepSeries) -> list[list[float]]:
     """[seconds, value], each holding until the next, and last the end. A long series keeps each stretch's peak."""
     times, values = series.time, np.nan_to_num(series.value)
     if not len(times):

@@ -6,15 +6,15 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
-from seatrial.analysis.compare.parting import Decisions
-from seatrial.analysis.figures import Meter, Reading, Score, score_of
+from seatrial.analysis.compare.first_divergence import Decisions
+from seatrial.analysis.figures import Measurement, Meter, RunFigures, score_of
 from seatrial.analysis.processes import fitting_in_memory, in_processes
-from seatrial.engine import Engine, Progress
-from seatrial.errors import SeatrialError
+from seatrial.base.errors import SeatrialError
+from seatrial.base.system import cores, peak_memory
 from seatrial.kube.times import Moment
-from seatrial.plan import Plan
+from seatrial.run.engine import Engine, Progress
+from seatrial.run.plan import Plan
 from seatrial.scheduler.config.types import SchedulerConfig
-from seatrial.system import cores, peak_memory
 
 _WORTH_PROCESSES = 4
 """Seconds of work left, below which starting other processes costs about what they save."""
@@ -26,7 +26,7 @@ class FirstRun:
 
     plan: Plan
     config: SchedulerConfig
-    reading: Reading
+    reading: Measurement
     decisions: Decisions
     ended: Engine | None
     """Kept if an external scheduler or an extender had a say, since their answers cannot be had again."""
@@ -47,11 +47,11 @@ def first_run(plan: Plan, until: Moment | None, progress: Progress | None) -> Fi
 
 def further_runs(
     plans: Sequence[Plan], until: Moment | None, seconds_each: float, progress_of: Callable[[int], Progress | None]
-) -> list[Score]:
+) -> list[RunFigures]:
     workers = _workers(plans) if seconds_each * len(plans) > _WORTH_PROCESSES else 1
     if workers < 2:
         return [score_of(plan, until, progress_of(index)) for index, plan in enumerate(plans)]
-    results: dict[int, Score] = {}
+    results: dict[int, RunFigures] = {}
     with closing(in_processes(score_of, [(plan, until) for plan in plans], workers)) as answers:
         for index, score in answers:
             if isinstance(score, SeatrialError):

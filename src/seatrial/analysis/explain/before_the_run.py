@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from seatrial.analysis.decisions import Entry
-from seatrial.analysis.explain.pod_story import CAME_BOUND, PRODUCTION_TRIED, RECORDED_BINDING, Story
+from seatrial.analysis.explain.pod_history import CAME_BOUND, PRODUCTION_TRIED, RECORDED_BINDING, PodHistory
 from seatrial.kube.times import SECOND, format_time
 from seatrial.results.reasons import reasons
-from seatrial.trace.event import Past
+from seatrial.sources.event import Past
 
 _CREATED = "the pod was created"
 _BEGAN = "the run began"
@@ -14,7 +14,7 @@ _BOUND_BEFORE = "The pod was bound before the run began. This is what the plugin
 _PRESUMED = "The pod came before the run began, found a node then, and is taken to have run since this moment."
 
 
-def with_past(story: Story, past: Past, begin: int) -> Story:
+def with_past(story: PodHistory, past: Past, begin: int) -> PodHistory:
     """Production's attempts have their own times, and the run's first look at the pod does not pass for one."""
     earlier = [_recorded(time, PRODUCTION_TRIED, message=message) for time, message in past.refusals]
     attempts, notes, time = list(story.attempts), story.notes, story.time
@@ -36,7 +36,7 @@ def with_past(story: Story, past: Past, begin: int) -> Story:
     return replace(story, time=time, attempts=[*earlier, *attempts], notes=notes)
 
 
-def with_age(story: Story, start: int) -> Story:
+def with_age(story: PodHistory, start: int) -> PodHistory:
     """For a pod that was waiting when the sources began, which say nothing of its attempts until then."""
     created, attempts = story.created, story.attempts
     # A creationTimestamp is cut to whole seconds.

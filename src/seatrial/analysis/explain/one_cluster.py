@@ -5,24 +5,24 @@ from collections.abc import Iterable, Iterator
 
 from seatrial.analysis.decisions import Entry, describe
 from seatrial.analysis.explain.before_the_run import with_age, with_past
-from seatrial.analysis.explain.pod_story import Story, StoryTeller, recorded_message_near
-from seatrial.engine import Engine
-from seatrial.errors import InputError
+from seatrial.analysis.explain.pod_history import PodHistory, PodHistoryListener, recorded_message_near
+from seatrial.base.errors import InputError
+from seatrial.base.warnings import Warnings
 from seatrial.kube.admission import admit
 from seatrial.kube.kinds import WORKLOADS, kind_of
 from seatrial.kube.objects import Obj, edited, key_of
 from seatrial.kube.omissions import completed_pod
 from seatrial.kube.pods import nomination_of, pod_made_by, pod_template_of
 from seatrial.kube.times import SECOND, Moment, format_duration, format_time, resolve_moment
-from seatrial.notices import Notices
-from seatrial.plan import as_sources
+from seatrial.replay.caveats import note_new_object
 from seatrial.results.ledger_columns import NEVER, PodColumns
+from seatrial.run.engine import Engine
+from seatrial.run.plan import as_sources
 from seatrial.scheduler.cache.pod_info import NOWHERE
 from seatrial.scheduler.framework.runtime import ScheduleResult
 from seatrial.scheduler.snapshot import ClusterSnapshot
-from seatrial.trace.event import Event
-from seatrial.trace.timeline import Source, Timeline
-from seatrial.transfer.caveats import note_new_object
+from seatrial.sources.event import Event
+from seatrial.sources.timeline import Source, Timeline
 
 
 def explain_pod(engine: Engine, pod: str, at: Moment | None) -> list[Entry]:
@@ -32,7 +32,7 @@ def explain_pod(engine: Engine, pod: str, at: Moment | None) -> list[Entry]:
     if engine.opened:
         engine = engine.restarted()
     until = None if at is None else engine.resolve(at)
-    teller = StoryTeller(engine.site, engine.clock, key, as_recorded=engine.plan.as_recorded)
+    teller = PodHistoryListener(engine.site, engine.clock, key, as_recorded=engine.plan.as_recorded)
     engine.advance(until, after_instant=teller.after_instant)
     return told_by(teller, engine, at)
 
@@ -41,7 +41,7 @@ def pod_key(typed: str, namespace: str) -> str:
     return typed.strip() if "/" in typed else f"{namespace}/{typed.strip()}"
 
 
-def told_by(teller: StoryTeller, engine: Engine, at: Moment | None) -> list[Entry]:
+def told_by(teller: PodHistoryListener, engine: Engine, at: Moment | None) -> list[Entry]:
     teller.finish()
     if not teller.stories:
         raise InputError(
@@ -57,7 +57,7 @@ def explain_new_pods(engine: Engine, pods: Source | Iterable[Source], at: Moment
             "a real scheduler is asked by creating the pod and undoing what follows, which needs a clock that stands "
             f"and a cluster with nothing else in it; leave out {'--speed' if options.speed else '--force'}"
         )
-    new_pods = read_new_pods(pods, engine.notices, engine.plan.namespace)
+    new_pods = read_new_pods(pods, engine.warnings, engine.plan.namespace)
     if at is not None:
         engine.advance(engine.resolve(at))
     elif not engine.opened:
@@ -65,15 +65,15 @@ def explain_new_pods(engine: Engine, pods: Source | Iterable[Source], at: Moment
     return [asked(engine, event, pod) for event, pod in new_pods]
 
 
-def read_new_pods(pods: Source | Iterable[Source], notices: Notices, namespace: str) -> list[tuple[Event, Obj]]:
-    new_pods = list(_new_pods(Timeline(as_sources(pods), notices, namespace=namespace), notices))
+def read_new_pods(pods: Source | Iterable[Source], warnings: Warnings, namespace: str) -> list[tuple[Event, Obj]]:
+    new_pods = list(_new_pods(Timeline(as_sources(pods), warnings, namespace=namespace), warnings))
     if not new_pods:
         raise InputError("there is no Pod, and no workload with a pod template, among the objects to ask about")
     return new_pods
 
 
 def _from_journal(engine: Engine, key: str, at: Moment | None) -> list[Entry]:
-    from seatrial.analysis.explain.journal_story import story_of
+    from seatrial.analysis.explain.logged_history import story_of
 
     site, start = engine.real, engine.start
     assert site is not None
@@ -112,11 +112,11 @@ def asked(engine: Engine, event: Event, pod: Obj) -> Entry:
         pod = completed_pod(pod, site.cluster) if "uid" in pod["metadata"] else admit(pod, site.cluster)
     except InputError as error:
         raise InputError(f"{event.where_is(error.field)}: {error}") from None
-    note_new_object(engine.notices, "Pod", key, pod)
+    note_new_object(engine.warnings, "Pod", key, pod)
     with ClusterSnapshot(site.scheduler) as snapshot:
         answer = describe(snapshot.ask(pod, everywhere=engine.plan.as_recorded), snapshot.nodes)
     if real:
-        from seatrial.analysis.explain.journal_story import answer_to_new
+        from seatrial.analysis.explain.logged_history import answer_to_new
 
         answer, remarks = answer_to_new(real.ask(pod), tuple(site.cluster.all("Node")), answer)
         notes += remarks
@@ -131,7 +131,7 @@ def asked(engine: Engine, event: Event, pod: Obj) -> Entry:
     return entry_of(engine, key, engine.clock.now, answer) | facts
 
 
-def _new_pods(timeline: Timeline, notices: Notices) -> Iterator[tuple[Event, Obj]]:
+def _new_pods(timeline: Timeline, warnings: Warnings) -> Iterator[tuple[Event, Obj]]:
     while events := timeline.take():
         for event in (event for event in events if event.action == "Add"):
             obj = event.obj
@@ -142,10 +142,10 @@ def _new_pods(timeline: Timeline, notices: Notices) -> Iterator[tuple[Event, Obj
                 yield event, pod_made_by(obj, template)
             else:
                 text = "only pods and workloads are asked about; give other objects as a source"
-                notices.count(text, "object", f"{kind} {key_of(obj)}")
+                warnings.count(text, "object", f"{kind} {key_of(obj)}")
 
 
-def story_entry(engine: Engine, key: str, arrival: int, story: Story, until: int | None = None) -> Entry:
+def story_entry(engine: Engine, key: str, arrival: int, story: PodHistory, until: int | None = None) -> Entry:
     site = engine.site
     columns = site.observer.ledger.pods
     if past := site.pods.pasts.get(arrival):
@@ -213,7 +213,7 @@ def entry_of(engine: Engine, key: str, time: int, answer: Entry) -> Entry:
 
 
 def _refused(engine: Engine, key: str) -> str | None:
-    reason = engine.notices.refusals.get(f"Pod {key}")
+    reason = engine.warnings.refusals.get(f"Pod {key}")
     return reason and f"the pod {key} was refused, so it never reached the scheduler: {reason}"
 
 

@@ -4,17 +4,17 @@ from collections.abc import Iterable
 
 from seatrial.analysis.decisions import Entry
 from seatrial.analysis.explain.one_cluster import explain_new_pods, explain_pod, not_found, pod_key, story_entry
-from seatrial.analysis.explain.pod_story import StoryTeller
-from seatrial.autoscale.outages import Part
-from seatrial.engine import Engine
-from seatrial.errors import InputError
+from seatrial.analysis.explain.pod_history import PodHistoryListener
+from seatrial.base.errors import InputError
 from seatrial.kube.kinds import WORKLOADS, kind_of
 from seatrial.kube.objects import Obj
 from seatrial.kube.times import Moment
-from seatrial.plan import as_sources
+from seatrial.multicluster.outages import OutageTarget
 from seatrial.results.merging import merged
-from seatrial.simulation import Simulation, engine_of
-from seatrial.trace.timeline import Source, Timeline
+from seatrial.run.engine import Engine
+from seatrial.run.plan import as_sources
+from seatrial.run.simulation import Simulation, engine_of
+from seatrial.sources.timeline import Source, Timeline
 
 _DOWN = "The cluster is down at this moment. This is what its scheduler would say if it were running."
 
@@ -52,7 +52,7 @@ def explain_new(
         with engine.looking_at(member):
             answers = explain_new_pods(engine, objects, at)
         objects = [each for each in objects if kind_of(each) in ("Pod", *WORKLOADS)]  # The others have been warned of.
-        if Part("cluster", member) in engine.outages.down:
+        if OutageTarget("cluster", member) in engine.outages.down:
             answers = [each | {"notes": [*each["notes"], _DOWN]} for each in answers]
         entries += _in(member, answers)
     return entries
@@ -68,14 +68,16 @@ def _chosen(engine: Engine, cluster: str | None) -> list[str]:
 
 def _objects_in(sources: Source | Iterable[Source], engine: Engine) -> list[Obj]:
     """Read once for all members, since a pipe cannot be read again."""
-    timeline = Timeline(as_sources(sources), engine.notices, namespace=engine.plan.namespace)
+    timeline = Timeline(as_sources(sources), engine.warnings, namespace=engine.plan.namespace)
     return [event.obj for events in iter(timeline.take, []) for event in events if event.action == "Add"]
 
 
 def _stories(engine: Engine, members: list[str], pod: str, at: Moment | None) -> list[Entry]:
     key = pod_key(pod, engine.plan.namespace)
     sites, as_recorded = engine.sites, engine.plan.as_recorded
-    tellers = {member: StoryTeller(sites[member], engine.clock, key, as_recorded=as_recorded) for member in members}
+    tellers = {
+        member: PodHistoryListener(sites[member], engine.clock, key, as_recorded=as_recorded) for member in members
+    }
 
     def after_instant() -> None:
         for teller in tellers.values():

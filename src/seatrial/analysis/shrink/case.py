@@ -14,14 +14,13 @@ from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj, controller_of, key_of
 from seatrial.kube.pods import node_of
 from seatrial.kube.times import format_time_exact
-from seatrial.trace.event import Action, Event
-from seatrial.trace.notes import VERSION, Notes, Snapshot
-from seatrial.trace.writer import RecordingWriter
-from seatrial.transfer.foresight import is_another
-from seatrial.transfer.keeping import RemovedKeys
+from seatrial.record.redaction.kept_keys import RemovedKeys
+from seatrial.record.writer import RecordingWriter
+from seatrial.sources.event import Action, Event, is_another
+from seatrial.sources.formats.recording.notes import VERSION, Notes, SnapshotNote
 
 
-class Life(NamedTuple):
+class ObjectSpan(NamedTuple):
     """One object, from its Add to its Delete."""
 
     kind: str
@@ -30,10 +29,10 @@ class Life(NamedTuple):
     """Tells apart objects that have one name, one after the other."""
 
 
-class Line(NamedTuple):
+class CaseEvent(NamedTuple):
     time: int
     action: Action
-    life: Life
+    life: ObjectSpan
     recorded: bool
     owner: str
     node: str
@@ -42,7 +41,7 @@ class Line(NamedTuple):
     size: int
 
 
-class Store:
+class TextStore:
     """Equal texts have one offset, so equal candidates have equal lines."""
 
     def __init__(self, file: IO[bytes]) -> None:
@@ -50,7 +49,7 @@ class Store:
         self._offsets: dict[bytes, int] = {}
         self._end = 0
 
-    def line(self, time: int, action: Action, life: Life, obj: Obj, *, recorded: bool) -> Line:
+    def line(self, time: int, action: Action, life: ObjectSpan, obj: Obj, *, recorded: bool) -> CaseEvent:
         text = msgspec.json.encode(obj)
         offset = self._offsets.setdefault(blake2b(text, digest_size=16).digest(), self._end)
         if offset == self._end:
@@ -58,18 +57,20 @@ class Store:
             self._end += self._file.write(text)
         owner = controller_of(obj)
         group = f"{obj['metadata'].get('namespace', '')}/{owner['name']}" if owner else ""
-        return Line(time, action, life, recorded, group, node_of(obj) if life.kind == "Pod" else "", offset, len(text))
+        return CaseEvent(
+            time, action, life, recorded, group, node_of(obj) if life.kind == "Pod" else "", offset, len(text)
+        )
 
-    def lines(self, events: Iterable[Event]) -> Iterator[Line]:
+    def lines(self, events: Iterable[Event]) -> Iterator[CaseEvent]:
         """Without the events that a replay skips, about objects that are not there."""
-        present: dict[tuple[str, str], tuple[Life, str | None]] = {}
+        present: dict[tuple[str, str], tuple[ObjectSpan, str | None]] = {}
         for number, event in enumerate(events):
             identity, uid = (kind_of(event.obj), key_of(event.obj)), event.obj["metadata"].get("uid")
             known = present.get(identity)
             is_new = known is None or is_another(known[1], uid)
             if (event.action == "Delete" and is_new) or (event.action == "Update" and known is None):
                 continue
-            life = Life(*identity, number) if known is None or is_new else known[0]
+            life = ObjectSpan(*identity, number) if known is None or is_new else known[0]
             present[identity] = life, uid
             if event.action == "Delete":
                 del present[identity]
@@ -77,22 +78,22 @@ class Store:
                 event.time, "Add" if is_new else event.action, life, event.obj, recorded=event.origin.recorded
             )
 
-    def text(self, line: Line) -> bytes:
+    def text(self, line: CaseEvent) -> bytes:
         self._file.seek(line.offset)
         return self._file.read(line.size)
 
-    def obj(self, line: Line) -> Obj:
+    def obj(self, line: CaseEvent) -> Obj:
         obj: Obj = msgspec.json.decode(self.text(line))
         return obj
 
-    def rewritten(self, line: Line, obj: Obj) -> Line:
+    def rewritten(self, line: CaseEvent, obj: Obj) -> CaseEvent:
         return self.line(line.time, line.action, line.life, obj, recorded=line.recorded)
 
 
 @dataclass(frozen=True)
 class Case:
-    store: Store
-    lines: tuple[Line, ...]
+    store: TextStore
+    lines: tuple[CaseEvent, ...]
     start: int
     config: Obj | None
     seed: int
@@ -102,8 +103,8 @@ class Case:
     removed_keys: RemovedKeys = field(default_factory=dict)
 
     @cached_property
-    def firsts(self) -> dict[Life, Line]:
-        firsts: dict[Life, Line] = {}
+    def firsts(self) -> dict[ObjectSpan, CaseEvent]:
+        firsts: dict[ObjectSpan, CaseEvent] = {}
         for line in self.lines:
             firsts.setdefault(line.life, line)
         return firsts
@@ -113,9 +114,9 @@ class Case:
         lines = [(line.time, line.action, line.offset, line.recorded) for line in self.lines]
         return blake2b(msgspec.json.encode([self.start, self.seed, self.until, lines]), digest_size=16).digest()
 
-    def with_lines(self, lines: Iterable[Line]) -> "Case":
+    def with_lines(self, lines: Iterable[CaseEvent]) -> "Case":
         """Each object's first line becomes its Add."""
-        seen: set[Life] = set()
+        seen: set[ObjectSpan] = set()
         kept = []
         for line in lines:
             if line.life in seen:
@@ -125,7 +126,7 @@ class Case:
                 kept.append(line if line.action == "Add" else line._replace(action="Add"))
         return replace(self, lines=tuple(kept))
 
-    def without(self, lives: Collection[Life], *, with_pods: bool = True) -> "Case":
+    def without(self, lives: Collection[ObjectSpan], *, with_pods: bool = True) -> "Case":
         """A node takes with it the pods that come bound to it."""
         staying = {life.key for life in self.firsts if life.kind == "Node" and life not in lives}
         nodes = {life.key for life in lives if with_pods and life.kind == "Node"} - staying
@@ -137,7 +138,7 @@ class Case:
 
     def opening_at(self, time: int) -> "Case":
         """What the sources say up to that time becomes one snapshot."""
-        state: dict[tuple[str, str], Line] = {}
+        state: dict[tuple[str, str], CaseEvent] = {}
         for line in self.cut_after(time).lines:
             state[line.life[:2]] = line._replace(time=time)
             if line.action == "Delete":
@@ -150,7 +151,7 @@ class Case:
         notes: Notes | None = Notes(
             version=VERSION,
             start=None if opening else format_time_exact(self.start),
-            snapshot=Snapshot(len(opening), ()) if opening else None,
+            snapshot=SnapshotNote(len(opening), ()) if opening else None,
             redacted=self.redacted,
             removed_keys=self.removed_keys,
             scheduler_config=self.config,

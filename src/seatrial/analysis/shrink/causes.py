@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from seatrial.analysis.decisions import Entry
-from seatrial.cluster.ports import Cluster
+from seatrial.base.warnings import counted
 from seatrial.kube.objects import EMPTY, Obj, labels_of
 from seatrial.kube.pods import is_finished, node_of
 from seatrial.kube.resources import allocatable_of
@@ -14,8 +14,8 @@ from seatrial.kube.rules import REQUIRED
 from seatrial.kube.selectors import label_selector, matches, node_terms
 from seatrial.kube.taints import taints_of, untolerated
 from seatrial.kube.volumes import CLAIM, VOLUME, class_of, is_available, is_bound, mounted_claims
-from seatrial.notices import counted
 from seatrial.scheduler.cache.pod_info import PodInfo
+from seatrial.sim.ports import ClusterStore
 
 _NUMBER = re.compile(r"\b(?:0x[0-9a-f]+|\d+(?:\.\d+)?)\b")
 _TAINT = re.compile(r"\{.*\}")
@@ -99,7 +99,7 @@ class Refusals:
         return sorted(map(sorted, plugins)), len(self.overall), self.has_company, self.supplies
 
 
-def refusals_of(filters: dict[str, Entry], pod: PodInfo, cluster: Cluster) -> Refusals:
+def refusals_of(filters: dict[str, Entry], pod: PodInfo, cluster: ClusterStore) -> Refusals:
     by_node = {}
     for name, refusal in filters.items():
         causes = [_cause(refusal["plugin"], text, cluster.all("Node")[name], pod) for text in refusal["reasons"]]
@@ -125,7 +125,7 @@ def as_logged(message: str, built_in: Refusals, filters: dict[str, Entry]) -> Re
     return replace(built_in, by_node=agreed, overall=[Cause("", text) for text in texts if text not in explained])
 
 
-def company_of(pod: PodInfo, cluster: Cluster) -> list[str]:
+def company_of(pod: PodInfo, cluster: ClusterStore) -> list[str]:
     """The nodes of the pods that its required pod affinity selects."""
     terms = pod.obj["spec"].get("affinity", EMPTY).get("podAffinity", EMPTY).get(REQUIRED, ())
     own = pod.obj["metadata"]["namespace"]
@@ -160,7 +160,7 @@ def _cause(plugin: str, text: str, node: Obj, pod: PodInfo) -> Cause:
     return Cause(plugin, text, "" if _suits(node, pod) else _UNSUITED, taint)
 
 
-def _has_any(kind: str, pod: PodInfo, cluster: Cluster) -> bool:
+def _has_any(kind: str, pod: PodInfo, cluster: ClusterStore) -> bool:
     claims = (cluster.get(CLAIM, key) for key, _ in mounted_claims(pod.obj))
     classes = {class_of(claim) for claim in claims if claim and not is_bound(claim)}
     if kind == VOLUME:

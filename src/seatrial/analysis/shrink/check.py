@@ -8,9 +8,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import IO
 
-from seatrial import system
-from seatrial.analysis.shrink.symptom import Sighting, Symptom
-from seatrial.plan import Plan
+from seatrial.analysis.shrink.symptom import Symptom, SymptomResult
+from seatrial.base import system
+from seatrial.run.plan import Plan
 
 VARIABLE = "SEATRIAL_CANDIDATE"
 _NAMES_THE_FILE = re.compile(rf"\$\{{?(?:1|@|{VARIABLE})|%{VARIABLE}%")
@@ -19,7 +19,7 @@ _OUTPUT_SHOWN = 2000
 
 
 @dataclass(frozen=True)
-class Check(Symptom):
+class CommandCheck(Symptom):
     command: str
     timeout: float
     name = "check"
@@ -36,20 +36,20 @@ class Check(Symptom):
         """What to type to check that file."""
         return system.shell_line(self.script, path, VARIABLE)
 
-    def look(self, plan: Plan, until: int | None, kinds: Collection[str] | None) -> Sighting:
+    def look(self, plan: Plan, until: int | None, kinds: Collection[str] | None) -> SymptomResult:
         (path,) = map(str, plan.sources)
         with tempfile.TemporaryFile() as output:
             status = self._status(os.path.abspath(path), output)  # noqa: PTH100 (links are not followed)
             if status == 0:
-                return Sighting(reasons=["the command exits with 0"])
+                return SymptomResult(reasons=["the command exits with 0"])
             output.seek(max(output.seek(0, os.SEEK_END) - _OUTPUT_SHOWN, 0))
             said = output.read().decode(errors="replace").strip()
         if status is None:
-            return Sighting(
+            return SymptomResult(
                 missing=f"the command took more than {self.timeout:g} s; raise --check-timeout\n{said}".strip()
             )
         meaning = "it must exit with 0 for a recording that shows the symptom"
-        return Sighting(missing=f"the command exited with {status}; {meaning}\n{said}".strip())
+        return SymptomResult(missing=f"the command exited with {status}; {meaning}\n{said}".strip())
 
     def _status(self, path: str, output: IO[bytes]) -> int | None:
         with subprocess.Popen(

@@ -6,25 +6,25 @@ from dataclasses import dataclass
 from itertools import islice
 
 from seatrial.analysis.shrink.causes import without_numbers
-from seatrial.analysis.shrink.symptom import Sighting, Simulated, state_of
-from seatrial.cluster.plane.processes import ending
-from seatrial.engine import Engine
-from seatrial.errors import Fault, PluginError
+from seatrial.analysis.shrink.symptom import Simulated, SymptomResult, state_of
+from seatrial.base.errors import PluginError, UserCodeFault
 from seatrial.kube.pods import is_waiting
-from seatrial.scheduler.external.process import SchedulerError
+from seatrial.real.control_plane.processes import ending
+from seatrial.real.scheduler.process import SchedulerError
+from seatrial.run.engine import Engine
 
 _GO_FRAME = re.compile(r"\S+\.go:\d+")
 _FRAMES = 3
 
 
 @dataclass(kw_only=True)
-class Failure(Sighting):
+class Failure(SymptomResult):
     place: tuple[object, ...] = ()
     """Where in the code it happened, and what sort of failure it was."""
     case: tuple[str | None, ...] = ()
     """Its message without numbers, and the pod and node that it names."""
 
-    def is_repeated_by(self, other: Sighting) -> bool:
+    def is_repeated_by(self, other: SymptomResult) -> bool:
         return isinstance(other, Failure) and (other.place, other.case) == (self.place, self.case)
 
     def gist(self) -> object:
@@ -34,7 +34,7 @@ class Failure(Sighting):
 class Crash(Simulated):
     name = "crash"
 
-    def _look(self, engine: Engine, until: int | None, kinds: Collection[str] | None) -> Sighting:
+    def _look(self, engine: Engine, until: int | None, kinds: Collection[str] | None) -> SymptomResult:
         try:
             engine.advance(until)
         except PluginError as error:
@@ -45,7 +45,7 @@ class Crash(Simulated):
             waiting = [key for key, pod in pods if is_waiting(pod)]
             failure.suspect = waiting[0] if len(waiting) == 1 else None
         else:
-            return Sighting(
+            return SymptomResult(
                 missing="nothing crashes: the run reaches its end. Are --plugin and --scheduler-config given?"
             )
         failure.time, failure.state = engine.clock.now, state_of(engine, kinds)
@@ -54,7 +54,7 @@ class Crash(Simulated):
 
 
 def _of_plugin(error: PluginError) -> Failure:
-    fault = error.fault or Fault(None, str(error), None)
+    fault = error.fault or UserCodeFault(None, str(error), None)
     return Failure(
         pod=error.pod,
         key=error.pod,

@@ -8,17 +8,17 @@ from typing import Any
 
 import msgspec
 
-from seatrial.analysis.shrink.case import Case, Life
-from seatrial.errors import InputError
+from seatrial.analysis.shrink.case import Case, ObjectSpan
+from seatrial.base.errors import InputError
 from seatrial.kube.kinds import ADDED_KINDS, KINDS, WORKLOADS
 from seatrial.kube.objects import Obj
 from seatrial.kube.rules import PREFERRED, REQUIRED
 from seatrial.kube.schema import checked
 from seatrial.kube.volumes import CLAIM, VOLUME
-from seatrial.transfer.minimal import minimal
+from seatrial.record.minimal import minimal
 
 FieldPath = tuple[str, ...]
-Field = tuple[FieldPath, Life]
+Field = tuple[FieldPath, ObjectSpan]
 
 _METADATA = ("metadata", "labels", "annotations")
 _POD_PARTS = {
@@ -73,7 +73,7 @@ def without_unread(case: Case) -> Case:
 
 def without_fields(case: Case, fields: Collection[Field]) -> Case | None:
     """None if an object would not be valid."""
-    paths: dict[Life, set[FieldPath]] = {}
+    paths: dict[ObjectSpan, set[FieldPath]] = {}
     for path, life in fields:
         paths.setdefault(life, set()).add(path)
     lines = []
@@ -90,7 +90,7 @@ def without_fields(case: Case, fields: Collection[Field]) -> Case | None:
     return case.with_lines(lines)
 
 
-def _asked(objects: list[tuple[Life, Obj]], pod: str, config: Obj | None) -> set[str]:
+def _asked(objects: list[tuple[ObjectSpan, Obj]], pod: str, config: Obj | None) -> set[str]:
     """By the pod, by storage, or by the affinity that a profile adds."""
     askers = (obj for life, obj in objects if life[:2] == ("Pod", pod) or life.kind in _ASK_FOR_A_POD)
     return _texts([config, *({**obj, "metadata": None} for obj in askers)])

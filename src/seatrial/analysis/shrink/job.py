@@ -8,36 +8,36 @@ from pathlib import Path
 
 from msgspec import structs
 
-from seatrial.analysis.shrink.case import Case, Life, Store
-from seatrial.analysis.shrink.check import Check
-from seatrial.analysis.shrink.on_node import Choice
+from seatrial.analysis.shrink.case import Case, ObjectSpan, TextStore
+from seatrial.analysis.shrink.check import CommandCheck
+from seatrial.analysis.shrink.on_node import NodeChoiceReason
 from seatrial.analysis.shrink.runs import Runs
 from seatrial.analysis.shrink.search import OutOfRunsError, Report, Search
 from seatrial.analysis.shrink.snapshots import pod_limit, snapshots
-from seatrial.analysis.shrink.symptom import Sighting, Symptom
-from seatrial.errors import InputError, SeatrialError
+from seatrial.analysis.shrink.symptom import Symptom, SymptomResult
+from seatrial.base.errors import InputError, SeatrialError
+from seatrial.base.warnings import Warnings
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.resources import requests_and_limits
 from seatrial.kube.times import Moment, format_time_exact, resolve_moment
-from seatrial.notices import Notices
-from seatrial.plan import Plan
+from seatrial.record.anonymize.anonymizer import REDACTED, Anonymizer
+from seatrial.record.anonymize.names import Names
+from seatrial.record.converter import changes
+from seatrial.record.redaction.conversion import ConversionRedactor
+from seatrial.record.redaction.kept_keys import KeptKeys, sentences_on
+from seatrial.record.storing import Detail
+from seatrial.run.plan import Plan
 from seatrial.scheduler.config.loader import load_config
-from seatrial.trace.event import Event
-from seatrial.trace.timeline import Timeline
-from seatrial.transfer.anonymize.anonymizer import REDACTED, Anonymizer
-from seatrial.transfer.anonymize.names import Names
-from seatrial.transfer.converter import changes
-from seatrial.transfer.cutting import Cutter
-from seatrial.transfer.hooks import Hooks
-from seatrial.transfer.keeping import Keeping, sentences_on
-from seatrial.transfer.storing import Detail
+from seatrial.sources.event import Event
+from seatrial.sources.hooks import Hooks
+from seatrial.sources.timeline import Timeline
 
 _SEEDS_TRIED = 32
 
 
 @dataclass(frozen=True, kw_only=True)
-class Order:
+class ShrinkRequest:
     plan: Plan
     symptom: Symptom
     out: Path
@@ -47,42 +47,42 @@ class Order:
     overwrite: bool = False
     redact: bool | None = None
     """None redacts all but what was recorded with `--no-redact`."""
-    keeping: Keeping = field(default_factory=Keeping)
+    keeping: KeptKeys = field(default_factory=KeptKeys)
 
 
 @dataclass(kw_only=True)
 class Shrunk:
     before: tuple[int, int]
     """Objects and events."""
-    first: Sighting
+    first: SymptomResult
     case: Case
     """As it was written."""
-    seen: Sighting
+    seen: SymptomResult
     runs: int = 0
     stopped_by: str | None = None
     """`max-runs` or `interrupt`, if the search did not reach its end."""
     verified: bool = False
-    merged: dict[Life, int] = field(default_factory=dict)
-    pod_limits: dict[Life, int] = field(default_factory=dict)
+    merged: dict[ObjectSpan, int] = field(default_factory=dict)
+    pod_limits: dict[ObjectSpan, int] = field(default_factory=dict)
     """What the limit of pods was, for nodes where it has been lowered."""
     names: Names | None = None
     warnings: list[str] = field(default_factory=list)
 
 
-def shrink(order: Order, report: Report) -> Shrunk:
+def shrink(order: ShrinkRequest, report: Report) -> Shrunk:
     """Once the symptom has been seen, the best case so far is written, even after Ctrl-C."""
-    notices = Notices()
+    warnings = Warnings()
     with tempfile.TemporaryDirectory(prefix="seatrial-shrink-") as folder, tempfile.TemporaryFile() as texts:
         runs = Runs(order.plan, Path(folder))
         detail = Detail.WHOLE if order.anonymize or order.redact is False else Detail.REDACTED
-        cutter = Cutter(
+        cutter = ConversionRedactor(
             detail,
             order.keeping,
-            notices,
+            warnings,
             spares_whole=order.redact is None and not order.anonymize,
             anonymize=order.anonymize,
         )
-        case, first = _first_look(order, _loaded(order, Store(texts), notices, cutter), runs, cutter)
+        case, first = _first_look(order, _loaded(order, TextStore(texts), warnings, cutter), runs, cutter)
         report("start", runs.count, case)
         search = Search(case, order.symptom, first, runs, order.max_runs - 1, report)
         shrunk = Shrunk(before=(len(case.firsts), len(case.lines)), first=first, case=case, seen=first)
@@ -101,19 +101,19 @@ def shrink(order: Order, report: Report) -> Shrunk:
             for node, limit in search.pod_limits.items()
             if node in search.best.firsts and pod_limit(search.best, node) != limit
         }
-        _deliver(order, shrunk, runs, notices)
-    shrunk.runs, shrunk.warnings = runs.count, notices.texts()
+        _deliver(order, shrunk, runs, warnings)
+    shrunk.runs, shrunk.warnings = runs.count, warnings.texts()
     return shrunk
 
 
-def _asks_for_room(case: Case, pod: Life) -> bool:
+def _asks_for_room(case: Case, pod: ObjectSpan) -> bool:
     amounts = requests_and_limits(case.store.obj(case.firsts[pod])) if pod in case.firsts else ()
     return any(size for each in amounts for size in each.values())
 
 
-def _loaded(order: Order, store: Store, notices: Notices, cutter: Cutter) -> Case:
+def _loaded(order: ShrinkRequest, store: TextStore, warnings: Warnings, cutter: ConversionRedactor) -> Case:
     plan = order.plan
-    timeline = plan.timeline(notices)
+    timeline = plan.timeline(warnings)
     begin = timeline.begin
     until = None if order.until is None else resolve_moment(order.until, timeline.start)
     if begin < timeline.start:
@@ -122,7 +122,7 @@ def _loaded(order: Order, store: Store, notices: Notices, cutter: Cutter) -> Cas
         raise InputError(f"--until is before {format_time_exact(begin)}, where the run begins")
     config = _configuration(plan, timeline)
     cutter.prepare(timeline.written_ahead(), config)
-    instants = changes(timeline, begin, None, Hooks(plan.hooks), notices, cutter)
+    instants = changes(timeline, begin, None, Hooks(plan.hooks), warnings, cutter)
     lacking: dict[str, None] = {}
 
     def timed() -> Iterator[Event]:
@@ -141,13 +141,13 @@ def _loaded(order: Order, store: Store, notices: Notices, cutter: Cutter) -> Cas
 def _configuration(plan: Plan, timeline: Timeline) -> Obj | None:
     if plan.scheduler_config is None:
         return timeline.scheduler_config
-    config = load_config(plan.scheduler_config, Notices(), runner="own")
+    config = load_config(plan.scheduler_config, Warnings(), runner="own")
     return config.document if config.name else None
 
 
-def _first_look(order: Order, case: Case, runs: Runs, cutter: Cutter) -> tuple[Case, Sighting]:
+def _first_look(order: ShrinkRequest, case: Case, runs: Runs, cutter: ConversionRedactor) -> tuple[Case, SymptomResult]:
     symptom, kinds = order.symptom, {life.kind for life in case.firsts}
-    if isinstance(symptom, Check):
+    if isinstance(symptom, CommandCheck):
         case = replace(case if case.until is None else case.cut_after(case.until), until=None)
         first = runs.of_case(symptom, case)
     else:
@@ -161,12 +161,16 @@ def _first_look(order: Order, case: Case, runs: Runs, cutter: Cutter) -> tuple[C
         after_redaction = f"\nThe check saw the sources redacted. {advice}"
         raise SeatrialError(
             f"there is nothing to shrink: {first.missing}"
-            + (after_redaction if isinstance(symptom, Check) and cutter.has_changed else "")
+            + (after_redaction if isinstance(symptom, CommandCheck) and cutter.has_changed else "")
         )
     first.state = first.state and cutter.state(first.state)
     # What is built in decides alike after redaction.
     plan = order.plan
-    if cutter.has_changed and (plan.plugins or plan.backend or plan.allow_extenders) and not isinstance(symptom, Check):
+    if (
+        cutter.has_changed
+        and (plan.plugins or plan.backend or plan.allow_extenders)
+        and not isinstance(symptom, CommandCheck)
+    ):
         # A real scheduler may break an earlier tie the other way this time, but not in a snapshot.
         cases = [*islice(snapshots(case, first, guessing=False), 1 if plan.backend else 0), case]
         if not any(first.loosened().is_repeated_by(runs.of_case(symptom, each)) for each in cases):
@@ -194,51 +198,53 @@ def _other_draws(case: Case) -> Iterator[Case]:
     yield from (replace(case, seed=case.seed + step) for step in range(1, _SEEDS_TRIED))
 
 
-def _deliver(order: Order, shrunk: Shrunk, runs: Runs, notices: Notices) -> None:
+def _deliver(order: ShrinkRequest, shrunk: Shrunk, runs: Runs, warnings: Warnings) -> None:
     symptom, plain = order.symptom, shrunk.seen
     if order.anonymize:
-        anonymizer = Anonymizer(notices)
+        anonymizer = Anonymizer(warnings)
         shrunk.case, renamed = _anonymous(shrunk.case, anonymizer)
         shrunk.names = names = anonymizer.names
         shrunk.merged = {renamed[life]: count for life, count in shrunk.merged.items()}
         shrunk.pod_limits = {renamed[node]: limit for node, limit in shrunk.pod_limits.items()}
         pod, node = plain.pod or plain.suspect, plain.node
-        shrunk.seen = Sighting(pod=pod and names.pod_key(pod), node=node and names.node(node))
+        shrunk.seen = SymptomResult(pod=pod and names.pod_key(pod), node=node and names.node(node))
         symptom = symptom.renamed(names, plain)
     shrunk.case.write(order.out, overwrite=order.overwrite)
     if shrunk.stopped_by == "interrupt":
         return
     try:
-        _verify(order, symptom, plain, shrunk, runs, notices)
+        _verify(order, symptom, plain, shrunk, runs, warnings)
     except KeyboardInterrupt:
         shrunk.stopped_by = "interrupt"
 
 
-def _verify(order: Order, symptom: Symptom, plain: Sighting, shrunk: Shrunk, runs: Runs, notices: Notices) -> None:
+def _verify(
+    order: ShrinkRequest, symptom: Symptom, plain: SymptomResult, shrunk: Shrunk, runs: Runs, warnings: Warnings
+) -> None:
     """`plain` is what the case showed before it was anonymized."""
     is_file = order.out.is_file()  # A pipe cannot be read back.
     seen = runs.of_file(symptom, shrunk.case, order.out) if is_file else runs.of_case(symptom, shrunk.case)
-    falls_by_chance = bool(order.plan.backend) and isinstance(seen, Choice) and len(seen.best) > 1
+    falls_by_chance = bool(order.plan.backend) and isinstance(seen, NodeChoiceReason) and len(seen.best) > 1
     shows = falls_by_chance or not seen.missing
     shrunk.verified = shows and (seen.gist() == plain.gist() if order.anonymize else shrunk.first.is_repeated_by(seen))
     if shrunk.verified:
         shrunk.seen = seen
         for text in seen.warnings:
-            notices.say(text)
+            warnings.add(text)
         return
     instead = seen.missing or f"the reason is now: {'; '.join(seen.reasons)}"
     if order.anonymize:
         cause = (
             "A plugin, an extender or the check may need a name, an annotation or an object that --anonymize removes"
         )
-        notices.say(
+        warnings.add(
             f"The symptom did not survive --anonymize: {instead}. {cause}; without it the file showed the symptom"
         )
     else:
-        notices.say(f"A fresh run of the file did not show the symptom, so it depends on chance: {instead}")
+        warnings.add(f"A fresh run of the file did not show the symptom, so it depends on chance: {instead}")
 
 
-def _anonymous(case: Case, anonymizer: Anonymizer) -> tuple[Case, dict[Life, Life]]:
+def _anonymous(case: Case, anonymizer: Anonymizer) -> tuple[Case, dict[ObjectSpan, ObjectSpan]]:
     store = case.store
     for line in case.lines:
         anonymizer.survey(store.obj(line), line.time, is_deleted=line.action == "Delete")
@@ -246,7 +252,7 @@ def _anonymous(case: Case, anonymizer: Anonymizer) -> tuple[Case, dict[Life, Lif
     lines, renamed = [], {}
     for line in case.lines:
         if obj := anonymizer.object(store.obj(line)):
-            renamed[line.life] = life = Life(kind_of(obj), key_of(obj), line.life.number)
+            renamed[line.life] = life = ObjectSpan(kind_of(obj), key_of(obj), line.life.number)
             lines.append(store.rewritten(line._replace(life=life, time=anonymizer.time(line.time)), obj))
     if not lines:
         raise SeatrialError("the symptom needs only objects of kinds that --anonymize leaves out; shrink without it")

@@ -6,22 +6,22 @@ from typing import Literal, Self
 
 from seatrial.analysis.decisions import describe
 from seatrial.analysis.shrink.causes import Cause, Refusals, refusals_of
-from seatrial.analysis.shrink.symptom import Sighting, Simulated, State, state_of
+from seatrial.analysis.shrink.symptom import Simulated, State, SymptomResult, state_of
 from seatrial.analysis.shrink.watch import Watch
-from seatrial.engine import Engine
-from seatrial.notices import counted
+from seatrial.base.warnings import counted
+from seatrial.real.scheduler.attempts import Attempt
+from seatrial.record.anonymize.names import Names
+from seatrial.run.engine import Engine
 from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
-from seatrial.scheduler.external.attempts import Attempt
 from seatrial.scheduler.framework.runtime import ScheduleResult
 from seatrial.scheduler.plugins.registry import IN_TREE
-from seatrial.transfer.anonymize.names import Names
 
 Way = Literal["chosen", "preempted", "nominated"]
 _RUNNERS_UP = 8
 
 
 @dataclass(kw_only=True)
-class Choice(Sighting):
+class NodeChoiceReason(SymptomResult):
     way: Way = "chosen"
     best: frozenset[str] = frozenset()
     beaten: dict[str, str] = field(default_factory=dict)
@@ -35,9 +35,9 @@ class Choice(Sighting):
     def decider(self) -> str | None:
         return next(iter(self.beaten.values()), None)
 
-    def is_repeated_by(self, other: Sighting) -> bool:
+    def is_repeated_by(self, other: SymptomResult) -> bool:
         """A tie counts only if it was one before, and then whichever way the draw falls."""
-        if not (isinstance(other, Choice) and other.way == self.way and self.node in other.best <= self.best):
+        if not (isinstance(other, NodeChoiceReason) and other.way == self.way and self.node in other.best <= self.best):
             return False
         if self.beaten:
             return any(
@@ -54,7 +54,7 @@ class Choice(Sighting):
     def points(self, plugin: str | None, rival: str) -> list[int]:
         return [self.scores[node].get(plugin or "", 0) for node in (self.node or "", rival)]
 
-    def _scores_hold(self, other: "Choice", rival: str) -> bool:
+    def _scores_hold(self, other: "NodeChoiceReason", rival: str) -> bool:
         return not self.pins_scores or self.points(self.decider, rival) == other.points(self.decider, rival)
 
     def loosened(self) -> Self:
@@ -72,16 +72,16 @@ class OnNode(Simulated):
     name = "on-node"
     is_about_placement = True
 
-    def renamed(self, names: Names, seen: Sighting) -> Self:
+    def renamed(self, names: Names, seen: SymptomResult) -> Self:
         return replace(self, pod=names.pod_key(self.pod), node=names.node(self.node), arrival=seen.arrival)
 
-    def answered(self, model: Engine, attempt: Attempt) -> Sighting:
+    def answered(self, model: Engine, attempt: Attempt) -> SymptomResult:
         attempt = replace(attempt, node=attempt.node or attempt.chosen)
         if not attempt.node:
-            return Sighting(missing=f"{attempt.key} gets no node")
+            return SymptomResult(missing=f"{attempt.key} gets no node")
         return _logged(attempt, self.node, model.site.cluster.all("Node"))
 
-    def _look(self, engine: Engine, until: int | None, kinds: Collection[str] | None) -> Sighting:
+    def _look(self, engine: Engine, until: int | None, kinds: Collection[str] | None) -> SymptomResult:
         watch = _Choices(engine, self, kinds)
         with engine.working():
             while not any(node == self.node for _, node in watch.bindings) and engine.step(until):
@@ -92,11 +92,11 @@ class OnNode(Simulated):
             choice.missing = f"{watch.pod} is not placed on {self.node}: {watch.fate()}"
             if engine.site.cluster.get("Node", self.node) is None:
                 choice.missing += f". There is no node {self.node} when the run ends"
-            elif isinstance(choice, Choice):
+            elif isinstance(choice, NodeChoiceReason):
                 choice.missing += (
                     f". The two nodes were tied, so another {'run' if engine.real else '--seed'} may differ"
                 )
-        elif not isinstance(choice, Choice):
+        elif not isinstance(choice, NodeChoiceReason):
             choice.missing = f"{watch.pod} follows its recorded binding, since no profile has its schedulerName"
         return choice
 
@@ -106,23 +106,23 @@ class _Choices(Watch):
         super().__init__(engine, symptom.pod, symptom.arrival)
         self._node = symptom.node
         self._kinds = kinds
-        self._choice: Choice | None = None
+        self._choice: NodeChoiceReason | None = None
         self._placed: str | None = None
         """The first pod to get the node. Another of its name may be tried in the same instant."""
         self._bound: tuple[int, str, State | None] | None = None
         """An external scheduler's latest binding: its time, the pod's key, and the state then."""
         engine.site.scheduler.subscribe(self._on_attempt)
 
-    def outcome(self) -> Sighting:
+    def outcome(self) -> SymptomResult:
         choice = self._as_logged(*self._bound) if self._bound else self._choice
         # Only a tie may fall otherwise. A pod that is chosen a node and never gets one shows nothing.
         if choice is None or self._node not in choice.best or not self.bindings:
-            return Sighting()
+            return SymptomResult()
         choice.pod, choice.reasons = self.pod, _described(choice, self._node)
         choice.likely_nodes = [{self._node, *rivals} for rivals in self._likely_rivals(choice)]
         return choice
 
-    def _likely_rivals(self, choice: Choice) -> list[Collection[str]]:
+    def _likely_rivals(self, choice: NodeChoiceReason) -> list[Collection[str]]:
         if choice.beaten:
             alike = [rival for rival, plugin in choice.beaten.items() if plugin == choice.decider]
             return [alike[:1], list(choice.beaten)[:_RUNNERS_UP], choice.beaten]
@@ -143,7 +143,7 @@ class _Choices(Watch):
             way = "nominated"
         best = frozenset(answer["best"] or [answer["nominated"]])
         others = {node: refusal for node, refusal in answer["filters"].items() if node != self._node}
-        self._choice = Choice(
+        self._choice = NodeChoiceReason(
             time=self.engine.clock.now,
             key=pod.key,
             node=self._node,
@@ -164,7 +164,7 @@ class _Choices(Watch):
         if self.engine.real:
             self._bound = self.engine.clock.now, key, state_of(self.engine, self._kinds)
 
-    def _as_logged(self, time: int, key: str, state: State | None) -> Choice | None:
+    def _as_logged(self, time: int, key: str, state: State | None) -> NodeChoiceReason | None:
         assert self.engine.real is not None
         entries = self.engine.real.journal.entries(self.arrivals[key])
         if not entries:
@@ -176,10 +176,10 @@ class _Choices(Watch):
         return replace(choice, time=time, key=key, arrival=self.arrivals[key], state=state, way=way)
 
 
-def _logged(attempt: Attempt, node: str, nodes: Collection[str]) -> Choice:
+def _logged(attempt: Attempt, node: str, nodes: Collection[str]) -> NodeChoiceReason:
     top = max(attempt.totals.values(), default=0)
     others = () if attempt.totals else (other for other in nodes if other != node)
-    return Choice(
+    return NodeChoiceReason(
         node=node,
         best=frozenset([other for other, total in attempt.totals.items() if total == top] or [attempt.node or ""]),
         beaten=_beaten(attempt.scores, node),
@@ -196,7 +196,7 @@ def _beaten(scores: dict[str, dict[str, int]], node: str) -> dict[str, str]:
     return {rival: max((own[plugin] - scores[rival].get(plugin, 0), plugin) for plugin in own)[1] for rival in lower}
 
 
-def _described(choice: Choice, node: str) -> list[str]:
+def _described(choice: NodeChoiceReason, node: str) -> list[str]:
     told = {"chosen": [], "preempted": [f"it preempts pods on {node}"], "nominated": [f"it is nominated for {node}"]}
     reasons = told[choice.way]
     if len(choice.best) > 1:

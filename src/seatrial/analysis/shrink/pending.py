@@ -6,41 +6,41 @@ from typing import Self
 
 from seatrial.analysis.decisions import describe
 from seatrial.analysis.shrink.causes import Cause, Refusals, as_logged, company_of, refusals_of
-from seatrial.analysis.shrink.symptom import Sighting, Simulated, state_of
+from seatrial.analysis.shrink.symptom import Simulated, SymptomResult, state_of
 from seatrial.analysis.shrink.watch import Watch
-from seatrial.engine import Engine
+from seatrial.real.scheduler.attempts import Attempt
+from seatrial.record.anonymize.names import Names
+from seatrial.run.engine import Engine
 from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
-from seatrial.scheduler.external.attempts import Attempt
-from seatrial.transfer.anonymize.names import Names
 
 
 @dataclass(kw_only=True)
-class Wait(Sighting):
+class PendingReason(SymptomResult):
     refusals: Refusals = field(default_factory=Refusals)
 
-    def is_repeated_by(self, other: Sighting) -> bool:
-        return isinstance(other, Wait) and self.refusals.are_repeated_by(other.refusals)
+    def is_repeated_by(self, other: SymptomResult) -> bool:
+        return isinstance(other, PendingReason) and self.refusals.are_repeated_by(other.refusals)
 
     def gist(self) -> object:
         return self.refusals.gist()
 
 
 @dataclass(frozen=True)
-class Pending(Simulated):
+class PendingSymptom(Simulated):
     pod: str
     arrival: int | None = None
     name = "pending"
     is_about_placement = True
 
-    def renamed(self, names: Names, seen: Sighting) -> Self:
+    def renamed(self, names: Names, seen: SymptomResult) -> Self:
         return replace(self, pod=names.pod_key(self.pod), arrival=seen.arrival)
 
-    def answered(self, model: Engine, attempt: Attempt) -> Sighting:
+    def answered(self, model: Engine, attempt: Attempt) -> SymptomResult:
         if not attempt.message or attempt.nominated or attempt.victims:
-            return Sighting(missing=f"{attempt.key} is not left pending")
-        return Wait(refusals=_refusals(model, model.site.scheduler.pods[attempt.key], attempt.message))
+            return SymptomResult(missing=f"{attempt.key} is not left pending")
+        return PendingReason(refusals=_refusals(model, model.site.scheduler.pods[attempt.key], attempt.message))
 
-    def _look(self, engine: Engine, until: int | None, kinds: Collection[str] | None) -> Sighting:
+    def _look(self, engine: Engine, until: int | None, kinds: Collection[str] | None) -> SymptomResult:
         watch = Watch(engine, self.pod, self.arrival)
         engine.advance(until)
         watch.require_pod(until)
@@ -54,7 +54,7 @@ class Pending(Simulated):
         node_count = len(engine.site.cluster.all("Node"))
         if refusals.has_company:
             nodes.add(company_of(pod, engine.site.cluster)[0])
-        return Wait(
+        return PendingReason(
             time=engine.clock.now,
             pod=watch.pod,
             key=pod.key,
@@ -67,14 +67,14 @@ class Pending(Simulated):
         )
 
 
-def _absent(watch: Watch) -> Sighting:
+def _absent(watch: Watch) -> SymptomResult:
     missing = f"{watch.pod} is not left pending: {watch.fate()}"
     if watch.bindings and watch.bindings[-1][0] > watch.created:
         missing += (
             f". It had waited since {watch.moment(watch.created)}; to shrink that wait, give --until a moment in it"
         )
     left = watch.left_unplaced
-    return Sighting(missing=missing, earlier=left - 1 if left is not None and left > watch.created else None)
+    return SymptomResult(missing=missing, earlier=left - 1 if left is not None and left > watch.created else None)
 
 
 def _refusals(engine: Engine, pod: PodInfo, logged: str | None) -> Refusals:

@@ -5,14 +5,14 @@ from contextlib import closing
 from dataclasses import replace
 
 from seatrial.analysis.shrink.runs import Runs
-from seatrial.analysis.shrink.symptom import Sighting, Symptom, state_of
-from seatrial.engine import Engine
-from seatrial.errors import SeatrialError
+from seatrial.analysis.shrink.symptom import Symptom, SymptomResult, state_of
+from seatrial.base.errors import SeatrialError
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.pods import is_waiting
-from seatrial.plan import Plan
-from seatrial.transfer.source_pods import as_successor
+from seatrial.replay.source_pods import as_successor
+from seatrial.run.engine import Engine
+from seatrial.run.plan import Plan
 
 _SLOW_TO_GO = ("Namespace", "CustomResourceDefinition")
 """An API server does not remove these at once, so they stay."""
@@ -33,14 +33,14 @@ class Questions(Runs):
             self._engine.close()
         self._engine, self._shown = None, {}
 
-    def look(self, symptom: Symptom, plan: Plan, until: int | None, kinds: Collection[str] | None) -> Sighting:
+    def look(self, symptom: Symptom, plan: Plan, until: int | None, kinds: Collection[str] | None) -> SymptomResult:
         self.count += 1
         with closing(Engine(replace(plan, backend=None, as_recorded=True, skip_unknown_plugins=True))) as model:
             model.advance(until)
             objects = {(kind_of(obj), key_of(obj)): obj for obj in state_of(model, self._kinds) or ()}
             waiting = [key for (kind, key), obj in objects.items() if kind == "Pod" and is_waiting(obj)]
             if waiting != [self._key]:
-                return Sighting(missing=f"{self._key} is not the one pod that waits")
+                return SymptomResult(missing=f"{self._key} is not the one pod that waits")
             pod = objects.pop(("Pod", self._key))
             try:
                 engine = self._engine or self._start(plan)
@@ -50,7 +50,7 @@ class Questions(Runs):
             except SeatrialError:
                 self.close()  # The next question gets a new scheduler.
                 raise
-            return symptom.answered(model, attempt) if attempt else Sighting(missing="the pod is never tried")
+            return symptom.answered(model, attempt) if attempt else SymptomResult(missing="the pod is never tried")
 
     def _start(self, plan: Plan) -> Engine:
         self._engine = engine = Engine(plan)

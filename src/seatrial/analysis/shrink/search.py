@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import TypeVar
 
 from seatrial.analysis.shrink import fields
-from seatrial.analysis.shrink.case import Case, Life, Line
+from seatrial.analysis.shrink.case import Case, CaseEvent, ObjectSpan
 from seatrial.analysis.shrink.questions import Questions
 from seatrial.analysis.shrink.runs import Runs
 from seatrial.analysis.shrink.snapshots import crowds, merged, pod_limit, snapshots, without_slots
-from seatrial.analysis.shrink.symptom import Sighting, Simulated, Symptom
+from seatrial.analysis.shrink.symptom import Simulated, Symptom, SymptomResult
 
 Unit = TypeVar("Unit")
 Report = Callable[[str, int, Case], None]
@@ -27,14 +27,16 @@ class OutOfRunsError(Exception):
 
 
 class Search:
-    def __init__(self, case: Case, symptom: Symptom, first: Sighting, runs: Runs, limit: int, report: Report) -> None:
+    def __init__(
+        self, case: Case, symptom: Symptom, first: SymptomResult, runs: Runs, limit: int, report: Report
+    ) -> None:
         self.best = case
         self.first = first
         self.seen = first
         """What the run of `best` showed."""
-        self.merged: dict[Life, int] = {}
+        self.merged: dict[ObjectSpan, int] = {}
         """Pods that stand for several, and for how many."""
-        self.pod_limits: dict[Life, int] = {}
+        self.pod_limits: dict[ObjectSpan, int] = {}
         """What the limit of pods was, for nodes where it may have been lowered."""
         self._symptom = symptom
         self._runs = runs
@@ -88,7 +90,7 @@ class Search:
         self._report(self._stage, self._runs.count, self.best)
         return self.best is case
 
-    def _run(self, case: Case, *, with_state: bool = False) -> Sighting:
+    def _run(self, case: Case, *, with_state: bool = False) -> SymptomResult:
         if self._runs.count >= self._limit:
             raise OutOfRunsError
         return self._runs.of_case(self._symptom, case, with_state=with_state)
@@ -212,7 +214,7 @@ class Search:
                 else:
                     self._lower_pod_limit(crowd, crowd[max(apart, 1) :])
 
-    def _lower_pod_limit(self, crowd: list[Line], spare: list[Line]) -> None:
+    def _lower_pod_limit(self, crowd: list[CaseEvent], spare: list[CaseEvent]) -> None:
         """A node that has all the pods it may take is as full with fewer of both."""
         node = next((life for life in self.best.firsts if life[:2] == ("Node", crowd[0].node)), None)
         if node and len(crowd) >= (limit := pod_limit(self.best, node)):
@@ -231,8 +233,8 @@ class Search:
             nodes = [life for life in self.best.firsts if life.kind == "Node"]
             self._reduce(nodes, lambda part: self.best.without(set(part), with_pods=False))
 
-    def _drop_groups(self, group_of: Callable[[Line], object]) -> None:
-        groups: dict[object, list[Life]] = {}
+    def _drop_groups(self, group_of: Callable[[CaseEvent], object]) -> None:
+        groups: dict[object, list[ObjectSpan]] = {}
         for life, first in sorted(self.best.firsts.items(), key=lambda each: each[0].kind):
             is_named = life[:2] in (("Pod", self._subject()), ("Node", self.first.node))
             if not is_named and (group := group_of(first)) is not None:
@@ -242,7 +244,7 @@ class Search:
     def _drop_events(self) -> None:
         self._stage = "events"
 
-        def without(part: Sequence[Line]) -> Case:
+        def without(part: Sequence[CaseEvent]) -> Case:
             gone = set(part)
             return self.best.with_lines(line for line in self.best.lines if line not in gone)
 

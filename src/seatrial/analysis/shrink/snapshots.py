@@ -4,20 +4,20 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from seatrial.analysis.shrink.case import Case, Life, Line
-from seatrial.analysis.shrink.symptom import Sighting
+from seatrial.analysis.shrink.case import Case, CaseEvent, ObjectSpan
+from seatrial.analysis.shrink.symptom import SymptomResult
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj, annotations_of, edited, key_of, without_annotations
 from seatrial.kube.pods import SOURCE_NAME, is_finished, node_of, nomination_of
 from seatrial.kube.quantity import from_nanos
 from seatrial.kube.resources import allocatable_of, requests_and_limits, requests_of
-from seatrial.transfer.pod_edits import unscheduled
-from seatrial.transfer.source_pods import without_finalizers
+from seatrial.replay.pod_edits import unscheduled
+from seatrial.replay.source_pods import without_finalizers
 
 _UNITS = (("Gi", 1 << 30), ("Mi", 1 << 20), ("Ki", 1 << 10))
 
 
-def snapshots(case: Case, seen: Sighting, *, guessing: bool = True) -> Iterator[Case]:
+def snapshots(case: Case, seen: SymptomResult, *, guessing: bool = True) -> Iterator[Case]:
     """Guesses at what is enough, from the boldest to the whole state."""
     if seen.state is None or seen.time is None:
         return
@@ -26,7 +26,7 @@ def snapshots(case: Case, seen: Sighting, *, guessing: bool = True) -> Iterator[
         for with_waiting in (False, True) if seen.key else (True,):
             chosen = (_as_source(obj, seen.key) for obj in objects if _is_kept(obj, seen.key, nodes, with_waiting))
             lines = [
-                case.store.line(seen.time, "Add", Life(kind_of(obj), key_of(obj), 0), obj, recorded=True)
+                case.store.line(seen.time, "Add", ObjectSpan(kind_of(obj), key_of(obj), 0), obj, recorded=True)
                 for obj in chosen
             ]
             yield replace(case, lines=tuple(lines), start=seen.time, until=None)
@@ -50,9 +50,9 @@ def _as_source(obj: Obj, pod: str | None) -> Obj:
     return obj
 
 
-def crowds(case: Case, fewest: int) -> Iterator[list[Line]]:
+def crowds(case: Case, fewest: int) -> Iterator[list[CaseEvent]]:
     """The pods of each node that has so many, the largest first. Only those with no history."""
-    by_node: defaultdict[str, list[Line]] = defaultdict(list)
+    by_node: defaultdict[str, list[CaseEvent]] = defaultdict(list)
     changing = {line.life for line in case.lines if line.action != "Add"}
     for life, first in case.firsts.items():
         if first.node and life not in changing:
@@ -67,7 +67,7 @@ def crowds(case: Case, fewest: int) -> Iterator[list[Line]]:
             yield sorted(lines, key=share.__getitem__, reverse=True)
 
 
-def merged(case: Case, lines: list[Line]) -> Case:
+def merged(case: Case, lines: list[CaseEvent]) -> Case:
     """The most important of these pods asks for what all of them did, and the others go."""
     pods = {line: case.store.obj(line) for line in lines}
     heir = max(lines, key=lambda line: pods[line]["spec"].get("priority", 0))
@@ -86,11 +86,11 @@ def merged(case: Case, lines: list[Line]) -> Case:
     return kept.with_lines(case.store.rewritten(line, pod) if line == heir else line for line in kept.lines)
 
 
-def pod_limit(case: Case, node: Life) -> int:
+def pod_limit(case: Case, node: ObjectSpan) -> int:
     return allocatable_of(case.store.obj(case.firsts[node])).get("pods", 0)
 
 
-def without_slots(case: Case, node: Life, pods: Sequence[Line]) -> Case | None:
+def without_slots(case: Case, node: ObjectSpan, pods: Sequence[CaseEvent]) -> Case | None:
     """These pods go, and the node's limit of pods falls by as many. None if it would then take no pod."""
     kept, lines = case.without({line.life for line in pods}), []
     for line in kept.lines:

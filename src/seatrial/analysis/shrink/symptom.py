@@ -6,18 +6,18 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Self
 
-from seatrial.engine import Engine
 from seatrial.kube.kinds import KINDS, apply_rank
 from seatrial.kube.objects import Obj
-from seatrial.plan import Plan
-from seatrial.scheduler.external.attempts import Attempt
-from seatrial.transfer.anonymize.names import Names
+from seatrial.real.scheduler.attempts import Attempt
+from seatrial.record.anonymize.names import Names
+from seatrial.run.engine import Engine
+from seatrial.run.plan import Plan
 
 State = list[Obj]
 
 
 @dataclass(kw_only=True)
-class Sighting:
+class SymptomResult:
     """What one run showed."""
 
     missing: str = ""
@@ -41,7 +41,7 @@ class Sighting:
     """The reasons are those of an attempt, and the cluster may have changed since."""
     warnings: list[str] = field(default_factory=list)
 
-    def is_repeated_by(self, other: "Sighting") -> bool:
+    def is_repeated_by(self, other: "SymptomResult") -> bool:
         """Whether the other run shows this symptom for the same reason."""
         return not other.missing
 
@@ -59,26 +59,26 @@ class Symptom(ABC):
     is_about_placement = False
 
     @abstractmethod
-    def look(self, plan: Plan, until: int | None, kinds: Collection[str] | None) -> Sighting:
+    def look(self, plan: Plan, until: int | None, kinds: Collection[str] | None) -> SymptomResult:
         """Run once. Given the `kinds` that the sources hold, the sighting has the cluster's state too."""
 
-    def answered(self, model: Engine, attempt: Attempt) -> Sighting:
+    def answered(self, model: Engine, attempt: Attempt) -> SymptomResult:
         """What a real scheduler's first attempt at the pod shows. `model` holds the same cluster in memory."""
-        return Sighting(missing="it takes a whole run to show this")
+        return SymptomResult(missing="it takes a whole run to show this")
 
-    def renamed(self, names: Names, seen: Sighting) -> Self:
+    def renamed(self, names: Names, seen: SymptomResult) -> Self:
         return self
 
 
 class Simulated(Symptom):
-    def look(self, plan: Plan, until: int | None, kinds: Collection[str] | None) -> Sighting:
+    def look(self, plan: Plan, until: int | None, kinds: Collection[str] | None) -> SymptomResult:
         with closing(Engine(plan)) as engine:
             sighting = self._look(engine, until, kinds)
-            sighting.warnings = engine.notices.texts()
+            sighting.warnings = engine.warnings.texts()
             return sighting
 
     @abstractmethod
-    def _look(self, engine: Engine, until: int | None, kinds: Collection[str] | None) -> Sighting: ...
+    def _look(self, engine: Engine, until: int | None, kinds: Collection[str] | None) -> SymptomResult: ...
 
 
 def state_of(engine: Engine, kinds: Collection[str] | None) -> State | None:

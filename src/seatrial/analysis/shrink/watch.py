@@ -3,11 +3,11 @@
 from collections import Counter
 
 from seatrial.analysis.explain.one_cluster import not_found
-from seatrial.engine import Engine
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.objects import Obj, annotations_of
 from seatrial.kube.pods import SOURCE_NAME, is_waiting, node_of
 from seatrial.kube.times import format_duration, format_time_exact
+from seatrial.run.engine import Engine
 
 
 class Watch:

@@ -6,7 +6,7 @@ from statistics import fmean
 from seatrial.analysis import verdicts
 from seatrial.analysis.compare.wording import number
 from seatrial.analysis.sweep.table import Cell
-from seatrial.notices import counted
+from seatrial.base.warnings import counted
 
 _CAUSES = 3
 _MOST_LINES = 12

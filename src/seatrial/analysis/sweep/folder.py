@@ -8,9 +8,9 @@ from hashlib import sha256
 from pathlib import Path
 from typing import BinaryIO
 
-from seatrial import system
 from seatrial.analysis.sweep.run import Outcome
-from seatrial.errors import InputError, SeatrialError
+from seatrial.base import system
+from seatrial.base.errors import InputError, SeatrialError
 from seatrial.results.folder import check_writable, is_plain_file, opens_with, refuse_foreign, write_files
 
 JOURNAL, TABLE, PAGE = "sweep-journal.jsonl", "sweep.csv", "report.html"

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from seatrial import limits
-from seatrial.errors import InputError
-from seatrial.trace.json_text import decoded
-from seatrial.trace.yaml_text import yaml_documents
+from seatrial.base import limits
+from seatrial.base.errors import InputError
+from seatrial.sources.text.json_text import decoded
+from seatrial.sources.text.yaml_text import yaml_documents
 
 _NUMBER = r"-?(?:\d{1,18}(?:\.\d{1,9})?|\.\d{1,9})"
 _RANGE = re.compile(rf"({_NUMBER})(x?)\.\.({_NUMBER})(x?)(?::({_NUMBER})x?)?", re.ASCII)
@@ -32,7 +32,7 @@ class NodeCount(NamedTuple):
 OWN_NODES = NodeCount(Fraction(1), is_factor=True)
 
 
-class Setting(NamedTuple):
+class ConfigSetting(NamedTuple):
     path: str
     values: list[Any]
 
@@ -43,7 +43,7 @@ class Grid:
 
     configs: Sequence[str | None]
     """None is the sources' own configuration, or the default."""
-    settings: Sequence[Setting]
+    settings: Sequence[ConfigSetting]
     nodes: Sequence[NodeCount]
     loads: Sequence[Fraction]
     seeds: Sequence[int]
@@ -102,7 +102,7 @@ def parse_seeds(text: str, first: int) -> list[int]:
     return list(range(first, first + int(words[0])))
 
 
-def parse_settings(texts: Sequence[str]) -> list[Setting]:
+def parse_settings(texts: Sequence[str]) -> list[ConfigSetting]:
     """A path that is given again gains values."""
     found: dict[str, dict[str, Any]] = {}
     for text in texts:
@@ -110,7 +110,7 @@ def parse_settings(texts: Sequence[str]) -> list[Setting]:
         if not path or not listed.strip(", "):
             raise InputError(f"--set takes PATH=VALUE,VALUE, like NodeResourcesFit.weight=1,5, not {text!r:.80}")
         found.setdefault(path, {}).update((spelt(value), value) for value in _values(f"--set {path}", listed))
-    return [Setting(path, list(values.values())) for path, values in found.items()]
+    return [ConfigSetting(path, list(values.values())) for path, values in found.items()]
 
 
 def _values(flag: str, listed: str) -> list[Any]:

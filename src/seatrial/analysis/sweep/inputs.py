@@ -12,18 +12,18 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 
-from seatrial import system
-from seatrial.cluster.plane import keeper
-from seatrial.errors import InputError, SeatrialError, reworded
-from seatrial.plan import Plan
-from seatrial.scripts import start_script
-from seatrial.trace.files import File
-from seatrial.trace.folders import entries_under, kustomized_files
-from seatrial.trace.load_files import series_named_in
-from seatrial.trace.rows import is_json_lines_recording
-from seatrial.trace.sources import SOURCE_SUFFIX
-from seatrial.trace.table import Table
-from seatrial.transfer.hooks import load_hooks
+from seatrial.base import system
+from seatrial.base.errors import InputError, SeatrialError, reworded
+from seatrial.base.scripts import start_script
+from seatrial.real.control_plane import keeper
+from seatrial.run.plan import Plan
+from seatrial.sources.folders import entries_under, kustomized_files
+from seatrial.sources.formats.manifests.load_files import series_named_in
+from seatrial.sources.formats.recording.rows import is_json_lines_recording
+from seatrial.sources.hooks import load_hooks
+from seatrial.sources.opening import SOURCE_SUFFIX
+from seatrial.sources.table import Table
+from seatrial.sources.text.files import File
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def copy_inputs(
     sources = [str(each.source if isinstance(each, Table) else each) for each in plan.sources]
     given = {path: Path(path) for path in (*sources, *map(str, plan.plugins), *hook_paths)}
     if plan.backend and (binary := plan.backend.scheduler_binary):
-        from seatrial.scheduler.external.launch import find_binary
+        from seatrial.real.scheduler.launch import find_binary
 
         given[str(binary)] = find_binary(binary)
     pipes = {path: f"pipes/{number}" for number, path in enumerate(given) if name_of(path) != path}

@@ -18,15 +18,15 @@ from seatrial import __version__
 from seatrial.analysis.processes import in_processes
 from seatrial.analysis.sweep import build
 from seatrial.analysis.sweep.inputs import Inputs, packed, scratch_folder, unpack
-from seatrial.analysis.sweep.run import Outcome, Run, make_run, outcome_of
-from seatrial.errors import InputError, SeatrialError
+from seatrial.analysis.sweep.run import Outcome, SweepRun, make_run, outcome_of
+from seatrial.base.errors import InputError, SeatrialError
 
 CONNECT_SECONDS = 10
 _LOOK_UP_SECONDS = 2
 
 
 def runs_on_dask(
-    address: str, inputs: Inputs, folder: Path, runs: Sequence[Run], tell: Callable[[str], None]
+    address: str, inputs: Inputs, folder: Path, runs: Sequence[SweepRun], tell: Callable[[str], None]
 ) -> Generator[tuple[int, Outcome], None, None]:
     """Each run's number and outcome, as they finish. Dask gives a lost worker's runs to another."""
     with _connected(address) as client:

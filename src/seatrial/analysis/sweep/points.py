@@ -6,17 +6,17 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from seatrial import limits
 from seatrial.analysis.sweep.grid import OWN_NODES, Grid, decimal, spelt
-from seatrial.analysis.sweep.run import Run
+from seatrial.analysis.sweep.run import SweepRun
 from seatrial.analysis.sweep.settings import with_values
-from seatrial.analysis.sweep.survey import Survey
-from seatrial.engine import Engine
-from seatrial.errors import InputError
+from seatrial.analysis.sweep.survey import SourceSurvey
+from seatrial.base import limits
+from seatrial.base.errors import InputError
+from seatrial.base.warnings import Warnings
 from seatrial.kube.objects import Obj
 from seatrial.kube.times import resolve_moment
-from seatrial.notices import Notices
-from seatrial.plan import Plan
+from seatrial.run.engine import Engine
+from seatrial.run.plan import Plan
 from seatrial.scheduler.config.loader import UNNAMED
 from seatrial.scheduler.config.types import SchedulerConfig, idle_warnings
 
@@ -24,13 +24,13 @@ from seatrial.scheduler.config.types import SchedulerConfig, idle_warnings
 class Point(NamedTuple):
     place: dict[str, Any]
     """Its value on each axis, as the table shows it."""
-    run: Run
+    run: SweepRun
 
 
 def points_of(
-    plan: Plan, grid: Grid, until: str | None, name_of: Callable[[str], str], notices: Notices
+    plan: Plan, grid: Grid, until: str | None, name_of: Callable[[str], str], warnings: Warnings
 ) -> list[Point]:
-    timeline = plan.timeline(Notices())
+    timeline = plan.timeline(Warnings())
     begin = timeline.begin
     if begin < timeline.start:
         raise InputError("--from is before the sources' start; give a later moment")
@@ -42,29 +42,29 @@ def points_of(
         ({"scheduler_config": name, **values}, document, loaded)
         for config in grid.configs
         for name in [name_of(config) if config else "recorded" if own else "default"]
-        for values, document, loaded in _documents(plan, grid, config, own, name, notices)
+        for values, document, loaded in _documents(plan, grid, config, own, name, warnings)
     ]
     for text in idle_warnings(*(loaded for _, _, loaded in configs)):
-        notices.say(text)
+        warnings.add(text)
     return [
         Point(
             {**place, "nodes": str(nodes), "load": int(load) if load.denominator == 1 else float(load), "seed": seed},
-            Run(document, nodes, load, seed, until),
+            SweepRun(document, nodes, load, seed, until),
         )
         for (place, document, _), nodes, load, seed in product(configs, grid.nodes, grid.loads, grid.seeds)
     ]
 
 
 def _documents(
-    plan: Plan, grid: Grid, config: str | None, own: Obj | None, name: str, notices: Notices
+    plan: Plan, grid: Grid, config: str | None, own: Obj | None, name: str, warnings: Warnings
 ) -> Iterator[tuple[dict[str, Any], Obj | None, SchedulerConfig]]:
-    said, said_again = Notices(), Notices()
+    said, said_again = Warnings(), Warnings()
     base = plan.load_config(config or own, said)
     plan.load_config(base.document, said_again)
     repeated = {text.replace(UNNAMED, base.name or UNNAMED) for text in said_again.texts()}
     for text in said.texts():  # Runs get the document as v1, so they cannot tell of its conversion.
         if text not in repeated:
-            notices.say(text)
+            warnings.add(text)
     if not grid.settings:
         _check_plugins(plan, base.document)
         yield {}, base.document if config else None, base
@@ -74,7 +74,7 @@ def _documents(
         chosen = dict(zip((each.path for each in grid.settings), values, strict=True))
         try:
             document = with_values(base, chosen.items(), code)
-            loaded = plan.load_config(document, Notices())
+            loaded = plan.load_config(document, Warnings())
             _check_plugins(plan, document)
         except InputError as error:
             asked = " ".join(f"--set {path}={spelt(value):.60}" for path, value in chosen.items())
@@ -89,7 +89,7 @@ def _check_plugins(plan: Plan, document: Obj) -> None:
         Engine(replace(plan, sources=(), start_from=None, scheduler_config=document)).close()
 
 
-def check_sizes(survey: Survey, grid: Grid) -> None:
+def check_sizes(survey: SourceSurvey, grid: Grid) -> None:
     for nodes in grid.nodes:
         if nodes == OWN_NODES:
             continue

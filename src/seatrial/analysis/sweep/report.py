@@ -9,8 +9,8 @@ from seatrial.analysis.report_page import page_of
 from seatrial.analysis.sweep import fitting, table
 from seatrial.analysis.sweep.grid import spelt
 from seatrial.analysis.sweep.table import Cell, Summary
-from seatrial.notices import counted
-from seatrial.results.report_markup import section, warnings_box
+from seatrial.base.warnings import counted
+from seatrial.results.report.markup import section, warnings_box
 from seatrial.results.short_names import short_forms
 
 _USUAL = (

@@ -9,20 +9,20 @@ from seatrial.analysis.figures import Figures, Meter
 from seatrial.analysis.sweep.grid import OWN_NODES, NodeCount
 from seatrial.analysis.sweep.inputs import Inputs
 from seatrial.analysis.sweep.scaling import ScaledTimeline, Scaling
-from seatrial.analysis.sweep.survey import Survey, saved_survey
+from seatrial.analysis.sweep.survey import SourceSurvey, saved_survey
 from seatrial.analysis.verdicts import Entries
-from seatrial.engine import Engine
-from seatrial.errors import LimitError, SeatrialError
+from seatrial.base.errors import LimitError, SeatrialError
 from seatrial.kube.objects import Obj
-from seatrial.plan import Plan
+from seatrial.run.engine import Engine
+from seatrial.run.plan import Plan
 from seatrial.scheduler.config.types import idle_warnings
-from seatrial.trace.timeline import Timeline
+from seatrial.sources.timeline import Timeline
 
 _LISTED = 10
 
 
 @dataclass(frozen=True)
-class Run:
+class SweepRun:
     config: Obj | None
     nodes: NodeCount
     load: Fraction
@@ -42,7 +42,7 @@ class Outcome(NamedTuple):
     verdict: Entries | None = None
 
 
-def make_run(inputs: Inputs, folder: Path, run: Run) -> Outcome:
+def make_run(inputs: Inputs, folder: Path, run: SweepRun) -> Outcome:
     with inputs.renaming_errors(folder):
         plan = replace(inputs.plan_in(folder), scheduler_config=run.config, seed=run.seed)
         engine = ScaledEngine(plan, run, saved_survey(folder)) if run.is_scaled else Engine(plan)
@@ -66,11 +66,11 @@ def outcome_of(answer: Outcome | SeatrialError) -> Outcome:
 
 
 class ScaledEngine(Engine):
-    def __init__(self, plan: Plan, run: Run, survey: Survey) -> None:
+    def __init__(self, plan: Plan, run: SweepRun, survey: SourceSurvey) -> None:
         self._run = run
         self._survey = survey
         super().__init__(plan)
 
     def open_timeline(self) -> Timeline:
         timeline = super().open_timeline()
-        return ScaledTimeline(timeline, Scaling(self._survey, self._run.nodes, self._run.load, self.notices))
+        return ScaledTimeline(timeline, Scaling(self._survey, self._run.nodes, self._run.load, self.warnings))

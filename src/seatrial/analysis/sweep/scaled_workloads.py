@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 from seatrial.analysis.sweep.grid import rounded
-from seatrial.analysis.sweep.survey import Survey, job_spec_of
+from seatrial.analysis.sweep.survey import SourceSurvey, job_spec_of
 from seatrial.kube.kinds import HPA, LOAD, SCALABLE
 from seatrial.kube.objects import Obj, controller_of, edited
 from seatrial.kube.quantity import nanos
@@ -14,7 +14,7 @@ KINDS = frozenset((*SCALABLE, "Job", "CronJob", HPA, LOAD))
 class ScaledWorkloads:
     """What rounding gives one workload, it takes from the next: ten of one replica at 1.5 have 15, not 20."""
 
-    def __init__(self, survey: Survey, factor: Fraction) -> None:
+    def __init__(self, survey: SourceSurvey, factor: Fraction) -> None:
         self._survey = survey
         self._factor = factor
         self._before: dict[tuple[str, str], int] = {}

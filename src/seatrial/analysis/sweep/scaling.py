@@ -10,17 +10,17 @@ from msgspec.structs import replace
 from seatrial.analysis.sweep import scaled_workloads
 from seatrial.analysis.sweep.grid import NodeCount, decimal, rounded
 from seatrial.analysis.sweep.node_mix import node_counts, shape_of
-from seatrial.analysis.sweep.survey import Survey, claim_volumes
+from seatrial.analysis.sweep.survey import SourceSurvey, claim_volumes
+from seatrial.base.warnings import Warnings
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import HOSTNAME, Obj, annotated, edited, key_of, labels_of
 from seatrial.kube.pods import COPIED, node_of
 from seatrial.kube.rules import REQUIRED
 from seatrial.kube.volumes import CLAIM, class_of
-from seatrial.notices import Notices
+from seatrial.replay.repacking import without_its_node
 from seatrial.scheduler.plugins.gangs import GROUP_LABEL, POD_GROUP
-from seatrial.trace.event import Event
-from seatrial.trace.timeline import Timeline
-from seatrial.transfer.repacking import without_its_node
+from seatrial.sources.event import Event
+from seatrial.sources.timeline import Timeline
 
 _LONGEST_LABEL = 63
 _OF_A_NEW_CLAIM = ("accessModes", "resources", "volumeMode", "storageClassName")
@@ -29,9 +29,9 @@ _OF_A_NEW_CLAIM = ("accessModes", "resources", "volumeMode", "storageClassName")
 class Scaling:
     """Each object has a count: 0 leaves it out, and 3 adds two copies, which share all of its events."""
 
-    def __init__(self, survey: Survey, nodes: NodeCount, load: Fraction, notices: Notices) -> None:
+    def __init__(self, survey: SourceSurvey, nodes: NodeCount, load: Fraction, warnings: Warnings) -> None:
         self._survey = survey
-        self._notices = notices
+        self._warnings = warnings
         self._counts: dict[tuple[str, str], int] = {}
         self._workloads = scaled_workloads.ScaledWorkloads(survey, load) if load != 1 else None
         self.changes_load = load != 1
@@ -65,7 +65,7 @@ class Scaling:
         kept = {shape_of(node) for name, node in survey.nodes.items() if counts[name]}
         for name, node in survey.nodes.items():
             if shape_of(node) not in kept:
-                self._notices.count("with fewer nodes, none is left of some rare shapes", "node", name)
+                self._warnings.count("with fewer nodes, none is left of some rare shapes", "node", name)
         if later := survey.later_nodes:
             counts |= node_counts(later, rounded(ratio * len(later)))
         self._counts |= {(kind, name): count for name, count in counts.items() for kind in ("Node", "CSINode")}
@@ -86,11 +86,11 @@ class Scaling:
                         counts[CLAIM, claim] = max(counts.get((CLAIM, claim), 1), count)
                     elif claim in survey.claim_classes:
                         text = "copies of pods run without the claims that no StorageClass in the sources can provision"
-                        self._notices.suspect(text, "claim", claim)
+                        self._warnings.add_provisional(text, "claim", claim)
         for name in sorted(survey.gang_workloads if not survey.has_recorded_pods else ()):
-            self._notices.count("a load factor leaves workloads whose pods form a gang as they are", "workload", name)
+            self._warnings.count("a load factor leaves workloads whose pods form a gang as they are", "workload", name)
         if not survey.units and not survey.workloads:
-            self._notices.say(f"the sources hold no pod or workload that the load factor {decimal(load)} applies to")
+            self._warnings.add(f"the sources hold no pod or workload that the load factor {decimal(load)} applies to")
 
     def _versions(self, event: Event) -> list[Obj]:
         obj, is_whole = event.obj, event.action != "Delete"

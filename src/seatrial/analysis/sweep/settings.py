@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from seatrial.errors import InputError, nearest
+from seatrial.base.errors import InputError, nearest
 from seatrial.kube.objects import Obj
 from seatrial.scheduler.config.fields import ARGUMENTS, CONFIGURATION
 from seatrial.scheduler.config.plugin_sets import listed

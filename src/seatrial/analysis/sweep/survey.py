@@ -5,46 +5,46 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from seatrial.base.warnings import Warnings
 from seatrial.kube.kinds import HPA, SCALABLE, kind_of
 from seatrial.kube.objects import EMPTY, Obj, controller_of, is_terminating, key_of, labels_of
 from seatrial.kube.pods import belongs_to_node, is_finished, pod_template_of, target_of
 from seatrial.kube.resources import requests_of
 from seatrial.kube.volumes import CLAIM, can_provision, class_of, is_default_class
-from seatrial.notices import Notices
-from seatrial.plan import Plan
+from seatrial.run.plan import Plan
 from seatrial.scheduler.plugins.gangs import GROUP_LABEL
-from seatrial.transfer.source_state import state_at
+from seatrial.sources.state import state_at
 
 _SHARED = {"ReadWriteMany", "ReadOnlyMany"}
 _FILE = "survey.pickle"
 
 
-class Unit(NamedTuple):
+class PodUnit(NamedTuple):
     """Pods that are copied or left out together: one, or a gang."""
 
     likeness: tuple[object, ...]
     pods: list[str]
 
 
-class Workload(NamedTuple):
+class SourceWorkload(NamedTuple):
     size: int
     has_replicas: bool
 
 
 @dataclass
-class Survey:
+class SourceSurvey:
     nodes: dict[str, Obj] = field(default_factory=dict)
     """Those at the beginning of the run or, if it begins with none, all."""
     later_nodes: dict[str, Obj] = field(default_factory=dict)
     node_pods: dict[str, str] = field(default_factory=dict)
     """DaemonSet and static pods, with their nodes."""
-    units: dict[tuple[str, str], Unit] = field(default_factory=dict)
+    units: dict[tuple[str, str], PodUnit] = field(default_factory=dict)
     """By kind and key: Pod or PodGroup."""
     claims_of_pods: dict[str, list[str]] = field(default_factory=dict)
     claim_classes: dict[str, str | None] = field(default_factory=dict)
     """Of the claims that are for one node. None stands for the default class."""
     provisioning: set[str | None] = field(default_factory=set)
-    workloads: dict[tuple[str, str], Workload] = field(default_factory=dict)
+    workloads: dict[tuple[str, str], SourceWorkload] = field(default_factory=dict)
     gang_workloads: set[str] = field(default_factory=set)
     autoscaled: set[tuple[str, str]] = field(default_factory=set)
     has_recorded_pods: bool = False
@@ -85,7 +85,7 @@ class Survey:
             namespace, gang = pod["metadata"]["namespace"], labels_of(pod).get(GROUP_LABEL)
             likeness = (sorted(requests_of(pod).items()), namespace, (controller_of(pod) or EMPTY).get("name", ""))
             name = ("PodGroup", f"{namespace}/{gang}") if gang else ("Pod", key)
-            self.units.setdefault(name, Unit(likeness, [])).pods.append(key)
+            self.units.setdefault(name, PodUnit(likeness, [])).pods.append(key)
             if claims := [each["claimName"] for each in claim_volumes(pod).values()]:
                 self.claims_of_pods[key] = [f"{namespace}/{claim}" for claim in claims]
         self.seen_pods.add(key)
@@ -96,12 +96,12 @@ class Survey:
         elif (controller_of(workload) or EMPTY).get("kind") != "Deployment":
             spec = job_spec_of(workload) if kind.endswith("Job") else workload["spec"]
             size = next((spec[name] for name in ("replicas", "completions", "parallelism") if name in spec), 1)
-            self.workloads.setdefault((kind, key), Workload(size, "replicas" in spec))
+            self.workloads.setdefault((kind, key), SourceWorkload(size, "replicas" in spec))
 
 
-def survey_of(plan: Plan) -> Survey:
-    survey, timeline = Survey(), plan.timeline(Notices())
-    for event in state_at(timeline, timeline.begin, Notices()):
+def survey_of(plan: Plan) -> SourceSurvey:
+    survey, timeline = SourceSurvey(), plan.timeline(Warnings())
+    for event in state_at(timeline, timeline.begin, Warnings()):
         if event.action == "Add":
             survey.note(event.obj, is_opening=True)
     while timeline.next_time() is not None:
@@ -113,13 +113,13 @@ def survey_of(plan: Plan) -> Survey:
     return survey
 
 
-def save_survey(survey: Survey, folder: Path) -> None:
+def save_survey(survey: SourceSurvey, folder: Path) -> None:
     """Beside the copies of the inputs, so that it reaches every worker as they do."""
     (folder / _FILE).write_bytes(pickle.dumps(survey))
 
 
-def saved_survey(folder: Path) -> Survey:
-    survey: Survey = pickle.loads((folder / _FILE).read_bytes())
+def saved_survey(folder: Path) -> SourceSurvey:
+    survey: SourceSurvey = pickle.loads((folder / _FILE).read_bytes())
     return survey
 
 

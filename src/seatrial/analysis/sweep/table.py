@@ -13,9 +13,9 @@ from seatrial.analysis.figures import NAMES, USUAL_OF_RESOURCES, check_name, is_
 from seatrial.analysis.sweep.grid import spelt
 from seatrial.analysis.sweep.points import Point
 from seatrial.analysis.sweep.run import Outcome
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.results.tables import text_cells
-from seatrial.trace.readings import NOTE
+from seatrial.sources.readings import NOTE
 
 Summary = dict[str, Any]
 FIGURES = tuple("node_count" if name == "nodes" else name for name in NAMES)

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from seatrial.analysis.decisions import Entry
+from seatrial.real.scheduler.attempts import Attempt
 from seatrial.scheduler.arrays import Ints, Rows
 from seatrial.scheduler.cache.nodes import NodeArrays
-from seatrial.scheduler.external.attempts import Attempt
 from seatrial.scheduler.framework.runtime import ScheduleResult
 
 _ABSOLUTE = ("NodeResourcesFit", "NodeResourcesBalancedAllocation", "ImageLocality")

@@ -5,19 +5,19 @@ from dataclasses import replace
 from typing import Any
 
 from seatrial.analysis.verify import trust
-from seatrial.analysis.verify.bench import Bench
+from seatrial.analysis.verify.binding_checker import BindingChecker
 from seatrial.analysis.verify.idle_waits import IdleWaits
-from seatrial.analysis.verify.judge import Judge
+from seatrial.analysis.verify.probe_cluster import ProbeCluster
 from seatrial.analysis.verify.queue_order import blocks
 from seatrial.analysis.verify.recorded import Recorded
 from seatrial.analysis.verify.sampling import Sampling
-from seatrial.analysis.verify.steps import LAG, LONGEST_BACKLOG, Binding, Change, Grade, Verdict
-from seatrial.engine import Engine, Progress
+from seatrial.analysis.verify.steps import LAG, LONGEST_BACKLOG, Binding, Grade, GradedBinding, RecordedChange
+from seatrial.base.warnings import IfReplayed, Warnings, counted
 from seatrial.kube.objects import key_of
 from seatrial.kube.times import SECOND, format_time_exact
-from seatrial.notices import IfReplayed, Notices, counted
-from seatrial.plan import Plan
 from seatrial.results.units import seconds
+from seatrial.run.engine import Engine, Progress
+from seatrial.run.plan import Plan
 from seatrial.scheduler.config.types import SchedulerConfig
 
 Report = dict[str, Any]
@@ -35,7 +35,7 @@ def verify(plan: Plan, progress: Progress | None = None) -> Report:
         plan = replace(plan, scheduler_config=_on_all_nodes(config))
     # The engine lends its cluster, scheduler and timeline. Its own loop never runs.
     engine = Engine(replace(plan, as_recorded=plan.backend is None))
-    engine.notices.mute(IfReplayed, True)
+    engine.warnings.mute(IfReplayed, True)
     try:
         with engine.working():
             return _Audit(engine, config or engine.config).run(progress)
@@ -45,8 +45,8 @@ def verify(plan: Plan, progress: Progress | None = None) -> Report:
 
 def _config_of(plan: Plan) -> SchedulerConfig:
     given = plan.scheduler_config
-    source = plan.timeline(Notices()).scheduler_config if given is None else given
-    return plan.load_config(source, Notices())
+    source = plan.timeline(Warnings()).scheduler_config if given is None else given
+    return plan.load_config(source, Warnings())
 
 
 def _on_all_nodes(config: SchedulerConfig) -> dict[str, Any]:
@@ -58,11 +58,11 @@ class _Audit:
     def __init__(self, engine: Engine, config: SchedulerConfig) -> None:
         self._engine = engine
         self._config = config
-        self._bench = bench = Bench(engine)
+        self._bench = bench = ProbeCluster(engine)
         self._recorded = Recorded(engine, bench)
         if engine.real:
             engine.real.open()  # The opening state has been taken from its timeline, so this only starts the scheduler.
-        self._judge = Judge(bench, Sampling(bench, config), self._recorded.ahead)
+        self._judge = BindingChecker(bench, Sampling(bench, config), self._recorded.ahead)
         self._waits = IdleWaits(bench, config.max_backoff_seconds, engine.begin, self._recorded.written)
         self._grades: Counter[Grade] = Counter()
         self._allowances: Counter[str] = Counter()
@@ -82,7 +82,7 @@ class _Audit:
                 waits.look(first.time)
                 for _ in landed:
                     recorded.ahead.popleft()
-                if isinstance(first, Change):
+                if isinstance(first, RecordedChange):
                     judge.apply(first)
                 else:
                     judge.settle(landed, queued)
@@ -104,7 +104,7 @@ class _Audit:
             if isinstance(step, Binding) and step.verdict:
                 self._count(step, step.verdict)
 
-    def _count(self, binding: Binding, verdict: Verdict) -> None:
+    def _count(self, binding: Binding, verdict: GradedBinding) -> None:
         if self._recorded.touches_gap(binding.time, binding.landed):
             self._recorded.unchecked["during_gap"] += 1
             return
@@ -159,7 +159,7 @@ class _Audit:
         ]
 
     def _warnings(self) -> list[str]:
-        warnings = self._engine.notices.texts()
+        warnings = self._engine.warnings.texts()
         if unsearched := len(self._judge.unsearched):
             warnings.append(
                 f"so many bindings are not among the best that {counted(unsearched, 'finding')} had no allowance made "

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from seatrial.analysis.verify.bench import Bench
+from seatrial.analysis.verify.probe_cluster import ProbeCluster
 from seatrial.analysis.verify.steps import WAITING, Binding, Step
 from seatrial.kube.objects import Obj, annotations_of, is_terminating, key_of
 from seatrial.kube.pods import scheduler_of, unschedulable_message
@@ -38,7 +38,7 @@ class _Waiter:
 
 
 @dataclass(slots=True)
-class _Group:
+class _WaiterGroup:
     """Pods that a scheduler cannot tell apart, and the nodes that have fitted them at every look of a stretch."""
 
     members: dict[int, _Waiter] = field(default_factory=dict)
@@ -50,7 +50,7 @@ class _Group:
 
 
 class IdleWaits:
-    def __init__(self, bench: Bench, longest_backoff: int, begin: int, left_out: Container[int]) -> None:
+    def __init__(self, bench: ProbeCluster, longest_backoff: int, begin: int, left_out: Container[int]) -> None:
         self.patience = longest_backoff * SECOND + _EVERY
         self.found: dict[int, IdleWait] = {}
         """Each pod's longest."""
@@ -59,7 +59,7 @@ class IdleWaits:
         self._left_out = left_out
         self._waiters: dict[int, _Waiter] = {}
         self._young: deque[_Waiter] = deque()
-        self._groups: dict[bytes, _Group] = {}
+        self._groups: dict[bytes, _WaiterGroup] = {}
         self._changes = 0
         self._unchanged_since = self._looked_at = begin
         self._credit = _STEPS_PER_QUESTION * (_FIRST_QUESTIONS // 10 if bench.is_real else _FIRST_QUESTIONS)
@@ -93,7 +93,7 @@ class IdleWaits:
             waiter = self._young.popleft()
             if self._waiters.get(waiter.number) is waiter:
                 waiter.likeness = _likeness(waiter.pod)
-                self._groups.setdefault(waiter.likeness, _Group()).members[waiter.number] = waiter
+                self._groups.setdefault(waiter.likeness, _WaiterGroup()).members[waiter.number] = waiter
         for _ in range(len(self._groups)):
             if self._credit <= 0:
                 self.fell_behind = True
@@ -102,7 +102,7 @@ class IdleWaits:
             group = self._groups[likeness] = self._groups.pop(likeness)  # In turn, should the credit not last.
             self._ask(group, now)
 
-    def _ask(self, group: _Group, now: int) -> None:
+    def _ask(self, group: _WaiterGroup, now: int) -> None:
         if group.asked_at != self._changes:
             self._credit -= _STEPS_PER_QUESTION
             group.asked_at = self._changes
@@ -139,7 +139,7 @@ class IdleWaits:
             if not group.members:
                 del self._groups[waiter.likeness]
 
-    def _keep(self, waiter: _Waiter, group: _Group) -> None:
+    def _keep(self, waiter: _Waiter, group: _WaiterGroup) -> None:
         since, before = max(group.since, waiter.since), self.found.get(waiter.number)
         if group.nodes and group.until - since >= (before.until - before.since if before else self.patience):
             pod = waiter.pod

@@ -4,13 +4,8 @@ from collections import Counter, deque
 from dataclasses import dataclass
 from itertools import takewhile
 
-from seatrial.analysis.verify.bench import Bench
-from seatrial.analysis.verify.steps import BOUND, LAG, LONGEST_BACKLOG, WAITING, Binding, Change, Step
-from seatrial.cluster.arrivals import Arrivals
-from seatrial.cluster.clock import VirtualClock
-from seatrial.cluster.memory import MemoryCluster
-from seatrial.cluster.ports import Clock
-from seatrial.engine import Engine
+from seatrial.analysis.verify.probe_cluster import ProbeCluster
+from seatrial.analysis.verify.steps import BOUND, LAG, LONGEST_BACKLOG, WAITING, Binding, RecordedChange, Step
 from seatrial.kube.kinds import WORKLOADS
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, is_terminating, labels_of
 from seatrial.kube.pods import is_finished, node_of, nomination_of, scheduler_of, unschedulable_message
@@ -25,17 +20,21 @@ from seatrial.kube.volumes import (
     mounted_claims,
     waits_for_consumer,
 )
-from seatrial.trace.event import Event, Past
-from seatrial.transfer.applier import Applier
-from seatrial.transfer.source_pods import MirroredPods
-from seatrial.transfer.source_state import state_at
-from seatrial.transfer.workloads import is_edit
+from seatrial.replay.applier import Applier
+from seatrial.replay.source_pods import MirroredPods
+from seatrial.run.engine import Engine
+from seatrial.sim.arrivals import Arrivals
+from seatrial.sim.clock import VirtualClock
+from seatrial.sim.memory_store import MemoryStore
+from seatrial.sim.ports import Clock
+from seatrial.sources.event import Event, Past, is_edit
+from seatrial.sources.state import state_at
 
 _BIND_TIMEOUT = 600 * SECOND
 """How long kube-scheduler waits for a pod's volumes."""
 
 
-class _Cluster(MemoryCluster):
+class _ReportingStore(MemoryStore):
     """Tells of changes to every kind but pods, whichever kinds there turn out to be."""
 
     def __init__(self, clock: Clock, recorded: "Recorded") -> None:
@@ -48,7 +47,7 @@ class _Cluster(MemoryCluster):
             self._recorded.on_object(kind, key, old, new)
 
 
-class _Pods(MirroredPods):
+class _ReportingPods(MirroredPods):
     event: Event
 
     def put(self, key: str, event: Event) -> None:
@@ -57,7 +56,7 @@ class _Pods(MirroredPods):
 
 
 @dataclass(slots=True)
-class _Life:
+class _RecordedPod:
     number: int
     ready: int
     shown: Obj | None = None
@@ -67,7 +66,7 @@ class _Life:
 
 
 class Recorded:
-    def __init__(self, engine: Engine, bench: Bench) -> None:
+    def __init__(self, engine: Engine, bench: ProbeCluster) -> None:
         self.ahead: deque[Step] = deque()
         self.unchecked: Counter[str] = Counter()
         self.other_schedulers: set[str] = set()
@@ -76,12 +75,12 @@ class Recorded:
         self.clock = VirtualClock(engine.begin)
         self._timeline = timeline = engine.site.timeline
         self._bench = bench
-        self._cluster = cluster = _Cluster(self.clock, self)
+        self._cluster = cluster = _ReportingStore(self.clock, self)
         self._arrivals = Arrivals(cluster)
         cluster.watch("Pod", self._on_pod)
-        self._pods = _Pods(cluster, self._arrivals, self, engine.notices)
-        self._applier = Applier(cluster, self._pods, None, engine.notices, engine.plan.hooks, "in verify")
-        self._lives: dict[str, _Life] = {}
+        self._pods = _ReportingPods(cluster, self._arrivals, self, engine.warnings)
+        self._applier = Applier(cluster, self._pods, None, engine.warnings, engine.plan.hooks, "in verify")
+        self._lives: dict[str, _RecordedPod] = {}
         self._claimants: dict[str, str] = {}
         self._assumed: set[Step | None] = set()
         self._bindings: list[Binding] = []
@@ -89,7 +88,7 @@ class Recorded:
         self._burst = (0, 0)
         self._opening = True
         if engine.begin > timeline.start:
-            self._apply(state_at(timeline, engine.begin, engine.notices))
+            self._apply(state_at(timeline, engine.begin, engine.warnings))
         elif timeline.next_time() == engine.begin:
             self._apply(timeline.take())
         self._opening = False
@@ -140,7 +139,7 @@ class Recorded:
         # A real API server lets too little be taken back, such as a claim's binding.
         counts = kind == "Node" or not (self._bench.is_real or kind in WORKLOADS)
         matters = counts and not self._opening and (not old or not new or _essence(kind, old) != _essence(kind, new))
-        self.ahead.append(Change(self.clock.now, (kind, key), old, new, matters))
+        self.ahead.append(RecordedChange(self.clock.now, (kind, key), old, new, matters))
 
     def _read(self, due: int) -> None:
         self.clock.now = due
@@ -154,7 +153,7 @@ class Recorded:
 
     def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
         if old is None:
-            self._lives[key] = _Life(self._arrivals.number(key), self.clock.now)
+            self._lives[key] = _RecordedPod(self._arrivals.number(key), self.clock.now)
             if is_edit(self._pods.event) and not self._pods.event.origin.recorded:
                 self.written.add(self._lives[key].number)
         life = self._lives[key] if new is not None else self._lives.pop(key)
@@ -175,7 +174,7 @@ class Recorded:
         if resident is not life.shown and not (resident and life.shown and _holds_the_same(life.shown, resident)):
             self._show(life, BOUND, resident, matters=True)
 
-    def _on_waiting(self, key: str, life: _Life, old: Obj | None, new: Obj | None) -> None:
+    def _on_waiting(self, key: str, life: _RecordedPod, old: Obj | None, new: Obj | None) -> None:
         refusal = unschedulable_message(new or EMPTY)
         if old is not None and (new is None or refusal != unschedulable_message(old) or new["spec"] != old["spec"]):
             life.ready = self.clock.now
@@ -189,7 +188,7 @@ class Recorded:
         waiting = None if new is None or is_finished(new) else new
         self._show(life, WAITING, waiting, matters=nomination_of(old or EMPTY) != nomination_of(new or EMPTY))
 
-    def _on_binding(self, life: _Life, old: Obj, new: Obj) -> bool:
+    def _on_binding(self, life: _RecordedPod, old: Obj, new: Obj) -> bool:
         """False if it is not one to judge."""
         event, now = self._pods.event, self.clock.now
         binding = life.assumed if life.assumed in self._assumed else None
@@ -212,7 +211,7 @@ class Recorded:
             self._show(life, BOUND, None, matters=True)
         return True
 
-    def _decided_now(self, life: _Life, pod: Obj) -> Binding:
+    def _decided_now(self, life: _RecordedPod, pod: Obj) -> Binding:
         now, (began, latest) = self.clock.now, self._burst
         self._burst = (began if now - latest <= LAG else now, now)
         earliest = max(life.ready, self._burst[0], now - LONGEST_BACKLOG) - LAG
@@ -235,8 +234,10 @@ class Recorded:
             for claim, _ in mounted_claims(pod):
                 self._claimants.pop(claim, None)
 
-    def _show(self, life: _Life, state: str, pod: Obj | None, *, matters: bool) -> None:
-        self.ahead.append(Change(self.clock.now, (state, life.number), life.shown, pod, matters and not self._opening))
+    def _show(self, life: _RecordedPod, state: str, pod: Obj | None, *, matters: bool) -> None:
+        self.ahead.append(
+            RecordedChange(self.clock.now, (state, life.number), life.shown, pod, matters and not self._opening)
+        )
         life.shown = pod
 
 

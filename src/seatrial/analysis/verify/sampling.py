@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from seatrial.analysis.verify.answers import Answer
-from seatrial.analysis.verify.bench import Bench
+from seatrial.analysis.verify.probe_cluster import ProbeCluster
 from seatrial.analysis.verify.steps import Binding
 from seatrial.kube.objects import labels_of
 from seatrial.kube.pods import scheduler_of
@@ -20,7 +20,7 @@ _LEAST_CHANCE = 0.001
 
 
 class Sampling:
-    def __init__(self, bench: Bench, config: SchedulerConfig) -> None:
+    def __init__(self, bench: ProbeCluster, config: SchedulerConfig) -> None:
         self._bench = bench
         self._percentages = {profile.name: profile.percentage_of_nodes_to_score for profile in config.profiles}
         self._by_age: tuple[int, Rows] | None = None

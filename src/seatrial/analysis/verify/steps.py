@@ -25,7 +25,7 @@ class Grade(IntEnum):
     INFEASIBLE = 2
 
 
-class Verdict(NamedTuple):
+class GradedBinding(NamedTuple):
     grade: Grade
     allowance: str
     """What had to be assumed for this grade, if anything."""
@@ -35,7 +35,7 @@ class Verdict(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class Change:
+class RecordedChange:
     time: int
     slot: Slot
     old: Obj | None
@@ -61,7 +61,7 @@ class Binding:
     line: int = 0
     earliest: int = 0
     """The oldest state that the scheduler may have decided on."""
-    verdict: Verdict | None = None
+    verdict: GradedBinding | None = None
     """Set for as long as the pod is on its node on the bench."""
 
     @property
@@ -78,4 +78,4 @@ class Binding:
         return late <= LAG and (self.retried or other.retried or self.ready == other.ready or not late)
 
 
-Step = Change | Binding
+Step = RecordedChange | Binding

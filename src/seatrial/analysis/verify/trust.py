@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from seatrial.notices import counted
+from seatrial.base.warnings import counted
 
 _HIGH = 0.97
 _PARTIAL = 0.8

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Unpack
 
 import click
 
-from seatrial import limits
+from seatrial.base import limits
 from seatrial.cli.options.common import SOURCES_HELP, not_empty
 from seatrial.cli.options.members import member_options
 from seatrial.cli.options.setup import Setup, setup_options, simulation

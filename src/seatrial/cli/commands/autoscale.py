@@ -27,14 +27,14 @@ def autoscale(sources: tuple[str, ...], at: str | None, namespace: str | None, o
       seatrial autoscale checkout.yaml --at 10m
     """
     from seatrial.analysis.autoscale import first_decisions
+    from seatrial.base.warnings import Warnings
     from seatrial.cli.text.autoscale import print_verdicts
-    from seatrial.notices import Notices
 
-    notices = Notices()
+    warnings = Warnings()
     try:
-        moment, verdicts = first_decisions(sources, at, notices, namespace or "default")
+        moment, verdicts = first_decisions(sources, at, warnings, namespace or "default")
     finally:
-        warn(notices.texts())
+        warn(warnings.texts())
     if output == "json":
         print_json([each.as_json() for each in verdicts])
     else:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from seatrial import limits
+from seatrial.base import limits
 from seatrial.cli.options.common import SOURCES_HELP, not_empty, output_option, refuse_second_stdin, repeatable_option
 from seatrial.cli.options.plans import plan_options
 from seatrial.cli.terminal import complain, print_json, warn
@@ -62,7 +62,8 @@ def compare(
       seatrial compare cluster.jsonl.gz --scheduler-binary ./old --scheduler-binary ./new \\
           --fail-if 'wait_seconds.p95 > 1.1x'
     """
-    from seatrial.analysis.compare import contest, report, wording
+    from seatrial.analysis.compare import comparison as contest
+    from seatrial.analysis.compare import report, wording
     from seatrial.analysis.compare.gates import parse_gate
     from seatrial.analysis.pipes import copies_of_pipes
     from seatrial.cli.options.compare_sides import sides_of

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from seatrial.base.warnings import Warnings
 from seatrial.cli.options import recording as shared
 from seatrial.cli.options.anonymize import anonymize_options, check_targets, refuse_keeping
 from seatrial.cli.options.common import (
@@ -17,7 +18,6 @@ from seatrial.cli.options.common import (
 )
 from seatrial.cli.options.tables import Columns, column_option
 from seatrial.cli.terminal import warn
-from seatrial.notices import Notices
 
 
 @click.command(epilog=SOURCES_HELP, short_help="Write any sources as one recording, or cut an incident out of them.")
@@ -63,41 +63,41 @@ def convert(
       seatrial convert recording/ --from 2026-01-31T09:00:00Z --until 2026-01-31T09:30:00Z --out incident.jsonl.gz
       seatrial convert dump.yaml --anonymize --mapping names.json --out to-share.jsonl.gz
     """
-    from seatrial.trace.table import Table
-    from seatrial.transfer import converter
-    from seatrial.transfer.anonymize.anonymizer import Anonymizer, write_mapping
-    from seatrial.transfer.hooks import load_hooks
-    from seatrial.transfer.keeping import Keeping
-    from seatrial.transfer.storing import Detail
+    from seatrial.record import converter
+    from seatrial.record.anonymize.anonymizer import Anonymizer, write_mapping
+    from seatrial.record.redaction.kept_keys import KeptKeys
+    from seatrial.record.storing import Detail
+    from seatrial.sources.hooks import load_hooks
+    from seatrial.sources.table import Table
 
     refuse_keeping(anonymize, redact, keep_annotations, keep_fields)
     refuse_second_stdin(*sources, scheduler_config)
     check_targets([*sources, scheduler_config, *hook_paths], out, mapping, anonymize=anonymize, force=force)
-    notices, keeping = Notices(), Keeping(keep_annotations, keep_fields)
-    anonymizer = Anonymizer(notices) if anonymize else None
+    warnings, keeping = Warnings(), KeptKeys(keep_annotations, keep_fields)
+    anonymizer = Anonymizer(warnings) if anonymize else None
     with shared.on_signals():
         written = converter.convert(
             [Table(source, columns) if columns else source for source in sources],
             Path(out),
-            notices,
+            warnings,
             start_from=start_from,
             until=until,
             detail=Detail.WHOLE if anonymize else shared.detail_of(redact, minimal),
             hooks=load_hooks(hook_paths),
             overwrite=force,
-            scheduler_config=_configuration(scheduler_config, notices) if scheduler_config else None,
+            scheduler_config=_configuration(scheduler_config, warnings) if scheduler_config else None,
             anonymizer=anonymizer,
             keeping=keeping,
             spares_whole=redact is None and not minimal,
         )
         if anonymizer and mapping:
             write_mapping(anonymizer.names, Path(mapping), overwrite=force)
-    warn(notices.texts())
-    shared.print_written(written, keeping, notices.texts(), output)
+    warn(warnings.texts())
+    shared.print_written(written, keeping, warnings.texts(), output)
 
 
-def _configuration(path: str, notices: Notices) -> dict[str, Any]:
+def _configuration(path: str, warnings: Warnings) -> dict[str, Any]:
     """Plugins that are not built in are for whoever replays the recording to supply."""
     from seatrial.scheduler.config.loader import load_config
 
-    return load_config(path, notices, runner="own").document
+    return load_config(path, warnings, runner="own").document

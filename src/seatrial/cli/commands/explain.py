@@ -13,7 +13,7 @@ from seatrial.cli.options.tables import Columns, column_option, with_columns
 from seatrial.cli.terminal import print_json, warn
 
 if TYPE_CHECKING:
-    from seatrial.plan import Plan
+    from seatrial.run.plan import Plan
 
 _PLAIN = ("scheduler_config", "seed", "as_recorded", "start_from", "skip_unknown_plugins", "namespace", "repack")
 
@@ -81,8 +81,8 @@ def explain(
 
 
 def _repeatable_plan(setup: Setup) -> "Plan | None":
-    from seatrial.analysis.explain.resuming.waypoints import is_repeatable
-    from seatrial.plan import Plan
+    from seatrial.analysis.explain.resuming.checkpoints import is_repeatable
+    from seatrial.run.plan import Plan
 
     given: dict[str, Any] = {name: value for name, value in setup.items() if value or type(value) is float}
     if not given.keys() <= {"sources", *_PLAIN}:

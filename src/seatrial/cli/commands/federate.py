@@ -17,8 +17,8 @@ from seatrial.cli.text.federate import write_line
 from seatrial.kube.times import SECOND
 
 if TYPE_CHECKING:
-    from seatrial.cluster.api.connection import Connection
-    from seatrial.federate.endpoints import Endpoints, Health
+    from seatrial.client.connection import Connection
+    from seatrial.multicluster.federate.endpoints import Endpoints, Health
 
 DEFAULT_ADDRESS = ("127.0.0.1", 9378)
 LEASE_SECONDS = (3, 3600)
@@ -119,24 +119,24 @@ def federate(
       seatrial federate --kubeconfig hub --member east=east --member west=west --dry-run
       seatrial federate --kubeconfig hub --member east=east --member west=west --install-crds
     """
-    from seatrial.cluster.api.kubeconfig import load_connection
-    from seatrial.federate.controller import Controller
-    from seatrial.federate.journal import Voice
-    from seatrial.federate.preflight import Settings
+    from seatrial.client.kubeconfig import load_connection
+    from seatrial.multicluster.federate.controller import FederationController
+    from seatrial.multicluster.federate.log import Logger
+    from seatrial.multicluster.federate.preflight import FederateSettings
 
     if unknown := contexts.keys() - members:
         raise click.UsageError(f"--member-context names {min(unknown)}, which no --member does.")
     if not LEASE_SECONDS[0] <= lease_duration / SECOND <= LEASE_SECONDS[1]:
         raise click.UsageError("--lease-duration must be between 3s and 1h.")
-    settings = Settings(lease_seconds=lease_duration // SECOND, **flags)
-    voice = Voice(
+    settings = FederateSettings(lease_seconds=lease_duration // SECOND, **flags)
+    voice = Logger(
         write=lambda entry: click.echo(json.dumps(entry) if output == "json" else plain(write_line(entry))),
         progress=tell,
         warning=lambda text: warn([text]),
     )
     hub = load_connection(kubeconfig, context)
     connections = {name: _member(name, path, contexts.get(name)) for name, path in members.items()}
-    with on_signals(), Controller(hub, connections, settings, voice) as controller:
+    with on_signals(), FederationController(hub, connections, settings, voice) as controller:
         if settings.dry_run:
             controller.prepare()
             controller.rehearse()
@@ -151,7 +151,7 @@ def federate(
 
 
 def _member(name: str, path: str, context: str | None) -> "Connection":
-    from seatrial.cluster.api.kubeconfig import load_connection
+    from seatrial.client.kubeconfig import load_connection
 
     try:
         return load_connection(path, context)
@@ -160,7 +160,7 @@ def _member(name: str, path: str, context: str | None) -> "Connection":
 
 
 def _endpoints(address: tuple[str, int] | None, health: "Health") -> "Endpoints":
-    from seatrial.federate.endpoints import Endpoints
+    from seatrial.multicluster.federate.endpoints import Endpoints
 
     host, port = address or DEFAULT_ADDRESS
     try:

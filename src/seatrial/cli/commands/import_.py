@@ -39,12 +39,12 @@ def import_(
       seatrial import --path cluster.jsonl.gz
       seatrial import --path shop.jsonl --context production -n shop --minimal
     """
-    from seatrial.trace.writer import check_target
-    from seatrial.transfer.importer import import_cluster
-    from seatrial.transfer.keeping import Keeping
+    from seatrial.record.importer import import_cluster
+    from seatrial.record.redaction.kept_keys import KeptKeys
+    from seatrial.record.writer import check_target
 
-    detail, warnings = shared.detail_of(redact, minimal), shared.Warnings()
-    keeping = Keeping(keep_annotations, keep_fields)
+    detail, warnings = shared.detail_of(redact, minimal), shared.PrintedWarnings()
+    keeping = KeptKeys(keep_annotations, keep_fields)
     check_target(Path(path), overwrite=force)
     with shared.on_signals(), shared.captured(source, kinds, detail, keeping, hook_paths, warnings) as capture:
         written = import_cluster(capture, Path(path), overwrite=force)

@@ -28,8 +28,8 @@ def lint(sources: tuple[str, ...], namespace: str | None, columns: Columns, outp
     Example:
       seatrial lint nodes.yaml jobs.yaml stages/
     """
-    from seatrial.lint import PastLimit
-    from seatrial.lint import lint as find
+    from seatrial.analysis.lint import PastLimit
+    from seatrial.analysis.lint import lint as find
 
     findings = find(
         [seatrial.Table(source, columns) if columns else source for source in sources], namespace or "default"

@@ -6,11 +6,11 @@ from typing import Unpack
 
 import click
 
+from seatrial.base.warnings import counted
 from seatrial.cli.options import recording as shared
 from seatrial.cli.options.common import hook_option, not_empty, output_option
 from seatrial.cli.options.live_source import LiveSource, source_options
 from seatrial.cli.terminal import plain, tell
-from seatrial.notices import counted
 
 
 @click.command(short_help="Watch a live cluster into a recording.")
@@ -54,12 +54,12 @@ def record(
       seatrial record --path cluster.jsonl.gz --duration 30m
       seatrial record --path recording --rotate 1h --keep 14d
     """
-    from seatrial.trace.rotation import RotatedFolder
-    from seatrial.transfer.keeping import Keeping, sentences_on
-    from seatrial.transfer.recorder import Recorder, Rotation
+    from seatrial.record.recorder import Recorder, Rotation
+    from seatrial.record.redaction.kept_keys import KeptKeys, sentences_on
+    from seatrial.record.rotation import RotatedFolder
 
-    detail, warnings = shared.detail_of(redact, minimal), shared.Warnings()
-    keeping = Keeping(keep_annotations, keep_fields)
+    detail, warnings = shared.detail_of(redact, minimal), shared.PrintedWarnings()
+    keeping = KeptKeys(keep_annotations, keep_fields)
     _check_destination(Path(path), rotate, keep, force)
     signals: list[int] = []
     with ExitStack() as stack:
@@ -76,8 +76,8 @@ def record(
 
 
 def _check_destination(path: Path, rotate: int | None, keep: int | None, force: bool) -> None:
-    from seatrial.trace.writer import check_target
-    from seatrial.transfer.recorder import SHORTEST_ROTATION
+    from seatrial.record.recorder import SHORTEST_ROTATION
+    from seatrial.record.writer import check_target
 
     if rotate is not None:
         if rotate < SHORTEST_ROTATION:

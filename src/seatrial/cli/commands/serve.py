@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from seatrial import system
+from seatrial.base import system
 from seatrial.cli.options.common import (
     SOURCES_HELP,
     Command,
@@ -24,7 +24,7 @@ from seatrial.cli.options.tables import Columns, column_option, source_of
 from seatrial.cli.terminal import print_json, tell, warn
 
 if TYPE_CHECKING:
-    from seatrial.plan import Plan
+    from seatrial.run.plan import Plan
     from seatrial.server.settings import Settings
 
 
@@ -124,8 +124,8 @@ def serve(
 
 def _plan(settings: "Settings", columns: Columns, pairs: tuple[tuple[str, str], ...], failover: str | None) -> "Plan":
     from seatrial import RealBackend
-    from seatrial.plan import Plan, as_failover_delay, as_members
-    from seatrial.transfer.hooks import load_hooks
+    from seatrial.run.plan import Plan, as_failover_delay, as_members
+    from seatrial.sources.hooks import load_hooks
 
     is_real = settings.backend == "real" or (settings.backend is None and bool(settings.scheduler_binary))
     of_real = {

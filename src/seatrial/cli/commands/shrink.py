@@ -75,8 +75,8 @@ def shrink(out: str, anonymize: bool, mapping: str | None, force: bool, output: 
     from seatrial.analysis.pipes import copies_of_pipes
     from seatrial.analysis.shrink import job
     from seatrial.cli.text.shrink import Progress, print_report, report_of
-    from seatrial.transfer.anonymize.anonymizer import write_mapping
-    from seatrial.transfer.keeping import Keeping
+    from seatrial.record.anonymize.anonymizer import write_mapping
+    from seatrial.record.redaction.kept_keys import KeptKeys
 
     symptom, config, binary = _symptom(options), options["scheduler_config"], options["scheduler_binary"]
     refuse_second_stdin(*options["sources"], config)
@@ -89,7 +89,7 @@ def shrink(out: str, anonymize: bool, mapping: str | None, force: bool, output: 
     with copies_of_pipes() as copies:
         plan = plan_of(options, copies)
         config = config and copies.rereadable(config)
-        order = job.Order(
+        order = job.ShrinkRequest(
             plan=replace(plan, scheduler_config=config, backend=backend, as_recorded=options["as_recorded"]),
             symptom=symptom,
             out=Path(out),
@@ -98,7 +98,7 @@ def shrink(out: str, anonymize: bool, mapping: str | None, force: bool, output: 
             anonymize=anonymize,
             overwrite=force,
             redact=options["redact"],
-            keeping=Keeping(*patterns),
+            keeping=KeptKeys(*patterns),
         )
         try:
             with shared.on_signals(_Interrupts()):
@@ -127,16 +127,16 @@ class _Interrupts:
 
 def _symptom(options: dict[str, Any]) -> "Symptom":
     from seatrial.analysis.explain.one_cluster import pod_key
-    from seatrial.analysis.shrink.check import Check
+    from seatrial.analysis.shrink.check import CommandCheck
     from seatrial.analysis.shrink.crash import Crash
     from seatrial.analysis.shrink.on_node import OnNode
-    from seatrial.analysis.shrink.pending import Pending
+    from seatrial.analysis.shrink.pending import PendingSymptom
 
     if sum(bool(options[name]) for name in ("pending", "on_node", "crash", "check")) != 1:
         raise click.UsageError("Give one symptom: --pending, --on-node, --crash or --check.")
     namespace = options["namespace"] or "default"
     if options["pending"]:
-        return Pending(pod_key(options["pending"], namespace))
+        return PendingSymptom(pod_key(options["pending"], namespace))
     if options["check"]:
         if flag := next((flag for name, flag in _OF_A_RUN.items() if options[name]), None):
             raise click.UsageError(f"With --check only your command runs anything, so put {flag} into that.")
@@ -144,7 +144,7 @@ def _symptom(options: dict[str, Any]) -> "Symptom":
             raise click.UsageError("--check takes a command.")
         if math.isnan(options["check_timeout"]):
             raise click.UsageError("--check-timeout takes a number of seconds.")
-        return Check(options["check"], options["check_timeout"])
+        return CommandCheck(options["check"], options["check_timeout"])
     if options["as_recorded"]:
         raise click.UsageError(
             "With --as-recorded no scheduler decides; use --from T to start from the recorded state."

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Unpack
 import click
 
 import seatrial
-from seatrial import streams
+from seatrial.base import streams
 from seatrial.cli.options.common import hook_option, not_empty, output_option, repack_option
 from seatrial.cli.options.live_source import LiveSource, source_options
 from seatrial.cli.options.recording import duration_option, on_signals
@@ -16,7 +16,7 @@ from seatrial.cli.terminal import tell, warn
 from seatrial.kube.times import SECOND
 
 if TYPE_CHECKING:
-    from seatrial.following.follower import Follower
+    from seatrial.analysis.sync.follower import Follower
 
 _STEP_SECONDS = 0.2
 
@@ -58,10 +58,10 @@ def sync(
       seatrial sync --context production
       seatrial sync --scheduler-config binpack.yaml --duration 1h --out results
     """
+    from seatrial.analysis.sync.follower import Follower
     from seatrial.cli.text.sync import print_summary
-    from seatrial.cluster.api.kubeconfig import load_connection
-    from seatrial.following.follower import Follower
-    from seatrial.transfer.hooks import load_hooks
+    from seatrial.client.kubeconfig import load_connection
+    from seatrial.sources.hooks import load_hooks
 
     if out is not None:
         seatrial.Result.check_write(out)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
+from seatrial.base.warnings import Warnings
 from seatrial.cli.options.common import Command, not_empty
-from seatrial.notices import Notices
 
 
 def anonymize_options(command: Command) -> Command:
@@ -24,16 +24,16 @@ def anonymize_options(command: Command) -> Command:
 
 def check_targets(inputs: Sequence[str | None], out: str, mapping: str | None, *, anonymize: bool, force: bool) -> None:
     """Before any work. `inputs` are all the files that the command reads."""
-    from seatrial.trace.writer import check_target
-    from seatrial.transfer.converter import refuse_own_input
+    from seatrial.record.converter import refuse_own_input
+    from seatrial.record.writer import check_target
 
     if mapping and not anonymize:
         raise click.UsageError("--mapping needs --anonymize.")
     for path in filter(None, (out, mapping)):
-        refuse_own_input(list(filter(None, inputs)), Path(path), Notices())
+        refuse_own_input(list(filter(None, inputs)), Path(path), Warnings())
     check_target(Path(out), overwrite=force)
     if mapping:
-        from seatrial.transfer.anonymize.anonymizer import check_mapping_target
+        from seatrial.record.anonymize.anonymizer import check_mapping_target
 
         check_mapping_target(Path(mapping), Path(out), overwrite=force)
 

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import click
 
-from seatrial import system
+from seatrial.base import system
 from seatrial.kube.objects import is_namespace_name
 
 Command = TypeVar("Command", bound=Callable[..., None])

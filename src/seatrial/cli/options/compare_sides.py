@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
-from seatrial.analysis.compare.contest import Side
+from seatrial.analysis.compare.comparison import Side
 from seatrial.analysis.compare.node_sets import on_nodes
-from seatrial.analysis.pipes import Copies
+from seatrial.analysis.pipes import PipeCopies
 from seatrial.cli.options.plans import plan_of, real_backend, refuse_plane_options
 from seatrial.cli.options.tables import source_of
-from seatrial.plan import Plan
+from seatrial.run.plan import Plan
 
 Choices = dict[str, str | None]
 _FLAGS = {"binaries": "--scheduler-binary", "node_sets": "--nodes", "configs": "--scheduler-config"}
@@ -25,7 +25,7 @@ _REPLACED = (
 )
 
 
-def sides_of(options: dict[str, Any], copies: Copies) -> tuple[Side, Side]:
+def sides_of(options: dict[str, Any], copies: PipeCopies) -> tuple[Side, Side]:
     first, second = _choices(options)
     differing = [name for name in _FLAGS if first[name] != second[name]] or ["configs"]
     plan = plan_of(options, copies)
@@ -58,7 +58,7 @@ def _choices(options: dict[str, Any]) -> tuple[Choices, Choices]:
     return first, second
 
 
-def _side(plan: Plan, choices: Choices, differing: list[str], options: dict[str, Any], copies: Copies) -> Side:
+def _side(plan: Plan, choices: Choices, differing: list[str], options: dict[str, Any], copies: PipeCopies) -> Side:
     binary, nodes, config = choices["binaries"], choices["node_sets"], choices["configs"]
     binary = binary or ("stock" if options["backend"] == "real" and not plan.as_recorded else "built-in")
     if not _is_word(binary, "built-in"):

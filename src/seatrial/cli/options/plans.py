@@ -13,8 +13,8 @@ from seatrial.cli.options.tables import column_option, source_of
 
 if TYPE_CHECKING:
     from seatrial import RealBackend
-    from seatrial.analysis.pipes import Copies
-    from seatrial.plan import Plan
+    from seatrial.analysis.pipes import PipeCopies
+    from seatrial.run.plan import Plan
 
 _OF_ONE_LIVE_RUN = ("target_kubeconfig", "force", "speed")
 _OF_THE_PLANE = {
@@ -37,10 +37,10 @@ def plan_options(*without: str) -> Callable[[Command], Command]:
     return decorate
 
 
-def plan_of(options: dict[str, Any], copies: "Copies") -> "Plan":
+def plan_of(options: dict[str, Any], copies: "PipeCopies") -> "Plan":
     """Without a scheduler configuration or a backend."""
-    from seatrial.plan import Plan
-    from seatrial.transfer.hooks import load_hooks
+    from seatrial.run.plan import Plan
+    from seatrial.sources.hooks import load_hooks
 
     return Plan(
         sources=tuple(source_of(copies.rereadable(path), options["columns"]) for path in options["sources"]),

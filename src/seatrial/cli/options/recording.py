@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from seatrial import InputError, system
+from seatrial import InputError
+from seatrial.base import system
+from seatrial.base.warnings import counted
 from seatrial.cli.options.common import stacked
 from seatrial.cli.options.live_source import LiveSource, comma_separated
 from seatrial.cli.terminal import Page, print_json, warn
 from seatrial.kube.times import SECOND, format_time_exact, parse_span
-from seatrial.notices import counted
 
 if TYPE_CHECKING:
-    from seatrial.transfer.capture import Capture
-    from seatrial.transfer.keeping import Keeping
-    from seatrial.transfer.storing import Detail, Written
+    from seatrial.record.capture import Capture
+    from seatrial.record.redaction.kept_keys import KeptKeys
+    from seatrial.record.storing import Detail, Written
 
 NAME_HELP = "A name that ends in .gz or .zst is compressed."
 _MOST_WARNINGS_KEPT = 1000
@@ -81,14 +82,14 @@ detail_options = stacked(
 
 
 def detail_of(redact: bool | None, minimal: bool) -> "Detail":
-    from seatrial.transfer.storing import Detail
+    from seatrial.record.storing import Detail
 
     if minimal and redact is False:
         raise click.UsageError("--minimal redacts, so it cannot go with --no-redact.")
     return Detail.MINIMAL if minimal else Detail.WHOLE if redact is False else Detail.REDACTED
 
 
-class Warnings:
+class PrintedWarnings:
     """Said at once, since a recorder may run for weeks, and kept for `-o json`."""
 
     def __init__(self) -> None:
@@ -105,14 +106,14 @@ def captured(
     source: LiveSource,
     kinds: tuple[str, ...],
     detail: "Detail",
-    keeping: "Keeping",
+    keeping: "KeptKeys",
     hook_paths: tuple[str, ...],
-    warnings: Warnings,
+    warnings: PrintedWarnings,
 ) -> Iterator["Capture"]:
-    from seatrial.cluster.api.client import ApiClient
-    from seatrial.cluster.api.kubeconfig import load_connection
-    from seatrial.transfer.capture import Capture, Scope
-    from seatrial.transfer.hooks import load_hooks
+    from seatrial.client.client import ApiClient
+    from seatrial.client.kubeconfig import load_connection
+    from seatrial.record.capture import Capture, Scope
+    from seatrial.sources.hooks import load_hooks
 
     scope = Scope(kinds, source["namespaces"], source["selector"], detail, load_hooks(hook_paths), keeping)
     connection = load_connection(source["kubeconfig"], source["context"])
@@ -133,9 +134,9 @@ def on_signals(handler: Callable[[int, Any], None] = signal.default_int_handler)
             signal.signal(number, before)
 
 
-def print_written(written: "Written", keeping: "Keeping", warnings: list[str], output: str) -> None:
+def print_written(written: "Written", keeping: "KeptKeys", warnings: list[str], output: str) -> None:
+    from seatrial.record.redaction.kept_keys import sentences_on
     from seatrial.results.units import span
-    from seatrial.transfer.keeping import sentences_on
 
     if output == "json":
         times = {"start": format_time_exact(written.start), "end": format_time_exact(written.end)}

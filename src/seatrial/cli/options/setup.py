@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 import click
 
 import seatrial
-from seatrial import system
+from seatrial.base import system
 from seatrial.cli.options.common import (
     hook_option,
     namespace_option,
@@ -95,7 +95,7 @@ setup_options = stacked(
 
 
 def simulation(setup: Setup) -> "Simulation":
-    from seatrial.transfer.hooks import load_hooks
+    from seatrial.sources.hooks import load_hooks
 
     context = click.get_current_context()
     backend = _backend(setup)

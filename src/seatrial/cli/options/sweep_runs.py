@@ -7,20 +7,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from seatrial.analysis.pipes import Copies, copies_of_pipes
-from seatrial.analysis.sweep.campaign import Campaign, Where
+from seatrial.analysis.pipes import PipeCopies, copies_of_pipes
 from seatrial.analysis.sweep.folder import JOURNAL, PAGE, TABLE, Folder
 from seatrial.analysis.sweep.grid import Grid
 from seatrial.analysis.sweep.inputs import Inputs, copy_inputs, scratch_folder
 from seatrial.analysis.sweep.points import Point, check_sizes, points_of
+from seatrial.analysis.sweep.runner import SweepRunner, Where
 from seatrial.analysis.sweep.survey import save_survey, survey_of
 from seatrial.analysis.sweep.table import Summary, summary_of
+from seatrial.base.warnings import Warnings, counted
 from seatrial.cli.options.plans import plan_of, real_backend, refuse_plane_options
 from seatrial.cli.options.setup import is_real
 from seatrial.cli.terminal import tell, warn
 from seatrial.cli.text.sweep import run_counter
-from seatrial.notices import Notices, counted
-from seatrial.plan import Plan
+from seatrial.run.plan import Plan
 
 
 class Ready(NamedTuple):
@@ -36,23 +36,23 @@ def prepared(grid: Grid, options: dict[str, Any], out: Path | None) -> Iterator[
     """Whatever is wrong with the input is found here, before anything is written."""
     with scratch_folder() as scratch:
         with copies_of_pipes() as copies, redirect_stdout(sys.stderr):  # What a plugin prints is no result.
-            plan, notices = _plan(options, copies), Notices()
+            plan, warnings = _plan(options, copies), Warnings()
             hooks = tuple(map(copies.rereadable, options["hook_paths"]))
             ours = [(out / name).resolve() for name in (JOURNAL, TABLE, PAGE)] if out else []
             inputs = copy_inputs(plan, hooks, scratch, copies.renamed, ours)
             grid = replace(grid, configs=[each and copies.rereadable(each) for each in grid.configs])
             with inputs.renaming_errors(scratch):
                 plan = inputs.plan_in(scratch)
-                points = points_of(plan, grid, options["until"], copies.renamed, notices)
+                points = points_of(plan, grid, options["until"], copies.renamed, warnings)
                 if any(point.run.is_scaled for point in points):
                     _prepare_scaling(plan, grid, scratch)
             sources = [copies.renamed(copies.rereadable(path)) for path in options["sources"]]
-        yield Ready(inputs, scratch, points, sources, copies.renamed(notices.texts()))
+        yield Ready(inputs, scratch, points, sources, copies.renamed(warnings.texts()))
 
 
 def swept(ready: Ready, folder: Folder | None, options: dict[str, Any]) -> tuple[Summary, int]:
     """Also gives the exit status."""
-    campaign = Campaign(ready.inputs, ready.scratch, [point.run for point in ready.points], folder)
+    campaign = SweepRunner(ready.inputs, ready.scratch, [point.run for point in ready.points], folder)
     if folder and campaign.reused:
         tell(f"{campaign.reused:,} of {counted(len(ready.points), 'run')} found finished in {folder.path}")
     try:
@@ -72,11 +72,11 @@ def _prepare_scaling(plan: Plan, grid: Grid, scratch: Path) -> None:
     save_survey(survey, scratch)
 
 
-def _plan(options: Any, copies: Copies) -> Plan:
+def _plan(options: Any, copies: PipeCopies) -> Plan:
     plugins = tuple(map(copies.rereadable, options["plugin_paths"]))
     plan = plan_of(options | {"hook_paths": (), "plugin_paths": plugins}, copies)
     if is_real(options):
-        from seatrial.scheduler.external.launch import check_args
+        from seatrial.real.scheduler.launch import check_args
 
         check_args(options["scheduler_args"])
         plan = replace(plan, backend=real_backend(options, options["scheduler_binary"]))

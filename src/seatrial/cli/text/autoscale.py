@@ -2,19 +2,19 @@
 
 import math
 
-from seatrial.analysis.autoscale import Verdict
-from seatrial.autoscale.decision import ACTIVE, LIMITED
-from seatrial.autoscale.proposals import Proposal
-from seatrial.autoscale.spec import DOWN_WINDOW, Metric
+from seatrial.analysis.autoscale import HpaAnswer
+from seatrial.base.warnings import counted
 from seatrial.cli.terminal import Page
+from seatrial.controllers.hpa.decision import ACTIVE, LIMITED
+from seatrial.controllers.hpa.proposals import Proposal
+from seatrial.controllers.hpa.spec import DOWN_WINDOW, Metric
 from seatrial.kube.times import format_duration, format_time
-from seatrial.notices import counted
 
 _BYTES = (("Gi", 2**30), ("Mi", 2**20), ("Ki", 2**10))
 _STEP = "    "
 
 
-def print_verdicts(moment: int, verdicts: list[Verdict]) -> None:
+def print_verdicts(moment: int, verdicts: list[HpaAnswer]) -> None:
     page = Page()
     page.line(f"The first reconcile of a controller that starts at {format_time(moment)}", dim=True)
     for verdict in verdicts:
@@ -31,7 +31,7 @@ def print_verdicts(moment: int, verdicts: list[Verdict]) -> None:
     page.print()
 
 
-def _outcome(verdict: Verdict) -> str:
+def _outcome(verdict: HpaAnswer) -> str:
     current, desired = verdict.decision.current, verdict.decision.desired
     if current is None:
         return "cannot scale"
@@ -104,7 +104,7 @@ def _conclusion(proposal: Proposal, ratio: str) -> str:
     return f"{ratio} x {counted(proposal.counted, 'pod')} = {product}, rounded up"
 
 
-def _afterwards(verdict: Verdict) -> list[str]:
+def _afterwards(verdict: HpaAnswer) -> list[str]:
     decision, spec = verdict.decision, verdict.spec
     if decision.desired is None:
         partly = any(not each.error for each in decision.proposals)

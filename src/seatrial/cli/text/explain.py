@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from seatrial.base.warnings import counted
 from seatrial.cli.terminal import Page, some
 from seatrial.cli.text.extender import add_extenders
 from seatrial.cli.text.score_table import add_scores
 from seatrial.cli.text.wait import add_wait, moment
-from seatrial.notices import counted
 from seatrial.results import wording
 
 Entry = dict[str, Any]

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from seatrial.base.warnings import counted
 from seatrial.cli.terminal import Page, some
-from seatrial.notices import counted
 
 _NAMES = 6
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+from seatrial.base.warnings import counted
 from seatrial.cli.options.setup import Setup, command_line
 from seatrial.cli.terminal import VERDICT_COLOURS, Page, can_draw, plain, some
-from seatrial.notices import counted
 from seatrial.results import wording
 from seatrial.results.units import percent, span
 

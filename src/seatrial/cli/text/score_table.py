@@ -3,8 +3,8 @@
 import sys
 from typing import Any
 
+from seatrial.base.warnings import counted
 from seatrial.cli.terminal import Page, plain, some
-from seatrial.notices import counted
 
 Scores = dict[str, dict[str, int]]
 _TOP = 6

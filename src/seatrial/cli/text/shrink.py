@@ -8,13 +8,13 @@ from typing import Any, cast
 import click
 
 from seatrial.analysis.shrink.case import Case
-from seatrial.analysis.shrink.check import Check
-from seatrial.analysis.shrink.job import Order, Shrunk
+from seatrial.analysis.shrink.check import CommandCheck
+from seatrial.analysis.shrink.job import ShrinkRequest, Shrunk
+from seatrial.base.warnings import counted
 from seatrial.cli.options.setup import Setup, command_line
 from seatrial.cli.terminal import Page
 from seatrial.kube.times import format_duration
-from seatrial.notices import counted
-from seatrial.transfer.keeping import sentences_on
+from seatrial.record.redaction.kept_keys import sentences_on
 
 _LISTED = 25
 _IN_THE_FILE = {"scheduler_config": None, "start_from": None, "hook_paths": (), "namespace": None}
@@ -46,7 +46,7 @@ class Progress:
             click.echo(f"\r{'':{self.drawn}}\r", nl=False, err=True)
 
 
-def report_of(order: Order, shrunk: Shrunk, options: dict[str, Any], mapping: str | None) -> dict[str, Any]:
+def report_of(order: ShrinkRequest, shrunk: Shrunk, options: dict[str, Any], mapping: str | None) -> dict[str, Any]:
     case, seen, first = shrunk.case, shrunk.seen, shrunk.first
     pod = seen.pod or seen.suspect
     return {
@@ -84,8 +84,8 @@ def report_of(order: Order, shrunk: Shrunk, options: dict[str, Any], mapping: st
     }
 
 
-def _reproduction(order: Order, case: Case, pod: str | None, options: dict[str, Any]) -> str:
-    if isinstance(order.symptom, Check):
+def _reproduction(order: ShrinkRequest, case: Case, pod: str | None, options: dict[str, Any]) -> str:
+    if isinstance(order.symptom, CommandCheck):
         return order.symptom.command_for(str(order.out))
     setup = cast(Setup, options | _IN_THE_FILE | {"sources": (str(order.out),), "seed": case.seed})
     until = None if case.until is None else format_duration(case.until - case.start)

@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
+from seatrial.analysis.sync.comparison import Difference
+from seatrial.base.warnings import counted
 from seatrial.cli.terminal import Page
-from seatrial.following.comparison import Difference
 from seatrial.kube.times import format_time, format_time_exact
-from seatrial.notices import counted
 from seatrial.results import wording
 from seatrial.results.units import span
 

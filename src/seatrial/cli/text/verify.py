@@ -2,10 +2,10 @@
 
 from typing import Any, cast
 
+from seatrial.base.warnings import counted
 from seatrial.cli.options.setup import Setup, command_line
 from seatrial.cli.options.tables import with_columns
 from seatrial.cli.terminal import Page, some
-from seatrial.notices import counted
 from seatrial.results import wording
 from seatrial.results.reasons import gist
 from seatrial.results.units import span

@@ -3,8 +3,8 @@
 from itertools import groupby
 from typing import Any
 
+from seatrial.base.warnings import counted
 from seatrial.cli.terminal import Page
-from seatrial.notices import counted
 from seatrial.results.reasons import reasons, without_preemption_tally
 from seatrial.results.units import span
 

@@ -4,16 +4,16 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Protocol
 
-from seatrial.cluster.ports import Clock, Cluster, Watcher
+from seatrial.base.warnings import Warnings
 from seatrial.kube.kinds import apply_rank
 from seatrial.kube.objects import Obj
-from seatrial.notices import Notices
 from seatrial.scheduler.cache.nodes import NodeArrays
 from seatrial.scheduler.cache.plugin_requests import PluginRequests
 from seatrial.scheduler.cache.pod_counts import PodCountIndex, TermsInUse
 from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
 from seatrial.scheduler.cache.pod_matrix import PodMatrix
 from seatrial.scheduler.cache.queries import Query
+from seatrial.sim.ports import Clock, ClusterStore, Watcher
 
 
 class ObjectSource(Protocol):
@@ -27,7 +27,7 @@ class ObjectSource(Protocol):
 class Watches:
     """The plugins' watchers. Unlike the store's own, they can be replaced, and are told of a snapshot's changes."""
 
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: ClusterStore) -> None:
         self._cluster = cluster
         self._watchers: dict[str, list[Watcher]] = {}
         self.of_snapshots: dict[str, list[Watcher]] = {}
@@ -56,7 +56,7 @@ class Watches:
 
 
 class Cache:
-    def __init__(self, cluster: Cluster, clock: Clock, notices: Notices, seed: int) -> None:
+    def __init__(self, cluster: ClusterStore, clock: Clock, warnings: Warnings, seed: int) -> None:
         self.cluster: ObjectSource = cluster
         """Plugins must read this attribute each time, since a snapshot takes its place."""
         self.undo: list[Callable[[], object]] | None = None
@@ -65,7 +65,7 @@ class Cache:
         self.clock = clock
         self.began = clock.now
         self.plugin_requests = PluginRequests()
-        self.notices = notices
+        self.warnings = warnings
         self.seed = seed
         self.earlier_arrivals: list[int] = []
         """The numbers that its first pods had in the simulation from which they were exported."""

@@ -8,12 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from seatrial.errors import InputError, nearest
+from seatrial.base.errors import InputError, nearest
+from seatrial.base.warnings import Lenient, Warnings
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.pods import DEFAULT_SCHEDULER
 from seatrial.kube.resources import is_extended
 from seatrial.kube.rules import check_range
-from seatrial.notices import Lenient, Notices
 from seatrial.scheduler.config.fields import ARGUMENTS
 from seatrial.scheduler.config.plugin_args import check_qualified_name, plugin_args
 from seatrial.scheduler.config.plugin_sets import entry_path, expand, listed
@@ -22,8 +22,8 @@ from seatrial.scheduler.config.versions import KIND, SUCCESSORS, V1, as_v1, enab
 from seatrial.scheduler.framework.profile import ProfileConfig
 from seatrial.scheduler.plugins.registry import BUILT_IN, COSCHEDULING, IN_TREE, Catalogue
 from seatrial.scheduler.validation import Misconfigured, Step, at, check_field
-from seatrial.trace.config_place import ConfigPlace
-from seatrial.trace.lines import steps_of
+from seatrial.sources.config_place import ConfigPlace
+from seatrial.sources.text.lines import steps_of
 
 if TYPE_CHECKING:
     from seatrial.scheduler.config.sources import FoundConfig
@@ -41,7 +41,7 @@ _REFUSING_POINTS = ("multiPoint", "preEnqueue", "preFilter", "filter", "reserve"
 
 def load_config(
     source: str | os.PathLike[str] | Obj | None,
-    notices: Notices,
+    warnings: Warnings,
     *,
     skip_unknown_plugins: bool = False,
     runner: Runner = "built-in",
@@ -62,7 +62,7 @@ def load_config(
     if found is None:
         config = _resolve({"apiVersion": V1, "kind": KIND}, None, IN_TREE, registry)
     else:
-        name, own = found.name, Notices()
+        name, own = found.name, Warnings()
         try:
             document = as_v1(found.document, name, own, is_open=runner == "own")
             if not may_read_files:
@@ -80,9 +80,9 @@ def load_config(
             raise found.located(error) from None
         config = replace(config, omissions=tuple(own.texts(Lenient)))
         for text in own.texts():
-            notices.say(text)
+            warnings.add(text)
     if config.registry:
-        config.registry.review(config.profiles, notices)
+        config.registry.review(config.profiles, warnings)
     return config
 
 
@@ -99,15 +99,15 @@ def written_at(place: str | None) -> Iterator[None]:
 
 
 def _for_runner(
-    document: Obj, name: str, notices: Notices, runner: Runner, registry: "Registry | None", *, skip: bool
+    document: Obj, name: str, warnings: Warnings, runner: Runner, registry: "Registry | None", *, skip: bool
 ) -> SchedulerConfig:
     if runner == "own":
         return _as_written(document, name, DEFAULT_NUMBERS | document)
     built_in = BUILT_IN if runner == "built-in" and not _means_a_namesake(document, skip=skip) else IN_TREE
     known = {**built_in, **(registry.catalogue if registry else {})}
-    _report_unknown_plugins(document, known, name, notices, runner, skip=skip)
+    _report_unknown_plugins(document, known, name, warnings, runner, skip=skip)
     config = _resolve(_without_unknown_plugins(document) if runner == "stock" else document, name, built_in, registry)
-    _report_idle_entries(config.document, known, name, notices)
+    _report_idle_entries(config.document, known, name, warnings)
     return config
 
 
@@ -269,7 +269,7 @@ def _left_to_extenders(extenders: list[Obj]) -> list[str]:
 
 
 def _report_unknown_plugins(
-    document: Obj, known: Catalogue, name: str, notices: Notices, runner: Runner, *, skip: bool
+    document: Obj, known: Catalogue, name: str, warnings: Warnings, runner: Runner, *, skip: bool
 ) -> None:
     unknown = [plugin for plugin in enabled_plugins(document) if plugin not in known]
     if "" in unknown or "*" in unknown:
@@ -288,7 +288,7 @@ def _report_unknown_plugins(
     text = f"These plugins of {name} are not modelled and were left out, so placements may differ: {described}"
     sets = (profile.get("plugins", EMPTY) for profile in document.get("profiles", ()))
     refusing = {plugin for each in sets for plugin in listed(each, "enabled", *_REFUSING_POINTS)}
-    notices.say(text if refusing.isdisjoint(unknown) else Lenient(text))
+    warnings.add(text if refusing.isdisjoint(unknown) else Lenient(text))
 
 
 def _enabling(document: Obj, plugin: str) -> tuple[Step, ...]:
@@ -313,19 +313,19 @@ def _without_unknown_plugins(document: Obj) -> Obj:
     return document
 
 
-def _report_idle_entries(document: Obj, catalogue: Catalogue, name: str, notices: Notices) -> None:
+def _report_idle_entries(document: Obj, catalogue: Catalogue, name: str, warnings: Warnings) -> None:
     """kube-scheduler passes over these in silence, which hides a misspelt name."""
     known = {*catalogue, *enabled_plugins(document), "*"}
     for profile in document.get("profiles", ()):
         disabled = dict.fromkeys(listed(profile.get("plugins", EMPTY), "disabled"))
         if idle := [_described(plugin, catalogue) for plugin in disabled if plugin not in known]:
-            notices.say(f"{name} disables plugins that Kubernetes 1.34 does not have, to no effect: {', '.join(idle)}")
+            warnings.add(f"{name} disables plugins that Kubernetes 1.34 does not have, to no effect: {', '.join(idle)}")
         configured = [entry.get("name", "") for entry in profile.get("pluginConfig", ()) if entry.get("args")]
         read = {*IN_TREE.keys() & ARGUMENTS.keys(), *set(enabled_plugins(document)).difference(IN_TREE)}
         unread = [each for each in configured if each not in read]
         if unread:
             described = ", ".join(_described(plugin, catalogue) for plugin in unread)
-            notices.say(f"{name} has args that no enabled plugin reads: {described}")
+            warnings.add(f"{name} has args that no enabled plugin reads: {described}")
 
 
 def _described(plugin: str, known: Catalogue) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.rules import PREFERRED, REQUIRED, check_choice, check_node_term, check_range
 from seatrial.kube.times import parse_duration

@@ -9,17 +9,17 @@ from typing import Any
 
 import msgspec
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
+from seatrial.base.memory_limit import in_memory
 from seatrial.kube.objects import Obj
 from seatrial.scheduler.config.fields import CONFIGURATION
 from seatrial.scheduler.config.versions import KIND, is_of_group
 from seatrial.scheduler.validation import Misconfigured
-from seatrial.trace.content import whole_text
-from seatrial.trace.documents import documents_in
-from seatrial.trace.files import File
-from seatrial.trace.json_text import Document, Text, decoded
-from seatrial.trace.lines import line_of, repeated_keys_in, steps_of
-from seatrial.trace.room import in_memory
+from seatrial.sources.text.content import whole_text
+from seatrial.sources.text.documents import documents_in
+from seatrial.sources.text.files import File
+from seatrial.sources.text.json_text import Document, Text, decoded
+from seatrial.sources.text.lines import line_of, repeated_keys_in, steps_of
 
 _LITERAL_BLOCK = re.compile(rb":\s+\|[-+\d]*\s*(#.*)?$")
 
@@ -151,7 +151,7 @@ def _in_value(value: Any, name: str, place: _ConfigLocation) -> Iterator[FoundCo
 
 
 def _in_config_map(data: Obj, name: str, place: _ConfigLocation) -> Iterator[FoundConfig]:
-    from seatrial.trace.yaml_text import yaml_documents
+    from seatrial.sources.text.yaml_text import yaml_documents
 
     for key, text in data.items():
         if isinstance(text, str) and KIND in text:

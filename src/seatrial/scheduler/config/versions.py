@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
+from seatrial.base.warnings import Warnings
 from seatrial.kube.objects import EMPTY, Obj
-from seatrial.notices import Notices
 from seatrial.scheduler.config.fields import ARGUMENTS, CONFIGURATION
 from seatrial.scheduler.config.plugin_sets import listed
 from seatrial.scheduler.plugins.registry import IN_TREE
@@ -40,27 +40,27 @@ _BETA_NOTES = {
 }
 
 
-def as_v1(document: Obj, name: str, notices: Notices, *, is_open: bool = False) -> Obj:
+def as_v1(document: Obj, name: str, warnings: Warnings, *, is_open: bool = False) -> Obj:
     """The document as a well-formed v1. One with no version, as kube-scheduler-simulator exports it, may be old.
 
     If it `is_open`, it is for a binary that may know more fields than 1.34 does.
     """
     version = document.get("apiVersion")
     if version == V1:
-        return _checked({**document, "kind": KIND}, name, notices, is_open)
+        return _checked({**document, "kind": KIND}, name, warnings, is_open)
     if version in (f"{_GROUP}/v1beta1", f"{_GROUP}/v1alpha2", f"{_GROUP}/v1alpha1"):
         raise _too_old(document)
     if version not in (None, *_BETA_NOTES):
         raise Misconfigured(f"apiVersion is {str(version)[:80]!r}; use {V1}", "apiVersion")
     if version:
-        notices.say(
+        warnings.add(
             f"{name} is {version.partition('/')[2]}, which Kubernetes 1.34 no longer reads. It is run as v1, "
             f"with 1.34's plugins and default weights{_BETA_NOTES[version]}"
         )
     kept = {key: value for key, value in document.items() if key not in _REMOVED_FIELDS}
-    upgraded = _checked({**kept, "apiVersion": V1, "kind": KIND}, name, notices, is_open)
+    upgraded = _checked({**kept, "apiVersion": V1, "kind": KIND}, name, warnings, is_open)
     if dropped := [each for each in enabled_plugins(upgraded) if each in _VOLUME_LIMITS]:
-        notices.say(
+        warnings.add(
             f"{name} enables {', '.join(dropped)}, which Kubernetes 1.34 no longer has. "
             "They are left out; NodeVolumeLimits counts those volumes now"
         )
@@ -79,14 +79,14 @@ def enabled_plugins(document: Obj) -> list[str]:
     return list(dict.fromkeys(name for each in profiles for name in listed(each.get("plugins", EMPTY), "enabled")))
 
 
-def _checked(document: Obj, name: str, notices: Notices, is_open: bool) -> Obj:
+def _checked(document: Obj, name: str, warnings: Warnings, is_open: bool) -> Obj:
     copy: Obj = checked(document, CONFIGURATION, is_open=True)
     if is_open:
         return copy
     newer = [part for profile in copy.get("profiles", ()) for part in _take_out_newer(profile)]
     if newer:
         parts = ", ".join(dict.fromkeys(newer))
-        notices.say(f"{name} has settings of a Kubernetes after 1.34, which were left out: {parts}")
+        warnings.add(f"{name} has settings of a Kubernetes after 1.34, which were left out: {parts}")
     closed: Obj = checked(copy if newer else document, CONFIGURATION)
     return closed
 

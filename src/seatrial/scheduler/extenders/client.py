@@ -13,8 +13,8 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
-from seatrial import limits
-from seatrial.cluster.api.connection import advice_on_name
+from seatrial.base import limits
+from seatrial.client.connection import advice_on_name
 from seatrial.kube.objects import Obj
 from seatrial.scheduler.extenders.settings import ExtenderConfig
 from seatrial.scheduler.framework.interface import ExtenderError

@@ -8,8 +8,8 @@ from hashlib import blake2b
 import msgspec
 import numpy as np
 
+from seatrial.base.warnings import Lenient
 from seatrial.kube.objects import EMPTY, Obj
-from seatrial.notices import Lenient
 from seatrial.scheduler.arrays import Ints, Rows
 from seatrial.scheduler.cache.cache import Cache
 from seatrial.scheduler.cache.nodes import NodeArrays
@@ -144,7 +144,7 @@ class ExtenderCalls:
             self.calls.append((extender.name, verb, {"error": str(error), "ignored": ignored}))
             effect = "it was passed over" if ignored else "the attempt failed"
             text = f"the extender {extender.name} failed at {verb}, so {effect}"
-            extender.cache.notices.count(
+            extender.cache.warnings.count(
                 Lenient(text) if verb == "filter" and ignored else text, "call", f"{self._pod.key} ({error})"
             )
             if not ignored:

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from seatrial.cluster.api.connection import Connection
-from seatrial.cluster.api.credentials import KeyPair, content_of
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
+from seatrial.base.warnings import Lenient, Warnings
+from seatrial.client.connection import Connection
+from seatrial.client.credentials import KeyPair, content_of
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.times import SECOND, parse_duration
-from seatrial.notices import Lenient, Notices
 
 VERBS = ("filter", "prioritize", "preempt", "bind")
 _DEFAULT_TIMEOUT = 5 * SECOND
@@ -44,7 +44,7 @@ class _Address(NamedTuple):
 
 
 def allowed_extenders(
-    written: list[Obj], allowed: bool | Collection[str], name: str, notices: Notices, *, skip_others: bool
+    written: list[Obj], allowed: bool | Collection[str], name: str, warnings: Warnings, *, skip_others: bool
 ) -> tuple[ExtenderConfig, ...]:
     """In the order in which they are asked, which puts ignorable ones last."""
     listed = () if isinstance(allowed, bool) else [allowed] if isinstance(allowed, str) else allowed
@@ -62,7 +62,7 @@ def allowed_extenders(
             )
         text = f"{text}, so pods are placed without asking those of {name}: {refused}"
         may_refuse = any(each.get("filterVerb") or each.get("bindVerb") for each in written if each not in called)
-        notices.say(Lenient(text) if may_refuse else text)
+        warnings.add(Lenient(text) if may_refuse else text)
     return tuple(sorted(map(_settings, called), key=lambda extender: extender.ignorable))
 
 

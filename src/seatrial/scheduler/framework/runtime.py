@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from seatrial.draws import Draws
+from seatrial.base.draws import Draws
 from seatrial.kube.objects import EMPTY
 from seatrial.scheduler.arrays import Ints, Mask, Rows, greatest
 from seatrial.scheduler.cache.cache import Cache

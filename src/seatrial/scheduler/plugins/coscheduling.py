@@ -107,7 +107,7 @@ class Coscheduling(PostFilterPlugin):
             return None
         if group is None:
             text = "pods name a PodGroup that is not in the sources at that time, so Coscheduling refuses them"
-            self.cache.notices.count(text, "attempt", f"{pod.key} ({gang.key})")
+            self.cache.warnings.count(text, "attempt", f"{pod.key} ({gang.key})")
             return "PodGroup not found"
         gang.assigned.add(pod.key)
         if len(gang.assigned) >= group.min_member:

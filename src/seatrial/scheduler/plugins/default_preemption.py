@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from seatrial.draws import Draws
+from seatrial.base.draws import Draws
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.pods import is_preemption_victim
 from seatrial.kube.selectors import Selector, label_selector, matches

@@ -1,8 +1,8 @@
 """The pods that count in default spread constraints. Mirrors pkg/scheduler/framework/plugins/helper/spread.go."""
 
+from seatrial.base.warnings import IfBuiltIn
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.selectors import Selector, equality_selector, label_selector
-from seatrial.notices import IfBuiltIn
 from seatrial.scheduler.cache.cache import Cache
 from seatrial.scheduler.cache.signature import PodSignature
 
@@ -46,7 +46,7 @@ class DefaultSelectors:
     def _infer(self, signature: PodSignature, owner: str) -> Selector:
         if owner not in self._inferred:
             self._inferred.add(owner)
-            self._cache.notices.count(
+            self._cache.warnings.count(
                 IfBuiltIn(
                     "the source lacks some pods' ReplicaSets or StatefulSets, "
                     "so their selectors for default spreading were inferred from the pods' labels"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.objects import Obj, labels_of
 from seatrial.kube.pods import is_finished, node_of
 from seatrial.kube.quantity import amount

@@ -108,12 +108,12 @@ class NodeVolumeLimits(FrameworkPlugin):
         cluster = self.cache.cluster
         # A provisioner with a slash in its name is no CSI driver, and has no limit.
         if not cluster.all("CSINode") and any("/" not in disk.driver for disk in disks):
-            self.cache.notices.say(
+            self.cache.warnings.add(
                 "Pods with CSI volumes were scheduled with no limit on volumes per node, as the cluster had no "
                 "CSINodes; add `kubectl get csinodes -o yaml` to the sources"
             )
         elif cluster.all("VolumeAttachment") and any(disk.driver in self._attachments.drivers for disk in disks):
-            self.cache.notices.say(
+            self.cache.warnings.add(
                 "VolumeAttachments stay as the sources give them: they count against a node's volume limit "
                 "even where this run moved or preempted the pod"
             )

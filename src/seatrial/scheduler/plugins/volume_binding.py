@@ -115,7 +115,7 @@ class VolumeBinding(FrameworkPlugin):
             return False
         storage_class = self.cache.cluster.get("StorageClass", class_of(claim))
         if storage_class is None:
-            self.cache.notices.say(
+            self.cache.warnings.add(
                 f"The StorageClass {class_of(claim)} was missing when a pod needed it, so its claims could not be "
                 "provisioned; if the sources left it out, add `kubectl get storageclass -o yaml`"
             )

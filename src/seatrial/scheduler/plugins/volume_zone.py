@@ -67,7 +67,7 @@ class VolumeZone(FrameworkPlugin):
             if volume := cluster.get(VOLUME, name):
                 return volume
             if not cluster.all(VOLUME):
-                self.cache.notices.say(
+                self.cache.warnings.add(
                     "A pod's claim was bound when the cluster had no PersistentVolumes; "
                     "if the sources left them out, add `kubectl get pv -o yaml`"
                 )

@@ -170,10 +170,10 @@ class PluginAdapter(PostFilterPlugin):
         if text in self._cleared:
             return
         if holds:
-            self.cache.notices.suspect(text, "plugin", self.name)
+            self.cache.warnings.add_provisional(text, "plugin", self.name)
         else:
             self._cleared.add(text)
-            self.cache.notices.withdraw(text, self.name)
+            self.cache.warnings.withdraw(text, self.name)
 
     def _call(self, method: str, read: Callable[[Any], Any], *arguments: Any) -> Any:
         function = self._methods.get(method)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.objects import Obj
 from seatrial.scheduler.python.answers import anything
 from seatrial.scheduler.python.api import MARK, Plugin

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from seatrial import system
-from seatrial.errors import Fault, PluginError
+from seatrial.base import system
+from seatrial.base.errors import PluginError, UserCodeFault
 from seatrial.kube.times import format_duration, format_time_exact
 from seatrial.scheduler.cache.cache import Cache
 from seatrial.scheduler.python.views import Node, Nodes, Pod
@@ -67,7 +67,7 @@ def code_of(function: Any) -> tuple[str, int] | None:
     return (code.co_filename, code.co_firstlineno) if code else None
 
 
-def cause(error: BaseException, home: tuple[str, int] | None) -> Fault:
+def cause(error: BaseException, home: tuple[str, int] | None) -> UserCodeFault:
     """With the last line that ran in the user's own file. The exit that a signal causes is raised again."""
     if isinstance(error, SystemExit) and error.code in _TOLD_TO_END:
         raise error
@@ -75,7 +75,7 @@ def cause(error: BaseException, home: tuple[str, int] | None) -> Fault:
     theirs = [frame for frame in frames if not frame[0].startswith(_OURS)]
     place = [home, *theirs, *(frame for frame in theirs if home and frame[0] == home[0])][-1]
     exception = None if isinstance(error, AnswerError) else type(error).__name__
-    return Fault(exception, str(error), (place[0], place[1]) if place and place[1] else None)
+    return UserCodeFault(exception, str(error), (place[0], place[1]) if place and place[1] else None)
 
 
 def described(answer: object) -> str:

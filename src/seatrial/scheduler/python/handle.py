@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import partial
 
-from seatrial import limits
+from seatrial.base import limits
 from seatrial.kube.kinds import KINDS
 from seatrial.kube.objects import Obj
 from seatrial.kube.times import SECOND
@@ -53,7 +53,7 @@ class Cluster:
         """By `namespace/name`, or `name`. From now on, pods that the plugin refused are retried when these change."""
         if kind not in self._watched:
             if "." not in kind and kind not in (*KINDS, *_OTHER_CORE_KINDS) and not self._cache.cluster.all(kind):
-                self._cache.notices.say(
+                self._cache.warnings.add(
                     f"The plugin {self._plugin.name} read objects of the unknown kind {kind!r}. Name a kind like "
                     "ConfigMap, and a custom one with its group, like PodGroup.scheduling.x-k8s.io"
                 )

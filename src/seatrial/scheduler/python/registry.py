@@ -10,16 +10,16 @@ from importlib.metadata import entry_points
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from seatrial.errors import InputError, nearest
+from seatrial.base.errors import InputError, nearest
+from seatrial.base.warnings import Warnings
 from seatrial.kube.mentions import keys_in
-from seatrial.notices import Notices
 from seatrial.scheduler.framework.profile import ProfileConfig
 from seatrial.scheduler.plugins.registry import BUILT_IN, IN_TREE, Catalogue
 from seatrial.scheduler.python.api import MARK, Plugin
 from seatrial.scheduler.python.definition import PluginDefinition, check_saveable
 from seatrial.scheduler.python.guard import cause, described
-from seatrial.trace.content import whole_text
-from seatrial.trace.files import File
+from seatrial.sources.text.content import whole_text
+from seatrial.sources.text.files import File
 
 ENTRY_POINTS = "seatrial.plugins"
 _WHAT_A_PLUGIN_IS = "a subclass of seatrial.plugin.Plugin, or a function under @filter_plugin or @score_plugin"
@@ -109,13 +109,13 @@ class Registry:
                     raise InputError(f"{origin} is not {_WHAT_A_PLUGIN_IS}")
                 self._add(source, entry.name)
 
-    def review(self, profiles: Sequence[ProfileConfig], notices: Notices) -> None:
+    def review(self, profiles: Sequence[ProfileConfig], warnings: Warnings) -> None:
         """Refuse hooks that aim at nothing, and warn of whatever is loaded to no effect."""
         known = {**BUILT_IN, **self.catalogue}
         for hook in self.hooks:
             _check_hook(hook, known)
         for text in self.idle_warnings(profiles):
-            notices.say(text)
+            warnings.add(text)
 
     def idle_warnings(self, profiles: Sequence[ProfileConfig]) -> Iterator[str]:
         running = {(name, point) for each in profiles for point, names in each.plugins.items() for name in names}

@@ -177,7 +177,7 @@ class Nodes:
         if resource in _PLAIN_NAMES or "/" in resource or resource.startswith("hugepages-"):
             return
         if not self._cache.nodes.allocatable[resource].any():
-            self._cache.notices.say(
+            self._cache.warnings.add(
                 f"A plugin asked how much {resource!r} nodes have, which is 0. Resources have names such as cpu, "
                 "memory and nvidia.com/gpu"
             )

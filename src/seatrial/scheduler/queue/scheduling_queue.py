@@ -4,12 +4,12 @@ from collections.abc import Collection, Hashable, Iterable
 from heapq import heappop, heappush
 from typing import Any
 
-from seatrial.cluster.ports import Clock
 from seatrial.scheduler.cache.cache import Cache
 from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
 from seatrial.scheduler.framework.interface import FrameworkPlugin
 from seatrial.scheduler.plugins.queueing import PrioritySort
 from seatrial.scheduler.queue.backlog import Backlog, Backoff, QueuedPodInfo, ResourceNeed, UnschedulableGroup
+from seatrial.sim.ports import Clock
 
 
 class SchedulingQueue:

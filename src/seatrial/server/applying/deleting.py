@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from seatrial.cluster.memory import MemoryCluster
-from seatrial.fleet.hub import Hub
 from seatrial.kube.defaults import SYSTEM_PRIORITIES
 from seatrial.kube.kinds import KINDS, WORKLOADS, kind_of
 from seatrial.kube.objects import (
@@ -27,11 +25,13 @@ from seatrial.kube.volumes import (
     volume_name_of,
 )
 from seatrial.kube.workloads import is_recorded
+from seatrial.run.cluster import SimulatedCluster
+from seatrial.run.fleet.hub import Hub
 from seatrial.server.bodies import BODY
-from seatrial.server.refusals import Refusal
-from seatrial.server.run import Run
-from seatrial.site import Site
-from seatrial.trace.event import Event, Origin
+from seatrial.server.http_error import HttpError
+from seatrial.server.run import EditedRun
+from seatrial.sim.memory_store import MemoryStore
+from seatrial.sources.event import Event, Origin
 
 _PROTECTED = {"Namespace": ("default", "kube-system", "kube-public"), "PriorityClass": tuple(SYSTEM_PRIORITIES)}
 _FINALIZERS = {CLAIM: "kubernetes.io/pvc-protection", VOLUME: "kubernetes.io/pv-protection"}
@@ -45,12 +45,12 @@ class Delete:
     kind: str
     key: str
 
-    def check(self, run: Run) -> tuple[str, list[str]]:
+    def check(self, run: EditedRun) -> tuple[str, list[str]]:
         """What will become of the object, and warnings about that."""
         place = run.editable(self.cluster)
         obj = existing(place, self.kind, self.key)
         if self.key in _PROTECTED.get(self.kind, ()):
-            raise Refusal(403, f"the {self.kind} {self.key} is built in, and cannot be deleted")
+            raise HttpError(403, f"the {self.kind} {self.key} is built in, and cannot be deleted")
         if hold := _hold(place.cluster, obj):
             return "terminating", [hold]
         owner = controller_of(obj) if self.kind == "Pod" and not is_finished(obj) else None
@@ -58,7 +58,7 @@ class Delete:
             return "deleted", [f"its {owner['kind']} {owner['name']} is not simulated, so nothing replaces the pod"]
         return "deleted", []
 
-    def apply(self, run: Run) -> None:
+    def apply(self, run: EditedRun) -> None:
         site = run.place(self.cluster)
         if isinstance(site, Hub):
             existing(site, self.kind, self.key)
@@ -77,14 +77,14 @@ class Delete:
         forget(site, self.kind, self.key, run.now)
 
 
-def existing(site: Site | Hub, kind: str, key: str) -> Obj:
+def existing(site: SimulatedCluster | Hub, kind: str, key: str) -> Obj:
     obj = site.cluster.get(kind, key)
     if obj is None:
-        raise Refusal(404, f"there is no {kind} {key[:320]} at this moment")
+        raise HttpError(404, f"there is no {kind} {key[:320]} at this moment")
     return obj
 
 
-def forget(site: Site, kind: str, key: str, now: int) -> None:
+def forget(site: SimulatedCluster, kind: str, key: str, now: int) -> None:
     """Remove the object at once. The applier also forgets one that only the simulation has removed."""
     if kind in WORKLOADS:
         site.applier.take_over(kind, key)
@@ -100,14 +100,14 @@ def forget(site: Site, kind: str, key: str, now: int) -> None:
         site.cluster.update(held, edited(held, "metadata", finalizers=None))
 
 
-def stop_following(site: Site, obj: Obj) -> None:
+def stop_following(site: SimulatedCluster, obj: Obj) -> None:
     """The source's later versions of a claim or volume would undo what the user did."""
     if is_recorded(obj) and site.applier.workloads:
         text = f"{obj['kind']} {key_of(obj)} was changed, so the source's later events for it were dropped"
         site.applier.workloads.drop_from_now(obj["kind"], key_of(obj), obj, text)
 
 
-def _hold(cluster: MemoryCluster, obj: Obj) -> str:
+def _hold(cluster: MemoryStore, obj: Obj) -> str:
     kind, key = kind_of(obj), key_of(obj)
     if kind == VOLUME and storage_phase(obj) == "Bound" and cluster.get(CLAIM, claim_key_of(obj)):
         return f"{kind} {key} is bound, so it stays Terminating until its claim {claim_key_of(obj)} is deleted"
@@ -117,7 +117,7 @@ def _hold(cluster: MemoryCluster, obj: Obj) -> str:
     return ""
 
 
-def _delete_later(site: Site, obj: Obj) -> None:
+def _delete_later(site: SimulatedCluster, obj: Obj) -> None:
     """The volume binder removes the finalizer."""
     kind = kind_of(obj)
     stop_following(site, obj)
@@ -128,7 +128,7 @@ def _delete_later(site: Site, obj: Obj) -> None:
         _leave_volume_to_binder(site, obj)
 
 
-def _leave_volume_to_binder(site: Site, claim: Obj) -> None:
+def _leave_volume_to_binder(site: SimulatedCluster, claim: Obj) -> None:
     if (volume := site.cluster.get(VOLUME, volume_name_of(claim))) and is_recorded(volume):
         site.cluster.update(volume, without_annotations(volume, RECORDED))
 

@@ -3,18 +3,18 @@
 from collections import ChainMap, defaultdict
 from collections.abc import Mapping
 
-from seatrial.cluster.memory import MemoryCluster
-from seatrial.cluster.ports import Clock
-from seatrial.cluster.quotas import Quotas
 from seatrial.kube.kinds import QUOTA, kind_of
 from seatrial.kube.objects import EMPTY, Obj, edited, key_of
 from seatrial.kube.volumes import CLAIM, class_of, request_of
 from seatrial.server.applying.resizes import resize_faults
-from seatrial.server.strict.places import Faults, Place
+from seatrial.server.strict.places import Faults, FieldValue
+from seatrial.sim.memory_store import MemoryStore
+from seatrial.sim.ports import Clock
+from seatrial.sim.quotas import Quotas
 
 
-class Draft:
-    def __init__(self, cluster: MemoryCluster, clock: Clock, size: int) -> None:
+class DraftCluster:
+    def __init__(self, cluster: MemoryStore, clock: Clock, size: int) -> None:
         """`size` is the number of objects in the request."""
         self._cluster, self._clock, self._size = cluster, clock, size
         self.new: defaultdict[str, dict[str, Obj]] = defaultdict(dict)
@@ -29,7 +29,7 @@ class Draft:
 
     def clashes(self, obj: Obj, old: Obj | None) -> Faults:
         """What the other objects rule out."""
-        kind, key, place = kind_of(obj), key_of(obj), Place(obj)
+        kind, key, place = kind_of(obj), key_of(obj), FieldValue(obj)
         if kind == "Pod" and old:
             yield from resize_faults(old, obj, self)
         elif kind == "PriorityClass" and obj.get("globalDefault") and not (old and old.get("globalDefault")):
@@ -77,7 +77,7 @@ class Draft:
         if self._node_ports is None:
             services = self._cluster.all("Service").items()
             self._node_ports = {
-                port["nodePort"].value: key for key, each in services for port in Place(each)["spec.ports"]
+                port["nodePort"].value: key for key, each in services for port in FieldValue(each)["spec.ports"]
             }
         return self._node_ports
 

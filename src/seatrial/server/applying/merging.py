@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.applying import APPLIED_SPEC, LAST_APPLIED, applied_workload, merged
 from seatrial.kube.custom_resources import is_custom
 from seatrial.kube.kinds import SCALABLE, WORKLOADS, kind_of

@@ -4,9 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from seatrial.cluster.memory import MemoryCluster
-from seatrial.cluster.ports import Clock
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.admission import admit
 from seatrial.kube.applying import STATUS_BY_CONTROLLER
 from seatrial.kube.kinds import KINDS, WORKLOADS, apply_rank, kind_of
@@ -16,17 +14,19 @@ from seatrial.kube.schema import described
 from seatrial.kube.volumes import VOLUME, storage_phase
 from seatrial.kube.workloads import is_recorded
 from seatrial.server.applying import merging
-from seatrial.server.applying.draft import Draft
+from seatrial.server.applying.draft import DraftCluster
 from seatrial.server.applying.pastes import Pasted
-from seatrial.server.refusals import Refusal
+from seatrial.server.http_error import HttpError
 from seatrial.server.strict.fields import WrongType, undecodable
-from seatrial.server.strict.places import Fault, Place
+from seatrial.server.strict.places import FieldError, FieldValue
 from seatrial.server.strict.rules import broken_rules
 from seatrial.server.strict.updates import changes, forbidden_changes
-from seatrial.trace.manifest import CREATE_AT, DELETE_AT
+from seatrial.sim.memory_store import MemoryStore
+from seatrial.sim.ports import Clock
+from seatrial.sources.formats.manifests.reader import CREATE_AT, DELETE_AT
 
 
-class Wish(NamedTuple):
+class ApplyRequest(NamedTuple):
     pasted: Pasted
     keeps_record: bool = False
     """It is a manifest that is applied, and so leaves a note of itself."""
@@ -39,16 +39,16 @@ class Wish(NamedTuple):
 
 
 class Step(NamedTuple):
-    wish: Wish
+    wish: ApplyRequest
     result: Literal["created", "configured", "unchanged"]
     obj: Obj
     """With its defaults, and without what a server sets."""
     warnings: list[str]
 
 
-def planned(wishes: Sequence[Wish], cluster: MemoryCluster, clock: Clock) -> list[Step]:
+def planned(wishes: Sequence[ApplyRequest], cluster: MemoryStore, clock: Clock) -> list[Step]:
     """In the order of the wishes, or a Refusal at the line of a field."""
-    draft, steps = Draft(cluster, clock, len(wishes)), {}
+    draft, steps = DraftCluster(cluster, clock, len(wishes)), {}
     # The first mistake in the text is the one to show, though objects are applied in another order.
     for wish in wishes:
         current = cluster.get(kind_of(wish.pasted.obj), key_of(wish.pasted.obj))
@@ -57,17 +57,17 @@ def planned(wishes: Sequence[Wish], cluster: MemoryCluster, clock: Clock) -> lis
         pasted = wish.pasted
         kind, key = kind_of(pasted.obj), key_of(pasted.obj)
         if key in draft.new[kind]:
-            raise pasted.refusal(Fault("metadata.name", "it is there twice; keep one"))
+            raise pasted.refusal(FieldError("metadata.name", "it is there twice; keep one"))
         try:
             current = cluster.get(kind, key)
             steps[index] = step = _update(wish, current, draft) if current else _creation(wish, draft)
             _refuse_first(pasted, draft.clashes(step.obj, current) if step.result != "unchanged" else (), status=422)
             draft.take(step.obj, current)
-        except Refusal:
+        except HttpError:
             raise
         except InputError as error:
             field = error.field or ("metadata.name" if hasattr(error, "status") else "")
-            raise Refusal(getattr(error, "status", 400), f"{pasted.event.where_is(field)}: {error}") from None
+            raise HttpError(getattr(error, "status", 400), f"{pasted.event.where_is(field)}: {error}") from None
     return [steps[index] for index in range(len(wishes))]
 
 
@@ -79,7 +79,7 @@ def as_new(obj: Obj) -> Obj:
     return new
 
 
-def _creation(wish: Wish, draft: Draft) -> Step:
+def _creation(wish: ApplyRequest, draft: DraftCluster) -> Step:
     written = wish.pasted.obj
     obj = as_new(written)
     _refuse_first(wish.pasted, broken_rules(merging.without_record(written)))
@@ -87,7 +87,7 @@ def _creation(wish: Wish, draft: Draft) -> Step:
     return Step(wish, "created", admit(obj, draft), _warnings(obj, ["metadata.finalizers"] if is_ignored else []))
 
 
-def _update(wish: Wish, current: Obj, draft: Draft) -> Step:
+def _update(wish: ApplyRequest, current: Obj, draft: DraftCluster) -> Step:
     kind, live, written = kind_of(current), merging.writable(current), merging.writable(wish.pasted.obj)
     if wish.base is None:
         new = merging.applied(live, written)
@@ -112,7 +112,7 @@ def _update(wish: Wish, current: Obj, draft: Draft) -> Step:
     before, after = merging.without_record(old), merging.without_record(admitted)
     # What came from a cluster has defaults that a manifest lacks.
     has_defaults = kind == "Pod" or (kind in WORKLOADS and is_recorded(current))
-    if before == after or (has_defaults and not list(changes(Place(before), Place(after)))):
+    if before == after or (has_defaults and not list(changes(FieldValue(before), FieldValue(after)))):
         return Step(wish, "unchanged", live, _warnings(live, ignored))
     return Step(
         wish, "configured", _pod_with(live, old, admitted) if kind == "Pod" else admitted, _warnings(new, ignored)
@@ -141,7 +141,7 @@ def _without_ignored(new: Obj, live: Obj, current: Obj) -> tuple[Obj, list[str]]
     return new, ignored
 
 
-def _with_defaults(live: Obj, new: Obj, draft: Draft, *, is_short: bool) -> tuple[Obj, Obj]:
+def _with_defaults(live: Obj, new: Obj, draft: DraftCluster, *, is_short: bool) -> tuple[Obj, Obj]:
     """Both versions, with the same defaults. `is_short` is for a pod as it was first sent."""
     lookup = _WithoutDefaults(draft)
     if kind_of(live) == "Pod":
@@ -163,7 +163,7 @@ def _pod_with(live: Obj, old: Obj, new: Obj) -> Obj:
 class _WithoutDefaults(NamedTuple):
     """LimitRanges and default classes apply only to new objects."""
 
-    draft: Draft
+    draft: DraftCluster
 
     def get(self, kind: str, key: str) -> Obj | None:
         return self.draft.get(kind, key)
@@ -181,9 +181,11 @@ def _warnings(obj: Obj, ignored: list[str]) -> list[str]:
     return warnings
 
 
-def _refuse_first(pasted: Pasted, faults: Iterable[Fault], had: Iterable[Fault] = (), status: int = 400) -> None:
+def _refuse_first(
+    pasted: Pasted, faults: Iterable[FieldError], had: Iterable[FieldError] = (), status: int = 400
+) -> None:
     """An object from a source may keep the faults that it `had`."""
-    tolerated: set[Fault] | None = None
+    tolerated: set[FieldError] | None = None
     for fault in faults:
         tolerated = set(had) if tolerated is None else tolerated
         if fault not in tolerated:

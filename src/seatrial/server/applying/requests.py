@@ -2,19 +2,19 @@
 
 from typing import Literal
 
-from seatrial.fleet.hub import NOT_AT_A_HUB, Hub
 from seatrial.kube.applying import LAST_APPLIED
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import annotations_of, key_of
+from seatrial.run.cluster import SimulatedCluster
+from seatrial.run.fleet.hub import NOT_AT_A_HUB, Hub
 from seatrial.server.applying.deleting import existing
 from seatrial.server.applying.pastes import Pasted
-from seatrial.server.applying.planning import Step, Wish
-from seatrial.server.applying.writing import Write
-from seatrial.server.run import Run
+from seatrial.server.applying.planning import ApplyRequest, Step
+from seatrial.server.applying.writing import ApplyChange
+from seatrial.server.cluster_changes import STREAMED
+from seatrial.server.run import EditedRun
 from seatrial.server.session import Session
-from seatrial.server.strict.places import Fault
-from seatrial.server.tap import STREAMED
-from seatrial.site import Site
+from seatrial.server.strict.places import FieldError
 
 Verb = Literal["create", "apply", "replace"]
 """As kubectl's commands."""
@@ -27,7 +27,7 @@ _STALE = (
 
 def carry_out(session: Session, cluster: str | None, paste: list[Pasted], verb: Verb) -> list[Step]:
     with session.reading() as run:
-        write = Write(cluster, [_wish(session, run, cluster, each, verb) for each in paste])
+        write = ApplyChange(cluster, [_wish(session, run, cluster, each, verb) for each in paste])
         steps, name = write.check(run), run.name_of(cluster)
         if verb == "apply" or any(step.result != "unchanged" for step in steps):
             session.change(lambda _: write)
@@ -37,25 +37,25 @@ def carry_out(session: Session, cluster: str | None, paste: list[Pasted], verb: 
     return steps
 
 
-def _wish(session: Session, run: Run, cluster: str | None, pasted: Pasted, verb: Verb) -> Wish:
+def _wish(session: Session, run: EditedRun, cluster: str | None, pasted: Pasted, verb: Verb) -> ApplyRequest:
     place, meta = run.editable(cluster), pasted.obj["metadata"]
     kind, key, version = kind_of(pasted.obj), key_of(pasted.obj), meta.get("resourceVersion")
     if isinstance(place, Hub) and kind in NOT_AT_A_HUB:
-        raise pasted.refusal(Fault("kind", f"a hub runs nothing, so it takes no {kind}; choose a member"))
+        raise pasted.refusal(FieldError("kind", f"a hub runs nothing, so it takes no {kind}; choose a member"))
     current = existing(place, kind, key) if verb == "replace" else place.cluster.get(kind, key)
     is_manifest = verb == "apply" and not (version or "uid" in meta or LAST_APPLIED in annotations_of(pasted.obj))
     if current is None:
-        return Wish(pasted, keeps_record=is_manifest)
+        return ApplyRequest(pasted, keeps_record=is_manifest)
     if verb == "create":
-        raise pasted.refusal(Fault("metadata.name", "it already exists; edit it, or use another name"), 409)
+        raise pasted.refusal(FieldError("metadata.name", "it already exists; edit it, or use another name"), 409)
     if is_manifest:
-        return Wish(pasted, keeps_record=True, is_edit=True)
+        return ApplyRequest(pasted, keeps_record=True, is_edit=True)
     if not version:
-        return Wish(pasted, is_edit=True, base=current, is_partial=True)
+        return ApplyRequest(pasted, is_edit=True, base=current, is_partial=True)
     base = session.readings.base_of(run.name_of(cluster), current, str(version), place.cluster)
     present = [current["metadata"].get("resourceVersion")]
-    if base is None and kind in STREAMED and isinstance(place, Site):
+    if base is None and kind in STREAMED and isinstance(place, SimulatedCluster):
         present.append(str(session.versions(cluster).current[kind][key].number))
     if base is None and version not in present:
-        raise pasted.refusal(Fault("metadata.resourceVersion", _STALE), 409, "Conflict")
-    return Wish(pasted, is_edit=True, base=base or current)
+        raise pasted.refusal(FieldError("metadata.resourceVersion", _STALE), 409, "Conflict")
+    return ApplyRequest(pasted, is_edit=True, base=base or current)

@@ -5,14 +5,14 @@ from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.pods import is_finished, node_of
 from seatrial.kube.quantity import canonical, nanos
 from seatrial.kube.resources import qos_class, requests_and_limits
-from seatrial.server.strict.places import Faults, Place
+from seatrial.server.strict.places import Faults, FieldValue
 from seatrial.server.strict.updates import changes
 
 _RESIZABLE = ("cpu", "memory")
 
 
 def resize_faults(old: Obj, new: Obj, cluster: Lookup) -> Faults:
-    changed: dict[str, Place] = {}
+    changed: dict[str, FieldValue] = {}
     for before, after in zip(_containers(old), _containers(new), strict=True):
         is_done = after.path.startswith("spec.init") and after["restartPolicy"].value != "Always"
         for size in changes(before["resources"], after["resources"]):
@@ -29,12 +29,12 @@ def resize_faults(old: Obj, new: Obj, cluster: Lookup) -> Faults:
         yield from _of_room(old, new, node, changed, cluster)
 
 
-def _of_room(old: Obj, new: Obj, node: Obj, changed: dict[str, Place], cluster: Lookup) -> Faults:
+def _of_room(old: Obj, new: Obj, node: Obj, changed: dict[str, FieldValue], cluster: Lookup) -> Faults:
     had, wants = (requests_and_limits({**pod, "status": {}})[0] for pod in (old, new))
     pods = [pod for pod in cluster.all("Pod").values() if node_of(pod) == key_of(node) and not is_finished(pod)]
     others = [requests_and_limits(pod)[0] for pod in pods if key_of(pod) != key_of(old)]
     for name, size in changed.items():
-        offered = Place(node)["status.allocatable"][name].value or 0
+        offered = FieldValue(node)["status.allocatable"][name].value or 0
         free = nanos(offered) - sum(each.get(name, 0) for each in others)
         if wants.get(name, 0) > max(free, had.get(name, 0)):
             reason = "Infeasible" if wants[name] > nanos(offered) else "Deferred"
@@ -44,5 +44,5 @@ def _of_room(old: Obj, new: Obj, node: Obj, changed: dict[str, Place], cluster: 
             )
 
 
-def _containers(pod: Obj) -> list[Place]:
-    return [*Place(pod)["spec.containers"], *Place(pod)["spec.initContainers"]]
+def _containers(pod: Obj) -> list[FieldValue]:
+    return [*FieldValue(pod)["spec.containers"], *FieldValue(pod)["spec.initContainers"]]

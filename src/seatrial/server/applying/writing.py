@@ -5,9 +5,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from seatrial.cluster.memory import MemoryCluster
-from seatrial.errors import InputError
-from seatrial.fleet.hub import Hub
+from seatrial.base.errors import InputError
 from seatrial.kube.kinds import WORKLOADS, kind_of
 from seatrial.kube.objects import (
     RECORDED,
@@ -20,29 +18,31 @@ from seatrial.kube.objects import (
 )
 from seatrial.kube.volumes import CLAIM, VOLUME, capacity_of, request_of, storage_phase, volume_name_of
 from seatrial.kube.workloads import REPLACES, is_recorded
+from seatrial.run.cluster import SimulatedCluster
+from seatrial.run.fleet.hub import Hub
 from seatrial.server.annotations import own_annotations
 from seatrial.server.applying.deleting import forget, stop_following
 from seatrial.server.applying.merging import with_record, writable
-from seatrial.server.applying.planning import Step, Wish, planned
-from seatrial.server.refusals import Refusal
-from seatrial.server.run import Run
-from seatrial.site import Site
+from seatrial.server.applying.planning import ApplyRequest, Step, planned
+from seatrial.server.http_error import HttpError
+from seatrial.server.run import EditedRun
+from seatrial.sim.memory_store import MemoryStore
 
 
 @dataclass
-class Write:
+class ApplyChange:
     cluster: str | None
-    wishes: Sequence[Wish]
+    wishes: Sequence[ApplyRequest]
     _checked: list[Step] | None = None
     """Good only for the first time that it is applied."""
 
-    def check(self, run: Run) -> list[Step]:
+    def check(self, run: EditedRun) -> list[Step]:
         self._checked = steps = planned(self.wishes, run.editable(self.cluster).cluster, run.clock)
         for step in steps if run.real else ():
             _rehearse(run, step)
         return steps
 
-    def apply(self, run: Run) -> None:
+    def apply(self, run: EditedRun) -> None:
         place, wishes = run.place(self.cluster), []
         for wish in self.wishes:
             kind, key = kind_of(wish.pasted.obj), key_of(wish.pasted.obj)
@@ -61,27 +61,27 @@ class Write:
             if current and step.result == "unchanged":
                 if not is_recorded(current) and annotations_of(obj) != annotations_of(step.obj):
                     place.cluster.update(current, annotated(current, annotations_of(obj)))
-            elif current and kind in ("Pod", CLAIM, VOLUME) and isinstance(place, Site):
+            elif current and kind in ("Pod", CLAIM, VOLUME) and isinstance(place, SimulatedCluster):
                 updates.append(obj)
             else:
-                if current is None and isinstance(place, Site):
+                if current is None and isinstance(place, SimulatedCluster):
                     forget(place, kind, key, run.now)
                 events.append(replace(event, time=run.now, obj=_for_the_applier(obj)))
         if events:
             (place if isinstance(place, Hub) else place.applier).apply(events)
         for obj in updates:
-            assert isinstance(place, Site)
+            assert isinstance(place, SimulatedCluster)
             _update(place, obj)
 
 
-def _rehearse(run: Run, step: Step) -> None:
+def _rehearse(run: EditedRun, step: Step) -> None:
     from seatrial.server.real import rehearse
 
     try:
         if run.real and step.result == "created":
             rehearse(run.real, step.obj)
     except InputError as error:
-        raise Refusal(400, f"{step.wish.pasted.event.where}: {error}") from None
+        raise HttpError(400, f"{step.wish.pasted.event.where}: {error}") from None
 
 
 def _for_the_applier(obj: Obj) -> Obj:
@@ -92,7 +92,7 @@ def _for_the_applier(obj: Obj) -> Obj:
     return annotated(obj, {REPLACES: "true"}) if kind == "Node" or kind in WORKLOADS else obj
 
 
-def _update(site: Site, obj: Obj) -> None:
+def _update(site: SimulatedCluster, obj: Obj) -> None:
     """Not by the applier, which leaves what the simulation has placed or bound as it is."""
     kind, cluster = kind_of(obj), site.cluster
     current = cluster.all(kind)[key_of(obj)]
@@ -123,7 +123,7 @@ def _resized(current: Obj, pod: Obj) -> Obj:
     return pod
 
 
-def _expanded(cluster: MemoryCluster, claim: Obj) -> Obj:
+def _expanded(cluster: MemoryStore, claim: Obj) -> Obj:
     """What a CSI resizer does."""
     size = {"storage": claim["spec"]["resources"]["requests"]["storage"]}
     volume = cluster.get(VOLUME, volume_name_of(claim))

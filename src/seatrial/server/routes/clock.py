@@ -5,7 +5,7 @@ from typing import Any, Literal
 import msgspec
 from fastapi import APIRouter, Response
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.times import resolve_moment
 from seatrial.results import units
 from seatrial.server.bodies import value_in
@@ -14,7 +14,7 @@ from seatrial.server.session import Session
 from seatrial.server.settings import Speed
 
 
-class _Wish(msgspec.Struct, forbid_unknown_fields=True):
+class _ClockRequest(msgspec.Struct, forbid_unknown_fields=True):
     time: float | str | None = None
     within_run: bool = False
     step: Literal[1, -1] | None = None
@@ -55,9 +55,9 @@ def clock_routes(session: Session) -> APIRouter:
     return router
 
 
-def _wish(value: dict[str, Any]) -> _Wish:
+def _wish(value: dict[str, Any]) -> _ClockRequest:
     try:
-        return msgspec.convert(value, _Wish)
+        return msgspec.convert(value, _ClockRequest)
     except msgspec.ValidationError as error:
         problem = str(error).replace("$.", "")[:200]
         raise InputError(f"{problem}; give any of time, step (1 or -1), playing (true or false) and speed") from None

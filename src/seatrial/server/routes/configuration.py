@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.server.bodies import BODY, value_in
 from seatrial.server.config_changes import changes, idle_edits
 from seatrial.server.config_drafts import digest, editable, weights, with_weight
@@ -17,7 +17,7 @@ from seatrial.server.session import Session
 _LONGEST_DRAFT = 1 << 20
 
 
-class Draft(BaseModel):
+class ConfigDraft(BaseModel):
     text: str = Field(max_length=_LONGEST_DRAFT)
     weights: list[tuple[str, str, int]] = Field([], max_length=100)
     """A profile, a plugin and its new weight."""
@@ -65,7 +65,7 @@ def configuration_routes(session: Session, allowed_extenders: Collection[str]) -
         return answer({"digest": present, "text": text, "profiles": weights(config)})
 
     @router.post("/views/draft", include_in_schema=False)
-    def draft(given: Draft) -> Response:
+    def draft(given: ConfigDraft) -> Response:
         """The text with these weights, and all of its weights. A mistake is an ordinary answer while one types."""
         text, known = given.text, {}
         try:

@@ -5,19 +5,19 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import EMPTY, Obj, key_of, labels_of
-from seatrial.plan import HUB
+from seatrial.run.plan import HUB
 from seatrial.server.applying.deleting import Delete, existing
 from seatrial.server.applying.pastes import pasted_in
 from seatrial.server.applying.requests import carry_out
+from seatrial.server.cluster_changes import STREAMED
 from seatrial.server.explaining import attempts_at
 from seatrial.server.resources import kind_named
 from seatrial.server.routes.exchange import Body, Cluster, Format, answer, takes
 from seatrial.server.session import Session
 from seatrial.server.snapshots import shown
-from seatrial.server.tap import STREAMED
 
 MAX_PAGE = 10_000
 _QUICK_SECONDS = 10

@@ -10,19 +10,19 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from seatrial import limits
-from seatrial.errors import InputError
+from seatrial.base import limits
+from seatrial.base.errors import InputError
 from seatrial.kube.kinds import KINDS
 from seatrial.kube.objects import is_namespace_name
 from seatrial.server import snapshots
 from seatrial.server.bodies import value_in
 from seatrial.server.configuration import defaulted, located_in, posted_change
+from seatrial.server.http_error import HttpError
 from seatrial.server.importing import import_files
-from seatrial.server.refusals import Refusal
 from seatrial.server.routes.exchange import Body, Cluster, Format, answer, takes
 from seatrial.server.session import Session
 from seatrial.server.uploads import is_form
-from seatrial.server.versions import Version, Versions
+from seatrial.server.versions import ResourceVersion, Versions
 
 Columns = Annotated[tuple[str, ...], Query(description="FIELD=HEADER, as --column. Repeatable.")]
 
@@ -86,7 +86,7 @@ def simulator_routes(session: Session, allowed_extenders: Collection[str]) -> AP
         """An endless stream of `{Kind, EventType, Obj}`, one a line. A kind with no version starts with a list."""
         cursors = {kind: _cursor(name, request.query_params.get(name, "")) for kind, name in _PARAMETERS.items()}
         if session.streams >= limits.STREAMS.most:
-            raise Refusal(429, str(limits.STREAMS.refusal(f"{limits.STREAMS} streams are open", "close one")))
+            raise HttpError(429, str(limits.STREAMS.refusal(f"{limits.STREAMS} streams are open", "close one")))
         session.streams += 1
         try:
             versions = await run_in_threadpool(session.versions, cluster)
@@ -99,7 +99,7 @@ def simulator_routes(session: Session, allowed_extenders: Collection[str]) -> AP
 
 
 class _Stream(StreamingResponse):
-    def __init__(self, session: Session, versions: Versions, first: list[Version], cursor: int) -> None:
+    def __init__(self, session: Session, versions: Versions, first: list[ResourceVersion], cursor: int) -> None:
         self._session = session
         super().__init__(self._lines(versions, first, cursor), media_type="application/json")
 
@@ -116,7 +116,7 @@ class _Stream(StreamingResponse):
             for task in tasks:
                 task.cancel()
 
-    async def _lines(self, versions: Versions, batch: list[Version], cursor: int) -> AsyncIterator[bytes]:
+    async def _lines(self, versions: Versions, batch: list[ResourceVersion], cursor: int) -> AsyncIterator[bytes]:
         closing = self._session.closing
         while not closing.is_set():
             for start in range(0, len(batch), _LINES_AT_ONCE):
@@ -128,11 +128,11 @@ class _Stream(StreamingResponse):
             if versions.number != cursor:
                 try:
                     batch, cursor = await run_in_threadpool(versions.since, dict.fromkeys(_PARAMETERS, cursor))
-                except Refusal:
+                except HttpError:
                     return
 
 
-def _encoded(batch: list[Version]) -> bytes:
+def _encoded(batch: list[ResourceVersion]) -> bytes:
     lines = ({"Kind": KINDS[each.kind].plural, "EventType": each.event, "Obj": each.shown()} for each in batch)
     return b"".join(msgspec.json.encode(line) + b"\n" for line in lines)
 

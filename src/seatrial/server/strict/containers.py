@@ -5,7 +5,7 @@ import re
 from seatrial.kube.quantity import nanos
 from seatrial.kube.resources import NATIVE
 from seatrial.server.strict.formats import KEY, LABEL
-from seatrial.server.strict.places import Faults, Place, distinct
+from seatrial.server.strict.places import Faults, FieldValue, distinct
 
 _PROBES = ("livenessProbe", "readinessProbe", "startupProbe")
 _POD_FIELDS = ("metadata.name", "metadata.namespace", "metadata.uid")
@@ -16,7 +16,7 @@ _FOR_VARIABLES = (
 FOR_FILES = (*_POD_FIELDS, "metadata.labels", "metadata.annotations")
 
 
-def of_container(container: Place, spec: Place, volumes: dict[str, Place], *, is_init: bool) -> Faults:
+def of_container(container: FieldValue, spec: FieldValue, volumes: dict[str, FieldValue], *, is_init: bool) -> Faults:
     yield from LABEL.faults(container["name"])
     yield from container["image"].required("name an image, even though none is pulled here")
     for port in container["ports"]:
@@ -36,14 +36,14 @@ def of_container(container: Place, spec: Place, volumes: dict[str, Place], *, is
         yield from policy["restartPolicy"].among(["NotRequired"])
 
 
-def of_field_reference(path: Place, fields: tuple[str, ...]) -> Faults:
+def of_field_reference(path: FieldValue, fields: tuple[str, ...]) -> Faults:
     if entry := re.fullmatch(r"metadata\.(labels|annotations)\['(.*)'\]", path.value or ""):
-        yield from KEY.faults(Place(entry[2].lower() if entry[1] == "annotations" else entry[2], path.path))
+        yield from KEY.faults(FieldValue(entry[2].lower() if entry[1] == "annotations" else entry[2], path.path))
     else:
         yield from path.among(fields)
 
 
-def of_profiles(context: Place) -> Faults:
+def of_profiles(context: FieldValue) -> Faults:
     for profile in (context["seccompProfile"], context["appArmorProfile"]):
         if profile["type"].value == "Localhost":
             yield from profile["localhostProfile"].required()
@@ -51,7 +51,7 @@ def of_profiles(context: Place) -> Faults:
             yield from profile["localhostProfile"].refused("needs type: Localhost")
 
 
-def _of_mounts(container: Place, volumes: dict[str, Place]) -> Faults:
+def _of_mounts(container: FieldValue, volumes: dict[str, FieldValue]) -> Faults:
     mounts, devices = container["volumeMounts"], container["volumeDevices"]
     for each in (*mounts, *devices):
         if each["name"] and each["name"].value not in volumes:
@@ -73,7 +73,7 @@ def _of_mounts(container: Place, volumes: dict[str, Place]) -> Faults:
             yield from mount["recursiveReadOnly"].among(["Disabled"])
 
 
-def _of_probes(container: Place, spec: Place, *, is_init: bool) -> Faults:
+def _of_probes(container: FieldValue, spec: FieldValue, *, is_init: bool) -> Faults:
     if is_init and container["restartPolicy"].value != "Always":
         for name in (*_PROBES, "lifecycle"):
             yield from container[name].refused("needs restartPolicy: Always in an init container")
@@ -85,13 +85,13 @@ def _of_probes(container: Place, spec: Place, *, is_init: bool) -> Faults:
         yield from container[f"lifecycle.{hook}.sleep.seconds"].within(0, grace.value if grace.is_set else 30)
 
 
-def _of_resources(resources: Place, spec: Place) -> Faults:
+def _of_resources(resources: FieldValue, spec: FieldValue) -> Faults:
     names = {*(resources["requests"].value or ()), *(resources["limits"].value or ())}
     for section in ("requests", "limits"):
         for name, size in resources[section].entries():
             yield from KEY.faults(size, name)
             if name.startswith("hugepages-"):
-                yield from Place(name.removeprefix("hugepages-"), size.path).passes(nanos)
+                yield from FieldValue(name.removeprefix("hugepages-"), size.path).passes(nanos)
                 if names.isdisjoint(("cpu", "memory")):
                     yield size.fault("needs a request or limit of cpu or memory beside it")
             if name not in NATIVE and "kubernetes.io/" not in name and not resources["limits"].entry(name).is_set:
@@ -102,7 +102,7 @@ def _of_resources(resources: Place, spec: Place) -> Faults:
             yield claim["name"].fault("is not among the pod's resourceClaims")
 
 
-def _of_privileges(context: Place, spec: Place) -> Faults:
+def _of_privileges(context: FieldValue, spec: FieldValue) -> Faults:
     yield from of_profiles(context)
     escalates = context["privileged"] or "CAP_SYS_ADMIN" in (context["capabilities.add"].value or ())
     if escalates and context["allowPrivilegeEscalation"].value is False:

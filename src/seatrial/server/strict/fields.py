@@ -3,23 +3,23 @@
 from functools import cache
 from typing import NamedTuple
 
-from seatrial.errors import InputError, nearest
+from seatrial.base.errors import InputError, nearest
+from seatrial.kube.field_schema import FieldSchema, ListOf, MapOf, Record
 from seatrial.kube.fields import ANY_KIND, SHAPES
 from seatrial.kube.kinds import KINDS, kind_of
 from seatrial.kube.objects import Obj
 from seatrial.kube.pod_fields import METADATA
-from seatrial.kube.shapes import ListOf, MapOf, Record, Shape
 from seatrial.server.strict.formats import SCALARS, Format
-from seatrial.server.strict.places import Fault, Faults, Place
+from seatrial.server.strict.places import Faults, FieldError, FieldValue
 from seatrial.server.strict.unread import UNREAD, UNREAD_KINDS
 
-_ANY = Shape()
+_ANY = FieldSchema()
 _NO_ITEMS = {"[": ListOf(_ANY), "{": MapOf(_ANY)}
 _UNREAD_KINDS = {kind: Record("", f"apiVersion kind {rest}", metadata=METADATA) for kind, rest in UNREAD_KINDS.items()}
 
 
 class Field(NamedTuple):
-    type: Shape | str
+    type: FieldSchema | str
     """A shape if seatrial reads it, and has checked it as it does for any source."""
     is_required: bool = False
     is_alternative: bool = False
@@ -38,12 +38,12 @@ def fields_of(record: Record | str) -> dict[str, Field]:
 
 def undecodable(obj: Obj) -> Faults:
     """Unknown fields and wrong types, in an object that has not been checked in any way."""
-    return _walk(Place(obj), shape_of(kind_of(obj)), values=False)
+    return _walk(FieldValue(obj), shape_of(kind_of(obj)), values=False)
 
 
 def wrong_values(obj: Obj) -> Faults:
     """Of the fields that are not read: what is missing, out of range or misspelt. The types must be right."""
-    return _walk(Place({**obj, "status": None}), shape_of(kind_of(obj)), values=True)
+    return _walk(FieldValue({**obj, "status": None}), shape_of(kind_of(obj)), values=True)
 
 
 def _parsed(notation: str) -> dict[str, Field]:
@@ -57,7 +57,7 @@ def _parsed(notation: str) -> dict[str, Field]:
     return fields
 
 
-def _walk(place: Place, kind: Shape | str, *, values: bool) -> Faults:
+def _walk(place: FieldValue, kind: FieldSchema | str, *, values: bool) -> Faults:
     if isinstance(kind, ListOf | MapOf):
         yield from _in_items(place, kind.item, values=values)
     elif isinstance(kind, Record) or kind in UNREAD:
@@ -65,7 +65,7 @@ def _walk(place: Place, kind: Shape | str, *, values: bool) -> Faults:
             yield from _in_map(place, kind, values=values)
         elif isinstance(kind, str):
             yield from _of_type(place, _NO_ITEMS["{"])
-    elif isinstance(kind, Shape) or kind == "any":
+    elif isinstance(kind, FieldSchema) or kind == "any":
         return
     elif kind[0] not in _NO_ITEMS:
         scalar = SCALARS.get(kind) or _choice(kind)
@@ -76,13 +76,13 @@ def _walk(place: Place, kind: Shape | str, *, values: bool) -> Faults:
         yield from _of_type(place, _NO_ITEMS[kind[0]])
 
 
-def _in_items(place: Place, kind: Shape | str, *, values: bool) -> Faults:
+def _in_items(place: FieldValue, kind: FieldSchema | str, *, values: bool) -> Faults:
     if isinstance(kind, str | Record):
         for item in (*place, *(entry for _, entry in place.entries())):
             yield from _walk(item, kind, values=values)
 
 
-def _in_map(place: Place, record: Record | str, *, values: bool) -> Faults:
+def _in_map(place: FieldValue, record: Record | str, *, values: bool) -> Faults:
     fields = fields_of(record)
     for name, value in (place.value or {}).items():
         if name in fields:
@@ -92,7 +92,7 @@ def _in_map(place: Place, record: Record | str, *, values: bool) -> Faults:
             meant = nearest(name, fields)
             hint = f"did you mean {meant}?" if meant else "check its spelling and indentation"
             field = place[name] if name.isidentifier() else place.entry(name)
-            yield Fault(field.path, f"{field.path[:300]} is not a known field there; {hint}")
+            yield FieldError(field.path, f"{field.path[:300]} is not a known field there; {hint}")
     if not values:
         return
     for name, each in fields.items():
@@ -102,7 +102,7 @@ def _in_map(place: Place, record: Record | str, *, values: bool) -> Faults:
         yield from exactly_one(place, alternatives)
 
 
-def exactly_one(place: Place, names: list[str]) -> Faults:
+def exactly_one(place: FieldValue, names: list[str]) -> Faults:
     given = [name for name in place.value or () if name in names and place[name].is_set]
     if not given:
         yield place.fault(f"needs one of {', '.join(names)}")
@@ -110,7 +110,7 @@ def exactly_one(place: Place, names: list[str]) -> Faults:
         yield place[name].fault(f"cannot stand beside {given[0]}; keep one")
 
 
-def _of_type(place: Place, shape: Shape) -> Faults:
+def _of_type(place: FieldValue, shape: FieldSchema) -> Faults:
     try:
         if place.value is not None:
             shape.repaired(place.value, place.path, None)
@@ -118,7 +118,7 @@ def _of_type(place: Place, shape: Shape) -> Faults:
         yield WrongType(place.path, str(error))
 
 
-class WrongType(Fault):
+class WrongType(FieldError):
     """No rule can be tried on an object that has one."""
 
 

@@ -6,34 +6,36 @@ from base64 import b64decode
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
+from seatrial.kube.field_schema import FieldSchema, Strays
 from seatrial.kube.pod_fields import ANY_TEXT, FLAG, INT32, INT64, QUANTITY, TIME
 from seatrial.kube.quantity import nanos
 from seatrial.kube.rules import INT32_MAX
-from seatrial.kube.shapes import Shape, Strays
-from seatrial.server.strict.places import Fault, Faults, Place
+from seatrial.server.strict.places import Faults, FieldError, FieldValue
 
 
 class Format(NamedTuple):
-    shape: Shape
+    shape: FieldSchema
     """The type, without which a request cannot even be decoded."""
     holds: Callable[[Any], object] = lambda _: True
     wording: str = ""
 
-    def faults(self, place: Place, key: str | None = None) -> Faults:
+    def faults(self, place: FieldValue, key: str | None = None) -> Faults:
         """Of the place's value, or else of the key under which it stands."""
         value = place.value if key is None else key
         if value is not None and not self.holds(value):
             field = place.path if key is None else place.path.rpartition("[")[0]
-            yield Fault(place.path, f"{field}: {value[:80] if type(value) is str else value!r} must be {self.wording}")
+            yield FieldError(
+                place.path, f"{field}: {value[:80] if type(value) is str else value!r} must be {self.wording}"
+            )
 
 
-class _NumberOrName(Shape):
+class _NumberOrName(FieldSchema):
     def repaired(self, value: Any, path: str, strays: Strays) -> Any:
         return value if isinstance(value, str) else INT32.repaired(value, path, strays)
 
 
-class _Signed(Shape):
+class _Signed(FieldSchema):
     def repaired(self, value: Any, path: str, strays: Strays) -> Any:
         if not isinstance(value, str | int | float) or isinstance(value, bool):
             return QUANTITY.repaired(value, path, strays)
@@ -47,7 +49,7 @@ def text_like(pattern: str, wording: str) -> Format:
     return Format(ANY_TEXT, re.compile(pattern, re.ASCII | re.DOTALL).fullmatch, wording)
 
 
-def _between(shape: Shape, least: int, most: int) -> Format:
+def _between(shape: FieldSchema, least: int, most: int) -> Format:
     return Format(shape, lambda number: least <= number <= most, f"from {least} to {most}")
 
 

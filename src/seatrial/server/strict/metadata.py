@@ -3,7 +3,7 @@
 from seatrial.kube.kinds import KINDS
 from seatrial.server.annotations import MAX_ANNOTATION_BYTES, size_of
 from seatrial.server.strict.formats import DOMAIN, HOST, KEY, LABEL, VALUE, domain_of, text_like
-from seatrial.server.strict.places import Faults, Place
+from seatrial.server.strict.places import Faults, FieldValue
 
 _FREE = text_like(r"[^%/]*", "without '%' and '/'")
 _NAMES = {
@@ -18,7 +18,7 @@ _NAMES = {
 }
 
 
-def of_object(kind: str, meta: Place) -> Faults:
+def of_object(kind: str, meta: FieldValue) -> Faults:
     is_free = kind.endswith(".rbac.authorization.k8s.io") or (kind not in KINDS and "Event" in kind)
     yield from (_FREE if is_free else _NAMES.get(kind, DOMAIN)).faults(meta["name"])
     yield from LABEL.faults(meta["namespace"])
@@ -32,7 +32,7 @@ def of_object(kind: str, meta: Place) -> Faults:
         yield owner["controller"].fault("is true for a second owner; keep one")
 
 
-def of_template(meta: Place) -> Faults:
+def of_template(meta: FieldValue) -> Faults:
     yield from of_labels(meta["labels"])
     for key, annotation in meta["annotations"].entries():
         yield from KEY.faults(annotation, key.lower())
@@ -40,13 +40,13 @@ def of_template(meta: Place) -> Faults:
         yield meta["annotations"].fault(f"may take {MAX_ANNOTATION_BYTES:,} bytes together")
 
 
-def of_labels(labels: Place) -> Faults:
+def of_labels(labels: FieldValue) -> Faults:
     for key, label in labels.entries():
         yield from KEY.faults(label, key)
         yield from VALUE.faults(label)
 
 
-def of_selector(selector: Place) -> Faults:
+def of_selector(selector: FieldValue) -> Faults:
     """A label selector, or a node selector's term."""
     yield from of_labels(selector["matchLabels"])
     for expression in selector["matchExpressions"]:

@@ -3,18 +3,18 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 
 
-class Fault(NamedTuple):
+class FieldError(NamedTuple):
     field: str
     text: str
 
 
-Faults = Iterator[Fault]
+Faults = Iterator[FieldError]
 
 
-class Place:
+class FieldValue:
     """It is false if its value is absent, empty or zero. So is any place below an absent one."""
 
     __slots__ = ("path", "value")
@@ -25,28 +25,28 @@ class Place:
     def __bool__(self) -> bool:
         return bool(self.value)
 
-    def __getitem__(self, path: str) -> "Place":
+    def __getitem__(self, path: str) -> "FieldValue":
         value = self.value
         for name in path.split("."):
             value = value.get(name) if isinstance(value, dict) else None
-        return Place(value, f"{self.path}.{path}" if self.path else path)
+        return FieldValue(value, f"{self.path}.{path}" if self.path else path)
 
-    def __iter__(self) -> Iterator["Place"]:
+    def __iter__(self) -> Iterator["FieldValue"]:
         items = self.value if isinstance(self.value, list) else ()
-        return (Place(item, f"{self.path}[{index}]") for index, item in enumerate(items))
+        return (FieldValue(item, f"{self.path}[{index}]") for index, item in enumerate(items))
 
     @property
     def is_set(self) -> bool:
         return self.value not in (None, "", [])
 
-    def entry(self, key: str) -> "Place":
-        return Place((self.value or {}).get(key), f"{self.path}[{key[:320]!r}]")
+    def entry(self, key: str) -> "FieldValue":
+        return FieldValue((self.value or {}).get(key), f"{self.path}[{key[:320]!r}]")
 
-    def entries(self) -> Iterator[tuple[str, "Place"]]:
+    def entries(self) -> Iterator[tuple[str, "FieldValue"]]:
         return ((key, self.entry(key)) for key in (self.value if isinstance(self.value, dict) else ()))
 
-    def fault(self, text: str) -> Fault:
-        return Fault(self.path, f"{self.path} {text}")
+    def fault(self, text: str) -> FieldError:
+        return FieldError(self.path, f"{self.path} {text}")
 
     def refused(self, text: str) -> Faults:
         """For a field that must not be set."""
@@ -70,12 +70,12 @@ class Place:
         try:
             check(self.value)
         except InputError as error:
-            yield Fault(error.at(self.path).field, str(error))
+            yield FieldError(error.at(self.path).field, str(error))
 
 
-def distinct(places: Iterable[Place], key: Callable[[Place], object] = lambda place: place.value) -> Faults:
+def distinct(places: Iterable[FieldValue], key: Callable[[FieldValue], object] = lambda place: place.value) -> Faults:
     """Those that are not set, or whose key is None, may repeat."""
-    first: dict[object, Place] = {}
+    first: dict[object, FieldValue] = {}
     for place in places:
         if place.is_set and (each := key(place)) is not None and first.setdefault(each, place) is not place:
             what = "" if isinstance(place.value, dict) else f" {str(place.value)[:80]!r},"

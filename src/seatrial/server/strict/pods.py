@@ -5,20 +5,20 @@ from seatrial.kube.rules import PREFERRED, REQUIRED
 from seatrial.server.strict import metadata, storage
 from seatrial.server.strict.containers import FOR_FILES, of_container, of_field_reference, of_profiles
 from seatrial.server.strict.formats import DOMAIN, KEY, LABEL, VALUE
-from seatrial.server.strict.places import Faults, Place, distinct
+from seatrial.server.strict.places import Faults, FieldValue, distinct
 
 _ONLY_ON_LINUX = """seLinuxOptions seccompProfile appArmorProfile fsGroup fsGroupChangePolicy sysctls runAsUser
     runAsGroup supplementalGroups capabilities readOnlyRootFilesystem privileged allowPrivilegeEscalation procMount"""
 
 
-def of_pod(pod: Place) -> Faults:
+def of_pod(pod: FieldValue) -> Faults:
     yield from of_spec(pod["spec"], {})
     for container in (*pod["spec.containers"], *pod["spec.initContainers"]):
         if container["image"] and container["image"].value.strip() != container["image"].value:
             yield container["image"].fault("has spaces around it; remove them")
 
 
-def of_spec(spec: Place, claims: dict[str, Place]) -> Faults:
+def of_spec(spec: FieldValue, claims: dict[str, FieldValue]) -> Faults:
     """`claims` are a StatefulSet's templates, which its containers may mount too."""
     yield from spec.passes(check_pod_spec)
     volumes = {each["name"].value: each for each in spec["volumes"]} | claims
@@ -45,18 +45,18 @@ def of_spec(spec: Place, claims: dict[str, Place]) -> Faults:
     yield from _of_isolation(spec, containers)
 
 
-def of_tolerations(tolerations: Place) -> Faults:
+def of_tolerations(tolerations: FieldValue) -> Faults:
     for each in tolerations:
         yield from KEY.faults(each["key"])
         yield from VALUE.faults(each["value"])
 
 
-def _host_port(port: Place, spec: Place) -> object:
+def _host_port(port: FieldValue, spec: FieldValue) -> object:
     number = port["hostPort"].value or (spec["hostNetwork"].value and port["containerPort"].value)
     return (number, port["protocol"].value or "TCP", port["hostIP"].value) if number else None
 
 
-def _of_volume(volume: Place) -> Faults:
+def _of_volume(volume: FieldValue) -> Faults:
     yield from LABEL.faults(volume["name"])
     yield from storage.of_source(volume, set(volume.value) - {"name"})
     if template := volume["ephemeral.volumeClaimTemplate"]:
@@ -76,7 +76,7 @@ def _of_volume(volume: Place) -> Faults:
             yield from file["resourceFieldRef.containerName"].required()
 
 
-def _of_placement(spec: Place) -> Faults:
+def _of_placement(spec: FieldValue) -> Faults:
     for name in ("nodeName", "priorityClassName", "runtimeClassName"):
         yield from DOMAIN.faults(spec[name])
     yield from metadata.of_labels(spec["nodeSelector"])
@@ -96,7 +96,7 @@ def _of_placement(spec: Place) -> Faults:
         yield from _of_term(constraint)
 
 
-def _of_term(term: Place) -> Faults:
+def _of_term(term: FieldValue) -> Faults:
     yield from metadata.of_selector(term["labelSelector"])
     yield from metadata.of_selector(term["namespaceSelector"])
     for namespace in term["namespaces"]:
@@ -105,7 +105,7 @@ def _of_term(term: Place) -> Faults:
         yield from KEY.faults(key)
 
 
-def _of_isolation(spec: Place, containers: list[Place]) -> Faults:
+def _of_isolation(spec: FieldValue, containers: list[FieldValue]) -> Faults:
     yield from of_profiles(spec["securityContext"])
     yield from distinct(each["name"] for each in spec["securityContext.sysctls"])
     if spec["hostPID"] and spec["shareProcessNamespace"]:

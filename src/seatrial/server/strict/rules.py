@@ -12,7 +12,7 @@ from seatrial.kube.rules import check_label_selector, check_toleration
 from seatrial.server.strict import metadata, pods, services, storage, workloads
 from seatrial.server.strict.fields import wrong_values
 from seatrial.server.strict.formats import DOMAIN, FILE_NAME, KEY, VALUE
-from seatrial.server.strict.places import Faults, Place, distinct
+from seatrial.server.strict.places import Faults, FieldValue, distinct
 
 _LIMITS_IN_ORDER = ("min", "defaultRequest", "default", "max")
 _SECRET_KEYS = {
@@ -24,14 +24,14 @@ _SECRET_KEYS = {
 
 def broken_rules(obj: Obj) -> Faults:
     """Its fields must have the right types."""
-    kind, place = kind_of(obj), Place(obj)
+    kind, place = kind_of(obj), FieldValue(obj)
     yield from metadata.of_object(kind, place["metadata"])
     yield from wrong_values(obj)
     if rule := _BY_KIND.get(kind):
         yield from rule(place)
 
 
-def _of_node(node: Place) -> Faults:
+def _of_node(node: FieldValue) -> Faults:
     taints = node["spec.taints"]
     for taint in taints:
         yield from KEY.faults(taint["key"])
@@ -43,13 +43,13 @@ def _of_node(node: Place) -> Faults:
                 yield size.fault("must be a whole number")
 
 
-def _of_priority_class(priority_class: Place) -> Faults:
+def _of_priority_class(priority_class: FieldValue) -> Faults:
     name = priority_class["metadata.name"]
     if name.value.startswith("system-") and name.value not in SYSTEM_PRIORITIES:
         yield name.fault("cannot begin with system-; choose another")
 
 
-def _of_runtime_class(runtime: Place) -> Faults:
+def _of_runtime_class(runtime: FieldValue) -> Faults:
     tolerations = runtime["scheduling.tolerations"]
     yield from metadata.of_labels(runtime["scheduling.nodeSelector"])
     yield from pods.of_tolerations(tolerations)
@@ -58,14 +58,14 @@ def _of_runtime_class(runtime: Place) -> Faults:
     yield from _of_resource_names(runtime["overhead.podFixed"])
 
 
-def _of_resource_names(sizes: Place, *others: str) -> Faults:
+def _of_resource_names(sizes: FieldValue, *others: str) -> Faults:
     for name, size in sizes.entries():
         yield from KEY.faults(size, name)
         if name not in (*NATIVE, *others) and "/" not in name and not name.startswith("hugepages-"):
             yield size.fault(f"is not a resource; use {', '.join(NATIVE)}, or a name with a domain")
 
 
-def _of_limit_range(limit_range: Place) -> Faults:
+def _of_limit_range(limit_range: FieldValue) -> Faults:
     yield from distinct(item["type"] for item in limit_range["spec.limits"])
     for item in limit_range["spec.limits"]:
         kind = item["type"]
@@ -87,13 +87,13 @@ def _of_limit_range(limit_range: Place) -> Faults:
                 yield ratio.fault("must be from 1 to max divided by min")
 
 
-def _of_autoscaler(autoscaler: Place) -> Faults:
+def _of_autoscaler(autoscaler: FieldValue) -> Faults:
     target = autoscaler["spec.scaleTargetRef"]
     if target["kind"].value != "ReplicationController" and "/" not in (target["apiVersion"].value or ""):
         yield target["apiVersion"].fault("must name a group and version, like apps/v1")
 
 
-def _of_data(holder: Place) -> Faults:
+def _of_data(holder: FieldValue) -> Faults:
     keys = dict(entry for name in ("data", "binaryData", "stringData") for entry in holder[name].entries())
     for key, entry in keys.items():
         yield from FILE_NAME.faults(entry, key)
@@ -105,7 +105,7 @@ def _of_data(holder: Place) -> Faults:
             yield holder["type"].fault(f"needs the key {key}")
 
 
-def _of_csi_node(node: Place) -> Faults:
+def _of_csi_node(node: FieldValue) -> Faults:
     yield from distinct(driver["name"] for driver in node["spec.drivers"])
     for driver in node["spec.drivers"]:
         yield from storage.of_driver_name(driver["name"])
@@ -113,13 +113,13 @@ def _of_csi_node(node: Place) -> Faults:
             yield from KEY.faults(key)
 
 
-def _of_capacity(capacity: Place) -> Faults:
+def _of_capacity(capacity: FieldValue) -> Faults:
     yield from DOMAIN.faults(capacity["storageClassName"])
     yield from metadata.of_selector(capacity["nodeTopology"])
     yield from capacity["nodeTopology"].passes(lambda selector: check_label_selector("nodeTopology", selector or {}))
 
 
-def _of_attachment(attachment: Place) -> Faults:
+def _of_attachment(attachment: FieldValue) -> Faults:
     yield from storage.of_driver_name(attachment["spec.attacher"])
     yield from DOMAIN.faults(attachment["spec.nodeName"])
     if not attachment["spec.source.inlineVolumeSpec"]:
@@ -127,7 +127,7 @@ def _of_attachment(attachment: Place) -> Faults:
         yield from DOMAIN.faults(attachment["spec.source.persistentVolumeName"])
 
 
-_BY_KIND: dict[str, Callable[[Place], Faults]] = {
+_BY_KIND: dict[str, Callable[[FieldValue], Faults]] = {
     "Pod": pods.of_pod,
     "Node": _of_node,
     "Service": services.of_service,

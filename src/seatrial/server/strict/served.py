@@ -1,6 +1,6 @@
 """The kinds and API versions that Kubernetes 1.34 serves by default."""
 
-from seatrial.errors import InputError, nearest
+from seatrial.base.errors import InputError, nearest
 from seatrial.kube.kinds import ADDED_KINDS, HPA, KINDS
 from seatrial.kube.objects import Obj
 

@@ -2,12 +2,12 @@
 
 from seatrial.server.strict import metadata
 from seatrial.server.strict.formats import DOMAIN, IP
-from seatrial.server.strict.places import Faults, Place, distinct
+from seatrial.server.strict.places import Faults, FieldValue, distinct
 
 _NODE_PORTS = (30000, 32767)
 
 
-def of_service(service: Place) -> Faults:
+def of_service(service: FieldValue) -> Faults:
     spec = service["spec"]
     kind, ports, is_headless = spec["type"].value or "ClusterIP", spec["ports"], spec["clusterIP"].value == "None"
     is_exposed = kind in ("NodePort", "LoadBalancer")
@@ -16,7 +16,7 @@ def of_service(service: Place) -> Faults:
     if kind == "ExternalName":
         name = spec["externalName"]
         yield from name.required()
-        yield from DOMAIN.faults(Place(name.value and name.value.removesuffix("."), name.path))
+        yield from DOMAIN.faults(FieldValue(name.value and name.value.removesuffix("."), name.path))
         for field in ("clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"):
             yield from spec[field].refused("is not for type: ExternalName; remove it")
     elif not is_headless:
@@ -42,7 +42,7 @@ def of_service(service: Place) -> Faults:
         yield from spec["sessionAffinityConfig.clientIP.timeoutSeconds"].within(1, 86400)
 
 
-def _of_ports(ports: Place, *, is_exposed: bool) -> Faults:
+def _of_ports(ports: FieldValue, *, is_exposed: bool) -> Faults:
     for port in ports:
         if len(ports.value) > 1:
             yield from port["name"].required("each of several ports needs one")
@@ -55,5 +55,5 @@ def _of_ports(ports: Place, *, is_exposed: bool) -> Faults:
     yield from distinct(ports, lambda port: _with_protocol(port, "nodePort"))
 
 
-def _with_protocol(port: Place, field: str) -> object:
+def _with_protocol(port: FieldValue, field: str) -> object:
     return (port[field].value, port["protocol"].value or "TCP") if port[field] else None

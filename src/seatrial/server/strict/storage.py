@@ -1,38 +1,38 @@
 """Rules for volumes, claims and their classes."""
 
-from seatrial.cluster.clock import VirtualClock
-from seatrial.cluster.memory import MemoryCluster
 from seatrial.kube import defaults
 from seatrial.kube.pod_fields import DISKS, OTHER_DISKS
 from seatrial.server.strict import metadata
 from seatrial.server.strict.fields import exactly_one
 from seatrial.server.strict.formats import DOMAIN, KEY, domain_of
-from seatrial.server.strict.places import Faults, Place, distinct
+from seatrial.server.strict.places import Faults, FieldValue, distinct
+from seatrial.sim.clock import VirtualClock
+from seatrial.sim.memory_store import MemoryStore
 
 SOURCES = ["csi", "local", *(each.partition(":")[0] for each in OTHER_DISKS.split()), *DISKS]
 _DRIVER = domain_of(63)
-_NOTHING = MemoryCluster(VirtualClock(0))
+_NOTHING = MemoryStore(VirtualClock(0))
 
 
-def of_source(holder: Place, names: set[str]) -> Faults:
+def of_source(holder: FieldValue, names: set[str]) -> Faults:
     """The one source of a volume, among these fields."""
     if any(holder[name].is_set for name in names):
         yield from exactly_one(holder, sorted(names))
     yield from of_driver_name(holder["csi.driver"])
 
 
-def of_driver_name(name: Place) -> Faults:
-    yield from _DRIVER.faults(Place(name.value and name.value.lower(), name.path))
+def of_driver_name(name: FieldValue) -> Faults:
+    yield from _DRIVER.faults(FieldValue(name.value and name.value.lower(), name.path))
 
 
-def of_claim_template(template: Place) -> Faults:
-    yield from Place({"metadata": {}, "spec": template["spec"].value or {}}, template.path).passes(
+def of_claim_template(template: FieldValue) -> Faults:
+    yield from FieldValue({"metadata": {}, "spec": template["spec"].value or {}}, template.path).passes(
         lambda each: defaults.claim(each, _NOTHING)
     )
     yield from of_claim(template)
 
 
-def of_claim(claim: Place) -> Faults:
+def of_claim(claim: FieldValue) -> Faults:
     spec = claim["spec"]
     yield from _of_both(spec)
     yield from metadata.of_selector(spec["selector"])
@@ -43,7 +43,7 @@ def of_claim(claim: Place) -> Faults:
         yield source.fault("must be the same as dataSourceRef; keep one")
 
 
-def of_volume(volume: Place) -> Faults:
+def of_volume(volume: FieldValue) -> Faults:
     spec = volume["spec"]
     yield from _of_both(spec)
     yield from exactly_one(spec, SOURCES)
@@ -58,8 +58,8 @@ def of_volume(volume: Place) -> Faults:
         yield from metadata.of_selector(term)
 
 
-def of_class(storage_class: Place) -> Faults:
-    yield from KEY.faults(Place(storage_class["provisioner"].value.lower(), "provisioner"))
+def of_class(storage_class: FieldValue) -> Faults:
+    yield from KEY.faults(FieldValue(storage_class["provisioner"].value.lower(), "provisioner"))
     yield from storage_class["reclaimPolicy"].among(["Retain", "Delete"])
     yield from distinct(storage_class["allowedTopologies"], lambda term: str(term.value))
     for term in storage_class["allowedTopologies"]:
@@ -71,7 +71,7 @@ def of_class(storage_class: Place) -> Faults:
             yield from distinct(expression["values"])
 
 
-def _of_both(spec: Place) -> Faults:
+def _of_both(spec: FieldValue) -> Faults:
     modes = spec["accessModes"].value or ()
     if "ReadWriteOncePod" in modes and len(set(modes)) > 1:
         yield spec["accessModes"].fault("cannot have another mode beside ReadWriteOncePod")

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj
 from seatrial.kube.quantity import nanos
 from seatrial.kube.rules import REQUIRED
 from seatrial.kube.workloads import template_hash
-from seatrial.server.strict.places import Faults, Place
+from seatrial.server.strict.places import Faults, FieldValue
 from seatrial.server.strict.storage import SOURCES
 
 _FIXED = {
@@ -43,7 +43,7 @@ _CHECKED_APART_IN_A_POD = ("tolerations", "schedulingGates", "activeDeadlineSeco
 
 def forbidden_changes(old: Obj, new: Obj) -> Faults:
     """Both have their defaults and the stored status. A pod's resources are left to the caller."""
-    kind, before, after = kind_of(old), Place(old), Place(new)
+    kind, before, after = kind_of(old), FieldValue(old), FieldValue(new)
     once_set = [path for path in _FIXED_ONCE_SET.get(kind, "").split() if before[path].value is not None]
     for path in (*_FIXED.get(kind, "").split(), *once_set):
         yield from _fixed(before[path], after[path])
@@ -51,13 +51,13 @@ def forbidden_changes(old: Obj, new: Obj) -> Faults:
         yield from rule(before, after)
 
 
-def changes(old: Place, new: Place, parent: str = "", name: str = "") -> Iterator[Place]:
+def changes(old: FieldValue, new: FieldValue, parent: str = "", name: str = "") -> Iterator[FieldValue]:
     """The innermost places that differ by more than the API server's defaults, or the spelling of a quantity."""
     if old.value == new.value:
         return
     if isinstance(old.value or {}, dict) and isinstance(new.value or {}, dict) and (old or new):
         for key in (new.value or {}) | (old.value or {}):
-            step = Place.__getitem__ if key.isidentifier() else Place.entry
+            step = FieldValue.__getitem__ if key.isidentifier() else FieldValue.entry
             yield from changes(step(old, key), step(new, key), name, key)
     elif isinstance(old.value, list) and isinstance(new.value, list) and len(old.value) == len(new.value):
         for one, other in zip(old, new, strict=True):
@@ -75,13 +75,13 @@ def _is_same(old: object, new: object, parent: str, name: str) -> bool:
     return False
 
 
-def _fixed(old: Place, new: Place, *, free: Sequence[str] = ()) -> Faults:
+def _fixed(old: FieldValue, new: FieldValue, *, free: Sequence[str] = ()) -> Faults:
     for place in changes(old, new, "", new.path.rpartition(".")[2]):
         if not place.path.removeprefix(f"{new.path}.").startswith(tuple(free)):
             yield place.fault("cannot change once the object exists; delete it and create it again")
 
 
-def _of_pod(old: Place, new: Place) -> Faults:
+def _of_pod(old: FieldValue, new: FieldValue) -> Faults:
     old, new = old["spec"], new["spec"]
     free = [*_CHECKED_APART_IN_A_POD]
     for section in ("containers", "initContainers"):
@@ -104,11 +104,11 @@ def _of_pod(old: Place, new: Place) -> Faults:
         yield new["activeDeadlineSeconds"].fault(f"can only be lowered from {deadline}")
 
 
-def _item(items: Place, index: int) -> Place:
-    return [*list(items)[index:], Place(None, items.path)][0]
+def _item(items: FieldValue, index: int) -> FieldValue:
+    return [*list(items)[index:], FieldValue(None, items.path)][0]
 
 
-def _of_gated_pod(old: Place, new: Place) -> Faults:
+def _of_gated_pod(old: FieldValue, new: FieldValue) -> Faults:
     """Its choice of nodes may only narrow."""
     for key, label in old["nodeSelector"].entries():
         if (now := new["nodeSelector"].entry(key)).value != label.value:
@@ -122,7 +122,7 @@ def _of_gated_pod(old: Place, new: Place) -> Faults:
                 yield other[name].fault("can only be added to in a gated pod")
 
 
-def _of_job(old: Place, new: Place) -> Faults:
+def _of_job(old: FieldValue, new: FieldValue) -> Faults:
     is_waiting = old["spec.suspend"] and not old["status.startTime"]
     yield from _fixed(old["spec.template"], new["spec.template"], free=_FREE_IN_A_WAITING_JOB if is_waiting else ())
     spec = new["spec"]
@@ -130,7 +130,7 @@ def _of_job(old: Place, new: Place) -> Faults:
         yield from _fixed(old["spec.completions"], spec["completions"])
 
 
-def _of_stateful_set(old: Place, new: Place) -> Faults:
+def _of_stateful_set(old: FieldValue, new: FieldValue) -> Faults:
     before, after = old["spec.volumeClaimTemplates"], new["spec.volumeClaimTemplates"]
     if len(before.value or ()) != len(after.value or ()):
         yield from _fixed(before, after)
@@ -138,7 +138,7 @@ def _of_stateful_set(old: Place, new: Place) -> Faults:
         yield from _fixed(one, other, free=("apiVersion", "kind", "status"))
 
 
-def _of_claim(old: Place, new: Place) -> Faults:
+def _of_claim(old: FieldValue, new: FieldValue) -> Faults:
     before, after = (each["spec.resources.requests.storage"] for each in (old, new))
     yield from _fixed(old["spec.resources.requests"], new["spec.resources.requests"], free=["storage"])
     if old["status.phase"].value != "Bound":
@@ -148,29 +148,31 @@ def _of_claim(old: Place, new: Place) -> Faults:
         yield after.fault(f"cannot be lowered from {before.value}, since a volume never shrinks")
 
 
-def _of_service(old: Place, new: Place) -> Faults:
+def _of_service(old: FieldValue, new: FieldValue) -> Faults:
     if "ExternalName" not in (old["spec.type"].value, new["spec.type"].value) and new["spec.clusterIP"]:
         yield from _fixed(old["spec.clusterIP"], new["spec.clusterIP"])
     if old["spec.type"].value == new["spec.type"].value:
         yield from _fixed(old["spec.loadBalancerClass"], new["spec.loadBalancerClass"])
 
 
-def _of_quota(old: Place, new: Place) -> Faults:
-    yield from _fixed(*(Place(sorted(set(each["spec.scopes"].value or ())), "spec.scopes") for each in (old, new)))
+def _of_quota(old: FieldValue, new: FieldValue) -> Faults:
+    yield from _fixed(*(FieldValue(sorted(set(each["spec.scopes"].value or ())), "spec.scopes") for each in (old, new)))
 
 
-def _of_driver(old: Place, new: Place) -> Faults:
+def _of_driver(old: FieldValue, new: FieldValue) -> Faults:
     for path, default in (("spec.attachRequired", True), ("spec.volumeLifecycleModes", ["Persistent"])):
-        yield from _fixed(*(Place(each[path].value if each[path].is_set else default, path) for each in (old, new)))
+        yield from _fixed(
+            *(FieldValue(each[path].value if each[path].is_set else default, path) for each in (old, new))
+        )
 
 
-def _of_data(old: Place, new: Place) -> Faults:
-    yield from _fixed(*(Place(each["type"].value or "Opaque", "type") for each in (old, new)))
+def _of_data(old: FieldValue, new: FieldValue) -> Faults:
+    yield from _fixed(*(FieldValue(each["type"].value or "Opaque", "type") for each in (old, new)))
     for name in ("immutable", "data", "binaryData", "stringData") if old["immutable"] else ():
         yield from _fixed(old[name], new[name])
 
 
-_BY_KIND: dict[str, Callable[[Place, Place], Faults]] = {
+_BY_KIND: dict[str, Callable[[FieldValue, FieldValue], Faults]] = {
     "Pod": _of_pod,
     "Job": _of_job,
     "StatefulSet": _of_stateful_set,

@@ -3,10 +3,10 @@
 from seatrial.kube.rules import INT32_MAX
 from seatrial.server.strict import metadata, pods, storage
 from seatrial.server.strict.formats import KEY, LABEL
-from seatrial.server.strict.places import Faults, Place, distinct
+from seatrial.server.strict.places import Faults, FieldValue, distinct
 
 
-def of_replicated(workload: Place) -> Faults:
+def of_replicated(workload: FieldValue) -> Faults:
     """Any but a Job or a CronJob."""
     spec, kind = workload["spec"], workload["kind"].value
     yield from (metadata.of_labels if kind == "ReplicationController" else metadata.of_selector)(spec["selector"])
@@ -32,7 +32,7 @@ def of_replicated(workload: Place) -> Faults:
             yield share.fault("cannot be over 100%")
 
 
-def of_job(job: Place) -> Faults:
+def of_job(job: FieldValue) -> Faults:
     spec = job["spec"]
     yield from _of_job_spec(spec)
     if spec["manualSelector"]:
@@ -44,7 +44,7 @@ def of_job(job: Place) -> Faults:
             yield label.fault("needs manualSelector: true; it is simpler to leave the selector out")
 
 
-def of_cron_job(cron_job: Place) -> Faults:
+def of_cron_job(cron_job: FieldValue) -> Faults:
     spec = cron_job["spec"]
     if "TZ" in (spec["schedule"].value or ""):
         yield spec["schedule"].fault("cannot name a time zone; use spec.timeZone")
@@ -55,7 +55,7 @@ def of_cron_job(cron_job: Place) -> Faults:
             yield job[name].fault("cannot be set in a CronJob; remove it")
 
 
-def _of_job_spec(spec: Place) -> Faults:
+def _of_job_spec(spec: FieldValue) -> Faults:
     yield from _of_template(spec["template"], {})
     yield from metadata.of_selector(spec["selector"])
     if spec["managedBy"] and "/" not in spec["managedBy"].value:
@@ -75,7 +75,7 @@ def _of_job_spec(spec: Place) -> Faults:
             yield from condition["status"].among(["True", "False", "Unknown"])
 
 
-def _of_exit_codes(codes: Place, containers: list[str]) -> Faults:
+def _of_exit_codes(codes: FieldValue, containers: list[str]) -> Faults:
     values = codes["values"]
     yield from codes["containerName"].among(containers)
     yield from values.required()
@@ -86,7 +86,7 @@ def _of_exit_codes(codes: Place, containers: list[str]) -> Faults:
         yield values.fault("cannot have 0 with the operator In")
 
 
-def _of_template(template: Place, claims: dict[str, Place]) -> Faults:
+def _of_template(template: FieldValue, claims: dict[str, FieldValue]) -> Faults:
     yield from metadata.of_template(template["metadata"])
     if template["spec"]:
         yield from pods.of_spec(template["spec"], claims)

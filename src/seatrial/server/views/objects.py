@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from typing import Any
 
-from seatrial.cluster.memory import MemoryCluster
-from seatrial.errors import InputError
+from seatrial.base.errors import InputError
 from seatrial.kube.kinds import FEDERATED_HPA, HPA, LOAD, OUTAGE, PROPAGATION_POLICY
 from seatrial.kube.objects import ZONE, Obj, labels_of
 from seatrial.kube.pods import node_of
 from seatrial.results.pod_states import STATES
 from seatrial.results.reasons import gist
 from seatrial.server.resources import kinds_in, resource_of
-from seatrial.server.views.lives import Lives
+from seatrial.server.views.pod_rows import PodRows
 from seatrial.server.views.statuses import Statuses
+from seatrial.sim.memory_store import MemoryStore
 
 _ALWAYS = (
     *("Pod", "Node", "Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob"),
@@ -61,14 +61,14 @@ _COLUMNS: dict[str, dict[str, str | Callable[[Obj], object]]] = {
 }
 
 
-def kinds(cluster: MemoryCluster, *, is_hub: bool) -> list[dict[str, Any]]:
+def kinds(cluster: MemoryStore, *, is_hub: bool) -> list[dict[str, Any]]:
     """The kinds that people make by hand, and any other of which there are objects."""
     always = _ALWAYS_ON_A_HUB if is_hub else _ALWAYS
     counts = {kind: len(cluster.all(kind)) for kind in (*always, *kinds_in(cluster))}
     return [{"kind": kind, "count": count} for kind, count in counts.items() if count or kind in always]
 
 
-def table(cluster: MemoryCluster, statuses: Statuses | None, kind: str, text: str, page: slice) -> dict[str, Any]:
+def table(cluster: MemoryStore, statuses: Statuses | None, kind: str, text: str, page: slice) -> dict[str, Any]:
     """The hub has no `statuses`."""
     if (traits := kinds_in(cluster).get(kind)) is None:
         raise InputError(f"there is no table of {kind[:80]}; choose a kind from the list")
@@ -89,7 +89,7 @@ def table(cluster: MemoryCluster, statuses: Statuses | None, kind: str, text: st
     }
 
 
-def pods_in_state(lives: Lives, state: str, text: str, page: slice) -> dict[str, Any]:
+def pods_in_state(lives: PodRows, state: str, text: str, page: slice) -> dict[str, Any]:
     """Those that are gone are listed too, unless the state is pending."""
     if state not in STATES:
         raise InputError(f"there is no state {state[:80]}; choose one of {', '.join(STATES)}")

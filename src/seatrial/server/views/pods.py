@@ -12,12 +12,12 @@ from seatrial.kube.resources import requests_of
 from seatrial.results.ledger_columns import NEVER, PodColumns
 from seatrial.results.reasons import reasons
 from seatrial.results.units import seconds
+from seatrial.run.cluster import SimulatedCluster
 from seatrial.scheduler.cache.pod_info import NOWHERE
 from seatrial.server.explaining import rows_named
-from seatrial.server.run import Run
-from seatrial.server.views.lives import Lives
+from seatrial.server.run import EditedRun
 from seatrial.server.views.nodes import shortened
-from seatrial.site import Site
+from seatrial.server.views.pod_rows import PodRows
 
 _MOST_REASONS = 12
 _EXAMPLES = 60
@@ -26,7 +26,7 @@ _MOST_PREEMPTIONS = 120
 _NOT_TRIED = "The scheduler has not tried it yet"
 
 
-def queue(lives: Lives) -> dict[str, Any]:
+def queue(lives: PodRows) -> dict[str, Any]:
     scheduler = lives.site.scheduler
     waiting = len(scheduler.pods) - scheduler.cache.assigned_pods.count
     return {
@@ -37,7 +37,7 @@ def queue(lives: Lives) -> dict[str, Any]:
     }
 
 
-def pod_detail(lives: Lives, key: str) -> dict[str, Any] | None:
+def pod_detail(lives: PodRows, key: str) -> dict[str, Any] | None:
     """The pod that has this name now, or else the last one that had it. `story` changes when its explanation does."""
     columns, pod = lives.pods, lives.site.cluster.get("Pod", key)
     row = lives.site.arrivals.number(key) if pod else max(rows_named(columns, key), default=None)
@@ -69,13 +69,13 @@ def pod_detail(lives: Lives, key: str) -> dict[str, Any] | None:
     }
 
 
-def next_arrival(lives: Lives, whole: PodColumns, key: str) -> dict[str, float]:
+def next_arrival(lives: PodRows, whole: PodColumns, key: str) -> dict[str, float]:
     """When the next pod of this name comes in `whole`, the entire run, if one does."""
     later = [row for row in rows_named(whole, key) if row >= len(lives.pods.name)]
     return {"arrives": seconds(whole.created[later[0]])} if later else {}
 
 
-def glimpse(run: Run, cluster: str | None, key: str) -> list[Entry]:
+def glimpse(run: EditedRun, cluster: str | None, key: str) -> list[Entry]:
     """The pod's last decision, where that needs no replay: asked again if it waits, else as it was kept."""
     tap = run.tap(cluster)
     scheduler = tap.site.scheduler
@@ -86,7 +86,7 @@ def glimpse(run: Run, cluster: str | None, key: str) -> list[Entry]:
     return [{"pod": key, "time": run.seconds(kept[-1].time), **kept[-1].unpacked()["answer"]}] if kept else []
 
 
-def _by_reason(site: Site) -> list[dict[str, Any]]:
+def _by_reason(site: SimulatedCluster) -> list[dict[str, Any]]:
     messages = site.scheduler.waiting_messages()
     by_message: defaultdict[str, list[str]] = defaultdict(list)
     for key, pod in site.scheduler.pods.items():
@@ -101,7 +101,7 @@ def _by_reason(site: Site) -> list[dict[str, Any]]:
     ]
 
 
-def _latest(lives: Lives) -> list[dict[str, Any]]:
+def _latest(lives: PodRows) -> list[dict[str, Any]]:
     """A pod that came with a node counts as placed when it came."""
     columns = lives.pods
     scheduled, created = np.array(columns.scheduled, np.int64), np.array(columns.created, np.int64)

@@ -6,22 +6,22 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
-from seatrial.plan import HUB
 from seatrial.results.curves import curves, ledger_of
 from seatrial.results.ledger import Ledger
 from seatrial.results.result import Result
 from seatrial.results.scaling import scaling_charts
 from seatrial.results.short_names import short_forms
 from seatrial.results.units import seconds
+from seatrial.run.cluster import SimulatedCluster
+from seatrial.run.plan import HUB
 from seatrial.server.applying.deleting import existing
 from seatrial.server.routes.exchange import Cluster, answer
 from seatrial.server.session import Session
 from seatrial.server.views import nodes, objects, pods
-from seatrial.server.views.lives import Lives
+from seatrial.server.views.pod_rows import PodRows
 from seatrial.server.views.scaling import present_figures
 from seatrial.server.views.search import search
 from seatrial.server.views.statuses import Statuses
-from seatrial.site import Site
 
 
 def view_routes(session: Session) -> APIRouter:
@@ -49,7 +49,7 @@ def view_routes(session: Session) -> APIRouter:
     @router.get("/queue")
     def queue(cluster: Cluster = None) -> Response:
         with session.reading() as run:
-            return answer(pods.queue(Lives(run, cluster)))
+            return answer(pods.queue(PodRows(run, cluster)))
 
     @router.get("/node")
     def node(name: str, cluster: Cluster = None) -> Response:
@@ -64,7 +64,7 @@ def view_routes(session: Session) -> APIRouter:
     @router.get("/pod")
     def pod(pod: str, cluster: Cluster = None) -> Response:
         with session.reading() as run:
-            lives = Lives(run, cluster)
+            lives = PodRows(run, cluster)
             if detail := pods.pod_detail(lives, pod):
                 detail["story"] = _digest(detail["story"], lives.site)
                 if detail["present"]:
@@ -81,7 +81,7 @@ def view_routes(session: Session) -> APIRouter:
     @router.get("/search")
     def find(q: Annotated[str, Query(max_length=400)], cluster: Cluster = None) -> Response:
         with session.reading() as run:
-            lives = Lives(run, cluster)
+            lives = PodRows(run, cluster)
             whole, is_whole = future(lives.site.name)
             return answer(search(lives, q, whole, run.now - run.start) | {"known": is_whole})
 
@@ -124,7 +124,7 @@ def view_routes(session: Session) -> APIRouter:
         page = slice(offset, offset + limit)
         with session.reading() as run:
             if state:
-                return answer(objects.pods_in_state(Lives(run, cluster), state, q, page))
+                return answer(objects.pods_in_state(PodRows(run, cluster), state, q, page))
             statuses = None if cluster == HUB else Statuses(run, cluster)
             return answer(objects.table(run.place(cluster).cluster, statuses, kind, q, page))
 
@@ -138,7 +138,7 @@ def view_routes(session: Session) -> APIRouter:
     return router
 
 
-def _digest(value: object, site: Site) -> str:
+def _digest(value: object, site: SimulatedCluster) -> str:
     """Changes with the value, and with the scheduler's profiles."""
     profiles = [profile.config for profile in site.scheduler.profiles.values()]
     return hashlib.sha256(ascii((value, profiles)).encode()).hexdigest()[:16]

@@ -3,16 +3,16 @@
 from typing import Any
 
 from seatrial.kube.objects import EMPTY
-from seatrial.results.ledger_columns import Workload
+from seatrial.results.ledger_columns import ScaledWorkload
 from seatrial.results.result import Result
 from seatrial.results.scaling import loads_at
-from seatrial.server.run import Run
+from seatrial.server.run import EditedRun
 from seatrial.server.views.statuses import Statuses
 
 
-def present_figures(run: Run, result: Result, chart: dict[str, Any]) -> dict[str, Any]:
+def present_figures(run: EditedRun, result: Result, chart: dict[str, Any]) -> dict[str, Any]:
     """`loads` and `clusters` are in the chart's order."""
-    workload = Workload(chart["namespace"], chart["name"], chart["kind"])
+    workload = ScaledWorkload(chart["namespace"], chart["name"], chart["kind"])
     sizes = {name: _sizes(Statuses(run, name), workload) for name in run.sites}
     return {
         "loads": loads_at(result, workload, run.now - run.start),
@@ -21,7 +21,7 @@ def present_figures(run: Run, result: Result, chart: dict[str, Any]) -> dict[str
     }
 
 
-def _sizes(statuses: Statuses, workload: Workload) -> dict[str, int]:
+def _sizes(statuses: Statuses, workload: ScaledWorkload) -> dict[str, int]:
     obj = statuses.site.cluster.get(workload.kind, workload.key)
     if obj is None:
         return {"desired": 0, "ready": 0}

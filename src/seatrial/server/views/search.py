@@ -9,8 +9,8 @@ from seatrial.results.ledger import Ledger
 from seatrial.results.ledger_columns import PodColumns
 from seatrial.results.pod_states import STATES
 from seatrial.results.units import seconds
-from seatrial.server.views.lives import Lives
 from seatrial.server.views.nodes import joining_times
+from seatrial.server.views.pod_rows import PodRows
 
 _NODES = 6
 _PODS = 14
@@ -19,7 +19,7 @@ Matches = dict[str, dict[str, Any] | None]
 """By name, what to say of one that is not in the cluster, or the `row` of a pod that is gone. None for one that is."""
 
 
-def search(lives: Lives, query: str, whole: Ledger, now: int) -> dict[str, Any]:
+def search(lives: PodRows, query: str, whole: Ledger, now: int) -> dict[str, Any]:
     """By name, what is gone is found too, and so is what `whole`, the entire run, has after the time `now`."""
     nodes, pods = lives.site.cluster.all("Node"), lives.site.cluster.all("Pod")
     text = query.strip().lower()
@@ -61,7 +61,7 @@ def search(lives: Lives, query: str, whole: Ledger, now: int) -> dict[str, Any]:
     }
 
 
-def _labelled(lives: Lives, kind: str, query: str) -> Matches:
+def _labelled(lives: PodRows, kind: str, query: str) -> Matches:
     label, _, value = (part.strip() for part in query.partition("="))
     return {
         key: None
@@ -70,7 +70,7 @@ def _labelled(lives: Lives, kind: str, query: str) -> Matches:
     }
 
 
-def _named_nodes(lives: Lives, text: str, whole: Ledger, now: int) -> Matches:
+def _named_nodes(lives: PodRows, text: str, whole: Ledger, now: int) -> Matches:
     matches: Matches = dict.fromkeys(lives.site.cluster.all("Node"))
     for name, time in joining_times(whole, now).items():
         matches.setdefault(name, {"arrives": seconds(time)})
@@ -79,7 +79,7 @@ def _named_nodes(lives: Lives, text: str, whole: Ledger, now: int) -> Matches:
     return {name: said for name, said in matches.items() if text in name.lower()}
 
 
-def _named_pods(lives: Lives, text: str, whole: PodColumns) -> Matches:
+def _named_pods(lives: PodRows, text: str, whole: PodColumns) -> Matches:
     """A name stands for the pod that has it, else for the last that had it, else for the next."""
     present, past = lives.site.cluster.all("Pod"), lives.pods
     matches: Matches = {key: None for key in present if text in key.lower()}
@@ -91,7 +91,7 @@ def _named_pods(lives: Lives, text: str, whole: PodColumns) -> Matches:
     return matches
 
 
-def _in_state(lives: Lives, state: str, text: str) -> Matches:
+def _in_state(lives: PodRows, state: str, text: str) -> Matches:
     rows = (row for row in lives.rows(state) if text in lives.key(row).lower())
     return {lives.key(row): None if lives.present_key(row) else {"row": row} for row in rows}
 

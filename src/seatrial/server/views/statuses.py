@@ -1,18 +1,18 @@
 """The word that the page shows for a node or a pod."""
 
-from seatrial.autoscale.outages import Part
 from seatrial.kube.node_health import is_down
 from seatrial.kube.objects import EMPTY, Obj, is_terminating
 from seatrial.kube.pods import is_finished, node_of, phase_of
-from seatrial.server.run import Run
+from seatrial.multicluster.outages import OutageTarget
+from seatrial.server.run import EditedRun
 
 
 class Statuses:
     """Those of one cluster at the present moment. One that is down still holds its objects as they were."""
 
-    def __init__(self, run: Run, cluster: str | None) -> None:
+    def __init__(self, run: EditedRun, cluster: str | None) -> None:
         self.site = run.tap(cluster).site
-        self.is_down = Part("cluster", self.site.name) in run.outages.down
+        self.is_down = OutageTarget("cluster", self.site.name) in run.outages.down
 
     def of_node(self, node: Obj) -> str:
         if self.is_down:

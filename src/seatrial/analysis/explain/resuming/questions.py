@@ -4,24 +4,24 @@ from collections.abc import Sequence
 
 from seatrial.analysis.decisions import Entry
 from seatrial.analysis.explain.one_cluster import asked, pod_key, read_new_pods, told_by
-from seatrial.analysis.explain.resuming.journey import Journey
-from seatrial.engine import Progress
+from seatrial.analysis.explain.resuming.seeker import Seeker
+from seatrial.base.warnings import Warnings
 from seatrial.kube.times import Moment
-from seatrial.notices import Notices
-from seatrial.plan import Plan
+from seatrial.run.engine import Progress
+from seatrial.run.plan import Plan
 
 
 class Question:
     """About one `pod` of the sources, or else about the new pods in `files`."""
 
     def __init__(self, plan: Plan, pod: str | None, files: Sequence[str], progress: Progress | None) -> None:
-        self._notices = Notices()
-        self._new_pods = read_new_pods(files, self._notices, plan.namespace) if pod is None else None
-        self._journey = Journey(plan, "" if pod is None else pod_key(pod, plan.namespace), progress)
+        self._warnings = Warnings()
+        self._new_pods = read_new_pods(files, self._warnings, plan.namespace) if pod is None else None
+        self._journey = Seeker(plan, "" if pod is None else pod_key(pod, plan.namespace), progress)
 
     @property
     def warnings(self) -> list[str]:
-        return [*self._journey.warnings, *self._notices.texts()]
+        return [*self._journey.warnings, *self._warnings.texts()]
 
     def answer(self, at: Moment | None) -> list[Entry]:
         self._journey.go(at)

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seatrial.base.warnings import Lenient
 from seatrial.kube.objects import EMPTY, Obj, annotated, annotations_of, key_of
 from seatrial.kube.volumes import (
     BOUND_BY_CONTROLLER,
     SELECTED_NODE,
     VOLUME,
-    Reservations,
+    VolumesByClaim,
     affinity_of,
     allowed_terms,
     can_provision,
@@ -20,7 +21,6 @@ from seatrial.kube.volumes import (
     request_of,
     reserved_for,
 )
-from seatrial.notices import Lenient
 from seatrial.scheduler.arrays import Mask, Rows
 from seatrial.scheduler.cache.cache import Cache
 from seatrial.scheduler.plugins.volumes.available import NO_VOLUME, AvailableVolumes, StorageCapacity
@@ -48,7 +48,7 @@ class BindingPlan(NamedTuple):
 class SchedulerVolumeBinder:
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
-        self._reservations = Reservations()
+        self._reservations = VolumesByClaim()
         self._available: dict[str, AvailableVolumes] = {}
         self._capacities: dict[str, StorageCapacity] = {}
         cache.watches.add(VOLUME, self._note_volume)
@@ -85,7 +85,7 @@ class SchedulerVolumeBinder:
             elif SELECTED_NODE not in annotations_of(claim):
                 cluster.update(claim, annotated(claim, {SELECTED_NODE: self._cache.nodes.names[row]}))
                 if self._tracks_capacity(claim):
-                    self._cache.notices.count(Lenient(_CAPACITY_NOTICE), "claim", key)
+                    self._cache.warnings.count(Lenient(_CAPACITY_NOTICE), "claim", key)
 
     def _volume_for(self, match: ClaimMatch, row: int) -> Obj | None:
         if match.unmatched[row]:
@@ -119,7 +119,7 @@ class SchedulerVolumeBinder:
         if not self._tracks_capacity(claim):
             return None
         if not self._cache.cluster.all("CSIStorageCapacity"):
-            self._cache.notices.say(
+            self._cache.warnings.add(
                 "A CSI driver tracks storage capacity, but the cluster had no CSIStorageCapacity objects when a pod "
                 "needed one; if the sources left them out, add `kubectl get csistoragecapacities -A -o yaml`"
             )

@@ -23,7 +23,7 @@ def required_claim(cache: Cache, namespace: str, name: str) -> Obj:
     if claim is not None:
         return claim
     if not cache.cluster.all(CLAIM):
-        cache.notices.say(
+        cache.warnings.add(
             "A pod named a PersistentVolumeClaim when the cluster had none; "
             "if the sources left them out, add `kubectl get pvc,pv,storageclass,csinode -A -o yaml`"
         )

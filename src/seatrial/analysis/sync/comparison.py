@@ -1,0 +1,126 @@
+"""Compares each pod's first placement here with its placement in the source, as the two become known."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from seatrial.analysis.sync.ranking import NodeRanking
+from seatrial.kube.objects import Obj, key_of
+from seatrial.kube.pods import node_of, unschedulable_message
+from seatrial.kube.times import SECOND
+from seatrial.scheduler.builtin import BuiltinScheduler
+from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
+from seatrial.scheduler.framework.runtime import ScheduleResult
+from seatrial.sim.arrivals import Arrivals
+from seatrial.sim.ports import Clock, ClusterStore
+
+PATIENCE = 15 * SECOND
+"""How long a pod may have a node on one side only before that counts. A scheduler's longest usual backoff is 10 s."""
+VERDICTS = ("same", "tie", "lower_score", "filtered", "unchecked", "pending_here", "pending_in_source")
+
+
+class Difference(NamedTuple):
+    time: int
+    pod: str
+    node: str | None
+    source_node: str | None
+    verdict: str
+    detail: str
+
+
+@dataclass(slots=True)
+class _UnmatchedPod:
+    """A pod that is not yet placed on both sides."""
+
+    pod: str
+    node: str = ""
+    source_node: str = ""
+    refusal: str = ""
+    source_refusal: str = ""
+    standings: NodeRanking | None = None
+    verdict: str = ""
+
+
+class PlacementComparison:
+    def __init__(self, cluster: ClusterStore, clock: Clock, arrivals: Arrivals, scheduler: BuiltinScheduler) -> None:
+        self.counts = dict.fromkeys(VERDICTS, 0)
+        """Pods by their latest verdict."""
+        self._clock = clock
+        self._arrivals = arrivals
+        self._scheduler = scheduler
+        self._node_names: list[str] = []
+        self._cases: dict[int, _UnmatchedPod] = {}
+        self._one_sided_since: dict[int, int] = {}
+        self._numbers: dict[str, int] = {}
+        self._gone: set[int] = set()
+        self._seen = 0
+        self._differences: list[Difference] = []
+        cluster.watch("Pod", self._on_pod)
+
+    def on_source_pod(self, arrival: int, pod: Obj) -> None:
+        if arrival >= self._seen:
+            self._seen = arrival + 1
+            if not node_of(pod):
+                self._cases[arrival] = _UnmatchedPod(key_of(pod))
+        if (case := self._cases.get(arrival)) and not case.source_node:
+            case.source_node, case.source_refusal = node_of(pod), unschedulable_message(pod)
+            self._review(arrival, case)
+
+    def on_decision(self, pod: PodInfo, decision: ScheduleResult, _: str) -> None:
+        case = self._cases.get(pod.arrival)
+        if case is None or case.node:
+            return
+        case.refusal = decision.message
+        nodes = self._scheduler.cache.nodes
+        if (decision.row != NOWHERE or decision.waits) and not decision.resumed:
+            if nodes.names != self._node_names:
+                self._node_names = list(nodes.names)
+            case.standings = NodeRanking(decision, self._node_names, nodes.size)
+        if decision.row != NOWHERE:
+            case.node = nodes.names[decision.row]
+        self._review(pod.arrival, case)
+
+    def take(self, *, final: bool = False) -> list[Difference]:
+        """The differences that have become known. If `final`, no pod is waited for any longer."""
+        for arrival, since in list(self._one_sided_since.items()):
+            if not final and since + PATIENCE > self._clock.now:
+                break
+            self._judge_one_sided(arrival)
+        for arrival in sorted(self._gone):
+            if arrival in self._one_sided_since:
+                self._judge_one_sided(arrival)
+            self._cases.pop(arrival, None)
+        self._gone.clear()
+        differences, self._differences = self._differences, []
+        return differences
+
+    def _review(self, arrival: int, case: _UnmatchedPod) -> None:
+        if case.node and case.standings and case.source_node:
+            del self._cases[arrival]
+            self._one_sided_since.pop(arrival, None)
+            self._judge(case, *(("same", "") if case.node == case.source_node else case.standings.of(case.source_node)))
+        elif not case.verdict and ((case.node and case.source_refusal) or (case.source_node and case.refusal)):
+            self._one_sided_since.setdefault(arrival, self._clock.now)
+
+    def _judge_one_sided(self, arrival: int) -> None:
+        del self._one_sided_since[arrival]
+        case = self._cases[arrival]
+        if case.node:
+            self._judge(case, "pending_in_source", case.source_refusal)
+        else:
+            self._judge(case, "pending_here", case.refusal)
+
+    def _judge(self, case: _UnmatchedPod, verdict: str, detail: str) -> None:
+        if case.verdict:
+            self.counts[case.verdict] -= 1
+        case.verdict = verdict
+        self.counts[verdict] += 1
+        if verdict != "same":
+            nodes = case.node or None, case.source_node or None
+            self._differences.append(Difference(self._clock.now, case.pod, *nodes, verdict, detail))
+
+    def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if new is None:
+            self._gone.add(self._numbers.pop(key))
+        elif old is None:
+            self._numbers[key] = self._arrivals.number(key)
+            self._gone.discard(self._numbers[key])  # A displaced pod comes back with its number.

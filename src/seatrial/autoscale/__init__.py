@@ -1,1 +1,0 @@
-"""The HorizontalPodAutoscaler, the load that drives it, and both across clusters."""

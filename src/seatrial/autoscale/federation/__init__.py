@@ -1,1 +1,0 @@
-"""Workloads and their autoscalers, spread from a hub over member clusters."""

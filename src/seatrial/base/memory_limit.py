@@ -1,0 +1,25 @@
+"""How much memory this process may take, so that a file that cannot fit is refused rather than found out."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from seatrial.base import limits
+from seatrial.base.errors import LimitError
+from seatrial.base.system import memory_cap
+
+
+def no_room(name: str) -> LimitError:
+    cap = memory_cap()
+    room = f"the limit of {limits.spelt_size(cap >> 20 << 20)} on this process's memory" if cap < 2**60 else "memory"
+    return LimitError(
+        f"{name} is too large for {room}; split it, or allow more memory. Only JSON Lines recordings are streamed"
+    )
+
+
+@contextmanager
+def in_memory(name: str) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError as error:
+        error.__traceback__ = None  # Its frames hold what filled the memory.
+        raise no_room(name) from None

@@ -1,1 +1,0 @@
-"""The Cluster and Clock ports, and their adapters."""

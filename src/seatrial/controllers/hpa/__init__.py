@@ -1,0 +1,1 @@
+"""The HorizontalPodAutoscaler controller of one cluster, and the Loads and usage that give it metrics."""

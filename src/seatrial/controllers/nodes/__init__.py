@@ -1,0 +1,1 @@
+"""The node lifecycle controller: taints by condition, and what becomes of the pods of a node that fails or goes."""

@@ -1,0 +1,187 @@
+"""KWOK's own CEL functions, and those of the language in which cel-python differs from cel-go."""
+
+import math
+import operator
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+import re2
+from celpy.celtypes import BoolType, DoubleType, DurationType, IntType, StringType, TimestampType
+from celpy.evaluation import CELEvalError
+
+from seatrial.base.errors import InputError
+from seatrial.controllers.stages.cel_values import Quantity, Struct
+from seatrial.controllers.stages.eval_context import present
+from seatrial.controllers.stages.expressions import go_wait
+from seatrial.kube.quantity import NANO
+from seatrial.kube.times import SECOND
+
+HAS = "has field"
+"""Stands for the macro `has`, with the field's name as a second argument."""
+
+
+def _has(holder: Any, name: str) -> Any:
+    if not isinstance(holder, dict):
+        return BoolType(False)
+    return BoolType(holder.has(name) if isinstance(holder, Struct) else name in holder)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, BoolType | bool)
+
+
+def _plain(number: Any) -> float:
+    return float(number) if isinstance(number, float) else int(number)
+
+
+def _equal(left: Any, right: Any) -> bool:
+    """Numbers are equal across their types, and other values of two types are unequal."""
+    if _is_number(left) and _is_number(right):
+        return _compared(operator.eq, left, right)
+    if isinstance(left, Quantity):
+        raise TypeError
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(_equal, left, right))
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(_equal(left[key], right[key]) for key in left)
+    if _is_number(left) or _is_number(right) or isinstance(left, list | dict) or isinstance(right, list | dict):
+        return False
+    return isinstance(left, int) == isinstance(right, int) and bool(left == right)
+
+
+def _compared(relation: Callable[[Any, Any], bool], left: Any, right: Any) -> bool:
+    if isinstance(left, Quantity) != isinstance(right, Quantity):
+        raise InputError('a quantity compares only with another, such as Quantity("1")')
+    return relation(*map(_plain, (left, right))) if _is_number(left) and _is_number(right) else relation(left, right)
+
+
+def _is_in(item: Any, holder: Any) -> bool:
+    if not isinstance(holder, list | dict):
+        raise TypeError
+    return any(_equal(item, each) for each in holder)
+
+
+def _item(holder: Any, key: Any) -> Any:
+    if isinstance(holder, str) or (isinstance(holder, list) and key < IntType(0)):
+        raise IndexError
+    return holder[key]
+
+
+def _sum(operation: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
+    if isinstance(left, Quantity) and isinstance(right, Quantity):
+        return Quantity(operation(round(float(left) * NANO), round(float(right) * NANO)) / NANO)
+    return _alike(operation, left, right)
+
+
+def _product(operation: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
+    """A quantity's is cut to thousandths."""
+    if not isinstance(left, Quantity) or isinstance(right, Quantity):
+        return _alike(operation, left, right)
+    if isinstance(right, float):
+        return Quantity(int(operation(float(left), float(right)) * 1000) / 1000)
+    return Quantity(int(operation(math.ceil(round(float(left) * 1000, 6)), int(right))) / 1000)
+
+
+def _alike(operation: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
+    if isinstance(left, Quantity) or (_is_number(left) and isinstance(left, float) != isinstance(right, float)):
+        raise TypeError
+    result = operation(left, right)
+    # The library lets some results fall back to Python's types.
+    return {float: DoubleType, str: StringType}.get(type(result), lambda same: same)(result)
+
+
+def _converted(kind: Callable[[Any], Any], value: Any) -> Any:
+    if isinstance(value, Quantity):
+        raise InputError("a quantity converts to no other type")
+    return kind(value)
+
+
+def _integer(value: Any) -> Any:
+    if isinstance(value, str) and not re.fullmatch(r"[+-]?[0-9]+", value):
+        raise InputError(f'"{value[:60]}" is not a whole number')
+    return IntType(value)
+
+
+def _text(value: Any) -> Any:
+    if isinstance(value, BoolType | bool):
+        return StringType("true" if value else "false")
+    if not isinstance(value, float) or not math.isfinite(value):
+        return StringType(value)
+    digits = Decimal(repr(float(value))).normalize()
+    # Go's %g.
+    is_plain = -4 <= digits.adjusted() < 6
+    return StringType(f"{digits:f}" if is_plain else f"{float(value):.{len(digits.as_tuple().digits) - 1}e}")
+
+
+def _duration(value: Any) -> Any:
+    if not isinstance(value, str):
+        return DurationType(value)
+    if (wait := go_wait(str(value))) is None or wait.absolute:
+        raise InputError(f'"{value[:60]}" is not a duration')
+    return DurationType(*divmod(wait.nanoseconds, SECOND))
+
+
+def _since_second(obj: Any) -> Any:
+    return DoubleType(present().now / SECOND - TimestampType(obj["metadata"]["creationTimestamp"]).timestamp())
+
+
+def _matches(text: str, pattern: str) -> Any:
+    """As the library's own, but that has RE2 print a bad pattern on the terminal."""
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return BoolType(re2.search(pattern, text, options) is not None)
+    except re2.error:
+        raise InputError(f"{pattern[:60]} is not a regular expression") from None
+
+
+def _passing_errors(function: Callable[..., Any], *arguments: Any) -> Any:
+    """An error is a value in CEL, which `||` and `&&` can pass over."""
+    for argument in arguments:
+        if isinstance(argument, CELEvalError):
+            return argument
+    try:
+        value = function(*arguments)
+    except InputError as error:
+        return CELEvalError(str(error))
+    return BoolType(value) if type(value) is bool else value
+
+
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    HAS: _has,
+    "_==_": _equal,
+    "_!=_": lambda left, right: not _equal(left, right),
+    "_<_": partial(_compared, operator.lt),
+    "_<=_": partial(_compared, operator.le),
+    "_>_": partial(_compared, operator.gt),
+    "_>=_": partial(_compared, operator.ge),
+    "_in_": _is_in,
+    "_[_]": _item,
+    "_+_": partial(_sum, operator.add),
+    "_-_": partial(_sum, operator.sub),
+    "_*_": partial(_product, operator.mul),
+    "_/_": partial(_product, operator.truediv),
+    "-_": lambda value: Quantity(-float(value)) if isinstance(value, Quantity) else -value,
+    "matches": _matches,
+    "duration": _duration,
+    "Now": lambda: TimestampType(datetime.fromtimestamp(present().now / SECOND, UTC)),
+    "Rand": lambda: DoubleType(present().below(2**53) / 2**53),
+    "Quantity": Quantity.of,
+    "UnixSecond": lambda time: DoubleType(time.timestamp()),
+    "SinceSecond": _since_second,
+    "to string": partial(_converted, _text),
+    "to int": partial(_converted, _integer),
+    "to double": partial(_converted, DoubleType),
+}
+
+
+def _for_library(function: Callable[..., Any]) -> Callable[..., Any]:
+    """It asks a function for its `__name__`, which a partial lacks."""
+    return lambda *arguments: _passing_errors(function, *arguments)
+
+
+FUNCTIONS = {name: _for_library(function) for name, function in _FUNCTIONS.items()}

@@ -1,0 +1,1 @@
+"""The persistent volume controller, external provisioners, and claims that follow a pod."""

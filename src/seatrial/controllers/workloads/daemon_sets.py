@@ -1,0 +1,185 @@
+"""The DaemonSet controller. It looks only at the nodes on which something has changed."""
+
+from collections import OrderedDict
+from itertools import islice
+
+from msgspec.structs import replace
+
+from seatrial.controllers.workloads.controller import ControllerContext, WorkloadController, without_zeros
+from seatrial.controllers.workloads.daemon_pods import DaemonTemplate
+from seatrial.controllers.workloads.owned_pods import ServingPods
+from seatrial.controllers.workloads.saved import SavedOwnedPods
+from seatrial.kube.objects import EMPTY, Obj, labels_of
+from seatrial.kube.pods import is_finished, is_ready, target_of
+from seatrial.kube.taints import taints_of
+from seatrial.kube.workloads import REVISION_HASH, scaled
+
+_COUNTS = ("desiredNumberScheduled", "currentNumberScheduled", "numberMisscheduled", "numberReady")
+_STATES = (*_COUNTS, "updatedNumberScheduled", "numberAvailable", "serving", "outdated", "surging")
+
+
+class DaemonSetPods(ServingPods):
+    def __init__(self, controller: "DaemonSetController", key: str, workload: Obj) -> None:
+        super().__init__(controller, key, workload)
+        self.spec: Obj = EMPTY
+        self.template = DaemonTemplate(workload["spec"]["template"])
+        self.on_node: dict[str, dict[str, Obj]] = {}
+        """The oldest first."""
+        self.changed: dict[str, None] = {}
+        self.lacking: OrderedDict[str, None] = OrderedDict()
+        """The nodes for which a pod could not be made."""
+        self.nodes: dict[str, dict[str, None]] = {state: {} for state in _STATES}
+        """A serving node has an available pod, which on an outdated one is old. A surging one has a new pod too."""
+
+    def saved(self, now: int) -> SavedOwnedPods:
+        return replace(super().saved(now), outdated=list(self.nodes["outdated"]), lacking=list(self.lacking))
+
+    def restore(self, saved: SavedOwnedPods, now: int) -> None:
+        super().restore(saved, now)
+        self.nodes["outdated"], self.lacking = dict.fromkeys(saved.outdated), OrderedDict.fromkeys(saved.lacking)
+        self.changed = dict.fromkeys((*saved.lacking, *saved.outdated))
+
+    def note(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        super().note(key, old, new)
+        node = target_of(old or new or EMPTY)
+        if new is None or target_of(new) != node:
+            self.on_node.get(node, {}).pop(key, None)
+            self.changed[node] = None
+        if new:
+            node = target_of(new)
+            self.on_node.setdefault(node, {})[key] = new
+            self.changed[node] = None
+
+    def is_updated(self, key: str) -> bool:
+        return labels_of(self.active[key]).get(REVISION_HASH) == self.template.hash
+
+    def living(self, node: str) -> list[str]:
+        return [key for key in self.on_node.get(node, ()) if key in self.active]
+
+
+class DaemonSetController(WorkloadController[DaemonSetPods]):
+    def __init__(self, kind: str, tools: ControllerContext) -> None:
+        super().__init__(kind, tools)
+        self.cluster.watch("Node", self._on_node)
+
+    def new_brood(self, key: str, workload: Obj) -> DaemonSetPods:
+        return DaemonSetPods(self, key, workload)
+
+    def sync(self, workload: Obj, brood: DaemonSetPods) -> None:
+        self.tools.adoption.claim_pods(workload, brood)
+        if workload["spec"] is not brood.spec:
+            brood.spec, brood.template = workload["spec"], DaemonTemplate(workload["spec"]["template"])
+            brood.changed |= dict.fromkeys(self.cluster.all("Node"))
+        brood.changed |= dict.fromkeys(target_of(brood.active[key]) for key in brood.ripen(workload))
+        self._provide(workload, brood)
+        self._roll(workload, brood)
+        counts = {state: len(nodes) for state, nodes in brood.nodes.items()}
+        more = without_zeros(
+            updatedNumberScheduled=counts["updatedNumberScheduled"],
+            numberAvailable=counts["numberAvailable"],
+            numberUnavailable=counts["desiredNumberScheduled"] - counts["numberAvailable"],
+        )
+        self.report(workload, {name: counts[name] for name in _COUNTS} | more)
+
+    def _provide(self, workload: Obj, brood: DaemonSetPods) -> None:
+        """Tend the nodes that have changed, and then those that lack a pod, until one is refused."""
+        for name in list(brood.changed):
+            if self._tend(workload, brood, name):
+                brood.lacking.pop(name, None)
+            else:
+                brood.lacking[name] = None
+        while brood.lacking and not brood.refusal and self._tend(workload, brood, next(iter(brood.lacking))):
+            brood.lacking.popitem(last=False)
+        brood.changed = {}
+
+    def _tend(self, workload: Obj, brood: DaemonSetPods, name: str) -> bool:
+        """Do all for one node that needs no budget. False if it lacks a pod that could not be made."""
+        node = self.cluster.get("Node", name)
+        should_run, may_stay = brood.template.verdict(node) if node else (False, False)
+        for key, pod in list(brood.on_node.get(name, EMPTY).items()):
+            if key not in brood.terminating and (is_finished(pod) or not may_stay):
+                self.dismiss(brood, key)
+        for key in _surplus(brood, brood.living(name)):
+            self.dismiss(brood, key)
+        living, provided = brood.living(name), True
+        if _rolling(brood.spec, "maxSurge"):
+            needs_pod = not living or not (brood.is_updated(living[-1]) or brood.is_available(living[-1]))
+        else:
+            needs_pod = not brood.on_node.get(name)
+        if should_run and needs_pod:
+            provided = self._create(workload, brood, name)
+        _classify(brood, name, should_run)
+        return provided
+
+    def _roll(self, workload: Obj, brood: DaemonSetPods) -> None:
+        desired = len(brood.nodes["desiredNumberScheduled"])
+        if surge := _rolling(brood.spec, "maxSurge"):
+            room = scaled(surge, desired, round_up=True) - len(brood.nodes["surging"])
+        elif unavailable := _rolling(brood.spec, "maxUnavailable"):
+            lacking = desired + len(brood.nodes["numberMisscheduled"]) - len(brood.nodes["serving"])
+            room = scaled(unavailable, desired, round_up=True) - lacking
+        else:
+            return
+        for name in list(islice(brood.nodes["outdated"], max(room, 0))):
+            if surge:
+                self._create(workload, brood, name)
+            else:
+                self.dismiss(brood, brood.living(name)[0])
+
+    def _create(self, workload: Obj, brood: DaemonSetPods, node: str) -> bool:
+        maker, template = self.tools.maker, brood.template
+        if brood.refusal or not maker.may_replace(workload, brood, len(brood.nodes["desiredNumberScheduled"])):
+            return False
+        draft = maker.draft(
+            workload, template.pinned_to(node), {REVISION_HASH: template.hash}, recurring=brood.recurring
+        )
+        return maker.create(workload, brood, draft, maker.generated_name(brood))
+
+    def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if old is None or new is None or labels_of(old) != labels_of(new) or taints_of(old) != taints_of(new):
+            for brood in self.broods.values():
+                brood.changed[key] = None
+                brood.wake()
+
+
+def _rolling(spec: Obj, bound: str) -> int | str:
+    """0 unless the update is a rolling one."""
+    strategy = spec["updateStrategy"]
+    value: int | str = strategy["rollingUpdate"][bound] if strategy["type"] == "RollingUpdate" else 0
+    return 0 if value == "0%" else value
+
+
+def _surplus(brood: DaemonSetPods, living: list[str]) -> list[str]:
+    """The pods of one node that can go at no cost."""
+    if not _rolling(brood.spec, "maxSurge"):
+        useless = living and not brood.is_updated(living[0]) and not brood.is_available(living[0])
+        return living if useless and _rolling(brood.spec, "maxUnavailable") else living[1:]
+    new, old = ([key for key in living if brood.is_updated(key) == wanted] for wanted in (True, False))
+    superseded = new and old and (brood.is_available(new[0]) or old[0] not in brood.ready)
+    return new[1:] + (old if superseded else old[1:])
+
+
+def _classify(brood: DaemonSetPods, node: str, should_run: bool) -> None:
+    # Without a surge, a rollout also takes the pod of a node that will get no new one.
+    is_rolled = should_run or not _rolling(brood.spec, "maxSurge")
+    pods, living = brood.on_node.get(node, EMPTY), brood.living(node) if is_rolled else []
+    serving = bool(living) and brood.is_available(living[0])
+    # The status goes by the node's oldest pod, even if that is terminating.
+    oldest = next(iter(pods), "") if should_run else ""
+    lingers = oldest in brood.terminating and is_ready(pods[oldest])
+    holds = (
+        should_run,
+        should_run and bool(pods),
+        not should_run and bool(pods),
+        lingers or oldest in brood.ready,
+        bool(oldest) and labels_of(pods[oldest]).get(REVISION_HASH) == brood.template.hash,
+        lingers or brood.is_available(oldest),
+        serving,
+        serving and len(living) == 1 and not brood.is_updated(living[0]),
+        len(living) > 1,
+    )
+    for nodes, is_so in zip(brood.nodes.values(), holds, strict=True):
+        if is_so:
+            nodes[node] = None
+        else:
+            nodes.pop(node, None)

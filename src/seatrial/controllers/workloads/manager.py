@@ -1,0 +1,96 @@
+"""Tells each controller of the changes that concern it, and runs them in turn."""
+
+from collections.abc import Iterable
+from importlib import import_module
+from typing import Any
+
+from seatrial.base.warnings import Warnings
+from seatrial.controllers.workloads.controller import ControllerContext, WorkloadController
+from seatrial.controllers.workloads.owned_pods import FailedCreate
+from seatrial.controllers.workloads.saved import SavedControllers
+from seatrial.kube.kinds import WORKLOADS
+from seatrial.kube.objects import Obj
+from seatrial.kube.workloads import is_recorded
+from seatrial.sim.ports import Clock, ClusterStore
+from seatrial.sim.quotas.usage import QuotaUsage
+
+# An owner comes after what it owns, so that it acts on statuses that are up to date.
+_CONTROLLERS = {
+    "Job": ("jobs", "JobController"),
+    "ReplicaSet": ("replica_sets", "ReplicaSetController"),
+    "ReplicationController": ("replica_sets", "ReplicaSetController"),
+    "StatefulSet": ("stateful_sets", "StatefulSetController"),
+    "DaemonSet": ("daemon_sets", "DaemonSetController"),
+    "Deployment": ("deployments", "DeploymentController"),
+    "CronJob": ("cron_jobs", "CronJobController"),
+}
+
+
+class ControllerManager:
+    def __init__(self, cluster: ClusterStore, clock: Clock, warnings: Warnings, departed: list[str]) -> None:
+        self._tools = tools = ControllerContext(cluster, clock, warnings)
+        self._controllers: dict[str, WorkloadController[Any]] = {}
+        self._still_waiting = tools.maker.still_waiting
+        self._turns = [tools.family.settle]
+        for uid in departed:
+            tools.family.wake(uid)
+        for kind in WORKLOADS:
+            cluster.watch(kind, self._on_workload)
+            for key, workload in cluster.all(kind).items():
+                self._on_workload(key, None, workload)
+
+    def settle(self) -> bool:
+        for turn in self._turns:
+            if turn():
+                return True
+        if self._still_waiting:
+            self._still_waiting.clear()
+        return False
+
+    def saved(self, tallies: Iterable[QuotaUsage]) -> SavedControllers:
+        now = self._tools.clock.now
+        broods = {
+            kind: {key: brood.saved(now) for key, brood in each.broods.items()}
+            for kind, each in self._controllers.items()
+            if each.broods
+        }
+        waiters = {
+            tally.key: [
+                (actor.kind, key, needs)
+                for (actor, key), needs in tally.waiting
+                if isinstance(actor, WorkloadController)
+            ]
+            for tally in tallies
+        }
+        return SavedControllers(broods, {key: each for key, each in waiters.items() if each})
+
+    def restore(self, saved: SavedControllers, tallies: Iterable[QuotaUsage]) -> None:
+        """Once the export's objects are there, and before they are acted on."""
+        for kind, controller in self._controllers.items():
+            workloads = self._tools.cluster.all(kind)
+            controller.restored = {key: each for key, each in saved.broods.get(kind, {}).items() if key in workloads}
+        for tally in tallies:
+            for kind, key, needs in saved.quota_waiters.get(tally.key, ()):
+                if kind in self._controllers and needs.keys() <= tally.hard.keys():
+                    tally.waiting.add((self._controllers[kind], key), needs)
+                    brood = self._controllers[kind].restored.get(key)
+                    if brood and brood.refusal and any(size > tally.room(name) for name, size in needs.items()):
+                        self._still_waiting[kind, key] = FailedCreate(*brood.refusal)
+
+    def _on_workload(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        workload = new or old
+        assert workload is not None
+        kind = workload["kind"]
+        if old is None or new is None or new["spec"] is not old["spec"] or new["metadata"] is not old["metadata"]:
+            if kind not in self._controllers and not is_recorded(workload):
+                self._start(kind)
+            if kind in self._controllers:
+                self._controllers[kind].note(key, old, new)
+        if owner := self._tools.owner_of(workload):
+            owner.wake()
+
+    def _start(self, kind: str) -> None:
+        module, name = _CONTROLLERS[kind]
+        self._controllers[kind] = getattr(import_module(f"{__package__}.{module}"), name)(kind, self._tools)
+        running = (self._controllers[kind] for kind in _CONTROLLERS if kind in self._controllers)
+        self._turns = [self._tools.family.settle, *(controller.settle for controller in running)]

@@ -1,1 +1,0 @@
-"""What kubelets and controllers do, as actors."""

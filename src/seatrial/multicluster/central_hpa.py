@@ -1,0 +1,89 @@
+"""Karmada's shipped FederatedHPA: the hub reads every member's pods and scales the template."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from seatrial.base.warnings import Warnings
+from seatrial.controllers.hpa.decision import ScaleDecision, decide, without_target
+from seatrial.controllers.hpa.demand import LoadDemand
+from seatrial.controllers.hpa.proposals import ScaleTargetState
+from seatrial.controllers.hpa.spec import MetricTarget
+from seatrial.controllers.hpa.syncs import AutoscalerState, Syncs
+from seatrial.kube.kinds import FEDERATED_HPA, RESOURCE_BINDING, SCALABLE
+from seatrial.kube.objects import EMPTY, Obj
+from seatrial.multicluster.cron_rules import CronRules
+from seatrial.multicluster.hub.bindings import Ref, binding_of, bound_ref, clusters_of
+from seatrial.multicluster.hub.ports import Link
+from seatrial.sim.ports import Actor, Clock
+
+
+def central_actors(
+    hub: Link, members: Mapping[str, Link], clock: Clock, warnings: Warnings, demand: LoadDemand
+) -> list[Actor]:
+    """They start from what the hub holds. As in Karmada, past recommendations and missed cron times are lost."""
+    return [CronRules(hub, clock, warnings), FederatedAutoscalers(hub, members, clock, warnings, demand)]
+
+
+class FederatedAutoscalers(Syncs):
+    def __init__(
+        self, hub: Link, members: Mapping[str, Link], clock: Clock, warnings: Warnings, demand: LoadDemand
+    ) -> None:
+        self._hub, self._members = hub, members
+        self._by_target: dict[MetricTarget, dict[str, AutoscalerState]] = {}
+        super().__init__(FEDERATED_HPA, hub, clock, warnings, demand)
+        for kind in SCALABLE:
+            hub.watch(kind, partial(self._on_template, kind))
+        hub.watch(RESOURCE_BINDING, self._on_binding)
+        for link in (hub, *members.values()):
+            link.watch_reachability(self._rouse_all)
+
+    def decide(self, track: AutoscalerState) -> ScaleDecision | None:
+        if not self._hub.reachable:
+            return None
+        target = track.spec.target
+        template = self._hub.get(*target) if target.kind in SCALABLE else None
+        if template is None:
+            return without_target(f"its target, {target}, was not found on the hub", "FailedGetScaleTargetRef")
+        binding = binding_of(self._hub, Ref(*target))
+        if binding is None:
+            return without_target(f"no PropagationPolicy has placed {target}", "FailedGetBinding")
+        names = clusters_of(binding)
+        if not names:
+            return without_target(f"{target} is placed on no cluster", "FailedGetTargetClusters")
+        links = ((name, self._members.get(name)) for name in names)
+        copies = {name: copy for name, link in links if link and link.reachable and (copy := link.get(*target))}
+        wanted, replicas = sum(each["spec"]["replicas"] for each in copies.values()), template["spec"]["replicas"]
+        if not wanted:
+            return without_target(f"no member that can be reached has replicas of {target}")
+        counted = sum(each.get("status", EMPTY).get("replicas", 0) for each in copies.values())
+        parts = [(source, source.pod_sets.of(target)) for source in map(self.demand.metrics, copies)]
+        return decide(
+            track.spec,
+            ScaleTargetState(self.clock.now, replicas, counted, parts, wanted / (replicas or 1)),
+            track.history,
+        )
+
+    def release(self, track: AutoscalerState) -> None:
+        super().release(track)
+        del self._by_target[track.spec.target][track.key]
+
+    def _on_autoscaler(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        super()._on_autoscaler(key, old, new)
+        track = self.tracks.get(key)
+        if track and key not in (tracks := self._by_target.setdefault(track.spec.target, {})):
+            tracks[key] = track
+            self.announce(track)
+            for name in self._members:
+                self.demand.listen(track.rouse, name, track.spec.target)
+
+    def _on_template(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
+        for track in self._by_target.get(MetricTarget(kind, key), EMPTY).values():
+            track.rouse()
+
+    def _on_binding(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if self._by_target and (binding := new or old) and (ref := bound_ref(binding)):
+            self._on_template(*ref, None, None)
+
+    def _rouse_all(self) -> None:
+        for track in self.tracks.values():
+            track.rouse()

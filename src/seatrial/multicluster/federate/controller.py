@@ -1,0 +1,143 @@
+"""The controller's life: check the hub, win the Lease, run a term, and start again after losing it."""
+
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from contextlib import ExitStack, closing
+from typing import Any, Self
+
+from seatrial.base.errors import InputError, SeatrialError
+from seatrial.base.warnings import counted
+from seatrial.client.client import ApiError
+from seatrial.client.connection import Connection
+from seatrial.multicluster.federate.endpoints import Health
+from seatrial.multicluster.federate.lease import NAME, NAMESPACE, Lease
+from seatrial.multicluster.federate.log import ControllerLog, Logger
+from seatrial.multicluster.federate.preflight import WHERE_THE_RULES_ARE, FederateSettings, prepare
+from seatrial.multicluster.federate.remote import HUB, Remote
+from seatrial.multicluster.federate.term import LeaderTerm
+from seatrial.multicluster.federate.writes import ApiWrite
+from seatrial.sim.ports import ConflictError, UnavailableError
+
+STEP_SECONDS = 0.2
+MEASURE_SECONDS = 1.0
+TURNS_PER_STEP = 20
+MAX_DRY_RUN_TURNS = 1000
+_RESULTS: dict[type, str] = {ConflictError: "conflict", InputError: "refused", UnavailableError: "unavailable"}
+
+
+class FederationController:
+    def __init__(
+        self, hub: Connection, members: Mapping[str, Connection], settings: FederateSettings, voice: Logger
+    ) -> None:
+        self.health = Health(reachable=dict.fromkeys((HUB, *members), False))
+        self._settings = settings
+        self._journal = ControllerLog(voice, dry_run=settings.dry_run)
+        self._stopping: Callable[[], bool] = bool
+        self._term = 0
+        self._stack = ExitStack()
+        identities: dict[str, Remote] = {}
+        self._hub = Remote(HUB, hub, identities, read_only=settings.dry_run)
+        self._members = {
+            name: Remote(name, connection, identities, read_only=settings.dry_run)
+            for name, connection in members.items()
+        }
+        for remote in (self._hub, *self._members.values()):
+            self._stack.enter_context(remote.client)
+        self._lease = Lease(self._hub, settings.lease_seconds)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def prepare(self) -> None:
+        """Call this first. It raises, before any write, if the clusters are not fit."""
+        self._plan = prepare(self._hub, self._members, self._settings, self._journal)
+        if self._plan.karmada:
+            self._journal.progress("Karmada runs this hub: it places the workloads, and its bindings are followed.")
+
+    def rehearse(self) -> None:
+        """Make the writes that are due now on a copy of the clusters, until the actors are at rest."""
+        with closing(self._new_term()) as term:
+            while not term.acting:
+                term.listen(STEP_SECONDS)
+                if self._hub.problem:
+                    raise SeatrialError(f"the hub: {self._hub.problem}")
+                term.start_if_read()
+            if not term.settle(MAX_DRY_RUN_TURNS):
+                raise SeatrialError(f"the writes had not come to an end after {MAX_DRY_RUN_TURNS} turns")
+        count = self.health.writes.total() + len(self._plan.absent)
+        self._journal.progress(f"Dry run: {counted(count, 'write')} would be made now, and none was.")
+
+    def run(self, stopping: Callable[[], bool]) -> None:
+        self._stopping = stopping
+        client, lease = self._hub.client, self._lease
+        try:
+            client.run(lease.try_for())
+        except ApiError as error:
+            raise (InputError(f"{error}. {WHERE_THE_RULES_ARE}") if error.status == 403 else error) from None
+        renewing = client.start(lease.keep_trying())
+        try:
+            while self._stand_by(renewing):
+                self._lead()
+        finally:
+            renewing.cancel()
+            client.run(lease.release())
+
+    def seconds_allowed(self) -> float:
+        return self._lease.seconds_left() if self._lease.term == self._term and not self._stopping() else 0.0
+
+    def wrote(self, remote: Remote, write: ApiWrite, error: SeatrialError | None) -> None:
+        self.health.beat = time.monotonic()
+        self.health.writes[remote.name, write.verb, _RESULTS.get(type(error), "ok")] += 1
+        if error is None:
+            self._journal.wrote(remote.name, write)
+
+    def reached(self, remote: Remote, problem: str | None) -> None:
+        self.health.reachable[remote.name] = problem is None
+        if problem and not remote.problem:
+            self._journal.warn_now(f"{remote.title} is out of reach: {problem}")
+        elif problem and problem != remote.problem:
+            self._journal.add(f"{remote.title} is still out of reach: {problem}")
+        elif remote.problem and not problem:
+            self._journal.progress(f"Reached {remote.title} again.")
+        remote.problem = problem
+
+    def _stand_by(self, renewing: Future[Any]) -> bool:
+        """Wait for the Lease. False if told to stop first."""
+        lease, told = self._lease, None
+        while not self._stopping():
+            if renewing.done():
+                renewing.result()
+            if lease.seconds_left() > 0:
+                return True
+            self.health.beat = time.monotonic()
+            self.health.not_ready = "the Lease cannot be read or written" if lease.problem else None
+            if lease.holder not in (told, lease.identity):
+                told = lease.holder
+                self._journal.progress(f"Standing by: {told} holds the Lease {NAMESPACE}/{NAME}.")
+            time.sleep(STEP_SECONDS)
+        return False
+
+    def _lead(self) -> None:
+        health = self.health
+        self._term = self._lease.term
+        self._journal.progress(f"Leading as {self._lease.identity}, for {', '.join(self._members)}. Ctrl-C stops.")
+        health.leading, measured = True, 0.0
+        with closing(self._new_term()) as term:
+            while self.seconds_allowed() > 0:
+                health.beat = time.monotonic()
+                health.not_ready = None if term.acting else "the hub has not been read"
+                term.listen(STEP_SECONDS)
+                term.start_if_read()
+                term.settle(TURNS_PER_STEP)
+                if health.beat - measured >= MEASURE_SECONDS:
+                    measured, health.ranges = health.beat, term.ranges()
+        health.leading, health.ranges, health.reachable = False, {}, dict.fromkeys(health.reachable, False)
+        if not self._stopping():
+            self._journal.warn_now("the Lease was not renewed, so writing has stopped; members go on scaling")
+
+    def _new_term(self) -> LeaderTerm:
+        return LeaderTerm(self._hub, self._members, self._plan, self._settings, self._journal, self)

@@ -1,0 +1,27 @@
+"""The DaemonSet that the sources show only by its pods."""
+
+from seatrial.base.warnings import Unknown
+from seatrial.kube.objects import EMPTY, Obj, controller_of, edited, labels_of, owner_key
+from seatrial.kube.rules import REQUIRED
+from seatrial.kube.workloads import REVISION_HASH
+
+UNKNOWN_NODES = Unknown(
+    "these DaemonSets are in no source and run on only some nodes, so new nodes got none of their pods; "
+    "add `kubectl get daemonsets -A -o yaml`"
+)
+_BY_CONTROLLER = (REVISION_HASH, "pod-template-generation")
+
+
+def daemon_set_of(pod: Obj) -> Obj:
+    namespace, _, name = owner_key(pod, controller_of(pod) or EMPTY).partition("/")
+    affinity = dict(pod["spec"].get("affinity", EMPTY))
+    if preferences := {key: part for key, part in affinity.pop("nodeAffinity", EMPTY).items() if key != REQUIRED}:
+        affinity["nodeAffinity"] = preferences
+    labels = {key: value for key, value in labels_of(pod).items() if key not in _BY_CONTROLLER}
+    spec = edited(pod, "spec", nodeName=None, affinity=affinity or None)["spec"]
+    return {
+        "apiVersion": "apps/v1",
+        "kind": "DaemonSet",
+        "metadata": {"namespace": namespace, "name": name},
+        "spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": spec}},
+    }

@@ -1,0 +1,1 @@
+"""The offline HTML report, and the frame that other offline pages share."""

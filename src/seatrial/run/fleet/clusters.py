@@ -1,0 +1,149 @@
+"""A hub, its members and the controllers between them. To the engine it looks like one Site."""
+
+from collections.abc import Mapping
+
+from seatrial.base.warnings import listed
+from seatrial.controllers.hpa.demand import LoadDemand
+from seatrial.multicluster.central_hpa import central_actors
+from seatrial.multicluster.event_buffer import EventBuffer
+from seatrial.multicluster.hub.actors import federated_hpa_actors, propagation_actors
+from seatrial.multicluster.hub.memory_link import MemoryLink
+from seatrial.multicluster.hub.ports import FederationOptions
+from seatrial.multicluster.outages import Outages, OutageTarget
+from seatrial.multicluster.warnings import FleetWarnings
+from seatrial.results.ledger import Ledger
+from seatrial.results.verdict import Verdict, judge
+from seatrial.run.cluster import SimulatedCluster
+from seatrial.run.fleet.hub import Hub
+from seatrial.run.fleet.hub_survey import moved_from, undelivered
+from seatrial.run.fleet.timelines import Timelines
+from seatrial.run.plan import HUB, Plan
+from seatrial.scheduler.config.types import SchedulerConfig
+from seatrial.sim.clock import VirtualClock
+from seatrial.sim.ports import Actor
+
+_HUB = OutageTarget("hub")
+_CONTROLLER = OutageTarget("controller")
+_HELD = "events that came while it was down were still waiting when the run ended; give a later --until"
+_UNPLACED = "with --as-recorded the hub places nothing, and no member has these"
+
+
+class Fleet:
+    def __init__(
+        self,
+        plan: Plan,
+        timelines: Timelines,
+        clock: VirtualClock,
+        configs: Mapping[str, SchedulerConfig],
+        warnings: FleetWarnings,
+    ) -> None:
+        self.timeline = timelines
+        self._plan = plan
+        self._clock = clock
+        self._warnings = warnings
+        self.demand = LoadDemand(clock, warnings)
+        self.hub = hub = Hub(timelines.hub, clock, warnings.of(HUB), plan.hooks)
+        self.sites = {
+            name: SimulatedCluster(
+                timeline,
+                clock,
+                configs[name],
+                warnings.of(name),
+                seed=plan.seed,
+                as_recorded=plan.as_recorded,
+                hooks=plan.hooks,
+                repack=plan.repack,
+                name=name,
+                demand=self.demand,
+            )
+            for name, timeline in timelines.members.items()
+        }
+        self.outages = Outages(clock, timelines.start, warnings, tuple(self.sites), self._on_outage)
+        if plan.as_recorded:
+            warnings.add("with --as-recorded the hub places and scales nothing, and Outages have no effect")
+        else:
+            self.demand.read_loads(hub.cluster)
+            self.outages.read(hub.cluster)
+            for name, site in self.sites.items():
+                self.outages.read(site.cluster, name)
+                site.observer.replicas.follow_hub(hub.cluster)
+        self._hub_link = MemoryLink(hub.cluster)
+        self._links = {name: MemoryLink(site.cluster, site.applier.take_over) for name, site in self.sites.items()}
+        self._hub_inlet = EventBuffer(hub.apply, warnings.of(HUB))
+        self._inlets = {name: EventBuffer(site.apply, warnings.of(name)) for name, site in self.sites.items()}
+        self._running = dict(self.sites)
+        self._controllers = self._new_controllers()
+
+    def open(self) -> None:
+        for site in self.sites.values():
+            site.open()
+        self.hub.open()
+
+    def apply_due(self) -> None:
+        self.outages.catch_up()
+        now, hub = self._clock.now, self.hub
+        if _HUB not in self.outages.down:
+            self._hub_inlet.release()
+        if hub.timeline.next_time() == now:
+            (self._hub_inlet.hold if _HUB in self.outages.down else hub.apply)(hub.timeline.take())
+        for name, site in self.sites.items():
+            if name in self._running:
+                self._inlets[name].release()
+                site.apply_due()
+            elif site.timeline.next_time() == now:
+                self._inlets[name].hold(site.timeline.take())
+
+    def act(self) -> bool:
+        """Let the members come to rest, and then the first controller that has work do it. False if none had any."""
+        acted, clock = False, self._clock
+        for site in self._running.values():
+            while site.act():
+                acted = True
+                clock.wake_due()
+        return acted or any(controller.settle() for controller in self._controllers)
+
+    def verdict(self, ledgers: Mapping[str, Ledger]) -> Verdict:
+        down, hub = self.outages.down, self.hub.cluster
+        surveys = {
+            name: site.survey(ledgers[name], is_down=name not in self._running) for name, site in self.sites.items()
+        }
+        for name, survey in surveys.items():
+            if name not in self._running:
+                moved = moved_from(hub, name)
+                survey.shortfalls = [each for each in survey.shortfalls if each.object not in moved]
+        members = {name: site.cluster for name, site in self.sites.items()}
+        of_hub = undelivered(hub, members, is_idle=_HUB in down or _CONTROLLER in down)
+        inlets = {HUB: self._hub_inlet, **self._inlets}
+        doubts = [f"{name}: {_HELD}" for name, inlet in inlets.items() if inlet.is_holding]
+        if self._plan.as_recorded and of_hub:
+            doubts.append(listed(f"{HUB}: {_UNPLACED}", "workload", [each.object for each in of_hub]))
+            of_hub = []
+        return judge(surveys, self._warnings, of_hub, doubts)
+
+    def _new_controllers(self) -> list[Actor]:
+        if self._plan.as_recorded:
+            return []
+        ports = self._hub_link, self._links, self._clock, self._warnings.of(HUB)
+        options = FederationOptions(failover_after=self._plan.failover_after)
+        return [
+            *propagation_actors(*ports, options),
+            *federated_hpa_actors(*ports, options),
+            *central_actors(*ports, self.demand),
+        ]
+
+    def _on_outage(self, part: OutageTarget) -> None:
+        down, name = self.outages.down, part.member
+        if part in (_HUB, _CONTROLLER):
+            # A controller that cannot renew its lease on the hub stops too, and starts again with no memory.
+            for link in (self._hub_link, *self._links.values()):
+                link.forget_watchers()
+            self._controllers = [] if _HUB in down or _CONTROLLER in down else self._new_controllers()
+        elif part.what == "metrics":
+            self.demand.set_metrics_down(name, part in down)
+        else:
+            self._running = {
+                each: site for each, site in self.sites.items() if OutageTarget("cluster", each) not in down
+            }
+            self._links[name].set_reachable(name in self._running and OutageTarget("member", name) not in down)
+            if part.what == "cluster":
+                self.demand.set_down(name, part in down)

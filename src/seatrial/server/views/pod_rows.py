@@ -1,0 +1,75 @@
+"""The pods that a cluster has had up to the present moment, by their rows in the ledger. Several may share a name."""
+
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from seatrial.results.ledger_columns import NEVER, Preemption
+from seatrial.results.pod_states import PodStates
+from seatrial.results.survey import Shortfall
+from seatrial.results.units import seconds
+from seatrial.server.run import EditedRun
+from seatrial.server.views.statuses import Statuses
+
+
+class PodRows:
+    def __init__(self, run: EditedRun, cluster: str | None) -> None:
+        self.statuses = Statuses(run, cluster)
+        self.site = self.statuses.site
+        self.pods = self.site.observer.ledger.pods
+        self.states = PodStates(self.site.observer.ledger, self._shortfalls, as_recorded=run.plan.as_recorded)
+        self._run = run
+
+    def rows(self, state: str) -> list[int]:
+        """Only a pod that still waits is pending."""
+        rows = self.states.rows(state)
+        return [row for row in rows if self.pods.finished[row] == NEVER] if state == "pending" else rows
+
+    def key(self, row: int) -> str:
+        return self.present_key(row) or self._source_key(row)
+
+    def present_key(self, row: int) -> str | None:
+        """In the cluster, where a pod whose name was taken has another. None if it is gone."""
+        key = self._source_key(row)
+        if self.site.cluster.get("Pod", key) and self.site.arrivals.number(key) == row:
+            return key
+        return self._keys.get(row) if self.pods.finished[row] == NEVER else None
+
+    def status(self, row: int) -> str:
+        key = self.present_key(row)
+        return self.statuses.of_pod(self.site.cluster.all("Pod")[key]) if key else self.states.outcome(row)
+
+    def link(self, row: int, moment: int | None = None) -> dict[str, Any]:
+        """Where a later pod has the name, `t` is a moment at which this one had it: the given one, or its first."""
+        if self.present_key(row) or not self._has_namesake(row):
+            return {"pod": self.key(row)}
+        return {"pod": self.key(row), "t": seconds(max(self.pods.created[row], NEVER if moment is None else moment))}
+
+    def preemption(self, preemption: Preemption) -> dict[str, Any]:
+        time, victim, node, preemptor = preemption
+        return {
+            "time": None if time == NEVER else seconds(time),
+            "node": node,
+            # One with no grace period is gone by the end of that instant.
+            "victim": self.link(victim, None if self.pods.finished[victim] == time else time),
+            "preemptor": None if preemptor == NEVER else self.link(preemptor, time),
+        }
+
+    def _source_key(self, row: int) -> str:
+        return f"{self.pods.namespace[row]}/{self.pods.name[row]}"
+
+    def _shortfalls(self) -> list[Shortfall]:
+        return self._run.verdict().shortfalls_in(self.site.name)
+
+    def _has_namesake(self, row: int) -> bool:
+        later = row
+        with suppress(ValueError):
+            while True:
+                later = self.pods.name.index(self.pods.name[row], later + 1)
+                if self.pods.namespace[later] == self.pods.namespace[row]:
+                    return True
+        return False
+
+    @cached_property
+    def _keys(self) -> dict[int, str]:
+        return {self.site.arrivals.number(key): key for key in self.site.cluster.all("Pod")}

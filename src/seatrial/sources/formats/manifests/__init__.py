@@ -1,0 +1,1 @@
+"""Objects that carry no event times: manifests, dumps and exports."""

@@ -1,0 +1,76 @@
+"""DataFrames and Parquet files. Their values are turned into text, and then read as a CSV's are."""
+
+import json
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from datetime import date, timedelta
+from typing import Any
+
+from seatrial.base.errors import InputError
+from seatrial.sources.formats.parquet import arro3
+from seatrial.sources.formats.tables.grid import ROWS_AT_ONCE, CellGrid
+from seatrial.sources.formats.tables.parquet_process import decoded
+from seatrial.sources.formats.tables.parquet_sizes import checked_row_count
+from seatrial.sources.text.content import refuse_expansion, whole_binary
+from seatrial.sources.text.files import File
+
+_NOTHING = ("NaT", "<NA>", "nan")
+
+
+def frame_grid(frame: Any) -> CellGrid:
+    if hasattr(frame, "reset_index") and any(name and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index()
+    grid = CellGrid("DataFrame", [str(header) for header in frame.columns], row_word="row")
+    if len(set(frame.columns)) < len(grid.headers):
+        raise InputError("the DataFrame has two columns of one name; rename or drop one")
+    for low in range(0, frame.shape[0], ROWS_AT_ONCE):
+        part = frame.iloc[low : low + ROWS_AT_ONCE] if hasattr(frame, "iloc") else frame[low : low + ROWS_AT_ONCE]
+        _extend(grid, part.shape[0], [_values(part[header]) for header in frame.columns])
+    return grid
+
+
+def parquet_grid(file: File, check_size: Callable[[Sequence[str], int], None]) -> CellGrid:
+    """`check_size` is given the headers and the number of rows before any row is read."""
+    arro3()  # For its message if the extra is missing.
+    data = whole_binary(file)
+    rows = checked_row_count(file, data)
+    with closing(decoded(file.name, data)) as parts:
+        grid = CellGrid(file.name, next(parts), row_word="row")
+        check_size(grid.headers, rows)
+        for count, columns in parts:
+            _extend(grid, count, columns)
+            refuse_expansion(file.name, grid.characters, file.size)
+    return grid
+
+
+def _values(series: Any) -> list[Any]:
+    # Widened to a Python float, a 32-bit 0.1 would be a little more than 0.1, and round up to 101 millicores.
+    values: list[Any] = list(series.to_numpy()) if str(series.dtype).lower() == "float32" else series.to_list()
+    return values
+
+
+def _extend(grid: CellGrid, count: int, columns: list[list[Any]]) -> None:
+    first = len(grid.lines) + 1
+    if count:
+        grid.extend(range(first, first + count), map(_texts, columns))
+
+
+def _texts(column: list[Any]) -> list[str]:
+    """Whole numbers need no closer look, and repeated ones are spelt once."""
+    if set(map(type, column)) != {int}:
+        return list(map(_text, column))
+    return list(map({value: str(value) for value in set(column)}.__getitem__, column))
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if value is None or str(value) in _NOTHING:
+        return ""
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, timedelta):
+        return f"{value.total_seconds():.6f}s"
+    if isinstance(value, dict):
+        return json.dumps(value, default=str)
+    return str(value).removesuffix(".0")

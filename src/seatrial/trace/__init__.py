@@ -1,1 +1,0 @@
-"""Events, and one reader or writer per file format."""

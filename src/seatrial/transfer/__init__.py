@@ -1,1 +1,0 @@
-"""Moving objects from a source into a cluster."""
