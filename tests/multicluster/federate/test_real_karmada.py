@@ -30,7 +30,7 @@ pytestmark = [pytest.mark.real, pytest.mark.long, needs_karmada]
 OPTIONAL = ("deploymentReplicasSyncer", "hpaScaleTargetMarker")
 KARMADA, MEMBERS_OWN = "karmada-controller-manager", "kube-controller-manager"
 DEPLOYMENTS, HPAS = "/apis/apps/v1/deployments", "/apis/autoscaling/v2/horizontalpodautoscalers"
-RESTRICTED = ROOT / "tests" / "autoscale" / "federation" / "cases" / "restricted.yaml"
+RESTRICTED = ROOT / "tests" / "multicluster" / "hub" / "cases" / "restricted.yaml"
 
 
 class Watched(NamedTuple):
