@@ -5,14 +5,14 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from seatrial.results.report.markup import page_file, whole_page
+from seatrial.results.report.markup import whole_page
 
 
 def page_of(own: Path, summary: dict[str, Any], data: dict[str, Any], sections: Iterable[str], **markup: str) -> str:
     """`own` with .css and .js is what follows the report's. The script gets `data`."""
 
     def text(suffix: str) -> str:
-        return page_file(f"report{suffix}") + own.with_suffix(suffix).read_text(encoding="utf-8")
+        return own.with_suffix(suffix).read_text(encoding="utf-8")
 
     return whole_page(
         {"resources": [], "pods": None, **data},

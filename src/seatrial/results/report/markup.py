@@ -1,6 +1,7 @@
 """The frame of every offline page, and the pieces that their sections share."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from html import escape
 from pathlib import Path
@@ -11,12 +12,19 @@ from seatrial.base.warnings import counted
 from seatrial.sources.readings import NOTE
 
 _PAGE = Path(__file__).parent / "assets"
+KIT = _PAGE / "kit"
+"""The charts' scripts and style, which the web page loads too."""
+_SCRIPTS = ("kit/format.js", "kit/colours.js", "kit/tip.js", "kit/canvas.js", "page.js")
 
 
-def whole_page(data: dict[str, Any], sections: Iterable[str], *, figures: str = "", **markup: str) -> str:
+def whole_page(
+    data: dict[str, Any], sections: Iterable[str], *, style: str, script: str, figures: str = "", **markup: str
+) -> str:
     """`markup` fills the other places of page/report.html. The script gets `data`."""
     return Template(page_file("report.html")).substitute(
         data=_script_json(data),
+        style=page_file("kit/kit.css") + page_file("report.css") + style,
+        script=re.sub(r"(?m)^(import .*\n|export )", "", "".join(map(page_file, _SCRIPTS)) + script),
         sections="\n".join(filter(None, sections)),
         figures=figures and f'<div class="figures">{figures}</div>\n',
         **markup,

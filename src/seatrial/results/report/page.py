@@ -71,10 +71,10 @@ def report_page(
         sections,
         kind="report",
         title="seatrial",
-        style=page_file("report.css"),
+        style="",
         script=page_file("scaling.js") * bool(scaled)
         + page_file("states.js") * bool(by_state)
-        + page_file("report.js"),
+        + page_file("replay.js"),
         sources=escape(", ".join(sources[:3]) + (f" and {len(sources) - 3:,} more" if len(sources) > 3 else "")),
         mode=wording.mode(summary["mode"]),
         tone=_TONES[summary["verdict"]],

@@ -1,10 +1,10 @@
 // Puts the page together, and tells its parts whenever the run or the address changes.
 
 import { clusterView } from "./cluster/view.js";
+import { refreshTip } from "./kit/tip.js";
 import { h } from "./lib/dom.js";
 import { note, onPlace, place, viewName } from "./lib/place.js";
 import { momentInLinks, onRun, refresh, run } from "./lib/run.js";
-import { refreshTip } from "./lib/tip.js";
 import { toast } from "./lib/toast.js";
 import { objectsView } from "./pages/objects.js";
 import { scalingView } from "./pages/scaling.js";

@@ -1,20 +1,26 @@
+// The charts of a sweep: each figure along one axis of the grid, with a series for each value of the others.
 
-// Follows report.js, and draws with its helpers.
-const COLOURS = 8;
+import { box, fitted, pen, roundUp, valueAxis, write } from "./kit/canvas.js";
+import { colour } from "./kit/colours.js";
+import { count, digitsFor, moment } from "./kit/format.js";
+import { charts, data, finePercent } from "./page.js";
+
+const INKS = ["accent", "waiting", "good", "series-1", "bad", "series-2", "series-4", "soft"];
 const ALL = -1;
 const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
 const reading = (figure, value) =>
-  figure.share ? `${number(value * 100, 1)}%` : figure.time ? moment(value, Math.max(value * 10, 1)) : number(value, 2);
+  figure.share ? finePercent(value) : figure.time ? moment(value, digitsFor(Math.max(value * 10, 1))) : count(value, 2);
 
 let across = Math.max(data.axes.findLastIndex((axis) => axis.numbers), 0);
 let held = [];
+let series = [];
 
 // An axis is held at one value if its lines would need more colours than there are.
 function holdSome() {
   let lines = 1;
   held = data.axes.map((axis, index) => {
     if (index === across) return ALL;
-    if (lines > 1 && lines * axis.values.length > COLOURS) return 0;
+    if (lines > 1 && lines * axis.values.length > INKS.length) return 0;
     lines *= axis.values.length;
     return ALL;
   });
@@ -59,49 +65,40 @@ function showChoices() {
 }
 
 function ceilingOf(figure, peak) {
-  if (!peak) return figure.share ? 0.02 : 2;
-  const size = (figure.time && [86400, 3600, 60].find((unit) => peak > 2 * unit)) || 1;
-  const power = size * 10 ** Math.floor(Math.log10(peak / size));
-  return [1, 1.2, 1.6, 2, 3, 4, 6, 8, 10].map((factor) => factor * power).find((top) => top >= peak) ?? peak;
+  const unit = figure.share ? 0.01 : (figure.time && [86400, 3600, 60].find((size) => peak > 2 * size)) || 1;
+  return unit * roundUp(peak / unit);
 }
 
-function drawFigure(canvas, column, series) {
+function drawFigure(canvas, column) {
   const [figure, axis, left, top, height] = [data.figures[column], data.axes[across], 52, 12, 150];
   const [context, full] = pen(canvas, top + height + 40);
-  const [width, count] = [full - left - 2, axis.values.length];
+  const [width, places] = [full - left - 2, axis.values.length];
   const marks = series.flatMap(([name, cells], line) =>
     cells.map((cell) => ({ name, line, at: axis.values.indexOf(cell.place[across]), values: cell.values[column] })),
   );
   const ceiling = ceilingOf(figure, Math.max(0, ...marks.flatMap((mark) => mark.values)));
   const [low, high] = axis.numbers ? [Math.min(...axis.numbers), Math.max(...axis.numbers)] : [0, 0];
-  const x = (at) => left + width * (high > low ? 0.08 + (0.84 * (axis.numbers[at] - low)) / (high - low) : (at + 0.5) / count);
-  const y = (value) => top + height * (1 - value / ceiling);
-  for (const value of [0, ceiling / 2, ceiling]) {
-    box(context, colour("line"), left, Math.round(y(value)), width, 1);
-    label(context, reading(figure, value), left - 7, y(value), "right");
-  }
+  const x = (at) => left + width * (high > low ? 0.08 + (0.84 * (axis.numbers[at] - low)) / (high - low) : (at + 0.5) / places);
+  const y = valueAxis(context, { left, right: left + width, top, floor: top + height }, ceiling, (value) => reading(figure, value));
   let free = 0;
   for (const at of [...axis.values.keys()].sort((a, b) => x(a) - x(b))) {
-    const room = Math.max(Math.floor(width / count / 6.5), 8);
-    const text = axis.labels[at].find((form) => form.length <= room) ?? axis.labels[at].at(-1);
-    const half = context.measureText(text).width / 2;
-    box(context, colour("line"), x(at), top + height, 1, 5);
-    if (x(at) - half < free) continue;
-    label(context, text, x(at), top + height + 14, "center");
-    free = x(at) + half + 6;
+    const { text, width: size } = fitted(context, axis.labels[at], { room: Math.max(width / places, 60) });
+    box(context, "edge", x(at), top + height, 1, 4);
+    if (x(at) - size / 2 < free) continue;
+    write(context, text, x(at), top + height + 14, { align: "center" });
+    free = x(at) + size / 2 + 6;
   }
-  label(context, axis.name, left + width / 2, top + height + 31, "center");
+  write(context, axis.name, left + width / 2, top + height + 31, { align: "center" });
 
   // Series stand a little apart, so that equal values do not hide each other.
-  const gap = Math.min(high > low ? 5 : 16, width / count / series.length / 2);
+  const gap = Math.min(high > low ? 5 : 16, width / places / series.length / 2);
   const drawn = marks.filter((mark) => mark.values.length);
   for (const mark of drawn) Object.assign(mark, { x: x(mark.at) + (mark.line - (series.length - 1) / 2) * gap, y: y(mean(mark.values)) });
   series.forEach((_, line) => {
-    const [ink, path] = [colour(`s${line}`), new Path2D()];
+    const path = new Path2D();
     for (const mark of drawn.filter((each) => each.line === line).sort((a, b) => a.x - b.x)) {
       const [upper, lower] = [y(Math.max(...mark.values)), y(Math.min(...mark.values))];
-      context.globalAlpha = 0.3;
-      box(context, ink, mark.x - 3, upper, 6, lower - upper);
+      box(context, INKS[line], mark.x - 3, upper, 6, lower - upper, 0.3);
       context.globalAlpha = 0.85;
       for (const value of new Set(mark.values)) {
         context.beginPath();
@@ -111,36 +108,35 @@ function drawFigure(canvas, column, series) {
       if (high <= low) path.moveTo(mark.x - 7, mark.y);
       path.lineTo(mark.x + (high > low ? 0 : 7), mark.y);
     }
-    Object.assign(context, { globalAlpha: 1, strokeStyle: ink, lineWidth: 1.75, lineJoin: "round" });
+    Object.assign(context, { globalAlpha: 1, strokeStyle: colour(INKS[line]), lineWidth: 1.75, lineJoin: "round" });
     context.stroke(path);
   });
 
-  hover(canvas, (along, down) => {
+  return (along, down) => {
     const distance = (mark) => Math.hypot(mark.x - along, mark.y - down);
     const mark = drawn.toSorted((a, b) => distance(a) - distance(b))[0];
     if (!mark) return undefined;
     const range = [Math.min(...mark.values), Math.max(...mark.values)].map((value) => reading(figure, value));
     const place = [`${axis.name} ${axis.values[mark.at]}`, mark.name].filter(Boolean).join(", ");
     return `${figure.name}: ${reading(figure, mean(mark.values))}\n${place}\n${range.join(" to ")} over the seeds`;
-  });
+  };
 }
 
 function drawSweep() {
   const all = allSeries();
-  const series = all.slice(0, COLOURS);
+  series = all.slice(0, INKS.length);
   const keys = series.map(([name], line) => {
     const [key, dot] = ["span", "i"].map((tag) => document.createElement(tag));
-    dot.style.background = `var(--s${line})`;
+    dot.style.background = `var(--${INKS[line]})`;
     key.append(dot, name);
     return name && key;
   });
-  const rest = all.length > COLOURS ? `and ${all.length - COLOURS} more, not drawn: choose one value above` : "";
+  const rest = all.length > INKS.length ? `and ${all.length - INKS.length} more, not drawn: choose one value above` : "";
   document.getElementById("series").replaceChildren(...keys, rest);
-  document.querySelectorAll(".swept").forEach((canvas, column) => drawFigure(canvas, column, series));
+  redrawFigures();
 }
 
-addEventListener("resize", drawSweep);
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawSweep);
+const redrawFigures = charts(".swept", drawFigure);
 holdSome();
 showChoices();
 drawSweep();

@@ -1,5 +1,3 @@
-"use strict";
-
 // Narrows the list of pods by state and by text, and follows its links.
 {
   const rows = [...document.querySelectorAll("#pods tbody tr")];

@@ -1,8 +1,8 @@
 // Draws the tiles. All are coloured by how full they are; large ones also fill from the left, and carry text.
 
-import { write } from "../lib/canvas.js";
-import { counted, percent, resourceName, share } from "../lib/format.js";
-import { colour, heat } from "../lib/theme.js";
+import { write } from "../kit/canvas.js";
+import { colour, heat } from "../kit/colours.js";
+import { counted, percent, resourceName, share } from "../kit/format.js";
 
 const TROUBLE = { Cordoned: "waiting", "Not ready": "bad", Down: "bad" };
 

@@ -1,11 +1,11 @@
 // The canvas of nodes, with its pointer and keyboard.
 
-import { pen, redrawOnChange } from "../lib/canvas.js";
-import { h } from "../lib/dom.js";
-import { counted, percent, resourceName, usage } from "../lib/format.js";
-import { go, place } from "../lib/place.js";
-import { hover, refreshTip, showTip } from "../lib/tip.js";
 import { total } from "../inspect/scores.js";
+import { pen, redrawOnChange } from "../kit/canvas.js";
+import { counted, percent, resourceName, usage } from "../kit/format.js";
+import { hover, refreshTip, showTip } from "../kit/tip.js";
+import { h } from "../lib/dom.js";
+import { go, place } from "../lib/place.js";
 import { layOut } from "./layout.js";
 import { paint } from "./paint.js";
 

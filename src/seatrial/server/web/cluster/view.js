@@ -1,9 +1,9 @@
 // The cluster at a glance: figures and tiles, and beside them the queue or whatever is open.
 
 import { sidePanel } from "../inspect/panel.js";
+import { count, counted, exactMoment, percent, resourceName, share, usage } from "../kit/format.js";
 import { fill, h, offer } from "../lib/dom.js";
 import { feed } from "../lib/feed.js";
-import { count, counted, exactMoment, percent, resourceName, share, usage } from "../lib/format.js";
 import { go, place } from "../lib/place.js";
 import { key, meter, problem, skeleton } from "../lib/widgets.js";
 import { fit } from "../shell/fit.js";

@@ -1,10 +1,10 @@
 // The dialog that creates objects, as `kubectl apply` does.
 
 import { verdict } from "../inspect/verdict.js";
+import { counted } from "../kit/format.js";
 import { send } from "../lib/api.js";
 import { tell } from "../lib/dialogs.js";
 import { fill, h } from "../lib/dom.js";
-import { counted } from "../lib/format.js";
 import { atHub, go, place } from "../lib/place.js";
 import { onRun, refresh, run } from "../lib/run.js";
 import { toast } from "../lib/toast.js";

@@ -1,7 +1,7 @@
 // A pod's attempts: each change of reason, and what made the scheduler try again.
 
+import { counted } from "../kit/format.js";
 import { h } from "../lib/dom.js";
-import { counted } from "../lib/format.js";
 import { chips, momentLink, section, toLife } from "../lib/widgets.js";
 
 const [FIRST, LAST, MOST_FOLDED] = [2, 3, 300];

@@ -1,7 +1,7 @@
 // What the extenders answered in the last attempt.
 
+import { count, counted } from "../kit/format.js";
 import { h } from "../lib/dom.js";
-import { count, counted } from "../lib/format.js";
 import { pairs, section } from "../lib/widgets.js";
 
 const NAMES = 6;

@@ -1,7 +1,7 @@
 // Why each node was ruled out, grouped by plugin and reason.
 
+import { count, counted } from "../kit/format.js";
 import { h } from "../lib/dom.js";
-import { count, counted } from "../lib/format.js";
 import { chips, section, toNode } from "../lib/widgets.js";
 
 const [NAMES, MOST_NAMES, MOST_REASONS] = [6, 300, 30];

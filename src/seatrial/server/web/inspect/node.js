@@ -1,5 +1,5 @@
+import { amount, count, counted, percent, resourceName, share, usage } from "../kit/format.js";
 import { h } from "../lib/dom.js";
-import { amount, count, counted, percent, resourceName, share, usage } from "../lib/format.js";
 import { meter, section, skeleton, status, toPod } from "../lib/widgets.js";
 import { absence, subject, tags } from "./parts.js";
 

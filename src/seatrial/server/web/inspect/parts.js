@@ -1,8 +1,8 @@
 // What the panels of a pod and of a node have in common.
 
 import { openObject } from "../edit/editor.js";
+import { exactMoment } from "../kit/format.js";
 import { h } from "../lib/dom.js";
-import { exactMoment } from "../lib/format.js";
 import { go, linkTo } from "../lib/place.js";
 import { iconButton, notKnownYet, status } from "../lib/widgets.js";
 import { copyLink } from "../shell/actions.js";

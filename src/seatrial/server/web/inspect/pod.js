@@ -1,7 +1,7 @@
 // One pod: where it went and why, then what it is.
 
+import { amount, count, exactMoment, resourceName } from "../kit/format.js";
 import { h } from "../lib/dom.js";
-import { amount, count, exactMoment, resourceName } from "../lib/format.js";
 import { momentLink, pairs, problem, section, skeleton, toNode } from "../lib/widgets.js";
 import { attempts } from "./attempts.js";
 import { extenders } from "./extenders.js";

@@ -1,8 +1,8 @@
 // Pending pods by reason, and the pods that were placed last.
 
 import { openCreator } from "../edit/editor.js";
+import { count, counted, exactMoment } from "../kit/format.js";
 import { h } from "../lib/dom.js";
-import { count, counted, exactMoment } from "../lib/format.js";
 import { chips, problem, section, skeleton, toLife, toPod, toState } from "../lib/widgets.js";
 
 const EXAMPLES = 4;

@@ -1,7 +1,7 @@
 // Each plugin's weighted score for the best nodes, as stacked bars.
 
+import { count } from "../kit/format.js";
 import { h } from "../lib/dom.js";
-import { count } from "../lib/format.js";
 import { key, pairs, section, tint } from "../lib/widgets.js";
 
 const [SHOWN, MOST] = [6, 100];

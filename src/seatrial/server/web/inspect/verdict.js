@@ -1,5 +1,5 @@
+import { count, counted, exactMoment } from "../kit/format.js";
 import { h } from "../lib/dom.js";
-import { count, counted, exactMoment } from "../lib/format.js";
 import { run } from "../lib/run.js";
 import { toNode } from "../lib/widgets.js";
 import { total } from "./scores.js";

@@ -1,7 +1,7 @@
 // The server's state, followed by polling, and the clock that the page can move.
 
+import { exactMoment } from "../kit/format.js";
 import { get, send } from "./api.js";
-import { exactMoment } from "./format.js";
 import { toast } from "./toast.js";
 
 const POLL_MS = { active: 250, idle: 500 };

@@ -1,7 +1,7 @@
 // Small pieces that several views show.
 
+import { count, exactMoment } from "../kit/format.js";
 import { h } from "./dom.js";
-import { count, exactMoment } from "./format.js";
 import { icon } from "./icons.js";
 import { linkTo } from "./place.js";
 import { run } from "./run.js";

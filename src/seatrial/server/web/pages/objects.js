@@ -2,9 +2,9 @@
 
 import { openCreator, openObject } from "../edit/editor.js";
 import { hasTemplate } from "../edit/templates.js";
+import { count } from "../kit/format.js";
 import { fill, h } from "../lib/dom.js";
 import { feed } from "../lib/feed.js";
-import { count } from "../lib/format.js";
 import { atHub, go, linkTo, place } from "../lib/place.js";
 import { run } from "../lib/run.js";
 import { iconButton, problem, skeleton, status, toNode, toPod } from "../lib/widgets.js";

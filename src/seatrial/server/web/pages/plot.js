@@ -1,20 +1,14 @@
 // A few stepped lines over the run, with outages shaded and the present moment marked. A click goes to a moment.
 
-import { box, momentAlong, pen, redrawOnChange, steps, timeAxis, valueAt, write } from "../lib/canvas.js";
+import { box, momentAlong, pen, redrawOnChange, roundUp, steps, timeAxis, timeScale, valueAt, valueAxis, write } from "../kit/canvas.js";
+import { exactMoment } from "../kit/format.js";
+import { hover } from "../kit/tip.js";
 import { fill, h } from "../lib/dom.js";
-import { exactMoment } from "../lib/format.js";
 import { run } from "../lib/run.js";
-import { hover } from "../lib/tip.js";
 import { key } from "../lib/widgets.js";
 import { transport } from "../timeline/transport.js";
 
 const [HEIGHT, TOP, FLOOR, LEFT] = [150, 8, 128, 62];
-
-/** The least round number from `value` up whose half is round too. */
-function roundUp(value) {
-  const power = 10 ** Math.floor(Math.log10(value || 1));
-  return [1, 1.2, 1.6, 2, 3, 4, 6, 8, 10].map((factor) => factor * power).find((top) => top >= value && (top >= 10 || top < 1 || top % 2 === 0));
-}
 
 export function plot() {
   const caption = h("figcaption");
@@ -33,17 +27,13 @@ export function plot() {
     const [context, width] = pen(canvas, HEIGHT);
     if (width <= LEFT) return;
     const top = roundUp(Math.max(0, ...lines.flatMap(({ points }) => points.map(([, value]) => value))));
-    const x = (time) => LEFT + ((Math.min(Math.max(time, begin), end) - begin) / (end - begin)) * (width - LEFT - 1);
-    const y = (value) => FLOOR - (value / top) * (FLOOR - TOP);
+    const x = timeScale(begin, end, LEFT, width - 1);
     for (const { from, to } of outages) {
       const length = Math.max(x(to ?? end) - x(from), 1);
       box(context, "bad", x(from), TOP, length, FLOOR - TOP, 0.07);
       box(context, "bad", x(from), TOP - 3, length, 3, 0.7);
     }
-    for (const value of [0, top / 2, top]) {
-      box(context, "line", LEFT, Math.round(y(value)), width - LEFT, 1);
-      write(context, format(value), LEFT - 6, y(value), { align: "right", size: 10, room: LEFT - 6 });
-    }
+    const y = valueAxis(context, { left: LEFT, right: width, top: TOP, floor: FLOOR }, top, format);
     for (const line of lines) steps(context, line.points, end, x, y, line);
     // Outages may overlap, so each label goes in the first line that is free.
     const taken = [];

@@ -1,8 +1,8 @@
 // For an autoscaled workload: its load, and desired and ready replicas in each cluster.
 
+import { count, loadAmount, resourceName } from "../kit/format.js";
 import { fill, h, offer } from "../lib/dom.js";
 import { feed } from "../lib/feed.js";
-import { amount, count, resourceName } from "../lib/format.js";
 import { go, place } from "../lib/place.js";
 import { run } from "../lib/run.js";
 import { key, notKnownYet, problem, skeleton } from "../lib/widgets.js";
@@ -31,7 +31,7 @@ function loadPlots() {
     title: `Load: ${resourceName(metric)}`,
     wide: true,
     outages: chart.outages,
-    format: (value) => (metric === "memory" ? amount(metric, value) : count(value, 2) + (metric !== "cpu" ? "" : value === 1 ? " core" : " cores")),
+    format: (value) => loadAmount(metric, value),
     lines: loads.map((load, index) => ({ label: load.cluster ?? "demand", points: load.points, now: chart.now.loads[chart.loads.indexOf(load)], name: `series-${(index + 1) % 8}`, wash: 0.08 })),
   }));
 }

@@ -1,9 +1,9 @@
 // What is done to the cluster as a whole: import, export, reset, and sharing a link.
 
+import { counted } from "../kit/format.js";
 import { send } from "../lib/api.js";
 import { openDialog, tell } from "../lib/dialogs.js";
 import { h } from "../lib/dom.js";
-import { counted } from "../lib/format.js";
 import { go, linkTo, place } from "../lib/place.js";
 import { momentInLinks, refresh, run, seek, setClock } from "../lib/run.js";
 import { toast } from "../lib/toast.js";

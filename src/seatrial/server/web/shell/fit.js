@@ -1,9 +1,9 @@
 // The verdict of the present moment: a pill for the top bar, a strip for the cluster view, and the whole of it in a dialog.
 
+import { count } from "../kit/format.js";
 import { openDialog } from "../lib/dialogs.js";
 import { fill, h } from "../lib/dom.js";
 import { feed } from "../lib/feed.js";
-import { count } from "../lib/format.js";
 import { run } from "../lib/run.js";
 import { toState } from "../lib/widgets.js";
 

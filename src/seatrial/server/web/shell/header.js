@@ -1,10 +1,10 @@
 // The top bar: views, what is being shown, search and the menu.
 
 import { openCreator } from "../edit/editor.js";
+import { counted } from "../kit/format.js";
 import { tell } from "../lib/dialogs.js";
 import { fill, h, offer } from "../lib/dom.js";
 import { feed } from "../lib/feed.js";
-import { counted } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { atHub, go, linkTo, place, viewName } from "../lib/place.js";
 import { moves, outage, run } from "../lib/run.js";

@@ -1,9 +1,9 @@
 // The search box. While it has text, the tiles dim the nodes that neither match nor hold a pod that does.
 
 import { tiles } from "../cluster/tiles.js";
+import { count, exactMoment } from "../kit/format.js";
 import { fill, h } from "../lib/dom.js";
 import { feed } from "../lib/feed.js";
-import { count, exactMoment } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { go } from "../lib/place.js";
 import { run } from "../lib/run.js";

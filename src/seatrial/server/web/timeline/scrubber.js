@@ -1,13 +1,13 @@
 // Allocation and pending pods over the whole run, as a slider that moves the clock.
 
-import { box, momentAlong, pen, redrawOnChange, steps, timeAxis, valueAt, write } from "../lib/canvas.js";
+import { box, momentAlong, pen, redrawOnChange, steps, timeAxis, timeScale, valueAt, valueAxis, write } from "../kit/canvas.js";
+import { colour } from "../kit/colours.js";
+import { count, exactMoment, percent, resourceName } from "../kit/format.js";
+import { hover } from "../kit/tip.js";
 import { fill, h } from "../lib/dom.js";
 import { feed } from "../lib/feed.js";
-import { count, exactMoment, percent, resourceName } from "../lib/format.js";
 import { newest } from "../lib/newest.js";
 import { moves, run, setClock } from "../lib/run.js";
-import { colour } from "../lib/theme.js";
-import { hover } from "../lib/tip.js";
 import { key } from "../lib/widgets.js";
 import { canGoTo, transport } from "./transport.js";
 
@@ -105,12 +105,8 @@ function draw() {
   }
   const peak = Math.max(0, ...history.resources.map(({ points }) => highest(points)));
   const top = peak ? [0.1, 0.2, 0.5].find((limit) => limit >= peak * 1.1) ?? Math.max(peak, 1) : 1;
-  const x = (time) => LEFT + ((Math.min(time, end()) - run.begin) / (end() - run.begin)) * (width - LEFT - RIGHT);
-  const y = (share) => FLOOR - (share / top) * (FLOOR - TOP);
-  for (const share of [0, top / 2, top]) {
-    box(context, "line", LEFT, Math.round(y(share)), width - LEFT - RIGHT, 1);
-    write(context, percent(share), LEFT - 6, y(share), { align: "right", size: 10 });
-  }
+  const x = timeScale(run.begin, end(), LEFT, width - RIGHT);
+  const y = valueAxis(context, { left: LEFT, right: width - RIGHT, top: TOP, floor: FLOOR }, top, percent);
   const pendingY = (pods) => FLOOR - (pods / Math.max(mostPending, 4)) * (FLOOR - TOP) * 0.35;
   steps(context, history.pending, end(), x, pendingY, { name: "waiting", wash: 0.55, width: 0 });
   [...history.resources.entries()].reverse().forEach(([index, { points }]) => {

@@ -1,7 +1,7 @@
 // The bar at the bottom: the clock's controls beside the scrubber.
 
+import { count, moment, span } from "../kit/format.js";
 import { fill, h, offer } from "../lib/dom.js";
-import { count, moment, span } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { run, setClock } from "../lib/run.js";
 import { iconButton } from "../lib/widgets.js";

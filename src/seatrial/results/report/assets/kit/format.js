@@ -28,9 +28,18 @@ export function amount(resource, size) {
   return scaled(size / divisor) + unit;
 }
 
+/** A Load's value, which for CPU is in cores. */
+export function loadAmount(metric, value) {
+  if (metric === "memory") return amount(metric, value);
+  return count(value, 2) + (metric !== "cpu" ? "" : value === 1 ? " core" : " cores");
+}
+
 export function usage(resource, requested, allocatable) {
   return `${scaled(requested / unitOf(resource, allocatable || requested)[0])} of ${amount(resource, allocatable)}`;
 }
+
+/** The decimals of a second that a pointer can tell apart along a stretch of this length. */
+export const digitsFor = (seconds) => Math.min(Math.max(3 - Math.floor(Math.log10(seconds)), 0), 9);
 
 /** Seconds from the start, written as --at takes them. */
 export function moment(seconds, digits = 1) {

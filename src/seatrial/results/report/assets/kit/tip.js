@@ -1,6 +1,6 @@
-import { h } from "./dom.js";
+// The tip that follows the pointer.
 
-const tip = document.body.appendChild(h("div", { id: "tip", hidden: true }));
+const tip = document.body.appendChild(Object.assign(document.createElement("div"), { id: "tip", hidden: true }));
 
 /** Shows the open tip again, with the text that it would have now. */
 let reread;
@@ -22,9 +22,12 @@ export const refreshTip = () => reread?.();
 
 /** `read(x, y)` gives the text for a point of the element. */
 export function hover(element, read) {
-  element.addEventListener("pointermove", ({ clientX, clientY }) => {
+  const point = ({ clientX, clientY }) => {
     const frame = element.getBoundingClientRect();
     showTip(() => element.checkVisibility() && read(clientX - frame.left, clientY - frame.top), clientX, clientY);
-  });
+  };
+  element.addEventListener("pointermove", point);
+  // A finger does not move before it touches.
+  element.addEventListener("pointerdown", (event) => event.pointerType === "touch" && point(event));
   element.addEventListener("pointerleave", () => showTip(null));
 }
