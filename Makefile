@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # An editable install has no bytecode, and compiling it anew would add a second to every process of a test or benchmark.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test pytest test-long test-go lint browser bench bench-scale bench-peers conformance differential backends fuzz
+.PHONY: docs demo test pytest test-long test-go lint browser bench bench-scale bench-peers conformance differential backends fuzz
 
 # Replay the example recording.
 demo: $(VENV)/.runtime-installed
@@ -23,7 +23,7 @@ pytest: browser
 test-long: $(VENV)/.dev-installed
 	$(BIN)/pytest -n 4 -m long
 
-# Build examples/go-plugin and take it through docs/reproduce.md, and compare templates with Go's. Only this needs Go.
+# Build examples/go-plugin and take it through docs/guides/reproduce.md, and compare templates with Go's. Only this needs Go.
 test-go: $(VENV)/.dev-installed
 	cd examples/go-plugin && unformatted=$$(gofmt -l .) && echo "$$unformatted" && test -z "$$unformatted"
 	go -C examples/go-plugin build -o ../../out/go-plugin/my-scheduler
@@ -38,6 +38,10 @@ lint: $(VENV)/.dev-installed
 	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
 	$(BIN)/lint-imports
 
+# Rewrite the generated parts of docs/reference.
+docs: $(VENV)/.runtime-installed
+	$(BIN)/python docs/generate.py
+
 browser: $(VENV)/.dev-installed
 	$(BIN)/python tests/support/install_browser.py
 
@@ -49,7 +53,7 @@ bench: $(VENV)/.dev-installed
 bench-scale: $(VENV)/.dev-installed
 	@$(BIN)/python -m benchmarks.scale $(NAMES) $(if $(SEED),--seed $(SEED)) $(ARGS)
 
-# Time KWOK and kube-scheduler-simulator beside seatrial. docs/performance.md names the variables that say where they are.
+# Time KWOK and kube-scheduler-simulator beside seatrial. docs/development/testing.md names the variables that find them.
 bench-peers: $(VENV)/.dev-installed
 	@$(BIN)/python -m benchmarks.peers $(if $(SEED),--seed $(SEED)) $(ARGS)
 

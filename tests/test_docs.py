@@ -8,12 +8,17 @@ import click
 import pytest
 from click.testing import CliRunner
 
+import seatrial
+from docs import generate
+from seatrial import plugin
 from seatrial.cli.main import cli
 from tests.support.paths import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+OTHER_PAGES = [ROOT / "CHANGELOG.md", *sorted(ROOT.glob("examples/*/*.md"))]
 COMMANDS = {name: cli.get_command(None, name) for name in cli.list_commands(None)}
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
+TEXT_SUFFIXES = {".py", ".js", ".html", ".go", ".yaml", ".md"}
 OUTPUT_FLAGS = ("--out", "--path", "--mapping")
 NOT_RUN = {
     "serve",
@@ -31,7 +36,6 @@ NOT_RUN = {
 """These need a cluster, never end or start many processes; tests of their own run them."""
 FOREIGN_FLAGS = {
     "--master",
-    "--subresource",
     "--output-directory",
     "--controllers",
     "--use-service-account-credentials",
@@ -40,7 +44,7 @@ FOREIGN_FLAGS = {
 
 
 def named(page):
-    return page.name
+    return page.relative_to(ROOT).as_posix()
 
 
 def blocks_of(page):
@@ -129,7 +133,7 @@ def checkout(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.mark.parametrize("page", PAGES, ids=named)
+@pytest.mark.parametrize("page", PAGES + OTHER_PAGES, ids=named)
 def test_links_lead_to_a_page_and_heading(page):
     text = BLOCK.sub("", page.read_text())
     for link in re.findall(r"\]\((?!https?:)([^)]+)\)", text) + re.findall(r'<img src="([^"]+)"', text):
@@ -141,14 +145,38 @@ def test_links_lead_to_a_page_and_heading(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=named)
 def test_files_of_the_repository_that_are_named_exist(page):
-    paths = re.findall(r"[`\s]((?:examples|tests|deploy|benchmarks)/[\w./-]*\w)[`\s]", page.read_text())
+    paths = re.findall(r"[`\s]((?:src|docs|examples|tests|deploy|benchmarks)/[\w./-]*\w)[`\s]", page.read_text())
     assert [path for path in paths if not (ROOT / path).exists()] == []
 
 
-def test_the_readme_lists_every_page_and_the_command_table_every_command():
-    readme, table = PAGES[0].read_text(), (ROOT / "docs" / "commands.md").read_text()
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
-    assert [name for name in COMMANDS if not re.search(rf"`(seatrial )?{name}`", table)] == []
+def test_pages_that_other_files_name_exist():
+    folders = ("src", "tests", "examples", "deploy", "benchmarks")
+    files = [file for folder in folders for file in (ROOT / folder).rglob("*") if file.suffix in TEXT_SUFFIXES]
+    mentions = [
+        (file, ROOT / path, anchor)
+        for file in [*files, ROOT / "Makefile", ROOT / ".gitignore", ROOT / "pyproject.toml"]
+        for path, anchor in re.findall(r"(?<![\w/])(docs/[\w/-]+\.md)(?:#([\w-]+))?", file.read_text())
+    ]
+    assert mentions
+    for file, page, anchor in mentions:
+        assert page.exists(), file
+        assert not anchor or anchor in anchors_of(page), file
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text()
+    assert [named(page) for page in PAGES[1:] if f"({named(page)})" not in readme] == []
+
+
+def test_the_generated_reference_is_up_to_date():
+    for page, text in generate.pages().items():
+        assert page.read_text() == text, "run `make docs`"
+
+
+@pytest.mark.parametrize(("module", "page"), [(seatrial, "python.md"), (plugin, "plugin-api.md")])
+def test_the_reference_has_every_public_name(module, page):
+    words = re.findall(r"\w+", (generate.REFERENCE / page).read_text())
+    assert set(module.__all__) - set(words) == set()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=named)

@@ -1,4 +1,4 @@
-"""The commands of docs/reproduce.md print what it shows, and show what it claims.
+"""The commands of docs/guides/reproduce.md print what it shows, and show what it claims.
 
 Those that run the Go example need SEATRIAL_TEST_GO_PLUGIN, the folder of its two builds, which `make test-go` sets.
 """
@@ -18,7 +18,7 @@ from tests.support.go_plugin import EXAMPLE, RECORD_FLAGS, record_production
 from tests.support.recorded_cluster import lines_of
 from tests.test_docs import ROOT, commands_in, examples_in, one_line
 
-GUIDE = ROOT / "docs" / "reproduce.md"
+GUIDE = ROOT / "docs" / "guides" / "reproduce.md"
 BUILDS = os.environ.get("SEATRIAL_TEST_GO_PLUGIN")
 POD = re.search(r"shop/(report-\d+-\w+)", GUIDE.read_text())[1]
 PILED_UP = {f"report-{number}" for number in (*range(12, 26), 27, 28, 29)}

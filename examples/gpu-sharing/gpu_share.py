@@ -1,4 +1,4 @@
-"""Shares single GPUs between pods, with best-fit or fragmentation-aware scoring. See docs/gpu-sharing.md.
+"""Shares single GPUs between pods, with best-fit or fragmentation-aware scoring. See docs/guides/plugins.md.
 
 Amounts of GPU are in thousandths of a card.
 """

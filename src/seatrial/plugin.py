@@ -1,4 +1,4 @@
-"""What scheduler plugins in Python are written against. See docs/plugins.md."""
+"""What scheduler plugins in Python are written against. See docs/reference/plugin-api.md."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -30,7 +30,7 @@ def setting(monkeypatch):
 
 
 def test_the_docs_state_every_limit_and_its_default():
-    page = (ROOT / "docs" / "limits.md").read_text()
+    page = (ROOT / "docs" / "reference" / "limits.md").read_text()
     stated = re.findall(r"^\| `(SEATRIAL_\w+)` \| (.+?) \|", page, re.MULTILINE)
     assert dict(stated) == {name: limit.spelt(limit.default) for name, limit in limits.ALL.items()}
 

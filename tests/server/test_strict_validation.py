@@ -99,7 +99,7 @@ def test_edits_are_judged_as_kubectl_apply_has_them_judged(plane, sandbox, name)
 
 @pytest.mark.real
 def test_the_exceptions_are_those_that_the_docs_list(plane, sandbox):
-    section = (ROOT / "docs/applying.md").read_text().partition("## Where an API server differs")[2]
+    section = (ROOT / "docs/reference/server.md").read_text().partition("## Editing objects")[2]
     rows = re.findall(r"^\| (.*?) \| (Accepted|Refused)", section, re.MULTILINE)
     here = dict.fromkeys([*mistakes.ONLY_HERE, *mistakes.EDITS_ONLY_HERE], "Accepted")
     assert dict(rows) == here | dict.fromkeys(mistakes.ONLY_THERE, "Refused")

@@ -1,4 +1,4 @@
-"""The figures by which runs are compared, as a flat `{dotted name: number}`. docs/compare.md defines each.
+"""The figures by which runs are compared, as a flat `{dotted name: number}`. docs/reference/results.md has each.
 
 meter = Meter(engine)  # before the run begins
 engine.advance(None)

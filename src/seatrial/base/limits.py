@@ -72,52 +72,90 @@ def spelt_size(size: int) -> str:
     return f"{size:,} B"
 
 
-# docs/limits.md says what each one bounds.
+# `make docs` copies each docstring into docs/reference/limits.md.
 OBJECT_SIZE = Limit("OBJECT_SIZE", 16 << 20, "bytes")
+"""One object, line of a recording, watch event or configuration, as JSON."""
 FILE_SIZE = Limit("FILE_SIZE", 4 << 30, "bytes")
+"""One unpacked file that is held in memory. JSON Lines recordings are streamed, and may have any size."""
 NESTING = Limit("NESTING", 200, ceiling=250)  # Deeper, and Python's own stack gives out.
+"""Levels of maps and lists, up to 250."""
 ALIAS_VALUES = Limit("ALIAS_VALUES", 1_000_000)
+"""Values that one YAML document's aliases stand for, beyond 100 for each value written out."""
 EXPANSION = Limit("EXPANSION", 500)
+"""How many times its own size a compressed file unpacks to, once past 128 MiB."""
 ZSTD_WINDOW = Limit("ZSTD_WINDOW", 128 << 20, "bytes", ceiling=2 << 30)
+"""The window of a zstd file, up to 2 GiB."""
 RENDER_TIME = Limit("RENDER_TIME", 120, "seconds")
+"""Rendering one kustomization."""
 CREDENTIAL_SIZE = Limit("CREDENTIAL_SIZE", 4 << 20, "bytes")
+"""A token, key or certificate file, or an exec plugin's output."""
 
 TABLE_LINE_SIZE = Limit("TABLE_LINE_SIZE", 1 << 20, "bytes")
+"""One line of a CSV file."""
 TABLE_CELL_SIZE = Limit("TABLE_CELL_SIZE", 128 << 10, "bytes", ceiling=1 << 30)
+"""One cell of a table."""
 TABLE_COLUMNS = Limit("TABLE_COLUMNS", 1000)
+"""Columns of a table."""
 TABLE_PODS = Limit("TABLE_PODS", 20_000_000)
+"""Rows and pods of a table of jobs."""
 TABLE_NODES = Limit("TABLE_NODES", 1_000_000)
+"""Rows and nodes of a table of nodes."""
 LOAD_POINTS = Limit("LOAD_POINTS", 1_000_000)
+"""Rows and points of a Load's CSV file."""
 
 REPLICAS = Limit("REPLICAS", 150_000)
+"""The pods that one workload, autoscaler or HTTP request asks for at a time."""
 COMPLETIONS = Limit("COMPLETIONS", 1_000_000)
+"""A Job's `completions`."""
 PODS = Limit("PODS", 1_000_000)
+"""The pods that a cluster's workloads ask for together."""
 
 STAGE_STEPS = Limit("STAGE_STEPS", 100)
+"""Stages that one object plays at one instant."""
 STAGE_FAST_STEPS = Limit("STAGE_FAST_STEPS", 5000)
+"""Steps by which a kind's Stage loops outrun 40 a simulated second for each object."""
 STAGE_DESCENDANTS = Limit("STAGE_DESCENDANTS", 10_000)
+"""Objects that Stages apply in chains, past the fourth link."""
 EXPRESSION_TIME = Limit("EXPRESSION_TIME", 3, "seconds", ceiling=86_400)
+"""CPU time of one evaluation of jq, CEL or a template."""
 EXPRESSION_MEMORY = Limit("EXPRESSION_MEMORY", 256 << 20, "bytes")
+"""The memory of one evaluation. A template's output may be a 256th of this."""
 EXPRESSION_ITEMS = Limit("EXPRESSION_ITEMS", 100_000)
+"""Outputs of a jq expression, or iterations of a template."""
 
 ROWS = Limit("ROWS", 50_000_000)
+"""Allocation rows from `--every` or `--at`, in a file or as CSV."""
 ROWS_IN_MEMORY = Limit("ROWS_IN_MEMORY", 5_000_000)
+"""The same rows as text, JSON or Python dicts."""
 
 SEEDS = Limit("SEEDS", 1000)
+"""Seeds of one comparison."""
 SWEEP_RUNS = Limit("SWEEP_RUNS", 10_000)
+"""Runs of one sweep."""
 SWEEP_FACTOR = Limit("SWEEP_FACTOR", 1000)
+"""A factor in a sweep's `--nodes` or `--load`."""
 SWEEP_NODES = Limit("SWEEP_NODES", 100_000)
+"""Nodes in one scaled run."""
 SWEEP_PODS = Limit("SWEEP_PODS", 2_000_000)
+"""Pods in one scaled run."""
 
 BODY_SIZE = Limit("BODY_SIZE", 64 << 20, "bytes")
+"""A request to `serve`. Compress a large export before you import it."""
 STREAMS = Limit("STREAMS", 32)
+"""Streams that are open on `serve`."""
 EXTENDER_ANSWER_SIZE = Limit("EXTENDER_ANSWER_SIZE", 64 << 20, "bytes")
+"""An extender's answer, beyond twice the size of the request."""
 
 IDLE_STEPS = Limit("IDLE_STEPS", 20_000)
+"""Timers without progress, after which a run stops and gives its results."""
 STAGE_REPEATS = Limit("STAGE_REPEATS", 1000)
+"""Repeats of Stages for one object, after which they no longer extend the run."""
 REPLACEMENTS = Limit("REPLACEMENTS", 100)
+"""Times that a workload's pods are all replaced while nothing else changes. It then gets no more."""
 REQUEUES = Limit("REQUEUES", 100)
+"""Times that one preempted pod is queued again while the sources bring no new pod."""
 PLUGIN_RETRIES = Limit("PLUGIN_RETRIES", 1000)
+"""A plugin's delayed retries of one pod while the cluster stays the same. The pod then stays pending."""
 
 ALIASES_PER_VALUE = 100
 """What each value that is written out adds to `ALIAS_VALUES`."""

@@ -30,7 +30,7 @@ _SAMPLE = 100
 def refusal(evidence: str) -> InputError:
     return InputError(
         f"the hub has controllers that would run or scale the templates: {evidence}. A hub is an API server without "
-        "the workload and HPA controllers, as docs/federate.md shows. If you know that they are off, give --force"
+        "the workload and HPA controllers, as docs/guides/federate.md shows. If you know they are off, give --force"
     )
 
 

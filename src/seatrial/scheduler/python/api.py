@@ -34,7 +34,7 @@ class Preempt(NamedTuple):
 
 
 class Plugin:
-    """A scheduler plugin. Define the methods of the extension points that it serves; docs/plugins.md has the details.
+    """A scheduler plugin. Define the methods of the extension points that it serves; see docs/reference/plugin-api.md.
 
         setup()                          sort_key(pod, queued_at)
         pre_filter(pod)                  post_filter(pod, reasons)

@@ -1,6 +1,6 @@
 """What a recording says about itself, under the key "seatrial" of an ordinary event line.
 
-This is a stored format (docs/recording.md). A new key may be added; a change of meaning needs a new `VERSION`.
+This is a stored format (docs/reference/recordings.md). A key may be added; a change of meaning needs a new `VERSION`.
 """
 
 import re
