@@ -8,10 +8,11 @@ import pytest
 from click.testing import CliRunner
 
 from seatrial import Simulation, explain
-from seatrial.analysis.explain.resuming import activity_index, checkpoints, seeker
+from seatrial.analysis.explain.resuming import seeker
 from seatrial.cli.main import cli
 from seatrial.run.engine import Engine
 from seatrial.run.plan import Plan
+from seatrial.sim import checkpoints
 from tests.support.scenes import add, node, pod, timed
 from tests.support.workloads import cron_job
 
@@ -21,7 +22,7 @@ def cache(tmp_path, monkeypatch):
     """Every run counts as long, and saving as nearly free."""
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(seeker, "LEAST_WORK_BETWEEN", 0)
-    monkeypatch.setattr(seeker, "_WORK_PER_COST", 1)
+    monkeypatch.setattr(seeker, "WORK_PER_COST", 1)
     return tmp_path / "cache" / "seatrial" / "runs"
 
 
@@ -90,12 +91,10 @@ def test_a_change_in_a_linked_folder_is_noticed(tmp_path):
 
 
 def test_two_states_of_one_moment_never_turn_the_clock_back(recording, monkeypatch):
-    plan = Plan(sources=(str(recording),))
-    for key in ("default/p5", "default/p6"):
-        engine = Engine(plan)
-        teller = activity_index.PodActivityIndex(engine, key)
-        engine.advance(engine.resolve("1950s"), None, teller.after_instant)
-        checkpoints.CachedCheckpoints(plan).save(engine, teller, checkpoints.RunExtent.LAST_INPUT, work=100)
+    monkeypatch.setattr(checkpoints.CheckpointStore, "is_due", lambda *_: False)
+    seekers = [seeker.Seeker(Plan(sources=(str(recording),)), key) for key in ("default/p5", "default/p6")]
+    for each in seekers:
+        each.go("1950s")
     ends, advance = [], Engine.advance
     monkeypatch.setattr(
         Engine, "advance", lambda self, until, *rest: ends.append(until - self.clock.now) or advance(self, until, *rest)
@@ -131,7 +130,7 @@ def test_a_folder_that_others_can_write_to_is_not_used(recording, cache, opening
 
 
 def test_the_cache_stays_within_its_size(recording, cache, monkeypatch):
-    monkeypatch.setattr(checkpoints, "BYTES_KEPT", 60_000)
+    monkeypatch.setattr(checkpoints, "MAX_BYTES_IN_FOLDERS", 60_000)
     answer(recording, "--pod", "stuck")
     assert 0 < sum(path.stat().st_size for path in cache.glob("*/*.state")) <= 60_000
 

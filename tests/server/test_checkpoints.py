@@ -7,10 +7,11 @@ import pytest
 
 from seatrial.run.plan import Plan
 from seatrial.scheduler.cache.pod_info import PodInfo
-from seatrial.server import frozen
-from seatrial.server.checkpoints import Checkpoints
-from seatrial.server.frozen import Frozen
+from seatrial.server.checkpoints import Checkpoints, restore
 from seatrial.server.run import EditedRun
+from seatrial.sim import checkpoints as store
+from seatrial.sim import packed_state
+from seatrial.sim.packed_state import PackedState
 from tests.support.serving import sized_node, sized_pod
 
 STEPS = 60
@@ -22,15 +23,16 @@ def new_run():
 
 
 def with_free_disk(monkeypatch, size):
-    monkeypatch.setattr(frozen, "MOST_BYTES_UNSPILLED", 0)
-    monkeypatch.setattr(frozen.shutil, "disk_usage", lambda _: SimpleNamespace(free=size))
+    monkeypatch.setattr(store, "MAX_BYTES_UNSPILLED", 0)
+    monkeypatch.setattr(packed_state.shutil, "disk_usage", lambda _: SimpleNamespace(free=size))
 
 
-@pytest.mark.parametrize(("budget", "free"), [("on_disk", 1 << 40), ("in_memory", 0)])
+@pytest.mark.parametrize(("budget", "free"), [("ON_DISK", 1 << 40), ("IN_MEMORY", 0)])
 def test_checkpoints_are_thinned_to_their_budget_but_stay_spread(monkeypatch, budget, free):
     with_free_disk(monkeypatch, free)
     run = new_run()
-    checkpoints, taken = Checkpoints(**{budget: 10 * Frozen(run).size}), 0
+    monkeypatch.setattr(store, f"MAX_BYTES_{budget}", 10 * PackedState.of(run).size)
+    checkpoints, taken = Checkpoints(), 0
     checkpoints.take(run)
     while run.step(None):
         run.work = taken = taken + 1
@@ -40,16 +42,16 @@ def test_checkpoints_are_thinned_to_their_budget_but_stay_spread(monkeypatch, bu
     assert 3 < len(kept) < STEPS / 3
     assert max(later - earlier for earlier, later in pairwise(kept)) <= 2 * STEPS / (len(kept) - 2)
     last = checkpoints.latest(lambda _: True)
-    assert last.state.is_on_disk is (budget == "on_disk")
-    thawed = last.thawed(())
-    assert len(thawed.site.cluster.all("Pod")) == STEPS
+    assert last.state.is_on_disk is (budget == "ON_DISK")
+    assert len(restore(last, ()).site.cluster.all("Pod")) == STEPS
 
 
 def test_a_spilled_state_has_no_name_on_the_disk(monkeypatch, tmp_path):
     with_free_disk(monkeypatch, 1 << 40)
-    monkeypatch.setattr(frozen.tempfile, "tempdir", str(tmp_path))
-    state = Frozen(value := os.urandom(1000))
-    assert (state.is_on_disk, state.thawed(), list(tmp_path.iterdir())) == (True, value, [])
+    monkeypatch.setattr(packed_state.tempfile, "tempdir", str(tmp_path))
+    state = PackedState.of(value := os.urandom(1000))
+    state.spill()
+    assert (state.is_on_disk, state.unpack(), list(tmp_path.iterdir())) == (True, value, [])
 
 
 def test_a_run_that_is_dropped_frees_its_pods_without_a_collection():

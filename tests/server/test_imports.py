@@ -9,6 +9,7 @@ import msgspec
 import pytest
 
 from seatrial import Simulation
+from seatrial.base.compression import zstd
 from seatrial.kube.objects import edited
 from seatrial.kube.times import SECOND
 from seatrial.run.plan import Plan
@@ -16,7 +17,6 @@ from seatrial.server.opening import Opener
 from seatrial.server.session import Session
 from seatrial.server.settings import Settings
 from seatrial.server.snapshots import export
-from seatrial.sources.text.compression import zstd
 from tests.support import past_limits
 from tests.support.dumps import dumped, pod_of, served, served_node
 from tests.support.exchanges import (

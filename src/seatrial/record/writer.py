@@ -183,7 +183,7 @@ class _Gzip(_Plain):
 
 class _Zstd(_Plain):
     def __init__(self) -> None:
-        from seatrial.sources.text.compression import zstd
+        from seatrial.base.compression import zstd
 
         self._taken = self._given = 0
         parameter = zstd.CompressionParameter

@@ -2,7 +2,6 @@
 
 import copy
 import gc
-import pickle
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -31,6 +30,7 @@ from seatrial.sources.timeline import Timeline
 if TYPE_CHECKING:
     from seatrial.run.fleet.clusters import Fleet
     from seatrial.run.real_cluster import RealCluster
+    from seatrial.sim.packed_state import PackedState
 
 Progress = Callable[[float, float], None]
 _INSTANTS_PER_REPORT = 256
@@ -219,20 +219,13 @@ class Engine:
             "scheduler_config_given": self.plan.scheduler_config is not None,
         }
 
-    def frozen(self) -> bytes:
-        """The whole state, for `thawed`."""
+    def checkpoint(self) -> "PackedState":
+        from seatrial.scheduler.python.saving import PluginPickler
+        from seatrial.sim.packed_state import PackedState
+
         if self.real:
             raise InputError("a simulation on the real backend has no checkpoints: its state is in other programs")
-        if self.plan.plugins:
-            from seatrial.scheduler.python.saving import pickled
-
-            return pickled(self)
-        return pickle.dumps(self, pickle.HIGHEST_PROTOCOL)
-
-    @staticmethod
-    def thawed(state: bytes) -> "Engine":
-        engine: Engine = pickle.loads(state)
-        return engine
+        return PackedState.of(self, PluginPickler) if self.plan.plugins else PackedState.of(self)
 
     def restarted(self) -> "Engine":
         """A run of the same plan, in memory, that has not begun."""

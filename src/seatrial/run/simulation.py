@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from seatrial.kube.times import Moment
 from seatrial.real.options import RealBackend
@@ -13,12 +13,15 @@ from seatrial.run.plan import Plan, as_failover_delay, as_members, as_sources
 from seatrial.sources.hooks import Hook
 from seatrial.sources.timeline import Source
 
+if TYPE_CHECKING:
+    from seatrial.sim.packed_state import PackedState
+
 
 @dataclass(frozen=True)
 class Checkpoint:
     """A simulation's whole state at one moment. It is for this process, and not a file format."""
 
-    _state: bytes = field(repr=False)
+    _state: "PackedState" = field(repr=False)
 
 
 class Simulation:
@@ -120,13 +123,13 @@ class Simulation:
         return self._engine.result()
 
     def checkpoint(self) -> Checkpoint:
-        return Checkpoint(self._engine.frozen())
+        return Checkpoint(self._engine.checkpoint())
 
     @staticmethod
     def restore(checkpoint: Checkpoint) -> "Simulation":
         """A new simulation that goes on from the checkpoint, independent of any other."""
         simulation = Simulation.__new__(Simulation)
-        simulation._engine = Engine.thawed(checkpoint._state)
+        simulation._engine = checkpoint._state.unpack()
         return simulation
 
 

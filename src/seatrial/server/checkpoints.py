@@ -1,96 +1,54 @@
-"""Frozen states of a run, from which any moment can be reached without starting over."""
+"""The checkpoints of the run that is served. They hold only as far as the user's changes before them stay the same."""
 
-import threading
-import time
 from collections.abc import Callable
-from typing import NamedTuple
 
-from seatrial.server.frozen import Frozen
 from seatrial.server.run import EditedRun, Journalled
+from seatrial.sim.checkpoints import CheckpointStore, Position, StoredCheckpoint
 
-MAX_CHECKPOINTS = 200
-MAX_BYTES_IN_MEMORY = 512 << 20
-MAX_BYTES_ON_DISK = 8 << 30
-_LEAST_WORK_BETWEEN = 0.2
-_WORK_PER_COST = 3
-"""A checkpoint is taken once the work since the last is this many times what that one cost."""
+Journal = tuple[Journalled, ...]
+RunCheckpoint = StoredCheckpoint[dict[str, int]]
+"""Its facts are how many pods each cluster has had."""
 
 
-class StoredCheckpoint(NamedTuple):
-    opened: bool
-    time: int
-    applied: int
-    work: float
-    arrivals: dict[str, int]
-    cost: float
-    state: Frozen
+def position_of(run: EditedRun) -> Position:
+    return run.now, run.applied, run.opened
 
-    def thawed(self, journal: tuple[Journalled, ...]) -> EditedRun:
-        run: EditedRun = self.state.thawed()
-        run.journal = journal
-        return run
 
-    @property
-    def position(self) -> tuple[bool, int, int]:
-        return self.opened, self.time, self.applied
+def restore(checkpoint: RunCheckpoint, journal: Journal) -> EditedRun:
+    run: EditedRun = checkpoint.restore()
+    run.journal = journal
+    return run
 
 
 class Checkpoints:
-    """The first two, from before and after the opening instant, are always kept."""
+    """The first two are from before and after the opening instant."""
 
-    def __init__(self, in_memory: int = MAX_BYTES_IN_MEMORY, on_disk: int = MAX_BYTES_ON_DISK) -> None:
-        self._budgets = {False: in_memory, True: on_disk}
-        self._kept: list[StoredCheckpoint] = []
-        self._journal: tuple[Journalled, ...] = ()
-        self._lock = threading.Lock()
+    def __init__(self) -> None:
+        self._store = CheckpointStore[dict[str, int]](least_work=0.2, work_per_cost=3)
+        self._journal: Journal = ()
 
     def take(self, run: EditedRun) -> None:
-        began = time.thread_time()
-        with run.working():
-            state = Frozen(run)
         arrivals = {name: site.arrivals.count for name, site in run.sites.items()}
-        taken = StoredCheckpoint(
-            run.opened, run.now, run.applied, run.work, arrivals, time.thread_time() - began, state
-        )
-        with self._lock:
-            if run.journal is self._journal and all(each.position != taken.position for each in self._kept):
-                self._kept = self._thinned(sorted([*self._kept, taken], key=lambda each: each.position), taken)
+        with run.working():
+            self._store.take(run, position_of(run), run.work, arrivals, lambda: run.journal is self._journal)
 
     def offer(self, run: EditedRun) -> None:
         """Take one if that is worth its cost."""
-        if run.is_repeatable:
-            last = self.latest(lambda each: each.position <= (True, run.now, run.applied))
-            if run.work - last.work > max(_LEAST_WORK_BETWEEN, _WORK_PER_COST * last.cost):
-                self.take(run)
+        if run.is_repeatable and self._store.is_due(position_of(run), run.work):
+            self.take(run)
 
-    def latest(self, is_usable: Callable[[StoredCheckpoint], bool]) -> StoredCheckpoint:
-        kept = self._kept
-        return next(filter(is_usable, reversed(kept)), kept[0])
+    def latest(self, is_usable: Callable[[RunCheckpoint], bool]) -> RunCheckpoint:
+        return self._store.latest(is_usable) or self._store.kept[0]
 
-    def shortcut(self, run: EditedRun, until: int | None) -> StoredCheckpoint | None:
-        """One between the run and that moment, if thawing it is quicker than running there."""
-        found = self.latest(lambda each: until is None or each.time <= until)
-        is_ahead = found.position > (True, run.now, run.applied)
-        return found if is_ahead and found.work - run.work > found.cost else None
+    def up_to(self, moment: int | None) -> RunCheckpoint:
+        return self.latest(lambda each: moment is None or each.position[0] <= moment)
 
-    def follow(self, journal: tuple[Journalled, ...], moment: int, applied: int) -> None:
+    def shortcut(self, run: EditedRun, until: int | None) -> RunCheckpoint | None:
+        """One between the run and that moment, if restoring it is quicker than running there."""
+        found = self.up_to(until)
+        return found if found.position > position_of(run) and found.is_quicker_than_running(run.work) else None
+
+    def follow(self, journal: Journal, moment: int, applied: int) -> None:
         """The journal has changed from this point on, so what lies beyond it no longer holds."""
-        with self._lock:
-            self._journal = journal
-            self._kept = [each for each in self._kept if each.time <= moment and each.applied <= applied]
-
-    def _thinned(self, kept: list[StoredCheckpoint], newest: StoredCheckpoint) -> list[StoredCheckpoint]:
-        """Drops those that leave the shortest gap. Never the newest, or the run would at once take it again."""
-        while crowded := self._crowded(kept):
-            spare = [at for at in crowded if 2 <= at < len(kept) - 1 and kept[at] is not newest]
-            if not spare:
-                break
-            del kept[min(spare, key=lambda at: kept[at + 1].work - kept[at - 1].work)]
-        return kept
-
-    def _crowded(self, kept: list[StoredCheckpoint]) -> list[int]:
-        for on_disk, budget in self._budgets.items():
-            alike = [at for at, each in enumerate(kept) if each.state.is_on_disk == on_disk]
-            if sum(kept[at].state.size for at in alike) > budget:
-                return alike
-        return list(range(len(kept))) if len(kept) > MAX_CHECKPOINTS else []
+        self._journal = journal
+        self._store.keep_only(lambda each: each.position[0] <= moment and each.position[1] <= applied)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from itertools import count
 
-from seatrial.server.checkpoints import Checkpoints
+from seatrial.server.checkpoints import Checkpoints, position_of, restore
 from seatrial.server.http_error import HttpError
 from seatrial.server.lookahead import Lookahead
 from seatrial.server.run import EditedRun, Journalled, UserChange
@@ -72,7 +72,7 @@ class RunHistory:
         if moment < self.run.now:
             self.rewind(moment)
         elif self.run.is_repeatable and (shortcut := self._checkpoints.shortcut(self.run, moment)):
-            self.run = shortcut.thawed(self.run.journal)
+            self.run = restore(shortcut, self.run.journal)
         self.advance(moment, is_called_off)
 
     def rewind(self, moment: int) -> None:
@@ -124,15 +124,15 @@ class RunHistory:
     def stand_in(self, cluster: str, arrival: int) -> Callable[[], EditedRun]:
         """Makes, in any thread, a copy from before that pod came."""
         run = self.run
-        position, journal = (True, run.now, run.applied), run.journal
-        found = self._checkpoints.latest(lambda each: each.position <= position and each.arrivals[cluster] <= arrival)
+        position, journal = position_of(run), run.journal[: run.applied]
+        found = self._checkpoints.latest(lambda each: each.position <= position and each.facts[cluster] <= arrival)
 
-        def thaw() -> EditedRun:
-            copy = found.thawed(journal[: position[2]])
+        def make() -> EditedRun:
+            copy = restore(found, journal)
             copy.stands_in = True
             return copy
 
-        return thaw
+        return make
 
     def look_ahead(self) -> None:
         self.stop_looking_ahead()
@@ -152,4 +152,4 @@ class RunHistory:
 
     def _go_back(self, moment: int, journal: tuple[Journalled, ...]) -> None:
         self._furthest = self.furthest
-        self.run = self._checkpoints.latest(lambda each: each.time <= moment).thawed(journal)
+        self.run = restore(self._checkpoints.up_to(moment), journal)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from seatrial.base.errors import SeatrialError
 from seatrial.results.result import Result
-from seatrial.server.checkpoints import Checkpoints
+from seatrial.server.checkpoints import Checkpoints, restore
 from seatrial.server.run import EditedRun, Journalled
 
 _SLICE_SECONDS = 0.05
@@ -46,7 +46,7 @@ class Lookahead:
         if self._stopped.wait(_SLICE_SECONDS):
             return
         try:
-            self._run_to_end(self._checkpoints.latest(lambda _: True).thawed(self._journal))
+            self._run_to_end(restore(self._checkpoints.up_to(None), self._journal))
         except SeatrialError as error:
             self.error = str(error)
         except Exception as error:
@@ -62,7 +62,7 @@ class Lookahead:
             if shortcut := self._checkpoints.shortcut(run, None):
                 if self._stopped.is_set():  # Then it may be one of the next journal's.
                     return
-                run = shortcut.thawed(self._journal)
+                run = restore(shortcut, self._journal)
             if not self._slice(run):
                 run.clock.now = max(run.now, self._at_least_until)
                 self._publish(run)

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from seatrial import InputError, Simulation
-from seatrial.analysis.explain.resuming.checkpoints import _input_stamps
+from seatrial.analysis.explain.resuming.cache_key import _input_stamps
 from seatrial.analysis.sweep.inputs import copy_inputs
 from seatrial.base import limits
 from seatrial.run.plan import Plan

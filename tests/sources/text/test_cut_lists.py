@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from seatrial import InputError
-from seatrial.sources.text.compression import zstd
+from seatrial.base.compression import zstd
 from tests.support.sources import Reading, node, pod, written
 
 ITEMS = [node("a", annotations={"note": "größer: 1", "lines": "a\nb\n"}, labels={"n": "1"}), pod("b", uid="7")]

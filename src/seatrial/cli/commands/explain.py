@@ -81,7 +81,7 @@ def explain(
 
 
 def _repeatable_plan(setup: Setup) -> "Plan | None":
-    from seatrial.analysis.explain.resuming.checkpoints import is_repeatable
+    from seatrial.analysis.explain.resuming.cache_key import is_repeatable
     from seatrial.run.plan import Plan
 
     given: dict[str, Any] = {name: value for name, value in setup.items() if value or type(value) is float}

@@ -1,6 +1,5 @@
 """Pickles a run whose plugins were defined in a notebook, where a name may since have been given to other code."""
 
-import io
 import pickle
 import sys
 import uuid
@@ -17,12 +16,6 @@ class PluginPickler(pickle.Pickler):
             _kept[id(obj)] = obj
             return _as_it_was, (_PROCESS, id(obj), obj.__qualname__)
         return NotImplemented
-
-
-def pickled(value: object) -> bytes:
-    file = io.BytesIO()
-    PluginPickler(file, pickle.HIGHEST_PROTOCOL).dump(value)
-    return file.getvalue()
 
 
 def _as_it_was(process: str, identity: int, name: str) -> object:

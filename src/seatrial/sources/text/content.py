@@ -162,7 +162,7 @@ def _refuse_binary(name: str, head: bytes) -> None:
 
 
 def _zstd() -> tuple[Any, type[Exception]]:
-    from seatrial.sources.text.compression import zstd
+    from seatrial.base.compression import zstd
 
     window: dict[int, int] = {
         zstd.DecompressionParameter.window_log_max: max(limits.ZSTD_WINDOW.most.bit_length() - 1, 10)

@@ -17,15 +17,15 @@ class Question:
     def __init__(self, plan: Plan, pod: str | None, files: Sequence[str], progress: Progress | None) -> None:
         self._warnings = Warnings()
         self._new_pods = read_new_pods(files, self._warnings, plan.namespace) if pod is None else None
-        self._journey = Seeker(plan, "" if pod is None else pod_key(pod, plan.namespace), progress)
+        self._seeker = Seeker(plan, "" if pod is None else pod_key(pod, plan.namespace), progress)
 
     @property
     def warnings(self) -> list[str]:
-        return [*self._journey.warnings, *self._warnings.texts()]
+        return [*self._seeker.warnings, *self._warnings.texts()]
 
     def answer(self, at: Moment | None) -> list[Entry]:
-        self._journey.go(at)
-        engine, scout = self._journey.state
+        self._seeker.go(at)
+        engine, activity = self._seeker.state
         if self._new_pods is None:
-            return told_by(scout, engine, at)
+            return told_by(activity, engine, at)
         return [asked(engine, event, pod) for event, pod in self._new_pods]

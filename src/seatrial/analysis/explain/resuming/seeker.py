@@ -1,29 +1,56 @@
-"""Takes a run to a moment by the quickest way, and leaves waypoints along what is new."""
+"""Takes a run to a moment by the quickest way, and leaves checkpoints on disk for the next `explain`."""
 
 import gc
 import time
+import zlib
+from enum import IntEnum
+
+import msgspec
 
 from seatrial.analysis.explain.resuming.activity_index import PodActivityIndex
-from seatrial.analysis.explain.resuming.checkpoints import CachedCheckpoint, CachedCheckpoints, RunExtent
+from seatrial.analysis.explain.resuming.cache_key import cache_key
 from seatrial.base.warnings import IfOpenEnded
 from seatrial.kube.times import Moment, resolve_moment
 from seatrial.run.engine import Engine, Progress
 from seatrial.run.plan import Plan
+from seatrial.sim.checkpoints import CheckpointFolder, CheckpointStore, StoredCheckpoint
 
 LEAST_WORK_BETWEEN = 3.0
-_WORK_PER_COST = 8
-"""A waypoint is left once the work since the last is this many times what that one cost."""
+WORK_PER_COST = 8
+
+
+class RunExtent(IntEnum):
+    """How far a run may go. Beyond its own end, timers that only repeat go on."""
+
+    LAST_INPUT = 0
+    OWN_END = 1
+    ANY_MOMENT = 2
+
+
+class _CheckpointFacts(msgspec.Struct):
+    start: int
+    time: int
+    extent: RunExtent
+    """The least at which a run passes through this state."""
+    pod: str
+    """The pod whose history it holds."""
+    last_active: dict[str, int]
+
+
+_Cached = StoredCheckpoint[_CheckpointFacts]
 
 
 class Seeker:
     def __init__(self, plan: Plan, pod: str = "", progress: Progress | None = None) -> None:
-        """With no `pod`, no story is followed."""
+        """With no `pod`, no history is kept."""
         self.remarks: list[str] = []
         self._plan, self._pod, self._progress = plan, pod, progress
-        self._waypoints = CachedCheckpoints(plan)
-        self._known = self._waypoints.found(pod)
+        self._store = CheckpointStore(
+            LEAST_WORK_BETWEEN, WORK_PER_COST, CheckpointFolder(cache_key(plan), self._decode)
+        )
+        self._known_until = max((each.facts.time for each in self._store.kept), default=-1)
         self._state: tuple[Engine, PodActivityIndex] | None = None
-        self._reach = RunExtent.LAST_INPUT
+        self._extent = RunExtent.LAST_INPUT
         self._began = time.perf_counter()
         """As if the run had been made from its start in one go."""
         self._saved_at = self._cost = 0.0
@@ -31,7 +58,7 @@ class Seeker:
 
     @property
     def state(self) -> tuple[Engine, PodActivityIndex]:
-        """The sources are opened only if no waypoint will do, since that reads them through."""
+        """The sources are opened only if no checkpoint will do, since that reads them through."""
         if self._state is None:
             engine = Engine(self._plan)
             self._state = engine, PodActivityIndex(engine, self._pod)
@@ -43,80 +70,89 @@ class Seeker:
 
     def go(self, at: Moment | None) -> None:
         """Without `at`: to the run's end if a pod is followed, or else to the last input event."""
-        self._reach = (
-            RunExtent.ANY_MOMENT if at is not None else RunExtent.OWN_END if self._pod else RunExtent.LAST_INPUT
-        )
-        ahead = [
-            each
-            for each in self._known
-            if each.reach <= self._reach and (at is None or each.time <= resolve_moment(at, each.start))
-        ]
+        if at is not None or self._pod:
+            self._extent = RunExtent.OWN_END if at is None else RunExtent.ANY_MOMENT
+        ahead = [each for each in self._store.kept if each.facts.extent <= self._extent]
+        if at is not None:
+            ahead = [each for each in ahead if each.facts.time <= resolve_moment(at, each.facts.start)]
         while ahead:
             ahead = self._go_towards(ahead)
         engine = self.state[0]
-        if self._reach == RunExtent.LAST_INPUT:
-            engine.warnings.mute(IfOpenEnded, False)  # The waypoint may be of a run that was given an end.
+        if self._extent == RunExtent.LAST_INPUT:
+            engine.warnings.mute(IfOpenEnded, False)  # The checkpoint may be of a run that was given an end.
             engine.advance_through_input(self._after_instant)
         else:
             engine.advance(None if at is None else engine.resolve(at), self._progress, self._after_instant)
         if self._work - self._saved_at > max(LEAST_WORK_BETWEEN, self._cost):
             self._save()
 
-    def _go_towards(self, ahead: list[CachedCheckpoint]) -> list[CachedCheckpoint]:
-        """Jump to the furthest that misses nothing of the story, or run until one does. Gives those still ahead."""
-        now = self._state[0].clock.now if self._state else None
-        usable = [each for each in ahead if each.told == self._pod or _misses_nothing(each, now)]
-        if usable:
-            self._jump(usable[-1])
-            now = self._state[0].clock.now if self._state else None
-            return [each for each in ahead if each is not usable[-1] and (now is None or each.time > now)]
-        quiet_from = [each.active for each in ahead if each.active is not None and each.active < each.time]
-        if not quiet_from:
-            return []
-        self.state[0].advance(min(quiet_from), self._progress, self._after_instant)
-        return [each for each in ahead if each.time > min(quiet_from)]
+    def _decode(self, raw: msgspec.Raw) -> _CheckpointFacts:
+        facts = msgspec.msgpack.decode(raw, type=_CheckpointFacts)
+        facts.last_active = {pod: moment for pod, moment in facts.last_active.items() if pod == self._pod}
+        return facts
 
-    def _jump(self, waypoint: CachedCheckpoint) -> None:
-        if self._state and waypoint.work - self._work < waypoint.cost:
+    def _go_towards(self, ahead: list[_Cached]) -> list[_Cached]:
+        """Restore the furthest that misses nothing of the pod, or run until one does. Gives those still ahead."""
+        if usable := [each for each in ahead if self._misses_nothing(each.facts)]:
+            self._restore(usable[-1])
+            return [each for each in ahead if each is not usable[-1] and each.facts.time > self._now]
+        actives = [(each.facts.last_active[self._pod], each.facts.time) for each in ahead]
+        quiet_from = min((active for active, moment in actives if active < moment), default=None)
+        if quiet_from is None:
+            return []
+        self.state[0].advance(quiet_from, self._progress, self._after_instant)
+        return [each for each in ahead if each.facts.time > quiet_from]
+
+    def _misses_nothing(self, facts: _CheckpointFacts) -> bool:
+        active = facts.last_active.get(self._pod)
+        return facts.pod == self._pod or active is None or active <= self._now < facts.time
+
+    def _restore(self, checkpoint: _Cached) -> None:
+        if self._state and not checkpoint.is_quicker_than_running(self._work):
             return
-        stories = self._state[1].stories if self._state else {}
-        if state := self._waypoints.load(waypoint):
-            self._state, is_second = state, self._state is not None
-            if is_second:
-                gc.collect()  # A run is full of cycles, and the collector is paused.
-            if waypoint.told != self._pod:
-                state[1].turn_to(self._pod, stories)
-            self._began = time.perf_counter() - waypoint.work
-            self._saved_at, self._cost = waypoint.work, waypoint.cost
+        try:
+            state = checkpoint.restore()
+        except Exception:  # It has gone or is damaged, and unpickling damaged data can raise anything.
+            self._store.keep_only(lambda each: each is not checkpoint)
+            return
+        if checkpoint.facts.pod != self._pod:
+            state[1].turn_to(self._pod, self._state[1].stories if self._state else {})
+        self._state, is_second = state, self._state is not None
+        if is_second:
+            gc.collect()  # A run is full of cycles, and the collector is paused.
+        self._go_on_from(checkpoint)
+
+    def _go_on_from(self, checkpoint: _Cached) -> None:
+        self._began = time.perf_counter() - checkpoint.work
+        self._saved_at, self._cost = checkpoint.work, checkpoint.cost
+
+    @property
+    def _now(self) -> float:
+        return self._state[0].clock.now if self._state else float("-inf")
 
     @property
     def _work(self) -> float:
         return time.perf_counter() - self._began
 
     def _after_instant(self) -> None:
-        engine, scout = self.state
-        scout.after_instant()
-        is_new_ground = not self._known or engine.clock.now > self._known[-1].time
-        if is_new_ground and self._work - self._saved_at > max(LEAST_WORK_BETWEEN, _WORK_PER_COST * self._cost):
+        engine, activity = self.state
+        activity.after_instant()
+        now = engine.clock.now
+        if self._may_save and now > self._known_until and self._store.is_due((now,), self._work):
             self._save()
 
     def _save(self) -> None:
-        engine, scout = self.state
-        # Plugins that were installed, and the files that Loads name, are not among the stamps.
-        if not self._may_save or engine.config.registry is not None or engine.site.demand.series():
-            self._saved_at = self._work
+        engine, activity = state = self.state
+        # Plugins that were installed, and the files that Loads name, are not in the cache's key.
+        self._may_save &= engine.config.registry is None and not engine.site.demand.series()
+        if not self._may_save:
             return
-        work = self._work
+        now, extent = engine.clock.now, RunExtent.LAST_INPUT if engine.has_input_left() else self._extent
+        position = now, extent.value, zlib.crc32(repr(self._pod).encode())
+        facts = _CheckpointFacts(engine.start, now, extent, self._pod, activity.last_active())
         try:
-            reach = RunExtent.LAST_INPUT if engine.has_input_left() else self._reach
-            self._cost = self._waypoints.save(engine, scout, reach, work)
+            self._go_on_from(self._store.take(state, position, self._work, facts))
         except OSError as error:
             self._may_save = False
             self.remarks.append(f"this run's state could not be kept, so the next explain starts over: {error}")
-        self._began, self._saved_at = time.perf_counter() - work, work
-
-
-def _misses_nothing(waypoint: CachedCheckpoint, now: int | None) -> bool:
-    if waypoint.active is None:
-        return True
-    return now is not None and waypoint.active <= now < waypoint.time
+        facts.last_active.clear()  # They are on disk now, and as many as the run's pods.
