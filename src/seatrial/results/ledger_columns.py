@@ -70,6 +70,13 @@ class PodColumns:
         """The scheduler's last failure message, kept after the pod found a node."""
         self.ever_placed = array("b")
 
+    def key(self, row: int) -> str:
+        return f"{self.namespace[row]}/{self.name[row]}"
+
+    def label(self, row: int) -> str:
+        """The key, after the name of the pod's cluster if it has one."""
+        return f"{self.cluster[row]}: {self.key(row)}" if self.cluster else self.key(row)
+
     def append(self, namespace: str, name: str, created: int) -> int:
         self.namespace.append(namespace)
         self.name.append(name)

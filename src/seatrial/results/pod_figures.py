@@ -33,13 +33,6 @@ class PodFigures:
             if node != recorded and node and recorded
         ]
 
-    def name(self, row: int) -> str:
-        return f"{self._pods.namespace[row]}/{self._pods.name[row]}"
-
-    def home(self, row: int) -> dict[str, str]:
-        """The key that names a pod's cluster, in a run with members."""
-        return {"cluster": self._pods.cluster[row]} if self._pods.cluster else {}
-
     def wait_seconds(self) -> dict[str, float]:
         waits = sorted(self.waits.tolist()) or [0]
         mean = sum(waits) / (len(waits) * SECOND)
@@ -56,8 +49,8 @@ class PodFigures:
         late = np.flatnonzero(placed & (self.waits > 0))
         longest = late[np.argsort(-self.waits[late], kind="stable")[:count]]
         return [
-            {"pod": self.name(row), "seconds": seconds(wait), "reason": gist(self._pods.waited_for[row]) or None}
-            | self.home(row)
+            {"pod": self._pods.key(row), "seconds": seconds(wait), "reason": gist(self._pods.waited_for[row]) or None}
+            | self._cluster_entry(row)
             for row, wait in zip(self._waiters[longest].tolist(), self.waits[longest].tolist(), strict=True)
         ]
 
@@ -74,12 +67,15 @@ class PodFigures:
             {
                 "reason": gist(last_message(self._pods, rows[0])),
                 "count": len(rows),
-                "examples": [self.name(row) for row in rows[:names]],
+                "examples": [self._pods.key(row) for row in rows[:names]],
                 "message": last_message(self._pods, rows[0]),
             }
-            | self.home(rows[0])
+            | self._cluster_entry(rows[0])
             for rows in sorted(groups.values(), key=len, reverse=True)[:count]
         ]
+
+    def _cluster_entry(self, row: int) -> dict[str, str]:
+        return {"cluster": self._pods.cluster[row]} if self._pods.cluster else {}
 
 
 def pending_rows(pods: PodColumns) -> list[int]:

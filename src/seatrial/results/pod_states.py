@@ -41,7 +41,7 @@ class PodStates:
     def outcome(self, row: int) -> str:
         """As in pods.csv, but production's victims too are Preempted where the run shows what happened."""
         outcome = self.pods.outcome[row]
-        return "Preempted" if self._as_recorded and outcome == "Deleted" and row in self.suffered else outcome
+        return "Preempted" if self._as_recorded and outcome == "Deleted" and row in self.by_victim else outcome
 
     @cached_property
     def preemptions(self) -> list[Preemption]:
@@ -52,13 +52,11 @@ class PodStates:
         ]
 
     @cached_property
-    def suffered(self) -> dict[int, list[Preemption]]:
-        """By the victim's row."""
+    def by_victim(self) -> dict[int, list[Preemption]]:
         return self._by(lambda each: each.victim)
 
     @cached_property
-    def caused(self) -> dict[int, list[Preemption]]:
-        """By the preemptor's row."""
+    def by_preemptor(self) -> dict[int, list[Preemption]]:
         return self._by(lambda each: each.preemptor)
 
     def _by(self, row_of: Callable[[Preemption], int]) -> dict[int, list[Preemption]]:

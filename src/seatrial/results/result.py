@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Mapping
 from functools import cached_property, partial
-from html import escape
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -22,7 +21,6 @@ from seatrial.results.merging import merged
 from seatrial.results.pod_figures import PodFigures
 from seatrial.results.pod_states import PodStates
 from seatrial.results.replica_table import ReplicaTable
-from seatrial.results.report.page import report_page
 from seatrial.results.run_facts import RunFacts
 from seatrial.results.scaling import charts_of
 from seatrial.results.summary import summarise
@@ -105,6 +103,8 @@ class Result:
 
     def report_html(self) -> str:
         """report.html: one page that needs no network."""
+        from seatrial.results.report.page import report_page  # Only a run that wants a report imports Jinja2.
+
         facts = self._facts
         charts = charts_of(self._by_cluster, facts)
         states = {
@@ -147,11 +147,9 @@ class Result:
         )
 
     def _repr_html_(self) -> str:
-        # A frame keeps the report's styles and script apart from the notebook's.
-        return (
-            '<iframe title="seatrial report" sandbox="allow-scripts" style="width:100%;height:720px;border:0" '
-            f'srcdoc="{escape(self.report_html())}"></iframe>'
-        )
+        from seatrial.results.report.page import notebook_frame
+
+        return notebook_frame(self.report_html())
 
     def _steps(self, step: str | float) -> Moments:
         return range(self._facts.begin, self._facts.end + 1, parse_step(step))

@@ -15,7 +15,7 @@ from starlette.types import ASGIApp
 
 from seatrial import __version__
 from seatrial.base.errors import InputError, SeatrialError
-from seatrial.results.report.markup import KIT
+from seatrial.results.report import ASSETS
 from seatrial.server.bodies import BODY
 from seatrial.server.guard import RequestGuard
 from seatrial.server.http_error import HttpError
@@ -60,7 +60,7 @@ def application(session: Session, settings: Settings) -> ASGIApp:
 
     for suffix, media_type in _MEDIA_TYPES.items():
         mimetypes.add_type(media_type, suffix)
-    app.mount("/static/kit", StaticFiles(directory=KIT))
+    app.mount("/static/kit", StaticFiles(directory=ASSETS / "kit"))
     app.mount("/static", StaticFiles(directory=_WEB))
     for failure in (SeatrialError, HTTPException, RequestValidationError, ClientDisconnect, Exception):
         app.add_exception_handler(failure, _as_message)

@@ -1,7 +1,6 @@
-"""A comparison as one page that needs no network, in the style and with the chart script of a replay's report."""
+"""A comparison as one page that needs no network: the values that assets/compare.html shows."""
 
 import os
-from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +9,10 @@ import numpy as np
 from seatrial.analysis.compare import wording
 from seatrial.analysis.compare.comparison import Comparison
 from seatrial.analysis.node_states import StepSeries
-from seatrial.analysis.report_page import page_of
 from seatrial.base.errors import InputError
-from seatrial.base.warnings import counted
 from seatrial.kube.times import SECOND
 from seatrial.results.folder import check_writable, opens_with, write_files
-from seatrial.results.report.markup import section, table, warnings_box
+from seatrial.results.report.markup import offline_page, without_notes
 
 Summary = dict[str, Any]
 _OPENING = "<!doctype html>\n<!-- seatrial comparison -->\n"
@@ -45,28 +42,21 @@ def write_report(out: str, comparison: Comparison) -> Path:
 
 
 def report_page(comparison: Comparison) -> str:
-    summary, charts = comparison.summary, _charts(comparison)
+    summary = comparison.summary
     begin = comparison.readings[0].summary["from_seconds"]
     end = max(each.nodes_in_use.end for each in comparison.readings) / SECOND
-    sections = (
-        _gates(summary),
-        section("Figures", f"{wording.spread(summary)}. {wording.came_bound(summary)}", _figures(summary)),
-        _plots(summary, charts),
-        _parting(summary),
-        warnings_box(summary["warnings"]),
-    )
-    return page_of(
-        Path(__file__).parent / "page" / "compare",
+    return offline_page(
+        Path(__file__).parent / "assets" / "compare.html",
+        ["compare.css", "compare.js"],
         summary,
-        {"begin": begin, "end": end, "pairs": charts},
-        sections,
         kind="comparison",
         mode="Comparison",
+        data={"begin": begin, "end": end, "pairs": _charts(comparison)},
         tone=_tone(summary),
-        headline=escape(summary["verdict"]),
-        lead=f'<div class="standings">{_standing(summary, "a")}{_standing(summary, "b")}</div>',
-        figures=_tiles(summary),
-        footer="<code>-o json</code> prints each seed's figures.",
+        tiles=_tiles(summary),
+        dots=_dots,
+        wording=wording,
+        warnings=without_notes(summary["warnings"]),
     )
 
 
@@ -79,39 +69,13 @@ def _tone(summary: Summary) -> str:
     return "good"
 
 
-def _standing(summary: Summary, side: str) -> str:
-    verdict, *causes = wording.standing(summary[side])
-    word, _, headline = verdict.partition(": ")
-    items = "".join(f"<li>{escape(cause)}</li>" for cause in causes)
-    less = wording.less_load(summary, side)
-    return (
-        f'<section><p class="sides">{_marked(side, summary[side]["name"])}</p>'
-        f'<p><b class="is-{summary[side]["verdict"]}">{word}</b> {escape(headline)}</p>'
-        + (items and f"<ul>{items}</ul>")
-        + (less and f'<p class="less">{escape(less)}</p>')
-        + "</section>"
-    )
-
-
-def _legend(summary: Summary) -> str:
-    return "".join(_marked(side, summary[side]["name"]) for side in "ab")
-
-
-def _marked(side: str, text: str) -> str:
-    return f'<span><i class="{side}"></i><b>{side.upper()}</b> {escape(text)}</span>'
-
-
-def _tiles(summary: Summary) -> str:
+def _tiles(summary: Summary) -> list[tuple[str, wording.Row]]:
     """Every figure that the headline calls worse has a tile, and those come first."""
     rows = {row.name: row for row in wording.rows(summary, every=True)}
     judged = [name for verdict in ("worse", "better") for name in wording.leading(summary, verdict)]
     usual = [name for name in _USUAL_TILES if wording.topic_of(name) not in map(wording.topic_of, judged)]
-    return "".join(
-        f"<div><span>{escape(_label(name))}</span><b>{escape(row.b)}</b><small>in B; {escape(row.a)} in A</small>"
-        f'<small class="{row.verdict}">{row.verdict}</small></div>'
-        for name in [*judged, *usual][: max(len(judged), len(_USUAL_TILES))]
-        if (row := rows.get(name))
-    )
+    names = [*judged, *usual][: max(len(judged), len(_USUAL_TILES))]
+    return [(_label(name), rows[name]) for name in names if name in rows]
 
 
 def _label(name: str) -> str:
@@ -122,46 +86,14 @@ def _label(name: str) -> str:
     return f"{words}, {detail}" if detail and (detail != "mean" or stem == "wait_seconds") else words
 
 
-def _gates(summary: Summary) -> str:
-    if not summary["fail_if"]:
-        return ""
-    items = "".join(
-        f'<p><b class="{"worse" if each["failed"] else "better"}">{"Failed" if each["failed"] else "Passed"}</b> '
-        f"{escape(wording.gate(each))}</p>"
-        for each in summary["fail_if"]
-    )
-    return section("Gates", "The comparison fails if any of these holds.", items)
-
-
-def _figures(summary: Summary) -> str:
-    usual = wording.rows(summary, every=False)
-    others = [row for row in wording.rows(summary, every=True) if row not in usual]
-    more = f"<details><summary>{counted(len(others), 'more figure')}</summary>{_rows(summary, others)}</details>"
-    return _rows(summary, usual) + more
-
-
-def _rows(summary: Summary, rows: list[wording.Row]) -> str:
-    body = "".join(
-        f"<tr><td>{escape(row.name).replace('.', '.<wbr>')}</td>"
-        f"<td>{escape(row.a)} <small>{escape(row.a_range)}</small></td>"
-        f"<td>{escape(row.b)} <small>{escape(row.b_range)}</small></td><td>{_dots(summary['figures'][row.name])}</td>"
-        f'<td>{escape(row.change)}</td><td class="{row.verdict}">{row.verdict}</td></tr>'
-        for row in rows
-    )
-    head = "".join(
-        f"<th>{each}</th>" for each in ("Figure", "A", "B", "Each seed, lowest to highest", "B / A", "Verdict")
-    )
-    return f'<table class="versus"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
-
-
-def _dots(figure: dict[str, Any]) -> str:
+def _dots(figure: dict[str, Any]) -> list[tuple[str, str]]:
+    """The side of each value, and how far along the range of all values it lies."""
     low, high = min(figure["a"]["min"], figure["b"]["min"]), max(figure["a"]["max"], figure["b"]["max"])
-    dots = "".join(
-        f'<i class="{side}" style="left:{(value - low) / (high - low) if high > low else 0.5:.1%}"></i>'
+    return [
+        (side, f"{(value - low) / (high - low) if high > low else 0.5:.1%}")
         for side in "ab"
         for value in sorted(set(figure[side]["values"]))
-    )
-    return f'<div class="dots">{dots}</div>'
+    ]
 
 
 def _charts(comparison: Comparison) -> list[dict[str, Any]]:
@@ -192,37 +124,3 @@ def _points(series: StepSeries) -> list[list[float]]:
         times, values = edges, np.maximum(np.maximum.reduceat(values, firsts), values[lasts])
     points = zip([*times.tolist(), series.end], [*values.tolist(), values.item(-1)], strict=True)
     return [[time / SECOND, round(value, 5)] for time, value in points]
-
-
-def _plots(summary: Summary, charts: list[dict[str, Any]]) -> str:
-    figures = "".join(
-        f"<figure><figcaption><b>{escape(chart['name'])}</b></figcaption>"
-        f'<canvas class="pair" role="img" aria-label="{escape(chart["name"])}, A and B"></canvas></figure>'
-        for chart in charts
-    )
-    lead = (
-        f"With seed {summary['seeds'][0]}. A resource is shown as the share requested of what the nodes can allocate."
-    )
-    return section(
-        "Allocation over time", lead, f'<p class="sides">{_legend(summary)}</p><div class="charts">{figures}</div>'
-    )
-
-
-def _parting(summary: Summary) -> str:
-    first = summary["first_difference"]
-    if first is None:
-        return section("First difference", f"With seed {summary['seeds'][0]}, every decision is the same.", "")
-    body = "".join(
-        f'<div><p class="sides">{_marked(side, first[side]["why"])}</p>{_scores(first[side]["nodes"])}</div>'
-        for side in "ab"
-    )
-    return section("First difference", wording.parting(first), f'<div class="charts">{body}</div>')
-
-
-def _scores(nodes: dict[str, Any]) -> str:
-    plugins = sorted({plugin for each in nodes.values() for plugin in each["scores"]})
-    if not plugins:
-        return ""
-    rows = [[plugin, *(str(each["scores"].get(plugin, "-")) for each in nodes.values())] for plugin in plugins]
-    rows.append(["Total", *("-" if each["total"] is None else str(each["total"]) for each in nodes.values())])
-    return table(["Plugin", *map(escape, nodes)], rows)

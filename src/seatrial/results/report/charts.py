@@ -1,6 +1,7 @@
 """The numbers behind the report's charts. Long runs and large clusters are binned, keeping each bin's peak."""
 
 from base64 import b64encode
+from itertools import pairwise
 from string import digits
 from typing import Any
 
@@ -8,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seatrial.kube.times import SECOND
-from seatrial.results.allocation import Allocation, AllocationRows, Ints, Totals, ends, fractions
+from seatrial.results.allocation import Allocation, AllocationRows, Ints, Totals, distinct, ends, fractions
+from seatrial.results.ledger_columns import NEVER, PodColumns
 from seatrial.results.short_names import short_forms
 
+LIVES_SHOWN = 120
 _POINTS = 400
 _COLUMNS = 240
 _BANDS = 100
@@ -94,3 +97,37 @@ def _paint(shape: tuple[int, int], band: Ints, first: Ints, last: Ints, values: 
         np.maximum(narrow[:, half:], wide[:, :-half], out=narrow[:, half:])
     cells: NDArray[np.uint8] = blocks[0]
     return cells
+
+
+def pod_timeline(pods: PodColumns, begin: int, end: int) -> dict[str, Any] | None:
+    """Counts over all pods, and the lives of an even sample. None if there is nothing to draw."""
+    if not pods.name or end == begin:
+        return None
+    edges = np.maximum(_edges(pods, end), begin)
+    bins = np.linspace(begin, end, _POINTS, endpoint=False).astype(np.int64)
+    sample = np.linspace(0, len(pods.name) - 1, min(len(pods.name), LIVES_SHOWN)).round().astype(np.int64)
+    return {
+        "counts": [_peaks(start, stop, bins) for start, stop in pairwise(edges)],
+        "lives": [
+            [pods.label(row), pods.node[row], pods.outcome[row], times]
+            for row, times in zip(sample.tolist(), (edges[:, sample].T / SECOND).tolist(), strict=True)
+        ],
+    }
+
+
+def _edges(pods: PodColumns, end: int) -> Ints:
+    """For each pod, when it began to wait, to start and to run, and when it stopped. A missed state is empty."""
+    created, scheduled, started, finished = (
+        np.array(times, np.int64) for times in (pods.created, pods.scheduled, pods.started, pods.finished)
+    )
+    stop = np.where(finished == NEVER, end + 1, finished)
+    bound = np.where(scheduled != NEVER, scheduled, np.where(np.array(pods.ever_placed, bool), created, stop))
+    return np.stack((created, bound, np.where(started == NEVER, stop, started), stop))
+
+
+def _peaks(start: Ints, stop: Ints, bins: Ints) -> list[int]:
+    """The most stretches that overlap at any moment of each bin."""
+    times = distinct(np.concatenate((start, stop, bins)))
+    counts = np.searchsorted(np.sort(start), times, "right") - np.searchsorted(np.sort(stop), times, "right")
+    peaks: list[int] = np.maximum.reduceat(counts, np.searchsorted(times, bins)).tolist()
+    return peaks

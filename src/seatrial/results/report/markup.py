@@ -1,60 +1,58 @@
-"""The frame of every offline page, and the pieces that their sections share."""
+"""Renders the offline pages from Jinja2 templates. Every value is escaped, so users' text stays text."""
 
-import json
 import re
-from collections.abc import Iterable, Sequence
-from html import escape
+from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
-from string import Template
 from typing import Any
 
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
 from seatrial.base.warnings import counted
+from seatrial.results.report import ASSETS
+from seatrial.results.units import percent, span
 from seatrial.sources.readings import NOTE
 
-_PAGE = Path(__file__).parent / "assets"
-KIT = _PAGE / "kit"
-"""The charts' scripts and style, which the web page loads too."""
+_STYLES = ("kit/kit.css", "page.css")
 _SCRIPTS = ("kit/format.js", "kit/colours.js", "kit/tip.js", "kit/canvas.js", "page.js")
+_SOURCES_NAMED = 3
 
 
-def whole_page(
-    data: dict[str, Any], sections: Iterable[str], *, style: str, script: str, figures: str = "", **markup: str
-) -> str:
-    """`markup` fills the other places of page/report.html. The script gets `data`."""
-    return Template(page_file("report.html")).substitute(
-        data=_script_json(data),
-        style=page_file("kit/kit.css") + page_file("report.css") + style,
-        script=re.sub(r"(?m)^(import .*\n|export )", "", "".join(map(page_file, _SCRIPTS)) + script),
-        sections="\n".join(filter(None, sections)),
-        figures=figures and f'<div class="figures">{figures}</div>\n',
-        **markup,
+def render(template: Path, **values: Any) -> str:
+    """The template may extend or include those in its own folder and those in `ASSETS`."""
+    return _environment(template.parent).get_template(template.name).render(values)
+
+
+def offline_page(template: Path, assets: Iterable[str], summary: dict[str, Any], **values: Any) -> str:
+    """Render a template that extends page.html, with the kit and these styles and scripts of its folder inlined."""
+    files = [*(ASSETS / name for name in (*_STYLES, *_SCRIPTS)), *(template.parent / name for name in assets)]
+    style, script = (
+        "".join(file.read_text(encoding="utf-8") for file in files if file.suffix == suffix)
+        for suffix in (".css", ".js")
     )
+    # A single file cannot import, so the modules become one script, in which they share their top-level names.
+    script = re.sub(r"\n(?:import .*|export )", "\n", script)
+    named, others = summary["sources"][:_SOURCES_NAMED], len(summary["sources"][_SOURCES_NAMED:])
+    sources = ", ".join(named) + (f" and {others:,} more" if others else "")
+    return render(template, summary=summary, sources=sources, style=Markup(style), script=Markup(script), **values)
 
 
-def page_file(name: str) -> str:
-    return (_PAGE / name).read_text(encoding="utf-8")
+def without_notes(texts: Iterable[str]) -> list[str]:
+    """Notes on how the input was read are no warnings."""
+    return [text for text in texts if not text.startswith(NOTE)]
 
 
-def section(title: str, lead: str, body: str) -> str:
-    return f'<section><h2>{title}</h2><p class="lead">{escape(lead)}</p>{body}</section>'
-
-
-def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    head = "".join(f"<th>{heading}</th>" for heading in headings)
-    body = "".join("<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>" for row in rows)
-    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
-
-
-def warnings_box(texts: Iterable[str]) -> str:
-    """Notes on how the input was read are no warnings, and are left out."""
-    warnings = [text for text in texts if not text.startswith(NOTE)]
-    if not warnings:
-        return ""
-    items = "".join(f"<li>{escape(text)}</li>" for text in warnings)
-    title = counted(len(warnings), "warning")
-    return f'<details class="warnings" open><summary>{title}</summary><ul>{items}</ul></details>'
-
-
-def _script_json(data: dict[str, Any]) -> str:
-    """For a script element, which no name in it can then end."""
-    return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
+@cache
+def _environment(folder: Path) -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader([folder, ASSETS]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        optimized=False,  # A template is mostly rendered once, so folding its constants costs more than it saves.
+    )
+    environment.filters |= {"counted": counted, "number": "{:,}".format, "percent": percent, "span": span}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment

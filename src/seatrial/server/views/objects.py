@@ -97,7 +97,7 @@ def pods_in_state(lives: PodRows, state: str, text: str, page: slice) -> dict[st
     messages = lives.site.scheduler.waiting_messages() if rows and state != "preempted" else {}
 
     def item(row: int) -> dict[str, Any]:
-        link, last = lives.link(row), lives.states.suffered.get(row, ())[-1:]
+        link, last = lives.link(row), lives.states.by_victim.get(row, ())[-1:]
         message = messages.get(lives.present_key(row) or "")
         return link | {
             "status": lives.status(row),

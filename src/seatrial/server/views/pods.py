@@ -43,7 +43,7 @@ def pod_detail(lives: PodRows, key: str) -> dict[str, Any] | None:
     row = lives.site.arrivals.number(key) if pod else max(rows_named(columns, key), default=None)
     if row is None:
         return None
-    suffered, caused = lives.states.suffered.get(row, []), lives.states.caused.get(row, [])
+    suffered, caused = lives.states.by_victim.get(row, []), lives.states.by_preemptor.get(row, [])
     told = columns.node, columns.scheduled, columns.recorded_node, columns.message, columns.finished
     detail = {
         "pod": key,

@@ -127,4 +127,3 @@ buttons.forEach((button, index) => {
     redrawHeat();
   };
 });
-if (!length) document.querySelector(".legend")?.remove();

@@ -1,4 +1,4 @@
-from seatrial.results.report.pod_timeline import pod_timeline
+from seatrial.results.report.charts import pod_timeline
 from tests.support.ledgers import Story, nanoseconds
 
 
