@@ -15,6 +15,10 @@ class VirtualClock:
         self._current: dict[tuple[Actor, str], int] = {}
         self._periodic: set[tuple[Actor, str]] = set()
 
+    def move_to(self, time: int) -> None:
+        """No timer runs out by this alone; `wake_due` sees to that."""
+        self.now = time
+
     def set_timer(self, actor: Actor, key: str, time: int, *, periodic: bool = False) -> None:
         self._sequence += 1
         self._current[actor, key] = self._sequence
