@@ -3,7 +3,6 @@
 import ast
 import inspect
 import re
-import textwrap
 from collections import Counter
 from itertools import pairwise
 from pathlib import Path
@@ -38,13 +37,12 @@ def _options_of(command: click.Command) -> list[str]:
 
 
 def _command(name: str, command: click.Command, options: list[str], shared: dict[str, str]) -> str:
-    about, _, examples = inspect.cleandoc(command.help).partition("\b")
+    about, _, _examples = command.help.partition("\b")
     own = [line for line in options if line not in shared.values()]
     others = ", ".join(f"`{_flag(line)}`" for line in options if line not in own)
     parts = [
         f"## {name}",
         " ".join(about.split()),
-        f"```sh\n{textwrap.dedent(examples.partition(':')[2]).strip()}\n```",
         "\n".join(own),
         f"[Shared options](#shared-options): {others}.",
     ]
