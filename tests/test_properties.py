@@ -137,7 +137,7 @@ def broken_rules(cluster, new, target):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_no_binding_overcommits_a_node_or_breaks_a_required_rule(seed):
     simulation = Simulation(random_history(seed), seed=seed)
-    cluster = simulation._engine.site.cluster
+    cluster = simulation._engine.cluster.store
     verdicts = []
 
     def judge(key, old, new):
@@ -154,7 +154,7 @@ def test_no_binding_overcommits_a_node_or_breaks_a_required_rule(seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_no_pod_is_ever_left_pending_that_would_fit(seed):
     simulation = Simulation(random_history(seed), seed=seed)
-    cluster = simulation._engine.site.cluster
+    cluster = simulation._engine.cluster.store
     while simulation.step():
         waiting = [each for each in cluster.all("Pod").values() if "nodeName" not in each["spec"]]
         promised = {each["status"].get("nominatedNodeName") for each in waiting}
@@ -175,7 +175,7 @@ def test_one_seed_gives_one_result_even_across_a_checkpoint(seed):
 @pytest.mark.parametrize("seed", SEEDS[:20])
 def test_answers_from_warm_caches_equal_those_of_a_fresh_scheduler(seed):
     simulation = Simulation(random_history(seed), seed=seed)
-    cluster = simulation._engine.site.cluster
+    cluster = simulation._engine.cluster.store
     rng = random.Random(seed)
     probes = [edited(random_pod(rng, f"probe-{i}"), "spec", priority=0) for i in range(6)]
     fields = ("feasible", "filters", "scores", "message")

@@ -45,7 +45,7 @@ def running_plugin(simulation: "Simulation", name: str, profile: str | None = No
     """The simulation's own instance of one of your plugins, in that profile or else the first that enables it."""
     from seatrial.run.simulation import engine_of
 
-    for each in engine_of(simulation).site.scheduler.profiles.values():
+    for each in engine_of(simulation).cluster.scheduler.profiles.values():
         plugin = each.plugins.get(name) if profile in (None, each.config.name) else None
         plugin = plugin.inner if isinstance(plugin, HookedPlugin) else plugin
         if isinstance(plugin, PluginAdapter):

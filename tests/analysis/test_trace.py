@@ -6,7 +6,7 @@ from tests.support.scenes import HOST, node, pod, timed
 
 def traces(objects, **options):
     simulation, found = Simulation(objects, **options), {}
-    scheduler = engine_of(simulation).site.scheduler
+    scheduler = engine_of(simulation).cluster.scheduler
     scheduler.subscribe(lambda pod, decision, _: found.setdefault(pod.key, trace(decision, scheduler.cache.nodes)))
     simulation.run()
     return found

@@ -49,7 +49,7 @@ def _recording(name):
             del marks[mark]
         events.append(event(simulation.now, "Delete" if new is None else "Update" if old else "Add", obj))
 
-    cluster = engine_of(simulation).site.cluster
+    cluster = engine_of(simulation).cluster.store
     for kind in SHAPES:
         cluster.watch(kind, note)
     simulation.run(UNTIL)

@@ -65,7 +65,7 @@ def requests(rng, folder):
     with _server(_any_source(rng, folder), folder) as (ask, session):
         for _ in range(12):
             with session.reading() as run:
-                cluster = run.site.cluster
+                cluster = run.cluster.store
                 present = [obj for kind in KINDS for obj in cluster.all(kind).values()]
                 pods, nodes = (list(cluster.all(kind)) or ["a/b"] for kind in ("Pod", "Node"))
             obj = scenes.fresh(rng.choice(present or scenes.everything()))
@@ -92,7 +92,7 @@ def _check_repeated(session):
         if run.applied and run.is_repeatable and not session.state()["error"]:
             again = session.history.stand_in("", -1)()
             again.advance(run.now)
-            ours, theirs = ({kind: dict(each.site.cluster.all(kind)) for kind in KINDS} for each in (run, again))
+            ours, theirs = ({kind: dict(each.cluster.store.all(kind)) for kind in KINDS} for each in (run, again))
             assert not (found := differences(ours, theirs)), found
 
 

@@ -372,7 +372,7 @@ def test_a_busy_cluster_is_recorded_through_a_crash_and_a_compaction(tmp_path):
 
     simulation = Simulation(path, as_recorded=True)
     warnings = simulation.run().warnings
-    cluster = simulation._engine.site.cluster
+    cluster = simulation._engine.cluster.store
     replayed = {(each.kind, key): obj for each in DEFAULT_KINDS for key, obj in cluster.all(each.kind).items()}
     assert contents(replayed) == contents(actual)
     assert "didn't match Pod's node affinity/selector" in unschedulable_message(replayed["Pod", "kube-public/picky"])

@@ -16,7 +16,7 @@ def platform(os="linux", arch="amd64"):
 def labels_after(*sources):
     simulation = Simulation(list(sources))
     simulation.run()
-    return [each["metadata"].get("labels") for each in simulation._engine.site.cluster.all("Node").values()]
+    return [each["metadata"].get("labels") for each in simulation._engine.cluster.store.all("Node").values()]
 
 
 def machine(name="a", info=None, **metadata):

@@ -13,14 +13,14 @@ def test_a_tables_finished_jobs_leave_the_cluster_and_stay_in_the_results(tmp_pa
     simulation = Simulation([saved(tmp_path, "name,cpu,memory\nn,2,8Gi\n", "nodes.csv"), jobs])
     outcomes = [(row["name"], row["outcome"], row["finished"]) for row in simulation.run().pods]
     assert outcomes == [("a", "Succeeded", 10), ("b", "Succeeded", 15), ("c", "Running", None)]
-    assert list(engine_of(simulation).site.cluster.all("Pod")) == ["default/c"]
+    assert list(engine_of(simulation).cluster.store.all("Pod")) == ["default/c"]
     assert explain(simulation, "a")[0]["node"] == "n"
 
 
 def test_as_recorded_a_pods_versions_share_their_equal_parts():
     made = stored(pod("web"))
     simulation = Simulation(add(0, node("n"), made) + update(5, bound(made, "n")), as_recorded=True)
-    pods = engine_of(simulation).site.cluster.all("Pod")
+    pods = engine_of(simulation).cluster.store.all("Pod")
     simulation.advance(0)
     first = pods["default/web"]
     simulation.advance(5)

@@ -10,7 +10,7 @@ NO_TAINTS = configuration(profiles=[{"plugins": {"multiPoint": {"disabled": [{"n
 
 def swap(simulation, document):
     engine = engine_of(simulation)
-    engine.site.scheduler.reconfigure(load_config(document, Warnings()))
+    engine.cluster.scheduler.reconfigure(load_config(document, Warnings()))
     engine.settle()
 
 

@@ -57,8 +57,8 @@ class Cards(Plugin):
 def opened(objects, **options):
     simulation = Simulation(objects, **options)
     simulation.run(0)
-    site = engine_of(simulation).site
-    return site.scheduler, site.cluster
+    cluster = engine_of(simulation).cluster
+    return cluster.scheduler, cluster.store
 
 
 def answers(snapshot, pods):
@@ -159,11 +159,11 @@ def test_forks_leave_the_tables_of_the_run_unchanged(seed, node_count, options):
     events = busy_minute(rng, node_count)
     wanted = Simulation(events, **options).run(60)
     simulation = Simulation(events, **options)
-    site = engine_of(simulation).site
+    cluster = engine_of(simulation).cluster
     for second in range(30):
         simulation.advance(second)
-        new_pods = [admit(any_pod(rng, "new"), site.cluster) for _ in range(3)]
-        with ClusterSnapshot(site.scheduler) as snapshot:
+        new_pods = [admit(any_pod(rng, "new"), cluster.store) for _ in range(3)]
+        with ClusterSnapshot(cluster.scheduler) as snapshot:
             for end in (snapshot.revert, snapshot.commit):
                 snapshot.fork()
                 for _ in range(4):

@@ -43,7 +43,7 @@ def test_checkpoints_are_thinned_to_their_budget_but_stay_spread(monkeypatch, bu
     assert max(later - earlier for earlier, later in pairwise(kept)) <= 2 * STEPS / (len(kept) - 2)
     last = checkpoints.latest(lambda _: True)
     assert last.state.is_on_disk is (budget == "ON_DISK")
-    assert len(restore(last, ()).site.cluster.all("Pod")) == STEPS
+    assert len(restore(last, ()).cluster.store.all("Pod")) == STEPS
 
 
 def test_a_spilled_state_has_no_name_on_the_disk(monkeypatch, tmp_path):

@@ -18,7 +18,7 @@ def cluster_and_versions(monkeypatch):
         versions.catch_up(run.tap())
         return versions
 
-    return run.site.cluster, caught_up
+    return run.cluster.store, caught_up
 
 
 def test_a_reader_beyond_the_backlog_gets_each_objects_latest_version(cluster_and_versions):

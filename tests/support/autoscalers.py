@@ -71,7 +71,7 @@ class Run:
     def __init__(self, sources, **options):
         self.simulation = Simulation(sources, **options)
         self.engine = engine_of(self.simulation)
-        self.cluster = self.engine.site.cluster
+        self.cluster = self.engine.cluster.store
         self.replicas = {}
         self.cluster.watch("Deployment", self._on_deployment)
 

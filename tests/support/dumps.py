@@ -102,7 +102,7 @@ class Files(Trial):
 
     def __init__(self, paths, until=None, **options):
         self.simulation = Simulation(paths, **options)
-        self.cluster = self.simulation._engine.site.cluster
+        self.cluster = self.simulation._engine.cluster.store
         self.to(until)
 
     def cores(self):

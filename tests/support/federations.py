@@ -111,8 +111,8 @@ class Federation(Clusters):
         sources = {name: [fleets.node(cpu=x)] if isinstance(x, int | float) else x for name, x in members.items()}
         self.simulation = Simulation(list(hub), members=sources, failover_after=failover_after)
         self.engine = engine_of(self.simulation)
-        self.hub = self.engine.fleet.hub.cluster
-        self.members = {name: site.cluster for name, site in self.engine.sites.items()}
+        self.hub = self.engine.fleet.hub.store
+        self.members = {name: cluster.store for name, cluster in self.engine.clusters.items()}
         self.until(0)
 
     def until(self, second):

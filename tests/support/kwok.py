@@ -117,7 +117,7 @@ def under_seatrial(documents, seed=0):
     simulation = Simulation([*stages, *definitions], seed=seed)
     simulation.advance(0)
     engine = engine_of(simulation)
-    site = engine.site
+    cluster = engine.cluster
     versions, times, deleted_at = defaultdict(list), defaultdict(list), 3600
 
     def note(_, old, new):
@@ -125,13 +125,13 @@ def under_seatrial(documents, seed=0):
         times[_name(new or old)].append(simulation.now % deleted_at)
 
     for kind in {kind_of(each) for each in objects + _MADE}:
-        site.cluster.watch(kind, note)
+        cluster.store.watch(kind, note)
     for obj in objects:
-        site.cluster.create(obj)
+        cluster.store.create(obj)
     engine.settle()
     simulation.advance(deleted_at)
     for obj in _doomed(objects):
-        site.cluster.delete(kind_of(obj), key_of(obj))
+        cluster.store.delete(kind_of(obj), key_of(obj))
     engine.settle()
     simulation.advance(2 * deleted_at)
     waits = {name: [round(b - a, 3) for a, b in pairwise(each) if b > a] for name, each in times.items()}

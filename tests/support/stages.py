@@ -66,4 +66,4 @@ def lives(result):
 
 
 def stored_object(simulation, kind, key):
-    return simulation._engine.site.cluster.get(kind, key)
+    return simulation._engine.cluster.store.get(kind, key)

@@ -58,7 +58,7 @@ class Run:
         self.warnings = "\n".join(result.warnings)
         self.pods = {row["name"]: row for row in result.pods}
         self.placed = {name: (row["node"], row["scheduled"]) for name, row in self.pods.items() if row["node"]}
-        cluster = self.simulation._engine.site.cluster
+        cluster = self.simulation._engine.cluster.store
         self.volumes = cluster.all(VOLUME)
         self.claims = {key.partition("/")[2]: each for key, each in cluster.all(CLAIM).items()}
         self.bound = {name: each["spec"].get("volumeName") for name, each in self.claims.items()}

@@ -44,7 +44,7 @@ class Trial(Run):
 
     def __init__(self, *parts, until=None, **options):
         self.simulation = Simulation([each for part in parts for each in part], **options)
-        self.cluster = self.simulation._engine.site.cluster
+        self.cluster = self.simulation._engine.cluster.store
         self.to(until)
 
     def to(self, moment):

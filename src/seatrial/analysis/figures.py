@@ -121,11 +121,11 @@ class Meter:
         self._cut_short: dict[int, bool] = {}
         """The pods whose work the simulation threw away, and whether nothing makes another in their place."""
         self._sizes: Counter[tuple[tuple[str, int], ...]] = Counter()
-        engine.site.cluster.watch("Pod", self._on_pod)
+        engine.cluster.store.watch("Pod", self._on_pod)
 
     def read(self) -> Measurement:
         engine = self._engine
-        summary, ledger = engine.result().summary, engine.site.ledger()
+        summary, ledger = engine.result().summary, engine.cluster.ledger()
         allocation = Allocation(ledger, engine.begin - engine.start, engine.clock.now - engine.start)
         states = NodeStates(ledger, allocation)
         in_use, occupied = states.holding_pods(self._of_nodes + self._came_bound), states.holding_pods(self._of_nodes)
@@ -167,7 +167,7 @@ class Meter:
         if new is None:
             self._on_gone(self._rows.pop(key), old or EMPTY)
         elif old is None:
-            row = self._rows[key] = self._engine.site.arrivals.number(key)
+            row = self._rows[key] = self._engine.cluster.arrivals.number(key)
             if row < self._seen:
                 self._cut_short.pop(row, None)  # It was displaced, and goes on where it left off.
             else:

@@ -44,6 +44,10 @@ _AS_A_DUMP = (
 
 
 class SimulatedCluster:
+    @property
+    def store(self) -> MemoryStore:
+        return self.cluster
+
     _built_in_places = True
 
     def __init__(

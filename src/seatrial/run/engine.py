@@ -39,10 +39,10 @@ _INSTANTS_PER_REPORT = 256
 class Engine:
     """Times are nanoseconds since the Unix epoch."""
 
-    site: SimulatedCluster
+    cluster: SimulatedCluster
     """With members, the first of them, or the one chosen with `looking_at`."""
     config: SchedulerConfig
-    """That of `site`."""
+    """That of `cluster`."""
     clock: VirtualClock
     opened: bool
     outages: Outages
@@ -75,27 +75,27 @@ class Engine:
 
     def reconfigure(self, config: SchedulerConfig, warnings: list[str]) -> None:
         """Restart the built-in scheduler of every cluster. `warnings` are those that loading the configuration gave."""
-        for site in self.sites.values():
-            site.scheduler.reconfigure(config)
+        for cluster in self.clusters.values():
+            cluster.scheduler.reconfigure(config)
         self.config, self.member_configs = config, dict.fromkeys(self.member_configs, config)
         self.config_warnings = warnings
         for text in warnings:
             self.warnings.add(text)
 
     @property
-    def sites(self) -> dict[str, SimulatedCluster]:
+    def clusters(self) -> dict[str, SimulatedCluster]:
         """The clusters that run pods, by name. A single cluster's name is empty."""
-        return self.fleet.sites if self.fleet else {"": self.site}
+        return self.fleet.clusters if self.fleet else {"": self.cluster}
 
     @contextmanager
     def looking_at(self, member: str) -> Iterator[None]:
-        """Make `site` that member for a while, for code that knows of one cluster. All members still run."""
-        before = self.site, self.config
-        self.site, self.config = self.sites[member], self.member_configs[member]
+        """Make `cluster` that member for a while, for code that knows of one cluster. All members still run."""
+        before = self.cluster, self.config
+        self.cluster, self.config = self.clusters[member], self.member_configs[member]
         try:
             yield
         finally:
-            self.site, self.config = before
+            self.cluster, self.config = before
 
     def has_input_left(self) -> bool:
         return self._world.timeline.next_time() is not None
@@ -121,8 +121,8 @@ class Engine:
         self.warnings.mute(IfOpenEnded, until is not None)
         with self.working():
             if not (self.opened or self.plan.as_recorded or self.plan.hooks):
-                for site in self.sites.values():
-                    refuse_too_many_ahead(site.timeline.written_ahead(), self.begin, until)
+                for cluster in self.clusters.values():
+                    refuse_too_many_ahead(cluster.timeline.written_ahead(), self.begin, until)
             instants = 0
             while self.step(until):
                 instants += 1
@@ -149,13 +149,13 @@ class Engine:
             due = self.next_due(until)
             if until is not None:
                 self._horizon.withdraw()
-            elif due and not self.has_input_left() and self._horizon.stops(due, self.sites.values(), self.start):
+            elif due and not self.has_input_left() and self._horizon.stops(due, self.clusters.values(), self.start):
                 return False
             if self.real:
                 due = self.real.next_instant(due, until)
             if due is None:
                 if until is None:
-                    self._horizon.note_end(self.sites.values())
+                    self._horizon.note_end(self.clusters.values())
                 return False
             self.clock.now = due
             self._world.apply_due()
@@ -181,7 +181,7 @@ class Engine:
         with self.working():
             if not self.opened:
                 self.step(None)
-            ledgers = {name: site.ledger() for name, site in self.sites.items()}
+            ledgers = {name: cluster.ledger() for name, cluster in self.clusters.items()}
             verdict = self._verdict(ledgers)
         start, member_configs = self.start, {name: config.name for name, config in self.member_configs.items()}
         facts = RunFacts(
@@ -200,17 +200,19 @@ class Engine:
                 Downtime(str(part), begin - start, None if end is None else end - start)
                 for part, begin, end in self.outages.so_far()
             ],
-            loads=self.site.demand.series(),
+            loads=self.cluster.demand.series(),
             **self.provenance(),
         )
         return Result(ledgers if self.fleet else ledgers[""], facts)
 
     def verdict(self) -> Verdict:
         """As it would be if the run ended at the present moment."""
-        return self._verdict({name: site.ledger() for name, site in self.sites.items()})
+        return self._verdict({name: cluster.ledger() for name, cluster in self.clusters.items()})
 
     def _verdict(self, ledgers: dict[str, Ledger]) -> Verdict:
-        return self.fleet.verdict(ledgers) if self.fleet else judge({"": self.site.survey(ledgers[""])}, self.warnings)
+        return (
+            self.fleet.verdict(ledgers) if self.fleet else judge({"": self.cluster.survey(ledgers[""])}, self.warnings)
+        )
 
     def provenance(self) -> dict[str, Any]:
         return {
@@ -232,7 +234,7 @@ class Engine:
         twin = copy.copy(self)
         twin.warnings, twin.real = Warnings(), None
         if self.fleet:
-            twin._build_fleet(self.site.name)
+            twin._build_fleet(self.cluster.name)
         else:
             twin._build(twin.open_timeline())
         return twin
@@ -264,9 +266,9 @@ class Engine:
         self._set_clock(timeline.start)
         self._run_alone(SimulatedCluster(timeline, self.clock, self.config, self.warnings, **self._site_options()))
 
-    def _run_alone(self, site: SimulatedCluster) -> None:
-        self.site = self._world = site
-        self.outages = Alone(site, self.clock, self.warnings, as_recorded=self.plan.as_recorded).outages
+    def _run_alone(self, cluster: SimulatedCluster) -> None:
+        self.cluster = self._world = cluster
+        self.outages = Alone(cluster, self.clock, self.warnings, as_recorded=self.plan.as_recorded).outages
 
     def _build_fleet(self, looked_at: str) -> None:
         from seatrial.multicluster.warnings import FleetWarnings
@@ -282,7 +284,11 @@ class Engine:
                 own = timeline.scheduler_config if self.plan.scheduler_config is None else None
                 self.member_configs[name] = common if own is None else self._load_config(timeline, warnings.of(name))
         self.fleet = self._world = fleet = Fleet(self.plan, timelines, self.clock, self.member_configs, warnings)
-        self.site, self.config, self.outages = fleet.sites[looked_at], self.member_configs[looked_at], fleet.outages
+        self.cluster, self.config, self.outages = (
+            fleet.clusters[looked_at],
+            self.member_configs[looked_at],
+            fleet.outages,
+        )
 
     def _build_real(self, timeline: Timeline, options: RealBackend) -> None:
         from seatrial.real.backend import Backend
@@ -294,12 +300,12 @@ class Engine:
         was_given = plan.scheduler_config is not None
         backend = Backend(options, self.config, self.warnings, as_recorded=plan.as_recorded, config_was_given=was_given)
         try:
-            site = RealCluster(backend, timeline, self.clock, self.config, self.warnings, **self._site_options())
+            cluster = RealCluster(backend, timeline, self.clock, self.config, self.warnings, **self._site_options())
         except BaseException:
             backend.close()
             raise
-        self.real = site
-        self._run_alone(site)
+        self.real = cluster
+        self._run_alone(cluster)
 
     def _site_options(self) -> dict[str, Any]:
         return {name: getattr(self.plan, name) for name in ("seed", "as_recorded", "hooks", "repack")}

@@ -28,6 +28,7 @@ from seatrial.sources.timeline import Timeline
 
 class RealCluster(SimulatedCluster):
     cluster: ApiServerStore
+    store: ApiServerStore
     _built_in_places = False
 
     def __init__(

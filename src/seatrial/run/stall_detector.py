@@ -34,35 +34,35 @@ class StallDetector:
         """The run has been given an end, or more input."""
         self.reached, self._least_left, self._next_look = False, None, 0
 
-    def stops(self, due: int, sites: Collection[SimulatedCluster], start: int) -> bool:
+    def stops(self, due: int, clusters: Collection[SimulatedCluster], start: int) -> bool:
         if due >= LAST_MOMENT:
             self._stop(start, "its next step is after the year 2199", "")
         elif self._clock.steps >= self._next_look:
-            self._look(sites, start)
+            self._look(clusters, start)
         return self.reached
 
-    def note_end(self, sites: Collection[SimulatedCluster]) -> None:
+    def note_end(self, clusters: Collection[SimulatedCluster]) -> None:
         """Recurring pods keep no run going, so one that waits for their room would seem never to have got a node."""
         self._warnings.withdraw(_CUT_OFF)
-        for site in sites if self._clock.next_time() is not None else ():
-            pods = site.cluster.all("Pod")
+        for cluster in clusters if self._clock.next_time() is not None else ():
+            pods = cluster.store.all("Pod")
             recurring = {key for key, pod in pods.items() if RECURRING in annotations_of(pod)}
             if any(node_of(pods[key]) and not is_finished(pods[key]) for key in recurring):
                 for key in (key for key, pod in pods.items() if is_waiting(pod) and key not in recurring):
-                    self._warnings.add_provisional(_CUT_OFF, "pod", f"{key} in {site.name}" if site.name else key)
+                    self._warnings.add_provisional(_CUT_OFF, "pod", f"{key} in {cluster.name}" if cluster.name else key)
 
-    def _look(self, sites: Collection[SimulatedCluster], start: int) -> None:
+    def _look(self, clusters: Collection[SimulatedCluster], start: int) -> None:
         allowance = IDLE_STEPS.most // 10  # Most runs are over before the first look.
-        if self._next_look and all(site.demand.is_used_up() for site in sites):
-            left = sum(_work_left(site.cluster) for site in sites)
+        if self._next_look and all(cluster.demand.is_used_up() for cluster in clusters):
+            left = sum(_work_left(cluster.store) for cluster in clusters)
             if self._least_left is not None and left >= self._least_left:
                 why = f"over {IDLE_STEPS} steps brought no pod of the sources and no Job nearer to its end"
                 self._stop(start, why, f", or {IDLE_STEPS.way_out}")
                 return
             self._least_left = left
-            allowance = IDLE_STEPS.most + _STEPS_PER_OBJECT * sum(_alive(site.cluster) for site in sites)
+            allowance = IDLE_STEPS.most + _STEPS_PER_OBJECT * sum(_alive(cluster.store) for cluster in clusters)
             # Finished pods make a look dearer, so they put the next one off.
-            allowance += sum(len(site.cluster.all("Pod")) for site in sites)
+            allowance += sum(len(cluster.store.all("Pod")) for cluster in clusters)
         self._next_look = self._clock.steps + allowance
 
     def _stop(self, start: int, why: str, other_way: str) -> None:

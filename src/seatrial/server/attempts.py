@@ -38,18 +38,18 @@ def packed(time: int, steps: Entry, answer: Entry, trigger: str) -> AttemptResul
 
 
 class LatestAttempts:
-    def __init__(self, site: SimulatedCluster, clock: Clock) -> None:
+    def __init__(self, cluster: SimulatedCluster, clock: Clock) -> None:
         self.by_pod: dict[str, tuple[AttemptResult, ...]] = {}
         """The latest last. Empty for a pod that was tried, but whose attempts were not kept."""
         self.allowance: float = ALLOWANCE
         self.only: str | None = None
         """The one pod to trace, whatever that costs."""
-        self._site = site
+        self._cluster = cluster
         self._clock = clock
         self._sizes: dict[str, int] = {}
         self._size = 0
-        site.scheduler.subscribe(self._on_attempt)
-        site.cluster.watch("Pod", self._on_pod)
+        cluster.scheduler.subscribe(self._on_attempt)
+        cluster.store.watch("Pod", self._on_pod)
 
     def allow(self, nodes: float) -> None:
         self.allowance = min(ALLOWANCE, self.allowance + nodes)
@@ -83,7 +83,7 @@ class LatestAttempts:
 
     def _on_attempt(self, pod: PodInfo, decision: ScheduleResult, trigger: str) -> None:
         if self.affords(pod.key, len(decision.looked_at)):
-            nodes = self._site.scheduler.cache.nodes
+            nodes = self._cluster.scheduler.cache.nodes
             self.keep(pod.key, packed(self._clock.now, trace(decision, nodes), describe(decision, nodes), trigger))
 
     def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:

@@ -28,7 +28,7 @@ class Checkpoints:
         self._journal: Journal = ()
 
     def take(self, run: EditedRun) -> None:
-        arrivals = {name: site.arrivals.count for name, site in run.sites.items()}
+        arrivals = {name: cluster.arrivals.count for name, cluster in run.clusters.items()}
         with run.working():
             self._store.take(run, position_of(run), run.work, arrivals, lambda: run.journal is self._journal)
 

@@ -21,14 +21,14 @@ class StreamedWrite(NamedTuple):
 
 
 class ClusterChanges:
-    def __init__(self, site: SimulatedCluster, clock: Clock) -> None:
-        self.site = site
-        self.attempts = LatestAttempts(site, clock)
+    def __init__(self, cluster: SimulatedCluster, clock: Clock) -> None:
+        self.cluster = cluster
+        self.attempts = LatestAttempts(cluster, clock)
         self.count = 0
         self._writes: list[StreamedWrite] | None = None
-        site.observer.replicas.follow_unscaled()
+        cluster.observer.replicas.follow_unscaled()
         for kind in STREAMED:
-            site.cluster.watch(kind, partial(self.note, kind))
+            cluster.store.watch(kind, partial(self.note, kind))
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_writes": None}

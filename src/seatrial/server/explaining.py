@@ -40,13 +40,13 @@ class Explainer:
         key = pod_key(pod, self._session.namespace)
         with self._session.reading() as run:
             name = cluster_of(run, key, cluster)
-            site = run.taps[name].site
-            rows = _rows_of(site, key)
+            member = run.taps[name].cluster
+            rows = _rows_of(member, key)
             if run.real and not run.plan.as_recorded:
                 return explain_pod(run, key, None)
             if not run.is_repeatable:
                 return _naming(name, [_from_kept(run, name, key, rows[-1])])
-            thaw, until = self._session.history.stand_in(name, rows[0]), _end_of_story(run, site, key, rows[-1])
+            thaw, until = self._session.history.stand_in(name, rows[0]), _end_of_story(run, member, key, rows[-1])
             question = name, key, until, [each.number for each in run.journal if each.time <= until]
         with _copies:
             entries = next((entries for asked, entries in list(self._answers) if asked == question), None)
@@ -58,8 +58,8 @@ class Explainer:
 
 
 def explain_new(session: Session, paste: list[Pasted], cluster: str | None) -> list[Entry]:
-    with session.reading() as run, _looking_at(run, name := run.tap(cluster).site.name):
-        subjects, notes = subjects_in(paste, run.site.cluster, run.clock)
+    with session.reading() as run, _looking_at(run, name := run.tap(cluster).cluster.name):
+        subjects, notes = subjects_in(paste, run.cluster.store, run.clock)
         entries = explain_new_pods(run, subjects, None)
         return _naming(name, [{**each, "notes": [*each["notes"], *notes]} for each in entries])
 
@@ -77,8 +77,8 @@ def attempts_at(session: Session, key: str, cluster: str | None) -> tuple[Attemp
     with session.reading() as run:
         name = cluster_of(run, key, cluster)
         tap = run.taps[name]
-        existing(tap.site, "Pod", key)
-        kept, row = tap.attempts.by_pod.get(key), tap.site.arrivals.number(key)
+        existing(tap.cluster, "Pod", key)
+        kept, row = tap.attempts.by_pod.get(key), tap.cluster.arrivals.number(key)
         if kept != ():
             return kept or ()
         if run.real:
@@ -87,7 +87,7 @@ def attempts_at(session: Session, key: str, cluster: str | None) -> tuple[Attemp
             return logged_attempts(run.real, key)
         if not run.is_repeatable:
             raise HttpError(404, _NOT_KEPT)
-        thaw, until = session.history.stand_in(name, row), _end_of_story(run, tap.site, key, row)
+        thaw, until = session.history.stand_in(name, row), _end_of_story(run, tap.cluster, key, row)
     with _copies:
         copy = thaw()
         for each in copy.taps.values():
@@ -102,8 +102,8 @@ def cluster_of(run: EditedRun, key: str, cluster: str | None) -> str:
         return cluster
     if not run.fleet:
         return ""
-    holders = (name for name, tap in run.taps.items() if tap.site.cluster.get("Pod", key))
-    earlier = (name for name, tap in run.taps.items() if rows_named(tap.site.observer.ledger.pods, key))
+    holders = (name for name, tap in run.taps.items() if tap.cluster.store.get("Pod", key))
+    earlier = (name for name, tap in run.taps.items() if rows_named(tap.cluster.observer.ledger.pods, key))
     return next(holders, None) or next(earlier, next(iter(run.taps)))
 
 
@@ -112,17 +112,17 @@ def rows_named(pods: PodColumns, key: str) -> list[int]:
     return [row for row, other in enumerate(pods.name) if other == name and pods.namespace[row] == namespace]
 
 
-def _rows_of(site: SimulatedCluster, key: str) -> list[int]:
-    if rows := rows_named(site.observer.ledger.pods, key):
+def _rows_of(cluster: SimulatedCluster, key: str) -> list[int]:
+    if rows := rows_named(cluster.observer.ledger.pods, key):
         return rows
-    if site.cluster.get("Pod", key):  # The ledger has it by its name in the source.
-        return [site.arrivals.number(key)]
+    if cluster.store.get("Pod", key):  # The ledger has it by its name in the source.
+        return [cluster.arrivals.number(key)]
     raise HttpError(404, f"there has been no pod {key[:320]} up to this moment; give it as NAMESPACE/NAME")
 
 
-def _end_of_story(run: EditedRun, site: SimulatedCluster, key: str, row: int) -> int:
+def _end_of_story(run: EditedRun, cluster: SimulatedCluster, key: str, row: int) -> int:
     """A moment after which the run has nothing to add about the pod, so that the copy need go no further."""
-    columns, pod = site.observer.ledger.pods, site.cluster.get("Pod", key)
+    columns, pod = cluster.observer.ledger.pods, cluster.store.get("Pod", key)
     if len(run.taps) > 1 or len(rows_named(columns, key)) > 1:
         return run.now
     times = (columns.created, columns.scheduled, columns.recorded_scheduled, columns.finished)
@@ -140,7 +140,7 @@ def _end_of_story(run: EditedRun, site: SimulatedCluster, key: str, row: int) ->
 
 def _from_kept(run: EditedRun, cluster: str, key: str, row: int) -> Entry:
     tap = run.taps[cluster]
-    scheduler, columns = tap.site.scheduler, tap.site.observer.ledger.pods
+    scheduler, columns = tap.cluster.scheduler, tap.cluster.observer.ledger.pods
     kept = tap.attempts.by_pod.get(key)
     told = [(each.time, each.unpacked()) for each in kept or ()]
     notes = []

@@ -106,7 +106,7 @@ class _Contents:
 
     def check(self, run: EditedRun, cluster: str | None, extenders: Collection[str]) -> Reconfigure | None:
         """Refuses what a request may not bring. Gives the change of configuration, if there is one."""
-        objects = run.place(cluster).cluster
+        objects = run.place(cluster).store
         for event in self._programs:  # An export of this server has those that it was started with.
             known = objects.get(kind_of(event.obj), key_of(event.obj))
             if event.action != "Delete" and (known is None or known.get("spec") != event.obj.get("spec")):
@@ -137,7 +137,7 @@ class _Contents:
 
     def _rehearse(self, run: EditedRun, cluster: str | None) -> None:
         """For a run that could not be put back if the import failed halfway."""
-        draft = DraftCluster(run.place(cluster).cluster, run.clock, len(self.opening))
+        draft = DraftCluster(run.place(cluster).store, run.clock, len(self.opening))
         for event in sorted(self.opening, key=lambda each: apply_rank(kind_of(each.obj))):
             obj, kind, key = event.obj, kind_of(event.obj), key_of(event.obj)
             try:
@@ -195,7 +195,7 @@ class _ClusterSources:
             return
         opening = timeline.take() if timeline.next_time() == timeline.start else []
         known_uids = {} if isinstance(place, Hub) else make_way(place, opening)
-        joining = JoiningSources(timeline, run.now, place.cluster.last_uid, known_uids)
+        joining = JoiningSources(timeline, run.now, place.store.last_uid, known_uids)
         if isinstance(place, Hub):
             place.apply(joining.moved(opening))
             place.timeline.join(joining)
@@ -228,9 +228,9 @@ def _is_unused(run: EditedRun) -> bool:
     """Whether nothing is lost if the run begins again. It has only ever had the namespace default."""
     if run.fleet or run.real or run.is_live or run.has_more():
         return False
-    cluster = run.site.cluster
+    cluster = run.cluster.store
     return (
         not any(cluster.all(kind) for kind in cluster.kinds() if kind != "Namespace")
-        and run.site.cluster.last_uid == 1
+        and run.cluster.store.last_uid == 1
         and isinstance(run.plan.sources[0], dict)
     )

@@ -52,7 +52,7 @@ class Opener:
             self.kubeconfig = str(link)
 
     def names(self, run: EditedRun) -> list[str]:
-        names = list((run.fleet or run.site).timeline.names)
+        names = list((run.fleet or run.cluster).timeline.names)
         if not self._plan.sources and not run.is_live and isinstance(run.plan.sources[0], dict):
             del names[0]  # The empty cluster.
         return [self._imported_from, *names[1:]] if self._imported_from else names

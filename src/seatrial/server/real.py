@@ -28,29 +28,29 @@ _UNNAMED = "(not logged)"
 class RealResults:
     """Turns what the scheduler logged into result annotations, and writes those to the real pods."""
 
-    def __init__(self, site: RealCluster, tap: ClusterChanges) -> None:
-        self._site = site
+    def __init__(self, cluster: RealCluster, tap: ClusterChanges) -> None:
+        self._cluster = cluster
         self._tap = tap
         self._awaited: dict[str, int] = {}
         """By key, the pods that the scheduler may yet try, and how many of their attempts have been seen."""
-        site.cluster.watch("Pod", self._on_pod)
+        cluster.store.watch("Pod", self._on_pod)
 
     def collect(self) -> None:
-        site, attempts = self._site, self._tap.attempts
+        cluster, attempts = self._cluster, self._tap.attempts
         for key, seen in list(self._awaited.items()):
-            pod, entries = site.cluster.all("Pod")[key], site.journal.entries(site.arrivals.number(key))
+            pod, entries = cluster.store.all("Pod")[key], cluster.journal.entries(cluster.arrivals.number(key))
             self._awaited[key] = len(entries)
             if node_of(pod):
                 del self._awaited[key]
             if len(entries) == seen:
                 continue
             if attempts.affords(key, len(entries[-1].nodes)):
-                for attempt in _attempts(site, key, entries[seen:]):
+                for attempt in _attempts(cluster, key, entries[seen:]):
                     attempts.keep(key, attempt)
             self._tap.note("Pod", key, pod, pod)
             # To the server alone, since a source's next update of the pod would take them out of the cache.
             written: dict[str, Any] = {TRIMMED: None, **fitted(pod, attempts.by_pod[key])}
-            site.cluster.mirror.writer.patch(BUILT_IN["Pod"], key, {"metadata": {"annotations": written}})
+            cluster.store.mirror.writer.patch(BUILT_IN["Pod"], key, {"metadata": {"annotations": written}})
 
     def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
         if new is None:
@@ -59,11 +59,11 @@ class RealResults:
             self._awaited[key] = 0
 
 
-def logged_attempts(site: RealCluster, key: str) -> tuple[AttemptResult, ...]:
-    return tuple(_attempts(site, key, site.journal.entries(site.arrivals.number(key))))
+def logged_attempts(cluster: RealCluster, key: str) -> tuple[AttemptResult, ...]:
+    return tuple(_attempts(cluster, key, cluster.journal.entries(cluster.arrivals.number(key))))
 
 
-def rehearse(site: RealCluster, obj: Obj) -> None:
+def rehearse(cluster: RealCluster, obj: Obj) -> None:
     """Have the API server check an object, since its refusal later on would end the run."""
     kind = kind_of(obj)
     if (resource := BUILT_IN.get(kind)) is None:
@@ -72,7 +72,7 @@ def rehearse(site: RealCluster, obj: Obj) -> None:
         meta = obj["metadata"]
         if kind != "StatefulSet":  # Its containers may mount claims that only its controller adds.
             rehearse(
-                site,
+                cluster,
                 {
                     **BUILT_IN["Pod"].type_fields,
                     **template,
@@ -83,23 +83,23 @@ def rehearse(site: RealCluster, obj: Obj) -> None:
     # Its own namespace may be among the objects that are yet to be created.
     sent["metadata"] = {**sent["metadata"], **({"namespace": "default"} if resource.namespaced else {})}
     try:
-        site.backend.client.request("POST", resource.path("default"), params={"dryRun": "All"}, body=sent)
+        cluster.backend.client.request("POST", resource.path("default"), params={"dryRun": "All"}, body=sent)
     except ApiError as error:
         if error.status in (400, 413, 422):
             raise InputError(f"the API server refuses {kind} {key_of(obj)}: {error.message}") from None
 
 
-def restart_scheduler(site: RealCluster, config: SchedulerConfig) -> None:
-    if isinstance(site.external, LockStep):
-        site.backend.restart_scheduler(site.external, config)
+def restart_scheduler(cluster: RealCluster, config: SchedulerConfig) -> None:
+    if isinstance(cluster.external, LockStep):
+        cluster.backend.restart_scheduler(cluster.external, config)
 
 
 def _name(meta: Obj) -> Obj:
     return {"name": meta["name"], "namespace": meta["namespace"]}
 
 
-def _attempts(site: RealCluster, key: str, entries: Sequence[journal.JournalEntry]) -> Iterator[AttemptResult]:
-    scheduler = site.scheduler
+def _attempts(cluster: RealCluster, key: str, entries: Sequence[journal.JournalEntry]) -> Iterator[AttemptResult]:
+    scheduler = cluster.scheduler
     nodes, waiting = scheduler.cache.nodes, scheduler.pods.get(key)
     for entry in entries[-MAX_ATTEMPTS_PER_POD:]:
         # The built-in scheduler's reasons stand in where the log's totals bear them out.

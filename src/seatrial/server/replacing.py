@@ -12,26 +12,26 @@ from seatrial.run.cluster import SimulatedCluster
 from seatrial.sources.event import Event
 
 
-def make_way(site: SimulatedCluster, opening: Sequence[Event]) -> dict[str, str]:
+def make_way(cluster: SimulatedCluster, opening: Sequence[Event]) -> dict[str, str]:
     """Remove what cannot be updated in place. Gives the UIDs of the others, by those that they have in the import."""
-    cluster = site.cluster
+    store = cluster.store
     going: dict[tuple[str, str], None] = {}
     known_uids = {}
     for event in opening:
         kind, key, uid = kind_of(event.obj), key_of(event.obj), event.obj["metadata"].get("uid")
-        current = cluster.get(kind, key)
-        if (uid and _must_go(current, event)) if current else site.applier.knows(kind, key):
+        current = store.get(kind, key)
+        if (uid and _must_go(current, event)) if current else cluster.applier.knows(kind, key):
             going[kind, key] = None
         elif uid and current:
             known_uids[uid] = current["metadata"]["uid"]
-    owners = {each["metadata"]["uid"] for kind, key in going if kind in WORKLOADS and (each := cluster.get(kind, key))}
+    owners = {each["metadata"]["uid"] for kind, key in going if kind in WORKLOADS and (each := store.get(kind, key))}
     for kind in ("ReplicaSet", "Job", "Pod") if owners else ():
-        for key, obj in cluster.all(kind).items():
+        for key, obj in store.all(kind).items():
             if (owner := controller_of(obj)) and owner.get("uid") in owners:
                 going[kind, key] = None
                 owners.add(obj["metadata"]["uid"])
     for kind, key in sorted(going, key=lambda each: (each[0] != "Pod", each[0] not in ("ReplicaSet", "Job"))):
-        _remove(site, kind, key)
+        _remove(cluster, kind, key)
     return known_uids
 
 
@@ -45,13 +45,13 @@ def _must_go(current: Obj, event: Event) -> bool:
     return kind in (CLAIM, VOLUME) and uid != current["metadata"]["uid"] and not number_of(uid)
 
 
-def _remove(site: SimulatedCluster, kind: str, key: str) -> None:
+def _remove(cluster: SimulatedCluster, kind: str, key: str) -> None:
     """At once, and so that nothing brings it back."""
-    if site.applier.knows(kind, key):
+    if cluster.applier.knows(kind, key):
         if kind == "Pod":
-            site.pods.forget_run_time(key)
-            site.pods.delete(key)
-        site.applier.state.forget(kind, key)
-    if current := site.cluster.get(kind, key):
-        site.cluster.update(current, without_finalizers(current))
-        site.cluster.delete(kind, key, 0)
+            cluster.pods.forget_run_time(key)
+            cluster.pods.delete(key)
+        cluster.applier.state.forget(kind, key)
+    if current := cluster.store.get(kind, key):
+        cluster.store.update(current, without_finalizers(current))
+        cluster.store.delete(kind, key, 0)

@@ -50,7 +50,7 @@ class EditedRun(Engine):
         self.first_config = self.config
         self.stands_in = False
         self._asked_others = any(config.extenders for config in (self.config, *self.member_configs.values()))
-        self.taps = {name: ClusterChanges(site, self.clock) for name, site in self.sites.items()}
+        self.taps = {name: ClusterChanges(cluster, self.clock) for name, cluster in self.clusters.items()}
         self._real_results: RealResults | None = None
         if self.real and not plan.as_recorded:
             from seatrial.server import real
@@ -63,7 +63,7 @@ class EditedRun(Engine):
     def __del__(self) -> None:
         """Breaks the cycles among its parts, which would else wait for a collection that stops every thread."""
         if "taps" in vars(self) and not (self.real or self.is_live):
-            for part in chain((self.clock,), *map(_parts_of, self.sites.values())):
+            for part in chain((self.clock,), *map(_parts_of, self.clusters.values())):
                 getattr(part, "__dict__", {}).clear()
 
     @property
@@ -82,7 +82,7 @@ class EditedRun(Engine):
     @property
     def places(self) -> "dict[str, SimulatedCluster | Hub]":
         """All that hold objects: the sites, and the hub."""
-        return {**self.sites, HUB: self.fleet.hub} if self.fleet else {**self.sites}
+        return {**self.clusters, HUB: self.fleet.hub} if self.fleet else {**self.clusters}
 
     def standing_warnings(self) -> list[str]:
         """Without those about a configuration that has since been replaced, or that come too early."""
@@ -92,11 +92,11 @@ class EditedRun(Engine):
     def tap(self, cluster: str | None = None) -> ClusterChanges:
         """That of a member, or else of the only or the first cluster."""
         if not cluster:
-            return next(tap for tap in self.taps.values() if tap.site is self.site)
+            return next(tap for tap in self.taps.values() if tap.cluster is self.cluster)
         if self.fleet and cluster == HUB:
             raise HttpError(404, "the hub has no nodes and no pods; its objects are under /api/v1/objects")
         if cluster not in self.taps:
-            members = ", ".join(filter(None, self.sites)) or "none"
+            members = ", ".join(filter(None, self.clusters)) or "none"
             raise HttpError(404, f"there is no member called {cluster[:80]}; the members are: {members}")
         return self.taps[cluster]
 
@@ -106,7 +106,7 @@ class EditedRun(Engine):
 
     def place(self, cluster: str | None) -> "SimulatedCluster | Hub":
         """As `tap`, but also the hub."""
-        return self.fleet.hub if self.fleet and cluster == HUB else self.tap(cluster).site
+        return self.fleet.hub if self.fleet and cluster == HUB else self.tap(cluster).cluster
 
     def editable(self, cluster: str | None) -> "SimulatedCluster | Hub":
         if self.plan.as_recorded:
@@ -115,7 +115,7 @@ class EditedRun(Engine):
 
     def name_of(self, cluster: str | None) -> str:
         """The same for the first member, whether it is named or not."""
-        return HUB if self.fleet and cluster == HUB else self.tap(cluster).site.name
+        return HUB if self.fleet and cluster == HUB else self.tap(cluster).cluster.name
 
     def config_of(self, cluster: str | None) -> SchedulerConfig:
         """Members may each have their own. For the hub it is the first member's."""
@@ -182,9 +182,9 @@ class EditedRun(Engine):
             self.instants.append(self.now)
 
 
-def _parts_of(site: "SimulatedCluster") -> list[object]:
+def _parts_of(cluster: "SimulatedCluster") -> list[object]:
     """Those that hold pods, and that no other run shares."""
-    scheduler, cache = site.scheduler, site.scheduler.cache
+    scheduler, cache = cluster.scheduler, cluster.scheduler.cache
     of_scheduler = (
         scheduler.queue,
         scheduler.signatures,
@@ -194,4 +194,4 @@ def _parts_of(site: "SimulatedCluster") -> list[object]:
         cache.assigned_pods,
         cache.watches,
     )
-    return [site, site.cluster, site.applier, site.observer, scheduler, *of_scheduler, *site.actors]
+    return [cluster, cluster.store, cluster.applier, cluster.observer, scheduler, *of_scheduler, *cluster.actors]

@@ -125,7 +125,7 @@ class Session:
             "can_rewind": run.is_repeatable,
             "busy": not self._idle.is_set() or bool(ahead and not ahead.done),
             "kubeconfig": self._opener.kubeconfig,
-            "clusters": [name for name in run.sites if name],
+            "clusters": [name for name in run.clusters if name],
             "down": [str(part) for part in sorted(run.outages.down.copy())],
             "warnings": self._warnings,
             "error": self._error or (ahead.error if ahead else None),
@@ -153,7 +153,7 @@ class Session:
         """Up to date for as long as the caller holds `reading`."""
         with self.reading() as run:
             tap = run.tap(cluster)
-            versions = self._versions[tap.site.name]
+            versions = self._versions[tap.cluster.name]
             versions.catch_up(tap)
             return versions
 
@@ -359,12 +359,12 @@ class Session:
 
 
 def _has_a_future(run: EditedRun) -> bool:
-    clusters = [each.cluster for each in run.places.values()]
+    clusters = [each.store for each in run.places.values()]
     is_timed = any(
         cluster.all(LOAD)
         or cluster.all(OUTAGE)
         or any(RUN_FOR in annotations_of(pod) for pod in cluster.all("Pod").values())
         for cluster in clusters
     )
-    was_a_sandbox = any(each.is_sandbox for each in run.site.timeline.saved)
+    was_a_sandbox = any(each.is_sandbox for each in run.cluster.timeline.saved)
     return not run.is_live and (run.has_input_left() or (is_timed and not was_a_sandbox))

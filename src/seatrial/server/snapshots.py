@@ -82,7 +82,7 @@ def shown(versions: list[ResourceVersion]) -> list[Obj]:
 
 def _objects(run: EditedRun, place: SimulatedCluster | Hub) -> dict[str, dict[str, Obj]]:
     """By kind and key, each in order of arrival."""
-    cluster = place.cluster
+    cluster = place.store
     objects = {kind: {key: _undated(obj, run) for key, obj in cluster.all(kind).items()} for kind in cluster.kinds()}
     if isinstance(place, SimulatedCluster) and not run.plan.as_recorded:
         pods, kubelet = objects.get("Pod", {}), place.actor(Kubelet)
@@ -94,7 +94,7 @@ def _objects(run: EditedRun, place: SimulatedCluster | Hub) -> dict[str, dict[st
 
 def _later_events(run: EditedRun, place: SimulatedCluster | Hub) -> Iterator[LaterEvent]:
     if not run.is_live and place.timeline.next_time() is not None:
-        state, present = place.applier.state, {pod["metadata"]["uid"] for pod in place.cluster.all("Pod").values()}
+        state, present = place.applier.state, {pod["metadata"]["uid"] for pod in place.store.all("Pod").values()}
         for event in state.rest_of(place.timeline):
             uid = event.obj["metadata"].get("uid")
             if event.action == "Update" and uid and uid not in present and uid == state.uid("Pod", key_of(event.obj)):

@@ -73,11 +73,11 @@ class Versions:
 
     def _differences(self, tap: ClusterChanges) -> Iterator[StreamedWrite]:
         for kind in reversed(STREAMED):
-            objects = tap.site.cluster.all(kind)
+            objects = tap.cluster.store.all(kind)
             yield from (StreamedWrite(kind, key, None, None) for key in self.current[kind] if key not in objects)
         for kind in STREAMED:
             known = self.current[kind]
-            for key, obj in tap.site.cluster.all(kind).items():
+            for key, obj in tap.cluster.store.all(kind).items():
                 before, attempts = known.get(key), tap.attempts_at(kind, key)
                 if before is None or before.attempts != attempts or (before.obj is not obj and before.obj != obj):
                     yield StreamedWrite(kind, key, obj, attempts)

@@ -23,7 +23,7 @@ class Scaled:
         engine.advance(until and engine.resolve(until))
         reading = meter.read()
         self.figures, self.warnings = reading.figures, "\n".join(reading.summary["warnings"])
-        self.all = engine.site.cluster.all
+        self.all = engine.cluster.store.all
         self.places = {each["metadata"]["name"]: each["spec"].get("nodeName") for each in self.all("Pod").values()}
 
 

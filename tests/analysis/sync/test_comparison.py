@@ -20,10 +20,10 @@ def test_a_pod_that_waits_for_a_permit_is_judged_by_the_cycle_that_chose_its_nod
     events += add(2, second) + update(3, bound(second, "large"))
     simulation = Simulation(events, plugins=[Pairs], scheduler_config=enabling("Pairs"))
     engine = engine_of(simulation)
-    site = engine.site
-    comparison = PlacementComparison(site.cluster, engine.clock, site.arrivals, site.scheduler)
-    site.pods.listener = comparison.on_source_pod
-    site.scheduler.subscribe(comparison.on_decision)
+    cluster = engine.cluster
+    comparison = PlacementComparison(cluster.store, engine.clock, cluster.arrivals, cluster.scheduler)
+    cluster.pods.listener = comparison.on_source_pod
+    cluster.scheduler.subscribe(comparison.on_decision)
     simulation.advance(1)
     assert comparison.take() == []
     simulation.run()

@@ -18,11 +18,12 @@ class Clusters:
     def replicas_at(self, moment):
         self.simulation.advance(moment)
         return [
-            site.cluster.get("Deployment", "default/web")["spec"]["replicas"] for site in self.engine.sites.values()
+            cluster.store.get("Deployment", "default/web")["spec"]["replicas"]
+            for cluster in self.engine.clusters.values()
         ]
 
     def status(self, kind):
-        return self.engine.fleet.hub.cluster.get(kind, "default/web")["status"]
+        return self.engine.fleet.hub.store.get(kind, "default/web")["status"]
 
 
 def outage(of, begin="5m", end="20m"):

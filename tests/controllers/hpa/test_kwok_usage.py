@@ -64,7 +64,7 @@ def test_usage_is_what_kwok_served():
     simulation = Simulation([*USAGES, *objects()])
     simulation.advance(1)
     engine = engine_of(simulation)
-    cluster = engine.site.cluster
+    cluster = engine.cluster.store
     usage, metric = (
         KwokUsage(cluster, engine.clock, Warnings()),
         Metric("Resource", "cpu", "AverageValue", 1, "", None, None, {}),

@@ -22,7 +22,7 @@ def folder(path, text, **settings):
 
 def steps(*sources):
     done = Run(sources).until()
-    (series,) = done.engine.site.demand.series()
+    (series,) = done.engine.cluster.demand.series()
     return {
         (time - done.engine.start) // SECOND: value for time, value in zip(series.times, series.values, strict=True)
     }

@@ -72,8 +72,8 @@ def story(seed):
     def note(where, key, old, new):
         changes.append((simulation.now, where, new and (new["kind"], new["spec"].get("replicas"), new.get("status"))))
 
-    clusters = {name: site.cluster for name, site in engine.sites.items()}
-    for name, cluster in (clusters | ({"hub": engine.fleet.hub.cluster} if members else {})).items():
+    clusters = {name: each.store for name, each in engine.clusters.items()}
+    for name, cluster in (clusters | ({"hub": engine.fleet.hub.store} if members else {})).items():
         for kind in ("Deployment", HPA, FEDERATED_HPA):
             cluster.watch(kind, partial(note, name))
     simulation.advance(END + 600)

@@ -239,4 +239,4 @@ def test_an_open_ended_run_ends_and_a_checkpoint_goes_on():
     restored = Simulation.restore(run.simulation.checkpoint())
     assert list(restored.run().replicas) == list(run.simulation.run().replicas)
     assert restored.now < 1000
-    assert engine_of(restored).sites["west"].cluster.get("Deployment", WEB)["spec"]["replicas"] > 1
+    assert engine_of(restored).clusters["west"].store.get("Deployment", WEB)["spec"]["replicas"] > 1

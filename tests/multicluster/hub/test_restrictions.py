@@ -41,8 +41,8 @@ def in_members(run):
 def replayed(name):
     simulation = Simulation([CASES / name], members=dict.fromkeys(("east", "west"), CASES / "nodes.csv"))
     summary = simulation.run().summary
-    sites = engine_of(simulation).sites
-    found = {name: site.cluster.all("Deployment").items() for name, site in sites.items()}
+    clusters = engine_of(simulation).clusters
+    found = {name: cluster.store.all("Deployment").items() for name, cluster in clusters.items()}
     return summary, {name: {key: obj["spec"]["replicas"] for key, obj in each} for name, each in found.items()}
 
 

@@ -91,7 +91,7 @@ class _Follower:
         self.attempts, self.draws, self.swaps = [], [], []
         self._left = [each for each in record["attempts"] if each[2]]
         self._simulation = Simulation(record["events"])
-        self._scheduler = engine_of(self._simulation).site.scheduler
+        self._scheduler = engine_of(self._simulation).cluster.scheduler
         self._scheduler.subscribe(self._on_attempt)
         self._clock = engine_of(self._simulation).clock
         self._tried = [each[:2] for each in record["attempts"]]

@@ -179,7 +179,7 @@ def test_a_gang_with_too_little_room_is_not_reserved_at_each_departure():
     objects = [node("a", cpu=9), group("g", 9), *(timed(pod(f"p{n}", on="a"), run_for=n + 1) for n in range(8))]
     simulation = Simulation([*objects, *gang("g", 9)], scheduler_config=config())
     tried = set()
-    engine_of(simulation).site.scheduler.subscribe(lambda *_: tried.add(simulation.now))
+    engine_of(simulation).cluster.scheduler.subscribe(lambda *_: tried.add(simulation.now))
     assert {row["scheduled"] for row in simulation.run().pods if row["name"][0] == "g"} == {8}
     assert tried == {0, 8}
 

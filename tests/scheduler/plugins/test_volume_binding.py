@@ -119,7 +119,7 @@ def test_other_claims_and_volumes_do_not_retry_a_pod():
     others = [created_at(30, each) for each in (claim("other", "zonal"), pod("q", "other"), *bound_pair("third"))]
     simulation = seatrial.Simulation([*NODES, LOCAL, ZONAL, claim("data", "local"), pod("p", "data"), *others])
     tried = []
-    simulation._engine.site.scheduler.subscribe(lambda info, *_: tried.append(info.key))
+    simulation._engine.cluster.scheduler.subscribe(lambda info, *_: tried.append(info.key))
     simulation.run()
     assert tried == ["default/p", "default/q"]
 

@@ -95,7 +95,7 @@ def test_a_new_configuration_tells_its_plugins_of_the_pods_so_far():
 
     simulation = Simulation([node("a"), pod("p"), pod("q")])
     simulation.run()
-    engine_of(simulation).site.scheduler.reconfigure(load_config(enabling("Count"), Warnings(), plugins=[Count]))
+    engine_of(simulation).cluster.scheduler.reconfigure(load_config(enabling("Count"), Warnings(), plugins=[Count]))
     assert running_plugin(simulation, "Count").cluster.nodes[0].usage == 2
 
 

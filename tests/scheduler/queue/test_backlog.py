@@ -35,7 +35,7 @@ def placements(events):
 
 def attempts(events):
     simulation, tried = Simulation(events), []
-    engine_of(simulation).site.scheduler.subscribe(lambda info, *_: tried.append(info.key))
+    engine_of(simulation).cluster.scheduler.subscribe(lambda info, *_: tried.append(info.key))
     return simulation.run(), tried
 
 

@@ -96,7 +96,7 @@ def keep(source, folder):
 def check(file):
     simulation = Simulation(file)
     result = simulation.run()
-    cluster = engine_of(simulation).site.cluster
+    cluster = engine_of(simulation).cluster.store
     pods = {each["name"]: each for each in result.pods}
     assert (result.warnings, cluster.get("Service", "default/web")["spec"]["clusterIP"]) == ([], "None")
     facts = (

@@ -30,7 +30,7 @@ class Decisions:
         """With each choice, how many the run had made before it."""
 
     def follow(self, engine: Engine) -> None:
-        engine.site.cluster.watch("Pod", _DecisionListener(self, engine).on_pod)
+        engine.cluster.store.watch("Pod", _DecisionListener(self, engine).on_pod)
 
 
 class _DecisionListener:
@@ -44,7 +44,7 @@ class _DecisionListener:
     def on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
         if new is None or (old is not None and node_of(old)):
             return
-        number = self._engine.site.arrivals.number(key)
+        number = self._engine.cluster.arrivals.number(key)
         if number == len(self._pods):
             meta = new["metadata"]
             name = f"{meta['namespace']}/{annotations_of(new).get(SOURCE_NAME, meta['name'])}"

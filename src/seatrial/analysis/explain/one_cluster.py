@@ -32,7 +32,7 @@ def explain_pod(engine: Engine, pod: str, at: Moment | None) -> list[Entry]:
     if engine.opened:
         engine = engine.restarted()
     until = None if at is None else engine.resolve(at)
-    teller = PodHistoryListener(engine.site, engine.clock, key, as_recorded=engine.plan.as_recorded)
+    teller = PodHistoryListener(engine.cluster, engine.clock, key, as_recorded=engine.plan.as_recorded)
     engine.advance(until, after_instant=teller.after_instant)
     return told_by(teller, engine, at)
 
@@ -45,7 +45,7 @@ def told_by(teller: PodHistoryListener, engine: Engine, at: Moment | None) -> li
     teller.finish()
     if not teller.stories:
         raise InputError(
-            _refused(engine, teller.wanted) or not_found(teller.wanted, engine.site.observer.ledger.pods, at)
+            _refused(engine, teller.wanted) or not_found(teller.wanted, engine.cluster.observer.ledger.pods, at)
         )
     return [story_entry(engine, teller.wanted, arrival, story) for arrival, story in teller.stories.items()]
 
@@ -75,32 +75,32 @@ def read_new_pods(pods: Source | Iterable[Source], warnings: Warnings, namespace
 def _from_journal(engine: Engine, key: str, at: Moment | None) -> list[Entry]:
     from seatrial.analysis.explain.logged_history import story_of
 
-    site, start = engine.real, engine.start
-    assert site is not None
+    cluster, start = engine.real, engine.start
+    assert cluster is not None
     until = None if at is None else resolve_moment(at, start)
     if not engine.opened:
         engine.advance(None if at is None else engine.resolve(at))
     elif until is not None and until > engine.clock.now:
         raise InputError(f"the simulation has not reached {at}; run it that far first")
     until = engine.clock.now if until is None else until
-    pods = site.observer.ledger.pods
+    pods = cluster.observer.ledger.pods
     names = enumerate(zip(pods.namespace, pods.name, strict=True))
     arrivals = [row for row, name in names if "/".join(name) == key and start + pods.created[row] <= until]
     if not arrivals:
         raise InputError(_refused(engine, key) or not_found(key, pods, at))
-    scheduler, entries = site.scheduler, []
+    scheduler, entries = cluster.scheduler, []
     waiting = scheduler.pods.get(key) if until == engine.clock.now else None
     for row in arrivals:
         built_in = None
-        if waiting and waiting.row == NOWHERE and row == site.arrivals.number(key):
+        if waiting and waiting.row == NOWHERE and row == cluster.arrivals.number(key):
             built_in = describe(scheduler.ask(waiting), scheduler.cache.nodes)
-        story = story_of(site.journal, pods, key, row, start=start, until=until, built_in=built_in)
+        story = story_of(cluster.journal, pods, key, row, start=start, until=until, built_in=built_in)
         entries.append(story_entry(engine, key, row, story, until))
     return entries
 
 
 def asked(engine: Engine, event: Event, pod: Obj) -> Entry:
-    site, key, notes = engine.site, key_of(pod), []
+    cluster, key, notes = engine.cluster, key_of(pod), []
     if "nodeName" in pod["spec"]:
         notes.append(f"Its spec.nodeName, {pod['spec']['nodeName']}, would bypass the scheduler and was left out.")
         pod = edited(pod, "spec", nodeName=None)
@@ -109,20 +109,20 @@ def asked(engine: Engine, event: Event, pod: Obj) -> Entry:
         notes.append("Its status.nominatedNodeName was left out, since an API server creates no pod with one.")
         pod = edited(pod, "status", nominatedNodeName=None)
     try:
-        pod = completed_pod(pod, site.cluster) if "uid" in pod["metadata"] else admit(pod, site.cluster)
+        pod = completed_pod(pod, cluster.store) if "uid" in pod["metadata"] else admit(pod, cluster.store)
     except InputError as error:
         raise InputError(f"{event.where_is(error.field)}: {error}") from None
     note_new_object(engine.warnings, "Pod", key, pod)
-    with ClusterSnapshot(site.scheduler) as snapshot:
+    with ClusterSnapshot(cluster.scheduler) as snapshot:
         answer = describe(snapshot.ask(pod, everywhere=engine.plan.as_recorded), snapshot.nodes)
     if real:
         from seatrial.analysis.explain.logged_history import answer_to_new
 
-        answer, remarks = answer_to_new(real.ask(pod), tuple(site.cluster.all("Node")), answer)
+        answer, remarks = answer_to_new(real.ask(pod), tuple(cluster.store.all("Node")), answer)
         notes += remarks
     if any("ephemeral" in volume for volume in pod["spec"].get("volumes", ())):
         notes.append("The claims of its ephemeral volumes exist only once the pod does: give the pod as a source.")
-    refusal = site.cluster.quotas and site.cluster.quotas.refusal(pod)
+    refusal = cluster.store.quotas and cluster.store.quotas.refusal(pod)
     if refusal:
         outcome = f"go to {answer['node']}" if answer["node"] else f"fit no node: {answer['message']}"
         notes.insert(0, f"With enough quota it would {outcome.rstrip('.')}.")
@@ -146,12 +146,12 @@ def _new_pods(timeline: Timeline, warnings: Warnings) -> Iterator[tuple[Event, O
 
 
 def story_entry(engine: Engine, key: str, arrival: int, story: PodHistory, until: int | None = None) -> Entry:
-    site = engine.site
-    columns = site.observer.ledger.pods
-    if past := site.pods.pasts.get(arrival):
+    cluster = engine.cluster
+    columns = cluster.observer.ledger.pods
+    if past := cluster.pods.pasts.get(arrival):
         story = with_past(story, past, engine.begin)
     story = with_age(story, engine.start)
-    answer = story.answer or describe(ScheduleResult(), site.scheduler.cache.nodes) | {
+    answer = story.answer or describe(ScheduleResult(), cluster.scheduler.cache.nodes) | {
         "node": columns.node[arrival] or None
     }
     preemptions = [attempt for attempt in story.attempts if attempt["nominated"]]
@@ -177,7 +177,7 @@ def story_entry(engine: Engine, key: str, arrival: int, story: PodHistory, until
 
 def _removal(engine: Engine, row: int) -> str:
     """A victim stays for its grace period, so it leaves later than it is preempted."""
-    ledger = engine.site.observer.ledger
+    ledger = engine.cluster.observer.ledger
     columns, outcome = ledger.pods, ledger.pods.outcome[row]
     left = time = columns.finished[row]
     if outcome == "Preempted":
@@ -198,7 +198,7 @@ def life_of(engine: Engine, columns: PodColumns, row: int, until: int | None = N
 
 
 def dated(engine: Engine, time: int) -> Entry:
-    return {"time": engine.seconds(time), "clock": format_time(time) if engine.site.timeline.is_dated else None}
+    return {"time": engine.seconds(time), "clock": format_time(time) if engine.cluster.timeline.is_dated else None}
 
 
 def entry_of(engine: Engine, key: str, time: int, answer: Entry) -> Entry:

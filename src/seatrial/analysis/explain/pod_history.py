@@ -43,17 +43,17 @@ class PodHistory:
 
 
 class PodHistoryListener:
-    def __init__(self, site: SimulatedCluster, clock: Clock, wanted: str, *, as_recorded: bool) -> None:
+    def __init__(self, cluster: SimulatedCluster, clock: Clock, wanted: str, *, as_recorded: bool) -> None:
         self.stories: dict[int, PodHistory] = {}
         """By arrival number."""
-        self._site = site
-        self._scheduler = site.scheduler
+        self._cluster = cluster
+        self._scheduler = cluster.scheduler
         self._clock = clock
         self.wanted = wanted
         self._as_recorded = as_recorded
-        site.cluster.watch("Pod", self._on_pod)
-        site.scheduler.subscribe(self._on_attempt)
-        site.pods.listener = self._on_recorded
+        cluster.store.watch("Pod", self._on_pod)
+        cluster.scheduler.subscribe(self._on_attempt)
+        cluster.pods.listener = self._on_recorded
 
     def after_instant(self) -> None:
         for story, pod in self._present():
@@ -99,14 +99,14 @@ class PodHistoryListener:
     def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
         if new is None or self.wanted not in (key, source_key(key, new)):
             return
-        story = self.stories.setdefault(self._site.arrivals.number(key), PodHistory(key, self._clock.now))
+        story = self.stories.setdefault(self._cluster.arrivals.number(key), PodHistory(key, self._clock.now))
         if old is None:
             story.came_bound = bool(node_of(new))
             story.created = parse_time(new["metadata"]["creationTimestamp"])
             if is_finished(new):
                 story.notes.append("The pod had already finished when first seen, so it was never scheduled here.")
             elif story.answer:
-                why = self._site.observer.ledger.pods.message[self._site.arrivals.number(key)]
+                why = self._cluster.observer.ledger.pods.message[self._cluster.arrivals.number(key)]
                 story.notes = [note for note in story.notes if note not in (CAME_BOUND, _FOLLOWED, _ALL_NODES)]
                 story.notes.append(f"The simulation removed the pod from {story.answer['node']} ({why}).")
                 story.queued_because = "the pod was queued again"

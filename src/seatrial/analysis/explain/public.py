@@ -74,9 +74,9 @@ def _objects_in(sources: Source | Iterable[Source], engine: Engine) -> list[Obj]
 
 def _stories(engine: Engine, members: list[str], pod: str, at: Moment | None) -> list[Entry]:
     key = pod_key(pod, engine.plan.namespace)
-    sites, as_recorded = engine.sites, engine.plan.as_recorded
+    clusters, as_recorded = engine.clusters, engine.plan.as_recorded
     tellers = {
-        member: PodHistoryListener(sites[member], engine.clock, key, as_recorded=as_recorded) for member in members
+        member: PodHistoryListener(clusters[member], engine.clock, key, as_recorded=as_recorded) for member in members
     }
 
     def after_instant() -> None:
@@ -92,7 +92,7 @@ def _stories(engine: Engine, members: list[str], pod: str, at: Moment | None) ->
                 member, [story_entry(engine, key, arrival, story) for arrival, story in teller.stories.items()]
             )
     if not entries:
-        known = merged({member: sites[member].observer.ledger for member in members}).pods
+        known = merged({member: clusters[member].observer.ledger for member in members}).pods
         raise InputError(f"{', '.join(members)}: {not_found(key, known, at)}")
     return entries
 

@@ -41,7 +41,7 @@ class Crash(Simulated):
             failure = _of_plugin(error)
         except SchedulerError as error:
             failure = of_process(error)
-            pods = engine.site.cluster.all("Pod").items()
+            pods = engine.cluster.store.all("Pod").items()
             waiting = [key for key, pod in pods if is_waiting(pod)]
             failure.suspect = waiting[0] if len(waiting) == 1 else None
         else:
@@ -49,7 +49,7 @@ class Crash(Simulated):
                 missing="nothing crashes: the run reaches its end. Are --plugin and --scheduler-config given?"
             )
         failure.time, failure.state = engine.clock.now, state_of(engine, kinds)
-        failure.likely_nodes = [[failure.node] if failure.node else list(islice(engine.site.cluster.all("Node"), 2))]
+        failure.likely_nodes = [[failure.node] if failure.node else list(islice(engine.cluster.store.all("Node"), 2))]
         return failure
 
 

@@ -79,7 +79,7 @@ class OnNode(Simulated):
         attempt = replace(attempt, node=attempt.node or attempt.chosen)
         if not attempt.node:
             return SymptomResult(missing=f"{attempt.key} gets no node")
-        return _logged(attempt, self.node, model.site.cluster.all("Node"))
+        return _logged(attempt, self.node, model.cluster.store.all("Node"))
 
     def _look(self, engine: Engine, until: int | None, kinds: Collection[str] | None) -> SymptomResult:
         watch = _Choices(engine, self, kinds)
@@ -90,7 +90,7 @@ class OnNode(Simulated):
         choice = watch.outcome()
         if not any(node == self.node for _, node in watch.bindings):
             choice.missing = f"{watch.pod} is not placed on {self.node}: {watch.fate()}"
-            if engine.site.cluster.get("Node", self.node) is None:
+            if engine.cluster.store.get("Node", self.node) is None:
                 choice.missing += f". There is no node {self.node} when the run ends"
             elif isinstance(choice, NodeChoiceReason):
                 choice.missing += (
@@ -111,7 +111,7 @@ class _Choices(Watch):
         """The first pod to get the node. Another of its name may be tried in the same instant."""
         self._bound: tuple[int, str, State | None] | None = None
         """An external scheduler's latest binding: its time, the pod's key, and the state then."""
-        engine.site.scheduler.subscribe(self._on_attempt)
+        engine.cluster.scheduler.subscribe(self._on_attempt)
 
     def outcome(self) -> SymptomResult:
         choice = self._as_logged(*self._bound) if self._bound else self._choice
@@ -134,7 +134,7 @@ class _Choices(Watch):
             return
         if self._placed not in (None, pod.key):
             return
-        nodes = self.engine.site.scheduler.cache.nodes
+        nodes = self.engine.cluster.scheduler.cache.nodes
         answer = describe(decision, nodes)
         way: Way = "preempted" if decision.post_filter.victims else "chosen"
         if way == "chosen" and pod.nominated_row != NOWHERE and answer["feasible"] == [nodes.names[pod.nominated_row]]:
@@ -153,7 +153,7 @@ class _Choices(Watch):
             best=best,
             beaten=_beaten(answer["scores"], self._node),
             scores=answer["scores"],
-            refusals=refusals_of(others, pod, self.engine.site.cluster),
+            refusals=refusals_of(others, pod, self.engine.cluster.store),
         )
 
     def _on_binding(self, key: str, node: str) -> None:

@@ -38,22 +38,22 @@ class PendingSymptom(Simulated):
     def answered(self, model: Engine, attempt: Attempt) -> SymptomResult:
         if not attempt.message or attempt.nominated or attempt.victims:
             return SymptomResult(missing=f"{attempt.key} is not left pending")
-        return PendingReason(refusals=_refusals(model, model.site.scheduler.pods[attempt.key], attempt.message))
+        return PendingReason(refusals=_refusals(model, model.cluster.scheduler.pods[attempt.key], attempt.message))
 
     def _look(self, engine: Engine, until: int | None, kinds: Collection[str] | None) -> SymptomResult:
         watch = Watch(engine, self.pod, self.arrival)
         engine.advance(until)
         watch.require_pod(until)
-        present = filter(None, map(engine.site.scheduler.pods.get, watch.arrivals))
+        present = filter(None, map(engine.cluster.scheduler.pods.get, watch.arrivals))
         pod = next((each for each in present if each.row == NOWHERE and not each.signature.terminating), None)
         if pod is None:
             return _absent(watch)
         logged = engine.real.journal.entries(pod.arrival) if engine.real else []
         refusals = _refusals(engine, pod, logged[-1].attempt.message if logged else None)
         nodes = refusals.witnesses(watch.pods_on_nodes())
-        node_count = len(engine.site.cluster.all("Node"))
+        node_count = len(engine.cluster.store.all("Node"))
         if refusals.has_company:
-            nodes.add(company_of(pod, engine.site.cluster)[0])
+            nodes.add(company_of(pod, engine.cluster.store)[0])
         return PendingReason(
             time=engine.clock.now,
             pod=watch.pod,
@@ -78,9 +78,9 @@ def _absent(watch: Watch) -> SymptomResult:
 
 
 def _refusals(engine: Engine, pod: PodInfo, logged: str | None) -> Refusals:
-    scheduler = engine.site.scheduler
+    scheduler = engine.cluster.scheduler
     answer = describe(scheduler.ask(pod, everywhere=True), scheduler.cache.nodes)
-    refusals = refusals_of(answer["filters"], pod, engine.site.cluster)
+    refusals = refusals_of(answer["filters"], pod, engine.cluster.store)
     if logged:
         return as_logged(logged, refusals, answer["filters"])
     if answer["filters"] and not answer["feasible"]:

@@ -54,13 +54,13 @@ class Questions(Runs):
 
     def _start(self, plan: Plan) -> Engine:
         self._engine = engine = Engine(plan)
-        engine.site.timeline.take()  # The cluster begins empty, and the engine's own loop never runs.
-        engine.site.open()
+        engine.cluster.timeline.take()  # The cluster begins empty, and the engine's own loop never runs.
+        engine.cluster.open()
         return engine
 
     def _show(self, engine: Engine, objects: dict[tuple[str, str], Obj]) -> None:
         """Few fields can be changed on a server, so an object that differs is made anew."""
-        cluster, shown = engine.site.cluster, self._shown
+        cluster, shown = engine.cluster.store, self._shown
         for kind, key in reversed(list(shown)):
             if kind not in _SLOW_TO_GO and shown[kind, key] != objects.get((kind, key)):
                 cluster.delete(kind, key, 0)

@@ -85,4 +85,4 @@ def state_of(engine: Engine, kinds: Collection[str] | None) -> State | None:
     if kinds is None:
         return None
     in_order = sorted(sorted({*KINDS, *kinds}), key=apply_rank)
-    return [obj for kind in in_order for obj in engine.site.cluster.all(kind).values()]
+    return [obj for kind in in_order for obj in engine.cluster.store.all(kind).values()]

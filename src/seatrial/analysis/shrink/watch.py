@@ -22,11 +22,11 @@ class Watch:
         self.created = 0
         self.left_unplaced: int | None = None
         self._arrival = arrival
-        engine.site.cluster.watch("Pod", self._on_pod)
+        engine.cluster.store.watch("Pod", self._on_pod)
 
     def require_pod(self, until: int | None) -> None:
         if not self.arrivals:
-            pods = self.engine.site.observer.ledger.pods
+            pods = self.engine.cluster.observer.ledger.pods
             text = not_found(self.pod, pods, None if until is None else format_time_exact(until))
             raise InputError(text.replace("--at", "--until"))
 
@@ -43,19 +43,19 @@ class Watch:
             return f"it ended or was deleted in the instant it came, {self.moment(self.created)}, so it never waited"
         if self.left_unplaced is not None:
             return f"it ended or was deleted at {self.moment(self.left_unplaced)}, with no node"
-        waiting = self.engine.site.scheduler.waiting_messages()
+        waiting = self.engine.cluster.scheduler.waiting_messages()
         message = next(filter(None, map(waiting.get, self.arrivals)), "")
         return f"it stays pending: {message}" if message else "it stays pending"
 
     def pods_on_nodes(self) -> Counter[str]:
-        return Counter(map(node_of, self.engine.site.cluster.all("Pod").values()))
+        return Counter(map(node_of, self.engine.cluster.store.all("Pod").values()))
 
     def _on_binding(self, key: str, node: str) -> None:
         self.bindings.append((self.engine.clock.now, node))
 
     def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
         if old is None and new is not None and self._is_meant(key, new):
-            self.arrivals[key] = self.engine.site.arrivals.number(key)
+            self.arrivals[key] = self.engine.cluster.arrivals.number(key)
             self.came_bound, self.created = node_of(new), self.engine.clock.now
         elif key not in self.arrivals:
             return
@@ -68,6 +68,6 @@ class Watch:
         if self._arrival is None:
             name = annotations_of(pod).get(SOURCE_NAME)
             return self.pod in (key, name and f"{pod['metadata']['namespace']}/{name}")
-        if self.engine.site.arrivals.number(key) == self._arrival:
+        if self.engine.cluster.arrivals.number(key) == self._arrival:
             self.pod = key
         return key == self.pod

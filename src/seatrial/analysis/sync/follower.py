@@ -23,7 +23,7 @@ from seatrial.sources.hooks import Hook
 class Follower:
     """A copy of a live cluster in which our scheduler places the new pods. The source is only read.
 
-    The copy changes only inside `step`, so that between two steps `site` can be looked at from the same thread.
+    The copy changes only inside `step`, so that between two steps `cluster` can be looked at from the same thread.
     """
 
     def __init__(
@@ -87,14 +87,14 @@ class Follower:
         self._source.receive(timeout)
         while (due := self._next_time()) is not None and due <= self._source.now:
             self._clock.now = due
-            self.site.apply_due()
+            self.cluster.apply_due()
             self._settle()
         self._clock.now = self._source.now
         return self._comparison.take(final=final)
 
     def result(self) -> Result:
         """The tables and figures so far."""
-        ledger = self.site.ledger()
+        ledger = self.cluster.ledger()
         facts = RunFacts(
             sources=self._source.names,
             start=self._source.start,
@@ -105,13 +105,13 @@ class Follower:
             seed=self._seed,
             wall_seconds=time.perf_counter() - self._began,
             warnings=tuple(self.warnings),
-            verdict=judge({"": self.site.survey(ledger)}, self._warnings),
+            verdict=judge({"": self.cluster.survey(ledger)}, self._warnings),
         )
         return Result(ledger, facts)
 
     def _open(self, hooks: Sequence[Hook], *, repack: bool) -> None:
         self._clock = clock = VirtualClock(self._source.start)
-        self.site = site = SimulatedCluster(
+        self.cluster = cluster = SimulatedCluster(
             self._source,
             clock,
             self._config,
@@ -121,10 +121,10 @@ class Follower:
             hooks=hooks,
             repack=repack,
         )
-        self._comparison = PlacementComparison(site.cluster, clock, site.arrivals, site.scheduler)
-        site.pods.listener = self._comparison.on_source_pod
-        site.scheduler.subscribe(self._comparison.on_decision)
-        site.open()
+        self._comparison = PlacementComparison(cluster.store, clock, cluster.arrivals, cluster.scheduler)
+        cluster.pods.listener = self._comparison.on_source_pod
+        cluster.scheduler.subscribe(self._comparison.on_decision)
+        cluster.open()
         self._settle()
 
     def _next_time(self) -> int | None:
@@ -133,5 +133,5 @@ class Follower:
         )
 
     def _settle(self) -> None:
-        while self._clock.wake_due() | self.site.act():
+        while self._clock.wake_due() | self.cluster.act():
             pass

@@ -90,7 +90,7 @@ class _Audit:
                     waits.note(step)
                 count += 1
                 if progress and (engine.real or not count % _STEPS_PER_REPORT):
-                    progress(engine.site.timeline.progress(), engine.seconds(first.time))
+                    progress(engine.cluster.timeline.progress(), engine.seconds(first.time))
             self._tally(steps[0].time - LONGEST_BACKLOG - 2 * LAG)
         self._tally(recorded.clock.now)
         waits.finish(recorded.clock.now)
@@ -138,7 +138,7 @@ class _Audit:
             "other_schedulers": sorted(recorded.other_schedulers),
             "findings": sorted(self._findings, key=lambda each: (each["time"], each["line"])),
             "waited_while_fitting": self._idle_waits(),
-            "sources": list(engine.site.timeline.names),
+            "sources": list(engine.cluster.timeline.names),
             "scheduler_config": self._config.name,
             **engine.provenance(),
             "warnings": self._warnings(),

@@ -15,13 +15,13 @@ class ProbeCluster:
     """A real scheduler is shown no waiting pod, so that it finds nothing to do but what it is asked."""
 
     def __init__(self, engine: Engine) -> None:
-        self.scheduler = engine.site.scheduler
+        self.scheduler = engine.cluster.scheduler
         self.nodes = self.scheduler.cache.nodes
         self.is_real = engine.real is not None
         self.work = 0
         """Questions asked, in fifths; a change to the cluster costs one fifth."""
         self._engine = engine
-        self._cluster = engine.site.cluster
+        self._cluster = engine.cluster.store
         self._holds_all = any(name not in IN_TREE for each in self.scheduler.profiles.values() for name in each.plugins)
         """Stock plugins take no notice of a waiting pod unless it is nominated. Others may, to count a gang."""
         self._waiting: dict[int, Obj] = {}

@@ -73,7 +73,7 @@ class Recorded:
         self.written: set[int] = set()
         """The arrival numbers of the hand-written pods, which no scheduler has seen."""
         self.clock = VirtualClock(engine.begin)
-        self._timeline = timeline = engine.site.timeline
+        self._timeline = timeline = engine.cluster.timeline
         self._bench = bench
         self._cluster = cluster = _ReportingStore(self.clock, self)
         self._arrivals = Arrivals(cluster)

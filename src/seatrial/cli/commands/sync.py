@@ -94,7 +94,7 @@ def _follow(follower: "Follower", seconds: float, output: str, *, has_files: boo
     end = time.monotonic() + seconds
     signals: list[int] = []
     with on_signals(lambda number, _: signals.append(number)):
-        tell(f"Following {follower.site.timeline.names[0]}; Ctrl-C ends it.")
+        tell(f"Following {follower.cluster.timeline.names[0]}; Ctrl-C ends it.")
         told: list[str] = []
         final = False
         while not final:

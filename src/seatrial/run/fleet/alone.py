@@ -13,19 +13,19 @@ _OF_A_HUB = (kinds.PROPAGATION_POLICY, kinds.CLUSTER_PROPAGATION_POLICY, kinds.F
 class Alone:
     """It only watches, so it costs a run without such objects nothing."""
 
-    def __init__(self, site: SimulatedCluster, clock: Clock, warnings: Warnings, *, as_recorded: bool) -> None:
-        self._site = site
+    def __init__(self, cluster: SimulatedCluster, clock: Clock, warnings: Warnings, *, as_recorded: bool) -> None:
+        self._cluster = cluster
         self._warnings = warnings
-        self.outages = Outages(clock, site.timeline.start, warnings, (), self._on_outage)
+        self.outages = Outages(clock, cluster.timeline.start, warnings, (), self._on_outage)
         if as_recorded:
-            site.cluster.watch(kinds.OUTAGE, self._on_idle_outage)
+            cluster.store.watch(kinds.OUTAGE, self._on_idle_outage)
         else:
-            self.outages.read(site.cluster)
+            self.outages.read(cluster.store)
         for kind in _OF_A_HUB:
-            site.cluster.watch(kind, self._on_hub_object)
+            cluster.store.watch(kind, self._on_hub_object)
 
     def _on_outage(self, metrics: OutageTarget) -> None:
-        self._site.demand.set_metrics_down(self._site.name, metrics in self.outages.down)
+        self._cluster.demand.set_metrics_down(self._cluster.name, metrics in self.outages.down)
 
     def _on_idle_outage(self, key: str, old: Obj | None, new: Obj | None) -> None:
         self._warnings.add("with --as-recorded, Outages have no effect")

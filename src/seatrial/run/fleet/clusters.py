@@ -43,7 +43,7 @@ class Fleet:
         self._warnings = warnings
         self.demand = LoadDemand(clock, warnings)
         self.hub = hub = Hub(timelines.hub, clock, warnings.of(HUB), plan.hooks)
-        self.sites = {
+        self.clusters = {
             name: SimulatedCluster(
                 timeline,
                 clock,
@@ -58,25 +58,27 @@ class Fleet:
             )
             for name, timeline in timelines.members.items()
         }
-        self.outages = Outages(clock, timelines.start, warnings, tuple(self.sites), self._on_outage)
+        self.outages = Outages(clock, timelines.start, warnings, tuple(self.clusters), self._on_outage)
         if plan.as_recorded:
             warnings.add("with --as-recorded the hub places and scales nothing, and Outages have no effect")
         else:
-            self.demand.read_loads(hub.cluster)
-            self.outages.read(hub.cluster)
-            for name, site in self.sites.items():
-                self.outages.read(site.cluster, name)
-                site.observer.replicas.follow_hub(hub.cluster)
-        self._hub_link = MemoryLink(hub.cluster)
-        self._links = {name: MemoryLink(site.cluster, site.applier.take_over) for name, site in self.sites.items()}
+            self.demand.read_loads(hub.store)
+            self.outages.read(hub.store)
+            for name, cluster in self.clusters.items():
+                self.outages.read(cluster.store, name)
+                cluster.observer.replicas.follow_hub(hub.store)
+        self._hub_link = MemoryLink(hub.store)
+        self._links = {
+            name: MemoryLink(cluster.store, cluster.applier.take_over) for name, cluster in self.clusters.items()
+        }
         self._hub_inlet = EventBuffer(hub.apply, warnings.of(HUB))
-        self._inlets = {name: EventBuffer(site.apply, warnings.of(name)) for name, site in self.sites.items()}
-        self._running = dict(self.sites)
+        self._inlets = {name: EventBuffer(cluster.apply, warnings.of(name)) for name, cluster in self.clusters.items()}
+        self._running = dict(self.clusters)
         self._controllers = self._new_controllers()
 
     def open(self) -> None:
-        for site in self.sites.values():
-            site.open()
+        for cluster in self.clusters.values():
+            cluster.open()
         self.hub.open()
 
     def apply_due(self) -> None:
@@ -86,32 +88,33 @@ class Fleet:
             self._hub_inlet.release()
         if hub.timeline.next_time() == now:
             (self._hub_inlet.hold if _HUB in self.outages.down else hub.apply)(hub.timeline.take())
-        for name, site in self.sites.items():
+        for name, cluster in self.clusters.items():
             if name in self._running:
                 self._inlets[name].release()
-                site.apply_due()
-            elif site.timeline.next_time() == now:
-                self._inlets[name].hold(site.timeline.take())
+                cluster.apply_due()
+            elif cluster.timeline.next_time() == now:
+                self._inlets[name].hold(cluster.timeline.take())
 
     def act(self) -> bool:
         """Let the members come to rest, and then the first controller that has work do it. False if none had any."""
         acted, clock = False, self._clock
-        for site in self._running.values():
-            while site.act():
+        for cluster in self._running.values():
+            while cluster.act():
                 acted = True
                 clock.wake_due()
         return acted or any(controller.settle() for controller in self._controllers)
 
     def verdict(self, ledgers: Mapping[str, Ledger]) -> Verdict:
-        down, hub = self.outages.down, self.hub.cluster
+        down, hub = self.outages.down, self.hub.store
         surveys = {
-            name: site.survey(ledgers[name], is_down=name not in self._running) for name, site in self.sites.items()
+            name: cluster.survey(ledgers[name], is_down=name not in self._running)
+            for name, cluster in self.clusters.items()
         }
         for name, survey in surveys.items():
             if name not in self._running:
                 moved = moved_from(hub, name)
                 survey.shortfalls = [each for each in survey.shortfalls if each.object not in moved]
-        members = {name: site.cluster for name, site in self.sites.items()}
+        members = {name: cluster.store for name, cluster in self.clusters.items()}
         of_hub = undelivered(hub, members, is_idle=_HUB in down or _CONTROLLER in down)
         inlets = {HUB: self._hub_inlet, **self._inlets}
         doubts = [f"{name}: {_HELD}" for name, inlet in inlets.items() if inlet.is_holding]
@@ -142,7 +145,7 @@ class Fleet:
             self.demand.set_metrics_down(name, part in down)
         else:
             self._running = {
-                each: site for each, site in self.sites.items() if OutageTarget("cluster", each) not in down
+                each: cluster for each, cluster in self.clusters.items() if OutageTarget("cluster", each) not in down
             }
             self._links[name].set_reachable(name in self._running and OutageTarget("member", name) not in down)
             if part.what == "cluster":

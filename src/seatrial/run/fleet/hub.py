@@ -33,7 +33,7 @@ _FOR_MEMBERS = frozenset(
 class Hub:
     def __init__(self, timeline: Timeline, clock: Clock, warnings: Warnings, hooks: Sequence[Hook]) -> None:
         self.timeline = timeline
-        self.cluster = cluster = MemoryStore(clock)
+        self.store = cluster = MemoryStore(clock)
         self._clock = clock
         self._warnings = warnings
         arrivals = Arrivals(cluster)

@@ -51,60 +51,60 @@ class Delete:
         obj = existing(place, self.kind, self.key)
         if self.key in _PROTECTED.get(self.kind, ()):
             raise HttpError(403, f"the {self.kind} {self.key} is built in, and cannot be deleted")
-        if hold := _hold(place.cluster, obj):
+        if hold := _hold(place.store, obj):
             return "terminating", [hold]
         owner = controller_of(obj) if self.kind == "Pod" and not is_finished(obj) else None
-        if owner and owner["kind"] != "Node" and not place.cluster.get(owner["kind"], owner_key(obj, owner)):
+        if owner and owner["kind"] != "Node" and not place.store.get(owner["kind"], owner_key(obj, owner)):
             return "deleted", [f"its {owner['kind']} {owner['name']} is not simulated, so nothing replaces the pod"]
         return "deleted", []
 
     def apply(self, run: EditedRun) -> None:
-        site = run.place(self.cluster)
-        if isinstance(site, Hub):
-            existing(site, self.kind, self.key)
-            site.apply([_deletion(self.kind, self.key, site.cluster.all(self.kind)[self.key], run.now)])
-            site.cluster.delete(self.kind, self.key)
+        cluster = run.place(self.cluster)
+        if isinstance(cluster, Hub):
+            existing(cluster, self.kind, self.key)
+            cluster.apply([_deletion(self.kind, self.key, cluster.store.all(self.kind)[self.key], run.now)])
+            cluster.store.delete(self.kind, self.key)
             return
-        obj = site.cluster.get(self.kind, self.key)
-        if obj and _hold(site.cluster, obj):
-            _delete_later(site, obj)
+        obj = cluster.store.get(self.kind, self.key)
+        if obj and _hold(cluster.store, obj):
+            _delete_later(cluster, obj)
             return
         if obj and (owner := controller_of(obj)) and owner["kind"] in WORKLOADS and not is_finished(obj):
-            site.applier.take_over(owner["kind"], owner_key(obj, owner))  # So that it makes another.
-        for kind in dict.fromkeys((*KINDS, *site.cluster.kinds())) if self.kind == "Namespace" else ():
-            for key in [key for key in site.cluster.all(kind) if key.startswith(f"{self.key}/")]:
-                forget(site, kind, key, run.now)
-        forget(site, self.kind, self.key, run.now)
+            cluster.applier.take_over(owner["kind"], owner_key(obj, owner))  # So that it makes another.
+        for kind in dict.fromkeys((*KINDS, *cluster.store.kinds())) if self.kind == "Namespace" else ():
+            for key in [key for key in cluster.store.all(kind) if key.startswith(f"{self.key}/")]:
+                forget(cluster, kind, key, run.now)
+        forget(cluster, self.kind, self.key, run.now)
 
 
-def existing(site: SimulatedCluster | Hub, kind: str, key: str) -> Obj:
-    obj = site.cluster.get(kind, key)
+def existing(cluster: SimulatedCluster | Hub, kind: str, key: str) -> Obj:
+    obj = cluster.store.get(kind, key)
     if obj is None:
         raise HttpError(404, f"there is no {kind} {key[:320]} at this moment")
     return obj
 
 
-def forget(site: SimulatedCluster, kind: str, key: str, now: int) -> None:
+def forget(cluster: SimulatedCluster, kind: str, key: str, now: int) -> None:
     """Remove the object at once. The applier also forgets one that only the simulation has removed."""
     if kind in WORKLOADS:
-        site.applier.take_over(kind, key)
+        cluster.applier.take_over(kind, key)
     if kind == "Pod":
-        site.pods.forget_run_time(key)
-    current = site.cluster.get(kind, key)
+        cluster.pods.forget_run_time(key)
+    current = cluster.store.get(kind, key)
     if current and kind == CLAIM:
-        _leave_volume_to_binder(site, current)
-    if site.applier.knows(kind, key) and kind != "Namespace" and (current or kind == "Pod"):
-        site.applier.apply([_deletion(kind, key, current, now)])
-    site.cluster.delete(kind, key, 0)
-    if kind in _FINALIZERS and (held := site.cluster.get(kind, key)):
-        site.cluster.update(held, edited(held, "metadata", finalizers=None))
+        _leave_volume_to_binder(cluster, current)
+    if cluster.applier.knows(kind, key) and kind != "Namespace" and (current or kind == "Pod"):
+        cluster.applier.apply([_deletion(kind, key, current, now)])
+    cluster.store.delete(kind, key, 0)
+    if kind in _FINALIZERS and (held := cluster.store.get(kind, key)):
+        cluster.store.update(held, edited(held, "metadata", finalizers=None))
 
 
-def stop_following(site: SimulatedCluster, obj: Obj) -> None:
+def stop_following(cluster: SimulatedCluster, obj: Obj) -> None:
     """The source's later versions of a claim or volume would undo what the user did."""
-    if is_recorded(obj) and site.applier.workloads:
+    if is_recorded(obj) and cluster.applier.workloads:
         text = f"{obj['kind']} {key_of(obj)} was changed, so the source's later events for it were dropped"
-        site.applier.workloads.drop_from_now(obj["kind"], key_of(obj), obj, text)
+        cluster.applier.workloads.drop_from_now(obj["kind"], key_of(obj), obj, text)
 
 
 def _hold(cluster: MemoryStore, obj: Obj) -> str:
@@ -117,20 +117,20 @@ def _hold(cluster: MemoryStore, obj: Obj) -> str:
     return ""
 
 
-def _delete_later(site: SimulatedCluster, obj: Obj) -> None:
+def _delete_later(cluster: SimulatedCluster, obj: Obj) -> None:
     """The volume binder removes the finalizer."""
     kind = kind_of(obj)
-    stop_following(site, obj)
+    stop_following(cluster, obj)
     held = edited(without_annotations(obj, RECORDED), "metadata", finalizers=[_FINALIZERS[kind]])
-    site.cluster.update(obj, annotated(held, {DELETE_WHEN_UNUSED: "true"}))
-    site.cluster.delete(kind, key_of(obj))
+    cluster.store.update(obj, annotated(held, {DELETE_WHEN_UNUSED: "true"}))
+    cluster.store.delete(kind, key_of(obj))
     if kind == CLAIM:
-        _leave_volume_to_binder(site, obj)
+        _leave_volume_to_binder(cluster, obj)
 
 
-def _leave_volume_to_binder(site: SimulatedCluster, claim: Obj) -> None:
-    if (volume := site.cluster.get(VOLUME, volume_name_of(claim))) and is_recorded(volume):
-        site.cluster.update(volume, without_annotations(volume, RECORDED))
+def _leave_volume_to_binder(cluster: SimulatedCluster, claim: Obj) -> None:
+    if (volume := cluster.store.get(VOLUME, volume_name_of(claim))) and is_recorded(volume):
+        cluster.store.update(volume, without_annotations(volume, RECORDED))
 
 
 def _deletion(kind: str, key: str, obj: Obj | None, now: int) -> Event:

@@ -42,7 +42,7 @@ def _wish(session: Session, run: EditedRun, cluster: str | None, pasted: Pasted,
     kind, key, version = kind_of(pasted.obj), key_of(pasted.obj), meta.get("resourceVersion")
     if isinstance(place, Hub) and kind in NOT_AT_A_HUB:
         raise pasted.refusal(FieldError("kind", f"a hub runs nothing, so it takes no {kind}; choose a member"))
-    current = existing(place, kind, key) if verb == "replace" else place.cluster.get(kind, key)
+    current = existing(place, kind, key) if verb == "replace" else place.store.get(kind, key)
     is_manifest = verb == "apply" and not (version or "uid" in meta or LAST_APPLIED in annotations_of(pasted.obj))
     if current is None:
         return ApplyRequest(pasted, keeps_record=is_manifest)
@@ -52,7 +52,7 @@ def _wish(session: Session, run: EditedRun, cluster: str | None, pasted: Pasted,
         return ApplyRequest(pasted, keeps_record=True, is_edit=True)
     if not version:
         return ApplyRequest(pasted, is_edit=True, base=current, is_partial=True)
-    base = session.readings.base_of(run.name_of(cluster), current, str(version), place.cluster)
+    base = session.readings.base_of(run.name_of(cluster), current, str(version), place.store)
     present = [current["metadata"].get("resourceVersion")]
     if base is None and kind in STREAMED and isinstance(place, SimulatedCluster):
         present.append(str(session.versions(cluster).current[kind][key].number))

@@ -37,7 +37,7 @@ class ApplyChange:
     """Good only for the first time that it is applied."""
 
     def check(self, run: EditedRun) -> list[Step]:
-        self._checked = steps = planned(self.wishes, run.editable(self.cluster).cluster, run.clock)
+        self._checked = steps = planned(self.wishes, run.editable(self.cluster).store, run.clock)
         for step in steps if run.real else ():
             _rehearse(run, step)
         return steps
@@ -46,21 +46,21 @@ class ApplyChange:
         place, wishes = run.place(self.cluster), []
         for wish in self.wishes:
             kind, key = kind_of(wish.pasted.obj), key_of(wish.pasted.obj)
-            if wish.is_edit and place.cluster.get(kind, key) is None:
+            if wish.is_edit and place.store.get(kind, key) is None:
                 run.note_skipped(f"there is no {kind} {key} at this moment")
             else:
                 wishes.append(wish)
         events, updates = [], []
-        steps, self._checked = self._checked or planned(wishes, place.cluster, run.clock), None
+        steps, self._checked = self._checked or planned(wishes, place.store, run.clock), None
         for step in steps:
             event, obj = step.wish.pasted.event, step.obj
             kind, key = kind_of(obj), key_of(obj)
-            current = place.cluster.get(kind, key)
+            current = place.store.get(kind, key)
             if step.wish.keeps_record:
                 obj = with_record(obj, writable(event.obj))
             if current and step.result == "unchanged":
                 if not is_recorded(current) and annotations_of(obj) != annotations_of(step.obj):
-                    place.cluster.update(current, annotated(current, annotations_of(obj)))
+                    place.store.update(current, annotated(current, annotations_of(obj)))
             elif current and kind in ("Pod", CLAIM, VOLUME) and isinstance(place, SimulatedCluster):
                 updates.append(obj)
             else:
@@ -92,10 +92,10 @@ def _for_the_applier(obj: Obj) -> Obj:
     return annotated(obj, {REPLACES: "true"}) if kind == "Node" or kind in WORKLOADS else obj
 
 
-def _update(site: SimulatedCluster, obj: Obj) -> None:
+def _update(cluster: SimulatedCluster, obj: Obj) -> None:
     """Not by the applier, which leaves what the simulation has placed or bound as it is."""
-    kind, cluster = kind_of(obj), site.cluster
-    current = cluster.all(kind)[key_of(obj)]
+    kind, store = kind_of(obj), cluster.store
+    current = store.all(kind)[key_of(obj)]
     hidden = annotations_of(current).keys() - own_annotations(without_annotations(current, RECORDED)).keys()
     annotations = {name: annotations_of(current)[name] for name in sorted(hidden)} | annotations_of(obj)
     written = {name: obj["metadata"].get(name) for name in ("labels", "ownerReferences", "finalizers")}
@@ -103,13 +103,13 @@ def _update(site: SimulatedCluster, obj: Obj) -> None:
     if kind == "Pod":
         new = _resized(current, new)
     else:
-        stop_following(site, current)
+        stop_following(cluster, current)
         new = without_annotations(new, RECORDED)
     if kind == VOLUME and storage_phase(new) == "Released" and "uid" not in new["spec"].get("claimRef", ()):
         new = edited(new, "status", phase="Pending")
     if kind == CLAIM and request_of(new) > request_of(current):
-        new = _expanded(cluster, new)
-    cluster.update(current, new)
+        new = _expanded(store, new)
+    store.update(current, new)
 
 
 def _resized(current: Obj, pod: Obj) -> Obj:
@@ -123,12 +123,12 @@ def _resized(current: Obj, pod: Obj) -> Obj:
     return pod
 
 
-def _expanded(cluster: MemoryStore, claim: Obj) -> Obj:
+def _expanded(store: MemoryStore, claim: Obj) -> Obj:
     """What a CSI resizer does."""
     size = {"storage": claim["spec"]["resources"]["requests"]["storage"]}
-    volume = cluster.get(VOLUME, volume_name_of(claim))
+    volume = store.get(VOLUME, volume_name_of(claim))
     if volume and capacity_of(volume) >= request_of(claim):
         return claim
     if volume:
-        cluster.update(volume, edited(volume, "spec", capacity=size))
+        store.update(volume, edited(volume, "spec", capacity=size))
     return edited(claim, "status", capacity=size)

@@ -29,7 +29,7 @@ def object_routes(session: Session) -> APIRouter:
 
     def identify(resource: str, name: str, namespace: str | None, cluster: str | None) -> tuple[str, str]:
         with session.reading() as run:
-            kind, traits = kind_named(run.place(cluster).cluster, resource)
+            kind, traits = kind_named(run.place(cluster).store, resource)
         return kind, f"{namespace or 'default'}/{name}" if traits.namespaced else name
 
     @router.post("/objects", status_code=201, openapi_extra=takes("Objects: one, a List, or many YAML documents."))
@@ -60,8 +60,8 @@ def object_routes(session: Session) -> APIRouter:
     ) -> Response:
         """A page of objects in order of creation, and how many match."""
         with session.reading() as run:
-            kind, traits = kind_named(run.place(cluster).cluster, resource)
-            objects = run.place(cluster).cluster.all(kind)
+            kind, traits = kind_named(run.place(cluster).store, resource)
+            objects = run.place(cluster).store.all(kind)
             keys = [
                 key
                 for key, obj in objects.items()
@@ -108,7 +108,7 @@ def object_routes(session: Session) -> APIRouter:
             raise InputError(f"{paste[-1].event.where_is(field)}: {text}")
         with session.reading():
             (step,) = carry_out(session, cluster, paste, "replace")
-            is_there = session.history.run.place(cluster).cluster.get(kind, key)
+            is_there = session.history.run.place(cluster).store.get(kind, key)
             response = answer(read(kind, key, cluster) if is_there else step.obj)
         response.headers.update({"Seatrial-Result": step.result, "Seatrial-Warnings": json.dumps(step.warnings)})
         return response

@@ -31,8 +31,8 @@ _short_forms = lru_cache(maxsize=2)(short_forms)
 
 def overview(statuses: Statuses, group: str | None) -> dict[str, Any]:
     """Nodes come group by group. Without `group`, that is by zone if any node has one."""
-    site = statuses.site
-    cache, objects = site.scheduler.cache, site.cluster.all("Node")
+    cluster = statuses.cluster
+    cache, objects = cluster.scheduler.cache, cluster.store.all("Node")
     label_counts = Counter(key for node in objects.values() for key in labels_of(node))
     label = ZONE if group is None else group
     if label not in label_counts:
@@ -57,12 +57,12 @@ def overview(statuses: Statuses, group: str | None) -> dict[str, Any]:
         },
         "resources": amounts,
         "totals": [{"name": name} | {key: sum(each[key]) for key in each} for name, each in amounts.items()],
-        "pods": {"placed": placed, "pending": len(site.scheduler.pods) - placed},
+        "pods": {"placed": placed, "pending": len(cluster.scheduler.pods) - placed},
     }
 
 
 def node_detail(statuses: Statuses, name: str) -> dict[str, Any] | None:
-    node, cache = statuses.site.cluster.get("Node", name), statuses.site.scheduler.cache
+    node, cache = statuses.cluster.store.get("Node", name), statuses.cluster.scheduler.cache
     if node is None:
         return None
     row = cache.nodes.rows[name]

@@ -94,7 +94,7 @@ def pods_in_state(lives: PodRows, state: str, text: str, page: slice) -> dict[st
     if state not in STATES:
         raise InputError(f"there is no state {state[:80]}; choose one of {', '.join(STATES)}")
     rows = [row for row in lives.rows(state) if text.lower() in lives.key(row).lower()]
-    messages = lives.site.scheduler.waiting_messages() if rows and state != "preempted" else {}
+    messages = lives.cluster.scheduler.waiting_messages() if rows and state != "preempted" else {}
 
     def item(row: int) -> dict[str, Any]:
         link, last = lives.link(row), lives.states.by_victim.get(row, ())[-1:]

@@ -15,9 +15,9 @@ from seatrial.server.views.statuses import Statuses
 class PodRows:
     def __init__(self, run: EditedRun, cluster: str | None) -> None:
         self.statuses = Statuses(run, cluster)
-        self.site = self.statuses.site
-        self.pods = self.site.observer.ledger.pods
-        self.states = PodStates(self.site.observer.ledger, self._shortfalls, as_recorded=run.plan.as_recorded)
+        self.cluster = self.statuses.cluster
+        self.pods = self.cluster.observer.ledger.pods
+        self.states = PodStates(self.cluster.observer.ledger, self._shortfalls, as_recorded=run.plan.as_recorded)
         self._run = run
 
     def rows(self, state: str) -> list[int]:
@@ -31,13 +31,13 @@ class PodRows:
     def present_key(self, row: int) -> str | None:
         """In the cluster, where a pod whose name was taken has another. None if it is gone."""
         key = self._source_key(row)
-        if self.site.cluster.get("Pod", key) and self.site.arrivals.number(key) == row:
+        if self.cluster.store.get("Pod", key) and self.cluster.arrivals.number(key) == row:
             return key
         return self._keys.get(row) if self.pods.finished[row] == NEVER else None
 
     def status(self, row: int) -> str:
         key = self.present_key(row)
-        return self.statuses.of_pod(self.site.cluster.all("Pod")[key]) if key else self.states.outcome(row)
+        return self.statuses.of_pod(self.cluster.store.all("Pod")[key]) if key else self.states.outcome(row)
 
     def link(self, row: int, moment: int | None = None) -> dict[str, Any]:
         """Where a later pod has the name, `t` is a moment at which this one had it: the given one, or its first."""
@@ -59,7 +59,7 @@ class PodRows:
         return f"{self.pods.namespace[row]}/{self.pods.name[row]}"
 
     def _shortfalls(self) -> list[Shortfall]:
-        return self._run.verdict().shortfalls_in(self.site.name)
+        return self._run.verdict().shortfalls_in(self.cluster.name)
 
     def _has_namesake(self, row: int) -> bool:
         later = row
@@ -72,4 +72,4 @@ class PodRows:
 
     @cached_property
     def _keys(self) -> dict[int, str]:
-        return {self.site.arrivals.number(key): key for key in self.site.cluster.all("Pod")}
+        return {self.cluster.arrivals.number(key): key for key in self.cluster.store.all("Pod")}

@@ -27,11 +27,11 @@ _NOT_TRIED = "The scheduler has not tried it yet"
 
 
 def queue(lives: PodRows) -> dict[str, Any]:
-    scheduler = lives.site.scheduler
+    scheduler = lives.cluster.scheduler
     waiting = len(scheduler.pods) - scheduler.cache.assigned_pods.count
     return {
         "pending": waiting,
-        "reasons": _by_reason(lives.site) if waiting else [],
+        "reasons": _by_reason(lives.cluster) if waiting else [],
         "removed": {state: len(lives.rows(state)) for state in ("preempted", "displaced")},
         "latest": _latest(lives),
     }
@@ -39,8 +39,8 @@ def queue(lives: PodRows) -> dict[str, Any]:
 
 def pod_detail(lives: PodRows, key: str) -> dict[str, Any] | None:
     """The pod that has this name now, or else the last one that had it. `story` changes when its explanation does."""
-    columns, pod = lives.pods, lives.site.cluster.get("Pod", key)
-    row = lives.site.arrivals.number(key) if pod else max(rows_named(columns, key), default=None)
+    columns, pod = lives.pods, lives.cluster.store.get("Pod", key)
+    row = lives.cluster.arrivals.number(key) if pod else max(rows_named(columns, key), default=None)
     if row is None:
         return None
     suffered, caused = lives.states.by_victim.get(row, []), lives.states.by_preemptor.get(row, [])
@@ -78,7 +78,7 @@ def next_arrival(lives: PodRows, whole: PodColumns, key: str) -> dict[str, float
 def glimpse(run: EditedRun, cluster: str | None, key: str) -> list[Entry]:
     """The pod's last decision, where that needs no replay: asked again if it waits, else as it was kept."""
     tap = run.tap(cluster)
-    scheduler = tap.site.scheduler
+    scheduler = tap.cluster.scheduler
     pod, kept = scheduler.pods.get(key), tap.attempts.by_pod.get(key)
     if pod and pod.row == NOWHERE and run.is_repeatable:
         answer = describe(scheduler.ask(pod), scheduler.cache.nodes) | {"node": None}
@@ -86,10 +86,10 @@ def glimpse(run: EditedRun, cluster: str | None, key: str) -> list[Entry]:
     return [{"pod": key, "time": run.seconds(kept[-1].time), **kept[-1].unpacked()["answer"]}] if kept else []
 
 
-def _by_reason(site: SimulatedCluster) -> list[dict[str, Any]]:
-    messages = site.scheduler.waiting_messages()
+def _by_reason(cluster: SimulatedCluster) -> list[dict[str, Any]]:
+    messages = cluster.scheduler.waiting_messages()
     by_message: defaultdict[str, list[str]] = defaultdict(list)
-    for key, pod in site.scheduler.pods.items():
+    for key, pod in cluster.scheduler.pods.items():
         if pod.row == NOWHERE:
             by_message[messages.get(key) or unschedulable_message(pod.obj) or _NOT_TRIED].append(key)
     groups: dict[frozenset[str], tuple[str, list[str]]] = {}

@@ -39,7 +39,7 @@ def view_routes(session: Session) -> APIRouter:
         is_whole, history = session.is_future_known, session.history  # First, since more may be known meanwhile.
         if history.ahead and (result := history.ahead.result):
             return ledger_of(result, name), is_whole
-        return history.run.sites[name].observer.ledger, is_whole
+        return history.run.clusters[name].observer.ledger, is_whole
 
     @router.get("/overview")
     def overview(group: str | None = None, cluster: Cluster = None) -> Response:
@@ -57,7 +57,7 @@ def view_routes(session: Session) -> APIRouter:
             statuses = Statuses(run, cluster)
             if detail := nodes.node_detail(statuses, name):
                 return answer(detail)
-            whole, is_whole = future(statuses.site.name)
+            whole, is_whole = future(statuses.cluster.name)
             joins = nodes.joining_times(whole, run.now - run.start).get(name)
         return answer({"name": name, "absent": True} | ({"arrives": seconds(joins)} if joins else {"known": is_whole}))
 
@@ -66,10 +66,10 @@ def view_routes(session: Session) -> APIRouter:
         with session.reading() as run:
             lives = PodRows(run, cluster)
             if detail := pods.pod_detail(lives, pod):
-                detail["story"] = _digest(detail["story"], lives.site)
+                detail["story"] = _digest(detail["story"], lives.cluster)
                 if detail["present"]:
                     return answer(detail)
-            whole, is_whole = future(lives.site.name)
+            whole, is_whole = future(lives.cluster.name)
             later = pods.next_arrival(lives, whole.pods, pod) or {"known": is_whole}
             return answer((detail or {"pod": pod, "absent": True}) | later)
 
@@ -82,14 +82,14 @@ def view_routes(session: Session) -> APIRouter:
     def find(q: Annotated[str, Query(max_length=400)], cluster: Cluster = None) -> Response:
         with session.reading() as run:
             lives = PodRows(run, cluster)
-            whole, is_whole = future(lives.site.name)
+            whole, is_whole = future(lives.cluster.name)
             return answer(search(lives, q, whole, run.now - run.start) | {"known": is_whole})
 
     @router.get("/timeline")
     def timeline(cluster: Cluster = None) -> Response:
         """For the hub, that of all members together."""
         with session.reading() as run:
-            name = None if cluster == HUB else run.tap(cluster).site.name
+            name = None if cluster == HUB else run.tap(cluster).cluster.name
         return answer(curves_of(session.whole_result(), name))
 
     @router.get("/scaling")
@@ -106,10 +106,12 @@ def view_routes(session: Session) -> APIRouter:
     def contents(cluster: Cluster = None) -> Response:
         with session.reading() as run:
             is_whole = session.is_future_known
-            ledgers = [each for name, site in run.sites.items() for each in (site.observer.ledger, future(name)[0])]
-            kinds = objects.kinds(run.place(cluster).cluster, is_hub=cluster == HUB)
+            ledgers = [
+                each for name, member in run.clusters.items() for each in (member.observer.ledger, future(name)[0])
+            ]
+            kinds = objects.kinds(run.place(cluster).store, is_hub=cluster == HUB)
             autoscaled = any(each.replicas for each in ledgers)
-            clusters = {forms[0]: forms for forms in short_forms(list(run.sites))}
+            clusters = {forms[0]: forms for forms in short_forms(list(run.clusters))}
             return answer({"kinds": kinds, "autoscaled": autoscaled, "known": is_whole, "clusters": clusters})
 
     @router.get("/objects")
@@ -126,7 +128,7 @@ def view_routes(session: Session) -> APIRouter:
             if state:
                 return answer(objects.pods_in_state(PodRows(run, cluster), state, q, page))
             statuses = None if cluster == HUB else Statuses(run, cluster)
-            return answer(objects.table(run.place(cluster).cluster, statuses, kind, q, page))
+            return answer(objects.table(run.place(cluster).store, statuses, kind, q, page))
 
     @router.get("/manifest")
     def manifest(kind: str, key: str, cluster: Cluster = None) -> Response:
@@ -138,7 +140,7 @@ def view_routes(session: Session) -> APIRouter:
     return router
 
 
-def _digest(value: object, site: SimulatedCluster) -> str:
+def _digest(value: object, cluster: SimulatedCluster) -> str:
     """Changes with the value, and with the scheduler's profiles."""
-    profiles = [profile.config for profile in site.scheduler.profiles.values()]
+    profiles = [profile.config for profile in cluster.scheduler.profiles.values()]
     return hashlib.sha256(ascii((value, profiles)).encode()).hexdigest()[:16]

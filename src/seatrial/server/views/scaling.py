@@ -13,7 +13,7 @@ from seatrial.server.views.statuses import Statuses
 def present_figures(run: EditedRun, result: Result, chart: dict[str, Any]) -> dict[str, Any]:
     """`loads` and `clusters` are in the chart's order."""
     workload = ScaledWorkload(chart["namespace"], chart["name"], chart["kind"])
-    sizes = {name: _sizes(Statuses(run, name), workload) for name in run.sites}
+    sizes = {name: _sizes(Statuses(run, name), workload) for name in run.clusters}
     return {
         "loads": loads_at(result, workload, run.now - run.start),
         "clusters": [sizes[each["name"]] for each in chart["clusters"]],
@@ -22,7 +22,7 @@ def present_figures(run: EditedRun, result: Result, chart: dict[str, Any]) -> di
 
 
 def _sizes(statuses: Statuses, workload: ScaledWorkload) -> dict[str, int]:
-    obj = statuses.site.cluster.get(workload.kind, workload.key)
+    obj = statuses.cluster.store.get(workload.kind, workload.key)
     if obj is None:
         return {"desired": 0, "ready": 0}
     ready = 0 if statuses.is_down else obj.get("status", EMPTY).get("readyReplicas", 0)

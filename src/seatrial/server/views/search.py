@@ -21,7 +21,7 @@ Matches = dict[str, dict[str, Any] | None]
 
 def search(lives: PodRows, query: str, whole: Ledger, now: int) -> dict[str, Any]:
     """By name, what is gone is found too, and so is what `whole`, the entire run, has after the time `now`."""
-    nodes, pods = lives.site.cluster.all("Node"), lives.site.cluster.all("Pod")
+    nodes, pods = lives.cluster.store.all("Node"), lives.cluster.store.all("Pod")
     text = query.strip().lower()
     state, _, rest = text.partition(" ")
     if "=" in text:
@@ -65,23 +65,23 @@ def _labelled(lives: PodRows, kind: str, query: str) -> Matches:
     label, _, value = (part.strip() for part in query.partition("="))
     return {
         key: None
-        for key, obj in lives.site.cluster.all(kind).items()
+        for key, obj in lives.cluster.store.all(kind).items()
         if (found := labels_of(obj).get(label)) is not None and value in ("", found)
     }
 
 
 def _named_nodes(lives: PodRows, text: str, whole: Ledger, now: int) -> Matches:
-    matches: Matches = dict.fromkeys(lives.site.cluster.all("Node"))
+    matches: Matches = dict.fromkeys(lives.cluster.store.all("Node"))
     for name, time in joining_times(whole, now).items():
         matches.setdefault(name, {"arrives": seconds(time)})
-    for name in joining_times(lives.site.observer.ledger, -1):
+    for name in joining_times(lives.cluster.observer.ledger, -1):
         matches.setdefault(name, {"status": "Deleted"})
     return {name: said for name, said in matches.items() if text in name.lower()}
 
 
 def _named_pods(lives: PodRows, text: str, whole: PodColumns) -> Matches:
     """A name stands for the pod that has it, else for the last that had it, else for the next."""
-    present, past = lives.site.cluster.all("Pod"), lives.pods
+    present, past = lives.cluster.store.all("Pod"), lives.pods
     matches: Matches = {key: None for key in present if text in key.lower()}
     for row, key in _named(past, text, 0):
         if key not in present:

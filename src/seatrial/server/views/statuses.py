@@ -11,8 +11,8 @@ class Statuses:
     """Those of one cluster at the present moment. One that is down still holds its objects as they were."""
 
     def __init__(self, run: EditedRun, cluster: str | None) -> None:
-        self.site = run.tap(cluster).site
-        self.is_down = OutageTarget("cluster", self.site.name) in run.outages.down
+        self.cluster = run.tap(cluster).cluster
+        self.is_down = OutageTarget("cluster", self.cluster.name) in run.outages.down
 
     def of_node(self, node: Obj) -> str:
         if self.is_down:
@@ -32,6 +32,6 @@ class Statuses:
             return phase
         if self.is_down:
             return "Cluster down"
-        if (node := self.site.cluster.get("Node", name)) and is_down(node):
+        if (node := self.cluster.store.get("Node", name)) and is_down(node):
             return "Node down"
         return "Starting" if phase == "Pending" else phase

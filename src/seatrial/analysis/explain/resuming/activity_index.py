@@ -15,7 +15,7 @@ class PodActivityIndex(PodHistoryListener):
         self._source_keys: dict[str, str] = {}
         """Of the pods that have another key in the cluster."""
         self._unbound_in_source: set[int] = set()
-        super().__init__(engine.site, engine.clock, wanted, as_recorded=engine.plan.as_recorded)
+        super().__init__(engine.cluster, engine.clock, wanted, as_recorded=engine.plan.as_recorded)
 
     def turn_to(self, wanted: str, stories: dict[int, PodHistory]) -> None:
         self.wanted, self.stories = wanted, stories
