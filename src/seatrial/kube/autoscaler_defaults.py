@@ -33,7 +33,7 @@ _DEFAULT_RULES: dict[str, Obj] = {
 
 
 def autoscaler(obj: Obj, _: Lookup) -> Obj:
-    """A HorizontalPodAutoscaler, or a FederatedHPA, which has the same spec."""
+    """A HorizontalPodAutoscaler, or a FederatedHPA, which has the same spec but for External metrics."""
     obj = as_v2(obj) if obj["kind"] == HPA else obj
     spec = completed_spec(obj["spec"])
     if spec["minReplicas"] < 1:
@@ -45,6 +45,9 @@ def autoscaler(obj: Obj, _: Lookup) -> Obj:
     check_size("spec.minReplicas", spec["minReplicas"], limits.REPLICAS)
     for index, metric in enumerate(spec["metrics"]):
         _check_metric(f"spec.metrics[{index}]", metric)
+        if metric["type"] == "External" and obj["kind"] != HPA:
+            text = f"spec.metrics[{index}] is External, which Karmada refuses in a FederatedHPA; use an Object metric"
+            raise InputError(text).at(f"spec.metrics[{index}].type")
     for direction in _DEFAULT_RULES if "behavior" in spec else ():
         if not spec["behavior"][direction]["policies"]:
             text = f"spec.behavior.{direction}.policies is empty; add a policy, or leave the field out"

@@ -1,5 +1,6 @@
 """Karmada's shipped FederatedHPA: the hub reads every member's pods and scales the template."""
 
+from bisect import bisect_left
 from collections.abc import Mapping
 from functools import partial
 
@@ -11,10 +12,15 @@ from seatrial.controllers.hpa.spec import MetricTarget
 from seatrial.controllers.hpa.syncs import AutoscalerState, Syncs
 from seatrial.kube.kinds import FEDERATED_HPA, RESOURCE_BINDING, SCALABLE
 from seatrial.kube.objects import EMPTY, Obj
+from seatrial.kube.times import SECOND
 from seatrial.multicluster.cron_rules import CronRules
 from seatrial.multicluster.hub.bindings import Ref, binding_of, bound_ref, clusters_of
 from seatrial.multicluster.hub.ports import Link
 from seatrial.sim.ports import Actor, Clock
+
+_FIRST_RETRY, _LONGEST_RETRY = SECOND // 200, 1000 * SECOND
+_DOUBLINGS = (_LONGEST_RETRY // _FIRST_RETRY).bit_length()
+_RETRIES = range(2**31)
 
 
 def central_actors(
@@ -40,6 +46,36 @@ class FederatedAutoscalers(Syncs):
     def decide(self, track: AutoscalerState) -> ScaleDecision | None:
         if not self._hub.reachable:
             return None
+        decision, now = self._decision(track), self.clock.now
+        if _was_edited(track):
+            track.first_seen = now
+        if not decision.problem and not any(each.error for each in decision.proposals):
+            track.failing_since = None
+        elif track.failing_since is None:
+            track.failing_since = now
+        return decision
+
+    def next_sync(self, track: AutoscalerState, earliest: int) -> int:
+        if _was_edited(track):
+            return self.clock.now
+        if track.failing_since is None:
+            return super().next_sync(track, earliest)
+        retry = partial(self._retry, track, track.failing_since)
+        return retry(bisect_left(_RETRIES, earliest, key=retry))
+
+    def last_sync(self, track: AutoscalerState) -> int:
+        if track.failing_since is None:
+            return super().last_sync(track)
+        retry = partial(self._retry, track, track.failing_since)
+        return max(track.first_seen, retry(bisect_left(_RETRIES, self.clock.now, lo=1, key=retry) - 1))
+
+    def _retry(self, track: AutoscalerState, failing_since: int, number: int) -> int:
+        """Karmada doubles its wait after each failure, up to a limit. Here a retry falls on the next whole period."""
+        doubled = min(number, _DOUBLINGS)
+        waited = _FIRST_RETRY * ((1 << doubled) - 1) + _LONGEST_RETRY * (number - doubled)
+        return super().next_sync(track, failing_since + waited)
+
+    def _decision(self, track: AutoscalerState) -> ScaleDecision:
         target = track.spec.target
         template = self._hub.get(*target) if target.kind in SCALABLE else None
         if template is None:
@@ -48,7 +84,8 @@ class FederatedAutoscalers(Syncs):
         if binding is None:
             return without_target(f"no PropagationPolicy has placed {target}", "FailedGetBinding")
         names = clusters_of(binding)
-        if not names:
+        # At 0 replicas Karmada empties the binding, where ours keeps the copies.
+        if not names or not template["spec"]["replicas"]:
             return without_target(f"{target} is placed on no cluster", "FailedGetTargetClusters")
         links = ((name, self._members.get(name)) for name in names)
         copies = {name: copy for name, link in links if link and link.reachable and (copy := link.get(*target))}
@@ -59,7 +96,7 @@ class FederatedAutoscalers(Syncs):
         parts = [(source, source.pod_sets.of(target)) for source in map(self.demand.metrics, copies)]
         return decide(
             track.spec,
-            ScaleTargetState(self.clock.now, replicas, counted, parts, wanted / (replicas or 1)),
+            ScaleTargetState(self.clock.now, replicas, counted, parts, wanted / replicas),
             track.history,
         )
 
@@ -87,3 +124,8 @@ class FederatedAutoscalers(Syncs):
     def _rouse_all(self) -> None:
         for track in self.tracks.values():
             track.rouse()
+
+
+def _was_edited(track: AutoscalerState) -> bool:
+    """Karmada syncs at once after a change of the spec, and counts its periods from then."""
+    return track.status is not None and not track.has_synced

@@ -5,7 +5,20 @@ import pytest
 from seatrial import InputError, Simulation
 from seatrial.kube.kinds import CRON_FEDERATED_HPA, FEDERATED_HPA
 from seatrial.run.simulation import engine_of
-from tests.support.autoscalers import WEB, deployment, federated, hpa, load, made, metric, node, points, policy, rules
+from tests.support.autoscalers import (
+    WEB,
+    deployment,
+    federated,
+    hpa,
+    later,
+    load,
+    made,
+    metric,
+    node,
+    points,
+    policy,
+    rules,
+)
 
 QUICK = {"scaleDown": rules(0)}
 
@@ -109,3 +122,17 @@ def test_a_cron_time_during_a_hub_outage_is_missed():
 def test_a_cron_rule_must_say_what_to_set():
     with pytest.raises(InputError, match="needs targetReplicas"):
         Clusters([deployment(), cron(WEB, {"schedule": "10 * * * *", "targetMinReplicas": 8})]).simulation.run()
+
+
+@pytest.mark.parametrize(("back", "retry"), [("11m", 960), ("17m", 1620), ("28m", 2625)])
+def test_a_federated_hpa_waits_ever_longer_while_its_metrics_fail(back, retry):
+    """From the first failure, at 300 s, Karmada tries again after 655 s, 1311 s and then every 1000 s."""
+    outages = [outage(f"metrics/{name}", "5m", back) | {"metadata": {"name": name}} for name in ("east", "west")]
+    clusters = Clusters([deployment(), policy(), federated(hpa()), load(cpu=points({0: 1, 600: 2})), *outages])
+    assert [clusters.replicas_at(each) for each in (retry - 1, retry)] == [[1, 1], [2, 2]]
+
+
+def test_a_federated_hpa_takes_up_a_new_range_at_once():
+    ranges = [federated(hpa()), later(100, federated(hpa(least=8)))]
+    clusters = Clusters([deployment(), policy(), *ranges, load(cpu="1")])
+    assert [clusters.replicas_at(each) for each in ("99s", "100s")] == [[1, 1], [4, 4]]

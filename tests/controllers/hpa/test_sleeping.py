@@ -22,11 +22,11 @@ def some_rules(draw):
     return rules(draw.choice([0, 10, 15, 100, 300]), *policies, select=draw.choice(["Max", "Max", "Min"]))
 
 
-def some_hpa(draw):
+def some_hpa(draw, *, on_hub=False):
     choices = [
         metric(averageUtilization=draw.choice([50, 80])),
         metric("Pods", "rps", averageValue="700m"),
-        metric("External", "rps", averageValue="1"),
+        metric("Object" if on_hub else "External", "rps", averageValue="1"),
         metric("Object", "rps", value="5"),
     ]
     behavior = {"behavior": {"scaleUp": some_rules(draw), "scaleDown": some_rules(draw)}} if draw.random() < 0.7 else {}
@@ -49,7 +49,8 @@ def scenario(seed):
         deployment(draw.randint(1, 9), delays),
         later(some_moment(draw), deployment(draw.randint(1, 9), delays)),
     ]
-    autoscalers = [later(draw.choice([0, 0, 7]), some_hpa(draw)), later(some_moment(draw), some_hpa(draw))]
+    some = partial(some_hpa, draw, on_hub=form == 2)
+    autoscalers = [later(draw.choice([0, 0, 7]), some()), later(some_moment(draw), some())]
     nodes = [node(draw.choice([5, 99])) for _ in range(2)]
     if form == 0:
         return [nodes[0], demand, *workloads, *autoscalers], None

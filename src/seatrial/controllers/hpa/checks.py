@@ -31,7 +31,7 @@ def mistakes(obj: Obj, cluster: ClusterStore) -> Iterator[Mistake]:
     else:
         for metric in (each for each in spec.metrics if each.goal == "Utilization"):
             try:
-                if not request_of(pod, metric.name, metric.container):
+                if not request_of(pod, metric):
                     yield "a Utilization target needs a request above 0; check the container's name", metric.name
             except MetricError as error:
                 yield "a Utilization target needs a request in every container that it counts", str(error)

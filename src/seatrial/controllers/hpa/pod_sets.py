@@ -44,8 +44,8 @@ class PodFacts:
         # Only a hand-written pod or Stage leaves Running without the condition, and its author means a working pod.
         self.works = self.running and self.ready in ("True", None)
         self.serves = self.works and not terminating
-        self.requests: dict[tuple[str, str], int] = {}
-        """Those worked out so far, by resource and container."""
+        self.requests: dict[tuple[str, str, bool], int] = {}
+        """Those worked out so far, by resource, container and whether Karmada asks."""
 
 
 def _time(section: Obj, field: str) -> int | None:

@@ -139,14 +139,16 @@ def _is_warming_up(pod: PodFacts, sample: Sample, scene: ScaleTargetState) -> bo
 
 def _work_out_requests(pod_set: PodSet, metric: Metric) -> None:
     """For every selected pod, since even an ignored one that lacks a request fails the metric."""
-    question = metric.name, metric.container
+    question = metric.name, metric.container, metric.is_karmadas
     for pod in pod_set.pods.values():
         if question not in pod.requests:
-            pod.requests[question] = request_of(pod, *question)
+            pod.requests[question] = request_of(pod, metric)
 
 
-def request_of(pod: PodFacts, resource: str, container: str) -> int:
-    spec = pod.pod["spec"]
+def request_of(pod: PodFacts, metric: Metric) -> int:
+    spec, resource, container = pod.pod["spec"], metric.name, metric.container
+    if metric.is_karmadas:  # It knows neither sidecars nor a request of the whole pod.
+        spec = {"containers": spec.get("containers", ())}
     whole = spec.get("resources", EMPTY).get("requests", EMPTY)
     if resource in whole and not container:
         return thousandths(whole[resource]) + thousandths(spec.get("overhead", EMPTY).get(resource, 0))
@@ -162,7 +164,7 @@ def request_of(pod: PodFacts, resource: str, container: str) -> int:
 
 
 def _requested(pods: list[PodFacts], metric: Metric) -> int:
-    question = metric.name, metric.container
+    question = metric.name, metric.container, metric.is_karmadas
     return sum([pod.requests[question] for pod in pods])
 
 
@@ -195,19 +197,22 @@ def _from_value(proposal: Proposal, scene: ScaleTargetState) -> None:
     proposal.counted = count = scene.status_replicas
     proposal.ratio = value / (float(metric.amount) * count) if count else math.inf
     proposal.measure = math.ceil(value / count) if count else value
-    proposal.held_by = "tolerance" if _is_tolerated(proposal.ratio) else ""
-    proposal.replicas = _rounded_up((count if proposal.held_by else value / metric.amount) / scene.calibration)
+    proposal.held_by = "tolerance" if _is_tolerated(proposal.ratio, metric) else ""
+    wanted = count if proposal.held_by else _rounded_up(value / metric.amount / scene.calibration)
+    proposal.replicas = _rounded_up(wanted / scene.calibration)  # Karmada does divide twice.
 
 
 def _settle(proposal: Proposal, scene: ScaleTargetState, ratio: float, count: int) -> None:
     proposal.counted = count
-    if _is_tolerated(ratio):
+    if _is_tolerated(ratio, proposal.metric):
         proposal.replicas, proposal.held_by = scene.replicas, "tolerance"
     else:
         proposal.replicas = _rounded_up(ratio * count / scene.calibration)
 
 
-def _is_tolerated(ratio: float) -> bool:
+def _is_tolerated(ratio: float, metric: Metric) -> bool:
+    if metric.is_karmadas:  # In floats, this puts a ratio of 1.1 outside.
+        return abs(1.0 - ratio) <= TOLERANCE
     return 1.0 - TOLERANCE <= ratio <= 1.0 + TOLERANCE
 
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from seatrial.kube.autoscaler_defaults import METRIC_FIELDS, completed_spec
-from seatrial.kube.kinds import KINDS, kind_of
+from seatrial.kube.kinds import FEDERATED_HPA, KINDS, kind_of
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.quantity import Quantity, nanos
 from seatrial.kube.selectors import Selector, label_selector
@@ -32,6 +32,8 @@ class Metric(NamedTuple):
     selector: Selector
     described: MetricTarget | None
     source: Obj
+    is_karmadas: bool = False
+    """Of a FederatedHPA, whose controller is an altered copy of an older Kubernetes'."""
 
     @property
     def is_resource(self) -> bool:
@@ -70,7 +72,7 @@ def parse_spec(autoscaler: Obj) -> AutoscalerSpec:
         target_of(namespace, spec["scaleTargetRef"]),
         spec["minReplicas"],
         spec["maxReplicas"],
-        tuple(_metric(namespace, each) for each in spec["metrics"]),
+        tuple(_metric(namespace, each, is_karmadas=kind_of(autoscaler) == FEDERATED_HPA) for each in spec["metrics"]),
         Behavior(_rules(rules["scaleUp"]), _rules(rules["scaleDown"])) if rules else None,
     )
 
@@ -85,7 +87,7 @@ def thousandths(quantity: Quantity) -> int:
     return -(-nanos(quantity) // 10**6)
 
 
-def _metric(namespace: str, metric: Obj) -> Metric:
+def _metric(namespace: str, metric: Obj, *, is_karmadas: bool) -> Metric:
     kind = metric["type"]
     source = metric.get(METRIC_FIELDS[kind], EMPTY)
     identity, described = source.get("metric", source), source.get("describedObject")
@@ -97,6 +99,7 @@ def _metric(namespace: str, metric: Obj) -> Metric:
         label_selector(identity.get("selector", EMPTY)),
         described and target_of(namespace, described),
         source,
+        is_karmadas,
     )
 
 

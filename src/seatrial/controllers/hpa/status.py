@@ -39,21 +39,24 @@ def status_after(before: Obj, decision: ScaleDecision, now: int) -> Obj:
     if decision.current is None:
         return status
     status["currentReplicas"] = decision.current
-    status["currentMetrics"] = [_metric_status(each) for each in decision.proposals]
+    keeps_metrics = decision.desired is None and any(each.metric.is_karmadas for each in decision.proposals)
+    if not keeps_metrics:
+        status["currentMetrics"] = [_metric_status(each) for each in decision.proposals]
     if decision.desired is not None:
         status["desiredReplicas"] = decision.desired
     if decision.rescales:
         status["lastScaleTime"] = format_time(now)
     for field in ("currentReplicas", "currentMetrics"):
-        if not status[field]:
-            del status[field]
+        if not status.get(field):
+            status.pop(field, None)
     return status
 
 
 def _quantity(metric: Metric, amount: int) -> str:
-    """Thousandths in their canonical spelling, which for whole bytes of memory is binary."""
+    """Thousandths in their canonical spelling, which for whole bytes of memory is binary, except in Karmada."""
     place = 0
-    if metric.is_resource and metric.name == "memory" and amount >= 1024_000 and amount % 1000 == 0:
+    is_binary = metric.is_resource and metric.name == "memory" and not metric.is_karmadas
+    if is_binary and amount >= 1024_000 and amount % 1000 == 0:
         amount //= 1000
         while amount % 1024 == 0 and place < len(_BINARY_SUFFIXES) - 1:
             amount, place = amount // 1024, place + 1

@@ -43,6 +43,8 @@ class AutoscalerState:
         self.is_roused = False
         self.has_synced = False
         """Since its spec last changed."""
+        self.failing_since: int | None = None
+        """The first of an unbroken series of failed syncs, if its controller backs off."""
         self.last_change = 0
         self.turns = 0
         """How often it has changed direction since the Loads ended."""
@@ -94,9 +96,15 @@ class Syncs(ABC):
 
     def schedule(self, track: AutoscalerState, earliest: int) -> None:
         now = self.clock.now
-        earliest = max(earliest, now + (self._turn_taken == now), track.first_seen + 1)
-        due = earliest + (track.first_seen - earliest) % PERIOD
+        due = self.next_sync(track, max(earliest, now + (self._turn_taken == now), track.first_seen + 1))
         self.clock.set_timer(self, track.key, due, periodic=not self.is_owed_a_turn(track))
+
+    def next_sync(self, track: AutoscalerState, earliest: int) -> int:
+        return earliest + (track.first_seen - earliest) % PERIOD
+
+    def last_sync(self, track: AutoscalerState) -> int:
+        """The latest before now, whether it was made or left out."""
+        return self.clock.now - 1 - (self.clock.now - 1 - track.first_seen) % PERIOD
 
     def is_owed_a_turn(self, track: AutoscalerState) -> bool:
         """Whether a run goes on until its next sync."""
@@ -106,12 +114,12 @@ class Syncs(ABC):
         self.warnings.add_provisional(_GOES_ON, "autoscaler", track.key)
 
     def _sync(self, track: AutoscalerState) -> None:
-        now = self.clock.now
         if track.standing is not None:
-            track.history.note_proposal(now - PERIOD, track.standing)
-        track.is_roused, track.standing, track.has_synced = False, None, True
+            track.history.note_proposal(self.last_sync(track), track.standing)
+        track.is_roused, track.standing = False, None
         self.clock.cancel_timer(self, track.key)
         decision = self.decide(track)
+        track.has_synced = True
         if decision is not None:
             track.standing = decision.winner.replicas if decision.winner else None
             try:
