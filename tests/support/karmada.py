@@ -10,6 +10,7 @@ import pytest
 
 from tests.support.api_stubs import certificate
 from tests.support.federation_planes import AuditedPlane, namespace, until
+from tests.support.metrics_server import register_apis
 from tests.support.plane import free_ports
 
 CHECKOUT, PROGRAMS = os.environ.get("SEATRIAL_TEST_KARMADA"), os.environ.get("SEATRIAL_TEST_KARMADA_BIN")
@@ -50,7 +51,8 @@ class KarmadaHub(AuditedPlane):
             stack.push(self)
             self.create(namespace(SYSTEM))
             webhook_port, clusters_port = free_ports(2)
-            self._serve_clusters(clusters_port)
+            storage = f"--etcd-servers=http://127.0.0.1:{self._etcd_port}"
+            self._aggregate("aggregated-apiserver", clusters_port, ["cluster.karmada.io/v1alpha1"], storage)
             self._define(webhook_port)
             until(lambda: self._answers("aggregated-apiserver", self.api.get(CLUSTERS)))
             self._run("scheduler", *_SOLE, *_NO_PORTS)
@@ -71,29 +73,24 @@ class KarmadaHub(AuditedPlane):
         flags = [f"--karmada-kubeconfig={self.kubeconfig}", f"--cluster-name={name}", "--report-secrets=None"]
         self._run("agent", *flags, *_SOLE, *_NO_PORTS, kubeconfig=member.kubeconfig)
 
-    def _serve_clusters(self, port):
+    def serve_metrics(self, *apis):
+        """The members' metrics, through Karmada's adapter."""
+        self._aggregate("metrics-adapter", free_ports(1)[0], apis, "--metrics-bind-address=0")
+        for api in apis:
+            until(lambda api=api: self._answers("metrics-adapter", self.api.get(f"/apis/{api}")))
+
+    def _aggregate(self, name, port, apis, *flags):
         self._run(
-            "aggregated-apiserver",
+            name,
             f"--authentication-kubeconfig={self.kubeconfig}",
             f"--authorization-kubeconfig={self.kubeconfig}",
-            f"--etcd-servers=http://127.0.0.1:{self._etcd_port}",
             f"--tls-cert-file={self._pair[0]}",
             f"--tls-private-key-file={self._pair[1]}",
             "--bind-address=127.0.0.1",
             f"--secure-port={port}",
+            *flags,
         )
-        service = {"namespace": SYSTEM, "name": "clusters"}
-        spec = {"type": "ExternalName", "externalName": "127.0.0.1"}
-        self.create({"apiVersion": "v1", "kind": "Service", "metadata": service, "spec": spec})
-        spec = {
-            "group": "cluster.karmada.io",
-            "version": "v1alpha1",
-            "groupPriorityMinimum": 100,
-            "versionPriority": 10,
-        }
-        spec |= {"insecureSkipTLSVerify": True, "service": {**service, "port": port}}
-        head = {"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService"}
-        self.create({**head, "metadata": {"name": "v1alpha1.cluster.karmada.io"}, "spec": spec})
+        register_apis(self, {"namespace": SYSTEM, "name": name}, port, apis)
 
     def _define(self, port):
         def local(text):

@@ -32,6 +32,19 @@ RUNNING_STATUS = {
 """Patch a pod's /status with this, and the HPA counts its CPU at once."""
 
 
+def register_apis(plane, service, port, apis):
+    """Have the API server pass these APIs on to a port of loopback."""
+    # Endpoints refuse loopback addresses, and an ExternalName does not.
+    spec = {"type": "ExternalName", "externalName": "127.0.0.1"}
+    plane.create({"apiVersion": "v1", "kind": "Service", "metadata": service, "spec": spec})
+    for api in apis:
+        group, version = api.split("/")
+        spec = {"group": group, "version": version, "groupPriorityMinimum": 100, "versionPriority": 100}
+        spec |= {"insecureSkipTLSVerify": True, "service": {**service, "port": port}}
+        head = {"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService"}
+        plane.create({**head, "metadata": {"name": f"{version}.{group}"}, "spec": spec})
+
+
 class MetricsServer:
     """It answers from its attributes, which a test may replace at any time. Pods are listed from the plane."""
 
@@ -66,16 +79,7 @@ class MetricsServer:
         self._server.server_close()
 
     def _register(self):
-        # Endpoints refuse loopback addresses, and an ExternalName does not.
-        service = {"namespace": "default", "name": "metrics"}
-        spec = {"type": "ExternalName", "externalName": "127.0.0.1"}
-        self._plane.create({"apiVersion": "v1", "kind": "Service", "metadata": service, "spec": spec})
-        for api in self._apis:
-            group, version = api.split("/")
-            spec = {"group": group, "version": version, "groupPriorityMinimum": 100, "versionPriority": 100}
-            spec |= {"insecureSkipTLSVerify": True, "service": {**service, "port": self._server.server_port}}
-            head = {"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService"}
-            self._plane.create({**head, "metadata": {"name": f"{version}.{group}"}, "spec": spec})
+        register_apis(self._plane, {"namespace": "default", "name": "metrics"}, self._server.server_port, self._apis)
         deadline = time.monotonic() + 120
         for api in self._apis:
             while self._plane.api.get(f"/apis/{api}").status_code != 200:
