@@ -38,15 +38,6 @@ def _waits(test):
 
 
 @pytest.fixture(scope="session")
-def shared_data():
-    """Other people's public files, which are not part of this repository."""
-    folder = ROOT.parent / "shared" / "data"
-    if not folder.is_dir():
-        pytest.skip(f"{folder} is absent")
-    return folder
-
-
-@pytest.fixture(scope="session")
 def shop():
     return ROOT / "examples" / "shop.jsonl.gz"
 

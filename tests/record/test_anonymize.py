@@ -19,13 +19,12 @@ from seatrial.record.converter import convert
 from seatrial.sources.timeline import Timeline
 from tests.conformance import records
 from tests.support import dumps, workloads
-from tests.support.paths import ROOT
+from tests.support.paths import ROOT, data_path
 from tests.support.recorded_cluster import make
 from tests.support.scenes import REQUIRED, add, delete, node, pod, stored, timed
 from tests.support.sources import json_lines, written
 
 SHOP = ROOT / "examples" / "shop.jsonl.gz"
-DUMPS = ROOT.parent / "shared" / "data" / "dumps"
 MARKER = "qzqz"
 TIMES = ("created", "scheduled", "started", "finished", "outcome")
 ONE_OF_EACH_FAMILY = {record["name"].rpartition("-")[0]: record for record in records.corpus()}
@@ -86,9 +85,9 @@ def test_no_marker_survives_in_the_corpus_the_shop_or_the_examples():
     assert_no_marker_survives([*corpus, *probes, *objects_of(SHOP)[:400], *examples])
 
 
-@pytest.mark.skipif(not DUMPS.is_dir(), reason="needs dumps of real clusters")
-def test_no_marker_survives_in_real_dumps():
-    assert_no_marker_survives(objects_of(DUMPS))
+@pytest.mark.parametrize("folder", ["twins/dump", "dumps"])
+def test_no_marker_survives_in_dumps(folder):
+    assert_no_marker_survives(objects_of(data_path(folder)))
 
 
 def test_the_shop_replays_alike_and_names_nothing_of_itself(tmp_path):

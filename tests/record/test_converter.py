@@ -7,6 +7,7 @@ from seatrial.kube.workloads import reference_to
 from seatrial.record.converter import convert
 from seatrial.record.storing import Detail
 from tests.support import scenes, workloads
+from tests.support.paths import data_path
 from tests.support.recorded_cluster import MARKER, lines_of, make, secretive_objects, text_of
 from tests.support.recordings import gap, segment, snapshot
 from tests.support.sources import at, event, json_lines, node, pod, written
@@ -63,9 +64,16 @@ def test_an_exports_scheduler_configuration_is_kept(converted):
     assert tables(export)[0][0]["node"] == "node-a"
 
 
-@pytest.mark.parametrize("name", ["export-volumes.json", "import-volumes.json"])
-def test_the_other_projects_exports_replay_the_same(converted, shared_data, name):
-    export = shared_data / "kube-scheduler-simulator" / name
+@pytest.mark.parametrize(
+    "name",
+    [
+        "twins/simulator/export.json",
+        "kube-scheduler-simulator/export-volumes.json",
+        "kube-scheduler-simulator/import-volumes.json",
+    ],
+)
+def test_the_other_projects_exports_replay_the_same(converted, name):
+    export = data_path(name)
     assert tables(converted(export)) == tables(converted(export, detail=Detail.MINIMAL)) == tables(export)
 
 

@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from seatrial import Simulation
+from tests.support.paths import data_path
 
 UNITS = {"": 1, "m": Fraction(1, 1000), "k": 10**3, "M": 10**6, "G": 10**9, "Ki": 2**10, "Mi": 2**20, "Gi": 2**30}
 
@@ -35,9 +36,9 @@ def request(spec, resource):
 
 
 @pytest.mark.parametrize("as_recorded", [False, True])
-@pytest.mark.parametrize("name", ["kurl-3-nodes", "kind-3-nodes", "minikube-1.35"])
-def test_a_dumps_allocation_equals_an_independent_sum(shared_data, name, as_recorded):
-    folder = shared_data / "dumps" / name
+@pytest.mark.parametrize("name", ["twins/dump", "dumps/kurl-3-nodes", "dumps/kind-3-nodes", "dumps/minikube-1.35"])
+def test_a_dumps_allocation_equals_an_independent_sum(name, as_recorded):
+    folder = data_path(name)
     result = Simulation(folder, as_recorded=as_recorded).run()
     placed = {(row["namespace"], row["name"]): row["node"] for row in result.pods}
     requested, allocatable = Counter(), {}
@@ -54,6 +55,7 @@ def test_a_dumps_allocation_equals_an_independent_sum(shared_data, name, as_reco
     assert {key: actual[key] for key in expected} == expected
 
 
-def test_single_objects_from_many_clusters_replay_together(shared_data):
-    result = Simulation(shared_data / "dumps" / "single").run()
-    assert (result.summary["nodes"], result.summary["pods"]["total"], result.summary["pods"]["pending"]) == (3, 2, 1)
+@pytest.mark.parametrize(("name", "counts"), [("twins/dump", (2, 4, 0)), ("dumps/single", (3, 2, 1))])
+def test_objects_in_many_forms_replay_together(name, counts):
+    result = Simulation(data_path(name)).run()
+    assert (result.summary["nodes"], result.summary["pods"]["total"], result.summary["pods"]["pending"]) == counts

@@ -7,6 +7,7 @@ import pytest
 from seatrial import InputError
 from seatrial.server.settings import find_file, load_settings
 from tests.support.commands import run
+from tests.support.paths import data_path
 from tests.support.serving import BINPACK, api_of, sized_node, sized_pod
 from tests.support.sources import event, json_lines
 
@@ -22,8 +23,9 @@ def load(tmp_path):
     return load
 
 
-def test_the_published_sample_starts_the_server_from_the_current_folder(shared_data, tmp_path):
-    shutil.copy(shared_data / "kube-scheduler-simulator/config.yaml", tmp_path)
+@pytest.mark.parametrize("folder", ["twins/simulator", "kube-scheduler-simulator"])
+def test_the_published_sample_starts_the_server_from_the_current_folder(folder, tmp_path):
+    shutil.copy(data_path(f"{folder}/config.yaml"), tmp_path)
     with api_of(cwd=tmp_path) as api:
         response = api.get("/export", headers={"Origin": "http://localhost:3000"})
     assert response.headers["access-control-allow-origin"] == "http://localhost:3000"

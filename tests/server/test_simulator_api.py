@@ -5,6 +5,7 @@ import yaml
 
 from seatrial import Simulation
 from tests.support.exchanges import differences
+from tests.support.paths import data_path
 from tests.support.scenes import timed
 from tests.support.serving import BINPACK, api_of, results_of, sized_node, sized_pod
 
@@ -32,9 +33,10 @@ def summary(event):
     return event["Kind"], event["EventType"], event["Obj"]["metadata"]["name"]
 
 
-def test_the_scores_are_those_of_the_published_sample(sandbox, shared_data):
+def test_the_scores_are_those_of_the_published_sample(sandbox):
+    """simulator/test_recorded_answers.py does the same in any clone, with answers to our own objects."""
     sample = results_of(
-        yaml.safe_load((shared_data / "kube-scheduler-simulator/pod-results-uneven-nodes.yaml").read_text())
+        yaml.safe_load((data_path("kube-scheduler-simulator/pod-results-uneven-nodes.yaml")).read_text())
     )
     low, high = sorted(sample["score-result"], key=lambda node: sample["score-result"][node]["NodeResourcesFit"])
     sandbox.create(sized_node(low, memory="32Gi"), sized_node(high, memory="32Gi"))
@@ -154,9 +156,17 @@ def test_export_then_import_on_a_fresh_server_gives_the_same_objects(sandbox):
     assert len(set(uids)) == 4
 
 
-@pytest.mark.parametrize(("name", "volumes"), [("import-volumes", 1), ("export-volumes", 2), ("export-initial", 0)])
-def test_the_published_bodies_load(sandbox, shared_data, name, volumes):
-    body = (shared_data / "kube-scheduler-simulator" / f"{name}.json").read_bytes()
+@pytest.mark.parametrize(
+    ("name", "volumes"),
+    [
+        ("twins/simulator/export", 1),
+        ("kube-scheduler-simulator/import-volumes", 1),
+        ("kube-scheduler-simulator/export-volumes", 2),
+        ("kube-scheduler-simulator/export-initial", 0),
+    ],
+)
+def test_the_published_bodies_load(sandbox, name, volumes):
+    body = data_path(f"{name}.json").read_bytes()
     for _ in range(2):
         sandbox.expect(200, "POST", "/import", content=body)
     exported = sandbox.read("/export")

@@ -27,14 +27,9 @@ def main():
 
 
 def _ways():
-    if shutil.which("apt-get"):
-        apt = [
-            *([] if os.geteuid() == 0 else ["sudo", "-n"]),
-            "env",
-            "DEBIAN_FRONTEND=noninteractive",
-            "apt-get",
-            "-qq",
-        ]
+    # Others get Playwright's own Chromium, in their home folder, so that nothing runs under sudo.
+    if shutil.which("apt-get") and os.geteuid() == 0:
+        apt = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
         yield [[*apt, "update"], [*apt, "install", "--yes", "--no-install-recommends", "chromium"]]
     yield [[sys.executable, "-m", "playwright", "install", "chromium"]]
 

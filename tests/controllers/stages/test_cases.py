@@ -6,6 +6,7 @@ import pytest
 
 from seatrial import InputError, Simulation
 from seatrial.analysis.lint import lint
+from tests.support.paths import data_path
 from tests.support.scenes import Run
 from tests.support.stages import lives
 
@@ -31,12 +32,12 @@ EXPECTED = {
 }
 
 
-@pytest.fixture
-def sources(shared_data):
+@pytest.fixture(params=["twins/stages", "kwok/stage"])
+def sources(request):
     def of(case, *more):
         (file,) = CASES.glob(f"{case}-*.yaml")
         sets = {"h": ["pod/fast"], "j": [], "k": ["pod/general", "pod/chaos"]}.get(case, ["pod/general"])
-        shipped = [shared_data / "kwok/stage" / name for name in ("node/fast", *sets, *more)]
+        shipped = [data_path(request.param) / name for name in ("node/fast", *sets, *more)]
         stages = [path for folder in shipped for path in sorted(folder.glob("*.yaml"))]
         stages = [path for path in stages if f"  name: {path.stem}\n" not in file.read_text()]
         return [*stages, *([] if case in "am" else [CASES / "nodes.yaml"]), file]

@@ -12,15 +12,17 @@ from seatrial.controllers.stages.stage import Stage, candidates
 from seatrial.kube.objects import annotated, condition_of, edited
 from seatrial.kube.times import parse_time
 from seatrial.sources.text.documents import read_documents
+from tests.support.paths import data_path
 from tests.support.scenes import Run, node, pod, timed
 from tests.support.stages import KWOK, job, lives, stored_object
 
 PATCH_TYPES = {"strategic": "merge-patch+json", "merge": "merge-patch+json", "apply": "apply-patch+yaml"}
 
 
-@pytest.fixture
-def shipped(shared_data):
-    return lambda *sets: [path for name in sets for path in sorted((shared_data / "kwok/stage" / name).glob("*.yaml"))]
+@pytest.fixture(params=["twins/stages", "kwok/stage"])
+def shipped(request):
+    folder = data_path(request.param)
+    return lambda *sets: [path for name in sets for path in sorted((folder / name).glob("*.yaml"))]
 
 
 @pytest.fixture
@@ -56,8 +58,9 @@ def actions(stage, obj, around):
             yield {"kind": action, "type": f"application/{PATCH_TYPES[style]}", "data": body, **where}
 
 
-def test_all_golden_outputs_are_reproduced(shared_data, placeholders):
-    inputs = sorted((shared_data / "kwok/stage").glob("**/*.input.yaml"))
+def test_all_golden_outputs_are_reproduced(placeholders):
+    """test_kwok_controller.py does the same in any clone, with KWOK's answers to our own Stages."""
+    inputs = sorted((data_path("kwok/stage")).glob("**/*.input.yaml"))
     assert len(inputs) == 16
     around = EvalContext(parse_time("2006-01-02T15:04:05Z"), 0, None, 0, "", 0)
     for file in inputs:

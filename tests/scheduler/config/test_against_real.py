@@ -16,6 +16,7 @@ from seatrial.scheduler.plugins.registry import IN_TREE
 from tests.support import config_cases as cases
 from tests.support import config_mistakes as mistakes
 from tests.support.config_cases import configuration, switch
+from tests.support.paths import data_path
 from tests.support.programs import program
 
 pytestmark = pytest.mark.real
@@ -116,8 +117,9 @@ def test_a_repeated_key_does_not_start(tmp_path):
     assert 'key "profiles" already set' in subprocess.run(command, capture_output=True, text=True, timeout=60).stderr
 
 
-def test_an_upgraded_document_is_one_that_the_real_scheduler_reads(start, shared_data):
-    export = json.loads((shared_data / "kube-scheduler-simulator" / "export-initial.json").read_text())
+@pytest.mark.parametrize("name", ["twins/simulator/export.json", "kube-scheduler-simulator/export-initial.json"])
+def test_an_upgraded_document_is_one_that_the_real_scheduler_reads(start, name):
+    export = json.loads(data_path(name).read_text())
     assert start(load_config(export, Warnings()).document).returncode == 0
 
 

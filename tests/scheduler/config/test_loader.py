@@ -12,6 +12,7 @@ from seatrial.base.warnings import Warnings
 from seatrial.scheduler.config.loader import load_config
 from tests.support import config_cases as cases
 from tests.support.config_cases import configuration, switch, with_plugins
+from tests.support.paths import data_path
 
 PACKING = cases.with_strategy(type="MostAllocated")
 CONFIG_MAP = {"apiVersion": "v1", "kind": "ConfigMap", "data": {"notes": "{", "config.yaml": yaml.safe_dump(PACKING)}}
@@ -160,6 +161,9 @@ def test_a_missing_file_is_named(tmp_path):
 @pytest.mark.parametrize(
     ("file", "strategy"),
     [
+        ("twins/configs/packing-configmap.yaml", "MostAllocated"),
+        ("twins/configs/extender-v1beta2.yaml", "LeastAllocated"),
+        ("twins/simulator/export.json", "LeastAllocated"),
         ("scheduler-configs/docs-requested-to-capacity-ratio.yaml", "RequestedToCapacityRatio"),
         ("scheduler-configs/eks-bin-packing-configmap.yaml", "MostAllocated"),
         ("scheduler-configs/gardener-two-profiles.yaml", "MostAllocated"),
@@ -174,8 +178,8 @@ def test_a_missing_file_is_named(tmp_path):
         ("kube-scheduler-simulator/scheduler-minimal.yaml", "LeastAllocated"),
     ],
 )
-def test_public_configurations_load(shared_data, file, strategy):
-    config, warnings = load(shared_data / file)
+def test_public_configurations_load(file, strategy):
+    config, warnings = load(data_path(file))
     assert config.profiles[-1].args["NodeResourcesFit"]["scoringStrategy"]["type"] == strategy
     assert ("Extenders are not modelled" in warnings) == ("extender" in file)
 
@@ -183,16 +187,17 @@ def test_public_configurations_load(shared_data, file, strategy):
 @pytest.mark.parametrize(
     ("file", "plugin"),
     [
+        ("twins/configs/own-plugin-v1beta3.yaml", "CoolestNode"),
         ("scheduler-configs/koordinator-configmap.yaml", "LoadAwareScheduling"),
         ("scheduler-configs/node-resources-allocatable.yaml", "NodeResourcesAllocatable"),
         ("scheduler-configs/trimaran-v1beta3.yaml", "TargetLoadPacking"),
         ("kube-scheduler-simulator/scheduler-custom-plugin.yaml", "NodeNumber"),
     ],
 )
-def test_public_configurations_with_their_own_plugins_name_them(shared_data, file, plugin):
+def test_public_configurations_with_their_own_plugins_name_them(file, plugin):
     with pytest.raises(InputError, match=plugin):
-        load(shared_data / file)
-    config, warnings = load(shared_data / file, skip_unknown_plugins=True)
+        load(data_path(file))
+    config, warnings = load(data_path(file), skip_unknown_plugins=True)
     assert plugin in warnings
     assert (config.profiles[0].plugins["queueSort"], config.profiles[0].plugins["bind"]) == (
         ("PrioritySort",),
@@ -200,13 +205,21 @@ def test_public_configurations_with_their_own_plugins_name_them(shared_data, fil
     )
 
 
-def test_the_configuration_of_scheduler_plugins_runs_coscheduling(shared_data):
-    config, warnings = load(shared_data / "scheduler-configs" / "coscheduling-multipoint.yaml")
+@pytest.mark.parametrize("file", ["twins/configs/coscheduling.yaml", "scheduler-configs/coscheduling-multipoint.yaml"])
+def test_the_configuration_of_scheduler_plugins_runs_coscheduling(file):
+    config, warnings = load(data_path(file))
     (only,) = config.profiles
     assert (only.plugins["queueSort"], only.args["Coscheduling"]["permitWaitingTimeSeconds"]) == (("Coscheduling",), 10)
     assert not warnings
 
 
-def test_a_v1beta1_configuration_names_what_cannot_run(shared_data):
-    with pytest.raises(InputError, match=r"v1beta1 cannot be run.*Open-Gpu-Share, FGDScore, Simon"):
-        load(shared_data / "scheduler-configs" / "fgd-v1beta1.yaml")
+@pytest.mark.parametrize(
+    ("file", "plugins"),
+    [
+        ("twins/configs/own-plugin-v1beta1.yaml", "CoolestNode"),
+        ("scheduler-configs/fgd-v1beta1.yaml", "Open-Gpu-Share, FGDScore, Simon"),
+    ],
+)
+def test_a_v1beta1_configuration_names_what_cannot_run(file, plugins):
+    with pytest.raises(InputError, match=f"v1beta1 cannot be run.*{plugins}"):
+        load(data_path(file))

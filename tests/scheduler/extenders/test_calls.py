@@ -13,6 +13,7 @@ from tests.analysis.test_trace import traces
 from tests.support.api_stubs import serving_tls
 from tests.support.commands import run
 from tests.support.config_cases import configuration
+from tests.support.paths import data_path
 from tests.support.plugins import extender, noted, offered, passing, priority_class
 from tests.support.scenes import Run, node, pod, timed
 
@@ -181,13 +182,14 @@ def test_an_answer_is_read_as_far_as_go_reads_it():
 @pytest.mark.parametrize(
     ("path", "resource", "verbs"),
     [
+        ("twins/configs/extender-v1beta2.yaml", "example.com/card", ["filter", "bind"]),
         ("scheduler-configs/gpushare-extender-v1beta2.yaml", "aliyun.com/gpu-mem", ["filter", "bind"]),
         ("scheduler-configs/topolvm-extender.yaml", "topolvm.io/capacity", ["predicate", "prioritize"]),
         ("kube-scheduler-simulator/scheduler-extender.yaml", None, ["always_true", "zero_score"] * 2),
     ],
 )
-def test_published_configurations_work_with_a_test_copy_of_their_extender(path, resource, verbs, shared_data):
-    config = yaml.safe_load((shared_data / path).read_text())
+def test_published_configurations_work_with_a_test_copy_of_their_extender(path, resource, verbs):
+    config = yaml.safe_load((data_path(path)).read_text())
     objects = [node("a"), node("b"), node("c", cpu=8), pod("plain"), pod("p")]
     if resource:
         objects[-1]["spec"]["containers"][0]["resources"]["limits"] = {resource: "1"}

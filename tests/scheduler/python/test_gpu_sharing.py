@@ -10,7 +10,7 @@ import yaml
 from seatrial import Simulation
 from seatrial.plugin import PluginError, running_plugin
 from tests.support.commands import run
-from tests.support.paths import ROOT
+from tests.support.paths import ROOT, data_path
 from tests.support.plugins import noted
 from tests.support.scenes import node, pod
 
@@ -125,10 +125,18 @@ def test_faults_are_named(objects, args, fault):
         simulate("fgd", [machine("a", 2), *objects], **args)
 
 
+@pytest.mark.parametrize("policy", ["best-fit", "fgd"])
+def test_equal_halves_of_cards_fill_every_card(policy):
+    example, folder = runpy.run_path(str(EXAMPLE / "fill.py")), data_path("twins/gpu-trace")
+    nodes, pods = (example["read"](folder / f"openb_{name}.csv") for name in ("node_list_all_node", "pod_list_default"))
+    halves = [pods[1] | {"gpu_milli": "500"}]
+    assert example["fill"](nodes, halves, policy, 42, {"typicalPods": example["typical_pods"](halves)})[-1] == 100
+
+
 @pytest.mark.parametrize(("policy", "published"), [("best-fit", 93.08), ("fgd", 95.39)])
 @pytest.mark.long
-def test_the_alibaba_nodes_fill_as_in_the_paper(policy, published, shared_data):
-    example, folder = runpy.run_path(str(EXAMPLE / "fill.py")), shared_data / "alibaba-gpu-2023"
+def test_the_alibaba_nodes_fill_as_in_the_paper(policy, published):
+    example, folder = runpy.run_path(str(EXAMPLE / "fill.py")), data_path("alibaba-gpu-2023")
     nodes, pods = (example["read"](folder / f"openb_{name}.csv") for name in ("node_list_gpu_node", "pod_list_default"))
     allocated = example["fill"](nodes, pods, policy, 42, {"typicalPods": example["typical_pods"](pods)})
     assert allocated[-1] == pytest.approx(published, abs=0.5)

@@ -9,6 +9,7 @@ from seatrial.base.errors import InputError
 from seatrial.kube.objects import key_of
 from seatrial.kube.times import parse_time
 from seatrial.sources.timeline import EPOCH
+from tests.support.paths import data_path
 from tests.support.sources import Reading, node, pod, written
 
 CREATE_AT, DELETE_AT = "seatrial.io/create-at", "seatrial.io/delete-at"
@@ -180,16 +181,23 @@ def test_the_first_scheduler_configuration_is_kept_apart_from_the_events():
 
 
 @pytest.mark.parametrize(
-    ("folder", "nodes", "pods"), [("kurl-3-nodes", 3, 58), ("kind-3-nodes", 3, 15), ("minikube-1.35", 1, 25)]
+    ("folder", "nodes", "pods"),
+    [
+        ("twins/dump", 2, 4),
+        ("dumps/kurl-3-nodes", 3, 58),
+        ("dumps/kind-3-nodes", 3, 15),
+        ("dumps/minikube-1.35", 1, 25),
+    ],
 )
-def test_real_dumps_are_read_whole(shared_data, folder, nodes, pods):
-    reading = Reading(shared_data / "dumps" / folder)
+def test_real_dumps_are_read_whole(folder, nodes, pods):
+    reading = Reading(data_path(folder))
     assert [obj["kind"] for obj in reading.objects] == ["Node"] * nodes + ["Pod"] * pods
     assert reading.warnings == []
 
 
-def test_a_real_export_gives_its_objects_and_configuration(shared_data):
-    reading = Reading(shared_data / "kube-scheduler-simulator" / "import-volumes.json")
+@pytest.mark.parametrize("name", ["twins/simulator/export.json", "kube-scheduler-simulator/import-volumes.json"])
+def test_an_export_gives_its_objects_and_configuration(name):
+    reading = Reading(data_path(name))
     assert [obj["kind"] for obj in reading.objects] == ["PersistentVolumeClaim", "PersistentVolume"]
     assert reading.timeline.scheduler_config["parallelism"] == 16
 

@@ -5,6 +5,7 @@ import msgspec
 import pytest
 
 from seatrial import InputError, Simulation
+from tests.support.paths import data_path
 from tests.support.tables import BIG_NODE, saved
 
 T = 1_700_000_000
@@ -58,6 +59,14 @@ def test_a_jobs_pods_run_for_the_mean_and_are_not_made_twice(tmp_path):
     assert any("the mean" in text and "10s to 30s" in text for text in result.warnings)
 
 
+def test_a_cron_jobs_pods_run_as_long_as_the_recorded_ones(tmp_path):
+    spec = {"schedule": "* * * * *", "jobTemplate": {"spec": {"template": {"spec": SPEC}}}}
+    cron_job = thing("CronJob", "tick", spec, "batch/v1")
+    events = [event(0, [cron_job]), event(150, deleted=[cron_job])]
+    result = run(tmp_path, trace(events, {("batch/v1.CronJob", "ns/tick"): ran((40, 70), (100, 130))}))
+    assert lives(result) == [(40, 70), (100, 130)]
+
+
 def test_the_first_version_json_and_gzip_are_read_too(tmp_path):
     events = [event(0, [thing("Pod", "a")]), event(9, deleted=[thing("Pod", "a")])]
     assert lives(run(tmp_path, [{"trackedObjects": {}}, events, {}, {"ns/a": ran((0, 4))}])) == [(0, 4)]
@@ -91,6 +100,7 @@ def test_an_unusable_trace_is_refused(data, message, tmp_path):
 
 
 @pytest.mark.parametrize(("name", "run_times"), [("bare-pods", [12, 30, 30, None]), ("cronjob", [30, 30, 30])])
-def test_simkubes_own_examples_give_their_recorded_runs(name, run_times, shared_data):
-    result = Simulation([BIG_NODE, shared_data / "simkube" / f"{name}.sktrace"]).run()
+def test_simkubes_own_examples_give_their_recorded_runs(name, run_times):
+    """The tests above make their own traces of bare pods and of a CronJob."""
+    result = Simulation([BIG_NODE, data_path(f"simkube/{name}.sktrace")]).run()
     assert [end and end - start for start, end in lives(result)] == run_times

@@ -4,6 +4,7 @@ from collections import Counter
 import pytest
 
 from seatrial import InputError, Simulation, explain
+from tests.support.paths import data_path
 from tests.support.tables import BIG_NODE, Read, replayed, saved
 
 
@@ -85,8 +86,12 @@ def test_a_run_over_tables_goes_on_from_a_checkpoint(shop):
     assert Simulation.restore(simulation.checkpoint()).run().pods == simulation.run().pods
 
 
-def test_the_alibaba_traces_allocation_is_a_sum_over_its_rows(shared_data):
-    folder = shared_data / "alibaba-gpu-2023"
+@pytest.mark.parametrize(
+    ("name", "counts", "shared"),
+    [("twins/gpu-trace", (3, 5), "2 rows"), ("alibaba-gpu-2023", (1523, 8152), "3,078 rows")],
+)
+def test_the_alibaba_traces_allocation_is_a_sum_over_its_rows(name, counts, shared):
+    folder = data_path(name)
     result = Simulation([folder / "openb_node_list_all_node.csv", folder / "openb_pod_list_default.csv"]).run()
     steps = {}
     for row in csv.DictReader((folder / "openb_pod_list_default.csv").read_text().splitlines()):
@@ -104,8 +109,8 @@ def test_the_alibaba_traces_allocation_is_a_sum_over_its_rows(shared_data):
         expected |= {(time, resource): size for resource, size in held.items()}
     rows = result.allocation_at(*steps, by="cluster")
     assert {(row["time"], row["resource"]): row["requested"] for row in rows} == expected
-    assert (result.summary["nodes"], result.summary["pods"]["total"]) == (1523, 8152)
-    assert any("rounded up" in text and "3,078 rows" in text for text in result.warnings)
+    assert (result.summary["nodes"], result.summary["pods"]["total"]) == counts
+    assert any("rounded up" in text and shared in text for text in result.warnings)
 
 
 def test_a_job_lands_only_on_one_of_its_gpu_models(tmp_path):

@@ -1,0 +1,5 @@
+apiVersion: kubescheduler.config.k8s.io/v1beta1
+kind: KubeSchedulerConfiguration
+profiles:
+  - plugins:
+      score: {enabled: [{name: CoolestNode}]}
