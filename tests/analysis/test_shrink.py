@@ -15,8 +15,8 @@ from seatrial.analysis.shrink.crash import of_process
 from seatrial.analysis.shrink.runs import Runs
 from seatrial.cli.main import cli
 from seatrial.kube.objects import edited
-from seatrial.kube.rules import REQUIRED
 from seatrial.kube.times import parse_time
+from seatrial.kube.validation import REQUIRED
 from seatrial.real.scheduler.process import SchedulerError
 from tests.conformance.cases.volumes import bound_pair, claim, local_volume, reachable_from
 from tests.support import storage

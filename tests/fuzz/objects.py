@@ -6,7 +6,7 @@ from functools import cache
 from seatrial import InputError, SeatrialError, Simulation
 from seatrial.controllers.stages.fields import STAGE_SHAPE
 from seatrial.kube.admission import admit
-from seatrial.kube.autoscaler_versions import as_v2
+from seatrial.kube.defaults.autoscaler_versions import as_v2
 from seatrial.kube.fields import SHAPES
 from seatrial.kube.kinds import HPA, kind_of
 from seatrial.kube.schema import checked

@@ -7,9 +7,9 @@ import pytest
 
 from seatrial import InputError, Simulation
 from seatrial.kube.objects import NEWER, annotations_of, edited
-from seatrial.kube.revisions import revision_template
-from seatrial.kube.rules import REQUIRED
 from seatrial.kube.schema import checked
+from seatrial.kube.templates.revisions import revision_template
+from seatrial.kube.validation import REQUIRED
 from seatrial.record.storing import Detail
 from tests.support.commands import run
 

@@ -1,7 +1,7 @@
 import pytest
 
+from seatrial.kube.defaults.pod_security import ENFORCE, violations
 from seatrial.kube.objects import edited
-from seatrial.kube.pod_security import ENFORCE, violations
 from tests.support.dumps import with_container
 from tests.support.plane import collection_url
 from tests.support.scenes import Run, node, pod, stored, terminating, timed

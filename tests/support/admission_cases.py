@@ -1,6 +1,6 @@
 """Hand-written objects for admission. The real API server is asked about the same ones."""
 
-from seatrial.kube.rules import PREFERRED, REQUIRED
+from seatrial.kube.validation import PREFERRED, REQUIRED
 
 NAMESPACE = "admission"
 LIMITED = "admission-limited"

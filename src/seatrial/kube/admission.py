@@ -3,37 +3,37 @@
 from collections.abc import Callable
 
 from seatrial.base.errors import InputError
-from seatrial.kube import autoscaler_defaults, defaults, quota_rules, workload_defaults
+from seatrial.kube.defaults import autoscalers, core, quotas, workloads
+from seatrial.kube.defaults.pods import admit_pod
 from seatrial.kube.kinds import CRON_FEDERATED_HPA, FEDERATED_HPA, HPA, LOAD, kind_of
 from seatrial.kube.objects import Obj, key_of
-from seatrial.kube.pod_admission import admit_pod
 
-_BY_KIND: dict[str, Callable[[Obj, defaults.Lookup], Obj]] = {
-    "LimitRange": defaults.limit_range,
-    "Namespace": defaults.namespace,
-    "Node": defaults.node,
-    "PersistentVolume": defaults.volume,
-    "PersistentVolumeClaim": defaults.claim,
+_BY_KIND: dict[str, Callable[[Obj, core.Lookup], Obj]] = {
+    "LimitRange": core.limit_range,
+    "Namespace": core.namespace,
+    "Node": core.node,
+    "PersistentVolume": core.volume,
+    "PersistentVolumeClaim": core.claim,
     "Pod": admit_pod,
-    "PodDisruptionBudget": defaults.disruption_budget,
-    "PriorityClass": defaults.priority_class,
-    "ResourceQuota": quota_rules.resource_quota,
-    "StorageClass": defaults.storage_class,
-    "CronJob": workload_defaults.cron_job,
-    "DaemonSet": workload_defaults.daemon_set,
-    "Deployment": workload_defaults.deployment,
-    "Job": workload_defaults.job,
-    "ReplicaSet": workload_defaults.replica_set,
-    "ReplicationController": workload_defaults.replication_controller,
-    "StatefulSet": workload_defaults.stateful_set,
-    HPA: autoscaler_defaults.autoscaler,
-    FEDERATED_HPA: autoscaler_defaults.autoscaler,
-    CRON_FEDERATED_HPA: autoscaler_defaults.cron_autoscaler,
-    LOAD: autoscaler_defaults.load,
+    "PodDisruptionBudget": core.disruption_budget,
+    "PriorityClass": core.priority_class,
+    "ResourceQuota": quotas.resource_quota,
+    "StorageClass": core.storage_class,
+    "CronJob": workloads.cron_job,
+    "DaemonSet": workloads.daemon_set,
+    "Deployment": workloads.deployment,
+    "Job": workloads.job,
+    "ReplicaSet": workloads.replica_set,
+    "ReplicationController": workloads.replication_controller,
+    "StatefulSet": workloads.stateful_set,
+    HPA: autoscalers.autoscaler,
+    FEDERATED_HPA: autoscalers.autoscaler,
+    CRON_FEDERATED_HPA: autoscalers.cron_autoscaler,
+    LOAD: autoscalers.load,
 }
 
 
-def admit(obj: Obj, cluster: defaults.Lookup) -> Obj:
+def admit(obj: Obj, cluster: core.Lookup) -> Obj:
     """The object as it would be stored, or InputError. Its fields must already have the right types.
 
     Unlike the API server, this keeps a status, priority or overhead that the author wrote.

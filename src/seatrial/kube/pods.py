@@ -2,7 +2,7 @@
 
 from seatrial.kube.kinds import WORKLOADS, kind_of
 from seatrial.kube.objects import EMPTY, Obj, condition_of, controller_of, is_terminating
-from seatrial.kube.rules import REQUIRED
+from seatrial.kube.validation import REQUIRED
 
 RUN_FOR = "seatrial.io/run-for"
 EXIT_CODE = "seatrial.io/exit-code"

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from seatrial.kube.defaults.quotas import COMPUTE
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.quantity import NANO, Quantity, nanos
-from seatrial.kube.quota_rules import COMPUTE
 from seatrial.kube.resources import NATIVE, Amounts, has_pod_level_resources, is_extended, requests_and_limits
-from seatrial.kube.rules import PREFERRED, REQUIRED
 from seatrial.kube.times import SECOND, parse_time
+from seatrial.kube.validation import PREFERRED, REQUIRED
 from seatrial.kube.volumes import CLAIM, class_of
 
 _MILLI = 10**6

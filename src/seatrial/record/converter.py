@@ -19,8 +19,8 @@ from seatrial.base.warnings import Unknown, Warnings
 from seatrial.kube.kinds import apply_rank, kind_of
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.times import Moment, format_time_exact, parse_time, resolve_moment
+from seatrial.record.conversion_redactor import ConversionRedactor
 from seatrial.record.dating import dated
-from seatrial.record.redaction.conversion import ConversionRedactor
 from seatrial.record.redaction.kept_keys import KeptKeys
 from seatrial.record.storing import Detail, Written
 from seatrial.record.writer import RecordingWriter, check_target

@@ -6,7 +6,7 @@ from typing import Any
 from seatrial.kube.kinds import KINDS, WORKLOADS, kind_of
 from seatrial.kube.objects import Obj
 from seatrial.kube.pod_fields import DISKS
-from seatrial.kube.revisions import revision_template, with_revision_template
+from seatrial.kube.templates.revisions import revision_template, with_revision_template
 
 UNREAD_FIELDS = "unread-fields"
 """As a recording's notes name what this takes out."""

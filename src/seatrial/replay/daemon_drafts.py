@@ -2,7 +2,7 @@
 
 from seatrial.base.warnings import Unknown
 from seatrial.kube.objects import EMPTY, Obj, controller_of, edited, labels_of, owner_key
-from seatrial.kube.rules import REQUIRED
+from seatrial.kube.validation import REQUIRED
 from seatrial.kube.workloads import REVISION_HASH
 
 UNKNOWN_NODES = Unknown(

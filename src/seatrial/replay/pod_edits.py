@@ -1,7 +1,7 @@
 """What a replay takes from a source's pod, and what it leaves to the simulation."""
 
+from seatrial.kube.defaults.omissions import with_requests
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, edited, labels_of
-from seatrial.kube.omissions import with_requests
 
 _EDITABLE = ("tolerations", "schedulingGates", "activeDeadlineSeconds")
 _EDITABLE_WHILE_GATED = (*_EDITABLE, "nodeSelector", "affinity")

@@ -7,8 +7,8 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from seatrial.base.warnings import IfReplayed, Warnings
+from seatrial.kube.defaults.omissions import completed_pod
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, edited
-from seatrial.kube.omissions import completed_pod
 from seatrial.kube.pods import SOURCE_NAME, is_preemption_victim
 from seatrial.replay.pod_edits import as_admitted
 from seatrial.replay.prescan import Completion

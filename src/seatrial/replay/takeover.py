@@ -4,7 +4,6 @@ from collections.abc import Collection
 
 from seatrial.kube.admission import admit
 from seatrial.kube.applying import last_applied
-from seatrial.kube.injection import container_names, injected_beyond, only_containers
 from seatrial.kube.objects import (
     EMPTY,
     RECORDED,
@@ -18,6 +17,7 @@ from seatrial.kube.objects import (
     without_annotations,
 )
 from seatrial.kube.pods import pod_template_of, says_run_time
+from seatrial.kube.templates.injection import container_names, injected_beyond, only_containers
 from seatrial.kube.volumes import CLAIM, VOLUME, volume_name_of
 from seatrial.kube.workloads import (
     DESIRED_REPLICAS,

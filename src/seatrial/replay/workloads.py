@@ -11,6 +11,8 @@ from seatrial.base.errors import InputError
 from seatrial.base.warnings import Unknown, Warnings
 from seatrial.kube.admission import admit
 from seatrial.kube.applying import applied_workload
+from seatrial.kube.defaults.pods import check_template
+from seatrial.kube.defaults.workloads import selector_of
 from seatrial.kube.kinds import WORKLOADS
 from seatrial.kube.objects import (
     EMPTY,
@@ -25,11 +27,9 @@ from seatrial.kube.objects import (
     labels_of,
     without_annotations,
 )
-from seatrial.kube.pod_admission import check_template
 from seatrial.kube.pods import phase_of, says_run_time
 from seatrial.kube.selectors import matches
 from seatrial.kube.volumes import CLAIM, VOLUME, claim_key_of
-from seatrial.kube.workload_defaults import selector_of
 from seatrial.kube.workloads import INJECTED, KEEPS_RUNNING, REPLACES, is_recorded, refusing_quota
 from seatrial.replay.dependents import CHILDREN, Dependents, controller_in, deployment_key, owner_uid, without_ordinal
 from seatrial.replay.source_pods import SourcePods, without_finalizers

@@ -2,9 +2,9 @@
 
 from seatrial.base.errors import InputError
 from seatrial.kube.admission import admit
-from seatrial.kube.injection import with_injected
 from seatrial.kube.objects import Obj, annotations_of, key_of
 from seatrial.kube.pods import node_of, pod_made_by
+from seatrial.kube.templates.injection import with_injected
 from seatrial.kube.workloads import INJECTED
 from seatrial.results.reasons import gist
 from seatrial.scheduler.builtin import BuiltinScheduler

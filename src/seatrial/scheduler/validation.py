@@ -7,8 +7,8 @@ from typing import Any
 
 from seatrial.base.errors import InputError, nearest
 from seatrial.kube.objects import Obj
-from seatrial.kube.rules import INT32_MAX, check_range
 from seatrial.kube.times import parse_duration
+from seatrial.kube.validation import INT32_MAX, check_range
 
 Step = str | int
 """A key or an index. In a list, text stands for the last entry of that name, which holds if others were dropped."""

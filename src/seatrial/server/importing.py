@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from seatrial.base.errors import InputError
 from seatrial.base.warnings import Warnings
 from seatrial.kube.admission import admit
+from seatrial.kube.defaults.omissions import completed_node
 from seatrial.kube.kinds import apply_rank, kind_of
 from seatrial.kube.objects import Obj, key_of
-from seatrial.kube.omissions import completed_node
 from seatrial.kube.schema import described
 from seatrial.kube.times import SECOND
 from seatrial.run.cluster import SimulatedCluster

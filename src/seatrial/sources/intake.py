@@ -6,7 +6,7 @@ from typing import Any
 
 from seatrial.base.errors import InputError, nearest
 from seatrial.base.warnings import Unknown, Warnings
-from seatrial.kube.autoscaler_versions import as_v2
+from seatrial.kube.defaults.autoscaler_versions import as_v2
 from seatrial.kube.field_schema import UnknownField
 from seatrial.kube.kinds import (
     ADDED_KINDS,

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from seatrial.base.errors import InputError
-from seatrial.kube.autoscaler_defaults import series_of
+from seatrial.kube.defaults.autoscalers import series_of
 from seatrial.kube.kinds import LOAD, OUTAGE, kind_of
 from seatrial.kube.objects import EMPTY, Obj, edited
 from seatrial.kube.times import SECOND, format_time, format_time_exact, parse_time, resolve_moment

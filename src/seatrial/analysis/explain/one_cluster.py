@@ -9,9 +9,9 @@ from seatrial.analysis.explain.pod_history import PodHistory, PodHistoryListener
 from seatrial.base.errors import InputError
 from seatrial.base.warnings import Warnings
 from seatrial.kube.admission import admit
+from seatrial.kube.defaults.omissions import completed_pod
 from seatrial.kube.kinds import WORKLOADS, kind_of
 from seatrial.kube.objects import Obj, edited, key_of
-from seatrial.kube.omissions import completed_pod
 from seatrial.kube.pods import nomination_of, pod_made_by, pod_template_of
 from seatrial.kube.times import SECOND, Moment, format_duration, format_time, resolve_moment
 from seatrial.replay.caveats import note_new_object

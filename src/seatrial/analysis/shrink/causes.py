@@ -10,9 +10,9 @@ from seatrial.base.warnings import counted
 from seatrial.kube.objects import EMPTY, Obj, labels_of
 from seatrial.kube.pods import is_finished, node_of
 from seatrial.kube.resources import allocatable_of
-from seatrial.kube.rules import REQUIRED
 from seatrial.kube.selectors import label_selector, matches, node_terms
 from seatrial.kube.taints import taints_of, untolerated
+from seatrial.kube.validation import REQUIRED
 from seatrial.kube.volumes import CLAIM, VOLUME, class_of, is_available, is_bound, mounted_claims
 from seatrial.scheduler.cache.pod_info import PodInfo
 from seatrial.sim.ports import ClusterStore

@@ -12,8 +12,8 @@ from seatrial.analysis.shrink.case import Case, ObjectSpan
 from seatrial.base.errors import InputError
 from seatrial.kube.kinds import ADDED_KINDS, KINDS, WORKLOADS
 from seatrial.kube.objects import Obj
-from seatrial.kube.rules import PREFERRED, REQUIRED
 from seatrial.kube.schema import checked
+from seatrial.kube.validation import PREFERRED, REQUIRED
 from seatrial.kube.volumes import CLAIM, VOLUME
 from seatrial.record.minimal import minimal
 

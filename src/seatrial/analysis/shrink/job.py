@@ -23,8 +23,8 @@ from seatrial.kube.resources import requests_and_limits
 from seatrial.kube.times import Moment, format_time_exact, resolve_moment
 from seatrial.record.anonymize.anonymizer import REDACTED, Anonymizer
 from seatrial.record.anonymize.names import Names
+from seatrial.record.conversion_redactor import ConversionRedactor
 from seatrial.record.converter import changes
-from seatrial.record.redaction.conversion import ConversionRedactor
 from seatrial.record.redaction.kept_keys import KeptKeys, sentences_on
 from seatrial.record.storing import Detail
 from seatrial.run.plan import Plan

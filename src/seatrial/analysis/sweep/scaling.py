@@ -15,7 +15,7 @@ from seatrial.base.warnings import Warnings
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import HOSTNAME, Obj, annotated, edited, key_of, labels_of
 from seatrial.kube.pods import COPIED, node_of
-from seatrial.kube.rules import REQUIRED
+from seatrial.kube.validation import REQUIRED
 from seatrial.kube.volumes import CLAIM, class_of
 from seatrial.replay.repacking import without_its_node
 from seatrial.scheduler.plugins.gangs import GROUP_LABEL, POD_GROUP

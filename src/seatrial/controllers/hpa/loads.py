@@ -4,7 +4,7 @@ from bisect import bisect_right
 from typing import NamedTuple
 
 from seatrial.controllers.hpa.spec import MetricTarget, target_of
-from seatrial.kube.autoscaler_defaults import series_of
+from seatrial.kube.defaults.autoscalers import series_of
 from seatrial.kube.objects import Obj, key_of, labels_of
 from seatrial.kube.quantity import nanos
 from seatrial.kube.selectors import Selector

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from seatrial.controllers.hpa.spec import MetricTarget
+from seatrial.kube.defaults.workloads import selector_of
 from seatrial.kube.kinds import SCALABLE
 from seatrial.kube.objects import EMPTY, Obj, condition_of, labels_of
 from seatrial.kube.selectors import Selector, matches
 from seatrial.kube.times import parse_time
-from seatrial.kube.workload_defaults import selector_of
 from seatrial.sim.ports import ClusterStore
 
 Listener = Callable[[], None]

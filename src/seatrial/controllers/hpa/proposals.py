@@ -10,8 +10,8 @@ from seatrial.controllers.hpa.spec import Metric, thousandths
 from seatrial.controllers.hpa.usage import ClusterMetrics, MetricError, Sample
 from seatrial.kube.objects import EMPTY
 from seatrial.kube.pods import is_sidecar
-from seatrial.kube.rules import INT32_MAX
 from seatrial.kube.times import SECOND
+from seatrial.kube.validation import INT32_MAX
 
 TOLERANCE = 0.1
 CPU_INITIALIZATION = 300 * SECOND

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from seatrial.kube.autoscaler_defaults import METRIC_FIELDS, completed_spec
+from seatrial.kube.defaults.autoscalers import METRIC_FIELDS, completed_spec
 from seatrial.kube.kinds import FEDERATED_HPA, KINDS, kind_of
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.quantity import Quantity, nanos

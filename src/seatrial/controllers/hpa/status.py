@@ -3,7 +3,7 @@
 from seatrial.controllers.hpa.decision import LIMITED, ScaleDecision
 from seatrial.controllers.hpa.proposals import Proposal
 from seatrial.controllers.hpa.spec import Metric
-from seatrial.kube.autoscaler_defaults import METRIC_FIELDS
+from seatrial.kube.defaults.autoscalers import METRIC_FIELDS
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.times import format_time
 

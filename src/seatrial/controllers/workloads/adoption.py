@@ -1,9 +1,9 @@
 """A workload adopts the pods that its selector matches and that have no controller, and lets go of the rest."""
 
 from seatrial.controllers.workloads.owned_pods import OwnedPods
+from seatrial.kube.defaults.workloads import selector_of
 from seatrial.kube.objects import Obj, controller_of, edited, is_terminating, key_of, labels_of
 from seatrial.kube.selectors import Selector, matches
-from seatrial.kube.workload_defaults import selector_of
 from seatrial.kube.workloads import is_recorded, reference_to
 from seatrial.sim.ports import ClusterStore
 

@@ -2,9 +2,9 @@
 
 from seatrial.kube.objects import EMPTY, Obj, labels_of
 from seatrial.kube.pods import required_node_affinity
-from seatrial.kube.rules import REQUIRED
 from seatrial.kube.selectors import equality_selector, matches, node_terms
 from seatrial.kube.taints import taints_of, toleration, untolerated
+from seatrial.kube.validation import REQUIRED
 from seatrial.kube.workloads import template_hash
 
 _ALWAYS_TOLERATED = {

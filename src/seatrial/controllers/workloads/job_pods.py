@@ -10,8 +10,8 @@ from seatrial.controllers.workloads.saved import SavedIndexes, SavedOwnedPods, m
 from seatrial.kube.indexes import Indexes
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, is_terminating
 from seatrial.kube.pods import EXIT_CODE, FINAL_PHASES, node_of, phase_of
-from seatrial.kube.rules import INT32_MAX
 from seatrial.kube.times import SECOND, parse_time
+from seatrial.kube.validation import INT32_MAX
 
 if TYPE_CHECKING:
     from seatrial.controllers.workloads.jobs import JobController

@@ -6,8 +6,8 @@ from seatrial.controllers.workloads.pod_maker import described
 from seatrial.controllers.workloads.scale_down_order import job_victims
 from seatrial.kube.indexes import Indexes
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, conditions_with, edited
-from seatrial.kube.rules import INT32_MAX
 from seatrial.kube.times import SECOND, format_time, parse_time
+from seatrial.kube.validation import INT32_MAX
 from seatrial.kube.workloads import KEEPS_RUNNING, RECURRING, job_ending
 
 _BUILT_IN = "kubernetes.io/job-controller"

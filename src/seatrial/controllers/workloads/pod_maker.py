@@ -7,9 +7,9 @@ from seatrial.base.limits import PODS, REPLACEMENTS
 from seatrial.base.warnings import IfBuiltIn, IfOpenEnded, Unknown, Warnings
 from seatrial.controllers.workloads.owned_pods import FailedCreate, OwnedPods
 from seatrial.controllers.workloads.pod_limit import pods_asked_for, too_many_pods
-from seatrial.kube.injection import with_injected
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, controller_of, owner_key
 from seatrial.kube.pods import CLAIMS_IGNORED, RUN_FOR
+from seatrial.kube.templates.injection import with_injected
 from seatrial.kube.workloads import INJECTED, KEEPS_RUNNING, NAME_LETTERS, RECURRING, SIMULATED, reference_to
 from seatrial.sim.ports import ClusterStore
 from seatrial.sim.quotas import QuotaError

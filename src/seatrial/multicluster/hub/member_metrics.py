@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from seatrial.kube.autoscaler_defaults import METRIC_FIELDS
+from seatrial.kube.defaults.autoscalers import METRIC_FIELDS
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.quantity import nanos
 

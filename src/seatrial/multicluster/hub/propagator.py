@@ -5,6 +5,7 @@ from functools import partial
 
 from seatrial.base.errors import InputError
 from seatrial.base.warnings import Unknown, Warnings
+from seatrial.kube.defaults.workloads import selector_of
 from seatrial.kube.objects import (
     EMPTY,
     Obj,
@@ -17,7 +18,6 @@ from seatrial.kube.objects import (
     without_annotations,
 )
 from seatrial.kube.times import SECOND
-from seatrial.kube.workload_defaults import selector_of
 from seatrial.multicluster.hub.bindings import Ref, binding_of, bound_ref, clusters_of, new_binding, replicas_of
 from seatrial.multicluster.hub.conditions import Condition, by_member, stamped
 from seatrial.multicluster.hub.copies import Original, is_copy

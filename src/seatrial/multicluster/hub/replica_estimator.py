@@ -3,9 +3,9 @@
 from functools import cached_property
 
 from seatrial.base.warnings import Warnings
+from seatrial.kube.defaults.omissions import with_requests
 from seatrial.kube.node_health import is_down
 from seatrial.kube.objects import Obj
-from seatrial.kube.omissions import with_requests
 from seatrial.kube.resources import requests_of
 from seatrial.scheduler.builtin import BuiltinScheduler
 from seatrial.scheduler.config.loader import load_config

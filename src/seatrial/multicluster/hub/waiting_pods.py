@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
+from seatrial.kube.defaults.workloads import selector_of
 from seatrial.kube.objects import EMPTY, Obj, is_terminating, labels_of
 from seatrial.kube.pods import is_finished, node_of, phase_of
 from seatrial.kube.selectors import matches
 from seatrial.kube.times import SECOND, parse_time
-from seatrial.kube.workload_defaults import selector_of
 from seatrial.sim.ports import Clock, ClusterStore
 
 PATIENCE = 60 * SECOND

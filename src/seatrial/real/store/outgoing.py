@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Collection
 
-from seatrial.kube import rules
+from seatrial.kube import validation
+from seatrial.kube.defaults.pods import LABEL_KEYS
 from seatrial.kube.kinds import WORKLOADS
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, edited, labels_of
-from seatrial.kube.pod_admission import LABEL_KEYS
 
 OURS = "seatrial.io/replayed"
 """An annotation on all that a replay creates, by which the next one knows what it may remove."""
@@ -75,11 +75,11 @@ def _with_affinity_terms(pod: Obj, change: Callable[[Obj], Obj]) -> Obj:
     affinity = dict(pod["spec"].get("affinity", EMPTY))
     for side in affinity.keys() - {"nodeAffinity"}:
         terms = affinity[side] = dict(affinity[side])
-        if rules.REQUIRED in terms:
-            terms[rules.REQUIRED] = [change(term) for term in terms[rules.REQUIRED]]
-        if rules.PREFERRED in terms:
-            terms[rules.PREFERRED] = [
-                {**each, "podAffinityTerm": change(each["podAffinityTerm"])} for each in terms[rules.PREFERRED]
+        if validation.REQUIRED in terms:
+            terms[validation.REQUIRED] = [change(term) for term in terms[validation.REQUIRED]]
+        if validation.PREFERRED in terms:
+            terms[validation.PREFERRED] = [
+                {**each, "podAffinityTerm": change(each["podAffinityTerm"])} for each in terms[validation.PREFERRED]
             ]
     return edited(pod, "spec", affinity=affinity) if affinity else pod
 

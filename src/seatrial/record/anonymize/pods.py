@@ -3,10 +3,10 @@
 from typing import Any
 
 from seatrial.kube.in_tree import BY_PLUGIN, MIGRATED_PLUGINS
-from seatrial.kube.injection import injected_beyond, with_injected
 from seatrial.kube.kinds import QUOTA
 from seatrial.kube.objects import NEWER
 from seatrial.kube.pods import SOURCE_NAME
+from seatrial.kube.templates.injection import injected_beyond, with_injected
 from seatrial.kube.volumes import PROVISIONED_BY, SELECTED_NODE
 from seatrial.kube.workloads import INJECTED, REPLICA_FAILURE, refusing_quota
 from seatrial.record.anonymize import public

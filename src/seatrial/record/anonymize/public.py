@@ -2,7 +2,7 @@
 
 import re
 
-from seatrial.kube.defaults import SYSTEM_PRIORITIES
+from seatrial.kube.defaults.core import SYSTEM_PRIORITIES
 from seatrial.kube.in_tree import BY_PLUGIN
 from seatrial.kube.kinds import ADDED_KINDS, KINDS
 from seatrial.kube.objects import BETA_REGION, BETA_ZONE, REGION, ZONE

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from seatrial.kube.defaults.quotas import is_standard
 from seatrial.kube.kinds import KINDS
-from seatrial.kube.quota_rules import is_standard
 from seatrial.kube.quota_usage import OF_CLASS
 from seatrial.record.anonymize.names import Names
 from seatrial.record.anonymize.pods import ATTRIBUTES_CLASS

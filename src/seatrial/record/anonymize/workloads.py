@@ -6,7 +6,7 @@ from typing import Any
 from zoneinfo import available_timezones
 
 from seatrial.kube.kinds import HPA, LOAD, OUTAGE, POD_METRICS, REVISION
-from seatrial.kube.revisions import revision_template, with_revision_template
+from seatrial.kube.templates.revisions import revision_template, with_revision_template
 from seatrial.record.anonymize import public
 from seatrial.record.anonymize.names import Names
 from seatrial.record.anonymize.pods import (

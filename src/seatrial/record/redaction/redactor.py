@@ -5,7 +5,7 @@ from typing import Any
 
 from seatrial.kube.kinds import ADDED_KINDS, KINDS, MEMBER_CLUSTER, STAGE, kind_of
 from seatrial.kube.objects import Obj, edited
-from seatrial.kube.revisions import revision_template
+from seatrial.kube.templates.revisions import revision_template
 from seatrial.record.redaction.custom_values import PLACEHOLDER, CustomValues
 from seatrial.record.redaction.kept_keys import ANNOTATIONS, FIELDS, KeptKeys
 from seatrial.record.redaction.plain_values import is_plain, suggests_secret, without_url_credentials

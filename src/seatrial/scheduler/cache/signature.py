@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from seatrial.kube.objects import EMPTY, Obj, controller_of, is_terminating, labels_of
 from seatrial.kube.pods import claims_of, is_sidecar, scheduler_of
-from seatrial.kube.rules import PREFERRED, REQUIRED
 from seatrial.kube.selectors import NodeTerm, Selector, equality_selector, label_selector, node_term, node_terms
 from seatrial.kube.taints import toleration
+from seatrial.kube.validation import PREFERRED, REQUIRED
 
 ANY_ADDRESS = "0.0.0.0"
 OWN_FIELDS = 3

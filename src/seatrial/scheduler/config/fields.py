@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from seatrial.kube.rules import PREFERRED, REQUIRED
+from seatrial.kube.validation import PREFERRED, REQUIRED
 from seatrial.scheduler.framework.profile import EXTENSION_POINTS
 from seatrial.scheduler.validation import DURATION
 

@@ -13,7 +13,7 @@ from seatrial.base.warnings import Lenient, Warnings
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.pods import DEFAULT_SCHEDULER
 from seatrial.kube.resources import is_extended
-from seatrial.kube.rules import check_range
+from seatrial.kube.validation import check_range
 from seatrial.scheduler.config.fields import ARGUMENTS
 from seatrial.scheduler.config.plugin_args import check_qualified_name, plugin_args
 from seatrial.scheduler.config.plugin_sets import entry_path, expand, listed

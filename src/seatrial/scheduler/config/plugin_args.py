@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection
 
 from seatrial.base.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj
-from seatrial.kube.rules import PREFERRED, REQUIRED, check_choice, check_node_term, check_range
 from seatrial.kube.times import parse_duration
+from seatrial.kube.validation import PREFERRED, REQUIRED, check_choice, check_node_term, check_range
 from seatrial.scheduler.config.fields import ARGUMENTS
 from seatrial.scheduler.validation import Misconfigured, at, check_field, checked
 

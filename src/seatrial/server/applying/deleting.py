@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from seatrial.kube.defaults import SYSTEM_PRIORITIES
+from seatrial.kube.defaults.core import SYSTEM_PRIORITIES
 from seatrial.kube.kinds import KINDS, WORKLOADS, kind_of
 from seatrial.kube.objects import (
     RECORDED,

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from seatrial.base.errors import InputError
 from seatrial.base.warnings import Warnings
-from seatrial.kube.autoscaler_versions import as_v2
+from seatrial.kube.defaults.autoscaler_versions import as_v2
 from seatrial.kube.field_schema import UnknownField
 from seatrial.kube.kinds import ADDED_KINDS, HPA, kind_of
 from seatrial.kube.objects import Obj

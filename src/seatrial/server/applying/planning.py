@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 from seatrial.base.errors import InputError
 from seatrial.kube.admission import admit
 from seatrial.kube.applying import STATUS_BY_CONTROLLER
+from seatrial.kube.defaults.kubelet_labels import with_kubelet_labels
 from seatrial.kube.kinds import KINDS, WORKLOADS, apply_rank, kind_of
-from seatrial.kube.kubelet_labels import with_kubelet_labels
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, edited, is_terminating, key_of, labels_of
 from seatrial.kube.schema import described
 from seatrial.kube.volumes import VOLUME, storage_phase

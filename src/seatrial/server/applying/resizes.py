@@ -1,6 +1,6 @@
 """A change of a pod's resources, as its resize subresource and its kubelet would take it."""
 
-from seatrial.kube.defaults import Lookup
+from seatrial.kube.defaults.core import Lookup
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.pods import is_finished, node_of
 from seatrial.kube.quantity import canonical, nanos

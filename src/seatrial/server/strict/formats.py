@@ -10,7 +10,7 @@ from seatrial.base.errors import InputError
 from seatrial.kube.field_schema import FieldSchema, Strays
 from seatrial.kube.pod_fields import ANY_TEXT, FLAG, INT32, INT64, QUANTITY, TIME
 from seatrial.kube.quantity import nanos
-from seatrial.kube.rules import INT32_MAX
+from seatrial.kube.validation import INT32_MAX
 from seatrial.server.strict.places import Faults, FieldError, FieldValue
 
 

@@ -1,7 +1,7 @@
 """Rules for the spec of a pod, or of a template for pods."""
 
-from seatrial.kube.pod_admission import check_pod_spec
-from seatrial.kube.rules import PREFERRED, REQUIRED
+from seatrial.kube.defaults.pods import check_pod_spec
+from seatrial.kube.validation import PREFERRED, REQUIRED
 from seatrial.server.strict import metadata, storage
 from seatrial.server.strict.containers import FOR_FILES, of_container, of_field_reference, of_profiles
 from seatrial.server.strict.formats import DOMAIN, KEY, LABEL, VALUE

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from itertools import combinations
 
-from seatrial.kube.defaults import SYSTEM_PRIORITIES
+from seatrial.kube.defaults.core import SYSTEM_PRIORITIES
 from seatrial.kube.kinds import HPA, kind_of
 from seatrial.kube.objects import Obj
 from seatrial.kube.quantity import NANO, nanos
 from seatrial.kube.resources import NATIVE, is_extended
-from seatrial.kube.rules import check_label_selector, check_toleration
+from seatrial.kube.validation import check_label_selector, check_toleration
 from seatrial.server.strict import metadata, pods, services, storage, workloads
 from seatrial.server.strict.fields import wrong_values
 from seatrial.server.strict.formats import DOMAIN, FILE_NAME, KEY, VALUE

@@ -1,6 +1,6 @@
 """Rules for volumes, claims and their classes."""
 
-from seatrial.kube import defaults
+from seatrial.kube.defaults import core
 from seatrial.kube.pod_fields import DISKS, OTHER_DISKS
 from seatrial.server.strict import metadata
 from seatrial.server.strict.fields import exactly_one
@@ -27,7 +27,7 @@ def of_driver_name(name: FieldValue) -> Faults:
 
 def of_claim_template(template: FieldValue) -> Faults:
     yield from FieldValue({"metadata": {}, "spec": template["spec"].value or {}}, template.path).passes(
-        lambda each: defaults.claim(each, _NOTHING)
+        lambda each: core.claim(each, _NOTHING)
     )
     yield from of_claim(template)
 

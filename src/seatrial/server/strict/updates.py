@@ -7,7 +7,7 @@ from seatrial.base.errors import InputError
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj
 from seatrial.kube.quantity import nanos
-from seatrial.kube.rules import REQUIRED
+from seatrial.kube.validation import REQUIRED
 from seatrial.kube.workloads import template_hash
 from seatrial.server.strict.places import Faults, FieldValue
 from seatrial.server.strict.storage import SOURCES

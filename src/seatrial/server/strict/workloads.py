@@ -1,6 +1,6 @@
 """Rules for workloads, beyond those of admission."""
 
-from seatrial.kube.rules import INT32_MAX
+from seatrial.kube.validation import INT32_MAX
 from seatrial.server.strict import metadata, pods, storage
 from seatrial.server.strict.formats import KEY, LABEL
 from seatrial.server.strict.places import Faults, FieldValue, distinct

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from seatrial.base.errors import InputError
 from seatrial.base.warnings import Warnings
-from seatrial.kube.autoscaler_defaults import series_of
+from seatrial.kube.defaults.autoscalers import series_of
 from seatrial.kube.kinds import LOAD, kind_of
 from seatrial.kube.objects import Obj, edited
 from seatrial.kube.schema import described

@@ -4,7 +4,7 @@ import re
 
 from seatrial.base import limits
 from seatrial.base.errors import InputError
-from seatrial.kube.kubelet_labels import ARCH, OS
+from seatrial.kube.defaults.kubelet_labels import ARCH, OS
 from seatrial.kube.objects import HOSTNAME, ZONE, Obj
 from seatrial.sources.formats.tables.amounts import quantity_text, read_resources, whole_number
 from seatrial.sources.formats.tables.grid import CellColumn, Texts

@@ -4,7 +4,7 @@ import re
 
 from seatrial.base.errors import InputError
 from seatrial.base.warnings import Warnings
-from seatrial.kube.defaults import SYSTEM_PRIORITIES
+from seatrial.kube.defaults.core import SYSTEM_PRIORITIES
 from seatrial.kube.objects import Obj
 from seatrial.sources.formats.tables.amounts import whole_number
 from seatrial.sources.formats.tables.grid import Texts

@@ -1,9 +1,10 @@
 """Defaults and admission for pods. The helpers fill in `spec`, which is this module's own copy."""
 
 from seatrial.base.errors import InputError, Inside
-from seatrial.kube import limit_ranges, rules
-from seatrial.kube.container_defaults import admit_container, pod_level_resources
-from seatrial.kube.defaults import SYSTEM_PRIORITIES, Lookup
+from seatrial.kube import validation
+from seatrial.kube.defaults import limit_ranges
+from seatrial.kube.defaults.containers import admit_container, pod_level_resources
+from seatrial.kube.defaults.core import SYSTEM_PRIORITIES, Lookup
 from seatrial.kube.objects import EMPTY, Obj, condition_of, conditions_with, key_of, labels_of
 from seatrial.kube.pods import DEFAULT_GRACE_SECONDS, DEFAULT_SCHEDULER, pod_template_of
 
@@ -41,8 +42,8 @@ def check_pod_spec(spec: Obj) -> None:
     _settle_containers(spec)
     _with_default_tolerations(spec.get("tolerations", []))
     with Inside("affinity"):
-        rules.check_affinity(spec.get("affinity", EMPTY))
-    rules.check_spread("topologySpreadConstraints", spec.get("topologySpreadConstraints", []))
+        validation.check_affinity(spec.get("affinity", EMPTY))
+    validation.check_spread("topologySpreadConstraints", spec.get("topologySpreadConstraints", []))
 
 
 def check_template(workload: Obj) -> None:
@@ -74,10 +75,10 @@ def _admitted(pod: Obj, cluster: Lookup) -> Obj:
         spec["volumes"] = [_with_pool(volume) for volume in spec["volumes"]]
     if "affinity" in spec:
         with Inside("affinity"):
-            rules.check_affinity(spec["affinity"])
+            validation.check_affinity(spec["affinity"])
         spec["affinity"] = _affinity_with_label_keys(spec["affinity"], labels_of(pod))
     if constraints := spec.get("topologySpreadConstraints"):
-        rules.check_spread("topologySpreadConstraints", constraints)
+        validation.check_spread("topologySpreadConstraints", constraints)
         spec["topologySpreadConstraints"] = [_with_label_keys(each, labels_of(pod)) for each in constraints]
     status = _PENDING | pod["status"] if "status" in pod else _PENDING
     if spec.get("schedulingGates"):
@@ -95,11 +96,11 @@ def _settle_scalars(spec: Obj) -> None:
         spec[field] = spec[field] or _DEFAULTS[field]
     if spec["terminationGracePeriodSeconds"] < 0:
         spec["terminationGracePeriodSeconds"] = 1
-    rules.check_choice("restartPolicy", spec["restartPolicy"], ("Always", "OnFailure", "Never"))
+    validation.check_choice("restartPolicy", spec["restartPolicy"], ("Always", "OnFailure", "Never"))
     if "preemptionPolicy" in spec:
-        rules.check_choice("preemptionPolicy", spec["preemptionPolicy"], rules.PREEMPTION_POLICIES)
+        validation.check_choice("preemptionPolicy", spec["preemptionPolicy"], validation.PREEMPTION_POLICIES)
     if "activeDeadlineSeconds" in spec:
-        rules.check_range("activeDeadlineSeconds", spec["activeDeadlineSeconds"], 1)
+        validation.check_range("activeDeadlineSeconds", spec["activeDeadlineSeconds"], 1)
 
 
 def _settle_containers(spec: Obj) -> None:
@@ -154,7 +155,7 @@ def _set_priority(spec: Obj, cluster: Lookup) -> None:
 def _with_default_tolerations(tolerations: list[Obj]) -> list[Obj]:
     for index, each in enumerate(tolerations):
         try:
-            rules.check_toleration(each)
+            validation.check_toleration(each)
         except InputError as error:
             raise error.at(f"tolerations[{index}]") from None
     covered = {each.get("key", "") for each in tolerations if each.get("effect", "") in ("", "NoExecute")}
@@ -193,12 +194,12 @@ def _affinity_with_label_keys(affinity: Obj, labels: dict[str, str]) -> Obj:
         if side not in affinity:
             continue
         terms = dict(affinity[side])
-        if rules.REQUIRED in terms:
-            terms[rules.REQUIRED] = [_with_label_keys(term, labels) for term in terms[rules.REQUIRED]]
-        if rules.PREFERRED in terms:
-            terms[rules.PREFERRED] = [
+        if validation.REQUIRED in terms:
+            terms[validation.REQUIRED] = [_with_label_keys(term, labels) for term in terms[validation.REQUIRED]]
+        if validation.PREFERRED in terms:
+            terms[validation.PREFERRED] = [
                 {**each, "podAffinityTerm": _with_label_keys(each["podAffinityTerm"], labels)}
-                for each in terms[rules.PREFERRED]
+                for each in terms[validation.PREFERRED]
             ]
         if terms != affinity[side]:
             affinity = {**affinity, side: terms}

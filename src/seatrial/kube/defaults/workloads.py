@@ -2,11 +2,11 @@
 
 from seatrial.base import limits
 from seatrial.base.errors import InputError, Inside
-from seatrial.kube.defaults import Lookup, filled
+from seatrial.kube.defaults.core import Lookup, filled
 from seatrial.kube.indexes import Indexes
 from seatrial.kube.objects import EMPTY, Obj, edited, labels_of
-from seatrial.kube.rules import INT32_MAX, check_choice, check_label_selector
 from seatrial.kube.selectors import Selector, equality_selector, label_selector, matches
+from seatrial.kube.validation import INT32_MAX, check_choice, check_label_selector
 
 _LONGEST_CRON_JOB_NAME = 52
 _BOUNDS, _NONE = ("maxSurge", "maxUnavailable"), (0, "0%")

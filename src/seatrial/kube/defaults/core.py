@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from seatrial.base.errors import InputError, Inside
-from seatrial.kube import limit_ranges
+from seatrial.kube.defaults import limit_ranges
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, edited, labels_of
 from seatrial.kube.quantity import nanos
-from seatrial.kube.rules import (
+from seatrial.kube.validation import (
     EFFECTS,
     PREEMPTION_POLICIES,
     check_choice,

@@ -3,11 +3,11 @@
 import re
 
 from seatrial.base.errors import InputError, Inside, nearest
-from seatrial.kube.defaults import Lookup
+from seatrial.kube.defaults.core import Lookup
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.quantity import NANO, nanos
 from seatrial.kube.resources import is_extended
-from seatrial.kube.rules import check_choice
+from seatrial.kube.validation import check_choice
 
 COMPUTE = ("cpu", "memory", "limits.cpu", "limits.memory", "requests.cpu", "requests.memory")
 """A quota on one of these requires every container to name it."""

@@ -3,7 +3,7 @@
 Nothing that is there is changed, and nothing is refused.
 """
 
-from seatrial.kube.defaults import SYSTEM_PRIORITIES, Lookup
+from seatrial.kube.defaults.core import SYSTEM_PRIORITIES, Lookup
 from seatrial.kube.objects import EMPTY, Obj, edited
 
 

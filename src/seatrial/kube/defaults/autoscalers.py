@@ -2,13 +2,13 @@
 
 from seatrial.base import limits
 from seatrial.base.errors import InputError
-from seatrial.kube.autoscaler_versions import as_v2, cpu_metric
-from seatrial.kube.defaults import Lookup
+from seatrial.kube.defaults.autoscaler_versions import as_v2, cpu_metric
+from seatrial.kube.defaults.core import Lookup
+from seatrial.kube.defaults.workloads import check_size
 from seatrial.kube.kinds import HPA, SCALABLE
 from seatrial.kube.objects import EMPTY, Obj, edited
 from seatrial.kube.quantity import nanos
-from seatrial.kube.rules import check_choice, check_label_selector
-from seatrial.kube.workload_defaults import check_size
+from seatrial.kube.validation import check_choice, check_label_selector
 
 METRIC_FIELDS = {
     "Resource": "resource",

@@ -6,7 +6,7 @@ from seatrial.base.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.quantity import NANO, Quantity, nanos
 from seatrial.kube.resources import NATIVE, container_peak, is_extended
-from seatrial.kube.rules import check_choice, check_range
+from seatrial.kube.validation import check_choice, check_range
 
 _MILLI = NANO // 1000
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from seatrial.kube.objects import EMPTY, Obj, annotations_of
 from seatrial.kube.quantity import nanos
-from seatrial.kube.rules import REQUIRED
+from seatrial.kube.validation import REQUIRED
 
 Fact = tuple[Any, ...]
 """The path to a value, and the value."""
