@@ -1,7 +1,6 @@
 import pytest
 
-from seatrial.kube.kinds import KINDS
-from seatrial.kube.plurals import plural_of
+from seatrial.kube.kinds import KINDS, plural_of
 
 
 def test_every_built_in_kind_gets_its_own_plural():

@@ -15,8 +15,8 @@ from seatrial.controllers.hpa.history import ScaleHistory
 from seatrial.controllers.hpa.spec import AutoscalerSpec, parse_spec
 from seatrial.kube.kinds import CLUSTER_RESOURCE_USAGE, FEDERATED_HPA, HPA, POD_METRICS, SCALABLE, apply_rank, kind_of
 from seatrial.kube.objects import EMPTY, Obj, edited, key_of
-from seatrial.kube.pods import pod_template_of
 from seatrial.kube.times import SECOND, Moment, format_time, parse_time, resolve_moment
+from seatrial.kube.workloads import pod_template_of
 from seatrial.replay.caveats import note_autoscaler
 from seatrial.sim.clock import VirtualClock
 from seatrial.sim.memory_store import MemoryStore

@@ -17,8 +17,8 @@ from seatrial.kube.admission import admit
 from seatrial.kube.custom_resources import may_make_pods
 from seatrial.kube.kinds import FEDERATED_HPA, HPA, LOAD, OUTAGE, WORKLOADS, apply_rank, kind_of
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, key_of
-from seatrial.kube.pods import pod_template_of
 from seatrial.kube.taints import Taint, taints_of
+from seatrial.kube.workloads import pod_template_of
 from seatrial.multicluster.outages import period_of
 from seatrial.replay.caveats import note_new_object
 from seatrial.scheduler.config.loader import load_config, written_at

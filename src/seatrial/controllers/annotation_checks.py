@@ -7,8 +7,8 @@ from seatrial.base.errors import InputError, nearest
 from seatrial.base.warnings import IfOpenEnded, Unknown, Warnings
 from seatrial.controllers.pod_timing import COMPLETE, DELAYS, DELETE, KWOK, SERVICES, exit_code, run_time, wait_of
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, controller_of, key_of, labels_of
-from seatrial.kube.pods import EXIT_CODE, RUN_FOR, pod_template_of
-from seatrial.kube.workloads import KEEPS_RUNNING, RECURRING
+from seatrial.kube.pods import EXIT_CODE, RUN_FOR
+from seatrial.kube.workloads import KEEPS_RUNNING, RECURRING, pod_template_of
 from seatrial.sources.formats.manifests.reader import CREATE_AT, DELETE_AT
 
 Mistake = tuple[str, str]

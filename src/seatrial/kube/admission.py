@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 from seatrial.base.errors import InputError
 from seatrial.kube.defaults import autoscalers, core, quotas, workloads
-from seatrial.kube.defaults.pods import admit_pod
+from seatrial.kube.defaults.pods import admit_pod, check_pod_spec
 from seatrial.kube.kinds import CRON_FEDERATED_HPA, FEDERATED_HPA, HPA, LOAD, kind_of
-from seatrial.kube.objects import Obj, key_of
+from seatrial.kube.objects import EMPTY, Obj, key_of
+from seatrial.kube.workloads import pod_template_of
 
 _BY_KIND: dict[str, Callable[[Obj, core.Lookup], Obj]] = {
     "LimitRange": core.limit_range,
@@ -45,3 +46,15 @@ def admit(obj: Obj, cluster: core.Lookup) -> Obj:
         return rule(obj, cluster)
     except InputError as error:
         raise type(error)(f"{obj['kind']} {key_of(obj)}: {error}").at(error.field) from None
+
+
+def check_template(workload: Obj) -> None:
+    """The API server refuses the workload itself, and not only its pods."""
+    spec = (pod_template_of(workload) or EMPTY).get("spec")
+    try:
+        if spec:
+            check_pod_spec(spec)
+    except InputError as error:
+        holder = "spec.jobTemplate.spec" if workload["kind"] == "CronJob" else "spec"
+        text = f"{workload['kind']} {key_of(workload)}: {error}"
+        raise InputError(text).at(f"{holder}.template.spec.{error.field}") from None

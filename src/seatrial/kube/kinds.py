@@ -1,5 +1,6 @@
 """The kinds that seatrial knows; the built-in ones in the order in which they are applied."""
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -105,3 +106,11 @@ def _qualified(api_version: str, kind: str) -> str:
     if not group or (known and group in (known.api_version.rpartition("/")[0], "extensions")):
         return kind
     return f"{kind}.{group}"
+
+
+def plural_of(kind: str) -> str:
+    """The name of a kind's resource, where no API server can be asked for it."""
+    word = kind.lower()
+    if word.endswith("endpoints"):
+        return word
+    return f"{word}es" if word.endswith(("s", "x", "ch", "sh")) else re.sub(r"(?<![aeiou])y$", "ie", word) + "s"

@@ -21,17 +21,28 @@ MERGE_KEYS = {field: key for key, fields in _FIELDS_BY_MERGE_KEY.items() for fie
 _ORDER, _REMOVE = "$setElementOrder/", "$deleteFromPrimitiveList/"
 
 
-def merge_patch(target: Any, patch: Any) -> Any:
+def merge_patch(target: Any, patch: Obj) -> Obj:
     """RFC 7386: maps merge, null deletes, and all else replaces."""
-    if not isinstance(patch, dict):
-        return patch
     merged = dict(target) if isinstance(target, dict) else {}
     for name, value in patch.items():
         if value is None:
             merged.pop(name, None)
         else:
-            merged[name] = merge_patch(merged.get(name), value)
+            merged[name] = merge_patch(merged.get(name), value) if isinstance(value, dict) else value
     return merged
+
+
+def difference(old: Obj, new: Obj) -> Obj:
+    """The merge patch that makes `new` of `old`."""
+    patch: Obj = {name: None for name in old if name not in new}
+    for name, value in new.items():
+        before = old.get(name)
+        if isinstance(value, dict) and isinstance(before, dict):
+            if value is not before and (inner := difference(before, value)):
+                patch[name] = inner
+        elif value != before:
+            patch[name] = value
+    return patch
 
 
 def json_patch(target: Obj, operations: Any) -> Any:

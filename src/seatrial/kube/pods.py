@@ -1,6 +1,5 @@
 """Questions about a pod's state, and the marks that seatrial puts on pods."""
 
-from seatrial.kube.kinds import WORKLOADS, kind_of
 from seatrial.kube.objects import EMPTY, Obj, condition_of, controller_of, is_terminating
 from seatrial.kube.validation import REQUIRED
 
@@ -79,22 +78,6 @@ def unschedulable_message(pod: Obj) -> str:
     """Why the scheduler last left the pod without a node; empty if it did not."""
     condition = condition_of(pod, "PodScheduled")
     return condition.get("message", "") if condition and condition.get("status") == "False" else ""
-
-
-def pod_template_of(workload: Obj) -> Obj | None:
-    """None for any other kind, where a field of that name has not been checked."""
-    kind = kind_of(workload)
-    spec = workload.get("spec", EMPTY) if kind in WORKLOADS else EMPTY
-    if kind == "CronJob":
-        spec = spec.get("jobTemplate", EMPTY).get("spec", EMPTY)
-    template: Obj | None = spec.get("template")
-    return template if template and "spec" in template else None
-
-
-def says_run_time(workload: Obj) -> bool:
-    """Whether its template says how long a pod takes, in seatrial's way or for KWOK's Stages."""
-    annotations = (pod_template_of(workload) or EMPTY).get("metadata", EMPTY).get("annotations", ())
-    return any(name == RUN_FOR or "kwok.x-k8s.io/" in name for name in annotations)
 
 
 def is_sidecar(init_container: Obj) -> bool:

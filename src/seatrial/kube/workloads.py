@@ -8,7 +8,9 @@ from typing import Any
 import msgspec
 
 from seatrial.base.errors import InputError
+from seatrial.kube.kinds import WORKLOADS, kind_of
 from seatrial.kube.objects import EMPTY, RECORDED, Obj, condition_of
+from seatrial.kube.pods import RUN_FOR
 from seatrial.kube.quantity import nanos
 
 SIMULATED = "seatrial.io/simulated"
@@ -144,3 +146,19 @@ def _amount(quantity: Any) -> Any:
     with suppress(InputError):  # In a part that seatrial does not read, it has not been checked.
         return str(nanos(str(quantity)))
     return quantity
+
+
+def pod_template_of(workload: Obj) -> Obj | None:
+    """None for any other kind, where a field of that name has not been checked."""
+    kind = kind_of(workload)
+    spec = workload.get("spec", EMPTY) if kind in WORKLOADS else EMPTY
+    if kind == "CronJob":
+        spec = spec.get("jobTemplate", EMPTY).get("spec", EMPTY)
+    template: Obj | None = spec.get("template")
+    return template if template and "spec" in template else None
+
+
+def says_run_time(workload: Obj) -> bool:
+    """Whether its template says how long a pod takes, in seatrial's way or for KWOK's Stages."""
+    annotations = (pod_template_of(workload) or EMPTY).get("metadata", EMPTY).get("annotations", ())
+    return any(name == RUN_FOR or "kwok.x-k8s.io/" in name for name in annotations)

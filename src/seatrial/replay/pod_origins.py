@@ -6,10 +6,9 @@ from functools import cached_property
 from seatrial.kube.applying import last_applied
 from seatrial.kube.kinds import REVISION
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, key_of, labels_of
-from seatrial.kube.pods import pod_template_of
 from seatrial.kube.templates.comparison import is_made_from
 from seatrial.kube.templates.revisions import revision_template
-from seatrial.kube.workloads import OUTDATED, REVISION_HASH
+from seatrial.kube.workloads import OUTDATED, REVISION_HASH, pod_template_of
 from seatrial.record.redaction.templates import is_redaction_of
 from seatrial.replay.dependents import Dependents
 

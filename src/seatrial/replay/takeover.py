@@ -16,7 +16,6 @@ from seatrial.kube.objects import (
     labels_of,
     without_annotations,
 )
-from seatrial.kube.pods import pod_template_of, says_run_time
 from seatrial.kube.templates.injection import container_names, injected_beyond, only_containers
 from seatrial.kube.volumes import CLAIM, VOLUME, volume_name_of
 from seatrial.kube.workloads import (
@@ -29,8 +28,10 @@ from seatrial.kube.workloads import (
     REVISION_NUMBER,
     TEMPLATE_HASH,
     is_recorded,
+    pod_template_of,
     reference_to,
     revision_name,
+    says_run_time,
     scaled,
     template_hash,
 )

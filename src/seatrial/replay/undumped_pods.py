@@ -7,8 +7,8 @@ from seatrial.base.errors import InputError
 from seatrial.kube.admission import admit
 from seatrial.kube.kinds import QUOTA, WORKLOADS, kind_of
 from seatrial.kube.objects import key_of
-from seatrial.kube.pods import is_finished, pod_template_of
-from seatrial.kube.workloads import pods_in_status
+from seatrial.kube.pods import is_finished
+from seatrial.kube.workloads import pod_template_of, pods_in_status
 from seatrial.replay.dependents import Dependents, controller_in
 from seatrial.sim.memory_store import MemoryStore
 from seatrial.sources.event import Event

@@ -9,9 +9,8 @@ from msgspec.structs import replace
 
 from seatrial.base.errors import InputError
 from seatrial.base.warnings import Unknown, Warnings
-from seatrial.kube.admission import admit
+from seatrial.kube.admission import admit, check_template
 from seatrial.kube.applying import applied_workload
-from seatrial.kube.defaults.pods import check_template
 from seatrial.kube.defaults.workloads import selector_of
 from seatrial.kube.kinds import WORKLOADS
 from seatrial.kube.objects import (
@@ -27,10 +26,10 @@ from seatrial.kube.objects import (
     labels_of,
     without_annotations,
 )
-from seatrial.kube.pods import phase_of, says_run_time
+from seatrial.kube.pods import phase_of
 from seatrial.kube.selectors import matches
 from seatrial.kube.volumes import CLAIM, VOLUME, claim_key_of
-from seatrial.kube.workloads import INJECTED, KEEPS_RUNNING, REPLACES, is_recorded, refusing_quota
+from seatrial.kube.workloads import INJECTED, KEEPS_RUNNING, REPLACES, is_recorded, refusing_quota, says_run_time
 from seatrial.replay.dependents import CHILDREN, Dependents, controller_in, deployment_key, owner_uid, without_ordinal
 from seatrial.replay.source_pods import SourcePods, without_finalizers
 from seatrial.sim.memory_store import MemoryStore

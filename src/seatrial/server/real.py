@@ -10,7 +10,8 @@ from seatrial.client.client import ApiError
 from seatrial.client.discovery import BUILT_IN
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj, key_of
-from seatrial.kube.pods import node_of, pod_template_of
+from seatrial.kube.pods import node_of
+from seatrial.kube.workloads import pod_template_of
 from seatrial.real.scheduler import journal
 from seatrial.real.scheduler.lockstep import LockStep
 from seatrial.real.store.outgoing import outgoing, with_bare_containers

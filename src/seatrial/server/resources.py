@@ -1,8 +1,7 @@
 """The kinds that a cluster can be asked for: those that seatrial knows, and any other that it has held."""
 
 from seatrial.base.errors import nearest
-from seatrial.kube.kinds import ADDED_KINDS, KINDS, Kind
-from seatrial.kube.plurals import plural_of
+from seatrial.kube.kinds import ADDED_KINDS, KINDS, Kind, plural_of
 from seatrial.server.http_error import HttpError
 from seatrial.sim.memory_store import MemoryStore
 

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatrial.real.store.merge_patch import difference, patched
+from seatrial.kube.patches import difference, merge_patch
 from seatrial.real.store.outgoing import outgoing, with_bare_containers, without_label_keys
 from tests.support.scenes import HOST, REQUIRED, pod
 
@@ -13,7 +13,7 @@ maps = st.dictionaries(st.sampled_from("abc"), values)
 
 @given(maps, maps)
 def test_a_difference_turns_the_old_into_the_new(old, new):
-    assert patched(old, difference(old, new)) == new
+    assert merge_patch(old, difference(old, new)) == new
     assert difference(new, new) == {}
 
 

@@ -12,8 +12,9 @@ from seatrial.kube.admission import admit
 from seatrial.kube.defaults.omissions import completed_pod
 from seatrial.kube.kinds import WORKLOADS, kind_of
 from seatrial.kube.objects import Obj, edited, key_of
-from seatrial.kube.pods import nomination_of, pod_made_by, pod_template_of
+from seatrial.kube.pods import nomination_of, pod_made_by
 from seatrial.kube.times import SECOND, Moment, format_duration, format_time, resolve_moment
+from seatrial.kube.workloads import pod_template_of
 from seatrial.replay.caveats import note_new_object
 from seatrial.results.ledger_columns import NEVER, PodColumns
 from seatrial.run.engine import Engine

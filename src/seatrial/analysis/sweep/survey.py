@@ -8,9 +8,10 @@ from typing import NamedTuple
 from seatrial.base.warnings import Warnings
 from seatrial.kube.kinds import HPA, SCALABLE, kind_of
 from seatrial.kube.objects import EMPTY, Obj, controller_of, is_terminating, key_of, labels_of
-from seatrial.kube.pods import belongs_to_node, is_finished, pod_template_of, target_of
+from seatrial.kube.pods import belongs_to_node, is_finished, target_of
 from seatrial.kube.resources import requests_of
 from seatrial.kube.volumes import CLAIM, can_provision, class_of, is_default_class
+from seatrial.kube.workloads import pod_template_of
 from seatrial.run.plan import Plan
 from seatrial.scheduler.plugins.gangs import GROUP_LABEL
 from seatrial.sources.state import state_at

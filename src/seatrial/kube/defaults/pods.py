@@ -5,8 +5,8 @@ from seatrial.kube import validation
 from seatrial.kube.defaults import limit_ranges
 from seatrial.kube.defaults.containers import admit_container, pod_level_resources
 from seatrial.kube.defaults.core import SYSTEM_PRIORITIES, Lookup
-from seatrial.kube.objects import EMPTY, Obj, condition_of, conditions_with, key_of, labels_of
-from seatrial.kube.pods import DEFAULT_GRACE_SECONDS, DEFAULT_SCHEDULER, pod_template_of
+from seatrial.kube.objects import EMPTY, Obj, condition_of, conditions_with, labels_of
+from seatrial.kube.pods import DEFAULT_GRACE_SECONDS, DEFAULT_SCHEDULER
 
 _DEFAULTS = {
     "restartPolicy": "Always",
@@ -44,18 +44,6 @@ def check_pod_spec(spec: Obj) -> None:
     with Inside("affinity"):
         validation.check_affinity(spec.get("affinity", EMPTY))
     validation.check_spread("topologySpreadConstraints", spec.get("topologySpreadConstraints", []))
-
-
-def check_template(workload: Obj) -> None:
-    """The API server refuses the workload itself, and not only its pods."""
-    spec = (pod_template_of(workload) or EMPTY).get("spec")
-    try:
-        if spec:
-            check_pod_spec(spec)
-    except InputError as error:
-        holder = "spec.jobTemplate.spec" if workload["kind"] == "CronJob" else "spec"
-        text = f"{workload['kind']} {key_of(workload)}: {error}"
-        raise InputError(text).at(f"{holder}.template.spec.{error.field}") from None
 
 
 def _admitted(pod: Obj, cluster: Lookup) -> Obj:

@@ -3,9 +3,9 @@
 from uuid import uuid4
 
 from seatrial.kube.objects import Obj, edited, is_terminating
+from seatrial.kube.patches import merge_patch
 from seatrial.multicluster.federate.link import ApiLink, Mail
 from seatrial.multicluster.federate.writes import ApiWrite
-from seatrial.real.store.merge_patch import patched
 from seatrial.sim.ports import ConflictError, UnavailableError
 
 
@@ -33,7 +33,7 @@ def _foreseen(write: ApiWrite, known: Obj | None) -> Obj | None:
     if write.verb == "delete":
         result = edited(known, "metadata", deletionTimestamp="1970-01-01T00:00:00Z")
     else:
-        result = patched(known, write.body)
+        result = merge_patch(known, write.body)
         if "spec" in write.body and "generation" in known["metadata"]:
             result = edited(result, "metadata", generation=known["metadata"]["generation"] + 1)
     return None if is_terminating(result) and not result["metadata"].get("finalizers") else result

@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 from seatrial.client.client import Request
 from seatrial.client.discovery import APIResource
 from seatrial.kube.objects import EMPTY, Obj, edited, key_of
+from seatrial.kube.patches import difference
 from seatrial.multicluster.hub.karmada import SCALABLE
 from seatrial.multicluster.hub.ports import FIELD_MANAGER
-from seatrial.real.store.merge_patch import difference
 
 _SET_BY_SERVER = dict.fromkeys(
     (

@@ -12,8 +12,8 @@ from seatrial.client.discovery import BUILT_IN
 from seatrial.client.reflector import Reflector
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, conditions_with, edited, is_terminating, key_of
+from seatrial.kube.patches import difference, merge_patch
 from seatrial.kube.pods import node_of
-from seatrial.real.store.merge_patch import difference, patched
 from seatrial.real.store.mirror import Mirror
 from seatrial.real.store.target import TargetCluster
 from seatrial.real.store.writer import WATCHED, OutsideChange
@@ -157,7 +157,7 @@ class ApiServerStore(MemoryStore):
         if (claim := patch.get("spec", EMPTY).get("claimRef")) and claim.get("uid"):
             patch = edited(patch, "spec", claimRef={**claim, "uid": self.mirror.own_uid(claim["uid"])})
         conditions = patch.get("status", {}).pop("conditions", None) or ()
-        merged = patched(current, patch)
+        merged = merge_patch(current, patch)
         for condition in conditions:
             if condition not in old.get("status", EMPTY).get("conditions", ()):
                 dated = {**condition, "lastTransitionTime": self._timestamp()}

@@ -10,8 +10,8 @@ from seatrial.client.client import ApiClient, ApiError
 from seatrial.client.discovery import BUILT_IN, APIResource
 from seatrial.kube.kinds import QUOTA, WORKLOADS
 from seatrial.kube.objects import EMPTY, Obj, is_terminating, key_of
+from seatrial.kube.patches import difference
 from seatrial.real.store import pod_groups
-from seatrial.real.store.merge_patch import difference
 from seatrial.real.store.outgoing import outgoing, referred_uids, with_bare_containers, without_label_keys
 from seatrial.real.store.resources import ServedResources
 from seatrial.real.store.target import TargetCluster

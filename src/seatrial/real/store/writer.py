@@ -7,8 +7,8 @@ from typing import NamedTuple
 from seatrial.client.client import ApiClient, ApiError
 from seatrial.client.discovery import APIResource
 from seatrial.kube.objects import EMPTY, Obj, key_of
+from seatrial.kube.patches import difference, merge_patch
 from seatrial.kube.pods import is_finished, node_of
-from seatrial.real.store.merge_patch import difference, patched
 from seatrial.real.store.outgoing import CONTAINER_LISTS
 
 WATCHED = ("Node", "PersistentVolume", "PersistentVolumeClaim", "Pod")
@@ -105,7 +105,7 @@ class ObjectWriter:
 
     def set_status(self, resource: APIResource, key: str, patch: Obj) -> None:
         current = (self.known(resource.kind, key) or EMPTY).get("status", EMPTY)
-        if patched(current, patch) == current:
+        if merge_patch(current, patch) == current:
             return
         try:
             self.patch(resource, key, {"status": patch}, "/status")

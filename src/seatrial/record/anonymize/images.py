@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from seatrial.kube.images import ENOUGH_PER_CONTAINER, TOO_SMALL_TO_MATTER, sizes_by_name, tagged
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import EMPTY, Obj
-from seatrial.kube.pods import pod_template_of
+from seatrial.kube.workloads import pod_template_of
 
 _MOST_CASES = 2000
 """A size that so many scores depend on has no room to move, and stays."""

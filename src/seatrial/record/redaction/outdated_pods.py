@@ -3,9 +3,8 @@
 from seatrial.kube.applying import last_applied
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj, annotated, controller_of, key_of, labels_of, owner_key
-from seatrial.kube.pods import pod_template_of
 from seatrial.kube.templates.comparison import is_made_from
-from seatrial.kube.workloads import OUTDATED, ROLLING, TEMPLATE_HASH
+from seatrial.kube.workloads import OUTDATED, ROLLING, TEMPLATE_HASH, pod_template_of
 from seatrial.sources.event import Event
 
 

@@ -9,9 +9,8 @@ from msgspec.structs import replace
 from seatrial.kube.applying import applied_workload
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import EMPTY, Obj, controller_of, edited, key_of, owner_key
-from seatrial.kube.pods import pod_template_of
 from seatrial.kube.templates.revisions import revision_template, with_revision_template
-from seatrial.kube.workloads import ROLLING, TEMPLATE_VERSION, template_hash
+from seatrial.kube.workloads import ROLLING, TEMPLATE_VERSION, pod_template_of, template_hash
 from seatrial.record.redaction.templates import is_redaction_of, least_hash
 from seatrial.sources.event import Event
 

@@ -9,9 +9,16 @@ from seatrial.controllers.workloads.rollouts import bounds
 from seatrial.kube.admission import admit
 from seatrial.kube.applying import last_applied
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, is_terminating, labels_of
-from seatrial.kube.pods import is_finished, is_ready, phase_of, pod_template_of, target_of
+from seatrial.kube.pods import is_finished, is_ready, phase_of, target_of
 from seatrial.kube.templates.comparison import is_made_from, leaves
-from seatrial.kube.workloads import DESIRED_REPLICAS, REVISION_NUMBER, TEMPLATE_HASH, job_ending, template_hash
+from seatrial.kube.workloads import (
+    DESIRED_REPLICAS,
+    REVISION_NUMBER,
+    TEMPLATE_HASH,
+    job_ending,
+    pod_template_of,
+    template_hash,
+)
 from seatrial.record.redaction.templates import is_redaction_of
 from seatrial.replay.dependents import controller_in
 from seatrial.replay.takeover import recency

@@ -4,9 +4,9 @@ from seatrial.base.errors import InputError
 from seatrial.kube.admission import admit
 from seatrial.kube.kinds import QUOTA, WORKLOADS, apply_rank, kind_of
 from seatrial.kube.objects import EMPTY, Obj, edited, key_of
-from seatrial.kube.pods import pod_template_of
 from seatrial.kube.schema import described
 from seatrial.kube.volumes import CLAIM, VOLUME
+from seatrial.kube.workloads import pod_template_of
 from seatrial.server.applying.draft import DraftCluster
 from seatrial.server.applying.pastes import Pasted
 from seatrial.server.applying.planning import as_new

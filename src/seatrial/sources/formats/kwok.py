@@ -8,9 +8,9 @@ import msgspec
 
 from seatrial.base.errors import InputError
 from seatrial.base.warnings import Warnings
+from seatrial.kube.kinds import plural_of
 from seatrial.kube.objects import Obj
 from seatrial.kube.patches import strategic_patch
-from seatrial.kube.plurals import plural_of
 from seatrial.kube.times import format_time, parse_time
 from seatrial.sources.formats.recording.rows import HeldRows
 from seatrial.sources.formats.recording.translated import TranslatedEvent, as_rows
