@@ -9,10 +9,11 @@ from seatrial.base.warnings import IfReplayed, Unknown, Warnings
 from seatrial.kube.admission import admit
 from seatrial.kube.defaults.kubelet_labels import with_kubelet_labels
 from seatrial.kube.defaults.omissions import completed_node, completed_pod
-from seatrial.kube.kinds import WORKLOADS, apply_rank, kind_of
+from seatrial.kube.kinds import HPA, WORKLOADS, apply_rank, kind_of
 from seatrial.kube.objects import EMPTY, NEWER, Obj, annotations_of, edited, key_of
 from seatrial.kube.workloads import is_recorded
 from seatrial.record.redaction.read_annotations import READERS, LostAnnotations
+from seatrial.replay.autoscalers import SourceAutoscalers
 from seatrial.replay.caveats import note_namespace_rules, note_new_object, note_newer
 from seatrial.replay.nodes import SourceNodes
 from seatrial.replay.quota_gate import QuotaGate
@@ -42,6 +43,8 @@ class Applier:
         warnings: Warnings,
         hooks: Sequence[Hook] = (),
         unsimulated: str = "with --as-recorded",
+        *,
+        read_by_plugins: frozenset[str] = frozenset(),
     ) -> None:
         """Without `volumes`, nothing is simulated: claims, volumes and workloads are applied as recorded.
 
@@ -53,11 +56,12 @@ class Applier:
         self.volumes = volumes
         self.workloads = SourceWorkloads(cluster, pods, warnings) if volumes else None
         self.nodes = SourceNodes(cluster, self.workloads) if self.workloads else None
+        self.autoscalers = SourceAutoscalers(cluster, self.workloads) if self.workloads else None
         self._warnings = warnings
         self._hooks = ReplayHooks(hooks, pods, warnings) if hooks else None
         self.state = SourceState(warnings)
         self._operators = Operators(warnings)
-        self.lost_annotations = LostAnnotations(warnings)
+        self._lost_annotations = LostAnnotations(warnings, read_by_plugins)
         pods.forgetter = self.state.forget
         self._opened = False
         self.quota_gate = QuotaGate(cluster, warnings, self._take)
@@ -162,7 +166,7 @@ class Applier:
             if NEWER in meta.get("annotations", EMPTY):
                 note_newer(self._warnings, kind, key, event.obj)
             if event.origin.removed_annotations or kind in READERS:
-                self.lost_annotations.note(kind, event)
+                self._lost_annotations.note(kind, event)
             if kind == "Pod":
                 self._pods.put(key, event)
             else:
@@ -202,6 +206,8 @@ class Applier:
         current = self._cluster.get(kind, key)
         if self.volumes and kind in _VOLUME_KINDS:
             return self.volumes.adapt(kind, obj, current)
+        if self.autoscalers and kind == HPA:
+            obj = self.autoscalers.adapt(key, obj, current, is_recorded="uid" in event.obj["metadata"])
         if kind == "Node" and current and is_edit(event) and not event.origin.recorded:
             size = {name: part for name, part in current.get("status", EMPTY).items() if name in _SIZE}
             obj = {**obj, "status": size | obj["status"]} if "status" in obj else obj

@@ -84,7 +84,7 @@ class ReplayedPods(SourcePods):
             else:
                 self._due_to_go.append(life)
 
-    def foresee_too(self, more: Prescan) -> None:
+    def add_prescan(self, more: Prescan) -> None:
         """For sources that join the run."""
         self._foresight.completions.extend(more.completions)
         self._foresight.never_deleted.update(more.never_deleted)

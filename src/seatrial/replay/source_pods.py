@@ -21,6 +21,9 @@ from seatrial.sources.interning import share_with_earlier
 class RecordedOutcomeSink(Protocol):
     """Hears what the source says of a pod, by its arrival number."""
 
+    def note_source_writing(self, is_writing: bool) -> None:
+        """Whether the changes that follow are the sources' own, and not the simulation's."""
+
     def recorded_binding(self, arrival: int, node: str, *, seen_unbound: bool) -> None: ...
 
     def recorded_preemption(self, arrival: int) -> None: ...
@@ -64,8 +67,7 @@ class SourcePods(ABC):
     def __init__(
         self, cluster: MemoryStore, arrivals: Arrivals, witness: RecordedOutcomeSink, warnings: Warnings
     ) -> None:
-        self.listener: Callable[[int, Obj], None] | None = None
-        """Told of each version of a pod as the source has it, with its arrival number."""
+        self._listeners: list[Callable[[int, Obj], None]] = []
         self.forgetter: Callable[[str, str], None] | None = None
         """Told the kind and key of each pod that is let go although the source never deleted it."""
         self.pasts: dict[int, Past] = {}
@@ -84,6 +86,10 @@ class SourcePods(ABC):
 
     @abstractmethod
     def _end(self, life: SourcePod) -> None: ...
+
+    def subscribe(self, listener: Callable[[int, Obj], None]) -> None:
+        """Tell the listener of each version of a pod as the source has it, with its arrival number."""
+        self._listeners.append(listener)
 
     def put(self, key: str, event: Event) -> None:
         pod = event.obj
@@ -151,8 +157,8 @@ class SourcePods(ABC):
             self._witness.recorded_preemption(life.arrival)
             text = "production's own preemption victims leave when recorded, as Deleted"
             self._warnings.count(IfReplayed(text), "pod", key)
-        if self.listener:
-            self.listener(life.arrival, pod)
+        for listener in self._listeners:
+            listener(life.arrival, pod)
 
 
 class MirroredPods(SourcePods):

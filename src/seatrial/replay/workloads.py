@@ -1,6 +1,7 @@
 """What a replay takes from the sources' workloads, and when it leaves one to the simulated controllers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -93,6 +94,15 @@ class SourceWorkloads:
     def note_recording(self) -> None:
         """A recording goes on after its first instant, if only with other kinds than pods."""
         self.is_dump = False
+
+    @contextmanager
+    def joining(self, *, holds_pods: bool) -> Iterator[None]:
+        """The first workloads of sources that join the run are judged by whether those sources hold pods."""
+        held_pods, self.holds_pods = self.holds_pods, holds_pods
+        try:
+            yield
+        finally:
+            self.holds_pods |= held_pods
 
     def note_opening(self, events: Sequence[Event]) -> None:
         self._note_redaction(name for origin in {each.origin for each in events} for name in origin.redacted)

@@ -45,7 +45,7 @@ class Observer:
     ) -> None:
         self.ledger = Ledger()
         self.replicas = ReplicaObserver(cluster, clock, start, self.ledger)
-        self.is_source_writing = False
+        self._is_source_writing = False
         """Whether the present changes are the sources' own, and not the simulation's."""
         self._cluster = cluster
         self._clock = clock
@@ -57,6 +57,9 @@ class Observer:
         self._node_bundles: dict[str, int] = {}
         cluster.watch("Node", self._on_node)
         cluster.watch("Pod", self._on_pod)
+
+    def note_source_writing(self, is_writing: bool) -> None:
+        self._is_source_writing = is_writing
 
     def recorded_binding(self, arrival: int, node: str, *, seen_unbound: bool) -> None:
         self.ledger.pods.recorded_node[arrival] = sys.intern(node)
@@ -199,7 +202,7 @@ class Observer:
         if node and not columns.message[pod.row]:
             node_gone = self._cluster.get("Node", node) is None
             columns.message[pod.row] = _disruption(obj) or (f"its node {node} was deleted" if node_gone else "")
-        if node and not self.is_source_writing and controller_of(obj) is None and self._is_lost(obj, node):
+        if node and not self._is_source_writing and controller_of(obj) is None and self._is_lost(obj, node):
             self.ledger.lost.append(pod.row)
 
     def _is_lost(self, pod: Obj, name: str) -> bool:

@@ -3,44 +3,35 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from seatrial.base.warnings import IfReplayed, Warnings
+from seatrial.base.warnings import Warnings
 from seatrial.controllers.controller_manager import controllers
 from seatrial.controllers.disruption import DisruptionBudgets
 from seatrial.controllers.hpa.demand import LoadDemand
 from seatrial.controllers.node_agents import node_agents
-from seatrial.controllers.workloads import Workloads
-from seatrial.kube.kinds import HPA, kind_of
+from seatrial.kube.kinds import HPA
 from seatrial.kube.objects import Obj
-from seatrial.replay.applier import Applier
-from seatrial.replay.prescan import prescan_events, prescan_timeline
-from seatrial.replay.replayed_pods import ReplayedPods
-from seatrial.replay.source_pods import MirroredPods, SourcePods
-from seatrial.replay.volumes import RecordedVolumes
+from seatrial.replay.replay import RecordedReplay, Replay, SimulatedReplay
 from seatrial.results.ledger import Ledger
 from seatrial.results.observer import Observer
 from seatrial.results.survey import ShortfallSurvey, SurveyContext
 from seatrial.scheduler.builtin import BuiltinScheduler
 from seatrial.scheduler.config.types import SchedulerConfig
 from seatrial.sim.arrivals import Arrivals
+from seatrial.sim.loop import Actors
 from seatrial.sim.memory_store import MemoryStore
-from seatrial.sim.ports import Actor, Clock
+from seatrial.sim.ports import Clock
 from seatrial.sources.event import Event
 from seatrial.sources.formats.exports import ExportInfo
 from seatrial.sources.hooks import Hook
-from seatrial.sources.state import state_at
 from seatrial.sources.timeline import Timeline
 
 if TYPE_CHECKING:
     from seatrial.controllers.hpa.controller import HorizontalController
-    from seatrial.replay.dumps.takeovers import Takeovers
-    from seatrial.run.exported_state import ExportedState
+    from seatrial.run.exported_state import ExportedParts, ExportedState
     from seatrial.sources.joining import JoiningSources
 
 _A = TypeVar("_A")
-_AS_A_DUMP = (
-    "an export is read as a dump, without its timers, beside another export, where a sweep scales it, "
-    "or with --from, --repack or --hook"
-)
+PHASES = "budgets", "takeovers", "controllers", "scheduler", "source pods", "quota gate", "autoscalers", "timer order"
 
 
 class SimulatedCluster:
@@ -71,98 +62,57 @@ class SimulatedCluster:
         self._warnings = warnings
         self._as_recorded = as_recorded
         self._began = clock.now
-        self._has_hooks = bool(hooks)
-        self._keeps_objects = not (as_recorded or hooks or repack or timeline.is_scaled)
-        """Whether objects come as their source has them."""
-        self._takeovers: Takeovers | None = None
         self.cluster = cluster = self._new_cluster()
         self.arrivals = arrivals = Arrivals(cluster)
         self.observer = Observer(cluster, clock, arrivals, timeline.start, as_recorded=as_recorded)
         passive = as_recorded or not self._built_in_places
         self.scheduler = BuiltinScheduler(cluster, clock, arrivals, config, warnings, seed=seed, passive=passive)
-        self.pods: SourcePods
-        self.actors: list[Actor] = []
+        read = config.registry.annotations_read(config.profiles) if config.registry else frozenset()
+        parts = timeline, cluster, clock, arrivals, self.observer, warnings
+        self.demand = demand or LoadDemand(clock, warnings)
+        self.demand.count_from(timeline.start)
+        self.autoscalers: HorizontalController | None = None
+        self.replay: Replay
+        self.actors = actors = Actors(PHASES)
         if as_recorded:
-            self.pods = MirroredPods(cluster, arrivals, self.observer, warnings)
+            self.replay = RecordedReplay(*parts, hooks=hooks, read_by_plugins=read)
         else:
-            self.pods = ReplayedPods(
-                cluster,
-                clock,
-                arrivals,
-                self.observer,
-                warnings,
+            self.replay = SimulatedReplay(
+                *parts,
+                actors,
                 schedulers=frozenset(self.scheduler.profiles),
-                foresight=prescan_timeline(timeline, restores=self._restores(timeline.saved)),
                 repack=repack,
+                hooks=hooks,
+                read_by_plugins=read,
             )
             # An actor runs only once those before it are at rest, so the scheduler sees all that has been freed,
             # and a preemptor has its turn before its victim comes back.
-            self.actors = [
+            for actor in (
                 DisruptionBudgets(cluster, clock),
                 *node_agents(cluster, clock, arrivals, warnings, seed),
                 *controllers(cluster, clock, warnings, seed),
-                *([] if passive else [self.scheduler]),
-                self.pods,
-            ]
-        self.applier = Applier(cluster, self.pods, None if as_recorded else RecordedVolumes(cluster), warnings, hooks)
-        if config.registry:
-            self.applier.lost_annotations.read_by_plugins = config.registry.annotations_read(config.profiles)
-        self.demand = demand or LoadDemand(clock, warnings)
-        self.demand.start = min(self.demand.start, timeline.start)
-        self.autoscalers: HorizontalController | None = None
-        if not as_recorded:
-            self.expect_takeovers()
-            self.actors.append(self.applier.quota_gate)
+            ):
+                actors.start("budgets" if isinstance(actor, DisruptionBudgets) else "controllers", actor)
+            if not passive:
+                actors.start("scheduler", self.scheduler)
             self.demand.attach(name, cluster)
             cluster.watch(HPA, self._on_autoscaler)
+        self.pods, self.applier = self.replay.pods, self.replay.applier
 
     def open(self) -> None:
         """Apply the state that the sources have at the present moment."""
-        if self._clock.now > self.timeline.start:
-            self._begin(state_at(self.timeline, self._clock.now, self._warnings))
-            if self.timeline.next_time() is None:
-                text = "the sources have no event after --from, so the run begins with their final state"
-                self._warnings.add(IfReplayed(text))
-        elif self.timeline.next_time() == self._clock.now:
-            self._begin(self.timeline.take())
-        else:
-            self._begin(None)
+        self._begin(self.replay.first_events())
 
     def join(self, sources: "JoiningSources", opening: Sequence[Event]) -> None:
         """Take in more sources at the present moment. `opening` has their events of this moment."""
-        assert isinstance(self.pods, ReplayedPods) and self.applier.workloads
-        workloads = self.applier.workloads
-        foresight = prescan_events(sources.skim(), self._clock.now, restores=self._restores(sources.saved))
-        self.pods.foresee_too(foresight)
-        workloads.is_dump &= not (foresight.follows_production or sources.is_recording_left())
-        held_pods, workloads.holds_pods = workloads.holds_pods, foresight.shows_recorded_pods
-        self.expect_takeovers()
-        self.applier.reopen(opening)
-        try:
-            self.apply(self._restored(sources.saved, opening))
-        finally:
-            workloads.holds_pods |= held_pods
-        self.timeline.join(sources)
-
-    def expect_takeovers(self) -> None:
-        """Before the sources' objects are applied, if any of their pods are from a cluster."""
-        workloads, nodes = self.applier.workloads, self.applier.nodes
-        if self._takeovers:
-            self._takeovers.reopen()
-        elif workloads and nodes and workloads.holds_pods:
-            from seatrial.replay.dumps.takeovers import Takeovers
-
-            parts = self.cluster, workloads, nodes, self.actor(Workloads), self._warnings
-            self._takeovers = Takeovers(*parts, has_hooks=self._has_hooks)
-            self.actors.insert(1, self._takeovers)
+        assert isinstance(self.replay, SimulatedReplay)
+        self.replay.join(sources, opening, self._restore)
 
     def actor(self, kind: type[_A]) -> _A:
         return next(each for each in self.actors if isinstance(each, kind))
 
     def saved(self) -> "ExportedState":
-        from seatrial.run.exported_state import state_of
-
-        return state_of(self, self._warnings)
+        return self._exported_parts().saved()
 
     def apply_due(self) -> None:
         if self.timeline.next_time() == self._clock.now:
@@ -170,10 +120,7 @@ class SimulatedCluster:
 
     def act(self) -> bool:
         """Let the first actor that has work do it. False if all are at rest."""
-        for actor in self.actors:  # noqa: SIM110 (a generator costs more than the calls)
-            if actor.settle():
-                return True
-        return False
+        return self.actors.act()
 
     def ledger(self) -> Ledger:
         """A copy, with the present reason of each pod that waits."""
@@ -208,52 +155,27 @@ class SimulatedCluster:
 
     def _begin(self, events: Sequence[Event] | None) -> None:
         """None if the first event comes after the start."""
-        if (workloads := self.applier.workloads) and workloads.is_dump and self.timeline.is_recording_left():
-            workloads.note_recording()
-        if events is not None or self.timeline.saved:
-            self.apply(self._restored(self.timeline.saved, events or ()))
+        self.replay.open(events, self._restore)
 
-    def _restores(self, exports: Sequence[ExportInfo]) -> bool:
-        is_late = exports is self.timeline.saved and self._began > self.timeline.start
-        return len(exports) == 1 and bool(exports[0].state) and self._keeps_objects and not is_late
+    def _restore(self, export: ExportInfo, events: Sequence[Event]) -> None:
+        self._exported_parts().restore(export, events)
 
-    def _restored(self, exports: Sequence[ExportInfo], opening: Sequence[Event]) -> Sequence[Event]:
-        """Let an export go on from where it was taken. Gives the other events."""
-        if not self._restores(exports):
-            for each in (each for each in exports if each.state and not self._as_recorded):
-                self._warnings.count(_AS_A_DUMP, "export", each.name)
-            return opening
-        from seatrial.run.exported_state import restore
+    def _exported_parts(self) -> "ExportedParts":
+        from seatrial.run.exported_state import ExportedParts
 
-        own: list[Event] = []
-        others: list[Event] = []
-        for event in opening:
-            (own if event.origin.is_saved and "uid" in event.obj["metadata"] else others).append(event)
-        restore(self, exports[0], own, self._warnings)
-        return others
+        assert isinstance(self.replay, SimulatedReplay)
+        parts = self.cluster, self._clock, self.arrivals, self.observer, self.scheduler, self.replay
+        return ExportedParts(*parts, self.actors, self._warnings)
 
     def apply(self, events: Sequence[Event]) -> None:
-        autoscalers = self.autoscalers
-        self.observer.is_source_writing = True
-        try:
-            self.applier.apply(_adapted(events, autoscalers) if autoscalers else events)
-        finally:
-            self.observer.is_source_writing = False
-        if self.autoscalers and not autoscalers:
-            _adapted(events, self.autoscalers)  # So that it learns which of its first HPAs are recorded.
+        self.replay.apply(events)
 
     def _on_autoscaler(self, key: str, old: Obj | None, new: Obj | None) -> None:
         """The controller is started by the first HPA. It runs last, so that it sees each instant's pods."""
         if self.autoscalers is None:
             from seatrial.controllers.hpa.controller import HorizontalController
 
-            ports = self.cluster, self._clock, self._warnings
-            self.autoscalers = HorizontalController(*ports, self.demand, self.name, self.applier)
-            self.actors.append(self.autoscalers)
-
-
-def _adapted(events: Sequence[Event], autoscalers: "HorizontalController") -> list[Event]:
-    return [
-        autoscalers.adapted(each) if each.obj.get("kind") == HPA and kind_of(each.obj) == HPA else each
-        for each in events
-    ]
+            assert isinstance(self.replay, SimulatedReplay)
+            ports = self.replay.editing_store, self._clock, self._warnings
+            self.autoscalers = HorizontalController(*ports, self.demand, self.name, self.replay.autoscalers)
+            self.actors.start("autoscalers", self.autoscalers)

@@ -1,14 +1,15 @@
 """What a cluster's actors know that its objects do not show, as the data that an export carries."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, cast
+from dataclasses import dataclass
+from typing import cast
 
 import msgspec
 from msgspec import Struct
 
 from seatrial.base.errors import InputError
 from seatrial.base.warnings import Unknown, Warnings
-from seatrial.controllers.hpa.controller import SavedAutoscalerState
+from seatrial.controllers.hpa.controller import HorizontalController, SavedAutoscalerState
 from seatrial.controllers.kubelet import Kubelet, SavedDeadlines
 from seatrial.controllers.nodes.eviction import SavedNodePods
 from seatrial.controllers.nodes.lifecycle import NodeLifecycle
@@ -20,19 +21,19 @@ from seatrial.kube.kinds import QUOTA
 from seatrial.kube.objects import key_of
 from seatrial.kube.uids import minted
 from seatrial.replay.nodes import SavedNodes
-from seatrial.replay.replayed_pods import ReplayedPods
+from seatrial.replay.replay import SimulatedReplay
 from seatrial.replay.saved_pods import SavedSourcePod
 from seatrial.replay.workloads import SavedWorkloads
-from seatrial.scheduler.builtin import SavedScheduler
+from seatrial.results.observer import Observer
+from seatrial.scheduler.builtin import BuiltinScheduler, SavedScheduler
+from seatrial.sim.arrivals import Arrivals
 from seatrial.sim.clock import VirtualClock
+from seatrial.sim.loop import Actors
 from seatrial.sim.memory_store import MemoryStore
-from seatrial.sim.ports import Actor
+from seatrial.sim.ports import Actor, Clock
 from seatrial.sim.quotas.usage import QuotaUsage
 from seatrial.sources.event import Event
 from seatrial.sources.formats.exports import ExportInfo, damaged
-
-if TYPE_CHECKING:
-    from seatrial.run.cluster import SimulatedCluster
 
 
 class ExportedState(Struct, rename="camel"):
@@ -58,85 +59,102 @@ class ExportedState(Struct, rename="camel"):
     """Only their order. Each actor sets its own again."""
 
 
-def state_of(site: "SimulatedCluster", warnings: Warnings) -> ExportedState:
-    applier, manager = site.applier, site.actor(Workloads).manager
-    assert isinstance(site.pods, ReplayedPods) and applier.workloads and applier.nodes and applier.volumes
-    return ExportedState(
-        seed=site.scheduler.cache.seed,
-        last_uid=minted(site.cluster.last_uid),
-        refusals=dict(warnings.refusals),
-        unknowns=warnings.texts(Unknown),
-        source_objects=applier.state.saved(),
-        source_pods=site.pods.saved(),
-        source_workloads=applier.workloads.saved(),
-        source_nodes=applier.nodes.saved(),
-        source_claims=applier.volumes.saved(),
-        scheduler=site.scheduler.saved(),
-        kubelet=site.actor(Kubelet).saved(),
-        nodes=site.actor(NodeLifecycle).saved(),
-        controllers=manager.saved(_tallies(site.cluster)) if manager else None,
-        provisioned=dict(site.actor(VolumeBinder).provisioner.turns),
-        autoscalers=site.autoscalers.saved() if site.autoscalers else {},
-        timers=[_name_of(timer) for timer in _clock_of(site).timers()],
-    )
+@dataclass(frozen=True)
+class ExportedParts:
+    """The parts of a cluster whose state an export carries. Each saves and restores its own."""
 
+    cluster: MemoryStore
+    clock: Clock
+    arrivals: Arrivals
+    observer: Observer
+    scheduler: BuiltinScheduler
+    replay: SimulatedReplay
+    actors: Actors
+    warnings: Warnings
 
-def restore(site: "SimulatedCluster", saved: ExportInfo, events: Sequence[Event], warnings: Warnings) -> None:
-    """`events` have the export's objects. No actor has had a turn since they were written when it learns the rest."""
-    try:
-        state = msgspec.json.decode(saved.state, type=ExportedState)
-    except msgspec.ValidationError as error:
-        raise InputError(f"{saved.name}: {damaged(error)}") from None
-    applier, cluster = site.applier, site.cluster
-    assert isinstance(site.pods, ReplayedPods) and applier.workloads and applier.nodes and applier.volumes
-    is_alone = not site.arrivals.count and not cluster.all("Node")
-    if state.seed != site.scheduler.cache.seed:
-        warnings.add(f"note: {saved.name} was exported with --seed {state.seed}; give that for ties to fall as there")
-    cluster.reserve_uid(state.last_uid)
-    applier.state.restore(state.source_objects)
-    applier.workloads.restore(state.source_workloads, events)
-    site.expect_takeovers()
-    applier.restore(events)
-    site.observer.restore(key_of(event.obj) for event in events if event.obj["kind"] == "Pod")
-    warnings.refusals.update(state.refusals)
-    said_again = {text.partition(" (")[0] for text in warnings.texts(Unknown)}
-    for text in state.unknowns:
-        if text.partition(" (")[0] not in said_again:
-            warnings.add(Unknown(text))
-    site.pods.restore(state.source_pods)
-    applier.nodes.restore(state.source_nodes)
-    applier.volumes.restore(state.source_claims)
-    site.scheduler.restore(state.scheduler, is_alone=is_alone)
-    site.actor(Kubelet).restore(state.kubelet)
-    site.actor(NodeLifecycle).restore(state.nodes)
-    if state.controllers and (manager := site.actor(Workloads).manager):
-        manager.restore(state.controllers, _tallies(cluster))
-    site.actor(VolumeBinder).provisioner.turns.update(state.provisioned)
-    if site.autoscalers:
-        site.autoscalers.restore(state.autoscalers)
-    site.actors.append(_TimerOrder(site, state.timers))
+    def saved(self) -> ExportedState:
+        replay, manager = self.replay, self.actors.find(Workloads).manager
+        autoscalers = self._autoscalers()
+        return ExportedState(
+            seed=self.scheduler.cache.seed,
+            last_uid=minted(self.cluster.last_uid),
+            refusals=dict(self.warnings.refusals),
+            unknowns=self.warnings.texts(Unknown),
+            source_objects=replay.applier.state.saved(),
+            source_pods=replay.pods.saved(),
+            source_workloads=replay.workloads.saved(),
+            source_nodes=replay.nodes.saved(),
+            source_claims=replay.volumes.saved(),
+            scheduler=self.scheduler.saved(),
+            kubelet=self.actors.find(Kubelet).saved(),
+            nodes=self.actors.find(NodeLifecycle).saved(),
+            controllers=manager.saved(_tallies(self.cluster)) if manager else None,
+            provisioned=self.actors.find(VolumeBinder).provisioner.saved(),
+            autoscalers=autoscalers.saved() if autoscalers else {},
+            timers=[_name_of(timer) for timer in cast(VirtualClock, self.clock).timers()],
+        )
+
+    def restore(self, export: ExportInfo, events: Sequence[Event]) -> None:
+        """Write the export's objects, which `events` hold, and tell each actor the rest before any has a turn."""
+        try:
+            state = msgspec.json.decode(export.state, type=ExportedState)
+        except msgspec.ValidationError as error:
+            raise InputError(f"{export.name}: {damaged(error)}") from None
+        replay, cluster = self.replay, self.cluster
+        is_alone = not self.arrivals.count and not cluster.all("Node")
+        if state.seed != self.scheduler.cache.seed:
+            text = f"note: {export.name} was exported with --seed {state.seed}; give that for ties to fall as there"
+            self.warnings.add(text)
+        cluster.reserve_uid(state.last_uid)
+        replay.applier.state.restore(state.source_objects)
+        replay.workloads.restore(state.source_workloads, events)
+        replay.expect_takeovers()
+        replay.applier.restore(events)
+        self.observer.restore(key_of(event.obj) for event in events if event.obj["kind"] == "Pod")
+        self._restore_warnings(state)
+        replay.pods.restore(state.source_pods)
+        replay.nodes.restore(state.source_nodes)
+        replay.volumes.restore(state.source_claims)
+        self.scheduler.restore(state.scheduler, is_alone=is_alone)
+        self.actors.find(Kubelet).restore(state.kubelet)
+        self.actors.find(NodeLifecycle).restore(state.nodes)
+        if state.controllers and (manager := self.actors.find(Workloads).manager):
+            manager.restore(state.controllers, _tallies(cluster))
+        self.actors.find(VolumeBinder).provisioner.restore(state.provisioned)
+        for key, each in state.autoscalers.items():
+            replay.autoscalers.restore(key, is_recorded=each.is_recorded, is_simulated=each.has_acted)
+        if autoscalers := self._autoscalers():
+            autoscalers.restore(state.autoscalers)
+        self.actors.start("timer order", _TimerOrder(cast(VirtualClock, self.clock), self.actors, state.timers))
+
+    def _restore_warnings(self, state: ExportedState) -> None:
+        self.warnings.refusals.update(state.refusals)
+        said_again = {text.partition(" (")[0] for text in self.warnings.texts(Unknown)}
+        for text in state.unknowns:
+            if text.partition(" (")[0] not in said_again:
+                self.warnings.add(Unknown(text))
+
+    def _autoscalers(self) -> HorizontalController | None:
+        return next((each for each in self.actors if isinstance(each, HorizontalController)), None)
 
 
 class _TimerOrder:
     """Acts once, when all other actors are at rest and so have set their timers."""
 
-    def __init__(self, site: "SimulatedCluster", names: list[str]) -> None:
-        self._site = site
+    def __init__(self, clock: VirtualClock, actors: Actors, names: list[str]) -> None:
+        self._actors = actors
+        self._clock = clock
         self._places = {name: place for place, name in enumerate(names)}
 
     def settle(self) -> bool:
-        clock, places = _clock_of(self._site), self._places
-        known = (timer for timer in clock.timers() if _name_of(timer) in places)
-        clock.put_last(sorted(known, key=lambda timer: places[_name_of(timer)]))
-        self._site.actors.remove(self)
+        places = self._places
+        known = (timer for timer in self._clock.timers() if _name_of(timer) in places)
+        self._clock.put_last(sorted(known, key=lambda timer: places[_name_of(timer)]))
+        self._actors.stop("timer order", self)
         return True
 
     def wake(self, key: str) -> None:
         """No timers are set."""
-
-
-def _clock_of(site: "SimulatedCluster") -> VirtualClock:
-    return cast(VirtualClock, site.scheduler.cache.clock)
 
 
 def _name_of(timer: tuple[Actor, str]) -> str:

@@ -23,6 +23,7 @@ from seatrial.sim.memory_store import MemoryStore
 from seatrial.sim.ports import Clock, UnavailableError
 from seatrial.sources.event import Event
 from seatrial.sources.hooks import Hook
+from seatrial.sources.joining import JoiningSources
 from seatrial.sources.timeline import Timeline
 
 
@@ -56,7 +57,7 @@ class RealCluster(SimulatedCluster):
         super().__init__(
             timeline, clock, config, warnings, seed=seed, as_recorded=as_recorded, hooks=hooks, repack=repack
         )
-        self.pods.listener = self.journal.note_recorded
+        self.pods.subscribe(self.journal.note_recorded)
         if backend.target is None:
             self.cluster.open()
 
@@ -120,20 +121,30 @@ class RealCluster(SimulatedCluster):
                 target.prepare()
             if not self._as_recorded:
                 self.external = self.backend.scheduler(self.cluster, self._clock, self.arrivals, self.journal)
-                self.actors.insert(self.actors.index(self.pods), self.external)  # type: ignore[arg-type]
+                self.actors.start("scheduler", self.external)
                 if isinstance(self.external, LockStep):
                     retries = Retries(self.cluster, self._clock, self.external, self.scheduler)
-                    self.actors.insert(self.actors.index(self.external) + 1, retries)
+                    self.actors.start("scheduler", retries)
             if target:
                 self.cluster.open()
-        super()._begin(events)
+        with self._applying(events or ()):
+            super()._begin(events)
+
+    def join(self, sources: JoiningSources, opening: Sequence[Event]) -> None:
+        with self._applying(opening):
+            super().join(sources, opening)
 
     def apply(self, events: Sequence[Event]) -> None:
+        with self._applying(events):
+            super().apply(events)
+
+    @contextmanager
+    def _applying(self, events: Sequence[Event]) -> Iterator[None]:
         with self._reporting():
             if target := self.backend.target:
                 target.refuse_if_source(_uids(events))
             self._last_event = next((each for each in reversed(events) if each.action != "Snapshot"), self._last_event)
-            super().apply(events)
+            yield
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:

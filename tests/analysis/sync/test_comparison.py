@@ -22,7 +22,7 @@ def test_a_pod_that_waits_for_a_permit_is_judged_by_the_cycle_that_chose_its_nod
     engine = engine_of(simulation)
     cluster = engine.cluster
     comparison = PlacementComparison(cluster.store, engine.clock, cluster.arrivals, cluster.scheduler)
-    cluster.pods.listener = comparison.on_source_pod
+    cluster.pods.subscribe(comparison.on_source_pod)
     cluster.scheduler.subscribe(comparison.on_decision)
     simulation.advance(1)
     assert comparison.take() == []

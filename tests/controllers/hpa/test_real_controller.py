@@ -176,9 +176,7 @@ def test_each_reconcile_leaves_the_real_replicas_and_status(real, name):
     clock, warnings = VirtualClock(time.time_ns()), Warnings()
     cluster, demand, key = MemoryStore(clock), LoadDemand(clock, warnings), f"{name}/web"
     demand.attach("", cluster)
-    actor = HorizontalController(
-        cluster, clock, warnings, demand, "", SimpleNamespace(take_over=lambda kind, key: None, workloads=None)
-    )
+    actor = HorizontalController(cluster, clock, warnings, demand, "", SimpleNamespace(is_recorded=lambda key: False))
     workload, pods, autoscaler = objects_of(name)
     for obj in (workload, *pods, autoscaler):
         cluster.create(obj)

@@ -53,7 +53,7 @@ class PodHistoryListener:
         self._as_recorded = as_recorded
         cluster.store.watch("Pod", self._on_pod)
         cluster.scheduler.subscribe(self._on_attempt)
-        cluster.pods.listener = self._on_recorded
+        cluster.pods.subscribe(self._on_recorded)
 
     def after_instant(self) -> None:
         for story, pod in self._present():

@@ -122,7 +122,7 @@ class Follower:
             repack=repack,
         )
         self._comparison = PlacementComparison(cluster.store, clock, cluster.arrivals, cluster.scheduler)
-        cluster.pods.listener = self._comparison.on_source_pod
+        cluster.pods.subscribe(self._comparison.on_source_pod)
         cluster.scheduler.subscribe(self._comparison.on_decision)
         cluster.open()
         self._settle()

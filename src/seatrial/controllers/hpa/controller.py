@@ -1,7 +1,8 @@
 """The HorizontalPodAutoscaler controller of one cluster."""
 
+from typing import Protocol
+
 from msgspec import Struct
-from msgspec.structs import replace
 
 from seatrial.base.warnings import Warnings
 from seatrial.controllers.hpa.decision import ScaleDecision, decide, without_target
@@ -13,11 +14,9 @@ from seatrial.controllers.hpa.spec import AutoscalerSpec, MetricTarget
 from seatrial.controllers.hpa.syncs import AutoscalerState, Syncs
 from seatrial.controllers.hpa.usage import USAGE_KINDS, ClusterMetrics
 from seatrial.kube.kinds import HPA, POD_METRICS, SCALABLE
-from seatrial.kube.objects import EMPTY, Obj, key_of
+from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.workloads import is_recorded
-from seatrial.replay.applier import Applier
 from seatrial.sim.ports import Clock, ClusterStore
-from seatrial.sources.event import Event
 
 
 class SavedAutoscalerState(Struct, rename="camel"):
@@ -32,12 +31,27 @@ class SavedAutoscalerState(Struct, rename="camel"):
     last_change: int
 
 
+class AutoscalerOrigins(Protocol):
+    """What the sources say of each autoscaler, which its object does not show."""
+
+    def is_recorded(self, key: str) -> bool:
+        """Whether it came from a cluster, and was not written by hand."""
+
+    def is_production_scaling(self, key: str) -> bool:
+        """Whether a recording goes on, and so shows what production's own autoscaler did."""
+
+
 class HorizontalController(Syncs):
     def __init__(
-        self, cluster: ClusterStore, clock: Clock, warnings: Warnings, demand: LoadDemand, name: str, applier: Applier
+        self,
+        cluster: ClusterStore,
+        clock: Clock,
+        warnings: Warnings,
+        demand: LoadDemand,
+        name: str,
+        origins: AutoscalerOrigins,
     ) -> None:
-        self._name, self._applier = name, applier
-        self._recorded: set[str] = set()
+        self._name, self._origins = name, origins
         self._unclaimed: dict[str, None] = {}
         self._listening: set[str] = set()
         self._by_target: dict[MetricTarget, dict[str, None]] = {}
@@ -48,21 +62,11 @@ class HorizontalController(Syncs):
         for kind in SCALABLE:
             cluster.watch(kind, self._on_workload)
 
-    def adapted(self, event: Event) -> Event:
-        """An event of the sources for an HPA. Once a recorded one acts, production's status no longer holds."""
-        key = key_of(event.obj)
-        if "uid" in event.obj["metadata"]:
-            self._recorded.add(key)
-        else:
-            self._recorded.discard(key)
-        track = self.tracks.get(key)
-        return replace(event, obj={**event.obj, "status": track.status}) if track and track.status else event
-
     def saved(self) -> dict[str, SavedAutoscalerState]:
         now = self.clock.now
         return {
             key: SavedAutoscalerState(
-                key in self._recorded,
+                self._origins.is_recorded(key),
                 each.first_seen - now,
                 each.history.saved(now),
                 each.status is not None,
@@ -77,7 +81,6 @@ class HorizontalController(Syncs):
         self._turn_taken = now = self.clock.now
         for key, saved in tracks.items():
             if track := self.tracks.get(key):
-                (self._recorded.add if saved.is_recorded else self._recorded.discard)(key)
                 track.first_seen = now + min(saved.first_seen, 0)
                 track.history.restore(saved.history, now)
                 track.status = self.cluster.all(HPA)[key].get("status") if saved.has_acted else None
@@ -98,7 +101,7 @@ class HorizontalController(Syncs):
         if track.key not in self._listening:
             return None
         scene = scene_of(self.cluster, self.demand.metrics(self._name), track.spec.target, self.clock.now)
-        if track.status is None and track.key in self._recorded:
+        if track.status is None and self._origins.is_recorded(track.key):
             has_data = scene and any(propose(metric, scene).has_data for metric in track.spec.metrics)
             if not (has_data or self._is_out_of_range(track)):
                 return None
@@ -107,10 +110,6 @@ class HorizontalController(Syncs):
 
     def is_owed_a_turn(self, track: AutoscalerState) -> bool:
         return track.key in self._listening and (not track.has_synced or self._is_out_of_range(track))
-
-    def before_scaling(self, track: AutoscalerState) -> None:
-        super().before_scaling(track)
-        self._applier.take_over(*track.spec.target)
 
     def release(self, track: AutoscalerState) -> None:
         super().release(track)
@@ -124,7 +123,7 @@ class HorizontalController(Syncs):
         """Begin to follow the pods of each new autoscaler, unless it is recorded and no usage is in sight."""
         keys, self._unclaimed, before = self._unclaimed, {}, len(self._listening)
         for track in (self.tracks[key] for key in keys if key in self.tracks):
-            target, recorded = track.spec.target, track.key in self._recorded
+            target, recorded = track.spec.target, self._origins.is_recorded(track.key)
             if track.key not in self._listening and (
                 not recorded or self._may_have_usage(target) or self._is_out_of_range(track)
             ):
@@ -141,11 +140,9 @@ class HorizontalController(Syncs):
 
     def _is_out_of_range(self, track: AutoscalerState) -> bool:
         """That needs no metric to put right. Where a recording goes on, production's own autoscaler does it."""
-        spec, sources = track.spec, self._applier.workloads
+        spec = track.spec
         workload = self.cluster.get(*spec.target) if spec.target.kind in SCALABLE else None
-        if workload is None or (
-            is_recorded(workload) and track.key in self._recorded and not (sources and sources.is_dump)
-        ):
+        if workload is None or (is_recorded(workload) and self._origins.is_production_scaling(track.key)):
             return False
         replicas = workload["spec"].get("replicas", 1)
         return bool(replicas) and not spec.least <= replicas <= spec.most

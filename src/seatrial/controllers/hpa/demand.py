@@ -41,6 +41,10 @@ class LoadDemand:
         self._listeners: dict[Listener, None] = {}
         self._held: dict[MetricTarget, tuple[int, dict[str, int]]] = {}
 
+    def count_from(self, time: int) -> None:
+        """The times of a Load count from the earliest start of any cluster's sources."""
+        self.start = min(self.start, time)
+
     def attach(self, name: str, cluster: ClusterStore) -> None:
         """The cluster's ready pods share the load, and the Loads in it are read."""
         self._clusters[name] = cluster

@@ -74,9 +74,6 @@ class Syncs(ABC):
     def decide(self, track: AutoscalerState) -> ScaleDecision | None:
         """None if it is not to act yet."""
 
-    def before_scaling(self, track: AutoscalerState) -> None:
-        self.demand.hold(track.spec.target)
-
     def release(self, track: AutoscalerState) -> None:
         """The autoscaler has gone, or has another target."""
         self.demand.ignore(track.rouse, track.spec.target)
@@ -146,8 +143,9 @@ class Syncs(ABC):
             self._weigh_doubts(track, decision)
         autoscaler = self.cluster.all(self.kind)[track.key]
         before = autoscaler.get("status", EMPTY)
+        is_first = track.status is None
         track.status = status = status_after(before, decision, self.clock.now)
-        if status != before:
+        if status != before or is_first:  # The first write shows that the status is no longer production's.
             self.cluster.update(autoscaler, {**autoscaler, "status": status})
 
     def _scale(self, track: AutoscalerState, replicas: int) -> None:
@@ -155,7 +153,7 @@ class Syncs(ABC):
         if replicas > REPLICAS.most:
             excess = f"autoscaler {track.key} asks for {replicas:,} replicas, more than {REPLICAS}"
             raise REPLICAS.refusal(excess, "lower its maxReplicas")
-        self.before_scaling(track)
+        self.demand.hold(target)
         workload = self.cluster.all(target.kind)[target.key]
         self.cluster.update(workload, edited(workload, "spec", replicas=replicas))
 

@@ -20,7 +20,7 @@ class Provisioner:
         self._cluster = cluster
         self._warnings = warnings
         self._segments: dict[str, list[_Segment]] = {}
-        self.turns: Counter[str] = Counter()
+        self._turns: Counter[str] = Counter()
         """How many volumes of each class were given a topology of its own choice."""
         for kind in ("Node", "CSINode", "StorageClass"):
             cluster.watch(kind, self._forget_segments)
@@ -81,8 +81,14 @@ class Provisioner:
                 "claim",
                 key_of(claim),
             )
-        self.turns[name] += 1
-        return _terms(segments[(self.turns[name] - 1) % len(segments)])
+        self._turns[name] += 1
+        return _terms(segments[(self._turns[name] - 1) % len(segments)])
+
+    def saved(self) -> dict[str, int]:
+        return dict(self._turns)
+
+    def restore(self, turns: dict[str, int]) -> None:
+        self._turns.update(turns)
 
     def _segment(self, storage_class: Obj, node: Obj) -> _Segment:
         driver = _driver_of(storage_class)

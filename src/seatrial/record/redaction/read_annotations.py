@@ -49,8 +49,8 @@ def named_in(config: Obj | None) -> set[str]:
 class LostAnnotations:
     """Tells when a Stage or a plugin reads what redaction has taken out of a source."""
 
-    def __init__(self, warnings: Warnings) -> None:
-        self.read_by_plugins: frozenset[str] = frozenset()
+    def __init__(self, warnings: Warnings, read_by_plugins: frozenset[str]) -> None:
+        self._read_by_plugins = read_by_plugins
         self._warnings = warnings
         self._read: set[str] = set()
         self._removed: set[str] = set()
@@ -64,7 +64,7 @@ class LostAnnotations:
             self._read |= read_by(event.obj)
             for key in sorted(self._removed & self._read):
                 self._warnings.add(Unknown(_lost("a KWOK object reads", key)))
-            for key in sorted(self._removed & self.read_by_plugins):
+            for key in sorted(self._removed & self._read_by_plugins):
                 self._warnings.add(Lenient(_lost("a plugin mentions", key)))
 
 
