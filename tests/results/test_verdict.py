@@ -100,11 +100,11 @@ def test_a_deployment_that_begins_paused_has_no_pods():
 
 def test_a_refused_object_is_short_until_it_is_accepted():
     simulation = Simulation([node("a")])
-    warnings = engine_of(simulation).warnings
-    warnings.refuse("Service", "default/web", "exceeded quota: q")
+    refusals = engine_of(simulation).cluster.applier.quota_gate.refusals
+    refusals["Service default/web"] = "exceeded quota: q"
     assert simulation.run().summary["headline"] == "Service default/web was refused."
     assert lacks(simulation.run()) == [("Service default/web", 1, 0, "exceeded quota: q")]
-    warnings.accept("Service", "default/web")
+    refusals.clear()
     assert simulation.run().verdict == "fits"
 
 

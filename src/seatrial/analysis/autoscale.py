@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from seatrial.base.errors import InputError
 from seatrial.base.limits import REPLICAS
-from seatrial.base.warnings import IfReplayed, Warnings
+from seatrial.base.warnings import IfReplayed, Note, Warnings
 from seatrial.controllers.hpa.controller import has_usage_annotation, reconciled, scene_of
 from seatrial.controllers.hpa.decision import ScaleDecision
 from seatrial.controllers.hpa.demand import LoadDemand
@@ -21,7 +21,6 @@ from seatrial.replay.caveats import note_autoscaler
 from seatrial.sim.clock import VirtualClock
 from seatrial.sim.memory_store import MemoryStore
 from seatrial.sources.event import Event, is_edit
-from seatrial.sources.readings import NOTE
 from seatrial.sources.state import state_at
 from seatrial.sources.timeline import Source, Timeline
 
@@ -73,7 +72,7 @@ def first_decisions(
         is_fed = is_made_up or any(demand.loads_for(spec.target, metric) for metric in spec.metrics)
         template = pod_template_of(workload) if workload and spec.target.kind in SCALABLE else None
         if workload and template and is_fed and not pod_set.pods:
-            text = f"{NOTE}the sources hold no pods of these, so each is taken to have all its replicas ready"
+            text = Note("the sources hold no pods of these, so each is taken to have all its replicas ready")
             warnings.count(text, "workload", str(spec.target))
             _assume_pods(cluster, workload, template, clock.now)
     return clock.now, [

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from seatrial.base.errors import InputError, LimitError
-from seatrial.base.warnings import Warnings
+from seatrial.base.warnings import Note, Warnings
 from seatrial.controllers import annotation_checks
 from seatrial.controllers.annotation_checks import Mistake
 from seatrial.controllers.nodes.blocking_taint import shut_out
@@ -27,7 +27,6 @@ from seatrial.sim.memory_store import MemoryStore
 from seatrial.sources.event import Event
 from seatrial.sources.formats.manifests.reader import DELETE_AT
 from seatrial.sources.operators import NO_CONTROLLER
-from seatrial.sources.readings import NOTE
 from seatrial.sources.timeline import Source, Timeline
 
 if TYPE_CHECKING:
@@ -98,7 +97,7 @@ class _Findings(Warnings):
         self.report("error" if stops else "warning", text.removeprefix(f"{name}: "), place, cause)
 
     def add(self, text: str) -> None:
-        if not text.startswith(NOTE):
+        if not isinstance(text, Note):
             self.report("warning", text, None)
 
     def count(self, text: str, unit: str, example: str) -> None:

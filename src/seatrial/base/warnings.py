@@ -1,9 +1,17 @@
-"""The warnings of a run: each said once, with a count and the first few cases."""
+"""The warnings of a run: each said once, with a count and the first few cases.
 
+A warning's types say what follows from it. Results hold warnings as they are printed, without types, and only the
+functions at the end of this module read that form.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Self
 
 EXAMPLES_SHOWN = 3
+_NOTE = "note: "
 
 
 class _Marked(str):
@@ -41,6 +49,39 @@ class IfNothingComes(_Marked):
     """A warning that something is missing, which a server keeps back while the sources may yet bring it."""
 
 
+class Note(_Marked):
+    """It says how input was understood, and is not shown as a fault. Any lines after its first are a list."""
+
+
+class AboutConfig(_Marked):
+    """A warning that loading a scheduler configuration gave."""
+
+
+class AboutIdlePlugins(_Marked):
+    """A warning that a user's plugin or hook takes no part in this run, though it may in another."""
+
+
+class AboutHooks(_Marked):
+    """A warning that hooks changed the input."""
+
+
+class AboutGaps(_Marked):
+    """A warning that a recorder missed a stretch of time."""
+
+
+class AboutUnselected(_Marked):
+    """A warning that no policy propagates a workload of the hub."""
+
+
+class QuotasUnrecorded(_Marked):
+    """A warning that a recorder was not allowed to read ResourceQuotas."""
+
+
+class Outdated(_Marked):
+    """A warning about something that has since been replaced."""
+
+
+Marks = frozenset[type[str]]
 Conditional = IfOpenEnded | IfBuiltIn | IfReplayed
 
 
@@ -56,14 +97,10 @@ class Warnings:
         self._cases: dict[str, _Cases | None] = {}
         self._provisional: dict[str, tuple[str, dict[str, None]]] = {}
         self._muted: dict[type[str], bool] = {}
-        self._marks: dict[str, frozenset[type[str]]] = {}
+        self._marks: dict[str, Marks] = {}
         """A warning has the marks of all its cases."""
-        self.refusals: dict[str, str] = {}
-        """Why admission refused each hand-written object, by its kind and key. Each is a shortfall."""
-        self.cut_short: dict[str, tuple[int, int, str]] = {}
-        """The workloads that ended for want of their pods: how many each wanted and had, and why. Each is short."""
-        self.unreadable: set[str] = set()
-        """The kinds that a recorder was not allowed to read."""
+        self._marking: Marks = frozenset()
+        self.kinds_given: set[type[str]] = set()
 
     def mute(self, kind: type[Conditional], muted: bool) -> None:
         """Whether `texts` leaves out the warnings of this kind. They are counted all the same."""
@@ -95,30 +132,42 @@ class Warnings:
         elif text in self._provisional:
             self._provisional[text][1].pop(example, None)
 
-    def refuse(self, kind: str, key: str, reason: str) -> None:
-        """The cluster would not take this hand-written object, or this edit of one."""
-        self.refusals[f"{kind} {key}"] = reason
+    @contextmanager
+    def marking(self, kind: type[str]) -> Iterator[None]:
+        """All that is said meanwhile is of this type too."""
+        before, self._marking = self._marking, self._marking | {kind}
+        try:
+            yield
+        finally:
+            self._marking = before
 
-    def accept(self, kind: str, key: str) -> None:
-        """A later version of the object was admitted."""
-        self.refusals.pop(f"{kind} {key}", None)
+    def outdate(self, kind: type[str]) -> None:
+        """The warnings of this type are `Outdated` until they are given again."""
+        self._marks |= {text: marks | {Outdated} for text, marks in self._marks.items() if kind in marks}
 
-    def texts(self, only: type[str] | None = None) -> list[str]:
-        """All the warnings that stand, or only those with this mark."""
-        standing = {
+    def texts(self, only: type[str] | None = None, without: Collection[type[str]] = ()) -> list[str]:
+        """The warnings that stand, as they are printed. They may be chosen by their types."""
+        return [
+            _NOTE + text if Note in marks else text
+            for text, marks in self.standing()
+            if (only is None or only in marks) and marks.isdisjoint(without)
+        ]
+
+    def standing(self) -> Iterator[tuple[str, Marks]]:
+        """Each warning that is not muted, with its cases, and its types."""
+        provisional = {
             text: _Cases(unit, len(examples), list(examples)[:EXAMPLES_SHOWN])
             for text, (unit, examples) in self._provisional.items()
             if examples
         }
-        return [
-            str(text) if cases is None else f"{text} ({_describe(cases)})"
-            for text, cases in (self._cases | standing).items()
-            if not any(map(self._muted.get, marks := self._marks.get(text, ()))) and (only is None or only in marks)
-        ]
+        for text, cases in (self._cases | provisional).items():
+            if not any(map(self._muted.get, marks := self._marks.get(text, frozenset()))):
+                yield str(text) if cases is None else f"{text} ({_describe(cases)})", marks
 
     def _note_marks(self, text: str) -> None:
-        if isinstance(text, _Marked):
-            self._marks[str(text)] = text.marks.union(self._marks.get(text, ()))
+        if marks := text.marks | self._marking if isinstance(text, _Marked) else self._marking:
+            self._marks[str(text)] = marks.union(self._marks.get(text, ())) - {Outdated}
+            self.kinds_given |= marks
 
 
 def counted(count: int, unit: str) -> str:
@@ -133,3 +182,13 @@ def listed(text: str, unit: str, cases: list[str]) -> str:
 def _describe(cases: _Cases) -> str:
     more = ["..."] if cases.count > len(cases.examples) else []
     return f"{counted(cases.count, cases.unit)}: {'; '.join(cases.examples + more)}"
+
+
+def note_in(printed: str) -> str | None:
+    """The text of a `Note`, or None for any other warning."""
+    return printed.removeprefix(_NOTE) if printed.startswith(_NOTE) else None
+
+
+def without_cases(printed: str) -> str:
+    """What one warning has in common from run to run."""
+    return re.sub(r"(?s) \([\d,]+ [\w ]+: .*\)$", "", printed)

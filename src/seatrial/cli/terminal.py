@@ -13,8 +13,8 @@ from typing import Any
 import click
 
 from seatrial.base import streams
+from seatrial.base.warnings import note_in
 from seatrial.cli.advice import fitted
-from seatrial.sources.readings import NOTE
 
 VERDICT_COLOURS = {"fits": "green", "short": "red", "unknown": "yellow"}
 _WIDEST = 120
@@ -38,7 +38,7 @@ def can_draw(characters: str) -> bool:
 
 def warn(warnings: Iterable[str]) -> None:
     for text in map(fitted, warnings):
-        if text.startswith(NOTE):
+        if note_in(text):
             _echo("\n  ".join(map(plain, text.split("\n"))), err=True)
             continue
         _echo(f"{click.style('warning:', fg='yellow')} {plain(text)}", err=True)

@@ -1,7 +1,8 @@
 """The warnings of several clusters, each with the names of those that it is about."""
 
-from seatrial.base.warnings import Conditional, Warnings
-from seatrial.sources.readings import NOTE
+from collections.abc import Iterator
+
+from seatrial.base.warnings import Conditional, Marks, Warnings
 
 
 class FleetWarnings(Warnings):
@@ -19,13 +20,16 @@ class FleetWarnings(Warnings):
         for warnings in self._clusters.values():
             warnings.mute(kind, muted)
 
-    def texts(self, only: type[str] | None = None) -> list[str]:
-        clusters: dict[str, list[str]] = {}
+    def outdate(self, kind: type[str]) -> None:
+        super().outdate(kind)
+        for warnings in self._clusters.values():
+            warnings.outdate(kind)
+
+    def standing(self) -> Iterator[tuple[str, Marks]]:
+        yield from super().standing()
+        clusters: dict[tuple[str, Marks], list[str]] = {}
         for name, warnings in self._clusters.items():
-            for text in warnings.texts(only):
-                clusters.setdefault(text, []).append(name)
-        return super().texts(only) + [_named(text, ", ".join(names)) for text, names in clusters.items()]
-
-
-def _named(text: str, names: str) -> str:
-    return f"{NOTE}{names}: {text.removeprefix(NOTE)}" if text.startswith(NOTE) else f"{names}: {text}"
+            for warning in warnings.standing():
+                clusters.setdefault(warning, []).append(name)
+        for (text, marks), names in clusters.items():
+            yield f"{', '.join(names)}: {text}", marks

@@ -15,7 +15,7 @@ import msgspec
 from msgspec.structs import replace
 
 from seatrial.base.errors import InputError
-from seatrial.base.warnings import Unknown, Warnings
+from seatrial.base.warnings import AboutGaps, Unknown, Warnings
 from seatrial.kube.kinds import apply_rank, kind_of
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.times import Moment, format_time_exact, parse_time, resolve_moment
@@ -25,7 +25,7 @@ from seatrial.record.redaction.kept_keys import KeptKeys
 from seatrial.record.storing import Detail, Written
 from seatrial.record.writer import RecordingWriter, check_target
 from seatrial.sources.event import Event
-from seatrial.sources.formats.recording.notes import GAPS, VERSION, Notes, SnapshotNote
+from seatrial.sources.formats.recording.notes import VERSION, Notes, SnapshotNote
 from seatrial.sources.hooks import Hook, Hooks
 from seatrial.sources.state import SourceState, state_at
 from seatrial.sources.table import Table
@@ -88,7 +88,7 @@ def convert(
                     writer.write(*line)
                 line = time + shift, event.action, msgspec.json.encode(event.obj), notes.of(event)
         assert line
-        is_whole = all(text.startswith(GAPS) for text in warnings.texts(Unknown))  # Those have notes of their own.
+        is_whole = not warnings.texts(Unknown, without=[AboutGaps])  # Those have notes of their own.
         writer.write(*line[:3], line[3] if is_whole else replace(line[3] or _NO_NOTES, incomplete=True))
         writer.publish(ended=True)
     return Written(str(path), objects, writer.events, writer.size, begin + shift, time + shift)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 
-from seatrial.base.warnings import Unknown, Warnings
+from seatrial.base.warnings import QuotasUnrecorded, Unknown, Warnings
 from seatrial.kube.kinds import QUOTA, WORKLOADS, apply_rank, kind_of
 from seatrial.kube.objects import Obj, annotations_of, key_of
 from seatrial.kube.pods import COPIED
@@ -25,6 +25,8 @@ class QuotaGate:
         self._cluster = cluster
         self._warnings = warnings
         self._apply = apply
+        self.refusals: dict[str, str] = {}
+        """Why each hand-written object, or edit of one, was refused, by its kind and key. Each is a shortfall."""
         self._refused: set[tuple[str, str]] = set()
         """The objects that were never created."""
         self._second_tries: dict[tuple[str, str], Event] = {}
@@ -39,7 +41,7 @@ class QuotaGate:
             quotas, meta = self._cluster.quotas, event.obj["metadata"]
             if event.obj["kind"] == QUOTA:
                 event = self._with_written_spec(event)
-            if quotas is None and QUOTA not in self._warnings.unreadable:
+            if quotas is None and QuotasUnrecorded not in self._warnings.kinds_given:
                 yield event
                 continue
             identity = kind, key = kind_of(event.obj), key_of(event.obj)
@@ -76,7 +78,7 @@ class QuotaGate:
             self._warnings.count(Unknown(text), "object", f"{obj['kind']} {key_of(obj)} ({error.tally.key})")
 
     def refuse(self, kind: str, key: str, event: Event, error: QuotaError) -> None:
-        self._warnings.refuse(kind, key, error.reason)
+        self.refusals[f"{kind} {key}"] = error.reason
         self._second_tries[kind, key] = event
         if self._cluster.get(kind, key) is None:
             self._refused.add((kind, key))
@@ -122,7 +124,7 @@ class QuotaGate:
         """False for the end of an object that was never created."""
         self._second_tries.pop(identity, None)
         if event.action == "Add":
-            self._warnings.accept(*identity)
+            self.refusals.pop(" ".join(identity), None)
             self._refused.discard(identity)
         return identity not in self._refused
 

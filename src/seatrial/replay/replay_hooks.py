@@ -4,15 +4,13 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from seatrial.base.warnings import Warnings
+from seatrial.base.warnings import AboutHooks, Warnings
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import key_of
 from seatrial.kube.pods import is_finished
 from seatrial.replay.source_pods import SourcePods
 from seatrial.sources.event import Event, is_another
 from seatrial.sources.hooks import Hook, Hooks
-
-LEFT_OUT = "hooks left objects out"
 
 
 class ReplayHooks:
@@ -40,7 +38,7 @@ class ReplayHooks:
             return replace(hooked, time=first[1], line=first[2]) if first else hooked
         self._left_out[kind, key] = first or (uid, event.time, event.line)
         if not first:
-            self._warnings.count(LEFT_OUT, "object", f"{kind} {key}")
+            self._warnings.count(AboutHooks("hooks left objects out"), "object", f"{kind} {key}")
         if hooked and kind == "Pod" and not is_finished(event.obj):
             self._pods.forget_run_time(key)
         return hooked

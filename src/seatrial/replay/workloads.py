@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from seatrial.base.errors import InputError
-from seatrial.base.warnings import Unknown, Warnings
+from seatrial.base.warnings import Note, Unknown, Warnings
 from seatrial.kube.admission import admit, check_template
 from seatrial.kube.applying import applied_workload
 from seatrial.kube.defaults.workloads import selector_of
@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 
 _MARK = {RECORDED: "true"}
 _LASTING_MARKS = (INJECTED, KEEPS_RUNNING)
-_INJECTED = "note: new pods get the containers that a webhook added to the dumped or recorded ones"
+_INJECTED = Note("new pods get the containers that a webhook added to the dumped or recorded ones")
 _REFUSED_THERE = Unknown(
     "the cluster refused new pods of these workloads for a reason that is not in the sources, and may refuse more"
 )

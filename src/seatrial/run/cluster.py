@@ -8,6 +8,7 @@ from seatrial.controllers.controller_manager import controllers
 from seatrial.controllers.disruption import DisruptionBudgets
 from seatrial.controllers.hpa.demand import LoadDemand
 from seatrial.controllers.node_agents import node_agents
+from seatrial.controllers.workloads import Workloads
 from seatrial.kube.kinds import HPA
 from seatrial.kube.objects import Obj
 from seatrial.replay.replay import RecordedReplay, Replay, SimulatedReplay
@@ -139,8 +140,8 @@ class SimulatedCluster:
             is_thinned=self.timeline.is_thinned,
             schedulers=self.scheduler.profiles if self._built_in_places and not self._as_recorded else None,
             omissions=self.scheduler.omissions,
-            refusals=self._warnings.refusals,
-            cut_short=self._warnings.cut_short,
+            refusals=self.applier.quota_gate.refusals,
+            cut_short={} if self._as_recorded else self.actor(Workloads).cut_short,
             first_job_doubt=self._first_job_doubt if self._built_in_places else None,
         )
         return ShortfallSurvey(self.cluster, self.arrivals, ledger, setting)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from seatrial.base import limits
 from seatrial.base.errors import InputError
-from seatrial.base.warnings import IfBuiltIn, IfOpenEnded, Warnings
+from seatrial.base.warnings import AboutConfig, IfBuiltIn, IfOpenEnded, Warnings
 from seatrial.controllers.workloads.pod_limit import refuse_too_many_ahead
 from seatrial.kube.times import SECOND, Moment, format_duration, format_time_exact, resolve_moment
 from seatrial.multicluster.outages import Outages
@@ -55,8 +55,6 @@ class Engine:
         self.fleet: Fleet | None = None
         self.warnings = Warnings()
         self.member_configs: dict[str, SchedulerConfig] = {}
-        self.config_warnings: list[str] = []
-        """Those of `warnings` that are about the scheduler configurations in force."""
         self._wall_seconds = 0.0
         with self.working():
             if plan.members:
@@ -78,9 +76,9 @@ class Engine:
         for cluster in self.clusters.values():
             cluster.scheduler.reconfigure(config)
         self.config, self.member_configs = config, dict.fromkeys(self.member_configs, config)
-        self.config_warnings = warnings
+        self.warnings.outdate(AboutConfig)
         for text in warnings:
-            self.warnings.add(text)
+            self.warnings.add(AboutConfig(text))
 
     @property
     def clusters(self) -> dict[str, SimulatedCluster]:
@@ -253,14 +251,12 @@ class Engine:
                 gc.enable()
 
     def _load_config(self, timeline: Timeline, warnings: Warnings) -> SchedulerConfig:
-        plan, before = self.plan, set(self.warnings.texts())
-        if plan.scheduler_config is None:
+        plan = self.plan
+        with warnings.marking(AboutConfig):
+            if plan.scheduler_config is not None:
+                return plan.load_config(plan.scheduler_config, warnings)
             with written_at(timeline.config_place):
-                config = plan.load_config(timeline.scheduler_config, warnings)
-        else:
-            config = plan.load_config(plan.scheduler_config, warnings)
-        self.config_warnings += [text for text in self.warnings.texts() if text not in before]
-        return config
+                return plan.load_config(timeline.scheduler_config, warnings)
 
     def _build(self, timeline: Timeline) -> None:
         self._set_clock(timeline.start)

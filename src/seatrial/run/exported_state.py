@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from seatrial.base.errors import InputError
-from seatrial.base.warnings import Unknown, Warnings
+from seatrial.base.warnings import Note, Unknown, Warnings
 from seatrial.controllers.hpa.controller import HorizontalController, SavedAutoscalerState
 from seatrial.controllers.kubelet import Kubelet, SavedDeadlines
 from seatrial.controllers.nodes.eviction import SavedNodePods
@@ -78,7 +78,7 @@ class ExportedParts:
         return ExportedState(
             seed=self.scheduler.cache.seed,
             last_uid=minted(self.cluster.last_uid),
-            refusals=dict(self.warnings.refusals),
+            refusals=dict(replay.applier.quota_gate.refusals),
             unknowns=self.warnings.texts(Unknown),
             source_objects=replay.applier.state.saved(),
             source_pods=replay.pods.saved(),
@@ -103,8 +103,8 @@ class ExportedParts:
         replay, cluster = self.replay, self.cluster
         is_alone = not self.arrivals.count and not cluster.all("Node")
         if state.seed != self.scheduler.cache.seed:
-            text = f"note: {export.name} was exported with --seed {state.seed}; give that for ties to fall as there"
-            self.warnings.add(text)
+            text = f"{export.name} was exported with --seed {state.seed}; give that for ties to fall as there"
+            self.warnings.add(Note(text))
         cluster.reserve_uid(state.last_uid)
         replay.applier.state.restore(state.source_objects)
         replay.workloads.restore(state.source_workloads, events)
@@ -128,7 +128,7 @@ class ExportedParts:
         self.actors.start("timer order", _TimerOrder(cast(VirtualClock, self.clock), self.actors, state.timers))
 
     def _restore_warnings(self, state: ExportedState) -> None:
-        self.warnings.refusals.update(state.refusals)
+        self.replay.applier.quota_gate.refusals.update(state.refusals)
         said_again = {text.partition(" (")[0] for text in self.warnings.texts(Unknown)}
         for text in state.unknowns:
             if text.partition(" (")[0] not in said_again:

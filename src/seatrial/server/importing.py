@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 from seatrial.base.errors import InputError
-from seatrial.base.warnings import Warnings
+from seatrial.base.warnings import AboutConfig, Outdated, Warnings
 from seatrial.kube.admission import admit
 from seatrial.kube.defaults.omissions import completed_node
 from seatrial.kube.kinds import apply_rank, kind_of
@@ -218,8 +218,9 @@ def _first_run(unused: EditedRun, contents: _Contents, reconfigure: Reconfigure 
     plan = replace(unused.plan, sources=contents.sources, namespace=contents.namespace, start_from=None)
     run = _CheckedRun(plan, reconfigure.config if reconfigure else unused.config)
     run.first_config = unused.first_config
-    run.config_warnings = reconfigure.warnings if reconfigure else unused.config_warnings
-    for text in (*run.config_warnings, *contents.warnings):
+    for text in reconfigure.warnings if reconfigure else unused.warnings.texts(AboutConfig, without=[Outdated]):
+        run.warnings.add(AboutConfig(text))
+    for text in contents.warnings:
         run.warnings.add(text)
     return run
 

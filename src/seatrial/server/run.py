@@ -6,7 +6,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from seatrial.base.errors import InputError
-from seatrial.base.warnings import IfNothingComes, IfOpenEnded
+from seatrial.base.warnings import IfNothingComes, IfOpenEnded, Outdated
 from seatrial.kube.times import SECOND, format_duration
 from seatrial.run.engine import Engine
 from seatrial.run.plan import HUB, Plan
@@ -37,7 +37,6 @@ class EditedRun(Engine):
 
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
-        self._outdated_warnings: set[str] = set()
         self.warnings.mute(IfOpenEnded, True)
         self.journal: tuple[Journalled, ...] = ()
         """The session's, and so no part of a checkpoint."""
@@ -86,8 +85,7 @@ class EditedRun(Engine):
 
     def standing_warnings(self) -> list[str]:
         """Without those about a configuration that has since been replaced, or that come too early."""
-        early = self.warnings.texts(IfNothingComes) if self.has_input_left() else ()
-        return [text for text in self.warnings.texts() if text not in self._outdated_warnings and text not in early]
+        return self.warnings.texts(without=[Outdated, IfNothingComes] if self.has_input_left() else [Outdated])
 
     def tap(self, cluster: str | None = None) -> ClusterChanges:
         """That of a member, or else of the only or the first cluster."""
@@ -127,7 +125,6 @@ class EditedRun(Engine):
 
     def reconfigure(self, config: SchedulerConfig, warnings: list[str]) -> None:
         self._asked_others |= bool(config.extenders)
-        self._outdated_warnings = self._outdated_warnings.union(self.config_warnings).difference(warnings)
         super().reconfigure(config, warnings)
 
     def moment_after(self, seconds: float) -> int:

@@ -14,7 +14,7 @@ import msgspec
 
 from seatrial.base.errors import InputError
 from seatrial.base.memory_limit import in_memory
-from seatrial.base.warnings import Warnings
+from seatrial.base.warnings import Note, Warnings
 from seatrial.kube.kinds import WORKLOADS
 from seatrial.kube.objects import Obj, key_of
 from seatrial.sources.feed import Undated
@@ -28,7 +28,6 @@ from seatrial.sources.formats.recording.reader import Recording, SegmentFolder
 from seatrial.sources.formats.recording.rows import EventRows, FileRows, HeldRows, is_json_lines_recording
 from seatrial.sources.formats.recording.segments import UNFINISHED_NAME, segment_start, segments_of
 from seatrial.sources.interning import PodInterner
-from seatrial.sources.readings import NOTE
 from seatrial.sources.repeats import Read, Repeats
 from seatrial.sources.table import Frame, Pairs, Table, is_frame
 from seatrial.sources.text.content import BrokenOff, Content, CutOff, Unreadable
@@ -168,7 +167,7 @@ class Sources:
                     self._add_recording(self._add_file(File(path)))
             return
         name = f"{folder} as rendered"
-        self._warnings.add(f"{NOTE}the kustomization {folder} is rendered, with its bases and patches")
+        self._warnings.add(Note(f"the kustomization {folder} is rendered, with its bases and patches"))
         with in_memory(name):
             self._add_recording(self._add_documents(name, Rendered(rendered(folder, name), kustomization.files)))
 
@@ -179,7 +178,7 @@ class Sources:
             rows = self._add_new_file(read)
             read.is_passed_over = not rows and len(self.feeds) == read.number
             return rows
-        self._warnings.count(f"{NOTE}files that repeat an earlier one count once", "file", file.name)
+        self._warnings.count(Note("files that repeat an earlier one count once"), "file", file.name)
         # Applied again, a manifest undoes what came between. Its number gives it the same generated names.
         first = self.feeds[earlier.number] if earlier.number < len(self.feeds) - 1 else None
         if isinstance(first, Manifest) and not any("uid" in each.obj["metadata"] for each in first.ahead()):
@@ -245,7 +244,7 @@ class Sources:
                     continue
                 rows = [] if is_kustomized else self._add_entry(path)
                 if rows is None:
-                    self._warnings.count(f"{NOTE}files that are not sources were passed over", "file", str(path))
+                    self._warnings.count(Note("files that are not sources were passed over"), "file", str(path))
                     continue
                 found = True
                 if batches_in:

@@ -12,19 +12,17 @@ from seatrial.analysis.compare.first_divergence import Pod, first_difference, vi
 from seatrial.analysis.compare.gates import AnyGate, Gate
 from seatrial.analysis.compare.less_load import deficits
 from seatrial.analysis.compare.noise import FEWEST_SEEDS, SLIGHT, are_apart, exceeds_noise
-from seatrial.analysis.compare.runs import FirstRun, first_run, further_runs, has_users_hooks
+from seatrial.analysis.compare.runs import FirstRun, first_run, further_runs
 from seatrial.analysis.decisions import Entry
 from seatrial.analysis.explain.one_cluster import explain_pod
 from seatrial.analysis.figures import Measurement, RunFigures, check_name
 from seatrial.base.errors import InputError
-from seatrial.base.warnings import Warnings
+from seatrial.base.warnings import Warnings, note_in
 from seatrial.kube.times import Moment, format_time_exact, parse_time
-from seatrial.replay.replay_hooks import LEFT_OUT
 from seatrial.results.units import seconds
 from seatrial.run.engine import Engine, Progress
 from seatrial.run.plan import Plan
 from seatrial.scheduler.config.types import idle_warnings
-from seatrial.sources.readings import NOTE
 
 _OF_THE_LOAD = ("pods.short", "pods.lost")
 _LOWER_IS_BETTER = (
@@ -189,19 +187,13 @@ def _explained(run: FirstRun, pod: Pod, time: int) -> Entry | None:
 
 def _warnings(sides: tuple[Side, Side], a: FirstRun, b: FirstRun) -> list[str]:
     """A plugin that runs on one side only may be the very thing that is compared."""
-    first, second = [*sides[0].notes, *_warnings_of(a)], [*sides[1].notes, *_warnings_of(b)]
+    first, second = [*sides[0].notes, *a.warnings], [*sides[1].notes, *b.warnings]
     return [
         *idle_warnings(*(run.config for run in (a, b) if not run.plan.as_recorded)),
         *(text for text in first if text in second),
         *(_of_side("A", text) for text in first if text not in second),
         *(_of_side("B", text) for text in second if text not in first),
     ]
-
-
-def _warnings_of(run: FirstRun) -> list[str]:
-    idle = idle_warnings(run.config)
-    texts = [text for text in run.reading.summary["warnings"] if text not in idle]
-    return texts if has_users_hooks(run.plan) else [text for text in texts if not text.startswith(LEFT_OUT)]
 
 
 def _if_idle(figures: dict[str, Any], *, repacked: bool) -> list[str]:
@@ -215,4 +207,4 @@ def _if_idle(figures: dict[str, Any], *, repacked: bool) -> list[str]:
 
 def _of_side(side: str, warning: str) -> str:
     """A note names its file."""
-    return warning if warning.startswith(NOTE) else f"{side}: {warning}"
+    return warning if note_in(warning) else f"{side}: {warning}"

@@ -11,6 +11,7 @@ from seatrial.analysis.figures import Measurement, Meter, RunFigures, score_of
 from seatrial.analysis.processes import fitting_in_memory, in_processes
 from seatrial.base.errors import SeatrialError
 from seatrial.base.system import cores, peak_memory
+from seatrial.base.warnings import AboutHooks, AboutIdlePlugins
 from seatrial.kube.times import Moment
 from seatrial.run.engine import Engine, Progress
 from seatrial.run.plan import Plan
@@ -31,6 +32,7 @@ class FirstRun:
     ended: Engine | None
     """Kept if an external scheduler or an extender had a say, since their answers cannot be had again."""
     seconds: float
+    warnings: list[str]
 
 
 def first_run(plan: Plan, until: Moment | None, progress: Progress | None) -> FirstRun:
@@ -40,7 +42,9 @@ def first_run(plan: Plan, until: Moment | None, progress: Progress | None) -> Fi
         decisions.follow(engine)
         engine.advance(None if until is None else engine.resolve(until), progress)
         kept = engine if engine.real or engine.config.extenders else None
-        return FirstRun(plan, engine.config, meter.read(), decisions, kept, time.process_time() - began)
+        reading = meter.read()
+        warnings = engine.warnings.texts(without=[AboutIdlePlugins, *([] if has_users_hooks(plan) else [AboutHooks])])
+        return FirstRun(plan, engine.config, reading, decisions, kept, time.process_time() - began, warnings)
     finally:
         engine.close()
 

@@ -214,7 +214,7 @@ def entry_of(engine: Engine, key: str, time: int, answer: Entry) -> Entry:
 
 
 def _refused(engine: Engine, key: str) -> str | None:
-    reason = engine.warnings.refusals.get(f"Pod {key}")
+    reason = engine.cluster.applier.quota_gate.refusals.get(f"Pod {key}")
     return reason and f"the pod {key} was refused, so it never reached the scheduler: {reason}"
 
 

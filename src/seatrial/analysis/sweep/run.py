@@ -12,10 +12,10 @@ from seatrial.analysis.sweep.scaling import ScaledTimeline, Scaling
 from seatrial.analysis.sweep.survey import SourceSurvey, saved_survey
 from seatrial.analysis.verdicts import Entries
 from seatrial.base.errors import LimitError, SeatrialError
+from seatrial.base.warnings import AboutIdlePlugins
 from seatrial.kube.objects import Obj
 from seatrial.run.engine import Engine
 from seatrial.run.plan import Plan
-from seatrial.scheduler.config.types import idle_warnings
 from seatrial.sources.timeline import Timeline
 
 _LISTED = 10
@@ -53,8 +53,8 @@ def make_run(inputs: Inputs, folder: Path, run: SweepRun) -> Outcome:
         finally:
             engine.close()
     figures = {"node_count" if name == "nodes" else name: value for name, value in reading.figures.items()}
-    idle = idle_warnings(engine.config)  # Other runs may use those plugins, so the grid as a whole tells of them.
-    warnings = [inputs.renamed(text, folder) for text in reading.summary["warnings"] if text not in idle]
+    # Other runs may use idle plugins, so the grid as a whole tells of them.
+    warnings = [inputs.renamed(text, folder) for text in engine.warnings.texts(without=[AboutIdlePlugins])]
     verdict = reading.score.verdict
     verdict |= {name: verdict[name][:_LISTED] for name in ("shortfalls", "short_reasons")}
     verdict["unknowns"] = [inputs.renamed(text, folder) for text in verdict["unknowns"]]

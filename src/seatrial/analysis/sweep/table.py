@@ -1,6 +1,5 @@
 """What a sweep found: as JSON, as CSV, and summed up over seeds for the terminal and the page."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
@@ -14,12 +13,11 @@ from seatrial.analysis.sweep.grid import spelt
 from seatrial.analysis.sweep.points import Point
 from seatrial.analysis.sweep.run import Outcome
 from seatrial.base.errors import InputError
+from seatrial.base.warnings import note_in, without_cases
 from seatrial.results.tables import text_cells
-from seatrial.sources.readings import NOTE
 
 Summary = dict[str, Any]
 FIGURES = tuple("node_count" if name == "nodes" else name for name in NAMES)
-_CASES = re.compile(r" \([\d,]+ [\w ]+: .*\)$", re.DOTALL)
 
 
 class Cell(NamedTuple):
@@ -129,7 +127,7 @@ def csv_lines(summary: Summary) -> list[str]:
     axes, figures = list(summary["axes"]), figure_names(summary)
     rows = [[*axes, "status", "verdict", *figures, "warnings", "error"]]
     for run in summary["runs"]:
-        warnings = " | ".join(text for text in run["warnings"] if not text.startswith(NOTE))
+        warnings = " | ".join(text for text in run["warnings"] if not note_in(text))
         measured = (run["figures"].get(name, "") for name in figures)
         rows.append(
             [
@@ -154,7 +152,7 @@ def _gathered(outcomes: Sequence[Outcome]) -> list[str]:
     """Each warning once, with the count and cases of the first run that gave it."""
     firsts, counts = dict[str, str](), Counter[str]()
     for outcome in outcomes:
-        stems = {_CASES.sub("", text): text for text in outcome.warnings}
+        stems = {without_cases(text): text for text in outcome.warnings}
         firsts |= {stem: text for stem, text in stems.items() if stem not in firsts}
         counts.update(stems.keys())
     total = sum(outcome.error is None for outcome in outcomes)

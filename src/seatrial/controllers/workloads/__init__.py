@@ -30,6 +30,10 @@ class Workloads:
         """None if no workload has been live."""
         return (self._manager or self._start()) if self._wanted else None
 
+    @property
+    def cut_short(self) -> dict[str, tuple[int, int, str]]:
+        return self._manager.cut_short if self._manager else {}
+
     def _start(self) -> "ControllerManager":
         from seatrial.controllers.workloads.manager import ControllerManager
 

@@ -35,6 +35,8 @@ class ControllerContext:
         self.cluster = cluster
         self.clock = clock
         self.warnings = warnings
+        self.cut_short: dict[str, tuple[int, int, str]] = {}
+        """The workloads that ended for want of their pods: how many each wanted and had, and why."""
         self.family = GarbageCollector(cluster, clock)
         self.adoption = Adoption(cluster)
         self.maker = PodMaker(cluster, warnings)
@@ -111,7 +113,7 @@ class WorkloadController(Reconciler, Generic[B]):
             have = len(brood.active)
             wanted = max(workload["spec"].get("replicas", workload["spec"].get("parallelism", 0)), have + 1)
             reason = f"removed while its pods were refused: {brood.refusal.reason}"
-            self.tools.warnings.cut_short.setdefault(described(workload), (wanted, have, reason))
+            self.tools.cut_short.setdefault(described(workload), (wanted, have, reason))
 
     def forget(self, key: str) -> None:
         if brood := self.broods.pop(key, None):

@@ -87,7 +87,7 @@ class JobController(WorkloadController[JobPods]):
             spec = job["spec"]
             wanted = max(min(spec["parallelism"], spec.get("completions", INT32_MAX) - _successes(pods)), 1)
             reason = f"the Job failed with {verdict[1]}: {cause}"
-            self.tools.warnings.cut_short.setdefault(described(job), (wanted, 0, reason))
+            self.tools.cut_short.setdefault(described(job), (wanted, 0, reason))
 
     def _keep_busy(self, job: Obj, pods: JobPods) -> int | None:
         spec, active = job["spec"], len(pods.active)

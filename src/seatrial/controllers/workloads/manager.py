@@ -29,6 +29,7 @@ _CONTROLLERS = {
 class ControllerManager:
     def __init__(self, cluster: ClusterStore, clock: Clock, warnings: Warnings, departed: list[str]) -> None:
         self._tools = tools = ControllerContext(cluster, clock, warnings)
+        self.cut_short = tools.cut_short
         self._controllers: dict[str, WorkloadController[Any]] = {}
         self._still_waiting = tools.maker.still_waiting
         self._turns = [tools.family.settle]

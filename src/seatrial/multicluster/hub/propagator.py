@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from seatrial.base.errors import InputError
-from seatrial.base.warnings import Unknown, Warnings
+from seatrial.base.warnings import AboutUnselected, Unknown, Warnings
 from seatrial.kube.defaults.workloads import selector_of
 from seatrial.kube.objects import (
     EMPTY,
@@ -49,7 +49,7 @@ from seatrial.sim.ports import Clock
 ROOM_RECHECK = 30 * SECOND
 
 _KINDS = (*SCALABLE, HPA)
-_UNSELECTED = "no PropagationPolicy selects these workloads of the hub, so they reach no member"
+_UNSELECTED = AboutUnselected("no PropagationPolicy selects these workloads of the hub, so they reach no member")
 _UNLABELLED = f'an HPA on the hub scales nothing until it has the label {ENABLED}: "true", or a policy selects it'
 
 
@@ -62,7 +62,7 @@ class Propagator(HubActor):
         self._originals: dict[Ref, Original] = {}
         self._short_of_room: dict[Ref, None] = {}
         self._unselected: set[Ref] = set()
-        self._counted_before = any(text.startswith(_UNSELECTED) for text in warnings.texts())
+        self._counted_before = AboutUnselected in warnings.kinds_given
         for link in (hub, *members.values()):
             for kind in _KINDS:
                 link.watch(kind, partial(self._on_object, kind))

@@ -9,10 +9,9 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from seatrial.base.warnings import counted
+from seatrial.base.warnings import counted, note_in
 from seatrial.results.report import ASSETS
 from seatrial.results.units import percent, span
-from seatrial.sources.readings import NOTE
 
 _STYLES = ("kit/kit.css", "page.css")
 _SCRIPTS = ("kit/format.js", "kit/colours.js", "kit/tip.js", "kit/canvas.js", "page.js")
@@ -40,7 +39,7 @@ def offline_page(template: Path, assets: Iterable[str], summary: dict[str, Any],
 
 def without_notes(texts: Iterable[str]) -> list[str]:
     """Notes on how the input was read are no warnings."""
-    return [text for text in texts if not text.startswith(NOTE)]
+    return [text for text in texts if not note_in(text)]
 
 
 @cache

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from seatrial.base.warnings import counted
+from seatrial.base.warnings import counted, note_in
 from seatrial.kube.times import SECOND
 from seatrial.results import wording
 from seatrial.results.allocation import Allocation
@@ -17,7 +17,6 @@ from seatrial.results.report.charts import LIVES_SHOWN, chart_data, pod_timeline
 from seatrial.results.report.markup import offline_page, render, without_notes
 from seatrial.results.report.pod_list import pod_list
 from seatrial.results.units import percent, span
-from seatrial.sources.readings import NOTE
 
 Summary = dict[str, Any]
 _CHARTED = 12
@@ -41,7 +40,7 @@ def report_page(
     resources = wording.resources_in_use(summary)[:_CHARTED]
     timeline, listed = pod_timeline(pods, allocation.begin, allocation.end), pod_list(states)
     warnings = without_notes(text for text in summary["warnings"] if text not in summary["unknowns"])
-    notes = [text.removeprefix(NOTE).split("\n") for text in summary["warnings"] if text.startswith(NOTE)]
+    notes = [note.split("\n") for note in map(note_in, summary["warnings"]) if note]
     total, anyone_waited = summary["pods"]["total"], figures.waits.any()
     sections = {
         "replay/shortfalls.html": summary["shortfalls"],

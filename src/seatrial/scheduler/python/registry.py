@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from seatrial.base.errors import InputError, nearest
-from seatrial.base.warnings import Warnings
+from seatrial.base.warnings import AboutIdlePlugins, Warnings
 from seatrial.kube.mentions import keys_in
 from seatrial.scheduler.framework.profile import ProfileConfig
 from seatrial.scheduler.plugins.registry import BUILT_IN, IN_TREE, Catalogue
@@ -115,7 +115,7 @@ class Registry:
         for hook in self.hooks:
             _check_hook(hook, known)
         for text in self.idle_warnings(profiles):
-            warnings.add(text)
+            warnings.add(AboutIdlePlugins(text))
 
     def idle_warnings(self, profiles: Sequence[ProfileConfig]) -> Iterator[str]:
         running = {(name, point) for each in profiles for point, names in each.plugins.items() for name in names}

@@ -7,14 +7,13 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 
 from seatrial.base.errors import InputError, LimitError
-from seatrial.base.warnings import Warnings, counted
+from seatrial.base.warnings import Note, Warnings, counted
 from seatrial.kube.kinds import KINDS
 from seatrial.kube.objects import Obj
 from seatrial.kube.pods import RUN_FOR
 from seatrial.kube.times import SECOND, format_duration
 from seatrial.sources.formats.recording.rows import HeldRows
 from seatrial.sources.formats.recording.translated import TranslatedEvent, as_rows
-from seatrial.sources.readings import NOTE
 from seatrial.sources.text.content import whole_binary, whole_text
 from seatrial.sources.text.files import File
 from seatrial.sources.text.json_text import too_deep
@@ -61,9 +60,12 @@ def simkube_rows(file: File, warnings: Warnings, *, packed: bool) -> HeldRows:
     except (KeyError, TypeError, AttributeError):
         raise InputError(f"{file.name}: an object of this SimKube trace is malformed; export it again") from None
     warnings.add(
-        f"{NOTE}{file.name} is read as a SimKube trace of {counted(len(lives), 'object')}\n"
-        "It has no nodes or placements: the nodes must come from another source, and every pod is scheduled afresh.\n"
-        "A pod that finished keeps its run time, counted from its simulated binding, and ends as Succeeded."
+        Note(
+            f"{file.name} is read as a SimKube trace of {counted(len(lives), 'object')}\n"
+            "It has no nodes or placements: the nodes must come from another source, and every pod is scheduled "
+            "afresh.\nA pod that finished keeps its run time, counted from its simulated binding, and ends as "
+            "Succeeded."
+        )
     )
     return as_rows(file.name, min(event.ts for event in trace.events) * SECOND, changes)
 

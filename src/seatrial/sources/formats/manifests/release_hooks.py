@@ -2,14 +2,13 @@
 
 from msgspec.structs import replace
 
-from seatrial.base.warnings import Warnings
+from seatrial.base.warnings import Note, Warnings
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj, annotations_of, key_of
 from seatrial.kube.schema import described
 from seatrial.kube.workloads import REPLACES
 from seatrial.sources.event import Event
 from seatrial.sources.intake import identity_of
-from seatrial.sources.readings import NOTE
 
 _KEYS = ("argocd.argoproj.io/hook", "helm.sh/hook")
 _IN_A_RELEASE = frozenset(("pre-install", "post-install", "pre-upgrade", "post-upgrade", "PreSync", "Sync", "PostSync"))
@@ -25,7 +24,7 @@ def without_idle_hooks(adds: list[Event], warnings: Warnings) -> list[Event]:
     released = []
     for add in adds:
         if (occasions := _occasions(add.obj)) and occasions <= _AT_OTHER_TIMES:
-            text = f"{NOTE}hooks that an install or upgrade does not run, such as a chart's tests, were left out"
+            text = Note("hooks that an install or upgrade does not run, such as a chart's tests, were left out")
             warnings.count(text, "object", described(add.obj))
         else:
             released.append(add)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from seatrial.base import limits
 from seatrial.base.errors import InputError, nearest
-from seatrial.base.warnings import Unknown, Warnings
+from seatrial.base.warnings import Note, Unknown, Warnings
 from seatrial.kube.kinds import KINDS, apply_rank
 from seatrial.kube.objects import Obj
 from seatrial.kube.times import parse_written_duration
@@ -30,7 +30,6 @@ from seatrial.sources.formats.kustomize.fields import KUSTOMIZE_KINDS, TELLING_L
 from seatrial.sources.formats.manifests.missing_kinds import TELLING_KEYS, certain_type
 from seatrial.sources.formats.recording.lines import has_record_keys
 from seatrial.sources.intake import Intake
-from seatrial.sources.readings import NOTE
 from seatrial.sources.text.cut_lists import CUT_OFF, lacks_its_end
 from seatrial.sources.text.json_text import Document, Text, decoded, problem_of, too_large
 from seatrial.sources.text.lines import Lines
@@ -205,7 +204,7 @@ class _Unpacker:
         obj.update({key: value for key, value in implied.items() if not obj.get(key)})
         if not (obj.get("kind") or self._intake.is_strict) and (found := certain_type(obj)):
             obj.update(found)
-            note = f"{NOTE}objects with no kind were told by their fields"
+            note = Note("objects with no kind were told by their fields")
             self._warnings.count(note, "object", f"{self._where(line)}: {found['kind']}")
         kind = obj.get("kind")
         if isinstance(kind, str) and kind.lower() == _CONFIG_KIND.lower():

@@ -9,12 +9,15 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from seatrial.base.errors import InputError
-from seatrial.base.warnings import Lenient, Unknown, Warnings
+from seatrial.base.warnings import AboutGaps, Lenient, QuotasUnrecorded, Unknown, Warnings
+from seatrial.kube.kinds import QUOTA
 from seatrial.kube.release import KUBERNETES_MINOR
 from seatrial.kube.times import SECOND, parse_time
 
 VERSION = 1
-GAPS = "The recording has gaps: what changed in one shows at its end, and what came and went in it is missing"
+_GAPS = AboutGaps(
+    "The recording has gaps: what changed in one shows at its end, and what came and went in it is missing"
+)
 _RESTRICTING = ("Node", "Pod", "Namespace", "LimitRange", "RuntimeClass", "CSINode", "CSIDriver", "VolumeAttachment")
 """Without these a pod may be placed where it could not go. The lack of other kinds places none."""
 _BRIEF_GAP = 60 * SECOND
@@ -83,9 +86,8 @@ def repeat(notes: Notes, where: str, warnings: Warnings) -> None:
     if notes.hooks:
         warnings.add(f"Hooks may have changed or left out recorded objects: {', '.join(notes.hooks)}")
     for kind, reason in notes.unreadable.items():
-        warnings.unreadable.add(kind)
         text = f"{kind} could not be recorded: {reason}"
-        warnings.add(Lenient(text) if kind in _RESTRICTING else text)
+        warnings.add(Lenient(text) if kind in _RESTRICTING else QuotasUnrecorded(text) if kind == QUOTA else text)
     minor = re.match(r"v?(\d+\.\d+)", notes.server or "")
     if minor and minor[1] != KUBERNETES_MINOR:
         warnings.add(
@@ -93,7 +95,7 @@ def repeat(notes: Notes, where: str, warnings: Warnings) -> None:
         )
     if gap := notes.gap:
         warnings.count(
-            GAPS if _is_brief(gap) else Unknown(GAPS), "gap", f"{gap.since} to {gap.until}, {gap.reason or where}"
+            _GAPS if _is_brief(gap) else Unknown(_GAPS), "gap", f"{gap.since} to {gap.until}, {gap.reason or where}"
         )
 
 

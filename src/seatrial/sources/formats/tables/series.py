@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from seatrial.base import limits
 from seatrial.base.errors import InputError
-from seatrial.base.warnings import Warnings, counted
+from seatrial.base.warnings import Note, Warnings, counted
 from seatrial.kube.objects import Obj
 from seatrial.kube.quantity import LARGEST, NANO, nanos
 from seatrial.kube.times import format_duration, format_time_exact, parse_duration, resolve_moment
@@ -19,7 +19,6 @@ from seatrial.sources.formats.tables.layout import ColumnLayout, Use, chosen
 from seatrial.sources.formats.tables.moments import read_moments
 from seatrial.sources.formats.tables.numbers import is_number
 from seatrial.sources.formats.tables.sheet import ABSENT, Sheet
-from seatrial.sources.readings import NOTE
 from seatrial.sources.text.files import File
 
 # The fields of a table of jobs that are read in the same way.
@@ -50,10 +49,8 @@ def read_series(file: File, source: Obj, warnings: Warnings) -> list[Obj]:
     values = _summed(file.name, rows, parse_duration(source["per"])) if "per" in source else _distinct(sheet, rows)
     what = repr(sheet.header(_VALUE)) if _VALUE in sheet.uses else "a count of rows"
     begins = ", the first being the start" if times.dated and "start" not in source else ""
-    warnings.add(
-        f"{NOTE}{file.name} is read as {counted(len(values), 'point')} of {what}, "
-        f"with {sheet.header(_TIME)!r} {times.reading}{begins}"
-    )
+    read_as = f"{file.name} is read as {counted(len(values), 'point')} of {what}"
+    warnings.add(Note(f"{read_as}, with {sheet.header(_TIME)!r} {times.reading}{begins}"))
     if sheet.numbers.assumed:
         fix = sheet.option(_VALUE, "decimal-comma")
         sheet.warn(f"the comma in {sheet.numbers.assumed} was taken to separate thousands; if it does not, add {fix}")

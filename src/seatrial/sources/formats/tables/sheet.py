@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 
 from seatrial.base import system
 from seatrial.base.errors import InputError
-from seatrial.base.warnings import Warnings, counted
+from seatrial.base.warnings import Note, Warnings, counted
 from seatrial.sources.formats.tables.grid import CellColumn, CellGrid
 from seatrial.sources.formats.tables.layout import UNITS, ColumnLayout
 from seatrial.sources.formats.tables.numbers import STYLES, Ambiguous, Numbers, decimal_marks, is_missing, is_number
 from seatrial.sources.formats.tables.units import Unit
-from seatrial.sources.readings import NOTE
 
 T = TypeVar("T")
 Ints = NDArray[np.int64]
@@ -102,8 +101,8 @@ class Sheet:
             self._warn_if_telling(place)
         lines = [f"{headers[place][:60]}: {reading}" for place, reading in sorted(self._readings.items())]
         rows = f" in {counted(self.rows, 'row')}" if count != self.rows else ""
-        title = f"{NOTE}{self.grid.name} is read as {counted(count, unit)}{rows}"
-        self.warnings.add("\n".join([title, *lines, *self._rules]))
+        title = f"{self.grid.name} is read as {counted(count, unit)}{rows}"
+        self.warnings.add(Note("\n".join([title, *lines, *self._rules])))
 
     def _warn_if_telling(self, place: int) -> None:
         """Of a column that is not read, though its header suggests that it would change the result."""
