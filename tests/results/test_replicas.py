@@ -4,7 +4,7 @@ import json
 import pytest
 
 from seatrial import InputError, Simulation
-from seatrial.results.scaling import scaling_charts
+from seatrial.results.curves import workload_charts
 from tests.support.browser import chromium
 from tests.support.fleets import deployment, fleet, hpa, load, meta, node, outage, policy
 
@@ -99,7 +99,7 @@ def test_a_users_own_replicas_file_is_kept(tmp_path):
 
 
 def test_charts_show_load_replicas_and_outages():
-    (chart,) = json.loads(json.dumps(scaling_charts(central())))
+    (chart,) = json.loads(json.dumps(workload_charts(central())))
     assert chart["loads"] == [{"metric": "cpu", "cluster": None, "points": [[0, 1], [100, 2]]}]
     assert chart["clusters"][1]["name"] == "west"
     assert chart["clusters"][1]["ready"][:3] == [[0, 2], [105, 4], [300, 0]]
@@ -109,7 +109,7 @@ def test_charts_show_load_replicas_and_outages():
 
 def test_a_thinned_line_keeps_its_peak_and_its_dip():
     cores_at = {second: 0.5 + second % 2 / 100 for second in range(4000)} | {1234: 9, 2347: 0.01}
-    points = scaling_charts(single(cores_at))[0]["loads"][0]["points"]
+    points = workload_charts(single(cores_at))[0]["loads"][0]["points"]
     assert len(points) <= 1201
     assert [point for point in points if not 0.5 <= point[1] <= 0.51] == [[1234, 9], [2347, 0.01]]
 

@@ -39,7 +39,7 @@ class NodeStates:
     def __init__(self, ledger: Ledger, allocation: Allocation) -> None:
         self._ledger = ledger
         self._allocation = allocation
-        held, tracks, presence = ledger.requested, allocation.tracks, allocation.presence
+        held, tracks, presence = ledger.requested, allocation.rows, allocation.presence
         self._held_at = np.maximum(np.array(held.time, np.int64), allocation.begin)
         self._held_on = np.array(held.node, np.int64)
         times = np.concatenate((tracks.time, presence.time, self._held_at))
@@ -93,7 +93,7 @@ class NodeStates:
         if resource not in self._allocation.resources:
             return np.zeros(len(self._keys)), np.zeros(len(self._keys))
         if resource not in self._amounts:
-            rows = self._allocation.track_of(resource)
+            rows = self._allocation.rows_of(resource)
             offered = self._filled(rows.node, rows.time, rows.allocatable)
             self._amounts[resource] = offered - self._filled(rows.node, rows.time, rows.requested), offered
         return self._amounts[resource]

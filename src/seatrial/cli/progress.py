@@ -1,4 +1,4 @@
-"""A progress bar on stderr, for a person who has been waiting for a while."""
+"""Progress on stderr, for a person who has been waiting for a while."""
 
 import os
 import sys
@@ -37,3 +37,21 @@ def progress_bar(clock: Callable[[], float] = time.monotonic) -> Iterator[Callab
     finally:
         if drawn:
             print("\r" + " " * drawn + "\r", end="", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def run_counter() -> Iterator[Callable[[int, int], None]]:
+    """The callback for a sweep, which shows how many runs are done if stderr is a terminal."""
+    drawn = 0
+
+    def show(done: int, total: int) -> None:
+        nonlocal drawn
+        if sys.stderr and sys.stderr.isatty():
+            drawn = len(line := f"{done:,} of {total:,} runs done")
+            print(line, end="\r", file=sys.stderr, flush=True)
+
+    try:
+        yield show
+    finally:
+        if drawn:
+            print(" " * drawn, end="\r", file=sys.stderr, flush=True)

@@ -14,11 +14,12 @@ import click
 
 from seatrial.base import streams
 from seatrial.base.warnings import note_in
-from seatrial.cli.advice import fitted
 
 VERDICT_COLOURS = {"fits": "green", "short": "red", "unknown": "yellow"}
 _WIDEST = 120
 _EXAMPLES = 6
+_FLAG = re.compile(r"`[^`]*`|(?<![\w-])(--[a-z][a-z-]*)")
+"""What stands in backticks is another command, and is passed over."""
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]"
 
 
@@ -37,7 +38,7 @@ def can_draw(characters: str) -> bool:
 
 
 def warn(warnings: Iterable[str]) -> None:
-    for text in map(fitted, warnings):
+    for text in map(_for_this_command, warnings):
         if note_in(text):
             _echo("\n  ".join(map(plain, text.split("\n"))), err=True)
             continue
@@ -50,7 +51,9 @@ def tell(text: str) -> None:
 
 
 def complain(text: str) -> None:
-    _echo(f"{click.style('error:', fg='red')} " + "\n  ".join(map(plain, fitted(text).split("\n"))), err=True)
+    _echo(
+        f"{click.style('error:', fg='red')} " + "\n  ".join(map(plain, _for_this_command(text).split("\n"))), err=True
+    )
 
 
 def print_json(value: Any) -> None:
@@ -116,3 +119,24 @@ def _echo(text: str, *, err: bool = False) -> None:
     stream = sys.stderr if err else sys.stdout
     # Left to choose the stream, click would write UTF-8 to one that is declared ASCII.
     click.echo(text, file=stream, color=False if unwanted else None)
+
+
+def _for_this_command(text: str) -> str:
+    """A message is written once for all commands, so it may advise a flag of `replay` that this command lacks."""
+    context = click.get_current_context(silent=True) if "--" in text else None
+    root = context and context.find_root()
+    if not (root and root.invoked_subcommand):
+        return text
+    own = _flags(root, root.invoked_subcommand)
+    if "--at" in own and "--until" not in own and "--from" in own:
+        text = _FLAG.sub(lambda found: "--at" if found[1] == "--until" else found[0], text)
+    lacking = [flag for flag in dict.fromkeys(_FLAG.findall(text)) if flag and flag not in own]
+    if foreign := [flag for flag in lacking if flag in _flags(root, "replay")]:
+        return f"{text} [{root.invoked_subcommand} has no {' or '.join(foreign)}; `seatrial replay` does]"
+    return text
+
+
+def _flags(root: click.Context, name: str) -> set[str]:
+    assert isinstance(root.command, click.Group)
+    command = root.command.get_command(root, name)
+    return {flag for param in (command.params if command else ()) for flag in (*param.opts, *param.secondary_opts)}

@@ -1,7 +1,6 @@
 """What was requested and allocatable on each node over time, derived from the ledger's two resource logs."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -34,8 +33,7 @@ class AllocationRows(NamedTuple):
         return AllocationRows(*(column[which] for column in self))
 
 
-@dataclass(frozen=True)
-class Totals:
+class Totals(NamedTuple):
     """One resource over all nodes present. Each value holds until the next time."""
 
     time: Ints
@@ -50,7 +48,7 @@ class AllocationSeries:
         self,
         node_names: list[str],
         resources: list[str],
-        tracks: AllocationRows,
+        rows: AllocationRows,
         end: int,
         clusters: list[str] | None = None,
     ) -> None:
@@ -59,27 +57,27 @@ class AllocationSeries:
         """In a run with members, the cluster of each node or group."""
         self.resources = resources
         self.end = end
-        self.tracks = tracks
+        self.rows = rows
         """Every change, by resource, then node, then time."""
 
     @cached_property
     def until(self) -> Ints:
-        """For each row of `tracks`, the first moment at which it no longer holds."""
-        return ends(self.tracks, self.end + 1)
+        """For each row of `rows`, the first moment at which it no longer holds."""
+        return ends(self.rows, self.end + 1)
 
     def only(self, resources: Collection[str]) -> "AllocationSeries":
         wanted = np.array([name in resources for name in self.resources], bool)
-        rows = self.tracks.take(np.flatnonzero(wanted[self.tracks.resource]))
+        rows = self.rows.take(np.flatnonzero(wanted[self.rows.resource]))
         return AllocationSeries(self.node_names, self.resources, rows, self.end, self.clusters)
 
     def changes(self, at_once: int) -> Iterator[AllocationRows]:
-        order = np.lexsort((self.tracks.resource, self.tracks.node, self.tracks.time))
-        return (self.tracks.take(order[low : low + at_once]) for low in range(0, len(order), at_once))
+        order = np.lexsort((self.rows.resource, self.rows.node, self.rows.time))
+        return (self.rows.take(order[low : low + at_once]) for low in range(0, len(order), at_once))
 
     def states(self, moments: Moments) -> Iterator[tuple[Moments, AllocationRows]]:
         """The state of the nodes present, once for each run of moments that share it."""
         live = self._live()
-        live = live[np.lexsort((self.tracks.resource[live], self.tracks.node[live]))]
+        live = live[np.lexsort((self.rows.resource[live], self.rows.node[live]))]
         first, after = self.span(moments)
         live = live[first[live] < after[live]]
         first, after = first[live], after[live]
@@ -90,7 +88,7 @@ class AllocationSeries:
         for (start, stop), (low, high) in zip(pairwise(edges.tolist()), pairwise(arrivals.tolist()), strict=True):
             held = np.sort(np.concatenate((held[after[held] > start], by_first[low:high])), kind="stable")
             if len(held):
-                yield moments[start:stop], self.tracks.take(live[held])
+                yield moments[start:stop], self.rows.take(live[held])
 
     def count_rows(self, moments: Moments) -> int:
         first, after = self.span(moments)
@@ -102,12 +100,12 @@ class AllocationSeries:
             np.clip(-((moments.start - times) // moments.step), 0, len(moments))
             if isinstance(moments, range)
             else np.searchsorted(_column(moments), times)
-            for times in (self.tracks.time, self.until)
+            for times in (self.rows.time, self.until)
         )
         return first, after
 
     def _live(self) -> Ints:
-        return np.flatnonzero((self.tracks.requested != 0) | (self.tracks.allocatable != 0))
+        return np.flatnonzero((self.rows.requested != 0) | (self.rows.allocatable != 0))
 
 
 class Allocation(AllocationSeries):
@@ -120,14 +118,14 @@ class Allocation(AllocationSeries):
         self.nodes = distinct(self.presence.node)
         """The nodes that existed, in order of first appearance."""
         clusters = [ledger.clusters[number] for number in ledger.node_clusters] if ledger.clusters else None
-        super().__init__(ledger.node_names, resources, _tracks(ledger, resources, self.presence, begin), end, clusters)
+        super().__init__(ledger.node_names, resources, _changes(ledger, resources, self.presence, begin), end, clusters)
 
-    def track_of(self, resource: str) -> AllocationRows:
+    def rows_of(self, resource: str) -> AllocationRows:
         number = self.resources.index(resource)
-        return self.tracks.take(slice(*np.searchsorted(self.tracks.resource, (number, number + 1))))
+        return self.rows.take(slice(*np.searchsorted(self.rows.resource, (number, number + 1))))
 
     def totals(self, resource: str) -> Totals:
-        rows = self.track_of(resource)
+        rows = self.rows_of(resource)
         first = _starts(rows.node)
         order = np.argsort(rows.time, kind="stable")
         last = _lasts(rows.time[order])
@@ -161,16 +159,22 @@ def _presence(log: ResourceLog, begin: int) -> AllocationRows:
     return _settle(AllocationRows(time, node, nothing, nothing, sign), sign)
 
 
-def _tracks(ledger: Ledger, resources: list[str], presence: AllocationRows, begin: int) -> AllocationRows:
+def _changes(ledger: Ledger, resources: list[str], presence: AllocationRows, begin: int) -> AllocationRows:
     """Worked out for some nodes at a time, since that takes several times the memory of the result."""
-    logs = _Spreader(ledger.requested, resources), _Spreader(ledger.allocatable, resources)
+    logs = _LogRows(ledger.requested, resources), _LogRows(ledger.allocatable, resources)
     # Where a sum over all nodes could overflow, `_safe` must see them all.
-    shares = 1 + len(ledger.requested.time) // _ENTRIES_AT_ONCE if sum(log.bulk() for log in logs) < _LARGEST_SUM else 1
+    batches = (
+        1 + len(ledger.requested.time) // _ENTRIES_AT_ONCE
+        if sum(log.absolute_sum() for log in logs) < _LARGEST_SUM
+        else 1
+    )
     columns: list[list[list[Ints]]] = [[[] for _ in resources] for _ in AllocationRows._fields]
-    for low, high in pairwise(np.linspace(0, len(ledger.node_names), shares + 1).astype(int).tolist()):
+    for low, high in pairwise(np.linspace(0, len(ledger.node_names), batches + 1).astype(int).tolist()):
         taken, offered = (log.rows(_between(log.node, low, high))[1] for log in logs)
-        rows = _settled_tracks(taken, offered, presence.take(_between(presence.node, low, high)), len(resources), begin)
-        if shares == 1:
+        rows = _settled_changes(
+            taken, offered, presence.take(_between(presence.node, low, high)), len(resources), begin
+        )
+        if batches == 1:
             return rows
         edges = np.searchsorted(rows.resource, np.arange(1, len(resources)))
         for by_resource, column in zip(columns, rows, strict=True):
@@ -185,7 +189,7 @@ def _between(values: Ints, low: int, high: int) -> Ints:
     return np.flatnonzero((low <= values) & (values < high))
 
 
-def _settled_tracks(
+def _settled_changes(
     taken: AllocationRows, offered: AllocationRows, presence: AllocationRows, resources: int, begin: int
 ) -> AllocationRows:
     offered = offered._replace(requested=offered.allocatable, allocatable=offered.requested)
@@ -208,12 +212,12 @@ def _settled_tracks(
     )
 
 
-def spread(log: ResourceLog, resources: list[str]) -> tuple[Ints, AllocationRows]:
+def log_rows(log: ResourceLog, resources: list[str]) -> tuple[Ints, AllocationRows]:
     """A row for each resource of each entry, with the signed amount under `requested`; before it, each row's entry."""
-    return _Spreader(log, resources).rows(np.arange(len(log.time)))
+    return _LogRows(log, resources).rows(np.arange(len(log.time)))
 
 
-class _Spreader:
+class _LogRows:
     def __init__(self, log: ResourceLog, resources: list[str]) -> None:
         numbers = {name: number for number, name in enumerate(resources)}
         self._time, self.node, self._bundle, self._sign = map(np.array, (log.time, log.node, log.bundle, log.sign))
@@ -223,8 +227,8 @@ class _Spreader:
         amounts = [amount for bundle in log.bundles for amount in bundle.values()]
         self._amount = np.array(amounts, np.int64 if max(map(abs, amounts), default=0) < 2**63 else object)
 
-    def bulk(self) -> float:
-        """The sum of all amounts, whatever their signs."""
+    def absolute_sum(self) -> float:
+
         uses = np.repeat(np.bincount(self._bundle, minlength=len(self._sizes)), self._sizes)
         return float((np.abs(self._amount.astype(float)) * uses).sum())
 

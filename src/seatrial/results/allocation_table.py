@@ -1,8 +1,7 @@
 """A table of allocation: at each change or at chosen moments, by node or by group."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +16,8 @@ from seatrial.results.units import exact_seconds, seconds
 _THIRTY_YEARS = 30 * 365 * 86400 * SECOND
 
 
-@dataclass(frozen=True)
-class AllocationTable:
-    tracks: AllocationSeries
+class AllocationTable(NamedTuple):
+    series: AllocationSeries
     moments: Moments | None = None
     """None for a row at each change."""
     group_column: str = "node"
@@ -31,12 +29,12 @@ class AllocationTable:
     @property
     def groups(self) -> dict[str, list[str]]:
         """The columns that say whose a row is, each with its cell for every node or group."""
-        clusters = {} if self.tracks.clusters is None else {"cluster": self.tracks.clusters}
-        return clusters | {self.group_column: self.tracks.node_names}
+        clusters = {} if self.series.clusters is None else {"cluster": self.series.clusters}
+        return clusters | {self.group_column: self.series.node_names}
 
     def refuse_over(self, limit: Limit) -> "AllocationTable":
         moments = self.moments
-        rows = 0 if moments is None else self.tracks.count_rows(moments)
+        rows = 0 if moments is None else self.series.count_rows(moments)
         if rows <= limit.most:
             return self
         excess = f"{rows:,} allocation rows, more than {limit}"
@@ -47,7 +45,7 @@ class AllocationTable:
         raise limit.refusal(f"a step of {format_duration(moments.step)} makes {excess}", fix)
 
     def rows(self) -> Iterator[Row]:
-        names, resources, columns = list(zip(*self.groups.values(), strict=True)), self.tracks.resources, self.columns
+        names, resources, columns = list(zip(*self.groups.values(), strict=True)), self.series.resources, self.columns
         for chunk in self._chunks():
             for time, group, resource, *amounts in zip(*(each.tolist() for each in chunk), strict=True):
                 yield dict(zip(columns, (seconds(time), *names[group], resources[resource], *amounts), strict=True))
@@ -55,7 +53,7 @@ class AllocationTable:
     def csv(self) -> Iterator[str]:
         yield ",".join(text_cells(list(self.columns))) + "\n"
         groups = np.array(list(map(",".join, zip(*map(text_cells, self.groups.values()), strict=True))), object)
-        resources = np.array(text_cells(self.tracks.resources), object)
+        resources = np.array(text_cells(self.series.resources), object)
 
         def lines(times: str | NDArray[np.object_], rows: AllocationRows) -> NDArray[np.object_]:
             """The pieces of each line. Joining them all at once is quicker than formatting line by line."""
@@ -70,22 +68,22 @@ class AllocationTable:
             for rows in self._chunks():
                 yield "".join(lines(_cells(rows.time, exact_seconds), rows).ravel().tolist())
             return
-        for run, rows in self.tracks.states(self.moments):
+        for run, rows in self.series.states(self.moments):
             untimed = ["", *map("".join, lines("", rows).tolist())]
             yield from (exact_seconds(time).join(untimed) for time in run)
 
     def batches(self) -> Iterator[list[Any]]:
         """The columns, a stretch of rows at a time."""
-        *groups, resources = (np.array(names, object) for names in (*self.groups.values(), self.tracks.resources))
+        *groups, resources = (np.array(names, object) for names in (*self.groups.values(), self.series.resources))
         for rows in self._chunks():
             whose = [names[rows.node] for names in groups]
             yield [rows.time / SECOND, *whose, resources[rows.resource], rows.requested, rows.allocatable]
 
     def _chunks(self) -> Iterator[AllocationRows]:
         if self.moments is None:
-            yield from self.tracks.changes(CHUNK)
+            yield from self.series.changes(CHUNK)
             return
-        for run, rows in self.tracks.states(self.moments):
+        for run, rows in self.series.states(self.moments):
             size = len(rows.time)
             at_once = max(CHUNK // size, 1)
             for low in range(0, len(run), at_once):

@@ -1,5 +1,6 @@
-"""Allocation and pending pods over a whole run, in a bounded number of points that keep every peak."""
+"""What the web page plots of a result: allocation and pending pods over the whole run, and autoscaling."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,9 @@ import numpy as np
 from seatrial.kube.times import SECOND
 from seatrial.results.allocation import Allocation, Floats, Ints, fractions
 from seatrial.results.ledger import Ledger
-from seatrial.results.ledger_columns import NEVER
+from seatrial.results.ledger_columns import NEVER, ScaledWorkload
 from seatrial.results.result import Result
+from seatrial.results.scaling_charts import load_lines, scaling_charts
 
 BINS = 600
 _MOST_RESOURCES = 4
@@ -25,6 +27,16 @@ def resource_rank(name: str) -> tuple[int, str]:
     return (_FIRST.index(name) if name in _FIRST else 2 if "/" in name else 3 if name == "pods" else 4), name
 
 
+def workload_charts(result: Result) -> list[dict[str, Any]]:
+    return scaling_charts(result._by_cluster, result._facts)
+
+
+def loads_at(result: Result, workload: ScaledWorkload, time: int) -> list[float]:
+    """The value of each of a chart's loads at that time from the start, which a thinned line may have lost."""
+    loads = load_lines(workload, result._by_cluster, replace(result._facts, begin=time, end=time))
+    return [load["points"][-1][1] if load["points"] else 0 for load in loads]
+
+
 def curves(result: Result, cluster: str | None) -> dict[str, Any]:
     """Points are [seconds, value], each holding until the next. A resource's value is the share that is requested."""
     ledger, begin, end = ledger_of(result, cluster), result._facts.begin, result._facts.end
@@ -39,7 +51,7 @@ def curves(result: Result, cluster: str | None) -> dict[str, Any]:
 
 
 def _pending(ledger: Ledger, begin: int) -> tuple[Ints, Floats]:
-    """Those that exist less those that hold room, which counts a displaced pod's second wait too."""
+    """The pods that exist less those that are on a node, so that a displaced pod's second wait counts too."""
     created, finished = np.array(ledger.pods.created, np.int64), np.array(ledger.pods.finished, np.int64)
     finished = finished[finished != NEVER]
     times = np.maximum(np.concatenate((created, finished, np.array(ledger.requested.time, np.int64))), begin)

@@ -14,9 +14,9 @@ from seatrial.results.allocation import (
     Moments,
     distinct,
     ends,
+    log_rows,
     ranges,
     settled,
-    spread,
 )
 from seatrial.results.ledger import Ledger
 
@@ -34,8 +34,8 @@ class Grouping(NamedTuple):
     label: str | None = None
 
 
-class _Stays(NamedTuple):
-    """Stretches of time in which a node is in a group, by node and then time."""
+class _Periods(NamedTuple):
+    """The periods in which a node is in a group, by node and then time."""
 
     node: Ints
     start: Ints
@@ -54,14 +54,14 @@ def parse_grouping(by: str) -> Grouping:
 
 
 def grouped(ledger: Ledger, allocation: Allocation, grouping: Grouping, moments: Moments) -> AllocationSeries:
-    """Tracks whose `node` is a group. They are right at these moments, and need not be in between."""
+    """A series whose `node` is a group. It is right at these moments, and need not be in between."""
     if grouping.label is not None:
-        return _summed(ledger, allocation, *_label_stays(ledger, allocation.begin, grouping.label))
+        return _summed(ledger, allocation, *_label_periods(ledger, allocation.begin, grouping.label))
     if grouping.column == "node":
         return allocation
-    stays = _presence_stays(allocation)
-    stays = stays._replace(group=np.array(_node_clusters(ledger), np.int64)[stays.node])
-    cluster = _summed(ledger, allocation, list(enumerate(ledger.clusters or ["all"])), stays)
+    periods = _presence_periods(allocation)
+    periods = periods._replace(group=np.array(_node_clusters(ledger), np.int64)[periods.node])
+    cluster = _summed(ledger, allocation, list(enumerate(ledger.clusters or ["all"])), periods)
     return cluster if grouping.column == "cluster" else _by_namespace(ledger, allocation, cluster, moments)
 
 
@@ -69,18 +69,18 @@ def _node_clusters(ledger: Ledger) -> list[int]:
     return ledger.node_clusters or [0] * len(ledger.node_names)
 
 
-def _group_tracks(
+def _group_series(
     ledger: Ledger, allocation: Allocation, groups: list[_Group], rows: AllocationRows
 ) -> AllocationSeries:
     clusters = [ledger.clusters[cluster] for cluster, _ in groups] if ledger.clusters else None
     return AllocationSeries([name for _, name in groups], allocation.resources, rows, allocation.end, clusters)
 
 
-def _summed(ledger: Ledger, allocation: Allocation, groups: list[_Group], stays: _Stays) -> AllocationSeries:
-    rows = allocation.tracks
-    row, stay, start, stop = _overlaps(rows.node, rows.time, ends(rows, _FOREVER), stays)
-    steps = _steps(rows.take(row)._replace(time=start, node=stays.group[stay]), stop)
-    return _group_tracks(ledger, allocation, groups, settled(*steps))
+def _summed(ledger: Ledger, allocation: Allocation, groups: list[_Group], periods: _Periods) -> AllocationSeries:
+    rows = allocation.rows
+    row, period, start, stop = _overlaps(rows.node, rows.time, ends(rows, _FOREVER), periods)
+    steps = _steps(rows.take(row)._replace(time=start, node=periods.group[period]), stop)
+    return _group_series(ledger, allocation, groups, settled(*steps))
 
 
 def _by_namespace(
@@ -95,43 +95,43 @@ def _by_namespace(
     namespace_of = np.array([numbers[group] for group in pod_groups], np.int64)
     width = max(len(groups), 1)
 
-    entry, taken = spread(ledger.requested, allocation.resources)
+    entry, taken = log_rows(ledger.requested, allocation.resources)
     pairs = taken.node * width + namespace_of[np.array(ledger.requested.pod, np.int64)[entry]]
     held = settled(taken._replace(node=pairs))
-    row, _, start, stop = _overlaps(held.node // width, held.time, ends(held, _FOREVER), _presence_stays(allocation))
+    row, _, start, stop = _overlaps(held.node // width, held.time, ends(held, _FOREVER), _presence_periods(allocation))
     requests = _steps(held.take(row)._replace(time=start, node=held.node[row] % width), stop)
 
-    offered = settled(*_steps(cluster.tracks._replace(requested=0 * cluster.tracks.time), cluster.until))
+    offered = settled(*_steps(cluster.rows._replace(requested=0 * cluster.rows.time), cluster.until))
     offers = AllocationSeries(cluster.node_names, allocation.resources, offered, allocation.end)
     seen = np.flatnonzero(np.less(*offers.span(moments)))
-    homes = np.array([home for home, _ in groups], np.int64)
-    low, high = (np.searchsorted(homes, offered.node[seen] + step) for step in (0, 1))
+    clusters = np.array([number for number, _ in groups], np.int64)
+    low, high = (np.searchsorted(clusters, offered.node[seen] + step) for step in (0, 1))
     offer, group = ranges(low, high - low)
     copies = offered.take(seen[offer])._replace(node=group)
-    return _group_tracks(ledger, allocation, groups, settled(*requests, *_steps(copies, offers.until[seen[offer]])))
+    return _group_series(ledger, allocation, groups, settled(*requests, *_steps(copies, offers.until[seen[offer]])))
 
 
-def _presence_stays(allocation: Allocation) -> _Stays:
+def _presence_periods(allocation: Allocation) -> _Periods:
     presence = allocation.presence
     present = presence.allocatable > 0
-    return _Stays(
+    return _Periods(
         *(each[present] for each in (presence.node, presence.time, ends(presence, _FOREVER), presence.resource))
     )
 
 
-def _label_stays(ledger: Ledger, begin: int, key: str) -> tuple[list[_Group], _Stays]:
-    """A stay goes on while its node is absent, when that has nothing to add."""
+def _label_periods(ledger: Ledger, begin: int, key: str) -> tuple[list[_Group], _Periods]:
+    """A period goes on while its node is absent, when that has nothing to add."""
     if not any(key in labels for _, _, labels in ledger.node_labels):
         raise _no_such_label(ledger, key)
-    homes = _node_clusters(ledger)
-    values = sorted({(homes[node], labels.get(key, UNLABELLED)) for _, node, labels in ledger.node_labels})
+    clusters = _node_clusters(ledger)
+    values = sorted({(clusters[node], labels.get(key, UNLABELLED)) for _, node, labels in ledger.node_labels})
     numbers = {value: number for number, value in enumerate(values)}
-    stays = []
+    periods = []
     for node, entries in groupby(sorted(ledger.node_labels, key=lambda entry: entry[1]), lambda entry: entry[1]):
-        groups = {max(time, begin): numbers[homes[node], labels.get(key, UNLABELLED)] for time, _, labels in entries}
+        groups = {max(time, begin): numbers[clusters[node], labels.get(key, UNLABELLED)] for time, _, labels in entries}
         times = [*groups, _FOREVER]
-        stays += [(node, start, stop, groups[start]) for start, stop in zip(groups, times[1:], strict=True)]
-    return values, _Stays(*np.array(stays, np.int64).T)
+        periods += [(node, start, stop, groups[start]) for start, stop in zip(groups, times[1:], strict=True)]
+    return values, _Periods(*np.array(periods, np.int64).T)
 
 
 def _no_such_label(ledger: Ledger, key: str) -> InputError:
@@ -142,18 +142,23 @@ def _no_such_label(ledger: Ledger, key: str) -> InputError:
     return InputError(f"no node has the label {key[:100]}; {hint}")
 
 
-def _overlaps(node: Ints, start: Ints, stop: Ints, stays: _Stays) -> tuple[Ints, Ints, Ints, Ints]:
-    """Where stretches of time meet the stays of their nodes: the stretch, the stay, and their common start and stop."""
-    times = distinct(np.concatenate((start, stop, stays.start, stays.stop)))
+def _overlaps(node: Ints, start: Ints, stop: Ints, periods: _Periods) -> tuple[Ints, Ints, Ints, Ints]:
+    """Where stretches of time meet their nodes' periods: the stretch, the period, and their common start and stop."""
+    times = distinct(np.concatenate((start, stop, periods.start, periods.stop)))
 
     def order(nodes: Ints, moments: Ints) -> Ints:
         keys: Ints = nodes * len(times) + np.searchsorted(times, moments)
         return keys
 
-    low = np.searchsorted(order(stays.node, stays.stop), order(node, start), "right")
-    high = np.searchsorted(order(stays.node, stays.start), order(node, stop))
-    row, stay = ranges(low, np.maximum(high - low, 0))
-    return row, stay, np.maximum(start[row], stays.start[stay]), np.minimum(stop[row], stays.stop[stay])
+    low = np.searchsorted(order(periods.node, periods.stop), order(node, start), "right")
+    high = np.searchsorted(order(periods.node, periods.start), order(node, stop))
+    row, period = ranges(low, np.maximum(high - low, 0))
+    return (
+        row,
+        period,
+        np.maximum(start[row], periods.start[period]),
+        np.minimum(stop[row], periods.stop[period]),
+    )
 
 
 def _steps(values: AllocationRows, stop: Ints) -> tuple[AllocationRows, AllocationRows]:

@@ -83,10 +83,15 @@ class PodColumns:
         self.created.append(created)
         self.outcome.append("Pending")
         self.ever_placed.append(False)
-        for texts in (self.node, self.recorded_node, self.message, self.waited_for):
-            texts.append("")
-        for times in (self.waiting_since, self.scheduled, self.recorded_scheduled, self.started, self.finished):
-            times.append(NEVER)
+        self.node.append("")
+        self.recorded_node.append("")
+        self.message.append("")
+        self.waited_for.append("")
+        self.waiting_since.append(NEVER)
+        self.scheduled.append(NEVER)
+        self.recorded_scheduled.append(NEVER)
+        self.started.append(NEVER)
+        self.finished.append(NEVER)
         return len(self.name) - 1
 
 

@@ -1,4 +1,4 @@
-"""Fills the ledger's replica tracks by watching autoscalers and their workloads. Without any, it watches no more."""
+"""Fills the ledger's replica histories by watching autoscalers, and the workloads that they name."""
 
 from array import array
 from functools import partial
@@ -15,7 +15,7 @@ class ReplicaObserver:
         self._cluster = cluster
         self._clock = clock
         self._start = start
-        self._tracks = ledger.replicas
+        self._histories = ledger.replicas
         self._unscaled = ledger.unscaled
         self._outside_metrics = ledger.outside_metrics
         self._followed: dict[str, dict[str, ScaledWorkload]] = {}
@@ -37,7 +37,7 @@ class ReplicaObserver:
     def _on_unscaled(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
         namespace, _, name = key.partition("/")
         workload, obj = ScaledWorkload(namespace, name, kind), new or old or EMPTY
-        if workload in self._tracks or (kind == "ReplicaSet" and obj["metadata"].get("ownerReferences")):
+        if workload in self._histories or (kind == "ReplicaSet" and obj["metadata"].get("ownerReferences")):
             return
         sizes, now = self._unscaled.setdefault(workload, array("q")), self._clock.now - self._start
         if sizes and sizes[-3] == now:
@@ -76,15 +76,15 @@ class ReplicaObserver:
     def _note(self, workload: ScaledWorkload) -> None:
         """Only the state in which an instant settles is kept."""
         obj = self._cluster.get(workload.kind, workload.key)
-        if obj is None and workload not in self._tracks:
+        if obj is None and workload not in self._histories:
             return
         now = self._clock.now - self._start
-        track = self._tracks.setdefault(workload, [])
-        if track and track[-1].time == now:
-            track.pop()
-        state = ReplicaRecord(now, 0, 0, 0, "Deleted") if obj is None else self._state(workload, obj, now, track)
-        if not track or track[-1][1:] != state[1:]:
-            track.append(state)
+        history = self._histories.setdefault(workload, [])
+        if history and history[-1].time == now:
+            history.pop()
+        state = ReplicaRecord(now, 0, 0, 0, "Deleted") if obj is None else self._state(workload, obj, now, history)
+        if not history or history[-1][1:] != state[1:]:
+            history.append(state)
 
     def _state(self, workload: ScaledWorkload, obj: Obj, now: int, earlier: list[ReplicaRecord]) -> ReplicaRecord:
         own, central = (next(iter(each.get(workload, EMPTY).values()), EMPTY) for each in self._autoscalers.values())
@@ -118,10 +118,10 @@ def _reason(autoscaler: Obj) -> str:
     able, active, limited = (
         condition_of(autoscaler, name) or EMPTY for name in ("AbleToScale", "ScalingActive", "ScalingLimited")
     )
-    telling = able
+    chosen = able
     if able.get("status") != "False":
         if active.get("status") == "False":
-            telling = able if able.get("reason") == "SucceededRescale" else active
+            chosen = able if able.get("reason") == "SucceededRescale" else active
         elif limited.get("status") == "True":
-            telling = limited
-    return str(telling.get("reason", ""))
+            chosen = limited
+    return str(chosen.get("reason", ""))

@@ -15,14 +15,12 @@ from seatrial.results import tables
 from seatrial.results.allocation import Allocation, Moments
 from seatrial.results.allocation_table import AllocationTable, chosen_resources, offset_of, parse_step
 from seatrial.results.folder import Content, check_folder, result_names, table_content, write_folder
-from seatrial.results.grouping import grouped, parse_grouping
 from seatrial.results.ledger import Ledger
 from seatrial.results.merging import merged
 from seatrial.results.pod_figures import PodFigures
 from seatrial.results.pod_states import PodStates
-from seatrial.results.replica_table import ReplicaTable
 from seatrial.results.run_facts import RunFacts
-from seatrial.results.scaling import charts_of
+from seatrial.results.scaling_charts import scaling_charts
 from seatrial.results.summary import summarise
 from seatrial.results.units import span
 
@@ -55,7 +53,7 @@ class Result:
     @cached_property
     def pods(self) -> list[dict[str, Any]]:
         """The rows of pods.csv: one for each pod, in order of arrival."""
-        return list(self._pod_table.rows())
+        return tables.rows_of(self._pod_table)
 
     @cached_property
     def allocation(self) -> list[dict[str, Any]]:
@@ -65,7 +63,7 @@ class Result:
     @cached_property
     def replicas(self) -> list[dict[str, Any]]:
         """The rows of replicas.csv: one for an autoscaled workload and its cluster at each change."""
-        return list(ReplicaTable(self._by_cluster).rows())
+        return tables.rows_of(tables.ReplicaTable(self._by_cluster))
 
     def allocation_at(
         self, *moments: Moment, by: str = "node", resources: str | Iterable[str] = ()
@@ -106,7 +104,7 @@ class Result:
         from seatrial.results.report.page import report_page  # Only a run that wants a report imports Jinja2.
 
         facts = self._facts
-        charts = charts_of(self._by_cluster, facts)
+        charts = scaling_charts(self._by_cluster, facts)
         states = {
             name: PodStates(ledger, partial(facts.verdict.shortfalls_in, name), as_recorded=facts.as_recorded)
             for name, ledger in self._by_cluster.items()
@@ -127,7 +125,7 @@ class Result:
         ]
         files = dict(zip(result_names(format), contents, strict=True))
         if any(ledger.replicas for ledger in self._by_cluster.values()):
-            files[f"replicas.{format}"] = table_content(ReplicaTable(self._by_cluster), format)
+            files[f"replicas.{format}"] = table_content(tables.ReplicaTable(self._by_cluster), format)
         write_folder(_path(directory), files)
 
     @staticmethod
@@ -166,11 +164,13 @@ class Result:
         return sorted(offsets)
 
     def _allocation_table(self, moments: Moments, by: str, resources: str | Iterable[str]) -> AllocationTable:
+        from seatrial.results.grouping import grouped, parse_grouping
+
         grouping = parse_grouping(by)
-        tracks = grouped(self._ledger, self._allocation, grouping, moments)
-        if chosen := chosen_resources([resources] if isinstance(resources, str) else resources, tracks.resources):
-            tracks = tracks.only(chosen)
-        return AllocationTable(tracks, moments, grouping.column)
+        series = grouped(self._ledger, self._allocation, grouping, moments)
+        if chosen := chosen_resources([resources] if isinstance(resources, str) else resources, series.resources):
+            series = series.only(chosen)
+        return AllocationTable(series, moments, grouping.column)
 
     @property
     def _pod_table(self) -> tables.PodResultTable:

@@ -1,10 +1,11 @@
-"""The result tables' columns and cells, and the pod table."""
+"""The result tables' columns and cells, and the tables of pods and of replicas."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+from collections.abc import Iterator, Mapping, Sequence
+from operator import itemgetter
+from typing import Any, NamedTuple, Protocol
 
+from seatrial.results.ledger import Ledger
 from seatrial.results.ledger_columns import NEVER, PodColumns
 from seatrial.results.units import exact_seconds, seconds
 
@@ -32,19 +33,18 @@ class ResultTable(Protocol):
         """The columns, a stretch of rows at a time."""
 
 
-@dataclass(frozen=True)
-class PodResultTable:
+def rows_of(table: ResultTable) -> list[Row]:
+    columns = table.columns
+    return [dict(zip(columns, row, strict=True)) for batch in table.batches() for row in zip(*batch, strict=True)]
+
+
+class PodResultTable(NamedTuple):
     pods: PodColumns
     has_clusters: bool = False
 
     @property
     def columns(self) -> tuple[str, ...]:
         return ("cluster", *POD_COLUMNS) if self.has_clusters else POD_COLUMNS
-
-    def rows(self) -> Iterator[Row]:
-        columns = self.columns
-        for batch in self.batches():
-            yield from (dict(zip(columns, row, strict=True)) for row in zip(*batch, strict=True))
 
     def csv(self) -> Iterator[str]:
         yield ",".join(self.columns) + "\n"
@@ -66,9 +66,44 @@ class PodResultTable:
             yield [(name, getattr(self.pods, name)[low : low + CHUNK]) for name in self.columns]
 
 
-def _time_cells(times: Sequence[int]) -> list[str]:
-    cells = {time: exact_seconds(time) for time in set(times)} | {NEVER: ""}
-    return [cells[time] for time in times]
+class ReplicaTable(NamedTuple):
+    """The size of each autoscaled workload in each cluster, at each change."""
+
+    ledgers: Mapping[str, Ledger]
+    """By cluster. A single cluster's name is empty."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return REPLICA_COLUMNS
+
+    def csv(self) -> Iterator[str]:
+        yield ",".join(self.columns) + "\n"
+        if changes := self._changes():
+            times, *others = zip(*changes, strict=True)
+            cells = [map(exact_seconds, times), *(text_cells(list(map(str, column))) for column in others)]
+            yield "\n".join(map(",".join, zip(*cells, strict=True))) + "\n"
+
+    def batches(self) -> Iterator[list[Any]]:
+        if changes := self._changes():
+            times, *others = zip(*changes, strict=True)
+            yield [list(map(seconds, times)), *([None if cell == "" else cell for cell in each] for each in others)]
+
+    def _changes(self) -> list[tuple[Any, ...]]:
+        changes = []
+        for cluster, ledger in self.ledgers.items():
+            for workload, history in sorted(ledger.replicas.items()):
+                shown = None
+                for time, current, desired, _, reason in history:
+                    if shown != (current, desired, reason):
+                        shown = current, desired, reason
+                        changes.append((time, cluster, workload.namespace, workload.name, *shown))
+        return sorted(changes, key=itemgetter(0))
+
+
+def _time_cells(times: Sequence[int]) -> Iterator[str]:
+    distinct = set(times)
+    cells = dict(zip(distinct, map(exact_seconds, distinct), strict=True)) | {NEVER: ""}
+    return map(cells.__getitem__, times)
 
 
 def text_cells(texts: list[str]) -> list[str]:

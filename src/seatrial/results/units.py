@@ -12,9 +12,10 @@ def seconds(nanoseconds: int) -> float:
 
 @lru_cache(maxsize=1 << 15)
 def exact_seconds(nanoseconds: int) -> str:
+    if not nanoseconds % SECOND:
+        return str(nanoseconds // SECOND)
     whole, fraction = divmod(abs(nanoseconds), SECOND)
-    text = f"{whole}.{fraction:09}".rstrip("0") if fraction else str(whole)
-    return "-" + text if nanoseconds < 0 else text
+    return f"{'-' if nanoseconds < 0 else ''}{whole}.{fraction:09}".rstrip("0")
 
 
 def moment(nanoseconds: int) -> str:

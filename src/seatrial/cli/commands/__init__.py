@@ -1,1 +1,1 @@
-"""A file per command, named after it, with a click command of that name."""
+"""One module for each command, which holds a click command of its own name. No command imports another."""

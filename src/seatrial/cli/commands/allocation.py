@@ -7,8 +7,7 @@ import click
 
 from seatrial.base import limits
 from seatrial.cli.options.common import SOURCES_HELP, not_empty
-from seatrial.cli.options.members import member_options
-from seatrial.cli.options.setup import Setup, setup_options, simulation
+from seatrial.cli.options.setup import Setup, member_options, setup_options, simulation
 from seatrial.cli.options.tables import Columns, column_option, format_option, with_columns
 from seatrial.cli.terminal import print_csv, print_json, tell, warn
 

@@ -7,7 +7,6 @@ import click
 
 from seatrial.base.warnings import Warnings
 from seatrial.cli.options import recording as shared
-from seatrial.cli.options.anonymize import anonymize_options, check_targets, refuse_keeping
 from seatrial.cli.options.common import (
     SOURCES_HELP,
     hook_option,
@@ -16,7 +15,7 @@ from seatrial.cli.options.common import (
     refuse_second_stdin,
     sources_argument,
 )
-from seatrial.cli.options.tables import Columns, column_option
+from seatrial.cli.options.tables import Columns, column_option, source_of
 from seatrial.cli.terminal import warn
 
 
@@ -27,7 +26,7 @@ from seatrial.cli.terminal import warn
 @click.option("--until", metavar="T", callback=not_empty, help="Leave out what happens after T.")
 @column_option
 @shared.detail_options
-@anonymize_options
+@shared.anonymize_options
 @click.option(
     "--scheduler-config",
     metavar="FILE",
@@ -68,16 +67,15 @@ def convert(
     from seatrial.record.redaction.kept_keys import KeptKeys
     from seatrial.record.storing import Detail
     from seatrial.sources.hooks import load_hooks
-    from seatrial.sources.table import Table
 
-    refuse_keeping(anonymize, redact, keep_annotations, keep_fields)
+    shared.refuse_keeping(anonymize, redact, keep_annotations, keep_fields)
     refuse_second_stdin(*sources, scheduler_config)
-    check_targets([*sources, scheduler_config, *hook_paths], out, mapping, anonymize=anonymize, force=force)
+    shared.check_targets([*sources, scheduler_config, *hook_paths], out, mapping, anonymize=anonymize, force=force)
     warnings, keeping = Warnings(), KeptKeys(keep_annotations, keep_fields)
     anonymizer = Anonymizer(warnings) if anonymize else None
     with shared.on_signals():
         written = converter.convert(
-            [Table(source, columns) if columns else source for source in sources],
+            [source_of(source, columns) for source in sources],
             Path(out),
             warnings,
             start_from=start_from,

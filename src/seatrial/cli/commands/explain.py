@@ -7,8 +7,7 @@ import click
 import seatrial
 from seatrial.cli.options.backend import backend_options
 from seatrial.cli.options.common import SOURCES_HELP, not_empty, output_option, refuse_second_stdin
-from seatrial.cli.options.members import member_options
-from seatrial.cli.options.setup import Setup, setup_options, simulation, without_collection
+from seatrial.cli.options.setup import Setup, member_options, pause_collection, setup_options, simulation
 from seatrial.cli.options.tables import Columns, column_option, with_columns
 from seatrial.cli.terminal import print_json, warn
 
@@ -69,6 +68,7 @@ def explain(
     of_members = (source for _, source in setup.get("members", ()))
     refuse_second_stdin(*setup["sources"], *of_members, *files, setup["scheduler_config"])
     setup = with_columns(setup, columns)
+    pause_collection(setup)
     plan = None if no_cache or cluster else _repeatable_plan(setup)
     entries = _resumed(plan, pod, files, at) if plan else _from_the_start(setup, pod, files, at, cluster)
     if output == "json":
@@ -95,7 +95,6 @@ def _resumed(plan: "Plan", pod: str | None, files: tuple[str, ...], at: str | No
     from seatrial.analysis.explain.resuming.questions import Question
     from seatrial.cli.progress import progress_bar
 
-    click.get_current_context().with_resource(without_collection())
     question = None
     try:
         with progress_bar() as progress:

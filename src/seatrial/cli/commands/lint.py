@@ -4,9 +4,8 @@ from dataclasses import asdict
 
 import click
 
-import seatrial
 from seatrial.cli.options.common import namespace_option, output_option, sources_argument
-from seatrial.cli.options.tables import Columns, column_option
+from seatrial.cli.options.tables import Columns, column_option, source_of
 from seatrial.cli.terminal import Page, complain, print_json
 
 _PLACES_SHOWN = 5
@@ -31,9 +30,7 @@ def lint(sources: tuple[str, ...], namespace: str | None, columns: Columns, outp
     from seatrial.analysis.lint import PastLimit
     from seatrial.analysis.lint import lint as find
 
-    findings = find(
-        [seatrial.Table(source, columns) if columns else source for source in sources], namespace or "default"
-    )
+    findings = find([source_of(source, columns) for source in sources], namespace or "default")
     if output == "json":
         print_json([asdict(finding) for finding in findings])
     else:

@@ -18,8 +18,8 @@ from seatrial.cli.options.common import (
     repack_option,
     sources_argument,
 )
-from seatrial.cli.options.members import member_options
 from seatrial.cli.options.recording import keep_options, on_signals
+from seatrial.cli.options.setup import member_options
 from seatrial.cli.options.tables import Columns, column_option, source_of
 from seatrial.cli.terminal import print_json, tell, warn
 

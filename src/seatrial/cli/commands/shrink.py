@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from seatrial.cli.options import recording as shared
-from seatrial.cli.options.anonymize import anonymize_options, check_targets, refuse_keeping
 from seatrial.cli.options.common import SOURCES_HELP, not_empty, output_option, refuse_second_stdin
 from seatrial.cli.options.plans import backend_of, plan_of, plan_options
 from seatrial.cli.terminal import print_json, warn
@@ -55,7 +54,7 @@ _OF_A_RUN = {
 )
 @shared.redact_option
 @shared.keep_options
-@anonymize_options
+@shared.anonymize_options
 @shared.force_option
 @plan_options()
 @output_option
@@ -81,15 +80,15 @@ def shrink(out: str, anonymize: bool, mapping: str | None, force: bool, output: 
     symptom, config, binary = _symptom(options), options["scheduler_config"], options["scheduler_binary"]
     refuse_second_stdin(*options["sources"], config)
     patterns = options["keep_annotations"], options["keep_fields"]
-    refuse_keeping(anonymize, options["redact"], *patterns)
+    shared.refuse_keeping(anonymize, options["redact"], *patterns)
     backend = backend_of(options)
     inputs = [*options["sources"], config, binary, *options["plugin_paths"], *options["hook_paths"]]
-    check_targets(inputs, out, mapping, anonymize=anonymize, force=force)
+    shared.check_targets(inputs, out, mapping, anonymize=anonymize, force=force)
     progress = Progress()
     with copies_of_pipes() as copies:
         plan = plan_of(options, copies)
         config = config and copies.rereadable(config)
-        order = job.ShrinkRequest(
+        request = job.ShrinkRequest(
             plan=replace(plan, scheduler_config=config, backend=backend, as_recorded=options["as_recorded"]),
             symptom=symptom,
             out=Path(out),
@@ -102,12 +101,12 @@ def shrink(out: str, anonymize: bool, mapping: str | None, force: bool, output: 
         )
         try:
             with shared.on_signals(_Interrupts()):
-                shrunk = job.shrink(order, progress)
+                shrunk = job.shrink(request, progress)
         finally:
             progress.clear()
         if shrunk.names and mapping:
             write_mapping(shrunk.names, Path(mapping), overwrite=force)
-        report = copies.renamed(report_of(order, shrunk, options, mapping))
+        report = copies.renamed(report_of(request, shrunk, options, mapping))
     warn(report["warnings"])
     (print_json if output == "json" else print_report)(report)
     if not shrunk.verified:

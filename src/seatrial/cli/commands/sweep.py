@@ -13,6 +13,7 @@ from seatrial.cli.options.common import (
     output_option,
     refuse_second_stdin,
     repeatable_option,
+    until_option,
 )
 from seatrial.cli.options.plans import plan_options
 from seatrial.cli.terminal import complain, print_json, warn
@@ -46,7 +47,7 @@ _ERRORS_SHOWN = 10
     help="Runs at a time. [default: one per core, as memory allows]",
 )
 @click.option("--dask", metavar="ADDRESS", callback=not_empty, help="Run on this Dask scheduler's workers.")
-@click.option("--until", metavar="T", callback=not_empty, help="Stop at T. [default: when nothing more is due]")
+@until_option
 @plan_options("scheduler_config", "as_recorded")
 @output_option
 def sweep(out: str | None, figures: tuple[str, ...], output: str, **options: Any) -> None:

@@ -1,1 +1,1 @@
-"""The options that commands share, and what is made of their values."""
+"""The options that commands share, and what is made of their values. Nothing here imports a command."""

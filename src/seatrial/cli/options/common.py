@@ -72,6 +72,9 @@ namespace_option = click.option(
     callback=a_namespace,
     help="The namespace of objects and pod names that have none. It filters nothing. [default: default]",
 )
+until_option = click.option(
+    "--until", metavar="T", callback=not_empty, help="Stop at T. [default: when nothing more is due]"
+)
 repack_option = click.option("--repack", is_flag=True, help="Place afresh the pods that have a node when first seen.")
 hook_option = click.option(
     "--hook",
@@ -81,4 +84,4 @@ hook_option = click.option(
     callback=not_empty,
     help="Run this file's hook(obj) on each object, to change it or, by returning None, leave it out. Repeatable.",
 )
-"""Adds `hook_paths`, a tuple to give to `transfer.hooks.load_hooks`."""
+"""Adds `hook_paths`, a tuple to give to `load_hooks`."""

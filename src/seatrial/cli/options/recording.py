@@ -1,16 +1,17 @@
 """What the commands that write a recording or follow a cluster have in common."""
 
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from seatrial import InputError
 from seatrial.base import system
-from seatrial.base.warnings import counted
-from seatrial.cli.options.common import stacked
+from seatrial.base.warnings import Warnings, counted
+from seatrial.cli.options.common import not_empty, stacked
 from seatrial.cli.options.live_source import LiveSource, comma_separated
 from seatrial.cli.terminal import Page, print_json, warn
 from seatrial.kube.times import SECOND, format_time_exact, parse_span
@@ -79,6 +80,39 @@ detail_options = stacked(
     click.option("--minimal", is_flag=True, help="Redact, and keep only the fields that a replay reads."),
     keep_options,
 )
+anonymize_options = stacked(
+    click.option(
+        "--anonymize", is_flag=True, help="Rename everything and drop what no decision reads, for a bug report."
+    ),
+    click.option(
+        "--mapping",
+        metavar="FILE",
+        callback=not_empty,
+        help="With --anonymize, write each new name's old one to this private JSON file.",
+    ),
+)
+
+
+def check_targets(inputs: Sequence[str | None], out: str, mapping: str | None, *, anonymize: bool, force: bool) -> None:
+    """Before any work. `inputs` are all the files that the command reads."""
+    from seatrial.record.converter import refuse_own_input
+    from seatrial.record.writer import check_target
+
+    if mapping and not anonymize:
+        raise click.UsageError("--mapping needs --anonymize.")
+    for path in filter(None, (out, mapping)):
+        refuse_own_input(list(filter(None, inputs)), Path(path), Warnings())
+    check_target(Path(out), overwrite=force)
+    if mapping:
+        from seatrial.record.anonymize.anonymizer import check_mapping_target
+
+        check_mapping_target(Path(mapping), Path(out), overwrite=force)
+
+
+def refuse_keeping(anonymize: bool, redact: bool | None, annotations: Sequence[str], fields: Sequence[str]) -> None:
+    given = {"--no-redact": redact is False, "--keep-annotation": annotations, "--keep-field": fields}
+    if anonymize and (flag := next((name for name, value in given.items() if value), None)):
+        raise click.UsageError(f"--anonymize keeps only what it can rename, so it cannot go with {flag}.")
 
 
 def detail_of(redact: bool | None, minimal: bool) -> "Detail":

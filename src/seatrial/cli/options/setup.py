@@ -1,8 +1,6 @@
 """The arguments that every command that schedules has in common."""
 
 import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
@@ -94,7 +92,35 @@ setup_options = stacked(
 )
 
 
+def _members(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tuple[tuple[str, str], ...]:
+    pairs = tuple((name.strip(), source) for name, _, source in (value.partition("=") for value in values))
+    for value, pair in zip(values, pairs, strict=True):
+        if not all(pair):
+            raise click.BadParameter(f"{value!r} is not NAME=SOURCE, such as east=east.yaml.")
+    return pairs
+
+
+member_options = stacked(
+    click.option(
+        "--member",
+        "members",
+        metavar="NAME=SOURCE",
+        multiple=True,
+        callback=_members,
+        help="A source of the member cluster NAME; the other sources are then the hub's. "
+        "Repeatable, also for one name.",
+    ),
+    click.option(
+        "--failover-after",
+        metavar="D",
+        callback=not_empty,
+        help="Once a member has been unreachable for D, give its replicas to the others. [default: never]",
+    ),
+)
+
+
 def simulation(setup: Setup) -> "Simulation":
+    pause_collection(setup)
     from seatrial.sources.hooks import load_hooks
 
     context = click.get_current_context()
@@ -102,8 +128,6 @@ def simulation(setup: Setup) -> "Simulation":
     members: dict[str, list[Any]] = {}
     for name, source in setup.get("members", ()):
         members.setdefault(name, []).append(source)
-    if backend is None:
-        context.with_resource(without_collection())
     made = seatrial.Simulation(
         list(setup["sources"]),
         scheduler_config=setup["scheduler_config"],
@@ -146,15 +170,12 @@ def _flag(name: str) -> str:
     return _FLAGS.get(name, f"--{name.replace('_', '-')}")
 
 
-@contextmanager
-def without_collection() -> Iterator[None]:
-    """A command's one simulation lives until the process ends, so searching its heap for garbage is time lost."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
+def pause_collection(setup: Setup) -> None:
+    """The modules and a command's one simulation live until the process ends, so searching for garbage is time lost."""
+    if gc.isenabled() and not is_real(setup):
+        gc.disable()
+        click.get_current_context().call_on_close(gc.enable)
+        click.get_current_context().call_on_close(gc.freeze)
 
 
 def command_line(command: str, setup: Setup, *more: str) -> str:

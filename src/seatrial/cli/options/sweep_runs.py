@@ -18,12 +18,12 @@ from seatrial.analysis.sweep.table import Summary, summary_of
 from seatrial.base.warnings import Warnings, counted
 from seatrial.cli.options.plans import plan_of, real_backend, refuse_plane_options
 from seatrial.cli.options.setup import is_real
+from seatrial.cli.progress import run_counter
 from seatrial.cli.terminal import tell, warn
-from seatrial.cli.text.sweep import run_counter
 from seatrial.run.plan import Plan
 
 
-class Ready(NamedTuple):
+class PreparedSweep(NamedTuple):
     inputs: Inputs
     scratch: Path
     points: list[Point]
@@ -32,7 +32,7 @@ class Ready(NamedTuple):
 
 
 @contextmanager
-def prepared(grid: Grid, options: dict[str, Any], out: Path | None) -> Iterator[Ready]:
+def prepared(grid: Grid, options: dict[str, Any], out: Path | None) -> Iterator[PreparedSweep]:
     """Whatever is wrong with the input is found here, before anything is written."""
     with scratch_folder() as scratch:
         with copies_of_pipes() as copies, redirect_stdout(sys.stderr):  # What a plugin prints is no result.
@@ -47,22 +47,22 @@ def prepared(grid: Grid, options: dict[str, Any], out: Path | None) -> Iterator[
                 if any(point.run.is_scaled for point in points):
                     _prepare_scaling(plan, grid, scratch)
             sources = [copies.renamed(copies.rereadable(path)) for path in options["sources"]]
-        yield Ready(inputs, scratch, points, sources, copies.renamed(warnings.texts()))
+        yield PreparedSweep(inputs, scratch, points, sources, copies.renamed(warnings.texts()))
 
 
-def swept(ready: Ready, folder: Folder | None, options: dict[str, Any]) -> tuple[Summary, int]:
+def swept(sweep: PreparedSweep, folder: Folder | None, options: dict[str, Any]) -> tuple[Summary, int]:
     """Also gives the exit status."""
-    campaign = SweepRunner(ready.inputs, ready.scratch, [point.run for point in ready.points], folder)
-    if folder and campaign.reused:
-        tell(f"{campaign.reused:,} of {counted(len(ready.points), 'run')} found finished in {folder.path}")
+    runner = SweepRunner(sweep.inputs, sweep.scratch, [point.run for point in sweep.points], folder)
+    if folder and runner.reused:
+        tell(f"{runner.reused:,} of {counted(len(sweep.points), 'run')} found finished in {folder.path}")
     try:
         with run_counter() as progress:
-            outcomes = campaign.finish(Where(options["jobs"], options["dask"]), progress, lambda text: warn([text]))
+            outcomes = runner.finish(Where(options["jobs"], options["dask"]), progress, lambda text: warn([text]))
     except BaseException:
-        if folder and campaign.kept:
-            tell(f"{counted(campaign.kept, 'finished run')} kept in {folder.path}; the same command makes the rest")
+        if folder and runner.kept:
+            tell(f"{counted(runner.kept, 'finished run')} kept in {folder.path}; the same command makes the rest")
         raise
-    summary = {**summary_of(ready.sources, ready.points, outcomes, ready.warnings), "reused": campaign.reused}
+    summary = {**summary_of(sweep.sources, sweep.points, outcomes, sweep.warnings), "reused": runner.reused}
     return summary, 2 if any(outcome.is_past_limit for outcome in outcomes) else 1 if summary["failed"] else 0
 
 

@@ -1,1 +1,1 @@
-"""Each command's result, for reading in a terminal."""
+"""Each command's result, for reading in a terminal. Nothing here runs a simulation."""

@@ -4,13 +4,13 @@ from typing import Any
 
 from seatrial.base.warnings import counted
 from seatrial.cli.terminal import Page, some
-from seatrial.cli.text.extender import add_extenders
-from seatrial.cli.text.score_table import add_scores
-from seatrial.cli.text.wait import add_wait, moment
+from seatrial.cli.text.explain_attempts import add_wait, moment
+from seatrial.cli.text.explain_scores import add_scores
 from seatrial.results import wording
 
 Entry = dict[str, Any]
 _NAMES = 4
+_EXTENDER_NAMES = 6
 _REASONS = 10
 
 
@@ -23,7 +23,7 @@ def print_explanations(entries: list[Entry], *, new: bool, every_node: bool) -> 
         _verdict(page, entry, new=new)
         _ruled_out(page, entry, every_node=every_node)
         add_scores(page, entry, every_node=every_node)
-        add_extenders(page, entry.get("extenders", []), every_node=every_node)
+        _extenders(page, entry.get("extenders", []), every_node=every_node)
         _preemption(page, entry, every_node=every_node)
         add_wait(page, entry, in_full=every_node)
     page.print()
@@ -82,6 +82,36 @@ def _ruled_out(page: Page, entry: Entry, *, every_node: bool) -> None:
     if rest := ranked[shown:]:
         count = sum(len(nodes) for _, nodes in rest)
         page.text(f"for {counted(len(rest), 'other reason')}; --all lists them", f"{count:>7,}  ")
+
+
+def _extenders(page: Page, calls: list[dict[str, Any]], *, every_node: bool) -> None:
+    if calls:
+        page.heading("Extenders")
+    previous = None
+    for call in calls:
+        if call["extender"] != previous:
+            page.text(previous := call["extender"], "  ")
+        colour = {"fg": "red"} if "error" in call else {}
+        page.text(_extender_answer(call, every_node=every_node), f"    {call['verb']:<12}", **colour)
+
+
+def _extender_answer(call: dict[str, Any], *, every_node: bool) -> str:
+    def listed(items: list[str]) -> str:
+        return some(items, len(items) if every_node else _EXTENDER_NAMES)
+
+    if "error" in call:
+        return f"failed{', which was ignored' if call['ignored'] else ''}: {call['error']}"
+    if call["verb"] == "filter":
+        refused = [f"{node} ({why})" for node, why in sorted((call["failed"] | call["unresolvable"]).items())]
+        passed = f"passed {counted(len(call['passed']), 'node')}"
+        return f"{passed}; refused {listed(refused)}" if refused else passed
+    if call["verb"] == "prioritize":
+        ranked = sorted(call["scores"].items(), key=lambda each: (-each[1], each[0]))
+        return listed([f"{node} {score}" for node, score in ranked]) if ranked else "gave no scores"
+    if call["verb"] == "preempt":
+        nodes = [f"{node} (evicting {listed(victims)})" for node, victims in sorted(call["victims"].items())]
+        return f"agreed to {listed(nodes)}" if nodes else "agreed to no node"
+    return f"accepted the binding to {call['node']}"
 
 
 def _preemption(page: Page, entry: Entry, *, every_node: bool) -> None:

@@ -46,12 +46,12 @@ class Progress:
             click.echo(f"\r{'':{self.drawn}}\r", nl=False, err=True)
 
 
-def report_of(order: ShrinkRequest, shrunk: Shrunk, options: dict[str, Any], mapping: str | None) -> dict[str, Any]:
+def report_of(request: ShrinkRequest, shrunk: Shrunk, options: dict[str, Any], mapping: str | None) -> dict[str, Any]:
     case, seen, first = shrunk.case, shrunk.seen, shrunk.first
     pod = seen.pod or seen.suspect
     return {
-        "path": str(order.out),
-        "symptom": order.symptom.name,
+        "path": str(request.out),
+        "symptom": request.symptom.name,
         "pod": pod,
         "node": seen.node,
         "reasons": seen.reasons,
@@ -76,20 +76,20 @@ def report_of(order: ShrinkRequest, shrunk: Shrunk, options: dict[str, Any], map
         "runs": shrunk.runs,
         "stopped_by": shrunk.stopped_by,
         "verified": shrunk.verified,
-        "anonymized": order.anonymize,
+        "anonymized": request.anonymize,
         "mapping": mapping,
         "removed_keys": case.removed_keys,
-        "reproduce": _reproduction(order, case, pod, options),
+        "reproduce": _reproduction(request, case, pod, options),
         "warnings": shrunk.warnings,
     }
 
 
-def _reproduction(order: ShrinkRequest, case: Case, pod: str | None, options: dict[str, Any]) -> str:
-    if isinstance(order.symptom, CommandCheck):
-        return order.symptom.command_for(str(order.out))
-    setup = cast(Setup, options | _IN_THE_FILE | {"sources": (str(order.out),), "seed": case.seed})
+def _reproduction(request: ShrinkRequest, case: Case, pod: str | None, options: dict[str, Any]) -> str:
+    if isinstance(request.symptom, CommandCheck):
+        return request.symptom.command_for(str(request.out))
+    setup = cast(Setup, options | _IN_THE_FILE | {"sources": (str(request.out),), "seed": case.seed})
     until = None if case.until is None else format_duration(case.until - case.start)
-    if order.symptom.is_about_placement and pod:
+    if request.symptom.is_about_placement and pod:
         return command_line("explain", setup, "--pod", pod, *(("--at", until) if until else ()))
     return command_line("replay", setup, *(("--until", until) if until else ()))
 

@@ -1,8 +1,5 @@
-"""The progress and the result of `sweep`, for reading in a terminal."""
+"""The result of `sweep`, for reading in a terminal."""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from seatrial.analysis.sweep import fitting, table
@@ -12,24 +9,6 @@ from seatrial.cli.terminal import VERDICT_COLOURS, Page, plain
 
 _USUAL = ("pods.short", "wait_seconds.p95", "nodes_in_use.mean", "allocation.cpu.mean", "pods.preempted")
 _FEWEST_FIGURES = 3
-
-
-@contextmanager
-def run_counter() -> Iterator[Callable[[int, int], None]]:
-    """A line on stderr, if that is a terminal."""
-    drawn = 0
-
-    def show(done: int, total: int) -> None:
-        nonlocal drawn
-        if sys.stderr and sys.stderr.isatty():
-            drawn = len(line := f"{done:,} of {total:,} runs done")
-            print(line, end="\r", file=sys.stderr, flush=True)
-
-    try:
-        yield show
-    finally:
-        if drawn:
-            print(" " * drawn, end="\r", file=sys.stderr, flush=True)
 
 
 def print_sweep(summary: table.Summary, chosen: tuple[str, ...], out: Path | None) -> None:

@@ -40,9 +40,7 @@ def chart_data(allocation: Allocation, resources: list[str]) -> dict[str, Any]:
             {
                 "name": name,
                 "points": _points(allocation.totals(name), allocation.begin, allocation.end),
-                "heat": b64encode(
-                    _heat(allocation, allocation.track_of(name), band_of, (len(bands), columns))
-                ).decode(),
+                "heat": b64encode(_heat(allocation, allocation.rows_of(name), band_of, (len(bands), columns))).decode(),
             }
             for name in resources
         ],

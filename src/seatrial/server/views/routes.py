@@ -6,10 +6,9 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
-from seatrial.results.curves import curves, ledger_of
+from seatrial.results.curves import curves, ledger_of, workload_charts
 from seatrial.results.ledger import Ledger
 from seatrial.results.result import Result
-from seatrial.results.scaling import scaling_charts
 from seatrial.results.short_names import short_forms
 from seatrial.results.units import seconds
 from seatrial.run.cluster import SimulatedCluster
@@ -32,7 +31,7 @@ def view_routes(session: Session) -> APIRouter:
 
     @lru_cache(maxsize=1)
     def charts_of(result: Result) -> dict[str, dict[str, Any]]:
-        return {"{kind} {namespace}/{name}".format_map(chart): chart for chart in scaling_charts(result)}
+        return {"{kind} {namespace}/{name}".format_map(chart): chart for chart in workload_charts(result)}
 
     def future(name: str) -> tuple[Ledger, bool]:
         """A cluster's ledger as far as the run has been worked out, and whether that is to its end."""

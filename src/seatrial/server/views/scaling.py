@@ -3,9 +3,9 @@
 from typing import Any
 
 from seatrial.kube.objects import EMPTY
+from seatrial.results.curves import loads_at
 from seatrial.results.ledger_columns import ScaledWorkload
 from seatrial.results.result import Result
-from seatrial.results.scaling import loads_at
 from seatrial.server.run import EditedRun
 from seatrial.server.views.statuses import Statuses
 

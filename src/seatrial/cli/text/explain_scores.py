@@ -48,7 +48,7 @@ def add_scores(page: Page, entry: dict[str, Any], *, every_node: bool) -> None:
         spread = f"{rest[0]} each" if rest[0] == rest[-1] else f"{rest[0]} down to {rest[-1]}"
         page.text(f"and {counted(len(rest), 'more node')} with {spread}; --all lists them", "    ", dim=True)
 
-    page.text(_standing(entry, totals), "  ")
+    page.text(_margin(entry, totals), "  ")
     if same:
         page.text(
             "Equal on every node: " + ", ".join(f"{name} {scores[ranked[0]][name]}" for name in same), "  ", dim=True
@@ -59,7 +59,7 @@ def add_scores(page: Page, entry: dict[str, Any], *, every_node: bool) -> None:
     page.text(", ".join(key + [f"{short[name]}={name}" for name in deciding if name in short]), "  ", dim=True)
 
 
-def _standing(entry: dict[str, Any], totals: dict[str, int]) -> str:
+def _margin(entry: dict[str, Any], totals: dict[str, int]) -> str:
     node, best, top = entry["node"], entry["best"], max(totals.values())
     if node in totals and totals[node] < top:
         return f"{node} is {counted(top - totals[node], 'point')} behind {some(best, 3)}."

@@ -1,8 +1,7 @@
 """The numbers behind the charts of autoscaling, in the report and the web UI."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,18 +9,15 @@ from seatrial.kube.kinds import SCALABLE
 from seatrial.results.ledger import Ledger
 from seatrial.results.ledger_columns import ReplicaRecord, ScaledWorkload
 from seatrial.results.run_facts import RunFacts
-from seatrial.results.scaling_figures import load_per_pod, summed, tracks_by_workload
+from seatrial.results.scaling_figures import load_per_pod, replica_histories, summed
 from seatrial.results.summary import outage_entries
 from seatrial.results.units import seconds
-
-if TYPE_CHECKING:
-    from seatrial.results.result import Result
 
 Points = list[list[float]]
 _BINS = 400
 
 
-def scaling_charts(result: "Result") -> list[dict[str, Any]]:
+def scaling_charts(ledgers: Mapping[str, Ledger], facts: RunFacts) -> list[dict[str, Any]]:
     """For each autoscaled workload, ready for JSON:
 
         {"namespace", "name", "kind", "begin", "end", "scaled_from",
@@ -35,36 +31,26 @@ def scaling_charts(result: "Result") -> list[dict[str, Any]]:
     metric's own unit; its cluster is None if all share it. A single cluster's name is empty. An outage that outlasts
     the run has no `to`. A long line is thinned to the lowest, highest and last value of each of 400 stretches.
     """
-    return charts_of(result._by_cluster, result._facts)
-
-
-def charts_of(ledgers: Mapping[str, Ledger], facts: RunFacts) -> list[dict[str, Any]]:
     return [
         workload._asdict()
         | {
             "begin": seconds(facts.begin),
             "end": seconds(facts.end),
-            "scaled_from": seconds(min(ledgers[name].replicas[workload][0].time for name in tracks)),
-            "loads": _loads(workload, ledgers, facts),
+            "scaled_from": seconds(min(ledgers[name].replicas[workload][0].time for name in histories)),
+            "loads": load_lines(workload, ledgers, facts),
             "load_per_pod": [
                 {"metric": metric, "points": _thinned(times.tolist(), shares.tolist(), facts)}
-                for metric, (times, shares) in load_per_pod(workload, list(tracks.values()), facts).items()
+                for metric, (times, shares) in load_per_pod(workload, list(histories.values()), facts).items()
             ],
-            "clusters": [{"name": name, **_lines([track], facts)} for name, track in tracks.items()],
-            "total": _lines(list(tracks.values()), facts),
+            "clusters": [{"name": name, **_replica_lines([history], facts)} for name, history in histories.items()],
+            "total": _replica_lines(list(histories.values()), facts),
             "outages": outage_entries(facts),
         }
-        for workload, tracks in tracks_by_workload(ledgers, facts, whole=True).items()
+        for workload, histories in replica_histories(ledgers, facts, whole=True).items()
     ]
 
 
-def loads_at(result: "Result", workload: ScaledWorkload, time: int) -> list[float]:
-    """The value of each of the chart's loads at that time from the start, which a thinned line may have lost."""
-    loads = _loads(workload, result._by_cluster, replace(result._facts, begin=time, end=time))
-    return [load["points"][-1][1] if load["points"] else 0 for load in loads]
-
-
-def _loads(workload: ScaledWorkload, ledgers: Mapping[str, Ledger], facts: RunFacts) -> list[dict[str, Any]]:
+def load_lines(workload: ScaledWorkload, ledgers: Mapping[str, Ledger], facts: RunFacts) -> list[dict[str, Any]]:
     outside = {metric for ledger in ledgers.values() for metric in ledger.outside_metrics.get(workload, ())}
     return [
         {
@@ -78,10 +64,10 @@ def _loads(workload: ScaledWorkload, ledgers: Mapping[str, Ledger], facts: RunFa
     ]
 
 
-def _lines(tracks: list[list[ReplicaRecord]], facts: RunFacts) -> dict[str, Points]:
+def _replica_lines(histories: list[list[ReplicaRecord]], facts: RunFacts) -> dict[str, Points]:
     lines = {}
     for name in ("desired", "ready"):
-        steps = summed([(each.time, getattr(each, name)) for each in track] for track in tracks)
+        steps = summed([(each.time, getattr(each, name)) for each in history] for history in histories)
         lines[name] = _thinned([time for time, _ in steps], [size for _, size in steps], facts)
     return lines
 
@@ -94,6 +80,6 @@ def _thinned(times: Sequence[int], values: Sequence[float], facts: RunFacts) -> 
     if len(kept) > 3 * _BINS:
         edges = np.searchsorted(moments[kept], np.linspace(facts.begin, facts.end, _BINS + 1)[1:-1])
         stretches = (each for each in np.split(kept, edges) if len(each))
-        telling = ({each[levels[each].argmin()], each[levels[each].argmax()], each[-1]} for each in stretches)
-        kept = np.array(sorted({kept[0]}.union(*telling)))
+        chosen = ({each[levels[each].argmin()], each[levels[each].argmax()], each[-1]} for each in stretches)
+        kept = np.array(sorted({kept[0]}.union(*chosen)))
     return [[seconds(time), level] for time, level in zip(moments[kept].tolist(), levels[kept].tolist(), strict=True)]
