@@ -144,9 +144,9 @@ def test_a_recorded_ephemeral_claim_does_not_replace_the_simulations_own(class_n
 
 
 def test_an_ephemeral_claim_outlives_its_recorded_deletion_while_the_pod_still_waits():
-    user, life = job("p", ephemeral("zonal"), bound_at=2, ended_at=12)
+    user, later_events = job("p", ephemeral("zonal"), bound_at=2, ended_at=12)
     recorded = owned(stored(claim("p-v0", "zonal")), user)
-    events = [event(0, BLOCKER), event(1, user), event(1, recorded), *life, event(14, recorded, "Delete")]
+    events = [event(0, BLOCKER), event(1, user), event(1, recorded), *later_events, event(14, recorded, "Delete")]
     run = replay(*events, event(60, BLOCKER, "Delete"))
     assert (run.placed["p"], run.pods["p"]["finished"]) == (("a", 60), 70)
     assert not run.claims
@@ -155,11 +155,11 @@ def test_an_ephemeral_claim_outlives_its_recorded_deletion_while_the_pod_still_w
 def test_a_claim_and_its_volume_are_deleted_only_after_a_delayed_job_has_run():
     volume = with_spec(provisioned(WAITING, "east"), persistentVolumeReclaimPolicy="Delete")
     kept = bound(WAITING, volume)
-    user, life = job("p", "data", bound_at=2, ended_at=12)
+    user, later_events = job("p", "data", bound_at=2, ended_at=12)
     run = replay(
         *(event(0, each) for each in (BLOCKER, volume, kept)),
         event(1, user),
-        *life,
+        *later_events,
         event(20, edited(kept, "metadata", deletionTimestamp=at(20)), "Update"),
         event(21, kept, "Delete"),
         event(22, volume, "Delete"),
@@ -171,8 +171,8 @@ def test_a_claim_and_its_volume_are_deleted_only_after_a_delayed_job_has_run():
 
 
 def test_a_new_claim_takes_the_name_of_one_whose_deletion_was_put_off():
-    user, life = job("p", "data", bound_at=2, ended_at=12)
-    events = [event(0, BLOCKER), event(0, WAITING), event(1, user), *life, event(20, WAITING, "Delete")]
+    user, later_events = job("p", "data", bound_at=2, ended_at=12)
+    events = [event(0, BLOCKER), event(0, WAITING), event(1, user), *later_events, event(20, WAITING, "Delete")]
     run = replay(*events, event(30, stored(claim("data", "zonal"), "second")), event(60, BLOCKER, "Delete"))
     assert run.bound == {"data": "seatrial-second"}
 

@@ -162,11 +162,11 @@ class Kubelet(Reconciler):
     def _check(self, pod: Obj) -> None:
         meta = pod["metadata"]
         owner = owner_kind(pod) if SIMULATED in annotations_of(pod) else ""
-        family = annotations_of(pod), list(labels_of(pod)), pod["spec"].get("restartPolicy"), owner, self._staged
-        if family != self._checked:
+        checked = annotations_of(pod), list(labels_of(pod)), pod["spec"].get("restartPolicy"), owner, self._staged
+        if checked != self._checked:
             self._mistakes = list(checks.of_run_for(meta, pod["spec"], owner))
             self._mistakes += () if self._staged else checks.without_stages(meta, owner)
-            self._checked = family
+            self._checked = checked
         for mistake in self._mistakes:
             self._reporter.report(pod, *mistake)
 

@@ -28,15 +28,15 @@ class Displacement:
         arrivals: Arrivals,
         warnings: Warnings,
         schedulers: Collection[str],
-        lives: dict[str, SourcePod],
+        in_cluster: dict[str, SourcePod],
     ) -> None:
-        """`lives` has the sources' pods that are in the cluster, by their key there. A pod that returns is put back."""
+        """`in_cluster` has the sources' pods by their key in the cluster. A pod that returns is put back."""
         self._cluster = cluster
         self._clock = clock
         self._arrivals = arrivals
         self._warnings = warnings
         self._schedulers = schedulers
-        self._lives = lives
+        self._in_cluster = in_cluster
         self._displaced: list[tuple[SourcePod, Obj]] = []
         self.returns: Counter[int] = Counter()
         """By arrival number, since the last new pod. A preemptor and its victims can chase each other for ever."""
@@ -62,10 +62,10 @@ class Displacement:
         if node_of(pod) in self.tainted:
             self._exposed[key] = None
 
-    def note_removal(self, life: SourcePod, pod: Obj) -> None:
+    def note_removal(self, source_pod: SourcePod, pod: Obj) -> None:
         """Something other than the source has removed the pod."""
-        if self._is_displaced(life, pod):
-            self._displaced.append((life, pod))
+        if self._is_displaced(source_pod, pod):
+            self._displaced.append((source_pod, pod))
 
     def note_recorded_departure(self, node: str) -> None:
         self._departed[node] = True
@@ -83,8 +83,8 @@ class Displacement:
 
     def _on_nodes(self, nodes: Collection[str]) -> list[str]:
         """In order of arrival."""
-        keys = [key for node in nodes for key in self._by_node.on(node) if key in self._lives]
-        return sorted(keys, key=lambda key: self._lives[key].arrival)
+        keys = [key for node in nodes for key in self._by_node.on(node) if key in self._in_cluster]
+        return sorted(keys, key=lambda key: self._in_cluster[key].arrival)
 
     @cached_property
     def _by_node(self) -> PodsByNode:
@@ -95,9 +95,9 @@ class Displacement:
         self._exposed |= dict.fromkeys(self._on_nodes(self._newly_tainted))
         self._newly_tainted.clear()
         for key in list(self._exposed):
-            if (life := self._lives.get(key)) and life.uid:
+            if (source_pod := self._in_cluster.get(key)) and source_pod.uid:
                 pod = self._cluster.all("Pod")[key]
-                astray = node_of(pod) in self.tainted and self._is_astray(life, pod)
+                astray = node_of(pod) in self.tainted and self._is_astray(source_pod, pod)
                 if astray != (ASTRAY in annotations_of(pod)):
                     marked = annotated(pod, {ASTRAY: "true"}) if astray else without_annotations(pod, ASTRAY)
                     self._cluster.update(pod, marked)
@@ -106,40 +106,48 @@ class Displacement:
     def _clear_departed_nodes(self) -> None:
         """The pods that production lost with the node are left to go when recorded."""
         for key in self._on_nodes(self._departed):
-            if self._outlives_its_node(self._lives[key], self._cluster.all("Pod")[key]):
+            if self._outlives_its_node(self._in_cluster[key], self._cluster.all("Pod")[key]):
                 self._cluster.delete("Pod", key, 0)
         self._departed.clear()
 
-    def _is_astray(self, life: SourcePod, pod: Obj) -> bool:
+    def _is_astray(self, source_pod: SourcePod, pod: Obj) -> bool:
         """Whether production's pod is on another node or none, or has finished."""
-        production_had_finished = life.completion is not None and life.completion.finished <= self._clock.now
-        return node_of(pod) != life.recorded_node or production_had_finished
+        production_had_finished = (
+            source_pod.completion is not None and source_pod.completion.finished <= self._clock.now
+        )
+        return node_of(pod) != source_pod.recorded_node or production_had_finished
 
-    def _outlives_its_node(self, life: SourcePod, pod: Obj) -> bool:
+    def _outlives_its_node(self, source_pod: SourcePod, pod: Obj) -> bool:
         """Whether the source will not show the pod going with its deleted node."""
-        never_ends = life.never_deleted and life.completion is None
-        return never_ends or not self._departed.get(node_of(pod)) or self._is_astray(life, pod)
+        never_ends = source_pod.never_deleted and source_pod.completion is None
+        return never_ends or not self._departed.get(node_of(pod)) or self._is_astray(source_pod, pod)
 
-    def _is_displaced(self, life: SourcePod, pod: Obj) -> bool:
+    def _is_displaced(self, source_pod: SourcePod, pod: Obj) -> bool:
         controller = controller_of(pod)
-        if controller is None or not life.recorded or life.deletion_begun or is_finished(pod) or not node_of(pod):
+        if (
+            controller is None
+            or not source_pod.recorded
+            or source_pod.deletion_begun
+            or is_finished(pod)
+            or not node_of(pod)
+        ):
             return False
-        if life.run_ends is not None and life.run_ends <= self._clock.now:
+        if source_pod.run_ends is not None and source_pod.run_ends <= self._clock.now:
             return False
         can_move = controller.get("kind") != "Node" and scheduler_of(pod) in self._schedulers
         if self._cluster.get("Node", node_of(pod)) is not None:
             return is_preemption_victim(pod) or (can_move and is_evicted(pod))
-        removed_here = self._outlives_its_node(life, pod) or is_preemption_victim(pod) or is_evicted(pod)
+        removed_here = self._outlives_its_node(source_pod, pod) or is_preemption_victim(pod) or is_evicted(pod)
         return can_move and controller.get("kind") != "DaemonSet" and removed_here
 
-    def _queue_again(self, life: SourcePod, pod: Obj) -> None:
+    def _queue_again(self, source_pod: SourcePod, pod: Obj) -> None:
         owner = controller_in(self._cluster, pod) or self._cluster.get("Deployment", deployment_key(pod) or "")
-        if life.uid and owner and not is_recorded(owner):
+        if source_pod.uid and owner and not is_recorded(owner):
             return  # It has been taken over since, and replaces the pod itself.
-        self.returns[life.arrival] += 1
-        if self.returns[life.arrival] > REQUEUES.most:
+        self.returns[source_pod.arrival] += 1
+        if self.returns[source_pod.arrival] > REQUEUES.most:
             text = f"pods that were preempted {REQUEUES} times with no new input were not queued again"
-            self._warnings.count(Unknown(f"{text}; to go on, {REQUEUES.way_out}"), "pod", life.key)
+            self._warnings.count(Unknown(f"{text}; to go on, {REQUEUES.way_out}"), "pod", source_pod.key)
             return
         again = unscheduled(without_annotations(pod, ASTRAY), keep_nomination=False)
         again = edited(again, "metadata", deletionTimestamp=None, deletionGracePeriodSeconds=None)
@@ -147,9 +155,9 @@ class Displacement:
         if scheduler_of(pod) not in self._schedulers or (controller and controller.get("kind") == "Node"):
             # Nothing here would place it: its own scheduler, or the kubelet of a static pod, put it there.
             again = edited(again, "spec", nodeName=node_of(pod))
-        if life.run_ends is not None:
-            again = annotated(again, {RUN_FOR: format_duration(life.run_ends - self._clock.now)})
-            life.run_ends = life.run_ends if node_of(again) else None
-        self._arrivals.expect_back(life.key, life.arrival)
+        if source_pod.run_ends is not None:
+            again = annotated(again, {RUN_FOR: format_duration(source_pod.run_ends - self._clock.now)})
+            source_pod.run_ends = source_pod.run_ends if node_of(again) else None
+        self._arrivals.expect_back(source_pod.key, source_pod.arrival)
         self._cluster.create(again, stored=True)
-        self._lives[life.key] = life
+        self._in_cluster[source_pod.key] = source_pod

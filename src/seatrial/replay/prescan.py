@@ -11,7 +11,7 @@ from seatrial.kube.pods import is_finished, node_of, phase_of
 from seatrial.sources.event import Event, is_another
 from seatrial.sources.timeline import Timeline
 
-LifeId = tuple[str, int, int]
+PodIdentity = tuple[str, int, int]
 """A pod's key, with the time and line of the event that first showed it."""
 
 
@@ -26,10 +26,10 @@ class Completions:
 
     def __init__(self) -> None:
         self._firsts = array("q")
-        """A digest of each LifeId; in ascending order once `close` has been called."""
+        """A digest of each PodIdentity; in ascending order once `close` has been called."""
         self._details = array("q")
 
-    def add(self, identity: LifeId, completion: Completion) -> None:
+    def add(self, identity: PodIdentity, completion: Completion) -> None:
         self._firsts.append(_digest(identity))
         self._details.extend(completion)
 
@@ -45,7 +45,7 @@ class Completions:
         self._firsts = array("q", np.take(self._firsts, order).tobytes())
         self._details = array("q", np.reshape(self._details, (-1, 3))[order].tobytes())
 
-    def of(self, identity: LifeId) -> Completion | None:
+    def of(self, identity: PodIdentity) -> Completion | None:
         if not self._firsts:
             return None
         at = bisect_left(self._firsts, digest := _digest(identity))
@@ -55,13 +55,13 @@ class Completions:
         return Completion(bound, finished, bool(failed))
 
 
-def _digest(identity: LifeId) -> int:
+def _digest(identity: PodIdentity) -> int:
     return int.from_bytes(blake2b(repr(identity).encode(), digest_size=8).digest(), signed=True)
 
 
 class Prescan(NamedTuple):
     completions: Completions
-    never_deleted: set[LifeId]
+    never_deleted: set[PodIdentity]
     shows_recorded_pods: bool
     follows_production: bool
     """Whether they show a cluster's pods at more than one moment."""
@@ -70,7 +70,7 @@ class Prescan(NamedTuple):
 class _ScannedPod:
     __slots__ = ("bound", "decided", "identity", "seen", "stream", "uid")
 
-    def __init__(self, identity: LifeId, uid: str | None) -> None:
+    def __init__(self, identity: PodIdentity, uid: str | None) -> None:
         self.identity = identity
         self.uid = uid
         self.bound: int | None = None
@@ -79,7 +79,7 @@ class _ScannedPod:
         self.seen = 0
 
 
-def life_id(key: str, first: Event) -> LifeId:
+def pod_identity(key: str, first: Event) -> PodIdentity:
     return key, first.time, first.line
 
 
@@ -91,41 +91,41 @@ def prescan_timeline(timeline: Timeline, *, restores: bool = False) -> Prescan:
 def prescan_events(skimmed: Iterable[Event], start: int, *, restores: bool, is_live: bool = False) -> Prescan:
     shows_recorded_pods = follows_production = is_live
     completions = Completions()
-    lives: dict[str, _ScannedPod] = {}
+    pods: dict[str, _ScannedPod] = {}
     for event in skimmed:
         if restores and event.origin.is_saved and event.time == start:
             continue
         if event.action == "Snapshot":
-            lives = _surviving(lives, event)
+            pods = _surviving(pods, event)
             continue
         follows_production = follows_production or (event.origin.recorded and event.time > start)
         pod = event.obj
         key, uid = key_of(pod), pod["metadata"].get("uid")
-        life = lives.get(key)
+        scanned = pods.get(key)
         if event.action == "Delete":
-            if life and not is_another(life.uid, uid):
-                del lives[key]
+            if scanned and not is_another(scanned.uid, uid):
+                del pods[key]
             continue
-        if life is None and event.action == "Update":
+        if scanned is None and event.action == "Update":
             continue
-        if life is None or is_another(life.uid, uid):
-            life = lives[key] = _ScannedPod(life_id(key, event), uid)
+        if scanned is None or is_another(scanned.uid, uid):
+            scanned = pods[key] = _ScannedPod(pod_identity(key, event), uid)
             shows_recorded_pods |= uid is not None or event.origin.recorded
-        life.stream, life.seen = event.origin.stream, event.time
-        if life.bound is None and node_of(pod):
-            life.bound = event.time
-        if not life.decided and (is_terminating(pod) or is_finished(pod)):
-            life.decided = True
-            if life.bound is not None and not is_terminating(pod):
-                completions.add(life.identity, Completion(life.bound, event.time, phase_of(pod) == "Failed"))
+        scanned.stream, scanned.seen = event.origin.stream, event.time
+        if scanned.bound is None and node_of(pod):
+            scanned.bound = event.time
+        if not scanned.decided and (is_terminating(pod) or is_finished(pod)):
+            scanned.decided = True
+            if scanned.bound is not None and not is_terminating(pod):
+                completions.add(scanned.identity, Completion(scanned.bound, event.time, phase_of(pod) == "Failed"))
     completions.close()
-    never_deleted = {life.identity for life in lives.values()}
+    never_deleted = {scanned.identity for scanned in pods.values()}
     return Prescan(completions, never_deleted, shows_recorded_pods, follows_production)
 
 
-def _surviving(lives: dict[str, _ScannedPod], snapshot: Event) -> dict[str, _ScannedPod]:
+def _surviving(pods: dict[str, _ScannedPod], snapshot: Event) -> dict[str, _ScannedPod]:
     """A Snapshot comes after its Adds."""
     if "Pod" not in snapshot.obj["kinds"]:
-        return lives
+        return pods
     stream = snapshot.origin.stream
-    return {key: life for key, life in lives.items() if life.stream != stream or life.seen == snapshot.time}
+    return {key: scanned for key, scanned in pods.items() if scanned.stream != stream or scanned.seen == snapshot.time}

@@ -59,7 +59,7 @@ class Repacker:
         self._warnings = warnings
         self._schedulers = schedulers
         self._held: list[str] = []
-        self._homeless: list[tuple[Obj, bool]] = []
+        self._without_nodes: list[tuple[Obj, bool]] = []
         """A pod of each DaemonSet that has lost all its nodes, and whether it ran on every node."""
 
     def note_opening(self, events: Sequence[Event]) -> None:
@@ -75,8 +75,8 @@ class Repacker:
                 daemons[owner_key(pod, owner)][target_of(pod)] = pod
         if former and nodes - former and (daemons or any(kind_of(each) == "DaemonSet" for each in objects)):
             self.holds_back = True
-            homeless = (own for own in daemons.values() if nodes.isdisjoint(own))
-            self._homeless = [(next(iter(own.values())), former <= own.keys()) for own in homeless]
+            without_nodes = (own for own in daemons.values() if nodes.isdisjoint(own))
+            self._without_nodes = [(next(iter(own.values())), former <= own.keys()) for own in without_nodes]
 
     def leaves_out(self, key: str, event: Event) -> bool:
         """Whether the pod exists only for the sake of a node that is not there."""
@@ -98,9 +98,9 @@ class Repacker:
 
     def settle(self) -> None:
         """One step each time that the controllers and the scheduler are at rest, until `holds_back` is false."""
-        if self._homeless:
-            while self._homeless:
-                self._supply(*self._homeless.pop(0))
+        if self._without_nodes:
+            while self._without_nodes:
+                self._supply(*self._without_nodes.pop(0))
             return
         for key in self._held:
             if (pod := self._cluster.get("Pod", key)) and is_held_back(pod):

@@ -120,7 +120,7 @@ class SimulatedReplay(Replay):
         self._restores_first = self._can_restore(timeline.saved) and clock.now <= timeline.start
         prescan = prescan_timeline(timeline, restores=self._restores_first)
         self.pods = ReplayedPods(
-            cluster, clock, arrivals, outcomes, warnings, schedulers=schedulers, foresight=prescan, repack=repack
+            cluster, clock, arrivals, outcomes, warnings, schedulers=schedulers, prescan=prescan, repack=repack
         )
         self.volumes = RecordedVolumes(cluster)
         self.applier = applier = Applier(

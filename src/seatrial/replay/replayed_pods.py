@@ -21,7 +21,7 @@ from seatrial.kube.times import SECOND, format_duration, parse_time, parse_writt
 from seatrial.replay import repacking
 from seatrial.replay.displacement import Displacement
 from seatrial.replay.pod_edits import as_admitted, changed_fixed_fields, unscheduled, with_recorded_edits
-from seatrial.replay.prescan import Completion, Prescan, life_id
+from seatrial.replay.prescan import Completion, Prescan, pod_identity
 from seatrial.replay.saved_pods import SavedSourcePod
 from seatrial.replay.source_pods import RecordedOutcomeSink, SourcePod, SourcePods, without_finalizers
 from seatrial.sim.arrivals import Arrivals
@@ -38,18 +38,18 @@ class ReplayedPods(SourcePods):
         cluster: MemoryStore,
         clock: Clock,
         arrivals: Arrivals,
-        witness: RecordedOutcomeSink,
+        outcomes: RecordedOutcomeSink,
         warnings: Warnings,
         *,
         schedulers: Collection[str],
-        foresight: Prescan,
+        prescan: Prescan,
         repack: bool = False,
     ) -> None:
-        super().__init__(cluster, arrivals, witness, warnings)
-        self._foresight = foresight
+        super().__init__(cluster, arrivals, outcomes, warnings)
+        self._prescan = prescan
         self._repacker = repacking.Repacker(cluster, warnings, schedulers, every_pod=repack)
-        self.shows_recorded_pods = foresight.shows_recorded_pods
-        self.follows_production = foresight.follows_production
+        self.shows_recorded_pods = prescan.shows_recorded_pods
+        self.follows_production = prescan.follows_production
         self._clock = clock
         self._begun = clock.now
         self._schedulers = schedulers
@@ -77,37 +77,39 @@ class ReplayedPods(SourcePods):
 
     def wake(self, key: str) -> None:
         """A pod that came terminating has reached its deletionTimestamp."""
-        if (life := self._in_cluster.get(key)) and life.deletion_begun:
+        if (source_pod := self._in_cluster.get(key)) and source_pod.deletion_begun:
             name = node_of(self._cluster.all("Pod")[key])
             if (node := self._cluster.get("Node", name)) and is_down(node):
-                self._without_kubelet.setdefault(name, []).append(life)
+                self._without_kubelet.setdefault(name, []).append(source_pod)
             else:
-                self._due_to_go.append(life)
+                self._due_to_go.append(source_pod)
 
     def add_prescan(self, more: Prescan) -> None:
         """For sources that join the run."""
-        self._foresight.completions.extend(more.completions)
-        self._foresight.never_deleted.update(more.never_deleted)
+        self._prescan.completions.extend(more.completions)
+        self._prescan.never_deleted.update(more.never_deleted)
 
     def saved(self) -> list[SavedSourcePod]:
-        source_keys = {life: key for key, life in self._lives.items()}
+        source_keys = {source_pod: key for key, source_pod in self._by_source_key.items()}
         return [
-            SavedSourcePod.of(life, source_keys.get(life), self._clock.now, is_in_cluster=bool(self._current(life)))
-            for life in dict.fromkeys((*source_keys, *self._in_cluster.values()))
+            SavedSourcePod.of(
+                source_pod, source_keys.get(source_pod), self._clock.now, is_in_cluster=bool(self._current(source_pod))
+            )
+            for source_pod in dict.fromkeys((*source_keys, *self._in_cluster.values()))
         ]
 
-    def restore(self, lives: list[SavedSourcePod]) -> None:
-        for saved in lives:
-            life = saved.life(self._clock.now)
+    def restore(self, saved_pods: list[SavedSourcePod]) -> None:
+        for saved in saved_pods:
+            source_pod = saved.source_pod(self._clock.now)
             if saved.source_key:
-                self._lives[saved.source_key] = life
-            if saved.is_in_cluster and (pod := self._cluster.get("Pod", life.key)):
-                life.arrival = self._arrivals.number(life.key)
-                self._in_cluster[life.key] = life
-                if life.recorded_node:
-                    self._witness.recorded_binding(life.arrival, life.recorded_node, seen_unbound=False)
-                if life.deletion_begun and is_terminating(pod):
-                    self._await_deletion(life, pod, at_least=1)
+                self._by_source_key[saved.source_key] = source_pod
+            if saved.is_in_cluster and (pod := self._cluster.get("Pod", source_pod.key)):
+                source_pod.arrival = self._arrivals.number(source_pod.key)
+                self._in_cluster[source_pod.key] = source_pod
+                if source_pod.recorded_node:
+                    self._outcomes.recorded_binding(source_pod.arrival, source_pod.recorded_node, seen_unbound=False)
+                if source_pod.deletion_begun and is_terminating(pod):
+                    self._await_deletion(source_pod, pod, at_least=1)
 
     def note_opening(self, events: Sequence[Event]) -> None:
         self._repacker.note_opening(events)
@@ -115,17 +117,21 @@ class ReplayedPods(SourcePods):
     def put(self, key: str, event: Event) -> None:
         pod = event.obj
         is_marked = "annotations" in pod["metadata"] and repacking.is_without_its_node(pod)
-        if (is_marked or self._repacker.every_pod) and key not in self._lives and self._repacker.leaves_out(key, event):
+        if (
+            (is_marked or self._repacker.every_pod)
+            and key not in self._by_source_key
+            and self._repacker.leaves_out(key, event)
+        ):
             return
         if is_marked:
-            life = self._lives.get(key)
-            is_known = life is not None and not is_another(life.uid, pod["metadata"].get("uid"))
-            if (life and is_known and not life.came_bound) or not repacking.is_over(pod):
+            source_pod = self._by_source_key.get(key)
+            is_known = source_pod is not None and not is_another(source_pod.uid, pod["metadata"].get("uid"))
+            if (source_pod and is_known and not source_pod.came_bound) or not repacking.is_over(pod):
                 event = replace(event, obj=edited(pod, "spec", nodeName=None))
         super().put(key, event)
 
     def delete(self, key: str) -> None:
-        if key in self._lives:  # Or it was left out.
+        if key in self._by_source_key:  # Or it was left out.
             super().delete(key)
 
     def note_recorded_departure(self, node: str) -> None:
@@ -136,143 +142,145 @@ class ReplayedPods(SourcePods):
             self._in_cluster.pop(key, None)
         return super().release(keys)
 
-    def _begin(self, life: SourcePod, event: Event) -> None:
+    def _begin(self, source_pod: SourcePod, event: Event) -> None:
         self._displacement.returns.clear()
-        identity = life_id(life.key, event)
-        life.never_deleted = identity in self._foresight.never_deleted
-        life.is_said = event.origin.is_last_word
+        identity = pod_identity(source_pod.key, event)
+        source_pod.never_deleted = identity in self._prescan.never_deleted
+        source_pod.has_no_more_events = event.origin.is_last_word
         pod = without_finalizers(event.obj)
         if self._repacker.every_pod and self._repacker.can_place(pod):
-            life.came_bound, pod = False, edited(pod, "spec", nodeName=None)
-        if life.uid:
+            source_pod.came_bound, pod = False, edited(pod, "spec", nodeName=None)
+        if source_pod.uid:
             pod = annotated(pod, {RECORDED: "true"})
         if "status" not in pod:
-            pod = {**pod, "status": {"phase": "Pending"}} if life.uid else pod  # Or admission gives it one.
-        elif not life.came_bound and not is_finished(pod):
+            pod = {**pod, "status": {"phase": "Pending"}} if source_pod.uid else pod  # Or admission gives it one.
+        elif not source_pod.came_bound and not is_finished(pod):
             pod = unscheduled(pod, keep_nomination=True)
-        if (completion := self._foresight.completions.of(identity)) and not is_finished(pod):
-            pod = self._with_run_time(life, pod, completion)
-        if not life.came_bound and scheduler_of(pod) not in self._schedulers:
+        if (completion := self._prescan.completions.of(identity)) and not is_finished(pod):
+            pod = self._with_run_time(source_pod, pod, completion)
+        if not source_pod.came_bound and scheduler_of(pod) not in self._schedulers:
             text = "pods whose schedulerName has no profile follow their recorded binding, if they have one"
-            self._warnings.count(text, "pod", f"{life.key} ({scheduler_of(pod)})")
-        if self._cluster.get("Pod", life.key) is not None:
-            pod = self._renamed(life, pod)
+            self._warnings.count(text, "pod", f"{source_pod.key} ({scheduler_of(pod)})")
+        if self._cluster.get("Pod", source_pod.key) is not None:
+            pod = self._renamed(source_pod, pod)
         if is_terminating(pod):
             pod = edited(pod, "metadata", finalizers=[RECORDED_DELETION])
-            self._await_deletion(life, pod)
+            self._await_deletion(source_pod, pod)
         if self._repacker.holds_back:
-            pod = self._repacker.held_back(life.key, pod)
-        self._cluster.create(pod, stored=life.uid is not None)
-        self._in_cluster[life.key] = life
+            pod = self._repacker.held_back(source_pod.key, pod)
+        self._cluster.create(pod, stored=source_pod.uid is not None)
+        self._in_cluster[source_pod.key] = source_pod
         if event.past and event.past.presumed_start is not None:
-            self._presumed_running.append(life)
+            self._presumed_running.append(source_pod)
 
     def _check_presumed_starts(self) -> None:
         """A pod that found no node as the run began has been waiting, and has all of its run time before it."""
-        for life in self._presumed_running:
-            past, current = self.pasts[life.arrival], self._current(life)
+        for source_pod in self._presumed_running:
+            past, current = self.pasts[source_pod.arrival], self._current(source_pod)
             if current and node_of(current) and past.presumed_start is not None:
-                self._witness.presumed_start(life.arrival, past.presumed_start)
+                self._outcomes.presumed_start(source_pod.arrival, past.presumed_start)
                 continue
             past.presumed_start = None
             if current and past.run_for:
                 self._cluster.update(current, annotated(current, {RUN_FOR: past.run_for}))
         self._presumed_running.clear()
 
-    def _with_run_time(self, life: SourcePod, pod: Obj, completion: Completion) -> Obj:
-        life.completion = completion
-        life.run_ends = completion.finished if life.came_bound else None
+    def _with_run_time(self, source_pod: SourcePod, pod: Obj, completion: Completion) -> Obj:
+        source_pod.completion = completion
+        source_pod.run_ends = completion.finished if source_pod.came_bound else None
         # What it ran before --from is behind it, even if it is placed afresh.
-        run_time = completion.finished - (self._clock.now if life.came_bound else max(completion.bound, self._begun))
+        run_time = completion.finished - (
+            self._clock.now if source_pod.came_bound else max(completion.bound, self._begun)
+        )
         return annotated(pod, {RUN_FOR: format_duration(run_time), EXIT_CODE: str(int(completion.failed))})
 
-    def _renamed(self, life: SourcePod, pod: Obj) -> Obj:
+    def _renamed(self, source_pod: SourcePod, pod: Obj) -> Obj:
         """For a pod whose name an earlier one still has."""
         name = pod["metadata"]["name"]
-        while self._cluster.get("Pod", life.key) is not None:
-            life.key += f".{life.arrival}"
-        return edited(annotated(pod, {SOURCE_NAME: name}), "metadata", name=life.key.partition("/")[2])
+        while self._cluster.get("Pod", source_pod.key) is not None:
+            source_pod.key += f".{source_pod.arrival}"
+        return edited(annotated(pod, {SOURCE_NAME: name}), "metadata", name=source_pod.key.partition("/")[2])
 
-    def _await_deletion(self, life: SourcePod, pod: Obj, at_least: int = SECOND) -> None:
-        life.deletion_begun = True
-        if life.never_deleted:
+    def _await_deletion(self, source_pod: SourcePod, pod: Obj, at_least: int = SECOND) -> None:
+        source_pod.deletion_begun = True
+        if source_pod.never_deleted:
             text = "the sources do not show the end of some deletions; if the run lasts, each ends at its deadline"
-            self._warnings.count(text, "pod", life.key)
+            self._warnings.count(text, "pod", source_pod.key)
             # Even an overdue pod is there at the moment of its dump.
             deadline = max(parse_time(pod["metadata"]["deletionTimestamp"]), self._clock.now + at_least)
-            self._clock.set_timer(self, life.key, deadline, periodic=True)
+            self._clock.set_timer(self, source_pod.key, deadline, periodic=True)
 
-    def _update(self, life: SourcePod, pod: Obj) -> None:
-        current = self._current(life)
+    def _update(self, source_pod: SourcePod, pod: Obj) -> None:
+        current = self._current(source_pod)
         if current is None or is_finished(current):
-            if not life.recorded:
+            if not source_pod.recorded:
                 text = "a pod seen again is an update, so one that has ended does not run again; use another name"
-                self._warnings.count(Unknown(text), "pod", life.key)
+                self._warnings.count(Unknown(text), "pod", source_pod.key)
             return
-        if life.uid is None:
-            if fields := changed_fixed_fields(life.written, pod):
+        if source_pod.uid is None:
+            if fields := changed_fixed_fields(source_pod.written, pod):
                 text = "a pod seen again keeps the fields that cannot change; for a new pod, use another name"
-                self._warnings.count(Unknown(text), "pod", f"{life.key} ({', '.join(fields)})")
-            pod = as_admitted(pod, life.written, current)
-        in_place = life.came_bound and node_of(current) == life.recorded_node
+                self._warnings.count(Unknown(text), "pod", f"{source_pod.key} ({', '.join(fields)})")
+            pod = as_admitted(pod, source_pod.written, current)
+        in_place = source_pod.came_bound and node_of(current) == source_pod.recorded_node
         if (changed := with_recorded_edits(current, pod, follow_resize_status=in_place)) is not current:
             if "uid" not in pod["metadata"]:
                 self._cluster.check_quota(changed, current)
             current = self._cluster.update(current, changed)
-        self._displacement.note_pod(life.key, current)
-        if node_of(pod) and not life.recorded_node and not node_of(current) and self._follows_recording(current):
+        self._displacement.note_pod(source_pod.key, current)
+        if node_of(pod) and not source_pod.recorded_node and not node_of(current) and self._follows_recording(current):
             self._cluster.bind(current, node_of(pod))
-            current = self._cluster.all("Pod")[life.key]
-        if life.completion or life.deletion_begun:
+            current = self._cluster.all("Pod")[source_pod.key]
+        if source_pod.completion or source_pod.deletion_begun:
             return
         if is_terminating(pod):
-            self._begin_deletion(life, current, pod)
+            self._begin_deletion(source_pod, current, pod)
         elif is_finished(pod):
             # With no run time to go by, the pod ends when the source's does.
             self._cluster.update(current, edited(current, "status", phase=phase_of(pod)))
 
-    def _end(self, life: SourcePod) -> None:
-        current = self._current(life)
-        if current is not None and (life.completion is None or is_finished(current)):
-            self._remove(life)
+    def _end(self, source_pod: SourcePod) -> None:
+        current = self._current(source_pod)
+        if current is not None and (source_pod.completion is None or is_finished(current)):
+            self._remove(source_pod)
 
     def _follows_recording(self, pod: Obj) -> bool:
         return scheduler_of(pod) not in self._schedulers and not is_terminating(pod)
 
-    def _begin_deletion(self, life: SourcePod, current: Obj, recorded: Obj) -> None:
-        self._await_deletion(life, recorded)
+    def _begin_deletion(self, source_pod: SourcePod, current: Obj, recorded: Obj) -> None:
+        self._await_deletion(source_pod, recorded)
         if not is_terminating(current):
             self._cluster.update(current, edited(current, "metadata", finalizers=[RECORDED_DELETION]))
-            self._cluster.delete("Pod", life.key, recorded["metadata"].get("deletionGracePeriodSeconds", 0))
+            self._cluster.delete("Pod", source_pod.key, recorded["metadata"].get("deletionGracePeriodSeconds", 0))
 
-    def _remove(self, life: SourcePod) -> None:
-        current = self._current(life)
+    def _remove(self, source_pod: SourcePod) -> None:
+        current = self._current(source_pod)
         if current is not None:
-            del self._in_cluster[life.key]
+            del self._in_cluster[source_pod.key]
             if "finalizers" in current["metadata"]:
                 self._cluster.update(current, without_finalizers(current))
-            self._cluster.delete("Pod", life.key, 0)
-        if life.is_said and self._lives.get(life.key) is life:
-            self._let_go(life.key)
+            self._cluster.delete("Pod", source_pod.key, 0)
+        if source_pod.has_no_more_events and self._by_source_key.get(source_pod.key) is source_pod:
+            self._let_go(source_pod.key)
 
-    def _current(self, life: SourcePod) -> Obj | None:
-        return self._cluster.get("Pod", life.key) if self._in_cluster.get(life.key) is life else None
+    def _current(self, source_pod: SourcePod) -> Obj | None:
+        return self._cluster.get("Pod", source_pod.key) if self._in_cluster.get(source_pod.key) is source_pod else None
 
     def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
         if key in self._without_kubelet and (new is None or not is_down(new)):
             self._due_to_go += self._without_kubelet.pop(key)
 
     def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        life = self._in_cluster.get(key)
-        if life is None or old is None:
+        source_pod = self._in_cluster.get(key)
+        if source_pod is None or old is None:
             return
         if new is None:
             del self._in_cluster[key]
-            self._displacement.note_removal(life, old)
+            self._displacement.note_removal(source_pod, old)
             return
         if self._displacement.tainted:
             self._displacement.note_pod(key, new)
-        if (life.gone_from_source or life.is_said) and is_finished(new):
-            self._due_to_go.append(life)
-        elif life.completion and life.run_ends is None and node_of(new):
-            life.run_ends = self._clock.now + parse_written_duration(annotations_of(new)[RUN_FOR])
+        if (source_pod.gone_from_source or source_pod.has_no_more_events) and is_finished(new):
+            self._due_to_go.append(source_pod)
+        elif source_pod.completion and source_pod.run_ends is None and node_of(new):
+            source_pod.run_ends = self._clock.now + parse_written_duration(annotations_of(new)[RUN_FOR])

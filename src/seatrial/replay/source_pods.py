@@ -1,4 +1,4 @@
-"""Follows each pod of the sources through its life, and notes what they say became of it."""
+"""Follows each pod of the sources from its first event to its last, and notes what they say became of it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
@@ -42,8 +42,7 @@ class SourcePod:
     recorded_victim = False
     deletion_begun = False
     gone_from_source = False
-    is_said = False
-    """The source has no more to say of it."""
+    has_no_more_events = False
     never_deleted = False
     """The source ends with the pod still there."""
     written: Obj = EMPTY
@@ -65,7 +64,7 @@ class SourcePods(ABC):
     """Whether they show those at more than one moment."""
 
     def __init__(
-        self, cluster: MemoryStore, arrivals: Arrivals, witness: RecordedOutcomeSink, warnings: Warnings
+        self, cluster: MemoryStore, arrivals: Arrivals, outcomes: RecordedOutcomeSink, warnings: Warnings
     ) -> None:
         self._listeners: list[Callable[[int, Obj], None]] = []
         self.forgetter: Callable[[str, str], None] | None = None
@@ -74,18 +73,18 @@ class SourcePods(ABC):
         """Of the pods that came before the run began, by arrival number."""
         self._cluster = cluster
         self._arrivals = arrivals
-        self._witness = witness
+        self._outcomes = outcomes
         self._warnings = warnings
-        self._lives: dict[str, SourcePod] = {}
+        self._by_source_key: dict[str, SourcePod] = {}
 
     @abstractmethod
-    def _begin(self, life: SourcePod, event: Event) -> None: ...
+    def _begin(self, source_pod: SourcePod, event: Event) -> None: ...
 
     @abstractmethod
-    def _update(self, life: SourcePod, pod: Obj) -> None: ...
+    def _update(self, source_pod: SourcePod, pod: Obj) -> None: ...
 
     @abstractmethod
-    def _end(self, life: SourcePod) -> None: ...
+    def _end(self, source_pod: SourcePod) -> None: ...
 
     def subscribe(self, listener: Callable[[int, Obj], None]) -> None:
         """Tell the listener of each version of a pod as the source has it, with its arrival number."""
@@ -96,36 +95,40 @@ class SourcePods(ABC):
         uid = pod["metadata"].get("uid")
         if uid and (completed := completed_pod(pod, self._cluster)) is not pod:
             pod, event = completed, replace(event, obj=completed)
-        life = self._lives.get(key)
-        if life is not None and is_another(life.uid, uid):
+        source_pod = self._by_source_key.get(key)
+        if source_pod is not None and is_another(source_pod.uid, uid):
             self.delete(key)
-            life = None
-        if life is None:
-            life = SourcePod(key, uid, recorded=uid is not None or event.origin.recorded)
-            life.came_bound = "nodeName" in pod["spec"]
-            life.arrival = self._arrivals.count
-            self._begin(life, event)
-            self._lives[key] = life
+            source_pod = None
+        if source_pod is None:
+            source_pod = SourcePod(key, uid, recorded=uid is not None or event.origin.recorded)
+            source_pod.came_bound = "nodeName" in pod["spec"]
+            source_pod.arrival = self._arrivals.count
+            self._begin(source_pod, event)
+            self._by_source_key[key] = source_pod
             if event.past:
-                self.pasts[life.arrival] = event.past
-                self._witness.recorded_past(life.arrival, event.past)
+                self.pasts[source_pod.arrival] = event.past
+                self._outcomes.recorded_past(source_pod.arrival, event.past)
         else:
-            self._update(life, pod)
-        if life.uid is None:
-            life.written = pod
-        self._observe(key, life, pod)
+            self._update(source_pod, pod)
+        if source_pod.uid is None:
+            source_pod.written = pod
+        self._observe(key, source_pod, pod)
 
     def delete(self, key: str) -> None:
-        life = self._lives.pop(key)
-        life.gone_from_source = True
-        self._end(life)
+        source_pod = self._by_source_key.pop(key)
+        source_pod.gone_from_source = True
+        self._end(source_pod)
 
     def release(self, keys: Collection[str]) -> list[str]:
         """Stop following the pods that have these keys in the cluster. Gives their keys in the source."""
         pods = self._cluster.all("Pod")
         names = ((key, annotations_of(pods[key]).get(SOURCE_NAME)) for key in keys)
         sources = ((key, f"{key.partition('/')[0]}/{name}" if name else key) for key, name in names)
-        released = [source for key, source in sources if source in self._lives and self._lives[source].key == key]
+        released = [
+            source
+            for key, source in sources
+            if source in self._by_source_key and self._by_source_key[source].key == key
+        ]
         for key in released:
             self._let_go(key)
         return released
@@ -138,47 +141,47 @@ class SourcePods(ABC):
 
     def forget_run_time(self, key: str) -> None:
         """The pod's next deletion takes effect at once."""
-        if life := self._lives.get(key):
-            life.completion = None
+        if source_pod := self._by_source_key.get(key):
+            source_pod.completion = None
 
     def _let_go(self, key: str) -> None:
-        del self._lives[key]
+        del self._by_source_key[key]
         if self.forgetter:
             self.forgetter("Pod", key)
 
-    def _observe(self, key: str, life: SourcePod, pod: Obj) -> None:
-        if life.arrival < 0:
+    def _observe(self, key: str, source_pod: SourcePod, pod: Obj) -> None:
+        if source_pod.arrival < 0:
             return  # It had left the cluster when that was exported.
-        if not life.recorded_node and (node := pod["spec"].get("nodeName")):
-            life.recorded_node = node
-            self._witness.recorded_binding(life.arrival, node, seen_unbound=not life.came_bound)
-        if "status" in pod and not life.recorded_victim and is_preemption_victim(pod):
-            life.recorded_victim = True
-            self._witness.recorded_preemption(life.arrival)
+        if not source_pod.recorded_node and (node := pod["spec"].get("nodeName")):
+            source_pod.recorded_node = node
+            self._outcomes.recorded_binding(source_pod.arrival, node, seen_unbound=not source_pod.came_bound)
+        if "status" in pod and not source_pod.recorded_victim and is_preemption_victim(pod):
+            source_pod.recorded_victim = True
+            self._outcomes.recorded_preemption(source_pod.arrival)
             text = "production's own preemption victims leave when recorded, as Deleted"
             self._warnings.count(IfReplayed(text), "pod", key)
         for listener in self._listeners:
-            listener(life.arrival, pod)
+            listener(source_pod.arrival, pod)
 
 
 class MirroredPods(SourcePods):
     """Every pod keeps its recorded node, status and times."""
 
-    def _begin(self, life: SourcePod, event: Event) -> None:
-        self._cluster.create({"status": {}, **without_finalizers(event.obj)}, stored=life.uid is not None)
+    def _begin(self, source_pod: SourcePod, event: Event) -> None:
+        self._cluster.create({"status": {}, **without_finalizers(event.obj)}, stored=source_pod.uid is not None)
 
-    def _update(self, life: SourcePod, pod: Obj) -> None:
-        current = self._cluster.all("Pod")[life.key]
-        if life.uid is None:
-            pod = as_admitted(pod, life.written, current)
+    def _update(self, source_pod: SourcePod, pod: Obj) -> None:
+        current = self._cluster.all("Pod")[source_pod.key]
+        if source_pod.uid is None:
+            pod = as_admitted(pod, source_pod.written, current)
         else:
             share_with_earlier(pod, current)
-        if life.recorded_node and "nodeName" not in pod["spec"]:
-            pod = edited(pod, "spec", nodeName=life.recorded_node)  # A binding cannot be undone.
+        if source_pod.recorded_node and "nodeName" not in pod["spec"]:
+            pod = edited(pod, "spec", nodeName=source_pod.recorded_node)  # A binding cannot be undone.
         self._cluster.update(current, {"status": {}, **as_successor(current, pod)})
 
-    def _end(self, life: SourcePod) -> None:
-        self._cluster.delete("Pod", life.key, 0)
+    def _end(self, source_pod: SourcePod) -> None:
+        self._cluster.delete("Pod", source_pod.key, 0)
 
 
 def without_finalizers(obj: Obj) -> Obj:

@@ -18,7 +18,7 @@ SECRET = "not-for-stages"
 WIDGET = {"apiVersion": "example.test/v1", "kind": "Widget", "metadata": {"name": "w"}, "count": 1}
 
 
-def around():
+def context():
     return EvalContext(10**18, 0, None, 0, "test", 0)
 
 
@@ -49,7 +49,7 @@ def test_a_template_reaches_no_variable_or_name_server(monkeypatch):
     for name in ("getaddrinfo", "gethostbyname", "gethostbyname_ex"):
         monkeypatch.delattr(socket, name)
     source = '[{{ env "PRIVATE" | quote }}, {{ expandenv "$PRIVATE" | quote }}, {{ getHostByName "localhost" }}]'
-    assert templates.rendered(source, "Widget", WIDGET, around()) == ["", "", CONTROLLER_IP]
+    assert templates.rendered(source, "Widget", WIDGET, context()) == ["", "", CONTROLLER_IP]
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_a_template_reaches_no_variable_or_name_server(monkeypatch):
 )
 def test_a_template_reaches_no_python_attribute(action):
     with suppress(InputError):
-        assert templates.rendered(f"{{{{ {action} | quote }}}}", "Widget", WIDGET, around()) in ("", None)
+        assert templates.rendered(f"{{{{ {action} | quote }}}}", "Widget", WIDGET, context()) in ("", None)
 
 
 @pytest.mark.parametrize(
@@ -88,15 +88,15 @@ def test_a_template_reaches_no_python_attribute(action):
 )
 def test_cel_reaches_no_python_attribute(expression):
     with pytest.raises(InputError):
-        cel_programs.evaluate(expression, WIDGET, around())
+        cel_programs.evaluate(expression, WIDGET, context())
 
 
 def test_expressions_work_again_after_one_was_stopped_in_any_thread(monkeypatch):
     monkeypatch.setattr(limits.EXPRESSION_TIME, "most", 1)
     with ThreadPoolExecutor(1) as thread:
         with pytest.raises(Runaway, match="runs for over 1 s"):
-            thread.submit(cel_programs.evaluate, nested("true", 9), WIDGET, around()).result()
-        assert thread.submit(cel_programs.evaluate, "self.count", WIDGET, around()).result() == 1
+            thread.submit(cel_programs.evaluate, nested("true", 9), WIDGET, context()).result()
+        assert thread.submit(cel_programs.evaluate, "self.count", WIDGET, context()).result() == 1
     with pytest.raises(Runaway, match="runs for over 1 s"):
         jq_queries.query("def f: f; f")(WIDGET, 0)
     assert jq_queries.query(".count + 1")(WIDGET, 0) == [2]

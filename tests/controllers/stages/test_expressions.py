@@ -18,12 +18,12 @@ TEXTS = st.text(' ab:"#\\\n-|é0', max_size=8) | st.sampled_from(["yes", "1e3", 
 PATHS = [".a", ".a.b", '.a["b"]', ".a[]", ".a.[].b", ".[]", ".a[1]", ".a[0].b[]", '.a[] | select( .a == "b" ) | .b']
 
 
-def around(seed=0):
+def context(seed=0):
     return EvalContext(10**18, 0, None, seed, "test", 0)
 
 
 def render(source, obj=None, seed=0):
-    return templates.rendered(source, "Widget", obj or {}, around(seed))
+    return templates.rendered(source, "Widget", obj or {}, context(seed))
 
 
 @pytest.mark.parametrize("expression", PATHS)
@@ -63,7 +63,7 @@ def test_jq_imports_no_module():
 
 @pytest.mark.parametrize(("key", "holds"), [(".n", False), (".n | tostring", True), (".items | length", True)])
 def test_only_computed_numbers_equal_a_value(key, holds):
-    assert JqTerm(key, "In", ("1",)).holds({"n": 1, "items": [0]}, around()) == holds
+    assert JqTerm(key, "In", ("1",)).holds({"n": 1, "items": [0]}, context()) == holds
 
 
 @pytest.mark.parametrize("text", ["1d", "20", "20S", " 20s", "2026-01-01 00:00:00Z"])
@@ -129,10 +129,10 @@ def test_filling_in_quoted_values_gives_what_parsing_does(text):
 
 def test_a_bad_pattern_in_cel_is_an_error_and_prints_nothing(capfd):
     obj = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web-1"}}
-    verdicts = [CelTerm(f"self.metadata.name.matches('{each}')").holds(obj, around()) for each in ("b-[0-9]$", "^b")]
+    verdicts = [CelTerm(f"self.metadata.name.matches('{each}')").holds(obj, context()) for each in ("b-[0-9]$", "^b")]
     assert verdicts == [True, False]
     with pytest.raises(InputError, match="is not a regular expression"):
-        CelTerm("self.metadata.name.matches('^(')").holds(obj, around())
+        CelTerm("self.metadata.name.matches('^(')").holds(obj, context())
     assert capfd.readouterr().err == ""
 
 

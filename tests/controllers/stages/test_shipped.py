@@ -43,7 +43,7 @@ def placeholders(monkeypatch):
     templates.template.cache_clear()
 
 
-def actions(stage, obj, around):
+def actions(stage, obj, context):
     for step in stage.steps:
         if "event" in step:
             yield {"kind": "event", **step["event"]}
@@ -52,7 +52,7 @@ def actions(stage, obj, around):
         for action in step.keys() & {"patch", "apply"}:
             spec = step[action]
             style, body = writes.patch_of(
-                {"type": "apply"} | spec if action == "apply" else spec, stage.kind, obj, around
+                {"type": "apply"} | spec if action == "apply" else spec, stage.kind, obj, context
             )
             where = {"subresource": spec["subresource"]} if spec.get("subresource") else {}
             yield {"kind": action, "type": f"application/{PATCH_TYPES[style]}", "data": body, **where}
@@ -62,18 +62,18 @@ def test_all_golden_outputs_are_reproduced(placeholders):
     """test_kwok_controller.py does the same in any clone, with KWOK's answers to our own Stages."""
     inputs = sorted((data_path("kwok/stage")).glob("**/*.input.yaml"))
     assert len(inputs) == 16
-    around = EvalContext(parse_time("2006-01-02T15:04:05Z"), 0, None, 0, "", 0)
+    context = EvalContext(parse_time("2006-01-02T15:04:05Z"), 0, None, 0, "", 0)
     for file in inputs:
         ((_, obj),) = read_documents(file)
         written = [each for path in sorted(file.parents[1].glob("*.yaml")) for _, each in read_documents(path)]
         stages = [Stage(each) for each in written if each["kind"] == "Stage"]
-        matched = [stage for stage in stages if stage.kind == obj["kind"] and stage.matches(obj, around)]
+        matched = [stage for stage in stages if stage.kind == obj["kind"] and stage.matches(obj, context)]
         found = []
-        for stage, _ in candidates(matched, obj, around, pytest.fail):
-            entry = {"stage": stage.name, "weight": stage.weight(obj, around, pytest.fail)}
+        for stage, _ in candidates(matched, obj, context, pytest.fail):
+            entry = {"stage": stage.name, "weight": stage.weight(obj, context, pytest.fail)}
             if "delay" in stage.spec:
-                entry["delay"] = list(dict.fromkeys(stage.delay(obj, around, pytest.fail)))
-            found.append(entry | {"next": list(actions(stage, obj, around))})
+                entry["delay"] = list(dict.fromkeys(stage.delay(obj, context, pytest.fail)))
+            found.append(entry | {"next": list(actions(stage, obj, context))})
         assert found == yaml.safe_load(file.with_name(file.name.replace("input", "output")).read_text())["stages"], file
 
 

@@ -145,7 +145,7 @@ def test_a_checkpoint_in_mid_rollout_goes_on_as_the_run_does():
 
 def test_a_rollout_of_one_pod_at_a_time_ranks_each_pod_only_a_few_times(monkeypatch):
     ranked, progress = [], scale_down_order._progress
-    monkeypatch.setattr(scale_down_order, "_progress", lambda brood, key: ranked.append(key) or progress(brood, key))
+    monkeypatch.setattr(scale_down_order, "_progress", lambda owned, key: ranked.append(key) or progress(owned, key))
     spec = {"replicas": 200, "strategy": {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}}
     trial = Trial([node(f"n{each}") for each in range(200)], [web(**spec), later(100, web("app:2", **spec))])
     assert trial.images() == ["app:2"] * 200

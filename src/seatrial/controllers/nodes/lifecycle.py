@@ -20,13 +20,15 @@ class NodeLifecycle(Reconciler):
     def __init__(self, cluster: ClusterStore, clock: Clock, warnings: Warnings) -> None:
         super().__init__(cluster, clock)
         self._warnings = warnings
-        self._trouble: tuple[NodeTaints, NodePods] | None = None
+        self._failure_handling: tuple[NodeTaints, NodePods] | None = None
         cluster.watch("Node", self._on_node)
 
     def settle(self) -> bool:
         if self._due:
             return super().settle()
-        return self._trouble is not None and (self._trouble[0].settle() or self._trouble[1].settle())
+        return self._failure_handling is not None and (
+            self._failure_handling[0].settle() or self._failure_handling[1].settle()
+        )
 
     def reconcile(self, key: str) -> None:
         node = self.cluster.get("Node", key)
@@ -34,33 +36,36 @@ class NodeLifecycle(Reconciler):
             now = format_time(self.clock.now)
             ready = {"type": "Ready", "status": "True", "reason": "KubeletReady", "lastTransitionTime": now}
             node = self.cluster.update(node, edited(node, "status", conditions=conditions_with(node, ready)))
-        if self._trouble is None and (node is None or _is_troubled(node)):
-            self._expect_trouble()
-        if self._trouble and node is None:
-            self._trouble[1].note_departure(key)
+        if self._failure_handling is None and (node is None or _is_failing(node)):
+            self._start_failure_handling()
+        if self._failure_handling and node is None:
+            self._failure_handling[1].note_departure(key)
 
     def saved(self) -> "tuple[SavedTaints, SavedNodePods] | None":
-        return self._trouble and (self._trouble[0].saved(), self._trouble[1].saved())
+        return self._failure_handling and (self._failure_handling[0].saved(), self._failure_handling[1].saved())
 
     def restore(self, saved: "tuple[SavedTaints, SavedNodePods] | None") -> None:
         if saved:
-            taints, pods = self._trouble or self._expect_trouble()
+            taints, pods = self._failure_handling or self._start_failure_handling()
             taints.restore(saved[0])
             pods.restore(saved[1])
 
-    def _expect_trouble(self) -> "tuple[NodeTaints, NodePods]":
+    def _start_failure_handling(self) -> "tuple[NodeTaints, NodePods]":
         from seatrial.controllers.nodes.eviction import NodePods
         from seatrial.controllers.nodes.taints import NodeTaints
 
-        self._trouble = NodeTaints(self.cluster, self.clock, self._warnings), NodePods(self.cluster, self.clock)
-        return self._trouble
+        self._failure_handling = (
+            NodeTaints(self.cluster, self.clock, self._warnings),
+            NodePods(self.cluster, self.clock),
+        )
+        return self._failure_handling
 
     def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        if new is None or condition_of(new, "Ready") is None or (self._trouble is None and _is_troubled(new)):
+        if new is None or condition_of(new, "Ready") is None or (self._failure_handling is None and _is_failing(new)):
             self.wake(key)
 
 
-def _is_troubled(node: Obj) -> bool:
+def _is_failing(node: Obj) -> bool:
     if "taints" in node.get("spec", EMPTY) and has_no_execute_taint(node):
         return True
     return bool(condition_taints(node)) and not is_recorded(node)

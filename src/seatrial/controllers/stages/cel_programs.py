@@ -13,7 +13,7 @@ from seatrial.base.errors import InputError
 from seatrial.controllers.stages.bounds import Runaway, bounded
 from seatrial.controllers.stages.cel_functions import FUNCTIONS, HAS
 from seatrial.controllers.stages.cel_values import cel_value
-from seatrial.controllers.stages.eval_context import EvalContext, surrounded_by
+from seatrial.controllers.stages.eval_context import EvalContext, evaluating_in
 from seatrial.kube.objects import Obj
 
 # The library logs each error that it then raises.
@@ -21,14 +21,14 @@ for _logger in ("celpy", "Evaluator", "evaluation", "Environment", "NameContaine
     logging.getLogger(_logger).setLevel(logging.CRITICAL)
 
 
-def evaluate(expression: str, obj: Obj, around: EvalContext) -> Any:
+def evaluate(expression: str, obj: Obj, context: EvalContext) -> Any:
     """A bool, number or text, with a duration as nanoseconds. InputError if the expression fails."""
-    return evaluate_with(expression, {"self": obj}, around)
+    return evaluate_with(expression, {"self": obj}, context)
 
 
-def evaluate_with(expression: str, variables: dict[str, Obj], around: EvalContext) -> Any:
+def evaluate_with(expression: str, variables: dict[str, Obj], context: EvalContext) -> Any:
     try:
-        with surrounded_by(around):
+        with evaluating_in(context):
             bound = {name: cel_value(obj) for name, obj in variables.items()}
             value = bounded(_named(expression), partial(program(expression).evaluate, bound))
     except Runaway:

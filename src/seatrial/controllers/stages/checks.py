@@ -193,15 +193,15 @@ def _unread(what: str, key: str, read: frozenset[str]) -> Mistake:
     return f"no loaded Stage reads the {what} {key}; {fix}", ""
 
 
-def of_pod(pod: Obj, owner: str, stages: Sequence[Stage], around: EvalContext) -> Iterator[Mistake]:
+def of_pod(pod: Obj, owner: str, stages: Sequence[Stage], context: EvalContext) -> Iterator[Mistake]:
     """What a run would say of a pod's delays, as far as the pod shows it before it has a node."""
     annotations = pod["metadata"].get("annotations", EMPTY)
     for stage in stages:
         if stage.annotations & annotations.keys():
             found: list[Mistake] = []
             with suppress(InputError):
-                stage.weight(pod, around, lambda *mistake: found.append(mistake))  # noqa: B023 (called at once)
-                stage.delay(pod, around, lambda *mistake: found.append(mistake))  # noqa: B023
+                stage.weight(pod, context, lambda *mistake: found.append(mistake))  # noqa: B023 (called at once)
+                stage.delay(pod, context, lambda *mistake: found.append(mistake))  # noqa: B023
             yield from found
     if text := needs_job(annotations, owner, stages):
         yield text, ""

@@ -30,23 +30,23 @@ _CUT_SHORT = (
 
 
 class StageController(Reconciler):
-    def __init__(self, theatre: StageContext, kind: str) -> None:
-        super().__init__(theatre.cluster, theatre.clock)
-        self._theatre = theatre
-        self._report = theatre.reporter.report
+    def __init__(self, shared: StageContext, kind: str) -> None:
+        super().__init__(shared.cluster, shared.clock)
+        self._shared = shared
+        self._report = shared.reporter.report
         self._kind = kind
         self._stages: Sequence[Stage] = ()
         self._unmatched: dict[str, Stage] = {}
         self._leading_on: set[str] = set()
         """Stages that have been seen not to match their own result."""
-        self._tracks: dict[str, ObjectStageState] = {}
+        self._states: dict[str, ObjectStageState] = {}
         self._reads_qos = False
         self._playing: ObjectStageState | None = None
         self._count = self._repeats = self._fast_steps = 0
         self._read_annotations, self._read_labels = checks.keys_read(())
-        theatre.cluster.watch(kind, self._on_object)
+        shared.cluster.watch(kind, self._on_object)
 
-    def cast(self, stages: Sequence[Stage]) -> None:
+    def set_stages(self, stages: Sequence[Stage]) -> None:
         """As in KWOK, a kind's first Stage sees all its objects, and a later one only those written from then on."""
         before, self._stages = self._stages, stages
         self._read_annotations, self._read_labels = checks.keys_read(stages)
@@ -56,50 +56,50 @@ class StageController(Reconciler):
         self._unmatched = {stage.name: stage for stage in kept + added if not any(checks.of_stage(stage))}
         self._leading_on -= {stage.name for stage in added}
         if not stages:
-            for key in list(self._tracks):
+            for key in list(self._states):
                 self._forget(key)
         elif not before:
             for key, obj in self.cluster.all(self._kind).items():
                 self._on_object(key, None, obj)
         elif list(before) != list(stages):
-            for key, track in self._tracks.items():
-                self._meet_new_cast(key, track, added)
+            for key, state in self._states.items():
+                self._note_new_stages(key, state, added)
 
     def reconcile(self, key: str) -> None:
-        track = self._tracks.get(key)
-        if track is None:
+        state = self._states.get(key)
+        if state is None:
             return
-        pending = track.pending
+        pending = state.pending
         if pending and not pending.idle_period and pending.due <= self.clock.now:
-            self._playing = track
-            self._play(key, track, pending)
+            self._playing = state
+            self._play_stage(key, state, pending)
             self._playing = None
-            self._check_outcome(key, track, pending)
-        if track.written and self._tracks.get(key) is track:
-            track.written = False
-            self._match(key, track, self._served(self.cluster.all(self._kind)[key]))
+            self._check_outcome(key, state, pending)
+        if state.written and self._states.get(key) is state:
+            state.written = False
+            self._match(key, state, self._served(self.cluster.all(self._kind)[key]))
 
-    def _match(self, key: str, track: ObjectStageState, obj: Obj) -> None:
-        if not track.turns:
+    def _match(self, key: str, state: ObjectStageState, obj: Obj) -> None:
+        if not state.turns:
             self._check_keys(obj)
-        around = self._surroundings(track)
-        choices, seen = self._reported_choices(obj, around), obj
+        context = self._eval_context(state)
+        choices, seen = self._reported_choices(obj, context), obj
         # KWOK matches after each step's write too, and the last match stands.
-        between, track.between = list(track.between), ()
+        between, state.between = list(state.between), ()
         while between and not choices:
             seen = self._served(between.pop())
-            choices = self._reported_choices(seen, around)
+            choices = self._reported_choices(seen, context)
         if choices:
-            self._schedule(key, track, seen, choices, around)
-        elif track.pending and RUN_FOR in annotations_of(obj) and is_finished(obj):
-            track.pending = None  # Its own run time has ended it.
+            self._schedule(key, state, seen, choices, context)
+        elif state.pending and RUN_FOR in annotations_of(obj) and is_finished(obj):
+            state.pending = None  # Its own run time has ended it.
             self.clock.cancel_timer(self, key)
-        elif track.pending:
-            self._resume_beat(key, track.pending)
+        elif state.pending:
+            self._resume_heartbeat(key, state.pending)
         else:
-            self._check_stall(obj, around)
+            self._check_stall(obj, context)
         if self._unmatched and not choices:
-            for stage, text in list(stalls.near_misses(self._unmatched.values(), obj, around)):
+            for stage, text in list(stalls.near_misses(self._unmatched.values(), obj, context)):
                 self._report(stage.written, text)
 
     def _served(self, obj: Obj) -> Obj:
@@ -108,63 +108,63 @@ class StageController(Reconciler):
             return edited(obj, "status", qosClass=qos_class(obj["spec"]))
         return obj
 
-    def _reported_choices(self, obj: Obj, around: EvalContext) -> list[tuple[Stage, int]]:
+    def _reported_choices(self, obj: Obj, context: EvalContext) -> list[tuple[Stage, int]]:
         try:
-            choices = self._choices(obj, around)
+            choices = self._choices(obj, context)
         except InputError as error:
             self._report(obj, f"a Stage's expression failed, so no Stage was chosen; guard it with has(): {error}")
             return []
-        if around.doubt:
-            self._report(obj, checks.UNCERTAIN_NUMBER, f"`{around.doubt[:120]}`")
+        if context.doubt:
+            self._report(obj, checks.UNCERTAIN_NUMBER, f"`{context.doubt[:120]}`")
         return choices
 
-    def _choices(self, obj: Obj, around: EvalContext) -> list[tuple[Stage, int]]:
-        matched = [stage for stage in self._stages if stage.matches(obj, around)]
-        return candidates(matched, obj, around, partial(self._report, obj))
+    def _choices(self, obj: Obj, context: EvalContext) -> list[tuple[Stage, int]]:
+        matched = [stage for stage in self._stages if stage.matches(obj, context)]
+        return candidates(matched, obj, context, partial(self._report, obj))
 
     def _schedule(
-        self, key: str, track: ObjectStageState, obj: Obj, choices: list[tuple[Stage, int]], around: EvalContext
+        self, key: str, state: ObjectStageState, obj: Obj, choices: list[tuple[Stage, int]], context: EvalContext
     ) -> None:
-        stage = _drawn(choices, around)
+        stage = _drawn(choices, context)
         for each, _ in choices:
             self._unmatched.pop(each.name, None)
         try:
-            least, most = stage.delay(obj, around, partial(self._report, obj))
+            least, most = stage.delay(obj, context, partial(self._report, obj))
         except InputError as error:
             self._report(obj, f"Stage {stage.name} acts at once, since its delay {error}")
             least = most = 0
-        wait = max(least + (around.below(most - least) if most > least else 0), 0)
-        pending = track.pending = PendingStage(stage, obj, self.clock.now + wait)
-        if track.played[-1:] == (stage.name,):
+        wait = max(least + (context.below(most - least) if most > least else 0), 0)
+        pending = state.pending = PendingStage(stage, obj, self.clock.now + wait)
+        if state.played[-1:] == (stage.name,):
             self._leading_on.discard(stage.name)
         rivals = [each for each, _ in choices]
-        beat = wait > 0 and self._is_beat(pending, rivals, around)
-        if beat and all(each.steady_terms for each in self._stages):
-            self._check_stall(obj, around)
-        if len(rivals) > 1 and not beat:
-            self._check_rivals(obj, rivals, around)
+        is_heartbeat = wait > 0 and self._is_heartbeat(pending, rivals, context)
+        if is_heartbeat and all(each.steady_terms for each in self._stages):
+            self._check_stall(obj, context)
+        if len(rivals) > 1 and not is_heartbeat:
+            self._check_rivals(obj, rivals, context)
         if pending.idle_period:
             self.clock.cancel_timer(self, key)
         elif wait:
-            endless = beat or self._is_endless(track, pending, only_choice=len(choices) == 1)
-            track.effort.looping = endless
+            endless = is_heartbeat or self._is_endless(state, pending, only_choice=len(choices) == 1)
+            state.counts.looping = endless
             self.clock.set_timer(self, key, pending.due, periodic=endless or RECURRING in annotations_of(obj))
         else:
             self.clock.cancel_timer(self, key)
             self.wake(key)
 
-    def _is_beat(self, pending: PendingStage, rivals: list[Stage], around: EvalContext) -> bool:
+    def _is_heartbeat(self, pending: PendingStage, rivals: list[Stage], context: EvalContext) -> bool:
         """Whether these Stages repeat for ever to no effect that others see. Marks one that can be skipped as idle."""
         if any(stage.name in self._leading_on or not stage.steady_templates for stage in rivals):
             return False
         obj, idle = pending.seen, True
         for stage in rivals:
-            if (after := self._repeating(stage, rivals, obj, replace(around, now=pending.due))) is None:
+            if (after := self._repeating(stage, rivals, obj, replace(context, now=pending.due))) is None:
                 return False
-            if (state := loops.timeless(after)) != loops.timeless(obj):
+            if (outcome := loops.timeless(after)) != loops.timeless(obj):
                 idle = False
-                again = self._repeating(stage, rivals, after, replace(around, now=pending.due + SECOND))
-                if again is None or loops.timeless(again) != state or loops.outline(after) != loops.outline(obj):
+                again = self._repeating(stage, rivals, after, replace(context, now=pending.due + SECOND))
+                if again is None or loops.timeless(again) != outcome or loops.outline(after) != loops.outline(obj):
                     return False
         if idle and all(each.steady_terms for each in self._stages):
             pending.idle_period = pending.due - self.clock.now
@@ -175,40 +175,40 @@ class StageController(Reconciler):
 
     def _repeating(self, stage: Stage, rivals: list[Stage], obj: Obj, then: EvalContext) -> Obj | None:
         """What the Stage would make of the object then, if that would leave the same choices."""
-        after = self._rehearse(stage, obj, replace(then))
-        around = replace(then, now=self.clock.now)
+        after = self._dry_run(stage, obj, replace(then))
+        context = replace(then, now=self.clock.now)
         try:
-            if after and [each for each, _ in self._choices(after, replace(around))] == rivals:
+            if after and [each for each, _ in self._choices(after, replace(context))] == rivals:
                 return after
-            if after is None or not stage.matches(after, around):
+            if after is None or not stage.matches(after, context):
                 self._leading_on.add(stage.name)
         except InputError:
             pass  # It is reported if it really happens.
         return None
 
-    def _rehearse(self, stage: Stage, obj: Obj, around: EvalContext) -> Obj | None:
+    def _dry_run(self, stage: Stage, obj: Obj, context: EvalContext) -> Obj | None:
         if not stage.only_patches:
             return None
-        after, around.addresses = obj, Addresses(self.cluster)
+        after, context.addresses = obj, Addresses(self.cluster)
         try:
             for step in stage.steps:
                 if "finalizers" in step:
                     after = writes.with_finalizers(after, obj, step["finalizers"])
                 if "patch" in step:
-                    after = self._patched(step["patch"], after, obj, around)
+                    after = self._patched(step["patch"], after, obj, context)
         except InputError:
             return None
         return self._served(after)
 
-    def _is_endless(self, track: ObjectStageState, pending: PendingStage, *, only_choice: bool) -> bool:
+    def _is_endless(self, state: ObjectStageState, pending: PendingStage, *, only_choice: bool) -> bool:
         circles = False
         if not only_choice or not all(stage.steady_terms and stage.steady_templates for stage in self._stages):
-            track.states = ()
-        elif pending.stage.name in track.played:
-            state = loops.timeless(pending.seen)
-            circles = state in track.states
-            track.states = (*track.states[-32:], state)
-        repeats = track.effort.repeats
+            state.states = ()
+        elif pending.stage.name in state.played:
+            seen = loops.timeless(pending.seen)
+            circles = seen in state.states
+            state.states = (*state.states[-32:], seen)
+        repeats = state.counts.repeats
         if (
             circles
             or repeats > STAGE_REPEATS.most
@@ -219,19 +219,19 @@ class StageController(Reconciler):
             return True
         return False
 
-    def _resume_beat(self, key: str, pending: PendingStage) -> None:
-        """KWOK plays a pending Stage even when it no longer matches, and now a skipped beat would change something."""
+    def _resume_heartbeat(self, key: str, pending: PendingStage) -> None:
+        """KWOK plays a pending Stage even when it no longer matches, and now a skipped heartbeat would matter."""
         if period := pending.idle_period:
             pending.due += max(-((pending.due - self.clock.now) // period), 0) * period
             pending.idle_period = 0
             self.clock.set_timer(self, key, pending.due, periodic=True)
 
-    def _play(self, key: str, track: ObjectStageState, pending: PendingStage) -> None:
+    def _play_stage(self, key: str, state: ObjectStageState, pending: PendingStage) -> None:
         stage = pending.stage
         try:
-            self._count_step(track, pending)
-            around = self._surroundings(track)
-            while pending.step < len(stage.steps) and self._take(key, track, pending, around):
+            self._count_step(state, pending)
+            context = self._eval_context(state)
+            while pending.step < len(stage.steps) and self._take(key, state, pending, context):
                 pending.step += 1
         except UnavailableError:
             pending.due = self.clock.now + min(SECOND << pending.retries, _LONGEST_BACKOFF)
@@ -242,28 +242,28 @@ class StageController(Reconciler):
             raise
         except InputError as error:
             self._report(pending.seen, f"Stage {stage.name} was dropped", str(error))
-        track.pending = None
+        state.pending = None
         self.clock.cancel_timer(self, key)
 
-    def _count_step(self, track: ObjectStageState, pending: PendingStage) -> None:
-        effort, name = track.effort, pending.stage.name
-        effort.steps_at_once = effort.steps_at_once + 1 if effort.instant == self.clock.now else 1
-        effort.instant = self.clock.now
-        if name in track.played or effort.generation:
-            effort.repeats += 1
+    def _count_step(self, state: ObjectStageState, pending: PendingStage) -> None:
+        counts, name = state.counts, pending.stage.name
+        counts.steps_at_once = counts.steps_at_once + 1 if counts.instant == self.clock.now else 1
+        counts.instant = self.clock.now
+        if name in state.played or counts.generation:
+            counts.repeats += 1
             self._repeats += 1
-        if name not in track.played:
-            track.played += (name,)
-        if effort.steps_at_once > STAGE_STEPS.most:
+        if name not in state.played:
+            state.played += (name,)
+        if counts.steps_at_once > STAGE_STEPS.most:
             excess = f"Stage {name} takes {described(pending.seen)} past {STAGE_STEPS} steps at one instant"
             raise STAGE_STEPS.refusal(excess, "give the loop a delay or an end")
-        if effort.looping:
-            self._check_pace(effort, pending)
+        if counts.looping:
+            self._check_pace(counts, pending)
 
-    def _check_pace(self, effort: StageCounts, pending: PendingStage) -> None:
+    def _check_pace(self, counts: StageCounts, pending: PendingStage) -> None:
         """A loop of milliseconds would take hours to reach a late `--until`, or the end of long sources."""
-        if (paced := loops.paced_after_step(effort.paced, self.clock.now)) is not None:
-            effort.paced = paced
+        if (paced := loops.paced_after_step(counts.paced, self.clock.now)) is not None:
+            counts.paced = paced
             return
         self._fast_steps += 1
         if self._fast_steps > STAGE_FAST_STEPS.most:
@@ -271,7 +271,7 @@ class StageController(Reconciler):
             excess = f"over {STAGE_FAST_STEPS} steps came faster than {loops.USUAL_STEPS_PER_SECOND} a second"
             raise STAGE_FAST_STEPS.refusal(f"{loop}, and {excess}", "give the loop a longer delay")
 
-    def _take(self, key: str, track: ObjectStageState, pending: PendingStage, around: EvalContext) -> bool:
+    def _take(self, key: str, state: ObjectStageState, pending: PendingStage, context: EvalContext) -> bool:
         """Take one step. False if the object is no more. Events are not kept."""
         step = pending.stage.steps[pending.step]
         if "finalizers" in step and (current := self.cluster.get(self._kind, key)):
@@ -281,32 +281,32 @@ class StageController(Reconciler):
             return False
         if "patch" in step and (current := self.cluster.get(self._kind, key)):
             try:
-                self._write(current, self._patched(step["patch"], current, pending.seen, around))
+                self._write(current, self._patched(step["patch"], current, pending.seen, context))
             except writes.IgnoredError as error:
                 self._report(current, f"a step of Stage {pending.stage.name} has no effect", str(error))
         if "apply" in step:
-            self._apply(track, step["apply"], pending.seen, around)
+            self._apply(state, step["apply"], pending.seen, context)
         return True
 
-    def _patched(self, spec: Obj, current: Obj, seen: Obj, around: EvalContext) -> Obj:
-        style, body = writes.patch_of(spec, self._kind, seen, around)
+    def _patched(self, spec: Obj, current: Obj, seen: Obj, context: EvalContext) -> Obj:
+        style, body = writes.patch_of(spec, self._kind, seen, context)
         if current is not seen and not writes.would_change(seen, style, body):
             return current
         return writes.patched(self.cluster, current, style, body, spec.get("subresource", ""))
 
-    def _apply(self, track: ObjectStageState, spec: Obj, seen: Obj, around: EvalContext) -> None:
-        theatre = self._theatre
-        obj = writes.object_to_apply(self.cluster, spec, self._kind, seen, around)
+    def _apply(self, state: ObjectStageState, spec: Obj, seen: Obj, context: EvalContext) -> None:
+        shared = self._shared
+        obj = writes.object_to_apply(self.cluster, spec, self._kind, seen, context)
         identity = kind_of(obj), key_of(obj)
         if self.cluster.get(*identity) is None:
-            theatre.descendants += track.effort.generation >= loops.USUAL_GENERATIONS
-            if theatre.descendants > STAGE_DESCENDANTS.most:
+            shared.descendants += state.counts.generation >= loops.USUAL_GENERATIONS
+            if shared.descendants > STAGE_DESCENDANTS.most:
                 excess = f"long chains of Stages apply over {STAGE_DESCENDANTS} objects, as for {described(seen)}"
                 raise STAGE_DESCENDANTS.refusal(excess, "end them sooner")
-            theatre.legacies[identity] = replace(track.effort, generation=track.effort.generation + 1)
+            shared.inherited_counts[identity] = replace(state.counts, generation=state.counts.generation + 1)
         target = *identity, spec.get("subresource", "")
-        if owned := writes.apply(self.cluster, spec, obj, theatre.applied.pop(target, frozenset())):
-            theatre.applied[target] = owned
+        if owned := writes.apply(self.cluster, spec, obj, shared.applied.pop(target, frozenset())):
+            shared.applied[target] = owned
 
     def _write(self, current: Obj, new: Obj) -> None:
         if new is not current and not (self._kind == "Pod" and _overrules(current, new)):
@@ -314,35 +314,35 @@ class StageController(Reconciler):
             if self._kind == "Pod" and is_finished(new) and not is_finished(current) and is_recorded(current):
                 self._report(current, _CUT_SHORT)
 
-    def _surroundings(self, track: ObjectStageState) -> EvalContext:
-        theatre = self._theatre
-        track.turns += 1
-        purpose = f"stage/{self._kind}/{track.turns}"
-        return EvalContext(self.clock.now, theatre.started, theatre.addresses, theatre.seed, purpose, track.number)
+    def _eval_context(self, state: ObjectStageState) -> EvalContext:
+        shared = self._shared
+        state.turns += 1
+        purpose = f"stage/{self._kind}/{state.turns}"
+        return EvalContext(self.clock.now, shared.started, shared.addresses, shared.seed, purpose, state.number)
 
     def _check_keys(self, obj: Obj) -> None:
         if self._kind in writes.TYPED and not is_recorded(obj):
             for mistake in checks.of_keys(obj["metadata"], self._read_annotations, self._read_labels):
                 self._report(obj, *mistake)
 
-    def _check_outcome(self, key: str, track: ObjectStageState, played: PendingStage) -> None:
+    def _check_outcome(self, key: str, state: ObjectStageState, played: PendingStage) -> None:
         obj = self.cluster.get(self._kind, key)
-        if obj and track.failed_at == self.clock.now and not is_down(obj):
+        if obj and state.failed_at == self.clock.now and not is_down(obj):
             text = f"Stage {played.stage.name} makes a failed node Ready again at once, as in KWOK"
             self._report(obj, f"{text}; fail it with a Stage, such as kustomize/stage/node/chaos")
-        track.failed_at = None
-        if obj and not track.written and not track.pending and played.stage.only_patches:
-            self._check_stall(obj, EvalContext(self.clock.now, 0, self._theatre.addresses, 0, "", 0))
+        state.failed_at = None
+        if obj and not state.written and not state.pending and played.stage.only_patches:
+            self._check_stall(obj, EvalContext(self.clock.now, 0, self._shared.addresses, 0, "", 0))
 
-    def _check_stall(self, obj: Obj, around: EvalContext) -> None:
-        for mistake in stalls.of_object(obj, self._kind, self._stages, around):
+    def _check_stall(self, obj: Obj, context: EvalContext) -> None:
+        for mistake in stalls.of_object(obj, self._kind, self._stages, context):
             self._report(obj, *mistake)
 
-    def _check_rivals(self, obj: Obj, rivals: list[Stage], around: EvalContext) -> None:
+    def _check_rivals(self, obj: Obj, rivals: list[Stage], context: EvalContext) -> None:
         for stage in (stage for stage in rivals if stage.name not in self._leading_on):
-            after = self._rehearse(stage, obj, replace(around, now=around.now + SECOND))
+            after = self._dry_run(stage, obj, replace(context, now=context.now + SECOND))
             try:
-                again = after is not None and stage.matches(after, replace(around))
+                again = after is not None and stage.matches(after, replace(context))
             except InputError:
                 again = False
             if not again:
@@ -350,13 +350,13 @@ class StageController(Reconciler):
                 continue
             self._report(obj, checks.rivalry(stage, rivals))
 
-    def _meet_new_cast(self, key: str, track: ObjectStageState, added: list[Stage]) -> None:
-        if track.pending and track.pending.idle_period:
-            self._resume_beat(key, track.pending)
-        elif not track.written and not track.pending:
+    def _note_new_stages(self, key: str, state: ObjectStageState, added: list[Stage]) -> None:
+        if state.pending and state.pending.idle_period:
+            self._resume_heartbeat(key, state.pending)
+        elif not state.written and not state.pending:
             obj = self._served(self.cluster.all(self._kind)[key])
-            around = EvalContext(self.clock.now, 0, self._theatre.addresses, 0, "", 0)
-            for stage in stalls.matching(added, obj, around):
+            context = EvalContext(self.clock.now, 0, self._shared.addresses, 0, "", 0)
+            for stage in stalls.matching(added, obj, context):
                 text = f"Stage {stage.name} came after objects that it matches, and as in KWOK sees them only once"
                 self._report(obj, f"{text} they change; create it earlier")
 
@@ -366,29 +366,29 @@ class StageController(Reconciler):
         if new is None or (self._kind == "Pod" and not _is_for_stages(new)):
             self._forget(key)
         elif old is None or new["metadata"] != old["metadata"] or new != old:
-            track = self._tracks.get(key) or self._begin(key)
-            if track.written and track is self._playing and old:
-                track.between += (old,)
-            track.written = True
+            state = self._states.get(key) or self._begin(key)
+            if state.written and state is self._playing and old:
+                state.between += (old,)
+            state.written = True
             self.wake(key)
             if self._kind == "Node" and old and is_down(new) and not is_down(old):
-                track.failed_at = self.clock.now
+                state.failed_at = self.clock.now
 
     def _begin(self, key: str) -> ObjectStageState:
-        number = self._theatre.arrivals.number(key) if self._kind == "Pod" else self._count
+        number = self._shared.arrivals.number(key) if self._kind == "Pod" else self._count
         self._count += 1
-        track = self._tracks[key] = ObjectStageState(
-            number, self._theatre.legacies.pop((self._kind, key), StageCounts())
+        state = self._states[key] = ObjectStageState(
+            number, self._shared.inherited_counts.pop((self._kind, key), StageCounts())
         )
-        return track
+        return state
 
     def _forget(self, key: str) -> None:
-        if self._tracks.pop(key, None):
+        if self._states.pop(key, None):
             self.clock.cancel_timer(self, key)
 
 
-def _drawn(choices: list[tuple[Stage, int]], around: EvalContext) -> Stage:
-    point = around.below(sum(share for _, share in choices)) if len(choices) > 1 else 0
+def _drawn(choices: list[tuple[Stage, int]], context: EvalContext) -> Stage:
+    point = context.below(sum(share for _, share in choices)) if len(choices) > 1 else 0
     for stage, share in choices:
         point -= share
         if point < 0:

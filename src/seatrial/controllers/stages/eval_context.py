@@ -58,13 +58,13 @@ class EvalContext:
 
 
 # Compiled templates and programs are shared by all simulations, so their functions find the rest here.
-_PRESENT: ContextVar[EvalContext] = ContextVar("surroundings")
+_PRESENT: ContextVar[EvalContext] = ContextVar("eval_context")
 present = _PRESENT.get
 
 
 @contextmanager
-def surrounded_by(around: EvalContext) -> Iterator[None]:
-    token = _PRESENT.set(around)
+def evaluating_in(context: EvalContext) -> Iterator[None]:
+    token = _PRESENT.set(context)
     try:
         yield
     finally:

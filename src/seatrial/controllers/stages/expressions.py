@@ -24,13 +24,13 @@ class JqTerm:
     operator: str
     values: tuple[str, ...]
 
-    def holds(self, obj: Obj, around: EvalContext) -> bool:
-        found = query(self.expression)(obj, around.now)
+    def holds(self, obj: Obj, context: EvalContext) -> bool:
+        found = query(self.expression)(obj, context.now)
         if not self.values:
             return bool(found) == (self.operator == "Exists")
         for value in found:
             if type(value) in (int, float) and not is_type_certain(self.expression):
-                around.doubt = self.expression
+                context.doubt = self.expression
             if (value if type(value) is str else self.as_text(value)) in self.values:
                 return self.operator == "In"
         return self.operator != "In"
@@ -53,8 +53,8 @@ class JqTerm:
 class CelTerm:
     expression: str
 
-    def holds(self, obj: Obj, around: EvalContext) -> bool:
-        value = Computed(self.expression, cel=True).first(obj, around)
+    def holds(self, obj: Obj, context: EvalContext) -> bool:
+        value = Computed(self.expression, cel=True).first(obj, context)
         if not isinstance(value, bool):
             raise InputError(f"`{self.expression[:120]}` must give true or false")
         return value
@@ -77,16 +77,16 @@ class Computed:
             else:
                 query(self.expression)
 
-    def first(self, obj: Obj, around: EvalContext) -> Any:
+    def first(self, obj: Obj, context: EvalContext) -> Any:
         """None if there is no output."""
         if self.cel:
             from seatrial.controllers.stages.cel_programs import evaluate
             from seatrial.controllers.stages.cel_values import Quantity
 
-            if isinstance(value := evaluate(self.expression, obj, around), Quantity):
+            if isinstance(value := evaluate(self.expression, obj, context), Quantity):
                 raise InputError(f"`{self.expression[:120]}` gave a quantity, which KWOK takes for nothing else")
             return value
-        found = query(self.expression)(obj, around.now)
+        found = query(self.expression)(obj, context.now)
         return found[0] if found else None
 
 

@@ -1,4 +1,4 @@
-"""Keeps one player for each kind that Stages name, as Stages come and go."""
+"""Keeps one controller for each kind that Stages name, as Stages come and go."""
 
 from collections.abc import Collection
 
@@ -17,9 +17,9 @@ from seatrial.sim.ports import Clock, ClusterStore
 
 class StageManager:
     def __init__(self, cluster: ClusterStore, clock: Clock, arrivals: Arrivals, reporter: Reporter, seed: int) -> None:
-        self._theatre = StageContext(cluster, clock, arrivals, reporter, seed, clock.now, Addresses(cluster))
+        self._shared = StageContext(cluster, clock, arrivals, reporter, seed, clock.now, Addresses(cluster))
         self._stages: dict[str, Stage] = {}
-        self._players: dict[str, StageController] = {}
+        self._controllers: dict[str, StageController] = {}
         self._changed: set[str] = set()
 
     def note_stage(self, key: str, old: Obj | None, new: Obj | None) -> None:
@@ -29,9 +29,9 @@ class StageManager:
         elif old is None or old.get("spec") != new.get("spec"):
             stage = self._stages[key] = Stage(new)
             if old is not None and key in self._changed:
-                self._theatre.reporter.report(new, checks.SAME_NAME)
+                self._shared.reporter.report(new, checks.SAME_NAME)
             for text in checks.of_stage(stage):
-                self._theatre.reporter.report(new, text)
+                self._shared.reporter.report(new, text)
         self._changed.add(key)
 
     def annotations_read(self, kind: str) -> Collection[str]:
@@ -42,18 +42,18 @@ class StageManager:
         try:
             if self._changed:
                 self._changed.clear()
-                self._recast()
-            for player in self._players.values():
-                worked |= player.settle()
+                self._assign_stages()
+            for controller in self._controllers.values():
+                worked |= controller.settle()
         except Runaway as error:
             raise LimitError(f"in a Stage, {error}") from None
         return worked
 
-    def _recast(self) -> None:
+    def _assign_stages(self) -> None:
         # By name, so that the draws do not depend on the order of the files.
         stages = [self._stages[key] for key in sorted(self._stages)]
         for stage in stages:
-            if stage.kind not in self._players:
-                self._players[stage.kind] = StageController(self._theatre, stage.kind)
-        for kind, player in self._players.items():
-            player.cast([stage for stage in stages if stage.kind == kind])
+            if stage.kind not in self._controllers:
+                self._controllers[stage.kind] = StageController(self._shared, stage.kind)
+        for kind, controller in self._controllers.items():
+            controller.set_stages([stage for stage in stages if stage.kind == kind])

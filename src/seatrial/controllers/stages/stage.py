@@ -70,22 +70,22 @@ class Stage:
         self.labels = keys_in([*terms, *computed, *self.templates], "labels")
         self.annotations = keys_in([*terms, *computed, *self.templates], "annotations")
 
-    def matches(self, obj: Obj, around: EvalContext) -> bool:
+    def matches(self, obj: Obj, context: EvalContext) -> bool:
         if self.terms is None:
             return False
         for term in self.terms:  # noqa: SIM110 (a generator costs more than the calls)
-            if not term.holds(obj, around):
+            if not term.holds(obj, context):
                 return False
         return True
 
     def writes(self, *words: str) -> bool:
         return any(word in source for source in self.templates for word in words)
 
-    def weight(self, obj: Obj, around: EvalContext, complain: Complain) -> int | None:
+    def weight(self, obj: Obj, context: EvalContext, complain: Complain) -> int | None:
         """None takes the Stage out of the draw."""
         fixed: int = self.spec.get("weight", 0)
         source = self.weight_from
-        value: Any = source and source.first(obj, around)
+        value: Any = source and source.first(obj, context)
         if source is None or value is None:
             return fixed
         if source.cel:
@@ -96,18 +96,18 @@ class Stage:
                 complain(text, f'{named(source)} is "{value[:60]}"')
             return weight
         if type(value) in (int, float) and not is_type_certain(source.expression):
-            around.doubt = source.expression
+            context.doubt = source.expression
         if type(value) in (int, float) and not is_go_integer(source.expression, value):
             return _whole(source, value)
         complain(f"Stage {self.name} uses its fixed weight, as weightFrom gives no text; add `| tostring`", "")
         return fixed
 
-    def delay(self, obj: Obj, around: EvalContext, complain: Complain) -> tuple[int, int]:
+    def delay(self, obj: Obj, context: EvalContext, complain: Complain) -> tuple[int, int]:
         """The wait lies from the first up to the second, or is the first if they are equal."""
-        least, given = self._bound(self.duration_from, self._duration, obj, around, complain)
+        least, given = self._bound(self.duration_from, self._duration, obj, context, complain)
         if least is None:
             return 0, 0
-        most, _ = self._bound(self.jitter_from, self._jitter, obj, around, complain)
+        most, _ = self._bound(self.jitter_from, self._jitter, obj, context, complain)
         if most is None or most > least:
             return least, least if most is None else most
         if given and most < least and "deletionTimestamp" not in obj["metadata"]:
@@ -115,17 +115,17 @@ class Stage:
         return most, most
 
     def _bound(
-        self, source: Computed | None, fixed: int | None, obj: Obj, around: EvalContext, complain: Complain
+        self, source: Computed | None, fixed: int | None, obj: Obj, context: EvalContext, complain: Complain
     ) -> tuple[int | None, bool]:
         """The duration, and whether the object gave it."""
-        value = source and source.first(obj, around)
+        value = source and source.first(obj, context)
         if source is None or value is None:
             return fixed, False
         wait = go_wait(str(value)) if isinstance(value, str) else None
         if source.cel:
             return (wait.nanoseconds if wait and not wait.absolute else _whole(source, value)), True
         if wait is not None:
-            return wait.nanoseconds - around.now * wait.absolute, True
+            return wait.nanoseconds - context.now * wait.absolute, True
         if value == "":
             complain("an empty delay means no delay, not the Stage's default; give it a value", named(source))
             return None, False
@@ -143,11 +143,11 @@ class Stage:
         )
 
 
-def candidates(matched: Sequence[Stage], obj: Obj, around: EvalContext, complain: Complain) -> list[tuple[Stage, int]]:
+def candidates(matched: Sequence[Stage], obj: Obj, context: EvalContext, complain: Complain) -> list[tuple[Stage, int]]:
     """The matching Stages that can be drawn, each with its share."""
     if len(matched) < 2:
         return [(stage, 1) for stage in matched]
-    weighed = [(stage, stage.weight(obj, around, complain)) for stage in matched]
+    weighed = [(stage, stage.weight(obj, context, complain)) for stage in matched]
     for stage in (stage for stage, weight in weighed if weight and weight < 0):
         complain("a negative weight leaves its Stage out of the draw, but upsets KWOK's; give 0", f"Stage {stage.name}")
     return (

@@ -15,7 +15,7 @@ from seatrial.kube.pods import RUN_FOR, is_finished, phase_of
 from seatrial.kube.workloads import is_recorded
 
 
-def of_object(obj: Obj, kind: str, stages: Sequence[Stage], around: EvalContext) -> Iterator[Mistake]:
+def of_object(obj: Obj, kind: str, stages: Sequence[Stage], context: EvalContext) -> Iterator[Mistake]:
     """For an object that no Stage will change."""
     if kind == "Node" and condition_of(obj, "Ready") is None:
         text = "no Stage makes a new node Ready, and any node Stage turns the built-in readiness off"
@@ -26,9 +26,9 @@ def of_object(obj: Obj, kind: str, stages: Sequence[Stage], around: EvalContext)
     if is_terminating(obj):
         if not obj["metadata"].get("finalizers"):
             text = f"no Stage removes a deleted pod, so it keeps its room; add pod-delete of {GENERAL_SET}"
-            yield text, _nearest([stage for stage in stages if stage.deletes], obj, around)
+            yield text, _nearest([stage for stage in stages if stage.deletes], obj, context)
     elif phase_of(obj) == "Pending":
-        yield checks.NEVER_STARTED, _nearest([stage for stage in stages if stage.writes("Running")], obj, around)
+        yield checks.NEVER_STARTED, _nearest([stage for stage in stages if stage.writes("Running")], obj, context)
     elif ownerless := checks.needs_job(annotations, owner_kind(obj), stages):
         yield ownerless, ""
     elif RUN_FOR not in annotations and not is_recorded(obj):
@@ -37,16 +37,16 @@ def of_object(obj: Obj, kind: str, stages: Sequence[Stage], around: EvalContext)
             text = (
                 f"no Stage ends a Running pod, so it keeps its room; mend the Stage that should, or give it {RUN_FOR}"
             )
-            yield text, _nearest(enders, obj, around)
+            yield text, _nearest(enders, obj, context)
 
 
-def near_misses(stages: Collection[Stage], obj: Obj, around: EvalContext) -> Iterator[tuple[Stage, str]]:
+def near_misses(stages: Collection[Stage], obj: Obj, context: EvalContext) -> Iterator[tuple[Stage, str]]:
     """Stages that would match but for a letter's case or a number."""
     for stage in stages:
-        unmet = _unmet(stage, obj, around)
+        unmet = _unmet(stage, obj, context)
         if len(unmet) != 1 or not isinstance(term := unmet[0], JqTerm) or term.operator != "In":
             continue
-        for value in query(term.expression)(obj, around.now):
+        for value in query(term.expression)(obj, context.now):
             alike = [wanted for wanted in term.values if wanted.lower() == str(value).lower()]
             if alike and (text := term.as_text(value)):
                 yield stage, checks.never_equal(term, alike[0], [text])
@@ -54,26 +54,26 @@ def near_misses(stages: Collection[Stage], obj: Obj, around: EvalContext) -> Ite
                 yield stage, checks.numeric(term)
 
 
-def _nearest(stages: Sequence[Stage], obj: Obj, around: EvalContext) -> str:
-    misses = [(stage, unmet) for stage in stages if (unmet := _unmet(stage, obj, around))]
+def _nearest(stages: Sequence[Stage], obj: Obj, context: EvalContext) -> str:
+    misses = [(stage, unmet) for stage in stages if (unmet := _unmet(stage, obj, context))]
     if not misses:
         return ""
     stage, (term, *_) = min(misses, key=lambda miss: len(miss[1]))
     if isinstance(term, CelTerm):
         return f"Stage {stage.name} wants {term}"
-    seen = ", ".join(str(value)[:60] for value in query(term.expression)(obj, around.now)[:3])
+    seen = ", ".join(str(value)[:60] for value in query(term.expression)(obj, context.now)[:3])
     return f"Stage {stage.name} wants {term}, and saw {seen or 'nothing'}"
 
 
-def _unmet(stage: Stage, obj: Obj, around: EvalContext) -> list[JqTerm | CelTerm]:
+def _unmet(stage: Stage, obj: Obj, context: EvalContext) -> list[JqTerm | CelTerm]:
     try:
-        return [term for term in stage.terms or () if not term.holds(obj, around)]
+        return [term for term in stage.terms or () if not term.holds(obj, context)]
     except InputError:
         return []
 
 
-def matching(stages: Sequence[Stage], obj: Obj, around: EvalContext) -> list[Stage]:
+def matching(stages: Sequence[Stage], obj: Obj, context: EvalContext) -> list[Stage]:
     try:
-        return [stage for stage in stages if stage.matches(obj, around)]
+        return [stage for stage in stages if stage.matches(obj, context)]
     except InputError:
         return []

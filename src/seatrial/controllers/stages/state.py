@@ -1,4 +1,4 @@
-"""The state of a run's Stages: what all players share, and what each keeps for an object."""
+"""The state of a run's Stages: what all controllers share, and what each keeps for an object."""
 
 from dataclasses import dataclass, field
 
@@ -27,7 +27,7 @@ class StageCounts:
 
 @dataclass(slots=True)
 class StageContext:
-    """What the players of all kinds share."""
+    """What the controllers of all kinds share."""
 
     cluster: ClusterStore
     clock: Clock
@@ -36,7 +36,7 @@ class StageContext:
     seed: int
     started: int
     addresses: Addresses
-    legacies: dict[tuple[str, str], StageCounts] = field(default_factory=dict)
+    inherited_counts: dict[tuple[str, str], StageCounts] = field(default_factory=dict)
     applied: dict[tuple[str, str, str], Fields] = field(default_factory=dict)
     """What server-side apply owns, by kind, key and subresource."""
     descendants: int = 0
@@ -49,7 +49,7 @@ class PendingStage:
     """Templates read the object as it was when it matched."""
     due: int
     idle_period: int = 0
-    """If set, this is a beat that changes only timestamps, and no timer is set for it."""
+    """If set, this is a heartbeat that changes only timestamps, and no timer is set for it."""
     step: int = 0
     retries: int = 0
 
@@ -57,7 +57,7 @@ class PendingStage:
 @dataclass(slots=True)
 class ObjectStageState:
     number: int
-    effort: StageCounts
+    counts: StageCounts
     written: bool = True
     between: tuple[Obj, ...] = ()
     """The versions between the writes of the Stage that has just been played."""

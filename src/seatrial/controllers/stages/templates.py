@@ -9,7 +9,7 @@ import msgspec
 
 from seatrial.base.errors import InputError
 from seatrial.controllers.stages.bounds import bounded
-from seatrial.controllers.stages.eval_context import EvalContext, surrounded_by
+from seatrial.controllers.stages.eval_context import EvalContext, evaluating_in
 from seatrial.controllers.stages.go_template.compiler import Template, compiled
 from seatrial.controllers.stages.go_template.values import Number, TemplateError, as_bytes
 from seatrial.controllers.stages.sprig.encodings import to_json
@@ -22,15 +22,15 @@ _QUOTED_VALUE = re.compile(r': "([ !#-\[\]-~]*)"$', re.MULTILINE)
 _HOLE = "\ue000"
 
 
-def rendered(source: str, kind: str, obj: Obj, around: EvalContext) -> Any:
+def rendered(source: str, kind: str, obj: Obj, context: EvalContext) -> Any:
     """The value of the YAML that the template gives. Parts of it are shared, so it must not be changed."""
-    return yaml_value(rendered_text(source, kind, obj, around))
+    return yaml_value(rendered_text(source, kind, obj, context))
 
 
-def rendered_text(source: str, kind: str, obj: Obj, around: EvalContext) -> str:
+def rendered_text(source: str, kind: str, obj: Obj, context: EvalContext) -> str:
     data = _DECODER.decode(msgspec.json.encode(obj).decode())  # A copy, since sprig's `set` changes a map in place.
     try:
-        with surrounded_by(around):
+        with evaluating_in(context):
             text = bounded("a template", partial(template(source, kind), data))
     except TemplateError as error:
         raise InputError(f"its template failed: {str(error)[:200]}") from None

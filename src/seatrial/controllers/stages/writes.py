@@ -44,9 +44,9 @@ def _is_off(name: str, value: Any) -> bool:
     return value is False and name in ("hostNetwork", "hostPID", "hostIPC", "unschedulable")
 
 
-def patch_of(spec: Obj, kind: str, seen: Obj, around: EvalContext) -> tuple[str, Any]:
+def patch_of(spec: Obj, kind: str, seen: Obj, context: EvalContext) -> tuple[str, Any]:
     """The type and body of the request."""
-    body = _rendered(spec, kind, seen, around)
+    body = _rendered(spec, kind, seen, context)
     style, root = spec.get("type") or ("strategic" if kind in TYPED else "merge"), spec.get("root")
     if root and style != "json":
         body = {root: body}
@@ -57,10 +57,10 @@ def patch_of(spec: Obj, kind: str, seen: Obj, around: EvalContext) -> tuple[str,
     return style, body
 
 
-def _rendered(spec: Obj, kind: str, seen: Obj, around: EvalContext) -> Any:
+def _rendered(spec: Obj, kind: str, seen: Obj, context: EvalContext) -> Any:
     if kind in TYPED:
         seen = {name: part for name, part in seen.items() if name not in UNTYPED}
-    return rendered(spec.get("template", ""), kind, seen, around)
+    return rendered(spec.get("template", ""), kind, seen, context)
 
 
 def patched(cluster: ClusterStore, current: Obj, style: str, body: Any, subresource: str) -> Obj:
@@ -135,12 +135,12 @@ def with_finalizers(current: Obj, seen: Obj, change: Obj) -> Obj:
     return current if after == now else edited(current, "metadata", finalizers=after or None)
 
 
-def object_to_apply(cluster: ClusterStore, spec: Obj, kind: str, seen: Obj, around: EvalContext) -> Obj:
-    obj = _rendered(spec, kind, seen, around)
+def object_to_apply(cluster: ClusterStore, spec: Obj, kind: str, seen: Obj, context: EvalContext) -> Obj:
+    obj = _rendered(spec, kind, seen, context)
     meta = obj.get("metadata") if isinstance(obj, dict) else None
     if not isinstance(meta, dict) or not all(isinstance(obj.get(name), str) for name in ("apiVersion", "kind")):
         raise InputError("its apply template must give an object with apiVersion, kind and metadata")
-    name = meta.get("name") or (meta.get("generateName") and f"{meta['generateName']}{around.below(16**8):08x}")
+    name = meta.get("name") or (meta.get("generateName") and f"{meta['generateName']}{context.below(16**8):08x}")
     if not isinstance(name, str) or not name:
         raise InputError("the object that it applies has no name")
     namespace = None

@@ -29,7 +29,7 @@ B = TypeVar("B", bound=OwnedPods)
 
 
 class ControllerContext:
-    """What the controllers of one cluster share. It tells each brood of its pods."""
+    """What the controllers of one cluster share. It tells each `OwnedPods` of its pods."""
 
     def __init__(self, cluster: ClusterStore, clock: Clock, warnings: Warnings) -> None:
         self.cluster = cluster
@@ -37,10 +37,10 @@ class ControllerContext:
         self.warnings = warnings
         self.cut_short: dict[str, tuple[int, int, str]] = {}
         """The workloads that ended for want of their pods: how many each wanted and had, and why."""
-        self.family = GarbageCollector(cluster, clock)
+        self.garbage_collector = GarbageCollector(cluster, clock)
         self.adoption = Adoption(cluster)
         self.maker = PodMaker(cluster, warnings)
-        self.broods: dict[str, OwnedPods] = {}
+        self.owned_pods: dict[str, OwnedPods] = {}
         """By the uid of their workload."""
         cluster.watch("Pod", self._on_pod)
         for pod in cluster.all("Pod").values():
@@ -48,22 +48,22 @@ class ControllerContext:
 
     def owner_of(self, obj: Obj) -> OwnedPods | None:
         owner = controller_of(obj)
-        return self.broods.get(owner.get("uid", "")) if owner else None
+        return self.owned_pods.get(owner.get("uid", "")) if owner else None
 
     def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        brood = self.owner_of(new) if new else None
+        owned = self.owner_of(new) if new else None
         if old is None:
             if new and SIMULATED not in new["metadata"].get("annotations", EMPTY):
                 self.maker.note_input()
                 self._warn_if_doubled(new)
         elif new is None or old["metadata"] is not new["metadata"]:
             former = self.owner_of(old)
-            if former is not brood:
+            if former is not owned:
                 if former:
                     former.note(key, old, None)
                 old = None
-        if brood:
-            brood.note(key, old, new)
+        if owned:
+            owned.note(key, old, new)
 
     def _warn_if_doubled(self, pod: Obj) -> None:
         """As in a dump from which the uids were stripped."""
@@ -83,19 +83,19 @@ class ControllerContext:
 class WorkloadController(Reconciler, Generic[B]):
     """Acts for the workloads of one kind that are not recorded."""
 
-    def __init__(self, kind: str, tools: ControllerContext) -> None:
-        super().__init__(tools.cluster, tools.clock)
+    def __init__(self, kind: str, context: ControllerContext) -> None:
+        super().__init__(context.cluster, context.clock)
         self.kind = kind
-        self.tools = tools
-        self.broods: dict[str, B] = {}
+        self.context = context
+        self.owned_pods: dict[str, B] = {}
         self.restored: dict[str, SavedOwnedPods] = {}
-        """For the broods of an export's workloads, until each is made."""
+        """By key, what an export says of each workload, until its `OwnedPods` is made."""
 
     @abstractmethod
-    def new_brood(self, key: str, workload: Obj) -> B: ...
+    def new_owned_pods(self, key: str, workload: Obj) -> B: ...
 
     @abstractmethod
-    def sync(self, workload: Obj, brood: B) -> None: ...
+    def sync(self, workload: Obj, owned: B) -> None: ...
 
     def note(self, key: str, old: Obj | None, new: Obj | None) -> None:
         """A workload has come or gone, or its spec or metadata may have changed."""
@@ -105,59 +105,59 @@ class WorkloadController(Reconciler, Generic[B]):
         if new and not is_recorded(new):
             self.wake(key)
             if controller_of(new) is None and (old is None or old["spec"] != new["spec"]):
-                self.tools.maker.note_input()
+                self.context.maker.note_input()
 
     def _note_end(self, key: str, workload: Obj) -> None:
         """One that goes while its pods are refused is as short as one whose pending pods are deleted."""
-        if (brood := self.broods.get(key)) and brood.refusal:
-            have = len(brood.active)
+        if (owned := self.owned_pods.get(key)) and owned.refusal:
+            have = len(owned.active)
             wanted = max(workload["spec"].get("replicas", workload["spec"].get("parallelism", 0)), have + 1)
-            reason = f"removed while its pods were refused: {brood.refusal.reason}"
-            self.tools.cut_short.setdefault(described(workload), (wanted, have, reason))
+            reason = f"removed while its pods were refused: {owned.refusal.reason}"
+            self.context.cut_short.setdefault(described(workload), (wanted, have, reason))
 
     def forget(self, key: str) -> None:
-        if brood := self.broods.pop(key, None):
-            del self.tools.broods[brood.uid]
-            self.tools.adoption.forget(brood)
+        if owned := self.owned_pods.pop(key, None):
+            del self.context.owned_pods[owned.uid]
+            self.context.adoption.forget(owned)
         self.clock.cancel_timer(self, key)
 
     def reconcile(self, key: str) -> None:
         workload = self.cluster.get(self.kind, key)
         if workload is None or "deletionTimestamp" in workload["metadata"]:
             return
-        brood = self.broods.get(key)
-        if brood is None:
+        owned = self.owned_pods.get(key)
+        if owned is None:
             if is_recorded(workload):
                 return
-            brood = self.broods[key] = self.new_brood(key, workload)
-            self.tools.broods[brood.uid] = brood
+            owned = self.owned_pods[key] = self.new_owned_pods(key, workload)
+            self.context.owned_pods[owned.uid] = owned
             if key in self.restored:
-                brood.restore(self.restored.pop(key), self.clock.now)
-            for pod in self.owned(workload, "Pod"):
-                brood.note(key_of(pod), None, pod)
-            brood.filling = False
-        brood.refusal = None
-        self.sync(workload, brood)
-        if brood.refusal or FAILED_CREATE in annotations_of(workload):
-            self._mark_refusal(brood)
+                owned.restore(self.restored.pop(key), self.clock.now)
+            for pod in self.dependents(workload, "Pod"):
+                owned.note(key_of(pod), None, pod)
+            owned.filling = False
+        owned.refusal = None
+        self.sync(workload, owned)
+        if owned.refusal or FAILED_CREATE in annotations_of(workload):
+            self._mark_refusal(owned)
 
-    def _mark_refusal(self, brood: B) -> None:
-        workload, reason = self.cluster.get(self.kind, brood.key), brood.refusal and brood.refusal.reason
+    def _mark_refusal(self, owned: B) -> None:
+        workload, reason = self.cluster.get(self.kind, owned.key), owned.refusal and owned.refusal.reason
         if workload and annotations_of(workload).get(FAILED_CREATE) != reason:
-            was_due = brood.key in self._due
+            was_due = owned.key in self._due
             unmarked = without_annotations(workload, FAILED_CREATE)
             self.cluster.update(workload, annotated(unmarked, {FAILED_CREATE: reason}) if reason else unmarked)
             if not was_due:
-                self._due.pop(brood.key, None)  # The mark is no cause to try again.
+                self._due.pop(owned.key, None)  # The mark is no cause to try again.
 
-    def owned(self, workload: Obj, kind: str) -> list[Obj]:
+    def dependents(self, workload: Obj, kind: str) -> list[Obj]:
         uid = workload["metadata"]["uid"]
-        dependents = self.tools.family.dependents(workload, kind)
+        dependents = self.context.garbage_collector.dependents(workload, kind)
         return [each for each in dependents if (controller_of(each) or EMPTY).get("uid") == uid]
 
-    def dismiss(self, brood: OwnedPods, key: str) -> None:
-        if key in brood.active:
-            brood.dismissed.add(key)
+    def delete_pod(self, owned: OwnedPods, key: str) -> None:
+        if key in owned.active:
+            owned.dismissed.add(key)
         self.cluster.delete("Pod", key)
 
     def report(self, workload: Obj, status: Obj) -> None:

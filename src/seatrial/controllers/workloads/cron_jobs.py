@@ -63,24 +63,24 @@ class CronJobState(OwnedPods):
 
 
 class CronJobController(WorkloadController[CronJobState]):
-    def new_brood(self, key: str, workload: Obj) -> CronJobState:
+    def new_owned_pods(self, key: str, workload: Obj) -> CronJobState:
         return CronJobState(self, key, workload)
 
-    def sync(self, workload: Obj, brood: CronJobState) -> None:
+    def sync(self, workload: Obj, owned: CronJobState) -> None:
         spec = workload["spec"]
-        active = self._clear_history(workload, brood)
+        active = self._clear_history(workload, owned)
         if spec["suspend"]:
-            self.clock.cancel_timer(self, brood.key)
+            self.clock.cancel_timer(self, owned.key)
         else:
-            self._announce(workload, brood)
-            brood.advance(spec, self.clock.now)
-            if brood.owed is not None and not (active and spec["concurrencyPolicy"] == "Forbid"):
-                self._start_job(workload, brood, brood.owed, active)
-            self._await_next(workload, brood)
+            self._announce(workload, owned)
+            owned.advance(spec, self.clock.now)
+            if owned.owed is not None and not (active and spec["concurrencyPolicy"] == "Forbid"):
+                self._start_job(workload, owned, owned.owed, active)
+            self._await_next(workload, owned)
         status = without_zeros(
             active=[_mention(job) for job in active],
-            lastScheduleTime=brood.last_schedule,
-            lastSuccessfulTime=brood.last_success,
+            lastScheduleTime=owned.last_schedule,
+            lastSuccessfulTime=owned.last_success,
         )
         self.report(workload, status)
 
@@ -88,11 +88,11 @@ class CronJobController(WorkloadController[CronJobState]):
         if not calendar.is_announced:
             calendar.is_announced = True
             text = "CronJobs would go on for ever, and do not keep a run going; --until says how long to run them"
-            self.tools.warnings.count(IfOpenEnded(text), "CronJob", key_of(cron_job))
+            self.context.warnings.count(IfOpenEnded(text), "CronJob", key_of(cron_job))
 
     def _await_next(self, cron_job: Obj, calendar: CronJobState) -> None:
         if calendar.upcoming is None:
-            self.tools.warnings.add(f"{described(cron_job)} never runs, since no date fits its schedule")
+            self.context.warnings.add(f"{described(cron_job)} never runs, since no date fits its schedule")
             self.clock.cancel_timer(self, calendar.key)
         else:
             self.clock.set_timer(self, calendar.key, calendar.upcoming, periodic=True)
@@ -100,7 +100,7 @@ class CronJobController(WorkloadController[CronJobState]):
     def _clear_history(self, cron_job: Obj, calendar: CronJobState) -> list[Obj]:
         """Gives the Jobs that are still active."""
         jobs: dict[str | None, list[Obj]] = {None: [], "Complete": [], "Failed": []}
-        for job in self.owned(cron_job, "Job"):
+        for job in self.dependents(cron_job, "Job"):
             jobs[(job_ending(job) or EMPTY).get("type")].append(job)
         ends = (job["status"].get("completionTime", "") for job in jobs["Complete"])
         calendar.last_success = max((calendar.last_success, *ends))
@@ -125,7 +125,7 @@ class CronJobController(WorkloadController[CronJobState]):
                 "ownerReferences": [reference_to(cron_job)],
             }
             draft = {"apiVersion": "batch/v1", "kind": "Job", "metadata": job_meta, "spec": template["spec"]}
-            if not self.tools.maker.create(cron_job, calendar, draft, name):
+            if not self.context.maker.create(cron_job, calendar, draft, name):
                 return
             calendar.last_schedule = format_time(scheduled)
         calendar.counted_to, calendar.owed = scheduled, None

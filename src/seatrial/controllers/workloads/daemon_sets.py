@@ -58,22 +58,22 @@ class DaemonSetPods(ServingPods):
 
 
 class DaemonSetController(WorkloadController[DaemonSetPods]):
-    def __init__(self, kind: str, tools: ControllerContext) -> None:
-        super().__init__(kind, tools)
+    def __init__(self, kind: str, context: ControllerContext) -> None:
+        super().__init__(kind, context)
         self.cluster.watch("Node", self._on_node)
 
-    def new_brood(self, key: str, workload: Obj) -> DaemonSetPods:
+    def new_owned_pods(self, key: str, workload: Obj) -> DaemonSetPods:
         return DaemonSetPods(self, key, workload)
 
-    def sync(self, workload: Obj, brood: DaemonSetPods) -> None:
-        self.tools.adoption.claim_pods(workload, brood)
-        if workload["spec"] is not brood.spec:
-            brood.spec, brood.template = workload["spec"], DaemonTemplate(workload["spec"]["template"])
-            brood.changed |= dict.fromkeys(self.cluster.all("Node"))
-        brood.changed |= dict.fromkeys(target_of(brood.active[key]) for key in brood.ripen(workload))
-        self._provide(workload, brood)
-        self._roll(workload, brood)
-        counts = {state: len(nodes) for state, nodes in brood.nodes.items()}
+    def sync(self, workload: Obj, owned: DaemonSetPods) -> None:
+        self.context.adoption.claim_pods(workload, owned)
+        if workload["spec"] is not owned.spec:
+            owned.spec, owned.template = workload["spec"], DaemonTemplate(workload["spec"]["template"])
+            owned.changed |= dict.fromkeys(self.cluster.all("Node"))
+        owned.changed |= dict.fromkeys(target_of(owned.active[key]) for key in owned.update_availability(workload))
+        self._provide(workload, owned)
+        self._roll(workload, owned)
+        counts = {state: len(nodes) for state, nodes in owned.nodes.items()}
         more = without_zeros(
             updatedNumberScheduled=counts["updatedNumberScheduled"],
             numberAvailable=counts["numberAvailable"],
@@ -81,65 +81,65 @@ class DaemonSetController(WorkloadController[DaemonSetPods]):
         )
         self.report(workload, {name: counts[name] for name in _COUNTS} | more)
 
-    def _provide(self, workload: Obj, brood: DaemonSetPods) -> None:
+    def _provide(self, workload: Obj, owned: DaemonSetPods) -> None:
         """Tend the nodes that have changed, and then those that lack a pod, until one is refused."""
-        for name in list(brood.changed):
-            if self._tend(workload, brood, name):
-                brood.lacking.pop(name, None)
+        for name in list(owned.changed):
+            if self._tend(workload, owned, name):
+                owned.lacking.pop(name, None)
             else:
-                brood.lacking[name] = None
-        while brood.lacking and not brood.refusal and self._tend(workload, brood, next(iter(brood.lacking))):
-            brood.lacking.popitem(last=False)
-        brood.changed = {}
+                owned.lacking[name] = None
+        while owned.lacking and not owned.refusal and self._tend(workload, owned, next(iter(owned.lacking))):
+            owned.lacking.popitem(last=False)
+        owned.changed = {}
 
-    def _tend(self, workload: Obj, brood: DaemonSetPods, name: str) -> bool:
+    def _tend(self, workload: Obj, owned: DaemonSetPods, name: str) -> bool:
         """Do all for one node that needs no budget. False if it lacks a pod that could not be made."""
         node = self.cluster.get("Node", name)
-        should_run, may_stay = brood.template.verdict(node) if node else (False, False)
-        for key, pod in list(brood.on_node.get(name, EMPTY).items()):
-            if key not in brood.terminating and (is_finished(pod) or not may_stay):
-                self.dismiss(brood, key)
-        for key in _surplus(brood, brood.living(name)):
-            self.dismiss(brood, key)
-        living, provided = brood.living(name), True
-        if _rolling(brood.spec, "maxSurge"):
-            needs_pod = not living or not (brood.is_updated(living[-1]) or brood.is_available(living[-1]))
+        should_run, may_stay = owned.template.verdict(node) if node else (False, False)
+        for key, pod in list(owned.on_node.get(name, EMPTY).items()):
+            if key not in owned.terminating and (is_finished(pod) or not may_stay):
+                self.delete_pod(owned, key)
+        for key in _surplus(owned, owned.living(name)):
+            self.delete_pod(owned, key)
+        living, provided = owned.living(name), True
+        if _rolling(owned.spec, "maxSurge"):
+            needs_pod = not living or not (owned.is_updated(living[-1]) or owned.is_available(living[-1]))
         else:
-            needs_pod = not brood.on_node.get(name)
+            needs_pod = not owned.on_node.get(name)
         if should_run and needs_pod:
-            provided = self._create(workload, brood, name)
-        _classify(brood, name, should_run)
+            provided = self._create(workload, owned, name)
+        _classify(owned, name, should_run)
         return provided
 
-    def _roll(self, workload: Obj, brood: DaemonSetPods) -> None:
-        desired = len(brood.nodes["desiredNumberScheduled"])
-        if surge := _rolling(brood.spec, "maxSurge"):
-            room = scaled(surge, desired, round_up=True) - len(brood.nodes["surging"])
-        elif unavailable := _rolling(brood.spec, "maxUnavailable"):
-            lacking = desired + len(brood.nodes["numberMisscheduled"]) - len(brood.nodes["serving"])
-            room = scaled(unavailable, desired, round_up=True) - lacking
+    def _roll(self, workload: Obj, owned: DaemonSetPods) -> None:
+        desired = len(owned.nodes["desiredNumberScheduled"])
+        if surge := _rolling(owned.spec, "maxSurge"):
+            allowed = scaled(surge, desired, round_up=True) - len(owned.nodes["surging"])
+        elif unavailable := _rolling(owned.spec, "maxUnavailable"):
+            lacking = desired + len(owned.nodes["numberMisscheduled"]) - len(owned.nodes["serving"])
+            allowed = scaled(unavailable, desired, round_up=True) - lacking
         else:
             return
-        for name in list(islice(brood.nodes["outdated"], max(room, 0))):
+        for name in list(islice(owned.nodes["outdated"], max(allowed, 0))):
             if surge:
-                self._create(workload, brood, name)
+                self._create(workload, owned, name)
             else:
-                self.dismiss(brood, brood.living(name)[0])
+                self.delete_pod(owned, owned.living(name)[0])
 
-    def _create(self, workload: Obj, brood: DaemonSetPods, node: str) -> bool:
-        maker, template = self.tools.maker, brood.template
-        if brood.refusal or not maker.may_replace(workload, brood, len(brood.nodes["desiredNumberScheduled"])):
+    def _create(self, workload: Obj, owned: DaemonSetPods, node: str) -> bool:
+        maker, template = self.context.maker, owned.template
+        if owned.refusal or not maker.may_replace(workload, owned, len(owned.nodes["desiredNumberScheduled"])):
             return False
         draft = maker.draft(
-            workload, template.pinned_to(node), {REVISION_HASH: template.hash}, recurring=brood.recurring
+            workload, template.pinned_to(node), {REVISION_HASH: template.hash}, recurring=owned.recurring
         )
-        return maker.create(workload, brood, draft, maker.generated_name(brood))
+        return maker.create(workload, owned, draft, maker.generated_name(owned))
 
     def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
         if old is None or new is None or labels_of(old) != labels_of(new) or taints_of(old) != taints_of(new):
-            for brood in self.broods.values():
-                brood.changed[key] = None
-                brood.wake()
+            for owned in self.owned_pods.values():
+                owned.changed[key] = None
+                owned.wake()
 
 
 def _rolling(spec: Obj, bound: str) -> int | str:
@@ -149,36 +149,36 @@ def _rolling(spec: Obj, bound: str) -> int | str:
     return 0 if value == "0%" else value
 
 
-def _surplus(brood: DaemonSetPods, living: list[str]) -> list[str]:
+def _surplus(owned: DaemonSetPods, living: list[str]) -> list[str]:
     """The pods of one node that can go at no cost."""
-    if not _rolling(brood.spec, "maxSurge"):
-        useless = living and not brood.is_updated(living[0]) and not brood.is_available(living[0])
-        return living if useless and _rolling(brood.spec, "maxUnavailable") else living[1:]
-    new, old = ([key for key in living if brood.is_updated(key) == wanted] for wanted in (True, False))
-    superseded = new and old and (brood.is_available(new[0]) or old[0] not in brood.ready)
+    if not _rolling(owned.spec, "maxSurge"):
+        useless = living and not owned.is_updated(living[0]) and not owned.is_available(living[0])
+        return living if useless and _rolling(owned.spec, "maxUnavailable") else living[1:]
+    new, old = ([key for key in living if owned.is_updated(key) == wanted] for wanted in (True, False))
+    superseded = new and old and (owned.is_available(new[0]) or old[0] not in owned.ready)
     return new[1:] + (old if superseded else old[1:])
 
 
-def _classify(brood: DaemonSetPods, node: str, should_run: bool) -> None:
+def _classify(owned: DaemonSetPods, node: str, should_run: bool) -> None:
     # Without a surge, a rollout also takes the pod of a node that will get no new one.
-    is_rolled = should_run or not _rolling(brood.spec, "maxSurge")
-    pods, living = brood.on_node.get(node, EMPTY), brood.living(node) if is_rolled else []
-    serving = bool(living) and brood.is_available(living[0])
+    is_rolled = should_run or not _rolling(owned.spec, "maxSurge")
+    pods, living = owned.on_node.get(node, EMPTY), owned.living(node) if is_rolled else []
+    serving = bool(living) and owned.is_available(living[0])
     # The status goes by the node's oldest pod, even if that is terminating.
     oldest = next(iter(pods), "") if should_run else ""
-    lingers = oldest in brood.terminating and is_ready(pods[oldest])
+    lingers = oldest in owned.terminating and is_ready(pods[oldest])
     holds = (
         should_run,
         should_run and bool(pods),
         not should_run and bool(pods),
-        lingers or oldest in brood.ready,
-        bool(oldest) and labels_of(pods[oldest]).get(REVISION_HASH) == brood.template.hash,
-        lingers or brood.is_available(oldest),
+        lingers or oldest in owned.ready,
+        bool(oldest) and labels_of(pods[oldest]).get(REVISION_HASH) == owned.template.hash,
+        lingers or owned.is_available(oldest),
         serving,
-        serving and len(living) == 1 and not brood.is_updated(living[0]),
+        serving and len(living) == 1 and not owned.is_updated(living[0]),
         len(living) > 1,
     )
-    for nodes, is_so in zip(brood.nodes.values(), holds, strict=True):
+    for nodes, is_so in zip(owned.nodes.values(), holds, strict=True):
         if is_so:
             nodes[node] = None
         else:

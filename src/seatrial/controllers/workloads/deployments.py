@@ -56,14 +56,16 @@ class DeploymentState(OwnedPods):
 class DeploymentController(WorkloadController[DeploymentState]):
     """Takes one step at a time. Each change to a ReplicaSet wakes it for the next."""
 
-    def new_brood(self, key: str, workload: Obj) -> DeploymentState:
+    def new_owned_pods(self, key: str, workload: Obj) -> DeploymentState:
         return DeploymentState(self, key, workload)
 
-    def sync(self, workload: Obj, brood: DeploymentState) -> None:
+    def sync(self, workload: Obj, owned: DeploymentState) -> None:
         spec = workload["spec"]
-        owned = (each for each in self.owned(workload, _SET) if not is_terminating(each) and not is_recorded(each))
-        members = [_member(each) for each in sorted(owned, key=lambda each: each["metadata"]["creationTimestamp"])]
-        new = next((each for each in members if brood.hash_of(each.obj) == brood.hash_of(workload)), None)
+        claimed = (
+            each for each in self.dependents(workload, _SET) if not is_terminating(each) and not is_recorded(each)
+        )
+        members = [_member(each) for each in sorted(claimed, key=lambda each: each["metadata"]["creationTimestamp"])]
+        new = next((each for each in members if owned.hash_of(each.obj) == owned.hash_of(workload)), None)
         old = [each for each in members if each is not new]
         rescaled = any(
             _number(each.obj, DESIRED_REPLICAS, spec["replicas"]) != spec["replicas"]
@@ -77,8 +79,8 @@ class DeploymentController(WorkloadController[DeploymentState]):
         elif spec["strategy"]["type"] == "Recreate" and any(map(self._has_pods, old)):
             sizes = {each: 0 for each in old if each.replicas}
         elif new is None:
-            if not self._create_set(workload, brood, old):
-                self.report(workload, self._status(workload, brood, members, new))
+            if not self._create_set(workload, owned, old):
+                self.report(workload, self._status(workload, owned, members, new))
             return
         elif (size := grown(spec, new.replicas, sum(each.replicas for each in members))) != new.replicas:
             sizes = {new: size}
@@ -88,7 +90,7 @@ class DeploymentController(WorkloadController[DeploymentState]):
             self._scale(workload, member, size)
         if not sizes:
             self._prune(spec, old)
-        self.report(workload, self._status(workload, brood, members, new))
+        self.report(workload, self._status(workload, owned, members, new))
 
     def _refresh(self, deployment: Obj, new: ReplicaSetCounts, old: list[ReplicaSetCounts]) -> bool:
         """Make the set that has the present template the latest revision. True if that changed it."""
@@ -126,7 +128,7 @@ class DeploymentController(WorkloadController[DeploymentState]):
                 "template": edited(spec["template"], "metadata", labels=labels),
             },
         }
-        return self.tools.maker.create(deployment, rollout, draft, f"{stem}-{code}")
+        return self.context.maker.create(deployment, rollout, draft, f"{stem}-{code}")
 
     def _scale(self, deployment: Obj, member: ReplicaSetCounts, size: int) -> None:
         marks = _scale_marks(deployment["spec"])
@@ -134,7 +136,7 @@ class DeploymentController(WorkloadController[DeploymentState]):
             self.cluster.update(member.obj, edited(annotated(member.obj, marks), "spec", replicas=size))
 
     def _has_pods(self, member: ReplicaSetCounts) -> bool:
-        pods = self.tools.broods.get(member.obj["metadata"]["uid"])
+        pods = self.context.owned_pods.get(member.obj["metadata"]["uid"])
         return bool(member.replicas or (pods and (pods.active or pods.terminating)))
 
     def _prune(self, spec: Obj, old: list[ReplicaSetCounts]) -> None:
@@ -199,7 +201,7 @@ class DeploymentController(WorkloadController[DeploymentState]):
             return "True", "ReplicaSetUpdated"
         if (condition_of(deployment, "Progressing") or EMPTY).get("status") != "False":
             text = "Deployments made no progress for their progressDeadlineSeconds"
-            self.tools.warnings.count(text, "case", described(deployment))
+            self.context.warnings.count(text, "case", described(deployment))
         return "False", "ProgressDeadlineExceeded"
 
     def _condition(self, deployment: Obj, kind: str, status: str, reason: str) -> Obj:

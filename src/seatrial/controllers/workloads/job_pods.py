@@ -130,10 +130,10 @@ class JobPods(OwnedPods):
             self.disruption = self.disruption if action == "Ignore" else self.delay
         if action != "Ignore" and self.failed == self.spec["backoffLimit"] + 1 and _was_disrupted(pod):
             text = "Jobs failed, as a preempted or evicted pod counts against backoffLimit; raise that to replace it"
-            self.controller.tools.warnings.count(text, "Job", self.key)
+            self.controller.context.warnings.count(text, "Job", self.key)
         limit = min(self.spec.get("backoffLimitPerIndex", INT32_MAX), self.spec["backoffLimit"])
         if action == "Ignore" or limit > _MODEST_LIMIT:
-            self.controller.tools.maker.count_loss(self)
+            self.controller.context.maker.count_loss(self)
         if action == "FailJob" and self.verdict is None:
             self.verdict = False, "PodFailurePolicy", f"Pod {key} failed, matching FailJob rule at index {number}"
         if self.indexes and "backoffLimitPerIndex" in self.spec:

@@ -17,7 +17,7 @@ _DEADLINE_EXCEEDED: Verdict = False, "DeadlineExceeded", "Job was active longer 
 
 
 class JobController(WorkloadController[JobPods]):
-    def new_brood(self, key: str, workload: Obj) -> JobPods:
+    def new_owned_pods(self, key: str, workload: Obj) -> JobPods:
         pods = JobPods(self, key, workload)
         if "status" in workload:
             if "startTime" in workload["status"]:
@@ -26,27 +26,27 @@ class JobController(WorkloadController[JobPods]):
                 pods.ended = parse_time(ending.get("lastTransitionTime") or format_time(self.clock.now))
         if workload["spec"].get("managedBy", _BUILT_IN) != _BUILT_IN:
             text = "Jobs with spec.managedBy get no pods, since the controller that it names is not simulated"
-            self.tools.warnings.count(text, "Job", described(workload))
+            self.context.warnings.count(text, "Job", described(workload))
         return pods
 
-    def sync(self, workload: Obj, brood: JobPods) -> None:
+    def sync(self, workload: Obj, owned: JobPods) -> None:
         spec = workload["spec"]
-        if spec is not brood.spec:
-            self._note_edit(spec, brood)
+        if spec is not owned.spec:
+            self._note_edit(spec, owned)
         due = None
-        if brood.ended is None and spec.get("managedBy", _BUILT_IN) == _BUILT_IN:
-            due = self._run(workload, brood)
-        if brood.ended is not None and "ttlSecondsAfterFinished" in spec:
-            due = brood.ended + spec["ttlSecondsAfterFinished"] * SECOND
+        if owned.ended is None and spec.get("managedBy", _BUILT_IN) == _BUILT_IN:
+            due = self._run(workload, owned)
+        if owned.ended is not None and "ttlSecondsAfterFinished" in spec:
+            due = owned.ended + spec["ttlSecondsAfterFinished"] * SECOND
             if due <= self.clock.now:
-                self.cluster.delete("Job", brood.key)
+                self.cluster.delete("Job", owned.key)
                 return
         if due is None:
-            self.clock.cancel_timer(self, brood.key)
+            self.clock.cancel_timer(self, owned.key)
         else:
             # Pods that do not end for want of a run time would always meet the deadline.
-            is_open = KEEPS_RUNNING in annotations_of(workload) and due != brood.backoff_ends
-            self.clock.set_timer(self, brood.key, due, periodic=is_open or RECURRING in annotations_of(workload))
+            is_open = KEEPS_RUNNING in annotations_of(workload) and due != owned.backoff_ends
+            self.clock.set_timer(self, owned.key, due, periodic=is_open or RECURRING in annotations_of(workload))
 
     def _note_edit(self, spec: Obj, pods: JobPods) -> None:
         if pods.spec["suspend"] and not spec["suspend"]:
@@ -55,7 +55,7 @@ class JobController(WorkloadController[JobPods]):
         pods.spec = spec
         if shrunk:
             for key in [key for key, pod in pods.active.items() if index_of(pod) >= spec["completions"]]:
-                self.dismiss(pods, key)
+                self.delete_pod(pods, key)
 
     def _run(self, job: Obj, pods: JobPods) -> int | None:
         """Gives the time at which to look again."""
@@ -74,7 +74,7 @@ class JobController(WorkloadController[JobPods]):
         else:
             self._note_failure(job, pods, pods.verdict)
             for key in list(pods.active):
-                self.dismiss(pods, key)
+                self.delete_pod(pods, key)
             if not pods.terminating:
                 pods.ended = now
         self.report(job, self._status(job, pods))
@@ -87,7 +87,7 @@ class JobController(WorkloadController[JobPods]):
             spec = job["spec"]
             wanted = max(min(spec["parallelism"], spec.get("completions", INT32_MAX) - _successes(pods)), 1)
             reason = f"the Job failed with {verdict[1]}: {cause}"
-            self.tools.cut_short.setdefault(described(job), (wanted, 0, reason))
+            self.context.cut_short.setdefault(described(job), (wanted, 0, reason))
 
     def _keep_busy(self, job: Obj, pods: JobPods) -> int | None:
         spec, active = job["spec"], len(pods.active)
@@ -99,20 +99,20 @@ class JobController(WorkloadController[JobPods]):
             wanted = active if pods.succeeded else spec["parallelism"]
         if active > wanted:
             for key in job_victims(pods, active - wanted):
-                self.dismiss(pods, key)
+                self.delete_pod(pods, key)
         missing = wanted - active - (len(pods.terminating) if spec["podReplacementPolicy"] == "Failed" else 0)
         if missing <= 0:
             return None
         if "backoffLimitPerIndex" not in spec and pods.backoff_ends > self.clock.now:
             return pods.backoff_ends
-        if self.tools.maker.may_replace(job, pods, spec.get("completions", wanted)):
+        if self.context.maker.may_replace(job, pods, spec.get("completions", wanted)):
             self._create(job, pods, missing)
             self._due.pop(pods.key, None)  # The new pods are in the status that follows.
             return pods.indexes.next_rest_ends if pods.indexes else None
         return None
 
     def _create(self, job: Obj, pods: JobPods, count: int) -> None:
-        maker, spec, name = self.tools.maker, job["spec"], job["metadata"]["name"]
+        maker, spec, name = self.context.maker, job["spec"], job["metadata"]["name"]
         labels = {
             "batch.kubernetes.io/controller-uid": pods.uid,
             "batch.kubernetes.io/job-name": name,
@@ -129,7 +129,7 @@ class JobController(WorkloadController[JobPods]):
                 return
 
     def _create_indexed(self, job: Obj, pods: JobPods, indexes: JobIndexes, draft: Obj, count: int) -> None:
-        maker, meta = self.tools.maker, draft["metadata"]
+        maker, meta = self.context.maker, draft["metadata"]
         left = indexes.take(count, job["spec"]["completions"], self.clock.now)[::-1]
         try:
             while left:

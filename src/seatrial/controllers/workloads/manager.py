@@ -28,13 +28,13 @@ _CONTROLLERS = {
 
 class ControllerManager:
     def __init__(self, cluster: ClusterStore, clock: Clock, warnings: Warnings, departed: list[str]) -> None:
-        self._tools = tools = ControllerContext(cluster, clock, warnings)
-        self.cut_short = tools.cut_short
+        self._context = context = ControllerContext(cluster, clock, warnings)
+        self.cut_short = context.cut_short
         self._controllers: dict[str, WorkloadController[Any]] = {}
-        self._still_waiting = tools.maker.still_waiting
-        self._turns = [tools.family.settle]
+        self._still_waiting = context.maker.still_waiting
+        self._turns = [context.garbage_collector.settle]
         for uid in departed:
-            tools.family.wake(uid)
+            context.garbage_collector.wake(uid)
         for kind in WORKLOADS:
             cluster.watch(kind, self._on_workload)
             for key, workload in cluster.all(kind).items():
@@ -49,11 +49,11 @@ class ControllerManager:
         return False
 
     def saved(self, tallies: Iterable[QuotaUsage]) -> SavedControllers:
-        now = self._tools.clock.now
-        broods = {
-            kind: {key: brood.saved(now) for key, brood in each.broods.items()}
+        now = self._context.clock.now
+        owned_pods = {
+            kind: {key: owned.saved(now) for key, owned in each.owned_pods.items()}
             for kind, each in self._controllers.items()
-            if each.broods
+            if each.owned_pods
         }
         waiters = {
             tally.key: [
@@ -63,20 +63,22 @@ class ControllerManager:
             ]
             for tally in tallies
         }
-        return SavedControllers(broods, {key: each for key, each in waiters.items() if each})
+        return SavedControllers({key: each for key, each in waiters.items() if each}, owned_pods)
 
     def restore(self, saved: SavedControllers, tallies: Iterable[QuotaUsage]) -> None:
         """Once the export's objects are there, and before they are acted on."""
         for kind, controller in self._controllers.items():
-            workloads = self._tools.cluster.all(kind)
-            controller.restored = {key: each for key, each in saved.broods.get(kind, {}).items() if key in workloads}
+            workloads = self._context.cluster.all(kind)
+            controller.restored = {
+                key: each for key, each in saved.owned_pods.get(kind, {}).items() if key in workloads
+            }
         for tally in tallies:
             for kind, key, needs in saved.quota_waiters.get(tally.key, ()):
                 if kind in self._controllers and needs.keys() <= tally.hard.keys():
                     tally.waiting.add((self._controllers[kind], key), needs)
-                    brood = self._controllers[kind].restored.get(key)
-                    if brood and brood.refusal and any(size > tally.room(name) for name, size in needs.items()):
-                        self._still_waiting[kind, key] = FailedCreate(*brood.refusal)
+                    owned = self._controllers[kind].restored.get(key)
+                    if owned and owned.refusal and any(size > tally.room(name) for name, size in needs.items()):
+                        self._still_waiting[kind, key] = FailedCreate(*owned.refusal)
 
     def _on_workload(self, key: str, old: Obj | None, new: Obj | None) -> None:
         workload = new or old
@@ -87,11 +89,11 @@ class ControllerManager:
                 self._start(kind)
             if kind in self._controllers:
                 self._controllers[kind].note(key, old, new)
-        if owner := self._tools.owner_of(workload):
+        if owner := self._context.owner_of(workload):
             owner.wake()
 
     def _start(self, kind: str) -> None:
         module, name = _CONTROLLERS[kind]
-        self._controllers[kind] = getattr(import_module(f"{__package__}.{module}"), name)(kind, self._tools)
+        self._controllers[kind] = getattr(import_module(f"{__package__}.{module}"), name)(kind, self._context)
         running = (self._controllers[kind] for kind in _CONTROLLERS if kind in self._controllers)
-        self._turns = [self._tools.family.settle, *(controller.settle for controller in running)]
+        self._turns = [self._context.garbage_collector.settle, *(controller.settle for controller in running)]

@@ -61,9 +61,9 @@ class OwnedPods:
     def note(self, key: str, old: Obj | None, new: Obj | None) -> None:
         """One of its pods has come, changed or gone."""
         status = new.get("status", EMPTY) if new else EMPTY
-        lives = new is not None and status.get("phase") not in FINAL_PHASES
-        if new is None or not lives or "deletionTimestamp" in new["metadata"]:
-            self._note_inactive(key, new, lives)
+        is_unfinished = new is not None and status.get("phase") not in FINAL_PHASES
+        if new is None or not is_unfinished or "deletionTimestamp" in new["metadata"]:
+            self._note_inactive(key, new, is_unfinished)
             return
         if key not in self.active:
             self.wake()
@@ -74,12 +74,12 @@ class OwnedPods:
             self._note_readiness(key, None if key in self.ready else self._since(key, ready or EMPTY))
             self.wake()
 
-    def _note_inactive(self, key: str, pod: Obj | None, lives: bool) -> None:
+    def _note_inactive(self, key: str, pod: Obj | None, is_unfinished: bool) -> None:
         if self.active.pop(key, None) and key not in self.dismissed:
             self._note_loss(pod)
         if key in self.ready:
             self._note_readiness(key, None)
-        if lives:
+        if is_unfinished:
             self.terminating.add(key)
         else:
             self.terminating.discard(key)
@@ -87,7 +87,7 @@ class OwnedPods:
         self.wake()
 
     def _note_loss(self, pod: Obj | None) -> None:
-        self.controller.tools.maker.count_loss(self)
+        self.controller.context.maker.count_loss(self)
 
     def _note_readiness(self, key: str, since: int | None) -> None:
         if since is None:
@@ -111,7 +111,7 @@ class ServingPods(OwnedPods):
 
     def __init__(self, controller: "WorkloadController[Any]", key: str, workload: Obj) -> None:
         super().__init__(controller, key, workload)
-        self._warming: OrderedDict[str, int] = OrderedDict()
+        self._not_yet_available: OrderedDict[str, int] = OrderedDict()
         """Ready but not available, the earliest first."""
         self._delay: int | None = None
         self._last_end = 0
@@ -125,31 +125,31 @@ class ServingPods(OwnedPods):
 
     @property
     def available(self) -> int:
-        return len(self.ready) - len(self._warming)
+        return len(self.ready) - len(self._not_yet_available)
 
     def is_available(self, key: str) -> bool:
-        return key in self.ready and key not in self._warming
+        return key in self.ready and key not in self._not_yet_available
 
-    def ripen(self, workload: Obj) -> list[str]:
+    def update_availability(self, workload: Obj) -> list[str]:
         """Bring availability up to the present, with a timer for its next change. Gives the pods that it may affect."""
         delay, now = workload["spec"].get("minReadySeconds", 0) * SECOND, self.controller.clock.now
         changed = []
         if delay != self._delay:
             self._delay = delay
-            self._warming = OrderedDict(sorted(self.ready.items(), key=lambda each: each[1]))
+            self._not_yet_available = OrderedDict(sorted(self.ready.items(), key=lambda each: each[1]))
             changed = list(self.ready)
-        while self._warming:
-            if (due := next(iter(self._warming.values())) + delay) > now:
+        while self._not_yet_available:
+            if (due := next(iter(self._not_yet_available.values())) + delay) > now:
                 self.controller.clock.set_timer(self.controller, self.key, due, periodic=self.recurring)
                 return changed
-            changed.append(self._warming.popitem(last=False)[0])
+            changed.append(self._not_yet_available.popitem(last=False)[0])
         self.controller.clock.cancel_timer(self.controller, self.key)
         return changed
 
     def _note_loss(self, pod: Obj | None) -> None:
         if pod is not None and "deletionTimestamp" not in pod["metadata"]:
             if not self.recurring:
-                self.controller.tools.maker.note_recurrence(self.controller.kind, self.key, pod)
+                self.controller.context.maker.note_recurrence(self.controller.kind, self.key, pod)
             self.recurring = True
             # Recurring pods do not extend a run, so they are held back only if they end many times a second.
             if self._last_end != (second := self.controller.clock.now // SECOND):
@@ -159,6 +159,6 @@ class ServingPods(OwnedPods):
     def _note_readiness(self, key: str, since: int | None) -> None:
         super()._note_readiness(key, since)
         if since is None:
-            self._warming.pop(key, None)
+            self._not_yet_available.pop(key, None)
         else:
-            self._warming[key] = since
+            self._not_yet_available[key] = since

@@ -40,9 +40,9 @@ class PodMaker:
         while self._held_back:
             self._held_back.popitem()[0].wake()
 
-    def count_loss(self, brood: OwnedPods) -> None:
-        brood.losses = brood.losses + 1 if brood.losses_since == self._inputs else 1
-        brood.losses_since = self._inputs
+    def count_loss(self, owned: OwnedPods) -> None:
+        owned.losses = owned.losses + 1 if owned.losses_since == self._inputs else 1
+        owned.losses_since = self._inputs
 
     def note_recurrence(self, kind: str, key: str, ended: Obj) -> None:
         workload = self._cluster.get(kind, key)
@@ -50,12 +50,12 @@ class PodMaker:
             text = "pods of a Deployment or the like ended, and their replacements do not extend the run; give --until"
             self._warnings.count(IfOpenEnded(text), "workload", described(workload))
 
-    def may_replace(self, workload: Obj, brood: OwnedPods, size: int) -> bool:
+    def may_replace(self, workload: Obj, owned: OwnedPods, size: int) -> bool:
         """False, with a warning, for a workload of that many pods that does nothing but lose them."""
-        if brood.losses <= REPLACEMENTS.most * max(size, 1) or brood.losses_since != self._inputs:
+        if owned.losses <= REPLACEMENTS.most * max(size, 1) or owned.losses_since != self._inputs:
             return True
-        if brood not in self._held_back:
-            self._held_back[brood] = None
+        if owned not in self._held_back:
+            self._held_back[owned] = None
             text = (
                 f"workloads whose pods ended or were removed {REPLACEMENTS} times over with no new input "
                 f"were given no more, since that might never end; to go on, {REPLACEMENTS.way_out}"
@@ -88,49 +88,49 @@ class PodMaker:
         text = annotations_of(workload).get(INJECTED) or annotations_of(parent or workload).get(INJECTED)
         return with_injected(spec, text) if text else spec
 
-    def generated_name(self, brood: OwnedPods, suffix: str = "") -> str:
+    def generated_name(self, owned: OwnedPods, suffix: str = "") -> str:
         """A free name that starts with the workload's. It is used up only once its pod is created."""
-        namespace, _, name = brood.key.partition("/")
+        namespace, _, name = owned.key.partition("/")
         prefix = f"{name[: _LONGEST_PREFIX - len(suffix) - 1]}{suffix}-"
         while True:
             # The factor shares no divisor with the number of endings, so a workload never repeats one.
-            code, pairs = (crc32(brood.key.encode()) + brood.made + 1) * 7_368_787, len(_PAIRS)
+            code, pairs = (crc32(owned.key.encode()) + owned.made + 1) * 7_368_787, len(_PAIRS)
             name = prefix + _PAIRS[code % pairs] + _PAIRS[code // pairs % pairs]
             name += NAME_LETTERS[code // pairs**2 % len(NAME_LETTERS)]
             if self._cluster.get("Pod", f"{namespace}/{name}") is None:
                 return name
-            brood.made += 1
+            owned.made += 1
 
-    def create(self, workload: Obj, brood: OwnedPods, draft: Obj, name: str) -> bool:
+    def create(self, workload: Obj, owned: OwnedPods, draft: Obj, name: str) -> bool:
         """False, with a warning, if admission refuses it. The workload is woken when that may have changed."""
         if len(self._cluster.all("Pod")) >= self._next_count:
             self._refuse_too_many(workload)
         try:
             self._cluster.create({**draft, "metadata": {"name": name, **draft["metadata"]}})
         except QuotaError as error:
-            self._refused[brood] = None
-            brood.refusal = self.still_waiting.get((brood.controller.kind, brood.key))
-            if brood.refusal is None:
-                brood.refusal = FailedCreate(error.reason, str(error))
-                error.wake_later(brood.controller, brood.key)
+            self._refused[owned] = None
+            owned.refusal = self.still_waiting.get((owned.controller.kind, owned.key))
+            if owned.refusal is None:
+                owned.refusal = FailedCreate(error.reason, str(error))
+                error.wake_later(owned.controller, owned.key)
             text = f"workloads waited for quota, which the waits of their pods do not include: {error.summary}"
-            self._warn_once(workload, brood, text)
+            self._warn_once(workload, owned, text)
             return False
         except InputError as error:
-            self._refused[brood] = None
+            self._refused[owned] = None
             reason = str(error).removeprefix(f"{draft['kind']} {draft['metadata']['namespace']}/{name}: ")
-            brood.refusal = FailedCreate(reason, str(error))
+            owned.refusal = FailedCreate(reason, str(error))
             text = f"workloads lack pods because the API server would refuse their {draft['kind']}: {reason}"
-            self._warn_once(workload, brood, text)
+            self._warn_once(workload, owned, text)
             return False
-        brood.made += 1
+        owned.made += 1
         if draft["spec"].get("resourceClaims"):
             self._warnings.count(IfBuiltIn(CLAIMS_IGNORED), "pod", f"{draft['metadata']['namespace']}/{name}")
         return True
 
-    def _warn_once(self, workload: Obj, brood: OwnedPods, text: str) -> None:
-        if not brood.warned:
-            brood.warned = True
+    def _warn_once(self, workload: Obj, owned: OwnedPods, text: str) -> None:
+        if not owned.warned:
+            owned.warned = True
             self._warnings.count(text, "workload", described(workload))
 
     def _refuse_too_many(self, workload: Obj) -> None:
@@ -144,8 +144,8 @@ class PodMaker:
             self.note_input()
 
     def _on_admission_change(self, *_: object) -> None:
-        for brood in self._refused:
-            brood.wake()
+        for owned in self._refused:
+            owned.wake()
         self._refused.clear()
 
 

@@ -38,13 +38,13 @@ def shrunk(spec: Obj, new: ReplicaSetCounts, old: list[ReplicaSetCounts]) -> dic
     """The next sizes of the old sets in a rolling update. Their unavailable pods go first."""
     sizes = {each: each.replicas for each in old if each.replicas}
     least_available = spec["replicas"] - bounds(spec)[1]
-    room = sum(sizes.values()) + new.available - least_available
-    if room <= 0:
+    allowed = sum(sizes.values()) + new.available - least_available
+    if allowed <= 0:
         return {}
     for each in sizes:
-        step = min(room, max(each.replicas - each.available, 0))
+        step = min(allowed, max(each.replicas - each.available, 0))
         sizes[each] -= step
-        room -= step
+        allowed -= step
     spare = max(new.available + sum(each.available for each in sizes) - least_available, 0)
     for each in sizes:
         step = min(spare, sizes[each])

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from seatrial.kube.objects import Obj
 
@@ -17,7 +17,7 @@ class SavedIndexes(Struct, rename="camel"):
 
 
 class SavedOwnedPods(Struct, rename="camel", omit_defaults=True):
-    """Each field is that of the `Brood` that has it."""
+    """Each field is that of the `OwnedPods` that has it."""
 
     made: Count = 0
     ready: dict[str, int] = {}
@@ -47,10 +47,10 @@ class SavedOwnedPods(Struct, rename="camel", omit_defaults=True):
 
 
 class SavedControllers(Struct, rename="camel"):
-    broods: dict[str, dict[str, SavedOwnedPods]]
-    """By kind and key."""
     quota_waiters: dict[str, list[tuple[str, str, dict[str, int]]]]
     """By the key of the quota, the kind, key and needs of each, the longest waiter first."""
+    owned_pods: dict[str, dict[str, SavedOwnedPods]] = field(name="broods")
+    """By kind and key."""
 
 
 def moved(time: int | None, offset: int) -> int | None:

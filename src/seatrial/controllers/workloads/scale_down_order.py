@@ -17,21 +17,21 @@ _Rank = tuple[int, ...]
 
 @dataclass(slots=True)
 class _RankedPod:
-    brood: OwnedPods
+    owned: OwnedPods
     number: int
     node: str = ""
     rank: _Rank | None = None
     """As it is in the heap, where any other rank of this pod is out of date."""
 
 
-def job_victims(brood: OwnedPods, count: int) -> list[str]:
+def job_victims(owned: OwnedPods, count: int) -> list[str]:
     """Those that have got least far."""
 
     def rank(key: str) -> _Rank:
-        pod = brood.active[key]
-        return *_progress(brood, key), -brood.ready.get(key, 0), -_restarts(pod), -_created(pod)
+        pod = owned.active[key]
+        return *_progress(owned, key), -owned.ready.get(key, 0), -_restarts(pod), -_created(pod)
 
-    return nsmallest(count, reversed(brood.active), key=rank)
+    return nsmallest(count, reversed(owned.active), key=rank)
 
 
 class ScaleDownOrder:
@@ -43,23 +43,23 @@ class ScaleDownOrder:
     Time and the leaving of neighbours only move a pod back, so those are found out when it comes to the front.
     """
 
-    def __init__(self, broods: Sequence[OwnedPods], *, spreads: bool) -> None:
-        """With `spreads`, pods on nodes with more of these broods' pods go sooner."""
-        self.broods = broods
+    def __init__(self, owned_pods: Sequence[OwnedPods], *, spreads: bool) -> None:
+        """With `spreads`, pods on nodes with more of these workloads' pods go sooner."""
+        self.owned_pods = owned_pods
         self._spreads = spreads
         self._entries: dict[str, _RankedPod] = {}
         self._crowds: dict[str, dict[str, None]] = {}
-        self._heaps: dict[OwnedPods, list[tuple[_Rank, str]]] = {brood: [] for brood in broods}
+        self._heaps: dict[OwnedPods, list[tuple[_Rank, str]]] = {owned: [] for owned in owned_pods}
         self._changed: dict[str, None] = {}
         self._grown: dict[str, None] = {}
         """Nodes that have gained pods."""
         self._count = 0
-        for brood in broods:
-            for key in brood.active:
-                self.note(brood, key)
+        for owned in owned_pods:
+            for key in owned.active:
+                self.note(owned, key)
 
-    def note(self, brood: OwnedPods, key: str) -> None:
-        pod, entry = brood.active.get(key), self._entries.get(key)
+    def note(self, owned: OwnedPods, key: str) -> None:
+        pod, entry = owned.active.get(key), self._entries.get(key)
         if pod is None:
             self._changed.pop(key, None)
             if self._entries.pop(key, None) and entry and entry.node:
@@ -67,20 +67,20 @@ class ScaleDownOrder:
             return
         if entry is None:
             self._count += 1
-            entry = self._entries[key] = _RankedPod(brood, self._count)
+            entry = self._entries[key] = _RankedPod(owned, self._count)
         if self._spreads and not entry.node and (node := node_of(pod)):
             entry.node = node
             self._crowds.setdefault(node, {})[key] = self._grown[node] = None
         self._changed[key] = None
 
-    def victims(self, brood: OwnedPods, count: int, now: int) -> list[str]:
+    def victims(self, owned: OwnedPods, count: int, now: int) -> list[str]:
         while self._grown:
             self._changed |= self._crowds[self._grown.popitem()[0]]
         while self._changed:
             self._rerank(self._changed.popitem()[0], now)
         chosen: list[str] = []
         while len(chosen) < count:
-            rank, key = heappop(self._heaps[brood])
+            rank, key = heappop(self._heaps[owned])
             entry = self._entries.get(key)
             if entry and entry.rank == rank and not self._rerank(key, now):
                 chosen.append(key)
@@ -90,21 +90,21 @@ class ScaleDownOrder:
     def _rerank(self, key: str, now: int) -> bool:
         """Whether the pod has moved."""
         entry = self._entries[key]
-        brood, pod = entry.brood, entry.brood.active[key]
-        ready_for = max(now - brood.ready.get(key, now), 0).bit_length()
+        owned, pod = entry.owned, entry.owned.active[key]
+        ready_for = max(now - owned.ready.get(key, now), 0).bit_length()
         age = max(now - _created(pod), 0).bit_length()
         crowd = len(self._crowds.get(entry.node, ()))
-        rank = *_progress(brood, key), _cost(pod), -crowd, ready_for, -_restarts(pod), age, -entry.number
+        rank = *_progress(owned, key), _cost(pod), -crowd, ready_for, -_restarts(pod), age, -entry.number
         if rank == entry.rank:
             return False
         entry.rank = rank
-        heappush(self._heaps[brood], (rank, key))
+        heappush(self._heaps[owned], (rank, key))
         return True
 
 
-def _progress(brood: OwnedPods, key: str) -> tuple[bool, int, bool]:
-    pod = brood.active[key]
-    return "nodeName" in pod["spec"], _PHASES[phase_of(pod)], key in brood.ready
+def _progress(owned: OwnedPods, key: str) -> tuple[bool, int, bool]:
+    pod = owned.active[key]
+    return "nodeName" in pod["spec"], _PHASES[phase_of(pod)], key in owned.ready
 
 
 def _created(pod: Obj) -> int:

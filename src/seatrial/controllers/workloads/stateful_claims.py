@@ -10,9 +10,9 @@ from seatrial.kube.workloads import reference_to
 
 
 class StatefulClaims:
-    def __init__(self, tools: ControllerContext) -> None:
-        self._cluster = tools.cluster
-        self._maker = tools.maker
+    def __init__(self, context: ControllerContext) -> None:
+        self._cluster = context.cluster
+        self._maker = context.maker
 
     def stale(self, workload: Obj, ordinal: int) -> Obj | None:
         """A claim of this ordinal that is on its way out."""
@@ -21,7 +21,7 @@ class StatefulClaims:
             (each for each in claims if is_terminating(each) or DELETE_WHEN_UNUSED in annotations_of(each)), None
         )
 
-    def provide(self, workload: Obj, brood: OwnedPods, ordinal: int, volumes: list[Obj]) -> list[Obj] | None:
+    def provide(self, workload: Obj, owned: OwnedPods, ordinal: int, volumes: list[Obj]) -> list[Obj] | None:
         """Create the claims that are missing, and give the pod's volumes with them. None if one is refused."""
         mounts = {}
         for template, name, claim in self._claims(workload, ordinal):
@@ -33,7 +33,7 @@ class StatefulClaims:
                 "annotations": given.get("annotations", {}),
             }
             draft = {"apiVersion": "v1", "kind": CLAIM, "metadata": meta, "spec": template.get("spec", {})}
-            if claim is None and not self._maker.create(workload, brood, draft, name):
+            if claim is None and not self._maker.create(workload, owned, draft, name):
                 return None
         self.set_owners(workload, ordinal, None)
         return [*mounts.values(), *(volume for volume in volumes if volume["name"] not in mounts)]

@@ -89,133 +89,133 @@ class StatefulSetPods(ServingPods):
 
 
 class StatefulSetController(WorkloadController[StatefulSetPods]):
-    def __init__(self, kind: str, tools: ControllerContext) -> None:
-        super().__init__(kind, tools)
-        self._claims = StatefulClaims(tools)
+    def __init__(self, kind: str, context: ControllerContext) -> None:
+        super().__init__(kind, context)
+        self._claims = StatefulClaims(context)
         self._awaited: dict[str, tuple[StatefulSetPods, int]] = {}
         """By the key of a pod or claim that must go before the ordinal can have its pod."""
         self.cluster.watch("Pod", self._on_obstacle)
         self.cluster.watch(CLAIM, self._on_obstacle)
 
-    def new_brood(self, key: str, workload: Obj) -> StatefulSetPods:
+    def new_owned_pods(self, key: str, workload: Obj) -> StatefulSetPods:
         return StatefulSetPods(self, key, workload)
 
-    def sync(self, workload: Obj, brood: StatefulSetPods) -> None:
-        self.tools.adoption.claim_pods(workload, brood, f"{workload['metadata']['name']}-")
-        brood.ripen(workload)
-        if workload["spec"] is not brood.spec:
-            brood.follow(workload)
-            for ordinal, pod in brood.pods.items():
-                self._claims.set_owners(workload, ordinal, None if ordinal in brood.wanted else pod)
+    def sync(self, workload: Obj, owned: StatefulSetPods) -> None:
+        self.context.adoption.claim_pods(workload, owned, f"{workload['metadata']['name']}-")
+        owned.update_availability(workload)
+        if workload["spec"] is not owned.spec:
+            owned.follow(workload)
+            for ordinal, pod in owned.pods.items():
+                self._claims.set_owners(workload, ordinal, None if ordinal in owned.wanted else pod)
         in_order = workload["spec"]["podManagementPolicy"] == "OrderedReady"
-        if self._fill(workload, brood, in_order) and self._trim(brood, in_order):
-            self._roll(workload["spec"], brood)
-        self.report(workload, _status(brood))
+        if self._fill(workload, owned, in_order) and self._trim(owned, in_order):
+            self._roll(workload["spec"], owned)
+        self.report(workload, _status(owned))
 
-    def _fill(self, workload: Obj, brood: StatefulSetPods, in_order: bool) -> bool:
+    def _fill(self, workload: Obj, owned: StatefulSetPods, in_order: bool) -> bool:
         """Give each ordinal its pod. False if that is not done, and nothing else may be."""
-        while brood.doubtful:
-            ordinal = brood.doubtful[0]
-            pod, key = brood.pods.get(ordinal), brood.key_at(ordinal)
+        while owned.doubtful:
+            ordinal = owned.doubtful[0]
+            pod, key = owned.pods.get(ordinal), owned.key_at(ordinal)
             if pod and is_finished(pod) and not is_terminating(pod):
-                self.dismiss(brood, key)
+                self.delete_pod(owned, key)
                 return False
-            if pod is None and not self._create(workload, brood, ordinal) and (in_order or brood.refusal):
+            if pod is None and not self._create(workload, owned, ordinal) and (in_order or owned.refusal):
                 return False
-            if in_order and not brood.is_available(key):
+            if in_order and not owned.is_available(key):
                 return False
-            heappop(brood.doubtful)
+            heappop(owned.doubtful)
         return True
 
-    def _trim(self, brood: StatefulSetPods, in_order: bool) -> bool:
+    def _trim(self, owned: StatefulSetPods, in_order: bool) -> bool:
         """Delete the pods that are out of range, from the highest."""
-        while brood.condemned:
-            ordinal = -brood.condemned[0]
-            if ordinal in brood.pods:
-                key = brood.key_at(ordinal)
-                if in_order and key in brood.active and not brood.is_available(key) and _is_behind(brood, ordinal):
+        while owned.condemned:
+            ordinal = -owned.condemned[0]
+            if ordinal in owned.pods:
+                key = owned.key_at(ordinal)
+                if in_order and key in owned.active and not owned.is_available(key) and _is_behind(owned, ordinal):
                     return False
-                self.dismiss(brood, key)
-                if in_order and ordinal in brood.pods:
+                self.delete_pod(owned, key)
+                if in_order and ordinal in owned.pods:
                     return False
-            heappop(brood.condemned)
+            heappop(owned.condemned)
         return True
 
-    def _roll(self, spec: Obj, brood: StatefulSetPods) -> None:
+    def _roll(self, spec: Obj, owned: StatefulSetPods) -> None:
         """Replace the highest outdated pod, once all above it are available."""
         if spec["updateStrategy"]["type"] == "OnDelete":
             return
-        while brood.outdated:
-            ordinal = -brood.outdated[0]
-            if ordinal in brood.pods and revision_of(brood.pods[ordinal]) != brood.update_revision:
-                all_serve = len(brood.wanted) == len(brood.pods) == brood.available
-                above = range(ordinal + 1, brood.wanted.stop)
-                if ordinal >= _first_updated(brood) and (
-                    all_serve or all(brood.is_available(brood.key_at(each)) for each in above)
+        while owned.outdated:
+            ordinal = -owned.outdated[0]
+            if ordinal in owned.pods and revision_of(owned.pods[ordinal]) != owned.update_revision:
+                all_serve = len(owned.wanted) == len(owned.pods) == owned.available
+                above = range(ordinal + 1, owned.wanted.stop)
+                if ordinal >= _first_updated(owned) and (
+                    all_serve or all(owned.is_available(owned.key_at(each)) for each in above)
                 ):
-                    self.dismiss(brood, brood.key_at(ordinal))
+                    self.delete_pod(owned, owned.key_at(ordinal))
                 return
-            heappop(brood.outdated)
+            heappop(owned.outdated)
 
-    def _create(self, workload: Obj, brood: StatefulSetPods, ordinal: int) -> bool:
-        maker, key, spec = self.tools.maker, brood.key_at(ordinal), workload["spec"]
+    def _create(self, workload: Obj, owned: StatefulSetPods, ordinal: int) -> bool:
+        maker, key, spec = self.context.maker, owned.key_at(ordinal), workload["spec"]
         taken = self.cluster.get("Pod", key)
         if taken and not is_terminating(taken):
-            self.tools.warnings.add(
-                f"StatefulSet {brood.key} cannot make its pod {key} while another pod has that name"
+            self.context.warnings.add(
+                f"StatefulSet {owned.key} cannot make its pod {key} while another pod has that name"
             )
         if obstacle := taken or self._claims.stale(workload, ordinal):
-            self._awaited[key_of(obstacle)] = brood, ordinal
+            self._awaited[key_of(obstacle)] = owned, ordinal
             return False
-        if not maker.may_replace(workload, brood, spec["replicas"]):
-            brood.spec = EMPTY  # So that every ordinal is looked at again.
+        if not maker.may_replace(workload, owned, spec["replicas"]):
+            owned.spec = EMPTY  # So that every ordinal is looked at again.
             return False
-        held_back = ordinal < _first_updated(brood) and brood.current_revision in brood.templates
-        revision = brood.current_revision if held_back else brood.update_revision
+        held_back = ordinal < _first_updated(owned) and owned.current_revision in owned.templates
+        revision = owned.current_revision if held_back else owned.update_revision
         name = key.partition("/")[2]
         labels = {
             REVISION_HASH: revision,
             "statefulset.kubernetes.io/pod-name": name,
             "apps.kubernetes.io/pod-index": str(ordinal),
         }
-        draft = maker.draft(workload, brood.templates[revision], labels, recurring=brood.recurring)
-        volumes = self._claims.provide(workload, brood, ordinal, draft["spec"].get("volumes", []))
+        draft = maker.draft(workload, owned.templates[revision], labels, recurring=owned.recurring)
+        volumes = self._claims.provide(workload, owned, ordinal, draft["spec"].get("volumes", []))
         if volumes is None:
             return False
-        return maker.create(workload, brood, edited(draft, "spec", volumes=volumes) if volumes else draft, name)
+        return maker.create(workload, owned, edited(draft, "spec", volumes=volumes) if volumes else draft, name)
 
     def _on_obstacle(self, key: str, old: Obj | None, new: Obj | None) -> None:
         if new is None and key in self._awaited:
-            brood, ordinal = self._awaited.pop(key)
-            if ordinal in brood.wanted:
-                heappush(brood.doubtful, ordinal)
-            brood.wake()
+            owned, ordinal = self._awaited.pop(key)
+            if ordinal in owned.wanted:
+                heappush(owned.doubtful, ordinal)
+            owned.wake()
 
 
 def revision_of(pod: Obj) -> str:
     return labels_of(pod).get(REVISION_HASH, "")
 
 
-def _first_updated(brood: StatefulSetPods) -> int:
-    return brood.wanted.start + int(
-        brood.spec.get("updateStrategy", EMPTY).get("rollingUpdate", EMPTY).get("partition", 0)
+def _first_updated(owned: StatefulSetPods) -> int:
+    return owned.wanted.start + int(
+        owned.spec.get("updateStrategy", EMPTY).get("rollingUpdate", EMPTY).get("partition", 0)
     )
 
 
-def _is_behind(brood: StatefulSetPods, ordinal: int) -> bool:
+def _is_behind(owned: StatefulSetPods, ordinal: int) -> bool:
     """Whether a lower pod is unavailable too."""
-    return any(other < ordinal and not brood.is_available(brood.key_at(other)) for other in brood.pods)
+    return any(other < ordinal and not owned.is_available(owned.key_at(other)) for other in owned.pods)
 
 
-def _status(brood: StatefulSetPods) -> Obj:
-    updated = brood.revisions[brood.update_revision]
-    if updated == len(brood.ready) == len(brood.pods) == len(brood.wanted):
-        brood.current_revision = brood.update_revision
+def _status(owned: StatefulSetPods) -> Obj:
+    updated = owned.revisions[owned.update_revision]
+    if updated == len(owned.ready) == len(owned.pods) == len(owned.wanted):
+        owned.current_revision = owned.update_revision
     counts = without_zeros(
-        readyReplicas=len(brood.ready) + len(brood.lingering),
-        currentReplicas=brood.revisions[brood.current_revision],
+        readyReplicas=len(owned.ready) + len(owned.lingering),
+        currentReplicas=owned.revisions[owned.current_revision],
         updatedReplicas=updated,
     )
-    revisions = {"currentRevision": brood.current_revision, "updateRevision": brood.update_revision}
-    available = brood.available + len(brood.lingering)
-    return {"replicas": len(brood.pods), "availableReplicas": available, **counts, **revisions}
+    revisions = {"currentRevision": owned.current_revision, "updateRevision": owned.update_revision}
+    available = owned.available + len(owned.lingering)
+    return {"replicas": len(owned.pods), "availableReplicas": available, **counts, **revisions}

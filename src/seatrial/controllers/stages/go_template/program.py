@@ -36,7 +36,7 @@ class Program:
 
 def output(program: Program, named: dict[str, Program], data: Any) -> str:
     written: list[str] = []
-    room, rounds = EXPRESSION_MEMORY.most // _BYTES_PER_CHARACTER, EXPRESSION_ITEMS.most
+    characters_left, rounds = EXPRESSION_MEMORY.most // _BYTES_PER_CHARACTER, EXPRESSION_ITEMS.most
     callers: list[tuple[list[Step], int, Frame]] = []
     steps, at, frame = program.steps, 0, [data] + [None] * program.slots
     try:
@@ -49,7 +49,7 @@ def output(program: Program, named: dict[str, Program], data: Any) -> str:
                 if not isinstance(text, str):
                     text = "<no value>" if text is None else shown(text)
                 written.append(text)
-                if (room := room - len(text)) < 0:
+                if (characters_left := characters_left - len(text)) < 0:
                     raise OutOfMemory
             elif action == EVALUATE:
                 step.operand(frame)
