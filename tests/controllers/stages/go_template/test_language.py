@@ -104,8 +104,29 @@ def test_templates_nest_as_deep_as_the_limit_says():
 
 @pytest.mark.parametrize(
     "action",
-    ['replace "x" $x $x', "join $x (until 99999)", 'regexReplaceAllLiteral "x{9}" $x $x', "wrapWith 9 $x $x"],
+    [
+        *('replace "x" $x $x', "join $x (until 99999)", 'regexReplaceAllLiteral "x{9}" $x $x', "wrapWith 9 $x $x"),
+        'splitList "" (repeat 50 $x)',
+    ],
 )
 def test_one_call_cannot_fill_the_memory(action):
     with pytest.raises(Runaway, match="takes over"):
         text(f'{{{{ $x := repeat 99999 "x" }}}}{{{{ {action} | len }}}}')
+
+
+@pytest.mark.parametrize(
+    ("action", "output"),
+    [
+        ('float64 (print (repeat 99999 "1111") "x")', "0"),
+        ('trimAll (print (repeat 99999 (repeat 99 "b")) "a") (repeat 99999 (repeat 99 "a"))', ""),
+        ('expandenv (print "a${b}c" (repeat 99999 "${${${${") "d")', "acd"),
+        ('semverCompare (print "1" (repeat 4000 " ") "<2") "1.0.0"', "true"),
+    ],
+)
+def test_a_call_that_the_watchdog_cannot_stop_ends_on_long_text(action, output):
+    assert text(f"{{{{ {action} }}}}") == output
+
+
+def test_a_version_constraint_of_no_sensible_length_is_refused():
+    with pytest.raises(InputError, match="up to 4096 characters"):
+        text('{{ semverCompare (repeat 99999 "1") "1.0.0" }}')

@@ -8,7 +8,8 @@ from urllib.parse import quote, unquote
 from seatrial.controllers.stages.eval_context import CONTROLLER_IP
 from seatrial.controllers.stages.go_template.values import Functions, as_bytes
 
-_VARIABLE = re.compile(r"\$(?:\{[^}]*\}|\{|[*#$@!?0-9-]|\w+)", re.ASCII)
+_OPEN_VARIABLE = re.compile(r"\$(?:[{*#$@!?0-9-]|\w+)", re.ASCII)
+_VARIABLE = re.compile(r"\$\{[^}]*\}|" + _OPEN_VARIABLE.pattern, re.ASCII)
 _URL = re.compile(r"(?:([A-Za-z][A-Za-z0-9+.-]*):)?([^?#]*)(?:\?([^#]*))?(?:#(.*))?", re.DOTALL)
 _AUTHORITY = re.compile(
     r"""(?:([\w.:~!$&'()*+,;=%@-]*)@)?((?:\[([\da-fA-F.]*:[^]]*)\]|([\w.~!$&'()*+,;=<>"%\x80-\U0010ffff-]*))(?::\d*)?)""",
@@ -19,6 +20,12 @@ _PARTS = ("scheme", "userinfo", "host", "path", "query", "opaque", "fragment")
 
 def _clean(path: str) -> str:
     return posixpath.normpath(re.sub("^/+", "/", path))
+
+
+def _without_variables(text: str) -> str:
+    """Past the last brace no `${` is closed, and looking for its end each time would take quadratic time."""
+    at = text.rfind("}") + 1
+    return _VARIABLE.sub("", text[:at]) + _OPEN_VARIABLE.sub("", text[at:])
 
 
 def _extension(path: str) -> str:
@@ -82,6 +89,6 @@ FUNCTIONS: Functions = {
     "urlParse": ("s", _parse_url),
     "urlJoin": ("m", _join_url),
     "env": ("s", lambda _: ""),
-    "expandenv": ("s", lambda text: _VARIABLE.sub("", text)),
+    "expandenv": ("s", _without_variables),
     "getHostByName": ("s", lambda _: CONTROLLER_IP),
 }

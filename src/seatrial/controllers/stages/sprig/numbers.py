@@ -13,7 +13,7 @@ from seatrial.controllers.stages.go_template.formatting import shown
 from seatrial.controllers.stages.go_template.values import Functions, Int64, Ints, counted
 
 _LIMIT = 2**63
-_FLOAT = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf|infinity)|nan", re.ASCII | re.IGNORECASE)
+_FLOAT = re.compile(r"[+-]?(?:(?:\d++\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf|infinity)|nan", re.ASCII | re.IGNORECASE)
 _DIVISION_SCALE = 10**16
 
 

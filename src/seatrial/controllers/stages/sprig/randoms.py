@@ -26,6 +26,7 @@ def _integer(least: int, end: int) -> int:
 
 
 def _shuffled(text: str) -> str:
+    counted(len(text))
     characters = list(text)
     for last in range(len(text) - 1, 0, -1):
         other = present().below(last + 1)

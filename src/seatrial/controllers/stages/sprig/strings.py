@@ -16,6 +16,8 @@ from seatrial.controllers.stages.go_template.values import (
     reserve,
 )
 
+_BYTES_PER_PIECE = 64
+
 
 def cut(values: Sequence[Any], start: int, end: int) -> Any:
     if not 0 <= start <= end <= len(values):
@@ -53,6 +55,8 @@ def _indent(count: int, text: str) -> str:
 
 
 def _split(separator: str, most: int, text: str) -> Strings:
+    pieces = text.count(separator) + 1
+    reserve(_BYTES_PER_PIECE * (pieces if most < 0 else min(pieces, most)))
     if separator:
         return Strings(text.split(separator, most - 1) if most else ())
     return Strings([*text[: most - 1], text[most - 1 :]] if 0 < most < len(text) else text if most else ())
@@ -99,7 +103,7 @@ FUNCTIONS: Functions = {
     "quote": ("a*", lambda *values: joined(" ", map(quoted, _texts(values)))),
     "squote": ("a*", lambda *values: joined(" ", (f"'{each}'" for each in _texts(values)))),
     "trim": ("s", lambda text: text.strip(SPACES)),
-    "trimAll": ("ss", lambda characters, text: text.strip(characters)),
+    "trimAll": ("ss", lambda characters, text: text.strip("".join(set(characters)))),
     "trimPrefix": ("ss", lambda prefix, text: text.removeprefix(prefix)),
     "trimSuffix": ("ss", lambda suffix, text: text.removesuffix(suffix)),
     "contains": ("ss", lambda part, text: part in text),

@@ -9,9 +9,11 @@ from seatrial.controllers.stages.go_template.values import Functions, Opaque
 _LABEL = r"[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*"
 _VERSION = re.compile(rf"v?([0-9]+)(?:\.([0-9]+))?(?:\.([0-9]+))?(?:-({_LABEL}))?(\+{_LABEL})?")
 _PATTERN = rf"v?([0-9xX*]+(?:\.[0-9xX*]+){{0,2}})(-{_LABEL})?(?:\+{_LABEL})?"
-_TERM = re.compile(rf"(!=|>=|=>|<=|=<|~>|[=><~^]|)\s*{_PATTERN}")
-_TERMS = re.compile(rf"\s*{_TERM.pattern}(?:\s*[\s,]\s*{_TERM.pattern})*+\s*")
+_TERM = re.compile(rf"(!=|>=|=>|<=|=<|~>|[=><~^]|)\s*+{_PATTERN}")
+_TERMS = re.compile(rf"\s*{_TERM.pattern}(?:\s*[\s,]\s*+{_TERM.pattern})*+\s*")
 _RANGE = re.compile(rf"(?P<low>{_PATTERN})\s+-\s+(?P<high>{_PATTERN})")
+_LONGEST_CONSTRAINT = 4096
+"""These patterns take quadratic time, and the watchdog cannot stop a match."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ def _meets(version: _Version, operator: str, pattern: str, prerelease: str) -> b
 
 
 def _compare(constraint: str, text: str) -> bool:
+    if len(constraint) > _LONGEST_CONSTRAINT:
+        raise ValueError(f"a constraint may have up to {_LONGEST_CONSTRAINT} characters")
     version, results = _version(text), []
     for choice in _RANGE.sub(r">= \g<low>, <= \g<high>", constraint).split("||"):
         if not _TERMS.fullmatch(choice):
