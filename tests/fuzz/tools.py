@@ -10,7 +10,7 @@ import httpx
 
 from seatrial.analysis.figures import Meter
 from seatrial.analysis.sweep.grid import parse_nodes
-from seatrial.analysis.sweep.run import ScaledEngine, SweepRun
+from seatrial.analysis.sweep.run import SweepRun, scaled_engine
 from seatrial.analysis.sweep.survey import survey_of
 from seatrial.kube.kinds import KINDS
 from seatrial.kube.objects import edited, key_of
@@ -48,7 +48,7 @@ def analyses(rng, folder):
     (nodes,) = parse_nodes([rng.choice(["1", "0.5x", "1x", "3x"])])
     survey = survey_of(plan)
     if survey.nodes:
-        engine = ScaledEngine(plan, SweepRun(None, nodes, Fraction(rng.choice([1, 2, 5]), 2), 0, UNTIL), survey)
+        engine = scaled_engine(plan, SweepRun(None, nodes, Fraction(rng.choice([1, 2, 5]), 2), 0, UNTIL), survey)
         meter = Meter(engine)
         engine.advance(engine.resolve(UNTIL))
         json.dumps(meter.read().figures, allow_nan=False)
@@ -65,7 +65,7 @@ def requests(rng, folder):
     with _server(_any_source(rng, folder), folder) as (ask, session):
         for _ in range(12):
             with session.reading() as run:
-                cluster = run.cluster.store
+                cluster = run.engine.cluster.store
                 present = [obj for kind in KINDS for obj in cluster.all(kind).values()]
                 pods, nodes = (list(cluster.all(kind)) or ["a/b"] for kind in ("Pod", "Node"))
             obj = scenes.fresh(rng.choice(present or scenes.everything()))
@@ -90,9 +90,11 @@ def _check_repeated(session):
     """From the start, the journal gives the cluster that the requests gave."""
     with session.reading() as run:
         if run.applied and run.is_repeatable and not session.state()["error"]:
-            again = session.history.stand_in("", -1)()
+            again = session.history.copy_from_before("", -1)()
             again.advance(run.now)
-            ours, theirs = ({kind: dict(each.cluster.store.all(kind)) for kind in KINDS} for each in (run, again))
+            ours, theirs = (
+                {kind: dict(each.engine.cluster.store.all(kind)) for kind in KINDS} for each in (run, again)
+            )
             assert not (found := differences(ours, theirs)), found
 
 

@@ -36,7 +36,7 @@ def simulated(question):
     began = (parse_time(question["began"]) - START) // SECOND if "cron" in question else 60
     hub += [later(began, each) for each in karmada.autoscalers_of(question)]
     simulation = Simulation(hub, members={name: list(member_of(question, name)) for name in karmada.MEMBERS})
-    cluster, key, versions = engine_of(simulation).fleet.hub.cluster, f"{question['name']}/web", []
+    cluster, key, versions = engine_of(simulation).hub.store, f"{question['name']}/web", []
     cluster.watch(FEDERATED_HPA, lambda key, old, new: versions.append(new))
     simulation.advance(began + karmada.SECONDS)
     answer = {"replicas": cluster.get("Deployment", key)["spec"]["replicas"], "syncs": karmada.syncs(versions)}

@@ -212,10 +212,10 @@ class TestSchedulerConfigurations:
         mine = config(profiles=[{"plugins": {"filter": {"enabled": [{"name": "Mine"}]}}}])
         simulation = Simulation([A, NEW], skip_unknown_plugins=True)
         engine = engine_of(simulation)
-        stock = engine.config
-        engine.reconfigure(engine.plan.load_config(mine, Warnings()), [])
+        stock = engine.cluster.config
+        engine.cluster.reconfigure(engine.plan.load_config(mine, Warnings()))
         assert_unknown(simulation.run(), "were left out")
-        engine.reconfigure(stock, [])
+        engine.cluster.reconfigure(stock)
         assert_fits(simulation.run())
 
     def test_an_extender_that_was_not_asked(self):

@@ -11,7 +11,7 @@ NO_TAINTS = configuration(profiles=[{"plugins": {"multiPoint": {"disabled": [{"n
 def swap(simulation, document):
     engine = engine_of(simulation)
     engine.cluster.scheduler.reconfigure(load_config(document, Warnings()))
-    engine.settle()
+    engine.loop.settle()
 
 
 def placed(simulation):

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from seatrial.run.engine import Engine
 from seatrial.run.plan import Plan
 from seatrial.scheduler.cache.pod_info import PodInfo
 from seatrial.server.checkpoints import Checkpoints, restore
@@ -19,7 +20,7 @@ STEPS = 60
 
 def new_run():
     pods = (sized_pod(f"job-{n}", "1m", "1Mi", annotations={"seatrial.io/create-at": f"{n}s"}) for n in range(STEPS))
-    return EditedRun(Plan(sources=(sized_node("a"), *pods)))
+    return EditedRun(Engine(Plan(sources=(sized_node("a"), *pods))))
 
 
 def with_free_disk(monkeypatch, size):
@@ -43,7 +44,7 @@ def test_checkpoints_are_thinned_to_their_budget_but_stay_spread(monkeypatch, bu
     assert max(later - earlier for earlier, later in pairwise(kept)) <= 2 * STEPS / (len(kept) - 2)
     last = checkpoints.latest(lambda _: True)
     assert last.state.is_on_disk is (budget == "ON_DISK")
-    assert len(restore(last, ()).cluster.store.all("Pod")) == STEPS
+    assert len(restore(last, ()).engine.cluster.store.all("Pod")) == STEPS
 
 
 def test_a_spilled_state_has_no_name_on_the_disk(monkeypatch, tmp_path):

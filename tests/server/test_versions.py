@@ -1,5 +1,6 @@
 import pytest
 
+from seatrial.run.engine import Engine
 from seatrial.run.plan import Plan
 from seatrial.server import versions as module
 from seatrial.server.http_error import HttpError
@@ -11,14 +12,14 @@ from tests.support.serving import sized_node
 def cluster_and_versions(monkeypatch):
     monkeypatch.setattr(module, "MAX_BACKLOG", 2)
     monkeypatch.setattr(module, "MAX_TOMBSTONES", 2)
-    run, versions = EditedRun(Plan(sources=tuple(map(sized_node, "abcd")))), module.Versions()
+    run, versions = EditedRun(Engine(Plan(sources=tuple(map(sized_node, "abcd"))))), module.Versions()
     run.step(None)
 
     def caught_up():
         versions.catch_up(run.tap())
         return versions
 
-    return run.cluster.store, caught_up
+    return run.engine.cluster.store, caught_up
 
 
 def test_a_reader_beyond_the_backlog_gets_each_objects_latest_version(cluster_and_versions):

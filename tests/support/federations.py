@@ -111,7 +111,7 @@ class Federation(Clusters):
         sources = {name: [fleets.node(cpu=x)] if isinstance(x, int | float) else x for name, x in members.items()}
         self.simulation = Simulation(list(hub), members=sources, failover_after=failover_after)
         self.engine = engine_of(self.simulation)
-        self.hub = self.engine.fleet.hub.store
+        self.hub = self.engine.hub.store
         self.members = {name: cluster.store for name, cluster in self.engine.clusters.items()}
         self.until(0)
 
@@ -120,8 +120,7 @@ class Federation(Clusters):
         return self
 
     def wait(self, seconds=1):
-        while self.engine.fleet.act():
-            pass
+        self.engine.loop.settle()
         return self.until(self.simulation.now + seconds)
 
     @property

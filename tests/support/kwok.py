@@ -128,11 +128,11 @@ def under_seatrial(documents, seed=0):
         cluster.store.watch(kind, note)
     for obj in objects:
         cluster.store.create(obj)
-    engine.settle()
+    engine.loop.settle()
     simulation.advance(deleted_at)
     for obj in _doomed(objects):
         cluster.store.delete(kind_of(obj), key_of(obj))
-    engine.settle()
+    engine.loop.settle()
     simulation.advance(2 * deleted_at)
     waits = {name: [round(b - a, 3) for a, b in pairwise(each) if b > a] for name, each in times.items()}
     return {name: _history(each, waits[name]) for name, each in sorted(versions.items())}, simulation.warnings

@@ -3,7 +3,10 @@
 import time
 
 from seatrial.base.warnings import Warnings
-from seatrial.controllers.controller_manager import controllers
+from seatrial.controllers.nodes.lifecycle import NodeLifecycle
+from seatrial.controllers.quota import QuotaController
+from seatrial.controllers.volumes.binder import VolumeBinder
+from seatrial.controllers.workloads import Workloads
 from seatrial.kube.admission import admit
 from seatrial.kube.kinds import KINDS
 from seatrial.kube.objects import edited, is_terminating, key_of, labels_of
@@ -21,7 +24,8 @@ class Simulated:
     def __init__(self):
         self.clock = VirtualClock(time.time_ns())
         self.cluster = MemoryStore(self.clock)
-        self._actors = controllers(self.cluster, self.clock, Warnings(), 0)
+        ports = self.cluster, self.clock, Warnings()
+        self._actors = [make(*ports) for make in (NodeLifecycle, Workloads, VolumeBinder, QuotaController)]
 
     def all(self, kind):
         while self.clock.wake_due() or any(actor.settle() for actor in self._actors):

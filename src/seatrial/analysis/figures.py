@@ -186,7 +186,7 @@ class Meter:
 
     def _on_gone(self, row: int, pod: Obj) -> None:
         """A service did serve until it was removed, but a simulated Job's pod starts again."""
-        if (is_preemption_victim(pod) or is_evicted(pod)) and not self._engine.plan.as_recorded:
+        if (is_preemption_victim(pod) or is_evicted(pod)) and self._engine.cluster.is_simulated:
             owner = controller_of(pod)
             if owner is None or (owner["kind"] == "Job" and not is_recorded(pod)):
                 self._cut_short[row] = owner is None

@@ -1,28 +1,21 @@
-"""The actors that stand in for what runs on nodes."""
+"""The actor for KWOK's Stages, which also checks the annotations that Stages may read."""
 
 from functools import partial
 from typing import TYPE_CHECKING
 
-from seatrial.base.warnings import Warnings
 from seatrial.controllers.annotation_checks import RUN_AGAIN, Reporter, is_rerun, misplaced, of_node
-from seatrial.controllers.kubelet import Kubelet
 from seatrial.controllers.stages import NOT_QUITE_STAGES, STAGE, WRONG_TYPE, drives
 from seatrial.kube.kinds import WORKLOADS
 from seatrial.kube.objects import Obj
 from seatrial.kube.workloads import is_recorded
 from seatrial.sim.arrivals import Arrivals
-from seatrial.sim.ports import Actor, Clock, ClusterStore
+from seatrial.sim.ports import Clock, ClusterStore
 
 if TYPE_CHECKING:
     from seatrial.controllers.stages.manager import StageManager
 
 
-def node_agents(cluster: ClusterStore, clock: Clock, arrivals: Arrivals, warnings: Warnings, seed: int) -> list[Actor]:
-    reporter = Reporter(warnings)
-    return [Kubelet(cluster, clock, reporter), _Stages(cluster, clock, arrivals, reporter, seed)]
-
-
-class _Stages:
+class Stages:
     """Stands for the Stages' actor, whose modules are imported only when the first Stage comes."""
 
     def __init__(self, cluster: ClusterStore, clock: Clock, arrivals: Arrivals, reporter: Reporter, seed: int) -> None:

@@ -47,9 +47,9 @@ class Outages:
         start: int,
         warnings: Warnings,
         members: Sequence[str],
-        listener: Callable[[OutageTarget], None],
+        listener: Callable[[OutageTarget, bool], None],
     ) -> None:
-        """`listener` is told of each part that has gone down or come back, before any actor runs in that instant."""
+        """`listener` is told of each part that has gone down (True) or come back, before any actor runs then."""
         self.down: dict[OutageTarget, int] = {}
         """Since when."""
         self._clock = clock
@@ -115,7 +115,7 @@ class Outages:
             elif (since := self.down.pop(part)) < now:
                 self._past.append(Period(part, since, now))
         for part in changed:
-            self._listener(part)
+            self._listener(part, part in self.down)
         self._set_timer()
 
     def _set_timer(self) -> None:

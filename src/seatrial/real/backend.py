@@ -31,15 +31,8 @@ from seatrial.sim.ports import Clock
 
 class Backend:
     def __init__(
-        self,
-        options: RealBackend,
-        config: SchedulerConfig,
-        warnings: Warnings,
-        *,
-        as_recorded: bool,
-        config_was_given: bool,
+        self, options: RealBackend, config: SchedulerConfig, warnings: Warnings, *, config_was_given: bool
     ) -> None:
-        _check(options, config, as_recorded=as_recorded)
         self.options = options
         self.target: TargetCluster | None = None
         self.scheduler_name = ""
@@ -138,17 +131,6 @@ class Backend:
         unwanted = [*control_plane.WAITS_FOR_CONTROLLERS, *control_plane.CHANGES_STORED_OBJECTS]
         plane.start_api_server(unwanted, ["--enable-priority-and-fairness=false"])
         return plane.kubeconfig
-
-
-def _check(options: RealBackend, config: SchedulerConfig, *, as_recorded: bool) -> None:
-    if as_recorded and (options.scheduler_binary or options.scheduler_args):
-        raise InputError(
-            "with --as-recorded no scheduler runs. To have yours decide on the recorded state at some moment, "
-            "give --from with a moment just before the pod was bound"
-        )
-    launch.check_args(options.scheduler_args)
-    if not (options.allow_extenders or as_recorded):
-        launch.check_services(config)
 
 
 def _remove(markers: Markers) -> None:

@@ -41,7 +41,7 @@ class _ObservedPod:
 
 class Observer:
     def __init__(
-        self, cluster: ClusterStore, clock: Clock, arrivals: Arrivals, start: int, *, as_recorded: bool
+        self, cluster: ClusterStore, clock: Clock, arrivals: Arrivals, start: int, *, is_simulated: bool
     ) -> None:
         self.ledger = Ledger()
         self.replicas = ReplicaObserver(cluster, clock, start, self.ledger)
@@ -52,7 +52,7 @@ class Observer:
         self._arrivals = arrivals
         self._start = start
         self._began = clock.now
-        self._as_recorded = as_recorded
+        self._is_simulated = is_simulated
         self._pods: dict[str, _ObservedPod] = {}
         self._node_bundles: dict[str, int] = {}
         cluster.watch("Node", self._on_node)
@@ -179,7 +179,7 @@ class Observer:
             columns.outcome[pod.row] = "Running"
             if columns.started[pod.row] == NEVER:
                 columns.started[pod.row] = now
-        elif old is not None and not self._as_recorded:
+        elif old is not None and self._is_simulated:
             if is_preemption_victim(new):
                 self._on_marked_as_victim(pod, old, new, now)
             elif is_evicted(new):

@@ -56,7 +56,8 @@ class SurveyContext(NamedTuple):
     """What a survey needs to know of the run, beside the cluster and its ledger."""
 
     begin: int = 0
-    as_recorded: bool = False
+    is_simulated: bool = True
+    """False if no scheduler and no controller has run."""
     is_down: bool = False
     is_thinned: bool = False
     schedulers: Collection[str] | None = None
@@ -119,7 +120,7 @@ class ShortfallSurvey:
         self.total = len(columns.name)
         self.stranded = sum(columns.ever_placed[row] for row in pending)
         self.never_placed = len(pending) - self.stranded
-        self.has_placed = ledger.bindings > 0 and not setting.as_recorded
+        self.has_placed = ledger.bindings > 0 and setting.is_simulated
         self._sort_pods()
         self._sort_workloads()
         for top, family in self._families.items():
@@ -235,7 +236,7 @@ class ShortfallSurvey:
         return 0 if workload["kind"] == "CronJob" else int(workload["spec"].get("replicas", 1))
 
     def _follows_source(self, workload: Obj) -> bool:
-        return self._setting.as_recorded or is_recorded(workload)
+        return not self._setting.is_simulated or is_recorded(workload)
 
     def _unmade(self, top: Owner, workload: Obj, wanted: int, pods: _OwnerPods) -> Counter[str]:
         """Why it has fewer pods than it wants. Those that the sources only leave out are unknown, and not counted."""

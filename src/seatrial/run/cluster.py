@@ -1,127 +1,143 @@
-"""One simulated cluster, with its sources, its actors and its ledger."""
+"""One simulated cluster: its store, the replay of its sources, its actors and its ledger."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING
 
 from seatrial.base.warnings import Warnings
-from seatrial.controllers.controller_manager import controllers
-from seatrial.controllers.disruption import DisruptionBudgets
+from seatrial.controllers.annotation_checks import Reporter
 from seatrial.controllers.hpa.demand import LoadDemand
-from seatrial.controllers.node_agents import node_agents
 from seatrial.controllers.workloads import Workloads
-from seatrial.kube.kinds import HPA
+from seatrial.controllers.workloads.pod_limit import refuse_too_many_ahead
 from seatrial.kube.objects import Obj
 from seatrial.replay.replay import RecordedReplay, Replay, SimulatedReplay
 from seatrial.results.ledger import Ledger
 from seatrial.results.observer import Observer
 from seatrial.results.survey import ShortfallSurvey, SurveyContext
+from seatrial.run.phases import PHASES, ActorParts, start_actors
+from seatrial.run.plan import Plan
 from seatrial.scheduler.builtin import BuiltinScheduler
 from seatrial.scheduler.config.types import SchedulerConfig
 from seatrial.sim.arrivals import Arrivals
+from seatrial.sim.clock import VirtualClock
 from seatrial.sim.loop import Actors
 from seatrial.sim.memory_store import MemoryStore
-from seatrial.sim.ports import Clock
 from seatrial.sources.event import Event
 from seatrial.sources.formats.exports import ExportInfo
-from seatrial.sources.hooks import Hook
 from seatrial.sources.timeline import Timeline
 
 if TYPE_CHECKING:
-    from seatrial.controllers.hpa.controller import HorizontalController
+    from seatrial.real.scheduling import ExternalScheduling
     from seatrial.run.exported_state import ExportedParts, ExportedState
     from seatrial.sources.joining import JoiningSources
 
-_A = TypeVar("_A")
-PHASES = "budgets", "takeovers", "controllers", "scheduler", "source pods", "quota gate", "autoscalers", "timer order"
-
 
 class SimulatedCluster:
-    @property
-    def store(self) -> MemoryStore:
-        return self.cluster
-
-    _built_in_places = True
-
     def __init__(
         self,
+        plan: Plan,
+        store: MemoryStore,
         timeline: Timeline,
-        clock: Clock,
+        clock: VirtualClock,
         config: SchedulerConfig,
         warnings: Warnings,
         *,
-        seed: int,
-        as_recorded: bool,
-        hooks: Sequence[Hook] = (),
-        repack: bool = False,
         name: str = "",
         demand: LoadDemand | None = None,
+        external: "ExternalScheduling | None" = None,
+        guard: Callable[[Sequence[Event]], AbstractContextManager[object]] = nullcontext,
     ) -> None:
-        """The clusters of one simulation share a `demand`, and each has its own `name`."""
+        """The clusters of one run share a `demand`, and each has its own `name`. Events are applied inside `guard`."""
         self.name = name
+        self.store = store
         self.timeline = timeline
-        self._clock = clock
-        self._warnings = warnings
-        self._as_recorded = as_recorded
+        self.clock = clock
+        self.config = config
+        self.warnings = warnings
+        self.external = external
+        """The scheduler process that places its pods. The built-in scheduler then only answers questions."""
+        self.is_simulated = is_simulated = not plan.as_recorded
+        """Whether it has actors. Without them its objects only change as the sources say."""
+        self._guard = guard
         self._began = clock.now
-        self.cluster = cluster = self._new_cluster()
-        self.arrivals = arrivals = Arrivals(cluster)
-        self.observer = Observer(cluster, clock, arrivals, timeline.start, as_recorded=as_recorded)
-        passive = as_recorded or not self._built_in_places
-        self.scheduler = BuiltinScheduler(cluster, clock, arrivals, config, warnings, seed=seed, passive=passive)
-        read = config.registry.annotations_read(config.profiles) if config.registry else frozenset()
-        parts = timeline, cluster, clock, arrivals, self.observer, warnings
+        self._built_in_places = is_simulated and external is None
+        self._makes_pods_as_written = is_simulated and not plan.hooks
+        self.arrivals = arrivals = Arrivals(store)
+        self.observer = Observer(store, clock, arrivals, timeline.start, is_simulated=is_simulated)
+        self.scheduler = BuiltinScheduler(
+            store, clock, arrivals, config, warnings, seed=plan.seed, passive=not self._built_in_places
+        )
         self.demand = demand or LoadDemand(clock, warnings)
         self.demand.count_from(timeline.start)
-        self.autoscalers: HorizontalController | None = None
-        self.replay: Replay
-        self.actors = actors = Actors(PHASES)
-        if as_recorded:
-            self.replay = RecordedReplay(*parts, hooks=hooks, read_by_plugins=read)
-        else:
-            self.replay = SimulatedReplay(
-                *parts,
-                actors,
-                schedulers=frozenset(self.scheduler.profiles),
-                repack=repack,
-                hooks=hooks,
-                read_by_plugins=read,
-            )
-            # An actor runs only once those before it are at rest, so the scheduler sees all that has been freed,
-            # and a preemptor has its turn before its victim comes back.
-            for actor in (
-                DisruptionBudgets(cluster, clock),
-                *node_agents(cluster, clock, arrivals, warnings, seed),
-                *controllers(cluster, clock, warnings, seed),
-            ):
-                actors.start("budgets" if isinstance(actor, DisruptionBudgets) else "controllers", actor)
-            if not passive:
-                actors.start("scheduler", self.scheduler)
-            self.demand.attach(name, cluster)
-            cluster.watch(HPA, self._on_autoscaler)
+        self.actors = Actors(PHASES)
+        self.act = self.actors.act
+        self.replay = self._new_replay(plan)
         self.pods, self.applier = self.replay.pods, self.replay.applier
+        if external:
+            self.pods.subscribe(external.journal.note_recorded)
+        if self._built_in_places:
+            self.actors.start("scheduler", self.scheduler)
+
+    def _new_replay(self, plan: Plan) -> Replay:
+        """A replay that is simulated also gets the actors of `PHASES`."""
+        store, clock, config, warnings = self.store, self.clock, self.config, self.warnings
+        read = config.registry.annotations_read(config.profiles) if config.registry else frozenset()
+        parts = self.timeline, store, clock, self.arrivals, self.observer, warnings
+        if plan.as_recorded:
+            return RecordedReplay(*parts, hooks=plan.hooks, read_by_plugins=read)
+        schedulers = frozenset(self.scheduler.profiles)
+        replay = SimulatedReplay(
+            *parts, self.actors, schedulers=schedulers, repack=plan.repack, hooks=plan.hooks, read_by_plugins=read
+        )
+        others = plan.seed, self.name, self.arrivals, Reporter(warnings), self.demand, replay
+        start_actors(self.actors, ActorParts(store, clock, warnings, *others))
+        self.demand.attach(self.name, store)
+        return replay
+
+    def refuse_too_many_pods(self, until: int | None) -> None:
+        """Before the run begins, from what its manifests ask for up to that moment."""
+        if self._makes_pods_as_written:
+            refuse_too_many_ahead(self.timeline.written_ahead(), self._began, until)
 
     def open(self) -> None:
         """Apply the state that the sources have at the present moment."""
-        self._begin(self.replay.first_events())
+        self.open_with(self.replay.first_events())
+
+    def open_with(self, events: Sequence[Event] | None) -> None:
+        """These are the replay's first events, or None if they come after the start."""
+        with self._guard(events or ()):
+            self.replay.open(events, self._restore)
+
+    def apply_due(self) -> None:
+        """Without the guard, which would cost each instant in memory a few calls for nothing."""
+        if self.timeline.next_time() == self.clock.now:
+            self.replay.apply(self.timeline.take())
+
+    def apply(self, events: Sequence[Event]) -> None:
+        with self._guard(events):
+            self.replay.apply(events)
 
     def join(self, sources: "JoiningSources", opening: Sequence[Event]) -> None:
         """Take in more sources at the present moment. `opening` has their events of this moment."""
         assert isinstance(self.replay, SimulatedReplay)
-        self.replay.join(sources, opening, self._restore)
+        with self._guard(opening):
+            self.replay.join(sources, opening, self._restore)
 
-    def actor(self, kind: type[_A]) -> _A:
-        return next(each for each in self.actors if isinstance(each, kind))
+    def reconfigure(self, config: SchedulerConfig) -> None:
+        """Restart its scheduler. The caller has decided which services the configuration may call."""
+        if self.external:
+            self.external.restart(config)
+        self.scheduler.reconfigure(config)
+        self.config = config
+
+    def discard(self) -> None:
+        """Break the cycles among its parts, so that their memory is freed as soon as the cluster is dropped."""
+        self.store.discard()
+        self.actors.discard()
+        self.scheduler.discard()
 
     def saved(self) -> "ExportedState":
         return self._exported_parts().saved()
-
-    def apply_due(self) -> None:
-        if self.timeline.next_time() == self._clock.now:
-            self.apply(self.timeline.take())
-
-    def act(self) -> bool:
-        """Let the first actor that has work do it. False if all are at rest."""
-        return self.actors.act()
 
     def ledger(self) -> Ledger:
         """A copy, with the present reason of each pod that waits."""
@@ -135,28 +151,21 @@ class SimulatedCluster:
         """What the cluster lacks at the present moment. `ledger` is its present one."""
         setting = SurveyContext(
             begin=self._began,
-            as_recorded=self._as_recorded,
+            is_simulated=self.is_simulated,
             is_down=is_down,
             is_thinned=self.timeline.is_thinned,
-            schedulers=self.scheduler.profiles if self._built_in_places and not self._as_recorded else None,
+            schedulers=self.scheduler.profiles if self._built_in_places else None,
             omissions=self.scheduler.omissions,
             refusals=self.applier.quota_gate.refusals,
-            cut_short={} if self._as_recorded else self.actor(Workloads).cut_short,
+            cut_short=self.actors.find(Workloads).cut_short if self.is_simulated else {},
             first_job_doubt=self._first_job_doubt if self._built_in_places else None,
         )
-        return ShortfallSurvey(self.cluster, self.arrivals, ledger, setting)
+        return ShortfallSurvey(self.store, self.arrivals, ledger, setting)
 
     def _first_job_doubt(self, cron_job: Obj) -> str:
         from seatrial.results.first_jobs import doubt_about
 
-        return doubt_about(cron_job, self.cluster, self.scheduler)
-
-    def _new_cluster(self) -> MemoryStore:
-        return MemoryStore(self._clock)
-
-    def _begin(self, events: Sequence[Event] | None) -> None:
-        """None if the first event comes after the start."""
-        self.replay.open(events, self._restore)
+        return doubt_about(cron_job, self.store, self.scheduler)
 
     def _restore(self, export: ExportInfo, events: Sequence[Event]) -> None:
         self._exported_parts().restore(export, events)
@@ -165,18 +174,5 @@ class SimulatedCluster:
         from seatrial.run.exported_state import ExportedParts
 
         assert isinstance(self.replay, SimulatedReplay)
-        parts = self.cluster, self._clock, self.arrivals, self.observer, self.scheduler, self.replay
-        return ExportedParts(*parts, self.actors, self._warnings)
-
-    def apply(self, events: Sequence[Event]) -> None:
-        self.replay.apply(events)
-
-    def _on_autoscaler(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        """The controller is started by the first HPA. It runs last, so that it sees each instant's pods."""
-        if self.autoscalers is None:
-            from seatrial.controllers.hpa.controller import HorizontalController
-
-            assert isinstance(self.replay, SimulatedReplay)
-            ports = self.replay.editing_store, self._clock, self._warnings
-            self.autoscalers = HorizontalController(*ports, self.demand, self.name, self.replay.autoscalers)
-            self.actors.start("autoscalers", self.autoscalers)
+        parts = self.store, self.clock, self.arrivals, self.observer, self.scheduler, self.replay
+        return ExportedParts(*parts, self.actors, self.warnings)

@@ -57,11 +57,22 @@ class Plan:
             raise InputError("--failover-after is about members that the hub cannot reach; add --member NAME=SOURCE")
         if not is_namespace_name(self.namespace):
             raise InputError(f"{self.namespace!r:.72} is not a namespace's name; use a-z, 0-9 and '-'")
-        check_repack(repack=self.repack, as_recorded=self.as_recorded)
+        if self.repack and self.as_recorded:
+            raise InputError("--as-recorded keeps pods on their nodes and --repack places them afresh; give only one")
 
     def timeline(self, warnings: Warnings) -> Timeline:
         """The events of `sources`."""
         return Timeline(self.sources, warnings, self.start_from, self.namespace)
+
+    @property
+    def is_in_memory(self) -> bool:
+        """Whether all of the run's state is in this process, so that it can be saved or made again."""
+        return self.backend is None
+
+    @property
+    def mode(self) -> str:
+        """As answers name it."""
+        return "as-recorded" if self.as_recorded else "replay"
 
     @property
     def runner(self) -> Runner:
@@ -81,11 +92,6 @@ class Plan:
             allow_extenders=self.allow_extenders,
             may_read_files=may_read_files,
         )
-
-
-def check_repack(*, repack: bool, as_recorded: bool) -> None:
-    if repack and as_recorded:
-        raise InputError("--as-recorded keeps pods on their nodes and --repack places them afresh; give only one")
 
 
 def as_sources(sources: Source | Iterable[Source]) -> tuple[Source, ...]:

@@ -89,8 +89,8 @@ class Simulation:
     @property
     def kubeconfig(self) -> str | None:
         """The file by which kubectl and other programs reach a real backend."""
-        real = self._engine.real
-        return str(real.backend.kubeconfig) if real else None
+        path = self._engine.kubeconfig
+        return str(path) if path else None
 
     @property
     def now(self) -> float:
@@ -116,7 +116,7 @@ class Simulation:
     def step(self) -> bool:
         """Settle the next instant at which anything happens. False if the run is over."""
         with self._engine.working():
-            return self._engine.step(None)
+            return self._engine.loop.step(None)
 
     def result(self) -> Result:
         """The tables and figures so far."""

@@ -1,6 +1,6 @@
 """Ends a run that has used up its input, was not told when to stop, and gets no nearer to its end."""
 
-from collections.abc import Collection
+from collections.abc import Iterable
 
 from seatrial.base.limits import IDLE_STEPS
 from seatrial.base.warnings import IfOpenEnded, Unknown, Warnings
@@ -23,9 +23,13 @@ _CUT_OFF = IfOpenEnded(
 class StallDetector:
     """It counts steps rather than seconds, so that a run stops at the same place on every machine."""
 
-    def __init__(self, clock: VirtualClock, warnings: Warnings) -> None:
+    def __init__(
+        self, clock: VirtualClock, start: int, clusters: Iterable[SimulatedCluster], warnings: Warnings
+    ) -> None:
         self.reached = False
         self._clock = clock
+        self._start = start
+        self._clusters = list(clusters)
         self._warnings = warnings
         self._least_left: int | None = None
         self._next_look = 0
@@ -34,30 +38,31 @@ class StallDetector:
         """The run has been given an end, or more input."""
         self.reached, self._least_left, self._next_look = False, None, 0
 
-    def stops(self, due: int, clusters: Collection[SimulatedCluster], start: int) -> bool:
+    def stops(self, due: int) -> bool:
         if due >= LAST_MOMENT:
-            self._stop(start, "its next step is after the year 2199", "")
+            self._stop("its next step is after the year 2199", "")
         elif self._clock.steps >= self._next_look:
-            self._look(clusters, start)
+            self._look()
         return self.reached
 
-    def note_end(self, clusters: Collection[SimulatedCluster]) -> None:
+    def note_end(self) -> None:
         """Recurring pods keep no run going, so one that waits for their room would seem never to have got a node."""
         self._warnings.withdraw(_CUT_OFF)
-        for cluster in clusters if self._clock.next_time() is not None else ():
+        for cluster in self._clusters if self._clock.next_time() is not None else ():
             pods = cluster.store.all("Pod")
             recurring = {key for key, pod in pods.items() if RECURRING in annotations_of(pod)}
             if any(node_of(pods[key]) and not is_finished(pods[key]) for key in recurring):
                 for key in (key for key, pod in pods.items() if is_waiting(pod) and key not in recurring):
                     self._warnings.add_provisional(_CUT_OFF, "pod", f"{key} in {cluster.name}" if cluster.name else key)
 
-    def _look(self, clusters: Collection[SimulatedCluster], start: int) -> None:
+    def _look(self) -> None:
+        clusters = self._clusters
         allowance = IDLE_STEPS.most // 10  # Most runs are over before the first look.
         if self._next_look and all(cluster.demand.is_used_up() for cluster in clusters):
             left = sum(_work_left(cluster.store) for cluster in clusters)
             if self._least_left is not None and left >= self._least_left:
                 why = f"over {IDLE_STEPS} steps brought no pod of the sources and no Job nearer to its end"
-                self._stop(start, why, f", or {IDLE_STEPS.way_out}")
+                self._stop(why, f", or {IDLE_STEPS.way_out}")
                 return
             self._least_left = left
             allowance = IDLE_STEPS.most + _STEPS_PER_OBJECT * sum(_alive(cluster.store) for cluster in clusters)
@@ -65,20 +70,22 @@ class StallDetector:
             allowance += sum(len(cluster.store.all("Pod")) for cluster in clusters)
         self._next_look = self._clock.steps + allowance
 
-    def _stop(self, start: int, why: str, other_way: str) -> None:
+    def _stop(self, why: str, other_way: str) -> None:
         self.reached = True
-        text = f"the run might never end, and was stopped at its horizon, {format_duration(self._clock.now - start)}"
+        text = (
+            f"the run might never end, and was stopped at its horizon, {format_duration(self._clock.now - self._start)}"
+        )
         self._warnings.add(Unknown(IfOpenEnded(f"{text}: {why}; give --until{other_way}")))
 
 
-def _work_left(cluster: ClusterStore) -> int:
+def _work_left(store: ClusterStore) -> int:
     """Bindings and endings that the sources' own pods have before them, and pods that workloads still need."""
-    pods = (pod for pod in cluster.all("Pod").values() if not is_finished(pod) and SIMULATED not in annotations_of(pod))
-    jobs = (job for job in cluster.all("Job").values() if not job_ending(job) and RECURRING not in annotations_of(job))
+    pods = (pod for pod in store.all("Pod").values() if not is_finished(pod) and SIMULATED not in annotations_of(pod))
+    jobs = (job for job in store.all("Job").values() if not job_ending(job) and RECURRING not in annotations_of(job))
     # A StatefulSet may start its pods one by one, so those that are alive say nothing of its work.
     unmade = sum(
         max(each.get("spec", EMPTY).get("replicas", 1) - each.get("status", EMPTY).get("replicas", 0), 0)
-        for each in cluster.all("StatefulSet").values()
+        for each in store.all("StatefulSet").values()
     )
     return (
         unmade
@@ -94,5 +101,5 @@ def _completions(spec: Obj) -> int:
     return int(spec["completions"] if "completions" in spec else spec.get("parallelism", 1))
 
 
-def _alive(cluster: ClusterStore) -> int:
-    return len(cluster.all("Node")) + sum(not is_finished(pod) for pod in cluster.all("Pod").values())
+def _alive(store: ClusterStore) -> int:
+    return len(store.all("Node")) + sum(not is_finished(pod) for pod in store.all("Pod").values())

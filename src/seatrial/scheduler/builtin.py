@@ -84,6 +84,13 @@ class BuiltinScheduler:
                 watcher(key, None, obj)
         self.cache.watches.catch_up()
 
+    def discard(self) -> None:
+        """Free its pods without a collection. Its parts refer to one another, so each is emptied."""
+        cache = self.cache
+        of_cache = cache.nodes, cache.pod_counts, cache.assigned_pods, cache.watches
+        for part in (*of_cache, cache, self.queue, self.signatures, self):
+            vars(part).clear()
+
     def subscribe(self, listener: Listener) -> None:
         self._listeners.append(listener)
 

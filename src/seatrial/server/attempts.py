@@ -10,7 +10,6 @@ from seatrial.kube.objects import Obj
 from seatrial.run.cluster import SimulatedCluster
 from seatrial.scheduler.cache.pod_info import PodInfo
 from seatrial.scheduler.framework.runtime import ScheduleResult
-from seatrial.sim.ports import Clock
 
 MAX_ATTEMPTS_PER_POD = 10
 MAX_KEPT_BYTES = 32 << 20
@@ -38,26 +37,28 @@ def packed(time: int, steps: Entry, answer: Entry, trigger: str) -> AttemptResul
 
 
 class LatestAttempts:
-    def __init__(self, cluster: SimulatedCluster, clock: Clock) -> None:
+    def __init__(self, cluster: SimulatedCluster) -> None:
         self.by_pod: dict[str, tuple[AttemptResult, ...]] = {}
         """The latest last. Empty for a pod that was tried, but whose attempts were not kept."""
         self.allowance: float = ALLOWANCE
-        self.only: str | None = None
-        """The one pod to trace, whatever that costs."""
+        self._only: str | None = None
         self._cluster = cluster
-        self._clock = clock
         self._sizes: dict[str, int] = {}
         self._size = 0
         cluster.scheduler.subscribe(self._on_attempt)
         cluster.store.watch("Pod", self._on_pod)
+
+    def trace_only(self, key: str) -> None:
+        """Trace this one pod from now on, whatever that costs."""
+        self._only = key
 
     def allow(self, nodes: float) -> None:
         self.allowance = min(ALLOWANCE, self.allowance + nodes)
 
     def affords(self, key: str, nodes: int) -> bool:
         """Pays for tracing an attempt, or else notes that the pod's attempts are not kept."""
-        if self.only is not None:
-            return key == self.only
+        if self._only is not None:
+            return key == self._only
         if self.allowance <= 0:
             self._drop(key)
             self.by_pod[key] = ()
@@ -84,7 +85,9 @@ class LatestAttempts:
     def _on_attempt(self, pod: PodInfo, decision: ScheduleResult, trigger: str) -> None:
         if self.affords(pod.key, len(decision.looked_at)):
             nodes = self._cluster.scheduler.cache.nodes
-            self.keep(pod.key, packed(self._clock.now, trace(decision, nodes), describe(decision, nodes), trigger))
+            self.keep(
+                pod.key, packed(self._cluster.clock.now, trace(decision, nodes), describe(decision, nodes), trigger)
+            )
 
     def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
         if new is None:

@@ -11,12 +11,12 @@ RunCheckpoint = StoredCheckpoint[dict[str, int]]
 
 
 def position_of(run: EditedRun) -> Position:
-    return run.now, run.applied, run.opened
+    return run.now, run.applied, run.engine.loop.opened
 
 
 def restore(checkpoint: RunCheckpoint, journal: Journal) -> EditedRun:
     run: EditedRun = checkpoint.restore()
-    run.journal = journal
+    run.follow(journal)
     return run
 
 
@@ -29,7 +29,7 @@ class Checkpoints:
 
     def take(self, run: EditedRun) -> None:
         arrivals = {name: cluster.arrivals.count for name, cluster in run.clusters.items()}
-        with run.working():
+        with run.engine.working():
             self._store.take(run, position_of(run), run.work, arrivals, lambda: run.journal is self._journal)
 
     def offer(self, run: EditedRun) -> None:

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 from seatrial.kube.objects import Obj
 from seatrial.run.cluster import SimulatedCluster
 from seatrial.server.attempts import AttemptResult, LatestAttempts
-from seatrial.sim.ports import Clock
 
 STREAMED = ("Namespace", "PriorityClass", "StorageClass", "PersistentVolumeClaim", "Node", "PersistentVolume", "Pod")
 MAX_BACKLOG = 20_000
@@ -21,9 +20,9 @@ class StreamedWrite(NamedTuple):
 
 
 class ClusterChanges:
-    def __init__(self, cluster: SimulatedCluster, clock: Clock) -> None:
+    def __init__(self, cluster: SimulatedCluster) -> None:
         self.cluster = cluster
-        self.attempts = LatestAttempts(cluster, clock)
+        self.attempts = LatestAttempts(cluster)
         self.count = 0
         self._writes: list[StreamedWrite] | None = None
         cluster.observer.replicas.follow_unscaled()

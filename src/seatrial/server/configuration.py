@@ -124,22 +124,22 @@ class Reconfigure:
     warnings: list[str]
 
     def apply(self, run: EditedRun) -> None:
-        if run.real and not run.plan.as_recorded:
-            from seatrial.server.real import restart_scheduler
-
-            restart_scheduler(run.real, self.config)
         run.reconfigure(self.config, self.warnings)
 
 
 def posted_change(run: EditedRun, posted: Obj, allowed: Collection[str]) -> Reconfigure:
     """Only `profiles` and `extenders` are taken, as in kube-scheduler-simulator."""
     _check_kind(posted)
-    kept = {name: value for name, value in run.config.document.items() if name not in ("profiles", "extenders")}
+    kept = {
+        name: value
+        for name, value in run.engine.cluster.config.document.items()
+        if name not in ("profiles", "extenders")
+    }
     names = (name for name in posted if not name.endswith("BindAddress"))
     checked({name: posted[name] if name in DEFAULT_NUMBERS else None for name in names}, CONFIGURATION)
     taken = {name: posted[name] for name in ("profiles", "extenders") if posted.get(name) is not None}
     change = checked_change(run, {**kept, **taken, "apiVersion": posted.get("apiVersion") or None}, allowed)
-    present = defaulted(run.config)
+    present = defaulted(run.engine.cluster.config)
     if ignored := [name for name in DEFAULT_NUMBERS if posted.get(name) not in (None, present[name])]:
         text = "Only profiles and extenders are taken from a posted configuration, so these stay as they were"
         change.warnings.append(f"{text}: {', '.join(ignored)}. PUT takes every field")
@@ -177,7 +177,7 @@ def checked_change(run: EditedRun, document: Obj, allowed: Collection[str]) -> R
         prefixes = [*allowed, *(each.get("urlPrefix", "") for each in own if plan.allow_extenders is True)]
         _check_extenders(checked({"extenders": written}, CONFIGURATION).get("extenders", []), prefixes)
         config = load(document, prefixes)
-    if plan.as_recorded:
+    if not run.engine.cluster.is_simulated:
         warnings.add("With --as-recorded pods go where they went, so a new configuration changes only explanations")
     return Reconfigure(replace(config, name=_POSTED), warnings.texts())
 

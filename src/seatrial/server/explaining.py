@@ -2,10 +2,10 @@
 
 import threading
 from collections import deque
-from contextlib import AbstractContextManager, nullcontext
 
 from seatrial.analysis.decisions import Entry, describe
-from seatrial.analysis.explain.one_cluster import dated, entry_of, explain_new_pods, explain_pod, life_of, pod_key
+from seatrial.analysis.explain.one_cluster import ClusterExplainer, pod_key
+from seatrial.analysis.explain.pod_history import PodHistoryListener
 from seatrial.base.errors import InputError
 from seatrial.kube.objects import EMPTY, condition_of
 from seatrial.kube.pods import node_of
@@ -42,30 +42,36 @@ class Explainer:
             name = cluster_of(run, key, cluster)
             member = run.taps[name].cluster
             rows = _rows_of(member, key)
-            if run.real and not run.plan.as_recorded:
-                return explain_pod(run, key, None)
+            if member.external:
+                return ClusterExplainer(run.engine, member).explain_pod(key, None)
             if not run.is_repeatable:
                 return _naming(name, [_from_kept(run, name, key, rows[-1])])
-            thaw, until = self._session.history.stand_in(name, rows[0]), _end_of_story(run, member, key, rows[-1])
+            make_copy, until = (
+                self._session.history.copy_from_before(name, rows[0]),
+                _end_of_story(run, member, key, rows[-1]),
+            )
             question = name, key, until, [each.number for each in run.journal if each.time <= until]
         with _copies:
             entries = next((entries for asked, entries in list(self._answers) if asked == question), None)
             if entries is None:
-                with _looking_at(copy := thaw(), name):
-                    entries = _naming(name, explain_pod(copy, key, format_time_exact(until)))
+                entries = _naming(name, _from_copy(make_copy(), name, key, until))
                 self._answers.append((question, entries))
         return entries
 
 
 def explain_new(session: Session, paste: list[Pasted], cluster: str | None) -> list[Entry]:
-    with session.reading() as run, _looking_at(run, name := run.tap(cluster).cluster.name):
-        subjects, notes = subjects_in(paste, run.cluster.store, run.clock)
-        entries = explain_new_pods(run, subjects, None)
-        return _naming(name, [{**each, "notes": [*each["notes"], *notes]} for each in entries])
+    with session.reading() as run:
+        member = run.tap(cluster).cluster
+        subjects, notes = subjects_in(paste, member.store, run.clock)
+        entries = ClusterExplainer(run.engine, member).explain_new_pods(subjects, None)
+        return _naming(member.name, [{**each, "notes": [*each["notes"], *notes]} for each in entries])
 
 
-def _looking_at(run: EditedRun, cluster: str) -> AbstractContextManager[None]:
-    return run.looking_at(cluster) if cluster else nullcontext()
+def _from_copy(copy: EditedRun, cluster: str, key: str, until: int) -> list[Entry]:
+    """The copy is from before the pod came."""
+    teller = PodHistoryListener(copy.clusters[cluster], key)
+    copy.advance(until, teller.after_instant)
+    return ClusterExplainer(copy.engine, copy.clusters[cluster]).told_by(teller, format_time_exact(until))
 
 
 def _naming(cluster: str, entries: list[Entry]) -> list[Entry]:
@@ -81,17 +87,17 @@ def attempts_at(session: Session, key: str, cluster: str | None) -> tuple[Attemp
         kept, row = tap.attempts.by_pod.get(key), tap.cluster.arrivals.number(key)
         if kept != ():
             return kept or ()
-        if run.real:
+        if external := tap.cluster.external:
             from seatrial.server.real import logged_attempts
 
-            return logged_attempts(run.real, key)
+            return logged_attempts(tap.cluster, external, key)
         if not run.is_repeatable:
             raise HttpError(404, _NOT_KEPT)
-        thaw, until = session.history.stand_in(name, row), _end_of_story(run, tap.cluster, key, row)
+        make_copy, until = session.history.copy_from_before(name, row), _end_of_story(run, tap.cluster, key, row)
     with _copies:
-        copy = thaw()
+        copy = make_copy()
         for each in copy.taps.values():
-            each.attempts.only = key
+            each.attempts.trace_only(key)
         copy.advance(until)
     return copy.taps[name].attempts.by_pod.get(key, ())
 
@@ -100,7 +106,7 @@ def cluster_of(run: EditedRun, key: str, cluster: str | None) -> str:
     if cluster:
         run.tap(cluster)
         return cluster
-    if not run.fleet:
+    if not run.engine.hub:
         return ""
     holders = (name for name, tap in run.taps.items() if tap.cluster.store.get("Pod", key))
     earlier = (name for name, tap in run.taps.items() if rows_named(tap.cluster.observer.ledger.pods, key))
@@ -129,7 +135,7 @@ def _end_of_story(run: EditedRun, cluster: SimulatedCluster, key: str, row: int)
     last = run.start + max(column[row] for column in times) + SECOND
     if columns.finished[row] != NEVER:
         return min(run.now, last)
-    if pod is None or not node_of(pod) or columns.message[row] or run.plan.as_recorded:
+    if pod is None or not node_of(pod) or columns.message[row] or not cluster.is_simulated:
         return run.now
     try:
         bound = parse_time((condition_of(pod, "PodScheduled") or EMPTY).get("lastTransitionTime", ""))
@@ -141,7 +147,7 @@ def _end_of_story(run: EditedRun, cluster: SimulatedCluster, key: str, row: int)
 def _from_kept(run: EditedRun, cluster: str, key: str, row: int) -> Entry:
     tap = run.taps[cluster]
     scheduler, columns = tap.cluster.scheduler, tap.cluster.observer.ledger.pods
-    kept = tap.attempts.by_pod.get(key)
+    kept, explainer = tap.attempts.by_pod.get(key), ClusterExplainer(run.engine, tap.cluster)
     told = [(each.time, each.unpacked()) for each in kept or ()]
     notes = []
     if (waiting := scheduler.pods.get(key)) and waiting.row == NOWHERE:
@@ -153,7 +159,7 @@ def _from_kept(run: EditedRun, cluster: str, key: str, row: int) -> Entry:
         answer = describe(ScheduleResult(), scheduler.cache.nodes) | {"node": columns.node[row] or None}
         notes.append(_NOT_TRIED if columns.scheduled[row] == NEVER else _NOT_KEPT)
     attempts = [
-        {**dated(run, when), "trigger": each["trigger"], "recorded_message": None}
+        {**explainer.dated(when), "trigger": each["trigger"], "recorded_message": None}
         | {name: each["answer"][name] for name in ("message", "nominated", "victims", "node")}
         for when, each in told
     ]
@@ -161,4 +167,4 @@ def _from_kept(run: EditedRun, cluster: str, key: str, row: int) -> Entry:
         victims = sorted({victim for attempt in preemptions for victim in attempt["victims"]})
         answer |= {"nominated": preemptions[-1]["nominated"], "victims": victims}
     extras = {"recorded_node": columns.recorded_node[row] or None, "notes": notes, "attempts": attempts}
-    return entry_of(run, key, time, answer) | extras | life_of(run, columns, row)
+    return explainer.entry_of(key, time, answer) | extras | explainer.life_of(columns, row)

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
-from itertools import count
+from functools import partial
 
 from seatrial.server.checkpoints import Checkpoints, position_of, restore
 from seatrial.server.http_error import HttpError
@@ -12,7 +12,6 @@ from seatrial.server.run import EditedRun, Journalled, UserChange
 
 _SLICE_SECONDS = 0.05
 _MOST_QUIET_INSTANTS = 10_000
-_numbers = count()
 
 
 class RunHistory:
@@ -26,10 +25,10 @@ class RunHistory:
         self._may_look_ahead = may_look_ahead
         self._on_news = on_news
         self._checkpoints = Checkpoints()
-        self.can_start_over = not (run.real or run.is_live)
+        self.can_start_over = run.can_start_over
         if self.can_start_over:
             self._checkpoints.take(run)
-        with run.working():
+        with run.engine.working():
             run.step(None)
         if self.can_start_over:
             self._checkpoints.take(run)
@@ -54,7 +53,7 @@ class RunHistory:
         run = self.run
         now, position, was_repeatable = run.now, run.applied, run.is_repeatable
         try:
-            with run.working():
+            with run.engine.working():
                 run.make(change)
         except Exception:
             if was_repeatable:
@@ -62,8 +61,7 @@ class RunHistory:
                 self.advance(now)
             raise
         if run.is_repeatable:
-            run.journal = (*run.journal[:position], Journalled(now, change, next(_numbers)), *run.journal[position:])
-            run.applied += 1
+            run.keep(change)
             self._checkpoints.follow(run.journal, now, position)
             self._checkpoints.offer(run)
         self.look_ahead()
@@ -78,7 +76,7 @@ class RunHistory:
     def rewind(self, moment: int) -> None:
         """To the last checkpoint up to that moment."""
         if not self.run.is_repeatable:
-            who = "a real control plane" if self.run.real else "an extender"
+            who = "an extender" if self.run.plan.is_in_memory else "a real control plane"
             raise HttpError(409, f"the clock cannot go back, since {who} would have to go back too; reset instead")
         self._go_back(moment, self.run.journal)
         if self.ahead is None or (self.ahead.done and self.ahead.reached < self._furthest):
@@ -91,13 +89,13 @@ class RunHistory:
     def play(self, until: int | None, *, only_to_the_end: bool = False) -> bool:
         """Work for a short while, but never stop within a moment. True once it is there, or at the end."""
         run, deadline, arrived = self.run, time.monotonic() + _SLICE_SECONDS, True
-        with run.working():
+        with run.engine.working():
             while not (only_to_the_end and self.is_at_end()):
                 goal = until
                 if only_to_the_end and until is not None and not run.has_more():
                     goal = min(until, self._furthest)
                 if not run.step(goal):
-                    run.clock.now = run.now if goal is None else goal
+                    run.clock.move_to(run.now if goal is None else goal)
                     break
                 if time.monotonic() > deadline and not run.step(run.now):
                     arrived = False
@@ -111,7 +109,7 @@ class RunHistory:
     def step_forward(self, until: int | None) -> None:
         """To the next moment at which an object changes."""
         run, writes = self.run, self.run.writes
-        with run.working():
+        with run.engine.working():
             for _ in range(_MOST_QUIET_INSTANTS):
                 if not run.step(until) or writes != run.writes:
                     break
@@ -121,22 +119,18 @@ class RunHistory:
         """Before the present moment."""
         return next((each for each in reversed(self.run.instants) if each < self.run.now), self.run.begin)
 
-    def stand_in(self, cluster: str, arrival: int) -> Callable[[], EditedRun]:
+    def copy_from_before(self, cluster: str, arrival: int) -> Callable[[], EditedRun]:
         """Makes, in any thread, a copy from before that pod came."""
         run = self.run
         position, journal = position_of(run), run.journal[: run.applied]
         found = self._checkpoints.latest(lambda each: each.position <= position and each.facts[cluster] <= arrival)
-
-        def make() -> EditedRun:
-            copy = restore(found, journal)
-            copy.stands_in = True
-            return copy
-
-        return make
+        return partial(restore, found, journal)
 
     def look_ahead(self) -> None:
         self.stop_looking_ahead()
-        if self.run.is_repeatable and (self.is_replay or self.run.now < self._furthest or self.run.has_input_left()):
+        if self.run.is_repeatable and (
+            self.is_replay or self.run.now < self._furthest or self.run.engine.has_input_left()
+        ):
             self.ahead = Lookahead(
                 self._checkpoints,
                 self.run.journal,

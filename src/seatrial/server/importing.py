@@ -13,10 +13,10 @@ from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.schema import described
 from seatrial.kube.times import SECOND
 from seatrial.run.cluster import SimulatedCluster
+from seatrial.run.engine import Engine
 from seatrial.run.fleet.hub import NOT_AT_A_HUB, Hub
-from seatrial.run.plan import HUB, Plan
+from seatrial.run.plan import HUB
 from seatrial.scheduler.config.loader import written_at
-from seatrial.scheduler.config.types import SchedulerConfig
 from seatrial.server.applying.draft import DraftCluster
 from seatrial.server.bodies import check_safe, holds_a_program, next_source_number
 from seatrial.server.configuration import Reconfigure, checked_change, defaulted, exported
@@ -44,14 +44,14 @@ def import_files(
         contents = _Contents(uploads, namespace, columns)
         shares = {cluster: contents}
         homes = {each.name: each.cluster for each in contents.timeline.saved if each.cluster}
-        if session.history.run.fleet and len(set(homes.values())) > 1:
+        if session.history.run.engine.hub and len(set(homes.values())) > 1:
             groups = _by_cluster(uploads, homes, session.history.run.name_of(cluster))
             shares = {name: _Contents(group, namespace, columns) for name, group in groups.items()}
         with session.reading() as run:
             wanted = [each.check(run, name, extenders) for name, each in shares.items()]
             reconfigure = next(filter(None, wanted), None)
             taken = sum((each.taken_by(run.place(name)) for name, each in shares.items()), Counter[str]())
-            clusters = [run.name_of(name) for name in shares if run.fleet and taken]
+            clusters = [run.name_of(name) for name in shares if run.engine.hub and taken]
             starts_afresh = bool(contents.objects or contents.later_events) and _is_unused(run)
             before = set(run.standing_warnings())
             if starts_afresh:
@@ -126,7 +126,7 @@ class _Contents:
         return Counter({kind: count for kind, count in self.objects.items() if kind not in left_out})
 
     def as_part(self, run: EditedRun, cluster: str | None) -> "_ClusterSources":
-        if run.plan.as_recorded and (self.objects or self.later_events):
+        if not run.engine.cluster.is_simulated and (self.objects or self.later_events):
             raise HttpError(409, "with --as-recorded nothing is simulated, so only an empty server takes an import")
         if run.is_live and self.later_events:
             raise HttpError(409, "with --sync the clock is the live cluster's, so a file cannot bring later events")
@@ -137,16 +137,14 @@ class _Contents:
 
     def _rehearse(self, run: EditedRun, cluster: str | None) -> None:
         """For a run that could not be put back if the import failed halfway."""
-        draft = DraftCluster(run.place(cluster).store, run.clock, len(self.opening))
+        store = run.place(cluster).store
+        draft = DraftCluster(store, run.clock, len(self.opening))
         for event in sorted(self.opening, key=lambda each: apply_rank(kind_of(each.obj))):
             obj, kind, key = event.obj, kind_of(event.obj), key_of(event.obj)
             try:
                 if "uid" not in obj["metadata"] and draft.get(kind, key) is None:
                     obj = admit(completed_node(obj) if kind == "Node" else obj, draft)
-                    if run.real:
-                        from seatrial.server.real import rehearse
-
-                        rehearse(run.real, obj)
+                    store.dry_run(obj)
             except InputError as error:
                 raise InputError(f"{event.where_is(error.field)}: {error}") from None
             draft.new[kind][key] = obj
@@ -203,21 +201,10 @@ class _ClusterSources:
             place.join(joining, joining.moved(opening))
 
 
-class _CheckedRun(EditedRun):
-    """A run whose scheduler configuration has been checked as a posted one is."""
-
-    def __init__(self, plan: Plan, config: SchedulerConfig) -> None:
-        self.config = config
-        super().__init__(plan)
-
-    def _load_config(self, timeline: Timeline, warnings: Warnings) -> SchedulerConfig:
-        return self.config
-
-
 def _first_run(unused: EditedRun, contents: _Contents, reconfigure: Reconfigure | None) -> EditedRun:
     plan = replace(unused.plan, sources=contents.sources, namespace=contents.namespace, start_from=None)
-    run = _CheckedRun(plan, reconfigure.config if reconfigure else unused.config)
-    run.first_config = unused.first_config
+    config = reconfigure.config if reconfigure else unused.engine.cluster.config
+    run = EditedRun(Engine(plan, configs={"": config}), first_config=unused.first_config)
     for text in reconfigure.warnings if reconfigure else unused.warnings.texts(AboutConfig, without=[Outdated]):
         run.warnings.add(AboutConfig(text))
     for text in contents.warnings:
@@ -227,11 +214,11 @@ def _first_run(unused: EditedRun, contents: _Contents, reconfigure: Reconfigure 
 
 def _is_unused(run: EditedRun) -> bool:
     """Whether nothing is lost if the run begins again. It has only ever had the namespace default."""
-    if run.fleet or run.real or run.is_live or run.has_more():
+    if run.engine.hub or not run.can_start_over or run.has_more():
         return False
-    cluster = run.cluster.store
+    store = run.engine.cluster.store
     return (
-        not any(cluster.all(kind) for kind in cluster.kinds() if kind != "Namespace")
-        and run.cluster.store.last_uid == 1
+        not any(store.all(kind) for kind in store.kinds() if kind != "Namespace")
+        and store.last_uid == 1
         and isinstance(run.plan.sources[0], dict)
     )

@@ -1,4 +1,4 @@
-"""A run whose source is a live cluster, which is only read."""
+"""A live cluster as the source of a run. It is only read."""
 
 from collections.abc import Iterable
 
@@ -10,35 +10,30 @@ from seatrial.record.live import LiveTimeline
 from seatrial.record.redaction.kept_keys import KeptKeys, sentences_on
 from seatrial.record.storing import Detail
 from seatrial.run.plan import Plan
-from seatrial.server.run import EditedRun
 from seatrial.sources.event import Event
 from seatrial.sources.timeline import Timeline
 
 
-class LiveRun(EditedRun):
-    is_live = True
-
-    def __init__(self, plan: Plan, connection: Connection, keeping: KeptKeys) -> None:
+class LiveSource:
+    def __init__(self, connection: Connection, keeping: KeptKeys) -> None:
         self._keeping = keeping
         self._client = ApiClient(connection, read_only=True)
-        try:
-            super().__init__(plan)
-        except BaseException:
-            self._client.close()
-            raise
+        self._timeline: LiveTimeline | None = None
+
+    def open_timeline(self, plan: Plan, warnings: Warnings) -> Timeline:
+        self._timeline = _RedactedTimeline(self._client, warnings, self._keeping)
+        return self._timeline
+
+    def catch_up(self) -> int:
+        """Take in the cluster's news, and give the present moment."""
+        assert self._timeline is not None
+        self._timeline.receive(0)
+        return self._timeline.now
 
     def close(self) -> None:
-        self._source.close()
+        if self._timeline:
+            self._timeline.close()
         self._client.close()
-        super().close()
-
-    def moment_after(self, seconds: float) -> int:
-        self._source.receive(0)
-        return self._source.now
-
-    def open_timeline(self) -> Timeline:
-        self._source = _RedactedTimeline(self._client, self.warnings, self._keeping)
-        return self._source
 
 
 class _RedactedTimeline(LiveTimeline):

@@ -64,7 +64,7 @@ class Lookahead:
                     return
                 run = restore(shortcut, self._journal)
             if not self._slice(run):
-                run.clock.now = max(run.now, self._at_least_until)
+                run.clock.move_to(max(run.now, self._at_least_until))
                 self._publish(run)
                 return
             self._checkpoints.offer(run)
@@ -76,11 +76,11 @@ class Lookahead:
     def _slice(self, run: EditedRun) -> bool:
         """False at the end."""
         deadline = time.monotonic() + _SLICE_SECONDS
-        with run.working():
+        with run.engine.working():
             while run.step(None) or run.step(self._at_least_until):
                 if time.monotonic() > deadline:
                     return True
         return False
 
     def _publish(self, run: EditedRun) -> None:
-        self.result, self.reached = run.result(), run.now
+        self.result, self.reached = run.engine.result(), run.now

@@ -12,6 +12,7 @@ from seatrial.kube.objects import Obj, labels_of
 from seatrial.kube.selectors import Selector, label_selector, matches
 from seatrial.kube.times import SECOND, format_time_exact
 from seatrial.record.redaction.kept_keys import KeptKeys, sentences_on
+from seatrial.run.engine import Engine
 from seatrial.run.plan import Plan
 from seatrial.server.cluster_changes import STREAMED
 from seatrial.server.run import EditedRun
@@ -37,22 +38,27 @@ class Opener:
 
     def open(self) -> EditedRun:
         if self.settings.resource_sync_enabled:
-            from seatrial.server.live import LiveRun
+            from seatrial.server.live import LiveSource
 
-            return LiveRun(self._plan, self._connection(), self._keeping())
+            live = LiveSource(self._connection(), self._keeping())
+            try:
+                return EditedRun(Engine(self._plan, open_timeline=live.open_timeline), live)
+            except BaseException:
+                live.close()
+                raise
         if self.settings.external_import_enabled and not self._imported_from:
             self._plan = replace(self._plan, sources=(self._imported(), *self._plan.sources))
-        return EditedRun(self._plan if self._plan.sources else replace(self._plan, sources=(_empty_cluster(),)))
+        return EditedRun(Engine(replace(self._plan, sources=self._plan.sources or (_empty_cluster(),))))
 
     def announce(self, run: EditedRun) -> None:
-        if run.real:
+        if kubeconfig := run.engine.kubeconfig:
             link = self._scratch() / "kubeconfig"
             link.unlink(missing_ok=True)
-            link.symlink_to(run.real.backend.kubeconfig)
+            link.symlink_to(kubeconfig)
             self.kubeconfig = str(link)
 
     def names(self, run: EditedRun) -> list[str]:
-        names = list((run.fleet or run.cluster).timeline.names)
+        names = list(run.engine.timeline.names)
         if not self._plan.sources and not run.is_live and isinstance(run.plan.sources[0], dict):
             del names[0]  # The empty cluster.
         return [self._imported_from, *names[1:]] if self._imported_from else names

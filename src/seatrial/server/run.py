@@ -1,15 +1,16 @@
-"""An engine that also plays the changes which a user made, each at its moment."""
+"""A run together with the changes that a user made, each of which it plays at its moment."""
 
 import time
 from array import array
-from itertools import chain
+from collections.abc import Callable
+from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from seatrial.base.errors import InputError
-from seatrial.base.warnings import IfNothingComes, IfOpenEnded, Outdated
+from seatrial.base.warnings import AboutConfig, IfNothingComes, IfOpenEnded, Outdated
 from seatrial.kube.times import SECOND, format_duration
 from seatrial.run.engine import Engine
-from seatrial.run.plan import HUB, Plan
+from seatrial.run.plan import HUB
 from seatrial.scheduler.config.types import SchedulerConfig
 from seatrial.server.attempts import ALLOWANCE
 from seatrial.server.cluster_changes import ClusterChanges
@@ -18,7 +19,10 @@ from seatrial.server.http_error import HttpError
 if TYPE_CHECKING:
     from seatrial.run.cluster import SimulatedCluster
     from seatrial.run.fleet.hub import Hub
+    from seatrial.server.live import LiveSource
     from seatrial.server.real import RealResults
+
+_numbers = count()
 
 
 class UserChange(Protocol):
@@ -32,11 +36,20 @@ class Journalled(NamedTuple):
     """No other change of this process has it."""
 
 
-class EditedRun(Engine):
-    is_live = False
+class EditedRun:
+    def __init__(
+        self, engine: Engine, live: "LiveSource | None" = None, first_config: SchedulerConfig | None = None
+    ) -> None:
+        """It takes the engine over, and with it the `live` cluster that the engine's events come from.
 
-    def __init__(self, plan: Plan) -> None:
-        super().__init__(plan)
+        `first_config` is that of an earlier run whose place it takes.
+        """
+        self.engine = engine
+        self.plan, self.clock, self.warnings = engine.plan, engine.clock, engine.warnings
+        self.start, self.begin, self.clusters = engine.start, engine.begin, engine.clusters
+        self.is_live = live is not None
+        self.can_start_over = engine.plan.is_in_memory and not live
+        self._live = live
         self.warnings.mute(IfOpenEnded, True)
         self.journal: tuple[Journalled, ...] = ()
         """The session's, and so no part of a checkpoint."""
@@ -46,24 +59,30 @@ class EditedRun(Engine):
         """The processor seconds that it took to get here."""
         self.instants = array("q")
         """The moments at which objects changed."""
-        self.first_config = self.config
-        self.stands_in = False
-        self._asked_others = any(config.extenders for config in (self.config, *self.member_configs.values()))
-        self.taps = {name: ClusterChanges(cluster, self.clock) for name, cluster in self.clusters.items()}
+        self.first_config = first_config or engine.cluster.config
+        self._asked_others = any(cluster.config.extenders for cluster in self.clusters.values())
+        self.taps = {name: ClusterChanges(cluster) for name, cluster in self.clusters.items()}
         self._real_results: RealResults | None = None
-        if self.real and not plan.as_recorded:
+        if external := engine.cluster.external:
             from seatrial.server import real
 
-            self._real_results = real.RealResults(self.real, self.tap())
+            self._real_results = real.RealResults(external, self.tap())
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"journal": ()}
 
     def __del__(self) -> None:
-        """Breaks the cycles among its parts, which would else wait for a collection that stops every thread."""
-        if "taps" in vars(self) and not (self.real or self.is_live):
-            for part in chain((self.clock,), *map(_parts_of, self.clusters.values())):
-                getattr(part, "__dict__", {}).clear()
+        """Else the run's memory would wait for a collection, which stops every thread."""
+        if getattr(self, "can_start_over", False):
+            self.engine.discard()
+
+    def close(self) -> None:
+        if self._live:
+            self._live.close()
+        self.engine.close()
+
+    def seconds(self, time: int) -> float:
+        return self.engine.seconds(time)
 
     @property
     def now(self) -> int:
@@ -72,7 +91,7 @@ class EditedRun(Engine):
     @property
     def is_repeatable(self) -> bool:
         """Whether running it again gives the same, and troubles no other program."""
-        return not (self.real or self.is_live or self._asked_others)
+        return self.can_start_over and not self._asked_others
 
     @property
     def writes(self) -> int:
@@ -80,18 +99,18 @@ class EditedRun(Engine):
 
     @property
     def places(self) -> "dict[str, SimulatedCluster | Hub]":
-        """All that hold objects: the sites, and the hub."""
-        return {**self.clusters, HUB: self.fleet.hub} if self.fleet else {**self.clusters}
+        """All that hold objects: the clusters, and the hub."""
+        return {**self.clusters, HUB: self.engine.hub} if self.engine.hub else {**self.clusters}
 
     def standing_warnings(self) -> list[str]:
         """Without those about a configuration that has since been replaced, or that come too early."""
-        return self.warnings.texts(without=[Outdated, IfNothingComes] if self.has_input_left() else [Outdated])
+        return self.warnings.texts(without=[Outdated, IfNothingComes] if self.engine.has_input_left() else [Outdated])
 
     def tap(self, cluster: str | None = None) -> ClusterChanges:
         """That of a member, or else of the only or the first cluster."""
         if not cluster:
-            return next(tap for tap in self.taps.values() if tap.cluster is self.cluster)
-        if self.fleet and cluster == HUB:
+            return self.taps[self.engine.cluster.name]
+        if self.engine.hub and cluster == HUB:
             raise HttpError(404, "the hub has no nodes and no pods; its objects are under /api/v1/objects")
         if cluster not in self.taps:
             members = ", ".join(filter(None, self.clusters)) or "none"
@@ -100,50 +119,60 @@ class EditedRun(Engine):
 
     def has_more(self) -> bool:
         """Whether anything is due but timers that only repeat."""
-        return self.applied < len(self.journal) or self.next_due(None) is not None
+        return self.applied < len(self.journal) or self.engine.loop.next_due(None) is not None
 
     def place(self, cluster: str | None) -> "SimulatedCluster | Hub":
         """As `tap`, but also the hub."""
-        return self.fleet.hub if self.fleet and cluster == HUB else self.tap(cluster).cluster
+        return self.engine.hub if self.engine.hub and cluster == HUB else self.tap(cluster).cluster
 
     def editable(self, cluster: str | None) -> "SimulatedCluster | Hub":
-        if self.plan.as_recorded:
+        if not self.engine.cluster.is_simulated:
             raise HttpError(409, "with --as-recorded nothing is simulated, so objects cannot be changed")
         return self.place(cluster)
 
     def name_of(self, cluster: str | None) -> str:
         """The same for the first member, whether it is named or not."""
-        return HUB if self.fleet and cluster == HUB else self.tap(cluster).cluster.name
+        return HUB if self.engine.hub and cluster == HUB else self.tap(cluster).cluster.name
 
     def config_of(self, cluster: str | None) -> SchedulerConfig:
         """Members may each have their own. For the hub it is the first member's."""
-        return self.member_configs.get(self.name_of(cluster), self.config)
+        return self.clusters.get(self.name_of(cluster), self.engine.cluster).config
 
     def note_skipped(self, reason: str) -> None:
         text = "edits no longer apply after what was changed before them, and were skipped"
         self.warnings.count(text, "edit", f"at {format_duration(self.now - self.start)}: {reason}")
 
     def reconfigure(self, config: SchedulerConfig, warnings: list[str]) -> None:
+        """Restart the scheduler of every cluster. `warnings` are those that loading the configuration gave."""
         self._asked_others |= bool(config.extenders)
-        super().reconfigure(config, warnings)
+        for cluster in self.clusters.values():
+            cluster.reconfigure(config)
+        self.warnings.outdate(AboutConfig)
+        for text in warnings:
+            self.warnings.add(AboutConfig(text))
 
     def moment_after(self, seconds: float) -> int:
         """Where a running clock goes next."""
-        return self.now + int(seconds * SECOND)
+        return self._live.catch_up() if self._live else self.now + int(seconds * SECOND)
 
-    def restarted(self) -> Engine:
-        """A stand-in is a copy that has been taken back as far as its one question needs."""
-        return self if self.stands_in else super().restarted()
+    def advance(self, until: int | None, after_instant: Callable[[], None] | None = None) -> None:
+        with self.engine.working():
+            while self.step(until):
+                if after_instant:
+                    after_instant()
+        if until is not None:
+            self.clock.move_to(until)
 
     def step(self, until: int | None) -> bool:
         began, writes = time.thread_time(), self.writes
         due = self.journal[self.applied] if self.applied < len(self.journal) else None
         if due is None or (until is not None and due.time > until):
-            stepped = super().step(until)
-        elif not (stepped := super().step(due.time)):
+            stepped = self.engine.loop.step(until)
+        elif not (stepped := self.engine.loop.step(due.time)):
             self._repeat(due)
             stepped = True
         if stepped:
+            self._collect_results()
             self._account(began, writes)
         return stepped
 
@@ -154,13 +183,26 @@ class EditedRun(Engine):
         self.settle()
         self._account(began, writes)
 
+    def keep(self, change: UserChange) -> None:
+        """Put the change that has just been made in the journal."""
+        entry = Journalled(self.now, change, next(_numbers))
+        self.journal = (*self.journal[: self.applied], entry, *self.journal[self.applied :])
+        self.applied += 1
+
+    def follow(self, journal: tuple[Journalled, ...]) -> None:
+        """A run that has been restored from a checkpoint has no journal until it is given one."""
+        self.journal = journal
+
     def settle(self) -> None:
-        super().settle()
+        self.engine.loop.settle()
+        self._collect_results()
+
+    def _collect_results(self) -> None:
         if self._real_results:
             self._real_results.collect()
 
     def _repeat(self, due: Journalled) -> None:
-        self.clock.now = due.time
+        self.clock.move_to(due.time)
         self.applied += 1
         try:
             self._apply(due.change)
@@ -177,18 +219,3 @@ class EditedRun(Engine):
         self.work += time.thread_time() - began
         if self.is_repeatable and writes != self.writes and (not self.instants or self.instants[-1] != self.now):
             self.instants.append(self.now)
-
-
-def _parts_of(cluster: "SimulatedCluster") -> list[object]:
-    """Those that hold pods, and that no other run shares."""
-    scheduler, cache = cluster.scheduler, cluster.scheduler.cache
-    of_scheduler = (
-        scheduler.queue,
-        scheduler.signatures,
-        cache,
-        cache.nodes,
-        cache.pod_counts,
-        cache.assigned_pods,
-        cache.watches,
-    )
-    return [cluster, cluster.store, cluster.applier, cluster.observer, scheduler, *of_scheduler, *cluster.actors]

@@ -105,10 +105,10 @@ class Session:
             "version": __version__,
             "revision": revision,
             "mode": self.mode,
-            "backend": "real" if run.real else "memory",
+            "backend": run.engine.provenance()["backend"],
             "as_recorded": run.plan.as_recorded,
             "sources": self._opener.names(run),
-            "scheduler_config": run.config.name,
+            "scheduler_config": run.engine.cluster.config.name,
             "scheduler_config_given": run.plan.scheduler_config is not None,
             "start": format_time_exact(run.start),
             "time": run.seconds(now),
@@ -126,7 +126,7 @@ class Session:
             "busy": not self._idle.is_set() or bool(ahead and not ahead.done),
             "kubeconfig": self._opener.kubeconfig,
             "clusters": [name for name in run.clusters if name],
-            "down": [str(part) for part in sorted(run.outages.down.copy())],
+            "down": [str(part) for part in sorted(run.engine.outages.down.copy())],
             "warnings": self._warnings,
             "error": self._error or (ahead.error if ahead else None),
         }
@@ -139,14 +139,14 @@ class Session:
         with self.reading() as run:
             key = self.revision, run.now // SECOND
             if self._result is None or self._result[0] != key:
-                self._result = key, run.result()
+                self._result = key, run.engine.result()
             return self._result[1]
 
     def verdict(self) -> dict[str, Any]:
         """As in summary.json, if the run ended at the present moment."""
         with self.reading() as run:
             if self._verdict is None or self._verdict[0] != self.revision:
-                self._verdict = self.revision, run.verdict().entries()
+                self._verdict = self.revision, run.engine.verdict().entries()
             return self._verdict[1]
 
     def versions(self, cluster: str | None) -> Versions:
@@ -307,7 +307,7 @@ class Session:
             self.history.play(goal, only_to_the_end=self._stops_at_end)
             if self._stops_at_end and self.history.is_at_end():
                 self._playing = False
-        if run.real:
+        if run.engine.kubeconfig:
             run.settle()  # For what kubectl has done meanwhile.
 
     @contextmanager
@@ -366,5 +366,5 @@ def _has_a_future(run: EditedRun) -> bool:
         or any(RUN_FOR in annotations_of(pod) for pod in cluster.all("Pod").values())
         for cluster in clusters
     )
-    was_a_sandbox = any(each.is_sandbox for each in run.cluster.timeline.saved)
-    return not run.is_live and (run.has_input_left() or (is_timed and not was_a_sandbox))
+    was_a_sandbox = any(each.is_sandbox for each in run.engine.cluster.timeline.saved)
+    return not run.is_live and (run.engine.has_input_left() or (is_timed and not was_a_sandbox))

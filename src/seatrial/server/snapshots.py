@@ -38,7 +38,7 @@ def export(session: Session, cluster: str | None) -> Obj:
         place = run.place(cluster)
         objects = _objects(run, place)
         simulation: Obj = {"version": VERSION, "time": format_time_exact(run.now), "mode": session.mode}
-        if run.fleet:
+        if run.engine.hub:
             simulation["cluster"] = run.name_of(cluster)
         current = {} if isinstance(place, Hub) else session.versions(cluster).current
         versions = {
@@ -47,7 +47,7 @@ def export(session: Session, cluster: str | None) -> Obj:
             if current
         }
         config, later = exported(run.config_of(cluster)), list(_later_events(run, place))
-        if isinstance(place, SimulatedCluster) and not (run.plan.as_recorded or run.is_live):
+        if isinstance(place, SimulatedCluster) and place.is_simulated and not run.is_live:
             simulation["state"] = msgspec.Raw(msgspec.json.encode(place.saved()))
     others = [obj for kind in sorted(sorted(objects), key=apply_rank) for obj in objects[kind].values()]
     lists: dict[str, list[Obj]] = {name: [] for name in EXPORT_LISTS}
@@ -84,8 +84,8 @@ def _objects(run: EditedRun, place: SimulatedCluster | Hub) -> dict[str, dict[st
     """By kind and key, each in order of arrival."""
     cluster = place.store
     objects = {kind: {key: _undated(obj, run) for key, obj in cluster.all(kind).items()} for kind in cluster.kinds()}
-    if isinstance(place, SimulatedCluster) and not run.plan.as_recorded:
-        pods, kubelet = objects.get("Pod", {}), place.actor(Kubelet)
+    if isinstance(place, SimulatedCluster) and place.is_simulated:
+        pods, kubelet = objects.get("Pod", {}), place.actors.find(Kubelet)
         objects["Pod"] = {
             key: kubelet.with_rest_of_run(key, pods[key]) for key in sorted(pods, key=place.arrivals.number)
         }

@@ -33,6 +33,10 @@ class VirtualClock:
         if self._current.pop((actor, key), None):
             self._periodic.discard((actor, key))
 
+    def discard(self) -> None:
+        """Let go of every actor."""
+        self._heap, self._current, self._periodic = [], {}, set()
+
     def timers(self) -> list[tuple[Actor, str]]:
         """In the order in which those of one instant run out, which is that in which they were set."""
         return sorted(self._current, key=self._current.__getitem__)

@@ -31,6 +31,12 @@ class Actors:
         self._by_phase[phase].remove(actor)
         self._sort()
 
+    def discard(self) -> None:
+        self._by_phase, self._in_order = {}, []
+
+    def has(self, phase: str) -> bool:
+        return bool(self._by_phase[phase])
+
     def find(self, kind: type[_A]) -> _A:
         return next(each for each in self._in_order if isinstance(each, kind))
 

@@ -40,6 +40,12 @@ class MemoryStore:
     def watch(self, kind: str, watcher: Watcher) -> None:
         self._watchers[kind].append(watcher)
 
+    def discard(self) -> None:
+        """Let go of every object and watcher, and tell nobody."""
+        for objects in self._objects.values():
+            objects.clear()
+        self._watchers.clear()
+
     def create(self, obj: Obj, *, stored: bool = False) -> Obj:
         if not stored:
             obj = admit(obj, self)
@@ -59,6 +65,9 @@ class MemoryStore:
         if kind in WORKLOADS:
             self._workload_uids.add(obj["metadata"]["uid"])
         return obj
+
+    def dry_run(self, obj: Obj) -> None:
+        """InputError if a new, admitted object would be refused. In memory, admission has made every check."""
 
     def check_quota(self, obj: Obj, old: Obj | None = None) -> None:
         """QuotaError unless the admitted object may be created, or replace `old`. Only `create` asks for itself."""

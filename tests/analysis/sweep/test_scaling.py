@@ -6,7 +6,7 @@ import pytest
 from seatrial.analysis.figures import Meter
 from seatrial.analysis.sweep.grid import parse_nodes
 from seatrial.analysis.sweep.node_mix import node_counts
-from seatrial.analysis.sweep.run import ScaledEngine, SweepRun
+from seatrial.analysis.sweep.run import SweepRun, scaled_engine
 from seatrial.analysis.sweep.survey import survey_of
 from seatrial.base.errors import InputError
 from seatrial.kube.objects import edited
@@ -18,7 +18,7 @@ from tests.support.scenes import ZONE, add, avoiding, bound, delete, node, pod, 
 class Scaled:
     def __init__(self, *sources, nodes="1x", load="1", until=None, **options):
         plan = Plan(sources=sources, **options)
-        engine = ScaledEngine(plan, SweepRun(None, parse_nodes([nodes])[0], Fraction(load), 0, until), survey_of(plan))
+        engine = scaled_engine(plan, SweepRun(None, parse_nodes([nodes])[0], Fraction(load), 0, until), survey_of(plan))
         meter = Meter(engine)
         engine.advance(until and engine.resolve(until))
         reading = meter.read()

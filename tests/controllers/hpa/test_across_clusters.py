@@ -36,7 +36,7 @@ class Clusters:
         ]
 
     def status(self, kind):
-        return self.engine.fleet.hub.store.get(kind, "default/web")["status"]
+        return self.engine.hub.store.get(kind, "default/web")["status"]
 
 
 def outage(of, begin="5m", end="20m"):

@@ -74,7 +74,7 @@ def story(seed):
         changes.append((simulation.now, where, new and (new["kind"], new["spec"].get("replicas"), new.get("status"))))
 
     clusters = {name: each.store for name, each in engine.clusters.items()}
-    for name, cluster in (clusters | ({"hub": engine.fleet.hub.store} if members else {})).items():
+    for name, cluster in (clusters | ({"hub": engine.hub.store} if members else {})).items():
         for kind in ("Deployment", HPA, FEDERATED_HPA):
             cluster.watch(kind, partial(note, name))
     simulation.advance(END + 600)

@@ -31,7 +31,9 @@ def real_record(name, events):
         return attempt
 
     with Simulation(events, backend=RealBackend()) as simulation, patch(f"{Attempt.__module__}.Attempt", begin):
-        engine_of(simulation).real.journal.add = lambda _, attempt, nodes: times.update({id(attempt): simulation.now})
+        engine_of(simulation).cluster.external.journal.add = lambda _, attempt, nodes: times.update(
+            {id(attempt): simulation.now}
+        )
         pods = _rows(simulation.run(END))
     attempts = [
         [times[id(each)], each.key, each.nominated if each.victims else each.node, sorted(each.victims), _best(each)]

@@ -58,7 +58,7 @@ def test_the_hub_places_templates_and_runs_nothing_itself():
     simulation = fleet([deployment(4), policy(), node("hub-node"), pod("stray")])
     result = simulation.run()
     assert (births(result, "east"), births(result, "west")) == ([0, 0], [0, 0])
-    hub = engine_of(simulation).fleet.hub.store
+    hub = engine_of(simulation).hub.store
     assert not any(hub.all(kind) for kind in ("Pod", "Node", "ReplicaSet"))
     for name in ("hub-node", "shop/stray"):
         assert any(text.startswith("hub: a hub runs nothing") and name in text for text in result.warnings)

@@ -14,7 +14,7 @@ from seatrial.analysis.compare.less_load import deficits
 from seatrial.analysis.compare.noise import FEWEST_SEEDS, SLIGHT, are_apart, exceeds_noise
 from seatrial.analysis.compare.runs import FirstRun, first_run, further_runs
 from seatrial.analysis.decisions import Entry
-from seatrial.analysis.explain.one_cluster import explain_pod
+from seatrial.analysis.explain.one_cluster import ClusterExplainer
 from seatrial.analysis.figures import Measurement, RunFigures, check_name
 from seatrial.base.errors import InputError
 from seatrial.base.warnings import Warnings, note_in
@@ -157,7 +157,7 @@ def _spread(values: list[float]) -> dict[str, Any]:
 
 
 def _parting(a: FirstRun, b: FirstRun) -> dict[str, Any] | None:
-    found = first_difference(a.decisions, b.decisions, timed=not a.plan.as_recorded)
+    found = first_difference(a.decisions, b.decisions, timed=a.is_simulated)
     if found is None:
         return None
     pod, time, choices = found
@@ -178,8 +178,9 @@ def _parting(a: FirstRun, b: FirstRun) -> dict[str, Any] | None:
 
 def _explained(run: FirstRun, pod: Pod, time: int) -> Entry | None:
     engine = run.ended or Engine(run.plan)
+    at = format_time_exact(min(time, engine.clock.now) if run.ended else time)
     try:
-        entries = explain_pod(engine, pod[0], format_time_exact(min(time, engine.clock.now) if run.ended else time))
+        entries = ClusterExplainer(engine, engine.cluster).explain_pod(pod[0], at)
     except InputError:  # The run has been made once already, so this only says that the pod is not there.
         return None
     return entries[pod[1]] if pod[1] < len(entries) else None
@@ -189,7 +190,7 @@ def _warnings(sides: tuple[Side, Side], a: FirstRun, b: FirstRun) -> list[str]:
     """A plugin that runs on one side only may be the very thing that is compared."""
     first, second = [*sides[0].notes, *a.warnings], [*sides[1].notes, *b.warnings]
     return [
-        *idle_warnings(*(run.config for run in (a, b) if not run.plan.as_recorded)),
+        *idle_warnings(*(run.config for run in (a, b) if run.is_simulated)),
         *(text for text in first if text in second),
         *(_of_side("A", text) for text in first if text not in second),
         *(_of_side("B", text) for text in second if text not in first),

@@ -27,6 +27,7 @@ class FirstRun:
 
     plan: Plan
     config: SchedulerConfig
+    is_simulated: bool
     reading: Measurement
     decisions: Decisions
     ended: Engine | None
@@ -41,10 +42,12 @@ def first_run(plan: Plan, until: Moment | None, progress: Progress | None) -> Fi
         meter, decisions = Meter(engine), Decisions()
         decisions.follow(engine)
         engine.advance(None if until is None else engine.resolve(until), progress)
-        kept = engine if engine.real or engine.config.extenders else None
+        cluster = engine.cluster
+        kept = None if plan.is_in_memory and not cluster.config.extenders else engine
         reading = meter.read()
         warnings = engine.warnings.texts(without=[AboutIdlePlugins, *([] if has_users_hooks(plan) else [AboutHooks])])
-        return FirstRun(plan, engine.config, reading, decisions, kept, time.process_time() - began, warnings)
+        seconds = time.process_time() - began
+        return FirstRun(plan, cluster.config, cluster.is_simulated, reading, decisions, kept, seconds, warnings)
     finally:
         engine.close()
 

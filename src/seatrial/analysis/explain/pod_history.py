@@ -11,7 +11,6 @@ from seatrial.run.cluster import SimulatedCluster
 from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
 from seatrial.scheduler.framework.runtime import ScheduleResult
 from seatrial.scheduler.snapshot import ClusterSnapshot
-from seatrial.sim.ports import Clock
 
 PRODUCTION_TRIED = "production tried the pod"
 RECORDED_BINDING = "the recorded binding"
@@ -43,14 +42,13 @@ class PodHistory:
 
 
 class PodHistoryListener:
-    def __init__(self, cluster: SimulatedCluster, clock: Clock, wanted: str, *, as_recorded: bool) -> None:
+    def __init__(self, cluster: SimulatedCluster, wanted: str) -> None:
         self.stories: dict[int, PodHistory] = {}
         """By arrival number."""
         self._cluster = cluster
         self._scheduler = cluster.scheduler
-        self._clock = clock
+        self._clock = cluster.clock
         self.wanted = wanted
-        self._as_recorded = as_recorded
         cluster.store.watch("Pod", self._on_pod)
         cluster.scheduler.subscribe(self._on_attempt)
         cluster.pods.subscribe(self._on_recorded)
@@ -134,7 +132,7 @@ class PodHistoryListener:
         message = "" if node_of(recorded) else unschedulable_message(recorded)
         if message != (story.recorded_messages[-1][1] if story.recorded_messages else ""):
             story.recorded_messages.append((self._clock.now, message))
-            if message and self._as_recorded and (pod := self._scheduler.pods.get(story.key)):
+            if message and not self._cluster.is_simulated and (pod := self._scheduler.pods.get(story.key)):
                 self._record(story, self._ask(pod), PRODUCTION_TRIED, always=True)
                 story.answer["node"] = story.attempts[-1]["node"] = None
 
@@ -156,7 +154,7 @@ class PodHistoryListener:
             story.attempts.append(attempt | {"node": story.answer["node"]})
 
     def _ask(self, pod: PodInfo) -> ScheduleResult:
-        return self._scheduler.ask(pod, everywhere=self._as_recorded)
+        return self._scheduler.ask(pod, everywhere=not self._cluster.is_simulated)
 
     def _ask_about_binding(self, story: PodHistory, pod: PodInfo, note: str) -> None:
         node = node_of(pod.obj)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from seatrial.analysis.decisions import Entry
-from seatrial.analysis.explain.one_cluster import explain_new_pods, explain_pod, not_found, pod_key, story_entry
+from seatrial.analysis.explain.one_cluster import ClusterExplainer, not_found, pod_key
 from seatrial.analysis.explain.pod_history import PodHistoryListener
 from seatrial.base.errors import InputError
 from seatrial.kube.kinds import WORKLOADS, kind_of
@@ -28,8 +28,8 @@ def explain(simulation: Simulation, pod: str, at: Moment | None = None, *, clust
     engine = engine_of(simulation)
     members = _chosen(engine, cluster)
     if not members:
-        return explain_pod(engine, pod, at)
-    return _stories(engine.restarted() if engine.opened else engine, members, pod, at)
+        return ClusterExplainer(engine, engine.cluster).explain_pod(pod, at)
+    return _stories(engine.restarted() if engine.loop.opened else engine, members, pod, at)
 
 
 def explain_new(
@@ -43,14 +43,13 @@ def explain_new(
     engine = engine_of(simulation)
     members = _chosen(engine, cluster)
     if not members:
-        return explain_new_pods(engine, pods, at)
+        return ClusterExplainer(engine, engine.cluster).explain_new_pods(pods, at)
     objects = _objects_in(pods, engine)
-    if at is None and not engine.opened:
+    if at is None and not engine.loop.opened:
         engine.advance_through_input()
     entries: list[Entry] = []
     for member in members:
-        with engine.looking_at(member):
-            answers = explain_new_pods(engine, objects, at)
+        answers = ClusterExplainer(engine, engine.clusters[member]).explain_new_pods(objects, at)
         objects = [each for each in objects if kind_of(each) in ("Pod", *WORKLOADS)]  # The others have been warned of.
         if OutageTarget("cluster", member) in engine.outages.down:
             answers = [each | {"notes": [*each["notes"], _DOWN]} for each in answers]
@@ -74,10 +73,7 @@ def _objects_in(sources: Source | Iterable[Source], engine: Engine) -> list[Obj]
 
 def _stories(engine: Engine, members: list[str], pod: str, at: Moment | None) -> list[Entry]:
     key = pod_key(pod, engine.plan.namespace)
-    clusters, as_recorded = engine.clusters, engine.plan.as_recorded
-    tellers = {
-        member: PodHistoryListener(clusters[member], engine.clock, key, as_recorded=as_recorded) for member in members
-    }
+    tellers = {member: PodHistoryListener(engine.clusters[member], key) for member in members}
 
     def after_instant() -> None:
         for teller in tellers.values():
@@ -87,12 +83,10 @@ def _stories(engine: Engine, members: list[str], pod: str, at: Moment | None) ->
     entries: list[Entry] = []
     for member, teller in tellers.items():
         teller.finish()
-        with engine.looking_at(member):
-            entries += _in(
-                member, [story_entry(engine, key, arrival, story) for arrival, story in teller.stories.items()]
-            )
+        explainer = ClusterExplainer(engine, engine.clusters[member])
+        entries += _in(member, [explainer.story_entry(key, *each) for each in teller.stories.items()])
     if not entries:
-        known = merged({member: clusters[member].observer.ledger for member in members}).pods
+        known = merged({member: engine.clusters[member].observer.ledger for member in members}).pods
         raise InputError(f"{', '.join(members)}: {not_found(key, known, at)}")
     return entries
 

@@ -84,7 +84,7 @@ class OnNode(Simulated):
     def _look(self, engine: Engine, until: int | None, kinds: Collection[str] | None) -> SymptomResult:
         watch = _Choices(engine, self, kinds)
         with engine.working():
-            while not any(node == self.node for _, node in watch.bindings) and engine.step(until):
+            while not any(node == self.node for _, node in watch.bindings) and engine.loop.step(until):
                 pass
         watch.require_pod(until)
         choice = watch.outcome()
@@ -94,7 +94,7 @@ class OnNode(Simulated):
                 choice.missing += f". There is no node {self.node} when the run ends"
             elif isinstance(choice, NodeChoiceReason):
                 choice.missing += (
-                    f". The two nodes were tied, so another {'run' if engine.real else '--seed'} may differ"
+                    f". The two nodes were tied, so another {'run' if engine.cluster.external else '--seed'} may differ"
                 )
         elif not isinstance(choice, NodeChoiceReason):
             choice.missing = f"{watch.pod} follows its recorded binding, since no profile has its schedulerName"
@@ -161,12 +161,12 @@ class _Choices(Watch):
         if self._placed:
             return
         self._placed = key if node == self._node else None
-        if self.engine.real:
+        if self.engine.cluster.external:
             self._bound = self.engine.clock.now, key, state_of(self.engine, self._kinds)
 
     def _as_logged(self, time: int, key: str, state: State | None) -> NodeChoiceReason | None:
-        assert self.engine.real is not None
-        entries = self.engine.real.journal.entries(self.arrivals[key])
+        assert self.engine.cluster.external is not None
+        entries = self.engine.cluster.external.journal.entries(self.arrivals[key])
         if not entries:
             return None
         attempt = entries[-1].attempt

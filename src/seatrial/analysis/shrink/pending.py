@@ -48,7 +48,7 @@ class PendingSymptom(Simulated):
         pod = next((each for each in present if each.row == NOWHERE and not each.signature.terminating), None)
         if pod is None:
             return _absent(watch)
-        logged = engine.real.journal.entries(pod.arrival) if engine.real else []
+        logged = engine.cluster.external.journal.entries(pod.arrival) if engine.cluster.external else []
         refusals = _refusals(engine, pod, logged[-1].attempt.message if logged else None)
         nodes = refusals.witnesses(watch.pods_on_nodes())
         node_count = len(engine.cluster.store.all("Node"))
@@ -62,7 +62,8 @@ class PendingSymptom(Simulated):
             reasons=refusals.described(),
             state=state_of(engine, kinds),
             likely_nodes=[nodes],
-            may_be_outdated=engine.real is not None and (bool(refusals.overall) or len(refusals.by_node) < node_count),
+            may_be_outdated=engine.cluster.external is not None
+            and (bool(refusals.overall) or len(refusals.by_node) < node_count),
             refusals=refusals,
         )
 

@@ -44,9 +44,9 @@ class Questions(Runs):
             pod = objects.pop(("Pod", self._key))
             try:
                 engine = self._engine or self._start(plan)
-                assert engine.real is not None
+                assert engine.cluster.external is not None
                 self._show(engine, objects)
-                attempt = engine.real.ask(pod)
+                attempt = engine.cluster.external.ask(pod)
             except SeatrialError:
                 self.close()  # The next question gets a new scheduler.
                 raise
@@ -55,7 +55,7 @@ class Questions(Runs):
     def _start(self, plan: Plan) -> Engine:
         self._engine = engine = Engine(plan)
         engine.cluster.timeline.take()  # The cluster begins empty, and the engine's own loop never runs.
-        engine.cluster.open()
+        engine.open()
         return engine
 
     def _show(self, engine: Engine, objects: dict[tuple[str, str], Obj]) -> None:

@@ -12,7 +12,7 @@ from seatrial.analysis.sweep.scaling import ScaledTimeline, Scaling
 from seatrial.analysis.sweep.survey import SourceSurvey, saved_survey
 from seatrial.analysis.verdicts import Entries
 from seatrial.base.errors import LimitError, SeatrialError
-from seatrial.base.warnings import AboutIdlePlugins
+from seatrial.base.warnings import AboutIdlePlugins, Warnings
 from seatrial.kube.objects import Obj
 from seatrial.run.engine import Engine
 from seatrial.run.plan import Plan
@@ -45,7 +45,7 @@ class Outcome(NamedTuple):
 def make_run(inputs: Inputs, folder: Path, run: SweepRun) -> Outcome:
     with inputs.renaming_errors(folder):
         plan = replace(inputs.plan_in(folder), scheduler_config=run.config, seed=run.seed)
-        engine = ScaledEngine(plan, run, saved_survey(folder)) if run.is_scaled else Engine(plan)
+        engine = scaled_engine(plan, run, saved_survey(folder)) if run.is_scaled else Engine(plan)
         try:
             meter = Meter(engine)
             engine.advance(None if run.until is None else engine.resolve(run.until))
@@ -65,12 +65,8 @@ def outcome_of(answer: Outcome | SeatrialError) -> Outcome:
     return Outcome({}, [], str(answer), isinstance(answer, LimitError)) if isinstance(answer, SeatrialError) else answer
 
 
-class ScaledEngine(Engine):
-    def __init__(self, plan: Plan, run: SweepRun, survey: SourceSurvey) -> None:
-        self._run = run
-        self._survey = survey
-        super().__init__(plan)
+def scaled_engine(plan: Plan, run: SweepRun, survey: SourceSurvey) -> Engine:
+    def open_timeline(plan: Plan, warnings: Warnings) -> Timeline:
+        return ScaledTimeline(plan.timeline(warnings), Scaling(survey, run.nodes, run.load, warnings))
 
-    def open_timeline(self) -> Timeline:
-        timeline = super().open_timeline()
-        return ScaledTimeline(timeline, Scaling(self._survey, self._run.nodes, self._run.load, self.warnings))
+    return Engine(plan, open_timeline=open_timeline)

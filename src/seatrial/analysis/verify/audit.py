@@ -38,7 +38,7 @@ def verify(plan: Plan, progress: Progress | None = None) -> Report:
     engine.warnings.mute(IfReplayed, True)
     try:
         with engine.working():
-            return _Audit(engine, config or engine.config).run(progress)
+            return _Audit(engine, config or engine.cluster.config).run(progress)
     finally:
         engine.close()
 
@@ -58,10 +58,10 @@ class _Audit:
     def __init__(self, engine: Engine, config: SchedulerConfig) -> None:
         self._engine = engine
         self._config = config
-        self._bench = bench = ProbeCluster(engine)
+        self._bench = bench = ProbeCluster(engine.cluster)
         self._recorded = Recorded(engine, bench)
-        if engine.real:
-            engine.real.open()  # The opening state has been taken from its timeline, so this only starts the scheduler.
+        if engine.cluster.external:
+            engine.open()  # The opening state has been taken from its timeline, so this only starts the scheduler.
         self._judge = BindingChecker(bench, Sampling(bench, config), self._recorded.ahead)
         self._waits = IdleWaits(bench, config.max_backoff_seconds, engine.begin, self._recorded.written)
         self._grades: Counter[Grade] = Counter()
@@ -89,8 +89,8 @@ class _Audit:
                 for step in queued:
                     waits.note(step)
                 count += 1
-                if progress and (engine.real or not count % _STEPS_PER_REPORT):
-                    progress(engine.cluster.timeline.progress(), engine.seconds(first.time))
+                if progress and (engine.cluster.external or not count % _STEPS_PER_REPORT):
+                    progress(engine.timeline.progress(), engine.seconds(first.time))
             self._tally(steps[0].time - LONGEST_BACKLOG - 2 * LAG)
         self._tally(recorded.clock.now)
         waits.finish(recorded.clock.now)
@@ -138,7 +138,7 @@ class _Audit:
             "other_schedulers": sorted(recorded.other_schedulers),
             "findings": sorted(self._findings, key=lambda each: (each["time"], each["line"])),
             "waited_while_fitting": self._idle_waits(),
-            "sources": list(engine.cluster.timeline.names),
+            "sources": list(engine.timeline.names),
             "scheduler_config": self._config.name,
             **engine.provenance(),
             "warnings": self._warnings(),

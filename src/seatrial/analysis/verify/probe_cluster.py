@@ -6,7 +6,7 @@ from seatrial.base.errors import SeatrialError
 from seatrial.kube.objects import EMPTY, Obj, edited, key_of
 from seatrial.kube.pods import nomination_of
 from seatrial.replay.source_pods import as_successor
-from seatrial.run.engine import Engine
+from seatrial.run.cluster import SimulatedCluster
 from seatrial.scheduler.cache.pod_info import PodInfo
 from seatrial.scheduler.plugins.registry import IN_TREE
 
@@ -14,14 +14,15 @@ from seatrial.scheduler.plugins.registry import IN_TREE
 class ProbeCluster:
     """A real scheduler is shown no waiting pod, so that it finds nothing to do but what it is asked."""
 
-    def __init__(self, engine: Engine) -> None:
-        self.scheduler = engine.cluster.scheduler
+    def __init__(self, cluster: SimulatedCluster) -> None:
+        self.scheduler = cluster.scheduler
         self.nodes = self.scheduler.cache.nodes
-        self.is_real = engine.real is not None
+        self.is_real = cluster.external is not None
         self.work = 0
         """Questions asked, in fifths; a change to the cluster costs one fifth."""
-        self._engine = engine
-        self._cluster = engine.cluster.store
+        self._clock = cluster.clock
+        self._external = cluster.external
+        self._store = cluster.store
         self._holds_all = any(name not in IN_TREE for each in self.scheduler.profiles.values() for name in each.plugins)
         """Stock plugins take no notice of a waiting pod unless it is nominated. Others may, to count a gang."""
         self._waiting: dict[int, Obj] = {}
@@ -54,7 +55,7 @@ class ProbeCluster:
 
     def unplace(self, binding: Binding) -> None:
         key = self._keys.get(binding.number)
-        self._unplaced[binding.number] = None if key is None else self._cluster.get("Pod", key)
+        self._unplaced[binding.number] = None if key is None else self._store.get("Pod", key)
         self._placed.remove(binding.number)
         self._set_waiting(binding.number, binding.pod)
 
@@ -63,7 +64,7 @@ class ProbeCluster:
 
     def at(self, time: int) -> None:
         """For plugins that read the clock."""
-        self._engine.clock.now = time
+        self._clock.move_to(time)
 
     def ask(self, number: int, pod: Obj) -> Answer:
         """About a pod without a node, on every node, whatever it is nominated to."""
@@ -77,11 +78,11 @@ class ProbeCluster:
         if decision.is_error and not self.is_real:
             raise SeatrialError(f"the scheduler could not answer for {key_of(pod)}: {decision.message}")
         answer = Decided(self.nodes, decision)
-        if self._engine.real is None:
+        if self._external is None:
             return answer
         fresh = edited({**pod, "status": {}}, "spec", schedulingGates=None)
         fresh = edited(fresh, "metadata", deletionTimestamp=None, deletionGracePeriodSeconds=None)
-        attempt = self._engine.real.ask(fresh)
+        attempt = self._external.ask(fresh)
         if attempt is None:
             raise SeatrialError(f"the scheduler logged no attempt at {key_of(pod)}, so its answers cannot be read")
         return Logged(self.nodes, attempt, answer)
@@ -103,18 +104,18 @@ class ProbeCluster:
     def _write_pod(self, number: int, pod: Obj | None) -> None:
         key = self._keys.pop(number, None)
         if key is not None:
-            self._cluster.delete("Pod", key, 0)
+            self._store.delete("Pod", key, 0)
         if pod is None:
             return
-        if self._cluster.get("Pod", key_of(pod)):  # Out of order, a pod can meet its successor of the same name.
+        if self._store.get("Pod", key_of(pod)):  # Out of order, a pod can meet its successor of the same name.
             pod = edited(pod, "metadata", name=f"{pod['metadata']['name'][:240]}-{number}")
         self._keys[number] = key_of(pod)
-        self._cluster.create(pod, stored=True)
+        self._store.create(pod, stored=True)
 
     def _write(self, kind: str, key: str, obj: Obj | None) -> None:
         if obj is None:
-            self._cluster.delete(kind, key)
-        elif current := self._cluster.get(kind, key):
-            self._cluster.update(current, as_successor(current, obj))
+            self._store.delete(kind, key)
+        elif current := self._store.get(kind, key):
+            self._store.update(current, as_successor(current, obj))
         else:
-            self._cluster.create(obj, stored=True)
+            self._store.create(obj, stored=True)

@@ -145,7 +145,7 @@ class Recorded:
         self.ahead.append(RecordedChange(self.clock.now, (kind, key), old, new, matters))
 
     def _read(self, due: int) -> None:
-        self.clock.now = due
+        self.clock.move_to(due)
         self._apply(self._timeline.take())
 
     def _apply(self, events: list[Event]) -> None:

@@ -10,12 +10,11 @@ from seatrial.real.store.api_server import ApiServerStore
 
 class ExternalScheduler(ABC):
     def __init__(self, cluster: ApiServerStore, profiles: Collection[str]) -> None:
-        self.in_step = True
-        """False while the clock runs on without waiting for the scheduler."""
+        self._in_step = True
         self._cluster = cluster
         self._profiles = profiles
         self._waiting: dict[str, None] = {}
-        cluster.holds_new_pods = True
+        cluster.hold_new_pods()
         cluster.watch("Pod", self._on_pod)
 
     @abstractmethod
@@ -25,6 +24,10 @@ class ExternalScheduler(ABC):
     @abstractmethod
     def check(self) -> None:
         """Raise if the scheduler has failed."""
+
+    def note_clock(self, *, running: bool) -> None:
+        """A clock that runs in scaled time does not wait for the scheduler."""
+        self._in_step = not running
 
     def wake(self, key: str) -> None:  # noqa: B027
         """Its timers run in real time."""

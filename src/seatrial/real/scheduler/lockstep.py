@@ -79,7 +79,7 @@ class LockStep(ExternalScheduler):
         self._refusals: dict[str, Attempt] = {}
         self._helped_by_bindings: set[str] = set()
         cluster.watch("Node", self._on_node)
-        cluster.before_write = self._before_write
+        cluster.watch_writes(self._before_write)
 
     def _configure(self, config: SchedulerConfig) -> None:
         self._own_plugins = own_plugins(config.document)
@@ -91,7 +91,7 @@ class LockStep(ExternalScheduler):
         cluster = self._cluster
         process = self._process or self._start()
         process.check()
-        if not self.in_step:
+        if not self._in_step:
             self._send_new_pods()
             self._collect_attempts()
             return cluster.absorb()
@@ -186,7 +186,7 @@ class LockStep(ExternalScheduler):
                 self._bindings_unheard.add(attempt.key)
             elif attempt.node:
                 self._bindings_unlogged.discard(attempt.key)
-        for key in permit_waits if self.in_step else ():
+        for key in permit_waits if self._in_step else ():
             text = "pods waited at Permit, whose timeouts run in real time while the clock jumps; --speed 1 keeps them"
             self._warnings.count(text, "wait", key)
 

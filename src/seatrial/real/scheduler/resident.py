@@ -23,12 +23,12 @@ class ResidentScheduler(ExternalScheduler):
 
     def settle(self) -> bool:
         cluster = self._cluster
-        if self.in_step and cluster.new_pods:
+        if self._in_step and cluster.new_pods:
             time.sleep(max(0, cluster.mirror.last_other_write + QUIET_SECONDS - time.monotonic()))
         cluster.send_new_pods()
         began = time.monotonic()
         while not cluster.absorb():
-            if not (self.in_step and self._waiting):
+            if not (self._in_step and self._waiting):
                 return False
             unanswered = next(filter(self._is_unanswered, self._waiting), None)
             quiet = time.monotonic() - max(self._last_change, cluster.mirror.last_other_write)

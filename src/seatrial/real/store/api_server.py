@@ -3,22 +3,24 @@
 The cache keeps the sources' UIDs and virtual timestamps, so that actors see what they would see in memory.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 
 from seatrial.base.errors import InputError
 from seatrial.base.warnings import Warnings
-from seatrial.client.client import ApiClient
+from seatrial.client.client import ApiClient, ApiError
 from seatrial.client.discovery import BUILT_IN
 from seatrial.client.reflector import Reflector
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, conditions_with, edited, is_terminating, key_of
 from seatrial.kube.patches import difference, merge_patch
 from seatrial.kube.pods import node_of
+from seatrial.kube.workloads import pod_template_of
 from seatrial.real.store.mirror import Mirror
+from seatrial.real.store.outgoing import outgoing, with_bare_containers
 from seatrial.real.store.target import TargetCluster
 from seatrial.real.store.writer import WATCHED, OutsideChange
 from seatrial.sim.memory_store import MemoryStore
-from seatrial.sim.ports import Clock
+from seatrial.sim.ports import Clock, Watcher
 
 MARKER = "seatrial.io/marker"
 """An annotation on pods that are no part of the simulation. Its value counts up."""
@@ -30,10 +32,9 @@ class ApiServerStore(MemoryStore):
     ) -> None:
         super().__init__(clock)
         self.mirror = Mirror(client, warnings, target, self.get)
-        self.holds_new_pods = False
-        """Whether pods without a node are kept from the server until `send_new_pods`."""
-        self.before_write: Callable[[str, Obj | None, Obj | None], None] = lambda kind, old, new: None
-        """Told of each change of the simulation's that is about to reach the server."""
+        self._client = client
+        self._holds_new_pods = False
+        self._write_watchers: list[Watcher] = []
         self._marker_seen = 0
         self._warnings = warnings
         self._reflector = Reflector(client, [BUILT_IN[kind] for kind in WATCHED])
@@ -48,6 +49,32 @@ class ApiServerStore(MemoryStore):
             self.mirror.untouchable.add((kind_of(obj), key_of(obj)))
             self.mirror.writer.hear(kind_of(obj), obj)
         self.absorb()
+
+    def hold_new_pods(self) -> None:
+        """From now on, keep pods without a node from the server until `send_new_pods`."""
+        self._holds_new_pods = True
+
+    def watch_writes(self, watcher: Watcher) -> None:
+        """It is told the kind, not the key, of each change of the simulation's that is about to reach the server."""
+        self._write_watchers.append(watcher)
+
+    def dry_run(self, obj: Obj) -> None:
+        """Have the server check a new object, since its refusal later on would end the run."""
+        kind = kind_of(obj)
+        if (resource := BUILT_IN.get(kind)) is None:
+            return
+        # A StatefulSet's containers may mount claims that only its controller adds.
+        if kind not in ("CronJob", "StatefulSet") and (template := pod_template_of(obj)):
+            meta = template.get("metadata", {}) | {name: obj["metadata"][name] for name in ("name", "namespace")}
+            self.dry_run({**BUILT_IN["Pod"].type_fields, **template, "metadata": meta})
+        sent = with_bare_containers(outgoing(kind, obj, str))
+        # Its own namespace may be among the objects that are yet to be created.
+        sent["metadata"] = {**sent["metadata"], **({"namespace": "default"} if resource.namespaced else {})}
+        try:
+            self._client.request("POST", resource.path("default"), params={"dryRun": "All"}, body=sent)
+        except ApiError as error:
+            if error.status in (400, 413, 422):
+                raise InputError(f"the API server refuses {kind} {key_of(obj)}: {error.message}") from None
 
     def create(self, obj: Obj, *, stored: bool = False) -> Obj:
         self._creating_stored = stored
@@ -113,10 +140,11 @@ class ApiServerStore(MemoryStore):
         super()._store(kind, key, old, new)
 
     def _send(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
-        if old is None and new is not None and kind == "Pod" and self.holds_new_pods and not node_of(new):
+        if old is None and new is not None and kind == "Pod" and self._holds_new_pods and not node_of(new):
             self._held[key] = self._creating_stored
             return
-        self.before_write(kind, old, new)
+        for watcher in self._write_watchers:
+            watcher(kind, old, new)
         if old is not None and new is not None:
             self.mirror.update(kind, key, old, new)
         elif old is not None:

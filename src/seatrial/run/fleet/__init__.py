@@ -1,1 +1,1 @@
-"""A hub and its member clusters on one clock, and what a cluster without a hub makes of the same objects."""
+"""A hub and its member clusters on one clock."""

@@ -1,4 +1,4 @@
-"""A hub, its members and the controllers between them. To the engine it looks like one Site."""
+"""A hub, its members and the controllers between them. The loop runs them as it runs a single cluster."""
 
 from collections.abc import Mapping
 
@@ -16,9 +16,7 @@ from seatrial.results.verdict import Verdict, judge
 from seatrial.run.cluster import SimulatedCluster
 from seatrial.run.fleet.hub import Hub
 from seatrial.run.fleet.hub_survey import moved_from, undelivered
-from seatrial.run.fleet.timelines import Timelines
 from seatrial.run.plan import HUB, Plan
-from seatrial.scheduler.config.types import SchedulerConfig
 from seatrial.sim.clock import VirtualClock
 from seatrial.sim.ports import Actor
 
@@ -32,68 +30,56 @@ class Fleet:
     def __init__(
         self,
         plan: Plan,
-        timelines: Timelines,
+        hub: Hub,
+        clusters: Mapping[str, SimulatedCluster],
         clock: VirtualClock,
-        configs: Mapping[str, SchedulerConfig],
+        demand: LoadDemand,
         warnings: FleetWarnings,
     ) -> None:
-        self.timeline = timelines
         self._plan = plan
+        self._hub = hub
+        self._clusters = clusters
         self._clock = clock
+        self._demand = demand
         self._warnings = warnings
-        self.demand = LoadDemand(clock, warnings)
-        self.hub = hub = Hub(timelines.hub, clock, warnings.of(HUB), plan.hooks)
-        self.clusters = {
-            name: SimulatedCluster(
-                timeline,
-                clock,
-                configs[name],
-                warnings.of(name),
-                seed=plan.seed,
-                as_recorded=plan.as_recorded,
-                hooks=plan.hooks,
-                repack=plan.repack,
-                name=name,
-                demand=self.demand,
-            )
-            for name, timeline in timelines.members.items()
-        }
-        self.outages = Outages(clock, timelines.start, warnings, tuple(self.clusters), self._on_outage)
+        self.outages = Outages(clock, hub.timeline.start, warnings, tuple(clusters), self._on_outage)
         if plan.as_recorded:
             warnings.add("with --as-recorded the hub places and scales nothing, and Outages have no effect")
         else:
-            self.demand.read_loads(hub.store)
+            self._demand.read_loads(hub.store)
             self.outages.read(hub.store)
-            for name, cluster in self.clusters.items():
+            for name, cluster in self._clusters.items():
                 self.outages.read(cluster.store, name)
                 cluster.observer.replicas.follow_hub(hub.store)
         self._hub_link = MemoryLink(hub.store)
         self._links = {
-            name: MemoryLink(cluster.store, cluster.applier.take_over) for name, cluster in self.clusters.items()
+            name: MemoryLink(cluster.store, cluster.applier.take_over) for name, cluster in self._clusters.items()
         }
-        self._hub_inlet = EventBuffer(hub.apply, warnings.of(HUB))
-        self._inlets = {name: EventBuffer(cluster.apply, warnings.of(name)) for name, cluster in self.clusters.items()}
-        self._running = dict(self.clusters)
+        self._hub_buffer = EventBuffer(hub.apply, warnings.of(HUB))
+        self._buffers = {
+            name: EventBuffer(cluster.apply, warnings.of(name)) for name, cluster in self._clusters.items()
+        }
+        self._running = dict(self._clusters)
         self._controllers = self._new_controllers()
 
     def open(self) -> None:
-        for cluster in self.clusters.values():
+        for cluster in self._clusters.values():
             cluster.open()
-        self.hub.open()
+        self._hub.open()
 
     def apply_due(self) -> None:
         self.outages.catch_up()
-        now, hub = self._clock.now, self.hub
+        now, hub = self._clock.now, self._hub
         if _HUB not in self.outages.down:
-            self._hub_inlet.release()
+            self._hub_buffer.release()
         if hub.timeline.next_time() == now:
-            (self._hub_inlet.hold if _HUB in self.outages.down else hub.apply)(hub.timeline.take())
-        for name, cluster in self.clusters.items():
+            (self._hub_buffer.hold if _HUB in self.outages.down else hub.apply)(hub.timeline.take())
+        for name, cluster in self._clusters.items():
             if name in self._running:
-                self._inlets[name].release()
+                self._buffers[name].release()
                 cluster.apply_due()
             elif cluster.timeline.next_time() == now:
-                self._inlets[name].hold(cluster.timeline.take())
+                self._buffers[name].hold(cluster.timeline.take())
 
     def act(self) -> bool:
         """Let the members come to rest, and then the first controller that has work do it. False if none had any."""
@@ -105,19 +91,19 @@ class Fleet:
         return acted or any(controller.settle() for controller in self._controllers)
 
     def verdict(self, ledgers: Mapping[str, Ledger]) -> Verdict:
-        down, hub = self.outages.down, self.hub.store
+        down, hub = self.outages.down, self._hub.store
         surveys = {
             name: cluster.survey(ledgers[name], is_down=name not in self._running)
-            for name, cluster in self.clusters.items()
+            for name, cluster in self._clusters.items()
         }
         for name, survey in surveys.items():
             if name not in self._running:
                 moved = moved_from(hub, name)
                 survey.shortfalls = [each for each in survey.shortfalls if each.object not in moved]
-        members = {name: cluster.store for name, cluster in self.clusters.items()}
+        members = {name: cluster.store for name, cluster in self._clusters.items()}
         of_hub = undelivered(hub, members, is_idle=_HUB in down or _CONTROLLER in down)
-        inlets = {HUB: self._hub_inlet, **self._inlets}
-        doubts = [f"{name}: {_HELD}" for name, inlet in inlets.items() if inlet.is_holding]
+        buffers = {HUB: self._hub_buffer, **self._buffers}
+        doubts = [f"{name}: {_HELD}" for name, buffer in buffers.items() if buffer.is_holding]
         if self._plan.as_recorded and of_hub:
             doubts.append(listed(f"{HUB}: {_UNPLACED}", "workload", [each.object for each in of_hub]))
             of_hub = []
@@ -131,10 +117,10 @@ class Fleet:
         return [
             *propagation_actors(*ports, options),
             *federated_hpa_actors(*ports, options),
-            *central_actors(*ports, self.demand),
+            *central_actors(*ports, self._demand),
         ]
 
-    def _on_outage(self, part: OutageTarget) -> None:
+    def _on_outage(self, part: OutageTarget, is_down: bool) -> None:
         down, name = self.outages.down, part.member
         if part in (_HUB, _CONTROLLER):
             # A controller that cannot renew its lease on the hub stops too, and starts again with no memory.
@@ -142,11 +128,11 @@ class Fleet:
                 link.forget_watchers()
             self._controllers = [] if _HUB in down or _CONTROLLER in down else self._new_controllers()
         elif part.what == "metrics":
-            self.demand.set_metrics_down(name, part in down)
+            self._demand.set_metrics_down(name, is_down)
         else:
             self._running = {
-                each: cluster for each, cluster in self.clusters.items() if OutageTarget("cluster", each) not in down
+                each: cluster for each, cluster in self._clusters.items() if OutageTarget("cluster", each) not in down
             }
             self._links[name].set_reachable(name in self._running and OutageTarget("member", name) not in down)
             if part.what == "cluster":
-                self.demand.set_down(name, part in down)
+                self._demand.set_down(name, is_down)

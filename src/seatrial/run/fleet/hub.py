@@ -33,14 +33,14 @@ _FOR_MEMBERS = frozenset(
 class Hub:
     def __init__(self, timeline: Timeline, clock: Clock, warnings: Warnings, hooks: Sequence[Hook]) -> None:
         self.timeline = timeline
-        self.store = cluster = MemoryStore(clock)
+        self.store = store = MemoryStore(clock)
         self._clock = clock
         self._warnings = warnings
-        arrivals = Arrivals(cluster)
+        arrivals = Arrivals(store)
         pods = MirroredPods(
-            cluster, arrivals, Observer(cluster, clock, arrivals, timeline.start, as_recorded=True), warnings
+            store, arrivals, Observer(store, clock, arrivals, timeline.start, is_simulated=False), warnings
         )
-        self.applier = Applier(cluster, pods, RecordedVolumes(cluster), warnings, hooks)
+        self.applier = Applier(store, pods, RecordedVolumes(store), warnings, hooks)
 
     def open(self) -> None:
         """Apply the state that the sources have at the present moment."""

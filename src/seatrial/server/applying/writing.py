@@ -37,9 +37,13 @@ class ApplyChange:
     """Good only for the first time that it is applied."""
 
     def check(self, run: EditedRun) -> list[Step]:
-        self._checked = steps = planned(self.wishes, run.editable(self.cluster).store, run.clock)
-        for step in steps if run.real else ():
-            _rehearse(run, step)
+        store = run.editable(self.cluster).store
+        self._checked = steps = planned(self.wishes, store, run.clock)
+        for step in (step for step in steps if step.result == "created"):
+            try:
+                store.dry_run(step.obj)
+            except InputError as error:
+                raise HttpError(400, f"{step.wish.pasted.event.where}: {error}") from None
         return steps
 
     def apply(self, run: EditedRun) -> None:
@@ -72,16 +76,6 @@ class ApplyChange:
         for obj in updates:
             assert isinstance(place, SimulatedCluster)
             _update(place, obj)
-
-
-def _rehearse(run: EditedRun, step: Step) -> None:
-    from seatrial.server.real import rehearse
-
-    try:
-        if run.real and step.result == "created":
-            rehearse(run.real, step.obj)
-    except InputError as error:
-        raise HttpError(400, f"{step.wish.pasted.event.where}: {error}") from None
 
 
 def _for_the_applier(obj: Obj) -> Obj:

@@ -42,7 +42,7 @@ def configuration_routes(session: Session, allowed_extenders: Collection[str]) -
             if base not in (None, digest(old), digest(new)):
                 message = "The configuration in use has changed since this draft was begun."
                 return answer({"message": message, "reason": "Conflict"}, status=409)
-            is_same = {digest(each) for each in (old, *run.member_configs.values())} == {digest(new)}
+            is_same = {digest(each) for each in (old, *map(run.config_of, run.clusters))} == {digest(new)}
             if not is_same:
                 session.change(lambda _: change)
         return answer(

@@ -46,7 +46,7 @@ def simulator_routes(session: Session, allowed_extenders: Collection[str]) -> AP
     def get_scheduler_configuration(form: Format = "json") -> Response:
         """The KubeSchedulerConfiguration, with its defaults."""
         with session.reading() as run:
-            return answer(defaulted(run.config), form)
+            return answer(defaulted(run.engine.cluster.config), form)
 
     @router.post("/schedulerconfiguration", status_code=202, openapi_extra=takes("A KubeSchedulerConfiguration."))
     def set_scheduler_configuration(body: Body) -> Response:

@@ -17,7 +17,9 @@ class PodRows:
         self.statuses = Statuses(run, cluster)
         self.cluster = self.statuses.cluster
         self.pods = self.cluster.observer.ledger.pods
-        self.states = PodStates(self.cluster.observer.ledger, self._shortfalls, as_recorded=run.plan.as_recorded)
+        self.states = PodStates(
+            self.cluster.observer.ledger, self._shortfalls, as_recorded=not self.cluster.is_simulated
+        )
         self._run = run
 
     def rows(self, state: str) -> list[int]:
@@ -59,7 +61,7 @@ class PodRows:
         return f"{self.pods.namespace[row]}/{self.pods.name[row]}"
 
     def _shortfalls(self) -> list[Shortfall]:
-        return self._run.verdict().shortfalls_in(self.cluster.name)
+        return self._run.engine.verdict().shortfalls_in(self.cluster.name)
 
     def _has_namesake(self, row: int) -> bool:
         later = row

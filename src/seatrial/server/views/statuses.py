@@ -12,7 +12,7 @@ class Statuses:
 
     def __init__(self, run: EditedRun, cluster: str | None) -> None:
         self.cluster = run.tap(cluster).cluster
-        self.is_down = OutageTarget("cluster", self.cluster.name) in run.outages.down
+        self.is_down = OutageTarget("cluster", self.cluster.name) in run.engine.outages.down
 
     def of_node(self, node: Obj) -> str:
         if self.is_down:

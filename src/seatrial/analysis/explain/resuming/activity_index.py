@@ -3,19 +3,19 @@
 from seatrial.analysis.explain.pod_history import PodHistory, PodHistoryListener, source_key
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.pods import node_of
-from seatrial.run.engine import Engine
+from seatrial.run.cluster import SimulatedCluster
 from seatrial.scheduler.cache.pod_info import NOWHERE
 
 
 class PodActivityIndex(PodHistoryListener):
     """A stretch of the run in which a pod neither came, waited nor was bound adds nothing to its story."""
 
-    def __init__(self, engine: Engine, wanted: str) -> None:
+    def __init__(self, cluster: SimulatedCluster, wanted: str) -> None:
         self._last_active: dict[str, int] = {}
         self._source_keys: dict[str, str] = {}
         """Of the pods that have another key in the cluster."""
         self._unbound_in_source: set[int] = set()
-        super().__init__(engine.cluster, engine.clock, wanted, as_recorded=engine.plan.as_recorded)
+        super().__init__(cluster, wanted)
 
     def turn_to(self, wanted: str, stories: dict[int, PodHistory]) -> None:
         self.wanted, self.stories = wanted, stories

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from seatrial.analysis.decisions import Entry
-from seatrial.analysis.explain.one_cluster import asked, pod_key, read_new_pods, told_by
+from seatrial.analysis.explain.one_cluster import ClusterExplainer, pod_key, read_new_pods
 from seatrial.analysis.explain.resuming.seeker import Seeker
 from seatrial.base.warnings import Warnings
 from seatrial.kube.times import Moment
@@ -26,6 +26,7 @@ class Question:
     def answer(self, at: Moment | None) -> list[Entry]:
         self._seeker.go(at)
         engine, activity = self._seeker.state
+        explainer = ClusterExplainer(engine, engine.cluster)
         if self._new_pods is None:
-            return told_by(activity, engine, at)
-        return [asked(engine, event, pod) for event, pod in self._new_pods]
+            return explainer.told_by(activity, at)
+        return [explainer.asked(event, pod) for event, pod in self._new_pods]

@@ -61,7 +61,7 @@ class Seeker:
         """The sources are opened only if no checkpoint will do, since that reads them through."""
         if self._state is None:
             engine = Engine(self._plan)
-            self._state = engine, PodActivityIndex(engine, self._pod)
+            self._state = engine, PodActivityIndex(engine.cluster, self._pod)
         return self._state
 
     @property
@@ -144,7 +144,7 @@ class Seeker:
     def _save(self) -> None:
         engine, activity = state = self.state
         # Plugins that were installed, and the files that Loads name, are not in the cache's key.
-        self._may_save &= engine.config.registry is None and not engine.cluster.demand.series()
+        self._may_save &= engine.cluster.config.registry is None and not engine.cluster.demand.series()
         if not self._may_save:
             return
         now, extent = engine.clock.now, RunExtent.LAST_INPUT if engine.has_input_left() else self._extent
