@@ -16,10 +16,9 @@ from seatrial.record.redaction.read_annotations import READERS, LostAnnotations
 from seatrial.replay.autoscalers import SourceAutoscalers
 from seatrial.replay.caveats import note_namespace_rules, note_new_object, note_newer
 from seatrial.replay.nodes import SourceNodes
-from seatrial.replay.quota_gate import QuotaGate
+from seatrial.replay.quota_gate import QuotaGate, note_undumped_pods
 from seatrial.replay.replay_hooks import ReplayHooks
 from seatrial.replay.source_pods import SourcePods, as_successor, without_finalizers
-from seatrial.replay.undumped_pods import note_undumped_pods
 from seatrial.replay.volumes import RecordedVolumes
 from seatrial.replay.workloads import SourceWorkloads
 from seatrial.sim.memory_store import MemoryStore
@@ -28,7 +27,6 @@ from seatrial.sources.event import Event, is_another, is_edit
 from seatrial.sources.formats.manifests.reader import DELETE_AT
 from seatrial.sources.hooks import Hook
 from seatrial.sources.operators import Operators
-from seatrial.sources.state import SourceState
 
 _VOLUME_KINDS = ("PersistentVolume", "PersistentVolumeClaim")
 _SIZE = ("allocatable", "capacity")
@@ -59,12 +57,11 @@ class Applier:
         self.autoscalers = SourceAutoscalers(cluster, self.workloads) if self.workloads else None
         self._warnings = warnings
         self._hooks = ReplayHooks(hooks, pods, warnings) if hooks else None
-        self.state = SourceState(warnings)
+        self.state = pods.state
         self._operators = Operators(warnings)
         self._lost_annotations = LostAnnotations(warnings, read_by_plugins)
-        pods.forgetter = self.state.forget
         self._opened = False
-        self.quota_gate = QuotaGate(cluster, warnings, self._take)
+        self.quota_gate = QuotaGate(cluster, warnings)
 
     def apply(self, events: Sequence[Event]) -> None:
         """Apply the events of one instant, each kind after those that it depends on."""
@@ -76,16 +73,27 @@ class Applier:
             if uid := event.obj.get("metadata", EMPTY).get("uid"):
                 self._cluster.reserve_uid(uid)
         workloads = self.workloads
-        if workloads:
-            workloads.opening = not self._opened
-            if workloads.opening:
-                workloads.note_opening(events)
-                self._pods.note_opening(events)
+        if workloads and not self._opened:
+            workloads.note_opening(events)
+            self._pods.note_opening(events)
+        elif workloads and workloads.opening:
+            workloads.end_opening()
         for event in self.quota_gate.in_order(events, opening=not self._opened):
             self._take(event)
         if workloads and not self._opened:
             note_undumped_pods(self._cluster, events, workloads.dependents)
         self._opened = True
+
+    def settle(self) -> bool:
+        """As an actor, it gives what a quota has refused its second try."""
+        if not self.quota_gate.second_tries:
+            return False
+        for event in self.quota_gate.try_again():
+            self._take(event)
+        return True
+
+    def wake(self, key: str) -> None:
+        """No timers are set."""
 
     def reopen(self, events: Sequence[Event]) -> None:
         """These are the first of sources that join the run, and will be applied next."""

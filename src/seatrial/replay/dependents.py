@@ -71,6 +71,11 @@ def controller_in(cluster: ClusterStore, obj: Obj, *, any_uid: bool = False) -> 
     return owner if owner and (any_uid or owner["metadata"]["uid"] == reference.get("uid")) else None
 
 
+def workload_of(cluster: ClusterStore, pod: Obj) -> Obj | None:
+    """The pod's controller or, if its ReplicaSet is in no source, its Deployment."""
+    return controller_in(cluster, pod) or cluster.get("Deployment", deployment_key(pod) or "")
+
+
 def deployment_key(pod: Obj) -> str | None:
     """That of the Deployment after which the pod's ReplicaSet is named."""
     owner, code = controller_of(pod) or EMPTY, labels_of(pod).get(TEMPLATE_HASH)

@@ -12,7 +12,7 @@ from seatrial.kube.pods import RUN_FOR, is_finished, is_preemption_victim, node_
 from seatrial.kube.taints import taints_of
 from seatrial.kube.times import format_duration
 from seatrial.kube.workloads import is_recorded
-from seatrial.replay.dependents import controller_in, deployment_key
+from seatrial.replay.dependents import workload_of
 from seatrial.replay.pod_edits import unscheduled
 from seatrial.replay.source_pods import SourcePod
 from seatrial.sim.arrivals import Arrivals
@@ -141,7 +141,7 @@ class Displacement:
         return can_move and controller.get("kind") != "DaemonSet" and removed_here
 
     def _queue_again(self, source_pod: SourcePod, pod: Obj) -> None:
-        owner = controller_in(self._cluster, pod) or self._cluster.get("Deployment", deployment_key(pod) or "")
+        owner = workload_of(self._cluster, pod)
         if source_pod.uid and owner and not is_recorded(owner):
             return  # It has been taken over since, and replaces the pod itself.
         self.returns[source_pod.arrival] += 1

@@ -1,13 +1,18 @@
 """How the sources' objects meet ResourceQuotas. Only hand-written ones and copies are refused."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
+from seatrial.base.errors import InputError
 from seatrial.base.warnings import QuotasUnrecorded, Unknown, Warnings
+from seatrial.kube.admission import admit
 from seatrial.kube.kinds import QUOTA, WORKLOADS, apply_rank, kind_of
 from seatrial.kube.objects import Obj, annotations_of, key_of
-from seatrial.kube.pods import COPIED
+from seatrial.kube.pods import COPIED, is_finished
+from seatrial.kube.workloads import pod_template_of, pods_in_status
+from seatrial.replay.dependents import Dependents, controller_in
 from seatrial.sim.memory_store import MemoryStore
 from seatrial.sim.quotas import QuotaError
 from seatrial.sources.event import Event
@@ -19,17 +24,16 @@ _UNREADABLE = Unknown(
 
 
 class QuotaGate:
-    """Also an actor: what it refuses has one more try once all that ends in the same instant has ended."""
+    """What it refuses has one more try once all that ends in the same instant has ended."""
 
-    def __init__(self, cluster: MemoryStore, warnings: Warnings, apply: Callable[[Event], None]) -> None:
+    def __init__(self, cluster: MemoryStore, warnings: Warnings) -> None:
         self._cluster = cluster
         self._warnings = warnings
-        self._apply = apply
         self.refusals: dict[str, str] = {}
         """Why each hand-written object, or edit of one, was refused, by its kind and key. Each is a shortfall."""
         self._refused: set[tuple[str, str]] = set()
         """The objects that were never created."""
-        self._second_tries: dict[tuple[str, str], Event] = {}
+        self.second_tries: dict[tuple[str, str], Event] = {}
         self._written_specs: dict[str, Obj] = {}
 
     def in_order(self, events: Iterable[Event], *, opening: bool) -> Iterator[Event]:
@@ -79,21 +83,15 @@ class QuotaGate:
 
     def refuse(self, kind: str, key: str, event: Event, error: QuotaError) -> None:
         self.refusals[f"{kind} {key}"] = error.reason
-        self._second_tries[kind, key] = event
+        self.second_tries[kind, key] = event
         if self._cluster.get(kind, key) is None:
             self._refused.add((kind, key))
 
-    def settle(self) -> bool:
-        if not self._second_tries:
-            return False
-        tries, self._second_tries = self._second_tries, {}
-        for event in filter(self._passes, tries.values()):
-            self._apply(event)
-        self._second_tries.clear()
-        return True
-
-    def wake(self, key: str) -> None:
-        """It sets no timers."""
+    def try_again(self) -> Iterator[Event]:
+        """The refused events that may now be applied. One that is refused again has no further try."""
+        tries, self.second_tries = self.second_tries, {}
+        yield from filter(self._passes, tries.values())
+        self.second_tries.clear()
 
     def _with_written_spec(self, event: Event) -> Event:
         """A recording repeats a quota with each change in its use, which must not undo an edit by hand."""
@@ -122,7 +120,7 @@ class QuotaGate:
 
     def _stands(self, identity: tuple[str, str], event: Event) -> bool:
         """False for the end of an object that was never created."""
-        self._second_tries.pop(identity, None)
+        self.second_tries.pop(identity, None)
         if event.action == "Add":
             self.refusals.pop(" ".join(identity), None)
             self._refused.discard(identity)
@@ -135,3 +133,31 @@ class QuotaGate:
         if error and (error.tally.by_hand or any(error.tally.added[each] for each in error.lacking)):
             text = "with the changes made by hand, a ResourceQuota would refuse recorded objects, which still came"
             self._warnings.count(Unknown(f"{text}: {error.summary}"), "object", f"{kind} {key}")
+
+
+def note_undumped_pods(cluster: MemoryStore, opening: Sequence[Event], dependents: Dependents) -> None:
+    """A dump may have a workload and a quota that counts its pods, and lack some of them. They must not count twice."""
+    if cluster.quotas is None:
+        return
+    cluster.quotas.work_out_unseen()
+    cut_sources = set()
+    for event in (each for each in opening if each.obj["kind"] in WORKLOADS and each.action == "Add"):
+        dumped = event.obj
+        kind, key, meta = kind_of(dumped), key_of(dumped), dumped["metadata"]
+        workload, template = cluster.get(kind, key), pod_template_of(dumped)
+        if not (workload and template and "uid" in meta) or (kind == "ReplicaSet" and controller_in(cluster, workload)):
+            continue
+        present = sum(not is_finished(pod) for pod in dependents.pods_of(workload))
+        if (count := (pods_in_status(dumped) or 0) - present) <= 0:
+            continue
+        if present and not event.origin.recorded:
+            cut_sources.add(event.origin.name)
+        if cluster.quotas.tallies(meta["namespace"]):
+            identity = {"name": meta["name"], "namespace": meta["namespace"]}
+            pod = {"apiVersion": "v1", "kind": "Pod", "metadata": identity, "spec": template["spec"]}
+            with suppress(InputError):  # Then no pod of that template will be made either.
+                cluster.quotas.undumped[kind, key] = count, admit(pod, cluster)
+    # Where pods were cut out of a listing, as with their node, whatever else its quotas counted went the same way.
+    for event in opening if cut_sources else ():
+        if event.obj["kind"] == QUOTA and event.origin.name in cut_sources:
+            cluster.quotas.release_unseen_pods(key_of(event.obj))

@@ -2,10 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from functools import partial
 
-from seatrial.base.errors import InputError
 from seatrial.base.warnings import Warnings
-from seatrial.kube.admission import admit
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import (
     EMPTY,
@@ -20,7 +19,7 @@ from seatrial.kube.objects import (
     owner_key,
 )
 from seatrial.kube.pods import belongs_to_node, is_finished, node_of, scheduler_of, target_of
-from seatrial.replay.daemon_drafts import UNKNOWN_NODES, daemon_set_of
+from seatrial.replay.daemon_sets import daemon_set_of, supply_daemon_set
 from seatrial.sim.ports import ClusterStore
 from seatrial.sources.event import Event
 
@@ -108,15 +107,8 @@ class Repacker:
         self._held, self.holds_back = [], False
 
     def _supply(self, pod: Obj, ran_everywhere: bool) -> None:
-        """A pod does not show its template's node affinity, so only a DaemonSet that has had none is supplied."""
-        draft, wanted = daemon_set_of(pod), pod["spec"].get("nodeSelector", EMPTY).items()
-        key, nodes = key_of(draft), self._cluster.all("Node").values()
-        if self._cluster.get("DaemonSet", key) or not any(wanted <= labels_of(node).items() for node in nodes):
-            return
-        try:
-            if ran_everywhere:
-                self._cluster.create(admit(draft, self._cluster), stored=True)
-                return
-        except InputError:
-            pass  # Its pods were trimmed to less than a template needs.
-        self._warnings.add_provisional(UNKNOWN_NODES, "DaemonSet", key)
+        cluster, draft = self._cluster, daemon_set_of(pod)
+        wanted, nodes = pod["spec"].get("nodeSelector", EMPTY).items(), cluster.all("Node").values()
+        if not cluster.get("DaemonSet", key_of(draft)) and any(wanted <= labels_of(node).items() for node in nodes):
+            create = partial(cluster.create, stored=True)
+            supply_daemon_set(cluster, self._warnings, draft, create, ran_everywhere=ran_everywhere)

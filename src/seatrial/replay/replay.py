@@ -131,7 +131,7 @@ class SimulatedReplay(Replay):
         self.editing_store = EditingStore(cluster, self.workloads)
         self._takeovers: Takeovers | None = None
         actors.start("source pods", self.pods)
-        actors.start("quota gate", applier.quota_gate)
+        actors.start("quota gate", applier)
 
     def open(self, events: Sequence[Event] | None, restore: Restore) -> None:
         self.expect_takeovers()

@@ -22,8 +22,7 @@ from seatrial.replay import repacking
 from seatrial.replay.displacement import Displacement
 from seatrial.replay.pod_edits import as_admitted, changed_fixed_fields, unscheduled, with_recorded_edits
 from seatrial.replay.prescan import Completion, Prescan, pod_identity
-from seatrial.replay.saved_pods import SavedSourcePod
-from seatrial.replay.source_pods import RecordedOutcomeSink, SourcePod, SourcePods, without_finalizers
+from seatrial.replay.source_pods import RecordedOutcomeSink, SavedSourcePod, SourcePod, SourcePods, without_finalizers
 from seatrial.sim.arrivals import Arrivals
 from seatrial.sim.memory_store import MemoryStore
 from seatrial.sim.ports import Clock

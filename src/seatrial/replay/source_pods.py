@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from typing import Protocol
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from seatrial.base.warnings import IfReplayed, Warnings
@@ -16,6 +17,7 @@ from seatrial.sim.arrivals import Arrivals
 from seatrial.sim.memory_store import MemoryStore
 from seatrial.sources.event import Event, Past, is_another
 from seatrial.sources.interning import share_with_earlier
+from seatrial.sources.state import SourceState
 
 
 class RecordedOutcomeSink(Protocol):
@@ -57,6 +59,53 @@ class SourcePod:
         """It came from a cluster or stands in a recording, so its controller is not simulated."""
 
 
+_FLAGS = ("came_bound", "recorded_victim", "deletion_begun", "gone_from_source", "has_no_more_events", "never_deleted")
+
+
+class SavedSourcePod(Struct, rename="camel", omit_defaults=True):
+    """A `SourcePod` as an export has it. Times count from the moment of the export."""
+
+    key: str
+    source_key: str | None
+    """None once the source has deleted it."""
+    is_in_cluster: bool
+    uid: str | None = None
+    recorded: bool = False
+    recorded_node: str = ""
+    came_bound: bool = False
+    recorded_victim: bool = False
+    deletion_begun: bool = False
+    gone_from_source: bool = False
+    has_no_more_events: bool = field(default=False, name="isSaid")
+    never_deleted: bool = False
+    written: Obj | None = None
+    completion: Completion | None = None
+    run_ends: int | None = None
+
+    @classmethod
+    def of(cls, source_pod: SourcePod, source_key: str | None, now: int, *, is_in_cluster: bool) -> "SavedSourcePod":
+        saved = cls(
+            source_pod.key, source_key, is_in_cluster, source_pod.uid, source_pod.recorded, source_pod.recorded_node
+        )
+        saved.written = source_pod.written or None
+        _copy(source_pod, saved, -now)
+        return saved
+
+    def source_pod(self, now: int) -> SourcePod:
+        source_pod = SourcePod(self.key, self.uid, self.recorded)
+        source_pod.recorded_node, source_pod.written = self.recorded_node, self.written or {}
+        _copy(self, source_pod, now)
+        return source_pod
+
+
+def _copy(source: SourcePod | SavedSourcePod, target: SourcePod | SavedSourcePod, offset: int) -> None:
+    for flag in _FLAGS:
+        setattr(target, flag, getattr(source, flag))
+    if end := source.completion:
+        target.completion = Completion(end.bound + offset, end.finished + offset, end.failed)
+    target.run_ends = None if source.run_ends is None else source.run_ends + offset
+
+
 class SourcePods(ABC):
     shows_recorded_pods = False
     """Whether the sources are known to hold pods from a cluster, however late those come."""
@@ -67,8 +116,8 @@ class SourcePods(ABC):
         self, cluster: MemoryStore, arrivals: Arrivals, outcomes: RecordedOutcomeSink, warnings: Warnings
     ) -> None:
         self._listeners: list[Callable[[int, Obj], None]] = []
-        self.forgetter: Callable[[str, str], None] | None = None
-        """Told the kind and key of each pod that is let go although the source never deleted it."""
+        self.state = SourceState(warnings)
+        """What the sources hold, of every kind. A pod that is no longer followed is forgotten there too."""
         self.pasts: dict[int, Past] = {}
         """Of the pods that came before the run began, by arrival number."""
         self._cluster = cluster
@@ -146,8 +195,7 @@ class SourcePods(ABC):
 
     def _let_go(self, key: str) -> None:
         del self._by_source_key[key]
-        if self.forgetter:
-            self.forgetter("Pod", key)
+        self.state.forget("Pod", key)
 
     def _observe(self, key: str, source_pod: SourcePod, pod: Obj) -> None:
         if source_pod.arrival < 0:

@@ -38,7 +38,7 @@ from seatrial.sources.event import Event, is_edit
 from seatrial.sources.formats.manifests.release_hooks import is_run_anew
 
 if TYPE_CHECKING:
-    from seatrial.replay.pod_origins import PodOrigins
+    from seatrial.replay.hand_over import PodOrigins
 
 _MARK = {RECORDED: "true"}
 _LASTING_MARKS = (INJECTED, KEEPS_RUNNING)
@@ -84,6 +84,7 @@ class SourceWorkloads:
         self.has_owned_pods = self.holds_pods
         """Whether a source has pods that name a controller."""
         self.opening = True
+        """Whether the latest events were the first of their sources."""
         self._may_be_partial = False
         """Whether workloads came from a recording, which may leave out some of their pods."""
 
@@ -105,8 +106,16 @@ class SourceWorkloads:
             self.holds_pods |= held_pods
 
     def note_opening(self, events: Sequence[Event]) -> None:
+        self.opening = True
         self._note_redaction(name for origin in {each.origin for each in events} for name in origin.redacted)
         self.has_owned_pods |= self.holds_pods or any("ownerReferences" in each.obj["metadata"] for each in events)
+
+    def end_opening(self) -> None:
+        self.opening = False
+
+    def take_unreviewed(self) -> list[Event]:
+        events, self.unreviewed = self.unreviewed, []
+        return events
 
     def _note_redaction(self, names: Iterable[str]) -> None:
         self.taken_out = tuple(dict.fromkeys((*self.taken_out, *names)))
@@ -170,7 +179,7 @@ class SourceWorkloads:
             self._taken_uids[obj["metadata"]["uid"]] = text
 
     def origins(self, workload: Obj, *, is_release: bool = False) -> "PodOrigins":
-        from seatrial.replay.pod_origins import PodOrigins
+        from seatrial.replay.hand_over import PodOrigins
 
         return PodOrigins(self.dependents, workload, self.taken_out, is_release=is_release)
 
@@ -203,7 +212,7 @@ class SourceWorkloads:
             self._hand_over(workload, origins, written, text)
 
     def _hand_over(self, workload: Obj, origins: "PodOrigins | None", written: Obj | None, text: str) -> None:
-        from seatrial.replay.takeover import WorkloadTakeover
+        from seatrial.replay.hand_over import WorkloadTakeover
 
         takeover = WorkloadTakeover(self._cluster, self.dependents, self.taken_out)
         admit(workload, self._cluster)  # A recorded one has not been checked, and nothing may change if it is faulty.
@@ -264,7 +273,7 @@ class SourceWorkloads:
 
     def supply(self, workload: Obj, dependents: list[Obj], *, is_release: bool) -> None:
         """Create the controller that these objects name and the sources lack, and take it over."""
-        from seatrial.replay.takeover import adopt
+        from seatrial.replay.hand_over import adopt
 
         uid = next(filter(None, map(owner_uid, dependents)), None)
         draft = edited(annotated(workload, _MARK), "metadata", uid=uid, finalizers=None)

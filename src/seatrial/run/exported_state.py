@@ -22,7 +22,7 @@ from seatrial.kube.objects import key_of
 from seatrial.kube.uids import minted
 from seatrial.replay.nodes import SavedNodes
 from seatrial.replay.replay import SimulatedReplay
-from seatrial.replay.saved_pods import SavedSourcePod
+from seatrial.replay.source_pods import SavedSourcePod
 from seatrial.replay.workloads import SavedWorkloads
 from seatrial.results.observer import Observer
 from seatrial.scheduler.builtin import BuiltinScheduler, SavedScheduler

@@ -1,6 +1,6 @@
 """Decides when an object from a cluster is taken over: when it was edited, or the simulation has disturbed it."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 from seatrial.base.errors import InputError, LimitError
 from seatrial.base.warnings import Warnings
@@ -8,13 +8,12 @@ from seatrial.controllers.workloads.daemon_pods import DaemonTemplate
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.node_health import has_no_execute_taint, is_down
 from seatrial.kube.objects import Obj, is_terminating, key_of, labels_of
-from seatrial.kube.pods import RECORDED_DELETION, is_finished, node_of, target_of
+from seatrial.kube.pods import RECORDED_DELETION, belongs_to_node, is_finished, node_of, target_of
 from seatrial.kube.taints import taints_of
 from seatrial.kube.workloads import is_recorded
-from seatrial.replay.dependents import controller_in, deployment_key
-from seatrial.replay.dumps.budget_edits import has_edited_budget
-from seatrial.replay.dumps.daemon_sets import DaemonSetsOfPods
-from seatrial.replay.dumps.node_edits import edited_nodes
+from seatrial.replay.daemon_sets import daemon_set_of, supply_daemon_set
+from seatrial.replay.dependents import controller_in, workload_of
+from seatrial.replay.dumps.object_edits import edited_nodes, has_edited_budget
 from seatrial.replay.nodes import SourceNodes
 from seatrial.replay.workloads import SourceWorkloads
 from seatrial.sim.pods_by_node import PodsByNode
@@ -63,8 +62,7 @@ class Takeovers:
                 if has_edited_budget(budget):
                     self._cluster.update(budget, {**budget, "status": {}})
         self._is_new = False
-        events, self._workloads.unreviewed = self._workloads.unreviewed, []
-        for event in events:
+        for event in self._workloads.take_unreviewed():
             self._review(event)
         if self._changed_nodes:
             nodes, self._changed_nodes = self._changed_nodes, {}
@@ -84,15 +82,14 @@ class Takeovers:
         """No timers are set."""
 
     def _review(self, event: Event) -> None:
-        from seatrial.replay.dumps.workload_edits import EditState, Review
+        from seatrial.replay.dumps.workload_edits import EditState, edit_state
 
         workload = self._cluster.get(kind_of(event.obj), key_of(event.obj))
         if workload is None or not is_recorded(workload):
             return
         lists_all_pods = self._workloads.is_dump and not (event.origin.recorded or self._has_hooks)
-        review = Review(self._cluster, self._workloads, workload, lists_all_pods=lists_all_pods)
         try:
-            state = review.state()
+            state = edit_state(self._cluster, self._workloads, workload, lists_all_pods=lists_all_pods)
             if state is EditState.HELD_UP:
                 self._held_up.add(workload["metadata"]["uid"])
             elif state is not EditState.AT_REST:
@@ -107,11 +104,28 @@ class Takeovers:
             if "spec" in daemon_set["spec"].get("template", ()) and self._is_affected(daemon_set, present):
                 self._take(daemon_set)
         if joined := [node for node in present if nodes[key_of(node)]]:
-            DaemonSetsOfPods(self._cluster, self._workloads, self._warnings).supply_for(joined)
+            self._supply_daemon_sets(joined)
         for key in nodes if self._workloads.is_dump else ():
             node = self._cluster.get("Node", key)
             if node is None or is_down(node) or has_no_execute_taint(node):
                 self._disturbed += [self._cluster.all("Pod")[each] for each in self._by_node.on(key)]
+
+    def _supply_daemon_sets(self, joined: list[Obj]) -> None:
+        """For those that are known only by their pods, and that would run on one of the new nodes."""
+        cluster, dependents = self._cluster, self._workloads.dependents
+        if self._workloads.opening and not any(map(belongs_to_node, cluster.all("Pod").values())):
+            return  # One look is cheaper than an index that follows every pod.
+        for key in dependents.owners("DaemonSet"):
+            pods = [pod for pod in dependents.named("Pod", "DaemonSet", key) if is_recorded(pod)]
+            if not pods or cluster.get("DaemonSet", key):
+                continue
+            draft = daemon_set_of(max(pods, key=lambda each: each["metadata"]["creationTimestamp"]))
+            template, served = DaemonTemplate(draft["spec"]["template"]), set(map(target_of, pods))
+            if any(template.verdict(node)[0] and key_of(node) not in served for node in joined):
+                others = (node for name, node in cluster.all("Node").items() if name not in served)
+                everywhere = not any(is_recorded(node) and template.verdict(node)[0] for node in others)
+                create = partial(self._workloads.supply, dependents=pods, is_release=False)
+                supply_daemon_set(cluster, self._warnings, draft, create, ran_everywhere=everywhere)
 
     def _is_affected(self, daemon_set: Obj, nodes: list[Obj]) -> bool:
         template = DaemonTemplate(daemon_set["spec"]["template"])
@@ -124,10 +138,8 @@ class Takeovers:
             self._take(owner)
 
     def _owner_of(self, pod: Obj) -> Obj | None:
-        owner = controller_in(self._cluster, pod)
-        if owner is None:
-            return self._cluster.get("Deployment", deployment_key(pod) or "")
-        return (owner["kind"] == "ReplicaSet" and controller_in(self._cluster, owner)) or owner
+        owner = workload_of(self._cluster, pod)
+        return (owner and owner["kind"] == "ReplicaSet" and controller_in(self._cluster, owner)) or owner
 
     def _take(self, workload: Obj) -> None:
         try:

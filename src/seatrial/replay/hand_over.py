@@ -1,9 +1,11 @@
 """Turns a recorded workload and what it owns into what the simulated controllers would have made."""
 
 from collections.abc import Collection
+from functools import cached_property
 
 from seatrial.kube.admission import admit
 from seatrial.kube.applying import last_applied
+from seatrial.kube.kinds import REVISION
 from seatrial.kube.objects import (
     EMPTY,
     RECORDED,
@@ -16,7 +18,9 @@ from seatrial.kube.objects import (
     labels_of,
     without_annotations,
 )
+from seatrial.kube.templates.comparison import is_made_from
 from seatrial.kube.templates.injection import container_names, injected_beyond, only_containers
+from seatrial.kube.templates.revisions import revision_template
 from seatrial.kube.volumes import CLAIM, VOLUME, volume_name_of
 from seatrial.kube.workloads import (
     DESIRED_REPLICAS,
@@ -38,11 +42,50 @@ from seatrial.kube.workloads import (
 from seatrial.record.redaction.template_versions import with_template_version
 from seatrial.record.redaction.templates import is_redaction_of
 from seatrial.replay.dependents import CHILDREN, Dependents, owner_uid
-from seatrial.replay.pod_origins import PodOrigins
 from seatrial.replay.source_pods import without_finalizers
 from seatrial.sim.ports import ClusterStore
 
 _GENERATION = "deprecated.daemonset.template.generation"
+
+
+class PodOrigins:
+    """Tells which of a workload's pods were made from its present template, by the best evidence in the sources."""
+
+    def __init__(
+        self, dependents: Dependents, workload: Obj, taken_out: Collection[str], *, is_release: bool = False
+    ) -> None:
+        """`is_release` says that the workload is a manifest, of which the cluster has seen nothing yet."""
+        self._dependents = dependents
+        self._workload = workload
+        self._taken_out = taken_out
+        self._is_release = is_release
+        self._template = workload["spec"].get("template", EMPTY)
+        self._verdicts: dict[str, bool] = {}
+
+    def is_current(self, pod: Obj) -> bool:
+        if revision := self.revision_of(pod):
+            name = labels_of(pod)[REVISION_HASH]
+            if name not in self._verdicts:
+                self._verdicts[name] = is_redaction_of(revision, self._template, self._taken_out)
+            return self._verdicts[name]
+        if OUTDATED in annotations_of(pod):
+            return False
+        thorough = (self._is_release or self.applied is not None) and not self._taken_out
+        return is_made_from(pod, self._template, self.applied, thorough=thorough)
+
+    def revision_of(self, pod: Obj) -> Obj | None:
+        """The template in its ControllerRevision. A StatefulSet's pod has that one's name, a DaemonSet's its end."""
+        label = labels_of(pod).get(REVISION_HASH, "")
+        return self._revisions.get(label) or self._revisions.get(f"{self._workload['metadata']['name']}-{label}")
+
+    @cached_property
+    def applied(self) -> Obj | None:
+        return pod_template_of(manifest) if (manifest := last_applied(self._workload)) else None
+
+    @cached_property
+    def _revisions(self) -> dict[str, Obj | None]:
+        found = self._dependents.named(REVISION, self._workload["kind"], key_of(self._workload))
+        return {each["metadata"]["name"]: revision_template(each) for each in found}
 
 
 class WorkloadTakeover:
@@ -131,7 +174,7 @@ class WorkloadTakeover:
         """After redaction, several sets may have the present template. The controller would roll to the oldest."""
         code, sets = template_hash(deployment["spec"]["template"]), self._dependents.of(deployment, "ReplicaSet")
         twins = [each for each in sets if template_hash(each["spec"].get("template", EMPTY)) == code]
-        for old in sorted(twins, key=recency)[:-1]:
+        for old in sorted(twins, key=_recency)[:-1]:
             self._cluster.update(old, with_template_version(old, old["metadata"]["name"]))
 
     def _supply_replica_sets(self, deployment: Obj, origins: PodOrigins | None) -> None:
@@ -187,7 +230,7 @@ def adopt(cluster: ClusterStore, owner: Obj, dependents: list[Obj]) -> None:
             cluster.update(obj, edited(obj, "metadata", ownerReferences=[*others, reference_to(owner)]))
 
 
-def recency(replica_set: Obj) -> tuple[int, str, str]:
+def _recency(replica_set: Obj) -> tuple[int, str, str]:
     """A rollback gives an old set the latest revision."""
     revision = annotations_of(replica_set).get(REVISION_NUMBER, "")
     return len(revision), revision, replica_set["metadata"]["creationTimestamp"]

@@ -1,4 +1,4 @@
-"""Finds the nodes of a dump that are in a state in which no running cluster leaves them, and so were edited."""
+"""Finds the nodes and budgets of a dump that were edited, since no running cluster leaves them in such a state."""
 
 from seatrial.kube.node_health import (
     condition_taints,
@@ -10,11 +10,24 @@ from seatrial.kube.node_health import (
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, is_terminating
 from seatrial.kube.pods import is_finished, node_of
 from seatrial.kube.taints import taints_of
-from seatrial.kube.workloads import is_recorded
+from seatrial.kube.workloads import is_recorded, scaled
 from seatrial.replay.dependents import controller_in
 from seatrial.sim.ports import ClusterStore
 
 _SET_BY_CONTROLLER = "node.alpha.kubernetes.io/ttl"
+
+
+def has_edited_budget(budget: Obj) -> bool:
+    """Whether a dumped disruption budget asks for other than the healthy pods that its controller worked out."""
+    spec, status = budget.get("spec", EMPTY), budget.get("status", EMPTY)
+    expected = status.get("expectedPods", 0)
+    if not expected or "observedGeneration" not in status:
+        return False
+    if "maxUnavailable" in spec:
+        desired = max(expected - scaled(spec["maxUnavailable"], expected, round_up=True), 0)
+    else:
+        desired = scaled(spec.get("minAvailable", 0), expected, round_up=True)
+    return bool(desired != status.get("desiredHealthy", 0))
 
 
 def edited_nodes(cluster: ClusterStore) -> list[str]:
