@@ -50,7 +50,7 @@ def test_a_mistake_is_refused_at_its_line_and_the_corrected_text_is_then_made(sa
     for right, wrong, said in MISTAKES:
         line = RELEASE.splitlines().index(right) + 1
         text = RELEASE.replace(f"\n{right}\n", f"\n{wrong}\n", 1)
-        for body in (text.encode(), text.replace("\n", "\r").encode(), text.replace("\n", "\r\n").encode("utf-16")):
+        for body in (text.encode(), text.encode("utf-8-sig"), text.replace("\n", "\r\n").encode("utf-16")):
             error = sandbox.expect(400, "POST", "/objects?apply=true", content=body)
             assert (error["line"], said in error["message"]) == (line, True), error
     assert [sandbox.read(f"/objects/{each}", q="store")["total"] for each in ("namespaces", "deployments")] == [0, 0]

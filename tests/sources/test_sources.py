@@ -56,12 +56,12 @@ def test_a_pipe_can_be_read_twice():
 
 
 def run_python(code, **options):
-    prelude = "from seatrial.base.warnings import Notices; from seatrial.sources.timeline import Timeline; "
+    prelude = "from seatrial.base.warnings import Warnings; from seatrial.sources.timeline import Timeline; "
     return subprocess.run([sys.executable, "-c", prelude + code], capture_output=True, check=True, **options).stdout
 
 
 def test_standard_input_is_spooled_to_a_file_that_is_removed_at_exit(tmp_path):
-    code = "import os; print(Timeline(['-'], Notices()).take()[0].where, len(os.listdir(os.environ['TMPDIR'])))"
+    code = "import os; print(Timeline(['-'], Warnings()).take()[0].where, len(os.listdir(os.environ['TMPDIR'])))"
     printed = run_python(code, input=json.dumps(node()).encode(), env={**os.environ, "TMPDIR": str(tmp_path)})
     assert printed.strip() == b"standard input, line 1 1"
     assert list(tmp_path.iterdir()) == []
@@ -71,5 +71,7 @@ def test_standard_input_is_spooled_to_a_file_that_is_removed_at_exit(tmp_path):
 def test_a_folder_may_hold_more_recordings_than_can_be_open(tmp_path):
     for number in range(100):
         written(tmp_path / f"{number}.jsonl.gz", gzip.compress(json_lines(event(0, pod(f"p{number}")))))
-    code = "import resource as r; r.setrlimit(r.RLIMIT_NOFILE, (32, 32)); print(len(Timeline(['.'], Notices()).take()))"
+    code = (
+        "import resource as r; r.setrlimit(r.RLIMIT_NOFILE, (32, 32)); print(len(Timeline(['.'], Warnings()).take()))"
+    )
     assert run_python(code, cwd=tmp_path).strip() == b"100"

@@ -8,11 +8,11 @@ from seatrial.base.errors import LimitError
 from seatrial.base.system import memory_cap
 
 
-def no_room(name: str) -> LimitError:
+def too_large_for_memory(name: str) -> LimitError:
     cap = memory_cap()
-    room = f"the limit of {limits.spelt_size(cap >> 20 << 20)} on this process's memory" if cap < 2**60 else "memory"
+    memory = f"the limit of {limits.spelt_size(cap >> 20 << 20)} on this process's memory" if cap < 2**60 else "memory"
     return LimitError(
-        f"{name} is too large for {room}; split it, or allow more memory. Only JSON Lines recordings are streamed"
+        f"{name} is too large for {memory}; split it, or allow more memory. Only JSON Lines recordings are streamed"
     )
 
 
@@ -22,4 +22,4 @@ def in_memory(name: str) -> Iterator[None]:
         yield
     except MemoryError as error:
         error.__traceback__ = None  # Its frames hold what filled the memory.
-        raise no_room(name) from None
+        raise too_large_for_memory(name) from None

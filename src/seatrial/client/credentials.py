@@ -1,6 +1,5 @@
 """Credentials, and the files that they are read from."""
 
-import codecs
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Protocol
 
 from seatrial.base.errors import InputError
 from seatrial.base.limits import CREDENTIAL_SIZE
+from seatrial.sources.text.content import as_utf8
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,4 @@ def content_of(source: bytes | Path, origin: str) -> bytes:
     if len(content) > CREDENTIAL_SIZE.most:
         excess = f"{origin}: {source} is too large to be a token, key or certificate: over {CREDENTIAL_SIZE}"
         raise CREDENTIAL_SIZE.refusal(excess, "check the path")
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", "replace").encode()
-    return content.removeprefix(codecs.BOM_UTF8)
+    return as_utf8(f"{origin}: {source}", content)

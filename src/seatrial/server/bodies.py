@@ -1,6 +1,5 @@
 """Request bodies as objects. A body is only ever text: nothing in it is taken for a path."""
 
-import codecs
 import re
 from itertools import count
 from typing import Any
@@ -15,6 +14,7 @@ from seatrial.server.http_error import HttpError
 from seatrial.sources.event import Event
 from seatrial.sources.formats.manifests.unpacking import NotASource, unpacked
 from seatrial.sources.intake import Intake
+from seatrial.sources.text.content import as_utf8
 from seatrial.sources.text.documents import documents_in
 from seatrial.sources.text.json_text import Document, decoded
 from seatrial.sources.text.lines import Lines, repeated_keys_in
@@ -61,21 +61,14 @@ def objects_among(documents: list[Document], intake: Intake, warnings: Warnings,
     return holdings.adds
 
 
-def text_of(body: bytes) -> bytes:
-    """As UTF-8, with line feeds."""
-    if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        body = body.decode("utf-16", "replace").encode()
-    return (body if b"\n" in body else body.replace(b"\r", b"\n")).removeprefix(codecs.BOM_UTF8)
-
-
 def documents_of(body: bytes) -> list[Document]:
-    body = text_of(body)
     if body.startswith(b"\x1f\x8b"):
         raise InputError(f"{BODY} is compressed; unpack it first")
     if re.match(rb"--\S+\r\nContent-Disposition: form-data", body):
         raise InputError(f"{BODY} is a form; send the file itself, as with curl --data-binary @FILE")
+    body = as_utf8(BODY, body)
     try:
-        return list(documents_in(BODY, bytearray(body)))
+        return list(documents_in(BODY, body))
     except InputError as error:
         if b"\n" in body or not re.match(rb"\w+: .*: ", body):
             raise

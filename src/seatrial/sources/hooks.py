@@ -111,7 +111,7 @@ class FileHook:
         module.__file__ = path
         sys.modules[module.__name__] = module  # Dataclasses look their module up there.
         try:
-            exec(compile(text, path, "exec", dont_inherit=True), vars(module))
+            exec(compile(text.decode(), path, "exec", dont_inherit=True), vars(module))
         except (Exception, SystemExit) as error:
             raise InputError(f"the hook {path} cannot be loaded: {_cause(error, path)}") from error
         if not callable(getattr(module, "hook", None)):
@@ -126,7 +126,7 @@ class FileHook:
 
 
 def load_hooks(paths: Sequence[str | os.PathLike[str]]) -> list[Hook]:
-    return [FileHook(os.fspath(path), bytes(whole_text(File(path)))) for path in paths]
+    return [FileHook(os.fspath(path), whole_text(File(path))) for path in paths]
 
 
 def _through(function: Hook, obj: Obj) -> Obj | None:

@@ -8,6 +8,7 @@ import pytest
 from seatrial import Simulation
 from seatrial.base import limits
 from seatrial.base.errors import InputError
+from seatrial.sources.text.files import BLOCK
 from tests.support.sources import START, Reading, at, event, json_lines, node, pod, written
 
 if sys.version_info >= (3, 14):
@@ -138,11 +139,11 @@ def test_a_cut_off_compressed_stream_keeps_what_it_has(tmp_path, pack, unpacker)
     assert "compressed data is cut off" in reading.warnings[0]
 
 
-def test_a_corrupt_compressed_stream_keeps_everything_before_the_damage(tmp_path):
+def test_a_corrupt_compressed_stream_keeps_everything_before_the_damaged_block(tmp_path):
     packer = zlib.compressobj(wbits=31)
     reading = Reading(written(tmp_path / "r", packer.compress(MANY) + packer.flush(zlib.Z_FULL_FLUSH) + b"\xff" * 50))
-    assert len(reading.events) == 3000
-    assert "corrupt after line 3000" in reading.warnings[0]
+    assert len(reading.events) >= MANY[:-BLOCK].count(b"\n")
+    assert f"corrupt after line {len(reading.events)}" in reading.warnings[0]
 
 
 def test_a_line_beyond_the_limit_is_refused(tmp_path, monkeypatch):

@@ -7,6 +7,7 @@ import pytest
 
 from seatrial.base import limits
 from seatrial.base.errors import InputError
+from seatrial.sources.text.content import as_utf8
 from seatrial.sources.text.documents import read_documents
 from tests.support.sources import written
 
@@ -30,12 +31,32 @@ def test_each_document_comes_with_its_line(tmp_path, text, expected):
     assert documents(tmp_path, text) == expected
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_encoding_line_ends_and_compression_make_no_difference(tmp_path, encoding, newline, pack):
     text = "a: |\n  caf\u00e9\n---\nb: 2\n".replace("\n", newline)
     assert documents(tmp_path, pack(text.encode(encoding))) == [(1, {"a": "caf\u00e9\n"}), (4, {"b": 2})]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    "form", ["{}", "{},a\n1,2", "name,cpu\ncaf{},1\n", "a: M{}ller\n", "a;1\r\n" * 999 + "{}"], ids=len
+)
+def test_a_text_with_one_character_beyond_ascii_reads_right(encoding, form):
+    for character in bytes(range(128, 256)).decode("cp1252", "ignore"):
+        text = form.format(character)
+        assert as_utf8("f", text.encode(encoding)) == text.encode()
+
+
+def test_utf_16_may_be_big_endian(tmp_path):
+    assert documents(tmp_path, '\ufeff{"a": "\u65e5"}'.encode("utf-16-be")) == [(1, {"a": "\u65e5"})]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-32", "shift-jis"])
+def test_another_encoding_is_refused_with_the_fix(tmp_path, encoding):
+    with pytest.raises(InputError, match="save it as UTF-8"):
+        documents(tmp_path, "a: \u65e5\u3002".encode(encoding))
 
 
 def test_a_dash_reads_standard_input(monkeypatch):
@@ -55,8 +76,8 @@ def test_a_dash_reads_standard_input(monkeypatch):
         ('// note\n{\n"a": 1}', "begins with a comment"),
         ("a:\u00a01\nb: 2\n", "no-break spaces"),
         ("a: .inf\n", "quote it"),
-        (b"a: 1\nb: caf\xe9 \n", "line 2: .*save it as UTF-8"),
-        (b'{"b": "caf\xe9"}', "line 1: .*save it as UTF-8"),
+        (b"a: 1\nb: caf\x01 \n", "line 2: .*save it as UTF-8"),
+        (b'{"b": "caf\x81"}', "save it as UTF-8"),
         ('{"a": 1,\n"b": [1', "line 2: the JSON is cut off"),
         ('{"a": 1,\n"b": 2\n"c": 3}', "line 3: JSON is malformed"),
         (b"\x7fELF\0\0\1", "binary data"),

@@ -46,7 +46,7 @@ class PluginFile:
             module = sys.modules[module_name] = ModuleType(module_name)
             module.__file__ = path
             try:
-                exec(compile(text, path, "exec", dont_inherit=True), vars(module))
+                exec(compile(text.decode(), path, "exec", dont_inherit=True), vars(module))
             except (Exception, SystemExit) as error:
                 del sys.modules[module_name]
                 raise InputError(f"the plugin file {path} cannot be loaded: {cause(error, (path, 0))}") from None
@@ -134,7 +134,7 @@ class Registry:
         if real in self._files:
             return
         if reread or real not in _last_read:
-            _last_read[real] = PluginFile(path, bytes(whole_text(File(path))), f"seatrial_plugin_{uuid.uuid4().hex}")
+            _last_read[real] = PluginFile(path, whole_text(File(path)), f"seatrial_plugin_{uuid.uuid4().hex}")
         file = self._files[real] = _last_read[real]
         found = [value for value in file.contents if _is_plugin_or_hook(value)]
         # A class that has an instance there, or is only a base with no extension point, is not a plugin itself.

@@ -12,7 +12,7 @@ from seatrial.kube.field_schema import UnknownField
 from seatrial.kube.kinds import ADDED_KINDS, HPA, kind_of
 from seatrial.kube.objects import Obj
 from seatrial.kube.schema import checked, described
-from seatrial.server.bodies import BODY, documents_of, next_source_number, objects_among, text_of
+from seatrial.server.bodies import BODY, documents_of, next_source_number, objects_among
 from seatrial.server.http_error import HttpError
 from seatrial.server.strict.fields import undecodable
 from seatrial.server.strict.places import FieldError
@@ -20,6 +20,7 @@ from seatrial.server.strict.served import SERVED, check_served
 from seatrial.sources.event import Event
 from seatrial.sources.intake import Intake
 from seatrial.sources.interning import PodInterner
+from seatrial.sources.text.content import as_utf8
 from seatrial.sources.text.lines import Lines, repeated_keys_in
 
 
@@ -45,7 +46,7 @@ def pasted_in(body: bytes, namespace: str | None, usual: str) -> list[Pasted]:
             fix = "merge the two" if is_json else "merge the two, or add the `---` or `-` that is missing"
             raise InputError(f"{BODY}, line {line}: {key[:60]} is written twice; {fix}")
     intake = _StrictIntake(namespace or usual)
-    objects_among(documents, intake, Warnings(), Lines(partial(text_of, body)))
+    objects_among(documents, intake, Warnings(), Lines(partial(as_utf8, BODY, body)))
     for each in intake.pasted:
         if namespace and each.obj["metadata"].get("namespace", namespace) != namespace:
             raise each.refusal(FieldError("metadata.namespace", "it is not in the namespace that the address names"))

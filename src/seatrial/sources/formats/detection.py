@@ -14,7 +14,9 @@ _SIMKUBE_JSON = re.compile(rb'"applied_objs"\s*:\s*\[|"pod_lifecycles"\s*:')
 _JSON = re.compile(rb'\s*(?:\{|\[\s*[{\]"])')
 _WRAPPED_JSON = re.compile(rb'(?:(?:```|//|/\*).*\n)+\s*(?:\[\s*)?\{\s*"')
 """After a code fence or a comment, which the reader of documents knows how to name."""
-_YAML = re.compile(rb"""^[ \t{-]*["']?(?:apiVersion|kind|metadata|items|resource)["']?[ \t]*:(?:\s|$)""", re.MULTILINE)
+_YAML = re.compile(
+    rb"""(?:^|\r)[ \t{-]*["']?(?:apiVersion|kind|metadata|items|resource)["']?[ \t]*:(?:\s|$)""", re.MULTILINE
+)
 _KWOK_OFFSET, _KWOK_GROUP = b"$(time-offset-nanosecond ", b"action.kwok.x-k8s.io/"
 
 

@@ -1,6 +1,9 @@
-"""A file's text as UTF-8, whatever its compression and encoding."""
+"""A file's text as UTF-8, whatever its compression and encoding: whole, or as a stream of blocks."""
 
 import codecs
+import io
+import json
+import math
 import re
 import zlib
 from collections.abc import Iterable, Iterator
@@ -10,7 +13,7 @@ from typing import Any
 
 from seatrial.base import limits
 from seatrial.base.errors import InputError
-from seatrial.base.memory_limit import no_room
+from seatrial.base.memory_limit import too_large_for_memory
 from seatrial.base.system import memory_cap
 from seatrial.sources.text.files import BLOCK, File
 
@@ -19,12 +22,8 @@ _SUSPECT_BYTES = 128 * BLOCK
 """From a file's first block."""
 _ARCHIVES = {b"PK\x03\x04": "a zip archive", b"BZh91AY": "bzip2 data", b"\xfd7zXZ": "xz data"}
 _WORKBOOK = re.compile(rb"\[Content_Types\]\.xml|xl/workbook|opendocument\.spreadsheet")
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+"""In order of preference. Nearly any bytes are valid Windows-1252."""
 
 
 class Unreadable(InputError):
@@ -36,15 +35,14 @@ class CutOff(Unreadable):
 
 
 class BrokenOff(Unreadable):
-    """A compressed stream is cut off or corrupt. Everything before the damage has been handed out."""
-
-
-class _Corrupt(BrokenOff):
-    pass
+    """A compressed stream is cut off or corrupt. All before the cut, or before the corrupt block, was handed out."""
 
 
 class Content:
-    """Iterates over blocks of text, from `offset` bytes into it."""
+    """Iterates over blocks of JSON Lines, from `offset` bytes into the text. It also serves to glance at any file.
+
+    JSON is Unicode by definition, and its first bytes tell in which form, so nothing here is guessed.
+    """
 
     def __init__(self, file: File, offset: int = 0) -> None:
         self._file = file
@@ -53,17 +51,18 @@ class Content:
         """How much of the file itself has been read."""
 
     def __iter__(self) -> Iterator[bytes]:
-        head = next(self._file.blocks(), b"")
-        if head.startswith((_GZIP, *_ZSTD)):
-            return _skipping(self._offset, _as_utf8(self._unpacked(gzip=head.startswith(_GZIP))))
-        if self._offset and _encoding(head) is None and not _ends_lines_with_cr(head):
-            return self._stored(self._offset + (len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0))
-        return _skipping(self._offset, _as_utf8(self._stored(0)))
+        # A crash, or the rotation of a log, leaves zeros where the first lines were.
+        encoding = json.detect_encoding(next(self.binary(), b"").lstrip(b"\0"))
+        if encoding in ("utf-8", "utf-8-sig"):
+            return self.binary(self._offset + len("".encode(encoding)))  # Past the byte order mark, if any.
+        return _skipping(self._offset, map(str.encode, codecs.iterdecode(self.binary(), encoding, "replace")))
 
-    def binary(self) -> Iterator[bytes]:
+    def binary(self, offset: int = 0) -> Iterator[bytes]:
         """The blocks unpacked, but not taken for text."""
         head = next(self._file.blocks(), b"")
-        return self._unpacked(gzip=head.startswith(_GZIP)) if head.startswith((_GZIP, *_ZSTD)) else self._stored(0)
+        if head.startswith((_GZIP, *_ZSTD)):
+            return _skipping(offset, self._unpacked(gzip=head.startswith(_GZIP)))
+        return self._stored(offset)
 
     def _stored(self, offset: int) -> Iterator[bytes]:
         self.consumed = offset
@@ -73,36 +72,28 @@ class Content:
 
     def _unpacked(self, *, gzip: bool) -> Iterator[bytes]:
         done = 0
-        try:
-            for block in self._inflated(self._stored(0), gzip=gzip):
-                if done <= _SUSPECT_BYTES < done + len(block) and self.consumed <= BLOCK:
-                    Content(self._file)._look_ahead(gzip=gzip)
-                done += len(block)
-                refuse_expansion(self._file.name, done, self.consumed)
-                yield block
-        except _Corrupt:
-            # A decompressor that fails keeps back the output of that call, so go over the last block bytewise.
-            yield from _skipping(done, self._inflated(self._bytewise_from(self.consumed - BLOCK), gzip=gzip))
+        for block in self._inflated(gzip=gzip):
+            if done <= _SUSPECT_BYTES < done + len(block) and self.consumed <= BLOCK:
+                Content(self._file)._look_ahead(gzip=gzip)
+            done += len(block)
+            refuse_expansion(self._file.name, done, self.consumed)
+            yield block
 
     def _look_ahead(self, *, gzip: bool) -> None:
         """Unpacking is quick, but parsing all that comes before the refusal could take minutes."""
         done = 0
         with suppress(BrokenOff):
-            for block in self._inflated(self._stored(0), gzip=gzip):
+            for block in self._inflated(gzip=gzip):
                 done += len(block)
                 refuse_expansion(self._file.name, done, self.consumed)
                 if done > limits.FREE_EXPANSION_BYTES:
                     return
 
-    def _bytewise_from(self, offset: int) -> Iterator[bytes]:
-        for block in self._stored(0):
-            yield from (block,) if self.consumed <= offset else (block[at : at + 1] for at in range(len(block)))
-
-    def _inflated(self, blocks: Iterator[bytes], *, gzip: bool) -> Iterator[bytes]:
+    def _inflated(self, *, gzip: bool) -> Iterator[bytes]:
         start, failure = (lambda: zlib.decompressobj(wbits=31), zlib.error) if gzip else _zstd()
         member: Any = None
         try:
-            for data in blocks:
+            for data in self._stored(0):
                 while data := data if member else data.lstrip(b"\0"):
                     member = member or start()
                     yield from _drained(member, data)
@@ -111,25 +102,34 @@ class Content:
             if "too much memory" in str(error):
                 excess = f"{self._file.name} needs a zstd window of over {limits.ZSTD_WINDOW}"
                 raise limits.ZSTD_WINDOW.refusal(excess, "compress it without --long") from None
-            raise _Corrupt(f"{self._file.name}: the compressed data is corrupt") from None
+            raise BrokenOff(f"{self._file.name}: the compressed data is corrupt") from None
         if member:
             raise BrokenOff(f"{self._file.name}: the compressed data is cut off")
 
 
-def whole_text(file: File) -> bytearray:
-    text = bytearray()
-    for block in holdable(file, Content(file)):
-        if not text:
-            _refuse_binary(file.name, block)
-        text += block
-    return text
+def as_utf8(name: str, data: bytes) -> bytes:
+    """Text as any editor, shell or spreadsheet saved it."""
+    from charset_normalizer import from_bytes
+
+    # The library's rating of how natural a text looks is not used, as it misreads short files such as "caf€".
+    matches = from_bytes(
+        data, steps=1, chunk_size=8, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )
+    match = min(matches, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
+    if match is None or "\0" in str(match)[:512]:
+        raise Unreadable(f"{name} is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
+    return data.removeprefix(codecs.BOM_UTF8) if match.encoding == "utf_8" else str(match).encode()
 
 
-def whole_binary(file: File) -> bytearray:
-    data = bytearray()
-    for block in holdable(file, Content(file).binary()):
-        data += block
-    return data
+def whole_text(file: File) -> bytes:
+    _refuse_binary(file.name, next(holdable(file, Content(file)), b""))
+    return as_utf8(file.name, whole_binary(file))
+
+
+def whole_binary(file: File) -> bytes:
+    data = io.BytesIO()
+    data.writelines(holdable(file, Content(file).binary()))
+    return data.getvalue()
 
 
 def holdable(file: File, blocks: Iterable[bytes]) -> Iterator[bytes]:
@@ -141,12 +141,16 @@ def holdable(file: File, blocks: Iterable[bytes]) -> Iterator[bytes]:
             excess = f"{file.name} holds over {limits.FILE_SIZE}"
             raise limits.FILE_SIZE.refusal(excess, "split it, for example by namespace")
         if max(size, file.size) > cap * 0.8:
-            raise no_room(file.name)
+            raise too_large_for_memory(file.name)
         yield block
 
 
+def most_unpacked(packed: int) -> int:
+    return max(limits.FREE_EXPANSION_BYTES, limits.EXPANSION.most * packed)
+
+
 def refuse_expansion(name: str, unpacked: int, packed: int) -> None:
-    if unpacked > max(limits.FREE_EXPANSION_BYTES, limits.EXPANSION.most * packed):
+    if unpacked > most_unpacked(packed):
         excess = f"{name} unpacks to over {limits.EXPANSION} times its size"
         raise limits.EXPANSION.refusal(excess, "if it is sound, store it uncompressed")
 
@@ -183,28 +187,3 @@ def _skipping(count: int, blocks: Iterator[bytes]) -> Iterator[bytes]:
         if count < len(block):
             yield block[count:]
         count = max(0, count - len(block))
-
-
-def _encoding(head: bytes) -> str | None:
-    """None for UTF-8. Without a mark, UTF-16 shows in the zero half of each ASCII character."""
-    for mark, encoding in _MARKS.items():
-        if head.startswith(mark):
-            return encoding
-    zeros = [byte == 0 for byte in head[:4]]
-    return "utf-16-le" if zeros == [False, True] * 2 else "utf-16-be" if zeros == [True, False] * 2 else None
-
-
-def _ends_lines_with_cr(head: bytes) -> bool:
-    return b"\n" not in head and b"\r" in head[:-1]
-
-
-def _as_utf8(blocks: Iterator[bytes]) -> Iterator[bytes]:
-    head = next(blocks, b"")
-    encoding = _encoding(head)
-    if encoding:
-        decode = codecs.getincrementaldecoder(encoding)("replace").decode
-        head, blocks = decode(head).encode(), (decode(block).encode() for block in blocks)
-    if _ends_lines_with_cr(head):
-        head, blocks = head.replace(b"\r", b"\n"), (block.replace(b"\r", b"\n") for block in blocks)
-    yield head.removeprefix(codecs.BOM_UTF8)
-    yield from blocks

@@ -1,6 +1,7 @@
 """CSV and its relatives, as people and spreadsheets save them."""
 
 import csv
+import io
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -12,8 +13,6 @@ from seatrial.base.errors import InputError
 from seatrial.base.warnings import Warnings
 from seatrial.sources.formats.tables.grid import ROWS_AT_ONCE, CellGrid
 from seatrial.sources.formats.tables.totals import PASSED_OVER, is_total_label
-from seatrial.sources.text.content import Content
-from seatrial.sources.text.files import File
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -25,6 +24,11 @@ _DELIMITERS = ",;\t| "
 _RULE = re.compile(r"[-=:+\s]*")
 
 
+class TableText(NamedTuple):
+    name: str
+    text: bytes
+
+
 class Header(NamedTuple):
     recognised: int
     position: int
@@ -33,7 +37,7 @@ class Header(NamedTuple):
     cells: list[str]
 
 
-def find_header(file: File, recognised: Callable[[Sequence[str]], int]) -> Header | None:
+def find_header(file: TableText, recognised: Callable[[Sequence[str]], int]) -> Header | None:
     """The first line in which most cells are known names; failing that, the first of the widest."""
     csv.field_size_limit(limits.TABLE_CELL_SIZE.most)
     best: tuple[tuple[int, int], Header] | None = None
@@ -53,22 +57,17 @@ def _splits(line: str) -> Iterator[tuple[str, list[str]]]:
     line = line[: csv.field_size_limit() - 1]
     for delimiter in _DELIMITERS:
         if delimiter != " " or not (re.search(r"[,;\t|]", line) or line.startswith("#")):
-            yield delimiter, next(_reader(iter([line.replace("\r", "")]), delimiter), [])
+            yield delimiter, next(_reader(iter([line]), delimiter), [])
 
 
-def count_rows(file: File, header: Header, enough: int) -> int:
+def count_rows(file: TableText, header: Header, enough: int) -> int:
     """The lines below the header that are not empty, at a fraction of the cost of reading them."""
-    rows, rest = -1 - header.position, b""
-    for block in Content(file):
-        *whole, rest = (rest[:1] + block).split(b"\n")
-        rows += sum(map(bool, map(bytes.strip, whole)))
-        if rows > enough:
-            break
-    return rows + bool(rest.strip())
+    filled = filter(bytes.strip, islice(io.BytesIO(file.text), header.position + 1, None))
+    return sum(map(bool, islice(filled, enough + 1)))
 
 
 def read_grid(
-    file: File, header: Header, warnings: Warnings, most_rows: int = sys.maxsize, *, has_names: bool = False
+    file: TableText, header: Header, warnings: Warnings, most_rows: int = sys.maxsize, *, has_names: bool = False
 ) -> CellGrid:
     """Reading ends soon after `most_rows`. Where rows have names, one that is called `total` is kept."""
     reader = _reader(islice(_lines(file), header.position, None), header.delimiter, strict=True)
@@ -136,20 +135,11 @@ def _reader(lines: Iterator[str], delimiter: str, *, strict: bool = False) -> "R
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
-def _lines(file: File) -> Iterator[str]:
-    rest = b""
-    for block in Content(file):
-        *whole, rest = (rest + block).split(b"\n")
-        if max(len(rest), len(whole[0]) if whole else 0) > limits.TABLE_LINE_SIZE.most:
-            excess = f"{file.name} has a line of over {limits.TABLE_LINE_SIZE}"
-            raise limits.TABLE_LINE_SIZE.refusal(excess, "shorten it")
-        yield from map(_decoded, whole)
-    yield _decoded(rest.rstrip(b"\x1a"))
-
-
-def _decoded(line: bytes) -> str:
-    """Excel's plain CSV is in the Windows code page. A BOM in the middle comes of joining files."""
-    try:
-        return line.decode().removeprefix("\ufeff") + "\n"
-    except UnicodeDecodeError:
-        return line.decode("cp1252", "replace") + "\n"
+def _lines(file: TableText) -> Iterator[str]:
+    most = limits.TABLE_LINE_SIZE.most
+    for line in io.TextIOWrapper(io.BytesIO(file.text), "utf-8", newline=""):
+        if len(line) > most and len(line.rstrip("\r\n")) > most:
+            raise limits.TABLE_LINE_SIZE.refusal(
+                f"{file.name} has a line of over {limits.TABLE_LINE_SIZE}", "shorten it"
+            )
+        yield line.removeprefix("\ufeff")  # Files that were joined have one each.

@@ -1,17 +1,20 @@
 """DataFrames and Parquet files. Their values are turned into text, and then read as a CSV's are."""
 
 import json
-from collections.abc import Callable, Sequence
-from contextlib import closing
+import pickle
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing, suppress
 from datetime import date, timedelta
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
+from seatrial.base import limits, system
 from seatrial.base.errors import InputError
-from seatrial.sources.formats.parquet import arro3
+from seatrial.base.scripts import start_worker
+from seatrial.sources.formats.parquet import MAGIC, PANIC, arro3
 from seatrial.sources.formats.tables.grid import ROWS_AT_ONCE, CellGrid
-from seatrial.sources.formats.tables.parquet_process import decoded
-from seatrial.sources.formats.tables.parquet_sizes import checked_row_count
-from seatrial.sources.text.content import refuse_expansion, whole_binary
+from seatrial.sources.text.content import most_unpacked, refuse_expansion, whole_binary
 from seatrial.sources.text.files import File
 
 _NOTHING = ("NaT", "<NA>", "nan")
@@ -32,15 +35,45 @@ def frame_grid(frame: Any) -> CellGrid:
 def parquet_grid(file: File, check_size: Callable[[Sequence[str], int], None]) -> CellGrid:
     """`check_size` is given the headers and the number of rows before any row is read."""
     arro3()  # For its message if the extra is missing.
-    data = whole_binary(file)
-    rows = checked_row_count(file, data)
-    with closing(decoded(file.name, data)) as parts:
+    with closing(_decoded(file)) as parts:
         grid = CellGrid(file.name, next(parts), row_word="row")
+        rows, size = next(parts)
+        refuse_expansion(file.name, size, file.size)
         check_size(grid.headers, rows)
         for count, columns in parts:
+            before, most = grid.characters, limits.TABLE_CELL_SIZE.most
             _extend(grid, count, columns)
+            if grid.characters - before > most * count and max(len(_text(each)) for each in chain(*columns)) > most:
+                excess = f"{file.name} has cells that are longer than {limits.TABLE_CELL_SIZE}"
+                raise limits.TABLE_CELL_SIZE.refusal(excess, "leave their column out")
             refuse_expansion(file.name, grid.characters, file.size)
     return grid
+
+
+def _decoded(file: File) -> Generator[Any]:
+    """What `parquet_worker` writes. Close it to end the program."""
+    name, data = file.name, whole_binary(file)
+    most_rows = max(limits.TABLE_PODS.most, limits.TABLE_NODES.most)
+    if not data.endswith(MAGIC):
+        raise _unreadable(name, "it is cut off")
+    with start_worker(Path(__file__).with_name("parquet_worker.py")) as worker:
+        assert worker.stdin
+        assert worker.stdout
+        try:
+            with suppress(OSError), worker.stdin:
+                pickle.dump((data, most_rows, most_unpacked(file.size)), worker.stdin)
+            while (part := pickle.load(worker.stdout)) is not None:
+                if isinstance(part, str):
+                    raise _unreadable(name, part.removeprefix(PANIC))
+                yield part
+        except (EOFError, pickle.UnpicklingError):
+            raise _unreadable(name, "it is damaged, or takes more memory than there is") from None
+        finally:
+            system.end_group(worker)
+
+
+def _unreadable(name: str, why: str) -> InputError:
+    return InputError(f"{name} cannot be read as Parquet ({why}); write it again")
 
 
 def _values(series: Any) -> list[Any]:

@@ -26,7 +26,8 @@ class CellColumn(NamedTuple):
 
 class CellGrid:
     def __init__(self, name: str, headers: Sequence[str], *, delimiter: str = "", row_word: str = "line") -> None:
-        refuse_many_columns(name, len(headers))
+        if len(headers) > limits.TABLE_COLUMNS.most:
+            raise limits.TABLE_COLUMNS.refusal(f"{name} has over {limits.TABLE_COLUMNS} columns", "leave some out")
         self.name = name
         self.headers = [" ".join(header.split()) for header in headers]
         self.delimiter = delimiter
@@ -76,11 +77,6 @@ class CellGrid:
 
     def where(self, row: int) -> str:
         return f"{self.name}, {self.row_word} {self.lines[row]}"
-
-
-def refuse_many_columns(name: str, count: int) -> None:
-    if count > limits.TABLE_COLUMNS.most:
-        raise limits.TABLE_COLUMNS.refusal(f"{name} has over {limits.TABLE_COLUMNS} columns", "leave some out")
 
 
 class Texts:

@@ -9,7 +9,7 @@ from seatrial.base import limits
 from seatrial.base.errors import InputError
 from seatrial.base.warnings import Warnings
 from seatrial.sources.formats.manifests.unpacking import NotASource
-from seatrial.sources.formats.tables.delimited import count_rows, find_header, read_grid
+from seatrial.sources.formats.tables.delimited import TableText, count_rows, find_header, read_grid
 from seatrial.sources.formats.tables.feed import TableFeed, UndatedTableFeed
 from seatrial.sources.formats.tables.frames import frame_grid, parquet_grid
 from seatrial.sources.formats.tables.grid import CellGrid
@@ -19,6 +19,7 @@ from seatrial.sources.formats.tables.nodes import NodeRows
 from seatrial.sources.formats.tables.sheet import Sheet
 from seatrial.sources.formats.tables.totals import total_rows
 from seatrial.sources.table import Pairs
+from seatrial.sources.text.content import whole_text
 from seatrial.sources.text.files import File
 
 _TABLE_NAME = re.compile(r"\.(csv|tsv)(\.(gz|zst|zstd))?$", re.IGNORECASE)
@@ -37,12 +38,15 @@ class Tables:
 
     def delimited(self, file: File, pairs: Pairs) -> TableFeed | None:
         """None if the file is no table, going by its content and name."""
-        header = find_header(file, lambda cells: recognised(cells, pairs))
+        table = TableText(file.name, whole_text(file))
+        header = find_header(table, lambda cells: recognised(cells, pairs))
         if header is None or (header.recognised < 2 and not _TABLE_NAME.search(file.name)):
             return None
         _require_substance(file.name, header.cells, pairs)
-        _refuse_many_rows(file.name, pairs, header.cells, count_rows(file, header, limits.TABLE_PODS.most))
-        return self._feed(read_grid(file, header, self._warnings, has_names=True), pairs)
+        _refuse_many_rows(file.name, pairs, header.cells, count_rows(table, header, limits.TABLE_PODS.most))
+        grid = read_grid(table, header, self._warnings, has_names=True)
+        del table  # The columns need its memory.
+        return self._feed(grid, pairs)
 
     def parquet(self, file: File, pairs: Pairs) -> TableFeed:
         return self._feed(parquet_grid(file, partial(_refuse_many_rows, file.name, pairs)), pairs)

@@ -13,12 +13,13 @@ from seatrial.kube.quantity import LARGEST, NANO, nanos
 from seatrial.kube.times import format_duration, format_time_exact, parse_duration, resolve_moment
 from seatrial.sources.formats.tables import units
 from seatrial.sources.formats.tables.dates import is_date
-from seatrial.sources.formats.tables.delimited import Header, find_header, read_grid
+from seatrial.sources.formats.tables.delimited import Header, TableText, find_header, read_grid
 from seatrial.sources.formats.tables.grid import CellGrid
 from seatrial.sources.formats.tables.layout import ColumnLayout, Use, chosen
 from seatrial.sources.formats.tables.moments import read_moments
 from seatrial.sources.formats.tables.numbers import is_number
 from seatrial.sources.formats.tables.sheet import ABSENT, Sheet
+from seatrial.sources.text.content import whole_text
 from seatrial.sources.text.files import File
 
 # The fields of a table of jobs that are read in the same way.
@@ -36,7 +37,8 @@ class _SeriesSheet(Sheet):
 
 def read_series(file: File, source: Obj, warnings: Warnings) -> list[Obj]:
     """`source` is the Load's mention of the file, with its settings."""
-    grid = read_grid(file, _header(file, source), warnings, limits.LOAD_POINTS.most)
+    table = TableText(file.name, whole_text(file))
+    grid = read_grid(table, _header(table, source), warnings, limits.LOAD_POINTS.most)
     if len(grid.lines) > limits.LOAD_POINTS.most:
         raise limits.LOAD_POINTS.refusal(f"{file.name} has over {limits.LOAD_POINTS} rows", "keep fewer")
     if not grid.lines:
@@ -60,7 +62,7 @@ def read_series(file: File, source: Obj, warnings: Warnings) -> list[Obj]:
     return [{"at": spell(shift + time), "value": _quantity(values[time])} for time in sorted(values)]
 
 
-def _header(file: File, source: Obj) -> Header:
+def _header(file: TableText, source: Obj) -> Header:
     header = find_header(file, lambda cells: _recognised(cells, source))
     if header is None or _figures(header.cells):
         raise InputError(f"{file.name} has no header; begin it with a line like `time,value`")
