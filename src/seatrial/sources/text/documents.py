@@ -34,7 +34,7 @@ def documents_of(file: File) -> Iterator[Document]:
     return documents_in(file.name, whole_text(file))
 
 
-def documents_in(name: str, whole: bytes) -> Iterator[Document]:
+def documents_in(name: str, whole: Text) -> Iterator[Document]:
     text = _without_logs(whole)
     first = _FIRST.search(text)
     if first is None:
@@ -89,7 +89,7 @@ def _yaml(name: str, text: Text, line: int) -> Iterator[Document]:
         raise
 
 
-def _without_logs(text: bytes) -> Text:
+def _without_logs(text: Text) -> Text:
     """`kubectl cluster-info dump` puts containers' logs between its lists. Their lines are kept, empty."""
     if _LOG_START not in text:
         return text
