@@ -1,6 +1,6 @@
 """A table of allocation: at each change or at chosen moments, by node or by group."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from seatrial.base.errors import InputError, nearest
 from seatrial.base.limits import Limit
 from seatrial.kube.times import SECOND, Moment, format_duration, format_time_exact, parse_span, resolve_moment
-from seatrial.results.allocation import AllocationRows, AllocationSeries, Ints, Moments, distinct
-from seatrial.results.tables import ALLOCATION_COLUMNS, CHUNK, Row, text_cells
+from seatrial.results.allocation import AllocationRows, AllocationSeries, Moments
+from seatrial.results.tables import ALLOCATION_COLUMNS, CHUNK, Row, number_cells, text_cells
 from seatrial.results.units import exact_seconds, seconds
 
 _THIRTY_YEARS = 30 * 365 * 86400 * SECOND
@@ -58,7 +58,12 @@ class AllocationTable(NamedTuple):
         def lines(times: str | NDArray[np.object_], rows: AllocationRows) -> NDArray[np.object_]:
             """The pieces of each line. Joining them all at once is quicker than formatting line by line."""
             pieces = np.full((len(rows.time), 10), ",", object)
-            cells = (times, groups[rows.node], resources[rows.resource], *(_cells(sizes, str) for sizes in rows[3:]))
+            cells = (
+                times,
+                groups[rows.node],
+                resources[rows.resource],
+                *(number_cells(sizes, str) for sizes in rows[3:]),
+            )
             for place, column in enumerate(cells):
                 pieces[:, 2 * place] = column
             pieces[:, -1] = "\n"
@@ -66,7 +71,7 @@ class AllocationTable(NamedTuple):
 
         if self.moments is None:
             for rows in self._chunks():
-                yield "".join(lines(_cells(rows.time, exact_seconds), rows).ravel().tolist())
+                yield "".join(lines(number_cells(rows.time, exact_seconds), rows).ravel().tolist())
             return
         for run, rows in self.series.states(self.moments):
             untimed = ["", *map("".join, lines("", rows).tolist())]
@@ -120,8 +125,3 @@ def chosen_resources(wanted: Iterable[str], known: Sequence[str]) -> list[str]:
             raise InputError(f"no node offers, and no pod on one requests, the resource {name[:100]}; {hint}")
         chosen += matches
     return chosen
-
-
-def _cells(numbers: Ints, text: Callable[[int], str]) -> NDArray[np.object_]:
-    values = distinct(numbers)
-    return np.array([text(value) for value in values.tolist()], object)[np.searchsorted(values, numbers)]

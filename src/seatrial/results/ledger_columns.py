@@ -109,11 +109,16 @@ class ResourceLog:
         """The row of the pod that asks for the amounts; NEVER for what a node offers."""
         self.bundles: list[Amounts] = []
         self._bundle_numbers: dict[tuple[tuple[str, int], ...], int] = {}
+        self._latest: tuple[Amounts | None, int] = None, NEVER
+        """Pods and nodes of one size share their amounts, and mostly come in a row."""
 
     def number(self, amounts: Amounts) -> int:
+        if amounts is self._latest[0]:
+            return self._latest[1]
         number = self._bundle_numbers.setdefault(tuple(amounts.items()), len(self.bundles))
         if number == len(self.bundles):
             self.bundles.append(amounts)
+        self._latest = amounts, number
         return number
 
     def append(self, time: int, node: int, bundle: int, sign: int, pod: int = NEVER) -> None:

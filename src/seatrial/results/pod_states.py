@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from operator import attrgetter
 
 from seatrial.kube.times import SECOND
 from seatrial.results.ledger import Ledger
@@ -53,11 +54,11 @@ class PodStates:
 
     @cached_property
     def by_victim(self) -> dict[int, list[Preemption]]:
-        return self._by(lambda each: each.victim)
+        return self._by(attrgetter("victim"))
 
     @cached_property
     def by_preemptor(self) -> dict[int, list[Preemption]]:
-        return self._by(lambda each: each.preemptor)
+        return self._by(attrgetter("preemptor"))
 
     def _by(self, row_of: Callable[[Preemption], int]) -> dict[int, list[Preemption]]:
         groups: dict[int, list[Preemption]] = {}

@@ -1,10 +1,14 @@
 """The result tables' columns and cells, and the tables of pods and of replicas."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
+from seatrial.results.allocation import Ints, distinct
 from seatrial.results.ledger import Ledger
 from seatrial.results.ledger_columns import NEVER, PodColumns
 from seatrial.results.units import exact_seconds, seconds
@@ -100,10 +104,16 @@ class ReplicaTable(NamedTuple):
         return sorted(changes, key=itemgetter(0))
 
 
-def _time_cells(times: Sequence[int]) -> Iterator[str]:
-    distinct = set(times)
-    cells = dict(zip(distinct, map(exact_seconds, distinct), strict=True)) | {NEVER: ""}
-    return map(cells.__getitem__, times)
+def number_cells(numbers: Ints, text: Callable[[int], str]) -> NDArray[np.object_]:
+    """Each distinct number is written once."""
+    values = distinct(numbers)
+    return np.array(list(map(text, values.tolist())), object)[np.searchsorted(values, numbers)]
+
+
+def _time_cells(times: Sequence[int]) -> list[str]:
+    column = np.array(times, np.int64)
+    cells: list[str] = np.where(column == NEVER, "", number_cells(column, exact_seconds)).tolist()
+    return cells
 
 
 def text_cells(texts: list[str]) -> list[str]:
@@ -115,5 +125,7 @@ def text_cells(texts: list[str]) -> list[str]:
 
 
 def _text_cell(text: str) -> str:
-    text = _FORMULA_AFTER_SEPARATOR.sub(r"\1'", "'" + text if _FORMULA.match(text) else text)
+    text = "'" + text if _FORMULA.match(text) else text
+    if ";" in text or "\t" in text:
+        text = _FORMULA_AFTER_SEPARATOR.sub(r"\1'", text)
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

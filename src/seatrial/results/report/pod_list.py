@@ -53,11 +53,12 @@ def _history(states: PodStates, row: int, own: list[str], anchors: dict[int, str
     if earlier := suffered[:-_PREEMPTIONS_TOLD]:
         yield f"Preempted {counted(len(earlier), 'time')} before these. ", ""
     for each in suffered[-_PREEMPTIONS_TOLD:]:
-        yield f"Preempted {_when_and_where(each)}", ""
-        if each.preemptor != NEVER:
-            yield " by ", ""
+        if each.preemptor == NEVER:
+            yield f"Preempted {_when_and_where(each)}. ", ""
+        else:
+            yield f"Preempted {_when_and_where(each)} by ", ""
             yield pods.key(each.preemptor), anchors.get(each.preemptor, "")
-        yield ". ", ""
+            yield ". ", ""
     told = [each for each in caused if each.victim in anchors]
     for each in told:
         yield "It preempted ", ""
