@@ -16,7 +16,7 @@ from seatrial.real.options import RealBackend
 from seatrial.real.scheduler import launch
 from seatrial.real.scheduler.actor import ExternalScheduler
 from seatrial.real.scheduler.attempts import Attempts
-from seatrial.real.scheduler.hold import Hold
+from seatrial.real.scheduler.hold import Hold, can_hold
 from seatrial.real.scheduler.journal import AttemptJournal
 from seatrial.real.scheduler.lockstep import LockStep
 from seatrial.real.scheduler.markers import QUEUED, Markers, marker_pod
@@ -37,7 +37,7 @@ class Backend:
         self.target: TargetCluster | None = None
         self.scheduler_name = ""
         self._config = config
-        self._hold: Hold | None = None
+        self._any_hold: Hold | None = None
         self._config_was_given = config_was_given
         self._warnings = warnings
         self._version = checked_version(options.kubernetes_version) if options.kubernetes_version else None
@@ -78,15 +78,19 @@ class Backend:
         if self.target:
             self._cleanup.callback(_remove, markers)
         elif self.options.speed is None:
-            self._hold = Hold(markers)
-            self._cleanup.callback(self._hold.close)
+            self._any_hold = Hold(markers)
+            self._cleanup.callback(self._any_hold.close)
         parts = cluster, clock, arrivals, self._config, self._warnings
         return LockStep(*parts, journal=journal, markers=markers, hold=self._hold, launch=self._launcher())
 
     def restart_scheduler(self, scheduler: LockStep, config: SchedulerConfig) -> None:
         """The caller has decided which services the new configuration may call."""
         self._config = config
-        scheduler.restart(config, self._launcher())
+        scheduler.restart(config, self._hold, self._launcher())
+
+    @property
+    def _hold(self) -> Hold | None:
+        return self._any_hold if can_hold(self._config) else None
 
     def _launcher(self) -> Callable[[Attempts], SchedulerProcess]:
         binary = self._binary or find_program("kube-scheduler", self._version)

@@ -69,3 +69,12 @@ def test_a_pod_that_has_just_failed_backs_off_behind_one_of_lower_priority(place
 
 def test_a_pod_whose_hints_miss_an_event_is_retried_five_virtual_minutes_after_its_last_attempt(placed):
     assert placed["unwelcome"] == ("missed", 600)
+
+
+def test_a_profile_that_scores_nothing_still_takes_the_first_node_that_fits():
+    config = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration", "parallelism": 1}
+    config["profiles"] = [{"plugins": {"score": {"disabled": [{"name": "*"}]}}}]
+    sources = [*(node(f"n{n}", 8) for n in range(8)), *(timed(pod(f"p{n}"), create_at=n) for n in range(8))]
+    with Simulation(sources, scheduler_config=config, backend=RealBackend()) as simulation:
+        # Each search goes on from where the last one ended, where a draw among all nodes would repeat some.
+        assert len({row["node"] for row in simulation.run().pods}) == 8

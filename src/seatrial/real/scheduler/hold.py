@@ -13,10 +13,21 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 
-from seatrial.kube.objects import Obj, key_of
+from seatrial.kube.objects import EMPTY, Obj, key_of
 from seatrial.real.scheduler.attempts import OUR_EXTENDER, Attempts
 from seatrial.real.scheduler.markers import HOLDS, Markers
 from seatrial.real.scheduler.process import SchedulerProcess
+from seatrial.scheduler.config.types import SchedulerConfig
+
+
+def can_hold(config: SchedulerConfig) -> bool:
+    """A profile that scores nothing takes the first node that fits, but not once any extender filters, as ours does."""
+    extenders = config.document.get("extenders") or ()
+    written = config.document.get("profiles") or [EMPTY]
+    return any(each.get("filterVerb") or each.get("prioritizeVerb") for each in extenders) or all(
+        profile.plugins["score"] or own.get("plugins", EMPTY).get("score", EMPTY).get("enabled")
+        for profile, own in zip(config.profiles, written, strict=True)
+    )
 
 
 @dataclass

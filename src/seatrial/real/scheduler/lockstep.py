@@ -110,10 +110,13 @@ class LockStep(ExternalScheduler):
         if self._process:
             self._process.check()
 
-    def restart(self, config: SchedulerConfig, launch: Callable[[Attempts], SchedulerProcess]) -> None:
+    def restart(
+        self, config: SchedulerConfig, hold: Hold | None, launch: Callable[[Attempts], SchedulerProcess]
+    ) -> None:
         """The next `settle` starts a new process in place of the present one, which must be at rest."""
         self._let_go()
         self._collect_attempts()
+        self._hold = hold
         self._profiles = profiles = [profile.name for profile in config.profiles]
         self._configure(config)
         self._launch, self._process, self._attempts = launch, None, Attempts(MARKERS)
