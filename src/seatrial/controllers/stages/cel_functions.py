@@ -9,7 +9,6 @@ from decimal import Decimal
 from functools import partial
 from typing import Any
 
-import re2
 from celpy.celtypes import BoolType, DoubleType, DurationType, IntType, StringType, TimestampType
 from celpy.evaluation import CELEvalError
 
@@ -17,6 +16,7 @@ from seatrial.base.errors import InputError
 from seatrial.controllers.stages.cel_values import Quantity, Struct
 from seatrial.controllers.stages.eval_context import present
 from seatrial.controllers.stages.expressions import go_wait
+from seatrial.controllers.stages.sprig.patterns import compiled_for
 from seatrial.kube.quantity import NANO
 from seatrial.kube.times import SECOND
 
@@ -131,11 +131,9 @@ def _since_second(obj: Any) -> Any:
 
 def _matches(text: str, pattern: str) -> Any:
     """As the library's own, but that has RE2 print a bad pattern on the terminal."""
-    options = re2.Options()
-    options.log_errors = False
     try:
-        return BoolType(re2.search(pattern, text, options) is not None)
-    except re2.error:
+        return BoolType(compiled_for(pattern, text).search(text) is not None)
+    except ValueError:
         raise InputError(f"{pattern[:60]} is not a regular expression") from None
 
 

@@ -130,3 +130,8 @@ def test_a_call_that_the_watchdog_cannot_stop_ends_on_long_text(action, output):
 def test_a_version_constraint_of_no_sensible_length_is_refused():
     with pytest.raises(InputError, match="up to 4096 characters"):
         text('{{ semverCompare (repeat 99999 "1") "1.0.0" }}')
+
+
+def test_a_search_that_could_outlast_the_time_limit_is_refused():
+    with pytest.raises(Runaway, match="SEATRIAL_MAX_EXPRESSION"):
+        text('{{ regexMatch (print (repeat 40 "[ab]{999}") "c") (repeat 99999 "ab") }}')

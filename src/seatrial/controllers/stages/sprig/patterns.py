@@ -6,9 +6,11 @@ from functools import lru_cache, partial
 from itertools import islice
 from typing import Any
 
+from seatrial.controllers.stages.bounds import OutOfTime
 from seatrial.controllers.stages.go_template.values import Functions, NilStrings, Strings, joined
 from seatrial.controllers.stages.sprig.encodings import forgiving
 
+_MOST_STEPS = 500_000_000
 _REFERENCE = re.compile(r"\$(?:\$|(\w+)|\{(\w+)\})")
 
 
@@ -24,6 +26,14 @@ def _compiled(pattern: str) -> Any:
         raise ValueError(f"{pattern[:60]!r} is not a valid regular expression") from None
 
 
+def compiled_for(pattern: str, text: str) -> Any:
+    """Nothing can interrupt RE2, so a search that could outlast the time limit is not begun."""
+    expression = _compiled(pattern)
+    if expression.programsize * len(text) > _MOST_STEPS:
+        raise OutOfTime
+    return expression
+
+
 def _matches(pattern: str, text: str, most: int = -1) -> Iterator[Any]:
     """Go passes over an empty match that directly follows another match."""
 
@@ -34,12 +44,12 @@ def _matches(pattern: str, text: str, most: int = -1) -> Iterator[Any]:
                 yield match
             end = match.end()
 
-    expression = _compiled(pattern)
+    expression = compiled_for(pattern, text)
     return islice(each(), most if most >= 0 else None)
 
 
 def _is_match(pattern: str, text: str) -> bool:
-    return _compiled(pattern).search(text) is not None
+    return compiled_for(pattern, text).search(text) is not None
 
 
 def _find_all(pattern: str, text: str, most: int) -> list[str]:
