@@ -91,7 +91,15 @@ def scale(planes, names, east, west):
         planes.west.load(name, west)
     for name in names:
         until(lambda name=name: planes.replicas(name), [east, west])
-        until(lambda name=name: planes.hub.read(deployment(name), "status.replicas"), east + west)
+        until(lambda name=name: replicas_seen(planes.hub, name), east + west)
+
+
+def replicas_seen(hub, name):
+    """After a restart Karmada may leave a Work marked as failed, and its member uncounted, until the Work changes."""
+    applied = condition_of(hub.get(binding(name)), "FullyApplied")
+    if applied and applied["status"] == "False":
+        hub.patch(deployment(name), {"metadata": {"annotations": {"failed-at": applied["lastTransitionTime"]}}})
+    return hub.read(deployment(name), "status.replicas")
 
 
 def roll_out(planes, names, image):
