@@ -196,7 +196,7 @@ class InProcess(Api):
     def tables(self, since, offsets):
         """Allocation at these seconds after `since`, and what became of each pod after it, timed from there."""
         with self.session.reading() as run:
-            result = run.result()
+            result = run.engine.result()
         rows = result.allocation_at(*(f"{since + each:.6f}s" for each in offsets))
         allocation = {
             (round(row["time"] - since, 6), row["node"], row["resource"]): (row["requested"], row["allocatable"])
