@@ -16,7 +16,7 @@ def cluster_and_versions(monkeypatch):
     run.step(None)
 
     def caught_up():
-        versions.catch_up(run.tap())
+        versions.catch_up(run.changes_of())
         return versions
 
     return run.engine.cluster.store, caught_up

@@ -47,14 +47,14 @@ def in_processes(
     news = SimpleQueue[None]()
     try:
         while (waiting or any(each.call is not None for each in workers)) and is_wanted():
-            room = min(jobs, fitting_in_memory(measured or memory_each)) if memory_each else jobs
+            most = min(jobs, fitting_in_memory(measured or memory_each)) if memory_each else jobs
             for worker in [each for each in workers if each.call is None]:
-                if len(workers) > room or worker.process.poll() is not None:
+                if len(workers) > most or worker.process.poll() is not None:
                     worker.end()
                     workers.remove(worker)
                 elif waiting:
                     worker.begin(function, *waiting.popleft())
-            while waiting and len(workers) < room:
+            while waiting and len(workers) < most:
                 workers.append(_Worker(news))
                 workers[-1].begin(function, *waiting.popleft())
             with suppress(Empty):

@@ -18,7 +18,7 @@ TRIMMED = "seatrial.io/results-trimmed"
 MAX_ANNOTATION_BYTES = 256 << 10
 """What an API server allows for all of an object's annotations together."""
 
-_ROOM_FOR_MARKS = 2048
+_BYTES_FOR_NOTES = 2048
 _BY_PLUGIN = {
     "prefilter-result-status": "prefilter_status",
     "prescore-result": "prescore",
@@ -51,20 +51,20 @@ def own_annotations(obj: Obj) -> dict[str, str]:
 
 def fitted(pod: Obj, attempts: Sequence[AttemptResult]) -> dict[str, str]:
     """As much as the pod has room for: older attempts go first, and then the nodes that matter least."""
-    room = MAX_ANNOTATION_BYTES - _ROOM_FOR_MARKS - size_of(own_annotations(pod))
+    budget = MAX_ANNOTATION_BYTES - _BYTES_FOR_NOTES - size_of(own_annotations(pod))
     if not attempts:
         return _bare(pod, "the plugins' results are left out")
     latest = attempts[-1].unpacked()
     ranked = _ranked(latest)
     shown = len(ranked)
-    while size_of(annotations := _with_history([_results(latest, ranked[:shown], shown < len(ranked))])) > room:
+    while size_of(annotations := _with_history([_results(latest, ranked[:shown], shown < len(ranked))])) > budget:
         if not shown:
             return _bare(pod, "the pod's own annotations leave no room for the plugins' results")
-        shown = max(0, min(shown - 1, shown * room // size_of(annotations)))
+        shown = max(0, min(shown - 1, shown * budget // size_of(annotations)))
     history = [{name: text for name, text in annotations.items() if name != HISTORY}]
     for attempt in reversed(attempts[:-1]) if shown == len(ranked) else ():
         longer = [_results(attempt.unpacked()), *history]
-        if size_of(fuller := _with_history(longer)) > room:
+        if size_of(fuller := _with_history(longer)) > budget:
             break
         history, annotations = longer, fuller
     if shown < len(ranked) or len(history) < len(attempts):

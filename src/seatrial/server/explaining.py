@@ -40,7 +40,7 @@ class Explainer:
         key = pod_key(pod, self._session.namespace)
         with self._session.reading() as run:
             name = cluster_of(run, key, cluster)
-            member = run.taps[name].cluster
+            member = run.clusters[name]
             rows = _rows_of(member, key)
             if member.external:
                 return ClusterExplainer(run.engine, member).explain_pod(key, None)
@@ -48,7 +48,7 @@ class Explainer:
                 return _naming(name, [_from_kept(run, name, key, rows[-1])])
             make_copy, until = (
                 self._session.history.copy_from_before(name, rows[0]),
-                _end_of_story(run, member, key, rows[-1]),
+                _last_relevant_time(run, member, key, rows[-1]),
             )
             question = name, key, until, [each.number for each in run.journal if each.time <= until]
         with _copies:
@@ -61,7 +61,7 @@ class Explainer:
 
 def explain_new(session: Session, paste: list[Pasted], cluster: str | None) -> list[Entry]:
     with session.reading() as run:
-        member = run.tap(cluster).cluster
+        member = run.cluster(cluster)
         subjects, notes = subjects_in(paste, member.store, run.clock)
         entries = ClusterExplainer(run.engine, member).explain_new_pods(subjects, None)
         return _naming(member.name, [{**each, "notes": [*each["notes"], *notes]} for each in entries])
@@ -69,9 +69,9 @@ def explain_new(session: Session, paste: list[Pasted], cluster: str | None) -> l
 
 def _from_copy(copy: EditedRun, cluster: str, key: str, until: int) -> list[Entry]:
     """The copy is from before the pod came."""
-    teller = PodHistoryListener(copy.clusters[cluster], key)
-    copy.advance(until, teller.after_instant)
-    return ClusterExplainer(copy.engine, copy.clusters[cluster]).told_by(teller, format_time_exact(until))
+    listener = PodHistoryListener(copy.clusters[cluster], key)
+    copy.advance(until, listener.after_instant)
+    return ClusterExplainer(copy.engine, copy.clusters[cluster]).told_by(listener, format_time_exact(until))
 
 
 def _naming(cluster: str, entries: list[Entry]) -> list[Entry]:
@@ -82,35 +82,38 @@ def attempts_at(session: Session, key: str, cluster: str | None) -> tuple[Attemp
     """Those that were not kept are made again."""
     with session.reading() as run:
         name = cluster_of(run, key, cluster)
-        tap = run.taps[name]
-        existing(tap.cluster, "Pod", key)
-        kept, row = tap.attempts.by_pod.get(key), tap.cluster.arrivals.number(key)
+        changes = run.changes[name]
+        existing(changes.cluster, "Pod", key)
+        kept, row = changes.attempts.by_pod.get(key), changes.cluster.arrivals.number(key)
         if kept != ():
             return kept or ()
-        if external := tap.cluster.external:
+        if external := changes.cluster.external:
             from seatrial.server.real import logged_attempts
 
-            return logged_attempts(tap.cluster, external, key)
+            return logged_attempts(changes.cluster, external, key)
         if not run.is_repeatable:
             raise HttpError(404, _NOT_KEPT)
-        make_copy, until = session.history.copy_from_before(name, row), _end_of_story(run, tap.cluster, key, row)
+        make_copy, until = (
+            session.history.copy_from_before(name, row),
+            _last_relevant_time(run, changes.cluster, key, row),
+        )
     with _copies:
         copy = make_copy()
-        for each in copy.taps.values():
+        for each in copy.changes.values():
             each.attempts.trace_only(key)
         copy.advance(until)
-    return copy.taps[name].attempts.by_pod.get(key, ())
+    return copy.changes[name].attempts.by_pod.get(key, ())
 
 
 def cluster_of(run: EditedRun, key: str, cluster: str | None) -> str:
     if cluster:
-        run.tap(cluster)
+        run.changes_of(cluster)
         return cluster
     if not run.engine.hub:
         return ""
-    holders = (name for name, tap in run.taps.items() if tap.cluster.store.get("Pod", key))
-    earlier = (name for name, tap in run.taps.items() if rows_named(tap.cluster.observer.ledger.pods, key))
-    return next(holders, None) or next(earlier, next(iter(run.taps)))
+    holders = (name for name, each in run.clusters.items() if each.store.get("Pod", key))
+    earlier = (name for name, each in run.clusters.items() if rows_named(each.observer.ledger.pods, key))
+    return next(holders, None) or next(earlier, next(iter(run.clusters)))
 
 
 def rows_named(pods: PodColumns, key: str) -> list[int]:
@@ -126,10 +129,10 @@ def _rows_of(cluster: SimulatedCluster, key: str) -> list[int]:
     raise HttpError(404, f"there has been no pod {key[:320]} up to this moment; give it as NAMESPACE/NAME")
 
 
-def _end_of_story(run: EditedRun, cluster: SimulatedCluster, key: str, row: int) -> int:
+def _last_relevant_time(run: EditedRun, cluster: SimulatedCluster, key: str, row: int) -> int:
     """A moment after which the run has nothing to add about the pod, so that the copy need go no further."""
     columns, pod = cluster.observer.ledger.pods, cluster.store.get("Pod", key)
-    if len(run.taps) > 1 or len(rows_named(columns, key)) > 1:
+    if len(run.clusters) > 1 or len(rows_named(columns, key)) > 1:
         return run.now
     times = (columns.created, columns.scheduled, columns.recorded_scheduled, columns.finished)
     last = run.start + max(column[row] for column in times) + SECOND
@@ -145,9 +148,9 @@ def _end_of_story(run: EditedRun, cluster: SimulatedCluster, key: str, row: int)
 
 
 def _from_kept(run: EditedRun, cluster: str, key: str, row: int) -> Entry:
-    tap = run.taps[cluster]
-    scheduler, columns = tap.cluster.scheduler, tap.cluster.observer.ledger.pods
-    kept, explainer = tap.attempts.by_pod.get(key), ClusterExplainer(run.engine, tap.cluster)
+    changes = run.changes[cluster]
+    scheduler, columns = changes.cluster.scheduler, changes.cluster.observer.ledger.pods
+    kept, explainer = changes.attempts.by_pod.get(key), ClusterExplainer(run.engine, changes.cluster)
     told = [(each.time, each.unpacked()) for each in kept or ()]
     notes = []
     if (waiting := scheduler.pods.get(key)) and waiting.row == NOWHERE:

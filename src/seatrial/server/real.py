@@ -23,15 +23,15 @@ _UNNAMED = "(not logged)"
 class RealResults:
     """Turns what the scheduler logged into result annotations, and writes those to the real pods."""
 
-    def __init__(self, external: ExternalScheduling, tap: ClusterChanges) -> None:
+    def __init__(self, external: ExternalScheduling, changes: ClusterChanges) -> None:
         self._external = external
-        self._tap = tap
+        self._changes = changes
         self._awaited: dict[str, int] = {}
         """By key, the pods that the scheduler may yet try, and how many of their attempts have been seen."""
         external.store.watch("Pod", self._on_pod)
 
     def collect(self) -> None:
-        cluster, external, attempts = self._tap.cluster, self._external, self._tap.attempts
+        cluster, external, attempts = self._changes.cluster, self._external, self._changes.attempts
         for key, seen in list(self._awaited.items()):
             pod, entries = cluster.store.all("Pod")[key], external.journal.entries(cluster.arrivals.number(key))
             self._awaited[key] = len(entries)
@@ -42,7 +42,7 @@ class RealResults:
             if attempts.affords(key, len(entries[-1].nodes)):
                 for attempt in _attempts(cluster, key, entries[seen:]):
                     attempts.keep(key, attempt)
-            self._tap.note("Pod", key, pod, pod)
+            self._changes.note("Pod", key, pod, pod)
             # To the server alone, since a source's next update of the pod would take them out of the cache.
             written: dict[str, Any] = {TRIMMED: None, **fitted(pod, attempts.by_pod[key])}
             external.store.mirror.writer.patch(BUILT_IN["Pod"], key, {"metadata": {"annotations": written}})

@@ -61,12 +61,12 @@ class EditedRun:
         """The moments at which objects changed."""
         self.first_config = first_config or engine.cluster.config
         self._asked_others = any(cluster.config.extenders for cluster in self.clusters.values())
-        self.taps = {name: ClusterChanges(cluster) for name, cluster in self.clusters.items()}
+        self.changes = {name: ClusterChanges(cluster) for name, cluster in self.clusters.items()}
         self._real_results: RealResults | None = None
         if external := engine.cluster.external:
             from seatrial.server import real
 
-            self._real_results = real.RealResults(external, self.tap())
+            self._real_results = real.RealResults(external, self.changes_of())
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"journal": ()}
@@ -95,7 +95,7 @@ class EditedRun:
 
     @property
     def writes(self) -> int:
-        return sum(tap.count for tap in self.taps.values())
+        return sum(changes.count for changes in self.changes.values())
 
     @property
     def places(self) -> "dict[str, SimulatedCluster | Hub]":
@@ -106,24 +106,27 @@ class EditedRun:
         """Without those about a configuration that has since been replaced, or that come too early."""
         return self.warnings.texts(without=[Outdated, IfNothingComes] if self.engine.has_input_left() else [Outdated])
 
-    def tap(self, cluster: str | None = None) -> ClusterChanges:
+    def changes_of(self, cluster: str | None = None) -> ClusterChanges:
         """That of a member, or else of the only or the first cluster."""
         if not cluster:
-            return self.taps[self.engine.cluster.name]
+            return self.changes[self.engine.cluster.name]
         if self.engine.hub and cluster == HUB:
             raise HttpError(404, "the hub has no nodes and no pods; its objects are under /api/v1/objects")
-        if cluster not in self.taps:
+        if cluster not in self.changes:
             members = ", ".join(filter(None, self.clusters)) or "none"
             raise HttpError(404, f"there is no member called {cluster[:80]}; the members are: {members}")
-        return self.taps[cluster]
+        return self.changes[cluster]
+
+    def cluster(self, name: str | None) -> "SimulatedCluster":
+        return self.changes_of(name).cluster
 
     def has_more(self) -> bool:
         """Whether anything is due but timers that only repeat."""
         return self.applied < len(self.journal) or self.engine.loop.next_due(None) is not None
 
     def place(self, cluster: str | None) -> "SimulatedCluster | Hub":
-        """As `tap`, but also the hub."""
-        return self.engine.hub if self.engine.hub and cluster == HUB else self.tap(cluster).cluster
+        """As `cluster`, but also the hub."""
+        return self.engine.hub if self.engine.hub and cluster == HUB else self.cluster(cluster)
 
     def editable(self, cluster: str | None) -> "SimulatedCluster | Hub":
         if not self.engine.cluster.is_simulated:
@@ -132,7 +135,7 @@ class EditedRun:
 
     def name_of(self, cluster: str | None) -> str:
         """The same for the first member, whether it is named or not."""
-        return HUB if self.engine.hub and cluster == HUB else self.tap(cluster).cluster.name
+        return HUB if self.engine.hub and cluster == HUB else self.cluster(cluster).name
 
     def config_of(self, cluster: str | None) -> SchedulerConfig:
         """Members may each have their own. For the hub it is the first member's."""
@@ -211,8 +214,8 @@ class EditedRun:
         self.settle()
 
     def _apply(self, change: UserChange) -> None:
-        for tap in self.taps.values():
-            tap.attempts.allow(ALLOWANCE)
+        for changes in self.changes.values():
+            changes.attempts.allow(ALLOWANCE)
         change.apply(self)
 
     def _account(self, began: float, writes: int) -> None:

@@ -45,7 +45,7 @@ class Session:
         """Grows at each change of anything but the time on a running clock."""
         self.closing = threading.Event()
         self.streams = 0
-        self.readings = ReadVersions()
+        self.read_versions = ReadVersions()
         self._opener = opener
         self._revisions = count(1)
         self._lock = threading.RLock()
@@ -60,7 +60,7 @@ class Session:
         self._imported: list[Path] = []
         """The folders of the files that the run reads."""
         self._open()
-        self._set_out()
+        self._begin()
         threading.Thread(target=self._keep_time, name="seatrial-clock", daemon=True).start()
 
     def close(self) -> None:
@@ -152,9 +152,9 @@ class Session:
     def versions(self, cluster: str | None) -> Versions:
         """Up to date for as long as the caller holds `reading`."""
         with self.reading() as run:
-            tap = run.tap(cluster)
-            versions = self._versions[tap.cluster.name]
-            versions.catch_up(tap)
+            changes = run.changes_of(cluster)
+            versions = self._versions[changes.cluster.name]
+            versions.catch_up(changes)
             return versions
 
     def change(self, prepare: Callable[[EditedRun], UserChange]) -> None:
@@ -182,7 +182,7 @@ class Session:
             else:
                 self._open()
                 before.run.close()
-            self._set_out()
+            self._begin()
             while self._imported:
                 shutil.rmtree(self._imported.pop(), ignore_errors=True)
 
@@ -205,7 +205,7 @@ class Session:
             self.history.stop_looking_ahead()
             playing, speed = self._playing, self._speed
             self._unused, self.history = self.history, history
-            self._set_out()
+            self._begin()
             self._playing, self._speed = playing and self._playing if history.is_replay else playing, speed
 
     def set_pace(self, playing: bool | None, speed: float | None) -> None:
@@ -263,7 +263,7 @@ class Session:
         self.history = history
         self._opener.announce(run)
 
-    def _set_out(self) -> None:
+    def _begin(self) -> None:
         history, settings = self.history, self._opener.settings
         self._error: str | None = None
         self._stops_at_end = history.is_replay and not settings.replay_enabled
@@ -300,8 +300,8 @@ class Session:
 
     def _tick(self, run: EditedRun) -> None:
         elapsed, self._last_tick = time.monotonic() - self._last_tick, time.monotonic()
-        for tap in run.taps.values():
-            tap.attempts.allow(elapsed * ALLOWANCE_PER_SECOND)
+        for changes in run.changes.values():
+            changes.attempts.allow(elapsed * ALLOWANCE_PER_SECOND)
         if self._playing:
             goal = min(run.moment_after(elapsed * self._speed), run.start + MAX_SPAN)
             self.history.play(goal, only_to_the_end=self._stops_at_end)

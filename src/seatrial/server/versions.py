@@ -40,10 +40,10 @@ class Versions:
         self._forgotten = dict.fromkeys(STREAMED, 0)
         self._lock = threading.Lock()
 
-    def catch_up(self, tap: ClusterChanges) -> None:
-        writes = tap.take()
+    def catch_up(self, changes: ClusterChanges) -> None:
+        writes = changes.take()
         if writes is None:
-            writes = list(self._differences(tap))
+            writes = list(self._differences(changes))
         with self._lock:
             for write in writes:
                 self._note(write)
@@ -71,14 +71,14 @@ class Versions:
             if each.number > cursor:
                 yield each._replace(event="ADDED" if each.added_at > cursor else "MODIFIED")
 
-    def _differences(self, tap: ClusterChanges) -> Iterator[StreamedWrite]:
+    def _differences(self, changes: ClusterChanges) -> Iterator[StreamedWrite]:
         for kind in reversed(STREAMED):
-            objects = tap.cluster.store.all(kind)
+            objects = changes.cluster.store.all(kind)
             yield from (StreamedWrite(kind, key, None, None) for key in self.current[kind] if key not in objects)
         for kind in STREAMED:
             known = self.current[kind]
-            for key, obj in tap.cluster.store.all(kind).items():
-                before, attempts = known.get(key), tap.attempts_at(kind, key)
+            for key, obj in changes.cluster.store.all(kind).items():
+                before, attempts = known.get(key), changes.attempts_at(kind, key)
                 if before is None or before.attempts != attempts or (before.obj is not obj and before.obj != obj):
                     yield StreamedWrite(kind, key, obj, attempts)
 

@@ -1,1 +1,1 @@
-"""Runs one input under two set-ups. `contest.compare` is the way in, and docs/guides/compare.md the reference."""
+"""Runs one input under two set-ups. `comparison.compare` is the way in; see docs/guides/compare.md."""

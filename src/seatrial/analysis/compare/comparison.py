@@ -41,7 +41,7 @@ class Side:
 @dataclass(frozen=True)
 class Comparison:
     summary: dict[str, Any]
-    readings: tuple[Measurement, Measurement]
+    measurements: tuple[Measurement, Measurement]
     """Of the first seed."""
 
 
@@ -60,20 +60,20 @@ def compare(
 
     _check_early(sides[1].plan)
     a, b = (first_run(replace(side.plan, seed=seeds[0]), until, progress_of(run)) for run, side in enumerate(sides))
-    names = list(dict.fromkeys([*a.reading.figures, *b.reading.figures]))
+    names = list(dict.fromkeys([*a.measured.figures, *b.measured.figures]))
     for gate in gates:
         if isinstance(gate, Gate):
             check_name(gate.figure, names)
     plans = [replace(side.plan, seed=seed) for seed in seeds[1:] for side in sides]
-    runs = [a.reading.score, b.reading.score]
+    runs = [a.measured.score, b.measured.score]
     runs += further_runs(plans, until, (a.seconds + b.seconds) / 2, lambda run: progress_of(run + 2))
     figures = {name: _figure(name, runs) for name in names}
-    about_a = _about(sides[0], a.reading, runs[::2], runs[1::2], open_ended=until is None)
-    about_b = _about(sides[1], b.reading, runs[1::2], runs[::2], open_ended=until is None)
+    about_a = _about(sides[0], a.measured, runs[::2], runs[1::2], open_ended=until is None)
+    about_b = _about(sides[1], b.measured, runs[1::2], runs[::2], open_ended=until is None)
     no_gain = _discount(figures, about_a, "worse") + _discount(figures, about_b, "better")
     summary: dict[str, Any] = {
         "seatrial": __version__,
-        "sources": [name for name in a.reading.summary["sources"] if name in b.reading.summary["sources"]],
+        "sources": [name for name in a.measured.summary["sources"] if name in b.measured.summary["sources"]],
         "a": about_a,
         "b": about_b,
         "seeds": list(seeds),
@@ -82,7 +82,7 @@ def compare(
         **{verdict: [name for name in names if figures[name]["verdict"] == verdict] for verdict in ("better", "worse")},
         "no_gain": no_gain,
         "figures": figures,
-        "first_difference": _parting(a, b),
+        "first_difference": _divergence(a, b),
     }
     checked = [gate.check(summary) for gate in gates]
     summary |= {
@@ -90,7 +90,9 @@ def compare(
         "failed": any(gate["failed"] for gate in checked),
         "warnings": _warnings(sides, a, b) + _if_idle(figures, repacked=sides[1].plan.repack),
     }
-    return Comparison({"seatrial": __version__, "verdict": wording.verdict(summary)} | summary, (a.reading, b.reading))
+    return Comparison(
+        {"seatrial": __version__, "verdict": wording.verdict(summary)} | summary, (a.measured, b.measured)
+    )
 
 
 def _check_early(plan: Plan) -> None:
@@ -104,13 +106,13 @@ def _check_early(plan: Plan) -> None:
 
 
 def _about(
-    side: Side, reading: Measurement, own: list[RunFigures], other: list[RunFigures], *, open_ended: bool
+    side: Side, measured: Measurement, own: list[RunFigures], other: list[RunFigures], *, open_ended: bool
 ) -> dict[str, Any]:
-    facts = {name: reading.summary[name] for name in ("mode", "scheduler", "scheduler_config", "nodes")}
+    facts = {name: measured.summary[name] for name in ("mode", "scheduler", "scheduler_config", "nodes")}
     return {
         "name": side.name,
         **facts,
-        "came_bound": reading.came_bound,
+        "came_bound": measured.came_bound,
         **verdicts.worst([run.verdict for run in own]),
         "verdicts": [run.verdict["verdict"] for run in own],
         "less_load": [each._asdict() for each in deficits(own, other, open_ended=open_ended)],
@@ -156,7 +158,7 @@ def _spread(values: list[float]) -> dict[str, Any]:
     return {"mean": mean, "min": low, "max": high, "stdev": deviation, "values": values}
 
 
-def _parting(a: FirstRun, b: FirstRun) -> dict[str, Any] | None:
+def _divergence(a: FirstRun, b: FirstRun) -> dict[str, Any] | None:
     found = first_difference(a.decisions, b.decisions, timed=a.is_simulated)
     if found is None:
         return None
@@ -168,7 +170,7 @@ def _parting(a: FirstRun, b: FirstRun) -> dict[str, Any] | None:
     ]
     return {
         "pod": pod[0],
-        "time": seconds(time - parse_time(a.reading.summary["start"])),
+        "time": seconds(time - parse_time(a.measured.summary["start"])),
         "seed": a.plan.seed,
         "tie": len(nodes) == 2 and all(each["best"] for view in views for each in view["nodes"].values()),
         "a": views[0],

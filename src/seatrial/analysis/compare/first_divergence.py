@@ -83,7 +83,7 @@ def first_difference(
 def view_of(entry: Entry | None, choice: NodeChoice | None, nodes: list[str]) -> dict[str, Any]:
     """One side's `explain` entry, cut down to the nodes that either side chose."""
     entry = entry or {"best": [], "feasible": [], "scores": {}, "filters": {}, "message": None, "victims": []}
-    standings = {node: _standing(entry, node) for node in nodes}
+    by_node = {node: _node_result(entry, node) for node in nodes}
     return {
         "node": choice.node if choice and choice.binds else None,
         "nominated": choice.node if choice and not choice.binds else None,
@@ -91,12 +91,12 @@ def view_of(entry: Entry | None, choice: NodeChoice | None, nodes: list[str]) ->
         "message": entry["message"],
         "best": entry["best"][:_NAMED],
         "tied": len(entry["best"]),
-        "nodes": standings,
-        "why": _why(entry, choice, standings),
+        "nodes": by_node,
+        "why": _why(entry, choice, by_node),
     }
 
 
-def _standing(entry: Entry, node: str) -> dict[str, Any]:
+def _node_result(entry: Entry, node: str) -> dict[str, Any]:
     scores = entry["scores"].get(node)
     return {
         "best": node in entry["best"],
@@ -107,7 +107,7 @@ def _standing(entry: Entry, node: str) -> dict[str, Any]:
     }
 
 
-def _why(entry: Entry, choice: NodeChoice | None, standings: dict[str, Any]) -> str:
+def _why(entry: Entry, choice: NodeChoice | None, by_node: dict[str, Any]) -> str:
     if "pod" not in entry:
         return "has no such pod at that time."
     if choice is None:
@@ -115,8 +115,8 @@ def _why(entry: Entry, choice: NodeChoice | None, standings: dict[str, Any]) -> 
     if not choice.binds:
         victims = ", ".join(entry["victims"][:_NAMED]) or "other pods"
         return f"finds no room, and preempts {victims} on {choice.node}."
-    own, lead = standings[choice.node], f"puts it on {choice.node}"
-    rival, other = next(((node, each) for node, each in standings.items() if node != choice.node), (None, None))
+    own, lead = by_node[choice.node], f"puts it on {choice.node}"
+    rival, other = next(((node, each) for node, each in by_node.items() if node != choice.node), (None, None))
     if other is None:
         return f"{lead}, which has room for it then."
     if other["filter"]:

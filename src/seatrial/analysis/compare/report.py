@@ -43,8 +43,8 @@ def write_report(out: str, comparison: Comparison) -> Path:
 
 def report_page(comparison: Comparison) -> str:
     summary = comparison.summary
-    begin = comparison.readings[0].summary["from_seconds"]
-    end = max(each.nodes_in_use.end for each in comparison.readings) / SECOND
+    begin = comparison.measurements[0].summary["from_seconds"]
+    end = max(each.nodes_in_use.end for each in comparison.measurements) / SECOND
     return offline_page(
         Path(__file__).parent / "assets" / "compare.html",
         ["compare.css", "compare.js"],
@@ -72,9 +72,9 @@ def _tone(summary: Summary) -> str:
 def _tiles(summary: Summary) -> list[tuple[str, wording.Row]]:
     """Every figure that the headline calls worse has a tile, and those come first."""
     rows = {row.name: row for row in wording.rows(summary, every=True)}
-    judged = [name for verdict in ("worse", "better") for name in wording.leading(summary, verdict)]
-    usual = [name for name in _USUAL_TILES if wording.topic_of(name) not in map(wording.topic_of, judged)]
-    names = [*judged, *usual][: max(len(judged), len(_USUAL_TILES))]
+    leading = [name for verdict in ("worse", "better") for name in wording.leading(summary, verdict)]
+    usual = [name for name in _USUAL_TILES if wording.topic_of(name) not in map(wording.topic_of, leading)]
+    names = [*leading, *usual][: max(len(leading), len(_USUAL_TILES))]
     return [(_label(name), rows[name]) for name in names if name in rows]
 
 
@@ -97,7 +97,7 @@ def _dots(figure: dict[str, Any]) -> list[tuple[str, str]]:
 
 
 def _charts(comparison: Comparison) -> list[dict[str, Any]]:
-    a, b = comparison.readings
+    a, b = comparison.measurements
     charts = [
         _chart(name, a.allocation.get(name), b.allocation.get(name), is_share=True)
         for name in list(dict.fromkeys([*a.allocation, *b.allocation]))[:_CHARTED]

@@ -28,7 +28,7 @@ class FirstRun:
     plan: Plan
     config: SchedulerConfig
     is_simulated: bool
-    reading: Measurement
+    measured: Measurement
     decisions: Decisions
     ended: Engine | None
     """Kept if an external scheduler or an extender had a say, since their answers cannot be had again."""
@@ -44,10 +44,10 @@ def first_run(plan: Plan, until: Moment | None, progress: Progress | None) -> Fi
         engine.advance(None if until is None else engine.resolve(until), progress)
         cluster = engine.cluster
         kept = None if plan.is_in_memory and not cluster.config.extenders else engine
-        reading = meter.read()
+        measured = meter.read()
         warnings = engine.warnings.texts(without=[AboutIdlePlugins, *([] if has_users_hooks(plan) else [AboutHooks])])
         seconds = time.process_time() - began
-        return FirstRun(plan, cluster.config, cluster.is_simulated, reading, decisions, kept, seconds, warnings)
+        return FirstRun(plan, cluster.config, cluster.is_simulated, measured, decisions, kept, seconds, warnings)
     finally:
         engine.close()
 

@@ -53,7 +53,7 @@ def verdict(summary: Summary) -> str:
     return f"{lead} {_on_figures(summary)}" if any(_topics(summary, each) for each in ("better", "worse")) else lead
 
 
-def standing(side: Summary) -> list[str]:
+def verdict_lines(side: Summary) -> list[str]:
     """A side's verdict, and then its causes."""
     return [f"{verdicts.word(side['verdicts'])}: {side['headline']}", *verdicts.causes(side, _CAUSES)]
 
@@ -132,7 +132,7 @@ def spread(summary: Summary) -> str:
     return f"One run each, seed {summary['seeds'][0]}" if count == 1 else f"Means of {count} seeds, with their range"
 
 
-def parting(first: dict[str, Any]) -> str:
+def divergence(first: dict[str, Any]) -> str:
     return f"{first['pod']} at {span(first['time'])}, with seed {first['seed']}" + (
         ": only a tie, broken otherwise." if first["tie"] else "."
     )
@@ -186,15 +186,15 @@ def _repeats(summary: Summary, name: str) -> bool:
 
 def _topics(summary: Summary, verdict: str) -> list[str]:
     names = [name for name in summary[verdict] if not _repeats(summary, name)]
-    rivals = summary["worse" if verdict == "better" else "better"]
+    opposite = summary["worse" if verdict == "better" else "better"]
     topics: list[str] = []
     for prefix, topic in _TOPICS.items():
         own = [name for name in names if name.startswith(prefix)]
-        is_mixed = any(name.startswith(prefix) for name in rivals)
+        is_mixed = any(name.startswith(prefix) for name in opposite)
         # A count of nodes at one moment is in the table, but says too little to stand against the mean.
         if prefix.startswith("nodes_"):
             topics += (
-                [topic] if f"{prefix}.mean" in own else [] if f"{prefix}.mean" in rivals + summary["no_gain"] else own
+                [topic] if f"{prefix}.mean" in own else [] if f"{prefix}.mean" in opposite + summary["no_gain"] else own
             )
         else:
             topics += own if is_mixed else [topic] * bool(own)

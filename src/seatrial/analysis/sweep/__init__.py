@@ -1,1 +1,1 @@
-"""Runs one input over a grid. `points` spells it out, `campaign` runs it; see docs/guides/compare.md."""
+"""Runs one input over a grid. `points` lists the runs, `runner` makes them; see docs/guides/compare.md."""

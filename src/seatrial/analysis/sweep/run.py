@@ -49,13 +49,13 @@ def make_run(inputs: Inputs, folder: Path, run: SweepRun) -> Outcome:
         try:
             meter = Meter(engine)
             engine.advance(None if run.until is None else engine.resolve(run.until))
-            reading = meter.read()
+            measured = meter.read()
         finally:
             engine.close()
-    figures = {"node_count" if name == "nodes" else name: value for name, value in reading.figures.items()}
+    figures = {"node_count" if name == "nodes" else name: value for name, value in measured.figures.items()}
     # Other runs may use idle plugins, so the grid as a whole tells of them.
     warnings = [inputs.renamed(text, folder) for text in engine.warnings.texts(without=[AboutIdlePlugins])]
-    verdict = reading.score.verdict
+    verdict = measured.score.verdict
     verdict |= {name: verdict[name][:_LISTED] for name in ("shortfalls", "short_reasons")}
     verdict["unknowns"] = [inputs.renamed(text, folder) for text in verdict["unknowns"]]
     return Outcome(figures, warnings, verdict=verdict)

@@ -36,7 +36,7 @@ class _UnmatchedPod:
     source_node: str = ""
     refusal: str = ""
     source_refusal: str = ""
-    standings: NodeRanking | None = None
+    ranking: NodeRanking | None = None
     verdict: str = ""
 
 
@@ -74,7 +74,7 @@ class PlacementComparison:
         if (decision.row != NOWHERE or decision.waits) and not decision.resumed:
             if nodes.names != self._node_names:
                 self._node_names = list(nodes.names)
-            case.standings = NodeRanking(decision, self._node_names, nodes.size)
+            case.ranking = NodeRanking(decision, self._node_names, nodes.size)
         if decision.row != NOWHERE:
             case.node = nodes.names[decision.row]
         self._review(pod.arrival, case)
@@ -84,32 +84,34 @@ class PlacementComparison:
         for arrival, since in list(self._one_sided_since.items()):
             if not final and since + PATIENCE > self._clock.now:
                 break
-            self._judge_one_sided(arrival)
+            self._settle_one_sided(arrival)
         for arrival in sorted(self._gone):
             if arrival in self._one_sided_since:
-                self._judge_one_sided(arrival)
+                self._settle_one_sided(arrival)
             self._cases.pop(arrival, None)
         self._gone.clear()
         differences, self._differences = self._differences, []
         return differences
 
     def _review(self, arrival: int, case: _UnmatchedPod) -> None:
-        if case.node and case.standings and case.source_node:
+        if case.node and case.ranking and case.source_node:
             del self._cases[arrival]
             self._one_sided_since.pop(arrival, None)
-            self._judge(case, *(("same", "") if case.node == case.source_node else case.standings.of(case.source_node)))
+            self._set_verdict(
+                case, *(("same", "") if case.node == case.source_node else case.ranking.of(case.source_node))
+            )
         elif not case.verdict and ((case.node and case.source_refusal) or (case.source_node and case.refusal)):
             self._one_sided_since.setdefault(arrival, self._clock.now)
 
-    def _judge_one_sided(self, arrival: int) -> None:
+    def _settle_one_sided(self, arrival: int) -> None:
         del self._one_sided_since[arrival]
         case = self._cases[arrival]
         if case.node:
-            self._judge(case, "pending_in_source", case.source_refusal)
+            self._set_verdict(case, "pending_in_source", case.source_refusal)
         else:
-            self._judge(case, "pending_here", case.refusal)
+            self._set_verdict(case, "pending_here", case.refusal)
 
-    def _judge(self, case: _UnmatchedPod, verdict: str, detail: str) -> None:
+    def _set_verdict(self, case: _UnmatchedPod, verdict: str, detail: str) -> None:
         if case.verdict:
             self.counts[case.verdict] -= 1
         case.verdict = verdict

@@ -1,1 +1,1 @@
-"""Judges the bindings of a recording. `audit.verify` is the way in, and docs/guides/verify.md the reference."""
+"""Checks the bindings of a recording. `verification.verify` is the way in, and docs/guides/verify.md the reference."""

@@ -1,4 +1,4 @@
-"""Runs the judge over a recording, and gives the result as `verify -o json` prints it."""
+"""Checks every binding of a recording, and gives the result as `verify -o json` prints it."""
 
 from collections import Counter
 from dataclasses import replace
@@ -22,7 +22,7 @@ from seatrial.scheduler.config.types import SchedulerConfig
 
 Report = dict[str, Any]
 _STRIDE = 5 * SECOND
-"""Bindings are put in queue order over twice this, and the first half is judged."""
+"""Bindings are put in queue order over twice this, and the first half is checked."""
 _STEPS_PER_REPORT = 256
 _NODES_NAMED = 5
 
@@ -38,7 +38,7 @@ def verify(plan: Plan, progress: Progress | None = None) -> Report:
     engine.warnings.mute(IfReplayed, True)
     try:
         with engine.working():
-            return _Audit(engine, config or engine.cluster.config).run(progress)
+            return _Verification(engine, config or engine.cluster.config).run(progress)
     finally:
         engine.close()
 
@@ -54,23 +54,23 @@ def _on_all_nodes(config: SchedulerConfig) -> dict[str, Any]:
     return {**config.document, "profiles": [each | everywhere for each in config.document.get("profiles") or [{}]]}
 
 
-class _Audit:
+class _Verification:
     def __init__(self, engine: Engine, config: SchedulerConfig) -> None:
         self._engine = engine
         self._config = config
-        self._bench = bench = ProbeCluster(engine.cluster)
-        self._recorded = Recorded(engine, bench)
+        self._probe = probe = ProbeCluster(engine.cluster)
+        self._recorded = Recorded(engine, probe)
         if engine.cluster.external:
             engine.open()  # The opening state has been taken from its timeline, so this only starts the scheduler.
-        self._judge = BindingChecker(bench, Sampling(bench, config), self._recorded.ahead)
-        self._waits = IdleWaits(bench, config.max_backoff_seconds, engine.begin, self._recorded.written)
+        self._checker = BindingChecker(probe, Sampling(probe, config), self._recorded.ahead)
+        self._waits = IdleWaits(probe, config.max_backoff_seconds, engine.begin, self._recorded.written)
         self._grades: Counter[Grade] = Counter()
         self._allowances: Counter[str] = Counter()
         self._choices = 0
         self._findings: list[Report] = []
 
     def run(self, progress: Progress | None) -> Report:
-        engine, recorded, judge, waits = self._engine, self._recorded, self._judge, self._waits
+        engine, recorded, checker, waits = self._engine, self._recorded, self._checker, self._waits
         count = 0
         while recorded.has_more():
             steps = recorded.within(2 * _STRIDE)
@@ -78,14 +78,14 @@ class _Audit:
                 first = landed[0]
                 if first.time > steps[0].time + _STRIDE:
                     break
-                self._bench.at(first.time)
+                self._probe.at(first.time)
                 waits.look(first.time)
                 for _ in landed:
                     recorded.ahead.popleft()
                 if isinstance(first, RecordedChange):
-                    judge.apply(first)
+                    checker.apply(first)
                 else:
-                    judge.settle(landed, queued)
+                    checker.settle(landed, queued)
                 for step in queued:
                     waits.note(step)
                 count += 1
@@ -98,7 +98,7 @@ class _Audit:
 
     def _tally(self, until: int) -> None:
         """Count the bindings whose verdicts can no longer change."""
-        done = self._judge.done
+        done = self._checker.done
         while done and done[0].time <= until:
             step = done.popleft()
             if isinstance(step, Binding) and step.verdict:
@@ -160,7 +160,7 @@ class _Audit:
 
     def _warnings(self) -> list[str]:
         warnings = self._engine.warnings.texts()
-        if unsearched := len(self._judge.unsearched):
+        if unsearched := len(self._checker.unsearched):
             warnings.append(
                 f"so many bindings are not among the best that {counted(unsearched, 'finding')} had no allowance made "
                 "for timing; check the scheduler configuration first"

@@ -24,19 +24,19 @@ _CREDIT_PER_SUCCESS = 1000
 
 
 class BindingChecker:
-    def __init__(self, bench: ProbeCluster, sampling: Sampling, ahead: deque[Step]) -> None:
+    def __init__(self, probe: ProbeCluster, sampling: Sampling, ahead: deque[Step]) -> None:
         self.done: deque[Step] = deque()
         """The steps applied, as far back as one may be taken back."""
         self.unsearched: set[Binding] = set()
-        self._bench = bench
+        self._probe = probe
         self._sampling = sampling
         self._ahead = ahead
         self._matters_at = -1
-        credit = _FIRST_CREDIT // 10 if bench.is_real else _FIRST_CREDIT
+        credit = _FIRST_CREDIT // 10 if probe.is_real else _FIRST_CREDIT
         self._credit = {Grade.LOWER: credit, Grade.INFEASIBLE: credit}
 
     def apply(self, change: RecordedChange) -> None:
-        self._bench.set(change.slot, change.new)
+        self._probe.set(change.slot, change.new)
         self.done.append(change)
         if change.matters:
             self._matters_at = max(self._matters_at, change.time)
@@ -70,10 +70,10 @@ class BindingChecker:
             if isinstance(step, RecordedChange):
                 self.apply(step)
             elif step.verdict is None and step.bound is not None:
-                self._judge(step, reorder=reorder)
+                self._check(step, reorder=reorder)
 
-    def _judge(self, binding: Binding, *, reorder: bool) -> None:
-        before, verdict = self._bench.work, self._grade(binding)
+    def _check(self, binding: Binding, *, reorder: bool) -> None:
+        before, verdict = self._probe.work, self._grade(binding)
         self.unsearched.discard(binding)
         for kind in self._credit:
             self._credit[kind] += _CREDIT_PER_BINDING
@@ -82,7 +82,7 @@ class BindingChecker:
                 self.unsearched.add(binding)
             else:
                 verdict = self._search(binding, verdict, reorder=reorder)
-                self._credit[grade] += before - self._bench.work + _CREDIT_PER_SUCCESS * (verdict.grade < grade)
+                self._credit[grade] += before - self._probe.work + _CREDIT_PER_SUCCESS * (verdict.grade < grade)
         if binding.verdict is None:
             self._place(binding, verdict)
 
@@ -95,7 +95,7 @@ class BindingChecker:
         return verdict
 
     def _grade(self, binding: Binding, allowance: str = "") -> GradedBinding:
-        answer, row = self._bench.ask(binding.number, binding.pod), self._bench.nodes.rows.get(binding.node, -1)
+        answer, row = self._probe.ask(binding.number, binding.pod), self._probe.nodes.rows.get(binding.node, -1)
         choice = len(answer.best) < len(answer.feasible)
         if row in answer.best:
             return GradedBinding(Grade.BEST, allowance, choice)
@@ -147,13 +147,13 @@ class BindingChecker:
         count = 0
         while verdict.grade and count < len(changes):
             change = changes[count]
-            self._bench.set(change.slot, change.old if backwards else change.new)
+            self._probe.set(change.slot, change.old if backwards else change.new)
             count += 1
             if count <= _STATES_ONE_BY_ONE or count.bit_count() == 1 or count in (also_after, len(changes)):
                 other = self._grade(binding, "stale")
                 verdict = other if other.grade < verdict.grade else verdict
         for change in reversed(changes[:count]):
-            self._bench.set(change.slot, change.new if backwards else change.old)
+            self._probe.set(change.slot, change.new if backwards else change.old)
         return verdict
 
     def _decide_later(self, binding: Binding, goal: Grade) -> bool:
@@ -180,28 +180,28 @@ class BindingChecker:
         for other in islice(others, _OVERTAKEN):
             assert other.verdict is not None
             passed.insert(0, (other, other.verdict))
-            self._bench.unplace(other)
+            self._probe.unplace(other)
             if (own := self._grade(binding, "reordered")).grade <= goal and self._holds_before(binding, passed, goal):
                 binding.verdict = own
                 self.done.append(binding)
                 return True
         for other, _ in passed:
-            self._bench.place(other)
+            self._probe.place(other)
         return False
 
     def _holds_before(self, binding: Binding, passed: list[tuple[Binding, GradedBinding]], goal: Grade) -> bool:
         """If so all are placed, with their new verdicts; if not, none is."""
-        self._bench.place(binding)
+        self._probe.place(binding)
         verdicts: list[GradedBinding] = []
         for other, before in passed:
             verdict = self._grade(other, before.allowance)
             if verdict.grade > max(before.grade, goal):
                 for placed, _ in passed[: len(verdicts)]:
-                    self._bench.unplace(placed)
-                self._bench.unplace(binding)
+                    self._probe.unplace(placed)
+                self._probe.unplace(binding)
                 return False
             verdicts.append(verdict)
-            self._bench.place(other)
+            self._probe.place(other)
         for (other, _), verdict in zip(passed, verdicts, strict=True):
             other.verdict = verdict
         return True
@@ -211,17 +211,17 @@ class BindingChecker:
 
     def _place(self, binding: Binding, verdict: GradedBinding) -> None:
         binding.verdict = verdict
-        self._bench.place(binding)
+        self._probe.place(binding)
         self.done.append(binding)
 
     def _take_back_to(self, length: int) -> None:
         while len(self.done) > length:
             step = self.done.pop()
             if isinstance(step, RecordedChange):
-                self._bench.set(step.slot, step.old)
+                self._probe.set(step.slot, step.old)
             else:
                 step.verdict = None
-                self._bench.unplace(step)
+                self._probe.unplace(step)
 
 
 def _is_own(change: RecordedChange, binding: Binding) -> bool:

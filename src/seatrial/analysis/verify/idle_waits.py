@@ -1,4 +1,4 @@
-"""Finds the pods that went on waiting while one node had room for them all along."""
+"""Finds the pods that went on waiting while they fitted one node all along."""
 
 from collections import deque
 from collections.abc import Container
@@ -50,19 +50,19 @@ class _WaiterGroup:
 
 
 class IdleWaits:
-    def __init__(self, bench: ProbeCluster, longest_backoff: int, begin: int, left_out: Container[int]) -> None:
+    def __init__(self, probe: ProbeCluster, longest_backoff: int, begin: int, left_out: Container[int]) -> None:
         self.patience = longest_backoff * SECOND + _EVERY
         self.found: dict[int, IdleWait] = {}
         """Each pod's longest."""
         self.fell_behind = False
-        self._bench = bench
+        self._probe = probe
         self._left_out = left_out
         self._waiters: dict[int, _Waiter] = {}
         self._young: deque[_Waiter] = deque()
         self._groups: dict[bytes, _WaiterGroup] = {}
         self._changes = 0
         self._unchanged_since = self._looked_at = begin
-        self._credit = _STEPS_PER_QUESTION * (_FIRST_QUESTIONS // 10 if bench.is_real else _FIRST_QUESTIONS)
+        self._credit = _STEPS_PER_QUESTION * (_FIRST_QUESTIONS // 10 if probe.is_real else _FIRST_QUESTIONS)
 
     def note(self, step: Step) -> None:
         """A step that has been applied."""
@@ -78,7 +78,7 @@ class IdleWaits:
             self._unchanged_since = max(self._unchanged_since, step.time)
 
     def look(self, now: int) -> None:
-        """The bench's state has held until now."""
+        """The probe cluster's state has held until now."""
         if now - self._looked_at >= _EVERY:
             self._look(now)
 
@@ -106,8 +106,8 @@ class IdleWaits:
         if group.asked_at != self._changes:
             self._credit -= _STEPS_PER_QUESTION
             group.asked_at = self._changes
-            waiter, names = next(iter(group.members.values())), self._bench.nodes.names
-            fitting = frozenset(names[row] for row in self._bench.ask(waiter.number, waiter.pod).feasible.tolist())
+            waiter, names = next(iter(group.members.values())), self._probe.nodes.names
+            fitting = frozenset(names[row] for row in self._probe.ask(waiter.number, waiter.pod).feasible.tolist())
             if not fitting & group.nodes or self._unchanged_since - group.until > 2 * _EVERY:
                 for member in group.members.values() if group.until - group.since >= self.patience else ():
                     self._keep(member, group)
@@ -127,8 +127,8 @@ class IdleWaits:
             self._young.append(waiter)
 
     def _is_queued(self, number: int, pod: Obj) -> bool:
-        held_back = pod["spec"].get("schedulingGates") or is_terminating(pod) or self._bench.is_placed(number)
-        return not held_back and scheduler_of(pod) in self._bench.scheduler.profiles
+        held_back = pod["spec"].get("schedulingGates") or is_terminating(pod) or self._probe.is_placed(number)
+        return not held_back and scheduler_of(pod) in self._probe.scheduler.profiles
 
     def _leave(self, number: int) -> None:
         waiter = self._waiters.pop(number, None)

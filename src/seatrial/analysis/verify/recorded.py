@@ -1,4 +1,4 @@
-"""Follows the sources as recorded, a little ahead of the judging, and turns them into steps."""
+"""Follows the sources as recorded, a little ahead of the checks, and turns them into steps."""
 
 from collections import Counter, deque
 from dataclasses import dataclass
@@ -66,7 +66,7 @@ class _RecordedPod:
 
 
 class Recorded:
-    def __init__(self, engine: Engine, bench: ProbeCluster) -> None:
+    def __init__(self, engine: Engine, probe: ProbeCluster) -> None:
         self.ahead: deque[Step] = deque()
         self.unchecked: Counter[str] = Counter()
         self.other_schedulers: set[str] = set()
@@ -74,13 +74,13 @@ class Recorded:
         """The arrival numbers of the hand-written pods, which no scheduler has seen."""
         self.clock = VirtualClock(engine.begin)
         self._timeline = timeline = engine.cluster.timeline
-        self._bench = bench
+        self._probe = probe
         self._cluster = cluster = _ReportingStore(self.clock, self)
         self._arrivals = Arrivals(cluster)
         cluster.watch("Pod", self._on_pod)
         self._pods = _ReportingPods(cluster, self._arrivals, self, engine.warnings)
         self._applier = Applier(cluster, self._pods, None, engine.warnings, engine.plan.hooks, "in verify")
-        self._lives: dict[str, _RecordedPod] = {}
+        self._tracked: dict[str, _RecordedPod] = {}
         self._claimants: dict[str, str] = {}
         self._assumed: set[Step | None] = set()
         self._bindings: list[Binding] = []
@@ -140,8 +140,12 @@ class Recorded:
             elif kind == VOLUME and not claim_key_of(old) and self._waits_for_pod(new):
                 self._assume(claim_key_of(new))
         # A real API server lets too little be taken back, such as a claim's binding.
-        counts = kind == "Node" or not (self._bench.is_real or kind in WORKLOADS)
-        matters = counts and not self._opening and (not old or not new or _essence(kind, old) != _essence(kind, new))
+        counts = kind == "Node" or not (self._probe.is_real or kind in WORKLOADS)
+        matters = (
+            counts
+            and not self._opening
+            and (not old or not new or _without_heartbeats(kind, old) != _without_heartbeats(kind, new))
+        )
         self.ahead.append(RecordedChange(self.clock.now, (kind, key), old, new, matters))
 
     def _read(self, due: int) -> None:
@@ -156,47 +160,49 @@ class Recorded:
 
     def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
         if old is None:
-            self._lives[key] = _RecordedPod(self._arrivals.number(key), self.clock.now)
+            self._tracked[key] = _RecordedPod(self._arrivals.number(key), self.clock.now)
             if is_edit(self._pods.event) and not self._pods.event.origin.recorded:
-                self.written.add(self._lives[key].number)
-        life = self._lives[key] if new is not None else self._lives.pop(key)
+                self.written.add(self._tracked[key].number)
+        tracked = self._tracked[key] if new is not None else self._tracked.pop(key)
         if old is not None and not node_of(old):
             if new is None or not node_of(new):
-                self._on_waiting(key, life, old, new)
+                self._on_waiting(key, tracked, old, new)
                 return
             self._forget_claims(old)
-            if self._on_binding(life, old, new):
+            if self._on_binding(tracked, old, new):
                 return
-            self._show(life, WAITING, None, matters=bool(nomination_of(old)))
+            self._show(tracked, WAITING, None, matters=bool(nomination_of(old)))
         elif old is None and new is not None:
             if not node_of(new):
-                self._on_waiting(key, life, None, new)
+                self._on_waiting(key, tracked, None, new)
                 return
             self.unchecked["already_bound"] += 1
         resident = None if new is None or is_finished(new) else new
-        if resident is not life.shown and not (resident and life.shown and _holds_the_same(life.shown, resident)):
-            self._show(life, BOUND, resident, matters=True)
+        if resident is not tracked.shown and not (
+            resident and tracked.shown and _same_to_a_scheduler(tracked.shown, resident)
+        ):
+            self._show(tracked, BOUND, resident, matters=True)
 
-    def _on_waiting(self, key: str, life: _RecordedPod, old: Obj | None, new: Obj | None) -> None:
+    def _on_waiting(self, key: str, tracked: _RecordedPod, old: Obj | None, new: Obj | None) -> None:
         refusal = unschedulable_message(new or EMPTY)
         if old is not None and (new is None or refusal != unschedulable_message(old) or new["spec"] != old["spec"]):
-            life.ready = self.clock.now
-            self._assumed.discard(life.assumed)
-            life.assumed = None
-        life.retried |= bool(refusal)
+            tracked.ready = self.clock.now
+            self._assumed.discard(tracked.assumed)
+            tracked.assumed = None
+        tracked.retried |= bool(refusal)
         if new is None:
             self._forget_claims(old or EMPTY)
         elif old is None and "volumes" in new["spec"]:
             self._claimants.update((claim, key) for claim, _ in mounted_claims(new))
         waiting = None if new is None or is_finished(new) else new
-        self._show(life, WAITING, waiting, matters=nomination_of(old or EMPTY) != nomination_of(new or EMPTY))
+        self._show(tracked, WAITING, waiting, matters=nomination_of(old or EMPTY) != nomination_of(new or EMPTY))
 
-    def _on_binding(self, life: _RecordedPod, old: Obj, new: Obj) -> bool:
-        """False if it is not one to judge."""
+    def _on_binding(self, tracked: _RecordedPod, old: Obj, new: Obj) -> bool:
+        """False if it is not one to check."""
         event, now = self._pods.event, self.clock.now
-        binding = life.assumed if life.assumed in self._assumed else None
-        self._assumed.discard(life.assumed)
-        if scheduler_of(old) not in self._bench.scheduler.profiles:
+        binding = tracked.assumed if tracked.assumed in self._assumed else None
+        self._assumed.discard(tracked.assumed)
+        if scheduler_of(old) not in self._probe.scheduler.profiles:
             self.unchecked["other_scheduler"] += 1
             self.other_schedulers.add(scheduler_of(old))
             return False
@@ -204,30 +210,30 @@ class Recorded:
             self.unchecked["during_gap"] += 1
             return False
         if binding is None:
-            binding = self._decided_now(life, old)
+            binding = self._decided_now(tracked, old)
             self._bindings.append(binding)
         binding.bound, binding.node, binding.landed = new, node_of(new), now
         binding.where, binding.line = event.origin.name, event.line
-        self._bench.expect(binding)
-        life.shown = new
+        self._probe.expect(binding)
+        tracked.shown = new
         if is_finished(new):
-            self._show(life, BOUND, None, matters=True)
+            self._show(tracked, BOUND, None, matters=True)
         return True
 
-    def _decided_now(self, life: _RecordedPod, pod: Obj) -> Binding:
+    def _decided_now(self, tracked: _RecordedPod, pod: Obj) -> Binding:
         now, (began, latest) = self.clock.now, self._burst
         self._burst = (began if now - latest <= LAG else now, now)
-        earliest = max(life.ready, self._burst[0], now - LONGEST_BACKLOG) - LAG
-        return Binding(now, life.number, pod, life.ready, life.retried, earliest=earliest)
+        earliest = max(tracked.ready, self._burst[0], now - LONGEST_BACKLOG) - LAG
+        return Binding(now, tracked.number, pod, tracked.ready, tracked.retried, earliest=earliest)
 
     def _assume(self, claim: str) -> None:
         """A scheduler claims a pod's volumes as soon as it has decided, and binds the pod when they are ready."""
         key = self._claimants.get(claim, "")
-        life, pod = self._lives.get(key), self._cluster.get("Pod", key)
-        if life and pod and not life.assumed and not node_of(pod):
-            life.assumed = self._decided_now(life, pod)
-            self._assumed.add(life.assumed)
-            self.ahead.append(life.assumed)
+        tracked, pod = self._tracked.get(key), self._cluster.get("Pod", key)
+        if tracked and pod and not tracked.assumed and not node_of(pod):
+            tracked.assumed = self._decided_now(tracked, pod)
+            self._assumed.add(tracked.assumed)
+            self.ahead.append(tracked.assumed)
 
     def _waits_for_pod(self, volume: Obj) -> bool:
         return waits_for_consumer(self._cluster.get("StorageClass", class_of(volume)))
@@ -237,14 +243,14 @@ class Recorded:
             for claim, _ in mounted_claims(pod):
                 self._claimants.pop(claim, None)
 
-    def _show(self, life: _RecordedPod, state: str, pod: Obj | None, *, matters: bool) -> None:
+    def _show(self, tracked: _RecordedPod, state: str, pod: Obj | None, *, matters: bool) -> None:
         self.ahead.append(
-            RecordedChange(self.clock.now, (state, life.number), life.shown, pod, matters and not self._opening)
+            RecordedChange(self.clock.now, (state, tracked.number), tracked.shown, pod, matters and not self._opening)
         )
-        life.shown = pod
+        tracked.shown = pod
 
 
-def _holds_the_same(old: Obj, new: Obj) -> bool:
+def _same_to_a_scheduler(old: Obj, new: Obj) -> bool:
     return (
         labels_of(old) == labels_of(new)
         and annotations_of(old) == annotations_of(new)
@@ -253,8 +259,8 @@ def _holds_the_same(old: Obj, new: Obj) -> bool:
     )
 
 
-def _essence(kind: str, obj: Obj) -> tuple[object, ...]:
-    """Without what heartbeats change."""
+def _without_heartbeats(kind: str, obj: Obj) -> tuple[object, ...]:
+    """The parts of an object that a scheduler may read."""
     status = obj.get("status", EMPTY)
     if kind == "Node":
         status = status.get("allocatable"), status.get("images")

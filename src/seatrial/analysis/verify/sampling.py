@@ -20,14 +20,14 @@ _LEAST_CHANCE = 0.001
 
 
 class Sampling:
-    def __init__(self, bench: ProbeCluster, config: SchedulerConfig) -> None:
-        self._bench = bench
+    def __init__(self, probe: ProbeCluster, config: SchedulerConfig) -> None:
+        self._probe = probe
         self._percentages = {profile.name: profile.percentage_of_nodes_to_score for profile in config.profiles}
         self._by_age: tuple[int, Rows] | None = None
 
     def explains(self, binding: Binding, row: int, answer: Answer, *, may_ask: bool) -> bool:
         """Whether the node, which fits, can have been the best of a sample."""
-        nodes = self._bench.nodes
+        nodes = self._probe.nodes
         size = sample_size(len(nodes.order), self._percentages[scheduler_of(binding.pod)])
         candidates = answer.candidates
         fitting = len(candidates)
@@ -52,10 +52,10 @@ class Sampling:
         places = fits.take(order).nonzero()[0]
         own = int((order.take(places) == row).argmax())
         starts = (places.item(own - before) for before in (0, size // 2, size - 1))
-        return any(row in self._bench.ask_from(binding.number, binding.pod, start).best for start in starts)
+        return any(row in self._probe.ask_from(binding.number, binding.pod, start).best for start in starts)
 
     def _rows_by_age(self) -> Rows:
-        nodes = self._bench.nodes
+        nodes = self._probe.nodes
         if self._by_age is None or self._by_age[0] != nodes.version:
             order = NodeTree()
             present = (

@@ -1,4 +1,4 @@
-"""A recording as verify sees it: bindings to be judged, and the changes around them."""
+"""A recording as verify sees it: bindings to be checked, and the changes around them."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -62,7 +62,7 @@ class Binding:
     earliest: int = 0
     """The oldest state that the scheduler may have decided on."""
     verdict: GradedBinding | None = None
-    """Set for as long as the pod is on its node on the bench."""
+    """Set for as long as the pod is on its node in the probe cluster."""
 
     @property
     def priority(self) -> int:

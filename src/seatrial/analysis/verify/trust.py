@@ -41,14 +41,14 @@ def _of_bindings(report: dict[str, Any]) -> tuple[str, str]:
     if infeasible:
         level = "partial" if infeasible / checked <= 1 - _HIGH and agreement >= _PARTIAL else "low"
         return level, (
-            f"{model} refuses the node of {counted(infeasible, 'binding')}{_blamed(report, 'infeasible')}. Either "
+            f"{model} refuses the node of {counted(infeasible, 'binding')}{_through(report, 'infeasible')}. Either "
             "something other than this scheduler bound those pods, or production filters otherwise, and then a replay "
             f"is wrong about what fits. {advice}"
         )
     if agreement < _HIGH:
         return "partial" if agreement >= _PARTIAL else "low", (
             f"{model} allows every node that production chose, but prefers another in {report['lower']:,} of "
-            f"{counted(choices, 'real choice')}{_blamed(report, 'lower')}. Do not rely on where a replay puts pods. "
+            f"{counted(choices, 'real choice')}{_through(report, 'lower')}. Do not rely on where a replay puts pods. "
             + advice
         )
     if choices < _ENOUGH:
@@ -62,7 +62,7 @@ def _of_bindings(report: dict[str, Any]) -> tuple[str, str]:
     )
 
 
-def _blamed(report: dict[str, Any], verdict: str) -> str:
+def _through(report: dict[str, Any], verdict: str) -> str:
     plugins = Counter(each["plugin"] for each in report["findings"] if each["verdict"] == verdict and each["plugin"])
     if not plugins:
         return ""

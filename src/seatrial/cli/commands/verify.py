@@ -29,7 +29,7 @@ def verify(every_finding: bool, output: str, **options: Any) -> None:
     from seatrial.analysis.pipes import copies_of_pipes
     from seatrial.analysis.verify import audit
     from seatrial.cli.progress import progress_bar
-    from seatrial.cli.text.verify import nothing_to_check, print_audit
+    from seatrial.cli.text.verify import nothing_to_check, print_verification
 
     config = options["scheduler_config"]
     refuse_second_stdin(*options["sources"], config)
@@ -41,7 +41,7 @@ def verify(every_finding: bool, output: str, **options: Any) -> None:
     if output == "json":
         print_json(report)
     elif report["checked"] or report["waited_while_fitting"]:
-        print_audit(report, options, every_finding=every_finding)
+        print_verification(report, options, every_finding=every_finding)
     if not report["checked"]:
         raise seatrial.InputError(nothing_to_check(report, from_later=options["start_from"] is not None))
     if report["infeasible"]:

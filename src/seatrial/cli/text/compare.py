@@ -18,7 +18,7 @@ def print_comparison(summary: dict[str, Any], written: Path | None, *, every_fig
     _table(page, wording.rows(summary, every=every_figure))
     page.text(wording.came_bound(summary), "  ", dim=True)
     if first := summary["first_difference"]:
-        page.heading(f"First difference: {wording.parting(first)}")
+        page.heading(f"First difference: {wording.divergence(first)}")
         for side in "ab":
             page.text(first[side]["why"], f"  {side.upper()}  ")
     else:
@@ -41,7 +41,7 @@ def print_comparison(summary: dict[str, Any], written: Path | None, *, every_fig
 
 def _side(page: Page, summary: dict[str, Any], side: str) -> None:
     page.text(summary[side]["name"], f"  {side.upper()}  ")
-    verdict, *causes = wording.standing(summary[side])
+    verdict, *causes = wording.verdict_lines(summary[side])
     page.text(verdict, " " * 5, fg=VERDICT_COLOURS[summary[side]["verdict"]])
     for cause in causes:
         page.text(cause, " " * 5 + "- ")

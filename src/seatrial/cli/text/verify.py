@@ -27,7 +27,7 @@ _UNCHECKED = {
 _TONES = {"high": "green", "low": "red"}
 
 
-def print_audit(report: Report, options: dict[str, Any], *, every_finding: bool) -> None:
+def print_verification(report: Report, options: dict[str, Any], *, every_finding: bool) -> None:
     page, limit = Page(), None if every_finding else _SHOWN
     _counts(page, report)
     infeasible = [each for each in report["findings"] if each["verdict"] == "infeasible"]

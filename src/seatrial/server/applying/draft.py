@@ -46,7 +46,7 @@ class DraftCluster:
                     yield port.fault(f"is taken by the Service {holder}; choose another")
 
     def take(self, obj: Obj, old: Obj | None) -> None:
-        """QuotaError if there is no room for it beside those before it."""
+        """QuotaError if it exceeds a quota together with those before it."""
         kind, key, namespace = kind_of(obj), key_of(obj), obj["metadata"].get("namespace")
         quotas = self._cluster.quotas
         if self._size == 1:

@@ -31,7 +31,7 @@ class ApplyRequest(NamedTuple):
     keeps_record: bool = False
     """It is a manifest that is applied, and so leaves a note of itself."""
     is_edit: bool = False
-    """The object existed when the wish was made."""
+    """The object existed when the request was made."""
     base: Obj | None = None
     """What the pasted object was edited from. Only the differences count."""
     is_partial: bool = False
@@ -39,28 +39,28 @@ class ApplyRequest(NamedTuple):
 
 
 class Step(NamedTuple):
-    wish: ApplyRequest
+    request: ApplyRequest
     result: Literal["created", "configured", "unchanged"]
     obj: Obj
     """With its defaults, and without what a server sets."""
     warnings: list[str]
 
 
-def planned(wishes: Sequence[ApplyRequest], cluster: MemoryStore, clock: Clock) -> list[Step]:
-    """In the order of the wishes, or a Refusal at the line of a field."""
-    draft, steps = DraftCluster(cluster, clock, len(wishes)), {}
+def planned(requests: Sequence[ApplyRequest], cluster: MemoryStore, clock: Clock) -> list[Step]:
+    """In the order of the requests, or an HttpError at the line of a field."""
+    draft, steps = DraftCluster(cluster, clock, len(requests)), {}
     # The first mistake in the text is the one to show, though objects are applied in another order.
-    for wish in wishes:
-        current = cluster.get(kind_of(wish.pasted.obj), key_of(wish.pasted.obj))
-        _refuse_first(wish.pasted, wish.pasted.unknown, undecodable(current) if current else ())
-    for index, wish in sorted(enumerate(wishes), key=lambda each: apply_rank(kind_of(each[1].pasted.obj))):
-        pasted = wish.pasted
+    for request in requests:
+        current = cluster.get(kind_of(request.pasted.obj), key_of(request.pasted.obj))
+        _refuse_first(request.pasted, request.pasted.unknown, undecodable(current) if current else ())
+    for index, request in sorted(enumerate(requests), key=lambda each: apply_rank(kind_of(each[1].pasted.obj))):
+        pasted = request.pasted
         kind, key = kind_of(pasted.obj), key_of(pasted.obj)
         if key in draft.new[kind]:
             raise pasted.refusal(FieldError("metadata.name", "it is there twice; keep one"))
         try:
             current = cluster.get(kind, key)
-            steps[index] = step = _update(wish, current, draft) if current else _creation(wish, draft)
+            steps[index] = step = _update(request, current, draft) if current else _creation(request, draft)
             _refuse_first(pasted, draft.clashes(step.obj, current) if step.result != "unchanged" else (), status=422)
             draft.take(step.obj, current)
         except HttpError:
@@ -68,7 +68,7 @@ def planned(wishes: Sequence[ApplyRequest], cluster: MemoryStore, clock: Clock) 
         except InputError as error:
             field = error.field or ("metadata.name" if hasattr(error, "status") else "")
             raise HttpError(getattr(error, "status", 400), f"{pasted.event.where_is(field)}: {error}") from None
-    return [steps[index] for index in range(len(wishes))]
+    return [steps[index] for index in range(len(requests))]
 
 
 def as_new(obj: Obj) -> Obj:
@@ -79,43 +79,43 @@ def as_new(obj: Obj) -> Obj:
     return new
 
 
-def _creation(wish: ApplyRequest, draft: DraftCluster) -> Step:
-    written = wish.pasted.obj
+def _creation(request: ApplyRequest, draft: DraftCluster) -> Step:
+    written = request.pasted.obj
     obj = as_new(written)
-    _refuse_first(wish.pasted, broken_rules(merging.without_record(written)))
+    _refuse_first(request.pasted, broken_rules(merging.without_record(written)))
     is_ignored = "finalizers" in written["metadata"] and "uid" not in written["metadata"]
-    return Step(wish, "created", admit(obj, draft), _warnings(obj, ["metadata.finalizers"] if is_ignored else []))
+    return Step(request, "created", admit(obj, draft), _warnings(obj, ["metadata.finalizers"] if is_ignored else []))
 
 
-def _update(wish: ApplyRequest, current: Obj, draft: DraftCluster) -> Step:
-    kind, live, written = kind_of(current), merging.writable(current), merging.writable(wish.pasted.obj)
-    if wish.base is None:
+def _update(request: ApplyRequest, current: Obj, draft: DraftCluster) -> Step:
+    kind, live, written = kind_of(current), merging.writable(current), merging.writable(request.pasted.obj)
+    if request.base is None:
         new = merging.applied(live, written)
     else:
-        base = merging.writable(wish.base)
-        new = merging.rebased(live, base, merging.replaced(base, written) if wish.is_partial else written)
+        base = merging.writable(request.base)
+        new = merging.rebased(live, base, merging.replaced(base, written) if request.is_partial else written)
     if kind == "Service":
         new = merging.for_its_type(live, new)
     elif kind == "Node":
         live = with_kubelet_labels(live, current)
         new = with_kubelet_labels({**new, "status": live.get("status", EMPTY) | new.get("status", EMPTY)}, current)
     if new == live:
-        return Step(wish, "unchanged", live, _warnings(live, []))
+        return Step(request, "unchanged", live, _warnings(live, []))
     is_sound = not any(isinstance(each, WrongType) for each in undecodable(live))
     if is_sound:
-        _refuse_first(wish.pasted, broken_rules(merging.without_record(new)), broken_rules(live))
+        _refuse_first(request.pasted, broken_rules(merging.without_record(new)), broken_rules(live))
     new, ignored = _without_ignored(new, live, current)
-    is_short = kind == "Pod" and wish.is_partial and "priority" not in written["spec"]
+    is_short = kind == "Pod" and request.is_partial and "priority" not in written["spec"]
     old, admitted = _with_defaults(live, new, draft, is_short=is_short)
     if is_sound:
-        _refuse_first(wish.pasted, forbidden_changes(old, admitted), status=422)
+        _refuse_first(request.pasted, forbidden_changes(old, admitted), status=422)
     before, after = merging.without_record(old), merging.without_record(admitted)
     # What came from a cluster has defaults that a manifest lacks.
     has_defaults = kind == "Pod" or (kind in WORKLOADS and is_recorded(current))
     if before == after or (has_defaults and not list(changes(FieldValue(before), FieldValue(after)))):
-        return Step(wish, "unchanged", live, _warnings(live, ignored))
+        return Step(request, "unchanged", live, _warnings(live, ignored))
     return Step(
-        wish, "configured", _pod_with(live, old, admitted) if kind == "Pod" else admitted, _warnings(new, ignored)
+        request, "configured", _pod_with(live, old, admitted) if kind == "Pod" else admitted, _warnings(new, ignored)
     )
 
 

@@ -11,7 +11,7 @@ from seatrial.kube.objects import EMPTY, Obj, annotations_of, edited, key_of
 from seatrial.server.applying.merging import SIMULATED_ANNOTATIONS, without_record, writable
 from seatrial.sim.memory_store import MemoryStore
 
-MAX_READINGS = 10_000
+MAX_VERSIONS = 10_000
 _SIMULATED_FIELDS = dict.fromkeys(("nodeName", "volumeName", "claimRef"))
 
 _Name = tuple[str, str, str]
@@ -27,17 +27,17 @@ class ReadVersions:
     """To be used only under the session's lock."""
 
     def __init__(self) -> None:
-        self._readings: OrderedDict[tuple[_Name, str], _ReadVersion] = OrderedDict()
+        self._versions: OrderedDict[tuple[_Name, str], _ReadVersion] = OrderedDict()
         self._edits: Counter[_Name] = Counter()
 
     def stamped(self, cluster: str, obj: Obj, version: str = "") -> Obj:
         """With a resourceVersion: the one that streams have for it, or else one that its content gives."""
         name = cluster, kind_of(obj), key_of(obj)
         version = version or str(int.from_bytes(blake2b(msgspec.json.encode(obj), digest_size=7).digest()))
-        self._readings[name, version] = _ReadVersion(obj, self._edits[name])
-        self._readings.move_to_end((name, version))
-        if len(self._readings) > MAX_READINGS:
-            self._readings.popitem(last=False)
+        self._versions[name, version] = _ReadVersion(obj, self._edits[name])
+        self._versions.move_to_end((name, version))
+        if len(self._versions) > MAX_VERSIONS:
+            self._versions.popitem(last=False)
         return edited(obj, "metadata", resourceVersion=version)
 
     def note_edit(self, cluster: str, obj: Obj) -> None:
@@ -46,13 +46,13 @@ class ReadVersions:
     def base_of(self, cluster: str, current: Obj, version: str, objects: MemoryStore) -> Obj | None:
         """The object as it was at that version, if only the simulation has written to it since."""
         name = cluster, kind_of(current), key_of(current)
-        reading = self._readings.get((name, version))
-        if reading is None or reading.obj["metadata"]["uid"] != current["metadata"]["uid"]:
+        read = self._versions.get((name, version))
+        if read is None or read.obj["metadata"]["uid"] != current["metadata"]["uid"]:
             return None
-        is_unedited = reading.edits == self._edits[name]
+        is_unedited = read.edits == self._edits[name]
         is_scaled = is_unedited and _is_autoscaled(current, objects)
-        before, now = (_authored(each, is_scaled=is_scaled) for each in (reading.obj, current))
-        return reading.obj if before == now and (is_unedited or writable(reading.obj) == writable(current)) else None
+        before, now = (_authored(each, is_scaled=is_scaled) for each in (read.obj, current))
+        return read.obj if before == now and (is_unedited or writable(read.obj) == writable(current)) else None
 
 
 def _authored(obj: Obj, *, is_scaled: bool) -> Obj:

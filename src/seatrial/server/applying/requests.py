@@ -27,17 +27,17 @@ _STALE = (
 
 def carry_out(session: Session, cluster: str | None, paste: list[Pasted], verb: Verb) -> list[Step]:
     with session.reading() as run:
-        write = ApplyChange(cluster, [_wish(session, run, cluster, each, verb) for each in paste])
+        write = ApplyChange(cluster, [_request(session, run, cluster, each, verb) for each in paste])
         steps, name = write.check(run), run.name_of(cluster)
         if verb == "apply" or any(step.result != "unchanged" for step in steps):
             session.change(lambda _: write)
         for step in steps:
             if step.result == "configured":
-                session.readings.note_edit(name, step.obj)
+                session.read_versions.note_edit(name, step.obj)
     return steps
 
 
-def _wish(session: Session, run: EditedRun, cluster: str | None, pasted: Pasted, verb: Verb) -> ApplyRequest:
+def _request(session: Session, run: EditedRun, cluster: str | None, pasted: Pasted, verb: Verb) -> ApplyRequest:
     place, meta = run.editable(cluster), pasted.obj["metadata"]
     kind, key, version = kind_of(pasted.obj), key_of(pasted.obj), meta.get("resourceVersion")
     if isinstance(place, Hub) and kind in NOT_AT_A_HUB:
@@ -52,7 +52,7 @@ def _wish(session: Session, run: EditedRun, cluster: str | None, pasted: Pasted,
         return ApplyRequest(pasted, keeps_record=True, is_edit=True)
     if not version:
         return ApplyRequest(pasted, is_edit=True, base=current, is_partial=True)
-    base = session.readings.base_of(run.name_of(cluster), current, str(version), place.store)
+    base = session.read_versions.base_of(run.name_of(cluster), current, str(version), place.store)
     present = [current["metadata"].get("resourceVersion")]
     if base is None and kind in STREAMED and isinstance(place, SimulatedCluster):
         present.append(str(session.versions(cluster).current[kind][key].number))

@@ -26,10 +26,10 @@ def resize_faults(old: Obj, new: Obj, cluster: Lookup) -> Faults:
         if (was := qos_class(old["spec"])) != (would_be := qos_class(new["spec"])):
             yield size.fault(f"would take the pod's QoS class from {was} to {would_be}, which is fixed")
     if changed and (node := cluster.get("Node", node_of(old))):
-        yield from _of_room(old, new, node, changed, cluster)
+        yield from _of_capacity(old, new, node, changed, cluster)
 
 
-def _of_room(old: Obj, new: Obj, node: Obj, changed: dict[str, FieldValue], cluster: Lookup) -> Faults:
+def _of_capacity(old: Obj, new: Obj, node: Obj, changed: dict[str, FieldValue], cluster: Lookup) -> Faults:
     had, wants = (requests_and_limits({**pod, "status": {}})[0] for pod in (old, new))
     pods = [pod for pod in cluster.all("Pod").values() if node_of(pod) == key_of(node) and not is_finished(pod)]
     others = [requests_and_limits(pod)[0] for pod in pods if key_of(pod) != key_of(old)]
@@ -38,9 +38,9 @@ def _of_room(old: Obj, new: Obj, node: Obj, changed: dict[str, FieldValue], clus
         free = nanos(offered) - sum(each.get(name, 0) for each in others)
         if wants.get(name, 0) > max(free, had.get(name, 0)):
             reason = "Infeasible" if wants[name] > nanos(offered) else "Deferred"
-            room = f"{key_of(node)} has room for {canonical(max(free, 0), offered)} of {name}"
+            left = f"{key_of(node)} has room for {canonical(max(free, 0), offered)} of {name}"
             yield size.fault(
-                f"would not take effect: {room}, so its kubelet would mark the resize {reason} and change nothing"
+                f"would not take effect: {left}, so its kubelet would mark the resize {reason} and change nothing"
             )
 
 

@@ -7,15 +7,7 @@ from msgspec.structs import replace
 
 from seatrial.base.errors import InputError
 from seatrial.kube.kinds import WORKLOADS, kind_of
-from seatrial.kube.objects import (
-    RECORDED,
-    Obj,
-    annotated,
-    annotations_of,
-    edited,
-    key_of,
-    without_annotations,
-)
+from seatrial.kube.objects import RECORDED, Obj, annotated, annotations_of, edited, key_of, without_annotations
 from seatrial.kube.volumes import CLAIM, VOLUME, capacity_of, request_of, storage_phase, volume_name_of
 from seatrial.kube.workloads import REPLACES, is_recorded
 from seatrial.run.cluster import SimulatedCluster
@@ -32,35 +24,35 @@ from seatrial.sim.memory_store import MemoryStore
 @dataclass
 class ApplyChange:
     cluster: str | None
-    wishes: Sequence[ApplyRequest]
+    requests: Sequence[ApplyRequest]
     _checked: list[Step] | None = None
     """Good only for the first time that it is applied."""
 
     def check(self, run: EditedRun) -> list[Step]:
         store = run.editable(self.cluster).store
-        self._checked = steps = planned(self.wishes, store, run.clock)
+        self._checked = steps = planned(self.requests, store, run.clock)
         for step in (step for step in steps if step.result == "created"):
             try:
                 store.dry_run(step.obj)
             except InputError as error:
-                raise HttpError(400, f"{step.wish.pasted.event.where}: {error}") from None
+                raise HttpError(400, f"{step.request.pasted.event.where}: {error}") from None
         return steps
 
     def apply(self, run: EditedRun) -> None:
-        place, wishes = run.place(self.cluster), []
-        for wish in self.wishes:
-            kind, key = kind_of(wish.pasted.obj), key_of(wish.pasted.obj)
-            if wish.is_edit and place.store.get(kind, key) is None:
+        place, requests = run.place(self.cluster), []
+        for request in self.requests:
+            kind, key = kind_of(request.pasted.obj), key_of(request.pasted.obj)
+            if request.is_edit and place.store.get(kind, key) is None:
                 run.note_skipped(f"there is no {kind} {key} at this moment")
             else:
-                wishes.append(wish)
+                requests.append(request)
         events, updates = [], []
-        steps, self._checked = self._checked or planned(wishes, place.store, run.clock), None
+        steps, self._checked = self._checked or planned(requests, place.store, run.clock), None
         for step in steps:
-            event, obj = step.wish.pasted.event, step.obj
+            event, obj = step.request.pasted.event, step.obj
             kind, key = kind_of(obj), key_of(obj)
             current = place.store.get(kind, key)
-            if step.wish.keeps_record:
+            if step.request.keeps_record:
                 obj = with_record(obj, writable(event.obj))
             if current and step.result == "unchanged":
                 if not is_recorded(current) and annotations_of(obj) != annotations_of(step.obj):

@@ -38,24 +38,24 @@ def clock_routes(session: Session) -> APIRouter:
     @router.put("/clock", openapi_extra=takes("Any of time (seconds or a moment), step (1 or -1), playing and speed."))
     def set_clock(body: Body) -> Response:
         """Play, pause, step, or go to a moment. The answer is the state once the clock is there."""
-        wish = _wish(value_in(body))
-        moment = None if wish.time is None else resolve_moment(wish.time, session.start)
-        if wish.playing is False:
+        request = _request(value_in(body))
+        moment = None if request.time is None else resolve_moment(request.time, session.start)
+        if request.playing is False:
             session.set_pace(False, None)
         if moment is not None:
-            session.seek(moment, within_run=wish.within_run)
-        if wish.step:
-            session.step(wish.step)
-        session.set_pace(wish.playing, wish.speed)
+            session.seek(moment, within_run=request.within_run)
+        if request.step:
+            session.step(request.step)
+        session.set_pace(request.playing, request.speed)
         state = session.state()
-        if wish.within_run and moment is not None and units.seconds(moment - session.start) > state["end"]:
+        if request.within_run and moment is not None and units.seconds(moment - session.start) > state["end"]:
             state["beyond_end"] = units.moment(moment - session.start)
         return answer(state)
 
     return router
 
 
-def _wish(value: dict[str, Any]) -> _ClockRequest:
+def _request(value: dict[str, Any]) -> _ClockRequest:
     try:
         return msgspec.convert(value, _ClockRequest)
     except msgspec.ValidationError as error:

@@ -80,9 +80,9 @@ def object_routes(session: Session) -> APIRouter:
         with session.reading() as run:
             obj = existing(run.place(cluster), kind, key)
             if kind not in STREAMED or cluster == HUB:
-                return session.readings.stamped(run.name_of(cluster), obj)
+                return session.read_versions.stamped(run.name_of(cluster), obj)
             version = session.versions(cluster).current[kind][key]
-            session.readings.stamped(run.name_of(cluster), obj, str(version.number))
+            session.read_versions.stamped(run.name_of(cluster), obj, str(version.number))
             is_quick = run.is_repeatable and run.work < _QUICK_SECONDS
         if version.attempts == () and is_quick:
             version = version._replace(attempts=attempts_at(session, key, cluster))

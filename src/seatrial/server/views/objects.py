@@ -89,21 +89,21 @@ def table(cluster: MemoryStore, statuses: Statuses | None, kind: str, text: str,
     }
 
 
-def pods_in_state(lives: PodRows, state: str, text: str, page: slice) -> dict[str, Any]:
+def pods_in_state(view: PodRows, state: str, text: str, page: slice) -> dict[str, Any]:
     """Those that are gone are listed too, unless the state is pending."""
     if state not in STATES:
         raise InputError(f"there is no state {state[:80]}; choose one of {', '.join(STATES)}")
-    rows = [row for row in lives.rows(state) if text.lower() in lives.key(row).lower()]
-    messages = lives.cluster.scheduler.waiting_messages() if rows and state != "preempted" else {}
+    rows = [row for row in view.rows(state) if text.lower() in view.key(row).lower()]
+    messages = view.cluster.scheduler.waiting_messages() if rows and state != "preempted" else {}
 
     def item(row: int) -> dict[str, Any]:
-        link, last = lives.link(row), lives.states.by_victim.get(row, ())[-1:]
-        message = messages.get(lives.present_key(row) or "")
+        link, last = view.link(row), view.states.by_victim.get(row, ())[-1:]
+        message = messages.get(view.present_key(row) or "")
         return link | {
-            "status": lives.status(row),
-            "node": lives.pods.node[row],
-            "reason": gist(message) if message else lives.states.reason(row, state),
-            "preempted": [lives.preemption(each) for each in last],
+            "status": view.status(row),
+            "node": view.pods.node[row],
+            "reason": gist(message) if message else view.states.reason(row, state),
+            "preempted": [view.preemption(each) for each in last],
         }
 
     return {"state": state, "total": len(rows), "items": [item(row) for row in rows[page]]}

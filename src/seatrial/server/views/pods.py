@@ -26,33 +26,33 @@ _MOST_PREEMPTIONS = 120
 _NOT_TRIED = "The scheduler has not tried it yet"
 
 
-def queue(lives: PodRows) -> dict[str, Any]:
-    scheduler = lives.cluster.scheduler
+def queue(view: PodRows) -> dict[str, Any]:
+    scheduler = view.cluster.scheduler
     waiting = len(scheduler.pods) - scheduler.cache.assigned_pods.count
     return {
         "pending": waiting,
-        "reasons": _by_reason(lives.cluster) if waiting else [],
-        "removed": {state: len(lives.rows(state)) for state in ("preempted", "displaced")},
-        "latest": _latest(lives),
+        "reasons": _by_reason(view.cluster) if waiting else [],
+        "removed": {state: len(view.rows(state)) for state in ("preempted", "displaced")},
+        "latest": _latest(view),
     }
 
 
-def pod_detail(lives: PodRows, key: str) -> dict[str, Any] | None:
+def pod_detail(view: PodRows, key: str) -> dict[str, Any] | None:
     """The pod that has this name now, or else the last one that had it. `story` changes when its explanation does."""
-    columns, pod = lives.pods, lives.cluster.store.get("Pod", key)
-    row = lives.cluster.arrivals.number(key) if pod else max(rows_named(columns, key), default=None)
+    columns, pod = view.pods, view.cluster.store.get("Pod", key)
+    row = view.cluster.arrivals.number(key) if pod else max(rows_named(columns, key), default=None)
     if row is None:
         return None
-    suffered, caused = lives.states.by_victim.get(row, []), lives.states.by_preemptor.get(row, [])
+    suffered, caused = view.states.by_victim.get(row, []), view.states.by_preemptor.get(row, [])
     told = columns.node, columns.scheduled, columns.recorded_node, columns.message, columns.finished
     detail = {
         "pod": key,
         "present": pod is not None,
-        "status": lives.statuses.of_pod(pod) if pod else lives.states.outcome(row),
+        "status": view.statuses.of_pod(pod) if pod else view.states.outcome(row),
         "created": seconds(columns.created[row]),
         "node": columns.node[row],
-        "preempted": [lives.preemption(each) for each in suffered[-_MOST_PREEMPTIONS:]],
-        "victims": [lives.preemption(each) for each in caused[-_MOST_PREEMPTIONS:]],
+        "preempted": [view.preemption(each) for each in suffered[-_MOST_PREEMPTIONS:]],
+        "victims": [view.preemption(each) for each in caused[-_MOST_PREEMPTIONS:]],
         "story": [row, *(column[row] for column in told)],
     }
     if pod is None:
@@ -69,17 +69,17 @@ def pod_detail(lives: PodRows, key: str) -> dict[str, Any] | None:
     }
 
 
-def next_arrival(lives: PodRows, whole: PodColumns, key: str) -> dict[str, float]:
+def next_arrival(view: PodRows, whole: PodColumns, key: str) -> dict[str, float]:
     """When the next pod of this name comes in `whole`, the entire run, if one does."""
-    later = [row for row in rows_named(whole, key) if row >= len(lives.pods.name)]
+    later = [row for row in rows_named(whole, key) if row >= len(view.pods.name)]
     return {"arrives": seconds(whole.created[later[0]])} if later else {}
 
 
 def glimpse(run: EditedRun, cluster: str | None, key: str) -> list[Entry]:
     """The pod's last decision, where that needs no replay: asked again if it waits, else as it was kept."""
-    tap = run.tap(cluster)
-    scheduler = tap.cluster.scheduler
-    pod, kept = scheduler.pods.get(key), tap.attempts.by_pod.get(key)
+    changes = run.changes_of(cluster)
+    scheduler = changes.cluster.scheduler
+    pod, kept = scheduler.pods.get(key), changes.attempts.by_pod.get(key)
     if pod and pod.row == NOWHERE and run.is_repeatable:
         answer = describe(scheduler.ask(pod), scheduler.cache.nodes) | {"node": None}
         return [{"pod": key, "time": run.seconds(run.now), **answer}]
@@ -101,15 +101,15 @@ def _by_reason(cluster: SimulatedCluster) -> list[dict[str, Any]]:
     ]
 
 
-def _latest(lives: PodRows) -> list[dict[str, Any]]:
+def _latest(view: PodRows) -> list[dict[str, Any]]:
     """A pod that came with a node counts as placed when it came."""
-    columns = lives.pods
+    columns = view.pods
     scheduled, created = np.array(columns.scheduled, np.int64), np.array(columns.created, np.int64)
     times = np.where(scheduled == NEVER, created, scheduled)
     placed = np.flatnonzero(np.array(columns.ever_placed, bool))
     rows = placed[np.argsort(times[placed], kind="stable")[: -_LATEST - 1 : -1]].tolist()
     return [
-        lives.link(row, int(times[row])) | {"node": node, "time": seconds(int(times[row]))}
+        view.link(row, int(times[row])) | {"node": node, "time": seconds(int(times[row]))}
         for row in rows
         if (node := columns.node[row])
     ]

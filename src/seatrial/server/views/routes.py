@@ -63,13 +63,13 @@ def view_routes(session: Session) -> APIRouter:
     @router.get("/pod")
     def pod(pod: str, cluster: Cluster = None) -> Response:
         with session.reading() as run:
-            lives = PodRows(run, cluster)
-            if detail := pods.pod_detail(lives, pod):
-                detail["story"] = _digest(detail["story"], lives.cluster)
+            view = PodRows(run, cluster)
+            if detail := pods.pod_detail(view, pod):
+                detail["story"] = _digest(detail["story"], view.cluster)
                 if detail["present"]:
                     return answer(detail)
-            whole, is_whole = future(lives.cluster.name)
-            later = pods.next_arrival(lives, whole.pods, pod) or {"known": is_whole}
+            whole, is_whole = future(view.cluster.name)
+            later = pods.next_arrival(view, whole.pods, pod) or {"known": is_whole}
             return answer((detail or {"pod": pod, "absent": True}) | later)
 
     @router.get("/glimpse")
@@ -80,15 +80,15 @@ def view_routes(session: Session) -> APIRouter:
     @router.get("/search")
     def find(q: Annotated[str, Query(max_length=400)], cluster: Cluster = None) -> Response:
         with session.reading() as run:
-            lives = PodRows(run, cluster)
-            whole, is_whole = future(lives.cluster.name)
-            return answer(search(lives, q, whole, run.now - run.start) | {"known": is_whole})
+            view = PodRows(run, cluster)
+            whole, is_whole = future(view.cluster.name)
+            return answer(search(view, q, whole, run.now - run.start) | {"known": is_whole})
 
     @router.get("/timeline")
     def timeline(cluster: Cluster = None) -> Response:
         """For the hub, that of all members together."""
         with session.reading() as run:
-            name = None if cluster == HUB else run.tap(cluster).cluster.name
+            name = None if cluster == HUB else run.cluster(cluster).name
         return answer(curves_of(session.whole_result(), name))
 
     @router.get("/scaling")
@@ -133,7 +133,7 @@ def view_routes(session: Session) -> APIRouter:
     def manifest(kind: str, key: str, cluster: Cluster = None) -> Response:
         """Without the result annotations, which would bury a pod's own lines."""
         with session.reading() as run:
-            obj = session.readings.stamped(run.name_of(cluster), existing(run.place(cluster), kind, key))
+            obj = session.read_versions.stamped(run.name_of(cluster), existing(run.place(cluster), kind, key))
         return answer(objects.in_reading_order(obj), "yaml")
 
     return router

@@ -19,17 +19,17 @@ Matches = dict[str, dict[str, Any] | None]
 """By name, what to say of one that is not in the cluster, or the `row` of a pod that is gone. None for one that is."""
 
 
-def search(lives: PodRows, query: str, whole: Ledger, now: int) -> dict[str, Any]:
+def search(view: PodRows, query: str, whole: Ledger, now: int) -> dict[str, Any]:
     """By name, what is gone is found too, and so is what `whole`, the entire run, has after the time `now`."""
-    nodes, pods = lives.cluster.store.all("Node"), lives.cluster.store.all("Pod")
+    nodes, pods = view.cluster.store.all("Node"), view.cluster.store.all("Pod")
     text = query.strip().lower()
     state, _, rest = text.partition(" ")
     if "=" in text:
-        found_nodes, found_pods = _labelled(lives, "Node", query), _labelled(lives, "Pod", query)
+        found_nodes, found_pods = _labelled(view, "Node", query), _labelled(view, "Pod", query)
     else:
-        found_nodes, found_pods = _named_nodes(lives, text, whole, now), _named_pods(lives, text, whole.pods)
+        found_nodes, found_pods = _named_nodes(view, text, whole, now), _named_pods(view, text, whole.pods)
     if state in STATES:
-        found_pods = found_pods | _in_state(lives, state, rest.strip())
+        found_pods = found_pods | _in_state(view, state, rest.strip())
 
     def closest(matches: Matches, count: int) -> list[str]:
         def distance(key: str) -> tuple[bool, bool]:
@@ -40,10 +40,10 @@ def search(lives: PodRows, query: str, whole: Ledger, now: int) -> dict[str, Any
     def of_pod(key: str) -> dict[str, Any]:
         said = found_pods[key]
         if said is None:
-            return {"status": lives.statuses.of_pod(pods[key]), "node": node_of(pods[key])}
+            return {"status": view.statuses.of_pod(pods[key]), "node": node_of(pods[key])}
         if (row := said.get("row")) is None:
             return said
-        return lives.link(row) | {"status": lives.status(row), "node": lives.pods.node[row]}
+        return view.link(row) | {"status": view.status(row), "node": view.pods.node[row]}
 
     holders = {node_of(pods[key]) for key, gone in found_pods.items() if not (gone or is_finished(pods[key]))}
     return {
@@ -52,7 +52,7 @@ def search(lives: PodRows, query: str, whole: Ledger, now: int) -> dict[str, Any
         "nodes": {
             "total": len(found_nodes),
             "items": [
-                {"node": name} | (found_nodes[name] or {"status": lives.statuses.of_node(nodes[name])})
+                {"node": name} | (found_nodes[name] or {"status": view.statuses.of_node(nodes[name])})
                 for name in closest(found_nodes, _NODES)
             ],
         },
@@ -61,27 +61,27 @@ def search(lives: PodRows, query: str, whole: Ledger, now: int) -> dict[str, Any
     }
 
 
-def _labelled(lives: PodRows, kind: str, query: str) -> Matches:
+def _labelled(view: PodRows, kind: str, query: str) -> Matches:
     label, _, value = (part.strip() for part in query.partition("="))
     return {
         key: None
-        for key, obj in lives.cluster.store.all(kind).items()
+        for key, obj in view.cluster.store.all(kind).items()
         if (found := labels_of(obj).get(label)) is not None and value in ("", found)
     }
 
 
-def _named_nodes(lives: PodRows, text: str, whole: Ledger, now: int) -> Matches:
-    matches: Matches = dict.fromkeys(lives.cluster.store.all("Node"))
+def _named_nodes(view: PodRows, text: str, whole: Ledger, now: int) -> Matches:
+    matches: Matches = dict.fromkeys(view.cluster.store.all("Node"))
     for name, time in joining_times(whole, now).items():
         matches.setdefault(name, {"arrives": seconds(time)})
-    for name in joining_times(lives.cluster.observer.ledger, -1):
+    for name in joining_times(view.cluster.observer.ledger, -1):
         matches.setdefault(name, {"status": "Deleted"})
     return {name: said for name, said in matches.items() if text in name.lower()}
 
 
-def _named_pods(lives: PodRows, text: str, whole: PodColumns) -> Matches:
+def _named_pods(view: PodRows, text: str, whole: PodColumns) -> Matches:
     """A name stands for the pod that has it, else for the last that had it, else for the next."""
-    present, past = lives.cluster.store.all("Pod"), lives.pods
+    present, past = view.cluster.store.all("Pod"), view.pods
     matches: Matches = {key: None for key in present if text in key.lower()}
     for row, key in _named(past, text, 0):
         if key not in present:
@@ -91,9 +91,9 @@ def _named_pods(lives: PodRows, text: str, whole: PodColumns) -> Matches:
     return matches
 
 
-def _in_state(lives: PodRows, state: str, text: str) -> Matches:
-    rows = (row for row in lives.rows(state) if text in lives.key(row).lower())
-    return {lives.key(row): None if lives.present_key(row) else {"row": row} for row in rows}
+def _in_state(view: PodRows, state: str, text: str) -> Matches:
+    rows = (row for row in view.rows(state) if text in view.key(row).lower())
+    return {view.key(row): None if view.present_key(row) else {"row": row} for row in rows}
 
 
 def _named(columns: PodColumns, text: str, first: int) -> list[tuple[int, str]]:

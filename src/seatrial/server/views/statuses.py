@@ -11,7 +11,7 @@ class Statuses:
     """Those of one cluster at the present moment. One that is down still holds its objects as they were."""
 
     def __init__(self, run: EditedRun, cluster: str | None) -> None:
-        self.cluster = run.tap(cluster).cluster
+        self.cluster = run.cluster(cluster)
         self.is_down = OutageTarget("cluster", self.cluster.name) in run.engine.outages.down
 
     def of_node(self, node: Obj) -> str:
