@@ -2,10 +2,13 @@
 
 import os
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Literal
 
+from seatrial.base import limits
 from seatrial.base.errors import InputError, LimitError, nearest
+from seatrial.base.system import memory_cap
 
 Unit = Literal["count", "bytes", "seconds"]
 
@@ -180,3 +183,20 @@ def load() -> None:
 
 with suppress(InputError):  # Each command and each simulation loads them again, and reports it.
     load()
+
+
+def too_large_for_memory(name: str) -> LimitError:
+    cap = memory_cap()
+    memory = f"the limit of {limits.spelt_size(cap >> 20 << 20)} on this process's memory" if cap < 2**60 else "memory"
+    return LimitError(
+        f"{name} is too large for {memory}; split it, or allow more memory. Only JSON Lines recordings are streamed"
+    )
+
+
+@contextmanager
+def in_memory(name: str) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError as error:
+        error.__traceback__ = None  # Its frames hold what filled the memory.
+        raise too_large_for_memory(name) from None

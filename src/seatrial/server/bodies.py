@@ -11,8 +11,8 @@ from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.schema import described
 from seatrial.server.http_error import HttpError
-from seatrial.sources.event import Event
-from seatrial.sources.formats.manifests.unpacking import NotASource, unpacked
+from seatrial.sources.event import Event, NotASource
+from seatrial.sources.formats.manifests.unpacking import unpacked
 from seatrial.sources.intake import Intake
 from seatrial.sources.text.content import as_utf8
 from seatrial.sources.text.documents import documents_in

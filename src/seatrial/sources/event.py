@@ -1,11 +1,13 @@
-"""The one form in which everything comes in."""
+"""The one form in which everything comes in, and the feed of them that each format's reader gives the timeline."""
 
-from typing import Literal
+from collections.abc import Iterator
+from typing import Literal, Protocol, Self
 
 from msgspec import Struct
 
+from seatrial.base.errors import InputError
 from seatrial.kube.objects import Obj
-from seatrial.sources.text.lines import Lines
+from seatrial.sources.text.lines import Lines, Path
 
 Action = Literal["Add", "Update", "Delete", "Snapshot"]
 
@@ -84,3 +86,51 @@ def is_another(uid: str | None, other: str | None) -> bool:
 def is_edit(event: Event) -> bool:
     """Whether a person wrote it. A recording's Delete may lack its uid, and a manifest's may have one."""
     return not event.origin.recorded if event.action == "Delete" else "uid" not in event.obj["metadata"]
+
+
+class NotASource(InputError):
+    """The file is well-formed, but holds nothing that a cluster would."""
+
+
+class Feed(Protocol):
+    """The events of one source, in order of time. It pickles at any point."""
+
+    size: int
+    """Its weight in the progress of a run, in bytes."""
+
+    def next_time(self) -> int | None: ...
+
+    def take(self) -> list[Event]:
+        """All events at `next_time()`."""
+
+    def skim(self) -> Iterator[Event]:
+        """Its pod events from the very beginning, wherever `take` has got to. Says no warnings."""
+
+    def progress(self) -> float: ...
+
+
+class Undated:
+    """A feed whose times count from a start that the other sources decide."""
+
+    def latest_creation(self) -> int | None:
+        """What stands for that start if no source has one."""
+        return None
+
+
+class ConfigPlace(str):
+    """Where a source holds a scheduler configuration. It reads as the whole's place, and can find that of a field."""
+
+    _origin: Origin
+    _line: int
+    _path: Path
+
+    @classmethod
+    def of(cls, where: str, origin: Origin, line: int, *path: str) -> Self:
+        """`path` leads to the configuration from the map that begins on the line."""
+        place = cls(where)
+        place._origin, place._line, place._path = origin, line, path
+        return place
+
+    def where_is(self, field: Path) -> str:
+        lines = self._origin.lines
+        return f"{self._origin.name}, line {lines.of([*self._path, *field], self._line)}" if lines else str(self)

@@ -39,11 +39,11 @@ class Intake:
     is_strict = False
     """Whether each document must be an object that says its kind."""
 
-    def __init__(self, number: int, warnings: Warnings, sharing: PodInterner, namespace: str = "default") -> None:
+    def __init__(self, number: int, warnings: Warnings, interner: PodInterner, namespace: str = "default") -> None:
         self._namespace = namespace
         self._number = number
         self._warnings = warnings
-        self._sharing = sharing
+        self._interner = interner
         self._generated: dict[tuple[str, str], int] = {}
 
     def prepare(self, event: Event) -> None:
@@ -62,9 +62,9 @@ class Intake:
             self._warnings.count(Unknown(stray), "object", f"{event.where_is(stray.field)}, {described(obj)}")
         if event.action == "Add" and known is not None:
             if known.name == "Pod":
-                self._sharing.share(obj)
+                self._interner.share(obj)
             elif known.name == "Job":
-                self._sharing.share_template(obj)
+                self._interner.share_template(obj)
 
     def identify(self, event: Event) -> Kind | None:
         """Settle apiVersion, kind, name and namespace."""

@@ -13,17 +13,16 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from seatrial.base.errors import InputError
-from seatrial.base.memory_limit import in_memory
+from seatrial.base.limits import in_memory
 from seatrial.base.warnings import Note, Warnings
 from seatrial.kube.kinds import WORKLOADS
 from seatrial.kube.objects import Obj, key_of
-from seatrial.sources.feed import Undated
+from seatrial.sources.event import NotASource, Undated
 from seatrial.sources.folders import entries_of, kustomizations_in
 from seatrial.sources.formats.detection import format_of
 from seatrial.sources.formats.exports import ExportInfo
 from seatrial.sources.formats.manifests.load_files import Rendered, named_by_loads, series_named_in
 from seatrial.sources.formats.manifests.reader import Documents, Manifest
-from seatrial.sources.formats.manifests.unpacking import NotASource
 from seatrial.sources.formats.recording.reader import Recording, SegmentFolder
 from seatrial.sources.formats.recording.rows import EventRows, FileRows, HeldRows, is_json_lines_recording
 from seatrial.sources.formats.recording.segments import UNFINISHED_NAME, segment_start, segments_of
@@ -69,7 +68,7 @@ class Sources:
         self._repeats = Repeats()
         self.job_tables: list[Read] = []
         self._warnings = warnings
-        self._sharing = PodInterner()
+        self._interner = PodInterner()
         self._opened_tables: Tables | None = None
         self._columns: Pairs = ()
         """Those of the source that is being opened."""
@@ -216,18 +215,18 @@ class Sources:
     def _add_documents(self, name: str, content: File | list[Document], number: int | None = None) -> list[EventRows]:
         number = self._first_number + (len(self.feeds) if number is None else number)
         documents = Documents(name, number, content, self._namespace)
-        holdings = documents.read(self._warnings, self._sharing)
-        self.scheduler_configs += holdings.scheduler_configs
-        self.saved += holdings.saved
-        if holdings.adds or holdings.later or holdings.saved:
-            self._kinds.update(add.obj["kind"] for add in holdings.adds)
-            self.feeds.append(Manifest(documents, holdings, self._warnings))
-        return [HeldRows(name, holdings.event_lines, holdings.event_texts)] if holdings.event_texts else []
+        contents = documents.read(self._warnings, self._interner)
+        self.scheduler_configs += contents.scheduler_configs
+        self.saved += contents.saved
+        if contents.adds or contents.later or contents.saved:
+            self._kinds.update(add.obj["kind"] for add in contents.adds)
+            self.feeds.append(Manifest(documents, contents, self._warnings))
+        return [HeldRows(name, contents.event_lines, contents.event_texts)] if contents.event_texts else []
 
     def _add_recording(self, parts: list[EventRows]) -> None:
         if parts:
             self._kinds.update(_RECORDED_KINDS)
-            self.feeds.append(Recording(parts, len(self.feeds), self._warnings, self._sharing, self._namespace))
+            self.feeds.append(Recording(parts, len(self.feeds), self._warnings, self._interner, self._namespace))
 
     def _add_folder(self, folder: Path, entries: list[Path]) -> None:
         feeds_before = len(self.feeds)
@@ -267,7 +266,7 @@ class Sources:
         for paths in folders.values():
             self._kinds.update(_RECORDED_KINDS)
             self.feeds.append(
-                SegmentFolder(segments_of(paths), len(self.feeds), self._warnings, self._sharing, self._namespace)
+                SegmentFolder(segments_of(paths), len(self.feeds), self._warnings, self._interner, self._namespace)
             )
         return others
 

@@ -8,8 +8,7 @@ from seatrial.base.warnings import Warnings
 from seatrial.kube.objects import Obj
 from seatrial.kube.times import Moment, parse_time, resolve_moment
 from seatrial.sources.dumps import as_one_state
-from seatrial.sources.event import Event
-from seatrial.sources.feed import Feed, Undated
+from seatrial.sources.event import Event, Feed, Undated
 from seatrial.sources.formats.exports import ExportInfo
 from seatrial.sources.formats.manifests.reader import Manifest
 from seatrial.sources.formats.manifests.release_hooks import with_hooks_renewed

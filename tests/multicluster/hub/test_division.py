@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from seatrial.multicluster.hub.division import by_room, by_weight, ties_descend
+from seatrial.multicluster.hub.division import by_available_replicas, by_weight, ties_descend
 from seatrial.multicluster.hub.shares import ShareRequest, maxima, minima, split_range
 
 
@@ -36,7 +36,7 @@ def test_static_weights(total, result):
     ],
 )
 def test_division_by_room(aggregated, before, total, room, result):
-    counts = by_room(total, named(*before), named(*room), aggregated=aggregated)
+    counts = by_available_replicas(total, named(*before), named(*room), aggregated=aggregated)
     assert (counts and tuple(counts.get(name, 0) for name in "abc")) == result
 
 

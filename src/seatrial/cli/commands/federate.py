@@ -139,7 +139,7 @@ def federate(
     with on_signals(), FederationController(hub, connections, settings, voice) as controller:
         if settings.dry_run:
             controller.prepare()
-            controller.rehearse()
+            controller.dry_run()
             return
         with closing(_endpoints(listen, controller.health)) as endpoints:
             controller.prepare()

@@ -1,4 +1,4 @@
-"""The controller's life: check the hub, win the Lease, run a term, and start again after losing it."""
+"""The controller's main loop: check the hub, win the Lease, run a term, and start again after losing it."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -28,11 +28,11 @@ _RESULTS: dict[type, str] = {ConflictError: "conflict", InputError: "refused", U
 
 class FederationController:
     def __init__(
-        self, hub: Connection, members: Mapping[str, Connection], settings: FederateSettings, voice: Logger
+        self, hub: Connection, members: Mapping[str, Connection], settings: FederateSettings, logger: Logger
     ) -> None:
         self.health = Health(reachable=dict.fromkeys((HUB, *members), False))
         self._settings = settings
-        self._journal = ControllerLog(voice, dry_run=settings.dry_run)
+        self._log = ControllerLog(logger, dry_run=settings.dry_run)
         self._stopping: Callable[[], bool] = bool
         self._term = 0
         self._stack = ExitStack()
@@ -54,11 +54,11 @@ class FederationController:
 
     def prepare(self) -> None:
         """Call this first. It raises, before any write, if the clusters are not fit."""
-        self._plan = prepare(self._hub, self._members, self._settings, self._journal)
+        self._plan = prepare(self._hub, self._members, self._settings, self._log)
         if self._plan.karmada:
-            self._journal.progress("Karmada runs this hub: it places the workloads, and its bindings are followed.")
+            self._log.progress("Karmada runs this hub: it places the workloads, and its bindings are followed.")
 
-    def rehearse(self) -> None:
+    def dry_run(self) -> None:
         """Make the writes that are due now on a copy of the clusters, until the actors are at rest."""
         with closing(self._new_term()) as term:
             while not term.acting:
@@ -69,7 +69,7 @@ class FederationController:
             if not term.settle(MAX_DRY_RUN_TURNS):
                 raise SeatrialError(f"the writes had not come to an end after {MAX_DRY_RUN_TURNS} turns")
         count = self.health.writes.total() + len(self._plan.absent)
-        self._journal.progress(f"Dry run: {counted(count, 'write')} would be made now, and none was.")
+        self._log.progress(f"Dry run: {counted(count, 'write')} would be made now, and none was.")
 
     def run(self, stopping: Callable[[], bool]) -> None:
         self._stopping = stopping
@@ -93,16 +93,16 @@ class FederationController:
         self.health.beat = time.monotonic()
         self.health.writes[remote.name, write.verb, _RESULTS.get(type(error), "ok")] += 1
         if error is None:
-            self._journal.wrote(remote.name, write)
+            self._log.wrote(remote.name, write)
 
     def reached(self, remote: Remote, problem: str | None) -> None:
         self.health.reachable[remote.name] = problem is None
         if problem and not remote.problem:
-            self._journal.warn_now(f"{remote.title} is out of reach: {problem}")
+            self._log.warn_now(f"{remote.title} is out of reach: {problem}")
         elif problem and problem != remote.problem:
-            self._journal.add(f"{remote.title} is still out of reach: {problem}")
+            self._log.add(f"{remote.title} is still out of reach: {problem}")
         elif remote.problem and not problem:
-            self._journal.progress(f"Reached {remote.title} again.")
+            self._log.progress(f"Reached {remote.title} again.")
         remote.problem = problem
 
     def _stand_by(self, renewing: Future[Any]) -> bool:
@@ -117,14 +117,14 @@ class FederationController:
             self.health.not_ready = "the Lease cannot be read or written" if lease.problem else None
             if lease.holder not in (told, lease.identity):
                 told = lease.holder
-                self._journal.progress(f"Standing by: {told} holds the Lease {NAMESPACE}/{NAME}.")
+                self._log.progress(f"Standing by: {told} holds the Lease {NAMESPACE}/{NAME}.")
             time.sleep(STEP_SECONDS)
         return False
 
     def _lead(self) -> None:
         health = self.health
         self._term = self._lease.term
-        self._journal.progress(f"Leading as {self._lease.identity}, for {', '.join(self._members)}. Ctrl-C stops.")
+        self._log.progress(f"Leading as {self._lease.identity}, for {', '.join(self._members)}. Ctrl-C stops.")
         health.leading, measured = True, 0.0
         with closing(self._new_term()) as term:
             while self.seconds_allowed() > 0:
@@ -137,7 +137,7 @@ class FederationController:
                     measured, health.ranges = health.beat, term.ranges()
         health.leading, health.ranges, health.reachable = False, {}, dict.fromkeys(health.reachable, False)
         if not self._stopping():
-            self._journal.warn_now("the Lease was not renewed, so writing has stopped; members go on scaling")
+            self._log.warn_now("the Lease was not renewed, so writing has stopped; members go on scaling")
 
     def _new_term(self) -> LeaderTerm:
-        return LeaderTerm(self._hub, self._members, self._plan, self._settings, self._journal, self)
+        return LeaderTerm(self._hub, self._members, self._plan, self._settings, self._log, self)

@@ -4,12 +4,14 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import NamedTuple, NoReturn, Protocol
+from uuid import uuid4
 
 from seatrial.base.errors import InputError, SeatrialError
 from seatrial.client.client import ApiError, Request
 from seatrial.client.discovery import APIResource
 from seatrial.kube.kinds import kind_of
-from seatrial.kube.objects import Obj, is_terminating
+from seatrial.kube.objects import Obj, edited, is_terminating
+from seatrial.kube.patches import merge_patch
 from seatrial.multicluster.federate.cache import ObjectCache
 from seatrial.multicluster.federate.definitions import resource_of
 from seatrial.multicluster.federate.remote import Remote
@@ -50,11 +52,11 @@ class ApiLink(ObjectCache):
         remote: Remote,
         resources: Sequence[APIResource],
         inbox: Callable[[tuple["ApiLink", Mail]], None],
-        overseer: LinkListener,
+        listener: LinkListener,
     ) -> None:
         super().__init__()
         self.remote = remote
-        self._overseer = overseer
+        self._listener = listener
         self._inbox = inbox
         self._loaded = 0
         self._snapshot: int | None = None
@@ -117,7 +119,7 @@ class ApiLink(ObjectCache):
 
     def _write(self, write: ApiWrite, known: Obj | None) -> Obj | None:
         """The object afterwards, or None if it has gone."""
-        seconds = min(self._overseer.seconds_allowed(), WRITE_SECONDS)
+        seconds = min(self._listener.seconds_allowed(), WRITE_SECONDS)
         if seconds <= 0:
             raise UnavailableError("this copy does not hold the Lease")
         if self._snapshot is None or self._snapshot != self._feed.following:
@@ -133,9 +135,9 @@ class ApiLink(ObjectCache):
         try:
             result = self._outcome(sent)
         except SeatrialError as error:
-            self._overseer.wrote(self.remote, sent.write, error)
+            self._listener.wrote(self.remote, sent.write, error)
             raise
-        self._overseer.wrote(self.remote, sent.write, None)
+        self._listener.wrote(self.remote, sent.write, None)
         return result
 
     def _conclude_late(self, sent: _Sent) -> None:
@@ -197,7 +199,39 @@ class ApiLink(ObjectCache):
         changed = self.reachable != (snapshot is not None)
         self._snapshot = snapshot
         if problem or self.reachable:
-            self._overseer.reached(self.remote, problem)
+            self._listener.reached(self.remote, problem)
         if changed:
             for watcher in self._reachability_watchers:
                 watcher()
+
+
+class DryRunLink(ApiLink):
+    """For `--dry-run`: it reads the cluster once, and its writes change only its own cache."""
+
+    def receive(self, news: Mail) -> None:
+        if not self.reachable:
+            super().receive(news)
+            if self.reachable:
+                self.close()
+
+    def _write(self, write: ApiWrite, known: Obj | None) -> Obj | None:
+        if not self.reachable:
+            raise UnavailableError(f"{self.remote.title} is out of reach")
+        if self.get(write.resource.kind, write.key) != known:
+            raise ConflictError(f"{write.resource.kind} {write.key} has changed since it was read")
+        result = _as_if_written(write, known)
+        self.store(write.resource.kind, write.key, result)
+        self._listener.wrote(self.remote, write, None)
+        return result
+
+
+def _as_if_written(write: ApiWrite, known: Obj | None) -> Obj | None:
+    if known is None:
+        return edited(write.body, "metadata", uid=str(uuid4()), generation=1)
+    if write.verb == "delete":
+        result = edited(known, "metadata", deletionTimestamp="1970-01-01T00:00:00Z")
+    else:
+        result = merge_patch(known, write.body)
+        if "spec" in write.body and "generation" in known["metadata"]:
+            result = edited(result, "metadata", generation=known["metadata"]["generation"] + 1)
+    return None if is_terminating(result) and not result["metadata"].get("finalizers") else result

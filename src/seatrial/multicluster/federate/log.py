@@ -25,10 +25,10 @@ class Logger:
 class ControllerLog(Warnings):
     """A controller runs for weeks, so a notice is given at once and not counted for the end."""
 
-    def __init__(self, voice: Logger, *, dry_run: bool) -> None:
+    def __init__(self, logger: Logger, *, dry_run: bool) -> None:
         super().__init__()
-        self.progress = voice.progress
-        self._voice = voice
+        self.progress = logger.progress
+        self._logger = logger
         self._dry_run = dry_run
         self._said: dict[str, float] = {}
 
@@ -38,19 +38,19 @@ class ControllerLog(Warnings):
             if len(self._said) >= _MOST_REMEMBERED:
                 self._said.clear()
             self._said[text] = now
-            self._voice.warning(text)
+            self._logger.warning(text)
 
     def count(self, text: str, unit: str, example: str) -> None:
         self.add(f"{text} ({example})")
 
     def warn_now(self, text: str) -> None:
-        self._voice.warning(text)
+        self._logger.warning(text)
 
     def wrote(self, cluster: str, write: ApiWrite) -> None:
         """Environment values and command lines are left out, since logs are read more widely than Deployments."""
         namespace, _, name = write.key.rpartition("/")
         body = redacted({**write.resource.type_fields, "metadata": {}, **write.body})
-        self._voice.write(
+        self._logger.write(
             {
                 "time": format_time(time.time_ns()),
                 "cluster": cluster,

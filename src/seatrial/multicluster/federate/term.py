@@ -10,9 +10,8 @@ from seatrial.kube.kinds import HPA
 from seatrial.kube.objects import Obj, annotations_of
 from seatrial.kube.times import SECOND
 from seatrial.multicluster.federate.definitions import resource_of
-from seatrial.multicluster.federate.dry_run import DryRunLink
 from seatrial.multicluster.federate.hub_check import ACTED_ON, controller_trace, refusal
-from seatrial.multicluster.federate.link import ApiLink, LinkListener, Mail
+from seatrial.multicluster.federate.link import ApiLink, DryRunLink, LinkListener, Mail
 from seatrial.multicluster.federate.log import ControllerLog
 from seatrial.multicluster.federate.preflight import NOT_RUN, FederateSettings, HubPlan
 from seatrial.multicluster.federate.remote import Remote
@@ -35,10 +34,10 @@ class LeaderTerm:
         plan: HubPlan,
         settings: FederateSettings,
         journal: ControllerLog,
-        overseer: LinkListener,
+        listener: LinkListener,
     ) -> None:
         self._inbox: SimpleQueue[tuple[ApiLink, Mail]] = SimpleQueue()
-        self._journal = journal
+        self._log = journal
         self._clock = VirtualClock(time.time_ns())
         self._options = FederationOptions(failover_after=settings.failover_after, places_workloads=not plan.karmada)
         self._patience = time.monotonic() + FIRST_READING_SECONDS
@@ -46,8 +45,8 @@ class LeaderTerm:
         self._busy = False
         link = DryRunLink if settings.dry_run else ApiLink
         of_members = [resource_of(kind) for kind in MEMBER_KINDS]
-        self.hub = link(hub, plan.followed, self._inbox.put, overseer)
-        self.members = {name: link(remote, of_members, self._inbox.put, overseer) for name, remote in members.items()}
+        self.hub = link(hub, plan.followed, self._inbox.put, listener)
+        self.members = {name: link(remote, of_members, self._inbox.put, listener) for name, remote in members.items()}
         for kind in () if settings.force else ACTED_ON:
             self.hub.watch(kind, _refuse_if_controlled)
         for kind in NOT_RUN:
@@ -77,7 +76,7 @@ class LeaderTerm:
             awaited = any(not link.reachable and not link.remote.problem for link in self.members.values())
             if not awaited or time.monotonic() > self._patience:
                 self._clock.now = time.time_ns()
-                given = self.hub, self.members, self._clock, self._journal, self._options
+                given = self.hub, self.members, self._clock, self._log, self._options
                 self._actors = [*propagation_actors(*given), *federated_hpa_actors(*given)]
 
     def settle(self, turns: int) -> bool:
@@ -103,7 +102,7 @@ class LeaderTerm:
 
     def _point_out(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
         if old is None:
-            self._journal.add(f"the hub has {kind.partition('.')[0]} {key}, but {NOT_RUN[kind]}")
+            self._log.add(f"the hub has {kind.partition('.')[0]} {key}, but {NOT_RUN[kind]}")
 
 
 def _refuse_if_controlled(key: str, old: Obj | None, new: Obj | None) -> None:

@@ -133,6 +133,6 @@ class ClusterWatch:
 
 
 def _trimmed(obj: Obj) -> Obj:
-    """Pods and nodes are most of a member's bytes, and are only asked about room."""
+    """Pods and nodes are most of a member's bytes, and are only asked about free resources."""
     kept = edited(minimal(obj), "status", images=None)
     return edited(kept, "metadata", resourceVersion=obj["metadata"]["resourceVersion"])

@@ -29,5 +29,5 @@ def federated_hpa_actors(
     hub: Link, members: Mapping[str, Link], clock: Clock, warnings: Warnings, options: FederationOptions
 ) -> list[Actor]:
     """Those that share labelled HPAs out among the members."""
-    sharer = Sharer(hub, members, clock, warnings, options)
-    return [*sharer.waiting_pods.values(), sharer]
+    controller = Sharer(hub, members, clock, warnings, options)
+    return [*controller.waiting_pods.values(), controller]

@@ -1,15 +1,21 @@
-"""ResourceBindings: where an object of the hub runs, and with how many replicas."""
+"""ResourceBindings: where an object of the hub runs, and with how many replicas.
 
-from collections.abc import Mapping
+Mirrors Karmada's pkg/apis/work/v1alpha2/binding_types.go.
+"""
+
+from collections.abc import Iterable, Mapping
 from hashlib import blake2b
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from seatrial.kube.objects import Obj, key_of
 from seatrial.multicluster.hub.karmada import BINDING, BINDING_VERSION
+from seatrial.multicluster.hub.specs import SpecStruct, read_spec
 from seatrial.sim.ports import ClusterStore
+
+SUSPENDED = "its policy suspends dispatching there"
 
 
 class Ref(NamedTuple):
@@ -82,3 +88,23 @@ def replicas_of(workload: Obj) -> int:
 
 def digest(*parts: Any) -> str:
     return blake2b(msgspec.json.encode(parts, order="sorted"), digest_size=8).hexdigest()
+
+
+class _Clusters(SpecStruct):
+    cluster_names: list[str] = field(default_factory=list)
+
+
+class Suspension(SpecStruct):
+    dispatching: bool = False
+    dispatching_on_clusters: _Clusters = field(default_factory=_Clusters)
+
+
+def suspended(binding: Obj, names: Iterable[str]) -> list[str]:
+    if not (written := binding["spec"].get("suspension")):
+        return []
+    try:
+        suspension = read_spec(written, Suspension)
+    except msgspec.ValidationError:
+        return list(names)
+    listed = suspension.dispatching_on_clusters.cluster_names
+    return [name for name in names if suspension.dispatching or name in listed]

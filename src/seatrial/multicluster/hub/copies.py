@@ -1,4 +1,7 @@
-"""A member's copy of a hub object: what travels, and when the copy needs a write."""
+"""A member's copy of a hub object: what travels, and when the copy needs a write.
+
+Mirrors Karmada's pkg/resourceinterpreter/default/native/retain.go and prune/prune.go.
+"""
 
 from contextlib import suppress
 from typing import Any
@@ -8,7 +11,7 @@ from msgspec import Struct
 from seatrial.kube.objects import EMPTY, RECORDED, Obj, annotations_of, edited, labels_of
 from seatrial.multicluster.hub.bindings import digest
 from seatrial.multicluster.hub.karmada import COPY, ENABLED, SHARE
-from seatrial.multicluster.hub.notes import read_note, with_note
+from seatrial.multicluster.hub.records import read_note, with_note
 from seatrial.sim.ports import ClusterStore, ConflictError
 
 _STAY_ON_HUB = frozenset(

@@ -1,4 +1,7 @@
-"""Karmada's ways of dividing a number among clusters, as of its version 1.16."""
+"""Karmada's ways of dividing a number among clusters, as of its version 1.16.
+
+Mirrors Karmada's pkg/scheduler/core/division_algorithm.go and pkg/util/helper/webstermethod.go.
+"""
 
 from collections.abc import Mapping
 from fractions import Fraction
@@ -33,31 +36,31 @@ def _by_weight(total: int, weights: tuple[tuple[str, int], ...], least: int, des
     return given
 
 
-def by_room(
-    total: int, present: Counts, room: Counts, *, aggregated: bool = False, descending: bool = False
+def by_available_replicas(
+    total: int, present: Counts, available: Counts, *, aggregated: bool = False, descending: bool = False
 ) -> dict[str, int] | None:
-    """Dynamic weight or Aggregated: only the change is divided. None if the room is too little.
+    """Dynamic weight or Aggregated: only the change is divided. None if too few replicas fit.
 
-    `room` names every candidate, with how many more replicas fit there.
+    `available` names every candidate, with how many more replicas fit there.
     """
-    kept = {name: present.get(name, 0) for name in room}
+    kept = {name: present.get(name, 0) for name in available}
     extra = total - sum(kept.values())
     if extra < 0:
         return by_weight(total, fewest(total, kept, kept) if aggregated else kept, descending=descending)
-    if sum(room.values()) < extra:
+    if sum(available.values()) < extra:
         return None
-    added = by_weight(extra, fewest(extra, room, kept) if aggregated else room, descending=descending)
+    added = by_weight(extra, fewest(extra, available, kept) if aggregated else available, descending=descending)
     return {name: count + added.get(name, 0) for name, count in kept.items()}
 
 
-def fewest(amount: int, room: Counts, present: Counts) -> dict[str, int]:
-    """The room of as few clusters as hold the amount: first those in use, and among equals the largest."""
+def fewest(amount: int, available: Counts, present: Counts) -> dict[str, int]:
+    """What fits in as few clusters as hold the amount: first those in use, and among equals the largest."""
     chosen: dict[str, int] = {}
-    for name in sorted(room, key=lambda each: (not present.get(each), -room[each], each)):
+    for name in sorted(available, key=lambda each: (not present.get(each), -available[each], each)):
         if amount <= 0:
             break
-        chosen[name] = room[name]
-        amount -= room[name]
+        chosen[name] = available[name]
+        amount -= available[name]
     return chosen
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from seatrial.kube.objects import EMPTY, Obj, condition_of
 from seatrial.kube.times import format_duration, format_time
-from seatrial.multicluster.hub.conditions import Condition, by_member
+from seatrial.multicluster.hub.hub_actor import Condition, by_member
 from seatrial.multicluster.hub.member_metrics import mean_metrics
 from seatrial.multicluster.hub.member_state import MemberState
 
@@ -17,10 +17,12 @@ _ALL_REACHABLE = Condition("MembersReachable", True, "AllReachable", "every memb
 _UNCONTESTED = Condition("SoleManager", True, "NoOtherManager", "nothing else writes the replicas or the shares")
 
 
-def figures(seats: Sequence[MemberState]) -> Obj:
+def figures(members: Sequence[MemberState]) -> Obj:
     """Replicas are counted from the workloads, so that an HPA whose metrics fail never counts as zero."""
-    replicas = sum([seat.holding.replicas or 0 for seat in seats])
-    reporting = [(seat.hpa, seat.holding.replicas or 0) for seat in seats if seat.hpa and "status" in seat.hpa]
+    replicas = sum([member.record.replicas or 0 for member in members])
+    reporting = [
+        (member.hpa, member.record.replicas or 0) for member in members if member.hpa and "status" in member.hpa
+    ]
     status: Obj = {"currentReplicas": replicas, "desiredReplicas": replicas} if replicas else {"desiredReplicas": 0}
     if metrics := mean_metrics([(hpa, hpa["status"].get("currentReplicas") or pods) for hpa, pods in reporting]):
         status["currentMetrics"] = metrics
@@ -29,11 +31,13 @@ def figures(seats: Sequence[MemberState]) -> Obj:
     return status
 
 
-def scaling_conditions(seats: Sequence[MemberState]) -> Iterator[Condition]:
+def scaling_conditions(members: Sequence[MemberState]) -> Iterator[Condition]:
     """Each of the HPA's own conditions is as bad as in the worst member, and names the members where it is so."""
     for kind, well in _WELL.items():
         found = {
-            seat.name: each for seat in seats if seat.reachable and (each := condition_of(seat.hpa or EMPTY, kind))
+            member.name: each
+            for member in members
+            if member.reachable and (each := condition_of(member.hpa or EMPTY, kind))
         }
         unwell = {name: each for name, each in found.items() if each.get("status") == str(not well.holds)}
         if unwell:
@@ -45,20 +49,20 @@ def scaling_conditions(seats: Sequence[MemberState]) -> Iterator[Condition]:
             yield well
 
 
-def reachability(seats: Sequence[MemberState], written_off: Sequence[str], failover_after: int | None) -> Condition:
+def reachability(members: Sequence[MemberState], written_off: Sequence[str], failover_after: int | None) -> Condition:
     texts = {}
-    for seat in seats:
-        if seat.holding.lost_at is not None:
+    for member in members:
+        if member.record.lost_at is not None:
             text = "not among this controller's members"
-            if seat.link:
-                text = f"unreachable since {format_time(seat.holding.lost_at)}"
-            if seat.name in written_off:
-                texts[seat.name] = (
+            if member.link:
+                text = f"unreachable since {format_time(member.record.lost_at)}"
+            if member.name in written_off:
+                texts[member.name] = (
                     f"{text}; after {format_duration(failover_after or 0)} its share went to the others, so the total"
-                    f" may exceed maxReplicas by {seat.holding.most}"
+                    f" may exceed maxReplicas by {member.record.most}"
                 )
             else:
-                texts[seat.name] = f"{text}; it keeps its share, and counts with its last known replicas"
+                texts[member.name] = f"{text}; it keeps its share, and counts with its last known replicas"
     if not texts:
         return _ALL_REACHABLE
     return Condition("MembersReachable", False, "FailedOver" if written_off else "MemberUnreachable", by_member(texts))

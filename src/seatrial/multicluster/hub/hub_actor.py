@@ -1,13 +1,13 @@
-"""What the hub's actors have in common: a write may fail, and is then tried again without holding up the rest."""
+"""What the hub's actors have in common: conditions, and writes that are tried again without holding up the rest."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from seatrial.base.errors import InputError
 from seatrial.base.warnings import Warnings
-from seatrial.kube.objects import Obj
-from seatrial.kube.times import SECOND
+from seatrial.kube.objects import Obj, condition_of
+from seatrial.kube.times import SECOND, format_time
 from seatrial.multicluster.hub.bindings import Ref
 from seatrial.multicluster.hub.ports import Link
 from seatrial.multicluster.hub.replica_estimator import ReplicaEstimator
@@ -23,6 +23,30 @@ UNREACHABLE = "it cannot be reached"
 _QUIET_CONFLICTS = 2
 """A conflict is routine, so it is reported only after so many tries."""
 _AUTHORED = ("labels", "annotations", "finalizers", "deletionTimestamp", "uid")
+
+
+class Condition(NamedTuple):
+    type: str
+    holds: bool
+    reason: str
+    message: str
+
+
+def stamped(conditions: Iterable[Condition], obj: Obj, now: int) -> list[Obj]:
+    """As they are to be written in the object's status."""
+    written = []
+    for kind, holds, reason, message in conditions:
+        status, before = str(holds), condition_of(obj, kind)
+        since = before.get("lastTransitionTime") if before and before.get("status") == status else None
+        time = since or format_time(now)
+        written.append(
+            {"type": kind, "status": status, "lastTransitionTime": time, "reason": reason, "message": message}
+        )
+    return written
+
+
+def by_member(texts: Mapping[str, str]) -> str:
+    return "; ".join(f"{name}: {text}" for name, text in sorted(texts.items()))
 
 
 class HubActor(ABC):

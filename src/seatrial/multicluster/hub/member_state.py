@@ -6,9 +6,8 @@ from seatrial.multicluster.hub.bindings import Ref, replicas_of
 from seatrial.multicluster.hub.copies import is_copy
 from seatrial.multicluster.hub.karmada import SHARE
 from seatrial.multicluster.hub.member_metrics import replicas_called_for
-from seatrial.multicluster.hub.notes import read_note
 from seatrial.multicluster.hub.ports import Link
-from seatrial.multicluster.hub.records import MemberRecord, Share
+from seatrial.multicluster.hub.records import MemberRecord, Share, read_note
 from seatrial.multicluster.hub.replica_estimator import ReplicaEstimator
 from seatrial.multicluster.hub.shares import ShareRequest
 from seatrial.multicluster.hub.targets import Targets, range_of
@@ -19,7 +18,7 @@ DRAIN_WAIT = 60 * SECOND
 BORROW_WAIT = 15 * SECOND
 """One sync period. Members sync at different moments, and the first to see a rush must not take the others' shares."""
 FULL_FOR = 300 * SECOND
-"""How long a member counts as full before its room is looked at again."""
+"""How long a member counts as full before its capacity is looked at again."""
 
 
 class MemberState:
@@ -47,18 +46,18 @@ class MemberState:
         self.full_at = self.share.full_at if self.share else None
         self._now = now
         self._cut_at = held.cut_at
-        self.holding = held
+        self.record = held
         self.observe()
 
     def observe(self) -> None:
-        """Bring the holding up to what the member shows."""
-        held, now = self.holding, self._now
+        """Bring the record up to what the member shows."""
+        held, now = self.record, self._now
         if self.suspended and self.link and self.link.reachable:
             replicas = replicas_of(self.workload) if self.workload else None
-            self.holding = MemberRecord(max(held.most, self.most), held.grant, replicas)
+            self.record = MemberRecord(max(held.most, self.most), held.grant, replicas)
             return
         if not self.reachable:
-            self.holding = MemberRecord(
+            self.record = MemberRecord(
                 held.most, held.grant, held.replicas, now if held.lost_at is None else held.lost_at
             )
             return
@@ -70,13 +69,13 @@ class MemberState:
         cut_at = (now if held.cut_at is None else held.cut_at) if replicas and 0 < most < replicas else None
         is_pressed = self.hpa is not None and self.share is not None and limit_reached(self.hpa)
         pressed_at = (now if held.pressed_at is None else held.pressed_at) if is_pressed else None
-        self.holding = MemberRecord(most, max(grant, held.grant), replicas, None, cut_at, pressed_at)
+        self.record = MemberRecord(most, max(grant, held.grant), replicas, None, cut_at, pressed_at)
 
     def leave(self) -> None:
         """It has lost its HPA and its place. Its replicas count until the workload has left, or has had time to."""
-        replicas, cut_at = self.holding.replicas, self._cut_at
+        replicas, cut_at = self.record.replicas, self._cut_at
         cut_at = (self._now if cut_at is None else cut_at) if replicas else None
-        self.holding = MemberRecord(0, 0, replicas, None, cut_at)
+        self.record = MemberRecord(0, 0, replicas, None, cut_at)
 
     @property
     def is_managed(self) -> bool:
@@ -89,36 +88,36 @@ class MemberState:
 
     @property
     def drained_by(self) -> int | None:
-        cut_at = self.holding.cut_at
+        cut_at = self.record.cut_at
         return cut_at + DRAIN_WAIT if cut_at is not None and self._now < cut_at + DRAIN_WAIT else None
 
     @property
     def borrows_from(self) -> int | None:
         """When it may begin to borrow, if it is waiting for that."""
-        since = self.holding.pressed_at
+        since = self.record.pressed_at
         return since + BORROW_WAIT if since is not None and self._now < since + BORROW_WAIT else None
 
     @property
     def occupied(self) -> int:
         """How much of the total no other member may be given."""
-        return self.holding.most if self.drained_by is None else self.holding.replicas or 0
+        return self.record.most if self.drained_by is None else self.record.replicas or 0
 
-    def note_room(self, waiting: WaitingPods, estimator: ReplicaEstimator) -> None:
+    def note_capacity(self, waiting: WaitingPods, estimator: ReplicaEstimator) -> None:
         if self.workload is None or self.link is None:
             self.fits = self.full_at = None
         elif (placed := waiting.placed_if_full(self.workload)) is not None:
             if self.full_at is None or placed != self.fits or self._now >= self.full_at + FULL_FOR:
                 self.fits, self.full_at = placed, self._now
         elif self.full_at is not None and self._now >= self.full_at + FULL_FOR:
-            # Pods may have come and gone since, so it is the present size that further room is measured from.
-            roomy = replicas_of(self.workload) + estimator.available_replicas(self.workload) > (self.fits or 0)
-            if roomy or not self.link.all("Node"):
+            # Pods may have come and gone since, so it is the present size that free capacity is measured from.
+            has_space = replicas_of(self.workload) + estimator.available_replicas(self.workload) > (self.fits or 0)
+            if has_space or not self.link.all("Node"):
                 self.fits = self.full_at = None
 
     def claim(self, own: int, least: int) -> ShareRequest:
         if not self.reachable:
-            return ShareRequest(own=own, keeps=self.holding.most or own, fixed=True)
-        running = self.holding.replicas or 0
+            return ShareRequest(own=own, keeps=self.record.most or own, fixed=True)
+        running = self.record.replicas or 0
         if self.hpa is None or self.share is None:
             return ShareRequest(own=own, keeps=max(least, running))
         most = self.share.given[1]
@@ -143,7 +142,7 @@ class MemberState:
 
     def settled_at(self, own_least: int) -> int:
         """The highest minimum that would not change its replicas, unless its own minimum is what has changed."""
-        running = self.holding.replicas
+        running = self.record.replicas
         if not self.reachable or not running:
             return own_least
         if self.share is None:

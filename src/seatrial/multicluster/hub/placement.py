@@ -1,4 +1,7 @@
-"""Works out a binding: the members that hold an object, and the replicas of each."""
+"""Works out a binding: the members that hold an object, and the replicas of each.
+
+Mirrors Karmada's pkg/scheduler/core/generic_scheduler.go and assignment.go.
+"""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -6,14 +9,12 @@ from functools import cached_property
 from seatrial.base.warnings import counted
 from seatrial.kube.objects import EMPTY, Obj, annotated, annotations_of, edited, key_of, without_annotations
 from seatrial.multicluster.hub.bindings import as_clusters, clusters_of, digest, replicas_of
-from seatrial.multicluster.hub.conditions import by_member
-from seatrial.multicluster.hub.division import Counts, by_room, by_weight, fewest, ties_descend
+from seatrial.multicluster.hub.division import Counts, by_available_replicas, by_weight, fewest, ties_descend
+from seatrial.multicluster.hub.hub_actor import by_member
 from seatrial.multicluster.hub.karmada import HPA, LEFT_OUT, OBSERVED_GROUP, PLACED, RECORD, WEIGHTS
-from seatrial.multicluster.hub.members import Member, read_members
-from seatrial.multicluster.hub.notes import read_note, with_note
-from seatrial.multicluster.hub.placement_spec import Placement
+from seatrial.multicluster.hub.placement_spec import Member, Placement, read_members
 from seatrial.multicluster.hub.ports import Link
-from seatrial.multicluster.hub.records import SharingRecord
+from seatrial.multicluster.hub.records import SharingRecord, read_note, with_note
 from seatrial.multicluster.hub.replica_estimator import ReplicaEstimator
 from seatrial.multicluster.hub.spread import CandidateCluster, SpreadError, select
 from seatrial.multicluster.hub.targets import range_of
@@ -41,7 +42,7 @@ class Placer:
         groups = self._placement.groups().values()
         return [member.name for member in self._known if any(group.accepts(member) for group in groups)]
 
-    def placed(self, binding: Obj, governor: Obj | None, *, migrating: bool) -> tuple[Obj, str]:
+    def placed(self, binding: Obj, federated_hpa: Obj | None, *, migrating: bool) -> tuple[Obj, str]:
         """The binding as it should be, given the workload's federated HPA, and the name of the group that has it.
 
         `migrating` says that some member has an HPA for the workload. Raises UnschedulableError.
@@ -58,20 +59,20 @@ class Placer:
                 group = _AffinityPlacer(
                     self._template, self._placement, self._members, self._estimators, matching, clusters_of(binding)
                 )
-                return group.placed(binding, governor, migrating), name or str(present or "")
+                return group.placed(binding, federated_hpa, migrating), name or str(present or "")
             except SpreadError as error:
                 errors.append(error)
                 is_unseen = not all(self._members[member.name].reachable for member in matching)
-                if error.lacks_room and is_unseen and clusters_of(binding):
-                    break  # Room that cannot be seen is no reason to take the workload from where it runs.
+                if error.lacks_capacity and is_unseen and clusters_of(binding):
+                    break  # Capacity that cannot be seen is no reason to take the workload from where it runs.
         raise errors[0]
 
 
-def can_share(placement: Placement, binding: Obj, governor: Obj) -> bool:
+def can_share(placement: Placement, binding: Obj, federated_hpa: Obj) -> bool:
     weights = read_note(binding, WEIGHTS, dict[str, int])
     if not weights:
         return False
-    return placement.strategy == "Duplicated" or range_of(governor)[1] >= len(weights)
+    return placement.strategy == "Duplicated" or range_of(federated_hpa)[1] >= len(weights)
 
 
 class _AffinityPlacer:
@@ -110,7 +111,7 @@ class _AffinityPlacer:
             return [member.name for member in self._feasible]
         is_workload, found = self._template["kind"] != HPA, []
         for name, _, topology, *_ in self._feasible:
-            capacity = self._bound.get(name, 0) + self._room(name) if is_workload else 0
+            capacity = self._bound.get(name, 0) + self._available_replicas(name) if is_workload else 0
             found.append(CandidateCluster(name, "".join(topology.get("region", ())), name in self._bound, capacity))
         replicas = replicas_of(self._template) if is_workload else 0
         return select(found, spreads, replicas, duplicated=self._placement.strategy == "Duplicated")
@@ -119,17 +120,17 @@ class _AffinityPlacer:
     def _static(self) -> dict[str, int]:
         return self._placement.static_weights(each for each in self._feasible if each.name in self._candidates)
 
-    def placed(self, binding: Obj, governor: Obj | None, migrating: bool) -> Obj:
+    def placed(self, binding: Obj, federated_hpa: Obj | None, migrating: bool) -> Obj:
         if self._template["kind"] == HPA:
             return edited(binding, "spec", clusters=as_clusters(dict.fromkeys(self._candidates, 0)))
-        if governor:
-            binding = self._weighed(binding, range_of(governor)[1], migrating)
+        if federated_hpa:
+            binding = self._weighed(binding, range_of(federated_hpa)[1], migrating)
             weights = read_note(binding, WEIGHTS, dict[str, int]) or {}
-            if can_share(self._placement, binding, governor):
+            if can_share(self._placement, binding, federated_hpa):
                 return binding if weights.keys() == clusters_of(binding).keys() else self._spread(binding, weights)
         if RECORD in annotations_of(binding):
             return binding
-        return self._divided(binding if governor else without_annotations(binding, WEIGHTS, LEFT_OUT))
+        return self._divided(binding if federated_hpa else without_annotations(binding, WEIGHTS, LEFT_OUT))
 
     def _divided(self, binding: Obj) -> Obj:
         total = replicas_of(self._template)
@@ -148,17 +149,21 @@ class _AffinityPlacer:
         if strategy == "StaticWeight":
             return by_weight(total, self._static, descending=self._descending())
         extra = total - sum(present.get(name, 0) for name in self._candidates)
-        room = {name: self._room(name) if extra > 0 else 0 for name in self._candidates}
-        counts = by_room(total, present, room, aggregated=strategy == "Aggregated", descending=self._descending())
+        available = {name: self._available_replicas(name) if extra > 0 else 0 for name in self._candidates}
+        counts = by_available_replicas(
+            total, present, available, aggregated=strategy == "Aggregated", descending=self._descending()
+        )
         if counts is None:
-            text = f"it needs {counted(extra, 'more replica')}, and its members have room for {sum(room.values()):,}"
+            text = (
+                f"it needs {counted(extra, 'more replica')}, and its members have room for {sum(available.values()):,}"
+            )
             raise SpreadError("Unschedulable", text)
         return counts
 
     def _weighed(self, binding: Obj, most: int, migrating: bool) -> Obj:
-        """Weights from room are fixed until the policy, its members or the HPA's maximum change.
+        """Weights from capacity are fixed until the policy, its members or the HPA's maximum change.
 
-        Aggregated also looks again when a member fails it, as it may have left out one that has room.
+        Aggregated also looks again when a member fails it, as it may have left out one that has capacity.
         """
         strategy = self._placement.strategy
         record = read_note(binding, RECORD, SharingRecord) if strategy == "Aggregated" else None
@@ -191,7 +196,9 @@ class _AffinityPlacer:
             member = self._members[name]
             copy = member.get(self._template["kind"], key_of(self._template))
             present[name] = max(1, replicas_of(copy)) if copy else bound.get(name, 0)
-            capacity[name] = present[name] + self._room(name) if member.reachable else earlier.get(name, present[name])
+            capacity[name] = (
+                present[name] + self._available_replicas(name) if member.reachable else earlier.get(name, present[name])
+            )
         usable = {name: full.get(name, size) for name, size in capacity.items()}
         if not any(capacity.values()):
             raise SpreadError("Unschedulable", "none of its members has room for a replica")
@@ -209,7 +216,7 @@ class _AffinityPlacer:
             parts = by_weight(total, weights, least=1, descending=self._descending())
         return edited(binding, "spec", clusters=as_clusters({name: present.get(name, parts[name]) for name in weights}))
 
-    def _room(self, name: str) -> int:
+    def _available_replicas(self, name: str) -> int:
         return self._estimators[name].available_replicas(self._template) if self._members[name].reachable else 0
 
     def _descending(self) -> bool:

@@ -1,16 +1,60 @@
-"""A policy's `placement`: which members may hold an object, and how its replicas are divided."""
+"""A policy's `placement`: which members may hold an object, and how its replicas are divided.
+
+Mirrors Karmada's pkg/apis/policy/v1alpha1/propagation_types.go.
+"""
 
 from collections.abc import Iterable
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
-from msgspec import Meta, field
+import msgspec
+from msgspec import Meta, Struct, field
 
-from seatrial.kube.taints import Toleration, untolerated
-from seatrial.multicluster.hub.members import Member
-from seatrial.multicluster.hub.specs import LabelSelector, SpecStruct
+from seatrial.kube.objects import EMPTY, Obj, labels_of
+from seatrial.kube.taints import Taint, Toleration, untolerated
+from seatrial.multicluster.hub.karmada import CLUSTER
+from seatrial.multicluster.hub.specs import LabelSelector, SpecStruct, problem_in, read_spec
+from seatrial.sim.ports import ClusterStore
 
 Strategy = Literal["Duplicated", "StaticWeight", "DynamicWeight", "Aggregated"]
 _Count = Annotated[int, Meta(ge=0)]
+
+
+class _ClusterTaint(Struct):
+    key: str
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]
+    value: str = ""
+
+
+class _ClusterSpec(Struct):
+    provider: str = ""
+    region: str = ""
+    zone: str = ""
+    zones: list[str] = []
+    taints: list[_ClusterTaint] = []
+
+
+class Member(NamedTuple):
+    name: str
+    labels: dict[str, str] = EMPTY
+    topology: dict[str, list[str]] = EMPTY
+    """Its values for `provider`, `region` and `zone`, where it has any."""
+    taints: tuple[Taint, ...] = ()
+    problem: str = ""
+    """Why its spec cannot be read. A hub may have no schema to keep such out."""
+
+
+def read_members(hub: ClusterStore, names: Iterable[str]) -> list[Member]:
+    return [_member(name, obj) if (obj := hub.get(CLUSTER, name)) else Member(name) for name in sorted(names)]
+
+
+def _member(name: str, obj: Obj) -> Member:
+    try:
+        spec = read_spec(obj.get("spec"), _ClusterSpec)
+    except msgspec.ValidationError as error:
+        return Member(name, labels_of(obj), problem=problem_in(error))
+    found = {"provider": [spec.provider], "region": [spec.region], "zone": spec.zones or [spec.zone]}
+    taints = tuple(Taint(each.key, each.value, each.effect) for each in spec.taints)
+    return Member(name, labels_of(obj), {field: values for field, values in found.items() if any(values)}, taints)
 
 
 class _FieldExpression(SpecStruct):
@@ -111,7 +155,7 @@ class Placement(SpecStruct):
         return {each.spread_by_field: each for each in self.spread_constraints}
 
     @property
-    def reads_room(self) -> bool:
+    def reads_capacity(self) -> bool:
         return self.strategy in ("DynamicWeight", "Aggregated") or bool(self.spreads)
 
     @property

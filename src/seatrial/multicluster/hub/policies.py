@@ -1,4 +1,7 @@
-"""What a PropagationPolicy says: which objects go to which members, and how replicas are divided."""
+"""What a PropagationPolicy says: which objects go to which members, and how replicas are divided.
+
+Mirrors Karmada's pkg/apis/policy/v1alpha1/propagation_types.go and pkg/util/selector.go.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -9,11 +12,10 @@ from msgspec import field
 
 from seatrial.kube.kinds import KINDS
 from seatrial.kube.objects import Obj, labels_of
-from seatrial.multicluster.hub.bindings import Ref
+from seatrial.multicluster.hub.bindings import Ref, Suspension
 from seatrial.multicluster.hub.karmada import HPA, INVALID_POLICY, POLICY, SCALABLE, UNSUPPORTED_POLICY
 from seatrial.multicluster.hub.placement_spec import Placement
 from seatrial.multicluster.hub.specs import LabelSelector, SpecStruct, problem_in, read_spec, unread
-from seatrial.multicluster.hub.suspension import Suspension
 
 
 class _ResourceSelector(SpecStruct):

@@ -1,4 +1,7 @@
-"""Keeps a binding for each hub object that a policy selects, and a copy in each member that the binding names."""
+"""Keeps a binding for each hub object that a policy selects, and a copy in each member that the binding names.
+
+Mirrors Karmada's pkg/detector/detector.go and pkg/controllers/binding/binding_controller.go.
+"""
 
 from collections.abc import Mapping
 from functools import partial
@@ -18,10 +21,18 @@ from seatrial.kube.objects import (
     without_annotations,
 )
 from seatrial.kube.times import SECOND
-from seatrial.multicluster.hub.bindings import Ref, binding_of, bound_ref, clusters_of, new_binding, replicas_of
-from seatrial.multicluster.hub.conditions import Condition, by_member, stamped
+from seatrial.multicluster.hub.bindings import (
+    SUSPENDED,
+    Ref,
+    binding_of,
+    bound_ref,
+    clusters_of,
+    new_binding,
+    replicas_of,
+    suspended,
+)
 from seatrial.multicluster.hub.copies import Original, is_copy
-from seatrial.multicluster.hub.hub_actor import UNREACHABLE, HubActor, is_edit
+from seatrial.multicluster.hub.hub_actor import UNREACHABLE, Condition, HubActor, by_member, is_edit, stamped
 from seatrial.multicluster.hub.karmada import (
     BINDING,
     CLUSTER,
@@ -42,11 +53,10 @@ from seatrial.multicluster.hub.policies import PropagationPolicy, RefusedPolicy
 from seatrial.multicluster.hub.policy_index import PolicyIndex, title_of
 from seatrial.multicluster.hub.ports import Link
 from seatrial.multicluster.hub.spread import SpreadError
-from seatrial.multicluster.hub.suspension import SUSPENDED, suspended
 from seatrial.multicluster.hub.targets import Targets, is_federated, range_of, target_of
 from seatrial.sim.ports import Clock
 
-ROOM_RECHECK = 30 * SECOND
+CAPACITY_RECHECK = 30 * SECOND
 
 _KINDS = (*SCALABLE, HPA)
 _UNSELECTED = AboutUnselected("no PropagationPolicy selects these workloads of the hub, so they reach no member")
@@ -60,7 +70,7 @@ class Propagator(HubActor):
         self._hub_hpas = Targets(hub)
         self._member_hpas = {name: Targets(member) for name, member in members.items()}
         self._originals: dict[Ref, Original] = {}
-        self._short_of_room: dict[Ref, None] = {}
+        self._short_of_capacity: dict[Ref, None] = {}
         self._unselected: set[Ref] = set()
         self._counted_before = AboutUnselected in warnings.kinds_given
         for link in (hub, *members.values()):
@@ -98,11 +108,11 @@ class Propagator(HubActor):
             self.wake_all()
 
     def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        for ref in self._short_of_room:
+        for ref in self._short_of_capacity:
             self.wake(str(ref))
 
     def reconcile(self, ref: Ref) -> None:
-        self._short_of_room.pop(ref, None)
+        self._short_of_capacity.pop(ref, None)
         template, binding = self.hub.get(*ref), binding_of(self.hub, ref)
         if template is None or is_terminating(template):
             self._originals.pop(ref, None)
@@ -147,10 +157,10 @@ class Propagator(HubActor):
 
     def _propagate(self, ref: Ref, template: Obj, stored: Obj | None, source: Ref, policy: PropagationPolicy) -> None:
         placer = Placer(template, policy.placement, self.hub, self.members, self.estimators)
-        by_room = ref.kind != HPA and policy.placement.reads_room
-        governor = self._hub_hpas.governor(ref)
-        is_taken_over = governor and stored and WEIGHTS not in annotations_of(stored)
-        if (by_room or is_taken_over) and self.awaits_first_contact(placer.considered):
+        by_available_replicas = ref.kind != HPA and policy.placement.reads_capacity
+        federated_hpa = self._hub_hpas.federated_hpa(ref)
+        is_taken_over = federated_hpa and stored and WEIGHTS not in annotations_of(stored)
+        if (by_available_replicas or is_taken_over) and self.awaits_first_contact(placer.considered):
             return
         written = self.hub.all(source.kind)[source.key]["spec"]
         binding = edited(
@@ -165,17 +175,19 @@ class Propagator(HubActor):
         scheduled = Condition("Scheduled", True, "Success", "its members are chosen")
         migrating = any(hpas.has(ref) for hpas in self._member_hpas.values())
         try:
-            binding, group = placer.placed(binding, governor, migrating=migrating)
+            binding, group = placer.placed(binding, federated_hpa, migrating=migrating)
         except SpreadError as error:
             scheduled = Condition("Scheduled", False, error.reason, str(error))
             self.warnings.add(f"{ref} could not be placed as its policy asks ({error.reason}): {_cause(error)}")
-            if by_room:
-                self._short_of_room[ref] = None
-                self.look_again(self.clock.now + ROOM_RECHECK)
+            if by_available_replicas:
+                self._short_of_capacity[ref] = None
+                self.look_again(self.clock.now + CAPACITY_RECHECK)
         binding = self._stored(ref, stored, binding)
-        shared = RECORD in annotations_of(binding) or bool(governor and can_share(policy.placement, binding, governor))
+        shared = RECORD in annotations_of(binding) or bool(
+            federated_hpa and can_share(policy.placement, binding, federated_hpa)
+        )
         self._copy_to_members(ref, template, binding, shared=shared)
-        if self._hub_hpas.has(ref) and not governor and not migrating:
+        if self._hub_hpas.has(ref) and not federated_hpa and not migrating:
             self.warnings.add_provisional(_UNLABELLED, "workload", str(ref))
         else:
             self.warnings.withdraw(_UNLABELLED, str(ref))
@@ -275,4 +287,4 @@ def _group_of(binding: Obj) -> str:
 
 def _cause(error: SpreadError) -> str:
     """Without figures, which would make a new warning of each try."""
-    return "its members have too little room" if error.lacks_room else str(error)
+    return "its members have too little room" if error.lacks_capacity else str(error)

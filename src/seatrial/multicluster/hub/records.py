@@ -1,8 +1,13 @@
-"""The federated HPA's state, all in the API: a record on the hub's binding, and a mark on each member's HPA."""
+"""State that is kept in annotations as JSON: a record on the hub's binding, and a mark on each member's HPA."""
 
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 from msgspec import Struct
+
+from seatrial.kube.objects import Obj, annotated, annotations_of
+
+T = TypeVar("T")
 
 
 class MemberRecord(Struct, frozen=True, omit_defaults=True, rename="camel"):
@@ -30,7 +35,7 @@ class SharingRecord(Struct, omit_defaults=True, rename="camel"):
     weights: dict[str, int] = {}
     """Those taken from a binding that holds only replicas, which collecting would otherwise keep shifting."""
     full: dict[str, int] = {}
-    """Members that have run out of room or been given up on, with the replicas that can be counted on there."""
+    """Members that are full or have been given up on, with the replicas that can be counted on there."""
     rivals: dict[str, tuple[str, int]] = {}
     """By cluster, who last undid a write there, and when."""
 
@@ -44,6 +49,20 @@ class Share(Struct, frozen=True, omit_defaults=True, rename="camel"):
     grant: int = 0
     fits: int | None = None
     full_at: int | None = None
-    """How many pods it had room for, and when it ran out."""
+    """How many pods fitted, and when it became full."""
     before: dict[str, Any] | None = None
     """The spec of an HPA that was adopted, to which it returns when it is handed back."""
+
+
+def read_note(obj: Obj | None, name: str, shape: type[T]) -> T | None:
+    """None, too, for one that somebody has spoilt: it is then worked out anew."""
+    text = annotations_of(obj).get(name) if obj else None
+    try:
+        return None if text is None else msgspec.json.decode(text, type=shape)
+    except msgspec.DecodeError:
+        return None
+
+
+def with_note(obj: Obj, name: str, note: object) -> Obj:
+    text = msgspec.json.encode(note, order="deterministic").decode()
+    return obj if annotations_of(obj).get(name) == text else annotated(obj, {name: text})

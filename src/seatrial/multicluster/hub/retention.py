@@ -7,11 +7,9 @@ divided anew, and its hpaScaleTargetMarker would take the label away when the HP
 from collections.abc import Mapping
 
 from seatrial.kube.objects import EMPTY, Obj, edited, labels_of
-from seatrial.multicluster.hub.bindings import Ref, clusters_of
+from seatrial.multicluster.hub.bindings import Ref, clusters_of, suspended
 from seatrial.multicluster.hub.karmada import OVERRIDE, RETAIN, RETAINED
-from seatrial.multicluster.hub.ports import FIELD_MANAGER, Link
-from seatrial.multicluster.hub.rivals import managers_of_label
-from seatrial.multicluster.hub.suspension import suspended
+from seatrial.multicluster.hub.ports import FIELD_MANAGER, Link, managers_of_label
 
 _RULES = [{"overriders": {"labelsOverrider": [{"operator": "add", "value": {RETAIN: "true", RETAINED: "true"}}]}}]
 

@@ -16,10 +16,9 @@ from seatrial.kube.objects import (
     without_annotations,
 )
 from seatrial.multicluster.hub import hpa_status, karmada_hub, member_hpas, retention
-from seatrial.multicluster.hub.bindings import Ref, binding_of, bound_ref, clusters_of
-from seatrial.multicluster.hub.conditions import Condition, by_member, stamped
+from seatrial.multicluster.hub.bindings import Ref, binding_of, bound_ref, clusters_of, suspended
 from seatrial.multicluster.hub.copies import Original
-from seatrial.multicluster.hub.hub_actor import HUB, HubActor, is_edit
+from seatrial.multicluster.hub.hub_actor import HUB, Condition, by_member, is_edit, stamped
 from seatrial.multicluster.hub.karmada import (
     BINDING,
     ENABLED,
@@ -35,18 +34,15 @@ from seatrial.multicluster.hub.karmada import (
     WEIGHTS,
 )
 from seatrial.multicluster.hub.member_state import MemberState
-from seatrial.multicluster.hub.notes import read_note, with_note
 from seatrial.multicluster.hub.ports import FederationOptions, Link
-from seatrial.multicluster.hub.records import MemberRecord, SharingRecord
-from seatrial.multicluster.hub.share_weights import ShareWeights, layout_of
-from seatrial.multicluster.hub.sharing import SharingReconcile
-from seatrial.multicluster.hub.suspension import suspended
+from seatrial.multicluster.hub.records import MemberRecord, SharingRecord, read_note, with_note
+from seatrial.multicluster.hub.sharing import ShareWeights, SharingActor, SharingReconcile, layout_of
 from seatrial.multicluster.hub.targets import Targets, is_federated, range_of, target_of
 from seatrial.multicluster.hub.waiting_pods import WaitingPods
 from seatrial.sim.ports import Clock
 
 
-class Sharer(HubActor):
+class Sharer(SharingActor):
     def __init__(
         self, hub: Link, members: Mapping[str, Link], clock: Clock, warnings: Warnings, options: FederationOptions
     ) -> None:
@@ -102,26 +98,28 @@ class Sharer(HubActor):
     def reconcile(self, ref: Ref) -> None:
         binding = binding_of(self.hub, ref) if ref.kind in SCALABLE else None
         record = read_note(binding, RECORD, SharingRecord)
-        governor = self._hub_hpas.governor(ref)
+        federated_hpa = self._hub_hpas.federated_hpa(ref)
         template = self.hub.get(*ref) if binding else None
         is_live = binding is not None and template is not None and not is_terminating(template)
         waited_for: list[str] = []
-        if binding and governor and is_live:
-            self._share(ref, governor, binding, record)
+        if binding and federated_hpa and is_live:
+            self._share(ref, federated_hpa, binding, record)
         elif binding and RECORD in annotations_of(binding):
             record = record or SharingRecord("")
             sharing = SharingReconcile(self, ref, binding, record, self._layout(ref, binding, record))
             waited_for = sharing.release(hand_back=is_live and self._is_handed_back(ref, record.hpa))
         elif binding and (leftovers := read_note(binding, LEFTOVERS, tuple[str, list[str]])):
             self._clear(ref, binding, *leftovers)
-        if not (governor and is_live):
+        if not (federated_hpa and is_live):
             self._originals.pop(ref, None)
             self._layouts.pop(ref, None)
         for hpa in self._hub_hpas.scaling(ref):
             if not is_federated(hpa):
                 self._let_go(hpa, waited_for)
-            elif governor and key_of(hpa) != key_of(governor):
-                self._refuse(hpa, "AmbiguousTarget", f"HPA {key_of(governor)} has {ref} already; delete one of the two")
+            elif federated_hpa and key_of(hpa) != key_of(federated_hpa):
+                self._refuse(
+                    hpa, "AmbiguousTarget", f"HPA {key_of(federated_hpa)} has {ref} already; delete one of the two"
+                )
             elif not is_live:
                 self._refuse(hpa, *_why_unplaced(ref, self.hub))
 
@@ -156,7 +154,7 @@ class Sharer(HubActor):
         if distributed.reason == "WriteFailed":
             self.warnings.add(f"HPA {key_of(hpa)} met a write that failed, and is tried again: {distributed.message}")
         conditions = stamped([*sharing.conditions(), distributed], hpa, self.clock.now)
-        self._set_status(hpa, {**hpa_status.figures(sharing.seats), "conditions": conditions})
+        self._set_status(hpa, {**hpa_status.figures(sharing.members), "conditions": conditions})
 
     def _layout(self, ref: Ref, binding: Obj, record: SharingRecord) -> ShareWeights:
         weights = annotations_of(binding).get(WEIGHTS)
@@ -246,8 +244,8 @@ class Sharer(HubActor):
         action = member_hpas.hand_back if self._is_handed_back(ref, key) else member_hpas.remove
         left = []
         for name in filter(self.members.__contains__, names):
-            seat = MemberState(name, ref, self.members[name], self.member_hpas[name], MemberRecord(), self.clock.now)
-            if not (seat.reachable and self.attempt(name, action, seat)):
+            member = MemberState(name, ref, self.members[name], self.member_hpas[name], MemberRecord(), self.clock.now)
+            if not (member.reachable and self.attempt(name, action, member)):
                 left.append(name)
         if left != names:
             new = with_note(binding, LEFTOVERS, (key, left)) if left else without_annotations(binding, LEFTOVERS)

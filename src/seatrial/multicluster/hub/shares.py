@@ -24,7 +24,7 @@ class ShareRequest:
     wants: int = 0
     """What its metrics call for."""
     fits: int | None = None
-    """What it has room for, if it has run out."""
+    """How many replicas fit, if it is full."""
     fixed: bool = False
     """It cannot be reached, so it cannot be made to give anything up."""
 
@@ -44,8 +44,8 @@ def maxima(total: int, claims: Mapping[str, ShareRequest]) -> dict[str, int]:
     _raise(given, total, {name: wanted[name] for name in movable})
     _reclaim(given, own, {name: wanted[name] for name in movable})
     _raise(given, total, usable)
-    if with_room := {name: own[name] for name in movable if claims[name].fits is None}:
-        for name, extra in by_weight(max(0, total - sum(given.values())), with_room).items():
+    if not_full := {name: own[name] for name in movable if claims[name].fits is None}:
+        for name, extra in by_weight(max(0, total - sum(given.values())), not_full).items():
             given[name] += extra
     _raise(given, total, own)
     return given

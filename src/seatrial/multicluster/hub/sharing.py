@@ -1,44 +1,75 @@
 """One reconcile of one workload's federated HPA: share the range out, collect the replicas, or let go."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
-from seatrial.kube.objects import Obj, condition_of, edited, key_of, without_annotations
+from seatrial.kube.objects import EMPTY, Obj, condition_of, edited, key_of, without_annotations
 from seatrial.kube.times import SECOND, format_duration
 from seatrial.multicluster.hub import hpa_status, member_hpas
-from seatrial.multicluster.hub.bindings import Ref, as_clusters, clusters_of, replicas_of
-from seatrial.multicluster.hub.conditions import Condition, by_member
+from seatrial.multicluster.hub.bindings import SUSPENDED, Ref, as_clusters, clusters_of, replicas_of
 from seatrial.multicluster.hub.copies import Original
-from seatrial.multicluster.hub.hub_actor import HUB
-from seatrial.multicluster.hub.karmada import LEFT_OUT, LEFTOVERS, RECORD
+from seatrial.multicluster.hub.division import ties_descend
+from seatrial.multicluster.hub.hub_actor import HUB, Condition, HubActor, by_member
+from seatrial.multicluster.hub.karmada import LEFT_OUT, LEFTOVERS, RECORD, WEIGHTS
 from seatrial.multicluster.hub.member_state import FULL_FOR, MemberState
-from seatrial.multicluster.hub.notes import read_note, with_note
-from seatrial.multicluster.hub.records import MemberRecord, SharingRecord
+from seatrial.multicluster.hub.placement_spec import Placement, read_members
+from seatrial.multicluster.hub.ports import FederationOptions, managers_of
+from seatrial.multicluster.hub.records import MemberRecord, SharingRecord, read_note, with_note
 from seatrial.multicluster.hub.retention import retention_key
-from seatrial.multicluster.hub.rivals import managers_of
 from seatrial.multicluster.hub.shares import maxima, minima, split_range
-from seatrial.multicluster.hub.suspension import SUSPENDED
-from seatrial.multicluster.hub.targets import range_of
-
-if TYPE_CHECKING:
-    from seatrial.multicluster.hub.share_weights import ShareWeights
-    from seatrial.multicluster.hub.sharer import Sharer
+from seatrial.multicluster.hub.specs import read_spec
+from seatrial.multicluster.hub.targets import Targets, range_of
+from seatrial.multicluster.hub.waiting_pods import WaitingPods
+from seatrial.sim.ports import ClusterStore
 
 RIVAL_SHOWN_FOR = 600 * SECOND
-ROOM_RECHECK = 60 * SECOND
+CAPACITY_RECHECK = 60 * SECOND
 _LEFT_OUT = "none, as it had no replica to adopt; it joins when the placement or maxReplicas next changes"
 
 Ranges = dict[str, tuple[int, int]]
 
 
+class ShareWeights(NamedTuple):
+    weights: dict[str, int]
+    duplicated: bool
+    descending: bool
+    by_replicas: bool
+    """The weights are only the binding's replicas at some moment."""
+
+
+def layout_of(binding: Obj, hub: ClusterStore, earlier: dict[str, int]) -> ShareWeights:
+    """`earlier` are weights that were taken from the binding's replicas before. They last while its members do."""
+    spec, clusters = binding["spec"], clusters_of(binding)
+    try:
+        placement = read_spec(spec.get("placement"), Placement)
+    except msgspec.ValidationError:
+        placement = Placement()
+    duplicated = placement.strategy == "Duplicated"
+    weights = read_note(binding, WEIGHTS, dict[str, int])
+    if not weights and (duplicated or placement.strategy == "StaticWeight"):
+        static = placement.static_weights(read_members(hub, clusters))
+        weights = static if static.keys() == clusters.keys() and not duplicated else dict.fromkeys(clusters, 1)
+    by_replicas = not weights
+    if not weights:
+        weights = earlier if earlier.keys() == clusters.keys() else {name: max(1, n) for name, n in clusters.items()}
+    return ShareWeights(weights, duplicated, ties_descend(spec.get("resource", EMPTY).get("uid", "")), by_replicas)
+
+
+class SharingActor(HubActor):
+    """What a reconcile needs of the controller."""
+
+    options: FederationOptions
+    member_hpas: dict[str, Targets]
+    waiting_pods: dict[str, WaitingPods]
+
+
 class SharingReconcile:
     def __init__(
         self,
-        actor: Sharer,
+        actor: SharingActor,
         ref: Ref,
         binding: Obj,
         record: SharingRecord,
@@ -54,53 +85,53 @@ class SharingReconcile:
         self._holders = clusters_of(binding)
         self._spec: Obj = {}
         """What is to change in the binding's spec."""
-        self._seats: dict[str, MemberState] = {}
+        self._members: dict[str, MemberState] = {}
         for name in sorted({*actor.members, *self._holders}):
             link, held = actor.members.get(name), record.members.get(name)
-            seat = MemberState(
+            member = MemberState(
                 name, ref, link, actor.member_hpas.get(name), held or MemberRecord(), now, suspended=name in paused
             )
-            if not seat.reachable and seat.holding.replicas is None:
-                replicas = replicas_of(seat.workload) if seat.workload else self._holders.get(name)
-                seat.holding = replace(seat.holding, replicas=replicas)
-            if name in self._holders or (held and link) or (seat.reachable and seat.is_managed):
-                self._seats[name] = seat
-        self._written_off = [name for name, seat in self._seats.items() if self._is_written_off(seat)]
+            if not member.reachable and member.record.replicas is None:
+                replicas = replicas_of(member.workload) if member.workload else self._holders.get(name)
+                member.record = replace(member.record, replicas=replicas)
+            if name in self._holders or (held and link) or (member.reachable and member.is_managed):
+                self._members[name] = member
+        self._written_off = [name for name, member in self._members.items() if self._is_written_off(member)]
         self._rivals = {name: rival for name, rival in record.rivals.items() if now < rival[1] + RIVAL_SHOWN_FOR}
 
     @property
-    def seats(self) -> list[MemberState]:
-        return list(self._seats.values())
+    def members(self) -> list[MemberState]:
+        return list(self._members.values())
 
     def distribute(self, hpa: Obj, original: Original) -> Condition:
         """Lower first, note the raises on the hub, and only then make them."""
-        actor, seats = self._actor, self._seats
+        actor, members = self._actor, self._members
         own = self._own_ranges(hpa)
         given = own if self._layout.duplicated else self._moved(hpa, own)
-        for name, seat in list(seats.items()):
-            if name not in self._holders and seat.reachable and actor.attempt(name, member_hpas.remove, seat):
-                seat.leave()
-                if not seat.occupied:
-                    del seats[name]
-        reached = [seats[name] for name in own if seats[name].reachable]
-        for seat in reached:
-            self._note_rival_of_share(seat, original)
+        for name, member in list(members.items()):
+            if name not in self._holders and member.reachable and actor.attempt(name, member_hpas.remove, member):
+                member.leave()
+                if not member.occupied:
+                    del members[name]
+        reached = [members[name] for name in own if members[name].reachable]
+        for member in reached:
+            self._note_rival_of_share(member, original)
         if self._record.hpa != key_of(hpa) or not self._record.members:
             self._record = replace(self._record, hpa=key_of(hpa))
             self.save()
-        raising = [seat for seat in reached if given[seat.name][1] > seat.holding.most]
-        for seat in reached:
-            if seat not in raising:
+        raising = [member for member in reached if given[member.name][1] > member.record.most]
+        for member in reached:
+            if member not in raising:
                 actor.attempt(
-                    seat.name, member_hpas.give, seat, key_of(hpa), original, own[seat.name], given[seat.name]
+                    member.name, member_hpas.give, member, key_of(hpa), original, own[member.name], given[member.name]
                 )
         if raising:
             self._grant(raising, given, range_of(hpa)[1])
             self.save()
-        for seat in raising:
-            if most := seat.holding.most:
-                allowed = (min(given[seat.name][0], most), most)
-                actor.attempt(seat.name, member_hpas.give, seat, key_of(hpa), original, own[seat.name], allowed)
+        for member in raising:
+            if most := member.record.most:
+                allowed = (min(given[member.name][0], most), most)
+                actor.attempt(member.name, member_hpas.give, member, key_of(hpa), original, own[member.name], allowed)
         return self._distributed(hpa, own, given)
 
     def collect(self) -> None:
@@ -110,7 +141,7 @@ class SharingReconcile:
         hub, template = self._actor.hub, self._actor.hub.get(*self._ref)
         counts = dict(self._holders)
         for name in counts:
-            if (replicas := self._seats[name].holding.replicas) is not None:
+            if (replicas := self._members[name].record.replicas) is not None:
                 counts[name] = replicas
         if template is None or not counts:
             return
@@ -128,11 +159,11 @@ class SharingReconcile:
     def release(self, *, hand_back: bool) -> list[str]:
         """Take the shares back. Gives the members that this still waits for."""
         actor, waited_for = self._actor, []
-        for name, seat in self._seats.items():
-            if seat.reachable:
-                if not actor.attempt(name, member_hpas.hand_back if hand_back else member_hpas.remove, seat):
+        for name, member in self._members.items():
+            if member.reachable:
+                if not actor.attempt(name, member_hpas.hand_back if hand_back else member_hpas.remove, member):
                     waited_for.append(name)
-            elif seat.link and name not in self._written_off:
+            elif member.link and name not in self._written_off:
                 waited_for.append(name)
         self.collect()
         if waited_for:
@@ -150,9 +181,9 @@ class SharingReconcile:
         return []
 
     def save(self) -> None:
-        members = {name: seat.holding for name, seat in self._seats.items()}
+        members = {name: member.record for name, member in self._members.items()}
         weights = self._layout.weights if self._layout.by_replicas else {}
-        full = {name: seat.fits for name, seat in self._seats.items() if seat.fits is not None}
+        full = {name: member.fits for name, member in self._members.items() if member.fits is not None}
         full |= dict.fromkeys(self._written_off, 0)
         self._record = replace(self._record, members=members, rivals=self._rivals, weights=weights, full=full)
         binding = with_note(without_annotations(self._binding, LEFTOVERS), RECORD, self._record)
@@ -165,21 +196,21 @@ class SharingReconcile:
         for _, since in self._rivals.values():
             self._actor.look_again(since + RIVAL_SHOWN_FOR)
         return [
-            *hpa_status.scaling_conditions(self.seats),
-            hpa_status.reachability(self.seats, self._written_off, self._actor.options.failover_after),
+            *hpa_status.scaling_conditions(self.members),
+            hpa_status.reachability(self.members, self._written_off, self._actor.options.failover_after),
             hpa_status.sole_manager({name: text for name, (text, _) in self._rivals.items()}),
         ]
 
-    def _is_written_off(self, seat: MemberState) -> bool:
-        wait, lost_at = self._actor.options.failover_after, seat.holding.lost_at
-        if lost_at is None or wait is None or seat.link is None:
+    def _is_written_off(self, member: MemberState) -> bool:
+        wait, lost_at = self._actor.options.failover_after, member.record.lost_at
+        if lost_at is None or wait is None or member.link is None:
             return False
         if self._now < lost_at + wait:
             self._actor.look_again(lost_at + wait)
             return False
         if not self._layout.duplicated:
             self._actor.warnings.add(
-                f"{seat.name} was unreachable for {format_duration(wait)}, so its share of {self._ref} went to the"
+                f"{member.name} was unreachable for {format_duration(wait)}, so its share of {self._ref} went to the"
                 " other members; the total may exceed maxReplicas until it is back"
             )
         return True
@@ -196,44 +227,46 @@ class SharingReconcile:
 
     def _moved(self, hpa: Obj, own: Ranges) -> Ranges:
         """The ranges once headroom has gone to where it is needed."""
-        seats = {name: self._seats[name] for name in own}
-        for name, seat in seats.items():
-            if seat.reachable:
-                seat.note_room(self._actor.waiting_pods[name], self._actor.estimators[name])
-                if seat.full_at is not None:
-                    self._actor.look_again(max(seat.full_at + FULL_FOR, self._now + ROOM_RECHECK))
-                if seat.borrows_from is not None:
-                    self._actor.look_again(seat.borrows_from)
+        members = {name: self._members[name] for name in own}
+        for name, member in members.items():
+            if member.reachable:
+                member.note_capacity(self._actor.waiting_pods[name], self._actor.estimators[name])
+                if member.full_at is not None:
+                    self._actor.look_again(max(member.full_at + FULL_FOR, self._now + CAPACITY_RECHECK))
+                if member.borrows_from is not None:
+                    self._actor.look_again(member.borrows_from)
         least = {name: each[0] for name, each in own.items()}
-        settled = {name: seat.settled_at(least[name]) for name, seat in seats.items()}
+        settled = {name: member.settled_at(least[name]) for name, member in members.items()}
         if any(settled[name] < least[name] for name in own):
             least = minima(least, settled)
         # A member that has left the placement but cannot be told so still has its share.
-        absent = [seat for name, seat in self._seats.items() if name not in own and name not in self._written_off]
-        total = range_of(hpa)[1] - sum(seat.holding.most for seat in absent if not seat.reachable)
-        claims = {name: seat.claim(own[name][1], least[name]) for name, seat in seats.items()}
+        absent = [member for name, member in self._members.items() if name not in own and name not in self._written_off]
+        total = range_of(hpa)[1] - sum(member.record.most for member in absent if not member.reachable)
+        claims = {name: member.claim(own[name][1], least[name]) for name, member in members.items()}
         # A share that is only set aside, for a member that has not been reached yet, displaces no running replica.
         for name, claim in claims.items():
-            if claim.fixed and not seats[name].holding.most:
+            if claim.fixed and not members[name].record.most:
                 claim.keeps = max(1, claim.keeps - max(0, sum(each.keeps for each in claims.values()) - total))
         most = maxima(total, claims)
         return {name: (min(least[name], most[name]), most[name]) for name in own}
 
     def _grant(self, raising: list[MemberState], given: Ranges, total: int) -> None:
-        counted = [seat for name, seat in self._seats.items() if name not in self._written_off]
-        unseen = [seat.name for seat in counted if not seat.reachable and not seat.occupied and seat.name in given]
-        free = total - sum(seat.occupied for seat in counted) - sum(given[name][1] for name in unseen)
-        for seat in raising:
-            most = given[seat.name][1]
+        counted = [member for name, member in self._members.items() if name not in self._written_off]
+        unseen = [
+            member.name for member in counted if not member.reachable and not member.occupied and member.name in given
+        ]
+        free = total - sum(member.occupied for member in counted) - sum(given[name][1] for name in unseen)
+        for member in raising:
+            most = given[member.name][1]
             if not self._layout.duplicated:
-                most = min(most, seat.occupied + max(0, free))
-                if seat.hpa is None and most < min(given[seat.name][1], seat.holding.replicas or 0):
+                most = min(most, member.occupied + max(0, free))
+                if member.hpa is None and most < min(given[member.name][1], member.record.replicas or 0):
                     continue  # No HPA yet is better than one that would stop replicas which are to stay.
-                free -= max(0, most - seat.occupied)
-            if most > seat.holding.most:
-                seat.holding = replace(seat.holding, most=most, grant=seat.holding.grant + 1)
-        for seat in counted:
-            if (time := seat.drained_by) is not None:
+                free -= max(0, most - member.occupied)
+            if most > member.record.most:
+                member.record = replace(member.record, most=most, grant=member.record.grant + 1)
+        for member in counted:
+            if (time := member.drained_by) is not None:
                 self._actor.look_again(time)
 
     def _distributed(self, hpa: Obj, own: Ranges, given: Ranges) -> Condition:
@@ -243,17 +276,21 @@ class SharingReconcile:
             self._actor.warnings.add(f"HPA {key_of(hpa)} was lowered further than its members could follow: {excess}")
             return Condition("Distributed", False, "MaxReplicasExceeded", excess)
         applied = condition_of(self._binding, "FullyApplied")
-        if applied and applied.get("status") == "False" and all(seat.reachable for seat in self.seats):
+        if applied and applied.get("status") == "False" and all(member.reachable for member in self.members):
             return Condition("Distributed", False, "WorkloadNotApplied", applied.get("message", ""))
         texts = dict.fromkeys(read_note(self._binding, LEFT_OUT, list[str]) or (), _LEFT_OUT)
         for name in own:
-            seat = self._seats[name]
-            text = "{} to {}".format(*seat.share.given) if seat.share else f"up to {seat.holding.most or own[name][1]}"
-            if seat.suspended:
+            member = self._members[name]
+            text = (
+                "{} to {}".format(*member.share.given)
+                if member.share
+                else f"up to {member.record.most or own[name][1]}"
+            )
+            if member.suspended:
                 text += f", and {SUSPENDED}"
-            elif seat.fits is not None:
-                text += f", as it has room for only {seat.fits}"
-            elif seat.reachable and seat.most < given[name][1]:
+            elif member.fits is not None:
+                text += f", as it has room for only {member.fits}"
+            elif member.reachable and member.most < given[name][1]:
                 text += f", and {given[name][1]} once others have come down"
             texts[name] = text
         reason = "RangeDuplicated" if self._layout.duplicated else "RangeSplit" if given == own else "HeadroomMoved"
@@ -261,22 +298,24 @@ class SharingReconcile:
 
     def _excess(self, hpa: Obj) -> str:
         """Only members that cannot be told to come down keep the maxima above the hub's."""
-        counted = [seat for name, seat in self._seats.items() if name not in self._written_off]
-        total, most = sum(seat.holding.most for seat in counted), range_of(hpa)[1]
-        away = {seat.name: seat.holding.most for seat in counted if not seat.reachable and seat.holding.most}
+        counted = [member for name, member in self._members.items() if name not in self._written_off]
+        total, most = sum(member.record.most for member in counted), range_of(hpa)[1]
+        away = {member.name: member.record.most for member in counted if not member.reachable and member.record.most}
         if total <= most or not away:
             return ""
         texts = {name: f"it keeps a maximum of {held} until it can be reached" for name, held in away.items()}
         return f"the members' maxima sum to {total}, above maxReplicas {most}; {by_member(texts)}"
 
-    def _note_rival_of_share(self, seat: MemberState, original: Original) -> None:
-        if seat.hpa and seat.share:
-            undone = range_of(seat.hpa) != seat.share.given
+    def _note_rival_of_share(self, member: MemberState, original: Original) -> None:
+        if member.hpa and member.share:
+            undone = range_of(member.hpa) != member.share.given
             fields = ["minReplicas", "maxReplicas"]
-            if original.was_sent(seat.hpa) and not original.is_current(seat.name, seat.hpa):
+            if original.was_sent(member.hpa) and not original.is_current(member.name, member.hpa):
                 undone, fields = True, [*fields, *original.spec]
-            if names := managers_of(seat.hpa, *fields, applying=not undone):
-                self._note_rival(seat.name, f"{', '.join(names)} writes HPA {key_of(seat.hpa)}; take it out of there")
+            if names := managers_of(member.hpa, *fields, applying=not undone):
+                self._note_rival(
+                    member.name, f"{', '.join(names)} writes HPA {key_of(member.hpa)}; take it out of there"
+                )
 
     def _note_rival(self, cluster: str, text: str) -> None:
         earlier = self._rivals.get(cluster)

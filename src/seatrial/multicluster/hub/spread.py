@@ -1,4 +1,7 @@
-"""Chooses among the members that may hold an object, as Karmada's scheduler does for `spreadConstraints`."""
+"""Chooses among the members that may hold an object, as Karmada's scheduler does for `spreadConstraints`.
+
+Mirrors Karmada's pkg/scheduler/core/spreadconstraint/select_clusters.go and group_clusters.go.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -8,14 +11,14 @@ from seatrial.base.warnings import counted
 from seatrial.multicluster.hub.placement_spec import Spread
 
 _HOLDER_SCORE = 100
-_ROOM_SCORE = 1000
+_CAPACITY_SCORE = 1000
 
 
 class SpreadError(SeatrialError):
-    def __init__(self, reason: str, message: str, *, lacks_room: bool = False) -> None:
+    def __init__(self, reason: str, message: str, *, lacks_capacity: bool = False) -> None:
         super().__init__(message)
         self.reason = reason
-        self.lacks_room = lacks_room or reason == "Unschedulable"
+        self.lacks_capacity = lacks_capacity or reason == "Unschedulable"
 
 
 class CandidateCluster(NamedTuple):
@@ -23,7 +26,7 @@ class CandidateCluster(NamedTuple):
     region: str
     holds: bool
     capacity: int
-    """The replicas that it has, and those that it has room for."""
+    """The replicas that it has, and those that would still fit."""
 
 
 class _Region(NamedTuple):
@@ -48,7 +51,7 @@ def select(
 
 
 def _by_cluster(ranked: list[CandidateCluster], clusters: Spread, replicas: int) -> list[CandidateCluster]:
-    """The best that are allowed. While they lack room, each from the last gives way to the largest of the rest."""
+    """The best that are allowed. While they lack capacity, each from the last gives way to the largest of the rest."""
     if len(ranked) < clusters.min_groups:
         raise _unmet(f"it must spread over {clusters.min_groups} members, and only {len(ranked)} can have it")
     chosen, rest = ranked[: clusters.max_groups], ranked[clusters.max_groups :]
@@ -60,7 +63,7 @@ def _by_cluster(ranked: list[CandidateCluster], clusters: Spread, replicas: int)
     if _capacity(chosen) < replicas:
         text = f"it needs {counted(replicas, 'replica')} in {counted(len(chosen), 'member')}"
         text += f", and the largest have room for {_capacity(chosen):,}"
-        raise SpreadError("SchedulerError", text, lacks_room=True)
+        raise SpreadError("SchedulerError", text, lacks_capacity=True)
     return chosen
 
 
@@ -104,12 +107,12 @@ def _options(taken: list[_Region], rest: list[_Region], limits: Spread, members:
 
 def _score_for_all(members: list[CandidateCluster], replicas: int) -> int:
     able = [each for each in members if each.capacity >= replicas]
-    return len(able) * _ROOM_SCORE + _mean_score(able) if able else 0
+    return len(able) * _CAPACITY_SCORE + _mean_score(able) if able else 0
 
 
 def _score_for(members: list[CandidateCluster], part: int, least: int) -> int:
     needed = next((members[:n] for n in range(least, len(members)) if _capacity(members[:n]) >= part), members)
-    return min(part, _capacity(needed)) * _ROOM_SCORE + _mean_score(needed)
+    return min(part, _capacity(needed)) * _CAPACITY_SCORE + _mean_score(needed)
 
 
 def _mean_score(members: list[CandidateCluster]) -> int:

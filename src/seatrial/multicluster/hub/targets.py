@@ -22,7 +22,7 @@ class Targets:
         found = [hpa for key in self._keys.get(workload, ()) if (hpa := self._cluster.get(HPA, key))]
         return sorted(found, key=_age) if len(found) > 1 else found
 
-    def governor(self, workload: Ref) -> Obj | None:
+    def federated_hpa(self, workload: Ref) -> Obj | None:
         """The federated HPA that has the workload."""
         for hpa in self.scaling(workload):
             if is_federated(hpa):

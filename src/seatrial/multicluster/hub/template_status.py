@@ -1,4 +1,7 @@
-"""Sums the status of the members' copies into the hub's object, as Karmada does."""
+"""Sums the status of the members' copies into the hub's object, as Karmada does.
+
+Mirrors Karmada's pkg/resourceinterpreter/default/native/aggregatestatus.go.
+"""
 
 from collections.abc import Mapping
 from functools import partial

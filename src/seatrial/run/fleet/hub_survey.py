@@ -6,8 +6,7 @@ from seatrial.kube.kinds import HPA, SCALABLE
 from seatrial.kube.objects import EMPTY, Obj, condition_of, controller_of, is_terminating
 from seatrial.multicluster.hub.bindings import Ref, binding_of, clusters_of, replicas_of
 from seatrial.multicluster.hub.karmada import RECORD, UNSUPPORTED_POLICY
-from seatrial.multicluster.hub.notes import read_note
-from seatrial.multicluster.hub.records import SharingRecord
+from seatrial.multicluster.hub.records import SharingRecord, read_note
 from seatrial.multicluster.hub.targets import target_of
 from seatrial.results.survey import Shortfall
 from seatrial.run.plan import HUB

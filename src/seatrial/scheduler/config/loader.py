@@ -22,7 +22,7 @@ from seatrial.scheduler.config.versions import KIND, SUCCESSORS, V1, as_v1, enab
 from seatrial.scheduler.framework.profile import ProfileConfig
 from seatrial.scheduler.plugins.registry import BUILT_IN, COSCHEDULING, IN_TREE, Catalogue
 from seatrial.scheduler.validation import Misconfigured, Step, at, check_field
-from seatrial.sources.config_place import ConfigPlace
+from seatrial.sources.event import ConfigPlace
 from seatrial.sources.text.lines import steps_of
 
 if TYPE_CHECKING:

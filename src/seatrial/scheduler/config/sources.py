@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from seatrial.base.errors import InputError
-from seatrial.base.memory_limit import in_memory
+from seatrial.base.limits import in_memory
 from seatrial.kube.objects import Obj
 from seatrial.scheduler.config.fields import CONFIGURATION
 from seatrial.scheduler.config.versions import KIND, is_of_group

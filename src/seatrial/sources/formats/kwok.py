@@ -12,8 +12,7 @@ from seatrial.kube.kinds import plural_of
 from seatrial.kube.objects import Obj
 from seatrial.kube.patches import strategic_patch
 from seatrial.kube.times import format_time, parse_time
-from seatrial.sources.formats.recording.rows import HeldRows
-from seatrial.sources.formats.recording.translated import TranslatedEvent, as_rows
+from seatrial.sources.formats.recording.rows import HeldRows, TranslatedEvent, as_rows
 from seatrial.sources.text.content import whole_text
 from seatrial.sources.text.files import File
 from seatrial.sources.text.json_text import Document, decoded

@@ -12,8 +12,7 @@ from seatrial.kube.kinds import KINDS
 from seatrial.kube.objects import Obj
 from seatrial.kube.pods import RUN_FOR
 from seatrial.kube.times import SECOND, format_duration
-from seatrial.sources.formats.recording.rows import HeldRows
-from seatrial.sources.formats.recording.translated import TranslatedEvent, as_rows
+from seatrial.sources.formats.recording.rows import HeldRows, TranslatedEvent, as_rows
 from seatrial.sources.text.content import whole_binary, whole_text
 from seatrial.sources.text.files import File
 from seatrial.sources.text.json_text import too_deep
@@ -53,15 +52,15 @@ def simkube_rows(file: File, warnings: Warnings, *, packed: bool) -> HeldRows:
     trace = _decoded(file, packed=packed)
     if not any(event.applied_objs for event in trace.events):
         raise InputError(f"{file.name} is a SimKube trace with no objects; export it again, over a longer window")
-    lives: defaultdict[_Identity, list[_TracedObject]] = defaultdict(list)
+    incarnations: defaultdict[_Identity, list[_TracedObject]] = defaultdict(list)
     try:
-        changes = list(_changes(trace, lives))
-        _set_run_times(trace, lives, warnings)
+        changes = list(_changes(trace, incarnations))
+        _set_run_times(trace, incarnations, warnings)
     except (KeyError, TypeError, AttributeError):
         raise InputError(f"{file.name}: an object of this SimKube trace is malformed; export it again") from None
     warnings.add(
         Note(
-            f"{file.name} is read as a SimKube trace of {counted(len(lives), 'object')}\n"
+            f"{file.name} is read as a SimKube trace of {counted(len(incarnations), 'object')}\n"
             "It has no nodes or placements: the nodes must come from another source, and every pod is scheduled "
             "afresh.\nA pod that finished keeps its run time, counted from its simulated binding, and ends as "
             "Succeeded."
@@ -84,7 +83,7 @@ def _decoded(file: File, *, packed: bool) -> _Trace:
         raise InputError(f"{file.name} is not a whole SimKube trace ({error}); export it again") from None
 
 
-def _changes(trace: _Trace, lives: defaultdict[_Identity, list[_TracedObject]]) -> Iterator[TranslatedEvent]:
+def _changes(trace: _Trace, incarnations: defaultdict[_Identity, list[_TracedObject]]) -> Iterator[TranslatedEvent]:
     """An object whose owner is in the trace is left out, as the owner will make it again."""
     traced = {_identity(obj) for event in trace.events for obj in event.applied_objs}
     present: set[_Identity] = set()
@@ -96,8 +95,8 @@ def _changes(trace: _Trace, lives: defaultdict[_Identity, list[_TracedObject]]) 
                 owned.add(identity)
                 continue
             if identity not in present:
-                lives[identity].append(_TracedObject(event.ts, []))
-            lives[identity][-1].versions.append(_as_submitted(obj))
+                incarnations[identity].append(_TracedObject(event.ts, []))
+            incarnations[identity][-1].versions.append(_as_submitted(obj))
             yield TranslatedEvent(number, event.ts * SECOND, "Update" if identity in present else "Add", obj)
             present.add(identity)
         for obj in event.deleted_objs:
@@ -134,20 +133,20 @@ def _as_submitted(obj: Obj) -> Obj:
     return obj
 
 
-def _set_run_times(trace: _Trace, lives: dict[_Identity, list[_TracedObject]], warnings: Warnings) -> None:
+def _set_run_times(trace: _Trace, incarnations: dict[_Identity, list[_TracedObject]], warnings: Warnings) -> None:
     runs = _finished_runs(trace)
     end = max(event.ts for event in trace.events)
-    for (kind, key), successive in lives.items():
+    for (kind, key), successive in incarnations.items():
         known = KINDS.get(kind)
         if known is None or known.api_version != successive[0].versions[0]["apiVersion"]:
             warnings.count("SimKube objects of kinds with no controller here create no pods", "object", f"{kind} {key}")
             continue
         own = runs.get((kind, key)) or runs.get(("", key), [])
-        edges = [0, *(life.begin for life in successive[1:]), 2**63]
-        for life, low, high in zip(successive, edges, edges[1:], strict=False) if kind in _TEMPLATES else ():
+        edges = [0, *(incarnation.begin for incarnation in successive[1:]), 2**63]
+        for incarnation, low, high in zip(successive, edges, edges[1:], strict=False) if kind in _TEMPLATES else ():
             lengths = [stop - start for start, stop in own if low <= start < high]
-            if (run_time := _run_time(f"{kind} {key}", lengths, end - life.begin, warnings)) is not None:
-                for version in life.versions:
+            if (run_time := _run_time(f"{kind} {key}", lengths, end - incarnation.begin, warnings)) is not None:
+                for version in incarnation.versions:
                     _annotate(version, _TEMPLATES[kind], format_duration(run_time))
 
 

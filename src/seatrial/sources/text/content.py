@@ -13,7 +13,7 @@ from typing import Any
 
 from seatrial.base import limits
 from seatrial.base.errors import InputError
-from seatrial.base.memory_limit import too_large_for_memory
+from seatrial.base.limits import too_large_for_memory
 from seatrial.base.system import memory_cap
 from seatrial.sources.text.files import BLOCK, File
 

@@ -1,10 +1,24 @@
-"""Tells that a YAML list was cut off. kubectl prints `apiVersion`, then `items`, and only then `kind`."""
+"""Lists of objects as text: the keys that hold them, and whether one was cut off.
+
+kubectl prints `apiVersion`, then `items`, and only then `kind`.
+"""
 
 import re
 from collections.abc import Collection
 
 from seatrial.kube.kinds import KINDS
 from seatrial.sources.text.json_text import Text
+
+EXPORT_LISTS = {
+    "pods": "Pod",
+    "nodes": "Node",
+    "pvs": "PersistentVolume",
+    "pvcs": "PersistentVolumeClaim",
+    "storageClasses": "StorageClass",
+    "priorityClasses": "PriorityClass",
+    "namespaces": "Namespace",
+}
+"""The kind under each key of a simulator export, in the order in which they are written."""
 
 CUT_OFF = (
     "the list is cut off before its closing `kind: List`, so objects may be missing; save it again, "

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from seatrial.base.errors import InputError, LimitError
-from seatrial.base.memory_limit import in_memory
+from seatrial.base.limits import in_memory
 from seatrial.sources.text.content import CutOff, Unreadable, whole_text
 from seatrial.sources.text.cut_lists import CUT_OFF, breaks_off
 from seatrial.sources.text.files import File

@@ -8,7 +8,7 @@ from seatrial.kube.objects import Obj
 FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 CHART_NAME = "Chart.yaml"
 KUSTOMIZE_KINDS = ("Kustomization", "Component")
-TELLING_LISTS = frozenset(("resources", "bases", "components", "patches", "helmCharts"))
+KUSTOMIZATION_LISTS = frozenset(("resources", "bases", "components", "patches", "helmCharts"))
 """One of these shows a kustomization that has no `kind`."""
 
 # Keys are in lower case here, since kustomize matches them in any.
@@ -58,5 +58,5 @@ def is_kustomization(document: Obj) -> bool:
         group = str(document.get("apiVersion") or "kustomize.config.k8s.io").partition("/")[0]
         is_named = document.get("kind") in (*KUSTOMIZE_KINDS, None)
         return group == "kustomize.config.k8s.io" and is_named and bool(keys_of(document))
-    lists = (document.get(key) for key in TELLING_LISTS)
+    lists = (document.get(key) for key in KUSTOMIZATION_LISTS)
     return keys_of(document) <= KNOWN and any(each and isinstance(each, list) for each in lists)

@@ -9,7 +9,7 @@ from seatrial.kube.objects import Obj
 class _Signs(NamedTuple):
     needed: str
     """Fields that all such objects have."""
-    telling: str = ""
+    distinctive: str = ""
     """Fields of which it needs one, to be told from a similar kind."""
     is_imitated: bool = True
     """Custom kinds have the same fields, so that only the API group makes it certain."""
@@ -37,7 +37,7 @@ _SIGNS = {
     "PodDisruptionBudget": _Signs("spec.selector", "spec.minAvailable spec.maxUnavailable"),
 }
 _NODE_SPEC = {"podCIDR", "podCIDRs", "providerID", "unschedulable", "taints", "configSource", "externalID"}
-TELLING_KEYS = ("status", "provisioner", "value")
+DISTINCTIVE_KEYS = ("status", "provisioner", "value")
 """Beside `metadata`, one of these shows an object that has no `spec` either."""
 
 
@@ -69,7 +69,7 @@ def _likely_kind(obj: Obj) -> Kind | None:
         for name, signs in _SIGNS.items()
         if name in KINDS
         and all(_has(obj, path) for path in signs.needed.split())
-        and (not signs.telling or any(_has(obj, path) for path in signs.telling.split()))
+        and (not signs.distinctive or any(_has(obj, path) for path in signs.distinctive.split()))
         and (KINDS[name].namespaced or not _has(obj, "metadata.namespace"))
         and (name != "Node" or _has_node_spec(obj))
     ]

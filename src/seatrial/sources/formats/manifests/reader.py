@@ -13,8 +13,7 @@ from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import annotations_of
 from seatrial.kube.schema import described
 from seatrial.kube.times import parse_time, parse_written_duration
-from seatrial.sources.event import Event
-from seatrial.sources.feed import Undated
+from seatrial.sources.event import Event, Undated
 from seatrial.sources.formats.manifests.load_files import Rendered, read_load_files
 from seatrial.sources.formats.manifests.release_hooks import without_idle_hooks
 from seatrial.sources.formats.manifests.unpacking import DocumentContents, unpacked
@@ -44,26 +43,26 @@ class Documents:
     def size(self) -> int:
         return self.content.size if isinstance(self.content, File) else sum(len(each.text) for each in self.content)
 
-    def read(self, warnings: Warnings, sharing: PodInterner) -> DocumentContents:
+    def read(self, warnings: Warnings, interner: PodInterner) -> DocumentContents:
         documents = documents_of(self.content) if isinstance(self.content, File) else self.content
         lines = Lines(partial(whole_text, self.content)) if isinstance(self.content, File) else None
-        holdings = unpacked(
-            self.name, documents, Intake(self.number, warnings, sharing, self.namespace), warnings, lines
+        contents = unpacked(
+            self.name, documents, Intake(self.number, warnings, interner, self.namespace), warnings, lines
         )
-        holdings.adds = without_idle_hooks(holdings.adds, warnings)
+        contents.adds = without_idle_hooks(contents.adds, warnings)
         if isinstance(self.content, File | Rendered):
-            read_load_files(holdings.adds, self.content.beside, warnings)
-        return holdings
+            read_load_files(contents.adds, self.content.beside, warnings)
+        return contents
 
 
 class Manifest(Undated):
     """The feed of one file's objects. It lets go of each once taken, since a dump may be large."""
 
-    def __init__(self, documents: Documents, holdings: DocumentContents, warnings: Warnings) -> None:
+    def __init__(self, documents: Documents, contents: DocumentContents, warnings: Warnings) -> None:
         self.size = documents.size
         self._documents = documents
-        self._pending = deque(sorted(_timed(holdings.adds, warnings) + holdings.later, key=attrgetter("time")))
-        self._exported_at = holdings.saved[0].time if len(holdings.saved) == 1 else None
+        self._pending = deque(sorted(_timed(contents.adds, warnings) + contents.later, key=attrgetter("time")))
+        self._exported_at = contents.saved[0].time if len(contents.saved) == 1 else None
         self._count = len(self._pending)
         self._start = 0
 

@@ -14,8 +14,7 @@ from seatrial.base.warnings import Note, Unknown, Warnings
 from seatrial.kube.kinds import KINDS, apply_rank
 from seatrial.kube.objects import Obj
 from seatrial.kube.times import parse_written_duration
-from seatrial.sources.config_place import ConfigPlace
-from seatrial.sources.event import Event, Origin
+from seatrial.sources.event import ConfigPlace, Event, NotASource, Origin
 from seatrial.sources.formats.exports import (
     LATER_EVENTS,
     OTHER_OBJECTS,
@@ -26,24 +25,13 @@ from seatrial.sources.formats.exports import (
     drop_hiding_keys,
     saved_in,
 )
-from seatrial.sources.formats.kustomize.fields import KUSTOMIZE_KINDS, TELLING_LISTS, is_kustomization
-from seatrial.sources.formats.manifests.missing_kinds import TELLING_KEYS, certain_type
+from seatrial.sources.formats.kustomize.fields import KUSTOMIZATION_LISTS, KUSTOMIZE_KINDS, is_kustomization
+from seatrial.sources.formats.manifests.missing_kinds import DISTINCTIVE_KEYS, certain_type
 from seatrial.sources.formats.recording.lines import has_record_keys
 from seatrial.sources.intake import Intake
-from seatrial.sources.text.cut_lists import CUT_OFF, lacks_its_end
+from seatrial.sources.text.cut_lists import CUT_OFF, EXPORT_LISTS, lacks_its_end
 from seatrial.sources.text.json_text import Document, Text, decoded, problem_of, too_large
 from seatrial.sources.text.lines import Lines
-
-EXPORT_LISTS = {
-    "pods": "Pod",
-    "nodes": "Node",
-    "pvs": "PersistentVolume",
-    "pvcs": "PersistentVolumeClaim",
-    "storageClasses": "StorageClass",
-    "priorityClasses": "PriorityClass",
-    "namespaces": "Namespace",
-}
-"""The kind under each key of a simulator export, in the order in which they are written."""
 
 _EXPORT_KEYS = (*EXPORT_LISTS, "schedulerConfig", *OWN_KEYS)
 _CONFIG_KIND = "KubeSchedulerConfiguration"
@@ -53,10 +41,6 @@ _UNRENDERED = (
     "this is a kustomization, which needs the files beside it; name its folder, in which it must be called "
     "kustomization.yaml, or give the output of `kubectl kustomize FOLDER`"
 )
-
-
-class NotASource(InputError):
-    """The file is well-formed, but holds nothing that a cluster would."""
 
 
 @dataclass(slots=True)
@@ -83,13 +67,13 @@ def unpacked(
     for line, key in repeated:
         text = "A YAML key is repeated, and as in kubectl only its last value counts; is a `---` or `-` missing?"
         warnings.count(text, "key", f"{name}, line {line}: {key[:60]}")
-    return unpacker.holdings
+    return unpacker.contents
 
 
 class _Unpacker:
     def __init__(self, origin: Origin, intake: Intake, warnings: Warnings) -> None:
         self._warnings = warnings
-        self.holdings = DocumentContents()
+        self.contents = DocumentContents()
         self._origin = origin
         self._intake = intake
         self._is_source = False
@@ -109,7 +93,7 @@ class _Unpacker:
         if not self._is_source:
             raise NotASource(self._why_no_source())
         for line in self._strange_lines:
-            if not self.holdings.event_texts:
+            if not self.contents.event_texts:
                 raise InputError(f"{self._where(line)}: this is not an object; it needs apiVersion, kind and metadata")
             text = Unknown("Damaged events were skipped")
             self._warnings.count(text, "event", f"{self._where(line)}: it is not an event")
@@ -141,8 +125,8 @@ class _Unpacker:
             if len(document.text) > limits.OBJECT_SIZE.most:
                 raise too_large()
             self._is_source = True
-            self.holdings.event_lines.append(document.line)
-            self.holdings.event_texts.append(msgspec.json.format(document.text, indent=-1))
+            self.contents.event_lines.append(document.line)
+            self.contents.event_texts.append(msgspec.json.format(document.text, indent=-1))
         elif document.item_lines is not None and lacks_its_end(fields, _text(fields, "kind")):
             raise InputError(CUT_OFF)
         elif _may_be_kustomization(fields) and is_kustomization(decoded(document.text)):
@@ -170,7 +154,7 @@ class _Unpacker:
                 raise InputError(f"an export has no key {key}; did you mean {meant}?")
         origin = self._origin
         if SIMULATION in fields:
-            self.holdings.saved.append(saved_in(origin.name, fields[SIMULATION]))
+            self.contents.saved.append(saved_in(origin.name, fields[SIMULATION]))
             self._origin = replace(origin, is_saved=True)
         for line, item in _items(document, OTHER_OBJECTS, fields):
             self._object(line, item, {}, listed=True)
@@ -183,7 +167,7 @@ class _Unpacker:
         config = decoded(fields.get("schedulerConfig", b"null"))
         if config and isinstance(config, dict):
             place = ConfigPlace.of(origin.name, origin, document.line, "schedulerConfig")
-            self.holdings.scheduler_configs.append((place, {"kind": _CONFIG_KIND, **config}))
+            self.contents.scheduler_configs.append((place, {"kind": _CONFIG_KIND, **config}))
 
     def _later_event(self, later: LaterEvent) -> None:
         after = parse_written_duration(later.after)
@@ -192,7 +176,7 @@ class _Unpacker:
         origin = replace(self._origin, recorded=later.recorded, is_last_word=later.is_last_word)
         event = Event(after, later.action, later.object, origin, self._line, later.recorded_wait)
         self._intake.prepare(event)
-        self.holdings.later.append(event)
+        self.contents.later.append(event)
 
     def _object(self, line: int, text: Text | Raw, implied: Obj, *, listed: bool = False) -> None:
         self._line = line
@@ -209,10 +193,10 @@ class _Unpacker:
         kind = obj.get("kind")
         if isinstance(kind, str) and kind.lower() == _CONFIG_KIND.lower():
             self._is_source = True
-            self.holdings.scheduler_configs.append((ConfigPlace.of(self._where(line), self._origin, line), obj))
+            self.contents.scheduler_configs.append((ConfigPlace.of(self._where(line), self._origin, line), obj))
         elif listed and isinstance(obj.get("items"), list) and str(kind).endswith("List"):
             self._document(Document(line, bytes(text)))
-        elif not TELLING_LISTS.isdisjoint(obj) and str(kind) in KINDS and is_kustomization(_strays_of(obj)):
+        elif not KUSTOMIZATION_LISTS.isdisjoint(obj) and str(kind) in KINDS and is_kustomization(_strays_of(obj)):
             raise InputError(f"{_UNRENDERED}. Here it has been joined to a {kind}")
         elif _is_settings(obj) and not self._intake.is_strict:
             self._settings.append((line, obj["kind"][:60]))
@@ -220,7 +204,7 @@ class _Unpacker:
             self._is_source = True
             event = Event(0, "Add", obj, self._origin, line)
             self._intake.prepare(event)
-            self.holdings.adds.append(event)
+            self.contents.adds.append(event)
 
 
 def _items(document: Document, key: str, fields: dict[str, Raw]) -> Iterator[tuple[int, Raw]]:
@@ -240,19 +224,19 @@ def _text(fields: dict[str, Raw], key: str) -> str:
 
 
 def _may_be_kustomization(fields: dict[str, Raw]) -> bool:
-    return _text(fields, "kind") in KUSTOMIZE_KINDS if "kind" in fields else not TELLING_LISTS.isdisjoint(fields)
+    return _text(fields, "kind") in KUSTOMIZE_KINDS if "kind" in fields else not KUSTOMIZATION_LISTS.isdisjoint(fields)
 
 
 def _strays_of(obj: Obj) -> Obj:
     """`cat *.yaml` joins files with no `---` between them."""
-    return {key: obj[key] for key in TELLING_LISTS & obj.keys()}
+    return {key: obj[key] for key in KUSTOMIZATION_LISTS & obj.keys()}
 
 
 def _is_object(fields: dict[str, Raw]) -> bool:
     if len(fields.keys() & {"kind", "apiVersion", "metadata", "spec"}) > 1 or _text(fields, "kind") == _CONFIG_KIND:
         return True
     has_metadata = "metadata" in fields and _starts(fields["metadata"], b"{")
-    return has_metadata and not fields.keys().isdisjoint(TELLING_KEYS) and "name" in decoded(fields["metadata"])
+    return has_metadata and not fields.keys().isdisjoint(DISTINCTIVE_KEYS) and "name" in decoded(fields["metadata"])
 
 
 def _is_list(fields: dict[str, Raw]) -> bool:

@@ -15,10 +15,9 @@ from seatrial.kube.times import parse_time
 from seatrial.sources.event import Event, Origin
 from seatrial.sources.formats.recording.event_times import EventTimes
 from seatrial.sources.formats.recording.lines import RecordingLine, decode_outline, decode_record, lenient_record
-from seatrial.sources.formats.recording.notes import NewerFormat, Notes, refuse_newer, repeat
+from seatrial.sources.formats.recording.notes import NewerFormat, Notes, SnapshotNote, refuse_newer, repeat
 from seatrial.sources.formats.recording.rows import Batch, EventRows
 from seatrial.sources.formats.recording.segments import Segment, needed_from
-from seatrial.sources.formats.recording.snapshots import OpenSnapshot
 from seatrial.sources.intake import Intake
 from seatrial.sources.interning import PodInterner
 from seatrial.sources.text.json_text import refuse_deep
@@ -26,23 +25,48 @@ from seatrial.sources.text.json_text import refuse_deep
 _ONLY_MANIFEST = Notes(manifest=True)
 
 
+class OpenSnapshot:
+    """One whose Adds are still being read. Only a whole one may say that what it lacks has been deleted."""
+
+    def __init__(self, snapshot: SnapshotNote, first: Event) -> None:
+        self._snapshot = snapshot
+        self._time, self._origin, self._line = first.time, first.origin, first.line
+        self._seen = 0
+
+    def takes(self, event: Event) -> bool:
+        if event.action != "Add" or event.time != self._time:
+            return False
+        self._seen += 1
+        return True
+
+    def closing_event(self) -> Event | None:
+        if self._seen < self._snapshot.objects:
+            return None
+        return Event(self._time, "Snapshot", {"kinds": self._snapshot.kinds}, self._origin, self._line)
+
+    def abandon(self, warnings: Warnings) -> None:
+        text = "A snapshot lacks some of its objects; those that it has are used, and none is taken as deleted"
+        where = f"{self._origin.name}, line {self._line}: {self._seen:,} of {self._snapshot.objects:,}"
+        warnings.count(Unknown(text), "snapshot", where)
+
+
 class Recording:
     """The feed of one recording, whose `parts` continue one another."""
 
     def __init__(
-        self, parts: Sequence[EventRows], number: int, warnings: Warnings, sharing: PodInterner, namespace: str
+        self, parts: Sequence[EventRows], number: int, warnings: Warnings, interner: PodInterner, namespace: str
     ) -> None:
         self._namespace = namespace
         self.size = sum(part.size for part in parts)
         self._parts = parts
         self._number = number
         self._reader = _Reader(parts, warnings, EventTimes(warnings), outlines=False)
-        self._intake = Intake(number, warnings, sharing, namespace)
+        self._intake = Intake(number, warnings, interner, namespace)
         self._pending: deque[Event] = deque()
         self._refill()
-        if not self._pending or self._reader.pace.start is None:
+        if not self._pending or self._reader.event_times.start is None:
             raise InputError(f"{parts[0].name} has no usable event. {self._reader.first_problem}".strip())
-        self.start = self._reader.pace.start
+        self.start = self._reader.event_times.start
         self.name = parts[0].name
         self.notes = self._reader.notes
         """Those that have been read so far, each with its line's time."""
@@ -107,11 +131,11 @@ class SegmentFolder:
     """A recording that is opened only once it is known from which moment it is needed."""
 
     def __init__(
-        self, segments: list[Segment], number: int, warnings: Warnings, sharing: PodInterner, namespace: str
+        self, segments: list[Segment], number: int, warnings: Warnings, interner: PodInterner, namespace: str
     ) -> None:
         self.start = segments[0].start
         self._segments = segments
-        self._rest = number, warnings, sharing, namespace
+        self._rest = number, warnings, interner, namespace
 
     def opened(self, moment: int) -> Recording:
         segments = needed_from(self._segments, moment)
@@ -136,8 +160,10 @@ class _Unusual(dict[str, Any]):
 class _Reader:
     """Turns rows into events at their final times. Both passes use it, so they agree on those."""
 
-    def __init__(self, parts: Sequence[EventRows], warnings: Warnings, pace: EventTimes, *, outlines: bool) -> None:
-        self.pace = pace
+    def __init__(
+        self, parts: Sequence[EventRows], warnings: Warnings, event_times: EventTimes, *, outlines: bool
+    ) -> None:
+        self.event_times = event_times
         self._outlines = outlines
         self.first_problem = ""
         self.notes: deque[tuple[int, Notes]] = deque()
@@ -157,7 +183,7 @@ class _Reader:
             self._abandon_snapshot()
         events = self._decoded(batch, part.name) if batch else []
         self._begun = self._begun or bool(events)
-        return self.pace.retimed(events, last=not self._unread)
+        return self.event_times.retimed(events, last=not self._unread)
 
     def skip(self, where: str, error: InputError) -> None:
         self.first_problem = self.first_problem or f"{where}: {error}"
@@ -195,7 +221,7 @@ class _Reader:
         refuse_newer(notes.version)
         gap_ends = parse_time(notes.gap.until) if notes.gap else None
         if is_first and notes.version:
-            self.pace.begin_at(min(parse_time(notes.start), event.time) if notes.start else event.time)
+            self.event_times.begin_at(min(parse_time(notes.start), event.time) if notes.start else event.time)
             self._origin = replace(self._origin, stream=notes.stream or self._origin.stream)
             if gap_ends is not None and gap_ends <= event.time:
                 notes = replace(notes, gap=None)  # It lies before all that is read.

@@ -1,18 +1,23 @@
 """The undecoded events of a recording, a batch at a time, from a position that pickles."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
 from seatrial.base import limits
-from seatrial.base.errors import LimitError
+from seatrial.base.errors import InputError, LimitError
 from seatrial.base.warnings import Unknown, Warnings
+from seatrial.kube.objects import Obj
+from seatrial.kube.times import format_time_exact
+from seatrial.sources.event import Action
 from seatrial.sources.formats.recording.lines import has_record_keys
+from seatrial.sources.formats.recording.notes import VERSION, Notes
 from seatrial.sources.text.content import BrokenOff, Content
 from seatrial.sources.text.files import File
+from seatrial.sources.text.json_text import too_large
 
 Batch = tuple[Sequence[int], list[bytes]]
 """Line numbers, and the text at each."""
@@ -155,3 +160,27 @@ def _is_json(line: bytes | bytearray) -> bool:
     except (msgspec.DecodeError, RecursionError):
         return False
     return True
+
+
+class TranslatedEvent(NamedTuple):
+    line: int
+    time: int
+    action: Action
+    obj: Obj
+
+
+def as_rows(name: str, start: int, changes: Iterable[TranslatedEvent]) -> HeldRows:
+    """The times are exact, so the notes say that no opening snapshot is to be guessed."""
+    notes = {"seatrial": Notes(version=VERSION, start=format_time_exact(start))}
+    lines: list[int] = []
+    texts = []
+    for line, time, action, obj in changes:
+        event = {"time": format_time_exact(time), "event": action, "resource": obj}
+        try:
+            texts.append(msgspec.json.encode(event if lines else event | notes))
+        except (TypeError, RecursionError):
+            raise InputError(f"{name}, line {line}: this is not a Kubernetes object; export the file again") from None
+        if len(texts[-1]) > limits.OBJECT_SIZE.most:
+            raise LimitError(f"{name}, line {line}: {too_large()}")
+        lines.append(line)
+    return HeldRows(name, lines, texts)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from _csv import Reader
 
 _LINES_SNIFFED = 100
-_LINES_OF_DOUBT = 10
+_LINES_PAST_HEADER = 10
 """How far below what looks like a header a better one is looked for: a title may use the same words."""
 _DELIMITERS = ",;\t| "
 _RULE = re.compile(r"[-=:+\s]*")
@@ -42,7 +42,7 @@ def find_header(file: TableText, recognised: Callable[[Sequence[str]], int]) -> 
     csv.field_size_limit(limits.TABLE_CELL_SIZE.most)
     best: tuple[tuple[int, int], Header] | None = None
     for position, line in enumerate(islice(_lines(file), _LINES_SNIFFED)):
-        if best and best[1].recognised > 1 and position > best[1].position + _LINES_OF_DOUBT:
+        if best and best[1].recognised > 1 and position > best[1].position + _LINES_PAST_HEADER:
             break
         for delimiter, cells in _splits(line):
             filled = sum(1 for cell in cells if cell.strip())

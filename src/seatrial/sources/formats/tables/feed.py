@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from seatrial.sources.event import Event, Origin
-from seatrial.sources.feed import Undated
+from seatrial.sources.event import Event, Origin, Undated
 from seatrial.sources.formats.tables.grid import CellGrid
 from seatrial.sources.formats.tables.jobs import JobRows
 from seatrial.sources.formats.tables.nodes import NodeRows
@@ -26,16 +25,16 @@ class TableFeed:
         self._origin = Origin(grid.name, grid.name, False)
         self._only_mention = Origin(grid.name, grid.name, False, is_last_word=True)
         self._lines = grid.lines
-        lives = rows.lives
-        self._is_mentioned_once = ((lives.departure == ABSENT) & self.holds_jobs).tobytes()
+        row_times = rows.row_times
+        self._is_mentioned_once = ((row_times.departure == ABSENT) & self.holds_jobs).tobytes()
         # An event is a row's arrival or, numbered after all of those, its departure.
-        times = np.concatenate((lives.arrival, lives.departure))
+        times = np.concatenate((row_times.arrival, row_times.departure))
         events = np.flatnonzero((times != ABSENT) | (np.arange(len(times)) < len(grid.lines)))
         events = events[np.argsort(times[events], kind="stable")]
         self._events, self._times = array("q", events.tobytes()), array("q", times[events].tobytes())
-        self._waits = array("q", lives.waits.tobytes())
+        self._waits = array("q", row_times.waits.tobytes())
         self._position = self._time_zero = 0
-        self.start = int(times[times != ABSENT].min()) if lives.dated else 0
+        self.start = int(times[times != ABSENT].min()) if row_times.dated else 0
 
     def begin_at(self, start: int) -> None:
         """Rows with no time come at the start of all sources."""

@@ -80,7 +80,7 @@ class CellGrid:
 
 
 class Texts:
-    """A column that is kept for the run. A string for each of millions of names would take several times the room."""
+    """A column that is kept for the run. A string for each of millions of names would take several times the memory."""
 
     def __init__(self, column: CellColumn) -> None:
         self._text = "".join(column.values)

@@ -7,31 +7,73 @@ from collections.abc import Callable
 import numpy as np
 
 from seatrial.base import limits
-from seatrial.base.warnings import counted
+from seatrial.base.errors import InputError
+from seatrial.base.warnings import Warnings, counted
+from seatrial.kube.defaults.core import SYSTEM_PRIORITIES
 from seatrial.kube.objects import Obj
 from seatrial.kube.pods import RUN_FOR, SOURCE_NAME
 from seatrial.kube.times import format_duration
-from seatrial.sources.formats.tables.amounts import GPU, quantity_text, read_resources
+from seatrial.sources.formats.tables.amounts import GPU, quantity_text, read_resources, whole_number
 from seatrial.sources.formats.tables.grid import CellColumn, Texts
 from seatrial.sources.formats.tables.metadata import Labels, Maps, filled, key_for, label_value, read_counts
 from seatrial.sources.formats.tables.nodes import GPU_MODEL
-from seatrial.sources.formats.tables.priorities import Priorities
-from seatrial.sources.formats.tables.row_times import job_lives
+from seatrial.sources.formats.tables.numbers import is_number
+from seatrial.sources.formats.tables.row_times import job_times
 from seatrial.sources.formats.tables.sheet import ABSENT, Sheet
 
+_WORDS = {"lowest": -2, "low": -1, "medium": 0, "normal": 0, "default": 0, "high": 1, "highest": 2, "critical": 3}
 _SPECS_REMEMBERED = 4096
 _USABLE_NAME = re.compile(
     r"(?!.*\.r\d+(?:t\d+)?$)(?=.{1,200}$)[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*"
 )
 
 
+class Priorities:
+    def __init__(self, sheet: Sheet) -> None:
+        column, number = sheet.column("priority"), whole_number(sheet, -(2**31), 2**31 - 1)
+        values = sheet.parsed("priority", column, lambda text: str(number(text)) if is_number(text) else text, "")
+        self.texts = Texts(column._replace(values=values))
+        self._names = [text for text in values if text and not is_number(text) and text not in SYSTEM_PRIORITIES]
+        self._ranks: dict[str, int] = {}
+        has_numbers = any(map(is_number, values))
+        unranked = next((name for name in self._names if has_numbers or _word(name) not in _WORDS), None)
+        self._refusal = unranked and str(
+            sheet.fault(
+                "priority",
+                column.first_row(values.index(unranked)),
+                "is no number, and the sources hold no PriorityClass; "
+                "write numbers, add the classes, or leave the column out with --column priority=",
+            )
+        )
+        self._where = f"{sheet.grid.name}: {sheet.header('priority')!r}"
+        reading = "priority, or the name of a PriorityClass; a higher one preempts, and a victim does not come back"
+        sheet.understood("priority", reading)
+
+    def do_without_classes(self, warnings: Warnings) -> None:
+        if self._refusal:
+            raise InputError(self._refusal)
+        self._ranks = {name: _WORDS[_word(name)] for name in self._names}
+        if self._ranks:
+            ranks = ", ".join(f"{name} {rank}" for name, rank in sorted(self._ranks.items(), key=lambda pair: pair[1]))
+            warnings.add(f"{self._where} holds words, and the sources no PriorityClass, so these are used: {ranks}")
+
+    def spec(self, text: str) -> Obj:
+        if text in self._ranks:
+            return {"priority": self._ranks[text]}
+        return {"priority": int(text)} if is_number(text) else {"priorityClassName": text}
+
+
+def _word(name: str) -> str:
+    return re.sub(r"[-_ ]?priority$", "", name.lower())
+
+
 class JobRows:
     def __init__(self, sheet: Sheet, namespace: str) -> None:
         self._namespace = namespace
-        self.lives = job_lives(sheet)
+        self.row_times = job_times(sheet)
         self.suffix = ""
         """Keeps the pods' object names apart from those of other sources."""
-        self._run_times = array("q", self.lives.run_time.tobytes())
+        self._run_times = array("q", self.row_times.run_time.tobytes())
         self._resources = {
             name: array("q", sizes.tobytes()) for name, sizes in read_resources(sheet, of_jobs=True).items()
         }

@@ -8,8 +8,7 @@ import numpy as np
 from seatrial.base.errors import InputError
 from seatrial.kube.times import SECOND, parse_time
 from seatrial.sources.formats.tables import units
-from seatrial.sources.formats.tables.dates import DAY, Dates, date_orders, is_date
-from seatrial.sources.formats.tables.durations import LONGEST, read_duration
+from seatrial.sources.formats.tables.dates import DAY, LONGEST, Dates, date_orders, is_date, read_duration
 from seatrial.sources.formats.tables.grid import CellColumn
 from seatrial.sources.formats.tables.layout import MOMENTS
 from seatrial.sources.formats.tables.numbers import Ambiguous, Number, is_missing, is_number

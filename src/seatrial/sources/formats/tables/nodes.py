@@ -9,7 +9,7 @@ from seatrial.kube.objects import HOSTNAME, ZONE, Obj
 from seatrial.sources.formats.tables.amounts import quantity_text, read_resources, whole_number
 from seatrial.sources.formats.tables.grid import CellColumn, Texts
 from seatrial.sources.formats.tables.metadata import Labels, filled, fits_a_label, key_for, read_counts
-from seatrial.sources.formats.tables.row_times import node_lives
+from seatrial.sources.formats.tables.row_times import node_times
 from seatrial.sources.formats.tables.sheet import Sheet
 
 GPU_MODEL = "nvidia.com/gpu.product"
@@ -34,7 +34,7 @@ _PLATFORM = {
 
 class NodeRows:
     def __init__(self, sheet: Sheet) -> None:
-        self.lives = node_lives(sheet)
+        self.row_times = node_times(sheet)
         self._resources = read_resources(sheet, of_jobs=False)
         if "pods" in sheet.uses:
             pods = whole_number(sheet, 0, 2**31 - 1)
@@ -51,9 +51,9 @@ class NodeRows:
         sheet.explain(sum(map(len, self._names)), "node")
 
     def objects(self, row: int) -> list[Obj]:
-        room = {name: quantity_text(name, int(sizes[row])) for name, sizes in self._resources.items() if sizes[row]}
-        room.setdefault("pods", "0" if "pods" in self._resources else str(_USUAL_PODS))
-        status = {"capacity": room, "allocatable": room}
+        capacity = {name: quantity_text(name, int(sizes[row])) for name, sizes in self._resources.items() if sizes[row]}
+        capacity.setdefault("pods", "0" if "pods" in self._resources else str(_USUAL_PODS))
+        status = {"capacity": capacity, "allocatable": capacity}
         shared = {"annotations": annotations} if (annotations := filled(self._annotations, row)) else {}
         metas = ({"name": name, "labels": {HOSTNAME: name} | self._labels[row], **shared} for name in self._names[row])
         return [{"apiVersion": "v1", "kind": "Node", "metadata": meta, "spec": {}, "status": status} for meta in metas]

@@ -8,7 +8,7 @@ from typing import Any
 from seatrial.base import limits
 from seatrial.base.errors import InputError
 from seatrial.base.warnings import Warnings
-from seatrial.sources.formats.manifests.unpacking import NotASource
+from seatrial.sources.event import NotASource
 from seatrial.sources.formats.tables.delimited import TableText, count_rows, find_header, read_grid
 from seatrial.sources.formats.tables.feed import TableFeed, UndatedTableFeed
 from seatrial.sources.formats.tables.frames import frame_grid, parquet_grid
@@ -23,7 +23,7 @@ from seatrial.sources.text.content import whole_text
 from seatrial.sources.text.files import File
 
 _TABLE_NAME = re.compile(r"\.(csv|tsv)(\.(gz|zst|zstd))?$", re.IGNORECASE)
-_TELLING = ("cpu", "memory", "gpu", "duration")
+_REQUIRED_FIELDS = ("cpu", "memory", "gpu", "duration")
 _HEADERS_SHOWN = 12
 
 
@@ -88,12 +88,12 @@ class Tables:
                 raise InputError(f"{grid.name} has no rows but totals; give it a row for each job or node")
             sheet = Sheet(grid, layout, self._warnings)
         rows = JobRows(sheet, self._namespace) if layout.holds_jobs else NodeRows(sheet)
-        self._feeds.append((TableFeed if rows.lives.dated else UndatedTableFeed)(grid, rows))
+        self._feeds.append((TableFeed if rows.row_times.dated else UndatedTableFeed)(grid, rows))
         return self._feeds[-1]
 
 
 def _require_substance(name: str, headers: Sequence[str], pairs: Pairs) -> None:
-    if not any(field in _TELLING or field.startswith("resource:") for field in fields_of(headers, pairs)):
+    if not any(field in _REQUIRED_FIELDS or field.startswith("resource:") for field in fields_of(headers, pairs)):
         raise NotASource(
             f"{name} has no column for cpu, memory, gpu or duration among {_listed(headers)}; "
             "a table needs a header row, and --column cpu=HEADER names a column that is called otherwise"

@@ -25,7 +25,7 @@ class RowTimes(NamedTuple):
     """From arrival to the recorded start."""
 
 
-def node_lives(sheet: Sheet) -> RowTimes:
+def node_times(sheet: Sheet) -> RowTimes:
     times = _explained(sheet, _NODE_WORDS)
     nothing = np.full(sheet.rows, ABSENT)
     joins = times["submit"].values if "submit" in times else nothing
@@ -37,7 +37,7 @@ def node_lives(sheet: Sheet) -> RowTimes:
     return RowTimes(joins, nothing, leaves, dated, np.zeros(sheet.rows, np.int64))
 
 
-def job_lives(sheet: Sheet) -> RowTimes:
+def job_times(sheet: Sheet) -> RowTimes:
     times = _explained(sheet, _JOB_WORDS)
     nothing = np.full(sheet.rows, ABSENT)
     submit, start, end, deletion = (times[field].values if field in times else nothing for field in _JOB_WORDS)
@@ -62,9 +62,9 @@ def job_lives(sheet: Sheet) -> RowTimes:
     if "deletion" in times:
         _refuse(sheet, "deletion", (departure != ABSENT) & (departure < arrival), "is before its submission")
     waits = np.where(unstarted, _FOREVER, np.maximum(start, arrival) - arrival)
-    lives = RowTimes(arrival, run_time, departure, dated, waits)
-    _tell_fates(sheet, lives, unstarted)
-    return lives
+    row_times = RowTimes(arrival, run_time, departure, dated, waits)
+    _tell_fates(sheet, row_times, unstarted)
+    return row_times
 
 
 def _explained(sheet: Sheet, words: dict[str, str]) -> dict[str, TimeColumns]:
@@ -115,8 +115,8 @@ def _runs_for(sheet: Sheet, ending: str, beginning: str) -> str:
     return f"A job runs for {sheet.header(ending)} minus {first}, counted from its simulated binding."
 
 
-def _tell_fates(sheet: Sheet, lives: RowTimes, unstarted: NDArray[np.bool_]) -> None:
-    leaves, timed = lives.departure != ABSENT, lives.run_time != ABSENT
+def _tell_fates(sheet: Sheet, row_times: RowTimes, unstarted: NDArray[np.bool_]) -> None:
+    leaves, timed = row_times.departure != ABSENT, row_times.run_time != ABSENT
     if not (leaves | timed).any():
         sheet.warn("no column gives a duration or an end, so no job ends; name one with --column duration=HEADER")
         return
@@ -126,7 +126,7 @@ def _tell_fates(sheet: Sheet, lives: RowTimes, unstarted: NDArray[np.bool_]) -> 
         "never started or ended: submitted, and left to run until the simulation ends": unstarted & ~leaves & ~timed,
         "never ended: left to run until the simulation ends": ~unstarted & ~leaves & ~timed,
         "with a deletion time: deleted then, however late the binding": ~unstarted & leaves,
-        "deleted in the instant of submission: never given a node": lives.departure == lives.arrival,
+        "deleted in the instant of submission: never given a node": row_times.departure == row_times.arrival,
     }
     for fate, rows in fates.items():
         if rows.any():

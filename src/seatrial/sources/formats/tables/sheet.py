@@ -98,13 +98,13 @@ class Sheet:
             )
         headers = self.grid.headers
         for place in self.other_places():
-            self._warn_if_telling(place)
+            self._warn_if_relevant(place)
         lines = [f"{headers[place][:60]}: {reading}" for place, reading in sorted(self._readings.items())]
         rows = f" in {counted(self.rows, 'row')}" if count != self.rows else ""
         title = f"{self.grid.name} is read as {counted(count, unit)}{rows}"
         self.warnings.add(Note("\n".join([title, *lines, *self._rules])))
 
-    def _warn_if_telling(self, place: int) -> None:
+    def _warn_if_relevant(self, place: int) -> None:
         """Of a column that is not read, though its header suggests that it would change the result."""
         header = self.grid.headers[place]
         flat = re.sub(r"[\W_]", "", header.lower())

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seatrial.base.errors import InputError
-from seatrial.sources.formats.tables.durations import read_duration
+from seatrial.sources.formats.tables.dates import read_duration
 from seatrial.sources.formats.tables.layout import MOMENTS, UNITS
 from seatrial.sources.formats.tables.numbers import NUMBER, is_missing
 from seatrial.sources.formats.tables.sheet import Sheet
