@@ -6,7 +6,7 @@ from pathlib import Path
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import key_of
 from seatrial.server.annotations import own_annotations
-from seatrial.sources.text.cut_lists import EXPORT_LISTS
+from seatrial.sources.text.lists import EXPORT_LISTS
 
 
 def send_files(api, *files, status=200, **params):

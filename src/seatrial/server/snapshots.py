@@ -27,7 +27,7 @@ from seatrial.sources.formats.exports import (
 )
 from seatrial.sources.formats.manifests.reader import CREATE_AT, DELETE_AT
 from seatrial.sources.shifting import with_dates
-from seatrial.sources.text.cut_lists import EXPORT_LISTS
+from seatrial.sources.text.lists import EXPORT_LISTS
 
 MAX_RESULT_BYTES = 24 << 20
 """The result annotations of one answer. Beyond it pods have only their node."""

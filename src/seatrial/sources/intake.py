@@ -22,8 +22,8 @@ from seatrial.kube.objects import Obj, edited
 from seatrial.kube.schema import checked, described
 from seatrial.kube.workloads import NAME_LETTERS
 from seatrial.sources.event import Event
-from seatrial.sources.formats.manifests.missing_kinds import advice_for
 from seatrial.sources.interning import PodInterner
+from seatrial.sources.missing_kinds import advice_for
 
 _USUAL = {(kind.api_version, kind.name): kind for kind in (*KINDS.values(), *ADDED_KINDS.values())}
 _BY_LOWER_CASE = {name.lower(): kind for name, kind in KINDS.items()}

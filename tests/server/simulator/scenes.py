@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
 
-from seatrial.sources.text.cut_lists import EXPORT_LISTS
+from seatrial.sources.text.lists import EXPORT_LISTS
 from tests.support import recorded_cluster
 from tests.support.network_namespace import isolated
 from tests.support.paths import ROOT

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from seatrial.base.warnings import Warnings
+from seatrial.multicluster.hub.federated_hpa import DistributedHpaController
 from seatrial.multicluster.hub.karmada import BINDING, CLUSTER, CLUSTER_POLICY, HPA, POLICY, SCALABLE
 from seatrial.multicluster.hub.ports import FederationOptions, Link
 from seatrial.multicluster.hub.propagator import Propagator
-from seatrial.multicluster.hub.sharer import Sharer
 from seatrial.multicluster.hub.template_status import TemplateStatus
 from seatrial.sim.ports import Actor, Clock
 
@@ -29,5 +29,5 @@ def federated_hpa_actors(
     hub: Link, members: Mapping[str, Link], clock: Clock, warnings: Warnings, options: FederationOptions
 ) -> list[Actor]:
     """Those that share labelled HPAs out among the members."""
-    controller = Sharer(hub, members, clock, warnings, options)
+    controller = DistributedHpaController(hub, members, clock, warnings, options)
     return [*controller.waiting_pods.values(), controller]

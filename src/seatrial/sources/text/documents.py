@@ -8,9 +8,9 @@ from typing import Any
 from seatrial.base.errors import InputError, LimitError
 from seatrial.base.limits import in_memory
 from seatrial.sources.text.content import CutOff, Unreadable, whole_text
-from seatrial.sources.text.cut_lists import CUT_OFF, breaks_off
 from seatrial.sources.text.files import File
 from seatrial.sources.text.json_text import Document, MalformedJson, Text, decoded, end_of_value
+from seatrial.sources.text.lists import CUT_OFF, breaks_off
 
 _FIRST = re.compile(rb"\S")
 _LOG_START = b"\n==== START logs for "

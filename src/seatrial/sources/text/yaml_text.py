@@ -14,8 +14,8 @@ import yaml
 from seatrial.base import limits
 from seatrial.base.errors import InputError
 from seatrial.sources.text.content import Unreadable
-from seatrial.sources.text.cut_lists import EXPORT_LISTS
 from seatrial.sources.text.json_text import Document, Text, too_deep, too_large
+from seatrial.sources.text.lists import EXPORT_LISTS
 from seatrial.sources.text.yaml_scalars import key_text, plain_value, tagged_value
 
 _CHARACTERS_PER_VALUE = 32

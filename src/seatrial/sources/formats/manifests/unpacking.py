@@ -26,12 +26,12 @@ from seatrial.sources.formats.exports import (
     saved_in,
 )
 from seatrial.sources.formats.kustomize.fields import KUSTOMIZATION_LISTS, KUSTOMIZE_KINDS, is_kustomization
-from seatrial.sources.formats.manifests.missing_kinds import DISTINCTIVE_KEYS, certain_type
 from seatrial.sources.formats.recording.lines import has_record_keys
 from seatrial.sources.intake import Intake
-from seatrial.sources.text.cut_lists import CUT_OFF, EXPORT_LISTS, lacks_its_end
+from seatrial.sources.missing_kinds import DISTINCTIVE_KEYS, certain_type
 from seatrial.sources.text.json_text import Document, Text, decoded, problem_of, too_large
 from seatrial.sources.text.lines import Lines
+from seatrial.sources.text.lists import CUT_OFF, EXPORT_LISTS, lacks_its_end
 
 _EXPORT_KEYS = (*EXPORT_LISTS, "schedulerConfig", *OWN_KEYS)
 _CONFIG_KIND = "KubeSchedulerConfiguration"

@@ -42,7 +42,7 @@ from seatrial.multicluster.hub.waiting_pods import WaitingPods
 from seatrial.sim.ports import Clock
 
 
-class Sharer(SharingActor):
+class DistributedHpaController(SharingActor):
     def __init__(
         self, hub: Link, members: Mapping[str, Link], clock: Clock, warnings: Warnings, options: FederationOptions
     ) -> None:
