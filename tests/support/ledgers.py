@@ -5,7 +5,7 @@ from seatrial.results.ledger import Ledger
 from seatrial.results.result import Result
 from seatrial.results.run_facts import RunFacts
 from seatrial.results.survey import ShortfallSurvey, SurveyContext
-from seatrial.results.verdict import judge
+from seatrial.results.verdict import verdict_of
 from seatrial.sim.arrivals import Arrivals
 from seatrial.sim.clock import VirtualClock
 from seatrial.sim.memory_store import MemoryStore
@@ -41,7 +41,7 @@ class Story:
         usual |= {"scheduler_config": None, "seed": 0, "wall_seconds": 0.25, "warnings": ()}
         cluster = MemoryStore(VirtualClock(0))
         survey = ShortfallSurvey(cluster, Arrivals(cluster), self.ledger, SurveyContext())
-        usual["verdict"] = judge({"": survey}, Warnings())
+        usual["verdict"] = verdict_of({"": survey}, Warnings())
         return Result(self.ledger, RunFacts(begin=nanoseconds(begin), end=nanoseconds(end), **usual | facts))
 
     def _log(self, log, time, node, amounts, sign):

@@ -31,8 +31,8 @@ def served(ledger: Ledger, end: int, passed_over: Sequence[int], with_run_time: 
     seconds = signs * (end - np.array(log.time, np.int64)) / SECOND
 
     finished = np.array(columns.finished, np.int64)
-    lives = (np.where(finished == NEVER, end, finished) - np.array(columns.created, np.int64)) / SECOND
-    waits = lives - np.bincount(rows, seconds, len(lives))
+    lifetimes = (np.where(finished == NEVER, end, finished) - np.array(columns.created, np.int64)) / SECOND
+    waits = lifetimes - np.bincount(rows, seconds, len(lifetimes))
     waits[np.array([outcome in FINAL_PHASES for outcome in columns.outcome], bool)] = 0
     waits[np.array([*passed_over, *with_run_time], np.int64)] = 0
     placed, firsts = np.unique(rows, return_index=True)

@@ -63,7 +63,7 @@ class Verdict:
         return sorted(entries, key=lambda entry: entry["count"], reverse=True)[:_GROUPS]
 
 
-def judge(
+def verdict_of(
     surveys: Mapping[str, ShortfallSurvey],
     warnings: Warnings,
     of_hub: Sequence[Shortfall] = (),

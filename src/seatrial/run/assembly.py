@@ -15,7 +15,7 @@ from seatrial.kube.times import format_time_exact, resolve_moment
 from seatrial.multicluster.outages import Outages, OutageTarget
 from seatrial.real.options import RealBackend
 from seatrial.results.ledger import Ledger
-from seatrial.results.verdict import Verdict, judge
+from seatrial.results.verdict import Verdict, verdict_of
 from seatrial.run.cluster import SimulatedCluster
 from seatrial.run.plan import HUB, Plan
 from seatrial.scheduler.config.loader import written_at
@@ -115,7 +115,7 @@ def _warn_of_hub_object(warnings: Warnings, key: str, old: Obj | None, new: Obj 
 
 
 def _verdict_of(cluster: SimulatedCluster, ledgers: Mapping[str, Ledger]) -> Verdict:
-    return judge({"": cluster.survey(ledgers[""])}, cluster.warnings)
+    return verdict_of({"": cluster.survey(ledgers[""])}, cluster.warnings)
 
 
 def _on_api_server(

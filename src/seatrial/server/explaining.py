@@ -71,7 +71,7 @@ def _from_copy(copy: EditedRun, cluster: str, key: str, until: int) -> list[Entr
     """The copy is from before the pod came."""
     listener = PodHistoryListener(copy.clusters[cluster], key)
     copy.advance(until, listener.after_instant)
-    return ClusterExplainer(copy.engine, copy.clusters[cluster]).told_by(listener, format_time_exact(until))
+    return ClusterExplainer(copy.engine, copy.clusters[cluster]).entries_from(listener, format_time_exact(until))
 
 
 def _naming(cluster: str, entries: list[Entry]) -> list[Entry]:

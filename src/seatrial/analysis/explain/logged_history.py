@@ -34,26 +34,28 @@ _TRIGGERS = {
 }
 
 
-def story_of(
+def history_of(
     journal: AttemptJournal, pods: PodColumns, key: str, arrival: int, *, start: int, until: int, built_in: Entry | None
 ) -> PodHistory:
     """`built_in` is the built-in scheduler's answer for a pod that still waits."""
-    story = PodHistory(key, start + pods.created[arrival], recorded_messages=journal.recorded_messages.get(arrival, []))
+    history = PodHistory(
+        key, start + pods.created[arrival], recorded_messages=journal.recorded_messages.get(arrival, [])
+    )
     entries = [entry for entry in journal.entries(arrival) if entry.time <= until]
     for entry in entries:
         attempt = entry.attempt
         trigger = _TRIGGERS.get(attempt.trigger) or (attempt.trigger and f"the scheduler saw {attempt.trigger}")
         outcome = {"message": attempt.message, "trigger": trigger, "node": attempt.node}
-        story.attempts.append({"time": entry.time, **outcome, **_preemption(attempt)})
+        history.attempts.append({"time": entry.time, **outcome, **_preemption(attempt)})
     if not entries:
-        story.came_bound = pods.waiting_since[arrival] == NEVER
+        history.came_bound = pods.waiting_since[arrival] == NEVER
         placed = pods.scheduled[arrival] == NEVER or start + pods.scheduled[arrival] <= until
-        story.answer = _answer(Attempt(key, ""), ()) | {"node": (pods.node[arrival] if placed else "") or None}
-        story.notes.append(_NOT_TRIED)
-        return story
-    story.time, story.answer = entries[-1].time, _answer(attempt, entries[-1].nodes)
-    story.notes += _complete(story.answer, attempt, _confirmed(built_in, attempt) if built_in else {})
-    return story
+        history.answer = _answer(Attempt(key, ""), ()) | {"node": (pods.node[arrival] if placed else "") or None}
+        history.notes.append(_NOT_TRIED)
+        return history
+    history.time, history.answer = entries[-1].time, _answer(attempt, entries[-1].nodes)
+    history.notes += _complete(history.answer, attempt, _confirmed(built_in, attempt) if built_in else {})
+    return history
 
 
 def answer_to_new(attempt: Attempt | None, nodes: tuple[str, ...], built_in: Entry) -> tuple[Entry, list[str]]:

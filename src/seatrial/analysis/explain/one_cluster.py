@@ -45,17 +45,19 @@ class ClusterExplainer:
             engine = engine.restarted()
             return ClusterExplainer(engine, engine.clusters[self._cluster.name]).explain_pod(pod, at)
         until = None if at is None else engine.resolve(at)
-        teller = PodHistoryListener(self._cluster, key)
-        engine.advance(until, after_instant=teller.after_instant)
-        return self.told_by(teller, at)
+        listener = PodHistoryListener(self._cluster, key)
+        engine.advance(until, after_instant=listener.after_instant)
+        return self.entries_from(listener, at)
 
-    def told_by(self, teller: PodHistoryListener, at: Moment | None) -> list[Entry]:
-        teller.finish()
-        if not teller.stories:
+    def entries_from(self, listener: PodHistoryListener, at: Moment | None) -> list[Entry]:
+        listener.finish()
+        if not listener.histories:
             raise InputError(
-                self._refused(teller.wanted) or not_found(teller.wanted, self._cluster.observer.ledger.pods, at)
+                self._refused(listener.wanted) or not_found(listener.wanted, self._cluster.observer.ledger.pods, at)
             )
-        return [self.story_entry(teller.wanted, arrival, story) for arrival, story in teller.stories.items()]
+        return [
+            self.history_entry(listener.wanted, arrival, history) for arrival, history in listener.histories.items()
+        ]
 
     def explain_new_pods(self, pods: Source | Iterable[Source], at: Moment | None) -> list[Entry]:
         options = self._engine.plan.backend
@@ -101,16 +103,16 @@ class ClusterExplainer:
         facts = {"recorded_node": None, "notes": notes, **({"refused_by": refusal.tally.key} if refusal else {})}
         return self.entry_of(key, self._engine.clock.now, answer) | facts
 
-    def story_entry(self, key: str, arrival: int, story: PodHistory, until: int | None = None) -> Entry:
+    def history_entry(self, key: str, arrival: int, history: PodHistory, until: int | None = None) -> Entry:
         cluster = self._cluster
         columns = cluster.observer.ledger.pods
         if past := cluster.pods.pasts.get(arrival):
-            story = with_past(story, past, self._engine.begin)
-        story = with_age(story, self._engine.start)
-        answer = story.answer or describe(ScheduleResult(), cluster.scheduler.cache.nodes) | {
+            history = with_past(history, past, self._engine.begin)
+        history = with_age(history, self._engine.start)
+        answer = history.answer or describe(ScheduleResult(), cluster.scheduler.cache.nodes) | {
             "node": columns.node[arrival] or None
         }
-        preemptions = [attempt for attempt in story.attempts if attempt["nominated"]]
+        preemptions = [attempt for attempt in history.attempts if attempt["nominated"]]
         if preemptions and self._cluster.is_simulated:
             victims = sorted({victim for attempt in preemptions for victim in attempt["victims"]})
             answer |= {"nominated": preemptions[-1]["nominated"], "victims": victims}
@@ -118,17 +120,17 @@ class ClusterExplainer:
             attempt
             | {
                 **self.dated(attempt["time"]),
-                "recorded_message": recorded_message_near(story, attempt["time"]),
+                "recorded_message": recorded_message_near(history, attempt["time"]),
             }
-            for attempt in story.attempts
+            for attempt in history.attempts
         ]
-        notes = list(dict.fromkeys(story.notes))
+        notes = list(dict.fromkeys(history.notes))
         if columns.outcome[arrival] in ("Deleted", "Preempted"):
             notes.append(self._removal(arrival))
         elif columns.outcome[arrival] == "Running" and columns.message[arrival]:
             notes.append(f"The pod is being removed: {columns.message[arrival]}.")
         extras = {"recorded_node": columns.recorded_node[arrival] or None, "notes": notes, "attempts": attempts}
-        return self.entry_of(key, story.time, answer) | extras | self.life_of(columns, arrival, until)
+        return self.entry_of(key, history.time, answer) | extras | self.life_of(columns, arrival, until)
 
     def life_of(self, columns: PodColumns, row: int, until: int | None = None) -> Entry:
         """When the pod was created, and its wait as the summary counts it."""
@@ -155,7 +157,7 @@ class ClusterExplainer:
         }
 
     def _from_journal(self, journal: "AttemptJournal", key: str, at: Moment | None) -> list[Entry]:
-        from seatrial.analysis.explain.logged_history import story_of
+        from seatrial.analysis.explain.logged_history import history_of
 
         cluster, start = self._cluster, self._engine.start
         until = None if at is None else resolve_moment(at, start)
@@ -175,8 +177,8 @@ class ClusterExplainer:
             built_in = None
             if waiting and waiting.row == NOWHERE and row == cluster.arrivals.number(key):
                 built_in = describe(scheduler.ask(waiting), scheduler.cache.nodes)
-            story = story_of(journal, pods, key, row, start=start, until=until, built_in=built_in)
-            entries.append(self.story_entry(key, row, story, until))
+            history = history_of(journal, pods, key, row, start=start, until=until, built_in=built_in)
+            entries.append(self.history_entry(key, row, history, until))
         return entries
 
     def _removal(self, row: int) -> str:

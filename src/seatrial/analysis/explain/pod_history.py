@@ -43,7 +43,7 @@ class PodHistory:
 
 class PodHistoryListener:
     def __init__(self, cluster: SimulatedCluster, wanted: str) -> None:
-        self.stories: dict[int, PodHistory] = {}
+        self.histories: dict[int, PodHistory] = {}
         """By arrival number."""
         self._cluster = cluster
         self._scheduler = cluster.scheduler
@@ -54,114 +54,116 @@ class PodHistoryListener:
         cluster.pods.subscribe(self._on_recorded)
 
     def after_instant(self) -> None:
-        for story, pod in self._present():
-            if story.came_bound and not story.answer:
-                self._ask_about_binding(story, pod, CAME_BOUND)
+        for history, pod in self._present():
+            if history.came_bound and not history.answer:
+                self._ask_about_binding(history, pod, CAME_BOUND)
             elif (entry := self._scheduler.queue.entries.get(pod.key)) and (group := entry.group):
                 self._scheduler.queue.caught_up(group)
                 # A pod that waits with others like it, or in vain, is retried without a cycle of its own.
-                if story.rounds_seen not in (None, (group, group.rounds)) and not entry.rejection:
-                    self._note_round(story, pod, group.trigger)
-                story.rounds_seen = (group, group.rounds)
+                if history.rounds_seen not in (None, (group, group.rounds)) and not entry.rejection:
+                    self._note_round(history, pod, group.trigger)
+                history.rounds_seen = (group, group.rounds)
 
-    def _note_round(self, story: PodHistory, pod: PodInfo, trigger: str) -> None:
+    def _note_round(self, history: PodHistory, pod: PodInfo, trigger: str) -> None:
         """In a large cluster a pod may be passed over a hundred thousand times, each with slightly other counts."""
-        story.rounds += 1
-        if story.rounds >= story.next_asked:
-            story.next_asked = story.rounds + 1 + max(story.rounds - _ROUNDS_ALL_ASKED, 0) // 10
-            self._record(story, self._ask(pod), trigger)
-        elif _THINNED not in story.notes:
-            story.notes.append(_THINNED)
+        history.rounds += 1
+        if history.rounds >= history.next_asked:
+            history.next_asked = history.rounds + 1 + max(history.rounds - _ROUNDS_ALL_ASKED, 0) // 10
+            self._record(history, self._ask(pod), trigger)
+        elif _THINNED not in history.notes:
+            history.notes.append(_THINNED)
 
     def finish(self) -> None:
         """Ask again about the pods that still wait, so that the answer is the present one."""
-        for story, pod in self._present():
+        for history, pod in self._present():
             if pod.row == NOWHERE:
                 decision = self._ask(pod)
                 entry = self._scheduler.queue.entries.get(pod.key)
                 if decision.row != NOWHERE and entry and entry.rejection:
                     continue  # It was turned away by a permit or a reservation, which a question does not get to.
-                story.time, story.answer = self._clock.now, describe(decision, self._scheduler.cache.nodes)
-                if story.answer["node"]:
-                    story.answer["node"] = None
-                    story.notes.append("The pod has no node at this moment, although some would take it.")
+                history.time, history.answer = self._clock.now, describe(decision, self._scheduler.cache.nodes)
+                if history.answer["node"]:
+                    history.answer["node"] = None
+                    history.notes.append("The pod has no node at this moment, although some would take it.")
 
     def _present(self) -> list[tuple[PodHistory, PodInfo]]:
         pods = self._scheduler.pods
         return [
-            (story, pods[story.key])
-            for arrival, story in self.stories.items()
-            if story.key in pods and pods[story.key].arrival == arrival
+            (history, pods[history.key])
+            for arrival, history in self.histories.items()
+            if history.key in pods and pods[history.key].arrival == arrival
         ]
 
     def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
         if new is None or self.wanted not in (key, source_key(key, new)):
             return
-        story = self.stories.setdefault(self._cluster.arrivals.number(key), PodHistory(key, self._clock.now))
+        history = self.histories.setdefault(self._cluster.arrivals.number(key), PodHistory(key, self._clock.now))
         if old is None:
-            story.came_bound = bool(node_of(new))
-            story.created = parse_time(new["metadata"]["creationTimestamp"])
+            history.came_bound = bool(node_of(new))
+            history.created = parse_time(new["metadata"]["creationTimestamp"])
             if is_finished(new):
-                story.notes.append("The pod had already finished when first seen, so it was never scheduled here.")
-            elif story.answer:
+                history.notes.append("The pod had already finished when first seen, so it was never scheduled here.")
+            elif history.answer:
                 why = self._cluster.observer.ledger.pods.message[self._cluster.arrivals.number(key)]
-                story.notes = [note for note in story.notes if note not in (CAME_BOUND, _FOLLOWED, _ALL_NODES)]
-                story.notes.append(f"The simulation removed the pod from {story.answer['node']} ({why}).")
-                story.queued_because = "the pod was queued again"
+                history.notes = [note for note in history.notes if note not in (CAME_BOUND, _FOLLOWED, _ALL_NODES)]
+                history.notes.append(f"The simulation removed the pod from {history.answer['node']} ({why}).")
+                history.queued_because = "the pod was queued again"
             elif is_held_back(new):
-                story.queued_because = "the new nodes had their DaemonSet pods"
-        elif node_of(new) and not node_of(old) and key in self._scheduler.pods and not self._chose(story, new):
-            self._ask_about_binding(story, self._scheduler.pods[key], _FOLLOWED)
-            story.attempts.append(
+                history.queued_because = "the new nodes had their DaemonSet pods"
+        elif node_of(new) and not node_of(old) and key in self._scheduler.pods and not self._chose(history, new):
+            self._ask_about_binding(history, self._scheduler.pods[key], _FOLLOWED)
+            history.attempts.append(
                 _attempt(self._clock.now, ScheduleResult(), RECORDED_BINDING) | {"node": node_of(new)}
             )
 
-    def _chose(self, story: PodHistory, bound: Obj) -> bool:
-        return story.time == self._clock.now and story.answer.get("node") == node_of(bound)
+    def _chose(self, history: PodHistory, bound: Obj) -> bool:
+        return history.time == self._clock.now and history.answer.get("node") == node_of(bound)
 
     def _on_attempt(self, pod: PodInfo, decision: ScheduleResult, trigger: str) -> None:
-        if story := self.stories.get(pod.arrival):
-            trigger = story.queued_because or trigger
-            story.rounds_seen, story.queued_because = None, ""
-            self._record(story, decision, trigger)
+        if history := self.histories.get(pod.arrival):
+            trigger = history.queued_because or trigger
+            history.rounds_seen, history.queued_because = None, ""
+            self._record(history, decision, trigger)
 
     def _on_recorded(self, arrival: int, recorded: Obj) -> None:
-        story = self.stories.get(arrival)
-        if story is None:
+        history = self.histories.get(arrival)
+        if history is None:
             return
         message = "" if node_of(recorded) else unschedulable_message(recorded)
-        if message != (story.recorded_messages[-1][1] if story.recorded_messages else ""):
-            story.recorded_messages.append((self._clock.now, message))
-            if message and not self._cluster.is_simulated and (pod := self._scheduler.pods.get(story.key)):
-                self._record(story, self._ask(pod), PRODUCTION_TRIED, always=True)
-                story.answer["node"] = story.attempts[-1]["node"] = None
+        if message != (history.recorded_messages[-1][1] if history.recorded_messages else ""):
+            history.recorded_messages.append((self._clock.now, message))
+            if message and not self._cluster.is_simulated and (pod := self._scheduler.pods.get(history.key)):
+                self._record(history, self._ask(pod), PRODUCTION_TRIED, always=True)
+                history.answer["node"] = history.attempts[-1]["node"] = None
 
-    def _record(self, story: PodHistory, decision: ScheduleResult, trigger: str, *, always: bool = False) -> None:
+    def _record(self, history: PodHistory, decision: ScheduleResult, trigger: str, *, always: bool = False) -> None:
         nodes = self._scheduler.cache.nodes
         answer = describe(decision, nodes)
         if decision.resumed:
             # The filters and scores are those of the cycle that chose the node.
-            earlier = {key: value for key, value in story.answer.items() if key != "reserved"}
+            earlier = {key: value for key, value in history.answer.items() if key != "reserved"}
             answer = earlier | extensions_of(decision, nodes) | {key: answer[key] for key in ("node", "message")}
             if "extenders" in earlier and answer["extenders"] is not earlier["extenders"]:
                 answer["extenders"] = earlier["extenders"] + answer["extenders"]
-        story.time, story.answer = self._clock.now, answer
+        history.time, history.answer = self._clock.now, answer
         repeats = (
-            story.attempts and story.attempts[-1]["message"] == decision.message and not decision.post_filter.victims
+            history.attempts
+            and history.attempts[-1]["message"] == decision.message
+            and not decision.post_filter.victims
         )
         if always or not repeats:
             attempt = _attempt(self._clock.now, decision, trigger) | extensions_of(decision, nodes)
-            story.attempts.append(attempt | {"node": story.answer["node"]})
+            history.attempts.append(attempt | {"node": history.answer["node"]})
 
     def _ask(self, pod: PodInfo) -> ScheduleResult:
         return self._scheduler.ask(pod, everywhere=not self._cluster.is_simulated)
 
-    def _ask_about_binding(self, story: PodHistory, pod: PodInfo, note: str) -> None:
+    def _ask_about_binding(self, history: PodHistory, pod: PodInfo, note: str) -> None:
         node = node_of(pod.obj)
         with ClusterSnapshot(self._scheduler) as snapshot:
             answer = describe(snapshot.ask(pod.key, everywhere=True, regardless=True), snapshot.nodes)
-        story.time, story.answer = self._clock.now, answer | {"node": node, "nominated": None, "victims": []}
-        story.notes += [note, _ALL_NODES] if answer["nodes"] > 100 else [note]
+        history.time, history.answer = self._clock.now, answer | {"node": node, "nominated": None, "victims": []}
+        history.notes += [note, _ALL_NODES] if answer["nodes"] > 100 else [note]
 
 
 def _attempt(time: int, decision: ScheduleResult, trigger: str) -> Entry:
@@ -173,8 +175,8 @@ def source_key(key: str, pod: Obj) -> str:
     return key if name is None else f"{pod['metadata']['namespace']}/{name}"
 
 
-def recorded_message_near(story: PodHistory, time: int) -> str | None:
+def recorded_message_near(history: PodHistory, time: int) -> str | None:
     """Production's reason at that time. Its scheduler needs a moment to report one, so that is allowed for."""
-    before = [message for when, message in story.recorded_messages if when < time]
-    soon = [message for when, message in story.recorded_messages if time <= when <= time + SECOND]
+    before = [message for when, message in history.recorded_messages if when < time]
+    soon = [message for when, message in history.recorded_messages if time <= when <= time + SECOND]
     return (soon[0] if soon else before[-1] if before else "") or None

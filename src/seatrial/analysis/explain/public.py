@@ -29,7 +29,7 @@ def explain(simulation: Simulation, pod: str, at: Moment | None = None, *, clust
     members = _chosen(engine, cluster)
     if not members:
         return ClusterExplainer(engine, engine.cluster).explain_pod(pod, at)
-    return _stories(engine.restarted() if engine.loop.opened else engine, members, pod, at)
+    return _histories(engine.restarted() if engine.loop.opened else engine, members, pod, at)
 
 
 def explain_new(
@@ -71,20 +71,20 @@ def _objects_in(sources: Source | Iterable[Source], engine: Engine) -> list[Obj]
     return [event.obj for events in iter(timeline.take, []) for event in events if event.action == "Add"]
 
 
-def _stories(engine: Engine, members: list[str], pod: str, at: Moment | None) -> list[Entry]:
+def _histories(engine: Engine, members: list[str], pod: str, at: Moment | None) -> list[Entry]:
     key = pod_key(pod, engine.plan.namespace)
-    tellers = {member: PodHistoryListener(engine.clusters[member], key) for member in members}
+    listeners = {member: PodHistoryListener(engine.clusters[member], key) for member in members}
 
     def after_instant() -> None:
-        for teller in tellers.values():
-            teller.after_instant()
+        for listener in listeners.values():
+            listener.after_instant()
 
     engine.advance(None if at is None else engine.resolve(at), after_instant=after_instant)
     entries: list[Entry] = []
-    for member, teller in tellers.items():
-        teller.finish()
+    for member, listener in listeners.items():
+        listener.finish()
         explainer = ClusterExplainer(engine, engine.clusters[member])
-        entries += _in(member, [explainer.story_entry(key, *each) for each in teller.stories.items()])
+        entries += _in(member, [explainer.history_entry(key, *each) for each in listener.histories.items()])
     if not entries:
         known = merged({member: engine.clusters[member].observer.ledger for member in members}).pods
         raise InputError(f"{', '.join(members)}: {not_found(key, known, at)}")

@@ -32,7 +32,7 @@ class ObjectSpan(NamedTuple):
 class CaseEvent(NamedTuple):
     time: int
     action: Action
-    life: ObjectSpan
+    span: ObjectSpan
     recorded: bool
     owner: str
     node: str
@@ -49,7 +49,7 @@ class TextStore:
         self._offsets: dict[bytes, int] = {}
         self._end = 0
 
-    def line(self, time: int, action: Action, life: ObjectSpan, obj: Obj, *, recorded: bool) -> CaseEvent:
+    def line(self, time: int, action: Action, span: ObjectSpan, obj: Obj, *, recorded: bool) -> CaseEvent:
         text = msgspec.json.encode(obj)
         offset = self._offsets.setdefault(blake2b(text, digest_size=16).digest(), self._end)
         if offset == self._end:
@@ -58,7 +58,7 @@ class TextStore:
         owner = controller_of(obj)
         group = f"{obj['metadata'].get('namespace', '')}/{owner['name']}" if owner else ""
         return CaseEvent(
-            time, action, life, recorded, group, node_of(obj) if life.kind == "Pod" else "", offset, len(text)
+            time, action, span, recorded, group, node_of(obj) if span.kind == "Pod" else "", offset, len(text)
         )
 
     def lines(self, events: Iterable[Event]) -> Iterator[CaseEvent]:
@@ -70,12 +70,12 @@ class TextStore:
             is_new = known is None or is_another(known[1], uid)
             if (event.action == "Delete" and is_new) or (event.action == "Update" and known is None):
                 continue
-            life = ObjectSpan(*identity, number) if known is None or is_new else known[0]
-            present[identity] = life, uid
+            span = ObjectSpan(*identity, number) if known is None or is_new else known[0]
+            present[identity] = span, uid
             if event.action == "Delete":
                 del present[identity]
             yield self.line(
-                event.time, "Add" if is_new else event.action, life, event.obj, recorded=event.origin.recorded
+                event.time, "Add" if is_new else event.action, span, event.obj, recorded=event.origin.recorded
             )
 
     def text(self, line: CaseEvent) -> bytes:
@@ -87,7 +87,7 @@ class TextStore:
         return obj
 
     def rewritten(self, line: CaseEvent, obj: Obj) -> CaseEvent:
-        return self.line(line.time, line.action, line.life, obj, recorded=line.recorded)
+        return self.line(line.time, line.action, line.span, obj, recorded=line.recorded)
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Case:
     def firsts(self) -> dict[ObjectSpan, CaseEvent]:
         firsts: dict[ObjectSpan, CaseEvent] = {}
         for line in self.lines:
-            firsts.setdefault(line.life, line)
+            firsts.setdefault(line.span, line)
         return firsts
 
     @cached_property
@@ -119,19 +119,19 @@ class Case:
         seen: set[ObjectSpan] = set()
         kept = []
         for line in lines:
-            if line.life in seen:
+            if line.span in seen:
                 kept.append(line)
             elif line.action != "Delete":
-                seen.add(line.life)
+                seen.add(line.span)
                 kept.append(line if line.action == "Add" else line._replace(action="Add"))
         return replace(self, lines=tuple(kept))
 
-    def without(self, lives: Collection[ObjectSpan], *, with_pods: bool = True) -> "Case":
+    def without(self, spans: Collection[ObjectSpan], *, with_pods: bool = True) -> "Case":
         """A node takes with it the pods that come bound to it."""
-        staying = {life.key for life in self.firsts if life.kind == "Node" and life not in lives}
-        nodes = {life.key for life in lives if with_pods and life.kind == "Node"} - staying
-        gone = {*lives, *(life for life, first in self.firsts.items() if first.node in nodes)}
-        return replace(self, lines=tuple(line for line in self.lines if line.life not in gone))
+        staying = {span.key for span in self.firsts if span.kind == "Node" and span not in spans}
+        nodes = {span.key for span in spans if with_pods and span.kind == "Node"} - staying
+        gone = {*spans, *(span for span, first in self.firsts.items() if first.node in nodes)}
+        return replace(self, lines=tuple(line for line in self.lines if line.span not in gone))
 
     def cut_after(self, time: int) -> "Case":
         return replace(self, lines=tuple(takewhile(lambda line: line.time <= time, self.lines)))
@@ -140,9 +140,9 @@ class Case:
         """What the sources say up to that time becomes one snapshot."""
         state: dict[tuple[str, str], CaseEvent] = {}
         for line in self.cut_after(time).lines:
-            state[line.life[:2]] = line._replace(time=time)
+            state[line.span[:2]] = line._replace(time=time)
             if line.action == "Delete":
-                del state[line.life[:2]]
+                del state[line.span[:2]]
         later = (line for line in self.lines if line.time > time)
         return replace(self.with_lines([*state.values(), *later]), start=max(time, self.start))
 

@@ -50,14 +50,14 @@ def removable(case: Case, pod: str | None) -> list[Field]:
     A node keeps what pods ask it for, and nodes and volumes keep the labels that are asked about for `pod`: without
     them they would refuse it with the same words, for another cause.
     """
-    objects = [(line.life, case.store.obj(line)) for line in case.lines if line.action != "Delete"]
-    requested = _texts([obj.get("spec") for life, obj in objects if life.kind in ("Pod", *WORKLOADS)])
+    objects = [(line.span, case.store.obj(line)) for line in case.lines if line.action != "Delete"]
+    requested = _texts([obj.get("spec") for span, obj in objects if span.kind in ("Pod", *WORKLOADS)])
     asked = _asked(objects, pod, case.config) if pod else set()
     fields = {
-        (path, life)
-        for life, obj in objects
-        for path in _paths(obj, (), life.kind)
-        if not _is_needed(path, life.kind, obj, requested, asked)
+        (path, span)
+        for span, obj in objects
+        for path in _paths(obj, (), span.kind)
+        if not _is_needed(path, span.kind, obj, requested, asked)
     }
     return sorted(fields, key=lambda field: (field[1].kind, field[1].key == pod, field))
 
@@ -74,14 +74,14 @@ def without_unread(case: Case) -> Case:
 def without_fields(case: Case, fields: Collection[Field]) -> Case | None:
     """None if an object would not be valid."""
     paths: dict[ObjectSpan, set[FieldPath]] = {}
-    for path, life in fields:
-        paths.setdefault(life, set()).add(path)
+    for path, span in fields:
+        paths.setdefault(span, set()).add(path)
     lines = []
     for line in case.lines:
-        if line.life not in paths or line.action == "Delete":
+        if line.span not in paths or line.action == "Delete":
             lines.append(line)
             continue
-        obj = _pruned(case.store.obj(line), (), line.life.kind, paths[line.life])
+        obj = _pruned(case.store.obj(line), (), line.span.kind, paths[line.span])
         try:
             checked(obj)
         except InputError:
@@ -92,7 +92,7 @@ def without_fields(case: Case, fields: Collection[Field]) -> Case | None:
 
 def _asked(objects: list[tuple[ObjectSpan, Obj]], pod: str, config: Obj | None) -> set[str]:
     """By the pod, by storage, or by the affinity that a profile adds."""
-    askers = (obj for life, obj in objects if life[:2] == ("Pod", pod) or life.kind in _ASK_FOR_A_POD)
+    askers = (obj for span, obj in objects if span[:2] == ("Pod", pod) or span.kind in _ASK_FOR_A_POD)
     return _texts([config, *({**obj, "metadata": None} for obj in askers)])
 
 

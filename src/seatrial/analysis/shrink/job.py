@@ -69,39 +69,39 @@ class Shrunk:
     warnings: list[str] = field(default_factory=list)
 
 
-def shrink(order: ShrinkRequest, report: Report) -> Shrunk:
+def shrink(request: ShrinkRequest, report: Report) -> Shrunk:
     """Once the symptom has been seen, the best case so far is written, even after Ctrl-C."""
     warnings = Warnings()
     with tempfile.TemporaryDirectory(prefix="seatrial-shrink-") as folder, tempfile.TemporaryFile() as texts:
-        runs = Runs(order.plan, Path(folder))
-        detail = Detail.WHOLE if order.anonymize or order.redact is False else Detail.REDACTED
+        runs = Runs(request.plan, Path(folder))
+        detail = Detail.WHOLE if request.anonymize or request.redact is False else Detail.REDACTED
         cutter = ConversionRedactor(
             detail,
-            order.keeping,
+            request.keeping,
             warnings,
-            spares_whole=order.redact is None and not order.anonymize,
-            anonymize=order.anonymize,
+            spares_whole=request.redact is None and not request.anonymize,
+            anonymize=request.anonymize,
         )
-        case, first = _first_look(order, _loaded(order, TextStore(texts), warnings, cutter), runs, cutter)
+        case, first = _first_look(request, _loaded(request, TextStore(texts), warnings, cutter), runs, cutter)
         report("start", runs.count, case)
-        search = Search(case, order.symptom, first, runs, order.max_runs - 1, report)
+        search = Search(case, request.symptom, first, runs, request.max_runs - 1, report)
         shrunk = Shrunk(before=(len(case.firsts), len(case.lines)), first=first, case=case, seen=first)
         try:
             try:
                 search.run()
             except OutOfRunsError:
                 shrunk.stopped_by = "max-runs"
-            _settle_tie(search, order.symptom, runs)
+            _settle_tie(search, request.symptom, runs)
         except KeyboardInterrupt:
             shrunk.stopped_by = "interrupt"
         shrunk.case, shrunk.first, shrunk.seen = search.best, search.first, search.seen
-        shrunk.merged = {life: count for life, count in search.merged.items() if _asks_for_room(search.best, life)}
+        shrunk.merged = {span: count for span, count in search.merged.items() if _asks_for_room(search.best, span)}
         shrunk.pod_limits = {
             node: limit
             for node, limit in search.pod_limits.items()
             if node in search.best.firsts and pod_limit(search.best, node) != limit
         }
-        _deliver(order, shrunk, runs, warnings)
+        _deliver(request, shrunk, runs, warnings)
     shrunk.runs, shrunk.warnings = runs.count, warnings.texts()
     return shrunk
 
@@ -111,11 +111,11 @@ def _asks_for_room(case: Case, pod: ObjectSpan) -> bool:
     return any(size for each in amounts for size in each.values())
 
 
-def _loaded(order: ShrinkRequest, store: TextStore, warnings: Warnings, cutter: ConversionRedactor) -> Case:
-    plan = order.plan
+def _loaded(request: ShrinkRequest, store: TextStore, warnings: Warnings, cutter: ConversionRedactor) -> Case:
+    plan = request.plan
     timeline = plan.timeline(warnings)
     begin = timeline.begin
-    until = None if order.until is None else resolve_moment(order.until, timeline.start)
+    until = None if request.until is None else resolve_moment(request.until, timeline.start)
     if begin < timeline.start:
         raise InputError(f"--from is before the sources' start, {format_time_exact(timeline.start)}")
     if until is not None and until < begin:
@@ -135,7 +135,7 @@ def _loaded(order: ShrinkRequest, store: TextStore, warnings: Warnings, cutter: 
     if not lines:
         raise InputError("there is no event to shrink; check where the run begins, and any hooks")
     redacted = tuple(lacking | dict.fromkeys(cutter.taken_out))
-    return Case(store, lines, begin, cutter.config(config), plan.seed, until, redacted, order.keeping.removed())
+    return Case(store, lines, begin, cutter.config(config), plan.seed, until, redacted, request.keeping.removed())
 
 
 def _configuration(plan: Plan, timeline: Timeline) -> Obj | None:
@@ -145,18 +145,20 @@ def _configuration(plan: Plan, timeline: Timeline) -> Obj | None:
     return config.document if config.name else None
 
 
-def _first_look(order: ShrinkRequest, case: Case, runs: Runs, cutter: ConversionRedactor) -> tuple[Case, SymptomResult]:
-    symptom, kinds = order.symptom, {life.kind for life in case.firsts}
+def _first_look(
+    request: ShrinkRequest, case: Case, runs: Runs, cutter: ConversionRedactor
+) -> tuple[Case, SymptomResult]:
+    symptom, kinds = request.symptom, {span.kind for span in case.firsts}
     if isinstance(symptom, CommandCheck):
         case = replace(case if case.until is None else case.cut_after(case.until), until=None)
         first = runs.of_case(symptom, case)
     else:
-        first = runs.look(symptom, order.plan, case.until, kinds)
+        first = runs.look(symptom, request.plan, case.until, kinds)
     if first.missing and first.earlier is not None:
-        again = runs.look(symptom, order.plan, first.earlier, kinds)
+        again = runs.look(symptom, request.plan, first.earlier, kinds)
         if not again.missing:
             case, first = replace(case, until=first.earlier), again
-    advice = " ".join([*sentences_on(order.keeping.removed()), "--no-redact keeps everything."])
+    advice = " ".join([*sentences_on(request.keeping.removed()), "--no-redact keeps everything."])
     if first.missing:
         after_redaction = f"\nThe check saw the sources redacted. {advice}"
         raise SeatrialError(
@@ -165,7 +167,7 @@ def _first_look(order: ShrinkRequest, case: Case, runs: Runs, cutter: Conversion
         )
     first.state = first.state and cutter.state(first.state)
     # What is built in decides alike after redaction.
-    plan = order.plan
+    plan = request.plan
     if (
         cutter.has_changed
         and (plan.plugins or plan.backend or plan.allow_extenders)
@@ -191,49 +193,51 @@ def _settle_tie(search: Search, symptom: Symptom, runs: Runs) -> None:
 
 def _other_draws(case: Case) -> Iterator[Case]:
     nodes = [
-        line for line in case.lines if line.life.kind == "Node" and (line.time, line.action) == (case.start, "Add")
+        line for line in case.lines if line.span.kind == "Node" and (line.time, line.action) == (case.start, "Add")
     ]
     swapped = dict(zip(nodes, reversed(nodes), strict=True))
     yield case.with_lines(swapped.get(line, line) for line in case.lines)
     yield from (replace(case, seed=case.seed + step) for step in range(1, _SEEDS_TRIED))
 
 
-def _deliver(order: ShrinkRequest, shrunk: Shrunk, runs: Runs, warnings: Warnings) -> None:
-    symptom, plain = order.symptom, shrunk.seen
-    if order.anonymize:
+def _deliver(request: ShrinkRequest, shrunk: Shrunk, runs: Runs, warnings: Warnings) -> None:
+    symptom, plain = request.symptom, shrunk.seen
+    if request.anonymize:
         anonymizer = Anonymizer(warnings)
         shrunk.case, renamed = _anonymous(shrunk.case, anonymizer)
         shrunk.names = names = anonymizer.names
-        shrunk.merged = {renamed[life]: count for life, count in shrunk.merged.items()}
+        shrunk.merged = {renamed[span]: count for span, count in shrunk.merged.items()}
         shrunk.pod_limits = {renamed[node]: limit for node, limit in shrunk.pod_limits.items()}
         pod, node = plain.pod or plain.suspect, plain.node
         shrunk.seen = SymptomResult(pod=pod and names.pod_key(pod), node=node and names.node(node))
         symptom = symptom.renamed(names, plain)
-    shrunk.case.write(order.out, overwrite=order.overwrite)
+    shrunk.case.write(request.out, overwrite=request.overwrite)
     if shrunk.stopped_by == "interrupt":
         return
     try:
-        _verify(order, symptom, plain, shrunk, runs, warnings)
+        _verify(request, symptom, plain, shrunk, runs, warnings)
     except KeyboardInterrupt:
         shrunk.stopped_by = "interrupt"
 
 
 def _verify(
-    order: ShrinkRequest, symptom: Symptom, plain: SymptomResult, shrunk: Shrunk, runs: Runs, warnings: Warnings
+    request: ShrinkRequest, symptom: Symptom, plain: SymptomResult, shrunk: Shrunk, runs: Runs, warnings: Warnings
 ) -> None:
     """`plain` is what the case showed before it was anonymized."""
-    is_file = order.out.is_file()  # A pipe cannot be read back.
-    seen = runs.of_file(symptom, shrunk.case, order.out) if is_file else runs.of_case(symptom, shrunk.case)
-    falls_by_chance = bool(order.plan.backend) and isinstance(seen, NodeChoiceReason) and len(seen.best) > 1
+    is_file = request.out.is_file()  # A pipe cannot be read back.
+    seen = runs.of_file(symptom, shrunk.case, request.out) if is_file else runs.of_case(symptom, shrunk.case)
+    falls_by_chance = bool(request.plan.backend) and isinstance(seen, NodeChoiceReason) and len(seen.best) > 1
     shows = falls_by_chance or not seen.missing
-    shrunk.verified = shows and (seen.gist() == plain.gist() if order.anonymize else shrunk.first.is_repeated_by(seen))
+    shrunk.verified = shows and (
+        seen.gist() == plain.gist() if request.anonymize else shrunk.first.is_repeated_by(seen)
+    )
     if shrunk.verified:
         shrunk.seen = seen
         for text in seen.warnings:
             warnings.add(text)
         return
     instead = seen.missing or f"the reason is now: {'; '.join(seen.reasons)}"
-    if order.anonymize:
+    if request.anonymize:
         cause = (
             "A plugin, an extender or the check may need a name, an annotation or an object that --anonymize removes"
         )
@@ -252,8 +256,8 @@ def _anonymous(case: Case, anonymizer: Anonymizer) -> tuple[Case, dict[ObjectSpa
     lines, renamed = [], {}
     for line in case.lines:
         if obj := anonymizer.object(store.obj(line)):
-            renamed[line.life] = life = ObjectSpan(kind_of(obj), key_of(obj), line.life.number)
-            lines.append(store.rewritten(line._replace(life=life, time=anonymizer.time(line.time)), obj))
+            renamed[line.span] = span = ObjectSpan(kind_of(obj), key_of(obj), line.span.number)
+            lines.append(store.rewritten(line._replace(span=span, time=anonymizer.time(line.time)), obj))
     if not lines:
         raise SeatrialError("the symptom needs only objects of kinds that --anonymize leaves out; shrink without it")
     start, until = anonymizer.time(case.start), None if case.until is None else anonymizer.time(case.until)

@@ -41,6 +41,6 @@ class Runs:
         """The file holds the configuration, and what hooks and --from made of the sources."""
         plan = replace(self.plan, sources=(path,), scheduler_config=None, start_from=None, hooks=(), seed=case.seed)
         try:
-            return self.look(symptom, plan, case.until, {life.kind for life in case.firsts} if with_state else None)
+            return self.look(symptom, plan, case.until, {span.kind for span in case.firsts} if with_state else None)
         except SeatrialError as error:
             return SymptomResult(missing=f"the run fails: {error}")

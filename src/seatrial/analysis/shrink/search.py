@@ -147,7 +147,7 @@ class Search:
         """Open with the recorded state at the end, or else just before the pod came."""
         self._stage = "history"
         case = self.best
-        came = [first.time - 1 for life, first in case.firsts.items() if life[:2] == ("Pod", self.first.pod)]
+        came = [first.time - 1 for span, first in case.firsts.items() if span[:2] == ("Pod", self.first.pod)]
         for time in (case.lines[-1].time, *came[-1:]):
             if time > case.start and self.attempt(case.opening_at(time)):
                 return
@@ -177,7 +177,7 @@ class Search:
         """Shrink with one real scheduler that is kept running, and make a fresh run only of the result."""
         if not (self._is_snapshot and self.first.key):
             return False
-        with closing(Questions(self._runs, self.first.key, {life.kind for life in self.best.firsts})) as questions:
+        with closing(Questions(self._runs, self.first.key, {span.kind for span in self.best.firsts})) as questions:
             if not self.first.is_repeated_by(questions.of_case(self._symptom, self.best)):
                 return False
 
@@ -201,45 +201,45 @@ class Search:
 
     def _merge_crowds(self, apart: int = _KEPT_APART) -> None:
         """A node that is full of small pods needs nearly all of them, which tells no more than their sum."""
-        nodes = sum(life.kind == "Node" for life in self.best.firsts)
+        nodes = sum(span.kind == "Node" for span in self.best.firsts)
         if not self._symptom.is_about_placement or nodes > _FEW_NODES:
             return
         self._stage = "objects"
         for crowd in list(crowds(self.best, apart + 2)):
             small = crowd[apart:]
-            if not self.attempt(self.best.without({line.life for line in small})):
-                count = sum(self.merged.get(line.life, 1) for line in small)
+            if not self.attempt(self.best.without({line.span for line in small})):
+                count = sum(self.merged.get(line.span, 1) for line in small)
                 if self.attempt(merged(self.best, small)):
-                    self.merged |= {line.life: count for line in small}
+                    self.merged |= {line.span: count for line in small}
                 else:
                     self._lower_pod_limit(crowd, crowd[max(apart, 1) :])
 
     def _lower_pod_limit(self, crowd: list[CaseEvent], spare: list[CaseEvent]) -> None:
         """A node that has all the pods it may take is as full with fewer of both."""
-        node = next((life for life in self.best.firsts if life[:2] == ("Node", crowd[0].node)), None)
+        node = next((span for span in self.best.firsts if span[:2] == ("Node", crowd[0].node)), None)
         if node and len(crowd) >= (limit := pod_limit(self.best, node)):
             self.pod_limits.setdefault(node, limit)
             self._reduce(spare, lambda part: without_slots(self.best, node, part))
 
     def _drop_objects(self) -> None:
         self._stage = "objects"
-        self._drop_groups(lambda line: line.life.kind if line.life.kind in ("Node", "Pod") else "")
-        self._drop_groups(lambda line: line.life.kind)
-        self._drop_groups(lambda line: line.life if line.life.kind == "Node" else None)
+        self._drop_groups(lambda line: line.span.kind if line.span.kind in ("Node", "Pod") else "")
+        self._drop_groups(lambda line: line.span.kind)
+        self._drop_groups(lambda line: line.span if line.span.kind == "Node" else None)
         self._merge_crowds()
-        self._drop_groups(lambda line: (line.life.kind, line.owner) if line.owner else None)
-        self._drop_groups(lambda line: line.life)
+        self._drop_groups(lambda line: (line.span.kind, line.owner) if line.owner else None)
+        self._drop_groups(lambda line: line.span)
         if not isinstance(self._symptom, Simulated):  # The user's check may do without the node of a bound pod.
-            nodes = [life for life in self.best.firsts if life.kind == "Node"]
+            nodes = [span for span in self.best.firsts if span.kind == "Node"]
             self._reduce(nodes, lambda part: self.best.without(set(part), with_pods=False))
 
     def _drop_groups(self, group_of: Callable[[CaseEvent], object]) -> None:
         groups: dict[object, list[ObjectSpan]] = {}
-        for life, first in sorted(self.best.firsts.items(), key=lambda each: each[0].kind):
-            is_named = life[:2] in (("Pod", self._subject()), ("Node", self.first.node))
+        for span, first in sorted(self.best.firsts.items(), key=lambda each: each[0].kind):
+            is_named = span[:2] in (("Pod", self._subject()), ("Node", self.first.node))
             if not is_named and (group := group_of(first)) is not None:
-                groups.setdefault(group, []).append(life)
-        self._reduce(list(groups.values()), lambda part: self.best.without({life for each in part for life in each}))
+                groups.setdefault(group, []).append(span)
+        self._reduce(list(groups.values()), lambda part: self.best.without({span for each in part for span in each}))
 
     def _drop_events(self) -> None:
         self._stage = "events"
@@ -248,10 +248,10 @@ class Search:
             gone = set(part)
             return self.best.with_lines(line for line in self.best.lines if line not in gone)
 
-        self._reduce([line for line in self.best.lines if line is not self.best.firsts[line.life]], without)
+        self._reduce([line for line in self.best.lines if line is not self.best.firsts[line.span]], without)
         # Without its Add, an object begins as its first Update shows it.
-        updated = {line.life for line in self.best.lines if line.action == "Update"}
-        self._reduce([first for life, first in self.best.firsts.items() if life in updated], without)
+        updated = {line.span for line in self.best.lines if line.action == "Update"}
+        self._reduce([first for span, first in self.best.firsts.items() if span in updated], without)
 
     def _drop_fields(self) -> None:
         self._stage = "fields"

@@ -53,9 +53,9 @@ def _as_source(obj: Obj, pod: str | None) -> Obj:
 def crowds(case: Case, fewest: int) -> Iterator[list[CaseEvent]]:
     """The pods of each node that has so many, the largest first. Only those with no history."""
     by_node: defaultdict[str, list[CaseEvent]] = defaultdict(list)
-    changing = {line.life for line in case.lines if line.action != "Add"}
-    for life, first in case.firsts.items():
-        if first.node and life not in changing:
+    changing = {line.span for line in case.lines if line.action != "Add"}
+    for span, first in case.firsts.items():
+        if first.node and span not in changing:
             by_node[first.node].append(first)
     for lines in by_node.values():
         if len(lines) >= fewest:
@@ -82,7 +82,7 @@ def merged(case: Case, lines: list[CaseEvent]) -> Case:
     container = {**first, "resources": {"requests": requests, **({"limits": limits} if limits else {})}}
     pod = edited(pods[heir], "spec", containers=[container], initContainers=None, overhead=None, resources=None)
     pod = edited(pod, "status", containerStatuses=None, initContainerStatuses=None)
-    kept = case.without({line.life for line in lines if line is not heir})
+    kept = case.without({line.span for line in lines if line is not heir})
     return kept.with_lines(case.store.rewritten(line, pod) if line == heir else line for line in kept.lines)
 
 
@@ -92,9 +92,9 @@ def pod_limit(case: Case, node: ObjectSpan) -> int:
 
 def without_slots(case: Case, node: ObjectSpan, pods: Sequence[CaseEvent]) -> Case | None:
     """These pods go, and the node's limit of pods falls by as many. None if it would then take no pod."""
-    kept, lines = case.without({line.life for line in pods}), []
+    kept, lines = case.without({line.span for line in pods}), []
     for line in kept.lines:
-        if line.life != node or line.action == "Delete":
+        if line.span != node or line.action == "Delete":
             lines.append(line)
             continue
         obj = case.store.obj(line)

@@ -60,7 +60,7 @@ class Symptom(ABC):
 
     @abstractmethod
     def look(self, plan: Plan, until: int | None, kinds: Collection[str] | None) -> SymptomResult:
-        """Run once. Given the `kinds` that the sources hold, the sighting has the cluster's state too."""
+        """Run once. Given the `kinds` that the sources hold, the result has the cluster's state too."""
 
     def answered(self, model: Engine, attempt: Attempt) -> SymptomResult:
         """What a real scheduler's first attempt at the pod shows. `model` holds the same cluster in memory."""
@@ -73,9 +73,9 @@ class Symptom(ABC):
 class Simulated(Symptom):
     def look(self, plan: Plan, until: int | None, kinds: Collection[str] | None) -> SymptomResult:
         with closing(Engine(plan)) as engine:
-            sighting = self._look(engine, until, kinds)
-            sighting.warnings = engine.warnings.texts()
-            return sighting
+            result = self._look(engine, until, kinds)
+            result.warnings = engine.warnings.texts()
+            return result
 
     @abstractmethod
     def _look(self, engine: Engine, until: int | None, kinds: Collection[str] | None) -> SymptomResult: ...

@@ -12,7 +12,7 @@ from seatrial.multicluster.hub.ports import FederationOptions
 from seatrial.multicluster.outages import Outages, OutageTarget
 from seatrial.multicluster.warnings import FleetWarnings
 from seatrial.results.ledger import Ledger
-from seatrial.results.verdict import Verdict, judge
+from seatrial.results.verdict import Verdict, verdict_of
 from seatrial.run.cluster import SimulatedCluster
 from seatrial.run.fleet.hub import Hub
 from seatrial.run.fleet.hub_survey import moved_from, undelivered
@@ -107,7 +107,7 @@ class Fleet:
         if self._plan.as_recorded and of_hub:
             doubts.append(listed(f"{HUB}: {_UNPLACED}", "workload", [each.object for each in of_hub]))
             of_hub = []
-        return judge(surveys, self._warnings, of_hub, doubts)
+        return verdict_of(surveys, self._warnings, of_hub, doubts)
 
     def _new_controllers(self) -> list[Actor]:
         if self._plan.as_recorded:

@@ -1,4 +1,4 @@
-"""Turns what was pasted into wishes, and has the session carry them out."""
+"""Turns what was pasted into requests, and has the session carry them out."""
 
 from typing import Literal
 

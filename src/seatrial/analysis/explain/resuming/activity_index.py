@@ -1,4 +1,4 @@
-"""Follows one pod's story, and notes when each other pod last had a part in one."""
+"""Follows one pod's history, and notes when each other pod last had a part in one."""
 
 from seatrial.analysis.explain.pod_history import PodHistory, PodHistoryListener, source_key
 from seatrial.kube.objects import Obj, key_of
@@ -8,7 +8,7 @@ from seatrial.scheduler.cache.pod_info import NOWHERE
 
 
 class PodActivityIndex(PodHistoryListener):
-    """A stretch of the run in which a pod neither came, waited nor was bound adds nothing to its story."""
+    """A stretch of the run in which a pod neither came, waited nor was bound adds nothing to its history."""
 
     def __init__(self, cluster: SimulatedCluster, wanted: str) -> None:
         self._last_active: dict[str, int] = {}
@@ -17,8 +17,8 @@ class PodActivityIndex(PodHistoryListener):
         self._unbound_in_source: set[int] = set()
         super().__init__(cluster, wanted)
 
-    def turn_to(self, wanted: str, stories: dict[int, PodHistory]) -> None:
-        self.wanted, self.stories = wanted, stories
+    def turn_to(self, wanted: str, histories: dict[int, PodHistory]) -> None:
+        self.wanted, self.histories = wanted, histories
 
     def last_active(self) -> dict[str, int]:
         """By each name that a pod can be asked for."""

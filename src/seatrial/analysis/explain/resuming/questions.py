@@ -28,5 +28,5 @@ class Question:
         engine, activity = self._seeker.state
         explainer = ClusterExplainer(engine, engine.cluster)
         if self._new_pods is None:
-            return explainer.told_by(activity, at)
+            return explainer.entries_from(activity, at)
         return [explainer.asked(event, pod) for event, pod in self._new_pods]

@@ -116,7 +116,7 @@ class Seeker:
             self._store.keep_only(lambda each: each is not checkpoint)
             return
         if checkpoint.facts.pod != self._pod:
-            state[1].turn_to(self._pod, self._state[1].stories if self._state else {})
+            state[1].turn_to(self._pod, self._state[1].histories if self._state else {})
         self._state, is_second = state, self._state is not None
         if is_second:
             gc.collect()  # A run is full of cycles, and the collector is paused.
