@@ -11,8 +11,8 @@ from seatrial.kube.objects import EMPTY, Obj, key_of, labels_of
 from seatrial.run.plan import HUB
 from seatrial.server.applying.deleting import Delete, existing
 from seatrial.server.applying.pastes import pasted_in
-from seatrial.server.applying.requests import carry_out
 from seatrial.server.cluster_changes import STREAMED
+from seatrial.server.editing import carry_out
 from seatrial.server.explaining import attempts_at
 from seatrial.server.resources import kind_named
 from seatrial.server.routes.exchange import Body, Cluster, Format, answer, takes
