@@ -7,8 +7,7 @@ from seatrial import InputError, SeatrialError, Simulation
 from seatrial.controllers.stages.fields import STAGE_SHAPE
 from seatrial.kube.admission import admit
 from seatrial.kube.defaults.autoscaler_versions import as_v2
-from seatrial.kube.fields import SHAPES
-from seatrial.kube.kinds import HPA, kind_of
+from seatrial.kube.kinds import HPA, SCHEMAS, kind_of
 from seatrial.kube.schema import checked
 from seatrial.sim.clock import VirtualClock
 from seatrial.sim.memory_store import MemoryStore
@@ -42,12 +41,12 @@ MARKS = [
     *("autoscaling.alpha.kubernetes.io/metrics", "autoscaling.alpha.kubernetes.io/behavior"),
     *("seatrial.io/share", "seatrial.io/shares", "seatrial.io/weights", "propagationpolicy.karmada.io/name"),
 ]
-FIELD_NAMES = sorted(set().union(*map(field_names, SHAPES.values())))
+FIELD_NAMES = sorted(set().union(*map(field_names, SCHEMAS.values())))
 
 
 def change(rng, obj):
     """Leaves apiVersion and kind alone, since an object of no known kind is only stored."""
-    shape = STAGE_SHAPE if obj["kind"] == "Stage" else SHAPES.get(kind_of(obj))
+    shape = STAGE_SHAPE if obj["kind"] == "Stage" else SCHEMAS.get(kind_of(obj))
     body = {key: obj.pop(key) for key in list(obj) if key not in ("apiVersion", "kind")}
     roll = rng.random()
     if roll < 0.45 and shape:
@@ -86,7 +85,7 @@ def strewn(rng, events):
         return events
     names, junk = ["spec", "status", *rng.sample(FIELD_NAMES, 20)], rng.choice([7, "x", *JUNK])
     for event in (events := fresh(events)):
-        if shape := SHAPES.get(event["resource"]["kind"]):
+        if shape := SCHEMAS.get(event["resource"]["kind"]):
             add_unchecked_fields(event["resource"], shape, names, junk)
     return events
 

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from seatrial import Simulation
-from seatrial.kube.fields import SHAPES
+from seatrial.kube.kinds import SCHEMAS
 from seatrial.kube.times import SECOND, format_time_exact, parse_time
 from seatrial.run.simulation import engine_of
 from seatrial.sources.text.documents import read_documents
@@ -50,7 +50,7 @@ def _recording(name):
         events.append(event(simulation.now, "Delete" if new is None else "Update" if old else "Add", obj))
 
     cluster = engine_of(simulation).cluster.store
-    for kind in SHAPES:
+    for kind in SCHEMAS:
         cluster.watch(kind, note)
     simulation.run(UNTIL)
     return events

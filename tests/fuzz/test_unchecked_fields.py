@@ -8,8 +8,7 @@ import pytest
 
 import seatrial
 from seatrial.kube import field_schema
-from seatrial.kube.fields import SHAPES
-from seatrial.kube.kinds import kind_of
+from seatrial.kube.kinds import SCHEMAS, kind_of
 from tests.fuzz import scenes
 from tests.fuzz.checks import as_lines, command, saved
 from tests.fuzz.mutations import add_unchecked_fields
@@ -31,7 +30,7 @@ def spoiled(monkeypatch):
 
     def spoil(objects):
         for obj in objects:
-            if shape := SHAPES.get(kind_of(obj)):
+            if shape := SCHEMAS.get(kind_of(obj)):
                 add_unchecked_fields(obj, shape, words_in_the_source(), 7)
 
     return spoil

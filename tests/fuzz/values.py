@@ -14,8 +14,8 @@ from seatrial.controllers.stages.template_functions import functions_for
 from seatrial.controllers.stages.templates import rendered
 from seatrial.kube import times
 from seatrial.kube.cron import CronSchedule, parse_schedule
+from seatrial.kube.kinds.common import LABEL_SELECTOR, NODE_SELECTOR
 from seatrial.kube.patches import json_patch, merge_patch, strategic_patch
-from seatrial.kube.pod_fields import LABEL_SELECTOR, NODE_SELECTOR
 from seatrial.kube.quantity import LARGEST, NANO, amount, nanos
 from seatrial.kube.selectors import label_selector, matches, node_terms
 from seatrial.sim.clock import VirtualClock

@@ -10,14 +10,14 @@ import yaml
 
 from seatrial.base.errors import InputError
 from seatrial.kube.field_schema import ListOf, MapOf, Record
-from seatrial.kube.fields import SHAPES
-from seatrial.kube.kinds import KINDS
+from seatrial.kube.kinds import ALL_KINDS, KINDS, SCHEMAS
+from seatrial.kube.kinds.others import IN_RELEASES
+from seatrial.kube.kinds.unread import UNREAD, fields_of
 from seatrial.server.applying.pastes import pasted_in
 from seatrial.server.applying.planning import ApplyRequest, planned
-from seatrial.server.strict.fields import fields_of, shape_of
+from seatrial.server.strict.fields import shape_of
 from seatrial.server.strict.formats import SCALARS
 from seatrial.server.strict.served import SERVED
-from seatrial.server.strict.unread import UNREAD, UNREAD_KINDS
 from seatrial.sim.clock import VirtualClock
 from seatrial.sim.memory_store import MemoryStore
 from tests.support import mistakes
@@ -177,8 +177,8 @@ def test_the_fields_and_their_types_are_those_of_the_servers_schema(plane):
             sample = samples.get(name.rpartition(".")[2]) or samples[schema["type"]]
             SCALARS.get(ours, SCALARS["text"]).shape.repaired(sample, path, None)
 
-    for kind in (*(KINDS.keys() & SHAPES.keys()), *UNREAD_KINDS):
-        version = KINDS[kind].api_version if kind in KINDS else "v1"
+    for kind in (*(KINDS.keys() & SCHEMAS.keys()), *(each.name for each in IN_RELEASES)):
+        version = ALL_KINDS[kind].api_version
         (name,) = (
             name
             for name, each in definitions.items()

@@ -33,7 +33,7 @@ _MESSAGE_LENGTH = 2000
 _RESOURCE_PATH = re.compile(
     r"/(?:api|apis/(?P<group>[^/]+))/[^/]+/(?:namespaces/[^/]+/)?(?P<plural>[^/]+)(?P<name>/.+)?"
 )
-_KINDS = {(kind.api_version.rpartition("/")[0], kind.plural): name for name, kind in KINDS.items()}
+_KINDS = {(kind.group, kind.plural): name for name, kind in KINDS.items()}
 _VERBS = {"GET": "read", "POST": "create", "DELETE": "delete"}
 
 

@@ -1,12 +1,13 @@
-"""Shapes that a field's value may have.
+"""The language of the table of kinds: a schema says what a field may hold, and its marks what becomes of the field.
 
-Each shape is checked in two ways. msgspec tests a value against its `fast_type` in C, which sound values pass.
+Each schema is checked in two ways. msgspec tests a value against its `fast_type` in C, which sound values pass.
 Only the rest go through `repaired`, which either gives what the API server would have stored or says what is wrong.
 """
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import msgspec
 from msgspec import Meta
@@ -44,13 +45,47 @@ _USUAL_DAY = r"(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])-(?:
 _USUAL_TIME = rf"\A20[0-9][0-9]-(?:{_USUAL_DAY})T(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]Z\Z"
 UsualTime = Annotated[str, Meta(pattern=_USUAL_TIME)]
 _CONSTANT = re.compile(r"[A-Z][A-Za-z0-9]{0,62}")
+_UNREAD_NAME = re.compile(r"(\w+)\S*")
 _GO_ZERO_TIME = "0001-01-01T00:00:00Z"
 _DURATION_KEYS = tuple(f"/{name}']" for name in ("delay", "jitter-delay", "run-for", "create-at", "delete-at"))
 
 
 class FieldSchema:
+    """Each mark gives a copy. `--anonymize` drops a field unless it, or a field inside it, is marked to stay."""
+
     null: Any = None
     """What Go makes of a null in a list or a map."""
+    sort: str | None = None
+    rule: str | None = None
+    trim: Callable[[Any], Any] | None = None
+    is_divisible = False
+
+    @property
+    def kept(self) -> Self:
+        """`--anonymize` keeps a number, a flag, an amount or one of the API's choices, and shifts a time."""
+        return self._marked(rule="plain")
+
+    def renamed(self, sort: str) -> Self:
+        """`--anonymize` numbers it, or a map's keys, among the names of that sort."""
+        return self._marked(sort=sort)
+
+    def rewritten(self, rule: str) -> Self:
+        """`--anonymize` gives it to that rule of `record.anonymize.objects`."""
+        return self._marked(rule=rule)
+
+    def trimmed_by(self, trim: Callable[[Any], Any]) -> Self:
+        """`--minimal` keeps what this leaves of it."""
+        return self._marked(trim=trim)
+
+    @property
+    def divisible(self) -> Self:
+        """Shrinking may take out its parts one by one, if it may do so with all that hold it."""
+        return self._marked(is_divisible=True)
+
+    def _marked(self, **marks: Any) -> Self:
+        copy = object.__new__(type(self))
+        copy.__dict__ = self.__dict__ | marks
+        return copy
 
     def fast_type(self, strict: bool) -> Any:
         """With `strict`, unknown fields fail too."""
@@ -87,16 +122,16 @@ class OneOf(Text):
     def __init__(self, choices: str, gated: str = "") -> None:
         """`gated` ones are modelled, but need a feature gate, so only a stored object may have them."""
         super().__init__()
-        self._choices = tuple(choices.split())
+        self.choices = tuple(choices.split())
         self._gated = gated.split()
 
     def fast_type(self, strict: bool) -> Any:
-        return Literal[self._choices]
+        return Literal[self.choices]
 
     def repaired(self, value: Any, path: str, strays: Strays) -> Any:
-        if value in self._choices or (isinstance(strays, Stored) and value in self._gated):
+        if value in self.choices or (isinstance(strays, Stored) and value in self._gated):
             return value
-        error = _wrong(path, f"one of {', '.join(self._choices)}", value)
+        error = _wrong(path, f"one of {', '.join(self.choices)}", value)
         if isinstance(strays, Stored) and strays.may_be_newer and self._may_be_new(value):
             strays.newer.append(f"{path}={value}")
             raise _NewerValueError(str(error)).at(path)
@@ -104,7 +139,7 @@ class OneOf(Text):
 
     def _may_be_new(self, value: Any) -> bool:
         is_constant = isinstance(value, str) and _CONSTANT.fullmatch(value) is not None
-        return is_constant and value.lower() not in map(str.lower, self._choices)
+        return is_constant and value.lower() not in map(str.lower, self.choices)
 
 
 class Time(Text):
@@ -223,9 +258,11 @@ class MapOf(FieldSchema):
 class Record(FieldSchema):
     """Named fields. `needs` are required. `others` are valid but never read; if None, any other field is.
 
-    `others` gives each field's type, in the notation of `server.strict.unread`. If it begins with `...`, a source
-    may have still other fields.
+    `others` gives each field's type, in the notation of `kinds.unread`. If it begins with `...`, a source may
+    have still other fields.
     """
+
+    in_minimal: frozenset[str] | None = None
 
     def __init__(self, needs: str = "", others: str | None = None, /, **fields: FieldSchema) -> None:
         self.null = {}
@@ -233,11 +270,19 @@ class Record(FieldSchema):
         self._needs = needs.split()
         self.unread = others
         is_open = others is None or others.startswith("...")
-        self._others = None if is_open else [each.partition(":")[0].strip("!^") for each in (others or "").split()]
+        self._others = None if is_open else _UNREAD_NAME.findall(others or "")
         self._foreign: list[str] = []
         self._places = False
         self._stand_ins: dict[str, dict[str, Any]] = {}
         self._types: dict[bool, Any] = {}
+
+    def trimmed(self, *, also: str = "", but: str = "") -> Self:
+        """`--minimal` keeps only the fields that are read."""
+        return self._marked(in_minimal=frozenset((*self.fields, *also.split())).difference(but.split()))
+
+    def remarked(self, **fields: FieldSchema) -> Self:
+        """With other marks on these fields. Their types must be the same."""
+        return self._marked(fields=self.fields | fields)
 
     def placing(self, **stand_ins: dict[str, Any]) -> "Record":
         """A field that a newer API adds here may bear on placement.

@@ -7,8 +7,8 @@ from msgspec import ValidationError, convert
 
 from seatrial.base.errors import InputError
 from seatrial.kube.field_schema import Record, Stored, Strays
-from seatrial.kube.fields import ANY_KIND, SHAPES
-from seatrial.kube.kinds import kind_of
+from seatrial.kube.kinds import SCHEMAS, kind_of
+from seatrial.kube.kinds.common import ANY_KIND
 from seatrial.kube.objects import NEWER, Obj, annotated, annotations_of
 
 _FIELDS_NAMED = 5
@@ -18,7 +18,7 @@ _FIELDS_NAMED = 5
 def checked(obj: Obj, strays: Strays = None, *, may_be_newer: bool = False) -> Obj:
     """The object itself if it is sound, or a copy without the nulls and empty texts that stand for absence.
 
-    It must have an apiVersion and a kind. Every field in `fields.SHAPES` then has its type, the required ones are
+    It must have an apiVersion and a kind. Every field in `kinds.SCHEMAS` then has its type, the required ones are
     there, and quantities and times parse; otherwise an InputError names the object, the field and the fix.
     If it is hand-written (it has no UID), a warning is added to `strays` for each misspelt or misplaced field.
 
@@ -55,5 +55,5 @@ def described(obj: Obj) -> str:
 
 @lru_cache(maxsize=1024)
 def _shape_of(api_version: str, kind: str, strict: bool) -> tuple[Record, Any]:
-    shape = SHAPES.get(kind_of({"apiVersion": api_version, "kind": kind}), ANY_KIND)
+    shape = SCHEMAS.get(kind_of({"apiVersion": api_version, "kind": kind}), ANY_KIND)
     return shape, shape.fast_type(strict)

@@ -7,12 +7,12 @@ from seatrial.client.client import ApiClient, ApiError
 from seatrial.client.collection import Transform
 from seatrial.client.discovery import BUILT_IN, APIResource
 from seatrial.client.reflector import Reflector
-from seatrial.kube.kinds import apply_rank, kind_of
+from seatrial.kube.kinds import KINDS, apply_rank, kind_of
 from seatrial.kube.objects import Obj
 
 Warn = Callable[[str], None]
 
-DEFAULT_KINDS = tuple(each for each in BUILT_IN.values() if each.kind != "CustomResourceDefinition")
+DEFAULT_KINDS = tuple(BUILT_IN[name] for name, kind in KINDS.items() if kind.is_recorded)
 """Everything that scheduling, volumes and workloads read here."""
 
 

@@ -1,7 +1,8 @@
 """The kinds that a cluster can be asked for: those that seatrial knows, and any other that it has held."""
 
 from seatrial.base.errors import nearest
-from seatrial.kube.kinds import ADDED_KINDS, KINDS, Kind, plural_of
+from seatrial.kube.kinds import ADDED_KINDS, KINDS, plural_of
+from seatrial.kube.kinds.common import Kind
 from seatrial.server.http_error import HttpError
 from seatrial.sim.memory_store import MemoryStore
 

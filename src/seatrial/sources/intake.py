@@ -8,16 +8,8 @@ from seatrial.base.errors import InputError, nearest
 from seatrial.base.warnings import Unknown, Warnings
 from seatrial.kube.defaults.autoscaler_versions import as_v2
 from seatrial.kube.field_schema import UnknownField
-from seatrial.kube.kinds import (
-    ADDED_KINDS,
-    HPA,
-    KINDS,
-    OTHERS_IN_NAMESPACES,
-    OVERRIDE_POLICIES,
-    WORKLOADS,
-    Kind,
-    kind_of,
-)
+from seatrial.kube.kinds import ADDED_KINDS, HPA, KINDS, OTHERS_IN_NAMESPACES, OVERRIDE_POLICIES, WORKLOADS, kind_of
+from seatrial.kube.kinds.common import Kind
 from seatrial.kube.objects import Obj, edited
 from seatrial.kube.schema import checked, described
 from seatrial.kube.workloads import NAME_LETTERS

@@ -2,7 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from seatrial.kube.kinds import HPA, KINDS, Kind
+from seatrial.kube.kinds import HPA, KINDS
+from seatrial.kube.kinds.common import Kind
 from seatrial.kube.objects import Obj
 
 

@@ -1,5 +1,6 @@
 """The fields that can be taken out of an object while it stays valid, and means what it meant.
 
+The table of kinds marks what is divisible.
 A selector's term or a toleration goes whole or not at all: with a part missing it would refuse every node or none.
 """
 
@@ -10,29 +11,18 @@ import msgspec
 
 from seatrial.analysis.shrink.case import Case, ObjectSpan
 from seatrial.base.errors import InputError
+from seatrial.kube.field_schema import FieldSchema, ListOf, MapOf, Record
 from seatrial.kube.kinds import ADDED_KINDS, KINDS, WORKLOADS
+from seatrial.kube.kinds.common import METADATA
 from seatrial.kube.objects import Obj
 from seatrial.kube.schema import checked
-from seatrial.kube.validation import PREFERRED, REQUIRED
 from seatrial.kube.volumes import CLAIM, VOLUME
 from seatrial.record.minimal import minimal
 
 FieldPath = tuple[str, ...]
 Field = tuple[FieldPath, ObjectSpan]
 
-_METADATA = ("metadata", "labels", "annotations")
-_POD_PARTS = {
-    *(*_METADATA, "spec", "status", "template", "jobTemplate", "containers", "initContainers", "resources"),
-    *("requests", "limits", "ports", "volumes", "tolerations", "nodeSelector", "topologySpreadConstraints"),
-    *("affinity", "nodeAffinity", "podAffinity", "podAntiAffinity", REQUIRED, PREFERRED, "conditions"),
-}
-_NODE_PARTS = {*_METADATA, "spec", "status", "taints", "allocatable", "capacity", "images", "conditions"}
 _CONTAINERS = ("containers", "initContainers")
-_POD_SPECS: dict[str, FieldPath] = {
-    **dict.fromkeys(WORKLOADS, ("spec", "template", "spec")),
-    "CronJob": ("spec", "jobTemplate", "spec", "template", "spec"),
-    "Pod": ("spec",),
-}
 _IDENTITY = {("apiVersion",), ("kind",), *(("metadata", name) for name in ("name", "namespace", "uid"))}
 _ALWAYS_OFFERED = ("cpu", "memory", "pods")
 _SELDOM_MATTER = {
@@ -42,6 +32,8 @@ _SELDOM_MATTER = {
 }
 _ASK_FOR_A_POD = (VOLUME, CLAIM, "StorageClass", "CSIStorageCapacity", "RuntimeClass")
 _GONE = object()
+_WHOLE, _ANY, _CUSTOM = FieldSchema(), FieldSchema().divisible, FieldSchema().divisible
+"""Of a field that is not read, of any field of a custom resource, and of the custom resource itself."""
 
 
 def removable(case: Case, pod: str | None) -> list[Field]:
@@ -56,7 +48,7 @@ def removable(case: Case, pod: str | None) -> list[Field]:
     fields = {
         (path, span)
         for span, obj in objects
-        for path in _paths(obj, (), span.kind)
+        for path in _paths(obj, (), _schema_of(span.kind))
         if not _is_needed(path, span.kind, obj, requested, asked)
     }
     return sorted(fields, key=lambda field: (field[1].kind, field[1].key == pod, field))
@@ -81,7 +73,7 @@ def without_fields(case: Case, fields: Collection[Field]) -> Case | None:
         if line.span not in paths or line.action == "Delete":
             lines.append(line)
             continue
-        obj = _pruned(case.store.obj(line), (), line.span.kind, paths[line.span])
+        obj = _pruned(case.store.obj(line), (), _schema_of(line.span.kind), paths[line.span])
         try:
             checked(obj)
         except InputError:
@@ -96,42 +88,39 @@ def _asked(objects: list[tuple[ObjectSpan, Obj]], pod: str, config: Obj | None) 
     return _texts([config, *({**obj, "metadata": None} for obj in askers)])
 
 
-def _parts(value: Any, path: FieldPath, kind: str) -> list[tuple[str, Any]] | None:
-    """None for what is taken out only as a whole. A list's item is known by its text, and a container by its name."""
-    if not (value and isinstance(value, dict | list) and _is_divisible(path, kind, value)):
+def _schema_of(kind: str) -> FieldSchema:
+    known = KINDS.get(kind) or ADDED_KINDS.get(kind)
+    return known.schema.divisible if known else _CUSTOM
+
+
+def _inside(schema: FieldSchema, name: str) -> FieldSchema:
+    if isinstance(schema, Record):
+        return schema.fields.get(name, _WHOLE)
+    if isinstance(schema, ListOf | MapOf):
+        return schema.item
+    return METADATA if schema is _CUSTOM and name == "metadata" else _ANY
+
+
+def _parts(value: Any, schema: FieldSchema) -> list[tuple[str, Any]] | None:
+    """None for what is taken out only as a whole. A list's item is known by its text, or if divisible by its name."""
+    if not (value and isinstance(value, dict | list) and schema.is_divisible):
         return None
     if isinstance(value, dict):
         return list(value.items())
-    if _holds_containers(path, kind):
+    if isinstance(schema, ListOf) and schema.item.is_divisible and all("name" in item for item in value):
         return [(str(item["name"]), item) for item in value]
     return [(msgspec.json.encode(item).decode(), item) for item in value]
 
 
-def _holds_containers(path: FieldPath, kind: str) -> bool:
-    """Elsewhere, a field of that name is not checked and may hold anything."""
-    return path[-1] in _CONTAINERS and path[:-1] == _POD_SPECS.get(kind)
-
-
-def _is_divisible(path: FieldPath, kind: str, value: Any) -> bool:
-    if not path:
-        return True
-    if kind == "Node":
-        return path[-1] in _NODE_PARTS
-    if kind == "Pod" or kind in WORKLOADS:
-        is_container = len(path) > 1 and path[-2] in _CONTAINERS
-        return is_container or (path[-1] in _POD_PARTS and (path[-1] != REQUIRED or isinstance(value, list)))
-    return path[-1] in _METADATA or (path[0] != "metadata" and kind not in KINDS and kind not in ADDED_KINDS)
-
-
-def _paths(value: Any, path: FieldPath, kind: str) -> Iterator[FieldPath]:
-    parts = _parts(value, path, kind)
+def _paths(value: Any, path: FieldPath, schema: FieldSchema) -> Iterator[FieldPath]:
+    parts = _parts(value, schema)
     if parts is None:
         yield path
         return
     for name, part in parts:
         if path and path[-1] in _CONTAINERS and (len(parts) > 1 or path[-1] == "initContainers"):
             yield (*path, name)
-        yield from _paths(part, (*path, name), kind)
+        yield from _paths(part, (*path, name), _inside(schema, name))
 
 
 def _is_needed(path: FieldPath, kind: str, obj: Obj, requested: set[str], asked: set[str]) -> bool:
@@ -145,16 +134,17 @@ def _is_needed(path: FieldPath, kind: str, obj: Obj, requested: set[str], asked:
     if kind == "Pod" or kind in WORKLOADS:
         names_container = len(path) > 2 and path[-3] in _CONTAINERS and path[-1] in ("name", "image")
         return names_container or path in (("spec", "nodeName"), ("spec", "selector"))
-    return kind in KINDS and path[0] not in ("metadata", "status")
+    return kind in KINDS and len(path) == 1 and path[0] not in ("metadata", "status")
 
 
-def _pruned(value: Any, path: FieldPath, kind: str, gone: set[FieldPath]) -> Any:
+def _pruned(value: Any, path: FieldPath, schema: FieldSchema, gone: set[FieldPath]) -> Any:
     if path in gone:
         return _GONE
-    parts = _parts(value, path, kind)
+    parts = _parts(value, schema)
     if parts is None:
         return value
-    kept = [(name, rest) for name, part in parts if (rest := _pruned(part, (*path, name), kind, gone)) is not _GONE]
+    pruned = ((name, _pruned(part, (*path, name), _inside(schema, name), gone)) for name, part in parts)
+    kept = [(name, rest) for name, rest in pruned if rest is not _GONE]
     if not kept:
         return _GONE
     return dict(kept) if isinstance(value, dict) else [part for _, part in kept]

@@ -1,7 +1,7 @@
 """The fields of a Stage."""
 
 from seatrial.kube.field_schema import Integer, ListOf, OneOf, Record
-from seatrial.kube.pod_fields import ANY_TEXT, FLAG, LABELS, METADATA, TEXT, TEXTS
+from seatrial.kube.kinds.common import ANY_TEXT, FLAG, LABELS, METADATA, TEXT, TEXTS
 
 _MILLISECONDS = Integer(-(2**63) // 10**6, 2**63 // 10**6)
 _OPERATOR = OneOf("In NotIn Exists DoesNotExist")

@@ -5,11 +5,11 @@ from seatrial.base.errors import InputError
 from seatrial.kube.defaults.autoscaler_versions import as_v2, cpu_metric
 from seatrial.kube.defaults.core import Lookup
 from seatrial.kube.defaults.workloads import check_size
-from seatrial.kube.kinds import HPA, SCALABLE
 from seatrial.kube.objects import EMPTY, Obj, edited
 from seatrial.kube.quantity import nanos
 from seatrial.kube.validation import check_choice, check_label_selector
 
+SCALABLE = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet")
 METRIC_FIELDS = {
     "Resource": "resource",
     "ContainerResource": "containerResource",
@@ -34,7 +34,7 @@ _DEFAULT_RULES: dict[str, Obj] = {
 
 def autoscaler(obj: Obj, _: Lookup) -> Obj:
     """A HorizontalPodAutoscaler, or a FederatedHPA, which has the same spec but for External metrics."""
-    obj = as_v2(obj) if obj["kind"] == HPA else obj
+    obj = as_v2(obj) if obj["kind"] != "FederatedHPA" else obj
     spec = completed_spec(obj["spec"])
     if spec["minReplicas"] < 1:
         text = "spec.minReplicas is 0, which Kubernetes allows only with a feature gate; use 1 or more"
@@ -45,7 +45,7 @@ def autoscaler(obj: Obj, _: Lookup) -> Obj:
     check_size("spec.minReplicas", spec["minReplicas"], limits.REPLICAS)
     for index, metric in enumerate(spec["metrics"]):
         _check_metric(f"spec.metrics[{index}]", metric)
-        if metric["type"] == "External" and obj["kind"] != HPA:
+        if metric["type"] == "External" and obj["kind"] == "FederatedHPA":
             text = f"spec.metrics[{index}] is External, which Karmada refuses in a FederatedHPA; use an Object metric"
             raise InputError(text).at(f"spec.metrics[{index}].type")
     for direction in _DEFAULT_RULES if "behavior" in spec else ():

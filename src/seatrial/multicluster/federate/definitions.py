@@ -56,7 +56,7 @@ _SCHEMAS = {
 
 
 def resource_of(kind: str) -> APIResource:
-    return BUILT_IN.get(kind) or OVERRIDES.get(kind) or APIResource(kind, *ADDED_KINDS[kind][1:])
+    return BUILT_IN.get(kind) or OVERRIDES.get(kind) or APIResource(kind, *ADDED_KINDS[kind][1:4])
 
 
 def discovered(client: ApiClient, resource: APIResource) -> Obj | None:

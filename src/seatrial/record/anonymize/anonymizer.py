@@ -14,7 +14,7 @@ from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj, key_of
 from seatrial.record.anonymize.configuration import CONFIGURATION, own_arguments
 from seatrial.record.anonymize.names import Names
-from seatrial.record.anonymize.objects import RULES, anonymous, minor_version, note_derived_names
+from seatrial.record.anonymize.objects import ANONYMIZED, anonymous, minor_version, note_derived_names
 from seatrial.record.storing import Detail
 from seatrial.record.writer import check_target
 from seatrial.sources.formats.recording.notes import GapNote, Notes
@@ -85,12 +85,12 @@ class Anonymizer:
             version=old.version,
             start=old.start and shifted(old.start),
             snapshot=old.snapshot
-            and replace(old.snapshot, kinds=tuple(filter(RULES.__contains__, old.snapshot.kinds))),
+            and replace(old.snapshot, kinds=tuple(filter(ANONYMIZED.__contains__, old.snapshot.kinds))),
             server=minor_version(self.names, old.server),
             namespaces=tuple(map(self.names.namespace, old.namespaces)),
             pod_selector=old.pod_selector and "a selector",
             hooks=("a hook",) if old.hooks else (),
-            unreadable={kind: "the reason was left out" for kind in old.unreadable if kind in RULES},
+            unreadable={kind: "the reason was left out" for kind in old.unreadable if kind in ANONYMIZED},
             redacted=REDACTED if old.version else (),
             gap=gap,
             manifest=old.manifest,

@@ -3,21 +3,12 @@
 import re
 from typing import Any
 
+from seatrial.kube.kinds.pods import NODE_AFFINITY, SPREAD
 from seatrial.kube.objects import Obj
 from seatrial.record.anonymize import public
 from seatrial.record.anonymize.names import Names
-from seatrial.record.anonymize.rules import (
-    API_VERSION,
-    NODE_AFFINITY,
-    RESOURCE,
-    SPREAD,
-    among,
-    each,
-    matching,
-    only,
-    plain,
-    text,
-)
+from seatrial.record.anonymize.objects import rule_of
+from seatrial.record.anonymize.rules import API_VERSION, among, each, matching, only, plain, renamed, text
 
 _IDENTIFIER = matching(re.compile(r"\*|[A-Za-z][A-Za-z0-9_-]*"))
 _KEYS = ("key", "resource")
@@ -26,21 +17,21 @@ _PLUGINS = each(only("weight", name=_IDENTIFIER))
 _POINTS = (
     "multiPoint preEnqueue queueSort preFilter filter postFilter preScore score reserve permit preBind bind postBind"
 )
-_RESOURCES = each(only("weight", name=RESOURCE))
+_RESOURCES = each(only("weight", name=renamed("resource")))
 _CURVE = each(only("utilization score"))
 _ARGS = {
     "Coscheduling": only("permitWaitingTimeSeconds podGroupBackoffSeconds podGroupRejectPercentage"),
     "DefaultPreemption": only("minCandidateNodesPercentage minCandidateNodesAbsolute"),
     "DynamicResources": only("filterTimeout"),
     "InterPodAffinity": only("hardPodAffinityWeight ignorePreferredTermsOfExistingPods"),
-    "NodeAffinity": only(addedAffinity=NODE_AFFINITY),
+    "NodeAffinity": only(addedAffinity=rule_of(NODE_AFFINITY)),
     "NodeResourcesBalancedAllocation": only(resources=_RESOURCES),
     "NodeResourcesFit": only(
-        ignoredResources=each(RESOURCE),
+        ignoredResources=each(renamed("resource")),
         ignoredResourceGroups=each(text(Names.resource_group)),
         scoringStrategy=only("type", resources=_RESOURCES, requestedToCapacityRatio=only(shape=_CURVE)),
     ),
-    "PodTopologySpread": only("defaultingType", defaultConstraints=each(SPREAD)),
+    "PodTopologySpread": only("defaultingType", defaultConstraints=each(rule_of(SPREAD))),
     "VolumeBinding": only("bindTimeoutSeconds", shape=_CURVE),
 }
 
@@ -74,7 +65,7 @@ def _own_args(names: Names, value: Any) -> Any:
 
 _PROFILE = only(
     "percentageOfNodesToScore",
-    schedulerName=text(Names.scheduler),
+    schedulerName=renamed("scheduler"),
     plugins=only(**dict.fromkeys(_POINTS.split(), only(enabled=_PLUGINS, disabled=_PLUGINS))),
     pluginConfig=each(_plugin_config),
 )

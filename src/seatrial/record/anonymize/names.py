@@ -6,10 +6,13 @@ their order, so that whatever sorts by name, or compares labels with Gt and Lt, 
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 
+from seatrial.kube.defaults.quotas import is_standard
 from seatrial.kube.in_tree import ZONE_SEPARATOR
+from seatrial.kube.kinds import ALL_KINDS
 from seatrial.kube.pods import DEFAULT_SCHEDULER
+from seatrial.kube.quota_usage import OF_CLASS
 from seatrial.kube.resources import is_extended
 from seatrial.kube.selectors import is_int64
 from seatrial.record.anonymize import public
@@ -76,12 +79,6 @@ class Names:
 
     def namespace(self, old: str) -> str:
         return self.of("namespace", old, public.NAMESPACES)
-
-    def priority_class(self, old: str) -> str:
-        return self.of("priority-class", old, public.PRIORITY_CLASSES)
-
-    def scheduler(self, old: str) -> str:
-        return self.of("scheduler", old, (DEFAULT_SCHEDULER,))
 
     def uid(self, old: str) -> str:
         return self.of("uid", old)
@@ -173,6 +170,17 @@ class Names:
     def resource_group(self, old: str) -> str:
         return old if old in ("nvidia.com", "amd.com") else f"{self.of('vendor', old)}.example"
 
+    def quota_resource(self, old: str) -> str:
+        storage_class, of_class, resource = old.partition(OF_CLASS)
+        if of_class:
+            return self.of("storage-class", storage_class) + OF_CLASS + self.quota_resource(resource)
+        if old in public.COUNTS or (is_standard(old) and "hugepages-" not in old):
+            return old
+        if old.startswith("count/"):
+            return f"count/{self.of('counted', old)}.example.com"
+        prefix = next((each for each in ("requests.", "limits.") if old.startswith(each)), "")
+        return prefix + self.resource(old.removeprefix(prefix))
+
     def address(self, old: str) -> str:
         if old in ("", _ANY_ADDRESS):
             return old
@@ -208,44 +216,43 @@ class Names:
 
     def name(self, kind: str, old: str) -> str:
         """Of an object of that kind, or of what a reference to that kind names."""
-        match kind:
-            case "Pod" | "PodMetrics" | "ResourceUsage":
-                return self.pod(old)
-            case "Node" | "CSINode":
-                return self.node(old)
-            case "Namespace":
-                return self.namespace(old)
-            case "PriorityClass":
-                return self.priority_class(old)
-            case "PersistentVolumeClaim":
-                return self.claim(old)
-            case "PersistentVolume":
-                return self.volume(old)
-            case "ControllerRevision":
-                return self.revision(old)
-            case "CSIDriver":
-                return self.driver(old)
-        return self.of(_SORTS[kind], old) if kind in _SORTS else self.workload(old)
+        return renamer(_SORTS.get(kind, "workload"))(self, old)
 
     def _made(self, sort: str, old: str, new: str) -> str:
         self._composed[sort][old] = new
         return new
 
 
-_SORTS = {
-    "StorageClass": "storage-class",
-    "RuntimeClass": "runtime-class",
-    "PodGroup": "group",
-    "Service": "service",
-    "PodDisruptionBudget": "budget",
-    "LimitRange": "limits",
-    "ResourceQuota": "quota",
-    "CSIStorageCapacity": "capacity",
-    "VolumeAttachment": "attachment",
-    "HorizontalPodAutoscaler": "autoscaler",
-    "Load": "load",
-    "Outage": "outage",
+_SORTS = {kind.name: kind.renamed for kind in ALL_KINDS.values() if kind.renamed}
+_COMPOSED = {
+    "address": Names.address,
+    "claim": Names.claim,
+    "disk": Names.disk,
+    "driver": Names.driver,
+    "image": Names.image,
+    "pod": Names.pod,
+    "quota-resource": Names.quota_resource,
+    "resource": Names.resource,
+    "revision": Names.revision,
+    "volume": Names.volume,
+    "workload": Names.workload,
 }
+"""The sorts whose names have parts that matter."""
+_PUBLIC: dict[str, Container[str]] = {
+    "condition": public.CONDITIONS,
+    "key": public.KEYS,
+    "metric": ("cpu", "memory"),
+    "namespace": public.NAMESPACES,
+    "pool": ("rbd",),
+    "priority-class": public.PRIORITY_CLASSES,
+    "scheduler": (DEFAULT_SCHEDULER,),
+}
+
+
+def renamer(sort: str) -> Callable[[Names, str], str]:
+    """Any word makes a sort. Its names are numbered, but for those that are public."""
+    kept = _PUBLIC.get(sort, ())
+    return _COMPOSED.get(sort) or (lambda names, old: names.of(sort, old, kept))
 
 
 def _numbered(sort: str, number: str) -> str:

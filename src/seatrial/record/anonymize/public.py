@@ -70,9 +70,10 @@ ANNOTATIONS = {
 }
 """Their values are amounts, times or flags."""
 
-POD_GROUP = "PodGroup.scheduling.x-k8s.io"
+SCOPES = _words("BestEffort NotBestEffort Terminating NotTerminating CrossNamespacePodAffinity")
+COUNTS = {*(f"count/{kind.resource}" for kind in KINDS.values()), "count/secrets", "count/configmaps"}
 KIND_NAMES = {*KINDS, *(kind.name for kind in ADDED_KINDS.values()), "PodGroup", "KubeSchedulerConfiguration"}
-_GROUPS = {kind.api_version.rpartition("/")[0] for kind in (*KINDS.values(), *ADDED_KINDS.values())} - {""}
+_GROUPS = {kind.group for kind in (*KINDS.values(), *ADDED_KINDS.values())} - {""}
 _GROUPS |= {"extensions", "scheduling.x-k8s.io", "kubescheduler.config.k8s.io"}
 API_VERSION = re.compile(rf"(({'|'.join(map(re.escape, sorted(_GROUPS)))})/)?v[0-9]((alpha|beta)[0-9])?")
 

@@ -1,11 +1,11 @@
-"""Rules for a field's value. Each gives the new value, or None to leave the field out."""
+"""The parts that rules are made of. A rule gives the new form of a value, or None to leave its field out."""
 
 import re
 from collections.abc import Callable, Container
 from typing import Any
 
 from seatrial.record.anonymize import public
-from seatrial.record.anonymize.names import Names
+from seatrial.record.anonymize.names import Names, renamer
 
 Rule = Callable[[Names, Any], Any]
 
@@ -41,10 +41,10 @@ def each(item: Rule) -> Rule:
 
 def keyed(key: Callable[[Names, str], str], item: Rule) -> Rule:
     def rule(names: Names, value: Any) -> Any:
-        changed = (
-            ((key(names, name), item(names, old)) for name, old in value.items()) if isinstance(value, dict) else ()
-        )
-        return {name: new for name, new in changed if new is not None} if isinstance(value, dict) else None
+        if not isinstance(value, dict):
+            return None
+        changed = ((key(names, name), item(names, old)) for name, old in value.items())
+        return {name: new for name, new in changed if new is not None}
 
     return rule
 
@@ -53,8 +53,8 @@ def text(rename: Callable[[Names, str], str]) -> Rule:
     return lambda names, value: rename(names, value) if isinstance(value, str) else None
 
 
-def named(sort: str, kept: Container[str] = ()) -> Rule:
-    return text(lambda names, old: names.of(sort, old, kept))
+def renamed(sort: str) -> Rule:
+    return text(renamer(sort))
 
 
 def among(words: Container[str]) -> Rule:
@@ -70,63 +70,5 @@ def fixed(replacement: Any) -> Rule:
     return lambda *_: replacement
 
 
-def labels(names: Names, value: Any) -> Any:
-    if not isinstance(value, dict):
-        return None
-    return {names.key(key): names.value(key, old) for key, old in value.items() if isinstance(old, str)}
-
-
-def keyed_by_label(plain_fields: str) -> Rule:
-    """A requirement, a taint or a toleration: its values are renamed as those of its key."""
-    rest = only(plain_fields, key=KEY)
-
-    def rule(names: Names, value: Any) -> Any:
-        if not isinstance(value, dict):
-            return None
-        key, kept = str(value.get("key", "")), rest(names, value)
-        if value.get("operator") in ("Gt", "Lt"):
-            names.compared_keys.add(key)
-        if isinstance(value.get("value"), str):
-            kept["value"] = names.value(key, value["value"]) if key else names.of("value", value["value"])
-        if isinstance(value.get("values"), list):
-            kept["values"] = [names.value(key, str(old)) for old in value["values"]]
-        return kept
-
-    return rule
-
-
-def reference(names: Names, value: Any) -> Any:
-    """To an owner, or to what is scaled."""
-    if not isinstance(value, dict):
-        return None
-    kind = str(value.get("kind", ""))
-    kept = _REFERENCE(names, value)
-    if "apiVersion" in value:
-        kept.setdefault("apiVersion", "example.com/v1")
-    return kept | {
-        "kind": names.of("owner-kind", kind, public.KIND_NAMES),
-        "name": names.name(kind, str(value.get("name", ""))),
-    }
-
-
 _PLAINS = each(plain)
-KEY, NODE, NAMESPACE, UID = text(Names.key), text(Names.node), text(Names.namespace), text(Names.uid)
-RESOURCE, DRIVER = text(Names.resource), text(Names.driver)
 API_VERSION = matching(public.API_VERSION)
-_REFERENCE = only("controller blockOwnerDeletion", apiVersion=API_VERSION, uid=UID)
-AMOUNTS = keyed(Names.resource, plain)
-REQUIREMENTS = each(keyed_by_label("operator"))
-LABEL_SELECTOR = only(matchLabels=labels, matchExpressions=REQUIREMENTS)
-_FIELD = only("operator", key=lambda _, key: key if key == "metadata.name" else "metadata.other", values=each(NODE))
-_NODE_TERM = only(matchExpressions=REQUIREMENTS, matchFields=each(_FIELD))
-NODE_SELECTOR = only(nodeSelectorTerms=each(_NODE_TERM))
-NODE_AFFINITY = only(
-    requiredDuringSchedulingIgnoredDuringExecution=NODE_SELECTOR,
-    preferredDuringSchedulingIgnoredDuringExecution=each(only("weight", preference=_NODE_TERM)),
-)
-SPREAD = only(
-    "maxSkew whenUnsatisfiable minDomains nodeAffinityPolicy nodeTaintsPolicy",
-    topologyKey=KEY,
-    labelSelector=LABEL_SELECTOR,
-    matchLabelKeys=each(KEY),
-)

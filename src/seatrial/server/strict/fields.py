@@ -1,39 +1,23 @@
 """Walks an object along the fields that seatrial reads and those that it does not."""
 
 from functools import cache
-from typing import NamedTuple
 
 from seatrial.base.errors import InputError, nearest
 from seatrial.kube.field_schema import FieldSchema, ListOf, MapOf, Record
-from seatrial.kube.fields import ANY_KIND, SHAPES
-from seatrial.kube.kinds import KINDS, kind_of
+from seatrial.kube.kinds import ALL_KINDS, kind_of
+from seatrial.kube.kinds.common import ANY_KIND
+from seatrial.kube.kinds.unread import UNREAD, fields_of
 from seatrial.kube.objects import Obj
-from seatrial.kube.pod_fields import METADATA
 from seatrial.server.strict.formats import SCALARS, Format
 from seatrial.server.strict.places import Faults, FieldError, FieldValue
-from seatrial.server.strict.unread import UNREAD, UNREAD_KINDS
 
 _ANY = FieldSchema()
 _NO_ITEMS = {"[": ListOf(_ANY), "{": MapOf(_ANY)}
-_UNREAD_KINDS = {kind: Record("", f"apiVersion kind {rest}", metadata=METADATA) for kind, rest in UNREAD_KINDS.items()}
-
-
-class Field(NamedTuple):
-    type: FieldSchema | str
-    """A shape if seatrial reads it, and has checked it as it does for any source."""
-    is_required: bool = False
-    is_alternative: bool = False
 
 
 def shape_of(kind: str) -> Record:
-    return (SHAPES.get(kind) if kind in KINDS else _UNREAD_KINDS.get(kind)) or ANY_KIND
-
-
-@cache
-def fields_of(record: Record | str) -> dict[str, Field]:
-    if isinstance(record, str):
-        return _parsed(UNREAD[record])
-    return {name: Field(shape) for name, shape in record.fields.items()} | _parsed(record.unread or "")
+    """The table has every field only for the kinds that are known without their group."""
+    return ALL_KINDS[kind].schema if kind in ALL_KINDS and "." not in kind else ANY_KIND
 
 
 def undecodable(obj: Obj) -> Faults:
@@ -44,17 +28,6 @@ def undecodable(obj: Obj) -> Faults:
 def wrong_values(obj: Obj) -> Faults:
     """Of the fields that are not read: what is missing, out of range or misspelt. The types must be right."""
     return _walk(FieldValue({**obj, "status": None}), shape_of(kind_of(obj)), values=True)
-
-
-def _parsed(notation: str) -> dict[str, Field]:
-    fields: dict[str, Field] = {}
-    for word in notation.removeprefix("...").split():
-        name, _, written = word.partition(":")
-        if word.startswith("+"):
-            fields |= fields_of(word[1:])
-        elif written != "elsewhere":
-            fields[name.strip("^!")] = Field(written or "text", name.endswith("!"), name.startswith("^"))
-    return fields
 
 
 def _walk(place: FieldValue, kind: FieldSchema | str, *, values: bool) -> Faults:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from seatrial.base.errors import InputError
 from seatrial.kube.field_schema import FieldSchema, Strays
-from seatrial.kube.pod_fields import ANY_TEXT, FLAG, INT32, INT64, QUANTITY, TIME
+from seatrial.kube.kinds.common import ANY_TEXT, FLAG, INT32, INT64, QUANTITY, TIME
 from seatrial.kube.quantity import nanos
 from seatrial.kube.validation import INT32_MAX
 from seatrial.server.strict.places import Faults, FieldError, FieldValue

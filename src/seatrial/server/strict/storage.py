@@ -1,7 +1,7 @@
 """Rules for volumes, claims and their classes."""
 
 from seatrial.kube.defaults import core
-from seatrial.kube.pod_fields import DISKS, OTHER_DISKS
+from seatrial.kube.kinds.storage import VOLUME_SOURCES
 from seatrial.server.strict import metadata
 from seatrial.server.strict.fields import exactly_one
 from seatrial.server.strict.formats import DOMAIN, KEY, domain_of
@@ -9,7 +9,6 @@ from seatrial.server.strict.places import Faults, FieldValue, distinct
 from seatrial.sim.clock import VirtualClock
 from seatrial.sim.memory_store import MemoryStore
 
-SOURCES = ["csi", "local", *(each.partition(":")[0] for each in OTHER_DISKS.split()), *DISKS]
 _DRIVER = domain_of(63)
 _NOTHING = MemoryStore(VirtualClock(0))
 
@@ -46,7 +45,7 @@ def of_claim(claim: FieldValue) -> Faults:
 def of_volume(volume: FieldValue) -> Faults:
     spec = volume["spec"]
     yield from _of_both(spec)
-    yield from exactly_one(spec, SOURCES)
+    yield from exactly_one(spec, VOLUME_SOURCES)
     yield from of_driver_name(spec["csi.driver"])
     yield from spec["persistentVolumeReclaimPolicy"].among(["Retain", "Delete", "Recycle"])
     for name, size in spec["capacity"].entries():

@@ -4,35 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from seatrial.base.errors import InputError
-from seatrial.kube.kinds import kind_of
+from seatrial.kube.kinds import ALL_KINDS, kind_of
 from seatrial.kube.objects import Obj
 from seatrial.kube.quantity import nanos
 from seatrial.kube.validation import REQUIRED
 from seatrial.kube.workloads import template_hash
 from seatrial.server.strict.places import Faults, FieldValue
-from seatrial.server.strict.storage import SOURCES
 
-_FIXED = {
-    "Deployment": "spec.selector",
-    "ReplicaSet": "spec.selector",
-    "DaemonSet": "spec.selector",
-    "StatefulSet": "spec.selector spec.serviceName spec.podManagementPolicy",
-    "Job": """spec.selector spec.completionMode spec.podFailurePolicy spec.successPolicy spec.backoffLimitPerIndex
-        spec.managedBy""",
-    "PersistentVolume": " ".join(f"spec.{name}" for name in (*SOURCES, "volumeMode")),
-    "PersistentVolumeClaim": """spec.accessModes spec.selector spec.volumeMode spec.dataSource spec.dataSourceRef
-        spec.resources.limits""",
-    "StorageClass": "provisioner parameters reclaimPolicy volumeBindingMode",
-    "PriorityClass": "value preemptionPolicy",
-    "RuntimeClass": "handler",
-    "CSIStorageCapacity": "storageClassName nodeTopology",
-    "VolumeAttachment": "spec",
-}
-_FIXED_ONCE_SET = {
-    "Node": "spec.podCIDR spec.podCIDRs spec.providerID",
-    "PersistentVolume": "spec.nodeAffinity",
-    "PersistentVolumeClaim": "spec.volumeName spec.storageClassName",
-}
 _QUANTITIES = ("requests", "limits", "overhead", "capacity", "allocatable", "hard")
 _FREE_IN_A_WAITING_JOB = (
     *("metadata.labels", "metadata.annotations", "spec.nodeSelector", "spec.affinity.nodeAffinity"),
@@ -44,9 +22,10 @@ _CHECKED_APART_IN_A_POD = ("tolerations", "schedulingGates", "activeDeadlineSeco
 def forbidden_changes(old: Obj, new: Obj) -> Faults:
     """Both have their defaults and the stored status. A pod's resources are left to the caller."""
     kind, before, after = kind_of(old), FieldValue(old), FieldValue(new)
-    once_set = [path for path in _FIXED_ONCE_SET.get(kind, "").split() if before[path].value is not None]
-    for path in (*_FIXED.get(kind, "").split(), *once_set):
-        yield from _fixed(before[path], after[path])
+    if known := ALL_KINDS.get(kind):
+        once_set = [path for path in known.set_once.split() if before[path].value is not None]
+        for path in (*known.immutable.split(), *once_set):
+            yield from _fixed(before[path], after[path])
     if rule := _BY_KIND.get(kind):
         yield from rule(before, after)
 

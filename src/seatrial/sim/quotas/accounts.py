@@ -224,7 +224,7 @@ class Quotas:
         return f"{plural_of(name)}{dot}{group}"
 
 
-_BUILT_IN = {name: f"{each.plural}.{each.api_version.rpartition('/')[0]}".rstrip(".") for name, each in KINDS.items()}
+_BUILT_IN = {name: each.resource for name, each in KINDS.items()}
 
 
 def _is_simulated(resource: str) -> bool:

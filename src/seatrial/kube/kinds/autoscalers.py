@@ -1,32 +1,26 @@
-"""The fields of autoscalers, and of the objects that give them usage."""
+"""Autoscalers, and the kinds that give them usage."""
 
 from typing import Annotated, Any
 
 from msgspec import Meta
 
 from seatrial.base.errors import InputError
+from seatrial.kube.defaults import autoscalers
 from seatrial.kube.field_schema import FieldSchema, Integer, ListOf, MapOf, OneOf, Record, Strays, Text
-from seatrial.kube.kinds import (
-    CLUSTER_RESOURCE_USAGE,
-    CRON_FEDERATED_HPA,
-    FEDERATED_HPA,
-    HPA,
-    LOAD,
-    POD_METRICS,
-    RESOURCE_USAGE,
-)
-from seatrial.kube.pod_fields import (
+from seatrial.kube.kinds.common import (
     CONDITIONS,
+    CONTAINER_NAME,
     COUNT,
     FLAG,
     INT32,
     LABEL_SELECTOR,
-    METADATA,
-    QUANTITIES,
     QUANTITY,
+    RESOURCE_LIST,
     TEXT,
     TEXTS,
     TIME,
+    Kind,
+    object_of,
 )
 from seatrial.kube.times import parse_duration, resolve_moment
 
@@ -97,19 +91,18 @@ def _is_series(value: Any) -> bool:
     return isinstance(value, list) or (isinstance(value, dict) and "csv" in value)
 
 
-def _kind(needs: str = "", others: str = "", /, **fields: FieldSchema) -> Record:
-    return Record(f"metadata {needs}", f"apiVersion kind {others}", metadata=METADATA, **fields)
-
-
-_POSITIVE = Integer(1)
-_REFERENCE = Record("kind name", "", apiVersion=TEXT, kind=TEXT, name=TEXT)
-_METRIC_NAME = Record("name", "", name=TEXT, selector=LABEL_SELECTOR)
+_KARMADA, _KWOK = "autoscaling.karmada.io/v1alpha1", "kwok.x-k8s.io/v1alpha1"
+_POSITIVE = Integer(1).kept
+_REFERENCE = Record("kind name", "", apiVersion=TEXT.rewritten("api-version"), kind=TEXT, name=TEXT).rewritten(
+    "reference"
+)
+_METRIC_NAME = Record("name", "", name=TEXT.renamed("metric"), selector=LABEL_SELECTOR)
 _TARGET = Record(
     "type",
     "",
-    type=OneOf("Utilization Value AverageValue"),
-    value=QUANTITY,
-    averageValue=QUANTITY,
+    type=OneOf("Utilization Value AverageValue").kept,
+    value=QUANTITY.kept,
+    averageValue=QUANTITY.kept,
     averageUtilization=_POSITIVE,
 )
 
@@ -121,46 +114,60 @@ def _source(**fields: FieldSchema) -> Record:
 _METRIC = Record(
     "type",
     "",
-    type=OneOf("Resource ContainerResource Pods Object External"),
-    resource=_source(name=TEXT, target=_TARGET),
-    containerResource=_source(name=TEXT, container=TEXT, target=_TARGET),
+    type=OneOf("Resource ContainerResource Pods Object External").kept,
+    resource=_source(name=TEXT.renamed("resource"), target=_TARGET),
+    containerResource=_source(name=TEXT.renamed("resource"), container=CONTAINER_NAME, target=_TARGET),
     pods=_source(metric=_METRIC_NAME, target=_TARGET),
     object=_source(describedObject=_REFERENCE, metric=_METRIC_NAME, target=_TARGET),
     external=_source(metric=_METRIC_NAME, target=_TARGET),
 )
 _POLICY = Record(
-    "type value periodSeconds", "", type=OneOf("Pods Percent"), value=_POSITIVE, periodSeconds=Integer(1, 1800)
+    "type value periodSeconds",
+    "",
+    type=OneOf("Pods Percent").kept,
+    value=_POSITIVE,
+    periodSeconds=Integer(1, 1800).kept,
 )
 _RULES = Record(
     "",
     "",
-    stabilizationWindowSeconds=Integer(0, 3600),
-    selectPolicy=OneOf("Max Min Disabled"),
+    stabilizationWindowSeconds=Integer(0, 3600).kept,
+    selectPolicy=OneOf("Max Min Disabled").kept,
     policies=ListOf(_POLICY),
-    tolerance=QUANTITY,
+    tolerance=QUANTITY.kept,
 )
 _HPA_SPEC = Record(
     "scaleTargetRef maxReplicas",
     "",
     scaleTargetRef=_REFERENCE,
-    minReplicas=COUNT,
+    minReplicas=COUNT.kept,
     maxReplicas=_POSITIVE,
     metrics=ListOf(_METRIC),
     behavior=Record("", "", scaleUp=_RULES, scaleDown=_RULES),
 )
-_HPA = _kind(
-    "spec",
-    spec=_HPA_SPEC,
-    status=Record(
-        "",
-        "... observedGeneration:long",
-        currentReplicas=INT32,
-        desiredReplicas=INT32,
-        lastScaleTime=TIME,
-        conditions=CONDITIONS,
-        currentMetrics=ListOf(Record("", "... +MetricStatus"), may_be_empty=False),
+_HPA_STATUS = Record(
+    "",
+    "... observedGeneration:long=plain",
+    currentReplicas=INT32.kept,
+    desiredReplicas=INT32.kept,
+    lastScaleTime=TIME.kept,
+    conditions=CONDITIONS,
+    currentMetrics=ListOf(
+        Record("", "... type resource:any containerResource:any pods:any object:any external:any"), may_be_empty=False
     ),
 )
+_HPA = object_of("spec", spec=_HPA_SPEC, status=_HPA_STATUS)
+HPA = Kind(
+    "HorizontalPodAutoscaler",
+    "autoscaling/v2",
+    "horizontalpodautoscalers",
+    True,
+    _HPA,
+    autoscalers.autoscaler,
+    renamed="autoscaler",
+)
+FEDERATED_HPA = Kind("FederatedHPA", _KARMADA, "federatedhpas", True, _HPA, autoscalers.autoscaler)
+
 _CRON_RULE = Record(
     "name schedule",
     "",
@@ -181,35 +188,37 @@ _EXECUTIONS = Record(
     successfulExecutions=ListOf(Record()),
     failedExecutions=ListOf(Record()),
 )
-_SERIES = _LoadSeriesSchema()
+_CRON_HPA = object_of(
+    "spec",
+    spec=Record("scaleTargetRef rules", "", scaleTargetRef=_REFERENCE, rules=ListOf(_CRON_RULE)),
+    status=Record(executionHistories=ListOf(_EXECUTIONS)),
+)
+CRON_FEDERATED_HPA = Kind(
+    "CronFederatedHPA", _KARMADA, "cronfederatedhpas", True, _CRON_HPA, autoscalers.cron_autoscaler
+)
+
+_SERIES = _LoadSeriesSchema().rewritten("series")
 _LOAD_SPEC = _LoadSpec(
     "",
     "",
     target=_REFERENCE,
-    cluster=TEXT,
-    container=TEXT,
+    cluster=TEXT.renamed("cluster"),
+    container=CONTAINER_NAME,
     cpu=_SERIES,
     memory=_SERIES,
-    metrics=MapOf(_SERIES),
+    metrics=MapOf(_SERIES).renamed("metric"),
 )
-_USAGES = ListOf(Record("", "", containers=TEXTS, usage=MapOf(Record("", "", value=QUANTITY, expression=TEXT))))
+LOAD = Kind(
+    "Load", "seatrial.io/v1alpha1", "loads", True, object_of("spec", spec=_LOAD_SPEC), autoscalers.load, renamed="load"
+)
 
-AUTOSCALER_SHAPES = {
-    HPA: _HPA,
-    FEDERATED_HPA: _HPA,
-    CRON_FEDERATED_HPA: _kind(
-        "spec",
-        spec=Record("scaleTargetRef rules", "", scaleTargetRef=_REFERENCE, rules=ListOf(_CRON_RULE)),
-        status=Record(executionHistories=ListOf(_EXECUTIONS)),
-    ),
-    LOAD: _kind("spec", spec=_LOAD_SPEC),
-    POD_METRICS: _kind(
-        timestamp=TIME, window=_Duration(), containers=ListOf(Record("name", "", name=TEXT, usage=QUANTITIES))
-    ),
-    RESOURCE_USAGE: _kind("spec", "status", spec=Record("", "", usages=_USAGES)),
-    CLUSTER_RESOURCE_USAGE: _kind(
-        "spec",
-        "status",
-        spec=Record("", "", usages=_USAGES, selector=Record("", "", matchNamespaces=TEXTS, matchNames=TEXTS)),
-    ),
-}
+_MEASURED = Record("name", "", name=CONTAINER_NAME, usage=RESOURCE_LIST)
+_POD_METRICS = object_of(timestamp=TIME.kept, window=_Duration().kept, containers=ListOf(_MEASURED))
+POD_METRICS = Kind("PodMetrics", "metrics.k8s.io/v1beta1", "pods", True, _POD_METRICS, renamed="pod")
+
+_USAGES = ListOf(Record("", "", containers=TEXTS, usage=MapOf(Record("", "", value=QUANTITY, expression=TEXT))))
+_USAGE = object_of("spec", "status", spec=Record("", "", usages=_USAGES))
+USAGE = Kind("ResourceUsage", _KWOK, "resourceusages", True, _USAGE)
+_SELECTOR = Record("", "", matchNamespaces=TEXTS, matchNames=TEXTS)
+_CLUSTER_USAGE = object_of("spec", "status", spec=Record("", "", usages=_USAGES, selector=_SELECTOR))
+CLUSTER_USAGE = Kind("ClusterResourceUsage", _KWOK, "clusterresourceusages", False, _CLUSTER_USAGE)

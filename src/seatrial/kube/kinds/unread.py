@@ -1,9 +1,15 @@
-"""The fields of Kubernetes 1.34 that seatrial does not read. Those that it reads are in `kube.fields`.
+"""The types of the fields of Kubernetes 1.34 that seatrial does not read, and the notation for such fields.
 
 A field is written `name:type`, or `name` for text. `name!` is required, and exactly one of a map's `^name` fields
-must be set. A type is one of `formats.SCALARS`, choices like `A|B`, a list `[type]`, a map `{type}`, or a name from
-this table. `+Name` stands for that entry's fields. A field of the type `elsewhere` exists only in other releases.
+must be set. A type is one of `server.strict.formats.SCALARS`, choices like `A|B`, a list `[type]`, a map `{type}`, or
+a name from this table. `+Name` stands for that entry's fields. A field of the type `elsewhere` exists only in other
+releases. `--anonymize` drops a field unless `=rule` follows it.
 """
+
+from functools import cache
+from typing import NamedTuple
+
+from seatrial.kube.field_schema import FieldSchema, Record
 
 _OF_CONTAINERS = {
     "ClaimUse": "name! request",
@@ -76,9 +82,6 @@ _OF_VOLUMES = {
     "Csi": "+Disk volumeAttributes:{text} nodePublishSecretRef:SecretName",
     "CsiSecrets": """controllerExpandSecretRef:SecretName controllerPublishSecretRef:SecretName
         nodeExpandSecretRef:SecretName nodeStageSecretRef:SecretName""",
-    "Iscsi": """targetPortal! portals:[text] lun:count fsType initiatorName iscsiInterface chapAuthDiscovery:flag
-        chapAuthSession:flag secretRef:SecretName""",
-    "Rbd": "fsType keyring user secretRef:SecretName",
     "Gluster": "endpoints! endpointsNamespace path! readOnly:flag",
     "Flex": "+Disk driver! options:{text} secretRef:SecretName",
     "Ceph": "monitors!:[text] path user secretFile secretRef:SecretName readOnly:flag",
@@ -91,54 +94,25 @@ _OF_VOLUMES = {
     "StorageOS": "+Disk volumeName! volumeNamespace secretRef:Reference",
     "DataSource": "apiGroup:domain kind! name!",
     "DataSourceRef": "+DataSource namespace",
-    "DriverSpec": """fsGroupPolicy:None|File|ReadWriteOnceWithFSType podInfoOnMount:flag requiresRepublish:flag
-        seLinuxMount:flag tokenRequests:[TokenRequest] volumeLifecycleModes:[Persistent|Ephemeral]
-        nodeAllocatableUpdatePeriodSeconds:long""",
     "TokenRequest": "audience expirationSeconds:lifetime",
 }
 _OF_SERVICES = {
-    "ServiceSpec": """clusterIP clusterIPs:[text] externalIPs:[ip] externalName healthCheckNodePort:int
-        externalTrafficPolicy:Cluster|Local internalTrafficPolicy:Cluster|Local ipFamilies:[IPv4|IPv6]
-        ipFamilyPolicy:SingleStack|PreferDualStack|RequireDualStack loadBalancerClass:key loadBalancerIP
-        loadBalancerSourceRanges:[cidr] publishNotReadyAddresses:flag sessionAffinity:None|ClientIP
-        sessionAffinityConfig:Affinity trafficDistribution:PreferClose|PreferSameZone|PreferSameNode""",
-    "ServicePort": "name:label port!:port targetPort:forwarded protocol:TCP|UDP|SCTP appProtocol:key",
     "Affinity": "clientIP:Timeout",
     "Timeout": "timeoutSeconds:int",
 }
 _OF_STATUSES = {
-    "ConditionTimes": "lastHeartbeatTime:time lastProbeTime:time lastUpdateTime:time observedGeneration:long",
+    "ConditionTimes": "lastHeartbeatTime:time lastProbeTime:time lastUpdateTime:time=plain observedGeneration:long",
     "Condition": "+ConditionTimes lastTransitionTime:time type status reason message",
-    "PodStatus": """hostIP hostIPs:[Address] podIP podIPs:[Address] qosClass resize observedGeneration:long
-        ephemeralContainerStatuses:[any] resourceClaimStatuses:[any] extendedResourceClaimStatus:any""",
     "Address": "ip",
-    "ContainerStatus": """containerID image imageID started:flag stopSignal lastState:any user:any volumeMounts:[any]
-        allocatedResourcesStatus:[any]""",
     "NodeAddress": "type address",
     "NodeConfig": "configMap:any",
     "NodeConfigStatus": "active:NodeConfig assigned:NodeConfig lastKnownGood:NodeConfig error",
     "NodeFeatures": "supplementalGroupsPolicy:flag",
-    "NodeInfo": "bootID machineID systemUUID osImage kernelVersion containerRuntimeVersion kubeProxyVersion swap:any",
     "DaemonEndpoints": "kubeletEndpoint:any",
     "RuntimeHandler": "name features:{flag}",
     "Attached": "name devicePath",
-    "ClaimStatus": "accessModes:[text] allocatedResourceStatuses:{text} conditions:[Condition]",
-    "VolumeStatus": "lastPhaseTransitionTime:time reason message",
-    "AttachmentStatus": "attachError:any detachError:any attachmentMetadata:{text}",
     "ServiceStatus": "conditions:[Condition] loadBalancer:any",
-    "DeploymentStatus": "collisionCount:int terminatingReplicas:int unavailableReplicas:int",
-    "StatefulSetStatus": "collisionCount:int currentReplicas:int updatedReplicas:int",
-    "DaemonSetStatus": """collisionCount:int currentNumberScheduled:int desiredNumberScheduled:int numberAvailable:int
-        numberMisscheduled:int numberReady:int numberUnavailable:int updatedNumberScheduled:int""",
-    "JobStatus": "active:int ready:int terminating:int uncountedTerminatedPods:any",
-    "MetricStatus": "type resource:any containerResource:any pods:any object:any external:any",
 }
-UNREAD_KINDS = {
-    "ConfigMap": "data:{text} binaryData:{base64} immutable:flag",
-    "Secret": "data:{base64} stringData:{text} type immutable:flag",
-    "ServiceAccount": "automountServiceAccountToken:flag imagePullSecrets:[Name] secrets:[Reference]",
-}
-"""Kinds that come with most releases. Their fields beside apiVersion, kind and metadata."""
 UNREAD = {
     **_OF_CONTAINERS,
     **_OF_PODS,
@@ -148,3 +122,30 @@ UNREAD = {
     "Reference": "apiVersion kind namespace name uid resourceVersion fieldPath",
     "ManagedFields": "apiVersion manager operation subresource time:time fieldsType fieldsV1:any",
 }
+
+
+class Field(NamedTuple):
+    type: FieldSchema | str
+    """A schema if seatrial reads it, and has checked it as it does for any source."""
+    is_required: bool = False
+    is_alternative: bool = False
+    rule: str = ""
+
+
+@cache
+def fields_of(record: Record | str) -> dict[str, Field]:
+    if isinstance(record, str):
+        return _parsed(UNREAD[record])
+    return {name: Field(shape) for name, shape in record.fields.items()} | _parsed(record.unread or "")
+
+
+def _parsed(notation: str) -> dict[str, Field]:
+    fields: dict[str, Field] = {}
+    for word in notation.removeprefix("...").split():
+        typed, _, rule = word.partition("=")
+        name, _, written = typed.partition(":")
+        if word.startswith("+"):
+            fields |= fields_of(word[1:])
+        elif written != "elsewhere":
+            fields[name.strip("^!")] = Field(written or "text", name.endswith("!"), name.startswith("^"), rule)
+    return fields
