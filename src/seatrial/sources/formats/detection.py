@@ -4,14 +4,13 @@ import re
 from typing import Literal
 
 from seatrial.sources.formats.parquet import MAGIC
-from seatrial.sources.text.content import Content, holdable
+from seatrial.sources.text.content import JSON_START, Content, holdable
 from seatrial.sources.text.files import File
 
 Format = Literal["parquet", "simkube-msgpack", "simkube-json", "kwok", "table", "other"]
 
 _SIMKUBE_MSGPACK = re.compile(rb"[\x80-\x8f\x94].*(?:\xaetrackedObjects|\xacapplied_objs)", re.DOTALL)
 _SIMKUBE_JSON = re.compile(rb'"applied_objs"\s*:\s*\[|"pod_lifecycles"\s*:')
-_JSON = re.compile(rb'\s*(?:\{|\[\s*[{\]"])')
 _WRAPPED_JSON = re.compile(rb'(?:(?:```|//|/\*).*\n)+\s*(?:\[\s*)?\{\s*"')
 """After a code fence or a comment, which the reader of documents knows how to name."""
 _YAML = re.compile(
@@ -28,7 +27,7 @@ def format_of(file: File) -> Format:
     if _SIMKUBE_MSGPACK.match(stored):
         return "simkube-msgpack"
     head = next(iter(Content(file)), b"")
-    if _JSON.match(head):
+    if JSON_START.match(head):
         return "simkube-json" if _SIMKUBE_JSON.search(head) else "other"
     if _WRAPPED_JSON.match(head):
         return "other"

@@ -22,6 +22,7 @@ _SUSPECT_BYTES = 128 * BLOCK
 """From a file's first block."""
 _ARCHIVES = {b"PK\x03\x04": "a zip archive", b"BZh91AY": "bzip2 data", b"\xfd7zXZ": "xz data"}
 _WORKBOOK = re.compile(rb"\[Content_Types\]\.xml|xl/workbook|opendocument\.spreadsheet")
+JSON_START = re.compile(rb'\s*(?:\{|\[\s*[{\]"])')
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 """In order of preference. Nearly any bytes are valid Windows-1252."""
 
@@ -39,7 +40,7 @@ class BrokenOff(Unreadable):
 
 
 class Content:
-    """Iterates over blocks of JSON Lines, from `offset` bytes into the text. It also serves to glance at any file.
+    """Iterates over blocks of JSON, from `offset` bytes into the text. It also serves to glance at any file.
 
     JSON is Unicode by definition, and its first bytes tell in which form, so nothing here is guessed.
     """
@@ -108,7 +109,7 @@ class Content:
 
 
 def as_utf8(name: str, data: bytes) -> bytes:
-    """Text as any editor, shell or spreadsheet saved it."""
+    """YAML, a table or other text, as any editor, shell or spreadsheet saved it."""
     from charset_normalizer import from_bytes
 
     # The library's rating of how natural a text looks is not used, as it misreads short files such as "caf€".
@@ -122,13 +123,18 @@ def as_utf8(name: str, data: bytes) -> bytes:
 
 
 def whole_text(file: File) -> bytes:
-    _refuse_binary(file.name, next(holdable(file, Content(file)), b""))
-    return as_utf8(file.name, whole_binary(file))
+    head = next(holdable(file, Content(file)), b"")
+    _refuse_binary(file.name, head)
+    return _joined(file, Content(file)) if JSON_START.match(head) else as_utf8(file.name, whole_binary(file))
 
 
 def whole_binary(file: File) -> bytes:
-    data = io.BytesIO()
-    data.writelines(holdable(file, Content(file).binary()))
+    return _joined(file, Content(file).binary())
+
+
+def _joined(file: File, blocks: Iterable[bytes]) -> bytes:
+    data = io.BytesIO()  # Unlike `join`, it never holds the bytes twice.
+    data.writelines(holdable(file, blocks))
     return data.getvalue()
 
 
