@@ -7,7 +7,7 @@ import pytest
 from seatrial import InputError
 from seatrial.analysis.compare import runs
 from seatrial.analysis.compare.gates import parse_gate
-from seatrial.analysis.compare.noise import exceeds_noise
+from seatrial.analysis.compare.significance import exceeds_noise
 from tests.support import commands
 from tests.support.browser import chromium, watched_page
 from tests.support.comparisons import compared, invoke, means, saved

@@ -3,9 +3,8 @@
 import pytest
 
 from seatrial.analysis.compare.comparison import Side, compare
-from seatrial.analysis.compare.less_load import deficits
-from seatrial.analysis.figures import RunFigures
-from seatrial.analysis.served import Served
+from seatrial.analysis.compare.significance import deficits
+from seatrial.analysis.figures import RunFigures, Served
 from seatrial.run.plan import Plan
 from tests.support.autoscalers import made
 from tests.support.browser import chromium, watched_page
@@ -18,7 +17,7 @@ WEB = workload("Deployment", replicas=3, pods={"cpu": 3})
 GAINS = ("nodes_", "node_hours", "zone_imbalance", "stranded", "wait_seconds")
 
 
-def compared(a, b, until=None):
+def compare_objects(a, b, until=None):
     return compare(
         (Side("a", Plan(sources=tuple(a))), Side("b", Plan(sources=tuple(b)))), range(3), until=until
     ).summary
@@ -63,7 +62,7 @@ LESS = {
 @pytest.mark.parametrize("way", LESS)
 def test_the_side_that_runs_less_is_never_called_better(way):
     full, less, until, reason, verdict = LESS[way]
-    summary = compared(full, less, until)
+    summary = compare_objects(full, less, until)
     assert (summary["a"]["verdict"], summary["b"]["verdict"]) == ("fits", verdict)
     verb = "may run" if way == "unknown" else "runs"
     assert summary["verdict"].startswith(f"B {verb} less of the load.")
@@ -72,14 +71,14 @@ def test_the_side_that_runs_less_is_never_called_better(way):
     assert "nodes_in_use.mean" in summary["no_gain"]
     assert summary["better"] == []
 
-    swapped = compared(less, full, until)
+    swapped = compare_objects(less, full, until)
     assert swapped["verdict"].startswith(f"B {verb} more of the load.")
     assert (swapped["worse"], swapped["figures"]["nodes_in_use.mean"]["verdict"]) == ([], "higher")
 
 
 def test_fewer_pending_pods_are_no_gain_if_they_are_larger():
     small, large = [pod("s1", 1), pod("s2", 1)], pod("large", 4)
-    summary = compared([node("a"), large, *small], [node("a"), *small, large])
+    summary = compare_objects([node("a"), large, *small], [node("a"), *small, large])
     assert summary["verdict"].startswith("Each side runs a part of the load that the other does not.")
     assert summary["b"]["less_load"] == [{"reason": "its pods hold 50.0% less cpu at the end", "certain": True}]
     assert not [name for name in summary["better"] + summary["worse"] if name.startswith(GAINS)]
@@ -87,7 +86,7 @@ def test_fewer_pending_pods_are_no_gain_if_they_are_larger():
 
 def test_waits_that_end_are_no_loss_of_load():
     load = [*(timed(pod(f"job-{index}", 4), run_for=60) for index in range(2)), pod("service", 4)]
-    summary = compared([*NODES, *load], [NODES[0], *load])
+    summary = compare_objects([*NODES, *load], [NODES[0], *load])
     assert (summary["a"]["less_load"], summary["b"]["less_load"], summary["no_gain"]) == ([], [], [])
     assert summary["verdict"].startswith("B is better on nodes in use")
     assert "wait_seconds.max" in summary["worse"]
@@ -95,12 +94,12 @@ def test_waits_that_end_are_no_loss_of_load():
 
 def test_the_daemon_pods_of_nodes_that_are_saved_are_no_loss_of_load():
     load = [workload("DaemonSet", "logs", pods={"cpu": "100m"}), pod("x"), pod("y")]
-    summary = compared([*NODES, *load], [NODES[0], *load])
+    summary = compare_objects([*NODES, *load], [NODES[0], *load])
     assert summary["verdict"].startswith("B is better on nodes in use")
 
 
 def test_the_same_unknown_on_both_sides_holds_neither_back():
-    summary = compared([*NODES, pod("x"), pod("y"), ADRIFT], [NODES[0], pod("x"), pod("y"), ADRIFT])
+    summary = compare_objects([*NODES, pod("x"), pod("y"), ADRIFT], [NODES[0], pod("x"), pod("y"), ADRIFT])
     assert (summary["b"]["verdict"], summary["b"]["less_load"]) == ("unknown", [])
     assert "nodes_in_use.mean" in summary["better"]
 

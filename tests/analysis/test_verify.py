@@ -5,7 +5,7 @@ import random
 import pytest
 
 from seatrial import SeatrialError, Simulation
-from seatrial.analysis.verify.audit import verify
+from seatrial.analysis.verify.verification import verify
 from seatrial.kube.objects import annotated, edited
 from seatrial.kube.times import parse_time
 from seatrial.run.plan import Plan

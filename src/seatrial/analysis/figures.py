@@ -8,7 +8,7 @@ meter.read().figures["wait_seconds.p95"]
 import re
 from array import array
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,15 +16,16 @@ import numpy as np
 
 from seatrial.analysis import verdicts
 from seatrial.analysis.node_states import NodeStates, StepSeries
-from seatrial.analysis.served import Served, served
 from seatrial.base.errors import InputError, nearest
 from seatrial.kube.node_health import is_evicted
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, controller_of
-from seatrial.kube.pods import RUN_FOR, belongs_to_node, is_finished, is_preemption_victim, node_of
+from seatrial.kube.pods import FINAL_PHASES, RUN_FOR, belongs_to_node, is_finished, is_preemption_victim, node_of
 from seatrial.kube.resources import is_counted, requests_of
 from seatrial.kube.times import SECOND, Moment
 from seatrial.kube.workloads import is_recorded
-from seatrial.results.allocation import Allocation, fractions
+from seatrial.results.allocation import Allocation, Floats, Ints, fractions
+from seatrial.results.ledger import Ledger
+from seatrial.results.ledger_columns import NEVER, ResourceLog
 from seatrial.results.wording import resources_in_use
 from seatrial.run.engine import Engine, Progress
 from seatrial.run.plan import Plan
@@ -49,6 +50,16 @@ USUAL_OF_RESOURCES = [
     for name in (f"stranded.{resource}", f"allocation.{resource}.mean", f"allocation.{resource}.peak")
 ]
 _SIZES_TRIED = 64
+
+
+class Served(NamedTuple):
+    """How much of the load a run had on nodes, by resource, of which `pods` is one."""
+
+    work: dict[str, float]
+    """What pods held, times the seconds for which they held it."""
+    delayed: dict[str, float]
+    """The work that pods without a run time missed through waits that ended."""
+    at_end: dict[str, float]
 
 
 class RunFigures(NamedTuple):
@@ -194,3 +205,34 @@ class Meter:
 
 def _flat(prefix: str, values: dict[str, float]) -> Figures:
     return {f"{prefix}.{name}": value for name, value in values.items()}
+
+
+def served(ledger: Ledger, end: int, passed_over: Sequence[int], with_run_time: Sequence[int]) -> Served:
+    """Both lists are of rows of the ledger."""
+    log, columns = ledger.requested, ledger.pods
+    rows, bundles = np.array(log.pod, np.int64), np.array(log.bundle, np.int64)
+    signs = np.array(log.sign, np.int64) * ~np.isin(rows, passed_over)
+    seconds = signs * (end - np.array(log.time, np.int64)) / SECOND
+
+    finished = np.array(columns.finished, np.int64)
+    lifetimes = (np.where(finished == NEVER, end, finished) - np.array(columns.created, np.int64)) / SECOND
+    waits = lifetimes - np.bincount(rows, seconds, len(lifetimes))
+    waits[np.array([outcome in FINAL_PHASES for outcome in columns.outcome], bool)] = 0
+    waits[np.array([*passed_over, *with_run_time], np.int64)] = 0
+    placed, firsts = np.unique(rows, return_index=True)
+    return Served(
+        _by_resource(log, bundles, seconds),
+        _by_resource(log, bundles[firsts], waits[placed]),
+        _by_resource(log, bundles, signs.astype(float)),
+    )
+
+
+def _by_resource(log: ResourceLog, bundles: Ints, weights: Floats) -> dict[str, float]:
+    """Rounded, since sums of floats leave dust."""
+    totals = Counter[str]()
+    for amounts, weight in zip(
+        log.bundles, np.bincount(bundles, weights, len(log.bundles)).round(3).tolist(), strict=True
+    ):
+        for resource, amount in amounts.items():
+            totals[resource] += amount * weight
+    return dict(totals)

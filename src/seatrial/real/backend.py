@@ -1,32 +1,39 @@
 """The real backend: an API server of our own or a target's, and the scheduler that works on it."""
 
 import os
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from seatrial.base.errors import InputError, SeatrialError
-from seatrial.base.warnings import IfReplayed, Warnings
+from seatrial.base.errors import InputError, PluginError, SeatrialError
+from seatrial.base.warnings import IfReplayed, Unknown, Warnings
 from seatrial.client.client import ApiClient
 from seatrial.client.kubeconfig import load_connection
+from seatrial.kube.kinds import kind_of
+from seatrial.kube.objects import Obj, key_of
+from seatrial.kube.times import format_duration
 from seatrial.real.control_plane import plane as control_plane
 from seatrial.real.control_plane.processes import Processes
 from seatrial.real.control_plane.programs import checked_version, find_program
 from seatrial.real.options import RealBackend
 from seatrial.real.scheduler import launch
 from seatrial.real.scheduler.actor import ExternalScheduler
-from seatrial.real.scheduler.attempts import Attempts
+from seatrial.real.scheduler.attempts import Attempt, Attempts
 from seatrial.real.scheduler.hold import Hold, can_hold
 from seatrial.real.scheduler.journal import AttemptJournal
 from seatrial.real.scheduler.lockstep import LockStep
 from seatrial.real.scheduler.markers import QUEUED, Markers, marker_pod
-from seatrial.real.scheduler.process import SchedulerProcess
+from seatrial.real.scheduler.process import SchedulerError, SchedulerProcess
 from seatrial.real.scheduler.resident import ResidentScheduler
+from seatrial.real.scheduler.retries import Retries
 from seatrial.real.store.api_server import ApiServerStore
 from seatrial.real.store.target import TargetCluster
+from seatrial.scheduler.builtin import BuiltinScheduler
 from seatrial.scheduler.config.types import SchedulerConfig
 from seatrial.sim.arrivals import Arrivals
-from seatrial.sim.ports import Clock
+from seatrial.sim.loop import Actors
+from seatrial.sim.ports import Clock, UnavailableError
+from seatrial.sources.event import Event
 
 
 class Backend:
@@ -140,3 +147,94 @@ class Backend:
 def _remove(markers: Markers) -> None:
     with suppress(SeatrialError):  # The next replay clears away what this one could not.
         markers.remove()
+
+
+class FailureGuard:
+    """Ends a run for good at its first failure, and says how far it got."""
+
+    def __init__(self, backend: Backend, clock: Clock, start: int, warnings: Warnings) -> None:
+        self._backend = backend
+        self._clock = clock
+        self._start = start
+        self._warnings = warnings
+        self._last_event: Event | None = None
+        self._stopped_by = ""
+
+    def close(self) -> None:
+        self._stopped_by = self._stopped_by or "this simulation has been closed; make a new one"
+        self._backend.close()
+
+    def refuse_if_source(self, events: Sequence[Event]) -> None:
+        """The cluster that the events come from is never written to."""
+        if target := self._backend.target:
+            target.refuse_if_source({uid for each in events if (uid := each.obj.get("metadata", {}).get("uid"))})
+
+    @contextmanager
+    def applying(self, events: Sequence[Event]) -> Iterator[None]:
+        with self.working():
+            self.refuse_if_source(events)
+            self._last_event = next((each for each in reversed(events) if each.action != "Snapshot"), self._last_event)
+            yield
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        if self._stopped_by:
+            raise SeatrialError(self._stopped_by)
+        try:
+            try:
+                yield
+            except UnavailableError:
+                self._backend.check_plane()
+                raise
+        except InputError as error:
+            self._stopped_by = str(error)
+            raise
+        except SeatrialError as error:
+            moment = format_duration(self._clock.now - self._start)
+            cause = str(error).partition("\n")[0].removesuffix(" The end of its log:")
+            self._warnings.add(Unknown(f"The run stopped at {moment}, and these are the results until then: {cause}"))
+            self._stopped_by = f"{error}\n{self._last_applied(moment)}"
+            if isinstance(error, PluginError | SchedulerError):  # Callers read their attributes.
+                error.args = (self._stopped_by,)
+                raise
+            raise SeatrialError(self._stopped_by) from None
+
+    def _last_applied(self, moment: str) -> str:
+        if (event := self._last_event) is None:
+            return "No event had been applied."
+        what = f"{event.action} {kind_of(event.obj)} {key_of(event.obj)}"
+        return f"The run had reached {moment}. The last event applied: {what} ({event.where})"
+
+
+class ExternalScheduling:
+    """The scheduler process as the cluster's clients see it: its logged attempts, questions and restarts."""
+
+    def __init__(self, backend: Backend, store: ApiServerStore, clock: Clock, guard: FailureGuard) -> None:
+        self.store = store
+        self.journal = AttemptJournal(clock)
+        self.actor: ExternalScheduler | None = None
+        """None until the run begins."""
+        self._backend = backend
+        self._clock = clock
+        self._guard = guard
+
+    @property
+    def name(self) -> str:
+        return self._backend.scheduler_name
+
+    def start(self, actors: Actors, arrivals: Arrivals, built_in: BuiltinScheduler) -> None:
+        self.actor = self._backend.scheduler(self.store, self._clock, arrivals, self.journal)
+        actors.start("scheduler", self.actor)
+        if isinstance(self.actor, LockStep):
+            actors.start("scheduler", Retries(self.store, self._clock, self.actor, built_in))
+
+    def restart(self, config: SchedulerConfig) -> None:
+        if isinstance(self.actor, LockStep):
+            self._backend.restart_scheduler(self.actor, config)
+
+    def ask(self, pod: Obj) -> Attempt | None:
+        """The scheduler's attempt at a pod that is created alone and then removed."""
+        if not isinstance(self.actor, LockStep):
+            raise InputError("the log of the target's own scheduler cannot be read, so it cannot be asked about a pod")
+        with self._guard.working():
+            return self.actor.ask(pod)

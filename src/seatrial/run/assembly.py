@@ -126,10 +126,8 @@ def _on_api_server(
     clock: VirtualClock,
     warnings: Warnings,
 ) -> Assembly:
-    from seatrial.real.backend import Backend
-    from seatrial.real.failures import FailureGuard
+    from seatrial.real.backend import Backend, ExternalScheduling, FailureGuard
     from seatrial.real.scheduler import launch
-    from seatrial.real.scheduling import ExternalScheduling
     from seatrial.real.store.api_server import ApiServerStore
     from seatrial.run.real_world import RealWorld
 

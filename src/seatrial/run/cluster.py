@@ -27,7 +27,7 @@ from seatrial.sources.formats.exports import ExportInfo
 from seatrial.sources.timeline import Timeline
 
 if TYPE_CHECKING:
-    from seatrial.real.scheduling import ExternalScheduling
+    from seatrial.real.backend import ExternalScheduling
     from seatrial.run.exported_state import ExportedParts, ExportedState
     from seatrial.sources.joining import JoiningSources
 

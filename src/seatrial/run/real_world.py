@@ -3,8 +3,7 @@
 import time
 
 from seatrial.kube.times import SECOND
-from seatrial.real.backend import Backend
-from seatrial.real.failures import FailureGuard
+from seatrial.real.backend import Backend, FailureGuard
 from seatrial.real.store.api_server import ApiServerStore
 from seatrial.run.cluster import SimulatedCluster
 

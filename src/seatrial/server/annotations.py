@@ -9,7 +9,7 @@ import msgspec
 from seatrial.analysis.decisions import Entry
 from seatrial.kube.objects import Obj, annotations_of, edited
 from seatrial.kube.pods import node_of
-from seatrial.server.attempts import AttemptResult
+from seatrial.server.cluster_changes import AttemptResult
 
 PREFIX = "kube-scheduler-simulator.sigs.k8s.io/"
 HISTORY = f"{PREFIX}result-history"

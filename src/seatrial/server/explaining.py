@@ -16,8 +16,8 @@ from seatrial.scheduler.cache.pod_info import NOWHERE
 from seatrial.scheduler.framework.runtime import ScheduleResult
 from seatrial.server.applying.deleting import existing
 from seatrial.server.applying.pastes import Pasted
-from seatrial.server.applying.questions import subjects_in
-from seatrial.server.attempts import AttemptResult
+from seatrial.server.applying.planning import subjects_in
+from seatrial.server.cluster_changes import AttemptResult
 from seatrial.server.http_error import HttpError
 from seatrial.server.run import EditedRun
 from seatrial.server.session import Session

@@ -1,8 +1,11 @@
 """Import: the files of a request are sources, and are read as those of the command line are."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from email.parser import HeaderParser
+from pathlib import Path, PureWindowsPath
 
 from seatrial.base.errors import InputError
 from seatrial.base.warnings import AboutConfig, Outdated, Warnings
@@ -17,22 +20,24 @@ from seatrial.run.engine import Engine
 from seatrial.run.fleet.hub import NOT_AT_A_HUB, Hub
 from seatrial.run.plan import HUB
 from seatrial.scheduler.config.loader import written_at
+from seatrial.server.applying.deleting import make_way
 from seatrial.server.applying.draft import DraftCluster
-from seatrial.server.bodies import check_safe, holds_a_program, next_source_number
+from seatrial.server.bodies import BODY, check_safe, holds_a_program, next_source_number
 from seatrial.server.configuration import Reconfigure, checked_change, defaulted, exported
 from seatrial.server.http_error import HttpError
-from seatrial.server.replacing import make_way
 from seatrial.server.run import EditedRun
 from seatrial.server.session import Session
 from seatrial.server.snapshots import is_present
 from seatrial.server.strict.metadata import of_object
 from seatrial.server.strict.places import FieldValue
-from seatrial.server.uploads import MOST_FILES, uploads_in
 from seatrial.sources.event import Event
 from seatrial.sources.joining import JoiningSources
 from seatrial.sources.table import Pairs, Table
-from seatrial.sources.text.files import Upload
+from seatrial.sources.text.files import File, Upload
 from seatrial.sources.timeline import Source, Timeline
+
+MOST_FILES = 1000
+_FORM = re.compile(rb"(--[^\r\n]{1,70})\r\n(?=Content-(?:Disposition|Type):)", re.IGNORECASE)
 
 
 def import_files(
@@ -222,3 +227,37 @@ def _is_unused(run: EditedRun) -> bool:
         and store.last_uid == 1
         and isinstance(run.plan.sources[0], dict)
     )
+
+
+def is_form(body: bytes) -> bool:
+    return bool(_FORM.match(body))
+
+
+def uploads_in(body: bytes, folder: Path) -> list[Upload]:
+    """The files of a form, or else the body as one file. Each is kept under a name that the server chooses."""
+    parts = _parts(body) if is_form(body) else [(BODY, body)]
+    sent: dict[str, File] = {}
+    uploads = []
+    for number, (name, content) in enumerate(parts):
+        (path := folder / str(number)).write_bytes(content)
+        uploads.append(Upload(path, f"{name} ({number + 1})" if name in sent else name, sent))
+        sent.setdefault(name, uploads[-1])
+    return uploads
+
+
+def _parts(body: bytes) -> list[tuple[str, bytes]]:
+    boundary, _, rest = body.partition(b"\r\n")
+    *parts, end = rest.split(b"\r\n" + boundary, MOST_FILES)
+    if not end.startswith(b"--"):
+        excess = (
+            f"has over {MOST_FILES:,} files; join them" if len(parts) == MOST_FILES else "is cut off; send it again"
+        )
+        raise InputError(f"{BODY} {excess}")
+    named = []
+    for part in parts:
+        head, _, content = part.lstrip(b"\r\n").partition(b"\r\n\r\n")
+        name = HeaderParser().parsestr(head[:4096].decode(errors="replace")).get_filename()
+        if not name:
+            raise InputError(f"{BODY} has a field that is no file; send each as with curl -F file=@FILE")
+        named.append((PureWindowsPath(name).name[:200] or BODY, content))
+    return named

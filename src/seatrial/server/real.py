@@ -8,14 +8,13 @@ from seatrial.analysis.explain.logged_history import answer_to_new
 from seatrial.client.discovery import BUILT_IN
 from seatrial.kube.objects import Obj
 from seatrial.kube.pods import node_of
+from seatrial.real.backend import ExternalScheduling
 from seatrial.real.scheduler import journal
-from seatrial.real.scheduling import ExternalScheduling
 from seatrial.run.cluster import SimulatedCluster
 from seatrial.scheduler.cache.pod_info import NOWHERE
 from seatrial.scheduler.framework.runtime import ScheduleResult
 from seatrial.server.annotations import TRIMMED, fitted
-from seatrial.server.attempts import MAX_ATTEMPTS_PER_POD, AttemptResult, packed
-from seatrial.server.cluster_changes import ClusterChanges
+from seatrial.server.cluster_changes import MAX_ATTEMPTS_PER_POD, AttemptResult, ClusterChanges, packed
 
 _UNNAMED = "(not logged)"
 

@@ -12,8 +12,7 @@ from seatrial.kube.times import SECOND, format_duration
 from seatrial.run.engine import Engine
 from seatrial.run.plan import HUB
 from seatrial.scheduler.config.types import SchedulerConfig
-from seatrial.server.attempts import ALLOWANCE
-from seatrial.server.cluster_changes import ClusterChanges
+from seatrial.server.cluster_changes import ALLOWANCE, ClusterChanges
 from seatrial.server.http_error import HttpError
 
 if TYPE_CHECKING:

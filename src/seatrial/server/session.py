@@ -20,7 +20,7 @@ from seatrial.kube.times import SECOND, format_time_exact
 from seatrial.results import units
 from seatrial.results.result import Result
 from seatrial.server.applying.read_versions import ReadVersions
-from seatrial.server.attempts import ALLOWANCE_PER_SECOND
+from seatrial.server.cluster_changes import ALLOWANCE_PER_SECOND
 from seatrial.server.history import RunHistory
 from seatrial.server.http_error import HttpError
 from seatrial.server.opening import Opener

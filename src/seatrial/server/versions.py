@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from seatrial.kube.objects import Obj, edited
 from seatrial.server.annotations import with_results
-from seatrial.server.attempts import AttemptResult
-from seatrial.server.cluster_changes import MAX_BACKLOG, STREAMED, ClusterChanges, StreamedWrite
+from seatrial.server.cluster_changes import MAX_BACKLOG, STREAMED, AttemptResult, ClusterChanges, StreamedWrite
 from seatrial.server.http_error import HttpError
 from seatrial.sources.intake import identity_of
 

@@ -10,9 +10,8 @@ from seatrial.analysis import verdicts
 from seatrial.analysis.compare import wording
 from seatrial.analysis.compare.first_divergence import Pod, first_difference, view_of
 from seatrial.analysis.compare.gates import AnyGate, Gate
-from seatrial.analysis.compare.less_load import deficits
-from seatrial.analysis.compare.noise import FEWEST_SEEDS, SLIGHT, are_apart, exceeds_noise
 from seatrial.analysis.compare.runs import FirstRun, first_run, further_runs
+from seatrial.analysis.compare.significance import FEWEST_SEEDS, SLIGHT, are_apart, deficits, exceeds_noise
 from seatrial.analysis.decisions import Entry
 from seatrial.analysis.explain.one_cluster import ClusterExplainer
 from seatrial.analysis.figures import Measurement, RunFigures, check_name

@@ -1,21 +1,26 @@
-"""Makes the runs of a comparison, in other processes where that saves time."""
+"""Makes the runs of a comparison: on other nodes if asked, and in other processes where that saves time."""
 
 import pickle
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from seatrial.analysis.compare.first_divergence import Decisions
 from seatrial.analysis.figures import Measurement, Meter, RunFigures, score_of
 from seatrial.analysis.processes import fitting_in_memory, in_processes
-from seatrial.base.errors import SeatrialError
+from seatrial.base.errors import InputError, SeatrialError
 from seatrial.base.system import cores, peak_memory
-from seatrial.base.warnings import AboutHooks, AboutIdlePlugins
+from seatrial.base.warnings import AboutHooks, AboutIdlePlugins, Warnings
+from seatrial.kube.objects import Obj
+from seatrial.kube.pods import belongs_to_node, node_of, target_of
 from seatrial.kube.times import Moment
+from seatrial.replay.repacking import without_its_node
 from seatrial.run.engine import Engine, Progress
 from seatrial.run.plan import Plan
 from seatrial.scheduler.config.types import SchedulerConfig
+from seatrial.sources.hooks import Hook
+from seatrial.sources.timeline import Source, Timeline
 
 _WORTH_PROCESSES = 4
 """Seconds of work left, below which starting other processes costs about what they save."""
@@ -83,3 +88,32 @@ def _workers(plans: Sequence[Plan]) -> int:
 def has_users_hooks(plan: Plan) -> bool:
     """A node set is a hook too."""
     return not all(str(getattr(hook, "__module__", "")).startswith("seatrial.analysis.") for hook in plan.hooks)
+
+
+def on_nodes(plan: Plan, nodes: Source) -> tuple[Plan, bool]:
+    """The plan with these nodes, and whether they take the place of the sources' own."""
+    timeline = Timeline([nodes], Warnings())
+    names = _node_names(timeline)
+    if not names:
+        raise InputError(f"--nodes {timeline.names[0]} holds no node; give Node objects, or a table of nodes")
+    own = _node_names(plan.timeline(Warnings()))
+    only: tuple[Hook, ...] = (_OnlyNodes(frozenset(names)),) if own else ()
+    return replace(plan, sources=(*plan.sources, nodes), hooks=plan.hooks + only), bool(own - names)
+
+
+def _node_names(timeline: Timeline) -> set[str]:
+    events = (each for instant in iter(timeline.take, []) for each in instant)
+    return {each.obj["metadata"]["name"] for each in events if each.obj.get("kind") == "Node"}
+
+
+@dataclass(frozen=True)
+class _OnlyNodes:
+    names: frozenset[str]
+
+    def __call__(self, obj: Obj) -> Obj | None:
+        if obj["kind"] == "Node":
+            return obj if obj["metadata"]["name"] in self.names else None
+        if obj["kind"] != "Pod":
+            return obj
+        node = target_of(obj) if belongs_to_node(obj) else node_of(obj)
+        return without_its_node(obj) if node and node not in self.names else obj

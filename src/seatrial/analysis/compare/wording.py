@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from seatrial.analysis import verdicts
-from seatrial.analysis.compare.noise import FEWEST_SEEDS
+from seatrial.analysis.compare.significance import FEWEST_SEEDS
 from seatrial.analysis.figures import is_share
 from seatrial.base.warnings import counted
 from seatrial.results.units import span

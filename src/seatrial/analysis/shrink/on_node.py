@@ -6,8 +6,7 @@ from typing import Literal, Self
 
 from seatrial.analysis.decisions import describe
 from seatrial.analysis.shrink.causes import Cause, Refusals, refusals_of
-from seatrial.analysis.shrink.symptom import Simulated, State, SymptomResult, state_of
-from seatrial.analysis.shrink.watch import Watch
+from seatrial.analysis.shrink.symptom import Simulated, State, SymptomResult, Watch, state_of
 from seatrial.base.warnings import counted
 from seatrial.real.scheduler.attempts import Attempt
 from seatrial.record.anonymize.names import Names

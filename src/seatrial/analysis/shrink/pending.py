@@ -6,8 +6,7 @@ from typing import Self
 
 from seatrial.analysis.decisions import describe
 from seatrial.analysis.shrink.causes import Cause, Refusals, as_logged, company_of, refusals_of
-from seatrial.analysis.shrink.symptom import Simulated, SymptomResult, state_of
-from seatrial.analysis.shrink.watch import Watch
+from seatrial.analysis.shrink.symptom import Simulated, SymptomResult, Watch, state_of
 from seatrial.real.scheduler.attempts import Attempt
 from seatrial.record.anonymize.names import Names
 from seatrial.run.engine import Engine

@@ -7,8 +7,7 @@ from typing import TypeVar
 
 from seatrial.analysis.shrink import fields
 from seatrial.analysis.shrink.case import Case, CaseEvent, ObjectSpan
-from seatrial.analysis.shrink.questions import Questions
-from seatrial.analysis.shrink.runs import Runs
+from seatrial.analysis.shrink.runs import Questions, Runs
 from seatrial.analysis.shrink.snapshots import crowds, merged, pod_limit, snapshots, without_slots
 from seatrial.analysis.shrink.symptom import Simulated, Symptom, SymptomResult
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 
+import seatrial
 from seatrial.base import system
 from seatrial.base.errors import InputError, SeatrialError, reworded
 from seatrial.base.scripts import start_script
@@ -171,3 +172,14 @@ def _copy(original: Path, copy: Path, series: Collection[str]) -> str:
             raise InputError(f"{original}: a sweep cannot take {name} along; name it by a relative path")
         copy.write_bytes(text)
     return digest.hexdigest()
+
+
+def _digest_of_code() -> str:
+    digest = sha256()
+    for path in sorted(Path(seatrial.__file__).parent.rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+BUILD = f"{seatrial.__version__} (code {_digest_of_code()})"
+"""Tells apart two seatrials that may give different results, even under one version number."""

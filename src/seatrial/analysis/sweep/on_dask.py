@@ -16,8 +16,7 @@ from typing import Any
 
 from seatrial import __version__
 from seatrial.analysis.processes import in_processes
-from seatrial.analysis.sweep import build
-from seatrial.analysis.sweep.inputs import Inputs, packed, scratch_folder, unpack
+from seatrial.analysis.sweep.inputs import BUILD, Inputs, packed, scratch_folder, unpack
 from seatrial.analysis.sweep.run import Outcome, SweepRun, make_run, outcome_of
 from seatrial.base.errors import InputError, SeatrialError
 
@@ -38,7 +37,7 @@ def runs_on_dask(
         done: SimpleQueue[Any] = SimpleQueue()
         futures = {}
         for number, run in enumerate(runs):
-            call = build.BUILD, files, pickle.dumps((inputs, run))
+            call = BUILD, files, pickle.dumps((inputs, run))
             future = client.submit(operator.call, function, *call, key=f"{name}-{number}", priority=-number)
             future.add_done_callback(done.put)
             futures[future.key] = number, future
@@ -57,8 +56,8 @@ def runs_on_dask(
 
 def run_on_worker(wanted: str, files: bytes, call: bytes) -> tuple[Any, ...]:
     """In a process of its own, so that a run that crashes does not take the worker with it."""
-    if wanted != build.BUILD:  # It joined after the check.
-        raise SeatrialError(f"it has seatrial {build.BUILD}, not {wanted}")
+    if wanted != BUILD:  # It joined after the check.
+        raise SeatrialError(f"it has seatrial {BUILD}, not {wanted}")
     inputs, run = pickle.loads(call)
     worker = import_module("distributed").get_worker()
     task = worker.state.tasks[worker.get_current_task()]
@@ -103,7 +102,7 @@ async def _greet(distributed: Any, address: str) -> None:
 
 
 def _check_workers(client: Any) -> None:
-    for name, ours in (("seatrial:__version__", __version__), (f"{build.__name__}:BUILD", build.BUILD)):
+    for name, ours in (("seatrial:__version__", __version__), (f"{Inputs.__module__}:BUILD", BUILD)):
         for worker, theirs in sorted(client.run(pkgutil.resolve_name, name, on_error="return").items()):
             if isinstance(theirs, OSError) or theirs == ours:  # One that has just died gets no runs.
                 continue

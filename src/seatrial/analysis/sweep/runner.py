@@ -9,9 +9,8 @@ from importlib.metadata import entry_points
 from pathlib import Path
 
 from seatrial.analysis.processes import in_processes
-from seatrial.analysis.sweep.build import BUILD
 from seatrial.analysis.sweep.folder import Folder
-from seatrial.analysis.sweep.inputs import Inputs
+from seatrial.analysis.sweep.inputs import BUILD, Inputs
 from seatrial.analysis.sweep.run import Outcome, SweepRun, make_run, outcome_of
 from seatrial.base.system import cores, peak_memory
 from seatrial.scheduler.python.registry import ENTRY_POINTS

@@ -1,9 +1,11 @@
 """Compares each pod's first placement here with its placement in the source, as the two become known."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from seatrial.analysis.sync.ranking import NodeRanking
+import numpy as np
+
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.pods import node_of, unschedulable_message
 from seatrial.kube.times import SECOND
@@ -13,9 +15,39 @@ from seatrial.scheduler.framework.runtime import ScheduleResult
 from seatrial.sim.arrivals import Arrivals
 from seatrial.sim.ports import Clock, ClusterStore
 
+_UNCHECKED, _TIE, _LOWER, _FIRST_REFUSAL = range(4)
 PATIENCE = 15 * SECOND
 """How long a pod may have a node on one side only before that counts. A scheduler's longest usual backoff is 10 s."""
 VERDICTS = ("same", "tie", "lower_score", "filtered", "unchecked", "pending_here", "pending_in_source")
+
+
+class NodeRanking:
+    """What a decision thought of each node, kept small until the source's choice is known."""
+
+    def __init__(self, decision: ScheduleResult, node_names: Sequence[str], size: int) -> None:
+        """`node_names` is by row, and must not change afterwards."""
+        assert decision.filtering is not None
+        refusals = decision.filtering.rejections
+        self._node_names = node_names
+        self._refusals = [f"{refusal.plugin}: {refusal.reason.text}" for refusal in refusals]
+        self._codes = np.zeros(size, np.min_scalar_type(_FIRST_REFUSAL + len(refusals)))
+        for position in reversed(range(len(refusals))):
+            self._codes[refusals[position].nodes] = _FIRST_REFUSAL + position
+        self._codes[decision.feasible] = _LOWER
+        self._codes[decision.best] = _TIE
+
+    def of(self, node: str) -> tuple[str, str]:
+        """Why that node was not chosen, as a word and as a sentence."""
+        code = self._codes.item(self._node_names.index(node)) if node in self._node_names else None
+        if code is None:
+            return "unchecked", "the source's node was not there when the pod was placed here"
+        if code == _UNCHECKED:
+            return "unchecked", "the search here ended before it came to the source's node"
+        if code == _TIE:
+            return "tie", "both nodes have the top score here"
+        if code == _LOWER:
+            return "lower_score", "the source's node scores lower here"
+        return "filtered", f"the source's node is refused here by {self._refusals[code - _FIRST_REFUSAL]}"
 
 
 class Difference(NamedTuple):

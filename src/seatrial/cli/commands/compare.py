@@ -69,8 +69,7 @@ def compare(
       seatrial compare cluster.jsonl.gz --scheduler-binary ./old --scheduler-binary ./new \\
           --fail-if 'wait_seconds.p95 > 1.1x'
     """
-    from seatrial.analysis.compare import comparison as contest
-    from seatrial.analysis.compare import report, wording
+    from seatrial.analysis.compare import comparison, report, wording
     from seatrial.analysis.compare.gates import parse_gate
     from seatrial.analysis.pipes import copies_of_pipes
     from seatrial.cli.options.compare_sides import sides_of
@@ -83,10 +82,10 @@ def compare(
         report.report_path(out)
     with copies_of_pipes() as copies, progress_bar() as progress:
         chosen = range(options["seed"], options["seed"] + seeds)
-        comparison = contest.compare(sides_of(options, copies), chosen, until=until, gates=gates, progress=progress)
-        summary = copies.renamed(comparison.summary)
+        compared = comparison.compare(sides_of(options, copies), chosen, until=until, gates=gates, progress=progress)
+        summary = copies.renamed(compared.summary)
     warn(summary["warnings"])
-    written = None if out is None else report.write_report(out, replace(comparison, summary=summary))
+    written = None if out is None else report.write_report(out, replace(compared, summary=summary))
     if output == "json":
         print_json(summary)
     else:

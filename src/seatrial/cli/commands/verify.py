@@ -27,7 +27,7 @@ def verify(every_finding: bool, output: str, **options: Any) -> None:
       seatrial verify cluster.jsonl.gz --scheduler-config prod.yaml --scheduler-binary ./my-scheduler
     """
     from seatrial.analysis.pipes import copies_of_pipes
-    from seatrial.analysis.verify import audit
+    from seatrial.analysis.verify import verification
     from seatrial.cli.progress import progress_bar
     from seatrial.cli.text.verify import nothing_to_check, print_verification
 
@@ -36,7 +36,7 @@ def verify(every_finding: bool, output: str, **options: Any) -> None:
     backend = backend_of(options)
     with copies_of_pipes() as copies, progress_bar() as progress:
         plan = replace(plan_of(options, copies), scheduler_config=config and copies.rereadable(config), backend=backend)
-        report = copies.renamed(audit.verify(plan, progress))
+        report = copies.renamed(verification.verify(plan, progress))
     warn(report["warnings"])
     if output == "json":
         print_json(report)

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from seatrial.analysis.compare.comparison import Side
-from seatrial.analysis.compare.node_sets import on_nodes
+from seatrial.analysis.compare.runs import on_nodes
 from seatrial.analysis.pipes import PipeCopies
 from seatrial.cli.options.plans import plan_of, real_backend, refuse_plane_options
 from seatrial.cli.options.tables import source_of

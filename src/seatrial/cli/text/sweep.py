@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from seatrial.analysis.sweep import fitting, table
+from seatrial.analysis.sweep import table
 from seatrial.analysis.sweep.folder import PAGE, TABLE
-from seatrial.analysis.sweep.report import headline
+from seatrial.analysis.sweep.report import closest_miss, fewest_nodes, headline, tally
 from seatrial.cli.terminal import VERDICT_COLOURS, Page, plain
 
 _USUAL = ("pods.short", "wait_seconds.p95", "nodes_in_use.mean", "allocation.cpu.mean", "pods.preempted")
@@ -14,7 +14,7 @@ _FEWEST_FIGURES = 3
 def print_sweep(summary: table.Summary, chosen: tuple[str, ...], out: Path | None) -> None:
     page, cells = Page(), table.cells_of(summary)
     page.heading(headline(summary))
-    page.text(fitting.tally(cells))
+    page.text(tally(cells))
     if fixed := table.fixed_values(summary):
         page.text(f"In all: {fixed}.", dim=True)
     if len(summary["axes"]["seed"]) > 1:
@@ -30,12 +30,12 @@ def print_sweep(summary: table.Summary, chosen: tuple[str, ...], out: Path | Non
     for number, row in enumerate(zip(*axes, *figures, failed, strict=True)):
         if number or "".join(row).strip():
             page.line("  ".join(row), **({"dim": True} if number < 2 else {"fg": _colour(cells[number - 2])}))
-    if miss := fitting.closest_miss(cells):
+    if miss := closest_miss(cells):
         page.line()
         page.text(miss[0])
         for cause in miss[1:]:
             page.text(cause, "  - ")
-    if fewest := fitting.fewest_nodes(cells):
+    if fewest := fewest_nodes(cells):
         page.heading("Fewest nodes that fit")
         for line in fewest:
             page.text(line, "  ")

@@ -11,18 +11,78 @@ from seatrial.client.discovery import BUILT_IN, APIResource
 from seatrial.kube.kinds import QUOTA, WORKLOADS
 from seatrial.kube.objects import EMPTY, Obj, is_terminating, key_of
 from seatrial.kube.patches import difference
-from seatrial.real.store import pod_groups
-from seatrial.real.store.outgoing import outgoing, referred_uids, with_bare_containers, without_label_keys
-from seatrial.real.store.resources import ServedResources
+from seatrial.real.store.outgoing import OURS, outgoing, referred_uids, with_bare_containers, without_label_keys
 from seatrial.real.store.target import TargetCluster
 from seatrial.real.store.writer import ObjectWriter
 
+# These would have the server call production's services, or change whom and how it serves.
+_NEVER_SENT = (
+    "admissionregistration.k8s.io",
+    "apiregistration.k8s.io",
+    "flowcontrol.apiserver.k8s.io",
+    "rbac.authorization.k8s.io",
+)
 _FIRST_TO_MERGE_LABEL_KEYS = 31
 _REASON_LENGTH = 300
 _REFUSED = (400, 403, 404, 405, 409, 413, 422)
 _SIMULATION_ONLY = (".seatrial.io", ".kwok.x-k8s.io")
 # Others refer to these, or would see them go, so they are not made anew to change a field that is fixed.
 _NEVER_REPLACED = ("CustomResourceDefinition", "Namespace", "Node", "PersistentVolume", "PersistentVolumeClaim", "Pod")
+_GROUP = "scheduling.x-k8s.io"
+_SCHEMA = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+_POD_GROUP = f"PodGroup.{_GROUP}"
+_POD_GROUP_VERSION = f"{_GROUP}/v1alpha1"
+_POD_GROUP_DEFINITION = {
+    "metadata": {"name": f"podgroups.{_GROUP}", "annotations": {OURS: "true"}},
+    "spec": {
+        "group": _GROUP,
+        "names": {"kind": "PodGroup", "plural": "podgroups"},
+        "scope": "Namespaced",
+        "versions": [
+            {"name": "v1alpha1", "served": True, "storage": True, "schema": _SCHEMA, "subresources": {"status": {}}}
+        ],
+    },
+}
+"""Coscheduling's PodGroup, at its least. Clusters get it from an installer, so manifests rarely have it."""
+
+
+class ServedResources:
+    """Where on the server an object belongs, if anywhere."""
+
+    def __init__(self, client: ApiClient) -> None:
+        self._client = client
+        self._found: dict[tuple[str, str], APIResource | None] = {}
+
+    def of(self, kind: str, obj: Obj) -> APIResource | None:
+        if kind in BUILT_IN and obj["apiVersion"] == BUILT_IN[kind].api_version:
+            return BUILT_IN[kind]
+        name = (kind, obj["apiVersion"])
+        if name not in self._found:
+            self._found[name] = self._discover(*name)
+        return self._found[name]
+
+    def define(self, definition: Obj) -> None:
+        """Discovery learns of a new custom resource only some time after it can be used."""
+        spec = definition["spec"]
+        kind = f"{spec['names']['kind']}.{spec['group']}"
+        for version in (each["name"] for each in spec["versions"] if each.get("served")):
+            resource = APIResource(
+                kind, f"{spec['group']}/{version}", spec["names"]["plural"], spec["scope"] != "Cluster"
+            )
+            self._found[kind, resource.api_version] = resource
+
+    def _discover(self, kind: str, api_version: str) -> APIResource | None:
+        group = api_version.rpartition("/")[0]
+        if group in _NEVER_SENT:
+            return None
+        try:
+            served = self._client.request("GET", f"/apis/{api_version}" if group else f"/api/{api_version}")
+        except ApiError:
+            return None
+        for entry in served.get("resources") or ():
+            if entry["kind"] == kind.partition(".")[0] and "/" not in entry["name"] and "create" in entry["verbs"]:
+                return APIResource(kind, api_version, entry["name"], entry["namespaced"])
+        return None
 
 
 class Mirror:
@@ -56,11 +116,11 @@ class Mirror:
 
     def define_pod_groups(self) -> None:
         """Unless the server or the sources have."""
-        if self._resources.of(pod_groups.KIND, {"apiVersion": pod_groups.API_VERSION}) is None:
-            self._resources.define(self.writer.create(BUILT_IN["CustomResourceDefinition"], pod_groups.DEFINITION))
+        if self._resources.of(_POD_GROUP, {"apiVersion": _POD_GROUP_VERSION}) is None:
+            self._resources.define(self.writer.create(BUILT_IN["CustomResourceDefinition"], _POD_GROUP_DEFINITION))
 
     def create(self, kind: str, key: str, obj: Obj) -> None:
-        if kind == pod_groups.KIND:
+        if kind == _POD_GROUP:
             self.define_pod_groups()
         resource = self._resources.of(kind, obj)
         if resource is None:

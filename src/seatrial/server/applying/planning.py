@@ -8,11 +8,11 @@ from seatrial.base.errors import InputError
 from seatrial.kube.admission import admit
 from seatrial.kube.applying import STATUS_BY_CONTROLLER
 from seatrial.kube.defaults.kubelet_labels import with_kubelet_labels
-from seatrial.kube.kinds import KINDS, WORKLOADS, apply_rank, kind_of
+from seatrial.kube.kinds import KINDS, QUOTA, WORKLOADS, apply_rank, kind_of
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, edited, is_terminating, key_of, labels_of
 from seatrial.kube.schema import described
-from seatrial.kube.volumes import VOLUME, storage_phase
-from seatrial.kube.workloads import is_recorded
+from seatrial.kube.volumes import CLAIM, VOLUME, storage_phase
+from seatrial.kube.workloads import is_recorded, pod_template_of
 from seatrial.server.applying import merging
 from seatrial.server.applying.draft import DraftCluster
 from seatrial.server.applying.pastes import Pasted
@@ -24,6 +24,9 @@ from seatrial.server.strict.updates import changes, forbidden_changes
 from seatrial.sim.memory_store import MemoryStore
 from seatrial.sim.ports import Clock
 from seatrial.sources.formats.manifests.reader import CREATE_AT, DELETE_AT
+
+_ADMITTING = ("PriorityClass", "RuntimeClass", "LimitRange")
+_DECIDING = ("Node", CLAIM, VOLUME, "StorageClass", QUOTA)
 
 
 class ApplyRequest(NamedTuple):
@@ -190,3 +193,43 @@ def _refuse_first(
         tolerated = set(had) if tolerated is None else tolerated
         if fault not in tolerated:
             raise pasted.refusal(fault, status)
+
+
+def subjects_in(paste: list[Pasted], cluster: MemoryStore, clock: Clock) -> tuple[list[Obj], list[str]]:
+    """The pods and workloads, with what the pasted classes and LimitRanges give them; and notes on the others."""
+    draft, subjects, notes = DraftCluster(cluster, clock, len(paste)), {}, []
+    for index, pasted in sorted(enumerate(paste), key=lambda each: _rank(kind_of(each[1].obj))):
+        obj = as_new(pasted.obj)
+        kind = kind_of(obj)
+        for fault in () if "uid" in pasted.obj["metadata"] else pasted.unknown:
+            raise pasted.refusal(fault)
+        try:
+            admitted = admit(obj, draft)
+            if kind in _ADMITTING:
+                draft.new[kind][key_of(obj)] = admitted
+            elif kind == "Pod" or kind in WORKLOADS:
+                subjects[index] = admitted if kind == "Pod" else _with_admitted_template(obj, draft)
+        except InputError as error:
+            raise InputError(f"{pasted.event.where_is(error.field)}: {error}") from None
+        if kind in _DECIDING:
+            notes.append(f"{described(obj)} was not applied, so the answer is for the cluster as it is.")
+    if not subjects:
+        raise paste[0].refusal(FieldError("kind", "only pods and workloads can be asked about; add one"))
+    return [subjects[index] for index in sorted(subjects)], notes
+
+
+def _rank(kind: str) -> int:
+    return apply_rank("Pod" if kind in WORKLOADS else kind)
+
+
+def _with_admitted_template(workload: Obj, draft: DraftCluster) -> Obj:
+    template, is_cron = pod_template_of(workload) or EMPTY, workload["kind"] == "CronJob"
+    meta = {**template.get("metadata", EMPTY), **{name: workload["metadata"][name] for name in ("name", "namespace")}}
+    try:
+        pod = admit({"apiVersion": "v1", "kind": "Pod", "metadata": meta, "spec": template["spec"]}, draft)
+    except InputError as error:
+        raise error.at("spec.jobTemplate.spec.template" if is_cron else "spec.template") from None
+    holder = edited(
+        workload["spec"]["jobTemplate"] if is_cron else workload, "spec", template={**template, "spec": pod["spec"]}
+    )
+    return edited(workload, "spec", jobTemplate=holder) if is_cron else holder

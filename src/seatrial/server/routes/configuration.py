@@ -8,8 +8,7 @@ from pydantic import BaseModel, Field
 
 from seatrial.base.errors import InputError
 from seatrial.server.bodies import BODY, value_in
-from seatrial.server.config_changes import changes, idle_edits
-from seatrial.server.config_drafts import digest, editable, weights, with_weight
+from seatrial.server.config_changes import changes, digest, editable, idle_edits, weights, with_weight
 from seatrial.server.configuration import Reconfigure, located_in, whole_change
 from seatrial.server.routes.exchange import Body, Cluster, answer, takes
 from seatrial.server.session import Session

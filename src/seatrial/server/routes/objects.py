@@ -1,27 +1,40 @@
 """Creating, reading, editing and deleting objects."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 
 from seatrial.base.errors import InputError
+from seatrial.kube.applying import LAST_APPLIED
 from seatrial.kube.kinds import kind_of
-from seatrial.kube.objects import EMPTY, Obj, key_of, labels_of
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, key_of, labels_of
+from seatrial.run.cluster import SimulatedCluster
+from seatrial.run.fleet.hub import NOT_AT_A_HUB, Hub
 from seatrial.run.plan import HUB
 from seatrial.server.applying.deleting import Delete, existing
-from seatrial.server.applying.pastes import pasted_in
+from seatrial.server.applying.pastes import Pasted, pasted_in
+from seatrial.server.applying.planning import ApplyRequest, Step
+from seatrial.server.applying.writing import ApplyChange
 from seatrial.server.cluster_changes import STREAMED
-from seatrial.server.editing import carry_out
 from seatrial.server.explaining import attempts_at
 from seatrial.server.resources import kind_named
 from seatrial.server.routes.exchange import Body, Cluster, Format, answer, takes
+from seatrial.server.run import EditedRun
 from seatrial.server.session import Session
 from seatrial.server.snapshots import shown
+from seatrial.server.strict.places import FieldError
 
 MAX_PAGE = 10_000
 _QUICK_SECONDS = 10
 """In a run that has taken less, reading a pod makes again the results that were not kept."""
+Verb = Literal["create", "apply", "replace"]
+"""As kubectl's commands."""
+
+_STALE = (
+    "it has changed since this text was read; read it again and redo the edit, or remove metadata.resourceVersion "
+    "to overwrite the change"
+)
 
 
 def object_routes(session: Session) -> APIRouter:
@@ -133,3 +146,39 @@ def _named(kind: str, key: str, result: str) -> Obj:
 
 def _mentions(key: str, obj: Obj, text: str) -> bool:
     return text in key.lower() or any(text in f"{name}={value}".lower() for name, value in labels_of(obj).items())
+
+
+def carry_out(session: Session, cluster: str | None, paste: list[Pasted], verb: Verb) -> list[Step]:
+    with session.reading() as run:
+        write = ApplyChange(cluster, [_request(session, run, cluster, each, verb) for each in paste])
+        steps, name = write.check(run), run.name_of(cluster)
+        if verb == "apply" or any(step.result != "unchanged" for step in steps):
+            session.change(lambda _: write)
+        for step in steps:
+            if step.result == "configured":
+                session.read_versions.note_edit(name, step.obj)
+    return steps
+
+
+def _request(session: Session, run: EditedRun, cluster: str | None, pasted: Pasted, verb: Verb) -> ApplyRequest:
+    place, meta = run.editable(cluster), pasted.obj["metadata"]
+    kind, key, version = kind_of(pasted.obj), key_of(pasted.obj), meta.get("resourceVersion")
+    if isinstance(place, Hub) and kind in NOT_AT_A_HUB:
+        raise pasted.refusal(FieldError("kind", f"a hub runs nothing, so it takes no {kind}; choose a member"))
+    current = existing(place, kind, key) if verb == "replace" else place.store.get(kind, key)
+    is_manifest = verb == "apply" and not (version or "uid" in meta or LAST_APPLIED in annotations_of(pasted.obj))
+    if current is None:
+        return ApplyRequest(pasted, keeps_record=is_manifest)
+    if verb == "create":
+        raise pasted.refusal(FieldError("metadata.name", "it already exists; edit it, or use another name"), 409)
+    if is_manifest:
+        return ApplyRequest(pasted, keeps_record=True, is_edit=True)
+    if not version:
+        return ApplyRequest(pasted, is_edit=True, base=current, is_partial=True)
+    base = session.read_versions.base_of(run.name_of(cluster), current, str(version), place.store)
+    present = [current["metadata"].get("resourceVersion")]
+    if base is None and kind in STREAMED and isinstance(place, SimulatedCluster):
+        present.append(str(session.versions(cluster).current[kind][key].number))
+    if base is None and version not in present:
+        raise pasted.refusal(FieldError("metadata.resourceVersion", _STALE), 409, "Conflict")
+    return ApplyRequest(pasted, is_edit=True, base=base or current)

@@ -18,10 +18,9 @@ from seatrial.server import snapshots
 from seatrial.server.bodies import value_in
 from seatrial.server.configuration import defaulted, located_in, posted_change
 from seatrial.server.http_error import HttpError
-from seatrial.server.importing import import_files
+from seatrial.server.importing import import_files, is_form
 from seatrial.server.routes.exchange import Body, Cluster, Format, answer, takes
 from seatrial.server.session import Session
-from seatrial.server.uploads import is_form
 from seatrial.server.versions import ResourceVersion, Versions
 
 Columns = Annotated[tuple[str, ...], Query(description="FIELD=HEADER, as --column. Repeatable.")]

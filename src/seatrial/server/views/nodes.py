@@ -15,7 +15,7 @@ from seatrial.results.ledger import Ledger
 from seatrial.results.short_names import short_forms
 from seatrial.scheduler.arrays import Rows
 from seatrial.scheduler.cache.nodes import NodeArrays
-from seatrial.server.views.statuses import Statuses
+from seatrial.server.views.cluster import Statuses
 
 UNGROUPED = "none"
 _UNLABELLED = "Without the label"

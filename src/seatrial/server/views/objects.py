@@ -1,17 +1,20 @@
-"""The objects of one kind as a table, much as kubectl lists them."""
+"""The objects of one kind as a table, much as kubectl lists them, and the sizes of an autoscaled workload."""
 
 from collections.abc import Callable
 from typing import Any
 
 from seatrial.base.errors import InputError
 from seatrial.kube.kinds import FEDERATED_HPA, HPA, LOAD, OUTAGE, PROPAGATION_POLICY
-from seatrial.kube.objects import ZONE, Obj, labels_of
+from seatrial.kube.objects import EMPTY, ZONE, Obj, labels_of
 from seatrial.kube.pods import node_of
+from seatrial.results.curves import loads_at
+from seatrial.results.ledger_columns import ScaledWorkload
 from seatrial.results.pod_states import STATES
 from seatrial.results.reasons import gist
+from seatrial.results.result import Result
 from seatrial.server.resources import kinds_in, resource_of
-from seatrial.server.views.pod_rows import PodRows
-from seatrial.server.views.statuses import Statuses
+from seatrial.server.run import EditedRun
+from seatrial.server.views.cluster import PodRows, Statuses
 from seatrial.sim.memory_store import MemoryStore
 
 _ALWAYS = (
@@ -133,3 +136,22 @@ def _cell(obj: Obj, column: str | Callable[[Obj], object]) -> str:
         for field in column.split("."):
             value = value.get(field) if isinstance(value, dict) else None
     return "" if value is None else str(value)
+
+
+def present_figures(run: EditedRun, result: Result, chart: dict[str, Any]) -> dict[str, Any]:
+    """An autoscaled workload's figures now, in its chart's order. The chart is thinned, and may have lost them."""
+    workload = ScaledWorkload(chart["namespace"], chart["name"], chart["kind"])
+    sizes = {name: _sizes(Statuses(run, name), workload) for name in run.clusters}
+    return {
+        "loads": loads_at(result, workload, run.now - run.start),
+        "clusters": [sizes[each["name"]] for each in chart["clusters"]],
+        "total": {name: sum(each[name] for each in sizes.values()) for name in ("desired", "ready")},
+    }
+
+
+def _sizes(statuses: Statuses, workload: ScaledWorkload) -> dict[str, int]:
+    obj = statuses.cluster.store.get(workload.kind, workload.key)
+    if obj is None:
+        return {"desired": 0, "ready": 0}
+    ready = 0 if statuses.is_down else obj.get("status", EMPTY).get("readyReplicas", 0)
+    return {"desired": obj["spec"].get("replicas", 1), "ready": ready}

@@ -16,8 +16,8 @@ from seatrial.run.cluster import SimulatedCluster
 from seatrial.scheduler.cache.pod_info import NOWHERE
 from seatrial.server.explaining import rows_named
 from seatrial.server.run import EditedRun
+from seatrial.server.views.cluster import PodRows
 from seatrial.server.views.nodes import shortened
-from seatrial.server.views.pod_rows import PodRows
 
 _MOST_REASONS = 12
 _EXAMPLES = 60

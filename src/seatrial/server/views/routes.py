@@ -17,10 +17,8 @@ from seatrial.server.applying.deleting import existing
 from seatrial.server.routes.exchange import Cluster, answer
 from seatrial.server.session import Session
 from seatrial.server.views import nodes, objects, pods
-from seatrial.server.views.pod_rows import PodRows
-from seatrial.server.views.scaling import present_figures
+from seatrial.server.views.cluster import PodRows, Statuses
 from seatrial.server.views.search import search
-from seatrial.server.views.statuses import Statuses
 
 
 def view_routes(session: Session) -> APIRouter:
@@ -98,7 +96,7 @@ def view_routes(session: Session) -> APIRouter:
         shown = workload if workload in charts else next(iter(charts), "")
         with session.reading() as run:
             chart = charts.get(shown)
-            chart = chart and chart | {"now": present_figures(run, result, chart)}
+            chart = chart and chart | {"now": objects.present_figures(run, result, chart)}
         return answer({"workloads": list(charts), "workload": shown, "chart": chart, "known": is_whole})
 
     @router.get("/contents")

@@ -9,8 +9,8 @@ from seatrial.results.ledger import Ledger
 from seatrial.results.ledger_columns import PodColumns
 from seatrial.results.pod_states import STATES
 from seatrial.results.units import seconds
+from seatrial.server.views.cluster import PodRows
 from seatrial.server.views.nodes import joining_times
-from seatrial.server.views.pod_rows import PodRows
 
 _NODES = 6
 _PODS = 14

@@ -1,15 +1,40 @@
-"""Whether one side runs less of the load than the other. What it saves by that is no gain."""
+"""Whether two sets of runs differ by more than their own tie-breaks do, and whether one runs less of the load."""
 
+import math
 from collections.abc import Iterator, Sequence
-from statistics import fmean
+from statistics import fmean, variance
 from typing import NamedTuple
 
 import numpy as np
 
-from seatrial.analysis.compare.noise import SLIGHT, are_apart, exceeds_noise
 from seatrial.analysis.figures import RunFigures
 
+_LEVEL = 0.002
+"""The chance that one figure is called different although only the seeds differ. A comparison has about 25."""
+FEWEST_SEEDS = 3
+SLIGHT = 0.005
+"""A gap below this share is too small to matter, however sure it is."""
 _COUNTS = {"pods.short": "{} short", "pods.lost": "{} removed and not replaced"}
+
+
+def are_apart(first: Sequence[float], second: Sequence[float]) -> bool:
+    return max(first) < min(second) or max(second) < min(first)
+
+
+def exceeds_noise(first: Sequence[float], second: Sequence[float]) -> bool:
+    """Student's t-test, two-sided, on equally many runs."""
+    count, gap = len(first), abs(fmean(first) - fmean(second))
+    if count < FEWEST_SEEDS or not gap:
+        return False
+    total = variance(first) + variance(second)
+    return not total or _beyond(gap / math.sqrt(total / count), 2 * count - 2) < _LEVEL
+
+
+def _beyond(t: float, freedom: int) -> float:
+    """Both tails of Student's distribution. With t = sqrt(freedom) tan(angle), its density is a power of a cosine."""
+    angles = (np.arange(20_000) + 0.5) * (math.pi / 40_000)
+    density = np.cos(angles) ** (freedom - 1)
+    return float(density[angles > math.atan(t / math.sqrt(freedom))].sum() / density.sum())
 
 
 class Deficit(NamedTuple):
@@ -19,7 +44,7 @@ class Deficit(NamedTuple):
 
 
 def deficits(own: Sequence[RunFigures], other: Sequence[RunFigures], *, open_ended: bool) -> list[Deficit]:
-    """The ways in which the runs of one side fall behind those of the other. Each has one run for each seed."""
+    """How one side runs less of the load; what it saves by that is no gain. Each has one run for each seed."""
     found = list(_missing_pods(own, other))
     if not any(each.certain for each in found):
         found += _less_held(own, other, open_ended=open_ended)
