@@ -61,7 +61,7 @@ def first_decisions(
             hint = "a FederatedHPA needs its members, so run it with `seatrial replay ... --member NAME=SOURCE`"
         raise InputError(f"the sources hold no HorizontalPodAutoscaler{' at that moment' * (at is not None)}; {hint}")
     demand = LoadDemand(clock, warnings)
-    demand.start = start
+    demand.count_from(start)
     demand.note_reader()
     demand.attach("", cluster)
     metrics, specs = demand.metrics(""), {key: parse_spec(each) for key, each in cluster.all(HPA).items()}
@@ -100,7 +100,7 @@ def _state(
         if kind_of(event.obj) == HPA and not is_recorded:
             note_autoscaler(warnings, key_of(event.obj), event.obj)
     stamps = {each["timestamp"] for each in cluster.all(POD_METRICS).values() if "timestamp" in each}
-    clock.now = max([timeline.reached, *map(parse_time, stamps)]) if moment is None else moment
+    clock.move_to(max([timeline.reached, *map(parse_time, stamps)]) if moment is None else moment)
     return timeline.start, clock, cluster
 
 

@@ -136,6 +136,10 @@ class ShortfallSurvey:
         self.unknowns += self._on_absent_nodes(ledger)
         self.omissions = setting.omissions
 
+    def excuse(self, workloads: Collection[str]) -> None:
+        """What these lack here does not count, since they run elsewhere."""
+        self.shortfalls = [each for each in self.shortfalls if each.object not in workloads]
+
     def _sort_pods(self) -> None:
         by_owner: dict[tuple[str, str, str], _OwnerPods] = {}
         live = self._live

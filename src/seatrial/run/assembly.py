@@ -96,7 +96,7 @@ def _without_hub(cluster: SimulatedCluster) -> Assembly:
         clusters={"": cluster},
         world=cluster,
         outages=outages,
-        verdict=partial(_verdict_of, cluster),
+        verdict=partial(_single_verdict, cluster),
     )
 
 
@@ -114,7 +114,7 @@ def _warn_of_hub_object(warnings: Warnings, key: str, old: Obj | None, new: Obj 
         warnings.count(text, "object", f"{new['kind']} {key}")
 
 
-def _verdict_of(cluster: SimulatedCluster, ledgers: Mapping[str, Ledger]) -> Verdict:
+def _single_verdict(cluster: SimulatedCluster, ledgers: Mapping[str, Ledger]) -> Verdict:
     return verdict_of({"": cluster.survey(ledgers[""])}, cluster.warnings)
 
 

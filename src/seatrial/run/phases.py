@@ -15,9 +15,9 @@ from seatrial.controllers.annotation_checks import Reporter
 from seatrial.controllers.disruption import DisruptionBudgets
 from seatrial.controllers.hpa.demand import LoadDemand
 from seatrial.controllers.kubelet import Kubelet
-from seatrial.controllers.node_agents import Stages
 from seatrial.controllers.nodes.lifecycle import NodeLifecycle
 from seatrial.controllers.quota import QuotaController
+from seatrial.controllers.stages.actor import StagesActor
 from seatrial.controllers.volumes.binder import VolumeBinder
 from seatrial.controllers.workloads import Workloads
 from seatrial.kube.kinds import HPA
@@ -64,7 +64,7 @@ PHASES: dict[str, MakeActor | OnFirst | None] = {
     "disruption budgets": lambda p: DisruptionBudgets(p.store, p.clock),
     "takeovers": None,  # The replay starts it, if some pods come from a cluster.
     "kubelet": lambda p: Kubelet(p.store, p.clock, p.reporter),
-    "stages": lambda p: Stages(p.store, p.clock, p.arrivals, p.reporter, p.seed),
+    "stages": lambda p: StagesActor(p.store, p.clock, p.arrivals, p.reporter, p.seed),
     "node lifecycle": lambda p: NodeLifecycle(p.store, p.clock, p.warnings),
     "workloads": lambda p: Workloads(p.store, p.clock, p.warnings),
     "volume binder": lambda p: VolumeBinder(p.store, p.clock, p.warnings),

@@ -96,10 +96,8 @@ class Fleet:
             name: cluster.survey(ledgers[name], is_down=name not in self._running)
             for name, cluster in self._clusters.items()
         }
-        for name, survey in surveys.items():
-            if name not in self._running:
-                moved = moved_from(hub, name)
-                survey.shortfalls = [each for each in survey.shortfalls if each.object not in moved]
+        for name in self._clusters.keys() - self._running.keys():
+            surveys[name].excuse(moved_from(hub, name))
         members = {name: cluster.store for name, cluster in self._clusters.items()}
         of_hub = undelivered(hub, members, is_idle=_HUB in down or _CONTROLLER in down)
         buffers = {HUB: self._hub_buffer, **self._buffers}

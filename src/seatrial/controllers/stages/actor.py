@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from seatrial.controllers.stages.manager import StageManager
 
 
-class Stages:
+class StagesActor:
     """Stands for the Stages' actor, whose modules are imported only when the first Stage comes."""
 
     def __init__(self, cluster: ClusterStore, clock: Clock, arrivals: Arrivals, reporter: Reporter, seed: int) -> None:
