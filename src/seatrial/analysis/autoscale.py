@@ -54,14 +54,13 @@ def first_decisions(
     sources: Sequence[Source], at: Moment | None, warnings: Warnings, namespace: str = "default"
 ) -> tuple[int, list[HpaAnswer]]:
     """The moment, by default that of the last input event or PodMetrics, and a verdict for each HPA."""
-    start, clock, cluster = _state(sources, at, warnings, namespace)
+    demand, cluster = _state(sources, at, warnings, namespace)
+    start, clock = demand.start, demand.clock
     if not cluster.all(HPA):
         hint = "give it with its workload and pods, as `kubectl get hpa,deploy,pods,podmetrics -A -o yaml` does"
         if cluster.all(FEDERATED_HPA):
             hint = "a FederatedHPA needs its members, so run it with `seatrial replay ... --member NAME=SOURCE`"
         raise InputError(f"the sources hold no HorizontalPodAutoscaler{' at that moment' * (at is not None)}; {hint}")
-    demand = LoadDemand(clock, warnings)
-    demand.count_from(start)
     demand.note_reader()
     demand.attach("", cluster)
     metrics, specs = demand.metrics(""), {key: parse_spec(each) for key, each in cluster.all(HPA).items()}
@@ -83,14 +82,14 @@ def first_decisions(
 
 def _state(
     sources: Sequence[Source], at: Moment | None, warnings: Warnings, namespace: str
-) -> tuple[int, VirtualClock, MemoryStore]:
+) -> tuple[LoadDemand, MemoryStore]:
     """No controller runs. A moment before the start, as a dump allows, gives the opening state."""
     warnings.mute(IfReplayed, True)
     timeline = _TimedTimeline(sources, warnings, at, namespace)
     moment = None if at is None else resolve_moment(at, timeline.start)
     adds = state_at(timeline, 2**63 if moment is None else max(moment, timeline.start), warnings)
     clock = VirtualClock(timeline.start)
-    cluster = MemoryStore(clock)
+    cluster, demand = MemoryStore(clock), LoadDemand(clock, warnings)
     for event in sorted(_last_versions(adds), key=lambda each: apply_rank(kind_of(each.obj))):
         is_recorded = "uid" in event.obj["metadata"]
         try:
@@ -101,7 +100,7 @@ def _state(
             note_autoscaler(warnings, key_of(event.obj), event.obj)
     stamps = {each["timestamp"] for each in cluster.all(POD_METRICS).values() if "timestamp" in each}
     clock.move_to(max([timeline.reached, *map(parse_time, stamps)]) if moment is None else moment)
-    return timeline.start, clock, cluster
+    return demand, cluster
 
 
 def _last_versions(state: list[Event]) -> list[Event]:
