@@ -55,7 +55,7 @@ def first_decisions(
 ) -> tuple[int, list[HpaAnswer]]:
     """The moment, by default that of the last input event or PodMetrics, and a verdict for each HPA."""
     demand, cluster = _state(sources, at, warnings, namespace)
-    start, clock = demand.start, demand.clock
+    clock = demand.clock
     if not cluster.all(HPA):
         hint = "give it with its workload and pods, as `kubectl get hpa,deploy,pods,podmetrics -A -o yaml` does"
         if cluster.all(FEDERATED_HPA):
