@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from seatrial.base.errors import InputError
 from seatrial.controllers.stages import jq_queries, templates
 from seatrial.controllers.stages.eval_context import EvalContext
-from seatrial.controllers.stages.expressions import CelTerm, JqTerm, go_wait
+from seatrial.controllers.stages.expressions import CelTerm, JqTerm
+from seatrial.controllers.stages.go_parsing import go_wait
 
 KEYS = st.sampled_from("ab")
 VALUES = st.recursive(

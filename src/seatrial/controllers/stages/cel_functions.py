@@ -15,7 +15,7 @@ from celpy.evaluation import CELEvalError
 from seatrial.base.errors import InputError
 from seatrial.controllers.stages.cel_values import Quantity, Struct
 from seatrial.controllers.stages.eval_context import present
-from seatrial.controllers.stages.expressions import go_wait
+from seatrial.controllers.stages.go_parsing import go_wait
 from seatrial.controllers.stages.sprig.patterns import compiled_for
 from seatrial.kube.quantity import NANO
 from seatrial.kube.times import SECOND

@@ -10,8 +10,9 @@ from seatrial.base.errors import InputError, Inside
 from seatrial.controllers.annotation_checks import unreadable_delay
 from seatrial.controllers.stages import target_of
 from seatrial.controllers.stages.eval_context import EvalContext
-from seatrial.controllers.stages.expressions import CelTerm, Computed, JqTerm, go_integer, go_wait
+from seatrial.controllers.stages.expressions import CelTerm, Computed, JqTerm
 from seatrial.controllers.stages.fields import STAGE_SHAPE
+from seatrial.controllers.stages.go_parsing import go_integer, go_wait
 from seatrial.controllers.stages.jq_queries import is_go_integer, is_type_certain
 from seatrial.controllers.stages.templates import template
 from seatrial.controllers.stages.writes import TYPED

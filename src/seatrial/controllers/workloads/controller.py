@@ -6,8 +6,8 @@ from typing import Generic, TypeVar
 from seatrial.base.warnings import Warnings
 from seatrial.controllers.workloads.adoption import Adoption
 from seatrial.controllers.workloads.garbage_collector import GarbageCollector
-from seatrial.controllers.workloads.owned_pods import OwnedPods
-from seatrial.controllers.workloads.pod_maker import PodMaker, described
+from seatrial.controllers.workloads.owned_pods import OwnedPods, Replacements, described
+from seatrial.controllers.workloads.pod_maker import PodMaker
 from seatrial.controllers.workloads.saved import SavedOwnedPods
 from seatrial.kube.kinds import WORKLOADS
 from seatrial.kube.objects import (
@@ -39,6 +39,7 @@ class ControllerContext:
         """The workloads that ended for want of their pods: how many each wanted and had, and why."""
         self.garbage_collector = GarbageCollector(cluster, clock)
         self.adoption = Adoption(cluster)
+        self.replacements = Replacements(cluster, warnings)
         self.maker = PodMaker(cluster, warnings)
         self.owned_pods: dict[str, OwnedPods] = {}
         """By the uid of their workload."""
@@ -54,7 +55,7 @@ class ControllerContext:
         owned = self.owner_of(new) if new else None
         if old is None:
             if new and SIMULATED not in new["metadata"].get("annotations", EMPTY):
-                self.maker.note_input()
+                self.replacements.note_input()
                 self._warn_if_doubled(new)
         elif new is None or old["metadata"] is not new["metadata"]:
             former = self.owner_of(old)
@@ -87,6 +88,8 @@ class WorkloadController(Reconciler, Generic[B]):
         super().__init__(context.cluster, context.clock)
         self.kind = kind
         self.context = context
+        self.warnings = context.warnings
+        self.replacements = context.replacements
         self.owned_pods: dict[str, B] = {}
         self.restored: dict[str, SavedOwnedPods] = {}
         """By key, what an export says of each workload, until its `OwnedPods` is made."""
@@ -97,6 +100,10 @@ class WorkloadController(Reconciler, Generic[B]):
     @abstractmethod
     def sync(self, workload: Obj, owned: B) -> None: ...
 
+    def restore(self, saved: dict[str, SavedOwnedPods]) -> None:
+        workloads = self.cluster.all(self.kind)
+        self.restored = {key: each for key, each in saved.items() if key in workloads}
+
     def note(self, key: str, old: Obj | None, new: Obj | None) -> None:
         """A workload has come or gone, or its spec or metadata may have changed."""
         if old and (new is None or is_recorded(new) or new["metadata"]["uid"] != old["metadata"]["uid"]):
@@ -105,7 +112,7 @@ class WorkloadController(Reconciler, Generic[B]):
         if new and not is_recorded(new):
             self.wake(key)
             if controller_of(new) is None and (old is None or old["spec"] != new["spec"]):
-                self.context.maker.note_input()
+                self.replacements.note_input()
 
     def _note_end(self, key: str, workload: Obj) -> None:
         """One that goes while its pods are refused is as short as one whose pending pods are deleted."""

@@ -4,8 +4,7 @@ from msgspec.structs import replace
 
 from seatrial.base.warnings import IfOpenEnded
 from seatrial.controllers.workloads.controller import WorkloadController, without_zeros
-from seatrial.controllers.workloads.owned_pods import OwnedPods
-from seatrial.controllers.workloads.pod_maker import described
+from seatrial.controllers.workloads.owned_pods import OwnedPods, described
 from seatrial.controllers.workloads.saved import SavedOwnedPods, moved
 from seatrial.kube.cron import parse_schedule
 from seatrial.kube.objects import EMPTY, Obj, key_of
@@ -88,11 +87,11 @@ class CronJobController(WorkloadController[CronJobState]):
         if not calendar.is_announced:
             calendar.is_announced = True
             text = "CronJobs would go on for ever, and do not keep a run going; --until says how long to run them"
-            self.context.warnings.count(IfOpenEnded(text), "CronJob", key_of(cron_job))
+            self.warnings.count(IfOpenEnded(text), "CronJob", key_of(cron_job))
 
     def _await_next(self, cron_job: Obj, calendar: CronJobState) -> None:
         if calendar.upcoming is None:
-            self.context.warnings.add(f"{described(cron_job)} never runs, since no date fits its schedule")
+            self.warnings.add(f"{described(cron_job)} never runs, since no date fits its schedule")
             self.clock.cancel_timer(self, calendar.key)
         else:
             self.clock.set_timer(self, calendar.key, calendar.upcoming, periodic=True)

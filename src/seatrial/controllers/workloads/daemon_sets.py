@@ -128,7 +128,9 @@ class DaemonSetController(WorkloadController[DaemonSetPods]):
 
     def _create(self, workload: Obj, owned: DaemonSetPods, node: str) -> bool:
         maker, template = self.context.maker, owned.template
-        if owned.refusal or not maker.may_replace(workload, owned, len(owned.nodes["desiredNumberScheduled"])):
+        if owned.refusal or not self.replacements.may_replace(
+            workload, owned, len(owned.nodes["desiredNumberScheduled"])
+        ):
             return False
         draft = maker.draft(
             workload, template.pinned_to(node), {REVISION_HASH: template.hash}, recurring=owned.recurring

@@ -5,8 +5,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from seatrial.controllers.workloads.controller import WorkloadController, without_zeros
-from seatrial.controllers.workloads.owned_pods import OwnedPods
-from seatrial.controllers.workloads.pod_maker import described
+from seatrial.controllers.workloads.owned_pods import OwnedPods, described
 from seatrial.controllers.workloads.rollouts import ReplicaSetCounts, bounds, grown, in_proportion, shrunk
 from seatrial.controllers.workloads.saved import SavedOwnedPods
 from seatrial.kube.objects import EMPTY, Obj, annotated, annotations_of, condition_of, edited, is_terminating, key_of
@@ -201,7 +200,7 @@ class DeploymentController(WorkloadController[DeploymentState]):
             return "True", "ReplicaSetUpdated"
         if (condition_of(deployment, "Progressing") or EMPTY).get("status") != "False":
             text = "Deployments made no progress for their progressDeadlineSeconds"
-            self.context.warnings.count(text, "case", described(deployment))
+            self.warnings.count(text, "case", described(deployment))
         return "False", "ProgressDeadlineExceeded"
 
     def _condition(self, deployment: Obj, kind: str, status: str, reason: str) -> Obj:

@@ -1,20 +1,16 @@
 """Counts a Job's pods as they succeed and fail."""
 
 from heapq import heappop, heappush
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from seatrial.controllers.workloads.owned_pods import OwnedPods
+from seatrial.controllers.workloads.owned_pods import OwnedPods, PodOwner
 from seatrial.controllers.workloads.saved import SavedIndexes, SavedOwnedPods, moved
 from seatrial.kube.indexes import Indexes
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, is_terminating
 from seatrial.kube.pods import EXIT_CODE, FINAL_PHASES, node_of, phase_of
 from seatrial.kube.times import SECOND, parse_time
 from seatrial.kube.validation import INT32_MAX
-
-if TYPE_CHECKING:
-    from seatrial.controllers.workloads.jobs import JobController
 
 INDEX = "batch.kubernetes.io/job-completion-index"
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 10 * SECOND, 600 * SECOND
@@ -40,7 +36,7 @@ class JobPods(OwnedPods):
     _counted_before: frozenset[str] = frozenset()
     """The terminating pods of an export that its status has counted."""
 
-    def __init__(self, controller: "JobController", key: str, job: Obj) -> None:
+    def __init__(self, controller: PodOwner, key: str, job: Obj) -> None:
         super().__init__(controller, key, job)
         status = job.get("status", EMPTY)
         self.spec: Obj = job["spec"]
@@ -130,10 +126,10 @@ class JobPods(OwnedPods):
             self.disruption = self.disruption if action == "Ignore" else self.delay
         if action != "Ignore" and self.failed == self.spec["backoffLimit"] + 1 and _was_disrupted(pod):
             text = "Jobs failed, as a preempted or evicted pod counts against backoffLimit; raise that to replace it"
-            self.controller.context.warnings.count(text, "Job", self.key)
+            self.controller.warnings.count(text, "Job", self.key)
         limit = min(self.spec.get("backoffLimitPerIndex", INT32_MAX), self.spec["backoffLimit"])
         if action == "Ignore" or limit > _MODEST_LIMIT:
-            self.controller.context.maker.count_loss(self)
+            self.controller.replacements.count_loss(self)
         if action == "FailJob" and self.verdict is None:
             self.verdict = False, "PodFailurePolicy", f"Pod {key} failed, matching FailJob rule at index {number}"
         if self.indexes and "backoffLimitPerIndex" in self.spec:

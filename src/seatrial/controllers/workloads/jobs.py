@@ -2,7 +2,7 @@
 
 from seatrial.controllers.workloads.controller import WorkloadController
 from seatrial.controllers.workloads.job_pods import INDEX, JobIndexes, JobPods, Verdict, index_of
-from seatrial.controllers.workloads.pod_maker import described
+from seatrial.controllers.workloads.owned_pods import described
 from seatrial.controllers.workloads.scale_down_order import job_victims
 from seatrial.kube.indexes import Indexes
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, conditions_with, edited
@@ -26,7 +26,7 @@ class JobController(WorkloadController[JobPods]):
                 pods.ended = parse_time(ending.get("lastTransitionTime") or format_time(self.clock.now))
         if workload["spec"].get("managedBy", _BUILT_IN) != _BUILT_IN:
             text = "Jobs with spec.managedBy get no pods, since the controller that it names is not simulated"
-            self.context.warnings.count(text, "Job", described(workload))
+            self.warnings.count(text, "Job", described(workload))
         return pods
 
     def sync(self, workload: Obj, owned: JobPods) -> None:
@@ -105,7 +105,7 @@ class JobController(WorkloadController[JobPods]):
             return None
         if "backoffLimitPerIndex" not in spec and pods.backoff_ends > self.clock.now:
             return pods.backoff_ends
-        if self.context.maker.may_replace(job, pods, spec.get("completions", wanted)):
+        if self.replacements.may_replace(job, pods, spec.get("completions", wanted)):
             self._create(job, pods, missing)
             self._due.pop(pods.key, None)  # The new pods are in the status that follows.
             return pods.indexes.next_rest_ends if pods.indexes else None

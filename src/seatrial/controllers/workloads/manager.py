@@ -68,10 +68,7 @@ class ControllerManager:
     def restore(self, saved: SavedControllers, tallies: Iterable[QuotaUsage]) -> None:
         """Once the export's objects are there, and before they are acted on."""
         for kind, controller in self._controllers.items():
-            workloads = self._context.cluster.all(kind)
-            controller.restored = {
-                key: each for key, each in saved.owned_pods.get(kind, {}).items() if key in workloads
-            }
+            controller.restore(saved.owned_pods.get(kind, {}))
         for tally in tallies:
             for kind, key, needs in saved.quota_waiters.get(tally.key, ()):
                 if kind in self._controllers and needs.keys() <= tally.hard.keys():

@@ -1,23 +1,33 @@
 """What a controller knows of one workload's pods. It is kept up to date change by change, and never recounted."""
 
 from collections import OrderedDict
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
 
+from seatrial.base.limits import REPLACEMENTS
+from seatrial.base.warnings import IfOpenEnded, Unknown, Warnings
 from seatrial.controllers.workloads.saved import SavedOwnedPods
-from seatrial.kube.objects import EMPTY, Obj, condition_of
-from seatrial.kube.pods import FINAL_PHASES
+from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, controller_of
+from seatrial.kube.pods import FINAL_PHASES, RUN_FOR
 from seatrial.kube.times import SECOND, parse_time
-
-if TYPE_CHECKING:
-    from seatrial.controllers.workloads.controller import WorkloadController
+from seatrial.sim.ports import Actor, Clock, ClusterStore
 
 
 class FailedCreate(NamedTuple):
     reason: str
     """The same whatever name was tried."""
     message: str
+
+
+class PodOwner(Actor, Protocol):
+    """What the pods of a workload need of its controller."""
+
+    kind: str
+    cluster: ClusterStore
+    clock: Clock
+    warnings: Warnings
+    replacements: "Replacements"
 
 
 class OwnedPods:
@@ -34,7 +44,7 @@ class OwnedPods:
     _ready_before: dict[str, int] = EMPTY
     """The exact times of an export, where a pod's condition has whole seconds."""
 
-    def __init__(self, controller: "WorkloadController[Any]", key: str, workload: Obj) -> None:
+    def __init__(self, controller: PodOwner, key: str, workload: Obj) -> None:
         self.controller = controller
         self.key = key
         self.uid: str = workload["metadata"]["uid"]
@@ -87,7 +97,7 @@ class OwnedPods:
         self.wake()
 
     def _note_loss(self, pod: Obj | None) -> None:
-        self.controller.context.maker.count_loss(self)
+        self.controller.replacements.count_loss(self)
 
     def _note_readiness(self, key: str, since: int | None) -> None:
         if since is None:
@@ -109,7 +119,7 @@ class ServingPods(OwnedPods):
     recurring = False
     """One of its pods has run to its end, so their replacements may do so for ever."""
 
-    def __init__(self, controller: "WorkloadController[Any]", key: str, workload: Obj) -> None:
+    def __init__(self, controller: PodOwner, key: str, workload: Obj) -> None:
         super().__init__(controller, key, workload)
         self._not_yet_available: OrderedDict[str, int] = OrderedDict()
         """Ready but not available, the earliest first."""
@@ -149,7 +159,7 @@ class ServingPods(OwnedPods):
     def _note_loss(self, pod: Obj | None) -> None:
         if pod is not None and "deletionTimestamp" not in pod["metadata"]:
             if not self.recurring:
-                self.controller.context.maker.note_recurrence(self.controller.kind, self.key, pod)
+                self.controller.replacements.note_recurrence(self.controller.kind, self.key, pod)
             self.recurring = True
             # Recurring pods do not extend a run, so they are held back only if they end many times a second.
             if self._last_end != (second := self.controller.clock.now // SECOND):
@@ -162,3 +172,52 @@ class ServingPods(OwnedPods):
             self._not_yet_available.pop(key, None)
         else:
             self._not_yet_available[key] = since
+
+
+class Replacements:
+    """Stops replacing the pods of a workload that only loses them, until the run has new input."""
+
+    def __init__(self, cluster: ClusterStore, warnings: Warnings) -> None:
+        self._cluster = cluster
+        self._warnings = warnings
+        self._inputs = 0
+        self._held_back: dict[OwnedPods, None] = {}
+        cluster.watch("Node", self._on_node)
+
+    def note_input(self) -> None:
+        self._inputs += 1
+        while self._held_back:
+            self._held_back.popitem()[0].wake()
+
+    def count_loss(self, owned: OwnedPods) -> None:
+        owned.losses = owned.losses + 1 if owned.losses_since == self._inputs else 1
+        owned.losses_since = self._inputs
+
+    def note_recurrence(self, kind: str, key: str, ended: Obj) -> None:
+        workload = self._cluster.get(kind, key)
+        if workload and RUN_FOR not in annotations_of(ended):  # That has its own warning.
+            text = "pods of a Deployment or the like ended, and their replacements do not extend the run; give --until"
+            self._warnings.count(IfOpenEnded(text), "workload", described(workload))
+
+    def may_replace(self, workload: Obj, owned: OwnedPods, size: int) -> bool:
+        """False, with a warning, for a workload of that many pods that does nothing but lose them."""
+        if owned.losses <= REPLACEMENTS.most * max(size, 1) or owned.losses_since != self._inputs:
+            return True
+        if owned not in self._held_back:
+            self._held_back[owned] = None
+            text = (
+                f"workloads whose pods ended or were removed {REPLACEMENTS} times over with no new input "
+                f"were given no more, since that might never end; to go on, {REPLACEMENTS.way_out}"
+            )
+            self._warnings.count(Unknown(text), "workload", described(workload))
+        return False
+
+    def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if old is None or new is None or old.get("spec") != new.get("spec"):
+            self.note_input()
+
+
+def described(workload: Obj) -> str:
+    """The workload as its user knows it: a Deployment or CronJob, if one made it."""
+    known = controller_of(workload) or {"kind": workload["kind"], "name": workload["metadata"]["name"]}
+    return f"{known['kind']} {workload['metadata']['namespace']}/{known['name']}"

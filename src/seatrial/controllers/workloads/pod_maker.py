@@ -1,14 +1,14 @@
-"""Makes the pods of workloads, and stops where that cannot work or could never end."""
+"""Makes the pods of workloads, and stops where that cannot work."""
 
 from zlib import crc32
 
 from seatrial.base.errors import InputError
-from seatrial.base.limits import PODS, REPLACEMENTS
-from seatrial.base.warnings import IfBuiltIn, IfOpenEnded, Unknown, Warnings
-from seatrial.controllers.workloads.owned_pods import FailedCreate, OwnedPods
+from seatrial.base.limits import PODS
+from seatrial.base.warnings import IfBuiltIn, Warnings
+from seatrial.controllers.workloads.owned_pods import FailedCreate, OwnedPods, described
 from seatrial.controllers.workloads.pod_limit import pods_asked_for, too_many_pods
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, controller_of, owner_key
-from seatrial.kube.pods import CLAIMS_IGNORED, RUN_FOR
+from seatrial.kube.pods import CLAIMS_IGNORED
 from seatrial.kube.templates.injection import with_injected
 from seatrial.kube.workloads import INJECTED, KEEPS_RUNNING, NAME_LETTERS, RECURRING, SIMULATED, reference_to
 from seatrial.sim.ports import ClusterStore
@@ -25,43 +25,12 @@ class PodMaker:
     def __init__(self, cluster: ClusterStore, warnings: Warnings) -> None:
         self._cluster = cluster
         self._warnings = warnings
-        self._inputs = 0
         self._next_count = min(_FEW_PODS, PODS.most)
-        self._held_back: dict[OwnedPods, None] = {}
         self._refused: dict[OwnedPods, None] = {}
         self.still_waiting: dict[tuple[str, str], FailedCreate] = {}
         """The workloads of an export that waited for quota, until all have been looked at. That counts as no try."""
-        cluster.watch("Node", self._on_node)
         for kind in ("LimitRange", "PriorityClass", "RuntimeClass"):
             cluster.watch(kind, self._on_admission_change)
-
-    def note_input(self) -> None:
-        self._inputs += 1
-        while self._held_back:
-            self._held_back.popitem()[0].wake()
-
-    def count_loss(self, owned: OwnedPods) -> None:
-        owned.losses = owned.losses + 1 if owned.losses_since == self._inputs else 1
-        owned.losses_since = self._inputs
-
-    def note_recurrence(self, kind: str, key: str, ended: Obj) -> None:
-        workload = self._cluster.get(kind, key)
-        if workload and RUN_FOR not in annotations_of(ended):  # That has its own warning.
-            text = "pods of a Deployment or the like ended, and their replacements do not extend the run; give --until"
-            self._warnings.count(IfOpenEnded(text), "workload", described(workload))
-
-    def may_replace(self, workload: Obj, owned: OwnedPods, size: int) -> bool:
-        """False, with a warning, for a workload of that many pods that does nothing but lose them."""
-        if owned.losses <= REPLACEMENTS.most * max(size, 1) or owned.losses_since != self._inputs:
-            return True
-        if owned not in self._held_back:
-            self._held_back[owned] = None
-            text = (
-                f"workloads whose pods ended or were removed {REPLACEMENTS} times over with no new input "
-                f"were given no more, since that might never end; to go on, {REPLACEMENTS.way_out}"
-            )
-            self._warnings.count(Unknown(text), "workload", described(workload))
-        return False
 
     def draft(self, workload: Obj, template: Obj, labels: Obj = EMPTY, *, recurring: bool = False) -> Obj:
         """A pod that lacks only a name."""
@@ -139,17 +108,7 @@ class PodMaker:
         if max(present + 1, pods_asked_for(self._cluster)) > PODS.most:
             raise too_many_pods(described(workload))
 
-    def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        if old is None or new is None or old.get("spec") != new.get("spec"):
-            self.note_input()
-
     def _on_admission_change(self, *_: object) -> None:
         for owned in self._refused:
             owned.wake()
         self._refused.clear()
-
-
-def described(workload: Obj) -> str:
-    """The workload as its user knows it: a Deployment or CronJob, if one made it."""
-    known = controller_of(workload) or {"kind": workload["kind"], "name": workload["metadata"]["name"]}
-    return f"{known['kind']} {workload['metadata']['namespace']}/{known['name']}"

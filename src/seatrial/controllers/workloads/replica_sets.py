@@ -29,7 +29,7 @@ class ReplicaSetController(WorkloadController[ReplicaSetPods]):
         if missing < 0:
             for key in self._victims(workload, owned, -missing):
                 self.delete_pod(owned, key)
-        elif missing and maker.may_replace(workload, owned, spec["replicas"]):
+        elif missing and self.replacements.may_replace(workload, owned, spec["replicas"]):
             draft = maker.draft(workload, spec["template"], recurring=owned.recurring)
             for _ in range(missing):
                 if not maker.create(workload, owned, draft, maker.generated_name(owned)):

@@ -161,13 +161,11 @@ class StatefulSetController(WorkloadController[StatefulSetPods]):
         maker, key, spec = self.context.maker, owned.key_at(ordinal), workload["spec"]
         taken = self.cluster.get("Pod", key)
         if taken and not is_terminating(taken):
-            self.context.warnings.add(
-                f"StatefulSet {owned.key} cannot make its pod {key} while another pod has that name"
-            )
+            self.warnings.add(f"StatefulSet {owned.key} cannot make its pod {key} while another pod has that name")
         if obstacle := taken or self._claims.stale(workload, ordinal):
             self._awaited[key_of(obstacle)] = owned, ordinal
             return False
-        if not maker.may_replace(workload, owned, spec["replicas"]):
+        if not self.replacements.may_replace(workload, owned, spec["replicas"]):
             owned.spec = EMPTY  # So that every ordinal is looked at again.
             return False
         held_back = ordinal < _first_updated(owned) and owned.current_revision in owned.templates

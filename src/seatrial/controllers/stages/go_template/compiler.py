@@ -7,7 +7,7 @@ from typing import Any
 from seatrial.controllers.stages.go_template import program
 from seatrial.controllers.stages.go_template.builtins import BUILTINS
 from seatrial.controllers.stages.go_template.pipelines import Expression, Frame, Pipelines
-from seatrial.controllers.stages.go_template.program import Program, Step
+from seatrial.controllers.stages.go_template.program import Instruction, Program
 from seatrial.controllers.stages.go_template.tokens import Tokens
 from seatrial.controllers.stages.go_template.values import SPACES, Functions
 
@@ -32,8 +32,8 @@ class _Compiler:
     def __init__(self, tokens: Tokens, functions: Functions, named: dict[str, Program]) -> None:
         self._tokens, self._functions, self._named = tokens, functions, named
         self._pipelines = Pipelines(tokens, functions)
-        self._steps: list[Step] = []
-        self._loops: list[tuple[int, list[Step]]] = []
+        self._steps: list[Instruction] = []
+        self._loops: list[tuple[int, list[Instruction]]] = []
         """For each open `range`, where its next round begins and the steps that leave it."""
 
     def define(self, name: str, until: str) -> None:
@@ -47,8 +47,8 @@ class _Compiler:
         elif not _is_blank(new):
             raise self._tokens.error(f"the template {name[:40]!r} is defined twice")
 
-    def _add(self, action: int, operand: Any = None, **more: Any) -> Step:
-        self._steps.append(Step(action, self._tokens.line, operand, **more))
+    def _add(self, action: int, operand: Any = None, **more: Any) -> Instruction:
+        self._steps.append(Instruction(action, self._tokens.line, operand, **more))
         return self._steps[-1]
 
     def _body(self, *ends: str) -> str:
@@ -104,7 +104,7 @@ class _Compiler:
         _Compiler(self._tokens, self._functions, self._named).define(name, until="end")
 
     def _branch(self, word: str) -> None:
-        exits: list[Step] = []
+        exits: list[Instruction] = []
         while True:
             test = self._add(program.UNLESS, slot=self._pipelines.new_slot())
             test.operand = self._pipelines.pipeline()
@@ -138,7 +138,7 @@ class _Compiler:
         self._pipelines.scope = outer
         return ending
 
-    def _finish(self, ending: str, exits: list[Step]) -> None:
+    def _finish(self, ending: str, exits: list[Instruction]) -> None:
         if ending == "else":
             self._tokens.take("close")
             self._body("end")

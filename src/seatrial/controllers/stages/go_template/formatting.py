@@ -16,7 +16,7 @@ _ESCAPES = dict(zip("\a\b\f\n\r\t\v\\", "abfnrtv\\", strict=True))
 _BASES = {"v": "d", "d": "d", "b": "b", "o": "o", "O": "o", "x": "x", "X": "X"}
 
 
-class _Format(NamedTuple):
+class _Verb(NamedTuple):
     verb: str = "v"
     flags: str = ""
     width: int = 0
@@ -36,7 +36,7 @@ class _Format(NamedTuple):
         return "-" if negative else "+" if "+" in self.flags else " " if " " in self.flags else ""
 
 
-_PLAIN = _Format()
+_PLAIN = _Verb()
 
 
 def shown(value: Any) -> str:
@@ -94,7 +94,7 @@ def printf(layout: str, *values: Any) -> str:
             return verb or "%!(NOVERB)"
         flags = (flags.replace("+", "") if verb == "v" else flags) + "-" * (width < 0)
         found = argument(index)
-        return _formatted(found[0], _Format(verb, flags, abs(width), precision)) if found else f"%!{verb}(MISSING)"
+        return _formatted(found[0], _Verb(verb, flags, abs(width), precision)) if found else f"%!{verb}(MISSING)"
 
     text = _DIRECTIVE.sub(directive, layout)
     if at < len(values) and not reordered:
@@ -103,7 +103,7 @@ def printf(layout: str, *values: Any) -> str:
     return text
 
 
-def _formatted(value: Any, form: _Format) -> str:
+def _formatted(value: Any, form: _Verb) -> str:
     verb = form.verb
     if verb == "T":
         return form.padded(type_name(value)[: None if value is None else form.precision])
@@ -128,7 +128,7 @@ def _formatted(value: Any, form: _Format) -> str:
     return f"%!{verb}({type_name(value)}={_formatted(value, plain)})"
 
 
-def _collection(value: list[Any] | dict[str, Any], form: _Format) -> str:
+def _collection(value: list[Any] | dict[str, Any], form: _Verb) -> str:
     def inner(each: Any) -> str:
         return _formatted(each, form) if each is not None else "interface {}(nil)" if form.as_source else "<nil>"
 
@@ -141,7 +141,7 @@ def _collection(value: list[Any] | dict[str, Any], form: _Format) -> str:
     return f"{'map' * isinstance(value, dict)}[{joined(' ', parts)}]"
 
 
-def _string(text: str, form: _Format) -> str:
+def _string(text: str, form: _Verb) -> str:
     if form.verb in "xX":
         data, prefix = as_bytes(text)[: form.precision], "0x" * ("#" in form.flags)
         digits = data.hex(" ").replace(" ", " " + prefix) if " " in form.flags else data.hex()
@@ -155,7 +155,7 @@ def _string(text: str, form: _Format) -> str:
     return form.padded(text)
 
 
-def _integer(value: int, form: _Format) -> str:
+def _integer(value: int, form: _Verb) -> str:
     verb = "x" if form.as_source and isinstance(value, Byte) else form.verb
     if form.precision == 0 and value == 0:
         return " " * form.width
@@ -168,7 +168,7 @@ def _integer(value: int, form: _Format) -> str:
     return form.padded(sign + "0o" * (verb == "O") + digits, zeros=False)
 
 
-def _character(code: int, form: _Format) -> str:
+def _character(code: int, form: _Verb) -> str:
     valid = 0 <= code < 0xD800 or 0xDFFF < code < 0x110000
     character = chr(code) if valid else "\ufffd"
     if form.verb == "U":
@@ -177,7 +177,7 @@ def _character(code: int, form: _Format) -> str:
     return form.padded(quoted(character, "'", "+" in form.flags) if form.verb == "q" else character)
 
 
-def _float(value: float, form: _Format) -> str:
+def _float(value: float, form: _Verb) -> str:
     verb, sharp = form.verb.replace("v", "g"), "#" * ("#" in form.flags and not form.as_source)
     if verb in "bxX":
         raise ValueError(f"%{verb} is not available for float64")

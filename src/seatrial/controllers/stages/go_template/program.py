@@ -16,7 +16,7 @@ _BYTES_PER_CHARACTER = 256
 
 
 @dataclass(slots=True)
-class Step:
+class Instruction:
     action: int
     line: int
     operand: Any = None
@@ -30,14 +30,14 @@ class Step:
 
 @dataclass(slots=True)
 class Program:
-    steps: list[Step] = field(default_factory=list)
+    steps: list[Instruction] = field(default_factory=list)
     slots: int = 1
 
 
 def output(program: Program, named: dict[str, Program], data: Any) -> str:
     written: list[str] = []
     characters_left, rounds = EXPRESSION_MEMORY.most // _BYTES_PER_CHARACTER, EXPRESSION_ITEMS.most
-    callers: list[tuple[list[Step], int, Frame]] = []
+    callers: list[tuple[list[Instruction], int, Frame]] = []
     steps, at, frame = program.steps, 0, [data] + [None] * program.slots
     try:
         while True:

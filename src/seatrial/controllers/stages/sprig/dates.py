@@ -6,7 +6,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from seatrial.controllers.stages.eval_context import present
-from seatrial.controllers.stages.expressions import go_wait
+from seatrial.controllers.stages.go_parsing import go_wait
 from seatrial.controllers.stages.go_template.values import Functions, Int64, Number
 from seatrial.controllers.stages.sprig.encodings import forgiving
 from seatrial.controllers.stages.sprig.numbers import decimal

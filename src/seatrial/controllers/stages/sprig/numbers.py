@@ -8,7 +8,7 @@ from fractions import Fraction
 from functools import partial, reduce
 from typing import Any
 
-from seatrial.controllers.stages.expressions import go_integer
+from seatrial.controllers.stages.go_parsing import go_integer
 from seatrial.controllers.stages.go_template.formatting import shown
 from seatrial.controllers.stages.go_template.values import Functions, Int64, Ints, counted
 
