@@ -14,7 +14,7 @@ from seatrial.replay.volumes import RecordedVolumes
 from seatrial.sim.arrivals import Arrivals
 from seatrial.sim.loop import Actors
 from seatrial.sim.memory_store import MemoryStore
-from seatrial.sim.ports import Clock
+from seatrial.sim.ports import Clock, ClusterStore
 from seatrial.sources.event import Event
 from seatrial.sources.formats.exports import ExportInfo
 from seatrial.sources.hooks import Hook
@@ -39,6 +39,8 @@ class Replay:
 
     pods: SourcePods
     applier: Applier
+    editing_store: ClusterStore
+    """The cluster as those must see it that edit its workloads."""
 
     def __init__(self, timeline: Timeline, clock: Clock, outcomes: RecordedOutcomeSink, warnings: Warnings) -> None:
         self.timeline = timeline
@@ -86,6 +88,7 @@ class RecordedReplay(Replay):
         read_by_plugins: frozenset[str] = frozenset(),
     ) -> None:
         super().__init__(timeline, clock, outcomes, warnings)
+        self.editing_store = cluster
         self.pods = MirroredPods(cluster, arrivals, outcomes, warnings)
         self.applier = Applier(cluster, self.pods, None, warnings, hooks, read_by_plugins=read_by_plugins)
 

@@ -2,17 +2,14 @@
 
 from collections.abc import Callable, Mapping
 
-from seatrial.kube.kinds import KINDS, kind_of
-from seatrial.kube.objects import EMPTY, Obj, key_of
-from seatrial.sim.memory_store import MemoryStore
-from seatrial.sim.ports import UnavailableError, Watcher
+from seatrial.kube.kinds import KINDS
+from seatrial.kube.objects import EMPTY, Obj
+from seatrial.sim.ports import ClusterStore, UnavailableError, Watcher
 
 
 class MemoryLink:
-    def __init__(self, cluster: MemoryStore, before_write: Callable[[str, str], None] | None = None) -> None:
-        """`before_write` is told the kind and key of an object whose spec or metadata is about to change."""
+    def __init__(self, cluster: ClusterStore) -> None:
         self._cluster = cluster
-        self._before_write = before_write
         self._relays: dict[str, _Relay] = {}
         self._reachability_watchers: list[Callable[[], None]] = []
         self._last_seen: dict[str, dict[str, Obj]] | None = None
@@ -64,25 +61,15 @@ class MemoryLink:
         return self._reached().create(obj, stored=stored)
 
     def update(self, old: Obj, new: Obj) -> Obj:
-        cluster, kind, key = self._reached(), kind_of(old), key_of(old)
-        is_edit = old.get("spec") != new.get("spec") or old["metadata"] != new["metadata"]
-        if self._before_write and is_edit and cluster.get(kind, key) is old:
-            self._before_write(kind, key)
-            current = cluster.get(kind, key)
-            if current is not None and current is not old:
-                old, new = current, _rebased(old, new, current)
-        return cluster.update(old, new)
+        return self._reached().update(old, new)
 
     def bind(self, pod: Obj, node: str) -> None:
         self._reached().bind(pod, node)
 
     def delete(self, kind: str, key: str, grace_seconds: int | None = None) -> None:
-        cluster = self._reached()
-        if self._before_write and cluster.get(kind, key):
-            self._before_write(kind, key)
-        cluster.delete(kind, key, grace_seconds)
+        self._reached().delete(kind, key, grace_seconds)
 
-    def _reached(self) -> MemoryStore:
+    def _reached(self) -> ClusterStore:
         if self._last_seen is not None:
             raise UnavailableError("the cluster is out of reach")
         return self._cluster
@@ -107,14 +94,3 @@ class _Relay:
         for key, new in now.items():
             if before.get(key) is not new:
                 self.tell(key, before.get(key), new)
-
-
-def _rebased(old: Obj, new: Obj, current: Obj) -> Obj:
-    """`current`, with the changes that lead from `old` to `new`."""
-    result = {name: value for name, value in current.items() if name in new or name not in old}
-    for name, value in new.items():
-        before = old.get(name)
-        if value != before:
-            nested = isinstance(value, dict) and isinstance(before, dict)
-            result[name] = _rebased(old[name], value, current.get(name, EMPTY)) if nested else value
-    return result

@@ -52,9 +52,7 @@ class Fleet:
                 self.outages.read(cluster.store, name)
                 cluster.observer.replicas.follow_hub(hub.store)
         self._hub_link = MemoryLink(hub.store)
-        self._links = {
-            name: MemoryLink(cluster.store, cluster.applier.take_over) for name, cluster in self._clusters.items()
-        }
+        self._links = {name: MemoryLink(cluster.replay.editing_store) for name, cluster in self._clusters.items()}
         self._hub_buffer = EventBuffer(hub.apply, warnings.of(HUB))
         self._buffers = {
             name: EventBuffer(cluster.apply, warnings.of(name)) for name, cluster in self._clusters.items()
