@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from seatrial.base.errors import InputError
 from seatrial.base.limits import REPLICAS
 from seatrial.base.warnings import IfReplayed, Note, Warnings
-from seatrial.controllers.hpa.controller import has_usage_annotation, reconciled, scene_of
+from seatrial.controllers.hpa.controller import has_usage_annotation, reconciled, target_state_of
 from seatrial.controllers.hpa.decision import ScaleDecision
 from seatrial.controllers.hpa.demand import LoadDemand
 from seatrial.controllers.hpa.history import ScaleHistory
@@ -75,7 +75,9 @@ def first_decisions(
             warnings.count(text, "workload", str(spec.target))
             _assume_pods(cluster, workload, template, clock.now)
     return clock.now, [
-        HpaAnswer(key, spec, reconciled(spec, scene_of(cluster, metrics, spec.target, clock.now), ScaleHistory()))
+        HpaAnswer(
+            key, spec, reconciled(spec, target_state_of(cluster, metrics, spec.target, clock.now), ScaleHistory())
+        )
         for key, spec in specs.items()
     ]
 

@@ -41,42 +41,42 @@ class FederatedAutoscalers(Syncs):
             hub.watch(kind, partial(self._on_template, kind))
         hub.watch(RESOURCE_BINDING, self._on_binding)
         for link in (hub, *members.values()):
-            link.watch_reachability(self._rouse_all)
+            link.watch_reachability(self._enqueue_all)
 
-    def decide(self, track: AutoscalerState) -> ScaleDecision | None:
+    def decide(self, state: AutoscalerState) -> ScaleDecision | None:
         if not self._hub.reachable:
             return None
-        decision, now = self._decision(track), self.clock.now
-        if _was_edited(track):
-            track.first_seen = now
+        decision, now = self._decision(state), self.clock.now
+        if _was_edited(state):
+            state.first_seen = now
         if not decision.problem and not any(each.error for each in decision.proposals):
-            track.failing_since = None
-        elif track.failing_since is None:
-            track.failing_since = now
+            state.failing_since = None
+        elif state.failing_since is None:
+            state.failing_since = now
         return decision
 
-    def next_sync(self, track: AutoscalerState, earliest: int) -> int:
-        if _was_edited(track):
+    def next_sync(self, state: AutoscalerState, earliest: int) -> int:
+        if _was_edited(state):
             return self.clock.now
-        if track.failing_since is None:
-            return super().next_sync(track, earliest)
-        retry = partial(self._retry, track, track.failing_since)
+        if state.failing_since is None:
+            return super().next_sync(state, earliest)
+        retry = partial(self._retry, state, state.failing_since)
         return retry(bisect_left(_RETRIES, earliest, key=retry))
 
-    def last_sync(self, track: AutoscalerState) -> int:
-        if track.failing_since is None:
-            return super().last_sync(track)
-        retry = partial(self._retry, track, track.failing_since)
-        return max(track.first_seen, retry(bisect_left(_RETRIES, self.clock.now, lo=1, key=retry) - 1))
+    def last_sync(self, state: AutoscalerState) -> int:
+        if state.failing_since is None:
+            return super().last_sync(state)
+        retry = partial(self._retry, state, state.failing_since)
+        return max(state.first_seen, retry(bisect_left(_RETRIES, self.clock.now, lo=1, key=retry) - 1))
 
-    def _retry(self, track: AutoscalerState, failing_since: int, number: int) -> int:
+    def _retry(self, state: AutoscalerState, failing_since: int, number: int) -> int:
         """Karmada doubles its wait after each failure, up to a limit. Here a retry falls on the next whole period."""
         doubled = min(number, _DOUBLINGS)
         waited = _FIRST_RETRY * ((1 << doubled) - 1) + _LONGEST_RETRY * (number - doubled)
-        return super().next_sync(track, failing_since + waited)
+        return super().next_sync(state, failing_since + waited)
 
-    def _decision(self, track: AutoscalerState) -> ScaleDecision:
-        target = track.spec.target
+    def _decision(self, state: AutoscalerState) -> ScaleDecision:
+        target = state.spec.target
         template = self._hub.get(*target) if target.kind in SCALABLE else None
         if template is None:
             return without_target(f"its target, {target}, was not found on the hub", "FailedGetScaleTargetRef")
@@ -95,37 +95,37 @@ class FederatedAutoscalers(Syncs):
         counted = sum(each.get("status", EMPTY).get("replicas", 0) for each in copies.values())
         parts = [(source, source.pod_sets.of(target)) for source in map(self.demand.metrics, copies)]
         return decide(
-            track.spec,
+            state.spec,
             ScaleTargetState(self.clock.now, replicas, counted, parts, wanted / replicas),
-            track.history,
+            state.history,
         )
 
-    def release(self, track: AutoscalerState) -> None:
-        super().release(track)
-        del self._by_target[track.spec.target][track.key]
+    def release(self, state: AutoscalerState) -> None:
+        super().release(state)
+        del self._by_target[state.spec.target][state.key]
 
     def _on_autoscaler(self, key: str, old: Obj | None, new: Obj | None) -> None:
         super()._on_autoscaler(key, old, new)
-        track = self.tracks.get(key)
-        if track and key not in (tracks := self._by_target.setdefault(track.spec.target, {})):
-            tracks[key] = track
-            self.announce(track)
+        state = self.states.get(key)
+        if state and key not in (states := self._by_target.setdefault(state.spec.target, {})):
+            states[key] = state
+            self.announce(state)
             for name in self._members:
-                self.demand.listen(track.rouse, name, track.spec.target)
+                self.demand.listen(state.enqueue, name, state.spec.target)
 
     def _on_template(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
-        for track in self._by_target.get(MetricTarget(kind, key), EMPTY).values():
-            track.rouse()
+        for state in self._by_target.get(MetricTarget(kind, key), EMPTY).values():
+            state.enqueue()
 
     def _on_binding(self, key: str, old: Obj | None, new: Obj | None) -> None:
         if self._by_target and (binding := new or old) and (ref := bound_ref(binding)):
             self._on_template(*ref, None, None)
 
-    def _rouse_all(self) -> None:
-        for track in self.tracks.values():
-            track.rouse()
+    def _enqueue_all(self) -> None:
+        for state in self.states.values():
+            state.enqueue()
 
 
-def _was_edited(track: AutoscalerState) -> bool:
+def _was_edited(state: AutoscalerState) -> bool:
     """Karmada syncs at once after a change of the spec, and counts its periods from then."""
-    return track.status is not None and not track.has_synced
+    return state.status is not None and not state.has_synced

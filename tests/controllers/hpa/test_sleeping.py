@@ -84,7 +84,7 @@ def story(seed):
 @pytest.fixture
 def syncs(monkeypatch):
     done, original = [], Syncs._sync
-    monkeypatch.setattr(Syncs, "_sync", lambda self, track: (done.append(track), original(self, track)))
+    monkeypatch.setattr(Syncs, "_sync", lambda self, state: (done.append(state), original(self, state)))
     return done
 
 

@@ -56,7 +56,7 @@ class HorizontalController(Syncs):
         self._listening: set[str] = set()
         self._by_target: dict[MetricTarget, dict[str, None]] = {}
         super().__init__(HPA, cluster, clock, warnings, demand)
-        demand.watch(self._rouse_dormant)
+        demand.watch(self._reconsider_idle)
         for kind in USAGE_KINDS:
             cluster.watch(kind, self._on_usage)
         for kind in SCALABLE:
@@ -74,75 +74,75 @@ class HorizontalController(Syncs):
                 each.has_synced,
                 each.last_change,
             )
-            for key, each in self.tracks.items()
+            for key, each in self.states.items()
         }
 
-    def restore(self, tracks: dict[str, SavedAutoscalerState]) -> None:
+    def restore(self, states: dict[str, SavedAutoscalerState]) -> None:
         self._turn_taken = now = self.clock.now
-        for key, saved in tracks.items():
-            if track := self.tracks.get(key):
-                track.first_seen = now + min(saved.first_seen, 0)
-                track.history.restore(saved.history, now)
-                track.status = self.cluster.all(HPA)[key].get("status") if saved.has_acted else None
-                track.standing, track.has_synced, track.last_change = (
+        for key, saved in states.items():
+            if state := self.states.get(key):
+                state.first_seen = now + min(saved.first_seen, 0)
+                state.history.restore(saved.history, now)
+                state.status = self.cluster.all(HPA)[key].get("status") if saved.has_acted else None
+                state.standing, state.has_synced, state.last_change = (
                     saved.standing,
                     saved.has_synced,
                     saved.last_change,
                 )
-                track.is_roused = False
-                track.rouse()
+                state.is_queued = False
+                state.enqueue()
 
     def settle(self) -> bool:
         if self._unclaimed:
             self._claim()
         return super().settle()
 
-    def decide(self, track: AutoscalerState) -> ScaleDecision | None:
-        if track.key not in self._listening:
+    def decide(self, state: AutoscalerState) -> ScaleDecision | None:
+        if state.key not in self._listening:
             return None
-        scene = scene_of(self.cluster, self.demand.metrics(self._name), track.spec.target, self.clock.now)
-        if track.status is None and self._origins.is_recorded(track.key):
-            has_data = scene and any(propose(metric, scene).has_data for metric in track.spec.metrics)
-            if not (has_data or self._is_out_of_range(track)):
+        target_state = target_state_of(self.cluster, self.demand.metrics(self._name), state.spec.target, self.clock.now)
+        if state.status is None and self._origins.is_recorded(state.key):
+            has_data = target_state and any(propose(metric, target_state).has_data for metric in state.spec.metrics)
+            if not (has_data or self._is_out_of_range(state)):
                 return None
-            self.announce(track)
-        return reconciled(track.spec, scene, track.history)
+            self.announce(state)
+        return reconciled(state.spec, target_state, state.history)
 
-    def is_owed_a_turn(self, track: AutoscalerState) -> bool:
-        return track.key in self._listening and (not track.has_synced or self._is_out_of_range(track))
+    def is_owed_a_turn(self, state: AutoscalerState) -> bool:
+        return state.key in self._listening and (not state.has_synced or self._is_out_of_range(state))
 
-    def release(self, track: AutoscalerState) -> None:
-        super().release(track)
-        self._by_target.get(track.spec.target, {}).pop(track.key, None)
-        if track.key in self._listening:
-            self._listening.remove(track.key)
-            self.demand.metrics(self._name).pod_sets.of(track.spec.target).autoscalers.discard(track.key)
-            self._rouse_all()
+    def release(self, state: AutoscalerState) -> None:
+        super().release(state)
+        self._by_target.get(state.spec.target, {}).pop(state.key, None)
+        if state.key in self._listening:
+            self._listening.remove(state.key)
+            self.demand.metrics(self._name).pod_sets.of(state.spec.target).autoscalers.discard(state.key)
+            self._enqueue_all()
 
     def _claim(self) -> None:
         """Begin to follow the pods of each new autoscaler, unless it is recorded and no usage is in sight."""
         keys, self._unclaimed, before = self._unclaimed, {}, len(self._listening)
-        for track in (self.tracks[key] for key in keys if key in self.tracks):
-            target, recorded = track.spec.target, self._origins.is_recorded(track.key)
-            if track.key not in self._listening and (
-                not recorded or self._may_have_usage(target) or self._is_out_of_range(track)
+        for state in (self.states[key] for key in keys if key in self.states):
+            target, recorded = state.spec.target, self._origins.is_recorded(state.key)
+            if state.key not in self._listening and (
+                not recorded or self._may_have_usage(target) or self._is_out_of_range(state)
             ):
-                self._listening.add(track.key)
-                self.demand.listen(track.rouse, self._name, target)
-                self.demand.metrics(self._name).pod_sets.of(target).autoscalers.add(track.key)
-                if not recorded or self._seems_fed(track.spec):
-                    self.announce(track)
-            if self.is_owed_a_turn(track):
-                track.is_roused = False  # Its timer may be one that does not keep a run going.
-                track.rouse()
+                self._listening.add(state.key)
+                self.demand.listen(state.enqueue, self._name, target)
+                self.demand.metrics(self._name).pod_sets.of(target).autoscalers.add(state.key)
+                if not recorded or self._seems_fed(state.spec):
+                    self.announce(state)
+            if self.is_owed_a_turn(state):
+                state.is_queued = False  # Its timer may be one that does not keep a run going.
+                state.enqueue()
         if len(self._listening) != before:
-            self._rouse_all()
+            self._enqueue_all()
 
-    def _is_out_of_range(self, track: AutoscalerState) -> bool:
+    def _is_out_of_range(self, state: AutoscalerState) -> bool:
         """That needs no metric to put right. Where a recording goes on, production's own autoscaler does it."""
-        spec = track.spec
+        spec = state.spec
         workload = self.cluster.get(*spec.target) if spec.target.kind in SCALABLE else None
-        if workload is None or (is_recorded(workload) and self._origins.is_production_scaling(track.key)):
+        if workload is None or (is_recorded(workload) and self._origins.is_production_scaling(state.key)):
             return False
         replicas = workload["spec"].get("replicas", 1)
         return bool(replicas) and not spec.least <= replicas <= spec.most
@@ -150,7 +150,7 @@ class HorizontalController(Syncs):
     def _on_workload(self, key: str, old: Obj | None, new: Obj | None) -> None:
         if new and (old is None or old["spec"] is not new["spec"]):
             for name in self._by_target.get(MetricTarget(new["kind"], key), ()):
-                if self._is_out_of_range(self.tracks[name]):
+                if self._is_out_of_range(self.states[name]):
                     self._unclaimed[name] = None
 
     def _may_have_usage(self, target: MetricTarget) -> bool:
@@ -163,26 +163,28 @@ class HorizontalController(Syncs):
         is_measured = any(self.cluster.get(POD_METRICS, key) for key in pods)
         return is_measured or any(self.demand.loads_for(spec.target, metric) for metric in spec.metrics)
 
-    def _rouse_all(self) -> None:
+    def _enqueue_all(self) -> None:
         for key in sorted(self._listening):
-            self.tracks[key].rouse()
+            self.states[key].enqueue()
 
-    def _rouse_dormant(self) -> None:
-        if len(self._listening) + len(self._unclaimed) < len(self.tracks):
-            self._unclaimed |= {key: None for key in self.tracks if key not in self._listening}
+    def _reconsider_idle(self) -> None:
+        if len(self._listening) + len(self._unclaimed) < len(self.states):
+            self._unclaimed |= {key: None for key in self.states if key not in self._listening}
 
     def _on_usage(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        self._rouse_dormant()
+        self._reconsider_idle()
 
     def _on_autoscaler(self, key: str, old: Obj | None, new: Obj | None) -> None:
         super()._on_autoscaler(key, old, new)
         if new is not None:
-            self._by_target.setdefault(self.tracks[key].spec.target, {})[key] = None
+            self._by_target.setdefault(self.states[key].spec.target, {})[key] = None
         if new is not None and key not in self._listening:
             self._unclaimed[key] = None
 
 
-def scene_of(cluster: ClusterStore, metrics: ClusterMetrics, target: MetricTarget, now: int) -> ScaleTargetState | None:
+def target_state_of(
+    cluster: ClusterStore, metrics: ClusterMetrics, target: MetricTarget, now: int
+) -> ScaleTargetState | None:
     workload = cluster.get(*target) if target.kind in SCALABLE else None
     if workload is None:
         return None
@@ -191,10 +193,10 @@ def scene_of(cluster: ClusterStore, metrics: ClusterMetrics, target: MetricTarge
     return ScaleTargetState(now, workload["spec"].get("replicas", 1), counted, [(metrics, pod_set)])
 
 
-def reconciled(spec: AutoscalerSpec, scene: ScaleTargetState | None, history: ScaleHistory) -> ScaleDecision:
-    if scene is not None:
-        metrics, pod_set = scene.parts[0]
-        return decide(spec, scene, history, metrics.pod_sets.autoscalers_of(pod_set))
+def reconciled(spec: AutoscalerSpec, target_state: ScaleTargetState | None, history: ScaleHistory) -> ScaleDecision:
+    if target_state is not None:
+        metrics, pod_set = target_state.parts[0]
+        return decide(spec, target_state, history, metrics.pod_sets.autoscalers_of(pod_set))
     if spec.target.kind in SCALABLE:
         return without_target(f"its target, {spec.target}, was not found")
     return without_target(f"its target, {spec.target}, is not one of {', '.join(SCALABLE)}")

@@ -36,34 +36,34 @@ def without_target(problem: str, reason: str = "FailedGetScale") -> ScaleDecisio
 
 
 def decide(
-    spec: AutoscalerSpec, scene: ScaleTargetState, history: ScaleHistory, rivals: set[str] | None = None
+    spec: AutoscalerSpec, target_state: ScaleTargetState, history: ScaleHistory, rivals: set[str] | None = None
 ) -> ScaleDecision:
     """`rivals` are the autoscalers that select any of the pods, this one included."""
-    current = scene.replicas
+    current = target_state.replicas
     decision = ScaleDecision(current, reasons={ABLE: "SucceededGetScale"})
-    history.begin(scene.now, current)
+    history.begin(target_state.now, current)
     if current == 0:
         decision.desired, decision.reasons[ACTIVE] = 0, "ScalingDisabled"
     elif not spec.least <= current <= spec.most:
         decision.desired = spec.most if current > spec.most else spec.least
-    elif not scene.parts[0][1].selector:
+    elif not target_state.parts[0][1].selector:
         decision.reasons[ACTIVE], decision.problem = "InvalidSelector", "the HPA target's scale is missing a selector"
     elif rivals and len(rivals) > 1:
         decision.reasons[ACTIVE] = "AmbiguousSelector"
         decision.problem = f"its pods are controlled by multiple HPAs: {', '.join(sorted(rivals))}"
     else:
-        _follow_metrics(decision, spec, scene, history)
+        _follow_metrics(decision, spec, target_state, history)
     if decision.rescales:
         decision.reasons[ABLE] = "SucceededRescale"
     return decision
 
 
 def _follow_metrics(
-    decision: ScaleDecision, spec: AutoscalerSpec, scene: ScaleTargetState, history: ScaleHistory
+    decision: ScaleDecision, spec: AutoscalerSpec, target_state: ScaleTargetState, history: ScaleHistory
 ) -> None:
-    now, current = scene.now, scene.replicas
-    decision.proposals = [propose(metric, scene) for metric in spec.metrics]
-    decision.until = scene.until
+    now, current = target_state.now, target_state.replicas
+    decision.proposals = [propose(metric, target_state) for metric in spec.metrics]
+    decision.until = target_state.until
     winner = failed = None
     for each in decision.proposals:
         if each.error:

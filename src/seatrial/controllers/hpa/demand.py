@@ -29,6 +29,7 @@ class LoadDemand:
         self.start = clock.now
         """What the times of a Load count from."""
         self.down: set[str] = set()
+        self.metrics_down: set[str] = set()
         self._clusters: dict[str, ClusterStore] = {}
         self._metrics: dict[str, ClusterMetrics] = {}
         self._sources = 0
@@ -71,7 +72,7 @@ class LoadDemand:
         self.tell()
 
     def set_metrics_down(self, name: str, down: bool) -> None:
-        self.metrics(name).failing = down
+        self.metrics_down = self.metrics_down | {name} if down else self.metrics_down - {name}
         self.tell()
 
     def series(self) -> list[LoadSeries]:

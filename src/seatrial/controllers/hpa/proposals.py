@@ -59,35 +59,35 @@ class Proposal:
     """Why the replicas stay: `tolerance` or `direction`."""
 
 
-def propose(metric: Metric, scene: ScaleTargetState) -> Proposal:
+def propose(metric: Metric, target_state: ScaleTargetState) -> Proposal:
     proposal = Proposal(metric)
     try:
         if not metric.amount:
             raise MetricError("its target has no value that fits its type")
-        if not any(source.available for source, _ in scene.parts):
+        if not any(source.available for source, _ in target_state.parts):
             raise MetricError("the metrics API is unavailable")
-        (_from_value if metric.type in ("Object", "External") else _from_pods)(proposal, scene)
+        (_from_value if metric.type in ("Object", "External") else _from_pods)(proposal, target_state)
     except MetricError as error:
         proposal.error = str(error)
     return proposal
 
 
-def _from_pods(proposal: Proposal, scene: ScaleTargetState) -> None:
+def _from_pods(proposal: Proposal, target_state: ScaleTargetState) -> None:
     metric = proposal.metric
-    ready, unready, missing = _grouped(proposal, scene)
+    ready, unready, missing = _grouped(proposal, target_state)
     if not proposal.has_data:
         raise MetricError(f"no metrics returned for {metric.name}")
     if not ready:
         raise MetricError("did not receive metrics for targeted pods (pods might be unready)")
     by_request = metric.goal == "Utilization"
     if by_request:
-        for _, pod_set in scene.parts:
+        for _, pod_set in target_state.parts:
             _work_out_requests(pod_set, metric)
     proposal.requested = _requested(ready, metric) if by_request else 0
     proposal.measure = _measure(proposal.total, proposal.requested, len(ready), by_request=by_request)
     proposal.ratio = ratio = proposal.measure / metric.amount
     if not missing and not (unready and ratio > 1):
-        _settle(proposal, scene, ratio, len(ready))
+        _settle(proposal, target_state, ratio, len(ready))
         return
     added, total = (missing + unready if ratio > 1 else missing if ratio < 1 else []), proposal.total
     if ratio < 1 and by_request:
@@ -96,24 +96,26 @@ def _from_pods(proposal: Proposal, scene: ScaleTargetState) -> None:
         total += metric.amount * len(added)
     count, requested = len(ready) + len(added), proposal.requested + (_requested(added, metric) if by_request else 0)
     proposal.revised_ratio = revised = _measure(total, requested, count, by_request=by_request) / metric.amount
-    _settle(proposal, scene, revised, count)
-    step = proposal.replicas - scene.replicas
+    _settle(proposal, target_state, revised, count)
+    step = proposal.replicas - target_state.replicas
     if not proposal.held_by and ((ratio - 1) * (revised - 1) < 0 or (revised - 1) * step < 0):
-        proposal.replicas, proposal.held_by = scene.replicas, "direction"
+        proposal.replicas, proposal.held_by = target_state.replicas, "direction"
 
 
-def _grouped(proposal: Proposal, scene: ScaleTargetState) -> tuple[list[PodFacts], list[PodFacts], list[PodFacts]]:
+def _grouped(
+    proposal: Proposal, target_state: ScaleTargetState
+) -> tuple[list[PodFacts], list[PodFacts], list[PodFacts]]:
     metric = proposal.metric
     is_cpu = metric.is_resource and metric.name == "cpu"
     ready, unready, missing = [], [], []
-    for source, pod_set in scene.parts:
+    for source, pod_set in target_state.parts:
         samples, until = source.samples(pod_set, metric) if source.available else ([None] * len(pod_set.pods), NEVER)
-        scene.until = min(scene.until, until)
+        target_state.until = min(target_state.until, until)
         proposal.has_data = proposal.has_data or any(samples)
         for pod, sample in zip(pod_set.pods.values(), samples, strict=True):
             if pod.ignored:
                 proposal.ignored += 1
-            elif pod.pending or (sample and is_cpu and _is_warming_up(pod, sample, scene)):
+            elif pod.pending or (sample and is_cpu and _is_warming_up(pod, sample, target_state)):
                 unready.append(pod)
             elif sample is None:
                 missing.append(pod)
@@ -126,13 +128,13 @@ def _grouped(proposal: Proposal, scene: ScaleTargetState) -> tuple[list[PodFacts
     return ready, unready, missing
 
 
-def _is_warming_up(pod: PodFacts, sample: Sample, scene: ScaleTargetState) -> bool:
+def _is_warming_up(pod: PodFacts, sample: Sample, target_state: ScaleTargetState) -> bool:
     if pod.ready is None or pod.started is None:
         return True
-    if pod.started + CPU_INITIALIZATION <= scene.now:
+    if pod.started + CPU_INITIALIZATION <= target_state.now:
         return pod.ready == "False" and pod.ready_since < pod.started + READINESS_DELAY
     if pod.ready == "False" or sample.since < pod.ready_since:
-        scene.until = scene.now
+        target_state.until = target_state.now
         return True
     return False
 
@@ -176,38 +178,38 @@ def _measure(total: int, requested: int, count: int, *, by_request: bool) -> int
     return min(100 * total // requested, INT32_MAX)
 
 
-def _from_value(proposal: Proposal, scene: ScaleTargetState) -> None:
+def _from_value(proposal: Proposal, target_state: ScaleTargetState) -> None:
     metric = proposal.metric
-    for source, pod_set in scene.parts:
+    for source, pod_set in target_state.parts:
         value, until = source.value(pod_set.target, metric) if source.available else (None, NEVER)
-        scene.until = min(scene.until, until)
+        target_state.until = min(target_state.until, until)
         if value is not None:
             proposal.total, proposal.has_data = proposal.total + value, True
     if not proposal.has_data:
         raise MetricError(f"no metrics returned for {metric.name}")
     value = proposal.measure = proposal.total
     if metric.goal == "Value":
-        pods = [pod for _, pod_set in scene.parts for pod in pod_set.pods.values()]
+        pods = [pod for _, pod_set in target_state.parts for pod in pod_set.pods.values()]
         proposal.ratio = value / metric.amount
         proposal.ready = sum(pod.works for pod in pods)
-        _settle(proposal, scene, proposal.ratio, proposal.ready)
+        _settle(proposal, target_state, proposal.ratio, proposal.ready)
         if not pods and not proposal.held_by:
             raise MetricError("no pods returned by selector while calculating replica count")
         return
-    proposal.counted = count = scene.status_replicas
+    proposal.counted = count = target_state.status_replicas
     proposal.ratio = value / (float(metric.amount) * count) if count else math.inf
     proposal.measure = math.ceil(value / count) if count else value
     proposal.held_by = "tolerance" if _is_tolerated(proposal.ratio, metric) else ""
-    wanted = count if proposal.held_by else _rounded_up(value / metric.amount / scene.calibration)
-    proposal.replicas = _rounded_up(wanted / scene.calibration)  # Karmada does divide twice.
+    wanted = count if proposal.held_by else _rounded_up(value / metric.amount / target_state.calibration)
+    proposal.replicas = _rounded_up(wanted / target_state.calibration)  # Karmada does divide twice.
 
 
-def _settle(proposal: Proposal, scene: ScaleTargetState, ratio: float, count: int) -> None:
+def _settle(proposal: Proposal, target_state: ScaleTargetState, ratio: float, count: int) -> None:
     proposal.counted = count
     if _is_tolerated(ratio, proposal.metric):
-        proposal.replicas, proposal.held_by = scene.replicas, "tolerance"
+        proposal.replicas, proposal.held_by = target_state.replicas, "tolerance"
     else:
-        proposal.replicas = _rounded_up(ratio * count / scene.calibration)
+        proposal.replicas = _rounded_up(ratio * count / target_state.calibration)
 
 
 def _is_tolerated(ratio: float, metric: Metric) -> bool:

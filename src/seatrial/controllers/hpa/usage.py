@@ -1,8 +1,9 @@
 """What a cluster's metrics APIs would answer: from Loads, else PodMetrics, else KWOK's usage."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
+from seatrial.base.warnings import Warnings
 from seatrial.controllers.hpa.kwok_usage import KwokUsage
 from seatrial.controllers.hpa.loads import NEVER
 from seatrial.controllers.hpa.pod_sets import PodFacts, PodSet, PodSets
@@ -10,10 +11,7 @@ from seatrial.controllers.hpa.spec import Metric, MetricTarget, thousandths
 from seatrial.kube.kinds import CLUSTER_RESOURCE_USAGE, POD_METRICS, RESOURCE_USAGE
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.times import SECOND, parse_duration, parse_time
-from seatrial.sim.ports import ClusterStore
-
-if TYPE_CHECKING:
-    from seatrial.controllers.hpa.demand import LoadDemand
+from seatrial.sim.ports import Clock, ClusterStore
 
 WINDOW = 15 * SECOND
 """What a simulated sample covers: the resolution that metrics-server is installed with."""
@@ -30,10 +28,22 @@ class Sample(NamedTuple):
     """The start of the window that it covers."""
 
 
+class Demand(Protocol):
+    """What one cluster's metrics need of the Loads that all clusters share."""
+
+    clock: Clock
+    warnings: Warnings
+    down: set[str]
+    metrics_down: set[str]
+
+    def share(self, name: str, target: MetricTarget, metric: Metric, *, per_pod: bool) -> tuple[int | None, int]: ...
+
+    def tell(self) -> None: ...
+
+
 class ClusterMetrics:
-    def __init__(self, demand: "LoadDemand", name: str, cluster: ClusterStore) -> None:
+    def __init__(self, demand: Demand, name: str, cluster: ClusterStore) -> None:
         self.pod_sets = PodSets(cluster)
-        self.failing = False
         self._demand, self._name, self._cluster = demand, name, cluster
         self._kwok = KwokUsage(cluster, demand.clock, demand.warnings)
         for kind in USAGE_KINDS:
@@ -41,7 +51,7 @@ class ClusterMetrics:
 
     @property
     def available(self) -> bool:
-        return not self.failing and self._name not in self._demand.down
+        return self._name not in self._demand.metrics_down and self._name not in self._demand.down
 
     def samples(self, pod_set: PodSet, metric: Metric) -> tuple[Sequence[Sample | None], int]:
         """One for each of the set's pods, and until when they hold."""

@@ -59,7 +59,7 @@ def bounded(what: str, work: Callable[[], T]) -> T:
         try:
             watchdog.running[ticket] = threading.get_ident()
             if not watchdog.wanted.is_set():
-                watchdog.rouse()
+                watchdog.wake()
             return work()
         finally:
             if watchdog.running.pop(ticket, None) is None:
@@ -94,7 +94,7 @@ class _Watchdog:
         self.wanted = threading.Event()
         self._started = threading.Lock()
 
-    def rouse(self) -> None:
+    def wake(self) -> None:
         self.wanted.set()
         if self._started.acquire(blocking=False):
             threading.Thread(target=self._watch, name="expression watchdog", daemon=True).start()

@@ -13,7 +13,7 @@ from celpy.celtypes import BoolType, DoubleType, DurationType, IntType, StringTy
 from celpy.evaluation import CELEvalError
 
 from seatrial.base.errors import InputError
-from seatrial.controllers.stages.cel_values import Quantity, Struct
+from seatrial.controllers.stages.cel_values import CelQuantity, Struct
 from seatrial.controllers.stages.eval_context import present
 from seatrial.controllers.stages.go_parsing import go_wait
 from seatrial.controllers.stages.sprig.patterns import compiled_for
@@ -42,7 +42,7 @@ def _equal(left: Any, right: Any) -> bool:
     """Numbers are equal across their types, and other values of two types are unequal."""
     if _is_number(left) and _is_number(right):
         return _compared(operator.eq, left, right)
-    if isinstance(left, Quantity):
+    if isinstance(left, CelQuantity):
         raise TypeError
     if isinstance(left, list) and isinstance(right, list):
         return len(left) == len(right) and all(map(_equal, left, right))
@@ -54,7 +54,7 @@ def _equal(left: Any, right: Any) -> bool:
 
 
 def _compared(relation: Callable[[Any, Any], bool], left: Any, right: Any) -> bool:
-    if isinstance(left, Quantity) != isinstance(right, Quantity):
+    if isinstance(left, CelQuantity) != isinstance(right, CelQuantity):
         raise InputError('a quantity compares only with another, such as Quantity("1")')
     return relation(*map(_plain, (left, right))) if _is_number(left) and _is_number(right) else relation(left, right)
 
@@ -72,22 +72,22 @@ def _item(holder: Any, key: Any) -> Any:
 
 
 def _sum(operation: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
-    if isinstance(left, Quantity) and isinstance(right, Quantity):
-        return Quantity(operation(round(float(left) * NANO), round(float(right) * NANO)) / NANO)
+    if isinstance(left, CelQuantity) and isinstance(right, CelQuantity):
+        return CelQuantity(operation(round(float(left) * NANO), round(float(right) * NANO)) / NANO)
     return _alike(operation, left, right)
 
 
 def _product(operation: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
     """A quantity's is cut to thousandths."""
-    if not isinstance(left, Quantity) or isinstance(right, Quantity):
+    if not isinstance(left, CelQuantity) or isinstance(right, CelQuantity):
         return _alike(operation, left, right)
     if isinstance(right, float):
-        return Quantity(int(operation(float(left), float(right)) * 1000) / 1000)
-    return Quantity(int(operation(math.ceil(round(float(left) * 1000, 6)), int(right))) / 1000)
+        return CelQuantity(int(operation(float(left), float(right)) * 1000) / 1000)
+    return CelQuantity(int(operation(math.ceil(round(float(left) * 1000, 6)), int(right))) / 1000)
 
 
 def _alike(operation: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
-    if isinstance(left, Quantity) or (_is_number(left) and isinstance(left, float) != isinstance(right, float)):
+    if isinstance(left, CelQuantity) or (_is_number(left) and isinstance(left, float) != isinstance(right, float)):
         raise TypeError
     result = operation(left, right)
     # The library lets some results fall back to Python's types.
@@ -95,7 +95,7 @@ def _alike(operation: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
 
 
 def _converted(kind: Callable[[Any], Any], value: Any) -> Any:
-    if isinstance(value, Quantity):
+    if isinstance(value, CelQuantity):
         raise InputError("a quantity converts to no other type")
     return kind(value)
 
@@ -163,12 +163,12 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "_-_": partial(_sum, operator.sub),
     "_*_": partial(_product, operator.mul),
     "_/_": partial(_product, operator.truediv),
-    "-_": lambda value: Quantity(-float(value)) if isinstance(value, Quantity) else -value,
+    "-_": lambda value: CelQuantity(-float(value)) if isinstance(value, CelQuantity) else -value,
     "matches": _matches,
     "duration": _duration,
     "Now": lambda: TimestampType(datetime.fromtimestamp(present().now / SECOND, UTC)),
     "Rand": lambda: DoubleType(present().below(2**53) / 2**53),
-    "Quantity": Quantity.of,
+    "Quantity": CelQuantity.of,
     "UnixSecond": lambda time: DoubleType(time.timestamp()),
     "SinceSecond": _since_second,
     "to string": partial(_converted, _text),

@@ -9,15 +9,15 @@ from seatrial.kube.objects import Obj
 from seatrial.kube.quantity import NANO, nanos
 
 
-class Quantity(celtypes.DoubleType):  # type: ignore[misc,unused-ignore]
+class CelQuantity(celtypes.DoubleType):  # type: ignore[misc,unused-ignore]
     @classmethod
-    def of(cls, text: Any) -> "Quantity":
+    def of(cls, text: Any) -> "CelQuantity":
         return cls(nanos(str(text)) / NANO)
 
 
 class Resources(celtypes.MapType):  # type: ignore[misc,unused-ignore]
-    def __missing__(self, _: str) -> Quantity:
-        return Quantity(0)
+    def __missing__(self, _: str) -> CelQuantity:
+        return CelQuantity(0)
 
 
 class Struct(celtypes.MapType):  # type: ignore[misc,unused-ignore]
@@ -100,7 +100,7 @@ def _typed(value: Any, field: str) -> Any:
     if not isinstance(value, dict) or field in ("labels", "annotations", "nodeSelector"):
         return json_to_cel(value)
     if field in _RESOURCES:
-        return Resources({celtypes.StringType(name): Quantity.of(each) for name, each in value.items()})
+        return Resources({celtypes.StringType(name): CelQuantity.of(each) for name, each in value.items()})
     struct = Struct({celtypes.StringType(name): _typed(each, name) for name, each in value.items()})
     struct.zeros = _STRUCTS.get(field, {})
     return struct

@@ -76,9 +76,9 @@ class Computed:
         """None if there is no output."""
         if self.cel:
             from seatrial.controllers.stages.cel_programs import evaluate
-            from seatrial.controllers.stages.cel_values import Quantity
+            from seatrial.controllers.stages.cel_values import CelQuantity
 
-            if isinstance(value := evaluate(self.expression, obj, context), Quantity):
+            if isinstance(value := evaluate(self.expression, obj, context), CelQuantity):
                 raise InputError(f"`{self.expression[:120]}` gave a quantity, which KWOK takes for nothing else")
             return value
         found = query(self.expression)(obj, context.now)

@@ -10,11 +10,11 @@ from seatrial.controllers.stages.go_parsing import go_wait
 from seatrial.controllers.stages.go_template.values import Functions, Int64, Number
 from seatrial.controllers.stages.sprig.encodings import forgiving
 from seatrial.controllers.stages.sprig.numbers import decimal
-from seatrial.controllers.stages.sprig.time_layouts import Time, read_time
+from seatrial.controllers.stages.sprig.time_layouts import GoTime, read_time
 from seatrial.kube.times import SECOND, go_duration
 
 _DAY = "2006-01-02"
-_ZERO = Time(-62135596800 * SECOND)
+_ZERO = GoTime(-62135596800 * SECOND)
 _BEFORE_ZONES = -(10**10)
 _UNITS = {"y": 365 * 86400, "mo": 30 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1}
 _LONGEST = 2**63 - 1
@@ -22,7 +22,7 @@ _LONGEST = 2**63 - 1
 
 def _moment(value: Any) -> int:
     """Sprig takes all but a time or an integer for now, even a timestamp or a number of the object."""
-    if isinstance(value, Time):
+    if isinstance(value, GoTime):
         return value.moment
     return value * SECOND if type(value) in (int, Int64) else present().now
 
@@ -35,7 +35,7 @@ def _in_zone(layout: str, value: Any, name: str = "UTC") -> str:
     moment = _moment(value)
     local = (datetime.fromtimestamp(0, UTC) + timedelta(seconds=max(moment // SECOND, _BEFORE_ZONES))).astimezone(zone)
     offset = (local.utcoffset() or timedelta()) // timedelta(seconds=1)
-    return Time(moment, offset, local.tzname() or "").written(layout)
+    return GoTime(moment, offset, local.tzname() or "").written(layout)
 
 
 def _span(text: str) -> int:
@@ -45,8 +45,8 @@ def _span(text: str) -> int:
     return wait.nanoseconds
 
 
-def _shifted(span: int, time: Any) -> Time:
-    if not isinstance(time, Time):
+def _shifted(span: int, time: Any) -> GoTime:
+    if not isinstance(time, GoTime):
         raise TypeError("it needs a time")
     return replace(time, moment=time.moment + span)
 
@@ -62,7 +62,7 @@ def _duration(value: Any) -> str:
 
 
 def _rounded(value: Any) -> str:
-    if isinstance(value, Time):
+    if isinstance(value, GoTime):
         span = min(abs(present().now - value.moment), _LONGEST)
     elif isinstance(value, str) and not isinstance(value, Number):
         span = abs(_span_or_zero(value))
@@ -74,7 +74,7 @@ def _rounded(value: Any) -> str:
 _span_or_zero = forgiving(_span, 0)
 
 FUNCTIONS: Functions = {
-    "now": ("", lambda: Time(present().now)),
+    "now": ("", lambda: GoTime(present().now)),
     "date": ("sa", _in_zone),
     "dateInZone": ("sas", _in_zone),
     "htmlDate": ("a", lambda value: _in_zone(_DAY, value)),

@@ -32,7 +32,7 @@ for _digit, _name in enumerate(("month", "day", "short_hour", "minute", "second"
 
 
 @dataclass(frozen=True)
-class Time(Opaque):
+class GoTime(Opaque):
     go_type = "time.Time"
     moment: int
     offset: int = 0
@@ -72,7 +72,7 @@ class Time(Opaque):
         return ("-" if self.offset < 0 else "+") + parts[: len(element) - 1]
 
 
-def read_time(layout: str, text: str) -> Time:
+def read_time(layout: str, text: str) -> GoTime:
     pieces = _ELEMENT.split(layout)
     elements = pieces[1::2]
     patterns = [re.sub(r"(\\ )+", " ++", re.escape(each)) for each in pieces]
@@ -96,7 +96,7 @@ def read_time(layout: str, text: str) -> Time:
             parts = zip(re.findall(r"\d\d", found), (3600, 60, 1), strict=False)
             offset = sum(int(each) * unit for each, unit in parts) * (-1 if found[0] == "-" else 1)
     seconds = _seconds(fields, half) - (offset or 0)
-    return Time(seconds * SECOND + int(fraction[:9].ljust(9, "0")), offset or 0, zone or ("" if offset else "UTC"))
+    return GoTime(seconds * SECOND + int(fraction[:9].ljust(9, "0")), offset or 0, zone or ("" if offset else "UTC"))
 
 
 def _pattern(element: str, following: str) -> str:
