@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from seatrial.base.errors import InputError, nearest
 from seatrial.base.warnings import Warnings
-from seatrial.kube.kinds import OUTAGE
+from seatrial.kube.kinds import LOAD, OUTAGE, kind_of
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.times import format_time_exact, resolve_moment
 from seatrial.sim.ports import Clock, ClusterStore
+from seatrial.sources.event import Event
 
 _FIELDS = ("of", "from", "to")
 _OF_THE_HUB = ("hub", "controller")
@@ -177,3 +178,38 @@ def _part(text: str, members: Sequence[str] | None, warnings: Warnings, home: st
         hint = f"did you mean {what}/{meant}?" if meant else f"write {what}/NAME with {', '.join(members)}"
         raise InputError(f"{said}, which names no member; {hint}")
     return OutageTarget(what, member)
+
+
+class EventBuffer:
+    """Where a cluster's events wait while it is down."""
+
+    def __init__(self, apply: Callable[[Sequence[Event]], None], warnings: Warnings) -> None:
+        self._apply = apply
+        self._warnings = warnings
+        self._waiting: list[list[Event]] = []
+
+    def hold(self, events: Sequence[Event]) -> None:
+        """Keep the events of an instant. Loads and Outages are no writes to the cluster, so they never wait."""
+        writes, others = [], []
+        for event in events:
+            if event.action == "Snapshot":
+                writes.append(event)
+            elif (kind := kind_of(event.obj)) in (LOAD, OUTAGE):
+                others.append(event)
+            else:
+                writes.append(event)
+                text = "events that come while it is down wait until it is back"
+                self._warnings.count(text, "event", f"{event.where}: {kind} {key_of(event.obj)}")
+        if writes:
+            self._waiting.append(writes)
+        if others:
+            self._apply(others)
+
+    @property
+    def is_holding(self) -> bool:
+        return bool(self._waiting)
+
+    def release(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        for events in waiting:
+            self._apply(events)

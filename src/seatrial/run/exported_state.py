@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from seatrial.base.errors import InputError
-from seatrial.base.warnings import Note, Unknown, Warnings
+from seatrial.base.warnings import Note, Unknown, Warnings, without_cases
 from seatrial.controllers.hpa.controller import HorizontalController, SavedAutoscalerState
 from seatrial.controllers.kubelet import Kubelet, SavedDeadlines
 from seatrial.controllers.nodes.eviction import SavedNodePods
@@ -129,9 +129,9 @@ class ExportedParts:
 
     def _restore_warnings(self, state: ExportedState) -> None:
         self.replay.applier.quota_gate.refusals.update(state.refusals)
-        said_again = {text.partition(" (")[0] for text in self.warnings.texts(Unknown)}
+        said_again = {without_cases(text) for text in self.warnings.texts(Unknown)}
         for text in state.unknowns:
-            if text.partition(" (")[0] not in said_again:
+            if without_cases(text) not in said_again:
                 self.warnings.add(Unknown(text))
 
     def _autoscalers(self) -> HorizontalController | None:

@@ -12,10 +12,9 @@ from seatrial.client.discovery import APIResource
 from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj, edited, is_terminating
 from seatrial.kube.patches import merge_patch
-from seatrial.multicluster.federate.cache import ObjectCache
 from seatrial.multicluster.federate.definitions import resource_of
 from seatrial.multicluster.federate.remote import Remote
-from seatrial.multicluster.federate.watch import ClusterListing, ClusterWatch, News, WatchLost
+from seatrial.multicluster.federate.watch import ClusterListing, ClusterWatch, News, ObjectCache, WatchLost
 from seatrial.multicluster.federate.writes import ApiWrite, change, creation
 from seatrial.sim.ports import ConflictError, UnavailableError
 

@@ -1,9 +1,10 @@
-"""Follows one cluster in the background, and reports to the controller's thread."""
+"""Follows one cluster in the background, and keeps what is known of it from watches and the answers to our writes."""
 
 import asyncio
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import aclosing, suppress
 from typing import NamedTuple, NoReturn
 
@@ -12,10 +13,11 @@ from seatrial.client.client import ApiError, together
 from seatrial.client.collection import Collection, Difference
 from seatrial.client.discovery import APIResource
 from seatrial.client.transport import CutError, SilenceError
+from seatrial.kube.kinds import kind_of
 from seatrial.kube.objects import Obj, edited, key_of
 from seatrial.multicluster.federate.remote import HUB, MixUpError, Remote
 from seatrial.record.minimal import minimal
-from seatrial.sim.ports import UnavailableError
+from seatrial.sim.ports import UnavailableError, Watcher
 
 PROBE_EVERY_SECONDS = 2.0
 RETRY_SECONDS = (0.5, 10.0)
@@ -136,3 +138,74 @@ def _trimmed(obj: Obj) -> Obj:
     """Pods and nodes are most of a member's bytes, and are only asked about free resources."""
     kept = edited(minimal(obj), "status", images=None)
     return edited(kept, "metadata", resourceVersion=obj["metadata"]["resourceVersion"])
+
+
+class ObjectCache:
+    """A watch runs behind our writes. What it says late never takes the cache back."""
+
+    def __init__(self) -> None:
+        self._objects: defaultdict[str, dict[str, Obj]] = defaultdict(dict)
+        self._watchers: defaultdict[str, list[Watcher]] = defaultdict(list)
+        self._removed: set[str] = set()
+        """UIDs that have gone, and whose last changes are still to come from a watch."""
+
+    def get(self, kind: str, key: str) -> Obj | None:
+        return self._objects[kind].get(key)
+
+    def all(self, kind: str) -> Mapping[str, Obj]:
+        return self._objects[kind]
+
+    def watch(self, kind: str, watcher: Watcher) -> None:
+        self._watchers[kind].append(watcher)
+
+    def load(self, objects: Mapping[str, Mapping[str, Obj]]) -> None:
+        self._removed.clear()
+        for kind, listed in objects.items():
+            known = self._objects[kind]
+            for key in [key for key, obj in known.items() if key not in listed or _uid(listed[key]) != _uid(obj)]:
+                self.store(kind, key, None)
+            for key, obj in sorted(listed.items(), key=lambda item: item[1]["metadata"].get("creationTimestamp", "")):
+                if key not in known or _version(known[key]) != _version(obj):
+                    self.store(kind, key, obj)
+
+    def hear(self, obj: Obj) -> Obj:
+        """Take note of a version that the server gave, and return the newest."""
+        kind, key = kind_of(obj), key_of(obj)
+        known = self.get(kind, key)
+        if _uid(obj) in self._removed or (known and _version(obj) <= _version(known)):
+            return known or obj
+        if known and _uid(known) != _uid(obj):
+            self.drop(known)
+        self.store(kind, key, obj)
+        return obj
+
+    def hear_deletion(self, obj: Obj) -> None:
+        self.drop(obj)
+        self._removed.discard(_uid(obj))
+
+    def drop(self, obj: Obj) -> None:
+        """The object has gone, as the server said before its watch did."""
+        self._removed.add(_uid(obj))
+        kind, key = kind_of(obj), key_of(obj)
+        known = self.get(kind, key)
+        if known and _uid(known) == _uid(obj):
+            self.store(kind, key, None)
+
+    def store(self, kind: str, key: str, new: Obj | None) -> None:
+        objects = self._objects[kind]
+        old = objects.get(key)
+        if new is None:
+            del objects[key]
+        else:
+            objects[key] = new
+        for watcher in self._watchers[kind]:
+            watcher(key, old, new)
+
+
+def _uid(obj: Obj) -> str:
+    uid: str = obj["metadata"]["uid"]
+    return uid
+
+
+def _version(obj: Obj) -> int:
+    return int(obj["metadata"]["resourceVersion"])

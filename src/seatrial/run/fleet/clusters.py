@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from seatrial.base.warnings import listed
 from seatrial.controllers.hpa.demand import LoadDemand
 from seatrial.multicluster.central_hpa import central_actors
-from seatrial.multicluster.event_buffer import EventBuffer
 from seatrial.multicluster.hub.actors import federated_hpa_actors, propagation_actors
 from seatrial.multicluster.hub.memory_link import MemoryLink
 from seatrial.multicluster.hub.ports import FederationOptions
-from seatrial.multicluster.outages import Outages, OutageTarget
+from seatrial.multicluster.outages import EventBuffer, Outages, OutageTarget
 from seatrial.multicluster.warnings import FleetWarnings
 from seatrial.results.ledger import Ledger
 from seatrial.results.verdict import Verdict, verdict_of
