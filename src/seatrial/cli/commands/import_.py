@@ -7,7 +7,7 @@ import click
 
 from seatrial.cli.options import recording as shared
 from seatrial.cli.options.common import hook_option, not_empty, output_option
-from seatrial.cli.options.live_source import LiveSource, source_options
+from seatrial.cli.options.live_source import LiveSourceOptions, source_options
 
 
 @click.command("import", short_help="Save one snapshot of a live cluster to a file.")
@@ -30,7 +30,7 @@ def import_(
     hook_paths: tuple[str, ...],
     force: bool,
     output: str,
-    **source: Unpack[LiveSource],
+    **source: Unpack[LiveSourceOptions],
 ) -> None:
     """Save everything that scheduling depends on, as it is now. The cluster is only read.
 

@@ -9,7 +9,7 @@ import click
 from seatrial.base.warnings import counted
 from seatrial.cli.options import recording as shared
 from seatrial.cli.options.common import hook_option, not_empty, output_option
-from seatrial.cli.options.live_source import LiveSource, source_options
+from seatrial.cli.options.live_source import LiveSourceOptions, source_options
 from seatrial.cli.terminal import plain, tell
 
 
@@ -45,7 +45,7 @@ def record(
     hook_paths: tuple[str, ...],
     force: bool,
     output: str,
-    **source: Unpack[LiveSource],
+    **source: Unpack[LiveSourceOptions],
 ) -> None:
     """Write a snapshot of everything that scheduling depends on, and then every change. The cluster is only read.
 

@@ -9,7 +9,7 @@ import click
 import seatrial
 from seatrial.base import streams
 from seatrial.cli.options.common import hook_option, not_empty, output_option, repack_option
-from seatrial.cli.options.live_source import LiveSource, source_options
+from seatrial.cli.options.live_source import LiveSourceOptions, source_options
 from seatrial.cli.options.recording import duration_option, on_signals
 from seatrial.cli.options.setup import extension_options, seed_option
 from seatrial.cli.terminal import tell, warn
@@ -49,7 +49,7 @@ def sync(
     duration: int | None,
     out: str | None,
     output: str,
-    **source: Unpack[LiveSource],
+    **source: Unpack[LiveSourceOptions],
 ) -> None:
     """Follow a live cluster, and place its new pods with the built-in scheduler. The cluster is only read.
 

@@ -7,7 +7,7 @@ import click
 from seatrial.cli.options.common import a_namespace, not_empty, stacked
 
 
-class LiveSource(TypedDict):
+class LiveSourceOptions(TypedDict):
     kubeconfig: str | None
     context: str | None
     namespaces: tuple[str, ...]
@@ -54,4 +54,4 @@ source_options = stacked(
         help="Only pods with these labels, such as app=web. Other kinds are still read whole.",
     ),
 )
-"""Adds the keys of `LiveSource` to a command's arguments."""
+"""Adds the keys of `LiveSourceOptions` to a command's arguments."""

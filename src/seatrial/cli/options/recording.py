@@ -12,7 +12,7 @@ from seatrial import InputError
 from seatrial.base import system
 from seatrial.base.warnings import Warnings, counted
 from seatrial.cli.options.common import not_empty, stacked
-from seatrial.cli.options.live_source import LiveSource, comma_separated
+from seatrial.cli.options.live_source import LiveSourceOptions, comma_separated
 from seatrial.cli.terminal import Page, print_json, warn
 from seatrial.kube.times import SECOND, format_time_exact, parse_span
 
@@ -137,7 +137,7 @@ class PrintedWarnings:
 
 @contextmanager
 def captured(
-    source: LiveSource,
+    source: LiveSourceOptions,
     kinds: tuple[str, ...],
     detail: "Detail",
     keeping: "KeptKeys",

@@ -49,7 +49,7 @@ class Hold:
         self._attempts = Attempts(())
         self._turns = 0
         self._is_refused = False
-        self._server = _Server(self._on_call)
+        self._server = _HoldServer(self._on_call)
         threading.Thread(target=self._server.serve_forever, args=(0.05,), name="seatrial-hold", daemon=True).start()
 
     def added_to(self, document: Obj) -> Obj:
@@ -131,20 +131,20 @@ class Hold:
             call.answered.wait()
 
 
-class _Server(ThreadingTCPServer):
+class _HoldServer(ThreadingTCPServer):
     daemon_threads = True
 
     def __init__(self, on_call: Callable[[Call], None]) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(("127.0.0.1", 0), _HoldHandler)
         self.on_call = on_call
         self.root = OUR_EXTENDER + secrets.token_hex(16)
         self.url = f"http://127.0.0.1:{self.server_address[1]}{self.root}"
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _HoldHandler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
-    server: _Server
+    server: _HoldServer
 
     def handle(self) -> None:
         with suppress(ConnectionError):  # The scheduler has ended.

@@ -41,7 +41,7 @@ class ApplyRequest(NamedTuple):
     """It was not edited from what this server gave, so what it lacks may be what the cluster added."""
 
 
-class Step(NamedTuple):
+class ApplyStep(NamedTuple):
     request: ApplyRequest
     result: Literal["created", "configured", "unchanged"]
     obj: Obj
@@ -49,7 +49,7 @@ class Step(NamedTuple):
     warnings: list[str]
 
 
-def planned(requests: Sequence[ApplyRequest], cluster: MemoryStore, clock: Clock) -> list[Step]:
+def planned(requests: Sequence[ApplyRequest], cluster: MemoryStore, clock: Clock) -> list[ApplyStep]:
     """In the order of the requests, or an HttpError at the line of a field."""
     draft, steps = DraftCluster(cluster, clock, len(requests)), {}
     # The first mistake in the text is the one to show, though objects are applied in another order.
@@ -82,15 +82,17 @@ def as_new(obj: Obj) -> Obj:
     return new
 
 
-def _creation(request: ApplyRequest, draft: DraftCluster) -> Step:
+def _creation(request: ApplyRequest, draft: DraftCluster) -> ApplyStep:
     written = request.pasted.obj
     obj = as_new(written)
     _refuse_first(request.pasted, broken_rules(merging.without_record(written)))
     is_ignored = "finalizers" in written["metadata"] and "uid" not in written["metadata"]
-    return Step(request, "created", admit(obj, draft), _warnings(obj, ["metadata.finalizers"] if is_ignored else []))
+    return ApplyStep(
+        request, "created", admit(obj, draft), _warnings(obj, ["metadata.finalizers"] if is_ignored else [])
+    )
 
 
-def _update(request: ApplyRequest, current: Obj, draft: DraftCluster) -> Step:
+def _update(request: ApplyRequest, current: Obj, draft: DraftCluster) -> ApplyStep:
     kind, live, written = kind_of(current), merging.writable(current), merging.writable(request.pasted.obj)
     if request.base is None:
         new = merging.applied(live, written)
@@ -103,7 +105,7 @@ def _update(request: ApplyRequest, current: Obj, draft: DraftCluster) -> Step:
         live = with_kubelet_labels(live, current)
         new = with_kubelet_labels({**new, "status": live.get("status", EMPTY) | new.get("status", EMPTY)}, current)
     if new == live:
-        return Step(request, "unchanged", live, _warnings(live, []))
+        return ApplyStep(request, "unchanged", live, _warnings(live, []))
     is_sound = not any(isinstance(each, WrongType) for each in undecodable(live))
     if is_sound:
         _refuse_first(request.pasted, broken_rules(merging.without_record(new)), broken_rules(live))
@@ -116,8 +118,8 @@ def _update(request: ApplyRequest, current: Obj, draft: DraftCluster) -> Step:
     # What came from a cluster has defaults that a manifest lacks.
     has_defaults = kind == "Pod" or (kind in WORKLOADS and is_recorded(current))
     if before == after or (has_defaults and not list(changes(FieldValue(before), FieldValue(after)))):
-        return Step(request, "unchanged", live, _warnings(live, ignored))
-    return Step(
+        return ApplyStep(request, "unchanged", live, _warnings(live, ignored))
+    return ApplyStep(
         request, "configured", _pod_with(live, old, admitted) if kind == "Pod" else admitted, _warnings(new, ignored)
     )
 

@@ -15,7 +15,7 @@ from seatrial.run.fleet.hub import Hub
 from seatrial.server.annotations import own_annotations
 from seatrial.server.applying.deleting import forget, stop_following
 from seatrial.server.applying.merging import with_record, writable
-from seatrial.server.applying.planning import ApplyRequest, Step, planned
+from seatrial.server.applying.planning import ApplyRequest, ApplyStep, planned
 from seatrial.server.http_error import HttpError
 from seatrial.server.run import EditedRun
 from seatrial.sim.memory_store import MemoryStore
@@ -25,10 +25,10 @@ from seatrial.sim.memory_store import MemoryStore
 class ApplyChange:
     cluster: str | None
     requests: Sequence[ApplyRequest]
-    _checked: list[Step] | None = None
+    _checked: list[ApplyStep] | None = None
     """Good only for the first time that it is applied."""
 
-    def check(self, run: EditedRun) -> list[Step]:
+    def check(self, run: EditedRun) -> list[ApplyStep]:
         store = run.editable(self.cluster).store
         self._checked = steps = planned(self.requests, store, run.clock)
         for step in (step for step in steps if step.result == "created"):

@@ -14,7 +14,7 @@ from seatrial.run.fleet.hub import NOT_AT_A_HUB, Hub
 from seatrial.run.plan import HUB
 from seatrial.server.applying.deleting import Delete, existing
 from seatrial.server.applying.pastes import Pasted, pasted_in
-from seatrial.server.applying.planning import ApplyRequest, Step
+from seatrial.server.applying.planning import ApplyRequest, ApplyStep
 from seatrial.server.applying.writing import ApplyChange
 from seatrial.server.cluster_changes import STREAMED
 from seatrial.server.explaining import attempts_at
@@ -148,7 +148,7 @@ def _mentions(key: str, obj: Obj, text: str) -> bool:
     return text in key.lower() or any(text in f"{name}={value}".lower() for name, value in labels_of(obj).items())
 
 
-def carry_out(session: Session, cluster: str | None, paste: list[Pasted], verb: Verb) -> list[Step]:
+def carry_out(session: Session, cluster: str | None, paste: list[Pasted], verb: Verb) -> list[ApplyStep]:
     with session.reading() as run:
         write = ApplyChange(cluster, [_request(session, run, cluster, each, verb) for each in paste])
         steps, name = write.check(run), run.name_of(cluster)
