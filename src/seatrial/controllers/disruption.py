@@ -1,4 +1,7 @@
-"""The disruption controller: keeps the status of each PodDisruptionBudget in step with the simulated pods."""
+"""The disruption controller: keeps the status of each PodDisruptionBudget in step with the simulated pods.
+
+Mirrors pkg/controller/disruption/disruption.go.
+"""
 
 from collections import Counter
 from collections.abc import Iterable

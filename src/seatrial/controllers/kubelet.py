@@ -1,6 +1,7 @@
 """What kubelets do to pods: start them, end them after their run time, and remove them after their grace period.
 
-Where Stages drive pods, only what they may not overrule is done here: a pod's own run time.
+Where Stages drive pods, only what they may not overrule is done here: a pod's own run time. It stands in for
+pkg/kubelet/kubelet_pods.go.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,7 @@
-"""The ResourceQuota controller: it writes each quota's status, and wakes those that waited for quota."""
+"""The ResourceQuota controller: it writes each quota's status, and wakes those that waited for quota.
+
+Mirrors pkg/controller/resourcequota/resource_quota_controller.go.
+"""
 
 from seatrial.base.warnings import Warnings
 from seatrial.kube.kinds import QUOTA

@@ -1,4 +1,4 @@
-"""The HorizontalPodAutoscaler controller of one cluster."""
+"""The HorizontalPodAutoscaler controller of one cluster. Mirrors pkg/controller/podautoscaler/horizontal.go."""
 
 from typing import Protocol
 

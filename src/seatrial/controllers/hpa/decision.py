@@ -1,4 +1,7 @@
-"""One reconcile of an autoscaler, up to the point where it would write."""
+"""One reconcile of an autoscaler, up to the point where it would write.
+
+Mirrors pkg/controller/podautoscaler/horizontal.go.
+"""
 
 from dataclasses import dataclass, field
 

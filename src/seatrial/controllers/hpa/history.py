@@ -1,6 +1,7 @@
 """What an autoscaler remembers, and the stabilisation and rate limits that follow from it.
 
 A real controller's syncs are a little over a period apart, so what is exactly one window old has left the window.
+Mirrors pkg/controller/podautoscaler/horizontal.go.
 """
 
 import math

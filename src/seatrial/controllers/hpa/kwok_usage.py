@@ -1,4 +1,7 @@
-"""KWOK's ResourceUsage and ClusterResourceUsage, and the annotations that its default one reads."""
+"""KWOK's ResourceUsage and ClusterResourceUsage, and the annotations that its default one reads.
+
+Mirrors KWOK's pkg/kwok/server/metrics_resource_usage.go.
+"""
 
 import math
 import re

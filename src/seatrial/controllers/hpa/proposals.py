@@ -1,4 +1,7 @@
-"""The replicas that each metric asks for. Floats are used in the controller's own order, since its rounding shows."""
+"""The replicas that each metric asks for. Floats are used in the controller's own order, since its rounding shows.
+
+Mirrors pkg/controller/podautoscaler/replica_calculator.go.
+"""
 
 import math
 from collections.abc import Sequence

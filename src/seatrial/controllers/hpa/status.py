@@ -1,4 +1,7 @@
-"""An autoscaler's status after a decision, as the real controller writes it."""
+"""An autoscaler's status after a decision, as the real controller writes it.
+
+Mirrors pkg/controller/podautoscaler/horizontal.go.
+"""
 
 from seatrial.controllers.hpa.decision import LIMITED, ScaleDecision
 from seatrial.controllers.hpa.proposals import Proposal

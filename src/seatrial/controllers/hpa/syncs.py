@@ -1,4 +1,7 @@
-"""Reconciles each autoscaler every 15 s, leaving out the syncs that could only repeat the last one."""
+"""Reconciles each autoscaler every 15 s, leaving out the syncs that could only repeat the last one.
+
+Mirrors pkg/controller/podautoscaler/horizontal.go.
+"""
 
 from abc import ABC, abstractmethod
 

@@ -1,4 +1,7 @@
-"""What a cluster's metrics APIs would answer: from Loads, else PodMetrics, else KWOK's usage."""
+"""What a cluster's metrics APIs would answer: from Loads, else PodMetrics, else KWOK's usage.
+
+Mirrors pkg/controller/podautoscaler/metrics/client.go.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol

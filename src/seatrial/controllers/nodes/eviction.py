@@ -1,4 +1,7 @@
-"""What becomes of pods when their node is down, has a NoExecute taint, or is deleted."""
+"""What becomes of pods when their node is down, has a NoExecute taint, or is deleted.
+
+Mirrors pkg/controller/tainteviction/taint_eviction.go and pkg/controller/podgc/gc_controller.go.
+"""
 
 from msgspec import Struct
 

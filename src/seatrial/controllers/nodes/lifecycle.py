@@ -1,4 +1,7 @@
-"""Nodes coming, going and ailing. What only trouble needs is made when it first comes, as most runs have none."""
+"""Marks new nodes Ready. Tainting and eviction start only when a node first fails or goes, as in few runs one does.
+
+Mirrors pkg/controller/nodelifecycle/node_lifecycle_controller.go.
+"""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,7 @@
-"""Taints simulated nodes by their conditions, at the pace of the node lifecycle controller with its default flags."""
+"""Taints simulated nodes by their conditions, at the pace of the node lifecycle controller with its default flags.
+
+Mirrors pkg/controller/nodelifecycle/node_lifecycle_controller.go.
+"""
 
 from dataclasses import dataclass, field
 

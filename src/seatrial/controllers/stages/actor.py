@@ -21,8 +21,8 @@ class StagesActor:
     def __init__(self, cluster: ClusterStore, clock: Clock, arrivals: Arrivals, reporter: Reporter, seed: int) -> None:
         self._cluster = cluster
         self._reporter = reporter
-        self._setting = cluster, clock, arrivals, reporter, seed
-        self._director: StageManager | None = None
+        self._ports = cluster, clock, arrivals, reporter, seed
+        self._manager: StageManager | None = None
         self._workloads: list[tuple[str, Obj]] = []
         self._nodes: list[Obj] = []
         cluster.watch(STAGE, self._on_stage)
@@ -33,7 +33,7 @@ class StagesActor:
             cluster.watch(kind, partial(self._on_workload, kind))
 
     def settle(self) -> bool:
-        worked = self._director is not None and self._director.settle()
+        worked = self._manager is not None and self._manager.settle()
         if self._workloads:
             self._check_workloads()
         if self._nodes:
@@ -45,7 +45,7 @@ class StagesActor:
 
     def _check_workloads(self) -> None:
         for kind, workload in self._workloads:
-            for mistake in misplaced(workload, self._director.annotations_read(kind) if self._director else ()):
+            for mistake in misplaced(workload, self._manager.annotations_read(kind) if self._manager else ()):
                 self._reporter.report(workload, *mistake)
         self._workloads.clear()
 
@@ -73,8 +73,8 @@ class StagesActor:
             self._reporter.report(new, WRONG_TYPE)
 
     def _on_stage(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        if self._director is None:
+        if self._manager is None:
             from seatrial.controllers.stages.manager import StageManager
 
-            self._director = StageManager(*self._setting)
-        self._director.note_stage(key, old, new)
+            self._manager = StageManager(*self._ports)
+        self._manager.note_stage(key, old, new)

@@ -1,4 +1,7 @@
-"""KWOK's own CEL functions, and those of the language in which cel-python differs from cel-go."""
+"""KWOK's own CEL functions, and those of the language in which cel-python differs from cel-go.
+
+Mirrors KWOK's pkg/utils/cel/funcs.go.
+"""
 
 import math
 import operator

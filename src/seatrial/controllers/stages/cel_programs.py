@@ -1,4 +1,4 @@
-"""CEL expressions over `self`, with KWOK's functions."""
+"""CEL expressions over `self`, with KWOK's functions. Mirrors KWOK's pkg/utils/cel/environment.go."""
 
 import logging
 from datetime import timedelta

@@ -1,4 +1,7 @@
-"""An object as KWOK gives it to CEL: a Pod or Node as a Go struct, and any other as plain JSON."""
+"""An object as KWOK gives it to CEL: a Pod or Node as a Go struct, and any other as plain JSON.
+
+Mirrors KWOK's pkg/utils/cel/quantity.go.
+"""
 
 from typing import Any
 

@@ -1,4 +1,7 @@
-"""Plays the Stages of one kind: each write of an object draws a matching Stage, which acts after its delay."""
+"""Plays the Stages of one kind: each write of an object draws a matching Stage, which acts after its delay.
+
+Mirrors KWOK's pkg/kwok/controllers/stage_controller.go.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,7 @@
-"""A Stage's selector terms and computed values. They hold only text, so that they pickle."""
+"""A Stage's selector terms and computed values. They hold only text, so that they pickle.
+
+Mirrors KWOK's pkg/utils/expression/selector.go.
+"""
 
 import re
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The fields of a Stage."""
+"""The fields of a Stage. Mirrors KWOK's pkg/apis/v1alpha1/stage_types.go."""
 
 from seatrial.kube.field_schema import Integer, ListOf, OneOf, Record
 from seatrial.kube.kinds.common import ANY_TEXT, FLAG, LABELS, METADATA, TEXT, TEXTS

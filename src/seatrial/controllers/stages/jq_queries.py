@@ -1,4 +1,7 @@
-"""jq expressions, as KWOK runs them: all outputs but nulls, and none at all after an error."""
+"""jq expressions, as KWOK runs them: all outputs but nulls, and none at all after an error.
+
+Mirrors KWOK's pkg/utils/expression/query.go.
+"""
 
 import json
 import re

@@ -1,4 +1,7 @@
-"""Keeps one controller for each kind that Stages name, as Stages come and go."""
+"""Keeps one controller for each kind that Stages name, as Stages come and go.
+
+Mirrors KWOK's pkg/kwok/controllers/stages_manager.go.
+"""
 
 from collections.abc import Collection
 

@@ -1,4 +1,7 @@
-"""One Stage: what it matches, how likely it is among rivals, how long it waits and what it then does."""
+"""One Stage: what it matches, how likely it is among rivals, how long it waits and what it then does.
+
+Mirrors KWOK's pkg/utils/lifecycle/lifecycle.go.
+"""
 
 import json
 import math

@@ -1,4 +1,4 @@
-"""The functions of a Stage's template: KWOK's own, and sprig's."""
+"""The functions of a Stage's template: KWOK's own, and sprig's. Mirrors KWOK's pkg/utils/gotpl/funcs.go."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Go templates that render YAML."""
+"""Go templates that render YAML. Mirrors KWOK's pkg/utils/gotpl/renderer.go."""
 
 import json
 import re

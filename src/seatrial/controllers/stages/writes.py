@@ -1,4 +1,7 @@
-"""What a Stage's steps do to objects, with the rules that the API server would apply to those requests."""
+"""What a Stage's steps do to objects, with the rules that the API server would apply to those requests.
+
+Mirrors KWOK's pkg/utils/lifecycle/next.go.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache

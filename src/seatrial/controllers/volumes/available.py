@@ -1,4 +1,7 @@
-"""The available volumes, indexed for claims that bind without waiting for a pod."""
+"""The available volumes, indexed for claims that bind without waiting for a pod.
+
+Mirrors pkg/controller/volume/persistentvolume/index.go.
+"""
 
 from collections.abc import Iterator
 

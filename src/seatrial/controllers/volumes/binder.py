@@ -1,4 +1,7 @@
-"""What the PV controller, external provisioners and the ephemeral-volume controller do, without their delays."""
+"""What the PV controller, external provisioners and the ephemeral-volume controller do, without their delays.
+
+Mirrors pkg/controller/volume/persistentvolume/pv_controller.go.
+"""
 
 from seatrial.base.warnings import Warnings
 from seatrial.controllers.volumes.available import FreeVolumes

@@ -1,4 +1,8 @@
-"""Claims whose life follows a pod's: those of ephemeral volumes, and deleted ones that a pod still needs."""
+"""Claims whose life follows a pod's: those of ephemeral volumes, and deleted ones that a pod still needs.
+
+Mirrors pkg/controller/volume/ephemeral/controller.go and
+pkg/controller/volume/pvcprotection/pvc_protection_controller.go.
+"""
 
 from seatrial.base.errors import InputError
 from seatrial.base.warnings import Warnings

@@ -1,4 +1,7 @@
-"""A workload adopts the pods that its selector matches and that have no controller, and lets go of the rest."""
+"""A workload adopts the pods that its selector matches and that have no controller, and lets go of the rest.
+
+Mirrors pkg/controller/controller_ref_manager.go.
+"""
 
 from seatrial.controllers.workloads.owned_pods import OwnedPods
 from seatrial.kube.defaults.workloads import selector_of

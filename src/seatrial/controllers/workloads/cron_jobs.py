@@ -1,4 +1,4 @@
-"""The CronJob controller."""
+"""The CronJob controller. Mirrors pkg/controller/cronjob/cronjob_controllerv2.go."""
 
 from msgspec.structs import replace
 

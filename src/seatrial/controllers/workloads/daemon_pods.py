@@ -1,4 +1,7 @@
-"""A DaemonSet's pod template as its controller completes it, and the nodes that it is for."""
+"""A DaemonSet's pod template as its controller completes it, and the nodes that it is for.
+
+Mirrors pkg/controller/daemon/util/daemonset_util.go.
+"""
 
 from seatrial.kube.objects import EMPTY, Obj, labels_of
 from seatrial.kube.pods import required_node_affinity

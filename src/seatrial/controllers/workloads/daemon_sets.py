@@ -1,4 +1,7 @@
-"""The DaemonSet controller. It looks only at the nodes on which something has changed."""
+"""The DaemonSet controller. It looks only at the nodes on which something has changed.
+
+Mirrors pkg/controller/daemon/daemon_controller.go and pkg/controller/daemon/update.go.
+"""
 
 from collections import OrderedDict
 from itertools import islice

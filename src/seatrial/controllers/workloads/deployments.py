@@ -1,4 +1,7 @@
-"""The Deployment controller."""
+"""The Deployment controller.
+
+Mirrors pkg/controller/deployment/deployment_controller.go and pkg/controller/deployment/sync.go.
+"""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Who owns what, and the garbage collector."""
+"""Who owns what, and the garbage collector. Mirrors pkg/controller/garbagecollector/garbagecollector.go."""
 
 from functools import partial
 

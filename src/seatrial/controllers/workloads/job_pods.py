@@ -1,4 +1,7 @@
-"""Counts a Job's pods as they succeed and fail."""
+"""Counts a Job's pods as they succeed and fail.
+
+Mirrors pkg/controller/job/backoff_utils.go and pkg/controller/job/pod_failure_policy.go.
+"""
 
 from heapq import heappop, heappush
 

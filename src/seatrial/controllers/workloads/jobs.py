@@ -1,4 +1,7 @@
-"""The Job controller, and the one that deletes finished Jobs after their time to live."""
+"""The Job controller, and the one that deletes finished Jobs after their time to live.
+
+Mirrors pkg/controller/job/job_controller.go and pkg/controller/ttlafterfinished/ttlafterfinished_controller.go.
+"""
 
 from seatrial.controllers.workloads.controller import WorkloadController
 from seatrial.controllers.workloads.job_pods import INDEX, JobIndexes, JobPods, Verdict, index_of

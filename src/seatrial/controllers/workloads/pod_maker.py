@@ -1,4 +1,4 @@
-"""Makes the pods of workloads, and stops where that cannot work."""
+"""Makes the pods of workloads, and stops where that cannot work. Mirrors pkg/controller/controller_utils.go."""
 
 from zlib import crc32
 

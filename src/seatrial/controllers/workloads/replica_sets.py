@@ -1,4 +1,4 @@
-"""The controller of ReplicaSets and ReplicationControllers."""
+"""The controller of ReplicaSets and ReplicationControllers. Mirrors pkg/controller/replicaset/replica_set.go."""
 
 from seatrial.controllers.workloads.controller import WorkloadController, without_zeros
 from seatrial.controllers.workloads.owned_pods import ServingPods

@@ -1,4 +1,7 @@
-"""The arithmetic of a Deployment: how many replicas each of its ReplicaSets should have next."""
+"""The arithmetic of a Deployment: how many replicas each of its ReplicaSets should have next.
+
+Mirrors pkg/controller/deployment/rolling.go and pkg/controller/deployment/util/deployment_util.go.
+"""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""Which pods go first when a workload has too many."""
+"""Which pods go first when a workload has too many. Mirrors pkg/controller/controller_utils.go."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

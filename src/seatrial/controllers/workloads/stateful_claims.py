@@ -1,4 +1,7 @@
-"""The volume claims of a StatefulSet's pods. Their retention is left to the garbage collector, through their owners."""
+"""The volume claims of a StatefulSet's pods. Their retention is left to the garbage collector, through their owners.
+
+Mirrors pkg/controller/statefulset/stateful_pod_control.go.
+"""
 
 from collections.abc import Iterator
 

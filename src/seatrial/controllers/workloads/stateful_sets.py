@@ -1,4 +1,4 @@
-"""The StatefulSet controller."""
+"""The StatefulSet controller. Mirrors pkg/controller/statefulset/stateful_set_control.go."""
 
 from collections import Counter
 from heapq import heappop, heappush

@@ -1,4 +1,7 @@
-"""The functions that every Go template has. `and` and `or` are compiled, and sprig has its own `slice`."""
+"""The functions that every Go template has. `and` and `or` are compiled, and sprig has its own `slice`.
+
+Mirrors Go's text/template/funcs.go.
+"""
 
 import re
 from itertools import pairwise

@@ -1,4 +1,4 @@
-"""Compiles a template's text and actions to the steps of a program."""
+"""Compiles a template's text and actions to the steps of a program. Mirrors Go's text/template/parse/parse.go."""
 
 from collections.abc import Callable
 from functools import partial

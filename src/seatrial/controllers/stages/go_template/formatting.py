@@ -1,4 +1,4 @@
-"""Go's `fmt`: how a value prints, and `printf`."""
+"""Go's `fmt`: how a value prints, and `printf`. Mirrors Go's fmt/print.go."""
 
 import math
 import re

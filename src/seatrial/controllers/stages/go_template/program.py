@@ -1,4 +1,7 @@
-"""Runs a compiled template. Its steps are a flat list with jumps, so that nesting takes none of Python's stack."""
+"""Runs a compiled template. Its steps are a flat list with jumps, so that nesting takes none of Python's stack.
+
+Mirrors Go's text/template/exec.go.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field

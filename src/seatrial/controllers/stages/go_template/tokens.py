@@ -1,4 +1,7 @@
-"""Cuts a template into text and the tokens of its actions, and reads their constants."""
+"""Cuts a template into text and the tokens of its actions, and reads their constants.
+
+Mirrors Go's text/template/parse/lex.go.
+"""
 
 import math
 import re

@@ -1,4 +1,7 @@
-"""The functions of sprig 3.3, but for certificates, passwords and encryption. None reaches outside the simulation."""
+"""The functions of sprig 3.3, but for certificates, passwords and encryption. None reaches outside the simulation.
+
+Mirrors sprig's functions.go.
+"""
 
 from seatrial.controllers.stages.go_template.values import Functions
 from seatrial.controllers.stages.sprig import (

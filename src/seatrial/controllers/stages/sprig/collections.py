@@ -1,4 +1,4 @@
-"""Lists, maps, defaults and types."""
+"""Lists, maps, defaults and types. Mirrors sprig's list.go, dict.go, defaults.go and reflect.go."""
 
 from copy import deepcopy
 from typing import Any

@@ -1,4 +1,4 @@
-"""Dates and durations, on the simulated clock. The local zone is UTC."""
+"""Dates and durations, on the simulated clock. The local zone is UTC. Mirrors sprig's date.go."""
 
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo

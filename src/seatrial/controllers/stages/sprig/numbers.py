@@ -1,4 +1,4 @@
-"""Conversions and arithmetic. What cannot be read as a number is 0."""
+"""Conversions and arithmetic. What cannot be read as a number is 0. Mirrors sprig's numeric.go."""
 
 import math
 import operator

@@ -1,4 +1,4 @@
-"""Regular expressions. RE2 has the syntax and the matches of Go's."""
+"""Regular expressions. RE2 has the syntax and the matches of Go's. Mirrors sprig's regex.go."""
 
 import re
 from collections.abc import Iterator

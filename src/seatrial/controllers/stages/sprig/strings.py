@@ -1,4 +1,4 @@
-"""Cutting, joining and quoting strings. As in Go, lengths and positions count bytes."""
+"""Cutting, joining and quoting strings. As in Go, lengths and positions count bytes. Mirrors sprig's strings.go."""
 
 from collections.abc import Sequence
 from typing import Any

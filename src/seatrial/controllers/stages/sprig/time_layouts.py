@@ -1,4 +1,4 @@
-"""Go's times, and the layouts by which it writes and reads them."""
+"""Go's times, and the layouts by which it writes and reads them. Mirrors Go's time/format.go."""
 
 import re
 from dataclasses import dataclass

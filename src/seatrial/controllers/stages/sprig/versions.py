@@ -1,4 +1,4 @@
-"""Semantic versions, and constraints on them."""
+"""Semantic versions, and constraints on them. Mirrors sprig's semver.go."""
 
 import re
 from dataclasses import dataclass
