@@ -156,7 +156,7 @@ def test_the_kinds_are_those_that_are_served(plane):
 @pytest.mark.real
 def test_the_fields_and_their_types_are_those_of_the_servers_schema(plane):
     definitions = plane.api.get("/openapi/v2").json()["definitions"]
-    theirs_by_record, wrong = {}, []
+    theirs_by_record, originals, wrong = {}, {}, []
     samples = {"string": "1", "integer": 1, "boolean": True}
     samples |= {"Time": "2020-01-01T00:00:00Z", "Quantity": "1", "IntOrString": 1}
 
@@ -164,7 +164,9 @@ def test_the_fields_and_their_types_are_those_of_the_servers_schema(plane):
         name = schema.get("$ref", "").rpartition("/")[2]
         schema = definitions.get(name, schema)
         if isinstance(ours, Record) or ours in UNREAD:
-            theirs_by_record.setdefault(ours, set()).update(fields := schema.get("properties", {}))
+            # The marked copies of a record share its fields.
+            record = originals.setdefault(id(ours.fields), ours) if isinstance(ours, Record) else ours
+            theirs_by_record.setdefault(record, set()).update(fields := schema.get("properties", {}))
             wrong.extend(f"{path}.{each} is lacking" for each in fields.keys() - fields_of(ours).keys())
             for each in fields.keys() & fields_of(ours).keys():
                 compare(fields_of(ours)[each].type, fields[each], f"{path}.{each}")
