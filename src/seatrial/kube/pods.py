@@ -1,6 +1,6 @@
 """Questions about a pod's state, and the marks that seatrial puts on pods."""
 
-from seatrial.kube.objects import EMPTY, Obj, condition_of, controller_of, is_terminating
+from seatrial.kube.objects import EMPTY, Obj, condition_of, controller_of, edited, is_terminating
 from seatrial.kube.validation import REQUIRED
 
 RUN_FOR = "seatrial.io/run-for"
@@ -17,6 +17,8 @@ PREEMPTION_REASON = "PreemptionByScheduler"
 DEFAULT_SCHEDULER = "default-scheduler"
 DEFAULT_GRACE_SECONDS = 30
 CLAIMS_IGNORED = "DynamicResources is not modelled: pods are placed as if they had no resourceClaims"
+_MUTABLE = ("tolerations", "schedulingGates", "activeDeadlineSeconds")
+_MUTABLE_WHILE_GATED = (*_MUTABLE, "nodeSelector", "affinity.nodeAffinity")
 
 
 def node_of(pod: Obj) -> str:
@@ -104,3 +106,25 @@ def pod_made_by(workload: Obj, template: Obj) -> Obj:
     reference = {"apiVersion": workload["apiVersion"], "kind": owner, "name": meta["name"], "controller": True}
     pod_meta = {**template.get("metadata", EMPTY), **identity, "ownerReferences": [reference]}
     return {"apiVersion": "v1", "kind": "Pod", "metadata": pod_meta, "spec": template["spec"]}
+
+
+def mutable_fields(spec: Obj) -> tuple[str, ...]:
+    """The paths in a pod's spec that an update may change, beside its containers' images.
+
+    They are those of ValidatePodUpdate in pkg/apis/core/validation/validation.go. That also lets a negative
+    terminationGracePeriodSeconds become 1, which admission has already done. Only a resize changes resources.
+    """
+    return _MUTABLE_WHILE_GATED if spec.get("schedulingGates") else _MUTABLE
+
+
+def allowed_edits(spec: Obj, update: Obj) -> Obj:
+    """By field of the spec, its value once it has the update's changes to `mutable_fields`. None removes a field."""
+    edits = {}
+    for path in mutable_fields(spec):
+        name, _, part = path.partition(".")
+        value = update.get(name)
+        if part and (allowed := edited(spec, name, **{part: (value or EMPTY).get(part)})[name]) != (value or EMPTY):
+            value = allowed or None
+        if value != spec.get(name):
+            edits[name] = value
+    return edits

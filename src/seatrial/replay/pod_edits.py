@@ -2,10 +2,10 @@
 
 from seatrial.kube.defaults.omissions import with_requests
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, edited, labels_of
+from seatrial.kube.pods import allowed_edits
 
-_EDITABLE = ("tolerations", "schedulingGates", "activeDeadlineSeconds")
-_EDITABLE_WHILE_GATED = (*_EDITABLE, "nodeSelector", "affinity")
 _FIXED = ("nodeSelector", "affinity", "topologySpreadConstraints", "priorityClassName", "schedulerName", "volumes")
+"""A change that no API server would allow is worth a warning only where it bears on placement."""
 _STATUS_LISTS = ("containerStatuses", "initContainerStatuses")
 _RESIZE_PENDING = "PodResizePending"
 
@@ -34,16 +34,15 @@ def as_admitted(pod: Obj, previous: Obj, current: Obj) -> Obj:
 
 def changed_fixed_fields(previous: Obj, pod: Obj) -> list[str]:
     spec, before = pod["spec"], previous["spec"]
-    editable = _EDITABLE_WHILE_GATED if before.get("schedulingGates") else _EDITABLE
-    return [name for name in _FIXED if name not in editable and spec.get(name) != before.get(name)]
+    allowed = before | allowed_edits(before, spec)
+    return [name for name in _FIXED if spec.get(name) != allowed.get(name)]
 
 
 def with_recorded_edits(current: Obj, recorded: Obj, *, follow_resize_status: bool) -> Obj:
     """The simulated pod with the source's labels, annotations, tolerations, gates and sizes; itself if it has them."""
     pod = current
     spec, recorded_spec = current["spec"], recorded["spec"]
-    editable = _EDITABLE_WHILE_GATED if spec.get("schedulingGates") else _EDITABLE
-    if edits := {name: recorded_spec.get(name) for name in editable if recorded_spec.get(name) != spec.get(name)}:
+    if edits := allowed_edits(spec, recorded_spec):
         pod = edited(pod, "spec", **edits)
     if follow_resize_status or not _is_refused_resize(recorded):
         pod = _resized(pod, recorded_spec)

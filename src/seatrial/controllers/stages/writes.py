@@ -14,6 +14,7 @@ from seatrial.kube.admission import admit
 from seatrial.kube.kinds import KINDS, kind_of
 from seatrial.kube.objects import EMPTY, Obj, edited, key_of
 from seatrial.kube.patches import json_patch, merge_patch, strategic_patch
+from seatrial.kube.pods import allowed_edits
 from seatrial.kube.schema import checked
 from seatrial.sim.ports import ClusterStore
 
@@ -22,7 +23,6 @@ UNTYPED = ("kind", "apiVersion")
 """What Go's client drops from the objects of those kinds."""
 Fields = frozenset[tuple[str, ...]]
 _SET_BY_SERVER = ("name", "namespace", "uid", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds")
-_EDITABLE_IN_POD = ("activeDeadlineSeconds", "tolerations", "terminationGracePeriodSeconds", "schedulingGates")
 _TIME_FIELDS = ("Time", "At")
 _FREE_TEXT = ("labels", "annotations")
 
@@ -208,11 +208,18 @@ def _allowed(cluster: ClusterStore, kind: str, current: Obj, new: Obj, subresour
 
 
 def _check_pod_spec(before: Obj, after: Obj) -> None:
+    """Which fields change is checked, but not whether a list of gates or tolerations changes the permitted way."""
     if before is after:
         return
-    for name in sorted(before.keys() | after.keys()):
-        if name not in _EDITABLE_IN_POD and _without_images(before.get(name)) != _without_images(after.get(name)):
+    allowed, after = _without_images(before | allowed_edits(before, after)), _without_images(after)
+    for name in sorted(allowed.keys() | after.keys()):
+        if allowed.get(name) != after.get(name):
             raise InputError(f"the API server refuses a change to a pod's spec.{name}")
+
+
+def _without_images(spec: Obj) -> Obj:
+    sections = spec.keys() & {"containers", "initContainers"}
+    return spec | {section: [each | {"image": ""} for each in spec[section]] for section in sections}
 
 
 def _with_addresses(pod: Obj) -> Obj:
@@ -223,12 +230,6 @@ def _with_addresses(pod: Obj) -> Obj:
     if address and address != first:
         return edited(pod, "status", podIPs=[{"ip": address}])
     return edited(pod, "status", podIP=first) if first and not address else pod
-
-
-def _without_images(value: Any) -> Any:
-    return (
-        [{**each, "image": ""} if isinstance(each, dict) else each for each in value] if type(value) is list else value
-    )
 
 
 def _stored(value: Obj, before: Any) -> Obj:

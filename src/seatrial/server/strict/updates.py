@@ -6,6 +6,7 @@ from contextlib import suppress
 from seatrial.base.errors import InputError
 from seatrial.kube.kinds import ALL_KINDS, kind_of
 from seatrial.kube.objects import Obj
+from seatrial.kube.pods import mutable_fields
 from seatrial.kube.quantity import nanos
 from seatrial.kube.validation import REQUIRED
 from seatrial.kube.workloads import template_hash
@@ -16,7 +17,6 @@ _FREE_IN_A_WAITING_JOB = (
     *("metadata.labels", "metadata.annotations", "spec.nodeSelector", "spec.affinity.nodeAffinity"),
     *("spec.tolerations", "spec.schedulingGates"),
 )
-_CHECKED_APART_IN_A_POD = ("tolerations", "schedulingGates", "activeDeadlineSeconds")
 
 
 def forbidden_changes(old: Obj, new: Obj) -> Faults:
@@ -61,14 +61,14 @@ def _fixed(old: FieldValue, new: FieldValue, *, free: Sequence[str] = ()) -> Fau
 
 
 def _of_pod(old: FieldValue, new: FieldValue) -> Faults:
+    """Resources may change too, since the caller makes a resize of that."""
     old, new = old["spec"], new["spec"]
-    free = [*_CHECKED_APART_IN_A_POD]
+    free = [*mutable_fields(old.value)]
     for section in ("containers", "initContainers"):
         for index, _ in enumerate(old[section]):
             free += [f"{section}[{index}].{name}" for name in ("resources.requests", "resources.limits", "image")]
             yield from _fixed(*(_item(spec[section], index)["imagePullPolicy"] for spec in (old, new)))
     if old["schedulingGates"]:
-        free += ["nodeSelector", "affinity.nodeAffinity"]
         yield from _of_gated_pod(old, new)
     yield from _fixed(old, new, free=free)
     for gate in new["schedulingGates"]:
