@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import httpx
 
-from seatrial.analysis.figures import Meter
+from seatrial.analysis.figures import measure
 from seatrial.analysis.sweep.grid import parse_nodes
 from seatrial.analysis.sweep.run import SweepRun, scaled_engine
 from seatrial.analysis.sweep.survey import survey_of
@@ -49,9 +49,7 @@ def analyses(rng, folder):
     survey = survey_of(plan)
     if survey.nodes:
         engine = scaled_engine(plan, SweepRun(None, nodes, Fraction(rng.choice([1, 2, 5]), 2), 0, UNTIL), survey)
-        meter = Meter(engine)
-        engine.advance(engine.resolve(UNTIL))
-        json.dumps(meter.read().figures, allow_nan=False)
+        json.dumps(measure(engine, UNTIL).figures, allow_nan=False)
     if rng.random() < 0.3:
         shown(rng, "compare", source, "--scheduler-config", SEEDS / "scheduler.yaml", "--seeds", 1, "--until", UNTIL)
     elif survey.seen_pods and rng.random() < 0.3:

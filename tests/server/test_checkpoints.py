@@ -8,7 +8,7 @@ import pytest
 from seatrial.run.engine import Engine
 from seatrial.run.plan import Plan
 from seatrial.scheduler.cache.pod_info import PodInfo
-from seatrial.server.checkpoints import Checkpoints, restore
+from seatrial.server.history import Checkpoints, restore
 from seatrial.server.run import EditedRun
 from seatrial.sim import checkpoints as store
 from seatrial.sim import packed_state

@@ -1,14 +1,10 @@
-"""The figures by which runs are compared, as a flat `{dotted name: number}`. docs/reference/results.md has each.
-
-meter = Meter(engine)  # before the run begins
-engine.advance(None)
-meter.read().figures["wait_seconds.p95"]
-"""
+"""The figures by which runs are compared, as `{dotted name: number}`. docs/reference/results.md has each."""
 
 import re
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -87,15 +83,16 @@ class Measurement:
         return RunFigures(self.figures, {key: self.summary[key] for key in verdicts.KEYS}, self.served)
 
 
+def measure(engine: Engine, until: Moment | None, progress: Progress | None = None) -> Measurement:
+    """Run an engine that has not begun."""
+    meter = _Meter(engine)
+    engine.advance(None if until is None else engine.resolve(until), progress)
+    return meter.read()
+
+
 def score_of(plan: Plan, until: Moment | None = None, progress: Progress | None = None) -> RunFigures:
-    """Run the plan and measure it."""
-    engine = Engine(plan)
-    try:
-        meter = Meter(engine)
-        engine.advance(None if until is None else engine.resolve(until), progress)
-        return meter.read().score
-    finally:
-        engine.close()
+    with closing(Engine(plan)) as engine:
+        return measure(engine, until, progress).score
 
 
 def check_name(name: str, known: Iterable[str] | None = None) -> None:
@@ -119,7 +116,7 @@ def is_share(name: str) -> bool:
     return name.startswith(("stranded.", "allocation.", "zone_imbalance."))
 
 
-class Meter:
+class _Meter:
     """Notes of each pod what the ledger does not keep, so it must be made before the run begins."""
 
     def __init__(self, engine: Engine) -> None:

@@ -130,16 +130,13 @@ class Reconfigure:
 def posted_change(run: EditedRun, posted: Obj, allowed: Collection[str]) -> Reconfigure:
     """Only `profiles` and `extenders` are taken, as in kube-scheduler-simulator."""
     _check_kind(posted)
-    kept = {
-        name: value
-        for name, value in run.engine.cluster.config.document.items()
-        if name not in ("profiles", "extenders")
-    }
+    config = run.engine.cluster.config
+    kept = {name: value for name, value in config.document.items() if name not in ("profiles", "extenders")}
     names = (name for name in posted if not name.endswith("BindAddress"))
     checked({name: posted[name] if name in DEFAULT_NUMBERS else None for name in names}, CONFIGURATION)
     taken = {name: posted[name] for name in ("profiles", "extenders") if posted.get(name) is not None}
     change = checked_change(run, {**kept, **taken, "apiVersion": posted.get("apiVersion") or None}, allowed)
-    present = defaulted(run.engine.cluster.config)
+    present = defaulted(config)
     if ignored := [name for name in DEFAULT_NUMBERS if posted.get(name) not in (None, present[name])]:
         text = "Only profiles and extenders are taken from a posted configuration, so these stay as they were"
         change.warnings.append(f"{text}: {', '.join(ignored)}. PUT takes every field")

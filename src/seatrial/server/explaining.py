@@ -46,10 +46,8 @@ class Explainer:
                 return ClusterExplainer(run.engine, member).explain_pod(key, None)
             if not run.is_repeatable:
                 return _naming(name, [_from_kept(run, name, key, rows[-1])])
-            make_copy, until = (
-                self._session.history.copy_from_before(name, rows[0]),
-                _last_relevant_time(run, member, key, rows[-1]),
-            )
+            make_copy = self._session.history.copy_from_before(name, rows[0])
+            until = _last_relevant_time(run, member, key, rows[-1])
             question = name, key, until, [each.number for each in run.journal if each.time <= until]
         with _copies:
             entries = next((entries for asked, entries in list(self._answers) if asked == question), None)

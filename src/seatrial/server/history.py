@@ -6,14 +6,67 @@ from collections.abc import Callable
 from functools import partial
 
 from seatrial.base.errors import SeatrialError
+from seatrial.kube.kinds import LOAD, OUTAGE
+from seatrial.kube.objects import annotations_of
+from seatrial.kube.pods import RUN_FOR
 from seatrial.results.result import Result
-from seatrial.server.checkpoints import Checkpoints, position_of, restore
 from seatrial.server.http_error import HttpError
 from seatrial.server.run import EditedRun, Journalled, UserChange
+from seatrial.sim.checkpoints import CheckpointStore, Position, StoredCheckpoint
 
+Journal = tuple[Journalled, ...]
+RunCheckpoint = StoredCheckpoint[dict[str, int]]
+"""Its facts are how many pods each cluster has had."""
 _SECONDS_BETWEEN_RESULTS = 1.0
 _SLICE_SECONDS = 0.05
 _MOST_QUIET_INSTANTS = 10_000
+
+
+def position_of(run: EditedRun) -> Position:
+    return run.now, run.applied, run.engine.loop.opened
+
+
+def restore(checkpoint: RunCheckpoint, journal: Journal) -> EditedRun:
+    run: EditedRun = checkpoint.restore()
+    run.follow(journal)
+    return run
+
+
+class Checkpoints:
+    """They hold only as far as the user's changes before them stay the same.
+
+    The first two are from before and after the opening instant.
+    """
+
+    def __init__(self) -> None:
+        self._store = CheckpointStore[dict[str, int]](least_work=0.2, work_per_cost=3)
+        self._journal: Journal = ()
+
+    def take(self, run: EditedRun) -> None:
+        arrivals = {name: cluster.arrivals.count for name, cluster in run.clusters.items()}
+        with run.engine.working():
+            self._store.take(run, position_of(run), run.work, arrivals, lambda: run.journal is self._journal)
+
+    def offer(self, run: EditedRun) -> None:
+        """Take one if that is worth its cost."""
+        if run.is_repeatable and self._store.is_due(position_of(run), run.work):
+            self.take(run)
+
+    def latest(self, is_usable: Callable[[RunCheckpoint], bool]) -> RunCheckpoint:
+        return self._store.latest(is_usable) or self._store.kept[0]
+
+    def up_to(self, moment: int | None) -> RunCheckpoint:
+        return self.latest(lambda each: moment is None or each.position[0] <= moment)
+
+    def shortcut(self, run: EditedRun, until: int | None) -> RunCheckpoint | None:
+        """One between the run and that moment, if restoring it is quicker than running there."""
+        found = self.up_to(until)
+        return found if found.position > position_of(run) and found.is_quicker_than_running(run.work) else None
+
+    def follow(self, journal: Journal, moment: int, applied: int) -> None:
+        """The journal has changed from this point on, so what lies beyond it no longer holds."""
+        self._journal = journal
+        self._store.keep_only(lambda each: each.position[0] <= moment and each.position[1] <= applied)
 
 
 class Lookahead:
@@ -25,7 +78,7 @@ class Lookahead:
     def __init__(
         self,
         checkpoints: Checkpoints,
-        journal: tuple[Journalled, ...],
+        journal: Journal,
         *,
         at_least_until: int,
         may_work: threading.Event,
@@ -98,8 +151,6 @@ class RunHistory:
     def __init__(self, run: EditedRun, may_look_ahead: threading.Event, on_news: Callable[[], None]) -> None:
         self.run = run
         self.ahead: Lookahead | None = None
-        self.is_replay = False
-        """Whether the run has a future of its own, which is then always worked out."""
         self._may_look_ahead = may_look_ahead
         self._on_news = on_news
         self._checkpoints = Checkpoints()
@@ -111,6 +162,8 @@ class RunHistory:
         if self.can_start_over:
             self._checkpoints.take(run)
         self._furthest = run.now
+        self.is_replay = _has_a_future(run)
+        """Whether the run has a future of its own, which is then always worked out."""
 
     @property
     def furthest(self) -> int:
@@ -222,6 +275,18 @@ class RunHistory:
             ahead.stop()
         self.ahead = None
 
-    def _go_back(self, moment: int, journal: tuple[Journalled, ...]) -> None:
+    def _go_back(self, moment: int, journal: Journal) -> None:
         self._furthest = self.furthest
         self.run = restore(self._checkpoints.up_to(moment), journal)
+
+
+def _has_a_future(run: EditedRun) -> bool:
+    clusters = [each.store for each in run.places.values()]
+    is_timed = any(
+        cluster.all(LOAD)
+        or cluster.all(OUTAGE)
+        or any(RUN_FOR in annotations_of(pod) for pod in cluster.all("Pod").values())
+        for cluster in clusters
+    )
+    was_a_sandbox = any(each.is_sandbox for each in run.engine.cluster.timeline.saved)
+    return not run.is_live and (run.engine.has_input_left() or (is_timed and not was_a_sandbox))

@@ -190,10 +190,8 @@ class _ClusterSources:
     def apply(self, run: EditedRun) -> None:
         for text in self.warnings:
             run.warnings.add(text)
-        timeline, place = (
-            Timeline(self.sources, run.warnings, None, self.namespace, self.first_number),
-            run.place(self.cluster),
-        )
+        timeline = Timeline(self.sources, run.warnings, None, self.namespace, self.first_number)
+        place = run.place(self.cluster)
         if timeline.next_time() is None:
             return
         opening = timeline.take() if timeline.next_time() == timeline.start else []

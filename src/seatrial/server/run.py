@@ -46,6 +46,7 @@ class EditedRun:
         self.engine = engine
         self.plan, self.clock, self.warnings = engine.plan, engine.clock, engine.warnings
         self.start, self.begin, self.clusters = engine.start, engine.begin, engine.clusters
+        self.seconds = engine.seconds
         self.is_live = live is not None
         self.can_start_over = engine.plan.is_in_memory and not live
         self._live = live
@@ -79,9 +80,6 @@ class EditedRun:
         if self._live:
             self._live.close()
         self.engine.close()
-
-    def seconds(self, time: int) -> float:
-        return self.engine.seconds(time)
 
     @property
     def now(self) -> int:

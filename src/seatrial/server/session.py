@@ -13,9 +13,6 @@ from typing import Any
 
 from seatrial import __version__
 from seatrial.base.errors import InputError, SeatrialError
-from seatrial.kube.kinds import LOAD, OUTAGE
-from seatrial.kube.objects import annotations_of
-from seatrial.kube.pods import RUN_FOR
 from seatrial.kube.times import SECOND, format_time_exact
 from seatrial.results import units
 from seatrial.results.result import Result
@@ -201,7 +198,6 @@ class Session:
         """Put another run in the place of one that is still unused, until the next reset."""
         with self._working():
             history = RunHistory(open_run(), self._idle, self._touch)
-            history.is_replay = _has_a_future(history.run)
             self.history.stop_looking_ahead()
             playing, speed = self._playing, self._speed
             self._unused, self.history = self.history, history
@@ -255,12 +251,10 @@ class Session:
     def _open(self) -> None:
         run = self._opener.open()
         try:
-            history = RunHistory(run, self._idle, self._touch)
+            self.history = RunHistory(run, self._idle, self._touch)
         except BaseException:
             run.close()
             raise
-        history.is_replay = _has_a_future(run)
-        self.history = history
         self._opener.announce(run)
 
     def _begin(self) -> None:
@@ -356,15 +350,3 @@ class Session:
 
     def _touch(self) -> None:
         self.revision = next(self._revisions)
-
-
-def _has_a_future(run: EditedRun) -> bool:
-    clusters = [each.store for each in run.places.values()]
-    is_timed = any(
-        cluster.all(LOAD)
-        or cluster.all(OUTAGE)
-        or any(RUN_FOR in annotations_of(pod) for pod in cluster.all("Pod").values())
-        for cluster in clusters
-    )
-    was_a_sandbox = any(each.is_sandbox for each in run.engine.cluster.timeline.saved)
-    return not run.is_live and (run.engine.has_input_left() or (is_timed and not was_a_sandbox))

@@ -3,7 +3,7 @@ from fractions import Fraction
 
 import pytest
 
-from seatrial.analysis.figures import Meter
+from seatrial.analysis.figures import measure
 from seatrial.analysis.sweep.grid import parse_nodes
 from seatrial.analysis.sweep.node_mix import node_counts
 from seatrial.analysis.sweep.run import SweepRun, scaled_engine
@@ -19,9 +19,7 @@ class Scaled:
     def __init__(self, *sources, nodes="1x", load="1", until=None, **options):
         plan = Plan(sources=sources, **options)
         engine = scaled_engine(plan, SweepRun(None, parse_nodes([nodes])[0], Fraction(load), 0, until), survey_of(plan))
-        meter = Meter(engine)
-        engine.advance(until and engine.resolve(until))
-        reading = meter.read()
+        reading = measure(engine, until or None)
         self.figures, self.warnings = reading.figures, "\n".join(reading.summary["warnings"])
         self.all = engine.cluster.store.all
         self.places = {each["metadata"]["name"]: each["spec"].get("nodeName") for each in self.all("Pod").values()}

@@ -2,7 +2,7 @@ import json
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 
@@ -10,6 +10,7 @@ from seatrial import InputError, SeatrialError
 from seatrial.analysis.sync import comparison
 from seatrial.analysis.sync.follower import Follower
 from seatrial.client.kubeconfig import load_connection
+from seatrial.run.plan import Plan
 from tests.support.api_stubs import eventually, kubeconfig
 from tests.support.plane import Plane, object_url
 from tests.support.scenes import node, pod
@@ -62,10 +63,12 @@ class Scene:
 def follow(plane):
     with ExitStack() as stack:
 
-        def follow(*objects, **options):
+        def follow(*objects, namespaces=(), selector=None, hooks=(), **options):
             for obj in objects:
                 plane.create(obj)
-            return Scene(stack.enter_context(Follower(load_connection(str(plane.kubeconfig)), **options)))
+            connection, plan = load_connection(str(plane.kubeconfig)), Plan(sources=(), hooks=tuple(hooks), **options)
+            follower = Follower(connection, plan, namespaces=namespaces, selector=selector)
+            return Scene(stack.enter_context(closing(follower)))
 
         yield follow
 
@@ -170,12 +173,12 @@ def test_an_identity_needs_nodes_and_pods_and_no_right_to_write(plane, tmp_path)
     user = {"token": plane.token, "as": "follower"}
     connection = load_connection(kubeconfig(tmp_path / "config", plane.url, user, insecure_skip_tls_verify=True))
     with pytest.raises(SeatrialError, match=r"without its Nodes: .*forbidden"):
-        Follower(connection)
+        Follower(connection, Plan(sources=()))
     plane.kubectl("create", "clusterrole", "follower", "--verb=list,watch", "--resource=nodes,pods")
     plane.kubectl("create", "clusterrolebinding", "follower", "--clusterrole=follower", "--user=follower")
     eventually(lambda: plane.api.get("/api/v1/nodes", headers={"Impersonate-User": "follower"}).is_success)
     plane.create(node("a"))
-    with Follower(connection) as follower:
+    with closing(Follower(connection, Plan(sources=()))) as follower:
         scene = Scene(follower)
         plane.create(pod("web"))
         assert scene.until(lambda: scene.row("web").get("node")) == "a"

@@ -22,26 +22,22 @@ class NodeChoice(NamedTuple):
     """Otherwise the pod preempts others there."""
 
 
-class Decisions:
-    """Every binding and nomination of a run, whichever scheduler makes it."""
-
-    def __init__(self) -> None:
-        self.of_pod: dict[Pod, list[tuple[int, NodeChoice]]] = {}
-        """With each choice, how many the run had made before it."""
-
-    def follow(self, engine: Engine) -> None:
-        engine.cluster.store.watch("Pod", _DecisionListener(self, engine).on_pod)
+Decisions = dict[Pod, list[tuple[int, NodeChoice]]]
+"""Each pod's choices, and with each how many the run had made before it."""
 
 
-class _DecisionListener:
-    def __init__(self, decisions: Decisions, engine: Engine) -> None:
-        self._decisions = decisions
+class DecisionListener:
+    """Notes every binding and nomination of a run, whichever scheduler makes it."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.decisions: Decisions = {}
         self._engine = engine
         self._pods: list[Pod] = []
         self._names: Counter[str] = Counter()
         self._count = 0
+        engine.cluster.store.watch("Pod", self._on_pod)
 
-    def on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
+    def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
         if new is None or (old is not None and node_of(old)):
             return
         number = self._engine.cluster.arrivals.number(key)
@@ -53,7 +49,7 @@ class _DecisionListener:
         nominated = nomination_of(new)
         if node := node_of(new) or (old is not None and nominated != nomination_of(old) and nominated):
             choice = NodeChoice(self._engine.clock.now, node, bool(node_of(new)))
-            self._decisions.of_pod.setdefault(self._pods[number], []).append((self._count, choice))
+            self.decisions.setdefault(self._pods[number], []).append((self._count, choice))
             self._count += 1
 
 
@@ -65,8 +61,8 @@ def first_difference(
     Unless `timed`, only the nodes count: a recorded decision is always a moment later than a simulated one.
     """
     found = []
-    for pod in first.of_pod.keys() | second.of_pod.keys():
-        sides = ([each for each in run.of_pod.get(pod, ()) if timed or each[1].binds] for run in (first, second))
+    for pod in first.keys() | second.keys():
+        sides = ([each for each in run.get(pod, ()) if timed or each[1].binds] for run in (first, second))
         for pair in zip_longest(*sides, fillvalue=(0, None)):
             a, b = choices = [choice for _, choice in pair]
             if not (a and b and a.node == b.node and (a == b or not timed)):

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from seatrial.analysis.compare.first_divergence import Decisions
-from seatrial.analysis.figures import Measurement, Meter, RunFigures, score_of
+from seatrial.analysis.compare.first_divergence import DecisionListener, Decisions
+from seatrial.analysis.figures import Measurement, RunFigures, measure, score_of
 from seatrial.analysis.processes import fitting_in_memory, in_processes
 from seatrial.base.errors import InputError, SeatrialError
 from seatrial.base.system import cores, peak_memory
@@ -42,19 +42,14 @@ class FirstRun:
 
 
 def first_run(plan: Plan, until: Moment | None, progress: Progress | None) -> FirstRun:
-    began, engine = time.process_time(), Engine(plan)
-    try:
-        meter, decisions = Meter(engine), Decisions()
-        decisions.follow(engine)
-        engine.advance(None if until is None else engine.resolve(until), progress)
-        cluster = engine.cluster
+    began = time.process_time()
+    with closing(Engine(plan)) as engine:
+        decisions = DecisionListener(engine).decisions
+        measured, cluster = measure(engine, until, progress), engine.cluster
         kept = None if plan.is_in_memory and not cluster.config.extenders else engine
-        measured = meter.read()
         warnings = engine.warnings.texts(without=[AboutIdlePlugins, *([] if has_users_hooks(plan) else [AboutHooks])])
         seconds = time.process_time() - began
         return FirstRun(plan, cluster.config, cluster.is_simulated, measured, decisions, kept, seconds, warnings)
-    finally:
-        engine.close()
 
 
 def further_runs(

@@ -54,7 +54,7 @@ class Refusals:
     by_node: dict[str, list[Cause]] = field(default_factory=dict)
     overall: list[Cause] = field(default_factory=list)
     """Those that are not known node by node."""
-    has_company: bool = False
+    has_affinity_peers: bool = False
     """Its required pod affinity refuses some node although pods that it wants are running."""
     supplies: frozenset[str] = frozenset()
     """The kinds of storage that there is of its claims' classes, where some node has none that will do."""
@@ -69,12 +69,10 @@ class Refusals:
             before = {cause.exact() for cause in self.by_node.get(node, ())}
             if not before.issuperset(cause.exact() for cause in causes):
                 return False
-        return self.sorts() == other.sorts() and (self.has_company, self.supplies) == (
-            other.has_company,
-            other.supplies,
-        )
+        same_peers = self.has_affinity_peers == other.has_affinity_peers
+        return same_peers and self.supplies == other.supplies and self.sorts() == other.sorts()
 
-    def witnesses(self, pods_on: Counter[str]) -> set[str]:
+    def example_nodes(self, pods_on: Counter[str]) -> set[str]:
         """A node for each sort of reason, with as few pods as possible."""
         wanted, chosen = self.sorts(), set()
         for node in sorted(self.by_node, key=lambda node: (-len(self.by_node[node]), pods_on[node])):
@@ -96,7 +94,7 @@ class Refusals:
 
     def gist(self) -> object:
         plugins = [[(cause.plugin, cause.remark) for cause in causes] for causes in self.by_node.values()]
-        return sorted(map(sorted, plugins)), len(self.overall), self.has_company, self.supplies
+        return sorted(map(sorted, plugins)), len(self.overall), self.has_affinity_peers, self.supplies
 
 
 def refusals_of(filters: dict[str, Entry], pod: PodInfo, cluster: ClusterStore) -> Refusals:
@@ -109,7 +107,7 @@ def refusals_of(filters: dict[str, Entry], pod: PodInfo, cluster: ClusterStore) 
     texts = " ".join({cause.text for causes in by_node.values() for cause in causes})
     return Refusals(
         by_node,
-        has_company="pod affinity rules" in texts and bool(company_of(pod, cluster)),
+        has_affinity_peers="pod affinity rules" in texts and bool(nodes_of_affinity_peers(pod, cluster)),
         supplies=frozenset(
             kind for words, kind in _SUPPLIES.items() if words in texts and _has_any(kind, pod, cluster)
         ),
@@ -125,7 +123,7 @@ def as_logged(message: str, built_in: Refusals, filters: dict[str, Entry]) -> Re
     return replace(built_in, by_node=agreed, overall=[Cause("", text) for text in texts if text not in explained])
 
 
-def company_of(pod: PodInfo, cluster: ClusterStore) -> list[str]:
+def nodes_of_affinity_peers(pod: PodInfo, cluster: ClusterStore) -> list[str]:
     """The nodes of the pods that its required pod affinity selects."""
     terms = pod.obj["spec"].get("affinity", EMPTY).get("podAffinity", EMPTY).get(REQUIRED, ())
     own = pod.obj["metadata"]["namespace"]

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from seatrial.analysis.shrink.case import Case, ObjectSpan, TextStore
 from seatrial.analysis.shrink.check import CommandCheck
-from seatrial.analysis.shrink.on_node import NodeChoiceReason
+from seatrial.analysis.shrink.placement import NodeChoiceReason
 from seatrial.analysis.shrink.runs import Runs
 from seatrial.analysis.shrink.search import OutOfRunsError, Report, Search
 from seatrial.analysis.shrink.snapshots import pod_limit, snapshots
@@ -75,14 +75,14 @@ def shrink(request: ShrinkRequest, report: Report) -> Shrunk:
     with tempfile.TemporaryDirectory(prefix="seatrial-shrink-") as folder, tempfile.TemporaryFile() as texts:
         runs = Runs(request.plan, Path(folder))
         detail = Detail.WHOLE if request.anonymize or request.redact is False else Detail.REDACTED
-        cutter = ConversionRedactor(
+        redactor = ConversionRedactor(
             detail,
             request.keeping,
             warnings,
             spares_whole=request.redact is None and not request.anonymize,
             anonymize=request.anonymize,
         )
-        case, first = _first_look(request, _loaded(request, TextStore(texts), warnings, cutter), runs, cutter)
+        case, first = _first_look(request, _loaded(request, TextStore(texts), warnings, redactor), runs, redactor)
         report("start", runs.count, case)
         search = Search(case, request.symptom, first, runs, request.max_runs - 1, report)
         shrunk = Shrunk(before=(len(case.firsts), len(case.lines)), first=first, case=case, seen=first)
@@ -95,7 +95,7 @@ def shrink(request: ShrinkRequest, report: Report) -> Shrunk:
         except KeyboardInterrupt:
             shrunk.stopped_by = "interrupt"
         shrunk.case, shrunk.first, shrunk.seen = search.best, search.first, search.seen
-        shrunk.merged = {span: count for span, count in search.merged.items() if _asks_for_room(search.best, span)}
+        shrunk.merged = {span: count for span, count in search.merged.items() if _has_requests(search.best, span)}
         shrunk.pod_limits = {
             node: limit
             for node, limit in search.pod_limits.items()
@@ -106,12 +106,12 @@ def shrink(request: ShrinkRequest, report: Report) -> Shrunk:
     return shrunk
 
 
-def _asks_for_room(case: Case, pod: ObjectSpan) -> bool:
+def _has_requests(case: Case, pod: ObjectSpan) -> bool:
     amounts = requests_and_limits(case.store.obj(case.firsts[pod])) if pod in case.firsts else ()
     return any(size for each in amounts for size in each.values())
 
 
-def _loaded(request: ShrinkRequest, store: TextStore, warnings: Warnings, cutter: ConversionRedactor) -> Case:
+def _loaded(request: ShrinkRequest, store: TextStore, warnings: Warnings, redactor: ConversionRedactor) -> Case:
     plan = request.plan
     timeline = plan.timeline(warnings)
     begin = timeline.begin
@@ -121,8 +121,8 @@ def _loaded(request: ShrinkRequest, store: TextStore, warnings: Warnings, cutter
     if until is not None and until < begin:
         raise InputError(f"--until is before {format_time_exact(begin)}, where the run begins")
     config = _configuration(plan, timeline)
-    cutter.prepare(timeline.written_ahead(), config)
-    instants = changes(timeline, begin, None, Hooks(plan.hooks), warnings, cutter)
+    redactor.prepare(timeline.written_ahead(), config)
+    instants = changes(timeline, begin, None, Hooks(plan.hooks), warnings, redactor)
     lacking: dict[str, None] = {}
 
     def timed() -> Iterator[Event]:
@@ -134,8 +134,8 @@ def _loaded(request: ShrinkRequest, store: TextStore, warnings: Warnings, cutter
     lines = tuple(store.lines(timed()))
     if not lines:
         raise InputError("there is no event to shrink; check where the run begins, and any hooks")
-    redacted = tuple(lacking | dict.fromkeys(cutter.taken_out))
-    return Case(store, lines, begin, cutter.config(config), plan.seed, until, redacted, request.keeping.removed())
+    redacted = tuple(lacking | dict.fromkeys(redactor.taken_out))
+    return Case(store, lines, begin, redactor.config(config), plan.seed, until, redacted, request.keeping.removed())
 
 
 def _configuration(plan: Plan, timeline: Timeline) -> Obj | None:
@@ -146,7 +146,7 @@ def _configuration(plan: Plan, timeline: Timeline) -> Obj | None:
 
 
 def _first_look(
-    request: ShrinkRequest, case: Case, runs: Runs, cutter: ConversionRedactor
+    request: ShrinkRequest, case: Case, runs: Runs, redactor: ConversionRedactor
 ) -> tuple[Case, SymptomResult]:
     symptom, kinds = request.symptom, {span.kind for span in case.firsts}
     if isinstance(symptom, CommandCheck):
@@ -163,13 +163,13 @@ def _first_look(
         after_redaction = f"\nThe check saw the sources redacted. {advice}"
         raise SeatrialError(
             f"there is nothing to shrink: {first.missing}"
-            + (after_redaction if isinstance(symptom, CommandCheck) and cutter.has_changed else "")
+            + (after_redaction if isinstance(symptom, CommandCheck) and redactor.has_changed else "")
         )
-    first.state = first.state and cutter.state(first.state)
+    first.state = first.state and redactor.state(first.state)
     # What is built in decides alike after redaction.
     plan = request.plan
     if (
-        cutter.has_changed
+        redactor.has_changed
         and (plan.plugins or plan.backend or plan.allow_extenders)
         and not isinstance(symptom, CommandCheck)
     ):

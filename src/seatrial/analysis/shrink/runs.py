@@ -31,10 +31,8 @@ class Runs:
 
     def look(self, symptom: Symptom, plan: Plan, until: int | None, kinds: Collection[str] | None) -> SymptomResult:
         self.count += 1
-        with (
-            Path(os.devnull).open("w", encoding="utf-8") as nowhere,
-            redirect_stdout(nowhere),
-        ):  # What a plugin prints is no result.
+        # What a plugin prints is no result.
+        with Path(os.devnull).open("w", encoding="utf-8") as nowhere, redirect_stdout(nowhere):
             return symptom.look(plan, until, kinds)
 
     def of_case(self, symptom: Symptom, case: Case, *, with_state: bool = False) -> SymptomResult:
@@ -53,7 +51,7 @@ class Runs:
             return SymptomResult(missing=f"the run fails: {error}")
 
 
-class Questions(Runs):
+class ReusedScheduler(Runs):
     """Asks one real scheduler about each snapshot in which one pod waits, which spares a control plane for each.
 
     A plugin may remember earlier ones, so only a fresh run is proof.

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from seatrial.analysis.shrink import fields
 from seatrial.analysis.shrink.case import Case, CaseEvent, ObjectSpan
-from seatrial.analysis.shrink.runs import Questions, Runs
+from seatrial.analysis.shrink.runs import ReusedScheduler, Runs
 from seatrial.analysis.shrink.snapshots import crowds, merged, pod_limit, snapshots, without_slots
 from seatrial.analysis.shrink.symptom import Simulated, Symptom, SymptomResult
 
@@ -176,14 +176,14 @@ class Search:
         """Shrink with one real scheduler that is kept running, and make a fresh run only of the result."""
         if not (self._is_snapshot and self.first.key):
             return False
-        with closing(Questions(self._runs, self.first.key, {span.kind for span in self.best.firsts})) as questions:
-            if not self.first.is_repeated_by(questions.of_case(self._symptom, self.best)):
+        with closing(ReusedScheduler(self._runs, self.first.key, {span.kind for span in self.best.firsts})) as reused:
+            if not self.first.is_repeated_by(reused.of_case(self._symptom, self.best)):
                 return False
 
             def report(stage: str, _: int, best: Case) -> None:
                 self._report(f"rehearsal of {stage}", self._runs.count, best)
 
-            rehearsal = Search(self.best, self._symptom, self.first, questions, REHEARSAL_RUNS, report)
+            rehearsal = Search(self.best, self._symptom, self.first, reused, REHEARSAL_RUNS, report)
             rehearsal._is_snapshot = True
             try:
                 rehearsal._reduce_all()

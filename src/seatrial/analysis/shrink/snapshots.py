@@ -70,7 +70,7 @@ def crowds(case: Case, fewest: int) -> Iterator[list[CaseEvent]]:
 def merged(case: Case, lines: list[CaseEvent]) -> Case:
     """The most important of these pods asks for what all of them did, and the others go."""
     pods = {line: case.store.obj(line) for line in lines}
-    heir = max(lines, key=lambda line: pods[line]["spec"].get("priority", 0))
+    survivor = max(lines, key=lambda line: pods[line]["spec"].get("priority", 0))
     totals = _sum([requests_of(pod) for pod in pods.values()])
     requests = {name: _quantity(name, size) for name, size in totals.items() if size and name != "pods"}
     # A plugin may read limits. None may be below its request, and those of devices must equal it.
@@ -78,12 +78,12 @@ def merged(case: Case, lines: list[CaseEvent]) -> Case:
     sizes = {name: max(from_nanos(name, size), totals.get(name, 0)) for name, size in limited.items()}
     limits = {name: _quantity(name, size) for name, size in sizes.items() if size}
     limits |= {name: size for name, size in requests.items() if "/" in name or name.startswith("hugepages-")}
-    first = pods[heir]["spec"]["containers"][0]
+    first = pods[survivor]["spec"]["containers"][0]
     container = {**first, "resources": {"requests": requests, **({"limits": limits} if limits else {})}}
-    pod = edited(pods[heir], "spec", containers=[container], initContainers=None, overhead=None, resources=None)
+    pod = edited(pods[survivor], "spec", containers=[container], initContainers=None, overhead=None, resources=None)
     pod = edited(pod, "status", containerStatuses=None, initContainerStatuses=None)
-    kept = case.without({line.span for line in lines if line is not heir})
-    return kept.with_lines(case.store.rewritten(line, pod) if line == heir else line for line in kept.lines)
+    kept = case.without({line.span for line in lines if line is not survivor})
+    return kept.with_lines(case.store.rewritten(line, pod) if line == survivor else line for line in kept.lines)
 
 
 def pod_limit(case: Case, node: ObjectSpan) -> int:

@@ -141,14 +141,9 @@ def _series_of(path: Path) -> list[str]:
         return []  # Reading the sources tells whether it had to be one.
 
 
-def _absolute(path: Path) -> Path:
-    """Links are not followed, since a file's name and neighbours count."""
-    return Path(os.path.abspath(path))  # noqa: PTH100
-
-
 def _rootless(path: Path) -> Path:
     """A drive becomes a folder, so that paths on two drives have a part in common."""
-    absolute = _absolute(path)
+    absolute = Path(os.path.abspath(path))  # noqa: PTH100 (a file's name and neighbours count, not a link's target)
     return Path(re.sub(r"\W", "", absolute.drive), *absolute.parts[1:])
 
 

@@ -1,11 +1,12 @@
 """One run of a sweep, wherever it is made."""
 
+from contextlib import closing
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
 
-from seatrial.analysis.figures import Figures, Meter
+from seatrial.analysis.figures import Figures, measure
 from seatrial.analysis.sweep.grid import OWN_NODES, NodeCount
 from seatrial.analysis.sweep.inputs import Inputs
 from seatrial.analysis.sweep.scaling import ScaledTimeline, Scaling
@@ -46,12 +47,8 @@ def make_run(inputs: Inputs, folder: Path, run: SweepRun) -> Outcome:
     with inputs.renaming_errors(folder):
         plan = replace(inputs.plan_in(folder), scheduler_config=run.config, seed=run.seed)
         engine = scaled_engine(plan, run, saved_survey(folder)) if run.is_scaled else Engine(plan)
-        try:
-            meter = Meter(engine)
-            engine.advance(None if run.until is None else engine.resolve(run.until))
-            measured = meter.read()
-        finally:
-            engine.close()
+        with closing(engine):
+            measured = measure(engine, run.until)
     figures = {"node_count" if name == "nodes" else name: value for name, value in measured.figures.items()}
     # Other runs may use idle plugins, so the grid as a whole tells of them.
     warnings = [inputs.renamed(text, folder) for text in engine.warnings.texts(without=[AboutIdlePlugins])]

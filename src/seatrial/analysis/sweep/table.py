@@ -129,16 +129,8 @@ def csv_lines(summary: Summary) -> list[str]:
     for run in summary["runs"]:
         warnings = " | ".join(text for text in run["warnings"] if not note_in(text))
         measured = (run["figures"].get(name, "") for name in figures)
-        rows.append(
-            [
-                *(run[axis] for axis in axes),
-                run["status"],
-                run["verdict"] or "",
-                *measured,
-                warnings,
-                run["error"] or "",
-            ]
-        )
+        place = (run[axis] for axis in axes)
+        rows.append([*place, run["status"], run["verdict"] or "", *measured, warnings, run["error"] or ""])
     return [",".join(map(_cell, row)) + "\n" for row in rows]
 
 

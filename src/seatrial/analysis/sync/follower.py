@@ -1,19 +1,16 @@
 """A run that wall time and a live cluster's events drive."""
 
 import time
-from collections.abc import Collection, Sequence
-from typing import Self
+from collections.abc import Sequence
 
 from seatrial.analysis.sync.comparison import Difference, PlacementComparison
 from seatrial.base.warnings import Warnings
 from seatrial.client.client import ApiClient
 from seatrial.client.connection import Connection
-from seatrial.kube.objects import Obj
 from seatrial.record.live import LiveTimeline
 from seatrial.results.result import Result
 from seatrial.run.engine import Engine
 from seatrial.run.plan import Plan
-from seatrial.sources.hooks import Hook
 
 
 class Follower:
@@ -23,40 +20,17 @@ class Follower:
     """
 
     def __init__(
-        self,
-        connection: Connection,
-        *,
-        namespaces: Sequence[str] = (),
-        selector: str | None = None,
-        scheduler_config: str | Obj | None = None,
-        skip_unknown_plugins: bool = False,
-        seed: int = 0,
-        as_recorded: bool = False,
-        repack: bool = False,
-        hooks: Sequence[Hook] = (),
-        plugins: Sequence[object] = (),
-        allow_extenders: bool | Collection[str] = False,
+        self, connection: Connection, plan: Plan, *, namespaces: Sequence[str] = (), selector: str | None = None
     ) -> None:
-        plan = Plan(
-            sources=(),
-            scheduler_config=scheduler_config,
-            skip_unknown_plugins=skip_unknown_plugins,
-            seed=seed,
-            as_recorded=as_recorded,
-            repack=repack,
-            hooks=tuple(hooks),
-            plugins=tuple(plugins),
-            allow_extenders=allow_extenders,
-        )
+        """The plan has no sources: the cluster takes their place."""
         self._began = time.perf_counter()
         warnings = Warnings()
-        config = plan.load_config(scheduler_config, warnings)  # A mistake in it is found before the cluster is read.
+        config = plan.load_config(plan.scheduler_config, warnings)  # A mistake is found before the cluster is read.
         self._client = ApiClient(connection, read_only=True)
         try:
-            self._source = source = LiveTimeline(self._client, warnings, namespaces=namespaces, selector=selector)
-            self._engine = engine = Engine(
-                plan, open_timeline=lambda *_: source, configs={"": config}, warnings=warnings
-            )
+            self._source = LiveTimeline(self._client, warnings, namespaces=namespaces, selector=selector)
+            engine = Engine(plan, open_timeline=lambda *_: self._source, configs={"": config}, warnings=warnings)
+            self._engine = engine
             self.cluster = cluster = engine.cluster
             self._comparison = PlacementComparison(cluster.store, engine.clock, cluster.arrivals, cluster.scheduler)
             cluster.pods.subscribe(self._comparison.on_source_pod)
@@ -65,12 +39,6 @@ class Follower:
         except BaseException:
             self._client.close()
             raise
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         self._source.close()

@@ -1,6 +1,7 @@
 """Checks every binding of a recording, and gives the result as `verify -o json` prints it."""
 
 from collections import Counter
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -37,11 +38,8 @@ def verify(plan: Plan, progress: Progress | None = None) -> Report:
     # The engine lends its cluster, scheduler and timeline. Its own loop never runs.
     engine = Engine(replace(plan, as_recorded=plan.backend is None))
     engine.warnings.mute(IfReplayed, True)
-    try:
-        with engine.working():
-            return _Verification(engine, config or engine.cluster.config).run(progress)
-    finally:
-        engine.close()
+    with closing(engine), engine.working():
+        return _Verification(engine, config or engine.cluster.config).run(progress)
 
 
 def _config_of(plan: Plan) -> SchedulerConfig:

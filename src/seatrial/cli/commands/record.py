@@ -8,8 +8,7 @@ import click
 
 from seatrial.base.warnings import counted
 from seatrial.cli.options import recording as shared
-from seatrial.cli.options.common import hook_option, not_empty, output_option
-from seatrial.cli.options.live_source import LiveSourceOptions, source_options
+from seatrial.cli.options.common import not_empty
 from seatrial.cli.terminal import plain, tell
 
 
@@ -26,26 +25,15 @@ from seatrial.cli.terminal import plain, tell
     "--rotate", metavar="D", callback=shared.as_duration, help="Begin a new compressed segment every D, such as 1h."
 )
 @click.option("--keep", metavar="D", callback=shared.as_duration, help="Delete segments older than D, such as 14d.")
-@source_options
-@shared.kinds_option
-@shared.detail_options
-@hook_option
-@shared.force_option
-@output_option
+@shared.capture_options
 def record(
     path: str,
     duration: int | None,
     rotate: int | None,
     keep: int | None,
-    kinds: tuple[str, ...],
-    redact: bool | None,
-    minimal: bool,
-    keep_annotations: tuple[str, ...],
-    keep_fields: tuple[str, ...],
-    hook_paths: tuple[str, ...],
     force: bool,
     output: str,
-    **source: Unpack[LiveSourceOptions],
+    **options: Unpack[shared.CaptureOptions],
 ) -> None:
     """Write a snapshot of everything that scheduling depends on, and then every change. The cluster is only read.
 
@@ -58,14 +46,14 @@ def record(
     from seatrial.record.redaction.kept_keys import KeptKeys, sentences_on
     from seatrial.record.rotation import RotatedFolder
 
-    detail, warnings = shared.detail_of(redact, minimal), shared.PrintedWarnings()
-    keeping = KeptKeys(keep_annotations, keep_fields)
+    detail, warnings = shared.detail_of(options["redact"], options["minimal"]), shared.PrintedWarnings()
+    keeping = KeptKeys(options["keep_annotations"], options["keep_fields"])
     _check_destination(Path(path), rotate, keep, force)
     signals: list[int] = []
     with ExitStack() as stack:
         stack.enter_context(shared.on_signals())
         rotation = Rotation(stack.enter_context(RotatedFolder(Path(path))), rotate, keep) if rotate else None
-        capture = stack.enter_context(shared.captured(source, kinds, detail, keeping, hook_paths, warnings))
+        capture = stack.enter_context(shared.captured(options, detail, keeping, warnings))
         recorder = Recorder(capture, Path(path), warnings, overwrite=force, rotation=rotation)
         stack.enter_context(shared.on_signals(lambda number, _: signals.append(number)))
         for text in sentences_on(keeping.removed()):

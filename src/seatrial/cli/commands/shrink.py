@@ -128,8 +128,7 @@ def _symptom(options: dict[str, Any]) -> "Symptom":
     from seatrial.analysis.explain.one_cluster import pod_key
     from seatrial.analysis.shrink.check import CommandCheck
     from seatrial.analysis.shrink.crash import Crash
-    from seatrial.analysis.shrink.on_node import OnNode
-    from seatrial.analysis.shrink.pending import PendingSymptom
+    from seatrial.analysis.shrink.placement import OnNode, PendingSymptom
 
     if sum(bool(options[name]) for name in ("pending", "on_node", "crash", "check")) != 1:
         raise click.UsageError("Give one symptom: --pending, --on-node, --crash or --check.")

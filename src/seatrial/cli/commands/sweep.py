@@ -64,8 +64,8 @@ def sweep(out: str | None, figures: tuple[str, ...], output: str, **options: Any
       seatrial sweep nodes.csv jobs.csv --nodes 10..50:10 --seeds 10 --dask tcp://dask:8786
     """
     from seatrial.analysis.sweep import table
-    from seatrial.analysis.sweep.folder import check_folder, opened_folder
     from seatrial.analysis.sweep.report import report_page
+    from seatrial.analysis.sweep.runner import check_folder, opened_folder
     from seatrial.cli.options.sweep_runs import prepared, swept
     from seatrial.cli.text.sweep import print_sweep
 

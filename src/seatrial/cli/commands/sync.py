@@ -2,14 +2,15 @@
 
 import math
 import time
-from typing import TYPE_CHECKING, Unpack
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import seatrial
 from seatrial.base import streams
 from seatrial.cli.options.common import hook_option, not_empty, output_option, repack_option
-from seatrial.cli.options.live_source import LiveSourceOptions, source_options
+from seatrial.cli.options.live_source import source_options
 from seatrial.cli.options.recording import duration_option, on_signals
 from seatrial.cli.options.setup import extension_options, seed_option
 from seatrial.cli.terminal import tell, warn
@@ -38,18 +39,16 @@ _STEP_SECONDS = 0.2
 @click.option("--out", metavar="DIR", callback=not_empty, help="Write the tables, summary.json and report.html here.")
 @output_option
 def sync(
-    scheduler_config: str | None,
-    skip_unknown_plugins: bool,
+    kubeconfig: str | None,
+    context: str | None,
+    namespaces: tuple[str, ...],
+    selector: str | None,
     plugin_paths: tuple[str, ...],
-    allow_extenders: bool,
-    seed: int,
-    repack: bool,
-    as_recorded: bool,
     hook_paths: tuple[str, ...],
     duration: int | None,
     out: str | None,
     output: str,
-    **source: Unpack[LiveSourceOptions],
+    **plan_fields: Any,
 ) -> None:
     """Follow a live cluster, and place its new pods with the built-in scheduler. The cluster is only read.
 
@@ -61,26 +60,17 @@ def sync(
     from seatrial.analysis.sync.follower import Follower
     from seatrial.cli.text.sync import print_summary
     from seatrial.client.kubeconfig import load_connection
+    from seatrial.run.plan import Plan
     from seatrial.sources.hooks import load_hooks
 
     if out is not None:
         seatrial.Result.check_write(out)
-    with (
-        on_signals(),
-        Follower(
-            load_connection(source["kubeconfig"], source["context"]),
-            namespaces=source["namespaces"],
-            selector=source["selector"],
-            scheduler_config=scheduler_config,
-            skip_unknown_plugins=skip_unknown_plugins,
-            seed=seed,
-            repack=repack,
-            as_recorded=as_recorded,
-            hooks=load_hooks(hook_paths),
-            plugins=plugin_paths,
-            allow_extenders=allow_extenders,
-        ) as follower,
-    ):
+    with ExitStack() as stack:
+        stack.enter_context(on_signals())
+        connection = load_connection(kubeconfig, context)
+        plan = Plan(sources=(), hooks=tuple(load_hooks(hook_paths)), plugins=plugin_paths, **plan_fields)
+        follower = Follower(connection, plan, namespaces=namespaces, selector=selector)
+        stack.callback(follower.close)
         _follow(follower, duration / SECOND if duration else math.inf, output, has_files=out is not None)
     result = follower.result()
     if out is not None:

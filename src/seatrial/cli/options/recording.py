@@ -11,8 +11,8 @@ import click
 from seatrial import InputError
 from seatrial.base import system
 from seatrial.base.warnings import Warnings, counted
-from seatrial.cli.options.common import not_empty, stacked
-from seatrial.cli.options.live_source import LiveSourceOptions, comma_separated
+from seatrial.cli.options.common import hook_option, not_empty, output_option, stacked
+from seatrial.cli.options.live_source import LiveSourceOptions, comma_separated, source_options
 from seatrial.cli.terminal import Page, print_json, warn
 from seatrial.kube.times import SECOND, format_time_exact, parse_span
 
@@ -23,6 +23,15 @@ if TYPE_CHECKING:
 
 NAME_HELP = "A name that ends in .gz or .zst is compressed."
 _MOST_WARNINGS_KEPT = 1000
+
+
+class CaptureOptions(LiveSourceOptions):
+    kinds: tuple[str, ...]
+    redact: bool | None
+    minimal: bool
+    keep_annotations: tuple[str, ...]
+    keep_fields: tuple[str, ...]
+    hook_paths: tuple[str, ...]
 
 
 def as_duration(_: click.Context, __: click.Parameter, text: str | None) -> int | None:
@@ -80,6 +89,8 @@ detail_options = stacked(
     click.option("--minimal", is_flag=True, help="Redact, and keep only the fields that a replay reads."),
     keep_options,
 )
+capture_options = stacked(source_options, kinds_option, detail_options, hook_option, force_option, output_option)
+"""Adds `force`, `output` and the keys of `CaptureOptions` to a command's arguments."""
 anonymize_options = stacked(
     click.option(
         "--anonymize", is_flag=True, help="Rename everything and drop what no decision reads, for a bug report."
@@ -137,20 +148,16 @@ class PrintedWarnings:
 
 @contextmanager
 def captured(
-    source: LiveSourceOptions,
-    kinds: tuple[str, ...],
-    detail: "Detail",
-    keeping: "KeptKeys",
-    hook_paths: tuple[str, ...],
-    warnings: PrintedWarnings,
+    options: CaptureOptions, detail: "Detail", keeping: "KeptKeys", warnings: PrintedWarnings
 ) -> Iterator["Capture"]:
     from seatrial.client.client import ApiClient
     from seatrial.client.kubeconfig import load_connection
     from seatrial.record.capture import Capture, Scope
     from seatrial.sources.hooks import load_hooks
 
-    scope = Scope(kinds, source["namespaces"], source["selector"], detail, load_hooks(hook_paths), keeping)
-    connection = load_connection(source["kubeconfig"], source["context"])
+    hooks = load_hooks(options["hook_paths"])
+    scope = Scope(options["kinds"], options["namespaces"], options["selector"], detail, hooks, keeping)
+    connection = load_connection(options["kubeconfig"], options["context"])
     with ApiClient(connection, read_only=True) as client, Capture(client, scope, warnings) as capture:
         yield capture
 

@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from seatrial.analysis.pipes import PipeCopies, copies_of_pipes
-from seatrial.analysis.sweep.folder import JOURNAL, PAGE, TABLE, Folder
 from seatrial.analysis.sweep.grid import Grid
 from seatrial.analysis.sweep.inputs import Inputs, copy_inputs, scratch_folder
 from seatrial.analysis.sweep.points import Point, check_sizes, points_of
-from seatrial.analysis.sweep.runner import SweepRunner, Where
+from seatrial.analysis.sweep.runner import JOURNAL, PAGE, TABLE, Folder, SweepRunner
 from seatrial.analysis.sweep.survey import save_survey, survey_of
 from seatrial.analysis.sweep.table import Summary, summary_of
 from seatrial.base.warnings import Warnings, counted
@@ -57,7 +56,7 @@ def swept(sweep: PreparedSweep, folder: Folder | None, options: dict[str, Any]) 
         tell(f"{runner.reused:,} of {counted(len(sweep.points), 'run')} found finished in {folder.path}")
     try:
         with run_counter() as progress:
-            outcomes = runner.finish(Where(options["jobs"], options["dask"]), progress, lambda text: warn([text]))
+            outcomes = runner.finish(options["jobs"], options["dask"], progress, lambda text: warn([text]))
     except BaseException:
         if folder and runner.kept:
             tell(f"{counted(runner.kept, 'finished run')} kept in {folder.path}; the same command makes the rest")

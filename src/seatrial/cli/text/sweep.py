@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from seatrial.analysis.sweep import table
-from seatrial.analysis.sweep.folder import PAGE, TABLE
 from seatrial.analysis.sweep.report import closest_miss, fewest_nodes, headline, tally
+from seatrial.analysis.sweep.runner import PAGE, TABLE
 from seatrial.cli.terminal import VERDICT_COLOURS, Page, plain
 
 _USUAL = ("pods.short", "wait_seconds.p95", "nodes_in_use.mean", "allocation.cpu.mean", "pods.preempted")
