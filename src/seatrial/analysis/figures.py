@@ -227,9 +227,8 @@ def served(ledger: Ledger, end: int, passed_over: Sequence[int], with_run_time: 
 def _by_resource(log: ResourceLog, bundles: Ints, weights: Floats) -> dict[str, float]:
     """Rounded, since sums of floats leave dust."""
     totals = Counter[str]()
-    for amounts, weight in zip(
-        log.bundles, np.bincount(bundles, weights, len(log.bundles)).round(3).tolist(), strict=True
-    ):
+    sums = np.bincount(bundles, weights, len(log.bundles)).round(3).tolist()
+    for amounts, weight in zip(log.bundles, sums, strict=True):
         for resource, amount in amounts.items():
             totals[resource] += amount * weight
     return dict(totals)

@@ -57,9 +57,8 @@ class Backend:
             connection = load_connection(str(self.kubeconfig))
             self.client = cleanup.enter_context(ApiClient(connection, read_only=False))
             if given:
-                self.target = TargetCluster(
-                    self.client, warnings, f"the target {connection.server}", forced=options.force
-                )
+                name = f"the target {connection.server}"
+                self.target = TargetCluster(self.client, warnings, name, forced=options.force)
             self.server_version: str = self.client.version().get("gitVersion", "")
             self._cleanup = cleanup.pop_all()
 

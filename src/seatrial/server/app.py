@@ -73,9 +73,8 @@ async def _as_message(request: Request, error: Exception) -> Response:
         message = f"{error.detail}: {request.method} {request.url.path[:200]}; see {API}/openapi.json"
         return answer({"message": message}, status=error.status_code)
     if isinstance(error, RequestValidationError):
-        return answer(
-            {"message": "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors())}, status=400
-        )
+        message = "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors())
+        return answer({"message": message}, status=400)
     if not isinstance(error, SeatrialError):
         return answer({"message": f"a fault in seatrial ({type(error).__name__}); its log has the details"}, status=500)
     status = getattr(error, "status", 400) if isinstance(error, InputError) else 422

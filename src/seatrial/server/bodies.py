@@ -50,9 +50,8 @@ def objects_among(documents: list[Document], intake: Intake, warnings: Warnings,
     except NotASource:
         raise InputError(f"{BODY} holds no object; each needs apiVersion, kind and metadata") from None
     if holdings.event_texts or holdings.saved:
-        raise InputError(
-            f"{BODY} holds {'an export' if holdings.saved else 'a recording'}; use Import, or send objects"
-        )
+        what = "an export" if holdings.saved else "a recording"
+        raise InputError(f"{BODY} holds {what}; use Import, or send objects")
     check_safe(holdings.adds, are_new=True)
     if holdings.scheduler_configs:
         raise InputError(f"{BODY} holds a scheduler configuration; use the Scheduler view, or Import")

@@ -91,9 +91,8 @@ class LatestAttempts:
     def _on_attempt(self, pod: PodInfo, decision: ScheduleResult, trigger: str) -> None:
         if self.affords(pod.key, len(decision.looked_at)):
             nodes = self._cluster.scheduler.cache.nodes
-            self.keep(
-                pod.key, packed(self._cluster.clock.now, trace(decision, nodes), describe(decision, nodes), trigger)
-            )
+            steps, answer = trace(decision, nodes), describe(decision, nodes)
+            self.keep(pod.key, packed(self._cluster.clock.now, steps, answer, trigger))
 
     def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
         if new is None:

@@ -91,10 +91,8 @@ def attempts_at(session: Session, key: str, cluster: str | None) -> tuple[Attemp
             return logged_attempts(changes.cluster, external, key)
         if not run.is_repeatable:
             raise HttpError(404, _NOT_KEPT)
-        make_copy, until = (
-            session.history.copy_from_before(name, row),
-            _last_relevant_time(run, changes.cluster, key, row),
-        )
+        make_copy = session.history.copy_from_before(name, row)
+        until = _last_relevant_time(run, changes.cluster, key, row)
     with _copies:
         copy = make_copy()
         for each in copy.changes.values():

@@ -79,7 +79,6 @@ class Lookahead:
         self,
         checkpoints: Checkpoints,
         journal: Journal,
-        *,
         at_least_until: int,
         may_work: threading.Event,
         on_news: Callable[[], None],
@@ -259,16 +258,9 @@ class RunHistory:
 
     def look_ahead(self) -> None:
         self.stop_looking_ahead()
-        if self.run.is_repeatable and (
-            self.is_replay or self.run.now < self._furthest or self.run.engine.has_input_left()
-        ):
-            self.ahead = Lookahead(
-                self._checkpoints,
-                self.run.journal,
-                at_least_until=self.furthest,
-                may_work=self._may_look_ahead,
-                on_news=self._on_news,
-            )
+        run = self.run
+        if run.is_repeatable and (self.is_replay or run.now < self._furthest or run.engine.has_input_left()):
+            self.ahead = Lookahead(self._checkpoints, run.journal, self.furthest, self._may_look_ahead, self._on_news)
 
     def stop_looking_ahead(self) -> None:
         if ahead := self.ahead:

@@ -247,10 +247,8 @@ def _parts(body: bytes) -> list[tuple[str, bytes]]:
     boundary, _, rest = body.partition(b"\r\n")
     *parts, end = rest.split(b"\r\n" + boundary, MOST_FILES)
     if not end.startswith(b"--"):
-        excess = (
-            f"has over {MOST_FILES:,} files; join them" if len(parts) == MOST_FILES else "is cut off; send it again"
-        )
-        raise InputError(f"{BODY} {excess}")
+        fault = f"has over {MOST_FILES:,} files; join them" if len(parts) == MOST_FILES else "is cut off; send it again"
+        raise InputError(f"{BODY} {fault}")
     named = []
     for part in parts:
         head, _, content = part.lstrip(b"\r\n").partition(b"\r\n\r\n")

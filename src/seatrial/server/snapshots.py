@@ -86,9 +86,8 @@ def _objects(run: EditedRun, place: SimulatedCluster | Hub) -> dict[str, dict[st
     objects = {kind: {key: _undated(obj, run) for key, obj in cluster.all(kind).items()} for kind in cluster.kinds()}
     if isinstance(place, SimulatedCluster) and place.is_simulated:
         pods, kubelet = objects.get("Pod", {}), place.actors.find(Kubelet)
-        objects["Pod"] = {
-            key: kubelet.with_rest_of_run(key, pods[key]) for key in sorted(pods, key=place.arrivals.number)
-        }
+        keys = sorted(pods, key=place.arrivals.number)
+        objects["Pod"] = {key: kubelet.with_rest_of_run(key, pods[key]) for key in keys}
     return objects
 
 

@@ -71,7 +71,6 @@ def compare(
     about_b = _about(sides[1], b.measured, runs[1::2], runs[::2], open_ended=until is None)
     no_gain = _discount(figures, about_a, "worse") + _discount(figures, about_b, "better")
     summary: dict[str, Any] = {
-        "seatrial": __version__,
         "sources": [name for name in a.measured.summary["sources"] if name in b.measured.summary["sources"]],
         "a": about_a,
         "b": about_b,
@@ -89,9 +88,8 @@ def compare(
         "failed": any(gate["failed"] for gate in checked),
         "warnings": _warnings(sides, a, b) + _if_idle(figures, repacked=sides[1].plan.repack),
     }
-    return Comparison(
-        {"seatrial": __version__, "verdict": wording.verdict(summary)} | summary, (a.measured, b.measured)
-    )
+    heading = {"seatrial": __version__, "verdict": wording.verdict(summary)}
+    return Comparison(heading | summary, (a.measured, b.measured))
 
 
 def _check_early(plan: Plan) -> None:
@@ -120,11 +118,8 @@ def _about(
 
 def _discount(figures: dict[str, Any], side: dict[str, Any], in_its_favour: str) -> list[str]:
     """Take back the verdicts that favour a side which runs less of the load, and give their figures."""
-    names = [
-        name
-        for name, row in figures.items()
-        if side["less_load"] and row["verdict"] == in_its_favour and name not in _OF_THE_LOAD
-    ]
+    favoured = (name for name, row in figures.items() if row["verdict"] == in_its_favour)
+    names = [name for name in favoured if side["less_load"] and name not in _OF_THE_LOAD]
     for name in names:
         figures[name]["verdict"] = "lower" if in_its_favour == "better" else "higher"
     return names

@@ -133,23 +133,18 @@ def spread(summary: Summary) -> str:
 
 
 def divergence(first: dict[str, Any]) -> str:
-    return f"{first['pod']} at {span(first['time'])}, with seed {first['seed']}" + (
-        ": only a tie, broken otherwise." if first["tie"] else "."
-    )
+    ending = ": only a tie, broken otherwise." if first["tie"] else "."
+    return f"{first['pod']} at {span(first['time'])}, with seed {first['seed']}{ending}"
 
 
 def gate(checked: dict[str, Any]) -> str:
-    name = checked["figure"]
+    condition, name, a, b = (checked[key] for key in ("condition", "figure", "a", "b"))
     if name == "less_load":
-        return f"{checked['condition']}: " + (
-            f"in B, {_reasons(checked['b'])}" if checked["b"] else "B runs no less than A"
-        )
+        return f"{condition}: in B, {_reasons(b)}" if b else f"{condition}: B runs no less than A"
     if name == "verdict":
-        return f"{checked['condition']}: B's verdict is {checked['b']}, A's {checked['a']}"
-    noise = (
-        "; that may be tie-break noise, so try more --seeds" if checked["failed"] and checked["within_noise"] else ""
-    )
-    return f"{checked['condition']}: B has {number(name, checked['b'])}, A {number(name, checked['a'])}{noise}"
+        return f"{condition}: B's verdict is {b}, A's {a}"
+    hint = "; that may be tie-break noise, so try more --seeds" if checked["failed"] and checked["within_noise"] else ""
+    return f"{condition}: B has {number(name, b)}, A {number(name, a)}{hint}"
 
 
 def number(name: str, value: float) -> str:
@@ -161,21 +156,17 @@ def number(name: str, value: float) -> str:
 
 
 def _row(name: str, row: dict[str, Any]) -> Row:
-    cells = []
-    for side in (row["a"], row["b"]):
-        low, high = number(name, side["min"]), number(name, side["max"])
-        cells += [
-            number(name, side["mean"]),
-            "" if low == high else f"{low.removesuffix('%') if low[-1] == '%' else _bare(low, high)}-{high}",
-        ]
-    ratio, difference = row["ratio"], row["difference"]
+    a, b, ratio, difference = row["a"], row["b"], row["ratio"], row["difference"]
     change = "" if not difference else f"+{number(name, difference)}" if ratio is None else f"{ratio:,.2f}x"
-    return Row(name, cells[0], cells[1], cells[2], cells[3], change, row["verdict"])
+    mean_a, mean_b = number(name, a["mean"]), number(name, b["mean"])
+    return Row(name, mean_a, _range(name, a), mean_b, _range(name, b), change, row["verdict"])
 
 
-def _bare(low: str, high: str) -> str:
-    """Without a unit that the range's other end has too."""
-    return low[:-1] if all(each[:-1].replace(".", "").isdigit() and each[-1] == "s" for each in (low, high)) else low
+def _range(name: str, side: dict[str, Any]) -> str:
+    """A unit that both ends have is written once."""
+    low, high = number(name, side["min"]), number(name, side["max"])
+    in_seconds = all(each[:-1].replace(".", "").isdigit() and each[-1] == "s" for each in (low, high))
+    return "" if low == high else f"{low[:-1] if in_seconds else low.removesuffix('%')}-{high}"
 
 
 def _repeats(summary: Summary, name: str) -> bool:
@@ -193,9 +184,8 @@ def _topics(summary: Summary, verdict: str) -> list[str]:
         is_mixed = any(name.startswith(prefix) for name in opposite)
         # A count of nodes at one moment is in the table, but says too little to stand against the mean.
         if prefix.startswith("nodes_"):
-            topics += (
-                [topic] if f"{prefix}.mean" in own else [] if f"{prefix}.mean" in opposite + summary["no_gain"] else own
-            )
+            mean = f"{prefix}.mean"
+            topics += [topic] if mean in own else [] if mean in opposite + summary["no_gain"] else own
         else:
             topics += own if is_mixed else [topic] * bool(own)
     return topics

@@ -57,9 +57,8 @@ class TextStore:
             self._end += self._file.write(text)
         owner = controller_of(obj)
         group = f"{obj['metadata'].get('namespace', '')}/{owner['name']}" if owner else ""
-        return CaseEvent(
-            time, action, span, recorded, group, node_of(obj) if span.kind == "Pod" else "", offset, len(text)
-        )
+        node = node_of(obj) if span.kind == "Pod" else ""
+        return CaseEvent(time, action, span, recorded, group, node, offset, len(text))
 
     def lines(self, events: Iterable[Event]) -> Iterator[CaseEvent]:
         """Without the events that a replay skips, about objects that are not there."""
@@ -74,9 +73,8 @@ class TextStore:
             present[identity] = span, uid
             if event.action == "Delete":
                 del present[identity]
-            yield self.line(
-                event.time, "Add" if is_new else event.action, span, event.obj, recorded=event.origin.recorded
-            )
+            action = "Add" if is_new else event.action
+            yield self.line(event.time, action, span, event.obj, recorded=event.origin.recorded)
 
     def text(self, line: CaseEvent) -> bytes:
         self._file.seek(line.offset)

@@ -105,13 +105,9 @@ def refusals_of(filters: dict[str, Entry], pod: PodInfo, cluster: ClusterStore) 
         decisive = [cause for cause in causes if cause.remark == _TOO_SMALL]
         by_node[name] = decisive or [cause for cause in causes if cause.text != _TOO_MANY_PODS] or causes
     texts = " ".join({cause.text for causes in by_node.values() for cause in causes})
-    return Refusals(
-        by_node,
-        has_affinity_peers="pod affinity rules" in texts and bool(nodes_of_affinity_peers(pod, cluster)),
-        supplies=frozenset(
-            kind for words, kind in _SUPPLIES.items() if words in texts and _has_any(kind, pod, cluster)
-        ),
-    )
+    has_peers = "pod affinity rules" in texts and bool(nodes_of_affinity_peers(pod, cluster))
+    supplies = frozenset(kind for words, kind in _SUPPLIES.items() if words in texts and _has_any(kind, pod, cluster))
+    return Refusals(by_node, has_affinity_peers=has_peers, supplies=supplies)
 
 
 def as_logged(message: str, built_in: Refusals, filters: dict[str, Entry]) -> Refusals:

@@ -45,11 +45,10 @@ class CommandCheck(Symptom):
             output.seek(max(output.seek(0, os.SEEK_END) - _OUTPUT_SHOWN, 0))
             said = output.read().decode(errors="replace").strip()
         if status is None:
-            return SymptomResult(
-                missing=f"the command took more than {self.timeout:g} s; raise --check-timeout\n{said}".strip()
-            )
-        meaning = "it must exit with 0 for a recording that shows the symptom"
-        return SymptomResult(missing=f"the command exited with {status}; {meaning}\n{said}".strip())
+            how = f"took more than {self.timeout:g} s; raise --check-timeout"
+        else:
+            how = f"exited with {status}; it must exit with 0 for a recording that shows the symptom"
+        return SymptomResult(missing=f"the command {how}\n{said}".strip())
 
     def _status(self, path: str, output: IO[bytes]) -> int | None:
         with subprocess.Popen(

@@ -75,12 +75,9 @@ def shrink(request: ShrinkRequest, report: Report) -> Shrunk:
     with tempfile.TemporaryDirectory(prefix="seatrial-shrink-") as folder, tempfile.TemporaryFile() as texts:
         runs = Runs(request.plan, Path(folder))
         detail = Detail.WHOLE if request.anonymize or request.redact is False else Detail.REDACTED
+        spares_whole = request.redact is None and not request.anonymize
         redactor = ConversionRedactor(
-            detail,
-            request.keeping,
-            warnings,
-            spares_whole=request.redact is None and not request.anonymize,
-            anonymize=request.anonymize,
+            detail, request.keeping, warnings, spares_whole=spares_whole, anonymize=request.anonymize
         )
         case, first = _first_look(request, _loaded(request, TextStore(texts), warnings, redactor), runs, redactor)
         report("start", runs.count, case)
@@ -168,12 +165,8 @@ def _first_look(
     first.state = first.state and redactor.state(first.state)
     # What is built in decides alike after redaction.
     plan = request.plan
-    if (
-        redactor.has_changed
-        and (plan.plugins or plan.backend or plan.allow_extenders)
-        and not isinstance(symptom, CommandCheck)
-    ):
-        # A real scheduler may break an earlier tie the other way this time, but not in a snapshot.
+    has_user_code = plan.plugins or plan.backend or plan.allow_extenders
+    if redactor.has_changed and has_user_code and not isinstance(symptom, CommandCheck):
         cases = [*islice(snapshots(case, first, guessing=False), 1 if plan.backend else 0), case]
         if not any(first.loosened().is_repeated_by(runs.of_case(symptom, each)) for each in cases):
             raise SeatrialError(f"the symptom needs something that redaction takes out. {advice}")
@@ -228,9 +221,8 @@ def _verify(
     seen = runs.of_file(symptom, shrunk.case, request.out) if is_file else runs.of_case(symptom, shrunk.case)
     falls_by_chance = bool(request.plan.backend) and isinstance(seen, NodeChoiceReason) and len(seen.best) > 1
     shows = falls_by_chance or not seen.missing
-    shrunk.verified = shows and (
-        seen.gist() == plain.gist() if request.anonymize else shrunk.first.is_repeated_by(seen)
-    )
+    is_same = seen.gist() == plain.gist() if request.anonymize else shrunk.first.is_repeated_by(seen)
+    shrunk.verified = shows and is_same
     if shrunk.verified:
         shrunk.seen = seen
         for text in seen.warnings:
@@ -238,11 +230,9 @@ def _verify(
         return
     instead = seen.missing or f"the reason is now: {'; '.join(seen.reasons)}"
     if request.anonymize:
-        cause = (
-            "A plugin, an extender or the check may need a name, an annotation or an object that --anonymize removes"
-        )
         warnings.add(
-            f"The symptom did not survive --anonymize: {instead}. {cause}; without it the file showed the symptom"
+            f"The symptom did not survive --anonymize: {instead}. A plugin, an extender or the check may need a name, "
+            "an annotation or an object that --anonymize removes; without it the file showed the symptom"
         )
     else:
         warnings.add(f"A fresh run of the file did not show the symptom, so it depends on chance: {instead}")

@@ -78,9 +78,8 @@ class PendingSymptom(Simulated):
 def _absent(watch: Watch) -> SymptomResult:
     missing = f"{watch.pod} is not left pending: {watch.fate()}"
     if watch.bindings and watch.bindings[-1][0] > watch.created:
-        missing += (
-            f". It had waited since {watch.moment(watch.created)}; to shrink that wait, give --until a moment in it"
-        )
+        since = watch.moment(watch.created)
+        missing += f". It had waited since {since}; to shrink that wait, give --until a moment in it"
     left = watch.left_unplaced
     return SymptomResult(missing=missing, earlier=left - 1 if left is not None and left > watch.created else None)
 
@@ -173,9 +172,8 @@ class OnNode(Simulated):
             if engine.cluster.store.get("Node", self.node) is None:
                 choice.missing += f". There is no node {self.node} when the run ends"
             elif isinstance(choice, NodeChoiceReason):
-                choice.missing += (
-                    f". The two nodes were tied, so another {'run' if engine.cluster.external else '--seed'} may differ"
-                )
+                another = "run" if engine.cluster.external else "--seed"
+                choice.missing += f". The two nodes were tied, so another {another} may differ"
         elif not isinstance(choice, NodeChoiceReason):
             choice.missing = f"{watch.pod} follows its recorded binding, since no profile has its schedulerName"
         return choice
@@ -270,9 +268,8 @@ def _logged(attempt: Attempt, node: str, nodes: Collection[str]) -> NodeChoiceRe
 
 def _beaten(scores: dict[str, dict[str, int]], node: str) -> dict[str, str]:
     own, totals = scores.get(node, {}), {rival: sum(points.values()) for rival, points in scores.items()}
-    lower = sorted(
-        (rival for rival in totals if own and totals[rival] < totals[node]), key=lambda rival: -totals[rival]
-    )
+    lower = [rival for rival in totals if own and totals[rival] < totals[node]]
+    lower.sort(key=lambda rival: -totals[rival])
     return {rival: max((own[plugin] - scores[rival].get(plugin, 0), plugin) for plugin in own)[1] for rival in lower}
 
 

@@ -52,9 +52,8 @@ class Grid:
         axes = (self.configs, *(each.values for each in self.settings), self.nodes, self.loads, self.seeds)
         if (size := math.prod(map(len, axes))) > limits.SWEEP_RUNS.most:
             sizes = " x ".join(f"{len(axis):,}" for axis in axes if len(axis) > 1)
-            raise limits.SWEEP_RUNS.refusal(
-                f"the grid has {size:,} runs ({sizes}), over {limits.SWEEP_RUNS}", "use fewer values"
-            )
+            text = f"the grid has {size:,} runs ({sizes}), over {limits.SWEEP_RUNS}"
+            raise limits.SWEEP_RUNS.refusal(text, "use fewer values")
 
 
 def rounded(value: Fraction) -> int:

@@ -22,9 +22,8 @@ def node_counts(nodes: dict[str, Obj], wanted: int) -> dict[str, int]:
 def shape_of(node: Obj) -> Hashable:
     """Machines of one type differ a little in memory and disk, so those count roughly or not at all."""
     status = node.get("status", EMPTY)
-    offered = {
-        name: amount(name, size) for name, size in (status.get("allocatable") or status.get("capacity", {})).items()
-    }
+    sizes = status.get("allocatable") or status.get("capacity", {})
+    offered = {name: amount(name, size) for name, size in sizes.items()}
     offered |= {"memory": round(offered.get("memory", 0) / 2**30), "ephemeral-storage": 0}
     taints = node.get("spec", EMPTY).get("taints", ())
     lasting = (each for each in taints if not each["key"].startswith("node.kubernetes.io/"))

@@ -123,9 +123,8 @@ class Scaling:
             pod = edited(pod, "metadata", labels={**labels_of(pod), GROUP_LABEL: self._name(gang, number)})
         if claim_volumes(pod):
             namespace = pod["metadata"]["namespace"]
-            pod = edited(
-                pod, "spec", volumes=[self._volume(namespace, each, number) for each in pod["spec"]["volumes"]]
-            )
+            volumes = [self._volume(namespace, each, number) for each in pod["spec"]["volumes"]]
+            pod = edited(pod, "spec", volumes=volumes)
         return without_its_node(pod) if node_of(pod) else pod
 
     def _volume(self, namespace: str, volume: Obj, number: int) -> Obj:

@@ -129,9 +129,8 @@ class PlacementComparison:
         if case.node and case.ranking and case.source_node:
             del self._cases[arrival]
             self._one_sided_since.pop(arrival, None)
-            self._set_verdict(
-                case, *(("same", "") if case.node == case.source_node else case.ranking.of(case.source_node))
-            )
+            verdict, detail = ("same", "") if case.node == case.source_node else case.ranking.of(case.source_node)
+            self._set_verdict(case, verdict, detail)
         elif not case.verdict and ((case.node and case.source_refusal) or (case.source_node and case.refusal)):
             self._one_sided_since.setdefault(arrival, self._clock.now)
 

@@ -55,14 +55,12 @@ class Sampling:
         # Production's order of the nodes is not recorded. It may be the listed one, that of their age, or neither.
         if _chance_of_missing(int(np.count_nonzero(better)), fitting, size) >= _LEAST_CHANCE:
             return True
-        listed = nodes.order.starting_at(0)
-        return (
-            _run_around(row, listed, fits, better) >= size * _WHOLE_RUN
-            or _run_around(row, self._rows_by_age(), fits, better) >= size * _WHOLE_RUN
-            or (
-                may_ask and answer.may_differ_in_a_sample and self._wins_when_rescored(binding, row, listed, fits, size)
-            )
-        )
+        listed, needed = nodes.order.starting_at(0), size * _WHOLE_RUN
+        if _run_around(row, listed, fits, better) >= needed:
+            return True
+        if _run_around(row, self._rows_by_age(), fits, better) >= needed:
+            return True
+        return may_ask and answer.may_differ_in_a_sample and self._wins_when_rescored(binding, row, listed, fits, size)
 
     def _wins_when_rescored(self, binding: Binding, row: int, order: Rows, fits: Mask, size: int) -> bool:
         places = fits.take(order).nonzero()[0]
@@ -234,10 +232,10 @@ class BindingChecker:
     def _decide_later(self, binding: Binding, goal: Grade) -> bool:
         """Let bindings that landed after this one come before it, as long as each reaches the goal too."""
         mark = len(self.done)
-        soon = (
-            step for step in self._until(binding.time + STALL) if isinstance(step, Binding) and step.bound is not None
+        soon = (step for step in self._until(binding.time + STALL) if isinstance(step, Binding))
+        others = (
+            each for each in soon if each.bound is not None and each.verdict is None and each.may_precede(binding)
         )
-        others = (other for other in soon if other.verdict is None and other.may_precede(binding))
         for other in sorted(islice(others, _OVERTAKERS), key=lambda other: (-other.priority, other.number)):
             if (theirs := self._grade(other)).grade <= goal:
                 self._place(other, theirs)

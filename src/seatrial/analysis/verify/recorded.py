@@ -141,11 +141,7 @@ class Recorded:
                 self._assume(claim_key_of(new))
         # A real API server lets too little be taken back, such as a claim's binding.
         counts = kind == "Node" or not (self._probe.is_real or kind in WORKLOADS)
-        matters = (
-            counts
-            and not self._opening
-            and (not old or not new or _without_heartbeats(kind, old) != _without_heartbeats(kind, new))
-        )
+        matters = counts and not self._opening and (not old or not new or _decisive(kind, old) != _decisive(kind, new))
         self.ahead.append(RecordedChange(self.clock.now, (kind, key), old, new, matters))
 
     def _read(self, due: int) -> None:
@@ -178,9 +174,7 @@ class Recorded:
                 return
             self.unchecked["already_bound"] += 1
         resident = None if new is None or is_finished(new) else new
-        if resident is not tracked.shown and not (
-            resident and tracked.shown and _same_to_a_scheduler(tracked.shown, resident)
-        ):
+        if resident is not tracked.shown and not (resident and tracked.shown and _are_alike(tracked.shown, resident)):
             self._show(tracked, BOUND, resident, matters=True)
 
     def _on_waiting(self, key: str, tracked: _RecordedPod, old: Obj | None, new: Obj | None) -> None:
@@ -244,13 +238,12 @@ class Recorded:
                 self._claimants.pop(claim, None)
 
     def _show(self, tracked: _RecordedPod, state: str, pod: Obj | None, *, matters: bool) -> None:
-        self.ahead.append(
-            RecordedChange(self.clock.now, (state, tracked.number), tracked.shown, pod, matters and not self._opening)
-        )
+        slot = state, tracked.number
+        self.ahead.append(RecordedChange(self.clock.now, slot, tracked.shown, pod, matters and not self._opening))
         tracked.shown = pod
 
 
-def _same_to_a_scheduler(old: Obj, new: Obj) -> bool:
+def _are_alike(old: Obj, new: Obj) -> bool:
     return (
         labels_of(old) == labels_of(new)
         and annotations_of(old) == annotations_of(new)
@@ -259,7 +252,7 @@ def _same_to_a_scheduler(old: Obj, new: Obj) -> bool:
     )
 
 
-def _without_heartbeats(kind: str, obj: Obj) -> tuple[object, ...]:
+def _decisive(kind: str, obj: Obj) -> tuple[object, ...]:
     """The parts of an object that a scheduler may read."""
     status = obj.get("status", EMPTY)
     if kind == "Node":

@@ -121,9 +121,8 @@ def _bursts(steps: list[Step]) -> list[list[tuple[int, Binding]]]:
             changed_at = position if step.matters and step.slot[0] not in (BOUND, WAITING) else changed_at
         elif step.bound is not None:
             burst = open_bursts.get((step.priority, step.retried))
-            if not burst or step.time - burst[-1][1].time > (
-                LAG if changed_at > burst[-1][0] or step.retried else STALL
-            ):
+            longest_pause = LAG if step.retried or (burst and changed_at > burst[-1][0]) else STALL
+            if not burst or step.time - burst[-1][1].time > longest_pause:
                 burst = open_bursts[step.priority, step.retried] = []
                 bursts.append(burst)
             burst.append((position, step))

@@ -66,10 +66,8 @@ class ServedResources:
         spec = definition["spec"]
         kind = f"{spec['names']['kind']}.{spec['group']}"
         for version in (each["name"] for each in spec["versions"] if each.get("served")):
-            resource = APIResource(
-                kind, f"{spec['group']}/{version}", spec["names"]["plural"], spec["scope"] != "Cluster"
-            )
-            self._found[kind, resource.api_version] = resource
+            api_version, namespaced = f"{spec['group']}/{version}", spec["scope"] != "Cluster"
+            self._found[kind, api_version] = APIResource(kind, api_version, spec["names"]["plural"], namespaced)
 
     def _discover(self, kind: str, api_version: str) -> APIResource | None:
         group = api_version.rpartition("/")[0]
@@ -155,9 +153,8 @@ class Mirror:
         if begins_to_end and self._resource_to_write(kind, key, new):
             self.writer.terminate(resource, key, _grace(new))
         self._note_references(kind, key, new)
-        if kind not in WORKLOADS or before.get("spec", EMPTY).get("selector") != after.get("spec", EMPTY).get(
-            "selector"
-        ):
+        old_selector, new_selector = (each.get("spec", EMPTY).get("selector") for each in (before, after))
+        if kind not in WORKLOADS or old_selector != new_selector:
             self.note_write(kind)
 
     def remove(self, kind: str, key: str, obj: Obj) -> None:

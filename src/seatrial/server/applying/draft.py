@@ -43,9 +43,8 @@ class DraftCluster:
                 yield place["globalDefault"].fault(f"is true of {other} already; there can be only one")
         elif kind == CLAIM and old and request_of(obj) > request_of(old):
             if not (self.get("StorageClass", class_of(old)) or EMPTY).get("allowVolumeExpansion"):
-                yield place["spec.resources.requests.storage"].fault(
-                    "can grow only if its class has allowVolumeExpansion"
-                )
+                size = place["spec.resources.requests.storage"]
+                yield size.fault("can grow only if its class has allowVolumeExpansion")
         elif kind == "Service":
             for port in filter(None, (each["nodePort"] for each in place["spec.ports"])):
                 if (holder := self._holders().setdefault(port.value, key)) != key:

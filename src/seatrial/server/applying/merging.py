@@ -122,9 +122,8 @@ def _names(items: Any) -> list[Any] | None:
 
 def _with_assigned(live: Obj, written: Obj) -> Obj:
     missing = [name for name in _ASSIGNED.get(kind_of(live), ()) if name not in written.get("spec", EMPTY)]
-    return (
-        edited(written, "spec", **{name: live.get("spec", EMPTY).get(name) for name in missing}) if missing else written
-    )
+    assigned = {name: live.get("spec", EMPTY).get(name) for name in missing}
+    return edited(written, "spec", **assigned) if missing else written
 
 
 def _last_applied(live: Obj) -> Obj | None:

@@ -136,11 +136,8 @@ def _without_ignored(new: Obj, live: Obj, current: Obj) -> tuple[Obj, list[str]]
         if (new["metadata"].get(name) or None) != (live["metadata"].get(name) or None):
             ignored.append(f"metadata.{name}")
         new = edited(new, "metadata", **{name: live["metadata"].get(name)})
-    if (
-        kind == VOLUME
-        and storage_phase(live) == "Bound"
-        and new["spec"].get("claimRef") != live["spec"].get("claimRef")
-    ):
+    is_bound = kind == VOLUME and storage_phase(live) == "Bound"
+    if is_bound and new["spec"].get("claimRef") != live["spec"].get("claimRef"):
         ignored.append("spec.claimRef")
         new = edited(new, "spec", claimRef=live["spec"].get("claimRef"))
     return new, ignored
@@ -231,7 +228,6 @@ def _with_admitted_template(workload: Obj, draft: DraftCluster) -> Obj:
         pod = admit({"apiVersion": "v1", "kind": "Pod", "metadata": meta, "spec": template["spec"]}, draft)
     except InputError as error:
         raise error.at("spec.jobTemplate.spec.template" if is_cron else "spec.template") from None
-    holder = edited(
-        workload["spec"]["jobTemplate"] if is_cron else workload, "spec", template={**template, "spec": pod["spec"]}
-    )
+    holder = workload["spec"]["jobTemplate"] if is_cron else workload
+    holder = edited(holder, "spec", template={**template, "spec": pod["spec"]})
     return edited(workload, "spec", jobTemplate=holder) if is_cron else holder

@@ -63,9 +63,8 @@ def _authored(obj: Obj, *, is_scaled: bool) -> Obj:
     obj = {**edited(obj, "metadata", annotations=annotations, ownerReferences=None), "status": None}
     if kind_of(obj) not in KINDS:
         return obj
-    taints = [
-        each for each in obj.get("spec", EMPTY).get("taints", ()) if not each["key"].startswith("node.kubernetes.io/")
-    ]
+    taints = obj.get("spec", EMPTY).get("taints", ())
+    taints = [each for each in taints if not each["key"].startswith("node.kubernetes.io/")]
     return edited(obj, "spec", taints=taints, **_SIMULATED_FIELDS, **({"replicas": None} if is_scaled else EMPTY))
 
 

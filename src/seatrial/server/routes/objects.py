@@ -57,9 +57,8 @@ def object_routes(session: Session) -> APIRouter:
         steps = carry_out(session, cluster, paste, "apply" if apply else "create")
         objects = [_named(step.obj["kind"], key_of(step.obj), step.result) for step in steps]
         status = 201 if any(step.result == "created" for step in steps) else 200
-        return answer(
-            {"objects": objects, "warnings": [text for step in steps for text in step.warnings]}, status=status
-        )
+        warnings = [text for step in steps for text in step.warnings]
+        return answer({"objects": objects, "warnings": warnings}, status=status)
 
     @router.get("/objects/{resource}")
     def list_objects(

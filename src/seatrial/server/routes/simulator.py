@@ -104,9 +104,8 @@ class _Stream(StreamingResponse):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """It listens for the client's leaving, since a quiet stream would never fail to write."""
-        tasks = [
-            asyncio.ensure_future(each) for each in (self.stream_response(send), self.listen_for_disconnect(receive))
-        ]
+        works = self.stream_response(send), self.listen_for_disconnect(receive)
+        tasks = [asyncio.ensure_future(each) for each in works]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             done.pop().result()

@@ -51,10 +51,9 @@ class PodRows:
     def __init__(self, run: EditedRun, cluster: str | None) -> None:
         self.statuses = Statuses(run, cluster)
         self.cluster = self.statuses.cluster
-        self.pods = self.cluster.observer.ledger.pods
-        self.states = PodStates(
-            self.cluster.observer.ledger, self._shortfalls, as_recorded=not self.cluster.is_simulated
-        )
+        ledger = self.cluster.observer.ledger
+        self.pods = ledger.pods
+        self.states = PodStates(ledger, self._shortfalls, as_recorded=not self.cluster.is_simulated)
         self._run = run
 
     def rows(self, state: str) -> list[int]:

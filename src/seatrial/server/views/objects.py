@@ -116,9 +116,8 @@ def in_reading_order(obj: Obj) -> Obj:
     """As people write manifests: what it is and what it is called come first."""
     meta = obj["metadata"]
     identity = {name: meta[name] for name in ("name", "namespace", "labels") if name in meta}
-    return (
-        {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": None} | obj | {"metadata": identity | meta}
-    )
+    first = {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": None}
+    return first | obj | {"metadata": identity | meta}
 
 
 def _columns(kind: str, statuses: Statuses | None) -> dict[str, str | Callable[[Obj], object]]:

@@ -103,9 +103,8 @@ def view_routes(session: Session) -> APIRouter:
     def contents(cluster: Cluster = None) -> Response:
         with session.reading() as run:
             is_whole = session.is_future_known
-            ledgers = [
-                each for name, member in run.clusters.items() for each in (member.observer.ledger, future(name)[0])
-            ]
+            ledgers = [each.observer.ledger for each in run.clusters.values()]
+            ledgers += [future(name)[0] for name in run.clusters]
             kinds = objects.kinds(run.place(cluster).store, is_hub=cluster == HUB)
             autoscaled = any(each.replicas for each in ledgers)
             clusters = {forms[0]: forms for forms in short_forms(list(run.clusters))}
