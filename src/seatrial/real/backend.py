@@ -17,14 +17,13 @@ from seatrial.real.control_plane.processes import Processes
 from seatrial.real.control_plane.programs import checked_version, find_program
 from seatrial.real.options import RealBackend
 from seatrial.real.scheduler import launch
-from seatrial.real.scheduler.actor import ExternalScheduler
+from seatrial.real.scheduler.actor import ExternalScheduler, ResidentScheduler
 from seatrial.real.scheduler.attempts import Attempt, Attempts
 from seatrial.real.scheduler.hold import Hold, can_hold
 from seatrial.real.scheduler.journal import AttemptJournal
 from seatrial.real.scheduler.lockstep import LockStep
 from seatrial.real.scheduler.markers import QUEUED, Markers, marker_pod
 from seatrial.real.scheduler.process import SchedulerError, SchedulerProcess
-from seatrial.real.scheduler.resident import ResidentScheduler
 from seatrial.real.scheduler.retries import Retries
 from seatrial.real.store.api_server import ApiServerStore
 from seatrial.real.store.target import TargetCluster

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from seatrial import __version__
+from seatrial.base import limits
 from seatrial.base.errors import InputError, SeatrialError
 from seatrial.kube.times import SECOND, format_time_exact
 from seatrial.results import units
@@ -41,7 +42,7 @@ class Session:
         self.revision = 0
         """Grows at each change of anything but the time on a running clock."""
         self.closing = threading.Event()
-        self.streams = 0
+        self._streams = 0
         self.read_versions = ReadVersions()
         self._opener = opener
         self._revisions = count(1)
@@ -153,6 +154,14 @@ class Session:
             versions = self._versions[changes.cluster.name]
             versions.catch_up(changes)
             return versions
+
+    def open_stream(self) -> None:
+        if self._streams >= limits.STREAMS.most:
+            raise HttpError(429, str(limits.STREAMS.refusal(f"{limits.STREAMS} streams are open", "close one")))
+        self._streams += 1
+
+    def close_stream(self) -> None:
+        self._streams -= 1
 
     def change(self, prepare: Callable[[EditedRun], UserChange]) -> None:
         """Make a change at the present moment. `prepare` checks it against the run, and changes nothing."""
@@ -344,7 +353,7 @@ class Session:
     def _publish(self) -> None:
         self._ended = self.history.is_at_end()
         self._warnings = [*self._opener.warnings, *self.history.run.standing_warnings()]
-        for cluster in list(self._versions) if self.streams else ():
+        for cluster in list(self._versions) if self._streams else ():
             self.versions(cluster)
         self._touch()
 

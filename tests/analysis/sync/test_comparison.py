@@ -1,5 +1,5 @@
 from seatrial import Simulation
-from seatrial.analysis.sync.comparison import PlacementComparison
+from seatrial.analysis.sync import PlacementComparison
 from seatrial.plugin import Plugin, Wait
 from seatrial.run.simulation import engine_of
 from tests.support.plugins import enabling

@@ -7,8 +7,8 @@ from contextlib import ExitStack, closing, contextmanager
 import pytest
 
 from seatrial import InputError, SeatrialError
-from seatrial.analysis.sync import comparison
-from seatrial.analysis.sync.follower import Follower
+from seatrial.analysis import sync
+from seatrial.analysis.sync import Follower
 from seatrial.client.kubeconfig import load_connection
 from seatrial.run.plan import Plan
 from tests.support.api_stubs import eventually, kubeconfig
@@ -122,7 +122,7 @@ def test_a_difference_says_whether_it_was_a_tie_or_a_refusal(plane, follow):
 
 
 def test_a_pod_placed_on_one_side_only_differs_until_the_other_follows(plane, follow, monkeypatch):
-    monkeypatch.setattr(comparison, "PATIENCE", 0)
+    monkeypatch.setattr(sync, "PATIENCE", 0)
     scene = follow(node("a"))
     place(plane, plane.create(pod("huge", cpu=64)), "a")
     plane.patch(plane.create(pod("held")), {"status": {"conditions": [UNSCHEDULABLE]}}, "status")
@@ -137,7 +137,7 @@ def test_a_pod_placed_on_one_side_only_differs_until_the_other_follows(plane, fo
 
 
 def test_a_pod_that_is_still_waited_for_differs_when_it_goes_or_at_the_end(plane, follow, monkeypatch):
-    monkeypatch.setattr(comparison, "PATIENCE", 10**15)
+    monkeypatch.setattr(sync, "PATIENCE", 10**15)
     scene = follow(node("a"))
     for name in ("stays", "goes"):
         place(plane, plane.create(pod(name, cpu=64)), "a")

@@ -5,8 +5,13 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from seatrial.analysis.decisions import Entry, describe
-from seatrial.analysis.explain.before_the_run import with_age, with_past
-from seatrial.analysis.explain.pod_history import PodHistory, PodHistoryListener, recorded_message_near
+from seatrial.analysis.explain.pod_history import (
+    PodHistory,
+    PodHistoryListener,
+    recorded_message_near,
+    with_age,
+    with_past,
+)
 from seatrial.base.errors import InputError
 from seatrial.base.warnings import Warnings
 from seatrial.kube.admission import admit

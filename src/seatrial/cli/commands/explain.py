@@ -92,7 +92,7 @@ def _repeatable_plan(setup: Setup) -> "Plan | None":
 
 
 def _resumed(plan: "Plan", pod: str | None, files: tuple[str, ...], at: str | None) -> list[dict[str, Any]]:
-    from seatrial.analysis.explain.resuming.questions import Question
+    from seatrial.analysis.explain.resuming.seeker import Question
     from seatrial.cli.progress import progress_bar
 
     question = None

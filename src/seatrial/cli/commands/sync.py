@@ -17,7 +17,7 @@ from seatrial.cli.terminal import tell, warn
 from seatrial.kube.times import SECOND
 
 if TYPE_CHECKING:
-    from seatrial.analysis.sync.follower import Follower
+    from seatrial.analysis.sync import Follower
 
 _STEP_SECONDS = 0.2
 
@@ -57,7 +57,7 @@ def sync(
       seatrial sync --context production
       seatrial sync --scheduler-config binpack.yaml --duration 1h --out results
     """
-    from seatrial.analysis.sync.follower import Follower
+    from seatrial.analysis.sync import Follower
     from seatrial.cli.text.sync import print_summary
     from seatrial.client.kubeconfig import load_connection
     from seatrial.run.plan import Plan

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from seatrial.analysis.sync.comparison import Difference
+from seatrial.analysis.sync import Difference
 from seatrial.base.warnings import counted
 from seatrial.cli.terminal import Page
 from seatrial.kube.times import format_time, format_time_exact

@@ -1,11 +1,15 @@
 """What every external scheduler is to the simulation: an actor that settles, and a source of changes."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Collection
 
-from seatrial.kube.objects import Obj
+from seatrial.kube.objects import Obj, condition_of
 from seatrial.kube.pods import is_waiting, scheduler_of
+from seatrial.real.scheduler.process import SchedulerError
 from seatrial.real.store.api_server import ApiServerStore
+
+QUIET_SECONDS = 0.25
 
 
 class ExternalScheduler(ABC):
@@ -37,3 +41,44 @@ class ExternalScheduler(ABC):
             self._waiting[key] = None
         else:
             self._waiting.pop(key, None)
+
+
+class ResidentScheduler(ExternalScheduler):
+    """A target's own, whose log we cannot read. It is at rest once it has answered every pod and then been quiet."""
+
+    def __init__(self, cluster: ApiServerStore, profiles: Collection[str], patience_seconds: float) -> None:
+        super().__init__(cluster, profiles)
+        self._patience = patience_seconds
+        self._last_change = 0.0
+        cluster.watch("Node", self._on_change)
+        cluster.watch("Pod", self._on_change)
+
+    def settle(self) -> bool:
+        cluster = self._cluster
+        if self._in_step and cluster.new_pods:
+            time.sleep(max(0, cluster.mirror.last_other_write + QUIET_SECONDS - time.monotonic()))
+        cluster.send_new_pods()
+        began = time.monotonic()
+        while not cluster.absorb():
+            if not (self._in_step and self._waiting):
+                return False
+            unanswered = next(filter(self._is_unanswered, self._waiting), None)
+            quiet = time.monotonic() - max(self._last_change, cluster.mirror.last_other_write)
+            if unanswered is None and quiet > QUIET_SECONDS:
+                return False
+            if time.monotonic() - began > self._patience:
+                raise SchedulerError(
+                    f"the target's scheduler has not answered pod {unanswered} in {self._patience:g} s"
+                )
+            cluster.listen(0.05)
+        return True
+
+    def check(self) -> None:
+        """Only its silence can tell."""
+
+    def _is_unanswered(self, key: str) -> bool:
+        pod = self._cluster.mirror.writer.known("Pod", key)
+        return pod is not None and condition_of(pod, "PodScheduled") is None
+
+    def _on_change(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        self._last_change = time.monotonic()

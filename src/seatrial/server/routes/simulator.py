@@ -10,7 +10,6 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from seatrial.base import limits
 from seatrial.base.errors import InputError
 from seatrial.kube.kinds import KINDS
 from seatrial.kube.objects import is_namespace_name
@@ -84,14 +83,12 @@ def simulator_routes(session: Session, allowed_extenders: Collection[str]) -> AP
     async def list_and_watch(request: Request, cluster: Cluster = None) -> Response:
         """An endless stream of `{Kind, EventType, Obj}`, one a line. A kind with no version starts with a list."""
         cursors = {kind: _cursor(name, request.query_params.get(name, "")) for kind, name in _PARAMETERS.items()}
-        if session.streams >= limits.STREAMS.most:
-            raise HttpError(429, str(limits.STREAMS.refusal(f"{limits.STREAMS} streams are open", "close one")))
-        session.streams += 1
+        session.open_stream()
         try:
             versions = await run_in_threadpool(session.versions, cluster)
             return _Stream(session, versions, *await run_in_threadpool(versions.since, cursors))
         except BaseException:
-            session.streams -= 1
+            session.close_stream()
             raise
 
     return router
@@ -110,7 +107,7 @@ class _Stream(StreamingResponse):
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             done.pop().result()
         finally:
-            self._session.streams -= 1
+            self._session.close_stream()
             for task in tasks:
                 task.cancel()
 

@@ -3,20 +3,64 @@
 import gc
 import time
 import zlib
+from collections.abc import Sequence
 from enum import IntEnum
 
 import msgspec
 
-from seatrial.analysis.explain.resuming.activity_index import PodActivityIndex
+from seatrial.analysis.decisions import Entry
+from seatrial.analysis.explain.one_cluster import ClusterExplainer, pod_key, read_new_pods
+from seatrial.analysis.explain.pod_history import PodHistory, PodHistoryListener, source_key
 from seatrial.analysis.explain.resuming.cache_key import cache_key
-from seatrial.base.warnings import IfOpenEnded
+from seatrial.base.warnings import IfOpenEnded, Warnings
+from seatrial.kube.objects import Obj, key_of
+from seatrial.kube.pods import node_of
 from seatrial.kube.times import Moment, resolve_moment
+from seatrial.run.cluster import SimulatedCluster
 from seatrial.run.engine import Engine, Progress
 from seatrial.run.plan import Plan
+from seatrial.scheduler.cache.pod_info import NOWHERE
 from seatrial.sim.checkpoints import CheckpointFolder, CheckpointStore, StoredCheckpoint
 
 LEAST_WORK_BETWEEN = 3.0
 WORK_PER_COST = 8
+
+
+class PodActivityIndex(PodHistoryListener):
+    """Follows one pod's history, and notes when each other pod last had a part in one.
+
+    A stretch of the run in which a pod neither came, waited nor was bound adds nothing to its history.
+    """
+
+    def __init__(self, cluster: SimulatedCluster, wanted: str) -> None:
+        self._last_active: dict[str, int] = {}
+        self._source_keys: dict[str, str] = {}
+        """Of the pods that have another key in the cluster."""
+        self._unbound_in_source: set[int] = set()
+        super().__init__(cluster, wanted)
+
+    def turn_to(self, wanted: str, histories: dict[int, PodHistory]) -> None:
+        self.wanted, self.histories = wanted, histories
+
+    def last_active(self) -> dict[str, int]:
+        """By each name that a pod can be asked for."""
+        waiting = (source_key(key, pod.obj) for key, pod in self._scheduler.pods.items() if pod.row == NOWHERE)
+        active = self._last_active | dict.fromkeys(waiting, self._clock.now)
+        return active | {key: max(active[name], active.get(key, 0)) for key, name in self._source_keys.items()}
+
+    def _on_pod(self, key: str, old: Obj | None, new: Obj | None) -> None:
+        if old is None or not node_of(old):
+            name = source_key(key, new or old or {})
+            self._last_active[name] = self._clock.now
+            if name != key:
+                self._source_keys[key] = name
+        super()._on_pod(key, old, new)
+
+    def _on_recorded(self, arrival: int, recorded: Obj) -> None:
+        if not node_of(recorded) or arrival in self._unbound_in_source:
+            self._last_active[source_key(key_of(recorded), recorded)] = self._clock.now
+            (self._unbound_in_source.discard if node_of(recorded) else self._unbound_in_source.add)(arrival)
+        super()._on_recorded(arrival, recorded)
 
 
 class RunExtent(IntEnum):
@@ -156,3 +200,24 @@ class Seeker:
             self._may_save = False
             self.remarks.append(f"this run's state could not be kept, so the next explain starts over: {error}")
         facts.last_active.clear()  # They are on disk now, and as many as the run's pods.
+
+
+class Question:
+    """About one `pod` of the sources, or else about the new pods in `files`."""
+
+    def __init__(self, plan: Plan, pod: str | None, files: Sequence[str], progress: Progress | None) -> None:
+        self._warnings = Warnings()
+        self._new_pods = read_new_pods(files, self._warnings, plan.namespace) if pod is None else None
+        self._seeker = Seeker(plan, "" if pod is None else pod_key(pod, plan.namespace), progress)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self._seeker.warnings, *self._warnings.texts()]
+
+    def answer(self, at: Moment | None) -> list[Entry]:
+        self._seeker.go(at)
+        engine, activity = self._seeker.state
+        explainer = ClusterExplainer(engine, engine.cluster)
+        if self._new_pods is None:
+            return explainer.entries_from(activity, at)
+        return [explainer.asked(event, pod) for event, pod in self._new_pods]

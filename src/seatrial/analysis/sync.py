@@ -1,14 +1,22 @@
-"""Compares each pod's first placement here with its placement in the source, as the two become known."""
+"""A run that follows a live cluster in wall time, and the differences between their placements."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from seatrial.base.warnings import Warnings
+from seatrial.client.client import ApiClient
+from seatrial.client.connection import Connection
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.pods import node_of, unschedulable_message
 from seatrial.kube.times import SECOND
+from seatrial.record.live import LiveTimeline
+from seatrial.results.result import Result
+from seatrial.run.engine import Engine
+from seatrial.run.plan import Plan
 from seatrial.scheduler.builtin import BuiltinScheduler
 from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
 from seatrial.scheduler.framework.runtime import ScheduleResult
@@ -73,6 +81,8 @@ class _UnmatchedPod:
 
 
 class PlacementComparison:
+    """Compares each pod's first placement here with its placement in the source, as the two become known."""
+
     def __init__(self, cluster: ClusterStore, clock: Clock, arrivals: Arrivals, scheduler: BuiltinScheduler) -> None:
         self.counts = dict.fromkeys(VERDICTS, 0)
         """Pods by their latest verdict."""
@@ -157,3 +167,57 @@ class PlacementComparison:
         elif old is None:
             self._numbers[key] = self._arrivals.number(key)
             self._gone.discard(self._numbers[key])  # A displaced pod comes back with its number.
+
+
+class Follower:
+    """A copy of a live cluster in which our scheduler places the new pods. The source is only read.
+
+    The copy changes only inside `step`, so that between two steps `cluster` can be looked at from the same thread.
+    """
+
+    def __init__(
+        self, connection: Connection, plan: Plan, *, namespaces: Sequence[str] = (), selector: str | None = None
+    ) -> None:
+        """The plan has no sources: the cluster takes their place."""
+        self._began = time.perf_counter()
+        warnings = Warnings()
+        config = plan.load_config(plan.scheduler_config, warnings)  # A mistake is found before the cluster is read.
+        self._client = ApiClient(connection, read_only=True)
+        try:
+            self._source = LiveTimeline(self._client, warnings, namespaces=namespaces, selector=selector)
+            engine = Engine(plan, open_timeline=lambda *_: self._source, configs={"": config}, warnings=warnings)
+            self._engine = engine
+            self.cluster = cluster = engine.cluster
+            self._comparison = PlacementComparison(cluster.store, engine.clock, cluster.arrivals, cluster.scheduler)
+            cluster.pods.subscribe(self._comparison.on_source_pod)
+            cluster.scheduler.subscribe(self._comparison.on_decision)
+            engine.loop.step(None)
+        except BaseException:
+            self._client.close()
+            raise
+
+    def close(self) -> None:
+        self._source.close()
+        self._client.close()
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._engine.warnings.texts()
+
+    @property
+    def verdicts(self) -> dict[str, int]:
+        """How many of the pods that were compared have each verdict."""
+        return dict(self._comparison.counts)
+
+    def step(self, timeout: float, *, final: bool = False) -> list[Difference]:
+        """Wait up to `timeout` seconds for news, catch up with the present, and give the differences found.
+
+        A `final` step also gives those that might yet have resolved themselves.
+        """
+        self._source.receive(timeout)
+        self._engine.loop.advance(self._source.now)
+        return self._comparison.take(final=final)
+
+    def result(self) -> Result:
+        """The tables and figures so far."""
+        return self._engine.result(wall_seconds=time.perf_counter() - self._began)

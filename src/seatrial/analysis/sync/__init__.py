@@ -1,1 +1,0 @@
-"""A simulation that follows a live cluster."""
