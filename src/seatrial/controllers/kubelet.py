@@ -4,8 +4,9 @@ Where Stages drive pods, only what they may not overrule is done here: a pod's o
 pkg/kubelet/kubelet_pods.go.
 """
 
-from dataclasses import dataclass
 from itertools import islice
+
+from msgspec import Struct
 
 from seatrial.base.errors import InputError
 from seatrial.controllers import annotation_checks as checks
@@ -45,8 +46,7 @@ _DEADLINE_EXCEEDED = {
 }
 
 
-@dataclass(slots=True)
-class _Deadlines:
+class _Deadlines(Struct):
     """Exact, where the pod's own timestamps are in whole seconds."""
 
     seen: int

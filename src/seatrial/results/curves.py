@@ -1,9 +1,9 @@
 """What the web page plots of a result: allocation and pending pods over the whole run, and autoscaling."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from seatrial.kube.times import SECOND
 from seatrial.results.allocation import Allocation, Floats, Ints, fractions

@@ -60,8 +60,8 @@ class Ledger:
         return ledger
 
     def node_number(self, name: str) -> int:
-        number = self._node_numbers.setdefault(name, len(self.node_names))
-        if number == len(self.node_names):
+        if (number := self._node_numbers.get(name)) is None:
+            number = self._node_numbers[name] = len(self.node_names)
             self.node_names.append(name)
         return number
 

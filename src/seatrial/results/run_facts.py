@@ -1,8 +1,9 @@
 """What a result says about its run, beside the ledger."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from seatrial.controllers.hpa.loads import LoadSeries
 from seatrial.results.verdict import Verdict
@@ -16,8 +17,7 @@ class Downtime(NamedTuple):
     """None if it outlasts the run."""
 
 
-@dataclass(frozen=True)
-class RunFacts:
+class RunFacts(Struct, frozen=True):
     sources: tuple[str, ...]
     start: int
     """The sources' start as a Unix time in nanoseconds. All other times count from it."""

@@ -2,10 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct, field
 
 from seatrial.base.warnings import listed
 from seatrial.kube.kinds import SCALABLE, WORKLOADS
@@ -70,8 +70,7 @@ class SurveyContext(NamedTuple):
     """Says why a CronJob's Job might not run if it started now, or nothing if it would."""
 
 
-@dataclass(slots=True)
-class _OwnerPods:
+class _OwnerPods(Struct):
     """Those of one owner."""
 
     live: int = 0
@@ -90,8 +89,7 @@ class _OwnerPods:
         return self.live + len(self.troubles)
 
 
-@dataclass(slots=True)
-class _TopLevelWorkload:
+class _TopLevelWorkload(Struct):
     """A top-level workload, which need not be in the cluster."""
 
     pods: dict[Owner, _OwnerPods] = field(default_factory=dict)

@@ -1,8 +1,9 @@
 """The one answer of a run: whether all that its sources ask for got a node."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from seatrial.base.warnings import Lenient, Unknown, Warnings, counted
 from seatrial.results.survey import Shortfall, ShortfallSurvey
@@ -12,8 +13,7 @@ _GROUPS = 25
 _EXAMPLES = 12
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(Struct, frozen=True):
     shortfalls: Sequence[Shortfall]
     """The largest first."""
     unknowns: Sequence[str]

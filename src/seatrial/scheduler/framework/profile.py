@@ -1,6 +1,6 @@
 """A profile says which plugins run at each extension point. Mirrors pkg/scheduler/apis/config/types.go."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from seatrial.kube.objects import Obj
 
@@ -11,8 +11,7 @@ EXTENSION_POINTS = (
 )
 
 
-@dataclass(frozen=True)
-class ProfileConfig:
+class ProfileConfig(Struct, frozen=True):
     name: str
     percentage_of_nodes_to_score: int
     """0 means adaptive."""

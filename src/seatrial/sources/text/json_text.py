@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
-from msgspec import Raw
+from msgspec import Raw, Struct, field
 
 from seatrial.base import limits
 from seatrial.base.errors import InputError, LimitError
@@ -20,8 +19,7 @@ _BETWEEN_ITEMS = re.compile(rb"[\s,]*")
 _BYTE = re.compile(r" \(byte (\d+)\)")
 
 
-@dataclass(slots=True)
-class Document:
+class Document(Struct):
     """One well-formed JSON value, or a YAML document that has been turned into one."""
 
     line: int

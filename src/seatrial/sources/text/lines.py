@@ -4,10 +4,10 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
+from msgspec import Struct, field
 
 from seatrial.sources.text.json_text import Document, Text
 
@@ -17,8 +17,7 @@ _STEP = re.compile(r"""\[(\d+)\]|\[(['"])(.*?)\2\]|([^.\[]+)""")
 _JSON_TOKEN = re.compile(rb'[ \t\r,:]*(\n|[{}\[\]]|"(?:[^"\\\n]|\\.)*"|true|false|null|[-0-9][-+.0-9eE]*)')
 
 
-@dataclass(slots=True)
-class _SyntaxNode:
+class _SyntaxNode(Struct):
     line: int
     children: dict[str | int, "_SyntaxNode"] = field(default_factory=dict)
 

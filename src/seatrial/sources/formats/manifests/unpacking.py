@@ -1,11 +1,10 @@
 """Finds what documents hold: objects, lists of them, simulator exports, events and scheduler configurations."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
-from msgspec import Raw
+from msgspec import Raw, Struct, field
 from msgspec.structs import replace
 
 from seatrial.base import limits
@@ -43,8 +42,7 @@ _UNRENDERED = (
 )
 
 
-@dataclass(slots=True)
-class DocumentContents:
+class DocumentContents(Struct):
     adds: list[Event] = field(default_factory=list)
     """An Add for each object, ready but for its time."""
     event_lines: list[int] = field(default_factory=list)
