@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from seatrial.base.errors import InputError, SeatrialError
+from seatrial.base.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from seatrial.analysis.explain.public import explain, explain_new
@@ -12,7 +13,6 @@ if TYPE_CHECKING:
     from seatrial.run.simulation import Simulation
     from seatrial.sources.table import Table
 
-__version__ = "0.1.0"
 __all__ = ["InputError", "RealBackend", "Result", "SeatrialError", "Simulation", "Table", "explain", "explain_new"]
 
 # Loaded on first use, so that `seatrial --help` does not wait for NumPy.

@@ -49,7 +49,7 @@ class QuotaController:
             return False
         waiters, quotas.released = quotas.released, []
         for tally in list(quotas.freed):
-            if waiter := tally.waiting.take(tally.room):
+            if waiter := tally.waiting.take(tally.free):
                 waiters.append(waiter)
             else:
                 del quotas.freed[tally]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from seatrial import __version__
+from seatrial.base.version import __version__
 from seatrial.kube.times import format_time_exact
 from seatrial.results.allocation import Allocation, Totals, fractions
 from seatrial.results.ledger import Ledger

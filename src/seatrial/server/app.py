@@ -13,8 +13,8 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp
 
-from seatrial import __version__
 from seatrial.base.errors import InputError, SeatrialError
+from seatrial.base.version import __version__
 from seatrial.results.report import ASSETS
 from seatrial.server.bodies import BODY
 from seatrial.server.guard import RequestGuard

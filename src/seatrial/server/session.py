@@ -11,9 +11,9 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from seatrial import __version__
 from seatrial.base import limits
 from seatrial.base.errors import InputError, SeatrialError
+from seatrial.base.version import __version__
 from seatrial.kube.times import SECOND, format_time_exact
 from seatrial.results import units
 from seatrial.results.result import Result

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from statistics import fmean, stdev
 from typing import Any
 
-from seatrial import __version__
 from seatrial.analysis import verdicts
 from seatrial.analysis.compare import wording
 from seatrial.analysis.compare.first_divergence import Pod, first_difference, view_of
@@ -16,6 +15,7 @@ from seatrial.analysis.decisions import Entry
 from seatrial.analysis.explain.one_cluster import ClusterExplainer
 from seatrial.analysis.figures import Measurement, RunFigures, check_name
 from seatrial.base.errors import InputError
+from seatrial.base.version import __version__
 from seatrial.base.warnings import Warnings, note_in
 from seatrial.kube.times import Moment, format_time_exact, parse_time
 from seatrial.results.units import seconds

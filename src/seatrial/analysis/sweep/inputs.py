@@ -12,10 +12,10 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 
-import seatrial
 from seatrial.base import system
 from seatrial.base.errors import InputError, SeatrialError, reworded
 from seatrial.base.scripts import start_script
+from seatrial.base.version import __version__
 from seatrial.real.control_plane import keeper
 from seatrial.run.plan import Plan
 from seatrial.sources.folders import entries_under, kustomized_files
@@ -171,10 +171,10 @@ def _copy(original: Path, copy: Path, series: Collection[str]) -> str:
 
 def _digest_of_code() -> str:
     digest = sha256()
-    for path in sorted(Path(seatrial.__file__).parent.rglob("*.py")):
+    for path in sorted(Path(__file__).parents[2].rglob("*.py")):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:12]
 
 
-BUILD = f"{seatrial.__version__} (code {_digest_of_code()})"
+BUILD = f"{__version__} (code {_digest_of_code()})"
 """Tells apart two seatrials that may give different results, even under one version number."""

@@ -14,11 +14,11 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from seatrial import __version__
 from seatrial.analysis.processes import in_processes
 from seatrial.analysis.sweep.inputs import BUILD, Inputs, packed, scratch_folder, unpack
 from seatrial.analysis.sweep.run import Outcome, SweepRun, make_run, outcome_of
 from seatrial.base.errors import InputError, SeatrialError
+from seatrial.base.version import __version__
 
 CONNECT_SECONDS = 10
 _LOOK_UP_SECONDS = 2

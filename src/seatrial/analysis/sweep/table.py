@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from seatrial import __version__
 from seatrial.analysis import verdicts
 from seatrial.analysis.compare.wording import number
 from seatrial.analysis.figures import NAMES, USUAL_OF_RESOURCES, check_name, is_of_a_resource
@@ -13,6 +12,7 @@ from seatrial.analysis.sweep.grid import spelt
 from seatrial.analysis.sweep.points import Point
 from seatrial.analysis.sweep.run import Outcome
 from seatrial.base.errors import InputError
+from seatrial.base.version import __version__
 from seatrial.base.warnings import note_in, without_cases
 from seatrial.results.tables import text_cells
 

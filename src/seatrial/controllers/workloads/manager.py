@@ -74,7 +74,7 @@ class ControllerManager:
                 if kind in self._controllers and needs.keys() <= tally.hard.keys():
                     tally.waiting.add((self._controllers[kind], key), needs)
                     owned = self._controllers[kind].restored.get(key)
-                    if owned and owned.refusal and any(size > tally.room(name) for name, size in needs.items()):
+                    if owned and owned.refusal and any(size > tally.free(name) for name, size in needs.items()):
                         self._still_waiting[kind, key] = FailedCreate(*owned.refusal)
 
     def _on_workload(self, key: str, old: Obj | None, new: Obj | None) -> None:

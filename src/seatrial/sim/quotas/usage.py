@@ -101,13 +101,13 @@ class QuotaUsage:
             self.unseen[resource] = min(rest, self.unseen.get(resource, rest))
         return self._seen[resource] + self.unseen.get(resource, 0)
 
-    def room(self, resource: str) -> int:
+    def free(self, resource: str) -> int:
         return self.hard[resource] - self.used(resource)
 
     def may_have_counted(self, usage: ObjectUsage) -> bool:
-        """Whether each of the amounts fits either in the room or in what is unseen."""
+        """Whether each of the amounts fits either in what is free or in what is unseen."""
         limited = ((resource, size) for resource, size in usage.amounts.items() if resource in self.hard)
-        return all(size <= max(self.room(resource), self.unseen.get(resource, 0)) for resource, size in limited)
+        return all(size <= max(self.free(resource), self.unseen.get(resource, 0)) for resource, size in limited)
 
     def take_unseen(self, amounts: Amounts) -> None:
         for resource in amounts.keys() & self.hard.keys():
@@ -117,7 +117,7 @@ class QuotaUsage:
     def check(self, kind: str, obj: Obj, subject: str, amounts: Amounts) -> None:
         """`amounts` are what the object would use in addition."""
         needs = {resource: size for resource, size in amounts.items() if resource in self.hard}
-        if over := sorted(resource for resource, size in needs.items() if size > self.room(resource)):
+        if over := sorted(resource for resource, size in needs.items() if size > self.free(resource)):
             notations = {each: notation_of(kind, obj, each, needs[each]) for each in over}
             requested = _listed({each: canonical(needs[each], notations[each]) for each in over})
             used = _listed({each: self._used_text(each) for each in over})

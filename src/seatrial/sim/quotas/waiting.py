@@ -34,11 +34,11 @@ class _WaitQueue:
     def needs(self, ticket: int) -> _Sizes:
         return self._levels[0].get(ticket, ())
 
-    def first_within(self, room: _Sizes) -> int | None:
+    def first_within(self, free: _Sizes) -> int | None:
         ahead = [(len(self._levels) - 1, 0)]
         while ahead:
             height, at = ahead.pop()
-            if (least := self._levels[height].get(at)) and all(map(le, least, room)):
+            if (least := self._levels[height].get(at)) and all(map(le, least, free)):
                 if not height:
                     return at
                 ahead += (height - 1, 2 * at + 1), (height - 1, 2 * at)
@@ -76,9 +76,9 @@ class QuotaWaiters:
         self._places[waiter], self._waiters[ticket] = (ticket, line), waiter
         line.put(ticket, tuple(needs[each] for each in resources) or None)
 
-    def take(self, room: Callable[[str], int]) -> Waiter | None:
+    def take(self, free: Callable[[str], int]) -> Waiter | None:
         """Remove the longest waiter for which there is room."""
-        firsts = (line.first_within(tuple(map(room, name[1:]))) for name, line in self._lines.items())
+        firsts = (line.first_within(tuple(map(free, name[1:]))) for name, line in self._lines.items())
         ticket = min((each for each in firsts if each is not None), default=None)
         if ticket is None:
             return None

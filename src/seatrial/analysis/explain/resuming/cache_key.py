@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-import seatrial
 from seatrial.run.plan import Plan
 from seatrial.sources.folders import entries_of, kustomized_files
 from seatrial.sources.table import Table
@@ -18,7 +17,7 @@ def cache_key(plan: Plan) -> str:
     """Take it before the run reads its files, so that one which changes meanwhile does not pass for unchanged."""
     settings = [getattr(plan, field.name) for field in fields(plan) if field.name != "sources"]
     variables = sorted(item for item in os.environ.items() if item[0].startswith("SEATRIAL_"))
-    code = [_stamp(path) for path in sorted(Path(seatrial.__file__).parent.rglob("*.py"))]
+    code = [_stamp(path) for path in sorted(Path(__file__).parents[3].rglob("*.py"))]
     parts = _input_stamps(plan), settings, variables, code, sys.version, np.__version__
     return blake2b(repr(parts).encode(), digest_size=12).hexdigest()
 
