@@ -21,7 +21,7 @@ SPEC = Record(
     port=COUNT,
     owner=Record(team=TEXT),
 )
-POOL = Kind("Pool", "example.com/v1", "pools", False, object_of("spec", spec=SPEC.trimmed().divisible), renamed="pool")
+POOL = Kind("Pool", "example.com/v1", object_of("spec", spec=SPEC.trimmed().divisible), renamed="pool")
 READ = {"size": 3, "mode": "Lazy", "nodes": ["east", "west"], "port": 8443, "owner": {"team": "payments"}}
 OBJ = {
     "apiVersion": "example.com/v1",

@@ -1,10 +1,16 @@
 import pytest
 
-from seatrial.kube.kinds import KINDS, plural_of
+from seatrial.kube.kinds import KINDS
+from seatrial.kube.kinds.common import plural_of
 
 
-def test_every_built_in_kind_gets_its_own_plural():
-    assert {name: plural_of(name) for name in KINDS} == {name: kind.plural for name, kind in KINDS.items()}
+@pytest.mark.real
+def test_every_built_in_kind_has_the_servers_plural_and_scope(plane):
+    for kind in KINDS.values():
+        served = plane.api.get(f"/{'apis' if kind.group else 'api'}/{kind.api_version}").json()["resources"]
+        assert (kind.name, kind.plural, kind.namespaced) in [
+            (it["kind"], it["name"], it["namespaced"]) for it in served
+        ]
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from seatrial.kube.kinds.others import IN_RELEASES
 from seatrial.kube.kinds.unread import UNREAD, fields_of
 from seatrial.server.applying.pastes import pasted_in
 from seatrial.server.applying.planning import ApplyRequest, planned
-from seatrial.server.strict.fields import shape_of
+from seatrial.server.strict.fields import schema_of
 from seatrial.server.strict.formats import SCALARS
 from seatrial.server.strict.served import SERVED
 from seatrial.sim.clock import VirtualClock
@@ -177,7 +177,7 @@ def test_the_fields_and_their_types_are_those_of_the_servers_schema(plane):
             compare(ours[1:-1], inner, path)
         elif isinstance(ours, str) and ours != "any":
             sample = samples.get(name.rpartition(".")[2]) or samples[schema["type"]]
-            SCALARS.get(ours, SCALARS["text"]).shape.repaired(sample, path, None)
+            SCALARS.get(ours, SCALARS["text"]).schema.repaired(sample, path, None)
 
     for kind in (*(KINDS.keys() & SCHEMAS.keys()), *(each.name for each in IN_RELEASES)):
         version = ALL_KINDS[kind].api_version
@@ -187,7 +187,7 @@ def test_the_fields_and_their_types_are_those_of_the_servers_schema(plane):
             for served in each.get("x-kubernetes-group-version-kind", ())
             if (f"{served['group']}/{served['version']}".lstrip("/"), served["kind"]) == (version, kind)
         )
-        compare(shape_of(kind), definitions[name], kind)
+        compare(schema_of(kind), definitions[name], kind)
     assert wrong == []
     # Maps that are alike share one entry, which has the fields of all.
     invented = {name for record, theirs in theirs_by_record.items() for name in fields_of(record).keys() - theirs}

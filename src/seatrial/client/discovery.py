@@ -27,7 +27,7 @@ class APIResource:
         return "/".join([_root(self.api_version), *(quote(part, safe="") for part in parts)])
 
 
-BUILT_IN = {name: APIResource(*kind[:4]) for name, kind in KINDS.items()}
+BUILT_IN = {name: APIResource(name, kind.api_version, kind.plural, kind.namespaced) for name, kind in KINDS.items()}
 
 
 def resolve(client: ApiClient, name: str) -> APIResource | None:

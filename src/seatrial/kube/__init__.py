@@ -2,3 +2,6 @@
 
 Nothing here does I/O or keeps the state of a run.
 """
+
+KUBERNETES_MINOR = "1.34"
+"""The release whose behaviour is built in."""

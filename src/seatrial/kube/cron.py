@@ -1,4 +1,4 @@
-"""Cron schedules, as the CronJob controller reads them."""
+"""Cron schedules, as the CronJob controller reads them. It follows parser.go of robfig/cron."""
 
 import re
 from datetime import UTC, date, datetime, tzinfo

@@ -147,10 +147,7 @@ class Time(Text):
         return UsualTime
 
     def repaired(self, value: Any, path: str, strays: Strays) -> Any:
-        try:
-            return format_time_exact(parse_time(str(value)))
-        except InputError as error:
-            raise InputError(f"{path}: {error}").at(path) from None
+        return format_time_exact(parsed(parse_time, str(value), path))
 
     def is_absent(self, value: Any) -> bool:
         return value in (None, "", _GO_ZERO_TIME)
@@ -168,11 +165,7 @@ class Quantity(FieldSchema):
     def repaired(self, value: Any, path: str, strays: Strays) -> Any:
         if isinstance(value, bool | dict | list):
             raise _wrong(path, "a quantity like 500m, 2 or 1.5Gi", value)
-        try:
-            size = nanos(value)
-        except InputError as error:
-            raise InputError(f"{path}: {error}").at(path) from None
-        if size < 0:
+        if parsed(nanos, value, path) < 0:
             raise _wrong(path, "zero or more", value)
         return value
 
@@ -228,10 +221,10 @@ class ListOf(FieldSchema):
     def repaired(self, value: Any, path: str, strays: Strays) -> Any:
         if not isinstance(value, list):
             raise _wrong(path, "a list", value, "begin each item with `- `")
-        shape, kept = self.item, []
+        schema, kept = self.item, []
         for at, item in enumerate(value):
             with suppress(_NewerValueError):
-                kept.append(shape.repaired(shape.null if item is None else item, f"{path}[{at}]", strays))
+                kept.append(schema.repaired(schema.null if item is None else item, f"{path}[{at}]", strays))
         return kept
 
     def is_absent(self, value: Any) -> bool:
@@ -248,9 +241,9 @@ class MapOf(FieldSchema):
     def repaired(self, value: Any, path: str, strays: Strays) -> Any:
         if not isinstance(value, dict):
             raise _wrong(path, "a map", value, "write `key: value` lines, with no `- ` before them")
-        shape = self.item
+        schema = self.item
         return {
-            key: shape.repaired(shape.null if item is None else item, f"{path}[{key[:80]!r}]", strays)
+            key: schema.repaired(schema.null if item is None else item, f"{path}[{key[:80]!r}]", strays)
             for key, item in value.items()
         }
 
@@ -301,8 +294,8 @@ class Record(FieldSchema):
         if strict not in self._types:
             closed = (strict or self._places) and self._others is not None
             fields: list[Any] = [
-                (name, shape.fast_type(strict), msgspec.NODEFAULT if name in self._needs else None)
-                for name, shape in self.fields.items()
+                (name, schema.fast_type(strict), msgspec.NODEFAULT if name in self._needs else None)
+                for name, schema in self.fields.items()
             ]
             fields += [(name, Any, None) for name in self._others or () if closed]
             fields += [(name, msgspec.UnsetType, None) for name in self._foreign]  # No value passes.
@@ -320,8 +313,8 @@ class Record(FieldSchema):
         kept: dict[str, Any] = {}
         changes: dict[str, Any] = {}
         for name, item in value.items():
-            shape = self.fields.get(name)
-            if shape is None:
+            schema = self.fields.get(name)
+            if schema is None:
                 if name not in self._foreign:
                     kept[name] = item
                 if strays is not None and self._others is not None and name not in self._others:
@@ -329,9 +322,9 @@ class Record(FieldSchema):
                         strays.append(self._stray(prefix, name, self._others))
                     elif self._places and item not in (None, "", [], {}):
                         strays.newer.append(prefix + name[:60])
-            elif not shape.is_absent(item):
+            elif not schema.is_absent(item):
                 try:
-                    kept[name] = shape.repaired(item, prefix + name, strays)
+                    kept[name] = schema.repaired(item, prefix + name, strays)
                 except _NewerValueError:
                     if name in self._needs and name not in self._stand_ins:
                         raise
@@ -358,6 +351,13 @@ def tell_apart(*siblings: Record) -> None:
     names = {name for each in siblings for name in each.fields}
     for each in siblings:
         each.lacking(*sorted(names))
+
+
+def parsed(parse: Callable[[Any], Any], value: Any, path: str) -> Any:
+    try:
+        return parse(value)
+    except InputError as error:
+        raise InputError(f"{path}: {error}").at(path) from None
 
 
 def _passes(value: Any, fast_type: Any) -> bool:

@@ -1,4 +1,7 @@
-"""The API server's three kinds of patch. None changes its arguments, and untouched parts are shared."""
+"""The API server's three kinds of patch. None changes its arguments, and untouched parts are shared.
+
+It follows k8s.io/apimachinery/pkg/util/strategicpatch/patch.go.
+"""
 
 from typing import Any
 

@@ -1,4 +1,7 @@
-"""Kubernetes resource quantities, in exact integer arithmetic."""
+"""Kubernetes resource quantities, in exact integer arithmetic.
+
+It follows k8s.io/apimachinery/pkg/api/resource/quantity.go.
+"""
 
 import re
 from functools import lru_cache

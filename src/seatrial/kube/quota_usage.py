@@ -1,4 +1,7 @@
-"""What an object uses of a ResourceQuota, and which quotas' scopes it is in."""
+"""What an object uses of a ResourceQuota, and which quotas' scopes it is in.
+
+It follows pkg/quota/v1/evaluator/core/.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache

@@ -1,4 +1,7 @@
-"""What a pod requests and a node offers, as the scheduler counts it: CPU in millicores, the rest in whole units."""
+"""What a pod requests and a node offers, as the scheduler counts it: CPU in millicores, the rest in whole units.
+
+It follows k8s.io/component-helpers/resource/helpers.go.
+"""
 
 from functools import lru_cache
 from typing import Any

@@ -29,13 +29,13 @@ def checked(obj: Obj, strays: Strays = None, *, may_be_newer: bool = False) -> O
     is_stored = type(meta) is dict and meta.get("uid")
     if is_stored:
         strays = None
-    shape, fast_type = _shape_of(obj["apiVersion"], obj["kind"], strays is not None)
+    schema, fast_type = _schema_of(obj["apiVersion"], obj["kind"], strays is not None)
     try:
         convert(obj, fast_type)
     except ValidationError:
         stored = Stored(may_be_newer=may_be_newer)
         try:
-            repaired: Obj = shape.repaired(obj, "", stored if is_stored else strays)
+            repaired: Obj = schema.repaired(obj, "", stored if is_stored else strays)
         except InputError as error:
             raise InputError(f"{described(obj)}: {error}").at(error.field) from None
         if may_be_newer and stored.newer:
@@ -54,6 +54,6 @@ def described(obj: Obj) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _shape_of(api_version: str, kind: str, strict: bool) -> tuple[Record, Any]:
-    shape = SCHEMAS.get(kind_of({"apiVersion": api_version, "kind": kind}), ANY_KIND)
-    return shape, shape.fast_type(strict)
+def _schema_of(api_version: str, kind: str, strict: bool) -> tuple[Record, Any]:
+    schema = SCHEMAS.get(kind_of({"apiVersion": api_version, "kind": kind}), ANY_KIND)
+    return schema, schema.fast_type(strict)

@@ -1,4 +1,7 @@
-"""Label selectors and node selectors, parsed into hashable values."""
+"""Label selectors and node selectors, parsed into hashable values.
+
+It follows k8s.io/apimachinery/pkg/labels/selector.go.
+"""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""Taints and tolerations."""
+"""Taints and tolerations. It follows k8s.io/api/core/v1/toleration.go."""
 
 from typing import NamedTuple
 

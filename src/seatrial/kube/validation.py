@@ -1,4 +1,7 @@
-"""The API server's rules for values that would otherwise simulate quietly wrong. Each check raises InputError."""
+"""The API server's rules for values that would otherwise simulate quietly wrong. Each check raises InputError.
+
+It follows pkg/apis/core/validation/validation.go.
+"""
 
 from collections.abc import Collection
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
+from pathlib import Path
 from typing import Self
 
 import msgspec
@@ -18,7 +19,8 @@ from seatrial.kube.objects import Obj
 from seatrial.record.redaction.kept_keys import KeptKeys
 from seatrial.record.redaction.read_annotations import READERS, read_by
 from seatrial.record.scoped_reflector import ScopedReflector, Warn
-from seatrial.record.storing import Detail, Packed
+from seatrial.record.storing import Detail, Packed, Written
+from seatrial.record.writer import RecordingWriter
 from seatrial.sources.event import Event, Origin
 from seatrial.sources.formats.recording.notes import VERSION, Notes, SnapshotNote
 from seatrial.sources.hooks import Hook, Hooks
@@ -161,3 +163,17 @@ def _server_version(client: ApiClient) -> str | None:
             raise
         return None
     return version
+
+
+def import_cluster(capture: Capture, path: Path, *, overwrite: bool) -> Written:
+    """Writes one snapshot as a recording. The file appears whole or not at all."""
+    now, objects = capture.listed()
+    with RecordingWriter(path, overwrite=overwrite) as writer:
+        write_snapshot(writer, now, objects, capture.snapshot_notes(len(objects)))
+        writer.publish(ended=True)
+    return Written(str(path), len(objects), writer.events, writer.size, now, now)
+
+
+def write_snapshot(writer: RecordingWriter, time: int, objects: Iterable[Packed], notes: Notes) -> None:
+    for position, obj in enumerate(objects):
+        writer.write(time, "Add", obj.text, None if position else notes)

@@ -12,8 +12,7 @@ from seatrial.client.reflector import Interruption
 from seatrial.kube.kinds import apply_rank, kind_of
 from seatrial.kube.objects import key_of
 from seatrial.kube.times import SECOND, format_time_exact
-from seatrial.record.capture import Capture
-from seatrial.record.importer import write_snapshot
+from seatrial.record.capture import Capture, write_snapshot
 from seatrial.record.rotation import RotatedFolder
 from seatrial.record.scoped_reflector import Warn
 from seatrial.record.storing import Packed, Written

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 from seatrial.base.errors import InputError, LimitError
 from seatrial.base.warnings import IfReplayed, Unknown, Warnings
 from seatrial.kube.admission import admit
+from seatrial.kube.defaults.core import completed_node
 from seatrial.kube.defaults.kubelet_labels import with_kubelet_labels
-from seatrial.kube.defaults.omissions import completed_node, completed_pod
+from seatrial.kube.defaults.omissions import completed_pod
 from seatrial.kube.kinds import HPA, WORKLOADS, apply_rank, kind_of
 from seatrial.kube.objects import EMPTY, NEWER, Obj, annotations_of, edited, key_of
 from seatrial.kube.workloads import is_recorded

@@ -3,11 +3,11 @@
 import re
 
 from seatrial.base.warnings import IfBuiltIn, Lenient, Unknown, Warnings
+from seatrial.kube import KUBERNETES_MINOR
 from seatrial.kube.defaults.pod_security import ENFORCE, violations
 from seatrial.kube.kinds import HPA, LOAD, WORKLOADS
 from seatrial.kube.objects import EMPTY, NEWER, Obj, annotations_of, is_terminating, key_of, labels_of
 from seatrial.kube.pods import CLAIMS_IGNORED, RUN_FOR
-from seatrial.kube.release import KUBERNETES_MINOR
 from seatrial.kube.workloads import pod_template_of
 from seatrial.record.minimal import UNREAD_FIELDS
 from seatrial.sources.event import Event

@@ -10,7 +10,7 @@ from pathlib import Path, PureWindowsPath
 from seatrial.base.errors import InputError
 from seatrial.base.warnings import AboutConfig, Outdated, Warnings
 from seatrial.kube.admission import admit
-from seatrial.kube.defaults.omissions import completed_node
+from seatrial.kube.defaults.core import completed_node
 from seatrial.kube.kinds import apply_rank, kind_of
 from seatrial.kube.objects import Obj, key_of
 from seatrial.kube.schema import described

@@ -78,8 +78,7 @@ class Opener:
 
     def _imported(self) -> Path:
         from seatrial.client.client import ApiClient
-        from seatrial.record.capture import Capture, Scope
-        from seatrial.record.importer import import_cluster
+        from seatrial.record.capture import Capture, Scope, import_cluster
 
         connection, path = self._connection(), self._scratch() / "import.jsonl"
         selector = label_selector(self.settings.resource_import_label_selector or {})

@@ -1,7 +1,7 @@
 """The kinds that a cluster can be asked for: those that seatrial knows, and any other that it has held."""
 
 from seatrial.base.errors import nearest
-from seatrial.kube.kinds import ADDED_KINDS, KINDS, plural_of
+from seatrial.kube.kinds import ADDED_KINDS, KINDS
 from seatrial.kube.kinds.common import Kind
 from seatrial.server.http_error import HttpError
 from seatrial.sim.memory_store import MemoryStore
@@ -12,7 +12,7 @@ def kinds_in(cluster: MemoryStore) -> dict[str, Kind]:
     known = KINDS | ADDED_KINDS
     for name in sorted(set(cluster.kinds()) - known.keys()):
         short, namespaced = name.partition(".")[0], "/" in next(iter(cluster.all(name)), "/")
-        known[name] = Kind(short, "", plural_of(short), namespaced)
+        known[name] = Kind(short, "", namespaced=namespaced)
     return known
 
 

@@ -22,7 +22,7 @@ def import_(path: str, force: bool, output: str, **options: Unpack[shared.Captur
       seatrial import --path cluster.jsonl.gz
       seatrial import --path shop.jsonl --context production -n shop --minimal
     """
-    from seatrial.record.importer import import_cluster
+    from seatrial.record.capture import import_cluster
     from seatrial.record.redaction.kept_keys import KeptKeys
     from seatrial.record.writer import check_target
 

@@ -1,4 +1,7 @@
-"""Reads a HorizontalPodAutoscaler of an older API version as the API server converts it to autoscaling/v2."""
+"""Reads a HorizontalPodAutoscaler of an older API version as the API server converts it to autoscaling/v2.
+
+It follows pkg/apis/autoscaling/v1/conversion.go.
+"""
 
 from typing import Any
 

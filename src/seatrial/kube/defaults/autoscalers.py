@@ -1,4 +1,4 @@
-"""Defaults and admission for autoscalers and Loads."""
+"""Defaults and admission for autoscalers and Loads. It follows pkg/apis/autoscaling/v2/defaults.go."""
 
 from seatrial.base import limits
 from seatrial.base.errors import InputError

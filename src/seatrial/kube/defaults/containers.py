@@ -1,4 +1,7 @@
-"""Defaults and rules for the resources and ports of containers, and for pod-level resources."""
+"""Defaults and rules for the resources and ports of containers, and for pod-level resources.
+
+It follows pkg/apis/core/v1/defaults.go.
+"""
 
 from functools import lru_cache
 

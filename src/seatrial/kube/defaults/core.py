@@ -1,4 +1,4 @@
-"""Defaults and admission for every kind but pods."""
+"""Defaults and admission for nodes, namespaces, storage and policies. It follows pkg/apis/core/v1/defaults.go."""
 
 import re
 from collections.abc import Mapping
@@ -42,13 +42,17 @@ def node(obj: Obj, _: Lookup) -> Obj:
         if not taint.get("key"):
             raise InputError("a taint has no key; add one")
         check_choice(f"the effect of the taint {taint['key']}", taint.get("effect"), EFFECTS)
-    status = obj.get("status", EMPTY)
-    if "allocatable" not in status and "capacity" in status:
-        obj = edited(obj, "status", allocatable=status["capacity"])
+    obj = completed_node(obj)
     for resource, quantity in obj.get("status", EMPTY).get("allocatable", EMPTY).items():
         if nanos(quantity) < 0:
             raise InputError(f"it offers {quantity} of {resource}; use 0 or more")
     return obj
+
+
+def completed_node(node: Obj) -> Obj:
+    status = node.get("status", EMPTY)
+    lacks_allocatable = "capacity" in status and "allocatable" not in status
+    return edited(node, "status", allocatable=status["capacity"]) if lacks_allocatable else node
 
 
 def claim(obj: Obj, cluster: Lookup) -> Obj:

@@ -1,4 +1,7 @@
-"""LimitRanges: the defaults that they give to containers, and the pods that they refuse."""
+"""LimitRanges: the defaults that they give to containers, and the pods that they refuse.
+
+It follows plugin/pkg/admission/limitranger/admission.go.
+"""
 
 from seatrial.base.errors import InputError
 from seatrial.kube.objects import EMPTY, Obj

@@ -19,12 +19,6 @@ def completed_pod(pod: Obj, cluster: Lookup) -> Obj:
     return pod
 
 
-def completed_node(node: Obj) -> Obj:
-    status = node.get("status", EMPTY)
-    lacks_allocatable = "capacity" in status and "allocatable" not in status
-    return edited(node, "status", allocatable=status["capacity"]) if lacks_allocatable else node
-
-
 def with_requests(container: Obj) -> Obj:
     """A limit stands in for a request that is missing."""
     if not _lacks_requests(container):

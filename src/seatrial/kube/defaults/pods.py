@@ -1,4 +1,7 @@
-"""Defaults and admission for pods. The helpers fill in `spec`, which is this module's own copy."""
+"""Defaults and admission for pods. The helpers fill in `spec`, which is this module's own copy.
+
+It follows pkg/apis/core/v1/defaults.go.
+"""
 
 from seatrial.base.errors import InputError, Inside
 from seatrial.kube import validation

@@ -1,4 +1,4 @@
-"""Which ResourceQuotas the API server accepts."""
+"""Which ResourceQuotas the API server accepts. It follows pkg/apis/core/validation/validation.go."""
 
 import re
 

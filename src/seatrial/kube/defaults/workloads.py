@@ -1,4 +1,4 @@
-"""Defaults and admission for workloads."""
+"""Defaults and admission for workloads. It follows pkg/apis/apps/v1/defaults.go and pkg/apis/batch/v1/defaults.go."""
 
 from seatrial.base import limits
 from seatrial.base.errors import InputError, Inside

@@ -4,7 +4,6 @@ Checking, admission, recording, `--minimal`, `--anonymize` and shrinking are all
 describe it as a `Kind` in a module here, and list it below. What uses the table belongs elsewhere.
 """
 
-import re
 from functools import lru_cache
 
 from seatrial.kube.defaults.autoscalers import SCALABLE as SCALABLE
@@ -105,11 +104,3 @@ def _qualified(api_version: str, kind: str) -> str:
     if not group or (known and group in (known.group, "extensions")):
         return kind
     return f"{kind}.{group}"
-
-
-def plural_of(kind: str) -> str:
-    """The name of a kind's resource, where no API server can be asked for it."""
-    word = kind.lower()
-    if word.endswith("endpoints"):
-        return word
-    return f"{word}es" if word.endswith(("s", "x", "ch", "sh")) else re.sub(r"(?<![aeiou])y$", "ie", word) + "s"

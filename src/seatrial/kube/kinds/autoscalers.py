@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from seatrial.base.errors import InputError
 from seatrial.kube.defaults import autoscalers
-from seatrial.kube.field_schema import FieldSchema, Integer, ListOf, MapOf, OneOf, Record, Strays, Text
+from seatrial.kube.field_schema import FieldSchema, Integer, ListOf, MapOf, OneOf, Record, Strays, Text, parsed
 from seatrial.kube.kinds.common import (
     CONDITIONS,
     CONTAINER_NAME,
@@ -25,7 +25,7 @@ from seatrial.kube.kinds.common import (
 from seatrial.kube.times import parse_duration, resolve_moment
 
 _NOTHING = Annotated[str, Meta(pattern="(?!)")]
-"""The fast type of a shape whose every value must be parsed."""
+"""The fast type of a schema whose every value must be parsed."""
 
 
 class _Duration(Text):
@@ -33,21 +33,17 @@ class _Duration(Text):
         return _NOTHING
 
     def repaired(self, value: Any, path: str, strays: Strays) -> Any:
-        try:
-            parse_duration(str(value))
-        except InputError as error:
-            raise InputError(f"{path}: {error}").at(path) from None
+        parsed(self._parse, str(value), path)
         return str(value)
+
+    def _parse(self, text: str) -> None:
+        parse_duration(text)
 
 
 class _Moment(_Duration):
-    def repaired(self, value: Any, path: str, strays: Strays) -> Any:
-        try:
-            if resolve_moment(str(value), 0) < 0:
-                raise InputError("it counts from the start, so it cannot be negative")
-        except InputError as error:
-            raise InputError(f"{path}: {error}").at(path) from None
-        return str(value)
+    def _parse(self, text: str) -> None:
+        if resolve_moment(text, 0) < 0:
+            raise InputError("it counts from the start, so it cannot be negative")
 
 
 class _LoadSeriesSchema(_Duration):
@@ -157,16 +153,8 @@ _HPA_STATUS = Record(
     ),
 )
 _HPA = object_of("spec", spec=_HPA_SPEC, status=_HPA_STATUS)
-HPA = Kind(
-    "HorizontalPodAutoscaler",
-    "autoscaling/v2",
-    "horizontalpodautoscalers",
-    True,
-    _HPA,
-    autoscalers.autoscaler,
-    renamed="autoscaler",
-)
-FEDERATED_HPA = Kind("FederatedHPA", _KARMADA, "federatedhpas", True, _HPA, autoscalers.autoscaler)
+HPA = Kind("HorizontalPodAutoscaler", "autoscaling/v2", _HPA, autoscalers.autoscaler, renamed="autoscaler")
+FEDERATED_HPA = Kind("FederatedHPA", _KARMADA, _HPA, autoscalers.autoscaler)
 
 _CRON_RULE = Record(
     "name schedule",
@@ -193,9 +181,7 @@ _CRON_HPA = object_of(
     spec=Record("scaleTargetRef rules", "", scaleTargetRef=_REFERENCE, rules=ListOf(_CRON_RULE)),
     status=Record(executionHistories=ListOf(_EXECUTIONS)),
 )
-CRON_FEDERATED_HPA = Kind(
-    "CronFederatedHPA", _KARMADA, "cronfederatedhpas", True, _CRON_HPA, autoscalers.cron_autoscaler
-)
+CRON_FEDERATED_HPA = Kind("CronFederatedHPA", _KARMADA, _CRON_HPA, autoscalers.cron_autoscaler)
 
 _SERIES = _LoadSeriesSchema().rewritten("series")
 _LOAD_SPEC = _LoadSpec(
@@ -208,17 +194,15 @@ _LOAD_SPEC = _LoadSpec(
     memory=_SERIES,
     metrics=MapOf(_SERIES).renamed("metric"),
 )
-LOAD = Kind(
-    "Load", "seatrial.io/v1alpha1", "loads", True, object_of("spec", spec=_LOAD_SPEC), autoscalers.load, renamed="load"
-)
+LOAD = Kind("Load", "seatrial.io/v1alpha1", object_of("spec", spec=_LOAD_SPEC), autoscalers.load, renamed="load")
 
 _MEASURED = Record("name", "", name=CONTAINER_NAME, usage=RESOURCE_LIST)
 _POD_METRICS = object_of(timestamp=TIME.kept, window=_Duration().kept, containers=ListOf(_MEASURED))
-POD_METRICS = Kind("PodMetrics", "metrics.k8s.io/v1beta1", "pods", True, _POD_METRICS, renamed="pod")
+POD_METRICS = Kind("PodMetrics", "metrics.k8s.io/v1beta1", _POD_METRICS, irregular_plural="pods", renamed="pod")
 
 _USAGES = ListOf(Record("", "", containers=TEXTS, usage=MapOf(Record("", "", value=QUANTITY, expression=TEXT))))
 _USAGE = object_of("spec", "status", spec=Record("", "", usages=_USAGES))
-USAGE = Kind("ResourceUsage", _KWOK, "resourceusages", True, _USAGE)
+USAGE = Kind("ResourceUsage", _KWOK, _USAGE)
 _SELECTOR = Record("", "", matchNamespaces=TEXTS, matchNames=TEXTS)
 _CLUSTER_USAGE = object_of("spec", "status", spec=Record("", "", usages=_USAGES, selector=_SELECTOR))
-CLUSTER_USAGE = Kind("ClusterResourceUsage", _KWOK, "clusterresourceusages", False, _CLUSTER_USAGE)
+CLUSTER_USAGE = Kind("ClusterResourceUsage", _KWOK, _CLUSTER_USAGE, namespaced=False)

@@ -24,18 +24,13 @@ from seatrial.kube.kinds.pods import TOLERATIONS
 from seatrial.kube.objects import Obj
 
 DEFINITION = Kind(
-    "CustomResourceDefinition",
-    "apiextensions.k8s.io/v1",
-    "customresourcedefinitions",
-    False,
-    is_checked=False,
-    is_recorded=False,
+    "CustomResourceDefinition", "apiextensions.k8s.io/v1", namespaced=False, is_checked=False, is_recorded=False
 )
 
 _NAMESPACE = object_of(
     spec=Record("", "... finalizers:[key]"), status=Record("", "... conditions:[Condition]", phase=TEXT.kept)
 )
-NAMESPACE = Kind("Namespace", "v1", "namespaces", False, _NAMESPACE, core.namespace, renamed="namespace")
+NAMESPACE = Kind("Namespace", "v1", _NAMESPACE, core.namespace, namespaced=False, renamed="namespace")
 
 _TAINT = Record("key effect", "", key=TEXT.renamed("key"), value=TEXT, effect=EFFECT, timeAdded=TIME.kept).placing()
 _NODE_SPEC = Record(
@@ -65,10 +60,9 @@ _NODE = object_of(spec=_NODE_SPEC.trimmed().divisible, status=_NODE_STATUS.trimm
 NODE = Kind(
     "Node",
     "v1",
-    "nodes",
-    False,
     _NODE,
     core.node,
+    namespaced=False,
     set_once="spec.podCIDR spec.podCIDRs spec.providerID",
     renamed="node",
 )
@@ -76,10 +70,9 @@ NODE = Kind(
 PRIORITY_CLASS = Kind(
     "PriorityClass",
     "scheduling.k8s.io/v1",
-    "priorityclasses",
-    False,
     object_of("", "description", value=INT32.kept, globalDefault=FLAG.kept, preemptionPolicy=PREEMPTION_POLICY),
     core.priority_class,
+    namespaced=False,
     immutable="value preemptionPolicy",
     renamed="priority-class",
 )
@@ -91,18 +84,12 @@ _RUNTIME_CLASS = object_of(
     scheduling=Record("", "", nodeSelector=LABELS, tolerations=TOLERATIONS),
 )
 RUNTIME_CLASS = Kind(
-    "RuntimeClass",
-    "node.k8s.io/v1",
-    "runtimeclasses",
-    False,
-    _RUNTIME_CLASS,
-    immutable="handler",
-    renamed="runtime-class",
+    "RuntimeClass", "node.k8s.io/v1", _RUNTIME_CLASS, namespaced=False, immutable="handler", renamed="runtime-class"
 )
 
 _LIMITS = dict.fromkeys(("max", "min", "default", "defaultRequest", "maxLimitRequestRatio"), RESOURCE_LIST)
 _LIMIT_RANGE = object_of(spec=Record("", "", limits=ListOf(Record("type", "", type=TEXT.kept, **_LIMITS))))
-LIMIT_RANGE = Kind("LimitRange", "v1", "limitranges", True, _LIMIT_RANGE, core.limit_range, renamed="limits")
+LIMIT_RANGE = Kind("LimitRange", "v1", _LIMIT_RANGE, core.limit_range, renamed="limits")
 
 _QUOTA_AMOUNTS = MapOf(QUANTITY.kept).renamed("quota-resource")
 _SCOPE = Record(
@@ -116,7 +103,7 @@ _QUOTA_SPEC = Record(
     scopeSelector=Record("", "", matchExpressions=ListOf(_SCOPE.rewritten("scope-values"))),
 )
 _QUOTA = object_of(spec=_QUOTA_SPEC, status=Record("", "...", hard=_QUOTA_AMOUNTS, used=_QUOTA_AMOUNTS))
-RESOURCE_QUOTA = Kind("ResourceQuota", "v1", "resourcequotas", True, _QUOTA, quotas.resource_quota, renamed="quota")
+RESOURCE_QUOTA = Kind("ResourceQuota", "v1", _QUOTA, quotas.resource_quota, renamed="quota")
 
 
 def _without_address(spec: Obj) -> Obj:
@@ -147,7 +134,7 @@ _SERVICE_SPEC = Record(
 _SERVICE = object_of(
     "", "status:ServiceStatus", spec=_SERVICE_SPEC.trimmed(also="clusterIP").trimmed_by(_without_address)
 )
-SERVICE = Kind("Service", "v1", "services", True, _SERVICE.trimmed(also="apiVersion kind"), renamed="service")
+SERVICE = Kind("Service", "v1", _SERVICE.trimmed(also="apiVersion kind"), renamed="service")
 
 _BUDGET_SPEC = Record(
     "",
@@ -166,6 +153,4 @@ _BUDGET_STATUS = Record(
     disruptedPods=MapOf(TIME.kept).renamed("pod"),
 )
 _BUDGET = object_of(spec=_BUDGET_SPEC, status=_BUDGET_STATUS)
-DISRUPTION_BUDGET = Kind(
-    "PodDisruptionBudget", "policy/v1", "poddisruptionbudgets", True, _BUDGET, core.disruption_budget, renamed="budget"
-)
+DISRUPTION_BUDGET = Kind("PodDisruptionBudget", "policy/v1", _BUDGET, core.disruption_budget, renamed="budget")

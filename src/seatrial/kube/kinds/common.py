@@ -1,6 +1,8 @@
 """What the table says of a kind, and the fields that several kinds have in common."""
 
+import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from seatrial.kube.defaults.core import Lookup
@@ -85,8 +87,6 @@ def object_of(needs: str = "", others: str = "", /, **fields: FieldSchema) -> Re
 class Kind(NamedTuple):
     name: str
     api_version: str
-    plural: str
-    namespaced: bool
     schema: Record = ANY_KIND
     admit: Callable[[Obj, Lookup], Obj] | None = None
     """Gives a new object its defaults, or raises InputError."""
@@ -96,6 +96,8 @@ class Kind(NamedTuple):
     """The paths of the fields that no update may change once they have a value."""
     renamed: str | None = None
     """The sort of name that `--anonymize` gives its objects. Without one, they are left out."""
+    namespaced: bool = True
+    irregular_plural: str = ""
     is_checked: bool = True
     """If not, only its metadata is checked as it is read."""
     is_recorded: bool = True
@@ -106,6 +108,19 @@ class Kind(NamedTuple):
         return self.api_version.rpartition("/")[0]
 
     @property
+    def plural(self) -> str:
+        return self.irregular_plural or plural_of(self.name)
+
+    @property
     def resource(self) -> str:
         """`deployments.apps`, or `pods`."""
         return f"{self.plural}.{self.group}".rstrip(".")
+
+
+@lru_cache(maxsize=1024)
+def plural_of(kind: str) -> str:
+    """The name of a kind's resource, where no API server can be asked for it."""
+    word = kind.lower()
+    if word.endswith("endpoints"):
+        return word
+    return f"{word}es" if word.endswith(("s", "x", "ch", "sh")) else re.sub(r"(?<![aeiou])y$", "ie", word) + "s"

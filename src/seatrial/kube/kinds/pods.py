@@ -209,7 +209,5 @@ _STATUS = Record(
     initContainerStatuses=ListOf(_CONTAINER_STATUS),
 ).trimmed(also="resourceClaimStatuses")
 
-POD = Kind(
-    "Pod", "v1", "pods", True, object_of("spec", spec=POD_SPEC, status=_STATUS.divisible), admit_pod, renamed="pod"
-)
+POD = Kind("Pod", "v1", object_of("spec", spec=POD_SPEC, status=_STATUS.divisible), admit_pod, renamed="pod")
 """All of its spec is immutable, but for `kube.pods.mutable_fields`."""

@@ -86,8 +86,6 @@ _CLAIM_STATUS = Record(
 CLAIM = Kind(
     "PersistentVolumeClaim",
     "v1",
-    "persistentvolumeclaims",
-    True,
     object_of("spec", spec=CLAIM_SPEC, status=_CLAIM_STATUS),
     core.claim,
     immutable="spec.accessModes spec.selector spec.volumeMode spec.dataSource spec.dataSourceRef spec.resources.limits",
@@ -120,10 +118,9 @@ _VOLUME_STATUS = Record("", "... lastPhaseTransitionTime:time reason message", p
 VOLUME = Kind(
     "PersistentVolume",
     "v1",
-    "persistentvolumes",
-    False,
     object_of("spec", spec=_VOLUME_SPEC, status=_VOLUME_STATUS),
     core.volume,
+    namespaced=False,
     immutable=" ".join(f"spec.{name}" for name in (*VOLUME_SOURCES, "volumeMode")),
     set_once="spec.nodeAffinity",
     renamed="volume",
@@ -142,10 +139,9 @@ _STORAGE_CLASS = object_of(
 STORAGE_CLASS = Kind(
     "StorageClass",
     _STORAGE,
-    "storageclasses",
-    False,
     _STORAGE_CLASS,
     core.storage_class,
+    namespaced=False,
     immutable="provisioner parameters reclaimPolicy volumeBindingMode",
     renamed="storage-class",
 )
@@ -157,13 +153,13 @@ _DRIVER_SPEC = Record(
     attachRequired=FLAG.kept,
     storageCapacity=FLAG.kept,
 )
-CSI_DRIVER = Kind("CSIDriver", _STORAGE, "csidrivers", False, object_of(spec=_DRIVER_SPEC), renamed="driver")
+CSI_DRIVER = Kind("CSIDriver", _STORAGE, object_of(spec=_DRIVER_SPEC), namespaced=False, renamed="driver")
 
 _NODE_DRIVER = Record(
     "name", "nodeID!=node", name=DRIVER_NAME, topologyKeys=LABEL_KEYS, allocatable=Record("", "", count=COUNT.kept)
 )
 _CSI_NODE = object_of(spec=Record("", "", drivers=ListOf(_NODE_DRIVER)))
-CSI_NODE = Kind("CSINode", _STORAGE, "csinodes", False, _CSI_NODE, renamed="node")
+CSI_NODE = Kind("CSINode", _STORAGE, _CSI_NODE, namespaced=False, renamed="node")
 
 _CAPACITY = object_of(
     "storageClassName",
@@ -173,13 +169,7 @@ _CAPACITY = object_of(
     maximumVolumeSize=QUANTITY.kept,
 )
 CAPACITY = Kind(
-    "CSIStorageCapacity",
-    _STORAGE,
-    "csistoragecapacities",
-    True,
-    _CAPACITY,
-    immutable="storageClassName nodeTopology",
-    renamed="capacity",
+    "CSIStorageCapacity", _STORAGE, _CAPACITY, immutable="storageClassName nodeTopology", renamed="capacity"
 )
 
 _ATTACHED = Record("", "", persistentVolumeName=TEXT.renamed("volume"), inlineVolumeSpec=_VOLUME_SPEC)
@@ -188,6 +178,4 @@ _ATTACHMENT = object_of(
     spec=Record("attacher nodeName source", "", attacher=DRIVER_NAME, nodeName=NODE_NAME, source=_ATTACHED),
     status=Record("", "... attachError:any detachError:any attachmentMetadata:{text}", attached=FLAG.kept),
 )
-ATTACHMENT = Kind(
-    "VolumeAttachment", _STORAGE, "volumeattachments", False, _ATTACHMENT, immutable="spec", renamed="attachment"
-)
+ATTACHMENT = Kind("VolumeAttachment", _STORAGE, _ATTACHMENT, namespaced=False, immutable="spec", renamed="attachment")

@@ -34,7 +34,7 @@ def _workload(
     name: str, api_version: str, spec: Record, status: Record, admit: Callable[[Obj, Lookup], Obj], immutable: str = ""
 ) -> Kind:
     schema = object_of("spec", spec=spec, status=status.divisible)
-    return Kind(name, api_version, f"{name.lower()}s", True, schema, admit, immutable, renamed="workload")
+    return Kind(name, api_version, schema, admit, immutable, renamed="workload")
 
 
 def _spec(others: str = "", selector: FieldSchema = LABEL_SELECTOR, **more: FieldSchema) -> Record:

@@ -56,7 +56,9 @@ _SCHEMAS = {
 
 
 def resource_of(kind: str) -> APIResource:
-    return BUILT_IN.get(kind) or OVERRIDES.get(kind) or APIResource(kind, *ADDED_KINDS[kind][1:4])
+    if added := ADDED_KINDS.get(kind):
+        return APIResource(kind, added.api_version, added.plural, added.namespaced)
+    return BUILT_IN.get(kind) or OVERRIDES[kind]
 
 
 def discovered(client: ApiClient, resource: APIResource) -> Obj | None:

@@ -7,7 +7,7 @@ import msgspec
 from seatrial.base.errors import InputError
 from seatrial.kube.applying import APPLIED_SPEC, LAST_APPLIED, applied_workload, merged
 from seatrial.kube.custom_resources import is_custom
-from seatrial.kube.defaults.omissions import completed_node
+from seatrial.kube.defaults.core import completed_node
 from seatrial.kube.kinds import SCALABLE, WORKLOADS, kind_of
 from seatrial.kube.objects import EMPTY, RECORDED, Obj, annotated, annotations_of, edited, without_annotations
 from seatrial.kube.schema import checked

@@ -15,19 +15,19 @@ _ANY = FieldSchema()
 _NO_ITEMS = {"[": ListOf(_ANY), "{": MapOf(_ANY)}
 
 
-def shape_of(kind: str) -> Record:
+def schema_of(kind: str) -> Record:
     """The table has every field only for the kinds that are known without their group."""
     return ALL_KINDS[kind].schema if kind in ALL_KINDS and "." not in kind else ANY_KIND
 
 
 def undecodable(obj: Obj) -> Faults:
     """Unknown fields and wrong types, in an object that has not been checked in any way."""
-    return _walk(FieldValue(obj), shape_of(kind_of(obj)), values=False)
+    return _walk(FieldValue(obj), schema_of(kind_of(obj)), values=False)
 
 
 def wrong_values(obj: Obj) -> Faults:
     """Of the fields that are not read: what is missing, out of range or misspelt. The types must be right."""
-    return _walk(FieldValue({**obj, "status": None}), shape_of(kind_of(obj)), values=True)
+    return _walk(FieldValue({**obj, "status": None}), schema_of(kind_of(obj)), values=True)
 
 
 def _walk(place: FieldValue, kind: FieldSchema | str, *, values: bool) -> Faults:
@@ -42,7 +42,7 @@ def _walk(place: FieldValue, kind: FieldSchema | str, *, values: bool) -> Faults
         return
     elif kind[0] not in _NO_ITEMS:
         scalar = SCALARS.get(kind) or _choice(kind)
-        yield from scalar.faults(place) if values else _of_type(place, scalar.shape)
+        yield from scalar.faults(place) if values else _of_type(place, scalar.schema)
     elif isinstance(place.value, list if kind[0] == "[" else dict):
         yield from _in_items(place, kind[1:-1], values=values)
     else:
@@ -83,10 +83,10 @@ def exactly_one(place: FieldValue, names: list[str]) -> Faults:
         yield place[name].fault(f"cannot stand beside {given[0]}; keep one")
 
 
-def _of_type(place: FieldValue, shape: FieldSchema) -> Faults:
+def _of_type(place: FieldValue, schema: FieldSchema) -> Faults:
     try:
         if place.value is not None:
-            shape.repaired(place.value, place.path, None)
+            schema.repaired(place.value, place.path, None)
     except InputError as error:
         yield WrongType(place.path, str(error))
 
@@ -98,4 +98,4 @@ class WrongType(FieldError):
 @cache
 def _choice(notation: str) -> Format:
     choices = list(filter(None, notation.split("|")))
-    return Format(SCALARS["text"].shape, choices.__contains__, f"one of {', '.join(choices)}")
+    return Format(SCALARS["text"].schema, choices.__contains__, f"one of {', '.join(choices)}")

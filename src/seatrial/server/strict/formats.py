@@ -15,7 +15,7 @@ from seatrial.server.strict.places import Faults, FieldError, FieldValue
 
 
 class Format(NamedTuple):
-    shape: FieldSchema
+    schema: FieldSchema
     """The type, without which a request cannot even be decoded."""
     holds: Callable[[Any], object] = lambda _: True
     wording: str = ""
@@ -49,8 +49,8 @@ def text_like(pattern: str, wording: str) -> Format:
     return Format(ANY_TEXT, re.compile(pattern, re.ASCII | re.DOTALL).fullmatch, wording)
 
 
-def _between(shape: FieldSchema, least: int, most: int) -> Format:
-    return Format(shape, lambda number: least <= number <= most, f"from {least} to {most}")
+def _between(schema: FieldSchema, least: int, most: int) -> Format:
+    return Format(schema, lambda number: least <= number <= most, f"from {least} to {most}")
 
 
 def _parses(parse: Callable[[str], object]) -> Callable[[str], bool]:

@@ -1,4 +1,4 @@
-"""Rules for the spec of a pod, or of a template for pods."""
+"""Rules for the spec of a pod, or of a template for pods. It follows pkg/apis/core/validation/validation.go."""
 
 from seatrial.kube.defaults.pods import check_pod_spec
 from seatrial.kube.validation import PREFERRED, REQUIRED

@@ -1,4 +1,4 @@
-"""What may not change in an object that exists."""
+"""What may not change in an object that exists. It follows pkg/apis/core/validation/validation.go."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress

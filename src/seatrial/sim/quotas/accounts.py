@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from heapq import heappop, heappush
 
-from seatrial.kube.kinds import KINDS, QUOTA, kind_of, plural_of
+from seatrial.kube.kinds import KINDS, QUOTA, kind_of
+from seatrial.kube.kinds.common import plural_of
 from seatrial.kube.objects import EMPTY, Obj, controller_of, key_of, owner_key
 from seatrial.kube.pods import is_finished
 from seatrial.kube.quota_usage import ObjectUsage, is_of_pods, uncounted_from, usage_of, uses_the_same

@@ -8,7 +8,7 @@ import msgspec
 
 from seatrial.base.errors import InputError
 from seatrial.base.warnings import Warnings
-from seatrial.kube.kinds import plural_of
+from seatrial.kube.kinds.common import plural_of
 from seatrial.kube.objects import Obj
 from seatrial.kube.patches import strategic_patch
 from seatrial.kube.times import format_time, parse_time

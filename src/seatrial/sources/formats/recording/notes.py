@@ -10,8 +10,8 @@ from msgspec import Meta, Struct
 
 from seatrial.base.errors import InputError
 from seatrial.base.warnings import AboutGaps, Lenient, QuotasUnrecorded, Unknown, Warnings
+from seatrial.kube import KUBERNETES_MINOR
 from seatrial.kube.kinds import QUOTA
-from seatrial.kube.release import KUBERNETES_MINOR
 from seatrial.kube.times import SECOND, parse_time
 
 VERSION = 1
