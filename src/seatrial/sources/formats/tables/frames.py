@@ -38,6 +38,8 @@ def parquet_grid(file: File, check_size: Callable[[Sequence[str], int], None]) -
     with closing(_decoded(file)) as parts:
         grid = CellGrid(file.name, next(parts), row_word="row")
         rows, size = next(parts)
+        if rows > limits.TABLE_PODS.most:
+            raise limits.TABLE_PODS.refusal(f"{file.name} has over {limits.TABLE_PODS} rows", "split it")
         refuse_expansion(file.name, size, file.size)
         check_size(grid.headers, rows)
         for count, columns in parts:
@@ -53,7 +55,6 @@ def parquet_grid(file: File, check_size: Callable[[Sequence[str], int], None]) -
 def _decoded(file: File) -> Generator[Any]:
     """What `parquet_worker` writes. Close it to end the program."""
     name, data = file.name, whole_binary(file)
-    most_rows = max(limits.TABLE_PODS.most, limits.TABLE_NODES.most)
     if not data.endswith(MAGIC):
         raise _unreadable(name, "it is cut off")
     with start_worker(Path(__file__).with_name("parquet_worker.py")) as worker:
@@ -61,7 +62,7 @@ def _decoded(file: File) -> Generator[Any]:
         assert worker.stdout
         try:
             with suppress(OSError), worker.stdin:
-                pickle.dump((data, most_rows, most_unpacked(file.size)), worker.stdin)
+                pickle.dump((data, limits.TABLE_PODS.most, most_unpacked(file.size)), worker.stdin)
             while (part := pickle.load(worker.stdout)) is not None:
                 if isinstance(part, str):
                     raise _unreadable(name, part.removeprefix(PANIC))
