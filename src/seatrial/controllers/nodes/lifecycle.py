@@ -1,4 +1,4 @@
-"""Marks new nodes Ready. Tainting and eviction start only when a node first fails or goes, as in few runs one does.
+"""Marks new nodes Ready. The handlers that taint and evict start when a node first fails or goes, which is rare.
 
 Mirrors pkg/controller/nodelifecycle/node_lifecycle_controller.go.
 """
@@ -23,15 +23,13 @@ class NodeLifecycle(Reconciler):
     def __init__(self, cluster: ClusterStore, clock: Clock, warnings: Warnings) -> None:
         super().__init__(cluster, clock)
         self._warnings = warnings
-        self._failure_handling: tuple[NodeTaints, NodePods] | None = None
+        self._handlers: tuple[NodeTaints, NodePods] | None = None
         cluster.watch("Node", self._on_node)
 
     def settle(self) -> bool:
         if self._due:
             return super().settle()
-        return self._failure_handling is not None and (
-            self._failure_handling[0].settle() or self._failure_handling[1].settle()
-        )
+        return self._handlers is not None and (self._handlers[0].settle() or self._handlers[1].settle())
 
     def reconcile(self, key: str) -> None:
         node = self.cluster.get("Node", key)
@@ -39,32 +37,29 @@ class NodeLifecycle(Reconciler):
             now = format_time(self.clock.now)
             ready = {"type": "Ready", "status": "True", "reason": "KubeletReady", "lastTransitionTime": now}
             node = self.cluster.update(node, edited(node, "status", conditions=conditions_with(node, ready)))
-        if self._failure_handling is None and (node is None or _is_failing(node)):
-            self._start_failure_handling()
-        if self._failure_handling and node is None:
-            self._failure_handling[1].note_departure(key)
+        if self._handlers is None and (node is None or _is_failing(node)):
+            self._start_handlers()
+        if self._handlers and node is None:
+            self._handlers[1].note_departure(key)
 
     def saved(self) -> "tuple[SavedTaints, SavedNodePods] | None":
-        return self._failure_handling and (self._failure_handling[0].saved(), self._failure_handling[1].saved())
+        return self._handlers and (self._handlers[0].saved(), self._handlers[1].saved())
 
     def restore(self, saved: "tuple[SavedTaints, SavedNodePods] | None") -> None:
         if saved:
-            taints, pods = self._failure_handling or self._start_failure_handling()
+            taints, pods = self._handlers or self._start_handlers()
             taints.restore(saved[0])
             pods.restore(saved[1])
 
-    def _start_failure_handling(self) -> "tuple[NodeTaints, NodePods]":
+    def _start_handlers(self) -> "tuple[NodeTaints, NodePods]":
         from seatrial.controllers.nodes.eviction import NodePods
         from seatrial.controllers.nodes.taints import NodeTaints
 
-        self._failure_handling = (
-            NodeTaints(self.cluster, self.clock, self._warnings),
-            NodePods(self.cluster, self.clock),
-        )
-        return self._failure_handling
+        self._handlers = NodeTaints(self.cluster, self.clock, self._warnings), NodePods(self.cluster, self.clock)
+        return self._handlers
 
     def _on_node(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        if new is None or condition_of(new, "Ready") is None or (self._failure_handling is None and _is_failing(new)):
+        if new is None or condition_of(new, "Ready") is None or (self._handlers is None and _is_failing(new)):
             self.wake(key)
 
 
