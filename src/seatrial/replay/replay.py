@@ -42,10 +42,11 @@ class Replay:
     editing_store: ClusterStore
     """The cluster as those must see it that edit its workloads."""
 
-    def __init__(self, timeline: Timeline, clock: Clock, outcomes: RecordedOutcomeSink, warnings: Warnings) -> None:
+    def __init__(self, timeline: Timeline, clock: Clock, warnings: Warnings) -> None:
         self.timeline = timeline
+        self.is_applying = False
+        """Whether the present changes are the sources' own, and not the simulation's."""
         self._clock = clock
-        self._outcomes = outcomes
         self._warnings = warnings
 
     def first_events(self) -> Sequence[Event] | None:
@@ -65,11 +66,11 @@ class Replay:
 
     def apply(self, events: Sequence[Event]) -> None:
         """Apply the events of the present instant."""
-        self._outcomes.note_source_writing(True)
+        self.is_applying = True
         try:
             self.applier.apply(events)
         finally:
-            self._outcomes.note_source_writing(False)
+            self.is_applying = False
 
 
 class RecordedReplay(Replay):
@@ -87,7 +88,7 @@ class RecordedReplay(Replay):
         hooks: Sequence[Hook] = (),
         read_by_plugins: frozenset[str] = frozenset(),
     ) -> None:
-        super().__init__(timeline, clock, outcomes, warnings)
+        super().__init__(timeline, clock, warnings)
         self.editing_store = cluster
         self.pods = MirroredPods(cluster, arrivals, outcomes, warnings)
         self.applier = Applier(cluster, self.pods, None, warnings, hooks, read_by_plugins=read_by_plugins)
@@ -114,7 +115,7 @@ class SimulatedReplay(Replay):
         read_by_plugins: frozenset[str] = frozenset(),
     ) -> None:
         """`schedulers` are the names of the profiles, and `read_by_plugins` the annotations that plugins mention."""
-        super().__init__(timeline, clock, outcomes, warnings)
+        super().__init__(timeline, clock, warnings)
         self._cluster = cluster
         self._actors = actors
         self._has_hooks = bool(hooks)

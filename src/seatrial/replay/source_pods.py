@@ -23,9 +23,6 @@ from seatrial.sources.state import SourceState
 class RecordedOutcomeSink(Protocol):
     """Hears what the source says of a pod, by its arrival number."""
 
-    def note_source_writing(self, is_writing: bool) -> None:
-        """Whether the changes that follow are the sources' own, and not the simulation's."""
-
     def recorded_binding(self, arrival: int, node: str, *, seen_unbound: bool) -> None: ...
 
     def recorded_preemption(self, arrival: int) -> None: ...

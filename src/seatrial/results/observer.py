@@ -1,7 +1,7 @@
 """Fills the ledger by watching a cluster, so that it works alike for every scheduler and backend."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from seatrial.kube.node_health import is_down, is_evicted
 from seatrial.kube.objects import EMPTY, Obj, annotations_of, condition_of, controller_of, is_terminating, labels_of
@@ -41,12 +41,18 @@ class _ObservedPod:
 
 class Observer:
     def __init__(
-        self, cluster: ClusterStore, clock: Clock, arrivals: Arrivals, start: int, *, is_simulated: bool
+        self,
+        cluster: ClusterStore,
+        clock: Clock,
+        arrivals: Arrivals,
+        start: int,
+        *,
+        is_simulated: bool,
+        is_source_writing: Callable[[], bool] = bool,
     ) -> None:
         self.ledger = Ledger()
         self.replicas = ReplicaObserver(cluster, clock, start, self.ledger)
-        self._is_source_writing = False
-        """Whether the present changes are the sources' own, and not the simulation's."""
+        self._is_source_writing = is_source_writing
         self._cluster = cluster
         self._clock = clock
         self._arrivals = arrivals
@@ -57,9 +63,6 @@ class Observer:
         self._node_bundles: dict[str, int] = {}
         cluster.watch("Node", self._on_node)
         cluster.watch("Pod", self._on_pod)
-
-    def note_source_writing(self, is_writing: bool) -> None:
-        self._is_source_writing = is_writing
 
     def recorded_binding(self, arrival: int, node: str, *, seen_unbound: bool) -> None:
         self.ledger.pods.recorded_node[arrival] = sys.intern(node)
@@ -202,7 +205,7 @@ class Observer:
         if node and not columns.message[pod.row]:
             node_gone = self._cluster.get("Node", node) is None
             columns.message[pod.row] = _disruption(obj) or (f"its node {node} was deleted" if node_gone else "")
-        if node and not self._is_source_writing and controller_of(obj) is None and self._is_lost(obj, node):
+        if node and not self._is_source_writing() and controller_of(obj) is None and self._is_lost(obj, node):
             self.ledger.lost.append(pod.row)
 
     def _is_lost(self, pod: Obj, name: str) -> bool:

@@ -63,7 +63,9 @@ class SimulatedCluster:
         self._built_in_places = is_simulated and external is None
         self._makes_pods_as_written = is_simulated and not plan.hooks
         self.arrivals = arrivals = Arrivals(store)
-        self.observer = Observer(store, clock, arrivals, timeline.start, is_simulated=is_simulated)
+        self.observer = Observer(
+            store, clock, arrivals, timeline.start, is_simulated=is_simulated, is_source_writing=self._is_source_writing
+        )
         self.scheduler = BuiltinScheduler(
             store, clock, arrivals, config, warnings, seed=plan.seed, passive=not self._built_in_places
         )
@@ -135,6 +137,7 @@ class SimulatedCluster:
         self.store.discard()
         self.actors.discard()
         self.scheduler.discard()
+        vars(self).clear()
 
     def saved(self) -> "ExportedState":
         return self._exported_parts().saved()
@@ -161,6 +164,9 @@ class SimulatedCluster:
             first_job_doubt=self._first_job_doubt if self._built_in_places else None,
         )
         return ShortfallSurvey(self.store, self.arrivals, ledger, setting)
+
+    def _is_source_writing(self) -> bool:
+        return self.replay.is_applying
 
     def _first_job_doubt(self, cron_job: Obj) -> str:
         from seatrial.results.first_jobs import doubt_about

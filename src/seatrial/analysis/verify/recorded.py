@@ -118,9 +118,6 @@ class Recorded:
                 self._gaps.append((parse_time(notes.gap.since), parse_time(notes.gap.until) + LAG))
         return any(since <= end and begin < until for begin, end in self._gaps)
 
-    def note_source_writing(self, is_writing: bool) -> None:
-        """Every change here is the sources' own."""
-
     def recorded_binding(self, arrival: int, node: str, *, seen_unbound: bool) -> None:
         """Bindings are taken from the cluster's changes."""
 
