@@ -4,7 +4,7 @@ from contextlib import suppress
 from functools import cache
 
 from seatrial import InputError, SeatrialError, Simulation
-from seatrial.controllers.stages.fields import STAGE_SHAPE
+from seatrial.controllers.stages.stage import STAGE_SHAPE
 from seatrial.kube.admission import admit
 from seatrial.kube.defaults.autoscaler_versions import as_v2
 from seatrial.kube.kinds import HPA, SCHEMAS, kind_of

@@ -10,8 +10,7 @@ from seatrial.analysis.compare.gates import parse_gate
 from seatrial.controllers.stages.eval_context import Addresses, EvalContext
 from seatrial.controllers.stages.expressions import CelTerm, Computed, JqTerm
 from seatrial.controllers.stages.go_template.builtins import BUILTINS
-from seatrial.controllers.stages.template_functions import functions_for
-from seatrial.controllers.stages.templates import rendered
+from seatrial.controllers.stages.templates import functions_for, rendered
 from seatrial.kube import times
 from seatrial.kube.cron import CronSchedule, parse_schedule
 from seatrial.kube.kinds.common import LABEL_SELECTOR, NODE_SELECTOR

@@ -11,7 +11,7 @@ from seatrial.kube.times import parse_duration
 from seatrial.results.ledger import Ledger
 from seatrial.results.ledger_columns import NEVER, Nomination, Preemption
 from seatrial.results.pod_states import PodStates
-from seatrial.results.report.pod_list import LISTED
+from seatrial.results.report.page import LISTED
 from seatrial.results.short_names import short_forms
 from seatrial.results.units import moment
 from tests.support.long_names import EKS, GKE, HUGE, NODES, PREEMPTOR, STUCK, VICTIM, long_names

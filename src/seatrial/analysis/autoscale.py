@@ -9,9 +9,8 @@ from seatrial.base.errors import InputError
 from seatrial.base.limits import REPLICAS
 from seatrial.base.warnings import IfReplayed, Note, Warnings
 from seatrial.controllers.hpa.controller import has_usage_annotation, reconciled, target_state_of
-from seatrial.controllers.hpa.decision import ScaleDecision
+from seatrial.controllers.hpa.decision import ScaleDecision, ScaleHistory
 from seatrial.controllers.hpa.demand import LoadDemand
-from seatrial.controllers.hpa.history import ScaleHistory
 from seatrial.controllers.hpa.spec import AutoscalerSpec, parse_spec
 from seatrial.kube.kinds import CLUSTER_RESOURCE_USAGE, FEDERATED_HPA, HPA, POD_METRICS, SCALABLE, apply_rank, kind_of
 from seatrial.kube.objects import EMPTY, Obj, edited, key_of

@@ -8,8 +8,8 @@ import pytest
 
 from seatrial import Simulation
 from seatrial.base.warnings import Warnings
-from seatrial.controllers.hpa.kwok_usage import KwokUsage
 from seatrial.controllers.hpa.spec import Metric
+from seatrial.controllers.hpa.usage import KwokUsage
 from seatrial.kube.objects import edited
 from seatrial.run.simulation import engine_of
 from tests.support.kwok import API_SERVER_FLAGS, controller, outside

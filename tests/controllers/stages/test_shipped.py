@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from seatrial import Simulation
-from seatrial.controllers.stages import template_functions, templates, writes
+from seatrial.controllers.stages import templates, writes
 from seatrial.controllers.stages.eval_context import EvalContext
 from seatrial.controllers.stages.stage import Stage, candidates
 from seatrial.kube.objects import annotated, condition_of, edited
@@ -37,7 +37,8 @@ def placeholders(monkeypatch):
     for name in ("NodeIPsWith", "PodIPsWith"):
         stubs[name] = lambda *given, name=name: [f"<{number} of {call(name, given)}>" for number in (0, 1)]
     stubs = {name: ("a*", stub) for name, stub in stubs.items()}
-    monkeypatch.setattr(templates, "functions_for", lambda kind: template_functions.functions_for(kind) | stubs)
+    functions_for = templates.functions_for
+    monkeypatch.setattr(templates, "functions_for", lambda kind: functions_for(kind) | stubs)
     templates.template.cache_clear()
     yield
     templates.template.cache_clear()

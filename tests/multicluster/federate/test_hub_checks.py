@@ -10,7 +10,7 @@ from seatrial.client.client import ApiClient
 from seatrial.client.kubeconfig import load_connection
 from seatrial.kube.kinds import FEDERATED_HPA, MEMBER_CLUSTER, PROPAGATION_POLICY
 from seatrial.multicluster.federate.definitions import definition, resource_of
-from seatrial.multicluster.federate.hub_check import HubCheck
+from seatrial.multicluster.federate.preflight import HubCheck
 from tests.support.api_stubs import kubeconfig
 from tests.support.federation_planes import DEPLOY, AuditedPlane, Running, deployment, hpa, run, until
 from tests.support.metrics_server import HPA_CONTROLLER

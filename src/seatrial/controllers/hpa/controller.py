@@ -5,14 +5,12 @@ from typing import Protocol
 from msgspec import Struct
 
 from seatrial.base.warnings import Warnings
-from seatrial.controllers.hpa.decision import ScaleDecision, decide, without_target
+from seatrial.controllers.hpa.decision import SavedHistory, ScaleDecision, ScaleHistory, decide, without_target
 from seatrial.controllers.hpa.demand import LoadDemand
-from seatrial.controllers.hpa.history import SavedHistory, ScaleHistory
-from seatrial.controllers.hpa.kwok_usage import ANNOTATION
 from seatrial.controllers.hpa.proposals import ScaleTargetState, propose
 from seatrial.controllers.hpa.spec import AutoscalerSpec, MetricTarget
 from seatrial.controllers.hpa.syncs import AutoscalerState, Syncs
-from seatrial.controllers.hpa.usage import USAGE_KINDS, ClusterMetrics
+from seatrial.controllers.hpa.usage import ANNOTATION, USAGE_KINDS, ClusterMetrics
 from seatrial.kube.kinds import HPA, POD_METRICS, SCALABLE
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.workloads import is_recorded
@@ -84,11 +82,9 @@ class HorizontalController(Syncs):
                 state.first_seen = now + min(saved.first_seen, 0)
                 state.history.restore(saved.history, now)
                 state.status = self.cluster.all(HPA)[key].get("status") if saved.has_acted else None
-                state.standing, state.has_synced, state.last_change = (
-                    saved.standing,
-                    saved.has_synced,
-                    saved.last_change,
-                )
+                state.standing = saved.standing
+                state.has_synced = saved.has_synced
+                state.last_change = saved.last_change
                 state.is_queued = False
                 state.enqueue()
 

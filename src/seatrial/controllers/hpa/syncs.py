@@ -7,9 +7,8 @@ from abc import ABC, abstractmethod
 
 from seatrial.base.limits import REPLICAS
 from seatrial.base.warnings import IfOpenEnded, Warnings
-from seatrial.controllers.hpa.decision import ScaleDecision
+from seatrial.controllers.hpa.decision import ScaleDecision, ScaleHistory
 from seatrial.controllers.hpa.demand import LoadDemand
-from seatrial.controllers.hpa.history import ScaleHistory
 from seatrial.controllers.hpa.loads import NEVER
 from seatrial.controllers.hpa.spec import AutoscalerSpec, parse_spec
 from seatrial.controllers.hpa.status import status_after

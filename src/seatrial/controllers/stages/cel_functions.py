@@ -8,7 +8,6 @@ import operator
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime
-from decimal import Decimal
 from functools import partial
 from typing import Any
 
@@ -19,6 +18,7 @@ from seatrial.base.errors import InputError
 from seatrial.controllers.stages.cel_values import CelQuantity, Struct
 from seatrial.controllers.stages.eval_context import present
 from seatrial.controllers.stages.go_parsing import go_wait
+from seatrial.controllers.stages.go_template.formatting import shortest
 from seatrial.controllers.stages.sprig.patterns import compiled_for
 from seatrial.kube.quantity import NANO
 from seatrial.kube.times import SECOND
@@ -112,12 +112,7 @@ def _integer(value: Any) -> Any:
 def _text(value: Any) -> Any:
     if isinstance(value, BoolType | bool):
         return StringType("true" if value else "false")
-    if not isinstance(value, float) or not math.isfinite(value):
-        return StringType(value)
-    digits = Decimal(repr(float(value))).normalize()
-    # Go's %g.
-    is_plain = -4 <= digits.adjusted() < 6
-    return StringType(f"{digits:f}" if is_plain else f"{float(value):.{len(digits.as_tuple().digits) - 1}e}")
+    return StringType(shortest(float(value)) if isinstance(value, float) and math.isfinite(value) else value)
 
 
 def _duration(value: Any) -> Any:

@@ -10,7 +10,7 @@ from functools import partial
 from seatrial.base.errors import InputError, LimitError
 from seatrial.base.limits import STAGE_DESCENDANTS, STAGE_FAST_STEPS, STAGE_REPEATS, STAGE_STEPS
 from seatrial.base.warnings import IfOpenEnded
-from seatrial.controllers.stages import checks, loops, stalls, writes
+from seatrial.controllers.stages import checks, loops, writes
 from seatrial.controllers.stages.eval_context import Addresses, EvalContext
 from seatrial.controllers.stages.stage import Stage, candidates
 from seatrial.controllers.stages.state import ObjectStageState, PendingStage, StageContext, StageCounts
@@ -102,7 +102,7 @@ class StageController(Reconciler):
         else:
             self._check_stall(obj, context)
         if self._unmatched and not choices:
-            for stage, text in list(stalls.near_misses(self._unmatched.values(), obj, context)):
+            for stage, text in list(checks.near_misses(self._unmatched.values(), obj, context)):
                 self._report(stage.written, text)
 
     def _served(self, obj: Obj) -> Obj:
@@ -338,7 +338,7 @@ class StageController(Reconciler):
             self._check_stall(obj, EvalContext(self.clock.now, 0, self._shared.addresses, 0, "", 0))
 
     def _check_stall(self, obj: Obj, context: EvalContext) -> None:
-        for mistake in stalls.of_object(obj, self._kind, self._stages, context):
+        for mistake in checks.of_stalled(obj, self._kind, self._stages, context):
             self._report(obj, *mistake)
 
     def _check_rivals(self, obj: Obj, rivals: list[Stage], context: EvalContext) -> None:
@@ -359,7 +359,7 @@ class StageController(Reconciler):
         elif not state.written and not state.pending:
             obj = self._served(self.cluster.all(self._kind)[key])
             context = EvalContext(self.clock.now, 0, self._shared.addresses, 0, "", 0)
-            for stage in stalls.matching(added, obj, context):
+            for stage in checks.matching(added, obj, context):
                 text = f"Stage {stage.name} came after objects that it matches, and as in KWOK sees them only once"
                 self._report(obj, f"{text} they change; create it earlier")
 

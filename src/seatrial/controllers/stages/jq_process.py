@@ -14,6 +14,8 @@ from seatrial.base.limits import EXPRESSION_ITEMS, EXPRESSION_MEMORY, EXPRESSION
 from seatrial.base.scripts import start_worker
 from seatrial.controllers.stages.bounds import runaway
 
+_SCRIPT = Path(__file__).with_name("jq_worker.py")
+
 
 class _JqWorker:
     def __init__(self) -> None:
@@ -24,7 +26,7 @@ class _JqWorker:
         """The outputs for that JSON text, none for None, or why the program does not compile."""
         question = [program, text, EXPRESSION_TIME.most, EXPRESSION_MEMORY.most, EXPRESSION_ITEMS.most]
         with self._lock:
-            process = self._process = self._process or _started()
+            process = self._process = self._process or start_worker(_SCRIPT, system.bare_environment())
             assert process.stdin
             assert process.stdout
             line = b""
@@ -52,10 +54,6 @@ class _JqWorker:
         if process:
             with suppress(OSError), process:
                 system.end_group(process)
-
-
-def _started() -> "subprocess.Popen[bytes]":
-    return start_worker(Path(__file__).with_name("jq_worker.py"), system.bare_environment())
 
 
 worker = _JqWorker()

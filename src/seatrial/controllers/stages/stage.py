@@ -1,6 +1,6 @@
-"""One Stage: what it matches, how likely it is among rivals, how long it waits and what it then does.
+"""One Stage: its fields, what it matches, how likely it is among rivals, how long it waits and what it then does.
 
-Mirrors KWOK's pkg/utils/lifecycle/lifecycle.go.
+Mirrors KWOK's pkg/apis/v1alpha1/stage_types.go and pkg/utils/lifecycle/lifecycle.go.
 """
 
 import json
@@ -14,16 +14,65 @@ from seatrial.controllers.annotation_checks import unreadable_delay
 from seatrial.controllers.stages import target_of
 from seatrial.controllers.stages.eval_context import EvalContext
 from seatrial.controllers.stages.expressions import CelTerm, Computed, JqTerm
-from seatrial.controllers.stages.fields import STAGE_SHAPE
 from seatrial.controllers.stages.go_parsing import go_integer, go_wait
 from seatrial.controllers.stages.jq_queries import is_go_integer, is_type_certain
 from seatrial.controllers.stages.templates import template
 from seatrial.controllers.stages.writes import TYPED
-from seatrial.kube.field_schema import UnknownField
+from seatrial.kube.field_schema import Integer, ListOf, OneOf, Record, UnknownField
+from seatrial.kube.kinds.common import ANY_TEXT, FLAG, LABELS, METADATA, TEXT, TEXTS
 from seatrial.kube.mentions import keys_in
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.times import format_duration
 
+_MILLISECONDS = Integer(-(2**63) // 10**6, 2**63 // 10**6)
+_OPERATOR = OneOf("In NotIn Exists DoesNotExist")
+_EXPRESSION = Record("expression", "", expression=TEXT)
+_FROM = Record("", "", expressionFrom=TEXT, jq=_EXPRESSION, cel=_EXPRESSION)
+_REQUIREMENT = Record(
+    "",
+    "",
+    key=TEXT,
+    operator=_OPERATOR,
+    values=TEXTS,
+    jq=Record("key operator", "", key=TEXT, operator=_OPERATOR, values=TEXTS),
+    cel=_EXPRESSION,
+)
+_DELAY = Record(
+    "",
+    "",
+    durationMilliseconds=_MILLISECONDS,
+    durationFrom=_FROM,
+    jitterDurationMilliseconds=_MILLISECONDS,
+    jitterDurationFrom=_FROM,
+)
+_EVENT = Record("", "type reason message")
+_NAMES = ListOf(Record("value", "", value=TEXT))
+_FINALIZERS = Record("", "", add=_NAMES, remove=_NAMES, empty=FLAG)
+_PATCH = Record("", "impersonation", template=TEXT, root=TEXT, subresource=TEXT, type=OneOf("json merge strategic"))
+_APPLY = Record("template", "impersonation", template=TEXT, subresource=TEXT, type=OneOf("apply merge strategic"))
+_NEXT = Record(
+    "",
+    "statusPatchAs",
+    event=_EVENT,
+    finalizers=_FINALIZERS,
+    delete=FLAG,
+    patches=ListOf(_PATCH),
+    statusTemplate=TEXT,
+    statusSubresource=ANY_TEXT,
+)
+_SPEC = Record(
+    "resourceRef",
+    "",
+    resourceRef=Record("kind", "", apiGroup=TEXT, kind=TEXT),
+    selector=Record("", "", matchLabels=LABELS, matchAnnotations=LABELS, matchExpressions=ListOf(_REQUIREMENT)),
+    weight=Integer(0),
+    weightFrom=_FROM,
+    delay=_DELAY,
+    next=_NEXT,
+    steps=ListOf(Record("", "", event=_EVENT, finalizers=_FINALIZERS, delete=FLAG, patch=_PATCH, apply=_APPLY)),
+    immediateNextStage=FLAG,
+)
+STAGE_SHAPE = Record("metadata spec", "apiVersion kind status", metadata=METADATA, spec=_SPEC)
 Complain = Callable[[str, str], None]
 """Hears of a mistake that KWOK would pass over: its kind, and the case."""
 

@@ -1,10 +1,11 @@
 """What the PV controller, external provisioners and the ephemeral-volume controller do, without their delays.
 
-Mirrors pkg/controller/volume/persistentvolume/pv_controller.go.
+Mirrors pkg/controller/volume/persistentvolume/pv_controller.go and index.go.
 """
 
+from collections.abc import Iterator
+
 from seatrial.base.warnings import Warnings
-from seatrial.controllers.volumes.available import FreeVolumes
 from seatrial.controllers.volumes.pod_claims import PodClaims, remove
 from seatrial.controllers.volumes.provisioner import Provisioner
 from seatrial.kube.admission import admit
@@ -16,9 +17,11 @@ from seatrial.kube.objects import (
     edited,
     is_terminating,
     key_of,
+    labels_of,
     without_annotations,
 )
 from seatrial.kube.pods import is_finished, node_of
+from seatrial.kube.selectors import matches
 from seatrial.kube.volumes import (
     BIND_COMPLETED,
     BOUND_BY_CONTROLLER,
@@ -27,6 +30,7 @@ from seatrial.kube.volumes import (
     SELECTED_NODE,
     VOLUME,
     VolumesByClaim,
+    VolumeTraits,
     can_provision,
     capacity_of,
     claim_key_of,
@@ -40,6 +44,7 @@ from seatrial.kube.volumes import (
     refers_to,
     request_of,
     reserved_for,
+    selector_of,
     storage_phase,
     volume_name_of,
     waits_for_consumer,
@@ -47,6 +52,9 @@ from seatrial.kube.volumes import (
 from seatrial.sim.claim_users import ClaimUsers
 from seatrial.sim.ports import Clock, ClusterStore
 from seatrial.sim.reconciler import Reconciler
+
+_Bucket = tuple[str, tuple[str, str] | None]
+"""A storage class, and one label or None for all its volumes."""
 
 
 class VolumeBinder:
@@ -269,3 +277,39 @@ def _is_free_for(volume: Obj, claim: Obj) -> bool:
     return (
         is_available(volume) and capacity_of(volume) >= request_of(claim) and grade_of(volume).serves(grade_of(claim))
     )
+
+
+class FreeVolumes:
+    """The available volumes, indexed for claims that bind without waiting for a pod."""
+
+    def __init__(self) -> None:
+        self._buckets: dict[_Bucket, dict[tuple[VolumeTraits, int], dict[str, Obj]]] = {}
+
+    def note(self, name: str, old: Obj | None, new: Obj | None) -> None:
+        if old and is_available(old):
+            sort = grade_of(old), capacity_of(old)
+            for bucket in _buckets_of(old):
+                del self._buckets[bucket][sort][name]
+                if not self._buckets[bucket][sort]:
+                    del self._buckets[bucket][sort]
+        if new and is_available(new):
+            sort = grade_of(new), capacity_of(new)
+            for bucket in _buckets_of(new):
+                self._buckets.setdefault(bucket, {}).setdefault(sort, {})[name] = new
+
+    def best_for(self, claim: Obj) -> Obj | None:
+        """As the PV controller chooses: the fewest access modes that will do, and then the smallest size."""
+        wanted, request, selector = grade_of(claim), request_of(claim), selector_of(claim)
+        labels = [(each.key, each.values[0]) for each in selector if each.operator == "In" and len(each.values) == 1]
+        sorts = self._buckets.get((wanted.storage_class, labels[0] if labels else None), {})
+        suitable = [(grade, size) for grade, size in sorts if size >= request and grade.serves(wanted)]
+        for sort in sorted(suitable, key=lambda each: (len(each[0].access_modes), each[1])):
+            for volume in sorts[sort].values():
+                if matches(selector, labels_of(volume)):
+                    return volume
+        return None
+
+
+def _buckets_of(volume: Obj) -> Iterator[_Bucket]:
+    name = class_of(volume)
+    return ((name, label) for label in (None, *labels_of(volume).items()))

@@ -10,10 +10,16 @@ from seatrial.kube.kinds import HPA
 from seatrial.kube.objects import Obj, annotations_of
 from seatrial.kube.times import SECOND
 from seatrial.multicluster.federate.definitions import resource_of
-from seatrial.multicluster.federate.hub_check import ACTED_ON, controller_trace, refusal
 from seatrial.multicluster.federate.link import ApiLink, DryRunLink, LinkListener, Mail
 from seatrial.multicluster.federate.log import ControllerLog
-from seatrial.multicluster.federate.preflight import NOT_RUN, FederateSettings, HubPlan
+from seatrial.multicluster.federate.preflight import (
+    ACTED_ON,
+    NOT_RUN,
+    FederateSettings,
+    HubPlan,
+    controller_trace,
+    refusal,
+)
 from seatrial.multicluster.federate.remote import Remote
 from seatrial.multicluster.hub.actors import MEMBER_KINDS, federated_hpa_actors, propagation_actors
 from seatrial.multicluster.hub.karmada import SHARE

@@ -15,7 +15,7 @@ from seatrial.kube.objects import (
     labels_of,
     without_annotations,
 )
-from seatrial.multicluster.hub import hpa_status, karmada_hub, member_hpas, retention
+from seatrial.multicluster.hub import hpa_status, karmada_hub, member_hpas
 from seatrial.multicluster.hub.bindings import Ref, binding_of, bound_ref, clusters_of, suspended
 from seatrial.multicluster.hub.copies import Original
 from seatrial.multicluster.hub.hub_actor import HUB, Condition, by_member, is_edit, stamped
@@ -88,7 +88,7 @@ class DistributedHpaController(SharingActor):
             self.wake(str(target_of(hpa) if hpa else ref))
 
     def _on_override(self, key: str, old: Obj | None, new: Obj | None) -> None:
-        if old and (ref := retention.retained_by(old)):
+        if old and (ref := karmada_hub.retained_by(old)):
             self.wake(str(ref))
 
     def _on_workload(self, kind: str, key: str, old: Obj | None, new: Obj | None) -> None:
@@ -183,9 +183,9 @@ class DistributedHpaController(SharingActor):
         )
 
     def _retain(self, ref: Ref, binding: Obj) -> tuple[str, str] | None:
-        if not self.attempt(HUB, retention.ask_for, self.hub, ref) and self.faults:
+        if not self.attempt(HUB, karmada_hub.ask_for_retention, self.hub, ref) and self.faults:
             return "WriteFailed", by_member(self.faults)
-        if late := retention.awaited(self.hub, ref, binding, self.members):
+        if late := karmada_hub.retention_awaited(self.hub, ref, binding, self.members):
             return "ReplicasNotRetained", f"waiting for Karmada to bring the label {RETAIN} to {', '.join(late)}"
         return karmada_hub.threat(ref, self.hub.all(ref.kind)[ref.key], binding)
 

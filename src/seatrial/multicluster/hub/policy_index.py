@@ -15,6 +15,7 @@ from seatrial.multicluster.hub.karmada import (
     SCALABLE,
     UNSUPPORTED_POLICY,
 )
+from seatrial.multicluster.hub.karmada_hub import retained_by
 from seatrial.multicluster.hub.policies import (
     PolicySelection,
     PropagationPolicy,
@@ -24,7 +25,6 @@ from seatrial.multicluster.hub.policies import (
     reach_of,
     read_policy,
 )
-from seatrial.multicluster.hub.retention import retained_by
 from seatrial.sim.ports import ClusterStore
 
 _WITHOUT_EFFECT = [kind for kind in WORKLOADS if kind not in SCALABLE]

@@ -14,11 +14,11 @@ from seatrial.multicluster.hub.copies import Original
 from seatrial.multicluster.hub.division import ties_descend
 from seatrial.multicluster.hub.hub_actor import HUB, Condition, HubActor, by_member
 from seatrial.multicluster.hub.karmada import LEFT_OUT, LEFTOVERS, RECORD, WEIGHTS
+from seatrial.multicluster.hub.karmada_hub import retention_key
 from seatrial.multicluster.hub.member_state import FULL_FOR, MemberState
 from seatrial.multicluster.hub.placement_spec import Placement, read_members
 from seatrial.multicluster.hub.ports import FederationOptions, managers_of
 from seatrial.multicluster.hub.records import MemberRecord, SharingRecord, read_note, with_note
-from seatrial.multicluster.hub.retention import retention_key
 from seatrial.multicluster.hub.shares import maxima, minima, split_range
 from seatrial.multicluster.hub.specs import read_spec
 from seatrial.multicluster.hub.targets import Targets, range_of

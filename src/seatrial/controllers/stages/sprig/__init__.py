@@ -14,12 +14,11 @@ from seatrial.controllers.stages.sprig import (
     randoms,
     strings,
     versions,
-    words,
 )
 
 SPRIG: Functions = {
     name: function
-    for module in (collections, dates, encodings, locations, numbers, patterns, randoms, strings, versions, words)
+    for module in (collections, dates, encodings, locations, numbers, patterns, randoms, strings, versions)
     for name, function in module.FUNCTIONS.items()
 }
 
