@@ -11,8 +11,7 @@ from celpy.celparser import CELParseError
 
 from seatrial.base.errors import InputError
 from seatrial.controllers.stages.bounds import Runaway, bounded
-from seatrial.controllers.stages.cel_functions import FUNCTIONS, HAS
-from seatrial.controllers.stages.cel_values import cel_value
+from seatrial.controllers.stages.cel_functions import FUNCTIONS, HAS, cel_value
 from seatrial.controllers.stages.eval_context import EvalContext, evaluating_in
 from seatrial.kube.objects import Obj
 

@@ -78,8 +78,8 @@ class Computed:
     def first(self, obj: Obj, context: EvalContext) -> Any:
         """None if there is no output."""
         if self.cel:
+            from seatrial.controllers.stages.cel_functions import CelQuantity
             from seatrial.controllers.stages.cel_programs import evaluate
-            from seatrial.controllers.stages.cel_values import CelQuantity
 
             if isinstance(value := evaluate(self.expression, obj, context), CelQuantity):
                 raise InputError(f"`{self.expression[:120]}` gave a quantity, which KWOK takes for nothing else")

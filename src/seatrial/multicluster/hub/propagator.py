@@ -49,8 +49,7 @@ from seatrial.multicluster.hub.karmada import (
     WEIGHTS,
 )
 from seatrial.multicluster.hub.placement import Placer, can_share
-from seatrial.multicluster.hub.policies import PropagationPolicy, RefusedPolicy
-from seatrial.multicluster.hub.policy_index import PolicyIndex, title_of
+from seatrial.multicluster.hub.policies import PolicyIndex, PropagationPolicy, RefusedPolicy, title_of
 from seatrial.multicluster.hub.ports import Link
 from seatrial.multicluster.hub.spread import SpreadError
 from seatrial.multicluster.hub.targets import Targets, is_federated, range_of, target_of
