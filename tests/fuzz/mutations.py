@@ -165,7 +165,7 @@ def _value_of(rng, shape, name, texts):
             key = rng.choice(["cpu", "memory", "pods", "storage", "hugepages-2Mi", "a.b/c"] if is_amount else ["app"])
             return {key: _value_of(rng, shape.item, key, texts)}
         case field_schema.OneOf():
-            return rng.choice(shape._choices)
+            return rng.choice(shape.choices)
         case field_schema.Time():
             return rng.choice(TIMES)
         case field_schema.Quantity():
