@@ -227,3 +227,12 @@ def test_python_that_stands_alone_runs(page, checkout, monkeypatch):
     monkeypatch.chdir(checkout / folder_of(page.read_text()))
     for program in programs_in(page):
         exec(compile(program, page.name, "exec"), {"__name__": "example"})
+
+
+def test_the_files_that_extend_seatrial_still_load():
+    text = (ROOT / "docs/development/extending.md").read_text()
+    actor, kind, _ = files = [{} for _ in range(3)]
+    for names, code in zip(files, re.findall(r'```py\n(""".*?)```', text, re.DOTALL), strict=True):
+        exec(code, names)
+    assert not actor["NodeLabeller"].__abstractmethods__
+    assert kind["RACK"].resource == "racks.example.com"
