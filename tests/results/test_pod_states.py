@@ -8,8 +8,7 @@ import pytest
 
 from seatrial import Simulation, explain
 from seatrial.kube.times import parse_duration
-from seatrial.results.ledger import Ledger
-from seatrial.results.ledger_columns import NEVER, Nomination, Preemption
+from seatrial.results.ledger import NEVER, Ledger, Nomination, Preemption
 from seatrial.results.pod_states import PodStates
 from seatrial.results.report.page import LISTED
 from seatrial.results.short_names import short_forms

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from seatrial import InputError, SeatrialError
-from seatrial.results.ledger_columns import Preemption
+from seatrial.results.ledger import Preemption
 from tests.support.ledgers import Story
 
 NO_CPU = "0/3 nodes are available: {} Insufficient cpu, {} node(s) had untolerated taint {{a: b}}. preemption: 0/3 ..."

@@ -20,8 +20,7 @@ from seatrial.kube.resources import is_counted, requests_of
 from seatrial.kube.times import SECOND, Moment
 from seatrial.kube.workloads import is_recorded
 from seatrial.results.allocation import Allocation, Floats, Ints, fractions
-from seatrial.results.ledger import Ledger
-from seatrial.results.ledger_columns import NEVER, ResourceLog
+from seatrial.results.ledger import NEVER, Ledger, ResourceLog
 from seatrial.results.wording import resources_in_use
 from seatrial.run.engine import Engine, Progress
 from seatrial.run.plan import Plan

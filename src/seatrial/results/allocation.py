@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from seatrial.results.ledger import Ledger
-from seatrial.results.ledger_columns import ResourceLog
+from seatrial.results.ledger import Ledger, ResourceLog
 
 Ints = NDArray[Any]
 """int64, or Python integers where a sum could overflow it."""

@@ -7,8 +7,7 @@ from msgspec.structs import replace
 
 from seatrial.kube.times import SECOND
 from seatrial.results.allocation import Allocation, Floats, Ints, fractions
-from seatrial.results.ledger import Ledger
-from seatrial.results.ledger_columns import NEVER, ScaledWorkload
+from seatrial.results.ledger import NEVER, Ledger, ScaledWorkload
 from seatrial.results.result import Result
 from seatrial.results.scaling_charts import load_lines, scaling_charts
 

@@ -6,8 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from seatrial.results.allocation import Ints
-from seatrial.results.ledger import Ledger
-from seatrial.results.ledger_columns import NEVER, Preemption, ResourceLog
+from seatrial.results.ledger import NEVER, Ledger, Preemption, ResourceLog
 
 
 def merged(ledgers: Mapping[str, Ledger]) -> Ledger:

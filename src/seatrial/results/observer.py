@@ -14,8 +14,7 @@ from seatrial.kube.pods import (
     unschedulable_message,
 )
 from seatrial.kube.resources import allocatable_of, requests_of
-from seatrial.results.ledger import Ledger
-from seatrial.results.ledger_columns import NEVER, Nomination, Preemption
+from seatrial.results.ledger import NEVER, Ledger, Nomination, Preemption
 from seatrial.results.owners import top_owner
 from seatrial.results.replica_observer import ReplicaObserver
 from seatrial.sim.arrivals import Arrivals

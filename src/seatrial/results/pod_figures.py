@@ -6,7 +6,7 @@ import numpy as np
 
 from seatrial.kube.pods import FINAL_PHASES
 from seatrial.kube.times import SECOND
-from seatrial.results.ledger_columns import NEVER, PodColumns
+from seatrial.results.ledger import NEVER, PodColumns
 from seatrial.results.reasons import gist, reasons
 from seatrial.results.units import seconds
 

@@ -7,8 +7,7 @@ from functools import cached_property
 from operator import attrgetter
 
 from seatrial.kube.times import SECOND
-from seatrial.results.ledger import Ledger
-from seatrial.results.ledger_columns import NEVER, Nomination, Preemption
+from seatrial.results.ledger import NEVER, Ledger, Nomination, Preemption
 from seatrial.results.pod_figures import last_message, pending_rows
 from seatrial.results.reasons import gist
 from seatrial.results.survey import Shortfall

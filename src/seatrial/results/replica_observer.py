@@ -5,8 +5,7 @@ from functools import partial
 
 from seatrial.kube.kinds import CRON_FEDERATED_HPA, FEDERATED_HPA, HPA, SCALABLE
 from seatrial.kube.objects import EMPTY, Obj, condition_of
-from seatrial.results.ledger import Ledger
-from seatrial.results.ledger_columns import ReplicaRecord, ScaledWorkload
+from seatrial.results.ledger import Ledger, ReplicaRecord, ScaledWorkload
 from seatrial.sim.ports import Clock, ClusterStore
 
 

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from seatrial.kube.kinds import SCALABLE
-from seatrial.results.ledger import Ledger
-from seatrial.results.ledger_columns import ReplicaRecord, ScaledWorkload
+from seatrial.results.ledger import Ledger, ReplicaRecord, ScaledWorkload
 from seatrial.results.run_facts import RunFacts
 from seatrial.results.scaling_figures import load_per_pod, replica_histories, summed
 from seatrial.results.summary import outage_entries

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seatrial.results.allocation import Ints, distinct
-from seatrial.results.ledger import Ledger
-from seatrial.results.ledger_columns import ReplicaRecord, ScaledWorkload
+from seatrial.results.ledger import Ledger, ReplicaRecord, ScaledWorkload
 from seatrial.results.run_facts import RunFacts
 from seatrial.results.units import seconds
 

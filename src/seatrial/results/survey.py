@@ -15,8 +15,7 @@ from seatrial.kube.pods import FINAL_PHASES, node_of, phase_of, scheduler_of
 from seatrial.kube.times import format_time
 from seatrial.kube.workloads import is_recorded, pods_in_status
 from seatrial.results import wants
-from seatrial.results.ledger import Ledger
-from seatrial.results.ledger_columns import NEVER
+from seatrial.results.ledger import NEVER, Ledger
 from seatrial.results.owners import Owner, direct_owner, parent_of, top_owner
 from seatrial.results.pod_figures import last_message, pending_rows
 from seatrial.results.reasons import gist

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seatrial.results.allocation import Ints, distinct
-from seatrial.results.ledger import Ledger
-from seatrial.results.ledger_columns import NEVER, PodColumns
+from seatrial.results.ledger import NEVER, Ledger, PodColumns
 from seatrial.results.units import exact_seconds, seconds
 
 POD_TIMES = ("created", "scheduled", "recorded_scheduled", "started", "finished")

@@ -10,7 +10,7 @@ from seatrial.base.errors import InputError
 from seatrial.kube.objects import EMPTY, condition_of
 from seatrial.kube.pods import node_of
 from seatrial.kube.times import SECOND, format_time_exact, parse_time
-from seatrial.results.ledger_columns import NEVER, PodColumns
+from seatrial.results.ledger import NEVER, PodColumns
 from seatrial.run.cluster import SimulatedCluster
 from seatrial.scheduler.cache.pod_info import NOWHERE
 from seatrial.scheduler.framework.runtime import ScheduleResult

@@ -7,7 +7,7 @@ from seatrial.analysis.decisions import Entry
 from seatrial.analysis.explain.pod_history import PodHistory
 from seatrial.real.scheduler.attempts import Attempt
 from seatrial.real.scheduler.journal import AttemptJournal
-from seatrial.results.ledger_columns import NEVER, PodColumns
+from seatrial.results.ledger import NEVER, PodColumns
 
 _UNTOLD = "the log does not give this node's reason"
 _NO_REASONS = (

@@ -22,7 +22,7 @@ from seatrial.kube.pods import nomination_of, pod_made_by
 from seatrial.kube.times import SECOND, Moment, format_duration, format_time, resolve_moment
 from seatrial.kube.workloads import pod_template_of
 from seatrial.replay.caveats import note_new_object
-from seatrial.results.ledger_columns import NEVER, PodColumns
+from seatrial.results.ledger import NEVER, PodColumns
 from seatrial.run.cluster import SimulatedCluster
 from seatrial.run.engine import Engine
 from seatrial.run.plan import as_sources

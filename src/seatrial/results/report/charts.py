@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from seatrial.kube.times import SECOND
 from seatrial.results.allocation import Allocation, AllocationRows, Ints, Totals, distinct, ends, fractions
-from seatrial.results.ledger_columns import NEVER, PodColumns
+from seatrial.results.ledger import NEVER, PodColumns
 from seatrial.results.short_names import short_forms
 
 LIVES_SHOWN = 120

@@ -10,7 +10,7 @@ from seatrial.base.warnings import counted, note_in
 from seatrial.kube.times import SECOND
 from seatrial.results import wording
 from seatrial.results.allocation import Allocation
-from seatrial.results.ledger_columns import NEVER, PodColumns, Preemption
+from seatrial.results.ledger import NEVER, PodColumns, Preemption
 from seatrial.results.pod_figures import PodFigures
 from seatrial.results.pod_states import STATES, PodStates
 from seatrial.results.report import ASSETS

@@ -8,7 +8,7 @@ from seatrial.kube.node_health import is_down
 from seatrial.kube.objects import EMPTY, Obj, is_terminating
 from seatrial.kube.pods import is_finished, node_of, phase_of
 from seatrial.multicluster.outages import OutageTarget
-from seatrial.results.ledger_columns import NEVER, Preemption
+from seatrial.results.ledger import NEVER, Preemption
 from seatrial.results.pod_states import PodStates
 from seatrial.results.survey import Shortfall
 from seatrial.results.units import seconds

@@ -8,7 +8,7 @@ from seatrial.kube.kinds import FEDERATED_HPA, HPA, LOAD, OUTAGE, PROPAGATION_PO
 from seatrial.kube.objects import EMPTY, ZONE, Obj, labels_of
 from seatrial.kube.pods import node_of
 from seatrial.results.curves import loads_at
-from seatrial.results.ledger_columns import ScaledWorkload
+from seatrial.results.ledger import ScaledWorkload
 from seatrial.results.pod_states import STATES
 from seatrial.results.reasons import gist
 from seatrial.results.result import Result

@@ -9,7 +9,7 @@ from seatrial.analysis.decisions import Entry, describe
 from seatrial.kube.objects import annotations_of, controller_of, labels_of
 from seatrial.kube.pods import node_of, scheduler_of, unschedulable_message
 from seatrial.kube.resources import requests_of
-from seatrial.results.ledger_columns import NEVER, PodColumns
+from seatrial.results.ledger import NEVER, PodColumns
 from seatrial.results.reasons import reasons
 from seatrial.results.units import seconds
 from seatrial.run.cluster import SimulatedCluster

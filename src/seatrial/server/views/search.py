@@ -5,8 +5,7 @@ from typing import Any
 
 from seatrial.kube.objects import labels_of
 from seatrial.kube.pods import is_finished, node_of
-from seatrial.results.ledger import Ledger
-from seatrial.results.ledger_columns import PodColumns
+from seatrial.results.ledger import Ledger, PodColumns
 from seatrial.results.pod_states import STATES
 from seatrial.results.units import seconds
 from seatrial.server.views.cluster import PodRows
