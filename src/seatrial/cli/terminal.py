@@ -51,9 +51,8 @@ def tell(text: str) -> None:
 
 
 def complain(text: str) -> None:
-    _echo(
-        f"{click.style('error:', fg='red')} " + "\n  ".join(map(plain, _for_this_command(text).split("\n"))), err=True
-    )
+    lines = "\n  ".join(map(plain, _for_this_command(text).split("\n")))
+    _echo(f"{click.style('error:', fg='red')} {lines}", err=True)
 
 
 def print_json(value: Any) -> None:
@@ -92,10 +91,13 @@ class Page:
         for number, line in enumerate(lines):
             self._lines.append((" " * len(lead) if number else lead) + _styled(line, style))
 
+    def note(self, text: str, lead: str = "") -> None:
+        self.text(text, lead, dim=True)
+
     def examples(self, names: Sequence[str], total: int, lead: str) -> None:
         """As many of the names as one line holds."""
         texts = [some(names, shown, total) for shown in range(_EXAMPLES, 0, -1)]
-        self.text(next((text for text in texts if len(lead + text) <= self.width), texts[-1]), lead, dim=True)
+        self.note(next((text for text in texts if len(lead + text) <= self.width), texts[-1]), lead)
 
     def line(self, text: str = "", **style: Any) -> None:
         """Never wrapped: a table's row, or a command to copy."""

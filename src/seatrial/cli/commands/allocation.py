@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Unpack
 import click
 
 from seatrial.base import limits
-from seatrial.cli.options.common import SOURCES_HELP, not_empty
+from seatrial.cli.options.common import SOURCES_HELP, repeatable_option, text_option
 from seatrial.cli.options.setup import Setup, member_options, setup_options, simulation
 from seatrial.cli.options.tables import Columns, column_option, format_option, with_columns
 from seatrial.cli.terminal import print_csv, print_json, tell, warn
@@ -17,14 +17,14 @@ if TYPE_CHECKING:
 
 
 @click.command(epilog=SOURCES_HELP, short_help="Show what is requested and allocatable at any moments.")
-@click.option("--at", "moments", metavar="T", multiple=True, callback=not_empty, help="A moment to show. Repeatable.")
+@repeatable_option("--at", "moments", "T", "A moment to show. Repeatable.")
 @click.option("--every", metavar="D", help="Show the run at this step, such as 1h.")
-@click.option("--until", metavar="T", callback=not_empty, help="With --every, stop at T.")
+@text_option("--until", "T", "With --every, stop at T.")
 @click.option(
     "--by", metavar="GROUP", default="node", help="node, namespace, cluster, or label:KEY of nodes. [default: node]"
 )
 @click.option("--resource", "resources", metavar="NAME", multiple=True, help="Show only this resource. Repeatable.")
-@click.option("--out", metavar="FILE", callback=not_empty, help="Write the rows to this CSV or Parquet file.")
+@text_option("--out", "FILE", "Write the rows to this CSV or Parquet file.")
 @format_option
 @column_option
 @setup_options

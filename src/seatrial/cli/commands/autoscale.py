@@ -2,17 +2,14 @@
 
 import click
 
-from seatrial.cli.options.common import SOURCES_HELP, namespace_option, not_empty, output_option, sources_argument
+from seatrial.cli.options.common import SOURCES_HELP, namespace_option, output_option, sources_argument, text_option
 from seatrial.cli.terminal import print_json, warn
 
 
 @click.command(epilog=SOURCES_HELP, short_help="Show what each HPA decides now, and the arithmetic.")
 @sources_argument()
-@click.option(
-    "--at",
-    metavar="T",
-    callback=not_empty,
-    help="Take the sources as the state at T. [default: the last input event, or the newest PodMetrics]",
+@text_option(
+    "--at", "T", "Take the sources as the state at T. [default: the last input event, or the newest PodMetrics]"
 )
 @namespace_option
 @output_option

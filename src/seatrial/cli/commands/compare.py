@@ -6,15 +6,8 @@ from typing import Any
 import click
 
 from seatrial.base import limits
-from seatrial.cli.options.common import (
-    SOURCES_HELP,
-    not_empty,
-    output_option,
-    refuse_second_stdin,
-    repeatable_option,
-    until_option,
-)
-from seatrial.cli.options.plans import plan_options
+from seatrial.cli.options.common import SOURCES_HELP, output_option, refuse_second_stdin, repeatable_option, text_option
+from seatrial.cli.options.plans import plan_options, until_option
 from seatrial.cli.terminal import complain, print_json, warn
 
 
@@ -43,7 +36,7 @@ def _few_enough(_: click.Context, __: click.Parameter, seeds: int) -> int:
     multiple=True,
     help="Exit with 1 if B meets it, as 'verdict != fits', less_load or 'wait_seconds.p95 > 1.1x' (of A). Repeatable.",
 )
-@click.option("--out", metavar="PATH", callback=not_empty, help="Write the report to this .html file, or this folder.")
+@text_option("--out", "PATH", "Write the report to this .html file, or this folder.")
 @until_option
 @click.option("--as-recorded", is_flag=True, help="Make A what happened, and B a replay.")
 @click.option("--all", "every_figure", is_flag=True, help="List every figure.")

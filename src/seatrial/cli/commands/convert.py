@@ -10,10 +10,10 @@ from seatrial.cli.options import recording as shared
 from seatrial.cli.options.common import (
     SOURCES_HELP,
     hook_option,
-    not_empty,
     output_option,
     refuse_second_stdin,
     sources_argument,
+    text_option,
 )
 from seatrial.cli.options.tables import Columns, column_option, source_of
 from seatrial.cli.terminal import warn
@@ -21,17 +21,16 @@ from seatrial.cli.terminal import warn
 
 @click.command(epilog=SOURCES_HELP, short_help="Write any sources as one recording, or cut an incident out of them.")
 @sources_argument()
-@click.option("--out", metavar="FILE", required=True, callback=not_empty, help=f"The file to write. {shared.NAME_HELP}")
-@click.option("--from", "start_from", metavar="T", callback=not_empty, help="Open with the recorded state at T.")
-@click.option("--until", metavar="T", callback=not_empty, help="Leave out what happens after T.")
+@text_option("--out", "FILE", f"The file to write. {shared.NAME_HELP}", required=True)
+@text_option("--from", "T", "Open with the recorded state at T.", name="start_from")
+@text_option("--until", "T", "Leave out what happens after T.")
 @column_option
 @shared.detail_options
 @shared.anonymize_options
-@click.option(
+@text_option(
     "--scheduler-config",
-    metavar="FILE",
-    callback=not_empty,
-    help="Put this KubeSchedulerConfiguration into the recording; --anonymize renames what it mentions.",
+    "FILE",
+    "Put this KubeSchedulerConfiguration into the recording; --anonymize renames what it mentions.",
 )
 @hook_option
 @shared.force_option

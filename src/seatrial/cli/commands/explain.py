@@ -6,7 +6,7 @@ import click
 
 import seatrial
 from seatrial.cli.options.backend import backend_options
-from seatrial.cli.options.common import SOURCES_HELP, not_empty, output_option, refuse_second_stdin
+from seatrial.cli.options.common import SOURCES_HELP, not_empty, output_option, refuse_second_stdin, text_option
 from seatrial.cli.options.setup import Setup, member_options, pause_collection, setup_options, simulation
 from seatrial.cli.options.tables import Columns, column_option, with_columns
 from seatrial.cli.terminal import print_json, warn
@@ -18,7 +18,7 @@ _PLAIN = ("scheduler_config", "seed", "as_recorded", "start_from", "skip_unknown
 
 
 @click.command(epilog=SOURCES_HELP, short_help="Say why a pod went where it did, or where a new pod would go.")
-@click.option("--pod", metavar="NS/NAME", callback=not_empty, help="A pod of the sources.")
+@text_option("--pod", "NS/NAME", "A pod of the sources.")
 @click.option(
     "-f",
     "--filename",
@@ -28,13 +28,8 @@ _PLAIN = ("scheduler_config", "seed", "as_recorded", "start_from", "skip_unknown
     callback=not_empty,
     help="New pods, each asked about alone. Repeatable.",
 )
-@click.option(
-    "--at",
-    metavar="T",
-    callback=not_empty,
-    help="Run only until T. [default: the end; with -f, the last input event]",
-)
-@click.option("--cluster", metavar="NAME", callback=not_empty, help="Ask only this member. [default: all of them]")
+@text_option("--at", "T", "Run only until T. [default: the end; with -f, the last input event]")
+@text_option("--cluster", "NAME", "Ask only this member. [default: all of them]")
 @click.option("--all", "every_node", is_flag=True, help="List every node and attempt, not only the first few.")
 @click.option("--no-cache", is_flag=True, help="Do not use the cache of long runs, ~/.cache/seatrial/runs.")
 @setup_options

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from seatrial import InputError, SeatrialError
-from seatrial.cli.options.common import not_empty, output_option
+from seatrial.cli.options.common import output_option, text_option
 from seatrial.cli.options.recording import as_duration, duration_option, on_signals
 from seatrial.cli.terminal import plain, tell, warn
 from seatrial.cli.text.federate import write_line
@@ -52,13 +52,8 @@ def _as_address(_: click.Context, __: click.Parameter, text: str | None) -> tupl
 
 
 @click.command(short_help="Run the federated HPA controller on real API servers.")
-@click.option(
-    "--kubeconfig",
-    metavar="FILE",
-    callback=not_empty,
-    help="The hub. [default: as kubectl; in a pod, its service account]",
-)
-@click.option("--context", metavar="NAME", callback=not_empty, help="The context to use in the hub's kubeconfig.")
+@text_option("--kubeconfig", "FILE", "The hub. [default: as kubectl; in a pod, its service account]")
+@text_option("--context", "NAME", "The context to use in the hub's kubeconfig.")
 @click.option(
     "--member",
     "members",

@@ -8,18 +8,12 @@ import click
 
 from seatrial.base.warnings import counted
 from seatrial.cli.options import recording as shared
-from seatrial.cli.options.common import not_empty
+from seatrial.cli.options.common import text_option
 from seatrial.cli.terminal import plain, tell
 
 
 @click.command(short_help="Watch a live cluster into a recording.")
-@click.option(
-    "--path",
-    metavar="PATH",
-    required=True,
-    callback=not_empty,
-    help=f"The file to write, or with --rotate the folder. {shared.NAME_HELP}",
-)
+@text_option("--path", "PATH", f"The file to write, or with --rotate the folder. {shared.NAME_HELP}", required=True)
 @shared.duration_option
 @click.option(
     "--rotate", metavar="D", callback=shared.as_duration, help="Begin a new compressed segment every D, such as 1h."

@@ -6,14 +6,15 @@ import click
 
 import seatrial
 from seatrial.cli.options.backend import backend_options, pause_at, pause_option
-from seatrial.cli.options.common import SOURCES_HELP, not_empty, output_option, until_option
+from seatrial.cli.options.common import SOURCES_HELP, output_option, text_option
+from seatrial.cli.options.plans import until_option
 from seatrial.cli.options.setup import Setup, is_real, member_options, pause_collection, setup_options, simulation
 from seatrial.cli.options.tables import Columns, column_option, format_option, with_columns
 from seatrial.cli.terminal import print_json, warn
 
 
 @click.command(epilog=SOURCES_HELP, short_help="Replay a cluster: did everything fit, who waited, and how full was it?")
-@click.option("--out", metavar="DIR", callback=not_empty, help="Write the tables, summary.json and report.html here.")
+@text_option("--out", "DIR", "Write the tables, summary.json and report.html here.")
 @until_option
 @click.option("--every", metavar="D", help="Give allocation.csv rows at this step, such as 5m, not at each change.")
 @click.option("--check", is_flag=True, help="Exit with status 1 unless the verdict is `fits`.")

@@ -1,7 +1,6 @@
 """`seatrial serve`."""
 
 import os
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,16 +9,15 @@ from click.core import ParameterSource
 from seatrial.base import system
 from seatrial.cli.options.common import (
     SOURCES_HELP,
-    Command,
     hook_option,
     namespace_option,
-    not_empty,
     output_option,
-    repack_option,
+    repeatable_option,
     sources_argument,
+    text_option,
 )
 from seatrial.cli.options.recording import keep_options, on_signals
-from seatrial.cli.options.setup import member_options
+from seatrial.cli.options.setup import flag_of, member_options, repack_option
 from seatrial.cli.options.tables import Columns, column_option, source_of
 from seatrial.cli.terminal import print_json, tell, warn
 
@@ -28,54 +26,47 @@ if TYPE_CHECKING:
     from seatrial.server.settings import Settings
 
 
-def _text(*names: str, metavar: str, help: str, multiple: bool = False) -> Callable[[Command], Command]:
-    return click.option(*names, metavar=metavar, multiple=multiple, callback=not_empty, help=help)
-
-
 @click.command(epilog=SOURCES_HELP, short_help="Run the web UI and the HTTP API on a simulated cluster.")
 @sources_argument(required=False)
-@_text("--config", metavar="FILE", help="A SimulatorConfiguration. [default: ./config.yaml, if it is one]")
+@text_option("--config", "FILE", "A SimulatorConfiguration. [default: ./config.yaml, if it is one]")
 @click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="0 takes any free port. [default: 1212]")
-@_text(
-    "--host", metavar="ADDRESS", help="Listen here. Off loopback, clients need the printed token. [default: 127.0.0.1]"
-)
-@_text("--allow-host", "allowed_hosts", metavar="NAME", multiple=True, help="Another name of this server. Repeatable.")
+@text_option("--host", "ADDRESS", "Listen here. Off loopback, clients need the printed token. [default: 127.0.0.1]")
+@repeatable_option("--allow-host", "allowed_hosts", "NAME", "Another name of this server. Repeatable.")
 @click.option(
     "--play/--paused",
     "playing",
     default=None,
     help="Start with the clock running, or paused. [default: a replay is paused]",
 )
-@_text("--scheduler-config", "kube_scheduler_config_path", metavar="FILE", help="A KubeSchedulerConfiguration.")
+@text_option("--scheduler-config", "FILE", "A KubeSchedulerConfiguration.", name="kube_scheduler_config_path")
 @namespace_option
 @repack_option
 @click.option("--seed", type=int, metavar="N", help="Seed for breaking ties between nodes. [default: 0]")
 @click.option("--as-recorded", is_flag=True, help="Show what happened: pods keep their recorded nodes and times.")
-@_text("--from", "start_from", metavar="T", help="Start from the recorded state at T.")
+@text_option("--from", "T", "Start from the recorded state at T.", name="start_from")
 @click.option("--skip-unknown-plugins", is_flag=True, help="Run without the configured plugins that are not built in.")
-@_text("--plugin", "plugins", metavar="FILE.py", multiple=True, help="Load this file's scheduler plugins. Repeatable.")
+@repeatable_option("--plugin", "plugins", "FILE.py", "Load this file's scheduler plugins. Repeatable.")
 @click.option("--allow-extenders", is_flag=True, help="Call the services that the start-up configuration names.")
-@_text(
+@repeatable_option(
     "--allow-extender",
     "allowed_extenders",
-    metavar="URL",
-    multiple=True,
-    help="Call extenders under this address, also those of a posted configuration. Repeatable.",
+    "URL",
+    "Call extenders under this address, also those of a posted configuration. Repeatable.",
 )
 @hook_option
 @column_option
 @member_options
 @click.option("--import", "external_import_enabled", is_flag=True, help="Start from a copy of a live cluster.")
 @click.option("--sync", "resource_sync_enabled", is_flag=True, help="Keep following a live cluster.")
-@_text("--kubeconfig", "kube_config", metavar="FILE", help="The cluster of --import or --sync. [default: as kubectl]")
-@_text("--context", metavar="NAME", help="The kubeconfig's context to use.")
+@text_option("--kubeconfig", "FILE", "The cluster of --import or --sync. [default: as kubectl]", name="kube_config")
+@text_option("--context", "NAME", "The kubeconfig's context to use.")
 @keep_options
 @click.option(
     "--backend",
     type=click.Choice(["memory", "real"], case_sensitive=False),
     help="real runs etcd, kube-apiserver and kube-scheduler on loopback, for kubectl. [default: memory]",
 )
-@_text("--scheduler-binary", metavar="PATH", help="Your own scheduler. Implies --backend real.")
+@text_option("--scheduler-binary", "PATH", "Your own scheduler. Implies --backend real.")
 @click.option(
     "--scheduler-arg",
     "scheduler_args",
@@ -83,7 +74,7 @@ def _text(*names: str, metavar: str, help: str, multiple: bool = False) -> Calla
     multiple=True,
     help="One argument for the real scheduler. Repeatable.",
 )
-@_text("--kubernetes-version", metavar="X.Y", help="The control plane's version, such as 1.33.")
+@text_option("--kubernetes-version", "X.Y", "The control plane's version, such as 1.33.")
 @output_option
 def serve(
     config: str | None,
@@ -128,13 +119,9 @@ def _plan(settings: "Settings", columns: Columns, pairs: tuple[tuple[str, str], 
     from seatrial.sources.hooks import load_hooks
 
     is_real = settings.backend == "real" or (settings.backend is None and bool(settings.scheduler_binary))
-    of_real = {
-        "--scheduler-binary": settings.scheduler_binary,
-        "--scheduler-arg": settings.scheduler_args,
-        "--kubernetes-version": settings.kubernetes_version,
-    }
-    if not is_real and (flag := next(filter(of_real.get, of_real), None)):
-        raise click.UsageError(f"{flag} needs --backend real.")
+    for name in ("scheduler_binary", "scheduler_args", "kubernetes_version"):
+        if not is_real and getattr(settings, name):
+            raise click.UsageError(f"{flag_of(name)} needs --backend real.")
     if pairs and settings.reads_a_cluster:
         raise click.UsageError("--member cannot go with a live cluster; import each member to a file first.")
     backend = RealBackend(

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from seatrial.cli.options import recording as shared
-from seatrial.cli.options.common import SOURCES_HELP, not_empty, output_option, refuse_second_stdin
+from seatrial.cli.options.common import SOURCES_HELP, output_option, refuse_second_stdin, text_option
 from seatrial.cli.options.plans import backend_of, plan_of, plan_options
+from seatrial.cli.options.setup import flag_of
 from seatrial.cli.terminal import print_json, warn
 
 if TYPE_CHECKING:
@@ -21,22 +22,15 @@ _CHECK_HELP = (
     "$SEATRIAL_CANDIDATE, or else as its last argument."
 )
 _SECONDS_TO_FINISH = 5
-_OF_A_RUN = {
-    "plugin_paths": "--plugin",
-    "scheduler_binary": "--scheduler-binary",
-    "backend": "--backend",
-    "as_recorded": "--as-recorded",
-    "seed": "--seed",
-    "repack": "--repack",
-}
+_OF_A_RUN = ("plugin_paths", "scheduler_binary", "backend", "as_recorded", "seed", "repack")
 
 
 @click.command(epilog=SOURCES_HELP, short_help="Cut a recording down to the few objects that show one symptom.")
-@click.option("--out", metavar="FILE", required=True, callback=not_empty, help=f"The file to write. {shared.NAME_HELP}")
-@click.option("--pending", metavar="NS/NAME", callback=not_empty, help="The symptom: this pod gets no node.")
-@click.option("--on-node", metavar="NS/NAME=NODE", callback=not_empty, help="The symptom: the pod is placed there.")
+@text_option("--out", "FILE", f"The file to write. {shared.NAME_HELP}", required=True)
+@text_option("--pending", "NS/NAME", "The symptom: this pod gets no node.")
+@text_option("--on-node", "NS/NAME=NODE", "The symptom: the pod is placed there.")
 @click.option("--crash", is_flag=True, help="The symptom: a Python plugin raises, or the scheduler binary dies.")
-@click.option("--check", metavar="COMMAND", callback=not_empty, help=_CHECK_HELP)
+@text_option("--check", "COMMAND", _CHECK_HELP)
 @click.option(
     "--check-timeout",
     type=click.FloatRange(0, 1e6, min_open=True),
@@ -44,7 +38,7 @@ _OF_A_RUN = {
     metavar="SECONDS",
     help="A check that takes longer is ended, and counts as no. [default: 300]",
 )
-@click.option("--until", metavar="T", callback=not_empty, help="Look for the symptom in a run that stops at T.")
+@text_option("--until", "T", "Look for the symptom in a run that stops at T.")
 @click.option(
     "--max-runs",
     type=click.IntRange(1),
@@ -136,7 +130,7 @@ def _symptom(options: dict[str, Any]) -> "Symptom":
     if options["pending"]:
         return PendingSymptom(pod_key(options["pending"], namespace))
     if options["check"]:
-        if flag := next((flag for name, flag in _OF_A_RUN.items() if options[name]), None):
+        if flag := next((flag_of(name) for name in _OF_A_RUN if options[name]), None):
             raise click.UsageError(f"With --check only your command runs anything, so put {flag} into that.")
         if not options["check"].strip():
             raise click.UsageError("--check takes a command.")

@@ -7,15 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from seatrial.cli.options.common import (
-    SOURCES_HELP,
-    not_empty,
-    output_option,
-    refuse_second_stdin,
-    repeatable_option,
-    until_option,
-)
-from seatrial.cli.options.plans import plan_options
+from seatrial.cli.options.common import SOURCES_HELP, output_option, refuse_second_stdin, repeatable_option, text_option
+from seatrial.cli.options.plans import plan_options, until_option
 from seatrial.cli.terminal import complain, print_json, warn
 
 if TYPE_CHECKING:
@@ -37,7 +30,7 @@ _ERRORS_SHOWN = 10
 @repeatable_option("--nodes", "node_counts", "LIST", "Node counts or factors, as 10,20 or 0.5x,2x. The mix is kept.")
 @repeatable_option("--load", "loads", "LIST", "Factors for the number of pods, as 0.5,1,2.")
 @click.option("--seeds", default="3", metavar="N|LIST", help="N seeds from --seed on, or these seeds. [default: 3]")
-@click.option("--out", metavar="DIR", callback=not_empty, help="Keep finished runs, the table and the plot here.")
+@text_option("--out", "DIR", "Keep finished runs, the table and the plot here.")
 @repeatable_option("--figure", "figures", "NAME", "Print and plot this figure, in place of the usual ones. Repeatable.")
 @click.option(
     "-j",
@@ -46,7 +39,7 @@ _ERRORS_SHOWN = 10
     metavar="N",
     help="Runs at a time. [default: one per core, as memory allows]",
 )
-@click.option("--dask", metavar="ADDRESS", callback=not_empty, help="Run on this Dask scheduler's workers.")
+@text_option("--dask", "ADDRESS", "Run on this Dask scheduler's workers.")
 @until_option
 @plan_options("scheduler_config", "as_recorded")
 @output_option

@@ -9,10 +9,9 @@ import click
 
 import seatrial
 from seatrial.base import streams
-from seatrial.cli.options.common import hook_option, not_empty, output_option, repack_option
-from seatrial.cli.options.live_source import source_options
-from seatrial.cli.options.recording import duration_option, on_signals
-from seatrial.cli.options.setup import extension_options, seed_option
+from seatrial.cli.options.common import hook_option, output_option, text_option
+from seatrial.cli.options.recording import duration_option, on_signals, source_options
+from seatrial.cli.options.setup import extension_options, repack_option, seed_option
 from seatrial.cli.terminal import tell, warn
 from seatrial.kube.times import SECOND
 
@@ -24,19 +23,14 @@ _STEP_SECONDS = 0.2
 
 @click.command(short_help="Follow a live cluster, and print where the simulation differs.")
 @source_options
-@click.option(
-    "--scheduler-config",
-    metavar="FILE",
-    callback=not_empty,
-    help="A KubeSchedulerConfiguration. Without one, the default is assumed.",
-)
+@text_option("--scheduler-config", "FILE", "A KubeSchedulerConfiguration. Without one, the default is assumed.")
 @extension_options
 @seed_option
 @repack_option
 @click.option("--as-recorded", is_flag=True, help="Only mirror the cluster: pods keep its nodes, and none is compared.")
 @hook_option
 @duration_option
-@click.option("--out", metavar="DIR", callback=not_empty, help="Write the tables, summary.json and report.html here.")
+@text_option("--out", "DIR", "Write the tables, summary.json and report.html here.")
 @output_option
 def sync(
     kubeconfig: str | None,

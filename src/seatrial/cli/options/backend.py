@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import click
 
-from seatrial.cli.options.common import not_empty, stacked
+from seatrial.cli.options.common import stacked, text_option
 
 backend_options = stacked(
     click.option(
@@ -15,9 +15,7 @@ backend_options = stacked(
         type=click.Choice(["memory", "real"], case_sensitive=False),
         help="real runs etcd, kube-apiserver and kube-scheduler on loopback. [default: memory]",
     ),
-    click.option(
-        "--scheduler-binary", metavar="PATH", callback=not_empty, help="Your own scheduler. Implies --backend real."
-    ),
+    text_option("--scheduler-binary", "PATH", "Your own scheduler. Implies --backend real."),
     click.option(
         "--scheduler-arg",
         "scheduler_args",
@@ -31,15 +29,8 @@ backend_options = stacked(
         metavar="SECONDS",
         help="Give up on a real scheduler that gets nothing done for this long. [default: 60]",
     ),
-    click.option(
-        "--kubernetes-version", metavar="X.Y", callback=not_empty, help="The control plane's version, such as 1.33."
-    ),
-    click.option(
-        "--target-kubeconfig",
-        metavar="FILE",
-        callback=not_empty,
-        help="Replay onto this existing fake cluster. Implies --backend real.",
-    ),
+    text_option("--kubernetes-version", "X.Y", "The control plane's version, such as 1.33."),
+    text_option("--target-kubeconfig", "FILE", "Replay onto this existing fake cluster. Implies --backend real."),
     click.option("--force", is_flag=True, help="Use a target even if it is the source or has nodes of its own."),
     click.option(
         "--speed",

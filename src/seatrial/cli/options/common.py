@@ -54,8 +54,13 @@ def stacked(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
+def text_option(flag: str, metavar: str, text: str, name: str = "", **more: Any) -> Callable[[Command], Command]:
+    """An option whose value may not be empty. `name` is its argument's, if that is not named after the flag."""
+    return click.option(*filter(None, (flag, name)), metavar=metavar, callback=not_empty, help=text, **more)
+
+
 def repeatable_option(flag: str, name: str, metavar: str, text: str) -> Callable[[Command], Command]:
-    return click.option(flag, name, metavar=metavar, multiple=True, callback=not_empty, help=text)
+    return text_option(flag, metavar, text, name, multiple=True)
 
 
 output_option = click.option(
@@ -72,16 +77,10 @@ namespace_option = click.option(
     callback=a_namespace,
     help="The namespace of objects and pod names that have none. It filters nothing. [default: default]",
 )
-until_option = click.option(
-    "--until", metavar="T", callback=not_empty, help="Stop at T. [default: when nothing more is due]"
-)
-repack_option = click.option("--repack", is_flag=True, help="Place afresh the pods that have a node when first seen.")
-hook_option = click.option(
+hook_option = repeatable_option(
     "--hook",
     "hook_paths",
-    metavar="FILE.py",
-    multiple=True,
-    callback=not_empty,
-    help="Run this file's hook(obj) on each object, to change it or, by returning None, leave it out. Repeatable.",
+    "FILE.py",
+    "Run this file's hook(obj) on each object, to change it or, by returning None, leave it out. Repeatable.",
 )
 """Adds `hook_paths`, a tuple to give to `load_hooks`."""

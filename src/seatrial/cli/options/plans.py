@@ -7,8 +7,8 @@ import click
 
 import seatrial
 from seatrial.cli.options.backend import backend_options
-from seatrial.cli.options.common import Command
-from seatrial.cli.options.setup import setup_options
+from seatrial.cli.options.common import Command, text_option
+from seatrial.cli.options.setup import flag_of, setup_options
 from seatrial.cli.options.tables import column_option, source_of
 
 if TYPE_CHECKING:
@@ -17,11 +17,9 @@ if TYPE_CHECKING:
     from seatrial.run.plan import Plan
 
 _OF_ONE_LIVE_RUN = ("target_kubeconfig", "force", "speed")
-_OF_THE_PLANE = {
-    "scheduler_args": "--scheduler-arg",
-    "scheduler_timeout": "--scheduler-timeout",
-    "kubernetes_version": "--kubernetes-version",
-}
+_OF_THE_PLANE = ("scheduler_args", "scheduler_timeout", "kubernetes_version")
+
+until_option = text_option("--until", "T", "Stop at T. [default: when nothing more is due]")
 
 
 def plan_options(*without: str) -> Callable[[Command], Command]:
@@ -71,6 +69,6 @@ def real_backend(options: dict[str, Any], binary: str | None) -> "RealBackend":
 
 def refuse_plane_options(options: dict[str, Any]) -> None:
     """For a command that turns out to start no control plane."""
-    for name, flag in _OF_THE_PLANE.items():
+    for name in _OF_THE_PLANE:
         if options[name] not in (None, ()):
-            raise click.UsageError(f"{flag} needs --backend real.")
+            raise click.UsageError(f"{flag_of(name)} needs --backend real.")

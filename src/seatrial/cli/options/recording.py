@@ -4,15 +4,14 @@ import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import click
 
 from seatrial import InputError
 from seatrial.base import system
 from seatrial.base.warnings import Warnings, counted
-from seatrial.cli.options.common import hook_option, not_empty, output_option, stacked
-from seatrial.cli.options.live_source import LiveSourceOptions, comma_separated, source_options
+from seatrial.cli.options.common import a_namespace, hook_option, not_empty, output_option, stacked, text_option
 from seatrial.cli.terminal import Page, print_json, warn
 from seatrial.kube.times import SECOND, format_time_exact, parse_span
 
@@ -25,7 +24,11 @@ NAME_HELP = "A name that ends in .gz or .zst is compressed."
 _MOST_WARNINGS_KEPT = 1000
 
 
-class CaptureOptions(LiveSourceOptions):
+class CaptureOptions(TypedDict):
+    kubeconfig: str | None
+    context: str | None
+    namespaces: tuple[str, ...]
+    selector: str | None
     kinds: tuple[str, ...]
     redact: bool | None
     minimal: bool
@@ -44,6 +47,41 @@ def as_duration(_: click.Context, __: click.Parameter, text: str | None) -> int 
     return duration
 
 
+def comma_separated(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    """`-n a,b` is `-n a -n b`."""
+    words = [word.strip() for value in values for word in value.split(",")]
+    if "" in words:
+        raise click.BadParameter("it has an empty name.")
+    return tuple(dict.fromkeys(words))
+
+
+def _namespaces(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    names = comma_separated(context, parameter, values)
+    for name in names:
+        a_namespace(context, parameter, name)
+    return tuple(sorted(names))
+
+
+source_options = stacked(
+    text_option("--kubeconfig", "FILE", "The cluster to read. [default: as kubectl; in a pod, its service account]"),
+    text_option("--context", "NAME", "The kubeconfig's context to use."),
+    click.option(
+        "-n",
+        "--namespace",
+        "namespaces",
+        metavar="NAME",
+        multiple=True,
+        callback=_namespaces,
+        help="Only this namespace. Nodes and other cluster-wide objects are still read. Repeatable. [default: all]",
+    ),
+    click.option(
+        "-l",
+        "--selector",
+        metavar="LABELS",
+        callback=not_empty,
+        help="Only pods with these labels, such as app=web. Other kinds are still read whole.",
+    ),
+)
 duration_option = click.option(
     "--duration",
     metavar="D",
@@ -95,12 +133,7 @@ anonymize_options = stacked(
     click.option(
         "--anonymize", is_flag=True, help="Rename everything and drop what no decision reads, for a bug report."
     ),
-    click.option(
-        "--mapping",
-        metavar="FILE",
-        callback=not_empty,
-        help="With --anonymize, write each new name's old one to this private JSON file.",
-    ),
+    text_option("--mapping", "FILE", "With --anonymize, write each new name's old one to this private JSON file."),
 )
 
 

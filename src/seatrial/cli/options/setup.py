@@ -11,10 +11,10 @@ from seatrial.base import system
 from seatrial.cli.options.common import (
     hook_option,
     namespace_option,
-    not_empty,
-    repack_option,
+    repeatable_option,
     sources_argument,
     stacked,
+    text_option,
 )
 
 if TYPE_CHECKING:
@@ -57,6 +57,7 @@ _FLAGS = {
 """Those that are not named after their key in Setup."""
 
 
+repack_option = click.option("--repack", is_flag=True, help="Place afresh the pods that have a node when first seen.")
 seed_option = click.option(
     "--seed", type=int, default=0, metavar="N", help="Seed for breaking ties between nodes. [default: 0]"
 )
@@ -64,29 +65,26 @@ extension_options = stacked(
     click.option(
         "--skip-unknown-plugins", is_flag=True, help="Run without the configured plugins that are not built in."
     ),
-    click.option(
+    repeatable_option(
         "--plugin",
         "plugin_paths",
-        metavar="FILE.py",
-        multiple=True,
-        callback=not_empty,
-        help="Load this file's scheduler plugins, for the configuration to enable. Repeatable.",
+        "FILE.py",
+        "Load this file's scheduler plugins, for the configuration to enable. Repeatable.",
     ),
     click.option("--allow-extenders", is_flag=True, help="Call the extenders that the scheduler configuration names."),
 )
 setup_options = stacked(
     sources_argument(),
-    click.option(
+    text_option(
         "--scheduler-config",
-        metavar="FILE",
-        callback=not_empty,
-        help="A KubeSchedulerConfiguration. [default: the one in the sources, else the stock one]",
+        "FILE",
+        "A KubeSchedulerConfiguration. [default: the one in the sources, else the stock one]",
     ),
     namespace_option,
     repack_option,
     seed_option,
     click.option("--as-recorded", is_flag=True, help="Show what happened: pods keep their recorded nodes and times."),
-    click.option("--from", "start_from", metavar="T", callback=not_empty, help="Start from the recorded state at T."),
+    text_option("--from", "T", "Start from the recorded state at T.", name="start_from"),
     extension_options,
     hook_option,
 )
@@ -110,11 +108,10 @@ member_options = stacked(
         help="A source of the member cluster NAME; the other sources are then the hub's. "
         "Repeatable, also for one name.",
     ),
-    click.option(
+    text_option(
         "--failover-after",
-        metavar="D",
-        callback=not_empty,
-        help="Once a member has been unreachable for D, give its replicas to the others. [default: never]",
+        "D",
+        "Once a member has been unreachable for D, give its replicas to the others. [default: never]",
     ),
 )
 
@@ -123,7 +120,6 @@ def simulation(setup: Setup) -> "Simulation":
     pause_collection(setup)
     from seatrial.sources.hooks import load_hooks
 
-    context = click.get_current_context()
     backend = _backend(setup)
     members: dict[str, list[Any]] = {}
     for name, source in setup.get("members", ()):
@@ -144,7 +140,7 @@ def simulation(setup: Setup) -> "Simulation":
         namespace=setup.get("namespace") or "default",
         repack=setup.get("repack", False),
     )
-    context.with_resource(made)
+    click.get_current_context().with_resource(made)
     if made.kubeconfig:
         click.echo(
             f"The control plane is up: kubectl --kubeconfig {system.quoted(made.kubeconfig)} get pods -A", err=True
@@ -157,16 +153,15 @@ def is_real(setup: Setup) -> bool:
 
 
 def _backend(setup: Setup) -> "RealBackend | None":
-    values = {
-        field.name: setup.get(field.name) for field in fields(seatrial.RealBackend) if field.name != "allow_extenders"
-    }
+    values = {field.name: setup.get(field.name) for field in fields(seatrial.RealBackend)}
+    del values["allow_extenders"]
     given: dict[str, Any] = {name: value for name, value in values.items() if value or type(value) is float}
     if given and (setup.get("backend") == "memory" or not is_real(setup)):
-        raise click.UsageError(f"{_flag(next(iter(given)))} needs --backend real.")
+        raise click.UsageError(f"{flag_of(next(iter(given)))} needs --backend real.")
     return seatrial.RealBackend(**given) if is_real(setup) else None
 
 
-def _flag(name: str) -> str:
+def flag_of(name: str) -> str:
     return _FLAGS.get(name, f"--{name.replace('_', '-')}")
 
 
@@ -190,10 +185,10 @@ def command_line(command: str, setup: Setup, *more: str) -> str:
     for name in Setup.__annotations__:
         given = setup.get(name)
         if given is True:
-            words.append(_flag(name))
+            words.append(flag_of(name))
         elif given and name not in ("sources", "members"):
             for value in given if isinstance(given, tuple) else [given]:
-                words += [_flag(name), str(value)]
+                words += [flag_of(name), str(value)]
     return system.quoted(*words, *more)
 
 

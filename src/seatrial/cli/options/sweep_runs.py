@@ -15,7 +15,7 @@ from seatrial.analysis.sweep.runner import JOURNAL, PAGE, TABLE, Folder, SweepRu
 from seatrial.analysis.sweep.survey import save_survey, survey_of
 from seatrial.analysis.sweep.table import Summary, summary_of
 from seatrial.base.warnings import Warnings, counted
-from seatrial.cli.options.plans import plan_of, real_backend, refuse_plane_options
+from seatrial.cli.options.plans import backend_of, plan_of
 from seatrial.cli.options.setup import is_real
 from seatrial.cli.progress import run_counter
 from seatrial.cli.terminal import tell, warn
@@ -44,7 +44,9 @@ def prepared(grid: Grid, options: dict[str, Any], out: Path | None) -> Iterator[
                 plan = inputs.plan_in(scratch)
                 points = points_of(plan, grid, options["until"], copies.renamed, warnings)
                 if any(point.run.is_scaled for point in points):
-                    _prepare_scaling(plan, grid, scratch)
+                    survey = survey_of(plan)
+                    check_sizes(survey, grid)
+                    save_survey(survey, scratch)
             sources = [copies.renamed(copies.rereadable(path)) for path in options["sources"]]
         yield PreparedSweep(inputs, scratch, points, sources, copies.renamed(warnings.texts()))
 
@@ -65,12 +67,6 @@ def swept(sweep: PreparedSweep, folder: Folder | None, options: dict[str, Any]) 
     return summary, 2 if any(outcome.is_past_limit for outcome in outcomes) else 1 if summary["failed"] else 0
 
 
-def _prepare_scaling(plan: Plan, grid: Grid, scratch: Path) -> None:
-    survey = survey_of(plan)
-    check_sizes(survey, grid)
-    save_survey(survey, scratch)
-
-
 def _plan(options: Any, copies: PipeCopies) -> Plan:
     plugins = tuple(map(copies.rereadable, options["plugin_paths"]))
     plan = plan_of(options | {"hook_paths": (), "plugin_paths": plugins}, copies)
@@ -78,7 +74,4 @@ def _plan(options: Any, copies: PipeCopies) -> Plan:
         from seatrial.real.scheduler.launch import check_args
 
         check_args(options["scheduler_args"])
-        plan = replace(plan, backend=real_backend(options, options["scheduler_binary"]))
-    else:
-        refuse_plane_options(options)
-    return plan
+    return replace(plan, backend=backend_of(options))

@@ -1,7 +1,7 @@
 """The options that say how tables are read and written."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 import click
 
@@ -41,9 +41,8 @@ def with_columns(setup: "Setup", columns: Columns) -> "Setup":
     """The setup, with the tables among its sources read with these columns. A hub has no tables; its members do."""
     if columns and setup.get("members"):
         members = tuple((name, seatrial.Table(source, columns)) for name, source in setup["members"])
-        return cast("Setup", {**setup, "members": members})
-    sources = tuple(source_of(source, columns) for source in setup["sources"])
-    return cast("Setup", {**setup, "sources": sources})
+        return {**setup, "members": members}
+    return {**setup, "sources": tuple(source_of(source, columns) for source in setup["sources"])}
 
 
 def source_of(path: str, columns: Columns) -> "str | seatrial.Table":

@@ -27,7 +27,7 @@ def print_allocation(rows: Iterable[Row], group_columns: Sequence[str], title: s
     page.heading(title)
     if lines:
         whose = "the whole cluster's " if group_column == "namespace" else ""
-        page.text(f"Requested / {whose}allocatable", dim=True)
+        page.note(f"Requested / {whose}allocatable")
         page.line()
         for cells in table:
             page.line("   ".join(map(str.ljust, cells, widths)))

@@ -20,14 +20,14 @@ def print_verdicts(moment: int, verdicts: list[HpaAnswer]) -> None:
     for verdict in verdicts:
         decision, spec = verdict.decision, verdict.spec
         page.heading(f"{verdict.key}: {_outcome(verdict)}")
-        page.text(f"{spec.target}, {spec.least} to {spec.most} replicas", "  ", dim=True)
+        page.note(f"{spec.target}, {spec.least} to {spec.most} replicas", "  ")
         for proposal in decision.proposals:
             page.text(_title(proposal.metric), "  ")
             for step in _steps(proposal):
                 page.text(step, _STEP)
         for line in _afterwards(verdict):
             page.text(line, "  ")
-        page.text(", ".join(f"{kind}: {reason}" for kind, reason in decision.reasons.items()), "  ", dim=True)
+        page.note(", ".join(f"{kind}: {reason}" for kind, reason in decision.reasons.items()), "  ")
     page.print()
 
 
@@ -41,13 +41,8 @@ def _outcome(verdict: HpaAnswer) -> str:
 
 
 def _title(metric: Metric) -> str:
-    where = (
-        f" of container {metric.container}"
-        if metric.container
-        else f" of {metric.described}"
-        if metric.described
-        else ""
-    )
+    subject = f"container {metric.container}" if metric.container else metric.described
+    where = f" of {subject}" if subject else ""
     goal = f"{metric.amount}% of requests" if metric.goal == "Utilization" else _amount(metric, metric.amount)
     return f"{metric.type} {metric.name}{where}, target {goal}{' a pod' * (metric.goal == 'AverageValue')}"
 
@@ -107,14 +102,9 @@ def _conclusion(proposal: Proposal, ratio: str) -> str:
 def _afterwards(verdict: HpaAnswer) -> list[str]:
     decision, spec = verdict.decision, verdict.spec
     if decision.desired is None:
-        partly = any(not each.error for each in decision.proposals)
-        return (
-            ["It does not scale down while a metric fails."]
-            if partly
-            else []
-            if decision.proposals
-            else [decision.problem]
-        )
+        if any(not each.error for each in decision.proposals):
+            return ["It does not scale down while a metric fails."]
+        return [] if decision.proposals else [decision.problem]
     if decision.winner is None:
         if decision.reasons.get(ACTIVE) == "ScalingDisabled":
             return ["An HPA leaves a workload with 0 replicas alone."]
@@ -129,10 +119,9 @@ def _afterwards(verdict: HpaAnswer) -> list[str]:
             f"A new controller counts the present {decision.current:,} as a recommendation, which holds for the "
             f"scale-{'up' if rising else 'down'} window of {format_duration(window)}."
         )
+    up = "The scale-up policies allow" if spec.behavior else "One step may double, or go to 4, so it takes"
     limits = {
-        "ScaleUpLimit": "The scale-up policies allow"
-        if spec.behavior
-        else "One step may double, or go to 4, so it takes",
+        "ScaleUpLimit": up,
         "ScaleDownLimit": "The scale-down policies allow",
         "TooManyReplicas": "maxReplicas allows",
         "TooFewReplicas": "minReplicas allows",

@@ -16,7 +16,7 @@ def print_comparison(summary: dict[str, Any], written: Path | None, *, every_fig
         _side(page, summary, side)
     page.heading(wording.spread(summary))
     _table(page, wording.rows(summary, every=every_figure))
-    page.text(wording.came_bound(summary), "  ", dim=True)
+    page.note(wording.came_bound(summary), "  ")
     if first := summary["first_difference"]:
         page.heading(f"First difference: {wording.divergence(first)}")
         for side in "ab":
@@ -26,16 +26,13 @@ def print_comparison(summary: dict[str, Any], written: Path | None, *, every_fig
     if summary["fail_if"]:
         page.heading("Gates")
     for gate in summary["fail_if"]:
-        page.text(
-            wording.gate(gate),
-            "  FAILED  " if gate["failed"] else "  passed  ",
-            fg="red" if gate["failed"] else "green",
-        )
+        lead, colour = ("  FAILED  ", "red") if gate["failed"] else ("  passed  ", "green")
+        page.text(wording.gate(gate), lead, fg=colour)
     page.line()
     if written:
         page.line(f"Wrote {written}")
     else:
-        page.text("Add --out FILE.html for a report, or --all for every figure.", dim=True)
+        page.note("Add --out FILE.html for a report, or --all for every figure.")
     page.print()
 
 

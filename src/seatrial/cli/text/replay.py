@@ -25,7 +25,7 @@ def print_summary(summary: Summary, setup: Setup, out: str | None, until: str | 
     page = Page()
     page.heading(wording.mode(summary["mode"]))
     page.text(f"{wording.extent(summary)}, simulated in {span(summary['wall_seconds'])}")
-    page.text(wording.set_up(summary), dim=True)
+    page.note(wording.set_up(summary))
     _verdict(page, summary)
     _waits(page, summary)
     _allocation(page, summary)
@@ -36,7 +36,7 @@ def print_summary(summary: Summary, setup: Setup, out: str | None, until: str | 
         page.text(some(outages, _OUTAGES), "  ")
     page.line()
     if out is None:
-        page.text("Add --out DIR for the tables and a report.", dim=True)
+        page.note("Add --out DIR for the tables and a report.")
     else:
         page.line(f"Wrote the tables and {Path(out) / 'report.html'}")
     if pod := _worth_asking_about(summary):
@@ -74,7 +74,7 @@ def _waits(page: Page, summary: Summary) -> None:
     page.text(spread + (" (pending pods included)" if summary["pods"]["pending"] else ""), "  ")
     for wait in summary["longest_waits"][:_WAITERS]:
         page.text(wording.in_cluster(wait, wait["pod"]), f"{span(wait['seconds']):>7}  ")
-        page.text(wait["reason"] or "", " " * 9, dim=True)
+        page.note(wait["reason"] or "", " " * 9)
 
 
 def _allocation(page: Page, summary: Summary) -> None:
@@ -120,14 +120,14 @@ def _autoscaling(page: Page, workloads: list[Summary]) -> None:
             page.text(wording.scaling_troubles(workload), "    ", fg="yellow")
         indent = max(map(len, clusters), default=0)
         for name, figures in list(clusters.items())[:_CLUSTERS]:
-            page.text(wording.scaling(figures), f"    {name:<{indent}}  ", dim=True)
+            page.note(wording.scaling(figures), f"    {name:<{indent}}  ")
             page.text(wording.scaling_troubles(figures), " " * (indent + 6), fg="yellow")
     _more(page, len(workloads) - _WORKLOADS, "more workload")
 
 
 def _more(page: Page, count: int, unit: str) -> None:
     if count > 0:
-        page.text(f"and {counted(count, unit)}; -o json has them all", "  ", dim=True)
+        page.note(f"and {counted(count, unit)}; -o json has them all", "  ")
 
 
 def _worth_asking_about(summary: Summary) -> list[str]:

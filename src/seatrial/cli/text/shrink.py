@@ -113,11 +113,10 @@ def print_report(report: dict[str, Any]) -> None:
         for role in ("pod", "node"):
             if original[role] and report[role]:
                 page.text(f"The {role} {original[role]} is now {report[role]}.", "  ")
-        where = report["mapping"]
-        page.text(
-            f"The old names are in {where}; keep it to yourself." if where else "--mapping FILE saves the old names.",
-            "  ",
-        )
+        if where := report["mapping"]:
+            page.text(f"The old names are in {where}; keep it to yourself.", "  ")
+        else:
+            page.text("--mapping FILE saves the old names.", "  ")
     page.heading("A fresh run of the file shows it. To see it:" if report["verified"] else "Not verified. To try it:")
     page.line(f"  {report['reproduce']}")
     page.print()
@@ -136,9 +135,8 @@ def _symptom(report: dict[str, Any]) -> str:
 def _list_kept(page: Page, kept: list[dict[str, Any]]) -> None:
     page.heading("What is left")
     if len(kept) > _LISTED:
-        page.text(
-            ", ".join(f"{count:,} {kind}" for kind, count in Counter(each["kind"] for each in kept).items()), "  "
-        )
+        kinds = Counter(each["kind"] for each in kept)
+        page.text(", ".join(f"{count:,} {kind}" for kind, count in kinds.items()), "  ")
         return
     for each in kept:
         merged = f", with the resources of {each['stands_for']} pods of its node" if each["stands_for"] > 1 else ""

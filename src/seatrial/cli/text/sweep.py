@@ -16,9 +16,9 @@ def print_sweep(summary: table.Summary, chosen: tuple[str, ...], out: Path | Non
     page.heading(headline(summary))
     page.text(tally(cells))
     if fixed := table.fixed_values(summary):
-        page.text(f"In all: {fixed}.", dim=True)
+        page.note(f"In all: {fixed}.")
     if len(summary["axes"]["seed"]) > 1:
-        page.text("Means over the seeds, with their range.", dim=True)
+        page.note("Means over the seeds, with their range.")
     page.line()
     axes = [_column(axis, [cell.place[axis] for cell in cells]) for axis in table.varied_axes(summary)]
     axes.append(_column("verdict", [cell.verdict_words for cell in cells]))
@@ -43,7 +43,7 @@ def print_sweep(summary: table.Summary, chosen: tuple[str, ...], out: Path | Non
     if out:
         page.line(f"Wrote {out / TABLE} and {out / PAGE}")
     else:
-        page.text("Add --out DIR for every figure and a plot, and to keep finished runs.", dim=True)
+        page.note("Add --out DIR for every figure and a plot, and to keep finished runs.")
     page.print()
 
 

@@ -43,13 +43,13 @@ def print_summary(summary: dict[str, Any], verdicts: dict[str, int], out: str | 
     compared = counted(sum(verdicts.values()), "placement")
     page.heading(f"Followed for {span(summary['simulated_seconds'])} and compared {compared}")
     if summary["mode"] == "as-recorded":
-        page.text(wording.mode(summary["mode"]), dim=True)
-    page.text(wording.set_up(summary), dim=True)
+        page.note(wording.mode(summary["mode"]))
+    page.note(wording.set_up(summary))
     for verdict, count in verdicts.items():
         if count:
             page.text(_VERDICTS[verdict], f"{count:>7,}  ")
     if sum(verdicts.values()) - verdicts["same"] > 1:
-        page.text("Pods stay where they were placed here, so one difference can cause later ones.", dim=True)
+        page.note("Pods stay where they were placed here, so one difference can cause later ones.")
     if out is not None:
         page.line(f"Wrote the tables and {Path(out) / 'report.html'}")
     page.print()

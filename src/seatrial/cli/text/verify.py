@@ -31,9 +31,8 @@ def print_verification(report: Report, options: dict[str, Any], *, every_finding
     page, limit = Page(), None if every_finding else _SHOWN
     _counts(page, report)
     infeasible = [each for each in report["findings"] if each["verdict"] == "infeasible"]
-    lower = sorted(
-        (each for each in report["findings"] if each["verdict"] == "lower"), key=lambda each: -each["behind"]
-    )
+    lower = [each for each in report["findings"] if each["verdict"] == "lower"]
+    lower.sort(key=lambda each: -each["behind"])
     for title, findings in (("Infeasible", infeasible), ("Feasible, but lower", lower)):
         if findings:
             page.heading(title)
@@ -46,7 +45,7 @@ def print_verification(report: Report, options: dict[str, Any], *, every_finding
             lead = f"{span(wait['seconds']):>7}  "
             page.text(f"{wait['pod']}, from {span(wait['time'])}, would have fitted {some(wait['nodes'], 5)}", lead)
             said = gist(wait["recorded_message"] or "")
-            page.text(f"production said: {said}" if said else "production recorded no attempt", " " * 9, dim=True)
+            page.note(f"production said: {said}" if said else "production recorded no attempt", " " * 9)
         _rest(page, len(waits) - len(waits[:limit]))
     page.heading(f"Trust: {report['trust']['level']}", fg=_TONES.get(report["trust"]["level"], "yellow"))
     page.text(report["trust"]["text"], "  ")
@@ -81,13 +80,13 @@ def _counts(page: Page, report: Report) -> None:
     else:
         page.heading(f"{counted(checked, 'recorded binding')} checked; none is infeasible.")
     scheduler = "built-in scheduler" if report["scheduler"] == "built-in" else report["scheduler"]
-    page.text(f"{scheduler}, {wording.configuration(report)}", dim=True)
+    page.note(f"{scheduler}, {wording.configuration(report)}")
     for grade, words in _GRADES.items():
         page.text(f"{words} ({_share(report[grade], checked)})", f"{report[grade]:>7,}  ")
         if grade == "best" and (allowed := _listed(report["allowances"], _ALLOWANCES)):
-            page.text(f"of which {allowed}", " " * 9, dim=True)
+            page.note(f"of which {allowed}", " " * 9)
     if unchecked := _listed(report["unchecked"], _UNCHECKED):
-        page.text(f"Not checked: {unchecked}.", "  ", dim=True)
+        page.note(f"Not checked: {unchecked}.", "  ")
 
 
 def _finding(page: Page, finding: Report, *, several_sources: bool) -> None:
@@ -99,12 +98,12 @@ def _finding(page: Page, finding: Report, *, several_sources: bool) -> None:
     else:
         plugins = ", ".join(f"{name} {-points:+}" for name, points in finding["behind_by_plugin"].items())
         why = f"{counted(finding['behind'], 'point')} behind {finding['best'][0]}: {plugins}"
-    page.text(why, " " * 9, dim=True)
+    page.note(why, " " * 9)
 
 
 def _rest(page: Page, count: int) -> None:
     if count:
-        page.text(f"and {count:,} more; --all lists them", " " * 9, dim=True)
+        page.note(f"and {count:,} more; --all lists them", " " * 9)
 
 
 def _listed(counts: dict[str, int], words: dict[str, str]) -> str:
