@@ -5,8 +5,7 @@ import pytest
 from seatrial import SeatrialError
 from seatrial.client import transport
 from seatrial.client.client import REQUESTS_IN_FLIGHT, ApiClient, ApiError, Request
-from seatrial.client.connection import Connection
-from seatrial.client.credentials import Credentials
+from seatrial.client.connection import Connection, Credentials
 from seatrial.sim.ports import UnavailableError
 from tests.support.api_stubs import Reply, ScriptedServer, Stream
 

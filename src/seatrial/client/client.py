@@ -4,8 +4,8 @@ import asyncio
 import threading
 from collections.abc import Coroutine, Iterable, Mapping
 from concurrent.futures import Future
-from contextlib import suppress
-from typing import Any, Self, TypeVar
+from contextlib import AbstractContextManager, suppress
+from typing import Any, TypeVar
 
 from seatrial.client.connection import Connection
 from seatrial.client.transport import ApiError, Request, Transport
@@ -18,7 +18,7 @@ _LOOK_UP_SECONDS = 0.5
 _T = TypeVar("_T")
 
 
-class ApiClient:
+class ApiClient(AbstractContextManager["ApiClient"]):
     """Raises ApiError when the server refuses, and UnavailableError when it cannot be reached."""
 
     def __init__(self, connection: Connection, *, read_only: bool) -> None:
@@ -27,9 +27,6 @@ class ApiClient:
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="seatrial-api", daemon=True)
         self._thread.start()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

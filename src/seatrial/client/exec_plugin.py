@@ -14,7 +14,7 @@ from msgspec import Meta, Struct
 from seatrial.base import system
 from seatrial.base.errors import InputError, LimitError, SeatrialError
 from seatrial.base.limits import CREDENTIAL_SIZE
-from seatrial.client.credentials import Credentials, KeyPair, bearer
+from seatrial.client.connection import Credentials, KeyPair, bearer
 from seatrial.client.kubeconfig_file import ExecEntry
 from seatrial.kube.objects import Obj
 
@@ -110,9 +110,8 @@ class ExecLogin:
                 system.program(entry.command), *entry.args, env=env, stdin=stdin, stdout=asyncio.subprocess.PIPE
             )
         except FileNotFoundError:
-            raise ExecPluginError(
-                f"{self._name} was not found. {entry.install_hint or 'Install it on PATH.'}"
-            ) from None
+            hint = entry.install_hint or "Install it on PATH."
+            raise ExecPluginError(f"{self._name} was not found. {hint}") from None
         except (OSError, ValueError) as error:
             raise ExecPluginError(f"{self._name} cannot be run: {getattr(error, 'strerror', error)}") from None
 

@@ -4,17 +4,16 @@ import base64
 import os
 from contextlib import suppress
 from dataclasses import replace
+from ipaddress import ip_address, ip_network
 from pathlib import Path
-from urllib.parse import quote, urlsplit
+from urllib.parse import SplitResult, quote, urlsplit
 
 import msgspec
 
 from seatrial.base.errors import InputError
-from seatrial.client.connection import Connection
-from seatrial.client.credentials import FileLogin, Login, bearer, content_of
+from seatrial.client.connection import Connection, FileLogin, Login, bearer, content_of
 from seatrial.client.exec_plugin import ExecLogin
 from seatrial.client.kubeconfig_file import ClusterEntry, KubeconfigFile, NamedEntry, UserEntry, read_kubeconfig
-from seatrial.client.proxies import proxy_for
 from seatrial.kube.objects import Obj
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
@@ -27,22 +26,19 @@ def load_connection(kubeconfig: str | None = None, context: str | None = None) -
     paths = [Path(os.path.expanduser(kubeconfig))] if kubeconfig else _default_paths()  # noqa: PTH111 (never raises)
     files = {path: read_kubeconfig(path) for path in paths if kubeconfig or os.path.exists(path)}  # noqa: PTH110
     context = context or next((file.current_context for file in files.values() if file.current_context), None)
-    if context:
-        return _from_context(files, context) if files else _fail_without_files(paths)
-    if not kubeconfig and (connection := _in_cluster()):
+    if not (context or kubeconfig) and (connection := _in_cluster()):
         return connection
     if not files:
-        return _fail_without_files(paths)
+        tried = ", ".join(map(str, paths))
+        raise InputError(f"no kubeconfig was found at {tried}; give --kubeconfig, or set KUBECONFIG")
+    if context:
+        return _from_context(files, context)
     raise InputError(f"{_listed(files)}: no current-context is set; give --context ({_choices(files, 'contexts')})")
 
 
 def _default_paths() -> list[Path]:
     listed = [Path(part) for part in os.environ.get("KUBECONFIG", "").split(os.pathsep) if part]
     return listed or [Path(os.path.expanduser("~/.kube/config"))]  # noqa: PTH111
-
-
-def _fail_without_files(paths: list[Path]) -> Connection:
-    raise InputError(f"no kubeconfig was found at {', '.join(map(str, paths))}; give --kubeconfig, or set KUBECONFIG")
 
 
 def _in_cluster() -> Connection | None:
@@ -55,7 +51,7 @@ def _in_cluster() -> Connection | None:
         server,
         origin,
         authority=content_of(SERVICE_ACCOUNT / "ca.crt", origin),
-        proxy=proxy_for(server, "", origin),
+        proxy=_proxy_for(server, "", origin),
         login=FileLogin(origin, SERVICE_ACCOUNT / "token", ()),
     )
 
@@ -107,7 +103,7 @@ def _to_cluster(cluster: ClusterEntry, path: Path, origin: str) -> Connection:
         authority=content_of(authority, origin) if authority else None,
         insecure=cluster.insecure_skip_tls_verify,
         server_name=cluster.tls_server_name or None,
-        proxy=proxy_for(server, cluster.proxy_url, origin),
+        proxy=_proxy_for(server, cluster.proxy_url, origin),
     )
 
 
@@ -193,3 +189,49 @@ def _cluster_info(cluster: ClusterEntry, connection: Connection) -> Obj:
         "disable-compression": cluster.disable_compression,
     }
     return {**{key: value for key, value in info.items() if value}, "config": next(configs, None)}
+
+
+def _proxy_for(server: str, proxy_url: str, origin: str) -> str | None:
+    """By the rules that kubectl follows."""
+    if proxy_url:
+        return _checked_proxy(proxy_url, f"{origin}: proxy-url")
+    url = urlsplit(server)
+    variable = f"{url.scheme.upper()}_PROXY"
+    proxy = _variable(variable)
+    rules = filter(None, map(str.strip, _variable("NO_PROXY").lower().split(",")))
+    if not proxy or _is_loopback(url.hostname or "") or any(_exempts(rule, url) for rule in rules):
+        return None
+    return _checked_proxy(proxy if "://" in proxy else f"http://{proxy}", variable)
+
+
+def _checked_proxy(proxy: str, setting: str) -> str:
+    with suppress(ValueError):
+        url = urlsplit(proxy)
+        if url.scheme in ("http", "https") and url.hostname and url.port != 0:
+            return proxy
+    raise InputError(f"{setting} must be an http:// or https:// URL; for a SOCKS proxy, go through `kubectl proxy`")
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(name) or os.environ.get(name.lower(), "")
+
+
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def _exempts(rule: str, url: SplitResult) -> bool:
+    host = url.hostname or ""
+    if rule == "*":
+        return True
+    with suppress(ValueError):
+        return ip_address(host) in ip_network(rule, strict=False)
+    name, colon, port = rule.rpartition(":")
+    if not colon:
+        name = rule
+    elif port != str(url.port or (443 if url.scheme == "https" else 80)):
+        return False
+    name = name.strip("[]").removeprefix("*")
+    return host.endswith(name) if name.startswith(".") else host == name or host.endswith(f".{name}")

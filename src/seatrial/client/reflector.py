@@ -5,9 +5,9 @@ import random
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import aclosing
+from contextlib import AbstractContextManager, aclosing
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from seatrial.client.client import ApiClient, ApiError, cancelled
 from seatrial.client.collection import Action, Collection, Difference, Transform
@@ -47,7 +47,7 @@ class Interruption:
     end: int | None = None
 
 
-class Reflector:
+class Reflector(AbstractContextManager["Reflector"]):
     """`label_selector` is for all resources, or by kind. `transform` runs in the client's thread."""
 
     def __init__(
@@ -75,9 +75,6 @@ class Reflector:
         self._arrived = threading.Condition()
         self._failure: Exception | None = None
         self._latest_time = 0
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -14,8 +14,7 @@ import msgspec
 
 from seatrial.base.errors import InputError, SeatrialError
 from seatrial.base.limits import OBJECT_SIZE
-from seatrial.client.connection import Connection, advice_on_name
-from seatrial.client.credentials import Credentials, KeyPair
+from seatrial.client.connection import Connection, Credentials, KeyPair, advice_on_name
 from seatrial.kube.kinds import KINDS
 from seatrial.kube.objects import Obj
 from seatrial.sim.ports import UnavailableError
@@ -74,12 +73,10 @@ class ApiError(SeatrialError):
         return self
 
     def __str__(self) -> str:
+        if not self.purpose:
+            return self.message
         answer = f"HTTP {self.status} {self.reason}".rstrip()
-        return (
-            f"cannot {self.purpose} ({answer}, {_retried(self.retries)}): {self.message}"
-            if self.purpose
-            else self.message
-        )
+        return f"cannot {self.purpose} ({answer}, {_retried(self.retries)}): {self.message}"
 
 
 class SilenceError(UnavailableError):
@@ -111,7 +108,8 @@ class Transport:
         retries = 0
         while True:
             try:
-                return await self._ask_once(request)
+                async with self.open(request, ANSWER_SECONDS) as response:
+                    return self._decoded(await response.read() or b"{}")
             except ApiError as error:
                 error.retries += retries
                 raise
@@ -144,10 +142,6 @@ class Transport:
         with self._reaching():
             async with await self._successful(request, silence_seconds) as response:
                 yield response
-
-    async def _ask_once(self, request: Request) -> Obj:
-        async with self.open(request, ANSWER_SECONDS) as response:
-            return self._decoded(await response.read() or b"{}")
 
     async def _successful(self, request: Request, silence_seconds: float) -> aiohttp.ClientResponse:
         attempts, renewed = 0, False

@@ -6,7 +6,7 @@ import pytest
 
 from seatrial import InputError, SeatrialError, Simulation
 from seatrial.plugin import Plugin, PluginError, running_plugin
-from seatrial.scheduler.python.read_only import read_only
+from seatrial.scheduler.python.views import read_only
 from tests.support.plugins import enabling, priority_class, run_with
 from tests.support.scenes import Run, node, pod, timed
 

@@ -102,21 +102,18 @@ def _for_runner(
     document: Obj, name: str, warnings: Warnings, runner: Runner, registry: "Registry | None", *, skip: bool
 ) -> SchedulerConfig:
     if runner == "own":
-        return _as_written(document, name, DEFAULT_NUMBERS | document)
+        # A user's binary alone can tell what is valid. Profiles are completed as far as 1.34 reads them.
+        numbers = DEFAULT_NUMBERS | document
+        percentage = numbers["percentageOfNodesToScore"]
+        profiles = tuple(_profile_as_written(each, percentage) for each in document.get("profiles") or [EMPTY])
+        backoff = numbers["podInitialBackoffSeconds"], numbers["podMaxBackoffSeconds"]
+        return SchedulerConfig(name, profiles, *backoff, document)
     built_in = BUILT_IN if runner == "built-in" and not _means_a_namesake(document, skip=skip) else IN_TREE
     known = {**built_in, **(registry.catalogue if registry else {})}
     _report_unknown_plugins(document, known, name, warnings, runner, skip=skip)
     config = _resolve(_without_unknown_plugins(document) if runner == "stock" else document, name, built_in, registry)
     _report_idle_entries(config.document, known, name, warnings)
     return config
-
-
-def _as_written(document: Obj, name: str, numbers: Obj) -> SchedulerConfig:
-    """For a user's binary, which alone can tell what is valid. Profiles are completed as far as 1.34 reads them."""
-    percentage = numbers["percentageOfNodesToScore"]
-    profiles = tuple(_profile_as_written(each, percentage) for each in document.get("profiles") or [EMPTY])
-    backoff = numbers["podInitialBackoffSeconds"], numbers["podMaxBackoffSeconds"]
-    return SchedulerConfig(name, profiles, *backoff, document)
 
 
 def _profile_as_written(written: Obj, percentage: int) -> ProfileConfig:
@@ -322,10 +319,8 @@ def _report_idle_entries(document: Obj, catalogue: Catalogue, name: str, warning
             warnings.add(f"{name} disables plugins that Kubernetes 1.34 does not have, to no effect: {', '.join(idle)}")
         configured = [entry.get("name", "") for entry in profile.get("pluginConfig", ()) if entry.get("args")]
         read = {*IN_TREE.keys() & ARGUMENTS.keys(), *set(enabled_plugins(document)).difference(IN_TREE)}
-        unread = [each for each in configured if each not in read]
-        if unread:
-            described = ", ".join(_described(plugin, catalogue) for plugin in unread)
-            warnings.add(f"{name} has args that no enabled plugin reads: {described}")
+        if unread := [_described(plugin, catalogue) for plugin in configured if plugin not in read]:
+            warnings.add(f"{name} has args that no enabled plugin reads: {', '.join(unread)}")
 
 
 def _described(plugin: str, known: Catalogue) -> str:

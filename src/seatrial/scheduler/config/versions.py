@@ -87,8 +87,7 @@ def _checked(document: Obj, name: str, warnings: Warnings, is_open: bool) -> Obj
     if newer:
         parts = ", ".join(dict.fromkeys(newer))
         warnings.add(f"{name} has settings of a Kubernetes after 1.34, which were left out: {parts}")
-    closed: Obj = checked(copy if newer else document, CONFIGURATION)
-    return closed
+    return checked(copy if newer else document, CONFIGURATION)
 
 
 def _take_out_newer(profile: Obj) -> Iterator[str]:

@@ -223,8 +223,7 @@ class ExtenderCalls:
 
 
 def _uid(pod: PodInfo) -> str:
-    uid: str = pod.obj["metadata"]["uid"]
-    return uid
+    return pod.obj["metadata"]["uid"]
 
 
 def extenders_of(configs: Sequence[ExtenderConfig], journal: dict[bytes, Obj], cache: Cache) -> list[Extender]:

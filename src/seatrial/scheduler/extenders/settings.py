@@ -10,8 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 from seatrial.base.errors import InputError
 from seatrial.base.warnings import Lenient, Warnings
-from seatrial.client.connection import Connection
-from seatrial.client.credentials import KeyPair, content_of
+from seatrial.client.connection import Connection, KeyPair, content_of
 from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.times import SECOND, parse_duration
 

@@ -65,10 +65,7 @@ class PluginAdapter(PostFilterPlugin):
         return vars(self)
 
     def sort_key(self, pod: PodInfo, queued_at: int) -> tuple[Any, ...]:
-        key: tuple[Any, ...] = self._call(
-            "sort_key", answers.sort_key, Pod(pod), (queued_at - self.cache.began) / SECOND
-        )
-        return key
+        return self._call("sort_key", answers.sort_key, Pod(pod), (queued_at - self.cache.began) / SECOND)
 
     def pre_filter(self, pod: PodInfo) -> Pod | None:
         shown = Pod(pod)
@@ -94,10 +91,7 @@ class PluginAdapter(PostFilterPlugin):
         return remaining.statuses(fits)
 
     def post_filter(self, pod: PodInfo, filtering: Filtering) -> PostFilterResult:
-        post_filter_result: PostFilterResult = self._call(
-            "post_filter", answers.post_filter_result, Pod(pod), reasons_by_node(filtering, self.cache)
-        )
-        return post_filter_result
+        return self._call("post_filter", answers.post_filter_result, Pod(pod), reasons_by_node(filtering, self.cache))
 
     def score(self, pod: PodInfo, rows: Rows) -> Scores:
         shown, nodes = Pod(pod), Nodes(self.cache, rows, self._usage)
@@ -125,16 +119,13 @@ class PluginAdapter(PostFilterPlugin):
         return self._raw[1].astype(np.int64) if self._raw and self._raw[0] is rows else None
 
     def reserve(self, pod: PodInfo, row: int) -> str | None:
-        reason: str | None = self._on("reserve", partial(answers.reason, self._refused), Pod(pod, reserving=True), row)
-        return reason
+        return self._on("reserve", partial(answers.reason, self._refused), Pod(pod, reserving=True), row)
 
     def unreserve(self, pod: PodInfo, row: int) -> None:
         self._on("unreserve", answers.anything, Pod(pod), row)
 
     def permit(self, pod: PodInfo, row: int) -> str | Wait | None:
-        read = partial(answers.permit, self._refused)
-        answer: str | Wait | None = self._on("permit", read, Pod(pod, reserving=True), row)
-        return answer
+        return self._on("permit", partial(answers.permit, self._refused), Pod(pod, reserving=True), row)
 
     def tells_apart(self, pod: PodInfo) -> bool:
         return "sort_key" in self._methods or "post_filter" in self._methods

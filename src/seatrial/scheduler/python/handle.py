@@ -11,8 +11,7 @@ from seatrial.kube.times import SECOND
 from seatrial.scheduler.cache.cache import Cache
 from seatrial.scheduler.cache.plugin_requests import PluginRequest
 from seatrial.scheduler.framework.interface import FrameworkPlugin
-from seatrial.scheduler.python.read_only import ReadOnlyObjects
-from seatrial.scheduler.python.views import Nodes, PluginUsage, Pod, info_of
+from seatrial.scheduler.python.views import Nodes, PluginUsage, Pod, ReadOnlyObjects, info_of
 
 _OTHER_CORE_KINDS = ("ConfigMap", "Endpoints", "Event", "PodTemplate", "Secret", "ServiceAccount")
 

@@ -1,9 +1,9 @@
-"""Pods and nodes as users' plugins see them. CPU is in millicores, and other resources in whole units."""
+"""Pods, nodes and other objects as plugins see them. CPU is in millicores, and other resources in whole units."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 from types import MappingProxyType
-from typing import Any, overload
+from typing import Any, NoReturn, overload
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from seatrial.scheduler.arrays import Ints, Mask, Rows, Vector, grown
 from seatrial.scheduler.cache.cache import Cache
 from seatrial.scheduler.cache.pod_info import PodInfo
 from seatrial.scheduler.cache.views import DryRunView
-from seatrial.scheduler.python.read_only import read_only
 
 _PLAIN_NAMES = frozenset(("cpu", "memory", "pods", "ephemeral-storage"))
 
@@ -39,8 +38,7 @@ class Pod:
 
     @property
     def name(self) -> str:
-        name: str = self._info.obj["metadata"]["name"]
-        return name
+        return self._info.obj["metadata"]["name"]
 
     @property
     def namespace(self) -> str:
@@ -66,8 +64,7 @@ class Pod:
     @property
     def object(self) -> Obj:
         """The whole Pod, which cannot be changed."""
-        obj: Obj = read_only(self._info.obj)
-        return obj
+        return read_only(self._info.obj)
 
     def request(self, resource: str) -> int:
         return self._info.requests.get(resource, 0)
@@ -222,8 +219,7 @@ class Node:
     @property
     def object(self) -> Obj:
         """The whole Node, which cannot be changed."""
-        obj: Obj = read_only(self._manifest())
-        return obj
+        return read_only(self._manifest())
 
     @property
     def labels(self) -> Mapping[str, str]:
@@ -335,3 +331,66 @@ def info_of(pod: Pod) -> PodInfo:
 
 def row_of(node: Node) -> int:
     return node._row
+
+
+def read_only(value: Any) -> Any:
+    """Pods share their parts, so a change to one would quietly reach others.
+
+    It is still a dict or a list, for `json` and `isinstance`. What is inside is wrapped when it is reached.
+    """
+    if isinstance(value, dict):
+        return _Dict(value)
+    return _List(map(read_only, value)) if isinstance(value, list) else value
+
+
+def _refuse(*_: Any, **__: Any) -> NoReturn:
+    raise TypeError("the cluster's objects cannot be changed; use pod.annotate, or work on a copy.deepcopy")
+
+
+class _Dict(dict[str, Any]):
+    __slots__ = ()
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __getitem__(self, key: str) -> Any:
+        return read_only(super().__getitem__(key))
+
+    def __iter__(self) -> Iterator[str]:
+        """Its being overridden makes `dict(...)`, `**` and `copy` go through `__getitem__`."""
+        return super().__iter__()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self[key] if key in self else default  # noqa: SIM401
+
+    def values(self) -> Any:
+        return dict(self).values()
+
+    def items(self) -> Any:
+        return dict(self).items()
+
+
+class _List(list[Any]):
+    __slots__ = ()
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+    append = clear = extend = insert = pop = remove = reverse = sort = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
+
+
+class ReadOnlyObjects(Mapping[str, Obj]):
+    """All of one kind, without a copy of their index."""
+
+    def __init__(self, objects: Mapping[str, Obj]) -> None:
+        self._objects = objects
+
+    def __getitem__(self, key: str) -> Obj:
+        return _Dict(self._objects[key])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._objects)
+
+    def __len__(self) -> int:
+        return len(self._objects)

@@ -214,8 +214,7 @@ class AttachmentDemand:
             more_used, fewer_missing = self._mounts.changes()
             free, missing = free - more_used, missing - fewer_missing
         # A node that already has all of the pod's volumes takes it even when over its limit.
-        exceeded: Mask = (missing > free) & (missing > 0)
-        return exceeded
+        return (missing > free) & (missing > 0)
 
 
 class _DryRunMounts:

@@ -117,5 +117,4 @@ class StorageCapacity:
         self._largest[topology] = max(offers.values(), default=0)
 
     def too_small_for(self, size: int) -> Mask:
-        short: Mask = self._largest.take(self._topologies.of_nodes()).max(axis=0) < size
-        return short
+        return self._largest.take(self._topologies.of_nodes()).max(axis=0) < size
