@@ -152,14 +152,21 @@ def test_no_binding_overcommits_a_node_or_breaks_a_required_rule(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_no_pod_is_ever_left_pending_that_would_fit(seed):
+def test_no_pod_that_would_fit_is_left_pending_beyond_the_periodic_retry(seed):
     simulation = Simulation(random_history(seed), seed=seed)
     cluster = simulation._engine.cluster.store
+    queue, fits_since = simulation._engine.cluster.scheduler.queue, {}
     while simulation.step():
-        waiting = [each for each in cluster.all("Pod").values() if "nodeName" not in each["spec"]]
-        promised = {each["status"].get("nominatedNodeName") for each in waiting}
+        waiting = {key: each for key, each in cluster.all("Pod").items() if "nodeName" not in each["spec"]}
+        promised = {each["status"].get("nominatedNodeName") for each in waiting.values()}
         open_nodes = [each for name, each in cluster.all("Node").items() if name not in promised]
-        assert not [each for each in waiting for target in open_nodes if not broken_rules(cluster, each, target)]
+        fitting = [key for key in waiting if any(not broken_rules(cluster, waiting[key], n) for n in open_nodes)]
+        fits_since = {key: fits_since.get(key, simulation.now) for key in fitting}
+        for key, since in fits_since.items():
+            # Upstream's hints miss only what bears on rules between pods.
+            assert queue.entries[key].group.plugins & {"InterPodAffinity", "PodTopologySpread"}
+            assert simulation.now < since + 300
+    assert not fits_since
 
 
 @pytest.mark.parametrize("seed", SEEDS[:10])

@@ -265,10 +265,10 @@ def test_it_says_when_anonymizing_removes_what_a_plugin_needs(shrink, tmp_path):
 
 
 def test_an_anonymous_result_is_verified_and_names_the_pod(shrink, tmp_path):
-    shrink(SHOP, "--pending", "batch/train-41-chfzv", "--anonymize", "--mapping", tmp_path / "names.json")
+    shrink(SHOP, "--pending", "batch/train-24-klgcc", "--anonymize", "--mapping", tmp_path / "names.json")
     namespace, name = shrink.report["pod"].split("/")
     mapping = json.loads((tmp_path / "names.json").read_text())
-    assert (mapping["namespace"][namespace], mapping["pod"][name]) == ("batch", "train-41-chfzv")
+    assert (mapping["namespace"][namespace], mapping["pod"][name]) == ("batch", "train-24-klgcc")
     assert "train" not in shrink.out.read_text()
     assert "Insufficient nvidia.com/gpu" in shrink.explained()["message"]
 
@@ -337,7 +337,7 @@ def test_nothing_is_overwritten(shrink):
 
 def test_the_budget_keeps_the_best_so_far(tmp_path):
     out = tmp_path / "small.jsonl.gz"
-    result = invoke("shrink", SHOP, "--pending", "batch/train-41-chfzv", "--max-runs", 4, "--out", out)
+    result = invoke("shrink", SHOP, "--pending", "batch/train-24-klgcc", "--max-runs", 4, "--out", out)
     assert "in 4 runs" in " ".join(result.stdout.split())
     assert "ran out of runs" in result.stdout
     assert 5 < len(gzip.decompress(out.read_bytes()).splitlines()) < 100
@@ -350,7 +350,7 @@ def test_ctrl_c_keeps_the_best_so_far(shrink, monkeypatch):
         return usual(self, *arguments)
 
     monkeypatch.setattr(Runs, "look", look)
-    assert len(shrink(SHOP, "--pending", "batch/train-41-chfzv", status=130)) < 100
+    assert len(shrink(SHOP, "--pending", "batch/train-24-klgcc", status=130)) < 100
     assert shrink.report["stopped_by"] == "interrupt"
     assert shrink.explained()["node"] is None
 

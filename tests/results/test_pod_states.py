@@ -59,8 +59,8 @@ def test_a_run_as_recorded_shows_productions_victims_and_who_was_nominated(shop)
 
 def test_the_counts_of_a_replay_add_up(shop):
     page = Simulation([shop]).run().report_html()
-    assert "Of 209 pods, 158 got a node in this run, 49 came with a node and 2 never got a node." in page
-    assert "<b>3</b><small>0 displaced; 10 in production</small>" in page
+    assert "Of 209 pods, 159 got a node in this run, 49 came with a node and 1 never got a node." in page
+    assert "<b>2</b><small>0 displaced; 10 in production</small>" in page
 
 
 def test_explain_tells_when_a_victim_was_preempted_and_when_it_left(tmp_path):

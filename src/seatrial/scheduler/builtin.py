@@ -11,7 +11,7 @@ from seatrial.base.warnings import IfBuiltIn, IfReplayed, Lenient, Unknown, Warn
 from seatrial.kube.objects import EMPTY, Obj, annotated, annotations_of, conditions_with, edited
 from seatrial.kube.pods import CLAIMS_IGNORED, PREEMPTION_REASON, is_finished, nomination_of, unschedulable_message
 from seatrial.kube.resources import requests_of
-from seatrial.kube.times import format_time
+from seatrial.kube.times import format_time, parse_time
 from seatrial.kube.workloads import SIMULATED
 from seatrial.scheduler.binding_cycle import BindingCycle
 from seatrial.scheduler.cache.cache import Cache
@@ -43,7 +43,10 @@ class SavedScheduler(Struct, rename="camel"):
     """Zone by zone, in the order in which they are visited."""
     start: int
     waiting: dict[str, _Standing]
-    """Their times count from the moment of the export."""
+    """In their turn. Their times count from the moment of the export."""
+    overdue: list[str] = []
+    """Those that wait for the periodic retry."""
+    last_round: Annotated[int, Meta(ge=-(1 << 62), le=0)] | None = None
 
 
 class BuiltinScheduler:
@@ -72,6 +75,7 @@ class BuiltinScheduler:
         self._binding: PodInfo | None = None
         self._restored: dict[str, _Standing] = {}
         """The standing of waiting pods from an export. Their first attempt only finds out again what they wait for."""
+        self._restored_overdue: set[str] = set()
         # Before the plugins' own watchers, so that those find a node's row.
         cluster.watch("Node", self._on_node)
         cluster.watch("Pod", self._on_pod)
@@ -97,6 +101,7 @@ class BuiltinScheduler:
     def reconfigure(self, config: SchedulerConfig) -> None:
         """As a restart of the scheduler: plugins start afresh, and every pod without a node is tried again."""
         self._binding_cycle.drop_all()
+        self.queue.periodic_retry.cancel_all()
         self.cache.forget_plugins()
         self._configure(config)
         self.cache.catch_up()
@@ -107,16 +112,18 @@ class BuiltinScheduler:
     def saved(self) -> SavedScheduler:
         cache, queue, nodes = self.cache, self.queue, self.cache.nodes
         waiting = {}
-        for group in queue.groups.values():
-            for key, entry in group.members.items():
-                failures, since = queue.standing(entry)
-                waiting[key] = failures, since - self._clock.now, sorted(group.plugins)
+        for entry in queue.in_turn():
+            assert entry.group
+            failures, since = queue.standing(entry)
+            waiting[entry.pod.key] = failures, since - self._clock.now, sorted(entry.group.plugins)
         return SavedScheduler(
             self.arrivals.count + cache.arrivals_skipped,
             {key: cache.draw_number(self.arrivals.number(key)) for key in self._cluster.all("Pod")},
             [nodes.names[row] for row in nodes.order.rows_by_zone()],
             self.start,
             waiting,
+            sorted(queue.periodic_retry.planned),
+            queue.round_at - self._clock.now,
         )
 
     def restore(self, saved: SavedScheduler, *, is_alone: bool) -> None:
@@ -128,6 +135,9 @@ class BuiltinScheduler:
             cache.arrivals_skipped, self.start = saved.arrivals - len(pods), saved.start
             rows = {nodes.names[row]: row for row in nodes.order.rows_by_zone()}
             nodes.order.rearrange([rows[name] for name in saved.nodes if name in rows])
+        self._restored_overdue = set(saved.overdue)
+        if saved.last_round is not None:
+            self.queue.round_at = self._clock.now + saved.last_round
         for place, (key, (failures, since, plugins)) in enumerate(saved.waiting.items()):
             if entry := self.queue.entries.get(key):
                 self._restored[key] = max(failures, 1), self._clock.now + min(since, 0), plugins
@@ -206,6 +216,13 @@ class BuiltinScheduler:
         self.cache.nodes.order.fix()
         result = profile.schedule_pod(pod, self.start)
         standing = self._restored.pop(pod.key, None) if self._restored else None
+        if standing and pod.key in self._restored_overdue:
+            result = ScheduleResult()
+            result.message = unschedulable_message(pod.obj) or ""
+            self._park_as_before(entry, result, standing)
+            assert entry.group
+            self.queue.await_periodic_retry(entry.group)
+            return result
         if standing and result.row == NOWHERE and not (result.post_filter.victims or profile.opaque):
             self._park_as_before(entry, result, standing)
             return result
@@ -245,6 +262,7 @@ class BuiltinScheduler:
             if alone:
                 self._binding_cycle.plan_retry(pod, profile, result)
             if result.post_filter.victims:
+                self.queue.note_preemption(entry)
                 self._preempt(pod, result.post_filter)
 
     def _bind(self, pod: PodInfo, profile: Framework, result: ScheduleResult) -> None:
@@ -338,6 +356,9 @@ class BuiltinScheduler:
         self.queue.remove(pod.key)
         if pod.nominated_row != NOWHERE:
             self._withdraw_nomination(pod, node)
+            if self.queue.backlog.passed is not None:
+                # kube-scheduler takes the end of any nomination for freed resources.
+                self.queue.offer({}, f"pod {pod.key} was bound to {node}", pod.signature.priority)
         pod.obj = obj
         if pod.row == NOWHERE:
             self.cache.place(pod, node)
@@ -375,9 +396,12 @@ class BuiltinScheduler:
         else:
             self.pods[key] = new
             self._follow_nomination(new, nomination_of(new.obj))
-            self._enqueue(new, _why_queued(old, new))
+            self._enqueue(new, _why_queued(old, new), self._created(new) if old and old.signature.gates else None)
         if left:
             self._requeuer.note(left)
+
+    def _created(self, pod: PodInfo) -> int:
+        return min(parse_time(pod.obj["metadata"]["creationTimestamp"]), self._clock.now)
 
     def _check_fit(self, pod: PodInfo, node: str) -> None:
         """For a pod that something else has bound or resized."""
@@ -389,7 +413,7 @@ class BuiltinScheduler:
             text = "pods bound or resized by others exceed their node's allocatable, which a kubelet may not allow"
             warnings.count(Unknown(IfReplayed(text)), "pod", f"{pod.key} ({node})")
 
-    def _enqueue(self, pod: PodInfo, trigger: str) -> None:
+    def _enqueue(self, pod: PodInfo, trigger: str, since: int | None = None) -> None:
         if self._passive or self._not_tried_because(pod):
             self.queue.remove(pod.key)
             if (
@@ -402,7 +426,7 @@ class BuiltinScheduler:
         else:
             if pod.obj["spec"].get("resourceClaims"):
                 self.cache.warnings.add(Lenient(IfBuiltIn(CLAIMS_IGNORED)))
-            self.queue.add(pod, trigger)
+            self.queue.add(pod, trigger, since)
 
     def _follow_nomination(self, pod: PodInfo, node: str) -> None:
         row = pod.nominated_row

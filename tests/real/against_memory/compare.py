@@ -1,14 +1,13 @@
 """Replays a scene on the real backend, and finds the first decision that the memory backend makes otherwise.
 
 Where the real scheduler has drawn one of several equal choices, the built-in one is given that choice, so that a tie
-hides nothing that comes after it. If that is not enough, it is given the known differences of the queue too.
+hides nothing that comes after it.
 """
 
 from dataclasses import dataclass, field
 from unittest.mock import patch
 
 from seatrial import RealBackend, Simulation
-from seatrial.kube.times import SECOND
 from seatrial.real.scheduler.attempts import Attempt
 from seatrial.run.simulation import engine_of
 from seatrial.scheduler.cache.pod_info import NOWHERE
@@ -17,9 +16,6 @@ from seatrial.scheduler.plugins.default_preemption import VictimSearch
 from tests.real.against_memory.scenes import END
 
 _COLUMNS = ("name", "node", "created", "scheduled", "started", "finished", "outcome")
-TOGETHER = "of pods that last failed in one instant, memory tries the oldest first"
-NOMINEE = "on the real backend a nominated pod does not back off"
-MISSED = "the real scheduler's hints miss the departure of a pod whose anti-affinity was in the way"
 
 
 def real_record(name, events):
@@ -56,19 +52,13 @@ class Outcome:
     decisions: int
     draws: list[str] = field(default_factory=list)
     """The ties that the two backends broke differently."""
-    swaps: list[str] = field(default_factory=list)
-    """For each pod that the real scheduler tried earlier or later, the known difference that accounts for it."""
     fault: str = ""
 
 
 def compare(record):
-    outcome = _outcome(record, _Follower(record, follows_queue=False))
-    return _outcome(record, _Follower(record, follows_queue=True)) if outcome.fault else outcome
-
-
-def _outcome(record, follower):
+    follower = _Follower(record)
     ours, theirs = ([each[:4] for each in side if each[2]] for side in (follower.attempts, record["attempts"]))
-    outcome = Outcome(len(theirs), follower.draws, follower.swaps)
+    outcome = Outcome(len(theirs), follower.draws)
     if odd := [each for each in ours + theirs if ours.count(each) != theirs.count(each)]:
         first = min(odd, key=lambda each: each[0])
         lines = [f"{'memory' if first in ours else 'real'} alone: {_text(first)}"]
@@ -89,17 +79,12 @@ def _text(attempt):
 class _Follower:
     """A run in memory that breaks ties as the record does."""
 
-    def __init__(self, record, *, follows_queue):
-        self.attempts, self.draws, self.swaps = [], [], []
+    def __init__(self, record):
+        self.attempts, self.draws = [], []
         self._left = [each for each in record["attempts"] if each[2]]
         self._simulation = Simulation(record["events"])
         self._scheduler = engine_of(self._simulation).cluster.scheduler
         self._scheduler.subscribe(self._on_attempt)
-        self._clock = engine_of(self._simulation).clock
-        self._tried = [each[:2] for each in record["attempts"]]
-        self._missed, self._messages = set(), {}
-        if follows_queue:
-            self._pop, self._scheduler.queue.pop = self._scheduler.queue.pop, self._pop_as_recorded
         self._tied = {}
         """By node, the victims of the cheapest preemptions in the latest search."""
         cheapest = VictimSearch.cheapest
@@ -113,55 +98,6 @@ class _Follower:
         with patch.object(VictimSearch, "cheapest", noting):
             self.pods = _rows(self._simulation.run(END))
 
-    def _pop_as_recorded(self):
-        entry, now, queue = self._pop(), self._simulation.now, self._scheduler.queue
-        if entry is None or not self._would_decide(entry):
-            return entry
-        if self._is_missed(entry):
-            queue.fail_round(entry.group, entry.trigger)
-            return self._pop_as_recorded()
-        for real in (each for each in self._left if each[0] == now and each[1] in queue.entries):
-            other = queue.entries[real[1]]
-            if other is entry:
-                break
-            if (reason := self._why_first(other, entry)) and self._would_decide(other):
-                self.swaps.append(reason)
-                queue._leave_group(other)
-                queue._push(entry)
-                other.ticket = 0
-                return other
-        return entry
-
-    def _is_missed(self, entry):
-        """If so, the pod is woken when the real scheduler next tried it."""
-        now, key, group = self._simulation.now, entry.pod.key, entry.group
-        if group is None or any([now, twin] in self._tried for twin in group.members):
-            return False
-        if key not in self._missed:
-            if not any("existing pods anti-affinity" in self._messages.get(twin, "") for twin in group.members):
-                return False
-            self._missed.add(key)
-            self.swaps.append(MISSED)
-        if later := [time for time, pod in self._tried if pod == key and time > now]:
-            self._clock.set_timer(self, key, self._clock.now + round((later[0] - now) * SECOND))
-        return True
-
-    def wake(self, key):
-        self._scheduler.queue.activate(key, "the periodic retry")
-
-    def _why_first(self, other, entry):
-        queue = self._scheduler.queue
-        (failures, since), (own_failures, own_since) = queue.standing(other), queue.standing(entry)
-        lead = other.pod.signature.priority - entry.pod.signature.priority
-        backs_off = queue.backoff.end(failures, since, self._clock.now)
-        if other.pod.nominated_row != NOWHERE and other.ticket and backs_off and lead >= 0:
-            return NOMINEE
-        return TOGETHER if lead == 0 and failures and own_failures and since == own_since else None
-
-    def _would_decide(self, entry):
-        result = self._scheduler.ask(entry.pod)
-        return result.row != NOWHERE or result.post_filter.victims
-
     def _on_attempt(self, pod, decision, _):
         now, nodes = self._simulation.now, self._scheduler.cache.nodes
         real = next((each for each in self._left if each[:2] == [now, pod.key]), None)
@@ -169,7 +105,6 @@ class _Follower:
             self._left.remove(real)
             if self._follow(decision, *real[2:]):
                 self.draws.append(f"at {now:g} s, {_text(real)}")
-        self._messages[pod.key] = decision.message
         victims = sorted(victim.key for victim in decision.post_filter.victims)
         node = decision.post_filter.node if victims else None if decision.row == NOWHERE else nodes.names[decision.row]
         self.attempts.append([now, pod.key, node, victims])

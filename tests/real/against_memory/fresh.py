@@ -11,7 +11,7 @@ from tests.real.against_memory.compare import compare, real_record
 from tests.real.against_memory.scenes import scene
 
 KEPT = Path("out/backends")
-KINDS = ("differ by a fault", "differ by a known difference of the queue", "differ only by draws", "are equal")
+KINDS = ("differ by a fault", "differ only by draws", "are equal")
 FILE = click.Path(dir_okay=False, path_type=Path)
 
 
@@ -31,8 +31,6 @@ def main(recorded, seed, seeds, save):
         outcome = compare(record)
         counts[_kind(outcome)] += 1
         click.echo(f"{record['name']}: {outcome.decisions} decisions, {len(outcome.draws)} ties broken differently")
-        for reason, count in Counter(outcome.swaps).items():
-            click.echo(f"  {count} times: {reason}")
         if outcome.fault:
             records.write(kept := KEPT / f"{record['name']}.jsonl.gz", [record])
             click.echo(f"  {outcome.fault}\n  To repeat: python -m tests.real.against_memory.fresh {kept}")
@@ -43,7 +41,7 @@ def main(recorded, seed, seeds, save):
 
 
 def _kind(outcome):
-    signs = (outcome.fault, outcome.swaps, outcome.draws, True)
+    signs = (outcome.fault, outcome.draws, True)
     return next(kind for kind, sign in zip(KINDS, signs, strict=True) if sign)
 
 

@@ -39,6 +39,11 @@ def placed():
         timed(on("backoff", "hasty", affinity=wanting({"app": "host"}), preemptionPolicy="Never"), create_at=270),
         timed(on("backoff", "host", 1, {"app": "host"}), create_at=270),
         timed(on("backoff", "fresh", priority=-1), create_at=270),
+        at("nominee", "nominee", 3),
+        pod("evicted", 3, on="nominee", terminationGracePeriodSeconds=0),
+        timed(on("nominee", "nominated", 2, affinity=avoiding({"app": "ready"}), priority=9), create_at=285),
+        timed(on("nominee", "greedy", 2), create_at=285),
+        timed(on("nominee", "ready", 1, {"app": "ready"}, terminationGracePeriodSeconds=0), create_at=285),
         at("missed", "missed", 2),
         timed(pod("objects", on="missed", affinity=avoiding({"app": "unwelcome"})), delete_at=420),
         timed(pod("unwelcome", 1, {"app": "unwelcome"}, nodeSelector={HOST: "missed"}), create_at=300),
@@ -65,6 +70,11 @@ def test_a_pod_that_a_binding_helps_keeps_its_place_in_the_queue(placed):
 
 def test_a_pod_that_has_just_failed_backs_off_behind_one_of_lower_priority(placed):
     assert (placed["fresh"], placed["hasty"]) == (("backoff", 270), (None, None))
+
+
+def test_a_nominated_pod_backs_off_behind_those_that_are_ready_and_keeps_its_room(placed):
+    assert placed["ready"] == placed["nominated"] == ("nominee", 285)
+    assert placed["greedy"] == (None, None)
 
 
 def test_a_pod_whose_hints_miss_an_event_is_retried_five_virtual_minutes_after_its_last_attempt(placed):

@@ -1,8 +1,10 @@
 import pytest
 
+from seatrial import Simulation, explain
 from seatrial.kube.objects import edited
 from seatrial.scheduler.framework.runtime import Framework
 from tests.support.scenes import ZONE, Run, add, avoiding, delete, node, pod, spreading, timed, update, wanting
+from tests.support.workloads import workload
 
 APP = {"app": "x"}
 RIVAL = pod("rival", labels=APP, on="a")
@@ -34,16 +36,6 @@ CURES = {
     "a freed port": ([node("a"), with_port(RIVAL)], with_port(pod("p")), delete(60, RIVAL)),
     "company arriving": ([node("a")], pod("p", affinity=wanting(APP)), add(60, pod("friend", labels=APP))),
     "an avoided pod leaving": ([node("a"), RIVAL], pod("p", affinity=avoiding(APP)), delete(60, RIVAL)),
-    "an objector leaving": (
-        [node("a"), pod("rival", on="a", affinity=avoiding(APP))],
-        pod("p", labels=APP),
-        delete(60, RIVAL),
-    ),
-    "a namespace label": (
-        [node("a"), namespace(colour="blue"), RIVAL],
-        pod("p", affinity=avoiding_in_blue()),
-        update(60, namespace(colour="red")),
-    ),
     "a peer in the emptiest zone": (
         [*ZONES, RIVAL],
         pod("p", labels=APP, topologySpreadConstraints=spreading(APP)),
@@ -56,10 +48,78 @@ CURES = {
     ),
 }
 
+OBJECTOR = pod("rival", on="a", affinity=avoiding(APP))
+MISSED = {
+    "an objector leaving": ([node("a"), OBJECTOR], pod("p", labels=APP), delete(60, OBJECTOR)),
+    "a node with no objector": ([node("a"), OBJECTOR], pod("p", labels=APP), add(60, node("b"))),
+    "a namespace label": (
+        [node("a"), namespace(colour="blue"), RIVAL],
+        pod("p", affinity=avoiding_in_blue()),
+        update(60, namespace(colour="red")),
+    ),
+}
+
 
 @pytest.mark.parametrize(("opening", "waiting", "cure"), CURES.values(), ids=CURES)
 def test_a_waiting_pod_is_bound_at_the_event_that_helps_it(opening, waiting, cure):
     assert Run(add(0, *opening, waiting), cure).pod("p", "scheduled") == 60
+
+
+@pytest.mark.parametrize(("opening", "waiting", "cure"), MISSED.values(), ids=MISSED)
+def test_after_an_event_that_upstreams_hints_miss_the_run_goes_on_to_the_periodic_retry(opening, waiting, cure):
+    assert Run(add(0, *opening, waiting), cure).pod("p", "scheduled") == 300
+
+
+def objected(leaves_at, *created):
+    waiting = (timed(pod(f"p{at}", labels=APP), create_at=at) for at in created)
+    return [node("a"), timed(OBJECTOR, delete_at=leaves_at), *waiting]
+
+
+def test_each_pod_has_its_own_period_and_no_cycle_while_nothing_changes(monkeypatch):
+    cycles = []
+    decide = Framework.schedule_pod
+    monkeypatch.setattr(Framework, "schedule_pod", lambda *args: cycles.append(args[1].key) or decide(*args))
+    run = Run(objected(30_010, 0, 20))
+    assert (run.pod("p0", "scheduled"), run.pod("p20", "scheduled"), len(cycles)) == (30_300, 30_020, 4)
+
+
+def test_a_run_does_not_wait_for_the_retry_of_a_pod_that_has_gone():
+    run = Run([node("a"), timed(OBJECTOR, delete_at=60), timed(pod("p", labels=APP), delete_at=90)])
+    assert run.summary["simulated_seconds"] == 90
+
+
+def test_any_change_of_taints_spares_the_wait_for_the_periodic_retry():
+    opening = add(0, node("a"), node("b", unschedulable=True), OBJECTOR, pod("p", labels=APP))
+    tainted = node("b", unschedulable=True, taints=[{"key": "k", "effect": "NoSchedule"}])
+    assert Run(opening, delete(60, OBJECTOR), update(90, tainted)).pod("p", "scheduled") == 90
+
+
+def test_explain_says_that_a_pod_waited_for_the_periodic_retry():
+    attempts = explain(Simulation(objected(60, 0)), "default/p0")[0]["attempts"]
+    assert attempts[-1]["trigger"] == "it had not been tried for 5 minutes"
+
+
+@pytest.mark.parametrize("late_cpu", [3, "2900m"], ids=["identical", "different"])
+def test_a_pod_that_once_failed_ahead_of_an_older_one_stays_ahead(late_cpu):
+    failures = [timed(pod(f"tiny-{i}", cpu="1m", on="a"), delete_at=46 + i) for i in range(7)]
+    hog, late = timed(pod("hog", cpu=3, on="a"), delete_at=100), timed(pod("late", cpu=late_cpu), create_at=51.5)
+    run = Run([node("a"), *failures, hog, pod("old", cpu=3), late])
+    assert (run.pod("late", "scheduled"), run.pod("old", "scheduled")) == (100, None)
+
+
+def test_a_gated_pod_has_waited_since_it_was_created():
+    gated = pod("gated", cpu=4, schedulingGates=[{"name": "example.test/wait"}])
+    hog = pod("hog", cpu=4, on="a")
+    opening = add(0, node("a"), hog, gated) + add(10, pod("other", cpu=4))
+    run = Run(opening, delete(60, hog), update(60, edited(gated, "spec", schedulingGates=[])))
+    assert (run.pod("gated", "scheduled"), run.pod("other", "scheduled")) == (60, None)
+
+
+def test_a_victims_replacement_does_not_take_its_place_before_the_preemptor():
+    agents = workload("DaemonSet", "agent", pods={"cpu": 1, "terminationGracePeriodSeconds": 0})
+    labels = agents["spec"]["template"]["metadata"]["labels"]
+    run = Run(add(0, node("a"), agents), add(10, pod("p", labels=APP, priority=9, affinity=avoiding(labels))))
+    assert (run.pod("p", "scheduled"), run.counts["preempted"]) == (10, 1)
 
 
 def test_pods_go_by_priority_and_then_in_the_order_of_the_input():

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from itertools import pairwise
 
 from seatrial.base.warnings import Warnings
@@ -86,6 +86,7 @@ class LockStep(ExternalScheduler):
         self.follows_virtual_time = self._hold is not None and is_stock(config.document)
         """Whether backoff and periodic retries run in virtual time. Users' plugins could notice how that is done."""
         self._backoff = Backoff(config.initial_backoff_seconds, config.max_backoff_seconds)
+        self._order.has_gates = all("SchedulingGates" in each.plugins["preEnqueue"] for each in config.profiles)
 
     def settle(self) -> bool:
         cluster = self._cluster
@@ -98,7 +99,7 @@ class LockStep(ExternalScheduler):
         while not cluster.absorb():
             if self._waiting:
                 self._work(process)
-                if self._await_volumes(process):
+                if self._await_volumes(process) or self._is_held:
                     continue
             if not cluster.new_pods:
                 self._close_instant(process)
@@ -183,7 +184,7 @@ class LockStep(ExternalScheduler):
             self._node_names = self._node_names or tuple(self._cluster.all("Node"))
             self._journal.add(self._numbers[attempt.key], attempt, self._node_names)
             if attempt.message and attempt.key in self._waiting:
-                self._order.note_failure(attempt.key)
+                self._order.note_failure(attempt.key, self._backoff, preempts=bool(attempt.nominated))
                 self._refusals[attempt.key] = attempt
             if attempt.node and attempt.key in self._waiting:
                 self._bindings_unheard.add(attempt.key)
@@ -230,6 +231,8 @@ class LockStep(ExternalScheduler):
 
     def _before_write(self, kind: str, old: Obj | None, new: Obj | None) -> None:
         """No pod is to be tried before the scheduler has seen the whole of an instant."""
+        if (call := self._call) and call.preempts:
+            return  # It stands still already, and is held next.
         oldest = next(iter(self._waiting), None)
         if oldest and oldest not in self._cluster.new_pods and not self._is_held and _may_wake_pods(kind, old, new):
             self._begin_hold()
@@ -254,6 +257,8 @@ class LockStep(ExternalScheduler):
             self._await_rest(process)
             if hold and (call := self._call):
                 has_preempted = call.preempts
+                if call.preempts and self._await_bindings(process, set(self._waiting) - {call.key}):
+                    return
                 if call.preempts or self._may_help_others(call.key):
                     hold.begin()
                 if hold.call is call:
@@ -263,6 +268,8 @@ class LockStep(ExternalScheduler):
             elif has_preempted and cluster.listen():
                 return
             elif hold and hold.is_on:
+                if self._await_bindings(process, self._waiting):
+                    return
                 self._end_hold(process, hold)
             elif len(cluster.new_pods) > 1:
                 self._begin_hold()
@@ -276,6 +283,13 @@ class LockStep(ExternalScheduler):
             else:
                 return
 
+    def _await_bindings(self, process: SchedulerProcess, keys: Container[str]) -> bool:
+        """True if one of these pods awaits its volumes. It is to be bound before it is evicted or wakes others."""
+        attempts = self._attempts
+        process.wait(lambda: not attempts.busy_with(keys, queued=False, volumes=False), LATE_LINE_SECONDS)
+        with process.changed:
+            return attempts.busy_with(keys, queued=False) is not None
+
     def _may_help_others(self, key: str) -> bool:
         """Whether the pod's binding may wake others, which would race with those in the queue."""
         is_nominated = nomination_of(self._cluster.get("Pod", key) or EMPTY)
@@ -284,12 +298,15 @@ class LockStep(ExternalScheduler):
     def _end_hold(self, process: SchedulerProcess, hold: Hold) -> None:
         """New pods that come last anyway are kept back, so that they need not wait for the others' backoff to end."""
         order, attempts, queued = self._order, self._attempts, self._attempts.queued
+        in_virtual_time = self.follows_virtual_time
         if new := self._cluster.new_pods:
             lowest = min((order.priority(key) for key in self._waiting if key not in new), default=-math.inf)
-            self._send_new_pods([key for key in new if order.priority(key) > lowest])
+            self._send_new_pods(
+                [key for key in new if order.priority(key) > lowest or (in_virtual_time and key in order.late)]
+            )
         hold.remove_marker()
         with process.changed:
-            early = order.too_early(attempts, self._waiting, self._backoff) if self.follows_virtual_time else []
+            early = order.too_early(attempts, self._waiting, self._backoff) if in_virtual_time else []
         order.hide(early)
         process.wait(lambda: queued.keys().isdisjoint(early), LATE_LINE_SECONDS)
 

@@ -6,13 +6,12 @@ which pods those are, so that no retry is made in vain.
 
 from seatrial.kube.objects import Obj
 from seatrial.kube.pods import is_waiting, node_of
-from seatrial.kube.times import SECOND
 from seatrial.real.scheduler.lockstep import LockStep
 from seatrial.scheduler.builtin import BuiltinScheduler
 from seatrial.scheduler.cache.pod_info import NOWHERE
+from seatrial.scheduler.queue.periodic_retry import next_periodic_retry
 from seatrial.sim.ports import Clock, ClusterStore
 
-PERIOD = 300 * SECOND
 _NEVER_MISS = frozenset(("NodeAffinity", "NodeName", "NodeResourcesFit", "NodeUnschedulable", "TaintToleration"))
 
 
@@ -37,8 +36,7 @@ class Retries:
             self._external.requeue(due)
             return True
         for key in filter(self._would_be_placed, self._refused_at) if self._has_changed else ():
-            waited = self._clock.now - self._refused_at[key]
-            self._clock.set_timer(self, key, self._clock.now + PERIOD - waited % PERIOD)
+            self._clock.set_timer(self, key, next_periodic_retry(self._refused_at[key], self._clock.now))
         self._due, self._has_changed = [], False
         return False
 

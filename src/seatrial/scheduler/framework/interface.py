@@ -4,8 +4,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from seatrial.kube.objects import Obj
+from seatrial.kube.objects import EMPTY, Obj, key_of
 from seatrial.kube.resources import Amounts
+from seatrial.kube.taints import taints_of
 from seatrial.scheduler.arrays import Ints, Mask, Rows
 from seatrial.scheduler.cache.cache import Cache
 from seatrial.scheduler.cache.pod_info import PodInfo
@@ -71,6 +72,9 @@ class PodChange(NamedTuple):
     held_since: int | None = None
     """If only a reservation was undone, the queue's count of failures when it was made."""
 
+    def is_nomination(self) -> bool:
+        return self.old is not None and self.held_since is None and "nodeName" not in self.old.obj["spec"]
+
     def frees_resources(self) -> bool:
         old, new = self.old, self.new
         if old is None or new is None:
@@ -82,7 +86,9 @@ class QueueingHint(IntEnum):
     IRRELEVANT = 0
     FUTILE = 1
     """kube-scheduler would try the pod again and fail. That adds to its backoff, with no cycle run."""
-    RETRY = 2
+    MISSED = 2
+    """It may help, but kube-scheduler's hint says otherwise, so the pod waits for the periodic retry."""
+    RETRY = 3
 
 
 class FrameworkPlugin:
@@ -97,7 +103,7 @@ class FrameworkPlugin:
     no_names_message: str = ""
     """Why the pod fits nowhere, when `node_names` is empty."""
     events_to_register: Collection[str] = ()
-    """Kinds whose changes are offered to `queueing_hint` or `pod_queueing_hint`. A node's change helps any pod."""
+    """Kinds whose changes are offered to `queueing_hint` or `pod_queueing_hint`. Nodes need not be named."""
     retries_on_pod_add: bool = True
     """False if a pod that comes to a node can never help, which spares asking about each."""
     opaque: bool = False
@@ -182,8 +188,26 @@ class FrameworkPlugin:
         """Whether the change can help a pod that this plugin refused."""
         return QueueingHint.IRRELEVANT
 
+    def node_queueing_hint(self, pod: PodInfo, old: Obj | None, new: Obj | None) -> QueueingHint:
+        return QueueingHint.RETRY
+
+    def retry_if_it_passes(self, pod: PodInfo, node: Obj) -> QueueingHint:
+        """The hint of a local plugin, for a node that is new or has changed in what the plugin reads."""
+        state, row = self.pre_filter(pod), self.nodes.rows.get(key_of(node))
+        statuses = () if state is None else self.filter(state, NodeView(self.cache))
+        is_refused = row is None or any(refused[row] for refused, _ in statuses)
+        return QueueingHint.IRRELEVANT if is_refused else QueueingHint.RETRY
+
     def queueing_hint(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> QueueingHint:
         return QueueingHint.RETRY
+
+
+def is_taint_update(old: Obj | None, new: Obj | None) -> bool:
+    """Upstream retries at these for every plugin that follows new nodes and has no hint of its own for them."""
+    if old is None or new is None:
+        return False
+    was_cordoned, is_cordoned = (bool(node.get("spec", EMPTY).get("unschedulable")) for node in (old, new))
+    return was_cordoned > is_cordoned or taints_of(old) != taints_of(new)
 
 
 def overriding(plugins: Iterable[FrameworkPlugin], *methods: str) -> list[FrameworkPlugin]:

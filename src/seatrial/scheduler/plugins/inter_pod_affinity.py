@@ -1,5 +1,6 @@
-"""Mirrors filtering.go and scoring.go in pkg/scheduler/framework/plugins/interpodaffinity."""
+"""Mirrors filtering.go, scoring.go and plugin.go in pkg/scheduler/framework/plugins/interpodaffinity."""
 
+from operator import gt
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -21,6 +22,7 @@ from seatrial.scheduler.framework.interface import (
     QueueingHint,
     Reason,
     Scores,
+    is_taint_update,
 )
 
 _AFFINITY = Reason("node(s) didn't match pod affinity rules", resolvable=False)
@@ -89,17 +91,45 @@ class InterPodAffinity(FrameworkPlugin):
         return sums
 
     def pod_queueing_hint(self, pod: PodInfo, change: PodChange) -> QueueingHint:
+        """Upstream heeds only bound pods, and only those that match all the pod's own terms of one kind."""
         rules = self._rules(pod.signature)
         old, new = change.old, change.new
-        if any(other and query.matches(other.signature) for query, _ in rules.needed[:1] for other in (old, new)):
+        wanted = rules.needed[0][0] if rules.needed else None
+        was_wanted = wanted and old and wanted.matches(old.signature)
+        is_wanted = wanted and new and wanted.matches(new.signature)
+        if is_wanted and not was_wanted:
             return QueueingHint.RETRY
         if old is None:
             return QueueingHint.IRRELEVANT
-        objections = (term for term in old.signature.pod_terms if not term.attracts and term.weight is None)
-        was_in_the_way = any(query.matches(old.signature) for query, _ in rules.avoided) or any(
-            matches(term.selector, pod.signature.labels) for term in objections
+        was_avoided = [query.matches(old.signature) for query, _ in rules.avoided]
+        is_avoided = [new is not None and query.matches(new.signature) for query, _ in rules.avoided]
+        if all(was_avoided) and not all(is_avoided) and not change.is_nomination():
+            return QueueingHint.RETRY
+        terms = (term for term in old.signature.pod_terms if new is None or term not in new.signature.pod_terms)
+        objections = (term for term in terms if not term.attracts and term.weight is None)
+        may_help = (
+            (was_wanted and not is_wanted and rules.may_be_first)
+            or any(map(gt, was_avoided, is_avoided))
+            or any(matches(term.selector, pod.signature.labels) for term in objections)
         )
-        return QueueingHint.RETRY if was_in_the_way else QueueingHint.IRRELEVANT
+        return QueueingHint.MISSED if may_help else QueueingHint.IRRELEVANT
+
+    def node_queueing_hint(self, pod: PodInfo, old: Obj | None, new: Obj | None) -> QueueingHint:
+        """Upstream looks only at the keys of the pod's own terms, and not at a node that leaves with its pods."""
+        if new is None:
+            return QueueingHint.MISSED
+        if is_taint_update(old, new):
+            return QueueingHint.RETRY
+        rules, before, after = self._rules(pod.signature), labels_of(old) if old else EMPTY, labels_of(new)
+        if any(key in after and before.get(key) != after[key] for _, key in rules.needed) or any(
+            old is None or (key in before and before[key] != after.get(key)) for _, key in rules.avoided
+        ):
+            return QueueingHint.RETRY
+        return QueueingHint.IRRELEVANT if old and before == after else QueueingHint.MISSED
+
+    def queueing_hint(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> QueueingHint:
+        """Upstream does not follow namespaces."""
+        return QueueingHint.IRRELEVANT if old and new and labels_of(old) == labels_of(new) else QueueingHint.MISSED
 
     def _near(self, query: Query, key: str, view: NodeView) -> Mask:
         nearby = self.cache.pod_counts.matching(query).by_label(key)

@@ -4,14 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seatrial.kube.objects import EMPTY, Obj
+from seatrial.kube.objects import EMPTY, Obj, labels_of
 from seatrial.scheduler.arrays import Ints, Mask, Rows, greatest
 from seatrial.scheduler.cache.cache import Cache
 from seatrial.scheduler.cache.nodes import NodeArrays
 from seatrial.scheduler.cache.pod_info import PodInfo
 from seatrial.scheduler.cache.signature import NodePreferences, NodeRule, node_preferences, node_rule
 from seatrial.scheduler.cache.views import NodeView
-from seatrial.scheduler.framework.interface import FilterStatus, FrameworkPlugin, Reason, Scores, scaled_to_best
+from seatrial.scheduler.framework.interface import (
+    FilterStatus,
+    FrameworkPlugin,
+    QueueingHint,
+    Reason,
+    Scores,
+    is_taint_update,
+    scaled_to_best,
+)
 
 _NOT_THE_PODS = Reason("node(s) didn't match Pod's node affinity/selector", resolvable=False)
 _NOT_THE_PROFILES = Reason("node(s) didn't match scheduler-enforced node affinity", resolvable=False)
@@ -56,6 +64,13 @@ class NodeAffinity(FrameworkPlugin):
 
     def filter(self, state: _AffinityState, view: NodeView) -> list[FilterStatus]:
         return [(view.pick(mask), reason) for mask, reason in state.statuses]
+
+    def node_queueing_hint(self, pod: PodInfo, old: Obj | None, new: Obj | None) -> QueueingHint:
+        if is_taint_update(old, new):
+            return QueueingHint.RETRY
+        if new is None or (old is not None and labels_of(old) == labels_of(new)):
+            return QueueingHint.IRRELEVANT
+        return self.retry_if_it_passes(pod, new)
 
     def score(self, pod: PodInfo, rows: Rows) -> Scores:
         weights = self.raw_score(pod, rows)

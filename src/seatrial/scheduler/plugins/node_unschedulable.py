@@ -1,11 +1,12 @@
 """Mirrors pkg/scheduler/framework/plugins/nodeunschedulable/node_unschedulable.go."""
 
+from seatrial.kube.objects import EMPTY, Obj
 from seatrial.kube.taints import Taint
 from seatrial.scheduler.arrays import Mask, Rows
 from seatrial.scheduler.cache.nodes import NodeArrays
 from seatrial.scheduler.cache.pod_info import PodInfo
 from seatrial.scheduler.cache.views import NodeView
-from seatrial.scheduler.framework.interface import FilterStatus, FrameworkPlugin, Reason
+from seatrial.scheduler.framework.interface import FilterStatus, FrameworkPlugin, QueueingHint, Reason
 
 _CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
 _CORDONED = Reason("node(s) were unschedulable", resolvable=False)
@@ -22,6 +23,11 @@ class NodeUnschedulable(FrameworkPlugin):
 
     def filter(self, state: Mask, view: NodeView) -> list[FilterStatus]:
         return [(view.pick(state), _CORDONED)]
+
+    def node_queueing_hint(self, pod: PodInfo, old: Obj | None, new: Obj | None) -> QueueingHint:
+        if new is None or (old is not None and not old.get("spec", EMPTY).get("unschedulable")):
+            return QueueingHint.IRRELEVANT
+        return self.retry_if_it_passes(pod, new)
 
 
 def _cordoned(nodes: NodeArrays, _: None, rows: Rows) -> Mask:

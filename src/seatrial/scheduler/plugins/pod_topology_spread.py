@@ -6,9 +6,9 @@ from typing import NamedTuple, cast
 import numpy as np
 from msgspec import Struct
 
-from seatrial.kube.objects import HOSTNAME, ZONE, Obj
+from seatrial.kube.objects import HOSTNAME, ZONE, Obj, labels_of
 from seatrial.kube.selectors import NOTHING, Selector, equality_selector, label_selector, matches
-from seatrial.kube.taints import Toleration
+from seatrial.kube.taints import Toleration, taints_of
 from seatrial.scheduler.arrays import Ints, Mask, Rows, Vector, greatest, least
 from seatrial.scheduler.cache.cache import Cache
 from seatrial.scheduler.cache.nodes import ABSENT, BLANK, NodeArrays
@@ -158,14 +158,23 @@ class PodTopologySpread(FrameworkPlugin):
         return penalties
 
     def pod_queueing_hint(self, pod: PodInfo, change: PodChange) -> QueueingHint:
+        """Upstream goes by the labels of bound pods, so it misses that one has begun to terminate."""
+        old, new, hint = change.old, change.new, QueueingHint.IRRELEVANT
         for constraint in self._constraints(pod.signature).hard:
-            if any(other and constraint.selected.matches(other.signature) for other in (change.old, change.new)):
-                return QueueingHint.RETRY
-        return QueueingHint.IRRELEVANT
+            was_selected = old is not None and constraint.selected.matches(old.signature)
+            if was_selected != (new is not None and constraint.selected.matches(new.signature)):
+                return QueueingHint.MISSED if old and change.is_nomination() else QueueingHint.RETRY
+            if old and new and constraint.counted.matches(old.signature) != constraint.counted.matches(new.signature):
+                hint = QueueingHint.MISSED
+        return hint
+
+    def node_queueing_hint(self, pod: PodInfo, old: Obj | None, new: Obj | None) -> QueueingHint:
+        is_same = old and new and (labels_of(old), taints_of(old)) == (labels_of(new), taints_of(new))
+        return QueueingHint.IRRELEVANT if is_same else QueueingHint.RETRY
 
     def queueing_hint(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> QueueingHint:
         unaffected = pod.signature.spread_constraints or selector_of(old) == selector_of(new)
-        return QueueingHint.IRRELEVANT if unaffected else QueueingHint.RETRY
+        return QueueingHint.IRRELEVANT if unaffected else QueueingHint.MISSED
 
     def _constraints(self, signature: PodSignature) -> _Constraints:
         known = cast("_Constraints | None", signature.memo.get(self))

@@ -1,6 +1,7 @@
 """Mirrors pkg/scheduler/framework/plugins/tainttoleration/taint_toleration.go."""
 
-from seatrial.kube.taints import Toleration, untolerated
+from seatrial.kube.objects import Obj
+from seatrial.kube.taints import Toleration, taints_of, untolerated
 from seatrial.scheduler.arrays import Ints, Mask, Rows, greatest
 from seatrial.scheduler.cache.nodes import NodeArrays
 from seatrial.scheduler.cache.pod_info import PodInfo
@@ -9,11 +10,13 @@ from seatrial.scheduler.framework.interface import (
     MAX_SCORE,
     FilterStatus,
     FrameworkPlugin,
+    QueueingHint,
     Reason,
     Scores,
     scaled_to_best,
 )
 
+_REPELLING = ("NoSchedule", "NoExecute")
 _UNTOLERATED = Reason("node(s) had untolerated taint(s)", resolvable=False)
 
 
@@ -25,6 +28,11 @@ class TaintToleration(FrameworkPlugin):
 
     def filter(self, state: Mask, view: NodeView) -> list[FilterStatus]:
         return [(view.pick(state), _UNTOLERATED)]
+
+    def node_queueing_hint(self, pod: PodInfo, old: Obj | None, new: Obj | None) -> QueueingHint:
+        if new is None or (old is not None and not untolerated(taints_of(old), pod.signature.tolerations, *_REPELLING)):
+            return QueueingHint.IRRELEVANT
+        return self.retry_if_it_passes(pod, new)
 
     def score(self, pod: PodInfo, rows: Rows) -> Scores:
         untolerated_counts = self.nodes.vector(_untolerated_preferences, pod.signature.tolerations)
@@ -40,9 +48,7 @@ class TaintToleration(FrameworkPlugin):
 
 def untolerated_nodes(nodes: NodeArrays, tolerations: tuple[Toleration, ...], rows: Rows) -> Mask:
     """The nodes with a taint that keeps the pod off."""
-    return nodes.taints.mapped(
-        lambda taints: bool(untolerated(taints or (), tolerations, "NoSchedule", "NoExecute")), rows
-    )
+    return nodes.taints.mapped(lambda taints: bool(untolerated(taints or (), tolerations, *_REPELLING)), rows)
 
 
 def _untolerated_preferences(nodes: NodeArrays, tolerations: tuple[Toleration, ...], rows: Rows) -> Ints:

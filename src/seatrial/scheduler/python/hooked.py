@@ -180,6 +180,9 @@ class HookedPlugin(PostFilterPlugin):
     def pod_queueing_hint(self, pod: PodInfo, change: PodChange) -> QueueingHint:
         return QueueingHint.RETRY if self._may_refuse else self.inner.pod_queueing_hint(pod, change)
 
+    def node_queueing_hint(self, pod: PodInfo, old: Obj | None, new: Obj | None) -> QueueingHint:
+        return QueueingHint.RETRY if self._may_refuse else self.inner.node_queueing_hint(pod, old, new)
+
     def queueing_hint(self, pod: PodInfo, kind: str, old: Obj | None, new: Obj | None) -> QueueingHint:
         return self.inner.queueing_hint(pod, kind, old, new)
 

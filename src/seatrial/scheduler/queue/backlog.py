@@ -2,13 +2,14 @@
 
 kube-scheduler (pkg/scheduler/backend/queue/unschedulable_pods.go) tries every such pod again whenever a pod leaves.
 Here that is a *round*. It is counted once for all, since it adds to their backoff, and only the groups that would fit
-in what was freed are activated, in the queue's order.
+in what was freed are activated, in the queue's order. If more is freed before the queue is empty, the round is
+*extended*: only those whose place it has passed are tried once more.
 """
 
 from collections import OrderedDict
 from collections.abc import Collection, Hashable, Iterator, Mapping
 from operator import ge
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,9 +21,11 @@ from seatrial.scheduler.cache.pod_info import NOWHERE, PodInfo
 from seatrial.scheduler.cache.queries import BelowPriority
 from seatrial.scheduler.framework.runtime import ScheduleResult
 
-_MARK, _FAILURES, _SINCE, _ARRIVAL, _NEEDS = range(5)
+_MARK, _FAILURES, _SINCE, _TURN, _OWN_TURN, _NEEDS = range(6)
 """The lines of a bucket's table. A mark is the last round that the group's own figures take in."""
 _TOO_FEW_TO_RANK = 3
+Place = tuple[Any, ...]
+"""In the queue: the end of the backoff, the sort key, and the two turns."""
 
 
 _DOUBLINGS = 32
@@ -35,6 +38,7 @@ class Backoff:
     def __init__(self, initial_seconds: int, longest_seconds: int) -> None:
         seconds = (min(initial_seconds << doublings, longest_seconds) for doublings in range(_DOUBLINGS + 1))
         self._delays = [0, *(min(each * SECOND, _LONGEST) for each in seconds)]
+        self.longest = self._delays[-1]
 
     def delay(self, failures: int) -> int:
         return self._delays[min(failures, _DOUBLINGS + 1)]
@@ -42,7 +46,7 @@ class Backoff:
     def end(self, failures: int, since: int, now: int) -> int:
         if not failures:
             return 0
-        end = (since + self.delay(failures)) // SECOND
+        end = (since + (self.longest if failures > _DOUBLINGS else self._delays[failures])) // SECOND
         return end if end >= now // SECOND else 0
 
     def ends(self, failures: Ints, since: Ints, now: int) -> Ints:
@@ -52,7 +56,7 @@ class Backoff:
 
 
 class QueuedPodInfo:
-    __slots__ = ("failures", "group", "pod", "rejection", "since", "ticket", "trigger")
+    __slots__ = ("failures", "group", "pod", "rejection", "since", "ticket", "trigger", "turn", "turned")
 
     def __init__(self, pod: PodInfo, since: int, trigger: str) -> None:
         self.pod = pod
@@ -60,6 +64,8 @@ class QueuedPodInfo:
         self.trigger = trigger
         self.failures = 0
         """Less the rounds of its group, if it is in one."""
+        self.turn = self.turned = 0
+        """Its rank among the pods that last failed in the same instant, and the count of failures when it got that."""
         self.group: UnschedulableGroup | None = None
         self.ticket = 0
         """Its one valid item in the heap; 0 for none."""
@@ -73,9 +79,10 @@ class UnschedulableGroup:
     While it is in a bucket of the backlog, its rounds, message and trigger hold only after `SchedulingQueue.caught_up`.
     """
 
-    def __init__(self, identity: Hashable, sample: PodInfo) -> None:
+    def __init__(self, identity: Hashable, first: QueuedPodInfo) -> None:
         self.identity = identity
-        self.sample = sample
+        self.first = first
+        self.sample = first.pod
         """A pod like the members, though it may have left."""
         # A plain dict gets slow to find its first entry when entries keep leaving at that end.
         self.members: OrderedDict[str, QueuedPodInfo] = OrderedDict()
@@ -89,13 +96,19 @@ class UnschedulableGroup:
         """The event behind the latest round."""
         self.stamp = 0
         """The queue's count of failures at its latest one."""
+        self.turn = self.turned = 0
+        """As a pod's. The later of the two holds."""
+        self.by_hint = False
+        """Whether it is awake by a queueing hint alone, and not as part of a round."""
+        self.is_overdue = False
+        """Whether something that may help has happened since its last cycle, with no retry."""
         self.need: ResourceNeed | None = None
         self.bucket: Bucket | None = None
         self.slot = 0
 
-    @property
-    def first(self) -> QueuedPodInfo:
-        return next(iter(self.members.values()))
+    def put_first(self, entry: QueuedPodInfo) -> None:
+        self.first = entry
+        self.members.move_to_end(entry.pod.key, last=False)
 
 
 class BucketKey(NamedTuple):
@@ -131,6 +144,8 @@ class Bucket:
         """What is on offer, by row."""
         self.activated: tuple[QueuedPodInfo, int] | None = None
         """The latest to be activated, with its ticket in the queue."""
+        self.marked = 0
+        """No group has a later mark."""
 
     def holding(self) -> Rows:
         """The slots of the groups that would fit on one of the nodes on offer."""
@@ -150,6 +165,8 @@ class Backlog:
         """Unless the queue is sorted `by_priority` and then by time, all that fit are activated together."""
         self.open: dict[Bucket, None] = {}
         """The buckets to which some node has resources on offer."""
+        self.passed: Place | None = None
+        """The furthest that the queue has got since the latest offer; None once it has been empty."""
         self._cache = cache
         self._backoff = backoff
         self._by_priority = by_priority
@@ -192,6 +209,7 @@ class Backlog:
             bucket.table = grown(bucket.table, (len(bucket.table), 2 * slot))
         bucket.groups.append(group)
         bucket.table[:, slot] = (self._round, *_standing(group), *need.amounts)
+        bucket.marked = self._round
         bucket.least = list(map(min, bucket.least, need.amounts))
 
     def remove(self, group: UnschedulableGroup, bucket: Bucket) -> None:
@@ -204,24 +222,78 @@ class Backlog:
             del self._buckets[bucket.key]
             self.open.pop(bucket, None)
 
-    def catch_up(self, group: UnschedulableGroup, bucket: Bucket) -> None:
-        """Count the rounds that the group has missed. One that may still activate it is not over."""
-        over, last = (self._round - 1, self._previous) if bucket in self.open else (self._round, self._latest)
+    def catch_up(self, group: UnschedulableGroup, bucket: Bucket, *, is_over: bool | None = None) -> None:
+        """Count the rounds that the group has missed. Unless told, one that may still activate it is not over."""
+        is_over = bucket not in self.open if is_over is None else is_over
+        over, (time, trigger) = (self._round, self._latest) if is_over else (self._round - 1, self._previous)
         missed = over - bucket.table.item(_MARK, group.slot)
         if missed > 0:
             group.rounds += missed
-            group.failed_at, group.trigger = last
-            group.message = None
+            since = bucket.table.item(_SINCE, group.slot)
+            group.failed_at, group.trigger, group.message = time if time > since else since, trigger, None
             bucket.table[_MARK, group.slot] = over
+            bucket.marked = self._round if is_over else bucket.marked
             self.note_first(group, bucket)
+
+    def catch_up_to_its_place(self, group: UnschedulableGroup, bucket: Bucket, now: int) -> None:
+        """During a round, which counts only if the queue has passed the group."""
+        self.catch_up(group, bucket, is_over=False)
+        if self._have_failed(bucket, slice(group.slot, group.slot + 1), now).item():
+            self.catch_up(group, bucket)
+
+    def catch_up_for_twin(self, group: UnschedulableGroup, bucket: Bucket, now: int) -> bool:
+        """A pod like its members has failed, which ends its round. False if it is to fail a second time now."""
+        if self.passed is not None and bucket.table.item(_SINCE, group.slot) == now:
+            self.catch_up_to_its_place(group, bucket, now)
+            return bool(bucket.table.item(_MARK, group.slot) == self._round)
+        self.catch_up(group, bucket, is_over=True)
+        return True
+
+    def keep_in_round(self, group: UnschedulableGroup, bucket: Bucket) -> None:
+        bucket.table[_MARK, group.slot] = self._round - 1
+
+    def standing_before_round(self, entry: QueuedPodInfo, group: UnschedulableGroup) -> tuple[int, int]:
+        """How often the pod had failed, and when it last had, as the present round began or was extended."""
+        bucket, failures = group.bucket, entry.failures + group.rounds
+        if bucket and (missed := self._round - 1 - bucket.table.item(_MARK, group.slot)) > 0:
+            was_extended = bucket.table[_SINCE, group.slot] > self._previous[0]
+            return failures + missed, (self._latest if was_extended else self._previous)[0]
+        return failures, entry.since if entry.since > group.failed_at else group.failed_at
+
+    def _have_failed(self, bucket: Bucket, slots: slice, now: int) -> Mask:
+        """Which groups have had their attempt in this round."""
+        marks, failures, since, turns, own_turns = bucket.table[:_NEEDS, slots]
+        failed: Mask = marks == self._round
+        if self.passed:
+            end, (order, time), turn, own_turn, *_ = self.passed
+            missed = self._round - 1 - marks
+            since = np.where(missed > 0, self._previous[0], 0).clip(since)
+            ends = self._backoff.ends(failures + missed, since, now)
+            is_before = (turns < turn) | ((turns == turn) & (own_turns < own_turn))
+            is_before = (since < time) | ((since == time) & is_before)
+            priority = bucket.key.priority
+            failed |= (ends < end) | ((ends == end) & (is_before if priority == -order else priority > -order))
+        return failed
+
+    def extend(self, highest: int, now: int) -> None:
+        """Have those of up to this priority that have failed in this round take part in it again."""
+        for key, bucket in self._buckets.items():
+            is_ahead = not self.passed or (not self.passed[0] and key.priority < -self.passed[1][0])
+            if key.priority <= highest and (bucket.marked == self._round or not is_ahead):
+                slots = self._have_failed(bucket, slice(len(bucket.groups)), now).nonzero()[0]
+                bucket.table[_MARK, slots] -= 1
+                bucket.table[_SINCE, slots] = now
+                bucket.marked, bucket.activated = self._round - 1, None
 
     def note_first(self, group: UnschedulableGroup, bucket: Bucket) -> None:
         bucket.table[_FAILURES:_NEEDS, group.slot] = _standing(group)
 
     def offer(self, triggers: Mapping[int, str], cause: str, now: int) -> None:
-        """Begin a round, in which these rows have more free than before."""
-        self._round += 1
-        self._previous, self._latest = self._latest, (now, cause)
+        """These rows have more free than before. It begins a round, unless one is under way."""
+        if self.passed is None:
+            self._round += 1
+            self._previous = self._latest
+        self._latest, self.passed = (now, cause), ()
         if not self.open:
             self._triggers.clear()
         self._triggers.update(triggers)
@@ -260,7 +332,9 @@ class Backlog:
         best = (ends == least(ends)).nonzero()[0]
         since = since.take(best)
         slots = slots.take(best[since == least(since)])
-        return slots[[table[_ARRIVAL].take(slots).argmin()]]
+        turns = table[_TURN].take(slots)
+        slots = slots[turns == turns[turns.argmin()]]
+        return slots[[table[_OWN_TURN].take(slots).argmin()]] if len(slots) > 1 else slots
 
     def _measure(self, bucket: Bucket, row: int) -> None:
         cache, key = self._cache, bucket.key
@@ -279,6 +353,7 @@ class Backlog:
             bucket.offers.pop(row, None)
 
 
-def _standing(group: UnschedulableGroup) -> tuple[int, int, int]:
+def _standing(group: UnschedulableGroup) -> tuple[int, int, int, int]:
     first = group.first
-    return first.failures + group.rounds, max(first.since, group.failed_at), first.pod.arrival
+    turn = group.turn if group.turned > first.turned else first.turn
+    return first.failures + group.rounds, max(first.since, group.failed_at), turn, first.turn

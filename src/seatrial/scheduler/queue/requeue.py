@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 from seatrial.kube.objects import Obj
@@ -31,6 +32,7 @@ class Requeuer:
         self._nodes = cache.nodes
         self._profiles = profiles
         self._changes: list[PodChange | _ObjectChange] = []
+        self._missed: dict[UnschedulableGroup, None] = {}
         self._recent: list[PodChange] | None = []
         """All changes since the queue was last empty, while they are few and only about pods."""
         self._registered: dict[str, dict[str, bool]] = {"Pod": {}}
@@ -69,11 +71,11 @@ class Requeuer:
             plugin.rules_out(group.sample, profile.config, profile.plugins) for plugin in profile.permit_plugins
         ):
             return False
-        if self._recent is None:
+        if self._recent is None or group.is_overdue:
             return True
         plugins = profile.plugins
         return any(
-            plugins[name].pod_queueing_hint(group.sample, change) is QueueingHint.RETRY
+            plugins[name].pod_queueing_hint(group.sample, change) >= QueueingHint.MISSED
             for name in group.plugins
             for change in self._recent
         )
@@ -88,7 +90,7 @@ class Requeuer:
             self.repeats.clear()
         futile: dict[UnschedulableGroup, str] = {}
         freed: dict[int, str] = {}
-        nodes_changed = False
+        of_nodes: list[_ObjectChange] = []
         for change in changes:
             if isinstance(change, PodChange):
                 self._after_pod_change(change, futile)
@@ -100,16 +102,37 @@ class Requeuer:
                 self._after_object_change(change)
             else:
                 freed.setdefault(self._nodes.rows.get(change.key, NOWHERE), _describe(change))
-                if not nodes_changed:
-                    nodes_changed = True
-                    self._after_node_change(change)
+                of_nodes.append(change)
+        if of_nodes:
+            self._after_node_changes(of_nodes)
+        if self._missed:
+            self._after_misses(next(iter(freed.values()), None))
         if freed:
             cause = next(iter(freed.values()))
             freed.pop(NOWHERE, None)
             self._queue.offer(freed, cause)
         for group, trigger in futile.items():
-            if not group.awake:
+            if group.is_overdue:
+                self._queue.wake(group, trigger, by_round=True)
+            elif not group.awake:
                 self._queue.fail_round(group, trigger)
+
+    def _after_misses(self, round_cause: str | None) -> None:
+        """A round retries those in the backlog anyway, but it would not expect them to fit."""
+        missed, self._missed = self._missed, {}
+        for group in missed:
+            if group.need and round_cause:
+                group.is_overdue = True
+                self._queue.wake(group, round_cause, by_round=True)
+            elif not group.awake:
+                self._queue.await_periodic_retry(group)
+
+    def _follow(self, group: UnschedulableGroup, hint: QueueingHint, change: PodChange | _ObjectChange) -> None:
+        if hint is QueueingHint.RETRY:
+            by_round = change.frees_resources() if isinstance(change, PodChange) else change.kind == "Node"
+            self._queue.wake(group, _describe(change), by_round=by_round)
+        elif hint is QueueingHint.MISSED:
+            self._missed[group] = None
 
     def _remember(self, changes: list[PodChange | _ObjectChange]) -> None:
         about_pods = [change for change in changes if isinstance(change, PodChange)]
@@ -131,16 +154,23 @@ class Requeuer:
                 if held_since is not None and (group.stamp <= held_since or self._is_going_round(group)):
                     continue
                 hint = self._profiles[pod.signature.scheduler].plugins[name].pod_queueing_hint(pod, change)
-                if hint is QueueingHint.RETRY:
-                    self._queue.wake(group, _describe(change))
-                elif hint is QueueingHint.FUTILE:
+                if hint is QueueingHint.FUTILE:
                     futile.setdefault(group, _describe(change))
+                elif hint:
+                    self._follow(group, hint, change)
 
-    def _after_node_change(self, change: _ObjectChange) -> None:
-        """The backlog sees to the groups that only that node's resources could help."""
+    def _after_node_changes(self, changes: list[_ObjectChange]) -> None:
+        """The backlog sees to the groups that only those nodes' resources could help."""
         for group in self._queue.groups.values():
-            if not (group.bucket and group.bucket.key.is_local):
-                self._queue.wake(group, _describe(change))
+            if group.bucket and group.bucket.key.is_local:
+                continue
+            pod, group.message = group.sample, None
+            plugins = [self._profiles[pod.signature.scheduler].plugins.get(name) for name in group.plugins]
+            if not plugins or None in plugins or len(changes) > _FEW_CHANGES:
+                self._queue.wake(group, _describe(changes[0]), by_round=True)
+            for change, plugin in product(changes, filter(None, plugins)):
+                if not group.awake:
+                    self._follow(group, plugin.node_queueing_hint(pod, change.old, change.new), change)
 
     def _is_going_round(self, group: UnschedulableGroup) -> bool:
         return len(group.members) == 1 and self.repeats[group.first.pod.key, UNDONE] >= PATIENCE
@@ -150,11 +180,8 @@ class Requeuer:
             for group in self._queue.refused_by(name):
                 pod = group.sample
                 plugin = self._profiles[pod.signature.scheduler].plugins[name]
-                if (
-                    not group.awake
-                    and plugin.queueing_hint(pod, change.kind, change.old, change.new) == QueueingHint.RETRY
-                ):
-                    self._queue.wake(group, _describe(change))
+                if not group.awake:
+                    self._follow(group, plugin.queueing_hint(pod, change.kind, change.old, change.new), change)
 
 
 def _describe(change: PodChange | _ObjectChange) -> str:
@@ -166,5 +193,4 @@ def _describe(change: PodChange | _ObjectChange) -> str:
     assert change.old is not None
     if change.held_since is not None:
         return f"pod {change.old.key} gave up its reservation on {change.node}"
-    was_bound = "nodeName" in change.old.obj["spec"]
-    return f"pod {change.old.key} {'left' if was_bound else 'gave up its nomination for'} {change.node}"
+    return f"pod {change.old.key} {'gave up its nomination for' if change.is_nomination() else 'left'} {change.node}"
