@@ -59,6 +59,10 @@ class Engine:
         horizon = StallDetector(self.clock, self.start, self.clusters.values(), self.warnings)
         self.loop = Loop(self.clock, self.timeline, parts.world, horizon, parts.pace)
 
+    def __getstate__(self) -> dict[str, object]:
+        """The plugins' files come first, so that another process has their classes before it meets an instance."""
+        return {"_registries": [cluster.config.registry for cluster in self.clusters.values()], **vars(self)}
+
     def close(self) -> None:
         if self._parts.close:
             self._parts.close()
