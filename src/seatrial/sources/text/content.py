@@ -23,8 +23,9 @@ _SUSPECT_BYTES = 128 * BLOCK
 _ARCHIVES = {b"PK\x03\x04": "a zip archive", b"BZh91AY": "bzip2 data", b"\xfd7zXZ": "xz data"}
 _WORKBOOK = re.compile(rb"\[Content_Types\]\.xml|xl/workbook|opendocument\.spreadsheet")
 JSON_START = re.compile(rb'\s*(?:\{|\[\s*[{\]"])')
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-"""In order of preference. Nearly any bytes are valid Windows-1252."""
+_BIG_ENDIAN_JSON = (codecs.BOM_UTF32_BE, b"\0{\0", b"\0[\0")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+"""In order of preference. Any bytes are valid Latin-1, which keeps the ASCII of every other code page."""
 
 
 class Unreadable(InputError):
@@ -53,7 +54,8 @@ class Content:
 
     def __iter__(self) -> Iterator[bytes]:
         # A crash, or the rotation of a log, leaves zeros where the first lines were.
-        encoding = json.detect_encoding(next(self.binary(), b"").lstrip(b"\0"))
+        head = next(self.binary(), b"")
+        encoding = json.detect_encoding(head if head.startswith(_BIG_ENDIAN_JSON) else head.lstrip(b"\0"))
         if encoding in ("utf-8", "utf-8-sig"):
             return self.binary(self._offset + len("".encode(encoding)))  # Past the byte order mark, if any.
         return _skipping(self._offset, map(str.encode, codecs.iterdecode(self.binary(), encoding, "replace")))
@@ -112,6 +114,7 @@ def as_utf8(name: str, data: bytes) -> bytes:
     """YAML, a table or other text, as any editor, shell or spreadsheet saved it."""
     from charset_normalizer import from_bytes
 
+    data = data.removeprefix(codecs.BOM_UTF8)
     # The library's rating of how natural a text looks is not used, as it misreads short files such as "caf€".
     matches = from_bytes(
         data, steps=1, chunk_size=8, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
@@ -119,7 +122,13 @@ def as_utf8(name: str, data: bytes) -> bytes:
     match = min(matches, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
     if match is None or "\0" in str(match)[:512]:
         raise Unreadable(f"{name} is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
-    return data.removeprefix(codecs.BOM_UTF8) if match.encoding == "utf_8" else str(match).encode()
+    if match.encoding == "cp1252" and not data.decode(errors="ignore").isascii():
+        before, _, after = data.decode(errors="replace").partition("\ufffd")
+        if not after:
+            raise CutOff(f"{name} is cut off inside a character; write it again")
+        line = before.count("\n") + 1
+        raise Unreadable(f"{name}, line {line}: UTF-8 is mixed with another encoding here; save it all as UTF-8")
+    return data if match.encoding == "utf_8" else str(match).encode()
 
 
 def whole_text(file: File) -> bytes:
