@@ -1,5 +1,4 @@
 import json
-from types import SimpleNamespace
 
 import pytest
 
@@ -79,7 +78,7 @@ def test_a_mistake_is_refused_before_any_program_starts(options, said):
 
 
 def test_backoff_in_lock_step_is_a_valid_number_of_seconds_that_go_makes_a_millisecond(tmp_path):
-    config = SimpleNamespace(document={"podMaxBackoffSeconds": 10})
+    config = {"podMaxBackoffSeconds": 10}
     launch.command(tmp_path / "scheduler", [], config, tmp_path / "kubeconfig", tmp_path, in_step=True)
     written = json.loads((tmp_path / "scheduler-config.json").read_text())
     assert 0 < written["podInitialBackoffSeconds"] == written["podMaxBackoffSeconds"] < 2**63
